@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+#include "gangfit/plan.h"
+#include "gangfit/session.h"
+
+namespace gangfit {
+
+struct ClusterStats {
+  std::int64_t nodes = 0;
+  std::int64_t pods = 0;      // reported ones, strays included
+  std::int64_t reserved = 0;  // holds that no reported pod has replaced yet
+  std::int64_t open_sessions = 0;
+  std::int64_t full_copies = 0;         // sessions so far that had to copy the whole cluster
+  std::vector<std::string> stray_pods;  // kept aside because their node is unknown, by name
+};
+
+// The live state of one cluster. Keep it for the life of the scheduler and send it what changes.
+// All methods are safe to call from any thread.
+//
+// No method throws, and one that fails changes nothing. Malformed input is InvalidArgument. After
+// running out of memory a cluster only returns ResourceExhausted.
+class Cluster {
+ public:
+  Cluster();
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  Cluster(Cluster&&) = delete;
+  Cluster& operator=(Cluster&&) = delete;
+  ~Cluster();
+
+  // Applies the whole batch or none of it. Open sessions do not see it. Costs by the size of the
+  // batch, unless the topologies differ from the current ones.
+  absl::Status Update(const Changes& changes);
+
+  // Costs by what changed since an earlier session was opened, if one has been closed; otherwise
+  // by the size of the cluster.
+  absl::StatusOr<Session> OpenSession();
+
+  // Checks the plan against the live state and holds all its pods or none, so that concurrent
+  // sessions cannot double-book. `pod_names` name `plan.pods`, in order. A pod reported under such
+  // a name, earlier or later and on whichever node, stands in place of its hold; removing the name
+  // drops the hold. Aborted if the plan no longer passes or a name is held already: plan again in
+  // a new session.
+  absl::Status Reserve(const Gang& gang, const Plan& plan,
+                       const std::vector<std::string>& pod_names);
+
+  [[nodiscard]] absl::StatusOr<ClusterStats> Stats() const;
+
+ private:
+  class Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace gangfit

@@ -1,0 +1,99 @@
+// What is asked for: a tree of groups of pods, and the options of one placement.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gangfit/model.h"
+
+namespace gangfit {
+
+enum class TolerationOperator { kEqual, kExists };
+
+// As in Kubernetes: an empty key matches every key, and no effect matches every effect.
+struct Toleration {
+  std::string key;
+  TolerationOperator op = TolerationOperator::kEqual;
+  std::string value;
+  std::optional<TaintEffect> effect;
+  bool operator==(const Toleration&) const = default;
+};
+
+enum class LabelOperator { kIn, kNotIn, kExists, kDoesNotExist, kGt, kLt };
+
+struct LabelRequirement {
+  std::string key;
+  LabelOperator op = LabelOperator::kIn;
+  std::vector<std::string> values;
+  bool operator==(const LabelRequirement&) const = default;
+};
+
+// Holds if all its requirements do. An empty term matches no node.
+using AffinityTerm = std::vector<LabelRequirement>;
+
+struct Spread {
+  std::string level;     // by name or key
+  std::int64_t max = 1;  // at least 1
+  bool operator==(const Spread&) const = default;
+};
+
+// A leaf has `pods`; an inner group has `groups`. A minimum that is not set means all. Every field
+// but `replicas`, `min_replicas` and `spread_replicas` applies to each copy on its own.
+struct Group {
+  std::string name;  // unique among siblings; below the root it has no '/', '[' or ']'
+
+  std::int64_t replicas = 1;  // not on the root
+  std::optional<std::int64_t> min_replicas;
+  std::int64_t pods = 0;
+  std::optional<std::int64_t> min_pods;
+  std::optional<std::int64_t> min_groups;
+
+  std::string topology;   // inherited; at the root it defaults to the cluster's first
+  std::string required;   // a level, by name or key: all pods lie in one domain of it
+  std::string preferred;  // a level: use as few domains as possible, down to this one
+  std::optional<Spread> spread_pods;      // at most `max` pods in one domain
+  std::optional<Spread> spread_replicas;  // at most `max` copies have a pod in one domain
+
+  // Leaves only, as in Kubernetes.
+  Resources requests;
+  Labels node_selector;
+  std::vector<AffinityTerm> node_affinity;  // if there are terms, one of them must hold
+  std::vector<Toleration> tolerations;
+
+  std::vector<Group> groups;
+  bool operator==(const Group&) const = default;
+};
+
+struct Gang {
+  Group root;                 // its name is the gang's
+  std::int32_t priority = 0;  // higher goes first where several gangs are planned together
+  bool operator==(const Gang&) const = default;
+};
+
+// Keeps pods off nodes, for rules that only the host knows. Unknown node names match nothing.
+struct NodeMask {
+  // The group whose leaves it binds in every copy, as in "decode/worker". Empty: the whole gang.
+  std::string group;
+  std::vector<std::string> deny;
+  std::optional<std::vector<std::string>> allow;  // if set, every other node is denied
+  bool operator==(const NodeMask&) const = default;
+};
+
+struct PlaceOptions {
+  std::vector<NodeMask> masks;
+  // Nodes to favour, such as those of an earlier placement. They never cost a pod or locality.
+  std::vector<std::string> hints;
+  // Plan on the room that releasing pods still hold.
+  bool use_releasing = false;
+  // The most work to spend, in the units of Plan::work. 0 picks a default by the gang's size.
+  std::int64_t budget = 0;
+  // Both end the search as a spent budget does. `cancel` may be set from any thread.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  const std::atomic<bool>* cancel = nullptr;
+};
+
+}  // namespace gangfit

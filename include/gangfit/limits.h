@@ -1,0 +1,19 @@
+// The largest input that gangfit accepts. Anything larger is refused with InvalidArgument and a
+// message that contains the word "limit".
+#pragma once
+
+#include <cstdint>
+
+namespace gangfit::limits {
+
+inline constexpr std::int64_t kNodes = 1'000'000;
+inline constexpr std::int64_t kTopologies = 64;
+inline constexpr std::int64_t kLevels = 16;          // in one topology
+inline constexpr std::int64_t kResourceNames = 256;  // over the life of one cluster
+inline constexpr std::int64_t kGangDepth = 16;       // groups on a path, the root included
+inline constexpr std::int64_t kGangPods = 1'000'000;
+inline constexpr std::int64_t kGangCopies = 2'000'000;  // of all groups together
+inline constexpr std::int64_t kGangShapes = 1'024;      // leaves that differ in where they fit
+inline constexpr std::int64_t kDocumentDepth = 64;      // nesting of JSON and YAML
+
+}  // namespace gangfit::limits

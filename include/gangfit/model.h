@@ -1,0 +1,85 @@
+// What a cluster is made of: topologies, nodes and the pods on them. All are plain values.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gangfit {
+
+// Amounts by resource name, never negative: "cpu" in thousandths, all others in whole units.
+using Resources = std::map<std::string, std::int64_t>;
+using Labels = std::map<std::string, std::string>;
+
+// As a level's key, this always means the node itself, whatever its labels say.
+inline constexpr std::string_view kHostnameKey = "kubernetes.io/hostname";
+
+struct Level {
+  std::string name;  // "rack"
+  std::string key;   // the node label that names a domain of this level
+  bool operator==(const Level&) const = default;
+};
+
+// A hierarchy of node labels. A domain is its whole label path, so "r0" under two blocks is two
+// racks. Where a node lacks a label, its path runs on to the next one that it has.
+struct Topology {
+  std::string name;
+  std::vector<Level> levels;  // broadest first
+  bool operator==(const Topology&) const = default;
+};
+
+enum class TaintEffect { kNoSchedule, kPreferNoSchedule, kNoExecute };
+
+struct Taint {
+  std::string key;
+  std::string value;
+  TaintEffect effect = TaintEffect::kNoSchedule;
+  bool operator==(const Taint&) const = default;
+};
+
+struct Node {
+  std::string name;
+  Labels labels;
+  // A resource that is not listed is 0, except "pods": without it there is no pod limit.
+  Resources allocatable;
+  // Taken by pods that are not reported one by one, for hosts that know only totals.
+  Resources used;
+  std::vector<Taint> taints;
+  bool unschedulable = false;
+  bool operator==(const Node&) const = default;
+};
+
+enum class PodState {
+  kRunning,
+  kReleasing,  // still holds its resources, but is no longer a member of its gang
+  kDone,       // a member that counts as placed, but holds and anchors nothing
+};
+
+// A pod that is bound to a node. If the node is unknown, the pod is kept aside until it appears.
+struct Pod {
+  std::string name;  // unique in the cluster
+  std::string node;
+  Resources requests;  // never "pods": each pod takes one of those by itself
+  PodState state = PodState::kRunning;
+  // Which member of which gang it is, if any. One that the gang does not have is just a pod.
+  std::string gang;
+  std::string group;  // the path below the root, as in "decode[2]/worker"; "[0]" is optional
+  std::int32_t index = 0;
+  bool operator==(const Pod&) const = default;
+};
+
+// One batch, applied whole or not at all. Removals go first, and an unknown name among them is no
+// error. A node or pod replaces the one of its name; a name twice in `nodes` or `pods` is refused.
+struct Changes {
+  // Replaces all topologies. An empty list stands for one topology with the single level "host".
+  std::optional<std::vector<Topology>> topologies;
+  std::vector<Node> nodes;
+  std::vector<Pod> pods;
+  std::vector<std::string> removed_nodes;  // their pods are kept aside
+  std::vector<std::string> removed_pods;
+};
+
+}  // namespace gangfit

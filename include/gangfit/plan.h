@@ -1,0 +1,95 @@
+// The answer for one gang: where its pods go, or why they go nowhere. The enums will grow.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gangfit {
+
+enum class Verdict {
+  kPlaced,      // the root is met
+  kInfeasible,  // proved: no valid plan exists
+  kUndecided,   // the search stopped with neither a plan nor a proof
+};
+
+// Why a gang is not placed: the first of these that applies.
+enum class Reason {
+  kNone,
+  kAnchorConflict,          // a needed copy's running members already break its `required`
+  kNoEligibleNode,          // labels, taints, cordons or masks bar a needed leaf from every node
+  kInsufficientCapacity,    // it would not fit even with no topology rule
+  kNoDomainFits,            // the topology rules leave no room
+  kPlanningBudgetExceeded,  // goes with Verdict::kUndecided
+};
+
+// Why a node takes no pod of a leaf: the first of these that applies.
+enum class Cause {
+  kUnschedulable,
+  kNodeSelector,
+  kNodeAffinity,
+  kTaint,
+  kMissingLevelLabel,
+  kMasked,
+  kOutsideAnchor,  // not in the domain that running members have fixed
+  kInsufficientResource,
+};
+
+// The names of the scenario format: "placed", "NoDomainFits", "Taint". Reason::kNone is "".
+std::string_view Name(Verdict verdict);
+std::string_view Name(Reason reason);
+std::string_view Name(Cause cause);
+
+struct RuledOut {
+  Cause cause = Cause::kUnschedulable;
+  std::string resource;  // for Cause::kInsufficientResource
+  std::int64_t nodes = 0;
+  bool operator==(const RuledOut&) const = default;
+};
+
+// The part of an infeasible gang that blocks it, and its nearest miss.
+struct Blocker {
+  std::string group;         // its path; empty for the root
+  std::string level;         // the level that it must stay within, if any
+  std::string domain;        // the best domain of that level, as in "b0/r1", if any
+  std::int64_t needed = 0;   // new pods that the group needs
+  std::int64_t fitting = 0;  // the most of them that were found to fit
+  // The nodes that take no pod of `leaf`, a leaf of the group, by cause. Each counts once.
+  std::string leaf;
+  std::vector<RuledOut> ruled_out;
+  std::int64_t open_nodes = 0;  // all the others
+  bool operator==(const Blocker&) const = default;
+};
+
+struct PlacedPod {
+  std::string group;  // as in "decode[2]/worker"; a group of one copy has no "[0]"
+  std::int32_t index = 0;
+  std::string node;
+  bool operator==(const PlacedPod&) const = default;
+};
+
+struct Plan {
+  std::string gang;
+  Verdict verdict = Verdict::kUndecided;
+  std::int64_t lacking = 0;  // pods that the gang lacked of its full size before this plan
+  std::int64_t work = 0;     // budget spent
+
+  // When placed.
+  std::vector<PlacedPod> pods;  // the new ones, by group and index
+  bool optimal = false;         // proved: no plan has more pods, or as many at a lower cost
+  // By level, broadest first: the domains beyond one that each copy with a preference uses.
+  std::vector<std::int64_t> cost;
+  // In (0, 1]: the fewest domains that those copies could use on the empty cluster, over those
+  // that they use.
+  double score = 0;
+
+  // Otherwise.
+  Reason reason = Reason::kNone;
+  std::string message;  // one sentence for a person; its wording may change
+  Blocker blocker;      // when infeasible
+
+  bool operator==(const Plan&) const = default;
+};
+
+}  // namespace gangfit

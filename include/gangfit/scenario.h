@@ -1,0 +1,40 @@
+// The scenario format, gangfit/v1: a cluster and the gangs to place on it. docs/format.md has the
+// keys.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gangfit/cluster.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+#include "gangfit/plan.h"
+
+namespace gangfit {
+
+struct GangRequest {
+  Gang gang;
+  PlaceOptions options;  // the deadline and the cancel flag are not stored
+};
+
+struct Scenario {
+  std::vector<Topology> topologies;
+  std::vector<Node> nodes;
+  std::vector<Pod> running;
+  std::vector<GangRequest> gangs;
+};
+
+// Reads one JSON document. An unknown key is InvalidArgument, as is any other fault of form.
+absl::StatusOr<Scenario> ReadScenario(std::string_view json);
+
+// ReadScenario gives back an equal scenario.
+std::string ToJson(const Scenario& scenario);
+
+// One entry of `gangs` in the output of `gangfit plan --json`.
+std::string ToJson(const Plan& plan);
+
+std::string ToJson(const ClusterStats& stats);
+
+}  // namespace gangfit

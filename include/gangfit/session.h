@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+#include "gangfit/plan.h"
+
+namespace gangfit {
+
+// Names a moment of one session, for Session::Rollback.
+enum class CheckpointId : std::uint64_t {};
+
+// One scheduling cycle's private view of a Cluster, as it was when the session was opened. Nothing
+// done here reaches the cluster or another session. Use it from one thread at a time. It may
+// outlive its cluster; destroying it hands its indexes on to a later session.
+//
+// No method throws, and one that fails changes nothing. Malformed input is InvalidArgument. After
+// running out of memory a session only returns ResourceExhausted; a moved-from one only
+// FailedPrecondition.
+class Session {
+ public:
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  // Chooses nodes for the pods that `gang` lacks, and changes nothing. A gang that does not fit is
+  // a verdict, not an error. Equal states and inputs give equal plans, whatever the order in which
+  // the state was built, unless a deadline or a cancel flag cuts the search short.
+  absl::StatusOr<Plan> Place(const Gang& gang, const PlaceOptions& options = {});
+
+  // Makes the plan's pods running members of `gang` in this session. They have no names, so do not
+  // also report them through Update. FailedPrecondition if the plan is not placed, a member is
+  // there already, or a node is unknown or lacks the room even with its releasing pods gone.
+  absl::Status Apply(const Gang& gang, const Plan& plan);
+
+  // Takes back all that Apply placed for the gang of this name. Nothing to take back is no error.
+  absl::Status Release(std::string_view gang);
+
+  // Adds, replaces and removes pods, as Cluster::Update does. Other changes are InvalidArgument.
+  absl::Status Update(const Changes& changes);
+
+  // Rollback undoes every Apply, Release and Update since the checkpoint. That checkpoint stays
+  // valid; later ones do not, and are InvalidArgument.
+  absl::StatusOr<CheckpointId> Checkpoint();
+  absl::Status Rollback(CheckpointId checkpoint);
+
+  // Verifies a placed plan against every hard rule, by code that the search does not use. Of
+  // `options` it reads the masks and `use_releasing`. FailedPrecondition names the broken rule.
+  absl::Status Check(const Gang& gang, const Plan& plan, const PlaceOptions& options = {});
+
+  // A scenario file, in JSON, on which `gangfit plan` gives what Place(gang, options) gives here.
+  // To reproduce a search that a deadline or a cancel flag ended, set the budget to Plan::work.
+  absl::StatusOr<std::string> Dump(const Gang& gang, const PlaceOptions& options = {});
+
+ private:
+  friend class Cluster;
+  class Impl;
+  explicit Session(std::unique_ptr<Impl> impl);
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace gangfit
