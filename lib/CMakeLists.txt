@@ -1,9 +1,16 @@
+# What include/gangfit/detail/ needs and the public headers do not.
+add_library(gangfit_private_deps INTERFACE)
+target_link_libraries(gangfit_private_deps INTERFACE
+  absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::int128 absl::span
+  absl::strings Eigen3::Eigen fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cc scenario/*.cc)
 add_library(gangfit_core STATIC ${sources})
 add_library(gangfit::gangfit ALIAS gangfit_core)
 target_compile_features(gangfit_core PUBLIC cxx_std_20)
-target_include_directories(gangfit_core PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(gangfit_core
+  PUBLIC ${PROJECT_SOURCE_DIR}/include
+  PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_core
   PUBLIC absl::status absl::statusor
-  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::int128 absl::span
-          Eigen3::Eigen fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  PRIVATE gangfit_private_deps)

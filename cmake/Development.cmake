@@ -1,0 +1,29 @@
+# Settings for working on gangfit itself. A project that embeds it keeps its own.
+
+option(GANGFIT_WERROR "Treat compiler warnings as errors" OFF)
+set(GANGFIT_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=")
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initializers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers)
+if(GANGFIT_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(GANGFIT_SANITIZE)
+  add_compile_options(-fsanitize=${GANGFIT_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_compile_definitions(GANGFIT_SANITIZED _GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${GANGFIT_SANITIZE})
+endif()
+
+# gangfit_add_test(<name> SOURCES <file>... [LIBRARIES <target>...])
+# Builds a Catch2 binary and registers it with ctest. It runs in the source root.
+function(gangfit_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE gangfit::test_main ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
