@@ -1,0 +1,244 @@
+// What placing, loading and opening a session cost by the size of the cluster, and the baseline
+// that they are held against.
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <iostream>
+#include <map>
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bench/gangs.h"
+#include "bench/ratios.h"
+#include "gangfit/cluster.h"
+#include "tests/support/fleet.h"
+#include "tests/support/must.h"
+#include "tests/support/random.h"
+
+namespace gangfit::bench {
+namespace {
+
+namespace fleet = test::fleet;
+using test::Must;
+
+const Changes& Fleet(const benchmark::State& state) {
+  static std::map<std::int64_t, Changes> made;
+  Changes& changes = made[state.range(0)];
+  if (changes.nodes.empty()) changes = fleet::Make(static_cast<std::size_t>(state.range(0)));
+  return changes;
+}
+
+// The nodes that run no pod, by name.
+std::set<std::string> IdleNodes(const Changes& changes) {
+  std::set<std::string> idle;
+  for (const Node& node : changes.nodes) idle.insert(node.name);
+  for (const Pod& pod : changes.pods) idle.erase(pod.node);
+  return idle;
+}
+
+Session OpenFleet(const benchmark::State& state) {
+  Cluster cluster;
+  Must(cluster.Update(Fleet(state)));
+  return Must(cluster.OpenSession());
+}
+
+// The time of a worse answer means nothing, so it ends the whole run.
+void MustBeBest(const Plan& plan) {
+  if (plan.verdict != Verdict::kPlaced) {
+    throw std::runtime_error(plan.gang + " was not placed: " + plan.message);
+  }
+  if (!plan.optimal || std::ssize(plan.pods) != plan.lacking) {
+    throw std::runtime_error(plan.gang + " was placed, but not whole and proved optimal");
+  }
+}
+
+// Applies up to 8 copies of the gang, as many as fit, and returns them.
+std::vector<Gang> FillRing(Session& session, const Gang& gang) {
+  std::vector<Gang> ring;
+  while (ring.size() < 8) {
+    Gang copy = gang;
+    copy.root.name += "-" + std::to_string(ring.size());
+    const Plan plan = Must(session.Place(copy));
+    if (plan.verdict == Verdict::kInfeasible && !ring.empty()) break;
+    MustBeBest(plan);
+    Must(session.Apply(copy, plan));
+    ring.push_back(std::move(copy));
+  }
+  return ring;
+}
+
+// Each turn places a gang, applies the plan and releases the oldest gang, so each Place has to
+// repair the index first.
+void Place(benchmark::State& state, const Gang& gang) {
+  Session session = OpenFleet(state);
+  const std::vector<Gang> ring = FillRing(session, gang);
+  std::size_t turn = 0;
+  std::int64_t work = 0;
+  Must(session.Release(ring[turn].root.name));
+  while (state.KeepRunning()) {
+    const Plan plan = Must(session.Place(ring[turn]));
+    MustBeBest(plan);
+    Must(session.Apply(ring[turn], plan));
+    turn = (turn + 1) % ring.size();
+    Must(session.Release(ring[turn].root.name));
+    work += plan.work;
+  }
+  state.counters["ring"] = static_cast<double>(ring.size());
+  state.counters["work"] = {static_cast<double>(work), benchmark::Counter::kAvgIterations};
+}
+
+void NewShape(benchmark::State& state) {
+  Session session = OpenFleet(state);
+  Gang gang = fleet::Rack8();
+  MustBeBest(Must(session.Place(gang)));
+  std::int64_t& memory = gang.root.requests["memory"];
+  while (state.KeepRunning()) {
+    memory += 4096;
+    MustBeBest(Must(session.Place(gang)));
+  }
+}
+
+// From nothing to the first open session.
+void Load(benchmark::State& state) {
+  const Changes& changes = Fleet(state);
+  std::optional<Cluster> cluster;
+  std::optional<Session> session;
+  while (state.KeepRunning()) {
+    Must(cluster.emplace().Update(changes));
+    session = Must(cluster->OpenSession());
+    state.PauseTiming();
+    session.reset();
+    cluster.reset();
+    state.ResumeTiming();
+  }
+#ifdef GANGFIT_CAN_MEASURE_HEAP
+  state.counters["heap_bytes_per_node"] = fleet::HeapBytesPerNode(changes);
+#endif
+}
+
+// Batches of 100 changes that keep the cluster's size: 49 pods end and 49 start, on random nodes;
+// a new node joins a random rack, and the one that joined before leaves.
+class Churn {
+ public:
+  explicit Churn(const Changes& start)
+      : racks_(start.nodes.size() / fleet::kNodesPerRack),
+        pods_(start.pods),
+        last_node_(start.nodes.size()),
+        last_pod_(start.nodes.size()) {
+    const std::set<std::string> idle = IdleNodes(start);
+    idle_.assign(idle.begin(), idle.end());
+  }
+
+  Changes Next() {
+    Changes batch;
+    batch.removed_nodes.push_back(fleet::NodeName(last_node_));
+    batch.nodes.push_back(fleet::MakeNode(++last_node_, random_.Below(racks_)));
+    for (std::size_t i = 0; i < 49; ++i) {
+      std::swap(pods_[i], pods_[i + random_.Below(pods_.size() - i)]);
+      std::swap(idle_[i], idle_[i + random_.Below(idle_.size() - i)]);
+      batch.removed_pods.push_back(pods_[i].name);
+      pods_[i] = fleet::MakePod(++last_pod_, std::exchange(idle_[i], pods_[i].node));
+      batch.pods.push_back(pods_[i]);
+    }
+    return batch;
+  }
+
+ private:
+  test::Random random_{2};
+  std::size_t racks_;
+  std::vector<Pod> pods_;
+  std::vector<std::string> idle_;
+  std::size_t last_node_;
+  std::size_t last_pod_;
+};
+
+void OpenSession(benchmark::State& state) {
+  Cluster cluster;
+  Must(cluster.Update(Fleet(state)));
+  Churn churn(Fleet(state));
+  Changes batch = churn.Next();
+  Must(cluster.Update(batch));
+  MustBeBest(Must(Must(cluster.OpenSession()).Place(fleet::Rack8())));
+  while (state.KeepRunning()) {
+    state.PauseTiming();
+    batch = churn.Next();
+    state.ResumeTiming();
+    Must(cluster.Update(batch));
+    Must(cluster.OpenSession());
+  }
+  state.counters["full_copies"] = static_cast<double>(Must(cluster.Stats()).full_copies);
+}
+
+// The baseline: what a scheduler without an index pays for one pod shape before it can choose.
+void Recount(benchmark::State& state) {
+  using Amounts = std::array<std::int64_t, 4>;
+  const auto flatten = [](const Resources& amounts, std::int64_t pods) -> Amounts {
+    return {amounts.at("cpu"), amounts.at("memory"), amounts.at("nvidia.com/gpu"), pods};
+  };
+  Amounts request = flatten(fleet::WholeNodeRequests(), 1);
+  const std::set<std::string> idle = IdleNodes(Fleet(state));
+  std::vector<Amounts> free;
+  for (const Node& node : Fleet(state).nodes) {
+    Amounts& left = free.emplace_back(flatten(node.allocatable, node.allocatable.at("pods")));
+    if (idle.contains(node.name)) continue;
+    for (std::size_t r = 0; r < left.size(); ++r) left[r] -= request[r];
+  }
+  std::vector<std::int64_t> racks(free.size() / fleet::kNodesPerRack);
+  while (state.KeepRunning()) {
+    benchmark::DoNotOptimize(request);  // a real request is no compile-time constant
+    std::fill(racks.begin(), racks.end(), 0);
+    for (std::size_t n = 0; n < free.size(); ++n) {
+      racks[n / fleet::kNodesPerRack] +=
+          std::min({free[n][0] / request[0], free[n][1] / request[1], free[n][2] / request[2],
+                    free[n][3] / request[3]});
+    }
+    benchmark::DoNotOptimize(racks.data());
+    benchmark::ClobberMemory();
+  }
+}
+
+template <typename Function>
+void Register(const std::string& name, Function function, std::int64_t fewest_nodes = 0) {
+  auto* family = benchmark::RegisterBenchmark(name.c_str(), std::move(function));
+  family->Unit(benchmark::kMicrosecond);
+  for (const std::int64_t nodes : {1024, 5120, 16384, 65536}) {
+    if (nodes >= fewest_nodes) family->Arg(nodes);
+  }
+}
+
+void RegisterAll() {
+  Register("Recount", Recount);
+  for (const Gang& gang : Gangs()) {
+    // Two nodes in five are idle, and each of a root leaf's pods takes a whole one.
+    Register(
+        "Place/" + gang.root.name, [gang](benchmark::State& state) { Place(state, gang); },
+        gang.root.pods * 5 / 2);
+  }
+  Register("NewShape", NewShape);
+  Register("Load", Load);
+  Register("OpenSession", OpenSession);
+}
+
+}  // namespace
+}  // namespace gangfit::bench
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  try {
+    gangfit::bench::RegisterAll();
+    gangfit::bench::RatioReporter reporter;
+    return benchmark::RunSpecifiedBenchmarks(&reporter) > 0 ? 0 : 2;
+  } catch (const std::exception& error) {
+    std::cerr << "gangfit_bench: " << error.what() << '\n';
+    return 1;
+  }
+}
