@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "gangfit/cluster.h"
+#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
@@ -26,10 +27,17 @@ struct Scenario {
   std::vector<GangRequest> gangs;
 };
 
-// Reads one JSON document. An unknown key is InvalidArgument, as is any other fault of form.
+// Reads one JSON document. An unknown key is InvalidArgument, as is any other fault of form. What
+// the values mean is checked later, by Cluster::Update and Session::Place.
 absl::StatusOr<Scenario> ReadScenario(std::string_view json);
 
-// ReadScenario gives back an equal scenario.
+// The same for a parsed document, whose status then has any fault. Lists keep their order.
+Scenario ReadScenario(const Field& root);
+
+// The leaf that `member` belongs to by its group and index, or null if the gang has no such pod.
+const Group* FindLeaf(const Gang& gang, const Pod& member);
+
+// ReadScenario gives back an equal scenario. In all three, bytes that are not UTF-8 become U+FFFD.
 std::string ToJson(const Scenario& scenario);
 
 // One entry of `gangs` in the output of `gangfit plan --json`.

@@ -1,0 +1,121 @@
+// For writing readers: a JSON or YAML document as a tree with line numbers, and typed access whose
+// errors say where the fault is. A host that builds its nodes and gangs in code needs none of it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <iosfwd>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+#include "gangfit/quantity.h"
+
+namespace gangfit {
+
+struct Origin {
+  std::string file;  // may be empty
+  std::int64_t line = 1;
+
+  // "cluster.yaml:12", or "line 12" without a file.
+  [[nodiscard]] std::string ToString() const;
+  // InvalidArgument with the message "cluster.yaml:12: <cause>".
+  [[nodiscard]] absl::Status Refusal(std::string_view cause) const;
+};
+
+// A scalar keeps its spelling and has no type, so no digit of a number is lost and the label
+// `rack: 01` stays "01".
+struct Value {
+  enum class Kind { kNull, kScalar, kList, kMap };
+  Kind kind = Kind::kNull;
+  std::int64_t line = 1;  // in a map, that of its key
+  std::string key;        // in a map
+  std::string text;       // of a scalar
+  std::vector<Value> children;
+
+  // The child under this key, or null.
+  [[nodiscard]] const Value* Find(std::string_view child_key) const;
+};
+
+// Is offered each element of a document's top-level `items` as soon as it is parsed, with the
+// document so far. An element for which it returns true is left out of the tree.
+using ItemSink = std::function<absl::StatusOr<bool>(const Value& document, const Value& item)>;
+
+// Parses one JSON value and leaves what follows it unread. `position` is where the text starts,
+// and afterwards where it ended.
+absl::StatusOr<Value> ParseJson(std::streambuf& text, Origin& position, const ItemSink& sink = {});
+
+class Field;
+
+// Keeps the first fault found in a tree, so that a reader can take all its fields and check once.
+// A repeated key is such a fault. `root` must outlive the document, and the document its fields.
+class Document {
+ public:
+  // `subject`, such as `Node "n0"`, opens every message.
+  Document(const Value& root, std::string file, std::string subject = {});
+  [[nodiscard]] Field root();
+  [[nodiscard]] const absl::Status& status() const { return status_; }
+
+ private:
+  friend class Field;
+  const Value* root_;
+  std::string file_;
+  std::string subject_;
+  absl::Status status_;
+};
+
+// A place in a Document. It may be absent, which null also counts as. An absent field, and one of
+// the wrong form, reads as empty; the latter also fails the document.
+class Field {
+ public:
+  explicit operator bool() const;
+  // `key` must outlive the result.
+  [[nodiscard]] Field operator[](std::string_view key) const;
+  // This field; fails the document if it is absent.
+  [[nodiscard]] Field Required() const;
+
+  [[nodiscard]] std::vector<Field> Items() const;    // of a list
+  [[nodiscard]] std::vector<Field> Members() const;  // of a map
+  [[nodiscard]] std::string Text() const;
+  [[nodiscard]] std::vector<std::string> Texts() const;
+  [[nodiscard]] std::optional<bool> Bool() const;
+  [[nodiscard]] std::optional<std::int64_t> Integer(
+      std::int64_t min = 0, std::int64_t max = std::numeric_limits<std::int64_t>::max()) const;
+
+  // What scenarios and Kubernetes objects spell alike.
+  [[nodiscard]] Labels AsLabels() const;
+  [[nodiscard]] Resources AsResources(Rounding rounding) const;
+  [[nodiscard]] std::vector<Taint> AsTaints() const;
+  [[nodiscard]] std::vector<Toleration> AsTolerations() const;
+  [[nodiscard]] AffinityTerm AsRequirements() const;
+
+  // Fails the document if this map has any other key.
+  void AllowOnly(std::initializer_list<std::string_view> keys) const;
+  // Fails the document with the message Describe(cause).
+  void Refuse(std::string_view cause) const;
+  // As in `job.yaml:7: gangs[llm].groups[decode].pods: <cause>`. Costs by the document's size.
+  [[nodiscard]] std::string Describe(std::string_view cause) const;
+
+  [[nodiscard]] std::string_view key() const;
+  [[nodiscard]] Origin origin() const;
+
+ private:
+  friend class Document;
+  Field(Document* document, const Value* value, std::string_view missing_key = {})
+      : document_(document), value_(value), missing_key_(missing_key) {}
+  [[nodiscard]] bool Holds(Value::Kind kind) const;
+  [[nodiscard]] std::vector<Field> Children(Value::Kind kind) const;
+
+  Document* document_;
+  const Value* value_;  // with `missing_key_`, the map that lacks it
+  std::string_view missing_key_;
+};
+
+}  // namespace gangfit

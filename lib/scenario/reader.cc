@@ -1,0 +1,227 @@
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <map>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "fmt/format.h"
+#include "gangfit/document.h"
+#include "gangfit/scenario.h"
+#include "lib/scenario/spelling.h"
+
+namespace gangfit {
+namespace {
+
+// Keys that gangfit/v1 reserves for features that this version lacks.
+void RefuseReservedKeys(const Field& map, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    if (const Field field = map[key]) field.Refuse("not supported by this version of gangfit");
+  }
+}
+
+std::int32_t ReadInt32(const Field& field) {
+  using Range = std::numeric_limits<std::int32_t>;
+  return static_cast<std::int32_t>(field.Integer(Range::min(), Range::max()).value_or(0));
+}
+
+// These matter only to eviction, so a plan that evicts nothing needs just their form checked.
+void CheckEvictionKeys(const Field& map) {
+  static_cast<void>(map["preemptible"].Bool());
+  static_cast<void>(map["queue"].Text());
+  static_cast<void>(map["evictionCost"].Integer());
+}
+
+Topology ReadTopologyEntry(const Field& field) {
+  field.AllowOnly({"name", "levels"});
+  Topology topology{.name = field["name"].Required().Text()};
+  for (const Field& level : field["levels"].Required().Items()) {
+    level.AllowOnly({"name", "key"});
+    topology.levels.push_back(
+        {.name = level["name"].Required().Text(), .key = level["key"].Required().Text()});
+  }
+  return topology;
+}
+
+Node ReadNodeEntry(const Field& field) {
+  RefuseReservedKeys(field, {"devices", "links", "pool"});
+  field.AllowOnly({"name", "labels", "allocatable", "used", "taints", "unschedulable"});
+  return {
+      .name = field["name"].Required().Text(),
+      .labels = field["labels"].AsLabels(),
+      .allocatable = field["allocatable"].AsResources(Rounding::kDown),
+      .used = field["used"].AsResources(Rounding::kUp),
+      .taints = field["taints"].AsTaints(),
+      .unschedulable = field["unschedulable"].Bool().value_or(false),
+  };
+}
+
+Pod ReadPodEntry(const Field& field) {
+  RefuseReservedKeys(field, {"share", "devices", "pool"});
+  field.AllowOnly({"name", "node", "requests", "state", "gang", "group", "index", "priority",
+                   "preemptible", "evictionCost", "queue"});
+  ReadInt32(field["priority"]);
+  CheckEvictionKeys(field);
+  return {
+      .name = field["name"].Required().Text(),
+      .node = field["node"].Required().Text(),
+      .requests = field["requests"].AsResources(Rounding::kUp),
+      .state = spelling::Read<PodState>(field["state"], spelling::kPodStates),
+      .gang = field["gang"].Text(),
+      .group = field["group"].Text(),
+      .index = ReadInt32(field["index"]),
+  };
+}
+
+std::optional<Spread> ReadSpreadEntry(const Field& field) {
+  if (!field) return std::nullopt;
+  field.AllowOnly({"level", "max"});
+  return Spread{.level = field["level"].Required().Text(),
+                .max = field["max"].Required().Integer().value_or(1)};
+}
+
+void CheckGroupKeys(const Field& field, bool is_root) {
+  RefuseReservedKeys(field, {"deviceDomain", "deviceResources", "fabric", "share"});
+  if (is_root) {
+    RefuseReservedKeys(field, {"pools", "away"});
+    field.AllowOnly({"name",         "groups",       "minGroups",   "pods",       "minPods",
+                     "topology",     "required",     "preferred",   "spreadPods", "requests",
+                     "nodeSelector", "nodeAffinity", "tolerations", "priority",   "preempt",
+                     "preemptible",  "queue",        "masks",       "hints",      "useReleasing",
+                     "budget"});
+  } else {
+    field.AllowOnly({"name", "groups", "minGroups", "pods", "minPods", "replicas", "minReplicas",
+                     "topology", "required", "preferred", "spreadPods", "spreadReplicas",
+                     "requests", "nodeSelector", "nodeAffinity", "tolerations"});
+  }
+  if (!field["pods"] && field["groups"].Items().empty()) field.Refuse("needs pods or groups");
+}
+
+Group ReadGroupEntry(const Field& field, bool is_root) {
+  CheckGroupKeys(field, is_root);
+  Group group{
+      .name = field["name"].Required().Text(),
+      .replicas = field["replicas"].Integer().value_or(1),
+      .min_replicas = field["minReplicas"].Integer(),
+      .pods = field["pods"].Integer().value_or(0),
+      .min_pods = field["minPods"].Integer(),
+      .min_groups = field["minGroups"].Integer(),
+      .topology = field["topology"].Text(),
+      .required = field["required"].Text(),
+      .preferred = field["preferred"].Text(),
+      .spread_pods = ReadSpreadEntry(field["spreadPods"]),
+      .spread_replicas = ReadSpreadEntry(field["spreadReplicas"]),
+      .requests = field["requests"].AsResources(Rounding::kUp),
+      .node_selector = field["nodeSelector"].AsLabels(),
+      .tolerations = field["tolerations"].AsTolerations(),
+  };
+  for (const Field& term : field["nodeAffinity"].Items()) {
+    group.node_affinity.push_back(term.AsRequirements());
+  }
+  for (const Field& child : field["groups"].Items()) {
+    group.groups.push_back(ReadGroupEntry(child, /*is_root=*/false));
+  }
+  return group;
+}
+
+GangRequest ReadGangEntry(const Field& field) {
+  GangRequest request;
+  request.gang.root = ReadGroupEntry(field, /*is_root=*/true);
+  request.gang.priority = ReadInt32(field["priority"]);
+  CheckEvictionKeys(field);
+  if (field["preempt"].Bool().value_or(false)) RefuseReservedKeys(field, {"preempt"});
+  for (const Field& entry : field["masks"].Items()) {
+    entry.AllowOnly({"group", "deny", "allow"});
+    NodeMask& mask = request.options.masks.emplace_back();
+    mask.group = entry["group"].Text();
+    mask.deny = entry["deny"].Texts();
+    if (const Field allow = entry["allow"]) mask.allow = allow.Texts();
+  }
+  request.options.hints = field["hints"].Texts();
+  request.options.use_releasing = field["useReleasing"].Bool().value_or(false);
+  request.options.budget = field["budget"].Integer().value_or(0);
+  return request;
+}
+
+// The child that one step of a path, "decode" or "decode[2]", names. Null if there is no such copy.
+const Group* FollowPathStep(const Group& parent, std::string_view step) {
+  const std::string_view name = step.substr(0, step.find('['));
+  std::int64_t copy = 0;
+  if (name.size() < step.size()) {
+    const char* end = step.data() + step.size();
+    const auto [stop, error] = std::from_chars(step.data() + name.size() + 1, end, copy);
+    if (error != std::errc() || std::string_view(stop, end) != "]") return nullptr;
+  }
+  for (const Group& child : parent.groups) {
+    if (child.name == name) return copy >= 0 && copy < child.replicas ? &child : nullptr;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const Group* FindLeaf(const Gang& gang, const Pod& member) {
+  const std::string_view path = member.group;
+  const Group* group = &gang.root;
+  for (std::size_t start = 0; group != nullptr && !path.empty() && start <= path.size();) {
+    const std::size_t end = std::min(path.find('/', start), path.size());
+    group = FollowPathStep(*group, path.substr(start, end - start));
+    start = end + 1;
+  }
+  if (group == nullptr || !group->groups.empty()) return nullptr;
+  return member.index >= 0 && member.index < group->pods ? group : nullptr;
+}
+
+Scenario ReadScenario(const Field& root) {
+  const Field format = root["format"].Required();
+  if (format.Text() != spelling::kFormat) {
+    format.Refuse(fmt::format("{} is not {}, the format that this version reads",
+                              spelling::Quote(format.Text()), spelling::kFormat));
+  }
+  RefuseReservedKeys(root, {"partitionTables", "pools", "queues", "fairShare"});
+  root.AllowOnly({"format", "topologies", "nodes", "running", "gangs"});
+
+  Scenario scenario;
+  for (const Field& entry : root["topologies"].Items()) {
+    scenario.topologies.push_back(ReadTopologyEntry(entry));
+  }
+  for (const Field& entry : root["nodes"].Items()) scenario.nodes.push_back(ReadNodeEntry(entry));
+  for (const Field& entry : root["gangs"].Items()) scenario.gangs.push_back(ReadGangEntry(entry));
+
+  std::map<std::string_view, const Gang*> gangs;
+  for (const GangRequest& request : scenario.gangs) {
+    gangs.emplace(request.gang.root.name, &request.gang);
+  }
+  for (const Field& entry : root["running"].Items()) {
+    Pod& pod = scenario.running.emplace_back(ReadPodEntry(entry));
+    const auto gang = gangs.find(pod.gang);
+    if (entry["requests"] || gang == gangs.end()) continue;
+    if (const Group* leaf = FindLeaf(*gang->second, pod)) pod.requests = leaf->requests;
+  }
+  return scenario;
+}
+
+absl::StatusOr<Scenario> ReadScenario(std::string_view json) {
+  std::stringbuf text{std::string(json)};
+  Origin position;
+  const absl::StatusOr<Value> root = ParseJson(text, position);
+  if (!root.ok()) return root.status();
+  for (int next = text.sbumpc(); next != std::stringbuf::traits_type::eof(); next = text.sbumpc()) {
+    if (next == '\n') ++position.line;
+    if (next > ' ') return position.Refusal("not valid JSON: text follows the document");
+  }
+  Document document(*root, position.file);
+  Scenario scenario = ReadScenario(document.root());
+  if (!document.status().ok()) return document.status();
+  return scenario;
+}
+
+}  // namespace gangfit

@@ -1,0 +1,215 @@
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "fmt/format.h"
+#include "gangfit/scenario.h"
+#include "lib/scenario/spelling.h"
+#include "nlohmann/json.hpp"
+
+namespace gangfit {
+namespace {
+
+using OrderedJson = nlohmann::ordered_json;
+
+std::string JsonText(const OrderedJson& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/false, OrderedJson::error_handler_t::replace);
+}
+
+OrderedJson Encode(const std::string& text) { return text; }
+OrderedJson Encode(const Labels& labels) { return labels; }
+OrderedJson Encode(const Resources& resources);
+OrderedJson Encode(const Level& level);
+OrderedJson Encode(const Taint& taint);
+OrderedJson Encode(const Toleration& toleration);
+OrderedJson Encode(const LabelRequirement& requirement);
+OrderedJson Encode(const Group& group);
+OrderedJson Encode(const NodeMask& mask);
+OrderedJson Encode(const PlacedPod& pod);
+OrderedJson Encode(const RuledOut& ruled_out);
+
+template <typename T>
+OrderedJson Encode(const std::vector<T>& items) {
+  OrderedJson list = OrderedJson::array();
+  for (const T& item : items) list.push_back(Encode(item));
+  return list;
+}
+
+template <typename T>
+void PutUnlessEmpty(OrderedJson& map, const char* key, const T& value) {
+  if (!value.empty()) map[key] = Encode(value);
+}
+
+OrderedJson Encode(const Resources& resources) {
+  OrderedJson map = OrderedJson::object();
+  for (const auto& [name, amount] : resources) {
+    if (name != spelling::kMilliResource) {
+      map[name] = amount;
+    } else if (amount % 1000 == 0) {
+      map[name] = amount / 1000;
+    } else {
+      map[name] = fmt::format("{}m", amount);
+    }
+  }
+  return map;
+}
+
+OrderedJson Encode(const Level& level) { return {{"name", level.name}, {"key", level.key}}; }
+
+OrderedJson Encode(const Topology& topology) {
+  return {{"name", topology.name}, {"levels", Encode(topology.levels)}};
+}
+
+OrderedJson Encode(const Taint& taint) {
+  OrderedJson map = {{"key", taint.key}};
+  PutUnlessEmpty(map, "value", taint.value);
+  map["effect"] = spelling::Of(taint.effect, spelling::kTaintEffects);
+  return map;
+}
+
+OrderedJson Encode(const Node& node) {
+  OrderedJson map = {{"name", node.name}};
+  PutUnlessEmpty(map, "labels", node.labels);
+  PutUnlessEmpty(map, "allocatable", node.allocatable);
+  PutUnlessEmpty(map, "used", node.used);
+  PutUnlessEmpty(map, "taints", node.taints);
+  if (node.unschedulable) map["unschedulable"] = true;
+  return map;
+}
+
+OrderedJson Encode(const Pod& pod) {
+  // Even empty requests are written: left out, a member would get those of its leaf.
+  OrderedJson map = {{"name", pod.name}, {"node", pod.node}, {"requests", Encode(pod.requests)}};
+  if (pod.state != PodState::kRunning) map["state"] = spelling::Of(pod.state, spelling::kPodStates);
+  PutUnlessEmpty(map, "gang", pod.gang);
+  PutUnlessEmpty(map, "group", pod.group);
+  if (!pod.gang.empty() || pod.index != 0) map["index"] = pod.index;
+  return map;
+}
+
+OrderedJson Encode(const Toleration& toleration) {
+  OrderedJson map = OrderedJson::object();
+  PutUnlessEmpty(map, "key", toleration.key);
+  map["operator"] = spelling::Of(toleration.op, spelling::kTolerationOperators);
+  PutUnlessEmpty(map, "value", toleration.value);
+  if (toleration.effect) map["effect"] = spelling::Of(*toleration.effect, spelling::kTaintEffects);
+  return map;
+}
+
+OrderedJson Encode(const LabelRequirement& requirement) {
+  OrderedJson map = {{"key", requirement.key},
+                     {"operator", spelling::Of(requirement.op, spelling::kLabelOperators)}};
+  PutUnlessEmpty(map, "values", requirement.values);
+  return map;
+}
+
+OrderedJson Encode(const Spread& spread) { return {{"level", spread.level}, {"max", spread.max}}; }
+
+OrderedJson Encode(const Group& group) {
+  OrderedJson map = {{"name", group.name}};
+  if (group.replicas != 1) map["replicas"] = group.replicas;
+  if (group.min_replicas) map["minReplicas"] = *group.min_replicas;
+  if (group.groups.empty() || group.pods != 0) map["pods"] = group.pods;
+  if (group.min_pods) map["minPods"] = *group.min_pods;
+  if (group.min_groups) map["minGroups"] = *group.min_groups;
+  PutUnlessEmpty(map, "topology", group.topology);
+  PutUnlessEmpty(map, "required", group.required);
+  PutUnlessEmpty(map, "preferred", group.preferred);
+  if (group.spread_pods) map["spreadPods"] = Encode(*group.spread_pods);
+  if (group.spread_replicas) map["spreadReplicas"] = Encode(*group.spread_replicas);
+  PutUnlessEmpty(map, "requests", group.requests);
+  PutUnlessEmpty(map, "nodeSelector", group.node_selector);
+  PutUnlessEmpty(map, "nodeAffinity", group.node_affinity);
+  PutUnlessEmpty(map, "tolerations", group.tolerations);
+  PutUnlessEmpty(map, "groups", group.groups);
+  return map;
+}
+
+OrderedJson Encode(const NodeMask& mask) {
+  OrderedJson map = OrderedJson::object();
+  PutUnlessEmpty(map, "group", mask.group);
+  PutUnlessEmpty(map, "deny", mask.deny);
+  if (mask.allow) map["allow"] = *mask.allow;
+  return map;
+}
+
+OrderedJson Encode(const GangRequest& request) {
+  OrderedJson map = Encode(request.gang.root);
+  if (request.gang.priority != 0) map["priority"] = request.gang.priority;
+  PutUnlessEmpty(map, "masks", request.options.masks);
+  PutUnlessEmpty(map, "hints", request.options.hints);
+  if (request.options.use_releasing) map["useReleasing"] = true;
+  if (request.options.budget != 0) map["budget"] = request.options.budget;
+  return map;
+}
+
+OrderedJson Encode(const PlacedPod& pod) {
+  return {{"group", pod.group}, {"index", pod.index}, {"node", pod.node}};
+}
+
+OrderedJson Encode(const RuledOut& ruled_out) {
+  OrderedJson map = {{"cause", Name(ruled_out.cause)}};
+  PutUnlessEmpty(map, "resource", ruled_out.resource);
+  map["nodes"] = ruled_out.nodes;
+  return map;
+}
+
+OrderedJson Encode(const Blocker& blocker) {
+  return {{"group", blocker.group},          {"level", blocker.level},
+          {"domain", blocker.domain},        {"needed", blocker.needed},
+          {"fitting", blocker.fitting},      {"leaf", blocker.leaf},
+          {"openNodes", blocker.open_nodes}, {"ruledOut", Encode(blocker.ruled_out)}};
+}
+
+// One entry a line: a dump of a large cluster stays small, and grep and diff work on it.
+template <typename T>
+void AppendSection(std::string& out, std::string_view key, const std::vector<T>& entries) {
+  if (entries.empty()) return;
+  out.append(",\n \"").append(key).append("\": [");
+  for (const T& entry : entries) {
+    out.append(&entry == entries.data() ? "\n  " : ",\n  ").append(JsonText(Encode(entry)));
+  }
+  out.append("\n ]");
+}
+
+}  // namespace
+
+std::string ToJson(const Scenario& scenario) {
+  std::string out = fmt::format(R"({{"format": "{}")", spelling::kFormat);
+  AppendSection(out, "topologies", scenario.topologies);
+  AppendSection(out, "nodes", scenario.nodes);
+  AppendSection(out, "running", scenario.running);
+  AppendSection(out, "gangs", scenario.gangs);
+  return out.append("}\n");
+}
+
+std::string ToJson(const Plan& plan) {
+  OrderedJson map = {{"name", plan.gang}, {"verdict", Name(plan.verdict)}};
+  if (plan.verdict == Verdict::kPlaced) {
+    map["optimal"] = plan.optimal;
+    map["score"] = plan.score;
+    map["cost"] = plan.cost;
+    map["pods"] = Encode(plan.pods);
+  } else {
+    map["reason"] = Name(plan.reason);
+    map["message"] = plan.message;
+    if (plan.verdict == Verdict::kInfeasible) map["blocker"] = Encode(plan.blocker);
+  }
+  map["lacking"] = plan.lacking;
+  map["work"] = plan.work;
+  return JsonText(map);
+}
+
+std::string ToJson(const ClusterStats& stats) {
+  return JsonText({{"nodes", stats.nodes},
+                   {"pods", stats.pods},
+                   {"reserved", stats.reserved},
+                   {"openSessions", stats.open_sessions},
+                   {"fullCopies", stats.full_copies},
+                   {"strayPods", stats.stray_pods}});
+}
+
+}  // namespace gangfit
