@@ -1,0 +1,268 @@
+// Properties of random problems. A failure prints its seed; docs/development.md says how to replay
+// it.
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/cluster.h"
+#include "gangfit/scenario.h"
+#include "tests/support/audit.h"
+#include "tests/support/brute_force.h"
+#include "tests/support/builders.h"
+#include "tests/support/catch.h"
+#include "tests/support/generator.h"
+
+namespace gangfit::test {
+namespace {
+
+constexpr std::int64_t kAmpleBudget = 1'000'000'000;
+
+void RequireBestPlan(const Problem& problem, Session& session, const Answer& best) {
+  const Plan plan = Must(session.Place(problem.gang, problem.options));
+  CAPTURE(plan);
+  REQUIRE(PlanFault(problem, plan, best) == std::string());
+  REQUIRE(Name(plan.reason) == Name(best.reason));
+  if (plan.verdict != Verdict::kPlaced) return;
+  REQUIRE(plan.optimal);
+  REQUIRE(session.Check(problem.gang, plan, problem.options) == absl::OkStatus());
+
+  Must(session.Apply(problem.gang, plan));
+  const Plan more = Placed(session, problem.gang, problem.options);
+  REQUIRE(more.pods.empty());
+  REQUIRE(more.lacking == plan.lacking - best.pods);
+  Must(session.Release(plan.gang));
+  REQUIRE(Must(session.Place(problem.gang, problem.options)) == plan);
+}
+
+void CompareWithBruteForce(Problem problem, Random& random) {
+  const Answer best = BruteForce(problem);
+  Session session = Open(problem.cluster);
+  problem.options.budget = kAmpleBudget;
+  {
+    INFO(Must(session.Dump(problem.gang, problem.options)));
+    RequireBestPlan(problem, session, best);
+  }
+
+  // A search that is cut short anywhere still makes no false claim.
+  problem.options.budget = random.Between(0, random.Pick({30, 300, 3000}));
+  INFO(Must(session.Dump(problem.gang, problem.options)));
+  const Plan hurried = Must(session.Place(problem.gang, problem.options));
+  CAPTURE(hurried);
+  REQUIRE(PlanFault(problem, hurried, best) == std::string());
+
+  random.Shuffle(problem.cluster.nodes);
+  random.Shuffle(problem.cluster.pods);
+  const Plan shuffled = Must(Open(problem.cluster).Place(problem.gang, problem.options));
+  REQUIRE(shuffled == hurried);
+}
+
+TEST_CASE("Mixed gangs get the answer of brute force", "[random]") {
+  for (const std::uint64_t seed : Seeds(10'000)) {
+    CAPTURE(seed);
+    Generator generator(seed);
+    CompareWithBruteForce(generator.Mixed(), generator.random());
+  }
+}
+
+TEST_CASE("Gangs of nested segments get the answer of brute force", "[random]") {
+  for (const std::uint64_t seed : Seeds(5'000)) {
+    CAPTURE(seed);
+    Generator generator(seed);
+    CompareWithBruteForce(generator.Segmented(), generator.random());
+  }
+}
+
+TEST_CASE("The random problems have every kind of answer") {
+  std::map<Reason, int> reasons;
+  int partial = 0;
+  int costly = 0;
+  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
+    const Problem problem = Generator(seed).Mixed();
+    const Answer best = BruteForce(problem);
+    ++reasons[best.reason];
+    if (best.pods > 0 && best.pods < Lacking(Rules(problem))) ++partial;
+    if (!best.cost.empty()) ++costly;
+  }
+  CHECK(reasons.size() == 5);
+  CHECK(reasons[Reason::kNone] > 400);
+  CHECK(partial > 50);
+  CHECK(costly > 50);
+}
+
+// Moves a pod to any node, or drops the last one.
+void Disturb(Plan& plan, const Rules& rules, Random& random) {
+  if (random.Percent(25)) {
+    plan.pods.pop_back();
+  } else {
+    plan.pods[random.Below(plan.pods.size())].node = random.Pick(rules.nodes()).name;
+  }
+}
+
+TEST_CASE("Check and the model agree on disturbed plans", "[random]") {
+  for (const std::uint64_t seed : Seeds(5'000)) {
+    CAPTURE(seed);
+    Generator generator(seed);
+    const Problem problem = generator.Mixed();
+    const Rules rules(problem);
+    Session session = Open(problem.cluster);
+    INFO(Must(session.Dump(problem.gang, problem.options)));
+    Plan plan = Must(session.Place(problem.gang, problem.options));
+    for (int step = 0; step < 4 && !plan.pods.empty(); ++step) {
+      Disturb(plan, rules, generator.random());
+      Placement added;
+      REQUIRE(ReadPods(rules, plan, added) == std::string());
+      const std::string fault(rules.Fault(added, added.size()));
+      const absl::Status status = session.Check(problem.gang, plan, problem.options);
+      CAPTURE(plan, fault, status);
+      REQUIRE((fault.empty() ? status.ok() : absl::IsFailedPrecondition(status)));
+    }
+  }
+}
+
+Plan Replay(const std::string& dump) {
+  const Scenario scenario = Must(ReadScenario(dump));
+  REQUIRE(scenario.gangs.size() == 1);
+  return Must(Open({scenario.topologies, scenario.nodes, scenario.running})
+                  .Place(scenario.gangs[0].gang, scenario.gangs[0].options));
+}
+
+void ApplyIfPlaced(Session& session, const Gang& gang, const PlaceOptions& options = {}) {
+  const Plan plan = Must(session.Place(gang, options));
+  if (plan.verdict == Verdict::kPlaced) Must(session.Apply(gang, plan));
+}
+
+TEST_CASE("A dump replays to the same plan", "[random]") {
+  for (const std::uint64_t seed : Seeds(3'000)) {
+    CAPTURE(seed);
+    Generator generator(seed);
+    Random& random = generator.random();
+    Problem problem = random.Percent(80) ? generator.Mixed() : generator.Segmented();
+    Session session = Open(problem.cluster);
+    if (random.Percent(40)) ApplyIfPlaced(session, generator.MakeGang(problem.cluster, "first", 2));
+    if (random.Percent(25)) {
+      // On one node, so that an elastic gang still lacks pods beside these members.
+      const NodeMask one_node{.allow = Names{problem.cluster.nodes[0].name}};
+      ApplyIfPlaced(session, problem.gang, {.masks = {one_node}});
+    }
+    if (random.Percent(25)) Must(session.Update({.removed_pods = {"p1"}}));
+    if (random.Percent(40)) problem.options.budget = random.Between(1, 500);
+
+    const std::string dump = Must(session.Dump(problem.gang, problem.options));
+    INFO(dump);
+    REQUIRE(Replay(dump) == Must(session.Place(problem.gang, problem.options)));
+  }
+}
+
+// A long-lived cluster under random changes, beside a plain record of what it should hold.
+class History {
+ public:
+  explicit History(std::uint64_t seed) : generator_(seed), random_(generator_.random()) {
+    ChangeTopologies();
+    for (int i = 0; i < 8; ++i) Change();
+  }
+
+  void Step() {
+    if (random_.Percent(5)) ChangeTopologies();
+    // Now and then, more changes than any journal keeps.
+    const int batches = random_.Between(0, 999) < 2 ? 20'000 : random_.Between(0, 3);
+    for (int i = 0; i < batches; ++i) Change();
+    if (random_.Percent(20)) gangs_[random_.Below(gangs_.size())] = NewGang();
+
+    Session session = Must(cluster_.OpenSession());
+    RequireSamePlans(session);
+    const CheckpointId start = Must(session.Checkpoint());
+    Meddle(session);
+    if (random_.Percent(50)) {
+      Must(session.Rollback(start));
+      RequireSamePlans(session);
+      Meddle(session);
+    }
+    // Sessions that stay open for a while come back to the pool far behind.
+    if (random_.Percent(20)) lingering_.push_back(std::move(session));
+    if (random_.Percent(15)) lingering_.clear();
+  }
+
+ private:
+  std::string AnyNode() { return "n" + std::to_string(random_.Below(14)); }
+  std::string AnyPod() { return "p" + std::to_string(random_.Below(14)); }
+  Gang NewGang() { return generator_.MakeGang({topologies_}, "gang", random_.Between(1, 6)); }
+
+  Changes PodChanges() {
+    Changes batch;
+    if (random_.Percent(40)) batch.removed_pods.push_back(AnyPod());
+    if (random_.Percent(40)) return batch;
+    const std::string name = AnyPod();
+    Pod& pod = batch.pods.emplace_back(generator_.MakePod(name, AnyNode()));
+    if (name == "p0" || name == "p1") {
+      pod.gang = "gang";
+      pod.group = random_.Pick({"", "worker", "leader"});
+      pod.index = name == "p0" ? 0 : 1;
+    }
+    return batch;
+  }
+
+  void Change() {
+    Changes batch = PodChanges();
+    if (random_.Percent(25)) batch.removed_nodes.push_back(AnyNode());
+    if (random_.Percent(70)) batch.nodes.push_back(generator_.MakeNode(AnyNode()));
+    Must(cluster_.Update(batch));
+    for (const std::string& name : batch.removed_nodes) nodes_.erase(name);
+    for (const std::string& name : batch.removed_pods) pods_.erase(name);
+    for (const Node& node : batch.nodes) nodes_[node.name] = node;
+    for (const Pod& pod : batch.pods) pods_[pod.name] = pod;
+  }
+
+  void ChangeTopologies() {
+    topologies_ = generator_.Topologies();
+    Must(cluster_.Update({topologies_}));
+    for (Gang& gang : gangs_) gang = NewGang();
+  }
+
+  // Leaves applied plans, changed pods and a masked placement behind in the session.
+  void Meddle(Session& session) {
+    for (int i = random_.Between(0, 4); i > 0; --i) {
+      const Gang& gang = random_.Pick(gangs_);
+      ApplyIfPlaced(session, gang, {.masks = {{.deny = {AnyNode()}}}});
+      if (random_.Percent(50)) Must(session.Release("gang"));
+      Must(session.Update(PodChanges()));
+    }
+  }
+
+  void RequireSamePlans(Session& session) {
+    Changes contents{topologies_};
+    for (const auto& [name, node] : nodes_) contents.nodes.push_back(node);
+    for (const auto& [name, pod] : pods_) contents.pods.push_back(pod);
+    Session fresh = Open(contents);
+    for (const Gang& gang : gangs_) {
+      if (random_.Percent(30)) continue;  // so that shapes fall behind by different amounts
+      const PlaceOptions options{.use_releasing = random_.Percent(30)};
+      INFO(Must(fresh.Dump(gang, options)));
+      REQUIRE(Must(session.Place(gang, options)) == Must(fresh.Place(gang, options)));
+    }
+  }
+
+  Generator generator_;
+  Random& random_;
+  Cluster cluster_;
+  std::vector<Session> lingering_;
+  std::vector<Gang> gangs_{4};
+  std::vector<Topology> topologies_;
+  std::map<std::string, Node> nodes_;
+  std::map<std::string, Pod> pods_;
+};
+
+TEST_CASE("A pooled session plans as a fresh one does, after changes and rollbacks", "[random]") {
+  for (const std::uint64_t seed : Seeds(150)) {
+    History history(seed);
+    for (int step = 0; step < 40; ++step) {
+      CAPTURE(seed, step);
+      history.Step();
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gangfit::test
