@@ -205,36 +205,27 @@ void Recount(benchmark::State& state) {
   }
 }
 
-template <typename Function>
-void Register(const std::string& name, Function function, std::int64_t fewest_nodes = 0) {
-  auto* family = benchmark::RegisterBenchmark(name.c_str(), std::move(function));
-  family->Unit(benchmark::kMicrosecond);
-  for (const std::int64_t nodes : {1024, 5120, 16384, 65536}) {
-    if (nodes >= fewest_nodes) family->Arg(nodes);
-  }
-}
+std::vector<std::vector<std::int64_t>> Sizes() { return {{1024, 5120, 16384, 65536}}; }
 
-void RegisterAll() {
-  Register("Recount", Recount);
-  for (const Gang& gang : Gangs()) {
-    // Two nodes in five are idle, and each of a root leaf's pods takes a whole one.
-    Register(
-        "Place/" + gang.root.name, [gang](benchmark::State& state) { Place(state, gang); },
-        gang.root.pods * 5 / 2);
-  }
-  Register("NewShape", NewShape);
-  Register("Load", Load);
-  Register("OpenSession", OpenSession);
-}
+BENCHMARK(Recount)->ArgsProduct(Sizes());
+BENCHMARK_CAPTURE(Place, rack8, fleet::Rack8())->ArgsProduct(Sizes());
+BENCHMARK_CAPTURE(Place, spill128, Spill128())->ArgsProduct(Sizes());
+// The smallest cluster has too few idle nodes for this one.
+BENCHMARK_CAPTURE(Place, block1024, Block1024())->ArgsProduct({{5120, 16384, 65536}});
+BENCHMARK_CAPTURE(Place, slices128, Slices128())->ArgsProduct(Sizes());
+BENCHMARK_CAPTURE(Place, serving, Serving())->ArgsProduct(Sizes());
+BENCHMARK(NewShape)->ArgsProduct(Sizes());
+BENCHMARK(Load)->ArgsProduct(Sizes());
+BENCHMARK(OpenSession)->ArgsProduct(Sizes());
 
 }  // namespace
 }  // namespace gangfit::bench
 
 int main(int argc, char** argv) {
+  benchmark::SetDefaultTimeUnit(benchmark::kMicrosecond);
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   try {
-    gangfit::bench::RegisterAll();
     gangfit::bench::RatioReporter reporter;
     return benchmark::RunSpecifiedBenchmarks(&reporter) > 0 ? 0 : 2;
   } catch (const std::exception& error) {

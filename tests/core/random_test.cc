@@ -20,10 +20,15 @@ namespace {
 
 constexpr std::int64_t kAmpleBudget = 1'000'000'000;
 
+void RequireNoFault(const std::string& fault) {
+  INFO(fault);
+  REQUIRE(fault.empty());
+}
+
 void RequireBestPlan(const Problem& problem, Session& session, const Answer& best) {
   const Plan plan = Must(session.Place(problem.gang, problem.options));
   CAPTURE(plan);
-  REQUIRE(PlanFault(problem, plan, best) == std::string());
+  RequireNoFault(PlanFault(problem, plan, best));
   REQUIRE(Name(plan.reason) == Name(best.reason));
   if (plan.verdict != Verdict::kPlaced) return;
   REQUIRE(plan.optimal);
@@ -51,7 +56,7 @@ void CompareWithBruteForce(Problem problem, Random& random) {
   INFO(Must(session.Dump(problem.gang, problem.options)));
   const Plan hurried = Must(session.Place(problem.gang, problem.options));
   CAPTURE(hurried);
-  REQUIRE(PlanFault(problem, hurried, best) == std::string());
+  RequireNoFault(PlanFault(problem, hurried, best));
 
   random.Shuffle(problem.cluster.nodes);
   random.Shuffle(problem.cluster.pods);
@@ -113,7 +118,7 @@ TEST_CASE("Check and the model agree on disturbed plans", "[random]") {
     for (int step = 0; step < 4 && !plan.pods.empty(); ++step) {
       Disturb(plan, rules, generator.random());
       Placement added;
-      REQUIRE(ReadPods(rules, plan, added) == std::string());
+      RequireNoFault(ReadPods(rules, plan, added));
       const std::string fault(rules.Fault(added, added.size()));
       const absl::Status status = session.Check(problem.gang, plan, problem.options);
       CAPTURE(plan, fault, status);
