@@ -1,0 +1,53 @@
+// Nodes and pods as stored. Records are immutable, so the cluster and its sessions share them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "gangfit/detail/cluster/packed_labels.h"
+#include "gangfit/detail/cluster/resources.h"
+#include "gangfit/model.h"
+
+namespace gangfit::detail {
+
+// Stands for "pods" on a node that lists no limit.
+inline constexpr std::int64_t kNoPodLimit = std::int64_t{1} << 40;
+
+struct NodeRecord {
+  std::string name;
+  bool unschedulable = false;
+  std::vector<Taint> taints;
+  PackedLabels labels;
+  Amounts allocatable;
+  std::vector<Amount> used;
+};
+
+struct PodRecord {
+  std::string name;
+  std::string node;
+  Amounts demand;
+  PodState state = PodState::kRunning;
+  bool reserved = false;  // a hold, until the host reports the pod
+  std::int32_t index = 0;
+  std::string gang;
+  std::string group;
+};
+
+using NodePtr = std::shared_ptr<const NodeRecord>;
+using PodPtr = std::shared_ptr<const PodRecord>;
+
+struct NodeRemoval {
+  std::string name;
+};
+
+struct PodRemoval {
+  std::string name;
+};
+
+// One validated step from a state to the next. It cannot be refused.
+using Change = std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval>;
+
+}  // namespace gangfit::detail

@@ -1,0 +1,144 @@
+// How many pods of one shape fit under each domain of one tree.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <tuple>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/ids.h"
+#include "gangfit/detail/topology/domain.h"
+#include "gangfit/detail/topology/domain_tree.h"
+
+namespace gangfit::detail {
+
+// Of the nodes under a domain that have room for a pod. All zero if there is none.
+struct NodeExtremes {
+  std::int32_t least = 0;
+  std::int32_t most = 0;
+  std::int64_t least_parent = 0;  // the lowest total around a node that has `least`
+};
+
+// Totals are kept current. The summaries that let a search skip a domain's children are made when
+// asked for, and kept until something under the domain changes.
+class DomainCounts {
+ public:
+  DomainCounts(const DomainTree& tree, const IdVector<Slot, std::int32_t>& nodes)
+      : tree_(&tree), nodes_(&nodes) {}
+
+  [[nodiscard]] const DomainTree& tree() const { return *tree_; }
+  [[nodiscard]] bool built() const { return !totals_.empty(); }
+
+  [[nodiscard]] std::int64_t In(Domain domain) const {
+    return domain.is_node() ? (*nodes_)[domain.slot()] : totals_[domain.inner()];
+  }
+
+  // The counts of the children that have room, largest first.
+  absl::Span<const std::int64_t> Ranked(Domain inner) {
+    if (ranked_.size() < totals_.size()) ranked_.resize(totals_.size());
+    std::vector<std::int64_t>& ranked = ranked_[inner.inner()];
+    if (Refreshes(inner, kRankedFresh)) {
+      ranked.clear();
+      ranked.reserve(tree_->Children(inner).size());
+      for (const Domain child : tree_->Children(inner)) {
+        if (const std::int64_t count = In(child); count > 0) ranked.push_back(count);
+      }
+      std::sort(ranked.begin(), ranked.end(), std::greater<>());
+    }
+    return ranked;
+  }
+
+  NodeExtremes Extremes(Domain domain) {
+    if (domain.is_node()) {
+      const std::int32_t count = (*nodes_)[domain.slot()];
+      return {count, count, In(tree_->Parent(domain))};
+    }
+    if (extremes_.size() < totals_.size()) extremes_.resize(totals_.size());
+    if (Refreshes(domain, kExtremesFresh)) extremes_[domain.inner()] = MergeExtremes(domain);
+    return extremes_[domain.inner()];
+  }
+
+  // The highest count of any one domain of `tier`, which is no broader than `scope`.
+  std::int64_t Largest(Domain scope, Tier tier) {
+    if (tree_->TierOf(scope) >= tier || In(scope) == 0) return In(scope);
+    if (tier == tree_->node_tier()) return Extremes(scope).most;
+    if (tier == tree_->TierOf(scope) + 1) return Ranked(scope).front();
+    std::int64_t largest = 0;
+    for (const Domain child : tree_->Children(scope)) {
+      if (In(child) > largest) largest = std::max(largest, Largest(child, tier));
+    }
+    return largest;
+  }
+
+  void Clear() { totals_.clear(); }
+
+  void Build() {
+    totals_.assign(tree_->inner_size(), 0);
+    fresh_.assign(tree_->inner_size(), 0);
+    Sum(Domain::Root());
+  }
+
+  // Makes room for domains that were added since. They start empty.
+  void Grow() {
+    totals_.resize(tree_->inner_size());
+    fresh_.resize(tree_->inner_size());
+  }
+
+  void Add(Slot slot, std::int64_t change) {
+    for (Domain at = tree_->Parent(Domain(slot)); at.valid(); at = tree_->Parent(at)) {
+      totals_[at.inner()] += change;
+      fresh_[at.inner()] = 0;
+    }
+  }
+
+ private:
+  // Not bytes: a store through those may alias anything, which slows Add.
+  using Freshness = std::uint16_t;
+  static constexpr Freshness kRankedFresh = 1;
+  static constexpr Freshness kExtremesFresh = 2;
+
+  // True if the caller must now make that summary again.
+  bool Refreshes(Domain inner, Freshness summary) {
+    Freshness& fresh = fresh_[inner.inner()];
+    const bool stale = (fresh & summary) == 0;
+    fresh |= summary;
+    return stale;
+  }
+
+  NodeExtremes MergeExtremes(Domain inner) {
+    NodeExtremes all;
+    for (const Domain child : tree_->Children(inner)) {
+      if (In(child) == 0) continue;
+      const NodeExtremes one = Extremes(child);
+      if (all.least == 0 ||
+          std::tie(one.least, one.least_parent) < std::tie(all.least, all.least_parent)) {
+        all.least = one.least;
+        all.least_parent = one.least_parent;
+      }
+      all.most = std::max(all.most, one.most);
+    }
+    return all;
+  }
+
+  std::int64_t Sum(Domain inner) {
+    std::int64_t total = 0;
+    if (tree_->TierOf(inner) + 1 == tree_->node_tier()) {
+      for (const Domain node : tree_->Children(inner)) total += (*nodes_)[node.slot()];
+    } else {
+      for (const Domain child : tree_->Children(inner)) total += Sum(child);
+    }
+    return totals_[inner.inner()] = total;
+  }
+
+  const DomainTree* tree_;
+  const IdVector<Slot, std::int32_t>* nodes_;
+  std::vector<std::int64_t> totals_;
+  std::vector<Freshness> fresh_;
+  std::vector<std::vector<std::int64_t>> ranked_;
+  std::vector<NodeExtremes> extremes_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,59 @@
+// A NodeFilter's answer for every node, a byte each.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "gangfit/detail/cluster/node_filter.h"
+#include "gangfit/detail/cluster/records.h"
+#include "gangfit/detail/ids.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// Arrays by slot that the kernel reads or writes are padded to whole blocks.
+inline constexpr std::size_t kBlockSlots = 256;
+constexpr std::size_t PaddedSlots(std::size_t slots) {
+  return (slots + kBlockSlots - 1) / kBlockSlots * kBlockSlots;
+}
+
+class Eligibility {
+ public:
+  static constexpr std::uint8_t kAdmitted = 0;
+
+  Eligibility(NodeFilter filter, const IdVector<Slot, NodePtr>& nodes)
+      : filter_(std::move(filter)), codes_(PaddedSlots(nodes.size()), kNoNode) {
+    for (std::size_t i = 0; i < nodes.size(); ++i) Update(Slot(i), nodes[Slot(i)].get());
+  }
+
+  [[nodiscard]] const NodeFilter& filter() const { return filter_; }
+  [[nodiscard]] const std::uint8_t* codes() const { return codes_.data(); }
+  [[nodiscard]] bool Admits(Slot slot) const { return codes_[slot] == kAdmitted; }
+  // For a node that exists and is not admitted.
+  [[nodiscard]] Cause CauseAt(Slot slot) const { return static_cast<Cause>(codes_[slot] - 1); }
+
+  void Grow(std::size_t slots) {
+    if (codes_.size() < slots) codes_.resize(PaddedSlots(slots), kNoNode);
+  }
+
+  void Update(Slot slot, const NodeRecord* node) {
+    Grow(slot.index() + 1);
+    if (node == nullptr) {
+      codes_[slot] = kNoNode;
+    } else if (const std::optional<Cause> cause = Objection(filter_, *node)) {
+      codes_[slot] = static_cast<std::uint8_t>(static_cast<int>(*cause) + 1);
+    } else {
+      codes_[slot] = kAdmitted;
+    }
+  }
+
+ private:
+  static constexpr std::uint8_t kNoNode = UINT8_MAX;
+
+  NodeFilter filter_;
+  IdVector<Slot, std::uint8_t> codes_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,162 @@
+// The nodes that a leaf may take next and the domains that a copy may choose, best first.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "gangfit/detail/solver/cover.h"
+#include "gangfit/detail/solver/meter.h"
+#include "gangfit/detail/solver/outlook.h"
+#include "gangfit/detail/solver/ranking.h"
+#include "gangfit/detail/solver/reach.h"
+#include "gangfit/detail/solver/trial.h"
+
+namespace gangfit::detail {
+
+// A hinted node if there is one; else by added cost, then the tightest, then in the fullest rack.
+// Not valid if the leaf has none left.
+inline Domain NextNode(const Trial& trial, UnitId leaf, const Reach& reach, const Taste& taste,
+                       Meter& meter) {
+  if (reach.Room(reach.start()) == 0) return {};
+  if (reach.start().is_node()) return reach.start();
+  DomainCounts& counts = reach.counts();
+  Ranking ranking(trial, leaf, reach.topology(), reach.start(), counts.tree().node_tier(), taste,
+                  meter);
+  Domain hinted;
+  std::uint64_t least_added = UINT64_MAX;
+  meter.Charge(taste.hints.size() / 8);
+  for (std::size_t i = 0; i < taste.hints.size() && least_added > 0; ++i) {
+    const Domain node(taste.hints[i]);
+    if (reach.Room(node) == 0 || !reach.InRegion(node)) continue;
+    if (const std::uint64_t added = ranking.AddedOn(node); added < least_added) {
+      hinted = node;
+      least_added = added;
+    }
+  }
+  if (hinted.valid()) return hinted;
+  return ranking.Best([&](Domain domain, Rank& rank) {
+    if (reach.Room(domain) == 0) return false;
+    const NodeExtremes nodes = counts.Extremes(domain);
+    rank.room = nodes.least;
+    rank.room_around = nodes.least_parent;
+    return true;
+  });
+}
+
+// The domains of one tier that might hold a copy with no pod yet.
+class DomainCandidates {
+ public:
+  // With `whole_only`, only those with room for all its pods by every gauge.
+  DomainCandidates(const Trial& trial, UnitId copy, Domain scope, Tier tier, const Outlook& outlook,
+                   bool whole_only, const Taste& taste, Meter& meter)
+      : trial_(&trial),
+        role_(&trial.problem().RoleOf(copy)),
+        tree_(&trial.problem().TreeOf(*role_)),
+        twins_(trial.Untouched(copy) ? trial.problem().units[copy].parent : UnitId()),
+        tier_(tier),
+        outlook_(&outlook),
+        roomy_(taste.roomy && scope == Domain::Root()),
+        meter_(&meter),
+        whole_(trial.gauges(), role_->topology,
+               [&](const Gauge& gauge) { return outlook.HighWeight(gauge); }),
+        least_(trial.gauges(), role_->topology,
+               [&](const Gauge& gauge) {
+                 return whole_only ? outlook.HighWeight(gauge) : outlook.LowWeight(gauge);
+               }),
+        ranking_(trial, trial.problem().units[copy].parent, role_->topology, scope, tier, taste,
+                 meter) {
+    meter.Charge(2 * trial.gauges().size() + taste.hints.size() / 2);
+    ChooseMainShape(scope);
+    for (const Slot node : taste.hints) {
+      const std::int64_t room = main_->In(Domain(node));
+      for (Domain at(node); room > 0 && at.valid(); at = tree_->Parent(at)) hinted_[at] += room;
+    }
+  }
+
+  Domain Best() { return ranking_.Best(*this); }
+  std::vector<Domain> All() { return ranking_.All(*this); }
+
+  bool operator()(Domain domain, Rank& rank) const {
+    if (!least_.FitIn(domain) || !TakesAPod(domain)) return false;
+    if (twins_.valid() && trial_->Barred(twins_, domain) > 0) return false;
+    const bool to_nodes = tier_ == tree_->node_tier();
+    if (to_nodes && !least_.FitOnNodeIn(domain)) return false;
+    if (!hinted_.empty()) {
+      const auto found = hinted_.find(domain);
+      rank.unhinted = found == hinted_.end() ? 0 : -std::min(found->second, main_pods_);
+    }
+    rank.partial = !whole_.FitIn(domain);
+    if (tree_->TierOf(domain) < tier_) {
+      if (to_nodes && !rank.partial && !roomy_) rank.room = main_->Extremes(domain).least;
+      return true;
+    }
+    const auto room = static_cast<double>(main_->In(domain));
+    rank.room = roomy_ ? 1 / (1 + room) : room;
+    if (rank.partial) rank.room = whole_.Misfit(domain);
+    rank.room_around = main_->In(tree_->Parent(domain));
+    if (!rank.partial && role_->preferred > tier_) {
+      rank.spill = FewestDomains(*main_, domain, tier_ + 1, main_pods_, *meter_);
+    }
+    return true;
+  }
+
+ private:
+  // Tightness is judged by the shape that takes the largest share of what there is.
+  void ChooseMainShape(Domain scope) {
+    double largest = -1;
+    for (const ShapeCount& count : role_->load) {
+      DomainCounts& counts = trial_->gauges().OfShape(count.shape).Under(role_->topology);
+      const std::int64_t pods = outlook_->pods[count.shape].high;
+      const double share = static_cast<double>(pods) / static_cast<double>(1 + counts.In(scope));
+      if (share <= largest) continue;
+      largest = share;
+      main_ = &counts;
+      main_pods_ = pods;
+    }
+  }
+
+  [[nodiscard]] bool TakesAPod(Domain domain) const {
+    if (main_->In(domain) > 0) return true;
+    return std::any_of(role_->load.begin(), role_->load.end(), [&](const ShapeCount& count) {
+      return trial_->gauges().OfShape(count.shape).Under(role_->topology).In(domain) > 0;
+    });
+  }
+
+  const Trial* trial_;
+  const Role* role_;
+  const DomainTree* tree_;
+  UnitId twins_;
+  Tier tier_;
+  const Outlook* outlook_;
+  bool roomy_;
+  Meter* meter_;
+  Needs whole_;
+  Needs least_;
+  Ranking ranking_;
+  DomainCounts* main_ = nullptr;
+  std::int64_t main_pods_ = 0;
+  absl::flat_hash_map<Domain, std::int64_t> hinted_;  // room on hinted nodes
+};
+
+// Whether swapping two nodes in the rest of any plan gives a plan that is just as good.
+inline bool Interchangeable(const Trial& trial, Slot a, Slot b) {
+  const Problem& problem = trial.problem();
+  for (std::size_t shape = 0; shape < problem.shapes.size(); ++shape) {
+    const FitCounts& counts = trial.gauges().OfShape(shape);
+    if (counts.On(a) != counts.On(b)) return false;
+    if (counts.On(a) == 0 || problem.shapes.size() == 1) continue;
+    for (const Amount& amount : counts.demand()) {
+      if (trial.room().At(a, amount.resource) != trial.room().At(b, amount.resource)) return false;
+    }
+  }
+  for (const TopologyId topology : problem.topologies) {
+    const DomainTree& tree = (*problem.trees)[topology];
+    if (tree.Parent(Domain(a)) != tree.Parent(Domain(b))) return false;
+  }
+  return !trial.has_node_rules() || (!trial.Involves(a) && !trial.Involves(b));
+}
+
+}  // namespace gangfit::detail

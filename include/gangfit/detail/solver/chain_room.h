@@ -1,0 +1,157 @@
+// How many of a chain's pods each domain holds under its segments and spreads, and which nodes they
+// take once locality has no more to say.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "gangfit/detail/fit/domain_counts.h"
+#include "gangfit/detail/solver/chain.h"
+#include "gangfit/detail/solver/meter.h"
+
+namespace gangfit::detail {
+
+struct Share {
+  Domain domain;
+  std::int64_t pods = 0;
+};
+
+using Shares = absl::InlinedVector<Share, 32>;
+
+class ChainRoom {
+ public:
+  ChainRoom(const Chain& chain, DomainCounts& counts, Meter& meter)
+      : chain_(&chain), counts_(&counts), tree_(&counts.tree()), meter_(&meter) {}
+
+  [[nodiscard]] const Chain& chain() const { return *chain_; }
+  [[nodiscard]] DomainCounts& counts() const { return *counts_; }
+  [[nodiscard]] const DomainTree& tree() const { return *tree_; }
+
+  // Exact: the domain can take any multiple of its granule up to this.
+  std::int64_t Capacity(Domain domain) {
+    const Tier tier = tree_->TierOf(domain);
+    if (tier >= chain_->last_ruled || counts_->In(domain) == 0) {
+      return chain_->Round(tier, counts_->In(domain));
+    }
+    meter_->Charge(tree_->Children(domain).size());
+    std::int64_t total = 0;
+    for (const Domain child : tree_->Children(domain)) total += Capacity(child);
+    return chain_->Round(tier, total);
+  }
+
+  // The children that hold any pod, with their capacities, in tree order.
+  Shares Children(Domain domain) {
+    meter_->Charge(tree_->Children(domain).size());
+    Shares children;
+    for (const Domain child : tree_->Children(domain)) {
+      if (const std::int64_t pods = Capacity(child); pods > 0) children.push_back({child, pods});
+    }
+    return children;
+  }
+
+  void SortInTreeOrder(Share* first, Share* last) const {
+    const auto before = [&](const Share& a, const Share& b) {
+      return tree_->Before(a.domain, b.domain);
+    };
+    if (!std::is_sorted(first, last, before)) std::sort(first, last, before);
+  }
+
+  // Puts the pods where there is least room, which keeps large gaps whole. Appends a share for
+  // each node, in tree order.
+  void Pack(Domain domain, std::int64_t pods, std::vector<Share>& nodes) {
+    if (domain.is_node()) {
+      nodes.push_back({domain, pods});
+    } else if (pods == counts_->In(domain)) {
+      TakeAll(domain, nodes);
+    } else if (tree_->TierOf(domain) >= chain_->last_ruled) {
+      PackNodes(domain, pods, nodes);
+    } else {
+      PackChildren(domain, pods, nodes);
+    }
+  }
+
+ private:
+  void TakeAll(Domain domain, std::vector<Share>& nodes) {
+    meter_->Charge(tree_->Children(domain).size());
+    for (const Domain child : tree_->Children(domain)) {
+      const std::int64_t pods = counts_->In(child);
+      if (pods == 0) continue;
+      if (child.is_node()) {
+        nodes.push_back({child, pods});
+      } else {
+        TakeAll(child, nodes);
+      }
+    }
+  }
+
+  void PackChildren(Domain domain, std::int64_t pods, std::vector<Share>& nodes) {
+    Shares children = Children(domain);
+    std::stable_sort(children.begin(), children.end(), [&](const Share& a, const Share& b) {
+      return counts_->In(a.domain) < counts_->In(b.domain);
+    });
+    std::size_t used = 0;
+    for (; pods > 0; ++used) {
+      children[used].pods = std::min(children[used].pods, pods);
+      pods -= children[used].pods;
+    }
+    children.resize(used);
+    SortInTreeOrder(children.begin(), children.end());
+    for (const Share& child : children) Pack(child.domain, child.pods, nodes);
+  }
+
+  // Best first through the tree: the nodes that hold fewest, in the racks that do.
+  void PackNodes(Domain domain, std::int64_t pods, std::vector<Share>& nodes) {
+    struct Entry {
+      NodeExtremes key;
+      std::int64_t turn;  // makes ties go depth first, in tree order
+      Domain domain;
+    };
+    const auto later = [](const Entry& a, const Entry& b) {
+      return std::tie(a.key.least, a.key.least_parent, b.turn) >
+             std::tie(b.key.least, b.key.least_parent, a.turn);
+    };
+    const std::size_t first = nodes.size();
+    absl::InlinedVector<Entry, 64> heap{{counts_->Extremes(domain), 0, domain}};
+    for (std::int64_t turn = 0; pods > 0;) {
+      std::pop_heap(heap.begin(), heap.end(), later);
+      const Entry next = heap.back();
+      heap.pop_back();
+      const bool rack = tree_->TierOf(next.domain) + 1 == tree_->node_tier();
+      if (next.domain.is_node() || (rack && next.key.least == next.key.most)) {
+        pods -= TakeInOrder(next.domain, pods, nodes);
+        continue;
+      }
+      const auto children = tree_->Children(next.domain);
+      meter_->Charge(2 * children.size());
+      for (auto child = children.rbegin(); child != children.rend(); ++child) {
+        if (counts_->In(*child) == 0) continue;
+        heap.push_back({counts_->Extremes(*child), ++turn, *child});
+        std::push_heap(heap.begin(), heap.end(), later);
+      }
+    }
+    SortInTreeOrder(nodes.data() + first, nodes.data() + nodes.size());
+  }
+
+  // From a node, or from the nodes of a rack. Returns how many of `wanted` it took.
+  std::int64_t TakeInOrder(Domain domain, std::int64_t wanted, std::vector<Share>& nodes) {
+    const auto from = domain.is_node() ? absl::MakeConstSpan(&domain, 1) : tree_->Children(domain);
+    std::int64_t taken = 0;
+    for (std::size_t i = 0; i < from.size() && taken < wanted; ++i) {
+      const std::int64_t pods = std::min(wanted - taken, counts_->In(from[i]));
+      if (pods > 0) nodes.push_back({from[i], pods});
+      taken += pods;
+    }
+    return taken;
+  }
+
+  const Chain* chain_;
+  DomainCounts* counts_;
+  const DomainTree* tree_;
+  Meter* meter_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,128 @@
+// The bound on locality cost: the cost so far, plus the fewest further domains that could hold the
+// pods still due from each copy with a preference.
+//
+// Pods are due because of minimums, and because the plan must reach a number of pods: whatever a
+// unit's siblings cannot supply of that, it must.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/solver/cover.h"
+#include "gangfit/detail/solver/lookahead.h"
+#include "gangfit/detail/solver/meter.h"
+#include "gangfit/detail/solver/problem.h"
+#include "gangfit/detail/solver/trial.h"
+
+namespace gangfit::detail {
+
+class CostBound {
+ public:
+  CostBound(const Trial& trial, Meter& meter)
+      : trial_(&trial), problem_(&trial.problem()), meter_(&meter) {}
+
+  // False if every completion with `more_pods` further pods costs `ceiling` or more. `prospects`
+  // are the root's.
+  bool MayCostLess(absl::Span<const Prospect> prospects, std::int64_t more_pods,
+                   const Cost& ceiling) {
+    ShareOut(prospects, more_pods);
+    for (std::size_t level = 0; level < ceiling.size(); ++level) {
+      std::int64_t least = trial_->cost()[level];
+      for (std::size_t i = 0; i < prospects.size() && least <= ceiling[level]; ++i) {
+        const UnitId unit = prospects[i].unit;
+        if (dues_[i].copies > 0 && level < problem_->RoleOf(unit).preferred_levels &&
+            problem_->units[unit].kind != UnitKind::kCopies) {
+          least += dues_[i].copies * Added(prospects[i], dues_[i], level);
+        }
+      }
+      if (least != ceiling[level]) return least < ceiling[level];
+    }
+    return false;
+  }
+
+ private:
+  struct Due {
+    std::int64_t copies = 0;   // in the whole gang, that must be on
+    std::int64_t pods = 0;     // from each of them
+    std::int64_t domains = 0;  // further ones that each needs, at the last level looked at
+  };
+
+  void ShareOut(absl::Span<const Prospect> prospects, std::int64_t more_pods) {
+    meter_->Charge(2 * prospects.size());
+    dues_.assign(prospects.size(), {});
+    dues_[0] = {1, std::max(more_pods, prospects[0].each.Least())};
+    for (std::size_t i = 1; i < prospects.size(); ++i) {
+      const Prospect& own = prospects[i];
+      const Prospect& parent = prospects[own.parent];
+      const std::int64_t pods = dues_[own.parent].pods - (parent.children_most - own.most);
+      std::int64_t on = own.each.most > 0 ? DivideUp(pods, own.each.most) : 0;
+      if ((*trial_)[own.unit].status == Switch::kOn) {
+        on = 1;
+      } else if (!problem_->units[own.unit].met) {
+        on = std::max(on, own.copies - parent.leeway);
+      }
+      dues_[i] = {dues_[own.parent].copies * on,
+                  std::max(own.each.Least(), pods - (own.copies - 1) * own.each.most)};
+    }
+  }
+
+  // The least that one copy adds to the cost at this level. Levels must come broadest first.
+  std::int64_t Added(const Prospect& prospect, Due& due, std::size_t level) {
+    const UnitId unit = prospect.unit;
+    const Role& role = problem_->RoleOf(unit);
+    const DomainTree& tree = problem_->TreeOf(role);
+    const Tier tier = tree.TierOfLevel(level);
+    if (tier <= role.required || tier <= tree.TierOf(prospect.scope)) return 0;
+
+    used_.clear();
+    for (const Domain domain : trial_->Used(unit)) {
+      if (tree.TierOf(domain) == tier) used_.push_back(domain);
+    }
+    meter_->Charge(1 + trial_->Used(unit).size());
+    const Tier split = (*trial_)[unit].split;
+    if (split != 0 && tier >= split) due.domains = std::max(due.domains, 2 - std::ssize(used_));
+    if (due.pods > 0) {
+      due.domains = std::max(
+          {due.domains, ByCapacity(prospect, due.pods, tier), BySpread(prospect, due.pods, tier)});
+    }
+    return used_.empty() ? std::max<std::int64_t>(0, due.domains - 1) : due.domains;
+  }
+
+  std::int64_t ByCapacity(const Prospect& prospect, std::int64_t pods, Tier tier) {
+    const auto is_used = [&](Domain domain) { return trial_->Presence(prospect.unit, domain) > 0; };
+    std::int64_t domains = 0;
+    for (const Gauge& gauge : trial_->gauges()) {
+      DomainCounts& counts = gauge.counts->Under(problem_->RoleOf(prospect.unit).topology);
+      std::int64_t rest = prospect.each.LightestWeight(gauge, pods);
+      for (const Domain domain : used_) rest -= counts.In(domain);
+      meter_->Charge(2 + used_.size() / 2);
+      if (rest <= domains) continue;
+      domains = std::max(domains,
+                         used_.empty()
+                             ? FewestDomains(counts, prospect.scope, tier, rest, *meter_)
+                             : FewestDomains(counts, prospect.scope, tier, rest, is_used, *meter_));
+    }
+    return domains;
+  }
+
+  [[nodiscard]] std::int64_t BySpread(const Prospect& prospect, std::int64_t pods,
+                                      Tier tier) const {
+    const SpreadRule& rule = problem_->RoleOf(prospect.unit).spread_pods;
+    if (rule.tier != tier || rule.max >= kMaxFit) return 0;
+    for (const Domain domain : used_) {
+      pods -= std::max<std::int64_t>(0, rule.max - trial_->Presence(prospect.unit, domain));
+    }
+    return DivideUp(pods, rule.max);
+  }
+
+  const Trial* trial_;
+  const Problem* problem_;
+  Meter* meter_;
+  std::vector<Due> dues_;
+  std::vector<Domain> used_;
+};
+
+}  // namespace gangfit::detail

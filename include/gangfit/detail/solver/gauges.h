@@ -1,0 +1,191 @@
+// The capacities by which one gang is measured, drawn from the fit index.
+//
+// A gauge is a count per node, and a weight per pod shape, such that the pods on a node never weigh
+// more than its count. Each shape has a gauge, which sees fragmentation. Each resource that shapes
+// compete for has one too, which sees the competition.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <numeric>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/fit/fit_counts.h"
+#include "gangfit/detail/fit/fit_index.h"
+#include "gangfit/detail/solver/problem.h"
+
+namespace gangfit::detail {
+
+struct Weight {
+  std::size_t shape = 0;
+  std::int64_t each = 0;  // positive
+};
+
+struct Gauge {
+  FitCounts* counts = nullptr;
+  absl::InlinedVector<Weight, 4> weights;  // lightest first
+
+  template <class PodsOfShape>
+  [[nodiscard]] std::int64_t Weigh(const PodsOfShape& pods) const {
+    std::int64_t total = 0;
+    for (const Weight& weight : weights) total += weight.each * pods(weight.shape);
+    return total;
+  }
+};
+
+// Gauge i is that of shape i; the resources' follow. Masked nodes count zero while this lives, so
+// only one on the free room may live at a time.
+class Gauges {
+ public:
+  Gauges(const Problem& problem, const State& state, FitIndex& index, Basis basis = Basis::kFree)
+      : problem_(&problem), state_(&state), index_(&index), basis_(basis) {
+    for (const Shape& shape : problem.shapes) AddShape(shape);
+    if (problem.shapes.size() > 1) AddResources();
+  }
+  Gauges(const Gauges&) = delete;
+  Gauges& operator=(const Gauges&) = delete;
+  Gauges(Gauges&&) = delete;
+  Gauges& operator=(Gauges&&) = delete;
+  ~Gauges() {
+    for (const Masked& masked : masked_) masked.counts->Set(masked.node, masked.count);
+  }
+
+  [[nodiscard]] std::size_t size() const { return gauges_.size(); }
+  [[nodiscard]] const Gauge* begin() const { return gauges_.begin(); }
+  [[nodiscard]] const Gauge* end() const { return gauges_.end(); }
+  const Gauge& operator[](std::size_t i) const { return gauges_[i]; }
+  [[nodiscard]] FitCounts& OfShape(std::size_t shape) const { return *gauges_[shape].counts; }
+
+  // Whether any node is open to the shape, full or not.
+  [[nodiscard]] bool AnyEligible(std::size_t shape) const {
+    if (OfShape(shape).Under(problem_->topologies[0]).In(Domain::Root()) > 0) return true;
+    const std::vector<bool> denied = Denied(problem_->shapes[shape].masks);
+    for (std::size_t i = 0; i < denied.size(); ++i) {
+      if (!denied[i] && OfShape(shape).eligibility().Admits(Slot(i))) return true;
+    }
+    return false;
+  }
+
+  // By slot.
+  [[nodiscard]] std::vector<bool> Denied(const std::vector<const NodeMask*>& masks) const {
+    std::vector<bool> denied(state_->nodes().size());
+    for (const NodeMask* mask : masks) {
+      ForEachDenied(*mask, [&](Slot node) { denied[node.index()] = true; });
+    }
+    return denied;
+  }
+
+ private:
+  using Masks = std::vector<const NodeMask*>;
+
+  struct Masked {
+    FitCounts* counts;
+    Slot node;
+    std::int32_t count;
+  };
+
+  // A pod that asks at least as much, on the same nodes, takes one of this shape's places too.
+  void AddShape(const Shape& shape) {
+    Gauge& gauge = gauges_.emplace_back(Gauge{&CountsOf(shape.demand, shape.filter, shape.masks)});
+    for (std::size_t i = 0; i < problem_->shapes.size(); ++i) {
+      const Shape& other = problem_->shapes[i];
+      const auto asks_as_much = [&](const auto& request) {
+        const auto found = other.requests->find(request.first);
+        return (found == other.requests->end() ? 0 : found->second) >= request.second;
+      };
+      if (&other == &shape ||
+          (other.filter == shape.filter && other.masks == shape.masks &&
+           std::all_of(shape.requests->begin(), shape.requests->end(), asks_as_much))) {
+        gauge.weights.push_back({i, 1});
+      }
+    }
+  }
+
+  void AddResources() {
+    std::map<std::string_view, std::vector<Weight>> requests;  // by name: ids depend on history
+    for (std::size_t i = 0; i < problem_->shapes.size(); ++i) {
+      requests[kPodsName].push_back({i, 1});
+      for (const auto& [name, amount] : *problem_->shapes[i].requests) {
+        if (amount > 0) requests[name].push_back({i, amount});
+      }
+    }
+    for (const auto& [name, amounts] : requests) {
+      if (amounts.size() > 1) AddResource(state_->resources()->Find(std::string(name)), amounts);
+    }
+  }
+
+  // Counts in the largest step that divides all the amounts, or a coarser one if the gang would
+  // otherwise weigh more than a node's count can say.
+  void AddResource(ResourceId resource, const std::vector<Weight>& amounts) {
+    const Shape& first = problem_->shapes[amounts.front().shape];
+    bool same_filter = true;
+    bool same_masks = true;
+    std::int64_t step = 0;
+    std::int64_t largest = 0;
+    for (const Weight& amount : amounts) {
+      same_filter = same_filter && problem_->shapes[amount.shape].filter == first.filter;
+      same_masks = same_masks && problem_->shapes[amount.shape].masks == first.masks;
+      step = std::gcd(step, amount.each);
+      largest = std::max(largest, amount.each);
+    }
+    const std::int64_t heaviest =
+        kMaxFit / std::max<std::int64_t>(1, problem_->roles[kRootRole].pods);
+    if (largest / step > heaviest) step = (largest - 1) / heaviest + 1;
+
+    Gauge& gauge = gauges_.emplace_back(
+        Gauge{&CountsOf({{resource, step}}, same_filter ? first.filter : NodeFilter::Widest(),
+                        same_masks ? first.masks : Masks())});
+    for (const Weight& amount : amounts) {
+      if (amount.each >= step) gauge.weights.push_back({amount.shape, amount.each / step});
+    }
+    std::stable_sort(gauge.weights.begin(), gauge.weights.end(),
+                     [](const Weight& a, const Weight& b) { return a.each < b.each; });
+  }
+
+  FitCounts& CountsOf(const Amounts& demand, const NodeFilter& filter, const Masks& masks) {
+    if (masks.empty() || basis_ != Basis::kFree) return index_->Get(demand, filter, basis_);
+    auto known = std::find(mask_sets_.begin(), mask_sets_.end(), masks);
+    if (known == mask_sets_.end()) known = mask_sets_.insert(known, masks);
+    const std::size_t copy = 1 + static_cast<std::size_t>(known - mask_sets_.begin());
+    FitCounts& counts = index_->Get(demand, filter, basis_, copy);
+    for (const NodeMask* mask : masks) {
+      ForEachDenied(*mask, [&](Slot node) {
+        if (counts.On(node) == 0) return;
+        masked_.push_back({&counts, node, counts.On(node)});
+        counts.Set(node, 0);
+      });
+    }
+    return counts;
+  }
+
+  template <class Visit>
+  void ForEachDenied(const NodeMask& mask, const Visit& visit) const {
+    for (const std::string& name : mask.deny) {
+      if (const Slot node = state_->FindNode(name); node.valid()) visit(node);
+    }
+    if (!mask.allow) return;
+    std::vector<bool> allowed(state_->nodes().size());
+    for (const std::string& name : *mask.allow) {
+      if (const Slot node = state_->FindNode(name); node.valid()) allowed[node.index()] = true;
+    }
+    for (std::size_t i = 0; i < allowed.size(); ++i) {
+      if (!allowed[i] && state_->nodes()[Slot(i)]) visit(Slot(i));
+    }
+  }
+
+  const Problem* problem_;
+  const State* state_;
+  FitIndex* index_;
+  Basis basis_;
+  absl::InlinedVector<Gauge, 2> gauges_;
+  std::vector<Masks> mask_sets_;
+  std::vector<Masked> masked_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,56 @@
+// Counts work against a budget, so that a search ends at the same point on every machine.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <concepts>
+#include <cstdint>
+#include <optional>
+
+#include "gangfit/gang.h"
+
+namespace gangfit::detail {
+
+enum class Stop { kNone, kBudget, kDeadline, kCancelled };
+
+// A unit is about one domain looked at. Nothing but Out() may depend on the budget: that makes a
+// search a prefix of any with a larger one, so an interrupted search replays from the work it
+// spent.
+class Meter {
+ public:
+  explicit Meter(std::int64_t budget) : budget_(budget) {}
+  Meter(std::int64_t budget, const PlaceOptions& options)
+      : budget_(budget), deadline_(options.deadline), cancel_(options.cancel) {}
+
+  [[nodiscard]] std::int64_t spent() const { return spent_; }
+  [[nodiscard]] Stop stop() const { return stop_; }
+
+  void Charge(std::integral auto work) {
+    if (stop_ == Stop::kNone) spent_ += static_cast<std::int64_t>(work);
+  }
+
+  // Once true, always true.
+  bool Out() {
+    if (stop_ != Stop::kNone) return true;
+    if (spent_ >= budget_) {
+      stop_ = Stop::kBudget;
+    } else if (spent_ >= next_poll_) {
+      next_poll_ = spent_ + kPollEvery;
+      if (cancel_ != nullptr && cancel_->load(std::memory_order_relaxed)) stop_ = Stop::kCancelled;
+      if (deadline_ && std::chrono::steady_clock::now() >= *deadline_) stop_ = Stop::kDeadline;
+    }
+    return stop_ != Stop::kNone;
+  }
+
+ private:
+  static constexpr std::int64_t kPollEvery = 4096;
+
+  std::int64_t budget_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
+  const std::atomic<bool>* cancel_ = nullptr;
+  std::int64_t spent_ = 0;
+  std::int64_t next_poll_ = 0;
+  Stop stop_ = Stop::kNone;
+};
+
+}  // namespace gangfit::detail

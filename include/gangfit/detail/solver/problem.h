@@ -1,0 +1,168 @@
+// A gang compiled against one state: a tree in which every vertex says "k of these n".
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "gangfit/detail/cluster/node_filter.h"
+#include "gangfit/detail/cluster/resources.h"
+#include "gangfit/detail/ids.h"
+#include "gangfit/detail/topology/domain.h"
+#include "gangfit/detail/topology/domain_tree.h"
+#include "gangfit/gang.h"
+
+namespace gangfit::detail {
+
+using RoleId = Id<struct RoleTag>;
+using UnitId = Id<struct UnitTag>;
+inline constexpr RoleId kRootRole{0};
+inline constexpr UnitId kRootUnit{0};
+
+// The locality cost by level, broadest first. Compared from the left.
+using Cost = absl::InlinedVector<std::int64_t, 4>;
+
+// Pods that fit on the same nodes equally often.
+struct Shape {
+  const Resources* requests = nullptr;
+  Amounts demand;
+  NodeFilter filter;
+  std::vector<const NodeMask*> masks;
+};
+
+struct ShapeCount {
+  std::size_t shape = 0;
+  std::int64_t pods = 0;
+};
+
+// At most `max` in one domain of `tier`. Here and in Role, tier 0 means that there is no rule.
+struct SpreadRule {
+  Tier tier = 0;
+  std::int64_t max = 0;
+};
+
+// What all copies of one Group have in common.
+struct Role {
+  const Group* group = nullptr;
+  RoleId parent;
+  TopologyId topology;
+  Tier required = 0;
+  std::size_t required_level = 0;
+  Tier preferred = 0;
+  std::size_t preferred_levels = 0;  // how many entries of the cost it adds to
+  SpreadRule spread_pods;
+  SpreadRule spread_replicas;
+
+  std::size_t shape = 0;                    // of a leaf
+  std::int64_t pods = 0;                    // in one full copy
+  absl::InlinedVector<ShapeCount, 2> load;  // the same, by shape
+
+  [[nodiscard]] bool is_leaf() const { return group->groups.empty(); }
+};
+
+enum class UnitKind : std::uint8_t {
+  kCopies,  // all copies of a group
+  kInner,   // one copy of an inner group; its children are kCopies
+  kLeaf,    // one copy of a leaf; in place of children it has pods
+};
+
+struct Unit {
+  UnitKind kind = UnitKind::kLeaf;
+  bool met = false;      // with no new pod
+  bool blocked = false;  // takes no new pod
+  RoleId role;
+  UnitId parent;
+  UnitId first_child;
+  std::int32_t size = 0;  // children, or pods
+  std::int32_t minimum = 0;
+  std::int32_t members = 0;  // pods under it that are running or done
+
+  [[nodiscard]] std::size_t children() const {
+    return kind == UnitKind::kLeaf ? 0 : static_cast<std::size_t>(size);
+  }
+  [[nodiscard]] UnitId Child(std::size_t i) const { return UnitId(first_child.index() + i); }
+};
+
+struct Member {
+  UnitId leaf;
+  std::int32_t index = 0;
+  Slot node;  // not valid if it is done
+};
+
+struct Assignment {
+  UnitId leaf;
+  Slot node;
+  std::int32_t pods = 0;
+};
+
+struct Solution {
+  std::vector<Assignment> assignments;
+  std::int64_t pods = 0;
+  Cost cost;
+
+  [[nodiscard]] bool BetterThan(const Solution& other) const {
+    return pods != other.pods ? pods > other.pods : cost < other.cost;
+  }
+};
+
+// Borrows the gang, its options and the state's trees. A parent comes before its children.
+struct Problem {
+  const Forest* trees = nullptr;
+  IdVector<RoleId, Role> roles;
+  IdVector<UnitId, Unit> units;
+  std::vector<Shape> shapes;
+  std::vector<Member> members;                    // by leaf and index
+  absl::InlinedVector<TopologyId, 2> topologies;  // those that some group uses
+  std::size_t levels = 0;                         // entries of the cost
+
+  [[nodiscard]] const Role& RoleOf(UnitId unit) const { return roles[units[unit].role]; }
+  [[nodiscard]] const DomainTree& TreeOf(const Role& role) const { return (*trees)[role.topology]; }
+  [[nodiscard]] std::int64_t Lacking() const {
+    return roles[kRootRole].pods - units[kRootUnit].members;
+  }
+
+  [[nodiscard]] std::int32_t MetChildren(const Unit& unit) const {
+    std::int32_t met = 0;
+    for (std::size_t i = 0; i < unit.children(); ++i) met += units[unit.Child(i)].met ? 1 : 0;
+    return met;
+  }
+
+  // Call this after changing any minimum.
+  void DeriveMet() {
+    for (std::size_t i = units.size(); i-- > 0;) {
+      Unit& unit = units[UnitId(i)];
+      unit.met = (unit.kind == UnitKind::kLeaf ? unit.members : MetChildren(unit)) >= unit.minimum;
+    }
+  }
+
+  // As in "decode[2]/worker", or "decode" for all its copies. The root's is empty.
+  [[nodiscard]] std::string Path(UnitId id) const {
+    if (id == kRootUnit) return "";
+    const Unit& unit = units[id];
+    std::string path = Path(unit.parent);
+    if (unit.kind == UnitKind::kCopies) {
+      if (!path.empty()) path += '/';
+      path += roles[unit.role].group->name;
+    } else if (const Unit& copies = units[unit.parent]; copies.size > 1) {
+      path += '[';
+      path += std::to_string(id.index() - copies.first_child.index());
+      path += ']';
+    }
+    return path;
+  }
+};
+
+inline void AddLoad(absl::InlinedVector<ShapeCount, 2>& load, ShapeCount more) {
+  auto* const same = std::find_if(
+      load.begin(), load.end(), [&](const ShapeCount& count) { return count.shape == more.shape; });
+  if (same == load.end()) {
+    load.push_back(more);
+  } else {
+    same->pods += more.pods;
+  }
+}
+
+}  // namespace gangfit::detail

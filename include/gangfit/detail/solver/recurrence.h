@@ -1,0 +1,268 @@
+// Places a Chain at the lowest locality cost, without search.
+//
+// If one domain of some tier holds all the pods, so does the best plan. So it looks for the
+// narrowest such tier, takes its cheapest and then tightest domain, and shares the pods out below.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/solver/chain.h"
+#include "gangfit/detail/solver/chain_room.h"
+#include "gangfit/detail/solver/cover.h"
+#include "gangfit/detail/solver/gauges.h"
+#include "gangfit/detail/solver/knapsack.h"
+#include "gangfit/detail/solver/meter.h"
+#include "gangfit/detail/solver/problem.h"
+
+namespace gangfit::detail {
+
+class Recurrence {
+ public:
+  // The chain's pods and what they cost, or nothing if the chain alone does not settle how many
+  // there are. If the meter runs out meanwhile, the plan is valid but may not be the cheapest.
+  static std::optional<Solution> Solve(const Problem& problem, const Chain& chain,
+                                       const Gauges& gauges, Meter& meter) {
+    Recurrence recurrence(chain, gauges.OfShape(problem.roles[chain.leaf].shape), meter);
+    std::int64_t pods = chain.pods;
+    Domain home = recurrence.FindHome(pods);
+    if (!home.valid()) {
+      if (!chain.whole_gang || chain.step == 0) return std::nullopt;
+      pods = recurrence.MostInOneDomain() / chain.step * chain.step;
+      if (pods == 0 || pods < chain.minimum) return std::nullopt;
+      home = recurrence.FindHome(pods);
+    }
+    recurrence.nodes_.reserve(static_cast<std::size_t>(pods));
+    recurrence.Fill(home, pods);
+    return Solution{recurrence.DealToLeaves(problem), pods, recurrence.CostOfNodes()};
+  }
+
+ private:
+  // Lower is better, compared from the top.
+  struct Merit {
+    std::int64_t children = 0;         // the fewest that hold the pods, if a preference counts them
+    std::vector<std::int32_t> deeper;  // the same for the tiers below, where there are any
+    std::int64_t room_in_children = 0;
+    std::int64_t room = 0;
+    std::int64_t room_around = 0;
+
+    bool operator<(const Merit& other) const {
+      return std::tie(children, deeper, room_in_children, room, room_around) <
+             std::tie(other.children, other.deeper, other.room_in_children, other.room,
+                      other.room_around);
+    }
+  };
+
+  Recurrence(const Chain& chain, FitCounts& counts, Meter& meter)
+      : chain_(&chain),
+        counts_(&counts.Under(chain.topology)),
+        tree_(&counts_->tree()),
+        meter_(&meter),
+        room_(chain, *counts_, meter),
+        preferred_(chain.preferred) {
+    // Where each node takes one pod, every plan uses as many nodes.
+    if (preferred_ == tree_->node_tier() && counts_->Extremes(Domain::Root()).most == 1)
+      --preferred_;
+  }
+
+  std::int64_t MostInOneDomain() {
+    std::int64_t most = 0;
+    const auto may_beat = [&](Domain domain) {
+      meter_->Charge(1);
+      return counts_->In(domain) > most;
+    };
+    tree_->ForEach(Domain::Root(), chain_->required, may_beat, [&](Domain domain) {
+      most = std::max(most, room_.Capacity(domain));
+      return true;
+    });
+    return most;
+  }
+
+  // The one domain to hold all the pods; not valid if `required` leaves none.
+  Domain FindHome(std::int64_t pods) {
+    const Domain root = Domain::Root();
+    for (Tier tier = std::max(preferred_, chain_->required); tier > 0; --tier) {
+      if (chain_->Round(tier, pods) == pods) {
+        const Domain home = tier >= preferred_ ? Tightest(tier, pods) : Cheapest(tier, pods);
+        if (home.valid()) return home;
+      }
+      if (tier == chain_->required) return {};
+    }
+    return room_.Capacity(root) >= pods ? root : Domain();
+  }
+
+  // Reads each parent's ranked counts, and looks at its children only if one of them could win.
+  Domain Tightest(Tier tier, std::int64_t pods) {
+    Domain best;
+    std::pair<std::int64_t, std::int64_t> best_room{INT64_MAX, 0};
+    const bool nodes = tier == tree_->node_tier();
+    const auto may_hold = [&](Domain domain) {
+      meter_->Charge(1);
+      return counts_->In(domain) >= pods && (!nodes || counts_->Extremes(domain).most >= pods);
+    };
+    tree_->ForEach(Domain::Root(), tier - 1, may_hold, [&](Domain parent) {
+      const std::int64_t around = counts_->In(parent);
+      if (std::pair(pods, around) >= best_room) return true;
+      const auto ranked = counts_->Ranked(parent);
+      const auto* const too_small = std::partition_point(
+          ranked.begin(), ranked.end(), [&](std::int64_t room) { return room >= pods; });
+      if (too_small == ranked.begin() || std::pair(*(too_small - 1), around) >= best_room)
+        return true;
+      meter_->Charge(tree_->Children(parent).size());
+      for (const Domain child : tree_->Children(parent)) {
+        const std::pair room(counts_->In(child), around);
+        if (room.first < pods || room >= best_room || room_.Capacity(child) < pods) continue;
+        best = child;
+        best_room = room;
+      }
+      return true;
+    });
+    return best;
+  }
+
+  Domain Cheapest(Tier tier, std::int64_t pods) {
+    std::vector<std::pair<Merit, Domain>> best;  // ties on `children`, if deeper tiers must decide
+    const bool deep = tier + 1 < preferred_;
+    const auto may_hold = [&](Domain domain) {
+      meter_->Charge(1);
+      return counts_->In(domain) >= pods;
+    };
+    tree_->ForEach(Domain::Root(), tier, may_hold, [&](Domain domain) {
+      std::optional<Merit> merit = MeritByChildren(domain, pods);
+      if (!merit) return true;
+      if (!best.empty()) {
+        if (deep ? merit->children > best[0].first.children : !(*merit < best[0].first))
+          return true;
+        if (!deep || merit->children < best[0].first.children) best.clear();
+      }
+      best.emplace_back(*std::move(merit), domain);
+      return true;
+    });
+    for (std::size_t i = 0; best.size() > 1 && i < best.size(); ++i) {
+      auto split = Knapsack(room_, preferred_, *meter_).Solve(best[i].second, pods);
+      if (!split) return best[0].second;
+      best[i].first.deeper = std::move(split->cost);
+    }
+    const auto cheapest = std::min_element(
+        best.begin(), best.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    return cheapest == best.end() ? Domain() : cheapest->second;
+  }
+
+  // As FewestChildren would fill it; nothing if the pods do not fit.
+  std::optional<Merit> MeritByChildren(Domain domain, std::int64_t pods) {
+    const Tier below = tree_->TierOf(domain) + 1;
+    absl::Span<const std::int64_t> ranked;
+    if (below >= chain_->last_ruled) {
+      ranked = counts_->Ranked(domain);
+    } else {
+      scratch_.clear();
+      for (const Share& child : room_.Children(domain)) scratch_.push_back(child.pods);
+      std::sort(scratch_.begin(), scratch_.end(), std::greater<>());
+      ranked = scratch_;
+    }
+    meter_->Charge(ranked.size() / 4);
+    Merit merit{.room = counts_->In(domain), .room_around = counts_->In(tree_->Parent(domain))};
+    for (std::size_t i = 0; i < ranked.size(); ++i) {
+      ++merit.children;
+      if (const std::int64_t holds = chain_->Round(below, ranked[i]); holds < pods) {
+        pods -= holds;
+        merit.room_in_children += ranked[i];
+        continue;
+      }
+      while (i + 1 < ranked.size() && chain_->Round(below, ranked[i + 1]) >= pods) ++i;
+      merit.room_in_children += ranked[i];
+      return merit;
+    }
+    return std::nullopt;
+  }
+
+  // The roomiest children first, and for what is left the tightest that holds it.
+  Shares FewestChildren(Domain domain, std::int64_t pods) {
+    Shares children = room_.Children(domain);
+    const auto roomier = [&](const Share& a, const Share& b) {
+      if (a.pods != b.pods) return a.pods > b.pods;
+      const std::int64_t a_room = counts_->In(a.domain);
+      const std::int64_t b_room = counts_->In(b.domain);
+      return a_room != b_room ? a_room < b_room : tree_->Before(a.domain, b.domain);
+    };
+    std::sort(children.begin(), children.end(), roomier);
+    std::size_t last = 0;
+    for (; children[last].pods < pods; ++last) pods -= children[last].pods;
+    for (std::size_t i = last + 1; i < children.size() && children[i].pods >= pods; ++i) {
+      if (children[i].pods < children[last].pods) children[last] = children[i];
+    }
+    children[last].pods = pods;
+    children.resize(last + 1);
+    room_.SortInTreeOrder(children.begin(), children.end());
+    return children;
+  }
+
+  void Fill(Domain domain, std::int64_t pods) {
+    const Tier tier = tree_->TierOf(domain);
+    if (tier >= preferred_) {
+      room_.Pack(domain, pods, nodes_);
+      return;
+    }
+    std::optional<Knapsack::Split> split;
+    if (tier + 1 < preferred_) split = Knapsack(room_, preferred_, *meter_).Solve(domain, pods);
+    for (const Share& child : split ? split->children : FewestChildren(domain, pods)) {
+      Fill(child.domain, child.pods);
+    }
+  }
+
+  // In tree order each domain holds whole segments, so consecutive pods make valid copies.
+  [[nodiscard]] std::vector<Assignment> DealToLeaves(const Problem& problem) const {
+    std::vector<Assignment> assignments;
+    assignments.reserve(nodes_.size());
+    std::size_t next_unit = 0;
+    UnitId leaf;
+    std::int64_t lacking = 0;
+    for (auto [node, pods] : nodes_) {
+      while (pods > 0) {
+        while (lacking == 0) {
+          leaf = UnitId(next_unit++);
+          const Unit& unit = problem.units[leaf];
+          if (unit.role == chain_->leaf && unit.kind == UnitKind::kLeaf) lacking = unit.size;
+        }
+        const std::int64_t dealt = std::min(pods, lacking);
+        assignments.push_back({leaf, node.slot(), static_cast<std::int32_t>(dealt)});
+        pods -= dealt;
+        lacking -= dealt;
+      }
+    }
+    return assignments;
+  }
+
+  [[nodiscard]] Cost CostOfNodes() const {
+    Cost cost(chain_->preferring.size());
+    if (chain_->preferred == 0) return cost;
+    absl::InlinedVector<std::int64_t, 6> further(tree_->node_tier() + 1);  // domains, by tier
+    for (std::size_t i = 1; i < nodes_.size(); ++i) {
+      Domain a = nodes_[i - 1].domain;
+      Domain b = nodes_[i].domain;
+      for (Tier tier = tree_->node_tier(); a != b; a = tree_->Parent(a), b = tree_->Parent(b)) {
+        ++further[tier--];
+      }
+    }
+    for (std::size_t level = 0; level < cost.size(); ++level) {
+      cost[level] = chain_->preferring[level] * further[tree_->TierOfLevel(level)];
+    }
+    return cost;
+  }
+
+  const Chain* chain_;
+  DomainCounts* counts_;
+  const DomainTree* tree_;
+  Meter* meter_;
+  ChainRoom room_;
+  Tier preferred_;
+  std::vector<Share> nodes_;  // in tree order
+  std::vector<std::int64_t> scratch_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,66 @@
+// Counts the nodes that take no pod of one leaf, by cause.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/solver/reach.h"
+#include "gangfit/detail/solver/trial.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// Fills in the blocker's `leaf`, `ruled_out` (most nodes first) and `open_nodes`. The trial has
+// only the running members.
+inline void CountRuledOut(const Trial& trial, const State& state, UnitId leaf, Blocker& blocker) {
+  const std::size_t shape = trial.problem().RoleOf(leaf).shape;
+  const FitCounts& counts = trial.gauges().OfShape(shape);
+  const std::vector<bool> denied = trial.gauges().Denied(trial.problem().shapes[shape].masks);
+  const Region region = trial.RegionOf(leaf);
+  const Reach reach(trial, leaf, region);
+  const bool anchored = reach.start() != Domain::Root();
+  const Amounts& demand = counts.demand();
+
+  std::array<std::int64_t, static_cast<std::size_t>(Cause::kInsufficientResource)> by_cause{};
+  std::vector<std::int64_t> by_resource(demand.size());
+  const auto count = [&](Cause cause) { ++by_cause[static_cast<std::size_t>(cause)]; };
+  for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+    const Slot node(i);
+    if (!state.nodes()[node]) continue;
+    if (!counts.eligibility().Admits(node)) {
+      count(counts.eligibility().CauseAt(node));
+    } else if (denied[i]) {
+      count(Cause::kMasked);
+    } else if (anchored && !reach.InRegion(Domain(node))) {
+      count(Cause::kOutsideAnchor);
+    } else if (counts.On(node) > 0) {
+      ++blocker.open_nodes;
+    } else {
+      std::size_t lacking = 0;
+      while (state.free().At(node, demand[lacking].resource) >= demand[lacking].value) ++lacking;
+      ++by_resource[lacking];
+    }
+  }
+
+  std::vector<RuledOut>& ruled_out = blocker.ruled_out;
+  for (std::size_t i = 0; i < by_cause.size(); ++i) {
+    ruled_out.push_back({static_cast<Cause>(i), "", by_cause[i]});
+  }
+  std::size_t next = 0;  // the demand lists the positive requests in order, and then "pods"
+  for (const auto& [name, amount] : *trial.problem().shapes[shape].requests) {
+    if (amount > 0) ruled_out.push_back({Cause::kInsufficientResource, name, by_resource[next++]});
+  }
+  ruled_out.push_back({Cause::kInsufficientResource, std::string(kPodsName), by_resource[next]});
+  std::erase_if(ruled_out, [](const RuledOut& entry) { return entry.nodes == 0; });
+  std::stable_sort(ruled_out.begin(), ruled_out.end(),
+                   [](const RuledOut& a, const RuledOut& b) { return a.nodes > b.nodes; });
+  blocker.leaf = trial.problem().Path(leaf);
+}
+
+}  // namespace gangfit::detail

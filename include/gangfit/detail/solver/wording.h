@@ -1,0 +1,222 @@
+// Puts what blocks a gang into a Blocker and one sentence.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/solver/blame.h"
+#include "gangfit/detail/solver/problem.h"
+#include "gangfit/detail/solver/ruled_out.h"
+#include "gangfit/detail/solver/trial.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// Writes `blocker` and `message` of one plan. The trial has only the running members.
+class Wording {
+ public:
+  Wording(const Trial& trial, const Minimums& minimums, const State& state, Plan& plan)
+      : trial_(&trial),
+        problem_(&trial.problem()),
+        minimums_(&minimums),
+        state_(&state),
+        plan_(&plan) {}
+
+  void BrokenAnchor(UnitId copy) {
+    Blocker& blocker = Describe(copy, {});
+    const Role& role = problem_->RoleOf(copy);
+    const Level& level = problem_->TreeOf(role).topology().levels[role.required_level];
+    std::set<std::string> domains;
+    std::set<std::string> unlabelled;
+    for (const Member& member : problem_->members) {
+      if (!member.node.valid() || !IsUnder(member.leaf, copy)) continue;
+      const NodeRecord& node = *state_->nodes()[member.node];
+      if (LevelValue(node, level.key).empty()) unlabelled.insert(node.name);
+      domains.insert(DomainAround(member.node, role));
+    }
+    blocker.level = level.name;
+    plan_->message = fmt::format("{} must stay in one {}, but ", Subject(), level.name) +
+                     (unlabelled.empty() ? fmt::format("its running pods are in both {} and {}",
+                                                       *domains.begin(), *domains.rbegin())
+                                         : fmt::format("a pod of it runs on {}, which is in no {}",
+                                                       *unlabelled.begin(), level.name));
+  }
+
+  void NoEligibleNode(UnitId leaf) {
+    const Blocker& blocker = Describe(leaf, {});
+    plan_->message = fmt::format("no node is open to {}: ", Subject());
+    if (blocker.ruled_out.empty()) plan_->message += "the cluster has none";
+    for (const RuledOut& entry : blocker.ruled_out) {
+      if (&entry != blocker.ruled_out.data()) plan_->message += ", ";
+      plan_->message += Phrase(entry);
+    }
+  }
+
+  void Shortfall(const Blame& blame) {
+    Blocker& blocker = Describe(blame.unit, blame.nearest);
+    const Unit& unit = problem_->units[blame.unit];
+    std::string within;
+    std::string holder = "the cluster";
+    if (const UnitId confined = Confining(blame.unit); confined.valid()) {
+      const Role& role = problem_->RoleOf(confined);
+      blocker.level = problem_->TreeOf(role).topology().levels[role.required_level].name;
+      const Slot anchor = (*trial_)[confined].witness;
+      within = fmt::format(" in one {}", blocker.level);
+      holder = fmt::format("every {}", blocker.level);
+      if (anchor.valid()) {
+        blocker.domain = DomainAround(anchor, role);
+        holder = fmt::format("running pods tie it to {}, which", blocker.domain);
+      } else if (!blame.nearest.assignments.empty()) {
+        blocker.domain = DomainAround(blame.nearest.assignments.front().node, role);
+        holder = fmt::format("the best {}, {},", blocker.level, blocker.domain);
+      }
+    }
+    plan_->message =
+        fmt::format("{} needs {}{}{}; {} {} {}", Subject(),
+                    Count(blocker.needed, unit.members > 0 ? "more pod" : "pod"), within,
+                    OtherRules(blame.unit), holder,
+                    blame.nearest_proved ? "holds" : "was found to hold", blocker.fitting);
+    const bool says_why = blocker.level.empty() || blocker.open_nodes == 0;
+    for (const RuledOut& entry : blocker.ruled_out) {
+      if (!says_why || entry.cause == Cause::kOutsideAnchor) continue;
+      const bool other = blocker.leaf != problem_->Path(blame.unit);
+      plan_->message +=
+          fmt::format(" ({}{})", other ? "for " + blocker.leaf + ", " : "", Phrase(entry));
+      break;
+    }
+  }
+
+ private:
+  static std::string Count(std::int64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  }
+
+  static std::string Phrase(const RuledOut& entry) {
+    const std::string nodes = Count(entry.nodes, "node");
+    const std::string_view is = entry.nodes == 1 ? "is" : "are";
+    const std::string_view has = entry.nodes == 1 ? "has" : "have";
+    switch (entry.cause) {
+      case Cause::kUnschedulable:
+        return fmt::format("{} {} unschedulable", nodes, is);
+      case Cause::kNodeSelector:
+        return fmt::format("{} {} outside its node selector", nodes, is);
+      case Cause::kNodeAffinity:
+        return fmt::format("{} {} outside its node affinity", nodes, is);
+      case Cause::kTaint:
+        return fmt::format("{} {} a taint that it does not tolerate", nodes, has);
+      case Cause::kMissingLevelLabel:
+        return fmt::format("{} {} no label for a level that it needs", nodes, has);
+      case Cause::kMasked:
+        return fmt::format("{} {} masked", nodes, is);
+      case Cause::kOutsideAnchor:
+        return fmt::format("{} {} outside the domain of its running pods", nodes, is);
+      case Cause::kInsufficientResource:
+        break;
+    }
+    if (entry.resource == kPodsName) return fmt::format("{} {} at the pod limit", nodes, is);
+    return fmt::format("{} {} too little free {}", nodes, has, entry.resource);
+  }
+
+  [[nodiscard]] const std::string& Subject() const {
+    return plan_->blocker.group.empty() ? plan_->gang : plan_->blocker.group;
+  }
+
+  [[nodiscard]] bool IsUnder(UnitId unit, UnitId ancestor) const {
+    while (unit > ancestor) unit = problem_->units[unit].parent;
+    return unit == ancestor;
+  }
+
+  [[nodiscard]] std::string DomainAround(Slot node, const Role& role) const {
+    const DomainTree& tree = problem_->TreeOf(role);
+    const Domain domain = tree.Ancestor(Domain(node), role.required);
+    return domain.is_node() ? state_->nodes()[node]->name : tree.Path(domain);
+  }
+
+  Blocker& Describe(UnitId id, const Solution& nearest) {
+    const Unit& unit = problem_->units[id];
+    Blocker& blocker = plan_->blocker;
+    // What holds for one fresh copy holds for any, so it goes by the name of the group.
+    const bool fresh = id != kRootUnit && unit.kind != UnitKind::kCopies && unit.members == 0;
+    blocker.group = problem_->Path(fresh ? unit.parent : id);
+    blocker.needed = minimums_->Pods(id);
+    blocker.fitting = nearest.pods;
+    IdVector<UnitId, std::int64_t> got(problem_->units.size());
+    for (const Assignment& assignment : nearest.assignments)
+      got[assignment.leaf] += assignment.pods;
+    CountRuledOut(*trial_, *state_, ShortestLeaf(id, got).second, blocker);
+    return blocker;
+  }
+
+  // The needed leaf that is furthest from its minimum, and how far.
+  [[nodiscard]] std::pair<std::int64_t, UnitId> ShortestLeaf(
+      UnitId id, const IdVector<UnitId, std::int64_t>& got) const {
+    const Unit& unit = problem_->units[id];
+    if (unit.kind == UnitKind::kLeaf) return {minimums_->Pods(id) - got[id], id};
+    std::vector<UnitId> children = minimums_->NeededChildren(id);
+    if (children.empty()) children.push_back(unit.first_child);
+    std::pair<std::int64_t, UnitId> shortest{-1, UnitId()};
+    for (const UnitId child : children) {
+      if (const auto leaf = ShortestLeaf(child, got); leaf.first > shortest.first) shortest = leaf;
+    }
+    return shortest;
+  }
+
+  // The innermost copy, at or above the unit, that has a required level.
+  [[nodiscard]] UnitId Confining(UnitId id) const {
+    while (id.valid() &&
+           (problem_->units[id].kind == UnitKind::kCopies || problem_->RoleOf(id).required == 0)) {
+      id = problem_->units[id].parent;
+    }
+    return id;
+  }
+
+  // The rules that bear on the unit besides the innermost required level, each after a comma.
+  [[nodiscard]] std::string OtherRules(UnitId id) const {
+    std::string rules;
+    const Unit& unit = problem_->units[id];
+    const Group& group = *problem_->RoleOf(id).group;
+    if (unit.kind == UnitKind::kCopies) {
+      rules += ", as " + Count(std::ssize(minimums_->NeededChildren(id)), "replica");
+      if (!group.required.empty()) rules += fmt::format(" each in one {}", group.required);
+    }
+    for (const Group& child : group.groups) {
+      if (child.required.empty() || unit.kind == UnitKind::kCopies) continue;
+      rules += fmt::format(", with {}{} in one {}", child.replicas > 1 ? "each " : "", child.name,
+                           child.required);
+      break;
+    }
+    const UnitId confining = Confining(id);
+    for (RoleId at = unit.role; at.valid(); at = problem_->roles[at].parent) {
+      const Role& role = problem_->roles[at];
+      const Group& above = *role.group;
+      if (role.required != 0 && confining.valid() && at != unit.role &&
+          role.topology != problem_->RoleOf(confining).topology) {
+        rules += fmt::format(" and one {}", above.required);
+      }
+      if (const auto& spread = above.spread_pods) {
+        rules += fmt::format(", with at most {} a {}", Count(spread->max, "pod"), spread->level);
+      }
+      if (const auto& spread = above.spread_replicas) {
+        rules +=
+            fmt::format(", with at most {} a {}", Count(spread->max, "replica"), spread->level);
+      }
+    }
+    return rules;
+  }
+
+  const Trial* trial_;
+  const Problem* problem_;
+  const Minimums* minimums_;
+  const State* state_;
+  Plan* plan_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,26 @@
+// Verifies a plan against every hard rule. It works from labels, paths and the gang as written, by
+// the plainest code that can, so that a fault in the search's trees or indexes cannot hide in both.
+#pragma once
+
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "gangfit/detail/cluster/gang_pod.h"
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/gang.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// That it is a placed plan, and for this gang.
+absl::Status CheckPlaced(const Gang& gang, const Plan& plan);
+
+// The gang must be valid, and `members` its pods apart from the plan's. Where `bound` is not empty
+// it marks the plan's pods that are on their nodes already, so that only their places in the gang
+// are checked. FailedPrecondition names the first broken rule.
+absl::Status CheckPlan(const State& state, absl::Span<const GangPod> members, const Gang& gang,
+                       const Plan& plan, absl::Span<const NodeMask> masks,
+                       const std::vector<bool>& bound = {});
+
+}  // namespace gangfit::detail

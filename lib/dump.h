@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/scenario.h"
+#include "lib/convert.h"
+#include "lib/errors.h"
+#include "lib/overlay.h"
+
+namespace gangfit::detail {
+
+// All that a session sees, in an order that does not depend on how it came to.
+inline Scenario ToScenario(const State& state, const Overlay& overlay) {
+  const ResourceNames& names = *state.resources();
+  Scenario scenario{.topologies = state.declared_topologies()};
+  for (const NodePtr& node : state.nodes()) {
+    if (node) scenario.nodes.push_back(ToNode(*node, names));
+  }
+  for (const auto& entry : state.pods()) scenario.running.push_back(ToPod(*entry.second, names));
+  const auto by_name = [](const auto& a, const auto& b) { return a.name < b.name; };
+  std::sort(scenario.nodes.begin(), scenario.nodes.end(), by_name);
+  std::sort(scenario.running.begin(), scenario.running.end(), by_name);
+
+  for (const auto& [gang, plans] : overlay.applied()) {
+    for (const auto& plan : plans) {
+      for (const AppliedPlan::Pod& pod : plan->pods) {
+        std::string name = fmt::format("{}#{}", gang, scenario.running.size());
+        while (state.FindPod(name)) name += '+';
+        scenario.running.push_back({std::move(name), state.nodes()[pod.node]->name,
+                                    ToRequests(plan->DemandOf(pod), names), PodState::kRunning,
+                                    gang, plan->leaves[pod.leaf].path, pod.index});
+      }
+    }
+  }
+  return scenario;
+}
+
+}  // namespace gangfit::detail

@@ -1,0 +1,166 @@
+#include "lib/overlay.h"
+
+#include <algorithm>
+#include <set>
+
+#include "gangfit/detail/group_path.h"
+#include "lib/convert.h"
+#include "lib/errors.h"
+
+namespace gangfit::detail {
+
+std::vector<GangPod> Overlay::PodsOf(const std::string& gang) const {
+  std::vector<GangPod> pods = GangPods(*state_, gang);
+  const auto found = applied_.find(gang);
+  if (found == applied_.end()) return pods;
+  for (const auto& plan : found->second) {
+    for (const AppliedPlan::Pod& pod : plan->pods) {
+      pods.push_back({"", plan->leaves[pod.leaf].path, pod.index, pod.node});
+    }
+  }
+  return pods;
+}
+
+absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
+  auto applied = std::make_shared<AppliedPlan>();
+  if (absl::Status status = Resolve(gang, plan, *applied); !status.ok()) return status;
+  if (absl::Status status = RefuseExistingMembers(gang, plan); !status.ok()) return status;
+  const AppliedPlan::Pod* homeless = TakeIfFree(*applied);
+  if (homeless != nullptr) {
+    homeless = WithReleasingRoom(*state_, true, [&] { return TakeIfFree(*applied); });
+  }
+  if (homeless != nullptr) {
+    return Unmet(R"(gang "{}": node "{}" lacks the room for its pods)", plan.gang,
+                 state_->nodes()[homeless->node]->name);
+  }
+  applied_[plan.gang].push_back(std::move(applied));
+  if (!checkpoints_.empty()) log_.emplace_back(Applied{plan.gang});
+  return absl::OkStatus();
+}
+
+absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& applied) const {
+  applied.pods.reserve(plan.pods.size());
+  absl::flat_hash_map<const Group*, std::size_t> demands;
+  const Group* leaf = nullptr;
+  for (const PlacedPod& pod : plan.pods) {
+    if (leaf == nullptr || pod.group != applied.leaves.back().path) {
+      leaf = FindGroup(gang.root, pod.group);
+      if (leaf == nullptr) return Unmet(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
+      const auto [demand, added] = demands.try_emplace(leaf, demands.size());
+      if (added) applied.demands.push_back(state_->resources()->Demand(leaf->requests));
+      applied.leaves.push_back({pod.group, demand->second});
+    }
+    if (pod.index < 0 || pod.index >= leaf->pods) {
+      return Unmet(R"(gang "{}" has no pod {} in group "{}")", plan.gang, pod.index, pod.group);
+    }
+    const Slot node = state_->FindNode(pod.node);
+    if (!node.valid()) return Unmet(R"(gang "{}": unknown node "{}")", plan.gang, pod.node);
+    applied.pods.push_back(
+        {static_cast<std::uint32_t>(applied.leaves.size() - 1), pod.index, node});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Overlay::RefuseExistingMembers(const Gang& gang, const Plan& plan) const {
+  const std::vector<GangPod> existing = PodsOf(plan.gang);
+  if (existing.empty()) return absl::OkStatus();
+  const auto identity = [&](std::string_view group, std::int32_t index) {
+    std::vector<std::size_t> steps{static_cast<std::size_t>(index)};
+    const auto add = [&](std::size_t child, std::size_t copy) {
+      steps.insert(steps.end(), {child, copy});
+    };
+    if (FollowPath(gang.root, group, add) == nullptr) steps.clear();
+    return steps;
+  };
+  std::set<std::vector<std::size_t>> members;
+  for (const GangPod& pod : existing) members.insert(identity(pod.group, pod.index));
+  for (const PlacedPod& pod : plan.pods) {
+    if (members.contains(identity(pod.group, pod.index))) {
+      return Unmet(R"(gang "{}" has pod {} of group "{}" already)", plan.gang, pod.index,
+                   pod.group);
+    }
+  }
+  return absl::OkStatus();
+}
+
+const AppliedPlan::Pod* Overlay::TakeIfFree(const AppliedPlan& plan) {
+  Room& room = state_->free();
+  for (std::size_t i = 0; i < plan.pods.size(); ++i) {
+    const AppliedPlan::Pod& pod = plan.pods[i];
+    const Amounts& demand = plan.DemandOf(pod);
+    if (!room.Covers(pod.node, demand)) {
+      Give(plan, i);
+      return &pod;
+    }
+    room.Take(pod.node, demand);
+  }
+  return nullptr;
+}
+
+void Overlay::Give(const AppliedPlan& plan, std::size_t pods) {
+  for (std::size_t i = 0; i < pods; ++i) {
+    state_->free().Give(plan.pods[i].node, plan.DemandOf(plan.pods[i]));
+  }
+}
+
+void Overlay::Release(std::string_view gang) {
+  const auto found = applied_.find(gang);
+  if (found == applied_.end()) return;
+  for (const auto& plan : found->second) Give(*plan, plan->pods.size());
+  if (!checkpoints_.empty()) log_.emplace_back(Released{found->first, std::move(found->second)});
+  applied_.erase(found);
+}
+
+void Overlay::Update(const Changes& changes) {
+  for (const std::string& name : changes.removed_pods) ChangePod(name, PodRemoval{name});
+  for (const Pod& pod : changes.pods) ChangePod(pod.name, ToRecord(pod, *state_->resources()));
+}
+
+void Overlay::ChangePod(const std::string& name, const Change& change) {
+  PodPtr old = state_->FindPod(name);
+  log_.emplace_back(old ? Change(std::move(old)) : Change(PodRemoval{name}));
+  state_->Apply(change);
+}
+
+CheckpointId Overlay::Checkpoint() {
+  return checkpoints_.emplace_back(CheckpointId{++next_checkpoint_}, log_.size()).first;
+}
+
+absl::Status Overlay::Rollback(CheckpointId checkpoint) {
+  const auto found = std::find_if(checkpoints_.rbegin(), checkpoints_.rend(),
+                                  [&](const auto& entry) { return entry.first == checkpoint; });
+  if (found == checkpoints_.rend()) {
+    return Invalid("the checkpoint is not this session's, or a rollback has passed it");
+  }
+  UndoTo(found->second);
+  checkpoints_.erase(found.base(), checkpoints_.end());
+  return absl::OkStatus();
+}
+
+void Overlay::UndoAll() {
+  UndoTo(0);
+  checkpoints_.clear();
+  while (!applied_.empty()) Release(applied_.begin()->first);
+}
+
+void Overlay::UndoTo(std::size_t steps) {
+  for (; log_.size() > steps; log_.pop_back()) {
+    Step& step = log_.back();
+    if (const auto* change = std::get_if<Change>(&step)) {
+      state_->Apply(*change);
+    } else if (const auto* applied = std::get_if<Applied>(&step)) {
+      Plans& plans = applied_[applied->gang];
+      Give(*plans.back(), plans.back()->pods.size());
+      plans.pop_back();
+      if (plans.empty()) applied_.erase(applied->gang);
+    } else {
+      auto& released = std::get<Released>(step);
+      for (const auto& plan : released.plans) {
+        for (const auto& pod : plan->pods) state_->free().Take(pod.node, plan->DemandOf(pod));
+      }
+      applied_[released.gang] = std::move(released.plans);
+    }
+  }
+}
+
+}  // namespace gangfit::detail

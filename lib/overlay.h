@@ -1,0 +1,113 @@
+// What one session has done to its replica, and how to undo it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/cluster/gang_pod.h"
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/gang.h"
+#include "gangfit/plan.h"
+#include "gangfit/session.h"
+
+namespace gangfit::detail {
+
+// Runs `work` while the room of releasing pods counts as free, if `wanted`.
+template <class Work>
+auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
+  if (!wanted) return work();
+  std::vector<std::pair<Slot, const Amounts*>> pods;
+  for (const PodRecord* pod : state.releasing()) {
+    if (const Slot node = state.FindNode(pod->node); node.valid())
+      pods.emplace_back(node, &pod->demand);
+  }
+  for (const auto& [node, demand] : pods) state.free().Give(node, *demand);
+  auto result = work();
+  for (const auto& [node, demand] : pods) state.free().Take(node, *demand);
+  return result;
+}
+
+// The pods of one applied plan. They have no names or records, so a pod costs a few words.
+struct AppliedPlan {
+  struct Leaf {
+    std::string path;
+    std::size_t demand = 0;
+  };
+  struct Pod {
+    std::uint32_t leaf = 0;
+    std::int32_t index = 0;
+    Slot node;
+  };
+
+  [[nodiscard]] const Amounts& DemandOf(const Pod& pod) const {
+    return demands[leaves[pod.leaf].demand];
+  }
+
+  std::vector<Amounts> demands;
+  std::vector<Leaf> leaves;
+  std::vector<Pod> pods;
+};
+
+class Overlay {
+ public:
+  using Plans = std::vector<std::shared_ptr<const AppliedPlan>>;
+
+  // `session` keeps checkpoints apart from those of other sessions.
+  Overlay(State& state, std::uint32_t session)
+      : state_(&state), next_checkpoint_(std::uint64_t{session} << 32U) {}
+
+  [[nodiscard]] const std::map<std::string, Plans, std::less<>>& applied() const {
+    return applied_;
+  }
+
+  // The gang's reported and applied pods.
+  [[nodiscard]] std::vector<GangPod> PodsOf(const std::string& gang) const;
+
+  // The gang and the changes must be valid.
+  absl::Status Apply(const Gang& gang, const Plan& plan);
+  void Release(std::string_view gang);
+  void Update(const Changes& changes);
+
+  CheckpointId Checkpoint();
+  absl::Status Rollback(CheckpointId checkpoint);
+
+  // Leaves the state as the session found it.
+  void UndoAll();
+
+ private:
+  struct Applied {
+    std::string gang;
+  };
+  struct Released {
+    std::string gang;
+    Plans plans;
+  };
+  // A Change is the one that puts a pod back as it was.
+  using Step = std::variant<Change, Applied, Released>;
+
+  absl::Status Resolve(const Gang& gang, const Plan& plan, AppliedPlan& applied) const;
+  [[nodiscard]] absl::Status RefuseExistingMembers(const Gang& gang, const Plan& plan) const;
+  // Takes the room for all the pods and returns null, or for none and returns one that lacks it.
+  const AppliedPlan::Pod* TakeIfFree(const AppliedPlan& plan);
+  void Give(const AppliedPlan& plan, std::size_t pods);
+  void ChangePod(const std::string& name, const Change& change);
+  void UndoTo(std::size_t steps);
+
+  State* state_;
+  std::map<std::string, Plans, std::less<>> applied_;  // by gang
+  // Apply and Release are logged only after a checkpoint; UndoAll needs just `applied_`.
+  std::vector<Step> log_;
+  std::vector<std::pair<CheckpointId, std::size_t>> checkpoints_;  // and the log's size then
+  std::uint64_t next_checkpoint_;
+};
+
+}  // namespace gangfit::detail

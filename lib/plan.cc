@@ -1,0 +1,57 @@
+#include "gangfit/plan.h"
+
+namespace gangfit {
+
+std::string_view Name(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::kPlaced:
+      return "placed";
+    case Verdict::kInfeasible:
+      return "infeasible";
+    case Verdict::kUndecided:
+      return "undecided";
+  }
+  return "";
+}
+
+std::string_view Name(Reason reason) {
+  switch (reason) {
+    case Reason::kNone:
+      return "";
+    case Reason::kAnchorConflict:
+      return "AnchorConflict";
+    case Reason::kNoEligibleNode:
+      return "NoEligibleNode";
+    case Reason::kInsufficientCapacity:
+      return "InsufficientCapacity";
+    case Reason::kNoDomainFits:
+      return "NoDomainFits";
+    case Reason::kPlanningBudgetExceeded:
+      return "PlanningBudgetExceeded";
+  }
+  return "";
+}
+
+std::string_view Name(Cause cause) {
+  switch (cause) {
+    case Cause::kUnschedulable:
+      return "Unschedulable";
+    case Cause::kNodeSelector:
+      return "NodeSelector";
+    case Cause::kNodeAffinity:
+      return "NodeAffinity";
+    case Cause::kTaint:
+      return "Taint";
+    case Cause::kMissingLevelLabel:
+      return "MissingLevelLabel";
+    case Cause::kMasked:
+      return "Masked";
+    case Cause::kOutsideAnchor:
+      return "OutsideAnchor";
+    case Cause::kInsufficientResource:
+      return "InsufficientResource";
+  }
+  return "";
+}
+
+}  // namespace gangfit

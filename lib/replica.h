@@ -1,0 +1,53 @@
+// A private copy of the cluster's state with its fit index. One session has it at a time.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <variant>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/cluster/records.h"
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/fit/fit_index.h"
+
+namespace gangfit::detail {
+
+class Replica {
+ public:
+  explicit Replica(State state) : state_(std::move(state)), index_(state_) {}
+  Replica(const Replica&) = delete;
+  Replica& operator=(const Replica&) = delete;
+  Replica(Replica&&) = delete;
+  Replica& operator=(Replica&&) = delete;
+  ~Replica() = default;
+
+  State& state() { return state_; }
+  FitIndex& index() { return index_; }
+
+  // Catches up with the cluster's journal.
+  void Replay(std::shared_ptr<const ResourceNames> resources, absl::Span<const Change> changes) {
+    state_.SetResources(std::move(resources));
+    for (const Change& change : changes) {
+      const std::string* name = nullptr;
+      if (const auto* node = std::get_if<NodePtr>(&change)) name = &(*node)->name;
+      if (const auto* removal = std::get_if<NodeRemoval>(&change)) name = &removal->name;
+      if (name == nullptr) {
+        state_.Apply(change);
+        continue;
+      }
+      Slot slot = state_.FindNode(*name);
+      if (slot.valid()) index_.BeforeNodeChange(slot);
+      state_.Apply(change);
+      if (!slot.valid()) slot = state_.FindNode(*name);
+      if (slot.valid()) index_.AfterNodeChange(slot);
+    }
+    state_.Settle();
+  }
+
+ private:
+  State state_;
+  FitIndex index_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,93 @@
+#include "gangfit/session.h"
+
+#include <optional>
+#include <utility>
+
+#include "gangfit/detail/solver/planner.h"
+#include "gangfit/limits.h"
+#include "gangfit/scenario.h"
+#include "lib/check.h"
+#include "lib/dump.h"
+#include "lib/errors.h"
+#include "lib/session_impl.h"
+#include "lib/validate.h"
+
+namespace gangfit {
+
+Session::Session(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+absl::StatusOr<Plan> Session::Place(const Gang& gang, const PlaceOptions& options) {
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Plan> {
+    detail::State& state = impl_->state();
+    if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
+    const auto members = impl_->overlay().PodsOf(gang.root.name);
+    std::optional<Plan> plan = detail::WithReleasingRoom(state, options.use_releasing, [&] {
+      return detail::Planner(state, impl_->replica().index(), gang, members, options).Place();
+    });
+    if (plan) return *std::move(plan);
+    return detail::Invalid("gang \"{}\": it is past the limit of {} pod shapes", gang.root.name,
+                           limits::kGangShapes);
+  });
+}
+
+absl::Status Session::Apply(const Gang& gang, const Plan& plan) {
+  return Impl::Run(impl_.get(), [&] {
+    absl::Status status = detail::Validate(gang, {}, impl_->state().trees());
+    if (status.ok()) status = detail::CheckPlaced(gang, plan);
+    return status.ok() ? impl_->overlay().Apply(gang, plan) : status;
+  });
+}
+
+absl::Status Session::Release(std::string_view gang) {
+  return Impl::Run(impl_.get(), [&] {
+    impl_->overlay().Release(gang);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Session::Update(const Changes& changes) {
+  return Impl::Run(impl_.get(), [&] {
+    if (changes.topologies || !changes.nodes.empty() || !changes.removed_nodes.empty()) {
+      return detail::Invalid(
+          "a session changes only pods; send nodes and topologies to the cluster");
+    }
+    absl::Status status = detail::Validate(changes);
+    if (status.ok()) impl_->overlay().Update(changes);
+    return status;
+  });
+}
+
+absl::StatusOr<CheckpointId> Session::Checkpoint() {
+  return Impl::Run(impl_.get(),
+                   [&]() -> absl::StatusOr<CheckpointId> { return impl_->overlay().Checkpoint(); });
+}
+
+absl::Status Session::Rollback(CheckpointId checkpoint) {
+  return Impl::Run(impl_.get(), [&] { return impl_->overlay().Rollback(checkpoint); });
+}
+
+absl::Status Session::Check(const Gang& gang, const Plan& plan, const PlaceOptions& options) {
+  return Impl::Run(impl_.get(), [&] {
+    detail::State& state = impl_->state();
+    if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
+    const auto members = impl_->overlay().PodsOf(gang.root.name);
+    return detail::WithReleasingRoom(state, options.use_releasing, [&] {
+      return detail::CheckPlan(state, members, gang, plan, options.masks);
+    });
+  });
+}
+
+absl::StatusOr<std::string> Session::Dump(const Gang& gang, const PlaceOptions& options) {
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<std::string> {
+    const detail::State& state = impl_->state();
+    if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
+    Scenario scenario = detail::ToScenario(state, impl_->overlay());
+    scenario.gangs.push_back({gang, options});
+    return ToJson(scenario);
+  });
+}
+
+}  // namespace gangfit

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "gangfit/session.h"
+#include "lib/errors.h"
+#include "lib/overlay.h"
+#include "lib/replica_pool.h"
+
+namespace gangfit {
+
+class Session::Impl {
+ public:
+  Impl(std::shared_ptr<detail::ReplicaPool> pool, const detail::State& live,
+       std::vector<detail::Change>& missed, std::uint32_t number)
+      : pool_(std::move(pool)), loan_(pool_->Lend(live, missed)), overlay_(state(), number) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  Impl(Impl&&) = delete;
+  Impl& operator=(Impl&&) = delete;
+
+  ~Impl() {
+    const auto undo = [&] {
+      overlay_.UndoAll();
+      return absl::OkStatus();
+    };
+    if (!detail::Guarded(broken_, undo).ok()) loan_.replica.reset();
+    pool_->Return(std::move(loan_));
+  }
+
+  detail::Replica& replica() { return *loan_.replica; }
+  detail::State& state() { return loan_.replica->state(); }
+  detail::Overlay& overlay() { return overlay_; }
+
+  // Runs `work` under the guard. `impl` is null in a session that was moved from.
+  template <class Work>
+  static auto Run(Impl* impl, const Work& work) noexcept -> decltype(work()) {
+    if (impl != nullptr) return detail::Guarded(impl->broken_, work);
+    bool broken = false;
+    return detail::Guarded(broken, [] { return detail::Unmet("the session was moved from"); });
+  }
+
+ private:
+  std::shared_ptr<detail::ReplicaPool> pool_;
+  detail::Loan loan_;
+  detail::Overlay overlay_;
+  bool broken_ = false;
+};
+
+}  // namespace gangfit

@@ -1,0 +1,23 @@
+// Checks input at the boundary. Each failure is InvalidArgument and names the object at fault.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/topology/domain_tree.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+
+namespace gangfit::detail {
+
+// What is wrong with the amounts, if anything.
+std::optional<std::string> FaultIn(const Resources& resources);
+std::optional<std::string> FaultInRequests(const Resources& requests);
+
+// The batch on its own; the limits that depend on the cluster are the caller's to check.
+absl::Status Validate(const Changes& changes);
+
+absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Forest& trees);
+
+}  // namespace gangfit::detail

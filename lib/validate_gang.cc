@@ -1,0 +1,205 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "gangfit/detail/cluster/node_filter.h"
+#include "gangfit/detail/group_path.h"
+#include "gangfit/limits.h"
+#include "lib/errors.h"
+#include "lib/validate.h"
+
+namespace gangfit::detail {
+namespace {
+
+using Fault = std::optional<std::string>;
+
+Fault FaultInMinimum(std::string_view key, std::optional<std::int64_t> minimum,
+                     std::int64_t count) {
+  if (!minimum || (*minimum >= 0 && *minimum <= count)) return std::nullopt;
+  if (*minimum < 0) return fmt::format("{} is {}, and may not be negative", key, *minimum);
+  return fmt::format("{} is {}, which is above the count of {}", key, *minimum, count);
+}
+
+Fault FaultInRequirement(const LabelRequirement& requirement) {
+  const std::vector<std::string>& values = requirement.values;
+  const char* fault = nullptr;
+  if (requirement.key.empty()) return "nodeAffinity: a requirement has no key";
+  if (requirement.op == LabelOperator::kIn || requirement.op == LabelOperator::kNotIn) {
+    if (values.empty()) fault = "In and NotIn need values";
+  } else if (requirement.op == LabelOperator::kGt || requirement.op == LabelOperator::kLt) {
+    if (values.size() != 1 || !ParseInteger(values[0])) fault = "Gt and Lt need one integer";
+  } else if (!values.empty()) {
+    fault = "Exists and DoesNotExist take no values";
+  }
+  if (fault == nullptr) return std::nullopt;
+  return fmt::format("nodeAffinity on \"{}\": {}", requirement.key, fault);
+}
+
+Fault FaultInLeaf(const Group& leaf) {
+  if (leaf.pods < 1) return fmt::format("pods is {}; a group needs pods or groups", leaf.pods);
+  if (leaf.min_groups) return "minGroups is set on a leaf";
+  if (Fault fault = FaultInMinimum("minPods", leaf.min_pods, leaf.pods)) return fault;
+  if (Fault fault = FaultInRequests(leaf.requests)) return "requests: " + *fault;
+  for (const AffinityTerm& term : leaf.node_affinity) {
+    for (const LabelRequirement& requirement : term) {
+      if (Fault fault = FaultInRequirement(requirement)) return fault;
+    }
+  }
+  for (const Toleration& toleration : leaf.tolerations) {
+    if (toleration.op == TolerationOperator::kExists && !toleration.value.empty()) {
+      return fmt::format("the toleration of \"{}\" has both Exists and a value", toleration.key);
+    }
+  }
+  return std::nullopt;
+}
+
+Fault FaultInInner(const Group& group) {
+  if (group.pods != 0) return "it has both pods and groups";
+  if (group.min_pods || !group.requests.empty() || !group.node_selector.empty() ||
+      !group.node_affinity.empty() || !group.tolerations.empty()) {
+    return "minPods, requests, nodeSelector, nodeAffinity and tolerations belong on a leaf";
+  }
+  absl::InlinedVector<std::string_view, 8> names;
+  for (const Group& child : group.groups) {
+    if (child.name.empty()) return "one of its groups has no name";
+    if (child.name.find_first_of("/[]") != std::string::npos) {
+      return fmt::format("the group name \"{}\" has a '/', '[' or ']'", child.name);
+    }
+    names.emplace_back(child.name);
+  }
+  std::sort(names.begin(), names.end());
+  if (const auto* twice = std::adjacent_find(names.begin(), names.end()); twice != names.end()) {
+    return fmt::format("the group name \"{}\" is repeated", *twice);
+  }
+  return FaultInMinimum("minGroups", group.min_groups, std::ssize(group.groups));
+}
+
+class GangValidator {
+ public:
+  explicit GangValidator(const Forest& trees) : trees_(&trees) {}
+
+  absl::Status Visit(const Group& group, std::int64_t copies) {
+    path_.push_back({&group, path_.empty() ? &(*trees_)[TopologyId(0)] : path_.back().tree});
+    Fault fault = group.groups.empty() ? FaultInLeaf(group) : FaultInInner(group);
+    if (!fault) fault = FaultInSize(group, copies);
+    if (!fault) fault = FaultInRules(group);
+    if (fault) return Invalid("{}: {}", Where(), *fault);
+    for (const Group& child : group.groups) {
+      if (absl::Status status = Visit(child, copies * group.replicas); !status.ok()) return status;
+    }
+    path_.pop_back();
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Step {
+    const Group* group;
+    const DomainTree* tree;
+  };
+
+  [[nodiscard]] std::string Where() const {
+    std::string where = fmt::format("gang \"{}\"", path_[0].group->name);
+    for (std::size_t i = 1; i < path_.size(); ++i) {
+      where += (i == 1 ? ": group \"" : "/") + path_[i].group->name;
+    }
+    return path_.size() > 1 ? where + '"' : where;
+  }
+
+  Fault FaultInSize(const Group& group, std::int64_t copies) {
+    if (std::cmp_greater(path_.size(), limits::kGangDepth)) {
+      return fmt::format("it is nested past the limit of {}", limits::kGangDepth);
+    }
+    if (path_.size() == 1 && (group.replicas != 1 || group.min_replicas || group.spread_replicas)) {
+      return "replicas, minReplicas and spreadReplicas do not apply to the root";
+    }
+    if (group.replicas < 1)
+      return fmt::format("replicas is {}, and must be at least 1", group.replicas);
+    // Every copy has a pod, so this also keeps the products small.
+    if (group.replicas > limits::kGangPods || group.pods > limits::kGangPods ||
+        copies * group.replicas > limits::kGangPods ||
+        (pods_ += copies * group.replicas * group.pods) > limits::kGangPods) {
+      return fmt::format("it takes the gang past the limit of {} pods", limits::kGangPods);
+    }
+    if ((copies_ += copies * group.replicas) > limits::kGangCopies) {
+      return fmt::format("it takes the gang past the limit of {} copies", limits::kGangCopies);
+    }
+    return FaultInMinimum("minReplicas", group.min_replicas, group.replicas);
+  }
+
+  Fault FaultInRules(const Group& group) {
+    if (!group.topology.empty()) {
+      const auto named = std::find_if(trees_->begin(), trees_->end(), [&](const DomainTree& tree) {
+        return tree.topology().name == group.topology;
+      });
+      if (named == trees_->end()) return fmt::format("unknown topology \"{}\"", group.topology);
+      path_.back().tree = &*named;
+    }
+    Fault fault = FaultInSpread("spreadPods", group.spread_pods);
+    if (!fault) fault = FaultInSpread("spreadReplicas", group.spread_replicas);
+    if (!fault && !group.preferred.empty()) fault = FaultInLevel("preferred", group.preferred);
+    if (!fault && !group.required.empty()) fault = FaultInLevel("required", group.required);
+    if (fault || group.required.empty()) return fault;
+
+    const DomainTree* tree = path_.back().tree;
+    for (const Step& above : path_) {
+      if (above.tree == tree &&
+          tree->FindLevel(above.group->required) > tree->FindLevel(group.required)) {
+        return fmt::format(R"(required: "{}" is broader than "{}", which "{}" requires)",
+                           group.required, above.group->required, above.group->name);
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Fault FaultInSpread(std::string_view key,
+                                    const std::optional<Spread>& spread) const {
+    if (!spread) return std::nullopt;
+    if (spread->max < 1)
+      return fmt::format("{}: max is {}, and must be at least 1", key, spread->max);
+    return FaultInLevel(key, spread->level);
+  }
+
+  [[nodiscard]] Fault FaultInLevel(std::string_view key, const std::string& level) const {
+    const DomainTree& tree = *path_.back().tree;
+    if (tree.FindLevel(level)) return std::nullopt;
+    std::string known;
+    for (const Level& other : tree.topology().levels)
+      known += (known.empty() ? "" : ", ") + other.name;
+    return fmt::format(R"({}: unknown level "{}"; topology "{}" has {})", key, level,
+                       tree.topology().name, known);
+  }
+
+  const Forest* trees_;
+  absl::InlinedVector<Step, 4> path_;
+  std::int64_t pods_ = 0;
+  std::int64_t copies_ = 0;
+};
+
+}  // namespace
+
+absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Forest& trees) {
+  const std::string& name = gang.root.name;
+  if (name.empty()) return Invalid("a gang has no name");
+  if (absl::Status status = GangValidator(trees).Visit(gang.root, 1); !status.ok()) return status;
+  if (options.budget < 0) {
+    return Invalid("gang \"{}\": budget is {}, and may not be negative", name, options.budget);
+  }
+  for (const NodeMask& mask : options.masks) {
+    if (mask.group.find('[') != std::string::npos) {
+      return Invalid(R"(gang "{}": the mask for "{}" names a copy; a mask binds all copies)", name,
+                     mask.group);
+    }
+    if (FindGroup(gang.root, mask.group) == nullptr) {
+      return Invalid(R"(gang "{}": a mask names the unknown group "{}")", name, mask.group);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace gangfit::detail
