@@ -1,0 +1,59 @@
+// Reads files into a cluster and gangs: scenario documents, kubectl's dumps and Grove's manifests,
+// in JSON or YAML. Link gangfit::manifests. docs/command.md says what each kind becomes.
+#pragma once
+
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gangfit/cluster.h"
+#include "gangfit/document.h"
+#include "gangfit/model.h"
+#include "gangfit/scenario.h"
+
+namespace gangfit {
+
+struct InputGang {
+  GangRequest request;
+  Origin origin;                     // where it is defined, for the errors of Session::Place
+  std::vector<std::string> ignored;  // its manifest's rules that a plan will not honour
+};
+
+struct Input {
+  Changes loaded;                     // what the cluster was sent
+  std::vector<InputGang> gangs;       // in file order
+  std::vector<std::string> warnings;  // one line each; every ignored rule has one
+};
+
+struct InputOptions {
+  bool strict = false;  // refuse a rule that would be ignored
+};
+
+// Takes any number of files, with their documents in any order. Bad input is InvalidArgument and
+// names the file and line; after one, the reader only repeats it. Messages quote the input as it
+// is, so escape them for a terminal.
+class InputReader {
+ public:
+  explicit InputReader(InputOptions options = {});
+  InputReader(const InputReader&) = delete;
+  InputReader& operator=(const InputReader&) = delete;
+  InputReader(InputReader&&) = delete;
+  InputReader& operator=(InputReader&&) = delete;
+  ~InputReader();
+
+  // Reads `text` to its end; messages call it `file`. Holds one item of a List at a time.
+  absl::Status Read(std::istream& text, const std::string& file);
+
+  // Sends `cluster` the topologies, nodes and running pods in one batch. On failure the cluster is
+  // as it was. Later calls of either method are FailedPrecondition.
+  absl::StatusOr<Input> Finish(Cluster& cluster);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace gangfit

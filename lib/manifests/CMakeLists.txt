@@ -1,0 +1,10 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libyaml REQUIRED IMPORTED_TARGET yaml-0.1)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(gangfit_manifests STATIC ${sources})
+add_library(gangfit::manifests ALIAS gangfit_manifests)
+target_include_directories(gangfit_manifests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(gangfit_manifests
+  PUBLIC gangfit::gangfit
+  PRIVATE absl::strings fmt::fmt-header-only PkgConfig::libyaml)

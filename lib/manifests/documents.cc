@@ -1,0 +1,146 @@
+#include "lib/manifests/documents.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <istream>
+#include <streambuf>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "fmt/format.h"
+#include "gangfit/document.h"
+
+namespace gangfit::manifests {
+namespace {
+
+constexpr std::string_view kBlanks = " \t\r\n";
+
+void AppendUtf8(std::uint32_t code, std::string& out) {
+  if (code < 0x80) {
+    out.push_back(static_cast<char>(code));
+    return;
+  }
+  int trailing = 1;
+  if (code >= 0x800) trailing = code < 0x10000 ? 2 : 3;
+  out.push_back(static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing))));
+  while (trailing-- > 0) {
+    out.push_back(static_cast<char>(0x80U | ((code >> (6 * trailing)) & 0x3FU)));
+  }
+}
+
+// A file as UTF-8 without a byte order mark. PowerShell's `kubectl ... > file` writes UTF-16.
+// Broken UTF-16 comes out as broken UTF-8, which the parsers refuse with its line.
+class Utf8Text final : public std::streambuf {
+ public:
+  explicit Utf8Text(std::istream* bytes) : bytes_(bytes) {
+    ReadChunk();
+    if (raw_.starts_with("\xFF\xFE") || (raw_.size() > 1 && raw_[1] == '\0')) {
+      encoding_ = Encoding::kUtf16LittleEndian;
+    } else if (raw_.starts_with("\xFE\xFF") || raw_.starts_with('\0')) {
+      encoding_ = Encoding::kUtf16BigEndian;
+    }
+    SkipByteOrderMark();
+  }
+
+  // The next few thousand bytes, or all that are left.
+  std::string_view Peek() {
+    if (egptr() - gptr() < kChunkBytes / 4) Refill();
+    return {gptr(), egptr()};
+  }
+
+  void SkipByteOrderMark() {
+    if (Peek().starts_with("\xEF\xBB\xBF")) gbump(3);
+  }
+
+ private:
+  enum class Encoding { kUtf8, kUtf16LittleEndian, kUtf16BigEndian };
+  static constexpr std::ptrdiff_t kChunkBytes = 65536;
+
+  int_type underflow() override {
+    return Peek().empty() ? traits_type::eof() : traits_type::to_int_type(*gptr());
+  }
+
+  void ReadChunk() {
+    if (!bytes_->good()) return;
+    const std::size_t held = raw_.size();
+    raw_.resize(held + kChunkBytes);
+    bytes_->read(raw_.data() + held, kChunkBytes);
+    raw_.resize(held + static_cast<std::size_t>(bytes_->gcount()));
+  }
+
+  void Refill() {
+    text_.erase(0, static_cast<std::size_t>(gptr() - eback()));
+    ReadChunk();
+    if (encoding_ != Encoding::kUtf8) {
+      DecodeUtf16();
+    } else {
+      text_ += raw_;
+      raw_.clear();
+    }
+    setg(text_.data(), text_.data(), text_.data() + text_.size());
+  }
+
+  [[nodiscard]] std::uint32_t UnitAt(std::size_t at) const {
+    const std::uint32_t first = static_cast<unsigned char>(raw_[at]);
+    const std::uint32_t second = static_cast<unsigned char>(raw_[at + 1]);
+    return encoding_ == Encoding::kUtf16BigEndian ? first << 8U | second : second << 8U | first;
+  }
+
+  void DecodeUtf16() {
+    const bool last = !bytes_->good();
+    std::size_t at = 0;
+    // A pair of surrogates may straddle two chunks, so the last unit waits for the next one.
+    for (; at + (last ? 2 : 4) <= raw_.size(); at += 2) {
+      std::uint32_t code = UnitAt(at);
+      if (code >> 10U == 0x36 && at + 4 <= raw_.size() && UnitAt(at + 2) >> 10U == 0x37) {
+        at += 2;
+        code = 0x10000 + ((code & 0x3FFU) << 10U | (UnitAt(at) & 0x3FFU));
+      }
+      AppendUtf8(code, text_);
+    }
+    raw_.erase(0, at);
+    if (last && !raw_.empty()) {
+      text_.push_back('\xFF');
+      raw_.clear();
+    }
+  }
+
+  std::istream* bytes_;
+  Encoding encoding_ = Encoding::kUtf8;
+  std::string raw_;  // read, but not yet decoded
+  std::string text_;
+};
+
+// YAML may open with a bracket too, but then seldom quotes its first key.
+bool StartsWithJson(std::string_view text) {
+  const std::size_t bracket = text.find_first_not_of(kBlanks);
+  const std::size_t token = text.find_first_not_of("{[ \t\r\n");
+  return token != bracket && token != std::string_view::npos &&
+         std::string_view("\"}]/").find(text[token]) != std::string_view::npos;
+}
+
+absl::Status ParseText(Utf8Text& text, Origin position, const Sinks& sinks) {
+  while (StartsWithJson(text.Peek())) {
+    const absl::StatusOr<Value> document = ParseJson(text, position, sinks.item);
+    if (!document.ok()) return document.status();
+    if (absl::Status status = sinks.document(*document); !status.ok()) return status;
+    while (kBlanks.find(static_cast<char>(text.sgetc())) != std::string_view::npos) {
+      if (text.sbumpc() == '\n') ++position.line;
+    }
+    text.SkipByteOrderMark();
+  }
+  return ParseYaml(text, position, sinks);
+}
+
+}  // namespace
+
+absl::Status ParseDocuments(std::istream& bytes, const std::string& file, const Sinks& sinks) {
+  Utf8Text text(&bytes);
+  absl::Status status = ParseText(text, {.file = file}, sinks);
+  if (bytes.bad()) return absl::InvalidArgumentError(fmt::format("{}: cannot be read", file));
+  return status;
+}
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,268 @@
+// Grove's kinds: PodCliqueSet, ClusterTopologyBinding, and the ClusterTopology of its first design.
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "fmt/format.h"
+#include "gangfit/document.h"
+#include "gangfit/gang.h"
+#include "gangfit/manifests.h"
+#include "gangfit/model.h"
+#include "lib/manifests/dialect.h"
+#include "lib/manifests/grove_topology.h"
+#include "lib/manifests/pod_spec.h"
+
+namespace gangfit::manifests {
+namespace {
+
+constexpr std::int64_t kSetReplicaLimit = 10'000;  // each one is a gang in memory
+constexpr const char* kSetLabel = "app.kubernetes.io/part-of";
+
+// Grove's rule for both cliques and scaling groups: 0 < minAvailable <= replicas.
+std::int64_t ReadMinAvailable(const Field& field, std::int64_t fallback, std::int64_t replicas) {
+  const std::int64_t minimum = field.Integer(1).value_or(fallback);
+  if (minimum > replicas) field.Refuse(fmt::format("{} is above replicas, {}", minimum, replicas));
+  return minimum;
+}
+
+// Turns one PodCliqueSet into its gangs.
+class SetReader {
+ public:
+  SetReader(const Object* object, const std::set<std::string>* first_design, Collection* out)
+      : object_(object), out_(out), constraints_(&out->topologies.values, first_design) {}
+
+  void Read(const Field& root) {
+    const Field spec = root["spec"].Required();
+    const Field set = spec["template"].Required();
+    IgnoredRules ignored;
+    IgnoreUnknownKeys(spec, {"replicas", "updateStrategy", "template"}, ignored);
+    IgnoreUnknownKeys(set,
+                      {"cliques", "cliqueStartupType", "priorityClassName", "headlessServiceConfig",
+                       "topologyConstraint", "terminationDelay", "resourceClaimTemplates",
+                       "resourceSharing", "podCliqueScalingGroups"},
+                      ignored);
+    IgnoreDeviceAnnotations(root["metadata"]["annotations"], ignored);
+
+    Gang gang;
+    const Field priority_class = set["priorityClassName"];
+    const std::optional<std::int32_t> priority = FindPriority(*out_, priority_class.Text());
+    if (!priority) {
+      ignored.push_back({priority_class, fmt::format("PriorityClass {} (not in the input)",
+                                                     priority_class.Text())});
+    }
+    gang.priority = priority.value_or(0);
+    Report("", set, std::move(ignored));
+    gang.root = ReadTree(set);
+    constraints_.Finish(gang.root, out_->warnings);
+
+    const std::int64_t replicas = spec["replicas"].Integer(0, kSetReplicaLimit).value_or(0);
+    if (replicas == 0) {
+      out_->warnings.push_back(
+          spec["replicas"].Describe("is 0, which is also Grove's default: nothing to place"));
+    }
+    for (std::int64_t replica = 0; replica < replicas; ++replica) {
+      gang.root.name = object_->Qualify(fmt::format("{}-{}", object_->name, replica));
+      out_->gangs.emplace(
+          object_->sequence,
+          InputGang{.request = {.gang = gang}, .origin = root.origin(), .ignored = ignored_});
+    }
+  }
+
+ private:
+  Group ReadTree(const Field& set) {
+    Group root;
+    const TopologyScope scope = constraints_.Read(set["topologyConstraint"], {}, root);
+    const std::vector<Field> cliques = set["cliques"].Required().Items();
+    if (cliques.empty()) set["cliques"].Refuse("needs at least one clique");
+    for (const Field& clique : cliques) {
+      const Field name = clique["name"].Required();
+      if (!unclaimed_.emplace(name.Text(), clique).second) name.Refuse("repeated clique name");
+    }
+    std::set<std::string> names;
+    for (const Field& group : set["podCliqueScalingGroups"].Items()) {
+      const Field name = group["name"].Required();
+      if (!names.insert(name.Text()).second) name.Refuse("repeated scaling group name");
+      root.groups.push_back(ReadScalingGroup(group, scope));
+    }
+    for (const Field& clique : cliques) {
+      if (!unclaimed_.contains(clique["name"].Text())) continue;
+      root.groups.push_back(ReadClique(clique, "", scope));
+    }
+    return root;
+  }
+
+  Group ReadScalingGroup(const Field& field, const TopologyScope& parent) {
+    Group group{.name = field["name"].Text(), .replicas = field["replicas"].Integer(1).value_or(1)};
+    group.min_replicas = ReadMinAvailable(field["minAvailable"], 1, group.replicas);
+    IgnoredRules ignored;
+    IgnoreUnknownKeys(field,
+                      {"name", "cliqueNames", "annotations", "replicas", "minAvailable",
+                       "scaleConfig", "resourceSharing", "topologyConstraint"},
+                      ignored);
+    Report(group.name, field, std::move(ignored));
+
+    const TopologyScope scope = constraints_.Read(field["topologyConstraint"], parent, group);
+    const std::vector<Field> members = field["cliqueNames"].Required().Items();
+    if (members.empty()) field["cliqueNames"].Refuse("needs at least one clique");
+    for (const Field& member : members) {
+      const auto clique = unclaimed_.extract(member.Text());
+      if (clique.empty()) {
+        member.Refuse(fmt::format("the clique \"{}\" is not defined, or already in a scaling group",
+                                  member.Text()));
+      } else {
+        group.groups.push_back(ReadClique(clique.mapped(), group.name + "/", scope));
+      }
+    }
+    return group;
+  }
+
+  Group ReadClique(const Field& field, const std::string& path_prefix,
+                   const TopologyScope& parent) {
+    const Field spec = field["spec"].Required();
+    Group leaf{.name = field["name"].Text()};
+    leaf.pods =
+        std::max<std::int64_t>(spec["replicas"].Integer().value_or(0), 1);  // Grove's 0 is 1
+    leaf.min_pods = ReadMinAvailable(spec["minAvailable"], leaf.pods, leaf.pods);
+    constraints_.Read(field["topologyConstraint"], parent, leaf);
+
+    IgnoredRules ignored = ReadPodTemplate(spec["podSpec"].Required(), leaf);
+    IgnoreUnknownKeys(
+        field, {"name", "labels", "annotations", "topologyConstraint", "resourceSharing", "spec"},
+        ignored);
+    IgnoreUnknownKeys(
+        spec,
+        {"roleName", "podSpec", "replicas", "minAvailable", "startsAfter", "autoScalingConfig"},
+        ignored);
+    Labels labels = field["labels"].AsLabels();
+    labels[kSetLabel] = object_->name;
+    labels["app.kubernetes.io/managed-by"] = "grove-operator";
+    if (const auto pod = out_->repulsions.Find(object_->name_space, labels, "grove.io/")) {
+      ignored.push_back({field, fmt::format("podAntiAffinity of the running pod {}", *pod)});
+    }
+    Report(path_prefix + leaf.name, field, std::move(ignored));
+    return leaf;
+  }
+
+  // Records `ignored`, and the rules that a set, a scaling group and a clique can all carry.
+  void Report(const std::string& path, const Field& field, IgnoredRules ignored) {
+    IgnoreDeviceAnnotations(field["annotations"], ignored);
+    if (const Field sharing = field["resourceSharing"]; !sharing.Items().empty()) {
+      ignored.push_back({sharing, "resourceSharing"});
+    }
+    for (const auto& [where, rule] : ignored) {
+      ignored_.push_back(path.empty() ? rule : fmt::format("{}: {}", path, rule));
+      out_->ignored.push_back(where.Describe(fmt::format("{} is not honoured", rule)));
+    }
+  }
+
+  const Object* object_;
+  Collection* out_;
+  ConstraintReader constraints_;
+  std::map<std::string, Field> unclaimed_;  // the cliques that no scaling group has taken
+  std::vector<std::string> ignored_;
+};
+
+// What follows "<owner>-" in the name that Grove generates for a thing of that owner.
+std::optional<std::string> After(const std::string& owner, const std::string& name) {
+  if (!name.starts_with(owner + "-")) return std::nullopt;
+  return name.substr(owner.size() + 1);
+}
+
+std::optional<std::int32_t> ParseIndex(std::string_view text) {
+  std::int32_t index = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return index;
+}
+
+// Grove names a pod's clique "<set>-<r>-<clique>" or "<set>-<r>-<scaling group>-<j>-<clique>",
+// and labels the pod with each owner along the way. Returns whether those labels agree.
+bool ReadMembership(const Object& object, const Field& root, Pod& pod) {
+  const Field labels = root["metadata"]["labels"];
+  const std::string gang =
+      labels[kSetLabel].Text() + "-" + labels["grove.io/podcliqueset-replica-index"].Text();
+  std::string owner = gang;
+  std::string path;
+  if (const Field scaling_group = labels["grove.io/podcliquescalinggroup"]) {
+    const std::optional<std::string> name = After(owner, scaling_group.Text());
+    const std::string copy = labels["grove.io/podcliquescalinggroup-replica-index"].Text();
+    if (!name) return false;
+    path = fmt::format("{}[{}]/", *name, copy);
+    owner = scaling_group.Text() + "-" + copy;
+  }
+  const std::string clique = labels["grove.io/podclique"].Text();
+  const std::optional<std::string> leaf = After(owner, clique);
+  // Without the label, the index is still in the hostname: "<clique's name>-<index>".
+  const Field index_label = labels["grove.io/podclique-pod-index"];
+  const std::optional<std::int32_t> index =
+      ParseIndex(index_label ? index_label.Text()
+                             : After(clique, root["spec"]["hostname"].Text()).value_or(""));
+  if (!leaf || !index) return false;
+  pod.gang = object.Qualify(gang);
+  pod.group = path + *leaf;
+  pod.index = *index;
+  return true;
+}
+
+class GroveDialect final : public Dialect {
+ public:
+  [[nodiscard]] bool Reads(const Object& object) const override {
+    return object.api_group == "grove.io" &&
+           (object.kind == "PodCliqueSet" || object.kind == "ClusterTopologyBinding" ||
+            object.kind == "ClusterTopology");
+  }
+
+  absl::Status Read(const Object& object, const Value& value, Collection& out) override {
+    Document document = object.Open(value);
+    const Field root = document.root();
+    if (object.api_version != "v1alpha1") {
+      root["apiVersion"].Refuse(fmt::format(
+          "\"grove.io/{}\" is not supported; use grove.io/v1alpha1", object.api_version));
+    } else if (object.kind == "PodCliqueSet") {
+      sets_.emplace_back(object, value);  // its topology may come later
+    } else {
+      const bool first_design = object.kind == "ClusterTopology";
+      if (first_design) first_design_.insert(object.name);
+      out.topologies.Add(
+          {.name = object.name, .levels = ReadGroveLevels(root["spec"]["levels"], first_design)},
+          root.origin());
+    }
+    return document.status();
+  }
+
+  void Claim(const Object& object, const Field& root, Pod& pod, Collection& out) override {
+    const Field labels = root["metadata"]["labels"];
+    if (!labels["grove.io/podclique"] || ReadMembership(object, root, pod)) return;
+    out.warnings.push_back(labels.Describe(
+        "Grove's labels do not say which member this is, so it only takes room on its node"));
+  }
+
+  absl::Status Finish(Collection& out) override {
+    for (const auto& [object, value] : sets_) {
+      Document document = object.Open(value);
+      SetReader(&object, &first_design_, &out).Read(document.root());
+      if (!document.status().ok()) return document.status();
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  std::vector<std::pair<Object, Value>> sets_;
+  std::set<std::string> first_design_;  // the topologies that came as a ClusterTopology
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> NewGroveDialect() { return std::make_unique<GroveDialect>(); }
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,52 @@
+// Grove's topologies and topology constraints, checked as its admission webhook checks them.
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "gangfit/document.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+
+namespace gangfit::manifests {
+
+// Broadest first. In the first design that is a fixed order of names, not the order of the list.
+std::vector<Level> ReadGroveLevels(const Field& list, bool first_design);
+
+// What a constraint inherits from those above it.
+struct TopologyScope {
+  std::string topology;
+  // The narrowest levels asked for so far, by position.
+  std::size_t required = 0;
+  std::size_t preferred = 0;
+};
+
+// Reads the constraints of one PodCliqueSet, parents before their children.
+class ConstraintReader {
+ public:
+  // `first_design` names those of `topologies` that came as a ClusterTopology.
+  ConstraintReader(const std::vector<Topology>* topologies,
+                   const std::set<std::string>* first_design)
+      : topologies_(topologies), first_design_(first_design) {}
+
+  // Sets the levels of `group` and returns the scope of its children. `constraint` may be absent.
+  TopologyScope Read(const Field& constraint, TopologyScope scope, Group& group);
+
+  // Names the topology on the finished tree, and adds the first design's automatic preference.
+  void Finish(Group& root, std::vector<std::string>& warnings);
+
+ private:
+  [[nodiscard]] const Topology* Find(const std::string& name) const;
+  [[nodiscard]] std::string ImplicitTopology() const;
+  bool Choose(const Field& constraint, TopologyScope& scope);
+  std::string ReadDomain(const Field& domain, std::size_t& narrowest) const;
+
+  const std::vector<Topology>* topologies_;
+  const std::set<std::string>* first_design_;
+  const Topology* chosen_ = nullptr;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace gangfit::manifests

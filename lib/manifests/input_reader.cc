@@ -1,0 +1,321 @@
+#include <cstddef>
+#include <cstdint>
+#include <istream>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "fmt/format.h"
+#include "gangfit/cluster.h"
+#include "gangfit/document.h"
+#include "gangfit/manifests.h"
+#include "gangfit/model.h"
+#include "gangfit/scenario.h"
+#include "lib/manifests/dialect.h"
+#include "lib/manifests/documents.h"
+
+namespace gangfit {
+namespace {
+
+using manifests::Collection;
+using manifests::Located;
+using manifests::Object;
+
+std::string TextAt(const Value& map, std::string_view key) {
+  const Value* child = map.Find(key);
+  return child != nullptr && child->kind == Value::Kind::kScalar ? child->text : "";
+}
+
+// The items of a typed list, such as a PodList, leave their kind and apiVersion to the list.
+struct TypeName {
+  std::string api_version;
+  std::string kind;
+};
+
+TypeName TypeOfItems(const Value& list) {
+  constexpr std::string_view kSuffix = "List";
+  const std::string kind = TextAt(list, "kind");
+  if (!kind.ends_with(kSuffix) || kind == kSuffix) return {};
+  return {TextAt(list, "apiVersion"), kind.substr(0, kind.size() - kSuffix.size())};
+}
+
+TypeName TypeOf(const Value& object, TypeName fallback) {
+  if (object.Find("apiVersion") != nullptr) fallback.api_version = TextAt(object, "apiVersion");
+  if (object.Find("kind") != nullptr) fallback.kind = TextAt(object, "kind");
+  return fallback;
+}
+
+class NameSet {
+ public:
+  explicit NameSet(std::string_view noun) : noun_(noun) {}
+
+  // Both arguments must outlive the set.
+  absl::Status Add(const std::string& name, const Origin& origin) {
+    const auto [first, added] = origins_.emplace(name, &origin);
+    if (added) return absl::OkStatus();
+    return origin.Refusal(fmt::format("repeated {} name \"{}\"; the first is at {}", noun_, name,
+                                      first->second->ToString()));
+  }
+
+ private:
+  std::string_view noun_;
+  std::unordered_map<std::string_view, const Origin*> origins_;
+};
+
+template <typename T>
+absl::Status CheckUnique(const Located<T>& all, std::string_view noun) {
+  NameSet names(noun);
+  absl::Status status;
+  for (std::size_t i = 0; i < all.values.size() && status.ok(); ++i) {
+    status = names.Add(all.values[i].name, all.origins[i]);
+  }
+  return status;
+}
+
+// The cluster says what is wrong with a batch, but not where it was read. So a refused batch is
+// sent again to an empty cluster, one object at a time, until the culprit is refused.
+absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Collection& read) {
+  Cluster scratch;
+  absl::Status located;
+  const auto send = [&](const Changes& changes, const Origin& origin) {
+    if (!located.ok()) return;
+    const absl::Status status = scratch.Update(changes);
+    if (!status.ok()) located = origin.Refusal(std::string(status.message()));
+  };
+  std::vector<Topology> topologies;
+  for (std::size_t i = 0; located.ok() && batch.topologies && i < batch.topologies->size(); ++i) {
+    topologies.push_back((*batch.topologies)[i]);
+    send({.topologies = topologies}, read.topologies.origins[i]);
+  }
+  for (std::size_t i = 0; i < batch.nodes.size(); ++i) {
+    send({.nodes = {batch.nodes[i]}}, read.nodes.origins[i]);
+  }
+  for (std::size_t i = 0; i < batch.pods.size(); ++i) {
+    send({.pods = {batch.pods[i]}}, read.pods.origins[i]);
+  }
+  return located.ok() ? refusal : located;
+}
+
+}  // namespace
+
+class InputReader::Impl {
+ public:
+  explicit Impl(InputOptions options) : options_(options) {
+    dialects_.push_back(manifests::NewGroveDialect());
+  }
+
+  absl::Status Read(std::istream& text, const std::string& file) {
+    if (!status_.ok()) return status_;
+    file_ = file;
+    bool empty = true;
+    const manifests::Sinks sinks{
+        .item = [this](const Value& list, const Value& item) { return TakeItem(list, item); },
+        .document =
+            [&](const Value& document) {
+              if (document.kind == Value::Kind::kNull) return absl::OkStatus();
+              empty = false;
+              return ReadDocument(document, {});
+            },
+    };
+    status_ = manifests::ParseDocuments(text, file, sinks);
+    // Most likely the command that should have written it failed.
+    if (status_.ok() && empty) status_ = Origin{.file = file}.Refusal("holds no document");
+    return status_;
+  }
+
+  absl::StatusOr<Input> Finish(Cluster& cluster) {
+    absl::Status status =
+        std::exchange(status_, absl::FailedPreconditionError("the reader has finished"));
+    if (status.ok()) status = Resolve();
+    if (!status.ok()) return status;
+
+    Input input{.warnings = std::move(read_.warnings)};
+    Changes& batch = input.loaded;
+    if (!read_.topologies.values.empty()) batch.topologies = std::move(read_.topologies.values);
+    batch.nodes = std::move(read_.nodes.values);
+    batch.pods = std::move(read_.pods.values);
+    status = cluster.Update(batch);
+    if (!status.ok())
+      return absl::IsInvalidArgument(status) ? Locate(status, batch, read_) : status;
+
+    input.warnings.insert(input.warnings.end(), read_.ignored.begin(), read_.ignored.end());
+    if (!skipped_.empty()) input.warnings.push_back(SkippedWarning());
+    for (auto& [sequence, gang] : read_.gangs) input.gangs.push_back(std::move(gang));
+    return input;
+  }
+
+ private:
+  struct Skipped {
+    Origin first;
+    std::int64_t count = 0;
+  };
+
+  // kubectl writes a list's `kind` after its items, so an item that has its own does not wait.
+  absl::StatusOr<bool> TakeItem(const Value& list, const Value& item) {
+    const std::string list_kind = TextAt(list, "kind");
+    if (!list_kind.empty() && !list_kind.ends_with("List")) return false;
+    const TypeName type = TypeOf(item, TypeOfItems(list));
+    if (type.kind.empty() || type.api_version.empty()) return false;
+    if (absl::Status status = ReadDocument(item, type); !status.ok()) return status;
+    return true;
+  }
+
+  absl::Status ReadEach(const Value& list, const TypeName& type) {
+    absl::Status status;
+    for (const Value& item : list.children) {
+      if (status.ok()) status = ReadDocument(item, type);
+    }
+    return status;
+  }
+
+  absl::Status ReadDocument(const Value& value, const TypeName& fallback) {
+    ++sequence_;
+    if (value.kind == Value::Kind::kList) return ReadEach(value, fallback);
+    const TypeName type = TypeOf(value, fallback);
+    if (type.kind.empty() && value.Find("format") != nullptr) return ReadScenarioDocument(value);
+    const Origin origin{.file = file_, .line = value.line};
+    if (type.kind.empty()) {
+      return origin.Refusal(
+          "neither a scenario, which has `format: gangfit/v1`, nor a Kubernetes object, which has "
+          "a `kind`");
+    }
+    if (const Value* items = value.Find("items"); items != nullptr && type.kind.ends_with("List")) {
+      Document document(value, file_, type.kind);
+      static_cast<void>(document.root()["items"].Items());
+      return document.status().ok() ? ReadEach(*items, TypeOfItems(value)) : document.status();
+    }
+    if (type.api_version.empty()) return origin.Refusal(type.kind + ": apiVersion is missing");
+    return ReadObject(value, type);
+  }
+
+  absl::Status ReadObject(const Value& value, const TypeName& type) {
+    const std::size_t slash = type.api_version.find('/');
+    const bool grouped = slash != std::string::npos;
+    Object object{.api_group = grouped ? type.api_version.substr(0, slash) : "",
+                  .api_version = type.api_version.substr(grouped ? slash + 1 : 0),
+                  .kind = type.kind,
+                  .file = file_,
+                  .sequence = sequence_};
+    if (const Value* metadata = value.Find("metadata")) {
+      object.name = TextAt(*metadata, "name");
+      object.name_space = TextAt(*metadata, "namespace");
+    }
+    if (object.name_space.empty()) object.name_space = "default";
+
+    manifests::Dialect* reader = nullptr;
+    for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
+      if (dialect->Reads(object)) reader = dialect.get();
+    }
+    const Origin origin{.file = file_, .line = value.line};
+    if (reader == nullptr && !IsBuiltIn(object)) {
+      const std::string kind = grouped ? type.kind + "." + object.api_group : type.kind;
+      ++skipped_.try_emplace(kind, Skipped{.first = origin}).first->second.count;
+      // A repeated key here may be a missing `---`, with an object that matters behind it.
+      return object.Open(value).status();
+    }
+    if (object.name.empty()) return origin.Refusal(type.kind + ": metadata.name is missing");
+    return reader != nullptr ? reader->Read(object, value, read_)
+                             : ReadBuiltIn(object, value, dialects_, read_);
+  }
+
+  absl::Status ReadScenarioDocument(const Value& value) {
+    Document document(value, file_);
+    const Field root = document.root();
+    Scenario scenario = ReadScenario(root);
+    if (!document.status().ok()) return document.status();
+
+    const std::vector<Field> running = root["running"].Items();
+    for (std::size_t i = 0; i < running.size(); ++i) {
+      if (running[i]["requests"] || scenario.running[i].gang.empty()) continue;
+      members_without_requests_.push_back(read_.pods.values.size() + i);
+    }
+    const auto add_all = [](auto& values, const Field& list, auto& located) {
+      const std::vector<Field> items = list.Items();
+      for (std::size_t i = 0; i < items.size(); ++i) {
+        located.Add(std::move(values[i]), items[i].origin());
+      }
+    };
+    add_all(scenario.topologies, root["topologies"], read_.topologies);
+    add_all(scenario.nodes, root["nodes"], read_.nodes);
+    add_all(scenario.running, root["running"], read_.pods);
+    const std::vector<Field> gangs = root["gangs"].Items();
+    for (std::size_t i = 0; i < gangs.size(); ++i) {
+      read_.gangs.emplace(sequence_, InputGang{.request = std::move(scenario.gangs[i]),
+                                               .origin = gangs[i].origin()});
+    }
+    return absl::OkStatus();
+  }
+
+  // Settles all that depends on more than one document.
+  absl::Status Resolve() {
+    absl::Status status = CheckUnique(read_.topologies, "topology");
+    status.Update(CheckUnique(read_.nodes, "node"));
+    status.Update(CheckUnique(read_.pods, "pod"));
+    for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
+      if (status.ok()) status = dialect->Finish(read_);
+    }
+    NameSet gang_names("gang");
+    for (const auto& [sequence, gang] : read_.gangs) {
+      if (status.ok()) status = gang_names.Add(gang.request.gang.root.name, gang.origin);
+    }
+    if (!status.ok()) return status;
+    if (options_.strict && !read_.ignored.empty()) {
+      return absl::InvalidArgumentError(read_.ignored.front() + ", which strict mode refuses");
+    }
+    InheritRequests();
+    return absl::OkStatus();
+  }
+
+  void InheritRequests() {
+    std::map<std::string_view, const Gang*> gangs;
+    for (const auto& [sequence, gang] : read_.gangs) {
+      gangs.emplace(gang.request.gang.root.name, &gang.request.gang);
+    }
+    for (const std::size_t i : members_without_requests_) {
+      Pod& pod = read_.pods.values[i];
+      const auto gang = gangs.find(pod.gang);
+      if (const Group* leaf = gang == gangs.end() ? nullptr : FindLeaf(*gang->second, pod)) {
+        pod.requests = leaf->requests;
+      } else if (pod.state != PodState::kDone) {
+        read_.warnings.push_back(fmt::format(
+            R"({}: pod "{}" has no requests and is no member of a gang "{}", so it takes no room)",
+            read_.pods.origins[i].ToString(), pod.name, pod.gang));
+      }
+    }
+  }
+
+  [[nodiscard]] std::string SkippedWarning() const {
+    std::string kinds;
+    for (const auto& [kind, skipped] : skipped_) {
+      kinds += fmt::format("{}{} {} (from {})", kinds.empty() ? "" : ", ", skipped.count, kind,
+                           skipped.first.ToString());
+    }
+    return "skipped kinds that gangfit does not read: " + kinds;
+  }
+
+  InputOptions options_;
+  manifests::Dialects dialects_;
+  absl::Status status_;
+  std::string file_;  // the one being read
+  std::int64_t sequence_ = 0;
+  Collection read_;
+  std::vector<std::size_t> members_without_requests_;  // positions in `read_.pods`
+  std::map<std::string, Skipped> skipped_;             // by kind
+};
+
+InputReader::InputReader(InputOptions options) : impl_(std::make_unique<Impl>(options)) {}
+InputReader::~InputReader() = default;
+
+absl::Status InputReader::Read(std::istream& text, const std::string& file) {
+  return impl_->Read(text, file);
+}
+
+absl::StatusOr<Input> InputReader::Finish(Cluster& cluster) { return impl_->Finish(cluster); }
+
+}  // namespace gangfit

@@ -1,0 +1,87 @@
+// Kubernetes' own kinds. They have many fields that say nothing about placement, so unknown ones
+// are passed over.
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "gangfit/document.h"
+#include "gangfit/model.h"
+#include "gangfit/quantity.h"
+#include "lib/manifests/dialect.h"
+#include "lib/manifests/pod_spec.h"
+
+namespace gangfit::manifests {
+namespace {
+
+void ReadNode(const Object& object, const Field& root, Collection& out) {
+  const Field status = root["status"];
+  const Field room = status["allocatable"] ? status["allocatable"] : status["capacity"];
+  Node node{
+      .name = object.name,
+      .labels = root["metadata"]["labels"].AsLabels(),
+      .allocatable = room.AsResources(Rounding::kDown),
+      .taints = root["spec"]["taints"].AsTaints(),
+      .unschedulable = root["spec"]["unschedulable"].Bool().value_or(false),
+  };
+  for (const Field& condition : status["conditions"].Items()) {
+    if (condition["type"].Text() != "Ready") continue;
+    const Field ready = condition["status"];
+    if (ready.Text() == "Unknown" || !ready.Bool().value_or(false)) node.unschedulable = true;
+  }
+  out.nodes.Add(std::move(node), root.origin());
+}
+
+void ReadPod(const Object& object, const Field& root, const Dialects& dialects, Collection& out) {
+  const Field spec = root["spec"].Required();
+  const std::string phase = root["status"]["phase"].Text();
+  Pod pod{.name = object.Qualify(object.name), .node = spec["nodeName"].Text()};
+  if (pod.node.empty() || phase == "Succeeded" || phase == "Failed") return;
+  pod.requests = EffectiveRequests(spec, root["status"]);
+  if (root["metadata"]["deletionTimestamp"]) pod.state = PodState::kReleasing;
+  for (const std::unique_ptr<Dialect>& dialect : dialects) {
+    if (pod.gang.empty()) dialect->Claim(object, root, pod, out);
+  }
+  out.repulsions.Add(pod.name, object.name_space, spec);
+  out.pods.Add(std::move(pod), root.origin());
+}
+
+void ReadPriorityClass(const Object& object, const Field& root, Collection& out) {
+  using Range = std::numeric_limits<std::int32_t>;
+  const auto value = static_cast<std::int32_t>(
+      root["value"].Required().Integer(Range::min(), Range::max()).value_or(0));
+  if (!out.priority_classes.emplace(object.name, value).second) root.Refuse("is defined twice");
+  if (root["globalDefault"].Bool().value_or(false)) out.priority_classes.emplace("", value);
+}
+
+}  // namespace
+
+bool IsBuiltIn(const Object& object) {
+  if (object.api_group.empty()) return object.kind == "Node" || object.kind == "Pod";
+  return object.api_group == "scheduling.k8s.io" && object.kind == "PriorityClass";
+}
+
+absl::Status ReadBuiltIn(const Object& object, const Value& value, const Dialects& dialects,
+                         Collection& out) {
+  Document document = object.Open(value);
+  if (object.kind == "Node") {
+    ReadNode(object, document.root(), out);
+  } else if (object.kind == "Pod") {
+    ReadPod(object, document.root(), dialects, out);
+  } else {
+    ReadPriorityClass(object, document.root(), out);
+  }
+  return document.status();
+}
+
+std::optional<std::int32_t> FindPriority(const Collection& collection, const std::string& name) {
+  const auto found = collection.priority_classes.find(name);
+  if (found != collection.priority_classes.end()) return found->second;
+  if (name.empty()) return 0;
+  return std::nullopt;
+}
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,272 @@
+#include "lib/manifests/pod_spec.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "fmt/format.h"
+#include "gangfit/document.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+#include "gangfit/quantity.h"
+
+namespace gangfit::manifests {
+namespace {
+
+constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
+
+template <typename Range, typename T>
+bool Contains(const Range& range, const T& value) {
+  return std::find(range.begin(), range.end(), value) != range.end();
+}
+
+void AddTo(Resources& total, const Resources& more, const Field& source) {
+  for (const auto& [name, amount] : more) {
+    std::int64_t& sum = total[name];
+    if (amount > std::numeric_limits<std::int64_t>::max() - sum) {
+      source.Refuse(fmt::format("the pod's {} adds up to more than the limit of 2^63-1", name));
+      return;
+    }
+    sum += amount;
+  }
+}
+
+void RaiseTo(Resources& total, const Resources& floor) {
+  for (const auto& [name, amount] : floor) total[name] = std::max(total[name], amount);
+}
+
+Resources ContainerRequests(const Field& container, const Field& statuses) {
+  Resources requests = container["resources"]["requests"].AsResources(Rounding::kUp);
+  requests.merge(container["resources"]["limits"].AsResources(Rounding::kUp));
+  // While a container is being shrunk in place, it still holds its old size.
+  for (const Field& status : statuses.Items()) {
+    if (status["name"].Text() != container["name"].Text()) continue;
+    RaiseTo(requests, status["resources"]["requests"].AsResources(Rounding::kUp));
+    RaiseTo(requests, status["allocatedResources"].AsResources(Rounding::kUp));
+  }
+  return requests;
+}
+
+void ReadNodeAffinity(const Field& affinity, Group& leaf, IgnoredRules& ignored) {
+  affinity.AllowOnly({kRequired, kPreferred});
+  if (!affinity[kPreferred].Items().empty()) {
+    ignored.push_back({affinity[kPreferred], "preferred nodeAffinity"});
+  }
+  if (!affinity[kRequired]) return;
+  affinity[kRequired].AllowOnly({"nodeSelectorTerms"});
+  const Field terms = affinity[kRequired]["nodeSelectorTerms"].Required();
+  if (terms.Items().empty()) terms.Refuse("needs at least one term");
+  bool admits_all = false;
+  for (const Field& term : terms.Items()) {
+    term.AllowOnly({"matchExpressions", "matchFields"});
+    leaf.node_affinity.push_back(term["matchExpressions"].AsRequirements());
+    if (term["matchFields"].Items().empty()) continue;
+    ignored.push_back({term["matchFields"], "nodeAffinity matchFields"});
+    // With its only requirements ignored a term admits every node; an empty one would admit none.
+    admits_all = admits_all || leaf.node_affinity.back().empty();
+  }
+  if (admits_all) leaf.node_affinity.clear();
+}
+
+void IgnorePodAffinity(const Field& affinity, IgnoredRules& ignored) {
+  affinity.AllowOnly({kRequired, kPreferred});
+  for (const Field& terms : affinity.Members()) {
+    if (terms.Items().empty()) continue;
+    const std::string_view strength = terms.key() == kRequired ? "required" : "preferred";
+    ignored.push_back({terms, fmt::format("{} {}", strength, affinity.key())});
+  }
+}
+
+void IgnoreContainerRules(const Field& container, bool host_network, IgnoredRules& ignored) {
+  IgnoreUnknownKeys(container,
+                    {"name",
+                     "image",
+                     "command",
+                     "args",
+                     "workingDir",
+                     "ports",
+                     "envFrom",
+                     "env",
+                     "resources",
+                     "resizePolicy",
+                     "restartPolicy",
+                     "restartPolicyRules",
+                     "volumeMounts",
+                     "volumeDevices",
+                     "livenessProbe",
+                     "readinessProbe",
+                     "startupProbe",
+                     "lifecycle",
+                     "terminationMessagePath",
+                     "terminationMessagePolicy",
+                     "imagePullPolicy",
+                     "securityContext",
+                     "stdin",
+                     "stdinOnce",
+                     "tty"},
+                    ignored);
+  container["resources"].AllowOnly({"requests", "limits", "claims"});
+  for (const Field& port : container["ports"].Items()) {
+    std::int64_t number = port["hostPort"].Integer().value_or(0);
+    if (number == 0 && host_network) number = port["containerPort"].Integer().value_or(0);
+    if (number != 0) ignored.push_back({port, fmt::format("hostPort {}", number)});
+  }
+}
+
+// Any volume but these may be tied to some nodes, or count against a node's attachments.
+void IgnoreBoundVolumes(const Field& volumes, IgnoredRules& ignored) {
+  const std::initializer_list<std::string_view> unbound = {
+      "name",        "configMap", "secret", "emptyDir", "projected",
+      "downwardAPI", "hostPath",  "image",  "nfs",      "gitRepo"};
+  for (const Field& volume : volumes.Items()) {
+    for (const Field& source : volume.Members()) {
+      if (!source || Contains(unbound, source.key())) continue;
+      ignored.push_back({source, fmt::format("{} volume {}", source.key(), volume["name"].Text())});
+    }
+  }
+}
+
+void IgnoreUnknownPodKeys(const Field& spec, IgnoredRules& ignored) {
+  // clang-format off
+  IgnoreUnknownKeys(spec, {
+      "activeDeadlineSeconds", "affinity", "automountServiceAccountToken", "containers",
+      "dnsConfig", "dnsPolicy", "enableServiceLinks", "ephemeralContainers", "hostAliases",
+      "hostIPC", "hostNetwork", "hostPID", "hostUsers", "hostname", "hostnameOverride",
+      "imagePullSecrets", "initContainers", "nodeName", "nodeSelector", "os", "overhead",
+      "preemptionPolicy", "priority", "priorityClassName", "readinessGates", "resourceClaims",
+      "resources", "restartPolicy", "runtimeClassName", "schedulerName", "schedulingGates",
+      "securityContext", "serviceAccount", "serviceAccountName", "setHostnameAsFQDN",
+      "shareProcessNamespace", "subdomain", "terminationGracePeriodSeconds", "tolerations",
+      "topologySpreadConstraints", "volumes"}, ignored);
+  // clang-format on
+}
+
+bool MayMatch(const LabelRequirement& requirement, const Labels& labels) {
+  const auto label = labels.find(requirement.key);
+  const bool present = label != labels.end();
+  const bool listed = present && Contains(requirement.values, label->second);
+  if (requirement.op == LabelOperator::kIn) return listed;
+  if (requirement.op == LabelOperator::kNotIn) return !listed;
+  return present == (requirement.op != LabelOperator::kDoesNotExist);
+}
+
+}  // namespace
+
+Resources EffectiveRequests(const Field& spec, const Field& status) {
+  Resources total;
+  for (const Field& container : spec["containers"].Items()) {
+    AddTo(total, ContainerRequests(container, status["containerStatuses"]), container);
+  }
+  // Init containers run one at a time, each beside the sidecars that were started before it.
+  Resources sidecars;
+  Resources init_peak;
+  for (const Field& container : spec["initContainers"].Items()) {
+    Resources requests = ContainerRequests(container, status["initContainerStatuses"]);
+    if (container["restartPolicy"].Text() == "Always") {
+      AddTo(total, requests, container);
+      AddTo(sidecars, requests, container);
+    } else {
+      AddTo(requests, sidecars, container);
+      RaiseTo(init_peak, requests);
+    }
+  }
+  RaiseTo(total, init_peak);
+  // A pod-level request replaces the containers'. A limit stands in only where none asks.
+  for (const auto& [name, amount] : spec["resources"]["requests"].AsResources(Rounding::kUp)) {
+    total[name] = amount;
+  }
+  total.merge(spec["resources"]["limits"].AsResources(Rounding::kUp));
+  AddTo(total, spec["overhead"].AsResources(Rounding::kUp), spec["overhead"]);
+  return total;
+}
+
+IgnoredRules ReadPodTemplate(const Field& spec, Group& leaf) {
+  IgnoredRules ignored;
+  IgnoreUnknownPodKeys(spec, ignored);
+  if (spec["containers"].Required().Items().empty()) spec["containers"].Refuse("is empty");
+  spec["resources"].AllowOnly({"requests", "limits"});
+  leaf.requests = EffectiveRequests(spec, spec["status"]);  // a template has no status
+  leaf.node_selector = spec["nodeSelector"].AsLabels();
+  leaf.tolerations = spec["tolerations"].AsTolerations();
+
+  const Field affinity = spec["affinity"];
+  affinity.AllowOnly({"nodeAffinity", "podAffinity", "podAntiAffinity"});
+  ReadNodeAffinity(affinity["nodeAffinity"], leaf, ignored);
+  IgnorePodAffinity(affinity["podAffinity"], ignored);
+  IgnorePodAffinity(affinity["podAntiAffinity"], ignored);
+
+  for (const char* key : {"topologySpreadConstraints", "resourceClaims", "schedulingGates"}) {
+    if (!spec[key].Items().empty()) ignored.push_back({spec[key], key});
+  }
+  // A runtime class can add overhead, a node selector and tolerations.
+  for (const char* key : {"nodeName", "runtimeClassName"}) {
+    if (!spec[key].Text().empty()) ignored.push_back({spec[key], key});
+  }
+  const bool host_network = spec["hostNetwork"].Bool().value_or(false);
+  for (const char* key : {"initContainers", "containers"}) {
+    for (const Field& container : spec[key].Items()) {
+      IgnoreContainerRules(container, host_network, ignored);
+    }
+  }
+  IgnoreBoundVolumes(spec["volumes"], ignored);
+  return ignored;
+}
+
+void IgnoreDeviceAnnotations(const Field& annotations, IgnoredRules& ignored) {
+  for (const char* key : {"gpu-fraction", "gpu-memory", "grove.io/mnnvl-group"}) {
+    const std::string value = annotations[key].Text();
+    if (value.empty() || value == "none") continue;
+    ignored.push_back({annotations[key], fmt::format("annotation {}", key)});
+  }
+}
+
+void IgnoreUnknownKeys(const Field& map, std::initializer_list<std::string_view> known,
+                       IgnoredRules& ignored) {
+  for (const Field& member : map.Members()) {
+    if (Contains(known, member.key())) continue;
+    ignored.push_back({member, fmt::format("unknown field {}", member.key())});
+  }
+}
+
+void Repulsions::Add(const std::string& pod, const std::string& name_space, const Field& spec) {
+  for (const Field& field : spec["affinity"]["podAntiAffinity"][kRequired].Items()) {
+    const Field selector = field["labelSelector"];
+    if (!selector) continue;  // selects no pod
+    Term term{.pod = pod, .selector = selector["matchExpressions"].AsRequirements()};
+    for (const auto& [key, value] : selector["matchLabels"].AsLabels()) {
+      term.selector.push_back({.key = key, .op = LabelOperator::kIn, .values = {value}});
+    }
+    if (!field["namespaceSelector"]) {
+      term.namespaces = field["namespaces"].Texts();
+      if (term.namespaces.empty()) term.namespaces = {name_space};
+    }
+    std::string content;
+    for (const std::string& name : term.namespaces) content += name + ",";
+    for (const LabelRequirement& requirement : term.selector) {
+      content += fmt::format(";{} {}", requirement.key, static_cast<int>(requirement.op));
+      for (const std::string& value : requirement.values) content += "," + value;
+    }
+    terms_.emplace(std::move(content), std::move(term));
+  }
+}
+
+std::optional<std::string> Repulsions::Find(const std::string& name_space, const Labels& labels,
+                                            std::string_view open_prefix) const {
+  const auto may_match = [&](const LabelRequirement& requirement) {
+    return requirement.key.starts_with(open_prefix) || MayMatch(requirement, labels);
+  };
+  for (const auto& [content, term] : terms_) {
+    if (!term.namespaces.empty() && !Contains(term.namespaces, name_space)) continue;
+    if (std::all_of(term.selector.begin(), term.selector.end(), may_match)) return term.pod;
+  }
+  return std::nullopt;
+}
+
+}  // namespace gangfit::manifests
