@@ -1,0 +1,36 @@
+// The part of the command that any C++ host has: load a cluster, then place gangs one by one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gangfit/manifests.h"
+#include "gangfit/model.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::cli {
+
+struct PlanOptions {
+  std::vector<std::string> files;  // "-" is standard input
+  bool strict = false;
+  std::optional<std::int64_t> budget;  // replaces each gang's own
+};
+
+struct Outcome {
+  InputGang gang;
+  Plan plan;
+};
+
+struct Run {
+  Changes cluster;
+  std::vector<Outcome> outcomes;  // of the gangs that lacked pods, in the order they were placed
+  std::vector<std::string> warnings;
+};
+
+// InvalidArgument for bad input; any other error is not the user's fault.
+absl::StatusOr<Run> PlanFiles(const PlanOptions& options);
+
+}  // namespace gangfit::cli

@@ -1,0 +1,191 @@
+// Runs the built command, from the source root.
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "fmt/format.h"
+#include "nlohmann/json.hpp"
+#include "tests/formats/input.h"
+#include "tests/support/catch.h"
+
+namespace gangfit::formats_test {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* kDemo = "examples/samples/cluster.yaml examples/samples/prefill-decode.yaml";
+
+struct Result {
+  int status = 0;
+  std::string out;
+  std::string err;
+
+  [[nodiscard]] json Gangs() const {
+    INFO(err);
+    REQUIRE(status <= 1);
+    return json::parse(out).at("gangs");
+  }
+};
+
+std::string Contents(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+Result Gangfit(const std::string& arguments, const std::string& input = "") {
+  std::string folder = std::filesystem::temp_directory_path() / "gangfit-XXXXXX";
+  REQUIRE(mkdtemp(folder.data()) != nullptr);
+  std::ofstream(folder + "/in") << input;
+  const int status = std::system(
+      fmt::format("'{0}' {1} <'{2}/in' >'{2}/out' 2>'{2}/err'", GANGFIT_COMMAND, arguments, folder)
+          .c_str());
+  Result result{WEXITSTATUS(status), Contents(folder + "/out"), Contents(folder + "/err")};
+  std::filesystem::remove_all(folder);
+  REQUIRE(WIFEXITED(status));
+  return result;
+}
+
+std::string OneNodeAnd(const std::string& keys) {
+  return "format: gangfit/v1\nnodes: [{name: n, allocatable: {cpu: 2}}]\n" + keys;
+}
+
+// The first block of a page under docs/ that opens with `first_line`.
+std::string BlockOf(const std::string& page, const std::string& first_line) {
+  const std::string text = Contents("docs/" + page);
+  const std::size_t start = text.find("\n" + first_line);
+  REQUIRE(start != std::string::npos);
+  return text.substr(start + 1, text.find("```", start) - start - 1);
+}
+
+TEST_CASE("the samples print what the manual shows") {
+  const Result demo = Gangfit(std::string("plan --strict ") + kDemo);
+  CHECK(demo.status == 0);
+  CHECK(demo.err.empty());
+  CHECK(demo.out == BlockOf("command.md", "llm-0: placed"));
+  const Result fragmented = Gangfit("plan examples/samples/fragmented.yaml");
+  CHECK(fragmented.status == 1);
+  CHECK(fragmented.out == BlockOf("command.md", "pretrain: infeasible"));
+}
+
+TEST_CASE("the scenarios in the manual and in --help are placed") {
+  CHECK(Gangfit("plan -", BlockOf("format.md", "format: gangfit/v1")).status == 0);
+  const Result help = Gangfit("--help");
+  REQUIRE(help.status == 0);
+  const std::size_t start = help.out.find("  format: gangfit/v1\n");
+  const std::string scenario = help.out.substr(start, help.out.find("\ndocs/") - start);
+  CHECK(Gangfit("plan --json -", scenario).Gangs().at(0).at("pods").size() == 5);
+}
+
+TEST_CASE("a running pod of a PodCliqueSet anchors it and is not placed again") {
+  const std::string router = R"(
+apiVersion: v1
+kind: Pod
+metadata:
+  name: llm-0-router-x7k2p
+  labels:
+    app.kubernetes.io/part-of: llm
+    grove.io/podcliqueset-replica-index: "0"
+    grove.io/podclique: llm-0-router
+    grove.io/podclique-pod-index: "0"
+spec: {nodeName: gpu-b2-1}
+)";
+  const std::string arguments = fmt::format("plan --json {} -", kDemo);
+  const json gang = Gangfit(arguments, router).Gangs().at(0);
+  CHECK(gang.at("lacking") == 8);
+  CHECK(gang.at("pods").size() == 8);
+  // Block a has no rack with room for decode, and the router now ties the gang to that block.
+  const Result tied = Gangfit(arguments, Replace(router, "gpu-b2-1", "gpu-a2-1"));
+  CHECK(tied.Gangs().at(0).at("verdict") == "infeasible");
+}
+
+TEST_CASE("gangs go by priority, then in file order, and whole ones get no entry") {
+  const Result result = Gangfit("plan --json -", OneNodeAnd(R"(
+running: [{name: p, node: n, gang: whole}, {name: lost, node: gone}]
+gangs:
+- {name: first, pods: 1, requests: {cpu: 1}}
+- {name: second, pods: 1, requests: {cpu: 1}}
+- {name: whole, pods: 1}
+- {name: urgent, priority: 1, pods: 1, requests: {cpu: 1}}
+)"));
+  std::vector<std::string> verdicts;
+  for (const json& gang : result.Gangs()) {
+    verdicts.push_back(gang.value("name", "") + " " + gang.value("verdict", ""));
+  }
+  CHECK(verdicts == std::vector<std::string>{"urgent placed", "first placed", "second infeasible"});
+  CHECK(result.status == 1);
+  CheckHas(result.err, "warning: left out pods whose nodes are not in the input: lost");
+}
+
+TEST_CASE("--budget bounds the search") {
+  const Result result = Gangfit(std::string("plan --json --budget 1 ") + kDemo);
+  CHECK(result.status == 1);
+  CHECK(result.Gangs().at(0).at("verdict") == "undecided");
+}
+
+TEST_CASE("an ignored rule reaches the output, or with --strict stops it") {
+  const std::string set = Replace(Contents("examples/samples/prefill-decode.yaml"), "podSpec:\n",
+                                  "podSpec:\n          resourceClaims: [{name: nic}]\n");
+  const Result lenient = Gangfit("plan --json examples/samples/cluster.yaml -", set);
+  CHECK(lenient.Gangs().at(0).at("ignored") == json::array({"router: resourceClaims"}));
+  CheckHas(lenient.err, "warning: <stdin>:");
+  CHECK(Gangfit("plan --strict examples/samples/cluster.yaml -", set).status == 2);
+}
+
+TEST_CASE("bad input and bad arguments exit with 2 and print no result") {
+  const std::string input =
+      OneNodeAnd("gangs:\n- {name: good, pods: 1}\n- {name: bad, pods: 1, required: shelf}");
+  const std::vector<std::pair<const char*, const char*>> cases = {
+      {"plan -", "<stdin>:5: "},
+      {"plan --json -", "shelf"},
+      {"plan absent.yaml", "absent.yaml: No such file"},
+      {"plan docs", "docs: "},
+      {"plan", "needs a file"},
+      {"", "name a command"},
+      {"place -", "unknown command"},
+      {"plan --yaml -", "unknown option --yaml"},
+      {"plan --budget=-1 -", "--budget takes"},
+  };
+  for (const auto& [arguments, message] : cases) {
+    const Result result = Gangfit(arguments, input);
+    CHECK(result.status == 2);
+    CHECK(result.out.empty());
+    CheckHas(result.err, message);
+  }
+}
+
+TEST_CASE("control characters in the input are printed as text") {
+  CheckHas(Gangfit("plan -", OneNodeAnd(R"(gangs: [{name: "é\e[2J\u009b", pods: 1}])")).out,
+           R"(é\x1b[2J\xc2\x9b: placed)");
+  CheckHas(Gangfit("plan -", OneNodeAnd(R"("a\nb": 1)")).err, R"(a\x0ab: unknown key)");
+}
+
+TEST_CASE("a large gang's tree is shortened and still adds up") {
+  std::string scenario = R"(format: gangfit/v1
+topologies: [{name: t, levels: [{name: rack, key: rack}]}]
+gangs:
+- name: big
+  groups: [{name: slice, replicas: 100, required: rack, pods: 4, requests: {cpu: 1}}]
+nodes:
+)";
+  for (int i = 0; i < 400; ++i) {
+    scenario +=
+        fmt::format("- {{name: n{}, labels: {{rack: r{}}}, allocatable: {{cpu: 1}}}}\n", i, i / 4);
+  }
+  const std::string out = Gangfit("plan -", scenario).out;
+  CHECK(std::count(out.begin(), out.end(), '\n') <= 60);
+  CheckHas(out, "big: placed 400 pods");
+  CheckHas(out, "slice[6]: 4 pods in rack");
+  CheckHas(out, "93 more of slice: 372 pods");
+}
+
+}  // namespace
+}  // namespace gangfit::formats_test

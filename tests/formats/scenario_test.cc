@@ -1,0 +1,196 @@
+#include "gangfit/scenario.h"
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gangfit/quantity.h"
+#include "nlohmann/json.hpp"
+#include "tests/formats/input.h"
+#include "tests/support/catch.h"
+
+namespace gangfit::formats_test {
+namespace {
+
+constexpr std::int64_t kMax = std::numeric_limits<std::int64_t>::max();
+
+absl::StatusOr<Scenario> ReadKeys(const std::string& keys) {
+  return ReadScenario(R"({"format": "gangfit/v1", )" + keys + "}");
+}
+
+TEST_CASE("quantities convert exactly, and round only as asked") {
+  // resource, text, rounded down, rounded up
+  const std::vector<std::tuple<const char*, const char*, std::int64_t, std::int64_t>> cases = {
+      {"cpu", "2", 2000, 2000},
+      {"cpu", "0.1", 100, 100},
+      {"cpu", "+.5", 500, 500},
+      {"cpu", "1500u", 1, 2},
+      {"cpu", "1n", 0, 1},
+      {"cpu", "9223372036854775807m", kMax, kMax},
+      {"memory", "-0", 0, 0},
+      {"memory", "1.5Gi", 1610612736, 1610612736},
+      {"memory", "0.1Ki", 102, 103},
+      {"memory", "129e6", 129000000, 129000000},
+      {"memory", "2E3", 2000, 2000},
+      {"memory", "2E", 2000000000000000000, 2000000000000000000},
+      {"memory", "5.k", 5000, 5000},
+      {"memory", "1500m", 1, 2},
+      {"memory", "9007199254740993", 9007199254740993, 9007199254740993},
+      {"memory", "1.00000000000000000000000000000000000000001", 1, 2},
+      {"memory", "1e-99999999999999", 0, 1},
+      {"memory", "0e99999999999999", 0, 0},
+  };
+  for (const auto& [resource, text, down, up] : cases) {
+    INFO(text);
+    CHECK(ParseQuantity(resource, text, Rounding::kDown).value_or(-1) == down);
+    CHECK(ParseQuantity(resource, text, Rounding::kUp).value_or(-1) == up);
+  }
+}
+
+TEST_CASE("malformed, negative and oversized quantities are refused") {
+  for (const char* text : {"", ".", "Gi", "1K", "1GB", "1 Gi", "1 ", "1,5", "1e", "1e3m", "0x10"}) {
+    CheckRefused(ParseQuantity("memory", text, Rounding::kUp), "is not a quantity");
+  }
+  CheckRefused(ParseQuantity("cpu", "-1n", Rounding::kDown), "is negative");
+  for (const char* text : {"8Ei", "9223372036854775808", "9223372036854775807.1", "1e9999999999"}) {
+    CheckRefused(ParseQuantity("memory", text, Rounding::kUp), "limit");
+  }
+  CheckRefused(ParseQuantity("cpu", "9223372036854776", Rounding::kUp), "limit");
+}
+
+TEST_CASE("every field survives writing and reading") {
+  const Group leaf{
+      .name = "worker",
+      .replicas = 3,
+      .min_replicas = 0,
+      .pods = 4,
+      .min_pods = 2,
+      .topology = "power",
+      .required = "rack",
+      .preferred = "host",
+      .spread_pods = Spread{"host", 2},
+      .spread_replicas = Spread{"rack", 1},
+      .requests = {{"cpu", 1500}, {"memory", kMax}},
+      .node_selector = {{"pool", ""}},
+      .node_affinity = {{}, {{"gen", LabelOperator::kGt, {"3"}}, {"x", LabelOperator::kExists}}},
+      .tolerations = {{.op = TolerationOperator::kExists},
+                      {.key = "k", .value = "v", .effect = TaintEffect::kNoExecute}},
+  };
+  const Scenario scenario{
+      .topologies = {{"net", {{"rack", "r"}, {"host", "h"}}}},
+      .nodes = {{.name = "n\"0\n",
+                 .labels = {{"r", "007"}},
+                 .allocatable = {{"cpu", 64000}},
+                 .used = {{"cpu", kMax}},
+                 .taints = {{"k", "v", TaintEffect::kPreferNoSchedule}},
+                 .unschedulable = true}},
+      .running = {{"a", "n", {{"cpu", 1}}, PodState::kReleasing},
+                  {"b", "n", {}, PodState::kDone, "job", "worker[1]", 3}},
+      .gangs = {{.gang = {{.name = "job", .min_groups = 1, .groups = {leaf}}, -7},
+                 .options = {.masks = {{"worker", {"x"}}, {.allow = std::vector<std::string>{}}},
+                             .hints = {"y"},
+                             .use_releasing = true,
+                             .budget = 99}}},
+  };
+  const absl::StatusOr<Scenario> read = ReadScenario(ToJson(scenario));
+  REQUIRE(read.status() == absl::OkStatus());
+  CHECK(read->topologies == scenario.topologies);
+  CHECK(read->nodes == scenario.nodes);
+  CHECK(read->running == scenario.running);
+  REQUIRE(read->gangs.size() == 1);
+  CHECK(read->gangs[0].gang == scenario.gangs[0].gang);
+  const PlaceOptions& options = read->gangs[0].options;
+  CHECK(options.masks == scenario.gangs[0].options.masks);
+  CHECK(options.hints == std::vector<std::string>{"y"});
+  CHECK(options.use_releasing);
+  CHECK(options.budget == 99);
+}
+
+TEST_CASE("a member without requests gets its leaf's, and only a member") {
+  const absl::StatusOr<Scenario> read = ReadKeys(R"(
+    "running": [{"name": "a", "node": "n", "gang": "g", "group": "d[1]/w", "index": 1},
+                {"name": "b", "node": "n", "gang": "g", "group": "d/w[0]"},
+                {"name": "own", "node": "n", "gang": "g", "group": "d/w", "requests": {}},
+                {"name": "copy", "node": "n", "gang": "g", "group": "d[2]/w"},
+                {"name": "index", "node": "n", "gang": "g", "group": "d/w", "index": 2},
+                {"name": "inner", "node": "n", "gang": "g", "group": "d"},
+                {"name": "cut", "node": "n", "gang": "g", "group": "d[/w"}],
+    "gangs": [{"name": "g", "groups": [{"name": "d", "replicas": 2, "groups": [
+                {"name": "w", "pods": 2, "requests": {"cpu": 0.0015}}]}]}])");
+  REQUIRE(read.status() == absl::OkStatus());
+  REQUIRE(read->running.size() == 7);
+  for (const Pod& pod : read->running) {
+    INFO(pod.name);
+    CHECK(pod.requests == (pod.name.size() == 1 ? Resources{{"cpu", 2}} : Resources{}));
+  }
+}
+
+TEST_CASE("keys that matter only to eviction are accepted") {
+  CHECK(ReadKeys(R"(
+    "running": [{"name": "p", "node": "n", "priority": -1, "preemptible": false,
+                 "evictionCost": 3, "queue": "q"}],
+    "gangs": [{"name": "g", "pods": 1, "preempt": false, "preemptible": true, "queue": "q"}])")
+            .status() == absl::OkStatus());
+}
+
+TEST_CASE("a refusal names the line, the key, the value and the cause") {
+  const std::vector<std::pair<const char*, const char*>> cases = {
+      {"\n\"gangs\": [{\"name\": \"g\",\n\"pods\": \"many\"}]",
+       R"(line 3: gangs[g].pods: "many" is not a whole number)"},
+      {"\"gangs\": [{\"name\": \"g\", \"pods\": -1\n}]", R"(line 1: gangs[g].pods: "-1" is below)"},
+      {R"("gangs": [{"name": "g", "pods": 1.5}])", "not a whole number"},
+      {R"("gangs": [{"name": "g", "pods": 99999999999999999999}])", "limit"},
+      {R"("gangs": [{"name": "g", "pods": 1, "priority": 2147483648}])", "limit"},
+      {R"("gangs": [{"name": "g", "pods": 1, "prefered": "r"}])", "[g].prefered: unknown key"},
+      {R"("gangs": [{"name": "g", "pods": 1, "pods": 2}])", "gangs[g].pods: repeated key"},
+      {R"("gangs": [{"name": "g", "pods": 1, "replicas": 2}])", "replicas: unknown key"},
+      {R"("gangs": [{"name": "g"}])", "gangs[g]: needs pods or groups"},
+      {R"("gangs": [{"name": "g", "pods": 1, "preempt": true}])", "preempt: not supported"},
+      {R"("gangs": [{"name": "g", "pods": 1, "fabric": "required"}])", "fabric: not supported"},
+      {R"("queues": [])", "queues: not supported"},
+      {R"("nodes": [{"name": "n", "devices": []}])", "nodes[n].devices: not supported"},
+      {R"("nodes": [{}])", "nodes[0].name: is missing"},
+      {R"("nodes": [null])", "nodes[0]: has no value"},
+      {R"("nodes": {"n": {}})", "nodes: expected a list, found a map"},
+      {R"("nodes": [{"name": "n", "allocatable": {"cpu": "-1"}}])", R"(cpu: "-1" is negative)"},
+      {R"("running": [{"name": "p", "node": "n", "state": "up"}])", R"("up" is not one of)"},
+      {R"("running": [{"name": "p", "node": "n", "preemptible": 3}])", "neither true nor false"},
+      {"\n\"nodes\": [", "line 2: not valid JSON"},
+      {R"("nodes": []} {"gangs": [])", "text follows the document"},
+  };
+  for (const auto& [keys, message] : cases) CheckRefused(ReadKeys(keys), message);
+  CheckRefused(ReadScenario(R"({"format": "gangfit/v2"})"), R"("gangfit/v2" is not gangfit/v1)");
+  CheckRefused(ReadScenario(""), "not valid JSON");
+  CheckRefused(ReadScenario(std::string(100000, '[')), "limit of 64");
+}
+
+TEST_CASE("a plan is written with the keys of its verdict") {
+  Plan plan{.gang = "g\xFF", .verdict = Verdict::kPlaced, .lacking = 2, .work = 5};
+  plan.pods = {{"w", 1, "n"}};
+  plan.cost = {0, 1};
+  plan.score = 0.5;
+  CHECK(nlohmann::json::parse(ToJson(plan)) == nlohmann::json::parse(R"({
+    "name": "g\ufffd", "verdict": "placed", "optimal": false, "score": 0.5, "cost": [0, 1],
+    "pods": [{"group": "w", "index": 1, "node": "n"}], "lacking": 2, "work": 5})"));
+
+  plan = {.gang = "g", .verdict = Verdict::kInfeasible, .reason = Reason::kNoDomainFits};
+  plan.message = "no";
+  plan.blocker = {"d", "rack", "b/r", 4, 3, "d/w", {{Cause::kInsufficientResource, "cpu", 2}}, 6};
+  CHECK(nlohmann::json::parse(ToJson(plan)) == nlohmann::json::parse(R"({
+    "name": "g", "verdict": "infeasible", "reason": "NoDomainFits", "message": "no",
+    "lacking": 0, "work": 0,
+    "blocker": {"group": "d", "level": "rack", "domain": "b/r", "needed": 4, "fitting": 3,
+                "leaf": "d/w", "openNodes": 6, "ruledOut": [
+                  {"cause": "InsufficientResource", "resource": "cpu", "nodes": 2}]}})"));
+}
+
+TEST_CASE("stats are written in full") {
+  CHECK(ToJson(ClusterStats{1, 2, 3, 4, 5, {"p"}}) ==
+        R"({"nodes":1,"pods":2,"reserved":3,"openSessions":4,"fullCopies":5,"strayPods":["p"]})");
+}
+
+}  // namespace
+}  // namespace gangfit::formats_test
