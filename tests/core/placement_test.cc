@@ -182,7 +182,7 @@ TEST_CASE("An explanation names the blocking group and its nearest miss") {
 }
 
 TEST_CASE("Each node that is ruled out counts once, under its first cause") {
-  Changes cluster = Racks({{"b0", "r0", {0, 0, 0, 0, 0, 0, 0, 0, 0, 1}}, {"b0", "r1", {0}}});
+  Changes cluster = Racks({{"b0", "r0", {0, 0, 0, 0, 0, 0, 0, 0, 0, 1}}, {"b0", "r1", {8}}});
   // Node i has the i-th fault and all the later ones.
   for (std::size_t i = 0; i < 7; ++i) {
     Node& node = cluster.nodes[i];
@@ -199,6 +199,7 @@ TEST_CASE("Each node that is ruled out counts once, under its first cause") {
   const NodeMask mask{.deny = {"b0-r0-0", "b0-r0-1", "b0-r0-2", "b0-r0-3", "b0-r0-4", "b0-r0-5"}};
 
   const Plan plan = Refused(cluster, gang, {.masks = {mask}});
+  CAPTURE(plan);
   CHECK(RuledOutNodes(plan) == Tally{{"Unschedulable", 1},
                                      {"NodeSelector", 1},
                                      {"NodeAffinity", 1},

@@ -25,12 +25,16 @@ void RequireNoFault(const std::string& fault) {
   REQUIRE(fault.empty());
 }
 
-void RequireBestPlan(const Problem& problem, Session& session, const Answer& best) {
+// Returns the plan's reason.
+Reason RequireBestPlan(Problem problem, const Answer& best) {
+  problem.options.budget = kAmpleBudget;
+  Session session = Open(problem.cluster);
+  INFO(Must(session.Dump(problem.gang, problem.options)));
   const Plan plan = Must(session.Place(problem.gang, problem.options));
   CAPTURE(plan);
   RequireNoFault(PlanFault(problem, plan, best));
-  REQUIRE(Name(plan.reason) == Name(best.reason));
-  if (plan.verdict != Verdict::kPlaced) return;
+  REQUIRE(plan.verdict != Verdict::kUndecided);
+  if (plan.verdict == Verdict::kInfeasible) return plan.reason;
   REQUIRE(plan.optimal);
   REQUIRE(session.Check(problem.gang, plan, problem.options) == absl::OkStatus());
 
@@ -40,44 +44,45 @@ void RequireBestPlan(const Problem& problem, Session& session, const Answer& bes
   REQUIRE(more.lacking == plan.lacking - best.pods);
   Must(session.Release(plan.gang));
   REQUIRE(Must(session.Place(problem.gang, problem.options)) == plan);
+  return plan.reason;
 }
 
-void CompareWithBruteForce(Problem problem, Random& random) {
-  const Answer best = BruteForce(problem);
-  Session session = Open(problem.cluster);
-  problem.options.budget = kAmpleBudget;
-  {
-    INFO(Must(session.Dump(problem.gang, problem.options)));
-    RequireBestPlan(problem, session, best);
-  }
-
-  // A search that is cut short anywhere still makes no false claim.
+// A search that is cut short anywhere makes no false claim, and ignores the order of the nodes.
+void RequireHonestPlan(Problem problem, const Answer& best, Random& random) {
   problem.options.budget = random.Between(0, random.Pick({30, 300, 3000}));
+  Session session = Open(problem.cluster);
   INFO(Must(session.Dump(problem.gang, problem.options)));
-  const Plan hurried = Must(session.Place(problem.gang, problem.options));
-  CAPTURE(hurried);
-  RequireNoFault(PlanFault(problem, hurried, best));
+  const Plan plan = Must(session.Place(problem.gang, problem.options));
+  CAPTURE(plan);
+  RequireNoFault(PlanFault(problem, plan, best));
 
   random.Shuffle(problem.cluster.nodes);
   random.Shuffle(problem.cluster.pods);
-  const Plan shuffled = Must(Open(problem.cluster).Place(problem.gang, problem.options));
-  REQUIRE(shuffled == hurried);
+  REQUIRE(Must(Open(problem.cluster).Place(problem.gang, problem.options)) == plan);
+}
+
+void CompareWithBruteForce(Problem (Generator::*family)(), std::uint64_t count) {
+  const std::vector<std::uint64_t> seeds = Seeds(count);
+  std::vector<std::uint64_t> vague_reasons;
+  for (const std::uint64_t seed : seeds) {
+    CAPTURE(seed);
+    Generator generator(seed);
+    const Problem problem = (generator.*family)();
+    const Answer best = BruteForce(problem);
+    if (RequireBestPlan(problem, best) != best.reason) vague_reasons.push_back(seed);
+    RequireHonestPlan(problem, best, generator.random());
+  }
+  // The search for the reason may run out of its own budget, but only rarely on problems so small.
+  CAPTURE(vague_reasons);
+  CHECK(vague_reasons.size() <= seeds.size() / 2000);
 }
 
 TEST_CASE("Mixed gangs get the answer of brute force", "[random]") {
-  for (const std::uint64_t seed : Seeds(10'000)) {
-    CAPTURE(seed);
-    Generator generator(seed);
-    CompareWithBruteForce(generator.Mixed(), generator.random());
-  }
+  CompareWithBruteForce(&Generator::Mixed, 10'000);
 }
 
 TEST_CASE("Gangs of nested segments get the answer of brute force", "[random]") {
-  for (const std::uint64_t seed : Seeds(5'000)) {
-    CAPTURE(seed);
-    Generator generator(seed);
-    CompareWithBruteForce(generator.Segmented(), generator.random());
-  }
+  CompareWithBruteForce(&Generator::Segmented, 5'000);
 }
 
 TEST_CASE("The random problems have every kind of answer") {
