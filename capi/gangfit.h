@@ -1,0 +1,368 @@
+/* The C ABI of gangfit (C11). The calls mean what their namesakes in include/gangfit/ mean;
+ * docs/c.md is the manual.
+ *
+ * 1. A call that can fail returns NULL, or an error for you to pass to gangfit_error_free(). One
+ *    that fails changes nothing and sets its output to NULL or 0. A null handle is an error.
+ * 2. Inputs are borrowed for the call only. Each output is yours and names its free function.
+ *    Every free function accepts NULL.
+ * 3. A batch of changes, a gang, its options and a plan are each one message: a struct with one
+ *    string table and arrays of pointer-free records. Records refer to the table by gangfit_string
+ *    and to the arrays of the same message by gangfit_range.
+ * 4. Zero is the default of every field, so start from {0} and set `size` to sizeof the message.
+ * 5. Messages and records grow at their end, and enums grow. `size` and `stride` say how much the
+ *    writer knew. Bytes, flags and values that this library does not know must be zero, or the call
+ *    is refused: a constraint is never dropped. Read output arrays through gangfit_at().
+ * 6. The library has no global state, starts no thread, prints nothing and never calls back. */
+#ifndef GANGFIT_H_
+#define GANGFIT_H_
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this is C */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Rises with each addition. A library serves programs built for its own version or a lower one. */
+#define GANGFIT_ABI_VERSION 1
+uint32_t gangfit_abi_version(void);
+
+/* ---- Errors ---- */
+
+enum {
+  GANGFIT_INVALID_ARGUMENT = 1,    /* malformed input, or input past a limit */
+  GANGFIT_FAILED_PRECONDITION = 2, /* the plan does not hold in this session */
+  GANGFIT_ABORTED = 3,             /* the cluster has moved on: plan again in a new session */
+  GANGFIT_RESOURCE_EXHAUSTED = 4,  /* out of memory: free the handle, it may fail from now on */
+  GANGFIT_INTERNAL = 5             /* a bug in gangfit */
+};
+
+typedef struct gangfit_error {
+  uint32_t code;
+  const char* message; /* NUL-terminated, for a person; its wording may change */
+} gangfit_error;
+
+void gangfit_error_free(const gangfit_error* error);
+
+/* ---- What messages are made of. These four never grow. ---- */
+
+/* `size` bytes, with no terminator. */
+typedef struct gangfit_text {
+  const char* data;
+  size_t size;
+} gangfit_text;
+
+/* `count` records that lie `stride` bytes apart. */
+typedef struct gangfit_array {
+  const void* data;
+  size_t count;
+  size_t stride;
+} gangfit_array;
+
+/* Bytes of the message's string table, valid as UTF-8. Strings may overlap. */
+typedef struct gangfit_string {
+  uint32_t offset;
+  uint32_t size;
+} gangfit_string;
+
+/* Consecutive records of one of the message's arrays. Ranges may overlap. */
+typedef struct gangfit_range {
+  uint32_t first;
+  uint32_t count;
+} gangfit_range;
+
+/* Initialises a gangfit_array with the first `count` of `records`. */
+#define GANGFIT_ARRAY(records, count) \
+  { (records), (count), sizeof *(records) }
+
+/* The record at `index`, which must be below `array.count`. */
+static inline const void* gangfit_at(gangfit_array array, size_t index) {
+  return (const char*)array.data + index * array.stride;
+}
+
+/* A key twice in one range is refused. */
+typedef struct gangfit_label {
+  gangfit_string key;
+  gangfit_string value;
+} gangfit_label;
+
+/* "cpu" is in thousandths, all else in whole units. A resource twice in one range is refused. */
+typedef struct gangfit_amount {
+  gangfit_string resource;
+  int64_t value;
+} gangfit_amount;
+
+/* ---- Changes to a cluster: include/gangfit/model.h ---- */
+
+enum {
+  GANGFIT_EFFECT_DEFAULT = 0, /* on a taint NoSchedule, on a toleration every effect */
+  GANGFIT_EFFECT_NO_SCHEDULE = 1,
+  GANGFIT_EFFECT_PREFER_NO_SCHEDULE = 2,
+  GANGFIT_EFFECT_NO_EXECUTE = 3
+};
+
+typedef struct gangfit_taint {
+  gangfit_string key;
+  gangfit_string value;
+  uint32_t effect; /* GANGFIT_EFFECT_* */
+} gangfit_taint;
+
+enum { GANGFIT_NODE_UNSCHEDULABLE = 1 };
+
+typedef struct gangfit_node {
+  gangfit_string name;
+  gangfit_range labels;
+  gangfit_range allocatable; /* in `amounts` */
+  gangfit_range used;        /* in `amounts`: taken by pods that are not reported one by one */
+  gangfit_range taints;
+  uint32_t flags; /* GANGFIT_NODE_* */
+} gangfit_node;
+
+enum { GANGFIT_POD_RUNNING = 0, GANGFIT_POD_RELEASING = 1, GANGFIT_POD_DONE = 2 };
+
+typedef struct gangfit_pod {
+  gangfit_string name;
+  gangfit_string node;
+  gangfit_range requests; /* in `amounts` */
+  gangfit_string gang;    /* with `group` and `index`: which member it is, if any */
+  gangfit_string group;
+  int32_t index;
+  uint32_t state; /* GANGFIT_POD_* */
+} gangfit_pod;
+
+/* Removals go first. A node or pod replaces the one of its name. */
+typedef struct gangfit_changes {
+  size_t size;
+  gangfit_text strings;
+  gangfit_array nodes;         /* of gangfit_node */
+  gangfit_array pods;          /* of gangfit_pod */
+  gangfit_array removed_nodes; /* of gangfit_string */
+  gangfit_array removed_pods;  /* of gangfit_string */
+  gangfit_array labels;        /* of gangfit_label */
+  gangfit_array amounts;       /* of gangfit_amount */
+  gangfit_array taints;        /* of gangfit_taint */
+  /* Unless empty, a scenario document with only `format` and `topologies`, which replace all. */
+  gangfit_string topologies_json;
+} gangfit_changes;
+
+/* ---- A gang: include/gangfit/gang.h ---- */
+
+enum { GANGFIT_TOLERATION_EQUAL = 0, GANGFIT_TOLERATION_EXISTS = 1 };
+
+typedef struct gangfit_toleration {
+  gangfit_string key;
+  gangfit_string value;
+  uint32_t op;     /* GANGFIT_TOLERATION_* */
+  uint32_t effect; /* GANGFIT_EFFECT_* */
+} gangfit_toleration;
+
+enum {
+  GANGFIT_LABEL_IN = 0,
+  GANGFIT_LABEL_NOT_IN = 1,
+  GANGFIT_LABEL_EXISTS = 2,
+  GANGFIT_LABEL_DOES_NOT_EXIST = 3,
+  GANGFIT_LABEL_GT = 4,
+  GANGFIT_LABEL_LT = 5
+};
+
+typedef struct gangfit_requirement {
+  gangfit_string key;
+  gangfit_range values;
+  uint32_t op; /* GANGFIT_LABEL_* */
+} gangfit_requirement;
+
+/* Holds if all its requirements do. An empty term matches no node. */
+typedef struct gangfit_term {
+  gangfit_range requirements;
+} gangfit_term;
+
+/* All zero is no rule. With a level, a `max` of 0 means 1. Never grows. */
+typedef struct gangfit_spread {
+  gangfit_string level;
+  int64_t max;
+} gangfit_spread;
+
+/* A minimum without its flag must be 0, and means all. */
+enum {
+  GANGFIT_GROUP_HAS_MIN_REPLICAS = 1,
+  GANGFIT_GROUP_HAS_MIN_PODS = 2,
+  GANGFIT_GROUP_HAS_MIN_GROUPS = 4
+};
+
+typedef struct gangfit_group {
+  gangfit_string name;
+  uint32_t parent;  /* the index of an earlier group; 0 on the root itself */
+  uint32_t flags;   /* GANGFIT_GROUP_* */
+  int64_t replicas; /* 0 means 1 */
+  int64_t min_replicas;
+  int64_t pods;
+  int64_t min_pods;
+  int64_t min_groups;
+  gangfit_string topology;
+  gangfit_string required;
+  gangfit_string preferred;
+  gangfit_spread spread_pods;
+  gangfit_spread spread_replicas;
+  gangfit_range requests;      /* in `amounts` */
+  gangfit_range node_selector; /* in `labels` */
+  gangfit_range node_affinity; /* in `terms` */
+  gangfit_range tolerations;
+} gangfit_group;
+
+typedef struct gangfit_gang {
+  size_t size;
+  gangfit_text strings;
+  gangfit_array groups;       /* of gangfit_group: the root first, siblings in their order */
+  gangfit_array amounts;      /* of gangfit_amount */
+  gangfit_array labels;       /* of gangfit_label */
+  gangfit_array terms;        /* of gangfit_term */
+  gangfit_array requirements; /* of gangfit_requirement */
+  gangfit_array values;       /* of gangfit_string */
+  gangfit_array tolerations;  /* of gangfit_toleration */
+  int32_t priority;
+  uint32_t flags; /* none yet */
+} gangfit_gang;
+
+/* ---- The options of one placement: include/gangfit/gang.h ---- */
+
+/* A flag that ends a search early. It stays set, and must outlive the calls that use it. */
+typedef struct gangfit_cancel gangfit_cancel;
+
+const gangfit_error* gangfit_cancel_new(gangfit_cancel** cancel);
+/* Call it from any thread. Does nothing with NULL. */
+void gangfit_cancel_set(gangfit_cancel* cancel);
+void gangfit_cancel_free(gangfit_cancel* cancel);
+
+/* With it, every node outside `allow` is denied. Without it, `allow` must be empty. */
+enum { GANGFIT_MASK_HAS_ALLOW = 1 };
+
+typedef struct gangfit_mask {
+  gangfit_string group; /* as in "decode/worker"; empty for the whole gang */
+  gangfit_range deny;   /* in `nodes` */
+  gangfit_range allow;  /* in `nodes` */
+  uint32_t flags;       /* GANGFIT_MASK_* */
+} gangfit_mask;
+
+enum { GANGFIT_OPTIONS_USE_RELEASING = 1 };
+
+typedef struct gangfit_options {
+  size_t size;
+  gangfit_text strings;
+  gangfit_array masks;          /* of gangfit_mask */
+  gangfit_array nodes;          /* of gangfit_string */
+  const gangfit_cancel* cancel; /* may be NULL */
+  gangfit_range hints;          /* in `nodes` */
+  int64_t budget;               /* in the units of a plan's `work`; 0 picks a default */
+  int64_t timeout_ns;           /* from the start of the call; 0 is none, below 0 has passed */
+  uint64_t flags;               /* GANGFIT_OPTIONS_* */
+} gangfit_options;
+
+/* ---- A plan: include/gangfit/plan.h ---- */
+
+enum { GANGFIT_UNDECIDED = 0, GANGFIT_PLACED = 1, GANGFIT_INFEASIBLE = 2 };
+
+enum { GANGFIT_PLAN_OPTIMAL = 1 };
+
+typedef struct gangfit_placed_pod {
+  gangfit_string group;
+  gangfit_string node;
+  int32_t index;
+} gangfit_placed_pod;
+
+/* The calls that take a plan accept one from gangfit_session_place(), or one that you build. */
+typedef struct gangfit_plan {
+  size_t size;
+  gangfit_text strings;
+  gangfit_array pods; /* of gangfit_placed_pod */
+  gangfit_array cost; /* of int64_t, by level */
+  gangfit_string gang;
+  uint32_t verdict; /* GANGFIT_PLACED, GANGFIT_INFEASIBLE or GANGFIT_UNDECIDED */
+  uint32_t flags;   /* GANGFIT_PLAN_* */
+  int64_t lacking;
+  int64_t work;
+  double score;
+  /* Empty when placed, and never read by the library. */
+  gangfit_string reason;           /* as in "NoDomainFits" */
+  gangfit_string message;          /* one sentence for a person */
+  gangfit_string explanation_json; /* the plan as `gangfit plan --json` has it, with `blocker` */
+} gangfit_plan;
+
+/* Only for plans that the library made. */
+void gangfit_plan_free(const gangfit_plan* plan);
+
+/* Frees the NUL-terminated JSON that a call gave out. */
+void gangfit_json_free(const char* json);
+
+/* ---- The live state: include/gangfit/cluster.h. Use it from any thread. ---- */
+
+typedef struct gangfit_cluster gangfit_cluster;
+
+const gangfit_error* gangfit_cluster_new(gangfit_cluster** cluster);
+/* No call on it may be under way. Its sessions stay usable. */
+void gangfit_cluster_free(gangfit_cluster* cluster);
+
+/* Applies the whole batch or none of it. Open sessions do not see it. */
+const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
+                                            const gangfit_changes* changes);
+
+/* Checks the plan against the live state and holds all its pods, or none: GANGFIT_ABORTED.
+ * `pod_names` has a gangfit_string in `strings` for each pod of the plan, in order. A pod reported
+ * under such a name stands in place of its hold; removing the name drops the hold. */
+const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
+                                             const gangfit_plan* plan, gangfit_text strings,
+                                             gangfit_array pod_names);
+
+/* Counters, as one object. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_cluster_stats(const gangfit_cluster* cluster, const char** json);
+
+/* ---- One cycle's private view: include/gangfit/session.h. One thread at a time. ---- */
+
+typedef struct gangfit_session gangfit_session;
+
+const gangfit_error* gangfit_session_open(gangfit_cluster* cluster, gangfit_session** session);
+/* Hands its indexes on to a later session. */
+void gangfit_session_free(gangfit_session* session);
+
+/* Chooses nodes for the pods that the gang lacks, and changes nothing. A gang that does not fit is
+ * a verdict, not an error. `options` may be NULL. Pass `*plan` to gangfit_plan_free(); it may
+ * outlive the session. */
+const gangfit_error* gangfit_session_place(gangfit_session* session, const gangfit_gang* gang,
+                                           const gangfit_options* options,
+                                           const gangfit_plan** plan);
+
+/* Makes the plan's pods running members of the gang, in this session only. */
+const gangfit_error* gangfit_session_apply(gangfit_session* session, const gangfit_gang* gang,
+                                           const gangfit_plan* plan);
+
+/* Takes back all that gangfit_session_apply() placed for the gang of this name. */
+const gangfit_error* gangfit_session_release(gangfit_session* session, gangfit_text gang);
+
+/* Adds, replaces and removes pods, in this session only. Other changes are refused. */
+const gangfit_error* gangfit_session_update(gangfit_session* session,
+                                            const gangfit_changes* changes);
+
+/* A rollback undoes every apply, release and update since the checkpoint. That checkpoint stays
+ * valid; later ones do not. */
+const gangfit_error* gangfit_session_checkpoint(gangfit_session* session, uint64_t* checkpoint);
+const gangfit_error* gangfit_session_rollback(gangfit_session* session, uint64_t checkpoint);
+
+/* Verifies a plan against every hard rule; GANGFIT_FAILED_PRECONDITION names the broken one.
+ * `options` may be NULL. */
+const gangfit_error* gangfit_session_check(gangfit_session* session, const gangfit_gang* gang,
+                                           const gangfit_plan* plan,
+                                           const gangfit_options* options);
+
+/* A scenario file on which `gangfit plan` gives what gangfit_session_place() gives here. `options`
+ * may be NULL. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_session_dump(gangfit_session* session, const gangfit_gang* gang,
+                                          const gangfit_options* options, const char** json);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*, performance-enum-size) */
+
+#endif /* GANGFIT_H_ */

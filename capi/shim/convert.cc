@@ -1,0 +1,364 @@
+#include "capi/shim/convert.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "capi/shim/records.h"
+#include "gangfit/limits.h"
+#include "gangfit/scenario.h"
+
+namespace gangfit::capi {
+namespace {
+
+// Each table is indexed by the constants of gangfit.h, which are fixed whatever the C++ enums do.
+constexpr std::array<std::optional<TaintEffect>, 4> kEffects = {
+    std::nullopt, TaintEffect::kNoSchedule, TaintEffect::kPreferNoSchedule,
+    TaintEffect::kNoExecute};
+constexpr std::array kPodStates = {PodState::kRunning, PodState::kReleasing, PodState::kDone};
+constexpr std::array kTolerationOperators = {TolerationOperator::kEqual,
+                                             TolerationOperator::kExists};
+constexpr std::array kLabelOperators = {LabelOperator::kIn,     LabelOperator::kNotIn,
+                                        LabelOperator::kExists, LabelOperator::kDoesNotExist,
+                                        LabelOperator::kGt,     LabelOperator::kLt};
+constexpr std::array kVerdicts = {Verdict::kUndecided, Verdict::kPlaced, Verdict::kInfeasible};
+
+template <typename Enum, std::size_t kCount>
+Enum ReadEnum(const std::array<Enum, kCount>& table, std::uint32_t value, std::string_view name) {
+  if (value >= kCount) Refuse("unknown {} {}", name, value);
+  return table.at(value);
+}
+
+template <typename Value>
+void InsertOnce(std::map<std::string, Value>& map, std::string key, Value value) {
+  const auto [entry, is_new] = map.try_emplace(std::move(key), std::move(value));
+  if (!is_new) Refuse("\"{}\" is repeated", absl::Utf8SafeCHexEscape(entry->first));
+}
+
+// What a batch of changes and a gang have in common.
+class MapReader {
+ public:
+  template <typename Message>
+  explicit MapReader(const Message& message)
+      : text_(message.strings),
+        labels_(message.labels, "labels"),
+        amounts_(message.amounts, "amounts") {}
+
+  [[nodiscard]] Labels ReadLabels(gangfit_range range) const {
+    Labels labels;
+    labels_.ForEach(range, [&](const gangfit_label& label) {
+      InsertOnce(labels, text_(label.key), text_(label.value));
+    });
+    return labels;
+  }
+
+  [[nodiscard]] Resources ReadResources(gangfit_range range) const {
+    Resources resources;
+    amounts_.ForEach(range, [&](const gangfit_amount& amount) {
+      InsertOnce(resources, text_(amount.resource), amount.value);
+    });
+    return resources;
+  }
+
+ private:
+  Strings text_;
+  Records<gangfit_label> labels_;
+  Records<gangfit_amount> amounts_;
+};
+
+std::vector<std::string> ReadNames(const Strings& text, const gangfit_array& array,
+                                   std::string_view name) {
+  const Records<gangfit_string> names(array, name);
+  return names.Map(names.All(), text);
+}
+
+std::optional<std::vector<Topology>> ReadTopologies(const std::string& json) {
+  if (json.empty()) return std::nullopt;
+  absl::StatusOr<Scenario> scenario = ReadScenario(json);
+  if (absl::IsResourceExhausted(scenario.status())) throw std::bad_alloc();
+  if (!scenario.ok()) Refuse("topologies_json: {}", std::string(scenario.status().message()));
+  if (!scenario->nodes.empty() || !scenario->running.empty() || !scenario->gangs.empty()) {
+    Refuse("topologies_json may hold only topologies");
+  }
+  return std::move(scenario->topologies);
+}
+
+Changes ToChanges(const gangfit_changes& message) {
+  const Strings text(message.strings);
+  const MapReader maps(message);
+  const Records<gangfit_node> nodes(message.nodes, "nodes");
+  const Records<gangfit_pod> pods(message.pods, "pods");
+  const Records<gangfit_taint> taints(message.taints, "taints");
+
+  const auto to_taint = [&](const gangfit_taint& taint) {
+    return Taint{
+        .key = text(taint.key),
+        .value = text(taint.value),
+        .effect = ReadEnum(kEffects, taint.effect, "effect").value_or(TaintEffect::kNoSchedule)};
+  };
+  const auto to_node = [&](const gangfit_node& record) {
+    RequireKnownFlags(record.flags, GANGFIT_NODE_UNSCHEDULABLE);
+    Node node;
+    node.name = text(record.name);
+    node.labels = maps.ReadLabels(record.labels);
+    node.allocatable = maps.ReadResources(record.allocatable);
+    node.used = maps.ReadResources(record.used);
+    node.taints = taints.Map(record.taints, to_taint);
+    node.unschedulable = (record.flags & GANGFIT_NODE_UNSCHEDULABLE) != 0;
+    return node;
+  };
+  const auto to_pod = [&](const gangfit_pod& record) {
+    Pod pod;
+    pod.name = text(record.name);
+    pod.node = text(record.node);
+    pod.requests = maps.ReadResources(record.requests);
+    pod.state = ReadEnum(kPodStates, record.state, "state");
+    pod.gang = text(record.gang);
+    pod.group = text(record.group);
+    pod.index = record.index;
+    return pod;
+  };
+
+  Changes changes;
+  changes.topologies = ReadTopologies(text(message.topologies_json));
+  changes.nodes = nodes.Map(nodes.All(), to_node);
+  changes.pods = pods.Map(pods.All(), to_pod);
+  changes.removed_nodes = ReadNames(text, message.removed_nodes, "removed_nodes");
+  changes.removed_pods = ReadNames(text, message.removed_pods, "removed_pods");
+  return changes;
+}
+
+std::optional<std::int64_t> ReadMinimum(std::int64_t value, std::uint32_t flag,
+                                        std::string_view name) {
+  if (flag != 0) return value;
+  if (value != 0) Refuse("{} is {} without its flag", name, value);
+  return std::nullopt;
+}
+
+// Reads one group at a time, without its children.
+class GroupReader {
+ public:
+  explicit GroupReader(const gangfit_gang& message)
+      : text_(message.strings),
+        maps_(message),
+        terms_(message.terms, "terms"),
+        requirements_(message.requirements, "requirements"),
+        values_(message.values, "values"),
+        tolerations_(message.tolerations, "tolerations") {}
+
+  [[nodiscard]] Group Read(const gangfit_group& record) const {
+    const std::uint32_t flags = record.flags;
+    RequireKnownFlags(flags, GANGFIT_GROUP_HAS_MIN_REPLICAS | GANGFIT_GROUP_HAS_MIN_PODS |
+                                 GANGFIT_GROUP_HAS_MIN_GROUPS);
+    Group group;
+    group.name = text_(record.name);
+    group.replicas = record.replicas == 0 ? 1 : record.replicas;
+    group.min_replicas =
+        ReadMinimum(record.min_replicas, flags & GANGFIT_GROUP_HAS_MIN_REPLICAS, "min_replicas");
+    group.pods = record.pods;
+    group.min_pods = ReadMinimum(record.min_pods, flags & GANGFIT_GROUP_HAS_MIN_PODS, "min_pods");
+    group.min_groups =
+        ReadMinimum(record.min_groups, flags & GANGFIT_GROUP_HAS_MIN_GROUPS, "min_groups");
+    group.topology = text_(record.topology);
+    group.required = text_(record.required);
+    group.preferred = text_(record.preferred);
+    group.spread_pods = ReadSpread(record.spread_pods);
+    group.spread_replicas = ReadSpread(record.spread_replicas);
+    group.requests = maps_.ReadResources(record.requests);
+    group.node_selector = maps_.ReadLabels(record.node_selector);
+    group.node_affinity =
+        terms_.Map(record.node_affinity, [&](const gangfit_term& term) { return ReadTerm(term); });
+    group.tolerations = tolerations_.Map(
+        record.tolerations, [&](const gangfit_toleration& each) { return ReadToleration(each); });
+    return group;
+  }
+
+ private:
+  [[nodiscard]] std::optional<Spread> ReadSpread(const gangfit_spread& spread) const {
+    if (spread.level.size == 0 && spread.max == 0) return std::nullopt;
+    return Spread{.level = text_(spread.level), .max = spread.max == 0 ? 1 : spread.max};
+  }
+
+  [[nodiscard]] AffinityTerm ReadTerm(const gangfit_term& term) const {
+    return requirements_.Map(term.requirements, [&](const gangfit_requirement& record) {
+      return LabelRequirement{.key = text_(record.key),
+                              .op = ReadEnum(kLabelOperators, record.op, "operator"),
+                              .values = values_.Map(record.values, text_)};
+    });
+  }
+
+  [[nodiscard]] Toleration ReadToleration(const gangfit_toleration& record) const {
+    return {.key = text_(record.key),
+            .op = ReadEnum(kTolerationOperators, record.op, "operator"),
+            .value = text_(record.value),
+            .effect = ReadEnum(kEffects, record.effect, "effect")};
+  }
+
+  Strings text_;
+  MapReader maps_;
+  Records<gangfit_term> terms_;
+  Records<gangfit_requirement> requirements_;
+  Records<gangfit_string> values_;
+  Records<gangfit_toleration> tolerations_;
+};
+
+Gang ToGang(const gangfit_gang& message) {
+  RequireKnownFlags(message.flags, 0);
+  if (message.groups.count == 0) Refuse("groups is empty");
+  const Records<gangfit_group> records(message.groups, "groups");
+  const GroupReader reader(message);
+
+  struct Entry {
+    Group group;
+    std::size_t parent = 0;
+    std::int64_t depth = 1;
+  };
+  std::vector<Entry> entries;
+  entries.reserve(message.groups.count);
+  records.ForEach(records.All(), [&](const gangfit_group& record) {
+    if (record.parent != 0 && record.parent >= entries.size()) {
+      Refuse("parent {} is not an earlier group", record.parent);
+    }
+    const std::int64_t depth = entries.empty() ? 1 : entries[record.parent].depth + 1;
+    // The core refuses it too, but merely destroying a deep enough tree overflows the stack.
+    if (depth > limits::kGangDepth) Refuse("past the limit of {} groups deep", limits::kGangDepth);
+    entries.push_back({.group = reader.Read(record), .parent = record.parent, .depth = depth});
+  });
+
+  // Going backwards, each group is whole before it moves into its parent.
+  for (std::size_t index = entries.size(); index-- > 0;) {
+    Entry& entry = entries[index];
+    std::reverse(entry.group.groups.begin(), entry.group.groups.end());
+    if (index > 0) entries[entry.parent].group.groups.push_back(std::move(entry.group));
+  }
+  return {.root = std::move(entries.front().group), .priority = message.priority};
+}
+
+std::optional<std::chrono::steady_clock::time_point> ReadDeadline(std::int64_t timeout_ns) {
+  if (timeout_ns == 0) return std::nullopt;
+  const auto now = std::chrono::steady_clock::now();
+  const auto longest = std::chrono::steady_clock::time_point::max() - now;
+  return now + std::clamp<std::chrono::nanoseconds>(std::chrono::nanoseconds(timeout_ns),
+                                                    std::chrono::nanoseconds(-1), longest);
+}
+
+PlaceOptions ToOptions(const gangfit_options& message) {
+  RequireKnownFlags(message.flags, GANGFIT_OPTIONS_USE_RELEASING);
+  const Strings text(message.strings);
+  const Records<gangfit_mask> masks(message.masks, "masks");
+  const Records<gangfit_string> nodes(message.nodes, "nodes");
+
+  PlaceOptions options;
+  options.deadline = ReadDeadline(message.timeout_ns);
+  options.masks = masks.Map(masks.All(), [&](const gangfit_mask& record) {
+    RequireKnownFlags(record.flags, GANGFIT_MASK_HAS_ALLOW);
+    NodeMask mask;
+    mask.group = text(record.group);
+    mask.deny = nodes.Map(record.deny, text);
+    if ((record.flags & GANGFIT_MASK_HAS_ALLOW) != 0) {
+      mask.allow = nodes.Map(record.allow, text);
+    } else if (record.allow.count != 0) {
+      Refuse("allow is set without its flag");
+    }
+    return mask;
+  });
+  options.hints = nodes.Map(message.hints, text);
+  options.use_releasing = (message.flags & GANGFIT_OPTIONS_USE_RELEASING) != 0;
+  options.budget = message.budget;
+  if (message.cancel != nullptr) options.cancel = &message.cancel->flag;
+  return options;
+}
+
+Plan ToPlan(const gangfit_plan& message) {
+  RequireKnownFlags(message.flags, GANGFIT_PLAN_OPTIMAL);
+  const Strings text(message.strings);
+  const Records<gangfit_placed_pod> pods(message.pods, "pods");
+  const Records<std::int64_t> cost(message.cost, "cost");
+
+  Plan plan;
+  plan.gang = text(message.gang);
+  plan.verdict = ReadEnum(kVerdicts, message.verdict, "verdict");
+  plan.lacking = message.lacking;
+  plan.work = message.work;
+  plan.pods = pods.Map(pods.All(), [&](const gangfit_placed_pod& pod) {
+    return PlacedPod{.group = text(pod.group), .index = pod.index, .node = text(pod.node)};
+  });
+  plan.optimal = (message.flags & GANGFIT_PLAN_OPTIMAL) != 0;
+  plan.cost = cost.Map(cost.All(), [](std::int64_t entry) { return entry; });
+  plan.score = message.score;
+  return plan;
+}
+
+gangfit_string Append(std::string& table, std::string_view text) {
+  if (table.size() + text.size() > std::numeric_limits<std::uint32_t>::max()) {
+    Refuse("the names in the plan are past the limit of 4 GiB");
+  }
+  const gangfit_string string = {static_cast<std::uint32_t>(table.size()),
+                                 static_cast<std::uint32_t>(text.size())};
+  table += text;
+  return string;
+}
+
+}  // namespace
+
+Changes ReadChanges(const gangfit_changes* message) {
+  return ReadMessage(message, "changes", ToChanges);
+}
+
+Gang ReadGang(const gangfit_gang* message) { return ReadMessage(message, "gang", ToGang); }
+
+PlaceOptions ReadOptions(const gangfit_options* message) {
+  return message == nullptr ? PlaceOptions() : ReadMessage(message, "options", ToOptions);
+}
+
+Plan ReadPlan(const gangfit_plan* message) { return ReadMessage(message, "plan", ToPlan); }
+
+std::vector<std::string> ReadPodNames(const gangfit_text& strings, const gangfit_array& names) {
+  return ReadNames(Strings(strings), names, "pod_names");
+}
+
+std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
+  auto out = std::make_unique<OwnedPlan>();
+  std::string& table = out->string_storage;
+  out->size = sizeof(gangfit_plan);
+  out->gang = Append(table, plan.gang);
+  out->verdict = static_cast<std::uint32_t>(
+      std::find(kVerdicts.begin(), kVerdicts.end(), plan.verdict) - kVerdicts.begin());
+  if (plan.optimal) out->flags |= GANGFIT_PLAN_OPTIMAL;
+  out->lacking = plan.lacking;
+  out->work = plan.work;
+  out->score = plan.score;
+  if (plan.verdict != Verdict::kPlaced) {
+    out->reason = Append(table, Name(plan.reason));
+    out->message = Append(table, plan.message);
+    out->explanation_json = Append(table, ToJson(plan));
+  }
+
+  // Pods come by group and in tree order, so neighbours often share a name.
+  out->pod_storage.reserve(plan.pods.size());
+  const PlacedPod* previous = nullptr;
+  gangfit_placed_pod record = {};
+  for (const PlacedPod& pod : plan.pods) {
+    if (previous == nullptr || previous->group != pod.group)
+      record.group = Append(table, pod.group);
+    if (previous == nullptr || previous->node != pod.node) record.node = Append(table, pod.node);
+    record.index = pod.index;
+    out->pod_storage.push_back(record);
+    previous = &pod;
+  }
+  out->cost_storage = plan.cost;
+
+  out->strings = {table.data(), table.size()};
+  out->pods = GANGFIT_ARRAY(out->pod_storage.data(), out->pod_storage.size());
+  out->cost = GANGFIT_ARRAY(out->cost_storage.data(), out->cost_storage.size());
+  return out;
+}
+
+}  // namespace gangfit::capi

@@ -1,0 +1,37 @@
+// Messages of the C ABI to and from the values of the C++ API. Only their form is checked here;
+// what they mean is for the core to judge. All of these throw BadInput or std::bad_alloc.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "capi/gangfit.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+#include "gangfit/plan.h"
+
+struct gangfit_cancel {
+  std::atomic<bool> flag{false};
+};
+
+namespace gangfit::capi {
+
+Changes ReadChanges(const gangfit_changes* message);
+Gang ReadGang(const gangfit_gang* message);
+PlaceOptions ReadOptions(const gangfit_options* message);  // null stands for the defaults
+Plan ReadPlan(const gangfit_plan* message);
+std::vector<std::string> ReadPodNames(const gangfit_text& strings, const gangfit_array& names);
+
+// A plan message together with the memory that it points into.
+struct OwnedPlan : gangfit_plan {
+  std::string string_storage;
+  std::vector<gangfit_placed_pod> pod_storage;
+  std::vector<std::int64_t> cost_storage;
+};
+
+std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan);
+
+}  // namespace gangfit::capi

@@ -1,0 +1,217 @@
+// The functions of gangfit.h. Each converts its input, makes one call and converts the result.
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "capi/gangfit.h"
+#include "capi/shim/convert.h"
+#include "capi/shim/records.h"
+#include "gangfit/cluster.h"
+#include "gangfit/scenario.h"
+#include "gangfit/session.h"
+
+struct gangfit_cluster {
+  gangfit::Cluster core;
+};
+
+struct gangfit_session {
+  gangfit::Session core;
+};
+
+namespace gangfit::capi {
+namespace {
+
+// These two are returned without allocating.
+constexpr gangfit_error kOutOfMemory = {GANGFIT_RESOURCE_EXHAUSTED, "out of memory"};
+constexpr gangfit_error kUnexpected = {GANGFIT_INTERNAL, "unexpected exception"};
+
+struct OwnedError : gangfit_error {
+  std::string storage;
+};
+
+std::uint32_t ErrorCode(absl::StatusCode code) {
+  switch (code) {
+    case absl::StatusCode::kInvalidArgument:
+      return GANGFIT_INVALID_ARGUMENT;
+    case absl::StatusCode::kFailedPrecondition:
+      return GANGFIT_FAILED_PRECONDITION;
+    case absl::StatusCode::kAborted:
+      return GANGFIT_ABORTED;
+    case absl::StatusCode::kResourceExhausted:
+      return GANGFIT_RESOURCE_EXHAUSTED;
+    default:
+      return GANGFIT_INTERNAL;
+  }
+}
+
+const gangfit_error* NewError(std::uint32_t code, std::string message) {
+  auto error = std::make_unique<OwnedError>();
+  error->storage = std::move(message);
+  error->code = code;
+  error->message = error->storage.c_str();
+  return error.release();
+}
+
+// Runs `call`, which returns a Status, and lets no exception out.
+template <typename Call>
+const gangfit_error* Guard(Call call) noexcept {
+  try {
+    try {
+      const absl::Status status = call();
+      if (status.ok()) return nullptr;
+      return NewError(ErrorCode(status.code()), std::string(status.message()));
+    } catch (const BadInput& fault) {
+      return NewError(GANGFIT_INVALID_ARGUMENT, fault.what());
+    }
+  } catch (const std::bad_alloc&) {
+    return &kOutOfMemory;
+  } catch (...) {
+    return &kUnexpected;
+  }
+}
+
+// As Guard, for a `call` that returns a StatusOr. `*output` becomes what `wrap` makes of its value,
+// and zero on any failure.
+template <typename Output, typename Call, typename Wrap>
+const gangfit_error* Produce(Output* output, Call call, Wrap wrap) noexcept {
+  return Guard([&] {
+    Require(output, "the output pointer") = Output{};
+    auto result = call();
+    if (result.ok()) *output = wrap(std::move(*result));
+    return result.status();
+  });
+}
+
+template <typename Handle>
+const gangfit_error* NewHandle(Handle** output) noexcept {
+  return Guard([&] {
+    Require(output, "the output pointer") = nullptr;
+    *output = std::make_unique<Handle>().release();
+    return absl::OkStatus();
+  });
+}
+
+const char* NewJson(const std::string& json) {
+  char* copy = new char[json.size() + 1];
+  std::memcpy(copy, json.c_str(), json.size() + 1);
+  return copy;
+}
+
+Cluster& Core(gangfit_cluster* cluster) { return Require(cluster, "cluster").core; }
+Session& Core(gangfit_session* session) { return Require(session, "session").core; }
+
+}  // namespace
+
+// Functions with C linkage are the same functions in whichever namespace they are defined.
+extern "C" {
+
+uint32_t gangfit_abi_version(void) { return GANGFIT_ABI_VERSION; }
+
+void gangfit_error_free(const gangfit_error* error) {
+  if (error != &kOutOfMemory && error != &kUnexpected) delete static_cast<const OwnedError*>(error);
+}
+
+void gangfit_plan_free(const gangfit_plan* plan) { delete static_cast<const OwnedPlan*>(plan); }
+
+void gangfit_json_free(const char* json) { delete[] json; }
+
+const gangfit_error* gangfit_cancel_new(gangfit_cancel** cancel) { return NewHandle(cancel); }
+
+void gangfit_cancel_set(gangfit_cancel* cancel) {
+  if (cancel != nullptr) cancel->flag = true;
+}
+
+void gangfit_cancel_free(gangfit_cancel* cancel) { delete cancel; }
+
+const gangfit_error* gangfit_cluster_new(gangfit_cluster** cluster) { return NewHandle(cluster); }
+
+void gangfit_cluster_free(gangfit_cluster* cluster) { delete cluster; }
+
+const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
+                                            const gangfit_changes* changes) {
+  return Guard([&] { return Core(cluster).Update(ReadChanges(changes)); });
+}
+
+const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
+                                             const gangfit_plan* plan, gangfit_text strings,
+                                             gangfit_array pod_names) {
+  return Guard([&] {
+    return Core(cluster).Reserve(ReadGang(gang), ReadPlan(plan), ReadPodNames(strings, pod_names));
+  });
+}
+
+const gangfit_error* gangfit_cluster_stats(const gangfit_cluster* cluster, const char** json) {
+  return Produce(
+      json, [&] { return Require(cluster, "cluster").core.Stats(); },
+      [](const ClusterStats& stats) { return NewJson(ToJson(stats)); });
+}
+
+const gangfit_error* gangfit_session_open(gangfit_cluster* cluster, gangfit_session** session) {
+  return Produce(
+      session, [&] { return Core(cluster).OpenSession(); },
+      [](Session opened) { return new gangfit_session{std::move(opened)}; });
+}
+
+void gangfit_session_free(gangfit_session* session) { delete session; }
+
+const gangfit_error* gangfit_session_place(gangfit_session* session, const gangfit_gang* gang,
+                                           const gangfit_options* options,
+                                           const gangfit_plan** plan) {
+  return Produce(
+      plan,
+      [&] {
+        const PlaceOptions read = ReadOptions(options);  // first, as it starts the clock
+        return Core(session).Place(ReadGang(gang), read);
+      },
+      [](const Plan& found) { return WritePlan(found).release(); });
+}
+
+const gangfit_error* gangfit_session_apply(gangfit_session* session, const gangfit_gang* gang,
+                                           const gangfit_plan* plan) {
+  return Guard([&] { return Core(session).Apply(ReadGang(gang), ReadPlan(plan)); });
+}
+
+const gangfit_error* gangfit_session_release(gangfit_session* session, gangfit_text gang) {
+  return Guard([&] {
+    const std::string_view name = View(gang, "gang");
+    if (!IsUtf8(name)) Refuse("gang is not UTF-8");
+    return Core(session).Release(name);
+  });
+}
+
+const gangfit_error* gangfit_session_update(gangfit_session* session,
+                                            const gangfit_changes* changes) {
+  return Guard([&] { return Core(session).Update(ReadChanges(changes)); });
+}
+
+const gangfit_error* gangfit_session_checkpoint(gangfit_session* session, uint64_t* checkpoint) {
+  return Produce(
+      checkpoint, [&] { return Core(session).Checkpoint(); },
+      [](CheckpointId id) { return static_cast<std::uint64_t>(id); });
+}
+
+const gangfit_error* gangfit_session_rollback(gangfit_session* session, uint64_t checkpoint) {
+  return Guard([&] { return Core(session).Rollback(CheckpointId{checkpoint}); });
+}
+
+const gangfit_error* gangfit_session_check(gangfit_session* session, const gangfit_gang* gang,
+                                           const gangfit_plan* plan,
+                                           const gangfit_options* options) {
+  return Guard(
+      [&] { return Core(session).Check(ReadGang(gang), ReadPlan(plan), ReadOptions(options)); });
+}
+
+const gangfit_error* gangfit_session_dump(gangfit_session* session, const gangfit_gang* gang,
+                                          const gangfit_options* options, const char** json) {
+  return Produce(
+      json, [&] { return Core(session).Dump(ReadGang(gang), ReadOptions(options)); }, NewJson);
+}
+
+}  // extern "C"
+}  // namespace gangfit::capi
