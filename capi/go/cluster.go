@@ -1,0 +1,122 @@
+package gangfit
+
+/*
+#include "capi/gangfit.h"
+
+// These take messages by value; encode.go says why.
+static const gangfit_error* cluster_update(gangfit_cluster* cluster, gangfit_changes changes) {
+  return gangfit_cluster_update(cluster, &changes);
+}
+
+static const gangfit_error* cluster_reserve(gangfit_cluster* cluster, gangfit_gang gang,
+                                            gangfit_plan plan, gangfit_text strings,
+                                            gangfit_array pod_names) {
+  return gangfit_cluster_reserve(cluster, &gang, &plan, strings, pod_names);
+}
+*/
+import "C"
+
+import (
+	"runtime"
+	"sync"
+)
+
+// A Cluster is the live state of one cluster. Keep it for the life of the scheduler and send it
+// what changes. Make one with [NewCluster]; the zero value is closed.
+type Cluster struct {
+	mu     sync.RWMutex       // calls share it; Close takes it alone
+	handle *C.gangfit_cluster // nil once closed
+}
+
+// NewCluster returns an empty cluster. Close it when done.
+func NewCluster() (*Cluster, error) {
+	var handle *C.gangfit_cluster
+	if err := takeError(C.gangfit_cluster_new(&handle)); err != nil {
+		return nil, err
+	}
+	cluster := &Cluster{handle: handle}
+	runtime.SetFinalizer(cluster, (*Cluster).Close)
+	return cluster, nil
+}
+
+// Close waits for calls under way and frees the cluster. Its sessions stay usable. It may be called
+// twice, and always returns nil; any other later call returns [ErrClosed].
+func (c *Cluster) Close() error {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	C.gangfit_cluster_free(c.handle)
+	c.handle = nil
+	return nil
+}
+
+// call runs f on the open handle, unless its input had a fault. The deferred unlock also keeps the
+// finalizer away until f returns.
+func (c *Cluster) call(fault error, f func(*C.gangfit_cluster) *C.gangfit_error) error {
+	if c == nil {
+		return ErrClosed
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.handle == nil {
+		return ErrClosed
+	}
+	if fault != nil {
+		return fault
+	}
+	return takeError(f(c.handle))
+}
+
+// Update applies the whole batch or none of it. Open sessions do not see it. It costs by the size
+// of the batch, unless the topologies differ from the current ones.
+func (c *Cluster) Update(changes Changes) error {
+	e := newEncoder()
+	defer e.recycle()
+	batch := e.changes(&changes)
+	return c.call(e.err, func(handle *C.gangfit_cluster) *C.gangfit_error {
+		return C.cluster_update(handle, batch)
+	})
+}
+
+// OpenSession returns a private view of the cluster as it is now. Close it at the end of the cycle:
+// the next one then costs only by what has changed, and not by the size of the cluster.
+func (c *Cluster) OpenSession() (*Session, error) {
+	var opened *C.gangfit_session
+	err := c.call(nil, func(handle *C.gangfit_cluster) *C.gangfit_error {
+		return C.gangfit_session_open(handle, &opened)
+	})
+	if err != nil {
+		return nil, err
+	}
+	session := &Session{handle: opened}
+	runtime.SetFinalizer(session, (*Session).Close)
+	return session, nil
+}
+
+// Reserve checks the plan against the live state and holds all its pods or none, so that concurrent
+// sessions cannot double-book. podNames name plan.Pods, in order. A pod reported under such a name,
+// earlier or later and on whichever node, stands in place of its hold; removing the name drops the
+// hold. It returns [ErrAborted] if the plan no longer passes or a name is held already.
+func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string) error {
+	e := newEncoder()
+	defer e.recycle()
+	g, p, names := e.gang(&gang), e.plan(&plan), e.nameArray(podNames)
+	return c.call(e.err, func(handle *C.gangfit_cluster) *C.gangfit_error {
+		return C.cluster_reserve(handle, g, p, e.table(), names)
+	})
+}
+
+// Stats returns the counters.
+func (c *Cluster) Stats() (Stats, error) {
+	var document *C.char
+	err := c.call(nil, func(handle *C.gangfit_cluster) *C.gangfit_error {
+		return C.gangfit_cluster_stats(handle, &document)
+	})
+	var stats Stats
+	if err == nil {
+		err = decodeJSON(takeJSON(document), &stats)
+	}
+	return stats, err
+}

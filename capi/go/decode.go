@@ -1,0 +1,66 @@
+package gangfit
+
+// #include "capi/gangfit.h"
+import "C"
+
+import (
+	"encoding/json"
+	"fmt"
+	"unsafe"
+)
+
+// recordsOf views an array of the library's. Its stride is ours, as both are compiled together.
+func recordsOf[T any](array C.gangfit_array) []T {
+	return unsafe.Slice((*T)(array.data), array.count)
+}
+
+// takePlan converts and frees a plan. All its names share one copy of the string table.
+func takePlan(message *C.gangfit_plan) (Plan, error) {
+	defer C.gangfit_plan_free(message)
+	table := string(unsafe.Slice((*byte)(unsafe.Pointer(message.strings.data)), message.strings.size))
+	str := func(s C.gangfit_string) string { return table[s.offset : s.offset+s.size] }
+
+	plan := Plan{
+		Gang:    str(message.gang),
+		Verdict: Undecided,
+		Lacking: int(message.lacking),
+		Work:    int64(message.work),
+		Optimal: message.flags&C.GANGFIT_PLAN_OPTIMAL != 0,
+		Cost:    append([]int64(nil), recordsOf[int64](message.cost)...),
+		Score:   float64(message.score),
+		Reason:  Reason(str(message.reason)),
+		Message: str(message.message),
+	}
+	if pods := recordsOf[C.gangfit_placed_pod](message.pods); len(pods) > 0 {
+		plan.Pods = make([]PlacedPod, len(pods))
+		for i, pod := range pods {
+			plan.Pods[i] = PlacedPod{Group: str(pod.group), Index: int32(pod.index), Node: str(pod.node)}
+		}
+	}
+	switch message.verdict {
+	case C.GANGFIT_PLACED:
+		plan.Verdict = Placed
+	case C.GANGFIT_INFEASIBLE:
+		var explanation struct {
+			Blocker Blocker `json:"blocker"`
+		}
+		if err := decodeJSON([]byte(str(message.explanation_json)), &explanation); err != nil {
+			return Plan{}, err
+		}
+		plan.Verdict, plan.Blocker = Infeasible, explanation.Blocker
+	}
+	return plan, nil
+}
+
+// takeJSON copies and frees a document.
+func takeJSON(document *C.char) []byte {
+	defer C.gangfit_json_free(document)
+	return []byte(C.GoString(document))
+}
+
+func decodeJSON(document []byte, value any) error {
+	if err := json.Unmarshal(document, value); err != nil {
+		return fmt.Errorf("%w: %v", ErrInternal, err)
+	}
+	return nil
+}

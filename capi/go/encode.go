@@ -1,0 +1,374 @@
+package gangfit
+
+// #include "capi/gangfit.h"
+import "C"
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"sync"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// An encoder builds the messages of one call, in pointer-free slices that later calls reuse.
+//
+// A message points into those slices, and cgo forbids passing Go memory that holds Go pointers. So
+// messages cross by value, to the small C functions in cluster.go and session.go.
+type encoder struct {
+	err error // the first fault; the messages are then not to be used
+
+	text         []byte
+	names        []C.gangfit_string
+	labels       []C.gangfit_label
+	amounts      []C.gangfit_amount
+	taints       []C.gangfit_taint
+	nodes        []C.gangfit_node
+	pods         []C.gangfit_pod
+	groups       []C.gangfit_group
+	terms        []C.gangfit_term
+	requirements []C.gangfit_requirement
+	tolerations  []C.gangfit_toleration
+	masks        []C.gangfit_mask
+	placed       []C.gangfit_placed_pod
+	cost         []C.int64_t
+}
+
+const (
+	// An encoder that has held more text, as for the first load of a cluster, is not kept.
+	maxPooledText = 1 << 20
+	// Only stops a Groups slice that contains itself. The library's own limit is lower.
+	maxDepth = 64
+)
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+func newEncoder() *encoder { return encoders.Get().(*encoder) }
+
+func (e *encoder) recycle() {
+	if len(e.text) > maxPooledText {
+		return
+	}
+	*e = encoder{
+		text: e.text[:0], names: e.names[:0], labels: e.labels[:0], amounts: e.amounts[:0],
+		taints: e.taints[:0], nodes: e.nodes[:0], pods: e.pods[:0], groups: e.groups[:0],
+		terms: e.terms[:0], requirements: e.requirements[:0], tolerations: e.tolerations[:0],
+		masks: e.masks[:0], placed: e.placed[:0], cost: e.cost[:0],
+	}
+	encoders.Put(e)
+}
+
+func (e *encoder) refuse(format string, args ...any) {
+	if e.err == nil {
+		e.err = fmt.Errorf("%w: %s", ErrInvalidArgument, fmt.Sprintf(format, args...))
+	}
+}
+
+func arrayOf[T any](records []T) C.gangfit_array {
+	if len(records) == 0 {
+		return C.gangfit_array{}
+	}
+	return C.gangfit_array{
+		data:   unsafe.Pointer(&records[0]),
+		count:  C.size_t(len(records)),
+		stride: C.size_t(unsafe.Sizeof(records[0])),
+	}
+}
+
+// last is the range of the count records that were just appended.
+func last[T any](records []T, count int) C.gangfit_range {
+	return C.gangfit_range{first: C.uint32_t(len(records) - count), count: C.uint32_t(count)}
+}
+
+var (
+	effects = map[TaintEffect]C.uint32_t{
+		NoSchedule:       C.GANGFIT_EFFECT_NO_SCHEDULE,
+		PreferNoSchedule: C.GANGFIT_EFFECT_PREFER_NO_SCHEDULE,
+		NoExecute:        C.GANGFIT_EFFECT_NO_EXECUTE,
+	}
+	podStates = map[PodState]C.uint32_t{
+		Running:   C.GANGFIT_POD_RUNNING,
+		Releasing: C.GANGFIT_POD_RELEASING,
+		Done:      C.GANGFIT_POD_DONE,
+	}
+	tolerationOperators = map[TolerationOperator]C.uint32_t{
+		TolerationEqual:  C.GANGFIT_TOLERATION_EQUAL,
+		TolerationExists: C.GANGFIT_TOLERATION_EXISTS,
+	}
+	labelOperators = map[LabelOperator]C.uint32_t{
+		LabelIn:           C.GANGFIT_LABEL_IN,
+		LabelNotIn:        C.GANGFIT_LABEL_NOT_IN,
+		LabelExists:       C.GANGFIT_LABEL_EXISTS,
+		LabelDoesNotExist: C.GANGFIT_LABEL_DOES_NOT_EXIST,
+		LabelGt:           C.GANGFIT_LABEL_GT,
+		LabelLt:           C.GANGFIT_LABEL_LT,
+	}
+	verdicts = map[Verdict]C.uint32_t{
+		Placed:     C.GANGFIT_PLACED,
+		Infeasible: C.GANGFIT_INFEASIBLE,
+		Undecided:  C.GANGFIT_UNDECIDED,
+	}
+)
+
+// enum gives the constant for a name. The empty name is 0, the default of every enum.
+func enum[T ~string](e *encoder, constants map[T]C.uint32_t, name T) C.uint32_t {
+	constant, known := constants[name]
+	if !known && name != "" {
+		e.refuse("%q is no %T", name, name)
+	}
+	return constant
+}
+
+// table is the string table so far. It stays valid when more is appended.
+func (e *encoder) table() C.gangfit_text {
+	return C.gangfit_text{data: (*C.char)(arrayOf(e.text).data), size: C.size_t(len(e.text))}
+}
+
+// str appends without looking for an equal string: hashing costs more than the copy saves.
+func (e *encoder) str(s string) C.gangfit_string {
+	offset := len(e.text)
+	if uint64(offset)+uint64(len(s)) > math.MaxUint32 {
+		e.refuse("the strings of one call are past the limit of 4 GiB")
+		return C.gangfit_string{}
+	}
+	e.text = append(e.text, s...)
+	return C.gangfit_string{offset: C.uint32_t(offset), size: C.uint32_t(len(s))}
+}
+
+func (e *encoder) nameRange(names []string) C.gangfit_range {
+	for _, name := range names {
+		e.names = append(e.names, e.str(name))
+	}
+	return last(e.names, len(names))
+}
+
+func (e *encoder) nameArray(names []string) C.gangfit_array {
+	first := e.nameRange(names).first
+	return arrayOf(e.names[first:])
+}
+
+func (e *encoder) labelRange(labels map[string]string) C.gangfit_range {
+	for key, value := range labels {
+		e.labels = append(e.labels, C.gangfit_label{key: e.str(key), value: e.str(value)})
+	}
+	return last(e.labels, len(labels))
+}
+
+func (e *encoder) amountRange(amounts Resources) C.gangfit_range {
+	for name, value := range amounts {
+		e.amounts = append(e.amounts, C.gangfit_amount{resource: e.str(name), value: C.int64_t(value)})
+	}
+	return last(e.amounts, len(amounts))
+}
+
+func (e *encoder) topologies(topologies []Topology) C.gangfit_string {
+	if topologies == nil {
+		return C.gangfit_string{}
+	}
+	// Package json would replace the bad bytes, and so change a name unnoticed.
+	check := func(s string) {
+		if !utf8.ValidString(s) {
+			e.refuse("topologies: %q is not UTF-8", s)
+		}
+	}
+	for _, topology := range topologies {
+		check(topology.Name)
+		for _, level := range topology.Levels {
+			check(level.Name)
+			check(level.Key)
+		}
+	}
+	document, err := json.Marshal(map[string]any{"format": "gangfit/v1", "topologies": topologies})
+	if err != nil {
+		e.refuse("topologies: %v", err)
+	}
+	return e.str(string(document))
+}
+
+func (e *encoder) node(node *Node) {
+	for _, taint := range node.Taints {
+		e.taints = append(e.taints, C.gangfit_taint{
+			key: e.str(taint.Key), value: e.str(taint.Value), effect: enum(e, effects, taint.Effect),
+		})
+	}
+	record := C.gangfit_node{
+		name:        e.str(node.Name),
+		labels:      e.labelRange(node.Labels),
+		allocatable: e.amountRange(node.Allocatable),
+		used:        e.amountRange(node.Used),
+		taints:      last(e.taints, len(node.Taints)),
+	}
+	if node.Unschedulable {
+		record.flags = C.GANGFIT_NODE_UNSCHEDULABLE
+	}
+	e.nodes = append(e.nodes, record)
+}
+
+func (e *encoder) changes(changes *Changes) C.gangfit_changes {
+	for i := range changes.Nodes {
+		e.node(&changes.Nodes[i])
+	}
+	for i := range changes.Pods {
+		pod := &changes.Pods[i]
+		e.pods = append(e.pods, C.gangfit_pod{
+			name:     e.str(pod.Name),
+			node:     e.str(pod.Node),
+			requests: e.amountRange(pod.Requests),
+			gang:     e.str(pod.Gang),
+			group:    e.str(pod.Group),
+			index:    C.int32_t(pod.Index),
+			state:    enum(e, podStates, pod.State),
+		})
+	}
+	message := C.gangfit_changes{
+		size:            C.sizeof_gangfit_changes,
+		nodes:           arrayOf(e.nodes),
+		pods:            arrayOf(e.pods),
+		removed_nodes:   e.nameArray(changes.RemovedNodes),
+		removed_pods:    e.nameArray(changes.RemovedPods),
+		labels:          arrayOf(e.labels),
+		amounts:         arrayOf(e.amounts),
+		taints:          arrayOf(e.taints),
+		topologies_json: e.topologies(changes.Topologies),
+	}
+	message.strings = e.table()
+	return message
+}
+
+func (e *encoder) termRange(terms []AffinityTerm) C.gangfit_range {
+	for _, term := range terms {
+		for _, requirement := range term {
+			e.requirements = append(e.requirements, C.gangfit_requirement{
+				key:    e.str(requirement.Key),
+				values: e.nameRange(requirement.Values),
+				op:     enum(e, labelOperators, requirement.Operator),
+			})
+		}
+		e.terms = append(e.terms, C.gangfit_term{requirements: last(e.requirements, len(term))})
+	}
+	return last(e.terms, len(terms))
+}
+
+func (e *encoder) tolerationRange(tolerations []Toleration) C.gangfit_range {
+	for _, toleration := range tolerations {
+		e.tolerations = append(e.tolerations, C.gangfit_toleration{
+			key:    e.str(toleration.Key),
+			value:  e.str(toleration.Value),
+			op:     enum(e, tolerationOperators, toleration.Operator),
+			effect: enum(e, effects, toleration.Effect),
+		})
+	}
+	return last(e.tolerations, len(tolerations))
+}
+
+func (e *encoder) spread(spread Spread) C.gangfit_spread {
+	return C.gangfit_spread{level: e.str(spread.Level), max: C.int64_t(spread.Max)}
+}
+
+// group appends a group and then all below it.
+func (e *encoder) group(group *Group, parent, depth int) {
+	if depth > maxDepth {
+		e.refuse("group %q is past the limit on a gang's depth", group.Name)
+	}
+	if e.err != nil {
+		return
+	}
+	record := C.gangfit_group{
+		name:            e.str(group.Name),
+		parent:          C.uint32_t(parent),
+		replicas:        C.int64_t(group.Replicas),
+		pods:            C.int64_t(group.Pods),
+		topology:        e.str(group.Topology),
+		required:        e.str(group.Required),
+		preferred:       e.str(group.Preferred),
+		spread_pods:     e.spread(group.SpreadPods),
+		spread_replicas: e.spread(group.SpreadReplicas),
+		requests:        e.amountRange(group.Requests),
+		node_selector:   e.labelRange(group.NodeSelector),
+		node_affinity:   e.termRange(group.NodeAffinity),
+		tolerations:     e.tolerationRange(group.Tolerations),
+	}
+	minimum := func(value *int, flag C.uint32_t) C.int64_t {
+		if value == nil {
+			return 0
+		}
+		record.flags |= flag
+		return C.int64_t(*value)
+	}
+	record.min_replicas = minimum(group.MinReplicas, C.GANGFIT_GROUP_HAS_MIN_REPLICAS)
+	record.min_pods = minimum(group.MinPods, C.GANGFIT_GROUP_HAS_MIN_PODS)
+	record.min_groups = minimum(group.MinGroups, C.GANGFIT_GROUP_HAS_MIN_GROUPS)
+
+	index := len(e.groups)
+	e.groups = append(e.groups, record)
+	for i := range group.Groups {
+		e.group(&group.Groups[i], index, depth+1)
+	}
+}
+
+func (e *encoder) gang(gang *Gang) C.gangfit_gang {
+	e.group(&gang.Root, 0, 1)
+	return C.gangfit_gang{
+		size:         C.sizeof_gangfit_gang,
+		strings:      e.table(),
+		groups:       arrayOf(e.groups),
+		amounts:      arrayOf(e.amounts),
+		labels:       arrayOf(e.labels),
+		terms:        arrayOf(e.terms),
+		requirements: arrayOf(e.requirements),
+		values:       arrayOf(e.names),
+		tolerations:  arrayOf(e.tolerations),
+		priority:     C.int32_t(gang.Priority),
+	}
+}
+
+func (e *encoder) options(options *PlaceOptions) C.gangfit_options {
+	for _, mask := range options.Masks {
+		record := C.gangfit_mask{group: e.str(mask.Group), deny: e.nameRange(mask.Deny)}
+		if mask.Allow != nil {
+			record.allow = e.nameRange(*mask.Allow)
+			record.flags = C.GANGFIT_MASK_HAS_ALLOW
+		}
+		e.masks = append(e.masks, record)
+	}
+	hints := e.nameRange(options.Hints)
+	message := C.gangfit_options{
+		size:    C.sizeof_gangfit_options,
+		strings: e.table(),
+		masks:   arrayOf(e.masks),
+		nodes:   arrayOf(e.names),
+		hints:   hints,
+		budget:  C.int64_t(options.Budget),
+	}
+	if options.UseReleasing {
+		message.flags = C.GANGFIT_OPTIONS_USE_RELEASING
+	}
+	return message
+}
+
+func (e *encoder) plan(plan *Plan) C.gangfit_plan {
+	for _, pod := range plan.Pods {
+		e.placed = append(e.placed, C.gangfit_placed_pod{
+			group: e.str(pod.Group), node: e.str(pod.Node), index: C.int32_t(pod.Index),
+		})
+	}
+	for _, entry := range plan.Cost {
+		e.cost = append(e.cost, C.int64_t(entry))
+	}
+	message := C.gangfit_plan{
+		size:    C.sizeof_gangfit_plan,
+		pods:    arrayOf(e.placed),
+		cost:    arrayOf(e.cost),
+		gang:    e.str(plan.Gang),
+		verdict: enum(e, verdicts, plan.Verdict),
+		lacking: C.int64_t(plan.Lacking),
+		work:    C.int64_t(plan.Work),
+		score:   C.double(plan.Score),
+	}
+	if plan.Optimal {
+		message.flags = C.GANGFIT_PLAN_OPTIMAL
+	}
+	message.strings = e.table()
+	return message
+}

@@ -1,0 +1,259 @@
+package gangfit_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"reflect"
+	"testing"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
+func fullChanges() gangfit.Changes {
+	return gangfit.Changes{
+		Topologies: []gangfit.Topology{
+			{Name: "network", Levels: []gangfit.Level{{"block", "b"}, {"rack", "r"}}},
+			{Name: "power", Levels: []gangfit.Level{{"hall", "h"}, {"feed", "f"}}},
+		},
+		Nodes: []gangfit.Node{{
+			Name:        "n0",
+			Labels:      map[string]string{"b": "b0", "r": "r\u00e9\"\n", "empty": ""},
+			Allocatable: gangfit.Resources{"cpu": 64500, "memory": 1<<62 + 1},
+			Used:        gangfit.Resources{"cpu": 2000},
+			Taints: []gangfit.Taint{
+				{Key: "t0", Value: "v0"},
+				{Key: "t1", Effect: gangfit.NoSchedule},
+				{Key: "t2", Effect: gangfit.PreferNoSchedule},
+				{Key: "t3", Effect: gangfit.NoExecute},
+			},
+		}, {Name: "n1", Unschedulable: true, Taints: []gangfit.Taint{{Key: "t4"}}}},
+		Pods: []gangfit.Pod{
+			{Name: "p0", Node: "n0", Requests: gangfit.Resources{"memory": 5}},
+			{Name: "p1", Node: "n0", State: gangfit.Running},
+			{Name: "p2", Node: "n1", State: gangfit.Releasing},
+			{Name: "p3", Node: "n1", State: gangfit.Done, Gang: "llm", Group: "decode[1]/worker", Index: 2},
+		},
+		RemovedNodes: []string{"old-node"},
+		RemovedPods:  []string{"old-pod"},
+	}
+}
+
+func fullGang() gangfit.Gang {
+	worker := gangfit.Group{
+		Name: "worker", Pods: 7, MinPods: gangfit.AtLeast(6), Topology: "power",
+		SpreadPods:   gangfit.Spread{Level: "feed", Max: 5},
+		Requests:     gangfit.Resources{"cpu": 1500, "memory": 9},
+		NodeSelector: map[string]string{"b": "b0"},
+		NodeAffinity: []gangfit.AffinityTerm{{
+			{Key: "a0", Values: []string{"x", "y"}},
+			{Key: "a1", Operator: gangfit.LabelIn, Values: []string{"z"}},
+			{Key: "a2", Operator: gangfit.LabelNotIn, Values: []string{"w"}},
+		}, {}, {
+			{Key: "a3", Operator: gangfit.LabelExists},
+			{Key: "a4", Operator: gangfit.LabelDoesNotExist},
+			{Key: "a5", Operator: gangfit.LabelGt, Values: []string{"1"}},
+			{Key: "a6", Operator: gangfit.LabelLt, Values: []string{"2"}},
+		}},
+		Tolerations: []gangfit.Toleration{
+			{Key: "t0", Value: "v0"},
+			{Key: "t1", Operator: gangfit.TolerationEqual, Effect: gangfit.NoSchedule},
+			{Operator: gangfit.TolerationExists, Effect: gangfit.NoExecute},
+		},
+	}
+	return gangfit.Gang{Priority: -3, Root: gangfit.Group{
+		Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1),
+		Groups: []gangfit.Group{{
+			Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack",
+			SpreadReplicas: gangfit.Spread{Level: "rack"},
+			Groups:         []gangfit.Group{worker, {Name: "leader", Pods: 1}},
+		}, {Name: "router", Pods: 2, MinPods: gangfit.AtLeast(0)}},
+	}}
+}
+
+func fullOptions() gangfit.PlaceOptions {
+	return gangfit.PlaceOptions{
+		Masks: []gangfit.NodeMask{
+			{Deny: []string{"n1"}},
+			{Group: "decode/worker", Allow: &[]string{"n0", "n1"}},
+			{Group: "router", Allow: new([]string)},
+		},
+		Hints:        []string{"n0"},
+		UseReleasing: true,
+		Budget:       12345,
+	}
+}
+
+// markFields records for each struct field under value whether it is ever set.
+func markFields(value reflect.Value, isSet map[string]bool) {
+	switch value.Kind() {
+	case reflect.Slice:
+		for i := 0; i < value.Len(); i++ {
+			markFields(value.Index(i), isSet)
+		}
+	case reflect.Struct:
+		for i := 0; i < value.NumField(); i++ {
+			name := value.Type().Name() + "." + value.Type().Field(i).Name
+			isSet[name] = isSet[name] || !value.Field(i).IsZero()
+			markFields(value.Field(i), isSet)
+		}
+	}
+}
+
+func TestTheFullInputsSetEveryField(t *testing.T) {
+	isSet := map[string]bool{}
+	for _, input := range []any{fullChanges(), fullGang(), fullOptions()} {
+		markFields(reflect.ValueOf(input), isSet)
+	}
+	for name, set := range isSet {
+		if !set {
+			t.Errorf("no test carries %s to the core", name)
+		}
+	}
+}
+
+func TestEveryInputFieldReachesTheCore(t *testing.T) {
+	cluster, _ := open(t, gangfit.Changes{
+		Nodes: []gangfit.Node{{Name: "old-node"}},
+		Pods:  []gangfit.Pod{{Name: "old-pod", Node: "n0"}},
+	})
+	must(t, cluster.Update(fullChanges()))
+	dump, err := openSession(t, cluster).Dump(fullGang(), fullOptions())
+	must(t, err)
+	expected, err := os.ReadFile("testdata/every_field.json")
+	must(t, err)
+	wantEqual(t, parse(t, dump), parse(t, expected))
+}
+
+// parse keeps numbers as text, since amounts do not fit a float64.
+func parse(t *testing.T, document []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	must(t, decoder.Decode(&value))
+	return value
+}
+
+func TestEveryFieldOfAPlacedPlanComesBack(t *testing.T) {
+	_, session := open(t, gangfit.Changes{
+		Topologies: racks().Topologies,
+		Nodes:      racks(2, 1).Nodes,
+		Pods:       []gangfit.Pod{{Name: "web", Node: "n0", Requests: gangfit.Resources{"gpu": 1}}},
+	})
+	gang := gangfit.Gang{Root: gangfit.Group{Name: "llm", Groups: []gangfit.Group{{
+		Name: "worker", Pods: 3, MinPods: gangfit.AtLeast(2), Preferred: "rack",
+		Requests: gangfit.Resources{"gpu": 8},
+	}}}}
+	plan := place(t, session, gang, defaults)
+	if plan.Work <= 0 {
+		t.Errorf("Work is %d", plan.Work)
+	}
+	wantEqual(t, plan, gangfit.Plan{
+		Gang: "llm", Verdict: gangfit.Placed, Lacking: 3, Work: plan.Work,
+		Pods:    []gangfit.PlacedPod{{"worker", 0, "n1"}, {"worker", 1, "n2"}},
+		Optimal: true, Cost: []int64{1, 0}, Score: 0.5,
+	})
+}
+
+func TestEveryFieldOfABlockerComesBack(t *testing.T) {
+	changes := racks(3, 9)
+	for i := range changes.Nodes {
+		changes.Nodes[i].Labels["pool"] = "a"
+	}
+	barred := changes.Nodes[5:]
+	barred[0].Unschedulable = true
+	barred[1].Labels["pool"] = "b"
+	barred[2].Labels["old"] = "true"
+	barred[3].Taints = []gangfit.Taint{{Key: "drain"}}
+	delete(barred[4].Labels, "rack")
+	barred[5].Used = gangfit.Resources{"gpu": 1}
+	options := gangfit.PlaceOptions{Masks: []gangfit.NodeMask{{Deny: []string{barred[6].Name}}}}
+	_, session := open(t, changes)
+
+	leaf := rackGang("worker", 4).Root
+	leaf.NodeSelector = map[string]string{"pool": "a"}
+	leaf.NodeAffinity = []gangfit.AffinityTerm{{{Key: "old", Operator: gangfit.LabelDoesNotExist}}}
+	gang := gangfit.Gang{Root: gangfit.Group{Name: "llm", Groups: []gangfit.Group{leaf}}}
+	plan := place(t, session, gang, options)
+	if plan.Verdict != gangfit.Infeasible || plan.Reason != gangfit.NoDomainFits || plan.Message == "" {
+		t.Errorf("got %+v", plan)
+	}
+	wantEqual(t, plan.Blocker, gangfit.Blocker{
+		Group: "worker", Level: "rack", Domain: "r0", Needed: 4, Fitting: 3,
+		Leaf: "worker", OpenNodes: 5,
+		RuledOut: []gangfit.RuledOut{
+			{gangfit.CauseUnschedulable, "", 1},
+			{gangfit.CauseNodeSelector, "", 1},
+			{gangfit.CauseNodeAffinity, "", 1},
+			{gangfit.CauseTaint, "", 1},
+			{gangfit.CauseMissingLevelLabel, "", 1},
+			{gangfit.CauseMasked, "", 1},
+			{gangfit.CauseInsufficientResource, "gpu", 1},
+		},
+	})
+}
+
+func TestReasonsAreSpeltAsInTheCore(t *testing.T) {
+	changes := racks(1, 2)
+	member := gangfit.Resources{"gpu": 8}
+	changes.Pods = []gangfit.Pod{
+		{Name: "split-0", Node: "n0", Gang: "split"},
+		{Name: "split-1", Node: "n1", Gang: "split", Index: 1},
+		{Name: "anchored-0", Node: "n0", Gang: "anchored", Requests: member},
+	}
+	_, session := open(t, changes)
+	nowhere := gangfit.PlaceOptions{Masks: []gangfit.NodeMask{{Allow: new([]string)}}}
+	wantEqual(t, place(t, session, rackGang("split", 3), defaults).Reason, gangfit.AnchorConflict)
+	wantEqual(t, place(t, session, rackGang("g", 1), nowhere).Reason, gangfit.NoEligibleNode)
+	wantEqual(t, place(t, session, rackGang("g", 3), defaults).Reason, gangfit.InsufficientCapacity)
+	wantEqual(t, place(t, session, rackGang("anchored", 2), defaults).Blocker.RuledOut,
+		[]gangfit.RuledOut{{gangfit.CauseOutsideAnchor, "", 2}, {gangfit.CauseInsufficientResource, "gpu", 1}})
+}
+
+func TestEveryCounterComesBack(t *testing.T) {
+	changes := racks(6)
+	changes.Pods = []gangfit.Pod{
+		{Name: "a", Node: "n0"}, {Name: "b", Node: "n0"}, {Name: "c", Node: "n0"},
+		{Name: "stray", Node: "gone"},
+	}
+	cluster, session := open(t, changes)
+	must(t, openSession(t, cluster).Close())
+	gang := rackGang("train", 3)
+	plan := place(t, session, gang, defaults)
+	must(t, cluster.Reserve(gang, plan, podNames(plan)))
+	wantEqual(t, stats(t, cluster), gangfit.Stats{
+		Nodes: 6, Pods: 4, Reserved: 3, OpenSessions: 1, FullCopies: 2, StrayPods: []string{"stray"},
+	})
+}
+
+func TestNilTopologiesKeepAndEmptyOnesReset(t *testing.T) {
+	cluster, _ := open(t, racks(2))
+	must(t, cluster.Update(gangfit.Changes{}))
+	wantEqual(t, nodesOf(place(t, openSession(t, cluster), rackGang("g", 2), defaults)), "n0 n1")
+	must(t, cluster.Update(gangfit.Changes{Topologies: []gangfit.Topology{}}))
+	_, err := openSession(t, cluster).Place(context.Background(), rackGang("g", 2), defaults)
+	wantError(t, err, gangfit.ErrInvalidArgument, "rack")
+}
+
+func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
+	cluster, session := open(t, racks(2))
+	for words, node := range map[string]gangfit.Node{
+		`"Never" is no gangfit.TaintEffect`: {Name: "b", Taints: []gangfit.Taint{{Effect: "Never"}}},
+		"not UTF-8":                         {Name: "\xff"},
+		"gpu":                               {Name: "b", Allocatable: gangfit.Resources{"gpu": -1}},
+	} {
+		err := cluster.Update(gangfit.Changes{Nodes: []gangfit.Node{{Name: "good"}, node}})
+		wantError(t, err, gangfit.ErrInvalidArgument, words)
+	}
+	err := cluster.Update(gangfit.Changes{Topologies: []gangfit.Topology{
+		{Name: "t", Levels: []gangfit.Level{{Name: "rack", Key: "\xff"}}},
+	}})
+	wantError(t, err, gangfit.ErrInvalidArgument, "not UTF-8")
+	wantEqual(t, stats(t, cluster).Nodes, 2)
+
+	cycle := make([]gangfit.Group, 2)
+	cycle[0].Groups, cycle[1].Groups = cycle, cycle
+	_, err = session.Place(context.Background(), gangfit.Gang{Root: cycle[0]}, defaults)
+	wantError(t, err, gangfit.ErrInvalidArgument, "limit")
+	wantEqual(t, nodesOf(place(t, session, rackGang("g", 2), defaults)), "n0 n1")
+}

@@ -1,0 +1,103 @@
+package gangfit
+
+// A TolerationOperator is spelt as in Kubernetes.
+type TolerationOperator string
+
+// The operators of a toleration.
+const (
+	TolerationEqual  TolerationOperator = "Equal"
+	TolerationExists TolerationOperator = "Exists"
+)
+
+// A Toleration lets a pod onto a tainted node, as in Kubernetes.
+type Toleration struct {
+	Key      string             // empty matches every key
+	Operator TolerationOperator // empty means TolerationEqual
+	Value    string
+	Effect   TaintEffect // empty matches every effect
+}
+
+// A LabelOperator is spelt as in Kubernetes.
+type LabelOperator string
+
+// The operators of a label requirement.
+const (
+	LabelIn           LabelOperator = "In"
+	LabelNotIn        LabelOperator = "NotIn"
+	LabelExists       LabelOperator = "Exists"
+	LabelDoesNotExist LabelOperator = "DoesNotExist"
+	LabelGt           LabelOperator = "Gt"
+	LabelLt           LabelOperator = "Lt"
+)
+
+// A LabelRequirement tests one label of a node.
+type LabelRequirement struct {
+	Key      string
+	Operator LabelOperator // empty means LabelIn
+	Values   []string
+}
+
+// An AffinityTerm holds if all its requirements do. An empty term matches no node.
+type AffinityTerm []LabelRequirement
+
+// A Spread caps what one domain of a level takes. The zero value is no rule.
+type Spread struct {
+	Level string // by name or key
+	Max   int    // 0 means 1
+}
+
+// AtLeast returns a minimum for a Group.
+func AtLeast(n int) *int { return &n }
+
+// A Group is a leaf, with Pods, or an inner group, with Groups. A nil minimum means all. Every
+// field but Replicas, MinReplicas and SpreadReplicas applies to each copy on its own.
+type Group struct {
+	Name string // unique among siblings; below the root it has no '/', '[' or ']'
+
+	Replicas    int // not on the root; 0 means 1
+	MinReplicas *int
+	Pods        int
+	MinPods     *int
+	MinGroups   *int
+
+	Topology       string // inherited; at the root it defaults to the cluster's first
+	Required       string // a level, by name or key: all pods lie in one domain of it
+	Preferred      string // a level: use as few domains as possible, down to this one
+	SpreadPods     Spread // at most Max pods in one domain
+	SpreadReplicas Spread // at most Max copies have a pod in one domain
+
+	// Leaves only, as in Kubernetes.
+	Requests     Resources
+	NodeSelector map[string]string
+	NodeAffinity []AffinityTerm // if there are terms, one of them must hold
+	Tolerations  []Toleration
+
+	Groups []Group
+}
+
+// A Gang is a tree of groups that is placed together or not at all.
+type Gang struct {
+	Root     Group // its name is the gang's
+	Priority int32 // higher goes first where several gangs are planned together
+}
+
+// A NodeMask keeps pods off nodes, for rules that only the host knows. Unknown names match nothing.
+type NodeMask struct {
+	// The group whose leaves it binds in every copy, as in "decode/worker". Empty: the whole gang.
+	Group string
+	Deny  []string
+	// Unless nil, every other node is denied. It is a pointer so that a list to which nothing was
+	// appended allows no node, and not all.
+	Allow *[]string
+}
+
+// PlaceOptions steer one placement. The zero value has the defaults.
+type PlaceOptions struct {
+	Masks []NodeMask
+	// Nodes to favour, such as those of an earlier placement. They never cost a pod or locality.
+	Hints []string
+	// Plan on the room that releasing pods still hold.
+	UseReleasing bool
+	// The most work to spend, in the units of Plan.Work. 0 picks a default by the gang's size.
+	Budget int64
+}

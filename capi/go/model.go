@@ -1,0 +1,94 @@
+package gangfit
+
+// Resources are amounts by name, never negative: "cpu" in thousandths, all others in whole units.
+type Resources map[string]int64
+
+// HostnameKey, as a level's key, always means the node itself, whatever its labels say.
+const HostnameKey = "kubernetes.io/hostname"
+
+// A Level is one tier of a topology.
+type Level struct {
+	Name string `json:"name"` // "rack"
+	Key  string `json:"key"`  // the node label that names a domain of this level
+}
+
+// A Topology is a hierarchy of node labels. A domain is its whole label path, so "r0" under two
+// blocks is two racks.
+type Topology struct {
+	Name   string  `json:"name"`
+	Levels []Level `json:"levels,omitempty"` // broadest first
+}
+
+// A TaintEffect is spelt as in Kubernetes.
+type TaintEffect string
+
+// The effects of a taint.
+const (
+	NoSchedule       TaintEffect = "NoSchedule"
+	PreferNoSchedule TaintEffect = "PreferNoSchedule" // bars nothing
+	NoExecute        TaintEffect = "NoExecute"
+)
+
+// A Taint keeps the pods that do not tolerate it off a node.
+type Taint struct {
+	Key    string
+	Value  string
+	Effect TaintEffect // empty means NoSchedule
+}
+
+// A Node is a machine that takes pods.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	// A resource that is not listed is 0, except "pods": without it there is no pod limit.
+	Allocatable Resources
+	// Taken by pods that are not reported one by one, for hosts that know only totals.
+	Used          Resources
+	Taints        []Taint
+	Unschedulable bool
+}
+
+// A PodState says what a bound pod holds and counts for.
+type PodState string
+
+// The states of a pod.
+const (
+	Running   PodState = "running"
+	Releasing PodState = "releasing" // still holds its resources, but is no member of its gang
+	Done      PodState = "done"      // a member that counts as placed, but holds nothing
+)
+
+// A Pod is bound to a node. If the node is unknown, the pod is kept aside until it appears.
+type Pod struct {
+	Name     string // unique in the cluster
+	Node     string
+	Requests Resources // never "pods": each pod takes one of those by itself
+	State    PodState  // empty means Running
+
+	// Which member of which gang it is, if any.
+	Gang  string
+	Group string // the path below the root, as in "decode[2]/worker"
+	Index int32
+}
+
+// Changes are one batch, applied whole or not at all. Removals go first, and an unknown name among
+// them is no error. A node or pod replaces the one of its name.
+type Changes struct {
+	// Unless nil, these replace all topologies. An empty slice stands for one topology with the
+	// single level "host".
+	Topologies   []Topology
+	Nodes        []Node
+	Pods         []Pod
+	RemovedNodes []string // their pods are kept aside
+	RemovedPods  []string
+}
+
+// Stats are the counters of a cluster.
+type Stats struct {
+	Nodes        int      `json:"nodes"`
+	Pods         int      `json:"pods"`     // reported ones, strays included
+	Reserved     int      `json:"reserved"` // holds that no reported pod has replaced yet
+	OpenSessions int      `json:"openSessions"`
+	FullCopies   int      `json:"fullCopies"` // sessions so far that had to copy the whole cluster
+	StrayPods    []string `json:"strayPods"`  // kept aside because their node is unknown, by name
+}

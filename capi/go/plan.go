@@ -1,0 +1,88 @@
+package gangfit
+
+// A Verdict is the outcome of a search.
+type Verdict string
+
+// The verdicts.
+const (
+	Placed     Verdict = "placed"     // the root is met
+	Infeasible Verdict = "infeasible" // proved: no valid plan exists
+	Undecided  Verdict = "undecided"  // the search stopped with neither a plan nor a proof
+)
+
+// A Reason says why a gang is not placed. There will be more.
+type Reason string
+
+// The first of these that applies is given.
+const (
+	AnchorConflict         Reason = "AnchorConflict"         // running members break a Required
+	NoEligibleNode         Reason = "NoEligibleNode"         // a needed leaf is barred everywhere
+	InsufficientCapacity   Reason = "InsufficientCapacity"   // no fit even with no topology rule
+	NoDomainFits           Reason = "NoDomainFits"           // the topology rules leave no room
+	PlanningBudgetExceeded Reason = "PlanningBudgetExceeded" // goes with Undecided
+)
+
+// A Cause says why a node takes no pod of a leaf. There will be more.
+type Cause string
+
+// The first of these that applies is given.
+const (
+	CauseUnschedulable        Cause = "Unschedulable"
+	CauseNodeSelector         Cause = "NodeSelector"
+	CauseNodeAffinity         Cause = "NodeAffinity"
+	CauseTaint                Cause = "Taint"
+	CauseMissingLevelLabel    Cause = "MissingLevelLabel"
+	CauseMasked               Cause = "Masked"
+	CauseOutsideAnchor        Cause = "OutsideAnchor" // not in the domain of the running members
+	CauseInsufficientResource Cause = "InsufficientResource"
+)
+
+// RuledOut counts the nodes that one cause bars.
+type RuledOut struct {
+	Cause    Cause  `json:"cause"`
+	Resource string `json:"resource"` // for CauseInsufficientResource
+	Nodes    int    `json:"nodes"`
+}
+
+// A Blocker is the part of an infeasible gang that blocks it, and its nearest miss.
+type Blocker struct {
+	Group   string `json:"group"`   // its path; empty for the root
+	Level   string `json:"level"`   // the level that it must stay within, if any
+	Domain  string `json:"domain"`  // the best domain of that level, as in "b0/r1", if any
+	Needed  int    `json:"needed"`  // new pods that the group needs
+	Fitting int    `json:"fitting"` // the most of them that were found to fit
+
+	// The nodes that take no pod of Leaf, a leaf of the group, by cause. Each counts once.
+	Leaf      string     `json:"leaf"`
+	RuledOut  []RuledOut `json:"ruledOut"`
+	OpenNodes int        `json:"openNodes"` // all the others
+}
+
+// A PlacedPod is a new member of a gang and its node.
+type PlacedPod struct {
+	Group string // as in "decode[2]/worker"; a group of one copy has no "[0]"
+	Index int32
+	Node  string
+}
+
+// A Plan is the answer for one gang. It is a plain value that holds no C memory.
+type Plan struct {
+	Gang    string
+	Verdict Verdict
+	Lacking int   // pods that the gang lacked of its full size before this plan
+	Work    int64 // budget spent
+
+	// When placed.
+	Pods    []PlacedPod // the new ones, by group and index
+	Optimal bool        // proved: no plan has more pods, or as many at a lower cost
+	// By level, broadest first: the domains beyond one that each copy with a preference uses.
+	Cost []int64
+	// In (0, 1]: the fewest domains that those copies could use on the empty cluster, over those
+	// that they use.
+	Score float64
+
+	// Otherwise.
+	Reason  Reason
+	Message string  // one sentence for a person; its wording may change
+	Blocker Blocker // when infeasible
+}

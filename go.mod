@@ -1,0 +1,3 @@
+module github.com/gangfit/gangfit
+
+go 1.19
