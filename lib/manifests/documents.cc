@@ -113,9 +113,11 @@ class Utf8Text final : public std::streambuf {
   std::string text_;
 };
 
-// YAML may open with a bracket too, but then seldom quotes its first key.
+// YAML may open with a bracket too, but then seldom quotes its first key. People add comments
+// to JSON, and the parser passes over them.
 bool StartsWithJson(std::string_view text) {
   const std::size_t bracket = text.find_first_not_of(kBlanks);
+  if (bracket != std::string_view::npos && text.substr(bracket).starts_with("//")) return true;
   const std::size_t token = text.find_first_not_of("{[ \t\r\n");
   return token != bracket && token != std::string_view::npos &&
          std::string_view("\"}]/").find(text[token]) != std::string_view::npos;

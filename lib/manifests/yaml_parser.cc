@@ -69,7 +69,7 @@ class YamlParser {
       const Value document = ParseValue(0, nullptr);
       if (status_.ok()) status_ = sinks_->document(document);
     }
-    return status_;
+    return absl::IsInvalidArgument(status_) ? NoteNoBreakSpace(status_) : status_;
   }
 
  private:
@@ -91,6 +91,20 @@ class YamlParser {
     return start_.line + static_cast<std::int64_t>(mark.line);
   }
 
+  [[nodiscard]] std::int64_t LineInChunk(std::size_t offset) const {
+    const std::string_view before = std::string_view(chunk_).substr(0, offset);
+    return start_.line + lines_before_chunk_ + std::count(before.begin(), before.end(), '\n');
+  }
+
+  // Text pasted from a web page has these where YAML needs spaces, and they look the same.
+  [[nodiscard]] absl::Status NoteNoBreakSpace(const absl::Status& refusal) const {
+    const std::size_t at = std::min(chunk_.find(":\xC2\xA0"), chunk_.find("\n\xC2\xA0"));
+    if (at == std::string::npos) return refusal;
+    return absl::InvalidArgumentError(
+        fmt::format("{}; line {} has a no-break space (U+00A0), which YAML takes for a letter",
+                    std::string(refusal.message()), LineInChunk(at + 1)));
+  }
+
   void Fail(std::int64_t line, std::string_view cause) {
     if (status_.ok()) status_ = Origin{.file = start_.file, .line = line}.Refusal(cause);
   }
@@ -99,8 +113,7 @@ class YamlParser {
     const char* problem = parser_.problem != nullptr ? parser_.problem : "out of memory";
     if (parser_.error == YAML_READER_ERROR) {
       const std::size_t offset = std::max(parser_.problem_offset, bytes_before_chunk_);
-      const std::string before = chunk_.substr(0, offset - bytes_before_chunk_);
-      Fail(start_.line + lines_before_chunk_ + std::count(before.begin(), before.end(), '\n'),
+      Fail(LineInChunk(offset - bytes_before_chunk_),
            fmt::format("not text in UTF-8 or UTF-16: {}", problem));
       return;
     }
@@ -108,9 +121,9 @@ class YamlParser {
     if (parser_.context != nullptr) {
       cause += fmt::format(" {} from line {}", parser_.context, LineOf(parser_.context_mark));
     }
-    if (parser_.buffer.pointer < parser_.buffer.last && *parser_.buffer.pointer == '\t') {
-      cause += "; indent with spaces, not tabs";
-    }
+    const int next = parser_.buffer.pointer < parser_.buffer.last ? *parser_.buffer.pointer : 0;
+    if (next == '\t') cause += "; indent with spaces, not tabs";
+    if (next == '`') cause += "; remove the Markdown backticks";
     Fail(LineOf(parser_.problem_mark), cause);
   }
 

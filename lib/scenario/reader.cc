@@ -28,6 +28,11 @@ void RefuseReservedKeys(const Field& map, std::initializer_list<std::string_view
   }
 }
 
+// A rule that was begun and left blank is a slip, not a wish for no rule.
+void RefuseBlankKeys(const Field& map) {
+  for (const Field& member : map.Members()) static_cast<void>(member.Required());
+}
+
 std::int32_t ReadInt32(const Field& field) {
   using Range = std::numeric_limits<std::int32_t>;
   return static_cast<std::int32_t>(field.Integer(Range::min(), Range::max()).value_or(0));
@@ -102,6 +107,7 @@ void CheckGroupKeys(const Field& field, bool is_root) {
                      "topology", "required", "preferred", "spreadPods", "spreadReplicas",
                      "requests", "nodeSelector", "nodeAffinity", "tolerations"});
   }
+  RefuseBlankKeys(field);
   if (!field["pods"] && field["groups"].Items().empty()) field.Refuse("needs pods or groups");
 }
 
@@ -140,6 +146,7 @@ GangRequest ReadGangEntry(const Field& field) {
   if (field["preempt"].Bool().value_or(false)) RefuseReservedKeys(field, {"preempt"});
   for (const Field& entry : field["masks"].Items()) {
     entry.AllowOnly({"group", "deny", "allow"});
+    RefuseBlankKeys(entry);
     NodeMask& mask = request.options.masks.emplace_back();
     mask.group = entry["group"].Text();
     mask.deny = entry["deny"].Texts();
