@@ -8,8 +8,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initializers leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
-  add_compile_options(-Wno-restrict)  # at -O3 it fires falsely on "a" + std::string(...)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Fires on moves of absl::InlinedVector, which copy its unused bytes. clang-tidy's analyzer looks
+  # for the real cases.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-maybe-uninitialized>)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_options(-Wno-restrict)  # at -O3 it fires falsely on "a" + std::string(...)
+  endif()
 endif()
 if(GANGFIT_WERROR)
   add_compile_options(-Werror)
