@@ -15,8 +15,7 @@ package gangfit
 #cgo CPPFLAGS: -I${SRCDIR}/../.. -I${SRCDIR}/../../include
 // These come after CGO_CXXFLAGS, so setting that variable cannot leave the core unoptimised.
 #cgo CXXFLAGS: -std=c++20 -O2 -g1 -DNDEBUG -DFMT_HEADER_ONLY
-#cgo pkg-config: absl_statusor absl_flat_hash_map absl_flat_hash_set absl_inlined_vector
-#cgo pkg-config: absl_int128 absl_span absl_strings eigen3 nlohmann_json
+#cgo pkg-config: eigen3 nlohmann_json
 */
 import "C"
 
