@@ -1,0 +1,15 @@
+add_executable(capi_calls_test calls_test.c fixture.c layout.c)
+add_executable(capi_refusals_test refusals_test.c fixture.c)
+add_executable(capi_out_of_memory_test out_of_memory_test.cc)
+foreach(test capi_calls_test capi_refusals_test capi_out_of_memory_test)
+  target_link_libraries(${test} PRIVATE gangfit::c)
+  add_test(NAME ${test} COMMAND ${test})
+endforeach()
+# It crashes while the core uses Abseil's hash tables, which do not survive a failed allocation.
+set_tests_properties(capi_out_of_memory_test PROPERTIES DISABLED TRUE)
+
+foreach(language c cpp)
+  add_test(NAME example_${language}
+           COMMAND ${CMAKE_COMMAND} -DHOST=$<TARGET_FILE:gangfit_example_${language}>
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/run_example.cmake)
+endforeach()

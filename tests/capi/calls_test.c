@@ -1,0 +1,148 @@
+/* Every call of the C ABI, used as intended. The Go tests follow each field across it. */
+#include <string.h>
+
+#include "fixture.h"
+
+static const gangfit_plan* place(fixture* f) {
+  const gangfit_plan* plan = NULL;
+  CHECK_OK(gangfit_session_place(f->session, &f->gang, NULL, &plan));
+  return plan;
+}
+
+static void a_plan_outlives_its_session_and_a_session_its_cluster(fixture* f) {
+  gangfit_cluster_free(f->cluster);
+  f->cluster = NULL;
+  f->groups[0].preferred = add("rack");
+  const gangfit_plan* plan = place(f);
+  gangfit_session_free(f->session);
+  f->session = NULL;
+
+  CHECK(plan->size == sizeof *plan && plan_equals(plan, plan->gang, "train"));
+  CHECK(plan->verdict == GANGFIT_PLACED && plan->flags == GANGFIT_PLAN_OPTIMAL);
+  CHECK(plan->lacking == 2 && plan->work > 0 && plan->score == 1);
+  CHECK(plan->cost.count > 0 && *(const int64_t*)gangfit_at(plan->cost, 0) == 0);
+  CHECK(plan->reason.size == 0 && plan->message.size == 0 && plan->explanation_json.size == 0);
+  CHECK(plan->pods.count == 2);
+  const gangfit_placed_pod* pod = gangfit_at(plan->pods, 1);
+  CHECK(pod->index == 1 && pod->group.size == 0 && plan_equals(plan, pod->node, "n1"));
+  gangfit_plan_free(plan);
+}
+
+static void no_fit_is_a_verdict_with_an_explanation(fixture* f) {
+  f->groups[0].pods = 4;
+  const gangfit_plan* plan = place(f);
+  CHECK(plan->verdict == GANGFIT_INFEASIBLE && plan->pods.count == 0);
+  CHECK(plan_equals(plan, plan->reason, "NoDomainFits"));
+  CHECK(plan_contains(plan, plan->message, "r1"));
+  CHECK(plan_contains(plan, plan->explanation_json, "\"fitting\":3"));
+  CHECK_FAILS(gangfit_session_apply(f->session, &f->gang, plan), GANGFIT_FAILED_PRECONDITION, "");
+  gangfit_plan_free(plan);
+}
+
+static void children_need_not_follow_their_parent_directly(fixture* f) {
+  const gangfit_group leaf = {.pods = 1, .requests = {0, 1}};
+  f->groups[0] = (gangfit_group){.name = add("train")};
+  f->groups[1] = (gangfit_group){.name = add("a")};
+  f->groups[2] = f->groups[3] = leaf;
+  f->groups[2].name = add("b");
+  f->groups[3].name = add("c");
+  f->groups[3].parent = 1;
+  f->gang.groups.count = 4;
+  const gangfit_plan* plan = place(f);
+  CHECK(plan->pods.count == 2);
+  const gangfit_placed_pod* first = gangfit_at(plan->pods, 0);
+  const gangfit_placed_pod* second = gangfit_at(plan->pods, 1);
+  CHECK(plan_equals(plan, first->group, "a/c") && plan_equals(plan, second->group, "b"));
+  gangfit_plan_free(plan);
+}
+
+static void masks_bind_place_and_check(fixture* f) {
+  const gangfit_plan* plan = place(f);
+  gangfit_mask mask = {.deny = {0, 1}};
+  f->options.masks = (gangfit_array)GANGFIT_ARRAY(&mask, 1);
+  f->options.nodes = (gangfit_array)GANGFIT_ARRAY(&f->nodes[1].name, 1);
+  CHECK(first_pod_goes_to(f, "n2"));
+  CHECK_OK(gangfit_session_check(f->session, &f->gang, plan, NULL));
+  CHECK_FAILS(gangfit_session_check(f->session, &f->gang, plan, &f->options),
+              GANGFIT_FAILED_PRECONDITION, "n1");
+  mask = (gangfit_mask){.flags = GANGFIT_MASK_HAS_ALLOW};
+  CHECK(first_pod_goes_to(f, ""));
+  gangfit_plan_free(plan);
+}
+
+static void apply_release_and_update_roll_back(fixture* f) {
+  const gangfit_plan* plan = place(f);
+  uint64_t empty = 0;
+  CHECK_OK(gangfit_session_checkpoint(f->session, &empty));
+  CHECK_OK(gangfit_session_apply(f->session, &f->gang, plan));
+  gangfit_plan_free(plan);
+  f->groups[0].name = add("other");
+  CHECK(first_pod_goes_to(f, "n2"));
+  CHECK_OK(gangfit_session_release(f->session, (gangfit_text){"train", 5}));
+  CHECK(first_pod_goes_to(f, "n0"));
+
+  const gangfit_pod pod = {.name = add("web"), .node = add("n0"), .requests = {0, 1}};
+  const gangfit_changes changes = {.size = sizeof changes,
+                                   .strings = strings,
+                                   .pods = GANGFIT_ARRAY(&pod, 1),
+                                   .amounts = GANGFIT_ARRAY(&f->gpus, 1)};
+  CHECK_OK(gangfit_session_update(f->session, &changes));
+  CHECK(first_pod_goes_to(f, "n2"));
+  CHECK_OK(gangfit_session_rollback(f->session, empty));
+  CHECK(first_pod_goes_to(f, "n0"));
+}
+
+static void a_plan_built_by_the_host_is_reserved_once(fixture* f) {
+  const gangfit_placed_pod pods[] = {{.node = add("n3")}, {.node = add("n4"), .index = 1}};
+  const gangfit_plan plan = {.size = sizeof plan,
+                             .strings = strings,
+                             .pods = GANGFIT_ARRAY(pods, 2),
+                             .gang = add("train"),
+                             .verdict = GANGFIT_PLACED};
+  const gangfit_string names[] = {add("train-0"), add("train-1")};
+  const gangfit_array pod_names = GANGFIT_ARRAY(names, 2);
+  CHECK_OK(gangfit_cluster_reserve(f->cluster, &f->gang, &plan, strings, pod_names));
+  CHECK_FAILS(gangfit_cluster_reserve(f->cluster, &f->gang, &plan, strings, pod_names),
+              GANGFIT_ABORTED, "");
+  CHECK(stats_contain(f, "\"reserved\":2"));
+}
+
+static void the_search_stops_when_told(fixture* f) {
+  f->options.timeout_ns = INT64_MAX;
+  CHECK(first_pod_goes_to(f, "n0"));
+  f->options.timeout_ns = INT64_MIN;
+  CHECK(first_pod_goes_to(f, ""));
+
+  gangfit_cancel* cancel = NULL;
+  CHECK_OK(gangfit_cancel_new(&cancel));
+  f->options.timeout_ns = 0;
+  f->options.cancel = cancel;
+  CHECK(first_pod_goes_to(f, "n0"));
+  gangfit_cancel_set(cancel);
+  const gangfit_plan* plan = NULL;
+  CHECK_OK(gangfit_session_place(f->session, &f->gang, &f->options, &plan));
+  CHECK(plan->verdict == GANGFIT_UNDECIDED);
+  CHECK(plan_equals(plan, plan->reason, "PlanningBudgetExceeded"));
+  gangfit_plan_free(plan);
+  gangfit_cancel_free(cancel);
+}
+
+static void a_dump_has_the_cluster_and_the_gang(fixture* f) {
+  const char* json = NULL;
+  CHECK_OK(gangfit_session_dump(f->session, &f->gang, NULL, &json));
+  CHECK(strstr(json, "\"n4\"") != NULL && strstr(json, "\"train\"") != NULL);
+  gangfit_json_free(json);
+}
+
+int main(void) {
+  CHECK(gangfit_abi_version() == GANGFIT_ABI_VERSION);
+  run(a_plan_outlives_its_session_and_a_session_its_cluster);
+  run(no_fit_is_a_verdict_with_an_explanation);
+  run(children_need_not_follow_their_parent_directly);
+  run(masks_bind_place_and_check);
+  run(apply_release_and_update_roll_back);
+  run(a_plan_built_by_the_host_is_reserved_once);
+  run(the_search_stops_when_told);
+  run(a_dump_has_the_cluster_and_the_gang);
+  return 0;
+}

@@ -1,0 +1,170 @@
+/* Compiled programs depend on these numbers. Append to them; never change one. */
+#include "gangfit.h"
+
+#define SIZE(type, size) _Static_assert(sizeof(type) == (size), #type " changed size")
+#define AT(type, field, offset) \
+  _Static_assert(offsetof(type, field) == (offset), #type "." #field " moved")
+#define IS(constant, value) _Static_assert((constant) == (value), #constant " changed")
+
+/* Records are the same on every machine. */
+SIZE(gangfit_string, 8);
+AT(gangfit_string, size, 4);
+
+SIZE(gangfit_range, 8);
+AT(gangfit_range, count, 4);
+
+SIZE(gangfit_label, 16);
+AT(gangfit_label, value, 8);
+
+SIZE(gangfit_amount, 16);
+AT(gangfit_amount, value, 8);
+
+SIZE(gangfit_taint, 20);
+AT(gangfit_taint, value, 8);
+AT(gangfit_taint, effect, 16);
+
+SIZE(gangfit_node, 44);
+AT(gangfit_node, labels, 8);
+AT(gangfit_node, allocatable, 16);
+AT(gangfit_node, used, 24);
+AT(gangfit_node, taints, 32);
+AT(gangfit_node, flags, 40);
+
+SIZE(gangfit_pod, 48);
+AT(gangfit_pod, node, 8);
+AT(gangfit_pod, requests, 16);
+AT(gangfit_pod, gang, 24);
+AT(gangfit_pod, group, 32);
+AT(gangfit_pod, index, 40);
+AT(gangfit_pod, state, 44);
+
+SIZE(gangfit_toleration, 24);
+AT(gangfit_toleration, value, 8);
+AT(gangfit_toleration, op, 16);
+AT(gangfit_toleration, effect, 20);
+
+SIZE(gangfit_requirement, 20);
+AT(gangfit_requirement, values, 8);
+AT(gangfit_requirement, op, 16);
+
+SIZE(gangfit_term, 8);
+
+SIZE(gangfit_spread, 16);
+AT(gangfit_spread, max, 8);
+
+SIZE(gangfit_group, 144);
+AT(gangfit_group, parent, 8);
+AT(gangfit_group, flags, 12);
+AT(gangfit_group, replicas, 16);
+AT(gangfit_group, min_replicas, 24);
+AT(gangfit_group, pods, 32);
+AT(gangfit_group, min_pods, 40);
+AT(gangfit_group, min_groups, 48);
+AT(gangfit_group, topology, 56);
+AT(gangfit_group, required, 64);
+AT(gangfit_group, preferred, 72);
+AT(gangfit_group, spread_pods, 80);
+AT(gangfit_group, spread_replicas, 96);
+AT(gangfit_group, requests, 112);
+AT(gangfit_group, node_selector, 120);
+AT(gangfit_group, node_affinity, 128);
+AT(gangfit_group, tolerations, 136);
+
+SIZE(gangfit_mask, 28);
+AT(gangfit_mask, deny, 8);
+AT(gangfit_mask, allow, 16);
+AT(gangfit_mask, flags, 24);
+
+SIZE(gangfit_placed_pod, 20);
+AT(gangfit_placed_pod, node, 8);
+AT(gangfit_placed_pod, index, 16);
+
+#if UINTPTR_MAX == UINT64_MAX
+SIZE(gangfit_error, 16);
+AT(gangfit_error, message, 8);
+
+SIZE(gangfit_text, 16);
+AT(gangfit_text, size, 8);
+
+SIZE(gangfit_array, 24);
+AT(gangfit_array, count, 8);
+AT(gangfit_array, stride, 16);
+
+SIZE(gangfit_changes, 200);
+AT(gangfit_changes, strings, 8);
+AT(gangfit_changes, nodes, 24);
+AT(gangfit_changes, pods, 48);
+AT(gangfit_changes, removed_nodes, 72);
+AT(gangfit_changes, removed_pods, 96);
+AT(gangfit_changes, labels, 120);
+AT(gangfit_changes, amounts, 144);
+AT(gangfit_changes, taints, 168);
+AT(gangfit_changes, topologies_json, 192);
+
+SIZE(gangfit_gang, 200);
+AT(gangfit_gang, strings, 8);
+AT(gangfit_gang, groups, 24);
+AT(gangfit_gang, amounts, 48);
+AT(gangfit_gang, labels, 72);
+AT(gangfit_gang, terms, 96);
+AT(gangfit_gang, requirements, 120);
+AT(gangfit_gang, values, 144);
+AT(gangfit_gang, tolerations, 168);
+AT(gangfit_gang, priority, 192);
+AT(gangfit_gang, flags, 196);
+
+SIZE(gangfit_options, 112);
+AT(gangfit_options, strings, 8);
+AT(gangfit_options, masks, 24);
+AT(gangfit_options, nodes, 48);
+AT(gangfit_options, cancel, 72);
+AT(gangfit_options, hints, 80);
+AT(gangfit_options, budget, 88);
+AT(gangfit_options, timeout_ns, 96);
+AT(gangfit_options, flags, 104);
+
+SIZE(gangfit_plan, 136);
+AT(gangfit_plan, strings, 8);
+AT(gangfit_plan, pods, 24);
+AT(gangfit_plan, cost, 48);
+AT(gangfit_plan, gang, 72);
+AT(gangfit_plan, verdict, 80);
+AT(gangfit_plan, flags, 84);
+AT(gangfit_plan, lacking, 88);
+AT(gangfit_plan, work, 96);
+AT(gangfit_plan, score, 104);
+AT(gangfit_plan, reason, 112);
+AT(gangfit_plan, message, 120);
+AT(gangfit_plan, explanation_json, 128);
+#endif
+
+IS(GANGFIT_INVALID_ARGUMENT, 1);
+IS(GANGFIT_FAILED_PRECONDITION, 2);
+IS(GANGFIT_ABORTED, 3);
+IS(GANGFIT_RESOURCE_EXHAUSTED, 4);
+IS(GANGFIT_INTERNAL, 5);
+IS(GANGFIT_EFFECT_DEFAULT, 0);
+IS(GANGFIT_EFFECT_NO_SCHEDULE, 1);
+IS(GANGFIT_EFFECT_PREFER_NO_SCHEDULE, 2);
+IS(GANGFIT_EFFECT_NO_EXECUTE, 3);
+IS(GANGFIT_NODE_UNSCHEDULABLE, 1);
+IS(GANGFIT_POD_RUNNING, 0);
+IS(GANGFIT_POD_RELEASING, 1);
+IS(GANGFIT_POD_DONE, 2);
+IS(GANGFIT_TOLERATION_EQUAL, 0);
+IS(GANGFIT_TOLERATION_EXISTS, 1);
+IS(GANGFIT_LABEL_IN, 0);
+IS(GANGFIT_LABEL_NOT_IN, 1);
+IS(GANGFIT_LABEL_EXISTS, 2);
+IS(GANGFIT_LABEL_DOES_NOT_EXIST, 3);
+IS(GANGFIT_LABEL_GT, 4);
+IS(GANGFIT_LABEL_LT, 5);
+IS(GANGFIT_GROUP_HAS_MIN_REPLICAS, 1);
+IS(GANGFIT_GROUP_HAS_MIN_PODS, 2);
+IS(GANGFIT_GROUP_HAS_MIN_GROUPS, 4);
+IS(GANGFIT_MASK_HAS_ALLOW, 1);
+IS(GANGFIT_OPTIONS_USE_RELEASING, 1);
+IS(GANGFIT_UNDECIDED, 0);
+IS(GANGFIT_PLACED, 1);
+IS(GANGFIT_INFEASIBLE, 2);
+IS(GANGFIT_PLAN_OPTIMAL, 1);
