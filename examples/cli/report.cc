@@ -25,7 +25,7 @@ constexpr std::ptrdiff_t kScreenful = 60;  // lines for one gang, beyond which i
 
 struct Branch {
   std::string text;
-  // Siblings with the same series are alike, so all but the first few can be summed up.
+  // What it is one of, as in "rack". In a run of those, all but the first few can be summed up.
   std::string series;
   std::size_t pods = 0;
   std::vector<Branch> children;
@@ -139,7 +139,8 @@ class PlacementTree {
       if (named.name == group.topology) topology = &named;
     }
     const Domain domain = Narrow(pods, {.topology = topology});
-    Branch branch{.text = Count(pods.size(), "pod"), .series = group.name, .pods = pods.size()};
+    Branch branch{
+        .text = Count(pods.size(), "pod"), .series = group.name + " replica", .pods = pods.size()};
     const auto parts = Split(pods, domain);
     if (parts.size() == 1) {
       branch.text += " on " + pods.front()->node;
@@ -236,7 +237,7 @@ void RenderChildren(const Branch& parent, const std::string& indent, std::size_t
     if (cut == end) continue;
     std::size_t pods = 0;
     for (std::size_t i = cut; i < end; ++i) pods += children[i].pods;
-    print({.text = fmt::format("{} more of {}: {}", end - cut, series, Count(pods, "pod"))},
+    print({.text = fmt::format("{} more {}s: {}", end - cut, series, Count(pods, "pod"))},
           end == children.size());
   }
 }

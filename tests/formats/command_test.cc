@@ -184,7 +184,7 @@ nodes:
   CHECK(std::count(out.begin(), out.end(), '\n') <= 60);
   CheckHas(out, "big: placed 400 pods");
   CheckHas(out, "slice[6]: 4 pods in rack");
-  CheckHas(out, "93 more of slice: 372 pods");
+  CheckHas(out, "93 more slice replicas: 372 pods");
 }
 
 }  // namespace
