@@ -19,14 +19,12 @@ endif()
 
 # Through the public API only.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cc)
-if(core_sources)
 gangfit_add_test(core_test SOURCES ${core_sources} LIBRARIES gangfit::gangfit Threads::Threads)
-endif()
 
 # White-box tests of include/gangfit/detail/.
 file(GLOB detail_sources CONFIGURE_DEPENDS detail/*.cc)
 if(detail_sources)
-gangfit_add_test(detail_test
-  SOURCES ${detail_sources}
-  LIBRARIES gangfit::gangfit gangfit_private_deps)
+  gangfit_add_test(detail_test
+    SOURCES ${detail_sources}
+    LIBRARIES gangfit::gangfit gangfit_private_deps)
 endif()
