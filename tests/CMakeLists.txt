@@ -23,8 +23,6 @@ gangfit_add_test(core_test SOURCES ${core_sources} LIBRARIES gangfit::gangfit Th
 
 # White-box tests of include/gangfit/detail/.
 file(GLOB detail_sources CONFIGURE_DEPENDS detail/*.cc)
-if(detail_sources)
-  gangfit_add_test(detail_test
-    SOURCES ${detail_sources}
-    LIBRARIES gangfit::gangfit gangfit_private_deps)
-endif()
+gangfit_add_test(detail_test
+  SOURCES ${detail_sources}
+  LIBRARIES gangfit::gangfit gangfit_private_deps)
