@@ -50,6 +50,7 @@ class Cluster::Impl {
       live_.SetTopologies(*changes.topologies);
       pool_->InvalidateAll();
     }
+    live_.Expect(changes.nodes.size(), changes.pods.size());
     Commit(std::move(steps));
     return absl::OkStatus();
   }
@@ -108,10 +109,8 @@ class Cluster::Impl {
                        .open_sessions = pool_->lent(),
                        .full_copies = pool_->full_copies()};
     for (const auto& [name, pod] : live_.pods()) {
-      ++(pod->reserved ? stats.reserved : stats.pods);
-      if (pod->state != PodState::kDone && !live_.FindNode(pod->node).valid()) {
-        stats.stray_pods.push_back(pod->name);
-      }
+      ++(pod.record->reserved ? stats.reserved : stats.pods);
+      if (pod.node.valid() && !live_.nodes()[pod.node]) stats.stray_pods.emplace_back(name);
     }
     std::sort(stats.stray_pods.begin(), stats.stray_pods.end());
     return stats;
@@ -119,7 +118,7 @@ class Cluster::Impl {
 
  private:
   void Commit(std::vector<detail::Change> steps) {
-    for (const detail::Change& step : steps) live_.Apply(step);
+    live_.ForEachPrefetched(steps, [&](const detail::Change& step) { live_.Apply(step); });
     live_.Settle();
     pool_->Record(std::move(steps), live_);
   }

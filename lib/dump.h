@@ -19,7 +19,8 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
   for (const NodePtr& node : state.nodes()) {
     if (node) scenario.nodes.push_back(ToNode(*node, names));
   }
-  for (const auto& entry : state.pods()) scenario.running.push_back(ToPod(*entry.second, names));
+  for (const auto& entry : state.pods())
+    scenario.running.push_back(ToPod(*entry.second.record, names));
   const auto by_name = [](const auto& a, const auto& b) { return a.name < b.name; };
   std::sort(scenario.nodes.begin(), scenario.nodes.end(), by_name);
   std::sort(scenario.running.begin(), scenario.running.end(), by_name);

@@ -1,6 +1,7 @@
 #include "lib/overlay.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "gangfit/detail/group_path.h"
@@ -40,9 +41,10 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
 
 absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& applied) const {
   applied.pods.reserve(plan.pods.size());
-  absl::flat_hash_map<const Group*, std::size_t> demands;
+  std::map<const Group*, std::size_t> demands;
   const Group* leaf = nullptr;
-  for (const PlacedPod& pod : plan.pods) {
+  for (std::size_t i = 0; i < plan.pods.size(); ++i) {
+    const PlacedPod& pod = plan.pods[i];
     if (leaf == nullptr || pod.group != applied.leaves.back().path) {
       leaf = FindGroup(gang.root, pod.group);
       if (leaf == nullptr) return Unmet(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
@@ -53,7 +55,8 @@ absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& a
     if (pod.index < 0 || pod.index >= leaf->pods) {
       return Unmet(R"(gang "{}" has no pod {} in group "{}")", plan.gang, pod.index, pod.group);
     }
-    const Slot node = state_->FindNode(pod.node);
+    const bool expected = i < expected_.size() && state_->nodes()[expected_[i]]->name == pod.node;
+    const Slot node = expected ? expected_[i] : state_->FindNode(pod.node);
     if (!node.valid()) return Unmet(R"(gang "{}": unknown node "{}")", plan.gang, pod.node);
     applied.pods.push_back(
         {static_cast<std::uint32_t>(applied.leaves.size() - 1), pod.index, node});

@@ -72,6 +72,9 @@ class Overlay {
   // The gang's reported and applied pods.
   [[nodiscard]] std::vector<GangPod> PodsOf(const std::string& gang) const;
 
+  // The next plan applied is likely to have its pods on these nodes, which spares looking them up.
+  void ExpectNodes(std::vector<Slot> nodes) { expected_ = std::move(nodes); }
+
   // The gang and the changes must be valid.
   absl::Status Apply(const Gang& gang, const Plan& plan);
   void Release(std::string_view gang);
@@ -103,6 +106,7 @@ class Overlay {
   void UndoTo(std::size_t steps);
 
   State* state_;
+  std::vector<Slot> expected_;
   std::map<std::string, Plans, std::less<>> applied_;  // by gang
   // Apply and Release are logged only after a checkpoint; UndoAll needs just `applied_`.
   std::vector<Step> log_;

@@ -28,24 +28,22 @@ class Replica {
   // Catches up with the cluster's journal.
   void Replay(std::shared_ptr<const ResourceNames> resources, absl::Span<const Change> changes) {
     state_.SetResources(std::move(resources));
-    for (const Change& change : changes) {
-      const std::string* name = nullptr;
-      if (const auto* node = std::get_if<NodePtr>(&change)) name = &(*node)->name;
-      if (const auto* removal = std::get_if<NodeRemoval>(&change)) name = &removal->name;
-      if (name == nullptr) {
-        state_.Apply(change);
-        continue;
-      }
-      Slot slot = state_.FindNode(*name);
-      if (slot.valid()) index_.BeforeNodeChange(slot);
-      state_.Apply(change);
-      if (!slot.valid()) slot = state_.FindNode(*name);
-      if (slot.valid()) index_.AfterNodeChange(slot);
-    }
+    state_.ForEachPrefetched(changes, [&](const Change& change) { Apply(change); });
     state_.Settle();
   }
 
  private:
+  void Apply(const Change& change) {
+    const std::string* name = nullptr;
+    if (const auto* node = std::get_if<NodePtr>(&change)) name = &(*node)->name;
+    if (const auto* removal = std::get_if<NodeRemoval>(&change)) name = &removal->name;
+    Slot slot = name == nullptr ? Slot() : state_.FindNode(*name);
+    if (slot.valid()) index_.BeforeNodeChange(slot);
+    state_.Apply(change);
+    if (name != nullptr && !slot.valid()) slot = state_.FindNode(*name);
+    if (slot.valid()) index_.AfterNodeChange(slot);
+  }
+
   State state_;
   FitIndex index_;
 };

@@ -24,9 +24,10 @@ absl::StatusOr<Plan> Session::Place(const Gang& gang, const PlaceOptions& option
     detail::State& state = impl_->state();
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
     const auto members = impl_->overlay().PodsOf(gang.root.name);
-    std::optional<Plan> plan = detail::WithReleasingRoom(state, options.use_releasing, [&] {
-      return detail::Planner(state, impl_->replica().index(), gang, members, options).Place();
-    });
+    detail::Planner planner(state, impl_->replica().index(), gang, members, options);
+    std::optional<Plan> plan =
+        detail::WithReleasingRoom(state, options.use_releasing, [&] { return planner.Place(); });
+    impl_->overlay().ExpectNodes(planner.TakeNodes());
     if (plan) return *std::move(plan);
     return detail::Invalid("gang \"{}\": it is past the limit of {} pod shapes", gang.root.name,
                            limits::kGangShapes);

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "gangfit/detail/cluster/resources.h"
+#include "gangfit/detail/flat_table.h"
 #include "gangfit/limits.h"
 #include "lib/errors.h"
 #include "lib/validate.h"
@@ -16,11 +16,11 @@ namespace {
 
 template <class Object>
 absl::Status ValidateNames(const std::vector<Object>& objects, std::string_view kind) {
-  absl::flat_hash_set<std::string_view, std::hash<std::string_view>, std::equal_to<>> seen;
-  seen.reserve(objects.size());
+  FlatTable<std::string_view, bool, std::hash<std::string_view>> seen;
+  seen.Reserve(objects.size());
   for (const Object& object : objects) {
     if (object.name.empty()) return Invalid("a {} has no name", kind);
-    if (!seen.insert(object.name).second) {
+    if (std::exchange(seen[object.name], true)) {
       return Invalid("{} \"{}\": the name is repeated", kind, object.name);
     }
   }

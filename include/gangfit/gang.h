@@ -52,10 +52,10 @@ struct Group {
   std::optional<std::int64_t> min_pods;
   std::optional<std::int64_t> min_groups;
 
-  std::string topology;   // inherited; at the root it defaults to the cluster's first
-  std::string required;   // a level, by name or key: all pods lie in one domain of it
-  std::string preferred;  // a level: use as few domains as possible, down to this one
-  std::optional<Spread> spread_pods;      // at most `max` pods in one domain
+  std::string topology;               // inherited; at the root it defaults to the cluster's first
+  std::string required;               // a level, by name or key: all pods lie in one domain of it
+  std::string preferred;              // a level: use as few domains as possible, down to this one
+  std::optional<Spread> spread_pods;  // at most `max` pods in one domain
   std::optional<Spread> spread_replicas;  // at most `max` copies have a pod in one domain
 
   // Leaves only, as in Kubernetes.

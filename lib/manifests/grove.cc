@@ -16,6 +16,7 @@
 #include "fmt/format.h"
 #include "gangfit/document.h"
 #include "gangfit/gang.h"
+#include "gangfit/limits.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
 #include "lib/manifests/dialect.h"
@@ -25,7 +26,6 @@
 namespace gangfit::manifests {
 namespace {
 
-constexpr std::int64_t kSetReplicaLimit = 10'000;  // each one is a gang in memory
 constexpr const char* kSetLabel = "app.kubernetes.io/part-of";
 
 // Grove's rule for both cliques and scaling groups: 0 < minAvailable <= replicas.
@@ -65,7 +65,7 @@ class SetReader {
     gang.root = ReadTree(set);
     constraints_.Finish(gang.root, out_->warnings);
 
-    const std::int64_t replicas = spec["replicas"].Integer(0, kSetReplicaLimit).value_or(0);
+    const std::int64_t replicas = spec["replicas"].Integer(0, limits::kWorkloadGangs).value_or(0);
     if (replicas == 0) {
       out_->warnings.push_back(
           spec["replicas"].Describe("is 0, which is also Grove's default: nothing to place"));

@@ -22,7 +22,6 @@ namespace gangfit::manifests {
 namespace {
 
 // A few lines of nested aliases can stand for billions of values, so what they copy is capped.
-constexpr std::size_t kCopyLimitMiB = 256;
 
 struct Extent {
   std::size_t bytes = 0;
@@ -143,8 +142,8 @@ class YamlParser {
   }
   bool ChargeCopy(std::int64_t line, const Extent& extent) {
     copied_bytes_ += extent.bytes;
-    if (copied_bytes_ > kCopyLimitMiB << 20U) {
-      Fail(line, fmt::format("aliases expand past the limit of {} MiB", kCopyLimitMiB));
+    if (std::cmp_greater(copied_bytes_, limits::kAliasMebibytes << 20U)) {
+      Fail(line, fmt::format("aliases expand past the limit of {} MiB", limits::kAliasMebibytes));
     }
     return status_.ok();
   }

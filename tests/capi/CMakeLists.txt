@@ -5,8 +5,6 @@ foreach(test capi_calls_test capi_refusals_test capi_out_of_memory_test)
   target_link_libraries(${test} PRIVATE gangfit::c)
   add_test(NAME ${test} COMMAND ${test})
 endforeach()
-# It crashes while the core uses Abseil's hash tables, which do not survive a failed allocation.
-set_tests_properties(capi_out_of_memory_test PROPERTIES DISABLED TRUE)
 
 foreach(language c cpp)
   add_test(NAME example_${language}

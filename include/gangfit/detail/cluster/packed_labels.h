@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -21,23 +21,28 @@ using LabelKeys = std::shared_ptr<const std::vector<std::string>>;  // sorted
 class PackedLabels {
  public:
   PackedLabels(LabelKeys keys, const Labels& labels) : keys_(std::move(keys)) {
-    ends_.reserve(labels.size());
     for (const auto& [key, value] : labels) {
+      std::size_t size = value.size();
+      for (; size >= kLongSize; size -= kLongSize) values_ += static_cast<char>(kLongSize);
+      values_ += static_cast<char>(size);
       values_ += value;
-      ends_.push_back(static_cast<std::uint32_t>(values_.size()));
     }
     values_.shrink_to_fit();
   }
 
   [[nodiscard]] std::optional<std::string_view> Find(std::string_view key) const {
-    const auto found = std::find(keys_->begin(), keys_->end(), key);
-    if (found == keys_->end()) return std::nullopt;
-    return Value(static_cast<std::size_t>(found - keys_->begin()));
+    std::string_view rest = values_;
+    for (const std::string& own : *keys_) {
+      const std::string_view value = Next(rest);
+      if (own == key) return value;
+    }
+    return std::nullopt;
   }
 
   [[nodiscard]] Labels Unpack() const {
     Labels labels;
-    for (std::size_t i = 0; i < ends_.size(); ++i) labels.emplace((*keys_)[i], Value(i));
+    std::string_view rest = values_;
+    for (const std::string& key : *keys_) labels.emplace(key, Next(rest));
     return labels;
   }
 
@@ -45,14 +50,23 @@ class PackedLabels {
   bool operator==(const PackedLabels&) const = default;
 
  private:
-  [[nodiscard]] std::string_view Value(std::size_t i) const {
-    const std::size_t begin = i == 0 ? 0 : ends_[i - 1];
-    return std::string_view(values_).substr(begin, ends_[i] - begin);
+  static constexpr std::size_t kLongSize = UINT8_MAX;
+
+  // Takes the first value off `rest`.
+  static std::string_view Next(std::string_view& rest) {
+    std::size_t size = 0;
+    for (std::size_t part = kLongSize; part == kLongSize; rest.remove_prefix(1)) {
+      part = static_cast<std::uint8_t>(rest.front());
+      size += part;
+    }
+    const std::string_view value(rest.data(), size);
+    rest.remove_prefix(size);
+    return value;
   }
 
   LabelKeys keys_;
-  std::string values_;  // back to back, in the order of the keys
-  std::vector<std::uint32_t> ends_;
+  // In the order of the keys, each after bytes that add up to its size. The last is below 255.
+  std::string values_;
 };
 
 class LabelPacker {
@@ -71,7 +85,7 @@ class LabelPacker {
  private:
   LabelKeys Intern(const Labels& labels) {
     if (known_.size() >= sweep_at_) {
-      absl::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
+      std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
       sweep_at_ = 2 * known_.size() + kFirstSweep;
     }
     std::vector<std::string> keys;
@@ -84,7 +98,7 @@ class LabelPacker {
   }
 
   static constexpr std::size_t kFirstSweep = 64;
-  absl::flat_hash_map<std::vector<std::string>, LabelKeys::weak_type> known_;
+  std::map<std::vector<std::string>, LabelKeys::weak_type> known_;
   std::size_t sweep_at_ = kFirstSweep;
   LabelKeys latest_;
 };

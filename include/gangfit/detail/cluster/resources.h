@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/ids.h"
 #include "gangfit/model.h"
@@ -58,7 +58,7 @@ class ResourceNames {
 
  private:
   IdVector<ResourceId, std::string> names_;
-  absl::flat_hash_map<std::string, ResourceId> ids_;
+  std::unordered_map<std::string, ResourceId> ids_;
 };
 
 }  // namespace gangfit::detail

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/numeric/int128.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/cluster/resources.h"
+#include "gangfit/detail/flat_table.h"
 #include "gangfit/detail/ids.h"
 #include "gangfit/limits.h"
 
@@ -124,7 +124,7 @@ class Room {
   std::size_t slots_ = 0;
   std::size_t width_ = 0;
   std::vector<std::int64_t> cells_;  // a row for each node, so that a change touches one cache line
-  absl::flat_hash_map<std::pair<Slot, ResourceId>, absl::int128> debts_;
+  FlatTable<std::pair<Slot, ResourceId>, absl::int128> debts_;
   std::vector<Slot> log_;
   std::uint64_t forgotten_ = 0;
 };

@@ -3,19 +3,24 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/flat_table.h"
 #include "gangfit/detail/ids.h"
 #include "gangfit/detail/topology/domain_tree.h"
 #include "gangfit/model.h"
@@ -23,9 +28,23 @@
 namespace gangfit::detail {
 
 // Hash order differs from run to run: sort what these give before it can decide anything.
-using PodSet = absl::flat_hash_set<const PodRecord*>;
-using PodMap = absl::flat_hash_map<std::string_view, PodPtr, std::hash<std::string_view>,
-                                   std::equal_to<>>;  // keys point into the records
+using PodSet = std::unordered_set<const PodRecord*>;
+
+// Older Abseil has a string_view of its own, and its tables take no other.
+struct NameHash {
+  std::size_t operator()(std::string_view name) const {
+    return absl::Hash<absl::string_view>()(absl::string_view(name.data(), name.size()));
+  }
+};
+
+// Keys point into the records.
+template <class Value>
+using ByName = FlatTable<std::string_view, Value, NameHash>;
+
+struct BoundPod {
+  PodPtr record;
+  Slot node;  // not valid if it is done
+};
 
 // A name that only pods mention has a slot too, with no record and no room. So when its node
 // appears, the pods count at once.
@@ -40,22 +59,33 @@ class State {
   [[nodiscard]] const std::vector<Topology>& declared_topologies() const { return declared_; }
   [[nodiscard]] const Forest& trees() const { return trees_; }
   [[nodiscard]] const IdVector<Slot, NodePtr>& nodes() const { return nodes_; }  // some are null
-  [[nodiscard]] std::int64_t node_count() const { return node_count_; }
-  [[nodiscard]] const PodMap& pods() const { return pods_; }
+  [[nodiscard]] std::int64_t node_count() const { return std::ssize(slots_); }
+  [[nodiscard]] const ByName<BoundPod>& pods() const { return pods_; }
   [[nodiscard]] const PodSet& releasing() const { return releasing_; }
-  [[nodiscard]] const Room& allocatable() const { return allocatable_; }
+
   [[nodiscard]] const Room& free() const { return free_; }
   Room& free() { return free_; }
 
+  // The room on the empty cluster. Only scores need it, so it is kept from its first use on.
+  const Room& Allocatable() {
+    if (!allocatable_) {
+      allocatable_.emplace().Grow(nodes_.size(), resources_->size());
+      for (std::size_t i = 0; i < nodes_.size(); ++i) {
+        if (const NodePtr& node = nodes_[Slot(i)]) allocatable_->Give(Slot(i), node->allocatable);
+      }
+    }
+    return *allocatable_;
+  }
+
   // Not valid if there is no such node.
-  [[nodiscard]] Slot FindNode(const std::string& name) const {
+  [[nodiscard]] Slot FindNode(std::string_view name) const {
     const auto found = slots_.find(name);
-    return found != slots_.end() && nodes_[found->second] ? found->second : Slot();
+    return found == slots_.end() ? Slot() : found->second;
   }
 
   [[nodiscard]] PodPtr FindPod(std::string_view name) const {
     const auto found = pods_.find(name);
-    return found == pods_.end() ? nullptr : found->second;
+    return found == pods_.end() ? nullptr : found->second.record;
   }
 
   // The running and done pods that name this gang; null if there are none.
@@ -84,9 +114,27 @@ class State {
     Settle();
   }
 
-  // Call Settle after a run of these.
+  // Call Settle after any of these that change a node.
   void Apply(const Change& change) {
     std::visit([this](const auto& step) { this->Do(step); }, change);
+  }
+
+  // Spares a large batch the growing of tables step by step.
+  void Expect(std::size_t nodes, std::size_t pods) {
+    slots_.Reserve(nodes);
+    pods_.Reserve(pods);
+  }
+
+  // Calls `apply` on each change. On a large cluster a change is mostly cache misses, so those of
+  // the next few are started together beforehand.
+  template <class ApplyOne>
+  void ForEachPrefetched(absl::Span<const Change> changes, const ApplyOne& apply) const {
+    constexpr std::size_t kAhead = 32;
+    for (std::size_t first = 0; first < changes.size(); first += kAhead) {
+      const absl::Span<const Change> next = changes.subspan(first, kAhead);
+      for (const Change& change : next) PrefetchTables(change);
+      for (const Change& change : next) apply(change);
+    }
   }
 
   void Settle() {
@@ -94,8 +142,18 @@ class State {
   }
 
  private:
+  void PrefetchTables(const Change& change) const {
+    if (const auto* pod = std::get_if<PodPtr>(&change)) {
+      pods_.prefetch((*pod)->name);
+      slots_.prefetch((*pod)->node);
+    } else if (const auto* removal = std::get_if<PodRemoval>(&change)) {
+      pods_.prefetch(removal->name);
+    }
+  }
+
   void Do(const NodePtr& node) {
-    const Slot slot = Retain(node->name);
+    const Slot slot = TakeSlot(node->name);
+    slots_[node->name] = slot;
     const NodePtr old = std::exchange(nodes_[slot], node);
     if (!old || old->labels != node->labels) {
       for (DomainTree& tree : trees_) {
@@ -104,8 +162,7 @@ class State {
       }
     }
     if (old) Retire(slot, *old);
-    ++node_count_;
-    allocatable_.Give(slot, node->allocatable);
+    if (allocatable_) allocatable_->Give(slot, node->allocatable);
     free_.Give(slot, node->allocatable);
     if (!node->used.empty()) free_.Take(slot, node->used);
   }
@@ -116,20 +173,29 @@ class State {
     const NodePtr old = std::exchange(nodes_[slot], nullptr);
     for (DomainTree& tree : trees_) tree.Remove(slot, *old);
     Retire(slot, *old);
+    slots_.erase(old->name);
+    if (pod_counts_[slot] > 0) {
+      absent_.emplace(old->name, slot);
+    } else {
+      vacant_.push_back(slot);
+    }
   }
 
   void Retire(Slot slot, const NodeRecord& node) {
     if (!node.used.empty()) free_.Give(slot, node.used);
     free_.Take(slot, node.allocatable);
-    allocatable_.Take(slot, node.allocatable);
-    --node_count_;
-    Unretain(slot, node.name);
+    if (allocatable_) allocatable_->Take(slot, node.allocatable);
   }
 
   void Do(const PodPtr& pod) {
     RemovePod(pod->name);
-    pods_.emplace(pod->name, pod);
-    if (pod->state != PodState::kDone) free_.Take(Retain(pod->node), pod->demand);
+    Slot slot;
+    if (pod->state != PodState::kDone) {
+      slot = SlotForPod(pod->node);
+      ++pod_counts_[slot];
+      free_.Take(slot, pod->demand);
+    }
+    pods_[pod->name] = {pod, slot};
     if (pod->state == PodState::kReleasing) {
       releasing_.insert(pod.get());
     } else if (!pod->gang.empty()) {
@@ -142,12 +208,13 @@ class State {
   void RemovePod(std::string_view name) {
     const auto found = pods_.find(name);
     if (found == pods_.end()) return;
-    const PodPtr pod = std::move(found->second);
+    const auto [pod, slot] = std::move(found->second);
     pods_.erase(found);
-    if (pod->state != PodState::kDone) {
-      const Slot slot = slots_.find(pod->node)->second;
+    if (slot.valid()) {
       free_.Give(slot, pod->demand);
-      Unretain(slot, pod->node);
+      if (--pod_counts_[slot] == 0 && !absent_.empty() && absent_.erase(pod->node) > 0) {
+        vacant_.push_back(slot);
+      }
     }
     if (pod->state == PodState::kReleasing) {
       releasing_.erase(pod.get());
@@ -158,49 +225,55 @@ class State {
     }
   }
 
-  // A slot lives while a node or a pod refers to it.
-  Slot Retain(const std::string& name) {
-    const auto [entry, added] = slots_.try_emplace(name);
-    if (added) {
-      if (vacant_.empty()) {
-        vacant_.emplace_back(nodes_.size());
-        nodes_.push_back(nullptr);
-        references_.push_back(0);
-        GrowRooms();
-      }
-      entry->second = vacant_.back();
-      vacant_.pop_back();
-    }
-    ++references_[entry->second];
+  Slot SlotForPod(const std::string& node) {
+    if (const Slot slot = FindNode(node); slot.valid()) return slot;
+    const auto [entry, added] = absent_.try_emplace(node);
+    if (added) entry->second = NewSlot();
     return entry->second;
   }
 
-  void Unretain(Slot slot, const std::string& name) {
-    if (--references_[slot] > 0) return;
-    slots_.erase(name);
-    vacant_.push_back(slot);
+  // The slot that the name has, or a new one. Either way it is left in neither table.
+  Slot TakeSlot(const std::string& node) {
+    if (const Slot slot = FindNode(node); slot.valid()) {
+      slots_.erase(node);
+      return slot;
+    }
+    if (const auto absent = absent_.extract(node)) return absent.mapped();
+    return NewSlot();
+  }
+
+  Slot NewSlot() {
+    if (vacant_.empty()) {
+      nodes_.push_back(nullptr);
+      pod_counts_.push_back(0);
+      GrowRooms();
+      return Slot(nodes_.size() - 1);
+    }
+    const Slot slot = vacant_.back();
+    vacant_.pop_back();
+    return slot;
   }
 
   void GrowRooms() {
     free_.Grow(nodes_.size(), resources_->size());
-    allocatable_.Grow(nodes_.size(), resources_->size());
+    if (allocatable_) allocatable_->Grow(nodes_.size(), resources_->size());
   }
 
   std::shared_ptr<const ResourceNames> resources_;
   std::vector<Topology> declared_;
   Forest trees_;
 
-  absl::flat_hash_map<std::string, Slot> slots_;
+  ByName<Slot> slots_;
+  std::unordered_map<std::string, Slot> absent_;  // nodes that only pods mention
   IdVector<Slot, NodePtr> nodes_;
-  IdVector<Slot, std::uint32_t> references_;
+  IdVector<Slot, std::uint32_t> pod_counts_;
   std::vector<Slot> vacant_;
-  std::int64_t node_count_ = 0;
-  Room allocatable_;
+  std::optional<Room> allocatable_;
   Room free_;
 
-  PodMap pods_;
+  ByName<BoundPod> pods_;
   PodSet releasing_;
-  absl::flat_hash_map<std::string, PodSet> by_gang_;
+  std::unordered_map<std::string, PodSet> by_gang_;
 };
 
 }  // namespace gangfit::detail

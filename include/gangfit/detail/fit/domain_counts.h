@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/fit/node_fits.h"
 #include "gangfit/detail/ids.h"
 #include "gangfit/detail/topology/domain.h"
 #include "gangfit/detail/topology/domain_tree.h"
@@ -17,23 +18,23 @@ namespace gangfit::detail {
 
 // Of the nodes under a domain that have room for a pod. All zero if there is none.
 struct NodeExtremes {
-  std::int32_t least = 0;
-  std::int32_t most = 0;
-  std::int64_t least_parent = 0;  // the lowest total around a node that has `least`
+  std::int32_t most = 0;  // the highest count
+  float tightest = 0;     // the lowest and highest slack
+  float loosest = 0;
+  std::int64_t tightest_parent = 0;  // the lowest total around a node that is the tightest
 };
 
 // Totals are kept current. The summaries that let a search skip a domain's children are made when
 // asked for, and kept until something under the domain changes.
 class DomainCounts {
  public:
-  DomainCounts(const DomainTree& tree, const IdVector<Slot, std::int32_t>& nodes)
-      : tree_(&tree), nodes_(&nodes) {}
+  DomainCounts(const DomainTree& tree, const NodeFits& nodes) : tree_(&tree), nodes_(&nodes) {}
 
   [[nodiscard]] const DomainTree& tree() const { return *tree_; }
   [[nodiscard]] bool built() const { return !totals_.empty(); }
 
   [[nodiscard]] std::int64_t In(Domain domain) const {
-    return domain.is_node() ? (*nodes_)[domain.slot()] : totals_[domain.inner()];
+    return domain.is_node() ? nodes_->counts[domain.slot()] : totals_[domain.inner()];
   }
 
   // The counts of the children that have room, largest first.
@@ -53,12 +54,18 @@ class DomainCounts {
 
   NodeExtremes Extremes(Domain domain) {
     if (domain.is_node()) {
-      const std::int32_t count = (*nodes_)[domain.slot()];
-      return {count, count, In(tree_->Parent(domain))};
+      const std::int32_t count = nodes_->counts[domain.slot()];
+      const float slack = count > 0 ? nodes_->Slack(domain.slot()) : 0;
+      return {count, slack, slack, In(tree_->Parent(domain))};
     }
     if (extremes_.size() < totals_.size()) extremes_.resize(totals_.size());
     if (Refreshes(domain, kExtremesFresh)) extremes_[domain.inner()] = MergeExtremes(domain);
     return extremes_[domain.inner()];
+  }
+
+  // The highest count of any node in the domain.
+  std::int64_t MostOnANode(Domain domain) {
+    return domain.is_node() ? In(domain) : Extremes(domain).most;
   }
 
   // The highest count of any one domain of `tier`, which is no broader than `scope`.
@@ -113,11 +120,12 @@ class DomainCounts {
     for (const Domain child : tree_->Children(inner)) {
       if (In(child) == 0) continue;
       const NodeExtremes one = Extremes(child);
-      if (all.least == 0 ||
-          std::tie(one.least, one.least_parent) < std::tie(all.least, all.least_parent)) {
-        all.least = one.least;
-        all.least_parent = one.least_parent;
+      if (all.most == 0 || std::tie(one.tightest, one.tightest_parent) <
+                               std::tie(all.tightest, all.tightest_parent)) {
+        all.tightest = one.tightest;
+        all.tightest_parent = one.tightest_parent;
       }
+      all.loosest = std::max(all.loosest, one.loosest);
       all.most = std::max(all.most, one.most);
     }
     return all;
@@ -126,7 +134,7 @@ class DomainCounts {
   std::int64_t Sum(Domain inner) {
     std::int64_t total = 0;
     if (tree_->TierOf(inner) + 1 == tree_->node_tier()) {
-      for (const Domain node : tree_->Children(inner)) total += (*nodes_)[node.slot()];
+      for (const Domain node : tree_->Children(inner)) total += nodes_->counts[node.slot()];
     } else {
       for (const Domain child : tree_->Children(inner)) total += Sum(child);
     }
@@ -134,7 +142,7 @@ class DomainCounts {
   }
 
   const DomainTree* tree_;
-  const IdVector<Slot, std::int32_t>* nodes_;
+  const NodeFits* nodes_;
   std::vector<std::int64_t> totals_;
   std::vector<Freshness> fresh_;
   std::vector<std::vector<std::int64_t>> ranked_;

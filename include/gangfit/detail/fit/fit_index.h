@@ -28,13 +28,13 @@ class FitIndex {
   // Shapes kept between placements. A gang that needs more has them while it is placed.
   static constexpr std::size_t kShapes = 32;
 
-  explicit FitIndex(const State& state) : state_(&state) {}
+  explicit FitIndex(State& state) : state_(&state) {}
 
   // Current counts, valid until the next Trim. Callers that override counts in different ways ask
   // for different copies.
   FitCounts& Get(const Amounts& demand, const NodeFilter& filter, Basis basis = Basis::kFree,
                  std::size_t copy = 0) {
-    const Room& room = basis == Basis::kFree ? state_->free() : state_->allocatable();
+    const Room& room = basis == Basis::kFree ? state_->free() : state_->Allocatable();
     FitKernel& kernel = basis == Basis::kFree ? free_kernel_ : empty_kernel_;
     const std::shared_ptr<Eligibility> eligibility = EligibilityOf(filter);
     for (Entry& entry : entries_) {
@@ -97,7 +97,7 @@ class FitIndex {
     return entries_.emplace_back(Entry{std::make_unique<FitCounts>(state_->trees())});
   }
 
-  const State* state_;
+  State* state_;
   FitKernel free_kernel_;
   FitKernel empty_kernel_;
   std::vector<std::shared_ptr<Eligibility>> filters_;

@@ -5,8 +5,6 @@
 //   2. Which domain holds this copy? For a preference: which is the narrowest that does?
 //   3. How many pods does the leaf take?
 //   4. How many of them go on this node? The node is then barred, so pods are never permuted.
-// An alternative that has failed holds no better plan, so it is barred for twin copies and
-// interchangeable nodes as well.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +18,7 @@
 #include "gangfit/detail/solver/lookahead.h"
 #include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/reach.h"
+#include "gangfit/detail/solver/symmetry.h"
 #include "gangfit/detail/solver/trial.h"
 
 namespace gangfit::detail {
@@ -150,6 +149,7 @@ class Branching {
       if (most == 0) return std::nullopt;
     }
     const Reach reach(*trial_, leaf, region);
+    InheritRefusals(*trial_, leaf, reach.topology(), *meter_);
     const Domain node = NextNode(*trial_, leaf, reach, rules_.taste, *meter_);
     if (!node.valid()) return Make(Choice::Kind::kNode, leaf, -1, 0);
     const std::int64_t quota = (*trial_)[leaf].quota;
@@ -169,14 +169,10 @@ class Branching {
     const FitCounts& counts = trial_->gauges().OfShape(problem_->RoleOf(leaf).shape);
     if ((*trial_)[leaf].quota == 0 || counts.On(node) == 0) return;
     const TopologyId topology = Reach(*trial_, leaf, trial_->RegionOf(leaf)).topology();
-    trial_->BarNode(leaf, node, topology);
-    if (pods > 0 || !rules_.symmetry) return;
-    const DomainTree& tree = (*problem_->trees)[topology];
-    for (const Domain sibling : tree.Children(tree.Parent(Domain(node)))) {
-      meter_->Charge(1);
-      if (Interchangeable(*trial_, node, sibling.slot())) {
-        trial_->BarNode(leaf, sibling.slot(), topology);
-      }
+    if (pods == 0 && rules_.symmetry) {
+      BarLikeNodes(*trial_, leaf, node, topology, *meter_);
+    } else {
+      trial_->BarNode(leaf, node, topology);
     }
   }
 

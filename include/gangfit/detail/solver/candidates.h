@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "gangfit/detail/flat_table.h"
 #include "gangfit/detail/solver/cover.h"
 #include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/outlook.h"
@@ -40,8 +40,8 @@ inline Domain NextNode(const Trial& trial, UnitId leaf, const Reach& reach, cons
   return ranking.Best([&](Domain domain, Rank& rank) {
     if (reach.Room(domain) == 0) return false;
     const NodeExtremes nodes = counts.Extremes(domain);
-    rank.room = nodes.least;
-    rank.room_around = nodes.least_parent;
+    rank.room = nodes.tightest;
+    rank.room_around = nodes.tightest_parent;
     return true;
   });
 }
@@ -90,10 +90,11 @@ class DomainCandidates {
     }
     rank.partial = !whole_.FitIn(domain);
     if (tree_->TierOf(domain) < tier_) {
-      if (to_nodes && !rank.partial && !roomy_) rank.room = main_->Extremes(domain).least;
+      if (to_nodes && !rank.partial && !roomy_) rank.room = main_->Extremes(domain).tightest;
       return true;
     }
-    const auto room = static_cast<double>(main_->In(domain));
+    const double room =
+        to_nodes ? main_->Extremes(domain).tightest : static_cast<double>(main_->In(domain));
     rank.room = roomy_ ? 1 / (1 + room) : room;
     if (rank.partial) rank.room = whole_.Misfit(domain);
     rank.room_around = main_->In(tree_->Parent(domain));
@@ -138,25 +139,7 @@ class DomainCandidates {
   Ranking ranking_;
   DomainCounts* main_ = nullptr;
   std::int64_t main_pods_ = 0;
-  absl::flat_hash_map<Domain, std::int64_t> hinted_;  // room on hinted nodes
+  FlatTable<Domain, std::int64_t> hinted_;  // room on hinted nodes
 };
-
-// Whether swapping two nodes in the rest of any plan gives a plan that is just as good.
-inline bool Interchangeable(const Trial& trial, Slot a, Slot b) {
-  const Problem& problem = trial.problem();
-  for (std::size_t shape = 0; shape < problem.shapes.size(); ++shape) {
-    const FitCounts& counts = trial.gauges().OfShape(shape);
-    if (counts.On(a) != counts.On(b)) return false;
-    if (counts.On(a) == 0 || problem.shapes.size() == 1) continue;
-    for (const Amount& amount : counts.demand()) {
-      if (trial.room().At(a, amount.resource) != trial.room().At(b, amount.resource)) return false;
-    }
-  }
-  for (const TopologyId topology : problem.topologies) {
-    const DomainTree& tree = (*problem.trees)[topology];
-    if (tree.Parent(Domain(a)) != tree.Parent(Domain(b))) return false;
-  }
-  return !trial.has_node_rules() || (!trial.Involves(a) && !trial.Involves(b));
-}
 
 }  // namespace gangfit::detail

@@ -103,7 +103,7 @@ class ChainRoom {
     for (const Share& child : children) Pack(child.domain, child.pods, nodes);
   }
 
-  // Best first through the tree: the nodes that hold fewest, in the racks that do.
+  // Best first through the tree: the tightest nodes, and of those the ones in the fullest racks.
   void PackNodes(Domain domain, std::int64_t pods, std::vector<Share>& nodes) {
     struct Entry {
       NodeExtremes key;
@@ -111,8 +111,8 @@ class ChainRoom {
       Domain domain;
     };
     const auto later = [](const Entry& a, const Entry& b) {
-      return std::tie(a.key.least, a.key.least_parent, b.turn) >
-             std::tie(b.key.least, b.key.least_parent, a.turn);
+      return std::tie(a.key.tightest, a.key.tightest_parent, b.turn) >
+             std::tie(b.key.tightest, b.key.tightest_parent, a.turn);
     };
     const std::size_t first = nodes.size();
     absl::InlinedVector<Entry, 64> heap{{counts_->Extremes(domain), 0, domain}};
@@ -121,7 +121,7 @@ class ChainRoom {
       const Entry next = heap.back();
       heap.pop_back();
       const bool rack = tree_->TierOf(next.domain) + 1 == tree_->node_tier();
-      if (next.domain.is_node() || (rack && next.key.least == next.key.most)) {
+      if (next.domain.is_node() || (rack && next.key.tightest == next.key.loosest)) {
         pods -= TakeInOrder(next.domain, pods, nodes);
         continue;
       }

@@ -91,7 +91,7 @@ class Needs {
   // False only if no single node under the domain has the room.
   [[nodiscard]] bool FitOnNodeIn(Domain domain) const {
     for (const Need& need : needs_) {
-      if (need.counts->Extremes(domain).most < need.weight) return false;
+      if (need.counts->MostOnANode(domain) < need.weight) return false;
     }
     return true;
   }

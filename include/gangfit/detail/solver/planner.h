@@ -35,22 +35,24 @@ class Planner {
           const PlaceOptions& options)
       : state_(&state), index_(&index), gang_(&gang), pods_(pods), options_(&options) {}
 
-  // The gang must be valid. Gives nothing if it is past the limit on shapes.
-  std::optional<Plan> Place(const SolverOptions& solver_options = {}) && {
+  // The gang must be valid. Call it once. Gives nothing if it is past the limit on shapes.
+  std::optional<Plan> Place() {
     const std::optional<Problem> problem = Compile(gang_->root);
     if (!problem) return std::nullopt;
     plan_.gang = gang_->root.name;
     plan_.lacking = problem->Lacking();
     Meter meter(options_->budget > 0 ? options_->budget : kBudget + kBudgetPerPod * plan_.lacking,
                 *options_);
-    Outcome outcome = Solve(*problem, solver_options, meter);
+    Outcome outcome = Solve(*problem, meter);
     plan_.work = meter.spent();
     if (outcome.best) {
       plan_.verdict = Verdict::kPlaced;
       plan_.optimal = outcome.proved;
       plan_.cost.assign(outcome.best->cost.begin(), outcome.best->cost.end());
       plan_.score = Score(*problem, *outcome.best, *state_, *index_);
-      plan_.pods = Ranks::Name(*problem, state_->nodes(), *std::move(outcome.best));
+      NamedPods named = Ranks::Name(*problem, state_->nodes(), *std::move(outcome.best));
+      plan_.pods = std::move(named.pods);
+      nodes_ = std::move(named.nodes);
     } else if (outcome.proved) {
       plan_.verdict = Verdict::kInfeasible;
       plan_.reason = Explain(*problem);
@@ -62,6 +64,9 @@ class Planner {
     index_->Trim();
     return std::move(plan_);
   }
+
+  // After Place: the node of each pod of the plan.
+  std::vector<Slot> TakeNodes() { return std::move(nodes_); }
 
  private:
   static constexpr std::int64_t kBudget = 10'000'000;
@@ -81,9 +86,9 @@ class Planner {
     return Compiler::Compile(*state_, root, options_->masks, pods_);
   }
 
-  Outcome Solve(const Problem& problem, const SolverOptions& solver_options, Meter& meter) {
+  Outcome Solve(const Problem& problem, Meter& meter) {
     const Gauges gauges(problem, *state_, *index_);
-    Solver solver(problem, gauges, state_->free(), solver_options);
+    Solver solver(problem, gauges, state_->free());
     Outcome outcome = solver.Solve(meter);
     if (outcome.best && !options_->hints.empty()) {
       Meter hint_meter(SideBudget());
@@ -180,6 +185,7 @@ class Planner {
   absl::Span<const GangPod> pods_;
   const PlaceOptions* options_;
   Plan plan_;
+  std::vector<Slot> nodes_;
 };
 
 }  // namespace gangfit::detail

@@ -139,14 +139,17 @@ struct Problem {
   }
 
   // As in "decode[2]/worker", or "decode" for all its copies. The root's is empty.
-  [[nodiscard]] std::string Path(UnitId id) const {
+  // `generic` leaves out the numbers of copies with no members, as what holds for one holds for
+  // all.
+  [[nodiscard]] std::string Path(UnitId id, bool generic = false) const {
     if (id == kRootUnit) return "";
     const Unit& unit = units[id];
-    std::string path = Path(unit.parent);
+    std::string path = Path(unit.parent, generic);
     if (unit.kind == UnitKind::kCopies) {
       if (!path.empty()) path += '/';
       path += roles[unit.role].group->name;
-    } else if (const Unit& copies = units[unit.parent]; copies.size > 1) {
+    } else if (const Unit& copies = units[unit.parent];
+               copies.size > 1 && (!generic || unit.members > 0)) {
       path += '[';
       path += std::to_string(id.index() - copies.first_child.index());
       path += ']';

@@ -16,14 +16,20 @@
 
 namespace gangfit::detail {
 
+struct NamedPods {
+  std::vector<PlacedPod> pods;
+  std::vector<Slot> nodes;  // of each pod
+};
+
 class Ranks {
  public:
-  static std::vector<PlacedPod> Name(const Problem& problem, const IdVector<Slot, NodePtr>& nodes,
-                                     Solution solution) {
+  static NamedPods Name(const Problem& problem, const IdVector<Slot, NodePtr>& nodes,
+                        Solution solution) {
     Ranks ranks(problem, nodes, std::move(solution.assignments));
-    ranks.pods_.reserve(static_cast<std::size_t>(solution.pods));
+    ranks.named_.pods.reserve(static_cast<std::size_t>(solution.pods));
+    ranks.named_.nodes.reserve(static_cast<std::size_t>(solution.pods));
     ranks.Emit(kRootUnit, kRootUnit);
-    return std::move(ranks.pods_);
+    return std::move(ranks.named_);
   }
 
  private:
@@ -39,6 +45,9 @@ class Ranks {
     if (!std::is_sorted(assignments_.begin(), assignments_.end(), before)) {
       std::sort(assignments_.begin(), assignments_.end(), before);
     }
+    // A name is two cache misses away, which cost least when many are under way at once.
+    for (const Assignment& assignment : assignments_)
+      __builtin_prefetch(nodes[assignment.node]->name.data());
     for (std::size_t i = assignments_.size(); i-- > 0;) {
       const Assignment& assignment = assignments_[i];
       spans_[assignment.leaf].begin = i;
@@ -120,7 +129,11 @@ class Ranks {
              ++member) {
           index = member->index + 1;
         }
-        pods_.push_back({path, index++, (*nodes_)[assignments_[i].node]->name});
+        PlacedPod& placed = named_.pods.emplace_back();
+        if (!path.empty()) placed.group = path;
+        placed.index = index++;
+        placed.node = (*nodes_)[assignments_[i].node]->name;
+        named_.nodes.push_back(assignments_[i].node);
       }
     }
   }
@@ -129,7 +142,7 @@ class Ranks {
   const IdVector<Slot, NodePtr>* nodes_;
   std::vector<Assignment> assignments_;  // by leaf, then in tree order
   IdVector<UnitId, Span> spans_;
-  std::vector<PlacedPod> pods_;
+  NamedPods named_;
 };
 
 }  // namespace gangfit::detail

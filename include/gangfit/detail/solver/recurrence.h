@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -43,6 +44,8 @@ class Recurrence {
   }
 
  private:
+  static constexpr double kNoRoom = std::numeric_limits<double>::infinity();
+
   // Lower is better, compared from the top.
   struct Merit {
     std::int64_t children = 0;         // the fewest that hold the pods, if a preference counts them
@@ -96,27 +99,39 @@ class Recurrence {
     return room_.Capacity(root) >= pods ? root : Domain();
   }
 
-  // Reads each parent's ranked counts, and looks at its children only if one of them could win.
+  // The least room of any child that may hold the pods; infinite if none does.
+  double LeastRoomIn(Domain parent, std::int64_t pods) {
+    if (tree_->TierOf(parent) + 1 == tree_->node_tier()) {
+      return std::max<double>(counts_->Extremes(parent).tightest, static_cast<double>(pods));
+    }
+    const auto ranked = counts_->Ranked(parent);
+    const auto* const too_small = std::partition_point(
+        ranked.begin(), ranked.end(), [&](std::int64_t room) { return room >= pods; });
+    return too_small == ranked.begin() ? kNoRoom : static_cast<double>(*(too_small - 1));
+  }
+
+  // Reads each parent's summary, and looks at its children only if one of them could win.
   Domain Tightest(Tier tier, std::int64_t pods) {
     Domain best;
-    std::pair<std::int64_t, std::int64_t> best_room{INT64_MAX, 0};
+    std::pair<double, std::int64_t> best_room{kNoRoom, 0};
     const bool nodes = tier == tree_->node_tier();
     const auto may_hold = [&](Domain domain) {
       meter_->Charge(1);
-      return counts_->In(domain) >= pods && (!nodes || counts_->Extremes(domain).most >= pods);
+      return (nodes ? counts_->MostOnANode(domain) : counts_->In(domain)) >= pods;
     };
     tree_->ForEach(Domain::Root(), tier - 1, may_hold, [&](Domain parent) {
       const std::int64_t around = counts_->In(parent);
-      if (std::pair(pods, around) >= best_room) return true;
-      const auto ranked = counts_->Ranked(parent);
-      const auto* const too_small = std::partition_point(
-          ranked.begin(), ranked.end(), [&](std::int64_t room) { return room >= pods; });
-      if (too_small == ranked.begin() || std::pair(*(too_small - 1), around) >= best_room)
+      if (std::pair(static_cast<double>(pods), around) >= best_room ||
+          std::pair(LeastRoomIn(parent, pods), around) >= best_room) {
         return true;
+      }
       meter_->Charge(tree_->Children(parent).size());
       for (const Domain child : tree_->Children(parent)) {
-        const std::pair room(counts_->In(child), around);
-        if (room.first < pods || room >= best_room || room_.Capacity(child) < pods) continue;
+        if (counts_->In(child) < pods) continue;
+        const std::pair room(
+            nodes ? counts_->Extremes(child).tightest : static_cast<double>(counts_->In(child)),
+            around);
+        if (room >= best_room || room_.Capacity(child) < pods) continue;
         best = child;
         best_room = room;
       }
@@ -133,13 +148,11 @@ class Recurrence {
       return counts_->In(domain) >= pods;
     };
     tree_->ForEach(Domain::Root(), tier, may_hold, [&](Domain domain) {
-      std::optional<Merit> merit = MeritByChildren(domain, pods);
+      const std::int64_t fewest = best.empty() ? INT64_MAX : best[0].first.children;
+      std::optional<Merit> merit = MeritByChildren(domain, pods, fewest);
       if (!merit) return true;
-      if (!best.empty()) {
-        if (deep ? merit->children > best[0].first.children : !(*merit < best[0].first))
-          return true;
-        if (!deep || merit->children < best[0].first.children) best.clear();
-      }
+      if (!deep && !best.empty() && !(*merit < best[0].first)) return true;
+      if (!deep || merit->children < fewest) best.clear();
       best.emplace_back(*std::move(merit), domain);
       return true;
     });
@@ -153,8 +166,8 @@ class Recurrence {
     return cheapest == best.end() ? Domain() : cheapest->second;
   }
 
-  // As FewestChildren would fill it; nothing if the pods do not fit.
-  std::optional<Merit> MeritByChildren(Domain domain, std::int64_t pods) {
+  // As FewestChildren would fill it; nothing if that takes more than `most` children.
+  std::optional<Merit> MeritByChildren(Domain domain, std::int64_t pods, std::int64_t most) {
     const Tier below = tree_->TierOf(domain) + 1;
     absl::Span<const std::int64_t> ranked;
     if (below >= chain_->last_ruled) {
@@ -166,19 +179,18 @@ class Recurrence {
       ranked = scratch_;
     }
     meter_->Charge(ranked.size() / 4);
-    Merit merit{.room = counts_->In(domain), .room_around = counts_->In(tree_->Parent(domain))};
-    for (std::size_t i = 0; i < ranked.size(); ++i) {
-      ++merit.children;
-      if (const std::int64_t holds = chain_->Round(below, ranked[i]); holds < pods) {
-        pods -= holds;
-        merit.room_in_children += ranked[i];
-        continue;
-      }
-      while (i + 1 < ranked.size() && chain_->Round(below, ranked[i + 1]) >= pods) ++i;
-      merit.room_in_children += ranked[i];
-      return merit;
+    std::size_t last = 0;
+    std::int64_t room = 0;
+    const std::size_t end = std::min(ranked.size(), static_cast<std::size_t>(most));
+    for (; last < end && chain_->Round(below, ranked[last]) < pods; ++last) {
+      pods -= chain_->Round(below, ranked[last]);
+      room += ranked[last];
     }
-    return std::nullopt;
+    if (last == end) return std::nullopt;
+    const auto children = static_cast<std::int64_t>(last + 1);
+    while (last + 1 < ranked.size() && chain_->Round(below, ranked[last + 1]) >= pods) ++last;
+    return Merit{
+        children, {}, room + ranked[last], counts_->In(domain), counts_->In(tree_->Parent(domain))};
   }
 
   // The roomiest children first, and for what is left the tightest that holds it.

@@ -60,7 +60,7 @@ inline void CountRuledOut(const Trial& trial, const State& state, UnitId leaf, B
   std::erase_if(ruled_out, [](const RuledOut& entry) { return entry.nodes == 0; });
   std::stable_sort(ruled_out.begin(), ruled_out.end(),
                    [](const RuledOut& a, const RuledOut& b) { return a.nodes > b.nodes; });
-  blocker.leaf = trial.problem().Path(leaf);
+  blocker.leaf = trial.problem().Path(leaf, /*generic=*/true);
 }
 
 }  // namespace gangfit::detail

@@ -30,6 +30,9 @@ struct Effort {
   // A dive trusts its choices: it checks the whole gang's bounds only while it is backing out of a
   // dead end, and gives up after this many. So it is linear in the gang. 0: not a dive.
   std::int64_t dive_failures = 0;
+  // A coarse run that finds no domain for a copy goes straight back to the choice of domain before,
+  // past all other ways to place the pods in between. It reaches further, and proves nothing.
+  bool coarse = false;
   bool bounds = true;
 };
 
@@ -45,7 +48,7 @@ class Search {
                     const BranchingRules& rules, const Effort& effort, Meter& meter) {
     const Trial::Mark start = trial.Now();
     Search search(trial, leaves, std::move(question), rules, effort, meter);
-    search.answer_.exhausted = search.Explore();
+    search.answer_.exhausted = search.Explore() && !effort.coarse;
     trial.Undo(start);
     return std::move(search.answer_);
   }
@@ -74,8 +77,9 @@ class Search {
       if (alive && !Descend() && Accept()) return false;
       if (stack_.empty()) return !meter_->Out();
       if (meter_->spent() >= end) return false;
+      const std::size_t depth = stack_.size();
       alive = TryNext();
-      if (!alive && effort_.dive_failures > 0) {
+      if (stack_.size() < depth && effort_.dive_failures > 0) {
         if (++failures_ >= effort_.dive_failures) return false;
         wary_until_ = std::max(wary_until_, leaf_ + 1);
       }
@@ -117,7 +121,7 @@ class Search {
         return false;
       }
     }
-    return true;
+    return units[kRootUnit].met || (*trial_)[kRootUnit].status == Switch::kOn;
   }
 
   // Moves the top choice to its next alternative, or drops it. Returns whether to go on from there.
@@ -131,7 +135,7 @@ class Search {
       frame.checked = version_;
     }
     if (!worthwhile || !branching_.Advance(frame.choice)) {
-      stack_.pop_back();
+      Retreat();
       return false;
     }
     if (!Trusting()) return Promising();
@@ -139,6 +143,13 @@ class Search {
                        (frame.choice.kind == Choice::Kind::kSwitch &&
                         (*trial_)[frame.choice.unit].status == Switch::kOn);
     return !local || !effort_.bounds || lookahead_.Assess(frame.choice.unit).feasible;
+  }
+
+  void Retreat() {
+    const bool skip_pods = effort_.coarse && stack_.back().choice.kind == Choice::Kind::kDomain;
+    stack_.pop_back();
+    while (skip_pods && !stack_.empty() && stack_.back().choice.kind == Choice::Kind::kNode)
+      stack_.pop_back();
   }
 
   [[nodiscard]] bool Trusting() const { return effort_.dive_failures > 0 && leaf_ >= wary_until_; }

@@ -202,12 +202,15 @@ class Solver {
     for (const Goal goal : {Goal::kAnyPlan, Goal::kMorePods, Goal::kLowerCost}) {
       const auto goes_on = [&] { return !Over() && IsOpen(goal); };
       if (goes_on())
-        Ask(goal, rounds_ % 2 == 1 ? Ordering::kByCopy : Ordering::kLargestPods, {}, work);
+        Ask(goal, rounds_ % 2 == 1 ? Ordering::kByCopy : Ordering::kLargestPods, {}, {work});
       const std::int64_t short_run = std::max(work / (kShortRuns * rounds_), one_descent);
       for (const std::int64_t end = meter_->spent() + work / 2;
            goes_on() && meter_->spent() < end;) {
         const Ordering ordering = RandomOrdering(goal);
-        Ask(goal, ordering, RandomTaste(), std::min(short_run, work));
+        const Taste taste = RandomTaste();
+        Effort effort{.work = std::min(short_run, work), .coarse = random_.Below(4) > 0};
+        if (goal == Goal::kAnyPlan && random_.Below(2) == 0) effort.dive_failures = kDiveFailures;
+        Ask(goal, ordering, taste, effort);
       }
       for (const std::int64_t end = meter_->spent() + work;
            best_ && goes_on() && meter_->spent() < end;) {
@@ -216,11 +219,11 @@ class Solver {
     }
   }
 
-  void Ask(Goal goal, Ordering ordering, const Taste& taste, std::int64_t work) {
+  void Ask(Goal goal, Ordering ordering, const Taste& taste, const Effort& effort) {
     Question question{.first_will_do = goal == Goal::kAnyPlan};
     if (best_) question.pods = best_->pods + (goal == Goal::kMorePods ? 1 : 0);
     if (best_ && goal == Goal::kLowerCost) question.ceiling = best_->cost;
-    Answer answer = Run(std::move(question), RulesFor(goal, taste), ordering, {work});
+    Answer answer = Run(std::move(question), RulesFor(goal, taste), ordering, effort);
     Offer(std::move(answer.best));
     if (answer.exhausted) Conclude(goal);
   }
@@ -236,9 +239,11 @@ class Solver {
     std::int64_t freed = wanderer_->pods;
     for (const Assignment& assignment : kept) freed -= assignment.pods;
     const Ordering ordering = RandomOrdering(goal);
+    const Taste taste = RandomTaste();
+    const Effort effort{.work = (freed + 4) * (400 + 20 * std::ssize(problem_->units)),
+                        .coarse = random_.Below(2) == 0};
     std::optional<Solution> plan =
-        RunAround(kept, std::move(question), RulesFor(goal, RandomTaste()), ordering,
-                  {(freed + 4) * (400 + 20 * std::ssize(problem_->units))});
+        RunAround(kept, std::move(question), RulesFor(goal, taste), ordering, effort);
     if (!plan) return;
     wanderer_ = plan;
     Offer(std::move(plan));

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/flat_table.h"
 #include "gangfit/detail/solver/gauges.h"
 #include "gangfit/detail/solver/problem.h"
 
@@ -39,6 +39,13 @@ struct UnitState {
   Slot witness;                   // some node that has one of its pods, running or new
 };
 
+// No better plan has a pod of this leaf on this node, as found before its copy had any pod.
+struct Refusal {
+  UnitId leaf;
+  Slot node;
+  std::int32_t quota = 0;
+};
+
 // Where a unit's new pods must lie: one domain of each topology.
 class Region {
  public:
@@ -57,6 +64,7 @@ class Trial {
     std::size_t tallies = 0;
     std::size_t uses = 0;
     std::size_t assignments = 0;
+    std::size_t refusals = 0;
     Cost cost;
   };
 
@@ -84,6 +92,7 @@ class Trial {
   [[nodiscard]] const Room& room() const { return *room_; }
   [[nodiscard]] const Cost& cost() const { return cost_; }
   [[nodiscard]] std::int64_t placed() const { return states_[kRootUnit].placed; }
+  [[nodiscard]] absl::Span<const Refusal> refusals() const { return refusals_; }
   [[nodiscard]] Solution Snapshot() const { return {assignments_, placed(), cost_}; }
   const UnitState& operator[](UnitId unit) const { return states_[unit]; }
 
@@ -145,7 +154,8 @@ class Trial {
   [[nodiscard]] bool has_node_rules() const { return has_node_rules_; }
 
   [[nodiscard]] Mark Now() const {
-    return {edits_.size(), tally_log_.size(), use_log_.size(), assignments_.size(), cost_};
+    return {edits_.size(),       tally_log_.size(), use_log_.size(),
+            assignments_.size(), refusals_.size(),  cost_};
   }
 
   void Undo(const Mark& mark) {
@@ -157,6 +167,7 @@ class Trial {
       tallies_.find(tally_log_.back().first)->second -= tally_log_.back().second;
     }
     for (; use_log_.size() > mark.uses; use_log_.pop_back()) used_[use_log_.back()].pop_back();
+    refusals_.resize(mark.refusals);
     cost_ = mark.cost;
   }
 
@@ -218,6 +229,8 @@ class Trial {
     ++Edit(leaf).bars;
     for (Domain at(node); at.valid(); at = tree.Parent(at)) Add(kBarred, leaf, at.code(), room);
   }
+
+  void Refuse(UnitId leaf, Slot node) { refusals_.push_back({leaf, node, states_[leaf].quota}); }
 
   // No untouched copy of the group lies within this domain.
   void BarDomain(UnitId copies, Domain domain) {
@@ -317,10 +330,11 @@ class Trial {
   bool has_node_rules_ = false;
 
   IdVector<UnitId, UnitState> states_;
-  absl::flat_hash_map<std::uint64_t, std::int64_t> tallies_;
+  FlatTable<std::uint64_t, std::int64_t> tallies_;
   IdVector<UnitId, std::vector<Domain>> used_;
   Cost cost_;
   std::vector<Assignment> assignments_;
+  std::vector<Refusal> refusals_;
 
   std::vector<std::pair<UnitId, UnitState>> edits_;
   std::vector<std::pair<std::uint64_t, std::int64_t>> tally_log_;

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -69,7 +72,7 @@ class Wording {
       const Role& role = problem_->RoleOf(confined);
       blocker.level = problem_->TreeOf(role).topology().levels[role.required_level].name;
       const Slot anchor = (*trial_)[confined].witness;
-      within = fmt::format(" in one {}", blocker.level);
+      within = " in one " + blocker.level + CrossedLevels(confined);
       holder = fmt::format("every {}", blocker.level);
       if (anchor.valid()) {
         blocker.domain = DomainAround(anchor, role);
@@ -87,7 +90,7 @@ class Wording {
     const bool says_why = blocker.level.empty() || blocker.open_nodes == 0;
     for (const RuledOut& entry : blocker.ruled_out) {
       if (!says_why || entry.cause == Cause::kOutsideAnchor) continue;
-      const bool other = blocker.leaf != problem_->Path(blame.unit);
+      const bool other = blocker.leaf != blocker.group;
       plan_->message +=
           fmt::format(" ({}{})", other ? "for " + blocker.leaf + ", " : "", Phrase(entry));
       break;
@@ -141,11 +144,8 @@ class Wording {
   }
 
   Blocker& Describe(UnitId id, const Solution& nearest) {
-    const Unit& unit = problem_->units[id];
     Blocker& blocker = plan_->blocker;
-    // What holds for one fresh copy holds for any, so it goes by the name of the group.
-    const bool fresh = id != kRootUnit && unit.kind != UnitKind::kCopies && unit.members == 0;
-    blocker.group = problem_->Path(fresh ? unit.parent : id);
+    blocker.group = problem_->Path(id, /*generic=*/true);
     blocker.needed = minimums_->Pods(id);
     blocker.fitting = nearest.pods;
     IdVector<UnitId, std::int64_t> got(problem_->units.size());
@@ -178,39 +178,56 @@ class Wording {
     return id;
   }
 
-  // The rules that bear on the unit besides the innermost required level, each after a comma.
+  [[nodiscard]] const std::string& LevelName(const Role& role,
+                                             const std::string& name_or_key) const {
+    const DomainTree& tree = problem_->TreeOf(role);
+    return tree.topology().levels[tree.FindLevel(name_or_key).value_or(0)].name;
+  }
+
+  // The required levels of other topologies that bind the unit too, as in " and one block".
+  [[nodiscard]] std::string CrossedLevels(UnitId confining) const {
+    std::string levels;
+    std::set<TopologyId> named{problem_->RoleOf(confining).topology};
+    for (UnitId at = confining; at.valid(); at = Confining(problem_->units[at].parent)) {
+      const Role& role = problem_->RoleOf(at);
+      if (named.insert(role.topology).second)
+        levels += " and one " + LevelName(role, role.group->required);
+    }
+    return levels;
+  }
+
+  // The required levels just below the unit and the spreads at and above it, after a comma.
   [[nodiscard]] std::string OtherRules(UnitId id) const {
-    std::string rules;
+    std::string copies;
+    std::vector<std::string> rules;
     const Unit& unit = problem_->units[id];
-    const Group& group = *problem_->RoleOf(id).group;
-    if (unit.kind == UnitKind::kCopies) {
-      rules += ", as " + Count(std::ssize(minimums_->NeededChildren(id)), "replica");
-      if (!group.required.empty()) rules += fmt::format(" each in one {}", group.required);
+    const std::vector<UnitId> children = minimums_->NeededChildren(id);
+    if (unit.kind == UnitKind::kCopies) copies = ", as " + Count(std::ssize(children), "replica");
+    for (const UnitId child : children) {
+      const Role& role = problem_->RoleOf(child);
+      if (role.required == 0 || rules.size() == kNamedChildren) continue;
+      const std::string& level = LevelName(role, role.group->required);
+      if (unit.kind == UnitKind::kCopies) {
+        copies += " each in one " + level;
+        break;
+      }
+      rules.push_back(fmt::format("{}{} in one {}", role.group->replicas > 1 ? "each " : "",
+                                  role.group->name, level));
     }
-    for (const Group& child : group.groups) {
-      if (child.required.empty() || unit.kind == UnitKind::kCopies) continue;
-      rules += fmt::format(", with {}{} in one {}", child.replicas > 1 ? "each " : "", child.name,
-                           child.required);
-      break;
-    }
-    const UnitId confining = Confining(id);
     for (RoleId at = unit.role; at.valid(); at = problem_->roles[at].parent) {
       const Role& role = problem_->roles[at];
-      const Group& above = *role.group;
-      if (role.required != 0 && confining.valid() && at != unit.role &&
-          role.topology != problem_->RoleOf(confining).topology) {
-        rules += fmt::format(" and one {}", above.required);
-      }
-      if (const auto& spread = above.spread_pods) {
-        rules += fmt::format(", with at most {} a {}", Count(spread->max, "pod"), spread->level);
-      }
-      if (const auto& spread = above.spread_replicas) {
-        rules +=
-            fmt::format(", with at most {} a {}", Count(spread->max, "replica"), spread->level);
-      }
+      const auto add = [&](const std::optional<Spread>& spread, std::string_view what) {
+        if (!spread) return;
+        rules.push_back(fmt::format("at most {} per {}", Count(spread->max, what),
+                                    LevelName(role, spread->level)));
+      };
+      add(role.group->spread_pods, "pod");
+      add(role.group->spread_replicas, "replica");
     }
-    return rules;
+    return rules.empty() ? copies : fmt::format("{}, with {}", copies, fmt::join(rules, " and "));
   }
+
+  static constexpr std::size_t kNamedChildren = 3;
 
   const Trial* trial_;
   const Problem* problem_;

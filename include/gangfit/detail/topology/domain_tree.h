@@ -12,10 +12,11 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/ids.h"
@@ -250,7 +251,8 @@ class DomainTree {
   IdVector<Slot, Link> node_links_;
   std::vector<Link> inner_links_;
   std::vector<InnerDomain> inner_;
-  absl::flat_hash_map<std::pair<Domain, Name>, Domain> by_name_;  // under each parent
+  using NameUnder = std::pair<Domain, Name>;  // a parent, and a name among its children
+  std::unordered_map<NameUnder, Domain, absl::Hash<NameUnder>> by_name_;
   std::vector<Domain> vacant_;
   std::vector<Domain> unsettled_;
 };

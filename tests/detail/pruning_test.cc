@@ -1,0 +1,149 @@
+// Each way of pruning, turned off in turn. An unsound one shows as a proof that the others refute.
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gangfit/detail/solver/compile.h"
+#include "gangfit/detail/solver/solver.h"
+#include "lib/convert.h"
+#include "lib/replica.h"
+#include "tests/support/catch.h"
+#include "tests/support/generator.h"
+#include "tests/support/problem.h"
+
+namespace gangfit::detail {
+namespace {
+
+State StateOf(const Changes& contents) {
+  auto names = std::make_shared<ResourceNames>();
+  for (const Node& node : contents.nodes) {
+    for (const auto& [name, amount] : node.allocatable) names->Add(name);
+    for (const auto& [name, amount] : node.used) names->Add(name);
+  }
+  State state;
+  LabelPacker packer;
+  state.SetResources(names);
+  for (const Node& node : contents.nodes) state.Apply(ToRecord(node, *names, packer));
+  for (const Pod& pod : contents.pods) state.Apply(ToRecord(pod, *names));
+  state.SetTopologies(contents.topologies.value_or(std::vector<Topology>()));
+  return state;
+}
+
+// The pods and the cost, or nothing for no plan.
+std::vector<std::int64_t> ValueOf(const Outcome& outcome) {
+  if (!outcome.best) return {};
+  std::vector<std::int64_t> value{outcome.best->pods};
+  for (const std::int64_t cost : outcome.best->cost) value.push_back(-cost);
+  return value;
+}
+
+// Returns how many of the variants finished, and so could be compared exactly.
+std::size_t RequireAgreement(const Changes& cluster, const Gang& gang,
+                             const std::vector<SolverOptions>& variants) {
+  Replica replica(StateOf(cluster));
+  State& state = replica.state();
+  const std::optional<Problem> problem =
+      Compiler::Compile(state, gang.root, {}, GangPods(state, gang.root.name));
+  if (!problem) return 0;
+  const Gauges gauges(*problem, state, replica.index());
+  const auto solve = [&](const SolverOptions& options) {
+    Meter meter(400'000);
+    return Solver(*problem, gauges, state.free(), options).Solve(meter);
+  };
+  const Outcome usual = solve({});
+  std::size_t compared = 0;
+  for (const SolverOptions& options : variants) {
+    CAPTURE(options.recurrence, options.bounds, options.symmetry);
+    const Outcome other = solve(options);
+    if (usual.proved) REQUIRE(ValueOf(other) <= ValueOf(usual));
+    if (other.proved) REQUIRE(ValueOf(usual) <= ValueOf(other));
+    if (usual.proved && other.proved) ++compared;
+  }
+  return compared;
+}
+
+TEST_CASE("No pruning changes what is best", "[random]") {
+  const std::vector<SolverOptions> variants{
+      {.recurrence = false},
+      {.bounds = false},
+      {.symmetry = false},
+      {.recurrence = false, .bounds = false, .symmetry = false}};
+  const std::vector<std::uint64_t> seeds = test::Seeds(3'000);
+  std::size_t compared = 0;
+  for (const std::uint64_t seed : seeds) {
+    CAPTURE(seed);
+    test::Generator generator(seed);
+    const test::Problem problem = seed % 4 == 0 ? generator.Segmented() : generator.Mixed();
+    compared += RequireAgreement(problem.cluster, problem.gang, variants);
+  }
+  CHECK(10 * compared >= 9 * variants.size() * seeds.size());
+}
+
+// Too large for brute force. Nodes of few sizes make many that are interchangeable.
+Changes UnevenCluster(test::Random& random, int nodes) {
+  Changes cluster{{{{"network",
+                     {{"zone", "zone"},
+                      {"block", "block"},
+                      {"rack", "rack"},
+                      {"host", std::string(kHostnameKey)}}}}}};
+  for (int i = 0; i < nodes; ++i) {
+    Node& node = cluster.nodes.emplace_back(Node{"n" + std::to_string(i)});
+    for (const char* key : {"zone", "block", "rack"})
+      node.labels[key] = std::to_string(random.Below(2));
+    node.allocatable = {{"gpu", random.Pick({2, 2, 4, 5})}, {"cpu", random.Pick({4, 8})}};
+  }
+  return cluster;
+}
+
+TEST_CASE("Symmetry loses no plan among many twin copies", "[random]") {
+  const std::vector<std::uint64_t> seeds = test::Seeds(300);
+  std::size_t compared = 0;
+  for (const std::uint64_t seed : seeds) {
+    CAPTURE(seed);
+    test::Random random(seed);
+    Gang gang{{.name = "gang", .preferred = random.Pick({"", "block", "rack"})}};
+    for (const char* name : {"prefill", "decode"}) {
+      Group copy{.name = name,
+                 .replicas = random.Between(2, 3),
+                 .min_replicas = random.Between(1, 2),
+                 .required = random.Pick({"", "block", "rack"}),
+                 .preferred = random.Pick({"", "host"})};
+      if (random.Percent(25))
+        copy.spread_replicas = {random.Pick({"rack", "host"}), random.Between(1, 2)};
+      copy.groups = {{.name = "leader", .pods = 1, .requests = {{"cpu", random.Between(1, 5)}}},
+                     {.name = "worker",
+                      .pods = random.Between(1, 3),
+                      .min_pods = 1,
+                      .requests = {{"gpu", random.Between(1, 3)}, {"cpu", 1}}}};
+      gang.root.groups.push_back(copy);
+    }
+    compared +=
+        RequireAgreement(UnevenCluster(random, random.Between(4, 9)), gang, {{.symmetry = false}});
+  }
+  CHECK(2 * compared >= seeds.size());
+}
+
+TEST_CASE("The recurrence and the search agree on deep trees", "[random]") {
+  const std::vector<std::uint64_t> seeds = test::Seeds(300);
+  std::size_t compared = 0;
+  for (const std::uint64_t seed : seeds) {
+    CAPTURE(seed);
+    test::Random random(seed);
+    const Group segment{.name = "segment",
+                        .replicas = random.Between(3, 9),
+                        .pods = random.Between(1, 4),
+                        .required = random.Pick({"", "block", "rack", "host"}),
+                        .requests = {{"gpu", random.Between(1, 2)}}};
+    Gang gang{{.name = "gang", .preferred = random.Pick({"rack", "host"}), .groups = {segment}}};
+    if (random.Percent(30))
+      gang.root.groups.push_back({.name = "launcher", .pods = 1, .requests = {{"cpu", 6}}});
+    compared += RequireAgreement(UnevenCluster(random, 20), gang, {{.recurrence = false}});
+  }
+  CHECK(2 * compared >= seeds.size());
+}
+
+}  // namespace
+}  // namespace gangfit::detail
