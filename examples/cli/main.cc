@@ -43,7 +43,8 @@ Options:
   --json         Print every pod as JSON, in place of a tree that is shortened
                  for large gangs.
   --strict       Refuse a pod rule that gangfit does not honour, such as pod
-                 anti-affinity. Otherwise it is a warning.
+                 anti-affinity, and input with no gang. Otherwise each is a
+                 warning.
   --budget WORK  The most search work for each gang, in place of its own budget.
                  0 picks one by the gang's size. Raise it if a gang is undecided.
   -h, --help     Print this text.

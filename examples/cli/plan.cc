@@ -68,6 +68,8 @@ absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
   Cluster cluster;
   absl::StatusOr<Input> input = reader.Finish(cluster);
   if (!input.ok()) return input.status();
+  if (options.strict && input->gangs.empty())
+    return absl::InvalidArgumentError("the input has no gangs");
   Run run{.cluster = std::move(input->loaded), .warnings = std::move(input->warnings)};
   if (absl::Status status = WarnOfGaps(cluster, *input, run.warnings); !status.ok()) return status;
 

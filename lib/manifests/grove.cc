@@ -45,13 +45,14 @@ class SetReader {
     const Field spec = root["spec"].Required();
     const Field set = spec["template"].Required();
     IgnoredRules ignored;
+    IgnoreUnknownKeys(root, {"apiVersion", "kind", "metadata", "spec", "status"}, ignored);
     IgnoreUnknownKeys(spec, {"replicas", "updateStrategy", "template"}, ignored);
     IgnoreUnknownKeys(set,
                       {"cliques", "cliqueStartupType", "priorityClassName", "headlessServiceConfig",
                        "topologyConstraint", "terminationDelay", "resourceClaimTemplates",
                        "resourceSharing", "podCliqueScalingGroups"},
                       ignored);
-    IgnoreDeviceAnnotations(root["metadata"]["annotations"], ignored);
+    IgnorePlacementAnnotations(root["metadata"]["annotations"], ignored);
 
     Gang gang;
     const Field priority_class = set["priorityClassName"];
@@ -155,7 +156,7 @@ class SetReader {
 
   // Records `ignored`, and the rules that a set, a scaling group and a clique can all carry.
   void Report(const std::string& path, const Field& field, IgnoredRules ignored) {
-    IgnoreDeviceAnnotations(field["annotations"], ignored);
+    IgnorePlacementAnnotations(field["annotations"], ignored);
     if (const Field sharing = field["resourceSharing"]; !sharing.Items().empty()) {
       ignored.push_back({sharing, "resourceSharing"});
     }

@@ -42,12 +42,21 @@ void RaiseTo(Resources& total, const Resources& floor) {
   for (const auto& [name, amount] : floor) total[name] = std::max(total[name], amount);
 }
 
-Resources ContainerRequests(const Field& container, const Field& statuses) {
+bool IsResizeRefused(const Field& status) {
+  const std::vector<Field> conditions = status["conditions"].Items();
+  return std::any_of(conditions.begin(), conditions.end(), [](const Field& condition) {
+    return condition["type"].Text() == "PodResizePending" &&
+           condition["reason"].Text() == "Infeasible";
+  });
+}
+
+Resources ContainerRequests(const Field& container, const Field& statuses, bool resize_refused) {
   Resources requests = container["resources"]["requests"].AsResources(Rounding::kUp);
   requests.merge(container["resources"]["limits"].AsResources(Rounding::kUp));
   // While a container is being shrunk in place, it still holds its old size.
   for (const Field& status : statuses.Items()) {
     if (status["name"].Text() != container["name"].Text()) continue;
+    if (resize_refused && status["resources"]) requests.clear();  // it will never get its spec
     RaiseTo(requests, status["resources"]["requests"].AsResources(Rounding::kUp));
     RaiseTo(requests, status["allocatedResources"].AsResources(Rounding::kUp));
   }
@@ -160,15 +169,18 @@ bool MayMatch(const LabelRequirement& requirement, const Labels& labels) {
 }  // namespace
 
 Resources EffectiveRequests(const Field& spec, const Field& status) {
+  const bool resize_refused = IsResizeRefused(status);
   Resources total;
   for (const Field& container : spec["containers"].Items()) {
-    AddTo(total, ContainerRequests(container, status["containerStatuses"]), container);
+    AddTo(total, ContainerRequests(container, status["containerStatuses"], resize_refused),
+          container);
   }
   // Init containers run one at a time, each beside the sidecars that were started before it.
   Resources sidecars;
   Resources init_peak;
   for (const Field& container : spec["initContainers"].Items()) {
-    Resources requests = ContainerRequests(container, status["initContainerStatuses"]);
+    Resources requests =
+        ContainerRequests(container, status["initContainerStatuses"], resize_refused);
     if (container["restartPolicy"].Text() == "Always") {
       AddTo(total, requests, container);
       AddTo(sidecars, requests, container);
@@ -219,11 +231,17 @@ IgnoredRules ReadPodTemplate(const Field& spec, Group& leaf) {
   return ignored;
 }
 
-void IgnoreDeviceAnnotations(const Field& annotations, IgnoredRules& ignored) {
-  for (const char* key : {"gpu-fraction", "gpu-memory", "grove.io/mnnvl-group"}) {
-    const std::string value = annotations[key].Text();
-    if (value.empty() || value == "none") continue;
-    ignored.push_back({annotations[key], fmt::format("annotation {}", key)});
+void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored) {
+  for (const Field& annotation : annotations.Members()) {
+    const std::string_view key = annotation.key();
+    const bool on_devices =
+        key == "gpu-fraction" || key == "gpu-memory" || key == "grove.io/mnnvl-group";
+    const bool on_topology =
+        (key.starts_with("kai.scheduler/") || key.starts_with("kueue.x-k8s.io/")) &&
+        key.find("topology") != std::string_view::npos;
+    if (!on_devices && !on_topology) continue;
+    if (const std::string value = annotation.Text(); value.empty() || value == "none") continue;
+    ignored.push_back({annotation, fmt::format("annotation {}", key)});
   }
 }
 

@@ -27,8 +27,8 @@ Resources EffectiveRequests(const Field& spec, const Field& status);
 // Sets the requests, selector, affinity and tolerations of `leaf`, and returns the other rules.
 IgnoredRules ReadPodTemplate(const Field& spec, Group& leaf);
 
-// Adds the annotations by which a pod asks its scheduler for devices.
-void IgnoreDeviceAnnotations(const Field& annotations, IgnoredRules& ignored);
+// Adds the annotations by which a pod asks its scheduler for devices or a topology.
+void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored);
 
 // Adds the keys of `map` that are not `known`. Each is misspelt or newer than this reader, and
 // either way it may be a constraint.

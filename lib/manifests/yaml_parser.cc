@@ -21,8 +21,6 @@
 namespace gangfit::manifests {
 namespace {
 
-// A few lines of nested aliases can stand for billions of values, so what they copy is capped.
-
 struct Extent {
   std::size_t bytes = 0;
   std::int64_t depth = 0;
@@ -140,6 +138,7 @@ class YamlParser {
     }
     return status_.ok();
   }
+  // A few lines of nested aliases can stand for billions of values, so what they copy is capped.
   bool ChargeCopy(std::int64_t line, const Extent& extent) {
     copied_bytes_ += extent.bytes;
     if (std::cmp_greater(copied_bytes_, limits::kAliasMebibytes << 20U)) {

@@ -1,6 +1,4 @@
-#include <algorithm>
-#include <charconv>
-#include <cstddef>
+
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
@@ -9,11 +7,11 @@
 #include <sstream>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "fmt/format.h"
+#include "gangfit/detail/group_path.h"
 #include "gangfit/document.h"
 #include "gangfit/scenario.h"
 #include "lib/scenario/spelling.h"
@@ -108,6 +106,9 @@ void CheckGroupKeys(const Field& field, bool is_root) {
                      "requests", "nodeSelector", "nodeAffinity", "tolerations"});
   }
   RefuseBlankKeys(field);
+  for (const char* key : {"topology", "required", "preferred"}) {
+    if (field[key] && field[key].Text().empty()) field[key].Refuse("is empty");
+  }
   if (!field["pods"] && field["groups"].Items().empty()) field.Refuse("needs pods or groups");
 }
 
@@ -158,31 +159,10 @@ GangRequest ReadGangEntry(const Field& field) {
   return request;
 }
 
-// The child that one step of a path, "decode" or "decode[2]", names. Null if there is no such copy.
-const Group* FollowPathStep(const Group& parent, std::string_view step) {
-  const std::string_view name = step.substr(0, step.find('['));
-  std::int64_t copy = 0;
-  if (name.size() < step.size()) {
-    const char* end = step.data() + step.size();
-    const auto [stop, error] = std::from_chars(step.data() + name.size() + 1, end, copy);
-    if (error != std::errc() || std::string_view(stop, end) != "]") return nullptr;
-  }
-  for (const Group& child : parent.groups) {
-    if (child.name == name) return copy >= 0 && copy < child.replicas ? &child : nullptr;
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 const Group* FindLeaf(const Gang& gang, const Pod& member) {
-  const std::string_view path = member.group;
-  const Group* group = &gang.root;
-  for (std::size_t start = 0; group != nullptr && !path.empty() && start <= path.size();) {
-    const std::size_t end = std::min(path.find('/', start), path.size());
-    group = FollowPathStep(*group, path.substr(start, end - start));
-    start = end + 1;
-  }
+  const Group* group = detail::FindGroup(gang.root, member.group);
   if (group == nullptr || !group->groups.empty()) return nullptr;
   return member.index >= 0 && member.index < group->pods ? group : nullptr;
 }

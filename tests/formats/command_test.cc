@@ -138,6 +138,7 @@ TEST_CASE("an ignored rule reaches the output, or with --strict stops it") {
   CHECK(lenient.Gangs().at(0).at("ignored") == json::array({"router: resourceClaims"}));
   CheckHas(lenient.err, "warning: <stdin>:");
   CHECK(Gangfit("plan --strict examples/samples/cluster.yaml -", set).status == 2);
+  CHECK(Gangfit("plan --strict examples/samples/cluster.yaml", "").status == 2);  // no gang at all
 }
 
 TEST_CASE("bad input and bad arguments exit with 2 and print no result") {

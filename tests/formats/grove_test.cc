@@ -164,6 +164,9 @@ TEST_CASE("a rule that is not honoured is listed, warned of, and refused when st
                  rule + " is not honoured");
   }
   CHECK(TryRead({kBinding, kSet}, {.strict = true}).ok());
+  CheckRefused(
+      TryRead({kBinding, std::string(kSet) + "\ntopologyConstraint: {}\n"}, {.strict = true}),
+      "unknown field topologyConstraint is not honoured");
 }
 
 TEST_CASE("a running pod's anti-affinity is listed only where it can match") {

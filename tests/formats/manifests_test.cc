@@ -196,6 +196,9 @@ TEST_CASE("a pod takes Kubernetes' effective request") {
       {one + ", resources: {limits: {cpu: 6}}}", 1},
       {"containers: [{name: c}], resources: {limits: {cpu: 6}}}", 6},
       {one + "}\nstatus: {containerStatuses: [" + container(8) + "]}", 8},
+      {"containers: [" + container(100) + "]}\nstatus: {containerStatuses: [" + container(2) +
+           "], conditions: [{type: PodResizePending, reason: Infeasible}]}",
+       2},
   };
   for (const auto& [spec, cpu] : cases) {
     INFO(spec);

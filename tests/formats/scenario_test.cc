@@ -145,6 +145,7 @@ TEST_CASE("a refusal names the line, the key, the value and the cause") {
       {R"("gangs": [{"name": "g", "pods": 99999999999999999999}])", "limit"},
       {R"("gangs": [{"name": "g", "pods": 1, "priority": 2147483648}])", "limit"},
       {R"("gangs": [{"name": "g", "pods": 1, "prefered": "r"}])", "[g].prefered: unknown key"},
+      {R"("gangs": [{"name": "g", "pods": 1, "required": ""}])", "[g].required: is empty"},
       {R"("gangs": [{"name": "g", "pods": 1, "pods": 2}])", "gangs[g].pods: repeated key"},
       {R"("gangs": [{"name": "g", "pods": 1, "replicas": 2}])", "replicas: unknown key"},
       {R"("gangs": [{"name": "g"}])", "gangs[g]: needs pods or groups"},
