@@ -307,12 +307,14 @@ void gangfit_cluster_free(gangfit_cluster* cluster);
 const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
                                             const gangfit_changes* changes);
 
-/* Checks the plan against the live state and holds all its pods, or none: GANGFIT_ABORTED.
- * `pod_names` has a gangfit_string in `strings` for each pod of the plan, in order. A pod reported
- * under such a name stands in place of its hold; removing the name drops the hold. */
+/* Checks the plan against the live state, as gangfit_session_check() does, and holds all its pods,
+ * or none: GANGFIT_ABORTED. `pod_names` has a gangfit_string in `strings` for each pod of the plan,
+ * in order. A pod reported under such a name stands in place of its hold; removing the name drops
+ * the hold. `options` may be NULL. */
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
                                              const gangfit_plan* plan, gangfit_text strings,
-                                             gangfit_array pod_names);
+                                             gangfit_array pod_names,
+                                             const gangfit_options* options);
 
 /* Counters, as one object. Pass `*json` to gangfit_json_free(). */
 const gangfit_error* gangfit_cluster_stats(const gangfit_cluster* cluster, const char** json);

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "gangfit/detail/cluster/node_filter.h"
 #include "lib/errors.h"
 
@@ -33,9 +35,12 @@ struct MaskSets {
 };
 
 std::string WithoutFirstCopies(std::string_view path) {
-  std::string plain(path);
-  for (std::size_t at = 0; (at = plain.find("[0]", at)) != std::string::npos;) plain.erase(at, 3);
-  return plain;
+  std::vector<std::string> steps = absl::StrSplit(std::string(path), '/');
+  for (std::string& step : steps) {
+    const std::size_t open = step.find('[');
+    if (open > 0 && open != std::string::npos && step.substr(open) == "[0]") step.resize(open);
+  }
+  return absl::StrJoin(steps, "/");
 }
 
 bool AnyNew(const CheckedPods& pods) {

@@ -14,6 +14,7 @@
 #include "lib/check.h"
 #include "lib/convert.h"
 #include "lib/errors.h"
+#include "lib/overlay.h"
 #include "lib/replica_pool.h"
 #include "lib/session_impl.h"
 #include "lib/validate.h"
@@ -62,8 +63,9 @@ class Cluster::Impl {
     return std::make_unique<Session::Impl>(pool_, live_, missed, ++sessions_);
   }
 
-  absl::Status Reserve(const Gang& gang, Plan plan, const std::vector<std::string>& pod_names) {
-    if (absl::Status status = detail::Validate(gang, {}, live_.trees()); !status.ok())
+  absl::Status Reserve(const Gang& gang, Plan plan, const std::vector<std::string>& pod_names,
+                       const PlaceOptions& options) {
+    if (absl::Status status = detail::Validate(gang, options, live_.trees()); !status.ok())
       return status;
     if (absl::Status status = detail::CheckPlaced(gang, plan); !status.ok()) return status;
     const std::set<std::string_view> names(pod_names.begin(), pod_names.end());
@@ -77,17 +79,20 @@ class Cluster::Impl {
     for (std::size_t i = 0; i < pod_names.size(); ++i) {
       const detail::PodPtr pod = live_.FindPod(pod_names[i]);
       if (!pod) continue;
-      if (pod->reserved)
-        return absl::AbortedError(fmt::format("pod \"{}\" is held already", pod->name));
+      if (!MayStandFor(*pod, gang, plan.pods[i])) {
+        return absl::AbortedError(fmt::format("the name \"{}\" is taken by {}", pod->name,
+                                              pod->reserved ? "a hold" : "another pod"));
+      }
       bound[i] = true;
       plan.pods[i].node = pod->node;
     }
     std::vector<detail::GangPod> members = detail::GangPods(live_, plan.gang);
     std::erase_if(members, [&](const detail::GangPod& pod) { return names.contains(pod.name); });
-    if (absl::Status status = detail::CheckPlan(live_, members, gang, plan, {}, bound);
-        !status.ok()) {
-      return absl::AbortedError(status.message());
-    }
+    const absl::Status holds_now = detail::WithReleasingRoom(live_, options.use_releasing, [&] {
+      return detail::CheckPlan(live_, members, gang, plan, options.masks, bound);
+    });
+    live_.Settle();
+    if (!holds_now.ok()) return absl::AbortedError(holds_now.message());
 
     std::vector<detail::Change> holds;
     for (std::size_t i = 0; i < pod_names.size(); ++i) {
@@ -117,6 +122,16 @@ class Cluster::Impl {
   }
 
  private:
+  // Restarted jobs reuse names, so a pod of the right name may be one that is on its way out.
+  static bool MayStandFor(const detail::PodRecord& pod, const Gang& gang,
+                          const PlacedPod& planned) {
+    if (pod.reserved || pod.state == PodState::kReleasing) return false;
+    if (pod.gang.empty()) return pod.state == PodState::kRunning;
+    return pod.gang == gang.root.name &&
+           detail::MemberKey(gang.root, pod.group, pod.index) ==
+               detail::MemberKey(gang.root, planned.group, planned.index);
+  }
+
   void Commit(std::vector<detail::Change> steps) {
     live_.ForEachPrefetched(steps, [&](const detail::Change& step) { live_.Apply(step); });
     live_.Settle();
@@ -202,8 +217,9 @@ absl::StatusOr<Session> Cluster::OpenSession() {
 }
 
 absl::Status Cluster::Reserve(const Gang& gang, const Plan& plan,
-                              const std::vector<std::string>& pod_names) {
-  return Impl::Run(impl_.get(), [&] { return impl_->Reserve(gang, plan, pod_names); });
+                              const std::vector<std::string>& pod_names,
+                              const PlaceOptions& options) {
+  return Impl::Run(impl_.get(), [&] { return impl_->Reserve(gang, plan, pod_names, options); });
 }
 
 absl::StatusOr<ClusterStats> Cluster::Stats() const {

@@ -67,18 +67,10 @@ absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& a
 absl::Status Overlay::RefuseExistingMembers(const Gang& gang, const Plan& plan) const {
   const std::vector<GangPod> existing = PodsOf(plan.gang);
   if (existing.empty()) return absl::OkStatus();
-  const auto identity = [&](std::string_view group, std::int32_t index) {
-    std::vector<std::size_t> steps{static_cast<std::size_t>(index)};
-    const auto add = [&](std::size_t child, std::size_t copy) {
-      steps.insert(steps.end(), {child, copy});
-    };
-    if (FollowPath(gang.root, group, add) == nullptr) steps.clear();
-    return steps;
-  };
   std::set<std::vector<std::size_t>> members;
-  for (const GangPod& pod : existing) members.insert(identity(pod.group, pod.index));
+  for (const GangPod& pod : existing) members.insert(MemberKey(gang.root, pod.group, pod.index));
   for (const PlacedPod& pod : plan.pods) {
-    if (members.contains(identity(pod.group, pod.index))) {
+    if (members.contains(MemberKey(gang.root, pod.group, pod.index))) {
       return Unmet(R"(gang "{}" has pod {} of group "{}" already)", plan.gang, pod.index,
                    pod.group);
     }

@@ -10,8 +10,8 @@ static const gangfit_error* cluster_update(gangfit_cluster* cluster, gangfit_cha
 
 static const gangfit_error* cluster_reserve(gangfit_cluster* cluster, gangfit_gang gang,
                                             gangfit_plan plan, gangfit_text strings,
-                                            gangfit_array pod_names) {
-  return gangfit_cluster_reserve(cluster, &gang, &plan, strings, pod_names);
+                                            gangfit_array pod_names, gangfit_options options) {
+  return gangfit_cluster_reserve(cluster, &gang, &plan, strings, pod_names, &options);
 }
 */
 import "C"
@@ -95,16 +95,17 @@ func (c *Cluster) OpenSession() (*Session, error) {
 	return session, nil
 }
 
-// Reserve checks the plan against the live state and holds all its pods or none, so that concurrent
-// sessions cannot double-book. podNames name plan.Pods, in order. A pod reported under such a name,
-// earlier or later and on whichever node, stands in place of its hold; removing the name drops the
-// hold. It returns [ErrAborted] if the plan no longer passes or a name is held already.
-func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string) error {
+// Reserve checks the plan against the live state, as [Session.Check] does, and holds all its pods or
+// none, so that concurrent sessions cannot double-book. podNames name plan.Pods, in order. A pod
+// reported under such a name, earlier or later and on whichever node, stands in place of its hold;
+// removing the name drops the hold. It returns [ErrAborted] if the plan no longer passes, or a name
+// is that of a hold, a releasing pod or another member.
+func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string, options PlaceOptions) error {
 	e := newEncoder()
 	defer e.recycle()
-	g, p, names := e.gang(&gang), e.plan(&plan), e.nameArray(podNames)
+	g, p, names, o := e.gang(&gang), e.plan(&plan), e.nameArray(podNames), e.options(&options)
 	return c.call(e.err, func(handle *C.gangfit_cluster) *C.gangfit_error {
-		return C.cluster_reserve(handle, g, p, e.table(), names)
+		return C.cluster_reserve(handle, g, p, e.table(), names, o)
 	})
 }
 

@@ -220,7 +220,7 @@ func TestEveryCounterComesBack(t *testing.T) {
 	must(t, openSession(t, cluster).Close())
 	gang := rackGang("train", 3)
 	plan := place(t, session, gang, defaults)
-	must(t, cluster.Reserve(gang, plan, podNames(plan)))
+	must(t, cluster.Reserve(gang, plan, podNames(plan), gangfit.PlaceOptions{}))
 	wantEqual(t, stats(t, cluster), gangfit.Stats{
 		Nodes: 6, Pods: 4, Reserved: 3, OpenSessions: 1, FullCopies: 2, StrayPods: []string{"stray"},
 	})

@@ -213,7 +213,7 @@ func (s *Session) Rollback(checkpoint Checkpoint) error {
 	})
 }
 
-// Check verifies a placed plan against every hard rule, by code that the search does not use. Of
+// Check verifies a placed plan against every hard rule, by plain code of its own. Of
 // the options it reads Masks and UseReleasing. An [ErrFailedPrecondition] names the broken rule.
 func (s *Session) Check(gang Gang, plan Plan, options PlaceOptions) error {
 	e := newEncoder()

@@ -140,9 +140,11 @@ const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
 
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
                                              const gangfit_plan* plan, gangfit_text strings,
-                                             gangfit_array pod_names) {
+                                             gangfit_array pod_names,
+                                             const gangfit_options* options) {
   return Guard([&] {
-    return Core(cluster).Reserve(ReadGang(gang), ReadPlan(plan), ReadPodNames(strings, pod_names));
+    return Core(cluster).Reserve(ReadGang(gang), ReadPlan(plan), ReadPodNames(strings, pod_names),
+                                 ReadOptions(options));
   });
 }
 

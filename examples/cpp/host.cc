@@ -37,7 +37,7 @@ absl::Status Schedule(gangfit::Cluster& cluster, const gangfit::Gang& gang) {
     bool accepted = true;
     std::vector<std::string> names;
     for (const gangfit::PlacedPod& pod : plan->pods) {
-      names.push_back(plan->gang + '-' + std::to_string(pod.index));
+      names.push_back(plan->gang + pod.group + '-' + std::to_string(pod.index));
       const bool fits = HostAccepts(pod.node);
       std::cout << names.back() << " on " << pod.node << (fits ? ": accepted\n" : ": refused\n");
       if (!fits) mask.deny.push_back(pod.node);

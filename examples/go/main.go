@@ -49,7 +49,7 @@ func schedule(ctx context.Context, cluster *gangfit.Cluster, gang gangfit.Gang) 
 		accepted := true
 		var names []string
 		for _, pod := range plan.Pods {
-			name := fmt.Sprint(plan.Gang, "-", pod.Index)
+			name := fmt.Sprint(plan.Gang, pod.Group, "-", pod.Index)
 			names = append(names, name)
 			if hostAccepts(pod.Node) {
 				fmt.Println(name, "on", pod.Node+": accepted")
@@ -60,7 +60,7 @@ func schedule(ctx context.Context, cluster *gangfit.Cluster, gang gangfit.Gang) 
 		}
 		if accepted {
 			// ErrAborted would mean that another session took the room first. After this, bind.
-			return cluster.Reserve(gang, plan, names)
+			return cluster.Reserve(gang, plan, names, gangfit.PlaceOptions{})
 		}
 	}
 }

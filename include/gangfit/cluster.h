@@ -45,13 +45,13 @@ class Cluster {
   // by the size of the cluster.
   absl::StatusOr<Session> OpenSession();
 
-  // Checks the plan against the live state and holds all its pods or none, so that concurrent
-  // sessions cannot double-book. `pod_names` name `plan.pods`, in order. A pod reported under such
-  // a name, earlier or later and on whichever node, stands in place of its hold; removing the name
-  // drops the hold. Aborted if the plan no longer passes or a name is held already: plan again in
-  // a new session.
+  // Checks the plan against the live state, as Session::Check does, and holds all its pods or none,
+  // so that concurrent sessions cannot double-book. `pod_names` name `plan.pods`, in order. A pod
+  // reported under such a name, earlier or later and on whichever node, stands in place of its
+  // hold; removing the name drops the hold. Aborted if the plan no longer passes, or a name is that
+  // of a hold, a releasing pod or another member: plan again in a new session.
   absl::Status Reserve(const Gang& gang, const Plan& plan,
-                       const std::vector<std::string>& pod_names);
+                       const std::vector<std::string>& pod_names, const PlaceOptions& options = {});
 
   [[nodiscard]] absl::StatusOr<ClusterStats> Stats() const;
 

@@ -52,12 +52,13 @@ class Session {
   absl::StatusOr<CheckpointId> Checkpoint();
   absl::Status Rollback(CheckpointId checkpoint);
 
-  // Verifies a placed plan against every hard rule, by code that the search does not use. Of
+  // Verifies a placed plan against every hard rule, by plain code of its own. Of
   // `options` it reads the masks and `use_releasing`. FailedPrecondition names the broken rule.
   absl::Status Check(const Gang& gang, const Plan& plan, const PlaceOptions& options = {});
 
   // A scenario file, in JSON, on which `gangfit plan` gives what Place(gang, options) gives here.
-  // To reproduce a search that a deadline or a cancel flag ended, set the budget to Plan::work.
+  // To reproduce a search that a deadline or a cancel flag ended, set the budget to Plan::work;
+  // hints and reasons that it cut short are then followed to the end.
   absl::StatusOr<std::string> Dump(const Gang& gang, const PlaceOptions& options = {});
 
  private:

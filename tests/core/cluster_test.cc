@@ -171,6 +171,31 @@ TEST_CASE_METHOD(TwoNodes, "Reserve needs one name of its own for each pod") {
   CHECK(FreeGpus(cluster) == 15);
 }
 
+TEST_CASE_METHOD(TwoNodes, "An earlier pod of the same name does not stand in for a hold") {
+  Pod old = GpuPod("pod", "b0-r0-0", 5);
+  SECTION("it is on its way out") { old.state = PodState::kReleasing; }
+  SECTION("it has finished") { old.state = PodState::kDone; }
+  SECTION("it is of another gang") { old.gang = "other"; }
+  Must(cluster.Update({.pods = {old}}));
+  const Gang gang{Leaf("gang", 1, 5)};
+  CHECK(absl::IsAborted(cluster.Reserve(gang, PlanFor(gang), {"pod"})));
+}
+
+TEST_CASE_METHOD(TwoNodes, "Releasing room can be reserved, once") {
+  Must(cluster.Update(
+      {.pods = {GpuPod("old", "b0-r0-0", 8, PodState::kReleasing), GpuPod("busy", "b0-r0-1", 8)}}));
+  const PlaceOptions options{.use_releasing = true};
+  Session session = Must(cluster.OpenSession());
+  const Gang first{Leaf("first", 1, 8)};
+  const Gang second{Leaf("second", 1, 8)};
+  const Plan plan = Placed(session, first, options);
+  CHECK(absl::IsAborted(cluster.Reserve(first, plan, {"a"})));
+  Must(cluster.Reserve(first, plan, {"a"}, options));
+  CHECK(absl::IsAborted(cluster.Reserve(second, Placed(session, second, options), {"b"}, options)));
+  Must(cluster.Update({.removed_pods = {"old"}}));
+  CHECK(FreeGpus(cluster) == 0);
+}
+
 TEST_CASE_METHOD(TwoNodes, "A reserved pod counts once, whenever and wherever it is reported") {
   const Gang gang{Leaf("gang", 1, 5)};
   const Plan plan = PlanFor(gang);

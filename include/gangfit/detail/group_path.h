@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 #include "gangfit/gang.h"
 
@@ -29,6 +30,7 @@ const Group* FollowPath(const Group& root, std::string_view path, const Step& st
       if (*last != ']') return nullptr;
       const auto [end, error] = std::from_chars(name.data() + open + 1, last, copy);
       if (error != std::errc() || end != last) return nullptr;
+      if (name[open + 1] == '0' && open + 3 < name.size()) return nullptr;  // one spelling a copy
       name = name.substr(0, open);
     }
     const auto child = std::find_if(at->groups.begin(), at->groups.end(),
@@ -42,6 +44,17 @@ const Group* FollowPath(const Group& root, std::string_view path, const Step& st
 
 inline const Group* FindGroup(const Group& root, std::string_view path) {
   return FollowPath(root, path, [](std::size_t, std::size_t) {});
+}
+
+// Equal for two spellings of one member. Empty if the gang has no such copy.
+inline std::vector<std::size_t> MemberKey(const Group& root, std::string_view path,
+                                          std::int32_t index) {
+  std::vector<std::size_t> key{static_cast<std::size_t>(index)};
+  const auto add = [&](std::size_t child, std::size_t copy) {
+    key.insert(key.end(), {child, copy});
+  };
+  if (FollowPath(root, path, add) == nullptr) key.clear();
+  return key;
 }
 
 }  // namespace gangfit::detail
