@@ -181,6 +181,28 @@ TEST_CASE("An explanation names the blocking group and its nearest miss") {
                                 .open_nodes = 6});
 }
 
+TEST_CASE("The message names the resource that runs out, and the label that is missing") {
+  Changes cluster = Racks({{"b0", "r0", {8, 8}}});
+  for (Node& node : cluster.nodes) node.allocatable["memory"] = 100;
+  Gang gang{Leaf("gang", 8, 1)};
+  gang.root.requests["memory"] = 40;
+  CHECK(Refused(cluster, gang).message ==
+        "gang needs 8 pods; the cluster holds 4 (memory runs out first)");
+
+  for (Node& node : cluster.nodes) node.labels.erase("rack");
+  CHECK(Refused(cluster, {Leaf("gang", 1, 1, "rack")})
+            .message.ends_with("(2 nodes have no label rack)"));
+}
+
+TEST_CASE("A member with a misspelt path is just a pod") {
+  Changes cluster = Racks({{"b0", "r0", {8}}});
+  cluster.pods = {Member(GENERATE("w[00]", "w[01]", "w[0][0]", "[0]"), 0, "b0-r0-0")};
+  Group leaf = Leaf("w", 1, 1);
+  leaf.replicas = 2;
+  CHECK(PlacedOn(cluster, {{.name = "gang", .groups = {leaf}}}).pods.size() == 2);
+  CHECK(PlacedOn(cluster, {Leaf("gang", 1, 1)}).pods.size() == 1);
+}
+
 TEST_CASE("Each node that is ruled out counts once, under its first cause") {
   Changes cluster = Racks({{"b0", "r0", {0, 0, 0, 0, 0, 0, 0, 0, 0, 1}}, {"b0", "r1", {8}}});
   // Node i has the i-th fault and all the later ones.

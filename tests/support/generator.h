@@ -250,6 +250,9 @@ class Generator {
     group.spread_pods = MaybeSpread(topology, 4, 8);
     if (layers > 0) {
       group.groups.push_back(Segment(topology, "segment", depth, layers - 1, pods));
+    } else if (pods > 1 && random_.Percent(30)) {
+      group.groups = {{.name = "leader", .pods = 1, .requests = {{"gpu", 2}}},
+                      {.name = "worker", .pods = pods - 1, .requests = {{"gpu", 2}}}};
     } else {
       group.pods = pods;
       group.min_pods = Minimum(pods, root ? 40 : 10);

@@ -81,8 +81,13 @@ class Blamer {
  public:
   // Each of the solves gets `budget` of its own, up to a few times that in all.
   Blamer(const Problem& problem, const Minimums& minimums, const Gauges& gauges, Room& room,
-         std::int64_t budget)
-      : problem_(problem), minimums_(&minimums), gauges_(&gauges), room_(&room), budget_(budget) {
+         std::int64_t budget, const PlaceOptions& options)
+      : problem_(problem),
+        minimums_(&minimums),
+        gauges_(&gauges),
+        room_(&room),
+        options_(&options),
+        budget_(budget) {
     for (Role& role : problem_.roles) role.preferred = role.preferred_levels = 0;
   }
 
@@ -92,16 +97,17 @@ class Blamer {
     // Of a group's copies, count whole ones; of one copy, any pods.
     Loosen(unit, problem_.units[unit].kind != UnitKind::kCopies);
     problem_.units[unit].minimum = 0;
-    Outcome outcome = Solve(problem_, false);
+    Outcome outcome = Solve(problem_, false, budget_ + kWorkToPlaceAPod * minimums_->Pods(unit));
     return {unit, std::move(outcome.best).value_or(Solution()), outcome.proved};
   }
 
  private:
   static constexpr std::int64_t kSolves = 4;
+  static constexpr std::int64_t kWorkToPlaceAPod = 500;
 
-  Outcome Solve(Problem& problem, bool any_plan_will_do) {
+  Outcome Solve(Problem& problem, bool any_plan_will_do, std::int64_t budget) {
     problem.DeriveMet();
-    Meter meter(budget_);
+    Meter meter(budget, *options_);
     Outcome outcome = Solver(problem, *gauges_, *room_,
                              {.any_plan_will_do = any_plan_will_do, .recurrence = false})
                           .Solve(meter);
@@ -121,7 +127,7 @@ class Blamer {
       if ((fresh && std::exchange(seen_fresh, true)) || spent_ > kSolves * budget_) continue;
       Problem alone = problem_;
       Isolate(alone, child);
-      const Outcome outcome = Solve(alone, true);
+      const Outcome outcome = Solve(alone, true, budget_);
       if (outcome.proved && !outcome.best) return child;
     }
     return {};
@@ -153,6 +159,7 @@ class Blamer {
   const Minimums* minimums_;
   const Gauges* gauges_;
   Room* room_;
+  const PlaceOptions* options_;  // for their deadline and cancel flag
   std::int64_t budget_;
   std::int64_t spent_ = 0;
 };

@@ -12,6 +12,7 @@
 #include "gangfit/detail/solver/outlook.h"
 #include "gangfit/detail/solver/ranking.h"
 #include "gangfit/detail/solver/reach.h"
+#include "gangfit/detail/solver/spreads.h"
 #include "gangfit/detail/solver/trial.h"
 
 namespace gangfit::detail {
@@ -66,6 +67,7 @@ class DomainCandidates {
                [&](const Gauge& gauge) {
                  return whole_only ? outlook.HighWeight(gauge) : outlook.LowWeight(gauge);
                }),
+        spreads_(trial, copy, role_->topology),
         ranking_(trial, trial.problem().units[copy].parent, role_->topology, scope, tier, taste,
                  meter) {
     meter.Charge(2 * trial.gauges().size() + taste.hints.size() / 2);
@@ -81,6 +83,10 @@ class DomainCandidates {
 
   bool operator()(Domain domain, Rank& rank) const {
     if (!least_.FitIn(domain) || !TakesAPod(domain)) return false;
+    if (spreads_.size() > 0 &&
+        spreads_.Limit(domain, kMaxFit) < std::max<std::int64_t>(1, outlook_->Least())) {
+      return false;
+    }
     if (twins_.valid() && trial_->Barred(twins_, domain) > 0) return false;
     const bool to_nodes = tier_ == tree_->node_tier();
     if (to_nodes && !least_.FitOnNodeIn(domain)) return false;
@@ -136,6 +142,7 @@ class DomainCandidates {
   Meter* meter_;
   Needs whole_;
   Needs least_;
+  Spreads spreads_;
   Ranking ranking_;
   DomainCounts* main_ = nullptr;
   std::int64_t main_pods_ = 0;

@@ -1,5 +1,6 @@
-// The part of a gang that the recurrence can place: all copies of its largest leaf, under the rules
-// of the groups above it. Leaving the other leaves out relaxes the gang.
+// The part of a gang that the recurrence can place: all copies of its largest leaf and of the
+// leaves that no shape or rule tells from it, under the rules of the groups above. Leaving the
+// other leaves out relaxes the gang.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +14,15 @@
 
 namespace gangfit::detail {
 
+inline RoleId RulerOf(const Problem& problem, RoleId at) {
+  for (; at != kRootRole; at = problem.roles[at].parent) {
+    const Role& role = problem.roles[at];
+    if (role.required + role.preferred + role.spread_pods.tier + role.spread_replicas.tier != 0)
+      break;
+  }
+  return at;
+}
+
 struct Chain {
   // What one domain of a tier can hold: a multiple of `granule`, up to `limit`.
   struct TierRule {
@@ -20,13 +30,18 @@ struct Chain {
     std::int64_t limit = kMaxFit;
   };
 
+  [[nodiscard]] bool Has(const Problem& problem, RoleId leaf) const {
+    return problem.roles[leaf].shape == shape && RulerOf(problem, leaf) == ruler;
+  }
+
   [[nodiscard]] std::int64_t Round(Tier tier, std::int64_t count) const {
     const TierRule& rule = tiers[tier];
     count = std::min(count, rule.limit);
     return rule.granule == 1 ? count : count - count % rule.granule;
   }
 
-  RoleId leaf;
+  std::size_t shape = 0;
+  RoleId ruler;  // the innermost group with a rule, at or above the leaves; else the root
   TopologyId topology;
   std::int64_t pods = 0;
   Tier required = 0;  // these two bind all the pods together
@@ -47,7 +62,7 @@ class ChainFinder {
   static std::optional<Chain> Find(const Problem& problem) {
     if (!problem.members.empty()) return std::nullopt;
     ChainFinder finder(problem);
-    finder.FindLargestLeaf();
+    finder.FindLeaves();
     if (!finder.ReadRules()) return std::nullopt;
     finder.ReadMinimums();
     return std::move(finder.chain_);
@@ -56,22 +71,38 @@ class ChainFinder {
  private:
   explicit ChainFinder(const Problem& problem) : problem_(&problem) {}
 
-  void FindLargestLeaf() {
+  // By leaf, its pods in the whole gang.
+  template <class Visit>
+  void ForEachLeaf(const Visit& visit) const {
     for (std::size_t i = 0; i < problem_->roles.size(); ++i) {
       if (!problem_->roles[RoleId(i)].is_leaf()) continue;
       std::int64_t pods = problem_->roles[RoleId(i)].pods;
       for (RoleId at(i); at.valid(); at = problem_->roles[at].parent) {
         pods *= problem_->roles[at].group->replicas;
       }
-      if (pods <= chain_.pods) continue;
-      chain_.pods = pods;
-      chain_.leaf = RoleId(i);
+      visit(RoleId(i), pods);
     }
-    for (RoleId at = chain_.leaf; at.valid(); at = problem_->roles[at].parent) {
+  }
+
+  void FindLeaves() {
+    RoleId largest;
+    ForEachLeaf([&](RoleId leaf, std::int64_t pods) {
+      if (pods <= chain_.pods) return;
+      chain_.pods = pods;
+      largest = leaf;
+    });
+    for (RoleId at = largest; at.valid(); at = problem_->roles[at].parent) {
       path_.insert(path_.begin(), &problem_->roles[at]);
     }
+    chain_.shape = path_.back()->shape;
     chain_.topology = path_.back()->topology;
-    chain_.whole_gang = path_.size() == problem_->roles.size();
+    chain_.ruler = RulerOf(*problem_, largest);
+    ForEachLeaf([&](RoleId leaf, std::int64_t pods) {
+      if (leaf == largest || !chain_.Has(*problem_, leaf)) return;
+      chain_.pods += pods;
+      several_leaves_ = true;
+    });
+    chain_.whole_gang = chain_.pods == problem_->Lacking();
   }
 
   // False if the path has a rule that the recurrence cannot keep.
@@ -79,9 +110,10 @@ class ChainFinder {
     const DomainTree& tree = (*problem_->trees)[chain_.topology];
     chain_.tiers.resize(tree.node_tier() + 1);
     chain_.preferring.resize(problem_->levels);
-    std::int64_t each = chain_.pods;  // of the leaf's pods, in one copy of the role
+    std::int64_t each = chain_.pods;  // of the chain's pods, in one copy of the role
     Tier confined = 0;
     for (const Role* role : path_) {
+      if (role->parent == chain_.ruler) break;
       each /= role->group->replicas;
       const bool has_rules = role->required + role->preferred + role->spread_pods.tier != 0;
       if (role->spread_replicas.tier != 0) return false;
@@ -114,6 +146,10 @@ class ChainFinder {
 
   // Only the outermost group with copies may give some up, or else the one leaf some pods.
   void ReadMinimums() {
+    if (several_leaves_) {
+      chain_.step = 0;
+      return;
+    }
     bool replicated = false;
     for (const Role* role : path_) {
       const Group& group = *role->group;
@@ -132,6 +168,7 @@ class ChainFinder {
 
   const Problem* problem_;
   absl::InlinedVector<const Role*, 4> path_;  // from the root
+  bool several_leaves_ = false;
   Chain chain_;
 };
 

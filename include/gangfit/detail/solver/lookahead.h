@@ -179,6 +179,17 @@ class Lookahead {
     }
   }
 
+  // An upper bound: each shape is taken alone.
+  [[nodiscard]] std::int64_t PodsThatFit(const Role& role, const Outlook& outlook,
+                                         Domain domain) const {
+    std::int64_t fitting = 0;
+    for (std::size_t shape = 0; shape < outlook.pods.size(); ++shape) {
+      const DomainCounts& counts = trial_->gauges().OfShape(shape).Under(role.topology);
+      fitting += std::min(outlook.pods[shape].high, counts.In(domain));
+    }
+    return fitting;
+  }
+
   // The sum over the domains of a spread's tier of `room(domain, pods that fit)`, up to `wanted`.
   template <class RoomIn>
   std::int64_t SumOverSpread(const Role& role, Tier tier, const Region& region,
@@ -188,11 +199,7 @@ class Lookahead {
     std::int64_t fitting = 0;
     const auto has_room = [&](Domain domain) {
       meter_->Charge(outlook.pods.size());
-      fitting = 0;
-      for (std::size_t shape = 0; shape < outlook.pods.size(); ++shape) {
-        const DomainCounts& counts = trial_->gauges().OfShape(shape).Under(role.topology);
-        fitting += std::min(outlook.pods[shape].high, counts.In(domain));
-      }
+      fitting = PodsThatFit(role, outlook, domain);
       return fitting > 0;
     };
     problem_->TreeOf(role).ForEach(region[role.topology], tier, has_room, [&](Domain domain) {
@@ -252,6 +259,10 @@ class Lookahead {
     Twins found{Outlook(0)};
     const auto may_hold = [&](Domain domain) {
       meter_->Charge(1);
+      if (found.copies >= twins.copies && twins.copies == 1 &&
+          PodsThatFit(role, twins.each, domain) <= found.each.most) {
+        return false;
+      }
       return needs.FitIn(domain) && (!on_one_node || needs.FitOnNodeIn(domain)) &&
              (!has_twins || trial_->Barred(parent, domain) == 0);
     };

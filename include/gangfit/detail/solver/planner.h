@@ -71,6 +71,7 @@ class Planner {
  private:
   static constexpr std::int64_t kBudget = 10'000'000;
   static constexpr std::int64_t kBudgetPerPod = 2'000;
+  static constexpr std::int64_t kBlamePerNode = 8;  // enough to look into every rack
 
   static const char* Why(Stop stop) {
     if (stop == Stop::kCancelled) return "the search was cancelled";
@@ -91,7 +92,7 @@ class Planner {
     Solver solver(problem, gauges, state_->free());
     Outcome outcome = solver.Solve(meter);
     if (outcome.best && !options_->hints.empty()) {
-      Meter hint_meter(SideBudget());
+      Meter hint_meter(SideBudget(), *options_);
       solver.FollowHints(*outcome.best, HintedNodes(problem), hint_meter);
     }
     return outcome;
@@ -131,8 +132,7 @@ class Planner {
            [&](Wording& wording, const Minimums&) { wording.BrokenAnchor(broken); });
       return Reason::kAnchorConflict;
     }
-    WordShortfall(problem, gauges);
-    return Reason::kNoDomainFits;
+    return WordShortfall(problem, gauges, Reason::kNoDomainFits);
   }
 
   std::optional<Reason> ExplainWithoutTopology() {
@@ -156,19 +156,21 @@ class Planner {
       return Reason::kNoEligibleNode;
     }
     if (relaxed) {
-      Meter meter(SideBudget());
+      Meter meter(SideBudget(), *options_);
       const Outcome outcome =
           Solver(problem, gauges, state_->free(), {.any_plan_will_do = true}).Solve(meter);
       if (outcome.best || !outcome.proved) return std::nullopt;
     }
-    WordShortfall(problem, gauges);
-    return Reason::kInsufficientCapacity;
+    return WordShortfall(problem, gauges, Reason::kInsufficientCapacity);
   }
 
-  void WordShortfall(const Problem& problem, const Gauges& gauges) {
+  Reason WordShortfall(const Problem& problem, const Gauges& gauges, Reason reason) {
     Word(problem, gauges, [&](Wording& wording, const Minimums& minimums) {
-      wording.Shortfall(Blamer(problem, minimums, gauges, state_->free(), SideBudget() / 4).Find());
+      const std::int64_t budget = SideBudget() / 4 + kBlamePerNode * state_->node_count();
+      wording.Shortfall(Blamer(problem, minimums, gauges, state_->free(), budget, *options_).Find(),
+                        reason);
     });
+    return reason;
   }
 
   template <class Write>

@@ -105,8 +105,10 @@ class Ranking {
     Needs to_come;
   };
 
-  // Past this many domains, the best so far is good enough.
-  static constexpr std::size_t kEnoughLooks = 8192;
+  // Past this many domains, the best so far is good enough. A gang of many copies looks less far.
+  [[nodiscard]] std::size_t EnoughLooks() const {
+    return std::clamp<std::size_t>(262'144 / trial_->problem().units.size(), 256, 8192);
+  }
 
   static std::uint64_t OneAt(Tier tier) { return std::uint64_t{1} << (4 * (16 - tier)); }
 
@@ -191,7 +193,7 @@ class Ranking {
       if (!MayBeatBest(rank, tier, opened)) continue;
       if (tier < tier_) {
         Walk(child, rank, absent, judge);
-        if (!keep_all_ && looks_ > kEnoughLooks && !found_.empty() && Costless()) return;
+        if (!keep_all_ && !found_.empty() && Costless() && looks_ > EnoughLooks()) return;
       } else {
         if (!keep_all_) found_.clear();
         found_.emplace_back(rank, child);

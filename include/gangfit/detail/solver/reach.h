@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "absl/container/inlined_vector.h"
 #include "gangfit/detail/fit/domain_counts.h"
 #include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/problem.h"
+#include "gangfit/detail/solver/spreads.h"
 #include "gangfit/detail/solver/trial.h"
 
 namespace gangfit::detail {
@@ -17,18 +17,15 @@ namespace gangfit::detail {
 class Reach {
  public:
   Reach(const Trial& trial, UnitId leaf, const Region& region)
-      : trial_(&trial), leaf_(leaf), region_(&region) {
-    const Problem& problem = trial.problem();
-    topology_ = Narrowest(problem.RoleOf(leaf).topology);
-    counts_ = &trial.gauges().OfShape(problem.RoleOf(leaf).shape).Under(topology_);
-    for (const TopologyId other : problem.topologies) {
+      : trial_(&trial),
+        leaf_(leaf),
+        region_(&region),
+        topology_(Narrowest(trial.problem().RoleOf(leaf).topology)),
+        counts_(&trial.gauges().OfShape(trial.problem().RoleOf(leaf).shape).Under(topology_)),
+        spreads_(trial, leaf, topology_),
+        crossed_(spreads_.crossed()) {
+    for (const TopologyId other : trial.problem().topologies) {
       crossed_ = crossed_ || (other != topology_ && region[other] != Domain::Root());
-    }
-    for (UnitId at = leaf; at.valid(); at = problem.units[at].parent) {
-      if (problem.units[at].kind == UnitKind::kCopies) continue;
-      const Role& role = problem.RoleOf(at);
-      AddCap({at, role.topology, role.spread_pods, false});
-      AddCap({at, role.topology, role.spread_replicas, true});
     }
   }
 
@@ -40,13 +37,7 @@ class Reach {
   [[nodiscard]] std::int64_t Room(Domain domain) const {
     std::int64_t room = counts_->In(domain);
     if (room == 0) return 0;
-    room -= trial_->Barred(leaf_, domain);
-    for (const Cap& cap : caps_) {
-      if (domain.is_node() ||
-          (cap.topology == topology_ && cap.rule.tier <= counts_->tree().TierOf(domain))) {
-        room = std::min(room, Allowance(cap, domain));
-      }
-    }
+    room = spreads_.Limit(domain, room - trial_->Barred(leaf_, domain));
     return crossed_ && domain.is_node() && !InRegion(domain) ? 0 : room;
   }
 
@@ -63,20 +54,6 @@ class Reach {
   }
 
  private:
-  struct Cap {
-    UnitId copy;
-    TopologyId topology;
-    SpreadRule rule;
-    bool on_replicas = false;
-  };
-
-  void AddCap(const Cap& cap) {
-    if (cap.rule.tier == 0) return;
-    caps_.push_back(cap);
-    if (cap.topology != topology_) crossed_ = true;
-    deepest_cap_ = std::max(deepest_cap_, cap.rule.tier);
-  }
-
   [[nodiscard]] TopologyId Narrowest(TopologyId own) const {
     const Problem& problem = trial_->problem();
     const auto height = [&](TopologyId id) {
@@ -90,21 +67,11 @@ class Reach {
     return own;
   }
 
-  [[nodiscard]] std::int64_t Allowance(const Cap& cap, Domain within) const {
-    const Problem& problem = trial_->problem();
-    const Domain domain = (*problem.trees)[cap.topology].Ancestor(within, cap.rule.tier);
-    const std::int64_t pods = trial_->Presence(cap.copy, domain);
-    if (!cap.on_replicas) return std::max<std::int64_t>(0, cap.rule.max - pods);
-    const bool open =
-        pods > 0 || trial_->Presence(problem.units[cap.copy].parent, domain) < cap.rule.max;
-    return open ? kMaxFit : 0;
-  }
-
   std::int64_t Sum(Domain domain, std::int64_t wanted, Meter& meter) const {
-    meter.Charge(1 + caps_.size());
+    meter.Charge(1 + spreads_.size());
     wanted = std::min(wanted, Room(domain));
     if (wanted == 0 || domain.is_node()) return wanted;
-    if (!crossed_ && counts_->tree().TierOf(domain) >= deepest_cap_) return wanted;
+    if (!crossed_ && counts_->tree().TierOf(domain) >= spreads_.deepest()) return wanted;
     std::int64_t total = 0;
     for (const Domain child : counts_->tree().Children(domain)) {
       total += Sum(child, wanted - total, meter);
@@ -117,10 +84,9 @@ class Reach {
   UnitId leaf_;
   const Region* region_;
   TopologyId topology_;
-  DomainCounts* counts_ = nullptr;
-  absl::InlinedVector<Cap, 2> caps_;
-  Tier deepest_cap_ = 0;
-  bool crossed_ = false;
+  DomainCounts* counts_;
+  Spreads spreads_;
+  bool crossed_;
 };
 
 }  // namespace gangfit::detail

@@ -29,7 +29,7 @@ class Recurrence {
   // there are. If the meter runs out meanwhile, the plan is valid but may not be the cheapest.
   static std::optional<Solution> Solve(const Problem& problem, const Chain& chain,
                                        const Gauges& gauges, Meter& meter) {
-    Recurrence recurrence(chain, gauges.OfShape(problem.roles[chain.leaf].shape), meter);
+    Recurrence recurrence(chain, gauges.OfShape(chain.shape), meter);
     std::int64_t pods = chain.pods;
     Domain home = recurrence.FindHome(pods);
     if (!home.valid()) {
@@ -231,22 +231,22 @@ class Recurrence {
   [[nodiscard]] std::vector<Assignment> DealToLeaves(const Problem& problem) const {
     std::vector<Assignment> assignments;
     assignments.reserve(nodes_.size());
-    std::size_t next_unit = 0;
-    UnitId leaf;
-    std::int64_t lacking = 0;
-    for (auto [node, pods] : nodes_) {
-      while (pods > 0) {
-        while (lacking == 0) {
-          leaf = UnitId(next_unit++);
-          const Unit& unit = problem.units[leaf];
-          if (unit.role == chain_->leaf && unit.kind == UnitKind::kLeaf) lacking = unit.size;
-        }
-        const std::int64_t dealt = std::min(pods, lacking);
-        assignments.push_back({leaf, node.slot(), static_cast<std::int32_t>(dealt)});
-        pods -= dealt;
+    Share share;
+    auto next = nodes_.begin();
+    const auto deal = [&](UnitId id, const auto& descend) -> void {
+      const Unit& unit = problem.units[id];
+      for (std::size_t i = 0; i < unit.children(); ++i) descend(unit.Child(i), descend);
+      if (unit.kind != UnitKind::kLeaf || !chain_->Has(problem, unit.role)) return;
+      for (std::int64_t lacking = unit.size; lacking > 0;) {
+        if (share.pods == 0 && next == nodes_.end()) return;  // an elastic gang got fewer
+        if (share.pods == 0) share = *next++;
+        const std::int64_t dealt = std::min(share.pods, lacking);
+        assignments.push_back({id, share.domain.slot(), static_cast<std::int32_t>(dealt)});
+        share.pods -= dealt;
         lacking -= dealt;
       }
-    }
+    };
+    deal(kRootUnit, deal);
     return assignments;
   }
 

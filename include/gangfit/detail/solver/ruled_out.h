@@ -16,6 +16,16 @@
 
 namespace gangfit::detail {
 
+// In the order of its demand: the positive requests, and then "pods".
+inline std::vector<std::string> DemandNames(const Shape& shape) {
+  std::vector<std::string> names;
+  for (const auto& [name, amount] : *shape.requests) {
+    if (amount > 0) names.push_back(name);
+  }
+  names.emplace_back(kPodsName);
+  return names;
+}
+
 // Fills in the blocker's `leaf`, `ruled_out` (most nodes first) and `open_nodes`. The trial has
 // only the running members.
 inline void CountRuledOut(const Trial& trial, const State& state, UnitId leaf, Blocker& blocker) {
@@ -52,15 +62,30 @@ inline void CountRuledOut(const Trial& trial, const State& state, UnitId leaf, B
   for (std::size_t i = 0; i < by_cause.size(); ++i) {
     ruled_out.push_back({static_cast<Cause>(i), "", by_cause[i]});
   }
-  std::size_t next = 0;  // the demand lists the positive requests in order, and then "pods"
-  for (const auto& [name, amount] : *trial.problem().shapes[shape].requests) {
-    if (amount > 0) ruled_out.push_back({Cause::kInsufficientResource, name, by_resource[next++]});
+  const std::vector<std::string> names = DemandNames(trial.problem().shapes[shape]);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    ruled_out.push_back({Cause::kInsufficientResource, names[i], by_resource[i]});
   }
-  ruled_out.push_back({Cause::kInsufficientResource, std::string(kPodsName), by_resource[next]});
   std::erase_if(ruled_out, [](const RuledOut& entry) { return entry.nodes == 0; });
   std::stable_sort(ruled_out.begin(), ruled_out.end(),
                    [](const RuledOut& a, const RuledOut& b) { return a.nodes > b.nodes; });
   blocker.leaf = trial.problem().Path(leaf, /*generic=*/true);
+}
+
+// The resource that runs out first on the most nodes that take a pod of the leaf.
+inline std::string ScarcestResource(const Trial& trial, const State& state, UnitId leaf) {
+  const std::size_t shape = trial.problem().RoleOf(leaf).shape;
+  const FitCounts& counts = trial.gauges().OfShape(shape);
+  const Amounts& demand = counts.demand();
+  std::vector<std::int64_t> nodes(demand.size());
+  for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+    const std::int32_t fitting = state.nodes()[Slot(i)] ? counts.On(Slot(i)) : 0;
+    for (std::size_t r = 0; fitting > 0 && r < demand.size(); ++r) {
+      if (state.free().At(Slot(i), demand[r].resource) / demand[r].value == fitting) ++nodes[r];
+    }
+  }
+  const auto scarcest = std::max_element(nodes.begin(), nodes.end()) - nodes.begin();
+  return DemandNames(trial.problem().shapes[shape])[static_cast<std::size_t>(scarcest)];
 }
 
 }  // namespace gangfit::detail

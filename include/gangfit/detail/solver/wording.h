@@ -63,7 +63,7 @@ class Wording {
     }
   }
 
-  void Shortfall(const Blame& blame) {
+  void Shortfall(const Blame& blame, Reason reason) {
     Blocker& blocker = Describe(blame.unit, blame.nearest);
     const Unit& unit = problem_->units[blame.unit];
     std::string within;
@@ -82,19 +82,13 @@ class Wording {
         holder = fmt::format("the best {}, {},", blocker.level, blocker.domain);
       }
     }
-    plan_->message =
-        fmt::format("{} needs {}{}{}; {} {} {}", Subject(),
-                    Count(blocker.needed, unit.members > 0 ? "more pod" : "pod"), within,
-                    OtherRules(blame.unit), holder,
-                    blame.nearest_proved ? "holds" : "was found to hold", blocker.fitting);
-    const bool says_why = blocker.level.empty() || blocker.open_nodes == 0;
-    for (const RuledOut& entry : blocker.ruled_out) {
-      if (!says_why || entry.cause == Cause::kOutsideAnchor) continue;
-      const bool other = blocker.leaf != blocker.group;
-      plan_->message +=
-          fmt::format(" ({}{})", other ? "for " + blocker.leaf + ", " : "", Phrase(entry));
-      break;
-    }
+    plan_->message = fmt::format("{} needs {}{}{}; {} {}", Subject(),
+                                 Count(blocker.needed, unit.members > 0 ? "more pod" : "pod"),
+                                 within, OtherRules(blame.unit), holder, Holding(blame));
+    const std::string why = WhyNoMore(reason);
+    if (why.empty()) return;
+    const bool other = blocker.leaf != blocker.group;
+    plan_->message += fmt::format(" ({}{})", other ? "for " + blocker.leaf + ", " : "", why);
   }
 
  private:
@@ -102,7 +96,24 @@ class Wording {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
   }
 
-  static std::string Phrase(const RuledOut& entry) {
+  static std::string Holding(const Blame& blame) {
+    if (blame.nearest_proved) return fmt::format("holds {}", blame.nearest.pods);
+    if (blame.nearest.pods == 0) return "holds fewer";
+    return fmt::format("was found to hold {}", blame.nearest.pods);
+  }
+
+  [[nodiscard]] std::string WhyNoMore(Reason reason) const {
+    const Blocker& blocker = plan_->blocker;
+    if (!blocker.level.empty() && blocker.open_nodes > 0) return "";
+    for (const RuledOut& entry : blocker.ruled_out) {
+      if (entry.cause != Cause::kOutsideAnchor) return Phrase(entry);
+    }
+    if (reason != Reason::kInsufficientCapacity || blocker.open_nodes == 0) return "";
+    const std::string resource = ScarcestResource(*trial_, *state_, leaf_);
+    return resource == kPodsName ? "the nodes reach their pod limit" : resource + " runs out first";
+  }
+
+  [[nodiscard]] std::string Phrase(const RuledOut& entry) const {
     const std::string nodes = Count(entry.nodes, "node");
     const std::string_view is = entry.nodes == 1 ? "is" : "are";
     const std::string_view has = entry.nodes == 1 ? "has" : "have";
@@ -116,7 +127,10 @@ class Wording {
       case Cause::kTaint:
         return fmt::format("{} {} a taint that it does not tolerate", nodes, has);
       case Cause::kMissingLevelLabel:
-        return fmt::format("{} {} no label for a level that it needs", nodes, has);
+        return fmt::format(
+            "{} {} no label {}", nodes, has,
+            fmt::join(problem_->shapes[problem_->RoleOf(leaf_).shape].filter.level_keys,
+                      " or no "));
       case Cause::kMasked:
         return fmt::format("{} {} masked", nodes, is);
       case Cause::kOutsideAnchor:
@@ -151,7 +165,8 @@ class Wording {
     IdVector<UnitId, std::int64_t> got(problem_->units.size());
     for (const Assignment& assignment : nearest.assignments)
       got[assignment.leaf] += assignment.pods;
-    CountRuledOut(*trial_, *state_, ShortestLeaf(id, got).second, blocker);
+    leaf_ = ShortestLeaf(id, got).second;
+    CountRuledOut(*trial_, *state_, leaf_, blocker);
     return blocker;
   }
 
@@ -234,6 +249,7 @@ class Wording {
   const Minimums* minimums_;
   const State* state_;
   Plan* plan_;
+  UnitId leaf_;  // the blocker's
 };
 
 }  // namespace gangfit::detail

@@ -1,0 +1,51 @@
+// Gangs of thousands of pods get a full answer within the default budget.
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "gangfit/cluster.h"
+#include "tests/support/builders.h"
+#include "tests/support/catch.h"
+#include "tests/support/fleet.h"
+
+namespace gangfit::test {
+namespace {
+
+Group Team(std::int64_t replicas, std::string required, Resources leader, Resources worker) {
+  return {.name = "team",
+          .replicas = replicas,
+          .required = std::move(required),
+          .groups = {{.name = "leader", .pods = 1, .requests = std::move(leader)},
+                     {.name = "worker", .pods = 2, .requests = std::move(worker)}}};
+}
+
+TEST_CASE("Large gangs are placed, and proved best") {
+  Gang gang{{.name = "gang"}};
+  SECTION("copies that each need a rack to themselves") {
+    gang.root.groups = {Team(400, "rack", fleet::Amounts(4, 16, 0), fleet::WholeNodeRequests())};
+    gang.root.groups[0].spread_replicas = {"rack", 1};
+  }
+  SECTION("copies that each need one host") {
+    gang.root.groups = {Team(2000, "host", fleet::Amounts(4, 16, 0), fleet::Amounts(8, 64, 2))};
+  }
+  SECTION("leaders of the same shape as their workers, in the fewest racks") {
+    gang.root.groups = {Team(300, "rack", fleet::WholeNodeRequests(), fleet::WholeNodeRequests())};
+    gang.root.preferred = "rack";
+  }
+  const Plan plan = PlacedOn(fleet::Make(16'384), gang);
+  CHECK(std::ssize(plan.pods) == plan.lacking);
+  CHECK(plan.optimal);
+}
+
+TEST_CASE("A gang far too large is told how much of it fits") {
+  const Changes cluster = fleet::Make(16'384);
+  const std::int64_t idle = std::ssize(cluster.nodes) - std::ssize(cluster.pods);
+  const Group pair{
+      .name = "pair", .replicas = 5000, .pods = 2, .requests = fleet::WholeNodeRequests()};
+  const Plan plan = Must(Open(cluster).Place({{.name = "gang", .groups = {pair}}}));
+  CHECK(plan.reason == Reason::kInsufficientCapacity);
+  CHECK(plan.blocker.fitting == idle - idle % 2);
+}
+
+}  // namespace
+}  // namespace gangfit::test
