@@ -125,16 +125,22 @@ void Load(benchmark::State& state) {
 }
 
 // Batches of 100 changes that keep the cluster's size: 49 pods end and 49 start, on random nodes;
-// a new node joins a random rack, and the one that joined before leaves.
+// a new node joins a random rack, and the one that joined before leaves. It keeps only numbers:
+// freeing cold strings here would leave their cache misses to the timed allocations.
 class Churn {
  public:
   explicit Churn(const Changes& start)
       : racks_(start.nodes.size() / fleet::kNodesPerRack),
-        pods_(start.pods),
         last_node_(start.nodes.size()),
         last_pod_(start.nodes.size()) {
     const std::set<std::string> idle = IdleNodes(start);
-    idle_.assign(idle.begin(), idle.end());
+    for (std::size_t node = 0; node < start.nodes.size(); ++node) {
+      if (idle.contains(fleet::NodeName(node))) {
+        idle_.push_back(node);
+      } else {
+        pods_.push_back({node, node});
+      }
+    }
   }
 
   Changes Next() {
@@ -144,18 +150,23 @@ class Churn {
     for (std::size_t i = 0; i < 49; ++i) {
       std::swap(pods_[i], pods_[i + random_.Below(pods_.size() - i)]);
       std::swap(idle_[i], idle_[i + random_.Below(idle_.size() - i)]);
-      batch.removed_pods.push_back(pods_[i].name);
-      pods_[i] = fleet::MakePod(++last_pod_, std::exchange(idle_[i], pods_[i].node));
-      batch.pods.push_back(pods_[i]);
+      batch.removed_pods.push_back(fleet::PodName(pods_[i].serial));
+      pods_[i] = {++last_pod_, std::exchange(idle_[i], pods_[i].node)};
+      batch.pods.push_back(fleet::MakePod(last_pod_, fleet::NodeName(pods_[i].node)));
     }
     return batch;
   }
 
  private:
+  struct RunningPod {
+    std::size_t serial;
+    std::size_t node;
+  };
+
   test::Random random_{2};
   std::size_t racks_;
-  std::vector<Pod> pods_;
-  std::vector<std::string> idle_;
+  std::vector<RunningPod> pods_;
+  std::vector<std::size_t> idle_;
   std::size_t last_node_;
   std::size_t last_pod_;
 };

@@ -31,8 +31,8 @@ class Session::Impl {
     pool_->Return(std::move(loan_));
   }
 
-  detail::Replica& replica() { return *loan_.replica; }
-  detail::State& state() { return loan_.replica->state(); }
+  detail::Replica& replica() const { return *loan_.replica; }
+  detail::State& state() const { return loan_.replica->state(); }
   detail::Overlay& overlay() { return overlay_; }
 
   // Runs `work` under the guard. `impl` is null in a session that was moved from.

@@ -44,7 +44,7 @@ absl::Status ValidateTopology(const Topology& topology) {
         return other.name == *word || other.key == *word;
       };
       if (std::any_of(levels.begin(), level, uses)) {
-        return Invalid("topology \"{}\": the level name or key \"{}\" is repeated", topology.name,
+        return Invalid(R"(topology "{}": the level name or key "{}" is repeated)", topology.name,
                        *word);
       }
     }

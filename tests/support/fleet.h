@@ -55,11 +55,11 @@ inline Node MakeNode(std::size_t number, std::size_t rack) {
   return node;
 }
 
+inline std::string PodName(std::size_t serial) { return "training/job-" + std::to_string(serial); }
+
 // Takes all the GPUs of its node.
 inline Pod MakePod(std::size_t serial, std::string node) {
-  return {.name = "training/job-" + std::to_string(serial),
-          .node = std::move(node),
-          .requests = WholeNodeRequests()};
+  return {.name = PodName(serial), .node = std::move(node), .requests = WholeNodeRequests()};
 }
 
 inline Changes Make(std::size_t nodes) {

@@ -17,6 +17,7 @@ class Id {
 
   [[nodiscard]] constexpr bool valid() const { return value_ != kNone; }
   [[nodiscard]] constexpr std::size_t index() const { return value_; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of a comparison for a pointer
   constexpr auto operator<=>(const Id&) const = default;
 
   template <class Hash>

@@ -44,6 +44,8 @@ class Room {
     return resource.valid() ? cells_[Cell(slot, resource)] : 0;
   }
 
+  void Prefetch(Slot slot) const { __builtin_prefetch(cells_.data() + slot.index() * width_); }
+
   // How many times `demand` fits on the node, up to kMaxFit.
   [[nodiscard]] std::int64_t Fit(Slot slot, absl::Span<const Amount> demand) const {
     std::int64_t fit = kMaxFit;

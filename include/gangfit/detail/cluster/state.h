@@ -30,11 +30,23 @@ namespace gangfit::detail {
 // Hash order differs from run to run: sort what these give before it can decide anything.
 using PodSet = std::unordered_set<const PodRecord*>;
 
+// Looking this up finds nothing, but prefetches the text of the keys that `name` would meet.
+struct NameProbe {
+  std::string_view name;
+  friend bool operator==(std::string_view key, NameProbe /*probe*/) {
+    __builtin_prefetch(key.data());
+    __builtin_prefetch(key.data() + key.size());
+    return false;
+  }
+};
+
 // Older Abseil has a string_view of its own, and its tables take no other.
 struct NameHash {
+  using is_transparent = void;
   std::size_t operator()(std::string_view name) const {
     return absl::Hash<absl::string_view>()(absl::string_view(name.data(), name.size()));
   }
+  std::size_t operator()(NameProbe probe) const { return (*this)(probe.name); }
 };
 
 // Keys point into the records.
@@ -125,14 +137,20 @@ class State {
     pods_.Reserve(pods);
   }
 
-  // Calls `apply` on each change. On a large cluster a change is mostly cache misses, so those of
-  // the next few are started together beforehand.
+  // Calls `apply` on each change. On a large cluster a change is mostly a chain of cache misses, so
+  // each link is started for the next few changes together.
   template <class ApplyOne>
   void ForEachPrefetched(absl::Span<const Change> changes, const ApplyOne& apply) const {
     constexpr std::size_t kAhead = 32;
     for (std::size_t first = 0; first < changes.size(); first += kAhead) {
       const absl::Span<const Change> next = changes.subspan(first, kAhead);
-      for (const Change& change : next) PrefetchTables(change);
+      ForEachName(next, [](const auto& table, std::string_view name) { table.prefetch(name); });
+      ForEachName(next, [](const auto& table, std::string_view name) {
+        static_cast<void>(table.find(NameProbe{name}));
+      });
+      ForEachName(next, [&](const auto& table, std::string_view name) {
+        if (const auto found = table.find(name); found != table.end()) Prefetch(found->second);
+      });
       for (const Change& change : next) apply(change);
     }
   }
@@ -142,13 +160,30 @@ class State {
   }
 
  private:
-  void PrefetchTables(const Change& change) const {
-    if (const auto* pod = std::get_if<PodPtr>(&change)) {
-      pods_.prefetch((*pod)->name);
-      slots_.prefetch((*pod)->node);
-    } else if (const auto* removal = std::get_if<PodRemoval>(&change)) {
-      pods_.prefetch(removal->name);
+  // The names that pod changes look up, each with its table.
+  template <class Visit>
+  void ForEachName(absl::Span<const Change> changes, const Visit& visit) const {
+    for (const Change& change : changes) {
+      if (const auto* pod = std::get_if<PodPtr>(&change)) {
+        visit(pods_, (*pod)->name);
+        visit(slots_, (*pod)->node);
+      } else if (const auto* removal = std::get_if<PodRemoval>(&change)) {
+        visit(pods_, removal->name);
+      }
     }
+  }
+
+  void Prefetch(Slot slot) const {
+    __builtin_prefetch(&pod_counts_[slot]);
+    free_.Prefetch(slot);
+  }
+
+  void Prefetch(const BoundPod& pod) const {
+    __builtin_prefetch(&pod.record->name);
+    __builtin_prefetch(&pod.record->demand);
+    __builtin_prefetch(&pod.record->state);
+    __builtin_prefetch(&pod.record->group);
+    if (pod.node.valid()) Prefetch(pod.node);
   }
 
   void Do(const NodePtr& node) {

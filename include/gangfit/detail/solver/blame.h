@@ -80,9 +80,9 @@ struct Blame {
 class Blamer {
  public:
   // Each of the solves gets `budget` of its own, up to a few times that in all.
-  Blamer(const Problem& problem, const Minimums& minimums, const Gauges& gauges, Room& room,
+  Blamer(Problem problem, const Minimums& minimums, const Gauges& gauges, Room& room,
          std::int64_t budget, const PlaceOptions& options)
-      : problem_(problem),
+      : problem_(std::move(problem)),
         minimums_(&minimums),
         gauges_(&gauges),
         room_(&room),
