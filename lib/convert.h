@@ -30,7 +30,8 @@ inline NodePtr ToRecord(const Node& node, const ResourceNames& names, LabelPacke
 
 // Leaves out the resources that `names` lacks. No node has those, so they bear on no plan.
 inline PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved = false) {
-  Amounts demand = names.Demand(pod.requests);
+  const bool counts_itself = pod.requests.contains(std::string(kPodsName));
+  Amounts demand = counts_itself ? names.Index(pod.requests) : names.Demand(pod.requests);
   demand.erase(std::remove_if(demand.begin(), demand.end(),
                               [](const Amount& amount) { return !amount.resource.valid(); }),
                demand.end());
@@ -46,7 +47,8 @@ inline Resources ToResources(absl::Span<const Amount> amounts, const ResourceNam
 
 inline Resources ToRequests(const Amounts& demand, const ResourceNames& names) {
   Resources requests = ToResources(demand, names);
-  requests.erase(std::string(kPodsName));
+  const auto pods = requests.try_emplace(std::string(kPodsName), 0).first;
+  if (pods->second == 1) requests.erase(pods);
   return requests;
 }
 

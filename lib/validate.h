@@ -13,7 +13,6 @@ namespace gangfit::detail {
 
 // What is wrong with the amounts, if anything.
 std::optional<std::string> FaultIn(const Resources& resources);
-std::optional<std::string> FaultInRequests(const Resources& requests);
 
 // The batch on its own; the limits that depend on the cluster are the caller's to check.
 absl::Status Validate(const Changes& changes);

@@ -77,7 +77,7 @@ absl::Status ValidateNode(const Node& node) {
 
 absl::Status ValidatePod(const Pod& pod) {
   if (pod.node.empty()) return Invalid("pod \"{}\": it has no node", pod.name);
-  if (const auto fault = FaultInRequests(pod.requests)) {
+  if (const auto fault = FaultIn(pod.requests)) {
     return Invalid("pod \"{}\": requests: {}", pod.name, *fault);
   }
   return absl::OkStatus();
@@ -91,13 +91,6 @@ std::optional<std::string> FaultIn(const Resources& resources) {
     if (amount < 0) return fmt::format("\"{}\" is {}, and may not be negative", name, amount);
   }
   return std::nullopt;
-}
-
-std::optional<std::string> FaultInRequests(const Resources& requests) {
-  for (const auto& request : requests) {
-    if (request.first == kPodsName) return "\"pods\" cannot be requested; each pod takes one";
-  }
-  return FaultIn(requests);
 }
 
 absl::Status Validate(const Changes& changes) {

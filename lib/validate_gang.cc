@@ -45,7 +45,11 @@ Fault FaultInLeaf(const Group& leaf) {
   if (leaf.pods < 1) return fmt::format("pods is {}; a group needs pods or groups", leaf.pods);
   if (leaf.min_groups) return "minGroups is set on a leaf";
   if (Fault fault = FaultInMinimum("minPods", leaf.min_pods, leaf.pods)) return fault;
-  if (Fault fault = FaultInRequests(leaf.requests)) return "requests: " + *fault;
+  for (const auto& request : leaf.requests) {
+    if (request.first == kPodsName)
+      return R"(requests: "pods" cannot be requested; each pod takes one)";
+  }
+  if (Fault fault = FaultIn(leaf.requests)) return "requests: " + *fault;
   for (const AffinityTerm& term : leaf.node_affinity) {
     for (const LabelRequirement& requirement : term) {
       if (Fault fault = FaultInRequirement(requirement)) return fault;

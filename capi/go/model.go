@@ -60,10 +60,12 @@ const (
 
 // A Pod is bound to a node. If the node is unknown, the pod is kept aside until it appears.
 type Pod struct {
-	Name     string // unique in the cluster
-	Node     string
-	Requests Resources // never "pods": each pod takes one of those by itself
-	State    PodState  // empty means Running
+	Name string // unique in the cluster
+	Node string
+	// It takes one of "pods" unless they are listed. So a host that knows only totals can send one
+	// record for many pods, and records for members that hold nothing more.
+	Requests Resources
+	State    PodState // empty means Running
 
 	// Which member of which gang it is, if any.
 	Gang  string

@@ -62,7 +62,9 @@ enum class PodState {
 struct Pod {
   std::string name;  // unique in the cluster
   std::string node;
-  Resources requests;  // never "pods": each pod takes one of those by itself
+  // It takes one of "pods" unless they are listed. So a host that knows only totals can send one
+  // record for many pods, and records for members that hold nothing more.
+  Resources requests;
   PodState state = PodState::kRunning;
   // Which member of which gang it is, if any. One that the gang does not have is just a pod.
   std::string gang;

@@ -121,6 +121,16 @@ TEST_CASE("A cluster with one session holds at most 1 KiB a node of 10 labels") 
 }
 #endif
 
+TEST_CASE("A record can stand for many pods or for none, in a dump too") {
+  Changes changes = Racks({{"b0", "r0", {8}}});
+  changes.nodes[0].allocatable["pods"] = 5;
+  changes.pods = {{"many", "b0-r0-0", {{"gpu", 1}, {"pods", 3}}},
+                  {"none", "b0-r0-0", {{"pods", 0}}}};
+  Session session = Open(changes);
+  CHECK(FreeGpus(session) == 2);
+  CHECK(Must(ReadScenario(Must(session.Dump({Leaf("gang", 1, 1)})))).running == changes.pods);
+}
+
 TEST_CASE_METHOD(TwoNodes, "Reserve holds all of a plan or none") {
   const Gang small{Leaf("small", 1, 5)};
   const Gang large{Leaf("large", 2, 5)};

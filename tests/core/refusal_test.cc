@@ -75,7 +75,6 @@ TEST_CASE("A batch with a malformed node or pod is refused whole") {
   CheckBatchRefused({.pods = {GpuPod("twin", "n", 1), GpuPod("twin", "n", 1)}}, "twin");
   CheckBatchRefused({.pods = {GpuPod("", "n", 1)}}, "name");
   CheckBatchRefused({.pods = {GpuPod("minus", "n", -1)}}, "minus");
-  CheckBatchRefused({.pods = {{.name = "p", .node = "n", .requests = {{"pods", 1}}}}}, "pods");
 }
 
 TEST_CASE("A batch with a malformed topology is refused whole") {
