@@ -1,0 +1,162 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
+// A Cycle is one session of the host.
+type Cycle struct {
+	Config Config
+
+	off        bool
+	planner    *Planner
+	source     Source
+	synced     bool
+	syncError  error
+	touched    map[string]bool      // nodes whose usage changed since the last decision
+	placements map[string]Placement // the last of each job, if it is on idle room
+}
+
+// After this many attempts that the host did not carry out as planned, the job is left to it.
+const mostMisses = 3
+
+// Handles reports whether the plugin is on for a queue, given with its ancestors if it has any.
+func (c *Cycle) Handles(queues ...string) bool {
+	named := func(queue string) bool { return slices.Contains(c.Config.Queues, queue) }
+	return !c.off && (len(c.Config.Queues) == 0 || slices.ContainsFunc(queues, named))
+}
+
+// Touch says that the host has put a pod on the node or taken one off, if only in a dry run.
+func (c *Cycle) Touch(node string) {
+	if c.synced {
+		c.touched[node] = true
+	}
+}
+
+// Missed says that the host did not put a pod on its planned node. That happens with rules among
+// the gang's own pods, which a check of one pod at a time cannot see. Later plans avoid the node.
+func (c *Cycle) Missed(job, node string) {
+	h := c.planner.historyOf(job)
+	h.missed, h.misses, h.missedAt = append(h.missed, node), h.misses+1, h.seen
+	if len(h.missed) > mostMisses {
+		h.missed = h.missed[1:]
+	}
+	delete(c.placements, job)
+}
+
+// Decide plans the job that describe returns, on the host's state as it is now, and reports the
+// outcome. It calls describe after [Source.Topologies]. In shadow mode it always passes.
+func (c *Cycle) Decide(name string, describe func() (*Job, error)) Decision {
+	err := c.Sync()
+	start := time.Now()
+	decision, fresh := failure(err), true
+	if err == nil {
+		decision, fresh = c.decide(describe)
+	}
+	if fresh && decision.Action != Pass {
+		c.report(name, decision, time.Since(start))
+	}
+	if c.Config.Shadow {
+		return Decision{}
+	}
+	return decision
+}
+
+// Try plans a job as Decide does, for a plugin's own use: it reports and keeps nothing. It returns
+// nil if it finds no placement.
+func (c *Cycle) Try(job *Job) (placement Placement) {
+	defer func() { recoverInto(&Decision{}, recover()) }()
+	if c.Config.Shadow || c.Sync() != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
+	defer cancel()
+	return newSearch(ctx, c, job, nil).run().Placement
+}
+
+// HasRoom reports whether the pending pods fit where the placement has them, on releasing room too.
+func (c *Cycle) HasRoom(job *Job, placement Placement) bool {
+	return c.Sync() == nil && c.planner.mirror.hasRoom(placement.demand(job), true)
+}
+
+// Sync brings the cluster up to date. The other methods call it.
+func (c *Cycle) Sync() error {
+	if !c.synced {
+		c.synced = true
+		c.syncError = c.planner.sync(c.source, c.Config.ResyncPeriod)
+	} else if c.syncError == nil && len(c.touched) > 0 {
+		if c.syncError = c.planner.mirror.refresh(c.source, maps.Keys(c.touched)); c.syncError != nil {
+			c.planner.Close()
+		}
+		clear(c.touched)
+	}
+	return c.syncError
+}
+
+// decide also says whether the decision is a new one.
+func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh bool) {
+	defer func() { fresh = recoverInto(&decision, recover()) || fresh }()
+	job, err := describe()
+	if err != nil {
+		return failure(err), true
+	}
+	h := c.planner.historyOf(job.Name)
+	if h.misses > mostMisses {
+		return Decision{Action: FallBack, Reason: HostRefused,
+			Message: fmt.Sprintf("the host did not follow the last %d plans", h.misses)}, true
+	}
+	if kept, ok := c.placements[job.Name]; ok && job.Allow == nil && kept.continues(job) &&
+		c.planner.mirror.hasRoom(kept.demand(job), false) {
+		return Decision{Action: Steer, Placement: kept}, false
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
+	defer cancel()
+	s := newSearch(ctx, c, job, h.missed)
+	decision = s.run()
+	delete(c.placements, job.Name)
+	if decision.Action == Steer && !s.options.UseReleasing {
+		c.placements[job.Name] = decision.Placement
+	} else if decision.Action == Wait || decision.Action == FallBack {
+		c.dumpIfAsked(job, h, s)
+	}
+	return decision, true
+}
+
+// A panic here would stop the whole cluster's scheduling.
+func recoverInto(decision *Decision, panicked any) bool {
+	if panicked != nil {
+		err := fmt.Errorf("panic: %v", panicked)
+		klog.ErrorS(err, "gangfit failed", "stack", string(debug.Stack()))
+		*decision = failure(err)
+	}
+	return panicked != nil
+}
+
+func failure(err error) Decision {
+	if err == nil {
+		return Decision{}
+	}
+	decision := Decision{Action: FallBack, Reason: InternalError, Message: err.Error()}
+	switch {
+	case errors.As(err, new(InfeasibleError)):
+		decision.Action, decision.Reason = Wait, gangfit.NoDomainFits
+	case errors.As(err, new(UnsupportedError)):
+		decision.Reason = Unsupported
+	case errors.Is(err, gangfit.ErrInvalidArgument):
+		decision.Reason = InvalidGang
+	case errors.Is(err, context.DeadlineExceeded):
+		decision.Reason, decision.Message = gangfit.PlanningBudgetExceeded, "the search timed out"
+	}
+	return decision
+}

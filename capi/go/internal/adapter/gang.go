@@ -1,0 +1,239 @@
+package adapter
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
+// A request is a job in gangfit's terms, with the way back to its pods.
+type request struct {
+	gang    gangfit.Gang
+	members []gangfit.Pod
+	leaves  map[string]*leaf // by path
+}
+
+// A vertex is one copy of a group, while the gang is built.
+type vertex struct {
+	group    gangfit.Group
+	children [][]*vertex // the copies of each of group.Groups
+	leaf     *leaf
+	members  []*Pod
+	anchored bool // there are members at or below it
+	needed   bool // its parent cannot do without it
+}
+
+type gangBuilder struct {
+	leaves     *leaves
+	topologies []gangfit.Topology
+}
+
+// A scope is what a part inherits.
+type scope struct {
+	topology string
+	required map[string]int // by topology, the depth of the narrowest level so far
+}
+
+func newRequest(job *Job, topologies []gangfit.Topology, strict bool) *request {
+	b := gangBuilder{newLeaves(job, strict), topologies}
+	root := b.vertexOf(job.Root, scope{})
+	root.group.Name = job.Name
+	r := &request{gang: gangfit.Gang{Root: root.group}, leaves: map[string]*leaf{}}
+	r.record(root, &root.group, "", "")
+	return r
+}
+
+// record walks a copy beside the group that names it, which is the first copy's.
+func (r *request) record(v *vertex, named *gangfit.Group, path, stem string) {
+	if v.leaf != nil {
+		v.leaf.stem = stem
+		r.leaves[path] = v.leaf
+	}
+	for index, pod := range v.members {
+		// What a member holds is in its node's totals already.
+		member := gangfit.Pod{Name: pod.ID, Node: pod.Node, Requests: gangfit.Resources{podsResource: 0},
+			Gang: r.gang.Root.Name, Group: path, Index: int32(index)}
+		if pod.Done {
+			member.State = gangfit.Done
+		}
+		r.members = append(r.members, member)
+	}
+	below := func(parent, name string) string { return strings.TrimPrefix(parent+"/"+name, "/") }
+	for i, copies := range v.children {
+		child := &named.Groups[i]
+		for n, one := range copies {
+			step := child.Name
+			if len(copies) > 1 {
+				step = fmt.Sprintf("%s[%d]", step, n)
+			}
+			r.record(one, child, below(path, step), below(stem, child.Name))
+		}
+	}
+}
+
+// vertexOf returns nil for a part with neither members nor pods that could be placed.
+func (b gangBuilder) vertexOf(part *Part, inherited scope) *vertex {
+	rules, own := b.rulesOf(part, inherited)
+	v := &vertex{group: rules, needed: b.leaves.needed[part]}
+	b.addPods(v, part, own)
+	b.addParts(v, part, own)
+	if len(v.children) == 0 {
+		return nil
+	}
+	if only := v.children[0]; len(part.Parts) == 0 && len(v.children) == 1 {
+		// One group says as much as two, and reads better in a message.
+		merged := only[0]
+		merged.group.Name, merged.group.Topology = rules.Name, rules.Topology
+		merged.group.Required, merged.group.Preferred = rules.Required, rules.Preferred
+		merged.needed = v.needed
+		return merged
+	}
+	return v
+}
+
+// rulesOf leaves out the levels that a required one above or beside them already satisfies.
+func (b gangBuilder) rulesOf(part *Part, inherited scope) (gangfit.Group, scope) {
+	group := gangfit.Group{Name: part.Name, Topology: part.Topology}
+	own := scope{cmp.Or(part.Topology, inherited.topology), inherited.required}
+	narrows := func(key string) bool {
+		depth := b.depth(own.topology, key)
+		return key != "" && (depth == 0 || depth > own.required[own.topology]) // 0: for Place to refuse
+	}
+	if narrows(part.Required) {
+		group.Required = part.Required
+		own.required = map[string]int{}
+		maps.Copy(own.required, inherited.required)
+		own.required[own.topology] = b.depth(own.topology, part.Required)
+	}
+	if narrows(part.Preferred) {
+		group.Preferred = part.Preferred
+	}
+	return group, own
+}
+
+// depth counts from 1 at the broadest level. It is 0 for an unknown one.
+func (b gangBuilder) depth(topology, key string) int {
+	for _, known := range b.topologies {
+		if known.Name == topology || topology == "" {
+			return 1 + slices.IndexFunc(known.Levels, func(level gangfit.Level) bool { return level.Key == key })
+		}
+	}
+	return 0
+}
+
+func (b gangBuilder) addPods(v *vertex, part *Part, own scope) {
+	for _, pending := range b.leaves.byPart[part] {
+		group := pending.rules
+		group.Name = cmp.Or(pending.role, part.Name)
+		group.Pods, group.MinPods = len(pending.pods), gangfit.AtLeast(pending.least)
+		if b.depth(own.topology, group.SpreadPods.Level) == 0 {
+			group.SpreadPods = gangfit.Spread{} // no level to say it with
+		}
+		v.adopt([]*vertex{{group: group, leaf: pending}}, 1)
+	}
+	if members := slices.DeleteFunc(slices.Clone(part.Pods), (*Pod).pending); len(members) > 0 {
+		group := gangfit.Group{Name: "placed", Pods: len(members)}
+		v.adopt([]*vertex{{group: group, members: members, anchored: true}}, 1)
+	}
+}
+
+func (b gangBuilder) addParts(v *vertex, part *Part, own scope) {
+	var settled, open []*vertex // settled ones are met in every plan, or in none
+	lacking := part.MinParts
+	for _, child := range part.Parts {
+		one := b.vertexOf(child, own)
+		isMet := child.met(func(pod *Pod) bool { return !pod.pending() })
+		if isMet || one != nil && one.needed {
+			lacking--
+		}
+		switch {
+		case one == nil:
+		case isMet || one.needed || !child.met(anyPod):
+			settled = append(settled, one)
+			v.needed = v.needed || one.needed
+		default:
+			open = append(open, one)
+		}
+	}
+	if lacking >= len(open) {
+		settled, open = append(settled, open...), nil
+	}
+	for _, copies := range twins(settled) {
+		v.adopt(copies, len(copies))
+	}
+	if kinds := twins(open); lacking <= 0 || len(kinds) == 1 {
+		for _, copies := range kinds {
+			v.adopt(copies, max(lacking, 0))
+		}
+	} else if len(open) > 0 {
+		choice := &vertex{group: gangfit.Group{Name: "some", MinGroups: gangfit.AtLeast(lacking)}}
+		for _, one := range open {
+			choice.adopt([]*vertex{one}, 1)
+		}
+		v.adopt([]*vertex{choice}, 1)
+	}
+}
+
+// twins sorts siblings into the replicas that they are, which the solver places far faster.
+func twins(siblings []*vertex) [][]*vertex {
+	var kinds [][]*vertex
+	for _, one := range siblings {
+		at := slices.IndexFunc(kinds, func(copies []*vertex) bool {
+			return !one.anchored && !copies[0].anchored && alike(one.group, copies[0].group)
+		})
+		if at < 0 {
+			kinds = append(kinds, []*vertex{one})
+		} else {
+			kinds[at] = append(kinds[at], one)
+		}
+	}
+	return kinds
+}
+
+func alike(a, b gangfit.Group) bool {
+	children := slices.EqualFunc(a.Groups, b.Groups, alike)
+	a.Name, a.Groups, b.Name, b.Groups = "", nil, "", nil
+	return children && reflect.DeepEqual(a, b)
+}
+
+var pathCharacters = strings.NewReplacer("/", "-", "[", "(", "]", ")")
+
+func (v *vertex) adopt(copies []*vertex, least int) {
+	group := copies[0].group
+	group.Replicas, group.MinReplicas = len(copies), gangfit.AtLeast(least)
+	name := pathCharacters.Replace(group.Name)
+	if len(copies) > 1 {
+		name = strings.TrimRight(name, "-0123456789")
+	}
+	name = cmp.Or(name, "pods")
+	group.Name = name
+	taken := func(sibling gangfit.Group) bool { return sibling.Name == group.Name }
+	for n := 2; slices.ContainsFunc(v.group.Groups, taken); n++ {
+		group.Name = fmt.Sprintf("%s (%d)", name, n)
+	}
+	v.group.Groups = append(v.group.Groups, group)
+	v.children = append(v.children, copies)
+	v.anchored = v.anchored || copies[0].anchored
+}
+
+func (r *request) podOf(planned gangfit.PlacedPod) *Pod {
+	return r.leaves[planned.Group].pods[planned.Index]
+}
+
+func (r *request) placement(plan *gangfit.Plan) Placement {
+	placement := Placement{}
+	for _, member := range r.members {
+		if member.State != gangfit.Done {
+			placement[member.Name] = member.Node
+		}
+	}
+	for _, planned := range plan.Pods {
+		placement[r.podOf(planned).ID] = planned.Node
+	}
+	return placement
+}

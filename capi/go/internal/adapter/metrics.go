@@ -1,0 +1,53 @@
+package adapter
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+type metrics struct {
+	planSeconds *prometheus.HistogramVec
+	plans       *prometheus.CounterVec
+	fallbacks   *prometheus.CounterVec
+	replans     prometheus.Counter
+	syncSeconds prometheus.Histogram
+	resyncs     prometheus.Counter
+	drift       prometheus.Counter
+}
+
+func newMetrics(registerer prometheus.Registerer) metrics {
+	with := promauto.With(registerer)
+	buckets := prometheus.ExponentialBuckets(50e-6, 4, 9) // up to 3.3 s
+	return metrics{
+		planSeconds: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "gangfit_plan_duration_seconds",
+			Help:    "Time to decide on one gang, the host's predicates included.",
+			Buckets: buckets,
+		}, []string{"mode"}),
+		plans: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gangfit_plans_total",
+			Help: "Gangs planned, by verdict and reason.",
+		}, []string{"mode", "verdict", "reason"}),
+		fallbacks: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gangfit_fallbacks_total",
+			Help: "Gangs that gangfit could not settle and handed back to the host.",
+		}, []string{"reason"}),
+		replans: with.NewCounter(prometheus.CounterOpts{
+			Name: "gangfit_replans_total",
+			Help: "Plans made again because the host refused a node.",
+		}),
+		syncSeconds: with.NewHistogram(prometheus.HistogramOpts{
+			Name:    "gangfit_sync_duration_seconds",
+			Help:    "Time to catch up with a session's nodes.",
+			Buckets: buckets,
+		}),
+		resyncs: with.NewCounter(prometheus.CounterOpts{
+			Name: "gangfit_resyncs_total",
+			Help: "Times that the cluster was loaded in full.",
+		}),
+		drift: with.NewCounter(prometheus.CounterOpts{
+			Name: "gangfit_drift_total",
+			Help: "Records that a full load found to be out of date.",
+		}),
+	}
+}

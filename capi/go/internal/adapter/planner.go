@@ -1,0 +1,125 @@
+package adapter
+
+import (
+	"maps"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/klog/v2"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
+// A Planner is what a plugin keeps from one session to the next.
+type Planner struct {
+	metrics   metrics
+	now       func() time.Time
+	mirror    *mirror // nil before the first sync, and after a failed one
+	loaded    time.Time
+	histories map[string]*history
+	complaint string
+}
+
+// A history is what is remembered of a job that is being tried.
+type history struct {
+	seen   time.Time
+	said   string // the last outcome in the log
+	dumped string // the last value of DumpAnnotation that was served
+
+	// The planned nodes that the host did not use, in attempts that followed each other closely.
+	missed   []string
+	misses   int
+	missedAt time.Time
+}
+
+const (
+	forgetJobAfter  = 5 * time.Minute
+	forgetMissAfter = time.Minute
+)
+
+// NewPlanner registers its metrics, so each registerer can have one.
+func NewPlanner(registerer prometheus.Registerer) *Planner {
+	return &Planner{metrics: newMetrics(registerer), now: time.Now, histories: map[string]*history{}}
+}
+
+// Open starts a cycle. It costs nothing until the first decision, and needs no closing. With bad
+// arguments the cycle leaves every job to the host.
+func (p *Planner) Open(source Source, arguments map[string]string) *Cycle {
+	now := p.now()
+	maps.DeleteFunc(p.histories, func(_ string, h *history) bool { return now.Sub(h.seen) > forgetJobAfter })
+	config, err := ParseConfig(arguments)
+	if err != nil {
+		p.Complain("gangfit is off: " + err.Error())
+	}
+	return &Cycle{Config: config, off: err != nil, planner: p, source: source,
+		touched: map[string]bool{}, placements: map[string]Placement{}}
+}
+
+// Complain logs a fault in the configuration, unless it was the last one logged.
+func (p *Planner) Complain(message string) {
+	if message != p.complaint {
+		p.complaint = message
+		klog.ErrorS(nil, message)
+	}
+}
+
+// Stats returns the counters of the cluster, which are all zero before the first decision.
+func (p *Planner) Stats() (gangfit.Stats, error) {
+	if p.mirror == nil {
+		return gangfit.Stats{}, nil
+	}
+	return p.mirror.cluster.Stats()
+}
+
+// Close frees the cluster. A later cycle loads a new one.
+func (p *Planner) Close() {
+	if p.mirror != nil {
+		p.mirror.cluster.Close()
+		p.mirror = nil
+	}
+}
+
+func (p *Planner) historyOf(job string) *history {
+	h := p.histories[job]
+	if h == nil {
+		h = &history{}
+		p.histories[job] = h
+	}
+	h.seen = p.now()
+	if h.seen.Sub(h.missedAt) > forgetMissAfter {
+		h.missed, h.misses = nil, 0
+	}
+	return h
+}
+
+// sync sends what has changed, and loads everything anew if that failed or resyncPeriod has passed.
+func (p *Planner) sync(source Source, resyncPeriod time.Duration) error {
+	defer prometheus.NewTimer(p.metrics.syncSeconds).ObserveDuration()
+	topologies, err := source.Topologies()
+	if err != nil {
+		return err
+	}
+	if p.mirror != nil && p.mirror.sync(source, topologies) != nil {
+		p.Close()
+	}
+	if p.mirror != nil && p.now().Sub(p.loaded) < resyncPeriod {
+		return nil
+	}
+	fresh, err := newMirror()
+	if err == nil {
+		err = fresh.sync(source, topologies)
+	}
+	if err == nil && p.mirror != nil {
+		var drift int
+		drift, err = p.mirror.drift(fresh)
+		p.metrics.drift.Add(float64(drift))
+	}
+	p.Close()
+	if err != nil {
+		fresh.cluster.Close()
+		return err
+	}
+	p.metrics.resyncs.Inc()
+	p.mirror, p.loaded = fresh, p.now()
+	return nil
+}

@@ -1,0 +1,172 @@
+package adapter
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
+const (
+	mostPlans = 8
+	// From this plan on, a refused pod is tried on every node, to learn all refusals at once.
+	scanFromPlan = 3
+)
+
+// A search plans one job until the host's predicates agree.
+type search struct {
+	ctx     context.Context
+	cycle   *Cycle
+	mirror  *mirror
+	job     *Job
+	masks   []gangfit.NodeMask // on the whole gang
+	request *request
+	options gangfit.PlaceOptions
+	// A node that the host refused for one pod is denied to others like it, which the host might
+	// not do. So from then on, infeasible is no proof.
+	denied bool
+}
+
+func newSearch(ctx context.Context, cycle *Cycle, job *Job, avoid []string) *search {
+	s := &search{ctx: ctx, cycle: cycle, mirror: cycle.planner.mirror, job: job, denied: len(avoid) > 0}
+	s.options.Budget = cycle.Config.Budget
+	if job.Allow != nil || s.denied {
+		s.masks = []gangfit.NodeMask{{Allow: job.Allow, Deny: avoid}}
+	}
+	for pod := range job.Root.allPods() {
+		if pod.Hint != "" {
+			s.options.Hints = append(s.options.Hints, pod.Hint)
+		}
+	}
+	return s
+}
+
+func (s *search) run() Decision {
+	pending := false
+	for pod := range s.job.Root.allPods() {
+		pending = pending || pod.pending()
+		if pod.Node != "" && s.mirror.nodes[pod.Node] == nil {
+			return failure(UnsupportedError(fmt.Sprintf("a pod of it is on %s, which the host does not list", pod.Node)))
+		}
+	}
+	if !pending || !s.job.met(anyPod) {
+		return Decision{Action: Wait, Reason: TooFewPods, Message: "too few of its pods can be scheduled yet"}
+	}
+	decision := s.place()
+	// One pod that waits for releasing room delays its whole gang, so idle room goes first.
+	if s.mirror.releasing > 0 && decision.Placement.newPods(s.job.Root) == 0 {
+		s.options.UseReleasing = true
+		decision = s.place()
+	}
+	return decision
+}
+
+// place reads the job's minimums loosely, and strictly if that plan misses one. See [leaves].
+func (s *search) place() Decision {
+	decision, plan := s.agree(false)
+	if decision.Action != Steer || decision.Placement.completes(s.job) {
+		return decision
+	}
+	tooFew := plan.Optimal && len(s.request.members)+len(plan.Pods) < s.job.MinPods
+	decision, _ = s.agree(true)
+	if decision.Action == Wait && !tooFew ||
+		decision.Action == Steer && !decision.Placement.completes(s.job) {
+		return failure(UnsupportedError("its minimums leave a choice among unlike pods, and the first does not fit"))
+	}
+	return decision
+}
+
+func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
+	s.request = newRequest(s.job, s.mirror.topologies, strict)
+	s.options.Masks = s.masks // those of another request name its groups
+	for attempt := 1; attempt <= mostPlans; attempt++ {
+		var plan gangfit.Plan
+		err := s.inSession(func(session *gangfit.Session) (err error) {
+			plan, err = session.Place(s.ctx, s.request.gang, s.options)
+			return err
+		})
+		if err != nil {
+			return failure(err), plan
+		}
+		if plan.Verdict != gangfit.Placed {
+			return s.unplaced(&plan), plan
+		}
+		masks, err := s.refusals(&plan, attempt >= scanFromPlan)
+		if err != nil {
+			return Decision{Action: FallBack, Reason: HostRefused, Message: err.Error()}, plan
+		}
+		if len(masks) == 0 {
+			return Decision{Action: Steer, Placement: s.request.placement(&plan)}, plan
+		}
+		s.denied = true
+		s.options.Masks = slices.Concat(s.options.Masks, masks)
+		s.cycle.planner.metrics.replans.Inc()
+	}
+	message := fmt.Sprintf("the host's predicates refused %d plans", mostPlans)
+	return Decision{Action: FallBack, Reason: HostRefused, Message: message}, gangfit.Plan{}
+}
+
+func (s *search) unplaced(plan *gangfit.Plan) Decision {
+	decision := Decision{Action: Wait, Reason: plan.Reason, Message: plan.Message}
+	if plan.Verdict == gangfit.Undecided {
+		decision.Action = FallBack
+	} else if s.denied {
+		decision.Action, decision.Reason = FallBack, HostRefused
+		decision.Message = "without the nodes that the host refused, " + plan.Message
+	}
+	return decision
+}
+
+// inSession holds a session only while use runs, so none is left open whatever the host does.
+func (s *search) inSession(use func(*gangfit.Session) error) error {
+	session, err := s.mirror.cluster.OpenSession()
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	if len(s.request.members) > 0 {
+		if err := session.Update(gangfit.Changes{Pods: s.request.members}); err != nil {
+			return err
+		}
+	}
+	return use(session)
+}
+
+func (s *search) refusals(plan *gangfit.Plan, scan bool) ([]gangfit.NodeMask, error) {
+	denied := map[string][]string{} // by stem
+	for _, planned := range plan.Pods {
+		pod, stem := s.request.podOf(planned), s.request.leaves[planned.Group].stem
+		if scan && len(denied[stem]) > 0 {
+			continue
+		}
+		refused, err := s.job.Refused(pod, []string{planned.Node})
+		if err == nil && len(refused) > 0 && scan {
+			refused, err = s.job.Refused(pod, slices.Sorted(maps.Keys(s.mirror.nodes)))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the host refuses pod %s: %w", pod.Object.Name, err)
+		}
+		if len(refused) > 0 {
+			denied[stem] = append(denied[stem], refused...)
+		}
+	}
+	var masks []gangfit.NodeMask
+	for _, stem := range slices.Sorted(maps.Keys(denied)) {
+		masks = append(masks, gangfit.NodeMask{Group: stem, Deny: denied[stem]})
+	}
+	return masks, nil
+}
+
+// dump returns the scenario of the last plan, or nil if there was none.
+func (s *search) dump() (scenario []byte, err error) {
+	if s.request == nil {
+		return nil, nil
+	}
+	err = s.inSession(func(session *gangfit.Session) (err error) {
+		scenario, err = session.Dump(s.request.gang, s.options)
+		return err
+	})
+	return scenario, err
+}

@@ -1,0 +1,60 @@
+package kai
+
+import (
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// plannedScore outweighs the sum of KAI's own node scores, which stays below 1e8.
+const plannedScore = 1e9
+
+// An attempt steers one try of KAI at a job. Each sub-group is offered only its planned nodes, so a
+// pod that is refused its own stays within every required domain. Methods that KAI calls for any
+// job accept a nil attempt.
+type attempt struct {
+	job       string
+	placement adapter.Placement
+	trying    *pod_info.PodInfo // until it is allocated
+}
+
+func (a *attempt) nodesOf(tasks []*pod_info.PodInfo, nodes map[string]*node_info.NodeInfo) node_info.NodeSet {
+	var set node_info.NodeSet
+	seen := map[string]bool{}
+	for _, task := range tasks {
+		if name := a.placement[string(task.UID)]; !seen[name] && nodes[name] != nil {
+			seen[name] = true
+			set = append(set, nodes[name])
+		}
+	}
+	return set
+}
+
+// score is called from many goroutines.
+func (a *attempt) score(task *pod_info.PodInfo, node *node_info.NodeInfo) float64 {
+	if a.placement[string(task.UID)] == node.Name {
+		return plannedScore
+	}
+	return 0
+}
+
+func (a *attempt) tries(task *pod_info.PodInfo) {
+	if a != nil {
+		a.trying = task
+	}
+}
+
+func (a *attempt) allocated(task *pod_info.PodInfo) {
+	if a != nil && a.trying == task {
+		a.trying = nil
+	}
+}
+
+// missed returns the planned node of a pod that KAI could not allocate, if there was one.
+func (a *attempt) missed() string {
+	if a == nil || a.trying == nil {
+		return ""
+	}
+	return a.placement[string(a.trying.UID)]
+}

@@ -1,0 +1,164 @@
+package kai
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// A describer turns one job into an adapter.Job.
+type describer struct {
+	source
+	needed map[common_info.PodID]bool
+	tasks  map[string]*pod_info.PodInfo // the pending ones
+	parts  map[subgroup_info.SubGroupMember]*adapter.Part
+	fault  error
+}
+
+// describe asks for the tasks that KAI is about to allocate. The job's other pending pods come along
+// as optional, so that it gets the domain in which it can grow most.
+func (s source) describe(info *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) (*adapter.Job, error) {
+	return s.newDescriber(tasks).job(info)
+}
+
+func (s source) newDescriber(needed []*pod_info.PodInfo) *describer {
+	d := &describer{source: s, needed: map[common_info.PodID]bool{}, tasks: map[string]*pod_info.PodInfo{},
+		parts: map[subgroup_info.SubGroupMember]*adapter.Part{}}
+	for _, task := range needed {
+		d.needed[task.UID] = true
+	}
+	return d
+}
+
+func (d *describer) job(info *podgroup_info.PodGroupInfo) (*adapter.Job, error) {
+	job := &adapter.Job{Name: jobName(info)}
+	job.Root, _ = d.partOf(info.RootSubGroupSet)
+	job.Root.Name = info.Name
+	if info.PodGroup != nil {
+		job.Annotations = info.PodGroup.Annotations
+	}
+	job.Refused = func(pod *adapter.Pod, nodes []string) (refused []string, err error) {
+		task := d.tasks[pod.ID]
+		if err := d.session.PrePredicateFn(task, info); err != nil {
+			return nil, err
+		}
+		for _, node := range nodes {
+			if d.session.PredicateFn(task, info, d.session.ClusterInfo.Nodes[node]) != nil {
+				refused = append(refused, node)
+			}
+		}
+		return refused, nil
+	}
+	return job, d.fault
+}
+
+// partOf also says whether a needed pod is under it. KAI chose those to meet its minimums, which it
+// lowers in simulations, so they replace the minimums on their path.
+func (d *describer) partOf(member subgroup_info.SubGroupMember) (part *adapter.Part, needed bool) {
+	part = &adapter.Part{Name: member.GetName()}
+	d.parts[member] = part
+	d.constrain(part, member)
+	switch member := member.(type) {
+	case *subgroup_info.PodSet:
+		part.Pods, part.MinPods = d.podsOf(member), member.GetMinMembersToSatisfy()
+		needed = slices.ContainsFunc(part.Pods, func(pod *adapter.Pod) bool { return pod.Needed })
+		if part.Name == podgroup_info.DefaultSubGroup {
+			part.Name = ""
+		}
+	case *subgroup_info.SubGroupSet:
+		part.MinParts = member.GetMinMembersToSatisfy()
+		for _, child := range d.childrenOf(member) {
+			below, neededBelow := d.partOf(child)
+			part.Parts, needed = append(part.Parts, below), needed || neededBelow
+		}
+	}
+	if needed {
+		part.MinPods, part.MinParts = 0, 0
+	}
+	return part, needed
+}
+
+func (s source) childrenOf(set *subgroup_info.SubGroupSet) []subgroup_info.SubGroupMember {
+	children := set.GetMembers()
+	sort.Slice(children, func(i, j int) bool { return s.session.SubGroupOrderFn(children[i], children[j]) })
+	return children
+}
+
+// constrain also keeps the pods off nodes that lack any level's label: those are outside a topology.
+func (d *describer) constrain(part *adapter.Part, member subgroup_info.SubGroupMember) {
+	if topologyOf(member) == "" {
+		return
+	}
+	constraint := member.GetTopologyConstraint()
+	part.Topology, part.Required, part.Preferred = constraint.Topology, constraint.RequiredLevel, constraint.PreferredLevel
+	for _, topology := range d.session.ClusterInfo.Topologies {
+		for _, level := range topology.Spec.Levels {
+			if topology.Name == part.Topology {
+				part.NodeLabels = append(part.NodeLabels, level.NodeLabel)
+			}
+		}
+	}
+	known := func(level string) bool { return level == "" || slices.Contains(part.NodeLabels, level) }
+	if part.Required+part.Preferred == "" || !known(part.Required) || !known(part.Preferred) {
+		d.fault = fmt.Errorf("%w: it names no level of an existing topology %q", gangfit.ErrInvalidArgument, part.Topology)
+	}
+}
+
+func (d *describer) podsOf(set *subgroup_info.PodSet) []*adapter.Pod {
+	tasks := slices.Collect(maps.Values(set.GetPodInfos()))
+	sort.Slice(tasks, func(i, j int) bool { return d.session.TaskOrderFn(tasks[i], tasks[j]) })
+	var pods []*adapter.Pod
+	for _, task := range tasks {
+		switch {
+		case pod_status.IsActiveAllocatedStatus(task.Status):
+			pods = append(pods, &adapter.Pod{ID: string(task.UID), Node: task.NodeName})
+		case task.Status == pod_status.Pending || isVictim(task):
+			if task.IsSharedGPURequest() {
+				d.fault = adapter.UnsupportedError("its pods ask for parts of GPUs")
+			}
+			pod := pendingPod(task)
+			pod.Needed = d.needed[task.UID]
+			d.tasks[pod.ID] = task
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+func pendingPod(task *pod_info.PodInfo) *adapter.Pod {
+	return &adapter.Pod{ID: string(task.UID), Object: task.Pod, Requests: requests(task),
+		Hint: cmp.Or(task.NodeName, task.Pod.Status.NominatedNodeName)}
+}
+
+// isVictim reports whether a simulation has evicted the pod, and may yet place it again.
+func isVictim(task *pod_info.PodInfo) bool {
+	return task.Status == pod_status.Releasing && task.IsVirtualStatus
+}
+
+type constrained interface {
+	GetTopologyConstraint() *topology_info.TopologyConstraintInfo
+}
+
+func topologyOf(group constrained) string {
+	if constraint := group.GetTopologyConstraint(); constraint != nil {
+		return constraint.Topology
+	}
+	return ""
+}
+
+func hasTopology(member subgroup_info.SubGroupMember) bool {
+	set, isSet := member.(*subgroup_info.SubGroupSet)
+	return topologyOf(member) != "" || isSet && slices.ContainsFunc(set.GetMembers(), hasTopology)
+}

@@ -1,0 +1,86 @@
+package kai
+
+import (
+	"iter"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/resource_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// A source reads a session's nodes and jobs. Amounts are KAI's own, so the two always agree.
+type source struct{ session *framework.Session }
+
+// Topologies ends each in the host level, which takes nothing from its meaning and lets a gang
+// spread over hosts. The first has no other, for the sub-groups that name none.
+func (s source) Topologies() ([]gangfit.Topology, error) {
+	topologies := []gangfit.Topology{{Name: "(none)"}}
+	for _, declared := range s.session.ClusterInfo.Topologies {
+		topology := gangfit.Topology{Name: declared.Name}
+		for _, level := range declared.Spec.Levels {
+			topology.Levels = append(topology.Levels, gangfit.Level{Name: level.NodeLabel, Key: level.NodeLabel})
+		}
+		topologies = append(topologies, topology)
+	}
+	slices.SortFunc(topologies[1:], func(a, b gangfit.Topology) int { return strings.Compare(a.Name, b.Name) })
+	host := gangfit.Level{Name: gangfit.HostnameKey, Key: gangfit.HostnameKey}
+	for i := range topologies {
+		if levels := topologies[i].Levels; len(levels) < mostLevels && !slices.Contains(levels, host) {
+			topologies[i].Levels = append(levels, host)
+		}
+	}
+	return topologies, nil
+}
+
+const mostLevels = 16 // of KAI and gangfit alike
+
+func (s source) Nodes() iter.Seq[string] { return maps.Keys(s.session.ClusterInfo.Nodes) }
+
+func (s source) Read(name string, node *adapter.Node) bool {
+	info := s.session.ClusterInfo.Nodes[name]
+	if info == nil {
+		return false
+	}
+	node.Object = info.Node
+	for i, amount := range info.AllocatableVector {
+		if amount > 0 || i == resource_info.PodsIndex {
+			resource := resourceName(info.VectorMap, i)
+			node.Allocatable[resource] = int64(amount)
+			node.Idle[resource] = int64(math.Floor(info.IdleVector.Get(i)))
+			node.Future[resource] = int64(math.Floor(info.IdleVector.Get(i) + info.ReleasingVector.Get(i)))
+		}
+	}
+	return true
+}
+
+// requests leaves out "pods", of which gangfit counts one for each pod by itself.
+func requests(task *pod_info.PodInfo) gangfit.Resources {
+	requests := gangfit.Resources{}
+	for i, amount := range task.ResReqVector {
+		if amount > 0 && i != resource_info.PodsIndex {
+			requests[resourceName(task.VectorMap, i)] = int64(math.Ceil(amount))
+		}
+	}
+	return requests
+}
+
+func resourceName(names *resource_info.ResourceVectorMap, index int) string {
+	return string(names.ResourceAt(index))
+}
+
+func (s source) queueAndAncestors(id common_info.QueueID) []string {
+	var names []string
+	queues := s.session.ClusterInfo.Queues
+	for ; queues[id] != nil && !slices.Contains(names, string(id)); id = queues[id].ParentQueue {
+		names = append(names, string(id))
+	}
+	return names
+}

@@ -1,0 +1,56 @@
+package kai
+
+import (
+	"slices"
+
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
+)
+
+// favoured has the sub-groups of the job being tried that a plan can meet, if it has a choice.
+type favoured map[subgroup_info.SubGroupMember]bool
+
+func (f favoured) compare(a, b any) int {
+	if len(f) == 0 {
+		return 0
+	}
+	rank := func(member any) int {
+		if f[member.(subgroup_info.SubGroupMember)] {
+			return 0
+		}
+		return 1
+	}
+	return rank(a) - rank(b)
+}
+
+// chooseSubGroups makes "any k of these" mean that. KAI takes the first k in its order, and fails if
+// one of them does not fit. So those that fit together go first; among them its order stands.
+func (p *plugin) chooseSubGroups(job *podgroup_info.PodGroupInfo) {
+	if job.RootSubGroupSet.IsMinRequirementSatisfied() || !hasChoice(job.RootSubGroupSet) {
+		return
+	}
+	d := p.source.newDescriber(nil)
+	described, err := d.job(job)
+	if err != nil {
+		return
+	}
+	placement := p.cycle.Try(described)
+	if placement == nil {
+		return
+	}
+	p.favoured = favoured{}
+	for member, part := range d.parts {
+		p.favoured[member] = placement.Meets(part)
+	}
+	// KAI has cached its choice. Only a change of status clears that, and any will do.
+	for _, task := range d.tasks {
+		if job.UpdateTaskStatus(task, task.Status) == nil {
+			break
+		}
+	}
+}
+
+func hasChoice(member subgroup_info.SubGroupMember) bool {
+	set, isSet := member.(*subgroup_info.SubGroupSet)
+	return isSet && (set.GetMinMembersToSatisfy() < len(set.GetMembers()) || slices.ContainsFunc(set.GetMembers(), hasChoice))
+}

@@ -1,0 +1,128 @@
+package volcano
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+
+	"volcano.sh/volcano/pkg/scheduler/api"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// describe gives the job the minimums under which the gang plugin calls it ready.
+func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
+	job := &adapter.Job{
+		Name:        string(info.UID),
+		Annotations: info.PodGroup.Annotations,
+		Root:        &adapter.Part{Name: info.Name},
+		MinPods:     int(info.MinAvailable),
+		Refused: func(pod *adapter.Pod, nodes []string) ([]string, error) {
+			return s.refused(info.Tasks[api.TaskID(pod.ID)], nodes)
+		},
+	}
+	if info.MinAvailable >= info.TaskMinAvailableTotal {
+		job.MinByRole = map[string]int{}
+		for role, least := range info.TaskMinAvailable {
+			job.MinByRole[role] = int(least)
+		}
+	}
+	if err := leftToVolcano(info); err != nil {
+		return nil, err
+	}
+	if hard, limit := info.IsHardTopologyMode(); hard {
+		if err := s.tree.constrain(job.Root, limit); err != nil {
+			return nil, err
+		}
+	}
+	if !info.ContainsSubJobPolicy() {
+		job.Root.Pods = s.podsOf(info.Tasks)
+		return job, nil
+	}
+	return job, s.addSubJobs(job.Root, info)
+}
+
+func leftToVolcano(info *api.JobInfo) error {
+	for _, subJob := range info.SubJobs {
+		if subJob.NominatedHyperNode != "" {
+			return adapter.UnsupportedError("Volcano has evicted pods for it, and has chosen its nodes")
+		}
+	}
+	for _, task := range info.TaskStatusIndex[api.Pending] {
+		if task.SchGated && api.HasOnlyVolcanoSchedulingGate(task.Pod) {
+			return adapter.UnsupportedError("its pods wait for Volcano to admit them to their queue")
+		}
+	}
+	return nil
+}
+
+// addSubJobs makes a part of each policy, with a part for each of its sub-jobs.
+func (s *source) addSubJobs(root *adapter.Part, info *api.JobInfo) error {
+	local := func(id string) string { return strings.TrimPrefix(id, string(info.UID)+"/") }
+	policies := map[api.SubJobGID]*adapter.Part{}
+	for _, id := range slices.Sorted(maps.Keys(info.MinSubJobs)) {
+		policies[id] = &adapter.Part{Name: local(string(id)), MinParts: int(info.MinSubJobs[id])}
+		root.Parts = append(root.Parts, policies[id])
+	}
+	for _, subJob := range inOrder(info.SubJobs, s.session.SubJobOrderFn) {
+		policy := policies[subJob.GID]
+		if policy == nil { // the pods that no policy takes, under the job's own limit
+			root.Parts = append(root.Parts, &adapter.Part{Name: "others", Pods: s.podsOf(subJob.Tasks)})
+			continue
+		}
+		part := &adapter.Part{
+			Name:    local(string(subJob.UID)),
+			Pods:    s.podsOf(subJob.Tasks),
+			MinPods: int(subJob.MinAvailable),
+		}
+		if hard, limit := subJob.IsHardTopologyMode(); hard {
+			if err := s.tree.constrain(part, limit); err != nil {
+				return err
+			}
+		}
+		policy.Parts = append(policy.Parts, part)
+	}
+	root.MinParts = len(root.Parts)
+	return nil
+}
+
+func (s *source) podsOf(tasks api.TasksMap) []*adapter.Pod {
+	var pods []*adapter.Pod
+	for _, task := range inOrder(tasks, s.session.TaskOrderFn) {
+		pod := &adapter.Pod{ID: string(task.UID), Role: task.TaskRole}
+		switch {
+		case api.AllocatedStatus(task.Status) || task.Status == api.Pipelined:
+			pod.Node = task.NodeName
+		case task.Status == api.Succeeded, task.Status == api.Pending && task.BestEffort:
+			pod.Done = true // Volcano counts a best-effort pod as ready, and backfills it
+		case task.Status == api.Pending && !task.SchGated:
+			pod.Object, pod.Requests, pod.Hint = task.Pod, requests(task), task.Pod.Status.NominatedNodeName
+		default:
+			continue
+		}
+		pods = append(pods, pod)
+	}
+	return pods
+}
+
+func inOrder[K ~string, V any](items map[K]V, less func(a, b any) bool) []V {
+	var sorted []V
+	for _, key := range slices.Sorted(maps.Keys(items)) {
+		sorted = append(sorted, items[key])
+	}
+	sort.SliceStable(sorted, func(i, j int) bool { return less(sorted[i], sorted[j]) })
+	return sorted
+}
+
+func (s *source) refused(task *api.TaskInfo, nodes []string) (refused []string, err error) {
+	if err := s.session.PrePredicateFn(task); err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		if s.session.PredicateForAllocateAction(task, s.session.Nodes[node]) != nil {
+			refused = append(refused, node)
+		}
+	}
+	return refused, nil
+}

@@ -1,0 +1,151 @@
+// Package volcano is a Volcano scheduler plugin that places each gang with gangfit.
+//
+// It works under the stock allocate action, which keeps queues, quota, predicates and binding.
+// docs/volcano.md has its configuration, and cmd/gangfit-volcano is a scheduler that includes it.
+package volcano
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"volcano.sh/volcano/pkg/scheduler/api"
+	"volcano.sh/volcano/pkg/scheduler/framework"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// Name is the plugin's name in the scheduler's configuration.
+const Name = "gangfit"
+
+var sharedPlanner = sync.OnceValue(func() *adapter.Planner {
+	return adapter.NewPlanner(prometheus.DefaultRegisterer)
+})
+
+// Register makes the plugin known to Volcano, and its metrics to the default Prometheus registry.
+// Call it before the scheduler runs.
+func Register() { framework.RegisterPluginBuilder(Name, builder(sharedPlanner())) }
+
+func builder(planner *adapter.Planner) framework.PluginBuilder {
+	return func(arguments framework.Arguments) framework.Plugin {
+		return &plugin{planner: planner, arguments: arguments}
+	}
+}
+
+// A plugin lives for one session.
+type plugin struct {
+	planner   *adapter.Planner
+	arguments framework.Arguments
+
+	session *framework.Session
+	source  *source
+	cycle   *adapter.Cycle
+	attempt *attempt // the one being steered, if any
+}
+
+type gradients = [][]*api.HyperNodeInfo
+
+func (p *plugin) Name() string { return Name }
+
+func (p *plugin) OnSessionOpen(session *framework.Session) {
+	p.session = session
+	p.source = &source{session: session}
+	p.cycle = p.planner.Open(p.source, asText(p.arguments))
+	if order := gradientPlugins(session); slices.Index(order, stockPlugin) >= 0 &&
+		slices.Index(order, stockPlugin) < slices.Index(order, Name) {
+		p.planner.Complain("gangfit is never asked: list it before " + stockPlugin)
+	}
+	session.AddHyperNodeGradientForJobFn(Name, p.jobGradients)
+	session.AddHyperNodeGradientForSubJobFn(Name, p.subJobGradients)
+	session.AddAllocatableFn(Name, func(_ *api.QueueInfo, task *api.TaskInfo) bool { return !p.attempt.omits(task) })
+	session.AddPrePredicateFn(Name, func(task *api.TaskInfo) error {
+		p.attempt.nominate(task)
+		return nil
+	})
+	session.AddEventHandler(&framework.EventHandler{
+		AllocateFunc: func(event *framework.Event) {
+			p.cycle.Touch(event.Task.NodeName)
+			p.attempt.allocated(event.Task)
+		},
+		DeallocateFunc: func(event *framework.Event) { p.cycle.Touch(event.Task.NodeName) },
+	})
+}
+
+func (p *plugin) OnSessionClose(*framework.Session) { p.endAttempt() }
+
+func (p *plugin) endAttempt() {
+	if node := p.attempt.end(); node != "" {
+		p.cycle.Missed(string(p.attempt.job.UID), node)
+	}
+	p.attempt = nil
+}
+
+// jobGradients runs just before Volcano tries the job, in its fair-share order.
+func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose api.SearchPurpose) gradients {
+	p.endAttempt()
+	hostsOwn := func() gradients {
+		return askOthers(p.session, func() gradients { return p.session.HyperNodeGradientForJobFn(job, root, purpose) })
+	}
+	if !p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...) {
+		return hostsOwn()
+	}
+	decision := adapter.Decision{Action: adapter.FallBack}
+	if purpose == api.PurposeAllocate {
+		decision = p.cycle.Decide(string(job.UID), func() (*adapter.Job, error) { return p.source.describe(job) })
+	} else if p.cycle.Config.Shadow {
+		decision.Action = adapter.Pass
+	}
+	switch {
+	case decision.Action == adapter.Pass,
+		decision.Action == adapter.FallBack && hostKeepsRules(p.session, job):
+		return hostsOwn()
+	case decision.Action == adapter.Steer:
+		p.attempt = newAttempt(job, decision.Placement, p.source.tree)
+		return p.attempt.jobGradients()
+	case decision.Reason != "":
+		// The gang plugin puts this in the PodGroup's condition, its events and those of its pods.
+		job.JobFitErrors = fmt.Sprintf("%s: %s", decision.Reason, decision.Message)
+	}
+	return nil
+}
+
+func (p *plugin) subJobGradients(subJob *api.SubJobInfo, within *api.HyperNodeInfo, purpose api.SearchPurpose) gradients {
+	if p.attempt != nil && p.attempt.job.UID == subJob.Job && purpose == api.PurposeAllocate {
+		return p.attempt.subJobGradients(subJob)
+	}
+	return askOthers(p.session, func() gradients { return p.session.HyperNodeGradientForSubJobFn(subJob, within, purpose) })
+}
+
+func queueAndAncestors(session *framework.Session, id api.QueueID) []string {
+	var names []string
+	for queue := session.Queues[id]; queue != nil && !slices.Contains(names, queue.Name); {
+		names = append(names, queue.Name)
+		queue = session.Queues[api.QueueID(queue.Queue.Spec.Parent)]
+	}
+	return names
+}
+
+// asText spells YAML values as KAI's arguments are spelt.
+func asText(arguments framework.Arguments) map[string]string {
+	texts := map[string]string{}
+	for key, value := range arguments {
+		switch value := value.(type) {
+		case []any:
+			var items []string
+			for _, item := range value {
+				items = append(items, fmt.Sprint(item))
+			}
+			texts[key] = strings.Join(items, ",")
+		case float64:
+			texts[key] = strconv.FormatFloat(value, 'f', -1, 64)
+		case nil:
+			texts[key] = ""
+		default:
+			texts[key] = fmt.Sprint(value)
+		}
+	}
+	return texts
+}
