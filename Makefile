@@ -7,7 +7,15 @@ SETUP = bash cmake/setup.sh
 COMPILE = cmake --build --preset $(PRESET) --parallel $(JOBS)
 SOURCES = git ls-files -z --cached --others --exclude-standard --
 
-.PHONY: build configure demo test bench lint format clean
+BIN = $(CURDIR)/$(BUILD_DIR)/bin
+CONTROL_PLANE = $(CURDIR)/build/control-plane
+HOST_MODULES = $(dir $(wildcard capi/go/internal/*/go.mod capi/go/*/go.mod))
+HOSTS_GO = bash cmake/hosts-go.sh
+# A static binary cannot use glibc's resolver. Every command has the tags, so Kubernetes compiles once.
+TAGS = -tags netgo,osusergo
+STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
+
+.PHONY: build configure demo test bench hosts test-hosts bench-hosts e2e lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -30,18 +38,45 @@ bench: configure
 	$(COMPILE) --target gangfit_bench
 	$(BUILD_DIR)/bin/gangfit_bench $(BENCH_FLAGS)
 
+hosts:
+	@$(SETUP) build go
+	$(HOSTS_GO) -C capi/go/volcano build $(TAGS) $(STATIC) -o "$(BIN)/" ./cmd/gangfit-volcano
+	$(HOSTS_GO) -C capi/go/kai build $(TAGS) $(STATIC) -o "$(BIN)/" ./cmd/gangfit-kai
+	bash cmake/check-static.sh "$(BIN)/gangfit-volcano" "$(BIN)/gangfit-kai"
+
+# The vet within go test would analyse all of Kubernetes a second time.
+test-hosts:
+	@$(SETUP) build go
+	set -e; for module in $(HOST_MODULES); do \
+	  $(HOSTS_GO) -C $$module vet $(TAGS) ./...; \
+	  $(HOSTS_GO) -C $$module test $(TAGS) -vet=off $(GO_TEST_FLAGS) ./...; \
+	done
+
+bench-hosts:
+	@$(SETUP) build go
+	set -e; for module in $(HOST_MODULES); do \
+	  $(HOSTS_GO) -C $$module test $(TAGS) -vet=off -run '^$$' -bench . $(GO_TEST_FLAGS) ./...; \
+	done
+
+e2e: configure hosts
+	@bash cmake/control-plane.sh "$(CONTROL_PLANE)"
+	$(COMPILE) --target bin/gangfit
+	$(HOSTS_GO) -C tests/e2e vet $(TAGS)
+	PATH="$(BIN):$$PATH:$(CONTROL_PLANE)/bin" \
+	  $(HOSTS_GO) -C tests/e2e test $(TAGS) -vet=off -count=1 -v $(GO_TEST_FLAGS)
+
 # With -race, go vet reuses the C++ that `make test` compiled.
 lint: configure
 	@$(SETUP) go lint
 	$(SOURCES) '*.h' '*.c' '*.cc' | xargs -0 clang-format --dry-run --Werror
-	@unformatted=$$(gofmt -d .) && test -z "$$unformatted" || { echo "$$unformatted"; exit 1; }
+	@unformatted=$$($(SOURCES) '*.go' | xargs -0 gofmt -d) && test -z "$$unformatted" || { echo "$$unformatted"; exit 1; }
 	go vet -race ./...
 	run-clang-tidy -quiet -p $(BUILD_DIR) -j $(JOBS) '^(?!.*/catch_main\.cc$$)'
 
 format:
 	@$(SETUP) go lint
 	$(SOURCES) '*.h' '*.c' '*.cc' | xargs -0 clang-format -i
-	gofmt -w .
+	$(SOURCES) '*.go' | xargs -0 gofmt -w
 
 clean:
 	rm -rf build build-asan build-tsan
