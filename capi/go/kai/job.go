@@ -46,6 +46,10 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*adapter.Job, error) 
 	job := &adapter.Job{Name: jobName(info)}
 	job.Root, _ = d.partOf(info.RootSubGroupSet)
 	job.Root.Name = info.Name
+	if parts := job.Root.Parts; len(parts) == 1 && parts[0].Name == podgroup_info.DefaultSubGroup && parts[0].Topology == "" {
+		// The user made no sub-group, so no message should name one.
+		job.Root.Parts, job.Root.MinParts, job.Root.Pods, job.Root.MinPods = nil, 0, parts[0].Pods, parts[0].MinPods
+	}
 	if info.PodGroup != nil {
 		job.Annotations = info.PodGroup.Annotations
 	}
@@ -74,9 +78,6 @@ func (d *describer) partOf(member subgroup_info.SubGroupMember) (part *adapter.P
 	case *subgroup_info.PodSet:
 		part.Pods, part.MinPods = d.podsOf(member), member.GetMinMembersToSatisfy()
 		needed = slices.ContainsFunc(part.Pods, func(pod *adapter.Pod) bool { return pod.Needed })
-		if part.Name == podgroup_info.DefaultSubGroup {
-			part.Name = ""
-		}
 	case *subgroup_info.SubGroupSet:
 		part.MinParts = member.GetMinMembersToSatisfy()
 		for _, child := range d.childrenOf(member) {

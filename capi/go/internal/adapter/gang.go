@@ -59,7 +59,7 @@ func (r *request) record(v *vertex, named *gangfit.Group, path, stem string) {
 		member := gangfit.Pod{Name: pod.ID, Node: pod.Node, Requests: gangfit.Resources{podsResource: 0},
 			Gang: r.gang.Root.Name, Group: path, Index: int32(index)}
 		if pod.Done {
-			member.State = gangfit.Done
+			member.State, member.Node = gangfit.Done, "(none)"
 		}
 		r.members = append(r.members, member)
 	}

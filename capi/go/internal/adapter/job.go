@@ -92,6 +92,8 @@ func (j *Job) met(counts func(*Pod) bool) bool {
 		if counts(pod) {
 			total++
 			byRole[pod.Role]++
+		} else if pod.Needed {
+			return false
 		}
 	}
 	for role, least := range j.MinByRole {
