@@ -1,0 +1,108 @@
+package grove
+
+import (
+	"fmt"
+
+	"github.com/ai-dynamo/grove/operator/api/common/constants"
+	grovev1 "github.com/ai-dynamo/grove/operator/api/core/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
+// A scope is what a constraint of a PodCliqueSet inherits.
+type scope struct {
+	named               bool // it or an ancestor has a topologyName
+	required, preferred int  // the ranks of the narrowest levels so far
+}
+
+// firstTopology looks in Grove's order: the set, its scaling groups, its cliques.
+func firstTopology(template *grovev1.PodCliqueSetTemplateSpec) string {
+	constraints := []*grovev1.TopologyConstraint{template.TopologyConstraint}
+	for _, config := range template.PodCliqueScalingGroupConfigs {
+		constraints = append(constraints, config.TopologyConstraint)
+	}
+	for _, clique := range template.Cliques {
+		if clique != nil {
+			constraints = append(constraints, clique.TopologyConstraint)
+		}
+	}
+	for _, constraint := range constraints {
+		if constraint != nil && constraint.TopologyName != "" {
+			return constraint.TopologyName
+		}
+	}
+	return ""
+}
+
+// constrain checks and applies the constraint of the item at owner, and returns its children's scope.
+func (r *setReader) constrain(group *gangfit.Group, path string, constraint *grovev1.TopologyConstraint,
+	owner *field.Path, parent scope,
+) scope {
+	if constraint == nil {
+		return parent
+	}
+	at := owner.Child("topologyConstraint")
+	r.checkForm(constraint, at)
+	r.admit(constraint, at, parent)
+	wanted := pack{string(constraint.RequiredDomain()), string(constraint.PreferredDomain())}
+	return scope{
+		named:     parent.named || constraint.TopologyName != "",
+		required:  r.levels.constrain(group, path, wanted, parent.required),
+		preferred: max(parent.preferred, r.levels.rank(wanted.Preferred)),
+	}
+}
+
+// checkForm finds the faults that no change to the cluster can have caused.
+func (r *setReader) checkForm(constraint *grovev1.TopologyConstraint, at *field.Path) {
+	switch pack := constraint.Pack; {
+	case pack == nil && constraint.PackDomain == "":
+		r.refuse(field.Required(at, "needs pack"))
+	case pack != nil && pack.RequiredDomain == "" && pack.PreferredDomain == "":
+		r.refuse(field.Required(at.Child("pack"), "needs required or preferred"))
+	case pack != nil && pack.RequiredDomain != "" && constraint.PackDomain != "":
+		r.refuse(field.Forbidden(at.Child("packDomain"), "cannot be set beside pack.required"))
+	}
+	if name := constraint.TopologyName; name != "" && name != r.topology {
+		r.refuse(field.Invalid(at.Child("topologyName"), name,
+			fmt.Sprintf("differs from %q; a PodCliqueSet has one topology", r.topology)))
+	}
+}
+
+// admit finds what bars a new set, but is put up with in one that exists.
+func (r *setReader) admit(constraint *grovev1.TopologyConstraint, at *field.Path, parent scope) {
+	if constraint.PackDomain != "" {
+		r.bar(field.Forbidden(at.Child("packDomain"), "is only for sets that exist; use pack.required"))
+	}
+	switch outage := r.levels.outage; {
+	case outage.reason == constants.ConditionReasonTopologyAwareSchedulingDisabled:
+		r.bar(field.Forbidden(at, outage.message))
+	case constraint.TopologyName == "" && !parent.named:
+		r.bar(field.Required(at.Child("topologyName"), "is neither set nor inherited"))
+	case outage.reason != "" && constraint.TopologyName == r.topology:
+		r.bar(field.NotFound(at.Child("topologyName"), r.topology))
+	case outage.reason == "" && constraint.Pack != nil:
+		required, preferred := constraint.Pack.RequiredDomain, constraint.Pack.PreferredDomain
+		requiredRank := r.admitDomain(required, at.Child("pack", "required"), parent.required)
+		preferredRank := r.admitDomain(preferred, at.Child("pack", "preferred"), parent.preferred)
+		if 0 <= preferredRank && preferredRank < requiredRank {
+			r.warnings = append(r.warnings, fmt.Sprintf("%s: %q is broader than the required %q, so it adds nothing",
+				at.Child("pack", "preferred"), preferred, required))
+		}
+	}
+}
+
+// admitDomain returns the domain's rank.
+func (r *setReader) admitDomain(domain grovev1.TopologyDomain, at *field.Path, parentRank int) int {
+	rank := r.levels.rank(string(domain))
+	switch {
+	case domain == "":
+	case rank < 0:
+		r.bar(field.NotSupported(at, domain, r.levels.spelling))
+	case rank < parentRank:
+		r.bar(field.Invalid(at, domain, fmt.Sprintf("is broader than its parent's %q", r.levels.spelling[parentRank])))
+	}
+	return rank
+}
+
+func (r *setReader) bar(fault *field.Error) { r.inadmissible = append(r.inadmissible, fault) }
