@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
 )
 
 func TestSimulationsEvictForAGangThatOnlyWeCanPlace(t *testing.T) {
@@ -26,14 +27,17 @@ func TestSimulationsEvictForAGangThatOnlyWeCanPlace(t *testing.T) {
 }
 
 func TestAVictimThatStillFitsStaysWhereItIs(t *testing.T) {
-	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {4, 4}, "b0.r2": {4}})
-	// KAI tries the lowest priority first, in vain. A fresh plan would move it to the tighter rack.
-	w.add(group{name: "bystander", rule: required("rack"), pods: 1, gpus: 4, on: []string{"b0.r1.1"}}).priority = 5
-	w.add(group{name: "victim", rule: required("rack"), pods: 2, gpus: 8, on: []string{"b0.r0.0", "b0.r0.1"}}).priority = 10
-	w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8})
+	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {2}, "b0.r2": {4}})
+	// KAI's simulation evicts both gangs from the large node. A fresh plan would bring the bystander
+	// together in one rack, and so restart it.
+	bystander := w.add(group{name: "bystander", pods: 2, gpus: 2, on: []string{"b0.r0.0", "b0.r1.0"},
+		rule: &topology_info.TopologyConstraintInfo{Topology: "network", PreferredLevel: "rack"}})
+	bystander.priority = 5
+	w.add(group{name: "victim", pods: 1, gpus: 5, on: []string{"b0.r0.0"}}).priority = 10
+	w.add(group{name: "job", rule: required("rack"), pods: 1, gpus: 6})
 	got := w.run(withOurs, "preempt")
-	want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), []string{"b0.r0.0", "b0.r0.1"})
-	want(t, "bystander", got.nodes("bystander", pod_status.Running, ""), []string{"b0.r1.1"})
+	want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), []string{"b0.r0.0"})
+	want(t, "bystander", got.nodes("bystander", pod_status.Running, ""), []string{"b0.r0.0", "b0.r1.0"})
 }
 
 func TestFailedSimulationsLeaveNoTrace(t *testing.T) {
