@@ -92,10 +92,12 @@ func BenchmarkSync(b *testing.B, host Host) {
 	var snapshot, sync time.Duration
 	once := func() {
 		host.Churn()
+		runtime.GC() // so that each step pays for its own garbage only
 		start := time.Now()
 		host.Snapshot()
 		snapshot += time.Since(start)
 		host.Open()
+		runtime.GC()
 		start = time.Now()
 		if err := host.Sync(); err != nil {
 			b.Fatal(err)
