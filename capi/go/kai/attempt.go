@@ -51,10 +51,9 @@ func (a *attempt) allocated(task *pod_info.PodInfo) {
 	}
 }
 
-// missed returns the planned node of a pod that KAI could not allocate, if there was one.
-func (a *attempt) missed() string {
-	if a == nil || a.trying == nil {
-		return ""
+// end reports the planned node of a pod that KAI could not allocate.
+func (a *attempt) end(cycle *adapter.Cycle) {
+	if a != nil && a.trying != nil {
+		cycle.Missed(a.job, a.placement[string(a.trying.UID)])
 	}
-	return a.placement[string(a.trying.UID)]
 }

@@ -40,6 +40,15 @@ func TestAVictimThatStillFitsStaysWhereItIs(t *testing.T) {
 	want(t, "bystander", got.nodes("bystander", pod_status.Running, ""), []string{"b0.r0.0", "b0.r1.0"})
 }
 
+func TestConsolidationMovesAPodOutOfTheWay(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {4}})
+	w.add(group{name: "small", rule: required("rack"), pods: 1, gpus: 4, on: []string{"b0.r0.0"}})
+	w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8})
+	got := w.run(withOurs, "consolidation")
+	want(t, "job", got.nodes("job", pod_status.Pipelined, ""), []string{"b0.r0.0", "b0.r0.1"})
+	want(t, "small", got.nodes("small", pod_status.Pipelined, ""), []string{"b0.r1.0"})
+}
+
 func TestFailedSimulationsLeaveNoTrace(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8, 8}})
 	w.add(group{name: "victim", pods: 3, gpus: 8, on: []string{"b0.r0.0", "b0.r0.1", "b0.r1.0"}}).priority = 10

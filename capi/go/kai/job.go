@@ -1,7 +1,6 @@
 package kai
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -140,7 +139,7 @@ func (d *describer) podsOf(set *subgroup_info.PodSet) []*adapter.Pod {
 
 func pendingPod(task *pod_info.PodInfo) *adapter.Pod {
 	return &adapter.Pod{ID: string(task.UID), Object: task.Pod, Requests: requests(task),
-		Hint: cmp.Or(task.NodeName, task.Pod.Status.NominatedNodeName)}
+		Hint: task.Pod.Status.NominatedNodeName}
 }
 
 // isVictim reports whether a simulation has evicted the pod, and may yet place it again.

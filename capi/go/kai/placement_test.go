@@ -56,6 +56,15 @@ func TestAnyOfTheSubGroupsMayMeetTheMinimum(t *testing.T) {
 	want(t, "racks", []int{len(racksOf(got.bound("b"))), len(racksOf(got.bound("c")))}, []int{1, 1})
 }
 
+func TestKAIsOwnChoiceStandsWhereItFits(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8}})
+	w.limit = 4 // which the sub-group with more pods would pass
+	w.add(group{name: "job", rule: required("rack"), least: 1, groups: []group{
+		{name: "a", pods: 1, gpus: 2}, {name: "b", pods: 4, gpus: 2},
+	}})
+	want(t, "a", w.run(withOurs).bound("a"), []string{"b0.r0.0"})
+}
+
 func TestAnElasticGangGoesWhereItCanGrow(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8, 8, 8, 8}})
 	w.add(group{name: "job", rule: required("rack"), least: 2, pods: 5, gpus: 8})

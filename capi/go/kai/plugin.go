@@ -49,6 +49,7 @@ type plugin struct {
 	stock     *stock
 	attempt   *attempt // the one being steered, if any
 	favoured  favoured
+	preemptor *pod_info.PodInfo // a pod of the job that is being simulated
 	explained map[*podgroup_info.PodGroupInfo]bool
 }
 
@@ -64,6 +65,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		p.cycle.Config.Shadow = true
 	}
 	session.AddPreJobAllocationFn(p.startAttempt)
+	session.AddOnJobSolutionStartFn(func() { p.preemptor = nil })
 	session.AddSubsetNodesFn(p.subsetNodes)
 	session.AddNodeOrderFn(func(task *pod_info.PodInfo, node *node_info.NodeInfo) (float64, error) {
 		if p.attempt != nil {
@@ -89,9 +91,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 func (p *plugin) OnSessionClose(*framework.Session) { p.endAttempt() }
 
 func (p *plugin) endAttempt() {
-	if node := p.attempt.missed(); node != "" {
-		p.cycle.Missed(p.attempt.job, node)
-	}
+	p.attempt.end(p.cycle)
 	p.attempt = nil
 }
 
@@ -112,7 +112,11 @@ func (p *plugin) startAttempt(job *podgroup_info.PodGroupInfo) {
 func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_info.SubGroupInfo,
 	podSets map[string]*subgroup_info.PodSet, tasks []*pod_info.PodInfo, nodes node_info.NodeSet,
 ) ([]node_info.NodeSet, error) {
-	if group == &job.RootSubGroupSet.SubGroupInfo && p.handles(job) {
+	isRoot := group == &job.RootSubGroupSet.SubGroupInfo
+	if isRoot && len(tasks) > 0 && !isVictim(tasks[0]) {
+		p.preemptor = tasks[0]
+	}
+	if isRoot && p.handles(job) {
 		switch decision := p.decide(job, tasks, nodes); decision.Action {
 		case adapter.Steer:
 			p.attempt = &attempt{job: jobName(job), placement: decision.Placement}
@@ -146,9 +150,13 @@ func (p *plugin) decide(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodIn
 }
 
 // whereTheyWere puts back the victims of a simulation that still fit on their nodes. KAI spares a pod
-// only if it gets its own node again, which is worth more than a better plan.
+// only if it gets its own node again, which is worth more than a better plan. But a victim that comes
+// before the preemptor is planned afresh, as its own room is what the preemptor is after.
 func (p *plugin) whereTheyWere(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) adapter.Placement {
-	if p.cycle.Config.Shadow || len(job.PodStatusIndex[pod_status.Pipelined]) > 0 {
+	if p.cycle.Config.Shadow || p.preemptor == nil || p.preemptor.Status != pod_status.Pipelined {
+		return nil
+	}
+	if len(job.PodStatusIndex[pod_status.Pipelined]) > 0 {
 		return nil // a pod that has moved may have taken the gang to another domain
 	}
 	placement := adapter.Placement{}

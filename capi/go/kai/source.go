@@ -49,7 +49,7 @@ func (s source) Read(name string, node *adapter.Node) bool {
 	if info == nil {
 		return false
 	}
-	node.Object = info.Node
+	node.Object, node.Closed = info.Node, info.Node.Spec.Unschedulable
 	for i, amount := range info.AllocatableVector {
 		if amount > 0 || i == resource_info.PodsIndex {
 			resource := resourceName(info.VectorMap, i)

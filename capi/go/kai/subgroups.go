@@ -1,10 +1,13 @@
 package kai
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 )
 
 // favoured has the sub-groups of the job being tried that a plan can meet, if it has a choice.
@@ -24,17 +27,18 @@ func (f favoured) compare(a, b any) int {
 }
 
 // chooseSubGroups makes "any k of these" mean that. KAI takes the first k in its order, and fails if
-// one of them does not fit. So those that fit together go first; among them its order stands.
+// one of them does not fit. So where they do not, those that fit together go first.
 func (p *plugin) chooseSubGroups(job *podgroup_info.PodGroupInfo) {
 	if job.RootSubGroupSet.IsMinRequirementSatisfied() || !hasChoice(job.RootSubGroupSet) {
 		return
 	}
-	d := p.source.newDescriber(nil)
-	described, err := d.job(job)
-	if err != nil {
+	simulated := slices.ContainsFunc(slices.Collect(maps.Values(job.GetAllPodsMap())), isVictim)
+	first := podgroup_info.GetTasksToAllocate(job, p.session.SubGroupOrderFn, p.session.TaskOrderFn, !simulated)
+	if p.cycle.Try(func() (*adapter.Job, error) { return p.source.describe(job, first) }) != nil {
 		return
 	}
-	placement := p.cycle.Try(described)
+	d := p.source.newDescriber(nil)
+	placement := p.cycle.Try(func() (*adapter.Job, error) { return d.job(job) })
 	if placement == nil {
 		return
 	}

@@ -48,6 +48,7 @@ type world struct {
 	nodes     map[string]nodes_fake.TestNodeBasic
 	jobs      []*job
 	arguments map[string]string
+	limit     float64 // of the GPUs of queue "a"; 0 for none
 	registry  *prometheus.Registry
 	planner   *adapter.Planner
 }
@@ -179,7 +180,7 @@ func (w *world) run(placers []string, actions ...string) outcome {
 		Nodes:      w.nodes,
 		Topologies: topologies(),
 		Queues: []test_utils.TestQueueBasic{
-			{Name: "a", DeservedGPUs: plenty, GPUOverQuotaWeight: 1}, {Name: "borrower", GPUOverQuotaWeight: 1},
+			{Name: "a", DeservedGPUs: plenty, MaxAllowedGPUs: w.limit, GPUOverQuotaWeight: 1}, {Name: "borrower", GPUOverQuotaWeight: 1},
 		},
 		Mocks: &test_utils.TestMock{
 			SchedulerConf: w.config(placers),

@@ -21,17 +21,21 @@ type attempt struct {
 	nominee  *api.TaskInfo
 	original *corev1.Pod
 	missed   string // a planned node that Volcano refused
+	pending  int    // pods, at the start
+	heldBack bool   // Volcano would have tried pods that the plan leaves out
 }
 
 func newAttempt(job *api.JobInfo, placement adapter.Placement, tree *tree) *attempt {
-	return &attempt{job: job, placement: placement, tree: tree}
+	return &attempt{job: job, placement: placement, tree: tree, pending: len(job.TaskStatusIndex[api.Pending])}
 }
 
 func (a *attempt) jobGradients() gradients { return a.gradientsOf(a.job.Tasks) }
 
 func (a *attempt) subJobGradients(subJob *api.SubJobInfo) gradients {
 	a.subJob = subJob
-	return a.gradientsOf(subJob.Tasks)
+	offered := a.gradientsOf(subJob.Tasks)
+	a.heldBack = a.heldBack || offered == nil
+	return offered
 }
 
 // gradientsOf offers the lowest HyperNode around the pods, or nothing if none of them is new.
@@ -54,14 +58,18 @@ func (a *attempt) covers(task *api.TaskInfo) bool {
 	return a != nil && a.subJob != nil && a.subJob.Tasks[task.UID] != nil
 }
 
-// omits reports whether the plan leaves the pod out, so that it must not take another's room.
-func (a *attempt) omits(task *api.TaskInfo) bool {
-	return a.covers(task) && a.placement[string(task.UID)] == ""
+// admits is false for a pod that the plan leaves out, which must not take another's room.
+func (a *attempt) admits(task *api.TaskInfo) bool {
+	if a.covers(task) && a.placement[string(task.UID)] == "" {
+		a.heldBack = true
+		return false
+	}
+	return true
 }
 
 func (a *attempt) nominate(task *api.TaskInfo) {
 	a.withdraw()
-	if !a.covers(task) || a.omits(task) {
+	if !a.covers(task) || a.placement[string(task.UID)] == "" {
 		return
 	}
 	nominated := *task.Pod
@@ -84,15 +92,24 @@ func (a *attempt) withdraw() {
 		a.missed = nominated.Status.NominatedNodeName
 	}
 	// Volcano and its plugins write these on the shared object.
-	a.original.Spec.NodeName, a.original.Annotations = nominated.Spec.NodeName, nominated.Annotations
+	if a.original.Spec.NodeName != nominated.Spec.NodeName {
+		a.original.Spec.NodeName = nominated.Spec.NodeName
+	}
+	if a.original.Annotations == nil && nominated.Annotations != nil {
+		a.original.Annotations = nominated.Annotations
+	}
 	a.nominee.Pod, a.nominee = a.original, nil
 }
 
-// end returns a planned node that Volcano refused, if there was one.
-func (a *attempt) end() string {
+// end reports a plan that Volcano did not carry out.
+func (a *attempt) end(cycle *adapter.Cycle) {
 	if a == nil {
-		return ""
+		return
 	}
 	a.withdraw()
-	return a.missed
+	if a.missed != "" {
+		cycle.Missed(string(a.job.UID), a.missed)
+	} else if a.heldBack && len(a.job.TaskStatusIndex[api.Pending]) == a.pending {
+		cycle.HandBack(string(a.job.UID))
+	}
 }

@@ -25,6 +25,7 @@ func gradientPlugins(session *framework.Session) []string {
 }
 
 // askOthers hides this plugin during ask. Volcano asks only the first plugin that has an answer.
+// It does so from the goroutine that runs the session, so no one else sees the swap.
 func askOthers(session *framework.Session, ask func() gradients) gradients {
 	all := session.Tiers
 	defer func() { session.Tiers = all }()

@@ -40,6 +40,8 @@ func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
 		job.Root.Pods = s.podsOf(info.Tasks)
 		return job, nil
 	}
+	// Once a job is ready Volcano commits at once, and would bind the half of a sub-job that need not wait.
+	job.IdleOnly = s.session.JobReady(info)
 	return job, s.addSubJobs(job.Root, info)
 }
 

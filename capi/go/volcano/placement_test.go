@@ -126,6 +126,28 @@ func TestReleasingRoomIsWaitedForOnlyIfItMustBe(t *testing.T) {
 	want(t, "pipelined", got.pipelined, map[string]string{"worker-0": "b0.r0.0"})
 }
 
+func TestASurplusSubGroupIsNotBoundInPart(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8, 8}})
+	w.addGroup("old", 1, "", 0)
+	leaving := w.addPods("old", "old", 1, 8)[0]
+	runOn(leaving, "b0.r1.0")
+	leaving.DeletionTimestamp = new(metav1.Now())
+	w.addGroup("job", 2, "hard", blockTier, policy("copy", rackTier, 2, 1))
+	w.addPods("job", "a", 2, 8, "copy", "0")
+	w.addPods("job", "b", 2, 8, "copy", "1")
+	want(t, "bound", slices.Sorted(maps.Keys(w.run(ours).bound)), []string{"a-0", "a-1"})
+}
+
+func TestAPodThatToleratesACordonMayUseTheNode(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8}})
+	w.nodes[0].Spec.Unschedulable = true
+	w.addGroup("job", 1, "hard", rackTier)
+	pod := w.addPods("job", "worker", 1, 8)[0]
+	wantText(t, w.run(alone).conditions["job"], "NoEligibleNode")
+	pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	want(t, "bound", len(w.run(alone).bound), 1)
+}
+
 func TestUnevenTreesMeanWhatTheyDoToVolcano(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b1.r0": {8, 8}})
 	delete(w.hyperNodes, "b1") // its rack now stands for itself

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"volcano.sh/volcano/pkg/scheduler/actions/allocate"
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
@@ -21,17 +22,34 @@ import (
 // Name is the plugin's name in the scheduler's configuration.
 const Name = "gangfit"
 
-var sharedPlanner = sync.OnceValue(func() *adapter.Planner {
-	return adapter.NewPlanner(prometheus.DefaultRegisterer)
+var shared = sync.OnceValue(func() *extension {
+	return &extension{planner: adapter.NewPlanner(prometheus.DefaultRegisterer), Action: allocate.New()}
 })
 
 // Register makes the plugin known to Volcano, and its metrics to the default Prometheus registry.
-// Call it before the scheduler runs.
-func Register() { framework.RegisterPluginBuilder(Name, builder(sharedPlanner())) }
+// It also registers the stock allocate action anew. Call it before the scheduler runs.
+func Register() {
+	framework.RegisterPluginBuilder(Name, shared().build)
+	framework.RegisterAction(shared())
+}
 
-func builder(planner *adapter.Planner) framework.PluginBuilder {
-	return func(arguments framework.Arguments) framework.Plugin {
-		return &plugin{planner: planner, arguments: arguments}
+// An extension is what lives as long as the scheduler. It stands in for the allocate action only to
+// tell the plugin when that is over: the other actions call the same hooks, and must not be steered.
+type extension struct {
+	framework.Action
+	planner *adapter.Planner
+	plugin  *plugin // of the open session, if it is configured
+}
+
+func (e *extension) build(arguments framework.Arguments) framework.Plugin {
+	e.plugin = &plugin{planner: e.planner, arguments: arguments}
+	return e.plugin
+}
+
+func (e *extension) Execute(session *framework.Session) {
+	e.Action.Execute(session)
+	if e.plugin != nil {
+		e.plugin.endAttempt()
 	}
 }
 
@@ -60,7 +78,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	}
 	session.AddHyperNodeGradientForJobFn(Name, p.jobGradients)
 	session.AddHyperNodeGradientForSubJobFn(Name, p.subJobGradients)
-	session.AddAllocatableFn(Name, func(_ *api.QueueInfo, task *api.TaskInfo) bool { return !p.attempt.omits(task) })
+	session.AddAllocatableFn(Name, func(_ *api.QueueInfo, task *api.TaskInfo) bool { return p.attempt.admits(task) })
 	session.AddPrePredicateFn(Name, func(task *api.TaskInfo) error {
 		p.attempt.nominate(task)
 		return nil
@@ -74,12 +92,13 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	})
 }
 
-func (p *plugin) OnSessionClose(*framework.Session) { p.endAttempt() }
+func (p *plugin) OnSessionClose(*framework.Session) {
+	p.endAttempt()
+	*p = plugin{} // lets the snapshot go
+}
 
 func (p *plugin) endAttempt() {
-	if node := p.attempt.end(); node != "" {
-		p.cycle.Missed(string(p.attempt.job.UID), node)
-	}
+	p.attempt.end(p.cycle)
 	p.attempt = nil
 }
 

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
-	"volcano.sh/volcano/pkg/scheduler/actions/allocate"
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/cache"
 	"volcano.sh/volcano/pkg/scheduler/framework"
@@ -112,7 +111,7 @@ func TestAThousandSessionsLeakNothing(t *testing.T) {
 			w.arguments["resyncPeriod"] = "1ns"
 		}
 		session := framework.OpenSession(w.cache, w.tiers(ours), nil)
-		allocate.New().Execute(session)
+		w.extension.Execute(session)
 		framework.CloseSession(session)
 	})
 	want(t, "placed", w.count("gangfit_plans_total", "placed"), 1200)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"volcano.sh/apis/pkg/apis/scheduling"
 	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
@@ -59,12 +60,14 @@ type world struct {
 	arguments  framework.Arguments
 	registry   *prometheus.Registry
 	planner    *adapter.Planner
+	extension  *extension
 }
 
 // newWorld takes the GPUs of each node, by rack names such as "b0.r1".
 func newWorld(t testing.TB, racks map[string][]int) *world {
 	w := &world{t: t, queue: util.BuildQueue("q", 1, nil), hyperNodes: map[string][]string{}, registry: prometheus.NewRegistry()}
 	w.planner = adapter.NewPlanner(w.registry)
+	w.extension = &extension{planner: w.planner, Action: allocate.New()}
 	t.Cleanup(w.planner.Close)
 	for rack, nodes := range racks {
 		for i, gpus := range nodes {
@@ -118,13 +121,14 @@ func runOn(pod *corev1.Pod, node string) {
 
 func (w *world) harness() *uthelper.TestCommonStruct {
 	test := &uthelper.TestCommonStruct{
-		Nodes: w.nodes, Queues: []*v1beta1.Queue{w.queue}, MinimalBindCheck: true,
+		PriClass: []*schedulingv1.PriorityClass{util.BuildPriorityClass("high", 100)},
+		Nodes:    w.nodes, Queues: []*v1beta1.Queue{w.queue}, MinimalBindCheck: true,
 		HyperNodes:          map[string]sets.Set[string]{},
 		HyperNodesMap:       map[string]*api.HyperNodeInfo{},
 		HyperNodesSetByTier: map[int]sets.Set[string]{rackTier: {}, blockTier: {}},
 		Plugins: map[string]framework.PluginBuilder{
 			gang.PluginName: gang.New, priority.PluginName: priority.New, predicates.PluginName: predicates.New,
-			proportion.PluginName: proportion.New, stockPlugin: topologyaware.New, Name: builder(w.planner),
+			proportion.PluginName: proportion.New, stockPlugin: topologyaware.New, Name: w.extension.build,
 		},
 	}
 	for _, pod := range w.pods {
@@ -169,13 +173,13 @@ type outcome struct {
 	conditions       map[string]string // the Unschedulable message, by PodGroup
 }
 
-// run runs the allocate action once, and leaves the world as it was.
-func (w *world) run(placers []string) outcome {
+// run runs the allocate action and then the others, and leaves the world as it was.
+func (w *world) run(placers []string, then ...framework.Action) outcome {
 	w.t.Helper()
 	test := w.harness()
 	session := test.RegisterSession(w.tiers(placers), nil)
 	jobs := session.Jobs
-	test.Run([]framework.Action{allocate.New()})
+	test.Run(append([]framework.Action{w.extension}, then...))
 	result := outcome{map[string]string{}, map[string]string{}, map[string]string{}}
 	for _, job := range jobs {
 		for _, task := range job.TaskStatusIndex[api.Binding] {

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,10 @@ func (c *Cycle) Missed(job, node string) {
 	delete(c.placements, job)
 }
 
+// HandBack says that the host placed none of a plan, for a reason other than its nodes, but might
+// have placed other pods of the job. The job falls back once.
+func (c *Cycle) HandBack(job string) { c.planner.historyOf(job).handBack = true }
+
 // Decide plans the job that describe returns, on the host's state as it is now, and reports the
 // outcome. It calls describe after [Source.Topologies]. In shadow mode it always passes.
 func (c *Cycle) Decide(name string, describe func() (*Job, error)) Decision {
@@ -74,9 +79,13 @@ func (c *Cycle) Decide(name string, describe func() (*Job, error)) Decision {
 
 // Try plans a job as Decide does, for a plugin's own use: it reports and keeps nothing. It returns
 // nil if it finds no placement.
-func (c *Cycle) Try(job *Job) (placement Placement) {
-	defer func() { recoverInto(&Decision{}, recover()) }()
+func (c *Cycle) Try(describe func() (*Job, error)) (placement Placement) {
+	defer func() { _ = asError(recover()) }()
 	if c.Config.Shadow || c.Sync() != nil {
+		return nil
+	}
+	job, err := describe()
+	if err != nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
@@ -90,27 +99,40 @@ func (c *Cycle) HasRoom(job *Job, placement Placement) bool {
 }
 
 // Sync brings the cluster up to date. The other methods call it.
-func (c *Cycle) Sync() error {
+func (c *Cycle) Sync() (err error) {
+	defer func() {
+		if c.syncError = cmp.Or(asError(recover()), err); c.syncError != nil && !errors.As(c.syncError, new(UnsupportedError)) {
+			c.planner.Close() // it may be half updated
+		}
+		err = c.syncError
+	}()
 	if !c.synced {
 		c.synced = true
-		c.syncError = c.planner.sync(c.source, c.Config.ResyncPeriod)
-	} else if c.syncError == nil && len(c.touched) > 0 {
-		if c.syncError = c.planner.mirror.refresh(c.source, maps.Keys(c.touched)); c.syncError != nil {
-			c.planner.Close()
-		}
-		clear(c.touched)
+		return c.planner.sync(c.source, c.Config.ResyncPeriod)
 	}
-	return c.syncError
+	if c.syncError != nil || len(c.touched) == 0 {
+		return c.syncError
+	}
+	defer clear(c.touched)
+	return c.planner.mirror.refresh(c.source, maps.Keys(c.touched))
 }
 
 // decide also says whether the decision is a new one.
 func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh bool) {
-	defer func() { fresh = recoverInto(&decision, recover()) || fresh }()
+	defer func() {
+		if err := asError(recover()); err != nil {
+			decision, fresh = failure(err), true
+		}
+	}()
 	job, err := describe()
 	if err != nil {
 		return failure(err), true
 	}
 	h := c.planner.historyOf(job.Name)
+	if h.handBack {
+		h.handBack = false
+		return Decision{Action: FallBack, Reason: HostRefused, Message: "the host's quota has no room for the planned pods"}, true
+	}
 	if h.misses > mostMisses {
 		return Decision{Action: FallBack, Reason: HostRefused,
 			Message: fmt.Sprintf("the host did not follow the last %d plans", h.misses)}, true
@@ -133,14 +155,14 @@ func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh 
 	return decision, true
 }
 
-// A panic here would stop the whole cluster's scheduling.
-func recoverInto(decision *Decision, panicked any) bool {
-	if panicked != nil {
-		err := fmt.Errorf("panic: %v", panicked)
-		klog.ErrorS(err, "gangfit failed", "stack", string(debug.Stack()))
-		*decision = failure(err)
+// asError logs a recovered panic, which would otherwise stop the whole cluster's scheduling.
+func asError(panicked any) error {
+	if panicked == nil {
+		return nil
 	}
-	return panicked != nil
+	err := fmt.Errorf("panic: %v", panicked)
+	klog.ErrorS(err, "gangfit failed", "stack", string(debug.Stack()))
+	return err
 }
 
 func failure(err error) Decision {

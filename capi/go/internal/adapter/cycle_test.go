@@ -101,6 +101,19 @@ func TestPodsWithAHostPortGetAHostEach(t *testing.T) {
 		pod.Object.Spec.Containers = []corev1.Container{{Ports: []corev1.ContainerPort{{HostPort: 80}}}}
 	}
 	wantNodes(t, decide(newHost(t, []int64{2}, []int64{8, 8}).open(), job), "r1-0", "r1-1")
+
+	job.Root.Pods[1].Object.Spec.Containers[0].Ports[0].HostPort = 81
+	wantNodes(t, decide(newHost(t, []int64{2}).open(), job), "r0-0", "r0-0")
+}
+
+func TestAPanicInASyncIsAnErrorAndTheNextSessionLoadsAnew(t *testing.T) {
+	host := newHost(t, []int64{8})
+	wantNodes(t, decide(host.open(), inOneRack(1)), "r0-0")
+	host.nodes["r0-1"] = &fakeNode{} // with no object
+	wantOutcome(t, decide(host.open(), inOneRack(1)), FallBack, InternalError)
+	host.add("r0-1", 8)
+	wantNodes(t, decide(host.open(), inOneRack(2)), "r0-0", "r0-1")
+	wantEqual(t, host.count("gangfit_resyncs_total"), 2)
 }
 
 func TestNodeRulesAreHonoured(t *testing.T) {

@@ -17,6 +17,8 @@ type Job struct {
 	MinByRole   map[string]int // likewise
 	Allow       *[]string      // unless nil, the only nodes that new pods may take
 
+	IdleOnly bool // never plan on releasing room
+
 	// Refused runs the host's predicates, and returns the nodes that fail them. An error says that
 	// the pod can go nowhere.
 	Refused func(pod *Pod, nodes []string) ([]string, error)

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -72,30 +73,39 @@ func requireLabels(terms []gangfit.AffinityTerm, keys []string) []gangfit.Affini
 	return terms
 }
 
-// needsOwnHost reports whether two pods like this one cannot share a node. The host's predicates,
-// asked about one pod at a time, would not tell.
-func needsOwnHost(pod *corev1.Pod) bool {
+// hostClaim names something that the pod must have to itself on its node, if there is any. Two pods
+// of one job with equal claims cannot share a node, which the host's predicates do not tell when
+// asked about one pod at a time.
+func hostClaim(pod *corev1.Pod) string {
 	for _, container := range pod.Spec.Containers {
-		if slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool { return port.HostPort > 0 }) {
-			return true
+		for _, port := range container.Ports {
+			if port.HostPort > 0 {
+				return fmt.Sprint("port ", port.Protocol, " ", port.HostIP, ":", port.HostPort)
+			}
 		}
 	}
-	affinity := pod.Spec.Affinity
-	if affinity == nil || affinity.PodAntiAffinity == nil {
-		return false
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
+		return ""
 	}
-	repelsItself := func(term corev1.PodAffinityTerm) bool {
+	for _, term := range pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 		ownNamespace := slices.Contains(term.Namespaces, pod.Namespace) ||
 			len(term.Namespaces) == 0 && term.NamespaceSelector == nil
 		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		return term.TopologyKey == gangfit.HostnameKey && ownNamespace && err == nil &&
-			selector.Matches(labels.Set(pod.Labels))
+		if term.TopologyKey == gangfit.HostnameKey && ownNamespace && err == nil &&
+			selector.Matches(labels.Set(pod.Labels)) {
+			return "labels " + selector.String()
+		}
 	}
-	return slices.ContainsFunc(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, repelsItself)
+	return ""
 }
 
+// taints has one for a cordon too, since a pod may tolerate that.
 func taints(node *corev1.Node) []gangfit.Taint {
 	var converted []gangfit.Taint
+	isCordon := func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable }
+	if node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, isCordon) {
+		converted = append(converted, gangfit.Taint{Key: corev1.TaintNodeUnschedulable})
+	}
 	for _, taint := range node.Spec.Taints {
 		converted = append(converted,
 			gangfit.Taint{Key: taint.Key, Value: taint.Value, Effect: gangfit.TaintEffect(taint.Effect)})

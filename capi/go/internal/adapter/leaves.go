@@ -12,6 +12,7 @@ import (
 type leaf struct {
 	part  *Part
 	role  string
+	claim string
 	rules gangfit.Group
 	pods  []*Pod
 	least int    // needed if the part gets any new pod
@@ -83,15 +84,16 @@ func (l *leaves) leafOf(part *Part, pod *Pod, nodeLabels []string) *leaf {
 	rules := NodeRules(&pod.Object.Spec)
 	rules.NodeAffinity = requireLabels(rules.NodeAffinity, nodeLabels)
 	rules.Requests = pod.Requests
-	if needsOwnHost(pod.Object) {
+	claim := hostClaim(pod.Object)
+	if claim != "" {
 		rules.SpreadPods = gangfit.Spread{Level: gangfit.HostnameKey, Max: 1}
 	}
 	for _, known := range slices.Backward(l.byPart[part]) {
-		if known.role == pod.Role && reflect.DeepEqual(known.rules, rules) {
+		if known.role == pod.Role && known.claim == claim && reflect.DeepEqual(known.rules, rules) {
 			return known
 		}
 	}
-	added := &leaf{part: part, role: pod.Role, rules: rules}
+	added := &leaf{part: part, role: pod.Role, claim: claim, rules: rules}
 	l.all = append(l.all, added)
 	l.byPart[part] = append(l.byPart[part], added)
 	return added

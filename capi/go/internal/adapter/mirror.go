@@ -23,7 +23,7 @@ type Source interface {
 type Node struct {
 	Object  *corev1.Node      // never changed in place
 	Domains map[string]string // more labels; replace this map, do not fill it
-	Closed  bool              // takes no pod, although it is not cordoned
+	Closed  bool              // takes no pod, whatever it tolerates
 
 	Allocatable gangfit.Resources
 	Idle        gangfit.Resources // free now
@@ -131,7 +131,7 @@ func convertNode(name string, read *Node) gangfit.Node {
 		Labels:        labels,
 		Allocatable:   maps.Clone(read.Allocatable),
 		Taints:        taints(read.Object),
-		Unschedulable: read.Object.Spec.Unschedulable || read.Closed,
+		Unschedulable: read.Closed,
 	}
 }
 

@@ -30,6 +30,7 @@ type history struct {
 	missed   []string
 	misses   int
 	missedAt time.Time
+	handBack bool // its next decision
 }
 
 const (

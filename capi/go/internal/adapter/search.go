@@ -56,7 +56,7 @@ func (s *search) run() Decision {
 	}
 	decision := s.place()
 	// One pod that waits for releasing room delays its whole gang, so idle room goes first.
-	if s.mirror.releasing > 0 && decision.Placement.newPods(s.job.Root) == 0 {
+	if s.mirror.releasing > 0 && !s.job.IdleOnly && decision.Placement.newPods(s.job.Root) == 0 {
 		s.options.UseReleasing = true
 		decision = s.place()
 	}
