@@ -117,8 +117,7 @@ TEST_CASE("broken files are refused with their line") {
       {WithFormat("topologies:\n- {name: s, levels: [{name: a, key: a}]}\n"
                   "- {name: t, levels: [{name: a, key: a}, {name: a, key: b}]}"),
        "a.yaml:4: "},
-      {WithFormat("running:\n- {name: a, node: n}\n- {name: b, node: ''}"),
-       "a.yaml:4: "},
+      {WithFormat("running:\n- {name: a, node: n}\n- {name: b, node: ''}"), "a.yaml:4: "},
   };
   for (const auto& [file, message] : cases) CheckRefused(TryRead({file}), message);
 }
