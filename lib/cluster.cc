@@ -101,9 +101,10 @@ class Cluster::Impl {
       if (leaf == nullptr)
         return detail::Invalid(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
       if (bound[i]) continue;
-      holds.emplace_back(detail::ToRecord({pod_names[i], pod.node, leaf->requests,
-                                           PodState::kRunning, plan.gang, pod.group, pod.index},
-                                          *live_.resources(), /*reserved=*/true));
+      holds.emplace_back(
+          detail::ToRecord({pod_names[i], pod.node, leaf->requests, PodState::kRunning, plan.gang,
+                            pod.group, pod.index, pod.devices},
+                           *live_.resources(), /*reserved=*/true));
     }
     Commit(std::move(holds));
     return absl::OkStatus();
@@ -171,6 +172,7 @@ class Cluster::Impl {
     for (const Node& node : changes.nodes) {
       learn(node.allocatable, "node", node.name);
       learn(node.used, "node", node.name);
+      for (const Device& device : node.devices) learn({{device.resource, 1}}, "node", node.name);
     }
     for (const Pod& pod : changes.pods) learn(pod.requests, "pod", pod.name);
     if (grown && status.ok()) live_.SetResources(std::move(grown));

@@ -20,12 +20,14 @@ inline NodePtr ToRecord(const Node& node, const ResourceNames& names, LabelPacke
   if (!node.allocatable.contains(std::string(kPodsName)))
     allocatable.push_back({kPods, kNoPodLimit});
   const Amounts used = names.Index(node.used);
-  return std::make_shared<const NodeRecord>(NodeRecord{node.name,
-                                                       node.unschedulable,
-                                                       node.taints,
-                                                       packer.Pack(node.labels),
-                                                       std::move(allocatable),
-                                                       {used.begin(), used.end()}});
+  return std::make_shared<const NodeRecord>(
+      NodeRecord{node.name,
+                 node.unschedulable,
+                 node.taints,
+                 packer.Pack(node.labels),
+                 std::move(allocatable),
+                 {used.begin(), used.end()},
+                 node.devices.empty() ? nullptr : std::make_unique<const Inventory>(node, names)});
 }
 
 // Leaves out the resources that `names` lacks. No node has those, so they bear on no plan.
@@ -36,7 +38,8 @@ inline PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved
                               [](const Amount& amount) { return !amount.resource.valid(); }),
                demand.end());
   return std::make_shared<const PodRecord>(PodRecord{
-      pod.name, pod.node, std::move(demand), pod.state, reserved, pod.index, pod.gang, pod.group});
+      pod.name, pod.node, std::move(demand), pod.state, reserved, pod.index, pod.gang, pod.group,
+      pod.devices.empty() ? nullptr : std::make_unique<const std::vector<DeviceUse>>(pod.devices)});
 }
 
 inline Resources ToResources(absl::Span<const Amount> amounts, const ResourceNames& names) {
@@ -59,14 +62,24 @@ inline Node ToNode(const NodeRecord& record, const ResourceNames& names) {
             ToResources(record.used, names),
             record.taints,
             record.unschedulable};
+  if (record.inventory) {
+    node.devices = record.inventory->devices();
+    node.links = record.inventory->links();
+  }
   const auto limit = node.allocatable.try_emplace(std::string(kPodsName), 0).first;
   if (limit->second == kNoPodLimit) node.allocatable.erase(limit);
   return node;
 }
 
 inline Pod ToPod(const PodRecord& record, const ResourceNames& names) {
-  return {record.name,  record.node, ToRequests(record.demand, names), record.state, record.gang,
-          record.group, record.index};
+  return {record.name,
+          record.node,
+          ToRequests(record.demand, names),
+          record.state,
+          record.gang,
+          record.group,
+          record.index,
+          {record.Devices().begin(), record.Devices().end()}};
 }
 
 }  // namespace gangfit::detail

@@ -24,6 +24,12 @@ std::string_view Name(Reason reason) {
       return "NoEligibleNode";
     case Reason::kInsufficientCapacity:
       return "InsufficientCapacity";
+    case Reason::kDeviceUnhealthy:
+      return "DeviceTopologyDeviceUnhealthy";
+    case Reason::kFabricUnavailable:
+      return "DeviceTopologyFabricUnavailable";
+    case Reason::kDomainFragmented:
+      return "DeviceTopologyDomainFragmented";
     case Reason::kNoDomainFits:
       return "NoDomainFits";
     case Reason::kPlanningBudgetExceeded:
@@ -48,6 +54,8 @@ std::string_view Name(Cause cause) {
       return "Masked";
     case Cause::kOutsideAnchor:
       return "OutsideAnchor";
+    case Cause::kDevices:
+      return "Devices";
     case Cause::kInsufficientResource:
       return "InsufficientResource";
   }

@@ -41,6 +41,8 @@ struct Spread {
   bool operator==(const Spread&) const = default;
 };
 
+enum class DeviceRule { kNone, kPreferred, kRequired };
+
 // A leaf has `pods`; an inner group has `groups`. A minimum that is not set means all. Every field
 // but `replicas`, `min_replicas` and `spread_replicas` applies to each copy on its own.
 struct Group {
@@ -63,6 +65,12 @@ struct Group {
   Labels node_selector;
   std::vector<AffinityTerm> node_affinity;  // if there are terms, one of them must hold
   std::vector<Toleration> tolerations;
+
+  // Leaves only: each pod's devices of one resource lie in one local domain.
+  DeviceRule device_domain = DeviceRule::kNone;
+  DeviceRule fabric = DeviceRule::kNone;  // all devices of all its pods are in one fabric
+  // The resources that those two bind. Empty: all that any node lists devices for.
+  std::vector<std::string> device_resources;
 
   std::vector<Group> groups;
   bool operator==(const Group&) const = default;

@@ -8,7 +8,8 @@ namespace gangfit::limits {
 
 inline constexpr std::int64_t kNodes = 1'000'000;
 inline constexpr std::int64_t kTopologies = 64;
-inline constexpr std::int64_t kLevels = 16;          // in one topology
+inline constexpr std::int64_t kLevels = 16;  // in one topology
+inline constexpr std::int64_t kNodeDevices = 1'024;
 inline constexpr std::int64_t kResourceNames = 256;  // over the life of one cluster
 inline constexpr std::int64_t kGangDepth = 16;       // groups on a path, the root included
 inline constexpr std::int64_t kGangPods = 1'000'000;

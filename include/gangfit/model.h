@@ -40,6 +40,30 @@ struct Taint {
   bool operator==(const Taint&) const = default;
 };
 
+// One accelerator, NIC or the like. A pod that requests its resource gets such devices by id.
+struct Device {
+  std::string id;  // unique on its node
+  std::string resource;
+  std::string domain;                // its interconnect island on this node, if any
+  std::vector<std::string> fabrics;  // that join it to other nodes; the same for a whole domain
+  bool healthy = true;
+  bool operator==(const Device&) const = default;
+};
+
+// How close two devices of one node are. Higher is closer; a pair that is not listed has 0.
+struct DeviceLink {
+  std::string a;
+  std::string b;
+  std::int32_t score = 0;  // not negative
+  bool operator==(const DeviceLink&) const = default;
+};
+
+// A device that a pod has.
+struct DeviceUse {
+  std::string id;
+  bool operator==(const DeviceUse&) const = default;
+};
+
 struct Node {
   std::string name;
   Labels labels;
@@ -49,10 +73,12 @@ struct Node {
   Resources used;
   std::vector<Taint> taints;
   bool unschedulable = false;
+  std::vector<Device> devices;  // of a resource with none listed, a pod gets only a count
+  std::vector<DeviceLink> links;
   bool operator==(const Node&) const = default;
 };
 
-enum class PodState {
+enum class PodState : std::uint8_t {
   kRunning,
   kReleasing,  // still holds its resources, but is no longer a member of its gang
   kDone,       // a member that counts as placed, but holds and anchors nothing
@@ -70,6 +96,8 @@ struct Pod {
   std::string gang;
   std::string group;  // the path below the root, as in "decode[2]/worker"; "[0]" is optional
   std::int32_t index = 0;
+  // While pods use more of a listed resource than these name, their node gives only counts.
+  std::vector<DeviceUse> devices;
   bool operator==(const Pod&) const = default;
 };
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "gangfit/model.h"
+
 namespace gangfit {
 
 enum class Verdict {
@@ -19,7 +21,10 @@ enum class Reason {
   kNone,
   kAnchorConflict,          // a needed copy's running members already break its `required`
   kNoEligibleNode,          // labels, taints, cordons or masks bar a needed leaf from every node
-  kInsufficientCapacity,    // it would not fit even with no topology rule
+  kInsufficientCapacity,    // it would not fit even with no topology or device rule
+  kDeviceUnhealthy,         // it would fit were every device healthy
+  kFabricUnavailable,       // it would fit without `fabric`
+  kDomainFragmented,        // it would fit without `fabric` and `device_domain`
   kNoDomainFits,            // the topology rules leave no room
   kPlanningBudgetExceeded,  // goes with Verdict::kUndecided
 };
@@ -34,6 +39,7 @@ enum class Cause {
   kMasked,
   kOutsideAnchor,  // not in the domain that running members have fixed
   kInsufficientResource,
+  kDevices,  // it has the amounts, but not healthy, free devices that the rules allow
 };
 
 // The names of the scenario format: "placed", "NoDomainFits", "Taint". Reason::kNone is "".
@@ -66,6 +72,7 @@ struct PlacedPod {
   std::string group;  // as in "decode[2]/worker"; a group of one copy has no "[0]"
   std::int32_t index = 0;
   std::string node;
+  std::vector<DeviceUse> devices;  // by resource name, then in the node's order
   bool operator==(const PlacedPod&) const = default;
 };
 
@@ -77,7 +84,7 @@ struct Plan {
 
   // When placed.
   std::vector<PlacedPod> pods;  // the new ones, by group and index
-  bool optimal = false;         // proved: no plan has more pods, or as many at a lower cost
+  bool optimal = false;  // proved: no plan has more pods, or as many with better devices or cost
   // By level, broadest first: the domains beyond one that each copy with a preference uses.
   std::vector<std::int64_t> cost;
   // In (0, 1]: the fewest domains that those copies could use on the empty cluster, over those

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/cluster/state.h"
 #include "gangfit/detail/ids.h"
@@ -18,6 +19,7 @@ struct GangPod {
   std::string_view group;
   std::int32_t index = 0;
   Slot node;  // not valid if it is done
+  absl::Span<const DeviceUse> devices;
 };
 
 // In no fixed order. Pods that are kept aside are left out.
@@ -28,7 +30,8 @@ inline std::vector<GangPod> GangPods(const State& state, const std::string& gang
   for (const PodRecord* record : *records) {
     const bool done = record->state == PodState::kDone;
     const Slot node = done ? Slot() : state.FindNode(record->node);
-    if (done || node.valid()) pods.push_back({record->name, record->group, record->index, node});
+    if (done || node.valid())
+      pods.push_back({record->name, record->group, record->index, node, record->Devices()});
   }
   return pods;
 }

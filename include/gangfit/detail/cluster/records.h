@@ -9,6 +9,7 @@
 
 #include "gangfit/detail/cluster/packed_labels.h"
 #include "gangfit/detail/cluster/resources.h"
+#include "gangfit/detail/devices/inventory.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -23,6 +24,7 @@ struct NodeRecord {
   PackedLabels labels;
   Amounts allocatable;
   std::vector<Amount> used;
+  std::unique_ptr<const Inventory> inventory;  // null if it lists no devices
 };
 
 struct PodRecord {
@@ -34,6 +36,11 @@ struct PodRecord {
   std::int32_t index = 0;
   std::string gang;
   std::string group;
+  std::unique_ptr<const std::vector<DeviceUse>> devices;  // null for none, as most pods have
+
+  [[nodiscard]] absl::Span<const DeviceUse> Devices() const {
+    return devices ? absl::MakeConstSpan(*devices) : absl::Span<const DeviceUse>();
+  }
 };
 
 using NodePtr = std::shared_ptr<const NodeRecord>;

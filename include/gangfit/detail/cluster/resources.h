@@ -24,6 +24,13 @@ struct Amount {
 
 using Amounts = absl::InlinedVector<Amount, 4>;  // each positive
 
+inline std::int64_t AmountOf(const Amounts& amounts, ResourceId resource) {
+  for (const Amount& amount : amounts) {
+    if (amount.resource == resource) return amount.value;
+  }
+  return 0;
+}
+
 // Only ever grows, so an id keeps its meaning.
 class ResourceNames {
  public:

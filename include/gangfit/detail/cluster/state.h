@@ -20,6 +20,7 @@
 #include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/devices/device_room.h"
 #include "gangfit/detail/flat_table.h"
 #include "gangfit/detail/ids.h"
 #include "gangfit/detail/topology/domain_tree.h"
@@ -77,6 +78,8 @@ class State {
 
   [[nodiscard]] const Room& free() const { return free_; }
   Room& free() { return free_; }
+  [[nodiscard]] const DeviceRoom& devices() const { return devices_; }
+  DeviceRoom& devices() { return devices_; }
 
   // The room on the empty cluster. Only scores need it, so it is kept from its first use on.
   const Room& Allocatable() {
@@ -197,6 +200,7 @@ class State {
       }
     }
     if (old) Retire(slot, *old);
+    devices_.SetNode(slot, node.get());
     if (allocatable_) allocatable_->Give(slot, node->allocatable);
     free_.Give(slot, node->allocatable);
     if (!node->used.empty()) free_.Take(slot, node->used);
@@ -208,6 +212,7 @@ class State {
     const NodePtr old = std::exchange(nodes_[slot], nullptr);
     for (DomainTree& tree : trees_) tree.Remove(slot, *old);
     Retire(slot, *old);
+    devices_.SetNode(slot, nullptr);
     slots_.erase(old->name);
     if (pod_counts_[slot] > 0) {
       absent_.emplace(old->name, slot);
@@ -229,6 +234,7 @@ class State {
       slot = SlotForPod(pod->node);
       ++pod_counts_[slot];
       free_.Take(slot, pod->demand);
+      if (pod->devices) devices_.AddPod(slot, *pod);
     }
     pods_[pod->name] = {pod, slot};
     if (pod->state == PodState::kReleasing) {
@@ -247,6 +253,7 @@ class State {
     pods_.erase(found);
     if (slot.valid()) {
       free_.Give(slot, pod->demand);
+      if (pod->devices) devices_.RemovePod(slot, *pod);
       if (--pod_counts_[slot] == 0 && !absent_.empty() && absent_.erase(pod->node) > 0) {
         vacant_.push_back(slot);
       }
@@ -305,6 +312,7 @@ class State {
   std::vector<Slot> vacant_;
   std::optional<Room> allocatable_;
   Room free_;
+  DeviceRoom devices_;
 
   ByName<BoundPod> pods_;
   PodSet releasing_;

@@ -135,6 +135,8 @@ class Wording {
         return fmt::format("{} {} masked", nodes, is);
       case Cause::kOutsideAnchor:
         return fmt::format("{} {} outside the domain of its running pods", nodes, is);
+      case Cause::kDevices:
+        return fmt::format("{} {} no free, healthy devices that its rules allow", nodes, has);
       case Cause::kInsufficientResource:
         break;
     }

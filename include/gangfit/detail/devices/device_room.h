@@ -1,0 +1,176 @@
+// Which devices of each node are in use, and which nodes each fabric has.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "gangfit/detail/cluster/records.h"
+#include "gangfit/detail/cluster/resources.h"
+#include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/devices/inventory.h"
+#include "gangfit/detail/ids.h"
+#include "gangfit/model.h"
+
+namespace gangfit::detail {
+
+// An id depends on history, so it never breaks a tie.
+using FabricId = Id<struct FabricTag>;
+using Fabrics = absl::InlinedVector<FabricId, 2>;
+
+inline bool Has(const Fabrics& fabrics, FabricId fabric) {
+  return std::find(fabrics.begin(), fabrics.end(), fabric) != fabrics.end();
+}
+
+struct Fabric {
+  std::string name;
+  std::vector<Slot> nodes;  // in no fixed order; none if the id is vacant
+};
+
+// The state of one Pool.
+struct PoolRoom {
+  ResourceId resource;
+  bool is_domain = false;
+  std::int32_t free = 0;    // and healthy
+  std::int32_t ailing = 0;  // free, but not healthy
+  Fabrics fabrics;
+  bool operator==(const PoolRoom&) const = default;
+};
+
+struct NodeDevices {
+  const Inventory* inventory = nullptr;  // null if the node lists none
+  absl::InlinedVector<PoolRoom, 1> pools;
+  Fabrics fabrics;                             // of any pool
+  absl::InlinedVector<std::int32_t, 4> users;  // by device; more than one on an untidy cluster
+  // By listed resource: the free amount, were all the use under known ids.
+  absl::InlinedVector<Amount, 1> accounted;
+};
+
+// Empty, and costs nothing, until a node lists devices or a pod names some.
+class DeviceRoom {
+ public:
+  // Null if the node lists no devices.
+  [[nodiscard]] const NodeDevices* On(Slot node) const {
+    return node.index() < nodes_.size() && nodes_[node].inventory != nullptr ? &nodes_[node]
+                                                                             : nullptr;
+  }
+  [[nodiscard]] const IdVector<FabricId, Fabric>& fabrics() const { return fabrics_; }
+  [[nodiscard]] bool AnyNodeLists(ResourceId resource) const {
+    return resource.index() < listing_.size() && listing_[resource] > 0;
+  }
+
+  // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
+  [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
+    return std::any_of(
+        devices.accounted.begin(), devices.accounted.end(),
+        [&](const Amount& amount) { return free.At(node, amount.resource) < amount.value; });
+  }
+
+  // `record` is null for a node that is gone. The one that it replaces must still be alive.
+  void SetNode(Slot node, const NodeRecord* record) {
+    if (On(node) != nullptr) Unlist(node);
+    if (record == nullptr || !record->inventory) return;
+    List(node, *record);
+    if (const auto found = holders_.find(node.index()); found != holders_.end()) {
+      for (const PodRecord* pod : found->second) Use(node, pod->Devices(), pod->demand, 1);
+    }
+  }
+
+  void AddPod(Slot node, const PodRecord& pod) {
+    holders_[node.index()].push_back(&pod);
+    Use(node, pod.Devices(), pod.demand, 1);
+  }
+
+  void RemovePod(Slot node, const PodRecord& pod) {
+    const auto holders = holders_.find(node.index());
+    std::erase(holders->second, &pod);
+    if (holders->second.empty()) holders_.erase(holders);
+    Use(node, pod.Devices(), pod.demand, -1);
+  }
+
+  // Takes the devices, or with a step of -1 gives them back, for as long as the node stays as it
+  // is. Ids that it does not list are passed over.
+  void Use(Slot node, absl::Span<const DeviceUse> uses, const Amounts& demand, std::int32_t step) {
+    if (On(node) == nullptr) return;
+    NodeDevices& own = nodes_[node];
+    absl::InlinedVector<ResourceId, 8> resources;
+    for (const DeviceUse& use : uses) {
+      const auto device = own.inventory->Find(use.id);
+      if (!device) continue;
+      PoolRoom& pool = own.pools[own.inventory->PoolOf(*device)];
+      resources.push_back(pool.resource);
+      own.users[*device] += step;
+      if (own.users[*device] != (step > 0 ? 1 : 0)) continue;
+      (own.inventory->devices()[*device].healthy ? pool.free : pool.ailing) -= step;
+    }
+    for (Amount& amount : own.accounted) {
+      const std::int64_t named = std::count(resources.begin(), resources.end(), amount.resource);
+      amount.value -= step * std::min(named, AmountOf(demand, amount.resource));
+    }
+  }
+
+ private:
+  void List(Slot node, const NodeRecord& record) {
+    if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
+    NodeDevices& own = nodes_[node];
+    own.inventory = record.inventory.get();
+    own.users.resize(own.inventory->devices().size());
+    for (const Pool& pool : own.inventory->pools()) {
+      PoolRoom& room = own.pools.emplace_back(PoolRoom{pool.resource, pool.is_domain});
+      for (const std::size_t device : pool.devices) {
+        ++(own.inventory->devices()[device].healthy ? room.free : room.ailing);
+      }
+      for (const std::string& name : pool.fabrics) {
+        const FabricId fabric = room.fabrics.emplace_back(FabricNamed(name));
+        if (Has(own.fabrics, fabric)) continue;
+        own.fabrics.push_back(fabric);
+        fabrics_[fabric].nodes.push_back(node);
+      }
+      const auto same = [&](const Amount& amount) { return amount.resource == pool.resource; };
+      if (std::any_of(own.accounted.begin(), own.accounted.end(), same)) continue;
+      own.accounted.push_back({pool.resource, AmountOf(record.allocatable, pool.resource)});
+      if (listing_.size() <= pool.resource.index()) listing_.resize(pool.resource.index() + 1);
+      ++listing_[pool.resource];
+    }
+  }
+
+  void Unlist(Slot node) {
+    for (const Amount& amount : nodes_[node].accounted) --listing_[amount.resource];
+    for (const FabricId id : nodes_[node].fabrics) {
+      Fabric& fabric = fabrics_[id];
+      std::erase(fabric.nodes, node);
+      if (!fabric.nodes.empty()) continue;
+      fabric_ids_.erase(fabric.name);
+      vacant_.push_back(id);
+    }
+    nodes_[node] = {};
+  }
+
+  FabricId FabricNamed(const std::string& name) {
+    const auto [entry, added] = fabric_ids_.try_emplace(name);
+    if (!added) return entry->second;
+    if (vacant_.empty()) {
+      vacant_.emplace_back(fabrics_.size());
+      fabrics_.push_back({});
+    }
+    entry->second = vacant_.back();
+    vacant_.pop_back();
+    fabrics_[entry->second].name = name;
+    return entry->second;
+  }
+
+  IdVector<Slot, NodeDevices> nodes_;
+  // By slot: the pods that name devices, kept for when the node's list changes.
+  std::unordered_map<std::size_t, std::vector<const PodRecord*>> holders_;
+  IdVector<ResourceId, std::int32_t> listing_;  // the nodes that list it
+  IdVector<FabricId, Fabric> fabrics_;
+  std::unordered_map<std::string, FabricId> fabric_ids_;
+  std::vector<FabricId> vacant_;
+};
+
+}  // namespace gangfit::detail

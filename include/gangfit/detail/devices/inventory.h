@@ -1,0 +1,83 @@
+// The devices of one node, sorted into pools. It never changes, and every state shares it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/cluster/resources.h"
+#include "gangfit/detail/devices/links.h"
+#include "gangfit/detail/ids.h"
+#include "gangfit/model.h"
+
+namespace gangfit::detail {
+
+// Devices that no rule tells apart: one local domain's of one resource, or those in no domain that
+// have the same resource and fabrics.
+struct Pool {
+  ResourceId resource;
+  bool is_domain = false;
+  std::vector<std::string> fabrics;  // sorted
+  std::vector<std::size_t> devices;
+};
+
+class Inventory {
+ public:
+  // The node must be valid, and `names` must have its devices' resources.
+  Inventory(const Node& node, const ResourceNames& names)
+      : devices_(node.devices), links_(node.links), by_id_(devices_.size()) {
+    std::iota(by_id_.begin(), by_id_.end(), std::size_t{0});
+    std::sort(by_id_.begin(), by_id_.end(),
+              [&](std::size_t a, std::size_t b) { return devices_[a].id < devices_[b].id; });
+    for (std::size_t i = 0; i < devices_.size(); ++i) AddToPool(i, names);
+    if (links_.empty()) return;
+    scores_ = LinkScores(devices_.size());
+    for (const DeviceLink& link : links_) {
+      scores_.Set(Find(link.a).value_or(0), Find(link.b).value_or(0), link.score);
+    }
+  }
+
+  [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
+  [[nodiscard]] const std::vector<DeviceLink>& links() const { return links_; }
+  [[nodiscard]] const LinkScores& scores() const { return scores_; }
+  [[nodiscard]] const std::vector<Pool>& pools() const { return pools_; }
+  [[nodiscard]] std::size_t PoolOf(std::size_t device) const { return pool_of_[device]; }
+
+  [[nodiscard]] std::optional<std::size_t> Find(std::string_view id) const {
+    const auto found = std::partition_point(by_id_.begin(), by_id_.end(),
+                                            [&](std::size_t i) { return devices_[i].id < id; });
+    if (found == by_id_.end() || devices_[*found].id != id) return std::nullopt;
+    return *found;
+  }
+
+ private:
+  void AddToPool(std::size_t index, const ResourceNames& names) {
+    const Device& device = devices_[index];
+    Pool own{names.Find(device.resource), !device.domain.empty(), device.fabrics};
+    std::sort(own.fabrics.begin(), own.fabrics.end());
+    own.fabrics.erase(std::unique(own.fabrics.begin(), own.fabrics.end()), own.fabrics.end());
+    auto pool = std::find_if(pools_.begin(), pools_.end(), [&](const Pool& known) {
+      return known.resource == own.resource && known.fabrics == own.fabrics &&
+             devices_[known.devices.front()].domain == device.domain;
+    });
+    if (pool == pools_.end()) pool = pools_.insert(pool, std::move(own));
+    pool->devices.push_back(index);
+    pool_of_.push_back(static_cast<std::size_t>(pool - pools_.begin()));
+  }
+
+  std::vector<Device> devices_;
+  std::vector<DeviceLink> links_;
+  std::vector<std::size_t> by_id_;
+  std::vector<Pool> pools_;
+  std::vector<std::size_t> pool_of_;
+  LinkScores scores_;
+};
+
+}  // namespace gangfit::detail
