@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "gangfit/detail/cluster/node_filter.h"
+#include "lib/check_devices.h"
 #include "lib/errors.h"
 
 namespace gangfit::detail {
@@ -23,6 +24,8 @@ struct CheckedPod {
   Slot node;  // not valid if it is done
   bool is_new = false;
   bool needs_room = false;
+  absl::Span<const DeviceUse> devices;
+  const Group* leaf = nullptr;  // once it is found
 };
 
 using CheckedPods = std::vector<CheckedPod>;
@@ -50,7 +53,7 @@ bool AnyNew(const CheckedPods& pods) {
 class PlanChecker {
  public:
   PlanChecker(const State& state, const Gang& gang, absl::Span<const NodeMask> masks)
-      : state_(&state), gang_(&gang) {
+      : state_(&state), gang_(&gang), devices_(state) {
     for (const NodeMask& mask : masks) {
       masks_.push_back({mask.group, {mask.deny.begin(), mask.deny.end()}});
       if (mask.allow) masks_.back().allow.emplace(mask.allow->begin(), mask.allow->end());
@@ -125,6 +128,11 @@ class PlanChecker {
       for (const CheckedPod& pod : copy.pods) singles.push_back({pod});
       CheckSpread(singles, *group.spread_pods, topology, path, "pods");
     }
+    if (group.fabric == DeviceRule::kRequired) {
+      std::vector<DeviceHolder> holders;
+      for (const CheckedPod& pod : copy.pods) holders.push_back({pod.leaf, pod.node, pod.devices});
+      if (const auto fault = devices_.FabricFault(group, holders)) Fail(path, *fault);
+    }
     return copy;
   }
 
@@ -169,7 +177,8 @@ class PlanChecker {
     std::set<std::int32_t> indexes;
     const auto entry = by_path_.extract(path);
     const NodeFilter filter = NodeFilter::Of(leaf);
-    for (const CheckedPod& pod : entry ? entry.mapped() : CheckedPods()) {
+    for (CheckedPod& pod : entry ? entry.mapped() : CheckedPods()) {
+      pod.leaf = &leaf;
       if (pod.index < 0 || pod.index >= leaf.pods) {
         if (pod.is_new) Fail(path, fmt::format("it has no index {}", pod.index));
         continue;
@@ -178,19 +187,23 @@ class PlanChecker {
         Fail(path, fmt::format("index {} is placed twice", pod.index));
       }
       if (pod.node.valid()) copy.pods.push_back(pod);
-      if (!pod.needs_room) continue;
-      if (const std::optional<Cause> cause = Objection(filter, NodeOf(pod))) {
-        Fail(path,
-             fmt::format("node \"{}\" does not admit it ({})", NodeOf(pod).name, Name(*cause)));
-      }
-      if (IsMasked(NodeOf(pod).name, stem)) {
-        Fail(path, fmt::format("node \"{}\" is masked", NodeOf(pod).name));
-      }
-      TakeRoom(pod, std::string(kPodsName), 1, path);
-      for (const auto& [resource, amount] : leaf.requests) TakeRoom(pod, resource, amount, path);
+      if (pod.needs_room) CheckNode(pod, filter, path, stem);
     }
     copy.met = std::ssize(indexes) >= leaf.min_pods.value_or(leaf.pods);
     return copy;
+  }
+
+  void CheckNode(const CheckedPod& pod, const NodeFilter& filter, const std::string& path,
+                 const std::string& stem) {
+    if (const std::optional<Cause> cause = Objection(filter, NodeOf(pod))) {
+      Fail(path, fmt::format("node \"{}\" does not admit it ({})", NodeOf(pod).name, Name(*cause)));
+    }
+    if (IsMasked(NodeOf(pod).name, stem)) {
+      Fail(path, fmt::format("node \"{}\" is masked", NodeOf(pod).name));
+    }
+    TakeRoom(pod, std::string(kPodsName), 1, path);
+    for (const auto& [resource, amount] : pod.leaf->requests) TakeRoom(pod, resource, amount, path);
+    if (const auto fault = devices_.Take({pod.leaf, pod.node, pod.devices})) Fail(path, *fault);
   }
 
   [[nodiscard]] bool IsMasked(const std::string& node, const std::string& stem) const {
@@ -237,6 +250,7 @@ class PlanChecker {
 
   const State* state_;
   const Gang* gang_;
+  DeviceChecker devices_;
   std::vector<MaskSets> masks_;
   std::map<std::string, CheckedPods> by_path_;  // members first
   std::map<std::pair<Slot, std::string>, std::int64_t> left_;
@@ -260,12 +274,14 @@ absl::Status CheckPlan(const State& state, absl::Span<const GangPod> members, co
                        const std::vector<bool>& bound) {
   if (absl::Status status = CheckPlaced(gang, plan); !status.ok()) return status;
   PlanChecker checker(state, gang, masks);
-  for (const GangPod& member : members) checker.Add(member.group, {member.index, member.node});
+  for (const GangPod& member : members) {
+    checker.Add(member.group, {member.index, member.node, false, false, member.devices});
+  }
   for (std::size_t i = 0; i < plan.pods.size(); ++i) {
     const PlacedPod& pod = plan.pods[i];
     const Slot node = state.FindNode(pod.node);
     if (!node.valid()) return Unmet(R"(gang "{}": unknown node "{}")", plan.gang, pod.node);
-    checker.Add(pod.group, {pod.index, node, true, bound.empty() || !bound[i]});
+    checker.Add(pod.group, {pod.index, node, true, bound.empty() || !bound[i], pod.devices});
   }
   return checker.Run();
 }

@@ -1,0 +1,157 @@
+// The device rules of Check. They work from ids and names, and know nothing of the search's pools.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/gang.h"
+
+namespace gangfit::detail {
+
+// A pod on a node, new or running.
+struct DeviceHolder {
+  const Group* leaf = nullptr;
+  Slot node;
+  absl::Span<const DeviceUse> devices;
+};
+
+class DeviceChecker {
+ public:
+  using Fault = std::optional<std::string>;
+
+  explicit DeviceChecker(const State& state) : state_(&state) {}
+
+  // Checks a new pod's ids and its `device_domain`. No later pod may have the same devices.
+  Fault Take(const DeviceHolder& pod) {
+    Fault fault = TakeIds(pod);
+    if (!fault) fault = CountFault(pod);
+    if (!fault && pod.leaf->device_domain == DeviceRule::kRequired) fault = DomainFault(pod);
+    return fault;
+  }
+
+  // Why `pods`, all those of one copy of `group`, do not meet its `fabric`.
+  [[nodiscard]] Fault FabricFault(const Group& group, absl::Span<const DeviceHolder> pods) const {
+    std::vector<const Device*> devices;
+    for (const DeviceHolder& pod : pods) {
+      for (const std::string& resource : Bound(group, *pod.leaf)) {
+        std::vector<const Device*> own = Named(pod, resource);
+        if (own.empty()) own = Listed(pod.node, resource);  // it may have any of them
+        if (own.empty()) return OnNode(pod, fmt::format(R"(lists no "{}" for a fabric)", resource));
+        devices.insert(devices.end(), own.begin(), own.end());
+      }
+    }
+    if (devices.empty()) return "its fabric rule binds no pod";
+    for (const std::string& fabric : devices.front()->fabrics) {
+      const auto is_in = [&](const Device* device) { return Names(device->fabrics, fabric); };
+      if (std::all_of(devices.begin(), devices.end(), is_in)) return std::nullopt;
+    }
+    return "its devices are not in one fabric";
+  }
+
+ private:
+  static bool Names(const std::vector<std::string>& names, const std::string& name) {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  }
+
+  [[nodiscard]] std::string OnNode(const DeviceHolder& pod, const std::string& fault) const {
+    return fmt::format(R"(node "{}" {})", state_->nodes()[pod.node]->name, fault);
+  }
+
+  // The leaf's resources that the rules of `group` bind.
+  [[nodiscard]] std::vector<std::string> Bound(const Group& group, const Group& leaf) const {
+    std::vector<std::string> bound;
+    for (const auto& [resource, amount] : leaf.requests) {
+      const ResourceId id = state_->resources()->Find(resource);
+      if (amount > 0 && id.valid() && state_->devices().AnyNodeLists(id) &&
+          (group.device_resources.empty() || Names(group.device_resources, resource))) {
+        bound.push_back(resource);
+      }
+    }
+    return bound;
+  }
+
+  [[nodiscard]] std::vector<const Device*> Listed(Slot node, const std::string& resource) const {
+    std::vector<const Device*> listed;
+    const NodeDevices* own = state_->devices().On(node);
+    if (own == nullptr) return listed;
+    for (const Device& device : own->inventory->devices()) {
+      if (device.resource == resource) listed.push_back(&device);
+    }
+    return listed;
+  }
+
+  [[nodiscard]] std::vector<const Device*> Named(const DeviceHolder& pod,
+                                                 const std::string& resource) const {
+    std::vector<const Device*> named = Listed(pod.node, resource);
+    std::erase_if(named, [&](const Device* device) {
+      return std::none_of(pod.devices.begin(), pod.devices.end(),
+                          [&](const DeviceUse& use) { return use.id == device->id; });
+    });
+    return named;
+  }
+
+  [[nodiscard]] bool GivesIds(Slot node) const {
+    const NodeDevices* own = state_->devices().On(node);
+    return own != nullptr && !DeviceRoom::IsBlind(*own, node, state_->free());
+  }
+
+  Fault TakeIds(const DeviceHolder& pod) {
+    for (const DeviceUse& use : pod.devices) {
+      const auto fault = [&](const char* format) {
+        return OnNode(pod, fmt::format(fmt::runtime(format), use.id));
+      };
+      if (!GivesIds(pod.node)) return fault(R"(gives only counts, not the device "{}")");
+      const NodeDevices& own = *state_->devices().On(pod.node);
+      const std::optional<std::size_t> device = own.inventory->Find(use.id);
+      if (!device) return fault(R"(has no device "{}")");
+      if (!own.inventory->devices()[*device].healthy) return fault(R"(has "{}" as unhealthy)");
+      if (own.users[*device] > 0) return fault(R"(has the device "{}" in use)");
+      if (!taken_.emplace(pod.node, *device).second) return fault(R"(gives the device "{}" twice)");
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Fault CountFault(const DeviceHolder& pod) const {
+    if (!GivesIds(pod.node)) return std::nullopt;
+    std::set<std::string> resources;
+    for (const Device& device : state_->devices().On(pod.node)->inventory->devices()) {
+      resources.insert(device.resource);
+    }
+    for (const std::string& resource : resources) {
+      const auto request = pod.leaf->requests.find(resource);
+      const std::int64_t wanted = request == pod.leaf->requests.end() ? 0 : request->second;
+      const std::int64_t given = std::ssize(Named(pod, resource));
+      if (given == wanted) continue;
+      return OnNode(pod, fmt::format(R"(gives {} devices of "{}" to a pod that requests {})", given,
+                                     resource, wanted));
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Fault DomainFault(const DeviceHolder& pod) const {
+    const std::vector<std::string> bound = Bound(*pod.leaf, *pod.leaf);
+    if (bound.empty()) return "its device domain rule binds no resource";
+    for (const std::string& resource : bound) {
+      std::set<std::string> domains;
+      for (const Device* device : Named(pod, resource)) domains.insert(device->domain);
+      if (domains.size() == 1 && !domains.contains("")) continue;
+      return OnNode(pod, fmt::format(R"(does not give a pod its "{}" in one domain)", resource));
+    }
+    return std::nullopt;
+  }
+
+  const State* state_;
+  std::set<std::pair<Slot, std::size_t>> taken_;
+};
+
+}  // namespace gangfit::detail
