@@ -85,6 +85,29 @@ TEST_CASE("Gangs of nested segments get the answer of brute force", "[random]") 
   CompareWithBruteForce(&Generator::Segmented, 5'000);
 }
 
+TEST_CASE("Gangs with device rules get the answer of brute force", "[random][devices]") {
+  CompareWithBruteForce(&Generator::WithDevices, 8'000);
+}
+
+TEST_CASE("The random problems with devices have every kind of answer", "[devices]") {
+  std::map<Reason, int> reasons;
+  int domains = 0;
+  int fabrics = 0;
+  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
+    const Answer best = BruteForce(Generator(seed).WithDevices());
+    ++reasons[best.reason];
+    if (best.preferences.domains > 0) ++domains;
+    if (best.preferences.fabrics > 0) ++fabrics;
+  }
+  CHECK(reasons.size() == 8);
+  CHECK(reasons[Reason::kNone] > 400);
+  CHECK(reasons[Reason::kDeviceUnhealthy] > 15);
+  CHECK(reasons[Reason::kFabricUnavailable] > 15);
+  CHECK(reasons[Reason::kDomainFragmented] > 15);
+  CHECK(domains > 50);
+  CHECK(fabrics > 50);
+}
+
 TEST_CASE("The random problems have every kind of answer") {
   std::map<Reason, int> reasons;
   int partial = 0;
@@ -111,6 +134,39 @@ void Disturb(Plan& plan, const Rules& rules, Random& random) {
   }
 }
 
+// Gives a pod a set of devices that is right but for the rules and other pods, or changes one id.
+void DisturbDevices(Plan& plan, const Rules& rules, Random& random) {
+  PlacedPod& pod = plan.pods[random.Below(plan.pods.size())];
+  if (random.Percent(25)) {
+    if (!pod.devices.empty() && random.Percent(70)) pod.devices.pop_back();
+    if (random.Percent(70)) pod.devices.push_back({random.Pick({"gpu0", "gpu3", "nic0", "lost"})});
+    return;
+  }
+  if (random.Percent(50)) pod.node = random.Pick(rules.nodes()).name;
+  const std::size_t node = rules.node_numbers().at(pod.node);
+  std::size_t leaf = 0;
+  while (rules.leaves()[leaf].path != pod.group) ++leaf;
+  const std::vector<Set> choices = DeviceRules(rules).Choices(leaf, node, {}, {});
+  if (choices.empty()) return;
+  const Set& chosen = random.Pick(choices);
+  const std::vector<Device>& devices = rules.nodes()[node].devices;
+  pod.devices.clear();
+  for (std::size_t d = 0; d < devices.size(); ++d) {
+    if (chosen[d]) pod.devices.push_back({devices[d].id});
+  }
+}
+
+void RequireSameJudgement(Session& session, const Problem& problem, const Plan& plan) {
+  const Rules rules(problem);
+  Placement added;
+  Grants grants;
+  RequireNoFault(ReadPods(rules, plan, added));
+  const std::string fault = RuleFault(rules, plan, added, grants);
+  const absl::Status status = session.Check(problem.gang, plan, problem.options);
+  CAPTURE(plan, fault, status);
+  REQUIRE((fault.empty() ? status.ok() : absl::IsFailedPrecondition(status)));
+}
+
 TEST_CASE("Check and the model agree on disturbed plans", "[random]") {
   for (const std::uint64_t seed : Seeds(5'000)) {
     CAPTURE(seed);
@@ -122,12 +178,31 @@ TEST_CASE("Check and the model agree on disturbed plans", "[random]") {
     Plan plan = Must(session.Place(problem.gang, problem.options));
     for (int step = 0; step < 4 && !plan.pods.empty(); ++step) {
       Disturb(plan, rules, generator.random());
-      Placement added;
-      RequireNoFault(ReadPods(rules, plan, added));
-      const std::string fault(rules.Fault(added, added.size()));
-      const absl::Status status = session.Check(problem.gang, plan, problem.options);
-      CAPTURE(plan, fault, status);
-      REQUIRE((fault.empty() ? status.ok() : absl::IsFailedPrecondition(status)));
+      RequireSameJudgement(session, problem, plan);
+    }
+  }
+}
+
+TEST_CASE("Check and the model agree on disturbed devices", "[random][devices]") {
+  for (const std::uint64_t seed : Seeds(4'000)) {
+    CAPTURE(seed);
+    Generator generator(seed);
+    Random& random = generator.random();
+    const Problem problem = generator.WithDevices();
+    const Rules rules(problem);
+    Session session = Open(problem.cluster);
+    INFO(Must(session.Dump(problem.gang, problem.options)));
+    // A plan for an easier problem tends to break one rule and nothing else.
+    Problem easier = random.Percent(20) ? Healed(problem) : problem;
+    if (random.Percent(40)) easier = Without(easier, &Group::fabric);
+    if (random.Percent(40)) easier = Without(easier, &Group::device_domain);
+    const Plan plan = Must(Open(easier.cluster).Place(easier.gang, easier.options));
+    if (plan.pods.empty()) continue;
+    RequireSameJudgement(session, problem, plan);
+    for (int step = 0; step < 6; ++step) {
+      Plan disturbed = plan;
+      (random.Percent(80) ? DisturbDevices : Disturb)(disturbed, rules, random);
+      RequireSameJudgement(session, problem, disturbed);
     }
   }
 }
@@ -144,32 +219,45 @@ void ApplyIfPlaced(Session& session, const Gang& gang, const PlaceOptions& optio
   if (plan.verdict == Verdict::kPlaced) Must(session.Apply(gang, plan));
 }
 
+void RequireSameReplay(Generator& generator, Problem problem) {
+  Random& random = generator.random();
+  Session session = Open(problem.cluster);
+  if (random.Percent(40)) ApplyIfPlaced(session, generator.MakeGang(problem.cluster, "first", 2));
+  if (random.Percent(25)) {
+    // On one node, so that an elastic gang still lacks pods beside these members.
+    const NodeMask one_node{.allow = Names{problem.cluster.nodes[0].name}};
+    ApplyIfPlaced(session, problem.gang, {.masks = {one_node}});
+  }
+  if (random.Percent(25)) Must(session.Update({.removed_pods = {"p1"}}));
+  if (random.Percent(40)) problem.options.budget = random.Between(1, 500);
+
+  const std::string dump = Must(session.Dump(problem.gang, problem.options));
+  INFO(dump);
+  REQUIRE(Replay(dump) == Must(session.Place(problem.gang, problem.options)));
+}
+
 TEST_CASE("A dump replays to the same plan", "[random]") {
   for (const std::uint64_t seed : Seeds(3'000)) {
     CAPTURE(seed);
     Generator generator(seed);
-    Random& random = generator.random();
-    Problem problem = random.Percent(80) ? generator.Mixed() : generator.Segmented();
-    Session session = Open(problem.cluster);
-    if (random.Percent(40)) ApplyIfPlaced(session, generator.MakeGang(problem.cluster, "first", 2));
-    if (random.Percent(25)) {
-      // On one node, so that an elastic gang still lacks pods beside these members.
-      const NodeMask one_node{.allow = Names{problem.cluster.nodes[0].name}};
-      ApplyIfPlaced(session, problem.gang, {.masks = {one_node}});
-    }
-    if (random.Percent(25)) Must(session.Update({.removed_pods = {"p1"}}));
-    if (random.Percent(40)) problem.options.budget = random.Between(1, 500);
+    const bool mixed = generator.random().Percent(80);
+    RequireSameReplay(generator, mixed ? generator.Mixed() : generator.Segmented());
+  }
+}
 
-    const std::string dump = Must(session.Dump(problem.gang, problem.options));
-    INFO(dump);
-    REQUIRE(Replay(dump) == Must(session.Place(problem.gang, problem.options)));
+TEST_CASE("A dump with devices replays to the same plan", "[random][devices]") {
+  for (const std::uint64_t seed : Seeds(1'500)) {
+    CAPTURE(seed);
+    Generator generator(seed);
+    RequireSameReplay(generator, generator.WithDevices());
   }
 }
 
 // A long-lived cluster under random changes, beside a plain record of what it should hold.
 class History {
  public:
-  explicit History(std::uint64_t seed) : generator_(seed), random_(generator_.random()) {
+  History(std::uint64_t seed, bool with_devices) : generator_(seed), random_(generator_.random()) {
+    if (with_devices) generator_.UseDevices();
     ChangeTopologies();
     for (int i = 0; i < 8; ++i) Change();
   }
@@ -264,14 +352,22 @@ class History {
   std::map<std::string, Pod> pods_;
 };
 
-TEST_CASE("A pooled session plans as a fresh one does, after changes and rollbacks", "[random]") {
-  for (const std::uint64_t seed : Seeds(150)) {
-    History history(seed);
+void RunHistories(std::uint64_t count, bool with_devices) {
+  for (const std::uint64_t seed : Seeds(count)) {
+    History history(seed, with_devices);
     for (int step = 0; step < 40; ++step) {
       CAPTURE(seed, step);
       history.Step();
     }
   }
+}
+
+TEST_CASE("A pooled session plans as a fresh one does, after changes and rollbacks", "[random]") {
+  RunHistories(150, /*with_devices=*/false);
+}
+
+TEST_CASE("A pooled session gives the devices that a fresh one does", "[random][devices]") {
+  RunHistories(60, /*with_devices=*/true);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The reference model, part 4: what is wrong with a plan. Each function returns "" if nothing is.
+// The reference model, part 5: what is wrong with a plan. Each function returns "" if nothing is.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 
 #include "gangfit/plan.h"
 #include "tests/support/brute_force.h"
+#include "tests/support/device_rules.h"
 #include "tests/support/rules.h"
 
 namespace gangfit::test {
@@ -34,6 +35,45 @@ inline std::string ReadPods(const Rules& rules, const Plan& plan, Placement& add
   }
   if (unread.empty()) return "";
   return "not the lowest free index of a leaf copy, in '" + unread.begin()->first.first + "'";
+}
+
+// Fills `grants` to match what ReadPods gave.
+inline std::string ReadDevices(const Rules& rules, const Plan& plan, Grants& grants) {
+  grants.clear();
+  for (const LeafCopy& leaf : rules.leaves()) {
+    std::map<std::int32_t, Set> by_index;
+    for (const PlacedPod& pod : plan.pods) {
+      if (pod.group != leaf.path) continue;
+      const Set named = DevicesNamed(rules.nodes()[rules.node_numbers().at(pod.node)], pod.devices);
+      if (named.count() != pod.devices.size()) return "an unknown or repeated id on " + pod.node;
+      by_index[pod.index] = named;
+    }
+    std::vector<Set>& sets = grants.emplace_back();
+    for (const auto& [index, named] : by_index) sets.push_back(named);
+  }
+  return "";
+}
+
+// A broken hard rule, in a plan that ReadPods has read. Fills `grants`.
+inline std::string RuleFault(const Rules& rules, const Plan& plan, const Placement& added,
+                             Grants& grants) {
+  std::string fault = ReadDevices(rules, plan, grants);
+  if (fault.empty()) fault = rules.Fault(added, added.size());
+  if (fault.empty()) fault = DeviceRules(rules).Fault(added, grants, added.size());
+  return fault;
+}
+
+inline std::string IdOrderFault(const Rules& rules, const Plan& plan) {
+  for (const PlacedPod& pod : plan.pods) {
+    std::multimap<std::string, DeviceUse> by_resource;
+    for (const Device& device : rules.nodes()[rules.node_numbers().at(pod.node)].devices) {
+      if (Has(pod.devices, {device.id})) by_resource.emplace(device.resource, DeviceUse{device.id});
+    }
+    std::vector<DeviceUse> ordered;
+    for (const auto& [resource, use] : by_resource) ordered.push_back(use);
+    if (ordered != pod.devices) return "ids out of order on " + pod.node;
+  }
+  return "";
 }
 
 // Whether each domain of the first `depth` levels holds one run of these nodes.
@@ -93,24 +133,30 @@ inline std::string RankFault(const Rules& rules, const Copy& copy, const Placeme
   return "";
 }
 
-inline std::string Describe(std::int64_t pods, const std::vector<std::int64_t>& cost) {
-  std::string text = std::to_string(pods) + " pods at cost [";
+inline std::string Describe(std::int64_t pods, const Preferences& met,
+                            const std::vector<std::int64_t>& cost) {
+  std::string text = std::to_string(pods) + " pods, " + std::to_string(met.domains) +
+                     " device domains and " + std::to_string(met.fabrics) +
+                     " fabrics met, at cost [";
   for (const std::int64_t entry : cost) text += " " + std::to_string(entry);
   return text + " ]";
 }
 
 inline std::string PlacedFault(const Rules& rules, const Plan& plan, const Answer& best) {
   Placement added;
+  Grants grants;
   std::string fault = ReadPods(rules, plan, added);
-  if (fault.empty()) fault = rules.Fault(added, added.size());
+  if (fault.empty()) fault = RuleFault(rules, plan, added, grants);
+  if (fault.empty()) fault = IdOrderFault(rules, plan);
   if (fault.empty()) fault = RankFault(rules, rules.root(), added);
   if (!fault.empty()) return fault;
 
   std::vector<std::int64_t> cost = plan.cost;
   while (!cost.empty() && cost.back() == 0) cost.pop_back();
-  const std::string claimed = Describe(std::ssize(plan.pods), cost);
-  const std::string real = Describe(std::ssize(plan.pods), rules.Cost(added));
-  const std::string wanted = Describe(best.pods, best.cost);
+  const Preferences met = DeviceRules(rules).Preferred(added, grants, added.size());
+  const std::string claimed = Describe(std::ssize(plan.pods), met, cost);
+  const std::string real = Describe(std::ssize(plan.pods), met, rules.Cost(added));
+  const std::string wanted = Describe(best.pods, best.preferences, best.cost);
   if (claimed != real) return "claims " + claimed + " but has " + real;
   if (plan.optimal && real != wanted) return "calls " + real + " optimal; the best is " + wanted;
   const bool score_fits = cost.empty() ? plan.score == 1 : plan.score > 0 && plan.score <= 1;
@@ -128,10 +174,13 @@ inline std::string PlanFault(const Problem& problem, const Plan& plan, const Ans
   if (plan.verdict == Verdict::kUndecided) {
     return plan.reason == Reason::kPlanningBudgetExceeded ? "" : "undecided for another reason";
   }
-  if (best.reason == Reason::kNone) return "infeasible, but " + Describe(best.pods, best.cost);
+  if (best.reason == Reason::kNone) {
+    return "infeasible, but " + Describe(best.pods, best.preferences, best.cost);
+  }
   // Finding the reason has a small budget of its own.
-  const bool gave_up =
-      plan.reason == Reason::kNoDomainFits && best.reason == Reason::kInsufficientCapacity;
+  const bool gave_up = plan.reason == Reason::kNoDomainFits &&
+                       best.reason != Reason::kAnchorConflict &&
+                       best.reason != Reason::kNoEligibleNode;
   if (plan.reason == best.reason || gave_up) return "";
   return "the reason is " + std::string(Name(best.reason));
 }

@@ -1,4 +1,4 @@
-// The reference model, part 3: the best answer to a tiny problem, by trying every placement.
+// The reference model, part 4: the best answer to a tiny problem, by trying every placement.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gangfit/plan.h"
+#include "tests/support/device_rules.h"
 #include "tests/support/problem.h"
 #include "tests/support/rules.h"
 
@@ -16,6 +17,7 @@ namespace gangfit::test {
 struct Answer {
   Reason reason = Reason::kNone;  // kNone: the gang can be placed
   std::int64_t pods = 0;
+  Preferences preferences;
   std::vector<std::int64_t> cost;  // without trailing zeros
 };
 
@@ -25,8 +27,8 @@ inline std::int64_t Lacking(const Rules& rules) {
   return lacking;
 }
 
-// Tries every multiset of nodes for each leaf copy in turn. It turns back only where that is
-// plainly safe: more pods mend no fault and lower no cost.
+// Tries every multiset of nodes for each leaf copy in turn, and every choice of devices on them. It
+// turns back only where that is plainly safe: more pods mend no fault and lower no cost.
 class Enumeration {
  public:
   enum class Goal { kBest, kAny };
@@ -39,30 +41,45 @@ class Enumeration {
 
  private:
   Enumeration(const Rules& rules, Goal goal)
-      : rules_(rules), goal_(goal), added_(rules.leaves().size()) {}
+      : rules_(rules),
+        devices_(rules),
+        goal_(goal),
+        added_(rules.leaves().size()),
+        grants_(added_.size()) {}
 
   // `pods` is what the gang gets if no more are given up.
   void Extend(std::size_t leaf, std::size_t first_node, std::int64_t pods) {
     if (best_ && (goal_ == Goal::kAny || pods < best_->pods)) return;
     if (!rules_.Fault(added_, leaf).empty()) return;
-    if (best_ && pods == best_->pods && rules_.Cost(added_) >= best_->cost) return;
+    if (!devices_.Fault(added_, grants_, leaf).empty()) return;
+    const Preferences preferences = devices_.Preferred(added_, grants_, leaf);
+    if (best_ && pods == best_->pods) {
+      if (preferences < best_->preferences) return;
+      if (preferences == best_->preferences && rules_.Cost(added_) >= best_->cost) return;
+    }
     if (leaf == added_.size()) {
-      best_ = {.pods = pods, .cost = rules_.Cost(added_)};
+      best_ = {.pods = pods, .preferences = preferences, .cost = rules_.Cost(added_)};
       return;
     }
     const LeafCopy& copy = rules_.leaves()[leaf];
     const std::int64_t left = copy.size - std::ssize(copy.members) - std::ssize(added_[leaf]);
     for (std::size_t node = first_node; left > 0 && node < rules_.nodes().size(); ++node) {
-      added_[leaf].push_back(node);
-      Extend(leaf, node, pods);
-      added_[leaf].pop_back();
+      for (const Set& devices : devices_.Choices(leaf, node, added_, grants_)) {
+        added_[leaf].push_back(node);
+        grants_[leaf].push_back(devices);
+        Extend(leaf, node, pods);
+        grants_[leaf].pop_back();
+        added_[leaf].pop_back();
+      }
     }
     Extend(leaf + 1, 0, pods - left);
   }
 
   const Rules& rules_;
+  DeviceRules devices_;
   Goal goal_;
   Placement added_;
+  Grants grants_;
   std::optional<Answer> best_;
 };
 
@@ -78,8 +95,49 @@ inline void BarBrokenAnchors(const Rules& rules, const Copy& copy, Counts& pods)
   }
 }
 
+inline Problem Healed(Problem problem) {
+  for (Node& node : problem.cluster.nodes) {
+    for (Device& device : node.devices) device.healthy = true;
+  }
+  return problem;
+}
+
+inline void DropRule(Group& group, DeviceRule Group::*rule) {
+  group.*rule = DeviceRule::kNone;
+  for (Group& child : group.groups) DropRule(child, rule);
+}
+
+inline Problem Without(Problem problem, DeviceRule Group::*rule) {
+  DropRule(problem.gang.root, rule);
+  return problem;
+}
+
+// For a gang that does not fit, though its anchors and filters would let it.
+inline Reason ReasonByRelaxing(const Problem& problem) {
+  const auto fits = [](const Rules& rules) {
+    return Enumeration::Run(rules, Enumeration::Goal::kAny).has_value();
+  };
+  const Problem no_fabric = Without(problem, &Group::fabric);
+  const Problem no_device_rule = Without(no_fabric, &Group::device_domain);
+  const Problem easiest = Healed(no_device_rule);
+  Rules no_rule(easiest);
+  no_rule.DropTopologyRules();
+  if (!fits(no_rule)) return Reason::kInsufficientCapacity;
+  const Problem healed = Healed(problem);
+  if (healed.cluster.nodes != problem.cluster.nodes && fits(Rules(healed))) {
+    return Reason::kDeviceUnhealthy;
+  }
+  if (no_fabric.gang.root != problem.gang.root && fits(Rules(no_fabric))) {
+    return Reason::kFabricUnavailable;
+  }
+  if (no_device_rule.gang.root != no_fabric.gang.root && fits(Rules(no_device_rule))) {
+    return Reason::kDomainFragmented;
+  }
+  return Reason::kNoDomainFits;
+}
+
 inline Answer BruteForce(const Problem& problem) {
-  Rules rules(problem);
+  const Rules rules(problem);
   if (auto best = Enumeration::Run(rules, Enumeration::Goal::kBest)) return *std::move(best);
 
   // Copies and leaves are needed if the root cannot be met without new pods in them.
@@ -92,9 +150,7 @@ inline Answer BruteForce(const Problem& problem) {
   BarBrokenAnchors(rules, rules.root(), anchored);
   if (!Met(rules.root(), anchored)) return {Reason::kAnchorConflict};
   if (!Met(rules.root(), eligible)) return {Reason::kNoEligibleNode};
-  rules.DropTopologyRules();
-  const bool fits = Enumeration::Run(rules, Enumeration::Goal::kAny).has_value();
-  return {fits ? Reason::kNoDomainFits : Reason::kInsufficientCapacity};
+  return {ReasonByRelaxing(problem)};
 }
 
 }  // namespace gangfit::test

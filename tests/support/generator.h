@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/support/device_generator.h"
 #include "tests/support/problem.h"
 #include "tests/support/random.h"
 #include "tests/support/rules.h"
@@ -26,7 +27,13 @@ class Generator {
 
   Random& random() { return random_; }
 
-  // Every feature, on up to 8 nodes and 10 pods.
+  // From now on the nodes, pods and gangs that it makes have devices and device rules.
+  void UseDevices() {
+    devices_.emplace(random_);
+    filters_ /= 3;
+  }
+
+  // Every feature but devices, on up to 8 nodes and 10 pods.
   Problem Mixed() {
     Problem problem;
     problem.cluster.topologies = Topologies();
@@ -61,6 +68,24 @@ class Generator {
     return problem;
   }
 
+  // Device rules among all the others, on up to 5 nodes and 6 pods.
+  Problem WithDevices() {
+    UseDevices();
+    Problem problem;
+    problem.cluster.topologies = Topologies();
+    for (int n = random_.Between(2, 5); n > 0; --n) {
+      problem.cluster.nodes.push_back(MakeNode("n" + std::to_string(n)));
+    }
+    problem.gang = MakeGang(problem.cluster, "gang", random_.Between(2, 6));
+    for (int p = random_.Between(0, 2); p > 0; --p) {
+      problem.cluster.pods.push_back(MakePod("p" + std::to_string(p), AnyNode(problem)));
+    }
+    if (random_.Percent(35)) AddMembers(problem);
+    if (devices_) devices_->NameDevices(problem.cluster);
+    AddOptions(problem);
+    return problem;
+  }
+
   std::vector<Topology> Topologies() {
     if (random_.Percent(4)) return {};
     Topology network{"network"};
@@ -85,15 +110,18 @@ class Generator {
       node.taints.push_back({node.taints.empty() ? "team" : "repair", AOrB(), Effect()});
     }
     node.unschedulable = random_.Percent(filters_ / 3);
+    if (devices_) devices_->ListDevices(node);
     return node;
   }
 
   Pod MakePod(std::string name, std::string node) {
-    return {.name = std::move(name),
+    Pod pod{.name = std::move(name),
             .node = std::move(node),
             .requests = Requests(),
             .state = random_.Pick({PodState::kRunning, PodState::kRunning, PodState::kRunning,
                                    PodState::kReleasing, PodState::kDone})};
+    if (devices_) devices_->GuessDevices(pod);
+    return pod;
   }
 
   // At most `pods` pods, on the topologies of `cluster`.
@@ -152,6 +180,7 @@ class Generator {
     Resources requests;
     if (random_.Percent(60)) requests["cpu"] = std::int64_t{500} * random_.Between(1, 6);
     if (random_.Percent(80)) requests["gpu"] = random_.Pick({0, 1, 1, 1, 2, 2, 3});
+    if (devices_) devices_->AddRequests(requests);
     return requests;
   }
 
@@ -214,6 +243,7 @@ class Generator {
       group.min_pods = Minimum(pods, 30);
       group.requests = random_.Pick(shapes_);
       AddFilters(group);
+      if (devices_) devices_->AddRules(group);
       return group;
     }
     ++scope.depth;
@@ -225,6 +255,7 @@ class Generator {
       group.groups.push_back(MakeGroup(child, scope, share));
     }
     group.min_groups = Minimum(std::ssize(group.groups), 25);
+    if (devices_) devices_->AddRules(group);
     return group;
   }
 
@@ -312,6 +343,7 @@ class Generator {
   int gaps_;     // percent
   std::vector<Topology> topologies_;
   std::vector<Resources> shapes_;
+  std::optional<DeviceGenerator> devices_;
 };
 
 }  // namespace gangfit::test

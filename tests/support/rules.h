@@ -50,8 +50,10 @@ struct Copy {
 };
 
 struct LeafCopy {
+  const Group* group = nullptr;
   std::string path;
   std::set<std::int32_t> members;  // the indexes of those running or done
+  std::vector<const Pod*> running;
   std::int64_t size = 0;
   Set eligible;
   std::vector<std::int64_t> requests;  // by resource
@@ -120,6 +122,7 @@ class Rules {
   const Copy& root() const { return root_; }
   const std::vector<LeafCopy>& leaves() const { return leaves_; }
   const Placement& running() const { return running_; }
+  const std::vector<const Pod*>& holders() const { return holders_; }
 
   // From now on `required` and both spreads do not apply.
   void DropTopologyRules() { topology_rules_ = false; }
@@ -208,7 +211,10 @@ class Rules {
       }
     }
     if (group.groups.empty()) {
-      LeafCopy leaf{.path = path, .size = group.pods, .requests = Flatten(group.requests, 1)};
+      LeafCopy leaf{.group = &group,
+                    .path = path,
+                    .size = group.pods,
+                    .requests = Flatten(group.requests, 1)};
       for (std::size_t n = 0; n < nodes().size(); ++n) {
         leaf.eligible.set(n, Admits(nodes()[n], group) &&
                                  !Masked(nodes()[n], group_path, problem_.options.masks));
@@ -230,6 +236,7 @@ class Rules {
     const std::size_t node = node_numbers_.at(pod.node);
     const bool releasing = pod.state == PodState::kReleasing;
     if (pod.state == PodState::kRunning || (releasing && !problem_.options.use_releasing)) {
+      holders_.push_back(&pod);
       const auto requests = Flatten(pod.requests, 1);
       for (std::size_t r = 0; r < requests.size(); ++r) {
         free_[node * requests.size() + r] -= requests[r];
@@ -240,7 +247,9 @@ class Rules {
       if (WithoutZeros(leaves_[leaf].path) != WithoutZeros(pod.group)) continue;
       if (pod.index < 0 || pod.index >= leaves_[leaf].size) continue;
       leaves_[leaf].members.insert(pod.index);
-      if (pod.state == PodState::kRunning) running_[leaf].push_back(node);
+      if (pod.state != PodState::kRunning) continue;
+      running_[leaf].push_back(node);
+      leaves_[leaf].running.push_back(&pod);
     }
   }
 
@@ -334,7 +343,8 @@ class Rules {
   std::vector<std::int64_t> free_;              // by node, then resource
   Copy root_;
   std::vector<LeafCopy> leaves_;
-  Placement running_;  // the running members
+  Placement running_;                // the running members
+  std::vector<const Pod*> holders_;  // all pods that take up room
   bool topology_rules_ = true;
 };
 

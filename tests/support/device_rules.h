@@ -1,0 +1,242 @@
+// The reference model, part 3: which devices a pod may have, and the preferences that they meet.
+// For up to 64 devices a node and 64 fabrics.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/support/rules.h"
+
+namespace gangfit::test {
+
+// The devices of each pod of a Placement. A device is its position in its node's list.
+using Grants = std::vector<std::vector<Set>>;
+
+// Step 3 of what is best.
+struct Preferences {
+  std::int64_t domains = 0;
+  std::int64_t fabrics = 0;
+  bool operator==(const Preferences&) const = default;
+  bool operator<(const Preferences& other) const {
+    return domains != other.domains ? domains < other.domains : fabrics < other.fabrics;
+  }
+};
+
+inline Set DevicesNamed(const Node& node, const std::vector<DeviceUse>& uses) {
+  Set named;
+  for (std::size_t d = 0; d < node.devices.size(); ++d) {
+    named.set(d, Has(uses, DeviceUse{node.devices[d].id}));
+  }
+  return named;
+}
+
+inline std::int64_t Requested(const Resources& amounts, const std::string& resource) {
+  return amounts.contains(resource) ? amounts.at(resource) : 0;
+}
+
+inline std::int64_t Size(const Set& set) { return static_cast<std::int64_t>(set.count()); }
+
+class DeviceRules {
+ public:
+  // The rules must outlive this.
+  explicit DeviceRules(const Rules& rules) : rules_(rules) {
+    for (const Node& node : rules.nodes()) AddNode(node);
+  }
+
+  // Every set that a new pod could get on the node beside those granted, but for sets that differ
+  // only in devices that are alike in all but their ids.
+  std::vector<Set> Choices(std::size_t leaf, std::size_t node, const Placement& added,
+                           const Grants& grants) const {
+    if (nodes_[node].blind) return {Set()};
+    Set free = nodes_[node].usable;
+    for (std::size_t other = 0; other < added.size(); ++other) {
+      for (std::size_t i = 0; i < added[other].size(); ++i) {
+        if (added[other][i] == node) free &= ~grants[other][i];
+      }
+    }
+    std::vector<Set> sets(1);
+    const std::vector<Device>& devices = rules_.nodes()[node].devices;
+    for (std::size_t d = 0; d < devices.size(); ++d) {
+      const Set kind = nodes_[node].listed.at(devices[d].resource);
+      const std::int64_t wanted = Requested(LeafGroup(leaf).requests, devices[d].resource);
+      for (std::size_t i = sets.size(); free[d] && i-- > 0;) {
+        const bool skips_a_twin = (nodes_[node].earlier_twins[d] & free & ~sets[i]).any();
+        if (!skips_a_twin && Size(sets[i] & kind) < wanted) sets.push_back(Set(sets[i]).set(d));
+      }
+    }
+    std::erase_if(sets, [&](const Set& set) { return !IsWhatItAsks(leaf, node, set); });
+    return sets;
+  }
+
+  // As Rules::Fault, for the device rules.
+  std::string_view Fault(const Placement& added, const Grants& grants, std::size_t open) const {
+    std::vector<Set> taken(nodes_.size());
+    for (std::size_t leaf = 0; leaf < added.size(); ++leaf) {
+      for (std::size_t i = 0; i < added[leaf].size(); ++i) {
+        const std::size_t node = added[leaf][i];
+        const Set& set = grants[leaf][i];
+        if (!IsWhatItAsks(leaf, node, set)) return "a pod has the wrong number of devices";
+        if ((set & (taken[node] | ~nodes_[node].usable)).any()) return "a device is not to be had";
+        taken[node] |= set;
+        if (LeafGroup(leaf).device_domain == DeviceRule::kRequired && !InDomain(leaf, node, set)) {
+          return "`deviceDomain` is broken";
+        }
+      }
+    }
+    bool broken = false;
+    ForCopies(rules_.root(), DeviceRule::kRequired, [&](const Copy& copy) {
+      if (NodesOf(copy, added).none()) return;
+      const Joined joined = Join(copy, added, grants);
+      if (joined.fabrics.none() || (!joined.any && copy.end_leaf <= open)) broken = true;
+    });
+    return broken ? "`fabric` is broken" : "";
+  }
+
+  // Those met, and all that more pods in the leaf copies from `open` on might yet meet.
+  Preferences Preferred(const Placement& added, const Grants& grants, std::size_t open) const {
+    Preferences met;
+    for (std::size_t leaf = 0; leaf < added.size(); ++leaf) {
+      if (LeafGroup(leaf).device_domain != DeviceRule::kPreferred) continue;
+      for (std::size_t i = 0; i < added[leaf].size(); ++i) {
+        if (InDomain(leaf, added[leaf][i], grants[leaf][i])) ++met.domains;
+      }
+      const LeafCopy& copy = rules_.leaves()[leaf];
+      if (leaf >= open)
+        met.domains += copy.size - std::ssize(copy.members) - std::ssize(added[leaf]);
+    }
+    ForCopies(rules_.root(), DeviceRule::kPreferred, [&](const Copy& copy) {
+      const Joined joined = Join(copy, added, grants);
+      if (joined.fabrics.any() && (joined.any_new || copy.end_leaf > open)) ++met.fabrics;
+    });
+    return met;
+  }
+
+ private:
+  struct NodeView {
+    std::map<std::string, Set> listed;  // by resource
+    std::vector<Set> fabrics;           // by device
+    std::vector<Set> earlier_twins;     // by device
+    Set usable;                         // healthy and free
+    bool blind = false;
+  };
+
+  // Of a copy's bound pods.
+  struct Joined {
+    Set fabrics = ~Set();  // those that have all their devices
+    bool any = false;
+    bool any_new = false;
+  };
+
+  template <typename Visit>
+  static void ForCopies(const Copy& copy, DeviceRule fabric, const Visit& visit) {
+    if (copy.group->fabric == fabric) visit(copy);
+    for (const std::vector<Copy>& copies : copy.children) {
+      for (const Copy& child : copies) ForCopies(child, fabric, visit);
+    }
+  }
+
+  const Group& LeafGroup(std::size_t leaf) const { return *rules_.leaves()[leaf].group; }
+
+  void AddNode(const Node& node) {
+    NodeView& view = nodes_.emplace_back();
+    for (std::size_t d = 0; d < node.devices.size(); ++d) {
+      const Device& device = node.devices[d];
+      resources_.insert(device.resource);
+      view.listed[device.resource].set(d);
+      view.usable.set(d, device.healthy);
+      Set& fabrics = view.fabrics.emplace_back();
+      for (const std::string& name : device.fabrics) {
+        fabrics.set(fabric_numbers_.emplace(name, fabric_numbers_.size()).first->second);
+      }
+      Set& twins = view.earlier_twins.emplace_back();
+      for (std::size_t e = 0; e < d; ++e) {
+        twins.set(e, node.devices[e].resource == device.resource &&
+                         node.devices[e].domain == device.domain && view.fabrics[e] == fabrics);
+      }
+    }
+    for (const auto& [resource, listed] : view.listed) {
+      if (Requested(node.used, resource) > 0) view.blind = true;
+      for (const Pod* pod : rules_.holders()) {
+        if (pod->node != node.name) continue;
+        const Set named = DevicesNamed(node, pod->devices) & listed;
+        view.usable &= ~named;
+        if (Requested(pod->requests, resource) > Size(named)) view.blind = true;
+      }
+    }
+  }
+
+  bool Binds(const Group& group, std::size_t leaf, const std::string& resource) const {
+    return Requested(LeafGroup(leaf).requests, resource) > 0 &&
+           (group.device_resources.empty() || Has(group.device_resources, resource));
+  }
+
+  Set Listed(std::size_t node, const std::string& resource) const {
+    return nodes_[node].listed.contains(resource) ? nodes_[node].listed.at(resource) : Set();
+  }
+
+  bool IsWhatItAsks(std::size_t leaf, std::size_t node, const Set& set) const {
+    if (nodes_[node].blind) return set.none();
+    for (const auto& [resource, listed] : nodes_[node].listed) {
+      if (Size(set & listed) != Requested(LeafGroup(leaf).requests, resource)) return false;
+    }
+    return true;
+  }
+
+  bool InDomain(std::size_t leaf, std::size_t node, const Set& set) const {
+    const std::vector<Device>& devices = rules_.nodes()[node].devices;
+    bool any = false;
+    for (const std::string& resource : resources_) {
+      if (!Binds(LeafGroup(leaf), leaf, resource)) continue;
+      std::set<std::string> domains;
+      for (std::size_t d = 0; d < devices.size(); ++d) {
+        if (set[d] && devices[d].resource == resource) domains.insert(devices[d].domain);
+      }
+      if (domains.size() != 1 || domains.contains("")) return false;
+      any = true;
+    }
+    return any;
+  }
+
+  // Those that have all of the pod's devices of the resource, or with no ids, all of the node's.
+  Set FabricsOf(std::size_t node, const Set& named, const std::string& resource) const {
+    const Set listed = Listed(node, resource);
+    const Set set = (named & listed).any() ? named & listed : listed;
+    Set fabrics = set.any() ? ~Set() : Set();
+    for (std::size_t d = 0; d < nodes_[node].fabrics.size(); ++d) {
+      if (set[d]) fabrics &= nodes_[node].fabrics[d];
+    }
+    return fabrics;
+  }
+
+  Joined Join(const Copy& copy, const Placement& added, const Grants& grants) const {
+    Joined joined;
+    for (std::size_t leaf = copy.first_leaf; leaf < copy.end_leaf; ++leaf) {
+      for (const std::string& resource : resources_) {
+        if (!Binds(*copy.group, leaf, resource)) continue;
+        for (const Pod* pod : rules_.leaves()[leaf].running) {
+          const std::size_t node = rules_.node_numbers().at(pod->node);
+          const Set named = DevicesNamed(rules_.nodes()[node], pod->devices);
+          joined.fabrics &= FabricsOf(node, named, resource);
+          joined.any = true;
+        }
+        for (std::size_t i = 0; i < added[leaf].size(); ++i) {
+          joined.fabrics &= FabricsOf(added[leaf][i], grants[leaf][i], resource);
+          joined.any = joined.any_new = true;
+        }
+      }
+    }
+    return joined;
+  }
+
+  const Rules& rules_;
+  std::set<std::string> resources_;  // those that some node lists
+  std::map<std::string, std::size_t> fabric_numbers_;
+  std::vector<NodeView> nodes_;
+};
+
+}  // namespace gangfit::test
