@@ -3,8 +3,10 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "gangfit/detail/topology/domain_tree.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
@@ -13,6 +15,9 @@ namespace gangfit::detail {
 
 // What is wrong with the amounts, if anything.
 std::optional<std::string> FaultIn(const Resources& resources);
+
+// Sorts `names`, and gives the first that is there twice, if any.
+std::optional<std::string_view> SortAndFindRepeated(absl::Span<std::string_view> names);
 
 // The batch on its own; the limits that depend on the cluster are the caller's to check.
 absl::Status Validate(const Changes& changes);

@@ -1,10 +1,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/flat_table.h"
 #include "gangfit/limits.h"
@@ -13,6 +18,8 @@
 
 namespace gangfit::detail {
 namespace {
+
+using Fault = std::optional<std::string>;
 
 template <class Object>
 absl::Status ValidateNames(const std::vector<Object>& objects, std::string_view kind) {
@@ -62,6 +69,86 @@ absl::Status ValidateTopologies(const std::vector<Topology>& topologies) {
   return status;
 }
 
+Fault FaultInDevice(const Device& device) {
+  if (device.resource.empty()) return "it has no resource";
+  if (device.resource == "cpu" || device.resource == "memory" || device.resource == kPodsName) {
+    return fmt::format(R"("{}" cannot be a device's resource)", device.resource);
+  }
+  for (const std::string& fabric : device.fabrics) {
+    if (fabric.empty()) return "a fabric has no name";
+  }
+  return std::nullopt;
+}
+
+// Neither their order nor a repeat matters.
+bool InSameFabrics(const Device& a, const Device& b) {
+  using Names = std::set<std::string_view>;
+  return a.fabrics == b.fabrics ||
+         Names(a.fabrics.begin(), a.fabrics.end()) == Names(b.fabrics.begin(), b.fabrics.end());
+}
+
+Fault FaultInLocalDomains(const std::vector<Device>& devices) {
+  std::map<std::string_view, const Device*> firsts;
+  for (const Device& device : devices) {
+    if (device.domain.empty()) continue;
+    const Device& first = *firsts.try_emplace(device.domain, &device).first->second;
+    if (!InSameFabrics(first, device)) {
+      return fmt::format(R"(local domain "{}": its devices "{}" and "{}" differ in fabrics)",
+                         device.domain, first.id, device.id);
+    }
+  }
+  return std::nullopt;
+}
+
+// `ids` are those of the node's devices, sorted.
+Fault FaultInLinks(const std::vector<DeviceLink>& links, absl::Span<const std::string_view> ids) {
+  if (links.empty()) return std::nullopt;
+  const auto position = [ids](std::string_view id) {
+    const auto* found = std::lower_bound(ids.begin(), ids.end(), id);
+    return found != ids.end() && *found == id ? static_cast<std::size_t>(found - ids.begin())
+                                              : ids.size();
+  };
+  std::vector<bool> linked(ids.size() * ids.size());
+  for (const DeviceLink& link : links) {
+    const auto fault = [&](std::string_view cause) {
+      return fmt::format(R"(the link of "{}" and "{}": {})", link.a, link.b, cause);
+    };
+    const std::size_t a = position(link.a);
+    const std::size_t b = position(link.b);
+    if (std::max(a, b) == ids.size()) {
+      return fault(fmt::format(R"(unknown device "{}")", a == ids.size() ? link.a : link.b));
+    }
+    if (a == b) return fault("it joins a device to itself");
+    if (link.score < 0) {
+      return fault(fmt::format("score is {}, and may not be negative", link.score));
+    }
+    const std::size_t pair = (std::min(a, b) * ids.size()) + std::max(a, b);
+    if (linked[pair]) return fault("the pair is repeated");
+    linked[pair] = true;
+  }
+  return std::nullopt;
+}
+
+Fault FaultInDevices(const Node& node) {
+  if (std::cmp_greater(node.devices.size(), limits::kNodeDevices)) {
+    return fmt::format("{} devices are past the limit of {}", node.devices.size(),
+                       limits::kNodeDevices);
+  }
+  absl::InlinedVector<std::string_view, 16> ids;
+  for (const Device& device : node.devices) {
+    if (device.id.empty()) return "a device has no id";
+    if (const Fault fault = FaultInDevice(device)) {
+      return fmt::format(R"(device "{}": {})", device.id, *fault);
+    }
+    ids.emplace_back(device.id);
+  }
+  if (const auto twice = SortAndFindRepeated(absl::MakeSpan(ids))) {
+    return fmt::format(R"(the device id "{}" is repeated)", *twice);
+  }
+  if (Fault fault = FaultInLocalDomains(node.devices)) return fault;
+  return FaultInLinks(node.links, ids);
+}
+
 absl::Status ValidateNode(const Node& node) {
   for (const Resources* resources : {&node.allocatable, &node.used}) {
     if (const auto fault = FaultIn(*resources)) {
@@ -72,6 +159,9 @@ absl::Status ValidateNode(const Node& node) {
   for (const Taint& taint : node.taints) {
     if (taint.key.empty()) return Invalid("node \"{}\": a taint has no key", node.name);
   }
+  if (node.devices.empty() && node.links.empty()) return absl::OkStatus();
+  if (const Fault fault = FaultInDevices(node))
+    return Invalid(R"(node "{}": {})", node.name, *fault);
   return absl::OkStatus();
 }
 
@@ -79,6 +169,12 @@ absl::Status ValidatePod(const Pod& pod) {
   if (pod.node.empty()) return Invalid("pod \"{}\": it has no node", pod.name);
   if (const auto fault = FaultIn(pod.requests)) {
     return Invalid("pod \"{}\": requests: {}", pod.name, *fault);
+  }
+  if (pod.devices.empty()) return absl::OkStatus();
+  absl::InlinedVector<std::string_view, 16> ids;
+  for (const DeviceUse& use : pod.devices) ids.emplace_back(use.id);
+  if (const auto twice = SortAndFindRepeated(absl::MakeSpan(ids))) {
+    return Invalid(R"(pod "{}": the device id "{}" is repeated)", pod.name, *twice);
   }
   return absl::OkStatus();
 }
@@ -91,6 +187,13 @@ std::optional<std::string> FaultIn(const Resources& resources) {
     if (amount < 0) return fmt::format("\"{}\" is {}, and may not be negative", name, amount);
   }
   return std::nullopt;
+}
+
+std::optional<std::string_view> SortAndFindRepeated(absl::Span<std::string_view> names) {
+  std::sort(names.begin(), names.end());
+  const auto* twice = std::adjacent_find(names.begin(), names.end());
+  if (twice == names.end()) return std::nullopt;
+  return *twice;
 }
 
 absl::Status Validate(const Changes& changes) {

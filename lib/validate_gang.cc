@@ -77,11 +77,36 @@ Fault FaultInInner(const Group& group) {
     }
     names.emplace_back(child.name);
   }
-  std::sort(names.begin(), names.end());
-  if (const auto* twice = std::adjacent_find(names.begin(), names.end()); twice != names.end()) {
+  if (const auto twice = SortAndFindRepeated(absl::MakeSpan(names))) {
     return fmt::format("the group name \"{}\" is repeated", *twice);
   }
   return FaultInMinimum("minGroups", group.min_groups, std::ssize(group.groups));
+}
+
+Fault FaultInDeviceRule(std::string_view key, DeviceRule rule) {
+  if (rule >= DeviceRule::kNone && rule <= DeviceRule::kRequired) return std::nullopt;
+  return fmt::format("{}: unknown rule {}", key, static_cast<int>(rule));
+}
+
+Fault FaultInDeviceRules(const Group& group) {
+  if (group.device_domain == DeviceRule::kNone && group.fabric == DeviceRule::kNone) {
+    if (group.device_resources.empty()) return std::nullopt;
+    return "deviceResources is set on a group with neither deviceDomain nor fabric";
+  }
+  if (Fault fault = FaultInDeviceRule("deviceDomain", group.device_domain)) return fault;
+  if (Fault fault = FaultInDeviceRule("fabric", group.fabric)) return fault;
+  if (group.device_domain != DeviceRule::kNone && !group.groups.empty()) {
+    return "deviceDomain belongs on a leaf";
+  }
+  absl::InlinedVector<std::string_view, 8> names;
+  for (const std::string& resource : group.device_resources) {
+    if (resource.empty()) return "deviceResources: a resource has no name";
+    names.emplace_back(resource);
+  }
+  if (const auto twice = SortAndFindRepeated(absl::MakeSpan(names))) {
+    return fmt::format(R"(deviceResources: "{}" is repeated)", *twice);
+  }
+  return std::nullopt;
 }
 
 class GangValidator {
@@ -93,6 +118,7 @@ class GangValidator {
     Fault fault = group.groups.empty() ? FaultInLeaf(group) : FaultInInner(group);
     if (!fault) fault = FaultInSize(group, copies);
     if (!fault) fault = FaultInRules(group);
+    if (!fault) fault = FaultInDeviceRules(group);
     if (fault) return Invalid("{}: {}", Where(), *fault);
     for (const Group& child : group.groups) {
       if (absl::Status status = Visit(child, copies * group.replicas); !status.ok()) return status;

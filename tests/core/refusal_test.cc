@@ -77,6 +77,59 @@ TEST_CASE("A batch with a malformed node or pod is refused whole") {
   CheckBatchRefused({.pods = {GpuPod("minus", "n", -1)}}, "minus");
 }
 
+void CheckDevicesRefused(std::vector<Device> devices, const std::string& culprit) {
+  CheckBatchRefused({.nodes = {{.name = "odd", .devices = std::move(devices)}}}, culprit);
+}
+
+void CheckLinksRefused(std::vector<DeviceLink> links, const std::string& culprit) {
+  const std::vector<Device> devices = {{"a", "gpu"}, {"c", "gpu"}};
+  CheckBatchRefused({.nodes = {{.name = "odd", .devices = devices, .links = std::move(links)}}},
+                    culprit);
+}
+
+TEST_CASE("A batch with a malformed device is refused whole") {
+  CheckDevicesRefused({{"", "gpu"}}, R"(node "odd": a device has no id)");
+  CheckDevicesRefused({{"a", "gpu"}, {"b", "gpu"}, {"a", "nic"}}, R"("a" is repeated)");
+  CheckDevicesRefused({{"a", ""}}, R"(device "a": it has no resource)");
+  for (const char* resource : {"cpu", "memory", "pods"}) {
+    CheckDevicesRefused({{"a", resource}}, resource);
+  }
+  CheckDevicesRefused({{"a", "gpu", "", {"f", ""}}}, "a fabric has no name");
+  CheckDevicesRefused({{"a", "gpu", "d", {"f"}}, {"b", "gpu", "d", {"f", "g"}}},
+                      R"(local domain "d")");
+  CheckBatchRefused({.pods = {{.name = "p", .node = "n", .devices = {{"a"}, {"b"}, {"a"}}}}},
+                    R"(pod "p": the device id "a" is repeated)");
+}
+
+TEST_CASE("A batch with a malformed link is refused whole") {
+  CheckLinksRefused({{"a", "b", 1}}, R"(unknown device "b")");
+  CheckLinksRefused({{"d", "a", 1}}, R"(unknown device "d")");
+  CheckLinksRefused({{"a", "a", 1}}, "itself");
+  CheckLinksRefused({{"a", "c", 0}, {"c", "a", 0}}, "the pair is repeated");
+  CheckLinksRefused({{"a", "c", -1}}, "score is -1");
+  CheckBatchRefused({.nodes = {{.name = "bare", .links = {{"a", "b", 1}}}}}, "unknown device");
+}
+
+TEST_CASE("Fabrics in another order, and a pod with an unknown device, are no error") {
+  const Node node{.name = "n",
+                  .devices = {{"a", "gpu", "d", {"f", "g"}},
+                              {"b", "gpu", "d", {"g", "f", "g"}},
+                              {"c", "gpu", "", {"f"}},
+                              {"d", "gpu"}}};
+  const Pod pod{.name = "p", .node = "n", .devices = {{"gone"}}};
+  CHECK(Cluster().Update({.nodes = {node}, .pods = {pod}}) == absl::OkStatus());
+}
+
+TEST_CASE("A node may list devices up to the limit") {
+  Node node{.name = "n"};
+  for (std::int64_t i = 0; i < limits::kNodeDevices; ++i) {
+    node.devices.push_back({std::to_string(i), "gpu"});
+  }
+  CHECK(Cluster().Update({.nodes = {node}}) == absl::OkStatus());
+  node.devices.push_back({"extra", "gpu"});
+  CheckDevicesRefused(node.devices, "limit");
+}
+
 TEST_CASE("A batch with a malformed topology is refused whole") {
   CheckTopologiesRefused({Network(), Network()}, "network");
   CheckTopologiesRefused({{"t", {{"twin", "a"}, {"twin", "b"}}}}, "twin");
@@ -136,6 +189,19 @@ TEST_CASE("A gang with a rule that cannot be understood is refused") {
   const AffinityTerm not_a_number{{"tier", LabelOperator::kGt, {"high"}}};
   CheckChildRefused({.name = "a", .pods = 1, .node_affinity = {not_a_number}}, "tier");
   CheckChildRefused({.name = "a", .pods = 1, .requests = {{"pods", 1}}}, "pods");
+}
+
+TEST_CASE("A gang with a malformed device rule is refused") {
+  constexpr DeviceRule kRule = DeviceRule::kPreferred;
+  CheckChildRefused({.name = "a", .pods = 1, .device_domain = DeviceRule{3}},
+                    "deviceDomain: unknown rule 3");
+  CheckChildRefused({.name = "a", .pods = 1, .fabric = DeviceRule{-1}}, "fabric: unknown rule -1");
+  CheckChildRefused({.name = "a", .device_domain = kRule, .groups = {Leaf("b", 1, 1)}},
+                    "deviceDomain belongs on a leaf");
+  CheckChildRefused({.name = "a", .pods = 1, .device_resources = {"gpu"}}, "neither");
+  CheckChildRefused({.name = "a", .pods = 1, .fabric = kRule, .device_resources = {""}}, "no name");
+  CheckChildRefused({.name = "a", .pods = 1, .fabric = kRule, .device_resources = {"x", "y", "x"}},
+                    R"("x" is repeated)");
 }
 
 TEST_CASE("Malformed options are refused") {
