@@ -13,6 +13,7 @@
 #include "fmt/format.h"
 #include "gangfit/detail/group_path.h"
 #include "gangfit/document.h"
+#include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
 #include "lib/scenario/spelling.h"
 
@@ -54,10 +55,51 @@ Topology ReadTopologyEntry(const Field& field) {
   return topology;
 }
 
-Node ReadNodeEntry(const Field& field) {
-  RefuseReservedKeys(field, {"devices", "links", "pool"});
-  field.AllowOnly({"name", "labels", "allocatable", "used", "taints", "unschedulable"});
+// These matter only to shares, so a plan of whole devices needs just their form checked.
+void CheckShareKeys(const Field& device) {
+  static_cast<void>(device["model"].Text());
+  static_cast<void>(device["slots"].Integer());
+  if (const Field memory = device["memory"]) {
+    const auto amount = ParseQuantity(memory.key(), memory.Text(), Rounding::kDown);
+    if (!amount.ok()) memory.Refuse(std::string(amount.status().message()));
+  }
+}
+
+Device ReadDeviceEntry(const Field& field) {
+  RefuseReservedKeys(field, {"partitions"});
+  field.AllowOnly({"id", "resource", "domain", "fabrics", "healthy", "model", "memory", "slots"});
+  CheckShareKeys(field);
   return {
+      .id = field["id"].Required().Text(),
+      .resource = field["resource"].Required().Text(),
+      .domain = field["domain"].Text(),
+      .fabrics = field["fabrics"].Texts(),
+      .healthy = field["healthy"].Bool().value_or(true),
+  };
+}
+
+DeviceLink ReadLinkEntry(const Field& field) {
+  field.AllowOnly({"a", "b", "score"});
+  return {.a = field["a"].Required().Text(),
+          .b = field["b"].Required().Text(),
+          .score = ReadInt32(field["score"].Required())};
+}
+
+std::vector<DeviceUse> ReadDeviceUses(const Field& field) {
+  std::vector<DeviceUse> uses;
+  for (const Field& entry : field.Items()) {
+    RefuseReservedKeys(entry, {"start"});
+    entry.AllowOnly({"id"});
+    uses.push_back({.id = entry["id"].Required().Text()});
+  }
+  return uses;
+}
+
+Node ReadNodeEntry(const Field& field) {
+  RefuseReservedKeys(field, {"pool"});
+  field.AllowOnly(
+      {"name", "labels", "allocatable", "used", "taints", "unschedulable", "devices", "links"});
+  Node node{
       .name = field["name"].Required().Text(),
       .labels = field["labels"].AsLabels(),
       .allocatable = field["allocatable"].AsResources(Rounding::kDown),
@@ -65,12 +107,16 @@ Node ReadNodeEntry(const Field& field) {
       .taints = field["taints"].AsTaints(),
       .unschedulable = field["unschedulable"].Bool().value_or(false),
   };
+  for (const Field& entry : field["devices"].Items())
+    node.devices.push_back(ReadDeviceEntry(entry));
+  for (const Field& entry : field["links"].Items()) node.links.push_back(ReadLinkEntry(entry));
+  return node;
 }
 
 Pod ReadPodEntry(const Field& field) {
-  RefuseReservedKeys(field, {"share", "devices", "pool"});
-  field.AllowOnly({"name", "node", "requests", "state", "gang", "group", "index", "priority",
-                   "preemptible", "evictionCost", "queue"});
+  RefuseReservedKeys(field, {"share", "pool"});
+  field.AllowOnly({"name", "node", "requests", "state", "gang", "group", "index", "devices",
+                   "priority", "preemptible", "evictionCost", "queue"});
   ReadInt32(field["priority"]);
   CheckEvictionKeys(field);
   return {
@@ -81,6 +127,7 @@ Pod ReadPodEntry(const Field& field) {
       .gang = field["gang"].Text(),
       .group = field["group"].Text(),
       .index = ReadInt32(field["index"]),
+      .devices = ReadDeviceUses(field["devices"]),
   };
 }
 
@@ -92,18 +139,20 @@ std::optional<Spread> ReadSpreadEntry(const Field& field) {
 }
 
 void CheckGroupKeys(const Field& field, bool is_root) {
-  RefuseReservedKeys(field, {"deviceDomain", "deviceResources", "fabric", "share"});
+  RefuseReservedKeys(field, {"share"});
   if (is_root) {
     RefuseReservedKeys(field, {"pools", "away"});
-    field.AllowOnly({"name",         "groups",       "minGroups",   "pods",       "minPods",
-                     "topology",     "required",     "preferred",   "spreadPods", "requests",
-                     "nodeSelector", "nodeAffinity", "tolerations", "priority",   "preempt",
-                     "preemptible",  "queue",        "masks",       "hints",      "useReleasing",
-                     "budget"});
+    field.AllowOnly({"name",        "groups",       "minGroups",    "pods",
+                     "minPods",     "topology",     "required",     "preferred",
+                     "spreadPods",  "requests",     "nodeSelector", "nodeAffinity",
+                     "tolerations", "deviceDomain", "fabric",       "deviceResources",
+                     "priority",    "preempt",      "preemptible",  "queue",
+                     "masks",       "hints",        "useReleasing", "budget"});
   } else {
     field.AllowOnly({"name", "groups", "minGroups", "pods", "minPods", "replicas", "minReplicas",
                      "topology", "required", "preferred", "spreadPods", "spreadReplicas",
-                     "requests", "nodeSelector", "nodeAffinity", "tolerations"});
+                     "requests", "nodeSelector", "nodeAffinity", "tolerations", "deviceDomain",
+                     "fabric", "deviceResources"});
   }
   RefuseBlankKeys(field);
   for (const char* key : {"topology", "required", "preferred"}) {
@@ -129,6 +178,9 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
       .requests = field["requests"].AsResources(Rounding::kUp),
       .node_selector = field["nodeSelector"].AsLabels(),
       .tolerations = field["tolerations"].AsTolerations(),
+      .device_domain = spelling::Read<DeviceRule>(field["deviceDomain"], spelling::kDeviceRules),
+      .fabric = spelling::Read<DeviceRule>(field["fabric"], spelling::kDeviceRules),
+      .device_resources = field["deviceResources"].Texts(),
   };
   for (const Field& term : field["nodeAffinity"].Items()) {
     group.node_affinity.push_back(term.AsRequirements());

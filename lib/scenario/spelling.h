@@ -23,6 +23,8 @@ inline constexpr std::array<std::string_view, 2> kTolerationOperators = {"Equal"
 inline constexpr std::array<std::string_view, 6> kLabelOperators = {
     "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
 inline constexpr std::array<std::string_view, 3> kPodStates = {"running", "releasing", "done"};
+// The format has no word for DeviceRule::kNone: the key is left out.
+inline constexpr std::array<std::string_view, 3> kDeviceRules = {"", "preferred", "required"};
 
 // Cuts a long value short, so that a wrong file does not become the message.
 inline std::string Quote(std::string_view text) {
@@ -36,15 +38,16 @@ std::string_view Of(Enum value, const std::array<std::string_view, N>& names) {
   return index < N ? names[index] : "unknown";
 }
 
-// An absent field reads as the first name.
+// An absent field reads as the first value. One with an empty name cannot be spelt.
 template <typename Enum, std::size_t N>
 Enum Read(const Field& field, const std::array<std::string_view, N>& names) {
   if (!field) return Enum{};
   const std::string text = field.Text();
   std::string choices;
   for (std::size_t i = 0; i < N; ++i) {
+    if (names[i].empty()) continue;
     if (names[i] == text) return static_cast<Enum>(i);
-    choices.append(i == 0 ? "" : ", ").append(names[i]);
+    choices.append(choices.empty() ? "" : ", ").append(names[i]);
   }
   field.Refuse(fmt::format("{} is not one of {}", Quote(text), choices));
   return Enum{};

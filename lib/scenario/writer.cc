@@ -24,6 +24,9 @@ OrderedJson Encode(const Labels& labels) { return labels; }
 OrderedJson Encode(const Resources& resources);
 OrderedJson Encode(const Level& level);
 OrderedJson Encode(const Taint& taint);
+OrderedJson Encode(const Device& device);
+OrderedJson Encode(const DeviceLink& link);
+OrderedJson Encode(const DeviceUse& use);
 OrderedJson Encode(const Toleration& toleration);
 OrderedJson Encode(const LabelRequirement& requirement);
 OrderedJson Encode(const Group& group);
@@ -70,6 +73,20 @@ OrderedJson Encode(const Taint& taint) {
   return map;
 }
 
+OrderedJson Encode(const Device& device) {
+  OrderedJson map = {{"id", device.id}, {"resource", device.resource}};
+  PutUnlessEmpty(map, "domain", device.domain);
+  PutUnlessEmpty(map, "fabrics", device.fabrics);
+  if (!device.healthy) map["healthy"] = false;
+  return map;
+}
+
+OrderedJson Encode(const DeviceLink& link) {
+  return {{"a", link.a}, {"b", link.b}, {"score", link.score}};
+}
+
+OrderedJson Encode(const DeviceUse& use) { return {{"id", use.id}}; }
+
 OrderedJson Encode(const Node& node) {
   OrderedJson map = {{"name", node.name}};
   PutUnlessEmpty(map, "labels", node.labels);
@@ -77,6 +94,8 @@ OrderedJson Encode(const Node& node) {
   PutUnlessEmpty(map, "used", node.used);
   PutUnlessEmpty(map, "taints", node.taints);
   if (node.unschedulable) map["unschedulable"] = true;
+  PutUnlessEmpty(map, "devices", node.devices);
+  PutUnlessEmpty(map, "links", node.links);
   return map;
 }
 
@@ -87,6 +106,7 @@ OrderedJson Encode(const Pod& pod) {
   PutUnlessEmpty(map, "gang", pod.gang);
   PutUnlessEmpty(map, "group", pod.group);
   if (!pod.gang.empty() || pod.index != 0) map["index"] = pod.index;
+  PutUnlessEmpty(map, "devices", pod.devices);
   return map;
 }
 
@@ -108,6 +128,10 @@ OrderedJson Encode(const LabelRequirement& requirement) {
 
 OrderedJson Encode(const Spread& spread) { return {{"level", spread.level}, {"max", spread.max}}; }
 
+void PutDeviceRule(OrderedJson& map, const char* key, DeviceRule rule) {
+  if (rule != DeviceRule::kNone) map[key] = spelling::Of(rule, spelling::kDeviceRules);
+}
+
 OrderedJson Encode(const Group& group) {
   OrderedJson map = {{"name", group.name}};
   if (group.replicas != 1) map["replicas"] = group.replicas;
@@ -124,6 +148,9 @@ OrderedJson Encode(const Group& group) {
   PutUnlessEmpty(map, "nodeSelector", group.node_selector);
   PutUnlessEmpty(map, "nodeAffinity", group.node_affinity);
   PutUnlessEmpty(map, "tolerations", group.tolerations);
+  PutDeviceRule(map, "deviceDomain", group.device_domain);
+  PutDeviceRule(map, "fabric", group.fabric);
+  PutUnlessEmpty(map, "deviceResources", group.device_resources);
   PutUnlessEmpty(map, "groups", group.groups);
   return map;
 }
@@ -147,7 +174,9 @@ OrderedJson Encode(const GangRequest& request) {
 }
 
 OrderedJson Encode(const PlacedPod& pod) {
-  return {{"group", pod.group}, {"index", pod.index}, {"node", pod.node}};
+  OrderedJson map = {{"group", pod.group}, {"index", pod.index}, {"node", pod.node}};
+  PutUnlessEmpty(map, "devices", pod.devices);
+  return map;
 }
 
 OrderedJson Encode(const RuledOut& ruled_out) {

@@ -78,6 +78,9 @@ TEST_CASE("every field survives writing and reading") {
       .node_affinity = {{}, {{"gen", LabelOperator::kGt, {"3"}}, {"x", LabelOperator::kExists}}},
       .tolerations = {{.op = TolerationOperator::kExists},
                       {.key = "k", .value = "v", .effect = TaintEffect::kNoExecute}},
+      .device_domain = DeviceRule::kRequired,
+      .fabric = DeviceRule::kPreferred,
+      .device_resources = {"nic", "gpu"},
   };
   const Scenario scenario{
       .topologies = {{"net", {{"rack", "r"}, {"host", "h"}}}},
@@ -86,10 +89,16 @@ TEST_CASE("every field survives writing and reading") {
                  .allocatable = {{"cpu", 64000}},
                  .used = {{"cpu", kMax}},
                  .taints = {{"k", "v", TaintEffect::kPreferNoSchedule}},
-                 .unschedulable = true}},
+                 .unschedulable = true,
+                 .devices = {{"g1", "gpu", "d", {"f1", "f0"}, false}, {"g0", "gpu"}},
+                 .links = {{"g1", "g0", 7}}}},
       .running = {{"a", "n", {{"cpu", 1}}, PodState::kReleasing},
-                  {"b", "n", {}, PodState::kDone, "job", "worker[1]", 3}},
-      .gangs = {{.gang = {{.name = "job", .min_groups = 1, .groups = {leaf}}, -7},
+                  {"b", "n", {}, PodState::kDone, "job", "worker[1]", 3, {{"g1"}, {"g0"}}}},
+      .gangs = {{.gang = {{.name = "job",
+                           .min_groups = 1,
+                           .fabric = DeviceRule::kRequired,
+                           .groups = {leaf}},
+                          -7},
                  .options = {.masks = {{"worker", {"x"}}, {.allow = std::vector<std::string>{}}},
                              .hints = {"y"},
                              .use_releasing = true,
@@ -150,9 +159,8 @@ TEST_CASE("a refusal names the line, the key, the value and the cause") {
       {R"("gangs": [{"name": "g", "pods": 1, "replicas": 2}])", "replicas: unknown key"},
       {R"("gangs": [{"name": "g"}])", "gangs[g]: needs pods or groups"},
       {R"("gangs": [{"name": "g", "pods": 1, "preempt": true}])", "preempt: not supported"},
-      {R"("gangs": [{"name": "g", "pods": 1, "fabric": "required"}])", "fabric: not supported"},
+      {R"("gangs": [{"name": "g", "pods": 1, "share": {}}])", "share: not supported"},
       {R"("queues": [])", "queues: not supported"},
-      {R"("nodes": [{"name": "n", "devices": []}])", "nodes[n].devices: not supported"},
       {R"("nodes": [{}])", "nodes[0].name: is missing"},
       {R"("nodes": [null])", "nodes[0]: has no value"},
       {R"("nodes": {"n": {}})", "nodes: expected a list, found a map"},
@@ -168,14 +176,51 @@ TEST_CASE("a refusal names the line, the key, the value and the cause") {
   CheckRefused(ReadScenario(std::string(100000, '[')), "limit of 64");
 }
 
+absl::StatusOr<Scenario> ReadDeviceWith(const std::string& keys) {
+  return ReadKeys(R"("nodes": [{"name": "n", "devices": [{"id": "g", "resource": "gpu", )" + keys +
+                  "}]}]");
+}
+
+TEST_CASE("keys of a device that matter only to shares have just their form checked") {
+  const absl::StatusOr<Scenario> read =
+      ReadDeviceWith(R"("model": "H100", "memory": "80Gi", "slots": 4)");
+  REQUIRE(read.status() == absl::OkStatus());
+  CHECK(read->nodes.at(0).devices == std::vector<Device>{{"g", "gpu"}});
+  CheckRefused(ReadDeviceWith(R"("model": ["H100"])"), "devices[0].model: expected a single");
+  CheckRefused(ReadDeviceWith(R"("memory": "80GB")"), R"(memory: "80GB" is not a quantity)");
+  CheckRefused(ReadDeviceWith(R"("slots": -1)"), R"(slots: "-1" is below 0)");
+}
+
+TEST_CASE("malformed and reserved device keys are refused by name") {
+  CheckRefused(ReadDeviceWith(R"("partitions": "a100")"), "partitions: not supported");
+  CheckRefused(ReadDeviceWith(R"("fabric": "f")"), "nodes[n].devices[0].fabric: unknown key");
+  CheckRefused(ReadDeviceWith(R"("fabrics": "f")"), "fabrics: expected a list");
+  const std::vector<std::pair<const char*, const char*>> cases = {
+      {R"("partitionTables": {})", "partitionTables: not supported"},
+      {R"("nodes": [{"name": "n", "devices": [{"id": "g"}]}])", "resource: is missing"},
+      {R"("nodes": [{"name": "n", "links": [{"a": "g", "b": "h"}]}])", "score: is missing"},
+      {R"("running": [{"name": "p", "node": "n", "share": {}}])", "share: not supported"},
+      {R"("running": [{"name": "p", "node": "n", "devices": ["g"]}])", "expected a map"},
+      {R"("running": [{"name": "p", "node": "n", "devices": [{"id": "g", "start": 0}]}])",
+       "start: not supported"},
+      {R"("gangs": [{"name": "g", "pods": 1, "fabric": "hard"}])",
+       R"(fabric: "hard" is not one of preferred, required)"},
+      {R"("gangs": [{"name": "g", "pods": 1, "deviceDomain": ""}])", R"("" is not one of)"},
+      {R"("gangs": [{"name": "g", "pods": 1, "deviceDomain": null}])", "has no value"},
+  };
+  for (const auto& [keys, message] : cases) CheckRefused(ReadKeys(keys), message);
+}
+
 TEST_CASE("a plan is written with the keys of its verdict") {
   Plan plan{.gang = "g\xFF", .verdict = Verdict::kPlaced, .lacking = 2, .work = 5};
-  plan.pods = {{"w", 1, "n"}};
+  plan.pods = {{"w", 1, "n"}, {"w", 2, "m", {{"g0"}, {"g1"}}}};
   plan.cost = {0, 1};
   plan.score = 0.5;
   CHECK(nlohmann::json::parse(ToJson(plan)) == nlohmann::json::parse(R"({
     "name": "g\ufffd", "verdict": "placed", "optimal": false, "score": 0.5, "cost": [0, 1],
-    "pods": [{"group": "w", "index": 1, "node": "n"}], "lacking": 2, "work": 5})"));
+    "pods": [{"group": "w", "index": 1, "node": "n"},
+             {"group": "w", "index": 2, "node": "m", "devices": [{"id": "g0"}, {"id": "g1"}]}],
+    "lacking": 2, "work": 5})"));
 
   plan = {.gang = "g", .verdict = Verdict::kInfeasible, .reason = Reason::kNoDomainFits};
   plan.message = "no";
