@@ -109,6 +109,28 @@ typedef struct gangfit_taint {
   uint32_t effect; /* GANGFIT_EFFECT_* */
 } gangfit_taint;
 
+enum { GANGFIT_DEVICE_UNHEALTHY = 1 };
+
+typedef struct gangfit_device {
+  gangfit_string id; /* unique on its node */
+  gangfit_string resource;
+  gangfit_string domain; /* its local domain, if any */
+  gangfit_range fabrics;
+  uint32_t flags; /* GANGFIT_DEVICE_* */
+} gangfit_device;
+
+/* How close two devices of one node are, by their ids. Higher is closer. */
+typedef struct gangfit_link {
+  gangfit_string a;
+  gangfit_string b;
+  int32_t score;
+} gangfit_link;
+
+/* A device that a pod has. */
+typedef struct gangfit_device_use {
+  gangfit_string id;
+} gangfit_device_use;
+
 enum { GANGFIT_NODE_UNSCHEDULABLE = 1 };
 
 typedef struct gangfit_node {
@@ -118,6 +140,8 @@ typedef struct gangfit_node {
   gangfit_range used;        /* in `amounts`: taken by pods that are not reported one by one */
   gangfit_range taints;
   uint32_t flags; /* GANGFIT_NODE_* */
+  gangfit_range devices;
+  gangfit_range links;
 } gangfit_node;
 
 enum { GANGFIT_POD_RUNNING = 0, GANGFIT_POD_RELEASING = 1, GANGFIT_POD_DONE = 2 };
@@ -129,7 +153,8 @@ typedef struct gangfit_pod {
   gangfit_string gang;    /* with `group` and `index`: which member it is, if any */
   gangfit_string group;
   int32_t index;
-  uint32_t state; /* GANGFIT_POD_* */
+  uint32_t state;        /* GANGFIT_POD_* */
+  gangfit_range devices; /* in `device_uses` */
 } gangfit_pod;
 
 /* Removals go first. A node or pod replaces the one of its name. */
@@ -145,6 +170,10 @@ typedef struct gangfit_changes {
   gangfit_array taints;        /* of gangfit_taint */
   /* Unless empty, a scenario document with only `format` and `topologies`, which replace all. */
   gangfit_string topologies_json;
+  gangfit_array devices;     /* of gangfit_device */
+  gangfit_array fabrics;     /* of gangfit_string */
+  gangfit_array links;       /* of gangfit_link */
+  gangfit_array device_uses; /* of gangfit_device_use */
 } gangfit_changes;
 
 /* ---- A gang: include/gangfit/gang.h ---- */
@@ -184,6 +213,8 @@ typedef struct gangfit_spread {
   int64_t max;
 } gangfit_spread;
 
+enum { GANGFIT_RULE_NONE = 0, GANGFIT_RULE_PREFERRED = 1, GANGFIT_RULE_REQUIRED = 2 };
+
 /* A minimum without its flag must be 0, and means all. */
 enum {
   GANGFIT_GROUP_HAS_MIN_REPLICAS = 1,
@@ -209,6 +240,9 @@ typedef struct gangfit_group {
   gangfit_range node_selector; /* in `labels` */
   gangfit_range node_affinity; /* in `terms` */
   gangfit_range tolerations;
+  uint32_t device_domain;         /* GANGFIT_RULE_* */
+  uint32_t fabric;                /* GANGFIT_RULE_* */
+  gangfit_range device_resources; /* in `values` */
 } gangfit_group;
 
 typedef struct gangfit_gang {
@@ -269,6 +303,7 @@ typedef struct gangfit_placed_pod {
   gangfit_string group;
   gangfit_string node;
   int32_t index;
+  gangfit_range devices; /* in `device_uses` */
 } gangfit_placed_pod;
 
 /* The calls that take a plan accept one from gangfit_session_place(), or one that you build. */
@@ -287,6 +322,8 @@ typedef struct gangfit_plan {
   gangfit_string reason;           /* as in "NoDomainFits" */
   gangfit_string message;          /* one sentence for a person */
   gangfit_string explanation_json; /* the plan as `gangfit plan --json` has it, with `blocker` */
+
+  gangfit_array device_uses; /* of gangfit_device_use */
 } gangfit_plan;
 
 /* Only for plans that the library made. */

@@ -28,6 +28,8 @@ constexpr std::array kTolerationOperators = {TolerationOperator::kEqual,
 constexpr std::array kLabelOperators = {LabelOperator::kIn,     LabelOperator::kNotIn,
                                         LabelOperator::kExists, LabelOperator::kDoesNotExist,
                                         LabelOperator::kGt,     LabelOperator::kLt};
+constexpr std::array kDeviceRules = {DeviceRule::kNone, DeviceRule::kPreferred,
+                                     DeviceRule::kRequired};
 constexpr std::array kVerdicts = {Verdict::kUndecided, Verdict::kPlaced, Verdict::kInfeasible};
 
 template <typename Enum, std::size_t kCount>
@@ -90,18 +92,39 @@ std::optional<std::vector<Topology>> ReadTopologies(const std::string& json) {
   return std::move(scenario->topologies);
 }
 
+std::vector<DeviceUse> ReadUses(const Strings& text, const Records<gangfit_device_use>& uses,
+                                gangfit_range range) {
+  return uses.Map(range,
+                  [&](const gangfit_device_use& use) { return DeviceUse{.id = text(use.id)}; });
+}
+
 Changes ToChanges(const gangfit_changes& message) {
   const Strings text(message.strings);
   const MapReader maps(message);
   const Records<gangfit_node> nodes(message.nodes, "nodes");
   const Records<gangfit_pod> pods(message.pods, "pods");
   const Records<gangfit_taint> taints(message.taints, "taints");
+  const Records<gangfit_device> devices(message.devices, "devices");
+  const Records<gangfit_string> fabrics(message.fabrics, "fabrics");
+  const Records<gangfit_link> links(message.links, "links");
+  const Records<gangfit_device_use> uses(message.device_uses, "device_uses");
 
   const auto to_taint = [&](const gangfit_taint& taint) {
     return Taint{
         .key = text(taint.key),
         .value = text(taint.value),
         .effect = ReadEnum(kEffects, taint.effect, "effect").value_or(TaintEffect::kNoSchedule)};
+  };
+  const auto to_device = [&](const gangfit_device& device) {
+    RequireKnownFlags(device.flags, GANGFIT_DEVICE_UNHEALTHY);
+    return Device{.id = text(device.id),
+                  .resource = text(device.resource),
+                  .domain = text(device.domain),
+                  .fabrics = fabrics.Map(device.fabrics, text),
+                  .healthy = (device.flags & GANGFIT_DEVICE_UNHEALTHY) == 0};
+  };
+  const auto to_link = [&](const gangfit_link& link) {
+    return DeviceLink{.a = text(link.a), .b = text(link.b), .score = link.score};
   };
   const auto to_node = [&](const gangfit_node& record) {
     RequireKnownFlags(record.flags, GANGFIT_NODE_UNSCHEDULABLE);
@@ -112,6 +135,8 @@ Changes ToChanges(const gangfit_changes& message) {
     node.used = maps.ReadResources(record.used);
     node.taints = taints.Map(record.taints, to_taint);
     node.unschedulable = (record.flags & GANGFIT_NODE_UNSCHEDULABLE) != 0;
+    node.devices = devices.Map(record.devices, to_device);
+    node.links = links.Map(record.links, to_link);
     return node;
   };
   const auto to_pod = [&](const gangfit_pod& record) {
@@ -123,6 +148,7 @@ Changes ToChanges(const gangfit_changes& message) {
     pod.gang = text(record.gang);
     pod.group = text(record.group);
     pod.index = record.index;
+    pod.devices = ReadUses(text, uses, record.devices);
     return pod;
   };
 
@@ -177,6 +203,9 @@ class GroupReader {
         terms_.Map(record.node_affinity, [&](const gangfit_term& term) { return ReadTerm(term); });
     group.tolerations = tolerations_.Map(
         record.tolerations, [&](const gangfit_toleration& each) { return ReadToleration(each); });
+    group.device_domain = ReadEnum(kDeviceRules, record.device_domain, "device_domain");
+    group.fabric = ReadEnum(kDeviceRules, record.fabric, "fabric");
+    group.device_resources = values_.Map(record.device_resources, text_);
     return group;
   }
 
@@ -281,6 +310,7 @@ Plan ToPlan(const gangfit_plan& message) {
   const Strings text(message.strings);
   const Records<gangfit_placed_pod> pods(message.pods, "pods");
   const Records<std::int64_t> cost(message.cost, "cost");
+  const Records<gangfit_device_use> uses(message.device_uses, "device_uses");
 
   Plan plan;
   plan.gang = text(message.gang);
@@ -288,7 +318,10 @@ Plan ToPlan(const gangfit_plan& message) {
   plan.lacking = message.lacking;
   plan.work = message.work;
   plan.pods = pods.Map(pods.All(), [&](const gangfit_placed_pod& pod) {
-    return PlacedPod{.group = text(pod.group), .index = pod.index, .node = text(pod.node)};
+    return PlacedPod{.group = text(pod.group),
+                     .index = pod.index,
+                     .node = text(pod.node),
+                     .devices = ReadUses(text, uses, pod.devices)};
   });
   plan.optimal = (message.flags & GANGFIT_PLAN_OPTIMAL) != 0;
   plan.cost = cost.Map(cost.All(), [](std::int64_t entry) { return entry; });
@@ -350,6 +383,9 @@ std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
       record.group = Append(table, pod.group);
     if (previous == nullptr || previous->node != pod.node) record.node = Append(table, pod.node);
     record.index = pod.index;
+    record.devices = {static_cast<std::uint32_t>(out->use_storage.size()),
+                      static_cast<std::uint32_t>(pod.devices.size())};
+    for (const DeviceUse& use : pod.devices) out->use_storage.push_back({Append(table, use.id)});
     out->pod_storage.push_back(record);
     previous = &pod;
   }
@@ -358,6 +394,7 @@ std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
   out->strings = {table.data(), table.size()};
   out->pods = GANGFIT_ARRAY(out->pod_storage.data(), out->pod_storage.size());
   out->cost = GANGFIT_ARRAY(out->cost_storage.data(), out->cost_storage.size());
+  out->device_uses = GANGFIT_ARRAY(out->use_storage.data(), out->use_storage.size());
   return out;
 }
 

@@ -29,6 +29,7 @@ std::vector<std::string> ReadPodNames(const gangfit_text& strings, const gangfit
 struct OwnedPlan : gangfit_plan {
   std::string string_storage;
   std::vector<gangfit_placed_pod> pod_storage;
+  std::vector<gangfit_device_use> use_storage;
   std::vector<std::int64_t> cost_storage;
 };
 

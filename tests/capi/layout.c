@@ -23,20 +23,35 @@ SIZE(gangfit_taint, 20);
 AT(gangfit_taint, value, 8);
 AT(gangfit_taint, effect, 16);
 
-SIZE(gangfit_node, 44);
+SIZE(gangfit_device, 36);
+AT(gangfit_device, resource, 8);
+AT(gangfit_device, domain, 16);
+AT(gangfit_device, fabrics, 24);
+AT(gangfit_device, flags, 32);
+
+SIZE(gangfit_link, 20);
+AT(gangfit_link, b, 8);
+AT(gangfit_link, score, 16);
+
+SIZE(gangfit_device_use, 8);
+
+SIZE(gangfit_node, 60);
 AT(gangfit_node, labels, 8);
 AT(gangfit_node, allocatable, 16);
 AT(gangfit_node, used, 24);
 AT(gangfit_node, taints, 32);
 AT(gangfit_node, flags, 40);
+AT(gangfit_node, devices, 44);
+AT(gangfit_node, links, 52);
 
-SIZE(gangfit_pod, 48);
+SIZE(gangfit_pod, 56);
 AT(gangfit_pod, node, 8);
 AT(gangfit_pod, requests, 16);
 AT(gangfit_pod, gang, 24);
 AT(gangfit_pod, group, 32);
 AT(gangfit_pod, index, 40);
 AT(gangfit_pod, state, 44);
+AT(gangfit_pod, devices, 48);
 
 SIZE(gangfit_toleration, 24);
 AT(gangfit_toleration, value, 8);
@@ -52,7 +67,7 @@ SIZE(gangfit_term, 8);
 SIZE(gangfit_spread, 16);
 AT(gangfit_spread, max, 8);
 
-SIZE(gangfit_group, 144);
+SIZE(gangfit_group, 160);
 AT(gangfit_group, parent, 8);
 AT(gangfit_group, flags, 12);
 AT(gangfit_group, replicas, 16);
@@ -69,15 +84,19 @@ AT(gangfit_group, requests, 112);
 AT(gangfit_group, node_selector, 120);
 AT(gangfit_group, node_affinity, 128);
 AT(gangfit_group, tolerations, 136);
+AT(gangfit_group, device_domain, 144);
+AT(gangfit_group, fabric, 148);
+AT(gangfit_group, device_resources, 152);
 
 SIZE(gangfit_mask, 28);
 AT(gangfit_mask, deny, 8);
 AT(gangfit_mask, allow, 16);
 AT(gangfit_mask, flags, 24);
 
-SIZE(gangfit_placed_pod, 20);
+SIZE(gangfit_placed_pod, 28);
 AT(gangfit_placed_pod, node, 8);
 AT(gangfit_placed_pod, index, 16);
+AT(gangfit_placed_pod, devices, 20);
 
 #if UINTPTR_MAX == UINT64_MAX
 SIZE(gangfit_error, 16);
@@ -90,7 +109,7 @@ SIZE(gangfit_array, 24);
 AT(gangfit_array, count, 8);
 AT(gangfit_array, stride, 16);
 
-SIZE(gangfit_changes, 200);
+SIZE(gangfit_changes, 296);
 AT(gangfit_changes, strings, 8);
 AT(gangfit_changes, nodes, 24);
 AT(gangfit_changes, pods, 48);
@@ -100,6 +119,10 @@ AT(gangfit_changes, labels, 120);
 AT(gangfit_changes, amounts, 144);
 AT(gangfit_changes, taints, 168);
 AT(gangfit_changes, topologies_json, 192);
+AT(gangfit_changes, devices, 200);
+AT(gangfit_changes, fabrics, 224);
+AT(gangfit_changes, links, 248);
+AT(gangfit_changes, device_uses, 272);
 
 SIZE(gangfit_gang, 200);
 AT(gangfit_gang, strings, 8);
@@ -123,7 +146,7 @@ AT(gangfit_options, budget, 88);
 AT(gangfit_options, timeout_ns, 96);
 AT(gangfit_options, flags, 104);
 
-SIZE(gangfit_plan, 136);
+SIZE(gangfit_plan, 160);
 AT(gangfit_plan, strings, 8);
 AT(gangfit_plan, pods, 24);
 AT(gangfit_plan, cost, 48);
@@ -136,6 +159,7 @@ AT(gangfit_plan, score, 104);
 AT(gangfit_plan, reason, 112);
 AT(gangfit_plan, message, 120);
 AT(gangfit_plan, explanation_json, 128);
+AT(gangfit_plan, device_uses, 136);
 #endif
 
 IS(GANGFIT_INVALID_ARGUMENT, 1);
@@ -147,6 +171,7 @@ IS(GANGFIT_EFFECT_DEFAULT, 0);
 IS(GANGFIT_EFFECT_NO_SCHEDULE, 1);
 IS(GANGFIT_EFFECT_PREFER_NO_SCHEDULE, 2);
 IS(GANGFIT_EFFECT_NO_EXECUTE, 3);
+IS(GANGFIT_DEVICE_UNHEALTHY, 1);
 IS(GANGFIT_NODE_UNSCHEDULABLE, 1);
 IS(GANGFIT_POD_RUNNING, 0);
 IS(GANGFIT_POD_RELEASING, 1);
@@ -159,6 +184,9 @@ IS(GANGFIT_LABEL_EXISTS, 2);
 IS(GANGFIT_LABEL_DOES_NOT_EXIST, 3);
 IS(GANGFIT_LABEL_GT, 4);
 IS(GANGFIT_LABEL_LT, 5);
+IS(GANGFIT_RULE_NONE, 0);
+IS(GANGFIT_RULE_PREFERRED, 1);
+IS(GANGFIT_RULE_REQUIRED, 2);
 IS(GANGFIT_GROUP_HAS_MIN_REPLICAS, 1);
 IS(GANGFIT_GROUP_HAS_MIN_PODS, 2);
 IS(GANGFIT_GROUP_HAS_MIN_GROUPS, 4);

@@ -45,7 +45,7 @@ static void null_inputs_and_outputs(fixture* f) {
 
 static void short_and_huge_sizes(fixture* f) {
   f->changes.nodes.stride = sizeof(gangfit_node) - 1;
-  CHECK_REFUSED(update(f), "changes: nodes[0]: 43 bytes are too few");
+  CHECK_REFUSED(update(f), "changes: nodes[0]: 59 bytes are too few");
   f->changes.nodes.stride = SIZE_MAX / 2;
   CHECK_REFUSED(update(f), "limit");
   f->changes.nodes = (gangfit_array)GANGFIT_ARRAY(f->nodes, SIZE_MAX);
@@ -133,6 +133,27 @@ static void unknown_flags_and_constants(fixture* f) {
   CHECK_REFUSED(try_place(f), "options: unknown flags");
 }
 
+static void malformed_devices(fixture* f) {
+  gangfit_device device = {.id = add("g0"), .resource = add("gpu"), .fabrics = {0, 1}};
+  f->nodes[1].devices.count = 1;
+  CHECK_REFUSED(update(f), "nodes[1]: range [0, 1) is outside the 0 devices");
+  f->changes.devices = (gangfit_array)GANGFIT_ARRAY(&device, 1);
+  CHECK_REFUSED(update(f), "nodes[1]: devices[0]: range [0, 1) is outside the 0 fabrics");
+  device.flags = 2;
+  CHECK_REFUSED(update(f), "devices[0]: unknown flags 0x2");
+  f->nodes[0].links.count = 1;
+  CHECK_REFUSED(update(f), "nodes[0]: range [0, 1) is outside the 0 links");
+
+  const gangfit_placed_pod pod = {.devices = {0, 1}};
+  const gangfit_plan plan = {.size = sizeof plan, .pods = GANGFIT_ARRAY(&pod, 1)};
+  CHECK_REFUSED(gangfit_session_apply(f->session, &f->gang, &plan), "outside the 0 device_uses");
+
+  f->groups[0].fabric = 3;
+  CHECK_REFUSED(try_place(f), "groups[0]: unknown fabric 3");
+  f->groups[0].device_domain = 4;
+  CHECK_REFUSED(try_place(f), "groups[0]: unknown device_domain 4");
+}
+
 static void nothing_is_dropped_in_silence(fixture* f) {
   f->nodes[0].labels = (gangfit_range){0, 2};
   CHECK_REFUSED(update(f), "nodes[0]: labels[1]: \"rack\" is repeated");
@@ -175,6 +196,7 @@ int main(void) {
   run(strings_and_ranges_out_of_bounds);
   run(text_must_be_utf8);
   run(unknown_flags_and_constants);
+  run(malformed_devices);
   run(nothing_is_dropped_in_silence);
   run(groups_must_form_a_shallow_tree);
   return 0;
