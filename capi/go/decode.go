@@ -33,8 +33,17 @@ func takePlan(message *C.gangfit_plan) (Plan, error) {
 	}
 	if pods := recordsOf[C.gangfit_placed_pod](message.pods); len(pods) > 0 {
 		plan.Pods = make([]PlacedPod, len(pods))
+		records := recordsOf[C.gangfit_device_use](message.device_uses)
+		uses := make([]DeviceUse, len(records))
+		for i, use := range records {
+			uses[i] = DeviceUse{ID: str(use.id)}
+		}
 		for i, pod := range pods {
 			plan.Pods[i] = PlacedPod{Group: str(pod.group), Index: int32(pod.index), Node: str(pod.node)}
+			if first, end := pod.devices.first, pod.devices.first+pod.devices.count; first < end {
+				// The capacity keeps an append from overwriting the next pod's.
+				plan.Pods[i].Devices = uses[first:end:end]
+			}
 		}
 	}
 	switch message.verdict {

@@ -24,6 +24,9 @@ type encoder struct {
 	labels       []C.gangfit_label
 	amounts      []C.gangfit_amount
 	taints       []C.gangfit_taint
+	devices      []C.gangfit_device
+	links        []C.gangfit_link
+	uses         []C.gangfit_device_use
 	nodes        []C.gangfit_node
 	pods         []C.gangfit_pod
 	groups       []C.gangfit_group
@@ -55,6 +58,7 @@ func (e *encoder) recycle() {
 		taints: e.taints[:0], nodes: e.nodes[:0], pods: e.pods[:0], groups: e.groups[:0],
 		terms: e.terms[:0], requirements: e.requirements[:0], tolerations: e.tolerations[:0],
 		masks: e.masks[:0], placed: e.placed[:0], cost: e.cost[:0],
+		devices: e.devices[:0], links: e.links[:0], uses: e.uses[:0],
 	}
 	encoders.Put(e)
 }
@@ -103,6 +107,10 @@ var (
 		LabelDoesNotExist: C.GANGFIT_LABEL_DOES_NOT_EXIST,
 		LabelGt:           C.GANGFIT_LABEL_GT,
 		LabelLt:           C.GANGFIT_LABEL_LT,
+	}
+	deviceRules = map[DeviceRule]C.uint32_t{
+		DevicePreferred: C.GANGFIT_RULE_PREFERRED,
+		DeviceRequired:  C.GANGFIT_RULE_REQUIRED,
 	}
 	verdicts = map[Verdict]C.uint32_t{
 		Placed:     C.GANGFIT_PLACED,
@@ -186,6 +194,39 @@ func (e *encoder) topologies(topologies []Topology) C.gangfit_string {
 	return e.str(string(document))
 }
 
+func (e *encoder) deviceRange(devices []Device) C.gangfit_range {
+	for i := range devices {
+		device := &devices[i]
+		record := C.gangfit_device{
+			id:       e.str(device.ID),
+			resource: e.str(device.Resource),
+			domain:   e.str(device.Domain),
+			fabrics:  e.nameRange(device.Fabrics),
+		}
+		if device.Unhealthy {
+			record.flags = C.GANGFIT_DEVICE_UNHEALTHY
+		}
+		e.devices = append(e.devices, record)
+	}
+	return last(e.devices, len(devices))
+}
+
+func (e *encoder) linkRange(links []DeviceLink) C.gangfit_range {
+	for _, link := range links {
+		e.links = append(e.links, C.gangfit_link{
+			a: e.str(link.A), b: e.str(link.B), score: C.int32_t(link.Score),
+		})
+	}
+	return last(e.links, len(links))
+}
+
+func (e *encoder) useRange(uses []DeviceUse) C.gangfit_range {
+	for _, use := range uses {
+		e.uses = append(e.uses, C.gangfit_device_use{id: e.str(use.ID)})
+	}
+	return last(e.uses, len(uses))
+}
+
 func (e *encoder) node(node *Node) {
 	for _, taint := range node.Taints {
 		e.taints = append(e.taints, C.gangfit_taint{
@@ -198,6 +239,8 @@ func (e *encoder) node(node *Node) {
 		allocatable: e.amountRange(node.Allocatable),
 		used:        e.amountRange(node.Used),
 		taints:      last(e.taints, len(node.Taints)),
+		devices:     e.deviceRange(node.Devices),
+		links:       e.linkRange(node.Links),
 	}
 	if node.Unschedulable {
 		record.flags = C.GANGFIT_NODE_UNSCHEDULABLE
@@ -219,6 +262,7 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 			group:    e.str(pod.Group),
 			index:    C.int32_t(pod.Index),
 			state:    enum(e, podStates, pod.State),
+			devices:  e.useRange(pod.Devices),
 		})
 	}
 	message := C.gangfit_changes{
@@ -231,6 +275,10 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 		amounts:         arrayOf(e.amounts),
 		taints:          arrayOf(e.taints),
 		topologies_json: e.topologies(changes.Topologies),
+		devices:         arrayOf(e.devices),
+		fabrics:         arrayOf(e.names),
+		links:           arrayOf(e.links),
+		device_uses:     arrayOf(e.uses),
 	}
 	message.strings = e.table()
 	return message
@@ -275,19 +323,22 @@ func (e *encoder) group(group *Group, parent, depth int) {
 		return
 	}
 	record := C.gangfit_group{
-		name:            e.str(group.Name),
-		parent:          C.uint32_t(parent),
-		replicas:        C.int64_t(group.Replicas),
-		pods:            C.int64_t(group.Pods),
-		topology:        e.str(group.Topology),
-		required:        e.str(group.Required),
-		preferred:       e.str(group.Preferred),
-		spread_pods:     e.spread(group.SpreadPods),
-		spread_replicas: e.spread(group.SpreadReplicas),
-		requests:        e.amountRange(group.Requests),
-		node_selector:   e.labelRange(group.NodeSelector),
-		node_affinity:   e.termRange(group.NodeAffinity),
-		tolerations:     e.tolerationRange(group.Tolerations),
+		name:             e.str(group.Name),
+		parent:           C.uint32_t(parent),
+		replicas:         C.int64_t(group.Replicas),
+		pods:             C.int64_t(group.Pods),
+		topology:         e.str(group.Topology),
+		required:         e.str(group.Required),
+		preferred:        e.str(group.Preferred),
+		spread_pods:      e.spread(group.SpreadPods),
+		spread_replicas:  e.spread(group.SpreadReplicas),
+		requests:         e.amountRange(group.Requests),
+		node_selector:    e.labelRange(group.NodeSelector),
+		node_affinity:    e.termRange(group.NodeAffinity),
+		tolerations:      e.tolerationRange(group.Tolerations),
+		device_domain:    enum(e, deviceRules, group.DeviceDomain),
+		fabric:           enum(e, deviceRules, group.Fabric),
+		device_resources: e.nameRange(group.DeviceResources),
 	}
 	minimum := func(value *int, flag C.uint32_t) C.int64_t {
 		if value == nil {
@@ -351,20 +402,22 @@ func (e *encoder) plan(plan *Plan) C.gangfit_plan {
 	for _, pod := range plan.Pods {
 		e.placed = append(e.placed, C.gangfit_placed_pod{
 			group: e.str(pod.Group), node: e.str(pod.Node), index: C.int32_t(pod.Index),
+			devices: e.useRange(pod.Devices),
 		})
 	}
 	for _, entry := range plan.Cost {
 		e.cost = append(e.cost, C.int64_t(entry))
 	}
 	message := C.gangfit_plan{
-		size:    C.sizeof_gangfit_plan,
-		pods:    arrayOf(e.placed),
-		cost:    arrayOf(e.cost),
-		gang:    e.str(plan.Gang),
-		verdict: enum(e, verdicts, plan.Verdict),
-		lacking: C.int64_t(plan.Lacking),
-		work:    C.int64_t(plan.Work),
-		score:   C.double(plan.Score),
+		size:        C.sizeof_gangfit_plan,
+		pods:        arrayOf(e.placed),
+		device_uses: arrayOf(e.uses),
+		cost:        arrayOf(e.cost),
+		gang:        e.str(plan.Gang),
+		verdict:     enum(e, verdicts, plan.Verdict),
+		lacking:     C.int64_t(plan.Lacking),
+		work:        C.int64_t(plan.Work),
+		score:       C.double(plan.Score),
 	}
 	if plan.Optimal {
 		message.flags = C.GANGFIT_PLAN_OPTIMAL

@@ -28,11 +28,19 @@ func fullChanges() gangfit.Changes {
 				{Key: "t2", Effect: gangfit.PreferNoSchedule},
 				{Key: "t3", Effect: gangfit.NoExecute},
 			},
-		}, {Name: "n1", Unschedulable: true, Taints: []gangfit.Taint{{Key: "t4"}}}},
+			Devices: []gangfit.Device{
+				{ID: "g1", Resource: "gpu", Domain: "d0", Fabrics: []string{"f1", "f0"}},
+				{ID: "g0", Resource: "gpu", Fabrics: []string{"f2"}, Unhealthy: true},
+			},
+			Links: []gangfit.DeviceLink{{A: "g1", B: "g0", Score: 7}},
+		}, {
+			Name: "n1", Unschedulable: true, Taints: []gangfit.Taint{{Key: "t4"}},
+			Devices: []gangfit.Device{{ID: "e0", Resource: "nic"}},
+		}},
 		Pods: []gangfit.Pod{
 			{Name: "p0", Node: "n0", Requests: gangfit.Resources{"memory": 5}},
-			{Name: "p1", Node: "n0", State: gangfit.Running},
-			{Name: "p2", Node: "n1", State: gangfit.Releasing},
+			{Name: "p1", Node: "n0", State: gangfit.Running, Devices: []gangfit.DeviceUse{{"g1"}, {"gone"}}},
+			{Name: "p2", Node: "n1", State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{"e0"}}},
 			{Name: "p3", Node: "n1", State: gangfit.Done, Gang: "llm", Group: "decode[1]/worker", Index: 2},
 		},
 		RemovedNodes: []string{"old-node"},
@@ -61,9 +69,11 @@ func fullGang() gangfit.Gang {
 			{Key: "t1", Operator: gangfit.TolerationEqual, Effect: gangfit.NoSchedule},
 			{Operator: gangfit.TolerationExists, Effect: gangfit.NoExecute},
 		},
+		DeviceDomain:    gangfit.DeviceRequired,
+		DeviceResources: []string{"nic", "gpu"},
 	}
 	return gangfit.Gang{Priority: -3, Root: gangfit.Group{
-		Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1),
+		Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1), Fabric: gangfit.DevicePreferred,
 		Groups: []gangfit.Group{{
 			Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack",
 			SpreadReplicas: gangfit.Spread{Level: "rack"},
@@ -150,7 +160,7 @@ func TestEveryFieldOfAPlacedPlanComesBack(t *testing.T) {
 	}
 	wantEqual(t, plan, gangfit.Plan{
 		Gang: "llm", Verdict: gangfit.Placed, Lacking: 3, Work: plan.Work,
-		Pods:    []gangfit.PlacedPod{{"worker", 0, "n1"}, {"worker", 1, "n2"}},
+		Pods:    []gangfit.PlacedPod{{"worker", 0, "n1", nil}, {"worker", 1, "n2", nil}},
 		Optimal: true, Cost: []int64{1, 0}, Score: 0.5,
 	})
 }
@@ -239,6 +249,7 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 	cluster, session := open(t, racks(2))
 	for words, node := range map[string]gangfit.Node{
 		`"Never" is no gangfit.TaintEffect`: {Name: "b", Taints: []gangfit.Taint{{Effect: "Never"}}},
+		"a device has no id":                {Name: "b", Devices: []gangfit.Device{{Resource: "gpu"}}},
 		"not UTF-8":                         {Name: "\xff"},
 		"gpu":                               {Name: "b", Allocatable: gangfit.Resources{"gpu": -1}},
 	} {
@@ -250,6 +261,10 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 	}})
 	wantError(t, err, gangfit.ErrInvalidArgument, "not UTF-8")
 	wantEqual(t, stats(t, cluster).Nodes, 2)
+
+	loose := gangfit.Gang{Root: gangfit.Group{Name: "g", Pods: 1, Fabric: "soft"}}
+	_, err = session.Place(context.Background(), loose, defaults)
+	wantError(t, err, gangfit.ErrInvalidArgument, `"soft" is no gangfit.DeviceRule`)
 
 	cycle := make([]gangfit.Group, 2)
 	cycle[0].Groups, cycle[1].Groups = cycle, cycle

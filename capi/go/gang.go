@@ -46,6 +46,15 @@ type Spread struct {
 	Max   int    // 0 means 1
 }
 
+// A DeviceRule says how firmly a group asks for connected devices. The zero value is no rule.
+type DeviceRule string
+
+// The strengths of a device rule.
+const (
+	DevicePreferred DeviceRule = "preferred"
+	DeviceRequired  DeviceRule = "required"
+)
+
 // AtLeast returns a minimum for a Group.
 func AtLeast(n int) *int { return &n }
 
@@ -71,6 +80,11 @@ type Group struct {
 	NodeSelector map[string]string
 	NodeAffinity []AffinityTerm // if there are terms, one of them must hold
 	Tolerations  []Toleration
+
+	DeviceDomain DeviceRule // leaves only: each pod's devices of one resource lie in one local domain
+	Fabric       DeviceRule // all devices of all its pods are in one fabric
+	// The resources that those two bind. Empty: all that any node lists devices for.
+	DeviceResources []string
 
 	Groups []Group
 }

@@ -36,6 +36,28 @@ type Taint struct {
 	Effect TaintEffect // empty means NoSchedule
 }
 
+// A Device is one accelerator, NIC or the like. A pod that requests its resource gets such devices
+// by id.
+type Device struct {
+	ID        string // unique on its node
+	Resource  string
+	Domain    string   // its interconnect island on this node, if any
+	Fabrics   []string // that join it to other nodes; the same for a whole domain
+	Unhealthy bool
+}
+
+// A DeviceLink says how close two devices of one node are. A pair that is not listed has score 0.
+type DeviceLink struct {
+	A     string `json:"a"` // the id of one device
+	B     string `json:"b"`
+	Score int32  `json:"score"` // higher is closer; not negative
+}
+
+// A DeviceUse is a device that a pod has.
+type DeviceUse struct {
+	ID string
+}
+
 // A Node is a machine that takes pods.
 type Node struct {
 	Name   string
@@ -46,6 +68,8 @@ type Node struct {
 	Used          Resources
 	Taints        []Taint
 	Unschedulable bool
+	Devices       []Device // of a resource with none listed, a pod gets only a count
+	Links         []DeviceLink
 }
 
 // A PodState says what a bound pod holds and counts for.
@@ -71,6 +95,9 @@ type Pod struct {
 	Gang  string
 	Group string // the path below the root, as in "decode[2]/worker"
 	Index int32
+
+	// While pods use more of a listed resource than these name, their node gives only counts.
+	Devices []DeviceUse
 }
 
 // Changes are one batch, applied whole or not at all. Removals go first, and an unknown name among

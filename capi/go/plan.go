@@ -15,11 +15,14 @@ type Reason string
 
 // The first of these that applies is given.
 const (
-	AnchorConflict         Reason = "AnchorConflict"         // running members break a Required
-	NoEligibleNode         Reason = "NoEligibleNode"         // a needed leaf is barred everywhere
-	InsufficientCapacity   Reason = "InsufficientCapacity"   // no fit even with no topology rule
-	NoDomainFits           Reason = "NoDomainFits"           // the topology rules leave no room
-	PlanningBudgetExceeded Reason = "PlanningBudgetExceeded" // goes with Undecided
+	AnchorConflict         Reason = "AnchorConflict"                  // running members break a Required
+	NoEligibleNode         Reason = "NoEligibleNode"                  // a needed leaf is barred everywhere
+	InsufficientCapacity   Reason = "InsufficientCapacity"            // no fit even with no topology or device rule
+	DeviceUnhealthy        Reason = "DeviceTopologyDeviceUnhealthy"   // it would fit were every device healthy
+	FabricUnavailable      Reason = "DeviceTopologyFabricUnavailable" // it would fit without Fabric
+	DomainFragmented       Reason = "DeviceTopologyDomainFragmented"  // it would fit without either device rule
+	NoDomainFits           Reason = "NoDomainFits"                    // the topology rules leave no room
+	PlanningBudgetExceeded Reason = "PlanningBudgetExceeded"          // goes with Undecided
 )
 
 // A Cause says why a node takes no pod of a leaf. There will be more.
@@ -35,6 +38,7 @@ const (
 	CauseMasked               Cause = "Masked"
 	CauseOutsideAnchor        Cause = "OutsideAnchor" // not in the domain of the running members
 	CauseInsufficientResource Cause = "InsufficientResource"
+	CauseDevices              Cause = "Devices" // it has the amounts, but not devices that will do
 )
 
 // RuledOut counts the nodes that one cause bars.
@@ -63,6 +67,8 @@ type PlacedPod struct {
 	Group string // as in "decode[2]/worker"; a group of one copy has no "[0]"
 	Index int32
 	Node  string
+	// By resource name, then in the node's order. None where the node gives only counts.
+	Devices []DeviceUse
 }
 
 // A Plan is the answer for one gang. It is a plain value that holds no C memory.
@@ -74,7 +80,7 @@ type Plan struct {
 
 	// When placed.
 	Pods    []PlacedPod // the new ones, by group and index
-	Optimal bool        // proved: no plan has more pods, or as many at a lower cost
+	Optimal bool        // proved: no plan has more pods, or as many with better devices or cost
 	// By level, broadest first: the domains beyond one that each copy with a preference uses.
 	Cost []int64
 	// In (0, 1]: the fewest domains that those copies could use on the empty cluster, over those
