@@ -1,11 +1,13 @@
 #include "examples/cli/report.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -22,6 +24,7 @@ namespace gangfit::cli {
 namespace {
 
 constexpr std::ptrdiff_t kScreenful = 60;  // lines for one gang, beyond which it is shortened
+constexpr std::size_t kDeviceRuns = 4;     // for one pod, beyond which the rest are counted
 
 struct Branch {
   std::string text;
@@ -60,6 +63,43 @@ std::string IndexRanges(const Pods& pods) {
     if (last > first) text += fmt::format("-{}", pods[last]->index);
   }
   return text;
+}
+
+// Whether the ids differ only in their last number, as "gpu9" and "gpu10" do, and by one.
+bool Follows(std::string_view id, std::string_view next) {
+  const std::size_t stem = id.find_last_not_of("0123456789") + 1;
+  std::uint32_t number = 0;
+  if (std::from_chars(id.data() + stem, id.data() + id.size(), number).ec != std::errc())
+    return false;
+  return next ==
+         fmt::format("{}{:0{}}", id.substr(0, stem), std::uint64_t{number} + 1, id.size() - stem);
+}
+
+// "gpu0..gpu3, nic0".
+std::string DeviceRuns(const std::vector<DeviceUse>& devices) {
+  std::string text;
+  for (std::size_t first = 0, runs = 0; first < devices.size(); ++runs) {
+    if (runs == kDeviceRuns) return fmt::format("{} and {} more", text, devices.size() - first);
+    std::size_t last = first;
+    while (last + 1 < devices.size() && Follows(devices[last].id, devices[last + 1].id)) ++last;
+    text += (first == 0 ? "" : ", ") + devices[first].id;
+    if (last > first) text += ".." + devices[last].id;
+    first = last + 1;
+  }
+  return text;
+}
+
+// For the branch of one leaf's pods on one node. Several pods get a line each.
+void AddDevices(const Pods& pods, Branch& branch) {
+  for (const PlacedPod* pod : pods) {
+    if (pod->devices.empty()) continue;
+    const std::string with = " with " + DeviceRuns(pod->devices);
+    if (pods.size() == 1) {
+      branch.text += with;
+    } else {
+      branch.children.push_back({IndexRanges({pod}) + with, "pod", 1});
+    }
+  }
 }
 
 class PlacementTree {
@@ -123,6 +163,7 @@ class PlacementTree {
       if (step.first == kNode) {
         branches.push_back(
             {fmt::format("{}: {}", step.second, IndexRanges(part)), "node", part.size()});
+        AddDevices(part, branches.back());
         continue;
       }
       const Domain child = domain.Enter(step);
@@ -148,6 +189,7 @@ class PlacementTree {
       branch.text += " in " + domain.Name();
     }
     if (group.groups.empty()) {
+      if (parts.size() == 1) AddDevices(pods, branch);
       if (parts.size() > 1) branch.children = DomainBranches(pods, domain);
       return branch;
     }
@@ -186,6 +228,8 @@ std::string Explain(const RuledOut& ruled_out) {
       return "outside the domain of its running members";
     case Cause::kInsufficientResource:
       return "short of " + ruled_out.resource;
+    case Cause::kDevices:
+      return "without healthy, free devices that its rules allow";
   }
   return std::string(Name(ruled_out.cause));
 }
@@ -237,8 +281,8 @@ void RenderChildren(const Branch& parent, const std::string& indent, std::size_t
     if (cut == end) continue;
     std::size_t pods = 0;
     for (std::size_t i = cut; i < end; ++i) pods += children[i].pods;
-    print({.text = fmt::format("{} more {}s: {}", end - cut, series, Count(pods, "pod"))},
-          end == children.size());
+    const std::string total = series == "pod" ? "" : ": " + Count(pods, "pod");
+    print({.text = fmt::format("{} more {}s{}", end - cut, series, total)}, end == children.size());
   }
 }
 
