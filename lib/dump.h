@@ -30,9 +30,14 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
       for (const AppliedPlan::Pod& pod : plan->pods) {
         std::string name = fmt::format("{}#{}", gang, scenario.running.size());
         while (state.FindPod(name)) name += '+';
-        scenario.running.push_back({std::move(name), state.nodes()[pod.node]->name,
-                                    ToRequests(plan->DemandOf(pod), names), PodState::kRunning,
-                                    gang, plan->leaves[pod.leaf].path, pod.index});
+        scenario.running.push_back({std::move(name),
+                                    state.nodes()[pod.node]->name,
+                                    ToRequests(plan->DemandOf(pod), names),
+                                    PodState::kRunning,
+                                    gang,
+                                    plan->leaves[pod.leaf].path,
+                                    pod.index,
+                                    {plan->DevicesOf(pod).begin(), plan->DevicesOf(pod).end()}});
       }
     }
   }

@@ -16,7 +16,7 @@ std::vector<GangPod> Overlay::PodsOf(const std::string& gang) const {
   if (found == applied_.end()) return pods;
   for (const auto& plan : found->second) {
     for (const AppliedPlan::Pod& pod : plan->pods) {
-      pods.push_back({"", plan->leaves[pod.leaf].path, pod.index, pod.node});
+      pods.push_back({"", plan->leaves[pod.leaf].path, pod.index, pod.node, plan->DevicesOf(pod)});
     }
   }
   return pods;
@@ -31,7 +31,7 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
     homeless = WithReleasingRoom(*state_, true, [&] { return TakeIfFree(*applied); });
   }
   if (homeless != nullptr) {
-    return Unmet(R"(gang "{}": node "{}" lacks the room for its pods)", plan.gang,
+    return Unmet(R"(gang "{}": node "{}" lacks the room or the devices for its pods)", plan.gang,
                  state_->nodes()[homeless->node]->name);
   }
   applied_[plan.gang].push_back(std::move(applied));
@@ -60,6 +60,9 @@ absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& a
     if (!node.valid()) return Unmet(R"(gang "{}": unknown node "{}")", plan.gang, pod.node);
     applied.pods.push_back(
         {static_cast<std::uint32_t>(applied.leaves.size() - 1), pod.index, node});
+    if (pod.devices.empty()) continue;
+    applied.devices.resize(i);
+    applied.devices.push_back(pod.devices);
   }
   return absl::OkStatus();
 }
@@ -84,10 +87,17 @@ const AppliedPlan::Pod* Overlay::TakeIfFree(const AppliedPlan& plan) {
     const AppliedPlan::Pod& pod = plan.pods[i];
     const Amounts& demand = plan.DemandOf(pod);
     if (!room.Covers(pod.node, demand)) {
+      UseDevices(plan, i, 1);  // for Give to take back
       Give(plan, i);
       return &pod;
     }
     room.Take(pod.node, demand);
+  }
+  UseDevices(plan, plan.pods.size(), 1);
+  for (std::size_t i = 0; i < plan.devices.size(); ++i) {
+    if (HasItsDevicesAlone(plan, plan.pods[i])) continue;
+    Give(plan, plan.pods.size());
+    return &plan.pods[i];
   }
   return nullptr;
 }
@@ -96,6 +106,22 @@ void Overlay::Give(const AppliedPlan& plan, std::size_t pods) {
   for (std::size_t i = 0; i < pods; ++i) {
     state_->free().Give(plan.pods[i].node, plan.DemandOf(plan.pods[i]));
   }
+  UseDevices(plan, pods, -1);
+}
+
+void Overlay::UseDevices(const AppliedPlan& plan, std::size_t pods, std::int32_t step) {
+  for (std::size_t i = 0; i < std::min(pods, plan.devices.size()); ++i) {
+    state_->devices().Use(plan.pods[i].node, plan.devices[i], plan.DemandOf(plan.pods[i]), step);
+  }
+}
+
+bool Overlay::HasItsDevicesAlone(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const {
+  const NodeDevices* const devices = state_->devices().On(pod.node);
+  const absl::Span<const DeviceUse> uses = plan.DevicesOf(pod);
+  return std::all_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
+    const auto device = devices != nullptr ? devices->inventory->Find(use.id) : std::nullopt;
+    return device && devices->users[*device] == 1;
+  });
 }
 
 void Overlay::Release(std::string_view gang) {
@@ -152,6 +178,7 @@ void Overlay::UndoTo(std::size_t steps) {
       auto& released = std::get<Released>(step);
       for (const auto& plan : released.plans) {
         for (const auto& pod : plan->pods) state_->free().Take(pod.node, plan->DemandOf(pod));
+        UseDevices(*plan, plan->pods.size(), 1);
       }
       applied_[released.gang] = std::move(released.plans);
     }

@@ -25,14 +25,19 @@ namespace gangfit::detail {
 template <class Work>
 auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
   if (!wanted) return work();
-  std::vector<std::pair<Slot, const Amounts*>> pods;
+  std::vector<std::pair<Slot, const PodRecord*>> pods;
   for (const PodRecord* pod : state.releasing()) {
-    if (const Slot node = state.FindNode(pod->node); node.valid())
-      pods.emplace_back(node, &pod->demand);
+    if (const Slot node = state.FindNode(pod->node); node.valid()) pods.emplace_back(node, pod);
   }
-  for (const auto& [node, demand] : pods) state.free().Give(node, *demand);
+  for (const auto& [node, pod] : pods) {
+    state.free().Give(node, pod->demand);
+    state.devices().Use(node, pod->Devices(), pod->demand, -1);
+  }
   auto result = work();
-  for (const auto& [node, demand] : pods) state.free().Take(node, *demand);
+  for (const auto& [node, pod] : pods) {
+    state.free().Take(node, pod->demand);
+    state.devices().Use(node, pod->Devices(), pod->demand, 1);
+  }
   return result;
 }
 
@@ -52,9 +57,15 @@ struct AppliedPlan {
     return demands[leaves[pod.leaf].demand];
   }
 
+  [[nodiscard]] absl::Span<const DeviceUse> DevicesOf(const Pod& pod) const {
+    const auto at = static_cast<std::size_t>(&pod - pods.data());
+    return at < devices.size() ? absl::MakeConstSpan(devices[at]) : absl::Span<const DeviceUse>();
+  }
+
   std::vector<Amounts> demands;
   std::vector<Leaf> leaves;
   std::vector<Pod> pods;
+  std::vector<std::vector<DeviceUse>> devices;  // by pod, up to the last that has any
 };
 
 class Overlay {
@@ -102,6 +113,9 @@ class Overlay {
   // Takes the room for all the pods and returns null, or for none and returns one that lacks it.
   const AppliedPlan::Pod* TakeIfFree(const AppliedPlan& plan);
   void Give(const AppliedPlan& plan, std::size_t pods);
+  // Takes the devices of the first `pods` pods, or with a step of -1 gives them back.
+  void UseDevices(const AppliedPlan& plan, std::size_t pods, std::int32_t step);
+  [[nodiscard]] bool HasItsDevicesAlone(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const;
   void ChangePod(const std::string& name, const Change& change);
   void UndoTo(std::size_t steps);
 

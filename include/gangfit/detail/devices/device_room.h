@@ -60,6 +60,9 @@ class DeviceRoom {
                                                                              : nullptr;
   }
   [[nodiscard]] const IdVector<FabricId, Fabric>& fabrics() const { return fabrics_; }
+  [[nodiscard]] std::size_t fabric_count() const { return fabric_ids_.size(); }
+  // True if no node has ever listed a device.
+  [[nodiscard]] bool empty() const { return listing_.empty(); }
   [[nodiscard]] bool AnyNodeLists(ResourceId resource) const {
     return resource.index() < listing_.size() && listing_[resource] > 0;
   }

@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/devices/device_fit.h"
 #include "gangfit/detail/fit/domain_counts.h"
 #include "gangfit/detail/fit/eligibility.h"
 #include "gangfit/detail/fit/kernel.h"
@@ -19,7 +21,7 @@ namespace gangfit::detail {
 
 class FitCounts {
  public:
-  explicit FitCounts(const Forest& trees) {
+  FitCounts(const Forest& trees, const DeviceRoom& devices) : devices_(&devices) {
     for (const DomainTree& tree : trees) domains_.push_back(DomainCounts(tree, nodes_));
   }
   FitCounts(const FitCounts&) = delete;
@@ -29,6 +31,7 @@ class FitCounts {
   ~FitCounts() = default;
 
   [[nodiscard]] const Amounts& demand() const { return nodes_.demand; }
+  [[nodiscard]] const Claims& claims() const { return claims_; }
   [[nodiscard]] const Eligibility& eligibility() const { return *eligibility_; }
   [[nodiscard]] std::int32_t On(Slot slot) const { return nodes_.counts[slot]; }
 
@@ -38,6 +41,18 @@ class FitCounts {
     return counts;
   }
 
+  // By fabric: the sum over its nodes.
+  absl::Span<const std::int64_t> ByFabric() {
+    const auto& fabrics = devices_->fabrics();
+    if (by_fabric_.empty()) {
+      by_fabric_.resize(fabrics.size());
+      for (std::size_t i = 0; i < fabrics.size(); ++i) {
+        for (const Slot node : fabrics[FabricId(i)].nodes) by_fabric_[i] += On(node);
+      }
+    }
+    return by_fabric_;
+  }
+
   // Overrides one node's count. Whoever does so puts the old one back before the next Repair.
   void Set(Slot slot, std::int32_t count) {
     const std::int64_t change = count - std::exchange(nodes_.counts[slot], count);
@@ -45,13 +60,17 @@ class FitCounts {
     for (DomainCounts& counts : domains_) {
       if (counts.built()) counts.Add(slot, change);
     }
+    if (const NodeDevices* devices = by_fabric_.empty() ? nullptr : devices_->On(slot)) {
+      for (const FabricId fabric : devices->fabrics) by_fabric_[fabric.index()] += change;
+    }
   }
 
   // Starts over with another shape, in the memory of the last.
-  void Reset(Amounts demand, std::shared_ptr<const Eligibility> eligibility, const Room& room,
-             FitKernel& kernel) {
+  void Reset(Amounts demand, const Claims& claims, std::shared_ptr<const Eligibility> eligibility,
+             const Room& room, FitKernel& kernel) {
     nodes_.room = &room;
     nodes_.demand = std::move(demand);
+    claims_ = claims;
     eligibility_ = std::move(eligibility);
     Recount(room, kernel);
   }
@@ -68,9 +87,9 @@ class FitCounts {
     for (DomainCounts& counts : domains_) {
       if (counts.built()) counts.Grow();
     }
+    if (!by_fabric_.empty()) by_fabric_.resize(devices_->fabrics().size());
     for (const Slot slot : *changed) {
-      Set(slot,
-          eligibility_->Admits(slot) ? static_cast<std::int32_t>(room.Fit(slot, demand())) : 0);
+      Set(slot, WithDevices(room, slot, eligibility_->Admits(slot) ? room.Fit(slot, demand()) : 0));
     }
     revision_ = room.revision();
   }
@@ -81,13 +100,25 @@ class FitCounts {
   }
 
  private:
+  [[nodiscard]] std::int32_t WithDevices(const Room& room, Slot slot, std::int64_t count) const {
+    if (count > 0 && !claims_.empty()) count = FitAlone(*devices_, room, slot, claims_, count);
+    return static_cast<std::int32_t>(count);
+  }
+
   void Recount(const Room& room, FitKernel& kernel) {
     kernel.Count(room, demand(), *eligibility_, nodes_.counts);
+    for (std::size_t i = 0; !claims_.empty() && i < room.slots(); ++i) {
+      nodes_.counts[Slot(i)] = WithDevices(room, Slot(i), On(Slot(i)));
+    }
+    by_fabric_.clear();
     for (DomainCounts& counts : domains_) counts.Clear();
     revision_ = room.revision();
   }
 
   std::shared_ptr<const Eligibility> eligibility_;
+  const DeviceRoom* devices_;
+  Claims claims_;
+  std::vector<std::int64_t> by_fabric_;  // empty until it is asked for
   NodeFits nodes_;
   IdVector<TopologyId, DomainCounts> domains_;
   std::uint64_t revision_ = 0;

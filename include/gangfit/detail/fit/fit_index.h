@@ -31,15 +31,16 @@ class FitIndex {
   explicit FitIndex(State& state) : state_(&state) {}
 
   // Current counts, valid until the next Trim. Callers that override counts in different ways ask
-  // for different copies.
+  // for different copies. Only the free room can have claims.
   FitCounts& Get(const Amounts& demand, const NodeFilter& filter, Basis basis = Basis::kFree,
-                 std::size_t copy = 0) {
+                 std::size_t copy = 0, const Claims& claims = {}) {
     const Room& room = basis == Basis::kFree ? state_->free() : state_->Allocatable();
     FitKernel& kernel = basis == Basis::kFree ? free_kernel_ : empty_kernel_;
     const std::shared_ptr<Eligibility> eligibility = EligibilityOf(filter);
     for (Entry& entry : entries_) {
       if (entry.basis == basis && entry.copy == copy &&
-          &entry.counts->eligibility() == eligibility.get() && entry.counts->demand() == demand) {
+          &entry.counts->eligibility() == eligibility.get() && entry.counts->demand() == demand &&
+          entry.counts->claims() == claims) {
         entry.last_use = epoch_;
         entry.counts->Repair(room, kernel);
         return *entry.counts;
@@ -49,7 +50,7 @@ class FitIndex {
     entry.basis = basis;
     entry.copy = copy;
     entry.last_use = epoch_;
-    entry.counts->Reset(demand, eligibility, room, kernel);
+    entry.counts->Reset(demand, claims, eligibility, room, kernel);
     return *entry.counts;
   }
 
@@ -94,7 +95,8 @@ class FitIndex {
     if (entries_.size() >= kShapes) {
       if (const auto oldest = Oldest(); oldest->last_use < epoch_) return *oldest;
     }
-    return entries_.emplace_back(Entry{std::make_unique<FitCounts>(state_->trees())});
+    return entries_.emplace_back(
+        Entry{std::make_unique<FitCounts>(state_->trees(), state_->devices())});
   }
 
   State* state_;

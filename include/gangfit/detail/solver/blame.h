@@ -88,7 +88,7 @@ class Blamer {
         room_(&room),
         options_(&options),
         budget_(budget) {
-    for (Role& role : problem_.roles) role.preferred = role.preferred_levels = 0;
+    problem_.DropPreferences();
   }
 
   Blame Find() && {

@@ -3,8 +3,9 @@
 // On the path from the root to a leaf, the first decision still open is one of:
 //   1. Is this unit on or off?
 //   2. Which domain holds this copy? For a preference: which is the narrowest that does?
-//   3. How many pods does the leaf take?
-//   4. How many of them go on this node? The node is then barred, so pods are never permuted.
+//   3. Which fabric holds its devices?
+//   4. How many pods does the leaf take, and how many of them in their preferred local domain?
+//   5. How many of them go on this node? The node is then barred, so pods are never permuted.
 #pragma once
 
 #include <algorithm>
@@ -38,7 +39,7 @@ struct BranchingRules {
 };
 
 struct Choice {
-  enum class Kind : std::uint8_t { kSwitch, kDomain, kQuota, kNode };
+  enum class Kind : std::uint8_t { kSwitch, kDomain, kFabric, kQuota, kStrict, kNode };
 
   Kind kind = Kind::kSwitch;
   UnitId unit;
@@ -48,7 +49,9 @@ struct Choice {
   std::int32_t last = 0;
   Domain tried;  // the domain of the latest alternative, or the node
   bool listed = false;
-  std::vector<Domain> untried;  // of the current tier; listed only once its best has failed
+  std::vector<Domain> untried;    // of the current tier; listed only once its best has failed
+  std::vector<FabricId> fabrics;  // likewise
+  FabricId best_fabric;           // that of the latest alternative
 };
 
 class Branching {
@@ -69,6 +72,10 @@ class Branching {
       if ((*trial_)[*at].status == Switch::kOff) return std::nullopt;
       if (auto choice = OpenDomain(*at, region)) return choice;
       trial_->Narrow(region, *at);
+      if (problem_->has_fabrics && !(*trial_)[*at].has_chosen_fabric &&
+          problem_->FabricBinds(*at, leaf)) {
+        return Make(Choice::Kind::kFabric, *at, 0, 0);
+      }
     }
     return OpenPods(leaf, region);
   }
@@ -76,10 +83,13 @@ class Branching {
   // Takes the next alternative; false if there is none. The trial must be at the choice's mark.
   bool Advance(Choice& choice) {
     if (choice.kind == Choice::Kind::kDomain) return AdvanceDomain(choice);
+    if (choice.kind == Choice::Kind::kFabric) return AdvanceFabric(choice);
     if (choice.next < choice.last) return false;
     const std::int32_t value = choice.next--;
     if (choice.kind == Choice::Kind::kQuota) {
       trial_->SetQuota(choice.unit, value);
+    } else if (choice.kind == Choice::Kind::kStrict) {
+      trial_->SetStrict(choice.unit, value);
     } else if (choice.kind == Choice::Kind::kNode) {
       Fill(choice.unit, choice.tried.slot(), value);
     } else if (value == 1) {
@@ -148,13 +158,20 @@ class Branching {
       trial_->SetQuota(leaf, static_cast<std::int32_t>(most));
       if (most == 0) return std::nullopt;
     }
-    const Reach reach(*trial_, leaf, region);
+    if (problem_->RoleOf(leaf).strict_shape && (*trial_)[leaf].strict == UnitState::kNoQuota) {
+      const std::int64_t wanted =
+          rules_.preferences == Preferences::kIgnored ? 0 : (*trial_)[leaf].quota;
+      return Make(Choice::Kind::kStrict, leaf,
+                  Reach(*trial_, leaf, region, true).Total(wanted, *meter_), 0);
+    }
+    const bool strict = (*trial_)[leaf].strict > 0;
+    const Reach reach(*trial_, leaf, region, strict);
     InheritRefusals(*trial_, leaf, reach.topology(), *meter_);
     const Domain node = NextNode(*trial_, leaf, reach, rules_.taste, *meter_);
     if (!node.valid()) return Make(Choice::Kind::kNode, leaf, -1, 0);
-    const std::int64_t quota = (*trial_)[leaf].quota;
+    const std::int64_t quota = strict ? (*trial_)[leaf].strict : (*trial_)[leaf].quota;
     const std::int64_t elsewhere = reach.counts().In(reach.start()) - reach.counts().In(node) -
-                                   trial_->Barred(leaf, reach.start());
+                                   trial_->Barred(leaf, reach.start(), strict);
     Choice choice = Make(Choice::Kind::kNode, leaf, std::min(quota, reach.Room(node)),
                          std::max<std::int64_t>(0, quota - elsewhere));
     choice.tried = node;
@@ -162,18 +179,46 @@ class Branching {
   }
 
   void Fill(UnitId leaf, Slot node, std::int32_t pods) {
+    const bool strict = (*trial_)[leaf].strict > 0;
     if (pods > 0) {
       meter_->Charge(kPlaceWork + 3 * trial_->gauges().size());
-      trial_->Place({leaf, node, pods});
+      trial_->Place({leaf, node, pods, strict});
     }
-    const FitCounts& counts = trial_->gauges().OfShape(problem_->RoleOf(leaf).shape);
-    if ((*trial_)[leaf].quota == 0 || counts.On(node) == 0) return;
+    const FitCounts& counts = trial_->gauges().OfShape(problem_->RoleOf(leaf).ShapeWhen(strict));
+    if ((strict ? (*trial_)[leaf].strict : (*trial_)[leaf].quota) == 0 || counts.On(node) == 0)
+      return;
     const TopologyId topology = Reach(*trial_, leaf, trial_->RegionOf(leaf)).topology();
     if (pods == 0 && rules_.symmetry) {
       BarLikeNodes(*trial_, leaf, node, topology, *meter_);
     } else {
       trial_->BarNode(leaf, node, topology);
     }
+  }
+
+  // The best fabric, then the others, then none.
+  bool AdvanceFabric(Choice& choice) {
+    if (choice.next < choice.last) return false;
+    const bool required = problem_->RoleOf(choice.unit).fabric == DeviceRule::kRequired;
+    if (!choice.listed && (required || rules_.preferences != Preferences::kIgnored)) {
+      const Region region = trial_->RegionOf(choice.unit);
+      const Outlook outlook = Lookahead(*trial_, *meter_).AssessUnconfined(choice.unit, region);
+      if (!outlook.feasible) return false;
+      choice.listed = choice.best_fabric.valid();
+      const bool whole_only = !required && rules_.preferences == Preferences::kHoped;
+      choice.fabrics = FabricRoom(*trial_, choice.unit, outlook)
+                           .Candidates(region, whole_only, rules_.taste.hints, rules_.taste.noise,
+                                       choice.listed ? SIZE_MAX : 1, *meter_);
+      std::erase(choice.fabrics, choice.best_fabric);
+    }
+    if (choice.fabrics.empty()) {
+      --choice.next;
+      trial_->ChooseFabric(choice.unit, {});
+      return true;
+    }
+    choice.best_fabric = choice.fabrics.back();
+    choice.fabrics.pop_back();
+    trial_->ChooseFabric(choice.unit, choice.best_fabric);
+    return true;
   }
 
   bool AdvanceDomain(Choice& choice) {

@@ -72,6 +72,7 @@ class DomainCandidates {
                  meter) {
     meter.Charge(2 * trial.gauges().size() + taste.hints.size() / 2);
     ChooseMainShape(scope);
+    if (trial.problem().has_fabrics) FindFabrics(copy);
     for (const Slot node : taste.hints) {
       const std::int64_t room = main_->In(Domain(node));
       for (Domain at(node); room > 0 && at.valid(); at = tree_->Parent(at)) hinted_[at] += room;
@@ -93,6 +94,10 @@ class DomainCandidates {
     if (!hinted_.empty()) {
       const auto found = hinted_.find(domain);
       rank.unhinted = found == hinted_.end() ? 0 : -std::min(found->second, main_pods_);
+    }
+    for (const Domain around : fabrics_) {
+      rank.astray =
+          rank.astray || (!tree_->Contains(around, domain) && !tree_->Contains(domain, around));
     }
     rank.partial = !whole_.FitIn(domain);
     if (tree_->TierOf(domain) < tier_) {
@@ -125,6 +130,19 @@ class DomainCandidates {
     }
   }
 
+  void FindFabrics(UnitId copy) {
+    const Problem& problem = trial_->problem();
+    for (UnitId at = copy; at.valid(); at = problem.units[at].parent) {
+      const auto bound = [&](const ShapeCount& count) {
+        return problem.RoleOf(at).Binds(problem.shapes[count.shape]);
+      };
+      const FabricId fabric = (*trial_)[at].fabric;
+      if (fabric.valid() && std::any_of(role_->load.begin(), role_->load.end(), bound)) {
+        fabrics_.push_back(trial_->Around(fabric, role_->topology));
+      }
+    }
+  }
+
   [[nodiscard]] bool TakesAPod(Domain domain) const {
     if (main_->In(domain) > 0) return true;
     return std::any_of(role_->load.begin(), role_->load.end(), [&](const ShapeCount& count) {
@@ -146,6 +164,7 @@ class DomainCandidates {
   Ranking ranking_;
   DomainCounts* main_ = nullptr;
   std::int64_t main_pods_ = 0;
+  absl::InlinedVector<Domain, 2> fabrics_;  // around each that is chosen for it
   FlatTable<Domain, std::int64_t> hinted_;  // room on hinted nodes
 };
 

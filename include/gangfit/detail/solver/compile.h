@@ -14,6 +14,7 @@
 #include "gangfit/detail/cluster/gang_pod.h"
 #include "gangfit/detail/cluster/state.h"
 #include "gangfit/detail/group_path.h"
+#include "gangfit/detail/solver/device_rules.h"
 #include "gangfit/detail/solver/problem.h"
 #include "gangfit/gang.h"
 #include "gangfit/limits.h"
@@ -22,23 +23,27 @@ namespace gangfit::detail {
 
 class Compiler {
  public:
-  // Gives nothing if the gang is past the limit on shapes.
+  // Gives nothing if the gang is past the limit on shapes. `any_health` takes every device for
+  // healthy.
   static std::optional<Problem> Compile(const State& state, const Group& root,
                                         absl::Span<const NodeMask> masks,
-                                        absl::Span<const GangPod> pods) {
-    Compiler compiler(state, root, masks);
+                                        absl::Span<const GangPod> pods, bool any_health = false) {
+    Compiler compiler(state, root, masks, any_health);
     if (!compiler.AddRoles()) return std::nullopt;
     compiler.SumLoads();
     compiler.AddUnits();
     compiler.AddMembers(pods);
     compiler.BlockBrokenAnchors();
+    if (compiler.problem_.has_claims || compiler.problem_.has_fabrics)
+      SumDeviceRules(compiler.problem_);
     compiler.problem_.DeriveMet();
     return std::move(compiler.problem_);
   }
 
  private:
-  Compiler(const State& state, const Group& root, absl::Span<const NodeMask> masks)
-      : state_(&state), root_(&root) {
+  Compiler(const State& state, const Group& root, absl::Span<const NodeMask> masks, bool any_health)
+      : state_(&state), root_(&root), any_health_(any_health) {
+    problem_.devices = &state.devices();
     problem_.trees = &state.trees();
     for (const NodeMask& mask : masks) masks_.emplace_back(FindGroup(root, mask.group), &mask);
   }
@@ -51,7 +56,7 @@ class Compiler {
       for (const Group& child : problem_.roles[id].group->groups) {
         problem_.roles.push_back(MakeRole(child, id));
       }
-      if (problem_.roles[id].is_leaf()) problem_.roles[id].shape = ShapeOf(id);
+      if (problem_.roles[id].is_leaf()) AddShapes(id);
       if (std::cmp_greater(problem_.shapes.size(), limits::kGangShapes)) return false;
     }
     return true;
@@ -80,6 +85,9 @@ class Compiler {
     }
     role.spread_pods = RuleOf(tree, group.spread_pods);
     role.spread_replicas = RuleOf(tree, group.spread_replicas);
+    role.fabric = group.fabric;
+    role.bound = ResourcesBoundBy(*state_, group);
+    problem_.has_fabrics = problem_.has_fabrics || group.fabric != DeviceRule::kNone;
     return role;
   }
 
@@ -88,9 +96,21 @@ class Compiler {
     return {tree.TierOfLevel(tree.FindLevel(spread->level).value_or(0)), spread->max};
   }
 
-  std::size_t ShapeOf(RoleId leaf) {
+  void AddShapes(RoleId leaf) {
+    Role& role = problem_.roles[leaf];
+    role.shape = ShapeOf(leaf, false);
+    problem_.has_claims = problem_.has_claims || !problem_.shapes[role.shape].claims.empty();
+    if (role.group->device_domain == DeviceRule::kPreferred &&
+        role.Binds(problem_.shapes[role.shape])) {
+      role.strict_shape = ShapeOf(leaf, true);
+    }
+  }
+
+  std::size_t ShapeOf(RoleId leaf, bool strict) {
     const Group& group = *problem_.roles[leaf].group;
-    Shape shape{.requests = &group.requests, .filter = NodeFilter::Of(group)};
+    Shape shape{.requests = &group.requests,
+                .filter = NodeFilter::Of(group),
+                .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, any_health_)};
     for (RoleId at = leaf; at.valid(); at = problem_.roles[at].parent) {
       const Role& role = problem_.roles[at];
       RequireLabel(role, role.group->required, shape.filter);
@@ -104,7 +124,7 @@ class Compiler {
     for (std::size_t i = 0; i < problem_.shapes.size(); ++i) {
       const Shape& known = problem_.shapes[i];
       if (*known.requests == group.requests && known.filter == shape.filter &&
-          known.masks == shape.masks) {
+          known.masks == shape.masks && known.claims == shape.claims) {
         return i;
       }
     }
@@ -180,6 +200,8 @@ class Compiler {
       });
       if (group != nullptr && pod.index >= 0 && pod.index < group->pods) {
         members.push_back({at, pod.index, pod.node});
+        if (problem_.has_fabrics && pod.node.valid())
+          AnchorFabrics(*state_, at, pod.node, pod.devices, problem_);
       }
     }
     const auto key = [](const Member& member) { return std::tie(member.leaf, member.index); };
@@ -213,6 +235,7 @@ class Compiler {
 
   const State* state_;
   const Group* root_;
+  bool any_health_;
   std::vector<std::pair<const Group*, const NodeMask*>> masks_;
   IdVector<RoleId, RoleId> first_child_role_;
   Problem problem_;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -28,17 +29,23 @@ class CostBound {
   // are the root's.
   bool MayCostLess(absl::Span<const Prospect> prospects, std::int64_t more_pods,
                    const Cost& ceiling) {
+    if (problem_->first_level > 0) {
+      const std::pair least(LeastUnmetPods(prospects[0]), trial_->cost()[kUnmetCopies]);
+      const std::pair most(ceiling[kUnmetPods], ceiling[kUnmetCopies]);
+      if (least != most) return least < most;
+    }
     ShareOut(prospects, more_pods);
-    for (std::size_t level = 0; level < ceiling.size(); ++level) {
-      std::int64_t least = trial_->cost()[level];
-      for (std::size_t i = 0; i < prospects.size() && least <= ceiling[level]; ++i) {
+    for (std::size_t level = 0; level < problem_->levels; ++level) {
+      const std::size_t entry = problem_->first_level + level;
+      std::int64_t least = trial_->cost()[entry];
+      for (std::size_t i = 0; i < prospects.size() && least <= ceiling[entry]; ++i) {
         const UnitId unit = prospects[i].unit;
         if (dues_[i].copies > 0 && level < problem_->RoleOf(unit).preferred_levels &&
             problem_->units[unit].kind != UnitKind::kCopies) {
           least += dues_[i].copies * Added(prospects[i], dues_[i], level);
         }
       }
-      if (least != ceiling[level]) return least < ceiling[level];
+      if (least != ceiling[entry]) return least < ceiling[entry];
     }
     return false;
   }
@@ -49,6 +56,25 @@ class CostBound {
     std::int64_t pods = 0;     // from each of them
     std::int64_t domains = 0;  // further ones that each needs, at the last level looked at
   };
+
+  // No more pods can get their local domain than the gang has room for, or those domains have.
+  [[nodiscard]] std::int64_t LeastUnmetPods(const Prospect& root) const {
+    std::int64_t further = 0;
+    absl::InlinedVector<std::size_t, 4> seen;
+    for (const Role& role : problem_->roles) {
+      if (!role.strict_shape ||
+          std::find(seen.begin(), seen.end(), *role.strict_shape) != seen.end())
+        continue;
+      seen.push_back(*role.strict_shape);
+      const TopologyId topology = problem_->roles[kRootRole].topology;
+      further +=
+          std::min(root.each.pods[role.shape].high,
+                   trial_->gauges().OfShape(*role.strict_shape).Under(topology).In(root.scope));
+    }
+    further = std::min(further, root.each.most);
+    return std::max(trial_->cost()[kUnmetPods],
+                    problem_->preferring_pods - trial_->strict_pods() - further);
+  }
 
   void ShareOut(absl::Span<const Prospect> prospects, std::int64_t more_pods) {
     meter_->Charge(2 * prospects.size());

@@ -92,7 +92,8 @@ class Gauges {
 
   // A pod that asks at least as much, on the same nodes, takes one of this shape's places too.
   void AddShape(const Shape& shape) {
-    Gauge& gauge = gauges_.emplace_back(Gauge{&CountsOf(shape.demand, shape.filter, shape.masks)});
+    Gauge& gauge = gauges_.emplace_back(
+        Gauge{&CountsOf(shape.demand, shape.filter, shape.masks, shape.claims)});
     for (std::size_t i = 0; i < problem_->shapes.size(); ++i) {
       const Shape& other = problem_->shapes[i];
       const auto asks_as_much = [&](const auto& request) {
@@ -101,10 +102,20 @@ class Gauges {
       };
       if (&other == &shape ||
           (other.filter == shape.filter && other.masks == shape.masks &&
+           BindsAsMuch(other.claims, shape.claims) &&
            std::all_of(shape.requests->begin(), shape.requests->end(), asks_as_much))) {
         gauge.weights.push_back({i, 1});
       }
     }
+  }
+
+  static bool BindsAsMuch(const Claims& claims, const Claims& as) {
+    return std::all_of(as.begin(), as.end(), [&](const Claim& least) {
+      return std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
+        return claim.resource == least.resource && (claim.one_domain || !least.one_domain) &&
+               (claim.in_fabric || !least.in_fabric);
+      });
+    });
   }
 
   void AddResources() {
@@ -148,12 +159,14 @@ class Gauges {
                      [](const Weight& a, const Weight& b) { return a.each < b.each; });
   }
 
-  FitCounts& CountsOf(const Amounts& demand, const NodeFilter& filter, const Masks& masks) {
-    if (masks.empty() || basis_ != Basis::kFree) return index_->Get(demand, filter, basis_);
+  FitCounts& CountsOf(const Amounts& demand, const NodeFilter& filter, const Masks& masks,
+                      const Claims& claims = {}) {
+    if (basis_ != Basis::kFree) return index_->Get(demand, filter, basis_);
+    if (masks.empty()) return index_->Get(demand, filter, basis_, 0, claims);
     auto known = std::find(mask_sets_.begin(), mask_sets_.end(), masks);
     if (known == mask_sets_.end()) known = mask_sets_.insert(known, masks);
     const std::size_t copy = 1 + static_cast<std::size_t>(known - mask_sets_.begin());
-    FitCounts& counts = index_->Get(demand, filter, basis_, copy);
+    FitCounts& counts = index_->Get(demand, filter, basis_, copy, claims);
     for (const NodeMask* mask : masks) {
       ForEachDenied(*mask, [&](Slot node) {
         if (counts.On(node) == 0) return;

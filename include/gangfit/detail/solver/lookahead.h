@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/solver/fabrics.h"
 #include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/outlook.h"
 #include "gangfit/detail/solver/problem.h"
@@ -113,6 +114,10 @@ class Lookahead {
     outlook.pods[problem_->RoleOf(leaf).shape] = range;
     outlook.most = range.high;
     outlook.feasible = range.low <= range.high;
+    if (outlook.feasible && state.strict > 0) {
+      outlook.feasible =
+          Reach(*trial_, leaf, region, true).Total(state.strict, *meter_) == state.strict;
+    }
     return outlook;
   }
 
@@ -234,6 +239,10 @@ class Lookahead {
                                        return rule.max - trial_->Presence(parent, domain);
                                      });
       }
+    }
+    if (role.fabric == DeviceRule::kRequired && problem_->HasFabric(unit) &&
+        !(*trial_)[unit].has_chosen_fabric) {
+      FabricRoom(*trial_, unit, twins.each).Limit(twins.copies, twins.each.most, *meter_);
     }
     twins.most = twins.copies * twins.each.most;
     if (undecided && role.pods > 1 && twins.copies > 0) TryEachDomain(unit, region, twins);

@@ -17,6 +17,7 @@
 #include "gangfit/detail/fit/fit_index.h"
 #include "gangfit/detail/solver/blame.h"
 #include "gangfit/detail/solver/compile.h"
+#include "gangfit/detail/solver/device_ids.h"
 #include "gangfit/detail/solver/gauges.h"
 #include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/ranks.h"
@@ -48,9 +49,13 @@ class Planner {
     if (outcome.best) {
       plan_.verdict = Verdict::kPlaced;
       plan_.optimal = outcome.proved;
-      plan_.cost.assign(outcome.best->cost.begin(), outcome.best->cost.end());
+      Cost& cost = outcome.best->cost;
+      cost.erase(cost.begin(), cost.begin() + problem->first_level);
+      plan_.cost.assign(cost.begin(), cost.end());
       plan_.score = Score(*problem, *outcome.best, *state_, *index_);
+      const ChosenFabrics fabrics = std::move(outcome.best->fabrics);
       NamedPods named = Ranks::Name(*problem, state_->nodes(), *std::move(outcome.best));
+      if (problem->has_claims) NameDevices(*problem, fabrics, state_->free(), named);
       plan_.pods = std::move(named.pods);
       nodes_ = std::move(named.nodes);
     } else if (outcome.proved) {
@@ -83,8 +88,8 @@ class Planner {
     return std::min<std::int64_t>(500'000 + 1'000 * plan_.lacking, 4'000'000);
   }
 
-  [[nodiscard]] std::optional<Problem> Compile(const Group& root) const {
-    return Compiler::Compile(*state_, root, options_->masks, pods_);
+  [[nodiscard]] std::optional<Problem> Compile(const Group& root, bool any_health = false) const {
+    return Compiler::Compile(*state_, root, options_->masks, pods_, any_health);
   }
 
   Outcome Solve(const Problem& problem, Meter& meter) {
@@ -121,24 +126,57 @@ class Planner {
     return dropped;
   }
 
+  // Returns whether there was a required one.
+  static bool DropDeviceRule(Group& group, DeviceRule Group::*rule) {
+    bool dropped = std::exchange(group.*rule, DeviceRule::kNone) == DeviceRule::kRequired;
+    for (Group& child : group.groups) dropped = DropDeviceRule(child, rule) || dropped;
+    return dropped;
+  }
+
+  bool IsFoundToFit(const Group& root, bool any_health) {
+    const std::optional<Problem> problem = Compile(root, any_health);
+    if (!problem) return false;
+    const Gauges gauges(*problem, *state_, *index_);
+    Meter meter(SideBudget(), *options_);
+    return Solver(*problem, gauges, state_->free(), {.any_plan_will_do = true})
+        .Solve(meter)
+        .best.has_value();
+  }
+
+  Reason RuleAtFault(const Problem& problem) {
+    if (!problem.has_claims && !problem.has_fabrics) return Reason::kNoDomainFits;
+    Group root = gang_->root;
+    if (IsFoundToFit(root, true)) return Reason::kDeviceUnhealthy;
+    if (DropDeviceRule(root, &Group::fabric) && IsFoundToFit(root, false))
+      return Reason::kFabricUnavailable;
+    if (DropDeviceRule(root, &Group::device_domain) && IsFoundToFit(root, false))
+      return Reason::kDomainFragmented;
+    return Reason::kNoDomainFits;
+  }
+
   Reason Explain(const Problem& problem) {
     const UnitId broken = FindFatal(problem, [&](UnitId id) { return problem.units[id].blocked; });
     if (!broken.valid()) {
-      if (const std::optional<Reason> reason = ExplainWithoutTopology()) return *reason;
+      if (const std::optional<Reason> reason =
+              ExplainWithoutRules(problem.has_claims || problem.has_fabrics))
+        return *reason;
     }
+    const Reason reason = broken.valid() ? Reason::kAnchorConflict : RuleAtFault(problem);
     const Gauges gauges(problem, *state_, *index_);
     if (broken.valid()) {
       Word(problem, gauges,
            [&](Wording& wording, const Minimums&) { wording.BrokenAnchor(broken); });
-      return Reason::kAnchorConflict;
+      return reason;
     }
-    return WordShortfall(problem, gauges, Reason::kNoDomainFits);
+    return WordShortfall(problem, gauges, reason);
   }
 
-  std::optional<Reason> ExplainWithoutTopology() {
+  std::optional<Reason> ExplainWithoutRules(bool has_devices) {
     Group root = gang_->root;
-    const bool relaxed = DropTopologyRules(root);
-    const std::optional<Problem> compiled = Compile(root);
+    const bool relaxed = DropTopologyRules(root) || has_devices;
+    DropDeviceRule(root, &Group::fabric);
+    DropDeviceRule(root, &Group::device_domain);
+    const std::optional<Problem> compiled = Compile(root, /*any_health=*/true);
     if (!compiled) return std::nullopt;
     const Problem& problem = *compiled;
     const Gauges gauges(problem, *state_, *index_);

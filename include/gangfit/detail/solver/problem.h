@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/cluster/node_filter.h"
 #include "gangfit/detail/cluster/resources.h"
+#include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/ids.h"
 #include "gangfit/detail/topology/domain.h"
 #include "gangfit/detail/topology/domain_tree.h"
@@ -22,8 +25,16 @@ using UnitId = Id<struct UnitTag>;
 inline constexpr RoleId kRootRole{0};
 inline constexpr UnitId kRootUnit{0};
 
-// The locality cost by level, broadest first. Compared from the left.
+// Compared from the left: where the gang has device preferences, the pods and then the copies that
+// do not have theirs met; then the locality cost by level, broadest first.
 using Cost = absl::InlinedVector<std::int64_t, 4>;
+
+inline constexpr std::size_t kUnmetPods = 0;
+inline constexpr std::size_t kUnmetCopies = 1;
+inline constexpr std::size_t kDeviceEntries = 2;
+
+using BoundResources = absl::InlinedVector<ResourceId, 2>;
+using ChosenFabrics = std::map<UnitId, FabricId>;  // not valid for a copy that chose none
 
 // Pods that fit on the same nodes equally often.
 struct Shape {
@@ -31,6 +42,7 @@ struct Shape {
   Amounts demand;
   NodeFilter filter;
   std::vector<const NodeMask*> masks;
+  Claims claims;
 };
 
 struct ShapeCount {
@@ -55,12 +67,26 @@ struct Role {
   std::size_t preferred_levels = 0;  // how many entries of the cost it adds to
   SpreadRule spread_pods;
   SpreadRule spread_replicas;
+  DeviceRule fabric = DeviceRule::kNone;
+  BoundResources bound;  // by its device rules
 
-  std::size_t shape = 0;                    // of a leaf
-  std::int64_t pods = 0;                    // in one full copy
+  std::size_t shape = 0;  // of a leaf
+  std::optional<std::size_t>
+      strict_shape;       // of a leaf that prefers one local domain: with that met
+  std::int64_t pods = 0;  // in one full copy
   absl::InlinedVector<ShapeCount, 2> load;  // the same, by shape
 
   [[nodiscard]] bool is_leaf() const { return group->groups.empty(); }
+  [[nodiscard]] std::size_t ShapeWhen(bool strict) const {
+    return strict ? strict_shape.value_or(shape) : shape;
+  }
+  [[nodiscard]] bool Binds(ResourceId resource) const {
+    return std::find(bound.begin(), bound.end(), resource) != bound.end();
+  }
+  [[nodiscard]] bool Binds(const Shape& pod) const {
+    return std::any_of(pod.claims.begin(), pod.claims.end(),
+                       [&](const Claim& claim) { return Binds(claim.resource); });
+  }
 };
 
 enum class UnitKind : std::uint8_t {
@@ -96,12 +122,14 @@ struct Assignment {
   UnitId leaf;
   Slot node;
   std::int32_t pods = 0;
+  bool strict = false;  // they have their preferred local domain
 };
 
 struct Solution {
   std::vector<Assignment> assignments;
   std::int64_t pods = 0;
   Cost cost;
+  ChosenFabrics fabrics;
 
   [[nodiscard]] bool BetterThan(const Solution& other) const {
     return pods != other.pods ? pods > other.pods : cost < other.cost;
@@ -116,12 +144,52 @@ struct Problem {
   std::vector<Shape> shapes;
   std::vector<Member> members;                    // by leaf and index
   absl::InlinedVector<TopologyId, 2> topologies;  // those that some group uses
-  std::size_t levels = 0;                         // entries of the cost
+  std::size_t levels = 0;                         // entries of the locality cost
+  std::size_t first_level = 0;                    // its place in a Cost
+
+  const DeviceRoom* devices = nullptr;
+  bool has_claims = false;
+  bool has_fabrics = false;
+  // A required fabric is met only with a pod that it binds, which the minimums may not include.
+  bool may_need_surplus = false;
+  std::int64_t preferring_pods = 0;  // those that it lacks
+  std::int64_t preferring_copies = 0;
+  std::map<UnitId, Fabrics> fabric_anchors;  // what running members leave to a copy
 
   [[nodiscard]] const Role& RoleOf(UnitId unit) const { return roles[units[unit].role]; }
   [[nodiscard]] const DomainTree& TreeOf(const Role& role) const { return (*trees)[role.topology]; }
   [[nodiscard]] std::int64_t Lacking() const {
     return roles[kRootRole].pods - units[kRootUnit].members;
+  }
+
+  [[nodiscard]] bool HasFabric(UnitId unit) const {
+    return RoleOf(unit).fabric != DeviceRule::kNone && units[unit].kind != UnitKind::kCopies;
+  }
+  // Whether the copy, which is at or above the leaf, has a fabric rule that binds the leaf's pods.
+  [[nodiscard]] bool FabricBinds(UnitId copy, UnitId leaf) const {
+    return HasFabric(copy) && RoleOf(copy).Binds(shapes[RoleOf(leaf).shape]);
+  }
+
+  // Of one pod of the leaf, in the fabrics that the copies above it have chosen.
+  template <class FabricOf>
+  [[nodiscard]] Claims ClaimsOf(UnitId leaf, bool strict, const FabricOf& fabric_of) const {
+    Claims claims = shapes[RoleOf(leaf).ShapeWhen(strict)].claims;
+    for (UnitId at = leaf; has_fabrics && at.valid(); at = units[at].parent) {
+      const FabricId fabric = fabric_of(at);
+      for (Claim& claim : claims) {
+        if (fabric.valid() && RoleOf(at).Binds(claim.resource)) claim.fabrics.push_back(fabric);
+      }
+    }
+    return claims;
+  }
+
+  void DropPreferences() {
+    for (Role& role : roles) {
+      role.preferred = role.preferred_levels = 0;
+      role.strict_shape.reset();
+      if (role.fabric == DeviceRule::kPreferred) role.fabric = DeviceRule::kNone;
+    }
+    first_level = 0;
   }
 
   [[nodiscard]] std::int32_t MetChildren(const Unit& unit) const {

@@ -27,6 +27,7 @@ struct Taste {
 
 // Lower is better, compared from the top.
 struct Rank {
+  bool astray = false;  // it is apart from a fabric that is chosen for some of the unit's pods
   std::int64_t unhinted = 0;
   bool partial = false;             // it cannot hold all the unit's pods
   std::uint64_t added = 0;          // locality cost, four bits a tier
@@ -36,9 +37,9 @@ struct Rank {
   std::int64_t room_around = 0;
 
   bool operator<(const Rank& other) const {
-    return std::tie(unhinted, partial, added, opening, spill, room, room_around) <
-           std::tie(other.unhinted, other.partial, other.added, other.opening, other.spill,
-                    other.room, other.room_around);
+    return std::tie(astray, unhinted, partial, added, opening, spill, room, room_around) <
+           std::tie(other.astray, other.unhinted, other.partial, other.added, other.opening,
+                    other.spill, other.room, other.room_around);
   }
 };
 

@@ -18,7 +18,8 @@ namespace gangfit::detail {
 
 struct NamedPods {
   std::vector<PlacedPod> pods;
-  std::vector<Slot> nodes;  // of each pod
+  std::vector<Slot> nodes;          // of each pod
+  std::vector<Assignment> sources;  // likewise, if the gang claims devices
 };
 
 class Ranks {
@@ -134,6 +135,7 @@ class Ranks {
         placed.index = index++;
         placed.node = (*nodes_)[assignments_[i].node]->name;
         named_.nodes.push_back(assignments_[i].node);
+        if (problem_->has_claims) named_.sources.push_back(assignments_[i]);
       }
     }
   }

@@ -13,32 +13,40 @@
 
 namespace gangfit::detail {
 
-// It walks one topology. The rules of any other are applied node by node.
+// It walks one topology. The rules of any other, and fabrics, are applied node by node.
 class Reach {
  public:
-  Reach(const Trial& trial, UnitId leaf, const Region& region)
+  // `strict`: for the pods that get their preferred local domain.
+  Reach(const Trial& trial, UnitId leaf, const Region& region, bool strict = false)
       : trial_(&trial),
         leaf_(leaf),
+        strict_(strict),
         region_(&region),
         topology_(Narrowest(trial.problem().RoleOf(leaf).topology)),
-        counts_(&trial.gauges().OfShape(trial.problem().RoleOf(leaf).shape).Under(topology_)),
+        start_(region[topology_]),
+        counts_(&trial.gauges()
+                     .OfShape(trial.problem().RoleOf(leaf).ShapeWhen(strict))
+                     .Under(topology_)),
         spreads_(trial, leaf, topology_),
         crossed_(spreads_.crossed()) {
     for (const TopologyId other : trial.problem().topologies) {
       crossed_ = crossed_ || (other != topology_ && region[other] != Domain::Root());
     }
+    if (trial.problem().has_fabrics) KeepToFabrics();
   }
 
   [[nodiscard]] TopologyId topology() const { return topology_; }
-  [[nodiscard]] Domain start() const { return (*region_)[topology_]; }
+  [[nodiscard]] Domain start() const { return start_; }
   [[nodiscard]] DomainCounts& counts() const { return *counts_; }
 
   // At most this many fit in a domain at or under start(). Exact for a node.
   [[nodiscard]] std::int64_t Room(Domain domain) const {
     std::int64_t room = counts_->In(domain);
-    if (room == 0) return 0;
-    room = spreads_.Limit(domain, room - trial_->Barred(leaf_, domain));
-    return crossed_ && domain.is_node() && !InRegion(domain) ? 0 : room;
+    if (room == 0 || nowhere_) return 0;
+    room = spreads_.Limit(domain, room - trial_->Barred(leaf_, domain, strict_));
+    if (room == 0 || !crossed_ || !domain.is_node()) return room;
+    if (!InRegion(domain)) return 0;
+    return claims_.empty() ? room : trial_->devices().Fit(domain.slot(), claims_, room);
   }
 
   [[nodiscard]] bool InRegion(Domain node) const {
@@ -54,6 +62,24 @@ class Reach {
   }
 
  private:
+  void KeepToFabrics() {
+    const Problem& problem = trial_->problem();
+    const DomainTree& tree = counts_->tree();
+    for (UnitId at = leaf_; at.valid(); at = problem.units[at].parent) {
+      const UnitState& state = (*trial_)[at];
+      if (!state.has_chosen_fabric || !problem.FabricBinds(at, leaf_)) continue;
+      if (!state.fabric.valid()) {
+        nowhere_ = nowhere_ || problem.RoleOf(at).fabric == DeviceRule::kRequired;
+        continue;
+      }
+      const Domain around = trial_->Around(state.fabric, topology_);
+      if (tree.Contains(start_, around)) start_ = around;
+      nowhere_ = nowhere_ || !tree.Contains(around, start_);
+      crossed_ = true;
+      if (claims_.empty()) claims_ = trial_->ClaimsOf(leaf_, strict_);
+    }
+  }
+
   [[nodiscard]] TopologyId Narrowest(TopologyId own) const {
     const Problem& problem = trial_->problem();
     const auto height = [&](TopologyId id) {
@@ -82,11 +108,15 @@ class Reach {
 
   const Trial* trial_;
   UnitId leaf_;
+  bool strict_;
   const Region* region_;
   TopologyId topology_;
+  Domain start_;
   DomainCounts* counts_;
   Spreads spreads_;
   bool crossed_;
+  bool nowhere_ = false;
+  Claims claims_;  // only if a fabric is chosen for them
 };
 
 }  // namespace gangfit::detail

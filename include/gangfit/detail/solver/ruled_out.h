@@ -37,7 +37,7 @@ inline void CountRuledOut(const Trial& trial, const State& state, UnitId leaf, B
   const bool anchored = reach.start() != Domain::Root();
   const Amounts& demand = counts.demand();
 
-  std::array<std::int64_t, static_cast<std::size_t>(Cause::kInsufficientResource)> by_cause{};
+  std::array<std::int64_t, static_cast<std::size_t>(Cause::kDevices) + 1> by_cause{};
   std::vector<std::int64_t> by_resource(demand.size());
   const auto count = [&](Cause cause) { ++by_cause[static_cast<std::size_t>(cause)]; };
   for (std::size_t i = 0; i < state.nodes().size(); ++i) {
@@ -52,6 +52,10 @@ inline void CountRuledOut(const Trial& trial, const State& state, UnitId leaf, B
     } else if (counts.On(node) > 0) {
       ++blocker.open_nodes;
     } else {
+      if (state.free().Covers(node, demand)) {
+        count(Cause::kDevices);
+        continue;
+      }
       std::size_t lacking = 0;
       while (state.free().At(node, demand[lacking].resource) >= demand[lacking].value) ++lacking;
       ++by_resource[lacking];

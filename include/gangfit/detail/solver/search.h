@@ -48,7 +48,7 @@ class Search {
                     const BranchingRules& rules, const Effort& effort, Meter& meter) {
     const Trial::Mark start = trial.Now();
     Search search(trial, leaves, std::move(question), rules, effort, meter);
-    search.answer_.exhausted = search.Explore() && !effort.coarse;
+    search.answer_.exhausted = search.Explore() && !effort.coarse && !trial.devices().gave_up();
     trial.Undo(start);
     return std::move(search.answer_);
   }
@@ -79,6 +79,7 @@ class Search {
       if (meter_->spent() >= end) return false;
       const std::size_t depth = stack_.size();
       alive = TryNext();
+      meter_->Charge(trial_->devices().TakeWork());
       if (stack_.size() < depth && effort_.dive_failures > 0) {
         if (++failures_ >= effort_.dive_failures) return false;
         wary_until_ = std::max(wary_until_, leaf_ + 1);
@@ -102,12 +103,12 @@ class Search {
   // Records a complete trial if it answers the question. Returns whether the run is over.
   bool Accept() {
     if (trial_->placed() < question_.pods) return false;
-    if (question_.ceiling && !(trial_->cost() < *question_.ceiling)) return false;
+    if (question_.ceiling && !(trial_->FinalCost() < *question_.ceiling)) return false;
     if (!AllMet()) return false;
     answer_.best = trial_->Snapshot();
     meter_->Charge(answer_.best->assignments.size());
     question_.pods = trial_->placed() + (question_.ceiling ? 0 : 1);
-    if (question_.ceiling) question_.ceiling = trial_->cost();
+    if (question_.ceiling) question_.ceiling = answer_.best->cost;
     ++version_;
     return question_.first_will_do;
   }
@@ -120,8 +121,18 @@ class Search {
       if (state.status == Switch::kOn && units[UnitId(i)].children() > 0 && state.missing > 0) {
         return false;
       }
+      if (state.placed > 0 && !state.has_bound_pod && LacksFabric(UnitId(i))) return false;
     }
     return units[kRootUnit].met || (*trial_)[kRootUnit].status == Switch::kOn;
+  }
+
+  // For a copy with no new pod that a fabric binds: only its running members can meet the rule.
+  [[nodiscard]] bool LacksFabric(UnitId unit) const {
+    const Problem& problem = trial_->problem();
+    if (!problem.HasFabric(unit) || problem.RoleOf(unit).fabric != DeviceRule::kRequired)
+      return false;
+    const auto anchor = problem.fabric_anchors.find(unit);
+    return anchor == problem.fabric_anchors.end() || anchor->second.empty();
   }
 
   // Moves the top choice to its next alternative, or drops it. Returns whether to go on from there.
@@ -140,13 +151,15 @@ class Search {
     }
     if (!Trusting()) return Promising();
     const bool local = frame.choice.kind == Choice::Kind::kDomain ||
+                       frame.choice.kind == Choice::Kind::kFabric ||
                        (frame.choice.kind == Choice::Kind::kSwitch &&
                         (*trial_)[frame.choice.unit].status == Switch::kOn);
     return !local || !effort_.bounds || lookahead_.Assess(frame.choice.unit).feasible;
   }
 
   void Retreat() {
-    const bool skip_pods = effort_.coarse && stack_.back().choice.kind == Choice::Kind::kDomain;
+    const bool skip_pods = effort_.coarse && (stack_.back().choice.kind == Choice::Kind::kDomain ||
+                                              stack_.back().choice.kind == Choice::Kind::kFabric);
     stack_.pop_back();
     while (skip_pods && !stack_.empty() && stack_.back().choice.kind == Choice::Kind::kNode)
       stack_.pop_back();

@@ -55,10 +55,11 @@ class Solver {
   Outcome Solve(Meter& meter) {
     meter_ = &meter;
     const Unit& root = problem_->units[kRootUnit];
-    if (root.met) best_ = Solution{.cost = trial().cost()};
+    if (root.met) best_ = trial().Snapshot();
     if (root.blocked || problem_->Lacking() == 0) return {std::move(best_), true};
     meter.Charge(problem_->units.size());
-    if (!Over() && options_.recurrence) Recur();
+    const bool plain = !problem_->has_fabrics && problem_->first_level == 0;
+    if (!Over() && options_.recurrence && plain) Recur();
     if (!Over()) Dive({});
     if (!Over() && !(best_ && best_->pods == problem_->Lacking())) Dive({.roomy = true});
     for (std::int64_t work = kFirstRoundWork; !Over(); work = std::min(2 * work, kLongestRound)) {
@@ -135,12 +136,13 @@ class Solver {
   }
 
   // Searches with some pods fixed.
-  std::optional<Solution> RunAround(absl::Span<const Assignment> fixed, Question question,
+  std::optional<Solution> RunAround(absl::Span<const Assignment> fixed,
+                                    const ChosenFabrics& fabrics, Question question,
                                     const BranchingRules& rules, Ordering ordering,
                                     const Effort& effort) {
     const Trial::Mark start = trial().Now();
     meter_->Charge(fixed.size() * (8 + 3 * gauges_->size()));
-    for (const Assignment& assignment : fixed) trial().Pin(assignment);
+    for (const Assignment& assignment : fixed) trial().Pin(assignment, fabrics);
     Answer answer = Run(std::move(question), rules, ordering, effort);
     trial().Undo(start);
     return std::move(answer.best);
@@ -161,7 +163,7 @@ class Solver {
       return;
     }
     if (exact) floor_ = plan->cost;
-    Offer(RunAround(plan->assignments, {.first_will_do = true},
+    Offer(RunAround(plan->assignments, {}, {.first_will_do = true},
                     {.preferences = Preferences::kHoped}, Ordering::kByCopy,
                     {dive_work_, kDiveFailures}));
   }
@@ -183,8 +185,8 @@ class Solver {
     (goal == Goal::kAnyPlan ? no_plan_ : goal == Goal::kMorePods ? most_pods_ : least_cost_) = true;
   }
 
-  static BranchingRules RulesFor(Goal goal, const Taste& taste) {
-    return {.minimal = goal == Goal::kAnyPlan,
+  [[nodiscard]] BranchingRules RulesFor(Goal goal, const Taste& taste) const {
+    return {.minimal = goal == Goal::kAnyPlan && !problem_->may_need_surplus,
             .preferences = goal == Goal::kLowerCost ? Preferences::kProved : Preferences::kIgnored,
             .taste = taste};
   }
@@ -242,8 +244,8 @@ class Solver {
     const Taste taste = RandomTaste();
     const Effort effort{.work = (freed + 4) * (400 + 20 * std::ssize(problem_->units)),
                         .coarse = random_.Below(2) == 0};
-    std::optional<Solution> plan =
-        RunAround(kept, std::move(question), RulesFor(goal, taste), ordering, effort);
+    std::optional<Solution> plan = RunAround(kept, wanderer_->fabrics, std::move(question),
+                                             RulesFor(goal, taste), ordering, effort);
     if (!plan) return;
     wanderer_ = plan;
     Offer(std::move(plan));

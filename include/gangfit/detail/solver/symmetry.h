@@ -21,6 +21,7 @@ inline bool Interchangeable(const Trial& trial, Slot a, Slot b) {
       if (trial.room().At(a, amount.resource) != trial.room().At(b, amount.resource)) return false;
     }
   }
+  if (problem.has_claims && !trial.devices().Alike(a, b)) return false;
   for (const TopologyId topology : problem.topologies) {
     const DomainTree& tree = (*problem.trees)[topology];
     if (tree.Parent(Domain(a)) != tree.Parent(Domain(b))) return false;
@@ -32,6 +33,8 @@ inline bool Interchangeable(const Trial& trial, Slot a, Slot b) {
 // copy's first pod and nothing else in it can have been decided. Otherwise not valid.
 inline UnitId CopyStartedBy(const Trial& trial, UnitId leaf) {
   const auto& units = trial.problem().units;
+  // Twins are compared by their domains and quotas, which are not all that these decide.
+  if (trial.problem().has_fabrics || trial.problem().first_level > 0) return {};
   if (!trial.Untouched(leaf)) return {};
   const Unit& group = units[units[leaf].parent];
   if (group.size > 1) return leaf;

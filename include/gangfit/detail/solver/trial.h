@@ -28,15 +28,19 @@ struct UnitState {
   static constexpr std::int32_t kNoQuota = -1;
 
   Switch status = Switch::kOpen;
-  bool closed = false;            // of kCopies: its untouched copies must all stay off
-  std::uint8_t split = 0;         // if not 0, plans in one domain of this tier have all been seen
-  std::int32_t placed = 0;        // new pods under it
-  std::int32_t quota = kNoQuota;  // of a leaf: pods still to place
-  std::int32_t missing = 0;       // children still to switch on
-  std::int32_t spare = 0;         // children that may still stay unmet
-  std::int32_t bars = 0;          // nodes barred to a leaf, or domains to the untouched copies
-  Domain domain;                  // chosen to hold all its pods
-  Slot witness;                   // some node that has one of its pods, running or new
+  bool closed = false;     // of kCopies: its untouched copies must all stay off
+  std::uint8_t split = 0;  // if not 0, plans in one domain of this tier have all been seen
+  bool has_chosen_fabric = false;
+  bool has_bound_pod = false;      // a new one, that its fabric rule binds
+  std::int32_t placed = 0;         // new pods under it
+  std::int32_t quota = kNoQuota;   // of a leaf: pods still to place
+  std::int32_t strict = kNoQuota;  // of those, the ones that get their preferred local domain
+  std::int32_t missing = 0;        // children still to switch on
+  std::int32_t spare = 0;          // children that may still stay unmet
+  std::int32_t bars = 0;           // nodes barred to a leaf, or domains to the untouched copies
+  Domain domain;                   // chosen to hold all its pods
+  FabricId fabric;                 // not valid if it has chosen none
+  Slot witness;                    // some node that has one of its pods, running or new
 };
 
 // No better plan has a pod of this leaf on this node, as found before its copy had any pod.
@@ -73,7 +77,8 @@ class Trial {
         gauges_(&gauges),
         room_(&room),
         states_(problem.units.size()),
-        cost_(problem.levels) {
+        devices_(*problem.devices, room),
+        cost_(problem.first_level + problem.levels) {
     for (std::size_t i = 0; i < states_.size(); ++i) Start(UnitId(i));
     for (const Member& member : problem.members) {
       if (member.node.valid()) Count(member.leaf, member.node, 1, 0);
@@ -90,11 +95,51 @@ class Trial {
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Gauges& gauges() const { return *gauges_; }
   [[nodiscard]] const Room& room() const { return *room_; }
+  [[nodiscard]] const DeviceTrial& devices() const { return devices_; }
+  // Of the decisions so far; it only rises.
   [[nodiscard]] const Cost& cost() const { return cost_; }
+  [[nodiscard]] std::int64_t strict_pods() const { return strict_pods_; }
   [[nodiscard]] std::int64_t placed() const { return states_[kRootUnit].placed; }
   [[nodiscard]] absl::Span<const Refusal> refusals() const { return refusals_; }
-  [[nodiscard]] Solution Snapshot() const { return {assignments_, placed(), cost_}; }
   const UnitState& operator[](UnitId unit) const { return states_[unit]; }
+
+  // Were no more pods placed. A pod or copy that is left out does not have its preference met.
+  [[nodiscard]] Cost FinalCost() const {
+    Cost cost = cost_;
+    if (problem_->first_level == 0) return cost;
+    cost[kUnmetPods] = problem_->preferring_pods - strict_pods_;
+    cost[kUnmetCopies] = problem_->preferring_copies;
+    for (std::size_t i = 0; i < states_.size(); ++i) {
+      const UnitState& state = states_[UnitId(i)];
+      const bool prefers = problem_->RoleOf(UnitId(i)).fabric == DeviceRule::kPreferred;
+      if (prefers && state.fabric.valid() && state.has_bound_pod) --cost[kUnmetCopies];
+    }
+    return cost;
+  }
+
+  [[nodiscard]] Solution Snapshot() const {
+    Solution solution{assignments_, placed(), FinalCost()};
+    for (std::size_t i = 0; problem_->has_fabrics && i < states_.size(); ++i) {
+      if (states_[UnitId(i)].has_bound_pod) solution.fabrics[UnitId(i)] = states_[UnitId(i)].fabric;
+    }
+    return solution;
+  }
+
+  [[nodiscard]] Claims ClaimsOf(UnitId leaf, bool strict) const {
+    return problem_->ClaimsOf(leaf, strict, [&](UnitId copy) { return states_[copy].fabric; });
+  }
+
+  // The narrowest domain that has all the fabric's nodes.
+  [[nodiscard]] Domain Around(FabricId fabric, TopologyId topology) const {
+    Domain& around = around_[std::pair(fabric, topology)];
+    if (around.valid()) return around;
+    const DomainTree& tree = (*problem_->trees)[topology];
+    for (const Slot node : problem_->devices->fabrics()[fabric].nodes) {
+      if (!around.valid()) around = Domain(node);
+      while (!tree.Contains(around, Domain(node))) around = tree.Parent(around);
+    }
+    return around;
+  }
 
   // Whether nothing tells this copy from its siblings of which the same holds: its twins.
   [[nodiscard]] bool Untouched(UnitId unit) const {
@@ -143,8 +188,10 @@ class Trial {
     return Read(kLoad, unit, shape);
   }
   // Of a leaf, the room on its barred nodes under the domain. Of kCopies, whether it is barred.
-  [[nodiscard]] std::int64_t Barred(UnitId unit, Domain domain) const {
-    return states_[unit].bars == 0 ? 0 : Read(kBarred, unit, domain.code());
+  // A leaf's strict pods have bars of their own.
+  [[nodiscard]] std::int64_t Barred(UnitId unit, Domain domain, bool strict = false) const {
+    return states_[unit].bars == 0 ? 0
+                                   : Read(strict ? kBarredStrict : kBarred, unit, domain.code());
   }
   // Whether a pod of the gang is on the node, or a copy has chosen it as its domain.
   [[nodiscard]] bool Involves(Slot node) const {
@@ -195,39 +242,71 @@ class Trial {
 
   void SetQuota(UnitId leaf, std::int32_t pods) { Edit(leaf).quota = pods; }
 
+  void SetStrict(UnitId leaf, std::int32_t pods) {
+    Edit(leaf).strict = pods;
+    cost_[kUnmetPods] += states_[leaf].quota - pods;
+  }
+
+  // With none, a required fabric takes no bound pod, and a preferred one is given up.
+  void ChooseFabric(UnitId copy, FabricId fabric) {
+    UnitState& state = Edit(copy);
+    state.has_chosen_fabric = true;
+    state.fabric = fabric;
+    if (!fabric.valid() && problem_->RoleOf(copy).fabric == DeviceRule::kPreferred)
+      ++cost_[kUnmetCopies];
+  }
+
   // The pods must fit, and break no rule.
   void Place(const Assignment& assignment) {
-    const auto [leaf, node, pods] = assignment;
+    const auto [leaf, node, pods, strict] = assignment;
     // What can run out of memory comes first, so that Unplace never meets half a placement.
     for (const Gauge& gauge : *gauges_) old_counts_.push_back(gauge.counts->On(node));
+    if (problem_->has_claims) devices_.Add(assignments_.size(), node, ClaimsOf(leaf, strict), pods);
     assignments_.push_back(assignment);
+    strict_pods_ += strict ? pods : 0;
     room_->Borrow(node, DemandOf(leaf), pods);
     for (const Gauge& gauge : *gauges_) {
       FitCounts& counts = *gauge.counts;
       if (counts.On(node) == 0) continue;  // it may be masked, and must stay so
-      counts.Set(node, static_cast<std::int32_t>(room_->Fit(node, counts.demand())));
+      std::int64_t fit = room_->Fit(node, counts.demand());
+      if (fit > 0 && !counts.claims().empty()) fit = devices_.Fit(node, counts.claims(), fit);
+      counts.Set(node, static_cast<std::int32_t>(fit));
     }
     Count(leaf, node, pods, pods);
     if (states_[leaf].quota > 0) states_[leaf].quota -= pods;
+    if (states_[leaf].strict > 0) states_[leaf].strict -= pods;
+    for (UnitId at = leaf; problem_->has_fabrics && at.valid(); at = problem_->units[at].parent) {
+      if (problem_->FabricBinds(at, leaf)) states_[at].has_bound_pod = true;  // Count has logged it
+    }
   }
 
   // Places pods of a known plan ahead of the search, and switches on all above them.
-  void Pin(const Assignment& assignment) {
+  void Pin(const Assignment& assignment, const ChosenFabrics& fabrics) {
     for (UnitId at = assignment.leaf; at.valid() && states_[at].status != Switch::kOn;
          at = problem_->units[at].parent) {
       SwitchOn(at);
     }
+    for (UnitId at = assignment.leaf; !fabrics.empty() && at.valid();
+         at = problem_->units[at].parent) {
+      if (problem_->FabricBinds(at, assignment.leaf) && !states_[at].has_chosen_fabric)
+        ChooseFabric(at, fabrics.at(at));
+    }
+    if (problem_->RoleOf(assignment.leaf).strict_shape && !assignment.strict)
+      cost_[kUnmetPods] += assignment.pods;
     Place(assignment);
   }
 
   // The leaf takes no more pods on this node. `topology` is the one that its Reach walks.
   void BarNode(UnitId leaf, Slot node, TopologyId topology) {
     const DomainTree& tree = (*problem_->trees)[topology];
-    const std::int64_t room =
-        gauges_->OfShape(problem_->RoleOf(leaf).shape).On(node) - Barred(leaf, Domain(node));
+    const bool strict = states_[leaf].strict > 0;
+    const std::int64_t room = gauges_->OfShape(problem_->RoleOf(leaf).ShapeWhen(strict)).On(node) -
+                              Barred(leaf, Domain(node), strict);
     if (room == 0) return;
     ++Edit(leaf).bars;
-    for (Domain at(node); at.valid(); at = tree.Parent(at)) Add(kBarred, leaf, at.code(), room);
+    for (Domain at(node); at.valid(); at = tree.Parent(at)) {
+      Add(strict ? kBarredStrict : kBarred, leaf, at.code(), room);
+    }
   }
 
   void Refuse(UnitId leaf, Slot node) { refusals_.push_back({leaf, node, states_[leaf].quota}); }
@@ -239,10 +318,10 @@ class Trial {
   }
 
  private:
-  enum Tally : std::uint8_t { kPresence, kLoad, kBarred, kInvolved };
+  enum Tally : std::uint8_t { kPresence, kLoad, kBarred, kBarredStrict, kInvolved };
 
   static std::uint64_t Key(Tally tally, UnitId unit, std::uint64_t what) {
-    return std::uint64_t{tally} << 62U | std::uint64_t{unit.index()} << 32U | what;
+    return std::uint64_t{tally} << 61U | std::uint64_t{unit.index()} << 32U | what;
   }
   [[nodiscard]] std::int64_t Read(Tally tally, UnitId unit, std::uint64_t what) const {
     const auto found = tallies_.find(Key(tally, unit, what));
@@ -308,14 +387,16 @@ class Trial {
       used_[copy].push_back(domain);
       use_log_.push_back(copy);
       for (std::size_t level = 0; had_pods && level < role.preferred_levels; ++level) {
-        if (tree.TierOfLevel(level) == tier) ++cost_[level];
+        if (tree.TierOfLevel(level) == tier) ++cost_[problem_->first_level + level];
       }
     }
   }
 
   void Unplace() {
-    const auto [leaf, node, pods] = assignments_.back();
+    const auto [leaf, node, pods, strict] = assignments_.back();
     assignments_.pop_back();
+    devices_.Undo(assignments_.size());
+    strict_pods_ -= strict ? pods : 0;
     room_->Borrow(node, DemandOf(leaf), -pods);
     const std::size_t first = assignments_.size() * gauges_->size();
     for (std::size_t i = 0; i < gauges_->size(); ++i) {
@@ -332,6 +413,9 @@ class Trial {
   IdVector<UnitId, UnitState> states_;
   FlatTable<std::uint64_t, std::int64_t> tallies_;
   IdVector<UnitId, std::vector<Domain>> used_;
+  DeviceTrial devices_;
+  mutable FlatTable<std::pair<FabricId, TopologyId>, Domain> around_;
+  std::int64_t strict_pods_ = 0;
   Cost cost_;
   std::vector<Assignment> assignments_;
   std::vector<Refusal> refusals_;

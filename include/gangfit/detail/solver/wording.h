@@ -67,7 +67,7 @@ class Wording {
     Blocker& blocker = Describe(blame.unit, blame.nearest);
     const Unit& unit = problem_->units[blame.unit];
     std::string within;
-    std::string holder = "the cluster";
+    std::string holder = InOneFabric(blame.unit) ? "the best fabric" : "the cluster";
     if (const UnitId confined = Confining(blame.unit); confined.valid()) {
       const Role& role = problem_->RoleOf(confined);
       blocker.level = problem_->TreeOf(role).topology().levels[role.required_level].name;
@@ -104,6 +104,7 @@ class Wording {
 
   [[nodiscard]] std::string WhyNoMore(Reason reason) const {
     const Blocker& blocker = plan_->blocker;
+    if (reason == Reason::kDeviceUnhealthy) return "it would fit were all devices healthy";
     if (!blocker.level.empty() && blocker.open_nodes > 0) return "";
     for (const RuledOut& entry : blocker.ruled_out) {
       if (entry.cause != Cause::kOutsideAnchor) return Phrase(entry);
@@ -213,6 +214,35 @@ class Wording {
     return levels;
   }
 
+  [[nodiscard]] bool InOneFabric(UnitId id) const {
+    while (id.valid() &&
+           !(problem_->HasFabric(id) && problem_->RoleOf(id).fabric == DeviceRule::kRequired)) {
+      id = problem_->units[id].parent;
+    }
+    return id.valid();
+  }
+
+  // The required ones that bind the blocker's leaf.
+  void AddDeviceRules(std::vector<std::string>& rules) const {
+    const Role& leaf = problem_->RoleOf(leaf_);
+    const auto resources = [&](const Role& role) {
+      std::vector<std::string_view> names;
+      for (const Claim& claim : problem_->shapes[leaf.shape].claims) {
+        if (role.Binds(claim.resource)) names.push_back(state_->resources()->Name(claim.resource));
+      }
+      return names.empty() ? "listed devices" : fmt::format("{}", fmt::join(names, " and "));
+    };
+    if (leaf.group->device_domain == DeviceRule::kRequired) {
+      rules.push_back(fmt::format("each pod's {} in one local domain", resources(leaf)));
+    }
+    for (RoleId at = problem_->units[leaf_].role; at.valid(); at = problem_->roles[at].parent) {
+      const Role& role = problem_->roles[at];
+      if (role.fabric != DeviceRule::kRequired) continue;
+      rules.push_back(fmt::format("the {} of {}{} in one fabric", resources(role),
+                                  role.group->replicas > 1 ? "each " : "", role.group->name));
+    }
+  }
+
   // The required levels just below the unit and the spreads at and above it, after a comma.
   [[nodiscard]] std::string OtherRules(UnitId id) const {
     std::string copies;
@@ -241,6 +271,7 @@ class Wording {
       add(role.group->spread_pods, "pod");
       add(role.group->spread_replicas, "replica");
     }
+    AddDeviceRules(rules);
     return rules.empty() ? copies : fmt::format("{}, with {}", copies, fmt::join(rules, " and "));
   }
 

@@ -1,0 +1,171 @@
+// How many pods a node's devices take: alone, and beside those that a search has put there.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/devices/claim.h"
+#include "gangfit/detail/devices/device_room.h"
+#include "gangfit/detail/devices/packing.h"
+
+namespace gangfit::detail {
+
+inline bool Lists(const NodeDevices* devices, ResourceId resource) {
+  return devices != nullptr &&
+         std::any_of(devices->pools.begin(), devices->pools.end(),
+                     [&](const PoolRoom& pool) { return pool.resource == resource; });
+}
+
+// `devices` is null for a node that lists none.
+inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim& claim) {
+  if (!Lists(devices, claim.resource)) return claim.has_rule() ? 0 : kMaxFit;
+  std::int64_t total = 0;
+  bool allows_all = true;
+  for (const PoolRoom& pool : devices->pools) {
+    const std::int64_t free = claim.FreeIn(pool);
+    if (claim.Allows(pool)) {
+      total += claim.one_domain ? free - free % claim.count : free;
+    } else if (pool.resource == claim.resource) {
+      allows_all = false;
+    }
+  }
+  if (blind) return allows_all && !claim.one_domain ? kMaxFit : 0;
+  return total / claim.count;
+}
+
+// Up to `most` pods.
+inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node,
+                             const Claims& claims, std::int64_t most) {
+  const NodeDevices* const devices = room.On(node);
+  const bool blind = devices != nullptr && DeviceRoom::IsBlind(*devices, node, free);
+  for (const Claim& claim : claims) most = std::min(most, FitAlone(devices, blind, claim));
+  return most;
+}
+
+// The claims of one search, by node. It fixes no device: what counts is that some packing exists,
+// so the search has no choice of devices to branch on.
+class DeviceTrial {
+ public:
+  DeviceTrial(const DeviceRoom& room, const Room& free) : room_(&room), free_(&free) {}
+
+  // Whether some packing was too hard, and was taken not to fit. Nothing is proved after that.
+  [[nodiscard]] bool gave_up() const { return gave_up_; }
+  [[nodiscard]] std::int64_t TakeWork() const { return std::exchange(work_, 0); }
+
+  // Call it before the pods take their room. `step` rises, and names this call for Undo.
+  void Add(std::size_t step, Slot node, const Claims& claims, std::int64_t pods) {
+    const NodeDevices* const devices = room_->On(node);
+    if (devices == nullptr) return;
+    const auto [entry, added] = nodes_.try_emplace(node.index());
+    OnNode& own = entry->second;
+    if (added) own.blind = DeviceRoom::IsBlind(*devices, node, *free_);
+    log_.push_back({step, &own, own.claims.size()});
+    for (const Claim& claim : claims) {
+      if (Lists(devices, claim.resource)) own.claims.emplace_back(claim).pods = pods;
+    }
+  }
+
+  // Takes back this step and all later ones.
+  void Undo(std::size_t step) {
+    for (; !log_.empty() && log_.back().step >= step; log_.pop_back()) {
+      log_.back().node->claims.resize(log_.back().claims);
+    }
+  }
+
+  // How many more pods fit, up to `most`.
+  [[nodiscard]] std::int64_t Fit(Slot node, const Claims& claims, std::int64_t most) const {
+    const OnNode* const own = Find(node);
+    if (own == nullptr) return FitAlone(*room_, *free_, node, claims, most);
+    const NodeDevices* const devices = room_->On(node);
+    for (const Claim& claim : claims) {
+      most = std::min(most, FitAlone(devices, own->blind, claim));
+      if (most > 0 && !own->blind && Lists(devices, claim.resource)) {
+        most = FitBeside(*devices, own->claims, claim, most);
+      }
+    }
+    return most;
+  }
+
+  // Whether their devices could swap places in any plan.
+  [[nodiscard]] bool Alike(Slot a, Slot b) const {
+    const NodeDevices* const x = room_->On(a);
+    const NodeDevices* const y = room_->On(b);
+    if (x == nullptr || y == nullptr) return x == y;
+    const auto view = [&](Slot node, const NodeDevices& devices) {
+      const OnNode* const own = Find(node);
+      return own != nullptr ? *own : OnNode{DeviceRoom::IsBlind(devices, node, *free_)};
+    };
+    return x->pools == y->pools && view(a, *x) == view(b, *y);
+  }
+
+ private:
+  static constexpr std::int64_t kMostSteps = 20'000;
+
+  struct OnNode {
+    bool blind = false;  // as it was before the search took any of its room
+    std::vector<Claim> claims;
+    bool operator==(const OnNode&) const = default;
+  };
+
+  struct Entry {
+    std::size_t step;
+    OnNode* node;
+    std::size_t claims;
+  };
+
+  [[nodiscard]] const OnNode* Find(Slot node) const {
+    const auto found = nodes_.find(node.index());
+    return found == nodes_.end() ? nullptr : &found->second;
+  }
+
+  [[nodiscard]] std::int64_t FitBeside(const NodeDevices& devices, const std::vector<Claim>& others,
+                                       const Claim& claim, std::int64_t most) const {
+    std::int64_t free = 0;
+    std::size_t pools = 0;
+    for (const PoolRoom& pool : devices.pools) {
+      if (pool.resource != claim.resource) continue;
+      free += claim.FreeIn(pool);
+      ++pools;
+    }
+    for (const Claim& other : others)
+      free -= other.resource == claim.resource ? other.count * other.pods : 0;
+    most = std::min(most, free / claim.count);
+    if (pools == 1 || most == 0) return most;
+
+    std::vector<Claim> all;
+    std::copy_if(others.begin(), others.end(), std::back_inserter(all),
+                 [&](const Claim& other) { return other.resource == claim.resource; });
+    all.push_back(claim);
+    std::int64_t fitting = all.size() == 1 ? most : 0;
+    for (std::int64_t pods = most; fitting < most; pods = (fitting + most + 1) / 2) {
+      all.back().pods = pods;
+      Packing packing(devices.pools, all);
+      const Packing::Result result = packing.Solve(kMostSteps);
+      work_ += kPackingWork + packing.steps();
+      gave_up_ = gave_up_ || result == Packing::Result::kGaveUp;
+      if (result == Packing::Result::kFits) {
+        fitting = pods;
+      } else {
+        most = pods - 1;
+      }
+    }
+    return fitting;
+  }
+
+  static constexpr std::int64_t kPackingWork = 16;
+
+  const DeviceRoom* room_;
+  const Room* free_;
+  std::unordered_map<std::size_t, OnNode> nodes_;  // by slot
+  std::vector<Entry> log_;
+  mutable std::int64_t work_ = 0;
+  mutable bool gave_up_ = false;
+};
+
+}  // namespace gangfit::detail
