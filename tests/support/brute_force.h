@@ -104,6 +104,9 @@ inline Problem Healed(Problem problem) {
 
 inline void DropRule(Group& group, DeviceRule Group::*rule) {
   group.*rule = DeviceRule::kNone;
+  if (group.fabric == DeviceRule::kNone && group.device_domain == DeviceRule::kNone) {
+    group.device_resources.clear();  // alone, it is refused
+  }
   for (Group& child : group.groups) DropRule(child, rule);
 }
 
