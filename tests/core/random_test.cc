@@ -257,7 +257,10 @@ TEST_CASE("A dump with devices replays to the same plan", "[random][devices]") {
 class History {
  public:
   History(std::uint64_t seed, bool with_devices) : generator_(seed), random_(generator_.random()) {
-    if (with_devices) generator_.UseDevices();
+    if (with_devices) {
+      generator_.UseDevices();
+      budget_ = 50'000;  // a few of these gangs would spend all of the usual one
+    }
     ChangeTopologies();
     for (int i = 0; i < 8; ++i) Change();
   }
@@ -323,7 +326,7 @@ class History {
   void Meddle(Session& session) {
     for (int i = random_.Between(0, 4); i > 0; --i) {
       const Gang& gang = random_.Pick(gangs_);
-      ApplyIfPlaced(session, gang, {.masks = {{.deny = {AnyNode()}}}});
+      ApplyIfPlaced(session, gang, {.masks = {{.deny = {AnyNode()}}}, .budget = budget_});
       if (random_.Percent(50)) Must(session.Release("gang"));
       Must(session.Update(PodChanges()));
     }
@@ -336,7 +339,7 @@ class History {
     Session fresh = Open(contents);
     for (const Gang& gang : gangs_) {
       if (random_.Percent(30)) continue;  // so that shapes fall behind by different amounts
-      const PlaceOptions options{.use_releasing = random_.Percent(30)};
+      const PlaceOptions options{.use_releasing = random_.Percent(30), .budget = budget_};
       INFO(Must(fresh.Dump(gang, options)));
       REQUIRE(Must(session.Place(gang, options)) == Must(fresh.Place(gang, options)));
     }
@@ -344,6 +347,7 @@ class History {
 
   Generator generator_;
   Random& random_;
+  std::int64_t budget_ = PlaceOptions().budget;
   Cluster cluster_;
   std::vector<Session> lingering_;
   std::vector<Gang> gangs_{4};
