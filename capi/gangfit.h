@@ -332,6 +332,14 @@ void gangfit_plan_free(const gangfit_plan* plan);
 /* Frees the NUL-terminated JSON that a call gave out. */
 void gangfit_json_free(const char* json);
 
+/* ---- Links: include/gangfit/links.h ---- */
+
+/* Reads the output of `nvidia-smi topo -m` as {"links": [{"a": id, "b": id, "score": n}, ...]}.
+ * `ids` has a gangfit_string in `strings` for each GPU, from GPU0 on. Pass `*json` to
+ * gangfit_json_free(). */
+const gangfit_error* gangfit_parse_link_matrix(gangfit_text matrix, gangfit_text strings,
+                                               gangfit_array ids, const char** json);
+
 /* ---- The live state: include/gangfit/cluster.h. Use it from any thread. ---- */
 
 typedef struct gangfit_cluster gangfit_cluster;

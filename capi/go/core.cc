@@ -5,6 +5,7 @@
 
 #include "lib/check.cc"
 #include "lib/cluster.cc"
+#include "lib/links.cc"
 #include "lib/overlay.cc"
 #include "lib/plan.cc"
 #include "lib/session.cc"

@@ -75,12 +75,6 @@ class MapReader {
   Records<gangfit_amount> amounts_;
 };
 
-std::vector<std::string> ReadNames(const Strings& text, const gangfit_array& array,
-                                   std::string_view name) {
-  const Records<gangfit_string> names(array, name);
-  return names.Map(names.All(), text);
-}
-
 std::optional<std::vector<Topology>> ReadTopologies(const std::string& json) {
   if (json.empty()) return std::nullopt;
   absl::StatusOr<Scenario> scenario = ReadScenario(json);
@@ -156,8 +150,8 @@ Changes ToChanges(const gangfit_changes& message) {
   changes.topologies = ReadTopologies(text(message.topologies_json));
   changes.nodes = nodes.Map(nodes.All(), to_node);
   changes.pods = pods.Map(pods.All(), to_pod);
-  changes.removed_nodes = ReadNames(text, message.removed_nodes, "removed_nodes");
-  changes.removed_pods = ReadNames(text, message.removed_pods, "removed_pods");
+  changes.removed_nodes = ReadNames(message.strings, message.removed_nodes, "removed_nodes");
+  changes.removed_pods = ReadNames(message.strings, message.removed_pods, "removed_pods");
   return changes;
 }
 
@@ -353,8 +347,10 @@ PlaceOptions ReadOptions(const gangfit_options* message) {
 
 Plan ReadPlan(const gangfit_plan* message) { return ReadMessage(message, "plan", ToPlan); }
 
-std::vector<std::string> ReadPodNames(const gangfit_text& strings, const gangfit_array& names) {
-  return ReadNames(Strings(strings), names, "pod_names");
+std::vector<std::string> ReadNames(const gangfit_text& strings, const gangfit_array& array,
+                                   std::string_view name) {
+  const Records<gangfit_string> names(array, name);
+  return names.Map(names.All(), Strings(strings));
 }
 
 std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "capi/gangfit.h"
@@ -23,7 +24,8 @@ Changes ReadChanges(const gangfit_changes* message);
 Gang ReadGang(const gangfit_gang* message);
 PlaceOptions ReadOptions(const gangfit_options* message);  // null stands for the defaults
 Plan ReadPlan(const gangfit_plan* message);
-std::vector<std::string> ReadPodNames(const gangfit_text& strings, const gangfit_array& names);
+std::vector<std::string> ReadNames(const gangfit_text& strings, const gangfit_array& array,
+                                   std::string_view name);
 
 // A plan message together with the memory that it points into.
 struct OwnedPlan : gangfit_plan {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -13,6 +14,7 @@
 #include "capi/shim/convert.h"
 #include "capi/shim/records.h"
 #include "gangfit/cluster.h"
+#include "gangfit/links.h"
 #include "gangfit/scenario.h"
 #include "gangfit/session.h"
 
@@ -129,6 +131,13 @@ void gangfit_cancel_set(gangfit_cancel* cancel) {
 
 void gangfit_cancel_free(gangfit_cancel* cancel) { delete cancel; }
 
+const gangfit_error* gangfit_parse_link_matrix(gangfit_text matrix, gangfit_text strings,
+                                               gangfit_array ids, const char** json) {
+  return Produce(
+      json, [&] { return ParseLinkMatrix(View(matrix, "matrix"), ReadNames(strings, ids, "ids")); },
+      [](const std::vector<DeviceLink>& links) { return NewJson(ToJson(links)); });
+}
+
 const gangfit_error* gangfit_cluster_new(gangfit_cluster** cluster) { return NewHandle(cluster); }
 
 void gangfit_cluster_free(gangfit_cluster* cluster) { delete cluster; }
@@ -143,8 +152,8 @@ const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gan
                                              gangfit_array pod_names,
                                              const gangfit_options* options) {
   return Guard([&] {
-    return Core(cluster).Reserve(ReadGang(gang), ReadPlan(plan), ReadPodNames(strings, pod_names),
-                                 ReadOptions(options));
+    return Core(cluster).Reserve(ReadGang(gang), ReadPlan(plan),
+                                 ReadNames(strings, pod_names, "pod_names"), ReadOptions(options));
   });
 }
 

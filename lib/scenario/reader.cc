@@ -7,12 +7,14 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "fmt/format.h"
 #include "gangfit/detail/group_path.h"
 #include "gangfit/document.h"
+#include "gangfit/links.h"
 #include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
 #include "lib/scenario/spelling.h"
@@ -85,6 +87,19 @@ DeviceLink ReadLinkEntry(const Field& field) {
           .score = ReadInt32(field["score"].Required())};
 }
 
+// The matrix's GPUs open the list. Devices of other resources, such as NICs, may follow.
+std::vector<DeviceLink> ReadLinkMatrix(const Field& field, const std::vector<Device>& devices) {
+  std::vector<std::string> ids;
+  for (const Device& device : devices) {
+    if (device.resource != devices.front().resource) break;
+    ids.push_back(device.id);
+  }
+  absl::StatusOr<std::vector<DeviceLink>> links = ParseLinkMatrix(field.Text(), ids);
+  if (links.ok()) return *std::move(links);
+  field.Refuse(std::string(links.status().message()));
+  return {};
+}
+
 std::vector<DeviceUse> ReadDeviceUses(const Field& field) {
   std::vector<DeviceUse> uses;
   for (const Field& entry : field.Items()) {
@@ -97,8 +112,8 @@ std::vector<DeviceUse> ReadDeviceUses(const Field& field) {
 
 Node ReadNodeEntry(const Field& field) {
   RefuseReservedKeys(field, {"pool"});
-  field.AllowOnly(
-      {"name", "labels", "allocatable", "used", "taints", "unschedulable", "devices", "links"});
+  field.AllowOnly({"name", "labels", "allocatable", "used", "taints", "unschedulable", "devices",
+                   "links", "linkMatrix"});
   Node node{
       .name = field["name"].Required().Text(),
       .labels = field["labels"].AsLabels(),
@@ -110,6 +125,10 @@ Node ReadNodeEntry(const Field& field) {
   for (const Field& entry : field["devices"].Items())
     node.devices.push_back(ReadDeviceEntry(entry));
   for (const Field& entry : field["links"].Items()) node.links.push_back(ReadLinkEntry(entry));
+  if (const Field matrix = field["linkMatrix"]) {
+    if (field["links"]) matrix.Refuse("the node also has links; give one or the other");
+    node.links = ReadLinkMatrix(matrix, node.devices);
+  }
   return node;
 }
 

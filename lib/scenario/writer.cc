@@ -241,4 +241,8 @@ std::string ToJson(const ClusterStats& stats) {
                    {"strayPods", stats.stray_pods}});
 }
 
+std::string ToJson(const std::vector<DeviceLink>& links) {
+  return JsonText({{"links", Encode(links)}});
+}
+
 }  // namespace gangfit

@@ -37,6 +37,10 @@ static void null_inputs_and_outputs(fixture* f) {
   CHECK_REFUSED(gangfit_cluster_update(f->cluster, NULL), "changes is null");
   CHECK_REFUSED(gangfit_session_apply(f->session, &f->gang, NULL), "plan is null");
   CHECK_REFUSED(gangfit_session_release(f->session, (gangfit_text){NULL, 1}), "gang is null");
+  const char* json = NULL;
+  CHECK_REFUSED(
+      gangfit_parse_link_matrix((gangfit_text){NULL, 1}, strings, (gangfit_array){0}, &json),
+      "matrix is null");
   f->changes.nodes.data = NULL;
   CHECK_REFUSED(update(f), "changes: nodes is null");
   f->gang.strings.data = NULL;

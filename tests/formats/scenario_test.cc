@@ -211,6 +211,23 @@ TEST_CASE("malformed and reserved device keys are refused by name") {
   for (const auto& [keys, message] : cases) CheckRefused(ReadKeys(keys), message);
 }
 
+TEST_CASE("a link matrix stands in for the links of a node") {
+  const std::string text = R"(
+format: gangfit/v1
+nodes:
+- name: n
+  devices: [{id: y, resource: gpu}, {id: x, resource: gpu}, {id: e, resource: nic}]
+  linkMatrix: |2
+            GPU0  GPU1
+    GPU0     X    NV2
+    GPU1    NV2    X
+)";
+  const std::vector<DeviceLink> links = {{"y", "x", 200}};
+  CHECK(Read({text}).loaded.nodes.at(0).links == links);
+  CheckRefused(TryRead({Replace(text, "NV2", "FAST")}), "a.yaml:6: nodes[n].linkMatrix: ");
+  CheckRefused(TryRead({text + "  links: []\n"}), "one or the other");
+}
+
 TEST_CASE("a plan is written with the keys of its verdict") {
   Plan plan{.gang = "g\xFF", .verdict = Verdict::kPlaced, .lacking = 2, .work = 5};
   plan.pods = {{"w", 1, "n"}, {"w", 2, "m", {{"g0"}, {"g1"}}}};
