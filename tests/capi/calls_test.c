@@ -107,6 +107,39 @@ static void a_plan_built_by_the_host_is_reserved_once(fixture* f) {
   CHECK(stats_contain(f, "\"reserved\":2"));
 }
 
+static void a_plan_names_devices_and_is_checked_by_them(fixture* f) {
+  const gangfit_string fabric = add("east");
+  const gangfit_device sound = {.resource = add("gpu"), .domain = add("d"), .fabrics = {0, 1}};
+  gangfit_device devices[] = {sound, sound, sound};
+  devices[0].id = add("g0");
+  devices[1].id = add("g1");
+  devices[2].id = add("g2");
+  devices[0].flags = GANGFIT_DEVICE_UNHEALTHY;
+  f->nodes[4].devices.count = 3;
+  f->changes.devices = (gangfit_array)GANGFIT_ARRAY(devices, 3);
+  f->changes.fabrics = (gangfit_array)GANGFIT_ARRAY(&fabric, 1);
+  CHECK_OK(gangfit_cluster_update(f->cluster, &f->changes));
+  gangfit_session_free(f->session);
+  CHECK_OK(gangfit_session_open(f->cluster, &f->session));
+
+  f->gpus.value = 1;
+  f->groups[0].device_domain = f->groups[0].fabric = GANGFIT_RULE_REQUIRED;
+  const gangfit_plan* plan = place(f);
+  CHECK(plan->pods.count == 2 && plan->device_uses.count == 2);
+  const gangfit_placed_pod* pod = gangfit_at(plan->pods, 1);
+  CHECK(plan_equals(plan, pod->node, "n4") && pod->devices.count == 1);
+  const gangfit_device_use* use = gangfit_at(plan->device_uses, pod->devices.first);
+  CHECK(plan_equals(plan, use->id, "g2"));
+  CHECK_OK(gangfit_session_check(f->session, &f->gang, plan, NULL));
+
+  const gangfit_device_use twice[] = {*use, *use};
+  gangfit_plan edited = *plan;
+  edited.device_uses = (gangfit_array)GANGFIT_ARRAY(twice, 2);
+  CHECK_FAILS(gangfit_session_check(f->session, &f->gang, &edited, NULL),
+              GANGFIT_FAILED_PRECONDITION, "g2");
+  gangfit_plan_free(plan);
+}
+
 static void the_search_stops_when_told(fixture* f) {
   f->options.timeout_ns = INT64_MAX;
   CHECK(first_pod_goes_to(f, "n0"));
@@ -134,6 +167,21 @@ static void a_dump_has_the_cluster_and_the_gang(fixture* f) {
   gangfit_json_free(json);
 }
 
+static void a_link_matrix_becomes_json(fixture* f) {
+  (void)f;
+  const char text[] = "\tGPU0\tGPU1\nGPU0\t X \tNV2\nGPU1\tNV2\t X \n";
+  const gangfit_text matrix = {text, sizeof text - 1};
+  const gangfit_string names[] = {add("x"), add("y")};
+  gangfit_array ids = GANGFIT_ARRAY(names, 2);
+  const char* json = NULL;
+  CHECK_OK(gangfit_parse_link_matrix(matrix, strings, ids, &json));
+  CHECK(strcmp(json, "{\"links\":[{\"a\":\"x\",\"b\":\"y\",\"score\":200}]}") == 0);
+  gangfit_json_free(json);
+  ids.count = 1;
+  CHECK_REFUSED(gangfit_parse_link_matrix(matrix, strings, ids, &json), "GPU");
+  CHECK(json == NULL);
+}
+
 int main(void) {
   CHECK(gangfit_abi_version() == GANGFIT_ABI_VERSION);
   run(a_plan_outlives_its_session_and_a_session_its_cluster);
@@ -142,7 +190,9 @@ int main(void) {
   run(masks_bind_place_and_check);
   run(apply_release_and_update_roll_back);
   run(a_plan_built_by_the_host_is_reserved_once);
+  run(a_plan_names_devices_and_is_checked_by_them);
   run(the_search_stops_when_told);
   run(a_dump_has_the_cluster_and_the_gang);
+  run(a_link_matrix_becomes_json);
   return 0;
 }

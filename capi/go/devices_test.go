@@ -1,0 +1,65 @@
+package gangfit_test
+
+import (
+	"fmt"
+	"testing"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
+// splitNode has g0 to g5 in one local domain, which is in a fabric, and g6 and g7 in another.
+func splitNode() gangfit.Changes {
+	changes := racks(1)
+	for i := 0; i < 8; i++ {
+		device := gangfit.Device{ID: fmt.Sprint("g", i), Resource: "gpu", Domain: "right"}
+		if i < 6 {
+			device.Domain, device.Fabrics = "left", []string{"east"}
+		}
+		changes.Nodes[0].Devices = append(changes.Nodes[0].Devices, device)
+	}
+	return changes
+}
+
+func deviceGang(pods int, gpus int64, domain, fabric gangfit.DeviceRule) gangfit.Gang {
+	return gangfit.Gang{Root: gangfit.Group{
+		Name: "g", Pods: pods, Requests: gangfit.Resources{"gpu": gpus},
+		DeviceDomain: domain, Fabric: fabric,
+	}}
+}
+
+func TestAPlansDevicesCrossBothWays(t *testing.T) {
+	_, session := open(t, splitNode())
+	gang := deviceGang(2, 3, gangfit.DeviceRequired, "")
+	plan := place(t, session, gang, defaults)
+	wantEqual(t, plan.Pods, []gangfit.PlacedPod{
+		{Index: 0, Node: "n0", Devices: []gangfit.DeviceUse{{"g0"}, {"g1"}, {"g2"}}},
+		{Index: 1, Node: "n0", Devices: []gangfit.DeviceUse{{"g3"}, {"g4"}, {"g5"}}},
+	})
+	_ = append(plan.Pods[0].Devices, gangfit.DeviceUse{ID: "other"})
+	must(t, session.Check(gang, plan, defaults))
+	plan.Pods[1].Devices[0].ID = "g0"
+	wantError(t, session.Check(gang, plan, defaults), gangfit.ErrFailedPrecondition, "g0")
+}
+
+func TestDeviceReasonsAreSpeltAsInTheCore(t *testing.T) {
+	changes := splitNode()
+	_, session := open(t, changes)
+	split := place(t, session, deviceGang(1, 8, gangfit.DeviceRequired, ""), defaults)
+	wantEqual(t, split.Reason, gangfit.DomainFragmented)
+	wantEqual(t, split.Blocker.RuledOut, []gangfit.RuledOut{{gangfit.CauseDevices, "", 1}})
+	apart := place(t, session, deviceGang(1, 8, "", gangfit.DeviceRequired), defaults)
+	wantEqual(t, apart.Reason, gangfit.FabricUnavailable)
+
+	changes.Nodes[0].Devices[0].Unhealthy = true
+	_, session = open(t, changes)
+	wantEqual(t, place(t, session, deviceGang(1, 8, "", ""), defaults).Reason, gangfit.DeviceUnhealthy)
+}
+
+func TestALinkMatrixIsRead(t *testing.T) {
+	const matrix = "\tGPU0\tGPU1\nGPU0\t X \tNV2\nGPU1\tNV2\t X \n"
+	links, err := gangfit.ParseLinkMatrix(matrix, []string{"x", "y"})
+	must(t, err)
+	wantEqual(t, links, []gangfit.DeviceLink{{A: "x", B: "y", Score: 200}})
+	_, err = gangfit.ParseLinkMatrix("", nil)
+	wantError(t, err, gangfit.ErrInvalidArgument, "GPU")
+}
