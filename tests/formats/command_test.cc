@@ -76,6 +76,39 @@ TEST_CASE("the samples print what the manual shows") {
   CHECK(fragmented.out == BlockOf("command.md", "pretrain: infeasible"));
 }
 
+TEST_CASE("eight free devices in two local domains do not serve a pod of eight") {
+  const Result split = Gangfit("plan examples/samples/split-node.yaml");
+  CHECK(split.status == 1);
+  CHECK(split.out == BlockOf("command.md", "wide: infeasible (DeviceTopologyDomainFragmented)"));
+  const std::string loose =
+      Replace(Contents("examples/samples/split-node.yaml"), ": required", ": preferred");
+  CHECK(Gangfit("plan --json -", loose).Gangs().at(0).at("pods").at(0).at("devices").size() == 8);
+}
+
+TEST_CASE("a gang is kept in one fabric") {
+  const Result kept = Gangfit("plan examples/samples/fabric.yaml");
+  CHECK(kept.status == 0);
+  CHECK(kept.out == BlockOf("command.md", "train: placed"));
+  const std::string larger =
+      Replace(Contents("examples/samples/fabric.yaml"), "pods: 2", "pods: 3");
+  CHECK(Gangfit("plan --json -", larger).Gangs().at(0).at("reason") ==
+        "DeviceTopologyFabricUnavailable");
+}
+
+TEST_CASE("the tree joins runs of device ids, and counts those past the fourth run") {
+  const auto tree = [](const std::vector<std::string>& ids) {
+    json node = {{"name", "n"}, {"allocatable", {{"x", ids.size()}}}};
+    for (const std::string& id : ids) node["devices"].push_back({{"id", id}, {"resource", "x"}});
+    const json gang = {{"name", "g"}, {"pods", 1}, {"requests", node["allocatable"]}};
+    const json scenario = {
+        {"format", "gangfit/v1"}, {"nodes", json::array({node})}, {"gangs", json::array({gang})}};
+    return Gangfit("plan -", scenario.dump()).out;
+  };
+  CheckHas(tree({"a9", "a10", "a12", "b13", "08", "09", "10"}),
+           "on n with a9..a10, a12, b13, 08..10 (");
+  CheckHas(tree({"a", "b", "c", "d", "e", "f"}), "on n with a, b, c, d and 2 more (");
+}
+
 TEST_CASE("the scenarios in the manual and in --help are placed") {
   CHECK(Gangfit("plan -", BlockOf("format.md", "format: gangfit/v1")).status == 0);
   const Result help = Gangfit("--help");
