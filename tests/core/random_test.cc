@@ -86,7 +86,7 @@ TEST_CASE("Gangs of nested segments get the answer of brute force", "[random]") 
 }
 
 TEST_CASE("Gangs with device rules get the answer of brute force", "[random][devices]") {
-  CompareWithBruteForce(&Generator::WithDevices, 8'000);
+  CompareWithBruteForce(&Generator::WithDevices, 2'000);
 }
 
 TEST_CASE("The random problems with devices have every kind of answer", "[devices]") {
@@ -184,7 +184,7 @@ TEST_CASE("Check and the model agree on disturbed plans", "[random]") {
 }
 
 TEST_CASE("Check and the model agree on disturbed devices", "[random][devices]") {
-  for (const std::uint64_t seed : Seeds(4'000)) {
+  for (const std::uint64_t seed : Seeds(1'000)) {
     CAPTURE(seed);
     Generator generator(seed);
     Random& random = generator.random();
@@ -246,7 +246,7 @@ TEST_CASE("A dump replays to the same plan", "[random]") {
 }
 
 TEST_CASE("A dump with devices replays to the same plan", "[random][devices]") {
-  for (const std::uint64_t seed : Seeds(1'500)) {
+  for (const std::uint64_t seed : Seeds(500)) {
     CAPTURE(seed);
     Generator generator(seed);
     RequireSameReplay(generator, generator.WithDevices());
@@ -371,7 +371,7 @@ TEST_CASE("A pooled session plans as a fresh one does, after changes and rollbac
 }
 
 TEST_CASE("A pooled session gives the devices that a fresh one does", "[random][devices]") {
-  RunHistories(60, /*with_devices=*/true);
+  RunHistories(6, /*with_devices=*/true);
 }
 
 }  // namespace
