@@ -41,6 +41,13 @@ inline Gang Slices128() {
   return {{.name = "slices128", .required = "block", .groups = {slice}}};
 }
 
+inline Gang Fabric16() {
+  return {{.name = "fabric16",
+           .pods = 16,
+           .requests = Amounts(96, 768, 4),
+           .fabric = DeviceRule::kRequired}};
+}
+
 // 102 pods of six shapes.
 inline Gang Serving() {
   return {{.name = "serving",

@@ -44,9 +44,13 @@ std::set<std::string> IdleNodes(const Changes& changes) {
   return idle;
 }
 
-Session OpenFleet(const benchmark::State& state) {
+Session OpenFleet(const benchmark::State& state, bool with_fabrics = false) {
   Cluster cluster;
-  Must(cluster.Update(Fleet(state)));
+  if (with_fabrics) {
+    Must(cluster.Update(fleet::MakeWithFabrics(static_cast<std::size_t>(state.range(0)))));
+  } else {
+    Must(cluster.Update(Fleet(state)));
+  }
   return Must(cluster.OpenSession());
 }
 
@@ -78,7 +82,7 @@ std::vector<Gang> FillRing(Session& session, const Gang& gang) {
 // Each turn places a gang, applies the plan and releases the oldest gang, so each Place has to
 // repair the index first.
 void Place(benchmark::State& state, const Gang& gang) {
-  Session session = OpenFleet(state);
+  Session session = OpenFleet(state, gang.root.fabric != DeviceRule::kNone);
   const std::vector<Gang> ring = FillRing(session, gang);
   std::size_t turn = 0;
   std::int64_t work = 0;
@@ -225,6 +229,7 @@ BENCHMARK_CAPTURE(Place, spill128, Spill128())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, block1024, Block1024())->ArgsProduct({{5120, 16384, 65536}});
 BENCHMARK_CAPTURE(Place, slices128, Slices128())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, serving, Serving())->ArgsProduct(Sizes());
+BENCHMARK_CAPTURE(Place, fabric16, Fabric16())->ArgsProduct(Sizes());
 BENCHMARK(NewShape)->ArgsProduct(Sizes());
 BENCHMARK(Load)->ArgsProduct(Sizes());
 BENCHMARK(OpenSession)->ArgsProduct(Sizes());

@@ -34,6 +34,7 @@ class RatioReporter : public benchmark::BenchmarkReporter {
     PrintSpeedup("Place/slices128", 10);
     PrintSpeedup("Place/block1024", 2);
     PrintSpeedup("Place/serving", 2);
+    PrintSpeedup("Place/fabric16", 5);
     PrintSpeedup("NewShape", 2);
     if (const double growth = Ratio("OpenSession/65536", "OpenSession/1024"); growth > 0) {
       fmt::print(stderr, "{:<22} {:7.1f} times its time at 1024 (goal: at most 3, {})\n",

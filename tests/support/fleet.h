@@ -76,6 +76,27 @@ inline Changes Make(std::size_t nodes) {
   return changes;
 }
 
+// Racks of 18 nodes with 4 listed GPUs, each rack a fabric. Three racks in four are 60% busy, and
+// the fourth 5%, since at random hardly any rack would have 16 idle nodes.
+inline Changes MakeWithFabrics(std::size_t nodes) {
+  constexpr std::size_t kNodesPerFabric = 18;
+  Changes changes = Make(0);
+  Random random(1);
+  for (std::size_t i = 0; i < nodes; ++i) {
+    const std::size_t rack = i / kNodesPerFabric;
+    Node& node = changes.nodes.emplace_back(MakeNode(i, rack));
+    node.allocatable["nvidia.com/gpu"] = 4;
+    Pod pod{PodName(i), node.name, Amounts(96, 768, 4)};
+    for (std::size_t gpu = 0; gpu < 4; ++gpu) {
+      const std::string id = "GPU-" + std::to_string(1'000'000'000'000'000 + 4 * i + gpu);
+      node.devices.push_back({id, "nvidia.com/gpu", "tray", {"nvl-" + std::to_string(rack)}});
+      pod.devices.push_back({id});
+    }
+    if (random.Percent(rack % 4 == 0 ? 5 : 60)) changes.pods.push_back(std::move(pod));
+  }
+  return changes;
+}
+
 inline Gang Rack8() {
   return {{.name = "rack8", .pods = 8, .required = "rack", .requests = WholeNodeRequests()}};
 }

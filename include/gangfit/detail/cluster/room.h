@@ -44,6 +44,14 @@ class Room {
     return resource.valid() ? cells_[Cell(slot, resource)] : 0;
   }
 
+  // Whether less than `amount` is free, where what an overfull node owes counts as below zero.
+  [[nodiscard]] bool IsBelow(Slot slot, const Amount& amount) const {
+    const std::int64_t have = At(slot, amount.resource);
+    if (have > 0 || debts_.empty()) return have < amount.value;
+    const auto debt = debts_.find(std::pair(slot, amount.resource));
+    return (debt == debts_.end() ? 0 : -debt->second) < amount.value;
+  }
+
   void Prefetch(Slot slot) const { __builtin_prefetch(cells_.data() + slot.index() * width_); }
 
   // How many times `demand` fits on the node, up to kMaxFit.

@@ -69,9 +69,8 @@ class DeviceRoom {
 
   // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
   [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
-    return std::any_of(
-        devices.accounted.begin(), devices.accounted.end(),
-        [&](const Amount& amount) { return free.At(node, amount.resource) < amount.value; });
+    return std::any_of(devices.accounted.begin(), devices.accounted.end(),
+                       [&](const Amount& amount) { return free.IsBelow(node, amount); });
   }
 
   // `record` is null for a node that is gone. The one that it replaces must still be alive.

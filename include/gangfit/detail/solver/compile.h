@@ -87,6 +87,8 @@ class Compiler {
     role.spread_replicas = RuleOf(tree, group.spread_replicas);
     role.fabric = group.fabric;
     role.bound = ResourcesBoundBy(*state_, group);
+    role.has_idle_fabric =
+        role.fabric == DeviceRule::kRequired && !RequestsAny(*state_, group, role);
     problem_.has_fabrics = problem_.has_fabrics || group.fabric != DeviceRule::kNone;
     return role;
   }

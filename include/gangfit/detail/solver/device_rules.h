@@ -28,13 +28,25 @@ inline BoundResources ResourcesBoundBy(const State& state, const Group& group) {
   return bound;
 }
 
+inline bool RequestsAny(const State& state, const Group& group, const Role& binding) {
+  const auto bound = [&](const auto& request) {
+    return request.second > 0 && binding.Binds(state.resources()->Find(request.first));
+  };
+  return std::any_of(group.requests.begin(), group.requests.end(), bound) ||
+         std::any_of(group.groups.begin(), group.groups.end(),
+                     [&](const Group& child) { return RequestsAny(state, child, binding); });
+}
+
 // Of one pod of the leaf, before any fabric is chosen. `strict` takes a preference as required.
 inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId leaf, bool strict,
                            bool any_health) {
   const Role& role = problem.roles[leaf];
   const bool one_domain = strict || role.group->device_domain == DeviceRule::kRequired;
   Claims claims;
-  if (!one_domain && state.devices().empty()) return claims;
+  if (!one_domain && !problem.has_fabrics && state.devices().empty()) return claims;
+  for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent) {
+    if (problem.roles[at].has_idle_fabric) return {{.count = 1, .in_fabric = true}};
+  }
   bool bound = false;
   for (const auto& [name, count] : role.group->requests) {
     const ResourceId resource = state.resources()->Find(name);

@@ -68,7 +68,8 @@ struct Role {
   SpreadRule spread_pods;
   SpreadRule spread_replicas;
   DeviceRule fabric = DeviceRule::kNone;
-  BoundResources bound;  // by its device rules
+  BoundResources bound;          // by its device rules
+  bool has_idle_fabric = false;  // a required one that binds no pod, and so is never met
 
   std::size_t shape = 0;  // of a leaf
   std::optional<std::size_t>
