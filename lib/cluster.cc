@@ -85,6 +85,7 @@ class Cluster::Impl {
       }
       bound[i] = true;
       plan.pods[i].node = pod->node;
+      plan.pods[i].devices.assign(pod->Devices().begin(), pod->Devices().end());
     }
     std::vector<detail::GangPod> members = detail::GangPods(live_, plan.gang);
     std::erase_if(members, [&](const detail::GangPod& pod) { return names.contains(pod.name); });

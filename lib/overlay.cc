@@ -120,7 +120,8 @@ bool Overlay::HasItsDevicesAlone(const AppliedPlan& plan, const AppliedPlan::Pod
   const absl::Span<const DeviceUse> uses = plan.DevicesOf(pod);
   return std::all_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->inventory->Find(use.id) : std::nullopt;
-    return device && devices->users[*device] == 1;
+    return device && devices->users[*device] == 1 &&
+           !DeviceRoom::IsBlind(*devices, pod.node, state_->free());
   });
 }
 

@@ -38,7 +38,8 @@ class Session {
 
   // Makes the plan's pods running members of `gang` in this session. They have no names, so do not
   // also report them through Update. FailedPrecondition if the plan is not placed, a member is
-  // there already, or a node is unknown or lacks the room even with its releasing pods gone.
+  // there already, or a node is unknown, or lacks the room or the devices even with its releasing
+  // pods gone.
   absl::Status Apply(const Gang& gang, const Plan& plan);
 
   // Takes back all that Apply placed for the gang of this name. Nothing to take back is no error.

@@ -37,6 +37,22 @@ TEST_CASE("Large gangs are placed, and proved best") {
   CHECK(plan.optimal);
 }
 
+TEST_CASE("Copies that each need a fabric keep to as few blocks as copies that need a rack") {
+  const Changes cluster = fleet::MakeWithFabrics(16'200);
+  Gang gang{{.name = "gang",
+             .preferred = "block",
+             .groups = {{.name = "copy",
+                         .replicas = 128,
+                         .pods = 8,
+                         .required = "rack",
+                         .requests = fleet::Amounts(96, 768, 4)}}}};
+  const Plan by_rack = PlacedOn(cluster, gang);
+  gang.root.groups[0].required.clear();
+  gang.root.groups[0].fabric = DeviceRule::kRequired;
+  REQUIRE(by_rack.optimal);
+  CHECK(PlacedOn(cluster, gang).cost == by_rack.cost);
+}
+
 TEST_CASE("A gang far too large is told how much of it fits") {
   const Changes cluster = fleet::Make(16'384);
   const std::int64_t idle = std::ssize(cluster.nodes) - std::ssize(cluster.pods);

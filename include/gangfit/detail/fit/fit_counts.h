@@ -54,15 +54,13 @@ class FitCounts {
   }
 
   // Overrides one node's count. Whoever does so puts the old one back before the next Repair.
-  void Set(Slot slot, std::int32_t count) {
+  [[gnu::always_inline]] void Set(Slot slot, std::int32_t count) {
     const std::int64_t change = count - std::exchange(nodes_.counts[slot], count);
     if (change == 0 && count == 0) return;  // otherwise its slack may have changed
     for (DomainCounts& counts : domains_) {
       if (counts.built()) counts.Add(slot, change);
     }
-    if (const NodeDevices* devices = by_fabric_.empty() ? nullptr : devices_->On(slot)) {
-      for (const FabricId fabric : devices->fabrics) by_fabric_[fabric.index()] += change;
-    }
+    if (!by_fabric_.empty()) AddToFabrics(slot, change);
   }
 
   // Starts over with another shape, in the memory of the last.
@@ -100,6 +98,13 @@ class FitCounts {
   }
 
  private:
+  // Out of line, so that Set stays small enough to be inlined where there are no fabrics.
+  [[gnu::noinline]] void AddToFabrics(Slot slot, std::int64_t change) {
+    const NodeDevices* const devices = devices_->On(slot);
+    if (devices == nullptr) return;
+    for (const FabricId fabric : devices->fabrics) by_fabric_[fabric.index()] += change;
+  }
+
   [[nodiscard]] std::int32_t WithDevices(const Room& room, Slot slot, std::int64_t count) const {
     if (count > 0 && !claims_.empty()) count = FitAlone(*devices_, room, slot, claims_, count);
     return static_cast<std::int32_t>(count);

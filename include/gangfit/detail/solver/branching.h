@@ -205,9 +205,9 @@ class Branching {
       if (!outlook.feasible) return false;
       choice.listed = choice.best_fabric.valid();
       const bool whole_only = !required && rules_.preferences == Preferences::kHoped;
-      choice.fabrics = FabricRoom(*trial_, choice.unit, outlook)
-                           .Candidates(region, whole_only, rules_.taste.hints, rules_.taste.noise,
-                                       choice.listed ? SIZE_MAX : 1, *meter_);
+      choice.fabrics =
+          FabricRoom(*trial_, choice.unit, outlook)
+              .Candidates(region, whole_only, rules_.taste, choice.listed ? SIZE_MAX : 1, *meter_);
       std::erase(choice.fabrics, choice.best_fabric);
     }
     if (choice.fabrics.empty()) {

@@ -21,14 +21,20 @@
 
 namespace gangfit::detail {
 
+enum class Reading {
+  kAsWritten,
+  kAnyHealth,        // every device is taken to be healthy
+  kDomainsRequired,  // a preferred local domain that binds a pod is taken to be required
+};
+
 class Compiler {
  public:
-  // Gives nothing if the gang is past the limit on shapes. `any_health` takes every device for
-  // healthy.
+  // Gives nothing if the gang is past the limit on shapes.
   static std::optional<Problem> Compile(const State& state, const Group& root,
                                         absl::Span<const NodeMask> masks,
-                                        absl::Span<const GangPod> pods, bool any_health = false) {
-    Compiler compiler(state, root, masks, any_health);
+                                        absl::Span<const GangPod> pods,
+                                        Reading reading = Reading::kAsWritten) {
+    Compiler compiler(state, root, masks, reading);
     if (!compiler.AddRoles()) return std::nullopt;
     compiler.SumLoads();
     compiler.AddUnits();
@@ -41,8 +47,8 @@ class Compiler {
   }
 
  private:
-  Compiler(const State& state, const Group& root, absl::Span<const NodeMask> masks, bool any_health)
-      : state_(&state), root_(&root), any_health_(any_health) {
+  Compiler(const State& state, const Group& root, absl::Span<const NodeMask> masks, Reading reading)
+      : state_(&state), root_(&root), reading_(reading) {
     problem_.devices = &state.devices();
     problem_.trees = &state.trees();
     for (const NodeMask& mask : masks) masks_.emplace_back(FindGroup(root, mask.group), &mask);
@@ -104,15 +110,21 @@ class Compiler {
     problem_.has_claims = problem_.has_claims || !problem_.shapes[role.shape].claims.empty();
     if (role.group->device_domain == DeviceRule::kPreferred &&
         role.Binds(problem_.shapes[role.shape])) {
-      role.strict_shape = ShapeOf(leaf, true);
+      const std::size_t strict = ShapeOf(leaf, true);
+      if (reading_ == Reading::kDomainsRequired) {
+        role.shape = strict;
+      } else {
+        role.strict_shape = strict;
+      }
     }
   }
 
   std::size_t ShapeOf(RoleId leaf, bool strict) {
     const Group& group = *problem_.roles[leaf].group;
-    Shape shape{.requests = &group.requests,
-                .filter = NodeFilter::Of(group),
-                .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, any_health_)};
+    Shape shape{
+        .requests = &group.requests,
+        .filter = NodeFilter::Of(group),
+        .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, reading_ == Reading::kAnyHealth)};
     for (RoleId at = leaf; at.valid(); at = problem_.roles[at].parent) {
       const Role& role = problem_.roles[at];
       RequireLabel(role, role.group->required, shape.filter);
@@ -237,7 +249,7 @@ class Compiler {
 
   const State* state_;
   const Group* root_;
-  bool any_health_;
+  Reading reading_;
   std::vector<std::pair<const Group*, const NodeMask*>> masks_;
   IdVector<RoleId, RoleId> first_child_role_;
   Problem problem_;

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -13,6 +12,7 @@
 #include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/outlook.h"
 #include "gangfit/detail/solver/random.h"
+#include "gangfit/detail/solver/ranking.h"
 #include "gangfit/detail/solver/trial.h"
 
 namespace gangfit::detail {
@@ -23,7 +23,7 @@ class FabricRoom {
  public:
   // `outlook` is the copy's, which has chosen no fabric yet.
   FabricRoom(const Trial& trial, UnitId copy, const Outlook& outlook)
-      : problem_(&trial.problem()), copy_(copy) {
+      : trial_(&trial), problem_(&trial.problem()), copy_(copy) {
     const Role& role = problem_->RoleOf(copy);
     Outlook bound = outlook;
     for (std::size_t shape = 0; shape < bound.pods.size(); ++shape) {
@@ -57,18 +57,23 @@ class FabricRoom {
   }
 
   // The best `wanted`, worst first. With `whole_only`, only those with room for all its pods.
-  std::vector<FabricId> Candidates(const Region& region, bool whole_only,
-                                   absl::Span<const Slot> hints, Random* noise, std::size_t wanted,
-                                   Meter& meter) const {
+  std::vector<FabricId> Candidates(const Region& region, bool whole_only, const Taste& taste,
+                                   std::size_t wanted, Meter& meter) const {
+    const TopologyId topology = problem_->RoleOf(copy_).topology;
+    const Ranking locality(*trial_, problem_->units[copy_].parent, topology, region[topology],
+                           (*problem_->trees)[topology].node_tier(), {}, meter);
+    Random* const noise = taste.noise;
     std::vector<Candidate> found;
     const auto better = [&](const Candidate& a, const Candidate& b) {
-      const auto rank = [](const Candidate& c) { return std::tie(c.unhinted, c.partial, c.room); };
-      return rank(a) != rank(b) ? rank(a) < rank(b) : Name(a.fabric) < Name(b.fabric);
+      return a.rank < b.rank || (!(b.rank < a.rank) && Name(a.fabric) < Name(b.fabric));
     };
     const auto consider = [&](FabricId fabric) {
       if (Times(fabric, 1) == 0 || PodsIn(fabric) == 0) return true;
-      const Candidate candidate = Judge(fabric, hints);
-      if (candidate.partial && whole_only) return true;
+      Candidate candidate{fabric};
+      if (locality.has_pulls())
+        candidate.rank = locality.OfEntering(trial_->Around(fabric, topology));
+      Judge(fabric, taste.hints, candidate.rank);
+      if (candidate.rank.partial && whole_only) return true;
       if (wanted > 1 || noise != nullptr || found.empty()) {
         found.push_back(candidate);
       } else if (better(candidate, found[0])) {
@@ -96,9 +101,7 @@ class FabricRoom {
 
   struct Candidate {
     FabricId fabric;
-    std::int64_t unhinted = 0;
-    bool partial = false;
-    std::int64_t room = 0;  // the tightest that holds all the pods, or else the one that holds most
+    Rank rank;
   };
 
   [[nodiscard]] const DeviceRoom& devices() const { return *problem_->devices; }
@@ -120,17 +123,17 @@ class FabricRoom {
     return pods;
   }
 
-  [[nodiscard]] Candidate Judge(FabricId fabric, absl::Span<const Slot> hints) const {
-    Candidate candidate{fabric};
+  // The tightest that holds all the pods, or else the one that holds most.
+  void Judge(FabricId fabric, absl::Span<const Slot> hints, Rank& rank) const {
     for (const Need& need : gauges_)
-      candidate.partial = candidate.partial || need.rooms[fabric.index()] < need.high;
-    for (const Need& shape : shapes_) candidate.room += shape.rooms[fabric.index()];
-    if (candidate.partial) candidate.room = -PodsIn(fabric);
+      rank.partial = rank.partial || need.rooms[fabric.index()] < need.high;
+    std::int64_t room = 0;
+    for (const Need& shape : shapes_) room += shape.rooms[fabric.index()];
+    rank.room = static_cast<double>(rank.partial ? -PodsIn(fabric) : room);
     for (const Slot node : hints) {
       const NodeDevices* const own = devices().On(node);
-      if (own != nullptr && Has(own->fabrics, fabric)) --candidate.unhinted;
+      if (own != nullptr && Has(own->fabrics, fabric)) --rank.unhinted;
     }
-    return candidate;
   }
 
   // Until `visit` returns false. A vacant id has no room, so it does no harm.
@@ -169,6 +172,7 @@ class FabricRoom {
     std::for_each(near.begin(), std::unique(near.begin(), near.end()), visit);
   }
 
+  const Trial* trial_;
   const Problem* problem_;
   UnitId copy_;
   absl::InlinedVector<Need, 2> shapes_;  // the bound ones

@@ -38,13 +38,15 @@ class Planner {
 
   // The gang must be valid. Call it once. Gives nothing if it is past the limit on shapes.
   std::optional<Plan> Place() {
-    const std::optional<Problem> problem = Compile(gang_->root);
+    std::optional<Problem> problem = Compile(gang_->root);
     if (!problem) return std::nullopt;
     plan_.gang = gang_->root.name;
     plan_.lacking = problem->Lacking();
     Meter meter(options_->budget > 0 ? options_->budget : kBudget + kBudgetPerPod * plan_.lacking,
                 *options_);
-    Outcome outcome = Solve(*problem, meter);
+    Outcome outcome =
+        problem->preferring_pods > 0 ? SolveWithDomainsMet(*problem, meter) : Outcome();
+    if (!outcome.best) outcome = Solve(*problem, meter);
     plan_.work = meter.spent();
     if (outcome.best) {
       plan_.verdict = Verdict::kPlaced;
@@ -88,13 +90,25 @@ class Planner {
     return std::min<std::int64_t>(500'000 + 1'000 * plan_.lacking, 4'000'000);
   }
 
-  [[nodiscard]] std::optional<Problem> Compile(const Group& root, bool any_health = false) const {
-    return Compiler::Compile(*state_, root, options_->masks, pods_, any_health);
+  [[nodiscard]] std::optional<Problem> Compile(const Group& root,
+                                               Reading reading = Reading::kAsWritten) const {
+    return Compiler::Compile(*state_, root, options_->masks, pods_, reading);
   }
 
-  Outcome Solve(const Problem& problem, Meter& meter) {
+  // A whole plan in which every pod has its preferred local domain beats all others, and is far
+  // easier to find and prove with that required. If there is one, `problem` becomes the one it
+  // solves.
+  Outcome SolveWithDomainsMet(Problem& problem, Meter& meter) {
+    std::optional<Problem> strict = Compile(gang_->root, Reading::kDomainsRequired);
+    if (!strict) return {};
+    Outcome outcome = Solve(*strict, meter, {.whole_or_nothing = true});
+    if (outcome.best) problem = *std::move(strict);
+    return outcome;
+  }
+
+  Outcome Solve(const Problem& problem, Meter& meter, const SolverOptions& options = {}) {
     const Gauges gauges(problem, *state_, *index_);
-    Solver solver(problem, gauges, state_->free());
+    Solver solver(problem, gauges, state_->free(), options);
     Outcome outcome = solver.Solve(meter);
     if (outcome.best && !options_->hints.empty()) {
       Meter hint_meter(SideBudget(), *options_);
@@ -133,8 +147,8 @@ class Planner {
     return dropped;
   }
 
-  bool IsFoundToFit(const Group& root, bool any_health) {
-    const std::optional<Problem> problem = Compile(root, any_health);
+  bool IsFoundToFit(const Group& root, Reading reading = Reading::kAsWritten) {
+    const std::optional<Problem> problem = Compile(root, reading);
     if (!problem) return false;
     const Gauges gauges(*problem, *state_, *index_);
     Meter meter(SideBudget(), *options_);
@@ -146,10 +160,10 @@ class Planner {
   Reason RuleAtFault(const Problem& problem) {
     if (!problem.has_claims && !problem.has_fabrics) return Reason::kNoDomainFits;
     Group root = gang_->root;
-    if (IsFoundToFit(root, true)) return Reason::kDeviceUnhealthy;
-    if (DropDeviceRule(root, &Group::fabric) && IsFoundToFit(root, false))
+    if (IsFoundToFit(root, Reading::kAnyHealth)) return Reason::kDeviceUnhealthy;
+    if (DropDeviceRule(root, &Group::fabric) && IsFoundToFit(root))
       return Reason::kFabricUnavailable;
-    if (DropDeviceRule(root, &Group::device_domain) && IsFoundToFit(root, false))
+    if (DropDeviceRule(root, &Group::device_domain) && IsFoundToFit(root))
       return Reason::kDomainFragmented;
     return Reason::kNoDomainFits;
   }
@@ -176,7 +190,7 @@ class Planner {
     const bool relaxed = DropTopologyRules(root) || has_devices;
     DropDeviceRule(root, &Group::fabric);
     DropDeviceRule(root, &Group::device_domain);
-    const std::optional<Problem> compiled = Compile(root, /*any_health=*/true);
+    const std::optional<Problem> compiled = Compile(root, Reading::kAnyHealth);
     if (!compiled) return std::nullopt;
     const Problem& problem = *compiled;
     const Gauges gauges(problem, *state_, *index_);

@@ -98,6 +98,19 @@ class Ranking {
     return added;
   }
 
+  [[nodiscard]] bool has_pulls() const { return !pulls_.empty(); }
+
+  // What pods in this domain would add and open. Nothing, unless it lies under the start.
+  [[nodiscard]] Rank OfEntering(Domain domain) const {
+    Rank rank;
+    std::uint32_t absent = 0;
+    if (!tree_->Contains(start_, domain)) return rank;
+    for (Tier tier = tree_->TierOf(start_) + 1; tier <= tree_->TierOf(domain); ++tier) {
+      Enter(tree_->Ancestor(domain, tier), tier, rank, absent);
+    }
+    return rank;
+  }
+
  private:
   // A copy with a preference, which draws pods to the domains that it uses.
   struct Pull {

@@ -32,6 +32,7 @@ namespace gangfit::detail {
 // None of the last three changes what is best, which tests verify by turning them off.
 struct SolverOptions {
   bool any_plan_will_do = false;
+  bool whole_or_nothing = false;  // give up unless the dives place every pod
   bool recurrence = true;
   bool bounds = true;
   bool symmetry = true;
@@ -61,7 +62,9 @@ class Solver {
     const bool plain = !problem_->has_fabrics && problem_->first_level == 0;
     if (!Over() && options_.recurrence && plain) Recur();
     if (!Over()) Dive({});
-    if (!Over() && !(best_ && best_->pods == problem_->Lacking())) Dive({.roomy = true});
+    const auto whole = [&] { return best_ && best_->pods == problem_->Lacking(); };
+    if (!Over() && !whole()) Dive({.roomy = true});
+    if (options_.whole_or_nothing && !whole()) return {};
     for (std::int64_t work = kFirstRoundWork; !Over(); work = std::min(2 * work, kLongestRound)) {
       Round(work);
     }

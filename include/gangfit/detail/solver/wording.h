@@ -102,9 +102,26 @@ class Wording {
     return fmt::format("was found to hold {}", blame.nearest.pods);
   }
 
+  [[nodiscard]] std::string WhyNoDevices() const {
+    for (const Claim& claim : problem_->shapes[problem_->RoleOf(leaf_).shape].claims) {
+      if (!claim.resource.valid())
+        return "the rule covers no resource that a node lists devices for";
+    }
+    for (const auto& [copy, fabrics] : problem_->fabric_anchors) {
+      if (!IsUnder(leaf_, copy) || problem_->RoleOf(copy).fabric != DeviceRule::kRequired) continue;
+      return fabrics.empty() ? "its running pods share no fabric" : "running pods tie it to theirs";
+    }
+    for (const RuledOut& entry : plan_->blocker.ruled_out) {
+      if (entry.cause == Cause::kDevices) return Phrase(entry);
+    }
+    return "";
+  }
+
   [[nodiscard]] std::string WhyNoMore(Reason reason) const {
     const Blocker& blocker = plan_->blocker;
     if (reason == Reason::kDeviceUnhealthy) return "it would fit were all devices healthy";
+    if (reason == Reason::kFabricUnavailable || reason == Reason::kDomainFragmented)
+      return WhyNoDevices();
     if (!blocker.level.empty() && blocker.open_nodes > 0) return "";
     for (const RuledOut& entry : blocker.ruled_out) {
       if (entry.cause != Cause::kOutsideAnchor) return Phrase(entry);
@@ -137,7 +154,7 @@ class Wording {
       case Cause::kOutsideAnchor:
         return fmt::format("{} {} outside the domain of its running pods", nodes, is);
       case Cause::kDevices:
-        return fmt::format("{} {} no free, healthy devices that its rules allow", nodes, has);
+        return fmt::format("{} {} too few usable devices", nodes, has);
       case Cause::kInsufficientResource:
         break;
     }
