@@ -131,6 +131,19 @@ typedef struct gangfit_device_use {
   gangfit_string id;
 } gangfit_device_use;
 
+enum {
+  GANGFIT_TRUST_EXACT = 0,
+  GANGFIT_TRUST_UNENFORCED = 1,
+  GANGFIT_TRUST_STALE = 2,
+  GANGFIT_TRUST_NOT_READY = 3
+};
+
+/* A resource twice in one range is refused. */
+typedef struct gangfit_device_trust {
+  gangfit_string resource;
+  uint32_t trust; /* GANGFIT_TRUST_* */
+} gangfit_device_trust;
+
 enum { GANGFIT_NODE_UNSCHEDULABLE = 1 };
 
 typedef struct gangfit_node {
@@ -142,6 +155,9 @@ typedef struct gangfit_node {
   uint32_t flags; /* GANGFIT_NODE_* */
   gangfit_range devices;
   gangfit_range links;
+  gangfit_range device_trust;
+  gangfit_string uid;
+  gangfit_string resource_version;
 } gangfit_node;
 
 enum { GANGFIT_POD_RUNNING = 0, GANGFIT_POD_RELEASING = 1, GANGFIT_POD_DONE = 2 };
@@ -170,10 +186,13 @@ typedef struct gangfit_changes {
   gangfit_array taints;        /* of gangfit_taint */
   /* Unless empty, a scenario document with only `format` and `topologies`, which replace all. */
   gangfit_string topologies_json;
-  gangfit_array devices;     /* of gangfit_device */
-  gangfit_array fabrics;     /* of gangfit_string */
-  gangfit_array links;       /* of gangfit_link */
-  gangfit_array device_uses; /* of gangfit_device_use */
+  gangfit_array devices;               /* of gangfit_device */
+  gangfit_array fabrics;               /* of gangfit_string */
+  gangfit_array links;                 /* of gangfit_link */
+  gangfit_array device_uses;           /* of gangfit_device_use */
+  gangfit_array device_trust;          /* of gangfit_device_trust */
+  gangfit_string device_settings_json; /* unless empty; docs/c.md has its keys */
+  int64_t now_ns;                      /* since 1970; 0 leaves the cluster's clock as it is */
 } gangfit_changes;
 
 /* ---- A gang: include/gangfit/gang.h ---- */
@@ -332,7 +351,16 @@ void gangfit_plan_free(const gangfit_plan* plan);
 /* Frees the NUL-terminated JSON that a call gave out. */
 void gangfit_json_free(const char* json);
 
-/* ---- Links: include/gangfit/links.h ---- */
+/* ---- Others' formats: include/gangfit/links.h and inventory.h ---- */
+
+enum {
+  /* The pod annotation volcano.sh/device-topology, as
+   * {"requirements": [{"resource": name, "rule": "required"}, ...], "fabric": "preferred"}. */
+  GANGFIT_TEXT_DEVICE_POLICY = 1
+};
+
+/* Reads and checks a text of one GANGFIT_TEXT_* format. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_parse(uint32_t format, gangfit_text text, const char** json);
 
 /* Reads the output of `nvidia-smi topo -m` as {"links": [{"a": id, "b": id, "score": n}, ...]}.
  * `ids` has a gangfit_string in `strings` for each GPU, from GPU0 on. Pass `*json` to
@@ -352,14 +380,50 @@ void gangfit_cluster_free(gangfit_cluster* cluster);
 const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
                                             const gangfit_changes* changes);
 
+/* All that one provider knows of one node. */
+typedef struct gangfit_inventory {
+  size_t size;
+  gangfit_text strings;
+  gangfit_string provider;
+  gangfit_string node;
+  gangfit_string uid; /* with `resource_version`: of the node that the facts came with */
+  gangfit_string resource_version;
+  gangfit_string
+      document; /* as in the annotation topology.volcano.sh/device-inventory; empty clears */
+} gangfit_inventory;
+
+/* Replaces or clears those facts. If it fails, the last valid ones stay. */
+const gangfit_error* gangfit_cluster_publish(gangfit_cluster* cluster,
+                                             const gangfit_inventory* inventory);
+
 /* Checks the plan against the live state, as gangfit_session_check() does, and holds all its pods,
  * or none: GANGFIT_ABORTED. `pod_names` has a gangfit_string in `strings` for each pod of the plan,
  * in order. A pod reported under such a name stands in place of its hold; removing the name drops
- * the hold. `options` may be NULL. */
+ * the hold. `options` and `reservation` may be NULL. */
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
                                              const gangfit_plan* plan, gangfit_text strings,
                                              gangfit_array pod_names,
-                                             const gangfit_options* options);
+                                             const gangfit_options* options, uint64_t* reservation);
+
+enum {
+  GANGFIT_STEP_COMMIT = 1,
+  GANGFIT_STEP_CONFIRM = 2,
+  GANGFIT_STEP_RELEASE = 3,
+  GANGFIT_STEP_FREED = 4,
+  GANGFIT_STEP_DOUBT = 5
+};
+
+/* Takes one GANGFIT_STEP_* for the named pods of a reservation, or with none for all of them. */
+const gangfit_error* gangfit_cluster_advance(gangfit_cluster* cluster, uint64_t reservation,
+                                             uint32_t step, gangfit_text strings,
+                                             gangfit_array pod_names);
+
+/* Takes the word of the backend that enforces a provider's ids, as
+ * {"provider": name, "observed": [{"pod", "node", "devices": [{"id"}], "state"}, ...]}. */
+const gangfit_error* gangfit_cluster_reconcile(gangfit_cluster* cluster, gangfit_text json);
+
+/* The providers and the ledger, as one object. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_cluster_devices(const gangfit_cluster* cluster, const char** json);
 
 /* Counters, as one object. Pass `*json` to gangfit_json_free(). */
 const gangfit_error* gangfit_cluster_stats(const gangfit_cluster* cluster, const char** json);

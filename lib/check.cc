@@ -130,7 +130,8 @@ class PlanChecker {
     }
     if (group.fabric == DeviceRule::kRequired) {
       std::vector<DeviceHolder> holders;
-      for (const CheckedPod& pod : copy.pods) holders.push_back({pod.leaf, pod.node, pod.devices});
+      for (const CheckedPod& pod : copy.pods)
+        holders.push_back({pod.leaf, pod.node, pod.devices, pod.needs_room});
       if (const auto fault = devices_.FabricFault(group, holders)) Fail(path, *fault);
     }
     return copy;

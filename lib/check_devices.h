@@ -23,6 +23,7 @@ struct DeviceHolder {
   const Group* leaf = nullptr;
   Slot node;
   absl::Span<const DeviceUse> devices;
+  bool is_new = true;
 };
 
 class DeviceChecker {
@@ -44,6 +45,7 @@ class DeviceChecker {
     std::vector<const Device*> devices;
     for (const DeviceHolder& pod : pods) {
       for (const std::string& resource : Bound(group, *pod.leaf)) {
+        if (Fault fault = TrustFault(pod, resource)) return fault;
         std::vector<const Device*> own = Named(pod, resource);
         if (own.empty()) own = Listed(pod.node, resource);  // it may have any of them
         if (own.empty()) return OnNode(pod, fmt::format(R"(lists no "{}" for a fabric)", resource));
@@ -100,9 +102,31 @@ class DeviceChecker {
     return named;
   }
 
-  [[nodiscard]] bool GivesIds(Slot node) const {
+  [[nodiscard]] DeviceTrust TrustOf(Slot node, const std::string& resource) const {
     const NodeDevices* own = state_->devices().On(node);
-    return own != nullptr && !DeviceRoom::IsBlind(*own, node, state_->free());
+    if (own == nullptr || !own->inventory->trust().contains(resource)) return DeviceTrust::kExact;
+    return own->inventory->trust().at(resource);
+  }
+
+  [[nodiscard]] bool GivesIds(Slot node, const std::string& resource) const {
+    const NodeDevices* own = state_->devices().On(node);
+    return own != nullptr && !DeviceRoom::IsBlind(*own, node, state_->free()) &&
+           TrustOf(node, resource) == DeviceTrust::kExact;
+  }
+
+  // Why a required rule cannot go by what the node lists.
+  [[nodiscard]] Fault TrustFault(const DeviceHolder& pod, const std::string& resource) const {
+    const DeviceTrust trust = TrustOf(pod.node, resource);
+    if (!pod.is_new || trust == DeviceTrust::kExact) return std::nullopt;
+    const std::vector<const Device*> listed = Listed(pod.node, resource);
+    const std::int64_t allocatable =
+        AmountOf(state_->nodes()[pod.node]->allocatable, state_->resources()->Find(resource));
+    const auto healthy = [](const Device* device) { return device->healthy; };
+    if (trust == DeviceTrust::kUnenforced && std::ssize(listed) >= allocatable &&
+        std::all_of(listed.begin(), listed.end(), healthy)) {
+      return std::nullopt;
+    }
+    return OnNode(pod, fmt::format(R"(cannot vouch for the "{}" that a pod gets)", resource));
   }
 
   Fault TakeIds(const DeviceHolder& pod) {
@@ -110,24 +134,28 @@ class DeviceChecker {
       const auto fault = [&](const char* format) {
         return OnNode(pod, fmt::format(fmt::runtime(format), use.id));
       };
-      if (!GivesIds(pod.node)) return fault(R"(gives only counts, not the device "{}")");
-      const NodeDevices& own = *state_->devices().On(pod.node);
-      const std::optional<std::size_t> device = own.inventory->Find(use.id);
+      const NodeDevices* const own = state_->devices().On(pod.node);
+      if (own == nullptr) return fault(R"(gives only counts, not the device "{}")");
+      const std::optional<std::size_t> device = own->inventory->Find(use.id);
       if (!device) return fault(R"(has no device "{}")");
-      if (!own.inventory->devices()[*device].healthy) return fault(R"(has "{}" as unhealthy)");
-      if (own.users[*device] > 0) return fault(R"(has the device "{}" in use)");
+      const Device& listed = own->inventory->devices()[*device];
+      if (!GivesIds(pod.node, listed.resource))
+        return fault(R"(gives only counts, not the device "{}")");
+      if (!listed.healthy) return fault(R"(has "{}" as unhealthy)");
+      if (own->users[*device] > 0) return fault(R"(has the device "{}" in use)");
       if (!taken_.emplace(pod.node, *device).second) return fault(R"(gives the device "{}" twice)");
     }
     return std::nullopt;
   }
 
   [[nodiscard]] Fault CountFault(const DeviceHolder& pod) const {
-    if (!GivesIds(pod.node)) return std::nullopt;
+    if (state_->devices().On(pod.node) == nullptr) return std::nullopt;
     std::set<std::string> resources;
     for (const Device& device : state_->devices().On(pod.node)->inventory->devices()) {
       resources.insert(device.resource);
     }
     for (const std::string& resource : resources) {
+      if (!GivesIds(pod.node, resource)) continue;
       const auto request = pod.leaf->requests.find(resource);
       const std::int64_t wanted = request == pod.leaf->requests.end() ? 0 : request->second;
       const std::int64_t given = std::ssize(Named(pod, resource));
@@ -142,8 +170,11 @@ class DeviceChecker {
     const std::vector<std::string> bound = Bound(*pod.leaf, *pod.leaf);
     if (bound.empty()) return "its device domain rule binds no resource";
     for (const std::string& resource : bound) {
+      if (Fault fault = TrustFault(pod, resource)) return fault;
+      const bool unenforced = TrustOf(pod.node, resource) == DeviceTrust::kUnenforced;
       std::set<std::string> domains;
-      for (const Device* device : Named(pod, resource)) domains.insert(device->domain);
+      for (const Device* device : unenforced ? Listed(pod.node, resource) : Named(pod, resource))
+        domains.insert(device->domain);
       if (domains.size() == 1 && !domains.contains("")) continue;
       return OnNode(pod, fmt::format(R"(does not give a pod its "{}" in one domain)", resource));
     }

@@ -7,15 +7,14 @@
 #include <string_view>
 #include <utility>
 
-#include "gangfit/detail/cluster/gang_pod.h"
 #include "gangfit/detail/cluster/state.h"
-#include "gangfit/detail/group_path.h"
 #include "gangfit/limits.h"
-#include "lib/check.h"
 #include "lib/convert.h"
+#include "lib/devices/catalog.h"
+#include "lib/devices/ledger.h"
 #include "lib/errors.h"
-#include "lib/overlay.h"
-#include "lib/replica_pool.h"
+#include "lib/live_state.h"
+#include "lib/reserve.h"
 #include "lib/session_impl.h"
 #include "lib/validate.h"
 
@@ -32,121 +31,133 @@ class Cluster::Impl {
   }
 
   absl::Status Update(const Changes& changes) {
-    if (absl::Status status = detail::Validate(changes); !status.ok()) return status;
-    if (absl::Status status = CheckNodeLimit(changes); !status.ok()) return status;
-    if (absl::Status status = LearnResources(changes); !status.ok()) return status;
+    absl::Status status = detail::Validate(changes);
+    if (status.ok()) status = CheckDevices(changes);
+    if (status.ok()) status = CheckNodeLimit(changes);
+    if (status.ok()) status = LearnResources(changes);
+    if (!status.ok()) return status;
 
-    const detail::ResourceNames& names = *live_.resources();
-    std::vector<detail::Change> steps;
-    steps.reserve(changes.removed_pods.size() + changes.removed_nodes.size() +
-                  changes.nodes.size() + changes.pods.size());
-    for (const std::string& name : changes.removed_pods)
-      steps.emplace_back(detail::PodRemoval{name});
-    for (const std::string& name : changes.removed_nodes)
-      steps.emplace_back(detail::NodeRemoval{name});
-    for (const Node& node : changes.nodes)
-      steps.emplace_back(detail::ToRecord(node, names, packer_));
-    for (const Pod& pod : changes.pods) steps.emplace_back(detail::ToRecord(pod, names));
-    if (changes.topologies && *changes.topologies != live_.declared_topologies()) {
-      live_.SetTopologies(*changes.topologies);
-      pool_->InvalidateAll();
+    if (changes.device_settings) {
+      settings_ = *changes.device_settings;
+      catalog_ = detail::Catalog(live_, settings_, now_);
     }
-    live_.Expect(changes.nodes.size(), changes.pods.size());
-    Commit(std::move(steps));
-    return absl::OkStatus();
+    has_had_nodes_ = has_had_nodes_ || !changes.nodes.empty();
+    if (changes.topologies) live_.SetTopologies(*changes.topologies);
+    const bool time_passes = changes.now && *changes.now > now_;
+    if (time_passes) now_ = *changes.now;
+    ApplyObjects(changes);
+    if (time_passes) {
+      ledger_.PassDeadlines();
+      catalog_.Expire();
+    }
+    return Committed(absl::OkStatus());
+  }
+
+  absl::Status Publish(const InventoryUpdate& update) {
+    return Committed(catalog_.Publish(update));
   }
 
   // The session must still replay `missed`, which it can do outside the lock.
   std::unique_ptr<Session::Impl> Open(std::shared_ptr<const detail::ResourceNames>& resources,
                                       std::vector<detail::Change>& missed) {
-    resources = live_.resources();
-    return std::make_unique<Session::Impl>(pool_, live_, missed, ++sessions_);
+    resources = state().resources();
+    return std::make_unique<Session::Impl>(live_.pool(), state(), missed, ++sessions_);
   }
 
-  absl::Status Reserve(const Gang& gang, Plan plan, const std::vector<std::string>& pod_names,
-                       const PlaceOptions& options) {
-    if (absl::Status status = detail::Validate(gang, options, live_.trees()); !status.ok())
-      return status;
-    if (absl::Status status = detail::CheckPlaced(gang, plan); !status.ok()) return status;
-    const std::set<std::string_view> names(pod_names.begin(), pod_names.end());
-    if (pod_names.size() != plan.pods.size() || names.size() != pod_names.size() ||
-        names.contains("")) {
-      return detail::Invalid("gang \"{}\": its {} pods need as many different names", plan.gang,
-                             plan.pods.size());
-    }
-    // A pod that was reported before its hold counts where it really is.
-    std::vector<bool> bound(pod_names.size());
-    for (std::size_t i = 0; i < pod_names.size(); ++i) {
-      const detail::PodPtr pod = live_.FindPod(pod_names[i]);
-      if (!pod) continue;
-      if (!MayStandFor(*pod, gang, plan.pods[i])) {
-        return absl::AbortedError(fmt::format("the name \"{}\" is taken by {}", pod->name,
-                                              pod->reserved ? "a hold" : "another pod"));
-      }
-      bound[i] = true;
-      plan.pods[i].node = pod->node;
-      plan.pods[i].devices.assign(pod->Devices().begin(), pod->Devices().end());
-    }
-    std::vector<detail::GangPod> members = detail::GangPods(live_, plan.gang);
-    std::erase_if(members, [&](const detail::GangPod& pod) { return names.contains(pod.name); });
-    const absl::Status holds_now = detail::WithReleasingRoom(live_, options.use_releasing, [&] {
-      return detail::CheckPlan(live_, members, gang, plan, options.masks, bound);
-    });
-    live_.Settle();
-    if (!holds_now.ok()) return absl::AbortedError(holds_now.message());
+  absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
+                                        const std::vector<std::string>& pod_names,
+                                        const PlaceOptions& options) {
+    return Committed(detail::Reserve(live_.state(), ledger_, gang, plan, pod_names, options));
+  }
 
-    std::vector<detail::Change> holds;
-    for (std::size_t i = 0; i < pod_names.size(); ++i) {
-      const PlacedPod& pod = plan.pods[i];
-      const Group* leaf = detail::FindGroup(gang.root, pod.group);
-      if (leaf == nullptr)
-        return detail::Invalid(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
-      if (bound[i]) continue;
-      holds.emplace_back(
-          detail::ToRecord({pod_names[i], pod.node, leaf->requests, PodState::kRunning, plan.gang,
-                            pod.group, pod.index, pod.devices},
-                           *live_.resources(), /*reserved=*/true));
-    }
-    Commit(std::move(holds));
-    return absl::OkStatus();
+  absl::Status Advance(ReservationId reservation, LedgerStep step,
+                       const std::vector<std::string>& pod_names) {
+    return Committed(ledger_.Advance(reservation, step, pod_names));
+  }
+
+  absl::Status Reconcile(std::string_view provider, const std::vector<Allocation>& observed) {
+    absl::Status status = detail::Validate(observed);
+    if (status.ok()) status = catalog_.Enforce(provider);
+    if (status.ok()) ledger_.Reconcile(observed);
+    return Committed(status);
+  }
+
+  [[nodiscard]] DeviceStatus Devices() const {
+    DeviceStatus status{.providers = catalog_.Describe()};
+    ledger_.Describe(status);
+    return status;
   }
 
   [[nodiscard]] ClusterStats Stats() const {
-    ClusterStats stats{.nodes = live_.node_count(),
-                       .open_sessions = pool_->lent(),
-                       .full_copies = pool_->full_copies()};
-    for (const auto& [name, pod] : live_.pods()) {
+    ClusterStats stats{.nodes = state().node_count(),
+                       .open_sessions = live_.pool()->lent(),
+                       .full_copies = live_.pool()->full_copies()};
+    for (const auto& [name, pod] : state().pods()) {
+      if (pod.record->ids_only()) continue;
       ++(pod.record->reserved ? stats.reserved : stats.pods);
-      if (pod.node.valid() && !live_.nodes()[pod.node]) stats.stray_pods.emplace_back(name);
+      if (pod.node.valid() && !state().nodes()[pod.node]) stats.stray_pods.emplace_back(name);
     }
     std::sort(stats.stray_pods.begin(), stats.stray_pods.end());
     return stats;
   }
 
  private:
-  // Restarted jobs reuse names, so a pod of the right name may be one that is on its way out.
-  static bool MayStandFor(const detail::PodRecord& pod, const Gang& gang,
-                          const PlacedPod& planned) {
-    if (pod.reserved || pod.state == PodState::kReleasing) return false;
-    if (pod.gang.empty()) return pod.state == PodState::kRunning;
-    return pod.gang == gang.root.name &&
-           detail::MemberKey(gang.root, pod.group, pod.index) ==
-               detail::MemberKey(gang.root, planned.group, planned.index);
+  [[nodiscard]] const detail::State& state() const { return live_.state(); }
+
+  template <class Result>
+  Result Committed(Result result) {
+    catalog_.Settle();
+    live_.Commit();
+    return result;
   }
 
-  void Commit(std::vector<detail::Change> steps) {
-    live_.ForEachPrefetched(steps, [&](const detail::Change& step) { live_.Apply(step); });
-    live_.Settle();
-    pool_->Record(std::move(steps), live_);
+  // What neither the ledger nor the catalog has a say in goes as one batch, which is faster.
+  void ApplyObjects(const Changes& changes) {
+    const detail::ResourceNames& names = *state().resources();
+    live_.state().Expect(changes.nodes.size(), changes.pods.size());
+    std::vector<detail::Change> steps;
+    steps.reserve(changes.removed_pods.size() + changes.removed_nodes.size() +
+                  changes.nodes.size() + changes.pods.size());
+    for (const std::string& name : changes.removed_pods) {
+      if (ledger_.Has(name)) {
+        ledger_.Report(name, nullptr);
+      } else {
+        steps.emplace_back(detail::PodRemoval{name});
+      }
+    }
+    if (catalog_.has_no_providers()) {
+      for (const std::string& name : changes.removed_nodes)
+        steps.emplace_back(detail::NodeRemoval{name});
+      for (const Node& node : changes.nodes) steps.emplace_back(live_.RecordOf(node));
+    } else {
+      for (const std::string& name : changes.removed_nodes) catalog_.RemoveNode(name);
+      for (const Node& node : changes.nodes) catalog_.SetNode(node);
+    }
+    for (const Pod& pod : changes.pods) {
+      if (ledger_.Has(pod.name)) {
+        ledger_.Report(pod.name, detail::ToRecord(pod, names));
+      } else {
+        steps.emplace_back(detail::ToRecord(pod, names));
+      }
+    }
+    live_.Apply(std::move(steps));
+  }
+
+  [[nodiscard]] absl::Status CheckDevices(const Changes& changes) const {
+    if (changes.device_settings && has_had_nodes_)
+      return detail::Unmet("device settings must come before the first node, or with it");
+    absl::Status status = detail::CheckNodesAgainst(
+        changes.device_settings ? *changes.device_settings : settings_, changes.nodes);
+    return status.ok() ? catalog_.CheckIds(changes.nodes) : status;
   }
 
   [[nodiscard]] absl::Status CheckNodeLimit(const Changes& changes) const {
-    std::int64_t nodes = live_.node_count();
+    std::int64_t nodes = state().node_count();
     if (nodes + std::ssize(changes.nodes) <= limits::kNodes) return absl::OkStatus();
     const std::set<std::string> removed(changes.removed_nodes.begin(), changes.removed_nodes.end());
-    for (const std::string& name : removed) nodes -= live_.FindNode(name).valid() ? 1 : 0;
+    for (const std::string& name : removed) nodes -= state().FindNode(name).valid() ? 1 : 0;
     for (const Node& node : changes.nodes) {
-      if (!live_.FindNode(node.name).valid() || removed.contains(node.name)) ++nodes;
+      if (!state().FindNode(node.name).valid() || removed.contains(node.name)) ++nodes;
     }
     if (nodes <= limits::kNodes) return absl::OkStatus();
     return detail::Invalid("{} nodes are past the limit of {}", nodes, limits::kNodes);
@@ -159,7 +170,7 @@ class Cluster::Impl {
     const auto learn = [&](const Resources& resources, std::string_view kind,
                            const std::string& owner) {
       for (const auto& [name, amount] : resources) {
-        const detail::ResourceNames& known = grown ? *grown : *live_.resources();
+        const detail::ResourceNames& known = grown ? *grown : *state().resources();
         if (amount == 0 || !status.ok() || known.Find(name).valid()) continue;
         if (std::cmp_greater_equal(known.size(), limits::kResourceNames)) {
           status = detail::Invalid(R"({} "{}": "{}" is past the limit of {} resource names)", kind,
@@ -174,17 +185,27 @@ class Cluster::Impl {
       learn(node.allocatable, "node", node.name);
       learn(node.used, "node", node.name);
       for (const Device& device : node.devices) learn({{device.resource, 1}}, "node", node.name);
+      for (const auto& [resource, trust] : node.device_trust)
+        learn({{resource, 1}}, "node", node.name);
+    }
+    for (const DeviceProvider& provider :
+         (changes.device_settings ? *changes.device_settings : settings_).providers) {
+      for (const std::string& resource : provider.resources)
+        learn({{resource, 1}}, "provider", provider.name);
     }
     for (const Pod& pod : changes.pods) learn(pod.requests, "pod", pod.name);
-    if (grown && status.ok()) live_.SetResources(std::move(grown));
+    if (grown && status.ok()) live_.state().SetResources(std::move(grown));
     return status;
   }
 
   std::mutex mutex_;
   bool broken_ = false;
-  detail::State live_;
-  detail::LabelPacker packer_;
-  std::shared_ptr<detail::ReplicaPool> pool_ = std::make_shared<detail::ReplicaPool>();
+  bool has_had_nodes_ = false;
+  absl::Time now_ = absl::UnixEpoch();
+  DeviceSettings settings_;
+  detail::LiveState live_;
+  detail::Catalog catalog_{live_, settings_, now_};
+  detail::Ledger ledger_{live_, settings_, now_};
   std::uint32_t sessions_ = 0;
 };
 
@@ -219,10 +240,28 @@ absl::StatusOr<Session> Cluster::OpenSession() {
   return Session(std::move(session));
 }
 
-absl::Status Cluster::Reserve(const Gang& gang, const Plan& plan,
-                              const std::vector<std::string>& pod_names,
-                              const PlaceOptions& options) {
+absl::Status Cluster::Publish(const InventoryUpdate& update) {
+  return Impl::Run(impl_.get(), [&] { return impl_->Publish(update); });
+}
+
+absl::StatusOr<ReservationId> Cluster::Reserve(const Gang& gang, const Plan& plan,
+                                               const std::vector<std::string>& pod_names,
+                                               const PlaceOptions& options) {
   return Impl::Run(impl_.get(), [&] { return impl_->Reserve(gang, plan, pod_names, options); });
+}
+
+absl::Status Cluster::Advance(ReservationId reservation, LedgerStep step,
+                              const std::vector<std::string>& pod_names) {
+  return Impl::Run(impl_.get(), [&] { return impl_->Advance(reservation, step, pod_names); });
+}
+
+absl::Status Cluster::Reconcile(std::string_view provider,
+                                const std::vector<Allocation>& observed) {
+  return Impl::Run(impl_.get(), [&] { return impl_->Reconcile(provider, observed); });
+}
+
+absl::StatusOr<DeviceStatus> Cluster::Devices() const {
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<DeviceStatus> { return impl_->Devices(); });
 }
 
 absl::StatusOr<ClusterStats> Cluster::Stats() const {

@@ -27,7 +27,9 @@ inline NodePtr ToRecord(const Node& node, const ResourceNames& names, LabelPacke
                  packer.Pack(node.labels),
                  std::move(allocatable),
                  {used.begin(), used.end()},
-                 node.devices.empty() ? nullptr : std::make_unique<const Inventory>(node, names)});
+                 node.devices.empty() && node.device_trust.empty()
+                     ? nullptr
+                     : std::make_unique<const Inventory>(node, names)});
 }
 
 // Leaves out the resources that `names` lacks. No node has those, so they bear on no plan.
@@ -65,6 +67,7 @@ inline Node ToNode(const NodeRecord& record, const ResourceNames& names) {
   if (record.inventory) {
     node.devices = record.inventory->devices();
     node.links = record.inventory->links();
+    node.device_trust = record.inventory->trust();
   }
   const auto limit = node.allocatable.try_emplace(std::string(kPodsName), 0).first;
   if (limit->second == kNoPodLimit) node.allocatable.erase(limit);

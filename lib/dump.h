@@ -19,8 +19,14 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
   for (const NodePtr& node : state.nodes()) {
     if (node) scenario.nodes.push_back(ToNode(*node, names));
   }
-  for (const auto& entry : state.pods())
-    scenario.running.push_back(ToPod(*entry.second.record, names));
+  const auto unused = [&](std::string name) {
+    while (state.FindPod(name)) name += '+';
+    return name;
+  };
+  for (const auto& entry : state.pods()) {
+    Pod& pod = scenario.running.emplace_back(ToPod(*entry.second.record, names));
+    if (entry.second.record->ids_only()) pod.name = unused(pod.name.substr(1) + "#ids");
+  }
   const auto by_name = [](const auto& a, const auto& b) { return a.name < b.name; };
   std::sort(scenario.nodes.begin(), scenario.nodes.end(), by_name);
   std::sort(scenario.running.begin(), scenario.running.end(), by_name);
@@ -28,9 +34,7 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
   for (const auto& [gang, plans] : overlay.applied()) {
     for (const auto& plan : plans) {
       for (const AppliedPlan::Pod& pod : plan->pods) {
-        std::string name = fmt::format("{}#{}", gang, scenario.running.size());
-        while (state.FindPod(name)) name += '+';
-        scenario.running.push_back({std::move(name),
+        scenario.running.push_back({unused(fmt::format("{}#{}", gang, scenario.running.size())),
                                     state.nodes()[pod.node]->name,
                                     ToRequests(plan->DemandOf(pod), names),
                                     PodState::kRunning,

@@ -21,6 +21,11 @@ absl::Status Unmet(fmt::format_string<Args...> format, Args&&... args) {
   return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
 }
 
+template <class... Args>
+absl::Status Outdated(fmt::format_string<Args...> format, Args&&... args) {
+  return absl::AbortedError(fmt::format(format, std::forward<Args>(args)...));
+}
+
 inline absl::Status OutOfMemory() noexcept {
   try {
     return absl::ResourceExhaustedError(

@@ -121,6 +121,8 @@ bool Overlay::HasItsDevicesAlone(const AppliedPlan& plan, const AppliedPlan::Pod
   return std::all_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->inventory->Find(use.id) : std::nullopt;
     return device && devices->users[*device] == 1 &&
+           devices->DoubtAbout(devices->pools[devices->inventory->PoolOf(*device)].resource) ==
+               nullptr &&
            !DeviceRoom::IsBlind(*devices, pod.node, state_->free());
   });
 }

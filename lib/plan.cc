@@ -24,6 +24,12 @@ std::string_view Name(Reason reason) {
       return "NoEligibleNode";
     case Reason::kInsufficientCapacity:
       return "InsufficientCapacity";
+    case Reason::kAssignmentNotEnforceable:
+      return "DeviceTopologyAssignmentNotEnforceable";
+    case Reason::kDeviceDataStale:
+      return "DeviceTopologyStale";
+    case Reason::kDeviceDataNotReady:
+      return "DeviceTopologyDataNotReady";
     case Reason::kDeviceUnhealthy:
       return "DeviceTopologyDeviceUnhealthy";
     case Reason::kFabricUnavailable:

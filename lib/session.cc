@@ -24,7 +24,7 @@ absl::StatusOr<Plan> Session::Place(const Gang& gang, const PlaceOptions& option
     detail::State& state = impl_->state();
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
     const auto members = impl_->overlay().PodsOf(gang.root.name);
-    detail::Planner planner(state, impl_->replica().index(), gang, members, options);
+    detail::Planner planner({&state, &impl_->replica().index(), &gang, members, &options});
     std::optional<Plan> plan =
         detail::WithReleasingRoom(state, options.use_releasing, [&] { return planner.Place(); });
     impl_->overlay().ExpectNodes(planner.TakeNodes());
@@ -51,9 +51,9 @@ absl::Status Session::Release(std::string_view gang) {
 
 absl::Status Session::Update(const Changes& changes) {
   return Impl::Run(impl_.get(), [&] {
-    if (changes.topologies || !changes.nodes.empty() || !changes.removed_nodes.empty()) {
-      return detail::Invalid(
-          "a session changes only pods; send nodes and topologies to the cluster");
+    if (changes.topologies || !changes.nodes.empty() || !changes.removed_nodes.empty() ||
+        changes.device_settings || changes.now) {
+      return detail::Invalid("a session changes only pods; send all else to the cluster");
     }
     absl::Status status = detail::Validate(changes);
     if (status.ok()) impl_->overlay().Update(changes);

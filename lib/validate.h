@@ -9,6 +9,7 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/topology/domain_tree.h"
 #include "gangfit/gang.h"
+#include "gangfit/ledger.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -19,8 +20,19 @@ std::optional<std::string> FaultIn(const Resources& resources);
 // Sorts `names`, and gives the first that is there twice, if any.
 std::optional<std::string_view> SortAndFindRepeated(absl::Span<std::string_view> names);
 
+[[nodiscard]] bool IsPodName(std::string_view name);
+
+// Why it cannot be the resource of a device, if it cannot.
+std::optional<std::string> FaultInDeviceResource(const std::string& resource);
+
+// What is wrong with one node's list, if anything.
+std::optional<std::string> FaultInDevices(const std::vector<Device>& devices,
+                                          const std::vector<DeviceLink>& links);
+
 // The batch on its own; the limits that depend on the cluster are the caller's to check.
 absl::Status Validate(const Changes& changes);
+
+absl::Status Validate(const std::vector<Allocation>& observed);
 
 absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Forest& trees);
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/flat_table.h"
 #include "gangfit/limits.h"
@@ -70,10 +71,7 @@ absl::Status ValidateTopologies(const std::vector<Topology>& topologies) {
 }
 
 Fault FaultInDevice(const Device& device) {
-  if (device.resource.empty()) return "it has no resource";
-  if (device.resource == "cpu" || device.resource == "memory" || device.resource == kPodsName) {
-    return fmt::format(R"("{}" cannot be a device's resource)", device.resource);
-  }
+  if (Fault fault = FaultInDeviceResource(device.resource)) return fault;
   for (const std::string& fabric : device.fabrics) {
     if (fabric.empty()) return "a fabric has no name";
   }
@@ -129,26 +127,6 @@ Fault FaultInLinks(const std::vector<DeviceLink>& links, absl::Span<const std::s
   return std::nullopt;
 }
 
-Fault FaultInDevices(const Node& node) {
-  if (std::cmp_greater(node.devices.size(), limits::kNodeDevices)) {
-    return fmt::format("{} devices are past the limit of {}", node.devices.size(),
-                       limits::kNodeDevices);
-  }
-  absl::InlinedVector<std::string_view, 16> ids;
-  for (const Device& device : node.devices) {
-    if (device.id.empty()) return "a device has no id";
-    if (const Fault fault = FaultInDevice(device)) {
-      return fmt::format(R"(device "{}": {})", device.id, *fault);
-    }
-    ids.emplace_back(device.id);
-  }
-  if (const auto twice = SortAndFindRepeated(absl::MakeSpan(ids))) {
-    return fmt::format(R"(the device id "{}" is repeated)", *twice);
-  }
-  if (Fault fault = FaultInLocalDomains(node.devices)) return fault;
-  return FaultInLinks(node.links, ids);
-}
-
 absl::Status ValidateNode(const Node& node) {
   for (const Resources* resources : {&node.allocatable, &node.used}) {
     if (const auto fault = FaultIn(*resources)) {
@@ -159,13 +137,41 @@ absl::Status ValidateNode(const Node& node) {
   for (const Taint& taint : node.taints) {
     if (taint.key.empty()) return Invalid("node \"{}\": a taint has no key", node.name);
   }
+  for (const auto& [resource, trust] : node.device_trust) {
+    if (const Fault fault = FaultInDeviceResource(resource))
+      return Invalid(R"(node "{}": deviceTrust: {})", node.name, *fault);
+  }
   if (node.devices.empty() && node.links.empty()) return absl::OkStatus();
-  if (const Fault fault = FaultInDevices(node))
+  if (const Fault fault = FaultInDevices(node.devices, node.links))
     return Invalid(R"(node "{}": {})", node.name, *fault);
   return absl::OkStatus();
 }
 
+absl::Status ValidateSettings(const DeviceSettings& settings) {
+  for (const absl::Duration duration :
+       {settings.max_age, settings.max_clock_skew, settings.hold_timeout, settings.bind_timeout,
+        settings.release_timeout}) {
+    if (duration <= absl::ZeroDuration())
+      return Invalid("device settings: a duration is not positive");
+  }
+  std::set<std::string_view> provided;
+  for (const DeviceProvider& provider : settings.providers) {
+    if (provider.name.find('/') != std::string::npos)
+      return Invalid(R"(provider "{}": the name has a slash)", provider.name);
+    if (provider.resources.empty())
+      return Invalid(R"(provider "{}": it has no resources)", provider.name);
+    for (const std::string& resource : provider.resources) {
+      if (const Fault fault = FaultInDeviceResource(resource))
+        return Invalid(R"(provider "{}": {})", provider.name, *fault);
+      if (!provided.insert(resource).second)
+        return Invalid(R"(provider "{}": "{}" has a provider already)", provider.name, resource);
+    }
+  }
+  return ValidateNames(settings.providers, "provider");
+}
+
 absl::Status ValidatePod(const Pod& pod) {
+  if (!IsPodName(pod.name)) return Invalid("a pod's name is empty or begins with a NUL");
   if (pod.node.empty()) return Invalid("pod \"{}\": it has no node", pod.name);
   if (const auto fault = FaultIn(pod.requests)) {
     return Invalid("pod \"{}\": requests: {}", pod.name, *fault);
@@ -189,6 +195,36 @@ std::optional<std::string> FaultIn(const Resources& resources) {
   return std::nullopt;
 }
 
+bool IsPodName(std::string_view name) { return !name.empty() && name.front() != kIdsOnlyMark; }
+
+std::optional<std::string> FaultInDeviceResource(const std::string& resource) {
+  if (resource.empty()) return "it has no resource";
+  if (resource == "cpu" || resource == "memory" || resource == kPodsName) {
+    return fmt::format(R"("{}" cannot be a device's resource)", resource);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> FaultInDevices(const std::vector<Device>& devices,
+                                          const std::vector<DeviceLink>& links) {
+  if (std::cmp_greater(devices.size(), limits::kNodeDevices)) {
+    return fmt::format("{} devices are past the limit of {}", devices.size(), limits::kNodeDevices);
+  }
+  absl::InlinedVector<std::string_view, 16> ids;
+  for (const Device& device : devices) {
+    if (device.id.empty()) return "a device has no id";
+    if (const Fault fault = FaultInDevice(device)) {
+      return fmt::format(R"(device "{}": {})", device.id, *fault);
+    }
+    ids.emplace_back(device.id);
+  }
+  if (const auto twice = SortAndFindRepeated(absl::MakeSpan(ids))) {
+    return fmt::format(R"(the device id "{}" is repeated)", *twice);
+  }
+  if (Fault fault = FaultInLocalDomains(devices)) return fault;
+  return FaultInLinks(links, ids);
+}
+
 std::optional<std::string_view> SortAndFindRepeated(absl::Span<std::string_view> names) {
   std::sort(names.begin(), names.end());
   const auto* twice = std::adjacent_find(names.begin(), names.end());
@@ -196,10 +232,29 @@ std::optional<std::string_view> SortAndFindRepeated(absl::Span<std::string_view>
   return *twice;
 }
 
+absl::Status Validate(const std::vector<Allocation>& observed) {
+  std::set<std::string_view> pods;
+  for (const Allocation& fact : observed) {
+    if (!pods.insert(fact.pod).second)
+      return Invalid(R"(pod "{}": the name is repeated)", fact.pod);
+    if (fact.state != AllocationState::kAllocated && fact.state != AllocationState::kUnreconciled)
+      return Invalid(R"(pod "{}": a backend cannot observe it as {})", fact.pod, Name(fact.state));
+    if (fact.devices.empty()) continue;
+    absl::Status status =
+        ValidatePod({.name = fact.pod, .node = fact.node, .devices = fact.devices});
+    if (!status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Validate(const Changes& changes) {
   absl::Status status = ValidateNames(changes.nodes, "node");
   status.Update(ValidateNames(changes.pods, "pod"));
   if (changes.topologies) status.Update(ValidateTopologies(*changes.topologies));
+  if (changes.device_settings) status.Update(ValidateSettings(*changes.device_settings));
+  for (const std::string& name : changes.removed_pods) {
+    if (name.starts_with(kIdsOnlyMark)) status.Update(Invalid("a pod's name begins with a NUL"));
+  }
   for (std::size_t i = 0; i < changes.nodes.size() && status.ok(); ++i) {
     status = ValidateNode(changes.nodes[i]);
   }

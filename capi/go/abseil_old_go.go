@@ -7,4 +7,5 @@ package gangfit
 
 // #cgo LDFLAGS: -labsl_statusor -labsl_status -labsl_raw_hash_set -labsl_hash -labsl_strings
 // #cgo LDFLAGS: -labsl_int128 -labsl_throw_delegate -labsl_raw_logging_internal
+// #cgo LDFLAGS: -labsl_time -labsl_time_zone
 import "C"

@@ -10,8 +10,9 @@ static const gangfit_error* cluster_update(gangfit_cluster* cluster, gangfit_cha
 
 static const gangfit_error* cluster_reserve(gangfit_cluster* cluster, gangfit_gang gang,
                                             gangfit_plan plan, gangfit_text strings,
-                                            gangfit_array pod_names, gangfit_options options) {
-  return gangfit_cluster_reserve(cluster, &gang, &plan, strings, pod_names, &options);
+                                            gangfit_array pod_names, gangfit_options options,
+                                            uint64_t* reservation) {
+  return gangfit_cluster_reserve(cluster, &gang, &plan, strings, pod_names, &options, reservation);
 }
 */
 import "C"
@@ -97,27 +98,35 @@ func (c *Cluster) OpenSession() (*Session, error) {
 
 // Reserve checks the plan against the live state, as [Session.Check] does, and holds all its pods or
 // none, so that concurrent sessions cannot double-book. podNames name plan.Pods, in order. A pod
-// reported under such a name, earlier or later and on whichever node, stands in place of its hold;
-// removing the name drops the hold. It returns [ErrAborted] if the plan no longer passes, or a name
-// is that of a hold, a releasing pod or another member.
-func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string, options PlaceOptions) error {
+// reported under such a name, earlier or later and on whichever node, stands in place of its hold; on the
+// planned node it has the planned ids, unless it names others. Removing the name is [StepRelease]. It
+// returns [ErrAborted] if the plan no longer passes, or a name is that of a ledger entry, a releasing
+// pod or another member.
+func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string, options PlaceOptions) (ReservationID, error) {
 	e := newEncoder()
 	defer e.recycle()
 	g, p, names, o := e.gang(&gang), e.plan(&plan), e.nameArray(podNames), e.options(&options)
-	return c.call(e.err, func(handle *C.gangfit_cluster) *C.gangfit_error {
-		return C.cluster_reserve(handle, g, p, e.table(), names, o)
+	var id C.uint64_t
+	err := c.call(e.err, func(handle *C.gangfit_cluster) *C.gangfit_error {
+		return C.cluster_reserve(handle, g, p, e.table(), names, o, &id)
 	})
+	return ReservationID(id), err
 }
 
 // Stats returns the counters.
-func (c *Cluster) Stats() (Stats, error) {
-	var document *C.char
-	err := c.call(nil, func(handle *C.gangfit_cluster) *C.gangfit_error {
-		return C.gangfit_cluster_stats(handle, &document)
+func (c *Cluster) Stats() (stats Stats, err error) {
+	err = c.query(&stats, func(handle *C.gangfit_cluster, document **C.char) *C.gangfit_error {
+		return C.gangfit_cluster_stats(handle, document)
 	})
-	var stats Stats
-	if err == nil {
-		err = decodeJSON(takeJSON(document), &stats)
-	}
 	return stats, err
+}
+
+// query decodes the JSON that ask gives out.
+func (c *Cluster) query(answer any, ask func(*C.gangfit_cluster, **C.char) *C.gangfit_error) error {
+	var document *C.char
+	err := c.call(nil, func(handle *C.gangfit_cluster) *C.gangfit_error { return ask(handle, &document) })
+	if err != nil {
+		return err
+	}
+	return decodeJSON(takeJSON(document), answer)
 }

@@ -5,6 +5,9 @@
 
 #include "lib/check.cc"
 #include "lib/cluster.cc"
+#include "lib/devices/catalog.cc"
+#include "lib/devices/ledger.cc"
+#include "lib/devices/provider.cc"
 #include "lib/links.cc"
 #include "lib/overlay.cc"
 #include "lib/plan.cc"

@@ -4,11 +4,12 @@ package gangfit
 import "C"
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
 	"sync"
-	"unicode/utf8"
+	"time"
 	"unsafe"
 )
 
@@ -27,6 +28,7 @@ type encoder struct {
 	devices      []C.gangfit_device
 	links        []C.gangfit_link
 	uses         []C.gangfit_device_use
+	trusts       []C.gangfit_device_trust
 	nodes        []C.gangfit_node
 	pods         []C.gangfit_pod
 	groups       []C.gangfit_group
@@ -58,7 +60,7 @@ func (e *encoder) recycle() {
 		taints: e.taints[:0], nodes: e.nodes[:0], pods: e.pods[:0], groups: e.groups[:0],
 		terms: e.terms[:0], requirements: e.requirements[:0], tolerations: e.tolerations[:0],
 		masks: e.masks[:0], placed: e.placed[:0], cost: e.cost[:0],
-		devices: e.devices[:0], links: e.links[:0], uses: e.uses[:0],
+		devices: e.devices[:0], links: e.links[:0], uses: e.uses[:0], trusts: e.trusts[:0],
 	}
 	encoders.Put(e)
 }
@@ -111,6 +113,11 @@ var (
 	deviceRules = map[DeviceRule]C.uint32_t{
 		DevicePreferred: C.GANGFIT_RULE_PREFERRED,
 		DeviceRequired:  C.GANGFIT_RULE_REQUIRED,
+	}
+	trusts = map[DeviceTrust]C.uint32_t{
+		TrustUnenforced: C.GANGFIT_TRUST_UNENFORCED,
+		TrustStale:      C.GANGFIT_TRUST_STALE,
+		TrustNotReady:   C.GANGFIT_TRUST_NOT_READY,
 	}
 	verdicts = map[Verdict]C.uint32_t{
 		Placed:     C.GANGFIT_PLACED,
@@ -170,26 +177,15 @@ func (e *encoder) amountRange(amounts Resources) C.gangfit_range {
 	return last(e.amounts, len(amounts))
 }
 
-func (e *encoder) topologies(topologies []Topology) C.gangfit_string {
-	if topologies == nil {
-		return C.gangfit_string{}
-	}
-	// Package json would replace the bad bytes, and so change a name unnoticed.
-	check := func(s string) {
-		if !utf8.ValidString(s) {
-			e.refuse("topologies: %q is not UTF-8", s)
-		}
-	}
-	for _, topology := range topologies {
-		check(topology.Name)
-		for _, level := range topology.Levels {
-			check(level.Name)
-			check(level.Key)
-		}
-	}
-	document, err := json.Marshal(map[string]any{"format": "gangfit/v1", "topologies": topologies})
+// document appends a value as JSON.
+func (e *encoder) document(name string, value any) C.gangfit_string {
+	document, err := json.Marshal(value)
 	if err != nil {
-		e.refuse("topologies: %v", err)
+		e.refuse("%s: %v", name, err)
+	}
+	// Package json replaces bad bytes, and would so change a name unnoticed.
+	if bytes.Contains(bytes.ReplaceAll(document, []byte(`\\`), nil), []byte(`\ufffd`)) {
+		e.refuse("%s: a string is not UTF-8", name)
 	}
 	return e.str(string(document))
 }
@@ -233,14 +229,20 @@ func (e *encoder) node(node *Node) {
 			key: e.str(taint.Key), value: e.str(taint.Value), effect: enum(e, effects, taint.Effect),
 		})
 	}
+	for resource, trust := range node.DeviceTrust {
+		e.trusts = append(e.trusts, C.gangfit_device_trust{resource: e.str(resource), trust: enum(e, trusts, trust)})
+	}
 	record := C.gangfit_node{
-		name:        e.str(node.Name),
-		labels:      e.labelRange(node.Labels),
-		allocatable: e.amountRange(node.Allocatable),
-		used:        e.amountRange(node.Used),
-		taints:      last(e.taints, len(node.Taints)),
-		devices:     e.deviceRange(node.Devices),
-		links:       e.linkRange(node.Links),
+		name:             e.str(node.Name),
+		labels:           e.labelRange(node.Labels),
+		allocatable:      e.amountRange(node.Allocatable),
+		used:             e.amountRange(node.Used),
+		taints:           last(e.taints, len(node.Taints)),
+		devices:          e.deviceRange(node.Devices),
+		links:            e.linkRange(node.Links),
+		device_trust:     last(e.trusts, len(node.DeviceTrust)),
+		uid:              e.str(node.UID),
+		resource_version: e.str(node.ResourceVersion),
 	}
 	if node.Unschedulable {
 		record.flags = C.GANGFIT_NODE_UNSCHEDULABLE
@@ -266,19 +268,28 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 		})
 	}
 	message := C.gangfit_changes{
-		size:            C.sizeof_gangfit_changes,
-		nodes:           arrayOf(e.nodes),
-		pods:            arrayOf(e.pods),
-		removed_nodes:   e.nameArray(changes.RemovedNodes),
-		removed_pods:    e.nameArray(changes.RemovedPods),
-		labels:          arrayOf(e.labels),
-		amounts:         arrayOf(e.amounts),
-		taints:          arrayOf(e.taints),
-		topologies_json: e.topologies(changes.Topologies),
-		devices:         arrayOf(e.devices),
-		fabrics:         arrayOf(e.names),
-		links:           arrayOf(e.links),
-		device_uses:     arrayOf(e.uses),
+		size:          C.sizeof_gangfit_changes,
+		nodes:         arrayOf(e.nodes),
+		pods:          arrayOf(e.pods),
+		removed_nodes: e.nameArray(changes.RemovedNodes),
+		removed_pods:  e.nameArray(changes.RemovedPods),
+		labels:        arrayOf(e.labels),
+		amounts:       arrayOf(e.amounts),
+		taints:        arrayOf(e.taints),
+		device_trust:  arrayOf(e.trusts),
+		devices:       arrayOf(e.devices),
+		fabrics:       arrayOf(e.names),
+		links:         arrayOf(e.links),
+		device_uses:   arrayOf(e.uses),
+	}
+	if changes.Topologies != nil {
+		message.topologies_json = e.document("topologies", map[string]any{"format": "gangfit/v1", "topologies": changes.Topologies})
+	}
+	if changes.DeviceSettings != nil {
+		message.device_settings_json = e.document("device settings", changes.DeviceSettings)
+	}
+	if !changes.Now.IsZero() {
+		message.now_ns = C.int64_t(changes.Now.Sub(time.Unix(0, 0))) // unlike UnixNano, it cannot wrap
 	}
 	message.strings = e.table()
 	return message

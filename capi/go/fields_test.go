@@ -35,7 +35,8 @@ func fullChanges() gangfit.Changes {
 			Links: []gangfit.DeviceLink{{A: "g1", B: "g0", Score: 7}},
 		}, {
 			Name: "n1", Unschedulable: true, Taints: []gangfit.Taint{{Key: "t4"}},
-			Devices: []gangfit.Device{{ID: "e0", Resource: "nic"}},
+			Devices:     []gangfit.Device{{ID: "e0", Resource: "nic"}},
+			DeviceTrust: map[string]gangfit.DeviceTrust{"nic": gangfit.TrustUnenforced, "gpu": gangfit.TrustStale, "npu": gangfit.TrustNotReady},
 		}},
 		Pods: []gangfit.Pod{
 			{Name: "p0", Node: "n0", Requests: gangfit.Resources{"memory": 5}},
@@ -113,7 +114,7 @@ func markFields(value reflect.Value, isSet map[string]bool) {
 
 func TestTheFullInputsSetEveryField(t *testing.T) {
 	isSet := map[string]bool{}
-	for _, input := range []any{fullChanges(), fullGang(), fullOptions()} {
+	for _, input := range []any{fullChanges(), provided(), fullGang(), fullOptions()} {
 		markFields(reflect.ValueOf(input), isSet)
 	}
 	for name, set := range isSet {
@@ -230,7 +231,7 @@ func TestEveryCounterComesBack(t *testing.T) {
 	must(t, openSession(t, cluster).Close())
 	gang := rackGang("train", 3)
 	plan := place(t, session, gang, defaults)
-	must(t, cluster.Reserve(gang, plan, podNames(plan), gangfit.PlaceOptions{}))
+	must(t, hold(cluster, gang, plan))
 	wantEqual(t, stats(t, cluster), gangfit.Stats{
 		Nodes: 6, Pods: 4, Reserved: 3, OpenSessions: 1, FullCopies: 2, StrayPods: []string{"stray"},
 	})

@@ -23,7 +23,7 @@ func TestUseAfterCloseIsAnError(t *testing.T) {
 	var errs []error
 	for _, c := range []*gangfit.Cluster{closedCluster, {}, nil} {
 		must(t, c.Close())
-		errs = append(errs, c.Update(racks(1)), c.Reserve(gang, plan, podNames(plan), gangfit.PlaceOptions{}),
+		errs = append(errs, c.Update(racks(1)), hold(c, gang, plan),
 			second(c.OpenSession()), second(c.Stats()))
 	}
 	for _, s := range []*gangfit.Session{closedSession, {}, nil} {
@@ -79,10 +79,10 @@ func TestAStalePlanIsAborted(t *testing.T) {
 	cluster, session := open(t, racks(2))
 	first, rival := rackGang("first", 2), rackGang("rival", 2)
 	firstPlan, rivalPlan := place(t, session, first, defaults), place(t, session, rival, defaults)
-	must(t, cluster.Reserve(first, firstPlan, podNames(firstPlan), gangfit.PlaceOptions{}))
-	wantError(t, cluster.Reserve(rival, rivalPlan, podNames(rivalPlan), gangfit.PlaceOptions{}), gangfit.ErrAborted, "")
+	must(t, hold(cluster, first, firstPlan))
+	wantError(t, hold(cluster, rival, rivalPlan), gangfit.ErrAborted, "")
 	must(t, cluster.Update(gangfit.Changes{RemovedPods: podNames(firstPlan)}))
-	must(t, cluster.Reserve(rival, rivalPlan, podNames(rivalPlan), gangfit.PlaceOptions{}))
+	must(t, hold(cluster, rival, rivalPlan))
 }
 
 // reserve plans in new sessions until the gang is reserved or does not fit.
@@ -97,7 +97,7 @@ func reserve(cluster *gangfit.Cluster, gang gangfit.Gang) (gangfit.Plan, error) 
 		if err != nil || plan.Verdict != gangfit.Placed {
 			return plan, err
 		}
-		if err := cluster.Reserve(gang, plan, podNames(plan), gangfit.PlaceOptions{}); !errors.Is(err, gangfit.ErrAborted) {
+		if err := hold(cluster, gang, plan); !errors.Is(err, gangfit.ErrAborted) {
 			return plan, err
 		}
 	}

@@ -1,5 +1,7 @@
 package gangfit
 
+import "time"
+
 // Resources are amounts by name, never negative: "cpu" in thousandths, all others in whole units.
 type Resources map[string]int64
 
@@ -55,8 +57,23 @@ type DeviceLink struct {
 
 // A DeviceUse is a device that a pod has.
 type DeviceUse struct {
-	ID string
+	ID string `json:"id"`
 }
+
+// A DeviceTrust says how far a node's devices of one resource can be relied on. The zero value is
+// fully; any other gives no ids.
+type DeviceTrust string
+
+// The doubts about a node's devices.
+const (
+	// TrustUnenforced means that nothing makes a pod take its planned ids. A rule holds only if any
+	// choice keeps it.
+	TrustUnenforced DeviceTrust = "unenforced"
+	// TrustStale means that no device rule holds.
+	TrustStale DeviceTrust = "stale"
+	// TrustNotReady is likewise: the facts are missing, or have more devices than are allocatable.
+	TrustNotReady DeviceTrust = "notReady"
+)
 
 // A Node is a machine that takes pods.
 type Node struct {
@@ -70,6 +87,11 @@ type Node struct {
 	Unschedulable bool
 	Devices       []Device // of a resource with none listed, a pod gets only a count
 	Links         []DeviceLink
+	DeviceTrust   map[string]DeviceTrust // by resource
+
+	// Opaque, and read only by [Cluster.Publish]. Under a new UID, the node's facts start again.
+	UID             string
+	ResourceVersion string
 }
 
 // A PodState says what a bound pod holds and counts for.
@@ -110,6 +132,11 @@ type Changes struct {
 	Pods         []Pod
 	RemovedNodes []string // their pods are kept aside
 	RemovedPods  []string
+
+	DeviceSettings *DeviceSettings // only until the cluster has had a node
+	// Unless zero, it moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale
+	// and the ledger's deadlines pass only by this.
+	Now time.Time
 }
 
 // Stats are the counters of a cluster.

@@ -15,14 +15,17 @@ type Reason string
 
 // The first of these that applies is given.
 const (
-	AnchorConflict         Reason = "AnchorConflict"                  // running members break a Required
-	NoEligibleNode         Reason = "NoEligibleNode"                  // a needed leaf is barred everywhere
-	InsufficientCapacity   Reason = "InsufficientCapacity"            // no fit even with no topology or device rule
-	DeviceUnhealthy        Reason = "DeviceTopologyDeviceUnhealthy"   // it would fit were every device healthy
-	FabricUnavailable      Reason = "DeviceTopologyFabricUnavailable" // it would fit without Fabric
-	DomainFragmented       Reason = "DeviceTopologyDomainFragmented"  // it would fit without either device rule
-	NoDomainFits           Reason = "NoDomainFits"                    // the topology rules leave no room
-	PlanningBudgetExceeded Reason = "PlanningBudgetExceeded"          // goes with Undecided
+	AnchorConflict           Reason = "AnchorConflict"                         // running members break a Required
+	NoEligibleNode           Reason = "NoEligibleNode"                         // a needed leaf is barred everywhere
+	InsufficientCapacity     Reason = "InsufficientCapacity"                   // no fit even with no topology or device rule
+	AssignmentNotEnforceable Reason = "DeviceTopologyAssignmentNotEnforceable" // it might fit were planned ids enforced
+	DeviceDataStale          Reason = "DeviceTopologyStale"                    // it might fit were stale facts fresh
+	DeviceDataNotReady       Reason = "DeviceTopologyDataNotReady"             // it might fit on nodes whose facts are not ready
+	DeviceUnhealthy          Reason = "DeviceTopologyDeviceUnhealthy"          // it would fit were every device healthy
+	FabricUnavailable        Reason = "DeviceTopologyFabricUnavailable"        // it would fit without Fabric
+	DomainFragmented         Reason = "DeviceTopologyDomainFragmented"         // it would fit without either device rule
+	NoDomainFits             Reason = "NoDomainFits"                           // the topology rules leave no room
+	PlanningBudgetExceeded   Reason = "PlanningBudgetExceeded"                 // goes with Undecided
 )
 
 // A Cause says why a node takes no pod of a leaf. There will be more.

@@ -121,3 +121,8 @@ func eventually(t testing.TB, what string, holds func() bool) {
 		runtime.GC()
 	}
 }
+
+func hold(cluster *gangfit.Cluster, gang gangfit.Gang, plan gangfit.Plan) error {
+	_, err := cluster.Reserve(gang, plan, podNames(plan), defaults)
+	return err
+}

@@ -11,9 +11,9 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "capi/shim/documents.h"
 #include "capi/shim/records.h"
 #include "gangfit/limits.h"
-#include "gangfit/scenario.h"
 
 namespace gangfit::capi {
 namespace {
@@ -30,6 +30,10 @@ constexpr std::array kLabelOperators = {LabelOperator::kIn,     LabelOperator::k
                                         LabelOperator::kGt,     LabelOperator::kLt};
 constexpr std::array kDeviceRules = {DeviceRule::kNone, DeviceRule::kPreferred,
                                      DeviceRule::kRequired};
+constexpr std::array kTrusts = {DeviceTrust::kExact, DeviceTrust::kUnenforced, DeviceTrust::kStale,
+                                DeviceTrust::kNotReady};
+constexpr std::array kSteps = {LedgerStep::kCommit, LedgerStep::kConfirm, LedgerStep::kRelease,
+                               LedgerStep::kFreed, LedgerStep::kDoubt};  // from 1
 constexpr std::array kVerdicts = {Verdict::kUndecided, Verdict::kPlaced, Verdict::kInfeasible};
 
 template <typename Enum, std::size_t kCount>
@@ -75,17 +79,6 @@ class MapReader {
   Records<gangfit_amount> amounts_;
 };
 
-std::optional<std::vector<Topology>> ReadTopologies(const std::string& json) {
-  if (json.empty()) return std::nullopt;
-  absl::StatusOr<Scenario> scenario = ReadScenario(json);
-  if (absl::IsResourceExhausted(scenario.status())) throw std::bad_alloc();
-  if (!scenario.ok()) Refuse("topologies_json: {}", std::string(scenario.status().message()));
-  if (!scenario->nodes.empty() || !scenario->running.empty() || !scenario->gangs.empty()) {
-    Refuse("topologies_json may hold only topologies");
-  }
-  return std::move(scenario->topologies);
-}
-
 std::vector<DeviceUse> ReadUses(const Strings& text, const Records<gangfit_device_use>& uses,
                                 gangfit_range range) {
   return uses.Map(range,
@@ -102,6 +95,7 @@ Changes ToChanges(const gangfit_changes& message) {
   const Records<gangfit_string> fabrics(message.fabrics, "fabrics");
   const Records<gangfit_link> links(message.links, "links");
   const Records<gangfit_device_use> uses(message.device_uses, "device_uses");
+  const Records<gangfit_device_trust> trusts(message.device_trust, "device_trust");
 
   const auto to_taint = [&](const gangfit_taint& taint) {
     return Taint{
@@ -131,6 +125,11 @@ Changes ToChanges(const gangfit_changes& message) {
     node.unschedulable = (record.flags & GANGFIT_NODE_UNSCHEDULABLE) != 0;
     node.devices = devices.Map(record.devices, to_device);
     node.links = links.Map(record.links, to_link);
+    trusts.ForEach(record.device_trust, [&](const gangfit_device_trust& each) {
+      InsertOnce(node.device_trust, text(each.resource), ReadEnum(kTrusts, each.trust, "trust"));
+    });
+    node.uid = text(record.uid);
+    node.resource_version = text(record.resource_version);
     return node;
   };
   const auto to_pod = [&](const gangfit_pod& record) {
@@ -147,12 +146,25 @@ Changes ToChanges(const gangfit_changes& message) {
   };
 
   Changes changes;
-  changes.topologies = ReadTopologies(text(message.topologies_json));
+  if (message.topologies_json.size > 0)
+    changes.topologies = ReadTopologies(text(message.topologies_json));
+  if (message.device_settings_json.size > 0)
+    changes.device_settings = ReadDeviceSettings(text(message.device_settings_json));
+  if (message.now_ns != 0) changes.now = absl::FromUnixNanos(message.now_ns);
   changes.nodes = nodes.Map(nodes.All(), to_node);
   changes.pods = pods.Map(pods.All(), to_pod);
   changes.removed_nodes = ReadNames(message.strings, message.removed_nodes, "removed_nodes");
   changes.removed_pods = ReadNames(message.strings, message.removed_pods, "removed_pods");
   return changes;
+}
+
+InventoryUpdate ToInventoryUpdate(const gangfit_inventory& message) {
+  const Strings text(message.strings);
+  InventoryUpdate update{text(message.provider), text(message.node), text(message.uid),
+                         text(message.resource_version)};
+  if (message.document.size > 0)
+    update.inventory = OrRefuse(ParseInventory(text(message.document)), "document");
+  return update;
 }
 
 std::optional<std::int64_t> ReadMinimum(std::int64_t value, std::uint32_t flag,
@@ -337,6 +349,15 @@ gangfit_string Append(std::string& table, std::string_view text) {
 
 Changes ReadChanges(const gangfit_changes* message) {
   return ReadMessage(message, "changes", ToChanges);
+}
+
+InventoryUpdate ReadInventoryUpdate(const gangfit_inventory* message) {
+  return ReadMessage(message, "inventory", ToInventoryUpdate);
+}
+
+LedgerStep ReadStep(std::uint32_t step) {
+  if (step == 0 || step > kSteps.size()) Refuse("unknown step {}", step);
+  return kSteps.at(step - 1);
 }
 
 Gang ReadGang(const gangfit_gang* message) { return ReadMessage(message, "gang", ToGang); }

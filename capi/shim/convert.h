@@ -11,6 +11,8 @@
 
 #include "capi/gangfit.h"
 #include "gangfit/gang.h"
+#include "gangfit/inventory.h"
+#include "gangfit/ledger.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
 
@@ -21,6 +23,8 @@ struct gangfit_cancel {
 namespace gangfit::capi {
 
 Changes ReadChanges(const gangfit_changes* message);
+InventoryUpdate ReadInventoryUpdate(const gangfit_inventory* message);
+LedgerStep ReadStep(std::uint32_t step);
 Gang ReadGang(const gangfit_gang* message);
 PlaceOptions ReadOptions(const gangfit_options* message);  // null stands for the defaults
 Plan ReadPlan(const gangfit_plan* message);

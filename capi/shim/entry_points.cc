@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "capi/gangfit.h"
 #include "capi/shim/convert.h"
+#include "capi/shim/documents.h"
 #include "capi/shim/records.h"
 #include "gangfit/cluster.h"
 #include "gangfit/links.h"
@@ -105,6 +106,23 @@ const char* NewJson(const std::string& json) {
   return copy;
 }
 
+std::string_view Utf8(const gangfit_text& text, std::string_view name) {
+  const std::string_view view = View(text, name);
+  if (!IsUtf8(view)) Refuse("{} is not UTF-8", name);
+  return view;
+}
+
+template <typename T>
+absl::StatusOr<std::string> AsJson(const absl::StatusOr<T>& value) {
+  if (!value.ok()) return value.status();
+  return ToJson(*value);
+}
+
+absl::StatusOr<std::string> ParseText(std::uint32_t format, std::string_view text) {
+  if (format == GANGFIT_TEXT_DEVICE_POLICY) return AsJson(ParseDevicePolicy(text));
+  Refuse("unknown format {}", format);
+}
+
 Cluster& Core(gangfit_cluster* cluster) { return Require(cluster, "cluster").core; }
 Session& Core(gangfit_session* session) { return Require(session, "session").core; }
 
@@ -131,11 +149,19 @@ void gangfit_cancel_set(gangfit_cancel* cancel) {
 
 void gangfit_cancel_free(gangfit_cancel* cancel) { delete cancel; }
 
+const gangfit_error* gangfit_parse(uint32_t format, gangfit_text text, const char** json) {
+  return Produce(
+      json, [&] { return ParseText(format, Utf8(text, "text")); }, NewJson);
+}
+
 const gangfit_error* gangfit_parse_link_matrix(gangfit_text matrix, gangfit_text strings,
                                                gangfit_array ids, const char** json) {
   return Produce(
-      json, [&] { return ParseLinkMatrix(View(matrix, "matrix"), ReadNames(strings, ids, "ids")); },
-      [](const std::vector<DeviceLink>& links) { return NewJson(ToJson(links)); });
+      json,
+      [&] {
+        return AsJson(ParseLinkMatrix(View(matrix, "matrix"), ReadNames(strings, ids, "ids")));
+      },
+      NewJson);
 }
 
 const gangfit_error* gangfit_cluster_new(gangfit_cluster** cluster) { return NewHandle(cluster); }
@@ -147,20 +173,51 @@ const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
   return Guard([&] { return Core(cluster).Update(ReadChanges(changes)); });
 }
 
+const gangfit_error* gangfit_cluster_publish(gangfit_cluster* cluster,
+                                             const gangfit_inventory* inventory) {
+  return Guard([&] { return Core(cluster).Publish(ReadInventoryUpdate(inventory)); });
+}
+
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
                                              const gangfit_plan* plan, gangfit_text strings,
                                              gangfit_array pod_names,
-                                             const gangfit_options* options) {
+                                             const gangfit_options* options,
+                                             uint64_t* reservation) {
+  std::uint64_t unwanted = 0;
+  return Produce(
+      reservation != nullptr ? reservation : &unwanted,
+      [&] {
+        return Core(cluster).Reserve(ReadGang(gang), ReadPlan(plan),
+                                     ReadNames(strings, pod_names, "pod_names"),
+                                     ReadOptions(options));
+      },
+      [](ReservationId id) { return static_cast<std::uint64_t>(id); });
+}
+
+const gangfit_error* gangfit_cluster_advance(gangfit_cluster* cluster, uint64_t reservation,
+                                             uint32_t step, gangfit_text strings,
+                                             gangfit_array pod_names) {
   return Guard([&] {
-    return Core(cluster).Reserve(ReadGang(gang), ReadPlan(plan),
-                                 ReadNames(strings, pod_names, "pod_names"), ReadOptions(options));
+    return Core(cluster).Advance(ReservationId{reservation}, ReadStep(step),
+                                 ReadNames(strings, pod_names, "pod_names"));
   });
+}
+
+const gangfit_error* gangfit_cluster_reconcile(gangfit_cluster* cluster, gangfit_text json) {
+  return Guard([&] {
+    const Observation observation = ReadObservation(Utf8(json, "json"));
+    return Core(cluster).Reconcile(observation.provider, observation.observed);
+  });
+}
+
+const gangfit_error* gangfit_cluster_devices(const gangfit_cluster* cluster, const char** json) {
+  return Produce(
+      json, [&] { return AsJson(Require(cluster, "cluster").core.Devices()); }, NewJson);
 }
 
 const gangfit_error* gangfit_cluster_stats(const gangfit_cluster* cluster, const char** json) {
   return Produce(
-      json, [&] { return Require(cluster, "cluster").core.Stats(); },
-      [](const ClusterStats& stats) { return NewJson(ToJson(stats)); });
+      json, [&] { return AsJson(Require(cluster, "cluster").core.Stats()); }, NewJson);
 }
 
 const gangfit_error* gangfit_session_open(gangfit_cluster* cluster, gangfit_session** session) {
@@ -189,11 +246,7 @@ const gangfit_error* gangfit_session_apply(gangfit_session* session, const gangf
 }
 
 const gangfit_error* gangfit_session_release(gangfit_session* session, gangfit_text gang) {
-  return Guard([&] {
-    const std::string_view name = View(gang, "gang");
-    if (!IsUtf8(name)) Refuse("gang is not UTF-8");
-    return Core(session).Release(name);
-  });
+  return Guard([&] { return Core(session).Release(Utf8(gang, "gang")); });
 }
 
 const gangfit_error* gangfit_session_update(gangfit_session* session,

@@ -93,7 +93,7 @@ static void schedule(gangfit_cluster* cluster, const gangfit_gang* gang) {
       /* GANGFIT_ABORTED would mean that another session took the room first. After this, bind. */
       const gangfit_string names[PODS] = {add("train-0"), add("train-1")};
       const gangfit_array pod_names = GANGFIT_ARRAY(names, PODS);
-      check(gangfit_cluster_reserve(cluster, gang, plan, strings, pod_names, NULL));
+      check(gangfit_cluster_reserve(cluster, gang, plan, strings, pod_names, NULL, NULL));
     }
     gangfit_plan_free(plan);
   }

@@ -44,7 +44,7 @@ absl::Status Schedule(gangfit::Cluster& cluster, const gangfit::Gang& gang) {
       accepted = accepted && fits;
     }
     // Aborted would mean that another session took the room first. After this, bind.
-    if (accepted) return cluster.Reserve(gang, *plan, names);
+    if (accepted) return cluster.Reserve(gang, *plan, names).status();
   }
 }
 

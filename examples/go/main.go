@@ -60,7 +60,8 @@ func schedule(ctx context.Context, cluster *gangfit.Cluster, gang gangfit.Gang) 
 		}
 		if accepted {
 			// ErrAborted would mean that another session took the room first. After this, bind.
-			return cluster.Reserve(gang, plan, names, gangfit.PlaceOptions{})
+			_, err = cluster.Reserve(gang, plan, names, gangfit.PlaceOptions{})
+			return err
 		}
 	}
 }

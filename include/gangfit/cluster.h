@@ -3,11 +3,14 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "gangfit/gang.h"
+#include "gangfit/inventory.h"
+#include "gangfit/ledger.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
 #include "gangfit/session.h"
@@ -45,13 +48,36 @@ class Cluster {
   // by the size of the cluster.
   absl::StatusOr<Session> OpenSession();
 
+  // Replaces or clears one provider's facts about one node. Aborted if the node is unknown, or has
+  // another uid or resource version by now. FailedPrecondition if they clash with earlier facts or
+  // another node's, or were observed in the future. The last valid facts then stay.
+  absl::Status Publish(const InventoryUpdate& update);
+
   // Checks the plan against the live state, as Session::Check does, and holds all its pods or none,
   // so that concurrent sessions cannot double-book. `pod_names` name `plan.pods`, in order. A pod
   // reported under such a name, earlier or later and on whichever node, stands in place of its
-  // hold; removing the name drops the hold. Aborted if the plan no longer passes, or a name is that
-  // of a hold, a releasing pod or another member: plan again in a new session.
-  absl::Status Reserve(const Gang& gang, const Plan& plan,
-                       const std::vector<std::string>& pod_names, const PlaceOptions& options = {});
+  // hold; on the planned node it has the planned ids, unless it names others. Removing the name is
+  // LedgerStep::kRelease. Aborted if the plan no longer passes, or a name is that of a ledger
+  // entry, a releasing pod or another member: plan again in a new session.
+  absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
+                                        const std::vector<std::string>& pod_names,
+                                        const PlaceOptions& options = {});
+
+  // Takes one step for some pods of a reservation, or with no names for all that it still has.
+  // kCommit is Aborted if a hold has gone, or its node or a device is no longer usable. kConfirm
+  // and kFreed are FailedPrecondition out of turn. A pod with no ids leaves the ledger once it is
+  // reported, released or overdue. The other steps pass over a pod that has left.
+  absl::Status Advance(ReservationId reservation, LedgerStep step,
+                       const std::vector<std::string>& pod_names = {});
+
+  // Takes the word of the backend that enforces a provider's ids; until the first call they count
+  // as unenforced. Report the running pods first. It reads `observed` only for pods that are
+  // unreconciled or not in the ledger. No devices means that the pod has none. Otherwise the state
+  // is kUnreconciled, or kAllocated, which is releasing if the pod is not reported on that node.
+  absl::Status Reconcile(std::string_view provider, const std::vector<Allocation>& observed);
+
+  // Costs by the nodes that have providers' resources, and by the unsettled pods.
+  [[nodiscard]] absl::StatusOr<DeviceStatus> Devices() const;
 
   [[nodiscard]] absl::StatusOr<ClusterStats> Stats() const;
 

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -51,6 +52,9 @@ using ItemSink = std::function<absl::StatusOr<bool>(const Value& document, const
 // Parses one JSON value and leaves what follows it unread. `position` is where the text starts,
 // and afterwards where it ended.
 absl::StatusOr<Value> ParseJson(std::streambuf& text, Origin& position, const ItemSink& sink = {});
+
+// Parses a text that is one JSON value and nothing more.
+absl::StatusOr<Value> ParseJson(std::string_view text);
 
 class Field;
 
@@ -95,6 +99,8 @@ class Field {
   [[nodiscard]] std::vector<Taint> AsTaints() const;
   [[nodiscard]] std::vector<Toleration> AsTolerations() const;
   [[nodiscard]] AffinityTerm AsRequirements() const;
+  // A list of {id}, as a scenario has it.
+  [[nodiscard]] std::vector<DeviceUse> AsDeviceUses() const;
 
   // Fails the document if this map has any other key.
   void AllowOnly(std::initializer_list<std::string_view> keys) const;
@@ -117,5 +123,17 @@ class Field {
   const Value* value_;  // with `missing_key_`, the map that lacks it
   std::string_view missing_key_;
 };
+
+// What `read` makes of the root of a JSON text, or the first fault.
+template <typename Read>
+auto ReadJson(std::string_view text, Read read)
+    -> absl::StatusOr<decltype(read(std::declval<Field>()))> {
+  const absl::StatusOr<Value> root = ParseJson(text);
+  if (!root.ok()) return root.status();
+  Document document(*root, "");
+  auto value = read(document.root());
+  if (!document.status().ok()) return document.status();
+  return value;
+}
 
 }  // namespace gangfit

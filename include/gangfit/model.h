@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/time/time.h"
+
 namespace gangfit {
 
 // Amounts by resource name, never negative: "cpu" in thousandths, all others in whole units.
@@ -64,6 +66,15 @@ struct DeviceUse {
   bool operator==(const DeviceUse&) const = default;
 };
 
+// How far a node's devices of one resource can be relied on. Anything but kExact gives no ids.
+enum class DeviceTrust : std::uint8_t {
+  kExact,
+  kUnenforced,  // nothing makes a pod take its planned ids: a rule holds only if any choice keeps
+                // it
+  kStale,       // no device rule holds
+  kNotReady,    // likewise: the facts are missing, or have more devices than are allocatable
+};
+
 struct Node {
   std::string name;
   Labels labels;
@@ -75,6 +86,10 @@ struct Node {
   bool unschedulable = false;
   std::vector<Device> devices;  // of a resource with none listed, a pod gets only a count
   std::vector<DeviceLink> links;
+  std::map<std::string, DeviceTrust> device_trust;  // by resource; kExact where it is not listed
+  // Opaque, and read only by Cluster::Publish. Under a new `uid`, the node's facts start again.
+  std::string uid;
+  std::string resource_version;
   bool operator==(const Node&) const = default;
 };
 
@@ -101,6 +116,24 @@ struct Pod {
   bool operator==(const Pod&) const = default;
 };
 
+// The one source of facts about the devices of some resources. No Node may list those itself.
+struct DeviceProvider {
+  std::string name;
+  std::vector<std::string> resources;
+};
+
+// The durations must be positive.
+struct DeviceSettings {
+  std::vector<DeviceProvider> providers;
+  absl::Duration max_age = absl::Minutes(2);         // of facts, before they are stale
+  absl::Duration max_clock_skew = absl::Minutes(1);  // of facts observed in the future
+  // A fabric loses only the member that is stale, gone or changed, and not all its members.
+  bool keep_partial_fabrics = false;
+  absl::Duration hold_timeout = absl::Seconds(30);
+  absl::Duration bind_timeout = absl::Minutes(2);
+  absl::Duration release_timeout = absl::Minutes(2);
+};
+
 // One batch, applied whole or not at all. Removals go first, and an unknown name among them is no
 // error. A node or pod replaces the one of its name; a name twice in `nodes` or `pods` is refused.
 struct Changes {
@@ -110,6 +143,10 @@ struct Changes {
   std::vector<Pod> pods;
   std::vector<std::string> removed_nodes;  // their pods are kept aside
   std::vector<std::string> removed_pods;
+  std::optional<DeviceSettings> device_settings;  // only until the cluster has had a node
+  // Moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale and the
+  // ledger's deadlines pass only by this.
+  std::optional<absl::Time> now;
 };
 
 }  // namespace gangfit

@@ -19,14 +19,17 @@ enum class Verdict {
 // Why a gang is not placed: the first of these that applies.
 enum class Reason {
   kNone,
-  kAnchorConflict,          // a needed copy's running members already break its `required`
-  kNoEligibleNode,          // labels, taints, cordons or masks bar a needed leaf from every node
-  kInsufficientCapacity,    // it would not fit even with no topology or device rule
-  kDeviceUnhealthy,         // it would fit were every device healthy
-  kFabricUnavailable,       // it would fit without `fabric`
-  kDomainFragmented,        // it would fit without `fabric` and `device_domain`
-  kNoDomainFits,            // the topology rules leave no room
-  kPlanningBudgetExceeded,  // goes with Verdict::kUndecided
+  kAnchorConflict,            // a needed copy's running members already break its `required`
+  kNoEligibleNode,            // labels, taints, cordons or masks bar a needed leaf from every node
+  kInsufficientCapacity,      // it would not fit even with no topology or device rule
+  kAssignmentNotEnforceable,  // it might fit were a pod sure to get its planned ids
+  kDeviceDataStale,           // it might fit were stale facts fresh
+  kDeviceDataNotReady,        // it might fit on nodes whose facts are not ready
+  kDeviceUnhealthy,           // it would fit were every device healthy
+  kFabricUnavailable,         // it would fit without `fabric`
+  kDomainFragmented,          // it would fit without `fabric` and `device_domain`
+  kNoDomainFits,              // the topology rules leave no room
+  kPlanningBudgetExceeded,    // goes with Verdict::kUndecided
 };
 
 // Why a node takes no pod of a leaf: the first of these that applies.

@@ -37,14 +37,16 @@ Scenario ReadScenario(const Field& root);
 // The leaf that `member` belongs to by its group and index, or null if the gang has no such pod.
 const Group* FindLeaf(const Gang& gang, const Pod& member);
 
-// ReadScenario gives back an equal scenario. In each ToJson, bytes that are not UTF-8 become
-// U+FFFD.
+// ReadScenario gives back an equal scenario, but for the nodes' `uid` and `resource_version`. In
+// each ToJson, bytes that are not UTF-8 become U+FFFD.
 std::string ToJson(const Scenario& scenario);
 
 // One entry of `gangs` in the output of `gangfit plan --json`.
 std::string ToJson(const Plan& plan);
 
 std::string ToJson(const ClusterStats& stats);
+std::string ToJson(const DeviceStatus& status);
+std::string ToJson(const DevicePolicy& policy);
 
 // An object with just the `links` of a node.
 std::string ToJson(const std::vector<DeviceLink>& links);

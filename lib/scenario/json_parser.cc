@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <exception>
 #include <iterator>
+#include <sstream>
 #include <streambuf>
 #include <string>
 #include <string_view>
@@ -161,6 +162,19 @@ absl::StatusOr<Value> ParseJson(std::streambuf& text, Origin& position, const It
                             /*ignore_comments=*/true);
   position.line = lines.current;
   return std::move(builder).Result();
+}
+
+absl::StatusOr<Value> ParseJson(std::string_view text) {
+  std::stringbuf buffer{std::string(text)};
+  Origin position;
+  absl::StatusOr<Value> root = ParseJson(buffer, position);
+  if (!root.ok()) return root;
+  for (int next = buffer.sbumpc(); next != std::stringbuf::traits_type::eof();
+       next = buffer.sbumpc()) {
+    if (next == '\n') ++position.line;
+    if (next > ' ') return position.Refusal("not valid JSON: text follows the document");
+  }
+  return root;
 }
 
 }  // namespace gangfit

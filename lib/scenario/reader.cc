@@ -4,7 +4,6 @@
 #include <limits>
 #include <map>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -100,20 +99,10 @@ std::vector<DeviceLink> ReadLinkMatrix(const Field& field, const std::vector<Dev
   return {};
 }
 
-std::vector<DeviceUse> ReadDeviceUses(const Field& field) {
-  std::vector<DeviceUse> uses;
-  for (const Field& entry : field.Items()) {
-    RefuseReservedKeys(entry, {"start"});
-    entry.AllowOnly({"id"});
-    uses.push_back({.id = entry["id"].Required().Text()});
-  }
-  return uses;
-}
-
 Node ReadNodeEntry(const Field& field) {
   RefuseReservedKeys(field, {"pool"});
   field.AllowOnly({"name", "labels", "allocatable", "used", "taints", "unschedulable", "devices",
-                   "links", "linkMatrix"});
+                   "links", "linkMatrix", "deviceTrust"});
   Node node{
       .name = field["name"].Required().Text(),
       .labels = field["labels"].AsLabels(),
@@ -125,6 +114,10 @@ Node ReadNodeEntry(const Field& field) {
   for (const Field& entry : field["devices"].Items())
     node.devices.push_back(ReadDeviceEntry(entry));
   for (const Field& entry : field["links"].Items()) node.links.push_back(ReadLinkEntry(entry));
+  for (const Field& entry : field["deviceTrust"].Members()) {
+    node.device_trust[std::string(entry.key())] =
+        spelling::Read<DeviceTrust>(entry.Required(), spelling::kDeviceTrusts);
+  }
   if (const Field matrix = field["linkMatrix"]) {
     if (field["links"]) matrix.Refuse("the node also has links; give one or the other");
     node.links = ReadLinkMatrix(matrix, node.devices);
@@ -146,7 +139,7 @@ Pod ReadPodEntry(const Field& field) {
       .gang = field["gang"].Text(),
       .group = field["group"].Text(),
       .index = ReadInt32(field["index"]),
-      .devices = ReadDeviceUses(field["devices"]),
+      .devices = field["devices"].AsDeviceUses(),
   };
 }
 
@@ -232,6 +225,16 @@ GangRequest ReadGangEntry(const Field& field) {
 
 }  // namespace
 
+std::vector<DeviceUse> Field::AsDeviceUses() const {
+  std::vector<DeviceUse> uses;
+  for (const Field& entry : Items()) {
+    RefuseReservedKeys(entry, {"start"});
+    entry.AllowOnly({"id"});
+    uses.push_back({.id = entry["id"].Required().Text()});
+  }
+  return uses;
+}
+
 const Group* FindLeaf(const Gang& gang, const Pod& member) {
   const Group* group = detail::FindGroup(gang.root, member.group);
   if (group == nullptr || !group->groups.empty()) return nullptr;
@@ -268,18 +271,7 @@ Scenario ReadScenario(const Field& root) {
 }
 
 absl::StatusOr<Scenario> ReadScenario(std::string_view json) {
-  std::stringbuf text{std::string(json)};
-  Origin position;
-  const absl::StatusOr<Value> root = ParseJson(text, position);
-  if (!root.ok()) return root.status();
-  for (int next = text.sbumpc(); next != std::stringbuf::traits_type::eof(); next = text.sbumpc()) {
-    if (next == '\n') ++position.line;
-    if (next > ' ') return position.Refusal("not valid JSON: text follows the document");
-  }
-  Document document(*root, position.file);
-  Scenario scenario = ReadScenario(document.root());
-  if (!document.status().ok()) return document.status();
-  return scenario;
+  return ReadJson(json, [](const Field& root) { return ReadScenario(root); });
 }
 
 }  // namespace gangfit

@@ -23,6 +23,8 @@ inline constexpr std::array<std::string_view, 2> kTolerationOperators = {"Equal"
 inline constexpr std::array<std::string_view, 6> kLabelOperators = {
     "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
 inline constexpr std::array<std::string_view, 3> kPodStates = {"running", "releasing", "done"};
+inline constexpr std::array<std::string_view, 4> kDeviceTrusts = {"exact", "unenforced", "stale",
+                                                                  "notReady"};
 // The format has no word for DeviceRule::kNone: the key is left out.
 inline constexpr std::array<std::string_view, 3> kDeviceRules = {"", "preferred", "required"};
 

@@ -33,6 +33,9 @@ OrderedJson Encode(const Group& group);
 OrderedJson Encode(const NodeMask& mask);
 OrderedJson Encode(const PlacedPod& pod);
 OrderedJson Encode(const RuledOut& ruled_out);
+OrderedJson Encode(const ProviderStatus& status);
+OrderedJson Encode(const Allocation& allocation);
+OrderedJson Encode(const DevicePolicy::Requirement& requirement);
 
 template <typename T>
 OrderedJson Encode(const std::vector<T>& items) {
@@ -96,6 +99,8 @@ OrderedJson Encode(const Node& node) {
   if (node.unschedulable) map["unschedulable"] = true;
   PutUnlessEmpty(map, "devices", node.devices);
   PutUnlessEmpty(map, "links", node.links);
+  for (const auto& [resource, trust] : node.device_trust)
+    map["deviceTrust"][resource] = spelling::Of(trust, spelling::kDeviceTrusts);
   return map;
 }
 
@@ -193,6 +198,34 @@ OrderedJson Encode(const Blocker& blocker) {
           {"openNodes", blocker.open_nodes}, {"ruledOut", Encode(blocker.ruled_out)}};
 }
 
+OrderedJson Encode(const ProviderStatus& status) {
+  return {{"name", status.name},
+          {"enforced", status.enforced},
+          {"pendingNodes", status.pending_nodes},
+          {"freshNodes", status.fresh_nodes},
+          {"staleNodes", status.stale_nodes},
+          {"ageNs", absl::ToInt64Nanoseconds(status.age)},
+          {"healthyDevices", status.healthy_devices},
+          {"unhealthyDevices", status.unhealthy_devices},
+          {"tombstones", status.tombstones},
+          {"availableFabrics", status.available_fabrics},
+          {"unavailableFabrics", status.unavailable_fabrics}};
+}
+
+OrderedJson Encode(const Allocation& allocation) {
+  OrderedJson map = {{"pod", allocation.pod}, {"node", allocation.node}};
+  PutUnlessEmpty(map, "devices", allocation.devices);
+  map["state"] = Name(allocation.state);
+  map["reservation"] = static_cast<std::uint64_t>(allocation.reservation);
+  return map;
+}
+
+OrderedJson Encode(const DevicePolicy::Requirement& requirement) {
+  OrderedJson map = {{"resource", requirement.resource}};
+  PutDeviceRule(map, "rule", requirement.rule);
+  return map;
+}
+
 // One entry a line: a dump of a large cluster stays small, and grep and diff work on it.
 template <typename T>
 void AppendSection(std::string& out, std::string_view key, const std::vector<T>& entries) {
@@ -239,6 +272,18 @@ std::string ToJson(const ClusterStats& stats) {
                    {"openSessions", stats.open_sessions},
                    {"fullCopies", stats.full_copies},
                    {"strayPods", stats.stray_pods}});
+}
+
+std::string ToJson(const DeviceStatus& status) {
+  return JsonText({{"providers", Encode(status.providers)},
+                   {"allocated", status.allocated},
+                   {"unsettled", Encode(status.unsettled)}});
+}
+
+std::string ToJson(const DevicePolicy& policy) {
+  OrderedJson map = {{"requirements", Encode(policy.requirements)}};
+  PutDeviceRule(map, "fabric", policy.fabric);
+  return JsonText(map);
 }
 
 std::string ToJson(const std::vector<DeviceLink>& links) {

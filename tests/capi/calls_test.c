@@ -101,8 +101,8 @@ static void a_plan_built_by_the_host_is_reserved_once(fixture* f) {
                              .verdict = GANGFIT_PLACED};
   const gangfit_string names[] = {add("train-0"), add("train-1")};
   const gangfit_array pod_names = GANGFIT_ARRAY(names, 2);
-  CHECK_OK(gangfit_cluster_reserve(f->cluster, &f->gang, &plan, strings, pod_names, NULL));
-  CHECK_FAILS(gangfit_cluster_reserve(f->cluster, &f->gang, &plan, strings, pod_names, NULL),
+  CHECK_OK(gangfit_cluster_reserve(f->cluster, &f->gang, &plan, strings, pod_names, NULL, NULL));
+  CHECK_FAILS(gangfit_cluster_reserve(f->cluster, &f->gang, &plan, strings, pod_names, NULL, NULL),
               GANGFIT_ABORTED, "");
   CHECK(stats_contain(f, "\"reserved\":2"));
 }

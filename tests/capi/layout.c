@@ -35,7 +35,10 @@ AT(gangfit_link, score, 16);
 
 SIZE(gangfit_device_use, 8);
 
-SIZE(gangfit_node, 60);
+SIZE(gangfit_device_trust, 12);
+AT(gangfit_device_trust, trust, 8);
+
+SIZE(gangfit_node, 84);
 AT(gangfit_node, labels, 8);
 AT(gangfit_node, allocatable, 16);
 AT(gangfit_node, used, 24);
@@ -43,6 +46,9 @@ AT(gangfit_node, taints, 32);
 AT(gangfit_node, flags, 40);
 AT(gangfit_node, devices, 44);
 AT(gangfit_node, links, 52);
+AT(gangfit_node, device_trust, 60);
+AT(gangfit_node, uid, 68);
+AT(gangfit_node, resource_version, 76);
 
 SIZE(gangfit_pod, 56);
 AT(gangfit_pod, node, 8);
@@ -109,7 +115,7 @@ SIZE(gangfit_array, 24);
 AT(gangfit_array, count, 8);
 AT(gangfit_array, stride, 16);
 
-SIZE(gangfit_changes, 296);
+SIZE(gangfit_changes, 336);
 AT(gangfit_changes, strings, 8);
 AT(gangfit_changes, nodes, 24);
 AT(gangfit_changes, pods, 48);
@@ -123,6 +129,17 @@ AT(gangfit_changes, devices, 200);
 AT(gangfit_changes, fabrics, 224);
 AT(gangfit_changes, links, 248);
 AT(gangfit_changes, device_uses, 272);
+AT(gangfit_changes, device_trust, 296);
+AT(gangfit_changes, device_settings_json, 320);
+AT(gangfit_changes, now_ns, 328);
+
+SIZE(gangfit_inventory, 64);
+AT(gangfit_inventory, strings, 8);
+AT(gangfit_inventory, provider, 24);
+AT(gangfit_inventory, node, 32);
+AT(gangfit_inventory, uid, 40);
+AT(gangfit_inventory, resource_version, 48);
+AT(gangfit_inventory, document, 56);
 
 SIZE(gangfit_gang, 200);
 AT(gangfit_gang, strings, 8);
@@ -196,3 +213,13 @@ IS(GANGFIT_UNDECIDED, 0);
 IS(GANGFIT_PLACED, 1);
 IS(GANGFIT_INFEASIBLE, 2);
 IS(GANGFIT_PLAN_OPTIMAL, 1);
+IS(GANGFIT_TRUST_EXACT, 0);
+IS(GANGFIT_TRUST_UNENFORCED, 1);
+IS(GANGFIT_TRUST_STALE, 2);
+IS(GANGFIT_TRUST_NOT_READY, 3);
+IS(GANGFIT_TEXT_DEVICE_POLICY, 1);
+IS(GANGFIT_STEP_COMMIT, 1);
+IS(GANGFIT_STEP_CONFIRM, 2);
+IS(GANGFIT_STEP_RELEASE, 3);
+IS(GANGFIT_STEP_FREED, 4);
+IS(GANGFIT_STEP_DOUBT, 5);

@@ -34,8 +34,8 @@ std::uint32_t RunCycle() {
   if (!error) error = gangfit_session_place(session, &gang, nullptr, &plan);
   if (!error) error = gangfit_session_apply(session, &gang, plan);
   if (!error)
-    error =
-        gangfit_cluster_reserve(cluster, &gang, plan, strings, GANGFIT_ARRAY(&name, 1), nullptr);
+    error = gangfit_cluster_reserve(cluster, &gang, plan, strings, GANGFIT_ARRAY(&name, 1), nullptr,
+                                    nullptr);
   const std::uint32_t code = error ? error->code : 0;
   gangfit_error_free(error);
   gangfit_plan_free(plan);

@@ -13,7 +13,7 @@ static void null_handles(fixture* f) {
   const gangfit_plan empty = {.size = sizeof empty};
   const gangfit_array no_names = {0};
   CHECK_REFUSED(gangfit_cluster_update(NULL, &f->changes), "cluster is null");
-  CHECK_REFUSED(gangfit_cluster_reserve(NULL, &f->gang, &empty, strings, no_names, NULL),
+  CHECK_REFUSED(gangfit_cluster_reserve(NULL, &f->gang, &empty, strings, no_names, NULL, NULL),
                 "cluster is");
   CHECK_REFUSED(gangfit_cluster_stats(NULL, &json), "cluster is null");
   CHECK_REFUSED(gangfit_session_open(NULL, &session), "cluster is null");

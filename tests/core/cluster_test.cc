@@ -137,7 +137,7 @@ TEST_CASE_METHOD(TwoNodes, "Reserve holds all of a plan or none") {
   const Plan small_plan = PlanFor(small);
   const Plan large_plan = PlanFor(large);
   Must(cluster.Reserve(small, small_plan, {"s"}));
-  CHECK(absl::IsAborted(cluster.Reserve(large, large_plan, {"l0", "l1"})));
+  CHECK(absl::IsAborted(cluster.Reserve(large, large_plan, {"l0", "l1"}).status()));
   CHECK(Stats().reserved == 1);
   CHECK(FreeGpus(cluster) == 11);
 
@@ -165,7 +165,7 @@ TEST_CASE_METHOD(TwoNodes, "Reserve is aborted by what changed since the plan") 
     change.nodes = {node};
   }
   Must(cluster.Update(change));
-  CHECK(absl::IsAborted(cluster.Reserve(gang, plan, {"a", "b"})));
+  CHECK(absl::IsAborted(cluster.Reserve(gang, plan, {"a", "b"}).status()));
   CHECK(Stats().reserved == 0);
 }
 
@@ -174,9 +174,9 @@ TEST_CASE_METHOD(TwoNodes, "Reserve needs one name of its own for each pod") {
   Must(cluster.Reserve(first, PlanFor(first), {"held"}));
   const Gang gang{Leaf("gang", 2, 1)};
   const Plan plan = PlanFor(gang);
-  CHECK(absl::IsInvalidArgument(cluster.Reserve(gang, plan, {"a"})));
-  CHECK(absl::IsInvalidArgument(cluster.Reserve(gang, plan, {"a", "a"})));
-  CHECK(absl::IsAborted(cluster.Reserve(gang, plan, {"a", "held"})));
+  CHECK(absl::IsInvalidArgument(cluster.Reserve(gang, plan, {"a"}).status()));
+  CHECK(absl::IsInvalidArgument(cluster.Reserve(gang, plan, {"a", "a"}).status()));
+  CHECK(absl::IsAborted(cluster.Reserve(gang, plan, {"a", "held"}).status()));
   CHECK(Stats().reserved == 1);
   CHECK(FreeGpus(cluster) == 15);
 }
@@ -188,7 +188,7 @@ TEST_CASE_METHOD(TwoNodes, "An earlier pod of the same name does not stand in fo
   SECTION("it is of another gang") { old.gang = "other"; }
   Must(cluster.Update({.pods = {old}}));
   const Gang gang{Leaf("gang", 1, 5)};
-  CHECK(absl::IsAborted(cluster.Reserve(gang, PlanFor(gang), {"pod"})));
+  CHECK(absl::IsAborted(cluster.Reserve(gang, PlanFor(gang), {"pod"}).status()));
 }
 
 TEST_CASE_METHOD(TwoNodes, "Releasing room can be reserved, once") {
@@ -199,9 +199,10 @@ TEST_CASE_METHOD(TwoNodes, "Releasing room can be reserved, once") {
   const Gang first{Leaf("first", 1, 8)};
   const Gang second{Leaf("second", 1, 8)};
   const Plan plan = Placed(session, first, options);
-  CHECK(absl::IsAborted(cluster.Reserve(first, plan, {"a"})));
+  CHECK(absl::IsAborted(cluster.Reserve(first, plan, {"a"}).status()));
   Must(cluster.Reserve(first, plan, {"a"}, options));
-  CHECK(absl::IsAborted(cluster.Reserve(second, Placed(session, second, options), {"b"}, options)));
+  CHECK(absl::IsAborted(
+      cluster.Reserve(second, Placed(session, second, options), {"b"}, options).status()));
   Must(cluster.Update({.removed_pods = {"old"}}));
   CHECK(FreeGpus(cluster) == 0);
 }
@@ -241,7 +242,7 @@ Names ReserveUntilFull(Cluster& cluster, const std::string& scheduler) {
     const Gang gang{Leaf(name, 2, 8, "rack")};
     const Plan plan = Must(Must(cluster.OpenSession()).Place(gang));
     if (plan.verdict != Verdict::kPlaced) break;
-    const absl::Status status = cluster.Reserve(gang, plan, {name + "-0", name + "-1"});
+    const absl::Status status = cluster.Reserve(gang, plan, {name + "-0", name + "-1"}).status();
     if (absl::IsAborted(status)) continue;
     Must(status);
     Must(cluster.Update({.pods = {GpuPod(name + "-0", plan.pods[0].node, 8)}}));

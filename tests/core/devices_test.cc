@@ -44,7 +44,7 @@ TEST_CASE("Two plans for one device are not both reserved or applied") {
   REQUIRE(first_plan.pods[0].devices == second_plan.pods[0].devices);
 
   Must(cluster.Reserve(first, first_plan, {"a"}));
-  CHECK(absl::IsAborted(cluster.Reserve(second, second_plan, {"b"})));
+  CHECK(absl::IsAborted(cluster.Reserve(second, second_plan, {"b"}).status()));
   Must(session.Apply(first, first_plan));
   CHECK(absl::IsFailedPrecondition(session.Apply(second, second_plan)));
   Must(session.Release("first"));
@@ -62,7 +62,7 @@ TEST_CASE("A pod that is reported before its hold counts with the devices that i
   const Plan plan = Placed(session, gang);
   REQUIRE(plan.pods[1].devices[0].id == "a1");
   Must(cluster.Update({.pods = {Holding(GpuPod("early", kNode, 1), "b0")}}));
-  CHECK(absl::IsAborted(cluster.Reserve(gang, plan, {"early", "late"})));
+  CHECK(absl::IsAborted(cluster.Reserve(gang, plan, {"early", "late"}).status()));
 }
 
 TEST_CASE("The message names what keeps a gang out of every fabric") {

@@ -27,6 +27,9 @@ struct NodeRecord {
   std::unique_ptr<const Inventory> inventory;  // null if it lists no devices
 };
 
+// Opens the name of a record that stands for a ledger entry's ids alone. No pod's name has it.
+inline constexpr char kIdsOnlyMark = '\0';
+
 struct PodRecord {
   std::string name;
   std::string node;
@@ -38,6 +41,7 @@ struct PodRecord {
   std::string group;
   std::unique_ptr<const std::vector<DeviceUse>> devices;  // null for none, as most pods have
 
+  [[nodiscard]] bool ids_only() const { return name.front() == kIdsOnlyMark; }
   [[nodiscard]] absl::Span<const DeviceUse> Devices() const {
     return devices ? absl::MakeConstSpan(*devices) : absl::Span<const DeviceUse>();
   }

@@ -98,6 +98,12 @@ class State {
     return found == slots_.end() ? Slot() : found->second;
   }
 
+  // As FindNode, but also for a name that only pods mention.
+  [[nodiscard]] Slot FindSlot(const std::string& name) const {
+    const auto absent = absent_.find(name);
+    return absent == absent_.end() ? FindNode(name) : absent->second;
+  }
+
   [[nodiscard]] PodPtr FindPod(std::string_view name) const {
     const auto found = pods_.find(name);
     return found == pods_.end() ? nullptr : found->second.record;

@@ -13,11 +13,12 @@ namespace gangfit::detail {
 // Some like pods' devices of one resource.
 struct Claim {
   ResourceId resource;
-  std::int64_t count = 0;   // for each pod
-  bool one_domain = false;  // for each pod
-  bool in_fabric = false;   // in some fabric, where none is chosen yet
-  bool any_health = false;  // to tell whether health is what stands in the way
-  Fabrics fabrics;          // in all of these
+  std::int64_t count = 0;                        // for each pod
+  bool one_domain = false;                       // for each pod
+  bool in_fabric = false;                        // in some fabric, where none is chosen yet
+  bool any_health = false;                       // to tell whether health is what stands in the way
+  DeviceTrust overlooked = DeviceTrust::kExact;  // likewise for doubts up to this one
+  Fabrics fabrics;                               // in all of these
   std::int64_t pods = 1;
   bool operator==(const Claim&) const = default;
 

@@ -13,30 +13,31 @@
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
 #include "gangfit/detail/devices/packing.h"
+#include "gangfit/detail/devices/sight.h"
 
 namespace gangfit::detail {
 
-inline bool Lists(const NodeDevices* devices, ResourceId resource) {
-  return devices != nullptr &&
-         std::any_of(devices->pools.begin(), devices->pools.end(),
-                     [&](const PoolRoom& pool) { return pool.resource == resource; });
-}
-
 // `devices` is null for a node that lists none.
 inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim& claim) {
-  if (!Lists(devices, claim.resource)) return claim.has_rule() ? 0 : kMaxFit;
+  const Sight sight = SightOf(devices, blind, claim);
+  if (sight == Sight::kAnything) return kMaxFit;
+  if (sight == Sight::kNothing) return claim.has_rule() ? 0 : kMaxFit;
   std::int64_t total = 0;
+  std::size_t pools = 0;
   bool allows_all = true;
   for (const PoolRoom& pool : devices->pools) {
+    if (pool.resource != claim.resource) continue;
+    ++pools;
     const std::int64_t free = claim.FreeIn(pool);
     if (claim.Allows(pool)) {
       total += claim.one_domain ? free - free % claim.count : free;
-    } else if (pool.resource == claim.resource) {
+    } else {
       allows_all = false;
     }
   }
-  if (blind) return allows_all && !claim.one_domain ? kMaxFit : 0;
-  return total / claim.count;
+  if (sight == Sight::kIds) return total / claim.count;
+  const bool in_one_domain = sight == Sight::kNodeChoice && pools == 1;
+  return allows_all && (in_one_domain || !claim.one_domain) ? kMaxFit : 0;
 }
 
 // Up to `most` pods.
@@ -85,7 +86,7 @@ class DeviceTrial {
     const NodeDevices* const devices = room_->On(node);
     for (const Claim& claim : claims) {
       most = std::min(most, FitAlone(devices, own->blind, claim));
-      if (most > 0 && !own->blind && Lists(devices, claim.resource)) {
+      if (most > 0 && SightOf(devices, own->blind, claim) == Sight::kIds) {
         most = FitBeside(*devices, own->claims, claim, most);
       }
     }
@@ -101,7 +102,7 @@ class DeviceTrial {
       const OnNode* const own = Find(node);
       return own != nullptr ? *own : OnNode{DeviceRoom::IsBlind(devices, node, *free_)};
     };
-    return x->pools == y->pools && view(a, *x) == view(b, *y);
+    return x->pools == y->pools && x->doubts == y->doubts && view(a, *x) == view(b, *y);
   }
 
  private:

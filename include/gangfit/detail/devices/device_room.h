@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -47,8 +48,17 @@ struct NodeDevices {
   absl::InlinedVector<PoolRoom, 1> pools;
   Fabrics fabrics;                             // of any pool
   absl::InlinedVector<std::int32_t, 4> users;  // by device; more than one on an untidy cluster
-  // By listed resource: the free amount, were all the use under known ids.
+  // By listed resource that is not in doubt: the free amount, were all the use under known ids.
   absl::InlinedVector<Amount, 1> accounted;
+  absl::Span<const Doubt> doubts;  // the inventory's
+
+  // Null if there is none.
+  [[nodiscard]] const Doubt* DoubtAbout(ResourceId resource) const {
+    for (const Doubt& doubt : doubts) {
+      if (doubt.resource == resource) return &doubt;
+    }
+    return nullptr;
+  }
 };
 
 // Empty, and costs nothing, until a node lists devices or a pod names some.
@@ -67,6 +77,17 @@ class DeviceRoom {
     return resource.index() < listing_.size() && listing_[resource] > 0;
   }
 
+  [[nodiscard]] bool AnyNodeHas(DeviceTrust trust) const {
+    return doubts_.at(static_cast<std::size_t>(trust)) > 0;
+  }
+
+  // The pods that name devices there, whether or not the node exists.
+  [[nodiscard]] absl::Span<const PodRecord* const> HoldersOn(Slot node) const {
+    const auto found = holders_.find(node.index());
+    if (found == holders_.end()) return {};
+    return found->second;
+  }
+
   // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
   [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
     return std::any_of(devices.accounted.begin(), devices.accounted.end(),
@@ -78,9 +99,7 @@ class DeviceRoom {
     if (On(node) != nullptr) Unlist(node);
     if (record == nullptr || !record->inventory) return;
     List(node, *record);
-    if (const auto found = holders_.find(node.index()); found != holders_.end()) {
-      for (const PodRecord* pod : found->second) Use(node, pod->Devices(), pod->demand, 1);
-    }
+    for (const PodRecord* pod : HoldersOn(node)) Use(node, pod->Devices(), pod->demand, 1);
   }
 
   void AddPod(Slot node, const PodRecord& pod) {
@@ -121,6 +140,7 @@ class DeviceRoom {
     if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
     NodeDevices& own = nodes_[node];
     own.inventory = record.inventory.get();
+    own.doubts = own.inventory->doubts();
     own.users.resize(own.inventory->devices().size());
     for (const Pool& pool : own.inventory->pools()) {
       PoolRoom& room = own.pools.emplace_back(PoolRoom{pool.resource, pool.is_domain});
@@ -133,16 +153,25 @@ class DeviceRoom {
         own.fabrics.push_back(fabric);
         fabrics_[fabric].nodes.push_back(node);
       }
-      const auto same = [&](const Amount& amount) { return amount.resource == pool.resource; };
-      if (std::any_of(own.accounted.begin(), own.accounted.end(), same)) continue;
-      own.accounted.push_back({pool.resource, AmountOf(record.allocatable, pool.resource)});
-      if (listing_.size() <= pool.resource.index()) listing_.resize(pool.resource.index() + 1);
-      ++listing_[pool.resource];
     }
+    for (const ResourceId resource : own.inventory->resources()) {
+      if (own.DoubtAbout(resource) == nullptr)
+        own.accounted.push_back({resource, AmountOf(record.allocatable, resource)});
+    }
+    Count(*own.inventory, 1);
+  }
+
+  void Count(const Inventory& inventory, std::int32_t step) {
+    for (const ResourceId resource : inventory.resources()) {
+      if (listing_.size() <= resource.index()) listing_.resize(resource.index() + 1);
+      listing_[resource] += step;
+    }
+    for (const Doubt& doubt : inventory.doubts())
+      doubts_.at(static_cast<std::size_t>(doubt.trust)) += step;
   }
 
   void Unlist(Slot node) {
-    for (const Amount& amount : nodes_[node].accounted) --listing_[amount.resource];
+    Count(*nodes_[node].inventory, -1);
     for (const FabricId id : nodes_[node].fabrics) {
       Fabric& fabric = fabrics_[id];
       std::erase(fabric.nodes, node);
@@ -170,6 +199,7 @@ class DeviceRoom {
   // By slot: the pods that name devices, kept for when the node's list changes.
   std::unordered_map<std::size_t, std::vector<const PodRecord*>> holders_;
   IdVector<ResourceId, std::int32_t> listing_;  // the nodes that list it
+  std::array<std::int32_t, static_cast<std::size_t>(DeviceTrust::kNotReady) + 1> doubts_{};
   IdVector<FabricId, Fabric> fabrics_;
   std::unordered_map<std::string, FabricId> fabric_ids_;
   std::vector<FabricId> vacant_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <string>
@@ -12,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/devices/links.h"
 #include "gangfit/detail/ids.h"
@@ -28,15 +31,30 @@ struct Pool {
   std::vector<std::size_t> devices;
 };
 
+// A resource whose devices on this node cannot be planned by id.
+struct Doubt {
+  ResourceId resource;
+  DeviceTrust trust = DeviceTrust::kExact;
+  bool lists_all = false;  // a pod can get no device that is not listed
+  bool all_healthy = false;
+  bool operator==(const Doubt&) const = default;
+};
+
 class Inventory {
  public:
   // The node must be valid, and `names` must have its devices' resources.
   Inventory(const Node& node, const ResourceNames& names)
-      : devices_(node.devices), links_(node.links), by_id_(devices_.size()) {
+      : devices_(node.devices),
+        links_(node.links),
+        trust_(node.device_trust),
+        by_id_(devices_.size()) {
     std::iota(by_id_.begin(), by_id_.end(), std::size_t{0});
     std::sort(by_id_.begin(), by_id_.end(),
               [&](std::size_t a, std::size_t b) { return devices_[a].id < devices_[b].id; });
     for (std::size_t i = 0; i < devices_.size(); ++i) AddToPool(i, names);
+    for (const auto& [resource, trust] : trust_) {
+      if (trust != DeviceTrust::kExact) AddDoubt(node, resource, names);
+    }
     if (links_.empty()) return;
     scores_ = LinkScores(devices_.size());
     for (const DeviceLink& link : links_) {
@@ -46,6 +64,10 @@ class Inventory {
 
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   [[nodiscard]] const std::vector<DeviceLink>& links() const { return links_; }
+  [[nodiscard]] const std::map<std::string, DeviceTrust>& trust() const { return trust_; }
+  [[nodiscard]] const std::vector<Doubt>& doubts() const { return doubts_; }
+  // Those with devices or with a doubt.
+  [[nodiscard]] absl::Span<const ResourceId> resources() const { return resources_; }
   [[nodiscard]] const LinkScores& scores() const { return scores_; }
   [[nodiscard]] const std::vector<Pool>& pools() const { return pools_; }
   [[nodiscard]] std::size_t PoolOf(std::size_t device) const { return pool_of_[device]; }
@@ -58,6 +80,25 @@ class Inventory {
   }
 
  private:
+  void AddResource(ResourceId resource) {
+    if (std::find(resources_.begin(), resources_.end(), resource) == resources_.end())
+      resources_.push_back(resource);
+  }
+
+  void AddDoubt(const Node& node, const std::string& resource, const ResourceNames& names) {
+    std::int64_t listed = 0;
+    bool all_healthy = true;
+    for (const Device& device : devices_) {
+      if (device.resource != resource) continue;
+      ++listed;
+      all_healthy = all_healthy && device.healthy;
+    }
+    const auto allocatable = node.allocatable.find(resource);
+    const bool lists_all = allocatable == node.allocatable.end() || listed >= allocatable->second;
+    doubts_.push_back({names.Find(resource), trust_.at(resource), lists_all, all_healthy});
+    AddResource(doubts_.back().resource);
+  }
+
   void AddToPool(std::size_t index, const ResourceNames& names) {
     const Device& device = devices_[index];
     Pool own{names.Find(device.resource), !device.domain.empty(), device.fabrics};
@@ -68,12 +109,16 @@ class Inventory {
              devices_[known.devices.front()].domain == device.domain;
     });
     if (pool == pools_.end()) pool = pools_.insert(pool, std::move(own));
+    AddResource(pool->resource);
     pool->devices.push_back(index);
     pool_of_.push_back(static_cast<std::size_t>(pool - pools_.begin()));
   }
 
   std::vector<Device> devices_;
   std::vector<DeviceLink> links_;
+  std::map<std::string, DeviceTrust> trust_;
+  std::vector<Doubt> doubts_;
+  absl::InlinedVector<ResourceId, 2> resources_;
   std::vector<std::size_t> by_id_;
   std::vector<Pool> pools_;
   std::vector<std::size_t> pool_of_;

@@ -21,19 +21,12 @@
 
 namespace gangfit::detail {
 
-enum class Reading {
-  kAsWritten,
-  kAnyHealth,        // every device is taken to be healthy
-  kDomainsRequired,  // a preferred local domain that binds a pod is taken to be required
-};
-
 class Compiler {
  public:
   // Gives nothing if the gang is past the limit on shapes.
   static std::optional<Problem> Compile(const State& state, const Group& root,
                                         absl::Span<const NodeMask> masks,
-                                        absl::Span<const GangPod> pods,
-                                        Reading reading = Reading::kAsWritten) {
+                                        absl::Span<const GangPod> pods, Reading reading = {}) {
     Compiler compiler(state, root, masks, reading);
     if (!compiler.AddRoles()) return std::nullopt;
     compiler.SumLoads();
@@ -111,7 +104,7 @@ class Compiler {
     if (role.group->device_domain == DeviceRule::kPreferred &&
         role.Binds(problem_.shapes[role.shape])) {
       const std::size_t strict = ShapeOf(leaf, true);
-      if (reading_ == Reading::kDomainsRequired) {
+      if (reading_.domains_required) {
         role.shape = strict;
       } else {
         role.strict_shape = strict;
@@ -121,10 +114,9 @@ class Compiler {
 
   std::size_t ShapeOf(RoleId leaf, bool strict) {
     const Group& group = *problem_.roles[leaf].group;
-    Shape shape{
-        .requests = &group.requests,
-        .filter = NodeFilter::Of(group),
-        .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, reading_ == Reading::kAnyHealth)};
+    Shape shape{.requests = &group.requests,
+                .filter = NodeFilter::Of(group),
+                .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, reading_)};
     for (RoleId at = leaf; at.valid(); at = problem_.roles[at].parent) {
       const Role& role = problem_.roles[at];
       RequireLabel(role, role.group->required, shape.filter);

@@ -8,14 +8,13 @@
 #include <vector>
 
 #include "gangfit/detail/cluster/room.h"
-#include "gangfit/detail/devices/device_fit.h"
 #include "gangfit/detail/devices/picker.h"
+#include "gangfit/detail/devices/sight.h"
 #include "gangfit/detail/solver/problem.h"
 #include "gangfit/detail/solver/ranks.h"
 
 namespace gangfit::detail {
 
-// A blind node gives no ids, since any of them may be in use.
 inline void NameDevices(const Problem& problem, const ChosenFabrics& fabrics, const Room& free,
                         NamedPods& named) {
   std::vector<std::size_t> order(named.pods.size());
@@ -29,14 +28,14 @@ inline void NameDevices(const Problem& problem, const ChosenFabrics& fabrics, co
   std::vector<std::size_t> owners;
   for (std::size_t next = 0; next < order.size();) {
     const Slot node = named.nodes[order[next]];
-    const NodeDevices* devices = problem.devices->On(node);
-    if (devices != nullptr && DeviceRoom::IsBlind(*devices, node, free)) devices = nullptr;
+    const NodeDevices* const devices = problem.devices->On(node);
+    const bool blind = devices != nullptr && DeviceRoom::IsBlind(*devices, node, free);
     std::vector<Claim> claims;
     owners.clear();
     for (; next < order.size() && named.nodes[order[next]] == node; ++next) {
       const Assignment& source = named.sources[order[next]];
       for (Claim& claim : problem.ClaimsOf(source.leaf, source.strict, fabric_of)) {
-        if (!Lists(devices, claim.resource)) continue;
+        if (SightOf(devices, blind, claim) != Sight::kIds) continue;
         claims.push_back(std::move(claim));
         owners.push_back(order[next]);
       }

@@ -12,6 +12,13 @@
 
 namespace gangfit::detail {
 
+// Ways to take a gang or the cluster other than as they are.
+struct Reading {
+  bool any_health = false;        // every device is healthy
+  bool domains_required = false;  // a preferred local domain that binds a pod is required
+  DeviceTrust overlooked = DeviceTrust::kExact;  // doubts up to this one are unfounded
+};
+
 // The resources that a group's device rules bind.
 inline BoundResources ResourcesBoundBy(const State& state, const Group& group) {
   BoundResources bound;
@@ -39,7 +46,7 @@ inline bool RequestsAny(const State& state, const Group& group, const Role& bind
 
 // Of one pod of the leaf, before any fabric is chosen. `strict` takes a preference as required.
 inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId leaf, bool strict,
-                           bool any_health) {
+                           Reading reading) {
   const Role& role = problem.roles[leaf];
   const bool one_domain = strict || role.group->device_domain == DeviceRule::kRequired;
   Claims claims;
@@ -51,8 +58,10 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
   for (const auto& [name, count] : role.group->requests) {
     const ResourceId resource = state.resources()->Find(name);
     if (count == 0 || !state.devices().AnyNodeLists(resource)) continue;
-    Claim& claim =
-        claims.emplace_back(Claim{.resource = resource, .count = count, .any_health = any_health});
+    Claim& claim = claims.emplace_back(Claim{.resource = resource,
+                                             .count = count,
+                                             .any_health = reading.any_health,
+                                             .overlooked = reading.overlooked});
     claim.one_domain = one_domain && role.Binds(resource);
     bound = bound || claim.one_domain;
     for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent) {

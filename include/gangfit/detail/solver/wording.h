@@ -119,6 +119,11 @@ class Wording {
 
   [[nodiscard]] std::string WhyNoMore(Reason reason) const {
     const Blocker& blocker = plan_->blocker;
+    if (reason == Reason::kAssignmentNotEnforceable)
+      return "nothing enforces device ids, and choosing the node is not enough";
+    if (reason == Reason::kDeviceDataStale) return "it might fit were stale device facts fresh";
+    if (reason == Reason::kDeviceDataNotReady)
+      return "it might fit on nodes whose device facts are not ready";
     if (reason == Reason::kDeviceUnhealthy) return "it would fit were all devices healthy";
     if (reason == Reason::kFabricUnavailable || reason == Reason::kDomainFragmented)
       return WhyNoDevices();

@@ -24,3 +24,18 @@ func ParseLinkMatrix(text string, ids []string) ([]DeviceLink, error) {
 	err := decodeJSON(takeJSON(document), &node)
 	return node.Links, err
 }
+
+// parse reads a text of one of the library's formats into value.
+func parse(format C.uint32_t, text string, value any) error {
+	e := newEncoder()
+	defer e.recycle()
+	e.str(text)
+	if e.err != nil {
+		return e.err
+	}
+	var document *C.char
+	if err := takeError(C.gangfit_parse(format, e.table(), &document)); err != nil {
+		return err
+	}
+	return decodeJSON(takeJSON(document), value)
+}

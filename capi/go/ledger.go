@@ -1,0 +1,96 @@
+package gangfit
+
+// #include "capi/gangfit.h"
+import "C"
+
+// A ReservationID names one call of [Cluster.Reserve], so that a late message about it cannot touch a
+// later one.
+type ReservationID uint64
+
+// An AllocationState is where a pod's device ids stand. In every state they go to no other pod.
+type AllocationState string
+
+// The states of the ledger.
+const (
+	StateHeld         AllocationState = "Held"         // reserved; dropped after HoldTimeout
+	StateBinding      AllocationState = "Binding"      // committed; unreconciled after BindTimeout
+	StateAllocated    AllocationState = "Allocated"    // confirmed; releasing once its pod is removed or done
+	StateReleasing    AllocationState = "Releasing"    // not free yet; unreconciled after ReleaseTimeout
+	StateUnreconciled AllocationState = "Unreconciled" // in doubt until Reconcile settles it
+)
+
+// A LedgerStep is what the host has done or learnt. Repeating one is no error.
+type LedgerStep string
+
+// The steps of [Cluster.Advance].
+const (
+	// StepCommit says that the bind begins: held becomes binding.
+	StepCommit LedgerStep = "Commit"
+	// StepConfirm says that the backend has given the pod its ids: binding becomes allocated.
+	StepConfirm LedgerStep = "Confirm"
+	// StepRelease gives the pod up, as after a failed bind: held is dropped, and binding and allocated
+	// become releasing.
+	StepRelease LedgerStep = "Release"
+	// StepFreed says that the backend has freed the ids: releasing is dropped.
+	StepFreed LedgerStep = "Freed"
+	// StepDoubt says that the backend may or may not have them, as when an undo failed: unreconciled.
+	StepDoubt LedgerStep = "Doubt"
+)
+
+var ledgerSteps = map[LedgerStep]C.uint32_t{
+	StepCommit:  C.GANGFIT_STEP_COMMIT,
+	StepConfirm: C.GANGFIT_STEP_CONFIRM,
+	StepRelease: C.GANGFIT_STEP_RELEASE,
+	StepFreed:   C.GANGFIT_STEP_FREED,
+	StepDoubt:   C.GANGFIT_STEP_DOUBT,
+}
+
+// An Allocation is one pod's entry in the ledger.
+type Allocation struct {
+	Pod         string          `json:"pod"`
+	Node        string          `json:"node,omitempty"`
+	Devices     []DeviceUse     `json:"devices,omitempty"`
+	State       AllocationState `json:"state,omitempty"` // empty means StateAllocated
+	Reservation ReservationID   `json:"reservation,omitempty"`
+}
+
+// A DeviceStatus is the state of the providers and of the ledger.
+type DeviceStatus struct {
+	Providers []ProviderStatus `json:"providers"`
+	Allocated int              `json:"allocated"` // pods in that state
+	Unsettled []Allocation     `json:"unsettled"` // all the others, by pod
+}
+
+// Advance takes one step for some pods of a reservation, or with no names for all that it still has.
+// StepCommit returns [ErrAborted] if a hold has gone, or its node or a device is no longer usable.
+// StepConfirm and StepFreed return [ErrFailedPrecondition] out of turn. A pod with no ids leaves the
+// ledger once it is reported, released or overdue. The other steps pass over a pod that has left.
+func (c *Cluster) Advance(reservation ReservationID, step LedgerStep, podNames ...string) error {
+	e := newEncoder()
+	defer e.recycle()
+	code, names := enum(e, ledgerSteps, step), e.nameArray(podNames)
+	return c.call(e.err, func(handle *C.gangfit_cluster) *C.gangfit_error {
+		return C.gangfit_cluster_advance(handle, C.uint64_t(reservation), code, e.table(), names)
+	})
+}
+
+// Reconcile takes the word of the backend that enforces a provider's ids; until the first call they
+// count as unenforced. Report the running pods first. It reads observed only for pods that are
+// unreconciled or not in the ledger. No devices means that the pod has none. Otherwise the state is
+// StateUnreconciled, or StateAllocated, which is releasing if the pod is not reported on that node.
+func (c *Cluster) Reconcile(provider string, observed []Allocation) error {
+	e := newEncoder()
+	defer e.recycle()
+	e.document("observed", map[string]any{"provider": provider, "observed": observed})
+	return c.call(e.err, func(handle *C.gangfit_cluster) *C.gangfit_error {
+		return C.gangfit_cluster_reconcile(handle, e.table())
+	})
+}
+
+// Devices costs by the nodes that have providers' resources, and by the unsettled pods.
+func (c *Cluster) Devices() (status DeviceStatus, err error) {
+	err = c.query(&status, func(handle *C.gangfit_cluster, document **C.char) *C.gangfit_error {
+		return C.gangfit_cluster_devices(handle, document)
+	})
+	return status, err
+}

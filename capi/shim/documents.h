@@ -1,0 +1,79 @@
+// The JSON inputs of the C ABI. These throw BadInput or std::bad_alloc.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "capi/shim/records.h"
+#include "gangfit/document.h"
+#include "gangfit/ledger.h"
+#include "gangfit/scenario.h"
+
+namespace gangfit::capi {
+
+template <typename T>
+T OrRefuse(absl::StatusOr<T> read, std::string_view name) {
+  if (!read.ok()) Refuse("{}: {}", name, std::string(read.status().message()));
+  return *std::move(read);
+}
+
+inline std::vector<Topology> ReadTopologies(std::string_view json) {
+  Scenario scenario = OrRefuse(ReadScenario(json), "topologies_json");
+  if (!scenario.nodes.empty() || !scenario.running.empty() || !scenario.gangs.empty()) {
+    Refuse("topologies_json may hold only topologies");
+  }
+  return std::move(scenario.topologies);
+}
+
+inline DeviceSettings ReadDeviceSettings(std::string_view json) {
+  const auto read = [](const Field& root) {
+    root.AllowOnly({"providers", "maxAgeNs", "maxClockSkewNs", "keepPartialFabrics",
+                    "holdTimeoutNs", "bindTimeoutNs", "releaseTimeoutNs"});
+    DeviceSettings settings;
+    for (const Field& entry : root["providers"].Items()) {
+      entry.AllowOnly({"name", "resources"});
+      settings.providers.push_back({entry["name"].Text(), entry["resources"].Texts()});
+    }
+    settings.keep_partial_fabrics = root["keepPartialFabrics"].Bool().value_or(false);
+    const auto set = [&](absl::Duration& duration, std::string_view key) {
+      if (const auto given = root[key].Integer()) duration = absl::Nanoseconds(*given);
+    };
+    set(settings.max_age, "maxAgeNs");
+    set(settings.max_clock_skew, "maxClockSkewNs");
+    set(settings.hold_timeout, "holdTimeoutNs");
+    set(settings.bind_timeout, "bindTimeoutNs");
+    set(settings.release_timeout, "releaseTimeoutNs");
+    return settings;
+  };
+  return OrRefuse(ReadJson(json, read), "device_settings_json");
+}
+
+struct Observation {
+  std::string provider;
+  std::vector<Allocation> observed;
+};
+
+inline Observation ReadObservation(std::string_view json) {
+  const auto read = [](const Field& root) {
+    root.AllowOnly({"provider", "observed"});
+    Observation observation{root["provider"].Required().Text()};
+    for (const Field& entry : root["observed"].Items()) {
+      entry.AllowOnly({"pod", "node", "devices", "state", "reservation"});
+      Allocation& fact = observation.observed.emplace_back(Allocation{
+          entry["pod"].Required().Text(), entry["node"].Text(), entry["devices"].AsDeviceUses()});
+      const Field state = entry["state"];
+      if (state.Text() == Name(AllocationState::kUnreconciled))
+        fact.state = AllocationState::kUnreconciled;
+      if (state && state.Text() != Name(fact.state))
+        state.Refuse("must be Allocated or Unreconciled");
+    }
+    return observation;
+  };
+  return OrRefuse(ReadJson(json, read), "json");
+}
+
+}  // namespace gangfit::capi

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/cluster/gang_pod.h"
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/fit/fit_index.h"
+#include "gangfit/detail/solver/compile.h"
+#include "gangfit/gang.h"
+
+namespace gangfit::detail {
+
+// All that one placement borrows. The state and the index are worked on in place, and left as they
+// were.
+struct Request {
+  State* state = nullptr;
+  FitIndex* index = nullptr;
+  const Gang* gang = nullptr;  // valid
+  absl::Span<const GangPod> pods;
+  const PlaceOptions* options = nullptr;
+
+  // `root` is the gang's, or a copy with rules dropped.
+  [[nodiscard]] std::optional<Problem> Compile(const Group& root, Reading reading = {}) const {
+    return Compiler::Compile(*state, root, options->masks, pods, reading);
+  }
+};
+
+}  // namespace gangfit::detail
