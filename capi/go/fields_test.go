@@ -105,6 +105,9 @@ func markFields(value reflect.Value, isSet map[string]bool) {
 		}
 	case reflect.Struct:
 		for i := 0; i < value.NumField(); i++ {
+			if !value.Type().Field(i).IsExported() {
+				continue
+			}
 			name := value.Type().Name() + "." + value.Type().Field(i).Name
 			isSet[name] = isSet[name] || !value.Field(i).IsZero()
 			markFields(value.Field(i), isSet)

@@ -140,6 +140,69 @@ static void a_plan_names_devices_and_is_checked_by_them(fixture* f) {
   gangfit_plan_free(plan);
 }
 
+static gangfit_text text_of(const char* text) { return (gangfit_text){text, strlen(text)}; }
+
+static bool devices_contain(const gangfit_cluster* cluster, const char* text) {
+  const char* json = NULL;
+  CHECK_OK(gangfit_cluster_devices(cluster, &json));
+  const bool found = strstr(json, text) != NULL;
+  gangfit_json_free(json);
+  return found;
+}
+
+static void a_published_device_goes_through_the_ledger(fixture* f) {
+  gangfit_cluster_free(f->cluster);
+  gangfit_session_free(f->session);
+  CHECK_OK(gangfit_cluster_new(&f->cluster));
+  f->changes.device_settings_json =
+      add("{\"providers\": [{\"name\": \"p\", \"resources\": [\"gpu\"]}]}");
+  f->changes.now_ns = 1;
+  f->nodes[0].uid = add("u0");
+  CHECK_OK(gangfit_cluster_update(f->cluster, &f->changes));
+  gangfit_inventory inventory = {
+      .size = sizeof inventory,
+      .strings = strings,
+      .provider = add("p"),
+      .node = add("n0"),
+      .document = add("{\"apiVersion\": \"topology.volcano.sh/v1alpha1\", \"generation\": 1,"
+                      "\"observedAt\": \"1970-01-01T00:00:00Z\", \"devices\": "
+                      "[{\"id\": \"g0\", \"resourceName\": \"gpu\", \"health\": \"Healthy\"}]}")};
+  CHECK_FAILS(gangfit_cluster_publish(f->cluster, &inventory), GANGFIT_ABORTED, "UID");
+  inventory.uid = f->nodes[0].uid;
+  CHECK_OK(gangfit_cluster_publish(f->cluster, &inventory));
+  CHECK_OK(gangfit_cluster_reconcile(f->cluster, text_of("{\"provider\": \"p\"}")));
+  CHECK_OK(gangfit_session_open(f->cluster, &f->session));
+
+  f->gpus.value = f->groups[0].pods = 1;
+  const gangfit_plan* plan = place(f);
+  const gangfit_string name = add("train-0");
+  const gangfit_array names = GANGFIT_ARRAY(&name, 1);
+  uint64_t id = 0;
+  CHECK_OK(gangfit_cluster_reserve(f->cluster, &f->gang, plan, strings, names, NULL, &id));
+  gangfit_plan_free(plan);
+  CHECK_OK(gangfit_cluster_advance(f->cluster, id, GANGFIT_STEP_COMMIT, strings, names));
+  CHECK(devices_contain(f->cluster, "[{\"id\":\"g0\"}],\"state\":\"Binding\""));
+  CHECK_FAILS(gangfit_cluster_advance(f->cluster, id, GANGFIT_STEP_FREED, strings, names),
+              GANGFIT_FAILED_PRECONDITION, "Binding");
+  CHECK_REFUSED(gangfit_cluster_advance(f->cluster, id, 6, strings, names), "step");
+  CHECK_REFUSED(
+      gangfit_cluster_reconcile(
+          f->cluster,
+          text_of("{\"provider\": \"p\", \"observed\": [{\"pod\": \"a\", \"state\": \"Held\"}]}")),
+      "state");
+}
+
+static void a_policy_becomes_json(fixture* f) {
+  (void)f;
+  const gangfit_text policy =
+      text_of("{\"requirements\": [{\"resource\": {\"extendedResourceName\": \"gpu\"}}]}");
+  const char* json = NULL;
+  CHECK_OK(gangfit_parse(GANGFIT_TEXT_DEVICE_POLICY, policy, &json));
+  CHECK(strcmp(json, "{\"requirements\":[{\"resource\":\"gpu\",\"rule\":\"required\"}]}") == 0);
+  gangfit_json_free(json);
+  CHECK_REFUSED(gangfit_parse(0, policy, &json), "format");
+}
+
 static void the_search_stops_when_told(fixture* f) {
   f->options.timeout_ns = INT64_MAX;
   CHECK(first_pod_goes_to(f, "n0"));
@@ -191,6 +254,8 @@ int main(void) {
   run(apply_release_and_update_roll_back);
   run(a_plan_built_by_the_host_is_reserved_once);
   run(a_plan_names_devices_and_is_checked_by_them);
+  run(a_published_device_goes_through_the_ledger);
+  run(a_policy_becomes_json);
   run(the_search_stops_when_told);
   run(a_dump_has_the_cluster_and_the_gang);
   run(a_link_matrix_becomes_json);
