@@ -78,7 +78,9 @@ class Cluster::Impl {
   absl::Status Reconcile(std::string_view provider, const std::vector<Allocation>& observed) {
     absl::Status status = detail::Validate(observed);
     if (status.ok()) status = catalog_.Enforce(provider);
-    if (status.ok()) ledger_.Reconcile(observed);
+    if (!status.ok()) return status;
+    ledger_.Reconcile(observed);
+    for (const Allocation& fact : observed) catalog_.Touch(fact.node);
     return Committed(status);
   }
 
@@ -132,6 +134,9 @@ class Cluster::Impl {
     } else {
       for (const std::string& name : changes.removed_nodes) catalog_.RemoveNode(name);
       for (const Node& node : changes.nodes) catalog_.SetNode(node);
+      for (const Pod& pod : changes.pods) {
+        if (!pod.devices.empty()) catalog_.Touch(pod.node);
+      }
     }
     for (const Pod& pod : changes.pods) {
       if (ledger_.Has(pod.name)) {

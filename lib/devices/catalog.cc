@@ -1,6 +1,7 @@
 #include "lib/devices/catalog.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -126,14 +127,13 @@ void Catalog::Settle() {
   const Room& room = live_->state().free();
   const auto touched = room.ChangedSince(revision_);
   if (!touched) {
-    for (const auto& [slot, name] : with_tombstones_) changed_.insert(name);
-    with_tombstones_.clear();
+    for (const auto& [slot, name] : watched_) changed_.insert(name);
+    watched_.clear();
   }
-  for (const Slot slot :
-       touched && !with_tombstones_.empty() ? *touched : absl::Span<const Slot>()) {
-    if (const auto entry = with_tombstones_.extract(slot.index())) changed_.insert(entry.mapped());
+  for (const Slot slot : touched && !watched_.empty() ? *touched : absl::Span<const Slot>()) {
+    if (const auto entry = watched_.extract(slot.index())) changed_.insert(entry.mapped());
   }
-  for (const std::string& name : std::exchange(changed_, {})) Show(name);
+  while (!changed_.empty()) Show(changed_.extract(changed_.begin()).value());
   revision_ = room.revision();
 }
 
@@ -149,12 +149,38 @@ void Catalog::Show(const std::string& name) {
   const auto known = nodes_.find(name);
   Node node = known == nodes_.end() ? Node{.name = name} : known->second.sent;
   node.uid = node.resource_version = "";
-  for (const std::unique_ptr<Provider>& provider : providers_) {
-    if (provider->Show(node, in_use)) with_tombstones_[slot.index()] = name;
+  const std::size_t own_devices = node.devices.size();
+  bool has_tombstones = false;
+  for (const std::unique_ptr<Provider>& provider : providers_)
+    has_tombstones = provider->Show(node, in_use) || has_tombstones;
+  for (const Device& device : node.devices) in_use.erase(device.id);
+  if (has_tombstones || !in_use.empty()) watched_[slot.index()] = name;
+  SetStrays(name, std::move(in_use));
+  for (std::size_t i = own_devices; i < node.devices.size(); ++i) {
+    if (strays_.contains(node.devices[i].id)) node.devices[i].healthy = false;
   }
   if (known == nodes_.end() || known->second.shown == node) return;
   live_->Apply(live_->RecordOf(node));
   known->second.shown = std::move(node);
+}
+
+void Catalog::SetStrays(const std::string& node, std::set<std::string> ids) {
+  const auto entry = strays_on_.extract(node);
+  const std::set<std::string> old = entry ? entry.mapped() : std::set<std::string>();
+  std::vector<std::string> differing;
+  std::set_symmetric_difference(old.begin(), old.end(), ids.begin(), ids.end(),
+                                std::back_inserter(differing));
+  for (const std::string& id : differing) {
+    if (ids.contains(id)) {
+      strays_.insert(id);
+    } else {
+      strays_.erase(strays_.find(id));
+    }
+    for (const std::unique_ptr<Provider>& provider : providers_) {
+      if (const std::string* const owner = provider->NodeOf(id)) changed_.insert(*owner);
+    }
+  }
+  if (!ids.empty()) strays_on_[node] = std::move(ids);
 }
 
 std::vector<ProviderStatus> Catalog::Describe() const {

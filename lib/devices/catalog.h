@@ -6,9 +6,11 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -34,13 +36,16 @@ class Catalog {
   void SetNode(const Node& node);
   void RemoveNode(const std::string& name);
 
+  // For a node on which a pod has come to name ids.
+  void Touch(const std::string& node) { changed_.insert(node); }
+
   // As Cluster::Publish.
   absl::Status Publish(const InventoryUpdate& update);
   absl::Status Enforce(std::string_view provider);
   // Call it when the clock has moved.
   void Expire();
 
-  // Also lets go of the tombstones that no pod has any more.
+  // Also lets go of the tombstones and strays that no pod has any more.
   void Settle();
 
   [[nodiscard]] std::vector<ProviderStatus> Describe() const;
@@ -56,13 +61,19 @@ class Catalog {
                                   const DeviceInventory& inventory);
   void Forget(const std::string& node);
   void Show(const std::string& name);
+  void SetStrays(const std::string& node, std::set<std::string> ids);
 
   LiveState* live_;
   std::vector<std::unique_ptr<Provider>> providers_;
   std::unordered_map<std::string, Known> nodes_;
   Provider::Nodes changed_;
-  std::map<std::size_t, std::string> with_tombstones_;  // by slot, which their pods keep in place
-  std::uint64_t revision_ = 0;                          // of the free room, at the last Settle
+  // Ids that pods name on a node that does not list them. The device may have moved to another
+  // node, and must not be given out there.
+  std::unordered_map<std::string, std::set<std::string>> strays_on_;  // by node
+  std::unordered_multiset<std::string> strays_;
+  // The nodes with tombstones or strays, by the slot that their pods keep in place.
+  std::map<std::size_t, std::string> watched_;
+  std::uint64_t revision_ = 0;  // of the free room, at the last Settle
 };
 
 }  // namespace gangfit::detail

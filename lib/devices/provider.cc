@@ -66,8 +66,10 @@ std::int64_t KeepTombstones(const std::vector<Device>& shown, const std::set<std
     const auto now = std::find_if(devices.begin(), devices.end(),
                                   [&](const Device& device) { return device.id == old.id; });
     if (now != devices.end()) {
-      if (now->resource == old.resource && now->domain == old.domain && now->fabrics == old.fabrics)
-        continue;
+      // A fabric may well become available only after its pods are reported, as on a restart.
+      const bool loses_no_fabric = std::includes(now->fabrics.begin(), now->fabrics.end(),
+                                                 old.fabrics.begin(), old.fabrics.end());
+      if (now->resource == old.resource && now->domain == old.domain && loses_no_fabric) continue;
       devices.erase(now);
     }
     tombstones.emplace_back(old).healthy = false;
