@@ -69,7 +69,8 @@ void CompareWithBruteForce(Problem (Generator::*family)(), std::uint64_t count) 
     Generator generator(seed);
     const Problem problem = (generator.*family)();
     const Answer best = BruteForce(problem);
-    if (RequireBestPlan(problem, best) != best.reason) vague_reasons.push_back(seed);
+    const Reason reason = RequireBestPlan(problem, best);
+    if (reason != best.reason && reason == Reason::kNoDomainFits) vague_reasons.push_back(seed);
     RequireHonestPlan(problem, best, generator.random());
   }
   // The search for the reason may run out of its own budget, but only rarely on problems so small.
@@ -87,6 +88,10 @@ TEST_CASE("Gangs of nested segments get the answer of brute force", "[random]") 
 
 TEST_CASE("Gangs with device rules get the answer of brute force", "[random][devices]") {
   CompareWithBruteForce(&Generator::WithDevices, 2'000);
+}
+
+TEST_CASE("Gangs on devices in doubt get the answer of brute force", "[random][devices]") {
+  CompareWithBruteForce(&Generator::WithDoubts, 1'000);
 }
 
 TEST_CASE("The random problems with devices have every kind of answer", "[devices]") {

@@ -177,6 +177,14 @@ inline std::string PlanFault(const Problem& problem, const Plan& plan, const Ans
   if (best.reason == Reason::kNone) {
     return "infeasible, but " + Describe(best.pods, best.preferences, best.cost);
   }
+  const bool blames_doubt = plan.reason >= Reason::kAssignmentNotEnforceable &&
+                            plan.reason <= Reason::kDeviceDataNotReady;
+  // A doubt comes before the reasons that the model knows, and says only what might be.
+  if (blames_doubt && best.reason > plan.reason) {
+    const auto has_doubt = [](const Node& node) { return !node.device_trust.empty(); };
+    if (std::any_of(problem.cluster.nodes.begin(), problem.cluster.nodes.end(), has_doubt))
+      return "";
+  }
   // Finding the reason has a small budget of its own.
   const bool gave_up = plan.reason == Reason::kNoDomainFits &&
                        best.reason != Reason::kAnchorConflict &&

@@ -66,6 +66,15 @@ class DeviceGenerator {
         {{"gpu"}, {"gpu"}, {"gpu"}, {"nic"}, {"nic", "gpu"}, {"gpu", "cpu"}, {"unheard-of"}});
   }
 
+  void AddDoubts(Node& node) {
+    for (const std::string resource : {"gpu", "nic"}) {
+      if (random_.Percent(50)) continue;
+      node.device_trust[resource] =
+          random_.Pick({DeviceTrust::kUnenforced, DeviceTrust::kUnenforced,
+                        DeviceTrust::kUnenforced, DeviceTrust::kStale, DeviceTrust::kNotReady});
+    }
+  }
+
   // Gives each pod ids that no other has, as far as they go, unless the cluster is untidy.
   void NameDevices(Changes& cluster) {
     for (const Node& node : cluster.nodes) {

@@ -66,7 +66,8 @@ class DeviceRules {
       const std::int64_t wanted = Requested(LeafGroup(leaf).requests, devices[d].resource);
       for (std::size_t i = sets.size(); free[d] && i-- > 0;) {
         const bool skips_a_twin = (nodes_[node].earlier_twins[d] & free & ~sets[i]).any();
-        if (!skips_a_twin && Size(sets[i] & kind) < wanted) sets.push_back(Set(sets[i]).set(d));
+        if (!skips_a_twin && !IsDoubted(node, devices[d].resource) && Size(sets[i] & kind) < wanted)
+          sets.push_back(Set(sets[i]).set(d));
       }
     }
     std::erase_if(sets, [&](const Set& set) { return !IsWhatItAsks(leaf, node, set); });
@@ -118,10 +119,11 @@ class DeviceRules {
 
  private:
   struct NodeView {
-    std::map<std::string, Set> listed;  // by resource
-    std::vector<Set> fabrics;           // by device
-    std::vector<Set> earlier_twins;     // by device
-    Set usable;                         // healthy and free
+    std::map<std::string, Set> listed;   // by resource
+    std::vector<Set> fabrics;            // by device
+    std::vector<Set> earlier_twins;      // by device
+    Set usable;                          // healthy and free
+    std::map<std::string, Set> vouched;  // by resource in doubt: all its devices, or none
     bool blind = false;
   };
 
@@ -159,7 +161,16 @@ class DeviceRules {
                          node.devices[e].domain == device.domain && view.fabrics[e] == fabrics);
       }
     }
+    for (const auto& [resource, trust] : node.device_trust) {
+      resources_.insert(resource);
+      const Set listed = Listed(nodes_.size() - 1, resource);
+      const bool any_will_do = trust == DeviceTrust::kUnenforced &&
+                               (listed & ~view.usable).none() &&
+                               Size(listed) >= Requested(node.allocatable, resource);
+      view.vouched[resource] = any_will_do ? listed : Set();
+    }
     for (const auto& [resource, listed] : view.listed) {
+      if (view.vouched.contains(resource)) continue;
       if (Requested(node.used, resource) > 0) view.blind = true;
       for (const Pod* pod : rules_.holders()) {
         if (pod->node != node.name) continue;
@@ -168,6 +179,10 @@ class DeviceRules {
         if (Requested(pod->requests, resource) > Size(named)) view.blind = true;
       }
     }
+  }
+
+  bool IsDoubted(std::size_t node, const std::string& resource) const {
+    return nodes_[node].vouched.contains(resource);
   }
 
   bool Binds(const Group& group, std::size_t leaf, const std::string& resource) const {
@@ -182,7 +197,9 @@ class DeviceRules {
   bool IsWhatItAsks(std::size_t leaf, std::size_t node, const Set& set) const {
     if (nodes_[node].blind) return set.none();
     for (const auto& [resource, listed] : nodes_[node].listed) {
-      if (Size(set & listed) != Requested(LeafGroup(leaf).requests, resource)) return false;
+      const std::int64_t wanted =
+          IsDoubted(node, resource) ? 0 : Requested(LeafGroup(leaf).requests, resource);
+      if (Size(set & listed) != wanted) return false;
     }
     return true;
   }
@@ -192,9 +209,10 @@ class DeviceRules {
     bool any = false;
     for (const std::string& resource : resources_) {
       if (!Binds(LeafGroup(leaf), leaf, resource)) continue;
+      const Set may_get = IsDoubted(node, resource) ? nodes_[node].vouched.at(resource) : set;
       std::set<std::string> domains;
       for (std::size_t d = 0; d < devices.size(); ++d) {
-        if (set[d] && devices[d].resource == resource) domains.insert(devices[d].domain);
+        if (may_get[d] && devices[d].resource == resource) domains.insert(devices[d].domain);
       }
       if (domains.size() != 1 || domains.contains("")) return false;
       any = true;
@@ -225,7 +243,10 @@ class DeviceRules {
           joined.any = true;
         }
         for (std::size_t i = 0; i < added[leaf].size(); ++i) {
-          joined.fabrics &= FabricsOf(added[leaf][i], grants[leaf][i], resource);
+          const std::size_t node = added[leaf][i];
+          joined.fabrics &= FabricsOf(node, grants[leaf][i], resource);
+          if (IsDoubted(node, resource) && nodes_[node].vouched.at(resource).none())
+            joined.fabrics.reset();
           joined.any = joined.any_new = true;
         }
       }

@@ -68,6 +68,13 @@ class Generator {
     return problem;
   }
 
+  Problem WithDoubts() {
+    Problem problem = WithDevices();
+    DeviceGenerator doubter(random_);
+    for (Node& node : problem.cluster.nodes) doubter.AddDoubts(node);
+    return problem;
+  }
+
   // Device rules among all the others, on up to 5 nodes and 6 pods.
   Problem WithDevices() {
     UseDevices();
