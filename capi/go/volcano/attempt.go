@@ -54,6 +54,14 @@ func (a *attempt) gradientsOf(tasks api.TasksMap) gradients {
 	return gradients{{around}}
 }
 
+// nodeOf is empty for a pod that is not planned.
+func (a *attempt) nodeOf(task *api.TaskInfo) string {
+	if a == nil {
+		return ""
+	}
+	return a.placement[string(task.UID)]
+}
+
 func (a *attempt) covers(task *api.TaskInfo) bool {
 	return a != nil && a.subJob != nil && a.subJob.Tasks[task.UID] != nil
 }
@@ -107,6 +115,7 @@ func (a *attempt) end(cycle *adapter.Cycle) {
 		return
 	}
 	a.withdraw()
+	cycle.DropClaims()
 	if a.missed != "" {
 		cycle.Missed(string(a.job.UID), a.missed)
 	} else if a.heldBack && len(a.job.TaskStatusIndex[api.Pending]) == a.pending {

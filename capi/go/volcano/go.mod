@@ -81,7 +81,6 @@ require (
 	k8s.io/dynamic-resource-allocation v0.35.4 // indirect
 	k8s.io/kube-openapi v0.0.0-20250910181357-589584f1c912 // indirect
 	k8s.io/kube-scheduler v0.35.4 // indirect
-	k8s.io/kubernetes v1.35.4 // indirect
 	k8s.io/metrics v0.35.4 // indirect
 	k8s.io/mount-utils v0.35.4 // indirect
 	k8s.io/utils v0.0.0-20260319190234-28399d86e0b5 // indirect
@@ -106,6 +105,7 @@ require (
 	k8s.io/client-go v0.35.5
 	k8s.io/component-base v0.35.5
 	k8s.io/klog/v2 v2.140.0
+	k8s.io/kubernetes v1.35.4
 	volcano.sh/apis v1.15.2
 )
 

@@ -31,18 +31,27 @@ func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
 	if err := leftToVolcano(info); err != nil {
 		return nil, err
 	}
-	if hard, limit := info.IsHardTopologyMode(); hard {
+	_, routed := s.routed[info.UID]
+	if hard, limit := info.IsHardTopologyMode(); hard && !routed {
 		if err := s.tree.constrain(job.Root, limit); err != nil {
 			return nil, err
 		}
 	}
-	if !info.ContainsSubJobPolicy() {
+	if info.ContainsSubJobPolicy() {
+		// Once a job is ready Volcano commits at once, and would bind the half of a sub-job that need not wait.
+		job.IdleOnly = s.session.JobReady(info)
+		if err := s.addSubJobs(job.Root, info); err != nil {
+			return nil, err
+		}
+	} else {
 		job.Root.Pods = s.podsOf(info.Tasks)
-		return job, nil
 	}
-	// Once a job is ready Volcano commits at once, and would bind the half of a sub-job that need not wait.
-	job.IdleOnly = s.session.JobReady(info)
-	return job, s.addSubJobs(job.Root, info)
+	if rules := s.rules[info.UID]; rules != nil {
+		rules.addTo(job.Root, info)
+		// Volcano binds a pod whose node has enough idle devices, though the planned ones are releasing.
+		job.IdleOnly = job.IdleOnly || rules.anyHard(info.TaskStatusIndex[api.Pending])
+	}
+	return job, nil
 }
 
 func leftToVolcano(info *api.JobInfo) error {
@@ -51,12 +60,19 @@ func leftToVolcano(info *api.JobInfo) error {
 			return adapter.UnsupportedError("Volcano has evicted pods for it, and has chosen its nodes")
 		}
 	}
-	for _, task := range info.TaskStatusIndex[api.Pending] {
-		if task.SchGated && api.HasOnlyVolcanoSchedulingGate(task.Pod) {
-			return adapter.UnsupportedError("its pods wait for Volcano to admit them to their queue")
-		}
+	if awaitsAdmission(info) {
+		return adapter.UnsupportedError("its pods wait for Volcano to admit them to their queue")
 	}
 	return nil
+}
+
+func awaitsAdmission(info *api.JobInfo) bool {
+	for _, task := range info.TaskStatusIndex[api.Pending] {
+		if task.SchGated && api.HasOnlyVolcanoSchedulingGate(task.Pod) {
+			return true
+		}
+	}
+	return false
 }
 
 // addSubJobs makes a part of each policy, with a part for each of its sub-jobs.
@@ -118,6 +134,8 @@ func inOrder[K ~string, V any](items map[K]V, less func(a, b any) bool) []V {
 }
 
 func (s *source) refused(task *api.TaskInfo, nodes []string) (refused []string, err error) {
+	s.checking = true
+	defer func() { s.checking = false }()
 	if err := s.session.PrePredicateFn(task); err != nil {
 		return nil, err
 	}

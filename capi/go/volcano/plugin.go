@@ -16,11 +16,15 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
+	"github.com/gangfit/gangfit/capi/go/allocation"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 )
 
 // Name is the plugin's name in the scheduler's configuration.
 const Name = "gangfit"
+
+// DeviceProvider is the provider of the facts in the Nodes' annotations, which an adapter must declare.
+const DeviceProvider = adapter.DeviceProvider
 
 var shared = sync.OnceValue(func() *extension {
 	return &extension{planner: adapter.NewPlanner(prometheus.DefaultRegisterer), Action: allocate.New()}
@@ -33,8 +37,14 @@ func Register() {
 	framework.RegisterAction(shared())
 }
 
+// RegisterWithAdapter is [Register] for a scheduler whose device ids the adapter's backend enforces.
+func RegisterWithAdapter(backend allocation.Adapter) {
+	shared().planner.Backend = backend
+	Register()
+}
+
 // An extension is what lives as long as the scheduler. It stands in for the allocate action only to
-// tell the plugin when that is over: the other actions call the same hooks, and must not be steered.
+// tell the plugin when that runs: the other actions call the same hooks, and must not be steered.
 type extension struct {
 	framework.Action
 	planner *adapter.Planner
@@ -47,10 +57,11 @@ func (e *extension) build(arguments framework.Arguments) framework.Plugin {
 }
 
 func (e *extension) Execute(session *framework.Session) {
-	e.Action.Execute(session)
-	if e.plugin != nil {
-		e.plugin.endAttempt()
+	if e.plugin != nil && e.plugin.session == session {
+		defer e.plugin.route()()
+		defer e.plugin.endAttempt()
 	}
+	e.Action.Execute(session)
 }
 
 // A plugin lives for one session.
@@ -76,17 +87,31 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		slices.Index(order, stockPlugin) < slices.Index(order, Name) {
 		p.planner.Complain("gangfit is never asked: list it before " + stockPlugin)
 	}
+	p.readPolicies()
+	if len(p.cycle.DeviceResources()) > 0 {
+		// The facts and the ledger move on with no gang to plan.
+		if err := p.cycle.Sync(); err != nil {
+			p.planner.Complain("gangfit has no device topology: " + err.Error())
+		}
+	}
+	session.RegisterBinder(Name, binder{})
 	session.AddHyperNodeGradientForJobFn(Name, p.jobGradients)
 	session.AddHyperNodeGradientForSubJobFn(Name, p.subJobGradients)
 	session.AddAllocatableFn(Name, func(_ *api.QueueInfo, task *api.TaskInfo) bool { return p.attempt.admits(task) })
 	session.AddPrePredicateFn(Name, func(task *api.TaskInfo) error {
+		if p.source.checking {
+			return nil
+		}
 		p.attempt.nominate(task)
-		return nil
+		return p.check(task, "")
 	})
 	session.AddEventHandler(&framework.EventHandler{
 		AllocateFunc: func(event *framework.Event) {
 			p.cycle.Touch(event.Task.NodeName)
 			p.attempt.allocated(event.Task)
+			if err := p.check(event.Task, event.Task.NodeName); err != nil {
+				event.Err = err
+			}
 		},
 		DeallocateFunc: func(event *framework.Event) { p.cycle.Touch(event.Task.NodeName) },
 	})
@@ -106,8 +131,19 @@ func (p *plugin) endAttempt() {
 func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose api.SearchPurpose) gradients {
 	p.endAttempt()
 	hostsOwn := func() gradients {
+		if _, routed := p.source.routed[job.UID]; routed {
+			return gradients{{root}}
+		}
 		return askOthers(p.session, func() gradients { return p.session.HyperNodeGradientForJobFn(job, root, purpose) })
 	}
+	rules := p.guarded(job.UID)
+	if rules.refused() {
+		p.cycle.Refuse(string(job.UID), rules.refusal)
+		job.JobFitErrors = rules.refusal.Err().Error()
+		return nil
+	}
+	// Only Volcano's own attempt lifts its gates. The guard keeps that from placing a hard pod.
+	needsPlan := rules.anyHard(job.TaskStatusIndex[api.Pending]) && (purpose != api.PurposeAllocate || !awaitsAdmission(job))
 	if !p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...) {
 		return hostsOwn()
 	}
@@ -119,14 +155,14 @@ func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose
 	}
 	switch {
 	case decision.Action == adapter.Pass,
-		decision.Action == adapter.FallBack && hostKeepsRules(p.session, job):
+		decision.Action == adapter.FallBack && !needsPlan && hostKeepsRules(p.session, job):
 		return hostsOwn()
 	case decision.Action == adapter.Steer:
 		p.attempt = newAttempt(job, decision.Placement, p.source.tree)
 		return p.attempt.jobGradients()
 	case decision.Reason != "":
 		// The gang plugin puts this in the PodGroup's condition, its events and those of its pods.
-		job.JobFitErrors = fmt.Sprintf("%s: %s", decision.Reason, decision.Message)
+		job.JobFitErrors = decision.Err().Error()
 	}
 	return nil
 }

@@ -45,18 +45,29 @@ func newBusyWorld(t testing.TB, nodes, podsPerNode int, addGangs func(*world)) *
 	uthelper.RegisterPlugins(test.Plugins)
 	t.Cleanup(framework.CleanupPluginBuilders)
 
-	w.cache = cache.NewCustomMockSchedulerCache("test", util.NewFakeBinder(0), util.NewFakeEvictor(0),
+	w.cache = w.newCache(test)
+	return w
+}
+
+// newCache returns one that does not run, so it binds nothing.
+func (w *world) newCache(test *uthelper.TestCommonStruct) *cache.SchedulerCache {
+	filled := cache.NewCustomMockSchedulerCache("test", util.NewFakeBinder(0), util.NewFakeEvictor(16),
 		&util.FakeStatusUpdater{}, nil, &record.FakeRecorder{})
 	for _, node := range test.Nodes {
-		w.setNode(node)
+		if err := filled.AddOrUpdateNode(node); err != nil {
+			w.t.Fatal(err)
+		}
 	}
 	for _, pod := range test.Pods {
-		w.cache.AddPod(pod)
+		filled.AddPod(pod)
 	}
 	for _, group := range test.PodGroups {
-		w.cache.AddPodGroupV1beta1(group)
+		filled.AddPodGroupV1beta1(group)
 	}
-	w.cache.AddQueueV1beta1(w.queue)
+	for _, class := range test.PriClass {
+		filled.AddPriorityClass(class)
+	}
+	filled.AddQueueV1beta1(w.queue)
 	for name, hyperNode := range test.HyperNodesMap {
 		if hyperNode.Tier() == rackTier {
 			hyperNode.Parent = domainOf(name+".0", blockTier)
@@ -65,8 +76,8 @@ func newBusyWorld(t testing.TB, nodes, podsPerNode int, addGangs func(*world)) *
 	}
 	ready := &atomic.Bool{}
 	ready.Store(true)
-	w.cache.HyperNodesInfo = api.NewHyperNodesInfoWithCache(test.HyperNodesMap, test.HyperNodesSetByTier, test.HyperNodes, ready)
-	return w
+	filled.HyperNodesInfo = api.NewHyperNodesInfoWithCache(test.HyperNodesMap, test.HyperNodesSetByTier, test.HyperNodes, ready)
+	return filled
 }
 
 func (w *busyWorld) setNode(node *corev1.Node) {

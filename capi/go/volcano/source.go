@@ -6,6 +6,7 @@ import (
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
+	"volcano.sh/apis/pkg/apis/scheduling"
 	"volcano.sh/volcano/cmd/scheduler/app/options"
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/framework"
@@ -19,6 +20,10 @@ import (
 type source struct {
 	session *framework.Session
 	tree    *tree // from Topologies on
+
+	rules    map[api.JobID]*deviceRules
+	routed   map[api.JobID]*scheduling.NetworkTopologySpec // the jobs' own, while they have a made-up one
+	checking bool                                          // the predicates are running for a plan
 }
 
 func (s *source) Topologies() (_ []gangfit.Topology, err error) {

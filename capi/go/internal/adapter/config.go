@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,15 @@ type Config struct {
 	Timeout      time.Duration
 	ResyncPeriod time.Duration
 	DumpDir      string
+	Devices      DeviceConfig
+}
+
+// A DeviceConfig is the arguments of device topology, which docs/volcano.md describes.
+type DeviceConfig struct {
+	Resources          []string // none turns it off
+	MaxAge             time.Duration
+	KeepPartialFabrics bool
+	IDsByAnnotation    bool // the operator asserts that the nodes honour IDsAnnotation
 }
 
 var errNotPositive = errors.New("it must be above 0")
@@ -31,6 +41,9 @@ func ParseConfig(arguments map[string]string) (Config, error) {
 			faults = append(faults, fmt.Errorf("argument %q is %q: %w", key, arguments[key], err))
 		}
 	}
+	if len(config.Devices.Resources) == 0 && !reflect.DeepEqual(config.Devices, DeviceConfig{}) {
+		faults = append(faults, errors.New("the other device arguments need deviceResources"))
+	}
 	return config, errors.Join(faults...)
 }
 
@@ -39,7 +52,7 @@ func (c *Config) set(key, value string) (err error) {
 	case "shadow":
 		c.Shadow, err = strconv.ParseBool(value)
 	case "queues":
-		c.Queues = strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
+		c.Queues = names(value)
 		if len(c.Queues) == 0 {
 			err = errors.New("it names no queue; leave it out for all")
 		}
@@ -51,10 +64,28 @@ func (c *Config) set(key, value string) (err error) {
 		c.ResyncPeriod, err = positive(time.ParseDuration(value))
 	case "dumpDir":
 		c.DumpDir = value
+	case "deviceResources":
+		c.Devices.Resources = slices.Compact(slices.Sorted(slices.Values(names(value))))
+		isBuiltIn := func(name string) bool { return !strings.Contains(name, "/") }
+		if len(c.Devices.Resources) == 0 || slices.ContainsFunc(c.Devices.Resources, isBuiltIn) {
+			err = errors.New("it must name extended resources, such as nvidia.com/gpu")
+		}
+	case "deviceMaxAge":
+		c.Devices.MaxAge, err = positive(time.ParseDuration(value))
+	case "keepPartialFabrics":
+		c.Devices.KeepPartialFabrics, err = strconv.ParseBool(value)
+	case "deviceIds":
+		if c.Devices.IDsByAnnotation = value == "annotation"; !c.Devices.IDsByAnnotation {
+			err = errors.New(`it must be "annotation", or left out`)
+		}
 	default:
 		err = errors.New("there is no such argument")
 	}
 	return err
+}
+
+func names(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 func positive[T ~int64](value T, err error) (T, error) {

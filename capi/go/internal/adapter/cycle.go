@@ -26,16 +26,34 @@ type Cycle struct {
 	syncError  error
 	touched    map[string]bool      // nodes whose usage changed since the last decision
 	placements map[string]Placement // the last of each job, if it is on idle room
+	claims     map[string]*Claim    // by pod: reserved for the last decision, and not yet taken
 }
 
 // After this many attempts that the host did not carry out as planned, the job is left to it.
 const mostMisses = 3
 
 // Handles reports whether the plugin is on for a queue, given with its ancestors if it has any.
-func (c *Cycle) Handles(queues ...string) bool {
+func (c *Cycle) Handles(queues ...string) bool { return !c.off && c.names(queues) }
+
+// AnswersFor reports whether the arguments, even bad ones, put the queue's hard rules in the plugin's
+// charge.
+func (c *Cycle) AnswersFor(queues ...string) bool { return !c.Config.Shadow && c.names(queues) }
+
+func (c *Cycle) names(queues []string) bool {
 	named := func(queue string) bool { return slices.Contains(c.Config.Queues, queue) }
-	return !c.off && (len(c.Config.Queues) == 0 || slices.ContainsFunc(queues, named))
+	return len(c.Config.Queues) == 0 || slices.ContainsFunc(queues, named)
 }
+
+// DeviceResources returns those for which device topology is on.
+func (c *Cycle) DeviceResources() []string {
+	if c.off {
+		return nil
+	}
+	return c.Config.Devices.Resources
+}
+
+// Refuse reports that the plugin keeps a job pending with no need to plan it.
+func (c *Cycle) Refuse(job string, decision Decision) { c.report(job, decision, 0) }
 
 // Touch says that the host has put a pod on the node or taken one off, if only in a dry run.
 func (c *Cycle) Touch(node string) {
@@ -61,6 +79,7 @@ func (c *Cycle) HandBack(job string) { c.planner.historyOf(job).handBack = true 
 
 // Decide plans the job that describe returns, on the host's state as it is now, and reports the
 // outcome. It calls describe after [Source.Topologies]. In shadow mode it always passes.
+// The device ids of a placement stay reserved until [Cycle.Claim] or [Cycle.DropClaims].
 func (c *Cycle) Decide(name string, describe func() (*Job, error)) Decision {
 	err := c.Sync()
 	start := time.Now()
@@ -108,7 +127,7 @@ func (c *Cycle) Sync() (err error) {
 	}()
 	if !c.synced {
 		c.synced = true
-		return c.planner.sync(c.source, c.Config.ResyncPeriod)
+		return c.planner.sync(c.source, c.Config)
 	}
 	if c.syncError != nil || len(c.touched) == 0 {
 		return c.syncError
@@ -148,7 +167,11 @@ func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh 
 	decision = s.run()
 	delete(c.placements, job.Name)
 	if decision.Action == Steer && !s.options.UseReleasing {
-		c.placements[job.Name] = decision.Placement
+		if !s.usesDevices() {
+			c.placements[job.Name] = decision.Placement
+		} else if err := c.reserve(s); err != nil {
+			decision = refusedClaim(job.Name, err)
+		}
 	} else if decision.Action == Wait || decision.Action == FallBack {
 		c.dumpIfAsked(job, h, s)
 	}

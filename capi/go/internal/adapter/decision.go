@@ -19,6 +19,9 @@ const (
 // TooFewPods is the reason to wait while the pods that a minimum needs are missing or gated.
 const TooFewPods gangfit.Reason = "TooFewPods"
 
+// UnsupportedPodRequest is the reason to wait while a device policy cannot apply to its pods.
+const UnsupportedPodRequest gangfit.Reason = "DeviceTopologyUnsupportedPodRequest"
+
 // The reasons to fall back, besides gangfit.PlanningBudgetExceeded.
 const (
 	// HostRefused means that no plan was found on which the host's predicates agree.

@@ -46,6 +46,9 @@ func (b gangBuilder) vertexOf(part *Part, inherited scope) *vertex {
 		merged := only[0]
 		merged.group.Name, merged.group.Topology = rules.Name, rules.Topology
 		merged.group.Required, merged.group.Preferred = rules.Required, rules.Preferred
+		if rules.Fabric != "" {
+			merged.group.Fabric, merged.group.DeviceResources = rules.Fabric, rules.DeviceResources
+		}
 		merged.needed = v.needed
 		return merged
 	}
@@ -54,7 +57,8 @@ func (b gangBuilder) vertexOf(part *Part, inherited scope) *vertex {
 
 // rulesOf leaves out the levels that a required one above or beside them already satisfies.
 func (b gangBuilder) rulesOf(part *Part, inherited scope) (gangfit.Group, scope) {
-	group := gangfit.Group{Name: part.Name, Topology: part.Topology}
+	group := gangfit.Group{Name: part.Name, Topology: part.Topology,
+		Fabric: part.Fabric.Strength, DeviceResources: part.Fabric.Resources}
 	own := scope{cmp.Or(part.Topology, inherited.topology), inherited.required}
 	narrows := func(key string) bool {
 		depth := b.depth(own.topology, key)
@@ -92,8 +96,13 @@ func (b gangBuilder) addPods(v *vertex, part *Part, own scope) {
 		}
 		v.adopt([]*vertex{{group: group, leaf: pending}}, 1)
 	}
-	if members := slices.DeleteFunc(slices.Clone(part.Pods), (*Pod).pending); len(members) > 0 {
-		group := gangfit.Group{Name: "placed", Pods: len(members)}
+	// A member anchors a fabric only if its leaf requests the fabric's resource.
+	for rest := slices.DeleteFunc(slices.Clone(part.Pods), (*Pod).pending); len(rest) > 0; {
+		requests := rest[0].Requests
+		isLike := func(pod *Pod) bool { return maps.Equal(pod.Requests, requests) }
+		members := slices.DeleteFunc(slices.Clone(rest), func(pod *Pod) bool { return !isLike(pod) })
+		rest = slices.DeleteFunc(rest, isLike)
+		group := gangfit.Group{Name: "placed", Pods: len(members), Requests: requests}
 		v.adopt([]*vertex{{group: group, members: members, anchored: true}}, 1)
 	}
 }

@@ -31,6 +31,7 @@ type Part struct {
 	Topology            string
 	Required, Preferred string   // level keys
 	NodeLabels          []string // its pods take only nodes that have all these
+	Fabric              DeviceRule
 
 	Parts    []*Part
 	MinParts int
@@ -45,11 +46,20 @@ type Pod struct {
 	Node string // if it is placed
 	Done bool   // counts as placed, and is on no node
 
-	// Of a pending pod.
-	Object   *corev1.Pod
+	// A placed pod lists only what a fabric rule binds.
 	Requests gangfit.Resources
-	Needed   bool   // whatever the minimums say
-	Hint     string // a node to favour
+
+	// Of a pending pod.
+	Object       *corev1.Pod
+	DeviceDomain DeviceRule
+	Needed       bool   // whatever the minimums say
+	Hint         string // a node to favour
+}
+
+// A DeviceRule binds the devices of some resources. The zero value is no rule.
+type DeviceRule struct {
+	Strength  gangfit.DeviceRule
+	Resources []string
 }
 
 func (p *Pod) pending() bool { return p.Node == "" && !p.Done }

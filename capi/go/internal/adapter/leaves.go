@@ -84,6 +84,7 @@ func (l *leaves) leafOf(part *Part, pod *Pod, nodeLabels []string) *leaf {
 	rules := NodeRules(&pod.Object.Spec)
 	rules.NodeAffinity = requireLabels(rules.NodeAffinity, nodeLabels)
 	rules.Requests = pod.Requests
+	rules.DeviceDomain, rules.DeviceResources = pod.DeviceDomain.Strength, pod.DeviceDomain.Resources
 	claim := hostClaim(pod.Object)
 	if claim != "" {
 		rules.SpreadPods = gangfit.Spread{Level: gangfit.HostnameKey, Max: 1}

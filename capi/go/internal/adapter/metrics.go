@@ -7,6 +7,7 @@ import (
 
 type metrics struct {
 	planSeconds *prometheus.HistogramVec
+	planWork    prometheus.Histogram
 	plans       *prometheus.CounterVec
 	fallbacks   *prometheus.CounterVec
 	replans     prometheus.Counter
@@ -24,6 +25,11 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Help:    "Time to decide on one gang, the host's predicates included.",
 			Buckets: buckets,
 		}, []string{"mode"}),
+		planWork: with.NewHistogram(prometheus.HistogramOpts{
+			Name:    "gangfit_plan_work",
+			Help:    "Steps of one search, in the units of its budget.",
+			Buckets: prometheus.ExponentialBuckets(16, 8, 8),
+		}),
 		plans: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "gangfit_plans_total",
 			Help: "Gangs planned, by verdict and reason.",

@@ -38,6 +38,7 @@ type sentNode struct {
 	node            gangfit.Node
 	used, releasing gangfit.Resources // empty, or with "pods"
 	round           int               // of the last sync that saw it
+	facts           sentFacts
 }
 
 // A mirror keeps a gangfit.Cluster equal to a host's nodes, by sending the differences.
@@ -45,8 +46,9 @@ type mirror struct {
 	cluster    *gangfit.Cluster
 	topologies []gangfit.Topology
 	nodes      map[string]*sentNode
-	releasing  int // nodes with releasing room
+	releasing  int // records with releasing room
 	round      int
+	devices    *devices // nil while device topology is off
 
 	read   Node
 	totals gangfit.Resources
@@ -83,6 +85,16 @@ func (m *mirror) sync(source Source, topologies []gangfit.Topology) error {
 			}
 		}
 	}
+	if m.devices != nil {
+		m.compareStrays(source, &changes)
+	}
+	return m.send(changes)
+}
+
+func (m *mirror) send(changes gangfit.Changes) error {
+	if m.devices != nil {
+		changes.Now = m.devices.now()
+	}
 	return m.cluster.Update(changes)
 }
 
@@ -92,7 +104,7 @@ func (m *mirror) refresh(source Source, names iter.Seq[string]) error {
 	for name := range names {
 		m.compare(source, name, &changes)
 	}
-	return m.cluster.Update(changes)
+	return m.send(changes)
 }
 
 func (m *mirror) compare(source Source, name string, changes *gangfit.Changes) bool {
@@ -113,10 +125,17 @@ func (m *mirror) compare(source Source, name string, changes *gangfit.Changes) b
 		!maps.Equal(sent.node.Allocatable, read.Allocatable) {
 		sent.object, sent.domains, sent.closed = read.Object, read.Domains, read.Closed
 		// Most new objects differ only in a heartbeat.
-		if node := convertNode(name, read); !reflect.DeepEqual(node, sent.node) {
+		node := convertNode(name, read)
+		if m.devices != nil {
+			node.UID, node.ResourceVersion = string(read.Object.UID), read.Object.ResourceVersion
+		}
+		if !reflect.DeepEqual(node, sent.node) {
 			sent.node = node
 			changes.Nodes = append(changes.Nodes, node)
 		}
+	}
+	if m.devices != nil {
+		m.compareHolders(source, name, changes)
 	}
 	m.setUsage(name, sent, read.Allocatable, read.Future, read.Idle, changes)
 	return true
@@ -183,7 +202,7 @@ func (m *mirror) hasRoom(demand map[string]gangfit.Resources, useReleasing bool)
 			if !useReleasing {
 				free -= sent.releasing[resource]
 			}
-			if amount > free {
+			if amount+m.held(name, resource, useReleasing) > free {
 				return false
 			}
 		}
@@ -197,7 +216,7 @@ func (m *mirror) drift(fresh *mirror) (int, error) {
 	for name, want := range fresh.nodes {
 		sent := m.nodes[name]
 		if sent == nil || !reflect.DeepEqual(sent.node, want.node) || !maps.Equal(sent.used, want.used) ||
-			!maps.Equal(sent.releasing, want.releasing) {
+			!maps.Equal(sent.releasing, want.releasing) || !sameHolders(m, fresh, name) {
 			drift++
 		}
 	}

@@ -1,23 +1,33 @@
 package adapter
 
 import (
+	"errors"
 	"maps"
+	"reflect"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/klog/v2"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/allocation"
 )
 
 // A Planner is what a plugin keeps from one session to the next.
 type Planner struct {
+	// Backend enforces device ids, if a vendor has one. Set it before the first cycle.
+	Backend allocation.Adapter
+
 	metrics   metrics
 	now       func() time.Time
 	mirror    *mirror // nil before the first sync, and after a failed one
 	loaded    time.Time
 	histories map[string]*history
 	complaint string
+
+	deviceConfig  DeviceConfig          // of the mirror
+	deviceMetrics func() *deviceMetrics // registers them at its first call
 }
 
 // A history is what is remembered of a job that is being tried.
@@ -40,7 +50,8 @@ const (
 
 // NewPlanner registers its metrics, so each registerer can have one.
 func NewPlanner(registerer prometheus.Registerer) *Planner {
-	return &Planner{metrics: newMetrics(registerer), now: time.Now, histories: map[string]*history{}}
+	return &Planner{metrics: newMetrics(registerer), now: time.Now, histories: map[string]*history{},
+		deviceMetrics: sync.OnceValue(func() *deviceMetrics { return newDeviceMetrics(registerer) })}
 }
 
 // Open starts a cycle. It costs nothing until the first decision, and needs no closing. With bad
@@ -49,11 +60,17 @@ func (p *Planner) Open(source Source, arguments map[string]string) *Cycle {
 	now := p.now()
 	maps.DeleteFunc(p.histories, func(_ string, h *history) bool { return now.Sub(h.seen) > forgetJobAfter })
 	config, err := ParseConfig(arguments)
+	if _, hasDevices := source.(DeviceSource); !hasDevices && len(config.Devices.Resources) > 0 {
+		err = errors.Join(err, errors.New("this host has no device topology: leave out deviceResources"))
+	}
+	if p.Backend != nil && config.Devices.IDsByAnnotation {
+		err = errors.Join(err, errors.New("this scheduler has an adapter of its own: leave out deviceIds"))
+	}
 	if err != nil {
 		p.Complain("gangfit is off: " + err.Error())
 	}
 	return &Cycle{Config: config, off: err != nil, planner: p, source: source,
-		touched: map[string]bool{}, placements: map[string]Placement{}}
+		touched: map[string]bool{}, placements: map[string]Placement{}, claims: map[string]*Claim{}}
 }
 
 // Complain logs a fault in the configuration, unless it was the last one logged.
@@ -93,34 +110,53 @@ func (p *Planner) historyOf(job string) *history {
 	return h
 }
 
-// sync sends what has changed, and loads everything anew if that failed or resyncPeriod has passed.
-func (p *Planner) sync(source Source, resyncPeriod time.Duration) error {
+// sync sends what has changed, and loads everything anew if that failed or the resync period has passed.
+func (p *Planner) sync(source Source, config Config) error {
 	defer prometheus.NewTimer(p.metrics.syncSeconds).ObserveDuration()
 	topologies, err := source.Topologies()
 	if err != nil {
 		return err
 	}
-	if p.mirror != nil && p.mirror.sync(source, topologies) != nil {
+	if p.mirror != nil && (!reflect.DeepEqual(config.Devices, p.deviceConfig) || p.mirror.sync(source, topologies) != nil) {
 		p.Close()
 	}
-	if p.mirror != nil && p.now().Sub(p.loaded) < resyncPeriod {
+	if p.mirror == nil || p.now().Sub(p.loaded) >= config.ResyncPeriod {
+		if err := p.reload(source, topologies, config.Devices); err != nil {
+			return err
+		}
+	}
+	if p.mirror.devices == nil {
 		return nil
 	}
+	return p.mirror.catchUp(source, config.Timeout)
+}
+
+// reload keeps a cluster with devices unless it has drifted: it has the ledger and the last valid facts.
+func (p *Planner) reload(source Source, topologies []gangfit.Topology, config DeviceConfig) error {
 	fresh, err := newMirror()
+	if err == nil && len(config.Resources) > 0 {
+		fresh.devices, err = p.newDevices(fresh.cluster, config)
+	}
 	if err == nil {
 		err = fresh.sync(source, topologies)
 	}
+	drift := 0
 	if err == nil && p.mirror != nil {
-		var drift int
 		drift, err = p.mirror.drift(fresh)
 		p.metrics.drift.Add(float64(drift))
 	}
-	p.Close()
 	if err != nil {
+		p.Close()
 		fresh.cluster.Close()
 		return err
 	}
+	if p.mirror != nil && p.mirror.devices != nil && drift == 0 {
+		fresh.cluster.Close()
+	} else {
+		p.Close()
+		p.mirror, p.deviceConfig = fresh, config
+	}
 	p.metrics.resyncs.Inc()
-	p.mirror, p.loaded = fresh, p.now()
+	p.loaded = p.now()
 	return nil
 }

@@ -24,6 +24,7 @@ type search struct {
 	masks   []gangfit.NodeMask // on the whole gang
 	request *request
 	options gangfit.PlaceOptions
+	plan    gangfit.Plan // the one that the host's predicates agreed to
 	// A node that the host refused for one pod is denied to others like it, which the host might
 	// not do. So from then on, infeasible is no proof.
 	denied bool
@@ -80,6 +81,7 @@ func (s *search) place() Decision {
 
 func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 	s.request = newRequest(s.job, s.mirror.topologies, strict)
+	s.mirror.dress(s.request.members)
 	s.options.Masks = s.masks // those of another request name its groups
 	for attempt := 1; attempt <= mostPlans; attempt++ {
 		var plan gangfit.Plan
@@ -90,6 +92,7 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 		if err != nil {
 			return failure(err), plan
 		}
+		s.cycle.planner.metrics.planWork.Observe(float64(plan.Work))
 		if plan.Verdict != gangfit.Placed {
 			return s.unplaced(&plan), plan
 		}
@@ -98,6 +101,7 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 			return Decision{Action: FallBack, Reason: HostRefused, Message: err.Error()}, plan
 		}
 		if len(masks) == 0 {
+			s.plan = plan
 			return Decision{Action: Steer, Placement: s.request.placement(&plan)}, plan
 		}
 		s.denied = true
@@ -106,6 +110,13 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 	}
 	message := fmt.Sprintf("the host's predicates refused %d plans", mostPlans)
 	return Decision{Action: FallBack, Reason: HostRefused, Message: message}, gangfit.Plan{}
+}
+
+// usesDevices reports whether the plan says more than its nodes, and so cannot be kept as a Placement.
+func (s *search) usesDevices() bool {
+	return s.mirror.devices != nil && slices.ContainsFunc(s.plan.Pods, func(planned gangfit.PlacedPod) bool {
+		return len(planned.Devices) > 0 || s.request.podOf(planned).DeviceDomain.Strength != ""
+	})
 }
 
 func (s *search) unplaced(plan *gangfit.Plan) Decision {

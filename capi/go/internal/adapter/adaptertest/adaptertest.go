@@ -27,7 +27,7 @@ import (
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
 
-// Count sums the counters of a name that have all these label values.
+// Count sums the counters or gauges of a name that have all these label values.
 func Count(t testing.TB, gatherer prometheus.Gatherer, name string, values ...string) int {
 	t.Helper()
 	families, err := gatherer.Gather()
@@ -41,7 +41,7 @@ func Count(t testing.TB, gatherer prometheus.Gatherer, name string, values ...st
 				return !slices.ContainsFunc(metric.GetLabel(), func(label *dto.LabelPair) bool { return label.GetValue() == value })
 			}
 			if family.GetName() == name && !slices.ContainsFunc(values, lacks) {
-				total += int(metric.GetCounter().GetValue())
+				total += int(metric.GetCounter().GetValue() + metric.GetGauge().GetValue())
 			}
 		}
 	}

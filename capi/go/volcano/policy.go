@@ -1,0 +1,180 @@
+package volcano
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"volcano.sh/volcano/pkg/scheduler/api"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+const policyAnnotation = "volcano.sh/device-topology"
+
+// deviceRules are what the pods' annotations ask of one job. The methods accept nil, for no rules.
+type deviceRules struct {
+	pods    map[api.TaskID]podRules // the selected ones
+	refusal adapter.Decision        // with a reason, if the rules cannot be kept whatever is free
+}
+
+type podRules struct {
+	domain, fabric adapter.DeviceRule
+}
+
+// readDeviceRules takes the resources for which device topology is on.
+func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
+	if !hasPolicy(job) {
+		return nil
+	}
+	rules := &deviceRules{pods: map[api.TaskID]podRules{}}
+	// A job with no sub-group policy has one sub-job, with all its pods.
+	for _, id := range slices.Sorted(maps.Keys(job.SubJobs)) {
+		unit := slices.SortedFunc(maps.Values(job.SubJobs[id].Tasks),
+			func(a, b *api.TaskInfo) int { return strings.Compare(a.Name, b.Name) })
+		policy, err := policyOf(unit)
+		if err == nil {
+			err = rules.apply(policy, unit, known)
+		}
+		if err != nil {
+			rules.refusal = adapter.Decision{Action: adapter.Wait, Reason: adapter.UnsupportedPodRequest, Message: err.Error()}
+			break
+		}
+	}
+	if len(rules.pods) == 0 && rules.refusal.Reason == "" {
+		return nil
+	}
+	return rules
+}
+
+func hasPolicy(job *api.JobInfo) bool {
+	for _, task := range job.Tasks {
+		if _, annotated := task.Pod.Annotations[policyAnnotation]; annotated {
+			return true
+		}
+	}
+	return false
+}
+
+// policyOf returns the one on which the unit's annotated pods agree, or one with no requirement.
+func policyOf(unit []*api.TaskInfo) (agreed gangfit.DevicePolicy, _ error) {
+	var first *api.TaskInfo
+	for _, task := range unit {
+		text, annotated := task.Pod.Annotations[policyAnnotation]
+		if !annotated || first != nil && text == first.Pod.Annotations[policyAnnotation] {
+			continue
+		}
+		policy, err := gangfit.ParseDevicePolicy(text)
+		if err != nil {
+			return agreed, fmt.Errorf("pod %s has an invalid device policy: %w", task.Name, err)
+		}
+		slices.SortFunc(policy.Requirements, func(a, b gangfit.DeviceRequirement) int { return strings.Compare(a.Resource, b.Resource) })
+		if first == nil {
+			first, agreed = task, policy
+		} else if !reflect.DeepEqual(policy, agreed) {
+			return agreed, fmt.Errorf("pods %s and %s have different device policies", first.Name, task.Name)
+		}
+	}
+	return agreed, nil
+}
+
+func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, known []string) error {
+	for _, requirement := range policy.Requirements {
+		selected, err := selectPods(unit, requirement.Resource)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(known, requirement.Resource) {
+			if requirement.Rule == gangfit.DeviceRequired || policy.Fabric == gangfit.DeviceRequired {
+				r.refusal = adapter.Decision{Action: adapter.Wait, Reason: gangfit.DeviceDataNotReady,
+					Message: fmt.Sprintf("the scheduler has device topology off for %s", requirement.Resource)}
+			}
+			continue
+		}
+		for _, task := range selected {
+			own := r.pods[task.UID]
+			// A leaf has one strength for all its resources, so hard ones displace soft ones.
+			if own.domain.Strength == requirement.Rule {
+				own.domain.Resources = append(own.domain.Resources, requirement.Resource)
+			} else if own.domain.Strength != gangfit.DeviceRequired {
+				own.domain = adapter.DeviceRule{Strength: requirement.Rule, Resources: []string{requirement.Resource}}
+			}
+			if policy.Fabric != "" {
+				own.fabric = adapter.DeviceRule{Strength: policy.Fabric, Resources: []string{requirement.Resource}}
+			}
+			r.pods[task.UID] = own
+		}
+	}
+	return nil
+}
+
+func selectPods(unit []*api.TaskInfo, resource string) (selected []*api.TaskInfo, _ error) {
+	askedBy := func(containers []corev1.Container) (count int, whole bool) {
+		for _, container := range containers {
+			if amount := container.Resources.Requests[corev1.ResourceName(resource)]; !amount.IsZero() {
+				count, whole = count+1, amount.MilliValue()%1000 == 0
+			}
+		}
+		return count, whole
+	}
+	for _, task := range unit {
+		if task.InitResreq.Get(corev1.ResourceName(resource)) == 0 {
+			continue
+		}
+		regular, whole := askedBy(task.Pod.Spec.Containers)
+		if others, _ := askedBy(task.Pod.Spec.InitContainers); regular != 1 || others > 0 || !whole {
+			return nil, fmt.Errorf("pod %s must ask for whole devices of %s in exactly one regular container", task.Name, resource)
+		}
+		selected = append(selected, task)
+	}
+	if len(selected) == 0 {
+		return nil, fmt.Errorf("the device requirement for %s selects no pod", resource)
+	}
+	return selected, nil
+}
+
+func (r *deviceRules) of(task api.TaskID) podRules {
+	if r == nil {
+		return podRules{}
+	}
+	return r.pods[task]
+}
+
+func (r *deviceRules) refused() bool { return r != nil && r.refusal.Reason != "" }
+
+// isHard reports whether the pod may go only where a plan puts it.
+func (r *deviceRules) isHard(task api.TaskID) bool {
+	own := r.of(task)
+	return r.refused() || own.domain.Strength == gangfit.DeviceRequired || own.fabric.Strength == gangfit.DeviceRequired
+}
+
+func (r *deviceRules) anyHard(tasks api.TasksMap) bool {
+	for id := range tasks {
+		if r.isHard(id) {
+			return true
+		}
+	}
+	return false
+}
+
+// addTo gives the rules to a part and to all below it. Each part with pods is one unit.
+func (r *deviceRules) addTo(part *adapter.Part, job *api.JobInfo) {
+	for _, child := range part.Parts {
+		r.addTo(child, job)
+	}
+	for _, pod := range part.Pods {
+		own := r.of(api.TaskID(pod.ID))
+		if pod.Node == "" {
+			pod.DeviceDomain = own.domain
+		} else {
+			pod.Requests = deviceRequests(job.Tasks[api.TaskID(pod.ID)], own.fabric.Resources)
+		}
+		if own.fabric.Strength != "" && !pod.Done {
+			part.Fabric = own.fabric
+		}
+	}
+}
