@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -36,4 +37,16 @@ func (c *cluster) audit(gangs ...gang) map[string]string {
 		assert.Empty(c.t, g.faults(placements))
 	}
 	return placements
+}
+
+// awaitRefusal returns what the PodGroup's conditions say, once that has the reason.
+func (c *cluster) awaitRefusal(g gang, reason string) (said string) {
+	c.t.Helper()
+	c.await(reason+" in the condition of "+g.name, func() bool {
+		said = strings.Join(c.host.refusals(c.podGroup(g)), "\n")
+		return strings.Contains(said, reason+": ")
+	})
+	c.t.Log(said)
+	assert.Zero(c.t, g.placed(c.host.placements(c)))
+	return said
 }

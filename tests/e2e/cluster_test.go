@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -33,6 +35,8 @@ type cluster struct {
 	host       host
 	client     client.Client
 	kubeconfig string
+	clientOf   func(user string) (client.Client, error) // with every permission
+	arguments  fields                                   // of the plugin, besides dumpDir
 }
 
 func startCluster(t *testing.T, h host) *cluster {
@@ -63,6 +67,11 @@ func startCluster(t *testing.T, h host) *cluster {
 	c.client, err = client.New(config, client.Options{FieldValidation: "Strict"})
 	require.NoError(t, err)
 	c.client = client.NewNamespacedClient(c.client, namespace)
+	c.clientOf = func(user string) (client.Client, error) {
+		own := *config
+		own.Impersonate.UserName, own.Impersonate.Groups = user, []string{"system:masters"}
+		return client.New(&own, client.Options{})
+	}
 
 	for r := range racks {
 		for n := range nodesPerRack {
@@ -141,4 +150,10 @@ func (c *cluster) await(what string, done func() bool) {
 	err := wait.PollUntilContextTimeout(c.ctx, 200*time.Millisecond, patience, true,
 		func(context.Context) (bool, error) { return done(), nil })
 	require.NoError(c.t, err, "waiting for %s", what)
+}
+
+// annotation is a patch, which removes the key if the value is nil.
+func annotation(key string, value any) client.Patch {
+	text, _ := json.Marshal(fields{"metadata": fields{"annotations": fields{key: value}}})
+	return client.RawPatch(types.MergePatchType, text)
 }

@@ -6,25 +6,29 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+type scenario struct {
+	name string
+	run  func(*testing.T, *cluster)
+}
+
 // runScenarios gives each an empty cluster, in which it starts its own scheduler.
-func runScenarios(t *testing.T, h host) {
+func runScenarios(t *testing.T, h host, own ...scenario) {
 	c := startCluster(t, h)
-	run := func(name string, scenario func(*testing.T, *cluster)) {
-		t.Run(name, func(t *testing.T) { scenario(t, c.lend(t)) })
+	common := []scenario{
+		{"places", placesGangsWithinTheirConstraints},
+		{"explains", explainsAndDumpsAGangThatCannotFit},
+		{"returns", returnsAPodToItsRack},
+		{"restarts", overfillsNothingAfterAKill},
 	}
-	run("places", placesGangsWithinTheirConstraints)
-	run("explains", explainsAndDumpsAGangThatCannotFit)
-	run("returns", returnsAPodToItsRack)
-	run("restarts", overfillsNothingAfterAKill)
+	for _, each := range append(common, own...) {
+		t.Run(each.name, func(t *testing.T) { each.run(t, c.lend(t)) })
+	}
 }
 
 func placesGangsWithinTheirConstraints(_ *testing.T, c *cluster) {
@@ -46,18 +50,11 @@ func explainsAndDumpsAGangThatCannotFit(t *testing.T, c *cluster) {
 	wide := gang{name: "wide", within: rack, pods: nodesPerRack + 1, gpus: gpusPerNode}
 	c.submit(wide)
 	s := c.startScheduler(fast)
-	var said string
-	c.await("the reason in the PodGroup's condition", func() bool {
-		said = strings.Join(c.host.refusals(c.podGroup(wide)), "\n")
-		return strings.Contains(said, "NoDomainFits: ")
-	})
-	t.Log(said)
-	assert.Empty(t, c.host.placements(c))
+	said := c.awaitRefusal(wide, "NoDomainFits")
 
 	dump := filepath.Join(s.dumpDir, namespace+"_wide.json")
 	assert.NoFileExists(t, dump)
-	ask := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"gangfit.github.io/dump": "1"}}}`))
-	require.NoError(t, c.client.Patch(c.ctx, c.host.podGroup(wide), ask))
+	require.NoError(t, c.client.Patch(c.ctx, c.host.podGroup(wide), annotation("gangfit.github.io/dump", "1")))
 	c.await("the dump", func() bool {
 		text, _ := os.ReadFile(dump)
 		return json.Valid(text)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -48,7 +49,7 @@ func (c *cluster) startScheduler(perSecond int) *scheduler {
 	return s
 }
 
-// writeConfig adds dumpDir to the shipped configuration.
+// writeConfig adds the arguments to the shipped configuration.
 func (s *scheduler) writeConfig() (path string) {
 	text, err := os.ReadFile(filepath.Join(repository, "examples/hosts", s.host.name()+".yaml"))
 	require.NoError(s.t, err)
@@ -57,7 +58,9 @@ func (s *scheduler) writeConfig() (path string) {
 	for _, tier := range items(config, "tiers") {
 		for _, plugin := range items(tier, "plugins") {
 			if plugin["name"] == "gangfit" {
-				plugin["arguments"] = fields{"dumpDir": s.dumpDir}
+				arguments := fields{"dumpDir": s.dumpDir}
+				maps.Copy(arguments, s.arguments)
+				plugin["arguments"] = arguments
 			}
 		}
 	}

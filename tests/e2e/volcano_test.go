@@ -9,7 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-func TestVolcano(t *testing.T) { runScenarios(t, volcano{}) }
+func TestVolcano(t *testing.T) {
+	runScenarios(t, volcano{},
+		scenario{"domains", refusesSixAndTwoDevicesForEight},
+		scenario{"fabrics", keepsGangsInOneFabricAcrossAKill},
+		scenario{"admission", guardsTheDeviceAnnotations})
+}
 
 type volcano struct{}
 
