@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -74,8 +75,10 @@ class DeviceChecker {
     std::vector<std::string> bound;
     for (const auto& [resource, amount] : leaf.requests) {
       const ResourceId id = state_->resources()->Find(resource);
-      if (amount > 0 && id.valid() && state_->devices().AnyNodeLists(id) &&
-          (group.device_resources.empty() || Names(group.device_resources, resource))) {
+      const bool is_covered = group.device_resources.empty()
+                                  ? state_->devices().AnyNodeLists(id)
+                                  : Names(group.device_resources, resource);
+      if (amount > 0 && is_covered) {
         bound.push_back(resource);
       }
     }
@@ -86,7 +89,7 @@ class DeviceChecker {
     std::vector<const Device*> listed;
     const NodeDevices* own = state_->devices().On(node);
     if (own == nullptr) return listed;
-    for (const Device& device : own->inventory->devices()) {
+    for (const Device& device : own->list->devices()) {
       if (device.resource == resource) listed.push_back(&device);
     }
     return listed;
@@ -104,8 +107,8 @@ class DeviceChecker {
 
   [[nodiscard]] DeviceTrust TrustOf(Slot node, const std::string& resource) const {
     const NodeDevices* own = state_->devices().On(node);
-    if (own == nullptr || !own->inventory->trust().contains(resource)) return DeviceTrust::kExact;
-    return own->inventory->trust().at(resource);
+    if (own == nullptr || !own->list->trust().contains(resource)) return DeviceTrust::kExact;
+    return own->list->trust().at(resource);
   }
 
   [[nodiscard]] bool GivesIds(Slot node, const std::string& resource) const {
@@ -117,15 +120,15 @@ class DeviceChecker {
   // Why a required rule cannot go by what the node lists.
   [[nodiscard]] Fault TrustFault(const DeviceHolder& pod, const std::string& resource) const {
     const DeviceTrust trust = TrustOf(pod.node, resource);
-    if (!pod.is_new || trust == DeviceTrust::kExact) return std::nullopt;
+    if (!pod.is_new || GivesIds(pod.node, resource)) return std::nullopt;
     const std::vector<const Device*> listed = Listed(pod.node, resource);
     const std::int64_t allocatable =
         AmountOf(state_->nodes()[pod.node]->allocatable, state_->resources()->Find(resource));
     const auto healthy = [](const Device* device) { return device->healthy; };
-    if (trust == DeviceTrust::kUnenforced && std::ssize(listed) >= allocatable &&
-        std::all_of(listed.begin(), listed.end(), healthy)) {
-      return std::nullopt;
-    }
+    const bool is_sound =
+        trust == DeviceTrust::kExact ||
+        (trust == DeviceTrust::kUnenforced && std::all_of(listed.begin(), listed.end(), healthy));
+    if (listed.empty() || (is_sound && std::ssize(listed) >= allocatable)) return std::nullopt;
     return OnNode(pod, fmt::format(R"(cannot vouch for the "{}" that a pod gets)", resource));
   }
 
@@ -136,9 +139,9 @@ class DeviceChecker {
       };
       const NodeDevices* const own = state_->devices().On(pod.node);
       if (own == nullptr) return fault(R"(gives only counts, not the device "{}")");
-      const std::optional<std::size_t> device = own->inventory->Find(use.id);
+      const std::optional<std::size_t> device = own->list->Find(use.id);
       if (!device) return fault(R"(has no device "{}")");
-      const Device& listed = own->inventory->devices()[*device];
+      const Device& listed = own->list->devices()[*device];
       if (!GivesIds(pod.node, listed.resource))
         return fault(R"(gives only counts, not the device "{}")");
       if (!listed.healthy) return fault(R"(has "{}" as unhealthy)");
@@ -148,16 +151,31 @@ class DeviceChecker {
     return std::nullopt;
   }
 
-  [[nodiscard]] Fault CountFault(const DeviceHolder& pod) const {
+  bool TakeByCount(Slot node, const std::string& resource, std::int64_t wanted) {
+    const ResourceId id = state_->resources()->Find(resource);
+    const std::int64_t free =
+        state_->free().At(node, id) - state_->devices().On(node)->AccountOf(id)->uncharged();
+    std::int64_t& left = left_.try_emplace({node, resource}, free).first->second;
+    if (wanted > left) return false;
+    left -= wanted;
+    return true;
+  }
+
+  Fault CountFault(const DeviceHolder& pod) {
     if (state_->devices().On(pod.node) == nullptr) return std::nullopt;
     std::set<std::string> resources;
-    for (const Device& device : state_->devices().On(pod.node)->inventory->devices()) {
+    for (const Device& device : state_->devices().On(pod.node)->list->devices()) {
       resources.insert(device.resource);
     }
     for (const std::string& resource : resources) {
-      if (!GivesIds(pod.node, resource)) continue;
       const auto request = pod.leaf->requests.find(resource);
       const std::int64_t wanted = request == pod.leaf->requests.end() ? 0 : request->second;
+      if (!GivesIds(pod.node, resource)) {
+        if (wanted > 0 && !TakeByCount(pod.node, resource, wanted))
+          return OnNode(pod,
+                        fmt::format(R"(has too few "{}" that are not in use by id)", resource));
+        continue;
+      }
       const std::int64_t given = std::ssize(Named(pod, resource));
       if (given == wanted) continue;
       return OnNode(pod, fmt::format(R"(gives {} devices of "{}" to a pod that requests {})", given,
@@ -183,6 +201,7 @@ class DeviceChecker {
 
   const State* state_;
   std::set<std::pair<Slot, std::size_t>> taken_;
+  std::map<std::pair<Slot, std::string>, std::int64_t> left_;  // where nodes give only counts
 };
 
 }  // namespace gangfit::detail

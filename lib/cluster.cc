@@ -77,9 +77,13 @@ class Cluster::Impl {
 
   absl::Status Reconcile(std::string_view provider, const std::vector<Allocation>& observed) {
     absl::Status status = detail::Validate(observed);
-    if (status.ok()) status = catalog_.Enforce(provider);
+    if (status.ok() && !provider.empty()) status = catalog_.CheckProvider(provider);
+    const auto others = [&](const DeviceUse& use) {
+      return catalog_.HasIdOutside(provider, use.id);
+    };
+    if (status.ok()) status = ledger_.Reconcile(observed, others);
     if (!status.ok()) return status;
-    ledger_.Reconcile(observed);
+    catalog_.Enforce(provider);
     for (const Allocation& fact : observed) catalog_.Touch(fact.node);
     return Committed(status);
   }

@@ -29,7 +29,7 @@ inline NodePtr ToRecord(const Node& node, const ResourceNames& names, LabelPacke
                  {used.begin(), used.end()},
                  node.devices.empty() && node.device_trust.empty()
                      ? nullptr
-                     : std::make_unique<const Inventory>(node, names)});
+                     : std::make_unique<const DeviceList>(node, names)});
 }
 
 // Leaves out the resources that `names` lacks. No node has those, so they bear on no plan.
@@ -64,10 +64,10 @@ inline Node ToNode(const NodeRecord& record, const ResourceNames& names) {
             ToResources(record.used, names),
             record.taints,
             record.unschedulable};
-  if (record.inventory) {
-    node.devices = record.inventory->devices();
-    node.links = record.inventory->links();
-    node.device_trust = record.inventory->trust();
+  if (record.list) {
+    node.devices = record.list->devices();
+    node.links = record.list->links();
+    node.device_trust = record.list->trust();
   }
   const auto limit = node.allocatable.try_emplace(std::string(kPodsName), 0).first;
   if (limit->second == kNoPodLimit) node.allocatable.erase(limit);

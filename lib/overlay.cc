@@ -119,11 +119,9 @@ bool Overlay::HasItsDevicesAlone(const AppliedPlan& plan, const AppliedPlan::Pod
   const NodeDevices* const devices = state_->devices().On(pod.node);
   const absl::Span<const DeviceUse> uses = plan.DevicesOf(pod);
   return std::all_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
-    const auto device = devices != nullptr ? devices->inventory->Find(use.id) : std::nullopt;
+    const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
     return device && devices->users[*device] == 1 &&
-           devices->DoubtAbout(devices->pools[devices->inventory->PoolOf(*device)].resource) ==
-               nullptr &&
-           !DeviceRoom::IsBlind(*devices, pod.node, state_->free());
+           DeviceRoom::KnowsIds(*devices, *device, pod.node, state_->free());
   });
 }
 

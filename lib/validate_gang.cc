@@ -101,6 +101,7 @@ Fault FaultInDeviceRules(const Group& group) {
   absl::InlinedVector<std::string_view, 8> names;
   for (const std::string& resource : group.device_resources) {
     if (resource.empty()) return "deviceResources: a resource has no name";
+    if (Fault fault = FaultInDeviceResource(resource)) return "deviceResources: " + *fault;
     names.emplace_back(resource);
   }
   if (const auto twice = SortAndFindRepeated(absl::MakeSpan(names))) {

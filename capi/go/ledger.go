@@ -62,9 +62,10 @@ type DeviceStatus struct {
 }
 
 // Advance takes one step for some pods of a reservation, or with no names for all that it still has.
-// StepCommit returns [ErrAborted] if a hold has gone, or its node or a device is no longer usable.
-// StepConfirm and StepFreed return [ErrFailedPrecondition] out of turn. A pod with no ids leaves the
-// ledger once it is reported, released or overdue. The other steps pass over a pod that has left.
+// StepCommit returns [ErrAborted] if a hold has gone or none is left, or if the ids are no longer sure
+// to be the pod's alone. StepConfirm and StepFreed return [ErrFailedPrecondition] out of turn. A pod
+// with no ids leaves the ledger once it is reported, released or overdue. The other steps pass over one
+// that has left.
 func (c *Cluster) Advance(reservation ReservationID, step LedgerStep, podNames ...string) error {
 	e := newEncoder()
 	defer e.recycle()
@@ -74,10 +75,12 @@ func (c *Cluster) Advance(reservation ReservationID, step LedgerStep, podNames .
 	})
 }
 
-// Reconcile takes the word of the backend that enforces a provider's ids; until the first call they
-// count as unenforced. Report the running pods first. It reads observed only for pods that are
-// unreconciled or not in the ledger. No devices means that the pod has none. Otherwise the state is
-// StateUnreconciled, or StateAllocated, which is releasing if the pod is not reported on that node.
+// Reconcile takes the word of the backend that enforces a provider's ids, or with an empty name those
+// that nodes list themselves. Until the first call its ids count as unenforced. Report the running pods
+// first. No devices means that a pod has none. Otherwise its state is StateUnreconciled, or
+// StateAllocated, which is releasing if it is not reported on that node. An entry that is not
+// unreconciled only gains the ids that it lacks; it is [ErrFailedPrecondition] if that has committed ids
+// on another node.
 func (c *Cluster) Reconcile(provider string, observed []Allocation) error {
 	e := newEncoder()
 	defer e.recycle()

@@ -60,7 +60,7 @@ struct Observation {
 inline Observation ReadObservation(std::string_view json) {
   const auto read = [](const Field& root) {
     root.AllowOnly({"provider", "observed"});
-    Observation observation{root["provider"].Required().Text()};
+    Observation observation{root["provider"].Text()};
     for (const Field& entry : root["observed"].Items()) {
       entry.AllowOnly({"pod", "node", "devices", "state", "reservation"});
       Allocation& fact = observation.observed.emplace_back(Allocation{

@@ -41,7 +41,7 @@ class Cluster {
   ~Cluster();
 
   // Applies the whole batch or none of it. Open sessions do not see it. Costs by the size of the
-  // batch, unless the topologies differ from the current ones.
+  // batch and by what expires at `now`, unless the topologies differ from the current ones.
   absl::Status Update(const Changes& changes);
 
   // Costs by what changed since an earlier session was opened, if one has been closed; otherwise
@@ -55,25 +55,29 @@ class Cluster {
 
   // Checks the plan against the live state, as Session::Check does, and holds all its pods or none,
   // so that concurrent sessions cannot double-book. `pod_names` name `plan.pods`, in order. A pod
-  // reported under such a name, earlier or later and on whichever node, stands in place of its
-  // hold; on the planned node it has the planned ids, unless it names others. Removing the name is
-  // LedgerStep::kRelease. Aborted if the plan no longer passes, or a name is that of a ledger
-  // entry, a releasing pod or another member: plan again in a new session.
+  // that is reported already counts as it is, and gets no entry in the ledger. One reported later,
+  // on whichever node, takes the place of its hold; on the planned node it has the planned ids,
+  // unless it names others. Removing the name is LedgerStep::kRelease. Aborted if the plan no
+  // longer passes, a name is that of a ledger entry, a releasing pod or another member, or a
+  // releasing pod's entry still has a planned id: plan again in a later session.
   absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
                                         const std::vector<std::string>& pod_names,
                                         const PlaceOptions& options = {});
 
   // Takes one step for some pods of a reservation, or with no names for all that it still has.
-  // kCommit is Aborted if a hold has gone, or its node or a device is no longer usable. kConfirm
-  // and kFreed are FailedPrecondition out of turn. A pod with no ids leaves the ledger once it is
-  // reported, released or overdue. The other steps pass over a pod that has left.
+  // kCommit is Aborted if a hold has gone or none is left, or if the ids are no longer sure to be
+  // the pod's alone. kConfirm and kFreed are FailedPrecondition out of turn. A pod with no ids
+  // leaves the ledger once it is reported, released or overdue. The other steps pass over one that
+  // has left.
   absl::Status Advance(ReservationId reservation, LedgerStep step,
                        const std::vector<std::string>& pod_names = {});
 
-  // Takes the word of the backend that enforces a provider's ids; until the first call they count
-  // as unenforced. Report the running pods first. It reads `observed` only for pods that are
-  // unreconciled or not in the ledger. No devices means that the pod has none. Otherwise the state
-  // is kUnreconciled, or kAllocated, which is releasing if the pod is not reported on that node.
+  // Takes the word of the backend that enforces a provider's ids, or with an empty name those that
+  // nodes list themselves. Until the first call, which costs by the provider's nodes, its ids count
+  // as unenforced. Report the running pods first. No devices means that a pod has none. Otherwise
+  // its state is kUnreconciled, or kAllocated, which is releasing if it is not reported on that
+  // node. An entry that is not unreconciled only gains the ids that it lacks; FailedPrecondition if
+  // it has committed ids on another node.
   absl::Status Reconcile(std::string_view provider, const std::vector<Allocation>& observed);
 
   // Costs by the nodes that have providers' resources, and by the unsettled pods.

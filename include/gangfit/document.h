@@ -99,7 +99,8 @@ class Field {
   [[nodiscard]] std::vector<Taint> AsTaints() const;
   [[nodiscard]] std::vector<Toleration> AsTolerations() const;
   [[nodiscard]] AffinityTerm AsRequirements() const;
-  // A list of {id}, as a scenario has it.
+  // Lists as a scenario has them.
+  [[nodiscard]] std::vector<DeviceLink> AsDeviceLinks() const;
   [[nodiscard]] std::vector<DeviceUse> AsDeviceUses() const;
 
   // Fails the document if this map has any other key.

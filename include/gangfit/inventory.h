@@ -32,11 +32,12 @@ struct FabricDeclaration {
 
 // All that one provider knows of one node.
 struct DeviceInventory {
-  std::uint64_t generation = 0;  // rises with every change to `devices` or `fabrics`
+  std::uint64_t generation = 0;  // rises with every change to the three lists
   absl::Time observed_at;
   std::optional<absl::Time> fresh_until;
   std::vector<Device> devices;  // their `fabrics` are empty: those follow from the declarations
   std::vector<FabricDeclaration> fabrics;
+  std::vector<DeviceLink> links;
 };
 
 // Reads the value of kInventoryAnnotation. Cluster::Publish checks what it means.

@@ -94,7 +94,7 @@ absl::Status Catalog::CheckBeside(const Provider& provider, const Known& known,
 
 absl::Status Catalog::Publish(const InventoryUpdate& update) {
   Provider* const provider = Find(update.provider);
-  if (provider == nullptr) return Invalid(R"(unknown provider "{}")", update.provider);
+  if (provider == nullptr) return CheckProvider(update.provider);
   const auto found = nodes_.find(update.node);
   absl::Status status;
   if (found == nodes_.end()) {
@@ -112,11 +112,19 @@ absl::Status Catalog::Publish(const InventoryUpdate& update) {
           fmt::format(R"(node "{}": {})", update.node, std::string(status.message()))};
 }
 
-absl::Status Catalog::Enforce(std::string_view provider) {
-  Provider* const found = Find(provider);
-  if (found == nullptr) return Invalid(R"(unknown provider "{}")", provider);
-  found->Enforce(changed_);
-  return absl::OkStatus();
+absl::Status Catalog::CheckProvider(std::string_view name) const {
+  return Find(name) != nullptr ? absl::OkStatus() : Invalid(R"(unknown provider "{}")", name);
+}
+
+bool Catalog::HasIdOutside(std::string_view provider, const std::string& id) const {
+  return std::any_of(providers_.begin(), providers_.end(),
+                     [&](const std::unique_ptr<Provider>& other) {
+                       return other->name() != provider && other->NodeOf(id) != nullptr;
+                     });
+}
+
+void Catalog::Enforce(std::string_view provider) {
+  if (Provider* const found = Find(provider)) found->Enforce(changed_);
 }
 
 void Catalog::Expire() {
@@ -133,12 +141,12 @@ void Catalog::Settle() {
   for (const Slot slot : touched && !watched_.empty() ? *touched : absl::Span<const Slot>()) {
     if (const auto entry = watched_.extract(slot.index())) changed_.insert(entry.mapped());
   }
-  while (!changed_.empty()) Show(changed_.extract(changed_.begin()).value());
+  while (!changed_.empty()) Rebuild(changed_.extract(changed_.begin()).value());
   revision_ = room.revision();
 }
 
 // A node that has gone keeps its tombstones too, so that no other node can publish their ids.
-void Catalog::Show(const std::string& name) {
+void Catalog::Rebuild(const std::string& name) {
   const Slot slot = live_->state().FindSlot(name);
   std::set<std::string> in_use;
   if (slot.valid()) {
@@ -152,35 +160,35 @@ void Catalog::Show(const std::string& name) {
   const std::size_t own_devices = node.devices.size();
   bool has_tombstones = false;
   for (const std::unique_ptr<Provider>& provider : providers_)
-    has_tombstones = provider->Show(node, in_use) || has_tombstones;
+    has_tombstones = provider->AddTo(node, in_use) || has_tombstones;
   for (const Device& device : node.devices) in_use.erase(device.id);
   if (has_tombstones || !in_use.empty()) watched_[slot.index()] = name;
-  SetStrays(name, std::move(in_use));
+  SetUnlisted(name, std::move(in_use));
   for (std::size_t i = own_devices; i < node.devices.size(); ++i) {
-    if (strays_.contains(node.devices[i].id)) node.devices[i].healthy = false;
+    if (unlisted_.contains(node.devices[i].id)) node.devices[i].healthy = false;
   }
   if (known == nodes_.end() || known->second.shown == node) return;
   live_->Apply(live_->RecordOf(node));
   known->second.shown = std::move(node);
 }
 
-void Catalog::SetStrays(const std::string& node, std::set<std::string> ids) {
-  const auto entry = strays_on_.extract(node);
+void Catalog::SetUnlisted(const std::string& node, std::set<std::string> ids) {
+  const auto entry = unlisted_on_.extract(node);
   const std::set<std::string> old = entry ? entry.mapped() : std::set<std::string>();
   std::vector<std::string> differing;
   std::set_symmetric_difference(old.begin(), old.end(), ids.begin(), ids.end(),
                                 std::back_inserter(differing));
   for (const std::string& id : differing) {
     if (ids.contains(id)) {
-      strays_.insert(id);
+      unlisted_.insert(id);
     } else {
-      strays_.erase(strays_.find(id));
+      unlisted_.erase(unlisted_.find(id));
     }
     for (const std::unique_ptr<Provider>& provider : providers_) {
       if (const std::string* const owner = provider->NodeOf(id)) changed_.insert(*owner);
     }
   }
-  if (!ids.empty()) strays_on_[node] = std::move(ids);
+  if (!ids.empty()) unlisted_on_[node] = std::move(ids);
 }
 
 std::vector<ProviderStatus> Catalog::Describe() const {

@@ -41,11 +41,14 @@ class Catalog {
 
   // As Cluster::Publish.
   absl::Status Publish(const InventoryUpdate& update);
-  absl::Status Enforce(std::string_view provider);
+  [[nodiscard]] absl::Status CheckProvider(std::string_view name) const;
+  // Whether another provider has the id.
+  [[nodiscard]] bool HasIdOutside(std::string_view provider, const std::string& id) const;
+  void Enforce(std::string_view provider);
   // Call it when the clock has moved.
   void Expire();
 
-  // Also lets go of the tombstones and strays that no pod has any more.
+  // Also lets go of the tombstones and unlisted ids that no pod has any more.
   void Settle();
 
   [[nodiscard]] std::vector<ProviderStatus> Describe() const;
@@ -60,8 +63,8 @@ class Catalog {
   static absl::Status CheckBeside(const Provider& provider, const Known& known,
                                   const DeviceInventory& inventory);
   void Forget(const std::string& node);
-  void Show(const std::string& name);
-  void SetStrays(const std::string& node, std::set<std::string> ids);
+  void Rebuild(const std::string& name);
+  void SetUnlisted(const std::string& node, std::set<std::string> ids);
 
   LiveState* live_;
   std::vector<std::unique_ptr<Provider>> providers_;
@@ -69,9 +72,9 @@ class Catalog {
   Provider::Nodes changed_;
   // Ids that pods name on a node that does not list them. The device may have moved to another
   // node, and must not be given out there.
-  std::unordered_map<std::string, std::set<std::string>> strays_on_;  // by node
-  std::unordered_multiset<std::string> strays_;
-  // The nodes with tombstones or strays, by the slot that their pods keep in place.
+  std::unordered_map<std::string, std::set<std::string>> unlisted_on_;  // by node
+  std::unordered_multiset<std::string> unlisted_;
+  // The nodes with tombstones or unlisted ids, by the slot that their pods keep in place.
   std::map<std::size_t, std::string> watched_;
   std::uint64_t revision_ = 0;  // of the free room, at the last Settle
 };

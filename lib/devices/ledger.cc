@@ -43,13 +43,17 @@ PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) 
                 pod.group, std::make_unique<const std::vector<DeviceUse>>(devices)});
 }
 
-std::vector<DeviceUse> DevicesMissingFrom(const PodRecord& pod, const PodRecord& hold) {
+std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,
+                                   absl::Span<const DeviceUse> wanted) {
   std::vector<DeviceUse> missing;
-  const absl::Span<const DeviceUse> named = pod.Devices();
-  for (const DeviceUse& use : hold.Devices()) {
+  for (const DeviceUse& use : wanted) {
     if (std::find(named.begin(), named.end(), use) == named.end()) missing.push_back(use);
   }
   return missing;
+}
+
+bool NameADeviceBoth(const PodRecord& a, const PodRecord& b) {
+  return MissingFrom(a.Devices(), b.Devices()).size() < b.Devices().size();
 }
 
 }  // namespace
@@ -58,7 +62,7 @@ absl::Status Ledger::CheckUnclaimed(const std::vector<PodPtr>& holds) const {
   const State& state = live_->state();
   for (const PodPtr& hold : holds) {
     for (const PodRecord* other : state.devices().HoldersOn(state.FindNode(hold->node))) {
-      if (Has(other->name) && DevicesMissingFrom(*other, *hold).size() < hold->Devices().size())
+      if (Has(other->name) && NameADeviceBoth(*other, *hold))
         return Outdated(R"(pod "{}": a device on node "{}" is not freed yet)", hold->name,
                         hold->node);
     }
@@ -75,7 +79,7 @@ ReservationId Ledger::Hold(const std::vector<PodPtr>& holds, std::set<std::strin
     reservation.pods.insert(hold->name);
     Entry& entry = entries_[hold->name] = {.reservation = id, .hold = hold};
     Enter(entry, AllocationState::kHeld);
-    Show(entry);
+    WriteRecords(entry);
   }
   return id;
 }
@@ -85,7 +89,8 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
   entry.reported = std::move(pod);
   entry.is_awaited = false;
   if (!entry.reported || entry.reported->state == PodState::kDone) {
-    Release(entry);
+    entry.has_ended = true;
+    Lose(entry);
     return;
   }
   if (!entry.has_ids()) {
@@ -93,9 +98,9 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
     Drop(entry);
     return;
   }
-  const bool follows_plan =
-      entry.is_on_its_node() &&
-      (!entry.reported->devices || DevicesMissingFrom(*entry.reported, *entry.hold).empty());
+  const bool follows_plan = entry.is_on_its_node() &&
+                            (!entry.reported->devices ||
+                             MissingFrom(entry.reported->Devices(), entry.hold->Devices()).empty());
   if (entry.state == AllocationState::kHeld && !follows_plan) {
     Drop(entry);
     return;
@@ -103,7 +108,7 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
   if (entry.state == AllocationState::kAllocated) {
     Enter(entry, entry.is_on_its_node() ? entry.state : AllocationState::kReleasing);
   }
-  Show(entry);
+  WriteRecords(entry);
 }
 
 absl::Status Ledger::Advance(ReservationId id, LedgerStep step, std::vector<std::string> pods) {
@@ -113,6 +118,8 @@ absl::Status Ledger::Advance(ReservationId id, LedgerStep step, std::vector<std:
                                        : absl::OkStatus();
   }
   const Reservation& reservation = found->second;
+  if (pods.empty() && step == LedgerStep::kCommit && reservation.has_lost_a_hold)
+    return Outdated("the reservation has lost a hold");
   if (pods.empty()) pods.assign(reservation.pods.begin(), reservation.pods.end());
   std::set<std::string> taking_it;
   for (std::string& pod : pods) {
@@ -149,15 +156,23 @@ absl::Status Ledger::CheckStillUsable(const PodRecord& hold) const {
   const State& state = live_->state();
   const Slot node = state.FindNode(hold.node);
   if (!node.valid()) return Outdated(R"(pod "{}": node "{}" has gone)", hold.name, hold.node);
-  const Inventory* const inventory = state.nodes()[node]->inventory.get();
-  for (const DeviceUse& use : hold.Devices()) {
-    const auto device = inventory != nullptr ? inventory->Find(use.id) : std::nullopt;
-    if (!device || !inventory->devices()[*device].healthy) {
-      return Outdated(R"(pod "{}": a device on node "{}" is no longer usable)", hold.name,
-                      hold.node);
-    }
+  const NodeDevices* const devices = state.devices().On(node);
+  const auto is_usable = [&](const DeviceUse& use) {
+    const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
+    return device && devices->list->devices()[*device].healthy &&
+           DeviceRoom::KnowsIds(*devices, *device, node, state.free());
+  };
+  // A hold may have been planned on the room of releasing pods.
+  const auto is_rival = [&](const PodRecord* other) {
+    return other->name != hold.name && other->state != PodState::kReleasing &&
+           NameADeviceBoth(*other, hold);
+  };
+  const absl::Span<const PodRecord* const> holders = state.devices().HoldersOn(node);
+  if (std::all_of(hold.Devices().begin(), hold.Devices().end(), is_usable) &&
+      std::none_of(holders.begin(), holders.end(), is_rival)) {
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
+  return Outdated(R"(pod "{}": a device on node "{}" is no longer usable)", hold.name, hold.node);
 }
 
 void Ledger::Take(Entry& entry, LedgerStep step) {
@@ -189,38 +204,86 @@ void Ledger::Release(Entry& entry) {
   if (entry.state == AllocationState::kBinding || entry.state == AllocationState::kAllocated) {
     Enter(entry, AllocationState::kReleasing);
   }
-  Show(entry);
+  WriteRecords(entry);
 }
 
-void Ledger::Reconcile(const std::vector<Allocation>& observed) {
+void Ledger::Lose(Entry& entry) {
+  if (entry.state == AllocationState::kHeld)
+    reservations_[entry.reservation].has_lost_a_hold = true;
+  Release(entry);
+}
+
+absl::Status Ledger::Reconcile(const std::vector<Allocation>& observed, const IdTest& others) {
   for (const Allocation& fact : observed) {
     const auto found = entries_.find(fact.pod);
-    const bool is_known = found != entries_.end();
-    if (is_known && found->second.state != AllocationState::kUnreconciled) continue;
-    if (fact.devices.empty()) {
-      if (is_known) Drop(found->second);
+    if (found == entries_.end() || fact.devices.empty() || found->second.hold->node == fact.node)
       continue;
+    const Entry& entry = found->second;
+    const absl::Span<const DeviceUse> ids = entry.hold->Devices();
+    const bool would_lose_ids = entry.state == AllocationState::kUnreconciled
+                                    ? std::any_of(ids.begin(), ids.end(), others)
+                                    : entry.state != AllocationState::kHeld && entry.has_ids();
+    if (would_lose_ids) {
+      return Unmet(R"(pod "{}" is {} on node "{}", not "{}")", fact.pod, Name(entry.state),
+                   entry.hold->node, fact.node);
     }
-    Entry& entry = entries_[fact.pod];
-    if (!is_known) {
-      entry.reservation = ReservationId{++last_id_};
-      entry.reported = live_->state().FindPod(fact.pod);
-      reservations_[entry.reservation].pods.insert(fact.pod);
-    }
-    const bool in_doubt = fact.state == AllocationState::kUnreconciled;
-    entry.is_awaited = entry.is_awaited && is_known && in_doubt && entry.hold->node == fact.node;
-    entry.hold = entry.is_awaited ? WithDevices(*entry.hold, fact.devices)
-                                  : IdsOnlyRecord(fact.pod, fact.node, fact.devices);
-    Enter(entry, in_doubt || entry.is_on_its_node() ? fact.state : AllocationState::kReleasing);
-    Show(entry);
   }
+  for (const Allocation& fact : observed) Observe(fact, others);
+  return absl::OkStatus();
+}
+
+void Ledger::Observe(const Allocation& fact, const IdTest& others) {
+  if (const auto found = entries_.find(fact.pod); found != entries_.end()) {
+    Entry& known = found->second;
+    const bool adds_ids =
+        !fact.devices.empty() && (known.hold->node != fact.node ||
+                                  !MissingFrom(known.hold->Devices(), fact.devices).empty());
+    if (known.state != AllocationState::kUnreconciled && !adds_ids) return;
+    if (known.state == AllocationState::kHeld || !known.has_ids()) Lose(known);
+  }
+  if (!Has(fact.pod) && fact.devices.empty()) return;
+  const auto [found, is_new] = entries_.try_emplace(fact.pod);
+  Entry& entry = found->second;
+  if (is_new) {
+    entry = {.reservation = ReservationId{++last_id_},
+             .state = AllocationState::kAllocated,
+             .hold = IdsOnlyRecord(fact.pod, fact.node, {}),
+             .reported = live_->state().FindPod(fact.pod),
+             .is_awaited = false};
+    reservations_[entry.reservation].pods.insert(fact.pod);
+  }
+
+  // What the observation does not speak of stays as it is, in doubt or not.
+  const bool was_in_doubt = entry.state == AllocationState::kUnreconciled;
+  std::vector<DeviceUse> ids = MissingFrom(fact.devices, entry.hold->Devices());
+  if (was_in_doubt) std::erase_if(ids, std::not_fn(others));
+  std::vector<DeviceUse> doubted = entry.state == AllocationState::kBinding ? ids : entry.doubted;
+  if (was_in_doubt) doubted = MissingFrom(MissingFrom(ids, doubted), doubted);
+  if (fact.state == AllocationState::kUnreconciled)
+    doubted.insert(doubted.end(), fact.devices.begin(), fact.devices.end());
+  ids.insert(ids.end(), fact.devices.begin(), fact.devices.end());
+  if (ids.empty()) {
+    Drop(entry);
+    return;
+  }
+  const std::string node = fact.devices.empty() ? entry.hold->node : fact.node;
+  entry.is_awaited = entry.is_awaited && !doubted.empty() && entry.hold->node == node;
+  entry.has_ended = false;
+  entry.hold =
+      entry.is_awaited ? WithDevices(*entry.hold, ids) : IdsOnlyRecord(fact.pod, node, ids);
+  AllocationState state =
+      entry.is_on_its_node() ? AllocationState::kAllocated : AllocationState::kReleasing;
+  if (!doubted.empty()) state = AllocationState::kUnreconciled;
+  Enter(entry, state);
+  entry.doubted = std::move(doubted);
+  WriteRecords(entry);
 }
 
 void Ledger::PassDeadlines() {
   while (!deadlines_.empty() && deadlines_.begin()->first <= *now_) {
     Entry& entry = entries_.at(deadlines_.begin()->second);
     if (entry.state == AllocationState::kHeld || !entry.has_ids()) {
-      Drop(entry);
+      Lose(entry);
     } else {
       Enter(entry, AllocationState::kUnreconciled);
     }
@@ -239,6 +302,8 @@ void Ledger::Describe(DeviceStatus& status) const {
 
 void Ledger::Enter(Entry& entry, AllocationState state) {
   entry.state = state;
+  entry.doubted.clear();
+  if (state == AllocationState::kUnreconciled) entry.doubted = *entry.hold->devices;
   absl::Duration timeout = absl::InfiniteDuration();
   if (state == AllocationState::kHeld) timeout = settings_->hold_timeout;
   if (state == AllocationState::kReleasing) timeout = settings_->release_timeout;
@@ -262,13 +327,14 @@ void Ledger::SetDeadline(Entry& entry, absl::Time deadline) {
 }
 
 // The pod's own record has the ids where it can, and a record of their own has the rest.
-void Ledger::Show(const Entry& entry) {
+void Ledger::WriteRecords(const Entry& entry) {
   const PodRecord& hold = *entry.hold;
   PodPtr pod = entry.is_awaited ? entry.hold : entry.reported;
   if (entry.is_on_its_node() && !pod->devices && entry.has_ids())
     pod = WithDevices(*pod, *hold.devices);
   std::vector<DeviceUse> rest(hold.Devices().begin(), hold.Devices().end());
-  if (entry.is_awaited || entry.is_on_its_node()) rest = DevicesMissingFrom(*pod, hold);
+  if (entry.is_awaited || entry.is_on_its_node())
+    rest = MissingFrom(pod->Devices(), hold.Devices());
 
   std::string ids_only = IdsOnlyName(hold.name);
   if (!rest.empty()) {

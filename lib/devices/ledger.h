@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -19,6 +20,8 @@ namespace gangfit::detail {
 
 class Ledger {
  public:
+  using IdTest = std::function<bool(const DeviceUse&)>;
+
   // All three must outlive it.
   Ledger(LiveState& live, const DeviceSettings& settings, const absl::Time& now)
       : live_(&live), settings_(&settings), now_(&now) {}
@@ -36,9 +39,9 @@ class Ledger {
   // A change to a pod that it has. `pod` is null for a removal.
   void Report(const std::string& name, PodPtr pod);
 
-  // As their namesakes in Cluster. `observed` must be valid.
+  // As their namesakes in Cluster. `observed` must be valid, and says nothing of `others` ids.
   absl::Status Advance(ReservationId id, LedgerStep step, std::vector<std::string> pods);
-  void Reconcile(const std::vector<Allocation>& observed);
+  absl::Status Reconcile(const std::vector<Allocation>& observed, const IdTest& others);
 
   // Call it when the clock has moved.
   void PassDeadlines();
@@ -50,28 +53,34 @@ class Ledger {
     ReservationId reservation{};
     AllocationState state = AllocationState::kHeld;
     absl::Time deadline = absl::InfiniteFuture();
-    PodPtr hold;             // the pod as it was planned or observed
-    PodPtr reported;         // as the host sent it, if it has
-    bool is_awaited = true;  // until it is reported or given up, the hold takes its room
+    PodPtr hold;                     // the pod as it was planned or observed
+    PodPtr reported;                 // as the host sent it, if it has
+    bool is_awaited = true;          // until it is reported or given up, the hold takes its room
+    bool has_ended = false;          // so a pod of its name is another one
+    std::vector<DeviceUse> doubted;  // if it is unreconciled: the ids that no backend has settled
 
     [[nodiscard]] bool has_ids() const { return hold->devices != nullptr; }
     [[nodiscard]] bool is_on_its_node() const {
-      return reported && reported->node == hold->node && reported->state != PodState::kDone;
+      return reported && !has_ended && reported->node == hold->node &&
+             reported->state != PodState::kDone;
     }
   };
 
   struct Reservation {
     std::set<std::string> pods;
     std::set<std::string> reported;  // those that need no entry any more
+    bool has_lost_a_hold = false;
   };
 
   [[nodiscard]] absl::Status CheckStep(const Entry& entry, LedgerStep step) const;
   [[nodiscard]] absl::Status CheckStillUsable(const PodRecord& hold) const;
   void Take(Entry& entry, LedgerStep step);
   void Release(Entry& entry);
+  void Observe(const Allocation& fact, const IdTest& others);
+  void Lose(Entry& entry);
   void Enter(Entry& entry, AllocationState state);
   void SetDeadline(Entry& entry, absl::Time deadline);
-  void Show(const Entry& entry);
+  void WriteRecords(const Entry& entry);
   void Drop(Entry& entry);
 
   LiveState* live_;

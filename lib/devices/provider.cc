@@ -15,6 +15,7 @@ namespace {
 struct Content {
   std::map<std::string_view, std::pair<std::string_view, std::string_view>> membership;
   std::map<std::string_view, std::map<std::string_view, std::set<std::string_view>>> fabrics;
+  std::map<std::pair<std::string_view, std::string_view>, std::int32_t> links;
   std::set<std::string_view> unhealthy;
 
   explicit Content(const DeviceInventory& inventory) {
@@ -22,6 +23,8 @@ struct Content {
       membership[device.id] = {device.resource, device.domain};
       if (!device.healthy) unhealthy.insert(device.id);
     }
+    for (const DeviceLink& link : inventory.links)
+      links[{std::min(link.a, link.b), std::max(link.a, link.b)}] = link.score;
     for (const FabricDeclaration& fabric : inventory.fabrics) {
       for (const FabricDeclaration::Member& member : fabric.members)
         fabrics[fabric.id][member.node].insert(member.domains.begin(), member.domains.end());
@@ -30,7 +33,7 @@ struct Content {
   bool operator==(const Content&) const = default;
 
   [[nodiscard]] bool DiffersOnlyInHealth(const Content& other) const {
-    return membership == other.membership && fabrics == other.fabrics &&
+    return membership == other.membership && fabrics == other.fabrics && links == other.links &&
            unhealthy != other.unhealthy;
   }
 };
@@ -110,7 +113,8 @@ const std::string* Provider::NodeOf(const std::string& id) const {
 
 absl::Status Provider::CheckContent(const std::string& node,
                                     const DeviceInventory& inventory) const {
-  if (const auto fault = FaultInDevices(inventory.devices, {})) return Invalid("{}", *fault);
+  if (const auto fault = FaultInDevices(inventory.devices, inventory.links))
+    return Invalid("{}", *fault);
   for (const Device& device : inventory.devices) {
     if (!Provides(device.resource)) {
       return Invalid(R"("{}" is not a resource of the provider "{}")", device.resource, name());
@@ -245,7 +249,7 @@ DeviceTrust Provider::TrustIn(const Facts& facts, const std::string& resource,
   return is_enforced_ ? DeviceTrust::kExact : DeviceTrust::kUnenforced;
 }
 
-bool Provider::Show(Node& node, const std::set<std::string>& in_use) {
+bool Provider::AddTo(Node& node, const std::set<std::string>& in_use) {
   Facts& facts = facts_[node.name];
   std::vector<Device> devices = Current(node.name, facts);
   facts.tombstones = KeepTombstones(facts.shown, in_use, devices);
@@ -262,6 +266,9 @@ bool Provider::Show(Node& node, const std::set<std::string>& in_use) {
       device.domain = name() + "/" + device.domain;
   }
   std::move(devices.begin(), devices.end(), std::back_inserter(node.devices));
+  if (facts.inventory)
+    node.links.insert(node.links.end(), facts.inventory->links.begin(),
+                      facts.inventory->links.end());
   facts.has_resources = false;
   for (const std::string& resource : spec_->resources) {
     const auto found = node.allocatable.find(resource);

@@ -17,7 +17,7 @@
 
 namespace gangfit::detail {
 
-// Each method that changes facts adds to `changed` the nodes to Show again.
+// Each method that changes facts adds to `changed` the nodes to rebuild.
 class Provider {
  public:
   using Nodes = FabricBook::Nodes;
@@ -45,7 +45,7 @@ class Provider {
 
   // Adds its devices and its trust in them to `node`, on which pods name the ids `in_use`. Returns
   // whether there are tombstones among them.
-  bool Show(Node& node, const std::set<std::string>& in_use);
+  bool AddTo(Node& node, const std::set<std::string>& in_use);
 
   [[nodiscard]] ProviderStatus Describe() const;
 

@@ -94,6 +94,7 @@ DeviceInventory ReadInventory(const Field& root) {
                                  .healthy = entry["health"].Text() == "Healthy"});
   }
   ReadLocalDomains(root, inventory.devices);
+  inventory.links = root["links"].AsDeviceLinks();
   for (const Field& entry : root["fabrics"].Items()) {
     FabricDeclaration& fabric = inventory.fabrics.emplace_back();
     fabric.id = entry["id"].Required().Text();

@@ -79,13 +79,6 @@ Device ReadDeviceEntry(const Field& field) {
   };
 }
 
-DeviceLink ReadLinkEntry(const Field& field) {
-  field.AllowOnly({"a", "b", "score"});
-  return {.a = field["a"].Required().Text(),
-          .b = field["b"].Required().Text(),
-          .score = ReadInt32(field["score"].Required())};
-}
-
 // The matrix's GPUs open the list. Devices of other resources, such as NICs, may follow.
 std::vector<DeviceLink> ReadLinkMatrix(const Field& field, const std::vector<Device>& devices) {
   std::vector<std::string> ids;
@@ -113,7 +106,7 @@ Node ReadNodeEntry(const Field& field) {
   };
   for (const Field& entry : field["devices"].Items())
     node.devices.push_back(ReadDeviceEntry(entry));
-  for (const Field& entry : field["links"].Items()) node.links.push_back(ReadLinkEntry(entry));
+  node.links = field["links"].AsDeviceLinks();
   for (const Field& entry : field["deviceTrust"].Members()) {
     node.device_trust[std::string(entry.key())] =
         spelling::Read<DeviceTrust>(entry.Required(), spelling::kDeviceTrusts);
@@ -224,6 +217,17 @@ GangRequest ReadGangEntry(const Field& field) {
 }
 
 }  // namespace
+
+std::vector<DeviceLink> Field::AsDeviceLinks() const {
+  std::vector<DeviceLink> links;
+  for (const Field& entry : Items()) {
+    entry.AllowOnly({"a", "b", "score"});
+    links.push_back({.a = entry["a"].Required().Text(),
+                     .b = entry["b"].Required().Text(),
+                     .score = ReadInt32(entry["score"].Required())});
+  }
+  return links;
+}
 
 std::vector<DeviceUse> Field::AsDeviceUses() const {
   std::vector<DeviceUse> uses;

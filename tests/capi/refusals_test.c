@@ -49,7 +49,7 @@ static void null_inputs_and_outputs(fixture* f) {
 
 static void short_and_huge_sizes(fixture* f) {
   f->changes.nodes.stride = sizeof(gangfit_node) - 1;
-  CHECK_REFUSED(update(f), "changes: nodes[0]: 59 bytes are too few");
+  CHECK_REFUSED(update(f), "changes: nodes[0]: 83 bytes are too few");
   f->changes.nodes.stride = SIZE_MAX / 2;
   CHECK_REFUSED(update(f), "limit");
   f->changes.nodes = (gangfit_array)GANGFIT_ARRAY(f->nodes, SIZE_MAX);

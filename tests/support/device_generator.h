@@ -62,8 +62,13 @@ class DeviceGenerator {
     if (random_.Percent(40)) group.fabric = rule();
     if (group.device_domain == DeviceRule::kNone && group.fabric == DeviceRule::kNone) return;
     if (random_.Percent(75)) return;
-    group.device_resources = random_.Pick<Names>(
-        {{"gpu"}, {"gpu"}, {"gpu"}, {"nic"}, {"nic", "gpu"}, {"gpu", "cpu"}, {"unheard-of"}});
+    group.device_resources = random_.Pick<Names>({{"gpu"},
+                                                  {"gpu"},
+                                                  {"gpu"},
+                                                  {"nic"},
+                                                  {"nic", "gpu"},
+                                                  {"gpu", "unheard-of"},
+                                                  {"unheard-of"}});
   }
 
   void AddDoubts(Node& node) {

@@ -2,6 +2,7 @@
 // For up to 64 devices a node and 64 fabrics.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -89,6 +90,7 @@ class DeviceRules {
         }
       }
     }
+    if (!FitByCount(added)) return "a pod can only get devices that are in use";
     bool broken = false;
     ForCopies(rules_.root(), DeviceRule::kRequired, [&](const Copy& copy) {
       if (NodesOf(copy, added).none()) return;
@@ -124,6 +126,7 @@ class DeviceRules {
     std::vector<Set> earlier_twins;      // by device
     Set usable;                          // healthy and free
     std::map<std::string, Set> vouched;  // by resource in doubt: all its devices, or none
+    Resources by_count;                  // what pods without ids can get of each listed resource
     bool blind = false;
   };
 
@@ -170,14 +173,23 @@ class DeviceRules {
       view.vouched[resource] = any_will_do ? listed : Set();
     }
     for (const auto& [resource, listed] : view.listed) {
-      if (view.vouched.contains(resource)) continue;
-      if (Requested(node.used, resource) > 0) view.blind = true;
+      const bool is_exact = !view.vouched.contains(resource);
+      if (is_exact && Requested(node.used, resource) > 0) view.blind = true;
+      std::int64_t unnamed = Requested(node.used, resource);
+      std::int64_t requested = unnamed;
+      Set in_use;
       for (const Pod* pod : rules_.holders()) {
         if (pod->node != node.name) continue;
         const Set named = DevicesNamed(node, pod->devices) & listed;
-        view.usable &= ~named;
-        if (Requested(pod->requests, resource) > Size(named)) view.blind = true;
+        const std::int64_t request = Requested(pod->requests, resource);
+        in_use |= named;
+        requested += request;
+        unnamed += std::max<std::int64_t>(0, request - Size(named));
+        if (is_exact && request > Size(named)) view.blind = true;
       }
+      view.usable &= ~in_use;
+      view.by_count[resource] =
+          Requested(node.allocatable, resource) - std::max(requested, unnamed + Size(in_use));
     }
   }
 
@@ -185,9 +197,37 @@ class DeviceRules {
     return nodes_[node].vouched.contains(resource);
   }
 
-  bool Binds(const Group& group, std::size_t leaf, const std::string& resource) const {
-    return Requested(LeafGroup(leaf).requests, resource) > 0 &&
-           (group.device_resources.empty() || Has(group.device_resources, resource));
+  bool FitByCount(const Placement& added) const {
+    std::map<std::pair<std::size_t, std::string>, std::int64_t> taken;
+    for (std::size_t leaf = 0; leaf < added.size(); ++leaf) {
+      for (const std::size_t node : added[leaf]) {
+        for (const auto& [resource, most] : nodes_[node].by_count) {
+          const std::int64_t wanted = Requested(LeafGroup(leaf).requests, resource);
+          if (wanted == 0 || !(nodes_[node].blind || IsDoubted(node, resource))) continue;
+          if ((taken[{node, resource}] += wanted) > most) return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  // The leaf's resources that the group's rules cover.
+  std::vector<std::string> Bound(const Group& group, std::size_t leaf) const {
+    std::vector<std::string> bound;
+    for (const auto& [resource, amount] : LeafGroup(leaf).requests) {
+      const bool is_covered = group.device_resources.empty()
+                                  ? resources_.contains(resource)
+                                  : Has(group.device_resources, resource);
+      if (amount > 0 && is_covered) bound.push_back(resource);
+    }
+    return bound;
+  }
+
+  // For a new pod with no ids of the resource: whether it can get only listed devices that will do.
+  bool IsVouchedFor(std::size_t node, const std::string& resource) const {
+    if (IsDoubted(node, resource)) return nodes_[node].vouched.at(resource).any();
+    return !nodes_[node].blind ||
+           Size(Listed(node, resource)) >= Requested(rules_.nodes()[node].allocatable, resource);
   }
 
   Set Listed(std::size_t node, const std::string& resource) const {
@@ -207,8 +247,7 @@ class DeviceRules {
   bool InDomain(std::size_t leaf, std::size_t node, const Set& set) const {
     const std::vector<Device>& devices = rules_.nodes()[node].devices;
     bool any = false;
-    for (const std::string& resource : resources_) {
-      if (!Binds(LeafGroup(leaf), leaf, resource)) continue;
+    for (const std::string& resource : Bound(LeafGroup(leaf), leaf)) {
       const Set may_get = IsDoubted(node, resource) ? nodes_[node].vouched.at(resource) : set;
       std::set<std::string> domains;
       for (std::size_t d = 0; d < devices.size(); ++d) {
@@ -234,8 +273,7 @@ class DeviceRules {
   Joined Join(const Copy& copy, const Placement& added, const Grants& grants) const {
     Joined joined;
     for (std::size_t leaf = copy.first_leaf; leaf < copy.end_leaf; ++leaf) {
-      for (const std::string& resource : resources_) {
-        if (!Binds(*copy.group, leaf, resource)) continue;
+      for (const std::string& resource : Bound(*copy.group, leaf)) {
         for (const Pod* pod : rules_.leaves()[leaf].running) {
           const std::size_t node = rules_.node_numbers().at(pod->node);
           const Set named = DevicesNamed(rules_.nodes()[node], pod->devices);
@@ -245,8 +283,7 @@ class DeviceRules {
         for (std::size_t i = 0; i < added[leaf].size(); ++i) {
           const std::size_t node = added[leaf][i];
           joined.fabrics &= FabricsOf(node, grants[leaf][i], resource);
-          if (IsDoubted(node, resource) && nodes_[node].vouched.at(resource).none())
-            joined.fabrics.reset();
+          if (!IsVouchedFor(node, resource)) joined.fabrics.reset();
           joined.any = joined.any_new = true;
         }
       }

@@ -9,7 +9,7 @@
 
 #include "gangfit/detail/cluster/packed_labels.h"
 #include "gangfit/detail/cluster/resources.h"
-#include "gangfit/detail/devices/inventory.h"
+#include "gangfit/detail/devices/device_list.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -24,7 +24,7 @@ struct NodeRecord {
   PackedLabels labels;
   Amounts allocatable;
   std::vector<Amount> used;
-  std::unique_ptr<const Inventory> inventory;  // null if it lists no devices
+  std::unique_ptr<const DeviceList> list;  // null if it lists no devices
 };
 
 // Opens the name of a record that stands for a ledger entry's ids alone. No pod's name has it.

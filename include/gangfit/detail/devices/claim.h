@@ -36,8 +36,8 @@ struct Claim {
   }
 };
 
-// Of one pod: a claim for each resource that it requests and some node lists. A claim on no
-// resource stands for a rule that binds nothing, and so is met nowhere.
+// Of one pod: a claim for each resource that it requests and that some node lists or a rule names.
+// A claim on no resource stands for a rule that binds nothing, and so is met nowhere.
 using Claims = absl::InlinedVector<Claim, 1>;
 
 }  // namespace gangfit::detail

@@ -17,11 +17,17 @@
 
 namespace gangfit::detail {
 
-// `devices` is null for a node that lists none.
-inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim& claim) {
+// `devices` is null for a node that lists none. `free_amount` is that of the claim's resource.
+inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim& claim,
+                             std::int64_t free_amount) {
   const Sight sight = SightOf(devices, blind, claim);
-  if (sight == Sight::kAnything) return kMaxFit;
-  if (sight == Sight::kNothing) return claim.has_rule() ? 0 : kMaxFit;
+  const Account* const account = devices != nullptr ? devices->AccountOf(claim.resource) : nullptr;
+  const std::int64_t by_count =
+      account == nullptr
+          ? kMaxFit
+          : std::max<std::int64_t>(0, free_amount - account->uncharged()) / claim.count;
+  if (sight == Sight::kAnything) return by_count;
+  if (sight == Sight::kNothing) return claim.has_rule() ? 0 : by_count;
   std::int64_t total = 0;
   std::size_t pools = 0;
   bool allows_all = true;
@@ -37,7 +43,7 @@ inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim
   }
   if (sight == Sight::kIds) return total / claim.count;
   const bool in_one_domain = sight == Sight::kNodeChoice && pools == 1;
-  return allows_all && (in_one_domain || !claim.one_domain) ? kMaxFit : 0;
+  return allows_all && (in_one_domain || !claim.one_domain) ? by_count : 0;
 }
 
 // Up to `most` pods.
@@ -45,7 +51,8 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
                              const Claims& claims, std::int64_t most) {
   const NodeDevices* const devices = room.On(node);
   const bool blind = devices != nullptr && DeviceRoom::IsBlind(*devices, node, free);
-  for (const Claim& claim : claims) most = std::min(most, FitAlone(devices, blind, claim));
+  for (const Claim& claim : claims)
+    most = std::min(most, FitAlone(devices, blind, claim, free.At(node, claim.resource)));
   return most;
 }
 
@@ -85,7 +92,7 @@ class DeviceTrial {
     if (own == nullptr) return FitAlone(*room_, *free_, node, claims, most);
     const NodeDevices* const devices = room_->On(node);
     for (const Claim& claim : claims) {
-      most = std::min(most, FitAlone(devices, own->blind, claim));
+      most = std::min(most, FitAlone(devices, own->blind, claim, free_->At(node, claim.resource)));
       if (most > 0 && SightOf(devices, own->blind, claim) == Sight::kIds) {
         most = FitBeside(*devices, own->claims, claim, most);
       }
@@ -102,7 +109,12 @@ class DeviceTrial {
       const OnNode* const own = Find(node);
       return own != nullptr ? *own : OnNode{DeviceRoom::IsBlind(devices, node, *free_)};
     };
-    return x->pools == y->pools && x->doubts == y->doubts && view(a, *x) == view(b, *y);
+    const auto alike = [](const Account& p, const Account& q) {
+      return p.uncharged() == q.uncharged() && p.lists_all() == q.lists_all();
+    };
+    return x->pools == y->pools && x->doubts == y->doubts &&
+           std::equal(x->accounts.begin(), x->accounts.end(), y->accounts.begin(), alike) &&
+           view(a, *x) == view(b, *y);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -14,7 +15,7 @@
 #include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/cluster/room.h"
-#include "gangfit/detail/devices/inventory.h"
+#include "gangfit/detail/devices/device_list.h"
 #include "gangfit/detail/ids.h"
 #include "gangfit/model.h"
 
@@ -43,14 +44,35 @@ struct PoolRoom {
   bool operator==(const PoolRoom&) const = default;
 };
 
+// One resource's devices on a node, against what its pods request.
+struct Account {
+  ResourceId resource;
+  std::int64_t allocatable = 0;
+  std::int64_t listed = 0;
+  std::int64_t in_use = 0;   // by id
+  std::int64_t charged = 0;  // the requests that those ids account for
+
+  // Devices that are taken although the free amount does not show it.
+  [[nodiscard]] std::int64_t uncharged() const {
+    return std::max<std::int64_t>(0, in_use - charged);
+  }
+  [[nodiscard]] bool lists_all() const { return listed >= allocatable; }
+};
+
 struct NodeDevices {
-  const Inventory* inventory = nullptr;  // null if the node lists none
+  const DeviceList* list = nullptr;  // null if the node lists none
   absl::InlinedVector<PoolRoom, 1> pools;
   Fabrics fabrics;                             // of any pool
   absl::InlinedVector<std::int32_t, 4> users;  // by device; more than one on an untidy cluster
-  // By listed resource that is not in doubt: the free amount, were all the use under known ids.
-  absl::InlinedVector<Amount, 1> accounted;
-  absl::Span<const Doubt> doubts;  // the inventory's
+  absl::InlinedVector<Account, 1> accounts;    // for each resource of a pool
+  absl::Span<const Doubt> doubts;              // the list's
+
+  [[nodiscard]] const Account* AccountOf(ResourceId resource) const {
+    for (const Account& account : accounts) {
+      if (account.resource == resource) return &account;
+    }
+    return nullptr;
+  }
 
   // Null if there is none.
   [[nodiscard]] const Doubt* DoubtAbout(ResourceId resource) const {
@@ -66,8 +88,7 @@ class DeviceRoom {
  public:
   // Null if the node lists no devices.
   [[nodiscard]] const NodeDevices* On(Slot node) const {
-    return node.index() < nodes_.size() && nodes_[node].inventory != nullptr ? &nodes_[node]
-                                                                             : nullptr;
+    return node.index() < nodes_.size() && nodes_[node].list != nullptr ? &nodes_[node] : nullptr;
   }
   [[nodiscard]] const IdVector<FabricId, Fabric>& fabrics() const { return fabrics_; }
   [[nodiscard]] std::size_t fabric_count() const { return fabric_ids_.size(); }
@@ -81,6 +102,13 @@ class DeviceRoom {
     return doubts_.at(static_cast<std::size_t>(trust)) > 0;
   }
 
+  // Whether devices are listed, and all their facts are stale or not ready.
+  [[nodiscard]] bool HasOnlyUnusableFacts() const {
+    const std::int32_t unusable = doubts_.at(static_cast<std::size_t>(DeviceTrust::kStale)) +
+                                  doubts_.at(static_cast<std::size_t>(DeviceTrust::kNotReady));
+    return unusable > 0 && unusable == std::accumulate(listing_.begin(), listing_.end(), 0);
+  }
+
   // The pods that name devices there, whether or not the node exists.
   [[nodiscard]] absl::Span<const PodRecord* const> HoldersOn(Slot node) const {
     const auto found = holders_.find(node.index());
@@ -90,14 +118,24 @@ class DeviceRoom {
 
   // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
   [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
-    return std::any_of(devices.accounted.begin(), devices.accounted.end(),
-                       [&](const Amount& amount) { return free.IsBelow(node, amount); });
+    return std::any_of(
+        devices.accounts.begin(), devices.accounts.end(), [&](const Account& account) {
+          return free.IsBelow(node, {account.resource, account.allocatable - account.charged}) &&
+                 devices.DoubtAbout(account.resource) == nullptr;
+        });
+  }
+
+  // Whether a plan may name this device.
+  [[nodiscard]] static bool KnowsIds(const NodeDevices& devices, std::size_t device, Slot node,
+                                     const Room& free) {
+    const ResourceId resource = devices.pools[devices.list->PoolOf(device)].resource;
+    return devices.DoubtAbout(resource) == nullptr && !IsBlind(devices, node, free);
   }
 
   // `record` is null for a node that is gone. The one that it replaces must still be alive.
   void SetNode(Slot node, const NodeRecord* record) {
     if (On(node) != nullptr) Unlist(node);
-    if (record == nullptr || !record->inventory) return;
+    if (record == nullptr || !record->list) return;
     List(node, *record);
     for (const PodRecord* pod : HoldersOn(node)) Use(node, pod->Devices(), pod->demand, 1);
   }
@@ -119,19 +157,22 @@ class DeviceRoom {
   void Use(Slot node, absl::Span<const DeviceUse> uses, const Amounts& demand, std::int32_t step) {
     if (On(node) == nullptr) return;
     NodeDevices& own = nodes_[node];
-    absl::InlinedVector<ResourceId, 8> resources;
+    absl::InlinedVector<ResourceId, 8> named;
+    absl::InlinedVector<ResourceId, 8> changed;
     for (const DeviceUse& use : uses) {
-      const auto device = own.inventory->Find(use.id);
+      const auto device = own.list->Find(use.id);
       if (!device) continue;
-      PoolRoom& pool = own.pools[own.inventory->PoolOf(*device)];
-      resources.push_back(pool.resource);
+      PoolRoom& pool = own.pools[own.list->PoolOf(*device)];
+      named.push_back(pool.resource);
       own.users[*device] += step;
       if (own.users[*device] != (step > 0 ? 1 : 0)) continue;
-      (own.inventory->devices()[*device].healthy ? pool.free : pool.ailing) -= step;
+      (own.list->devices()[*device].healthy ? pool.free : pool.ailing) -= step;
+      changed.push_back(pool.resource);
     }
-    for (Amount& amount : own.accounted) {
-      const std::int64_t named = std::count(resources.begin(), resources.end(), amount.resource);
-      amount.value -= step * std::min(named, AmountOf(demand, amount.resource));
+    for (Account& account : own.accounts) {
+      const std::int64_t ids = std::count(named.begin(), named.end(), account.resource);
+      account.charged += step * std::min(ids, AmountOf(demand, account.resource));
+      account.in_use += step * std::count(changed.begin(), changed.end(), account.resource);
     }
   }
 
@@ -139,13 +180,13 @@ class DeviceRoom {
   void List(Slot node, const NodeRecord& record) {
     if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
     NodeDevices& own = nodes_[node];
-    own.inventory = record.inventory.get();
-    own.doubts = own.inventory->doubts();
-    own.users.resize(own.inventory->devices().size());
-    for (const Pool& pool : own.inventory->pools()) {
+    own.list = record.list.get();
+    own.doubts = own.list->doubts();
+    own.users.resize(own.list->devices().size());
+    for (const Pool& pool : own.list->pools()) {
       PoolRoom& room = own.pools.emplace_back(PoolRoom{pool.resource, pool.is_domain});
       for (const std::size_t device : pool.devices) {
-        ++(own.inventory->devices()[device].healthy ? room.free : room.ailing);
+        ++(own.list->devices()[device].healthy ? room.free : room.ailing);
       }
       for (const std::string& name : pool.fabrics) {
         const FabricId fabric = room.fabrics.emplace_back(FabricNamed(name));
@@ -154,24 +195,27 @@ class DeviceRoom {
         fabrics_[fabric].nodes.push_back(node);
       }
     }
-    for (const ResourceId resource : own.inventory->resources()) {
-      if (own.DoubtAbout(resource) == nullptr)
-        own.accounted.push_back({resource, AmountOf(record.allocatable, resource)});
+    for (const ResourceId resource : own.list->resources()) {
+      Account account{resource, AmountOf(record.allocatable, resource)};
+      for (const Pool& pool : own.list->pools()) {
+        if (pool.resource == resource) account.listed += std::ssize(pool.devices);
+      }
+      if (account.listed > 0) own.accounts.push_back(account);
     }
-    Count(*own.inventory, 1);
+    Count(*own.list, 1);
   }
 
-  void Count(const Inventory& inventory, std::int32_t step) {
-    for (const ResourceId resource : inventory.resources()) {
+  void Count(const DeviceList& list, std::int32_t step) {
+    for (const ResourceId resource : list.resources()) {
       if (listing_.size() <= resource.index()) listing_.resize(resource.index() + 1);
       listing_[resource] += step;
     }
-    for (const Doubt& doubt : inventory.doubts())
+    for (const Doubt& doubt : list.doubts())
       doubts_.at(static_cast<std::size_t>(doubt.trust)) += step;
   }
 
   void Unlist(Slot node) {
-    Count(*nodes_[node].inventory, -1);
+    Count(*nodes_[node].list, -1);
     for (const FabricId id : nodes_[node].fabrics) {
       Fabric& fabric = fabrics_[id];
       std::erase(fabric.nodes, node);

@@ -42,7 +42,7 @@ class DevicePicker {
   static constexpr std::int64_t kStepsForAWish = 2'000;
 
   DevicePicker(const NodeDevices& node, std::vector<Claim> claims)
-      : inventory_(node.inventory),
+      : list_(node.list),
         pools_(node.pools),
         users_(node.users),
         claims_(std::move(claims)),
@@ -74,16 +74,16 @@ class DevicePicker {
   [[nodiscard]] Devices Best(std::int64_t count, const From& from) const {
     absl::InlinedVector<std::size_t, 16> free;
     for (std::size_t i = 0; i < users_.size(); ++i) {
-      if (users_[i] == 0 && inventory_->devices()[i].healthy && from(inventory_->PoolOf(i)))
+      if (users_[i] == 0 && list_->devices()[i].healthy && from(list_->PoolOf(i)))
         free.push_back(i);
     }
-    return BestLinked(inventory_->scores(), free, static_cast<std::size_t>(count));
+    return BestLinked(list_->scores(), free, static_cast<std::size_t>(count));
   }
 
   void Use(const Devices& devices, std::int32_t step) {
     for (const std::size_t device : devices) {
       users_[device] += step;
-      pools_[inventory_->PoolOf(device)].free -= step;
+      pools_[list_->PoolOf(device)].free -= step;
     }
   }
 
@@ -115,7 +115,7 @@ class DevicePicker {
     return devices;
   }
 
-  const Inventory* inventory_;
+  const DeviceList* list_;
   absl::InlinedVector<PoolRoom, 1> pools_;
   absl::InlinedVector<std::int32_t, 4> users_;
   std::vector<Claim> claims_;  // a served one has no pods

@@ -18,9 +18,7 @@ enum class Sight : std::uint8_t {
 };
 
 inline bool Lists(const NodeDevices* devices, ResourceId resource) {
-  return devices != nullptr &&
-         std::any_of(devices->pools.begin(), devices->pools.end(),
-                     [&](const PoolRoom& pool) { return pool.resource == resource; });
+  return devices != nullptr && devices->AccountOf(resource) != nullptr;
 }
 
 // `devices` is null for a node that lists none.
@@ -29,9 +27,10 @@ inline Sight SightOf(const NodeDevices* devices, bool blind, const Claim& claim)
   const bool overlooked = doubt != nullptr && doubt->trust <= claim.overlooked;
   if (overlooked && doubt->trust == DeviceTrust::kNotReady) return Sight::kAnything;
   if (!Lists(devices, claim.resource)) return Sight::kNothing;
-  if (doubt == nullptr) return blind ? Sight::kBlind : Sight::kIds;
-  if (overlooked) return Sight::kIds;
-  const bool any_will_do = doubt->lists_all && (doubt->all_healthy || claim.any_health);
+  if (overlooked || (doubt == nullptr && !blind)) return Sight::kIds;
+  if (!devices->AccountOf(claim.resource)->lists_all()) return Sight::kNothing;
+  if (doubt == nullptr) return Sight::kBlind;
+  const bool any_will_do = doubt->all_healthy || claim.any_health;
   return doubt->trust == DeviceTrust::kUnenforced && any_will_do ? Sight::kNodeChoice
                                                                  : Sight::kNothing;
 }

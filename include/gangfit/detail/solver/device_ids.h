@@ -46,7 +46,7 @@ inline void NameDevices(const Problem& problem, const ChosenFabrics& fabrics, co
       std::vector<DeviceUse>& uses = named.pods[owners[i]].devices;
       uses.reserve(uses.size() + picked[i].size());
       for (const std::size_t device : picked[i])
-        uses.push_back({devices->inventory->devices()[device].id});
+        uses.push_back({devices->list->devices()[device].id});
     }
   }
 }

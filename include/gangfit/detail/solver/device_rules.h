@@ -27,8 +27,8 @@ inline BoundResources ResourcesBoundBy(const State& state, const Group& group) {
   for (std::size_t i = 0; i < state.resources()->size(); ++i) {
     const ResourceId id(i);
     const std::string& name = state.resources()->Name(id);
-    if (state.devices().AnyNodeLists(id) &&
-        (only.empty() || std::find(only.begin(), only.end(), name) != only.end())) {
+    if (only.empty() ? state.devices().AnyNodeLists(id)
+                     : std::find(only.begin(), only.end(), name) != only.end()) {
       bound.push_back(id);
     }
   }
@@ -57,7 +57,10 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
   bool bound = false;
   for (const auto& [name, count] : role.group->requests) {
     const ResourceId resource = state.resources()->Find(name);
-    if (count == 0 || !state.devices().AnyNodeLists(resource)) continue;
+    bool matters = state.devices().AnyNodeLists(resource);
+    for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent)
+      matters = matters || problem.roles[at].Binds(resource);
+    if (count == 0 || !matters) continue;
     Claim& claim = claims.emplace_back(Claim{.resource = resource,
                                              .count = count,
                                              .any_health = reading.any_health,
@@ -81,8 +84,8 @@ inline void AnchorFabrics(const State& state, UnitId leaf, Slot node,
   for (const Claim& claim : problem.shapes[problem.RoleOf(leaf).shape].claims) {
     absl::InlinedVector<const PoolRoom*, 8> pools;
     for (const DeviceUse& use : devices != nullptr ? uses : absl::Span<const DeviceUse>()) {
-      const auto device = devices->inventory->Find(use.id);
-      if (device) pools.push_back(&devices->pools[devices->inventory->PoolOf(*device)]);
+      const auto device = devices->list->Find(use.id);
+      if (device) pools.push_back(&devices->pools[devices->list->PoolOf(*device)]);
     }
     const auto other = [&](const PoolRoom* pool) { return pool->resource != claim.resource; };
     if (devices != nullptr && std::all_of(pools.begin(), pools.end(), other)) {

@@ -90,8 +90,9 @@ class Explainer {
     if (const std::optional<Reason> doubt = DoubtAtFault(root)) return *doubt;
     if (IsFoundToFit(root, {.any_health = true})) return Reason::kDeviceUnhealthy;
     if (DropDeviceRule(root, &Group::fabric)) {
-      if (IsFoundToFit(root)) return Reason::kFabricUnavailable;
       // Facts that are stale or missing have taken their fabrics with them.
+      if (!state_->devices().HasOnlyUnusableFacts() && IsFoundToFit(root))
+        return Reason::kFabricUnavailable;
       if (const std::optional<Reason> doubt = DoubtAtFault(root)) return *doubt;
     }
     if (DropDeviceRule(root, &Group::device_domain) && IsFoundToFit(root))

@@ -35,15 +35,15 @@ struct Pool {
 struct Doubt {
   ResourceId resource;
   DeviceTrust trust = DeviceTrust::kExact;
-  bool lists_all = false;  // a pod can get no device that is not listed
+
   bool all_healthy = false;
   bool operator==(const Doubt&) const = default;
 };
 
-class Inventory {
+class DeviceList {
  public:
   // The node must be valid, and `names` must have its devices' resources.
-  Inventory(const Node& node, const ResourceNames& names)
+  DeviceList(const Node& node, const ResourceNames& names)
       : devices_(node.devices),
         links_(node.links),
         trust_(node.device_trust),
@@ -53,7 +53,7 @@ class Inventory {
               [&](std::size_t a, std::size_t b) { return devices_[a].id < devices_[b].id; });
     for (std::size_t i = 0; i < devices_.size(); ++i) AddToPool(i, names);
     for (const auto& [resource, trust] : trust_) {
-      if (trust != DeviceTrust::kExact) AddDoubt(node, resource, names);
+      if (trust != DeviceTrust::kExact) AddDoubt(resource, names);
     }
     if (links_.empty()) return;
     scores_ = LinkScores(devices_.size());
@@ -85,17 +85,12 @@ class Inventory {
       resources_.push_back(resource);
   }
 
-  void AddDoubt(const Node& node, const std::string& resource, const ResourceNames& names) {
-    std::int64_t listed = 0;
-    bool all_healthy = true;
-    for (const Device& device : devices_) {
-      if (device.resource != resource) continue;
-      ++listed;
-      all_healthy = all_healthy && device.healthy;
-    }
-    const auto allocatable = node.allocatable.find(resource);
-    const bool lists_all = allocatable == node.allocatable.end() || listed >= allocatable->second;
-    doubts_.push_back({names.Find(resource), trust_.at(resource), lists_all, all_healthy});
+  void AddDoubt(const std::string& resource, const ResourceNames& names) {
+    const auto is_ailing = [&](const Device& device) {
+      return device.resource == resource && !device.healthy;
+    };
+    doubts_.push_back({names.Find(resource), trust_.at(resource),
+                       std::none_of(devices_.begin(), devices_.end(), is_ailing)});
     AddResource(doubts_.back().resource);
   }
 
