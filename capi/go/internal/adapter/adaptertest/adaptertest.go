@@ -53,6 +53,9 @@ func Count(t testing.TB, gatherer prometheus.Gatherer, name string, values ...st
 func CheckNoLeak(t *testing.T, stats func() (gangfit.Stats, error), session func(serial int)) {
 	t.Helper()
 	const warmUp, sessions, mostGoBytes, mostCBytes = 200, 1000, 512 << 10, 64 << 10
+	// malloc counts what each thread has cached as in use, so a change of thread would look like growth.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	heaps := func() (goBytes, cBytes int64) {
 		cBytes = int64(C.heap_in_use()) // before a collection lets finalizers hide a lost handle
 		runtime.GC()
