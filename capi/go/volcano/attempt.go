@@ -115,7 +115,6 @@ func (a *attempt) end(cycle *adapter.Cycle) {
 		return
 	}
 	a.withdraw()
-	cycle.DropClaims()
 	if a.missed != "" {
 		cycle.Missed(string(a.job.UID), a.missed)
 	} else if a.heldBack && len(a.job.TaskStatusIndex[api.Pending]) == a.pending {

@@ -168,6 +168,19 @@ func TestSurplusPodsGetIDsOneByOne(t *testing.T) {
 	annotate(w.addPods("job", "job", 8, 2), hardFabric)
 	w.schedule(ours)
 	want(t, "ids", w.domainsOf("job"), slices.Concat(times(4, "b0/d0"), times(4, "b1/d0"), times(4, "b2/d0")))
+	want(t, "plans, with the one that finds no more room", w.count("gangfit_plans_total"), 2)
+}
+
+func TestSurplusPodsHoldNoIDsAgainstOtherJobs(t *testing.T) {
+	for _, policy := range []string{"", hardDomain} {
+		w := newDeviceWorld(t, map[string][]int{"n": {4, 4}})
+		w.addGroup("elastic", 1, "", 0)
+		annotate(w.addPods("elastic", "elastic", 4, 2), hardDomain)
+		w.addJob("other", 1, 2, policy)
+		w.schedule(ours) // a job that is ready gives way to one that is not
+		want(t, "other", len(w.domainsOf("other")), 2)
+		want(t, "elastic", len(w.domainsOf("elastic")), 6)
+	}
 }
 
 func TestRefusedFactsAreCountedOnceAndAClashIsTriedAgain(t *testing.T) {

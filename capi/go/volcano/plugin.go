@@ -59,6 +59,7 @@ func (e *extension) build(arguments framework.Arguments) framework.Plugin {
 func (e *extension) Execute(session *framework.Session) {
 	if e.plugin != nil && e.plugin.session == session {
 		defer e.plugin.route()()
+		defer e.plugin.cycle.DropClaims()
 		defer e.plugin.endAttempt()
 	}
 	e.Action.Execute(session)
@@ -119,6 +120,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 
 func (p *plugin) OnSessionClose(*framework.Session) {
 	p.endAttempt()
+	p.cycle.DropClaims()
 	*p = plugin{} // lets the snapshot go
 }
 

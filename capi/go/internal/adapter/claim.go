@@ -60,13 +60,14 @@ func (d Decision) Err() error { return fmt.Errorf("%s: %s", d.Reason, d.Message)
 
 // reserve holds the ids of a search's plan.
 func (c *Cycle) reserve(s *search) error {
-	var pods []string
-	for _, planned := range s.plan.Pods {
-		pods = append(pods, s.request.podOf(planned).ID)
-	}
 	hasIDs := func(planned gangfit.PlacedPod) bool { return len(planned.Devices) > 0 }
 	if c.Config.Shadow || !slices.ContainsFunc(s.plan.Pods, hasIDs) {
 		return nil
+	}
+	c.claimant = s.job.Name
+	var pods []string
+	for _, planned := range s.plan.Pods {
+		pods = append(pods, s.request.podOf(planned).ID)
 	}
 	return s.mirror.withMembers(s.request.members, func() error { return c.hold(s.request.gang, s.plan, pods, s.options) })
 }
@@ -91,20 +92,38 @@ func (c *Cycle) hold(gang gangfit.Gang, plan gangfit.Plan, pods []string, option
 // Claim takes the ids that the last decision reserved for a pod on this node, if there are any.
 func (c *Cycle) Claim(pod, node string) *Claim {
 	claim := c.claims[pod]
-	delete(c.claims, pod)
-	if claim != nil && claim.node != node {
+	if claim == nil {
+		return nil
+	}
+	c.claims[pod] = nil
+	if claim.node != node {
 		claim.release("unused")
 		return nil
 	}
 	return claim
 }
 
-// DropClaims releases those that the host has not taken.
+// keepsClaims reports whether every pending pod that was planned with ids still has them.
+func (c *Cycle) keepsClaims(job *Job) bool {
+	for pod := range job.Root.allPods() {
+		if claim, planned := c.claims[pod.ID]; planned && claim == nil && pod.pending() {
+			return false
+		}
+	}
+	return true
+}
+
+// DropClaims releases those that the host has not taken, and forgets their plan. They last while the
+// host adds that job's surplus pods one by one, but must not stand in another job's way.
 func (c *Cycle) DropClaims() {
 	for _, claim := range c.claims {
-		claim.release("unused")
+		if claim != nil {
+			claim.release("unused")
+		}
 	}
 	clear(c.claims)
+	delete(c.placements, c.claimant)
+	c.claimant = ""
 }
 
 // Assign reserves ids for a tentative pod whose node the host has chosen, since one pod with none
@@ -118,6 +137,9 @@ func (c *Cycle) Assign(pod, node string, requests gangfit.Resources) (claim *Cla
 			claim, err = nil, refusedClaim(pod, err).Err()
 		}
 	}()
+	if c.placements[c.claimant][pod] == "" {
+		c.DropClaims()
+	}
 	m := c.planner.mirror
 	c.Touch(node)
 	m.devices.assigning = pod

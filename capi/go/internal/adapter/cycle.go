@@ -26,7 +26,8 @@ type Cycle struct {
 	syncError  error
 	touched    map[string]bool      // nodes whose usage changed since the last decision
 	placements map[string]Placement // the last of each job, if it is on idle room
-	claims     map[string]*Claim    // by pod: reserved for the last decision, and not yet taken
+	claims     map[string]*Claim    // by pod: reserved for the last plan; nil once taken
+	claimant   string               // the job of that plan
 }
 
 // After this many attempts that the host did not carry out as planned, the job is left to it.
@@ -79,7 +80,7 @@ func (c *Cycle) HandBack(job string) { c.planner.historyOf(job).handBack = true 
 
 // Decide plans the job that describe returns, on the host's state as it is now, and reports the
 // outcome. It calls describe after [Source.Topologies]. In shadow mode it always passes.
-// The device ids of a placement stay reserved until [Cycle.Claim] or [Cycle.DropClaims].
+// The device ids of a placement stay reserved until [Cycle.Claim], the next plan or [Cycle.DropClaims].
 func (c *Cycle) Decide(name string, describe func() (*Job, error)) Decision {
 	err := c.Sync()
 	start := time.Now()
@@ -156,22 +157,22 @@ func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh 
 		return Decision{Action: FallBack, Reason: HostRefused,
 			Message: fmt.Sprintf("the host did not follow the last %d plans", h.misses)}, true
 	}
-	if kept, ok := c.placements[job.Name]; ok && job.Allow == nil && kept.continues(job) &&
+	if kept, ok := c.placements[job.Name]; ok && job.Allow == nil && kept.continues(job) && c.keepsClaims(job) &&
 		c.planner.mirror.hasRoom(kept.demand(job), false) {
 		return Decision{Action: Steer, Placement: kept}, false
 	}
 
+	c.DropClaims()
 	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
 	defer cancel()
 	s := newSearch(ctx, c, job, h.missed)
 	decision = s.run()
 	delete(c.placements, job.Name)
 	if decision.Action == Steer && !s.options.UseReleasing {
-		if !s.usesDevices() {
-			c.placements[job.Name] = decision.Placement
-		} else if err := c.reserve(s); err != nil {
-			decision = refusedClaim(job.Name, err)
+		if err := c.reserve(s); err != nil {
+			return refusedClaim(job.Name, err), true
 		}
+		c.placements[job.Name] = decision.Placement
 	} else if decision.Action == Wait || decision.Action == FallBack {
 		c.dumpIfAsked(job, h, s)
 	}

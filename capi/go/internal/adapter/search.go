@@ -112,13 +112,6 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 	return Decision{Action: FallBack, Reason: HostRefused, Message: message}, gangfit.Plan{}
 }
 
-// usesDevices reports whether the plan says more than its nodes, and so cannot be kept as a Placement.
-func (s *search) usesDevices() bool {
-	return s.mirror.devices != nil && slices.ContainsFunc(s.plan.Pods, func(planned gangfit.PlacedPod) bool {
-		return len(planned.Devices) > 0 || s.request.podOf(planned).DeviceDomain.Strength != ""
-	})
-}
-
 func (s *search) unplaced(plan *gangfit.Plan) Decision {
 	decision := Decision{Action: Wait, Reason: plan.Reason, Message: plan.Message}
 	if plan.Verdict == gangfit.Undecided {
