@@ -1,6 +1,8 @@
 # A thin front on CMakePresets.json. docs/development.md describes the targets and variables.
 PRESET ?= release
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+SEED ?= 1
+EVENTS ?= 1000000
 
 BUILD_DIR = $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 SETUP = bash cmake/setup.sh
@@ -15,7 +17,7 @@ HOSTS_GO = bash cmake/hosts-go.sh
 TAGS = -tags netgo,osusergo
 STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
 
-.PHONY: build configure demo test bench hosts test-hosts bench-hosts e2e lint format clean
+.PHONY: build configure demo test test-threads simulate bench hosts test-hosts bench-hosts e2e lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -33,6 +35,15 @@ test: build
 	@$(SETUP) go
 	ctest --preset $(PRESET) --parallel $(JOBS)
 	go test -race ./...
+
+test-threads:
+	$(MAKE) PRESET=tsan configure
+	cmake --build --preset tsan --parallel $(JOBS) --target gangfit_simulation
+	ctest --preset tsan --tests-regex simulation_threads
+
+simulate: configure
+	$(COMPILE) --target gangfit_simulation
+	$(BUILD_DIR)/bin/gangfit_simulation events $(SEED) $(EVENTS)
 
 bench: configure
 	$(COMPILE) --target gangfit_bench
