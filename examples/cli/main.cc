@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "examples/cli/plan.h"
 #include "examples/cli/report.h"
 #include "fmt/format.h"
@@ -27,7 +28,7 @@ constexpr int kBadInput = 2;
 constexpr int kFailure = 3;
 
 constexpr std::string_view kHelp =
-    R"(Usage: gangfit plan [--json] [--strict] [--budget WORK] FILE...
+    R"(Usage: gangfit plan [--json] [--strict] [--budget WORK] [--now TIME] FILE...
 
 Says where each gang of pods fits in a cluster, or why it fits nowhere. It only
 reads files: nothing is bound, and no cluster is contacted.
@@ -47,6 +48,8 @@ Options:
                  warning.
   --budget WORK  The most search work for each gang, in place of its own budget.
                  0 picks one by the gang's size. Raise it if a gang is undecided.
+  --now TIME     When the Nodes' device inventories have to be fresh, as in
+                 2026-03-01T09:00:00Z. By default, when the newest was observed.
   -h, --help     Print this text.
   --version      Print the version.
 
@@ -113,13 +116,22 @@ bool ParseBudget(std::string_view text, PlanOptions& options) {
   return error == std::errc() && end == text.data() + text.size() && work >= 0;
 }
 
+bool ParseNow(const std::string& text, PlanOptions& options) {
+  absl::Time now;
+  const bool parsed = absl::ParseTime(absl::RFC3339_full, text, &now, nullptr);
+  options.now = now;
+  // The cluster's clock starts at 1970, and Abseil also reads "infinite-future".
+  return parsed && now >= absl::UnixEpoch() && now != absl::InfiniteFuture();
+}
+
 // getopt_long rather than Abseil's flags, which exit with 1 on a bad flag: here that is a verdict.
 int Main(int argc, char** argv) {
-  enum Flag { kHelpFlag = 'h', kJson = 256, kStrict, kBudget, kVersion };
-  const std::array<option, 6> flags = {{{"help", no_argument, nullptr, kHelpFlag},
+  enum Flag { kHelpFlag = 'h', kJson = 256, kStrict, kBudget, kNow, kVersion };
+  const std::array<option, 7> flags = {{{"help", no_argument, nullptr, kHelpFlag},
                                         {"json", no_argument, nullptr, kJson},
                                         {"strict", no_argument, nullptr, kStrict},
                                         {"budget", required_argument, nullptr, kBudget},
+                                        {"now", required_argument, nullptr, kNow},
                                         {"version", no_argument, nullptr, kVersion},
                                         {}}};
   PlanOptions options;
@@ -139,6 +151,10 @@ int Main(int argc, char** argv) {
       case kBudget:
         if (ParseBudget(optarg, options)) break;
         return Misuse(fmt::format("--budget takes a whole number from 0, not \"{}\"", optarg));
+      case kNow:
+        if (ParseNow(optarg, options)) break;
+        return Misuse(
+            fmt::format("--now takes a time such as 2026-03-01T09:00:00Z, not \"{}\"", optarg));
       case ':':
         return Misuse(fmt::format("{} needs a value", argv[optind - 1]));
       default:

@@ -61,7 +61,7 @@ absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
 }  // namespace
 
 absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
-  InputReader reader({.strict = options.strict});
+  InputReader reader({.strict = options.strict, .now = options.now});
   for (const std::string& path : options.files) {
     if (absl::Status status = ReadFile(path, reader); !status.ok()) return status;
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
@@ -17,6 +18,7 @@ struct PlanOptions {
   std::vector<std::string> files;  // "-" is standard input
   bool strict = false;
   std::optional<std::int64_t> budget;  // replaces each gang's own
+  std::optional<absl::Time> now;
 };
 
 struct Outcome {

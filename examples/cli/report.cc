@@ -210,7 +210,12 @@ class PlacementTree {
   std::unordered_map<std::string_view, const Labels*> labels_;
 };
 
-std::string Explain(const RuledOut& ruled_out) {
+bool DoubtsDevices(Reason reason) {
+  return reason == Reason::kAssignmentNotEnforceable || reason == Reason::kDeviceDataStale ||
+         reason == Reason::kDeviceDataNotReady;
+}
+
+std::string Explain(const RuledOut& ruled_out, Reason reason) {
   switch (ruled_out.cause) {
     case Cause::kUnschedulable:
       return "cordoned or not ready";
@@ -229,7 +234,8 @@ std::string Explain(const RuledOut& ruled_out) {
     case Cause::kInsufficientResource:
       return "short of " + ruled_out.resource;
     case Cause::kDevices:
-      return "without healthy, free devices that its rules allow";
+      return DoubtsDevices(reason) ? "without devices that are sure to keep its rules"
+                                   : "without healthy, free devices that its rules allow";
   }
   return std::string(Name(ruled_out.cause));
 }
@@ -246,7 +252,8 @@ Branch RefusalBranch(const Plan& plan) {
                                      blocker.leaf.empty() ? plan.gang : blocker.leaf)};
     if (!blocker.ruled_out.empty()) nodes.text += "; ruled out:";
     for (const RuledOut& entry : blocker.ruled_out) {
-      nodes.children.push_back({.text = Count(entry.nodes, "node") + " " + Explain(entry)});
+      nodes.children.push_back(
+          {.text = Count(entry.nodes, "node") + " " + Explain(entry, plan.reason)});
     }
     root.children.push_back(std::move(nodes));
   }

@@ -4,11 +4,13 @@
 
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "gangfit/cluster.h"
 #include "gangfit/document.h"
 #include "gangfit/model.h"
@@ -30,6 +32,8 @@ struct Input {
 
 struct InputOptions {
   bool strict = false;  // refuse a rule that would be ignored
+  // When the Nodes' device inventories have to be fresh. By default, when the newest was observed.
+  std::optional<absl::Time> now;
 };
 
 // Takes any number of files, with their documents in any order. Bad input is InvalidArgument and
@@ -47,8 +51,9 @@ class InputReader {
   // Reads `text` to its end; messages call it `file`. Holds one item of a List at a time.
   absl::Status Read(std::istream& text, const std::string& file);
 
-  // Sends `cluster` the topologies, nodes and running pods in one batch. On failure the cluster is
-  // as it was. Later calls of either method are FailedPrecondition.
+  // Sends `cluster` the topologies, nodes and running pods in one batch, and then the Nodes' device
+  // inventories, for which it must never have had a node. On bad input the cluster is as it was.
+  // Later calls of either method are FailedPrecondition.
   absl::StatusOr<Input> Finish(Cluster& cluster);
 
  private:

@@ -7,4 +7,4 @@ add_library(gangfit::manifests ALIAS gangfit_manifests)
 target_include_directories(gangfit_manifests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_manifests
   PUBLIC gangfit::gangfit
-  PRIVATE absl::strings fmt::fmt-header-only PkgConfig::libyaml)
+  PRIVATE absl::strings absl::time fmt::fmt-header-only PkgConfig::libyaml)

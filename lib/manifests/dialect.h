@@ -14,6 +14,7 @@
 #include "gangfit/document.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
+#include "lib/manifests/device_annotations.h"
 #include "lib/manifests/pod_spec.h"
 
 namespace gangfit::manifests {
@@ -58,6 +59,7 @@ struct Collection {
 
   std::map<std::string, std::int32_t> priority_classes;  // the global default is also under ""
   Repulsions repulsions;
+  AnnotationProvider device_provider;
 
   std::vector<std::string> warnings;
   std::vector<std::string> ignored;  // warnings too, unless the reader is strict

@@ -88,6 +88,7 @@ absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Col
     const absl::Status status = scratch.Update(changes);
     if (!status.ok()) located = origin.Refusal(std::string(status.message()));
   };
+  scratch.Update({.device_settings = batch.device_settings}).IgnoreError();
   std::vector<Topology> topologies;
   for (std::size_t i = 0; located.ok() && batch.topologies && i < batch.topologies->size(); ++i) {
     topologies.push_back((*batch.topologies)[i]);
@@ -140,9 +141,12 @@ class InputReader::Impl {
     if (!read_.topologies.values.empty()) batch.topologies = std::move(read_.topologies.values);
     batch.nodes = std::move(read_.nodes.values);
     batch.pods = std::move(read_.pods.values);
+    read_.device_provider.Configure(options_.now, batch);
     status = cluster.Update(batch);
     if (!status.ok())
       return absl::IsInvalidArgument(status) ? Locate(status, batch, read_) : status;
+    status = read_.device_provider.Publish(batch, cluster, input.warnings);
+    if (!status.ok()) return status;
 
     input.warnings.insert(input.warnings.end(), read_.ignored.begin(), read_.ignored.end());
     if (!skipped_.empty()) input.warnings.push_back(SkippedWarning());

@@ -11,6 +11,7 @@
 #include "gangfit/document.h"
 #include "gangfit/model.h"
 #include "gangfit/quantity.h"
+#include "lib/manifests/device_annotations.h"
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/pod_spec.h"
 
@@ -26,12 +27,15 @@ void ReadNode(const Object& object, const Field& root, Collection& out) {
       .allocatable = room.AsResources(Rounding::kDown),
       .taints = root["spec"]["taints"].AsTaints(),
       .unschedulable = root["spec"]["unschedulable"].Bool().value_or(false),
+      .uid = root["metadata"]["uid"].Text(),
+      .resource_version = root["metadata"]["resourceVersion"].Text(),
   };
   for (const Field& condition : status["conditions"].Items()) {
     if (condition["type"].Text() != "Ready") continue;
     const Field ready = condition["status"];
     if (ready.Text() == "Unknown" || !ready.Bool().value_or(false)) node.unschedulable = true;
   }
+  out.device_provider.Read(node, root["metadata"]["annotations"]);
   out.nodes.Add(std::move(node), root.origin());
 }
 
@@ -41,6 +45,7 @@ void ReadPod(const Object& object, const Field& root, const Dialects& dialects, 
   Pod pod{.name = object.Qualify(object.name), .node = spec["nodeName"].Text()};
   if (pod.node.empty() || phase == "Succeeded" || phase == "Failed") return;
   pod.requests = EffectiveRequests(spec, root["status"]);
+  pod.devices = ReadDeviceIds(root["metadata"]["annotations"], out.warnings);
   if (root["metadata"]["deletionTimestamp"]) pod.state = PodState::kReleasing;
   for (const std::unique_ptr<Dialect>& dialect : dialects) {
     if (pod.gang.empty()) dialect->Claim(object, root, pod, out);

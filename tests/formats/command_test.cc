@@ -85,6 +85,44 @@ TEST_CASE("eight free devices in two local domains do not serve a pod of eight")
   CHECK(Gangfit("plan --json -", loose).Gangs().at(0).at("pods").at(0).at("devices").size() == 8);
 }
 
+TEST_CASE("annotated Nodes give their devices while the annotations are fresh") {
+  const std::string sample = " examples/samples/inventory.yaml";
+  const Result fresh = Gangfit("plan --strict" + sample);
+  CHECK(fresh.status == 0);
+  CHECK(fresh.err.empty());
+  CHECK(fresh.out == BlockOf("command.md", "tune: placed"));
+  CHECK(Gangfit("plan --now 2026-03-01T10:01:00+01:00" + sample).out == fresh.out);
+
+  const Result stale = Gangfit("plan --now 2026-03-01T09:05:00Z" + sample);
+  CHECK(stale.status == 1);
+  CHECK(stale.out == BlockOf("command.md", "tune: infeasible (DeviceTopologyStale)"));
+
+  const Result early = Gangfit("plan --now 2026-03-01T08:00:00Z" + sample);
+  CheckHas(early.out, "tune: infeasible (DeviceTopologyDataNotReady)");
+  CheckHas(early.err, "gangfit: warning: examples/samples/inventory.yaml:");
+}
+
+TEST_CASE("devices in doubt are not reported as unhealthy or busy") {
+  const auto [trust, reason] =
+      GENERATE(std::pair("unenforced", "AssignmentNotEnforceable"), std::pair("stale", "Stale"),
+               std::pair("notReady", "DataNotReady"));
+  const std::string doubted = Replace(
+      Contents("examples/samples/split-node.yaml"),
+      "  devices:", fmt::format("  deviceTrust: {{nvidia.com/gpu: {}}}\n  devices:", trust));
+  const std::string out = Gangfit("plan -", doubted).out;
+  const std::size_t narrow = out.find(fmt::format("narrow: infeasible (DeviceTopology{})", reason));
+  INFO(out);
+  REQUIRE(narrow != std::string::npos);
+  CheckHas(out.substr(narrow), "1 node without devices that are sure to keep its rules");
+}
+
+TEST_CASE("--now takes only a whole time") {
+  const std::string time = GENERATE("2026-03-01", "2026-03-01T09:00:00", "infinite-future", "now");
+  const Result result = Gangfit("plan --now " + time + " examples/samples/inventory.yaml");
+  CHECK(result.status == 2);
+  CheckHas(result.err, "--now takes a time such as 2026-03-01T09:00:00Z, not \"" + time);
+}
+
 TEST_CASE("a gang is kept in one fabric") {
   const Result kept = Gangfit("plan examples/samples/fabric.yaml");
   CHECK(kept.status == 0);
