@@ -79,6 +79,7 @@ type Adapter interface {
 	// ReleaseAll is Release for every pod of the token.
 	ReleaseAll(ctx context.Context, token Token) error
 
-	// Recover lists every pod that is reserved and not released, by this process or an earlier one.
+	// Recover lists every pod that this scheduler has reserved and not released, in this process or an
+	// earlier one. It must leave out other schedulers' pods, which would be released as unknown.
 	Recover(ctx context.Context) ([]Record, error)
 }

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
 
 // An Allocator keeps a cluster's ledger and a backend in step. It must be the only caller of that
 // cluster's Reserve, Advance and Reconcile. The host still reports pods, by UID, and the time.
+// So a cluster has one enforced provider, and its nodes list no devices themselves.
 //
-// It is safe for concurrent use. Calls take turns, so give each a context with a deadline.
+// It is safe for concurrent use. Calls other than Prepare take turns at the backend, so give each a
+// context with a deadline.
 type Allocator struct {
 	cluster   *gangfit.Cluster
 	provider  string
@@ -21,6 +24,7 @@ type Allocator struct {
 
 	mu        sync.Mutex
 	recovered bool
+	surprised bool              // the backend may have records that the ledger lacks
 	claims    map[string]*claim // by pod: all that the backend may have
 }
 
@@ -92,6 +96,12 @@ func (a *Allocator) Reserve(ctx context.Context, gang gangfit.Gang, plan gangfit
 		return "", firstError(err, a.advance(id, gangfit.StepRelease))
 	}
 	err = a.adapter.Reserve(ctx, reservation)
+	if err != nil {
+		a.surprised = true // by another's record, or by this one if it lands late
+		var cancel context.CancelFunc
+		ctx, cancel = forUndo(ctx)
+		defer cancel()
+	}
 	// Only a conflict says that the backend has taken nothing.
 	if err != nil && (errors.Is(err, ErrConflict) || a.adapter.ReleaseAll(ctx, reservation.Token) == nil) {
 		return "", firstError(err, a.advance(id, gangfit.StepRelease))
@@ -145,32 +155,45 @@ func (a *Allocator) makeWayFor(ctx context.Context, assignments []Assignment) (R
 // Prepare commits one pod, just before its bind, and returns its hand-off. It may be repeated. If
 // the first call fails, the pod is released; after a failed bind, call [Allocator.Release].
 func (a *Allocator) Prepare(ctx context.Context, token Token, pod string) (Handoff, error) {
+	committed, err := a.commit(token, pod)
+	var handoff Handoff
+	if err == nil {
+		handoff, err = a.adapter.Prepare(ctx, token, pod) // unlocked, as a gang's pods bind together
+	}
+	if err == nil && (handoff.Token != token || handoff.Digest != committed.digest || !handoff.equal(committed.Assignment)) {
+		err = fmt.Errorf("the backend's hand-off for pod %s is not what was reserved", pod)
+	}
+	if err == nil {
+		return handoff, nil
+	}
+	if committed.held { // or else an earlier hand-off may be in use
+		ctx, cancel := forUndo(ctx)
+		defer cancel()
+		err = firstError(err, a.Release(ctx, token, pod))
+	}
+	return Handoff{}, err
+}
+
+// commit returns the claim as it was before.
+func (a *Allocator) commit(token Token, pod string) (claim, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c := a.claims[pod]
 	if c == nil || c.Token != token || c.abandoned || c.reservation == 0 {
-		return Handoff{}, fmt.Errorf("%w: pod %s", ErrNotFound, pod)
+		return claim{}, fmt.Errorf("%w: pod %s", ErrNotFound, pod)
 	}
-	handoff, err := a.commit(ctx, c)
-	if err != nil {
-		if c.held { // or else an earlier hand-off may be in use
-			err = firstError(err, a.free(ctx, c))
-		}
-		return Handoff{}, err
-	}
-	c.held = false
-	return handoff, nil
+	before := *c
+	err := a.cluster.Advance(c.reservation, gangfit.StepCommit, pod)
+	c.held = c.held && err != nil
+	return before, asConflict(err)
 }
 
-func (a *Allocator) commit(ctx context.Context, c *claim) (Handoff, error) {
-	if err := a.cluster.Advance(c.reservation, gangfit.StepCommit, c.Pod); err != nil {
-		return Handoff{}, asConflict(err)
+// forUndo gives an undo some time of its own, if the call that it undoes has used up the caller's.
+func forUndo(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Err() == nil {
+		return ctx, func() {}
 	}
-	handoff, err := a.adapter.Prepare(ctx, c.Token, c.Pod)
-	if err == nil && (handoff.Token != c.Token || handoff.Digest != c.digest || !handoff.equal(c.Assignment)) {
-		err = fmt.Errorf("the backend's hand-off for pod %s is not what was reserved", c.Pod)
-	}
-	return handoff, err
+	return context.WithTimeout(context.Background(), time.Second)
 }
 
 // Release gives up pods that will not start: those that were not bound after all, and unreconciled

@@ -3,6 +3,7 @@ package allocation_test
 import (
 	"context"
 	"reflect"
+	"sync"
 	"testing"
 	"time"
 
@@ -206,4 +207,38 @@ func TestAnAdapterThatCannotEnforceLeavesPlansWithoutIDs(t *testing.T) {
 		}
 		h.want(empty, 0)
 	}
+}
+
+func TestARecordThatTheLedgerLacksIsAdoptedAfterAConflict(t *testing.T) {
+	h := newHost(t)
+	p := h.propose("a", 1, 2)
+	late := allocation.Assignment{Pod: "late", Node: p.plan.Pods[0].Node, Devices: p.plan.Pods[0].Devices}
+	h.must(h.backend.Reserve(ctx, allocation.Reservation{Token: "lost", Pods: []allocation.Assignment{late}}))
+	_, err := h.try(p)
+	h.wantReason(err, allocation.ReservationConflict)
+	h.must(h.Sweep(ctx))
+	h.want("0 allocated, late Unreconciled", 1)
+	h.reserve("a", 1)
+}
+
+func TestThePodsOfAGangArePreparedTogether(t *testing.T) {
+	h := newHost(t)
+	token := h.reserve("a", 2)
+	var arrived sync.WaitGroup
+	arrived.Add(2)
+	h.backend.faultOf = func(string) fault {
+		arrived.Done()
+		arrived.Wait()
+		return works
+	}
+	results := make(chan error)
+	for _, pod := range []string{"a0", "a1"} {
+		go func(pod string) {
+			_, err := h.Prepare(ctx, token, pod)
+			results <- err
+		}(pod)
+	}
+	h.must(<-results)
+	h.must(<-results)
+	h.want("0 allocated, a0 Binding, a1 Binding", 2)
 }

@@ -11,7 +11,8 @@ import (
 //
 // The first that succeeds recovers the backend's records, and so has the provider enforced. From
 // then on it confirms binding pods, frees releasing ones, releases at the backend the holds that the
-// ledger has dropped, and asks the backend about unreconciled pods. It goes on past an error, and
+// ledger has dropped, and asks the backend about unreconciled pods and, after it has refused a
+// reservation, about records that the ledger lacks. It goes on past an error, and
 // returns the first; the next sweep tries again.
 func (a *Allocator) Sweep(ctx context.Context) error {
 	a.mu.Lock()
@@ -19,9 +20,10 @@ func (a *Allocator) Sweep(ctx context.Context) error {
 	if a.adapter == nil {
 		return nil
 	}
-	if !a.recovered {
-		if err := a.recover(ctx); err != nil {
-			return err
+	var surprise error
+	if !a.recovered || a.surprised {
+		if surprise = a.adopt(ctx); !a.recovered {
+			return surprise
 		}
 	}
 	status, err := a.cluster.Devices()
@@ -47,25 +49,29 @@ func (a *Allocator) Sweep(ctx context.Context) error {
 			err = firstError(err, a.free(ctx, c))
 		}
 	}
-	return firstError(err, a.settle(ctx, doubted))
+	return firstError(err, a.settle(ctx, doubted), surprise)
 }
 
-func (a *Allocator) recover(ctx context.Context) error {
+// adopt enters the backend's records of pods that have no claim.
+func (a *Allocator) adopt(ctx context.Context) error {
 	records, err := a.adapter.Recover(ctx)
 	if err != nil {
 		return err
 	}
+	var unknown []Record
 	var observed []gangfit.Allocation
 	for _, record := range records {
-		observed = append(observed, record.observed())
+		if a.claims[record.Pod] == nil {
+			unknown, observed = append(unknown, record), append(observed, record.observed())
+		}
 	}
 	if err := a.cluster.Reconcile(a.provider, observed); err != nil {
 		return err
 	}
-	for _, record := range records {
+	for _, record := range unknown {
 		a.claims[record.Pod] = &claim{Record: record}
 	}
-	a.recovered = true
+	a.recovered, a.surprised = true, false
 	return nil
 }
 
