@@ -204,6 +204,18 @@ func TestRefusedFactsAreCountedOnceAndAClashIsTriedAgain(t *testing.T) {
 	want(t, "after the clear", w.nodesOf("job"), []string{"new"})
 }
 
+func TestStaleFactsGiveWayToAnAgentThatHasStartedAgain(t *testing.T) {
+	w := newDeviceWorld(t, map[string][]int{"n": {4}})
+	w.arguments["deviceMaxAge"] = "1ns"
+	w.facts["n"]["generation"] = 9
+	w.schedule(ours)
+	w.facts["n"]["generation"] = 1
+	w.facts["n"]["devices"].([]object)[0]["health"] = "Lost"
+	w.schedule(ours)
+	w.schedule(ours)
+	want(t, "healthy devices", w.count("gangfit_devices", "healthy"), 3)
+}
+
 func TestStaleFactsKeepNoHardRule(t *testing.T) {
 	w := newDeviceWorld(t, map[string][]int{"n": {4}})
 	w.facts["n"]["observedAt"] = time.Now().Add(-2 * time.Hour)
@@ -228,6 +240,13 @@ func (v *vendor) Reserve(ctx context.Context, reservation allocation.Reservation
 	return v.Memory.Reserve(ctx, reservation)
 }
 
+func (v *vendor) Recover(ctx context.Context) ([]allocation.Record, error) {
+	if v.failing == "Recover" {
+		return nil, errors.New("down")
+	}
+	return v.Memory.Recover(ctx)
+}
+
 func (v *vendor) Prepare(ctx context.Context, token allocation.Token, pod string) (allocation.Handoff, error) {
 	if v.failing == "Prepare" {
 		return allocation.Handoff{}, allocation.ErrNotFound
@@ -237,11 +256,29 @@ func (v *vendor) Prepare(ctx context.Context, token allocation.Token, pod string
 	return handoff, err
 }
 
+func (w *deviceWorld) useVendor(failing string) *vendor {
+	delete(w.arguments, "deviceIds")
+	backend := &vendor{allocation.NewMemory(gangfit.DeviceProvider{Name: DeviceProvider, Resources: []string{gpu}}), failing}
+	w.planner.Backend = backend
+	return backend
+}
+
+func TestNoPlainPodIsBoundWithoutIDsWhileTheBackendFails(t *testing.T) {
+	for _, call := range []string{"Recover", "Reserve"} {
+		w := newDeviceWorld(t, map[string][]int{"n": {4}})
+		backend := w.useVendor(call)
+		w.addJob("plain", 3, 1, "")
+		w.schedule(ours)
+		want(t, call+" fails", w.nodesOf("plain"), nil)
+		backend.failing = ""
+		w.schedule(ours)
+		want(t, call+" works", w.domainsOf("plain"), times(3, "n/d0"))
+	}
+}
+
 func TestAVendorsAdapterHasTheLastWord(t *testing.T) {
 	w := newDeviceWorld(t, map[string][]int{"n": {4, 4}})
-	delete(w.arguments, "deviceIds")
-	backend := &vendor{allocation.NewMemory(gangfit.DeviceProvider{Name: DeviceProvider, Resources: []string{gpu}}), "Reserve"}
-	w.planner.Backend = backend
+	backend := w.useVendor("Reserve")
 	w.addJob("hard", 1, 4, hardDomain)
 	w.addJob("plain", 1, 4, "")
 	refusals := w.schedule(ours)

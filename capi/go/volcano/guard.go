@@ -9,9 +9,9 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 )
 
-// A hard device policy is kept at three gates, each of which is enough: before Volcano filters nodes
+// A hard device policy is kept at three gates: before Volcano filters nodes
 // for a pod, when it allocates the pod, and when it binds it. The first spares victims and time, the
-// second keeps a gang whole, and no configuration turns off the last two.
+// second keeps a gang whole, and the last cannot be passed by any action or configuration.
 
 var errUnplanned = adapter.Decision{Reason: gangfit.AssignmentNotEnforceable,
 	Message: "a pod with a hard device policy goes only where gangfit has planned it"}.Err()

@@ -21,7 +21,10 @@ func (s *source) Strays(resources []string) map[string][]adapter.Holder {
 	strays := map[string][]adapter.Holder{}
 	for _, job := range s.session.Jobs {
 		for _, task := range job.Tasks {
-			if task.NodeName == "" || s.session.Nodes[task.NodeName] != nil {
+			if task.NodeName == "" || deviceRequests(task, resources) == nil {
+				continue
+			}
+			if node := s.session.Nodes[task.NodeName]; node != nil && node.Tasks[api.PodKey(task.Pod)] != nil {
 				continue
 			}
 			if api.AllocatedStatus(task.Status) || task.Status == api.Releasing {

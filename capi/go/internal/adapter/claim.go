@@ -3,6 +3,7 @@ package adapter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,14 +23,18 @@ type Claim struct {
 	timeout   time.Duration
 }
 
+// No session waits for a bind, so its backend may take longer.
+const prepareTimeout = 30 * time.Second
+
 // Prepare commits the claim, and returns the annotations to bind the pod with. Its error is fit for
 // the pod's events.
 func (c *Claim) Prepare(ctx context.Context) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
 	defer cancel()
 	handoff, err := c.devices.allocator.Prepare(ctx, c.token, c.pod)
 	if err != nil {
 		c.devices.metrics.rollbacks.WithLabelValues("prepare").Inc()
+		c.devices.unbound.Store(c.pod, true)
 		return nil, refusedClaim(c.pod, err).Err()
 	}
 	annotations := map[string]string{}
@@ -39,7 +44,10 @@ func (c *Claim) Prepare(ctx context.Context) (map[string]string, error) {
 }
 
 // RollBack follows a bind that has failed.
-func (c *Claim) RollBack() { c.release("bind") }
+func (c *Claim) RollBack() {
+	c.devices.unbound.Store(c.pod, true)
+	c.release("bind")
+}
 
 func (c *Claim) release(stage string) {
 	ctx, cancel := context.WithTimeout(context.Background(), c.timeout)
@@ -83,6 +91,7 @@ func (c *Cycle) hold(gang gangfit.Gang, plan gangfit.Plan, pods []string, option
 	}
 	for i, planned := range plan.Pods {
 		if len(planned.Devices) > 0 {
+			d.unbound.Delete(pods[i])
 			c.claims[pods[i]] = &Claim{d, token, pods[i], planned.Node, c.Config.Timeout}
 		}
 	}
@@ -129,18 +138,26 @@ func (c *Cycle) DropClaims() {
 // Assign reserves ids for a tentative pod whose node the host has chosen, since one pod with none
 // leaves its node with only counts. It returns nil if the node has no ids to give.
 func (c *Cycle) Assign(pod, node string, requests gangfit.Resources) (claim *Claim, err error) {
-	if len(requests) == 0 || c.Config.Shadow || c.Sync() != nil || !c.planner.mirror.devices.enforced {
+	if len(requests) == 0 || c.Config.Shadow || c.Sync() != nil {
+		return nil, nil
+	}
+	m := c.planner.mirror
+	if !m.devices.enforced && m.devices.complaint == "" {
 		return nil, nil
 	}
 	defer func() {
 		if err = cmp.Or(asError(recover()), err); err != nil {
+			m.devices.unbound.Store(pod, true)
 			claim, err = nil, refusedClaim(pod, err).Err()
 		}
 	}()
+	if !m.devices.enforced {
+		return nil, errors.New("the backend has not recovered")
+	}
+	m.devices.unbound.Delete(pod)
 	if c.placements[c.claimant][pod] == "" {
 		c.DropClaims()
 	}
-	m := c.planner.mirror
 	c.Touch(node)
 	m.devices.assigning = pod
 	err = c.Sync()

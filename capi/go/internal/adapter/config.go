@@ -28,6 +28,8 @@ type DeviceConfig struct {
 	MaxAge             time.Duration
 	KeepPartialFabrics bool
 	IDsByAnnotation    bool // the operator asserts that the nodes honour IDsAnnotation
+
+	dryRun bool // so the vendor's backend is left alone
 }
 
 var errNotPositive = errors.New("it must be above 0")
@@ -44,6 +46,7 @@ func ParseConfig(arguments map[string]string) (Config, error) {
 	if len(config.Devices.Resources) == 0 && !reflect.DeepEqual(config.Devices, DeviceConfig{}) {
 		faults = append(faults, errors.New("the other device arguments need deviceResources"))
 	}
+	config.Devices.dryRun = config.Shadow
 	return config, errors.Join(faults...)
 }
 

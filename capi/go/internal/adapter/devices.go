@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"k8s.io/klog/v2"
@@ -12,6 +13,9 @@ import (
 
 // DeviceProvider is the name under which the Nodes' annotations are published.
 const DeviceProvider = "node-annotation"
+
+// Other plugins may delay a bind for minutes, and each session releases the holds that are abandoned.
+const holdTimeout = 15 * time.Minute
 
 // devices is the part of a mirror that device topology adds. It lives as long as the cluster.
 type devices struct {
@@ -27,11 +31,18 @@ type devices struct {
 	// While a pod is being given ids, it is left out, with all tentative holders that have none. They
 	// would leave their node with only counts.
 	assigning string
+	// The IDs of pods whose bind was refused or has failed. The host may have them as binding for a while
+	// yet, and they too are left out.
+	unbound sync.Map
+	strays  map[string][]Holder // at the last full sync
 }
 
 func (p *Planner) newDevices(cluster *gangfit.Cluster, config DeviceConfig) (*devices, error) {
 	d := &devices{config: config, metrics: p.deviceMetrics(), now: p.now, holders: map[string]map[string]gangfit.Pod{}}
 	provider, backend := gangfit.DeviceProvider{Name: DeviceProvider, Resources: config.Resources}, p.Backend
+	if config.dryRun {
+		backend = nil
+	}
 	if config.IDsByAnnotation {
 		d.memory = allocation.NewMemory(provider)
 		backend = d.memory
@@ -39,6 +50,7 @@ func (p *Planner) newDevices(cluster *gangfit.Cluster, config DeviceConfig) (*de
 	d.allocator = allocation.NewAllocator(cluster, provider, backend)
 	return d, cluster.Update(gangfit.Changes{DeviceSettings: &gangfit.DeviceSettings{
 		Providers: []gangfit.DeviceProvider{provider}, MaxAge: config.MaxAge, KeepPartialFabrics: config.KeepPartialFabrics,
+		HoldTimeout: holdTimeout,
 	}})
 }
 
@@ -68,6 +80,7 @@ func (d *devices) idsOf(holder Holder, node string) []gangfit.DeviceUse {
 func (m *mirror) catchUp(source Source, timeout time.Duration) error {
 	d := m.devices
 	m.publish(timeout)
+	d.forgetUnbound()
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	sweepError := d.allocator.Sweep(ctx)
@@ -91,6 +104,24 @@ func (m *mirror) catchUp(source Source, timeout time.Duration) error {
 		d.metrics.recoveries.WithLabelValues("failed").Inc()
 	}
 	return nil
+}
+
+// forgetUnbound drops the pods that have not been marked since its last call.
+func (d *devices) forgetUnbound() {
+	for pod, leftOut := range d.unbound.Range {
+		if !d.unbound.CompareAndSwap(pod, true, false) {
+			d.unbound.CompareAndDelete(pod, leftOut)
+		}
+	}
+}
+
+// isUnbound also marks the pod as still there.
+func (d *devices) isUnbound(holder Holder) bool {
+	_, found := d.unbound.Load(holder.ID)
+	if found = found && holder.Stage == Binding; found {
+		d.unbound.Store(holder.ID, true)
+	}
+	return found
 }
 
 func (d *devices) noteSweep(err error) {

@@ -14,7 +14,8 @@ import (
 type DeviceSource interface {
 	Source
 	Holders(node string, resources []string) []Holder
-	// Strays are by node, for the nodes that Nodes leaves out. Their pods still have their devices.
+	// Strays are the placed pods that Holders leaves out, by node: those of a node that Nodes leaves out, or
+	// that has registered anew. They still have their devices.
 	Strays(resources []string) map[string][]Holder
 }
 
@@ -53,18 +54,21 @@ func (m *mirror) compareHolders(source Source, node string, changes *gangfit.Cha
 			giveBack(m.read.Future)
 		}
 	}
-	m.setHolders(node, holders, changes)
+	m.setHolders(node, append(holders, m.devices.strays[node]...), changes)
 }
 
-func (m *mirror) compareStrays(source Source, changes *gangfit.Changes) {
-	strays := source.(DeviceSource).Strays(m.devices.config.Resources)
+// compareStrays covers the nodes that the mirror lacks.
+func (m *mirror) compareStrays(changes *gangfit.Changes) {
+	strays := m.devices.strays
 	for node := range m.devices.holders {
 		if m.nodes[node] == nil && strays[node] == nil {
 			m.setHolders(node, nil, changes)
 		}
 	}
 	for node, holders := range strays {
-		m.setHolders(node, holders, changes)
+		if m.nodes[node] == nil {
+			m.setHolders(node, holders, changes)
+		}
 	}
 }
 
@@ -76,6 +80,9 @@ func (m *mirror) setHolders(node string, holders []Holder, changes *gangfit.Chan
 	}
 	records := make(map[string]gangfit.Pod, len(holders))
 	for _, holder := range holders {
+		if d.isUnbound(holder) {
+			continue
+		}
 		record := gangfit.Pod{Name: holder.ID, Node: node, Requests: holder.Requests, Devices: d.idsOf(holder, node)}
 		if d.assigning == holder.ID || d.assigning != "" && holder.Stage == Tentative && len(record.Devices) == 0 {
 			continue

@@ -71,6 +71,9 @@ func (m *mirror) sync(source Source, topologies []gangfit.Topology) error {
 		m.topologies = topologies
 		changes.Topologies = append([]gangfit.Topology{}, topologies...)
 	}
+	if m.devices != nil {
+		m.devices.strays = source.(DeviceSource).Strays(m.devices.config.Resources)
+	}
 	m.round++
 	seen := 0
 	for name := range source.Nodes() {
@@ -86,7 +89,7 @@ func (m *mirror) sync(source Source, topologies []gangfit.Topology) error {
 		}
 	}
 	if m.devices != nil {
-		m.compareStrays(source, &changes)
+		m.compareStrays(&changes)
 	}
 	return m.send(changes)
 }
