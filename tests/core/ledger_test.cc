@@ -382,5 +382,82 @@ TEST_CASE_METHOD(Restarted, "A pod with no ids is only held") {
   CHECK(FreeGpus(cluster) == free);
 }
 
+TEST_CASE_METHOD(Enforced, "A commit needs ids that are still sure to be the pod's alone") {
+  Hold({"p"});
+  SECTION("another pod names one") {
+    Pod rival = GpuPod("rival", "a", 1);
+    rival.devices = {{"GPU-0"}};
+    Must(cluster.Update({.pods = {rival}}));
+  }
+  SECTION("another pod has unknown ones") { Report("stranger"); }
+  SECTION("the facts are stale") {
+    DeviceInventory facts = Pairs(1);
+    facts.fresh_until = now;
+    Must(Publish("a", facts));
+  }
+  CheckFailed(Step(LedgerStep::kCommit), kAborted, "no longer usable");
+}
+
+TEST_CASE_METHOD(Enforced, "What is left of a gang is committed only by name") {
+  Hold({"p", "q"});
+  Remove("p");
+  CheckFailed(Step(LedgerStep::kCommit), kAborted, "lost a hold");
+  Must(Step(LedgerStep::kCommit, {"q"}));
+}
+
+TEST_CASE_METHOD(Enforced, "A pod placed by count cannot get ids that are not freed yet") {
+  Reach(AllocationState::kAllocated);
+  Remove("p");
+  DeviceInventory facts = Pairs(1);
+  facts.fresh_until = now;
+  Must(Publish("a", facts));
+  CHECK(Answer(Plain(1, 2)) == "placed");
+  CHECK(Answer(Plain(1, 3)) == "InsufficientCapacity");
+}
+
+TEST_CASE_METHOD(Restarted, "Recovered ids take the place of a hold that has none") {
+  const Gang gang = Plain(1, 2);
+  reservation = Must(cluster.Reserve(gang, PlanFor(gang), {"p"}));
+  Enforce({{"p", "a", {{"GPU-0"}, {"GPU-1"}}, AllocationState::kUnreconciled}});
+  CHECK(FreeIds() == Names{"GPU-2", "GPU-3"});
+  CheckFailed(Step(LedgerStep::kCommit), kAborted);
+}
+
+TEST_CASE_METHOD(ProvidedCluster, "Each backend speaks only for its own provider's ids") {
+  Configure({.providers = {{"network", {"nic"}}}});
+  Must(cluster.Update({.nodes = {{.name = "a", .allocatable = {{"gpu", 1}, {"nic", 1}}}}}));
+  Must(cluster.Publish({kVendor, "a", "", "", Facts(1, {{"d", {"GPU-0"}}})}));
+  Must(cluster.Publish({"network", "a", "", "",
+                        DeviceInventory{.observed_at = now, .devices = {{"NIC-0", "nic"}}}}));
+  Enforce({{"p", "a", {{"GPU-0"}}, AllocationState::kUnreconciled}});
+  Must(cluster.Reconcile("network", {{"p", "a", {{"NIC-0"}}, AllocationState::kUnreconciled}}));
+  CHECK(Must(cluster.Devices()).unsettled.at(0).devices.size() == 2);
+
+  Enforce({{"p"}});
+  const Allocation left = Must(cluster.Devices()).unsettled.at(0);
+  CHECK(left.devices == std::vector<DeviceUse>{{"NIC-0"}});
+  CHECK(left.state == AllocationState::kUnreconciled);
+  Must(cluster.Reconcile("network", {{"p"}}));
+  CHECK(Must(cluster.Devices()).unsettled.empty());
+}
+
+TEST_CASE_METHOD(ProvidedCluster,
+                 "Ids that nodes list themselves are reconciled with no provider") {
+  Must(cluster.Update(
+      {.nodes = {{.name = "a", .allocatable = {{"gpu", 1}}, .devices = {{"GPU-0", "gpu", "d"}}}}}));
+  const Gang gang = Plain(1, 1);
+  Must(cluster.Advance(Must(cluster.Reserve(gang, PlanFor(gang), {"p"})), LedgerStep::kDoubt));
+  CHECK(FreeIds().empty());
+  Must(cluster.Reconcile("", {{"p"}}));
+  CHECK(FreeIds() == Names{"GPU-0"});
+}
+
+TEST_CASE_METHOD(Enforced, "Published links choose among the ids") {
+  DeviceInventory facts = Facts(2, {{"all", {"GPU-0", "GPU-1", "GPU-2", "GPU-3"}}});
+  facts.links = {{"GPU-1", "GPU-3", 100}};
+  Must(Publish("a", facts));
+  CHECK(IdsOf(PlanFor(Plain(1, 2))) == Names{"GPU-1", "GPU-3"});
+}
+
 }  // namespace
 }  // namespace gangfit::test
