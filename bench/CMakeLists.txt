@@ -4,5 +4,15 @@ add_executable(gangfit_bench placement.cc)
 target_include_directories(gangfit_bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_bench PRIVATE gangfit::gangfit benchmark::benchmark fmt::fmt-header-only)
 
+add_executable(gangfit_replay replay.cc)
+target_include_directories(gangfit_replay PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(gangfit_replay PRIVATE gangfit::gangfit absl::strings fmt::fmt-header-only)
+
+# A made-up trace of whole cards and halves, which any sound replay packs to the brim.
+add_test(NAME replay_runs
+  COMMAND gangfit_replay sharing --data ${CMAKE_CURRENT_SOURCE_DIR}/testdata --workload halves
+          --seed 1 --out halves.csv --afresh)
+set_tests_properties(replay_runs PROPERTIES PASS_REGULAR_EXPRESSION "100.00% of the GPUs.*afresh")
+
 # Checks that each benchmark runs and that its plans are optimal. It does not look at the times.
 add_test(NAME bench_runs COMMAND gangfit_bench --benchmark_filter=/5120$ --benchmark_min_time=0.01)

@@ -117,6 +117,11 @@ typedef struct gangfit_device {
   gangfit_string domain; /* its local domain, if any */
   gangfit_range fabrics;
   uint32_t flags; /* GANGFIT_DEVICE_* */
+  int32_t slots;  /* 0 means 10 */
+  int64_t memory;
+  gangfit_string model;
+  gangfit_string partitions;
+  gangfit_string templates;
 } gangfit_device;
 
 /* How close two devices of one node are, by their ids. Higher is closer. */
@@ -126,10 +131,32 @@ typedef struct gangfit_link {
   int32_t score;
 } gangfit_link;
 
-/* A device that a pod has. */
+/* A field without its flag must be 0. */
+enum { GANGFIT_USE_HAS_START = 1 };
+enum { GANGFIT_SHARE_HAS_MEMORY = 1, GANGFIT_SHARE_HAS_MEMORY_PERCENT = 2 };
+
+/* A device that a pod has, whole or in part. */
 typedef struct gangfit_device_use {
   gangfit_string id;
+  gangfit_string template_name;
+  int32_t start;
+  uint32_t flags; /* GANGFIT_USE_* */
 } gangfit_device_use;
+
+/* One container's part of some devices: include/gangfit/sharing.h */
+typedef struct gangfit_share {
+  gangfit_string resource;
+  gangfit_string profile;
+  int64_t memory;
+  int32_t memory_percent;
+  int32_t count; /* 0 means 1 */
+  int32_t cores;
+  uint32_t flags;       /* GANGFIT_SHARE_* */
+  gangfit_range models; /* this and the next three lie in `values` */
+  gangfit_range deny_models;
+  gangfit_range ids;
+  gangfit_range deny_ids;
+} gangfit_share;
 
 enum {
   GANGFIT_TRUST_EXACT = 0,
@@ -171,6 +198,7 @@ typedef struct gangfit_pod {
   int32_t index;
   uint32_t state;        /* GANGFIT_POD_* */
   gangfit_range devices; /* in `device_uses` */
+  gangfit_range shares;
 } gangfit_pod;
 
 /* Removals go first. A node or pod replaces the one of its name. */
@@ -193,6 +221,11 @@ typedef struct gangfit_changes {
   gangfit_array device_trust;          /* of gangfit_device_trust */
   gangfit_string device_settings_json; /* unless empty; docs/c.md has its keys */
   int64_t now_ns;                      /* since 1970; 0 leaves the cluster's clock as it is */
+  gangfit_array shares;                /* of gangfit_share */
+  gangfit_array values;                /* of gangfit_string */
+  /* Unless empty, a scenario document with only `format`, `partitionTables`, `templateTables` and
+   * `mix`. */
+  gangfit_string sharing_json;
 } gangfit_changes;
 
 /* ---- A gang: include/gangfit/gang.h ---- */
@@ -262,6 +295,7 @@ typedef struct gangfit_group {
   uint32_t device_domain;         /* GANGFIT_RULE_* */
   uint32_t fabric;                /* GANGFIT_RULE_* */
   gangfit_range device_resources; /* in `values` */
+  gangfit_range shares;
 } gangfit_group;
 
 typedef struct gangfit_gang {
@@ -275,7 +309,8 @@ typedef struct gangfit_gang {
   gangfit_array values;       /* of gangfit_string */
   gangfit_array tolerations;  /* of gangfit_toleration */
   int32_t priority;
-  uint32_t flags; /* none yet */
+  uint32_t flags;       /* none yet */
+  gangfit_array shares; /* of gangfit_share */
 } gangfit_gang;
 
 /* ---- The options of one placement: include/gangfit/gang.h ---- */
@@ -300,6 +335,12 @@ typedef struct gangfit_mask {
 
 enum { GANGFIT_OPTIONS_USE_RELEASING = 1 };
 
+enum {
+  GANGFIT_POLICY_LEAST_FRAGMENTATION = 0,
+  GANGFIT_POLICY_BINPACK = 1,
+  GANGFIT_POLICY_SPREAD = 2
+};
+
 typedef struct gangfit_options {
   size_t size;
   gangfit_text strings;
@@ -310,6 +351,7 @@ typedef struct gangfit_options {
   int64_t budget;               /* in the units of a plan's `work`; 0 picks a default */
   int64_t timeout_ns;           /* from the start of the call; 0 is none, below 0 has passed */
   uint64_t flags;               /* GANGFIT_OPTIONS_* */
+  uint64_t share_policy;        /* GANGFIT_POLICY_* */
 } gangfit_options;
 
 /* ---- A plan: include/gangfit/plan.h ---- */

@@ -70,10 +70,17 @@ class DeviceChecker {
     return fmt::format(R"(node "{}" {})", state_->nodes()[pod.node]->name, fault);
   }
 
+  static Resources DevicesAskedBy(const Group& leaf) {
+    Resources asked = leaf.requests;
+    for (const Share& share : leaf.shares)
+      asked[share.resource] = std::min(asked[share.resource], INT64_MAX / 2) + share.count;
+    return asked;
+  }
+
   // The leaf's resources that the rules of `group` bind.
   [[nodiscard]] std::vector<std::string> Bound(const Group& group, const Group& leaf) const {
     std::vector<std::string> bound;
-    for (const auto& [resource, amount] : leaf.requests) {
+    for (const auto& [resource, amount] : DevicesAskedBy(leaf)) {
       const ResourceId id = state_->resources()->Find(resource);
       const bool is_covered = group.device_resources.empty()
                                   ? state_->devices().AnyNodeLists(id)
@@ -132,7 +139,34 @@ class DeviceChecker {
     return OnNode(pod, fmt::format(R"(cannot vouch for the "{}" that a pod gets)", resource));
   }
 
+  // `earlier` has the shares for which the pod has the device already.
+  Fault TakeShare(Slot node, std::size_t device, const Share& share, const DeviceUse& use,
+                  const std::vector<const Share*>& earlier) {
+    const NodeDevices& own = *state_->devices().On(node);
+    const Device& listed = own.list->devices()[device];
+    if ((!share.models.empty() && !Names(share.models, listed.model)) ||
+        Names(share.deny_models, listed.model) ||
+        (!share.ids.empty() && !Names(share.ids, listed.id)) || Names(share.deny_ids, listed.id)) {
+      return "its lists bar";
+    }
+    const Cuts cuts = own.list->KindOf(device).CutsOf(listed, share);
+    const auto* const cut = std::find_if(cuts.begin(), cuts.end(), [&](const Cut& each) {
+      return each.start == use.start && each.name == use.template_name;
+    });
+    if (cut == cuts.end()) return "cannot be cut so";
+    if (std::count(earlier.begin(), earlier.end(), &share) > 0 ||
+        (cut->parts_containers && !earlier.empty()))
+      return "its pod has already";
+    Load& load = loads_.try_emplace({node, device}, own.tenants.On(device)).first->second;
+    if (own.users[device] > own.tenants.On(device).tenants || taken_.contains({node, device}))
+      return "is in use whole";
+    load.Add(listed, *cut);
+    return load.is_overfull ? Fault("has too little left") : std::nullopt;
+  }
+
   Fault TakeIds(const DeviceHolder& pod) {
+    Resources seen;
+    std::map<std::size_t, std::vector<const Share*>> shared;
     for (const DeviceUse& use : pod.devices) {
       const auto fault = [&](const char* format) {
         return OnNode(pod, fmt::format(fmt::runtime(format), use.id));
@@ -145,7 +179,19 @@ class DeviceChecker {
       if (!GivesIds(pod.node, listed.resource))
         return fault(R"(gives only counts, not the device "{}")");
       if (!listed.healthy) return fault(R"(has "{}" as unhealthy)");
-      if (own->users[*device] > 0) return fault(R"(has the device "{}" in use)");
+      const auto whole = pod.leaf->requests.find(listed.resource);
+      const std::int64_t nth =
+          seen[listed.resource]++ - (whole == pod.leaf->requests.end() ? 0 : whole->second);
+      if (const Share* share = ShareAt(pod.leaf->shares, listed.resource, nth)) {
+        if (const Fault cause = TakeShare(pod.node, *device, *share, use, shared[*device]))
+          return OnNode(pod,
+                        fmt::format(R"(gives a share the device "{}", which {})", use.id, *cause));
+        shared[*device].push_back(share);
+        continue;
+      }
+      if (use.start || !use.template_name.empty()) return fault(R"(cuts the whole device "{}")");
+      if (own->users[*device] > 0 || loads_.contains({pod.node, *device}))
+        return fault(R"(has the device "{}" in use)");
       if (!taken_.emplace(pod.node, *device).second) return fault(R"(gives the device "{}" twice)");
     }
     return std::nullopt;
@@ -162,21 +208,28 @@ class DeviceChecker {
   }
 
   Fault CountFault(const DeviceHolder& pod) {
+    for (const Share& share : pod.leaf->shares) {
+      if (!GivesIds(pod.node, share.resource) || Listed(pod.node, share.resource).empty())
+        return OnNode(pod, fmt::format(R"(gives no share of "{}")", share.resource));
+    }
     if (state_->devices().On(pod.node) == nullptr) return std::nullopt;
     std::set<std::string> resources;
     for (const Device& device : state_->devices().On(pod.node)->list->devices()) {
       resources.insert(device.resource);
     }
     for (const std::string& resource : resources) {
-      const auto request = pod.leaf->requests.find(resource);
-      const std::int64_t wanted = request == pod.leaf->requests.end() ? 0 : request->second;
+      const std::int64_t wanted = DevicesAskedBy(*pod.leaf)[resource];
       if (!GivesIds(pod.node, resource)) {
         if (wanted > 0 && !TakeByCount(pod.node, resource, wanted))
           return OnNode(pod,
                         fmt::format(R"(has too few "{}" that are not in use by id)", resource));
         continue;
       }
-      const std::int64_t given = std::ssize(Named(pod, resource));
+      std::int64_t given = 0;
+      for (const Device* device : Listed(pod.node, resource)) {
+        given += std::count_if(pod.devices.begin(), pod.devices.end(),
+                               [&](const DeviceUse& use) { return use.id == device->id; });
+      }
       if (given == wanted) continue;
       return OnNode(pod, fmt::format(R"(gives {} devices of "{}" to a pod that requests {})", given,
                                      resource, wanted));
@@ -201,6 +254,7 @@ class DeviceChecker {
 
   const State* state_;
   std::set<std::pair<Slot, std::size_t>> taken_;
+  std::map<std::pair<Slot, std::size_t>, Load> loads_;         // of the devices with new shares
   std::map<std::pair<Slot, std::string>, std::int64_t> left_;  // where nodes give only counts
 };
 

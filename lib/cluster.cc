@@ -16,6 +16,7 @@
 #include "lib/live_state.h"
 #include "lib/reserve.h"
 #include "lib/session_impl.h"
+#include "lib/sharing_setup.h"
 #include "lib/validate.h"
 
 namespace gangfit {
@@ -34,8 +35,12 @@ class Cluster::Impl {
     absl::Status status = detail::Validate(changes);
     if (status.ok()) status = CheckDevices(changes);
     if (status.ok()) status = CheckNodeLimit(changes);
+    detail::SetupPtr sharing = state().sharing();
+    if (status.ok()) status = detail::UpdateSharing(changes, sharing);
     if (status.ok()) status = LearnResources(changes);
     if (!status.ok()) return status;
+
+    if (sharing != state().sharing()) live_.Apply(std::move(sharing));
 
     if (changes.device_settings) {
       settings_ = *changes.device_settings;

@@ -14,8 +14,9 @@
 
 namespace gangfit::detail {
 
-// `names` must have all the node's resources.
-inline NodePtr ToRecord(const Node& node, const ResourceNames& names, LabelPacker& packer) {
+// `names` and `setup` must have all the node's resources and tables.
+inline NodePtr ToRecord(const Node& node, const ResourceNames& names, const SharingSetup& setup,
+                        LabelPacker& packer) {
   Amounts allocatable = names.Index(node.allocatable);
   if (!node.allocatable.contains(std::string(kPodsName)))
     allocatable.push_back({kPods, kNoPodLimit});
@@ -29,7 +30,7 @@ inline NodePtr ToRecord(const Node& node, const ResourceNames& names, LabelPacke
                  {used.begin(), used.end()},
                  node.devices.empty() && node.device_trust.empty()
                      ? nullptr
-                     : std::make_unique<const DeviceList>(node, names)});
+                     : std::make_unique<const DeviceList>(node, names, setup)});
 }
 
 // Leaves out the resources that `names` lacks. No node has those, so they bear on no plan.
@@ -41,7 +42,9 @@ inline PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved
                demand.end());
   return std::make_shared<const PodRecord>(PodRecord{
       pod.name, pod.node, std::move(demand), pod.state, reserved, pod.index, pod.gang, pod.group,
-      pod.devices.empty() ? nullptr : std::make_unique<const std::vector<DeviceUse>>(pod.devices)});
+      pod.devices.empty() && pod.shares.empty()
+          ? nullptr
+          : std::make_unique<const HeldDevices>(HeldDevices{pod.devices, pod.shares})});
 }
 
 inline Resources ToResources(absl::Span<const Amount> amounts, const ResourceNames& names) {
@@ -82,7 +85,8 @@ inline Pod ToPod(const PodRecord& record, const ResourceNames& names) {
           record.gang,
           record.group,
           record.index,
-          {record.Devices().begin(), record.Devices().end()}};
+          {record.Devices().begin(), record.Devices().end()},
+          {record.Shares().begin(), record.Shares().end()}};
 }
 
 }  // namespace gangfit::detail

@@ -15,7 +15,11 @@ namespace gangfit::detail {
 // All that a session sees, in an order that does not depend on how it came to.
 inline Scenario ToScenario(const State& state, const Overlay& overlay) {
   const ResourceNames& names = *state.resources();
-  Scenario scenario{.topologies = state.declared_topologies()};
+  const SharingSetup& sharing = *state.sharing();
+  Scenario scenario{.topologies = state.declared_topologies(),
+                    .partition_tables = sharing.partition_tables,
+                    .template_tables = sharing.template_tables};
+  if (!sharing.mix.empty()) scenario.mix = sharing.mix;
   for (const NodePtr& node : state.nodes()) {
     if (node) scenario.nodes.push_back(ToNode(*node, names));
   }
@@ -41,7 +45,8 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
                                     gang,
                                     plan->leaves[pod.leaf].path,
                                     pod.index,
-                                    {plan->DevicesOf(pod).begin(), plan->DevicesOf(pod).end()}});
+                                    {plan->DevicesOf(pod).begin(), plan->DevicesOf(pod).end()},
+                                    {plan->SharesOf(pod).begin(), plan->SharesOf(pod).end()}});
       }
     }
   }

@@ -21,7 +21,9 @@ class LiveState {
   [[nodiscard]] const State& state() const { return state_; }
   [[nodiscard]] const std::shared_ptr<ReplicaPool>& pool() const { return pool_; }
 
-  NodePtr RecordOf(const Node& node) { return ToRecord(node, *state_.resources(), packer_); }
+  NodePtr RecordOf(const Node& node) {
+    return ToRecord(node, *state_.resources(), *state_.sharing(), packer_);
+  }
 
   void SetTopologies(const std::vector<Topology>& topologies) {
     if (topologies == state_.declared_topologies()) return;

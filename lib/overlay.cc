@@ -50,6 +50,10 @@ absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& a
       if (leaf == nullptr) return Unmet(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
       const auto [demand, added] = demands.try_emplace(leaf, demands.size());
       if (added) applied.demands.push_back(state_->resources()->Demand(leaf->requests));
+      if (added && !leaf->shares.empty()) {
+        applied.shares.resize(demand->second);
+        applied.shares.push_back(leaf->shares);
+      }
       applied.leaves.push_back({pod.group, demand->second});
     }
     if (pod.index < 0 || pod.index >= leaf->pods) {
@@ -60,7 +64,7 @@ absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& a
     if (!node.valid()) return Unmet(R"(gang "{}": unknown node "{}")", plan.gang, pod.node);
     applied.pods.push_back(
         {static_cast<std::uint32_t>(applied.leaves.size() - 1), pod.index, node});
-    if (pod.devices.empty()) continue;
+    if (pod.devices.empty() && leaf->shares.empty()) continue;
     applied.devices.resize(i);
     applied.devices.push_back(pod.devices);
   }
@@ -95,7 +99,7 @@ const AppliedPlan::Pod* Overlay::TakeIfFree(const AppliedPlan& plan) {
   }
   UseDevices(plan, plan.pods.size(), 1);
   for (std::size_t i = 0; i < plan.devices.size(); ++i) {
-    if (HasItsDevicesAlone(plan, plan.pods[i])) continue;
+    if (FitsItsDevices(plan, plan.pods[i])) continue;
     Give(plan, plan.pods.size());
     return &plan.pods[i];
   }
@@ -111,16 +115,19 @@ void Overlay::Give(const AppliedPlan& plan, std::size_t pods) {
 
 void Overlay::UseDevices(const AppliedPlan& plan, std::size_t pods, std::int32_t step) {
   for (std::size_t i = 0; i < std::min(pods, plan.devices.size()); ++i) {
-    state_->devices().Use(plan.pods[i].node, plan.devices[i], plan.DemandOf(plan.pods[i]), step);
+    state_->devices().Use(
+        plan.pods[i].node,
+        {plan.devices[i], plan.SharesOf(plan.pods[i]), &plan.DemandOf(plan.pods[i])}, step);
   }
 }
 
-bool Overlay::HasItsDevicesAlone(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const {
+bool Overlay::FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const {
   const NodeDevices* const devices = state_->devices().On(pod.node);
   const absl::Span<const DeviceUse> uses = plan.DevicesOf(pod);
+  if (uses.empty()) return plan.SharesOf(pod).empty();
   return std::all_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
-    return device && devices->users[*device] == 1 &&
+    return device && devices->IsSound(*device) &&
            DeviceRoom::KnowsIds(*devices, *device, pod.node, state_->free());
   });
 }

@@ -31,12 +31,12 @@ auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
   }
   for (const auto& [node, pod] : pods) {
     state.free().Give(node, pod->demand);
-    state.devices().Use(node, pod->Devices(), pod->demand, -1);
+    state.devices().Use(node, pod->Holding(), -1);
   }
   auto result = work();
   for (const auto& [node, pod] : pods) {
     state.free().Take(node, pod->demand);
-    state.devices().Use(node, pod->Devices(), pod->demand, 1);
+    state.devices().Use(node, pod->Holding(), 1);
   }
   return result;
 }
@@ -62,7 +62,13 @@ struct AppliedPlan {
     return at < devices.size() ? absl::MakeConstSpan(devices[at]) : absl::Span<const DeviceUse>();
   }
 
+  [[nodiscard]] absl::Span<const Share> SharesOf(const Pod& pod) const {
+    const std::size_t at = leaves[pod.leaf].demand;
+    return at < shares.size() ? absl::MakeConstSpan(shares[at]) : absl::Span<const Share>();
+  }
+
   std::vector<Amounts> demands;
+  std::vector<std::vector<Share>> shares;  // beside `demands`, up to the last that has any
   std::vector<Leaf> leaves;
   std::vector<Pod> pods;
   std::vector<std::vector<DeviceUse>> devices;  // by pod, up to the last that has any
@@ -115,7 +121,7 @@ class Overlay {
   void Give(const AppliedPlan& plan, std::size_t pods);
   // Takes the devices of the first `pods` pods, or with a step of -1 gives them back.
   void UseDevices(const AppliedPlan& plan, std::size_t pods, std::int32_t step);
-  [[nodiscard]] bool HasItsDevicesAlone(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const;
+  [[nodiscard]] bool FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const;
   void ChangePod(const std::string& name, const Change& change);
   void UndoTo(std::size_t steps);
 

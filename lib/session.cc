@@ -52,7 +52,8 @@ absl::Status Session::Release(std::string_view gang) {
 absl::Status Session::Update(const Changes& changes) {
   return Impl::Run(impl_.get(), [&] {
     if (changes.topologies || !changes.nodes.empty() || !changes.removed_nodes.empty() ||
-        changes.device_settings || changes.now) {
+        changes.device_settings || changes.now || changes.mix ||
+        !changes.partition_tables.empty() || !changes.template_tables.empty()) {
       return detail::Invalid("a session changes only pods; send all else to the cluster");
     }
     absl::Status status = detail::Validate(changes);

@@ -16,6 +16,7 @@
 #include "gangfit/limits.h"
 #include "lib/errors.h"
 #include "lib/validate.h"
+#include "lib/validate_sharing.h"
 
 namespace gangfit::detail {
 namespace {
@@ -72,6 +73,10 @@ absl::Status ValidateTopologies(const std::vector<Topology>& topologies) {
 
 Fault FaultInDevice(const Device& device) {
   if (Fault fault = FaultInDeviceResource(device.resource)) return fault;
+  if (!device.partitions.empty() && !device.templates.empty())
+    return "it has both partitions and templates";
+  if (Fault fault = FaultInRange("memory", device.memory, 0)) return fault;
+  if (Fault fault = FaultInRange("slots", device.slots, 1, limits::kDeviceTenants)) return fault;
   for (const std::string& fabric : device.fabrics) {
     if (fabric.empty()) return "a fabric has no name";
   }
@@ -170,13 +175,31 @@ absl::Status ValidateSettings(const DeviceSettings& settings) {
   return ValidateNames(settings.providers, "provider");
 }
 
+template <class Table>
+absl::Status ValidateTables(const std::map<std::string, Table>& tables) {
+  for (const auto& [name, table] : tables) {
+    if (name.empty()) return Invalid("a table has no name");
+    if (const Fault fault = FaultIn(table)) return Invalid(R"(table "{}": {})", name, *fault);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateMix(const std::vector<MixEntry>& mix) {
+  for (std::size_t i = 0; i < mix.size(); ++i) {
+    if (const Fault fault = FaultIn(mix[i])) return Invalid("mix[{}]: {}", i, *fault);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ValidatePod(const Pod& pod) {
   if (!IsPodName(pod.name)) return Invalid("a pod's name is empty or begins with a NUL");
   if (pod.node.empty()) return Invalid("pod \"{}\": it has no node", pod.name);
   if (const auto fault = FaultIn(pod.requests)) {
     return Invalid("pod \"{}\": requests: {}", pod.name, *fault);
   }
-  if (pod.devices.empty()) return absl::OkStatus();
+  if (const auto fault = FaultIn(pod.shares)) return Invalid(R"(pod "{}": {})", pod.name, *fault);
+  // Containers may share a device.
+  if (pod.devices.empty() || pod.shares.size() > 1) return absl::OkStatus();
   absl::InlinedVector<std::string_view, 16> ids;
   for (const DeviceUse& use : pod.devices) ids.emplace_back(use.id);
   if (const auto twice = SortAndFindRepeated(absl::MakeSpan(ids))) {
@@ -251,6 +274,9 @@ absl::Status Validate(const Changes& changes) {
   absl::Status status = ValidateNames(changes.nodes, "node");
   status.Update(ValidateNames(changes.pods, "pod"));
   if (changes.topologies) status.Update(ValidateTopologies(*changes.topologies));
+  status.Update(ValidateTables(changes.partition_tables));
+  status.Update(ValidateTables(changes.template_tables));
+  if (changes.mix) status.Update(ValidateMix(*changes.mix));
   if (changes.device_settings) status.Update(ValidateSettings(*changes.device_settings));
   for (const std::string& name : changes.removed_pods) {
     if (name.starts_with(kIdsOnlyMark)) status.Update(Invalid("a pod's name begins with a NUL"));

@@ -13,6 +13,7 @@
 #include "gangfit/limits.h"
 #include "lib/errors.h"
 #include "lib/validate.h"
+#include "lib/validate_sharing.h"
 
 namespace gangfit::detail {
 namespace {
@@ -50,6 +51,7 @@ Fault FaultInLeaf(const Group& leaf) {
       return R"(requests: "pods" cannot be requested; each pod takes one)";
   }
   if (Fault fault = FaultIn(leaf.requests)) return "requests: " + *fault;
+  if (Fault fault = leaf.shares.empty() ? std::nullopt : FaultIn(leaf.shares)) return fault;
   for (const AffinityTerm& term : leaf.node_affinity) {
     for (const LabelRequirement& requirement : term) {
       if (Fault fault = FaultInRequirement(requirement)) return fault;
@@ -69,6 +71,7 @@ Fault FaultInInner(const Group& group) {
       !group.node_affinity.empty() || !group.tolerations.empty()) {
     return "minPods, requests, nodeSelector, nodeAffinity and tolerations belong on a leaf";
   }
+  if (!group.shares.empty()) return "share belongs on a leaf";
   absl::InlinedVector<std::string_view, 8> names;
   for (const Group& child : group.groups) {
     if (child.name.empty()) return "one of its groups has no name";
@@ -221,6 +224,8 @@ absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Fores
   if (options.budget < 0) {
     return Invalid("gang \"{}\": budget is {}, and may not be negative", name, options.budget);
   }
+  if (options.share_policy > SharePolicy::kSpread)
+    return Invalid("gang \"{}\": unknown share policy", name);
   for (const NodeMask& mask : options.masks) {
     if (mask.group.find('[') != std::string::npos) {
       return Invalid(R"(gang "{}": the mask for "{}" names a copy; a mask binds all copies)", name,

@@ -12,5 +12,6 @@
 #include "lib/overlay.cc"
 #include "lib/plan.cc"
 #include "lib/session.cc"
+#include "lib/tables.cc"
 #include "lib/validate_changes.cc"
 #include "lib/validate_gang.cc"

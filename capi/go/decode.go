@@ -36,7 +36,11 @@ func takePlan(message *C.gangfit_plan) (Plan, error) {
 		records := recordsOf[C.gangfit_device_use](message.device_uses)
 		uses := make([]DeviceUse, len(records))
 		for i, use := range records {
-			uses[i] = DeviceUse{ID: str(use.id)}
+			uses[i] = DeviceUse{ID: str(use.id), Template: str(use.template_name)}
+			if use.flags&C.GANGFIT_USE_HAS_START != 0 {
+				start := int32(use.start)
+				uses[i].Start = &start
+			}
 		}
 		for i, pod := range pods {
 			plan.Pods[i] = PlacedPod{Group: str(pod.group), Index: int32(pod.index), Node: str(pod.node)}

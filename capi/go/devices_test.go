@@ -32,8 +32,8 @@ func TestAPlansDevicesCrossBothWays(t *testing.T) {
 	gang := deviceGang(2, 3, gangfit.DeviceRequired, "")
 	plan := place(t, session, gang, defaults)
 	wantEqual(t, plan.Pods, []gangfit.PlacedPod{
-		{Index: 0, Node: "n0", Devices: []gangfit.DeviceUse{{"g0"}, {"g1"}, {"g2"}}},
-		{Index: 1, Node: "n0", Devices: []gangfit.DeviceUse{{"g3"}, {"g4"}, {"g5"}}},
+		{Index: 0, Node: "n0", Devices: []gangfit.DeviceUse{{ID: "g0"}, {ID: "g1"}, {ID: "g2"}}},
+		{Index: 1, Node: "n0", Devices: []gangfit.DeviceUse{{ID: "g3"}, {ID: "g4"}, {ID: "g5"}}},
 	})
 	_ = append(plan.Pods[0].Devices, gangfit.DeviceUse{ID: "other"})
 	must(t, session.Check(gang, plan, defaults))
@@ -62,4 +62,17 @@ func TestALinkMatrixIsRead(t *testing.T) {
 	wantEqual(t, links, []gangfit.DeviceLink{{A: "x", B: "y", Score: 200}})
 	_, err = gangfit.ParseLinkMatrix("", nil)
 	wantError(t, err, gangfit.ErrInvalidArgument, "GPU")
+}
+
+func TestASharesPlanNamesItsPartitionAndHoldsIt(t *testing.T) {
+	cluster, session := open(t, gangfit.Changes{Nodes: []gangfit.Node{{
+		Name: "n0", Devices: []gangfit.Device{{ID: "g0", Resource: "gpu", Partitions: "a100-40"}},
+	}}})
+	half := func(name string) gangfit.Gang {
+		return gangfit.Gang{Root: gangfit.Group{Name: name, Pods: 1, Shares: []gangfit.Share{{Resource: "gpu", Profile: "4g.20gb"}}}}
+	}
+	first, second := place(t, session, half("a"), defaults), place(t, session, half("b"), defaults)
+	wantEqual(t, first.Pods[0].Devices, []gangfit.DeviceUse{{ID: "g0", Start: pointerTo[int32](0)}})
+	must(t, hold(cluster, half("a"), first))
+	wantError(t, hold(cluster, half("b"), second), gangfit.ErrAborted, "too little left")
 }

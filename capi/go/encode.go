@@ -29,6 +29,7 @@ type encoder struct {
 	links        []C.gangfit_link
 	uses         []C.gangfit_device_use
 	trusts       []C.gangfit_device_trust
+	shares       []C.gangfit_share
 	nodes        []C.gangfit_node
 	pods         []C.gangfit_pod
 	groups       []C.gangfit_group
@@ -60,7 +61,7 @@ func (e *encoder) recycle() {
 		taints: e.taints[:0], nodes: e.nodes[:0], pods: e.pods[:0], groups: e.groups[:0],
 		terms: e.terms[:0], requirements: e.requirements[:0], tolerations: e.tolerations[:0],
 		masks: e.masks[:0], placed: e.placed[:0], cost: e.cost[:0],
-		devices: e.devices[:0], links: e.links[:0], uses: e.uses[:0], trusts: e.trusts[:0],
+		devices: e.devices[:0], links: e.links[:0], uses: e.uses[:0], trusts: e.trusts[:0], shares: e.shares[:0],
 	}
 	encoders.Put(e)
 }
@@ -194,10 +195,15 @@ func (e *encoder) deviceRange(devices []Device) C.gangfit_range {
 	for i := range devices {
 		device := &devices[i]
 		record := C.gangfit_device{
-			id:       e.str(device.ID),
-			resource: e.str(device.Resource),
-			domain:   e.str(device.Domain),
-			fabrics:  e.nameRange(device.Fabrics),
+			id:         e.str(device.ID),
+			resource:   e.str(device.Resource),
+			domain:     e.str(device.Domain),
+			fabrics:    e.nameRange(device.Fabrics),
+			model:      e.str(device.Model),
+			memory:     C.int64_t(device.Memory),
+			slots:      C.int32_t(device.Slots),
+			partitions: e.str(device.Partitions),
+			templates:  e.str(device.Templates),
 		}
 		if device.Unhealthy {
 			record.flags = C.GANGFIT_DEVICE_UNHEALTHY
@@ -218,7 +224,11 @@ func (e *encoder) linkRange(links []DeviceLink) C.gangfit_range {
 
 func (e *encoder) useRange(uses []DeviceUse) C.gangfit_range {
 	for _, use := range uses {
-		e.uses = append(e.uses, C.gangfit_device_use{id: e.str(use.ID)})
+		record := C.gangfit_device_use{id: e.str(use.ID), template_name: e.str(use.Template)}
+		if use.Start != nil {
+			record.start, record.flags = C.int32_t(*use.Start), C.GANGFIT_USE_HAS_START
+		}
+		e.uses = append(e.uses, record)
 	}
 	return last(e.uses, len(uses))
 }
@@ -265,6 +275,7 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 			index:    C.int32_t(pod.Index),
 			state:    enum(e, podStates, pod.State),
 			devices:  e.useRange(pod.Devices),
+			shares:   e.shareRange(pod.Shares),
 		})
 	}
 	message := C.gangfit_changes{
@@ -279,6 +290,9 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 		device_trust:  arrayOf(e.trusts),
 		devices:       arrayOf(e.devices),
 		fabrics:       arrayOf(e.names),
+		shares:        arrayOf(e.shares),
+		values:        arrayOf(e.names),
+		sharing_json:  e.tablesAndMix(changes),
 		links:         arrayOf(e.links),
 		device_uses:   arrayOf(e.uses),
 	}
@@ -350,6 +364,7 @@ func (e *encoder) group(group *Group, parent, depth int) {
 		device_domain:    enum(e, deviceRules, group.DeviceDomain),
 		fabric:           enum(e, deviceRules, group.Fabric),
 		device_resources: e.nameRange(group.DeviceResources),
+		shares:           e.shareRange(group.Shares),
 	}
 	minimum := func(value *int, flag C.uint32_t) C.int64_t {
 		if value == nil {
@@ -382,6 +397,7 @@ func (e *encoder) gang(gang *Gang) C.gangfit_gang {
 		values:       arrayOf(e.names),
 		tolerations:  arrayOf(e.tolerations),
 		priority:     C.int32_t(gang.Priority),
+		shares:       arrayOf(e.shares),
 	}
 }
 
@@ -396,12 +412,13 @@ func (e *encoder) options(options *PlaceOptions) C.gangfit_options {
 	}
 	hints := e.nameRange(options.Hints)
 	message := C.gangfit_options{
-		size:    C.sizeof_gangfit_options,
-		strings: e.table(),
-		masks:   arrayOf(e.masks),
-		nodes:   arrayOf(e.names),
-		hints:   hints,
-		budget:  C.int64_t(options.Budget),
+		size:         C.sizeof_gangfit_options,
+		strings:      e.table(),
+		masks:        arrayOf(e.masks),
+		nodes:        arrayOf(e.names),
+		hints:        hints,
+		budget:       C.int64_t(options.Budget),
+		share_policy: C.uint64_t(enum(e, sharePolicies, options.SharePolicy)),
 	}
 	if options.UseReleasing {
 		message.flags = C.GANGFIT_OPTIONS_USE_RELEASING

@@ -11,6 +11,8 @@ import (
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
 
+func pointerTo[T any](value T) *T { return &value }
+
 func fullChanges() gangfit.Changes {
 	return gangfit.Changes{
 		Topologies: []gangfit.Topology{
@@ -30,22 +32,29 @@ func fullChanges() gangfit.Changes {
 			},
 			Devices: []gangfit.Device{
 				{ID: "g1", Resource: "gpu", Domain: "d0", Fabrics: []string{"f1", "f0"}},
-				{ID: "g0", Resource: "gpu", Fabrics: []string{"f2"}, Unhealthy: true},
+				{ID: "g0", Resource: "gpu", Fabrics: []string{"f2"}, Unhealthy: true, Model: "m", Memory: 40, Slots: 3, Partitions: "halves"},
 			},
 			Links: []gangfit.DeviceLink{{A: "g1", B: "g0", Score: 7}},
 		}, {
 			Name: "n1", Unschedulable: true, Taints: []gangfit.Taint{{Key: "t4"}},
-			Devices:     []gangfit.Device{{ID: "e0", Resource: "nic"}},
+			Devices:     []gangfit.Device{{ID: "e0", Resource: "nic", Templates: "sized"}},
 			DeviceTrust: map[string]gangfit.DeviceTrust{"nic": gangfit.TrustUnenforced, "gpu": gangfit.TrustStale, "npu": gangfit.TrustNotReady},
 		}},
 		Pods: []gangfit.Pod{
 			{Name: "p0", Node: "n0", Requests: gangfit.Resources{"memory": 5}},
-			{Name: "p1", Node: "n0", State: gangfit.Running, Devices: []gangfit.DeviceUse{{"g1"}, {"gone"}}},
-			{Name: "p2", Node: "n1", State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{"e0"}}},
+			{Name: "p1", Node: "n0", State: gangfit.Running, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
+				Shares: []gangfit.Share{{Resource: "gpu", Profile: "half"}}},
+			{Name: "p2", Node: "n1", State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
 			{Name: "p3", Node: "n1", State: gangfit.Done, Gang: "llm", Group: "decode[1]/worker", Index: 2},
 		},
-		RemovedNodes: []string{"old-node"},
-		RemovedPods:  []string{"old-pod"},
+		RemovedNodes:    []string{"old-node"},
+		RemovedPods:     []string{"old-pod"},
+		PartitionTables: map[string]gangfit.PartitionTable{"halves": {"half": {Size: 2, Starts: []int32{0, 2}}}},
+		TemplateTables: map[string]gangfit.TemplateTable{
+			"sized": {Sizes: []gangfit.Template{{Name: "t", Memory: 4}}},
+			"laid":  {Layouts: []gangfit.Layout{{Name: "l", Instances: []gangfit.Template{{Name: "i", Memory: 5, Count: 2}}}}},
+		},
+		Mix: []gangfit.MixEntry{{Share: gangfit.Share{Resource: "gpu", Cores: 5}, CPU: 1500, Memory: 6, Pods: 7}},
 	}
 }
 
@@ -70,6 +79,10 @@ func fullGang() gangfit.Gang {
 			{Key: "t1", Operator: gangfit.TolerationEqual, Effect: gangfit.NoSchedule},
 			{Operator: gangfit.TolerationExists, Effect: gangfit.NoExecute},
 		},
+		Shares: []gangfit.Share{
+			{Resource: "gpu", Count: 2, Memory: pointerTo[int64](0), Cores: 30, Models: []string{"m"}, DenyModels: []string{"n"}},
+			{Resource: "gpu", MemoryPercent: pointerTo[int32](25), IDs: []string{"g0"}, DenyIDs: []string{"g1"}},
+		},
 		DeviceDomain:    gangfit.DeviceRequired,
 		DeviceResources: []string{"nic", "gpu"},
 	}
@@ -92,6 +105,7 @@ func fullOptions() gangfit.PlaceOptions {
 		},
 		Hints:        []string{"n0"},
 		UseReleasing: true,
+		SharePolicy:  gangfit.SpreadShares,
 		Budget:       12345,
 	}
 }
@@ -99,6 +113,10 @@ func fullOptions() gangfit.PlaceOptions {
 // markFields records for each struct field under value whether it is ever set.
 func markFields(value reflect.Value, isSet map[string]bool) {
 	switch value.Kind() {
+	case reflect.Map:
+		for _, key := range value.MapKeys() {
+			markFields(value.MapIndex(key), isSet)
+		}
 	case reflect.Slice:
 		for i := 0; i < value.Len(); i++ {
 			markFields(value.Index(i), isSet)

@@ -81,6 +81,8 @@ type Group struct {
 	NodeAffinity []AffinityTerm // if there are terms, one of them must hold
 	Tolerations  []Toleration
 
+	Shares []Share // leaves only: one for each container that has any
+
 	DeviceDomain DeviceRule // leaves only: each pod's devices of one resource lie in one local domain
 	Fabric       DeviceRule // all devices of all its pods are in one fabric
 	// The resources that those two bind. Empty: all that any node lists devices for.
@@ -110,6 +112,8 @@ type PlaceOptions struct {
 	Masks []NodeMask
 	// Nodes to favour, such as those of an earlier placement. They never cost a pod or locality.
 	Hints []string
+	// Ranks nodes and devices for pods with shares, and for all pods once the host has sent a Mix.
+	SharePolicy SharePolicy
 	// Plan on the room that releasing pods still hold.
 	UseReleasing bool
 	// The most work to spend, in the units of Plan.Work. 0 picks a default by the gang's size.

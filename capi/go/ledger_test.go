@@ -91,7 +91,7 @@ func TestAPodGoesThroughTheLedger(t *testing.T) {
 	must(t, cluster.Reconcile("agent", nil))
 	plan := place(t, openSession(t, cluster), pair, defaults)
 	now, id := noon, gangfit.ReservationID(0)
-	entry := gangfit.Allocation{Pod: "p", Node: "n0", Devices: []gangfit.DeviceUse{{"a"}, {"b"}}}
+	entry := gangfit.Allocation{Pod: "p", Node: "n0", Devices: []gangfit.DeviceUse{{ID: "a"}, {ID: "b"}}}
 	reserve := func() {
 		var err error
 		id, err = cluster.Reserve(pair, plan, []string{"p"}, defaults)

@@ -41,11 +41,19 @@ type Taint struct {
 // A Device is one accelerator, NIC or the like. A pod that requests its resource gets such devices
 // by id.
 type Device struct {
-	ID        string // unique on its node
-	Resource  string
-	Domain    string   // its interconnect island on this node, if any
-	Fabrics   []string // that join it to other nodes; the same for a whole domain
-	Unhealthy bool
+	ID        string   `json:"id"` // unique on its node
+	Resource  string   `json:"resource"`
+	Domain    string   `json:"domain"`  // its interconnect island on this node, if any
+	Fabrics   []string `json:"fabrics"` // that join it to other nodes; the same for a whole domain
+	Unhealthy bool     `json:"-"`
+
+	// For shares.
+	Model  string `json:"model"`
+	Memory int64  `json:"memory"`
+	Slots  int32  `json:"slots"` // the most tenants; 0 means 10
+	// At most one of these names a table: one of Changes, or a built-in one of docs/sharing.md.
+	Partitions string `json:"partitions"`
+	Templates  string `json:"templates"`
 }
 
 // A DeviceLink says how close two devices of one node are. A pair that is not listed has score 0.
@@ -55,9 +63,12 @@ type DeviceLink struct {
 	Score int32  `json:"score"` // higher is closer; not negative
 }
 
-// A DeviceUse is a device that a pod has.
+// A DeviceUse is a device that a pod has, whole or in part. Of each resource, a pod lists its whole
+// devices first, and then those of each share in turn.
 type DeviceUse struct {
-	ID string `json:"id"`
+	ID       string `json:"id"`
+	Start    *int32 `json:"start,omitempty"`    // a partition's first slot, or an instance's place in its layout
+	Template string `json:"template,omitempty"` // the name of the size or the layout
 }
 
 // A DeviceTrust says how far a node's devices of one resource can be relied on. The zero value is
@@ -120,6 +131,7 @@ type Pod struct {
 
 	// While pods use more of a listed resource than these name, their node gives only counts.
 	Devices []DeviceUse
+	Shares  []Share
 }
 
 // Changes are one batch, applied whole or not at all. Removals go first, and an unknown name among
@@ -137,6 +149,13 @@ type Changes struct {
 	// Unless zero, it moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale
 	// and the ledger's deadlines pass only by this.
 	Now time.Time
+
+	// Added to those that the cluster has, which cannot change.
+	PartitionTables map[string]PartitionTable
+	TemplateTables  map[string]TemplateTable
+	// Unless nil, it replaces the requests to expect. While there are none, they are those of the
+	// cluster's pods.
+	Mix []MixEntry
 }
 
 // Stats are the counters of a cluster.

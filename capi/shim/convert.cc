@@ -34,12 +34,21 @@ constexpr std::array kTrusts = {DeviceTrust::kExact, DeviceTrust::kUnenforced, D
                                 DeviceTrust::kNotReady};
 constexpr std::array kSteps = {LedgerStep::kCommit, LedgerStep::kConfirm, LedgerStep::kRelease,
                                LedgerStep::kFreed, LedgerStep::kDoubt};  // from 1
+constexpr std::array kPolicies = {SharePolicy::kLeastFragmentation, SharePolicy::kBinpack,
+                                  SharePolicy::kSpread};
 constexpr std::array kVerdicts = {Verdict::kUndecided, Verdict::kPlaced, Verdict::kInfeasible};
 
 template <typename Enum, std::size_t kCount>
-Enum ReadEnum(const std::array<Enum, kCount>& table, std::uint32_t value, std::string_view name) {
+Enum ReadEnum(const std::array<Enum, kCount>& table, std::uint64_t value, std::string_view name) {
   if (value >= kCount) Refuse("unknown {} {}", name, value);
   return table.at(value);
+}
+
+template <typename Number>
+std::optional<Number> ReadFlagged(Number value, std::uint32_t flag, std::string_view name) {
+  if (flag != 0) return value;
+  if (value != 0) Refuse("{} is {} without its flag", name, value);
+  return std::nullopt;
 }
 
 template <typename Value>
@@ -55,7 +64,28 @@ class MapReader {
   explicit MapReader(const Message& message)
       : text_(message.strings),
         labels_(message.labels, "labels"),
-        amounts_(message.amounts, "amounts") {}
+        amounts_(message.amounts, "amounts"),
+        shares_(message.shares, "shares"),
+        values_(message.values, "values") {}
+
+  [[nodiscard]] std::vector<Share> ReadShares(gangfit_range range) const {
+    return shares_.Map(range, [&](const gangfit_share& record) {
+      RequireKnownFlags(record.flags, GANGFIT_SHARE_HAS_MEMORY | GANGFIT_SHARE_HAS_MEMORY_PERCENT);
+      return Share{
+          .resource = text_(record.resource),
+          .count = record.count == 0 ? 1 : record.count,
+          .memory = ReadFlagged(record.memory, record.flags & GANGFIT_SHARE_HAS_MEMORY, "memory"),
+          .memory_percent =
+              ReadFlagged(record.memory_percent, record.flags & GANGFIT_SHARE_HAS_MEMORY_PERCENT,
+                          "memory_percent"),
+          .profile = text_(record.profile),
+          .cores = record.cores,
+          .models = values_.Map(record.models, text_),
+          .deny_models = values_.Map(record.deny_models, text_),
+          .ids = values_.Map(record.ids, text_),
+          .deny_ids = values_.Map(record.deny_ids, text_)};
+    });
+  }
 
   [[nodiscard]] Labels ReadLabels(gangfit_range range) const {
     Labels labels;
@@ -77,12 +107,17 @@ class MapReader {
   Strings text_;
   Records<gangfit_label> labels_;
   Records<gangfit_amount> amounts_;
+  Records<gangfit_share> shares_;
+  Records<gangfit_string> values_;
 };
 
 std::vector<DeviceUse> ReadUses(const Strings& text, const Records<gangfit_device_use>& uses,
                                 gangfit_range range) {
-  return uses.Map(range,
-                  [&](const gangfit_device_use& use) { return DeviceUse{.id = text(use.id)}; });
+  return uses.Map(range, [&](const gangfit_device_use& use) {
+    RequireKnownFlags(use.flags, GANGFIT_USE_HAS_START);
+    return DeviceUse{text(use.id), ReadFlagged(use.start, use.flags, "start"),
+                     text(use.template_name)};
+  });
 }
 
 Changes ToChanges(const gangfit_changes& message) {
@@ -109,7 +144,12 @@ Changes ToChanges(const gangfit_changes& message) {
                   .resource = text(device.resource),
                   .domain = text(device.domain),
                   .fabrics = fabrics.Map(device.fabrics, text),
-                  .healthy = (device.flags & GANGFIT_DEVICE_UNHEALTHY) == 0};
+                  .healthy = (device.flags & GANGFIT_DEVICE_UNHEALTHY) == 0,
+                  .model = text(device.model),
+                  .memory = device.memory,
+                  .slots = device.slots == 0 ? Device().slots : device.slots,
+                  .partitions = text(device.partitions),
+                  .templates = text(device.templates)};
   };
   const auto to_link = [&](const gangfit_link& link) {
     return DeviceLink{.a = text(link.a), .b = text(link.b), .score = link.score};
@@ -142,6 +182,7 @@ Changes ToChanges(const gangfit_changes& message) {
     pod.group = text(record.group);
     pod.index = record.index;
     pod.devices = ReadUses(text, uses, record.devices);
+    pod.shares = maps.ReadShares(record.shares);
     return pod;
   };
 
@@ -150,6 +191,7 @@ Changes ToChanges(const gangfit_changes& message) {
     changes.topologies = ReadTopologies(text(message.topologies_json));
   if (message.device_settings_json.size > 0)
     changes.device_settings = ReadDeviceSettings(text(message.device_settings_json));
+  if (message.sharing_json.size > 0) ReadSharing(text(message.sharing_json), changes);
   if (message.now_ns != 0) changes.now = absl::FromUnixNanos(message.now_ns);
   changes.nodes = nodes.Map(nodes.All(), to_node);
   changes.pods = pods.Map(pods.All(), to_pod);
@@ -165,13 +207,6 @@ InventoryUpdate ToInventoryUpdate(const gangfit_inventory& message) {
   if (message.document.size > 0)
     update.inventory = OrRefuse(ParseInventory(text(message.document)), "document");
   return update;
-}
-
-std::optional<std::int64_t> ReadMinimum(std::int64_t value, std::uint32_t flag,
-                                        std::string_view name) {
-  if (flag != 0) return value;
-  if (value != 0) Refuse("{} is {} without its flag", name, value);
-  return std::nullopt;
 }
 
 // Reads one group at a time, without its children.
@@ -193,11 +228,11 @@ class GroupReader {
     group.name = text_(record.name);
     group.replicas = record.replicas == 0 ? 1 : record.replicas;
     group.min_replicas =
-        ReadMinimum(record.min_replicas, flags & GANGFIT_GROUP_HAS_MIN_REPLICAS, "min_replicas");
+        ReadFlagged(record.min_replicas, flags & GANGFIT_GROUP_HAS_MIN_REPLICAS, "min_replicas");
     group.pods = record.pods;
-    group.min_pods = ReadMinimum(record.min_pods, flags & GANGFIT_GROUP_HAS_MIN_PODS, "min_pods");
+    group.min_pods = ReadFlagged(record.min_pods, flags & GANGFIT_GROUP_HAS_MIN_PODS, "min_pods");
     group.min_groups =
-        ReadMinimum(record.min_groups, flags & GANGFIT_GROUP_HAS_MIN_GROUPS, "min_groups");
+        ReadFlagged(record.min_groups, flags & GANGFIT_GROUP_HAS_MIN_GROUPS, "min_groups");
     group.topology = text_(record.topology);
     group.required = text_(record.required);
     group.preferred = text_(record.preferred);
@@ -209,6 +244,7 @@ class GroupReader {
         terms_.Map(record.node_affinity, [&](const gangfit_term& term) { return ReadTerm(term); });
     group.tolerations = tolerations_.Map(
         record.tolerations, [&](const gangfit_toleration& each) { return ReadToleration(each); });
+    group.shares = maps_.ReadShares(record.shares);
     group.device_domain = ReadEnum(kDeviceRules, record.device_domain, "device_domain");
     group.fabric = ReadEnum(kDeviceRules, record.fabric, "fabric");
     group.device_resources = values_.Map(record.device_resources, text_);
@@ -307,6 +343,7 @@ PlaceOptions ToOptions(const gangfit_options& message) {
   options.hints = nodes.Map(message.hints, text);
   options.use_releasing = (message.flags & GANGFIT_OPTIONS_USE_RELEASING) != 0;
   options.budget = message.budget;
+  options.share_policy = ReadEnum(kPolicies, message.share_policy, "share_policy");
   if (message.cancel != nullptr) options.cancel = &message.cancel->flag;
   return options;
 }
@@ -402,7 +439,11 @@ std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
     record.index = pod.index;
     record.devices = {static_cast<std::uint32_t>(out->use_storage.size()),
                       static_cast<std::uint32_t>(pod.devices.size())};
-    for (const DeviceUse& use : pod.devices) out->use_storage.push_back({Append(table, use.id)});
+    for (const DeviceUse& use : pod.devices) {
+      out->use_storage.push_back({Append(table, use.id), Append(table, use.template_name),
+                                  use.start.value_or(0),
+                                  use.start ? std::uint32_t{GANGFIT_USE_HAS_START} : 0U});
+    }
     out->pod_storage.push_back(record);
     previous = &pod;
   }

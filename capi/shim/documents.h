@@ -23,10 +23,21 @@ T OrRefuse(absl::StatusOr<T> read, std::string_view name) {
 
 inline std::vector<Topology> ReadTopologies(std::string_view json) {
   Scenario scenario = OrRefuse(ReadScenario(json), "topologies_json");
-  if (!scenario.nodes.empty() || !scenario.running.empty() || !scenario.gangs.empty()) {
+  if (!scenario.partition_tables.empty() || !scenario.template_tables.empty() || scenario.mix ||
+      !scenario.nodes.empty() || !scenario.running.empty() || !scenario.gangs.empty()) {
     Refuse("topologies_json may hold only topologies");
   }
   return std::move(scenario.topologies);
+}
+
+inline void ReadSharing(std::string_view json, Changes& changes) {
+  Scenario scenario = OrRefuse(ReadScenario(json), "sharing_json");
+  if (!scenario.topologies.empty() || !scenario.nodes.empty() || !scenario.running.empty() ||
+      !scenario.gangs.empty())
+    Refuse("sharing_json may hold only tables and a mix");
+  changes.partition_tables = std::move(scenario.partition_tables);
+  changes.template_tables = std::move(scenario.template_tables);
+  changes.mix = std::move(scenario.mix);
 }
 
 inline DeviceSettings ReadDeviceSettings(std::string_view json) {

@@ -81,8 +81,16 @@ std::string DeviceRuns(const std::vector<DeviceUse>& devices) {
   for (std::size_t first = 0, runs = 0; first < devices.size(); ++runs) {
     if (runs == kDeviceRuns) return fmt::format("{} and {} more", text, devices.size() - first);
     std::size_t last = first;
-    while (last + 1 < devices.size() && Follows(devices[last].id, devices[last + 1].id)) ++last;
-    text += (first == 0 ? "" : ", ") + devices[first].id;
+    const auto is_plain = [&](std::size_t i) {
+      return !devices[i].start && devices[i].template_name.empty();
+    };
+    while (last + 1 < devices.size() && is_plain(last) && is_plain(last + 1) &&
+           Follows(devices[last].id, devices[last + 1].id))
+      ++last;
+    const DeviceUse& use = devices[first];
+    text += (first == 0 ? "" : ", ") + use.id;
+    if (!use.template_name.empty()) text += " as " + use.template_name;
+    if (use.start) text += fmt::format(" at {}", *use.start);
     if (last > first) text += ".." + devices[last].id;
     first = last + 1;
   }

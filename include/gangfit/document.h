@@ -102,6 +102,8 @@ class Field {
   // Lists as a scenario has them.
   [[nodiscard]] std::vector<DeviceLink> AsDeviceLinks() const;
   [[nodiscard]] std::vector<DeviceUse> AsDeviceUses() const;
+  [[nodiscard]] std::vector<Device> AsDevices() const;
+  [[nodiscard]] std::vector<Share> AsShares() const;  // also from one that is in no list
 
   // Fails the document if this map has any other key.
   void AllowOnly(std::initializer_list<std::string_view> keys) const;

@@ -66,6 +66,8 @@ struct Group {
   std::vector<AffinityTerm> node_affinity;  // if there are terms, one of them must hold
   std::vector<Toleration> tolerations;
 
+  std::vector<Share> shares;  // leaves only: one for each container that has any
+
   // Leaves only: each pod's devices of one resource lie in one local domain.
   DeviceRule device_domain = DeviceRule::kNone;
   DeviceRule fabric = DeviceRule::kNone;  // all devices of all its pods are in one fabric
@@ -95,6 +97,8 @@ struct PlaceOptions {
   std::vector<NodeMask> masks;
   // Nodes to favour, such as those of an earlier placement. They never cost a pod or locality.
   std::vector<std::string> hints;
+  // Ranks nodes and devices for pods with shares, and for all pods once the host has sent a mix.
+  SharePolicy share_policy = SharePolicy::kLeastFragmentation;
   // Plan on the room that releasing pods still hold.
   bool use_releasing = false;
   // The most work to spend, in the units of Plan::work. 0 picks a default by the gang's size.

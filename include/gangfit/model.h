@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "gangfit/sharing.h"
 
 namespace gangfit {
 
@@ -49,6 +50,14 @@ struct Device {
   std::string domain;                // its interconnect island on this node, if any
   std::vector<std::string> fabrics;  // that join it to other nodes; the same for a whole domain
   bool healthy = true;
+
+  // For shares.
+  std::string model;
+  std::int64_t memory = 0;
+  std::int32_t slots = 10;  // the most tenants
+  // At most one of these names a table: one of Changes, or a built-in one of docs/sharing.md.
+  std::string partitions;
+  std::string templates;
   bool operator==(const Device&) const = default;
 };
 
@@ -60,9 +69,13 @@ struct DeviceLink {
   bool operator==(const DeviceLink&) const = default;
 };
 
-// A device that a pod has.
+// A device that a pod has, whole or in part. Of each resource, a pod lists its whole devices first,
+// and then those of each share in turn.
 struct DeviceUse {
   std::string id;
+  std::optional<std::int32_t>
+      start;                  // a partition's first slot, or an instance's place in its layout
+  std::string template_name;  // of the size or the layout
   bool operator==(const DeviceUse&) const = default;
 };
 
@@ -113,6 +126,7 @@ struct Pod {
   std::int32_t index = 0;
   // While pods use more of a listed resource than these name, their node gives only counts.
   std::vector<DeviceUse> devices;
+  std::vector<Share> shares;
   bool operator==(const Pod&) const = default;
 };
 
@@ -147,6 +161,12 @@ struct Changes {
   // Moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale and the
   // ledger's deadlines pass only by this.
   std::optional<absl::Time> now;
+
+  // Added to those that the cluster has, which cannot change.
+  std::map<std::string, PartitionTable> partition_tables;
+  std::map<std::string, TemplateTable> template_tables;
+  // Replaces the requests to expect. While there are none, they are those of the cluster's pods.
+  std::optional<std::vector<MixEntry>> mix;
 };
 
 }  // namespace gangfit

@@ -75,7 +75,8 @@ struct PlacedPod {
   std::string group;  // as in "decode[2]/worker"; a group of one copy has no "[0]"
   std::int32_t index = 0;
   std::string node;
-  std::vector<DeviceUse> devices;  // by resource name, then in the node's order
+  std::vector<DeviceUse>
+      devices;  // by resource name, then as DeviceUse says, then in the node's order
   bool operator==(const PlacedPod&) const = default;
 };
 

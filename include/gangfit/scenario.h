@@ -2,6 +2,8 @@
 // keys.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +27,9 @@ struct Scenario {
   std::vector<Node> nodes;
   std::vector<Pod> running;
   std::vector<GangRequest> gangs;
+  std::map<std::string, PartitionTable> partition_tables;
+  std::map<std::string, TemplateTable> template_tables;
+  std::optional<std::vector<MixEntry>> mix;
 };
 
 // Reads one JSON document. An unknown key is InvalidArgument, as is any other fault of form. What

@@ -30,17 +30,20 @@ namespace {
 std::string IdsOnlyName(const std::string& pod) { return kIdsOnlyMark + pod; }
 
 // It takes no room: the host's pods account for that, and it is never subtracted twice.
-PodPtr IdsOnlyRecord(std::string name, const std::string& node, std::vector<DeviceUse> devices) {
-  return std::make_shared<const PodRecord>(
-      PodRecord{.name = std::move(name),
-                .node = node,
-                .devices = std::make_unique<const std::vector<DeviceUse>>(std::move(devices))});
+PodPtr IdsOnlyRecord(std::string name, const std::string& node, std::vector<DeviceUse> devices,
+                     std::vector<Share> shares = {}) {
+  return std::make_shared<const PodRecord>(PodRecord{
+      .name = std::move(name),
+      .node = node,
+      .devices =
+          std::make_unique<const HeldDevices>(HeldDevices{std::move(devices), std::move(shares)})});
 }
 
 PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) {
-  return std::make_shared<const PodRecord>(
-      PodRecord{pod.name, pod.node, pod.demand, pod.state, pod.reserved, pod.index, pod.gang,
-                pod.group, std::make_unique<const std::vector<DeviceUse>>(devices)});
+  return std::make_shared<const PodRecord>(PodRecord{
+      pod.name, pod.node, pod.demand, pod.state, pod.reserved, pod.index, pod.gang, pod.group,
+      std::make_unique<const HeldDevices>(
+          HeldDevices{devices, {pod.Shares().begin(), pod.Shares().end()}})});
 }
 
 std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,
@@ -99,7 +102,7 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
     return;
   }
   const bool follows_plan = entry.is_on_its_node() &&
-                            (!entry.reported->devices ||
+                            (entry.reported->Devices().empty() ||
                              MissingFrom(entry.reported->Devices(), entry.hold->Devices()).empty());
   if (entry.state == AllocationState::kHeld && !follows_plan) {
     Drop(entry);
@@ -168,8 +171,13 @@ absl::Status Ledger::CheckStillUsable(const PodRecord& hold) const {
            NameADeviceBoth(*other, hold);
   };
   const absl::Span<const PodRecord* const> holders = state.devices().HoldersOn(node);
-  if (std::all_of(hold.Devices().begin(), hold.Devices().end(), is_usable) &&
-      std::none_of(holders.begin(), holders.end(), is_rival)) {
+  const auto is_sound = [&](const DeviceUse& use) {
+    return devices->IsSound(devices->list->Find(use.id).value_or(0));
+  };
+  const absl::Span<const DeviceUse> uses = hold.Devices();
+  if (std::all_of(uses.begin(), uses.end(), is_usable) &&
+      (std::all_of(uses.begin(), uses.end(), is_sound) ||
+       std::none_of(holders.begin(), holders.end(), is_rival))) {
     return absl::OkStatus();
   }
   return Outdated(R"(pod "{}": a device on node "{}" is no longer usable)", hold.name, hold.node);
@@ -303,7 +311,7 @@ void Ledger::Describe(DeviceStatus& status) const {
 void Ledger::Enter(Entry& entry, AllocationState state) {
   entry.state = state;
   entry.doubted.clear();
-  if (state == AllocationState::kUnreconciled) entry.doubted = *entry.hold->devices;
+  if (state == AllocationState::kUnreconciled) entry.doubted = entry.hold->devices->uses;
   absl::Duration timeout = absl::InfiniteDuration();
   if (state == AllocationState::kHeld) timeout = settings_->hold_timeout;
   if (state == AllocationState::kReleasing) timeout = settings_->release_timeout;
@@ -330,15 +338,20 @@ void Ledger::SetDeadline(Entry& entry, absl::Time deadline) {
 void Ledger::WriteRecords(const Entry& entry) {
   const PodRecord& hold = *entry.hold;
   PodPtr pod = entry.is_awaited ? entry.hold : entry.reported;
-  if (entry.is_on_its_node() && !pod->devices && entry.has_ids())
-    pod = WithDevices(*pod, *hold.devices);
+  if (entry.is_on_its_node() && pod->Devices().empty() && entry.has_ids())
+    pod = WithDevices(*pod, hold.devices->uses);
   std::vector<DeviceUse> rest(hold.Devices().begin(), hold.Devices().end());
   if (entry.is_awaited || entry.is_on_its_node())
     rest = MissingFrom(pod->Devices(), hold.Devices());
 
   std::string ids_only = IdsOnlyName(hold.name);
   if (!rest.empty()) {
-    live_->Apply(IdsOnlyRecord(std::move(ids_only), hold.node, std::move(rest)));
+    // Devices that cannot be told to be just its shares' are guarded whole.
+    std::int64_t shared = 0;
+    for (const Share& share : hold.Shares()) shared += share.count;
+    const bool are_shares = std::ssize(rest) == shared && rest.size() == hold.Devices().size();
+    live_->Apply(IdsOnlyRecord(std::move(ids_only), hold.node, std::move(rest),
+                               are_shares ? hold.devices->shares : std::vector<Share>()));
   } else if (live_->state().FindPod(ids_only)) {
     live_->Apply(PodRemoval{std::move(ids_only)});
   }

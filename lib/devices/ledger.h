@@ -59,7 +59,7 @@ class Ledger {
     bool has_ended = false;          // so a pod of its name is another one
     std::vector<DeviceUse> doubted;  // if it is unreconciled: the ids that no backend has settled
 
-    [[nodiscard]] bool has_ids() const { return hold->devices != nullptr; }
+    [[nodiscard]] bool has_ids() const { return !hold->Devices().empty(); }
     [[nodiscard]] bool is_on_its_node() const {
       return reported && !has_ended && reported->node == hold->node &&
              reported->state != PodState::kDone;

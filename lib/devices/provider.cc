@@ -119,6 +119,8 @@ absl::Status Provider::CheckContent(const std::string& node,
     if (!Provides(device.resource)) {
       return Invalid(R"("{}" is not a resource of the provider "{}")", device.resource, name());
     }
+    if (!device.partitions.empty() || !device.templates.empty())
+      return Invalid(R"(device "{}": a published device names no table)", device.id);
     if (!device.fabrics.empty())
       return Invalid(R"(device "{}": it names fabrics itself)", device.id);
   }

@@ -55,6 +55,7 @@ struct Collection {
   Located<Topology> topologies;
   Located<Node> nodes;
   Located<Pod> pods;
+  Changes sharing;                               // just the tables and the mix
   std::multimap<std::int64_t, InputGang> gangs;  // by the sequence of their documents
 
   std::map<std::string, std::int32_t> priority_classes;  // the global default is also under ""

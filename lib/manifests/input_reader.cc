@@ -78,6 +78,15 @@ absl::Status CheckUnique(const Located<T>& all, std::string_view noun) {
   return status;
 }
 
+template <typename Table>
+void AddTables(const std::map<std::string, Table>& tables, const Field& field,
+               std::map<std::string, Table>& all) {
+  for (const auto& [name, table] : tables) {
+    if (all.try_emplace(name, table).first->second != table)
+      field[name].Refuse("an earlier document has another table of this name");
+  }
+}
+
 // The cluster says what is wrong with a batch, but not where it was read. So a refused batch is
 // sent again to an empty cluster, one object at a time, until the culprit is refused.
 absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Collection& read) {
@@ -89,6 +98,7 @@ absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Col
     if (!status.ok()) located = origin.Refusal(std::string(status.message()));
   };
   scratch.Update({.device_settings = batch.device_settings}).IgnoreError();
+  if (absl::Status status = scratch.Update(read.sharing); !status.ok()) return status;
   std::vector<Topology> topologies;
   for (std::size_t i = 0; located.ok() && batch.topologies && i < batch.topologies->size(); ++i) {
     topologies.push_back((*batch.topologies)[i]);
@@ -139,6 +149,9 @@ class InputReader::Impl {
     Input input{.warnings = std::move(read_.warnings)};
     Changes& batch = input.loaded;
     if (!read_.topologies.values.empty()) batch.topologies = std::move(read_.topologies.values);
+    batch.partition_tables = read_.sharing.partition_tables;
+    batch.template_tables = read_.sharing.template_tables;
+    batch.mix = read_.sharing.mix;
     batch.nodes = std::move(read_.nodes.values);
     batch.pods = std::move(read_.pods.values);
     read_.device_provider.Configure(options_.now, batch);
@@ -236,9 +249,16 @@ class InputReader::Impl {
 
     const std::vector<Field> running = root["running"].Items();
     for (std::size_t i = 0; i < running.size(); ++i) {
-      if (running[i]["requests"] || scenario.running[i].gang.empty()) continue;
-      members_without_requests_.push_back(read_.pods.values.size() + i);
+      if (scenario.running[i].gang.empty()) continue;
+      if (!running[i]["requests"])
+        members_without_requests_.push_back(read_.pods.values.size() + i);
+      if (!running[i]["share"]) members_without_shares_.push_back(read_.pods.values.size() + i);
     }
+    AddTables(scenario.partition_tables, root["partitionTables"], read_.sharing.partition_tables);
+    AddTables(scenario.template_tables, root["templateTables"], read_.sharing.template_tables);
+    if (scenario.mix && read_.sharing.mix) root["mix"].Refuse("an earlier document has one too");
+    if (scenario.mix) read_.sharing.mix = std::move(scenario.mix);
+    if (!document.status().ok()) return document.status();
     const auto add_all = [](auto& values, const Field& list, auto& located) {
       const std::vector<Field> items = list.Items();
       for (std::size_t i = 0; i < items.size(); ++i) {
@@ -281,6 +301,12 @@ class InputReader::Impl {
     for (const auto& [sequence, gang] : read_.gangs) {
       gangs.emplace(gang.request.gang.root.name, &gang.request.gang);
     }
+    for (const std::size_t i : members_without_shares_) {
+      Pod& pod = read_.pods.values[i];
+      const auto gang = gangs.find(pod.gang);
+      if (const Group* leaf = gang == gangs.end() ? nullptr : FindLeaf(*gang->second, pod))
+        pod.shares = leaf->shares;
+    }
     for (const std::size_t i : members_without_requests_) {
       Pod& pod = read_.pods.values[i];
       const auto gang = gangs.find(pod.gang);
@@ -310,7 +336,8 @@ class InputReader::Impl {
   std::int64_t sequence_ = 0;
   Collection read_;
   std::vector<std::size_t> members_without_requests_;  // positions in `read_.pods`
-  std::map<std::string, Skipped> skipped_;             // by kind
+  std::vector<std::size_t> members_without_shares_;
+  std::map<std::string, Skipped> skipped_;  // by kind
 };
 
 InputReader::InputReader(InputOptions options) : impl_(std::make_unique<Impl>(options)) {}

@@ -1,7 +1,7 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <limits>
+
 #include <map>
 #include <optional>
 #include <string>
@@ -16,6 +16,7 @@
 #include "gangfit/links.h"
 #include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/sharing_reader.h"
 #include "lib/scenario/spelling.h"
 
 namespace gangfit {
@@ -33,10 +34,7 @@ void RefuseBlankKeys(const Field& map) {
   for (const Field& member : map.Members()) static_cast<void>(member.Required());
 }
 
-std::int32_t ReadInt32(const Field& field) {
-  using Range = std::numeric_limits<std::int32_t>;
-  return static_cast<std::int32_t>(field.Integer(Range::min(), Range::max()).value_or(0));
-}
+std::int32_t ReadInt32(const Field& field) { return reading::Int32(field).value_or(0); }
 
 // These matter only to eviction, so a plan that evicts nothing needs just their form checked.
 void CheckEvictionKeys(const Field& map) {
@@ -56,26 +54,20 @@ Topology ReadTopologyEntry(const Field& field) {
   return topology;
 }
 
-// These matter only to shares, so a plan of whole devices needs just their form checked.
-void CheckShareKeys(const Field& device) {
-  static_cast<void>(device["model"].Text());
-  static_cast<void>(device["slots"].Integer());
-  if (const Field memory = device["memory"]) {
-    const auto amount = ParseQuantity(memory.key(), memory.Text(), Rounding::kDown);
-    if (!amount.ok()) memory.Refuse(std::string(amount.status().message()));
-  }
-}
-
 Device ReadDeviceEntry(const Field& field) {
-  RefuseReservedKeys(field, {"partitions"});
-  field.AllowOnly({"id", "resource", "domain", "fabrics", "healthy", "model", "memory", "slots"});
-  CheckShareKeys(field);
+  field.AllowOnly({"id", "resource", "domain", "fabrics", "healthy", "model", "memory", "slots",
+                   "partitions", "templates"});
   return {
       .id = field["id"].Required().Text(),
       .resource = field["resource"].Required().Text(),
       .domain = field["domain"].Text(),
       .fabrics = field["fabrics"].Texts(),
       .healthy = field["healthy"].Bool().value_or(true),
+      .model = field["model"].Text(),
+      .memory = reading::Quantity(field["memory"], Rounding::kDown).value_or(0),
+      .slots = reading::Int32(field["slots"]).value_or(Device().slots),
+      .partitions = field["partitions"].Text(),
+      .templates = field["templates"].Text(),
   };
 }
 
@@ -104,8 +96,7 @@ Node ReadNodeEntry(const Field& field) {
       .taints = field["taints"].AsTaints(),
       .unschedulable = field["unschedulable"].Bool().value_or(false),
   };
-  for (const Field& entry : field["devices"].Items())
-    node.devices.push_back(ReadDeviceEntry(entry));
+  node.devices = field["devices"].AsDevices();
   node.links = field["links"].AsDeviceLinks();
   for (const Field& entry : field["deviceTrust"].Members()) {
     node.device_trust[std::string(entry.key())] =
@@ -119,9 +110,9 @@ Node ReadNodeEntry(const Field& field) {
 }
 
 Pod ReadPodEntry(const Field& field) {
-  RefuseReservedKeys(field, {"share", "pool"});
+  RefuseReservedKeys(field, {"pool"});
   field.AllowOnly({"name", "node", "requests", "state", "gang", "group", "index", "devices",
-                   "priority", "preemptible", "evictionCost", "queue"});
+                   "share", "priority", "preemptible", "evictionCost", "queue"});
   ReadInt32(field["priority"]);
   CheckEvictionKeys(field);
   return {
@@ -133,6 +124,7 @@ Pod ReadPodEntry(const Field& field) {
       .group = field["group"].Text(),
       .index = ReadInt32(field["index"]),
       .devices = field["devices"].AsDeviceUses(),
+      .shares = field["share"].AsShares(),
   };
 }
 
@@ -144,7 +136,6 @@ std::optional<Spread> ReadSpreadEntry(const Field& field) {
 }
 
 void CheckGroupKeys(const Field& field, bool is_root) {
-  RefuseReservedKeys(field, {"share"});
   if (is_root) {
     RefuseReservedKeys(field, {"pools", "away"});
     field.AllowOnly({"name",        "groups",       "minGroups",    "pods",
@@ -152,12 +143,14 @@ void CheckGroupKeys(const Field& field, bool is_root) {
                      "spreadPods",  "requests",     "nodeSelector", "nodeAffinity",
                      "tolerations", "deviceDomain", "fabric",       "deviceResources",
                      "priority",    "preempt",      "preemptible",  "queue",
-                     "masks",       "hints",        "useReleasing", "budget"});
+                     "masks",       "hints",        "useReleasing", "budget",
+                     "share",       "sharePolicy"});
   } else {
-    field.AllowOnly({"name", "groups", "minGroups", "pods", "minPods", "replicas", "minReplicas",
-                     "topology", "required", "preferred", "spreadPods", "spreadReplicas",
-                     "requests", "nodeSelector", "nodeAffinity", "tolerations", "deviceDomain",
-                     "fabric", "deviceResources"});
+    field.AllowOnly({"name",         "groups",       "minGroups",       "pods",
+                     "minPods",      "replicas",     "minReplicas",     "topology",
+                     "required",     "preferred",    "spreadPods",      "spreadReplicas",
+                     "requests",     "nodeSelector", "nodeAffinity",    "tolerations",
+                     "deviceDomain", "fabric",       "deviceResources", "share"});
   }
   RefuseBlankKeys(field);
   for (const char* key : {"topology", "required", "preferred"}) {
@@ -183,6 +176,7 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
       .requests = field["requests"].AsResources(Rounding::kUp),
       .node_selector = field["nodeSelector"].AsLabels(),
       .tolerations = field["tolerations"].AsTolerations(),
+      .shares = field["share"].AsShares(),
       .device_domain = spelling::Read<DeviceRule>(field["deviceDomain"], spelling::kDeviceRules),
       .fabric = spelling::Read<DeviceRule>(field["fabric"], spelling::kDeviceRules),
       .device_resources = field["deviceResources"].Texts(),
@@ -212,6 +206,8 @@ GangRequest ReadGangEntry(const Field& field) {
   }
   request.options.hints = field["hints"].Texts();
   request.options.use_releasing = field["useReleasing"].Bool().value_or(false);
+  request.options.share_policy =
+      spelling::Read<SharePolicy>(field["sharePolicy"], spelling::kSharePolicies);
   request.options.budget = field["budget"].Integer().value_or(0);
   return request;
 }
@@ -232,11 +228,24 @@ std::vector<DeviceLink> Field::AsDeviceLinks() const {
 std::vector<DeviceUse> Field::AsDeviceUses() const {
   std::vector<DeviceUse> uses;
   for (const Field& entry : Items()) {
-    RefuseReservedKeys(entry, {"start"});
-    entry.AllowOnly({"id"});
-    uses.push_back({.id = entry["id"].Required().Text()});
+    entry.AllowOnly({"id", "start", "template"});
+    uses.push_back(
+        {entry["id"].Required().Text(), reading::Int32(entry["start"]), entry["template"].Text()});
   }
   return uses;
+}
+
+std::vector<Device> Field::AsDevices() const {
+  std::vector<Device> devices;
+  for (const Field& entry : Items()) devices.push_back(ReadDeviceEntry(entry));
+  return devices;
+}
+
+std::vector<Share> Field::AsShares() const {
+  if (*this && value_->kind == Value::Kind::kMap) return {reading::OneShare(*this)};
+  std::vector<Share> shares;
+  for (const Field& entry : Items()) shares.push_back(reading::OneShare(entry));
+  return shares;
 }
 
 const Group* FindLeaf(const Gang& gang, const Pod& member) {
@@ -251,10 +260,12 @@ Scenario ReadScenario(const Field& root) {
     format.Refuse(fmt::format("{} is not {}, the format that this version reads",
                               spelling::Quote(format.Text()), spelling::kFormat));
   }
-  RefuseReservedKeys(root, {"partitionTables", "pools", "queues", "fairShare"});
-  root.AllowOnly({"format", "topologies", "nodes", "running", "gangs"});
+  RefuseReservedKeys(root, {"pools", "queues", "fairShare"});
+  root.AllowOnly({"format", "topologies", "nodes", "running", "gangs", "partitionTables",
+                  "templateTables", "mix"});
 
   Scenario scenario;
+  reading::TablesAndMix(root, scenario);
   for (const Field& entry : root["topologies"].Items()) {
     scenario.topologies.push_back(ReadTopologyEntry(entry));
   }
@@ -268,8 +279,9 @@ Scenario ReadScenario(const Field& root) {
   for (const Field& entry : root["running"].Items()) {
     Pod& pod = scenario.running.emplace_back(ReadPodEntry(entry));
     const auto gang = gangs.find(pod.gang);
-    if (entry["requests"] || gang == gangs.end()) continue;
-    if (const Group* leaf = FindLeaf(*gang->second, pod)) pod.requests = leaf->requests;
+    const Group* leaf = gang == gangs.end() ? nullptr : FindLeaf(*gang->second, pod);
+    if (leaf != nullptr && !entry["requests"]) pod.requests = leaf->requests;
+    if (leaf != nullptr && !entry["share"]) pod.shares = leaf->shares;
   }
   return scenario;
 }

@@ -25,6 +25,8 @@ inline constexpr std::array<std::string_view, 6> kLabelOperators = {
 inline constexpr std::array<std::string_view, 3> kPodStates = {"running", "releasing", "done"};
 inline constexpr std::array<std::string_view, 4> kDeviceTrusts = {"exact", "unenforced", "stale",
                                                                   "notReady"};
+inline constexpr std::array<std::string_view, 3> kSharePolicies = {"leastFragmentation", "binpack",
+                                                                   "spread"};
 // The format has no word for DeviceRule::kNone: the key is left out.
 inline constexpr std::array<std::string_view, 3> kDeviceRules = {"", "preferred", "required"};
 

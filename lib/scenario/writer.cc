@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,26 +9,24 @@
 
 #include "fmt/format.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/encode.h"
 #include "lib/scenario/spelling.h"
-#include "nlohmann/json.hpp"
 
 namespace gangfit {
 namespace {
 
-using OrderedJson = nlohmann::ordered_json;
-
-std::string JsonText(const OrderedJson& json) {
-  return json.dump(-1, ' ', /*ensure_ascii=*/false, OrderedJson::error_handler_t::replace);
-}
+using encoding::Encode;
+using encoding::JsonText;
+using encoding::OrderedJson;
 
 OrderedJson Encode(const std::string& text) { return text; }
 OrderedJson Encode(const Labels& labels) { return labels; }
 OrderedJson Encode(const Resources& resources);
 OrderedJson Encode(const Level& level);
 OrderedJson Encode(const Taint& taint);
-OrderedJson Encode(const Device& device);
+
 OrderedJson Encode(const DeviceLink& link);
-OrderedJson Encode(const DeviceUse& use);
+
 OrderedJson Encode(const Toleration& toleration);
 OrderedJson Encode(const LabelRequirement& requirement);
 OrderedJson Encode(const Group& group);
@@ -76,19 +76,9 @@ OrderedJson Encode(const Taint& taint) {
   return map;
 }
 
-OrderedJson Encode(const Device& device) {
-  OrderedJson map = {{"id", device.id}, {"resource", device.resource}};
-  PutUnlessEmpty(map, "domain", device.domain);
-  PutUnlessEmpty(map, "fabrics", device.fabrics);
-  if (!device.healthy) map["healthy"] = false;
-  return map;
-}
-
 OrderedJson Encode(const DeviceLink& link) {
   return {{"a", link.a}, {"b", link.b}, {"score", link.score}};
 }
-
-OrderedJson Encode(const DeviceUse& use) { return {{"id", use.id}}; }
 
 OrderedJson Encode(const Node& node) {
   OrderedJson map = {{"name", node.name}};
@@ -112,6 +102,7 @@ OrderedJson Encode(const Pod& pod) {
   PutUnlessEmpty(map, "group", pod.group);
   if (!pod.gang.empty() || pod.index != 0) map["index"] = pod.index;
   PutUnlessEmpty(map, "devices", pod.devices);
+  PutUnlessEmpty(map, "share", pod.shares);
   return map;
 }
 
@@ -153,6 +144,7 @@ OrderedJson Encode(const Group& group) {
   PutUnlessEmpty(map, "nodeSelector", group.node_selector);
   PutUnlessEmpty(map, "nodeAffinity", group.node_affinity);
   PutUnlessEmpty(map, "tolerations", group.tolerations);
+  PutUnlessEmpty(map, "share", group.shares);
   PutDeviceRule(map, "deviceDomain", group.device_domain);
   PutDeviceRule(map, "fabric", group.fabric);
   PutUnlessEmpty(map, "deviceResources", group.device_resources);
@@ -174,6 +166,8 @@ OrderedJson Encode(const GangRequest& request) {
   PutUnlessEmpty(map, "masks", request.options.masks);
   PutUnlessEmpty(map, "hints", request.options.hints);
   if (request.options.use_releasing) map["useReleasing"] = true;
+  if (request.options.share_policy != SharePolicy::kLeastFragmentation)
+    map["sharePolicy"] = spelling::Of(request.options.share_policy, spelling::kSharePolicies);
   if (request.options.budget != 0) map["budget"] = request.options.budget;
   return map;
 }
@@ -227,24 +221,50 @@ OrderedJson Encode(const DevicePolicy::Requirement& requirement) {
 }
 
 // One entry a line: a dump of a large cluster stays small, and grep and diff work on it.
-template <typename T>
-void AppendSection(std::string& out, std::string_view key, const std::vector<T>& entries) {
-  if (entries.empty()) return;
+template <typename T, typename EncodeOne>
+void AppendSection(std::string& out, std::string_view key, const std::vector<T>& entries,
+                   const EncodeOne& encode) {
   out.append(",\n \"").append(key).append("\": [");
   for (const T& entry : entries) {
-    out.append(&entry == entries.data() ? "\n  " : ",\n  ").append(JsonText(Encode(entry)));
+    out.append(&entry == entries.data() ? "\n  " : ",\n  ").append(JsonText(encode(entry)));
   }
   out.append("\n ]");
+}
+
+template <typename Table>
+void AppendTables(std::string& out, std::string_view key,
+                  const std::map<std::string, Table>& tables) {
+  if (tables.empty()) return;
+  OrderedJson map;
+  for (const auto& [name, table] : tables) map[name] = Encode(table);
+  out.append(",\n \"").append(key).append("\": ").append(JsonText(map));
+}
+
+bool HasShares(const Group& group) {
+  return !group.shares.empty() || std::any_of(group.groups.begin(), group.groups.end(), HasShares);
 }
 
 }  // namespace
 
 std::string ToJson(const Scenario& scenario) {
   std::string out = fmt::format(R"({{"format": "{}")", spelling::kFormat);
-  AppendSection(out, "topologies", scenario.topologies);
-  AppendSection(out, "nodes", scenario.nodes);
-  AppendSection(out, "running", scenario.running);
-  AppendSection(out, "gangs", scenario.gangs);
+  const auto plainly = [](const auto& entry) { return Encode(entry); };
+  const bool has_shares =
+      std::any_of(scenario.gangs.begin(), scenario.gangs.end(),
+                  [](const GangRequest& request) { return HasShares(request.gang.root); });
+  const auto with_own_shares = [&](const Pod& pod) {
+    OrderedJson map = Encode(pod);
+    if (has_shares && !pod.gang.empty())
+      map["share"] = Encode(pod.shares);  // or it would get its leaf's
+    return map;
+  };
+  if (!scenario.topologies.empty()) AppendSection(out, "topologies", scenario.topologies, plainly);
+  AppendTables(out, "partitionTables", scenario.partition_tables);
+  AppendTables(out, "templateTables", scenario.template_tables);
+  if (scenario.mix) AppendSection(out, "mix", *scenario.mix, plainly);
+  if (!scenario.nodes.empty()) AppendSection(out, "nodes", scenario.nodes, plainly);
+  if (!scenario.running.empty()) AppendSection(out, "running", scenario.running, with_own_shares);
+  if (!scenario.gangs.empty()) AppendSection(out, "gangs", scenario.gangs, plainly);
   return out.append("}\n");
 }
 

@@ -23,17 +23,37 @@ SIZE(gangfit_taint, 20);
 AT(gangfit_taint, value, 8);
 AT(gangfit_taint, effect, 16);
 
-SIZE(gangfit_device, 36);
+SIZE(gangfit_device, 72);
 AT(gangfit_device, resource, 8);
 AT(gangfit_device, domain, 16);
 AT(gangfit_device, fabrics, 24);
 AT(gangfit_device, flags, 32);
+AT(gangfit_device, slots, 36);
+AT(gangfit_device, memory, 40);
+AT(gangfit_device, model, 48);
+AT(gangfit_device, partitions, 56);
+AT(gangfit_device, templates, 64);
 
 SIZE(gangfit_link, 20);
 AT(gangfit_link, b, 8);
 AT(gangfit_link, score, 16);
 
-SIZE(gangfit_device_use, 8);
+SIZE(gangfit_device_use, 24);
+AT(gangfit_device_use, template_name, 8);
+AT(gangfit_device_use, start, 16);
+AT(gangfit_device_use, flags, 20);
+
+SIZE(gangfit_share, 72);
+AT(gangfit_share, profile, 8);
+AT(gangfit_share, memory, 16);
+AT(gangfit_share, memory_percent, 24);
+AT(gangfit_share, count, 28);
+AT(gangfit_share, cores, 32);
+AT(gangfit_share, flags, 36);
+AT(gangfit_share, models, 40);
+AT(gangfit_share, deny_models, 48);
+AT(gangfit_share, ids, 56);
+AT(gangfit_share, deny_ids, 64);
 
 SIZE(gangfit_device_trust, 12);
 AT(gangfit_device_trust, trust, 8);
@@ -50,7 +70,7 @@ AT(gangfit_node, device_trust, 60);
 AT(gangfit_node, uid, 68);
 AT(gangfit_node, resource_version, 76);
 
-SIZE(gangfit_pod, 56);
+SIZE(gangfit_pod, 64);
 AT(gangfit_pod, node, 8);
 AT(gangfit_pod, requests, 16);
 AT(gangfit_pod, gang, 24);
@@ -58,6 +78,7 @@ AT(gangfit_pod, group, 32);
 AT(gangfit_pod, index, 40);
 AT(gangfit_pod, state, 44);
 AT(gangfit_pod, devices, 48);
+AT(gangfit_pod, shares, 56);
 
 SIZE(gangfit_toleration, 24);
 AT(gangfit_toleration, value, 8);
@@ -73,7 +94,7 @@ SIZE(gangfit_term, 8);
 SIZE(gangfit_spread, 16);
 AT(gangfit_spread, max, 8);
 
-SIZE(gangfit_group, 160);
+SIZE(gangfit_group, 168);
 AT(gangfit_group, parent, 8);
 AT(gangfit_group, flags, 12);
 AT(gangfit_group, replicas, 16);
@@ -93,6 +114,7 @@ AT(gangfit_group, tolerations, 136);
 AT(gangfit_group, device_domain, 144);
 AT(gangfit_group, fabric, 148);
 AT(gangfit_group, device_resources, 152);
+AT(gangfit_group, shares, 160);
 
 SIZE(gangfit_mask, 28);
 AT(gangfit_mask, deny, 8);
@@ -115,7 +137,7 @@ SIZE(gangfit_array, 24);
 AT(gangfit_array, count, 8);
 AT(gangfit_array, stride, 16);
 
-SIZE(gangfit_changes, 336);
+SIZE(gangfit_changes, 392);
 AT(gangfit_changes, strings, 8);
 AT(gangfit_changes, nodes, 24);
 AT(gangfit_changes, pods, 48);
@@ -132,6 +154,9 @@ AT(gangfit_changes, device_uses, 272);
 AT(gangfit_changes, device_trust, 296);
 AT(gangfit_changes, device_settings_json, 320);
 AT(gangfit_changes, now_ns, 328);
+AT(gangfit_changes, shares, 336);
+AT(gangfit_changes, values, 360);
+AT(gangfit_changes, sharing_json, 384);
 
 SIZE(gangfit_inventory, 64);
 AT(gangfit_inventory, strings, 8);
@@ -141,7 +166,7 @@ AT(gangfit_inventory, uid, 40);
 AT(gangfit_inventory, resource_version, 48);
 AT(gangfit_inventory, document, 56);
 
-SIZE(gangfit_gang, 200);
+SIZE(gangfit_gang, 224);
 AT(gangfit_gang, strings, 8);
 AT(gangfit_gang, groups, 24);
 AT(gangfit_gang, amounts, 48);
@@ -152,8 +177,9 @@ AT(gangfit_gang, values, 144);
 AT(gangfit_gang, tolerations, 168);
 AT(gangfit_gang, priority, 192);
 AT(gangfit_gang, flags, 196);
+AT(gangfit_gang, shares, 200);
 
-SIZE(gangfit_options, 112);
+SIZE(gangfit_options, 120);
 AT(gangfit_options, strings, 8);
 AT(gangfit_options, masks, 24);
 AT(gangfit_options, nodes, 48);
@@ -162,6 +188,7 @@ AT(gangfit_options, hints, 80);
 AT(gangfit_options, budget, 88);
 AT(gangfit_options, timeout_ns, 96);
 AT(gangfit_options, flags, 104);
+AT(gangfit_options, share_policy, 112);
 
 SIZE(gangfit_plan, 160);
 AT(gangfit_plan, strings, 8);
@@ -223,3 +250,9 @@ IS(GANGFIT_STEP_CONFIRM, 2);
 IS(GANGFIT_STEP_RELEASE, 3);
 IS(GANGFIT_STEP_FREED, 4);
 IS(GANGFIT_STEP_DOUBT, 5);
+IS(GANGFIT_USE_HAS_START, 1);
+IS(GANGFIT_SHARE_HAS_MEMORY, 1);
+IS(GANGFIT_SHARE_HAS_MEMORY_PERCENT, 2);
+IS(GANGFIT_POLICY_LEAST_FRAGMENTATION, 0);
+IS(GANGFIT_POLICY_BINPACK, 1);
+IS(GANGFIT_POLICY_SPREAD, 2);

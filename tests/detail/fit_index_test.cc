@@ -120,7 +120,8 @@ class Mirror {
     }
     node.allocatable = {
         {"cpu", random_.Between(0, 30)}, {"gpu", random_.Between(0, 8)}, {"pods", 5}};
-    return ToRecord(nodes_[node.name] = node, *replica_.state().resources(), packer_);
+    return ToRecord(nodes_[node.name] = node, *replica_.state().resources(), SharingSetup(),
+                    packer_);
   }
 
   std::int64_t Recount(const Node& node, const Resources& requests) const {
@@ -194,7 +195,7 @@ TEST_CASE("The kernel is exact at and beside each multiple of a request, at ever
     for (std::size_t i = 0; i < room.slots(); ++i) {
       const std::int64_t times = std::max<std::int64_t>(1, top / request - random.Between(0, 50));
       room.Give(Slot(i), {{kPods, std::min(top, times * request + random.Between(-1, 1))}});
-      nodes.push_back(ToRecord(Node{"n"}, ResourceNames(), packer));
+      nodes.push_back(ToRecord(Node{"n"}, ResourceNames(), SharingSetup(), packer));
     }
     IdVector<Slot, std::int32_t> counts;
     FitKernel().Count(room, {{kPods, request}}, Eligibility({}, nodes), counts);

@@ -26,7 +26,8 @@ State StateOf(const Changes& contents) {
   State state;
   LabelPacker packer;
   state.SetResources(names);
-  for (const Node& node : contents.nodes) state.Apply(ToRecord(node, *names, packer));
+  for (const Node& node : contents.nodes)
+    state.Apply(ToRecord(node, *names, SharingSetup(), packer));
   for (const Pod& pod : contents.pods) state.Apply(ToRecord(pod, *names));
   state.SetTopologies(contents.topologies.value_or(std::vector<Topology>()));
   return state;

@@ -159,7 +159,7 @@ TEST_CASE("a refusal names the line, the key, the value and the cause") {
       {R"("gangs": [{"name": "g", "pods": 1, "replicas": 2}])", "replicas: unknown key"},
       {R"("gangs": [{"name": "g"}])", "gangs[g]: needs pods or groups"},
       {R"("gangs": [{"name": "g", "pods": 1, "preempt": true}])", "preempt: not supported"},
-      {R"("gangs": [{"name": "g", "pods": 1, "share": {}}])", "share: not supported"},
+      {R"("gangs": [{"name": "g", "pods": 1, "share": {}}])", "share.resource: is missing"},
       {R"("queues": [])", "queues: not supported"},
       {R"("nodes": [{}])", "nodes[0].name: is missing"},
       {R"("nodes": [null])", "nodes[0]: has no value"},
@@ -181,28 +181,31 @@ absl::StatusOr<Scenario> ReadDeviceWith(const std::string& keys) {
                   "}]}]");
 }
 
-TEST_CASE("keys of a device that matter only to shares have just their form checked") {
+TEST_CASE("the keys of a device for shares are read") {
   const absl::StatusOr<Scenario> read =
       ReadDeviceWith(R"("model": "H100", "memory": "80Gi", "slots": 4)");
   REQUIRE(read.status() == absl::OkStatus());
-  CHECK(read->nodes.at(0).devices == std::vector<Device>{{"g", "gpu"}});
+  CHECK(read->nodes.at(0).devices == std::vector<Device>{{.id = "g",
+                                                          .resource = "gpu",
+                                                          .model = "H100",
+                                                          .memory = std::int64_t{80} << 30,
+                                                          .slots = 4}});
   CheckRefused(ReadDeviceWith(R"("model": ["H100"])"), "devices[0].model: expected a single");
   CheckRefused(ReadDeviceWith(R"("memory": "80GB")"), R"(memory: "80GB" is not a quantity)");
-  CheckRefused(ReadDeviceWith(R"("slots": -1)"), R"(slots: "-1" is below 0)");
 }
 
-TEST_CASE("malformed and reserved device keys are refused by name") {
-  CheckRefused(ReadDeviceWith(R"("partitions": "a100")"), "partitions: not supported");
+TEST_CASE("malformed device keys are refused by name") {
   CheckRefused(ReadDeviceWith(R"("fabric": "f")"), "nodes[n].devices[0].fabric: unknown key");
   CheckRefused(ReadDeviceWith(R"("fabrics": "f")"), "fabrics: expected a list");
   const std::vector<std::pair<const char*, const char*>> cases = {
-      {R"("partitionTables": {})", "partitionTables: not supported"},
+      {R"("partitionTables": {"t": {"p": {}}})", "size: is missing"},
       {R"("nodes": [{"name": "n", "devices": [{"id": "g"}]}])", "resource: is missing"},
       {R"("nodes": [{"name": "n", "links": [{"a": "g", "b": "h"}]}])", "score: is missing"},
-      {R"("running": [{"name": "p", "node": "n", "share": {}}])", "share: not supported"},
+      {R"("running": [{"name": "p", "node": "n", "share": [{"resource": "gpu", "models": []}]}])",
+       "models: is empty"},
       {R"("running": [{"name": "p", "node": "n", "devices": ["g"]}])", "expected a map"},
-      {R"("running": [{"name": "p", "node": "n", "devices": [{"id": "g", "start": 0}]}])",
-       "start: not supported"},
+      {R"("running": [{"name": "p", "node": "n", "devices": [{"id": "g", "strat": 0}]}])",
+       "strat: unknown key"},
       {R"("gangs": [{"name": "g", "pods": 1, "fabric": "hard"}])",
        R"(fabric: "hard" is not one of preferred, required)"},
       {R"("gangs": [{"name": "g", "pods": 1, "deviceDomain": ""}])", R"("" is not one of)"},

@@ -17,6 +17,18 @@ namespace gangfit::detail {
 // Stands for "pods" on a node that lists no limit.
 inline constexpr std::int64_t kNoPodLimit = std::int64_t{1} << 40;
 
+struct HeldDevices {
+  std::vector<DeviceUse> uses;
+  std::vector<Share> shares;
+};
+
+// A pod's devices and what it asked for. Borrows them.
+struct DeviceHolding {
+  absl::Span<const DeviceUse> uses;
+  absl::Span<const Share> shares;
+  const Amounts* demand = nullptr;
+};
+
 struct NodeRecord {
   std::string name;
   bool unschedulable = false;
@@ -39,12 +51,16 @@ struct PodRecord {
   std::int32_t index = 0;
   std::string gang;
   std::string group;
-  std::unique_ptr<const std::vector<DeviceUse>> devices;  // null for none, as most pods have
+  std::unique_ptr<const HeldDevices> devices;  // null for none, as most pods have
 
   [[nodiscard]] bool ids_only() const { return name.front() == kIdsOnlyMark; }
   [[nodiscard]] absl::Span<const DeviceUse> Devices() const {
-    return devices ? absl::MakeConstSpan(*devices) : absl::Span<const DeviceUse>();
+    return devices ? absl::MakeConstSpan(devices->uses) : absl::Span<const DeviceUse>();
   }
+  [[nodiscard]] absl::Span<const Share> Shares() const {
+    return devices ? absl::MakeConstSpan(devices->shares) : absl::Span<const Share>();
+  }
+  [[nodiscard]] DeviceHolding Holding() const { return {Devices(), Shares(), &demand}; }
 };
 
 using NodePtr = std::shared_ptr<const NodeRecord>;
@@ -59,6 +75,6 @@ struct PodRemoval {
 };
 
 // One validated step from a state to the next. It cannot be refused.
-using Change = std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval>;
+using Change = std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval, SetupPtr>;
 
 }  // namespace gangfit::detail

@@ -70,6 +70,7 @@ class State {
 
   [[nodiscard]] const std::shared_ptr<const ResourceNames>& resources() const { return resources_; }
   [[nodiscard]] const std::vector<Topology>& declared_topologies() const { return declared_; }
+  [[nodiscard]] const SetupPtr& sharing() const { return sharing_; }
   [[nodiscard]] const Forest& trees() const { return trees_; }
   [[nodiscard]] const IdVector<Slot, NodePtr>& nodes() const { return nodes_; }  // some are null
   [[nodiscard]] std::int64_t node_count() const { return std::ssize(slots_); }
@@ -212,6 +213,8 @@ class State {
     if (!node->used.empty()) free_.Take(slot, node->used);
   }
 
+  void Do(const SetupPtr& setup) { sharing_ = setup; }
+
   void Do(const NodeRemoval& removal) {
     const Slot slot = FindNode(removal.name);
     if (!slot.valid()) return;
@@ -310,6 +313,7 @@ class State {
   std::shared_ptr<const ResourceNames> resources_;
   std::vector<Topology> declared_;
   Forest trees_;
+  SetupPtr sharing_ = std::make_shared<const SharingSetup>();
 
   ByName<Slot> slots_;
   std::unordered_map<std::string, Slot> absent_;  // nodes that only pods mention

@@ -14,10 +14,12 @@
 #include "gangfit/detail/devices/device_room.h"
 #include "gangfit/detail/devices/packing.h"
 #include "gangfit/detail/devices/sight.h"
+#include "gangfit/detail/sharing/share_packing.h"
 
 namespace gangfit::detail {
 
-// `devices` is null for a node that lists none. `free_amount` is that of the claim's resource.
+// `devices` is null for a node that lists none. `free_amount` is that of the claim's resource, of
+// which it has no shares.
 inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim& claim,
                              std::int64_t free_amount) {
   const Sight sight = SightOf(devices, blind, claim);
@@ -46,13 +48,46 @@ inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim
   return allows_all && (in_one_domain || !claim.one_domain) ? by_count : 0;
 }
 
+// What a packing that was cut short has found is a lower bound, and sets `gave_up`.
+struct PackingEffort {
+  std::int64_t most_steps = 0;
+  std::int64_t work = 0;
+  bool gave_up = false;
+};
+
+// How many more pods fit beside `others`, up to `most`, where it or they have shares.
+inline std::int64_t FitWithShares(const NodeDevices& devices, absl::Span<const Claim> others,
+                                  const Claim& claim, std::int64_t most, PackingEffort& effort) {
+  if (others.empty() && claim.has_one_part())
+    return std::min(most, Cards(devices, claim.any_health).Bound(claim));
+  std::vector<Claim> merged = MergeClaims(others, claim.resource);
+  const auto like = std::find_if(merged.begin(), merged.end(),
+                                 [&](const Claim& other) { return other.IsLike(claim); });
+  const std::int64_t placed = like == merged.end() ? 0 : like->pods;
+  if (like != merged.end()) merged.erase(like);
+  Claim last = claim;
+  last.pods = placed + most;
+  SharePacking packing(devices, merged, last);
+  const std::int64_t pods = packing.Solve(effort.most_steps);
+  effort.work += 4 * packing.steps();
+  effort.gave_up = effort.gave_up || packing.gave_up();
+  return std::max<std::int64_t>(0, pods - placed);
+}
+
 // Up to `most` pods.
 inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node,
-                             const Claims& claims, std::int64_t most) {
+                             const Claims& claims, std::int64_t most, PackingEffort& effort) {
   const NodeDevices* const devices = room.On(node);
   const bool blind = devices != nullptr && DeviceRoom::IsBlind(*devices, node, free);
-  for (const Claim& claim : claims)
-    most = std::min(most, FitAlone(devices, blind, claim, free.At(node, claim.resource)));
+  for (const Claim& claim : claims) {
+    if (claim.shares.empty()) {
+      most = std::min(most, FitAlone(devices, blind, claim, free.At(node, claim.resource)));
+    } else {
+      most = SightOf(devices, blind, claim) == Sight::kIds
+                 ? FitWithShares(*devices, {}, claim, most, effort)
+                 : 0;
+    }
+  }
   return most;
 }
 
@@ -60,11 +95,13 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
 // so the search has no choice of devices to branch on.
 class DeviceTrial {
  public:
-  DeviceTrial(const DeviceRoom& room, const Room& free) : room_(&room), free_(&free) {}
+  // No node needs to take more than `enough` pods.
+  DeviceTrial(const DeviceRoom& room, const Room& free, std::int64_t enough)
+      : room_(&room), free_(&free), enough_(enough) {}
 
   // Whether some packing was too hard, and was taken not to fit. Nothing is proved after that.
-  [[nodiscard]] bool gave_up() const { return gave_up_; }
-  [[nodiscard]] std::int64_t TakeWork() const { return std::exchange(work_, 0); }
+  [[nodiscard]] bool gave_up() const { return effort_.gave_up; }
+  [[nodiscard]] std::int64_t TakeWork() const { return std::exchange(effort_.work, 0); }
 
   // Call it before the pods take their room. `step` rises, and names this call for Undo.
   void Add(std::size_t step, Slot node, const Claims& claims, std::int64_t pods) {
@@ -89,19 +126,27 @@ class DeviceTrial {
   // How many more pods fit, up to `most`.
   [[nodiscard]] std::int64_t Fit(Slot node, const Claims& claims, std::int64_t most) const {
     const OnNode* const own = Find(node);
-    if (own == nullptr) return FitAlone(*room_, *free_, node, claims, most);
+    if (own == nullptr) return FitAlone(*room_, *free_, node, claims, most, effort_);
     const NodeDevices* const devices = room_->On(node);
     for (const Claim& claim : claims) {
-      most = std::min(most, FitAlone(devices, own->blind, claim, free_->At(node, claim.resource)));
-      if (most > 0 && SightOf(devices, own->blind, claim) == Sight::kIds) {
-        most = FitBeside(*devices, own->claims, claim, most);
+      const bool has_ids = SightOf(devices, own->blind, claim) == Sight::kIds;
+      const auto shares_it = [&](const Claim& other) {
+        return other.resource == claim.resource && !other.shares.empty();
+      };
+      if (shares_it(claim) || std::any_of(own->claims.begin(), own->claims.end(), shares_it)) {
+        most = has_ids
+                   ? FitWithShares(*devices, own->claims, claim, std::min(most, enough_), effort_)
+                   : 0;
+        continue;
       }
+      most = std::min(most, FitAlone(devices, own->blind, claim, free_->At(node, claim.resource)));
+      if (most > 0 && has_ids) most = FitBeside(*devices, own->claims, claim, most);
     }
     return most;
   }
 
   // Whether their devices could swap places in any plan.
-  [[nodiscard]] bool Alike(Slot a, Slot b) const {
+  [[nodiscard]] bool Alike(Slot a, Slot b, bool for_shares) const {
     const NodeDevices* const x = room_->On(a);
     const NodeDevices* const y = room_->On(b);
     if (x == nullptr || y == nullptr) return x == y;
@@ -114,7 +159,7 @@ class DeviceTrial {
     };
     return x->pools == y->pools && x->doubts == y->doubts &&
            std::equal(x->accounts.begin(), x->accounts.end(), y->accounts.begin(), alike) &&
-           view(a, *x) == view(b, *y);
+           view(a, *x) == view(b, *y) && (!for_shares || CardsAlike(*x, *y));
   }
 
  private:
@@ -131,6 +176,17 @@ class DeviceTrial {
     OnNode* node;
     std::size_t claims;
   };
+
+  static bool CardsAlike(const NodeDevices& x, const NodeDevices& y) {
+    bool alike = x.users == y.users;
+    for (std::size_t i = 0; alike && i < x.users.size(); ++i) {
+      const Device& a = x.list->devices()[i];
+      const Device& b = y.list->devices()[i];
+      alike = a.healthy == b.healthy && SharesAlike(a, b) &&
+              x.list->PoolOf(i) == y.list->PoolOf(i) && x.tenants.On(i) == y.tenants.On(i);
+    }
+    return alike;
+  }
 
   [[nodiscard]] const OnNode* Find(Slot node) const {
     const auto found = nodes_.find(node.index());
@@ -160,8 +216,8 @@ class DeviceTrial {
       all.back().pods = pods;
       Packing packing(devices.pools, all);
       const Packing::Result result = packing.Solve(kMostSteps);
-      work_ += kPackingWork + packing.steps();
-      gave_up_ = gave_up_ || result == Packing::Result::kGaveUp;
+      effort_.work += kPackingWork + packing.steps();
+      effort_.gave_up = effort_.gave_up || result == Packing::Result::kGaveUp;
       if (result == Packing::Result::kFits) {
         fitting = pods;
       } else {
@@ -175,10 +231,10 @@ class DeviceTrial {
 
   const DeviceRoom* room_;
   const Room* free_;
+  std::int64_t enough_;
   std::unordered_map<std::size_t, OnNode> nodes_;  // by slot
   std::vector<Entry> log_;
-  mutable std::int64_t work_ = 0;
-  mutable bool gave_up_ = false;
+  mutable PackingEffort effort_{kMostSteps};
 };
 
 }  // namespace gangfit::detail

@@ -18,6 +18,7 @@
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/devices/links.h"
 #include "gangfit/detail/ids.h"
+#include "gangfit/detail/sharing/setup.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -35,15 +36,20 @@ struct Pool {
 struct Doubt {
   ResourceId resource;
   DeviceTrust trust = DeviceTrust::kExact;
-
   bool all_healthy = false;
   bool operator==(const Doubt&) const = default;
 };
 
+// Whether any share that names no ids fits both alike.
+inline bool SharesAlike(const Device& a, const Device& b) {
+  return std::tie(a.memory, a.slots, a.model, a.partitions, a.templates) ==
+         std::tie(b.memory, b.slots, b.model, b.partitions, b.templates);
+}
+
 class DeviceList {
  public:
-  // The node must be valid, and `names` must have its devices' resources.
-  DeviceList(const Node& node, const ResourceNames& names)
+  // The node must be valid, and `names` and `setup` must have its devices' resources and tables.
+  DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup)
       : devices_(node.devices),
         links_(node.links),
         trust_(node.device_trust),
@@ -52,6 +58,7 @@ class DeviceList {
     std::sort(by_id_.begin(), by_id_.end(),
               [&](std::size_t a, std::size_t b) { return devices_[a].id < devices_[b].id; });
     for (std::size_t i = 0; i < devices_.size(); ++i) AddToPool(i, names);
+    for (const Device& device : devices_) kinds_.push_back(setup.KindOf(device));
     for (const auto& [resource, trust] : trust_) {
       if (trust != DeviceTrust::kExact) AddDoubt(resource, names);
     }
@@ -70,6 +77,7 @@ class DeviceList {
   [[nodiscard]] absl::Span<const ResourceId> resources() const { return resources_; }
   [[nodiscard]] const LinkScores& scores() const { return scores_; }
   [[nodiscard]] const std::vector<Pool>& pools() const { return pools_; }
+  [[nodiscard]] const DeviceKind& KindOf(std::size_t device) const { return *kinds_[device]; }
   [[nodiscard]] std::size_t PoolOf(std::size_t device) const { return pool_of_[device]; }
 
   [[nodiscard]] std::optional<std::size_t> Find(std::string_view id) const {
@@ -117,6 +125,7 @@ class DeviceList {
   std::vector<std::size_t> by_id_;
   std::vector<Pool> pools_;
   std::vector<std::size_t> pool_of_;
+  std::vector<KindPtr> kinds_;
   LinkScores scores_;
 };
 

@@ -17,6 +17,8 @@
 #include "gangfit/detail/cluster/room.h"
 #include "gangfit/detail/devices/device_list.h"
 #include "gangfit/detail/ids.h"
+#include "gangfit/detail/sharing/census.h"
+#include "gangfit/detail/sharing/tenants.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -66,6 +68,15 @@ struct NodeDevices {
   absl::InlinedVector<std::int32_t, 4> users;  // by device; more than one on an untidy cluster
   absl::InlinedVector<Account, 1> accounts;    // for each resource of a pool
   absl::Span<const Doubt> doubts;              // the list's
+  Tenants tenants;                             // they count among `users` too
+  std::int32_t unknown_shares = 0;             // pods that do not name all their shares' devices
+
+  // Whether the device's users all fit on it.
+  [[nodiscard]] bool IsSound(std::size_t device) const {
+    const Load load = tenants.On(device);
+    return load.tenants == 0 ? users[device] <= 1
+                             : users[device] == load.tenants && !load.is_overfull;
+  }
 
   [[nodiscard]] const Account* AccountOf(ResourceId resource) const {
     for (const Account& account : accounts) {
@@ -91,6 +102,7 @@ class DeviceRoom {
     return node.index() < nodes_.size() && nodes_[node].list != nullptr ? &nodes_[node] : nullptr;
   }
   [[nodiscard]] const IdVector<FabricId, Fabric>& fabrics() const { return fabrics_; }
+  [[nodiscard]] const Census& census() const { return census_; }
   [[nodiscard]] std::size_t fabric_count() const { return fabric_ids_.size(); }
   // True if no node has ever listed a device.
   [[nodiscard]] bool empty() const { return listing_.empty(); }
@@ -118,11 +130,13 @@ class DeviceRoom {
 
   // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
   [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
-    return std::any_of(
-        devices.accounts.begin(), devices.accounts.end(), [&](const Account& account) {
-          return free.IsBelow(node, {account.resource, account.allocatable - account.charged}) &&
-                 devices.DoubtAbout(account.resource) == nullptr;
-        });
+    return devices.unknown_shares > 0 ||
+           std::any_of(
+               devices.accounts.begin(), devices.accounts.end(), [&](const Account& account) {
+                 return free.IsBelow(node,
+                                     {account.resource, account.allocatable - account.charged}) &&
+                        devices.DoubtAbout(account.resource) == nullptr;
+               });
   }
 
   // Whether a plan may name this device.
@@ -134,35 +148,44 @@ class DeviceRoom {
 
   // `record` is null for a node that is gone. The one that it replaces must still be alive.
   void SetNode(Slot node, const NodeRecord* record) {
-    if (On(node) != nullptr) Unlist(node);
+    if (On(node) != nullptr) {
+      for (const PodRecord* pod : HoldersOn(node)) Use(node, pod->Holding(), -1);
+      Unlist(node);
+    }
     if (record == nullptr || !record->list) return;
     List(node, *record);
-    for (const PodRecord* pod : HoldersOn(node)) Use(node, pod->Devices(), pod->demand, 1);
+    for (const PodRecord* pod : HoldersOn(node)) Use(node, pod->Holding(), 1);
   }
 
   void AddPod(Slot node, const PodRecord& pod) {
     holders_[node.index()].push_back(&pod);
-    Use(node, pod.Devices(), pod.demand, 1);
+    Use(node, pod.Holding(), 1);
   }
 
   void RemovePod(Slot node, const PodRecord& pod) {
     const auto holders = holders_.find(node.index());
     std::erase(holders->second, &pod);
     if (holders->second.empty()) holders_.erase(holders);
-    Use(node, pod.Devices(), pod.demand, -1);
+    Use(node, pod.Holding(), -1);
   }
 
   // Takes the devices, or with a step of -1 gives them back, for as long as the node stays as it
   // is. Ids that it does not list are passed over.
-  void Use(Slot node, absl::Span<const DeviceUse> uses, const Amounts& demand, std::int32_t step) {
+  void Use(Slot node, const DeviceHolding& pod, std::int32_t step) {
     if (On(node) == nullptr) return;
     NodeDevices& own = nodes_[node];
     absl::InlinedVector<ResourceId, 8> named;
     absl::InlinedVector<ResourceId, 8> changed;
-    for (const DeviceUse& use : uses) {
+    for (const DeviceUse& use : pod.uses) {
       const auto device = own.list->Find(use.id);
       if (!device) continue;
       PoolRoom& pool = own.pools[own.list->PoolOf(*device)];
+      if (!pod.shares.empty()) {
+        const std::int64_t nth = std::count(named.begin(), named.end(), pool.resource) -
+                                 AmountOf(*pod.demand, pool.resource);
+        if (const Share* share = ShareAt(pod.shares, own.list->devices()[*device].resource, nth))
+          own.tenants.Use(*own.list, *device, *share, use, step);
+      }
       named.push_back(pool.resource);
       own.users[*device] += step;
       if (own.users[*device] != (step > 0 ? 1 : 0)) continue;
@@ -171,12 +194,30 @@ class DeviceRoom {
     }
     for (Account& account : own.accounts) {
       const std::int64_t ids = std::count(named.begin(), named.end(), account.resource);
-      account.charged += step * std::min(ids, AmountOf(demand, account.resource));
+      const std::int64_t whole = std::min(ids, AmountOf(*pod.demand, account.resource));
+      account.charged += step * whole;
+      if (whole > 0)
+        census_.Count(account.resource,
+                      {.count = static_cast<std::int32_t>(whole), .cores = kAllCores}, *pod.demand,
+                      step);
+      if (!pod.shares.empty()) CountShares(own, account.resource, pod, ids - whole, step);
       account.in_use += step * std::count(changed.begin(), changed.end(), account.resource);
     }
   }
 
  private:
+  void CountShares(NodeDevices& own, ResourceId resource, const DeviceHolding& pod,
+                   std::int64_t ids, std::int32_t step) {
+    const auto pool = std::find_if(own.list->pools().begin(), own.list->pools().end(),
+                                   [&](const Pool& each) { return each.resource == resource; });
+    for (const Share& share : pod.shares) {
+      if (share.resource != own.list->devices()[pool->devices.front()].resource) continue;
+      census_.Count(resource, share, *pod.demand, step);
+      ids -= share.count;
+    }
+    if (ids < 0) own.unknown_shares += step;
+  }
+
   void List(Slot node, const NodeRecord& record) {
     if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
     NodeDevices& own = nodes_[node];
@@ -240,6 +281,7 @@ class DeviceRoom {
   }
 
   IdVector<Slot, NodeDevices> nodes_;
+  Census census_;
   // By slot: the pods that name devices, kept for when the node's list changes.
   std::unordered_map<std::size_t, std::vector<const PodRecord*>> holders_;
   IdVector<ResourceId, std::int32_t> listing_;  // the nodes that list it

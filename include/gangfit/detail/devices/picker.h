@@ -23,7 +23,7 @@ class DevicePicker {
  public:
   using Devices = std::vector<std::size_t>;  // in the node's order
 
-  // Each claim is for one pod.
+  // Each claim is for one pod, or for none.
   static std::vector<Devices> Pick(const NodeDevices& node, std::vector<Claim> claims) {
     std::vector<std::size_t> order(claims.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
@@ -32,7 +32,9 @@ class DevicePicker {
     });
     std::vector<Devices> picked(claims.size());
     DevicePicker picker(node, std::move(claims));
-    for (const std::size_t claim : order) picked[claim] = picker.Serve(claim);
+    for (const std::size_t claim : order) {
+      if (picker.claims_[claim].pods > 0) picked[claim] = picker.Serve(claim);
+    }
     return picked;
   }
 
@@ -46,7 +48,8 @@ class DevicePicker {
         pools_(node.pools),
         users_(node.users),
         claims_(std::move(claims)),
-        unserved_(claims_.size()) {}
+        unserved_(std::count_if(claims_.begin(), claims_.end(),
+                                [](const Claim& claim) { return claim.pods > 0; })) {}
 
   Devices Serve(std::size_t index) {
     const Claim claim = claims_[index];
@@ -119,7 +122,7 @@ class DevicePicker {
   absl::InlinedVector<PoolRoom, 1> pools_;
   absl::InlinedVector<std::int32_t, 4> users_;
   std::vector<Claim> claims_;  // a served one has no pods
-  std::size_t unserved_;
+  std::ptrdiff_t unserved_;
 };
 
 }  // namespace gangfit::detail

@@ -31,6 +31,8 @@ class DomainCounts {
   DomainCounts(const DomainTree& tree, const NodeFits& nodes) : tree_(&tree), nodes_(&nodes) {}
 
   [[nodiscard]] const DomainTree& tree() const { return *tree_; }
+  // If not, a node's slack is at least its count.
+  [[nodiscard]] bool has_policy() const { return nodes_->order.appraiser != nullptr; }
   [[nodiscard]] bool built() const { return !totals_.empty(); }
 
   [[nodiscard]] std::int64_t In(Domain domain) const {
@@ -81,6 +83,8 @@ class DomainCounts {
   }
 
   void Clear() { totals_.clear(); }
+  // For when every node's slack may have changed.
+  void ForgetSummaries() { std::fill(fresh_.begin(), fresh_.end(), 0); }
 
   void Build() {
     totals_.assign(tree_->inner_size(), 0);

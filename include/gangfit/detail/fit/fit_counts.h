@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -32,6 +33,8 @@ class FitCounts {
 
   [[nodiscard]] const Amounts& demand() const { return nodes_.demand; }
   [[nodiscard]] const Claims& claims() const { return claims_; }
+  [[nodiscard]] NodeOrder order() const { return nodes_.order; }
+  [[nodiscard]] bool is_unsure() const { return !unsure_.empty(); }
   [[nodiscard]] const Eligibility& eligibility() const { return *eligibility_; }
   [[nodiscard]] std::int32_t On(Slot slot) const { return nodes_.counts[slot]; }
 
@@ -64,20 +67,22 @@ class FitCounts {
   }
 
   // Starts over with another shape, in the memory of the last.
-  void Reset(Amounts demand, const Claims& claims, std::shared_ptr<const Eligibility> eligibility,
-             const Room& room, FitKernel& kernel) {
+  void Reset(Amounts demand, const Claims& claims, NodeOrder order,
+             std::shared_ptr<const Eligibility> eligibility, const Room& room, FitKernel& kernel) {
     nodes_.room = &room;
     nodes_.demand = std::move(demand);
     claims_ = claims;
+    nodes_.order = order;
     eligibility_ = std::move(eligibility);
     Recount(room, kernel);
   }
 
   // Catches up with the room's log.
   void Repair(const Room& room, FitKernel& kernel) {
-    if (revision_ == room.revision()) return;
+    const bool is_reordered = nodes_.order.appraiser != nullptr && FollowAppraiser(room);
+    if (revision_ == room.revision() && !is_reordered) return;
     const auto changed = room.ChangedSince(revision_);
-    if (!changed) {
+    if (!changed || is_reordered) {
       Recount(room, kernel);
       return;
     }
@@ -86,8 +91,10 @@ class FitCounts {
       if (counts.built()) counts.Grow();
     }
     if (!by_fabric_.empty()) by_fabric_.resize(devices_->fabrics().size());
-    for (const Slot slot : *changed) {
-      Set(slot, WithDevices(room, slot, eligibility_->Admits(slot) ? room.Fit(slot, demand()) : 0));
+    if (claims_.empty() && nodes_.order.appraiser == nullptr) {
+      for (const Slot slot : *changed) Set(slot, static_cast<std::int32_t>(PlainFit(room, slot)));
+    } else {
+      RepairWithDevices(room, *changed);
     }
     revision_ = room.revision();
   }
@@ -105,14 +112,52 @@ class FitCounts {
     for (const FabricId fabric : devices->fabrics) by_fabric_[fabric.index()] += change;
   }
 
-  [[nodiscard]] std::int32_t WithDevices(const Room& room, Slot slot, std::int64_t count) const {
-    if (count > 0 && !claims_.empty()) count = FitAlone(*devices_, room, slot, claims_, count);
+  [[nodiscard]] std::int64_t PlainFit(const Room& room, Slot slot) const {
+    return eligibility_->Admits(slot) ? room.Fit(slot, demand()) : 0;
+  }
+
+  // Returns whether every loss is out of date.
+  bool FollowAppraiser(const Room& room) {
+    const Appraiser& appraiser = *nodes_.order.appraiser;
+    nodes_.losses.resize(room.slots());
+    if (std::exchange(price_version_, appraiser.price_version()) != appraiser.price_version()) {
+      for (DomainCounts& counts : domains_) counts.ForgetSummaries();
+    }
+    return std::exchange(mix_version_, appraiser.mix_version()) != appraiser.mix_version();
+  }
+
+  // Packing returns to the same nodes often, and a share is dear to count.
+  void RepairWithDevices(const Room& room, absl::Span<const Slot> changed) {
+    std::vector<bool> seen(nodes_.order.appraiser != nullptr ? room.slots() : 0);
+    for (const Slot slot : changed) {
+      if (!seen.empty() && seen[slot.index()]) continue;
+      if (!seen.empty()) seen[slot.index()] = true;
+      Set(slot, WithDevices(room, slot, PlainFit(room, slot)));
+    }
+  }
+
+  // Also sets the node's loss.
+  std::int32_t WithDevices(const Room& room, Slot slot, std::int64_t count) {
+    PackingEffort effort{.most_steps = 500};
+    if (count > 0 && !claims_.empty())
+      count = FitAlone(*devices_, room, slot, claims_, count, effort);
+    if (effort.gave_up) {
+      unsure_.insert(slot);
+    } else if (!unsure_.empty()) {
+      unsure_.erase(slot);
+    }
+    const auto [appraiser, policy] = nodes_.order;
+    if (count > 0 && appraiser != nullptr && appraiser->HasDevices(slot))
+      nodes_.losses[slot] = static_cast<float>(appraiser->Loss(slot, policy, demand(), claims_));
     return static_cast<std::int32_t>(count);
   }
 
   void Recount(const Room& room, FitKernel& kernel) {
     kernel.Count(room, demand(), *eligibility_, nodes_.counts);
-    for (std::size_t i = 0; !claims_.empty() && i < room.slots(); ++i) {
+    unsure_.clear();
+    const bool has_policy = nodes_.order.appraiser != nullptr;
+    if (has_policy) FollowAppraiser(room);
+    for (std::size_t i = 0; (has_policy || !claims_.empty()) && i < room.slots(); ++i) {
       nodes_.counts[Slot(i)] = WithDevices(room, Slot(i), On(Slot(i)));
     }
     by_fabric_.clear();
@@ -127,6 +172,9 @@ class FitCounts {
   NodeFits nodes_;
   IdVector<TopologyId, DomainCounts> domains_;
   std::uint64_t revision_ = 0;
+  std::uint64_t mix_version_ = 0;
+  std::uint64_t price_version_ = 0;
+  std::set<Slot> unsure_;  // where the count is only a lower bound
 };
 
 }  // namespace gangfit::detail

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -27,20 +28,24 @@ class FitIndex {
  public:
   // Shapes kept between placements. A gang that needs more has them while it is placed.
   static constexpr std::size_t kShapes = 32;
+  // Shares come in many more sizes, and cost more to count. For them it keeps up to this many
+  // counts.
+  static constexpr std::size_t kCountsWithShares = std::size_t{1} << 20U;
+  static constexpr std::size_t kShapesWithShares = 512;
 
   explicit FitIndex(State& state) : state_(&state) {}
 
   // Current counts, valid until the next Trim. Callers that override counts in different ways ask
   // for different copies. Only the free room can have claims.
   FitCounts& Get(const Amounts& demand, const NodeFilter& filter, Basis basis = Basis::kFree,
-                 std::size_t copy = 0, const Claims& claims = {}) {
+                 std::size_t copy = 0, const Claims& claims = {}, NodeOrder order = {}) {
     const Room& room = basis == Basis::kFree ? state_->free() : state_->Allocatable();
     FitKernel& kernel = basis == Basis::kFree ? free_kernel_ : empty_kernel_;
     const std::shared_ptr<Eligibility> eligibility = EligibilityOf(filter);
     for (Entry& entry : entries_) {
       if (entry.basis == basis && entry.copy == copy &&
           &entry.counts->eligibility() == eligibility.get() && entry.counts->demand() == demand &&
-          entry.counts->claims() == claims) {
+          entry.counts->order() == order && entry.counts->claims() == claims) {
         entry.last_use = epoch_;
         entry.counts->Repair(room, kernel);
         return *entry.counts;
@@ -50,14 +55,23 @@ class FitIndex {
     entry.basis = basis;
     entry.copy = copy;
     entry.last_use = epoch_;
-    entry.counts->Reset(demand, claims, eligibility, room, kernel);
+    entry.counts->Reset(demand, claims, order, eligibility, room, kernel);
     return *entry.counts;
+  }
+
+  // Up to date. No trial may have pods on the state.
+  Appraiser& AppraiserOf(ResourceId resource) {
+    most_shapes_ =
+        std::clamp(kCountsWithShares / (1 + state_->nodes().size()), kShapes, kShapesWithShares);
+    Appraiser& appraiser = appraisers_.try_emplace(resource, *state_, resource).first->second;
+    appraiser.Follow();
+    return appraiser;
   }
 
   // Ends a placement, and drops the shapes beyond the bound that were used longest ago.
   void Trim() {
     ++epoch_;
-    while (entries_.size() > kShapes) entries_.erase(Oldest());
+    while (entries_.size() > most_shapes_) entries_.erase(Oldest());
     std::erase_if(filters_, [](const auto& filter) { return filter.use_count() == 1; });
   }
 
@@ -92,7 +106,7 @@ class FitIndex {
   }
 
   Entry& SpareEntry() {
-    if (entries_.size() >= kShapes) {
+    if (entries_.size() >= most_shapes_) {
       if (const auto oldest = Oldest(); oldest->last_use < epoch_) return *oldest;
     }
     return entries_.emplace_back(
@@ -103,7 +117,9 @@ class FitIndex {
   FitKernel free_kernel_;
   FitKernel empty_kernel_;
   std::vector<std::shared_ptr<Eligibility>> filters_;
+  std::map<ResourceId, Appraiser> appraisers_;
   std::vector<Entry> entries_;
+  std::size_t most_shapes_ = kShapes;
   std::uint64_t epoch_ = 0;
 };
 

@@ -7,13 +7,14 @@
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/cluster/room.h"
 #include "gangfit/detail/ids.h"
+#include "gangfit/detail/sharing/appraiser.h"
 
 namespace gangfit::detail {
 
 struct NodeFits {
   // The count with its fraction, for a node that has room: a pod of 4 GPUs fits 1.5 times in 6.
   // It tells which of two nodes is tighter, and decides nothing else.
-  [[nodiscard]] float Slack(Slot slot) const {
+  [[nodiscard]] float Tightness(Slot slot) const {
     auto slack = static_cast<float>(kMaxFit);
     for (const Amount& amount : demand) {
       slack = std::min(slack, static_cast<float>(room->At(slot, amount.resource)) /
@@ -22,9 +23,19 @@ struct NodeFits {
     return slack;
   }
 
+  // Positive, and lower for the node to take first. Under a policy, nodes without devices lead.
+  [[nodiscard]] float Slack(Slot slot) const {
+    if (order.appraiser == nullptr) return Tightness(slot);
+    if (!order.appraiser->HasDevices(slot)) return 1 - 1 / Tightness(slot) + 1e-6F;
+    const auto loss = static_cast<float>(losses[slot] * order.appraiser->Price(slot, order.policy));
+    return loss >= 0 ? 2 + loss : 1 + 1 / (1 - loss);
+  }
+
   const Room* room = nullptr;
   Amounts demand;
   IdVector<Slot, std::int32_t> counts;
+  NodeOrder order;
+  IdVector<Slot, float> losses;  // by its appraiser, before any trial
 };
 
 }  // namespace gangfit::detail

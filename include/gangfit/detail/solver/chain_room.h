@@ -15,12 +15,12 @@
 
 namespace gangfit::detail {
 
-struct Share {
+struct Portion {
   Domain domain;
   std::int64_t pods = 0;
 };
 
-using Shares = absl::InlinedVector<Share, 32>;
+using Portions = absl::InlinedVector<Portion, 32>;
 
 class ChainRoom {
  public:
@@ -44,25 +44,25 @@ class ChainRoom {
   }
 
   // The children that hold any pod, with their capacities, in tree order.
-  Shares Children(Domain domain) {
+  Portions Children(Domain domain) {
     meter_->Charge(tree_->Children(domain).size());
-    Shares children;
+    Portions children;
     for (const Domain child : tree_->Children(domain)) {
       if (const std::int64_t pods = Capacity(child); pods > 0) children.push_back({child, pods});
     }
     return children;
   }
 
-  void SortInTreeOrder(Share* first, Share* last) const {
-    const auto before = [&](const Share& a, const Share& b) {
+  void SortInTreeOrder(Portion* first, Portion* last) const {
+    const auto before = [&](const Portion& a, const Portion& b) {
       return tree_->Before(a.domain, b.domain);
     };
     if (!std::is_sorted(first, last, before)) std::sort(first, last, before);
   }
 
-  // Puts the pods where there is least room, which keeps large gaps whole. Appends a share for
+  // Puts the pods where there is least room, which keeps large gaps whole. Appends a portion for
   // each node, in tree order.
-  void Pack(Domain domain, std::int64_t pods, std::vector<Share>& nodes) {
+  void Pack(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
     if (domain.is_node()) {
       nodes.push_back({domain, pods});
     } else if (pods == counts_->In(domain)) {
@@ -75,7 +75,7 @@ class ChainRoom {
   }
 
  private:
-  void TakeAll(Domain domain, std::vector<Share>& nodes) {
+  void TakeAll(Domain domain, std::vector<Portion>& nodes) {
     meter_->Charge(tree_->Children(domain).size());
     for (const Domain child : tree_->Children(domain)) {
       const std::int64_t pods = counts_->In(child);
@@ -88,9 +88,9 @@ class ChainRoom {
     }
   }
 
-  void PackChildren(Domain domain, std::int64_t pods, std::vector<Share>& nodes) {
-    Shares children = Children(domain);
-    std::stable_sort(children.begin(), children.end(), [&](const Share& a, const Share& b) {
+  void PackChildren(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
+    Portions children = Children(domain);
+    std::stable_sort(children.begin(), children.end(), [&](const Portion& a, const Portion& b) {
       return counts_->In(a.domain) < counts_->In(b.domain);
     });
     std::size_t used = 0;
@@ -100,11 +100,11 @@ class ChainRoom {
     }
     children.resize(used);
     SortInTreeOrder(children.begin(), children.end());
-    for (const Share& child : children) Pack(child.domain, child.pods, nodes);
+    for (const Portion& child : children) Pack(child.domain, child.pods, nodes);
   }
 
   // Best first through the tree: the tightest nodes, and of those the ones in the fullest racks.
-  void PackNodes(Domain domain, std::int64_t pods, std::vector<Share>& nodes) {
+  void PackNodes(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
     struct Entry {
       NodeExtremes key;
       std::int64_t turn;  // makes ties go depth first, in tree order
@@ -126,6 +126,8 @@ class ChainRoom {
         continue;
       }
       const auto children = tree_->Children(next.domain);
+      if (rack && pods <= next.key.most && TakeTightest(children, next.key.tightest, pods, nodes))
+        break;
       meter_->Charge(2 * children.size());
       for (auto child = children.rbegin(); child != children.rend(); ++child) {
         if (counts_->In(*child) == 0) continue;
@@ -136,8 +138,19 @@ class ChainRoom {
     SortInTreeOrder(nodes.data() + first, nodes.data() + nodes.size());
   }
 
+  // Spares a large rack the heap, if its first tightest node holds all that is left.
+  bool TakeTightest(absl::Span<const Domain> rack, float tightest, std::int64_t pods,
+                    std::vector<Portion>& nodes) {
+    const auto* const node = std::find_if(rack.begin(), rack.end(), [&](Domain each) {
+      return counts_->In(each) > 0 && counts_->Extremes(each).tightest == tightest;
+    });
+    if (node == rack.end() || counts_->In(*node) < pods) return false;
+    nodes.push_back({*node, pods});
+    return true;
+  }
+
   // From a node, or from the nodes of a rack. Returns how many of `wanted` it took.
-  std::int64_t TakeInOrder(Domain domain, std::int64_t wanted, std::vector<Share>& nodes) {
+  std::int64_t TakeInOrder(Domain domain, std::int64_t wanted, std::vector<Portion>& nodes) {
     const auto from = domain.is_node() ? absl::MakeConstSpan(&domain, 1) : tree_->Children(domain);
     std::int64_t taken = 0;
     for (std::size_t i = 0; i < from.size() && taken < wanted; ++i) {

@@ -101,6 +101,10 @@ class Compiler {
     Role& role = problem_.roles[leaf];
     role.shape = ShapeOf(leaf, false);
     problem_.has_claims = problem_.has_claims || !problem_.shapes[role.shape].claims.empty();
+    for (const Claim& claim : problem_.shapes[role.shape].claims) {
+      problem_.has_shares = problem_.has_shares || !claim.shares.empty();
+      problem_.names_ids = problem_.names_ids || claim.NamesIds();
+    }
     if (role.group->device_domain == DeviceRule::kPreferred &&
         role.Binds(problem_.shapes[role.shape])) {
       const std::size_t strict = ShapeOf(leaf, true);

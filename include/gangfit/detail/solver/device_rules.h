@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "gangfit/detail/cluster/state.h"
@@ -39,7 +41,11 @@ inline bool RequestsAny(const State& state, const Group& group, const Role& bind
   const auto bound = [&](const auto& request) {
     return request.second > 0 && binding.Binds(state.resources()->Find(request.first));
   };
+  const auto shares = [&](const Share& share) {
+    return binding.Binds(state.resources()->Find(share.resource));
+  };
   return std::any_of(group.requests.begin(), group.requests.end(), bound) ||
+         std::any_of(group.shares.begin(), group.shares.end(), shares) ||
          std::any_of(group.groups.begin(), group.groups.end(),
                      [&](const Group& child) { return RequestsAny(state, child, binding); });
 }
@@ -50,21 +56,32 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
   const Role& role = problem.roles[leaf];
   const bool one_domain = strict || role.group->device_domain == DeviceRule::kRequired;
   Claims claims;
-  if (!one_domain && !problem.has_fabrics && state.devices().empty()) return claims;
+  if (!one_domain && !problem.has_fabrics && state.devices().empty() && role.group->shares.empty())
+    return claims;
   for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent) {
     if (problem.roles[at].has_idle_fabric) return {{.count = 1, .in_fabric = true}};
   }
   bool bound = false;
-  for (const auto& [name, count] : role.group->requests) {
+  Resources with_shares;
+  for (const Share& share : role.group->shares) with_shares[share.resource] = 0;
+  if (!with_shares.empty()) {
+    for (const auto& [name, count] : role.group->requests) with_shares[name] = count;
+  }
+  for (const auto& [name, count] : with_shares.empty() ? role.group->requests : with_shares) {
     const ResourceId resource = state.resources()->Find(name);
+    std::vector<Share> shares;
+    for (const Share& share : role.group->shares) {
+      if (share.resource == name) shares.push_back(share);
+    }
     bool matters = state.devices().AnyNodeLists(resource);
     for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent)
       matters = matters || problem.roles[at].Binds(resource);
-    if (count == 0 || !matters) continue;
+    if (shares.empty() && (count == 0 || !matters)) continue;
     Claim& claim = claims.emplace_back(Claim{.resource = resource,
                                              .count = count,
                                              .any_health = reading.any_health,
                                              .overlooked = reading.overlooked});
+    if (!shares.empty()) claim.shares = ClaimedShares(std::move(shares));
     claim.one_domain = one_domain && role.Binds(resource);
     bound = bound || claim.one_domain;
     for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent) {

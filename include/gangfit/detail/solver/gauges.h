@@ -62,6 +62,12 @@ class Gauges {
   const Gauge& operator[](std::size_t i) const { return gauges_[i]; }
   [[nodiscard]] FitCounts& OfShape(std::size_t shape) const { return *gauges_[shape].counts; }
 
+  // Whether some count is only a lower bound, so that nothing can be ruled out.
+  [[nodiscard]] bool AnyUnsure() const {
+    return std::any_of(begin(), end(),
+                       [](const Gauge& gauge) { return gauge.counts->is_unsure(); });
+  }
+
   // Whether any node is open to the shape, full or not.
   [[nodiscard]] bool AnyEligible(std::size_t shape) const {
     if (OfShape(shape).Under(problem_->topologies[0]).In(Domain::Root()) > 0) return true;
@@ -93,7 +99,7 @@ class Gauges {
   // A pod that asks at least as much, on the same nodes, takes one of this shape's places too.
   void AddShape(const Shape& shape) {
     Gauge& gauge = gauges_.emplace_back(
-        Gauge{&CountsOf(shape.demand, shape.filter, shape.masks, shape.claims)});
+        Gauge{&CountsOf(shape.demand, shape.filter, shape.masks, shape.claims, OrderOf(shape))});
     for (std::size_t i = 0; i < problem_->shapes.size(); ++i) {
       const Shape& other = problem_->shapes[i];
       const auto asks_as_much = [&](const auto& request) {
@@ -109,11 +115,26 @@ class Gauges {
     }
   }
 
+  // By the policy, for the resource of its first share, or else that of the host's mix.
+  NodeOrder OrderOf(const Shape& shape) {
+    const std::vector<MixEntry>& mix = state_->sharing()->mix;
+    if (basis_ != Basis::kFree || (!problem_->has_shares && mix.empty())) return {};
+    const auto* const sharing =
+        std::find_if(shape.claims.begin(), shape.claims.end(),
+                     [](const Claim& claim) { return !claim.shares.empty(); });
+    ResourceId resource;
+    if (!mix.empty()) resource = state_->resources()->Find(mix.front().share.resource);
+    if (sharing != shape.claims.end()) resource = sharing->resource;
+    if (!resource.valid()) return {};
+    return {&index_->AppraiserOf(resource), problem_->share_policy};
+  }
+
   static bool BindsAsMuch(const Claims& claims, const Claims& as) {
     return std::all_of(as.begin(), as.end(), [&](const Claim& least) {
       return std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
         return claim.resource == least.resource && (claim.one_domain || !least.one_domain) &&
-               (claim.in_fabric || !least.in_fabric);
+               (claim.in_fabric || !least.in_fabric) &&
+               (least.shares.empty() || claim.shares == least.shares);
       });
     });
   }
@@ -160,13 +181,13 @@ class Gauges {
   }
 
   FitCounts& CountsOf(const Amounts& demand, const NodeFilter& filter, const Masks& masks,
-                      const Claims& claims = {}) {
+                      const Claims& claims = {}, NodeOrder order = {}) {
     if (basis_ != Basis::kFree) return index_->Get(demand, filter, basis_);
-    if (masks.empty()) return index_->Get(demand, filter, basis_, 0, claims);
+    if (masks.empty()) return index_->Get(demand, filter, basis_, 0, claims, order);
     auto known = std::find(mask_sets_.begin(), mask_sets_.end(), masks);
     if (known == mask_sets_.end()) known = mask_sets_.insert(known, masks);
     const std::size_t copy = 1 + static_cast<std::size_t>(known - mask_sets_.begin());
-    FitCounts& counts = index_->Get(demand, filter, basis_, copy, claims);
+    FitCounts& counts = index_->Get(demand, filter, basis_, copy, claims, order);
     for (const NodeMask* mask : masks) {
       ForEachDenied(*mask, [&](Slot node) {
         if (counts.On(node) == 0) return;

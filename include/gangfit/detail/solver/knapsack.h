@@ -25,19 +25,20 @@ class Knapsack {
  public:
   struct Split {
     std::vector<std::int32_t> cost;  // domains used, for each tier below
-    Shares children;                 // in tree order
+    Portions children;               // in tree order
   };
 
   Knapsack(ChainRoom& room, Tier preferred, Meter& meter)
       : room_(&room), preferred_(preferred), meter_(&meter) {}
 
-  // The cheapest way to share pods that fit among a domain's children. Nothing if the meter is out.
+  // The cheapest way to divide pods that fit among a domain's children. Nothing if the meter is
+  // out.
   std::optional<Split> Solve(Domain domain, std::int64_t pods) {
-    const Shares children = room_->Children(domain);
+    const Portions children = room_->Children(domain);
     // Only the fewest children can be cheapest, which rules out most steps and many children.
     std::vector<std::int64_t> best(children.size());
     std::transform(children.begin(), children.end(), best.begin(),
-                   [](const Share& child) { return child.pods; });
+                   [](const Portion& child) { return child.pods; });
     std::sort(best.begin(), best.end(), std::greater<>());
     best.resize(static_cast<std::size_t>(LeadingToReach(best, pods)));
     std::vector<std::int64_t> needed(best.size() + 1, pods);  // by children used so far
@@ -46,7 +47,7 @@ class Knapsack {
 
     Staircase sum(Width(domain));
     std::vector<std::pair<Domain, std::vector<Origin>>> layers;
-    for (const Share& child : children) {
+    for (const Portion& child : children) {
       if (child.pods < needed[1]) continue;
       layers.emplace_back(child.domain, Merge(sum, Of(child.domain, pods), pods, needed));
       if (meter_->Out()) return std::nullopt;
@@ -92,11 +93,11 @@ class Knapsack {
 
   // For a domain above the preferred tier, up to `most` pods.
   Staircase Of(Domain domain, std::int64_t most) {
-    Shares children = room_->Children(domain);
+    Portions children = room_->Children(domain);
     Staircase sum(Width(domain));
     if (sum.width == 1) {
       std::sort(children.begin(), children.end(),
-                [](const Share& a, const Share& b) { return a.pods > b.pods; });
+                [](const Portion& a, const Portion& b) { return a.pods > b.pods; });
       for (std::size_t i = 0; i < children.size() && sum.pods.back() < most; ++i) {
         sum.Add(std::min(most, sum.pods.back() + children[i].pods),
                 {static_cast<std::int32_t>(i + 1)});

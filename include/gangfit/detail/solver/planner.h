@@ -50,7 +50,8 @@ class Planner {
       plan_.score = Score(*problem, *outcome.best, *state_, *request_.index);
       const ChosenFabrics fabrics = std::move(outcome.best->fabrics);
       NamedPods named = Ranks::Name(*problem, state_->nodes(), *std::move(outcome.best));
-      if (problem->has_claims) NameDevices(*problem, fabrics, state_->free(), named);
+      if (problem->has_claims)
+        DeviceNamer(*problem, fabrics, state_->free(), *request_.index).Name(named);
       plan_.pods = std::move(named.pods);
       nodes_ = std::move(named.nodes);
     } else if (outcome.proved) {

@@ -150,6 +150,9 @@ struct Problem {
 
   const DeviceRoom* devices = nullptr;
   bool has_claims = false;
+  bool has_shares = false;
+  bool names_ids = false;  // in a share, so that no two nodes are alike
+  SharePolicy share_policy = SharePolicy::kLeastFragmentation;
   bool has_fabrics = false;
   // A required fabric is met only with a pod that it binds, which the minimums may not include.
   bool may_need_surplus = false;

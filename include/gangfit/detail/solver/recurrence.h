@@ -102,7 +102,8 @@ class Recurrence {
   // The least room of any child that may hold the pods; infinite if none does.
   double LeastRoomIn(Domain parent, std::int64_t pods) {
     if (tree_->TierOf(parent) + 1 == tree_->node_tier()) {
-      return std::max<double>(counts_->Extremes(parent).tightest, static_cast<double>(pods));
+      return std::max<double>(counts_->Extremes(parent).tightest,
+                              counts_->has_policy() ? 0 : static_cast<double>(pods));
     }
     const auto ranked = counts_->Ranked(parent);
     const auto* const too_small = std::partition_point(
@@ -115,13 +116,14 @@ class Recurrence {
     Domain best;
     std::pair<double, std::int64_t> best_room{kNoRoom, 0};
     const bool nodes = tier == tree_->node_tier();
+    const double least = nodes && counts_->has_policy() ? 0 : static_cast<double>(pods);
     const auto may_hold = [&](Domain domain) {
       meter_->Charge(1);
       return (nodes ? counts_->MostOnANode(domain) : counts_->In(domain)) >= pods;
     };
     tree_->ForEach(Domain::Root(), tier - 1, may_hold, [&](Domain parent) {
       const std::int64_t around = counts_->In(parent);
-      if (std::pair(static_cast<double>(pods), around) >= best_room ||
+      if (std::pair(least, around) >= best_room ||
           std::pair(LeastRoomIn(parent, pods), around) >= best_room) {
         return true;
       }
@@ -174,7 +176,7 @@ class Recurrence {
       ranked = counts_->Ranked(domain);
     } else {
       scratch_.clear();
-      for (const Share& child : room_.Children(domain)) scratch_.push_back(child.pods);
+      for (const Portion& child : room_.Children(domain)) scratch_.push_back(child.pods);
       std::sort(scratch_.begin(), scratch_.end(), std::greater<>());
       ranked = scratch_;
     }
@@ -194,9 +196,9 @@ class Recurrence {
   }
 
   // The roomiest children first, and for what is left the tightest that holds it.
-  Shares FewestChildren(Domain domain, std::int64_t pods) {
-    Shares children = room_.Children(domain);
-    const auto roomier = [&](const Share& a, const Share& b) {
+  Portions FewestChildren(Domain domain, std::int64_t pods) {
+    Portions children = room_.Children(domain);
+    const auto roomier = [&](const Portion& a, const Portion& b) {
       if (a.pods != b.pods) return a.pods > b.pods;
       const std::int64_t a_room = counts_->In(a.domain);
       const std::int64_t b_room = counts_->In(b.domain);
@@ -222,7 +224,7 @@ class Recurrence {
     }
     std::optional<Knapsack::Split> split;
     if (tier + 1 < preferred_) split = Knapsack(room_, preferred_, *meter_).Solve(domain, pods);
-    for (const Share& child : split ? split->children : FewestChildren(domain, pods)) {
+    for (const Portion& child : split ? split->children : FewestChildren(domain, pods)) {
       Fill(child.domain, child.pods);
     }
   }
@@ -231,18 +233,18 @@ class Recurrence {
   [[nodiscard]] std::vector<Assignment> DealToLeaves(const Problem& problem) const {
     std::vector<Assignment> assignments;
     assignments.reserve(nodes_.size());
-    Share share;
+    Portion portion;
     auto next = nodes_.begin();
     const auto deal = [&](UnitId id, const auto& descend) -> void {
       const Unit& unit = problem.units[id];
       for (std::size_t i = 0; i < unit.children(); ++i) descend(unit.Child(i), descend);
       if (unit.kind != UnitKind::kLeaf || !chain_->Has(problem, unit.role)) return;
       for (std::int64_t lacking = unit.size; lacking > 0;) {
-        if (share.pods == 0 && next == nodes_.end()) return;  // an elastic gang got fewer
-        if (share.pods == 0) share = *next++;
-        const std::int64_t dealt = std::min(share.pods, lacking);
-        assignments.push_back({id, share.domain.slot(), static_cast<std::int32_t>(dealt)});
-        share.pods -= dealt;
+        if (portion.pods == 0 && next == nodes_.end()) return;  // an elastic gang got fewer
+        if (portion.pods == 0) portion = *next++;
+        const std::int64_t dealt = std::min(portion.pods, lacking);
+        assignments.push_back({id, portion.domain.slot(), static_cast<std::int32_t>(dealt)});
+        portion.pods -= dealt;
         lacking -= dealt;
       }
     };
@@ -273,7 +275,7 @@ class Recurrence {
   Meter* meter_;
   ChainRoom room_;
   Tier preferred_;
-  std::vector<Share> nodes_;  // in tree order
+  std::vector<Portion> nodes_;  // in tree order
   std::vector<std::int64_t> scratch_;
 };
 

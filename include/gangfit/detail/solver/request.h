@@ -22,7 +22,9 @@ struct Request {
 
   // `root` is the gang's, or a copy with rules dropped.
   [[nodiscard]] std::optional<Problem> Compile(const Group& root, Reading reading = {}) const {
-    return Compiler::Compile(*state, root, options->masks, pods, reading);
+    std::optional<Problem> problem = Compiler::Compile(*state, root, options->masks, pods, reading);
+    if (problem) problem->share_policy = options->share_policy;
+    return problem;
   }
 };
 

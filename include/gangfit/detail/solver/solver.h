@@ -68,7 +68,10 @@ class Solver {
     for (std::int64_t work = kFirstRoundWork; !Over(); work = std::min(2 * work, kLongestRound)) {
       Round(work);
     }
-    return {std::move(best_), Proved()};
+    const bool is_flawless = whole() && std::all_of(best_->cost.begin(), best_->cost.end(),
+                                                    [](std::int64_t entry) { return entry == 0; });
+    const bool proved = Proved() && (is_flawless || !gauges_->AnyUnsure());
+    return {std::move(best_), proved};
   }
 
   // Looks briefly for a plan as good as `plan` that has more pods on hinted nodes.

@@ -21,7 +21,8 @@ inline bool Interchangeable(const Trial& trial, Slot a, Slot b) {
       if (trial.room().At(a, amount.resource) != trial.room().At(b, amount.resource)) return false;
     }
   }
-  if (problem.has_claims && !trial.devices().Alike(a, b)) return false;
+  if (problem.names_ids || (problem.has_claims && !trial.devices().Alike(a, b, problem.has_shares)))
+    return false;
   for (const TopologyId topology : problem.topologies) {
     const DomainTree& tree = (*problem.trees)[topology];
     if (tree.Parent(Domain(a)) != tree.Parent(Domain(b))) return false;

@@ -34,7 +34,7 @@ class Trial {
         gauges_(&gauges),
         room_(&room),
         states_(problem.units.size()),
-        devices_(*problem.devices, room),
+        devices_(*problem.devices, room, problem.roles[kRootRole].pods),
         cost_(problem.first_level + problem.levels) {
     for (std::size_t i = 0; i < states_.size(); ++i) Start(UnitId(i));
     for (const Member& member : problem.members) {

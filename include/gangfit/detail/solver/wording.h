@@ -132,6 +132,8 @@ class Wording {
       if (entry.cause != Cause::kOutsideAnchor) return Phrase(entry);
     }
     if (reason != Reason::kInsufficientCapacity || blocker.open_nodes == 0) return "";
+    const std::vector<Share>& shares = problem_->RoleOf(leaf_).group->shares;
+    if (!shares.empty()) return "counting its shares of " + shares.front().resource;
     const std::string resource = ScarcestResource(*trial_, *state_, leaf_);
     return resource == kPodsName ? "the nodes reach their pod limit" : resource + " runs out first";
   }
