@@ -393,16 +393,31 @@ void gangfit_plan_free(const gangfit_plan* plan);
 /* Frees the NUL-terminated JSON that a call gave out. */
 void gangfit_json_free(const char* json);
 
-/* ---- Others' formats: include/gangfit/links.h and inventory.h ---- */
+/* ---- Others' formats: include/gangfit/links.h, inventory.h and wire.h ---- */
 
 enum {
   /* The pod annotation volcano.sh/device-topology, as
    * {"requirements": [{"resource": name, "rule": "required"}, ...], "fabric": "preferred"}. */
-  GANGFIT_TEXT_DEVICE_POLICY = 1
+  GANGFIT_TEXT_DEVICE_POLICY = 1,
+
+  /* These take and give JSON objects, with devices and shares as in a scenario. Each input also has
+   * a "format" of docs/wire.md. A node is {"annotations", "capacity"}, and a pod is
+   * {"annotations", "limits", "initLimits"}, with a map of amounts for each container. */
+
+  /* Parsed: {"node"} gives {"registered"}, a list of devices. Written: {"registered"} gives a node.
+   */
+  GANGFIT_TEXT_REGISTRATION = 2,
+  /* Parsed: {"pod", "models"} gives {"shares"}. */
+  GANGFIT_TEXT_REQUEST = 3,
+  /* Parsed: {"pod"} gives {"shares", "devices"}.
+   * Written: {"pod", "devices", "nodeName", "registered", "timeNs"} gives {"annotations"}. */
+  GANGFIT_TEXT_ALLOCATION = 4
 };
 
 /* Reads and checks a text of one GANGFIT_TEXT_* format. Pass `*json` to gangfit_json_free(). */
 const gangfit_error* gangfit_parse(uint32_t format, gangfit_text text, const char** json);
+/* The reverse, for the formats that are written. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_write(uint32_t format, gangfit_text text, const char** json);
 
 /* Reads the output of `nvidia-smi topo -m` as {"links": [{"a": id, "b": id, "score": n}, ...]}.
  * `ids` has a gangfit_string in `strings` for each GPU, from GPU0 on. Pass `*json` to

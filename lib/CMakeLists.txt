@@ -4,7 +4,7 @@ target_link_libraries(gangfit_private_deps INTERFACE
   absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::int128 absl::span
   absl::strings Eigen3::Eigen fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc devices/*.cc scenario/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc devices/*.cc scenario/*.cc wire/*.cc)
 add_library(gangfit_core STATIC ${sources})
 add_library(gangfit::gangfit ALIAS gangfit_core)
 target_compile_features(gangfit_core PUBLIC cxx_std_20)

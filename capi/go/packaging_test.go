@@ -29,7 +29,8 @@ func glob(t *testing.T, pattern string) []string {
 // CMake finds the sources by a glob, but cgo needs each one named.
 func TestEverySourceIsCompiled(t *testing.T) {
 	for folder, unit := range map[string]string{
-		"lib": "core.cc", "lib/devices": "core.cc", "lib/scenario": "scenario.cc", "capi/shim": "shim.cc",
+		"lib": "core.cc", "lib/devices": "core.cc", "lib/scenario": "scenario.cc", "lib/wire": "scenario.cc",
+		"capi/shim": "shim.cc",
 	} {
 		for _, source := range glob(t, "../../"+folder+"/*.cc") {
 			line := fmt.Sprintf("#include \"%s/%s\"", folder, filepath.Base(source))

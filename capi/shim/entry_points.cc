@@ -18,6 +18,7 @@
 #include "gangfit/links.h"
 #include "gangfit/scenario.h"
 #include "gangfit/session.h"
+#include "lib/wire/json.h"
 
 struct gangfit_cluster {
   gangfit::Cluster core;
@@ -120,7 +121,16 @@ absl::StatusOr<std::string> AsJson(const absl::StatusOr<T>& value) {
 
 absl::StatusOr<std::string> ParseText(std::uint32_t format, std::string_view text) {
   if (format == GANGFIT_TEXT_DEVICE_POLICY) return AsJson(ParseDevicePolicy(text));
+  if (format == GANGFIT_TEXT_REGISTRATION) return wire::ReadRegistrationJson(text);
+  if (format == GANGFIT_TEXT_REQUEST) return wire::ReadRequestJson(text);
+  if (format == GANGFIT_TEXT_ALLOCATION) return wire::ReadAllocationJson(text);
   Refuse("unknown format {}", format);
+}
+
+absl::StatusOr<std::string> WriteText(std::uint32_t format, std::string_view text) {
+  if (format == GANGFIT_TEXT_REGISTRATION) return wire::WriteRegistrationJson(text);
+  if (format == GANGFIT_TEXT_ALLOCATION) return wire::WriteAllocationJson(text);
+  Refuse("format {} cannot be written", format);
 }
 
 Cluster& Core(gangfit_cluster* cluster) { return Require(cluster, "cluster").core; }
@@ -152,6 +162,11 @@ void gangfit_cancel_free(gangfit_cancel* cancel) { delete cancel; }
 const gangfit_error* gangfit_parse(uint32_t format, gangfit_text text, const char** json) {
   return Produce(
       json, [&] { return ParseText(format, Utf8(text, "text")); }, NewJson);
+}
+
+const gangfit_error* gangfit_write(uint32_t format, gangfit_text text, const char** json) {
+  return Produce(
+      json, [&] { return WriteText(format, Utf8(text, "text")); }, NewJson);
 }
 
 const gangfit_error* gangfit_parse_link_matrix(gangfit_text matrix, gangfit_text strings,

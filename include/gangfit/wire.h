@@ -1,0 +1,65 @@
+// The annotations and limits by which device plugins register shared devices, pods ask for parts of
+// them, and a scheduler hands those out. docs/wire.md lists the formats.
+//
+// `format` is a name such as "volcano-vgpu". It is also the `resource` of the devices and shares,
+// so no pod requests that. Every error is InvalidArgument, and names the record at fault.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "gangfit/model.h"
+#include "gangfit/sharing.h"
+
+namespace gangfit {
+
+// What the formats use of a Kubernetes Node.
+struct WireNode {
+  Labels annotations;
+  Resources capacity;
+  bool operator==(const WireNode&) const = default;
+};
+
+// What they use of a Pod.
+struct WirePod {
+  Labels annotations;
+  std::vector<Resources> limits;  // of each container
+  std::vector<Resources> init_limits;
+};
+
+// What a bound pod has, as a Pod states it.
+struct Holding {
+  std::vector<Share> shares;
+  std::vector<DeviceUse> devices;
+  bool operator==(const Holding&) const = default;
+};
+
+// A plan's answer for one pod.
+struct Grant {
+  std::string node;
+  std::vector<Device> registered;  // on that node
+  std::vector<DeviceUse> devices;  // those of each share of ReadRequest in turn
+  absl::Time time;
+};
+
+// Empty if the node registers none.
+absl::StatusOr<std::vector<Device>> ReadRegistration(std::string_view format, const WireNode& node);
+absl::StatusOr<WireNode> WriteRegistration(std::string_view format,
+                                           const std::vector<Device>& devices);
+
+// Empty if the pod asks for none. `models` are those of the cluster's devices, against which the
+// pod's lists of types are expanded. A rule that shares cannot express is an error.
+absl::StatusOr<std::vector<Share>> ReadRequest(std::string_view format, const WirePod& pod,
+                                               const std::vector<std::string>& models);
+
+// Empty if the pod asks for none, whatever its annotations say. It is an error if it does ask, and
+// they do not name as many devices.
+absl::StatusOr<Holding> ReadAllocation(std::string_view format, const WirePod& pod);
+// The annotations to bind the pod with.
+absl::StatusOr<Labels> WriteAllocation(std::string_view format, const WirePod& pod,
+                                       const Grant& grant);
+
+}  // namespace gangfit

@@ -1,0 +1,194 @@
+// The devices that a pod was given, as the annotations that its device plugin acts on.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "fmt/format.h"
+#include "gangfit/wire.h"
+#include "lib/scenario/encode.h"
+#include "lib/wire/format.h"
+#include "lib/wire/registration.h"
+#include "lib/wire/request.h"
+#include "lib/wire/text.h"
+
+namespace gangfit::wire {
+
+inline void CheckCount(std::string_view where, const std::vector<Share>& asked,
+                       const std::vector<DeviceUse>& devices, Faults& faults) {
+  std::int64_t count = 0;
+  for (const Share& share : asked) count += share.count;
+  if (count != std::ssize(devices)) {
+    faults.Add(where,
+               fmt::format("it names {} devices, and the pod asks for {}", devices.size(), count));
+    return;
+  }
+  auto use = devices.begin();
+  for (const Share& share : asked) {
+    std::set<std::string_view> ids;
+    for (std::int32_t i = 0; i < share.count; ++i, ++use) {
+      if (!ids.insert(use->id).second)
+        faults.Add(where, fmt::format("one container has {} twice", spelling::Quote(use->id)));
+    }
+  }
+}
+
+// An id is "uuid", or in MIG mode "uuid[group-position]".
+inline DeviceUse ReadUse(std::string_view where, std::string_view id, Faults& faults) {
+  const std::size_t open = id.find('[');
+  const std::size_t dash = id.rfind('-');
+  if (open == std::string_view::npos || dash == std::string_view::npos || dash < open ||
+      !id.ends_with(']'))
+    return {.id = std::string(faults.Plain(where, id))};
+  const std::string_view position = id.substr(dash + 1, id.size() - dash - 2);
+  return {.id = std::string(faults.Plain(where, id.substr(0, open))),
+          .start = static_cast<std::int32_t>(faults.Number(where, position, 0, 63)),
+          .template_name = std::string(faults.Plain(where, id.substr(open + 1, dash - open - 1)))};
+}
+
+// Empty for the whole card.
+inline std::string SizeName(const Format& format, std::int64_t memory) {
+  const Template* least = nullptr;
+  for (const Template& size : BuiltInTemplates(format.name)->sizes) {
+    if (size.memory >= memory && (least == nullptr || size.memory < least->memory)) least = &size;
+  }
+  return least != nullptr ? least->name : "";
+}
+
+// A record is "id,type,MiB,cores". It becomes a share of its own, as the amounts may differ by
+// card.
+inline void ReadRecord(const Format& format, std::string_view record, Holding& holding,
+                       Faults& faults) {
+  const std::string where = RecordName(format.allocated, record);
+  const std::vector<std::string_view> fields = Split(record, ',');
+  if (fields.size() != 4) {
+    faults.Add(where, fmt::format("it has {} fields, and not 4", fields.size()));
+    return;
+  }
+  const std::int64_t memory = faults.Number(where, fields[2], 0, kMostMebibytes) * kMebibyte;
+  const auto cores = static_cast<std::int32_t>(faults.Number(where, fields[3], 0, 100));
+  holding.shares.push_back({.resource = format.name, .memory = memory, .cores = cores});
+  DeviceUse& use = holding.devices.emplace_back(ReadUse(where, fields[0], faults));
+  if (format.family == Family::kAscend) use.template_name = SizeName(format, memory);
+}
+
+inline Holding ReadHolding(const Format& format, const WirePod& pod, Faults& faults) {
+  const std::vector<Share> asked = Amounts(format, pod, faults);
+  Holding holding;
+  if (asked.empty()) return holding;
+  const std::string_view text = Annotation(pod.annotations, format.allocated).value_or("");
+  if (format.family == Family::kGpushare) {
+    holding.shares = asked;
+    for (const auto index : Entries(text, ',')) {
+      holding.devices.push_back(
+          {std::to_string(faults.Number(format.allocated, index, 0, limits::kNodeDevices))});
+    }
+  } else {
+    for (const auto container : Entries(text, ';')) {
+      for (const auto record : Entries(container, ':')) ReadRecord(format, record, holding, faults);
+    }
+  }
+  CheckCount(format.allocated, asked, holding.devices, faults);
+  return holding;
+}
+
+// The memory of the size, or of the layout's instance, that a use names.
+inline std::int64_t TemplateMemory(const Device& device, const DeviceUse& use, Faults& faults) {
+  if (const TemplateTable* table = BuiltInTemplates(device.templates)) {
+    if (table->layouts.empty() && use.template_name.empty()) return device.memory;
+    for (const Template& size : table->sizes) {
+      if (size.name == use.template_name) return size.memory;
+    }
+    for (const Layout& layout : table->layouts) {
+      std::int32_t position = layout.name == use.template_name ? use.start.value_or(-1) : -1;
+      for (const Template& instance : layout.instances) {
+        if (position >= 0 && position < instance.count) return instance.memory;
+        position -= instance.count;
+      }
+    }
+  }
+  faults.Add(use.id, fmt::format("it has no such template as {} in a built-in table",
+                                 spelling::Quote(use.template_name)));
+  return 0;
+}
+
+inline std::string WriteRecord(const Format& format, const Share& share, const Device& device,
+                               const DeviceUse& use, Faults& faults) {
+  std::string id(faults.Plain("devices", use.id));
+  std::int64_t mebibytes = device.memory / kMebibyte * share.memory_percent.value_or(100) / 100;
+  if (share.memory) mebibytes = *share.memory / kMebibyte;
+  if (!device.templates.empty()) {
+    mebibytes = TemplateMemory(device, use, faults) / kMebibyte;
+    if (use.start) id += fmt::format("[{}-{}]", use.template_name, *use.start);
+  }
+  return fmt::format("{},{},{},{}:", id, format.type, mebibytes, share.cores);
+}
+
+inline const Device* FindRegistered(const Grant& grant, const std::string& id) {
+  const auto found = std::find_if(grant.registered.begin(), grant.registered.end(),
+                                  [&](const Device& device) { return device.id == id; });
+  return found != grant.registered.end() ? &*found : nullptr;
+}
+
+// Only HAMi for NVIDIA keeps an empty place for a container that asks for nothing.
+inline std::string WriteRecords(const Format& format, const WirePod& pod, const Grant& grant,
+                                Faults& faults) {
+  std::string text;
+  auto use = grant.devices.begin();
+  for (const Resources& limits : pod.limits) {
+    const auto share = ContainerAmounts(format, limits, faults);
+    for (std::int32_t i = 0; share && i < share->count; ++i, ++use)
+      text += WriteRecord(format, *share, *FindRegistered(grant, use->id), *use, faults);
+    if (share || format.family == Family::kHami) text += ';';
+  }
+  if (format.family == Family::kVgpu) text.pop_back();
+  return text;
+}
+
+inline std::string WriteAscendTemplates(const std::vector<DeviceUse>& devices) {
+  auto entries = encoding::OrderedJson::array();
+  for (const DeviceUse& use : devices) {
+    encoding::OrderedJson entry = {{"UUID", use.id}};
+    if (!use.template_name.empty()) entry["temp"] = use.template_name;
+    entries.push_back(std::move(entry));
+  }
+  return encoding::JsonText(entries);
+}
+
+inline Labels WriteGrant(const Format& format, const WirePod& pod, const Grant& grant,
+                         Faults& faults) {
+  CheckCount("devices", Amounts(format, pod, faults), grant.devices, faults);
+  for (const DeviceUse& use : grant.devices) {
+    if (FindRegistered(grant, use.id) == nullptr)
+      faults.Add("devices", fmt::format("{} is not registered", spelling::Quote(use.id)));
+  }
+  if (!faults.ok() || grant.devices.empty()) return {};
+  if (format.family == Family::kGpushare) {
+    std::string ids;
+    for (const DeviceUse& use : grant.devices) ids.append(ids.empty() ? "" : ",").append(use.id);
+    return {{format.allocated, ids},
+            {"volcano.sh/predicate-time", std::to_string(absl::ToUnixNanos(grant.time))}};
+  }
+  const std::string records = WriteRecords(format, pod, grant, faults);
+  const std::string seconds = std::to_string(absl::ToUnixSeconds(grant.time));
+  Labels annotations = {{format.allocated, records},
+                        {format.to_allocate, records},
+                        {format.stamp_prefix + "vgpu-node", grant.node},
+                        {format.stamp_prefix + "vgpu-time", seconds},
+                        {format.stamp_prefix + "bind-time", seconds},
+                        {format.stamp_prefix + "bind-phase", "allocating"}};
+  if (format.family == Family::kAscend) {
+    annotations["predicate-time"] = seconds;
+    annotations["huawei.com/" + format.type] = WriteAscendTemplates(grant.devices);
+  }
+  return annotations;
+}
+
+}  // namespace gangfit::wire

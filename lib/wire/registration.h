@@ -1,0 +1,191 @@
+// A node's devices, as its device plugin registers them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "fmt/format.h"
+#include "gangfit/document.h"
+#include "gangfit/limits.h"
+#include "gangfit/wire.h"
+#include "lib/scenario/encode.h"
+#include "lib/wire/format.h"
+#include "lib/wire/text.h"
+
+namespace gangfit::wire {
+
+// Also what gpushare, which has no limit, is read with.
+inline constexpr auto kMostTenants = static_cast<std::int32_t>(limits::kDeviceTenants);
+
+inline std::vector<Device> ReadGpushareNode(const Format& format, const WireNode& node,
+                                            Faults& faults) {
+  const std::int64_t total = Amount(node.capacity, format.memory).value_or(0);
+  const std::int64_t count = faults.Within(
+      format.count, Amount(node.capacity, format.count).value_or(0), 0, limits::kNodeDevices);
+  std::vector<Device> devices;
+  if (total == 0 || count == 0) return devices;
+  const std::int64_t each = faults.Within(format.memory, total / count, 1, kMostMebibytes);
+  for (std::int64_t i = 0; i < count; ++i) {
+    devices.push_back({.id = std::to_string(i),
+                       .resource = format.name,
+                       .memory = each * kMebibyte,
+                       .slots = kMostTenants});
+  }
+  for (const auto id : Entries(Annotation(node.annotations, kUnhealthyIds).value_or(""), ',')) {
+    const std::int64_t index = faults.Number(kUnhealthyIds, id, 0, limits::kNodeDevices);
+    if (index < count) devices[static_cast<std::size_t>(index)].healthy = false;
+  }
+  return devices;
+}
+
+inline WireNode WriteGpushareNode(const Format& format, const std::vector<Device>& devices,
+                                  Faults& faults) {
+  WireNode node{.capacity = {{format.count, std::ssize(devices)}, {format.memory, 0}}};
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    const Device& device = devices[i];
+    if (device.id != std::to_string(i) || device.memory != devices[0].memory)
+      faults.Add(device.id, "gpushare's cards are numbered from 0 and have equal memory");
+    node.capacity[format.memory] += device.memory / kMebibyte;
+    if (device.healthy) continue;
+    std::string& ids = node.annotations[std::string(kUnhealthyIds)];
+    ids.append(ids.empty() ? "" : ",").append(device.id);
+  }
+  return node;
+}
+
+inline std::string_view MigLayoutsOf(std::string_view type) {
+  if (Contains(type, "A100") && Contains(type, "40GB")) return "volcano-a100-40";
+  if (Contains(type, "A100") && Contains(type, "80GB")) return "volcano-a100-80";
+  return Contains(type, "A30") ? "volcano-a30" : "";
+}
+
+// A record is "uuid,split,MiB,type,healthy" and, from newer device plugins, ",mode".
+inline Device ReadVgpuCard(const Format& format, std::string_view record, Faults& faults) {
+  const std::string where = RecordName(format.registration, record);
+  const std::vector<std::string_view> fields = Split(record, ',');
+  if (fields.size() != 5 && fields.size() != 6) {
+    faults.Add(where, fmt::format("it has {} fields, and not 5 or 6", fields.size()));
+    return {};
+  }
+  if (fields[4] != "true" && fields[4] != "false")
+    faults.Add(where, "its health is neither true nor false");
+  Device device{
+      .id = std::string(fields[0]),
+      .resource = format.name,
+      .healthy = fields[4] == "true",
+      .model = std::string(fields[3]),
+      .memory = faults.Number(where, fields[2], 1, kMostMebibytes) * kMebibyte,
+      .slots = static_cast<std::int32_t>(faults.Number(where, fields[1], 1, kMostTenants))};
+  if (fields.size() == 6 && fields[5] == "mig") {
+    device.templates = MigLayoutsOf(device.model);
+    device.model += kMigSuffix;
+    if (device.templates.empty()) faults.Add(where, "no MIG layouts are known for its type");
+  }
+  return device;
+}
+
+inline std::string WriteVgpuCards(const std::vector<Device>& devices, Faults& faults) {
+  std::string text;
+  for (const Device& device : devices) {
+    text += fmt::format("{},{},{},{},{},{}:", device.id, device.slots, device.memory / kMebibyte,
+                        faults.Plain(device.id, TypeOf(device.model)), device.healthy,
+                        device.templates.empty() ? "hami-core" : "mig");
+  }
+  return text;
+}
+
+// HAMi leaves out each false and 0. It states facts, so other keys can be passed over.
+inline std::vector<Device> ReadHamiCards(const Format& format, const Field& root) {
+  std::vector<Device> devices;
+  for (const Field& entry : root.Items()) {
+    if (entry["mode"].Text() == "mig") entry["mode"].Refuse("HAMi's MIG mode is not supported");
+    devices.push_back({
+        .id = entry["id"].Required().Text(),
+        .resource = format.name,
+        .domain = entry["custominfo"]["NetworkID"].Text(),
+        .healthy = entry["health"].Bool().value_or(false),
+        .model = entry["type"].Text(),
+        .memory = entry["devmem"].Required().Integer(1, kMostMebibytes).value_or(0) * kMebibyte,
+        .slots = static_cast<std::int32_t>(
+            entry["count"].Required().Integer(1, kMostTenants).value_or(0)),
+        .templates = format.family == Family::kAscend ? format.name : "",
+    });
+  }
+  return devices;
+}
+
+inline std::string WriteHamiCards(const Format& format, const std::vector<Device>& devices,
+                                  Faults& faults) {
+  auto cards = encoding::OrderedJson::array();
+  for (const Device& device : devices) {
+    encoding::OrderedJson card = {{"id", device.id},       {"index", cards.size()},
+                                  {"count", device.slots}, {"devmem", device.memory / kMebibyte},
+                                  {"type", device.model},  {"health", device.healthy}};
+    if (format.family == Family::kHami) {
+      card["devcore"] = 100;
+      card["mode"] = "hami-core";
+    } else if (!device.domain.empty()) {
+      card["custominfo"]["NetworkID"] =
+          faults.Number(device.id, device.domain, 0, limits::kNodeDevices);
+    }
+    cards.push_back(std::move(card));
+  }
+  return encoding::JsonText(cards);
+}
+
+// An id must be able to go into an allocation.
+inline void CheckIds(std::string_view where, const std::vector<Device>& devices, Faults& faults) {
+  if (std::ssize(devices) > limits::kNodeDevices)
+    faults.Add(where, fmt::format("it is above the limit of {} devices", limits::kNodeDevices));
+  std::set<std::string_view> ids;
+  for (const Device& device : devices) {
+    if (!ids.insert(faults.Plain(where, device.id)).second)
+      faults.Add(where, fmt::format("the id {} is repeated", spelling::Quote(device.id)));
+  }
+}
+
+inline std::vector<Device> ReadNode(const Format& format, const WireNode& node, Faults& faults) {
+  if (format.family == Family::kGpushare) return ReadGpushareNode(format, node, faults);
+  const std::string_view text = Annotation(node.annotations, format.registration).value_or("");
+  std::vector<Device> devices;
+  if (format.family == Family::kVgpu) {
+    for (const auto record : Entries(text, ':'))
+      devices.push_back(ReadVgpuCard(format, record, faults));
+  } else if (!text.empty()) {
+    auto read = ReadJson(text, [&](const Field& root) { return ReadHamiCards(format, root); });
+    if (read.ok()) {
+      devices = *std::move(read);
+    } else {
+      faults.Add(format.registration, std::string(read.status().message()));
+    }
+  }
+  CheckIds(format.registration, devices, faults);
+  return devices;
+}
+
+inline WireNode WriteNode(const Format& format, const std::vector<Device>& devices,
+                          Faults& faults) {
+  CheckIds("devices", devices, faults);
+  WireNode node;
+  if (format.family == Family::kGpushare) {
+    node = WriteGpushareNode(format, devices, faults);
+  } else {
+    node.annotations[format.registration] = format.family == Family::kVgpu
+                                                ? WriteVgpuCards(devices, faults)
+                                                : WriteHamiCards(format, devices, faults);
+  }
+  const std::vector<Device> read = ReadNode(format, node, faults);
+  for (std::size_t i = 0; i < devices.size() && faults.ok(); ++i) {
+    if (i >= read.size() || !devices[i].partitions.empty() ||
+        read[i].templates != devices[i].templates)
+      faults.Add(devices[i].id, "this format cannot state its memory or its table");
+  }
+  return node;
+}
+
+}  // namespace gangfit::wire
