@@ -37,8 +37,8 @@ func TestWhatWeCannotSettleGoesToTheStockPlugin(t *testing.T) {
 	w.arguments = map[string]string{"budget": "1"}
 	want(t, "undecided", racksOf(w.run(withOurs).bound("")), []string{"b0.r1"})
 
-	w.arguments, job.fraction = nil, 0.6
-	want(t, "fractions", w.run(withOurs).bound(""), []string{"b0.r1.0", "b0.r1.1"})
+	w.arguments, job.fraction = nil, 0.625
+	want(t, "a fraction finer than a percent", w.run(withOurs).bound(""), []string{"b0.r1.0", "b0.r1.1"})
 
 	job.fraction, job.rule.Topology = 0, "gone"
 	want(t, "unknown topology", strings.Contains(w.run(withOurs).reasons()[0], "gone does not exist"), true)

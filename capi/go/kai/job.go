@@ -23,6 +23,7 @@ type describer struct {
 	needed map[common_info.PodID]bool
 	tasks  map[string]*pod_info.PodInfo // the pending ones
 	parts  map[subgroup_info.SubGroupMember]*adapter.Part
+	shared bool // a pod of the job asks for a part of a GPU
 	fault  error
 }
 
@@ -42,7 +43,8 @@ func (s source) newDescriber(needed []*pod_info.PodInfo) *describer {
 }
 
 func (d *describer) job(info *podgroup_info.PodGroupInfo) (*adapter.Job, error) {
-	job := &adapter.Job{Name: jobName(info)}
+	job := &adapter.Job{Name: jobName(info), HostPicksCards: true}
+	d.shared = hasSharedPod(info.RootSubGroupSet)
 	job.Root, _ = d.partOf(info.RootSubGroupSet)
 	job.Root.Name = info.Name
 	if parts := job.Root.Parts; len(parts) == 1 && parts[0].Name == podgroup_info.DefaultSubGroup && parts[0].Topology == "" {
@@ -125,10 +127,10 @@ func (d *describer) podsOf(set *subgroup_info.PodSet) []*adapter.Pod {
 		case pod_status.IsActiveAllocatedStatus(task.Status):
 			pods = append(pods, &adapter.Pod{ID: string(task.UID), Node: task.NodeName})
 		case task.Status == pod_status.Pending || isVictim(task):
-			if task.IsSharedGPURequest() {
-				d.fault = adapter.UnsupportedError("its pods ask for parts of GPUs")
-			}
 			pod := pendingPod(task)
+			if d.shared {
+				d.addShare(pod, task)
+			}
 			pod.Needed = d.needed[task.UID]
 			d.tasks[pod.ID] = task
 			pods = append(pods, pod)

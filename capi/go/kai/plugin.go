@@ -56,7 +56,7 @@ type plugin struct {
 func (p *plugin) Name() string { return Name }
 
 func (p *plugin) OnSessionOpen(session *framework.Session) {
-	p.session, p.source = session, source{session}
+	p.session, p.source = session, newSource(session)
 	p.cycle = p.planner.Open(p.source, p.arguments)
 	p.stock = newStock(session)
 	p.explained = map[*podgroup_info.PodGroupInfo]bool{}

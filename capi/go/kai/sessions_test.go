@@ -174,6 +174,6 @@ func BenchmarkSync(b *testing.B) {
 			}
 		},
 		Open: func() {},
-		Sync: func() error { return w.planner.Open(source{session}, nil).Sync() },
+		Sync: func() error { return w.planner.Open(newSource(session), nil).Sync() },
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
@@ -17,7 +18,14 @@ import (
 )
 
 // A source reads a session's nodes and jobs. Amounts are KAI's own, so the two always agree.
-type source struct{ session *framework.Session }
+type source struct {
+	session *framework.Session
+	sharing func() bool // whether the nodes list their cards
+}
+
+func newSource(session *framework.Session) source {
+	return source{session, sync.OnceValue(func() bool { return anySharedGang(session) })}
+}
 
 // Topologies ends each in the host level, which takes nothing from its meaning and lets a gang
 // spread over hosts. The first has no other, for the sub-groups that name none.
@@ -58,14 +66,17 @@ func (s source) Read(name string, node *adapter.Node) bool {
 			node.Future[resource] = int64(math.Floor(info.IdleVector.Get(i) + info.ReleasingVector.Get(i)))
 		}
 	}
+	if s.sharing() {
+		readCards(info, node)
+	}
 	return true
 }
 
-// requests leaves out "pods", of which gangfit counts one for each pod by itself.
+// requests leaves out "pods", of which gangfit counts one for each pod by itself, and a part of a GPU.
 func requests(task *pod_info.PodInfo) gangfit.Resources {
 	requests := gangfit.Resources{}
 	for i, amount := range task.ResReqVector {
-		if amount > 0 && i != resource_info.PodsIndex {
+		if amount > 0 && i != resource_info.PodsIndex && (i != resource_info.GPUIndex || !task.IsSharedGPURequest()) {
 			requests[resourceName(task.VectorMap, i)] = int64(math.Ceil(amount))
 		}
 	}

@@ -103,6 +103,8 @@ type job struct {
 	queue    string
 	priority int32
 	fraction float64 // of a GPU, for each pod
+	memory   uint64  // MiB of a GPU, likewise
+	cards    *uint64 // from which it takes that much
 }
 
 func (w *world) add(root group) *job {
@@ -123,7 +125,7 @@ func (g group) addTo(parent *subgroup_info.SubGroupSet, job *jobs_fake.TestJobBa
 	parent.AddPodSet(subgroup_info.NewPodSet(g.name, least, g.rule))
 	for i := range g.pods {
 		task := &tasks_fake.TestTaskBasic{SubGroupName: g.name, State: pod_status.Pending}
-		if job.RequiredGPUsPerTask == 0 {
+		if job.RequiredGPUsPerTask == 0 && job.RequiredGpuMemory == 0 {
 			task.RequiredGPUs = new(int64(g.gpus))
 		}
 		if i < len(g.on) {
@@ -191,7 +193,7 @@ func (w *world) run(placers []string, actions ...string) outcome {
 	}
 	for _, job := range w.jobs {
 		basic := &jobs_fake.TestJobBasic{Name: job.name, Namespace: "ns", QueueName: job.queue, Priority: job.priority,
-			RequiredGPUsPerTask: job.fraction}
+			RequiredGPUsPerTask: job.fraction, RequiredGpuMemory: job.memory, RequiredMultiFractionDevicesPerTask: job.cards}
 		basic.RootSubGroupSet = job.set(subgroup_info.RootSubGroupSetName, basic)
 		test.Jobs = append(test.Jobs, basic)
 	}

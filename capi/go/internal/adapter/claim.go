@@ -114,7 +114,7 @@ func (c *Cycle) Claim(pod, node string) *Claim {
 
 // keepsClaims reports whether every pending pod that was planned with ids still has them.
 func (c *Cycle) keepsClaims(job *Job) bool {
-	for pod := range job.Root.allPods() {
+	for pod := range job.Root.AllPods() {
 		if claim, planned := c.claims[pod.ID]; planned && claim == nil && pod.pending() {
 			return false
 		}

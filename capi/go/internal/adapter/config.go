@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
 )
 
 // A Config is a plugin's arguments. docs/hosts.md describes them.
@@ -20,6 +22,8 @@ type Config struct {
 	ResyncPeriod time.Duration
 	DumpDir      string
 	Devices      DeviceConfig
+	Sharing      gangfit.WireFormat // none turns it off
+	SharePolicy  gangfit.SharePolicy
 }
 
 // A DeviceConfig is the arguments of device topology, which docs/volcano.md describes.
@@ -80,6 +84,16 @@ func (c *Config) set(key, value string) (err error) {
 	case "deviceIds":
 		if c.Devices.IDsByAnnotation = value == "annotation"; !c.Devices.IDsByAnnotation {
 			err = errors.New(`it must be "annotation", or left out`)
+		}
+	case "sharing":
+		formats := map[string]gangfit.WireFormat{"vgpu": gangfit.VolcanoVGPU, "gpushare": gangfit.VolcanoGPUShare}
+		if c.Sharing = formats[value]; c.Sharing == "" {
+			err = errors.New(`it must be "vgpu" or "gpushare", or left out`)
+		}
+	case "sharePolicy":
+		c.SharePolicy = gangfit.SharePolicy(value)
+		if !slices.Contains([]gangfit.SharePolicy{gangfit.LeastFragmentation, gangfit.Binpack, gangfit.SpreadShares}, c.SharePolicy) {
+			err = errors.New(`it must be "leastFragmentation", "binpack" or "spread"`)
 		}
 	default:
 		err = errors.New("there is no such argument")

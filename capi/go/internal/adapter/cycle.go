@@ -28,6 +28,8 @@ type Cycle struct {
 	placements map[string]Placement // the last of each job, if it is on idle room
 	claims     map[string]*Claim    // by pod: reserved for the last plan; nil once taken
 	claimant   string               // the job of that plan
+
+	plannedCards map[string]gangfit.PlacedPod // by pod: of the last plan with shares, while they are free
 }
 
 // After this many attempts that the host did not carry out as planned, the job is left to it.
@@ -158,7 +160,7 @@ func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh 
 			Message: fmt.Sprintf("the host did not follow the last %d plans", h.misses)}, true
 	}
 	if kept, ok := c.placements[job.Name]; ok && job.Allow == nil && kept.continues(job) && c.keepsClaims(job) &&
-		c.planner.mirror.hasRoom(kept.demand(job), false) {
+		c.keepsCards(job, kept) && c.planner.mirror.hasRoom(kept.demand(job), false) {
 		return Decision{Action: Steer, Placement: kept}, false
 	}
 
@@ -169,7 +171,9 @@ func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh 
 	decision = s.run()
 	delete(c.placements, job.Name)
 	if decision.Action == Steer && !s.options.UseReleasing {
-		if err := c.reserve(s); err != nil {
+		if job.hasShares() {
+			c.notePlannedCards(s)
+		} else if err := c.reserve(s); err != nil {
 			return refusedClaim(job.Name, err), true
 		}
 		c.placements[job.Name] = decision.Placement

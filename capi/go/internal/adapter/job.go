@@ -17,7 +17,8 @@ type Job struct {
 	MinByRole   map[string]int // likewise
 	Allow       *[]string      // unless nil, the only nodes that new pods may take
 
-	IdleOnly bool // never plan on releasing room
+	IdleOnly       bool // never plan on releasing room
+	HostPicksCards bool // so a plan's other shares may not fit once the first is placed
 
 	// Refused runs the host's predicates, and returns the nodes that fail them. An error says that
 	// the pod can go nowhere.
@@ -51,6 +52,7 @@ type Pod struct {
 
 	// Of a pending pod.
 	Object       *corev1.Pod
+	Shares       []gangfit.Share
 	DeviceDomain DeviceRule
 	Needed       bool   // whatever the minimums say
 	Hint         string // a node to favour
@@ -64,7 +66,8 @@ type DeviceRule struct {
 
 func (p *Pod) pending() bool { return p.Node == "" && !p.Done }
 
-func (p *Part) allPods() iter.Seq[*Pod] {
+// AllPods yields its own pods, and those of all below it.
+func (p *Part) AllPods() iter.Seq[*Pod] {
 	return func(yield func(*Pod) bool) {
 		for _, pod := range p.Pods {
 			if !yield(pod) {
@@ -72,7 +75,7 @@ func (p *Part) allPods() iter.Seq[*Pod] {
 			}
 		}
 		for _, child := range p.Parts {
-			for pod := range child.allPods() {
+			for pod := range child.AllPods() {
 				if !yield(pod) {
 					return
 				}
@@ -100,7 +103,7 @@ func (p *Part) met(counts func(*Pod) bool) bool {
 // met is as [Part.met], for every minimum of the job.
 func (j *Job) met(counts func(*Pod) bool) bool {
 	total, byRole := 0, map[string]int{}
-	for pod := range j.Root.allPods() {
+	for pod := range j.Root.AllPods() {
 		if counts(pod) {
 			total++
 			byRole[pod.Role]++

@@ -36,7 +36,7 @@ func newLeaves(job *Job, strict bool) *leaves {
 	l.add(job.Root, nil)
 
 	placed, placedByRole := 0, map[string]int{}
-	for pod := range job.Root.allPods() {
+	for pod := range job.Root.AllPods() {
 		if !pod.pending() {
 			placed++
 			placedByRole[pod.Role]++
@@ -83,7 +83,7 @@ func (l *leaves) add(part *Part, nodeLabels []string) {
 func (l *leaves) leafOf(part *Part, pod *Pod, nodeLabels []string) *leaf {
 	rules := NodeRules(&pod.Object.Spec)
 	rules.NodeAffinity = requireLabels(rules.NodeAffinity, nodeLabels)
-	rules.Requests = pod.Requests
+	rules.Requests, rules.Shares = pod.Requests, pod.Shares
 	rules.DeviceDomain, rules.DeviceResources = pod.DeviceDomain.Strength, pod.DeviceDomain.Resources
 	claim := hostClaim(pod.Object)
 	if claim != "" {

@@ -28,6 +28,11 @@ type Node struct {
 	Allocatable gangfit.Resources
 	Idle        gangfit.Resources // free now
 	Future      gangfit.Resources // free once its releasing pods have left and its pipelined ones come
+
+	// The devices that pods may share, under a resource that no pod requests. Replace this slice, do
+	// not fill it.
+	Cards   []gangfit.Device
+	Tenants []Tenant // of those; append to it
 }
 
 // sentNode is what the cluster was told of a node.
@@ -39,6 +44,7 @@ type sentNode struct {
 	used, releasing gangfit.Resources // empty, or with "pods"
 	round           int               // of the last sync that saw it
 	facts           sentFacts
+	tenants         map[string]Tenant // by name
 }
 
 // A mirror keeps a gangfit.Cluster equal to a host's nodes, by sending the differences.
@@ -115,6 +121,7 @@ func (m *mirror) compare(source Source, name string, changes *gangfit.Changes) b
 	clear(read.Allocatable)
 	clear(read.Idle)
 	clear(read.Future)
+	read.Cards, read.Tenants = nil, read.Tenants[:0]
 	if !source.Read(name, read) {
 		return false
 	}
@@ -125,7 +132,7 @@ func (m *mirror) compare(source Source, name string, changes *gangfit.Changes) b
 	}
 	sent.round = m.round
 	if sent.object != read.Object || sent.closed != read.Closed || !maps.Equal(sent.domains, read.Domains) ||
-		!maps.Equal(sent.node.Allocatable, read.Allocatable) {
+		!maps.Equal(sent.node.Allocatable, read.Allocatable) || !sameCards(sent.node.Devices, read.Cards) {
 		sent.object, sent.domains, sent.closed = read.Object, read.Domains, read.Closed
 		// Most new objects differ only in a heartbeat.
 		node := convertNode(name, read)
@@ -140,6 +147,7 @@ func (m *mirror) compare(source Source, name string, changes *gangfit.Changes) b
 	if m.devices != nil {
 		m.compareHolders(source, name, changes)
 	}
+	m.setTenants(name, sent, read.Tenants, changes)
 	m.setUsage(name, sent, read.Allocatable, read.Future, read.Idle, changes)
 	return true
 }
@@ -154,8 +162,11 @@ func convertNode(name string, read *Node) gangfit.Node {
 		Allocatable:   maps.Clone(read.Allocatable),
 		Taints:        taints(read.Object),
 		Unschedulable: read.Closed,
+		Devices:       read.Cards,
 	}
 }
+
+func totalsName(state gangfit.PodState, node string) string { return string(state) + " on " + node }
 
 // setUsage keeps two records on the node: all the pods that stay, and all those that leave.
 func (m *mirror) setUsage(name string, sent *sentNode, allocatable, future, idle gangfit.Resources,
@@ -174,7 +185,7 @@ func (m *mirror) setUsage(name string, sent *sentNode, allocatable, future, idle
 			return
 		}
 		*last = maps.Clone(m.totals)
-		pod := gangfit.Pod{Name: string(state) + " on " + name, Node: name, State: state, Requests: *last}
+		pod := gangfit.Pod{Name: totalsName(state, name), Node: name, State: state, Requests: *last}
 		if len(*last) == 0 {
 			changes.RemovedPods = append(changes.RemovedPods, pod.Name)
 		} else {
@@ -188,6 +199,7 @@ func (m *mirror) setUsage(name string, sent *sentNode, allocatable, future, idle
 }
 
 func (m *mirror) remove(name string, sent *sentNode, changes *gangfit.Changes) {
+	m.setTenants(name, sent, nil, changes)
 	m.setUsage(name, sent, nil, nil, nil, changes)
 	changes.RemovedNodes = append(changes.RemovedNodes, name)
 	delete(m.nodes, name)
@@ -219,7 +231,8 @@ func (m *mirror) drift(fresh *mirror) (int, error) {
 	for name, want := range fresh.nodes {
 		sent := m.nodes[name]
 		if sent == nil || !reflect.DeepEqual(sent.node, want.node) || !maps.Equal(sent.used, want.used) ||
-			!maps.Equal(sent.releasing, want.releasing) || !sameHolders(m, fresh, name) {
+			!maps.Equal(sent.releasing, want.releasing) || !sameHolders(m, fresh, name) ||
+			!maps.EqualFunc(sent.tenants, want.tenants, Tenant.equal) {
 			drift++
 		}
 	}

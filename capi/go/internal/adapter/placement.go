@@ -28,7 +28,7 @@ func (p Placement) isWhole(part *Part) bool {
 
 func (p Placement) newPods(part *Part) int {
 	count := 0
-	for pod := range part.allPods() {
+	for pod := range part.AllPods() {
 		if pod.pending() && p[pod.ID] != "" {
 			count++
 		}
@@ -40,7 +40,7 @@ func (p Placement) newPods(part *Part) int {
 // of use. Hosts add the pods above a minimum one at a time, and ask again for each.
 func (p Placement) continues(job *Job) bool {
 	known := 0
-	for pod := range job.Root.allPods() {
+	for pod := range job.Root.AllPods() {
 		node, planned := p[pod.ID]
 		if pod.Node != "" && pod.Node != node || pod.Needed && !planned {
 			return false
@@ -55,7 +55,7 @@ func (p Placement) continues(job *Job) bool {
 // demand sums the pending pods by node.
 func (p Placement) demand(job *Job) map[string]gangfit.Resources {
 	byNode := map[string]gangfit.Resources{}
-	for pod := range job.Root.allPods() {
+	for pod := range job.Root.AllPods() {
 		node := p[pod.ID]
 		if !pod.pending() || node == "" {
 			continue

@@ -63,6 +63,9 @@ func (p *Planner) Open(source Source, arguments map[string]string) *Cycle {
 	if _, hasDevices := source.(DeviceSource); !hasDevices && len(config.Devices.Resources) > 0 {
 		err = errors.Join(err, errors.New("this host has no device topology: leave out deviceResources"))
 	}
+	if _, hasDevices := source.(DeviceSource); !hasDevices && config.Sharing != "" {
+		err = errors.Join(err, errors.New("this host shares devices by itself: leave out sharing"))
+	}
 	if p.Backend != nil && config.Devices.IDsByAnnotation {
 		err = errors.Join(err, errors.New("this scheduler has an adapter of its own: leave out deviceIds"))
 	}

@@ -32,11 +32,11 @@ type search struct {
 
 func newSearch(ctx context.Context, cycle *Cycle, job *Job, avoid []string) *search {
 	s := &search{ctx: ctx, cycle: cycle, mirror: cycle.planner.mirror, job: job, denied: len(avoid) > 0}
-	s.options.Budget = cycle.Config.Budget
+	s.options.Budget, s.options.SharePolicy = cycle.Config.Budget, cycle.Config.SharePolicy
 	if job.Allow != nil || s.denied {
 		s.masks = []gangfit.NodeMask{{Allow: job.Allow, Deny: avoid}}
 	}
-	for pod := range job.Root.allPods() {
+	for pod := range job.Root.AllPods() {
 		if pod.Hint != "" {
 			s.options.Hints = append(s.options.Hints, pod.Hint)
 		}
@@ -46,7 +46,7 @@ func newSearch(ctx context.Context, cycle *Cycle, job *Job, avoid []string) *sea
 
 func (s *search) run() Decision {
 	pending := false
-	for pod := range s.job.Root.allPods() {
+	for pod := range s.job.Root.AllPods() {
 		pending = pending || pod.pending()
 		if pod.Node != "" && s.mirror.nodes[pod.Node] == nil {
 			return failure(UnsupportedError(fmt.Sprintf("a pod of it is on %s, which the host does not list", pod.Node)))
