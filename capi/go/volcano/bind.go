@@ -12,7 +12,8 @@ import (
 
 // A ticket goes with a pod from its session to its bind, which runs later and on another goroutine.
 type ticket struct {
-	claim   *adapter.Claim // nil if the pod gets no ids
+	claim   *adapter.Claim    // nil if the pod gets no ids
+	cards   map[string]string // the annotations of its shares
 	refusal error
 }
 
@@ -21,7 +22,10 @@ func (p *plugin) SetupBindContextExtension(_ *kubeframework.CycleState, bind *ca
 	task := bind.TaskInfo
 	requests := deviceRequests(task, p.cycle.DeviceResources())
 	issued := ticket{refusal: p.check(task, task.NodeName)}
-	if issued.refusal == nil && (requests == nil || p.cycle.Config.Shadow) {
+	if issued.refusal == nil {
+		issued.cards, issued.refusal = p.allocationOf(task)
+	}
+	if issued.refusal == nil && issued.cards == nil && (requests == nil || p.cycle.Config.Shadow) {
 		return
 	}
 	if issued.refusal == nil {
@@ -36,7 +40,8 @@ func (p *plugin) SetupBindContextExtension(_ *kubeframework.CycleState, bind *ca
 	own, pod := *task, *task.Pod
 	pod.Annotations = map[string]string{}
 	maps.Copy(pod.Annotations, task.Pod.Annotations)
-	if _, brought := pod.Annotations[adapter.IDsAnnotation]; brought {
+	maps.Copy(pod.Annotations, issued.cards)
+	if _, brought := pod.Annotations[adapter.IDsAnnotation]; brought && requests != nil {
 		pod.Annotations[adapter.IDsAnnotation] = "[]" // a bind can replace an annotation, but not remove it
 	}
 	own.Pod, bind.TaskInfo = &pod, &own

@@ -120,7 +120,8 @@ func (w *deviceWorld) schedule(placers []string, then ...framework.Action) (refu
 	w.t.Helper()
 	for i, node := range w.nodes {
 		node = node.DeepCopy()
-		node.UID, node.Annotations = types.UID(node.Name), nil
+		node.UID = types.UID(node.Name)
+		delete(node.Annotations, gangfit.InventoryAnnotation)
 		if facts := w.facts[node.Name]; facts != nil {
 			text, _ := json.Marshal(facts)
 			node.Annotations = map[string]string{gangfit.InventoryAnnotation: string(text)}

@@ -46,6 +46,9 @@ func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
 	} else {
 		job.Root.Pods = s.podsOf(info.Tasks)
 	}
+	if err := s.addShares(job, info); err != nil {
+		return nil, err
+	}
 	if rules := s.rules[info.UID]; rules != nil {
 		rules.addTo(job.Root, info)
 		// Volcano binds a pod whose node has enough idle devices, though the planned ones are releasing.

@@ -5,6 +5,7 @@
 package volcano
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -48,11 +49,12 @@ func RegisterWithAdapter(backend allocation.Adapter) {
 type extension struct {
 	framework.Action
 	planner *adapter.Planner
+	shares  shareMemory
 	plugin  *plugin // of the open session, if it is configured
 }
 
 func (e *extension) build(arguments framework.Arguments) framework.Plugin {
-	e.plugin = &plugin{planner: e.planner, arguments: arguments}
+	e.plugin = &plugin{planner: e.planner, shares: &e.shares, arguments: arguments}
 	return e.plugin
 }
 
@@ -68,6 +70,7 @@ func (e *extension) Execute(session *framework.Session) {
 // A plugin lives for one session.
 type plugin struct {
 	planner   *adapter.Planner
+	shares    *shareMemory
 	arguments framework.Arguments
 
 	session *framework.Session
@@ -89,6 +92,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		p.planner.Complain("gangfit is never asked: list it before " + stockPlugin)
 	}
 	p.readPolicies()
+	p.openSharing()
 	if len(p.cycle.DeviceResources()) > 0 {
 		// The facts and the ledger move on with no gang to plan.
 		if err := p.cycle.Sync(); err != nil {
@@ -104,13 +108,13 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 			return nil
 		}
 		p.attempt.nominate(task)
-		return p.check(task, "")
+		return cmp.Or(p.check(task, ""), p.checkRequest(task))
 	})
 	session.AddEventHandler(&framework.EventHandler{
 		AllocateFunc: func(event *framework.Event) {
 			p.cycle.Touch(event.Task.NodeName)
 			p.attempt.allocated(event.Task)
-			if err := p.check(event.Task, event.Task.NodeName); err != nil {
+			if err := cmp.Or(p.check(event.Task, event.Task.NodeName), p.grantCards(event.Task)); err != nil {
 				event.Err = err
 			}
 		},

@@ -24,6 +24,9 @@ type source struct {
 	rules    map[api.JobID]*deviceRules
 	routed   map[api.JobID]*scheduling.NetworkTopologySpec // the jobs' own, while they have a made-up one
 	checking bool                                          // the predicates are running for a plan
+
+	sharing         *sharing // nil while it is off
+	deviceResources []string
 }
 
 func (s *source) Topologies() (_ []gangfit.Topology, err error) {
@@ -49,6 +52,7 @@ func (s *source) Read(name string, node *adapter.Node) bool {
 		node.Idle[string(resource)] = inUnits(idle)
 		node.Future[string(resource)] = inUnits(idle + info.Releasing.Get(resource) - info.Pipelined.Get(resource))
 	}
+	s.sharing.read(info, node)
 	return true
 }
 

@@ -20,6 +20,7 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/conf"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 	"volcano.sh/volcano/pkg/scheduler/plugins"
+	"volcano.sh/volcano/pkg/scheduler/plugins/deviceshare"
 	"volcano.sh/volcano/pkg/scheduler/plugins/gang"
 	topologyaware "volcano.sh/volcano/pkg/scheduler/plugins/network-topology-aware"
 	"volcano.sh/volcano/pkg/scheduler/plugins/predicates"
@@ -160,6 +161,8 @@ func (w *world) tiers(placers []string) []conf.Tier {
 		option := conf.PluginOption{Name: name}
 		if name == Name {
 			option.Arguments = w.arguments
+		} else if name == deviceshare.PluginName {
+			option.Arguments = framework.Arguments{deviceshare.VGPUEnable: true}
 		}
 		plugins.ApplyPluginConfDefaults(&option)
 		tier.Plugins = append(tier.Plugins, option)

@@ -1,0 +1,160 @@
+package volcano
+
+import (
+	"errors"
+	"time"
+
+	"volcano.sh/volcano/pkg/scheduler/api"
+	"volcano.sh/volcano/pkg/scheduler/api/devices/config"
+	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/gpushare"
+	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/vgpu"
+	"volcano.sh/volcano/pkg/scheduler/framework"
+	"volcano.sh/volcano/pkg/scheduler/plugins/deviceshare"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// Sharing stands in for the deviceshare plugin, in every queue and action. A predicate keeps a pod off
+// the nodes whose cards have no room, the pod gets its cards when it is allocated, and a bind without
+// them is refused.
+
+var (
+	errNoGrant    = errors.New("gangfit has given the pod no cards on its node")
+	errBadSharing = errors.New("gangfit cannot read its argument sharing")
+)
+
+func (p *plugin) openSharing() {
+	p.source.deviceResources = p.cycle.DeviceResources()
+	format, shadow := p.cycle.Config.Sharing, p.cycle.Config.Shadow
+	if format != "" && !shadow && deviceshareHas(p.session, format) {
+		p.planner.Complain("gangfit leaves " + string(format) + " to deviceshare: remove that plugin and restart, or leave out sharing")
+		format = ""
+	}
+	if format == "" {
+		*p.shares = shareMemory{}
+		return
+	}
+	p.source.sharing = p.shares.open(p.session, format)
+	if shadow {
+		return
+	}
+	if format == gangfit.VolcanoVGPU {
+		// No node has it, so Volcano would find room for no pod that asks for it.
+		api.IgnoredDevicesList.Append(config.VolcanoVGPUMemoryPercentage)
+	}
+	p.session.AddPredicateFn(Name, p.filterByCards)
+}
+
+// deviceshareHas also reads that plugin's switches, which stay on when a new configuration drops it.
+func deviceshareHas(session *framework.Session, format gangfit.WireFormat) bool {
+	switches := map[string]bool{deviceshare.VGPUEnable: vgpu.VGPUEnable}
+	if format == gangfit.VolcanoGPUShare {
+		switches = map[string]bool{
+			deviceshare.GPUSharingPredicate: gpushare.GpuSharingEnable, deviceshare.GPUNumberPredicate: gpushare.GpuNumberEnable}
+	}
+	for key, on := range switches {
+		for _, tier := range session.Tiers {
+			for _, option := range tier.Plugins {
+				if option.Name == deviceshare.PluginName {
+					framework.Arguments(option.Arguments).GetBool(&on, key)
+				}
+			}
+		}
+		if on {
+			return true
+		}
+	}
+	return false
+}
+
+// plansShares reports whether the share policy is to choose nodes for the job.
+func (p *plugin) plansShares(job *api.JobInfo) bool {
+	if p.source.sharing == nil {
+		return false
+	}
+	for _, task := range job.TaskStatusIndex[api.Pending] {
+		if p.source.sharing.asks(task.Pod) {
+			return !p.cycle.Config.Shadow && p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...)
+		}
+	}
+	return false
+}
+
+// sharesOf returns none in shadow mode.
+func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
+	if p.cycle.Config.Shadow {
+		return nil, nil
+	}
+	if _, meant := p.arguments["sharing"]; meant && p.cycle.Config.Sharing == "" {
+		for _, format := range []gangfit.WireFormat{gangfit.VolcanoVGPU, gangfit.VolcanoGPUShare} {
+			if hasLimitsOf(format, task.Pod) && !deviceshareHas(p.session, format) {
+				return nil, errBadSharing
+			}
+		}
+	}
+	return p.source.sharing.requestOf(task)
+}
+
+func (p *plugin) checkRequest(task *api.TaskInfo) error {
+	_, err := p.sharesOf(task)
+	return err
+}
+
+func (p *plugin) filterByCards(task *api.TaskInfo, node *api.NodeInfo) error {
+	s := p.source.sharing
+	if p.source.checking || !s.asks(task.Pod) {
+		return nil
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	shares, err := p.sharesOf(task)
+	if len(shares) > 0 && p.cycle.PlannedCards(string(task.UID), node.Name) == nil {
+		_, err = p.cycle.FindCards(shares, node.Name, false)
+	}
+	if err == nil {
+		return nil
+	}
+	code := api.UnschedulableAndUnresolvable
+	if errors.Is(err, adapter.ErrNoCards) && len(s.cardsOf(node.Node)) > 0 {
+		code = api.Unschedulable // evicting may help
+	}
+	return api.NewFitErrWithStatus(task, node, &api.Status{Code: code, Reason: err.Error(), Plugin: Name})
+}
+
+// grantCards follows each allocation, in dry runs too. A grant counts only while its pod is on the node.
+func (p *plugin) grantCards(task *api.TaskInfo) error {
+	if !isTentative(task) {
+		return nil // an eviction has been undone
+	}
+	shares, err := p.sharesOf(task)
+	if len(shares) == 0 {
+		return err
+	}
+	s := p.source.sharing
+	delete(s.grants, task.UID)
+	devices := p.cycle.PlannedCards(string(task.UID), task.NodeName)
+	if devices == nil {
+		if devices, err = p.cycle.FindCards(shares, task.NodeName, task.Status == api.Pipelined); err != nil {
+			return err
+		}
+		p.cycle.DropPlannedCards()
+		p.cycle.Touch(task.NodeName)
+	}
+	s.grants[task.UID] = grant{task.Job, task.NodeName, gangfit.Holding{Shares: shares, Devices: devices}}
+	return nil
+}
+
+// allocationOf returns the annotations to bind a pod with, or nil if it has no shares.
+func (p *plugin) allocationOf(task *api.TaskInfo) (map[string]string, error) {
+	if shares, err := p.sharesOf(task); len(shares) == 0 {
+		return nil, err
+	}
+	s := p.source.sharing
+	granted := s.grants[task.UID]
+	if granted.node != task.NodeName {
+		return nil, errNoGrant
+	}
+	return s.format.WriteAllocation(wirePod(task.Pod), gangfit.Grant{Node: task.NodeName,
+		Registered: s.cardsOf(p.session.Nodes[task.NodeName].Node), Devices: granted.holding.Devices, Time: time.Now()})
+}
