@@ -13,6 +13,7 @@ func TestVolcano(t *testing.T) {
 	runScenarios(t, volcano{},
 		scenario{"domains", refusesSixAndTwoDevicesForEight},
 		scenario{"fabrics", keepsGangsInOneFabricAcrossAKill},
+		scenario{"vgpu", sharesCardsAcrossAKill},
 		scenario{"admission", guardsTheDeviceAnnotations})
 }
 
