@@ -148,6 +148,32 @@ func TestAFailedBindGivesItsCardsBack(t *testing.T) {
 	want(t, "cards", w.cardsOf("job"), []string{"b0.r0.0/0"})
 }
 
+func TestCardsStayTakenUntilTheirAnnotationsAreReported(t *testing.T) {
+	w := newSharedWorld(t, map[string][]int{"b0.r0": {2}})
+	w.arguments["sharePolicy"] = "binpack"
+	first := w.addShared("first", "", 1, vgpuOf(600))[0]
+	w.schedule(ours)
+	record := first.Annotations[vgpu.AssignedIDsAnnotations]
+	delete(first.Annotations, vgpu.AssignedIDsAnnotations)
+	first.Status.Phase = corev1.PodPending
+	w.addShared("second", "", 1, vgpuOf(600))
+	w.schedule(ours)
+	first.Annotations[vgpu.AssignedIDsAnnotations] = record
+	want(t, "cards", w.cardsOf(""), []string{"b0.r0.0/0", "b0.r0.0/1"})
+}
+
+func TestMIGInstancesAreNotGivenTwice(t *testing.T) {
+	w := newSharedWorld(t, map[string][]int{"b0.r0": {40}}) // for its totals
+	w.nodes[0].Annotations[config.VolcanoVGPURegister] = "GPU-a,7,40960,NVIDIA-A100-SXM4-40GB,true,mig:"
+	var records []string
+	for _, name := range []string{"a", "b", "c"} {
+		pod := w.addShared(name, "", 1, vgpuOf(11000))[0]
+		w.schedule(ours)
+		records = append(records, pod.Annotations[vgpu.AssignedIDsAnnotations])
+	}
+	want(t, "records", records, []string{"GPU-a[group3-0],NVIDIA,20480,0:", "GPU-a[group3-1],NVIDIA,20480,0:", ""})
+}
+
 func TestAPercentageNeedsNoTotal(t *testing.T) {
 	w := newSharedWorld(t, map[string][]int{"b0.r0": {1}})
 	w.schedule(ours)
