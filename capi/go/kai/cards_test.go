@@ -64,3 +64,13 @@ func TestFractionsWaitForACardThatIsBeingReleased(t *testing.T) {
 	want(t, "pipelined", w.run(withOurs).nodes("job", pod_status.Pipelined, ""), []string{"b0.r0.0"})
 	want(t, "fallbacks", w.count("gangfit_fallbacks_total"), 0)
 }
+
+func TestAGangOfWholeAndSharedPodsCountsEachCardOnce(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {2}, "b0.r1": {3}})
+	half := func(task *tasks_fake.TestTaskBasic) { task.Annotations = map[string]string{"gpu-fraction": "0.5"} }
+	w.add(group{name: "job", rule: required("rack"), groups: []group{
+		{name: "whole", pods: 1, gpus: 2}, {name: "halves", pods: 2, edit: half},
+	}})
+	want(t, "nodes", w.run(withOurs).bound(""), []string{"b0.r1.0", "b0.r1.0", "b0.r1.0"})
+	want(t, "fallbacks", w.count("gangfit_fallbacks_total"), 0)
+}
