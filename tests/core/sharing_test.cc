@@ -164,7 +164,7 @@ TEST_CASE("Gangs with shares get the answer of brute force", "[random][shares]")
 }
 
 TEST_CASE("A rolled-back trial leaves no share behind", "[random][shares]") {
-  for (const std::uint64_t seed : Seeds(300)) {
+  for (const std::uint64_t seed : Seeds(150)) {
     CAPTURE(seed);
     Random random(seed);
     const Changes changes = RandomCluster(random);

@@ -95,9 +95,7 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
 // so the search has no choice of devices to branch on.
 class DeviceTrial {
  public:
-  // No node needs to take more than `enough` pods.
-  DeviceTrial(const DeviceRoom& room, const Room& free, std::int64_t enough)
-      : room_(&room), free_(&free), enough_(enough) {}
+  DeviceTrial(const DeviceRoom& room, const Room& free) : room_(&room), free_(&free) {}
 
   // Whether some packing was too hard, and was taken not to fit. Nothing is proved after that.
   [[nodiscard]] bool gave_up() const { return effort_.gave_up; }
@@ -134,9 +132,7 @@ class DeviceTrial {
         return other.resource == claim.resource && !other.shares.empty();
       };
       if (shares_it(claim) || std::any_of(own->claims.begin(), own->claims.end(), shares_it)) {
-        most = has_ids
-                   ? FitWithShares(*devices, own->claims, claim, std::min(most, enough_), effort_)
-                   : 0;
+        most = has_ids ? FitWithShares(*devices, own->claims, claim, most, effort_) : 0;
         continue;
       }
       most = std::min(most, FitAlone(devices, own->blind, claim, free_->At(node, claim.resource)));
@@ -231,7 +227,7 @@ class DeviceTrial {
 
   const DeviceRoom* room_;
   const Room* free_;
-  std::int64_t enough_;
+
   std::unordered_map<std::size_t, OnNode> nodes_;  // by slot
   std::vector<Entry> log_;
   mutable PackingEffort effort_{kMostSteps};

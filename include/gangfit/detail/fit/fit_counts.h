@@ -1,10 +1,12 @@
 // How many pods of one shape fit on each node, and under each domain of the trees asked for.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <set>
+
 #include <utility>
 #include <vector>
 
@@ -34,7 +36,11 @@ class FitCounts {
   [[nodiscard]] const Amounts& demand() const { return nodes_.demand; }
   [[nodiscard]] const Claims& claims() const { return claims_; }
   [[nodiscard]] NodeOrder order() const { return nodes_.order; }
-  [[nodiscard]] bool is_unsure() const { return !unsure_.empty(); }
+  // Whether some count is below `enough`, and only a lower bound.
+  [[nodiscard]] bool IsUnsureBelow(std::int64_t enough) const {
+    return std::any_of(unsure_.begin(), unsure_.end(),
+                       [&](const auto& entry) { return entry.second < enough; });
+  }
   [[nodiscard]] const Eligibility& eligibility() const { return *eligibility_; }
   [[nodiscard]] std::int32_t On(Slot slot) const { return nodes_.counts[slot]; }
 
@@ -142,7 +148,7 @@ class FitCounts {
     if (count > 0 && !claims_.empty())
       count = FitAlone(*devices_, room, slot, claims_, count, effort);
     if (effort.gave_up) {
-      unsure_.insert(slot);
+      unsure_[slot] = count;
     } else if (!unsure_.empty()) {
       unsure_.erase(slot);
     }
@@ -174,7 +180,7 @@ class FitCounts {
   std::uint64_t revision_ = 0;
   std::uint64_t mix_version_ = 0;
   std::uint64_t price_version_ = 0;
-  std::set<Slot> unsure_;  // where the count is only a lower bound
+  std::map<Slot, std::int64_t> unsure_;  // the counts that are only a lower bound
 };
 
 }  // namespace gangfit::detail

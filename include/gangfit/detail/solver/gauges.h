@@ -30,6 +30,8 @@ struct Weight {
 struct Gauge {
   FitCounts* counts = nullptr;
   absl::InlinedVector<Weight, 4> weights;  // lightest first
+  std::int64_t enough =
+      kMaxFit;  // with shares: the gang weighs no more, so higher counts are all alike
 
   template <class PodsOfShape>
   [[nodiscard]] std::int64_t Weigh(const PodsOfShape& pods) const {
@@ -64,8 +66,9 @@ class Gauges {
 
   // Whether some count is only a lower bound, so that nothing can be ruled out.
   [[nodiscard]] bool AnyUnsure() const {
-    return std::any_of(begin(), end(),
-                       [](const Gauge& gauge) { return gauge.counts->is_unsure(); });
+    return std::any_of(begin(), end(), [](const Gauge& gauge) {
+      return gauge.counts->IsUnsureBelow(gauge.enough);
+    });
   }
 
   // Whether any node is open to the shape, full or not.
@@ -113,6 +116,15 @@ class Gauges {
         gauge.weights.push_back({i, 1});
       }
     }
+    if (!problem_->has_shares) return;
+    const Role& root = problem_->roles[kRootRole];
+    gauge.enough =
+        problem_->preferring_pods > 0 ? root.pods : gauge.Weigh([&](std::size_t weighed) {
+          const auto* const count =
+              std::find_if(root.load.begin(), root.load.end(),
+                           [&](const ShapeCount& each) { return each.shape == weighed; });
+          return count == root.load.end() ? 0 : count->pods;
+        });
   }
 
   // By the policy, for the resource of its first share, or else that of the host's mix.

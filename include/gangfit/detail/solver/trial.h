@@ -4,6 +4,7 @@
 // the trial undoes it all.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -34,7 +35,7 @@ class Trial {
         gauges_(&gauges),
         room_(&room),
         states_(problem.units.size()),
-        devices_(*problem.devices, room, problem.roles[kRootRole].pods),
+        devices_(*problem.devices, room),
         cost_(problem.first_level + problem.levels) {
     for (std::size_t i = 0; i < states_.size(); ++i) Start(UnitId(i));
     for (const Member& member : problem.members) {
@@ -226,7 +227,8 @@ class Trial {
       FitCounts& counts = *gauge.counts;
       if (counts.On(node) == 0) continue;  // it may be masked, and must stay so
       std::int64_t fit = room_->Fit(node, counts.demand());
-      if (fit > 0 && !counts.claims().empty()) fit = devices_.Fit(node, counts.claims(), fit);
+      if (fit > 0 && !counts.claims().empty())
+        fit = devices_.Fit(node, counts.claims(), std::min(fit, gauge.enough));
       counts.Set(node, static_cast<std::int32_t>(fit));
     }
     Count(leaf, node, pods, pods);
