@@ -106,7 +106,7 @@ void Replay(const Arguments& arguments) {
              trace.has_published_order ? "the given" : "a shuffled");
   if (result.percent_at_full_demand)
     fmt::print("{:.2f}% of the GPUs allocated at 100% arrival\n", *result.percent_at_full_demand);
-  fmt::print("{:.1f} us a decision\n", 1e6 * result.decision_seconds);
+  fmt::print("{:.1f} us a decision that places a pod\n", 1e6 * result.decision_seconds);
   if (arguments.options.compares_afresh) {
     fmt::print("{:.1f} us afresh, which is {:.1f} times as long\n", 1e6 * result.afresh_seconds,
                result.afresh_seconds / result.decision_seconds);

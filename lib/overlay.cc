@@ -125,6 +125,11 @@ bool Overlay::FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& po
   const NodeDevices* const devices = state_->devices().On(pod.node);
   const absl::Span<const DeviceUse> uses = plan.DevicesOf(pod);
   if (uses.empty()) return plan.SharesOf(pod).empty();
+  for (std::size_t i = 0; plan.SharesOf(pod).size() == 1 && i < uses.size(); ++i) {
+    if (std::any_of(uses.begin(), &uses[i],
+                    [&](const DeviceUse& use) { return use.id == uses[i].id; }))
+      return false;
+  }
   return std::all_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
     return device && devices->IsSound(*device) &&

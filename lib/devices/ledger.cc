@@ -55,6 +55,15 @@ std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,
   return missing;
 }
 
+std::vector<DeviceUse> Whole(const std::vector<DeviceUse>& uses) {
+  std::vector<DeviceUse> whole;
+  for (const DeviceUse& use : uses) {
+    if (std::find(whole.begin(), whole.end(), DeviceUse{use.id}) == whole.end())
+      whole.push_back({use.id});
+  }
+  return whole;
+}
+
 bool NameADeviceBoth(const PodRecord& a, const PodRecord& b) {
   return MissingFrom(a.Devices(), b.Devices()).size() < b.Devices().size();
 }
@@ -350,6 +359,7 @@ void Ledger::WriteRecords(const Entry& entry) {
     std::int64_t shared = 0;
     for (const Share& share : hold.Shares()) shared += share.count;
     const bool are_shares = std::ssize(rest) == shared && rest.size() == hold.Devices().size();
+    if (!are_shares) rest = Whole(rest);
     live_->Apply(IdsOnlyRecord(std::move(ids_only), hold.node, std::move(rest),
                                are_shares ? hold.devices->shares : std::vector<Share>()));
   } else if (live_->state().FindPod(ids_only)) {

@@ -126,7 +126,9 @@ class ShareModel {
     for (const Tenant& tenant : tenants) {
       if (tenant.use.template_name != layout.name || !tenant.use.start) return false;
       std::int64_t& instance = memory.at(static_cast<std::size_t>(tenant.use.start.value_or(0)));
-      if (instance < Asked(*tenant.share, device)) return false;
+      if (instance < Asked(*tenant.share, device) ||
+          (tenant.share->cores == 100 && tenants.size() > 1))
+        return false;
       instance = -1;
     }
     return true;

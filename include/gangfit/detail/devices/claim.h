@@ -43,7 +43,8 @@ struct Claim {
   bool in_fabric = false;                        // in some fabric, where none is chosen yet
   bool any_health = false;                       // to tell whether health is what stands in the way
   DeviceTrust overlooked = DeviceTrust::kExact;  // likewise for doubts up to this one
-  Fabrics fabrics;                               // in all of these
+  bool on_empty_devices = false;  // of shares, for a score: a bound from above will do
+  Fabrics fabrics;                // in all of these
   ClaimedShares shares;
   std::int64_t pods = 1;
   bool operator==(const Claim&) const = default;

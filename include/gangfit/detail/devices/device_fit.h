@@ -14,6 +14,7 @@
 #include "gangfit/detail/devices/device_room.h"
 #include "gangfit/detail/devices/packing.h"
 #include "gangfit/detail/devices/sight.h"
+#include "gangfit/detail/sharing/pieces.h"
 #include "gangfit/detail/sharing/share_packing.h"
 
 namespace gangfit::detail {
@@ -48,6 +49,18 @@ inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim
   return allows_all && (in_one_domain || !claim.one_domain) ? by_count : 0;
 }
 
+// Whether shares that name no ids fit both alike, if both give ids.
+inline bool CardsAlike(const NodeDevices& x, const NodeDevices& y) {
+  bool alike = x.users == y.users && x.pools == y.pools && x.doubts == y.doubts;
+  for (std::size_t i = 0; alike && i < x.users.size(); ++i) {
+    const Device& a = x.list->devices()[i];
+    const Device& b = y.list->devices()[i];
+    alike = a.healthy == b.healthy && SharesAlike(a, b) && x.list->PoolOf(i) == y.list->PoolOf(i) &&
+            x.tenants.On(i) == y.tenants.On(i);
+  }
+  return alike;
+}
+
 // What a packing that was cut short has found is a lower bound, and sets `gave_up`.
 struct PackingEffort {
   std::int64_t most_steps = 0;
@@ -58,20 +71,40 @@ struct PackingEffort {
 // How many more pods fit beside `others`, up to `most`, where it or they have shares.
 inline std::int64_t FitWithShares(const NodeDevices& devices, absl::Span<const Claim> others,
                                   const Claim& claim, std::int64_t most, PackingEffort& effort) {
-  if (others.empty() && claim.has_one_part())
-    return std::min(most, Cards(devices, claim.any_health).Bound(claim));
-  std::vector<Claim> merged = MergeClaims(others, claim.resource);
-  const auto like = std::find_if(merged.begin(), merged.end(),
-                                 [&](const Claim& other) { return other.IsLike(claim); });
-  const std::int64_t placed = like == merged.end() ? 0 : like->pods;
-  if (like != merged.end()) merged.erase(like);
-  Claim last = claim;
-  last.pods = placed + most;
-  SharePacking packing(devices, merged, last);
-  const std::int64_t pods = packing.Solve(effort.most_steps);
-  effort.work += 4 * packing.steps();
-  effort.gave_up = effort.gave_up || packing.gave_up();
-  return std::max<std::int64_t>(0, pods - placed);
+  const Cards cards(devices, claim.any_health, claim.on_empty_devices);
+  most = std::min(most, cards.Bound(claim));
+  if (most == 0 || claim.on_empty_devices || (others.empty() && claim.has_one_part())) return most;
+  const auto solve = [&](absl::Span<const Claim> rest, const Claim& last, std::int64_t least) {
+    SharePacking packing(cards, rest, last);
+    const std::int64_t pods = packing.Solve(least, effort.most_steps);
+    effort.work += 4 * packing.steps();
+    effort.gave_up = effort.gave_up || packing.gave_up();
+    return pods;
+  };
+  if (PiecesOf(cards, claim).size() == 1) {
+    std::vector<Claim> rest = MergePieces(cards, others, claim.resource);
+    const auto like = std::find_if(rest.begin(), rest.end(),
+                                   [&](const Claim& other) { return other.IsLike(claim); });
+    const std::int64_t placed = like == rest.end() ? 0 : like->pods;
+    if (like != rest.end()) rest.erase(like);
+    Claim last = claim;
+    last.pods = placed + most;
+    return solve(rest, last, placed + 1) - placed;
+  }
+  std::vector<Claim> all(others.begin(), others.end());
+  all.push_back(claim);
+  std::int64_t fitting = 0;
+  for (std::int64_t pods = most; fitting < most; pods = (fitting + most + 1) / 2) {
+    all.back().pods = pods;
+    const std::vector<Claim> pieces = MergePieces(cards, all, claim.resource);
+    const Claim& last = pieces.back();
+    if (solve(absl::MakeConstSpan(pieces).first(pieces.size() - 1), last, last.pods) == last.pods) {
+      fitting = pods;
+    } else {
+      most = pods - 1;
+    }
+  }
+  return fitting;
 }
 
 // Up to `most` pods.
@@ -83,9 +116,9 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
     if (claim.shares.empty()) {
       most = std::min(most, FitAlone(devices, blind, claim, free.At(node, claim.resource)));
     } else {
-      most = SightOf(devices, blind, claim) == Sight::kIds
-                 ? FitWithShares(*devices, {}, claim, most, effort)
-                 : 0;
+      const bool has_ids = claim.on_empty_devices ? Lists(devices, claim.resource)
+                                                  : SightOf(devices, blind, claim) == Sight::kIds;
+      most = has_ids ? FitWithShares(*devices, {}, claim, most, effort) : 0;
     }
   }
   return most;
@@ -172,17 +205,6 @@ class DeviceTrial {
     OnNode* node;
     std::size_t claims;
   };
-
-  static bool CardsAlike(const NodeDevices& x, const NodeDevices& y) {
-    bool alike = x.users == y.users;
-    for (std::size_t i = 0; alike && i < x.users.size(); ++i) {
-      const Device& a = x.list->devices()[i];
-      const Device& b = y.list->devices()[i];
-      alike = a.healthy == b.healthy && SharesAlike(a, b) &&
-              x.list->PoolOf(i) == y.list->PoolOf(i) && x.tenants.On(i) == y.tenants.On(i);
-    }
-    return alike;
-  }
 
   [[nodiscard]] const OnNode* Find(Slot node) const {
     const auto found = nodes_.find(node.index());

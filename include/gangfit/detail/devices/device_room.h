@@ -53,10 +53,11 @@ struct Account {
   std::int64_t listed = 0;
   std::int64_t in_use = 0;   // by id
   std::int64_t charged = 0;  // the requests that those ids account for
+  std::int64_t unnamed = 0;  // devices of shares under unknown ids, at the most
 
   // Devices that are taken although the free amount does not show it.
   [[nodiscard]] std::int64_t uncharged() const {
-    return std::max<std::int64_t>(0, in_use - charged);
+    return std::max<std::int64_t>(0, in_use - charged) + unnamed;
   }
   [[nodiscard]] bool lists_all() const { return listed >= allocatable; }
 };
@@ -69,7 +70,6 @@ struct NodeDevices {
   absl::InlinedVector<Account, 1> accounts;    // for each resource of a pool
   absl::Span<const Doubt> doubts;              // the list's
   Tenants tenants;                             // they count among `users` too
-  std::int32_t unknown_shares = 0;             // pods that do not name all their shares' devices
 
   // Whether the device's users all fit on it.
   [[nodiscard]] bool IsSound(std::size_t device) const {
@@ -130,13 +130,12 @@ class DeviceRoom {
 
   // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
   [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
-    return devices.unknown_shares > 0 ||
-           std::any_of(
-               devices.accounts.begin(), devices.accounts.end(), [&](const Account& account) {
-                 return free.IsBelow(node,
-                                     {account.resource, account.allocatable - account.charged}) &&
-                        devices.DoubtAbout(account.resource) == nullptr;
-               });
+    return std::any_of(
+        devices.accounts.begin(), devices.accounts.end(), [&](const Account& account) {
+          return (account.unnamed > 0 ||
+                  free.IsBelow(node, {account.resource, account.allocatable - account.charged})) &&
+                 devices.DoubtAbout(account.resource) == nullptr;
+        });
   }
 
   // Whether a plan may name this device.
@@ -200,22 +199,23 @@ class DeviceRoom {
         census_.Count(account.resource,
                       {.count = static_cast<std::int32_t>(whole), .cores = kAllCores}, *pod.demand,
                       step);
-      if (!pod.shares.empty()) CountShares(own, account.resource, pod, ids - whole, step);
+      if (!pod.shares.empty()) CountShares(own, account, pod, ids - whole, step);
       account.in_use += step * std::count(changed.begin(), changed.end(), account.resource);
     }
   }
 
  private:
-  void CountShares(NodeDevices& own, ResourceId resource, const DeviceHolding& pod,
+  void CountShares(const NodeDevices& own, Account& account, const DeviceHolding& pod,
                    std::int64_t ids, std::int32_t step) {
-    const auto pool = std::find_if(own.list->pools().begin(), own.list->pools().end(),
-                                   [&](const Pool& each) { return each.resource == resource; });
+    const auto pool =
+        std::find_if(own.list->pools().begin(), own.list->pools().end(),
+                     [&](const Pool& each) { return each.resource == account.resource; });
     for (const Share& share : pod.shares) {
       if (share.resource != own.list->devices()[pool->devices.front()].resource) continue;
-      census_.Count(resource, share, *pod.demand, step);
+      census_.Count(account.resource, share, *pod.demand, step);
       ids -= share.count;
     }
-    if (ids < 0) own.unknown_shares += step;
+    if (ids < 0) account.unnamed -= step * ids;
   }
 
   void List(Slot node, const NodeRecord& record) {

@@ -12,7 +12,7 @@
 
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/cluster/room.h"
-#include "gangfit/detail/devices/device_fit.h"
+#include "gangfit/detail/fit/device_counter.h"
 #include "gangfit/detail/fit/domain_counts.h"
 #include "gangfit/detail/fit/eligibility.h"
 #include "gangfit/detail/fit/kernel.h"
@@ -135,19 +135,18 @@ class FitCounts {
   // Packing returns to the same nodes often, and a share is dear to count.
   void RepairWithDevices(const Room& room, absl::Span<const Slot> changed) {
     std::vector<bool> seen(nodes_.order.appraiser != nullptr ? room.slots() : 0);
+    DeviceCounter counter(*devices_, room, claims_);
     for (const Slot slot : changed) {
       if (!seen.empty() && seen[slot.index()]) continue;
       if (!seen.empty()) seen[slot.index()] = true;
-      Set(slot, WithDevices(room, slot, PlainFit(room, slot)));
+      Set(slot, WithDevices(counter, slot, PlainFit(room, slot)));
     }
   }
 
   // Also sets the node's loss.
-  std::int32_t WithDevices(const Room& room, Slot slot, std::int64_t count) {
-    PackingEffort effort{.most_steps = 500};
-    if (count > 0 && !claims_.empty())
-      count = FitAlone(*devices_, room, slot, claims_, count, effort);
-    if (effort.gave_up) {
+  std::int32_t WithDevices(DeviceCounter& counter, Slot slot, std::int64_t most) {
+    const auto [count, is_lower_bound] = counter.On(slot, most);
+    if (is_lower_bound) {
       unsure_[slot] = count;
     } else if (!unsure_.empty()) {
       unsure_.erase(slot);
@@ -163,8 +162,9 @@ class FitCounts {
     unsure_.clear();
     const bool has_policy = nodes_.order.appraiser != nullptr;
     if (has_policy) FollowAppraiser(room);
+    DeviceCounter counter(*devices_, room, claims_);
     for (std::size_t i = 0; (has_policy || !claims_.empty()) && i < room.slots(); ++i) {
-      nodes_.counts[Slot(i)] = WithDevices(room, Slot(i), On(Slot(i)));
+      nodes_.counts[Slot(i)] = WithDevices(counter, Slot(i), On(Slot(i)));
     }
     by_fabric_.clear();
     for (DomainCounts& counts : domains_) counts.Clear();

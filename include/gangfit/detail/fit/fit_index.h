@@ -36,7 +36,7 @@ class FitIndex {
   explicit FitIndex(State& state) : state_(&state) {}
 
   // Current counts, valid until the next Trim. Callers that override counts in different ways ask
-  // for different copies. Only the free room can have claims.
+  // for different copies. On the empty cluster, claims are on empty devices.
   FitCounts& Get(const Amounts& demand, const NodeFilter& filter, Basis basis = Basis::kFree,
                  std::size_t copy = 0, const Claims& claims = {}, NodeOrder order = {}) {
     const Room& room = basis == Basis::kFree ? state_->free() : state_->Allocatable();

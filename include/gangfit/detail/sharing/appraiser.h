@@ -45,17 +45,17 @@ class Appraiser {
     SetPrices();
   }
 
-  [[nodiscard]] bool HasDevices(Slot slot) const { return nodes_[slot].sort != nullptr; }
+  [[nodiscard]] bool HasDevices(Slot slot) const { return nodes_[slot].family != nullptr; }
 
   // For pods that take `demand` of the node in all.
   [[nodiscard]] CardPolicy PolicyOn(Slot slot, Cards& cards, SharePolicy policy,
                                     const Amounts& demand) const {
-    const Sort* const sort = nodes_[slot].sort;
+    const Family* const family = nodes_[slot].family;
     const auto left = [&](ResourceId id) {
       return state_->free().At(slot, id) - (id.valid() ? AmountOf(demand, id) : 0);
     };
     return {cards,      resource_,
-            policy,     sort != nullptr && !mix_.empty() ? &sort->value : nullptr,
+            policy,     family != nullptr && !mix_.empty() ? &family->value : nullptr,
             left(cpu_), left(memory_)};
   }
 
@@ -76,12 +76,12 @@ class Appraiser {
 
   // Above 1 for models that some requests insist on, the more so the scarcer they are.
   [[nodiscard]] double Price(Slot slot, SharePolicy policy) const {
-    return policy == SharePolicy::kLeastFragmentation ? nodes_[slot].sort->price : 1;
+    return policy == SharePolicy::kLeastFragmentation ? nodes_[slot].family->price : 1;
   }
 
  private:
-  // Devices that are alike. A node counts as being of the sort of its first.
-  struct Sort {
+  // Devices that are alike. A node counts as being of the family of its first.
+  struct Family {
     NodeValue value;
     std::vector<double> insisting;  // by list of models: the demand that has it, if it passes
     std::vector<bool> passes;
@@ -90,7 +90,7 @@ class Appraiser {
   };
 
   struct Appraisal {
-    Sort* sort = nullptr;  // null if it has no device
+    Family* family = nullptr;  // null if it has no device
     std::int64_t left = 0;
     double worth = 0;
   };
@@ -118,40 +118,40 @@ class Appraiser {
         lists_[{share.models, share.deny_models}].push_back(i);
     }
     nodes_ = {};
-    sorts_.clear();
+    families_.clear();
     ++mix_version_;
     return true;
   }
 
-  Sort& SortOf(const Device& device, const DeviceKind& kind) {
+  Family& FamilyOf(const Device& device, const DeviceKind& kind) {
     const auto key =
         std::tie(device.model, device.memory, device.slots, device.partitions, device.templates);
-    if (const auto found = sorts_.find(key); found != sorts_.end()) return found->second;
-    Sort& sort = sorts_.emplace(key, Sort{NodeValue(mix_, device, kind)}).first->second;
+    if (const auto found = families_.find(key); found != families_.end()) return found->second;
+    Family& family = families_.emplace(key, Family{NodeValue(mix_, device, kind)}).first->second;
     for (const auto& [lists, entries] : lists_) {
-      sort.passes.push_back(PassesLists(device.model, lists.first, lists.second));
+      family.passes.push_back(PassesLists(device.model, lists.first, lists.second));
       double demand = 0;
-      for (const std::size_t entry : entries) demand += sort.value.Demand(entry);
-      sort.insisting.push_back(sort.passes.back() ? demand : 0);
+      for (const std::size_t entry : entries) demand += family.value.Demand(entry);
+      family.insisting.push_back(family.passes.back() ? demand : 0);
     }
-    return sort;
+    return family;
   }
 
   void Appraise(Slot slot) {
     Appraisal& node = nodes_[slot];
-    if (node.sort != nullptr) node.sort->left -= node.left;
+    if (node.family != nullptr) node.family->left -= node.left;
     node = {};
     const NodeDevices* const devices = state_->devices().On(slot);
     if (devices == nullptr) return;
     for (const Pool& pool : devices->list->pools()) {
       if (pool.resource != resource_) continue;
       const std::size_t first = pool.devices.front();
-      node.sort = &SortOf(devices->list->devices()[first], devices->list->KindOf(first));
+      node.family = &FamilyOf(devices->list->devices()[first], devices->list->KindOf(first));
       Cards cards(*devices, false);
       const CardPolicy as_it_is = PolicyOn(slot, cards, SharePolicy::kLeastFragmentation, {});
       node.left = as_it_is.left();
       node.worth = as_it_is.Worth();
-      node.sort->left += node.left;
+      node.family->left += node.left;
       return;
     }
   }
@@ -162,18 +162,19 @@ class Appraiser {
     if (lists_.empty()) return;
     std::int64_t all = 0;
     std::vector<std::int64_t> allowed(lists_.size());
-    for (const auto& [key, sort] : sorts_) {
-      all += sort.left;
-      for (std::size_t i = 0; i < allowed.size(); ++i) allowed[i] += sort.passes[i] ? sort.left : 0;
+    for (const auto& [key, family] : families_) {
+      all += family.left;
+      for (std::size_t i = 0; i < allowed.size(); ++i)
+        allowed[i] += family.passes[i] ? family.left : 0;
     }
-    for (auto& [key, sort] : sorts_) {
+    for (auto& [key, family] : families_) {
       double price = 1;
       for (std::size_t i = 0; i < allowed.size(); ++i) {
         if (allowed[i] > 0)
-          price += sort.insisting[i] * static_cast<double>(all) / static_cast<double>(allowed[i]);
+          price += family.insisting[i] * static_cast<double>(all) / static_cast<double>(allowed[i]);
       }
       price = std::round(price * kStepsPerUnit) / kStepsPerUnit;
-      if (std::exchange(sort.price, price) != price) ++price_version_;
+      if (std::exchange(family.price, price) != price) ++price_version_;
     }
   }
 
@@ -188,9 +189,9 @@ class Appraiser {
   std::vector<MixEntry> mix_;
   std::map<ModelLists, std::vector<std::size_t>> lists_;  // with the entries that have them
 
-  std::map<std::tuple<std::string, std::int64_t, std::int32_t, std::string, std::string>, Sort,
+  std::map<std::tuple<std::string, std::int64_t, std::int32_t, std::string, std::string>, Family,
            std::less<>>
-      sorts_;
+      families_;
   IdVector<Slot, Appraisal> nodes_;
   std::uint64_t revision_ = 0;
   std::uint64_t mix_version_ = 0;

@@ -32,8 +32,9 @@ using Grants = absl::InlinedVector<Grant, 2>;
 
 class Cards {
  public:
-  Cards(const NodeDevices& node, bool any_health) : node_(&node), loads_(node.users.size()) {
-    for (std::size_t i = 0; i < loads_.size(); ++i) {
+  Cards(const NodeDevices& node, bool any_health, bool as_if_empty = false)
+      : node_(&node), loads_(node.users.size()) {
+    for (std::size_t i = 0; i < loads_.size() && !as_if_empty; ++i) {
       loads_[i] = node.tenants.On(i);
       if (node.users[i] > loads_[i].tenants || !(any_health || device(i).healthy))
         loads_[i] = {.is_closed = true};

@@ -116,7 +116,7 @@ class Sized final : public DeviceKind {
       const auto size = std::find_if(sizes_.begin(), sizes_.end(), [&](const Template& each) {
         return each.memory >= cut.memory;
       });
-      const bool is_whole = size == sizes_.end() || share.count > 1;
+      const bool is_whole = size == sizes_.end() || size->memory > device.memory || share.count > 1;
       cut.memory = is_whole ? std::max(cut.memory, device.memory) : size->memory;
       cut.is_alone = cut.is_alone || is_whole;
       cut.parts_containers = true;
@@ -155,7 +155,7 @@ class LaidOut final : public DeviceKind {
     Cuts cuts;
     for (const Instance& instance : instances_) {
       if (share.profile.empty() && instance.memory >= MemoryOf(share, device))
-        cuts.push_back(instance.cut);
+        cuts.emplace_back(instance.cut).is_alone = share.cores == kAllCores;
     }
     return cuts;
   }

@@ -131,7 +131,7 @@ class NodeValue {
       if (load.is_overfull) continue;
       return load.is_closed ? kWholeMilli : std::max(1, kWholeMilli - kind.Left(device, load));
     }
-    return 0;
+    return share.profile.empty() && MemoryOf(share, device) == device.memory ? kWholeMilli : 0;
   }
 
   // What requests drawn from the mix are expected to fill.

@@ -16,41 +16,27 @@
 
 namespace gangfit::detail {
 
-// Sums the pods of equal claims of one resource. The largest come first.
-inline std::vector<Claim> MergeClaims(absl::Span<const Claim> claims, ResourceId resource) {
-  std::vector<Claim> merged;
-  for (const Claim& claim : claims) {
-    if (claim.resource != resource) continue;
-    const auto same = std::find_if(merged.begin(), merged.end(),
-                                   [&](const Claim& known) { return known.IsLike(claim); });
-    if (same == merged.end()) {
-      merged.push_back(claim);
-    } else {
-      same->pods += claim.pods;
-    }
-  }
-  std::stable_sort(merged.begin(), merged.end(),
-                   [](const Claim& a, const Claim& b) { return a.Bulk() > b.Bulk(); });
-  return merged;
-}
-
 class SharePacking {
  public:
   // Up to `last.pods` pods of `last` are wanted, beside all those of `others`. It borrows both.
-  SharePacking(const NodeDevices& node, absl::Span<const Claim> others, const Claim& last)
-      : cards_(node, last.any_health),
+  SharePacking(Cards cards, absl::Span<const Claim> others, const Claim& last)
+      : cards_(std::move(cards)),
+        claims_(others),
         last_(&last),
         names_ids_(last.NamesIds()),
         best_cards_(cards_) {
-    for (const Claim& claim : others) AddPods(claim, claim.pods);
-    others_ = pods_;
     wanted_ = std::min({last.pods, cards_.Bound(last), JointBound()});
-    if (!last.has_one_part()) AddPods(last, wanted_);
   }
 
-  // The most that were found to fit; -1 if not even the others were. Call it once.
-  std::int64_t Solve(std::int64_t most_steps) {
-    most_steps += std::ssize(items_);
+  // The most that were found to fit, or `least` - 1 if fewer were. Call it once.
+  std::int64_t Solve(std::int64_t least, std::int64_t most_steps) {
+    best_ = least - 1;
+    if (wanted_ < least) return best_;
+    for (const Claim& claim : claims_) AddPods(claim, claim.pods);
+    others_ = pods_;
+    if (!last_->has_one_part()) AddPods(*last_, wanted_);
+    most_steps += 2 * std::ssize(items_);
+    TryEvenly();
     for (Cursor from; best_ < wanted_;) {
       if (steps_++ >= most_steps) {
         gave_up_ = true;
@@ -124,36 +110,68 @@ class SharePacking {
     }
   }
 
-  // Parts compete for slots, cores and memory, which Cards::Bound does not see.
-  [[nodiscard]] std::int64_t JointBound() const {
-    using Sizes = std::array<double, 3>;
-    Sizes have{};
+  // Slots, cores and memory. Claims and their parts compete for them, which Cards::Bound does not
+  // see.
+  using Sizes = std::array<double, 3>;
+
+  [[nodiscard]] Sizes LeastOf(const Claim& claim) const {
     Sizes need{};
-    for (std::size_t part = 1; part < last_->parts(); ++part) {
+    for (std::size_t part = 1; part < claim.parts(); ++part) {
       Sizes least = {1, kAllCores, 1e30};
       for (std::size_t i = 0; i < cards_.size(); ++i) {
-        for (const Cut& cut : cards_.CutsOf(i, *last_, part)) {
+        for (const Cut& cut : cards_.CutsOf(i, claim, part)) {
           least = {std::min(least[0], cut.slots == 0 ? 1.0 : 0.0),
                    std::min<double>(least[1], cut.cores),
                    std::min(least[2], static_cast<double>(cut.memory))};
         }
       }
       for (std::size_t k = 0; k < need.size(); ++k)
-        need.at(k) += least.at(k) * static_cast<double>(last_->CountOf(part));
+        need.at(k) += least.at(k) * static_cast<double>(claim.CountOf(part));
     }
+    return need;
+  }
+
+  [[nodiscard]] std::int64_t JointBound() const {
+    Sizes have{};
     for (std::size_t i = 0; i < cards_.size(); ++i) {
       const Load& load = cards_.load(i);
-      if (load.is_closed || !last_->Allows(cards_.node().pools[cards_.pool(i)])) continue;
+      if (load.is_closed || cards_.node().pools[cards_.pool(i)].resource != last_->resource)
+        continue;
       have[0] += std::max(0, cards_.device(i).slots - load.tenants);
       have[1] += kAllCores - load.cores;
       have[2] += static_cast<double>(cards_.device(i).memory - load.memory);
     }
+    for (double& size : have) size *= 1 + 1e-9;  // so that rounding never lowers the bound
+    for (const Claim& claim : claims_) {
+      const Sizes least = LeastOf(claim);
+      for (std::size_t k = 0; k < have.size(); ++k)
+        have.at(k) -= least.at(k) * static_cast<double>(claim.pods);
+    }
+    const Sizes need = LeastOf(*last_);
     double pods = kMaxFit;
     for (std::size_t k = 0; k < need.size(); ++k) {
-      if (need.at(k) > 0)
-        pods = std::min(pods, have.at(k) / need.at(k) + 1e-6);  // never rounded down
+      if (have.at(k) < 0) return -1;
+      if (need.at(k) > 0) pods = std::min(pods, have.at(k) / need.at(k));
     }
     return static_cast<std::int64_t>(pods);
+  }
+
+  // The search fills the first devices first. This is the other extreme, which it would reach last.
+  void TryEvenly() {
+    if (!last_->has_one_part()) return;
+    Cards cards = cards_;
+    std::vector<Grant> grants;
+    for (const Claim& claim : claims_) {
+      if (!claim.has_one_part() || cards.Bound(claim) < claim.pods) return;
+      for (std::int64_t pod = 0; pod < claim.pods; ++pod, ++steps_) {
+        for (const Grant& grant : cards.AddEvenly(claim)) grants.push_back(grant);
+      }
+    }
+    if (const std::int64_t found = std::min(wanted_, cards.Bound(*last_)); found > best_) {
+      best_ = found;
+      best_grants_ = std::move(grants);
+      best_cards_ = std::move(cards);
+    }
   }
 
   // Between pods it also records the best so far.
@@ -215,6 +233,7 @@ class SharePacking {
   }
 
   Cards cards_;
+  absl::Span<const Claim> claims_;  // the others
   const Claim* last_;
   bool names_ids_;  // so no two devices are alike
   std::vector<Item> items_;

@@ -6,11 +6,12 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
-#include <stdexcept>
+
 #include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/sharing/pieces.h"
 #include "gangfit/detail/sharing/policy.h"
 #include "gangfit/detail/sharing/share_packing.h"
 
@@ -31,28 +32,36 @@ inline std::optional<std::vector<Grants>> PickByPolicy(CardPolicy policy,
   return grants;
 }
 
-// The search found a packing with one of the claims counted last, in a small part of these steps.
-inline std::vector<Grants> PickAsPacked(const NodeDevices& node, absl::Span<const Claim> claims) {
-  const std::vector<Claim> merged = MergeClaims(claims, claims.front().resource);
-  for (const std::int64_t steps : {50'000, 20'000'000}) {
-    for (std::size_t last = merged.size(); last-- > 0;) {
-      std::vector<Claim> order = merged;
-      std::rotate(order.begin() + static_cast<std::ptrdiff_t>(last),
-                  order.begin() + static_cast<std::ptrdiff_t>(last + 1), order.end());
-      SharePacking packing(node, absl::MakeConstSpan(order).first(order.size() - 1), order.back());
-      if (packing.Solve(steps) < order.back().pods) continue;
-      std::vector<Grants> packed = packing.TakeGrants();
-      std::vector<Grants> grants(claims.size());
-      auto next = packed.begin();
-      for (const Claim& like : order) {
-        for (std::size_t i = 0; i < claims.size(); ++i) {
-          if (claims[i].IsLike(like)) grants[i] = std::move(*next++);
-        }
-      }
-      return grants;
+// The search found a packing of these claims, or of more, in a small part of these steps. Nothing
+// if it is not found again.
+inline std::optional<std::vector<Grants>> PickAsPacked(const Cards& cards,
+                                                       absl::Span<const Claim> claims) {
+  std::vector<Claim> order = MergePieces(cards, claims, claims.front().resource);
+  std::vector<Grants> packed;
+  for (const std::int64_t steps : {50'000, 2'000'000}) {
+    for (std::size_t turn = 0; turn < order.size() && packed.empty(); ++turn) {
+      std::vector<Claim> tried = order;
+      const auto last = tried.end() - static_cast<std::ptrdiff_t>(turn + 1);
+      std::rotate(last, last + 1, tried.end());
+      SharePacking packing(cards, absl::MakeConstSpan(tried).first(tried.size() - 1), tried.back());
+      if (packing.Solve(tried.back().pods, steps) < tried.back().pods) continue;
+      packed = packing.TakeGrants();
+      order = tried;
     }
   }
-  throw std::logic_error("the shares of a plan could not be laid out");
+  if (packed.empty()) return std::nullopt;
+  std::vector<Grants> grants(claims.size());
+  auto next = packed.begin();
+  for (const Claim& like : order) {
+    for (std::size_t i = 0; i < claims.size(); ++i) {
+      for (const Piece& piece : PiecesOf(cards, claims[i])) {
+        if (!piece.claim.IsLike(like)) continue;
+        for (const Grant& grant : *next++)
+          grants[i].push_back({grant.part + piece.offset, grant.device, grant.cut});
+      }
+    }
+  }
+  return grants;
 }
 
 }  // namespace gangfit::detail

@@ -28,7 +28,8 @@ class DeviceNamer {
               FitIndex& index)
       : problem_(&problem), fabrics_(&fabrics), free_(&free), index_(&index) {}
 
-  void Name(NamedPods& named) {
+  // False if the shares of some node could not be laid out.
+  bool Name(NamedPods& named) {
     std::vector<std::size_t> order(named.pods.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
     std::stable_sort(order.begin(), order.end(),
@@ -39,6 +40,7 @@ class DeviceNamer {
       if (const NodeDevices* devices = problem_->devices->On(node))
         NameOn(node, *devices, absl::MakeConstSpan(order).subspan(first, end - first), named);
     }
+    return !has_failed_;
   }
 
  private:
@@ -63,6 +65,7 @@ class DeviceNamer {
     std::optional<NodeDevices> rest;
     if (problem_->has_shares)
       shared = PickShares(node, rest.emplace(devices), claims, DemandOf(pods, named));
+    if (has_failed_) return;
     const auto whole = DevicePicker::Pick(rest ? *rest : devices, std::move(claims));
     for (std::size_t i = 0; i < whole.size(); ++i) {
       std::vector<DeviceUse>& uses = named.pods[owners_[i]].devices;
@@ -108,7 +111,11 @@ class DeviceNamer {
       const CardPolicy policy =
           index_->AppraiserOf(first.resource).PolicyOn(node, cards, problem_->share_policy, demand);
       std::optional<std::vector<Grants>> picked = PickByPolicy(policy, rivals);
-      if (!picked) picked = PickAsPacked(devices, rivals);
+      if (!picked) picked = PickAsPacked(Cards(devices, false), rivals);
+      if (!picked) {
+        has_failed_ = true;
+        return {};
+      }
       for (std::size_t i = 0, rival = 0; i < claims.size(); ++i) {
         if (claims[i].resource != first.resource) continue;
         Grants& own = (*picked)[rival++];
@@ -135,6 +142,7 @@ class DeviceNamer {
   const ChosenFabrics* fabrics_;
   const Room* free_;
   FitIndex* index_;
+  bool has_failed_ = false;
   std::vector<std::size_t> owners_;  // the pod of each claim on one node
 };
 

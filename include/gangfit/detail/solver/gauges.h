@@ -127,7 +127,9 @@ class Gauges {
         });
   }
 
-  // By the policy, for the resource of its first share, or else that of the host's mix.
+  // By the policy, for the resource of its first share. With a host's mix and no share, for that of
+  // its
+  // whole devices, or else that of the mix's first entry.
   NodeOrder OrderOf(const Shape& shape) {
     const std::vector<MixEntry>& mix = state_->sharing()->mix;
     if (basis_ != Basis::kFree || (!problem_->has_shares && mix.empty())) return {};
@@ -136,6 +138,7 @@ class Gauges {
                      [](const Claim& claim) { return !claim.shares.empty(); });
     ResourceId resource;
     if (!mix.empty()) resource = state_->resources()->Find(mix.front().share.resource);
+    if (!mix.empty() && !shape.claims.empty()) resource = shape.claims.front().resource;
     if (sharing != shape.claims.end()) resource = sharing->resource;
     if (!resource.valid()) return {};
     return {&index_->AppraiserOf(resource), problem_->share_policy};
@@ -192,9 +195,23 @@ class Gauges {
                      [](const Weight& a, const Weight& b) { return a.each < b.each; });
   }
 
+  // Whole devices count against `allocatable`, so only shares matter there.
+  static Claims OnEmptyDevices(const Claims& claims) {
+    Claims shares;
+    for (const Claim& claim : claims) {
+      if (!claim.shares.empty())
+        shares.push_back({.resource = claim.resource,
+                          .count = claim.count,
+                          .on_empty_devices = true,
+                          .shares = claim.shares});
+    }
+    return shares;
+  }
+
   FitCounts& CountsOf(const Amounts& demand, const NodeFilter& filter, const Masks& masks,
                       const Claims& claims = {}, NodeOrder order = {}) {
-    if (basis_ != Basis::kFree) return index_->Get(demand, filter, basis_);
+    if (basis_ != Basis::kFree)
+      return index_->Get(demand, filter, basis_, 0, OnEmptyDevices(claims));
     if (masks.empty()) return index_->Get(demand, filter, basis_, 0, claims, order);
     auto known = std::find(mask_sets_.begin(), mask_sets_.end(), masks);
     if (known == mask_sets_.end()) known = mask_sets_.insert(known, masks);

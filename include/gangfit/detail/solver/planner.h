@@ -41,20 +41,11 @@ class Planner {
         problem->preferring_pods > 0 ? SolveWithDomainsMet(*problem, meter) : Outcome();
     if (!outcome.best) outcome = Solve(*problem, meter);
     plan_.work = meter.spent();
-    if (outcome.best) {
+    const bool was_found = outcome.best.has_value();
+    if (outcome.best && Name(*problem, *std::move(outcome.best))) {
       plan_.verdict = Verdict::kPlaced;
       plan_.optimal = outcome.proved;
-      Cost& cost = outcome.best->cost;
-      cost.erase(cost.begin(), cost.begin() + problem->first_level);
-      plan_.cost.assign(cost.begin(), cost.end());
-      plan_.score = Score(*problem, *outcome.best, *state_, *request_.index);
-      const ChosenFabrics fabrics = std::move(outcome.best->fabrics);
-      NamedPods named = Ranks::Name(*problem, state_->nodes(), *std::move(outcome.best));
-      if (problem->has_claims)
-        DeviceNamer(*problem, fabrics, state_->free(), *request_.index).Name(named);
-      plan_.pods = std::move(named.pods);
-      nodes_ = std::move(named.nodes);
-    } else if (outcome.proved) {
+    } else if (outcome.proved && !was_found) {
       plan_.verdict = Verdict::kInfeasible;
       Explainer(request_, SideBudget(), plan_).Explain(*problem);
     } else {
@@ -75,12 +66,31 @@ class Planner {
 
   static const char* Why(Stop stop) {
     if (stop == Stop::kCancelled) return "the search was cancelled";
+    if (stop == Stop::kNone) return "packing a node's devices took too long";
     return stop == Stop::kDeadline ? "the deadline passed" : "the budget ran out";
   }
 
   // For each solve that follows the search: for hints, or for the reason.
   [[nodiscard]] std::int64_t SideBudget() const {
     return std::min<std::int64_t>(500'000 + 1'000 * plan_.lacking, 4'000'000);
+  }
+
+  // Writes the pods, cost and score, or nothing.
+  bool Name(const Problem& problem, Solution&& solution) {
+    Cost& cost = solution.cost;
+    cost.erase(cost.begin(), cost.begin() + problem.first_level);
+    std::vector<std::int64_t> by_level(cost.begin(), cost.end());
+    const double score = Score(problem, solution, *state_, *request_.index);
+    const ChosenFabrics fabrics = std::move(solution.fabrics);
+    NamedPods named = Ranks::Name(problem, state_->nodes(), std::move(solution));
+    if (problem.has_claims &&
+        !DeviceNamer(problem, fabrics, state_->free(), *request_.index).Name(named))
+      return false;
+    plan_.cost = std::move(by_level);
+    plan_.score = score;
+    plan_.pods = std::move(named.pods);
+    nodes_ = std::move(named.nodes);
+    return true;
   }
 
   // A whole plan in which every pod has its preferred local domain beats all others, and is far
