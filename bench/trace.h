@@ -154,7 +154,8 @@ inline Trace ReadTrace(const std::string& folder, const std::string& workload, s
     trace.capacity_milli += trace.nodes.back().cards * kCardMilli;
   }
   if (trace.capacity_milli == 0) throw BadInput("the nodes have no GPU");
-  for (const CsvRow& row : ReadCsv(folder + "/openb_pod_list_" + workload + ".csv")) {
+  const std::string pod_list = folder + "/openb_pod_list_" + workload + ".csv";
+  for (const CsvRow& row : ReadCsv(pod_list)) {
     std::vector<std::string> models = absl::StrSplit(row.Text("gpu_spec"), '|', absl::SkipEmpty());
     std::sort(models.begin(), models.end());
     models.erase(std::unique(models.begin(), models.end()), models.end());

@@ -177,6 +177,24 @@ class Cluster::Impl {
     return detail::Invalid("{} nodes are past the limit of {}", nodes, limits::kNodes);
   }
 
+  // Calls `visit(resources, kind, owner)`.
+  template <typename Visit>
+  void ForEachResourceList(const Changes& changes, const Visit& visit) const {
+    for (const Node& node : changes.nodes) {
+      visit(node.allocatable, "node", node.name);
+      visit(node.used, "node", node.name);
+      for (const Device& device : node.devices) visit({{device.resource, 1}}, "node", node.name);
+      for (const auto& [resource, trust] : node.device_trust)
+        visit({{resource, 1}}, "node", node.name);
+    }
+    for (const DeviceProvider& provider :
+         (changes.device_settings ? *changes.device_settings : settings_).providers) {
+      for (const std::string& resource : provider.resources)
+        visit({{resource, 1}}, "provider", provider.name);
+    }
+    for (const Pod& pod : changes.pods) visit(pod.requests, "pod", pod.name);
+  }
+
   // The last step that can refuse a batch.
   absl::Status LearnResources(const Changes& changes) {
     std::shared_ptr<detail::ResourceNames> grown;
@@ -195,19 +213,7 @@ class Cluster::Impl {
         grown->Add(name);
       }
     };
-    for (const Node& node : changes.nodes) {
-      learn(node.allocatable, "node", node.name);
-      learn(node.used, "node", node.name);
-      for (const Device& device : node.devices) learn({{device.resource, 1}}, "node", node.name);
-      for (const auto& [resource, trust] : node.device_trust)
-        learn({{resource, 1}}, "node", node.name);
-    }
-    for (const DeviceProvider& provider :
-         (changes.device_settings ? *changes.device_settings : settings_).providers) {
-      for (const std::string& resource : provider.resources)
-        learn({{resource, 1}}, "provider", provider.name);
-    }
-    for (const Pod& pod : changes.pods) learn(pod.requests, "pod", pod.name);
+    ForEachResourceList(changes, learn);
     if (grown && status.ok()) live_.state().SetResources(std::move(grown));
     return status;
   }

@@ -34,14 +34,14 @@ type WirePod struct {
 	InitLimits  []Resources
 }
 
-// A Holding is what a bound pod has, as a [Pod] states it.
-type Holding struct {
+// A WireHolding is what a bound pod has, as a [Pod] states it.
+type WireHolding struct {
 	Shares  []Share     `json:"shares"`
 	Devices []DeviceUse `json:"devices"`
 }
 
-// A Grant is a plan's answer for one pod.
-type Grant struct {
+// A WireGrant is a plan's answer for one pod.
+type WireGrant struct {
 	Node       string
 	Registered []Device    // on that node
 	Devices    []DeviceUse // those of each share of ReadRequest in turn
@@ -70,20 +70,20 @@ func (f WireFormat) WriteRegistration(devices []Device) (node WireNode, err erro
 // ReadRequest returns no shares if the pod asks for none. The pod's lists of types are expanded against
 // models, which are those of the cluster's devices. A rule that shares cannot express is an error.
 func (f WireFormat) ReadRequest(pod WirePod, models []string) ([]Share, error) {
-	var answer Holding
+	var answer WireHolding
 	err := f.read(C.GANGFIT_TEXT_REQUEST, wireCall{"pod": pod.fields(), "models": models}, &answer)
 	return answer.Shares, err
 }
 
 // ReadAllocation returns nothing if the pod asks for nothing, whatever its annotations say. It is an
 // error if it does ask, and they do not name as many devices.
-func (f WireFormat) ReadAllocation(pod WirePod) (holding Holding, err error) {
+func (f WireFormat) ReadAllocation(pod WirePod) (holding WireHolding, err error) {
 	err = f.read(C.GANGFIT_TEXT_ALLOCATION, wireCall{"pod": pod.fields()}, &holding)
 	return holding, err
 }
 
 // WriteAllocation returns the annotations to bind the pod with.
-func (f WireFormat) WriteAllocation(pod WirePod, grant Grant) (map[string]string, error) {
+func (f WireFormat) WriteAllocation(pod WirePod, grant WireGrant) (map[string]string, error) {
 	call := wireCall{"pod": pod.fields(), "nodeName": grant.Node, "registered": wireDevices(grant.Registered),
 		"devices": grant.Devices}
 	if !grant.Time.IsZero() {

@@ -177,7 +177,7 @@ func TestAllocationsAreWrittenAndReadBack(t *testing.T) {
 			annotations{"hami.io/Ascend310P-devices-allocated": "a,Ascend310P,6144,0:;", "huawei.com/Ascend310P": `[{"UUID":"a","temp":"vir02"}]`}},
 	} {
 		pod := gangfit.WirePod{Limits: test.limits}
-		grant := gangfit.Grant{Node: "n", Registered: test.cards, Devices: test.devices, Time: time.Unix(9, 0)}
+		grant := gangfit.WireGrant{Node: "n", Registered: test.cards, Devices: test.devices, Time: time.Unix(9, 0)}
 		var err error
 		pod.Annotations, err = test.format.WriteAllocation(pod, grant)
 		must(t, err)

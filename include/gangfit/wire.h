@@ -31,14 +31,14 @@ struct WirePod {
 };
 
 // What a bound pod has, as a Pod states it.
-struct Holding {
+struct WireHolding {
   std::vector<Share> shares;
   std::vector<DeviceUse> devices;
-  bool operator==(const Holding&) const = default;
+  bool operator==(const WireHolding&) const = default;
 };
 
 // A plan's answer for one pod.
-struct Grant {
+struct WireGrant {
   std::string node;
   std::vector<Device> registered;  // on that node
   std::vector<DeviceUse> devices;  // those of each share of ReadRequest in turn
@@ -57,9 +57,9 @@ absl::StatusOr<std::vector<Share>> ReadRequest(std::string_view format, const Wi
 
 // Empty if the pod asks for none, whatever its annotations say. It is an error if it does ask, and
 // they do not name as many devices.
-absl::StatusOr<Holding> ReadAllocation(std::string_view format, const WirePod& pod);
+absl::StatusOr<WireHolding> ReadAllocation(std::string_view format, const WirePod& pod);
 // The annotations to bind the pod with.
 absl::StatusOr<Labels> WriteAllocation(std::string_view format, const WirePod& pod,
-                                       const Grant& grant);
+                                       const WireGrant& grant);
 
 }  // namespace gangfit

@@ -64,7 +64,7 @@ inline std::string SizeName(const Format& format, std::int64_t memory) {
 
 // A record is "id,type,MiB,cores". It becomes a share of its own, as the amounts may differ by
 // card.
-inline void ReadRecord(const Format& format, std::string_view record, Holding& holding,
+inline void ReadRecord(const Format& format, std::string_view record, WireHolding& holding,
                        Faults& faults) {
   const std::string where = RecordName(format.allocated, record);
   const std::vector<std::string_view> fields = Split(record, ',');
@@ -79,9 +79,9 @@ inline void ReadRecord(const Format& format, std::string_view record, Holding& h
   if (format.family == Family::kAscend) use.template_name = SizeName(format, memory);
 }
 
-inline Holding ReadHolding(const Format& format, const WirePod& pod, Faults& faults) {
+inline WireHolding ReadHolding(const Format& format, const WirePod& pod, Faults& faults) {
   const std::vector<Share> asked = Amounts(format, pod, faults);
-  Holding holding;
+  WireHolding holding;
   if (asked.empty()) return holding;
   const std::string_view text = Annotation(pod.annotations, format.allocated).value_or("");
   if (format.family == Family::kGpushare) {
@@ -131,14 +131,14 @@ inline std::string WriteRecord(const Format& format, const Share& share, const D
   return fmt::format("{},{},{},{}:", id, format.type, mebibytes, share.cores);
 }
 
-inline const Device* FindRegistered(const Grant& grant, const std::string& id) {
+inline const Device* FindRegistered(const WireGrant& grant, const std::string& id) {
   const auto found = std::find_if(grant.registered.begin(), grant.registered.end(),
                                   [&](const Device& device) { return device.id == id; });
   return found != grant.registered.end() ? &*found : nullptr;
 }
 
 // Only HAMi for NVIDIA keeps an empty place for a container that asks for nothing.
-inline std::string WriteRecords(const Format& format, const WirePod& pod, const Grant& grant,
+inline std::string WriteRecords(const Format& format, const WirePod& pod, const WireGrant& grant,
                                 Faults& faults) {
   std::string text;
   auto use = grant.devices.begin();
@@ -162,13 +162,14 @@ inline std::string WriteAscendTemplates(const std::vector<DeviceUse>& devices) {
   return encoding::JsonText(entries);
 }
 
-inline Labels WriteGrant(const Format& format, const WirePod& pod, const Grant& grant,
+inline Labels WriteGrant(const Format& format, const WirePod& pod, const WireGrant& grant,
                          Faults& faults) {
   CheckCount("devices", Amounts(format, pod, faults), grant.devices, faults);
   for (const DeviceUse& use : grant.devices) {
     if (FindRegistered(grant, use.id) == nullptr)
       faults.Add("devices", fmt::format("{} is not registered", spelling::Quote(use.id)));
   }
+  if (grant.time <= absl::UnixEpoch()) faults.Add("timeNs", "it must be set");
   if (!faults.ok() || grant.devices.empty()) return {};
   if (format.family == Family::kGpushare) {
     std::string ids;

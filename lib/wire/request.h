@@ -50,7 +50,9 @@ inline std::optional<Share> ContainerAmounts(const Format& format, const Resourc
   const std::int32_t percent = read(format.percent, kNoPercent, kNoPercent);
   const bool has_percent = percent != kNoPercent && percent > 0;
   const std::int32_t cores = read(format.cores, 0, 100);
-  const bool asks = Amount(limits, format.memory) || has_percent || cores > 0;
+  // With no count, Volcano goes by the memory alone.
+  const bool asks = Amount(limits, format.memory) ||
+                    (format.family == Family::kHami && (has_percent || cores > 0));
   Share share{.resource = format.name,
               .count = read(format.count, asks ? 1 : 0, limits::kNodeDevices),
               .cores = cores};

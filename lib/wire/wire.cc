@@ -38,7 +38,7 @@ struct Call {
   WireNode node;
   WirePod pod;
   std::vector<std::string> models;
-  Grant grant;
+  WireGrant grant;
 };
 
 Call ReadCall(const Field& root) {
@@ -79,7 +79,7 @@ Json Answer(const Labels& annotations) { return {{"annotations", annotations}}; 
 Json Answer(const WireNode& node) {
   return {{"annotations", node.annotations}, {"capacity", node.capacity}};
 }
-Json Answer(const Holding& holding) {
+Json Answer(const WireHolding& holding) {
   return {{"shares", ListOf(holding.shares)}, {"devices", ListOf(holding.devices)}};
 }
 
@@ -133,12 +133,12 @@ absl::StatusOr<std::vector<Share>> ReadRequest(std::string_view format, const Wi
   return wire::InFormat(format, wire::ReadShares, pod, models);
 }
 
-absl::StatusOr<Holding> ReadAllocation(std::string_view format, const WirePod& pod) {
+absl::StatusOr<WireHolding> ReadAllocation(std::string_view format, const WirePod& pod) {
   return wire::InFormat(format, wire::ReadHolding, pod);
 }
 
 absl::StatusOr<Labels> WriteAllocation(std::string_view format, const WirePod& pod,
-                                       const Grant& grant) {
+                                       const WireGrant& grant) {
   return wire::InFormat(format, wire::WriteGrant, pod, grant);
 }
 

@@ -69,7 +69,7 @@ func readCards(info *node_info.NodeInfo, node *adapter.Node) {
 	for i, card := range node.Cards {
 		add := func(name string, memory int64, leaving bool) {
 			if memory > 0 {
-				node.Tenants = append(node.Tenants, adapter.Tenant{Name: name + card.ID, Leaving: leaving, Holding: gangfit.Holding{
+				node.Tenants = append(node.Tenants, adapter.Tenant{Name: name + card.ID, Leaving: leaving, WireHolding: gangfit.WireHolding{
 					Shares:  []gangfit.Share{{Resource: cardResource, Memory: new(memory * mebibyte)}},
 					Devices: []gangfit.DeviceUse{{ID: card.ID}}}})
 			}

@@ -24,7 +24,7 @@ type shareMemory struct {
 	// Volcano's copy of a pod has no annotations until the API server has reported its bind.
 	grants   map[api.TaskID]grant
 	cards    memo[*corev1.Node, []gangfit.Device]
-	holdings memo[*corev1.Pod, gangfit.Holding]
+	holdings memo[*corev1.Pod, gangfit.WireHolding]
 	faults   memo[string, bool] // that have been logged
 }
 
@@ -32,7 +32,7 @@ type shareMemory struct {
 type grant struct {
 	job     api.JobID
 	node    string
-	holding gangfit.Holding
+	holding gangfit.WireHolding
 }
 
 // A memo keeps each value for as long as every session asks for it.
@@ -112,12 +112,12 @@ func (m *shareMemory) cardsOf(node *corev1.Node) []gangfit.Device {
 }
 
 // holdingOf returns a share of no known card if the allocation is missing or malformed.
-func (m *shareMemory) holdingOf(pod *corev1.Pod) gangfit.Holding {
-	return m.holdings.get(pod, func() gangfit.Holding {
+func (m *shareMemory) holdingOf(pod *corev1.Pod) gangfit.WireHolding {
+	return m.holdings.get(pod, func() gangfit.WireHolding {
 		holding, err := m.format.ReadAllocation(wirePod(pod))
 		if err != nil {
 			m.logOnce(err, "gangfit shares no more cards of a node while a pod's are unknown", klog.KObj(pod))
-			return gangfit.Holding{Shares: []gangfit.Share{{Resource: string(m.format)}}}
+			return gangfit.WireHolding{Shares: []gangfit.Share{{Resource: string(m.format)}}}
 		}
 		return holding
 	})
@@ -164,9 +164,9 @@ func (s *sharing) read(info *api.NodeInfo, node *adapter.Node) {
 		}
 		tenant := adapter.Tenant{Name: string(task.UID), Leaving: task.Status == api.Releasing}
 		if granted := s.grants[task.UID]; granted.node == info.Name {
-			tenant.Holding = granted.holding
+			tenant.WireHolding = granted.holding
 		} else if !isTentative(task) { // or it is about to be given its cards
-			tenant.Holding = s.holdingOf(task.Pod)
+			tenant.WireHolding = s.holdingOf(task.Pod)
 		}
 		if len(tenant.Shares) > 0 {
 			node.Tenants = append(node.Tenants, tenant)

@@ -34,6 +34,7 @@ var shared = sync.OnceValue(func() *extension {
 // Register makes the plugin known to Volcano, and its metrics to the default Prometheus registry.
 // It also registers the stock allocate action anew. Call it before the scheduler runs.
 func Register() {
+	ignorePercentages()
 	framework.RegisterPluginBuilder(Name, shared().build)
 	framework.RegisterAction(shared())
 }

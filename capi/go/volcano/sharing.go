@@ -6,6 +6,7 @@ import (
 
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/config"
+
 	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/gpushare"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/vgpu"
 	"volcano.sh/volcano/pkg/scheduler/framework"
@@ -21,8 +22,12 @@ import (
 
 var (
 	errNoGrant    = errors.New("gangfit has given the pod no cards on its node")
-	errBadSharing = errors.New("gangfit cannot read its argument sharing")
+	errBadSharing = errors.New("gangfit cannot read its arguments")
 )
+
+// ignorePercentages must come before Volcano's cache reads the pods. No node has that resource, so
+// Volcano would find room for no pod that asks for it.
+func ignorePercentages() { api.IgnoredDevicesList.Append(config.VolcanoVGPUMemoryPercentage) }
 
 func (p *plugin) openSharing() {
 	p.source.deviceResources = p.cycle.DeviceResources()
@@ -39,10 +44,7 @@ func (p *plugin) openSharing() {
 	if shadow {
 		return
 	}
-	if format == gangfit.VolcanoVGPU {
-		// No node has it, so Volcano would find room for no pod that asks for it.
-		api.IgnoredDevicesList.Append(config.VolcanoVGPUMemoryPercentage)
-	}
+
 	p.session.AddPredicateFn(Name, p.filterByCards)
 }
 
@@ -86,7 +88,7 @@ func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 	if p.cycle.Config.Shadow {
 		return nil, nil
 	}
-	if _, meant := p.arguments["sharing"]; meant && p.cycle.Config.Sharing == "" {
+	if p.cycle.IsMisconfigured() && p.cycle.Config.Sharing == "" { // the key itself may be misspelt
 		for _, format := range []gangfit.WireFormat{gangfit.VolcanoVGPU, gangfit.VolcanoGPUShare} {
 			if hasLimitsOf(format, task.Pod) && !deviceshareHas(p.session, format) {
 				return nil, errBadSharing
@@ -141,7 +143,7 @@ func (p *plugin) grantCards(task *api.TaskInfo) error {
 		p.cycle.DropPlannedCards()
 		p.cycle.Touch(task.NodeName)
 	}
-	s.grants[task.UID] = grant{task.Job, task.NodeName, gangfit.Holding{Shares: shares, Devices: devices}}
+	s.grants[task.UID] = grant{task.Job, task.NodeName, gangfit.WireHolding{Shares: shares, Devices: devices}}
 	return nil
 }
 
@@ -155,6 +157,6 @@ func (p *plugin) allocationOf(task *api.TaskInfo) (map[string]string, error) {
 	if granted.node != task.NodeName {
 		return nil, errNoGrant
 	}
-	return s.format.WriteAllocation(wirePod(task.Pod), gangfit.Grant{Node: task.NodeName,
+	return s.format.WriteAllocation(wirePod(task.Pod), gangfit.WireGrant{Node: task.NodeName,
 		Registered: s.cardsOf(p.session.Nodes[task.NodeName].Node), Devices: granted.holding.Devices, Time: time.Now()})
 }

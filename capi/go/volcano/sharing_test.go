@@ -175,6 +175,7 @@ func TestMIGInstancesAreNotGivenTwice(t *testing.T) {
 }
 
 func TestAPercentageNeedsNoTotal(t *testing.T) {
+	ignorePercentages()
 	w := newSharedWorld(t, map[string][]int{"b0.r0": {1}})
 	w.schedule(ours)
 	w.addShared("job", "", 1, limits{config.VolcanoVGPUNumber: 1, config.VolcanoVGPUMemoryPercentage: 25})
@@ -197,8 +198,11 @@ func TestGPUSharePodsGetAnIndex(t *testing.T) {
 func TestASharedPodWaitsIfItCanGetNoAllocation(t *testing.T) {
 	w := newSharedWorld(t, map[string][]int{"b0.r0": {1}})
 	pod := w.addShared("job", "", 1, vgpuOf(1))[0]
-	for _, test := range []struct{ sharing, policy string }{{"vgpu", "spread"}, {"misspelt", ""}} {
-		w.arguments["sharing"], pod.Annotations[vgpu.VGPUPodGroupPolicyAnnotation] = test.sharing, test.policy
+	for _, test := range []struct{ key, sharing, policy string }{
+		{"sharing", "vgpu", "spread"}, {"sharing", "misspelt", ""}, {"misspelt", "vgpu", ""},
+	} {
+		delete(w.arguments, "sharing")
+		w.arguments[test.key], pod.Annotations[vgpu.VGPUPodGroupPolicyAnnotation] = test.sharing, test.policy
 		want(t, "pending", len(w.schedule(ours)), 1)
 		want(t, "nodes", len(w.nodesOf("job")), 0)
 	}

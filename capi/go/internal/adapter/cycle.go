@@ -38,6 +38,9 @@ const mostMisses = 3
 // Handles reports whether the plugin is on for a queue, given with its ancestors if it has any.
 func (c *Cycle) Handles(queues ...string) bool { return !c.off && c.names(queues) }
 
+// IsMisconfigured reports whether the plugin's arguments could not be read, which turns it off.
+func (c *Cycle) IsMisconfigured() bool { return c.off }
+
 // AnswersFor reports whether the arguments, even bad ones, put the queue's hard rules in the plugin's
 // charge.
 func (c *Cycle) AnswersFor(queues ...string) bool { return !c.Config.Shadow && c.names(queues) }

@@ -10,7 +10,7 @@ import (
 // devices, it keeps new shares off the node.
 type Tenant struct {
 	Name string // unique on its node
-	gangfit.Holding
+	gangfit.WireHolding
 	Leaving bool
 }
 

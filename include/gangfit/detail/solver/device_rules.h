@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -50,6 +51,15 @@ inline bool RequestsAny(const State& state, const Group& group, const Role& bind
                      [&](const Group& child) { return RequestsAny(state, child, binding); });
 }
 
+// Whether the role, or any above it, passes the test.
+template <typename Test>
+bool AnyAbove(const Problem& problem, RoleId role, const Test& test) {
+  for (RoleId at = role; at.valid(); at = problem.roles[at].parent) {
+    if (test(problem.roles[at])) return true;
+  }
+  return false;
+}
+
 // Of one pod of the leaf, before any fabric is chosen. `strict` takes a preference as required.
 inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId leaf, bool strict,
                            Reading reading) {
@@ -58,24 +68,23 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
   Claims claims;
   if (!one_domain && !problem.has_fabrics && state.devices().empty() && role.group->shares.empty())
     return claims;
-  for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent) {
-    if (problem.roles[at].has_idle_fabric) return {{.count = 1, .in_fabric = true}};
-  }
+  if (AnyAbove(problem, leaf, [](const Role& above) { return above.has_idle_fabric; }))
+    return {{.count = 1, .in_fabric = true}};
   bool bound = false;
   Resources with_shares;
   for (const Share& share : role.group->shares) with_shares[share.resource] = 0;
   if (!with_shares.empty()) {
     for (const auto& [name, count] : role.group->requests) with_shares[name] = count;
   }
-  for (const auto& [name, count] : with_shares.empty() ? role.group->requests : with_shares) {
+  for (const auto& request : with_shares.empty() ? role.group->requests : with_shares) {
+    const auto& [name, count] = request;
     const ResourceId resource = state.resources()->Find(name);
     std::vector<Share> shares;
-    for (const Share& share : role.group->shares) {
-      if (share.resource == name) shares.push_back(share);
-    }
-    bool matters = state.devices().AnyNodeLists(resource);
-    for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent)
-      matters = matters || problem.roles[at].Binds(resource);
+    std::copy_if(role.group->shares.begin(), role.group->shares.end(), std::back_inserter(shares),
+                 [&](const Share& share) { return share.resource == request.first; });
+    const bool matters =
+        state.devices().AnyNodeLists(resource) ||
+        AnyAbove(problem, leaf, [&](const Role& above) { return above.Binds(resource); });
     if (shares.empty() && (count == 0 || !matters)) continue;
     Claim& claim = claims.emplace_back(Claim{.resource = resource,
                                              .count = count,
@@ -84,10 +93,9 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
     if (!shares.empty()) claim.shares = ClaimedShares(std::move(shares));
     claim.one_domain = one_domain && role.Binds(resource);
     bound = bound || claim.one_domain;
-    for (RoleId at = leaf; at.valid(); at = problem.roles[at].parent) {
-      const Role& above = problem.roles[at];
-      if (above.fabric == DeviceRule::kRequired && above.Binds(resource)) claim.in_fabric = true;
-    }
+    claim.in_fabric = AnyAbove(problem, leaf, [&](const Role& above) {
+      return above.fabric == DeviceRule::kRequired && above.Binds(resource);
+    });
   }
   if (one_domain && !bound) claims.push_back({.count = 1, .one_domain = true});
   return claims;
