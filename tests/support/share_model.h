@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -181,6 +182,26 @@ class ShareModel {
     });
   }
 
+  // Calls `served` for each way to give one pod its devices, from the `next` on.
+  void Serve(const Group& group, const Node& node, std::size_t next, const Device* first,
+             std::int64_t pod, const std::function<void()>& served) {
+    const std::vector<const Share*> wants = WantsOf(group);
+    if (next == wants.size()) {
+      served();
+      return;
+    }
+    const bool is_tied = group.device_domain == DeviceRule::kRequired && first != nullptr;
+    for (const Device& device : node.devices) {
+      if (is_tied && first->domain != device.domain) continue;
+      for (const DeviceUse& use : UsesOf(device, wants[next])) {
+        on_[device.id].push_back({wants[next], use, pod});
+        if (Holds(device))
+          Serve(group, node, next + 1, first != nullptr ? first : &device, pod, served);
+        on_[device.id].pop_back();
+      }
+    }
+  }
+
   void Extend(const Group& root, std::size_t leaf, std::int64_t own, std::size_t first_node,
               std::int64_t total) {
     std::int64_t most = total - own;
@@ -192,24 +213,8 @@ class ShareModel {
     }
     const Group& group = root.groups[leaf];
     for (std::size_t node = first_node; own < group.pods && node < cluster_->nodes.size(); ++node) {
-      const std::vector<const Share*> wants = WantsOf(group);
-      const auto serve = [&](std::size_t next, const Device* first, const auto& again) -> void {
-        if (next == wants.size()) {
-          Extend(root, leaf, own + 1, node, total + 1);
-          return;
-        }
-        for (const Device& device : cluster_->nodes[node].devices) {
-          if (group.device_domain == DeviceRule::kRequired && first != nullptr &&
-              first->domain != device.domain)
-            continue;
-          for (const DeviceUse& use : UsesOf(device, wants[next])) {
-            on_[device.id].push_back({wants[next], use, total});
-            if (Holds(device)) again(next + 1, first != nullptr ? first : &device, again);
-            on_[device.id].pop_back();
-          }
-        }
-      };
-      serve(0, nullptr, serve);
+      Serve(group, cluster_->nodes[node], 0, nullptr, total,
+            [&] { Extend(root, leaf, own + 1, node, total + 1); });
     }
     if (own >= group.min_pods.value_or(group.pods)) Extend(root, leaf + 1, 0, 0, total);
   }
