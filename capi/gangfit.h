@@ -94,7 +94,7 @@ typedef struct gangfit_amount {
   int64_t value;
 } gangfit_amount;
 
-/* ---- Changes to a cluster: include/gangfit/model.h ---- */
+/* ---- Changes to a cluster: include/gangfit/changes.h ---- */
 
 enum {
   GANGFIT_EFFECT_DEFAULT = 0, /* on a taint NoSchedule, on a toleration every effect */
@@ -185,9 +185,13 @@ typedef struct gangfit_node {
   gangfit_range device_trust;
   gangfit_string uid;
   gangfit_string resource_version;
+  gangfit_string pool;
 } gangfit_node;
 
 enum { GANGFIT_POD_RUNNING = 0, GANGFIT_POD_RELEASING = 1, GANGFIT_POD_DONE = 2 };
+
+/* An eviction cost without its flag must be 0, and means 1. */
+enum { GANGFIT_POD_NOT_PREEMPTIBLE = 1, GANGFIT_POD_HAS_EVICTION_COST = 2 };
 
 typedef struct gangfit_pod {
   gangfit_string name;
@@ -199,9 +203,15 @@ typedef struct gangfit_pod {
   uint32_t state;        /* GANGFIT_POD_* */
   gangfit_range devices; /* in `device_uses` */
   gangfit_range shares;
+  int64_t started;
+  gangfit_string queue;
+  gangfit_string pool;
+  int32_t priority;
+  int32_t eviction_cost;
+  uint64_t flags; /* GANGFIT_POD_NOT_PREEMPTIBLE, GANGFIT_POD_HAS_EVICTION_COST */
 } gangfit_pod;
 
-/* Removals go first. A node or pod replaces the one of its name. */
+/* Removals go first. A node, pod or gang replaces the one of its name. */
 typedef struct gangfit_changes {
   size_t size;
   gangfit_text strings;
@@ -226,6 +236,9 @@ typedef struct gangfit_changes {
   /* Unless empty, a scenario document with only `format`, `partitionTables`, `templateTables` and
    * `mix`. */
   gangfit_string sharing_json;
+  gangfit_array gangs; /* of gangfit_range: a running gang's part of `groups`, as in gangfit_gang */
+  gangfit_array groups; /* of gangfit_group, of which only names, counts and minimums are read */
+  gangfit_array removed_gangs; /* of gangfit_string */
 } gangfit_changes;
 
 /* ---- A gang: include/gangfit/gang.h ---- */
@@ -298,6 +311,13 @@ typedef struct gangfit_group {
   gangfit_range shares;
 } gangfit_group;
 
+typedef struct gangfit_fallback {
+  gangfit_range tolerations;
+  int32_t priority;
+} gangfit_fallback;
+
+enum { GANGFIT_GANG_PREEMPT = 1, GANGFIT_GANG_NOT_PREEMPTIBLE = 2 };
+
 typedef struct gangfit_gang {
   size_t size;
   gangfit_text strings;
@@ -309,8 +329,11 @@ typedef struct gangfit_gang {
   gangfit_array values;       /* of gangfit_string */
   gangfit_array tolerations;  /* of gangfit_toleration */
   int32_t priority;
-  uint32_t flags;       /* none yet */
+  uint32_t flags;       /* GANGFIT_GANG_* */
   gangfit_array shares; /* of gangfit_share */
+  gangfit_string queue;
+  gangfit_range pools; /* in `values` */
+  gangfit_array away;  /* of gangfit_fallback */
 } gangfit_gang;
 
 /* ---- The options of one placement: include/gangfit/gang.h ---- */
@@ -333,7 +356,18 @@ typedef struct gangfit_mask {
   uint32_t flags;       /* GANGFIT_MASK_* */
 } gangfit_mask;
 
-enum { GANGFIT_OPTIONS_USE_RELEASING = 1 };
+/* A cost without its flag must be 0, and means 1. */
+enum { GANGFIT_CANDIDATE_HAS_COST = 1 };
+
+typedef struct gangfit_candidate {
+  gangfit_string pod;
+  int32_t rank;
+  int32_t cost;
+  uint32_t flags; /* GANGFIT_CANDIDATE_* */
+} gangfit_candidate;
+
+/* With the second, the gang may evict just `candidates`. Without it, they must be empty. */
+enum { GANGFIT_OPTIONS_USE_RELEASING = 1, GANGFIT_OPTIONS_HAS_CANDIDATES = 2 };
 
 enum {
   GANGFIT_POLICY_LEAST_FRAGMENTATION = 0,
@@ -352,6 +386,7 @@ typedef struct gangfit_options {
   int64_t timeout_ns;           /* from the start of the call; 0 is none, below 0 has passed */
   uint64_t flags;               /* GANGFIT_OPTIONS_* */
   uint64_t share_policy;        /* GANGFIT_POLICY_* */
+  gangfit_array candidates;     /* of gangfit_candidate */
 } gangfit_options;
 
 /* ---- A plan: include/gangfit/plan.h ---- */
@@ -366,6 +401,12 @@ typedef struct gangfit_placed_pod {
   int32_t index;
   gangfit_range devices; /* in `device_uses` */
 } gangfit_placed_pod;
+
+typedef struct gangfit_eviction {
+  gangfit_string pod;
+  gangfit_string node;
+  gangfit_string reason; /* as in "LowerPriority"; never read by the library */
+} gangfit_eviction;
 
 /* The calls that take a plan accept one from gangfit_session_place(), or one that you build. */
 typedef struct gangfit_plan {
@@ -385,6 +426,7 @@ typedef struct gangfit_plan {
   gangfit_string explanation_json; /* the plan as `gangfit plan --json` has it, with `blocker` */
 
   gangfit_array device_uses; /* of gangfit_device_use */
+  gangfit_array evictions;   /* of gangfit_eviction */
 } gangfit_plan;
 
 /* Only for plans that the library made. */
@@ -500,14 +542,15 @@ const gangfit_error* gangfit_session_place(gangfit_session* session, const gangf
                                            const gangfit_options* options,
                                            const gangfit_plan** plan);
 
-/* Makes the plan's pods running members of the gang, in this session only. */
+/* Removes the plan's victims and makes its pods running members of the gang, in this session only.
+ */
 const gangfit_error* gangfit_session_apply(gangfit_session* session, const gangfit_gang* gang,
                                            const gangfit_plan* plan);
 
 /* Takes back all that gangfit_session_apply() placed for the gang of this name. */
 const gangfit_error* gangfit_session_release(gangfit_session* session, gangfit_text gang);
 
-/* Adds, replaces and removes pods, in this session only. Other changes are refused. */
+/* Adds, replaces and removes pods and gangs, in this session only. Other changes are refused. */
 const gangfit_error* gangfit_session_update(gangfit_session* session,
                                             const gangfit_changes* changes);
 
@@ -526,6 +569,26 @@ const gangfit_error* gangfit_session_check(gangfit_session* session, const gangf
  * may be NULL. Pass `*json` to gangfit_json_free(). */
 const gangfit_error* gangfit_session_dump(gangfit_session* session, const gangfit_gang* gang,
                                           const gangfit_options* options, const char** json);
+
+/* ---- Pools and queues: include/gangfit/pools.h. `setup` is a scenario document with only
+ * `format`, `pools`, `queues` and `fairShare`. ---- */
+
+/* Never grows. */
+typedef struct gangfit_request {
+  const gangfit_gang* gang;
+  const gangfit_options* options; /* may be NULL */
+} gangfit_request;
+
+/* One scheduling round over `requests`, an array of gangfit_request. It changes nothing, and gives
+ * what `gangfit round --json` prints. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_session_round(gangfit_session* session, gangfit_text setup,
+                                           gangfit_array requests, const char** json);
+
+/* Whether the gang could ever run in each pool, as a list like a round's `gangs`. `options` may be
+ * NULL. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_text setup,
+                                           const gangfit_gang* gang, const gangfit_options* options,
+                                           const char** json);
 
 #ifdef __cplusplus
 }

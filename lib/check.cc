@@ -37,15 +37,6 @@ struct MaskSets {
   std::optional<std::set<std::string>> allow;
 };
 
-std::string WithoutFirstCopies(std::string_view path) {
-  std::vector<std::string> steps = absl::StrSplit(std::string(path), '/');
-  for (std::string& step : steps) {
-    const std::size_t open = step.find('[');
-    if (open > 0 && open != std::string::npos && step.substr(open) == "[0]") step.resize(open);
-  }
-  return absl::StrJoin(steps, "/");
-}
-
 bool AnyNew(const CheckedPods& pods) {
   return std::any_of(pods.begin(), pods.end(), [](const CheckedPod& pod) { return pod.is_new; });
 }
@@ -259,6 +250,15 @@ class PlanChecker {
 };
 
 }  // namespace
+
+std::string WithoutFirstCopies(std::string_view path) {
+  std::vector<std::string> steps = absl::StrSplit(std::string(path), '/');
+  for (std::string& step : steps) {
+    const std::size_t open = step.find('[');
+    if (open > 0 && open != std::string::npos && step.substr(open) == "[0]") step.resize(open);
+  }
+  return absl::StrJoin(steps, "/");
+}
 
 absl::Status CheckPlaced(const Gang& gang, const Plan& plan) {
   if (plan.gang != gang.root.name) {

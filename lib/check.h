@@ -2,6 +2,8 @@
 // the plainest code that can, so that a fault in the search's trees or indexes cannot hide in both.
 #pragma once
 
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -12,6 +14,9 @@
 #include "gangfit/plan.h"
 
 namespace gangfit::detail {
+
+// "a[0]/b" is "a/b".
+std::string WithoutFirstCopies(std::string_view path);
 
 // That it is a placed plan, and for this gang.
 absl::Status CheckPlaced(const Gang& gang, const Plan& plan);

@@ -154,6 +154,9 @@ class Cluster::Impl {
         steps.emplace_back(detail::ToRecord(pod, names));
       }
     }
+    for (const std::string& name : changes.removed_gangs)
+      steps.emplace_back(detail::GangRemoval{name});
+    for (const Group& gang : changes.gangs) steps.emplace_back(detail::ToRecord(gang));
     live_.Apply(std::move(steps));
   }
 

@@ -14,6 +14,12 @@
 
 namespace gangfit::detail {
 
+inline Labels LabelsAndPool(const Node& node) {
+  Labels labels = node.labels;
+  labels[std::string(kPoolKey)] = node.pool;
+  return labels;
+}
+
 // `names` and `setup` must have all the node's resources and tables.
 inline NodePtr ToRecord(const Node& node, const ResourceNames& names, const SharingSetup& setup,
                         LabelPacker& packer) {
@@ -25,7 +31,7 @@ inline NodePtr ToRecord(const Node& node, const ResourceNames& names, const Shar
       NodeRecord{node.name,
                  node.unschedulable,
                  node.taints,
-                 packer.Pack(node.labels),
+                 node.pool.empty() ? packer.Pack(node.labels) : packer.Pack(LabelsAndPool(node)),
                  std::move(allocatable),
                  {used.begin(), used.end()},
                  node.devices.empty() && node.device_trust.empty()
@@ -40,11 +46,26 @@ inline PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved
   demand.erase(std::remove_if(demand.begin(), demand.end(),
                               [](const Amount& amount) { return !amount.resource.valid(); }),
                demand.end());
+  const bool is_booked = !pod.queue.empty() || !pod.pool.empty() || pod.started != 0;
   return std::make_shared<const PodRecord>(PodRecord{
-      pod.name, pod.node, std::move(demand), pod.state, reserved, pod.index, pod.gang, pod.group,
+      pod.name, pod.node, std::move(demand), pod.state, reserved, pod.preemptible && !reserved,
+      pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
       pod.devices.empty() && pod.shares.empty()
           ? nullptr
-          : std::make_unique<const HeldDevices>(HeldDevices{pod.devices, pod.shares})});
+          : std::make_unique<const HeldDevices>(HeldDevices{pod.devices, pod.shares}),
+      is_booked ? std::make_unique<const Booking>(Booking{pod.queue, pod.pool, pod.started})
+                : nullptr});
+}
+
+inline Group OutlineOf(const Group& group) {
+  Group outline{group.name, group.replicas, group.min_replicas,
+                group.pods, group.min_pods, group.min_groups};
+  for (const Group& child : group.groups) outline.groups.push_back(OutlineOf(child));
+  return outline;
+}
+
+inline OutlinePtr ToRecord(const Group& gang) {
+  return std::make_shared<const Group>(OutlineOf(gang));
 }
 
 inline Resources ToResources(absl::Span<const Amount> amounts, const ResourceNames& names) {
@@ -67,6 +88,8 @@ inline Node ToNode(const NodeRecord& record, const ResourceNames& names) {
             ToResources(record.used, names),
             record.taints,
             record.unschedulable};
+  node.pool = record.Pool();
+  node.labels.erase(std::string(kPoolKey));
   if (record.list) {
     node.devices = record.list->devices();
     node.links = record.list->links();
@@ -86,7 +109,13 @@ inline Pod ToPod(const PodRecord& record, const ResourceNames& names) {
           record.group,
           record.index,
           {record.Devices().begin(), record.Devices().end()},
-          {record.Shares().begin(), record.Shares().end()}};
+          {record.Shares().begin(), record.Shares().end()},
+          record.priority,
+          record.preemptible,
+          record.eviction_cost,
+          record.Booked().queue,
+          record.Booked().pool,
+          record.Booked().started};
 }
 
 }  // namespace gangfit::detail

@@ -34,6 +34,8 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
   const auto by_name = [](const auto& a, const auto& b) { return a.name < b.name; };
   std::sort(scenario.nodes.begin(), scenario.nodes.end(), by_name);
   std::sort(scenario.running.begin(), scenario.running.end(), by_name);
+  for (const auto& entry : state.outlines()) scenario.running_gangs.push_back(*entry.second);
+  std::sort(scenario.running_gangs.begin(), scenario.running_gangs.end(), by_name);
 
   for (const auto& [gang, plans] : overlay.applied()) {
     for (const auto& plan : plans) {
@@ -47,6 +49,8 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
                                     pod.index,
                                     {plan->DevicesOf(pod).begin(), plan->DevicesOf(pod).end()},
                                     {plan->SharesOf(pod).begin(), plan->SharesOf(pod).end()}});
+        scenario.running.back().preemptible = false;
+        scenario.running.back().started = INT64_MAX;
       }
     }
   }

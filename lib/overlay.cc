@@ -26,11 +26,21 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
   auto applied = std::make_shared<AppliedPlan>();
   if (absl::Status status = Resolve(gang, plan, *applied); !status.ok()) return status;
   if (absl::Status status = RefuseExistingMembers(gang, plan); !status.ok()) return status;
+  const std::size_t steps = log_.size();
+  for (const Eviction& eviction : plan.evictions) {
+    const PodPtr pod = state_->FindPod(eviction.pod);
+    if (!pod || pod->state != PodState::kRunning || pod->ids_only()) {
+      UndoTo(steps);
+      return Unmet(R"(gang "{}": its victim "{}" is not running)", plan.gang, eviction.pod);
+    }
+    ChangePod(eviction.pod, PodRemoval{eviction.pod});
+  }
   const AppliedPlan::Pod* homeless = TakeIfFree(*applied);
   if (homeless != nullptr) {
     homeless = WithReleasingRoom(*state_, true, [&] { return TakeIfFree(*applied); });
   }
   if (homeless != nullptr) {
+    UndoTo(steps);
     return Unmet(R"(gang "{}": node "{}" lacks the room or the devices for its pods)", plan.gang,
                  state_->nodes()[homeless->node]->name);
   }
@@ -148,6 +158,14 @@ void Overlay::Release(std::string_view gang) {
 void Overlay::Update(const Changes& changes) {
   for (const std::string& name : changes.removed_pods) ChangePod(name, PodRemoval{name});
   for (const Pod& pod : changes.pods) ChangePod(pod.name, ToRecord(pod, *state_->resources()));
+  for (const std::string& name : changes.removed_gangs) ChangeGang(name, GangRemoval{name});
+  for (const Group& gang : changes.gangs) ChangeGang(gang.name, ToRecord(gang));
+}
+
+void Overlay::ChangeGang(const std::string& name, const Change& change) {
+  OutlinePtr old = state_->FindOutline(name);
+  log_.emplace_back(old ? Change(std::move(old)) : Change(GangRemoval{name}));
+  state_->Apply(change);
 }
 
 void Overlay::ChangePod(const std::string& name, const Change& change) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "gangfit/changes.h"
 #include "gangfit/detail/cluster/gang_pod.h"
 #include "gangfit/detail/cluster/state.h"
 #include "gangfit/gang.h"
@@ -97,6 +98,17 @@ class Overlay {
   void Release(std::string_view gang);
   void Update(const Changes& changes);
 
+  // Runs `work` while the plan's victims, which must be running, are gone.
+  template <class Work>
+  absl::Status WithoutVictims(const Plan& plan, const Work& work) {
+    const std::size_t steps = log_.size();
+    for (const Eviction& eviction : plan.evictions)
+      ChangePod(eviction.pod, PodRemoval{eviction.pod});
+    absl::Status status = work();
+    UndoTo(steps);
+    return status;
+  }
+
   CheckpointId Checkpoint();
   absl::Status Rollback(CheckpointId checkpoint);
 
@@ -111,7 +123,7 @@ class Overlay {
     std::string gang;
     Plans plans;
   };
-  // A Change is the one that puts a pod back as it was.
+  // A Change is the one that puts a pod or a gang back as it was.
   using Step = std::variant<Change, Applied, Released>;
 
   absl::Status Resolve(const Gang& gang, const Plan& plan, AppliedPlan& applied) const;
@@ -123,6 +135,7 @@ class Overlay {
   void UseDevices(const AppliedPlan& plan, std::size_t pods, std::int32_t step);
   [[nodiscard]] bool FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const;
   void ChangePod(const std::string& name, const Change& change);
+  void ChangeGang(const std::string& name, const Change& change);
   void UndoTo(std::size_t steps);
 
   State* state_;

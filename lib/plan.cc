@@ -40,12 +40,18 @@ std::string_view Name(Reason reason) {
       return "NoDomainFits";
     case Reason::kPlanningBudgetExceeded:
       return "PlanningBudgetExceeded";
+    case Reason::kQueueLimit:
+      return "QueueLimit";
+    case Reason::kFairShare:
+      return "FairShare";
   }
   return "";
 }
 
 std::string_view Name(Cause cause) {
   switch (cause) {
+    case Cause::kOtherPool:
+      return "OtherPool";
     case Cause::kUnschedulable:
       return "Unschedulable";
     case Cause::kNodeSelector:
@@ -64,6 +70,22 @@ std::string_view Name(Cause cause) {
       return "Devices";
     case Cause::kInsufficientResource:
       return "InsufficientResource";
+  }
+  return "";
+}
+
+std::string_view Name(EvictionReason reason) {
+  switch (reason) {
+    case EvictionReason::kLowerPriority:
+      return "LowerPriority";
+    case EvictionReason::kCandidate:
+      return "Candidate";
+    case EvictionReason::kBorrowed:
+      return "Borrowed";
+    case EvictionReason::kFairShare:
+      return "FairShare";
+    case EvictionReason::kWithItsGang:
+      return "WithItsGang";
   }
   return "";
 }

@@ -70,7 +70,8 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
     if (leaf == nullptr) return Invalid(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
     if (bound[i]) continue;
     holds.push_back(ToRecord({pod_names[i], pod.node, leaf->requests, PodState::kRunning, plan.gang,
-                              pod.group, pod.index, pod.devices, leaf->shares},
+                              pod.group, pod.index, pod.devices, leaf->shares, gang.priority,
+                              /*preemptible=*/false, /*eviction_cost=*/1, gang.queue},
                              *live.resources(), /*reserved=*/true));
   }
   if (options.use_releasing) {

@@ -1,14 +1,18 @@
 #include "gangfit/session.h"
 
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "gangfit/detail/solver/planner.h"
-#include "gangfit/limits.h"
+
 #include "gangfit/scenario.h"
 #include "lib/check.h"
+#include "lib/check_evictions.h"
 #include "lib/dump.h"
 #include "lib/errors.h"
+#include "lib/evict.h"
+#include "lib/round/admit.h"
+#include "lib/round/round.h"
 #include "lib/session_impl.h"
 #include "lib/validate.h"
 
@@ -25,12 +29,13 @@ absl::StatusOr<Plan> Session::Place(const Gang& gang, const PlaceOptions& option
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
     const auto members = impl_->overlay().PodsOf(gang.root.name);
     detail::Planner planner({&state, &impl_->replica().index(), &gang, members, &options});
-    std::optional<Plan> plan =
-        detail::WithReleasingRoom(state, options.use_releasing, [&] { return planner.Place(); });
+    if (!planner.Compile()) return detail::TooManyShapes(gang);
+    Plan plan = detail::WithReleasingRoom(state, options.use_releasing, [&] {
+      return gang.preempt || options.candidates ? detail::PlaceEvicting(planner, impl_->overlay())
+                                                : planner.Place();
+    });
     impl_->overlay().ExpectNodes(planner.TakeNodes());
-    if (plan) return *std::move(plan);
-    return detail::Invalid("gang \"{}\": it is past the limit of {} pod shapes", gang.root.name,
-                           limits::kGangShapes);
+    return plan;
   });
 }
 
@@ -54,7 +59,7 @@ absl::Status Session::Update(const Changes& changes) {
     if (changes.topologies || !changes.nodes.empty() || !changes.removed_nodes.empty() ||
         changes.device_settings || changes.now || changes.mix ||
         !changes.partition_tables.empty() || !changes.template_tables.empty()) {
-      return detail::Invalid("a session changes only pods; send all else to the cluster");
+      return detail::Invalid("a session changes only pods and gangs; send all else to the cluster");
     }
     absl::Status status = detail::Validate(changes);
     if (status.ok()) impl_->overlay().Update(changes);
@@ -75,9 +80,14 @@ absl::Status Session::Check(const Gang& gang, const Plan& plan, const PlaceOptio
   return Impl::Run(impl_.get(), [&] {
     detail::State& state = impl_->state();
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
-    const auto members = impl_->overlay().PodsOf(gang.root.name);
-    return detail::WithReleasingRoom(state, options.use_releasing, [&] {
-      return detail::CheckPlan(state, members, gang, plan, options.masks);
+    detail::Overlay& overlay = impl_->overlay();
+    if (auto status = detail::CheckEvictions(state, overlay, gang, plan, options); !status.ok())
+      return status;
+    const auto members = overlay.PodsOf(gang.root.name);
+    return overlay.WithoutVictims(plan, [&] {
+      return detail::WithReleasingRoom(state, options.use_releasing, [&] {
+        return detail::CheckPlan(state, members, gang, plan, options.masks);
+      });
     });
   });
 }
@@ -88,7 +98,28 @@ absl::StatusOr<std::string> Session::Dump(const Gang& gang, const PlaceOptions& 
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
     Scenario scenario = detail::ToScenario(state, impl_->overlay());
     scenario.gangs.push_back({gang, options});
+    std::erase_if(scenario.running_gangs,
+                  [&](const Group& root) { return root.name == gang.root.name; });
     return ToJson(scenario);
+  });
+}
+
+absl::StatusOr<Round> Session::RunRound(const PoolSetup& setup,
+                                        const std::vector<GangRequest>& gangs) {
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Round> {
+    if (!impl_->overlay().applied().empty())
+      return detail::Unmet(R"(a round starts from reported pods, but gang "{}" has applied ones)",
+                           impl_->overlay().applied().begin()->first);
+    return detail::RunRound(impl_->replica(), setup, gangs);
+  });
+}
+
+absl::StatusOr<std::vector<PoolPlan>> Session::Admit(const PoolSetup& setup, const Gang& gang,
+                                                     const PlaceOptions& options) {
+  return Impl::Run(impl_.get(), [&] {
+    std::unique_ptr<detail::Replica>& emptied = impl_->emptied();
+    if (!emptied) emptied = std::make_unique<detail::Replica>(detail::Emptied(impl_->state()));
+    return detail::Admit(*emptied, setup, {gang, options});
   });
 }
 

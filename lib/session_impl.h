@@ -34,6 +34,8 @@ class Session::Impl {
   detail::Replica& replica() const { return *loan_.replica; }
   detail::State& state() const { return loan_.replica->state(); }
   detail::Overlay& overlay() { return overlay_; }
+  // For Admit, which makes it. A session's nodes never change.
+  std::unique_ptr<detail::Replica>& emptied() { return emptied_; }
 
   // Runs `work` under the guard. `impl` is null in a session that was moved from.
   template <class Work>
@@ -47,6 +49,7 @@ class Session::Impl {
   std::shared_ptr<detail::ReplicaPool> pool_;
   detail::Loan loan_;
   detail::Overlay overlay_;
+  std::unique_ptr<detail::Replica> emptied_;
   bool broken_ = false;
 };
 

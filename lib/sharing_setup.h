@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "gangfit/changes.h"
 #include "gangfit/detail/sharing/setup.h"
 #include "lib/errors.h"
 

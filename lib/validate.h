@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
+#include "gangfit/changes.h"
 #include "gangfit/detail/topology/domain_tree.h"
 #include "gangfit/gang.h"
 #include "gangfit/ledger.h"
@@ -33,6 +34,11 @@ std::optional<std::string> FaultInDevices(const std::vector<Device>& devices,
 absl::Status Validate(const Changes& changes);
 
 absl::Status Validate(const std::vector<Allocation>& observed);
+
+absl::Status TooManyShapes(const Gang& gang);
+
+// Its names, counts and minimums alone.
+absl::Status ValidateOutline(const Group& root);
 
 absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Forest& trees);
 

@@ -139,6 +139,9 @@ absl::Status ValidateNode(const Node& node) {
                      resources == &node.used ? "used" : "allocatable", *fault);
     }
   }
+  if (const auto label = node.labels.lower_bound(std::string(1, '\0'));
+      label != node.labels.end() && label->first.starts_with('\0'))
+    return Invalid(R"(node "{}": a label's key begins with a NUL)", node.name);
   for (const Taint& taint : node.taints) {
     if (taint.key.empty()) return Invalid("node \"{}\": a taint has no key", node.name);
   }
@@ -197,6 +200,9 @@ absl::Status ValidatePod(const Pod& pod) {
   if (const auto fault = FaultIn(pod.requests)) {
     return Invalid("pod \"{}\": requests: {}", pod.name, *fault);
   }
+  if (pod.eviction_cost < 0)
+    return Invalid(R"(pod "{}": evictionCost is {}, and may not be negative)", pod.name,
+                   pod.eviction_cost);
   if (const auto fault = FaultIn(pod.shares)) return Invalid(R"(pod "{}": {})", pod.name, *fault);
   // Containers may share a device.
   if (pod.devices.empty() || pod.shares.size() > 1) return absl::OkStatus();
@@ -273,6 +279,8 @@ absl::Status Validate(const std::vector<Allocation>& observed) {
 absl::Status Validate(const Changes& changes) {
   absl::Status status = ValidateNames(changes.nodes, "node");
   status.Update(ValidateNames(changes.pods, "pod"));
+  status.Update(ValidateNames(changes.gangs, "gang"));
+  for (const Group& gang : changes.gangs) status.Update(ValidateOutline(gang));
   if (changes.topologies) status.Update(ValidateTopologies(*changes.topologies));
   status.Update(ValidateTables(changes.partition_tables));
   status.Update(ValidateTables(changes.template_tables));

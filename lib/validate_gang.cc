@@ -11,6 +11,7 @@
 #include "gangfit/detail/cluster/node_filter.h"
 #include "gangfit/detail/group_path.h"
 #include "gangfit/limits.h"
+#include "lib/convert.h"
 #include "lib/errors.h"
 #include "lib/validate.h"
 #include "lib/validate_sharing.h"
@@ -42,6 +43,38 @@ Fault FaultInRequirement(const LabelRequirement& requirement) {
   return fmt::format("nodeAffinity on \"{}\": {}", requirement.key, fault);
 }
 
+Fault FaultInTolerations(const std::vector<Toleration>& tolerations) {
+  for (const Toleration& toleration : tolerations) {
+    if (toleration.op == TolerationOperator::kExists && !toleration.value.empty()) {
+      return fmt::format("the toleration of \"{}\" has both Exists and a value", toleration.key);
+    }
+  }
+  return std::nullopt;
+}
+
+Fault FaultInFallbacks(const Gang& gang) {
+  for (const Fallback& fallback : gang.away) {
+    if (fallback.priority > gang.priority)
+      return fmt::format("away: the priority {} is above the gang's own of {}", fallback.priority,
+                         gang.priority);
+    if (Fault fault = FaultInTolerations(fallback.tolerations)) return "away: " + *fault;
+  }
+  return std::nullopt;
+}
+
+Fault FaultInCandidates(const std::vector<Candidate>& candidates) {
+  std::vector<std::string_view> names;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.cost < 0)
+      return fmt::format(R"(candidate "{}": cost is {}, and may not be negative)", candidate.pod,
+                         candidate.cost);
+    names.emplace_back(candidate.pod);
+  }
+  if (const auto twice = SortAndFindRepeated(absl::MakeSpan(names)))
+    return fmt::format(R"(the candidate "{}" is repeated)", *twice);
+  return std::nullopt;
+}
+
 Fault FaultInLeaf(const Group& leaf) {
   if (leaf.pods < 1) return fmt::format("pods is {}; a group needs pods or groups", leaf.pods);
   if (leaf.min_groups) return "minGroups is set on a leaf";
@@ -57,12 +90,7 @@ Fault FaultInLeaf(const Group& leaf) {
       if (Fault fault = FaultInRequirement(requirement)) return fault;
     }
   }
-  for (const Toleration& toleration : leaf.tolerations) {
-    if (toleration.op == TolerationOperator::kExists && !toleration.value.empty()) {
-      return fmt::format("the toleration of \"{}\" has both Exists and a value", toleration.key);
-    }
-  }
-  return std::nullopt;
+  return FaultInTolerations(leaf.tolerations);
 }
 
 Fault FaultInInner(const Group& group) {
@@ -115,10 +143,11 @@ Fault FaultInDeviceRules(const Group& group) {
 
 class GangValidator {
  public:
+  // With no trees, the gang must have no rule that names a level or a topology.
   explicit GangValidator(const Forest& trees) : trees_(&trees) {}
 
   absl::Status Visit(const Group& group, std::int64_t copies) {
-    path_.push_back({&group, path_.empty() ? &(*trees_)[TopologyId(0)] : path_.back().tree});
+    path_.push_back({&group, path_.empty() ? trees_->data() : path_.back().tree});
     Fault fault = group.groups.empty() ? FaultInLeaf(group) : FaultInInner(group);
     if (!fault) fault = FaultInSize(group, copies);
     if (!fault) fault = FaultInRules(group);
@@ -217,6 +246,15 @@ class GangValidator {
 
 }  // namespace
 
+absl::Status TooManyShapes(const Gang& gang) {
+  return Invalid(R"(gang "{}": it is past the limit of {} pod shapes)", gang.root.name,
+                 limits::kGangShapes);
+}
+
+absl::Status ValidateOutline(const Group& root) {
+  return GangValidator(Forest()).Visit(OutlineOf(root), 1);
+}
+
 absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Forest& trees) {
   const std::string& name = gang.root.name;
   if (name.empty()) return Invalid("a gang has no name");
@@ -224,6 +262,9 @@ absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Fores
   if (options.budget < 0) {
     return Invalid("gang \"{}\": budget is {}, and may not be negative", name, options.budget);
   }
+  Fault fault = gang.away.empty() ? std::nullopt : FaultInFallbacks(gang);
+  if (!fault && options.candidates) fault = FaultInCandidates(*options.candidates);
+  if (fault) return Invalid(R"(gang "{}": {})", name, *fault);
   if (options.share_policy > SharePolicy::kSpread)
     return Invalid("gang \"{}\": unknown share policy", name);
   for (const NodeMask& mask : options.masks) {

@@ -50,6 +50,9 @@ func takePlan(message *C.gangfit_plan) (Plan, error) {
 			}
 		}
 	}
+	for _, eviction := range recordsOf[C.gangfit_eviction](message.evictions) {
+		plan.Evictions = append(plan.Evictions, Eviction{str(eviction.pod), str(eviction.node), EvictionReason(str(eviction.reason))})
+	}
 	switch message.verdict {
 	case C.GANGFIT_PLACED:
 		plan.Verdict = Placed

@@ -39,6 +39,10 @@ type encoder struct {
 	masks        []C.gangfit_mask
 	placed       []C.gangfit_placed_pod
 	cost         []C.int64_t
+	gangs        []C.gangfit_range
+	fallbacks    []C.gangfit_fallback
+	candidates   []C.gangfit_candidate
+	evictions    []C.gangfit_eviction
 }
 
 const (
@@ -62,6 +66,7 @@ func (e *encoder) recycle() {
 		terms: e.terms[:0], requirements: e.requirements[:0], tolerations: e.tolerations[:0],
 		masks: e.masks[:0], placed: e.placed[:0], cost: e.cost[:0],
 		devices: e.devices[:0], links: e.links[:0], uses: e.uses[:0], trusts: e.trusts[:0], shares: e.shares[:0],
+		gangs: e.gangs[:0], fallbacks: e.fallbacks[:0], candidates: e.candidates[:0], evictions: e.evictions[:0],
 	}
 	encoders.Put(e)
 }
@@ -253,6 +258,7 @@ func (e *encoder) node(node *Node) {
 		device_trust:     last(e.trusts, len(node.DeviceTrust)),
 		uid:              e.str(node.UID),
 		resource_version: e.str(node.ResourceVersion),
+		pool:             e.str(node.Pool),
 	}
 	if node.Unschedulable {
 		record.flags = C.GANGFIT_NODE_UNSCHEDULABLE
@@ -260,25 +266,48 @@ func (e *encoder) node(node *Node) {
 	e.nodes = append(e.nodes, record)
 }
 
+func (e *encoder) pod(pod *Pod) {
+	record := C.gangfit_pod{
+		name:     e.str(pod.Name),
+		node:     e.str(pod.Node),
+		requests: e.amountRange(pod.Requests),
+		gang:     e.str(pod.Gang),
+		group:    e.str(pod.Group),
+		index:    C.int32_t(pod.Index),
+		state:    enum(e, podStates, pod.State),
+		devices:  e.useRange(pod.Devices),
+		shares:   e.shareRange(pod.Shares),
+		priority: C.int32_t(pod.Priority),
+		queue:    e.str(pod.Queue),
+		pool:     e.str(pod.Pool),
+		started:  C.int64_t(pod.Started),
+	}
+	if pod.NotPreemptible {
+		record.flags |= C.GANGFIT_POD_NOT_PREEMPTIBLE
+	}
+	if pod.EvictionCost != nil {
+		record.flags |= C.GANGFIT_POD_HAS_EVICTION_COST
+		record.eviction_cost = C.int32_t(*pod.EvictionCost)
+	}
+	e.pods = append(e.pods, record)
+}
+
 func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 	for i := range changes.Nodes {
 		e.node(&changes.Nodes[i])
 	}
 	for i := range changes.Pods {
-		pod := &changes.Pods[i]
-		e.pods = append(e.pods, C.gangfit_pod{
-			name:     e.str(pod.Name),
-			node:     e.str(pod.Node),
-			requests: e.amountRange(pod.Requests),
-			gang:     e.str(pod.Gang),
-			group:    e.str(pod.Group),
-			index:    C.int32_t(pod.Index),
-			state:    enum(e, podStates, pod.State),
-			devices:  e.useRange(pod.Devices),
-			shares:   e.shareRange(pod.Shares),
-		})
+		e.pod(&changes.Pods[i])
+	}
+	for i := range changes.Gangs {
+		first := len(e.groups)
+		e.group(&changes.Gangs[i], first, 0, 1)
+		e.gangs = append(e.gangs, last(e.groups, len(e.groups)-first))
 	}
 	message := C.gangfit_changes{
+		gangs:         arrayOf(e.gangs),
+		groups:        arrayOf(e.groups),
+		removed_gangs: e.nameArray(changes.RemovedGangs),
 		size:          C.sizeof_gangfit_changes,
 		nodes:         arrayOf(e.nodes),
 		pods:          arrayOf(e.pods),
@@ -339,8 +368,8 @@ func (e *encoder) spread(spread Spread) C.gangfit_spread {
 	return C.gangfit_spread{level: e.str(spread.Level), max: C.int64_t(spread.Max)}
 }
 
-// group appends a group and then all below it.
-func (e *encoder) group(group *Group, parent, depth int) {
+// group appends a group and then all below it. Parents count from the root's place.
+func (e *encoder) group(group *Group, root, parent, depth int) {
 	if depth > maxDepth {
 		e.refuse("group %q is past the limit on a gang's depth", group.Name)
 	}
@@ -377,15 +406,26 @@ func (e *encoder) group(group *Group, parent, depth int) {
 	record.min_pods = minimum(group.MinPods, C.GANGFIT_GROUP_HAS_MIN_PODS)
 	record.min_groups = minimum(group.MinGroups, C.GANGFIT_GROUP_HAS_MIN_GROUPS)
 
-	index := len(e.groups)
+	index := len(e.groups) - root
 	e.groups = append(e.groups, record)
 	for i := range group.Groups {
-		e.group(&group.Groups[i], index, depth+1)
+		e.group(&group.Groups[i], root, index, depth+1)
 	}
 }
 
 func (e *encoder) gang(gang *Gang) C.gangfit_gang {
-	e.group(&gang.Root, 0, 1)
+	e.group(&gang.Root, 0, 0, 1)
+	for _, fallback := range gang.Away {
+		e.fallbacks = append(e.fallbacks, C.gangfit_fallback{tolerations: e.tolerationRange(fallback.Tolerations), priority: C.int32_t(fallback.Priority)})
+	}
+	queue, pools := e.str(gang.Queue), e.nameRange(gang.Pools)
+	var flags C.uint32_t
+	if gang.Preempt {
+		flags |= C.GANGFIT_GANG_PREEMPT
+	}
+	if gang.NotPreemptible {
+		flags |= C.GANGFIT_GANG_NOT_PREEMPTIBLE
+	}
 	return C.gangfit_gang{
 		size:         C.sizeof_gangfit_gang,
 		strings:      e.table(),
@@ -397,6 +437,10 @@ func (e *encoder) gang(gang *Gang) C.gangfit_gang {
 		values:       arrayOf(e.names),
 		tolerations:  arrayOf(e.tolerations),
 		priority:     C.int32_t(gang.Priority),
+		flags:        flags,
+		queue:        queue,
+		pools:        pools,
+		away:         arrayOf(e.fallbacks),
 		shares:       arrayOf(e.shares),
 	}
 }
@@ -411,7 +455,21 @@ func (e *encoder) options(options *PlaceOptions) C.gangfit_options {
 		e.masks = append(e.masks, record)
 	}
 	hints := e.nameRange(options.Hints)
-	message := C.gangfit_options{
+	var flags C.uint64_t
+	if options.UseReleasing {
+		flags |= C.GANGFIT_OPTIONS_USE_RELEASING
+	}
+	if options.Candidates != nil {
+		flags |= C.GANGFIT_OPTIONS_HAS_CANDIDATES
+		for _, candidate := range *options.Candidates {
+			record := C.gangfit_candidate{pod: e.str(candidate.Pod), rank: C.int32_t(candidate.Rank)}
+			if candidate.Cost != nil {
+				record.cost, record.flags = C.int32_t(*candidate.Cost), C.GANGFIT_CANDIDATE_HAS_COST
+			}
+			e.candidates = append(e.candidates, record)
+		}
+	}
+	return C.gangfit_options{
 		size:         C.sizeof_gangfit_options,
 		strings:      e.table(),
 		masks:        arrayOf(e.masks),
@@ -419,11 +477,9 @@ func (e *encoder) options(options *PlaceOptions) C.gangfit_options {
 		hints:        hints,
 		budget:       C.int64_t(options.Budget),
 		share_policy: C.uint64_t(enum(e, sharePolicies, options.SharePolicy)),
+		flags:        flags,
+		candidates:   arrayOf(e.candidates),
 	}
-	if options.UseReleasing {
-		message.flags = C.GANGFIT_OPTIONS_USE_RELEASING
-	}
-	return message
 }
 
 func (e *encoder) plan(plan *Plan) C.gangfit_plan {
@@ -436,11 +492,15 @@ func (e *encoder) plan(plan *Plan) C.gangfit_plan {
 	for _, entry := range plan.Cost {
 		e.cost = append(e.cost, C.int64_t(entry))
 	}
+	for _, eviction := range plan.Evictions {
+		e.evictions = append(e.evictions, C.gangfit_eviction{pod: e.str(eviction.Pod), node: e.str(eviction.Node)})
+	}
 	message := C.gangfit_plan{
 		size:        C.sizeof_gangfit_plan,
 		pods:        arrayOf(e.placed),
 		device_uses: arrayOf(e.uses),
 		cost:        arrayOf(e.cost),
+		evictions:   arrayOf(e.evictions),
 		gang:        e.str(plan.Gang),
 		verdict:     enum(e, verdicts, plan.Verdict),
 		lacking:     C.int64_t(plan.Lacking),

@@ -91,10 +91,31 @@ type Group struct {
 	Groups []Group
 }
 
+// A Fallback is a way to run on more nodes, at a priority that is no higher than the gang's own.
+type Fallback struct {
+	Tolerations []Toleration // added to every leaf's
+	Priority    int32
+}
+
 // A Gang is a tree of groups that is placed together or not at all.
 type Gang struct {
 	Root     Group // its name is the gang's
 	Priority int32 // higher goes first where several gangs are planned together
+	// To reach its minimum, [Session.Place] may evict other preemptible pods of a lower priority.
+	Preempt bool
+
+	// Read only by [Session.RunRound] and [Session.Admit].
+	NotPreemptible bool     // and so it neither borrows nor falls back
+	Queue          string   // empty for the first
+	Pools          []string // none means all
+	Away           []Fallback
+}
+
+// A Candidate is a running pod that the host lets a gang evict.
+type Candidate struct {
+	Pod  string
+	Rank int32  // in place of its priority: lower goes first
+	Cost *int32 // in place of its eviction cost; nil means 1
 }
 
 // A NodeMask keeps pods off nodes, for rules that only the host knows. Unknown names match nothing.
@@ -118,4 +139,7 @@ type PlaceOptions struct {
 	UseReleasing bool
 	// The most work to spend, in the units of Plan.Work. 0 picks a default by the gang's size.
 	Budget int64
+	// Unless nil, the gang may evict just these, whatever the priorities and Preempt say. Passed over are
+	// unknown pods, the gang's own, and those that are not running or not preemptible.
+	Candidates *[]Candidate
 }

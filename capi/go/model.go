@@ -103,6 +103,9 @@ type Node struct {
 	// Opaque, and read only by [Cluster.Publish]. Under a new UID, the node's facts start again.
 	UID             string
 	ResourceVersion string
+
+	// Empty for the first. Read only by [Session.RunRound] and [Session.Admit].
+	Pool string
 }
 
 // A PodState says what a bound pod holds and counts for.
@@ -132,6 +135,15 @@ type Pod struct {
 	// While pods use more of a listed resource than these name, their node gives only counts.
 	Devices []DeviceUse
 	Shares  []Share
+
+	Priority       int32
+	NotPreemptible bool
+	EvictionCost   *int32 // not negative; nil means 1
+
+	// Read only by [Session.RunRound].
+	Queue   string // empty for the first
+	Pool    string // empty for its node's
+	Started int64  // on any clock: lower is older, and ties go by name
 }
 
 // Changes are one batch, applied whole or not at all. Removals go first, and an unknown name among
@@ -156,6 +168,11 @@ type Changes struct {
 	// Unless nil, it replaces the requests to expect. While there are none, they are those of the
 	// cluster's pods.
 	Mix []MixEntry
+
+	// The roots of gangs that run, so that eviction leaves none in part: a member of a gang that is not
+	// known goes singly. Only names, counts and minimums are kept. Each replaces that of its name.
+	Gangs        []Group
+	RemovedGangs []string
 }
 
 // Stats are the counters of a cluster.

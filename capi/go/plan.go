@@ -26,6 +26,8 @@ const (
 	DomainFragmented         Reason = "DeviceTopologyDomainFragmented"         // it would fit without either device rule
 	NoDomainFits             Reason = "NoDomainFits"                           // the topology rules leave no room
 	PlanningBudgetExceeded   Reason = "PlanningBudgetExceeded"                 // goes with Undecided
+	QueueLimit               Reason = "QueueLimit"                             // in a round: a limit barred every attempt
+	FairShare                Reason = "FairShare"                              // in a round: only pods of its priority are in the way
 )
 
 // A Cause says why a node takes no pod of a leaf. There will be more.
@@ -33,6 +35,7 @@ type Cause string
 
 // The first of these that applies is given.
 const (
+	CauseOtherPool            Cause = "OtherPool" // in a round
 	CauseUnschedulable        Cause = "Unschedulable"
 	CauseNodeSelector         Cause = "NodeSelector"
 	CauseNodeAffinity         Cause = "NodeAffinity"
@@ -74,6 +77,25 @@ type PlacedPod struct {
 	Devices []DeviceUse
 }
 
+// An EvictionReason says why a pod is evicted. There will be more.
+type EvictionReason string
+
+// With all but the last, the plan needs the pod's room.
+const (
+	EvictedLowerPriority EvictionReason = "LowerPriority"
+	EvictedCandidate     EvictionReason = "Candidate"   // the host offered it
+	EvictedBorrowed      EvictionReason = "Borrowed"    // it runs for another pool on this pool's node
+	EvictedFairShare     EvictionReason = "FairShare"   // its queue has more than its share
+	EvictedWithItsGang   EvictionReason = "WithItsGang" // its gang, or its copy, would be left in part
+)
+
+// An Eviction is a pod that must go before a plan's pods fit.
+type Eviction struct {
+	Pod    string
+	Node   string
+	Reason EvictionReason
+}
+
 // A Plan is the answer for one gang. It is a plain value that holds no C memory.
 type Plan struct {
 	Gang    string
@@ -82,8 +104,10 @@ type Plan struct {
 	Work    int64 // budget spent
 
 	// When placed.
-	Pods    []PlacedPod // the new ones, by group and index
-	Optimal bool        // proved: no plan has more pods, or as many with better devices or cost
+	Pods      []PlacedPod // the new ones, by group and index
+	Evictions []Eviction  // by name
+	// Proved: no plan evicts less, or as little with more pods, or as many with better devices or cost.
+	Optimal bool
 	// By level, broadest first: the domains beyond one that each copy with a preference uses.
 	Cost []int64
 	// In (0, 1]: the fewest domains that those copies could use on the empty cluster, over those

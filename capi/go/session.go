@@ -85,8 +85,8 @@ func (s *Session) call(fault error, f func(*C.gangfit_session) *C.gangfit_error)
 	return takeError(f(s.handle))
 }
 
-// Place chooses nodes for the pods that the gang lacks, and changes nothing. A gang that does not
-// fit is a verdict, not an error. Equal states and inputs give equal plans.
+// Place chooses nodes for the pods that the gang lacks, and victims if it may evict, and changes
+// nothing. A gang that does not fit is a verdict, not an error. Equal states and inputs give equal plans.
 //
 // The end of ctx stops the search as a spent budget does. If it has a valid plan by then, that is
 // returned, not Optimal. If not, or if ctx had ended before the call, the error is that of ctx and
@@ -162,9 +162,10 @@ func contextError(ctx context.Context) error {
 	return err
 }
 
-// Apply makes the plan's pods running members of the gang in this session. They have no names, so
-// do not also report them through [Session.Update]. It returns [ErrFailedPrecondition] if the plan
-// is not placed, a member is there already, or a node is unknown or lacks the room.
+// Apply removes the plan's victims, and makes its pods running members of the gang in this session.
+// They have no names, so do not also report them through [Session.Update]. It returns
+// [ErrFailedPrecondition] if the plan is not placed, a victim is not running,
+// a member is there already, or a node is unknown or lacks the room.
 func (s *Session) Apply(gang Gang, plan Plan) error {
 	e := newEncoder()
 	defer e.recycle()
@@ -185,7 +186,7 @@ func (s *Session) Release(gang string) error {
 	})
 }
 
-// Update adds, replaces and removes pods in this session, as when simulating an eviction. Other
+// Update adds, replaces and removes pods and gangs in this session, as when simulating an eviction. Other
 // changes are [ErrInvalidArgument].
 func (s *Session) Update(changes Changes) error {
 	e := newEncoder()
@@ -214,7 +215,7 @@ func (s *Session) Rollback(checkpoint Checkpoint) error {
 }
 
 // Check verifies a placed plan against every hard rule, by plain code of its own. Of
-// the options it reads Masks and UseReleasing. An [ErrFailedPrecondition] names the broken rule.
+// the options it reads Masks, Candidates and UseReleasing. An [ErrFailedPrecondition] names the broken rule.
 func (s *Session) Check(gang Gang, plan Plan, options PlaceOptions) error {
 	e := newEncoder()
 	defer e.recycle()

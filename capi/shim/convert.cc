@@ -45,7 +45,7 @@ Enum ReadEnum(const std::array<Enum, kCount>& table, std::uint64_t value, std::s
 }
 
 template <typename Number>
-std::optional<Number> ReadFlagged(Number value, std::uint32_t flag, std::string_view name) {
+std::optional<Number> ReadFlagged(Number value, std::uint64_t flag, std::string_view name) {
   if (flag != 0) return value;
   if (value != 0) Refuse("{} is {} without its flag", name, value);
   return std::nullopt;
@@ -120,16 +120,98 @@ std::vector<DeviceUse> ReadUses(const Strings& text, const Records<gangfit_devic
   });
 }
 
+// Its name, counts and minimums.
+Group ReadOutline(const Strings& text, const gangfit_group& record) {
+  const std::uint32_t flags = record.flags;
+  RequireKnownFlags(flags, GANGFIT_GROUP_HAS_MIN_REPLICAS | GANGFIT_GROUP_HAS_MIN_PODS |
+                               GANGFIT_GROUP_HAS_MIN_GROUPS);
+  return {.name = text(record.name),
+          .replicas = record.replicas == 0 ? 1 : record.replicas,
+          .min_replicas = ReadFlagged(record.min_replicas, flags & GANGFIT_GROUP_HAS_MIN_REPLICAS,
+                                      "min_replicas"),
+          .pods = record.pods,
+          .min_pods = ReadFlagged(record.min_pods, flags & GANGFIT_GROUP_HAS_MIN_PODS, "min_pods"),
+          .min_groups =
+              ReadFlagged(record.min_groups, flags & GANGFIT_GROUP_HAS_MIN_GROUPS, "min_groups")};
+}
+
+// `read` gives one group, without its children. Parents count from the start of the range.
+template <typename Read>
+Group ReadTree(const Records<gangfit_group>& records, gangfit_range range, const Read& read) {
+  if (range.count == 0) Refuse("groups is empty");
+  struct Entry {
+    Group group;
+    std::size_t parent = 0;
+    std::int64_t depth = 1;
+  };
+  std::vector<Entry> entries;
+  entries.reserve(std::min(range.count, records.All().count));
+  records.ForEach(range, [&](const gangfit_group& record) {
+    if (record.parent != 0 && record.parent >= entries.size()) {
+      Refuse("parent {} is not an earlier group", record.parent);
+    }
+    const std::int64_t depth = entries.empty() ? 1 : entries[record.parent].depth + 1;
+    // The core refuses it too, but merely destroying a deep enough tree overflows the stack.
+    if (depth > limits::kGangDepth) Refuse("past the limit of {} groups deep", limits::kGangDepth);
+    entries.push_back({.group = read(record), .parent = record.parent, .depth = depth});
+  });
+
+  // Going backwards, each group is whole before it moves into its parent.
+  for (std::size_t index = entries.size(); index-- > 0;) {
+    Entry& entry = entries[index];
+    std::reverse(entry.group.groups.begin(), entry.group.groups.end());
+    if (index > 0) entries[entry.parent].group.groups.push_back(std::move(entry.group));
+  }
+  return std::move(entries.front().group);
+}
+
+std::vector<Pod> ReadPods(const gangfit_changes& message) {
+  const Strings text(message.strings);
+  const MapReader maps(message);
+  const Records<gangfit_pod> pods(message.pods, "pods");
+  const Records<gangfit_device_use> uses(message.device_uses, "device_uses");
+  return pods.Map(pods.All(), [&](const gangfit_pod& record) {
+    RequireKnownFlags(record.flags, GANGFIT_POD_NOT_PREEMPTIBLE | GANGFIT_POD_HAS_EVICTION_COST);
+    Pod pod;
+    pod.name = text(record.name);
+    pod.node = text(record.node);
+    pod.requests = maps.ReadResources(record.requests);
+    pod.state = ReadEnum(kPodStates, record.state, "state");
+    pod.gang = text(record.gang);
+    pod.group = text(record.group);
+    pod.index = record.index;
+    pod.devices = ReadUses(text, uses, record.devices);
+    pod.shares = maps.ReadShares(record.shares);
+    pod.priority = record.priority;
+    pod.preemptible = (record.flags & GANGFIT_POD_NOT_PREEMPTIBLE) == 0;
+    pod.eviction_cost = ReadFlagged(record.eviction_cost,
+                                    record.flags & GANGFIT_POD_HAS_EVICTION_COST, "eviction_cost")
+                            .value_or(1);
+    pod.queue = text(record.queue);
+    pod.pool = text(record.pool);
+    pod.started = record.started;
+    return pod;
+  });
+}
+
+std::vector<Group> ReadOutlines(const gangfit_changes& message) {
+  const Strings text(message.strings);
+  const Records<gangfit_range> gangs(message.gangs, "gangs");
+  const Records<gangfit_group> groups(message.groups, "groups");
+  return gangs.Map(gangs.All(), [&](gangfit_range range) {
+    return ReadTree(groups, range,
+                    [&](const gangfit_group& record) { return ReadOutline(text, record); });
+  });
+}
+
 Changes ToChanges(const gangfit_changes& message) {
   const Strings text(message.strings);
   const MapReader maps(message);
   const Records<gangfit_node> nodes(message.nodes, "nodes");
-  const Records<gangfit_pod> pods(message.pods, "pods");
   const Records<gangfit_taint> taints(message.taints, "taints");
   const Records<gangfit_device> devices(message.devices, "devices");
   const Records<gangfit_string> fabrics(message.fabrics, "fabrics");
   const Records<gangfit_link> links(message.links, "links");
-  const Records<gangfit_device_use> uses(message.device_uses, "device_uses");
   const Records<gangfit_device_trust> trusts(message.device_trust, "device_trust");
 
   const auto to_taint = [&](const gangfit_taint& taint) {
@@ -170,20 +252,8 @@ Changes ToChanges(const gangfit_changes& message) {
     });
     node.uid = text(record.uid);
     node.resource_version = text(record.resource_version);
+    node.pool = text(record.pool);
     return node;
-  };
-  const auto to_pod = [&](const gangfit_pod& record) {
-    Pod pod;
-    pod.name = text(record.name);
-    pod.node = text(record.node);
-    pod.requests = maps.ReadResources(record.requests);
-    pod.state = ReadEnum(kPodStates, record.state, "state");
-    pod.gang = text(record.gang);
-    pod.group = text(record.group);
-    pod.index = record.index;
-    pod.devices = ReadUses(text, uses, record.devices);
-    pod.shares = maps.ReadShares(record.shares);
-    return pod;
   };
 
   Changes changes;
@@ -194,7 +264,9 @@ Changes ToChanges(const gangfit_changes& message) {
   if (message.sharing_json.size > 0) ReadSharing(text(message.sharing_json), changes);
   if (message.now_ns != 0) changes.now = absl::FromUnixNanos(message.now_ns);
   changes.nodes = nodes.Map(nodes.All(), to_node);
-  changes.pods = pods.Map(pods.All(), to_pod);
+  changes.pods = ReadPods(message);
+  changes.gangs = ReadOutlines(message);
+  changes.removed_gangs = ReadNames(message.strings, message.removed_gangs, "removed_gangs");
   changes.removed_nodes = ReadNames(message.strings, message.removed_nodes, "removed_nodes");
   changes.removed_pods = ReadNames(message.strings, message.removed_pods, "removed_pods");
   return changes;
@@ -221,18 +293,7 @@ class GroupReader {
         tolerations_(message.tolerations, "tolerations") {}
 
   [[nodiscard]] Group Read(const gangfit_group& record) const {
-    const std::uint32_t flags = record.flags;
-    RequireKnownFlags(flags, GANGFIT_GROUP_HAS_MIN_REPLICAS | GANGFIT_GROUP_HAS_MIN_PODS |
-                                 GANGFIT_GROUP_HAS_MIN_GROUPS);
-    Group group;
-    group.name = text_(record.name);
-    group.replicas = record.replicas == 0 ? 1 : record.replicas;
-    group.min_replicas =
-        ReadFlagged(record.min_replicas, flags & GANGFIT_GROUP_HAS_MIN_REPLICAS, "min_replicas");
-    group.pods = record.pods;
-    group.min_pods = ReadFlagged(record.min_pods, flags & GANGFIT_GROUP_HAS_MIN_PODS, "min_pods");
-    group.min_groups =
-        ReadFlagged(record.min_groups, flags & GANGFIT_GROUP_HAS_MIN_GROUPS, "min_groups");
+    Group group = ReadOutline(text_, record);
     group.topology = text_(record.topology);
     group.required = text_(record.required);
     group.preferred = text_(record.preferred);
@@ -242,13 +303,17 @@ class GroupReader {
     group.node_selector = maps_.ReadLabels(record.node_selector);
     group.node_affinity =
         terms_.Map(record.node_affinity, [&](const gangfit_term& term) { return ReadTerm(term); });
-    group.tolerations = tolerations_.Map(
-        record.tolerations, [&](const gangfit_toleration& each) { return ReadToleration(each); });
+    group.tolerations = ReadTolerations(record.tolerations);
     group.shares = maps_.ReadShares(record.shares);
     group.device_domain = ReadEnum(kDeviceRules, record.device_domain, "device_domain");
     group.fabric = ReadEnum(kDeviceRules, record.fabric, "fabric");
     group.device_resources = values_.Map(record.device_resources, text_);
     return group;
+  }
+
+  [[nodiscard]] std::vector<Toleration> ReadTolerations(gangfit_range range) const {
+    return tolerations_.Map(range,
+                            [&](const gangfit_toleration& each) { return ReadToleration(each); });
   }
 
  private:
@@ -281,35 +346,21 @@ class GroupReader {
 };
 
 Gang ToGang(const gangfit_gang& message) {
-  RequireKnownFlags(message.flags, 0);
-  if (message.groups.count == 0) Refuse("groups is empty");
-  const Records<gangfit_group> records(message.groups, "groups");
+  RequireKnownFlags(message.flags, GANGFIT_GANG_PREEMPT | GANGFIT_GANG_NOT_PREEMPTIBLE);
+  const Strings text(message.strings);
+  const Records<gangfit_group> groups(message.groups, "groups");
+  const Records<gangfit_fallback> away(message.away, "away");
   const GroupReader reader(message);
-
-  struct Entry {
-    Group group;
-    std::size_t parent = 0;
-    std::int64_t depth = 1;
-  };
-  std::vector<Entry> entries;
-  entries.reserve(message.groups.count);
-  records.ForEach(records.All(), [&](const gangfit_group& record) {
-    if (record.parent != 0 && record.parent >= entries.size()) {
-      Refuse("parent {} is not an earlier group", record.parent);
-    }
-    const std::int64_t depth = entries.empty() ? 1 : entries[record.parent].depth + 1;
-    // The core refuses it too, but merely destroying a deep enough tree overflows the stack.
-    if (depth > limits::kGangDepth) Refuse("past the limit of {} groups deep", limits::kGangDepth);
-    entries.push_back({.group = reader.Read(record), .parent = record.parent, .depth = depth});
-  });
-
-  // Going backwards, each group is whole before it moves into its parent.
-  for (std::size_t index = entries.size(); index-- > 0;) {
-    Entry& entry = entries[index];
-    std::reverse(entry.group.groups.begin(), entry.group.groups.end());
-    if (index > 0) entries[entry.parent].group.groups.push_back(std::move(entry.group));
-  }
-  return {.root = std::move(entries.front().group), .priority = message.priority};
+  return {.root = ReadTree(groups, groups.All(),
+                           [&](const gangfit_group& record) { return reader.Read(record); }),
+          .priority = message.priority,
+          .preempt = (message.flags & GANGFIT_GANG_PREEMPT) != 0,
+          .preemptible = (message.flags & GANGFIT_GANG_NOT_PREEMPTIBLE) == 0,
+          .queue = text(message.queue),
+          .pools = Records<gangfit_string>(message.values, "values").Map(message.pools, text),
+          .away = away.Map(away.All(), [&](const gangfit_fallback& record) {
+            return Fallback{reader.ReadTolerations(record.tolerations), record.priority};
+          })};
 }
 
 std::optional<std::chrono::steady_clock::time_point> ReadDeadline(std::int64_t timeout_ns) {
@@ -321,7 +372,7 @@ std::optional<std::chrono::steady_clock::time_point> ReadDeadline(std::int64_t t
 }
 
 PlaceOptions ToOptions(const gangfit_options& message) {
-  RequireKnownFlags(message.flags, GANGFIT_OPTIONS_USE_RELEASING);
+  RequireKnownFlags(message.flags, GANGFIT_OPTIONS_USE_RELEASING | GANGFIT_OPTIONS_HAS_CANDIDATES);
   const Strings text(message.strings);
   const Records<gangfit_mask> masks(message.masks, "masks");
   const Records<gangfit_string> nodes(message.nodes, "nodes");
@@ -341,6 +392,16 @@ PlaceOptions ToOptions(const gangfit_options& message) {
     return mask;
   });
   options.hints = nodes.Map(message.hints, text);
+  if ((message.flags & GANGFIT_OPTIONS_HAS_CANDIDATES) != 0) {
+    const Records<gangfit_candidate> candidates(message.candidates, "candidates");
+    options.candidates = candidates.Map(candidates.All(), [&](const gangfit_candidate& record) {
+      RequireKnownFlags(record.flags, GANGFIT_CANDIDATE_HAS_COST);
+      return Candidate{text(record.pod), record.rank,
+                       ReadFlagged(record.cost, record.flags, "cost").value_or(1)};
+    });
+  } else if (message.candidates.count != 0) {
+    Refuse("candidates is set without its flag");
+  }
   options.use_releasing = (message.flags & GANGFIT_OPTIONS_USE_RELEASING) != 0;
   options.budget = message.budget;
   options.share_policy = ReadEnum(kPolicies, message.share_policy, "share_policy");
@@ -369,6 +430,10 @@ Plan ToPlan(const gangfit_plan& message) {
   plan.optimal = (message.flags & GANGFIT_PLAN_OPTIMAL) != 0;
   plan.cost = cost.Map(cost.All(), [](std::int64_t entry) { return entry; });
   plan.score = message.score;
+  const Records<gangfit_eviction> evictions(message.evictions, "evictions");
+  plan.evictions = evictions.Map(evictions.All(), [&](const gangfit_eviction& record) {
+    return Eviction{text(record.pod), text(record.node)};
+  });
   return plan;
 }
 
@@ -401,6 +466,13 @@ Gang ReadGang(const gangfit_gang* message) { return ReadMessage(message, "gang",
 
 PlaceOptions ReadOptions(const gangfit_options* message) {
   return message == nullptr ? PlaceOptions() : ReadMessage(message, "options", ToOptions);
+}
+
+std::vector<GangRequest> ReadRequests(const gangfit_array& requests) {
+  const Records<gangfit_request> records(requests, "requests");
+  return records.Map(records.All(), [](const gangfit_request& record) {
+    return GangRequest{ReadGang(record.gang), ReadOptions(record.options)};
+  });
 }
 
 Plan ReadPlan(const gangfit_plan* message) { return ReadMessage(message, "plan", ToPlan); }
@@ -448,6 +520,10 @@ std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
     previous = &pod;
   }
   out->cost_storage = plan.cost;
+  for (const Eviction& eviction : plan.evictions)
+    out->eviction_storage.push_back({Append(table, eviction.pod), Append(table, eviction.node),
+                                     Append(table, Name(eviction.reason))});
+  out->evictions = GANGFIT_ARRAY(out->eviction_storage.data(), out->eviction_storage.size());
 
   out->strings = {table.data(), table.size()};
   out->pods = GANGFIT_ARRAY(out->pod_storage.data(), out->pod_storage.size());

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "capi/gangfit.h"
+#include "gangfit/changes.h"
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "gangfit/ledger.h"
@@ -27,6 +28,7 @@ InventoryUpdate ReadInventoryUpdate(const gangfit_inventory* message);
 LedgerStep ReadStep(std::uint32_t step);
 Gang ReadGang(const gangfit_gang* message);
 PlaceOptions ReadOptions(const gangfit_options* message);  // null stands for the defaults
+std::vector<GangRequest> ReadRequests(const gangfit_array& requests);
 Plan ReadPlan(const gangfit_plan* message);
 std::vector<std::string> ReadNames(const gangfit_text& strings, const gangfit_array& array,
                                    std::string_view name);
@@ -37,6 +39,7 @@ struct OwnedPlan : gangfit_plan {
   std::vector<gangfit_placed_pod> pod_storage;
   std::vector<gangfit_device_use> use_storage;
   std::vector<std::int64_t> cost_storage;
+  std::vector<gangfit_eviction> eviction_storage;
 };
 
 std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan);

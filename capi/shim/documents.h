@@ -1,6 +1,7 @@
 // The JSON inputs of the C ABI. These throw BadInput or std::bad_alloc.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,20 +22,27 @@ T OrRefuse(absl::StatusOr<T> read, std::string_view name) {
   return *std::move(read);
 }
 
+// A scenario that may have only these keys.
+inline Scenario ReadPart(std::string_view json, std::string_view name,
+                         std::initializer_list<std::string_view> keys) {
+  const auto read = [&](const Field& root) {
+    root.AllowOnly(keys);
+    return ReadScenario(root);
+  };
+  return OrRefuse(ReadJson(json, read), name);
+}
+
 inline std::vector<Topology> ReadTopologies(std::string_view json) {
-  Scenario scenario = OrRefuse(ReadScenario(json), "topologies_json");
-  if (!scenario.partition_tables.empty() || !scenario.template_tables.empty() || scenario.mix ||
-      !scenario.nodes.empty() || !scenario.running.empty() || !scenario.gangs.empty()) {
-    Refuse("topologies_json may hold only topologies");
-  }
-  return std::move(scenario.topologies);
+  return ReadPart(json, "topologies_json", {"format", "topologies"}).topologies;
+}
+
+inline PoolSetup ReadPoolSetup(std::string_view json) {
+  return ReadPart(json, "setup", {"format", "pools", "queues", "fairShare"}).pool_setup;
 }
 
 inline void ReadSharing(std::string_view json, Changes& changes) {
-  Scenario scenario = OrRefuse(ReadScenario(json), "sharing_json");
-  if (!scenario.topologies.empty() || !scenario.nodes.empty() || !scenario.running.empty() ||
-      !scenario.gangs.empty())
-    Refuse("sharing_json may hold only tables and a mix");
+  Scenario scenario =
+      ReadPart(json, "sharing_json", {"format", "partitionTables", "templateTables", "mix"});
   changes.partition_tables = std::move(scenario.partition_tables);
   changes.template_tables = std::move(scenario.template_tables);
   changes.mix = std::move(scenario.mix);

@@ -292,5 +292,28 @@ const gangfit_error* gangfit_session_dump(gangfit_session* session, const gangfi
       json, [&] { return Core(session).Dump(ReadGang(gang), ReadOptions(options)); }, NewJson);
 }
 
+const gangfit_error* gangfit_session_round(gangfit_session* session, gangfit_text setup,
+                                           gangfit_array requests, const char** json) {
+  return Produce(
+      json,
+      [&] {
+        return AsJson(
+            Core(session).RunRound(ReadPoolSetup(Utf8(setup, "setup")), ReadRequests(requests)));
+      },
+      NewJson);
+}
+
+const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_text setup,
+                                           const gangfit_gang* gang, const gangfit_options* options,
+                                           const char** json) {
+  return Produce(
+      json,
+      [&] {
+        return AsJson(Core(session).Admit(ReadPoolSetup(Utf8(setup, "setup")), ReadGang(gang),
+                                          ReadOptions(options)));
+      },
+      NewJson);
+}
+
 }  // extern "C"
 }  // namespace gangfit::capi

@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "examples/cli/branch.h"
 #include "examples/cli/plan.h"
 #include "examples/cli/report.h"
 #include "fmt/format.h"
@@ -28,17 +29,21 @@ constexpr int kBadInput = 2;
 constexpr int kFailure = 3;
 
 constexpr std::string_view kHelp =
-    R"(Usage: gangfit plan [--json] [--strict] [--budget WORK] [--now TIME] FILE...
+    R"(Usage: gangfit plan|round [--json] [--strict] [--budget WORK] [--now TIME] FILE...
 
 Says where each gang of pods fits in a cluster, or why it fits nowhere. It only
-reads files: nothing is bound, and no cluster is contacted.
+reads files: nothing is bound or evicted, and no cluster is contacted.
 
 A FILE is JSON or YAML, and - is standard input. Give any mix, in any order, of:
   Kubernetes  Node, Pod, PriorityClass and lists of them, as kubectl prints them
   Grove       PodCliqueSet, ClusterTopologyBinding, ClusterTopology
   scenarios   documents with `format: gangfit/v1`, such as a session's dump
-Gangs that lack pods go by falling priority, then in file order. Each sees what
-the earlier ones took.
+
+Commands:
+  plan   Gangs that lack pods go by falling priority, then in file order. Each
+         sees what the earlier ones took, and with `preempt: true` may evict.
+  round  One scheduling round over a scenario's pools, which lend idle nodes,
+         and its queues, which get fair shares. docs/pools.md has the rules.
 
 Options:
   --json         Print every pod as JSON, in place of a tree that is shortened
@@ -164,11 +169,13 @@ int Main(int argc, char** argv) {
     }
   }
   if (optind == argc) return Misuse("name a command, as in `gangfit plan FILE...`");
-  if (std::string_view(argv[optind]) != "plan") {
-    return Misuse(fmt::format("unknown command \"{}\"; the only one is plan", argv[optind]));
-  }
+  const std::string_view command = argv[optind];
+  options.is_round = command == "round";
+  if (command != "plan" && !options.is_round)
+    return Misuse(fmt::format("unknown command \"{}\"; there are plan and round", command));
   options.files.assign(argv + optind + 1, argv + argc);
-  if (options.files.empty()) return Misuse("plan needs a file, or - for standard input");
+  if (options.files.empty())
+    return Misuse(fmt::format("{} needs a file, or - for standard input", command));
   return RunPlan(options, json);
 }
 

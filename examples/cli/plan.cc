@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdint>
 #include <cstring>
 #include <fstream>
 #include <iostream>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -43,6 +46,78 @@ absl::StatusOr<Plan> PlaceAndApply(const InputGang& input, Session& session) {
       fmt::format("the plan for {} does not hold: {}", plan->gang, status.ToString()));
 }
 
+// For a gang that has lost pods in this run. It is barred from every node.
+absl::StatusOr<Plan> PlanWithNoPods(InputGang input, Session& session, std::int64_t lost) {
+  input.request.gang.preempt = false;
+  input.request.options = {.masks = {{.allow = std::vector<std::string>()}}};
+  absl::StatusOr<Plan> plan = PlaceAndApply(input, session);
+  if (!plan.ok()) return plan;
+  plan->lacking -= lost;
+  if (plan->verdict == Verdict::kPlaced) return plan;
+  plan->reason = Reason::kNoDomainFits;
+  plan->message = fmt::format("{} loses pods in this run, and so gets none in it", plan->gang);
+  plan->blocker = {};
+  return plan;
+}
+
+// No gang both gets pods and loses some.
+absl::Status PlaceInTurn(std::vector<InputGang>& gangs, Session& session, Run& run) {
+  std::stable_sort(gangs.begin(), gangs.end(), [](const auto& a, const auto& b) {
+    return a.request.gang.priority > b.request.gang.priority;
+  });
+  std::unordered_map<std::string_view, std::string_view> gang_of;
+  std::unordered_multimap<std::string_view, const Pod*> members;
+  for (const Pod& pod : run.cluster.pods) {
+    if (pod.gang.empty()) continue;
+    gang_of.emplace(pod.name, pod.gang);
+    members.emplace(pod.gang, &pod);
+  }
+  std::unordered_map<std::string_view, std::int64_t> losses;
+  for (InputGang& gang : gangs) {
+    const std::string& name = gang.request.gang.root.name;
+    const auto lost = losses.find(name);
+    absl::StatusOr<Plan> plan = lost == losses.end() ? PlaceAndApply(gang, session)
+                                                     : PlanWithNoPods(gang, session, lost->second);
+    if (!plan.ok()) return plan.status();
+    for (const Eviction& eviction : plan->evictions) {
+      if (const auto owner = gang_of.find(eviction.pod); owner != gang_of.end())
+        ++losses[owner->second];
+    }
+    Changes protection;
+    for (auto [member, end] = members.equal_range(name); member != end && !plan->pods.empty();
+         ++member)
+      protection.pods.emplace_back(*member->second).preemptible = false;
+    if (absl::Status status = session.Update(protection); !status.ok()) return status;
+    if (plan->lacking > 0) run.outcomes.push_back({std::move(gang), *std::move(plan)});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PlaceInOneRound(Input& input, Session& session, Run& run) {
+  std::vector<GangRequest> requests;
+  std::unordered_map<std::string, InputGang*> by_name;
+  for (InputGang& gang : input.gangs) {
+    requests.push_back(gang.request);
+    by_name.emplace(gang.request.gang.root.name, &gang);
+  }
+  absl::StatusOr<Round> round = session.RunRound(input.pool_setup, requests);
+  if (absl::IsInvalidArgument(round.status())) {
+    const std::string message(round.status().message());
+    const auto culprit =
+        std::find_if(input.gangs.begin(), input.gangs.end(), [&](const InputGang& gang) {
+          return message.starts_with(fmt::format("gang \"{}\":", gang.request.gang.root.name));
+        });
+    if (culprit != input.gangs.end()) return culprit->origin.Refusal(message);
+  }
+  if (!round.ok()) return round.status();
+  for (auto& [plan, pool, priority, borrowed] : round->gangs) {
+    InputGang& gang = *by_name.at(plan.gang);
+    run.outcomes.push_back({std::move(gang), std::move(plan), std::move(pool), priority, borrowed});
+  }
+  run.pools = std::move(round->pools);
+  return absl::OkStatus();
+}
+
 absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
                         std::vector<std::string>& warnings) {
   const absl::StatusOr<ClusterStats> stats = cluster.Stats();
@@ -61,7 +136,7 @@ absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
 }  // namespace
 
 absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
-  InputReader reader({.strict = options.strict, .now = options.now});
+  InputReader reader({.strict = options.strict, .for_round = options.is_round, .now = options.now});
   for (const std::string& path : options.files) {
     if (absl::Status status = ReadFile(path, reader); !status.ok()) return status;
   }
@@ -75,15 +150,12 @@ absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
 
   absl::StatusOr<Session> session = cluster.OpenSession();
   if (!session.ok()) return session.status();
-  std::stable_sort(input->gangs.begin(), input->gangs.end(), [](const auto& a, const auto& b) {
-    return a.request.gang.priority > b.request.gang.priority;
-  });
   for (InputGang& gang : input->gangs) {
     if (options.budget) gang.request.options.budget = *options.budget;
-    absl::StatusOr<Plan> plan = PlaceAndApply(gang, *session);
-    if (!plan.ok()) return plan.status();
-    if (plan->lacking > 0) run.outcomes.push_back({std::move(gang), *std::move(plan)});
   }
+  const absl::Status status = options.is_round ? PlaceInOneRound(*input, *session, run)
+                                               : PlaceInTurn(input->gangs, *session, run);
+  if (!status.ok()) return status;
   return run;
 }
 

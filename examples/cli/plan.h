@@ -1,4 +1,5 @@
-// The part of the command that any C++ host has: load a cluster, then place gangs one by one.
+// The part of the command that any C++ host has: load a cluster, then place gangs one by one or
+// in one round.
 #pragma once
 
 #include <cstdint>
@@ -11,10 +12,12 @@
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
+#include "gangfit/pools.h"
 
 namespace gangfit::cli {
 
 struct PlanOptions {
+  bool is_round = false;
   std::vector<std::string> files;  // "-" is standard input
   bool strict = false;
   std::optional<std::int64_t> budget;  // replaces each gang's own
@@ -24,12 +27,17 @@ struct PlanOptions {
 struct Outcome {
   InputGang gang;
   Plan plan;
+  // In a round.
+  std::string pool;
+  std::int32_t priority = 0;
+  std::int64_t borrowed = 0;
 };
 
 struct Run {
   Changes cluster;
   std::vector<Outcome> outcomes;  // of the gangs that lacked pods, in the order they were placed
   std::vector<std::string> warnings;
+  std::optional<std::vector<PoolUsage>> pools;  // after a round
 };
 
 // InvalidArgument for bad input; any other error is not the user's fault.

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "gangfit/changes.h"
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "gangfit/ledger.h"
@@ -59,7 +60,8 @@ class Cluster {
   // on whichever node, takes the place of its hold; on the planned node it has the planned ids,
   // unless it names others. Removing the name is LedgerStep::kRelease. Aborted if the plan no
   // longer passes, a name is that of a ledger entry, a releasing pod or another member, or a
-  // releasing pod's entry still has a planned id: plan again in a later session.
+  // releasing pod's entry still has a planned id: plan again in a later session. It evicts nothing:
+  // first report the plan's victims as gone, or as releasing with `use_releasing`.
   absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
                                         const std::vector<std::string>& pod_names,
                                         const PlaceOptions& options = {});

@@ -93,6 +93,8 @@ class Field {
   [[nodiscard]] std::optional<std::int64_t> Integer(
       std::int64_t min = 0, std::int64_t max = std::numeric_limits<std::int64_t>::max()) const;
 
+  [[nodiscard]] std::optional<double> Number() const;  // finite
+
   // What scenarios and Kubernetes objects spell alike.
   [[nodiscard]] Labels AsLabels() const;
   [[nodiscard]] Resources AsResources(Rounding rounding) const;

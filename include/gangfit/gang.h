@@ -78,9 +78,24 @@ struct Group {
   bool operator==(const Group&) const = default;
 };
 
+// A way to run on more nodes, at a priority that is no higher than the gang's own.
+struct Fallback {
+  std::vector<Toleration> tolerations;  // added to every leaf's
+  std::int32_t priority = 0;
+  bool operator==(const Fallback&) const = default;
+};
+
 struct Gang {
   Group root;                 // its name is the gang's
   std::int32_t priority = 0;  // higher goes first where several gangs are planned together
+  // To reach its minimum, Session::Place may evict other preemptible pods of a lower priority.
+  bool preempt = false;
+
+  // Read only by Session::RunRound and Session::Admit.
+  bool preemptible = true;         // if not, it neither borrows nor falls back
+  std::string queue;               // empty for the first
+  std::vector<std::string> pools;  // empty for all
+  std::vector<Fallback> away;
   bool operator==(const Gang&) const = default;
 };
 
@@ -93,6 +108,14 @@ struct NodeMask {
   bool operator==(const NodeMask&) const = default;
 };
 
+// A running pod that the host lets a gang evict.
+struct Candidate {
+  std::string pod;
+  std::int32_t rank = 0;  // in place of its priority: lower goes first
+  std::int32_t cost = 1;  // in place of its eviction cost; not negative
+  bool operator==(const Candidate&) const = default;
+};
+
 struct PlaceOptions {
   std::vector<NodeMask> masks;
   // Nodes to favour, such as those of an earlier placement. They never cost a pod or locality.
@@ -103,9 +126,17 @@ struct PlaceOptions {
   bool use_releasing = false;
   // The most work to spend, in the units of Plan::work. 0 picks a default by the gang's size.
   std::int64_t budget = 0;
+  // If set, the gang may evict just these, whatever the priorities and Gang::preempt say. Passed
+  // over are unknown pods, the gang's own, and those that are not running or not preemptible.
+  std::optional<std::vector<Candidate>> candidates;
   // Both end the search as a spent budget does. `cancel` may be set from any thread.
   std::optional<std::chrono::steady_clock::time_point> deadline;
   const std::atomic<bool>* cancel = nullptr;
+};
+
+struct GangRequest {
+  Gang gang;
+  PlaceOptions options;
 };
 
 }  // namespace gangfit

@@ -14,6 +14,7 @@
 #include "gangfit/cluster.h"
 #include "gangfit/document.h"
 #include "gangfit/model.h"
+#include "gangfit/pools.h"
 #include "gangfit/scenario.h"
 
 namespace gangfit {
@@ -25,13 +26,17 @@ struct InputGang {
 };
 
 struct Input {
-  Changes loaded;                     // what the cluster was sent
-  std::vector<InputGang> gangs;       // in file order
+  Changes loaded;                // what the cluster was sent
+  std::vector<InputGang> gangs;  // in file order
+  PoolSetup pool_setup;
   std::vector<std::string> warnings;  // one line each; every ignored rule has one
 };
 
 struct InputOptions {
   bool strict = false;  // refuse a rule that would be ignored
+  // The gangs are for Session::RunRound, so unknown pools and queues are refused. Otherwise what
+  // says where a gang may run among pools counts as ignored.
+  bool for_round = false;
   // When the Nodes' device inventories have to be fresh. By default, when the newest was observed.
   std::optional<absl::Time> now;
 };

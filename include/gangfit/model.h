@@ -103,6 +103,7 @@ struct Node {
   // Opaque, and read only by Cluster::Publish. Under a new `uid`, the node's facts start again.
   std::string uid;
   std::string resource_version;
+  std::string pool;  // empty for the first; read only by Session::RunRound and Session::Admit
   bool operator==(const Node&) const = default;
 };
 
@@ -127,6 +128,15 @@ struct Pod {
   // While pods use more of a listed resource than these name, their node gives only counts.
   std::vector<DeviceUse> devices;
   std::vector<Share> shares;
+
+  std::int32_t priority = 0;
+  bool preemptible = true;
+  std::int32_t eviction_cost = 1;  // not negative
+
+  // Read only by Session::RunRound.
+  std::string queue;         // empty for the first
+  std::string pool;          // empty for its node's
+  std::int64_t started = 0;  // on any clock: lower is older, and ties go by name
   bool operator==(const Pod&) const = default;
 };
 
@@ -146,27 +156,6 @@ struct DeviceSettings {
   absl::Duration hold_timeout = absl::Seconds(30);
   absl::Duration bind_timeout = absl::Minutes(2);
   absl::Duration release_timeout = absl::Minutes(2);
-};
-
-// One batch, applied whole or not at all. Removals go first, and an unknown name among them is no
-// error. A node or pod replaces the one of its name; a name twice in `nodes` or `pods` is refused.
-struct Changes {
-  // Replaces all topologies. An empty list stands for one topology with the single level "host".
-  std::optional<std::vector<Topology>> topologies;
-  std::vector<Node> nodes;
-  std::vector<Pod> pods;
-  std::vector<std::string> removed_nodes;  // their pods are kept aside
-  std::vector<std::string> removed_pods;
-  std::optional<DeviceSettings> device_settings;  // only until the cluster has had a node
-  // Moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale and the
-  // ledger's deadlines pass only by this.
-  std::optional<absl::Time> now;
-
-  // Added to those that the cluster has, which cannot change.
-  std::map<std::string, PartitionTable> partition_tables;
-  std::map<std::string, TemplateTable> template_tables;
-  // Replaces the requests to expect. While there are none, they are those of the cluster's pods.
-  std::optional<std::vector<MixEntry>> mix;
 };
 
 }  // namespace gangfit

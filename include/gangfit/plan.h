@@ -30,10 +30,13 @@ enum class Reason {
   kDomainFragmented,          // it would fit without `fabric` and `device_domain`
   kNoDomainFits,              // the topology rules leave no room
   kPlanningBudgetExceeded,    // goes with Verdict::kUndecided
+  kQueueLimit,                // in a round: a limit of its queue barred every attempt
+  kFairShare,  // in a round: it would fit if it could evict any preemptible pod of its priority
 };
 
 // Why a node takes no pod of a leaf: the first of these that applies.
 enum class Cause {
+  kOtherPool,  // in a round
   kUnschedulable,
   kNodeSelector,
   kNodeAffinity,
@@ -45,10 +48,20 @@ enum class Cause {
   kDevices,  // it has the amounts, but not healthy, free devices that the rules allow
 };
 
+// Why a pod is evicted. With all but the last, the plan needs its room.
+enum class EvictionReason {
+  kLowerPriority,
+  kCandidate,    // the host offered it
+  kBorrowed,     // it runs for another pool on this pool's node
+  kFairShare,    // its queue has more than its share
+  kWithItsGang,  // its gang, or its copy, would be left in part
+};
+
 // The names of the scenario format: "placed", "NoDomainFits", "Taint". Reason::kNone is "".
 std::string_view Name(Verdict verdict);
 std::string_view Name(Reason reason);
 std::string_view Name(Cause cause);
+std::string_view Name(EvictionReason reason);
 
 struct RuledOut {
   Cause cause = Cause::kUnschedulable;
@@ -80,6 +93,13 @@ struct PlacedPod {
   bool operator==(const PlacedPod&) const = default;
 };
 
+struct Eviction {
+  std::string pod;
+  std::string node;
+  EvictionReason reason = EvictionReason::kLowerPriority;
+  bool operator==(const Eviction&) const = default;
+};
+
 struct Plan {
   std::string gang;
   Verdict verdict = Verdict::kUndecided;
@@ -87,8 +107,11 @@ struct Plan {
   std::int64_t work = 0;     // budget spent
 
   // When placed.
-  std::vector<PlacedPod> pods;  // the new ones, by group and index
-  bool optimal = false;  // proved: no plan has more pods, or as many with better devices or cost
+  std::vector<PlacedPod> pods;      // the new ones, by group and index
+  std::vector<Eviction> evictions;  // by name: the pods that must go first
+  // Proved: no plan evicts less, or as little with more pods, or as many with better devices or
+  // cost.
+  bool optimal = false;
   // By level, broadest first: the domains beyond one that each copy with a preference uses.
   std::vector<std::int64_t> cost;
   // In (0, 1]: the fewest domains that those copies could use on the empty cluster, over those

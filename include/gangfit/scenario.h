@@ -14,22 +14,20 @@
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
+#include "gangfit/pools.h"
 
 namespace gangfit {
-
-struct GangRequest {
-  Gang gang;
-  PlaceOptions options;  // the deadline and the cancel flag are not stored
-};
 
 struct Scenario {
   std::vector<Topology> topologies;
   std::vector<Node> nodes;
-  std::vector<Pod> running;
-  std::vector<GangRequest> gangs;
+  std::vector<Pod> running;        // oldest first
+  std::vector<GangRequest> gangs;  // the deadline and the cancel flag are not stored
   std::map<std::string, PartitionTable> partition_tables;
   std::map<std::string, TemplateTable> template_tables;
   std::optional<std::vector<MixEntry>> mix;
+  std::vector<Group> running_gangs;  // never placed: as Changes::gangs
+  PoolSetup pool_setup;
 };
 
 // Reads one JSON document. An unknown key is InvalidArgument, as is any other fault of form. What
@@ -39,15 +37,30 @@ absl::StatusOr<Scenario> ReadScenario(std::string_view json);
 // The same for a parsed document, whose status then has any fault. Lists keep their order.
 Scenario ReadScenario(const Field& root);
 
-// The leaf that `member` belongs to by its group and index, or null if the gang has no such pod.
-const Group* FindLeaf(const Gang& gang, const Pod& member);
+// What a running member's entry leaves out, for its leaf and its gang to supply.
+struct Omissions {
+  static Omissions Of(const Field& entry);
+  // Returns false, and changes nothing, if the gang has no such member.
+  bool Fill(const Gang& gang, Pod& member) const;
 
-// ReadScenario gives back an equal scenario, but for the nodes' `uid` and `resource_version`. In
-// each ToJson, bytes that are not UTF-8 become U+FFFD.
+  bool requests = false;
+  bool shares = false;
+  bool priority = false;
+  bool preemptible = false;
+  bool queue = false;
+};
+
+// ReadScenario gives back an equal scenario, but for the nodes' `uid` and `resource_version`; and
+// `started`, which becomes each pod's place by age. In each ToJson, bytes that are not UTF-8 become
+// U+FFFD.
 std::string ToJson(const Scenario& scenario);
 
 // One entry of `gangs` in the output of `gangfit plan --json`.
 std::string ToJson(const Plan& plan);
+
+// The output of `gangfit round --json`, and a list like its `gangs`.
+std::string ToJson(const Round& round);
+std::string ToJson(const std::vector<PoolPlan>& plans);
 
 std::string ToJson(const ClusterStats& stats);
 std::string ToJson(const DeviceStatus& status);

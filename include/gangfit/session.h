@@ -4,12 +4,15 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "gangfit/changes.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
+#include "gangfit/pools.h"
 
 namespace gangfit {
 
@@ -31,21 +34,25 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  // Chooses nodes for the pods that `gang` lacks, and changes nothing. A gang that does not fit is
-  // a verdict, not an error. Equal states and inputs give equal plans, whatever the order in which
-  // the state was built, unless a deadline or a cancel flag cuts the search short.
+  // Chooses nodes for the pods that `gang` lacks, and victims if it may evict, and changes nothing.
+  // A gang that does not fit is a verdict, not an error. Equal states and inputs give equal plans,
+  // whatever the order in which the state was built, unless a deadline or a cancel flag cuts the
+  // search short.
   absl::StatusOr<Plan> Place(const Gang& gang, const PlaceOptions& options = {});
 
-  // Makes the plan's pods running members of `gang` in this session. They have no names, so do not
-  // also report them through Update. FailedPrecondition if the plan is not placed, a member is
-  // there already, or a node is unknown, or lacks the room or the devices even with its releasing
-  // pods gone.
+  // Removes the plan's victims, and makes its pods running members of `gang` in this session. They
+  // have no names and are never evicted, so do not also report them through Update.
+  // FailedPrecondition if the plan is not placed, a victim is not running, a member is there
+  // already, or a node is unknown, or lacks the room or the devices even with its releasing pods
+  // gone.
   absl::Status Apply(const Gang& gang, const Plan& plan);
 
   // Takes back all that Apply placed for the gang of this name. Nothing to take back is no error.
+  // Its victims stay gone.
   absl::Status Release(std::string_view gang);
 
-  // Adds, replaces and removes pods, as Cluster::Update does. Other changes are InvalidArgument.
+  // Adds, replaces and removes pods and gangs, as Cluster::Update does. Other changes are
+  // InvalidArgument.
   absl::Status Update(const Changes& changes);
 
   // Rollback undoes every Apply, Release and Update since the checkpoint. That checkpoint stays
@@ -54,13 +61,24 @@ class Session {
   absl::Status Rollback(CheckpointId checkpoint);
 
   // Verifies a placed plan against every hard rule, by plain code of its own. Of
-  // `options` it reads the masks and `use_releasing`. FailedPrecondition names the broken rule.
+  // `options` it reads the masks, the candidates and `use_releasing`. FailedPrecondition names the
+  // broken rule.
   absl::Status Check(const Gang& gang, const Plan& plan, const PlaceOptions& options = {});
 
   // A scenario file, in JSON, on which `gangfit plan` gives what Place(gang, options) gives here.
   // To reproduce a search that a deadline or a cancel flag ended, set the budget to Plan::work;
   // hints and reasons that it cut short are then followed to the end.
   absl::StatusOr<std::string> Dump(const Gang& gang, const PlaceOptions& options = {});
+
+  // One scheduling round over all pools, which changes nothing. `gangs` has the pending ones, in
+  // the order in which each queue offers them, and may have running ones too. No option may have
+  // `candidates`. FailedPrecondition while a plan is applied.
+  absl::StatusOr<Round> RunRound(const PoolSetup& setup, const std::vector<GangRequest>& gangs);
+
+  // Whether the gang could ever run in each pool, in their order: its plan there, or the reason,
+  // were all nodes empty and uncordoned. It costs by the size of the cluster.
+  absl::StatusOr<std::vector<PoolPlan>> Admit(const PoolSetup& setup, const Gang& gang,
+                                              const PlaceOptions& options = {});
 
  private:
   friend class Cluster;

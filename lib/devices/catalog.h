@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "gangfit/changes.h"
 #include "gangfit/inventory.h"
 #include "lib/devices/provider.h"
 #include "lib/live_state.h"

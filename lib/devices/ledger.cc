@@ -40,10 +40,12 @@ PodPtr IdsOnlyRecord(std::string name, const std::string& node, std::vector<Devi
 }
 
 PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) {
-  return std::make_shared<const PodRecord>(PodRecord{
-      pod.name, pod.node, pod.demand, pod.state, pod.reserved, pod.index, pod.gang, pod.group,
-      std::make_unique<const HeldDevices>(
-          HeldDevices{devices, {pod.Shares().begin(), pod.Shares().end()}})});
+  return std::make_shared<const PodRecord>(
+      PodRecord{pod.name, pod.node, pod.demand, pod.state, pod.reserved, pod.preemptible, pod.index,
+                pod.priority, pod.eviction_cost, pod.gang, pod.group,
+                std::make_unique<const HeldDevices>(
+                    HeldDevices{devices, {pod.Shares().begin(), pod.Shares().end()}}),
+                pod.booking ? std::make_unique<const Booking>(*pod.booking) : nullptr});
 }
 
 std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,

@@ -11,9 +11,11 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "gangfit/changes.h"
 #include "gangfit/document.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
+#include "gangfit/pools.h"
 #include "lib/manifests/device_annotations.h"
 #include "lib/manifests/pod_spec.h"
 
@@ -55,10 +57,16 @@ struct Collection {
   Located<Topology> topologies;
   Located<Node> nodes;
   Located<Pod> pods;
+  Located<Group> running_gangs;
+  Located<Pool> pools;
+  Located<Queue> queues;
+  Located<FairShare> fair_share;                 // at most one
   Changes sharing;                               // just the tables and the mix
   std::multimap<std::int64_t, InputGang> gangs;  // by the sequence of their documents
 
   std::map<std::string, std::int32_t> priority_classes;  // the global default is also under ""
+  std::vector<std::pair<std::size_t, std::string>>
+      pod_classes;  // of those in `pods` with no priority yet
   Repulsions repulsions;
   AnnotationProvider device_provider;
 

@@ -3,6 +3,7 @@
 #include <istream>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -19,6 +20,7 @@
 #include "gangfit/scenario.h"
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/documents.h"
+#include "lib/manifests/pool_check.h"
 
 namespace gangfit {
 namespace {
@@ -110,6 +112,8 @@ absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Col
   for (std::size_t i = 0; i < batch.pods.size(); ++i) {
     send({.pods = {batch.pods[i]}}, read.pods.origins[i]);
   }
+  for (std::size_t i = 0; i < batch.gangs.size(); ++i)
+    send({.gangs = {batch.gangs[i]}}, read.running_gangs.origins[i]);
   return located.ok() ? refusal : located;
 }
 
@@ -146,7 +150,11 @@ class InputReader::Impl {
     if (status.ok()) status = Resolve();
     if (!status.ok()) return status;
 
-    Input input{.warnings = std::move(read_.warnings)};
+    Input input{.pool_setup = {read_.pools.values, read_.queues.values},
+                .warnings = std::move(read_.warnings)};
+    if (!read_.fair_share.values.empty()) input.pool_setup.fair_share = read_.fair_share.values[0];
+    if (options_.for_round) status = manifests::CheckPools(input.pool_setup, read_);
+    if (!status.ok()) return status;
     Changes& batch = input.loaded;
     if (!read_.topologies.values.empty()) batch.topologies = std::move(read_.topologies.values);
     batch.partition_tables = read_.sharing.partition_tables;
@@ -154,6 +162,7 @@ class InputReader::Impl {
     batch.mix = read_.sharing.mix;
     batch.nodes = std::move(read_.nodes.values);
     batch.pods = std::move(read_.pods.values);
+    batch.gangs = std::move(read_.running_gangs.values);
     read_.device_provider.Configure(options_.now, batch);
     status = cluster.Update(batch);
     if (!status.ok())
@@ -249,15 +258,17 @@ class InputReader::Impl {
 
     const std::vector<Field> running = root["running"].Items();
     for (std::size_t i = 0; i < running.size(); ++i) {
-      if (scenario.running[i].gang.empty()) continue;
-      if (!running[i]["requests"])
-        members_without_requests_.push_back(read_.pods.values.size() + i);
-      if (!running[i]["share"]) members_without_shares_.push_back(read_.pods.values.size() + i);
+      if (!scenario.running[i].gang.empty())
+        omissions_.emplace_back(read_.pods.values.size() + i, Omissions::Of(running[i]));
     }
     AddTables(scenario.partition_tables, root["partitionTables"], read_.sharing.partition_tables);
     AddTables(scenario.template_tables, root["templateTables"], read_.sharing.template_tables);
     if (scenario.mix && read_.sharing.mix) root["mix"].Refuse("an earlier document has one too");
     if (scenario.mix) read_.sharing.mix = std::move(scenario.mix);
+    if (const Field rules = root["fairShare"]) {
+      if (!read_.fair_share.values.empty()) rules.Refuse("an earlier document has one too");
+      read_.fair_share.Add(scenario.pool_setup.fair_share, rules.origin());
+    }
     if (!document.status().ok()) return document.status();
     const auto add_all = [](auto& values, const Field& list, auto& located) {
       const std::vector<Field> items = list.Items();
@@ -268,6 +279,9 @@ class InputReader::Impl {
     add_all(scenario.topologies, root["topologies"], read_.topologies);
     add_all(scenario.nodes, root["nodes"], read_.nodes);
     add_all(scenario.running, root["running"], read_.pods);
+    add_all(scenario.running_gangs, root["runningGangs"], read_.running_gangs);
+    add_all(scenario.pool_setup.pools, root["pools"], read_.pools);
+    add_all(scenario.pool_setup.queues, root["queues"], read_.queues);
     const std::vector<Field> gangs = root["gangs"].Items();
     for (std::size_t i = 0; i < gangs.size(); ++i) {
       read_.gangs.emplace(sequence_, InputGang{.request = std::move(scenario.gangs[i]),
@@ -284,35 +298,47 @@ class InputReader::Impl {
     for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
       if (status.ok()) status = dialect->Finish(read_);
     }
-    NameSet gang_names("gang");
-    for (const auto& [sequence, gang] : read_.gangs) {
-      if (status.ok()) status = gang_names.Add(gang.request.gang.root.name, gang.origin);
+    for (auto& [sequence, gang] : read_.gangs) {
+      read_.running_gangs.Add(gang.request.gang.root, gang.origin);
+      if (!options_.for_round) IgnorePools(gang);
     }
+    status.Update(CheckUnique(read_.running_gangs, "gang"));
     if (!status.ok()) return status;
     if (options_.strict && !read_.ignored.empty()) {
       return absl::InvalidArgumentError(read_.ignored.front() + ", which strict mode refuses");
     }
-    InheritRequests();
+    CompletePods();
     return absl::OkStatus();
   }
 
-  void InheritRequests() {
+  void IgnorePools(InputGang& input) {
+    const Gang& gang = input.request.gang;
+    if (read_.pools.values.empty() && read_.queues.values.empty() && gang.pools.empty() &&
+        gang.away.empty())
+      return;
+    input.ignored.emplace_back("pools and queues, which only a round honours");
+    if (!std::exchange(has_ignored_pools_, true))
+      read_.ignored.push_back(
+          fmt::format("{}: ignored {}", input.origin.ToString(), input.ignored.back()));
+  }
+
+  void CompletePods() {
+    std::vector<Pod>& pods = read_.pods.values;
+    for (std::size_t i = 0; i < pods.size(); ++i) pods[i].started = static_cast<std::int64_t>(i);
+    for (const auto& [i, name] : read_.pod_classes) {
+      const std::optional<std::int32_t> priority = FindPriority(read_, name);
+      pods[i].priority = priority.value_or(0);
+      pods[i].preemptible = pods[i].preemptible && priority;  // it may outrank any gang
+    }
     std::map<std::string_view, const Gang*> gangs;
     for (const auto& [sequence, gang] : read_.gangs) {
       gangs.emplace(gang.request.gang.root.name, &gang.request.gang);
     }
-    for (const std::size_t i : members_without_shares_) {
-      Pod& pod = read_.pods.values[i];
+    for (const auto& [i, omissions] : omissions_) {
+      Pod& pod = pods[i];
       const auto gang = gangs.find(pod.gang);
-      if (const Group* leaf = gang == gangs.end() ? nullptr : FindLeaf(*gang->second, pod))
-        pod.shares = leaf->shares;
-    }
-    for (const std::size_t i : members_without_requests_) {
-      Pod& pod = read_.pods.values[i];
-      const auto gang = gangs.find(pod.gang);
-      if (const Group* leaf = gang == gangs.end() ? nullptr : FindLeaf(*gang->second, pod)) {
-        pod.requests = leaf->requests;
-      } else if (pod.state != PodState::kDone) {
+      const bool is_member = gang != gangs.end() && omissions.Fill(*gang->second, pod);
+      if (!is_member && omissions.requests && pod.state != PodState::kDone) {
         read_.warnings.push_back(fmt::format(
             R"({}: pod "{}" has no requests and is no member of a gang "{}", so it takes no room)",
             read_.pods.origins[i].ToString(), pod.name, pod.gang));
@@ -335,8 +361,8 @@ class InputReader::Impl {
   std::string file_;  // the one being read
   std::int64_t sequence_ = 0;
   Collection read_;
-  std::vector<std::size_t> members_without_requests_;  // positions in `read_.pods`
-  std::vector<std::size_t> members_without_shares_;
+  std::vector<std::pair<std::size_t, Omissions>> omissions_;  // by position in `read_.pods`
+  bool has_ignored_pools_ = false;
   std::map<std::string, Skipped> skipped_;  // by kind
 };
 

@@ -1,5 +1,7 @@
 // Kubernetes' own kinds. They have many fields that say nothing about placement, so unknown ones
 // are passed over.
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -9,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "gangfit/document.h"
+#include "gangfit/limits.h"
 #include "gangfit/model.h"
 #include "gangfit/quantity.h"
 #include "lib/manifests/device_annotations.h"
@@ -39,6 +42,37 @@ void ReadNode(const Object& object, const Field& root, Collection& out) {
   out.nodes.Add(std::move(node), root.origin());
 }
 
+// One, and one more for each accelerator.
+std::int32_t EvictionCost(const Resources& requests) {
+  constexpr std::array<std::string_view, 7> kKinds = {"gpu",    "tpu",          "npu", "gaudi",
+                                                      "neuron", "neurondevice", "i915"};
+  std::int64_t cost = 1;
+  for (const auto& [name, amount] : requests) {
+    const std::string_view kind = std::string_view(name).substr(name.find('/') + 1);
+    const bool is_accelerator = std::find(kKinds.begin(), kKinds.end(), kind) != kKinds.end() ||
+                                kind.starts_with("mig-") ||
+                                (kind.starts_with("Ascend") && !kind.ends_with("-memory"));
+    if (is_accelerator) cost += std::min(amount, limits::kNodeDevices);
+  }
+  return static_cast<std::int32_t>(cost);
+}
+
+void ReadStanding(const Field& root, Pod& pod, Collection& out) {
+  constexpr std::int64_t kSystemCritical = 2'000'000'000;
+  const std::string priority_class = root["spec"]["priorityClassName"].Text();
+  const std::optional<std::int64_t> priority =
+      root["spec"]["priority"].Integer(INT32_MIN, INT32_MAX);
+  if (!priority) out.pod_classes.emplace_back(out.pods.values.size(), priority_class);
+  pod.priority = static_cast<std::int32_t>(priority.value_or(0));
+  pod.eviction_cost = EvictionCost(pod.requests);
+  pod.preemptible = pod.priority < kSystemCritical && priority_class != "system-node-critical" &&
+                    priority_class != "system-cluster-critical" &&
+                    !root["metadata"]["annotations"]["kubernetes.io/config.mirror"];
+  for (const Field& owner : root["metadata"]["ownerReferences"].Items()) {
+    if (owner["kind"].Text() == "DaemonSet") pod.preemptible = false;
+  }
+}
+
 void ReadPod(const Object& object, const Field& root, const Dialects& dialects, Collection& out) {
   const Field spec = root["spec"].Required();
   const std::string phase = root["status"]["phase"].Text();
@@ -50,6 +84,7 @@ void ReadPod(const Object& object, const Field& root, const Dialects& dialects, 
   for (const std::unique_ptr<Dialect>& dialect : dialects) {
     if (pod.gang.empty()) dialect->Claim(object, root, pod, out);
   }
+  ReadStanding(root, pod, out);
   out.repulsions.Add(pod.name, object.name_space, spec);
   out.pods.Add(std::move(pod), root.origin());
 }

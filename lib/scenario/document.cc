@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -14,6 +15,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
 #include "fmt/format.h"
 #include "lib/scenario/spelling.h"
 
@@ -139,6 +141,14 @@ std::optional<bool> Field::Bool() const {
     if (value_->text == no) return false;
   }
   Refuse(fmt::format("{} is neither true nor false", spelling::Quote(value_->text)));
+  return std::nullopt;
+}
+
+std::optional<double> Field::Number() const {
+  if (!Holds(Value::Kind::kScalar)) return std::nullopt;
+  double number = 0;
+  if (absl::SimpleAtod(value_->text, &number) && std::isfinite(number)) return number;
+  Refuse(fmt::format("{} is not a number", spelling::Quote(value_->text)));
   return std::nullopt;
 }
 

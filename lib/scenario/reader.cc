@@ -1,6 +1,5 @@
 
 #include <cstdint>
-#include <initializer_list>
 
 #include <map>
 #include <optional>
@@ -16,18 +15,12 @@
 #include "gangfit/links.h"
 #include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/pools_reader.h"
 #include "lib/scenario/sharing_reader.h"
 #include "lib/scenario/spelling.h"
 
 namespace gangfit {
 namespace {
-
-// Keys that gangfit/v1 reserves for features that this version lacks.
-void RefuseReservedKeys(const Field& map, std::initializer_list<std::string_view> keys) {
-  for (const std::string_view key : keys) {
-    if (const Field field = map[key]) field.Refuse("not supported by this version of gangfit");
-  }
-}
 
 // A rule that was begun and left blank is a slip, not a wish for no rule.
 void RefuseBlankKeys(const Field& map) {
@@ -35,13 +28,6 @@ void RefuseBlankKeys(const Field& map) {
 }
 
 std::int32_t ReadInt32(const Field& field) { return reading::Int32(field).value_or(0); }
-
-// These matter only to eviction, so a plan that evicts nothing needs just their form checked.
-void CheckEvictionKeys(const Field& map) {
-  static_cast<void>(map["preemptible"].Bool());
-  static_cast<void>(map["queue"].Text());
-  static_cast<void>(map["evictionCost"].Integer());
-}
 
 Topology ReadTopologyEntry(const Field& field) {
   field.AllowOnly({"name", "levels"});
@@ -85,9 +71,8 @@ std::vector<DeviceLink> ReadLinkMatrix(const Field& field, const std::vector<Dev
 }
 
 Node ReadNodeEntry(const Field& field) {
-  RefuseReservedKeys(field, {"pool"});
-  field.AllowOnly({"name", "labels", "allocatable", "used", "taints", "unschedulable", "devices",
-                   "links", "linkMatrix", "deviceTrust"});
+  field.AllowOnly({"name", "pool", "labels", "allocatable", "used", "taints", "unschedulable",
+                   "devices", "links", "linkMatrix", "deviceTrust"});
   Node node{
       .name = field["name"].Required().Text(),
       .labels = field["labels"].AsLabels(),
@@ -97,6 +82,7 @@ Node ReadNodeEntry(const Field& field) {
       .unschedulable = field["unschedulable"].Bool().value_or(false),
   };
   node.devices = field["devices"].AsDevices();
+  node.pool = field["pool"].Text();
   node.links = field["links"].AsDeviceLinks();
   for (const Field& entry : field["deviceTrust"].Members()) {
     node.device_trust[std::string(entry.key())] =
@@ -110,11 +96,8 @@ Node ReadNodeEntry(const Field& field) {
 }
 
 Pod ReadPodEntry(const Field& field) {
-  RefuseReservedKeys(field, {"pool"});
   field.AllowOnly({"name", "node", "requests", "state", "gang", "group", "index", "devices",
-                   "share", "priority", "preemptible", "evictionCost", "queue"});
-  ReadInt32(field["priority"]);
-  CheckEvictionKeys(field);
+                   "share", "priority", "preemptible", "evictionCost", "queue", "pool"});
   return {
       .name = field["name"].Required().Text(),
       .node = field["node"].Required().Text(),
@@ -125,6 +108,11 @@ Pod ReadPodEntry(const Field& field) {
       .index = ReadInt32(field["index"]),
       .devices = field["devices"].AsDeviceUses(),
       .shares = field["share"].AsShares(),
+      .priority = ReadInt32(field["priority"]),
+      .preemptible = field["preemptible"].Bool().value_or(true),
+      .eviction_cost = reading::EvictionCost(field["evictionCost"]),
+      .queue = field["queue"].Text(),
+      .pool = field["pool"].Text(),
   };
 }
 
@@ -137,14 +125,14 @@ std::optional<Spread> ReadSpreadEntry(const Field& field) {
 
 void CheckGroupKeys(const Field& field, bool is_root) {
   if (is_root) {
-    RefuseReservedKeys(field, {"pools", "away"});
     field.AllowOnly({"name",        "groups",       "minGroups",    "pods",
                      "minPods",     "topology",     "required",     "preferred",
                      "spreadPods",  "requests",     "nodeSelector", "nodeAffinity",
                      "tolerations", "deviceDomain", "fabric",       "deviceResources",
                      "priority",    "preempt",      "preemptible",  "queue",
                      "masks",       "hints",        "useReleasing", "budget",
-                     "share",       "sharePolicy"});
+                     "share",       "sharePolicy",  "pools",        "away",
+                     "candidates"});
   } else {
     field.AllowOnly({"name",         "groups",       "minGroups",       "pods",
                      "minPods",      "replicas",     "minReplicas",     "topology",
@@ -190,12 +178,20 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
   return group;
 }
 
+Group ReadOutlineEntry(const Field& field) {
+  field.AllowOnly({"name", "groups", "minGroups", "pods", "minPods", "replicas", "minReplicas"});
+  Group group{field["name"].Required().Text(), field["replicas"].Integer().value_or(1),
+              field["minReplicas"].Integer(),  field["pods"].Integer().value_or(0),
+              field["minPods"].Integer(),      field["minGroups"].Integer()};
+  for (const Field& child : field["groups"].Items())
+    group.groups.push_back(ReadOutlineEntry(child));
+  return group;
+}
+
 GangRequest ReadGangEntry(const Field& field) {
   GangRequest request;
   request.gang.root = ReadGroupEntry(field, /*is_root=*/true);
-  request.gang.priority = ReadInt32(field["priority"]);
-  CheckEvictionKeys(field);
-  if (field["preempt"].Bool().value_or(false)) RefuseReservedKeys(field, {"preempt"});
+  reading::Standing(field, request);
   for (const Field& entry : field["masks"].Items()) {
     entry.AllowOnly({"group", "deny", "allow"});
     RefuseBlankKeys(entry);
@@ -248,10 +244,20 @@ std::vector<Share> Field::AsShares() const {
   return shares;
 }
 
-const Group* FindLeaf(const Gang& gang, const Pod& member) {
-  const Group* group = detail::FindGroup(gang.root, member.group);
-  if (group == nullptr || !group->groups.empty()) return nullptr;
-  return member.index >= 0 && member.index < group->pods ? group : nullptr;
+Omissions Omissions::Of(const Field& entry) {
+  return {!entry["requests"], !entry["share"], !entry["priority"], !entry["preemptible"],
+          !entry["queue"]};
+}
+
+bool Omissions::Fill(const Gang& gang, Pod& member) const {
+  const Group* leaf = detail::FindGroup(gang.root, member.group);
+  if (leaf == nullptr || member.index < 0 || member.index >= leaf->pods) return false;
+  if (requests) member.requests = leaf->requests;
+  if (shares) member.shares = leaf->shares;
+  if (priority) member.priority = gang.priority;
+  if (preemptible) member.preemptible = gang.preemptible;
+  if (queue) member.queue = gang.queue;
+  return true;
 }
 
 Scenario ReadScenario(const Field& root) {
@@ -260,12 +266,15 @@ Scenario ReadScenario(const Field& root) {
     format.Refuse(fmt::format("{} is not {}, the format that this version reads",
                               spelling::Quote(format.Text()), spelling::kFormat));
   }
-  RefuseReservedKeys(root, {"pools", "queues", "fairShare"});
+
   root.AllowOnly({"format", "topologies", "nodes", "running", "gangs", "partitionTables",
-                  "templateTables", "mix"});
+                  "templateTables", "mix", "runningGangs", "pools", "queues", "fairShare"});
 
   Scenario scenario;
   reading::TablesAndMix(root, scenario);
+  scenario.pool_setup = reading::Setup(root);
+  for (const Field& entry : root["runningGangs"].Items())
+    scenario.running_gangs.push_back(ReadOutlineEntry(entry));
   for (const Field& entry : root["topologies"].Items()) {
     scenario.topologies.push_back(ReadTopologyEntry(entry));
   }
@@ -278,10 +287,9 @@ Scenario ReadScenario(const Field& root) {
   }
   for (const Field& entry : root["running"].Items()) {
     Pod& pod = scenario.running.emplace_back(ReadPodEntry(entry));
-    const auto gang = gangs.find(pod.gang);
-    const Group* leaf = gang == gangs.end() ? nullptr : FindLeaf(*gang->second, pod);
-    if (leaf != nullptr && !entry["requests"]) pod.requests = leaf->requests;
-    if (leaf != nullptr && !entry["share"]) pod.shares = leaf->shares;
+    pod.started = std::ssize(scenario.running) - 1;
+    if (const auto gang = gangs.find(pod.gang); gang != gangs.end())
+      Omissions::Of(entry).Fill(*gang->second, pod);
   }
   return scenario;
 }

@@ -32,6 +32,12 @@ OrderedJson Encode(const LabelRequirement& requirement);
 OrderedJson Encode(const Group& group);
 OrderedJson Encode(const NodeMask& mask);
 OrderedJson Encode(const PlacedPod& pod);
+OrderedJson Encode(const Fallback& fallback);
+OrderedJson Encode(const Candidate& candidate);
+OrderedJson Encode(const Eviction& eviction);
+OrderedJson Encode(const QueueUsage& usage);
+OrderedJson Encode(const PoolPlan& plan);
+OrderedJson Encode(const std::map<std::string, double>& numbers) { return numbers; }
 OrderedJson Encode(const RuledOut& ruled_out);
 OrderedJson Encode(const ProviderStatus& status);
 OrderedJson Encode(const Allocation& allocation);
@@ -87,6 +93,7 @@ OrderedJson Encode(const Node& node) {
   PutUnlessEmpty(map, "used", node.used);
   PutUnlessEmpty(map, "taints", node.taints);
   if (node.unschedulable) map["unschedulable"] = true;
+  PutUnlessEmpty(map, "pool", node.pool);
   PutUnlessEmpty(map, "devices", node.devices);
   PutUnlessEmpty(map, "links", node.links);
   for (const auto& [resource, trust] : node.device_trust)
@@ -103,6 +110,11 @@ OrderedJson Encode(const Pod& pod) {
   if (!pod.gang.empty() || pod.index != 0) map["index"] = pod.index;
   PutUnlessEmpty(map, "devices", pod.devices);
   PutUnlessEmpty(map, "share", pod.shares);
+  if (pod.priority != 0) map["priority"] = pod.priority;
+  if (!pod.preemptible) map["preemptible"] = false;
+  if (pod.eviction_cost != 1) map["evictionCost"] = pod.eviction_cost;
+  PutUnlessEmpty(map, "queue", pod.queue);
+  PutUnlessEmpty(map, "pool", pod.pool);
   return map;
 }
 
@@ -160,9 +172,35 @@ OrderedJson Encode(const NodeMask& mask) {
   return map;
 }
 
+OrderedJson Encode(const Fallback& fallback) {
+  return {{"tolerations", Encode(fallback.tolerations)}, {"priority", fallback.priority}};
+}
+
+OrderedJson Encode(const Candidate& candidate) {
+  return {{"pod", candidate.pod}, {"rank", candidate.rank}, {"cost", candidate.cost}};
+}
+
+OrderedJson Encode(const Pool& pool) {
+  OrderedJson map = {{"name", pool.name}};
+  PutUnlessEmpty(map, "awayPools", pool.away_pools);
+  return map;
+}
+
+OrderedJson Encode(const Queue& queue) {
+  OrderedJson map = {{"name", queue.name}, {"weight", queue.weight}};
+  PutUnlessEmpty(map, "limits", queue.limits);
+  return map;
+}
+
 OrderedJson Encode(const GangRequest& request) {
   OrderedJson map = Encode(request.gang.root);
   if (request.gang.priority != 0) map["priority"] = request.gang.priority;
+  if (request.gang.preempt) map["preempt"] = true;
+  if (!request.gang.preemptible) map["preemptible"] = false;
+  PutUnlessEmpty(map, "queue", request.gang.queue);
+  PutUnlessEmpty(map, "pools", request.gang.pools);
+  PutUnlessEmpty(map, "away", request.gang.away);
+  if (request.options.candidates) map["candidates"] = Encode(*request.options.candidates);
   PutUnlessEmpty(map, "masks", request.options.masks);
   PutUnlessEmpty(map, "hints", request.options.hints);
   if (request.options.use_releasing) map["useReleasing"] = true;
@@ -190,6 +228,50 @@ OrderedJson Encode(const Blocker& blocker) {
           {"domain", blocker.domain},        {"needed", blocker.needed},
           {"fitting", blocker.fitting},      {"leaf", blocker.leaf},
           {"openNodes", blocker.open_nodes}, {"ruledOut", Encode(blocker.ruled_out)}};
+}
+
+OrderedJson Encode(const Eviction& eviction) {
+  return {{"pod", eviction.pod}, {"node", eviction.node}, {"reason", Name(eviction.reason)}};
+}
+
+OrderedJson Encode(const Plan& plan) {
+  OrderedJson map = {{"name", plan.gang}, {"verdict", Name(plan.verdict)}};
+  if (plan.verdict == Verdict::kPlaced) {
+    map["optimal"] = plan.optimal;
+    map["score"] = plan.score;
+    map["cost"] = plan.cost;
+    map["pods"] = Encode(plan.pods);
+    PutUnlessEmpty(map, "evictions", plan.evictions);
+  } else {
+    map["reason"] = Name(plan.reason);
+    map["message"] = plan.message;
+    if (plan.verdict == Verdict::kInfeasible) map["blocker"] = Encode(plan.blocker);
+  }
+  map["lacking"] = plan.lacking;
+  map["work"] = plan.work;
+  return map;
+}
+
+OrderedJson Encode(const PoolPlan& plan) {
+  OrderedJson map = Encode(plan.plan);
+  PutUnlessEmpty(map, "pool", plan.pool);
+  map["priority"] = plan.priority;
+  map["borrowed"] = plan.borrowed;
+  for (std::size_t i = 0; i < plan.plan.pods.size(); ++i)
+    map["pods"][i].update({{"pool", plan.pool}, {"priority", plan.priority}});
+  return map;
+}
+
+OrderedJson Encode(const QueueUsage& usage) {
+  return {{"name", usage.queue},
+          {"used", Encode(usage.used)},
+          {"cost", usage.cost},
+          {"demand", usage.demand},
+          {"share", usage.share}};
+}
+
+OrderedJson Encode(const PoolUsage& usage) {
+  return {{"name", usage.pool}, {"size", Encode(usage.size)}, {"queues", Encode(usage.queues)}};
 }
 
 OrderedJson Encode(const ProviderStatus& status) {
@@ -240,8 +322,28 @@ void AppendTables(std::string& out, std::string_view key,
   out.append(",\n \"").append(key).append("\": ").append(JsonText(map));
 }
 
+void AppendSetup(std::string& out, const PoolSetup& setup) {
+  const auto plainly = [](const auto& entry) { return Encode(entry); };
+  if (!setup.pools.empty()) AppendSection(out, "pools", setup.pools, plainly);
+  if (!setup.queues.empty()) AppendSection(out, "queues", setup.queues, plainly);
+  if (setup.fair_share == FairShare()) return;
+  OrderedJson map = {{"protectedFraction", setup.fair_share.protected_fraction}};
+  PutUnlessEmpty(map, "resources", setup.fair_share.resources);
+  out.append(",\n \"fairShare\": ").append(JsonText(map));
+}
+
 bool HasShares(const Group& group) {
   return !group.shares.empty() || std::any_of(group.groups.begin(), group.groups.end(), HasShares);
+}
+
+// With the defaults that would otherwise be read as its gang's values.
+OrderedJson EncodeMember(const Pod& pod, const Gang& gang) {
+  OrderedJson map = Encode(pod);
+  if (HasShares(gang.root)) map["share"] = Encode(pod.shares);
+  if (gang.priority != 0) map["priority"] = pod.priority;
+  if (!gang.preemptible) map["preemptible"] = pod.preemptible;
+  if (!gang.queue.empty()) map["queue"] = pod.queue;
+  return map;
 }
 
 }  // namespace
@@ -249,40 +351,51 @@ bool HasShares(const Group& group) {
 std::string ToJson(const Scenario& scenario) {
   std::string out = fmt::format(R"({{"format": "{}")", spelling::kFormat);
   const auto plainly = [](const auto& entry) { return Encode(entry); };
-  const bool has_shares =
-      std::any_of(scenario.gangs.begin(), scenario.gangs.end(),
-                  [](const GangRequest& request) { return HasShares(request.gang.root); });
-  const auto with_own_shares = [&](const Pod& pod) {
-    OrderedJson map = Encode(pod);
-    if (has_shares && !pod.gang.empty())
-      map["share"] = Encode(pod.shares);  // or it would get its leaf's
-    return map;
+  std::map<std::string_view, const Gang*> gangs;
+  for (const GangRequest& request : scenario.gangs)
+    gangs.emplace(request.gang.root.name, &request.gang);
+  std::vector<const Pod*> running;
+  running.reserve(scenario.running.size());
+  for (const Pod& pod : scenario.running) running.push_back(&pod);
+  std::stable_sort(running.begin(), running.end(),
+                   [](const Pod* a, const Pod* b) { return a->started < b->started; });
+  const auto with_its_own = [&](const Pod* pod) {
+    const auto gang = gangs.find(pod->gang);
+    return gang == gangs.end() ? Encode(*pod) : EncodeMember(*pod, *gang->second);
   };
   if (!scenario.topologies.empty()) AppendSection(out, "topologies", scenario.topologies, plainly);
   AppendTables(out, "partitionTables", scenario.partition_tables);
   AppendTables(out, "templateTables", scenario.template_tables);
   if (scenario.mix) AppendSection(out, "mix", *scenario.mix, plainly);
+  AppendSetup(out, scenario.pool_setup);
   if (!scenario.nodes.empty()) AppendSection(out, "nodes", scenario.nodes, plainly);
-  if (!scenario.running.empty()) AppendSection(out, "running", scenario.running, with_own_shares);
+  if (!scenario.running.empty()) AppendSection(out, "running", running, with_its_own);
+  if (!scenario.running_gangs.empty())
+    AppendSection(out, "runningGangs", scenario.running_gangs, plainly);
   if (!scenario.gangs.empty()) AppendSection(out, "gangs", scenario.gangs, plainly);
   return out.append("}\n");
 }
 
-std::string ToJson(const Plan& plan) {
-  OrderedJson map = {{"name", plan.gang}, {"verdict", Name(plan.verdict)}};
-  if (plan.verdict == Verdict::kPlaced) {
-    map["optimal"] = plan.optimal;
-    map["score"] = plan.score;
-    map["cost"] = plan.cost;
-    map["pods"] = Encode(plan.pods);
-  } else {
-    map["reason"] = Name(plan.reason);
-    map["message"] = plan.message;
-    if (plan.verdict == Verdict::kInfeasible) map["blocker"] = Encode(plan.blocker);
+std::string ToJson(const Plan& plan) { return JsonText(Encode(plan)); }
+
+std::string ToJson(const std::vector<PoolPlan>& plans) { return JsonText(Encode(plans)); }
+
+std::string ToJson(const Round& round) {
+  std::vector<std::pair<const Eviction*, const Plan*>> evictions;
+  for (const PoolPlan& gang : round.gangs) {
+    for (const Eviction& eviction : gang.plan.evictions)
+      evictions.emplace_back(&eviction, &gang.plan);
   }
-  map["lacking"] = plan.lacking;
-  map["work"] = plan.work;
-  return JsonText(map);
+  const auto plainly = [](const auto& entry) { return Encode(entry); };
+  std::string out;
+  AppendSection(out, "gangs", round.gangs, plainly);
+  AppendSection(out, "evict", evictions, [](const auto& entry) {
+    OrderedJson map = Encode(*entry.first);
+    map["for"] = entry.second->gang;
+    return map;
+  });
+  AppendSection(out, "pools", round.pools, plainly);
+  return out.replace(0, out.find('"'), "{").append("}\n");
 }
 
 std::string ToJson(const ClusterStats& stats) {

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "gangfit/changes.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 

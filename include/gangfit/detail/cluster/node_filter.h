@@ -22,6 +22,7 @@ struct NodeFilter {
   std::vector<AffinityTerm> affinity;
   std::vector<Toleration> tolerations;
   std::vector<std::string> level_keys;  // labels that must have a value
+  std::vector<std::string> pools;       // if any, the node is in one of them
   bool operator==(const NodeFilter&) const = default;
 
   static NodeFilter Of(const Group& leaf) {
@@ -71,6 +72,9 @@ inline bool Tolerates(const Toleration& toleration, const Taint& taint) {
 
 // The first cause that bars the node, if any.
 inline std::optional<Cause> Objection(const NodeFilter& filter, const NodeRecord& node) {
+  if (!filter.pools.empty() &&
+      std::find(filter.pools.begin(), filter.pools.end(), node.Pool()) == filter.pools.end())
+    return Cause::kOtherPool;
   if (node.unschedulable) return Cause::kUnschedulable;
   for (const auto& [key, value] : filter.selector) {
     if (node.labels.Find(key) != value) return Cause::kNodeSelector;

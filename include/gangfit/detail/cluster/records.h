@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
 #include "gangfit/detail/cluster/packed_labels.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/devices/device_list.h"
+#include "gangfit/gang.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -29,6 +31,9 @@ struct DeviceHolding {
   const Amounts* demand = nullptr;
 };
 
+// A node's pool is kept among its labels, under a key that no label has.
+inline constexpr std::string_view kPoolKey("\0pool", 5);
+
 struct NodeRecord {
   std::string name;
   bool unschedulable = false;
@@ -37,10 +42,19 @@ struct NodeRecord {
   Amounts allocatable;
   std::vector<Amount> used;
   std::unique_ptr<const DeviceList> list;  // null if it lists no devices
+
+  [[nodiscard]] std::string_view Pool() const { return labels.Find(kPoolKey).value_or(""); }
 };
 
 // Opens the name of a record that stands for a ledger entry's ids alone. No pod's name has it.
 inline constexpr char kIdsOnlyMark = '\0';
+
+// What only a round reads.
+struct Booking {
+  std::string queue;
+  std::string pool;
+  std::int64_t started = 0;
+};
 
 struct PodRecord {
   std::string name;
@@ -48,10 +62,14 @@ struct PodRecord {
   Amounts demand;
   PodState state = PodState::kRunning;
   bool reserved = false;  // a hold, until the host reports the pod
+  bool preemptible = false;
   std::int32_t index = 0;
+  std::int32_t priority = 0;
+  std::int32_t eviction_cost = 1;
   std::string gang;
   std::string group;
   std::unique_ptr<const HeldDevices> devices;  // null for none, as most pods have
+  std::unique_ptr<const Booking> booking;      // null for the defaults
 
   [[nodiscard]] bool ids_only() const { return name.front() == kIdsOnlyMark; }
   [[nodiscard]] absl::Span<const DeviceUse> Devices() const {
@@ -60,6 +78,7 @@ struct PodRecord {
   [[nodiscard]] absl::Span<const Share> Shares() const {
     return devices ? absl::MakeConstSpan(devices->shares) : absl::Span<const Share>();
   }
+  [[nodiscard]] Booking Booked() const { return booking ? *booking : Booking(); }
   [[nodiscard]] DeviceHolding Holding() const { return {Devices(), Shares(), &demand}; }
 };
 
@@ -74,7 +93,15 @@ struct PodRemoval {
   std::string name;
 };
 
+// The names, counts and minimums of a running gang.
+using OutlinePtr = std::shared_ptr<const Group>;
+
+struct GangRemoval {
+  std::string name;
+};
+
 // One validated step from a state to the next. It cannot be refused.
-using Change = std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval, SetupPtr>;
+using Change =
+    std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval, SetupPtr, OutlinePtr, GangRemoval>;
 
 }  // namespace gangfit::detail

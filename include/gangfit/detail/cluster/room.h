@@ -44,12 +44,16 @@ class Room {
     return resource.valid() ? cells_[Cell(slot, resource)] : 0;
   }
 
-  // Whether less than `amount` is free, where what an overfull node owes counts as below zero.
+  // What is free, or below zero what an overfull node owes.
+  [[nodiscard]] absl::int128 Net(Slot slot, ResourceId resource) const {
+    const std::int64_t have = At(slot, resource);
+    if (have > 0 || debts_.empty()) return have;
+    const auto debt = debts_.find(std::pair(slot, resource));
+    return debt == debts_.end() ? 0 : -debt->second;
+  }
+
   [[nodiscard]] bool IsBelow(Slot slot, const Amount& amount) const {
-    const std::int64_t have = At(slot, amount.resource);
-    if (have > 0 || debts_.empty()) return have < amount.value;
-    const auto debt = debts_.find(std::pair(slot, amount.resource));
-    return (debt == debts_.end() ? 0 : -debt->second) < amount.value;
+    return Net(slot, amount.resource) < amount.value;
   }
 
   void Prefetch(Slot slot) const { __builtin_prefetch(cells_.data() + slot.index() * width_); }

@@ -76,6 +76,9 @@ class State {
   [[nodiscard]] std::int64_t node_count() const { return std::ssize(slots_); }
   [[nodiscard]] const ByName<BoundPod>& pods() const { return pods_; }
   [[nodiscard]] const PodSet& releasing() const { return releasing_; }
+  [[nodiscard]] const std::unordered_map<std::string, OutlinePtr>& outlines() const {
+    return outlines_;
+  }
 
   [[nodiscard]] const Room& free() const { return free_; }
   Room& free() { return free_; }
@@ -93,6 +96,9 @@ class State {
     return *allocatable_;
   }
 
+  // Running and releasing.
+  [[nodiscard]] std::uint32_t PodsOn(Slot node) const { return pod_counts_[node]; }
+
   // Not valid if there is no such node.
   [[nodiscard]] Slot FindNode(std::string_view name) const {
     const auto found = slots_.find(name);
@@ -108,6 +114,11 @@ class State {
   [[nodiscard]] PodPtr FindPod(std::string_view name) const {
     const auto found = pods_.find(name);
     return found == pods_.end() ? nullptr : found->second.record;
+  }
+
+  [[nodiscard]] OutlinePtr FindOutline(const std::string& gang) const {
+    const auto found = outlines_.find(gang);
+    return found == outlines_.end() ? nullptr : found->second;
   }
 
   // The running and done pods that name this gang; null if there are none.
@@ -214,6 +225,8 @@ class State {
   }
 
   void Do(const SetupPtr& setup) { sharing_ = setup; }
+  void Do(const OutlinePtr& gang) { outlines_[gang->name] = gang; }
+  void Do(const GangRemoval& removal) { outlines_.erase(removal.name); }
 
   void Do(const NodeRemoval& removal) {
     const Slot slot = FindNode(removal.name);
@@ -327,6 +340,7 @@ class State {
   ByName<BoundPod> pods_;
   PodSet releasing_;
   std::unordered_map<std::string, PodSet> by_gang_;
+  std::unordered_map<std::string, OutlinePtr> outlines_;
 };
 
 }  // namespace gangfit::detail

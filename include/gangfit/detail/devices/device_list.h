@@ -25,7 +25,7 @@ namespace gangfit::detail {
 
 // Devices that no rule tells apart: one local domain's of one resource, or those in no domain that
 // have the same resource and fabrics.
-struct Pool {
+struct DevicePool {
   ResourceId resource;
   bool is_domain = false;
   std::vector<std::string> fabrics;  // sorted
@@ -76,7 +76,7 @@ class DeviceList {
   // Those with devices or with a doubt.
   [[nodiscard]] absl::Span<const ResourceId> resources() const { return resources_; }
   [[nodiscard]] const LinkScores& scores() const { return scores_; }
-  [[nodiscard]] const std::vector<Pool>& pools() const { return pools_; }
+  [[nodiscard]] const std::vector<DevicePool>& pools() const { return pools_; }
   [[nodiscard]] const DeviceKind& KindOf(std::size_t device) const { return *kinds_[device]; }
   [[nodiscard]] std::size_t PoolOf(std::size_t device) const { return pool_of_[device]; }
 
@@ -104,10 +104,10 @@ class DeviceList {
 
   void AddToPool(std::size_t index, const ResourceNames& names) {
     const Device& device = devices_[index];
-    Pool own{names.Find(device.resource), !device.domain.empty(), device.fabrics};
+    DevicePool own{names.Find(device.resource), !device.domain.empty(), device.fabrics};
     std::sort(own.fabrics.begin(), own.fabrics.end());
     own.fabrics.erase(std::unique(own.fabrics.begin(), own.fabrics.end()), own.fabrics.end());
-    auto pool = std::find_if(pools_.begin(), pools_.end(), [&](const Pool& known) {
+    auto pool = std::find_if(pools_.begin(), pools_.end(), [&](const DevicePool& known) {
       return known.resource == own.resource && known.fabrics == own.fabrics &&
              devices_[known.devices.front()].domain == device.domain;
     });
@@ -123,7 +123,7 @@ class DeviceList {
   std::vector<Doubt> doubts_;
   absl::InlinedVector<ResourceId, 2> resources_;
   std::vector<std::size_t> by_id_;
-  std::vector<Pool> pools_;
+  std::vector<DevicePool> pools_;
   std::vector<std::size_t> pool_of_;
   std::vector<KindPtr> kinds_;
   LinkScores scores_;

@@ -36,7 +36,7 @@ struct Fabric {
   std::vector<Slot> nodes;  // in no fixed order; none if the id is vacant
 };
 
-// The state of one Pool.
+// The state of one DevicePool.
 struct PoolRoom {
   ResourceId resource;
   bool is_domain = false;
@@ -209,7 +209,7 @@ class DeviceRoom {
                    std::int64_t ids, std::int32_t step) {
     const auto pool =
         std::find_if(own.list->pools().begin(), own.list->pools().end(),
-                     [&](const Pool& each) { return each.resource == account.resource; });
+                     [&](const DevicePool& each) { return each.resource == account.resource; });
     for (const Share& share : pod.shares) {
       if (share.resource != own.list->devices()[pool->devices.front()].resource) continue;
       census_.Count(account.resource, share, *pod.demand, step);
@@ -224,7 +224,7 @@ class DeviceRoom {
     own.list = record.list.get();
     own.doubts = own.list->doubts();
     own.users.resize(own.list->devices().size());
-    for (const Pool& pool : own.list->pools()) {
+    for (const DevicePool& pool : own.list->pools()) {
       PoolRoom& room = own.pools.emplace_back(PoolRoom{pool.resource, pool.is_domain});
       for (const std::size_t device : pool.devices) {
         ++(own.list->devices()[device].healthy ? room.free : room.ailing);
@@ -238,7 +238,7 @@ class DeviceRoom {
     }
     for (const ResourceId resource : own.list->resources()) {
       Account account{resource, AmountOf(record.allocatable, resource)};
-      for (const Pool& pool : own.list->pools()) {
+      for (const DevicePool& pool : own.list->pools()) {
         if (pool.resource == resource) account.listed += std::ssize(pool.devices);
       }
       if (account.listed > 0) own.accounts.push_back(account);

@@ -59,6 +59,16 @@ class FitIndex {
     return *entry.counts;
   }
 
+  // It follows the state for as long as it is held.
+  std::shared_ptr<Eligibility> EligibilityOf(const NodeFilter& filter) {
+    for (const auto& known : filters_) {
+      if (known->filter() != filter) continue;
+      known->Grow(state_->nodes().size());
+      return known;
+    }
+    return filters_.emplace_back(std::make_shared<Eligibility>(filter, state_->nodes()));
+  }
+
   // Up to date. No trial may have pods on the state.
   Appraiser& AppraiserOf(ResourceId resource) {
     most_shapes_ =
@@ -90,15 +100,6 @@ class FitIndex {
     std::size_t copy = 0;
     std::uint64_t last_use = 0;
   };
-
-  std::shared_ptr<Eligibility> EligibilityOf(const NodeFilter& filter) {
-    for (const auto& known : filters_) {
-      if (known->filter() != filter) continue;
-      known->Grow(state_->nodes().size());
-      return known;
-    }
-    return filters_.emplace_back(std::make_shared<Eligibility>(filter, state_->nodes()));
-  }
 
   std::vector<Entry>::iterator Oldest() {
     return std::min_element(entries_.begin(), entries_.end(),

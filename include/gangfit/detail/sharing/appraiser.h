@@ -143,7 +143,7 @@ class Appraiser {
     node = {};
     const NodeDevices* const devices = state_->devices().On(slot);
     if (devices == nullptr) return;
-    for (const Pool& pool : devices->list->pools()) {
+    for (const DevicePool& pool : devices->list->pools()) {
       if (pool.resource != resource_) continue;
       const std::size_t first = pool.devices.front();
       node.family = &FamilyOf(devices->list->devices()[first], devices->list->KindOf(first));

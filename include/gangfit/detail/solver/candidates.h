@@ -38,7 +38,7 @@ inline Domain NextNode(const Trial& trial, UnitId leaf, const Reach& reach, cons
     }
   }
   if (hinted.valid()) return hinted;
-  return ranking.Best([&](Domain domain, Rank& rank) {
+  return ranking.Best([&](Domain domain, DomainRank& rank) {
     if (reach.Room(domain) == 0) return false;
     const NodeExtremes nodes = counts.Extremes(domain);
     rank.room = nodes.tightest;
@@ -82,7 +82,7 @@ class DomainCandidates {
   Domain Best() { return ranking_.Best(*this); }
   std::vector<Domain> All() { return ranking_.All(*this); }
 
-  bool operator()(Domain domain, Rank& rank) const {
+  bool operator()(Domain domain, DomainRank& rank) const {
     if (!least_.FitIn(domain) || !TakesAPod(domain)) return false;
     if (spreads_.size() > 0 &&
         spreads_.Limit(domain, kMaxFit) < std::max<std::int64_t>(1, outlook_->Least())) {

@@ -28,6 +28,7 @@ struct Chain {
   struct TierRule {
     std::int64_t granule = 1;
     std::int64_t limit = kMaxFit;
+    bool operator==(const TierRule&) const = default;
   };
 
   [[nodiscard]] bool Has(const Problem& problem, RoleId leaf) const {

@@ -121,6 +121,7 @@ class Compiler {
     Shape shape{.requests = &group.requests,
                 .filter = NodeFilter::Of(group),
                 .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, reading_)};
+    if (reading_.pools != nullptr) shape.filter.pools = *reading_.pools;
     for (RoleId at = leaf; at.valid(); at = problem_.roles[at].parent) {
       const Role& role = problem_.roles[at];
       RequireLabel(role, role.group->required, shape.filter);

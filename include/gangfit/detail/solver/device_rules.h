@@ -19,7 +19,8 @@ namespace gangfit::detail {
 struct Reading {
   bool any_health = false;        // every device is healthy
   bool domains_required = false;  // a preferred local domain that binds a pod is required
-  DeviceTrust overlooked = DeviceTrust::kExact;  // doubts up to this one are unfounded
+  DeviceTrust overlooked = DeviceTrust::kExact;     // doubts up to this one are unfounded
+  const std::vector<std::string>* pools = nullptr;  // the only ones whose nodes it may use
 };
 
 // The resources that a group's device rules bind.

@@ -101,7 +101,7 @@ class FabricRoom {
 
   struct Candidate {
     FabricId fabric;
-    Rank rank;
+    DomainRank rank;
   };
 
   [[nodiscard]] const DeviceRoom& devices() const { return *problem_->devices; }
@@ -124,7 +124,7 @@ class FabricRoom {
   }
 
   // The tightest that holds all the pods, or else the one that holds most.
-  void Judge(FabricId fabric, absl::Span<const Slot> hints, Rank& rank) const {
+  void Judge(FabricId fabric, absl::Span<const Slot> hints, DomainRank& rank) const {
     for (const Need& need : gauges_)
       rank.partial = rank.partial || need.rooms[fabric.index()] < need.high;
     std::int64_t room = 0;

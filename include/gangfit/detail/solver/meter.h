@@ -1,6 +1,7 @@
 // Counts work against a budget, so that a search ends at the same point on every machine.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <concepts>
@@ -27,6 +28,19 @@ class Meter {
 
   void Charge(std::integral auto work) {
     if (stop_ == Stop::kNone) spent_ += static_cast<std::int64_t>(work);
+  }
+
+  // For one step that may take up to `work`. Pass it to Absorb afterwards.
+  [[nodiscard]] Meter Part(std::int64_t work) const {
+    Meter part(std::min(work, stop_ == Stop::kNone ? budget_ - spent_ : 0));
+    part.deadline_ = deadline_;
+    part.cancel_ = cancel_;
+    return part;
+  }
+
+  void Absorb(const Meter& part) {
+    Charge(part.spent_);
+    if (stop_ == Stop::kNone && part.stop_ != Stop::kBudget) stop_ = part.stop_;
   }
 
   // Once true, always true.

@@ -29,25 +29,56 @@ class Planner {
   explicit Planner(const Request& request)
       : request_(request), state_(request.state), options_(request.options) {}
 
-  // Call it once. Gives nothing if it is past the limit on shapes.
-  std::optional<Plan> Place() {
-    std::optional<Problem> problem = request_.Compile(request_.gang->root);
-    if (!problem) return std::nullopt;
+  // False if the gang is past the limit on shapes. Call it first.
+  bool Compile() {
+    problem_ = request_.Compile(request_.gang->root);
+    return problem_.has_value();
+  }
+
+  [[nodiscard]] const Request& request() const { return request_; }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): Compile has set it
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+
+  // `extra` adds to the default.
+  [[nodiscard]] Meter NewMeter(std::int64_t extra = 0) const {
+    return {options_->budget > 0 ? options_->budget
+                                 : kBudget + kBudgetPerPod * problem().Lacking() + extra,
+            *options_};
+  }
+
+  // For each solve that follows the search: for hints, or for the reason.
+  [[nodiscard]] std::int64_t SideBudget() const {
+    return std::min<std::int64_t>(500'000 + 1'000 * problem().Lacking(), 4'000'000);
+  }
+
+  // On the state as it is now. A solution that it finds is one of problem() as that then is.
+  Outcome Solve(Meter& meter) {
+    Outcome outcome = problem().preferring_pods > 0 ? SolveWithDomainsMet(meter) : Outcome();
+    return outcome.best ? std::move(outcome) : Solve(problem(), meter);
+  }
+
+  // Makes problem() the gang as it is written again, and `solution` one of that.
+  void Loosen(Solution& solution) {
+    if (!std::exchange(is_strict_, false)) return;
+    const std::size_t device_entries = problem().first_level;
+    Compile();
+    solution.cost.insert(solution.cost.begin(), problem().first_level - device_entries, 0);
+    for (Assignment& assignment : solution.assignments)
+      assignment.strict = problem().RoleOf(assignment.leaf).strict_shape.has_value();
+  }
+
+  // Names the pods, or finds the reason on the state as it is now. Call it once.
+  Plan Report(Outcome&& outcome, const Meter& meter) {
     plan_.gang = request_.gang->root.name;
-    plan_.lacking = problem->Lacking();
-    Meter meter(options_->budget > 0 ? options_->budget : kBudget + kBudgetPerPod * plan_.lacking,
-                *options_);
-    Outcome outcome =
-        problem->preferring_pods > 0 ? SolveWithDomainsMet(*problem, meter) : Outcome();
-    if (!outcome.best) outcome = Solve(*problem, meter);
+    plan_.lacking = problem().Lacking();
     plan_.work = meter.spent();
     const bool was_found = outcome.best.has_value();
-    if (outcome.best && Name(*problem, *std::move(outcome.best))) {
+    if (outcome.best && Name(problem(), *std::move(outcome.best))) {
       plan_.verdict = Verdict::kPlaced;
       plan_.optimal = outcome.proved;
     } else if (outcome.proved && !was_found) {
       plan_.verdict = Verdict::kInfeasible;
-      Explainer(request_, SideBudget(), plan_).Explain(*problem);
+      Explainer(request_, SideBudget(), plan_).Explain(problem());
     } else {
       plan_.reason = Reason::kPlanningBudgetExceeded;
       plan_.message = fmt::format("{} before a placement for {} was found or ruled out",
@@ -57,7 +88,13 @@ class Planner {
     return std::move(plan_);
   }
 
-  // After Place: the node of each pod of the plan.
+  // With no eviction.
+  Plan Place() {
+    Meter meter = NewMeter();
+    return Report(Solve(meter), meter);
+  }
+
+  // After Report: the node of each pod of the plan.
   std::vector<Slot> TakeNodes() { return std::move(nodes_); }
 
  private:
@@ -68,11 +105,6 @@ class Planner {
     if (stop == Stop::kCancelled) return "the search was cancelled";
     if (stop == Stop::kNone) return "packing a node's devices took too long";
     return stop == Stop::kDeadline ? "the deadline passed" : "the budget ran out";
-  }
-
-  // For each solve that follows the search: for hints, or for the reason.
-  [[nodiscard]] std::int64_t SideBudget() const {
-    return std::min<std::int64_t>(500'000 + 1'000 * plan_.lacking, 4'000'000);
   }
 
   // Writes the pods, cost and score, or nothing.
@@ -94,14 +126,15 @@ class Planner {
   }
 
   // A whole plan in which every pod has its preferred local domain beats all others, and is far
-  // easier to find and prove with that required. If there is one, `problem` becomes the one it
+  // easier to find and prove with that required. If there is one, the problem becomes the one it
   // solves.
-  Outcome SolveWithDomainsMet(Problem& problem, Meter& meter) {
+  Outcome SolveWithDomainsMet(Meter& meter) {
     std::optional<Problem> strict =
         request_.Compile(request_.gang->root, {.domains_required = true});
     if (!strict) return {};
     Outcome outcome = Solve(*strict, meter, {.whole_or_nothing = true});
-    if (outcome.best) problem = *std::move(strict);
+    is_strict_ = outcome.best.has_value();
+    if (is_strict_) problem_ = std::move(strict);
     return outcome;
   }
 
@@ -131,6 +164,8 @@ class Planner {
   Request request_;
   State* state_;
   const PlaceOptions* options_;
+  std::optional<Problem> problem_;
+  bool is_strict_ = false;
   Plan plan_;
   std::vector<Slot> nodes_;
 };

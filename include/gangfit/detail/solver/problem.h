@@ -166,6 +166,11 @@ struct Problem {
     return roles[kRootRole].pods - units[kRootUnit].members;
   }
 
+  [[nodiscard]] bool IsElastic() const {
+    return std::any_of(units.begin(), units.end(),
+                       [](const Unit& unit) { return unit.minimum < unit.size; });
+  }
+
   [[nodiscard]] bool HasFabric(UnitId unit) const {
     return RoleOf(unit).fabric != DeviceRule::kNone && units[unit].kind != UnitKind::kCopies;
   }

@@ -26,7 +26,7 @@ struct Taste {
 };
 
 // Lower is better, compared from the top.
-struct Rank {
+struct DomainRank {
   bool astray = false;  // it is apart from a fabric that is chosen for some of the unit's pods
   std::int64_t unhinted = 0;
   bool partial = false;             // it cannot hold all the unit's pods
@@ -36,7 +36,7 @@ struct Rank {
   double room = 0;
   std::int64_t room_around = 0;
 
-  bool operator<(const Rank& other) const {
+  bool operator<(const DomainRank& other) const {
     return std::tie(astray, unhinted, partial, added, opening, spill, room, room_around) <
            std::tie(other.astray, other.unhinted, other.partial, other.added, other.opening,
                     other.spill, other.room, other.room_around);
@@ -44,8 +44,8 @@ struct Rank {
 };
 
 // Ranks the domains of one tier under a start, for pods that count towards `unit` and all above it.
-// A `Judge` has `bool operator()(Domain, Rank&)`: it says whether anything under the domain will
-// do, and completes the rank, for a broader domain as the best that could lie under it.
+// A `Judge` has `bool operator()(Domain, DomainRank&)`: it says whether anything under the domain
+// will do, and completes the rank, for a broader domain as the best that could lie under it.
 class Ranking {
  public:
   Ranking(const Trial& trial, UnitId unit, TopologyId topology, Domain start, Tier tier,
@@ -91,7 +91,7 @@ class Ranking {
     return domains;
   }
 
-  // The cost that a pod on this node would add, comparable with Rank::added.
+  // The cost that a pod on this node would add, comparable with DomainRank::added.
   [[nodiscard]] std::uint64_t AddedOn(Domain node) const {
     std::uint64_t added = ForeignAdded(node);
     for (const Pull& pull : pulls_) added += AddedFor(pull.unit, node);
@@ -101,8 +101,8 @@ class Ranking {
   [[nodiscard]] bool has_pulls() const { return !pulls_.empty(); }
 
   // What pods in this domain would add and open. Nothing, unless it lies under the start.
-  [[nodiscard]] Rank OfEntering(Domain domain) const {
-    Rank rank;
+  [[nodiscard]] DomainRank OfEntering(Domain domain) const {
+    DomainRank rank;
     std::uint32_t absent = 0;
     if (!tree_->Contains(start_, domain)) return rank;
     for (Tier tier = tree_->TierOf(start_) + 1; tier <= tree_->TierOf(domain); ++tier) {
@@ -156,7 +156,7 @@ class Ranking {
 
   // Adds what entering the domain costs. `absent` has a bit for each pull that has no pod there.
   // Returns whether any of them opens it.
-  bool Enter(Domain domain, Tier tier, Rank& rank, std::uint32_t& absent) const {
+  bool Enter(Domain domain, Tier tier, DomainRank& rank, std::uint32_t& absent) const {
     const Pull* opener = nullptr;
     for (std::size_t i = 0; i < pulls_.size(); ++i) {
       const Pull& pull = pulls_[i];
@@ -177,13 +177,15 @@ class Ranking {
   }
 
   [[nodiscard]] std::size_t SlotOf(Tier tier) const {
-    return std::min(tier - tree_->TierOf(start_), std::tuple_size_v<decltype(Rank::opening)>) - 1;
+    return std::min(tier - tree_->TierOf(start_),
+                    std::tuple_size_v<decltype(DomainRank::opening)>) -
+           1;
   }
 
   // Of domains that are equally good to open, only the first is looked into.
-  [[nodiscard]] bool MayBeatBest(Rank rank, Tier tier, bool opened) const {
+  [[nodiscard]] bool MayBeatBest(DomainRank rank, Tier tier, bool opened) const {
     if (keep_all_ || found_.empty()) return true;
-    const Rank& best = found_.back().first;
+    const DomainRank& best = found_.back().first;
     if (opened && tier < tier_) {
       for (std::size_t i = SlotOf(tier) + 1; i < rank.opening.size(); ++i) {
         rank.opening[i] = best.opening[i];
@@ -193,13 +195,14 @@ class Ranking {
   }
 
   template <class Judge>
-  void Walk(Domain parent, const Rank& above, std::uint32_t absent_above, const Judge& judge) {
+  void Walk(Domain parent, const DomainRank& above, std::uint32_t absent_above,
+            const Judge& judge) {
     const Tier tier = tree_->TierOf(parent) + 1;
     const absl::Span<const Domain> children = tree_->Children(parent);
     meter_->Charge(children.size() * (1 + pulls_.size()));
     looks_ += children.size();
     for (const Domain child : children) {
-      Rank rank{.added = above.added, .opening = above.opening};
+      DomainRank rank{.added = above.added, .opening = above.opening};
       if (!judge(child, rank)) continue;
       std::uint32_t absent = absent_above;
       const bool opened = Enter(child, tier, rank, absent);
@@ -228,7 +231,7 @@ class Ranking {
   absl::InlinedVector<UnitId, 2> foreign_pulls_;
   bool keep_all_ = false;
   std::size_t looks_ = 0;
-  absl::InlinedVector<std::pair<Rank, Domain>, 1> found_;
+  absl::InlinedVector<std::pair<DomainRank, Domain>, 1> found_;
 };
 
 }  // namespace gangfit::detail

@@ -19,9 +19,11 @@ struct Request {
   const Gang* gang = nullptr;  // valid
   absl::Span<const GangPod> pods;
   const PlaceOptions* options = nullptr;
+  const std::vector<std::string>* pools = nullptr;  // as in Reading
 
   // `root` is the gang's, or a copy with rules dropped.
   [[nodiscard]] std::optional<Problem> Compile(const Group& root, Reading reading = {}) const {
+    reading.pools = pools;
     std::optional<Problem> problem = Compiler::Compile(*state, root, options->masks, pods, reading);
     if (problem) problem->share_policy = options->share_policy;
     return problem;

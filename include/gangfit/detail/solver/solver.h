@@ -32,6 +32,7 @@ namespace gangfit::detail {
 // None of the last three changes what is best, which tests verify by turning them off.
 struct SolverOptions {
   bool any_plan_will_do = false;
+  bool minimum_only = false;      // with `any_plan_will_do`: it has no pod beyond the minimums
   bool whole_or_nothing = false;  // give up unless the dives place every pod
   bool recurrence = true;
   bool bounds = true;
@@ -60,7 +61,9 @@ class Solver {
     if (root.blocked || problem_->Lacking() == 0) return {std::move(best_), true};
     meter.Charge(problem_->units.size());
     const bool plain = !problem_->has_fabrics && problem_->first_level == 0;
-    if (!Over() && options_.recurrence && plain) Recur();
+    if (!Over() && options_.recurrence && plain &&
+        !(options_.minimum_only && problem_->IsElastic()))
+      Recur();
     if (!Over()) Dive({});
     const auto whole = [&] { return best_ && best_->pods == problem_->Lacking(); };
     if (!Over() && !whole()) Dive({.roomy = true});
@@ -175,9 +178,11 @@ class Solver {
   }
 
   void Dive(const Taste& taste) {
-    Answer answer =
-        Run({.first_will_do = true}, {.preferences = Preferences::kHoped, .taste = taste},
-            Ordering::kByCopy, {dive_work_, kDiveFailures});
+    Answer answer = Run({.first_will_do = true},
+                        {.minimal = options_.minimum_only && !problem_->may_need_surplus,
+                         .preferences = Preferences::kHoped,
+                         .taste = taste},
+                        Ordering::kByCopy, {dive_work_, kDiveFailures});
     if (answer.exhausted) Conclude(best_ ? Goal::kMorePods : Goal::kAnyPlan);
     Offer(std::move(answer.best));
   }

@@ -143,6 +143,8 @@ class Wording {
     const std::string_view is = entry.nodes == 1 ? "is" : "are";
     const std::string_view has = entry.nodes == 1 ? "has" : "have";
     switch (entry.cause) {
+      case Cause::kOtherPool:
+        return fmt::format("{} {} in pools that it may not use", nodes, is);
       case Cause::kUnschedulable:
         return fmt::format("{} {} unschedulable", nodes, is);
       case Cause::kNodeSelector:

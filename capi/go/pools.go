@@ -1,0 +1,63 @@
+package gangfit
+
+// A Pool is a set of nodes that gangs are scheduled in. It may have none of its own.
+type Pool struct {
+	Name      string   `json:"name"`
+	AwayPools []string `json:"awayPools"` // its lenders, which are listed before it
+}
+
+// A Queue gets a fair share of each pool.
+type Queue struct {
+	Name   string   `json:"name"`
+	Weight *float64 `json:"weight"` // positive; nil means 1
+	// By resource: the fraction of a pool's size that it may use.
+	Limits map[string]float64 `json:"limits"`
+}
+
+// A PoolSetup declares the pools and queues. An empty list stands for one, named "default".
+// docs/pools.md has the rules.
+type PoolSetup struct {
+	Pools  []Pool // in the order in which they are scheduled
+	Queues []Queue
+	// What a queue runs within this much of its share is safe from queues of equal priority. Nil means 1.
+	ProtectedFraction *float64
+	// Multipliers of cost, by resource. One that is not listed is 1, but that of "pods" is 0.
+	Multipliers map[string]float64
+}
+
+// A GangRequest is one gang of a round.
+type GangRequest struct {
+	Gang    Gang
+	Options PlaceOptions // with no Candidates
+}
+
+// A PoolPlan is what a gang gets in one pool.
+type PoolPlan struct {
+	Plan
+	Pool     string // in a round, empty if the gang gets no pod
+	Priority int32  // that its pods run at: its own, or a fallback's
+	Borrowed int    // those of them that are on a lender's nodes
+}
+
+// A QueueUsage is one queue's part of one pool. The last three are fractions of the pool.
+type QueueUsage struct {
+	Queue  string
+	Used   Resources
+	Cost   float64 // of its running pods
+	Demand float64 // of those and its pending ones
+	Share  float64
+}
+
+// A PoolUsage is a pool's size and who uses it.
+type PoolUsage struct {
+	Pool   string
+	Size   Resources
+	Queues []QueueUsage // those with any pod there, running or pending
+}
+
+// A Round is the answer of [Session.RunRound].
+type Round struct {
+	// The gangs that lacked pods: those that got any in the order placed, and then the others.
+	Gangs []PoolPlan
+	Pools []PoolUsage // once it is carried out
+}

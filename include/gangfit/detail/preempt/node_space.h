@@ -1,0 +1,101 @@
+// How many of a need's places one node has, as its victims are lifted and put back.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/numeric/int128.h"
+#include "gangfit/detail/devices/device_fit.h"
+#include "gangfit/detail/preempt/need.h"
+#include "gangfit/detail/preempt/victims.h"
+
+namespace gangfit::detail {
+
+// Where devices count it works on the state itself, so put back all that is lifted before leaving.
+class NodeSpace {
+ public:
+  NodeSpace(const Need& need, Victims& victims)
+      : need_(&need),
+        victims_(&victims),
+        state_(&victims.state()),
+        room_(need.demand.size() + 1),
+        columns_(state_->resources()->size(), need.demand.size()) {
+    for (std::size_t i = 0; i < need.demand.size(); ++i) {
+      if (need.demand[i].resource.valid()) columns_[need.demand[i].resource] = i;
+    }
+  }
+
+  [[nodiscard]] bool has_devices() const { return has_devices_; }
+  // Whether some packing was too hard, so that a count was only a lower bound.
+  [[nodiscard]] bool gave_up() const { return effort_.gave_up; }
+  std::int64_t TakeWork() { return std::exchange(effort_.work, 0); }
+
+  // False if the need may not use the node.
+  bool Enter(Slot node) {
+    if (!need_->Admits(state_->trees()[need_->topology], node)) return false;
+    node_ = node;
+    has_devices_ = !need_->claims.empty() && state_->devices().On(node) != nullptr;
+    for (std::size_t i = 0; i < need_->demand.size(); ++i)
+      room_[i] = state_->free().Net(node, need_->demand[i].resource);
+    return true;
+  }
+
+  void Lift(VictimId id) {
+    for (const Amount& amount : *(*victims_)[id].demand)
+      room_[columns_[amount.resource]] += amount.value;
+    if (has_devices_) victims_->Lift(id);
+  }
+
+  void PutBack(VictimId id) {
+    for (const Amount& amount : *(*victims_)[id].demand)
+      room_[columns_[amount.resource]] -= amount.value;
+    if (has_devices_) victims_->PutBack(id);
+  }
+
+  // What would be left of the need's ith resource.
+  [[nodiscard]] absl::int128 Slack(std::size_t i, std::int64_t places) const {
+    return room_[i] - absl::int128(need_->demand[i].value) * places;
+  }
+
+  bool Holds(std::int64_t places) {
+    for (std::size_t i = 0; i < need_->demand.size(); ++i) {
+      if (Slack(i, places) < 0) return false;
+    }
+    return OnDevices(places) == places;
+  }
+
+  std::int64_t Places(std::int64_t most) {
+    for (std::size_t i = 0; i < need_->demand.size(); ++i) {
+      if (room_[i] < need_->demand[i].value) return 0;
+    }
+    for (std::size_t i = 0; i < need_->demand.size(); ++i) {
+      const std::int64_t each = need_->demand[i].value;
+      const auto room = static_cast<std::int64_t>(room_[i]);
+      if (Slack(i, most) < 0) most = room - each < each ? 1 : room / each;
+    }
+    return OnDevices(most);
+  }
+
+ private:
+  static constexpr std::int64_t kMostSteps = 1'000;
+  static constexpr std::int64_t kDeviceWork = 16;
+
+  std::int64_t OnDevices(std::int64_t most) {
+    if (need_->claims.empty()) return most;
+    effort_.work += kDeviceWork;
+    return FitAlone(state_->devices(), state_->free(), node_, need_->claims, most, effort_);
+  }
+
+  const Need* need_;
+  Victims* victims_;
+  State* state_;
+  Slot node_;
+  bool has_devices_ = false;
+  std::vector<absl::int128> room_;  // as the need's demand, and then one for all other resources
+  IdVector<ResourceId, std::size_t> columns_;
+  PackingEffort effort_{kMostSteps};
+};
+
+}  // namespace gangfit::detail

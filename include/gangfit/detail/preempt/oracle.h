@@ -1,0 +1,191 @@
+// The victim search's questions to the solver, each about the state as it is at that moment.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/preempt/prices.h"
+#include "gangfit/detail/preempt/reprieve.h"
+#include "gangfit/detail/preempt/victims.h"
+#include "gangfit/detail/solver/gauges.h"
+#include "gangfit/detail/solver/meter.h"
+#include "gangfit/detail/solver/solver.h"
+
+namespace gangfit::detail {
+
+class Oracle {
+ public:
+  static constexpr std::int64_t kLiftWork = 4;  // for each pod
+
+  // A placement of the minimum, and the open pods that are in its way.
+  struct Witness {
+    Solution solution;
+    std::vector<VictimId> in_the_way;  // the dearest first
+  };
+
+  Oracle(const Problem& problem, FitIndex& index, Victims& victims, Meter& meter)
+      : problem_(&problem),
+        index_(&index),
+        victims_(&victims),
+        meter_(&meter),
+        cap_(kFirstCap + kCapPerPod * problem.Lacking()) {}
+
+  // Whether some "no" was not proved.
+  [[nodiscard]] bool has_doubts() const { return has_doubts_; }
+
+  // Lets each question take more work. False if none has been cut short since the last call.
+  bool TryHarder() {
+    if (!std::exchange(was_capped_, false)) return false;
+    cap_ = std::min(cap_, INT64_MAX / 8) * 4;
+    has_doubts_ = false;
+    return true;
+  }
+
+  std::optional<Solution> Minimum() {
+    Outcome outcome = Ask({.any_plan_will_do = true, .minimum_only = true});
+    has_doubts_ = has_doubts_ || (!outcome.best && !outcome.proved);
+    return std::move(outcome.best);
+  }
+
+  Outcome Best() { return Ask({}); }
+
+  // The lowest rank above `floor`, up to `limit`, under which the minimum fits were all open pods
+  // free to go alone. kNever if there is none.
+  Rank NextCeiling(Rank floor, Rank limit) {
+    std::vector<Rank> ranks;
+    for (const VictimId id : victims_->AllOpen(limit)) {
+      if ((*victims_)[id].rank > floor) ranks.push_back((*victims_)[id].rank);
+    }
+    std::sort(ranks.begin(), ranks.end());
+    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+    const auto is_too_low = [&](Rank ceiling) {
+      return !WithAllLifted(ceiling, [&] { return Minimum(); });
+    };
+    if (ranks.empty() || is_too_low(ranks.back())) return kNever;
+    return *std::partition_point(ranks.begin(), ranks.end() - 1, is_too_low);
+  }
+
+  template <class Work>
+  auto WithAllLifted(Rank ceiling, const Work& work) -> decltype(work()) {
+    const std::vector<VictimId> open = victims_->AllOpen(ceiling);
+    meter_->Charge(kLiftWork * std::ssize(open));
+    const Lifted lifted(*victims_, open);
+    return work();
+  }
+
+  // Lifts the pods of ever more nodes, the cheapest by `guide` first, until the minimum fits.
+  std::optional<Witness> FindWitness(Rank ceiling, Prices* guide) {
+    const std::vector<Slot> nodes = CheapestFirst(ceiling, guide);
+    Lifted lifted(*victims_);
+    for (std::size_t next = 0, end = kFirstNodes; next < nodes.size() && !meter_->Out(); end *= 2) {
+      for (; next < std::min(end, nodes.size()); ++next) {
+        victims_->ForEachOpen(nodes[next], ceiling, [&](VictimId id) {
+          lifted.Add(id);
+          meter_->Charge(kLiftWork);
+        });
+      }
+      const bool had_doubts = has_doubts_;
+      std::optional<Solution> solution = Minimum();
+      if (solution) return Narrow(*std::move(solution), lifted.Take());
+      if (next < nodes.size()) has_doubts_ = had_doubts;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr std::int64_t kFirstCap = 200'000;
+  static constexpr std::int64_t kCapPerPod = 2'000;
+  static constexpr std::int64_t kAskWork = 200;
+  static constexpr std::size_t kFirstNodes = 16;
+
+  Outcome Ask(const SolverOptions& options) {
+    State& state = victims_->state();
+    const Gauges gauges(*problem_, state, *index_);
+    Meter part = meter_->Part(cap_);
+    Outcome outcome = Solver(*problem_, gauges, state.free(), options).Solve(part);
+    was_capped_ = was_capped_ || part.stop() == Stop::kBudget;
+    meter_->Absorb(part);
+    meter_->Charge(kAskWork);
+    return outcome;
+  }
+
+  // Those that have an open pod.
+  std::vector<Slot> CheapestFirst(Rank ceiling, Prices* guide) {
+    std::vector<std::tuple<std::int64_t, std::size_t, Slot>> priced;
+    const DomainTree& tree = problem_->TreeOf(problem_->roles[kRootRole]);
+    tree.ForEach(
+        Domain::Root(), tree.node_tier(), [](Domain) { return true; },
+        [&](Domain node) {
+          bool has_any = false;
+          victims_->ForEachOpen(node.slot(), ceiling, [&](VictimId) { has_any = true; });
+          if (!has_any) return true;
+          const auto price = guide != nullptr ? guide->OnNode(node.slot(), *meter_) : std::nullopt;
+          priced.emplace_back(price.value_or(INT64_MAX), priced.size(), node.slot());
+          return true;
+        });
+    meter_->Charge(victims_->state().node_count() + 4 * std::ssize(priced));
+    std::sort(priced.begin(), priced.end());
+    std::vector<Slot> nodes;
+    nodes.reserve(priced.size());
+    for (const auto& entry : priced) nodes.push_back(std::get<Slot>(entry));
+    return nodes;
+  }
+
+  // With the others that it brings down.
+  std::int64_t FullCost(VictimId id) {
+    const RunningGang* const gang = victims_->GangOf(id);
+    const PartId part = gang != nullptr ? gang->quorum.Broken((*victims_)[id].leaf, -1) : PartId();
+    if (gang == nullptr || !part.valid()) return (*victims_)[id].cost;
+    std::int64_t cost = 0;
+    for (const VictimId other : victims_->MembersUnder(*gang, part)) {
+      if ((*victims_)[other].fate != Fate::kGone) cost += (*victims_)[other].cost;
+      meter_->Charge(1);
+    }
+    return cost;
+  }
+
+  // Puts all of `lifted` back.
+  Witness Narrow(Solution solution, const std::vector<VictimId>& lifted) {
+    std::vector<bool> is_used(victims_->state().nodes().size());
+    for (const Assignment& assignment : solution.assignments)
+      is_used[assignment.node.index()] = true;
+    std::vector<std::tuple<std::int64_t, Rank, std::string_view, VictimId>> near;
+    for (const VictimId id : lifted) {
+      if (is_used[(*victims_)[id].node.index()]) {
+        const std::int64_t cost = FullCost(id);
+        near.emplace_back(-cost, -(*victims_)[id].rank, (*victims_)[id].pod->name, id);
+      } else {
+        victims_->PutBack(id);
+      }
+    }
+    std::sort(near.begin(), near.end());
+    Witness witness{std::move(solution)};
+    const Footprint holds(*problem_, witness.solution, victims_->state());
+    for (const auto& entry : near) {
+      const auto id = std::get<VictimId>(entry);
+      if (CouldStay(*victims_, id, holds)) {
+        victims_->PutBack(id);
+      } else {
+        witness.in_the_way.push_back(id);
+      }
+    }
+    for (const VictimId id : witness.in_the_way) victims_->PutBack(id);
+    meter_->Charge(4 * kLiftWork * std::ssize(near));
+    return witness;
+  }
+
+  const Problem* problem_;
+  FitIndex* index_;
+  Victims* victims_;
+  Meter* meter_;
+  std::int64_t cap_;
+  bool has_doubts_ = false;
+  bool was_capped_ = false;
+};
+
+}  // namespace gangfit::detail

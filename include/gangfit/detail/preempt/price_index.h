@@ -1,0 +1,87 @@
+// The tables of recent needs over one set of victims. A round asks for the same few again and
+// again.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <list>
+#include <map>
+#include <utility>
+
+#include "gangfit/detail/preempt/ceilings.h"
+#include "gangfit/detail/preempt/fold_tree.h"
+#include "gangfit/detail/preempt/need.h"
+#include "gangfit/detail/preempt/prices.h"
+#include "gangfit/detail/preempt/victims.h"
+
+namespace gangfit::detail {
+
+// Moves the first entry that matches to the front, or makes one there and drops the last.
+template <class Entry, class Matches, class... Args>
+Entry& Recall(std::list<Entry>& recent, std::size_t most, const Matches& matches, Args&&... args) {
+  const auto found = std::find_if(recent.begin(), recent.end(), matches);
+  if (found != recent.end()) {
+    recent.splice(recent.begin(), recent, found);
+  } else {
+    if (recent.size() == most) recent.pop_back();
+    recent.emplace_front(std::forward<Args>(args)...);
+  }
+  return recent.front();
+}
+
+class NeedTables {
+ public:
+  NeedTables(Need need, const FoldTree& folds, Victims& victims)
+      : need_(std::move(need)),
+        folds_(&folds),
+        victims_(&victims),
+        ceilings_(need_, folds, victims) {}
+  NeedTables(const NeedTables&) = delete;
+  NeedTables& operator=(const NeedTables&) = delete;
+  NeedTables(NeedTables&&) = delete;
+  NeedTables& operator=(NeedTables&&) = delete;
+  ~NeedTables() = default;
+
+  [[nodiscard]] const Need& need() const { return need_; }
+  [[nodiscard]] bool gave_up() const { return ceilings_.gave_up(); }
+  Rank LowestCeiling(Meter& meter) { return ceilings_.Lowest(folds_->root(), meter); }
+
+  Prices& Under(Rank ceiling) {
+    const auto matches = [&](const Prices& prices) { return prices.ceiling() == ceiling; };
+    return Recall(prices_, kCeilings, matches, need_, *folds_, *victims_, ceilings_, ceiling);
+  }
+
+ private:
+  static constexpr std::size_t kCeilings = 3;
+
+  Need need_;
+  const FoldTree* folds_;
+  Victims* victims_;
+  Ceilings ceilings_;
+  std::list<Prices> prices_;
+};
+
+class PriceIndex {
+ public:
+  explicit PriceIndex(Victims& victims) : victims_(&victims) {}
+
+  [[nodiscard]] Victims& victims() const { return *victims_; }
+
+  NeedTables& Of(const Need& need) {
+    const State& state = victims_->state();
+    const FoldTree& folds =
+        folds_.try_emplace(need.topology, state.trees()[need.topology], state.nodes().size())
+            .first->second;
+    const auto matches = [&](const NeedTables& tables) { return tables.need() == need; };
+    return Recall(needs_, kNeeds, matches, need, folds, *victims_);
+  }
+
+ private:
+  static constexpr std::size_t kNeeds = 128;
+
+  Victims* victims_;
+  std::map<TopologyId, FoldTree> folds_;
+  std::list<NeedTables> needs_;
+};
+
+}  // namespace gangfit::detail

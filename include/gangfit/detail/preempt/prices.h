@@ -1,0 +1,148 @@
+// The least cost of victims that would meet a need under one ceiling, by a recurrence over the
+// tree. It is exact for lone pods, and otherwise a lower bound.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "gangfit/detail/preempt/ceilings.h"
+#include "gangfit/detail/preempt/fold_tree.h"
+#include "gangfit/detail/preempt/min_plus.h"
+#include "gangfit/detail/preempt/need.h"
+#include "gangfit/detail/preempt/node_prices.h"
+#include "gangfit/detail/solver/meter.h"
+
+namespace gangfit::detail {
+
+class Prices {
+ public:
+  Prices(const Need& need, const FoldTree& folds, Victims& victims, Ceilings& ceilings,
+         Rank ceiling)
+      : need_(&need),
+        folds_(&folds),
+        victims_(&victims),
+        ceilings_(&ceilings),
+        ceiling_(ceiling),
+        nodes_(need, victims, ceiling),
+        tables_(folds, victims) {}
+
+  [[nodiscard]] Rank ceiling() const { return ceiling_; }
+  [[nodiscard]] bool gave_up() const { return nodes_.gave_up() || ceilings_->gave_up(); }
+  // Whether a cost may be above the least.
+  [[nodiscard]] bool is_rough() const { return nodes_.is_rough() || sums_.is_rough(); }
+  void Refill() { nodes_.Refill(); }
+
+  // Nothing if no victims would do, or if the meter is out.
+  std::optional<std::int64_t> Least(Meter& meter) {
+    tables_.Follow();
+    const std::vector<Price>& table = Of(folds_->root(), meter);
+    if (table.size() < 2 || meter.Out()) return std::nullopt;
+    return table[1].cost;
+  }
+
+  // The victims of the cost that Least has just given, by name.
+  std::vector<VictimId> Cheapest(Meter& meter) {
+    std::vector<VictimId> chosen;
+    Choose(folds_->root(), 1, chosen, meter);
+    victims_->SortByName(chosen);
+    return chosen;
+  }
+
+  // Of the node's first granule; nothing if it can have none.
+  std::optional<std::int64_t> OnNode(Slot node, Meter& meter) {
+    std::optional<std::int64_t> first;
+    nodes_.Tabulate(node, 1, [&](std::int64_t cost) { first = cost; });
+    meter.Charge(nodes_.TakeWork());
+    return first;
+  }
+
+ private:
+  // The steps of the fold's children in one of its own.
+  [[nodiscard]] std::size_t Stride(const Fold& fold) const {
+    const auto& tiers = need_->tiers;
+    return static_cast<std::size_t>(
+        fold.is_domain ? tiers[fold.below - 1].granule / tiers[fold.below].granule : 1);
+  }
+
+  [[nodiscard]] std::size_t Steps(const Fold& fold) const {
+    return static_cast<std::size_t>(fold.is_domain
+                                        ? need_->Steps(fold.below - 1)
+                                        : need_->places / need_->tiers[fold.below].granule);
+  }
+
+  // For using one domain of the tier. A broader one outweighs many narrower ones.
+  [[nodiscard]] std::int64_t SpreadOf(Tier tier) const {
+    constexpr std::size_t kBitsATier = 10;
+    constexpr std::size_t kMostBits = 40;
+    if (tier == 0 || tier > need_->preferred) return 0;
+    return std::int64_t{1} << std::min(kMostBits, kBitsATier * (need_->preferred - tier));
+  }
+
+  const std::vector<Price>& Of(FoldId id, Meter& meter) {
+    if (meter.Out()) return no_steps_;
+    const std::vector<Price>& table = tables_.Get(id, [&](std::vector<Price>& stale) {
+      stale.assign(1, {});
+      if (ceilings_->Lowest(id, meter) > ceiling_) return;
+      const Fold& fold = (*folds_)[id];
+      const std::vector<Price>& sum = SumOf(fold, meter);
+      const Price own{0, fold.is_domain ? SpreadOf(fold.below - 1) : 0};
+      for (std::size_t stride = Stride(fold), i = stride; i < sum.size(); i += stride)
+        stale.push_back(sum[i] + own);
+    });
+    if (meter.Out()) tables_.Drop(id);
+    return table;
+  }
+
+  const std::vector<Price>& SumOf(const Fold& fold, Meter& meter) {
+    std::vector<const std::vector<Price>*> children;
+    children.reserve(fold.children.size());
+    for (const FoldId child : fold.children) children.push_back(&Of(child, meter));
+    sums_.Start(Steps(fold) * Stride(fold));
+    for (std::size_t i = 0; i < children.size(); ++i) sums_.Add(i, *children[i]);
+    const std::int64_t steps = need_->Steps(fold.below);
+    const std::int64_t spread = SpreadOf(fold.below);
+    for (std::size_t i = 0; i < fold.nodes.size(); ++i) {
+      on_node_.assign(1, {});
+      nodes_.Tabulate(fold.nodes[i].slot(), steps, [&](std::int64_t cost) {
+        on_node_.push_back({cost, spread});
+      });
+      sums_.Add(i, on_node_);
+    }
+    const std::vector<Price>& sum = sums_.Sum();
+    meter.Charge(std::ssize(children) + nodes_.TakeWork() + sums_.TakeWork());
+    return sum;
+  }
+
+  void Choose(FoldId id, std::size_t steps, std::vector<VictimId>& chosen, Meter& meter) {
+    const Fold& fold = (*folds_)[id];
+    steps *= Stride(fold);
+    if (SumOf(fold, meter).size() <= steps) return;  // the meter is out
+    const std::vector<std::size_t> parts =
+        sums_.Split(steps, fold.nodes.size() + fold.children.size());
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i] == 0) continue;
+      if (fold.nodes.empty()) {
+        Choose(fold.children[i], parts[i], chosen, meter);
+      } else {
+        nodes_.Choose(fold.nodes[i].slot(), static_cast<std::int64_t>(parts[i]), chosen);
+      }
+    }
+    meter.Charge(nodes_.TakeWork());
+  }
+
+  const Need* need_;
+  const FoldTree* folds_;
+  Victims* victims_;
+  Ceilings* ceilings_;
+  Rank ceiling_;
+  NodePrices nodes_;
+  MinPlus sums_;
+  FoldTables<Price> tables_;
+  std::vector<Price> on_node_;
+  std::vector<Price> no_steps_{{}};
+};
+
+}  // namespace gangfit::detail

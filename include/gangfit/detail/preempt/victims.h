@@ -1,0 +1,373 @@
+// The pods that may be evicted, by node and by gang. Evicting one gives its room back to the state,
+// with that of all that its gang can then not keep, and has an exact undo.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/cluster/gang_pod.h"
+#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/preempt/quorum.h"
+
+namespace gangfit::detail {
+
+// Lower goes first. A ceiling opens the pods up to a rank.
+using Rank = std::int64_t;
+inline constexpr Rank kNoEviction = INT64_MIN;  // a ceiling that opens none
+inline constexpr Rank kNever = INT64_MAX;       // a rank that no ceiling opens
+
+using VictimId = Id<struct VictimTag>;
+
+enum class Fate : std::uint8_t { kOpen, kSpared, kGone };
+
+struct RunningGang {
+  Quorum quorum;
+  std::vector<VictimId> members;  // by leaf, gone ones included
+  std::uint64_t version = 0;      // rises when a member's fate or rank changes
+  bool is_logged = true;
+};
+
+struct Victim {
+  const PodRecord* pod = nullptr;   // null for a member that is never a victim
+  const Amounts* demand = nullptr;  // equal to the pod's, and likelier to be in the cache
+  Rank rank = kNever;
+  RunningGang* gang = nullptr;  // read it through Victims::GangOf
+  Slot node;
+  VictimId next;  // on its node
+  PartId leaf;
+  std::int32_t cost = 0;
+  Fate fate = Fate::kOpen;
+  bool names_a_gang = false;  // that has not been looked up yet
+
+  [[nodiscard]] bool IsOpen(Rank ceiling) const { return fate == Fate::kOpen && rank <= ceiling; }
+};
+
+class Victims {
+ public:
+  using Mark = std::size_t;
+
+  // Both are asked at most once for a gang. The outline is null if the gang is not known.
+  struct GangSource {
+    std::function<const Group*(const std::string&)> outline;
+    std::function<std::vector<GangPod>(const std::string&)> pods;
+  };
+
+  // Leave the state as it was before destroying this.
+  Victims(State& state, GangSource source)
+      : state_(&state), source_(std::move(source)), first_(state.nodes().size()) {}
+
+  [[nodiscard]] State& state() const { return *state_; }
+  // Looking up a gang may add some, and so move all.
+  const Victim& operator[](VictimId id) const { return victims_[id]; }
+  [[nodiscard]] std::size_t size() const { return victims_.size(); }
+  [[nodiscard]] std::size_t candidates() const { return candidates_; }
+  // The cost of all that are gone.
+  [[nodiscard]] std::int64_t paid() const { return paid_; }
+
+  void Reserve(std::size_t pods) { victims_.reserve(pods); }
+
+  // The pod holds its room. Add all that the state has before anything else is done.
+  VictimId Add(const PodRecord& pod, Slot node, Rank rank, std::int32_t cost) {
+    const VictimId id(victims_.size());
+    victims_.push_back({.pod = &pod,
+                        .demand = Shared(pod.demand),
+                        .rank = rank,
+                        .node = node,
+                        .next = std::exchange(first_[node], id),
+                        .cost = cost,
+                        .names_a_gang = !pod.gang.empty()});
+    ++candidates_;
+    return id;
+  }
+
+  // For a member that the state has no record of. It takes its room.
+  VictimId Join(RunningGang& gang, const PodRecord& pod, Slot node, Rank rank) {
+    const VictimId id = Add(pod, node, rank, pod.eviction_cost);
+    const PartId leaf = gang.quorum.Leaf(pod.group, pod.index);
+    Enrol(id, gang, leaf);
+    gang.members.insert(MembersFrom(gang, PartId(leaf.index() + 1)), id);
+    PutBack(id);
+    Touch(id);
+    return id;
+  }
+
+  template <class Visit>
+  void ForEachOpen(Slot node, Rank ceiling, const Visit& visit) const {
+    for (VictimId id = first_[node]; id.valid(); id = victims_[id].next) {
+      if (victims_[id].IsOpen(ceiling)) visit(id);
+    }
+  }
+
+  // Not valid if it was never added.
+  [[nodiscard]] VictimId Find(std::string_view name, Slot node) const {
+    VictimId id = first_[node];
+    while (id.valid() && victims_[id].pod->name != name) id = victims_[id].next;
+    return id;
+  }
+
+  [[nodiscard]] std::vector<VictimId> AllOpen(Rank ceiling) const {
+    std::vector<VictimId> open;
+    for (std::size_t i = 0; i < victims_.size(); ++i) {
+      if (victims_[VictimId(i)].IsOpen(ceiling)) open.emplace_back(i);
+    }
+    return open;
+  }
+
+  // Null for a lone pod.
+  RunningGang* GangOf(VictimId id) {
+    if (std::exchange(victims_[id].names_a_gang, false)) GangNamed(victims_[id].pod->gang);
+    return victims_[id].gang;
+  }
+
+  // Null if it is not known.
+  RunningGang* GangNamed(const std::string& name) {
+    const auto [entry, added] = by_name_.try_emplace(name);
+    const Group* const outline = added ? source_.outline(name) : nullptr;
+    if (outline != nullptr) entry->second = &Assemble(*outline, source_.pods(name));
+    return entry->second;
+  }
+
+  [[nodiscard]] absl::Span<const VictimId> MembersUnder(const RunningGang& gang,
+                                                        PartId part) const {
+    const auto first = MembersFrom(gang, part);
+    return {gang.members.data() + (first - gang.members.begin()),
+            static_cast<std::size_t>(MembersFrom(gang, gang.quorum.End(part)) - first)};
+  }
+
+  void SetRank(VictimId id, Rank rank) {
+    if (std::exchange(victims_[id].rank, rank) != rank) Touch(id);
+  }
+
+  // These two move only the pod's room. Put back all that is lifted before anything else changes.
+  void Lift(VictimId id) {
+    const Victim& victim = victims_[id];
+    state_->free().Give(victim.node, *victim.demand);
+    if (state_->devices().On(victim.node) != nullptr)
+      state_->devices().Use(victim.node, victim.pod->Holding(), -1);
+  }
+  void PutBack(VictimId id) {
+    const Victim& victim = victims_[id];
+    state_->free().Take(victim.node, *victim.demand);
+    if (state_->devices().On(victim.node) != nullptr)
+      state_->devices().Use(victim.node, victim.pod->Holding(), 1);
+  }
+
+  // Of this pod alone.
+  void SetFate(VictimId id, Fate fate) {
+    GangOf(id);
+    trail_.emplace_back(id, victims_[id].fate);
+    Change(id, fate);
+  }
+
+  // The pod goes with all that its gang then cannot keep. False if one of those is not open; undo
+  // it then.
+  bool Evict(VictimId id, Rank ceiling) {
+    if (victims_[id].fate == Fate::kGone) return true;
+    SetFate(id, Fate::kGone);
+    const RunningGang* const gang = victims_[id].gang;
+    return gang == nullptr || Sweep(*gang, ceiling);
+  }
+
+  // Evicts the members that are in a part that is not met. False if one is not open.
+  bool Sweep(const RunningGang& gang, Rank ceiling) {
+    for (const VictimId id : gang.members) {
+      const Victim& member = victims_[id];
+      if (member.fate == Fate::kGone || !gang.quorum.Broken(member.leaf).valid()) continue;
+      if (!member.IsOpen(ceiling)) return false;
+      SetFate(id, Fate::kGone);
+    }
+    return true;
+  }
+
+  [[nodiscard]] Mark Now() const { return trail_.size(); }
+
+  void Undo(Mark mark) {
+    for (; trail_.size() > mark; trail_.pop_back())
+      Change(trail_.back().first, trail_.back().second);
+  }
+
+  void SortByName(std::vector<VictimId>& ids) const {
+    std::sort(ids.begin(), ids.end(), [&](VictimId a, VictimId b) {
+      return std::tie(victims_[a].pod->name, a) < std::tie(victims_[b].pod->name, b);
+    });
+  }
+
+  // Those that have gone since the mark and are still gone, by name.
+  [[nodiscard]] std::vector<VictimId> GoneSince(Mark mark) const {
+    std::vector<VictimId> gone;
+    for (; mark < trail_.size(); ++mark) {
+      if (victims_[trail_[mark].first].fate == Fate::kGone) gone.push_back(trail_[mark].first);
+    }
+    SortByName(gone);
+    gone.erase(std::unique(gone.begin(), gone.end()), gone.end());
+    return gone;
+  }
+
+  // For a change to the node's room that did not go through here.
+  void Touch(Slot node) { log_.push_back(node); }
+
+  // Every node whose room or victims have changed, or whose victims' gangs have, with repeats.
+  absl::Span<const Slot> Log() {
+    for (RunningGang* gang : unlogged_) {
+      for (const VictimId id : gang->members) log_.push_back(victims_[id].node);
+      gang->is_logged = true;
+    }
+    unlogged_.clear();
+    return log_;
+  }
+
+ private:
+  const Amounts* Shared(const Amounts& demand) {
+    std::uint64_t hash = 0;
+    for (const Amount& amount : demand)
+      hash = (hash + static_cast<std::uint64_t>(amount.value)) * 0x9E3779B97F4A7C15U;
+    const Amounts*& known = demands_.at(hash >> 56U);
+    if (known == nullptr || *known != demand) known = &demand;
+    return known;
+  }
+
+  [[nodiscard]] std::vector<VictimId>::const_iterator MembersFrom(const RunningGang& gang,
+                                                                  PartId part) const {
+    return std::partition_point(gang.members.begin(), gang.members.end(),
+                                [&](VictimId id) { return victims_[id].leaf < part; });
+  }
+
+  // Of several pods that claim one index, the first by name is the member.
+  RunningGang& Assemble(const Group& outline, std::vector<GangPod> pods) {
+    RunningGang& gang = gangs_.emplace_back(RunningGang{Quorum(outline)});
+    std::vector<std::tuple<PartId, std::int32_t, std::string_view, Slot>> members;
+    members.reserve(pods.size());
+    for (const GangPod& pod : pods)
+      members.emplace_back(gang.quorum.Leaf(pod.group, pod.index), pod.index, pod.name, pod.node);
+    std::sort(members.begin(), members.end());
+    std::pair<PartId, std::int32_t> last;
+    for (const auto& [leaf, index, name, node] : members) {
+      if (!leaf.valid() || std::exchange(last, {leaf, index}) == std::pair(leaf, index)) continue;
+      if (node.valid()) {
+        Enrol(gang.members.emplace_back(FindOrAdd(name, node)), gang, leaf);
+      } else {
+        gang.quorum.Count(leaf, 1);
+      }
+    }
+    return gang;
+  }
+
+  VictimId FindOrAdd(std::string_view name, Slot node) {
+    if (const VictimId id = Find(name, node); id.valid()) return id;
+    victims_.push_back({.node = node});
+    return VictimId(victims_.size() - 1);
+  }
+
+  void Enrol(VictimId id, RunningGang& gang, PartId leaf) {
+    Victim& victim = victims_[id];
+    victim.gang = &gang;
+    victim.leaf = leaf;
+    victim.names_a_gang = false;
+    gang.quorum.Count(leaf, 1);
+  }
+
+  void Change(VictimId id, Fate fate) {
+    Victim& victim = victims_[id];
+    const bool goes = fate == Fate::kGone;
+    if ((std::exchange(victim.fate, fate) == Fate::kGone) != goes) {
+      goes ? Lift(id) : PutBack(id);
+      paid_ += goes ? victim.cost : -victim.cost;
+      if (victim.gang != nullptr) victim.gang->quorum.Count(victim.leaf, goes ? -1 : 1);
+    }
+    Touch(id);
+  }
+
+  void Touch(VictimId id) {
+    RunningGang* const gang = victims_[id].gang;
+    if (gang == nullptr) {
+      Touch(victims_[id].node);
+      return;
+    }
+    ++gang->version;
+    if (std::exchange(gang->is_logged, false)) unlogged_.push_back(gang);
+  }
+
+  State* state_;
+  GangSource source_;
+  IdVector<VictimId, Victim> victims_;
+  IdVector<Slot, VictimId> first_;
+  std::array<const Amounts*, 256> demands_{};
+  std::size_t candidates_ = 0;
+  std::int64_t paid_ = 0;
+
+  std::deque<RunningGang> gangs_;
+  std::unordered_map<std::string, RunningGang*> by_name_;
+  std::vector<RunningGang*> unlogged_;
+  std::vector<std::pair<VictimId, Fate>> trail_;  // with the fate before
+  std::vector<Slot> log_;
+};
+
+// Counts the room of some pods as free while it lives, whatever that would do to their gangs.
+class Lifted {
+ public:
+  explicit Lifted(Victims& victims, absl::Span<const VictimId> pods = {}) : victims_(&victims) {
+    for (const VictimId id : pods) Add(id);
+  }
+  Lifted(const Lifted&) = delete;
+  Lifted& operator=(const Lifted&) = delete;
+  Lifted(Lifted&&) = delete;
+  Lifted& operator=(Lifted&&) = delete;
+  // Putting back can allocate, so it is left undone when memory has run out. The session is then
+  // lost.
+  ~Lifted() noexcept(false) {
+    if (std::uncaught_exceptions() > exceptions_) return;
+    for (const VictimId id : pods_) victims_->PutBack(id);
+  }
+
+  void Add(VictimId id) {
+    pods_.push_back(id);
+    victims_->Lift(id);
+  }
+
+  // The caller takes over putting them back.
+  std::vector<VictimId> Take() { return std::exchange(pods_, {}); }
+
+ private:
+  Victims* victims_;
+  std::vector<VictimId> pods_;
+  int exceptions_ = std::uncaught_exceptions();
+};
+
+// Calls `visit(record, node)` on each running pod of a known node, a node's pods together. It
+// fetches the records ahead, as reading them is most of the cost.
+template <class Visit>
+void ForEachRunning(const State& state, const Visit& visit) {
+  IdVector<Slot, std::uint32_t> ends(state.nodes().size());
+  std::uint32_t total = 0;
+  for (std::size_t i = 0; i < ends.size(); ++i)
+    ends[Slot(i)] = std::exchange(total, total + state.PodsOn(Slot(i)));
+  std::vector<const PodRecord*> records(total);
+  for (const auto& entry : state.pods()) {
+    if (entry.second.node.valid()) records[ends[entry.second.node]++] = entry.second.record.get();
+  }
+  constexpr std::size_t kAhead = 16;
+  for (std::size_t i = 0, at = 0; i < ends.size(); ++i) {
+    for (const Slot node(i); at < ends[node]; ++at) {
+      if (at + kAhead < total) {
+        __builtin_prefetch(&records[at + kAhead]->demand);
+        __builtin_prefetch(&records[at + kAhead]->state);
+        __builtin_prefetch(&records[at + kAhead]->gang);
+      }
+      if (state.nodes()[node] && records[at]->state == PodState::kRunning)
+        visit(*records[at], node);
+    }
+  }
+}
+
+}  // namespace gangfit::detail

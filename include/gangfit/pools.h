@@ -1,0 +1,78 @@
+// Pools that lend idle nodes, queues that share them, and one scheduling round over both.
+// docs/pools.md has the rules.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gangfit/model.h"
+#include "gangfit/plan.h"
+
+namespace gangfit {
+
+// It may have no nodes of its own.
+struct Pool {
+  std::string name;
+  std::vector<std::string> away_pools;  // its lenders, which are listed before it
+  bool operator==(const Pool&) const = default;
+};
+
+struct Queue {
+  std::string name;
+  double weight = 1;                     // positive
+  std::map<std::string, double> limits;  // by resource: the fraction of a pool's size it may use
+  bool operator==(const Queue&) const = default;
+};
+
+struct FairShare {
+  // What a queue runs within this much of its share is safe from queues of equal priority.
+  double protected_fraction = 1;
+  // Multipliers of cost. One that is not listed is 1, but that of "pods" is 0.
+  std::map<std::string, double> resources;
+  bool operator==(const FairShare&) const = default;
+};
+
+// An empty list stands for one pool, or one queue, named "default".
+struct PoolSetup {
+  std::vector<Pool> pools;  // in the order in which they are scheduled
+  std::vector<Queue> queues;
+  FairShare fair_share;
+  bool operator==(const PoolSetup&) const = default;
+};
+
+// What a gang gets in one pool.
+struct PoolPlan {
+  Plan plan;
+  std::string pool;           // in a round, empty if the gang gets no pod
+  std::int32_t priority = 0;  // that its pods run at: its own, or a fallback's
+  std::int64_t borrowed = 0;  // those of them that are on a lender's nodes
+  bool operator==(const PoolPlan&) const = default;
+};
+
+// The last three are fractions of the pool.
+struct QueueUsage {
+  std::string queue;
+  Resources used;
+  double cost = 0;    // of its running pods
+  double demand = 0;  // of those and its pending ones
+  double share = 0;
+  bool operator==(const QueueUsage&) const = default;
+};
+
+struct PoolUsage {
+  std::string pool;
+  Resources size;
+  std::vector<QueueUsage> queues;  // those with any pod there, running or pending
+  bool operator==(const PoolUsage&) const = default;
+};
+
+struct Round {
+  // The gangs that lacked pods: those that got any in the order placed, and then the others.
+  std::vector<PoolPlan> gangs;
+  std::vector<PoolUsage> pools;  // once it is carried out
+  bool operator==(const Round&) const = default;
+};
+
+}  // namespace gangfit

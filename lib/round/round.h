@@ -1,0 +1,163 @@
+// Session::RunRound: schedules, keeps the victims that still fit, and writes the answer.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gangfit/detail/preempt/reprieve.h"
+#include "gangfit/pools.h"
+#include "lib/replica.h"
+#include "lib/round/floor.h"
+#include "lib/round/pool_table.h"
+#include "lib/round/reasons.h"
+#include "lib/round/scheduler.h"
+
+namespace gangfit::detail {
+
+// The pods that a round has placed, which hold their room and devices, by node.
+class NewPods {
+ public:
+  explicit NewPods(Floor& floor) : state_(&floor.state()) {
+    for (const Job& job : floor.jobs()) {
+      for (const VictimId id : job.placed) {
+        const Victim& pod = floor.victims()[id];
+        by_node_[pod.node.index()].push_back(pod.pod);
+      }
+    }
+  }
+
+  // Whether those on the node still have all that they were given.
+  bool operator()(Slot node) const {
+    const auto found = by_node_.find(node.index());
+    return found == by_node_.end() ||
+           std::all_of(found->second.begin(), found->second.end(),
+                       [&](const PodRecord* pod) { return IsServed(*pod, node); });
+  }
+
+ private:
+  [[nodiscard]] bool IsServed(const PodRecord& pod, Slot node) const {
+    const NodeDevices* const devices = state_->devices().On(node);
+    for (const Amount& amount : pod.demand) {
+      const Account* const account =
+          devices != nullptr ? devices->AccountOf(amount.resource) : nullptr;
+      const bool is_counted = account != nullptr && pod.Devices().empty();
+      if (state_->free().IsBelow(node, {amount.resource, is_counted ? account->uncharged() : 0}))
+        return false;
+    }
+    return std::all_of(pod.Devices().begin(), pod.Devices().end(), [&](const DeviceUse& use) {
+      const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
+      return device && devices->IsSound(*device) &&
+             DeviceRoom::KnowsIds(*devices, *device, node, state_->free());
+    });
+  }
+
+  const State* state_;
+  std::unordered_map<std::size_t, std::vector<const PodRecord*>> by_node_;
+};
+
+// A later eviction may have freed the room that an earlier one was for.
+inline void KeepVictimsThatFit(Floor& floor) {
+  std::vector<VictimId> gone;
+  for (const Floor::Loss& loss : floor.losses()) gone.push_back(loss.pod);
+  Lineup& lineup = floor.lineup();
+  floor.victims().SortByName(gone);
+  std::stable_sort(gone.begin(), gone.end(), [&](VictimId a, VictimId b) {
+    return std::tie(lineup[b].stage.priority, lineup[a].stack) <
+           std::tie(lineup[a].stage.priority, lineup[b].stack);
+  });
+  Reprieve(floor.victims(), gone, NewPods(floor));
+  for (const VictimId id : gone) {
+    if (floor.victims()[id].fate != Fate::kGone) lineup.Rebook(id);
+  }
+}
+
+// The plan of the job's members alone: it has their cost and score.
+inline Plan PlanOfMembers(Floor& floor, const Job& job) {
+  const std::vector<GangPod> members = floor.MembersOf(job);
+  Planner planner(floor.RequestOf(job, job.kind->variants.back(), members,
+                                  job.stage ? job.stage->pool : PoolId(0)));
+  planner.Compile();
+  Meter none(0);
+  return planner.Report(planner.Solve(none), none);
+}
+
+inline PoolPlan PoolPlanOf(Floor& floor, Job& job) {
+  const bool is_idle = job.placed.empty() && job.shortage.is_met && !job.has_lost;
+  PoolPlan out{is_idle ? PlanOfMembers(floor, job) : std::move(job.plan)};
+  Plan& plan = out.plan;
+  if (!job.placed.empty() && job.is_plan_stale) {
+    const Plan fresh = PlanOfMembers(floor, job);
+    plan.optimal = false;
+    if (fresh.verdict == Verdict::kPlaced)
+      std::tie(plan.cost, plan.score) = std::tie(fresh.cost, fresh.score);
+  }
+  plan.gang = job.gang().root.name;
+  plan.lacking = job.lacked;
+  out.priority = job.gang().priority;
+  if (job.placed.empty() || !job.stage) return out;
+
+  out.pool = floor.table().pools()[job.stage->pool].name;
+  out.priority = job.stage->priority;
+  Victims& victims = floor.victims();
+  std::sort(job.placed.begin(), job.placed.end(), [&](VictimId a, VictimId b) {
+    return std::tie(victims[a].leaf, victims[a].pod->index) <
+           std::tie(victims[b].leaf, victims[b].pod->index);
+  });
+  for (const VictimId id : job.placed) {
+    const PodRecord& pod = *victims[id].pod;
+    plan.pods.push_back(
+        {pod.group, pod.index, pod.node, {pod.Devices().begin(), pod.Devices().end()}});
+    if (floor.OwnerOf(victims[id].node) != job.stage->pool) ++out.borrowed;
+  }
+  return out;
+}
+
+inline Round Summarise(Floor& floor) {
+  IdVector<JobId, Job>& jobs = floor.jobs();
+  for (const auto& [id, evictor, reason] : floor.losses()) {
+    const Victim& victim = floor.victims()[id];
+    if (victim.fate != Fate::kGone) continue;
+    // One that was displaced in turn hands its victims on, with their room.
+    JobId heir = evictor;
+    while (jobs[heir].placed.empty()) heir = jobs[heir].displaced_by;
+    jobs[heir].plan.evictions.push_back({victim.pod->name, victim.pod->node, reason});
+  }
+  std::vector<Job*> listed;
+  for (Job& job : jobs) {
+    if (job.lacked > 0) listed.push_back(&job);
+    std::sort(job.plan.evictions.begin(), job.plan.evictions.end(),
+              [](const Eviction& a, const Eviction& b) { return a.pod < b.pod; });
+  }
+  const auto turn = [](const Job* job) { return job->placed.empty() ? SIZE_MAX : job->turn; };
+  std::stable_sort(listed.begin(), listed.end(),
+                   [&](const Job* a, const Job* b) { return turn(a) < turn(b); });
+  Round round;
+  round.gangs.reserve(listed.size());
+  for (Job* job : listed) round.gangs.push_back(PoolPlanOf(floor, *job));
+  for (std::size_t i = 0; i < floor.table().pools().size(); ++i)
+    round.pools.push_back(floor.books().Usage(PoolId(i)));
+  return round;
+}
+
+inline absl::StatusOr<Round> RunRound(Replica& replica, const PoolSetup& setup,
+                                      const std::vector<GangRequest>& gangs) {
+  PoolTable table;
+  if (absl::Status status = table.Read(setup); !status.ok()) return status;
+  Floor floor(replica, table);
+  if (absl::Status status = floor.Load(gangs); !status.ok()) return status;
+  Scheduler scheduler(floor);
+  scheduler.Run();
+  Reasons::Write(floor, scheduler);
+  KeepVictimsThatFit(floor);
+  Round round = Summarise(floor);
+  floor.Restore();
+  return round;
+}
+
+}  // namespace gangfit::detail

@@ -1,0 +1,69 @@
+// The keys of a scenario that concern eviction, pools and queues.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "gangfit/document.h"
+#include "gangfit/pools.h"
+#include "gangfit/scenario.h"
+#include "lib/scenario/sharing_reader.h"
+
+namespace gangfit::reading {
+
+inline std::int32_t EvictionCost(const Field& field) {
+  return static_cast<std::int32_t>(
+      field.Integer(0, std::numeric_limits<std::int32_t>::max()).value_or(1));
+}
+
+inline std::map<std::string, double> Numbers(const Field& map) {
+  std::map<std::string, double> numbers;
+  for (const Field& entry : map.Members())
+    numbers[std::string(entry.key())] = entry.Required().Number().value_or(0);
+  return numbers;
+}
+
+inline PoolSetup Setup(const Field& root) {
+  PoolSetup setup;
+  for (const Field& entry : root["pools"].Items()) {
+    entry.AllowOnly({"name", "awayPools"});
+    setup.pools.push_back({entry["name"].Required().Text(), entry["awayPools"].Texts()});
+  }
+  for (const Field& entry : root["queues"].Items()) {
+    entry.AllowOnly({"name", "weight", "limits"});
+    setup.queues.push_back({entry["name"].Required().Text(), entry["weight"].Number().value_or(1),
+                            Numbers(entry["limits"])});
+  }
+  const Field rules = root["fairShare"];
+  rules.AllowOnly({"protectedFraction", "resources"});
+  setup.fair_share = {rules["protectedFraction"].Number().value_or(1), Numbers(rules["resources"])};
+  return setup;
+}
+
+// What a gang's root says of them.
+inline void Standing(const Field& field, GangRequest& request) {
+  Gang& gang = request.gang;
+  gang.priority = Int32(field["priority"]).value_or(0);
+  gang.preempt = field["preempt"].Bool().value_or(false);
+  gang.preemptible = field["preemptible"].Bool().value_or(true);
+  gang.queue = field["queue"].Text();
+  gang.pools = field["pools"].Texts();
+  if (field["pools"] && gang.pools.empty()) field["pools"].Refuse("is empty; leave it out for all");
+  for (const Field& entry : field["away"].Items()) {
+    entry.AllowOnly({"tolerations", "priority"});
+    gang.away.push_back(
+        {entry["tolerations"].AsTolerations(), Int32(entry["priority"].Required()).value_or(0)});
+  }
+  if (!field["candidates"]) return;
+  auto& candidates = request.options.candidates.emplace();
+  for (const Field& entry : field["candidates"].Items()) {
+    entry.AllowOnly({"pod", "rank", "cost"});
+    candidates.push_back({entry["pod"].Required().Text(), Int32(entry["rank"]).value_or(0),
+                          EvictionCost(entry["cost"])});
+  }
+}
+
+}  // namespace gangfit::reading
