@@ -38,6 +38,7 @@ const (
 type Decision struct {
 	Action    Action
 	Placement Placement // to steer by; it may have no new pod
+	Victims   []string  // the pods that must go first, by ID
 	Reason    gangfit.Reason
 	Message   string
 }

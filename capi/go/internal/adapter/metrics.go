@@ -10,6 +10,8 @@ type metrics struct {
 	planWork    prometheus.Histogram
 	plans       *prometheus.CounterVec
 	fallbacks   *prometheus.CounterVec
+	evictions   *prometheus.CounterVec
+	victims     *prometheus.CounterVec
 	replans     prometheus.Counter
 	syncSeconds prometheus.Histogram
 	resyncs     prometheus.Counter
@@ -38,9 +40,17 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "gangfit_fallbacks_total",
 			Help: "Gangs that gangfit could not settle and handed back to the host.",
 		}, []string{"reason"}),
+		evictions: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gangfit_eviction_plans_total",
+			Help: "Searches for victims, by verdict and reason.",
+		}, []string{"mode", "verdict", "reason"}),
+		victims: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gangfit_victims_total",
+			Help: "Pods that those searches chose.",
+		}, []string{"mode"}),
 		replans: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_replans_total",
-			Help: "Plans made again because the host refused a node.",
+			Help: "Plans made again because the host refused a node or a victim.",
 		}),
 		syncSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Name:    "gangfit_sync_duration_seconds",

@@ -33,8 +33,8 @@ type Planner struct {
 // A history is what is remembered of a job that is being tried.
 type history struct {
 	seen   time.Time
-	said   string // the last outcome in the log
-	dumped string // the last value of DumpAnnotation that was served
+	said   map[string]string // the last outcome in the log, by heading
+	dumped string            // the last value of DumpAnnotation that was served
 
 	// The planned nodes that the host did not use, in attempts that followed each other closely.
 	missed   []string
@@ -103,7 +103,7 @@ func (p *Planner) Close() {
 func (p *Planner) historyOf(job string) *history {
 	h := p.histories[job]
 	if h == nil {
-		h = &history{}
+		h = &history{said: map[string]string{}}
 		p.histories[job] = h
 	}
 	h.seen = p.now()

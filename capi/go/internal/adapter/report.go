@@ -17,23 +17,39 @@ import (
 // DumpAnnotation, on a PodGroup, asks for a dump of its next failed placement: one for each value.
 const DumpAnnotation = "gangfit.github.io/dump"
 
-// report counts every decision, and logs one if it differs from the job's last.
-func (c *Cycle) report(job string, decision Decision, took time.Duration) {
-	mode, verbosity := "active", klog.Level(3)
+var verdicts = map[Action]gangfit.Verdict{Steer: gangfit.Placed, Wait: gangfit.Infeasible, FallBack: gangfit.Undecided}
+
+func (c *Cycle) mode() string {
 	if c.Config.Shadow {
-		mode, verbosity = "shadow", 0
+		return "shadow"
 	}
-	verdict := map[Action]gangfit.Verdict{
-		Steer: gangfit.Placed, Wait: gangfit.Infeasible, FallBack: gangfit.Undecided,
-	}[decision.Action]
+	return "active"
+}
+
+// report counts and logs a decision on a job's nodes.
+func (c *Cycle) report(job string, decision Decision, took time.Duration) {
 	m := c.planner.metrics
-	m.planSeconds.WithLabelValues(mode).Observe(took.Seconds())
-	m.plans.WithLabelValues(mode, string(verdict), string(decision.Reason)).Inc()
+	m.planSeconds.WithLabelValues(c.mode()).Observe(took.Seconds())
+	m.plans.WithLabelValues(c.mode(), string(verdicts[decision.Action]), string(decision.Reason)).Inc()
 	if decision.Action == FallBack && !c.Config.Shadow {
 		m.fallbacks.WithLabelValues(string(decision.Reason)).Inc()
+	}
+	c.log("gangfit planned", job, decision)
+}
+
+func (c *Cycle) reportEviction(eviction Eviction, decision Decision) {
+	m := c.planner.metrics
+	m.evictions.WithLabelValues(c.mode(), string(verdicts[decision.Action]), string(decision.Reason)).Inc()
+	m.victims.WithLabelValues(c.mode()).Add(float64(len(decision.Victims)))
+	c.log("gangfit planned for "+eviction.Action, eviction.Job, decision)
+}
+
+// log passes over a decision that equals the job's last under this heading.
+func (c *Cycle) log(heading, job string, decision Decision) {
+	verbosity := klog.Level(3)
+	if c.Config.Shadow || decision.Action == FallBack {
 		verbosity = 0
 	}
-
 	log := klog.V(verbosity)
 	if !log.Enabled() {
 		return
@@ -42,9 +58,12 @@ func (c *Cycle) report(job string, decision Decision, took time.Duration) {
 	if decision.Action == Steer {
 		detail = describeNodes(decision.Placement)
 	}
-	if h := c.planner.historyOf(job); h.said != detail {
-		h.said = detail
-		log.InfoS("gangfit planned", "mode", mode, "job", job, "verdict", verdict, "reason", decision.Reason,
+	if len(decision.Victims) > 0 {
+		detail += fmt.Sprintf(", after evicting %d", len(decision.Victims))
+	}
+	if h := c.planner.historyOf(job); h.said[heading] != detail {
+		h.said[heading] = detail
+		log.InfoS(heading, "mode", c.mode(), "job", job, "verdict", verdicts[decision.Action], "reason", decision.Reason,
 			"detail", detail)
 	}
 }

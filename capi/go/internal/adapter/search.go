@@ -28,6 +28,9 @@ type search struct {
 	// A node that the host refused for one pod is denied to others like it, which the host might
 	// not do. So from then on, infeasible is no proof.
 	denied bool
+
+	offer   *Offer          // nil unless it may evict
+	offered gangfit.Changes // which bring the offer into a session
 }
 
 func newSearch(ctx context.Context, cycle *Cycle, job *Job, avoid []string) *search {
@@ -57,7 +60,7 @@ func (s *search) run() Decision {
 	}
 	decision := s.place()
 	// One pod that waits for releasing room delays its whole gang, so idle room goes first.
-	if s.mirror.releasing > 0 && !s.job.IdleOnly && decision.Placement.newPods(s.job.Root) == 0 {
+	if s.mirror.releasing > 0 && !s.options.UseReleasing && !s.job.IdleOnly && decision.Placement.newPods(s.job.Root) == 0 {
 		s.options.UseReleasing = true
 		decision = s.place()
 	}
@@ -70,7 +73,8 @@ func (s *search) place() Decision {
 	if decision.Action != Steer || decision.Placement.completes(s.job) {
 		return decision
 	}
-	tooFew := plan.Optimal && len(s.request.members)+len(plan.Pods) < s.job.MinPods
+	// A plan evicts only for its own minimums, so it does not show how many pods could fit.
+	tooFew := s.offer == nil && plan.Optimal && len(s.request.members)+len(plan.Pods) < s.job.MinPods
 	decision, _ = s.agree(true)
 	if decision.Action == Wait && !tooFew ||
 		decision.Action == Steer && !decision.Placement.completes(s.job) {
@@ -96,19 +100,29 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 		if plan.Verdict != gangfit.Placed {
 			return s.unplaced(&plan), plan
 		}
-		masks, err := s.refusals(&plan, attempt >= scanFromPlan)
+		victims := victimsOf(&plan)
+		if s.withdrawRefused(victims) {
+			s.denied = true
+			s.cycle.planner.metrics.replans.Inc()
+			continue
+		}
+		var masks []gangfit.NodeMask
+		err = s.without(victims, func() (err error) {
+			masks, err = s.refusals(&plan, attempt >= scanFromPlan)
+			return err
+		})
 		if err != nil {
 			return Decision{Action: FallBack, Reason: HostRefused, Message: err.Error()}, plan
 		}
 		if len(masks) == 0 {
 			s.plan = plan
-			return Decision{Action: Steer, Placement: s.request.placement(&plan)}, plan
+			return Decision{Action: Steer, Placement: s.request.placement(&plan), Victims: victims}, plan
 		}
 		s.denied = true
 		s.options.Masks = slices.Concat(s.options.Masks, masks)
 		s.cycle.planner.metrics.replans.Inc()
 	}
-	message := fmt.Sprintf("the host's predicates refused %d plans", mostPlans)
+	message := fmt.Sprintf("the host refused %d plans", mostPlans)
 	return Decision{Action: FallBack, Reason: HostRefused, Message: message}, gangfit.Plan{}
 }
 
@@ -118,7 +132,7 @@ func (s *search) unplaced(plan *gangfit.Plan) Decision {
 		decision.Action = FallBack
 	} else if s.denied {
 		decision.Action, decision.Reason = FallBack, HostRefused
-		decision.Message = "without the nodes that the host refused, " + plan.Message
+		decision.Message = "without what the host refused, " + plan.Message
 	}
 	return decision
 }
@@ -130,6 +144,11 @@ func (s *search) inSession(use func(*gangfit.Session) error) error {
 		return err
 	}
 	defer session.Close()
+	if s.offer != nil {
+		if err := session.Update(s.offered); err != nil {
+			return err
+		}
+	}
 	if len(s.request.members) > 0 {
 		if err := session.Update(gangfit.Changes{Pods: s.request.members}); err != nil {
 			return err

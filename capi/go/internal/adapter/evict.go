@@ -1,0 +1,94 @@
+package adapter
+
+import (
+	"context"
+	"slices"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
+// An Eviction is one try of a host's action to make room for a job.
+type Eviction struct {
+	Job, Action string
+	Offer       *Offer
+	Describe    func() (*Job, error)
+	// CarryOut is called with a plan, except in shadow mode. After an error the job falls back.
+	CarryOut func(job *Job, plan Decision) error
+}
+
+// Evict plans a job on releasing room and that of the cheapest victims, and reports the outcome. In shadow
+// mode it always passes.
+func (c *Cycle) Evict(eviction Eviction) Decision {
+	decision := c.evict(eviction)
+	c.reportEviction(eviction, decision)
+	if c.Config.Shadow {
+		return Decision{}
+	}
+	return decision
+}
+
+func (c *Cycle) evict(eviction Eviction) (decision Decision) {
+	defer func() {
+		if err := asError(recover()); err != nil {
+			decision = failure(err)
+		}
+	}()
+	if err := c.Sync(); err != nil {
+		return failure(err)
+	}
+	job, err := eviction.Describe()
+	switch {
+	case err != nil:
+		return failure(err)
+	case job.IdleOnly || job.hasShares():
+		return failure(UnsupportedError("it cannot be planned on room that others still hold"))
+	case Placement{}.completes(job):
+		return failure(UnsupportedError("it has reached its minimum, and gangfit evicts for no more"))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
+	defer cancel()
+	s := newSearch(ctx, c, job, c.planner.historyOf(job.Name).missed)
+	s.accept(eviction.Offer)
+	if decision = s.run(); decision.Action != Steer || c.Config.Shadow {
+		return decision
+	}
+	delete(c.placements, job.Name)
+	if err := eviction.CarryOut(job, decision); err != nil {
+		return Decision{Action: FallBack, Reason: HostRefused, Message: err.Error()}
+	}
+	return decision
+}
+
+// accept lets the search evict what is offered.
+func (s *search) accept(offer *Offer) {
+	var candidates []gangfit.Candidate
+	s.offer = offer
+	s.offered, candidates = s.mirror.split(offer)
+	s.options.Candidates, s.options.UseReleasing = &candidates, true
+}
+
+// withdrawRefused reports whether the host refuses some of the victims, which later plans then spare.
+func (s *search) withdrawRefused(victims []string) bool {
+	if len(victims) == 0 || s.offer.Refused == nil {
+		return false
+	}
+	refused := s.offer.Refused(victims)
+	*s.options.Candidates = slices.DeleteFunc(*s.options.Candidates, func(candidate gangfit.Candidate) bool {
+		return slices.Contains(refused, candidate.Pod)
+	})
+	return len(refused) > 0
+}
+
+func (s *search) without(victims []string, use func() error) error {
+	if len(victims) == 0 {
+		return use()
+	}
+	return s.offer.Without(victims, use)
+}
+
+func victimsOf(plan *gangfit.Plan) (victims []string) {
+	for _, eviction := range plan.Evictions {
+		victims = append(victims, eviction.Pod)
+	}
+	return victims
+}
