@@ -37,7 +37,7 @@ func TestPreemptIsNotSteered(t *testing.T) {
 	want(t, "fallbacks", w.count("gangfit_fallbacks_total"), 0)
 }
 
-func TestGangEvictionIsAnsweredByTheStockPlugin(t *testing.T) {
+func TestOtherEvictingActionsAreAnsweredByTheStockPlugin(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8}})
 	w.addGroup("job", 1, "hard", rackTier)
 	w.addPods("job", "worker", 1, 8)

@@ -89,10 +89,6 @@ func (w *deviceWorld) addJob(name string, pods, gpus int, policy string) []*core
 	return added
 }
 
-func (w *deviceWorld) pod(name string) *corev1.Pod {
-	return w.pods[slices.IndexFunc(w.pods, func(pod *corev1.Pod) bool { return pod.Name == name })]
-}
-
 func (w *deviceWorld) remove(prefix string) {
 	w.pods = slices.DeleteFunc(w.pods, func(pod *corev1.Pod) bool { return strings.HasPrefix(pod.Name, prefix) })
 }

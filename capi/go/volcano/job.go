@@ -13,20 +13,10 @@ import (
 
 // describe gives the job the minimums under which the gang plugin calls it ready.
 func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
-	job := &adapter.Job{
-		Name:        string(info.UID),
-		Annotations: info.PodGroup.Annotations,
-		Root:        &adapter.Part{Name: info.Name},
-		MinPods:     int(info.MinAvailable),
-		Refused: func(pod *adapter.Pod, nodes []string) ([]string, error) {
-			return s.refused(info.Tasks[api.TaskID(pod.ID)], nodes)
-		},
-	}
-	if info.MinAvailable >= info.TaskMinAvailableTotal {
-		job.MinByRole = map[string]int{}
-		for role, least := range info.TaskMinAvailable {
-			job.MinByRole[role] = int(least)
-		}
+	job := jobWithMinimums(info)
+	job.Annotations = info.PodGroup.Annotations
+	job.Refused = func(pod *adapter.Pod, nodes []string) ([]string, error) {
+		return s.refused(info.Tasks[api.TaskID(pod.ID)], nodes)
 	}
 	if err := leftToVolcano(info); err != nil {
 		return nil, err
@@ -40,7 +30,7 @@ func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
 	if info.ContainsSubJobPolicy() {
 		// Once a job is ready Volcano commits at once, and would bind the half of a sub-job that need not wait.
 		job.IdleOnly = s.session.JobReady(info)
-		if err := s.addSubJobs(job.Root, info); err != nil {
+		if err := s.addSubJobs(job.Root, info, s.tree.constrain); err != nil {
 			return nil, err
 		}
 	} else {
@@ -55,6 +45,28 @@ func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
 		job.IdleOnly = job.IdleOnly || rules.anyHard(info.TaskStatusIndex[api.Pending])
 	}
 	return job, nil
+}
+
+// describeRunning is as describe, with only the minimums and the pods.
+func (s *source) describeRunning(info *api.JobInfo) *adapter.Job {
+	job := jobWithMinimums(info)
+	if info.ContainsSubJobPolicy() {
+		_ = s.addSubJobs(job.Root, info, func(*adapter.Part, int) error { return nil }) // only a limit can fail
+	} else {
+		job.Root.Pods = s.podsOf(info.Tasks)
+	}
+	return job
+}
+
+func jobWithMinimums(info *api.JobInfo) *adapter.Job {
+	job := &adapter.Job{Name: string(info.UID), Root: &adapter.Part{Name: info.Name}, MinPods: int(info.MinAvailable)}
+	if info.MinAvailable >= info.TaskMinAvailableTotal {
+		job.MinByRole = map[string]int{}
+		for role, least := range info.TaskMinAvailable {
+			job.MinByRole[role] = int(least)
+		}
+	}
+	return job
 }
 
 func leftToVolcano(info *api.JobInfo) error {
@@ -79,7 +91,7 @@ func awaitsAdmission(info *api.JobInfo) bool {
 }
 
 // addSubJobs makes a part of each policy, with a part for each of its sub-jobs.
-func (s *source) addSubJobs(root *adapter.Part, info *api.JobInfo) error {
+func (s *source) addSubJobs(root *adapter.Part, info *api.JobInfo, constrain func(*adapter.Part, int) error) error {
 	local := func(id string) string { return strings.TrimPrefix(id, string(info.UID)+"/") }
 	policies := map[api.SubJobGID]*adapter.Part{}
 	for _, id := range slices.Sorted(maps.Keys(info.MinSubJobs)) {
@@ -98,7 +110,7 @@ func (s *source) addSubJobs(root *adapter.Part, info *api.JobInfo) error {
 			MinPods: int(subJob.MinAvailable),
 		}
 		if hard, limit := subJob.IsHardTopologyMode(); hard {
-			if err := s.tree.constrain(part, limit); err != nil {
+			if err := constrain(part, limit); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 // Package volcano is a Volcano scheduler plugin that places each gang with gangfit.
 //
-// It works under the stock allocate action, which keeps queues, quota, predicates and binding.
+// It works under the stock allocate, gangpreempt and gangreclaim actions, which keep queues, quota,
+// predicates and binding.
 // docs/volcano.md has its configuration, and cmd/gangfit-volcano is a scheduler that includes it.
 package volcano
 
@@ -32,11 +33,14 @@ var shared = sync.OnceValue(func() *extension {
 })
 
 // Register makes the plugin known to Volcano, and its metrics to the default Prometheus registry.
-// It also registers the stock allocate action anew. Call it before the scheduler runs.
+// It also registers the stock allocate, gangpreempt and gangreclaim actions anew. Call it before the
+// scheduler runs.
 func Register() {
 	ignorePercentages()
 	framework.RegisterPluginBuilder(Name, shared().build)
 	framework.RegisterAction(shared())
+	framework.RegisterAction(shared().gangPreempt())
+	framework.RegisterAction(shared().gangReclaim())
 }
 
 // RegisterWithAdapter is [Register] for a scheduler whose device ids the adapter's backend enforces.
@@ -78,6 +82,7 @@ type plugin struct {
 	source  *source
 	cycle   *adapter.Cycle
 	attempt *attempt // the one being steered, if any
+	evictor *evictor // the gang eviction that is running, if any
 }
 
 type gradients = [][]*api.HyperNodeInfo
@@ -157,6 +162,10 @@ func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose
 	decision := adapter.Decision{Action: adapter.FallBack}
 	if purpose == api.PurposeAllocate {
 		decision = p.cycle.Decide(string(job.UID), func() (*adapter.Job, error) { return p.source.describe(job) })
+	} else if p.evictor != nil && !needsPlan {
+		if decision.Action = p.evictFor(job); decision.Action == adapter.Steer || decision.Action == adapter.Wait {
+			return nowhere
+		}
 	} else if p.cycle.Config.Shadow {
 		decision.Action = adapter.Pass
 	}

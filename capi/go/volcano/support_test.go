@@ -20,6 +20,8 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/conf"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 	"volcano.sh/volcano/pkg/scheduler/plugins"
+	"volcano.sh/volcano/pkg/scheduler/plugins/capacity"
+	"volcano.sh/volcano/pkg/scheduler/plugins/conformance"
 	"volcano.sh/volcano/pkg/scheduler/plugins/deviceshare"
 	"volcano.sh/volcano/pkg/scheduler/plugins/gang"
 	topologyaware "volcano.sh/volcano/pkg/scheduler/plugins/network-topology-aware"
@@ -43,7 +45,7 @@ const (
 	blockTier = 2
 )
 
-// The plugins that a session has besides gang, priority, predicates and proportion.
+// The plugins that a session has besides priority, gang, conformance, predicates and its sharer.
 var (
 	stock = []string{stockPlugin}
 	ours  = []string{Name, stockPlugin}
@@ -57,6 +59,9 @@ type world struct {
 	pods       []*corev1.Pod
 	groups     []*v1beta1.PodGroup
 	queue      *v1beta1.Queue
+	others     []*v1beta1.Queue
+	sharer     string // the plugin that shares the cluster among the queues
+	actions    []conf.Configuration
 	hyperNodes map[string][]string // by name, the nodes under each
 	arguments  framework.Arguments
 	registry   *prometheus.Registry
@@ -66,7 +71,7 @@ type world struct {
 
 // newWorld takes the GPUs of each node, by rack names such as "b0.r1".
 func newWorld(t testing.TB, racks map[string][]int) *world {
-	w := &world{t: t, queue: util.BuildQueue("q", 1, nil), hyperNodes: map[string][]string{}, registry: prometheus.NewRegistry()}
+	w := &world{t: t, sharer: proportion.PluginName, queue: util.BuildQueue("q", 1, nil), hyperNodes: map[string][]string{}, registry: prometheus.NewRegistry()}
 	w.planner = adapter.NewPlanner(w.registry)
 	w.extension = &extension{planner: w.planner, Action: allocate.New()}
 	t.Cleanup(w.planner.Close)
@@ -116,20 +121,25 @@ func (w *world) addPods(group, stem string, count, gpus int, labels ...string) [
 	return w.pods[len(w.pods)-count:]
 }
 
+func (w *world) pod(name string) *corev1.Pod {
+	return w.pods[slices.IndexFunc(w.pods, func(pod *corev1.Pod) bool { return pod.Name == name })]
+}
+
 func runOn(pod *corev1.Pod, node string) {
 	pod.Spec.NodeName, pod.Status.Phase = node, corev1.PodRunning
 }
 
 func (w *world) harness() *uthelper.TestCommonStruct {
 	test := &uthelper.TestCommonStruct{
-		PriClass: []*schedulingv1.PriorityClass{util.BuildPriorityClass("high", 100)},
-		Nodes:    w.nodes, Queues: []*v1beta1.Queue{w.queue}, MinimalBindCheck: true,
+		PriClass: []*schedulingv1.PriorityClass{util.BuildPriorityClass("high", 100), util.BuildPriorityClass("middle", 50)},
+		Nodes:    w.nodes, Queues: append([]*v1beta1.Queue{w.queue}, w.others...), MinimalBindCheck: true,
 		HyperNodes:          map[string]sets.Set[string]{},
 		HyperNodesMap:       map[string]*api.HyperNodeInfo{},
 		HyperNodesSetByTier: map[int]sets.Set[string]{rackTier: {}, blockTier: {}},
 		Plugins: map[string]framework.PluginBuilder{
 			gang.PluginName: gang.New, priority.PluginName: priority.New, predicates.PluginName: predicates.New,
 			proportion.PluginName: proportion.New, stockPlugin: topologyaware.New, Name: w.extension.build,
+			capacity.PluginName: capacity.New, conformance.PluginName: conformance.New,
 		},
 	}
 	for _, pod := range w.pods {
@@ -157,7 +167,7 @@ func (w *world) harness() *uthelper.TestCommonStruct {
 
 func (w *world) tiers(placers []string) []conf.Tier {
 	var tier conf.Tier
-	for _, name := range slices.Concat([]string{"priority", "gang", "predicates", "proportion"}, placers) {
+	for _, name := range slices.Concat([]string{"priority", "gang", "conformance", "predicates", w.sharer}, placers) {
 		option := conf.PluginOption{Name: name}
 		if name == Name {
 			option.Arguments = w.arguments
@@ -174,22 +184,39 @@ func (w *world) tiers(placers []string) []conf.Tier {
 type outcome struct {
 	bound, pipelined map[string]string // nodes by pod
 	conditions       map[string]string // the Unschedulable message, by PodGroup
+	nominated        map[string]string
+	evicted          []string // sorted
 }
 
 // run runs the allocate action and then the others, and leaves the world as it was.
 func (w *world) run(placers []string, then ...framework.Action) outcome {
 	w.t.Helper()
 	test := w.harness()
-	session := test.RegisterSession(w.tiers(placers), nil)
+	session := test.RegisterSession(w.tiers(placers), w.actions)
 	jobs := session.Jobs
 	test.Run(append([]framework.Action{w.extension}, then...))
-	result := outcome{map[string]string{}, map[string]string{}, map[string]string{}}
+	result := outcome{map[string]string{}, map[string]string{}, map[string]string{}, map[string]string{}, nil}
 	for _, job := range jobs {
 		for _, task := range job.TaskStatusIndex[api.Binding] {
 			result.bound[task.Name] = task.NodeName
 		}
 		for _, task := range job.TaskStatusIndex[api.Pipelined] {
 			result.pipelined[task.Name] = task.NodeName
+			if _, _, node := job.TaskSchedulingReason(task.UID); node != "" {
+				result.nominated[task.Name] = node
+			}
+		}
+		for _, task := range job.TaskStatusIndex[api.Releasing] {
+			if task.Pod.DeletionTimestamp == nil {
+				result.evicted = append(result.evicted, task.Name)
+				test.ExpectEvicted = append(test.ExpectEvicted, "ns/"+task.Name)
+			}
+		}
+	}
+	slices.Sort(result.evicted)
+	if test.ExpectEvictNum = len(result.evicted); test.ExpectEvictNum > 0 {
+		if err := test.CheckEvict(0); err != nil {
+			w.t.Error(err)
 		}
 	}
 	test.ExpectBindsNum = len(result.bound)
@@ -204,7 +231,7 @@ func (w *world) run(placers []string, then ...framework.Action) outcome {
 			}
 		}
 		for _, task := range job.Tasks {
-			if task.Pod.Status.NominatedNodeName != "" {
+			if node := task.Pod.Status.NominatedNodeName; node != "" && node != w.pod(task.Name).Status.NominatedNodeName {
 				w.t.Errorf("%s is still nominated to %s", task.Name, task.Pod.Status.NominatedNodeName)
 			}
 		}

@@ -1,0 +1,123 @@
+package volcano
+
+import (
+	"maps"
+	"slices"
+
+	"volcano.sh/volcano/pkg/scheduler/actions/gangpreempt"
+	"volcano.sh/volcano/pkg/scheduler/actions/utils"
+	"volcano.sh/volcano/pkg/scheduler/api"
+	"volcano.sh/volcano/pkg/scheduler/conf"
+	"volcano.sh/volcano/pkg/scheduler/framework"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// candidates are the pods that one action lets one job evict, by Volcano's rules.
+type candidates struct {
+	session *framework.Session
+	action  *evictor
+	context *api.EvictionContext
+	oneTier []conf.Tier // with all the session's plugins
+
+	gangs []adapter.RunningGang
+	tasks map[string]*api.TaskInfo
+}
+
+func (s *source) candidatesFor(claimant *api.JobInfo, action *evictor) *candidates {
+	c := &candidates{session: s.session, action: action, oneTier: make([]conf.Tier, 1), tasks: map[string]*api.TaskInfo{},
+		context: &api.EvictionContext{Kind: action.kind, Job: claimant, HyperNode: framework.ClusterTopHyperNode}}
+	for _, tier := range s.session.Tiers {
+		c.oneTier[0].Plugins = append(c.oneTier[0].Plugins, tier.Plugins...)
+	}
+	rankOf := c.ranking()
+	for _, id := range slices.Sorted(maps.Keys(s.session.Jobs)) {
+		job := s.session.Jobs[id]
+		rank, isOpen := rankOf(job)
+		if !isOpen || !utils.IsJobPreemptableForGangEviction(job) {
+			continue
+		}
+		gang := adapter.RunningGang{Rank: rank}
+		for _, task := range job.Tasks {
+			if c.isCandidate(task) {
+				c.tasks[string(task.UID)] = task
+				gang.Candidates = append(gang.Candidates,
+					adapter.Candidate{ID: string(task.UID), Node: task.NodeName, Requests: requests(task)})
+			}
+		}
+		if len(gang.Candidates) > 0 {
+			gang.Job = s.describeRunning(job)
+			c.gangs = append(c.gangs, gang)
+		}
+	}
+	return c
+}
+
+// ranking says which jobs the action takes from, and which first: by priority within the claimant's queue,
+// or by Volcano's order of the other queues.
+func (c *candidates) ranking() func(*api.JobInfo) (rank int32, isOpen bool) {
+	claimant := c.context.Job
+	if c.action.kind == api.EvictionKindGangPreempt {
+		return func(job *api.JobInfo) (int32, bool) {
+			return job.Priority, job.Queue == claimant.Queue && job.Priority < claimant.Priority
+		}
+	}
+	own, ranks := c.session.Queues[claimant.Queue], map[api.QueueID]int32{}
+	goesFirst := func(a, b any) bool { return c.session.VictimQueueOrderFn(a, b, own) }
+	for rank, queue := range inOrder(c.session.Queues, goesFirst) {
+		if queue != own && queue.Reclaimable() {
+			ranks[queue.UID] = int32(rank)
+		}
+	}
+	return func(job *api.JobInfo) (int32, bool) {
+		rank, isOpen := ranks[job.Queue]
+		return rank, isOpen
+	}
+}
+
+// isCandidate asks the plugins about the pod alone. Asked about many, capacity permits only the first that
+// a queue can spare, wherever they are.
+func (c *candidates) isCandidate(task *api.TaskInfo) bool {
+	runs := task.Status == api.Running || c.action.kind == api.EvictionKindGangPreempt && api.PreemptableStatus(task.Status)
+	node := c.session.Nodes[task.NodeName]
+	return runs && task.Preemptable && node != nil && node.Tasks[api.PodKey(task.Pod)] != nil &&
+		len(c.permitted([]*api.TaskInfo{task})) > 0
+}
+
+// permitted gives every plugin a veto. Volcano would let a later tier permit what an earlier one refused
+// altogether, which is any refusal of a single pod.
+func (c *candidates) permitted(tasks []*api.TaskInfo) []*api.TaskInfo {
+	all := c.session.Tiers
+	defer func() { c.session.Tiers = all }()
+	c.session.Tiers = c.oneTier
+	return c.session.UnifiedEvictable(c.context, tasks)
+}
+
+func (c *candidates) offer() *adapter.Offer {
+	mayBreakGangs := true
+	framework.GetArgOfActionFromConf(c.session.Configurations, c.action.Name()).
+		GetBool(&mayBreakGangs, gangpreempt.AllowWholeBundleKey) // both actions spell it so
+	return &adapter.Offer{Gangs: c.gangs, SpareGangs: !mayBreakGangs, Refused: c.refused,
+		Without: func(victims []string, use func() error) error {
+			defer c.evict(victims).Discard()
+			return use()
+		}}
+}
+
+func (c *candidates) refused(victims []string) []string {
+	var tasks []*api.TaskInfo
+	for _, id := range victims {
+		tasks = append(tasks, c.tasks[id])
+	}
+	permitted := c.permitted(tasks)
+	return slices.DeleteFunc(slices.Clone(victims), func(id string) bool { return slices.Contains(permitted, c.tasks[id]) })
+}
+
+// evict returns a statement to commit or discard.
+func (c *candidates) evict(victims []string) *framework.Statement {
+	statement := framework.NewStatement(c.session)
+	for _, id := range victims {
+		statement.Evict(c.tasks[id].Clone(), c.action.Name())
+	}
+	return statement
+}

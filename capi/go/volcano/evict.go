@@ -1,0 +1,98 @@
+package volcano
+
+import (
+	"errors"
+	"fmt"
+
+	"volcano.sh/volcano/pkg/scheduler/actions/gangpreempt"
+	"volcano.sh/volcano/pkg/scheduler/actions/gangreclaim"
+	"volcano.sh/volcano/pkg/scheduler/api"
+	"volcano.sh/volcano/pkg/scheduler/framework"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// An evictor stands in for a gang eviction action, only to tell the plugin which one runs. The action
+// still picks the starving jobs and their order. When it asks where to search for one, the plugin evicts
+// and pipelines, and leaves it nowhere to search.
+type evictor struct {
+	framework.Action
+	extension *extension
+	kind      api.EvictionKind
+}
+
+func (e *extension) gangPreempt() *evictor {
+	return &evictor{gangpreempt.New(), e, api.EvictionKindGangPreempt}
+}
+
+func (e *extension) gangReclaim() *evictor {
+	return &evictor{gangreclaim.New(), e, api.EvictionKindGangReclaim}
+}
+
+func (e *evictor) Execute(session *framework.Session) {
+	if p := e.extension.plugin; p != nil && p.session == session {
+		p.evictor = e
+		defer func() { p.evictor = nil }()
+	}
+	e.Action.Execute(session)
+}
+
+// nowhere is a HyperNode with no nodes. Given none at all, Volcano would search the whole cluster for a
+// job with no hard limit.
+var nowhere = gradients{{{Name: "<gangfit-nowhere>"}}}
+
+// evictFor returns Steer once the victims are evicted and the job is pipelined.
+func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
+	offered := p.source.candidatesFor(info, p.evictor)
+	if len(offered.tasks) == 0 {
+		if p.cycle.Config.Shadow {
+			return adapter.Pass
+		}
+		return adapter.Wait
+	}
+	return p.cycle.Evict(adapter.Eviction{
+		Job: string(info.UID), Action: p.evictor.Name(), Offer: offered.offer(),
+		Describe: func() (*adapter.Job, error) {
+			if info.ContainsNetworkTopology() && !p.session.HyperNodesReadyToSchedule {
+				return nil, adapter.UnsupportedError("the HyperNodes are not ready")
+			}
+			return p.source.describe(info)
+		},
+		CarryOut: func(job *adapter.Job, plan adapter.Decision) error {
+			statement := offered.evict(plan.Victims)
+			defer statement.Discard() // nothing, once it is committed
+			if err := p.pipeline(statement, info, job, plan); err != nil {
+				return err
+			}
+			statement.Commit()
+			return nil
+		},
+	}).Action
+}
+
+// pipeline checks each pod with those before it in place. It passes over the pods that the queue has no
+// quota for, if the job can do without them.
+func (p *plugin) pipeline(statement *framework.Statement, info *api.JobInfo, job *adapter.Job, plan adapter.Decision) error {
+	pending := len(info.TaskStatusIndex[api.Pending])
+	for pod := range job.Root.AllPods() {
+		task, node := info.Tasks[api.TaskID(pod.ID)], plan.Placement[pod.ID]
+		if task.Status != api.Pending || node == "" || !p.session.Allocatable(p.session.Queues[info.Queue], task) {
+			continue
+		}
+		refused, err := p.source.refused(task, []string{node})
+		if err != nil {
+			return err
+		}
+		if len(refused) > 0 || !task.InitResreq.LessEqual(p.session.Nodes[node].FutureIdle(), api.Zero) {
+			return fmt.Errorf("the host refuses pod %s on %s", task.Name, node)
+		}
+		// Volcano nominates a pod to its node if it is told of an eviction.
+		if err := statement.Pipeline(task, node, len(plan.Victims) > 0); err != nil {
+			return err
+		}
+	}
+	if len(info.TaskStatusIndex[api.Pending]) == pending || !p.session.JobPipelined(info) {
+		return errors.New("the host's quota has no room for the planned pods")
+	}
+	return nil
+}
