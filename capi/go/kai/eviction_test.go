@@ -1,10 +1,14 @@
 package kai
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
 )
 
 func TestSimulationsEvictForAGangThatOnlyWeCanPlace(t *testing.T) {
@@ -59,4 +63,87 @@ func TestFailedSimulationsLeaveNoTrace(t *testing.T) {
 	w.add(group{name: "job", rule: required("rack"), pods: 1, gpus: 8})
 	want(t, "next session", w.run(withOurs).bound(""), []string{"b0.r1.1"})
 	want(t, "fallbacks", w.count("gangfit_fallbacks_total"), 0)
+}
+
+func (o outcome) evicted() (nodes []string) {
+	for job := range o {
+		nodes = append(nodes, o.nodes(job, pod_status.Releasing, "")...)
+	}
+	slices.Sort(nodes)
+	return nodes
+}
+
+// newCrowdedWorld has full racks. Each has four victims, but the cheap one has two.
+func newCrowdedWorld(t *testing.T, queue, cheap string) *world {
+	racks := map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8, 8}, "b0.r2": {8, 8}}
+	w := newWorld(t, racks)
+	for node := range w.nodes {
+		count := 2
+		if strings.HasPrefix(node, cheap) {
+			count = 1
+		}
+		for i := range count {
+			victim := w.add(group{name: fmt.Sprint(node, "-", i), pods: 1, gpus: 8 / count, on: []string{node}})
+			victim.queue, victim.priority = queue, 10
+		}
+	}
+	w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8})
+	return w
+}
+
+func TestTheCheapestRackWinsWhereverItIs(t *testing.T) {
+	for action, queue := range map[string]string{"preempt": "a", "reclaim": "borrower"} {
+		t.Run(action, func(t *testing.T) {
+			mostOfStock := 0
+			for _, cheap := range []string{"b0.r0", "b0.r1", "b0.r2"} {
+				w := newCrowdedWorld(t, queue, cheap)
+				mostOfStock = max(mostOfStock, len(w.run(withStock, action).evicted()))
+				got := w.run(withOurs, action)
+				want(t, "evicted", got.evicted(), []string{cheap + ".0", cheap + ".1"})
+				want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), got.evicted())
+				want(t, "searches", w.count("gangfit_eviction_plans_total"), 1)
+			}
+			want(t, "the stock plugins take more", mostOfStock > 2, true)
+		})
+	}
+}
+
+func TestShadowModeProposesNoVictims(t *testing.T) {
+	most := 0
+	for _, cheap := range []string{"b0.r0", "b0.r1", "b0.r2"} {
+		w := newCrowdedWorld(t, "a", cheap)
+		w.arguments = map[string]string{"shadow": "true"}
+		most = max(most, len(w.run(withOurs, "preempt").evicted()))
+		want(t, "victims", w.count("gangfit_victims_total", "shadow"), 2)
+	}
+	want(t, "KAI takes more", most > 2, true)
+}
+
+func TestAVictimGangLosesItsSurplusOrGoesWhole(t *testing.T) {
+	nodes := []string{"b0.r0.0", "b0.r1.0", "b0.r1.1"}
+	for least, evicted := range map[int32][]string{2: nodes[:1], 3: nodes} {
+		w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {4, 4}})
+		w.add(group{name: "victim", pods: 3, least: least, gpus: 4, on: nodes}).priority = 10
+		w.add(group{name: "job", rule: required("rack"), pods: 1, gpus: 8})
+		want(t, "evicted", w.run(withOurs, "preempt").evicted(), evicted)
+		want(t, "victims", w.count("gangfit_victims_total"), len(evicted))
+	}
+}
+
+func TestReclaimSparesAQueueWithinItsShare(t *testing.T) {
+	w := newCrowdedWorld(t, "a", "b0.r0")
+	w.jobs[len(w.jobs)-1].queue = "borrower"
+	want(t, "evicted", w.run(withOurs, "reclaim").evicted(), nil)
+}
+
+func TestNothingMoreIsEvictedWhileVictimsLeave(t *testing.T) {
+	w := newCrowdedWorld(t, "a", "b0.r1")
+	for _, victim := range w.jobs {
+		if strings.HasPrefix(victim.name, "b0.r1") {
+			victim.edit = func(task *tasks_fake.TestTaskBasic) { task.State = pod_status.Releasing }
+		}
+	}
+	got := w.run(withOurs, "preempt")
+	want(t, "leaving", got.evicted(), []string{"b0.r1.0", "b0.r1.1"})
+	want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), got.evicted())
 }

@@ -1,8 +1,8 @@
 // Package kai is a KAI Scheduler plugin that places each gang with gangfit.
 //
 // It takes the place of the stock topology plugin, in allocation and in the simulations of preempt,
-// reclaim and consolidation. KAI keeps queues, quota, predicates, victims and binding. docs/kai.md
-// has its configuration, and cmd/gangfit-kai is a scheduler that includes it.
+// reclaim and consolidation, and proposes victims. KAI keeps queues, quota, predicates and binding.
+// docs/kai.md has its configuration, and cmd/gangfit-kai is a scheduler that includes it.
 package kai
 
 import (
@@ -50,6 +50,7 @@ type plugin struct {
 	attempt   *attempt // the one being steered, if any
 	favoured  favoured
 	preemptor *pod_info.PodInfo // a pod of the job that is being simulated
+	chosen    choice            // the last
 	explained map[*podgroup_info.PodGroupInfo]bool
 }
 
@@ -66,6 +67,8 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	}
 	session.AddPreJobAllocationFn(p.startAttempt)
 	session.AddOnJobSolutionStartFn(func() { p.preemptor = nil })
+	session.ScenarioGeneratorRegistrations = slices.Insert(session.ScenarioGeneratorRegistrations, 0,
+		framework.ScenarioGeneratorRegistration{Name: Name, Factory: p.propose})
 	session.AddSubsetNodesFn(p.subsetNodes)
 	session.AddNodeOrderFn(func(task *pod_info.PodInfo, node *node_info.NodeInfo) (float64, error) {
 		if p.attempt != nil {

@@ -1,0 +1,139 @@
+package kai
+
+import (
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common/solvers"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common/solvers/scenario"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/utils"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// A proposal is a generator of one scenario. KAI simulates and validates it, and if it fails, turns to
+// its own generators.
+type proposal struct{ scenario api.ScenarioInfo }
+
+func (*proposal) Name() string { return Name }
+
+func (p *proposal) Next() (next api.ScenarioInfo) {
+	next, p.scenario = p.scenario, nil
+	return next
+}
+
+// A choice is the victims for one try of an action at a job, which the first pod to place tells from others.
+type choice struct {
+	action   framework.ActionType
+	firstPod common_info.PodID
+	victims  []*pod_info.PodInfo
+}
+
+// propose is called for ever more of a job's pods, from one up. Each time it proposes the victims of the
+// whole job, since the cheapest for a part may be in a domain that cannot take the rest.
+func (p *plugin) propose(context framework.ScenarioGeneratorContext) framework.ScenarioGenerator {
+	probe, _, isValid := solvers.ValidateScenarioGeneratorContext(context)
+	if !isValid || probe.ActionType == framework.Consolidation { // whose victims must all fit elsewhere
+		return nil
+	}
+	partial := probe.PartialPendingJob
+	job := p.session.ClusterInfo.PodGroupInfos[partial.UID]
+	if job == nil || !p.handles(job) {
+		return nil
+	}
+	needed := p.source.tasksToAllocate(job)
+	if len(needed) == 0 {
+		return nil
+	}
+	if first := needed[0].UID; p.chosen.action != probe.ActionType || p.chosen.firstPod != first {
+		p.chosen = choice{probe.ActionType, first, p.chooseVictims(job, probe)}
+	}
+	if len(p.chosen.victims) == 0 {
+		return nil
+	}
+	proposed := scenario.NewByNodeScenario(p.session, partial, p.source.tasksToAllocate(partial), nil, nil)
+	byJob := map[common_info.PodGroupID][]*pod_info.PodInfo{}
+	for _, victim := range p.chosen.victims {
+		byJob[victim.Job] = append(byJob[victim.Job], p.source.current(victim))
+	}
+	for _, victim := range p.chosen.victims {
+		proposed.AddPotentialVictimsTasks(byJob[victim.Job])
+		delete(byJob, victim.Job)
+	}
+	return &proposal{proposed}
+}
+
+func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.SolveContext) (victims []*pod_info.PodInfo) {
+	p.endAttempt()
+	gangs, candidates := p.source.candidates(probe.GenerateVictimsQueue())
+	if len(gangs) == 0 {
+		return nil
+	}
+	tasksOf := func(ids []string) (tasks []*pod_info.PodInfo) {
+		for _, id := range ids {
+			tasks = append(tasks, p.source.current(candidates[id]))
+		}
+		return tasks
+	}
+	without := func(ids []string, use func() error) error {
+		statement := p.session.Statement()
+		defer statement.Discard()
+		if err := common.EvictAllPreemptees(p.session, tasksOf(ids), job, statement, probe.ActionType); err != nil {
+			return err
+		}
+		return use()
+	}
+	p.cycle.Evict(adapter.Eviction{
+		Job: jobName(job), Action: string(probe.ActionType), Offer: &adapter.Offer{Gangs: gangs, Without: without},
+		Describe: func() (*adapter.Job, error) { return p.source.describe(job, p.source.tasksToAllocate(job)) },
+		CarryOut: func(_ *adapter.Job, plan adapter.Decision) error {
+			victims = tasksOf(plan.Victims)
+			return nil
+		},
+	})
+	return victims
+}
+
+// candidates empties KAI's queue of victims. Jobs of one queue and priority share a rank, and the ranks
+// rise in the order in which KAI first comes to them.
+func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []adapter.RunningGang, tasks map[string]*pod_info.PodInfo) {
+	type class struct {
+		queue    common_info.QueueID
+		priority int32
+	}
+	ranks := map[class]int32{}
+	tasks = map[string]*pod_info.PodInfo{}
+	for !order.IsEmpty() {
+		job := order.PopNextJob()
+		own := class{job.Queue, job.Priority}
+		if ranks[own] == 0 {
+			ranks[own] = int32(len(ranks) + 1)
+		}
+		gang := adapter.RunningGang{Rank: ranks[own]}
+		for id, task := range job.GetAllPodsMap() {
+			if pod_status.IsActiveAllocatedStatus(task.Status) && task.Status != pod_status.Pipelined {
+				tasks[string(id)] = task
+				gang.Candidates = append(gang.Candidates, adapter.Candidate{ID: string(id), Node: task.NodeName, Requests: requests(task)})
+			}
+		}
+		if len(gang.Candidates) > 0 {
+			root, _ := s.newDescriber(nil).partOf(job.RootSubGroupSet)
+			gang.Job = &adapter.Job{Name: jobName(job), Root: root}
+			gangs = append(gangs, gang)
+		}
+	}
+	return gangs, tasks
+}
+
+// current returns the session's record of a pod, which a simulation may have replaced.
+func (s source) current(task *pod_info.PodInfo) *pod_info.PodInfo {
+	return s.session.ClusterInfo.PodGroupInfos[task.Job].GetAllPodsMap()[task.UID]
+}
+
+func (s source) tasksToAllocate(job *podgroup_info.PodGroupInfo) []*pod_info.PodInfo {
+	return podgroup_info.GetTasksToAllocate(job, s.session.SubGroupOrderFn, s.session.TaskOrderFn, false)
+}
