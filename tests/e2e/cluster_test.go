@@ -37,6 +37,7 @@ type cluster struct {
 	kubeconfig string
 	clientOf   func(user string) (client.Client, error) // with every permission
 	arguments  fields                                   // of the plugin, besides dumpDir
+	actions    string                                   // unless empty, in place of the shipped ones
 }
 
 func startCluster(t *testing.T, h host) *cluster {

@@ -49,12 +49,15 @@ func (c *cluster) startScheduler(perSecond int) *scheduler {
 	return s
 }
 
-// writeConfig adds the arguments to the shipped configuration.
+// writeConfig adds the actions and arguments to the shipped configuration.
 func (s *scheduler) writeConfig() (path string) {
 	text, err := os.ReadFile(filepath.Join(repository, "examples/hosts", s.host.name()+".yaml"))
 	require.NoError(s.t, err)
 	var config fields
 	require.NoError(s.t, yaml.Unmarshal(text, &config))
+	if s.actions != "" {
+		config["actions"] = s.actions
+	}
 	for _, tier := range items(config, "tiers") {
 		for _, plugin := range items(tier, "plugins") {
 			if plugin["name"] == "gangfit" {

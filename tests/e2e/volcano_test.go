@@ -14,6 +14,7 @@ func TestVolcano(t *testing.T) {
 		scenario{"domains", refusesSixAndTwoDevicesForEight},
 		scenario{"fabrics", keepsGangsInOneFabricAcrossAKill},
 		scenario{"vgpu", sharesCardsAcrossAKill},
+		scenario{"evicts", evictsOnePodFromTheCheapestRack},
 		scenario{"admission", guardsTheDeviceAnnotations})
 }
 
