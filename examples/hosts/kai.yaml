@@ -24,5 +24,6 @@ tiers:
   # With topology listed as well, gangfit only reports what it would do.
   - name: gangfit
   - name: snapshot
+  # These two choose the victims where gangfit proposes none, or KAI refuses them.
   - name: sg-nodelocalgreedy
   - name: sg-multinodegang

@@ -1,4 +1,5 @@
 # For gangfit-volcano --scheduler-conf: the default of Volcano's Helm chart, and the last two plugins.
+# To evict for gangs, put gangpreempt and gangreclaim after allocate. gangfit then chooses the victims.
 actions: "enqueue, allocate, backfill"
 tiers:
 - plugins:
