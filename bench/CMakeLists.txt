@@ -15,4 +15,4 @@ add_test(NAME replay_runs
 set_tests_properties(replay_runs PROPERTIES PASS_REGULAR_EXPRESSION "100.00% of the GPUs.*afresh")
 
 # Checks that each benchmark runs and that its plans are optimal. It does not look at the times.
-add_test(NAME bench_runs COMMAND gangfit_bench --benchmark_filter=/5120$ --benchmark_min_time=0.01)
+add_test(NAME bench_runs COMMAND gangfit_bench "--benchmark_filter=/5120$|Round/1024$" --benchmark_min_time=0.01)

@@ -1,5 +1,5 @@
-// What placing, loading and opening a session cost by the size of the cluster, and the baseline
-// that they are held against.
+// What placing, evicting, loading and opening a session cost by the size of the cluster, and the
+// baseline that they are held against.
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "bench/crowds.h"
 #include "bench/gangs.h"
 #include "bench/ratios.h"
 #include "gangfit/cluster.h"
@@ -107,6 +108,35 @@ void NewShape(benchmark::State& state) {
   while (state.KeepRunning()) {
     memory += 4096;
     MustBeBest(Must(session.Place(gang)));
+  }
+}
+
+// Nothing is kept from one turn to the next, so each reads and prices every pod.
+void Preempt(benchmark::State& state) {
+  Cluster cluster;
+  Must(cluster.Update(FullFleet(static_cast<std::size_t>(state.range(0)))));
+  Session session = Must(cluster.OpenSession());
+  const Gang gang = Preemptor();
+  Plan plan = Must(session.Place(gang));
+  Must(session.Check(gang, plan));
+  while (state.KeepRunning()) MustBeBest(plan = Must(session.Place(gang)));
+  state.counters["evicted"] = static_cast<double>(plan.evictions.size());
+  state.counters["work"] = static_cast<double>(plan.work);
+}
+
+void Round(benchmark::State& state) {
+  const Backlog backlog(static_cast<std::size_t>(state.range(0)));
+  Cluster cluster;
+  Must(cluster.Update(backlog.cluster));
+  Session session = Must(cluster.OpenSession());
+  gangfit::Round round;
+  while (state.KeepRunning()) round = Must(session.RunRound(backlog.setup, backlog.gangs));
+  for (const PoolPlan& gang : round.gangs) {
+    if (gang.plan.verdict == Verdict::kUndecided) throw std::runtime_error(gang.plan.message);
+    state.counters["placed"] += gang.plan.pods.empty() ? 0 : 1;
+    state.counters["borrowed"] += static_cast<double>(gang.borrowed);
+    for (const Eviction& eviction : gang.plan.evictions)
+      state.counters[std::string(Name(eviction.reason))] += 1;
   }
 }
 
@@ -231,6 +261,8 @@ BENCHMARK_CAPTURE(Place, slices128, Slices128())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, serving, Serving())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, fabric16, Fabric16())->ArgsProduct(Sizes());
 BENCHMARK(NewShape)->ArgsProduct(Sizes());
+BENCHMARK(Preempt)->ArgsProduct({{5120, 65536}});
+BENCHMARK(Round)->ArgsProduct({{1024, 10240}});
 BENCHMARK(Load)->ArgsProduct(Sizes());
 BENCHMARK(OpenSession)->ArgsProduct(Sizes());
 

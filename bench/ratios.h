@@ -36,10 +36,10 @@ class RatioReporter : public benchmark::BenchmarkReporter {
     PrintSpeedup("Place/serving", 2);
     PrintSpeedup("Place/fabric16", 5);
     PrintSpeedup("NewShape", 2);
-    if (const double growth = Ratio("OpenSession/65536", "OpenSession/1024"); growth > 0) {
-      fmt::print(stderr, "{:<22} {:7.1f} times its time at 1024 (goal: at most 3, {})\n",
-                 "OpenSession/65536", growth, growth <= 3 ? "met" : "MISSED");
-    }
+    PrintMultiple("OpenSession/65536", "OpenSession/1024", 3);
+    PrintMultiple("Preempt/5120", "Recount/5120", 100);
+    PrintMultiple("Preempt/65536", "Recount/65536", 100);
+    PrintMultiple("Round/10240", "Round/1024", 15);
   }
 
  private:
@@ -54,6 +54,13 @@ class RatioReporter : public benchmark::BenchmarkReporter {
     if (const double speedup = Ratio("Recount/65536", name); speedup > 0) {
       fmt::print(stderr, "{:<22} {:7.1f} times faster than Recount (goal: {}, {})\n", name, speedup,
                  goal, speedup >= goal ? "met" : "MISSED");
+    }
+  }
+
+  void PrintMultiple(const std::string& name, const std::string& base, double goal) const {
+    if (const double ratio = Ratio(name, base); ratio > 0) {
+      fmt::print(stderr, "{:<22} {:7.1f} times {} (goal: at most {}, {})\n", name, ratio, base,
+                 goal, ratio <= goal ? "met" : "MISSED");
     }
   }
 

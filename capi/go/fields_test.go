@@ -36,19 +36,23 @@ func fullChanges() gangfit.Changes {
 			},
 			Links: []gangfit.DeviceLink{{A: "g1", B: "g0", Score: 7}},
 		}, {
-			Name: "n1", Unschedulable: true, Taints: []gangfit.Taint{{Key: "t4"}},
+			Name: "n1", Unschedulable: true, Pool: "spare", Taints: []gangfit.Taint{{Key: "t4"}},
 			Devices:     []gangfit.Device{{ID: "e0", Resource: "nic", Templates: "sized"}},
 			DeviceTrust: map[string]gangfit.DeviceTrust{"nic": gangfit.TrustUnenforced, "gpu": gangfit.TrustStale, "npu": gangfit.TrustNotReady},
 		}},
 		Pods: []gangfit.Pod{
-			{Name: "p0", Node: "n0", Requests: gangfit.Resources{"memory": 5}},
-			{Name: "p1", Node: "n0", State: gangfit.Running, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
+			{Name: "p0", Node: "n0", Requests: gangfit.Resources{"memory": 5},
+				Priority: 4, NotPreemptible: true, EvictionCost: pointerTo[int32](0), Queue: "q", Pool: "lent"},
+			{Name: "p1", Node: "n0", Started: -1, State: gangfit.Running, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
 				Shares: []gangfit.Share{{Resource: "gpu", Profile: "half"}}},
 			{Name: "p2", Node: "n1", State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
 			{Name: "p3", Node: "n1", State: gangfit.Done, Gang: "llm", Group: "decode[1]/worker", Index: 2},
 		},
-		RemovedNodes:    []string{"old-node"},
-		RemovedPods:     []string{"old-pod"},
+		RemovedNodes: []string{"old-node"},
+		RemovedPods:  []string{"old-pod"},
+		RemovedGangs: []string{"old-gang"},
+		Gangs: []gangfit.Group{{Name: "a", Pods: 2}, {Name: "b", MinGroups: gangfit.AtLeast(1), Groups: []gangfit.Group{
+			{Name: "c", Replicas: 3, MinReplicas: gangfit.AtLeast(2), Groups: []gangfit.Group{{Name: "d", Pods: 5, MinPods: gangfit.AtLeast(4)}}}}}},
 		PartitionTables: map[string]gangfit.PartitionTable{"halves": {"half": {Size: 2, Starts: []int32{0, 2}}}},
 		TemplateTables: map[string]gangfit.TemplateTable{
 			"sized": {Sizes: []gangfit.Template{{Name: "t", Memory: 4}}},
@@ -86,14 +90,15 @@ func fullGang() gangfit.Gang {
 		DeviceDomain:    gangfit.DeviceRequired,
 		DeviceResources: []string{"nic", "gpu"},
 	}
-	return gangfit.Gang{Priority: -3, Root: gangfit.Group{
-		Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1), Fabric: gangfit.DevicePreferred,
-		Groups: []gangfit.Group{{
-			Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack",
-			SpreadReplicas: gangfit.Spread{Level: "rack"},
-			Groups:         []gangfit.Group{worker, {Name: "leader", Pods: 1}},
-		}, {Name: "router", Pods: 2, MinPods: gangfit.AtLeast(0)}},
-	}}
+	return gangfit.Gang{Priority: -3, Preempt: true, NotPreemptible: true, Queue: "q", Pools: []string{"lent"},
+		Away: []gangfit.Fallback{{Tolerations: []gangfit.Toleration{{Key: "t4"}}, Priority: -4}}, Root: gangfit.Group{
+			Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1), Fabric: gangfit.DevicePreferred,
+			Groups: []gangfit.Group{{
+				Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack",
+				SpreadReplicas: gangfit.Spread{Level: "rack"},
+				Groups:         []gangfit.Group{worker, {Name: "leader", Pods: 1}},
+			}, {Name: "router", Pods: 2, MinPods: gangfit.AtLeast(0)}},
+		}}
 }
 
 func fullOptions() gangfit.PlaceOptions {
@@ -107,6 +112,7 @@ func fullOptions() gangfit.PlaceOptions {
 		UseReleasing: true,
 		SharePolicy:  gangfit.SpreadShares,
 		Budget:       12345,
+		Candidates:   &[]gangfit.Candidate{{Pod: "p0", Rank: -2, Cost: pointerTo[int32](0)}, {Pod: "p1"}},
 	}
 }
 
@@ -149,6 +155,7 @@ func TestEveryInputFieldReachesTheCore(t *testing.T) {
 	cluster, _ := open(t, gangfit.Changes{
 		Nodes: []gangfit.Node{{Name: "old-node"}},
 		Pods:  []gangfit.Pod{{Name: "old-pod", Node: "n0"}},
+		Gangs: []gangfit.Group{{Name: "old-gang", Pods: 1}},
 	})
 	must(t, cluster.Update(fullChanges()))
 	dump, err := openSession(t, cluster).Dump(fullGang(), fullOptions())

@@ -117,6 +117,7 @@ std::string Describe(const Resources& resources) {
   constexpr std::array<std::string_view, 5> kUnits = {"", "Ki", "Mi", "Gi", "Ti"};
   std::string text;
   for (const auto& [name, amount] : resources) {
+    if (name == "pods") continue;
     auto value = static_cast<double>(amount);
     std::size_t unit = 0;
     const bool is_bytes =
@@ -126,7 +127,7 @@ std::string Describe(const Resources& resources) {
                         name == "cpu" ? value / 1000 : std::round(value * 10) / 10, kUnits.at(unit),
                         name);
   }
-  return text.empty() ? "nothing" : text;
+  return text.empty() ? "no resources" : text;
 }
 
 Branch PoolBranch(const PoolUsage& pool) {

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -60,19 +60,23 @@ class Lineup {
     seats_[id] = seat;
     Block* const block = Count(id, 1);
     if (block == nullptr) return;
-    const auto place = std::find_if(block->pods.rbegin(), block->pods.rend(), [&](VictimId other) {
-      return seats_[other].stack <= seat.stack;
-    });
-    block->open_from =
-        std::min(block->open_from, static_cast<std::size_t>(block->pods.rend() - place));
-    block->pods.insert(place.base(), id);
+    const auto place =
+        std::upper_bound(block->pods.begin(), block->pods.end(), seat.stack,
+                         [](std::size_t stack, const Place& other) { return stack < other.stack; });
+    block->pods.insert(place, {id, seat.stack});
+    Unsettle(*block, seat.stack);
     if (ranked_for_) victims_->SetRank(id, BaseRank(id, *ranked_for_));
   }
 
   // Call it once the pod is gone.
-  void Unbook(VictimId id) { Count(id, -1); }
-  // For a pod that is back when nothing more will be ranked.
-  void Rebook(VictimId id) { Count(id, 1); }
+  void Unbook(VictimId id) {
+    Block* const block = Count(id, -1);
+    if (block == nullptr) return;
+    const auto first =
+        block->pods.begin() + static_cast<std::ptrdiff_t>(Unsettle(*block, seats_[id].stack));
+    block->pods.erase(
+        std::find_if(first, block->pods.end(), [&](const Place& place) { return place.id == id; }));
+  }
 
   // Brings the ranks up to date. With `opens_equals`, no pod of the stage's priority is protected.
   void RankFor(const Stage& stage, bool opens_equals = false) {
@@ -82,32 +86,41 @@ class Lineup {
     const bool was_resized = std::exchange(size_version_, books_->SizeVersion(stage.pool)) !=
                              books_->SizeVersion(stage.pool);
     const double fraction = table_->fair_share().protected_fraction;
-    for (const QueueId queue : present_) {
-      Line& line = lines_[stage.pool][queue];
-      Block& block = line.blocks[stage.priority];
-      const double safe = fraction > 0 ? Settled(fraction * books_->Share(stage.pool, queue)) : 0;
-      if (is_new) block.open_from = block.pods.size();
-      if (std::exchange(line.has_changed, false) || is_new || was_resized ||
-          safe < block.safe_cost || safe >= block.open_cost)
-        RankStacks(stage, queue, safe);
+    for (const auto& [queue, block] : present_) {
+      if (is_new || was_resized) block->stale_from = 0;
+      const std::size_t changed_from = std::exchange(block->stale_from, SIZE_MAX);
+      if (changed_from < block->pods.size()) SumStacks(stage, queue, *block, changed_from);
+      RankStacks(queue, *block, changed_from,
+                 fraction > 0 ? Settled(fraction * books_->Share(stage.pool, queue)) : 0);
     }
   }
 
  private:
-  // One queue's preemptible pods of one priority in one pool.
-  struct Block {
-    std::vector<VictimId> pods;  // by stack; some may be gone
-    Tally used;
-    // As last ranked: the first pod that may be open, and the costs of the stacks on both sides.
-    std::size_t open_from = 0;
-    double safe_cost = 0;
-    double open_cost = 0;
+  struct Place {
+    VictimId id;
+    std::size_t stack = 0;
+    double cost = 0;  // of its stack
   };
 
-  struct Line {
-    std::map<std::int32_t, Block> blocks;  // by priority
-    bool has_changed = false;
+  // One queue's preemptible pods of one priority in one pool.
+  struct Block {
+    std::vector<Place> pods;  // by stack
+    Tally used;
+    std::size_t stale_from = 0;  // the first whose cost or rank may be out of date
+    std::size_t open_from = 0;   // the first that is not protected, if that comes earlier
   };
+
+  using Line = std::map<std::int32_t, Block>;  // by priority
+
+  // Returns where the stack begins.
+  static std::size_t Unsettle(Block& block, std::size_t stack) {
+    const auto first =
+        std::partition_point(block.pods.begin(), block.pods.end(),
+                             [&](const Place& place) { return place.stack < stack; });
+    const auto at = static_cast<std::size_t>(first - block.pods.begin());
+    block.stale_from = std::min(block.stale_from, at);
+    return at;
+  }
 
   // Returns its block, if it has one.
   Block* Count(VictimId id, std::int64_t step) {
@@ -116,10 +129,14 @@ class Lineup {
     books_->Use(seat.stage.pool, seat.queue, demand, step);
     books_->Occupy(seat.owner, seat.stage.pool, demand, step);
     Line& line = lines_[seat.stage.pool][seat.queue];
-    line.has_changed = true;
+    const bool comes_first =
+        ranked_for_ && (!seat.preemptible || seat.stage.priority > ranked_for_->priority);
+    if (const auto ranked = comes_first ? line.find(ranked_for_->priority) : line.end();
+        ranked != line.end())
+      ranked->second.stale_from = 0;
     if (!seat.preemptible) return nullptr;
-    const auto [block, added] = line.blocks.try_emplace(seat.stage.priority);
-    if (added && ranked_for_ == seat.stage) present_.push_back(seat.queue);
+    const auto [block, added] = line.try_emplace(seat.stage.priority);
+    if (added && ranked_for_ == seat.stage) present_.emplace_back(seat.queue, &block->second);
     block->second.used.Add(demand, step);
     return &block->second;
   }
@@ -134,7 +151,9 @@ class Lineup {
     }
     present_.clear();
     for (std::size_t i = 0; i < table_->queues().size(); ++i) {
-      if (lines_[stage.pool][QueueId(i)].blocks.contains(stage.priority)) present_.emplace_back(i);
+      Line& line = lines_[stage.pool][QueueId(i)];
+      if (const auto block = line.find(stage.priority); block != line.end())
+        present_.emplace_back(QueueId(i), &block->second);
     }
   }
 
@@ -166,40 +185,36 @@ class Lineup {
     return known->second;
   }
 
-  // From the top of the line down to the first stack that is protected, and was so before.
-  void RankStacks(const Stage& stage, QueueId queue, double safe) {
-    std::map<std::int32_t, Block>& blocks = lines_[stage.pool][queue].blocks;
+  // From the top of the line down.
+  void SumStacks(const Stage& stage, QueueId queue, Block& block, std::size_t first) {
     Tally stack = books_->Used(stage.pool, queue);
-    auto entry = blocks.begin();
-    for (; entry->first < stage.priority; ++entry) stack.Add(entry->second.used, -1);
-    Block& block = entry->second;
-    const std::size_t was_open_from = block.open_from;
-    block.safe_cost = 0;
-    block.open_cost = std::numeric_limits<double>::infinity();
-    std::size_t end = block.pods.size();
-    while (end > 0) {
-      const double cost = books_->Cost(stage.pool, stack);
-      const bool is_open = Settled(cost) > safe;
-      if (is_open) block.open_cost = Settled(cost);
-      if (!is_open) block.safe_cost = std::max(block.safe_cost, Settled(cost));
-      if (!is_open && end <= was_open_from) break;
-      const Rank rank = is_open ? RankOfLoad(books_->Load(queue, cost)) : kNever;
-      for (const std::size_t own = seats_[block.pods[end - 1]].stack;
-           end > 0 && seats_[block.pods[end - 1]].stack == own; --end) {
-        const VictimId id = block.pods[end - 1];
-        if ((*victims_)[id].fate == Fate::kGone) continue;
-        victims_->SetRank(id, rank);
-        stack.Add(*(*victims_)[id].demand, -1);
-      }
+    for (const auto& [priority, lower] : lines_[stage.pool][queue]) {
+      if (priority >= stage.priority) break;
+      stack.Add(lower.used, -1);
     }
-    const auto walked = block.pods.begin() + static_cast<std::ptrdiff_t>(end);
-    block.pods.erase(
-        std::remove_if(walked, block.pods.end(),
-                       [&](VictimId id) { return (*victims_)[id].fate == Fate::kGone; }),
-        block.pods.end());
-    for (block.open_from = end; block.open_from < block.pods.size() &&
-                                (*victims_)[block.pods[block.open_from]].rank == kNever;)
-      ++block.open_from;
+    for (std::size_t i = block.pods.size(); i-- > first;) {
+      Place& place = block.pods[i];
+      const bool is_in_a_gang = i + 1 < block.pods.size() && block.pods[i + 1].stack == place.stack;
+      place.cost = is_in_a_gang ? block.pods[i + 1].cost : books_->Cost(stage.pool, stack);
+      stack.Add(*(*victims_)[place.id].demand, -1);
+    }
+  }
+
+  // Those that have changed, and those that the protected cost has passed.
+  void RankStacks(QueueId queue, Block& block, std::size_t changed_from, double safe) {
+    const std::vector<Place>& pods = block.pods;
+    const auto is_safe = [&](const Place& place) { return Settled(place.cost) <= safe; };
+    const std::size_t before = std::min({block.open_from, changed_from, pods.size()});
+    std::size_t& open = block.open_from = before;
+    while (open > 0 && !is_safe(pods[open - 1])) --open;
+    while (open < pods.size() && is_safe(pods[open])) ++open;
+    const auto rank = [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i)
+        victims_->SetRank(pods[i].id,
+                          i < open ? kNever : RankOfLoad(books_->Load(queue, pods[i].cost)));
+    };
+    rank(std::min(before, open), std::max(before, open));
+    rank(changed_from, pods.size());
   }
 
   const PoolTable* table_;
@@ -211,7 +226,7 @@ class Lineup {
   std::optional<Stage> ranked_for_;
   bool opens_equals_ = false;
   std::uint64_t size_version_ = 0;
-  std::vector<QueueId> present_;  // those with a block of that stage
+  std::vector<std::pair<QueueId, Block*>> present_;  // those with a block of that stage
   std::unordered_map<const RunningGang*, bool> borrows_;
 };
 

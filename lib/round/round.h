@@ -73,7 +73,7 @@ inline void KeepVictimsThatFit(Floor& floor) {
   });
   Reprieve(floor.victims(), gone, NewPods(floor));
   for (const VictimId id : gone) {
-    if (floor.victims()[id].fate != Fate::kGone) lineup.Rebook(id);
+    if (floor.victims()[id].fate != Fate::kGone) lineup.Book(id, Seat(lineup[id]));
   }
 }
 

@@ -245,6 +245,63 @@ static void a_link_matrix_becomes_json(fixture* f) {
   CHECK(json == NULL);
 }
 
+static void a_gang_evicts_a_whole_gang(fixture* f) {
+  gangfit_pod pods[2] = {
+      {.name = add("old-0"), .node = add("n2"), .requests = {0, 1}, .gang = add("old")}};
+  pods[1] = (gangfit_pod){
+      .name = add("old-1"), .node = add("n0"), .requests = {0, 1}, .gang = add("old"), .index = 1};
+  const gangfit_group old = {.name = add("old"), .pods = 2};
+  const gangfit_range outline = {0, 1};
+  const gangfit_changes changes = {.size = sizeof changes,
+                                   .strings = strings,
+                                   .pods = GANGFIT_ARRAY(pods, 2),
+                                   .amounts = GANGFIT_ARRAY(&f->gpus, 1),
+                                   .gangs = GANGFIT_ARRAY(&outline, 1),
+                                   .groups = GANGFIT_ARRAY(&old, 1)};
+  CHECK_OK(gangfit_session_update(f->session, &changes));
+  f->groups[0].pods = 3;
+  CHECK(first_pod_goes_to(f, ""));
+
+  f->gang.priority = 1;
+  f->gang.flags = GANGFIT_GANG_PREEMPT;
+  const gangfit_plan* plan = place(f);
+  CHECK(plan->verdict == GANGFIT_PLACED && plan->evictions.count == 2);
+  const gangfit_eviction* second = gangfit_at(plan->evictions, 1);
+  CHECK(plan_equals(plan, second->pod, "old-1") && plan_equals(plan, second->node, "n0"));
+  CHECK(plan_equals(plan, second->reason, "WithItsGang"));
+  CHECK_OK(gangfit_session_check(f->session, &f->gang, plan, NULL));
+
+  const gangfit_candidate only = {.pod = add("old-0")};
+  f->options.candidates = (gangfit_array)GANGFIT_ARRAY(&only, 1);
+  CHECK_REFUSED(try_place(f), "without its flag");
+  f->options.flags = GANGFIT_OPTIONS_HAS_CANDIDATES;
+  CHECK(first_pod_goes_to(f, ""));
+  CHECK_OK(gangfit_session_apply(f->session, &f->gang, plan));
+  gangfit_plan_free(plan);
+}
+
+static void a_round_and_a_submit_check_give_json(fixture* f) {
+  const char text[] =
+      "{\"format\": \"gangfit/v1\", \"pools\": [{\"name\": \"a\"}, {\"name\": \"b\", "
+      "\"awayPools\": [\"a\"]}]}";
+  const gangfit_text setup = {text, sizeof text - 1};
+  const gangfit_string pool = add("b");
+  f->gang.values = (gangfit_array)GANGFIT_ARRAY(&pool, 1);
+  f->gang.pools.count = 1;
+  gangfit_request request = {&f->gang, NULL};
+  const gangfit_array requests = GANGFIT_ARRAY(&request, 1);
+  const char* json = NULL;
+  CHECK_OK(gangfit_session_round(f->session, setup, requests, &json));
+  CHECK(strstr(json, "\"pool\":\"b\",\"priority\":0,\"borrowed\":2") != NULL);
+  gangfit_json_free(json);
+  CHECK_OK(gangfit_session_admit(f->session, setup, &f->gang, NULL, &json));
+  CHECK(strstr(json, "pool a is not among") != NULL && strstr(json, "\"placed\"") != NULL);
+  gangfit_json_free(json);
+  request.gang = NULL;
+  CHECK_REFUSED(gangfit_session_round(f->session, setup, requests, &json),
+                "requests[0]: gang is null");
+}
+
 int main(void) {
   CHECK(gangfit_abi_version() == GANGFIT_ABI_VERSION);
   run(a_plan_outlives_its_session_and_a_session_its_cluster);
@@ -256,6 +313,8 @@ int main(void) {
   run(a_plan_names_devices_and_is_checked_by_them);
   run(a_published_device_goes_through_the_ledger);
   run(a_policy_becomes_json);
+  run(a_gang_evicts_a_whole_gang);
+  run(a_round_and_a_submit_check_give_json);
   run(the_search_stops_when_told);
   run(a_dump_has_the_cluster_and_the_gang);
   run(a_link_matrix_becomes_json);

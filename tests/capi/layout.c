@@ -58,7 +58,7 @@ AT(gangfit_share, deny_ids, 64);
 SIZE(gangfit_device_trust, 12);
 AT(gangfit_device_trust, trust, 8);
 
-SIZE(gangfit_node, 84);
+SIZE(gangfit_node, 92);
 AT(gangfit_node, labels, 8);
 AT(gangfit_node, allocatable, 16);
 AT(gangfit_node, used, 24);
@@ -69,8 +69,9 @@ AT(gangfit_node, links, 52);
 AT(gangfit_node, device_trust, 60);
 AT(gangfit_node, uid, 68);
 AT(gangfit_node, resource_version, 76);
+AT(gangfit_node, pool, 84);
 
-SIZE(gangfit_pod, 64);
+SIZE(gangfit_pod, 104);
 AT(gangfit_pod, node, 8);
 AT(gangfit_pod, requests, 16);
 AT(gangfit_pod, gang, 24);
@@ -79,6 +80,12 @@ AT(gangfit_pod, index, 40);
 AT(gangfit_pod, state, 44);
 AT(gangfit_pod, devices, 48);
 AT(gangfit_pod, shares, 56);
+AT(gangfit_pod, started, 64);
+AT(gangfit_pod, queue, 72);
+AT(gangfit_pod, pool, 80);
+AT(gangfit_pod, priority, 88);
+AT(gangfit_pod, eviction_cost, 92);
+AT(gangfit_pod, flags, 96);
 
 SIZE(gangfit_toleration, 24);
 AT(gangfit_toleration, value, 8);
@@ -126,6 +133,18 @@ AT(gangfit_placed_pod, node, 8);
 AT(gangfit_placed_pod, index, 16);
 AT(gangfit_placed_pod, devices, 20);
 
+SIZE(gangfit_fallback, 12);
+AT(gangfit_fallback, priority, 8);
+
+SIZE(gangfit_candidate, 20);
+AT(gangfit_candidate, rank, 8);
+AT(gangfit_candidate, cost, 12);
+AT(gangfit_candidate, flags, 16);
+
+SIZE(gangfit_eviction, 24);
+AT(gangfit_eviction, node, 8);
+AT(gangfit_eviction, reason, 16);
+
 #if UINTPTR_MAX == UINT64_MAX
 SIZE(gangfit_error, 16);
 AT(gangfit_error, message, 8);
@@ -137,7 +156,7 @@ SIZE(gangfit_array, 24);
 AT(gangfit_array, count, 8);
 AT(gangfit_array, stride, 16);
 
-SIZE(gangfit_changes, 392);
+SIZE(gangfit_changes, 464);
 AT(gangfit_changes, strings, 8);
 AT(gangfit_changes, nodes, 24);
 AT(gangfit_changes, pods, 48);
@@ -157,6 +176,9 @@ AT(gangfit_changes, now_ns, 328);
 AT(gangfit_changes, shares, 336);
 AT(gangfit_changes, values, 360);
 AT(gangfit_changes, sharing_json, 384);
+AT(gangfit_changes, gangs, 392);
+AT(gangfit_changes, groups, 416);
+AT(gangfit_changes, removed_gangs, 440);
 
 SIZE(gangfit_inventory, 64);
 AT(gangfit_inventory, strings, 8);
@@ -166,7 +188,7 @@ AT(gangfit_inventory, uid, 40);
 AT(gangfit_inventory, resource_version, 48);
 AT(gangfit_inventory, document, 56);
 
-SIZE(gangfit_gang, 224);
+SIZE(gangfit_gang, 264);
 AT(gangfit_gang, strings, 8);
 AT(gangfit_gang, groups, 24);
 AT(gangfit_gang, amounts, 48);
@@ -178,8 +200,11 @@ AT(gangfit_gang, tolerations, 168);
 AT(gangfit_gang, priority, 192);
 AT(gangfit_gang, flags, 196);
 AT(gangfit_gang, shares, 200);
+AT(gangfit_gang, queue, 224);
+AT(gangfit_gang, pools, 232);
+AT(gangfit_gang, away, 240);
 
-SIZE(gangfit_options, 120);
+SIZE(gangfit_options, 144);
 AT(gangfit_options, strings, 8);
 AT(gangfit_options, masks, 24);
 AT(gangfit_options, nodes, 48);
@@ -189,8 +214,12 @@ AT(gangfit_options, budget, 88);
 AT(gangfit_options, timeout_ns, 96);
 AT(gangfit_options, flags, 104);
 AT(gangfit_options, share_policy, 112);
+AT(gangfit_options, candidates, 120);
 
-SIZE(gangfit_plan, 160);
+SIZE(gangfit_request, 16);
+AT(gangfit_request, options, 8);
+
+SIZE(gangfit_plan, 184);
 AT(gangfit_plan, strings, 8);
 AT(gangfit_plan, pods, 24);
 AT(gangfit_plan, cost, 48);
@@ -204,6 +233,7 @@ AT(gangfit_plan, reason, 112);
 AT(gangfit_plan, message, 120);
 AT(gangfit_plan, explanation_json, 128);
 AT(gangfit_plan, device_uses, 136);
+AT(gangfit_plan, evictions, 160);
 #endif
 
 IS(GANGFIT_INVALID_ARGUMENT, 1);
@@ -259,3 +289,9 @@ IS(GANGFIT_SHARE_HAS_MEMORY_PERCENT, 2);
 IS(GANGFIT_POLICY_LEAST_FRAGMENTATION, 0);
 IS(GANGFIT_POLICY_BINPACK, 1);
 IS(GANGFIT_POLICY_SPREAD, 2);
+IS(GANGFIT_POD_NOT_PREEMPTIBLE, 1);
+IS(GANGFIT_POD_HAS_EVICTION_COST, 2);
+IS(GANGFIT_GANG_PREEMPT, 1);
+IS(GANGFIT_GANG_NOT_PREEMPTIBLE, 2);
+IS(GANGFIT_CANDIDATE_HAS_COST, 1);
+IS(GANGFIT_OPTIONS_HAS_CANDIDATES, 2);

@@ -76,6 +76,70 @@ TEST_CASE("the samples print what the manual shows") {
   CHECK(fragmented.out == BlockOf("command.md", "pretrain: infeasible"));
 }
 
+TEST_CASE("evictions and a round print what the manual shows") {
+  CHECK(Gangfit("plan examples/samples/preempt.yaml").out == BlockOf("pools.md", "urgent: placed"));
+  const Result round = Gangfit("round --strict examples/samples/pools.yaml");
+  CHECK(round.status == 1);
+  CHECK(round.out == BlockOf("pools.md", "train: placed"));
+  const json report = json::parse(Gangfit("round --json examples/samples/pools.yaml").out);
+  CHECK(report.at("evict").at(0) ==
+        json{{"pod", "etl-0"}, {"node", "g1"}, {"reason", "Borrowed"}, {"for", "train"}});
+  CheckHas(Gangfit("plan examples/samples/pools.yaml").err, "ignored pools and queues");
+  CHECK(Gangfit("plan --strict examples/samples/pools.yaml").status == 2);
+}
+
+TEST_CASE("a round refuses bad pools and queues by name and line") {
+  const auto [from, to, message] = GENERATE(table<std::string, std::string, std::string>({
+      {"awayPools: [gpu]", "awayPools: [tpu]",
+       R"(:5: pool "batch": awayPools: unknown pool "tpu")"},
+      {"{name: gpu}", "{name: gpu, awayPools: [batch]}",
+       R"(:4: pool "gpu": its lender "batch" is not listed before it)"},
+      {"{name: batch,", "{name: gpu,", R"(:5: the pool "gpu" is repeated)"},
+      {"weight: 3", "weight: 0", R"(:7: queue "research": weight is 0)"},
+      {"g2, pool: gpu", "g2, pool: tpu", R"(:11: node "g2": unknown pool "tpu")"},
+      {"g2, queue: data", "g2, queue: date", R"(:14: pod "etl-1": unknown queue "date")"},
+      {"train, queue: research", "train, queue: search",
+       R"(:16: gang "train": unknown queue "search")"},
+      {"train, queue", "train, away: [{priority: 1}], queue",
+       R"(:16: gang "train": away: the priority 1 is above)"},
+  }));
+  const Result refused =
+      Gangfit("round -", Replace(Contents("examples/samples/pools.yaml"), from, to));
+  CHECK(refused.status == 2);
+  CheckHas(refused.err, "<stdin>" + message);
+}
+
+TEST_CASE("no gang both loses pods and gets some") {
+  const Result lost = Gangfit("plan --json -", OneNodeAnd(R"(
+running: [{name: old-0, node: n, gang: old, requests: {cpu: 2}}]
+gangs: [{name: old, pods: 2, minPods: 1}, {name: new, pods: 1, requests: {cpu: 1}, priority: 1, preempt: true}]
+)"));
+  CHECK(lost.Gangs().at(0).at("evictions").size() == 1);
+  CHECK(lost.Gangs().at(1).at("lacking") == 1);
+  CheckHas(lost.Gangs().at(1).at("message"), "old loses pods");
+}
+
+TEST_CASE("Kubernetes' own pods are never victims, and accelerators make a pod dear") {
+  const auto evicted = [](const std::string& metadata, const std::string& spec) {
+    const Result result = Gangfit("plan --json -", fmt::format(R"(
+format: gangfit/v1
+nodes: [{{name: n, allocatable: {{cpu: 2, nvidia.com/gpu: 1}}}}]
+running: [{{name: other, node: n, requests: {{cpu: 1}}, priority: 1, evictionCost: 2}}]
+gangs: [{{name: new, pods: 1, requests: {{cpu: 1}}, priority: 9, preempt: true}}]
+---
+{{apiVersion: v1, kind: Pod, metadata: {{name: a, {}}},
+ spec: {{nodeName: n, containers: [{{resources: {{requests: {{cpu: 1}}}}}}], {}}}}})",
+                                                               metadata, spec));
+    return json::parse(result.out).at("evict").at(0).at("pod");
+  };
+  CHECK(evicted("", "priority: 1") == "a");
+  CHECK(evicted("", "priority: 2") == "other");
+  CHECK(evicted("", "priority: 1, overhead: {nvidia.com/gpu: 2}") == "other");
+  CHECK(evicted("", "priorityClassName: system-node-critical") == "other");
+  CHECK(evicted("ownerReferences: [{kind: DaemonSet}]", "") == "other");
+  CHECK(evicted("annotations: {kubernetes.io/config.mirror: x}", "") == "other");
+}
+
 TEST_CASE("eight free devices in two local domains do not serve a pod of eight") {
   const Result split = Gangfit("plan examples/samples/split-node.yaml");
   CHECK(split.status == 1);

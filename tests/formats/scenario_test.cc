@@ -137,12 +137,34 @@ TEST_CASE("a member without requests gets its leaf's, and only a member") {
   }
 }
 
-TEST_CASE("keys that matter only to eviction are accepted") {
-  CHECK(ReadKeys(R"(
-    "running": [{"name": "p", "node": "n", "priority": -1, "preemptible": false,
-                 "evictionCost": 3, "queue": "q"}],
-    "gangs": [{"name": "g", "pods": 1, "preempt": false, "preemptible": true, "queue": "q"}])")
-            .status() == absl::OkStatus());
+TEST_CASE("the keys of eviction and pools are read, inherited and written back") {
+  const absl::StatusOr<Scenario> read = ReadKeys(R"(
+    "pools": [{"name": "a"}, {"name": "b", "awayPools": ["a"]}],
+    "queues": [{"name": "q", "weight": 0.1, "limits": {"cpu": 0.5}}],
+    "fairShare": {"protectedFraction": 0, "resources": {"memory": 2}},
+    "running": [{"name": "own", "node": "n", "gang": "g", "priority": 0, "preemptible": true,
+                 "evictionCost": 3, "queue": "", "pool": "b"},
+                {"name": "heir", "node": "n", "gang": "g", "index": 1}],
+    "runningGangs": [{"name": "old", "pods": 3, "minPods": 2}],
+    "gangs": [{"name": "g", "pods": 2, "priority": 7, "preemptible": false, "queue": "q"}])");
+  REQUIRE(read.status() == absl::OkStatus());
+  CHECK(read->pool_setup ==
+        PoolSetup{{{"a"}, {"b", {"a"}}}, {{"q", 0.1, {{"cpu", 0.5}}}}, {0, {{"memory", 2}}}});
+  CHECK(read->running ==
+        std::vector<Pod>{{.name = "own", .node = "n", .gang = "g", .eviction_cost = 3, .pool = "b"},
+                         {.name = "heir",
+                          .node = "n",
+                          .gang = "g",
+                          .index = 1,
+                          .priority = 7,
+                          .preemptible = false,
+                          .queue = "q",
+                          .started = 1}});
+  const absl::StatusOr<Scenario> again = ReadScenario(ToJson(*read));
+  REQUIRE(again.status() == absl::OkStatus());
+  CHECK(again->pool_setup == read->pool_setup);
+  CHECK(again->running == read->running);
+  CHECK(again->running_gangs == std::vector<Group>{{.name = "old", .pods = 3, .min_pods = 2}});
 }
 
 TEST_CASE("a refusal names the line, the key, the value and the cause") {
@@ -158,9 +180,9 @@ TEST_CASE("a refusal names the line, the key, the value and the cause") {
       {R"("gangs": [{"name": "g", "pods": 1, "pods": 2}])", "gangs[g].pods: repeated key"},
       {R"("gangs": [{"name": "g", "pods": 1, "replicas": 2}])", "replicas: unknown key"},
       {R"("gangs": [{"name": "g"}])", "gangs[g]: needs pods or groups"},
-      {R"("gangs": [{"name": "g", "pods": 1, "preempt": true}])", "preempt: not supported"},
+      {R"("gangs": [{"name": "g", "pods": 1, "pools": []}])", "pools: is empty"},
       {R"("gangs": [{"name": "g", "pods": 1, "share": {}}])", "share.resource: is missing"},
-      {R"("queues": [])", "queues: not supported"},
+      {R"("queues": [{"name": "q", "weight": "1,5"}])", R"([q].weight: "1,5" is not a number)"},
       {R"("nodes": [{}])", "nodes[0].name: is missing"},
       {R"("nodes": [null])", "nodes[0]: has no value"},
       {R"("nodes": {"n": {}})", "nodes: expected a list, found a map"},

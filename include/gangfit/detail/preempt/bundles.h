@@ -30,13 +30,12 @@ class Bundles {
     std::int64_t surcharge = 0;
   };
 
-  Bundles(const Need& need, Victims& victims, Rank ceiling)
-      : need_(&need), victims_(&victims), ceiling_(ceiling) {}
+  Bundles(const Need& need, Victims& victims) : need_(&need), victims_(&victims) {}
 
   std::int64_t TakeWork() { return std::exchange(work_, 0); }
 
   // The pod is open, on a node that the need may use.
-  Tie Of(VictimId id) {
+  Tie Of(VictimId id, Rank ceiling) {
     const RunningGang* const gang = victims_->GangOf(id);
     if (gang == nullptr) return {};
     const Victim& victim = (*victims_)[id];
@@ -44,7 +43,8 @@ class Bundles {
     if (!part.valid()) return {};
     const auto [entry, added] = known_.try_emplace({gang, part});
     Known& known = entry->second;
-    if (added || known.version != gang->version) known = {gang->version, Surcharges(*gang, part)};
+    if (added || known.version != gang->version || known.ceiling != ceiling)
+      known = {gang->version, ceiling, Surcharges(*gang, part, ceiling)};
     return {part, known.by_home.empty() ? kBarred : known.by_home.at(HomeOf(victim.node))};
   }
 
@@ -53,6 +53,7 @@ class Bundles {
 
   struct Known {
     std::uint64_t version = 0;
+    Rank ceiling = kNoEviction;
     ByHome by_home;
   };
 
@@ -64,7 +65,7 @@ class Bundles {
   }
 
   // Empty if the part cannot go.
-  ByHome Surcharges(const RunningGang& gang, PartId part) {
+  ByHome Surcharges(const RunningGang& gang, PartId part, Rank ceiling) {
     const absl::Span<const VictimId> members = victims_->MembersUnder(gang, part);
     work_ += 8 * std::ssize(members);
     std::int64_t total = 0;
@@ -72,7 +73,7 @@ class Bundles {
     for (const VictimId id : members) {
       const Victim& member = (*victims_)[id];
       if (member.fate == Fate::kGone) continue;
-      if (!member.IsOpen(ceiling_)) return {};
+      if (!member.IsOpen(ceiling)) return {};
       if (gang.quorum.Broken(member.leaf, -1) != part) continue;
       total += member.cost;
       if (need_->Admits(tree(), member.node)) by_node[member.node] += member.cost;
@@ -92,7 +93,7 @@ class Bundles {
 
   const Need* need_;
   Victims* victims_;
-  Rank ceiling_;
+
   std::int64_t work_ = 0;
   std::unordered_map<std::pair<const RunningGang*, PartId>, Known,
                      absl::Hash<std::pair<const RunningGang*, PartId>>>

@@ -12,7 +12,7 @@
 
 #include "gangfit/detail/preempt/fold_tree.h"
 #include "gangfit/detail/preempt/need.h"
-#include "gangfit/detail/preempt/node_space.h"
+#include "gangfit/detail/preempt/node_tables.h"
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/solver/meter.h"
 
@@ -20,17 +20,12 @@ namespace gangfit::detail {
 
 class Ceilings {
  public:
-  Ceilings(const Need& need, const FoldTree& folds, Victims& victims)
-      : need_(&need),
-        folds_(&folds),
-        victims_(&victims),
-        space_(need, victims),
-        tables_(folds, victims) {}
-
-  [[nodiscard]] bool gave_up() const { return space_.gave_up(); }
+  Ceilings(const Need& need, const FoldTree& folds, Victims& victims, NodeTables& nodes)
+      : need_(&need), folds_(&folds), nodes_(&nodes), tables_(folds, victims) {}
 
   // Under which the fold holds one granule; for the root, that is all. kNever if there is none.
   Rank Lowest(FoldId fold, Meter& meter) {
+    nodes_->Follow();
     tables_.Follow();
     const std::vector<Rank>& table = Of(fold, meter);
     return table.empty() ? kNever : table.front();
@@ -42,59 +37,35 @@ class Ceilings {
       const Fold& fold = (*folds_)[id];
       for (const FoldId child : fold.children) Of(child, meter);
       merged_.clear();
-      for (const Domain node : fold.nodes) AddNode(node.slot(), meter);
+      for (const Domain node : fold.nodes) {
+        for (const Rank rank : nodes_->Ranks(node.slot())) merged_.push_back(rank);
+      }
       for (const FoldId child : fold.children) {
         const std::vector<Rank>& steps = Of(child, meter);
         merged_.insert(merged_.end(), steps.begin(), steps.end());
       }
       meter.Charge(fold.nodes.size() + fold.children.size() + merged_.size() / 4);
-      std::sort(merged_.begin(), merged_.end());
+      meter.Charge(nodes_->TakeWork());
+
       const std::int64_t granule = need_->tiers[fold.below].granule;
       const Tier tier = fold.below - 1;
       const auto stride =
           static_cast<std::size_t>(fold.is_domain ? need_->tiers[tier].granule / granule : 1);
       const std::int64_t most = fold.is_domain ? need_->Steps(tier) : need_->places / granule;
+      const auto wanted =
+          merged_.begin() + std::min(std::ssize(merged_), most * static_cast<std::int64_t>(stride));
+      std::partial_sort(merged_.begin(), wanted, merged_.end());
       table.clear();
       for (std::size_t i = stride; i <= merged_.size() && std::ssize(table) < most; i += stride)
         table.push_back(merged_[i - 1]);
     });
   }
 
-  void AddNode(Slot node, Meter& meter) {
-    if (!space_.Enter(node)) return;
-    const std::int64_t granule = need_->tiers.back().granule;
-    const std::int64_t most = need_->Steps(need_->tiers.size() - 1) * granule;
-    std::int64_t reached = 0;
-    const auto open = [&](Rank rank) {
-      for (const std::int64_t places = space_.Places(most); reached + granule <= places;
-           reached += granule)
-        merged_.push_back(rank);
-    };
-    open(kNoEviction);
-    if (reached == most) return;
-    pods_.clear();
-    victims_->ForEachOpen(node, kNever - 1,
-                          [&](VictimId id) { pods_.emplace_back((*victims_)[id].rank, id); });
-    std::sort(pods_.begin(), pods_.end(),
-              [](const auto& a, const auto& b) { return a.first < b.first; });
-    std::size_t lifted = 0;
-    while (lifted < pods_.size() && reached < most) {
-      const Rank rank = pods_[lifted].first;
-      for (; lifted < pods_.size() && pods_[lifted].first == rank; ++lifted)
-        space_.Lift(pods_[lifted].second);
-      open(rank);
-    }
-    while (space_.has_devices() && lifted > 0) space_.PutBack(pods_[--lifted].second);
-    meter.Charge(std::ssize(pods_) + space_.TakeWork());
-  }
-
   const Need* need_;
   const FoldTree* folds_;
-  Victims* victims_;
-  NodeSpace space_;
+  NodeTables* nodes_;
   FoldTables<Rank> tables_;
   std::vector<Rank> merged_;
-  std::vector<std::pair<Rank, VictimId>> pods_;
 };
 
 }  // namespace gangfit::detail

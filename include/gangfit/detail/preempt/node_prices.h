@@ -23,12 +23,8 @@ namespace gangfit::detail {
 
 class NodePrices {
  public:
-  NodePrices(const Need& need, Victims& victims, Rank ceiling)
-      : need_(&need),
-        victims_(&victims),
-        ceiling_(ceiling),
-        space_(need, victims),
-        bundles_(need, victims, ceiling) {}
+  NodePrices(const Need& need, Victims& victims)
+      : need_(&need), victims_(&victims), space_(need, victims), bundles_(need, victims) {}
 
   [[nodiscard]] bool gave_up() const { return space_.gave_up(); }
   // Whether some search was cut short, so that its price may be too high.
@@ -41,14 +37,14 @@ class NodePrices {
 
   // Calls `visit(price)` for one granule, two, and so on up to `steps` or as many as it could hold.
   template <class Visit>
-  void Tabulate(Slot node, std::int64_t steps, const Visit& visit) {
+  void Tabulate(Slot node, std::int64_t steps, Rank ceiling, const Visit& visit) {
     if (!space_.Enter(node)) return;
     const std::int64_t granule = need_->tiers.back().granule;
     const std::int64_t free = space_.Places(steps * granule);
     std::int64_t places = granule;
     for (; places <= free; places += granule) visit(std::int64_t{0});
     if (places > steps * granule) return;
-    LiftAll(node);
+    LiftAll(node, ceiling);
     for (const std::int64_t most = space_.Places(steps * granule); places <= most;) {
       Solve(places, /*by_name=*/space_.has_devices());
       for (const std::int64_t held = std::max(places, Held(places, most)); places <= held;
@@ -59,10 +55,10 @@ class NodePrices {
   }
 
   // Appends the victims for a number of granules that Tabulate has priced.
-  void Choose(Slot node, std::int64_t steps, std::vector<VictimId>& chosen) {
+  void Choose(Slot node, std::int64_t steps, Rank ceiling, std::vector<VictimId>& chosen) {
     const std::int64_t places = steps * need_->tiers.back().granule;
     if (!space_.Enter(node) || space_.Holds(places)) return;
-    LiftAll(node);
+    LiftAll(node, ceiling);
     Solve(places, /*by_name=*/true);
     for (const Item& item : items_) {
       if (item.goes) ForEachPod(item, [&](VictimId id) { chosen.push_back(id); });
@@ -117,11 +113,11 @@ class NodePrices {
     ForEachPod(item, [&](VictimId id) { space_.PutBack(id); });
   }
 
-  void LiftAll(Slot node) {
+  void LiftAll(Slot node, Rank ceiling) {
     items_.clear();
     pods_.clear();
-    victims_->ForEachOpen(node, ceiling_, [&](VictimId id) {
-      const Bundles::Tie tie = bundles_.Of(id);
+    victims_->ForEachOpen(node, ceiling, [&](VictimId id) {
+      const Bundles::Tie tie = bundles_.Of(id, ceiling);
       if (tie.surcharge == Bundles::kBarred) return;
       const Victim& victim = (*victims_)[id];
       const auto same = [&](const Item& item) {
@@ -291,7 +287,7 @@ class NodePrices {
 
   const Need* need_;
   Victims* victims_;
-  Rank ceiling_;
+
   NodeSpace space_;
   Bundles bundles_;
   std::int64_t allowance_ = kAllowance;

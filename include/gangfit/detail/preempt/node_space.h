@@ -21,6 +21,7 @@ class NodeSpace {
         victims_(&victims),
         state_(&victims.state()),
         room_(need.demand.size() + 1),
+        slack_(need.demand.size() + 1, INT64_MAX),
         columns_(state_->resources()->size(), need.demand.size()) {
     for (std::size_t i = 0; i < need.demand.size(); ++i) {
       if (need.demand[i].resource.valid()) columns_[need.demand[i].resource] = i;
@@ -28,7 +29,7 @@ class NodeSpace {
   }
 
   [[nodiscard]] bool has_devices() const { return has_devices_; }
-  // Whether some packing was too hard, so that a count was only a lower bound.
+  // Whether some node was too hard, so that a count was only a lower bound.
   [[nodiscard]] bool gave_up() const { return effort_.gave_up; }
   std::int64_t TakeWork() { return std::exchange(effort_.work, 0); }
 
@@ -37,26 +38,32 @@ class NodeSpace {
     if (!need_->Admits(state_->trees()[need_->topology], node)) return false;
     node_ = node;
     has_devices_ = !need_->claims.empty() && state_->devices().On(node) != nullptr;
-    for (std::size_t i = 0; i < need_->demand.size(); ++i)
-      room_[i] = state_->free().Net(node, need_->demand[i].resource);
+    room_.back() = 0;
+    for (std::size_t i = 0; i < need_->demand.size(); ++i) {
+      const absl::int128 room = state_->free().Net(node, need_->demand[i].resource);
+      // Lifting leads from here to what is allocatable, so this is the only way out of 64 bits.
+      effort_.gave_up = effort_.gave_up || room < -INT64_MAX;
+      if (room < -INT64_MAX) return false;
+      room_[i] = static_cast<std::uint64_t>(room);
+    }
     return true;
   }
 
   void Lift(VictimId id) {
     for (const Amount& amount : *(*victims_)[id].demand)
-      room_[columns_[amount.resource]] += amount.value;
+      room_[columns_[amount.resource]] += static_cast<std::uint64_t>(amount.value);
     if (has_devices_) victims_->Lift(id);
   }
 
   void PutBack(VictimId id) {
     for (const Amount& amount : *(*victims_)[id].demand)
-      room_[columns_[amount.resource]] -= amount.value;
+      room_[columns_[amount.resource]] -= static_cast<std::uint64_t>(amount.value);
     if (has_devices_) victims_->PutBack(id);
   }
 
   // What would be left of the need's ith resource.
   [[nodiscard]] absl::int128 Slack(std::size_t i, std::int64_t places) const {
-    return room_[i] - absl::int128(need_->demand[i].value) * places;
+    return Room(i) - absl::int128(need_->demand[i].value) * places;
   }
 
   bool Holds(std::int64_t places) {
@@ -68,19 +75,36 @@ class NodeSpace {
 
   std::int64_t Places(std::int64_t most) {
     for (std::size_t i = 0; i < need_->demand.size(); ++i) {
-      if (room_[i] < need_->demand[i].value) return 0;
+      if (Room(i) < need_->demand[i].value) return 0;
     }
     for (std::size_t i = 0; i < need_->demand.size(); ++i) {
       const std::int64_t each = need_->demand[i].value;
-      const auto room = static_cast<std::int64_t>(room_[i]);
-      if (Slack(i, most) < 0) most = room - each < each ? 1 : room / each;
+      if (most > 1) most = Room(i) - each < each ? 1 : std::min(most, Room(i) / each);
     }
     return OnDevices(most);
+  }
+
+  // For IsInTheWay. The node must hold the places.
+  void Aim(std::int64_t places) {
+    for (std::size_t i = 0; i < need_->demand.size(); ++i)
+      slack_[i] = Room(i) - need_->demand[i].value * places;
+  }
+
+  // Whether a lifted pod alone has more than those places left, of some resource.
+  [[nodiscard]] bool IsInTheWay(VictimId id) const {
+    bool is_in_the_way = false;
+    for (const Amount& amount : *(*victims_)[id].demand)
+      is_in_the_way |= amount.value > slack_[columns_[amount.resource]];
+    return is_in_the_way;
   }
 
  private:
   static constexpr std::int64_t kMostSteps = 1'000;
   static constexpr std::int64_t kDeviceWork = 16;
+
+  [[nodiscard]] std::int64_t Room(std::size_t i) const {
+    return static_cast<std::int64_t>(room_[i]);
+  }
 
   std::int64_t OnDevices(std::int64_t most) {
     if (need_->claims.empty()) return most;
@@ -93,7 +117,9 @@ class NodeSpace {
   State* state_;
   Slot node_;
   bool has_devices_ = false;
-  std::vector<absl::int128> room_;  // as the need's demand, and then one for all other resources
+  // As the need's demand, and then one for all other resources, which may wrap.
+  std::vector<std::uint64_t> room_;
+  std::vector<std::int64_t> slack_;
   IdVector<ResourceId, std::size_t> columns_;
   PackingEffort effort_{kMostSteps};
 };

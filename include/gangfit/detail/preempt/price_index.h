@@ -35,7 +35,8 @@ class NeedTables {
       : need_(std::move(need)),
         folds_(&folds),
         victims_(&victims),
-        ceilings_(need_, folds, victims) {}
+        nodes_(need_, victims),
+        ceilings_(need_, folds, victims, nodes_) {}
   NeedTables(const NeedTables&) = delete;
   NeedTables& operator=(const NeedTables&) = delete;
   NeedTables(NeedTables&&) = delete;
@@ -43,12 +44,13 @@ class NeedTables {
   ~NeedTables() = default;
 
   [[nodiscard]] const Need& need() const { return need_; }
-  [[nodiscard]] bool gave_up() const { return ceilings_.gave_up(); }
+  [[nodiscard]] bool gave_up() const { return nodes_.gave_up(); }
   Rank LowestCeiling(Meter& meter) { return ceilings_.Lowest(folds_->root(), meter); }
 
   Prices& Under(Rank ceiling) {
     const auto matches = [&](const Prices& prices) { return prices.ceiling() == ceiling; };
-    return Recall(prices_, kCeilings, matches, need_, *folds_, *victims_, ceilings_, ceiling);
+    return Recall(prices_, kCeilings, matches, need_, *folds_, *victims_, nodes_, ceilings_,
+                  ceiling);
   }
 
  private:
@@ -57,6 +59,7 @@ class NeedTables {
   Need need_;
   const FoldTree* folds_;
   Victims* victims_;
+  NodeTables nodes_;
   Ceilings ceilings_;
   std::list<Prices> prices_;
 };
@@ -73,11 +76,15 @@ class PriceIndex {
         folds_.try_emplace(need.topology, state.trees()[need.topology], state.nodes().size())
             .first->second;
     const auto matches = [&](const NeedTables& tables) { return tables.need() == need; };
-    return Recall(needs_, kNeeds, matches, need, folds, *victims_);
+    return Recall(needs_,
+                  std::clamp(kNodeEntries / (1 + state.nodes().size()), kFewestNeeds, kMostNeeds),
+                  matches, need, folds, *victims_);
   }
 
  private:
-  static constexpr std::size_t kNeeds = 128;
+  static constexpr std::size_t kFewestNeeds = 8;  // more than one search uses
+  static constexpr std::size_t kMostNeeds = 128;
+  static constexpr std::size_t kNodeEntries = std::size_t{1} << 21U;
 
   Victims* victims_;
   std::map<TopologyId, FoldTree> folds_;

@@ -12,31 +12,32 @@
 #include "gangfit/detail/preempt/fold_tree.h"
 #include "gangfit/detail/preempt/min_plus.h"
 #include "gangfit/detail/preempt/need.h"
-#include "gangfit/detail/preempt/node_prices.h"
+#include "gangfit/detail/preempt/node_tables.h"
 #include "gangfit/detail/solver/meter.h"
 
 namespace gangfit::detail {
 
 class Prices {
  public:
-  Prices(const Need& need, const FoldTree& folds, Victims& victims, Ceilings& ceilings,
-         Rank ceiling)
+  Prices(const Need& need, const FoldTree& folds, Victims& victims, NodeTables& nodes,
+         Ceilings& ceilings, Rank ceiling)
       : need_(&need),
         folds_(&folds),
         victims_(&victims),
         ceilings_(&ceilings),
         ceiling_(ceiling),
-        nodes_(need, victims, ceiling),
+        nodes_(&nodes),
         tables_(folds, victims) {}
 
   [[nodiscard]] Rank ceiling() const { return ceiling_; }
-  [[nodiscard]] bool gave_up() const { return nodes_.gave_up() || ceilings_->gave_up(); }
+  [[nodiscard]] bool gave_up() const { return nodes_->gave_up(); }
   // Whether a cost may be above the least.
-  [[nodiscard]] bool is_rough() const { return nodes_.is_rough() || sums_.is_rough(); }
-  void Refill() { nodes_.Refill(); }
+  [[nodiscard]] bool is_rough() const { return nodes_->prices().is_rough() || sums_.is_rough(); }
+  void Refill() { nodes_->prices().Refill(); }
 
   // Nothing if no victims would do, or if the meter is out.
   std::optional<std::int64_t> Least(Meter& meter) {
+    nodes_->Follow();
     tables_.Follow();
     const std::vector<Price>& table = Of(folds_->root(), meter);
     if (table.size() < 2 || meter.Out()) return std::nullopt;
@@ -53,10 +54,10 @@ class Prices {
 
   // Of the node's first granule; nothing if it can have none.
   std::optional<std::int64_t> OnNode(Slot node, Meter& meter) {
-    std::optional<std::int64_t> first;
-    nodes_.Tabulate(node, 1, [&](std::int64_t cost) { first = cost; });
-    meter.Charge(nodes_.TakeWork());
-    return first;
+    nodes_->Follow();
+    const absl::Span<const std::int64_t> costs = nodes_->Costs(node, ceiling_);
+    meter.Charge(nodes_->TakeWork());
+    return costs.empty() ? std::nullopt : std::optional(costs.front());
   }
 
  private:
@@ -97,22 +98,22 @@ class Prices {
   }
 
   const std::vector<Price>& SumOf(const Fold& fold, Meter& meter) {
-    std::vector<const std::vector<Price>*> children;
-    children.reserve(fold.children.size());
+    absl::InlinedVector<const std::vector<Price>*, 16> children;
     for (const FoldId child : fold.children) children.push_back(&Of(child, meter));
     sums_.Start(Steps(fold) * Stride(fold));
     for (std::size_t i = 0; i < children.size(); ++i) sums_.Add(i, *children[i]);
-    const std::int64_t steps = need_->Steps(fold.below);
+
     const std::int64_t spread = SpreadOf(fold.below);
     for (std::size_t i = 0; i < fold.nodes.size(); ++i) {
+      const absl::Span<const std::int64_t> costs = nodes_->Costs(fold.nodes[i].slot(), ceiling_);
+      if (costs.empty()) continue;
       on_node_.assign(1, {});
-      nodes_.Tabulate(fold.nodes[i].slot(), steps, [&](std::int64_t cost) {
-        on_node_.push_back({cost, spread});
-      });
+      for (const std::int64_t cost : costs) on_node_.push_back({cost, spread});
       sums_.Add(i, on_node_);
     }
     const std::vector<Price>& sum = sums_.Sum();
-    meter.Charge(std::ssize(children) + nodes_.TakeWork() + sums_.TakeWork());
+    meter.Charge(std::ssize(children) + std::ssize(fold.nodes) + nodes_->TakeWork() +
+                 sums_.TakeWork());
     return sum;
   }
 
@@ -127,10 +128,11 @@ class Prices {
       if (fold.nodes.empty()) {
         Choose(fold.children[i], parts[i], chosen, meter);
       } else {
-        nodes_.Choose(fold.nodes[i].slot(), static_cast<std::int64_t>(parts[i]), chosen);
+        nodes_->prices().Choose(fold.nodes[i].slot(), static_cast<std::int64_t>(parts[i]), ceiling_,
+                                chosen);
       }
     }
-    meter.Charge(nodes_.TakeWork());
+    meter.Charge(nodes_->TakeWork());
   }
 
   const Need* need_;
@@ -138,7 +140,7 @@ class Prices {
   Victims* victims_;
   Ceilings* ceilings_;
   Rank ceiling_;
-  NodePrices nodes_;
+  NodeTables* nodes_;
   MinPlus sums_;
   FoldTables<Price> tables_;
   std::vector<Price> on_node_;

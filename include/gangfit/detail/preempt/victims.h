@@ -105,6 +105,9 @@ class Victims {
   template <class Visit>
   void ForEachOpen(Slot node, Rank ceiling, const Visit& visit) const {
     for (VictimId id = first_[node]; id.valid(); id = victims_[id].next) {
+      // The pods of the next nodes lie just beyond, but a list runs against the hardware's
+      // prefetching.
+      __builtin_prefetch(&victims_[VictimId(std::min(id.index() + kAhead, victims_.size() - 1))]);
       if (victims_[id].IsOpen(ceiling)) visit(id);
     }
   }
@@ -228,6 +231,8 @@ class Victims {
   }
 
  private:
+  static constexpr std::size_t kAhead = 24;
+
   const Amounts* Shared(const Amounts& demand) {
     std::uint64_t hash = 0;
     for (const Amount& amount : demand)
@@ -356,14 +361,10 @@ void ForEachRunning(const State& state, const Visit& visit) {
   for (const auto& entry : state.pods()) {
     if (entry.second.node.valid()) records[ends[entry.second.node]++] = entry.second.record.get();
   }
-  constexpr std::size_t kAhead = 16;
+  constexpr std::size_t kAhead = 12;
   for (std::size_t i = 0, at = 0; i < ends.size(); ++i) {
     for (const Slot node(i); at < ends[node]; ++at) {
-      if (at + kAhead < total) {
-        __builtin_prefetch(&records[at + kAhead]->demand);
-        __builtin_prefetch(&records[at + kAhead]->state);
-        __builtin_prefetch(&records[at + kAhead]->gang);
-      }
+      if (at + kAhead < total) records[at + kAhead]->PrefetchStanding();
       if (state.nodes()[node] && records[at]->state == PodState::kRunning)
         visit(*records[at], node);
     }
