@@ -111,7 +111,7 @@ void NewShape(benchmark::State& state) {
   }
 }
 
-// Nothing is kept from one turn to the next, so each reads and prices every pod.
+// Only the session's list of pods by node is kept, so each turn prices every pod.
 void Preempt(benchmark::State& state) {
   Cluster cluster;
   Must(cluster.Update(FullFleet(static_cast<std::size_t>(state.range(0)))));

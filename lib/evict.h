@@ -17,21 +17,21 @@ namespace gangfit::detail {
 
 inline void AddCandidates(const Request& request, Victims& victims) {
   const State& state = *request.state;
-  const auto may_go = [&](const PodRecord& pod) {
-    return pod.preemptible && pod.gang != request.gang->root.name;
-  };
+  const Gang& gang = *request.gang;
+  const bool has_members = state.PodsOfGang(gang.root.name) != nullptr;
   if (!request.options->candidates) {
-    victims.Reserve(state.pods().size());
-    ForEachRunning(state, [&](const PodRecord& pod, Slot node) {
-      if (pod.priority < request.gang->priority && may_go(pod))
-        victims.Add(pod, node, pod.priority, pod.eviction_cost);
+    victims.AddResidents([&](const Resident& each, Slot /*node*/) -> std::optional<Rank> {
+      if (!each.preemptible || each.priority >= gang.priority) return std::nullopt;
+      if (has_members && each.names_a_gang && each.pod->gang == gang.root.name) return std::nullopt;
+      return each.priority;
     });
     return;
   }
   for (const Candidate& candidate : *request.options->candidates) {
     const PodPtr pod = state.FindPod(candidate.pod);
     const Slot node = pod && pod->state == PodState::kRunning ? state.FindNode(pod->node) : Slot();
-    if (node.valid() && may_go(*pod)) victims.Add(*pod, node, candidate.rank, candidate.cost);
+    if (node.valid() && pod->preemptible && pod->gang != gang.root.name)
+      victims.Add(*pod, node, candidate.rank, candidate.cost);
   }
 }
 

@@ -197,8 +197,9 @@ class Floor {
     std::vector<Arrival> arrivals;
     arrivals.reserve(state().pods().size());
     const PodRecord* unknown = nullptr;
-    ForEachRunning(state(), [&](const PodRecord& pod, Slot node) {
-      if (pod.ids_only()) return;
+    victims_.AddResidents([&](const Resident& resident, Slot node) -> std::optional<Rank> {
+      const PodRecord& pod = *resident.pod;
+      if (pod.ids_only()) return std::nullopt;
       const Seat seat{{PoolOf(pod, node), pod.priority},
                       pod.booking ? table_->FindQueue(pod.booking->queue) : QueueId(0),
                       owners_[node],
@@ -206,8 +207,8 @@ class Floor {
                       pod.preemptible};
       const bool is_known = seat.stage.pool.valid() && seat.queue.valid();
       if (!is_known && (unknown == nullptr || pod.name < unknown->name)) unknown = &pod;
-      arrivals.push_back({pod.booking ? pod.booking->started : 0,
-                          victims_.Add(pod, node, kNever, pod.eviction_cost), seat});
+      arrivals.push_back({pod.booking ? pod.booking->started : 0, VictimId(victims_.size()), seat});
+      return kNever;
     });
     if (unknown != nullptr) {
       const Booking& booking = *unknown->booking;

@@ -210,8 +210,8 @@ class Lineup {
     while (open < pods.size() && is_safe(pods[open])) ++open;
     const auto rank = [&](std::size_t first, std::size_t end) {
       for (std::size_t i = first; i < end; ++i)
-        victims_->SetRank(pods[i].id,
-                          i < open ? kNever : RankOfLoad(books_->Load(queue, pods[i].cost)));
+        victims_->SetRankLazily(pods[i].id,
+                                i < open ? kNever : RankOfLoad(books_->Load(queue, pods[i].cost)));
     };
     rank(std::min(before, open), std::max(before, open));
     rank(changed_from, pods.size());

@@ -78,12 +78,7 @@ struct PodRecord {
   [[nodiscard]] absl::Span<const Share> Shares() const {
     return devices ? absl::MakeConstSpan(devices->shares) : absl::Span<const Share>();
   }
-  // All from `demand` to the size of `gang`.
-  void PrefetchStanding() const {
-    __builtin_prefetch(&demand);
-    __builtin_prefetch(reinterpret_cast<const char*>(&demand) + 56);
-    __builtin_prefetch(reinterpret_cast<const char*>(&gang) + 15);
-  }
+
   [[nodiscard]] Booking Booked() const { return booking ? *booking : Booking(); }
   [[nodiscard]] DeviceHolding Holding() const { return {Devices(), Shares(), &demand}; }
 };

@@ -18,6 +18,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/cluster/records.h"
+#include "gangfit/detail/cluster/residents.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/cluster/room.h"
 #include "gangfit/detail/devices/device_room.h"
@@ -96,8 +97,16 @@ class State {
     return *allocatable_;
   }
 
-  // Running and releasing.
-  [[nodiscard]] std::uint32_t PodsOn(Slot node) const { return pod_counts_[node]; }
+  // Only eviction needs them, so they too are kept from their first use on.
+  const Residents& residents() {
+    if (!residents_) {
+      residents_.emplace();
+      for (const auto& [name, pod] : pods_) {
+        if (pod.record->state == PodState::kRunning) residents_->Add(pod.node, *pod.record);
+      }
+    }
+    return *residents_;
+  }
 
   // Not valid if there is no such node.
   [[nodiscard]] Slot FindNode(std::string_view name) const {
@@ -257,6 +266,7 @@ class State {
       ++pod_counts_[slot];
       free_.Take(slot, pod->demand);
       if (pod->devices) devices_.AddPod(slot, *pod);
+      if (residents_ && pod->state == PodState::kRunning) residents_->Add(slot, *pod);
     }
     pods_[pod->name] = {pod, slot};
     if (pod->state == PodState::kReleasing) {
@@ -276,6 +286,7 @@ class State {
     if (slot.valid()) {
       free_.Give(slot, pod->demand);
       if (pod->devices) devices_.RemovePod(slot, *pod);
+      if (residents_ && pod->state == PodState::kRunning) residents_->Remove(slot, *pod);
       if (--pod_counts_[slot] == 0 && !absent_.empty() && absent_.erase(pod->node) > 0) {
         vacant_.push_back(slot);
       }
@@ -339,6 +350,7 @@ class State {
 
   ByName<BoundPod> pods_;
   PodSet releasing_;
+  std::optional<Residents> residents_;
   std::unordered_map<std::string, PodSet> by_gang_;
   std::unordered_map<std::string, OutlinePtr> outlines_;
 };

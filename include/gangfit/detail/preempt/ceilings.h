@@ -21,14 +21,29 @@ namespace gangfit::detail {
 class Ceilings {
  public:
   Ceilings(const Need& need, const FoldTree& folds, Victims& victims, NodeTables& nodes)
-      : need_(&need), folds_(&folds), nodes_(&nodes), tables_(folds, victims) {}
+      : need_(&need), folds_(&folds), victims_(&victims), nodes_(&nodes), tables_(folds, victims) {}
 
   // Under which the fold holds one granule; for the root, that is all. kNever if there is none.
+  // It may be too low until Verify has passed it.
   Rank Lowest(FoldId fold, Meter& meter) {
     nodes_->Follow();
     tables_.Follow();
     const std::vector<Rank>& table = Of(fold, meter);
     return table.empty() ? kNever : table.front();
+  }
+
+  // Whether all that the ceiling opens in the fold was up to date. What was not has been touched.
+  bool Verify(FoldId id, Rank ceiling, Meter& meter) {
+    if (ceiling < victims_->lowest_risen() || Lowest(id, meter) > ceiling) return true;
+    bool was_current = true;
+    for (const FoldId child : (*folds_)[id].children)
+      was_current = Verify(child, ceiling, meter) && was_current;
+    for (const Domain node : (*folds_)[id].nodes) {
+      if (!nodes_->IsOutdated(node.slot(), ceiling)) continue;
+      victims_->Touch(node.slot());
+      was_current = false;
+    }
+    return was_current;
   }
 
  private:
@@ -63,6 +78,7 @@ class Ceilings {
 
   const Need* need_;
   const FoldTree* folds_;
+  Victims* victims_;
   NodeTables* nodes_;
   FoldTables<Rank> tables_;
   std::vector<Rank> merged_;

@@ -46,6 +46,13 @@ class NodeTables {
     return entry.ranks;
   }
 
+  // Whether the ceiling seems to open the node, by ranks that have risen since.
+  bool IsOutdated(Slot node, Rank ceiling) {
+    const absl::Span<const Rank> ranks = Ranks(node);
+    return !ranks.empty() && ranks.front() <= ceiling &&
+           entries_[node].rises != victims_->RisesOn(node);
+  }
+
   absl::Span<const std::int64_t> Costs(Slot node, Rank ceiling) {
     const absl::Span<const Rank> ranks = Ranks(node);
     if (ranks.empty() || ranks.front() > ceiling) return {};
@@ -63,11 +70,13 @@ class NodeTables {
     absl::InlinedVector<Rank, 2> ranks;
     absl::InlinedVector<std::int64_t, 2> costs;
     Rank priced_under = kNoEviction;  // that for none, and kNever for any that opens the node
+    std::uint32_t rises = 0;
     bool is_fresh = false;
   };
 
   void Rerank(Slot node, Entry& entry) {
     entry.ranks.clear();
+    entry.rises = victims_->RisesOn(node);
     entry.priced_under = kNoEviction;
     if (!space_.Enter(node)) return;
     OpenUpTo(kNoEviction, entry);

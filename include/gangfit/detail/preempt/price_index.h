@@ -45,7 +45,14 @@ class NeedTables {
 
   [[nodiscard]] const Need& need() const { return need_; }
   [[nodiscard]] bool gave_up() const { return nodes_.gave_up(); }
-  Rank LowestCeiling(Meter& meter) { return ceilings_.Lowest(folds_->root(), meter); }
+
+  // One above `limit` may be too low.
+  Rank LowestCeiling(Rank limit, Meter& meter) {
+    Rank lowest = ceilings_.Lowest(folds_->root(), meter);
+    while (lowest <= limit && !ceilings_.Verify(folds_->root(), lowest, meter))
+      lowest = ceilings_.Lowest(folds_->root(), meter);
+    return lowest;
+  }
 
   Prices& Under(Rank ceiling) {
     const auto matches = [&](const Prices& prices) { return prices.ceiling() == ceiling; };

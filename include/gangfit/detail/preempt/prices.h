@@ -37,6 +37,7 @@ class Prices {
 
   // Nothing if no victims would do, or if the meter is out.
   std::optional<std::int64_t> Least(Meter& meter) {
+    ceilings_->Verify(folds_->root(), ceiling_, meter);
     nodes_->Follow();
     tables_.Follow();
     const std::vector<Price>& table = Of(folds_->root(), meter);

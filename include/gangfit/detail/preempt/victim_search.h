@@ -56,7 +56,7 @@ class VictimSearch {
     patience_ = patience;
     Rank lowest = kNoEviction;
     for (NeedTables* need : needs_) {
-      lowest = std::max(lowest, need->LowestCeiling(*meter_));
+      lowest = std::max(lowest, need->LowestCeiling(limit, *meter_));
       has_doubts_ = has_doubts_ || need->gave_up();
     }
     do {

@@ -3,12 +3,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <unordered_map>
@@ -75,20 +76,35 @@ class Victims {
   // The cost of all that are gone.
   [[nodiscard]] std::int64_t paid() const { return paid_; }
 
-  void Reserve(std::size_t pods) { victims_.reserve(pods); }
-
   // The pod holds its room. Add all that the state has before anything else is done.
   VictimId Add(const PodRecord& pod, Slot node, Rank rank, std::int32_t cost) {
-    const VictimId id(victims_.size());
-    victims_.push_back({.pod = &pod,
-                        .demand = Shared(pod.demand),
-                        .rank = rank,
-                        .node = node,
-                        .next = std::exchange(first_[node], id),
-                        .cost = cost,
-                        .names_a_gang = !pod.gang.empty()});
-    ++candidates_;
-    return id;
+    return Link({.pod = &pod,
+                 .demand = &pod.demand,
+                 .rank = rank,
+                 .node = node,
+                 .cost = cost,
+                 .names_a_gang = !pod.gang.empty()});
+  }
+
+  // Adds each running pod of a known node for which `rank_of(resident, node)` gives a rank.
+  template <class RankOf>
+  void AddResidents(const RankOf& rank_of) {
+    const Residents& residents = state_->residents();
+    victims_.reserve(state_->pods().size());
+    for (std::size_t i = 0; i < first_.size(); ++i) {
+      const Slot node(i);
+      if (!state_->nodes()[node]) continue;
+      for (const Resident& each : residents.On(node)) {
+        const std::optional<Rank> rank = rank_of(each, node);
+        if (!rank) continue;
+        Link({.pod = each.pod,
+              .demand = &residents.Demand(each.demand),
+              .rank = *rank,
+              .node = node,
+              .cost = each.eviction_cost,
+              .names_a_gang = each.names_a_gang});
+      }
+    }
   }
 
   // For a member that the state has no record of. It takes its room.
@@ -151,6 +167,20 @@ class Victims {
   void SetRank(VictimId id, Rank rank) {
     if (std::exchange(victims_[id].rank, rank) != rank) Touch(id);
   }
+
+  // As SetRank, but a lone pod's rise is not logged. One eviction can raise hundreds of ranks in a
+  // round, and few of those ever decide anything. Until Touch, its node's tables are lower bounds.
+  void SetRankLazily(VictimId id, Rank rank) {
+    Victim& victim = victims_[id];
+    if (rank <= victim.rank || victim.gang != nullptr) return SetRank(id, rank);
+    lowest_risen_ = std::min(lowest_risen_, std::exchange(victim.rank, rank));
+    rises_.resize(first_.size());
+    ++rises_[victim.node];
+  }
+
+  // Of such rises: how many the node has had, and the lowest rank that any began at.
+  [[nodiscard]] std::uint32_t RisesOn(Slot node) const { return rises_.empty() ? 0 : rises_[node]; }
+  [[nodiscard]] Rank lowest_risen() const { return lowest_risen_; }
 
   // These two move only the pod's room. Put back all that is lifted before anything else changes.
   void Lift(VictimId id) {
@@ -233,13 +263,12 @@ class Victims {
  private:
   static constexpr std::size_t kAhead = 24;
 
-  const Amounts* Shared(const Amounts& demand) {
-    std::uint64_t hash = 0;
-    for (const Amount& amount : demand)
-      hash = (hash + static_cast<std::uint64_t>(amount.value)) * 0x9E3779B97F4A7C15U;
-    const Amounts*& known = demands_.at(hash >> 56U);
-    if (known == nullptr || *known != demand) known = &demand;
-    return known;
+  VictimId Link(Victim victim) {
+    const VictimId id(victims_.size());
+    victim.next = std::exchange(first_[victim.node], id);
+    victims_.push_back(victim);
+    ++candidates_;
+    return id;
   }
 
   [[nodiscard]] std::vector<VictimId>::const_iterator MembersFrom(const RunningGang& gang,
@@ -307,7 +336,8 @@ class Victims {
   GangSource source_;
   IdVector<VictimId, Victim> victims_;
   IdVector<Slot, VictimId> first_;
-  std::array<const Amounts*, 256> demands_{};
+  IdVector<Slot, std::uint32_t> rises_;  // empty until there is one
+  Rank lowest_risen_ = kNever;
   std::size_t candidates_ = 0;
   std::int64_t paid_ = 0;
 
@@ -348,27 +378,5 @@ class Lifted {
   std::vector<VictimId> pods_;
   int exceptions_ = std::uncaught_exceptions();
 };
-
-// Calls `visit(record, node)` on each running pod of a known node, a node's pods together. It
-// fetches the records ahead, as reading them is most of the cost.
-template <class Visit>
-void ForEachRunning(const State& state, const Visit& visit) {
-  IdVector<Slot, std::uint32_t> ends(state.nodes().size());
-  std::uint32_t total = 0;
-  for (std::size_t i = 0; i < ends.size(); ++i)
-    ends[Slot(i)] = std::exchange(total, total + state.PodsOn(Slot(i)));
-  std::vector<const PodRecord*> records(total);
-  for (const auto& entry : state.pods()) {
-    if (entry.second.node.valid()) records[ends[entry.second.node]++] = entry.second.record.get();
-  }
-  constexpr std::size_t kAhead = 12;
-  for (std::size_t i = 0, at = 0; i < ends.size(); ++i) {
-    for (const Slot node(i); at < ends[node]; ++at) {
-      if (at + kAhead < total) records[at + kAhead]->PrefetchStanding();
-      if (state.nodes()[node] && records[at]->state == PodState::kRunning)
-        visit(*records[at], node);
-    }
-  }
-}
 
 }  // namespace gangfit::detail
