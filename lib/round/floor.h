@@ -143,6 +143,22 @@ class Floor {
     return queues;
   }
 
+  // A gang whose victims were all kept has lost nothing, and wants its pods again.
+  void ForgetUndoneLosses() {
+    std::vector<bool> has_lost(jobs_.size());
+    for (const Loss& loss : losses_) {
+      const JobId owner = job_of_[loss.pod];
+      if (owner.valid() && victims_[loss.pod].fate == Fate::kGone) has_lost[owner.index()] = true;
+    }
+    for (std::size_t i = 0; i < has_lost.size(); ++i) {
+      if (!jobs_[JobId(i)].has_lost || has_lost[i]) continue;
+      Edit(jobs_[JobId(i)], [&](Job& job) {
+        job.has_lost = false;
+        Measure(job);
+      });
+    }
+  }
+
  private:
   static constexpr std::size_t kNameBase = 1'000'000'000;
 

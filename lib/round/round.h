@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <set>
+#include <string>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -12,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "gangfit/detail/preempt/reprieve.h"
 #include "gangfit/pools.h"
+#include "lib/check.h"
 #include "lib/replica.h"
 #include "lib/round/floor.h"
 #include "lib/round/pool_table.h"
@@ -75,6 +78,7 @@ inline void KeepVictimsThatFit(Floor& floor) {
   for (const VictimId id : gone) {
     if (floor.victims()[id].fate != Fate::kGone) lineup.Book(id, Seat(lineup[id]));
   }
+  floor.ForgetUndoneLosses();
 }
 
 // The plan of the job's members alone: it has their cost and score.
@@ -85,6 +89,19 @@ inline Plan PlanOfMembers(Floor& floor, const Job& job) {
   planner.Compile();
   Meter none(0);
   return planner.Report(planner.Solve(none), none);
+}
+
+// Pods that were displaced or shed leave gaps, and the lowest free indexes must fill first.
+inline void CloseIndexGaps(const Job& job, std::vector<PlacedPod>& pods) {
+  std::set<std::pair<std::string, std::int32_t>> taken;
+  for (const GangPod& pod : job.reported) taken.emplace(WithoutFirstCopies(pod.group), pod.index);
+  std::int32_t next = 0;
+  for (std::size_t i = 0; i < pods.size(); ++i) {
+    if (i > 0 && pods[i].group != pods[i - 1].group) next = 0;
+    const std::string path = WithoutFirstCopies(pods[i].group);
+    while (taken.contains({path, next})) ++next;
+    pods[i].index = next++;
+  }
 }
 
 inline PoolPlan PoolPlanOf(Floor& floor, Job& job) {
@@ -115,6 +132,7 @@ inline PoolPlan PoolPlanOf(Floor& floor, Job& job) {
         {pod.group, pod.index, pod.node, {pod.Devices().begin(), pod.Devices().end()}});
     if (floor.OwnerOf(victims[id].node) != job.stage->pool) ++out.borrowed;
   }
+  if (job.is_plan_stale) CloseIndexGaps(job, plan.pods);
   return out;
 }
 

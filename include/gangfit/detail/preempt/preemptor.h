@@ -62,8 +62,14 @@ class Preemptor {
     const Footprint holds(planner.problem(), *outcome.best, victims.state());
     ReprieveSince(victims, start, holds);
     std::vector<Casualty> casualties;
-    for (const VictimId id : victims.GoneSince(start))
+    // Each is judged beside those that could stay before it: two may fit singly but not together.
+    for (const VictimId id : victims.GoneSince(start)) {
       casualties.push_back({id, !CouldStay(victims, id, holds)});
+      if (!casualties.back().is_in_the_way) victims.PutBack(id);
+    }
+    for (const auto& [id, is_in_the_way] : casualties) {
+      if (!is_in_the_way) victims.Lift(id);
+    }
     return {std::move(outcome), std::move(casualties)};
   }
 
