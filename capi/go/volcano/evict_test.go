@@ -270,3 +270,24 @@ func TestVictimsMayHaveSharesButAJobWithSharesFallsBack(t *testing.T) {
 	want(t, "evicted by Volcano", w.evict().evicted, []string{"old-0"})
 	want(t, "unsupported", w.count("gangfit_eviction_plans_total", "Unsupported"), 1)
 }
+
+// A step is an action that a test makes up.
+type step func(*framework.Session)
+
+func (step) Name() string                         { return "step" }
+func (step) Initialize()                          {}
+func (s step) Execute(session *framework.Session) { s(session) }
+func (step) UnInitialize()                        {}
+
+func TestAPipelinedPodIsNoSurplus(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {4, 4}})
+	w.addRunning("old", 2, 4, "b0.r0.0", "b0.r1.0")
+	w.addPods("old", "extra", 1, 4)[0].Spec.NodeSelector = map[string]string{"keeps": "allocate off"}
+	w.addUrgent(1, 8)
+	pipeline := step(func(session *framework.Session) {
+		for _, task := range session.Jobs["ns/old"].TaskStatusIndex[api.Pending] {
+			want(t, "error", framework.NewStatement(session).Pipeline(task, "b0.r1.1", false), nil)
+		}
+	})
+	want(t, "evicted", w.run(ours, pipeline, w.extension.gangPreempt()).evicted, []string{"old-0", "old-1"})
+}

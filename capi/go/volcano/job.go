@@ -55,6 +55,14 @@ func (s *source) describeRunning(info *api.JobInfo) *adapter.Job {
 	} else {
 		job.Root.Pods = s.podsOf(info.Tasks)
 	}
+	// A pipelined pod may never run, so it cannot stand in for one that a ready job would lose.
+	if len(info.TaskStatusIndex[api.Pipelined]) > 0 && s.session.JobReady(info) {
+		for pod := range job.Root.AllPods() {
+			if info.Tasks[api.TaskID(pod.ID)].Status == api.Pipelined {
+				pod.Node = ""
+			}
+		}
+	}
 	return job
 }
 
