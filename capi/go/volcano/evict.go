@@ -73,7 +73,7 @@ func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
 // pipeline checks each pod with those before it in place. It passes over the pods that the queue has no
 // quota for, if the job can do without them.
 func (p *plugin) pipeline(statement *framework.Statement, info *api.JobInfo, job *adapter.Job, plan adapter.Decision) error {
-	pending := len(info.TaskStatusIndex[api.Pending])
+	pipelined := adapter.Placement{}
 	for pod := range job.Root.AllPods() {
 		task, node := info.Tasks[api.TaskID(pod.ID)], plan.Placement[pod.ID]
 		if task.Status != api.Pending || node == "" || !p.session.Allocatable(p.session.Queues[info.Queue], task) {
@@ -90,8 +90,10 @@ func (p *plugin) pipeline(statement *framework.Statement, info *api.JobInfo, job
 		if err := statement.Pipeline(task, node, len(plan.Victims) > 0); err != nil {
 			return err
 		}
+		pipelined[pod.ID] = node
 	}
-	if len(info.TaskStatusIndex[api.Pending]) == pending || !p.session.JobPipelined(info) {
+	// JobPipelined is not enough: under the sla plugin it holds for a part of a gang.
+	if !pipelined.Reaches(job) || !p.session.JobPipelined(info) {
 		return errors.New("the host's quota has no room for the planned pods")
 	}
 	return nil

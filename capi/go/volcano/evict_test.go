@@ -291,3 +291,16 @@ func TestAPipelinedPodIsNoSurplus(t *testing.T) {
 	})
 	want(t, "evicted", w.run(ours, pipeline, w.extension.gangPreempt()).evicted, []string{"old-0", "old-1"})
 }
+
+// The sla plugin calls any job pipelined once it has waited long enough.
+func TestNothingIsEvictedForAGangThatQuotaCutsShort(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+	w.queue.Spec.Capability = api.BuildResourceListWithGPU("100", "1Ti", "8")
+	w.addRunning("old", 1, 8, "b0.r0.0")
+	w.addUrgent(2, 8)
+	overdue := step(func(session *framework.Session) {
+		session.AddJobPipelinedFn("gang", func(any) int { return 1 })
+	})
+	want(t, "evicted", w.run(ours, overdue, w.extension.gangPreempt()).evicted, nil)
+	want(t, "fallbacks", w.count("gangfit_eviction_plans_total", "HostRefused"), 1)
+}

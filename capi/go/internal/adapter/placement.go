@@ -11,8 +11,11 @@ func (p Placement) counts(pod *Pod) bool { return !pod.pending() || p[pod.ID] !=
 // Meets reports whether the part reaches its minimum.
 func (p Placement) Meets(part *Part) bool { return part.met(p.counts) }
 
+// Reaches reports whether the job reaches every minimum.
+func (p Placement) Reaches(job *Job) bool { return job.met(p.counts) }
+
 // completes reports whether the job reaches every minimum, with nothing placed in part.
-func (p Placement) completes(job *Job) bool { return job.met(p.counts) && p.isWhole(job.Root) }
+func (p Placement) completes(job *Job) bool { return p.Reaches(job) && p.isWhole(job.Root) }
 
 func (p Placement) isWhole(part *Part) bool {
 	if p.newPods(part) == 0 {
