@@ -99,25 +99,20 @@ func (c *candidates) offer() *adapter.Offer {
 		GetBool(&mayBreakGangs, gangpreempt.AllowWholeBundleKey) // both actions spell it so
 	return &adapter.Offer{Gangs: c.gangs, SpareGangs: !mayBreakGangs, Refused: c.refused,
 		Without: func(victims []string, use func() error) error {
-			defer c.evict(victims).Discard()
+			_, undo := evict(c.session, c.tasksOf(victims), c.action.Name())
+			defer undo()
 			return use()
 		}}
 }
 
-func (c *candidates) refused(victims []string) []string {
-	var tasks []*api.TaskInfo
-	for _, id := range victims {
+func (c *candidates) tasksOf(ids []string) (tasks []*api.TaskInfo) {
+	for _, id := range ids {
 		tasks = append(tasks, c.tasks[id])
 	}
-	permitted := c.permitted(tasks)
-	return slices.DeleteFunc(slices.Clone(victims), func(id string) bool { return slices.Contains(permitted, c.tasks[id]) })
+	return tasks
 }
 
-// evict returns a statement to commit or discard.
-func (c *candidates) evict(victims []string) *framework.Statement {
-	statement := framework.NewStatement(c.session)
-	for _, id := range victims {
-		statement.Evict(c.tasks[id].Clone(), c.action.Name())
-	}
-	return statement
+func (c *candidates) refused(victims []string) []string {
+	permitted := c.permitted(c.tasksOf(victims))
+	return slices.DeleteFunc(slices.Clone(victims), func(id string) bool { return slices.Contains(permitted, c.tasks[id]) })
 }

@@ -59,8 +59,8 @@ func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
 			return p.source.describe(info)
 		},
 		CarryOut: func(job *adapter.Job, plan adapter.Decision) error {
-			statement := offered.evict(plan.Victims)
-			defer statement.Discard() // nothing, once it is committed
+			statement, undo := evict(p.session, offered.tasksOf(plan.Victims), p.evictor.Name())
+			defer undo()
 			if err := p.pipeline(statement, info, job, plan); err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package volcano
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -303,4 +304,26 @@ func TestNothingIsEvictedForAGangThatQuotaCutsShort(t *testing.T) {
 	})
 	want(t, "evicted", w.run(ours, overdue, w.extension.gangPreempt()).evicted, nil)
 	want(t, "fallbacks", w.count("gangfit_eviction_plans_total", "HostRefused"), 1)
+}
+
+func TestATrialLeavesItsVictimsAsTheyWere(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+	w.addRunning("cheap", 1, 8, "b0.r0.0")
+	w.pod("cheap-0").Status.Phase = corev1.PodPending // it is only bound
+	w.addRunning("costly", 0, 4, "b0.r0.1", "b0.r0.1")
+	w.addUrgent(1, 8)
+	seen := step(func(session *framework.Session) {
+		want(t, "bound", len(session.Jobs["ns/cheap"].TaskStatusIndex[api.Bound]), 1)
+		want(t, "pods that the predicates see", len(session.NodeMap["b0.r0.0"].GetPods()), 1)
+	})
+	refuse := step(func(session *framework.Session) {
+		session.AddPredicateFn("gang", func(_ *api.TaskInfo, node *api.NodeInfo) error {
+			if node.Name == "b0.r0.0" {
+				return errors.New("refused")
+			}
+			return nil
+		})
+	})
+	want(t, "evicted", w.run(ours, refuse, w.extension.gangPreempt(), seen).evicted, []string{"costly-0", "costly-1"})
+	want(t, "replans", w.count("gangfit_replans_total"), 1)
 }
