@@ -93,14 +93,18 @@ func (c *candidates) permitted(tasks []*api.TaskInfo) []*api.TaskInfo {
 	return c.session.UnifiedEvictable(c.context, tasks)
 }
 
-func (c *candidates) offer() *adapter.Offer {
+// offer tries no eviction in shadow mode: even one that is discarded has Volcano release devices, which can
+// write to the pod.
+func (c *candidates) offer(shadow bool) *adapter.Offer {
 	mayBreakGangs := true
 	framework.GetArgOfActionFromConf(c.session.Configurations, c.action.Name()).
 		GetBool(&mayBreakGangs, gangpreempt.AllowWholeBundleKey) // both actions spell it so
 	return &adapter.Offer{Gangs: c.gangs, SpareGangs: !mayBreakGangs, Refused: c.refused,
 		Without: func(victims []string, use func() error) error {
-			_, undo := evict(c.session, c.tasksOf(victims), c.action.Name())
-			defer undo()
+			if !shadow {
+				_, undo := evict(c.session, c.tasksOf(victims), c.action.Name())
+				defer undo()
+			}
 			return use()
 		}}
 }

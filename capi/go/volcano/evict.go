@@ -51,7 +51,7 @@ func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
 		return adapter.Wait
 	}
 	return p.cycle.Evict(adapter.Eviction{
-		Job: string(info.UID), Action: p.evictor.Name(), Offer: offered.offer(),
+		Job: string(info.UID), Action: p.evictor.Name(), Offer: offered.offer(p.cycle.Config.Shadow),
 		Describe: func() (*adapter.Job, error) {
 			if info.ContainsNetworkTopology() && !p.session.HyperNodesReadyToSchedule {
 				return nil, adapter.UnsupportedError("the HyperNodes are not ready")

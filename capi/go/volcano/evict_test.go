@@ -327,3 +327,17 @@ func TestATrialLeavesItsVictimsAsTheyWere(t *testing.T) {
 	want(t, "evicted", w.run(ours, refuse, w.extension.gangPreempt(), seen).evicted, []string{"costly-0", "costly-1"})
 	want(t, "replans", w.count("gangfit_replans_total"), 1)
 }
+
+func TestShadowModeTriesNoEviction(t *testing.T) {
+	w := newCrowdedWorld(t)
+	w.arguments = framework.Arguments{"shadow": true}
+	watch := step(func(session *framework.Session) {
+		session.AddEventHandler(&framework.EventHandler{DeallocateFunc: func(event *framework.Event) {
+			if event.Task.Name == "large-0" {
+				t.Error("the plugin's victim was taken off its node")
+			}
+		}})
+	})
+	w.run(ours, watch, w.extension.gangPreempt())
+	want(t, "victims", w.count("gangfit_victims_total", "shadow"), 1)
+}
