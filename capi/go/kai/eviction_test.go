@@ -147,3 +147,19 @@ func TestNothingMoreIsEvictedWhileVictimsLeave(t *testing.T) {
 	want(t, "leaving", got.evicted(), []string{"b0.r1.0", "b0.r1.1"})
 	want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), got.evicted())
 }
+
+func TestALeaderIsNoSurplus(t *testing.T) {
+	nodes := []string{"b0.r0.0", "b0.r1.0", "b0.r1.1"}
+	for leader, evicted := range map[string][]string{nodes[0]: nodes, nodes[1]: nodes[:1]} {
+		w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {4, 4}})
+		w.add(group{name: "victim", pods: 3, least: 2, gpus: 4, on: nodes, edit: func(task *tasks_fake.TestTaskBasic) {
+			if task.NodeName == leader {
+				task.Priority = new(1)
+			}
+		}}).priority = 10
+		w.add(group{name: "job", rule: required("rack"), pods: 1, gpus: 8})
+		got := w.run(withOurs, "preempt")
+		want(t, "victims", w.count("gangfit_victims_total"), len(evicted))
+		want(t, "evicted", got.evicted(), evicted)
+	}
+}

@@ -4,11 +4,9 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common/solvers"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common/solvers/scenario"
-	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/utils"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
-	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
@@ -96,37 +94,6 @@ func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.S
 		},
 	})
 	return victims
-}
-
-// candidates empties KAI's queue of victims. Jobs of one queue and priority share a rank, and the ranks
-// rise in the order in which KAI first comes to them.
-func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []adapter.RunningGang, tasks map[string]*pod_info.PodInfo) {
-	type class struct {
-		queue    common_info.QueueID
-		priority int32
-	}
-	ranks := map[class]int32{}
-	tasks = map[string]*pod_info.PodInfo{}
-	for !order.IsEmpty() {
-		job := order.PopNextJob()
-		own := class{job.Queue, job.Priority}
-		if ranks[own] == 0 {
-			ranks[own] = int32(len(ranks) + 1)
-		}
-		gang := adapter.RunningGang{Rank: ranks[own]}
-		for id, task := range job.GetAllPodsMap() {
-			if pod_status.IsActiveAllocatedStatus(task.Status) && task.Status != pod_status.Pipelined {
-				tasks[string(id)] = task
-				gang.Candidates = append(gang.Candidates, adapter.Candidate{ID: string(id), Node: task.NodeName, Requests: requests(task)})
-			}
-		}
-		if len(gang.Candidates) > 0 {
-			root, _ := s.newDescriber(nil).partOf(job.RootSubGroupSet)
-			gang.Job = &adapter.Job{Name: jobName(job), Root: root}
-			gangs = append(gangs, gang)
-		}
-	}
-	return gangs, tasks
 }
 
 // current returns the session's record of a pod, which a simulation may have replaced.

@@ -1,0 +1,86 @@
+package kai
+
+import (
+	"slices"
+
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/utils"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// candidates empties KAI's queue of victims. Jobs of one queue and priority share a rank, and the ranks
+// rise in the order in which KAI first comes to them.
+func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []adapter.RunningGang, tasks map[string]*pod_info.PodInfo) {
+	type class struct {
+		queue    common_info.QueueID
+		priority int32
+	}
+	ranks := map[class]int32{}
+	tasks = map[string]*pod_info.PodInfo{}
+	for !order.IsEmpty() {
+		job := order.PopNextJob()
+		own := class{job.Queue, job.Priority}
+		if ranks[own] == 0 {
+			ranks[own] = int32(len(ranks) + 1)
+		}
+		gang := adapter.RunningGang{Rank: ranks[own]}
+		for id, task := range job.GetAllPodsMap() {
+			if pod_status.IsActiveAllocatedStatus(task.Status) && task.Status != pod_status.Pipelined {
+				tasks[string(id)] = task
+				gang.Candidates = append(gang.Candidates, adapter.Candidate{ID: string(id), Node: task.NodeName, Requests: requests(task)})
+			}
+		}
+		if len(gang.Candidates) > 0 {
+			gang.Job = s.describeRunning(job)
+			gangs = append(gangs, gang)
+		}
+	}
+	return gangs, tasks
+}
+
+// describeRunning has only the minimums and the pods.
+func (s source) describeRunning(job *podgroup_info.PodGroupInfo) *adapter.Job {
+	d := s.newDescriber(nil)
+	root, _ := d.partOf(job.RootSubGroupSet)
+	for member, part := range d.parts {
+		if set, isSet := member.(*subgroup_info.PodSet); isSet {
+			s.keepLeaders(part, set.GetPodInfos())
+		}
+	}
+	return &adapter.Job{Name: jobName(job), Root: root}
+}
+
+// keepLeaders makes a part of their own of the pods within the minimum that KAI ranks above the last, such
+// as a Ray head. KAI shrinks a pod set from its end, so those go only with all of it.
+func (s source) keepLeaders(part *adapter.Part, tasks pod_info.PodsMap) {
+	placed := slices.DeleteFunc(slices.Clone(part.Pods), func(pod *adapter.Pod) bool { return pod.Node == "" })
+	if len(placed) <= part.MinPods {
+		return
+	}
+	last := tasks[common_info.PodID(placed[len(placed)-1].ID)]
+	leaders := 0
+	for leaders < part.MinPods && s.outranks(tasks[common_info.PodID(placed[leaders].ID)], last) {
+		leaders++
+	}
+	if leaders > 0 {
+		*part = adapter.Part{Name: part.Name, MinParts: 2, Parts: []*adapter.Part{
+			{Name: "leaders", Pods: placed[:leaders], MinPods: leaders},
+			{Name: "others", Pods: placed[leaders:], MinPods: part.MinPods - leaders},
+		}}
+	}
+}
+
+// outranks is KAI's order of pods, without its tie-break by age.
+func (s source) outranks(a, b *pod_info.PodInfo) bool {
+	for _, compare := range s.session.TaskOrderFns {
+		if order := compare(a, b); order != 0 {
+			return order < 0
+		}
+	}
+	return false
+}
