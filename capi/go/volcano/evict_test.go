@@ -341,3 +341,17 @@ func TestShadowModeTriesNoEviction(t *testing.T) {
 	w.run(ours, watch, w.extension.gangPreempt())
 	want(t, "victims", w.count("gangfit_victims_total", "shadow"), 1)
 }
+
+func TestAVictimWithAPodOnAnUnlistedNodeStopsNoSearch(t *testing.T) {
+	w := newCrowdedWorld(t)
+	w.addRunning("torn", 2, 0, "b0.r0.0", "not-ready")
+	want(t, "evicted", w.evict().evicted, []string{"large-0"})
+	want(t, "placed", w.count("gangfit_eviction_plans_total", "placed"), 1)
+
+	w = newWorld(t, map[string][]int{"b0.r0": {8}})
+	w.actions = []conf.Configuration{{Name: "gangpreempt", Arguments: map[string]any{"allowWholeBundle": false}}}
+	w.addRunning("torn", 2, 8, "b0.r0.0", "not-ready")
+	w.addUrgent(1, 8)
+	want(t, "left in part", w.evict().evicted, nil)
+	want(t, "proofs", w.count("gangfit_eviction_plans_total", "infeasible"), 1)
+}

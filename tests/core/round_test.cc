@@ -1,0 +1,485 @@
+// Rounds over pools and queues. A failure prints its seed; docs/development.md says how to replay
+// it.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/cluster.h"
+#include "gangfit/pools.h"
+#include "gangfit/scenario.h"
+#include "tests/support/builders.h"
+#include "tests/support/catch.h"
+#include "tests/support/round_generator.h"
+#include "tests/support/round_rules.h"
+
+namespace gangfit::test {
+namespace {
+
+Round Run(const World& world) {
+  return Must(Open(world.cluster).RunRound(world.setup, world.gangs));
+}
+
+// The gangs that got pods, in the order placed.
+Names Winners(const Round& round) {
+  Names names;
+  for (const PoolPlan& entry : round.gangs) {
+    if (!entry.plan.pods.empty()) names.push_back(entry.plan.gang);
+  }
+  return names;
+}
+
+// A file for `gangfit round`.
+std::string ScenarioOf(const World& world) {
+  return ToJson(Scenario{.topologies = world.cluster.topologies.value_or(std::vector<Topology>()),
+                         .nodes = world.cluster.nodes,
+                         .running = world.cluster.pods,
+                         .gangs = world.gangs,
+                         .pool_setup = world.setup});
+}
+
+void RequireValidPlacement(const World& before, const World& after, const PoolPlan& entry) {
+  const Gang& gang = before.GangNamed(entry.plan.gang);
+  REQUIRE(entry.plan.verdict == Verdict::kPlaced);
+  REQUIRE(StagesOf(before, gang).contains({entry.pool, entry.priority}));
+  Problem problem = AttemptOf(after, gang, entry.pool, entry.priority);
+  std::erase_if(problem.cluster.pods, [&](const Pod& pod) {
+    return pod.gang == gang.root.name && pod.started > before.clock;
+  });
+  // Members that it lost later in the round still had their indexes.
+  for (const Pod& pod : before.cluster.pods) {
+    if (pod.gang != gang.root.name || Has(after.cluster.pods, pod)) continue;
+    problem.cluster.pods.emplace_back(pod).state = PodState::kDone;
+  }
+  const std::string fault = HardFault(problem, entry.plan);
+  INFO(fault);
+  REQUIRE(fault.empty());
+  REQUIRE(entry.borrowed ==
+          std::count_if(entry.plan.pods.begin(), entry.plan.pods.end(), [&](const PlacedPod& pod) {
+            return before.OwnerOf(pod.node) != entry.pool;
+          }));
+}
+
+// A gang that is displaced in the round hands its victims to the one that outranked it, so the
+// gang that a victim is listed under may stand higher than the victim's reason says.
+void RequireAllowedVictim(const World& world, const PoolPlan& entry, const Eviction& eviction) {
+  CAPTURE(eviction.pod);
+  const Pod& pod = PodNamed(world.cluster, eviction.pod);
+  REQUIRE(pod.preemptible);
+  REQUIRE(pod.node == eviction.node);
+  REQUIRE_FALSE(world.Borrows(entry.pool, pod.pool));
+  if (eviction.reason == EvictionReason::kBorrowed) REQUIRE(pod.pool != world.OwnerOf(pod.node));
+  if (pod.pool != entry.pool) {
+    REQUIRE(world.Borrows(pod.pool, entry.pool));
+  } else if (eviction.reason == EvictionReason::kLowerPriority) {
+    REQUIRE(pod.priority < entry.priority);
+  } else {
+    REQUIRE(pod.priority <= entry.priority);
+  }
+}
+
+// A borrower's size may shrink after its attempt, so it is held only to all that it could reach.
+void RequireWithinLimits(const World& before, const World& after, const PoolPlan& entry) {
+  const Queue& queue = World::Named(after.setup.queues, after.GangNamed(entry.plan.gang).queue);
+  const Resources size = SizeOf({{.nodes = after.cluster.nodes}, after.setup}, entry.pool);
+  for (const auto& [resource, fraction] : queue.limits) {
+    std::int64_t used = 0;
+    std::int64_t added = 0;
+    for (const Pod& pod : after.cluster.pods) {
+      if (pod.pool != entry.pool || pod.queue != queue.name) continue;
+      used += Requested(pod.requests, resource);
+      if (pod.started > before.clock) added += Requested(pod.requests, resource);
+    }
+    if (added == 0) continue;
+    REQUIRE(static_cast<double>(used) <= fraction * static_cast<double>(Requested(size, resource)));
+  }
+}
+
+// No gang is left waiting beside room that it fits in.
+void RequireNoRoom(const World& after, const Gang& gang) {
+  if (!World::Named(after.setup.queues, gang.queue).limits.empty()) return;
+  for (const auto& [pool, priority] : StagesOf(after, gang)) {
+    CAPTURE(pool, priority);
+    const Problem problem = AttemptOf(after, gang, pool, priority);
+    REQUIRE_FALSE(Enumeration::Run(Rules(problem), Enumeration::Goal::kAny).has_value());
+  }
+}
+
+void RequireSameUsage(const PoolUsage& actual, const PoolUsage& expected) {
+  CAPTURE(expected.pool);
+  REQUIRE(actual.pool == expected.pool);
+  REQUIRE(actual.size == expected.size);
+  REQUIRE(actual.queues.size() == expected.queues.size());
+  for (std::size_t i = 0; i < actual.queues.size(); ++i) {
+    const QueueUsage& queue = expected.queues[i];
+    CAPTURE(queue.queue);
+    REQUIRE(actual.queues[i].queue == queue.queue);
+    REQUIRE(actual.queues[i].used == queue.used);
+    REQUIRE(actual.queues[i].cost == Catch::Approx(queue.cost));
+    REQUIRE(actual.queues[i].demand == Catch::Approx(queue.demand));
+    REQUIRE(actual.queues[i].share == Catch::Approx(queue.share));
+  }
+}
+
+// Runs rounds, holds each to the contract, and counts what happened in them.
+class Referee {
+ public:
+  std::map<std::string, std::size_t> seen;
+
+  // Carries the round out. Returns whether a second one would then change nothing.
+  bool Play(World& world) {
+    INFO(ScenarioOf(world));
+    Session session = Open(world.cluster);
+    const Gang probe{Leaf("probe", 1, 1)};
+    const std::string dump = Must(session.Dump(probe));
+    const Plan probed = Must(session.Place(probe));
+    const Round round = Must(session.RunRound(world.setup, world.gangs));
+    INFO(ToJson(round));
+    REQUIRE(Must(session.Dump(probe)) == dump);
+    REQUIRE(Must(session.Place(probe)) == probed);
+    REQUIRE(Must(session.RunRound(world.setup, world.gangs)) == round);
+
+    const PodNames victims = VictimsOf(round);
+    World after = CarriedOut(world, round, victims);
+    REQUIRE_FALSE(HasOverfullNode(after.cluster));
+    const Changes crowded = CarriedOut(world, round, {}).cluster;
+    REQUIRE(LeavesGangsWhole(crowded, victims));
+    for (const PodNames& enough : SmallerSets(crowded, victims)) {
+      CAPTURE(enough);
+      REQUIRE(HasOverfullNode(CarriedOut(world, round, enough).cluster));
+    }
+    const std::set<std::string> losers = LosersOf(world, round);
+    for (const PoolPlan& entry : round.gangs) {
+      Judge(world, after, entry, losers.contains(entry.plan.gang));
+    }
+
+    World settled = after;
+    std::erase_if(settled.gangs,
+                  [&](const GangRequest& each) { return losers.contains(each.gang.root.name); });
+    REQUIRE(round.pools.size() == world.setup.pools.size());
+    for (std::size_t i = 0; i < round.pools.size(); ++i) {
+      RequireSameUsage(round.pools[i], UsageOf(settled, world.setup.pools[i].name));
+    }
+    world = std::move(after);
+    return Winners(Run(settled)).empty();
+  }
+
+ private:
+  void Judge(const World& before, const World& after, const PoolPlan& entry, bool has_lost) {
+    const Plan& plan = entry.plan;
+    CAPTURE(plan.gang);
+    const Gang& gang = before.GangNamed(plan.gang);
+    REQUIRE(plan.lacking == Requested(PendingOf(before, gang), "pods"));
+    if (plan.pods.empty()) {
+      REQUIRE(plan.evictions.empty());
+      REQUIRE(entry.pool.empty());
+      if (plan.verdict != Verdict::kInfeasible || has_lost) return;
+      ++seen[std::string(Name(plan.reason))];
+      if (after.cluster.nodes.size() <= 8) RequireNoRoom(after, gang);
+      return;
+    }
+    RequireValidPlacement(before, after, entry);
+    RequireWithinLimits(before, after, entry);
+    for (const Eviction& eviction : plan.evictions) {
+      RequireAllowedVictim(before, entry, eviction);
+      ++seen["evicted: " + std::string(Name(eviction.reason))];
+    }
+    if (entry.borrowed > 0) ++seen["borrows"];
+    if (entry.pool == "synthetic") ++seen["synthetic"];
+    if (entry.priority < gang.priority) ++seen["falls back"];
+    if (std::ssize(plan.pods) < plan.lacking) ++seen["elastic"];
+    if (plan.lacking < Requested(PendingOf({}, gang), "pods")) ++seen["grows"];
+  }
+};
+
+TEST_CASE("Rounds keep the contract as gangs come and go", "[random][round]") {
+  constexpr std::uint64_t kSeeds = 150;
+  constexpr int kSteps = 12;
+  const std::vector<std::uint64_t> seeds = Seeds(kSeeds);
+  Referee referee;
+  std::vector<std::pair<std::uint64_t, int>> unsettled;
+  for (const std::uint64_t seed : seeds) {
+    RoundGenerator generator(seed);
+    World world = generator.MakeWorld(3 + static_cast<int>(seed % 5));
+    for (int step = 0; step < kSteps; ++step) {
+      CAPTURE(seed, step);
+      generator.Churn(world);
+      if (!referee.Play(world)) unsettled.emplace_back(seed, step);
+    }
+  }
+  // A round that keeps a victim need not settle, and its result does not tell that it did.
+  CAPTURE(unsettled, referee.seen);
+  CHECK(unsettled.size() <= seeds.size() * kSteps / 500);
+  if (seeds.size() < kSeeds) return;
+  for (const char* kind :
+       {"borrows", "synthetic", "falls back", "elastic", "grows", "QueueLimit", "FairShare"}) {
+    CAPTURE(kind);
+    CHECK(referee.seen[kind] > 10);
+  }
+  for (const EvictionReason reason : {EvictionReason::kBorrowed, EvictionReason::kLowerPriority,
+                                      EvictionReason::kFairShare, EvictionReason::kWithItsGang}) {
+    CHECK(referee.seen["evicted: " + std::string(Name(reason))] > 10);
+  }
+}
+
+TEST_CASE("A round that is large enough for the batch order keeps the contract", "[round]") {
+  RoundGenerator generator(2);
+  World world = generator.MakeWorld(40);
+  world.setup.pools = {{"a"}, {"b", {"a"}}, {"synthetic", {"b", "a"}}};
+  Referee referee;
+  for (int i = 0; i < 60; ++i) generator.Arrive(world);
+  referee.Play(world);
+  const std::size_t earlier = world.gangs.size();
+  for (int i = 0; i < 450; ++i) generator.Arrive(world);
+  std::size_t attempts = 0;
+  for (std::size_t i = earlier; i < world.gangs.size(); ++i) {
+    attempts += StagesOf(world, world.gangs[i].gang).size();
+  }
+  REQUIRE(attempts * (attempts + world.cluster.pods.size()) > 1'000'000);
+  referee.seen.clear();
+  referee.Play(world);
+  CHECK(referee.seen["evicted: " + std::string(Name(EvictionReason::kLowerPriority))] > 0);
+}
+
+// Pool "a" has node "a0" and lends it to "b". Every pod takes one GPU.
+World Lending(std::int64_t a_gpus, std::int64_t b_gpus = 0) {
+  return {.cluster = {.nodes = {{.name = "a0", .allocatable = {{"gpu", a_gpus}}, .pool = "a"},
+                                {.name = "b0", .allocatable = {{"gpu", b_gpus}}, .pool = "b"}}},
+          .setup = {.pools = {{"a"}, {"b", {"a"}}}, .queues = {{"y"}, {"x"}, {"z"}}}};
+}
+
+Gang& Submit(World& world, const std::string& name, std::int64_t pods, const std::string& queue,
+             std::int32_t priority = 0, const std::string& pool = "a") {
+  world.gangs.push_back(
+      {{.root = Leaf(name, pods, 1), .priority = priority, .queue = queue, .pools = {pool}}});
+  return world.gangs.back().gang;
+}
+
+// Lone pods on "a0", oldest first.
+void Start(World& world, const Names& names, const std::string& queue, std::int32_t priority = 0,
+           const std::string& pool = "a") {
+  for (const std::string& name : names) {
+    Pod& pod = world.cluster.pods.emplace_back(GpuPod(name, "a0", 1));
+    pod.priority = priority;
+    pod.queue = queue;
+    pod.pool = pool;
+    pod.started = ++world.clock;
+  }
+}
+
+using Losses = std::map<std::string, EvictionReason>;
+
+Losses LossesIn(const World& world) {
+  Losses losses;
+  for (const PoolPlan& entry : Run(world).gangs) {
+    for (const Eviction& eviction : entry.plan.evictions) losses[eviction.pod] = eviction.reason;
+  }
+  return losses;
+}
+
+Reason FirstReason(const World& world) { return Run(world).gangs.at(0).plan.reason; }
+
+TEST_CASE("Attempts go by pool, priority, load and queue name", "[round]") {
+  World world = Lending(100);
+  SECTION("pool, then priority") {
+    Submit(world, "borrower", 1, "x", 9, "b");
+    Submit(world, "low", 1, "x", 1);
+    Submit(world, "high", 5, "y", 2);
+    CHECK(Winners(Run(world)) == Names{"high", "low", "borrower"});
+  }
+  SECTION("each queue in its own order, by the load with the gang") {
+    Submit(world, "y1", 3, "y");
+    Submit(world, "y2", 1, "y");
+    Submit(world, "x1", 2, "x");
+    Submit(world, "x2", 2, "x");
+    CHECK(Winners(Run(world)) == Names{"x1", "y1", "x2", "y2"});
+    world.setup.queues[0].weight = 4;
+    CHECK(Winners(Run(world)) == Names{"y1", "y2", "x1", "x2"});
+  }
+  SECTION("only the minimum counts") {
+    Submit(world, "rigid", 2, "x");
+    Submit(world, "elastic", 9, "y").root.min_pods = 1;
+    CHECK(Winners(Run(world)) == Names{"elastic", "rigid"});
+  }
+}
+
+TEST_CASE("Borrowers go first, then lower priorities, then equals", "[round]") {
+  World world = Lending(7);
+  Start(world, {"y1", "y2", "y3"}, "y", 5);
+  Start(world, {"low"}, "x", 1);
+  Start(world, {"middle"}, "x", 2);
+  Start(world, {"guest7"}, "x", 7, "b");
+  Start(world, {"guest9"}, "x", 9, "b");
+  world.setup.queues[2].weight = 10;
+  Gang& gang = Submit(world, "gang", 0, "z", 5);
+  Losses expected;
+  for (const auto& next : {std::pair("guest7", EvictionReason::kBorrowed),
+                           std::pair("guest9", EvictionReason::kBorrowed),
+                           std::pair("low", EvictionReason::kLowerPriority),
+                           std::pair("middle", EvictionReason::kLowerPriority),
+                           std::pair("y3", EvictionReason::kFairShare)}) {
+    ++gang.root.pods;
+    expected.insert(next);
+    CHECK(LossesIn(world) == expected);
+  }
+}
+
+TEST_CASE("A borrower takes only idle room, and only if it is preemptible", "[round]") {
+  World world = Lending(2);
+  Start(world, {"lender"}, "y", -9);
+  Gang& gang = Submit(world, "gang", 1, "x", 9, "b");
+  CHECK(Run(world).gangs.at(0).borrowed == 1);
+  gang.preemptible = false;
+  CHECK(Winners(Run(world)).empty());
+  gang.preemptible = true;
+  gang.root.pods = 2;
+  CHECK(FirstReason(world) == Reason::kInsufficientCapacity);
+}
+
+TEST_CASE("An equal goes only above the load and the protected share", "[round]") {
+  World world = Lending(4);
+  Start(world, {"d", "c", "b", "a"}, "y");
+  Gang& gang = Submit(world, "gang", 2, "x");
+  CHECK(VictimsOf(Run(world)) == PodNames{"a", "b"});
+  SECTION("the load") {
+    world.setup.fair_share.protected_fraction = 0;
+    gang.root.pods = 3;
+    CHECK(FirstReason(world) == Reason::kFairShare);
+  }
+  SECTION("the protected share") {
+    world.setup.fair_share.protected_fraction = 1.5;
+    CHECK(FirstReason(world) == Reason::kFairShare);
+    gang.root.pods = 1;
+    world.setup.fair_share.protected_fraction = 1;
+    CHECK(VictimsOf(Run(world)) == PodNames{"a"});
+  }
+  SECTION("never in its own queue") {
+    gang.queue = "y";
+    CHECK(Winners(Run(world)).empty());
+  }
+  SECTION("pods that are not preemptible line up first") {
+    world.cluster.pods[3].preemptible = false;
+    CHECK(VictimsOf(Run(world)) == PodNames{"b", "c"});
+  }
+}
+
+TEST_CASE("A surplus that is displaced leaves no gap in the indexes", "[round]") {
+  World world = Lending(1, 1);
+  world.setup.pools = {{"a"}};
+  for (Node& node : world.cluster.nodes) {
+    node.pool = "a";
+    node.labels["name"] = node.name;
+  }
+  world.setup.fair_share.protected_fraction = 0;
+  Submit(world, "elastic", 2, "x").root.min_pods = 1;
+  Submit(world, "picky", 1, "y").root.node_selector["name"] = GENERATE("a0", "b0");
+  const Round round = Run(world);
+  REQUIRE(Winners(round) == Names{"elastic", "picky"});
+  REQUIRE(round.gangs[0].plan.pods.size() == 1);
+  CHECK(round.gangs[0].plan.pods[0].index == 0);
+  CHECK(VictimsOf(round).empty());
+}
+
+TEST_CASE("A limit bars a minimum and trims a surplus", "[round]") {
+  World world = Lending(8);
+  world.setup.queues[1].limits["gpu"] = 0.5;
+  Start(world, {"old"}, "x");
+  Gang& gang = Submit(world, "gang", 4, "x");
+  CHECK(FirstReason(world) == Reason::kQueueLimit);
+  gang.root.min_pods = 1;
+  CHECK(Run(world).gangs.at(0).plan.pods.size() == 3);
+}
+
+TEST_CASE("A fallback runs the whole gang at its priority", "[round]") {
+  World world = Lending(2);
+  world.cluster.nodes[0].taints = {{"spare"}};
+  Gang& gang = Submit(world, "gang", 2, "x", 5);
+  gang.away = {{{{.key = "spare", .op = TolerationOperator::kExists}}, 1}};
+  CHECK(Winners(Run(world)) == Names{"gang"});
+  CHECK(Run(world).gangs.at(0).priority == 1);
+  SECTION("so it evicts nothing above that") { Start(world, {"between"}, "y", 3); }
+  SECTION("unless it is not preemptible") { gang.preemptible = false; }
+  CHECK(Winners(Run(world)).empty());
+}
+
+TEST_CASE("Admit judges each pool as if it were empty and uncordoned", "[round]") {
+  World world = Lending(2, 2);
+  Start(world, {"p", "q"}, "y", 9);
+  world.cluster.nodes[1].unschedulable = true;
+  Session session = Open(world.cluster);
+  Gang gang{Leaf("gang", 4, 1)};
+  const auto reasons = [&] {
+    std::vector<Reason> all;
+    for (const PoolPlan& entry : Must(session.Admit(world.setup, gang))) {
+      all.push_back(entry.plan.reason);
+    }
+    return all;
+  };
+  CHECK(reasons() == std::vector{Reason::kInsufficientCapacity, Reason::kNone});
+  const PoolPlan in_b = Must(session.Admit(world.setup, gang)).at(1);
+  CHECK(in_b.pool == "b");
+  CHECK(in_b.borrowed == 2);
+  CHECK(in_b.plan.evictions.empty());
+  gang.root.pods = 2;
+  world.setup.queues[0].limits["gpu"] = 0.5;
+  CHECK(reasons() == std::vector{Reason::kQueueLimit, Reason::kNone});
+}
+
+TEST_CASE("A bad setup is refused by name", "[round]") {
+  World world = Lending(2);
+  Start(world, {"old"}, "x");
+  Gang& gang = Submit(world, "gang", 1, "x");
+  std::vector<Pool>& pools = world.setup.pools;
+  Names words = {"\"odd\"", "unknown"};
+  SECTION("a gang's pool") { gang.pools = {"odd"}; }
+  SECTION("a node's pool") { world.cluster.nodes[1].pool = "odd"; }
+  SECTION("a pod's pool") { world.cluster.pods[0].pool = "odd"; }
+  SECTION("a lender") { pools[1].away_pools = {"odd"}; }
+  SECTION("a gang's queue") { gang.queue = "odd"; }
+  SECTION("a pod's queue") { world.cluster.pods[0].queue = "odd"; }
+  SECTION("a repeated pool") {
+    pools.push_back({"a"});
+    words = {"\"a\"", "repeated"};
+  }
+  SECTION("a repeated queue") {
+    world.setup.queues.push_back({"x"});
+    words = {"\"x\"", "repeated"};
+  }
+  SECTION("a lender after its borrower") {
+    std::swap(pools[0], pools[1]);
+    words = {"\"a\"", "\"b\"", "before"};
+  }
+  SECTION("a fallback above home") {
+    gang.away = {{.priority = 77}};
+    words = {"\"gang\"", "away", "77"};
+  }
+  SECTION("a weight that is not positive") {
+    world.setup.queues[1].weight = GENERATE(0.0, -1.0);
+    words = {"\"x\"", "weight"};
+  }
+  SECTION("a host's candidates") {
+    world.gangs[0].options.candidates.emplace();
+    words = {"\"gang\"", "candidates"};
+  }
+  const absl::Status status = Open(world.cluster).RunRound(world.setup, world.gangs).status();
+  CAPTURE(status, words);
+  CHECK(absl::IsInvalidArgument(status));
+  for (const std::string& word : words) CHECK(Mentions(status, word));
+}
+
+TEST_CASE("A round is refused while a plan is applied", "[round]") {
+  const World world = Lending(2);
+  Session session = Open(world.cluster);
+  const Gang gang{Leaf("gang", 1, 1)};
+  Must(session.Apply(gang, Placed(session, gang)));
+  CHECK(absl::IsFailedPrecondition(session.RunRound(world.setup, {}).status()));
+  Must(session.Release("gang"));
+  CHECK(session.RunRound(world.setup, {}).ok());
+}
+
+}  // namespace
+}  // namespace gangfit::test
