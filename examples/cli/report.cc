@@ -105,7 +105,7 @@ Branch EvictionBranch(const Plan& plan) {
 Branch BookingBranch(const Outcome& outcome) {
   const Gang& gang = outcome.gang.request.gang;
   std::string text = fmt::format("runs in pool {} at priority {}", outcome.pool, outcome.priority);
-  if (outcome.priority != gang.priority) text += fmt::format(", down from {}", gang.priority);
+  if (outcome.priority < gang.priority) text += fmt::format(", down from {}", gang.priority);
   if (!gang.queue.empty()) text += ", for queue " + gang.queue;
   if (outcome.borrowed > 0)
     text += fmt::format("; {} on borrowed nodes", Count(outcome.borrowed, "pod"));

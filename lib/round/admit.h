@@ -1,6 +1,7 @@
 // Session::Admit: a round of one gang in each pool, on the cluster with no pods and no cordons.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -14,6 +15,13 @@
 
 namespace gangfit::detail {
 
+// The taints that Kubernetes puts on a node that is cordoned or down.
+inline bool IsMaintenance(const Taint& taint) {
+  return taint.key == "node.kubernetes.io/unschedulable" ||
+         taint.key == "node.kubernetes.io/not-ready" ||
+         taint.key == "node.kubernetes.io/unreachable";
+}
+
 inline State Emptied(const State& state) {
   State empty;
   empty.SetResources(state.resources());
@@ -22,13 +30,15 @@ inline State Emptied(const State& state) {
   LabelPacker packer;
   for (const NodePtr& record : state.nodes()) {
     if (!record) continue;
-    if (!record->unschedulable && record->used.empty()) {
+    if (!record->unschedulable && record->used.empty() &&
+        std::none_of(record->taints.begin(), record->taints.end(), IsMaintenance)) {
       empty.Apply(record);
       continue;
     }
     Node node = ToNode(*record, *state.resources());
     node.unschedulable = false;
     node.used.clear();
+    std::erase_if(node.taints, IsMaintenance);
     empty.Apply(ToRecord(node, *state.resources(), *state.sharing(), packer));
   }
   empty.Settle();

@@ -2,6 +2,8 @@
 // limits.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +15,8 @@
 #include "gangfit/detail/solver/planner.h"
 #include "lib/overlay.h"
 #include "lib/round/floor.h"
+#include "lib/round/objections.h"
+#include "lib/round/surplus.h"
 
 namespace gangfit::detail {
 
@@ -90,14 +94,15 @@ class Attempter {
       return {};
     }
     const std::vector<VictimId> pods = floor_->Land(job, found.plan, found.nodes);
-    const std::size_t kept = ShedSurplus(attempt, pods);
+    const std::ptrdiff_t kept = KeepWithinLimits(attempt, pods);
     if (kept == 0) {
-      attempt.result = Result::kOverLimit;
+      attempt.result = job.shortage.has_choices ? Result::kUndecided : Result::kOverLimit;
+      if (job.shortage.has_choices && job.placed.empty()) job.plan = NoChoiceWithinLimits();
       victims.Undo(start);
       for (const VictimId id : pods) victims.SetFate(id, Fate::kGone);
       return {};
     }
-    job.is_plan_stale = kept < pods.size();
+    job.is_plan_stale = kept < std::ssize(pods);
     found.plan.pods.clear();
     job.plan = std::move(found.plan);
     return floor_->Commit(attempt.job, attempt.stage, pods, found.casualties);
@@ -129,12 +134,31 @@ class Attempter {
     Preemption found{planner.Solve(meter)};
     if (!found.outcome.best && (found.outcome.proved || !meter.Out())) {
       floor_->lineup().RankFor(attempt.stage);
-      found = Evict(planner, attempt, found.outcome.proved, RankOfLoad(load) - 1, meter, patience_);
+      found = EvictFairly(planner, attempt, found.outcome.proved, load, meter);
     }
+    floor_->jobs()[attempt.job].has_doubts |= !found.outcome.proved;
     if (found.outcome.best ? found.outcome.best->pods == 0 : found.outcome.proved) return {};
     Plan plan = planner.Report(std::move(found.outcome), meter);
     const Result result = plan.verdict == Verdict::kPlaced ? Result::kPlaced : Result::kUndecided;
     return {result, std::move(plan), planner.TakeNodes(), std::move(found.casualties)};
+  }
+
+  Preemption EvictFairly(Planner& planner, const Attempt& attempt, bool is_proved, double load,
+                         Meter& meter) {
+    Victims& victims = floor_->victims();
+    std::vector<VictimId> spared;
+    for (;;) {
+      const Victims::Mark mark = victims.Now();
+      Preemption found = Evict(planner, attempt, is_proved, RankOfLoad(load) - 1, meter, patience_);
+      const std::vector<VictimId> more =
+          FindPodsToSpare(*floor_, attempt.stage.pool, load, found.casualties);
+      if (more.empty()) {
+        for (const VictimId id : spared) victims.SetFate(id, Fate::kOpen);
+        return found;
+      }
+      victims.Undo(mark);
+      for (const VictimId id : more) victims.SetFate(spared.emplace_back(id), Fate::kSpared);
+    }
   }
 
   // A gang never evicts its own pods, whatever they are booked as.
@@ -151,35 +175,27 @@ class Attempter {
     return found;
   }
 
-  // Drops pods beyond the minimum, the last first, until the queue is within its limits. Returns
-  // how many stay, or 0 if it is still over.
-  std::size_t ShedSurplus(Attempt& attempt, const std::vector<VictimId>& pods) {
+  // Returns how many of the new pods stay: none if the queue cannot be kept within its limits.
+  std::ptrdiff_t KeepWithinLimits(Attempt& attempt, std::vector<VictimId> pods) {
     Victims& victims = floor_->victims();
-    Tally taken;
-    for (const VictimId id : pods) taken.Add(*victims[id].demand, 1);
-    const auto over = [&] {
-      return floor_->books().OverLimit(attempt.stage.pool, attempt.queue, taken);
-    };
-    std::size_t kept = pods.size();
-    for (auto id = pods.rbegin(); id != pods.rend() && over().valid(); ++id) {
-      attempt.limit = over();
-      const Quorum& quorum = victims[*id].gang->quorum;
-      if (victims[*id].fate == Fate::kGone || AmountOf(*victims[*id].demand, attempt.limit) == 0)
-        continue;
-      const Victims::Mark mark = victims.Now();
-      const PartId falls = quorum.Broken(victims[*id].leaf, -1);
-      if (falls == PartId(0)) continue;
-      victims.SetFate(*id, Fate::kGone);
-      for (const VictimId other : falls.valid() ? victims.MembersUnder(*victims[*id].gang, falls)
-                                                : absl::Span<const VictimId>()) {
-        if (victims[other].IsOpen(kNoEviction)) victims.SetFate(other, Fate::kGone);
-      }
-      for (const VictimId gone : victims.GoneSince(mark)) {
-        taken.Add(*victims[gone].demand, -1);
-        --kept;
-      }
+    const Victims::Mark mark = victims.Now();
+    ResourceId over = ShedSurplus(*floor_, attempt.stage.pool, attempt.queue, pods);
+    if (over.valid() && floor_->jobs()[attempt.job].shortage.has_choices) {
+      victims.Undo(mark);
+      std::reverse(pods.begin(), pods.end());
+      over = ShedSurplus(*floor_, attempt.stage.pool, attempt.queue, pods);
     }
-    return over().valid() ? 0 : kept;
+    const std::ptrdiff_t kept = std::count_if(
+        pods.begin(), pods.end(), [&](VictimId id) { return victims[id].fate != Fate::kGone; });
+    attempt.limit = over;
+    return over.valid() ? 0 : kept;
+  }
+
+  static Plan NoChoiceWithinLimits() {
+    return {.reason = Reason::kPlanningBudgetExceeded,
+            .message = fmt::format("{} is past a limit of its queue with the groups that were "
+                                   "tried, but may not be with others",
+                                   kAnyName)};
   }
 
   Floor* floor_;

@@ -58,6 +58,11 @@ class Floor {
   Books& books() { return books_; }
   Lineup& lineup() { return lineup_; }
 
+  // The gang of a pod that ran when the round began, if it is one of the round's.
+  [[nodiscard]] const Job* ReporterOf(VictimId pod) const {
+    return pod.index() < reported_ && job_of_[pod].valid() ? &jobs_[job_of_[pod]] : nullptr;
+  }
+
   // Changes nothing in the replica.
   absl::Status Load(const std::vector<GangRequest>& gangs) {
     absl::Status status = AddJobs(gangs);
@@ -143,18 +148,19 @@ class Floor {
     return queues;
   }
 
-  // A gang whose victims were all kept has lost nothing, and wants its pods again.
-  void ForgetUndoneLosses() {
+  // A gang whose victims were all kept has lost nothing, and wants its pods again. Any other may
+  // still be met.
+  void SettleLosses() {
     std::vector<bool> has_lost(jobs_.size());
     for (const Loss& loss : losses_) {
       const JobId owner = job_of_[loss.pod];
       if (owner.valid() && victims_[loss.pod].fate == Fate::kGone) has_lost[owner.index()] = true;
     }
     for (std::size_t i = 0; i < has_lost.size(); ++i) {
-      if (!jobs_[JobId(i)].has_lost || has_lost[i]) continue;
+      if (!jobs_[JobId(i)].has_lost) continue;
       Edit(jobs_[JobId(i)], [&](Job& job) {
-        job.has_lost = false;
         Measure(job);
+        job.has_lost = has_lost[i];
       });
     }
   }

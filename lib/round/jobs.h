@@ -28,8 +28,10 @@ namespace gangfit::detail {
 struct Shortage {
   std::int64_t pods = 0;
   Tally all;
-  Tally minimum;
+  Tally minimum;  // with the groups that need the fewest pods
+  Tally certain;  // the part of it that no other choice of groups avoids
   bool is_met = false;
+  bool has_choices = false;
 };
 
 inline Shortage ShortageOf(const Problem& problem) {
@@ -42,12 +44,17 @@ inline Shortage ShortageOf(const Problem& problem) {
   }
   if (shortage.is_met) return shortage;
   const Minimums minimums(problem);
-  for (std::vector<UnitId> needed{kRootUnit}; !needed.empty();) {
-    const UnitId id = needed.back();
+  for (std::vector<std::pair<UnitId, bool>> needed{{kRootUnit, false}}; !needed.empty();) {
+    auto [id, is_a_choice] = needed.back();
     needed.pop_back();
-    if (problem.units[id].kind == UnitKind::kLeaf)
-      shortage.minimum.Add(demand_of(problem.units[id]), minimums.Pods(id));
-    for (const UnitId child : minimums.NeededChildren(id)) needed.push_back(child);
+    const Unit& unit = problem.units[id];
+    if (unit.kind == UnitKind::kLeaf) {
+      shortage.minimum.Add(demand_of(unit), minimums.Pods(id));
+      if (!is_a_choice) shortage.certain.Add(demand_of(unit), minimums.Pods(id));
+    }
+    if (unit.kind == UnitKind::kInner && unit.minimum < unit.size)
+      shortage.has_choices = is_a_choice = true;
+    for (const UnitId child : minimums.NeededChildren(id)) needed.emplace_back(child, is_a_choice);
   }
   return shortage;
 }
@@ -128,7 +135,8 @@ struct Job {
   bool is_plan_stale = false;    // as to its cost and score
   JobId displaced_by;
   std::int32_t displacements = 0;
-  bool has_lost = false;  // a reported pod, so that it gets no new one
+  bool has_doubts = false;  // some search for it ended with no proof
+  bool has_lost = false;    // a reported pod, so that it gets no new one
 
   [[nodiscard]] const Gang& gang() const { return request->gang; }
   [[nodiscard]] bool has_members() const { return !reported.empty() || !placed.empty(); }

@@ -75,6 +75,8 @@ class PoolTable {
   }
 
  private:
+  static constexpr double kMostFactor = 1e18;  // so that no sum or product overflows
+
   template <class Key>
   static Key Find(const std::map<std::string, Key, std::less<>>& ids, std::string_view name) {
     if (name.empty()) return Key(0);
@@ -83,14 +85,16 @@ class PoolTable {
   }
 
   static absl::Status CheckFairShare(const FairShare& rules) {
-    const auto is_amount = [](double value) { return std::isfinite(value) && value >= 0; };
+    const auto is_amount = [](double value) { return value >= 0 && value <= kMostFactor; };
     if (!is_amount(rules.protected_fraction))
-      return Invalid("fairShare: protectedFraction is {}, and must be a number from 0",
-                     rules.protected_fraction);
+      return Invalid(
+          "fairShare: protectedFraction is {}, and must be a number from 0 to the limit of {}",
+          rules.protected_fraction, kMostFactor);
     for (const auto& [name, multiplier] : rules.resources) {
       if (!is_amount(multiplier))
-        return Invalid(R"(fairShare: the multiplier of "{}" is {}, and must be a number from 0)",
-                       name, multiplier);
+        return Invalid(
+            R"(fairShare: the multiplier of "{}" is {}, and must be a number from 0 to the limit of {})",
+            name, multiplier, kMostFactor);
     }
     return absl::OkStatus();
   }
@@ -126,6 +130,9 @@ class PoolTable {
     if (queue.name.empty()) return Invalid("a queue has no name");
     if (!std::isfinite(queue.weight) || queue.weight <= 0)
       return Invalid(R"(queue "{}": weight is {}, and must be positive)", queue.name, queue.weight);
+    if (queue.weight > kMostFactor || queue.weight < 1 / kMostFactor)
+      return Invalid(R"(queue "{}": weight is {}, past the limit of {} to {})", queue.name,
+                     queue.weight, 1 / kMostFactor, kMostFactor);
     for (const auto& [name, fraction] : queue.limits) {
       if (std::isnan(fraction) || fraction < 0 || fraction > 1)
         return Invalid(R"(queue "{}": the limit of "{}" is {}, and must be a fraction from 0 to 1)",

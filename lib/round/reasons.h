@@ -32,6 +32,7 @@ class Reasons {
                [&](absl::Span<Attempt> stage) { reasons.FindOutranked(stage); });
     ForEachRun(scheduler.attempts(), StageOf,
                [&](absl::Span<Attempt> stage) { reasons.Explain(stage); });
+    for (auto& [job, plan] : reasons.shut_out_) reasons.Close(job, std::move(plan));
     for (const Attempt& attempt : scheduler.attempts()) reasons.ExplainTheRest(attempt);
   }
 
@@ -103,7 +104,7 @@ class Reasons {
     }
   }
 
-  // By a gang's first attempt that no limit barred.
+  // By a gang's first attempt that no limit barred, and that had a node if any did.
   void Explain(absl::Span<Attempt> stage) {
     const auto is_due = [&](const Attempt& attempt) { return Failed(attempt, Result::kNoRoom); };
     if (std::none_of(stage.begin(), stage.end(), is_due)) return;
@@ -131,8 +132,14 @@ class Reasons {
         entry->second = AttemptPlanner(*floor_, attempt).Run(find);
       std::optional<Plan> plan = entry->second;
       if (!plan) continue;
-      plan->message = fmt::format("in pool {}, {}{}", PoolName(attempt), plan->message, ending);
-      Close(attempt.job, *std::move(plan));
+      plan->message = fmt::format("in pool {}, {}{}", PoolName(attempt), plan->message,
+                                  plan->reason == Reason::kNoEligibleNode ? "" : ending);
+      if (plan->reason == Reason::kNoEligibleNode) {
+        shut_out_.try_emplace(attempt.job, *std::move(plan));
+      } else {
+        shut_out_.erase(attempt.job);
+        Close(attempt.job, *std::move(plan));
+      }
     }
   }
 
@@ -147,7 +154,8 @@ class Reasons {
 
   Floor* floor_;
   Scheduler* scheduler_;
-  std::vector<bool> is_open_;  // by job: it has no reason yet
+  std::vector<bool> is_open_;       // by job: it has no reason yet
+  std::map<JobId, Plan> shut_out_;  // the open ones that had no node in some attempt
 };
 
 }  // namespace gangfit::detail

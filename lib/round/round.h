@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <set>
-#include <string>
+
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -14,11 +13,12 @@
 #include "absl/status/statusor.h"
 #include "gangfit/detail/preempt/reprieve.h"
 #include "gangfit/pools.h"
-#include "lib/check.h"
+
 #include "lib/replica.h"
 #include "lib/round/floor.h"
 #include "lib/round/pool_table.h"
 #include "lib/round/reasons.h"
+#include "lib/round/renumber.h"
 #include "lib/round/scheduler.h"
 
 namespace gangfit::detail {
@@ -78,7 +78,7 @@ inline void KeepVictimsThatFit(Floor& floor) {
   for (const VictimId id : gone) {
     if (floor.victims()[id].fate != Fate::kGone) lineup.Book(id, Seat(lineup[id]));
   }
-  floor.ForgetUndoneLosses();
+  floor.SettleLosses();
 }
 
 // The plan of the job's members alone: it has their cost and score.
@@ -91,21 +91,8 @@ inline Plan PlanOfMembers(Floor& floor, const Job& job) {
   return planner.Report(planner.Solve(none), none);
 }
 
-// Pods that were displaced or shed leave gaps, and the lowest free indexes must fill first.
-inline void CloseIndexGaps(const Job& job, std::vector<PlacedPod>& pods) {
-  std::set<std::pair<std::string, std::int32_t>> taken;
-  for (const GangPod& pod : job.reported) taken.emplace(WithoutFirstCopies(pod.group), pod.index);
-  std::int32_t next = 0;
-  for (std::size_t i = 0; i < pods.size(); ++i) {
-    if (i > 0 && pods[i].group != pods[i - 1].group) next = 0;
-    const std::string path = WithoutFirstCopies(pods[i].group);
-    while (taken.contains({path, next})) ++next;
-    pods[i].index = next++;
-  }
-}
-
 inline PoolPlan PoolPlanOf(Floor& floor, Job& job) {
-  const bool is_idle = job.placed.empty() && job.shortage.is_met && !job.has_lost;
+  const bool is_idle = job.placed.empty() && job.shortage.is_met;
   PoolPlan out{is_idle ? PlanOfMembers(floor, job) : std::move(job.plan)};
   Plan& plan = out.plan;
   if (!job.placed.empty() && job.is_plan_stale) {
@@ -114,6 +101,7 @@ inline PoolPlan PoolPlanOf(Floor& floor, Job& job) {
     if (fresh.verdict == Verdict::kPlaced)
       std::tie(plan.cost, plan.score) = std::tie(fresh.cost, fresh.score);
   }
+  if (is_idle) plan.optimal = !job.has_doubts;
   plan.gang = job.gang().root.name;
   plan.lacking = job.lacked;
   out.priority = job.gang().priority;
@@ -132,7 +120,9 @@ inline PoolPlan PoolPlanOf(Floor& floor, Job& job) {
         {pod.group, pod.index, pod.node, {pod.Devices().begin(), pod.Devices().end()}});
     if (floor.OwnerOf(victims[id].node) != job.stage->pool) ++out.borrowed;
   }
-  if (job.is_plan_stale) CloseIndexGaps(job, plan.pods);
+  if (!job.is_plan_stale) return out;
+  Renumbering renumbering(job.reported);
+  for (PlacedPod& pod : plan.pods) renumbering.Apply(pod);
   return out;
 }
 

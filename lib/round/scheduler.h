@@ -144,7 +144,7 @@ class Scheduler {
   std::vector<QueueId> Try(Attempt& attempt, double load) {
     const Job& job = floor_->jobs()[attempt.job];
     attempt.limit =
-        floor_->books().OverLimit(attempt.stage.pool, attempt.queue, job.shortage.minimum);
+        floor_->books().OverLimit(attempt.stage.pool, attempt.queue, job.shortage.certain);
     attempt.result = attempt.limit.valid() ? Result::kOverLimit : Result::kNoRoom;
     if (attempt.limit.valid()) return {};
     // A higher load opens no more pods. After a success this may pass over one that would fit now,

@@ -50,11 +50,7 @@ void RequireValidPlacement(const World& before, const World& after, const PoolPl
   std::erase_if(problem.cluster.pods, [&](const Pod& pod) {
     return pod.gang == gang.root.name && pod.started > before.clock;
   });
-  // Members that it lost later in the round still had their indexes.
-  for (const Pod& pod : before.cluster.pods) {
-    if (pod.gang != gang.root.name || Has(after.cluster.pods, pod)) continue;
-    problem.cluster.pods.emplace_back(pod).state = PodState::kDone;
-  }
+
   const std::string fault = HardFault(problem, entry.plan);
   INFO(fault);
   REQUIRE(fault.empty());
@@ -182,6 +178,7 @@ class Referee {
       if (after.cluster.nodes.size() <= 8) RequireNoRoom(after, gang);
       return;
     }
+    REQUIRE_FALSE(has_lost);
     RequireValidPlacement(before, after, entry);
     RequireWithinLimits(before, after, entry);
     for (const Eviction& eviction : plan.evictions) {
@@ -224,6 +221,27 @@ TEST_CASE("Rounds keep the contract as gangs come and go", "[random][round]") {
                                       EvictionReason::kFairShare, EvictionReason::kWithItsGang}) {
     CHECK(referee.seen["evicted: " + std::string(Name(reason))] > 10);
   }
+}
+
+TEST_CASE("Rounds settle although evicted gangs come back", "[random][round]") {
+  constexpr int kMostRounds = 12;
+  std::size_t evicting = 0;
+  for (const std::uint64_t seed : Seeds(400)) {
+    RoundGenerator generator(seed);
+    World world = generator.MakeWorld(1 + static_cast<int>(seed % 5));
+    for (int step = 0; step < 6; ++step) {
+      generator.Churn(world);
+      CAPTURE(seed, step);
+      INFO(ScenarioOf(world));
+      int rounds = 0;
+      for (Round round = Run(world); !Winners(round).empty(); round = Run(world)) {
+        REQUIRE(++rounds < kMostRounds);
+        if (rounds > 1 && !VictimsOf(round).empty()) ++evicting;
+        world = CarriedOut(world, round, VictimsOf(round));
+      }
+    }
+  }
+  CHECK((evicting > 0 || Seeds(2).size() == 1));
 }
 
 TEST_CASE("A round that is large enough for the batch order keeps the contract", "[round]") {
@@ -382,6 +400,83 @@ TEST_CASE("A surplus that is displaced leaves no gap in the indexes", "[round]")
   REQUIRE(round.gangs[0].plan.pods.size() == 1);
   CHECK(round.gangs[0].plan.pods[0].index == 0);
   CHECK(VictimsOf(round).empty());
+}
+
+TEST_CASE("A surplus does not cost a gang its minimum", "[round]") {
+  World world = Lending(8);
+  Submit(world, "rigid", 6, "x");
+  Submit(world, "elastic", 8, "y").root.min_pods = 3;
+  const Round round = Run(world);
+  REQUIRE(Winners(round) == Names{"elastic"});
+  CHECK(round.gangs[1].plan.reason == Reason::kFairShare);
+  CHECK(Winners(Run(CarriedOut(world, round, {}))).empty());
+}
+
+TEST_CASE("A gang that loses only surplus is still placed", "[round]") {
+  World world = Lending(2);
+  Submit(world, "elastic", 3, "x").root.min_pods = 1;
+  world.cluster.gangs.push_back(world.gangs[0].gang.root);
+  world = CarriedOut(world, Run(world), {});
+  Submit(world, "urgent", 1, "x", 5);
+  const Round round = Run(world);
+  REQUIRE(VictimsOf(round).size() == 1);
+  CHECK(round.gangs.at(1).plan.verdict == Verdict::kPlaced);
+}
+
+TEST_CASE("A limit leaves a gang the groups that are within it", "[round]") {
+  World world = Lending(16);
+  world.setup.queues[1].limits["gpu"] = 0.5;
+  Group& root = Submit(world, "either", 1, "x").root;
+  root = {.name = "either", .min_groups = 1, .groups = {Leaf("large", 1, 12), Leaf("small", 2, 1)}};
+  if (GENERATE(false, true)) std::swap(root.groups[0], root.groups[1]);
+  CHECK(Run(world).gangs.at(0).plan.pods.size() == 2);
+}
+
+TEST_CASE("What a limit drops is put back where there is then room", "[round]") {
+  World world = Lending(16);
+  world.setup.queues[1].limits["gpu"] = 0.25;
+  Group& root = Submit(world, "gang", 1, "x").root;
+  root = {.name = "gang", .groups = {Leaf("large", 1, 5), Leaf("small", 4, 1)}};
+  root.groups[0].min_pods = 0;
+  root.groups[1].min_pods = 1;
+  CHECK(Run(world).gangs.at(0).plan.pods.size() == 4);
+}
+
+TEST_CASE("A copy that is displaced leaves no gap in the copies", "[round]") {
+  World world = Lending(1, 1);
+  world.setup.pools = {{"a"}};
+  for (Node& node : world.cluster.nodes) {
+    node.pool = "a";
+    node.labels["name"] = node.name;
+  }
+  world.setup.fair_share.protected_fraction = 0;
+  Group& root = Submit(world, "elastic", 1, "x").root;
+  root = {.name = "elastic", .groups = {Leaf("w", 1, 1)}};
+  root.groups[0].replicas = 2;
+  root.groups[0].min_replicas = 1;
+  Submit(world, "picky", 1, "y").root.node_selector["name"] = GENERATE("a0", "b0");
+  const Round round = Run(world);
+  REQUIRE(Winners(round) == Names{"elastic", "picky"});
+  REQUIRE(round.gangs[0].plan.pods.size() == 1);
+  CHECK(round.gangs[0].plan.pods[0].group == "w[0]");
+}
+
+TEST_CASE("A borrower's pod on a shared lender goes only with its gang", "[round]") {
+  World world = Lending(1, 1);
+  world.setup.pools.push_back({"c", {"a", "b"}});
+  Submit(world, "guest", 2, "x", 100, "c").root.min_pods = 1;
+  world.cluster.gangs.push_back(world.gangs[0].gang.root);
+  world = CarriedOut(world, Run(world), {});
+  world.cluster.nodes[0].labels["lender"] = "yes";
+  Submit(world, "gang", 1, "x", 0, "b").root.node_selector["lender"] = "yes";
+  CHECK(VictimsOf(Run(world)).empty());
+}
+
+TEST_CASE("The reason is that of a pool that has nodes for the gang", "[round]") {
+  World world = Lending(0, 1);
+  world.cluster.nodes[0].unschedulable = true;
+  Submit(world, "gang", 2, "x").pools.clear();
+  CHECK(FirstReason(world) == Reason::kInsufficientCapacity);
 }
 
 TEST_CASE("A limit bars a minimum and trims a surplus", "[round]") {

@@ -67,10 +67,7 @@ func (p *plugin) propose(context framework.ScenarioGeneratorContext) framework.S
 
 func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.SolveContext) (victims []*pod_info.PodInfo) {
 	p.endAttempt()
-	gangs, candidates := p.source.candidates(probe.GenerateVictimsQueue())
-	if len(gangs) == 0 {
-		return nil
-	}
+	var candidates map[string]*pod_info.PodInfo
 	tasksOf := func(ids []string) (tasks []*pod_info.PodInfo) {
 		for _, id := range ids {
 			tasks = append(tasks, p.source.current(candidates[id]))
@@ -86,7 +83,14 @@ func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.S
 		return use()
 	}
 	p.cycle.Evict(adapter.Eviction{
-		Job: jobName(job), Action: string(probe.ActionType), Offer: &adapter.Offer{Gangs: gangs, Without: without},
+		Job: jobName(job), Action: string(probe.ActionType),
+		Offer: func() *adapter.Offer {
+			offer := &adapter.Offer{Without: without}
+			if offer.Gangs, candidates = p.source.candidates(probe.GenerateVictimsQueue()); len(offer.Gangs) == 0 {
+				return nil
+			}
+			return offer
+		},
 		Describe: func() (*adapter.Job, error) { return p.source.describe(job, p.source.tasksToAllocate(job)) },
 		CarryOut: func(_ *adapter.Job, plan adapter.Decision) error {
 			victims = tasksOf(plan.Victims)

@@ -43,15 +43,15 @@ var nowhere = gradients{{{Name: "<gangfit-nowhere>"}}}
 
 // evictFor returns Steer once the victims are evicted and the job is pipelined.
 func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
-	offered := p.source.candidatesFor(info, p.evictor)
-	if len(offered.tasks) == 0 {
-		if p.cycle.Config.Shadow {
-			return adapter.Pass
-		}
-		return adapter.Wait
-	}
+	var offered candidates
 	return p.cycle.Evict(adapter.Eviction{
-		Job: string(info.UID), Action: p.evictor.Name(), Offer: offered.offer(p.cycle.Config.Shadow),
+		Job: string(info.UID), Action: p.evictor.Name(),
+		Offer: func() *adapter.Offer {
+			if offered = p.source.candidatesFor(info, p.evictor); len(offered.tasks) == 0 {
+				return nil
+			}
+			return offered.offer(p.cycle.Config.Shadow)
+		},
 		Describe: func() (*adapter.Job, error) {
 			if info.ContainsNetworkTopology() && !p.session.HyperNodesReadyToSchedule {
 				return nil, adapter.UnsupportedError("the HyperNodes are not ready")

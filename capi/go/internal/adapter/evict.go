@@ -10,17 +10,23 @@ import (
 // An Eviction is one try of a host's action to make room for a job.
 type Eviction struct {
 	Job, Action string
-	Offer       *Offer
 	Describe    func() (*Job, error)
+	// Offer is called only for a job that can be planned. It returns nil if no pod may go.
+	Offer func() *Offer
 	// CarryOut is called with a plan, except in shadow mode. After an error the job falls back.
 	CarryOut func(job *Job, plan Decision) error
 }
+
+// noCandidates is the reason of a job for which nothing was tried.
+const noCandidates = "NoCandidates"
 
 // Evict plans a job on releasing room and that of the cheapest victims, and reports the outcome. In shadow
 // mode it always passes.
 func (c *Cycle) Evict(eviction Eviction) Decision {
 	decision := c.evict(eviction)
-	c.reportEviction(eviction, decision)
+	if decision.Action != Wait || decision.Reason != noCandidates {
+		c.reportEviction(eviction, decision)
+	}
 	if c.Config.Shadow {
 		return Decision{}
 	}
@@ -47,8 +53,12 @@ func (c *Cycle) evict(eviction Eviction) (decision Decision) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
 	defer cancel()
+	offer := eviction.Offer()
+	if offer == nil {
+		return Decision{Action: Wait, Reason: noCandidates}
+	}
 	s := newSearch(ctx, c, job, c.planner.historyOf(job.Name).missed)
-	s.accept(eviction.Offer)
+	s.accept(offer)
 	if decision = s.run(); decision.Action != Steer || c.Config.Shadow {
 		return decision
 	}

@@ -42,8 +42,10 @@ func TestNoRandomVictimGangIsLeftInPart(t *testing.T) {
 			continue
 		}
 		decision := h.open().Evict(Eviction{Job: job.Name,
-			Offer: &Offer{Gangs: []RunningGang{gang}, SpareGangs: spare,
-				Without: func(_ []string, use func() error) error { return use() }},
+			Offer: func() *Offer {
+				return &Offer{Gangs: []RunningGang{gang}, SpareGangs: spare,
+					Without: func(_ []string, use func() error) error { return use() }}
+			},
 			Describe: func() (*Job, error) { return job, nil },
 			CarryOut: func(*Job, Decision) error { return nil },
 		})

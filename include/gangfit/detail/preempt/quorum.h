@@ -20,6 +20,10 @@ class Quorum {
   explicit Quorum(const Group& root) : root_(&root) { AddCopy(root, PartId()); }
 
   [[nodiscard]] bool IsMet() const { return parts_[PartId(0)].met(); }
+  // Whether it is a single leaf that could lose two pods.
+  [[nodiscard]] bool IsLoose() const {
+    return parts_.size() == 1 && parts_[PartId(0)].have > parts_[PartId(0)].minimum + 1;
+  }
   [[nodiscard]] PartId End(PartId part) const { return parts_[part].end; }
 
   // Not valid if the gang has no such pod.

@@ -132,8 +132,9 @@ class VictimSearch {
     const Victims::Mark before = victims_->Now();
     const bool is_allowed = victims_->Evict(id, ceiling_);
     const RunningGang* const gang = (*victims_)[id].gang;
+    const bool is_alone = gang == nullptr || gang->quorum.IsLoose();
     if (victims_->Now() > before)
-      meter_->Charge(2 * Oracle::kLiftWork * (gang != nullptr ? std::ssize(gang->members) : 1));
+      meter_->Charge(2 * Oracle::kLiftWork * (is_alone ? 1 : std::ssize(gang->members)));
     return is_allowed;
   }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -37,6 +36,7 @@ struct RunningGang {
   std::vector<VictimId> members;  // by leaf, gone ones included
   std::uint64_t version = 0;      // rises when a member's fate or rank changes
   bool is_logged = true;
+  bool came_in_part = false;  // with members in a part that was not met
 };
 
 struct Victim {
@@ -209,18 +209,9 @@ class Victims {
     if (victims_[id].fate == Fate::kGone) return true;
     SetFate(id, Fate::kGone);
     const RunningGang* const gang = victims_[id].gang;
-    return gang == nullptr || Sweep(*gang, ceiling);
-  }
-
-  // Evicts the members that are in a part that is not met. False if one is not open.
-  bool Sweep(const RunningGang& gang, Rank ceiling) {
-    for (const VictimId id : gang.members) {
-      const Victim& member = victims_[id];
-      if (member.fate == Fate::kGone || !gang.quorum.Broken(member.leaf).valid()) continue;
-      if (!member.IsOpen(ceiling)) return false;
-      SetFate(id, Fate::kGone);
-    }
-    return true;
+    if (gang == nullptr) return true;
+    const PartId part = gang->came_in_part ? PartId(0) : gang->quorum.Broken(victims_[id].leaf);
+    return !part.valid() || Sweep(*gang, part, ceiling);
   }
 
   [[nodiscard]] Mark Now() const { return trail_.size(); }
@@ -263,6 +254,17 @@ class Victims {
  private:
   static constexpr std::size_t kAhead = 24;
 
+  // Evicts the members under `part` that are in one that is not met. False if one is not open.
+  bool Sweep(const RunningGang& gang, PartId part, Rank ceiling) {
+    for (const VictimId id : MembersUnder(gang, part)) {
+      const Victim& member = victims_[id];
+      if (member.fate == Fate::kGone || !gang.quorum.Broken(member.leaf).valid()) continue;
+      if (!member.IsOpen(ceiling)) return false;
+      SetFate(id, Fate::kGone);
+    }
+    return true;
+  }
+
   VictimId Link(Victim victim) {
     const VictimId id(victims_.size());
     victim.next = std::exchange(first_[victim.node], id);
@@ -294,6 +296,9 @@ class Victims {
         gang.quorum.Count(leaf, 1);
       }
     }
+    gang.came_in_part = std::any_of(gang.members.begin(), gang.members.end(), [&](VictimId id) {
+      return gang.quorum.Broken(victims_[id].leaf).valid();
+    });
     return gang;
   }
 
@@ -324,11 +329,11 @@ class Victims {
 
   void Touch(VictimId id) {
     RunningGang* const gang = victims_[id].gang;
-    if (gang == nullptr) {
+    if (gang != nullptr) ++gang->version;
+    if (gang == nullptr || gang->quorum.IsLoose()) {
       Touch(victims_[id].node);
       return;
     }
-    ++gang->version;
     if (std::exchange(gang->is_logged, false)) unlogged_.push_back(gang);
   }
 

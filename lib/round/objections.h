@@ -1,0 +1,133 @@
+// The rules on an attempt's victims that ranks cannot express. Each names pods to spare, and the
+// search is then run again.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "gangfit/detail/preempt/preemptor.h"
+#include "gangfit/detail/preempt/victims.h"
+#include "lib/round/floor.h"
+
+namespace gangfit::detail {
+
+// A queue's surplus raises its load, but is not there when a gang that fell comes back with its
+// minimum. That gang could then evict its evictor, grow again, and so on without end.
+class Comebacks {
+ public:
+  // Of an attempt whose casualties are gone, but still booked.
+  Comebacks(Floor& floor, PoolId pool, const std::vector<Casualty>& casualties)
+      : floor_(&floor), pool_(pool) {
+    for (const Casualty& casualty : casualties) {
+      const Victim& victim = floor.victims()[casualty.id];
+      if (ReasonOf(victim.rank) != EvictionReason::kFairShare) continue;
+      Loss& loss = losses_[floor.lineup()[casualty.id].queue];
+      loss.all.Add(*victim.demand, 1);
+      if (victim.gang != nullptr) loss.gangs[floor.lineup()[casualty.id].stack].push_back(casualty);
+    }
+  }
+
+  // A pod to spare, of a gang that would come back below `load`. Not valid if there is none.
+  [[nodiscard]] VictimId FindOne(double load) const {
+    for (const auto& [queue, loss] : losses_) {
+      const auto has_surplus = [&](const auto& gang) { return Split(gang.second).has_surplus; };
+      if (std::none_of(loss.gangs.begin(), loss.gangs.end(), has_surplus)) continue;
+      Books& books = floor_->books();
+      Tally left = books.Used(pool_, queue);
+      left.Add(loss.all, -1);
+      for (const auto& [stack, pods] : loss.gangs) {
+        const Parts parts = Split(pods);
+        if (parts.to_spare.valid() &&
+            books.Load(queue, books.Cost(pool_, left + parts.minimum)) < load)
+          return parts.to_spare;
+      }
+    }
+    return {};
+  }
+
+ private:
+  struct Loss {
+    Tally all;
+    std::map<std::size_t, std::vector<Casualty>> gangs;  // by stack
+  };
+
+  struct Parts {
+    Tally minimum;
+    VictimId to_spare;  // of the minimum; not valid if the gang did not fall
+    bool has_surplus = false;
+  };
+
+  // Those in the way count as the surplus first, as sparing one of them would bar the same plan.
+  [[nodiscard]] Parts Split(std::vector<Casualty> pods) const {
+    const Victims& victims = floor_->victims();
+    Quorum quorum = victims[pods.front().id].gang->quorum;
+    for (const Casualty& pod : pods) quorum.Count(victims[pod.id].leaf, 1);
+    std::stable_partition(pods.begin(), pods.end(),
+                          [](const Casualty& pod) { return pod.is_in_the_way; });
+    Parts parts;
+    for (const Casualty& pod : pods) {
+      const Victim& victim = victims[pod.id];
+      if (quorum.Broken(victim.leaf, -1) == PartId(0)) {
+        parts.minimum.Add(*victim.demand, 1);
+        parts.to_spare = pod.id;
+      } else {
+        quorum.Count(victim.leaf, -1);
+        parts.has_surplus = true;
+      }
+    }
+    return parts;
+  }
+
+  Floor* floor_;
+  PoolId pool_;
+  std::map<QueueId, Loss> losses_;
+};
+
+// A borrower's pods on another pool's nodes are open only to follow one on this pool's own.
+inline std::vector<VictimId> FindOutOfReach(Floor& floor, PoolId pool,
+                                            const std::vector<Casualty>& casualties) {
+  const Victims& victims = floor.victims();
+  std::set<const RunningGang*> leaving;
+  std::vector<VictimId> elsewhere;
+  for (const auto& [id, is_in_the_way] : casualties) {
+    if (!is_in_the_way || floor.lineup()[id].stage.pool == pool) continue;
+    if (floor.lineup()[id].owner != pool) {
+      elsewhere.push_back(id);
+    } else if (victims[id].gang != nullptr && !victims[id].gang->quorum.IsMet()) {
+      leaving.insert(victims[id].gang);
+    }
+  }
+  std::erase_if(elsewhere, [&](VictimId id) { return leaving.contains(victims[id].gang); });
+  return elsewhere;
+}
+
+// A gang that loses a running pod gives up those that it got in this round, which join the
+// casualties. Returns that pod if the rest of its gang could then neither stay nor go.
+inline VictimId WithdrawNewPods(Floor& floor, Rank limit, std::vector<Casualty>& casualties) {
+  Victims& victims = floor.victims();
+  const Victims::Mark mark = victims.Now();
+  for (const Casualty& casualty : casualties) {
+    const Job* const loser = floor.ReporterOf(casualty.id);
+    if (loser != nullptr && !std::all_of(loser->placed.begin(), loser->placed.end(),
+                                         [&](VictimId id) { return victims.Evict(id, limit); }))
+      return casualty.id;
+  }
+  for (const VictimId id : victims.GoneSince(mark)) casualties.push_back({id});
+  return {};
+}
+
+// For an attempt in `pool` at `load`, whose casualties are gone but still booked.
+inline std::vector<VictimId> FindPodsToSpare(Floor& floor, PoolId pool, double load,
+                                             std::vector<Casualty>& casualties) {
+  std::vector<VictimId> pods = FindOutOfReach(floor, pool, casualties);
+  if (!pods.empty()) return pods;
+  VictimId pod = WithdrawNewPods(floor, RankOfLoad(load) - 1, casualties);
+  if (!pod.valid()) pod = Comebacks(floor, pool, casualties).FindOne(load);
+  if (pod.valid()) pods.push_back(pod);
+  return pods;
+}
+
+}  // namespace gangfit::detail
