@@ -63,6 +63,15 @@ class Floor {
     return pod.index() < reported_ && job_of_[pod].valid() ? &jobs_[job_of_[pod]] : nullptr;
   }
 
+  // What the pod's gang would ask for at the least with no members, if it is one of the round's.
+  [[nodiscard]] std::optional<Tally> FreshMinimumOf(VictimId pod) const {
+    if (!job_of_[pod].valid()) return std::nullopt;
+    const Job& job = jobs_[job_of_[pod]];
+    const std::optional<Problem> problem =
+        RequestOf(job, job.gang(), {}, PoolId(0)).Compile(job.gang().root);
+    return problem ? std::optional(ShortageOf(*problem).minimum) : std::nullopt;
+  }
+
   // Changes nothing in the replica.
   absl::Status Load(const std::vector<GangRequest>& gangs) {
     absl::Status status = AddJobs(gangs);

@@ -33,13 +33,14 @@ class Comebacks {
   // A pod to spare, of a gang that would come back below `load`. Not valid if there is none.
   [[nodiscard]] VictimId FindOne(double load) const {
     for (const auto& [queue, loss] : losses_) {
-      const auto has_surplus = [&](const auto& gang) { return Split(gang.second).has_surplus; };
-      if (std::none_of(loss.gangs.begin(), loss.gangs.end(), has_surplus)) continue;
+      std::vector<Parts> split;
+      for (const auto& gang : loss.gangs) split.push_back(Split(gang.second));
+      const auto has_surplus = [](const Parts& parts) { return parts.has_surplus; };
+      if (std::none_of(split.begin(), split.end(), has_surplus)) continue;
       Books& books = floor_->books();
       Tally left = books.Used(pool_, queue);
       left.Add(loss.all, -1);
-      for (const auto& [stack, pods] : loss.gangs) {
-        const Parts parts = Split(pods);
+      for (const Parts& parts : split) {
         if (parts.to_spare.valid() &&
             books.Load(queue, books.Cost(pool_, left + parts.minimum)) < load)
           return parts.to_spare;
@@ -78,6 +79,12 @@ class Comebacks {
         parts.has_surplus = true;
       }
     }
+    // With a choice of groups, it may come back with others than it had.
+    const std::optional<Tally> fresh =
+        parts.to_spare.valid() ? floor_->FreshMinimumOf(parts.to_spare) : std::nullopt;
+    for (std::size_t i = 0; fresh && i < parts.minimum.size(); ++i)
+      parts.has_surplus = parts.has_surplus || (*fresh)[i] < parts.minimum[i];
+    if (fresh) parts.minimum = *fresh;
     return parts;
   }
 
