@@ -146,6 +146,7 @@ class Floor {
       const JobId owner = job_of_[pod];
       if (owner.valid()) losers.push_back(owner);
       if (pod.index() >= reported_) continue;
+      jobs_[id].losses.push_back(losses_.size());
       losses_.push_back(
           {pod, id, is_in_the_way ? ReasonOf(victims_[pod].rank) : EvictionReason::kWithItsGang});
       if (owner.valid()) Edit(jobs_[owner], [&](Job& loser) { loser.has_lost = true; });
@@ -333,7 +334,13 @@ class Floor {
     if (std::erase_if(job.placed, [&](VictimId id) { return victims_[id].fate == Fate::kGone; }) ==
         0)
       return;
-    job.displaced_by = by;
+    // Its victims are handed on, with their room.
+    if (job.placed.empty()) {
+      for (const std::size_t loss : std::exchange(job.losses, {})) {
+        losses_[loss].job = by;
+        jobs_[by].losses.push_back(loss);
+      }
+    }
     ++job.displacements;
     job.is_plan_stale = true;
     const auto runs = [](const GangPod& pod) { return pod.node.valid(); };

@@ -127,13 +127,13 @@ struct Job {
   std::int64_t lacked = 0;        // then
 
   Shortage shortage;
-  std::optional<Stage> stage;    // that its pods run at
-  std::size_t stack = 0;         // of those
-  std::vector<VictimId> placed;  // in this round, and not displaced since
-  std::size_t turn = 0;          // when the first of those was
-  Plan plan;                     // the last that it got, without its pods
-  bool is_plan_stale = false;    // as to its cost and score
-  JobId displaced_by;
+  std::optional<Stage> stage;       // that its pods run at
+  std::size_t stack = 0;            // of those
+  std::vector<VictimId> placed;     // in this round, and not displaced since
+  std::size_t turn = 0;             // when the first of those was
+  Plan plan;                        // the last that it got, without its pods
+  bool is_plan_stale = false;       // as to its cost and score
+  std::vector<std::size_t> losses;  // of the floor, that it answers for
   std::int32_t displacements = 0;
   bool has_doubts = false;  // some search for it ended with no proof
   bool has_lost = false;    // a reported pod, so that it gets no new one

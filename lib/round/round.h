@@ -131,10 +131,7 @@ inline Round Summarise(Floor& floor) {
   for (const auto& [id, evictor, reason] : floor.losses()) {
     const Victim& victim = floor.victims()[id];
     if (victim.fate != Fate::kGone) continue;
-    // One that was displaced in turn hands its victims on, with their room.
-    JobId heir = evictor;
-    while (jobs[heir].placed.empty()) heir = jobs[heir].displaced_by;
-    jobs[heir].plan.evictions.push_back({victim.pod->name, victim.pod->node, reason});
+    jobs[evictor].plan.evictions.push_back({victim.pod->name, victim.pod->node, reason});
   }
   std::vector<Job*> listed;
   for (Job& job : jobs) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "gangfit/changes.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "tests/support/random.h"
