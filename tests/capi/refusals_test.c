@@ -49,7 +49,7 @@ static void null_inputs_and_outputs(fixture* f) {
 
 static void short_and_huge_sizes(fixture* f) {
   f->changes.nodes.stride = sizeof(gangfit_node) - 1;
-  CHECK_REFUSED(update(f), "changes: nodes[0]: 83 bytes are too few");
+  CHECK_REFUSED(update(f), "changes: nodes[0]: 91 bytes are too few");
   f->changes.nodes.stride = SIZE_MAX / 2;
   CHECK_REFUSED(update(f), "limit");
   f->changes.nodes = (gangfit_array)GANGFIT_ARRAY(f->nodes, SIZE_MAX);
@@ -123,17 +123,17 @@ static void unknown_flags_and_constants(fixture* f) {
 
   gangfit_plan plan = {.size = sizeof plan, .verdict = 3};
   CHECK_REFUSED(gangfit_session_apply(f->session, &f->gang, &plan), "plan: unknown verdict 3");
-  plan.flags = 2;
+  plan.flags = 64;
   CHECK_REFUSED(gangfit_session_apply(f->session, &f->gang, &plan), "plan: unknown flags");
 
   f->groups[0].flags = 8;
   CHECK_REFUSED(try_place(f), "groups[0]: unknown flags");
-  f->gang.flags = 1;
+  f->gang.flags = 64;
   CHECK_REFUSED(try_place(f), "gang: unknown flags");
   const gangfit_mask mask = {.flags = 2};
   f->options.masks = (gangfit_array)GANGFIT_ARRAY(&mask, 1);
   CHECK_REFUSED(try_place(f), "masks[0]: unknown flags");
-  f->options.flags = 2;
+  f->options.flags = 64;
   CHECK_REFUSED(try_place(f), "options: unknown flags");
 }
 

@@ -126,6 +126,7 @@ TEST_CASE("A record can stand for many pods or for none, in a dump too") {
   changes.nodes[0].allocatable["pods"] = 5;
   changes.pods = {{"many", "b0-r0-0", {{"gpu", 1}, {"pods", 3}}},
                   {"none", "b0-r0-0", {{"pods", 0}}}};
+  changes.pods[1].started = 1;
   Session session = Open(changes);
   CHECK(FreeGpus(session) == 2);
   CHECK(Must(ReadScenario(Must(session.Dump({Leaf("gang", 1, 1)})))).running == changes.pods);

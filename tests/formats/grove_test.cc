@@ -219,8 +219,13 @@ items:
   CHECK(input.loaded.pods ==
         std::vector<Pod>{
             {"ml/scaled", "n", {}, PodState::kRunning, "ml/llm-1", "decode[2]/worker", 3},
-            {"older", "n", {}, PodState::kRunning, "llm-1", "router", 5},
-            {"odd", "n"}});
+            {.name = "older",
+             .node = "n",
+             .gang = "llm-1",
+             .group = "router",
+             .index = 5,
+             .started = 1},
+            {.name = "odd", .node = "n", .started = 2}});
   CheckHas(input.warnings.at(0), R"(Pod "odd")");
 }
 

@@ -221,7 +221,9 @@ items:
 - {metadata: {name: going, namespace: ml, deletionTimestamp: now}, spec: {nodeName: n}}
 )"});
   CHECK(input.loaded.pods ==
-        std::vector<Pod>{{"pulling", "n"}, {"ml/going", "n", {}, PodState::kReleasing}});
+        std::vector<Pod>{
+            {"pulling", "n"},
+            {.name = "ml/going", .node = "n", .state = PodState::kReleasing, .started = 1}});
 }
 
 TEST_CASE("unknown kinds share one warning") {
