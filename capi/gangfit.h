@@ -191,7 +191,7 @@ typedef struct gangfit_node {
 enum { GANGFIT_POD_RUNNING = 0, GANGFIT_POD_RELEASING = 1, GANGFIT_POD_DONE = 2 };
 
 /* An eviction cost without its flag must be 0, and means 1. */
-enum { GANGFIT_POD_NOT_PREEMPTIBLE = 1, GANGFIT_POD_HAS_EVICTION_COST = 2 };
+enum { GANGFIT_POD_NOT_PREEMPTIBLE = 1, GANGFIT_POD_HAS_EVICTION_COST = 2, GANGFIT_POD_GUEST = 4 };
 
 typedef struct gangfit_pod {
   gangfit_string name;
@@ -208,10 +208,20 @@ typedef struct gangfit_pod {
   gangfit_string pool;
   int32_t priority;
   int32_t eviction_cost;
-  uint64_t flags; /* GANGFIT_POD_NOT_PREEMPTIBLE, GANGFIT_POD_HAS_EVICTION_COST */
+  uint64_t flags; /* GANGFIT_POD_NOT_PREEMPTIBLE and the next two */
 } gangfit_pod;
 
-/* Removals go first. A node, pod or gang replaces the one of its name. */
+enum { GANGFIT_HOLD_CLOSED = 1 };
+
+typedef struct gangfit_hold {
+  gangfit_string gang;
+  gangfit_range nodes; /* in `values` */
+  int64_t until_ns;    /* since 1970 */
+  int32_t priority;
+  uint32_t flags; /* GANGFIT_HOLD_* */
+} gangfit_hold;
+
+/* Removals go first. A node, pod, gang or hold replaces the one of its name. */
 typedef struct gangfit_changes {
   size_t size;
   gangfit_text strings;
@@ -237,8 +247,10 @@ typedef struct gangfit_changes {
    * `mix`. */
   gangfit_string sharing_json;
   gangfit_array gangs; /* of gangfit_range: a running gang's part of `groups`, as in gangfit_gang */
-  gangfit_array groups; /* of gangfit_group, of which only names, counts and minimums are read */
+  gangfit_array groups; /* of gangfit_group, of which only what Changes::gangs keeps is read */
   gangfit_array removed_gangs; /* of gangfit_string */
+  gangfit_array holds;         /* of gangfit_hold */
+  gangfit_array removed_holds; /* of gangfit_string: their gangs */
 } gangfit_changes;
 
 /* ---- A gang: include/gangfit/gang.h ---- */
@@ -309,6 +321,14 @@ typedef struct gangfit_group {
   uint32_t fabric;                /* GANGFIT_RULE_* */
   gangfit_range device_resources; /* in `values` */
   gangfit_range shares;
+  gangfit_string exclusive_level; /* with the next two: all empty is no rule */
+  gangfit_string exclusive_key;
+  gangfit_string exclusive_owner;
+  gangfit_string together_level; /* with the next: both empty is no rule */
+  gangfit_string together_key;
+  int64_t max_replicas;
+  int64_t max_pods;
+  int64_t spares;
 } gangfit_group;
 
 typedef struct gangfit_fallback {
@@ -316,7 +336,7 @@ typedef struct gangfit_fallback {
   int32_t priority;
 } gangfit_fallback;
 
-enum { GANGFIT_GANG_PREEMPT = 1, GANGFIT_GANG_NOT_PREEMPTIBLE = 2 };
+enum { GANGFIT_GANG_PREEMPT = 1, GANGFIT_GANG_NOT_PREEMPTIBLE = 2, GANGFIT_GANG_REPAIR = 4 };
 
 typedef struct gangfit_gang {
   size_t size;
@@ -332,8 +352,11 @@ typedef struct gangfit_gang {
   uint32_t flags;       /* GANGFIT_GANG_* */
   gangfit_array shares; /* of gangfit_share */
   gangfit_string queue;
-  gangfit_range pools; /* in `values` */
-  gangfit_array away;  /* of gangfit_fallback */
+  gangfit_range pools;   /* in `values` */
+  gangfit_array away;    /* of gangfit_fallback */
+  int64_t hold_until_ns; /* since 1970; 0 is none */
+  int64_t wait_until_ns; /* with the next: both 0 is no wait */
+  double wait_score;
 } gangfit_gang;
 
 /* ---- The options of one placement: include/gangfit/gang.h ---- */
@@ -391,9 +414,9 @@ typedef struct gangfit_options {
 
 /* ---- A plan: include/gangfit/plan.h ---- */
 
-enum { GANGFIT_UNDECIDED = 0, GANGFIT_PLACED = 1, GANGFIT_INFEASIBLE = 2 };
+enum { GANGFIT_UNDECIDED = 0, GANGFIT_PLACED = 1, GANGFIT_INFEASIBLE = 2, GANGFIT_WAITING = 3 };
 
-enum { GANGFIT_PLAN_OPTIMAL = 1 };
+enum { GANGFIT_PLAN_OPTIMAL = 1, GANGFIT_PLAN_GUEST = 2 };
 
 typedef struct gangfit_placed_pod {
   gangfit_string group;
@@ -415,7 +438,7 @@ typedef struct gangfit_plan {
   gangfit_array pods; /* of gangfit_placed_pod */
   gangfit_array cost; /* of int64_t, by level */
   gangfit_string gang;
-  uint32_t verdict; /* GANGFIT_PLACED, GANGFIT_INFEASIBLE or GANGFIT_UNDECIDED */
+  uint32_t verdict; /* GANGFIT_PLACED or another of its enum */
   uint32_t flags;   /* GANGFIT_PLAN_* */
   int64_t lacking;
   int64_t work;
@@ -427,6 +450,8 @@ typedef struct gangfit_plan {
 
   gangfit_array device_uses; /* of gangfit_device_use */
   gangfit_array evictions;   /* of gangfit_eviction */
+  gangfit_array holds;       /* of gangfit_hold: none or one */
+  gangfit_array values;      /* of gangfit_string */
 } gangfit_plan;
 
 /* Only for plans that the library made. */
@@ -550,7 +575,8 @@ const gangfit_error* gangfit_session_apply(gangfit_session* session, const gangf
 /* Takes back all that gangfit_session_apply() placed for the gang of this name. */
 const gangfit_error* gangfit_session_release(gangfit_session* session, gangfit_text gang);
 
-/* Adds, replaces and removes pods and gangs, in this session only. Other changes are refused. */
+/* Adds, replaces and removes pods, gangs and holds, in this session only. Other changes are
+ * refused. */
 const gangfit_error* gangfit_session_update(gangfit_session* session,
                                             const gangfit_changes* changes);
 

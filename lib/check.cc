@@ -29,7 +29,6 @@ struct CheckedPod {
 };
 
 using CheckedPods = std::vector<CheckedPod>;
-using LabelPath = std::vector<std::string_view>;
 
 struct MaskSets {
   std::string group;
@@ -80,24 +79,12 @@ class PlanChecker {
     return *state_->nodes()[pod.node];
   }
 
-  // The labels down to the level, and on to the next that has a value.
   [[nodiscard]] LabelPath DomainOf(const CheckedPod& pod, const Topology& topology,
                                    const std::string& level, const std::string& path) {
-    const NodeRecord& node = NodeOf(pod);
-    LabelPath labels;
-    bool reached = false;
-    for (const Level& step : topology.levels) {
-      labels.push_back(step.key == kHostnameKey ? node.name
-                                                : node.labels.Find(step.key).value_or(""));
-      const bool is_level = step.name == level || step.key == level;
-      if (is_level && labels.back().empty() && pod.is_new) {
-        Fail(path, fmt::format("node \"{}\" has no {} label", node.name, level));
-      }
-      reached = reached || is_level;
-      if (reached && !labels.back().empty()) return labels;
-    }
-    labels.emplace_back(node.name);
-    return labels;
+    const LabelledDomain domain = FindDomain(NodeOf(pod), topology, level);
+    if (!domain.has_label && pod.is_new)
+      Fail(path, fmt::format("node \"{}\" has no {} label", NodeOf(pod).name, level));
+    return domain.labels;
   }
 
   // `path` names this copy, and `stem` its group with no copy numbers.
@@ -251,6 +238,22 @@ class PlanChecker {
 
 }  // namespace
 
+LabelledDomain FindDomain(const NodeRecord& node, const Topology& topology,
+                          std::string_view level) {
+  LabelledDomain domain;
+  bool reached = false;
+  for (const Level& step : topology.levels) {
+    const std::string_view value = domain.labels.emplace_back(
+        step.key == kHostnameKey ? node.name : node.labels.Find(step.key).value_or(""));
+    const bool is_level = step.name == level || step.key == level;
+    if (is_level) domain.has_label = !value.empty();
+    reached = reached || is_level;
+    if (reached && !value.empty()) return domain;
+  }
+  domain.labels.emplace_back(node.name);
+  return domain;
+}
+
 std::string WithoutFirstCopies(std::string_view path) {
   std::vector<std::string> steps = absl::StrSplit(std::string(path), '/');
   for (std::string& step : steps) {
@@ -267,6 +270,8 @@ absl::Status CheckPlaced(const Gang& gang, const Plan& plan) {
   if (plan.verdict != Verdict::kPlaced) {
     return Unmet("gang \"{}\": the plan is {}, not placed", plan.gang, Name(plan.verdict));
   }
+  if (plan.hold && (plan.hold->gang != plan.gang || plan.hold->priority != gang.priority))
+    return Unmet(R"(gang "{}": the plan's hold has another gang or priority)", plan.gang);
   return absl::OkStatus();
 }
 

@@ -15,6 +15,15 @@
 
 namespace gangfit::detail {
 
+using LabelPath = std::vector<std::string_view>;
+
+struct LabelledDomain {
+  LabelPath labels;  // down to the level, and on to the next that has a value
+  bool has_label = false;
+};
+
+LabelledDomain FindDomain(const NodeRecord& node, const Topology& topology, std::string_view level);
+
 // "a[0]/b" is "a/b".
 std::string WithoutFirstCopies(std::string_view path);
 

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "gangfit/detail/cluster/gang_pod.h"
 #include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/group_path.h"
 #include "gangfit/gang.h"
 #include "gangfit/plan.h"
 #include "lib/check.h"
@@ -80,11 +81,56 @@ class Remainder {
   bool keeps_a_part_ = false;
 };
 
+// The guests on the nodes that a gang holds, and those of their gangs.
+inline std::set<std::string_view> GuestsOf(const State& state, const Gang& gang) {
+  const HoldPtr hold = state.gangs().FindHold(gang.root.name);
+  if (!hold) return {};
+  std::vector<const PodRecord*> guests;
+  std::set<std::string_view> names;
+  std::set<std::string_view> gangs;
+  for (const auto& [name, pod] : state.pods()) {
+    const PodRecord& record = *pod.record;
+    if (!record.guest || record.state != PodState::kRunning || record.priority > gang.priority)
+      continue;
+    guests.push_back(&record);
+    if (!std::binary_search(hold->nodes.begin(), hold->nodes.end(), record.node)) continue;
+    names.insert(name);
+    if (!record.gang.empty()) gangs.insert(record.gang);
+  }
+  for (const PodRecord* pod : guests) {
+    if (gangs.contains(pod->gang)) names.insert(pod->name);
+  }
+  return names;
+}
+
+// That the gang's own victims are whole copies, and that each leaf gets as many pods as it loses.
+inline absl::Status CheckMoves(const std::vector<GangPod>& members, const Gang& gang,
+                               const Plan& plan, const std::set<std::string_view>& evicted) {
+  std::map<std::string, std::set<bool>> fates;  // by copy
+  std::map<const Group*, std::int64_t> lost;
+  for (const GangPod& pod : members) {
+    const Group* const leaf = FindGroup(gang.root, pod.group);
+    const bool is_member = leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods;
+    const bool moves = evicted.contains(pod.name);
+    if (is_member && pod.node.valid()) fates[WithoutFirstCopies(pod.group)].insert(moves);
+    if (moves) ++lost[is_member ? leaf : nullptr];
+  }
+  for (const auto& [path, both] : fates) {
+    if (both.size() > 1)
+      return Unmet(R"(gang "{}": it moves only a part of group "{}")", plan.gang, path);
+  }
+  for (const PlacedPod& pod : plan.pods) --lost[FindGroup(gang.root, pod.group)];
+  if (std::any_of(lost.begin(), lost.end(), [](const auto& entry) { return entry.second > 0; }))
+    return Unmet(R"(gang "{}": it evicts pods of its own that it does not place again)", plan.gang);
+  return absl::OkStatus();
+}
+
 // That the gang may evict each victim, and that no gang is left in part.
 inline absl::Status CheckEvictions(const State& state, const Overlay& overlay, const Gang& gang,
                                    const Plan& plan, const PlaceOptions& options) {
   if (plan.evictions.empty()) return absl::OkStatus();
   std::set<std::string_view> offered;
+  if (!options.candidates) offered = GuestsOf(state, gang);
   if (options.candidates) {
     for (const Candidate& candidate : *options.candidates) offered.insert(candidate.pod);
   }
@@ -95,18 +141,21 @@ inline absl::Status CheckEvictions(const State& state, const Overlay& overlay, c
     if (!pod || pod->state != PodState::kRunning || !evicted.insert(eviction.pod).second)
       return Unmet(R"(gang "{}": its victim "{}" is not running, or is listed twice)", plan.gang,
                    eviction.pod);
-    const bool is_below = options.candidates ? offered.contains(pod->name)
-                                             : gang.preempt && pod->priority < gang.priority;
+    if (gang.repair && pod->gang == gang.root.name && !pod->reserved &&
+        state.FindNode(pod->node).valid())
+      continue;
+    const bool is_below = offered.contains(pod->name) ||
+                          (!options.candidates && gang.preempt && pod->priority < gang.priority);
     if (!is_below || !pod->preemptible || pod->gang == gang.root.name)
       return Unmet(R"(gang "{}" may not evict "{}")", plan.gang, pod->name);
     gangs.insert(pod->gang);
   }
   for (const std::string& name : gangs) {
-    const OutlinePtr outline = state.FindOutline(name);
+    const OutlinePtr outline = state.gangs().FindOutline(name);
     if (outline && Remainder(overlay.PodsOf(name), evicted).IsLeftInPart(*outline))
       return Unmet(R"(gang "{}": its evictions leave gang "{}" in part)", plan.gang, name);
   }
-  return absl::OkStatus();
+  return CheckMoves(overlay.PodsOf(gang.root.name), gang, plan, evicted);
 }
 
 }  // namespace gangfit::detail

@@ -35,6 +35,9 @@ class Cluster::Impl {
     absl::Status status = detail::Validate(changes);
     if (status.ok()) status = CheckDevices(changes);
     if (status.ok()) status = CheckNodeLimit(changes);
+    if (status.ok())
+      status = detail::ValidateKeyedLevels(
+          changes.gangs, changes.topologies ? *changes.topologies : state().declared_topologies());
     detail::SetupPtr sharing = state().sharing();
     if (status.ok()) status = detail::UpdateSharing(changes, sharing);
     if (status.ok()) status = LearnResources(changes);
@@ -49,7 +52,7 @@ class Cluster::Impl {
     has_had_nodes_ = has_had_nodes_ || !changes.nodes.empty();
     if (changes.topologies) live_.SetTopologies(*changes.topologies);
     const bool time_passes = changes.now && *changes.now > now_;
-    if (time_passes) now_ = *changes.now;
+    if (time_passes) MoveClock(*changes.now);
     ApplyObjects(changes);
     if (time_passes) {
       ledger_.PassDeadlines();
@@ -72,7 +75,12 @@ class Cluster::Impl {
   absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
                                         const std::vector<std::string>& pod_names,
                                         const PlaceOptions& options) {
-    return Committed(detail::Reserve(live_.state(), ledger_, gang, plan, pod_names, options));
+    absl::StatusOr<ReservationId> reservation =
+        detail::Reserve(live_.state(), ledger_, gang, plan, pod_names, options);
+    if (reservation.ok() && detail::HasKeys(gang.root)) live_.Apply(detail::ToRecord(gang.root));
+    if (reservation.ok() && (plan.hold || state().gangs().FindHold(plan.gang)))
+      live_.Apply(detail::HoldAfter(plan, now_));
+    return Committed(std::move(reservation));
   }
 
   absl::Status Advance(ReservationId reservation, LedgerStep step,
@@ -122,6 +130,15 @@ class Cluster::Impl {
     return result;
   }
 
+  void MoveClock(absl::Time now) {
+    now_ = now;
+    std::vector<detail::Change> steps{now};
+    for (const auto& [gang, hold] : state().gangs().holds()) {
+      if (hold->until <= now) steps.emplace_back(detail::HoldRemoval{gang});
+    }
+    live_.Apply(std::move(steps));
+  }
+
   // What neither the ledger nor the catalog has a say in goes as one batch, which is faster.
   void ApplyObjects(const Changes& changes) {
     const detail::ResourceNames& names = *state().resources();
@@ -157,6 +174,9 @@ class Cluster::Impl {
     for (const std::string& name : changes.removed_gangs)
       steps.emplace_back(detail::GangRemoval{name});
     for (const Group& gang : changes.gangs) steps.emplace_back(detail::ToRecord(gang));
+    for (const std::string& gang : changes.removed_holds)
+      steps.emplace_back(detail::HoldRemoval{gang});
+    for (const Hold& hold : changes.holds) steps.push_back(detail::ToChange(hold, now_));
     live_.Apply(std::move(steps));
   }
 

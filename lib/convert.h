@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "absl/types/span.h"
@@ -11,6 +13,7 @@
 #include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/model.h"
+#include "gangfit/plan.h"
 
 namespace gangfit::detail {
 
@@ -49,7 +52,7 @@ inline PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved
   const bool is_booked = !pod.queue.empty() || !pod.pool.empty() || pod.started != 0;
   return std::make_shared<const PodRecord>(PodRecord{
       pod.name, pod.node, std::move(demand), pod.state, reserved, pod.preemptible && !reserved,
-      pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
+      pod.guest, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
       pod.devices.empty() && pod.shares.empty()
           ? nullptr
           : std::make_unique<const HeldDevices>(HeldDevices{pod.devices, pod.shares}),
@@ -60,12 +63,33 @@ inline PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved
 inline Group OutlineOf(const Group& group) {
   Group outline{group.name, group.replicas, group.min_replicas,
                 group.pods, group.min_pods, group.min_groups};
+  outline.topology = group.topology;
+  outline.exclusive = group.exclusive;
+  outline.together = group.together;
   for (const Group& child : group.groups) outline.groups.push_back(OutlineOf(child));
   return outline;
 }
 
 inline OutlinePtr ToRecord(const Group& gang) {
   return std::make_shared<const Group>(OutlineOf(gang));
+}
+
+// A hold that has expired or has no nodes is a removal.
+inline Change ToChange(Hold hold, absl::Time now) {
+  if (hold.until <= now || hold.nodes.empty()) return HoldRemoval{std::move(hold.gang)};
+  std::sort(hold.nodes.begin(), hold.nodes.end());
+  hold.nodes.erase(std::unique(hold.nodes.begin(), hold.nodes.end()), hold.nodes.end());
+  return std::make_shared<const Hold>(std::move(hold));
+}
+
+// What is left of a placed plan's hold once its pods have their room.
+inline Change HoldAfter(const Plan& plan, absl::Time now) {
+  if (!plan.hold) return HoldRemoval{plan.gang};
+  std::set<std::string_view> used;
+  for (const PlacedPod& pod : plan.pods) used.insert(pod.node);
+  Hold hold = *plan.hold;
+  std::erase_if(hold.nodes, [&](const std::string& node) { return used.contains(node); });
+  return ToChange(std::move(hold), now);
 }
 
 inline Resources ToResources(absl::Span<const Amount> amounts, const ResourceNames& names) {
@@ -115,7 +139,8 @@ inline Pod ToPod(const PodRecord& record, const ResourceNames& names) {
           record.eviction_cost,
           record.Booked().queue,
           record.Booked().pool,
-          record.Booked().started};
+          record.Booked().started,
+          record.guest};
 }
 
 }  // namespace gangfit::detail

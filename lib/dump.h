@@ -20,6 +20,8 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
                     .partition_tables = sharing.partition_tables,
                     .template_tables = sharing.template_tables};
   if (!sharing.mix.empty()) scenario.mix = sharing.mix;
+  if (state.now() != absl::UnixEpoch()) scenario.now = state.now();
+  for (const auto& [gang, hold] : state.gangs().holds()) scenario.holds.push_back(*hold);
   for (const NodePtr& node : state.nodes()) {
     if (node) scenario.nodes.push_back(ToNode(*node, names));
   }
@@ -34,7 +36,8 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
   const auto by_name = [](const auto& a, const auto& b) { return a.name < b.name; };
   std::sort(scenario.nodes.begin(), scenario.nodes.end(), by_name);
   std::sort(scenario.running.begin(), scenario.running.end(), by_name);
-  for (const auto& entry : state.outlines()) scenario.running_gangs.push_back(*entry.second);
+  for (const auto& entry : state.gangs().outlines())
+    scenario.running_gangs.push_back(*entry.second);
   std::sort(scenario.running_gangs.begin(), scenario.running_gangs.end(), by_name);
 
   for (const auto& [gang, plans] : overlay.applied()) {

@@ -25,7 +25,7 @@ std::vector<GangPod> Overlay::PodsOf(const std::string& gang) const {
 absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
   auto applied = std::make_shared<AppliedPlan>();
   if (absl::Status status = Resolve(gang, plan, *applied); !status.ok()) return status;
-  if (absl::Status status = RefuseExistingMembers(gang, plan); !status.ok()) return status;
+
   const std::size_t steps = log_.size();
   for (const Eviction& eviction : plan.evictions) {
     const PodPtr pod = state_->FindPod(eviction.pod);
@@ -34,6 +34,10 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
       return Unmet(R"(gang "{}": its victim "{}" is not running)", plan.gang, eviction.pod);
     }
     ChangePod(eviction.pod, PodRemoval{eviction.pod});
+  }
+  if (absl::Status status = RefuseExistingMembers(gang, plan); !status.ok()) {
+    UndoTo(steps);
+    return status;
   }
   const AppliedPlan::Pod* homeless = TakeIfFree(*applied);
   if (homeless != nullptr) {
@@ -44,6 +48,9 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
     return Unmet(R"(gang "{}": node "{}" lacks the room or the devices for its pods)", plan.gang,
                  state_->nodes()[homeless->node]->name);
   }
+  if (HasKeys(gang.root)) ChangeGang(plan.gang, ToRecord(gang.root));
+  if (plan.hold || state_->gangs().FindHold(plan.gang))
+    ChangeHold(plan.gang, HoldAfter(plan, state_->now()));
   applied_[plan.gang].push_back(std::move(applied));
   if (!checkpoints_.empty()) log_.emplace_back(Applied{plan.gang});
   return absl::OkStatus();
@@ -160,10 +167,18 @@ void Overlay::Update(const Changes& changes) {
   for (const Pod& pod : changes.pods) ChangePod(pod.name, ToRecord(pod, *state_->resources()));
   for (const std::string& name : changes.removed_gangs) ChangeGang(name, GangRemoval{name});
   for (const Group& gang : changes.gangs) ChangeGang(gang.name, ToRecord(gang));
+  for (const std::string& gang : changes.removed_holds) ChangeHold(gang, HoldRemoval{gang});
+  for (const Hold& hold : changes.holds) ChangeHold(hold.gang, ToChange(hold, state_->now()));
+}
+
+void Overlay::ChangeHold(const std::string& gang, const Change& change) {
+  HoldPtr old = state_->gangs().FindHold(gang);
+  log_.emplace_back(old ? Change(std::move(old)) : Change(HoldRemoval{gang}));
+  state_->Apply(change);
 }
 
 void Overlay::ChangeGang(const std::string& name, const Change& change) {
-  OutlinePtr old = state_->FindOutline(name);
+  OutlinePtr old = state_->gangs().FindOutline(name);
   log_.emplace_back(old ? Change(std::move(old)) : Change(GangRemoval{name}));
   state_->Apply(change);
 }

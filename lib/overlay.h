@@ -22,14 +22,11 @@
 
 namespace gangfit::detail {
 
-// Runs `work` while the room of releasing pods counts as free, if `wanted`.
+using PodsOnNodes = std::vector<std::pair<Slot, const PodRecord*>>;
+
+// Runs `work` while the room of these pods counts as free.
 template <class Work>
-auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
-  if (!wanted) return work();
-  std::vector<std::pair<Slot, const PodRecord*>> pods;
-  for (const PodRecord* pod : state.releasing()) {
-    if (const Slot node = state.FindNode(pod->node); node.valid()) pods.emplace_back(node, pod);
-  }
+auto WithRoomOf(State& state, const PodsOnNodes& pods, const Work& work) {
   for (const auto& [node, pod] : pods) {
     state.free().Give(node, pod->demand);
     state.devices().Use(node, pod->Holding(), -1);
@@ -40,6 +37,17 @@ auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
     state.devices().Use(node, pod->Holding(), 1);
   }
   return result;
+}
+
+// The same for the releasing pods, if `wanted`.
+template <class Work>
+auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
+  if (!wanted) return work();
+  PodsOnNodes pods;
+  for (const PodRecord* pod : state.releasing()) {
+    if (const Slot node = state.FindNode(pod->node); node.valid()) pods.emplace_back(node, pod);
+  }
+  return WithRoomOf(state, pods, work);
 }
 
 // The pods of one applied plan. They have no names or records, so a pod costs a few words.
@@ -109,6 +117,16 @@ class Overlay {
     return status;
   }
 
+  // What `work` gives while the plan is applied, or an empty result if it cannot be.
+  template <class Work>
+  auto WithApplied(const Gang& gang, const Plan& plan, const Work& work) {
+    Checkpoint();
+    auto result = Apply(gang, plan).ok() ? work() : decltype(work())();
+    UndoTo(checkpoints_.back().second);
+    checkpoints_.pop_back();
+    return result;
+  }
+
   CheckpointId Checkpoint();
   absl::Status Rollback(CheckpointId checkpoint);
 
@@ -123,7 +141,7 @@ class Overlay {
     std::string gang;
     Plans plans;
   };
-  // A Change is the one that puts a pod or a gang back as it was.
+  // A Change is the one that puts a pod, a gang or a hold back as it was.
   using Step = std::variant<Change, Applied, Released>;
 
   absl::Status Resolve(const Gang& gang, const Plan& plan, AppliedPlan& applied) const;
@@ -136,6 +154,7 @@ class Overlay {
   [[nodiscard]] bool FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const;
   void ChangePod(const std::string& name, const Change& change);
   void ChangeGang(const std::string& name, const Change& change);
+  void ChangeHold(const std::string& gang, const Change& change);
   void UndoTo(std::size_t steps);
 
   State* state_;

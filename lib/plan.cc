@@ -10,6 +10,8 @@ std::string_view Name(Verdict verdict) {
       return "infeasible";
     case Verdict::kUndecided:
       return "undecided";
+    case Verdict::kWaiting:
+      return "waiting";
   }
   return "";
 }
@@ -44,6 +46,10 @@ std::string_view Name(Reason reason) {
       return "QueueLimit";
     case Reason::kFairShare:
       return "FairShare";
+    case Reason::kHeld:
+      return "Held";
+    case Reason::kWaitingForLocality:
+      return "WaitingForLocality";
   }
   return "";
 }
@@ -64,6 +70,12 @@ std::string_view Name(Cause cause) {
       return "MissingLevelLabel";
     case Cause::kMasked:
       return "Masked";
+    case Cause::kNotTogether:
+      return "NotTogether";
+    case Cause::kExclusive:
+      return "Exclusive";
+    case Cause::kHeld:
+      return "Held";
     case Cause::kOutsideAnchor:
       return "OutsideAnchor";
     case Cause::kDevices:
@@ -84,6 +96,10 @@ std::string_view Name(EvictionReason reason) {
       return "Borrowed";
     case EvictionReason::kFairShare:
       return "FairShare";
+    case EvictionReason::kGuest:
+      return "Guest";
+    case EvictionReason::kMoved:
+      return "Moved";
     case EvictionReason::kWithItsGang:
       return "WithItsGang";
   }

@@ -13,6 +13,7 @@
 #include "gangfit/detail/cluster/gang_pod.h"
 #include "gangfit/detail/group_path.h"
 #include "lib/check.h"
+#include "lib/check_neighbours.h"
 #include "lib/convert.h"
 #include "lib/devices/ledger.h"
 #include "lib/errors.h"
@@ -58,6 +59,11 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
   }
   std::vector<GangPod> members = GangPods(live, plan.gang);
   std::erase_if(members, [&](const GangPod& pod) { return names.contains(pod.name); });
+  const absl::Status admitted = CheckNeighbours(
+      live,
+      [&](const std::string& name) { return name == plan.gang ? members : GangPods(live, name); },
+      gang, plan, bound);
+  if (!admitted.ok()) return absl::AbortedError(admitted.message());
   const absl::Status holds_now = WithReleasingRoom(live, options.use_releasing, [&] {
     return CheckPlan(live, members, gang, plan, options.masks, bound);
   });
@@ -69,10 +75,11 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
     const Group* leaf = FindGroup(gang.root, pod.group);
     if (leaf == nullptr) return Invalid(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
     if (bound[i]) continue;
-    holds.push_back(ToRecord({pod_names[i], pod.node, leaf->requests, PodState::kRunning, plan.gang,
-                              pod.group, pod.index, pod.devices, leaf->shares, gang.priority,
-                              /*preemptible=*/false, /*eviction_cost=*/1, gang.queue},
-                             *live.resources(), /*reserved=*/true));
+    Pod hold{pod_names[i], pod.node,  leaf->requests, PodState::kRunning, plan.gang,
+             pod.group,    pod.index, pod.devices,    leaf->shares,       gang.priority};
+    hold.queue = gang.queue;
+    hold.guest = plan.guest;
+    holds.push_back(ToRecord(hold, *live.resources(), /*reserved=*/true));
   }
   if (options.use_releasing) {
     if (absl::Status status = ledger.CheckUnclaimed(holds); !status.ok()) return status;

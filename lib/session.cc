@@ -3,14 +3,13 @@
 #include <memory>
 #include <utility>
 
-#include "gangfit/detail/solver/planner.h"
-
 #include "gangfit/scenario.h"
 #include "lib/check.h"
 #include "lib/check_evictions.h"
+#include "lib/check_neighbours.h"
 #include "lib/dump.h"
 #include "lib/errors.h"
-#include "lib/evict.h"
+#include "lib/placer/placer.h"
 #include "lib/round/admit.h"
 #include "lib/round/round.h"
 #include "lib/session_impl.h"
@@ -27,15 +26,7 @@ absl::StatusOr<Plan> Session::Place(const Gang& gang, const PlaceOptions& option
   return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Plan> {
     detail::State& state = impl_->state();
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
-    const auto members = impl_->overlay().PodsOf(gang.root.name);
-    detail::Planner planner({&state, &impl_->replica().index(), &gang, members, &options});
-    if (!planner.Compile()) return detail::TooManyShapes(gang);
-    Plan plan = detail::WithReleasingRoom(state, options.use_releasing, [&] {
-      return gang.preempt || options.candidates ? detail::PlaceEvicting(planner, impl_->overlay())
-                                                : planner.Place();
-    });
-    impl_->overlay().ExpectNodes(planner.TakeNodes());
-    return plan;
+    return detail::Placer::Place({impl_->replica(), impl_->overlay(), gang, options});
   });
 }
 
@@ -59,9 +50,12 @@ absl::Status Session::Update(const Changes& changes) {
     if (changes.topologies || !changes.nodes.empty() || !changes.removed_nodes.empty() ||
         changes.device_settings || changes.now || changes.mix ||
         !changes.partition_tables.empty() || !changes.template_tables.empty()) {
-      return detail::Invalid("a session changes only pods and gangs; send all else to the cluster");
+      return detail::Invalid(
+          "a session changes only pods, gangs and holds; send all else to the cluster");
     }
     absl::Status status = detail::Validate(changes);
+    if (status.ok())
+      status = detail::ValidateKeyedLevels(changes.gangs, impl_->state().declared_topologies());
     if (status.ok()) impl_->overlay().Update(changes);
     return status;
   });
@@ -83,8 +77,11 @@ absl::Status Session::Check(const Gang& gang, const Plan& plan, const PlaceOptio
     detail::Overlay& overlay = impl_->overlay();
     if (auto status = detail::CheckEvictions(state, overlay, gang, plan, options); !status.ok())
       return status;
-    const auto members = overlay.PodsOf(gang.root.name);
+    const auto pods_of = [&](const std::string& name) { return overlay.PodsOf(name); };
+    if (auto status = detail::CheckNeighbours(state, pods_of, gang, plan); !status.ok())
+      return status;
     return overlay.WithoutVictims(plan, [&] {
+      const auto members = overlay.PodsOf(gang.root.name);
       return detail::WithReleasingRoom(state, options.use_releasing, [&] {
         return detail::CheckPlan(state, members, gang, plan, options.masks);
       });

@@ -1,6 +1,7 @@
 // Checks input at the boundary. Each failure is InvalidArgument and names the object at fault.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,10 @@ std::optional<std::string> FaultIn(const Resources& resources);
 // Sorts `names`, and gives the first that is there twice, if any.
 std::optional<std::string_view> SortAndFindRepeated(absl::Span<std::string_view> names);
 
+inline bool IsFinite(absl::Time time) {
+  return time > absl::UnixEpoch() && time <= absl::FromUnixNanos(INT64_MAX);
+}
+
 [[nodiscard]] bool IsPodName(std::string_view name);
 
 // Why it cannot be the resource of a device, if it cannot.
@@ -36,6 +41,10 @@ absl::Status Validate(const Changes& changes);
 absl::Status Validate(const std::vector<Allocation>& observed);
 
 absl::Status TooManyShapes(const Gang& gang);
+
+// That the `exclusive` and `together` of these gangs name levels of those topologies.
+absl::Status ValidateKeyedLevels(const std::vector<Group>& gangs,
+                                 const std::vector<Topology>& topologies);
 
 // Its names, counts and minimums alone.
 absl::Status ValidateOutline(const Group& root);

@@ -214,6 +214,18 @@ absl::Status ValidatePod(const Pod& pod) {
   return absl::OkStatus();
 }
 
+absl::Status ValidateHolds(const std::vector<Hold>& holds) {
+  std::set<std::string_view> gangs;
+  for (const Hold& hold : holds) {
+    if (hold.gang.empty()) return Invalid("a hold names no gang");
+    if (!gangs.insert(hold.gang).second)
+      return Invalid(R"(the hold of gang "{}" is repeated)", hold.gang);
+    if (!IsFinite(hold.until))
+      return Invalid(R"(the hold of gang "{}" must end between 1970 and 2262)", hold.gang);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::optional<std::string> FaultIn(const Resources& resources) {
@@ -281,6 +293,7 @@ absl::Status Validate(const Changes& changes) {
   status.Update(ValidateNames(changes.pods, "pod"));
   status.Update(ValidateNames(changes.gangs, "gang"));
   for (const Group& gang : changes.gangs) status.Update(ValidateOutline(gang));
+  status.Update(ValidateHolds(changes.holds));
   if (changes.topologies) status.Update(ValidateTopologies(*changes.topologies));
   status.Update(ValidateTables(changes.partition_tables));
   status.Update(ValidateTables(changes.template_tables));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,11 +10,13 @@
 
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/cluster/node_filter.h"
+#include "gangfit/detail/cluster/state.h"
 #include "gangfit/detail/group_path.h"
 #include "gangfit/limits.h"
 #include "lib/convert.h"
 #include "lib/errors.h"
 #include "lib/validate.h"
+#include "lib/validate_lifetime.h"
 #include "lib/validate_sharing.h"
 
 namespace gangfit::detail {
@@ -143,18 +146,21 @@ Fault FaultInDeviceRules(const Group& group) {
 
 class GangValidator {
  public:
-  // With no trees, the gang must have no rule that names a level or a topology.
+  // With no trees, the levels and topologies that its rules name are not checked.
   explicit GangValidator(const Forest& trees) : trees_(&trees) {}
 
   absl::Status Visit(const Group& group, std::int64_t copies) {
     path_.push_back({&group, path_.empty() ? trees_->data() : path_.back().tree});
     Fault fault = group.groups.empty() ? FaultInLeaf(group) : FaultInInner(group);
+    if (!fault) fault = FaultInGrowth(group, path_.size() == 1);
+    if (!fault) fault = FaultInKeys(group, path_.size() == 1);
     if (!fault) fault = FaultInSize(group, copies);
-    if (!fault) fault = FaultInRules(group);
+    if (!fault && trees_->size() > 0) fault = FaultInRules(group);
     if (!fault) fault = FaultInDeviceRules(group);
     if (fault) return Invalid("{}: {}", Where(), *fault);
     for (const Group& child : group.groups) {
-      if (absl::Status status = Visit(child, copies * group.replicas); !status.ok()) return status;
+      if (absl::Status status = Visit(child, copies * MostReplicas(group)); !status.ok())
+        return status;
     }
     path_.pop_back();
     return absl::OkStatus();
@@ -165,6 +171,10 @@ class GangValidator {
     const Group* group;
     const DomainTree* tree;
   };
+
+  static std::int64_t MostReplicas(const Group& group) {
+    return std::max(group.replicas, group.max_replicas);
+  }
 
   [[nodiscard]] std::string Where() const {
     std::string where = fmt::format("gang \"{}\"", path_[0].group->name);
@@ -184,12 +194,14 @@ class GangValidator {
     if (group.replicas < 1)
       return fmt::format("replicas is {}, and must be at least 1", group.replicas);
     // Every copy has a pod, so this also keeps the products small.
-    if (group.replicas > limits::kGangPods || group.pods > limits::kGangPods ||
-        copies * group.replicas > limits::kGangPods ||
-        (pods_ += copies * group.replicas * group.pods) > limits::kGangPods) {
+    const std::int64_t replicas = MostReplicas(group);
+    const std::int64_t pods = std::max(group.pods, group.max_pods);
+    if (replicas > limits::kGangPods || pods > limits::kGangPods ||
+        copies * replicas > limits::kGangPods ||
+        (pods_ += copies * replicas * pods) > limits::kGangPods) {
       return fmt::format("it takes the gang past the limit of {} pods", limits::kGangPods);
     }
-    if ((copies_ += copies * group.replicas) > limits::kGangCopies) {
+    if ((copies_ += copies * replicas) > limits::kGangCopies) {
       return fmt::format("it takes the gang past the limit of {} copies", limits::kGangCopies);
     }
     return FaultInMinimum("minReplicas", group.min_replicas, group.replicas);
@@ -207,6 +219,8 @@ class GangValidator {
     if (!fault) fault = FaultInSpread("spreadReplicas", group.spread_replicas);
     if (!fault && !group.preferred.empty()) fault = FaultInLevel("preferred", group.preferred);
     if (!fault && !group.required.empty()) fault = FaultInLevel("required", group.required);
+    if (!fault && group.exclusive) fault = FaultInLevel("exclusive", group.exclusive->level);
+    if (!fault && group.together) fault = FaultInLevel("together", group.together->level);
     if (fault || group.required.empty()) return fault;
 
     const DomainTree* tree = path_.back().tree;
@@ -215,6 +229,12 @@ class GangValidator {
           tree->FindLevel(above.group->required) > tree->FindLevel(group.required)) {
         return fmt::format(R"(required: "{}" is broader than "{}", which "{}" requires)",
                            group.required, above.group->required, above.group->name);
+      }
+      const std::optional<Together>& together = above.group->together;
+      if (together && above.tree == tree && above.group != &group &&
+          tree->FindLevel(together->level) > tree->FindLevel(group.required)) {
+        return fmt::format(R"(required: "{}" is broader than "{}", the level of together)",
+                           group.required, together->level);
       }
     }
     return std::nullopt;
@@ -251,6 +271,18 @@ absl::Status TooManyShapes(const Gang& gang) {
                  limits::kGangShapes);
 }
 
+absl::Status ValidateKeyedLevels(const std::vector<Group>& gangs,
+                                 const std::vector<Topology>& topologies) {
+  std::optional<State> levels;
+  for (const Group& root : gangs) {
+    if (!HasKeys(root)) continue;
+    if (!levels) levels.emplace().SetTopologies(topologies);
+    absl::Status status = GangValidator(levels->trees()).Visit(OutlineOf(root), 1);
+    if (!status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ValidateOutline(const Group& root) {
   return GangValidator(Forest()).Visit(OutlineOf(root), 1);
 }
@@ -263,6 +295,9 @@ absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Fores
     return Invalid("gang \"{}\": budget is {}, and may not be negative", name, options.budget);
   }
   Fault fault = gang.away.empty() ? std::nullopt : FaultInFallbacks(gang);
+  std::map<std::string, std::string> owners;
+  if (!fault) fault = FaultInOwners(gang.root, name, owners);
+  if (!fault) fault = FaultInTimes(gang);
   if (!fault && options.candidates) fault = FaultInCandidates(*options.candidates);
   if (fault) return Invalid(R"(gang "{}": {})", name, *fault);
   if (options.share_policy > SharePolicy::kSpread)

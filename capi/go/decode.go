@@ -6,6 +6,7 @@ import "C"
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 	"unsafe"
 )
 
@@ -26,6 +27,7 @@ func takePlan(message *C.gangfit_plan) (Plan, error) {
 		Lacking: int(message.lacking),
 		Work:    int64(message.work),
 		Optimal: message.flags&C.GANGFIT_PLAN_OPTIMAL != 0,
+		Guest:   message.flags&C.GANGFIT_PLAN_GUEST != 0,
 		Cost:    append([]int64(nil), recordsOf[int64](message.cost)...),
 		Score:   float64(message.score),
 		Reason:  Reason(str(message.reason)),
@@ -53,7 +55,16 @@ func takePlan(message *C.gangfit_plan) (Plan, error) {
 	for _, eviction := range recordsOf[C.gangfit_eviction](message.evictions) {
 		plan.Evictions = append(plan.Evictions, Eviction{str(eviction.pod), str(eviction.node), EvictionReason(str(eviction.reason))})
 	}
+	for _, hold := range recordsOf[C.gangfit_hold](message.holds) {
+		plan.Hold = &Hold{Gang: str(hold.gang), Priority: int32(hold.priority), Until: time.Unix(0, int64(hold.until_ns)).UTC(),
+			Closed: hold.flags&C.GANGFIT_HOLD_CLOSED != 0}
+		for _, node := range recordsOf[C.gangfit_string](message.values)[hold.nodes.first:][:hold.nodes.count] {
+			plan.Hold.Nodes = append(plan.Hold.Nodes, str(node))
+		}
+	}
 	switch message.verdict {
+	case C.GANGFIT_WAITING:
+		plan.Verdict = Waiting
 	case C.GANGFIT_PLACED:
 		plan.Verdict = Placed
 	case C.GANGFIT_INFEASIBLE:

@@ -43,6 +43,7 @@ type encoder struct {
 	fallbacks    []C.gangfit_fallback
 	candidates   []C.gangfit_candidate
 	evictions    []C.gangfit_eviction
+	holds        []C.gangfit_hold
 }
 
 const (
@@ -67,6 +68,7 @@ func (e *encoder) recycle() {
 		masks: e.masks[:0], placed: e.placed[:0], cost: e.cost[:0],
 		devices: e.devices[:0], links: e.links[:0], uses: e.uses[:0], trusts: e.trusts[:0], shares: e.shares[:0],
 		gangs: e.gangs[:0], fallbacks: e.fallbacks[:0], candidates: e.candidates[:0], evictions: e.evictions[:0],
+		holds: e.holds[:0],
 	}
 	encoders.Put(e)
 }
@@ -129,6 +131,7 @@ var (
 		Placed:     C.GANGFIT_PLACED,
 		Infeasible: C.GANGFIT_INFEASIBLE,
 		Undecided:  C.GANGFIT_UNDECIDED,
+		Waiting:    C.GANGFIT_WAITING,
 	}
 )
 
@@ -285,6 +288,9 @@ func (e *encoder) pod(pod *Pod) {
 	if pod.NotPreemptible {
 		record.flags |= C.GANGFIT_POD_NOT_PREEMPTIBLE
 	}
+	if pod.Guest {
+		record.flags |= C.GANGFIT_POD_GUEST
+	}
 	if pod.EvictionCost != nil {
 		record.flags |= C.GANGFIT_POD_HAS_EVICTION_COST
 		record.eviction_cost = C.int32_t(*pod.EvictionCost)
@@ -292,7 +298,26 @@ func (e *encoder) pod(pod *Pod) {
 	e.pods = append(e.pods, record)
 }
 
+// nanos is 0 for the zero time. Unlike UnixNano, it cannot wrap.
+func nanos(t time.Time) C.int64_t {
+	if t.IsZero() {
+		return 0
+	}
+	return C.int64_t(t.Sub(time.Unix(0, 0)))
+}
+
+func (e *encoder) hold(hold *Hold) {
+	record := C.gangfit_hold{gang: e.str(hold.Gang), nodes: e.nameRange(hold.Nodes), until_ns: nanos(hold.Until), priority: C.int32_t(hold.Priority)}
+	if hold.Closed {
+		record.flags = C.GANGFIT_HOLD_CLOSED
+	}
+	e.holds = append(e.holds, record)
+}
+
 func (e *encoder) changes(changes *Changes) C.gangfit_changes {
+	for i := range changes.Holds {
+		e.hold(&changes.Holds[i])
+	}
 	for i := range changes.Nodes {
 		e.node(&changes.Nodes[i])
 	}
@@ -308,6 +333,9 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 		gangs:         arrayOf(e.gangs),
 		groups:        arrayOf(e.groups),
 		removed_gangs: e.nameArray(changes.RemovedGangs),
+		holds:         arrayOf(e.holds),
+		removed_holds: e.nameArray(changes.RemovedHolds),
+		now_ns:        nanos(changes.Now),
 		size:          C.sizeof_gangfit_changes,
 		nodes:         arrayOf(e.nodes),
 		pods:          arrayOf(e.pods),
@@ -331,9 +359,7 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 	if changes.DeviceSettings != nil {
 		message.device_settings_json = e.document("device settings", changes.DeviceSettings)
 	}
-	if !changes.Now.IsZero() {
-		message.now_ns = C.int64_t(changes.Now.Sub(time.Unix(0, 0))) // unlike UnixNano, it cannot wrap
-	}
+
 	message.strings = e.table()
 	return message
 }
@@ -394,6 +420,14 @@ func (e *encoder) group(group *Group, root, parent, depth int) {
 		fabric:           enum(e, deviceRules, group.Fabric),
 		device_resources: e.nameRange(group.DeviceResources),
 		shares:           e.shareRange(group.Shares),
+		exclusive_level:  e.str(group.Exclusive.Level),
+		exclusive_key:    e.str(group.Exclusive.Key),
+		exclusive_owner:  e.str(group.Exclusive.Owner),
+		together_level:   e.str(group.Together.Level),
+		together_key:     e.str(group.Together.Key),
+		max_replicas:     C.int64_t(group.MaxReplicas),
+		max_pods:         C.int64_t(group.MaxPods),
+		spares:           C.int64_t(group.Spares),
 	}
 	minimum := func(value *int, flag C.uint32_t) C.int64_t {
 		if value == nil {
@@ -426,22 +460,28 @@ func (e *encoder) gang(gang *Gang) C.gangfit_gang {
 	if gang.NotPreemptible {
 		flags |= C.GANGFIT_GANG_NOT_PREEMPTIBLE
 	}
+	if gang.Repair {
+		flags |= C.GANGFIT_GANG_REPAIR
+	}
 	return C.gangfit_gang{
-		size:         C.sizeof_gangfit_gang,
-		strings:      e.table(),
-		groups:       arrayOf(e.groups),
-		amounts:      arrayOf(e.amounts),
-		labels:       arrayOf(e.labels),
-		terms:        arrayOf(e.terms),
-		requirements: arrayOf(e.requirements),
-		values:       arrayOf(e.names),
-		tolerations:  arrayOf(e.tolerations),
-		priority:     C.int32_t(gang.Priority),
-		flags:        flags,
-		queue:        queue,
-		pools:        pools,
-		away:         arrayOf(e.fallbacks),
-		shares:       arrayOf(e.shares),
+		hold_until_ns: nanos(gang.HoldUntil),
+		wait_until_ns: nanos(gang.Wait.Until),
+		wait_score:    C.double(gang.Wait.Score),
+		size:          C.sizeof_gangfit_gang,
+		strings:       e.table(),
+		groups:        arrayOf(e.groups),
+		amounts:       arrayOf(e.amounts),
+		labels:        arrayOf(e.labels),
+		terms:         arrayOf(e.terms),
+		requirements:  arrayOf(e.requirements),
+		values:        arrayOf(e.names),
+		tolerations:   arrayOf(e.tolerations),
+		priority:      C.int32_t(gang.Priority),
+		flags:         flags,
+		queue:         queue,
+		pools:         pools,
+		away:          arrayOf(e.fallbacks),
+		shares:        arrayOf(e.shares),
 	}
 }
 
@@ -495,7 +535,12 @@ func (e *encoder) plan(plan *Plan) C.gangfit_plan {
 	for _, eviction := range plan.Evictions {
 		e.evictions = append(e.evictions, C.gangfit_eviction{pod: e.str(eviction.Pod), node: e.str(eviction.Node)})
 	}
+	if plan.Hold != nil {
+		e.hold(plan.Hold)
+	}
 	message := C.gangfit_plan{
+		holds:       arrayOf(e.holds),
+		values:      arrayOf(e.names),
 		size:        C.sizeof_gangfit_plan,
 		pods:        arrayOf(e.placed),
 		device_uses: arrayOf(e.uses),
@@ -508,7 +553,10 @@ func (e *encoder) plan(plan *Plan) C.gangfit_plan {
 		score:       C.double(plan.Score),
 	}
 	if plan.Optimal {
-		message.flags = C.GANGFIT_PLAN_OPTIMAL
+		message.flags |= C.GANGFIT_PLAN_OPTIMAL
+	}
+	if plan.Guest {
+		message.flags |= C.GANGFIT_PLAN_GUEST
 	}
 	message.strings = e.table()
 	return message

@@ -1,5 +1,7 @@
 package gangfit
 
+import "time"
+
 // A TolerationOperator is spelt as in Kubernetes.
 type TolerationOperator string
 
@@ -46,6 +48,26 @@ type Spread struct {
 	Max   int    // 0 means 1
 }
 
+// Exclusive keeps pods of two owners under one key out of each other's domains. The zero value is no rule.
+type Exclusive struct {
+	Level string // by name or key
+	Key   string
+	Owner string // empty for the gang's name
+}
+
+// Together keeps the pods of all gangs with one key in one domain. The zero value is no rule.
+type Together struct {
+	Level string // by name or key
+	Key   string
+}
+
+// Wait declines a plan whose score is lower, while the cluster's clock is before Until. The zero value is
+// no wait.
+type Wait struct {
+	Score float64 // in (0, 1]
+	Until time.Time
+}
+
 // A DeviceRule says how firmly a group asks for connected devices. The zero value is no rule.
 type DeviceRule string
 
@@ -88,6 +110,14 @@ type Group struct {
 	// The resources that those two bind. Empty: all that any node lists devices for.
 	DeviceResources []string
 
+	Exclusive Exclusive // binds the pods of all its copies
+	Together  Together  // only on the root
+
+	// What Replicas and Pods may grow to, or 0. The pods go where the most of that would fit.
+	MaxReplicas int
+	MaxPods     int
+	Spares      int // leaves only: nodes to hold for each copy, within its rules
+
 	Groups []Group
 }
 
@@ -104,11 +134,17 @@ type Gang struct {
 	// To reach its minimum, [Session.Place] may evict other preemptible pods of a lower priority.
 	Preempt bool
 
+	NotPreemptible bool // and so it is never a guest, and neither borrows nor falls back
+
 	// Read only by [Session.RunRound] and [Session.Admit].
-	NotPreemptible bool     // and so it neither borrows nor falls back
-	Queue          string   // empty for the first
-	Pools          []string // none means all
-	Away           []Fallback
+	Queue string   // empty for the first
+	Pools []string // none means all
+	Away  []Fallback
+
+	// Until then, a plan that finds no room names nodes to hold. It is also when any other hold of the plan ends.
+	HoldUntil time.Time
+	Wait      Wait // only while it has no running pod
+	Repair    bool // it may move its own pods if lost ones cannot be replaced
 }
 
 // A Candidate is a running pod that the host lets a gang evict.

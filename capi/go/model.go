@@ -144,6 +144,18 @@ type Pod struct {
 	Queue   string // empty for the first
 	Pool    string // empty for its node's
 	Started int64  // on any clock: lower is older, and ties go by name
+
+	Guest bool // its plan was a guest's, so it yields to the gang that holds its node
+}
+
+// A Hold keeps nodes for one gang. Gangs of no higher priority get no new pod on them, except as guests.
+// Unknown names match nothing.
+type Hold struct {
+	Gang     string
+	Priority int32
+	Nodes    []string
+	Until    time.Time // by the cluster's clock
+	Closed   bool      // to guests too
 }
 
 // Changes are one batch, applied whole or not at all. Removals go first, and an unknown name among
@@ -158,8 +170,8 @@ type Changes struct {
 	RemovedPods  []string
 
 	DeviceSettings *DeviceSettings // only until the cluster has had a node
-	// Unless zero, it moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale
-	// and the ledger's deadlines pass only by this.
+	// Unless zero, it moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale,
+	// holds and waits end, and the ledger's deadlines pass only by this.
 	Now time.Time
 
 	// Added to those that the cluster has, which cannot change.
@@ -170,9 +182,13 @@ type Changes struct {
 	Mix []MixEntry
 
 	// The roots of gangs that run, so that eviction leaves none in part: a member of a gang that is not
-	// known goes singly. Only names, counts and minimums are kept. Each replaces that of its name.
+	// known goes singly. Their Exclusive and Together bind others only once they are sent here. Those,
+	// Topology, names, counts and minimums are all that is kept. Each replaces that of its name.
 	Gangs        []Group
 	RemovedGangs []string
+
+	Holds        []Hold   // each replaces that of its gang
+	RemovedHolds []string // by gang
 }
 
 // Stats are the counters of a cluster.

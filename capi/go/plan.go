@@ -8,6 +8,7 @@ const (
 	Placed     Verdict = "placed"     // the root is met
 	Infeasible Verdict = "infeasible" // proved: no valid plan exists
 	Undecided  Verdict = "undecided"  // the search stopped with neither a plan nor a proof
+	Waiting    Verdict = "waiting"    // it fits, but declines the plan
 )
 
 // A Reason says why a gang is not placed. There will be more.
@@ -28,6 +29,8 @@ const (
 	PlanningBudgetExceeded   Reason = "PlanningBudgetExceeded"                 // goes with Undecided
 	QueueLimit               Reason = "QueueLimit"                             // in a round: a limit barred every attempt
 	FairShare                Reason = "FairShare"                              // in a round: only pods of its priority are in the way
+	Held                     Reason = "Held"                                   // it would fit on nodes that are held for other gangs
+	WaitingForLocality       Reason = "WaitingForLocality"                     // goes with Waiting
 )
 
 // A Cause says why a node takes no pod of a leaf. There will be more.
@@ -42,6 +45,9 @@ const (
 	CauseTaint                Cause = "Taint"
 	CauseMissingLevelLabel    Cause = "MissingLevelLabel"
 	CauseMasked               Cause = "Masked"
+	CauseNotTogether          Cause = "NotTogether" // outside the domain of the gangs that share its key
+	CauseExclusive            Cause = "Exclusive"   // in a domain that another owner has
+	CauseHeld                 Cause = "Held"
 	CauseOutsideAnchor        Cause = "OutsideAnchor" // not in the domain of the running members
 	CauseInsufficientResource Cause = "InsufficientResource"
 	CauseDevices              Cause = "Devices" // it has the amounts, but not devices that will do
@@ -86,6 +92,8 @@ const (
 	EvictedCandidate     EvictionReason = "Candidate"   // the host offered it
 	EvictedBorrowed      EvictionReason = "Borrowed"    // it runs for another pool on this pool's node
 	EvictedFairShare     EvictionReason = "FairShare"   // its queue has more than its share
+	EvictedGuest         EvictionReason = "Guest"       // it yields to the gang's hold
+	EvictedMoved         EvictionReason = "Moved"       // it is the gang's own, and the plan has a pod in its place
 	EvictedWithItsGang   EvictionReason = "WithItsGang" // its gang, or its copy, would be left in part
 )
 
@@ -111,11 +119,15 @@ type Plan struct {
 	// By level, broadest first: the domains beyond one that each copy with a preference uses.
 	Cost []int64
 	// In (0, 1]: the fewest domains that those copies could use on the empty cluster, over those
-	// that they use.
+	// that they use. A waiting plan has that of the plan that it declines.
 	Score float64
 
 	// Otherwise.
 	Reason  Reason
 	Message string  // one sentence for a person; its wording may change
 	Blocker Blocker // when infeasible
+
+	Guest bool // it is placed on held nodes, so report its pods as guests
+	// What the gang should hold from now on. Send it in Changes.Holds, or if it is nil remove the gang's.
+	Hold *Hold
 }

@@ -36,7 +36,8 @@ constexpr std::array kSteps = {LedgerStep::kCommit, LedgerStep::kConfirm, Ledger
                                LedgerStep::kFreed, LedgerStep::kDoubt};  // from 1
 constexpr std::array kPolicies = {SharePolicy::kLeastFragmentation, SharePolicy::kBinpack,
                                   SharePolicy::kSpread};
-constexpr std::array kVerdicts = {Verdict::kUndecided, Verdict::kPlaced, Verdict::kInfeasible};
+constexpr std::array kVerdicts = {Verdict::kUndecided, Verdict::kPlaced, Verdict::kInfeasible,
+                                  Verdict::kWaiting};
 
 template <typename Enum, std::size_t kCount>
 Enum ReadEnum(const std::array<Enum, kCount>& table, std::uint64_t value, std::string_view name) {
@@ -120,19 +121,39 @@ std::vector<DeviceUse> ReadUses(const Strings& text, const Records<gangfit_devic
   });
 }
 
-// Its name, counts and minimums.
+template <typename Message>
+std::vector<Hold> ReadHolds(const Message& message) {
+  const Strings text(message.strings);
+  const Records<gangfit_hold> holds(message.holds, "holds");
+  const Records<gangfit_string> values(message.values, "values");
+  return holds.Map(holds.All(), [&](const gangfit_hold& record) {
+    RequireKnownFlags(record.flags, GANGFIT_HOLD_CLOSED);
+    return Hold{text(record.gang), record.priority, values.Map(record.nodes, text),
+                absl::FromUnixNanos(record.until_ns), record.flags != 0};
+  });
+}
+
+// What Changes::gangs keeps.
 Group ReadOutline(const Strings& text, const gangfit_group& record) {
   const std::uint32_t flags = record.flags;
   RequireKnownFlags(flags, GANGFIT_GROUP_HAS_MIN_REPLICAS | GANGFIT_GROUP_HAS_MIN_PODS |
                                GANGFIT_GROUP_HAS_MIN_GROUPS);
-  return {.name = text(record.name),
-          .replicas = record.replicas == 0 ? 1 : record.replicas,
-          .min_replicas = ReadFlagged(record.min_replicas, flags & GANGFIT_GROUP_HAS_MIN_REPLICAS,
-                                      "min_replicas"),
-          .pods = record.pods,
-          .min_pods = ReadFlagged(record.min_pods, flags & GANGFIT_GROUP_HAS_MIN_PODS, "min_pods"),
-          .min_groups =
-              ReadFlagged(record.min_groups, flags & GANGFIT_GROUP_HAS_MIN_GROUPS, "min_groups")};
+  Group group{
+      .name = text(record.name),
+      .replicas = record.replicas == 0 ? 1 : record.replicas,
+      .min_replicas =
+          ReadFlagged(record.min_replicas, flags & GANGFIT_GROUP_HAS_MIN_REPLICAS, "min_replicas"),
+      .pods = record.pods,
+      .min_pods = ReadFlagged(record.min_pods, flags & GANGFIT_GROUP_HAS_MIN_PODS, "min_pods"),
+      .min_groups =
+          ReadFlagged(record.min_groups, flags & GANGFIT_GROUP_HAS_MIN_GROUPS, "min_groups"),
+      .topology = text(record.topology)};
+  if ((record.exclusive_level.size | record.exclusive_key.size | record.exclusive_owner.size) != 0)
+    group.exclusive = {text(record.exclusive_level), text(record.exclusive_key),
+                       text(record.exclusive_owner)};
+  if ((record.together_level.size | record.together_key.size) != 0)
+    group.together = {text(record.together_level), text(record.together_key)};
+  return group;
 }
 
 // `read` gives one group, without its children. Parents count from the start of the range.
@@ -171,7 +192,8 @@ std::vector<Pod> ReadPods(const gangfit_changes& message) {
   const Records<gangfit_pod> pods(message.pods, "pods");
   const Records<gangfit_device_use> uses(message.device_uses, "device_uses");
   return pods.Map(pods.All(), [&](const gangfit_pod& record) {
-    RequireKnownFlags(record.flags, GANGFIT_POD_NOT_PREEMPTIBLE | GANGFIT_POD_HAS_EVICTION_COST);
+    RequireKnownFlags(record.flags, GANGFIT_POD_NOT_PREEMPTIBLE | GANGFIT_POD_HAS_EVICTION_COST |
+                                        GANGFIT_POD_GUEST);
     Pod pod;
     pod.name = text(record.name);
     pod.node = text(record.node);
@@ -190,6 +212,7 @@ std::vector<Pod> ReadPods(const gangfit_changes& message) {
     pod.queue = text(record.queue);
     pod.pool = text(record.pool);
     pod.started = record.started;
+    pod.guest = (record.flags & GANGFIT_POD_GUEST) != 0;
     return pod;
   });
 }
@@ -266,6 +289,8 @@ Changes ToChanges(const gangfit_changes& message) {
   changes.nodes = nodes.Map(nodes.All(), to_node);
   changes.pods = ReadPods(message);
   changes.gangs = ReadOutlines(message);
+  changes.holds = ReadHolds(message);
+  changes.removed_holds = ReadNames(message.strings, message.removed_holds, "removed_holds");
   changes.removed_gangs = ReadNames(message.strings, message.removed_gangs, "removed_gangs");
   changes.removed_nodes = ReadNames(message.strings, message.removed_nodes, "removed_nodes");
   changes.removed_pods = ReadNames(message.strings, message.removed_pods, "removed_pods");
@@ -294,7 +319,7 @@ class GroupReader {
 
   [[nodiscard]] Group Read(const gangfit_group& record) const {
     Group group = ReadOutline(text_, record);
-    group.topology = text_(record.topology);
+
     group.required = text_(record.required);
     group.preferred = text_(record.preferred);
     group.spread_pods = ReadSpread(record.spread_pods);
@@ -308,6 +333,9 @@ class GroupReader {
     group.device_domain = ReadEnum(kDeviceRules, record.device_domain, "device_domain");
     group.fabric = ReadEnum(kDeviceRules, record.fabric, "fabric");
     group.device_resources = values_.Map(record.device_resources, text_);
+    group.max_replicas = record.max_replicas;
+    group.max_pods = record.max_pods;
+    group.spares = record.spares;
     return group;
   }
 
@@ -346,21 +374,29 @@ class GroupReader {
 };
 
 Gang ToGang(const gangfit_gang& message) {
-  RequireKnownFlags(message.flags, GANGFIT_GANG_PREEMPT | GANGFIT_GANG_NOT_PREEMPTIBLE);
+  RequireKnownFlags(message.flags,
+                    GANGFIT_GANG_PREEMPT | GANGFIT_GANG_NOT_PREEMPTIBLE | GANGFIT_GANG_REPAIR);
   const Strings text(message.strings);
   const Records<gangfit_group> groups(message.groups, "groups");
   const Records<gangfit_fallback> away(message.away, "away");
   const GroupReader reader(message);
-  return {.root = ReadTree(groups, groups.All(),
-                           [&](const gangfit_group& record) { return reader.Read(record); }),
-          .priority = message.priority,
-          .preempt = (message.flags & GANGFIT_GANG_PREEMPT) != 0,
-          .preemptible = (message.flags & GANGFIT_GANG_NOT_PREEMPTIBLE) == 0,
-          .queue = text(message.queue),
-          .pools = Records<gangfit_string>(message.values, "values").Map(message.pools, text),
-          .away = away.Map(away.All(), [&](const gangfit_fallback& record) {
-            return Fallback{reader.ReadTolerations(record.tolerations), record.priority};
-          })};
+  Gang gang{.root = ReadTree(groups, groups.All(),
+                             [&](const gangfit_group& record) { return reader.Read(record); }),
+            .priority = message.priority,
+            .preempt = (message.flags & GANGFIT_GANG_PREEMPT) != 0,
+            .preemptible = (message.flags & GANGFIT_GANG_NOT_PREEMPTIBLE) == 0,
+            .queue = text(message.queue),
+            .pools = Records<gangfit_string>(message.values, "values").Map(message.pools, text),
+            .away = away.Map(
+                away.All(),
+                [&](const gangfit_fallback& record) {
+                  return Fallback{reader.ReadTolerations(record.tolerations), record.priority};
+                }),
+            .repair = (message.flags & GANGFIT_GANG_REPAIR) != 0};
+  if (message.hold_until_ns != 0) gang.hold_until = absl::FromUnixNanos(message.hold_until_ns);
+  if (message.wait_until_ns != 0 || message.wait_score != 0)
+    gang.wait = {message.wait_score, absl::FromUnixNanos(message.wait_until_ns)};
+  return gang;
 }
 
 std::optional<std::chrono::steady_clock::time_point> ReadDeadline(std::int64_t timeout_ns) {
@@ -410,7 +446,7 @@ PlaceOptions ToOptions(const gangfit_options& message) {
 }
 
 Plan ToPlan(const gangfit_plan& message) {
-  RequireKnownFlags(message.flags, GANGFIT_PLAN_OPTIMAL);
+  RequireKnownFlags(message.flags, GANGFIT_PLAN_OPTIMAL | GANGFIT_PLAN_GUEST);
   const Strings text(message.strings);
   const Records<gangfit_placed_pod> pods(message.pods, "pods");
   const Records<std::int64_t> cost(message.cost, "cost");
@@ -430,6 +466,9 @@ Plan ToPlan(const gangfit_plan& message) {
   plan.optimal = (message.flags & GANGFIT_PLAN_OPTIMAL) != 0;
   plan.cost = cost.Map(cost.All(), [](std::int64_t entry) { return entry; });
   plan.score = message.score;
+  plan.guest = (message.flags & GANGFIT_PLAN_GUEST) != 0;
+  if (message.holds.count > 1) Refuse("holds has more than one");
+  for (Hold& hold : ReadHolds(message)) plan.hold = std::move(hold);
   const Records<gangfit_eviction> evictions(message.evictions, "evictions");
   plan.evictions = evictions.Map(evictions.All(), [&](const gangfit_eviction& record) {
     return Eviction{text(record.pod), text(record.node)};
@@ -445,6 +484,18 @@ gangfit_string Append(std::string& table, std::string_view text) {
                                  static_cast<std::uint32_t>(text.size())};
   table += text;
   return string;
+}
+
+void WriteHold(const Hold& hold, OwnedPlan& out) {
+  for (const std::string& node : hold.nodes)
+    out.value_storage.push_back(Append(out.string_storage, node));
+  out.hold_storage = {out.gang,
+                      {0, static_cast<std::uint32_t>(hold.nodes.size())},
+                      absl::ToUnixNanos(hold.until),
+                      hold.priority,
+                      hold.closed ? std::uint32_t{GANGFIT_HOLD_CLOSED} : 0U};
+  out.holds = GANGFIT_ARRAY(&out.hold_storage, 1);
+  out.values = GANGFIT_ARRAY(out.value_storage.data(), out.value_storage.size());
 }
 
 }  // namespace
@@ -491,6 +542,8 @@ std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
   out->verdict = static_cast<std::uint32_t>(
       std::find(kVerdicts.begin(), kVerdicts.end(), plan.verdict) - kVerdicts.begin());
   if (plan.optimal) out->flags |= GANGFIT_PLAN_OPTIMAL;
+  if (plan.guest) out->flags |= GANGFIT_PLAN_GUEST;
+  if (plan.hold) WriteHold(*plan.hold, *out);
   out->lacking = plan.lacking;
   out->work = plan.work;
   out->score = plan.score;

@@ -40,6 +40,8 @@ struct OwnedPlan : gangfit_plan {
   std::vector<gangfit_device_use> use_storage;
   std::vector<std::int64_t> cost_storage;
   std::vector<gangfit_eviction> eviction_storage;
+  gangfit_hold hold_storage;
+  std::vector<gangfit_string> value_storage;
 };
 
 std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan);

@@ -53,8 +53,9 @@ Options:
                  warning.
   --budget WORK  The most search work for each gang, in place of its own budget.
                  0 picks one by the gang's size. Raise it if a gang is undecided.
-  --now TIME     When the Nodes' device inventories have to be fresh, as in
-                 2026-03-01T09:00:00Z. By default, when the newest was observed.
+  --now TIME     The time that holds, waits and inventories go by, as in
+                 2026-03-01T09:00:00Z. By default a scenario's `now`, or when
+                 the newest inventory was observed.
   -h, --help     Print this text.
   --version      Print the version.
 

@@ -38,7 +38,13 @@ absl::StatusOr<Plan> PlaceAndApply(const InputGang& input, Session& session) {
   if (absl::IsInvalidArgument(plan.status())) {
     return input.origin.Refusal(std::string(plan.status().message()));
   }
-  if (!plan.ok() || plan->verdict != Verdict::kPlaced) return plan;
+  if (!plan.ok()) return plan;
+  if (plan->verdict != Verdict::kPlaced) {
+    Changes changes{.removed_holds = {plan->gang}};
+    if (plan->hold) changes.holds = {*plan->hold};
+    const absl::Status status = session.Update(changes);
+    return status.ok() ? plan : status;
+  }
   absl::Status status = session.Check(gang, *plan, options);
   if (status.ok()) status = session.Apply(gang, *plan);
   if (status.ok()) return plan;
@@ -48,7 +54,8 @@ absl::StatusOr<Plan> PlaceAndApply(const InputGang& input, Session& session) {
 
 // For a gang that has lost pods in this run. It is barred from every node.
 absl::StatusOr<Plan> PlanWithNoPods(InputGang input, Session& session, std::int64_t lost) {
-  input.request.gang.preempt = false;
+  input.request.gang.preempt = input.request.gang.repair = false;
+  input.request.gang.hold_until.reset();
   input.request.options = {.masks = {{.allow = std::vector<std::string>()}}};
   absl::StatusOr<Plan> plan = PlaceAndApply(input, session);
   if (!plan.ok()) return plan;
@@ -85,10 +92,14 @@ absl::Status PlaceInTurn(std::vector<InputGang>& gangs, Session& session, Run& r
     }
     Changes protection;
     for (auto [member, end] = members.equal_range(name); member != end && !plan->pods.empty();
-         ++member)
-      protection.pods.emplace_back(*member->second).preemptible = false;
+         ++member) {
+      const auto is_it = [&](const Eviction& moved) { return moved.pod == member->second->name; };
+      if (std::none_of(plan->evictions.begin(), plan->evictions.end(), is_it))
+        protection.pods.emplace_back(*member->second).preemptible = false;
+    }
     if (absl::Status status = session.Update(protection); !status.ok()) return status;
-    if (plan->lacking > 0) run.outcomes.push_back({std::move(gang), *std::move(plan)});
+    if (plan->lacking > 0 || plan->hold)
+      run.outcomes.push_back({std::move(gang), *std::move(plan)});
   }
   return absl::OkStatus();
 }

@@ -46,6 +46,12 @@ std::string Explain(const RuledOut& ruled_out, Reason reason) {
       return "without the label of a level that it needs";
     case Cause::kMasked:
       return "barred by a mask";
+    case Cause::kNotTogether:
+      return "outside the domain of the gangs that share its key";
+    case Cause::kExclusive:
+      return "in domains that other owners have";
+    case Cause::kHeld:
+      return "held for other gangs";
     case Cause::kOutsideAnchor:
       return "outside the domain of its running members";
     case Cause::kInsufficientResource:
@@ -87,6 +93,10 @@ std::string_view Explain(EvictionReason reason) {
       return "it has borrowed this pool's node";
     case EvictionReason::kFairShare:
       return "its queue has more than its share";
+    case EvictionReason::kGuest:
+      return "it is a guest on a held node";
+    case EvictionReason::kMoved:
+      return "its copy moves";
     case EvictionReason::kWithItsGang:
       return "its gang would be left in part";
   }
@@ -99,6 +109,14 @@ Branch EvictionBranch(const Plan& plan) {
     branch.children.push_back(
         {fmt::format("{} on {}: {}", eviction.pod, eviction.node, Explain(eviction.reason)), "pod",
          1});
+  return branch;
+}
+
+Branch HoldBranch(const Hold& hold) {
+  Branch branch{.text = fmt::format(
+                    "holds {} until {}", Count(hold.nodes.size(), "node"),
+                    absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", hold.until, absl::UTCTimeZone()))};
+  for (const std::string& node : hold.nodes) branch.children.push_back({node, "node", 1});
   return branch;
 }
 
@@ -144,12 +162,17 @@ Branch PoolBranch(const PoolUsage& pool) {
 Branch PlacedBranch(const Outcome& outcome, const PlacementTree& tree) {
   const Plan& plan = outcome.plan;
   Branch root = tree.Build(outcome.gang.request.gang, plan);
-  const std::int64_t unplaced = plan.lacking - std::ssize(plan.pods);
+  const auto is_moved = [](const Eviction& each) { return each.reason == EvictionReason::kMoved; };
+  const std::int64_t unplaced =
+      plan.lacking - std::ssize(plan.pods) +
+      std::count_if(plan.evictions.begin(), plan.evictions.end(), is_moved);
   root.text = fmt::format("{}: placed {}{} ({}, score {:.2f})", plan.gang, root.text,
                           unplaced > 0 ? fmt::format(", {} short of its full size", unplaced) : "",
                           plan.optimal ? "optimal" : "not proved optimal", plan.score);
   if (!outcome.pool.empty()) root.children.insert(root.children.begin(), BookingBranch(outcome));
   if (!plan.evictions.empty()) root.children.push_back(EvictionBranch(plan));
+  if (plan.guest)
+    root.children.push_back({"runs as a guest on held nodes, and yields to their holder"});
   return root;
 }
 
@@ -185,6 +208,9 @@ std::string TreeReport(const Run& run) {
   for (const Outcome& outcome : run.outcomes) {
     Branch root = outcome.plan.verdict == Verdict::kPlaced ? PlacedBranch(outcome, tree)
                                                            : RefusalBranch(outcome.plan);
+    // Offline, no victim takes any time to leave.
+    if (outcome.plan.hold && outcome.plan.evictions.empty())
+      root.children.push_back(HoldBranch(*outcome.plan.hold));
     for (const std::string& rule : outcome.gang.ignored) {
       root.children.push_back({.text = "ignored: " + rule});
     }

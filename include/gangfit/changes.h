@@ -22,8 +22,8 @@ struct Changes {
   std::vector<std::string> removed_nodes;  // their pods are kept aside
   std::vector<std::string> removed_pods;
   std::optional<DeviceSettings> device_settings;  // only until the cluster has had a node
-  // Moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale and the
-  // ledger's deadlines pass only by this.
+  // Moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale, holds and
+  // waits end, and the ledger's deadlines pass only by this.
   std::optional<absl::Time> now;
 
   // Added to those that the cluster has, which cannot change.
@@ -33,10 +33,14 @@ struct Changes {
   std::optional<std::vector<MixEntry>> mix;
 
   // The roots of gangs that run, so that eviction leaves none in part: a member of a gang that is
-  // not known goes singly. Only names, counts and minimums are kept. Each replaces that of its
-  // name.
+  // not known goes singly. Their `exclusive` and `together` bind others only once they are sent
+  // here. Those, `topology`, names, counts and minimums are all that is kept. Each replaces that of
+  // its name.
   std::vector<Group> gangs;
   std::vector<std::string> removed_gangs;
+
+  std::vector<Hold> holds;                 // each replaces that of its gang
+  std::vector<std::string> removed_holds;  // by gang
 };
 
 }  // namespace gangfit

@@ -61,7 +61,9 @@ class Cluster {
   // unless it names others. Removing the name is LedgerStep::kRelease. Aborted if the plan no
   // longer passes, a name is that of a ledger entry, a releasing pod or another member, or a
   // releasing pod's entry still has a planned id: plan again in a later session. It evicts nothing:
-  // first report the plan's victims as gone, or as releasing with `use_releasing`.
+  // first report the plan's victims as gone, or as releasing with `use_releasing`. The gang's Hold
+  // changes as in Session::Apply. A gang with `exclusive` or `together` is added to Changes::gangs,
+  // so remove it when it ends.
   absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
                                         const std::vector<std::string>& pod_names,
                                         const PlaceOptions& options = {});

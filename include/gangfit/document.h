@@ -15,6 +15,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "gangfit/quantity.h"
@@ -93,7 +94,8 @@ class Field {
   [[nodiscard]] std::optional<std::int64_t> Integer(
       std::int64_t min = 0, std::int64_t max = std::numeric_limits<std::int64_t>::max()) const;
 
-  [[nodiscard]] std::optional<double> Number() const;  // finite
+  [[nodiscard]] std::optional<double> Number() const;    // finite
+  [[nodiscard]] std::optional<absl::Time> Time() const;  // RFC 3339, and finite
 
   // What scenarios and Kubernetes objects spell alike.
   [[nodiscard]] Labels AsLabels() const;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "gangfit/model.h"
 
 namespace gangfit {
@@ -39,6 +40,21 @@ struct Spread {
   std::string level;     // by name or key
   std::int64_t max = 1;  // at least 1
   bool operator==(const Spread&) const = default;
+};
+
+// No domain of the level has pods of two owners under one key.
+struct Exclusive {
+  std::string level;  // by name or key
+  std::string key;
+  std::string owner;  // empty for the gang's name
+  bool operator==(const Exclusive&) const = default;
+};
+
+// The pods of all gangs with this key lie in one domain of the level.
+struct Together {
+  std::string level;  // by name or key
+  std::string key;
+  bool operator==(const Together&) const = default;
 };
 
 enum class DeviceRule { kNone, kPreferred, kRequired };
@@ -74,6 +90,14 @@ struct Group {
   // The resources that those two bind. Empty: all that any node lists devices for.
   std::vector<std::string> device_resources;
 
+  std::optional<Exclusive> exclusive;  // binds the pods of all its copies
+  std::optional<Together> together;    // only on the root
+
+  // What `replicas` and `pods` may grow to, or 0. The pods go where the most of that would fit.
+  std::int64_t max_replicas = 0;
+  std::int64_t max_pods = 0;
+  std::int64_t spares = 0;  // leaves only: nodes to hold for each copy, within its rules
+
   std::vector<Group> groups;
   bool operator==(const Group&) const = default;
 };
@@ -85,17 +109,31 @@ struct Fallback {
   bool operator==(const Fallback&) const = default;
 };
 
+// Declines a plan whose score is lower, while the cluster's clock is before `until`.
+struct Wait {
+  double score = 1;  // in (0, 1]
+  absl::Time until;
+  bool operator==(const Wait&) const = default;
+};
+
 struct Gang {
   Group root;                 // its name is the gang's
   std::int32_t priority = 0;  // higher goes first where several gangs are planned together
   // To reach its minimum, Session::Place may evict other preemptible pods of a lower priority.
   bool preempt = false;
 
+  bool preemptible = true;  // if not, it is never a guest, and neither borrows nor falls back
+
   // Read only by Session::RunRound and Session::Admit.
-  bool preemptible = true;         // if not, it neither borrows nor falls back
   std::string queue;               // empty for the first
   std::vector<std::string> pools;  // empty for all
   std::vector<Fallback> away;
+
+  // Until then, a plan that finds no room names nodes to hold. It is also when any other hold of
+  // the plan ends.
+  std::optional<absl::Time> hold_until;
+  std::optional<Wait> wait;  // only while it has no running pod
+  bool repair = false;       // it may move its own pods if lost ones cannot be replaced
   bool operator==(const Gang&) const = default;
 };
 

@@ -18,6 +18,7 @@ inline constexpr std::int64_t kGangDepth = 16;       // groups on a path, the ro
 inline constexpr std::int64_t kGangPods = 1'000'000;
 inline constexpr std::int64_t kGangCopies = 2'000'000;  // of all groups together
 inline constexpr std::int64_t kGangShapes = 1'024;      // leaves that differ in where they fit
+inline constexpr std::int64_t kSpares = 1'024;          // of one copy
 inline constexpr std::int64_t kDocumentDepth = 64;      // nesting of JSON and YAML
 inline constexpr std::int64_t kAliasMebibytes = 256;    // that YAML aliases expand to in one file
 inline constexpr std::int64_t kWorkloadGangs = 10'000;  // that one manifest stands for

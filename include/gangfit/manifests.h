@@ -37,7 +37,8 @@ struct InputOptions {
   // The gangs are for Session::RunRound, so unknown pools and queues are refused. Otherwise what
   // says where a gang may run among pools counts as ignored.
   bool for_round = false;
-  // When the Nodes' device inventories have to be fresh. By default, when the newest was observed.
+  // The cluster's clock. By default a scenario's `now`, or else when the newest device inventory
+  // was observed.
   std::optional<absl::Time> now;
 };
 

@@ -137,7 +137,20 @@ struct Pod {
   std::string queue;         // empty for the first
   std::string pool;          // empty for its node's
   std::int64_t started = 0;  // on any clock: lower is older, and ties go by name
+
+  bool guest = false;  // its plan was a guest's, so it yields to the gang that holds its node
   bool operator==(const Pod&) const = default;
+};
+
+// Keeps nodes for one gang. Gangs of no higher priority get no new pod on them, except as guests.
+// Unknown names match nothing.
+struct Hold {
+  std::string gang;
+  std::int32_t priority = 0;
+  std::vector<std::string> nodes;
+  absl::Time until;     // by the cluster's clock
+  bool closed = false;  // to guests too
+  bool operator==(const Hold&) const = default;
 };
 
 // The one source of facts about the devices of some resources. No Node may list those itself.

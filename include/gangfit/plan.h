@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@ enum class Verdict {
   kPlaced,      // the root is met
   kInfeasible,  // proved: no valid plan exists
   kUndecided,   // the search stopped with neither a plan nor a proof
+  kWaiting,     // it fits, but declines the plan
 };
 
 // Why a gang is not placed: the first of these that applies.
@@ -32,6 +34,8 @@ enum class Reason {
   kPlanningBudgetExceeded,    // goes with Verdict::kUndecided
   kQueueLimit,                // in a round: a limit of its queue barred every attempt
   kFairShare,  // in a round: it would fit if it could evict any preemptible pod of its priority
+  kHeld,       // it would fit on nodes that are held for other gangs
+  kWaitingForLocality,  // goes with Verdict::kWaiting
 };
 
 // Why a node takes no pod of a leaf: the first of these that applies.
@@ -43,6 +47,9 @@ enum class Cause {
   kTaint,
   kMissingLevelLabel,
   kMasked,
+  kNotTogether,  // outside the domain of the gangs that share its key
+  kExclusive,    // in a domain that another owner has
+  kHeld,
   kOutsideAnchor,  // not in the domain that running members have fixed
   kInsufficientResource,
   kDevices,  // it has the amounts, but not healthy, free devices that the rules allow
@@ -54,6 +61,8 @@ enum class EvictionReason {
   kCandidate,    // the host offered it
   kBorrowed,     // it runs for another pool on this pool's node
   kFairShare,    // its queue has more than its share
+  kGuest,        // it yields to the gang's hold
+  kMoved,        // it is the gang's own, and the plan has a pod in its place
   kWithItsGang,  // its gang, or its copy, would be left in part
 };
 
@@ -115,13 +124,18 @@ struct Plan {
   // By level, broadest first: the domains beyond one that each copy with a preference uses.
   std::vector<std::int64_t> cost;
   // In (0, 1]: the fewest domains that those copies could use on the empty cluster, over those
-  // that they use.
+  // that they use. A waiting plan has that of the plan that it declines.
   double score = 0;
 
   // Otherwise.
   Reason reason = Reason::kNone;
   std::string message;  // one sentence for a person; its wording may change
   Blocker blocker;      // when infeasible
+
+  bool guest = false;  // it is placed on held nodes, so report its pods as guests
+  // What the gang should hold from now on. Send it in Changes::holds, or without one remove the
+  // gang's.
+  std::optional<Hold> hold;
 
   bool operator==(const Plan&) const = default;
 };

@@ -28,6 +28,8 @@ struct Scenario {
   std::optional<std::vector<MixEntry>> mix;
   std::vector<Group> running_gangs;  // never placed: as Changes::gangs
   PoolSetup pool_setup;
+  std::vector<Hold> holds;
+  std::optional<absl::Time> now;
 };
 
 // Reads one JSON document. An unknown key is InvalidArgument, as is any other fault of form. What

@@ -41,17 +41,17 @@ class Session {
   absl::StatusOr<Plan> Place(const Gang& gang, const PlaceOptions& options = {});
 
   // Removes the plan's victims, and makes its pods running members of `gang` in this session. They
-  // have no names and are never evicted, so do not also report them through Update.
-  // FailedPrecondition if the plan is not placed, a victim is not running, a member is there
-  // already, or a node is unknown, or lacks the room or the devices even with its releasing pods
-  // gone.
+  // have no names and are never evicted, so do not also report them through Update. The gang's hold
+  // becomes that of the plan, less the nodes of those pods. FailedPrecondition if the plan is not
+  // placed, a victim is not running, a member is there already, or a node is unknown, or lacks the
+  // room or the devices even with its releasing pods gone.
   absl::Status Apply(const Gang& gang, const Plan& plan);
 
   // Takes back all that Apply placed for the gang of this name. Nothing to take back is no error.
-  // Its victims stay gone.
+  // Its victims stay gone, and its hold stays as it is.
   absl::Status Release(std::string_view gang);
 
-  // Adds, replaces and removes pods and gangs, as Cluster::Update does. Other changes are
+  // Adds, replaces and removes pods, gangs and holds, as Cluster::Update does. Other changes are
   // InvalidArgument.
   absl::Status Update(const Changes& changes);
 
@@ -72,7 +72,8 @@ class Session {
 
   // One scheduling round over all pools, which changes nothing. `gangs` has the pending ones, in
   // the order in which each queue offers them, and may have running ones too. No option may have
-  // `candidates`. FailedPrecondition while a plan is applied.
+  // `candidates`, and no gang may ask to hold, wait, grow or be repaired. FailedPrecondition while
+  // a plan is applied.
   absl::StatusOr<Round> RunRound(const PoolSetup& setup, const std::vector<GangRequest>& gangs);
 
   // Whether the gang could ever run in each pool, in their order: its plan there, or the reason,

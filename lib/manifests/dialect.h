@@ -58,6 +58,8 @@ struct Collection {
   Located<Node> nodes;
   Located<Pod> pods;
   Located<Group> running_gangs;
+  Located<Hold> holds;
+  std::optional<absl::Time> now;
   Located<Pool> pools;
   Located<Queue> queues;
   Located<FairShare> fair_share;                 // at most one

@@ -114,6 +114,8 @@ absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Col
   }
   for (std::size_t i = 0; i < batch.gangs.size(); ++i)
     send({.gangs = {batch.gangs[i]}}, read.running_gangs.origins[i]);
+  for (std::size_t i = 0; i < batch.holds.size(); ++i)
+    send({.holds = {batch.holds[i]}}, read.holds.origins[i]);
   return located.ok() ? refusal : located;
 }
 
@@ -163,7 +165,9 @@ class InputReader::Impl {
     batch.nodes = std::move(read_.nodes.values);
     batch.pods = std::move(read_.pods.values);
     batch.gangs = std::move(read_.running_gangs.values);
-    read_.device_provider.Configure(options_.now, batch);
+    batch.holds = std::move(read_.holds.values);
+    batch.now = options_.now ? options_.now : read_.now;
+    read_.device_provider.Configure(batch.now, batch);
     status = cluster.Update(batch);
     if (!status.ok())
       return absl::IsInvalidArgument(status) ? Locate(status, batch, read_) : status;
@@ -265,6 +269,9 @@ class InputReader::Impl {
     AddTables(scenario.template_tables, root["templateTables"], read_.sharing.template_tables);
     if (scenario.mix && read_.sharing.mix) root["mix"].Refuse("an earlier document has one too");
     if (scenario.mix) read_.sharing.mix = std::move(scenario.mix);
+    if (scenario.now && read_.now && scenario.now != read_.now)
+      root["now"].Refuse("an earlier document has another");
+    if (scenario.now) read_.now = scenario.now;
     if (const Field rules = root["fairShare"]) {
       if (!read_.fair_share.values.empty()) rules.Refuse("an earlier document has one too");
       read_.fair_share.Add(scenario.pool_setup.fair_share, rules.origin());
@@ -280,6 +287,7 @@ class InputReader::Impl {
     add_all(scenario.nodes, root["nodes"], read_.nodes);
     add_all(scenario.running, root["running"], read_.pods);
     add_all(scenario.running_gangs, root["runningGangs"], read_.running_gangs);
+    add_all(scenario.holds, root["holds"], read_.holds);
     add_all(scenario.pool_setup.pools, root["pools"], read_.pools);
     add_all(scenario.pool_setup.queues, root["queues"], read_.queues);
     const std::vector<Field> gangs = root["gangs"].Items();

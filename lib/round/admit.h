@@ -54,6 +54,7 @@ inline absl::StatusOr<std::vector<PoolPlan>> Admit(Replica& emptied, const PoolS
   if (!status.ok()) return status;
   std::vector<PoolPlan> plans;
   std::vector<GangRequest> alone{request};
+  DropTimedKeys(alone[0].gang);
   for (std::size_t i = 0; i < table.pools().size(); ++i) {
     const std::string& pool = table.pools()[PoolId(i)].name;
     if (!table.MayUse(gang, PoolId(i))) {

@@ -37,9 +37,10 @@ class AttemptPlanner {
   AttemptPlanner(Floor& floor, const Attempt& attempt)
       : floor_(&floor),
         members_(floor.MembersOf(floor.jobs()[attempt.job])),
+        fences_(floor.FencesOf(floor.jobs()[attempt.job], attempt.stage.priority)),
         planner_(floor.RequestOf(floor.jobs()[attempt.job],
                                  floor.jobs()[attempt.job].kind->variants[attempt.variant],
-                                 members_, attempt.stage.pool)) {
+                                 members_, attempt.stage.pool, fences_)) {
     planner_.Compile();
   }
   AttemptPlanner(const AttemptPlanner&) = delete;
@@ -70,6 +71,7 @@ class AttemptPlanner {
 
   Floor* floor_;
   std::vector<GangPod> members_;
+  std::vector<Fence> fences_;
   Planner planner_;
 };
 

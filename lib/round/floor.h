@@ -23,6 +23,7 @@
 #include "lib/round/jobs.h"
 #include "lib/round/lineup.h"
 #include "lib/round/pool_table.h"
+#include "lib/round/ties.h"
 #include "lib/validate.h"
 
 namespace gangfit::detail {
@@ -103,13 +104,27 @@ class Floor {
   }
 
   [[nodiscard]] Request RequestOf(const Job& job, const Gang& variant,
-                                  absl::Span<const GangPod> members, PoolId pool) const {
+                                  absl::Span<const GangPod> members, PoolId pool,
+                                  absl::Span<const Fence> fences = {}) const {
     const PoolTable::PoolEntry& entry = table_->pools()[pool];
     // A lone pool has every node, and its gangs then share the fit index with all others.
     const std::vector<std::string>* const pools =
         job.gang().preemptible ? &entry.reach : &entry.own;
     return {&state(), &replica_->index(),    &variant,
-            members,  &job.request->options, table_->pools().size() > 1 ? pools : nullptr};
+            members,  &job.request->options, table_->pools().size() > 1 ? pools : nullptr,
+            fences};
+  }
+
+  // A victim keeps its domain from other owners until the next round.
+  [[nodiscard]] std::vector<Fence> FencesOf(const Job& job, std::int32_t priority) const {
+    return ties_.FencesOf(state(), job.gang().root, priority, [this](const std::string& gang) {
+      std::vector<GangPod> pods = GangPods(state(), gang);
+      if (const auto found = job_ids_.find(gang); found != job_ids_.end()) {
+        for (const VictimId id : jobs_[found->second].placed)
+          pods.push_back({.group = victims_[id].pod->group, .node = victims_[id].node});
+      }
+      return pods;
+    });
   }
 
   // Puts the plan's pods on their nodes, as pods that any ceiling opens. They are not booked yet.
@@ -181,7 +196,7 @@ class Floor {
   [[nodiscard]] const Group* OutlineOf(const std::string& gang) const {
     const auto found = job_ids_.find(gang);
     return found != job_ids_.end() ? &jobs_[found->second].gang().root
-                                   : state().FindOutline(gang).get();
+                                   : state().gangs().FindOutline(gang).get();
   }
 
   absl::Status AddJobs(const std::vector<GangRequest>& gangs) {
@@ -190,11 +205,13 @@ class Floor {
       const std::string& name = request.gang.root.name;
       absl::Status status = Validate(request.gang, request.options, state().trees());
       if (status.ok()) status = table_->Check(request.gang);
+      if (status.ok()) status = RefuseTimedKeys(request.gang);
       if (!status.ok()) return status;
       if (request.options.candidates)
         return Invalid(R"(gang "{}": a round chooses its own candidates)", name);
       if (!job_ids_.try_emplace(name, jobs_.size()).second)
         return Invalid(R"(the gang "{}" is repeated)", name);
+      ties_.Add(request.gang.root, state().gangs().FindOutline(name) != nullptr);
       jobs_.push_back({.request = &request,
                        .queue = table_->FindQueue(request.gang.queue),
                        .reported = GangPods(state(), name)});
@@ -289,10 +306,11 @@ class Floor {
   }
 
   absl::Status Open(Job& job) {
-    if (!job.has_members()) job.kind = &kinds_.Of(*job.request);
+    const bool is_tied = HasKeys(job.gang().root) || state().gangs().FindHold(job.gang().root.name);
+    if (!job.has_members()) job.kind = &kinds_.Of(*job.request, is_tied);
     if (!Measure(job)) return TooManyShapes(job.gang());
     job.lacked = job.shortage.pods;
-    if (job.lacked > 0 && job.kind == nullptr) job.kind = &kinds_.Of(*job.request);
+    if (job.lacked > 0 && job.kind == nullptr) job.kind = &kinds_.Of(*job.request, is_tied);
     Want(job, 1);
     return absl::OkStatus();
   }
@@ -367,6 +385,7 @@ class Floor {
   Replica* replica_;
   const PoolTable* table_;
   Kinds kinds_;
+  Ties ties_;
   IdVector<JobId, Job> jobs_;
   std::unordered_map<std::string_view, JobId> job_ids_;
   IdVector<Slot, PoolId> owners_;

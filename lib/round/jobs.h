@@ -71,16 +71,18 @@ struct Kind {
 
 class Kinds {
  public:
-  Kind& Of(const GangRequest& request) {
+  // A gang that `is_tied` to others, by a key or a hold, is of a kind of its own.
+  Kind& Of(const GangRequest& request, bool is_tied) {
     Gang plain{request.gang.root};
     plain.root.name = kAnyName;
     std::vector<Kind*>& near = by_hash_[Hash(plain.root)];
     for (Kind* kind : near) {
-      if (kind->variants[0] == plain && AreAlike(*kind->first, request)) return *kind;
+      if (!is_tied && kind->variants[0] == plain && AreAlike(*kind->first, request)) return *kind;
     }
     Kind& kind = kinds_.emplace_back(Kind{&request, {plain}});
     for (const Fallback& fallback : request.gang.away)
       Tolerate(kind.variants.emplace_back(plain).root, fallback.tolerations);
+    if (is_tied) return kind;
     // Those that differ only in what the hash leaves out are not worth a long scan.
     if (near.size() == kMostNear) near.erase(near.begin());
     near.push_back(&kind);

@@ -14,6 +14,7 @@
 #include "gangfit/detail/preempt/reprieve.h"
 #include "gangfit/pools.h"
 
+#include "lib/placer/new_hold.h"
 #include "lib/replica.h"
 #include "lib/round/floor.h"
 #include "lib/round/pool_table.h"
@@ -119,6 +120,12 @@ inline PoolPlan PoolPlanOf(Floor& floor, Job& job) {
     plan.pods.push_back(
         {pod.group, pod.index, pod.node, {pod.Devices().begin(), pod.Devices().end()}});
     if (floor.OwnerOf(victims[id].node) != job.stage->pool) ++out.borrowed;
+  }
+  if (!plan.evictions.empty()) {
+    std::vector<std::string> nodes;
+    for (const PlacedPod& pod : plan.pods) nodes.push_back(pod.node);
+    plan.hold = NewHold(job.gang(), floor.state().now(), std::move(nodes), /*closed=*/true);
+    if (plan.hold) plan.hold->priority = out.priority;
   }
   if (!job.is_plan_stale) return out;
   Renumbering renumbering(job.reported);

@@ -20,16 +20,6 @@ namespace {
 
 constexpr std::string_view kInventoryVersion = "topology.volcano.sh/v1alpha1";
 
-absl::Time ReadTime(const Field& field) {
-  const std::string text = field.Text();
-  absl::Time time;
-  if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr) ||
-      time == absl::InfiniteFuture() || time == absl::InfinitePast()) {
-    field.Refuse(fmt::format("{} is not an RFC 3339 time", spelling::Quote(text)));
-  }
-  return time;
-}
-
 std::uint64_t ReadGeneration(const Field& field) {
   const std::string text = field.Text();
   std::uint64_t generation = 0;
@@ -84,9 +74,10 @@ DeviceInventory ReadInventory(const Field& root) {
     version.Refuse(fmt::format("unknown version {}; it must be {}", spelling::Quote(version.Text()),
                                kInventoryVersion));
   }
-  DeviceInventory inventory{.generation = ReadGeneration(root["generation"].Required()),
-                            .observed_at = ReadTime(root["observedAt"].Required())};
-  if (const Field until = root["freshUntil"]) inventory.fresh_until = ReadTime(until);
+  DeviceInventory inventory{
+      .generation = ReadGeneration(root["generation"].Required()),
+      .observed_at = root["observedAt"].Required().Time().value_or(absl::Time())};
+  if (const auto until = root["freshUntil"].Time()) inventory.fresh_until = *until;
   for (const Field& entry : root["devices"].Items()) {
     inventory.devices.push_back({.id = entry["id"].Required().Text(),
                                  .resource = entry["resourceName"].Required().Text(),

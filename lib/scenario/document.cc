@@ -152,6 +152,16 @@ std::optional<double> Field::Number() const {
   return std::nullopt;
 }
 
+std::optional<absl::Time> Field::Time() const {
+  if (!Holds(Value::Kind::kScalar)) return std::nullopt;
+  absl::Time time;
+  if (absl::ParseTime(absl::RFC3339_full, value_->text, &time, nullptr) &&
+      time != absl::InfiniteFuture() && time != absl::InfinitePast())
+    return time;
+  Refuse(fmt::format("{} is not an RFC 3339 time", spelling::Quote(value_->text)));
+  return std::nullopt;
+}
+
 std::optional<std::int64_t> Field::Integer(std::int64_t min, std::int64_t max) const {
   if (!Holds(Value::Kind::kScalar)) return std::nullopt;
   const std::string& text = value_->text;

@@ -1,6 +1,4 @@
-
 #include <cstdint>
-
 #include <map>
 #include <optional>
 #include <string>
@@ -15,6 +13,7 @@
 #include "gangfit/links.h"
 #include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/lifetime_reader.h"
 #include "lib/scenario/pools_reader.h"
 #include "lib/scenario/sharing_reader.h"
 #include "lib/scenario/spelling.h"
@@ -97,7 +96,7 @@ Node ReadNodeEntry(const Field& field) {
 
 Pod ReadPodEntry(const Field& field) {
   field.AllowOnly({"name", "node", "requests", "state", "gang", "group", "index", "devices",
-                   "share", "priority", "preemptible", "evictionCost", "queue", "pool"});
+                   "share", "priority", "preemptible", "evictionCost", "queue", "pool", "guest"});
   return {
       .name = field["name"].Required().Text(),
       .node = field["node"].Required().Text(),
@@ -113,6 +112,7 @@ Pod ReadPodEntry(const Field& field) {
       .eviction_cost = reading::EvictionCost(field["evictionCost"]),
       .queue = field["queue"].Text(),
       .pool = field["pool"].Text(),
+      .guest = field["guest"].Bool().value_or(false),
   };
 }
 
@@ -132,13 +132,15 @@ void CheckGroupKeys(const Field& field, bool is_root) {
                      "priority",    "preempt",      "preemptible",  "queue",
                      "masks",       "hints",        "useReleasing", "budget",
                      "share",       "sharePolicy",  "pools",        "away",
-                     "candidates"});
+                     "candidates",  "exclusive",    "together",     "maxPods",
+                     "spares",      "holdUntil",    "wait",         "repair"});
   } else {
     field.AllowOnly({"name",         "groups",       "minGroups",       "pods",
                      "minPods",      "replicas",     "minReplicas",     "topology",
                      "required",     "preferred",    "spreadPods",      "spreadReplicas",
                      "requests",     "nodeSelector", "nodeAffinity",    "tolerations",
-                     "deviceDomain", "fabric",       "deviceResources", "share"});
+                     "deviceDomain", "fabric",       "deviceResources", "share",
+                     "exclusive",    "maxReplicas",  "maxPods",         "spares"});
   }
   RefuseBlankKeys(field);
   for (const char* key : {"topology", "required", "preferred"}) {
@@ -169,6 +171,8 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
       .fabric = spelling::Read<DeviceRule>(field["fabric"], spelling::kDeviceRules),
       .device_resources = field["deviceResources"].Texts(),
   };
+  reading::Keys(field, group);
+  reading::RoomToGrow(field, group);
   for (const Field& term : field["nodeAffinity"].Items()) {
     group.node_affinity.push_back(term.AsRequirements());
   }
@@ -179,10 +183,13 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
 }
 
 Group ReadOutlineEntry(const Field& field) {
-  field.AllowOnly({"name", "groups", "minGroups", "pods", "minPods", "replicas", "minReplicas"});
+  field.AllowOnly({"name", "groups", "minGroups", "pods", "minPods", "replicas", "minReplicas",
+                   "topology", "exclusive", "together"});
   Group group{field["name"].Required().Text(), field["replicas"].Integer().value_or(1),
               field["minReplicas"].Integer(),  field["pods"].Integer().value_or(0),
               field["minPods"].Integer(),      field["minGroups"].Integer()};
+  group.topology = field["topology"].Text();
+  reading::Keys(field, group);
   for (const Field& child : field["groups"].Items())
     group.groups.push_back(ReadOutlineEntry(child));
   return group;
@@ -192,6 +199,7 @@ GangRequest ReadGangEntry(const Field& field) {
   GangRequest request;
   request.gang.root = ReadGroupEntry(field, /*is_root=*/true);
   reading::Standing(field, request);
+  reading::Lifetime(field, request.gang);
   for (const Field& entry : field["masks"].Items()) {
     entry.AllowOnly({"group", "deny", "allow"});
     RefuseBlankKeys(entry);
@@ -268,11 +276,13 @@ Scenario ReadScenario(const Field& root) {
   }
 
   root.AllowOnly({"format", "topologies", "nodes", "running", "gangs", "partitionTables",
-                  "templateTables", "mix", "runningGangs", "pools", "queues", "fairShare"});
+                  "templateTables", "mix", "runningGangs", "pools", "queues", "fairShare", "holds",
+                  "now"});
 
   Scenario scenario;
   reading::TablesAndMix(root, scenario);
   scenario.pool_setup = reading::Setup(root);
+  reading::HoldsAndClock(root, scenario);
   for (const Field& entry : root["runningGangs"].Items())
     scenario.running_gangs.push_back(ReadOutlineEntry(entry));
   for (const Field& entry : root["topologies"].Items()) {

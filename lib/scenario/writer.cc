@@ -69,6 +69,19 @@ OrderedJson Encode(const Resources& resources) {
   return map;
 }
 
+OrderedJson Encode(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", time, absl::UTCTimeZone());
+}
+
+OrderedJson Encode(const Hold& hold) {
+  OrderedJson map = {{"gang", hold.gang},
+                     {"priority", hold.priority},
+                     {"nodes", hold.nodes},
+                     {"until", Encode(hold.until)}};
+  if (hold.closed) map["closed"] = true;
+  return map;
+}
+
 OrderedJson Encode(const Level& level) { return {{"name", level.name}, {"key", level.key}}; }
 
 OrderedJson Encode(const Topology& topology) {
@@ -115,6 +128,7 @@ OrderedJson Encode(const Pod& pod) {
   if (pod.eviction_cost != 1) map["evictionCost"] = pod.eviction_cost;
   PutUnlessEmpty(map, "queue", pod.queue);
   PutUnlessEmpty(map, "pool", pod.pool);
+  if (pod.guest) map["guest"] = true;
   return map;
 }
 
@@ -160,6 +174,15 @@ OrderedJson Encode(const Group& group) {
   PutDeviceRule(map, "deviceDomain", group.device_domain);
   PutDeviceRule(map, "fabric", group.fabric);
   PutUnlessEmpty(map, "deviceResources", group.device_resources);
+  if (const auto& rule = group.exclusive) {
+    map["exclusive"] = {{"level", rule->level}, {"key", rule->key}};
+    PutUnlessEmpty(map["exclusive"], "owner", rule->owner);
+  }
+  if (const auto& rule = group.together)
+    map["together"] = {{"level", rule->level}, {"key", rule->key}};
+  if (group.max_replicas != 0) map["maxReplicas"] = group.max_replicas;
+  if (group.max_pods != 0) map["maxPods"] = group.max_pods;
+  if (group.spares != 0) map["spares"] = group.spares;
   PutUnlessEmpty(map, "groups", group.groups);
   return map;
 }
@@ -200,6 +223,10 @@ OrderedJson Encode(const GangRequest& request) {
   PutUnlessEmpty(map, "queue", request.gang.queue);
   PutUnlessEmpty(map, "pools", request.gang.pools);
   PutUnlessEmpty(map, "away", request.gang.away);
+  if (const auto& until = request.gang.hold_until) map["holdUntil"] = Encode(*until);
+  if (const auto& wait = request.gang.wait)
+    map["wait"] = {{"score", wait->score}, {"until", Encode(wait->until)}};
+  if (request.gang.repair) map["repair"] = true;
   if (request.options.candidates) map["candidates"] = Encode(*request.options.candidates);
   PutUnlessEmpty(map, "masks", request.options.masks);
   PutUnlessEmpty(map, "hints", request.options.hints);
@@ -246,7 +273,10 @@ OrderedJson Encode(const Plan& plan) {
     map["reason"] = Name(plan.reason);
     map["message"] = plan.message;
     if (plan.verdict == Verdict::kInfeasible) map["blocker"] = Encode(plan.blocker);
+    if (plan.verdict == Verdict::kWaiting) map["score"] = plan.score;
   }
+  if (plan.guest) map["guest"] = true;
+  if (plan.hold) map["hold"] = Encode(*plan.hold);
   map["lacking"] = plan.lacking;
   map["work"] = plan.work;
   return map;
@@ -363,6 +393,7 @@ std::string ToJson(const Scenario& scenario) {
     const auto gang = gangs.find(pod->gang);
     return gang == gangs.end() ? Encode(*pod) : EncodeMember(*pod, *gang->second);
   };
+  if (scenario.now) out.append(",\n \"now\": ").append(JsonText(Encode(*scenario.now)));
   if (!scenario.topologies.empty()) AppendSection(out, "topologies", scenario.topologies, plainly);
   AppendTables(out, "partitionTables", scenario.partition_tables);
   AppendTables(out, "templateTables", scenario.template_tables);
@@ -372,6 +403,7 @@ std::string ToJson(const Scenario& scenario) {
   if (!scenario.running.empty()) AppendSection(out, "running", running, with_its_own);
   if (!scenario.running_gangs.empty())
     AppendSection(out, "runningGangs", scenario.running_gangs, plainly);
+  if (!scenario.holds.empty()) AppendSection(out, "holds", scenario.holds, plainly);
   if (!scenario.gangs.empty()) AppendSection(out, "gangs", scenario.gangs, plainly);
   return out.append("}\n");
 }

@@ -101,7 +101,7 @@ SIZE(gangfit_term, 8);
 SIZE(gangfit_spread, 16);
 AT(gangfit_spread, max, 8);
 
-SIZE(gangfit_group, 168);
+SIZE(gangfit_group, 232);
 AT(gangfit_group, parent, 8);
 AT(gangfit_group, flags, 12);
 AT(gangfit_group, replicas, 16);
@@ -122,6 +122,20 @@ AT(gangfit_group, device_domain, 144);
 AT(gangfit_group, fabric, 148);
 AT(gangfit_group, device_resources, 152);
 AT(gangfit_group, shares, 160);
+AT(gangfit_group, exclusive_level, 168);
+AT(gangfit_group, exclusive_key, 176);
+AT(gangfit_group, exclusive_owner, 184);
+AT(gangfit_group, together_level, 192);
+AT(gangfit_group, together_key, 200);
+AT(gangfit_group, max_replicas, 208);
+AT(gangfit_group, max_pods, 216);
+AT(gangfit_group, spares, 224);
+
+SIZE(gangfit_hold, 32);
+AT(gangfit_hold, nodes, 8);
+AT(gangfit_hold, until_ns, 16);
+AT(gangfit_hold, priority, 24);
+AT(gangfit_hold, flags, 28);
 
 SIZE(gangfit_mask, 28);
 AT(gangfit_mask, deny, 8);
@@ -156,7 +170,7 @@ SIZE(gangfit_array, 24);
 AT(gangfit_array, count, 8);
 AT(gangfit_array, stride, 16);
 
-SIZE(gangfit_changes, 464);
+SIZE(gangfit_changes, 512);
 AT(gangfit_changes, strings, 8);
 AT(gangfit_changes, nodes, 24);
 AT(gangfit_changes, pods, 48);
@@ -179,6 +193,8 @@ AT(gangfit_changes, sharing_json, 384);
 AT(gangfit_changes, gangs, 392);
 AT(gangfit_changes, groups, 416);
 AT(gangfit_changes, removed_gangs, 440);
+AT(gangfit_changes, holds, 464);
+AT(gangfit_changes, removed_holds, 488);
 
 SIZE(gangfit_inventory, 64);
 AT(gangfit_inventory, strings, 8);
@@ -188,7 +204,7 @@ AT(gangfit_inventory, uid, 40);
 AT(gangfit_inventory, resource_version, 48);
 AT(gangfit_inventory, document, 56);
 
-SIZE(gangfit_gang, 264);
+SIZE(gangfit_gang, 288);
 AT(gangfit_gang, strings, 8);
 AT(gangfit_gang, groups, 24);
 AT(gangfit_gang, amounts, 48);
@@ -203,6 +219,9 @@ AT(gangfit_gang, shares, 200);
 AT(gangfit_gang, queue, 224);
 AT(gangfit_gang, pools, 232);
 AT(gangfit_gang, away, 240);
+AT(gangfit_gang, hold_until_ns, 264);
+AT(gangfit_gang, wait_until_ns, 272);
+AT(gangfit_gang, wait_score, 280);
 
 SIZE(gangfit_options, 144);
 AT(gangfit_options, strings, 8);
@@ -219,7 +238,7 @@ AT(gangfit_options, candidates, 120);
 SIZE(gangfit_request, 16);
 AT(gangfit_request, options, 8);
 
-SIZE(gangfit_plan, 184);
+SIZE(gangfit_plan, 232);
 AT(gangfit_plan, strings, 8);
 AT(gangfit_plan, pods, 24);
 AT(gangfit_plan, cost, 48);
@@ -234,6 +253,8 @@ AT(gangfit_plan, message, 120);
 AT(gangfit_plan, explanation_json, 128);
 AT(gangfit_plan, device_uses, 136);
 AT(gangfit_plan, evictions, 160);
+AT(gangfit_plan, holds, 184);
+AT(gangfit_plan, values, 208);
 #endif
 
 IS(GANGFIT_INVALID_ARGUMENT, 1);
@@ -241,6 +262,11 @@ IS(GANGFIT_FAILED_PRECONDITION, 2);
 IS(GANGFIT_ABORTED, 3);
 IS(GANGFIT_RESOURCE_EXHAUSTED, 4);
 IS(GANGFIT_INTERNAL, 5);
+IS(GANGFIT_POD_GUEST, 4);
+IS(GANGFIT_HOLD_CLOSED, 1);
+IS(GANGFIT_GANG_REPAIR, 4);
+IS(GANGFIT_WAITING, 3);
+IS(GANGFIT_PLAN_GUEST, 2);
 IS(GANGFIT_EFFECT_DEFAULT, 0);
 IS(GANGFIT_EFFECT_NO_SCHEDULE, 1);
 IS(GANGFIT_EFFECT_PREFER_NO_SCHEDULE, 2);

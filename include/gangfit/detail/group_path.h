@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <system_error>
 #include <vector>
@@ -44,6 +45,20 @@ const Group* FollowPath(const Group& root, std::string_view path, const Step& st
 
 inline const Group* FindGroup(const Group& root, std::string_view path) {
   return FollowPath(root, path, [](std::size_t, std::size_t) {});
+}
+
+// Calls `visit(group, stem)` on the root and all below it. A stem is a path with no copy numbers.
+template <class Tree, class Visit>
+void ForEachGroup(Tree& group, const Visit& visit, const std::string& stem = "") {
+  visit(group, stem);
+  for (Tree& child : group.groups)
+    ForEachGroup(child, visit, stem.empty() ? child.name : stem + "/" + child.name);
+}
+
+template <class Test>
+bool AnyGroup(const Group& group, const Test& test) {
+  return test(group) || std::any_of(group.groups.begin(), group.groups.end(),
+                                    [&](const Group& child) { return AnyGroup(child, test); });
 }
 
 // Equal for two spellings of one member. Empty if the gang has no such copy.

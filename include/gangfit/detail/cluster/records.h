@@ -63,6 +63,7 @@ struct PodRecord {
   PodState state = PodState::kRunning;
   bool reserved = false;  // a hold, until the host reports the pod
   bool preemptible = false;
+  bool guest = false;
   std::int32_t index = 0;
   std::int32_t priority = 0;
   std::int32_t eviction_cost = 1;
@@ -94,15 +95,21 @@ struct PodRemoval {
   std::string name;
 };
 
-// The names, counts and minimums of a running gang.
+// Of a running gang, what Changes::gangs keeps.
 using OutlinePtr = std::shared_ptr<const Group>;
 
 struct GangRemoval {
   std::string name;
 };
 
+using HoldPtr = std::shared_ptr<const Hold>;  // its nodes are sorted
+
+struct HoldRemoval {
+  std::string gang;
+};
+
 // One validated step from a state to the next. It cannot be refused.
-using Change =
-    std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval, SetupPtr, OutlinePtr, GangRemoval>;
+using Change = std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval, SetupPtr, OutlinePtr,
+                            GangRemoval, HoldPtr, HoldRemoval, absl::Time>;
 
 }  // namespace gangfit::detail

@@ -17,6 +17,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "gangfit/detail/cluster/gang_book.h"
 #include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/cluster/residents.h"
 #include "gangfit/detail/cluster/resources.h"
@@ -77,9 +78,8 @@ class State {
   [[nodiscard]] std::int64_t node_count() const { return std::ssize(slots_); }
   [[nodiscard]] const ByName<BoundPod>& pods() const { return pods_; }
   [[nodiscard]] const PodSet& releasing() const { return releasing_; }
-  [[nodiscard]] const std::unordered_map<std::string, OutlinePtr>& outlines() const {
-    return outlines_;
-  }
+  [[nodiscard]] const GangBook& gangs() const { return gangs_; }
+  [[nodiscard]] absl::Time now() const { return now_; }
 
   [[nodiscard]] const Room& free() const { return free_; }
   Room& free() { return free_; }
@@ -123,11 +123,6 @@ class State {
   [[nodiscard]] PodPtr FindPod(std::string_view name) const {
     const auto found = pods_.find(name);
     return found == pods_.end() ? nullptr : found->second.record;
-  }
-
-  [[nodiscard]] OutlinePtr FindOutline(const std::string& gang) const {
-    const auto found = outlines_.find(gang);
-    return found == outlines_.end() ? nullptr : found->second;
   }
 
   // The running and done pods that name this gang; null if there are none.
@@ -234,8 +229,11 @@ class State {
   }
 
   void Do(const SetupPtr& setup) { sharing_ = setup; }
-  void Do(const OutlinePtr& gang) { outlines_[gang->name] = gang; }
-  void Do(const GangRemoval& removal) { outlines_.erase(removal.name); }
+  void Do(const OutlinePtr& gang) { gangs_.Do(gang); }
+  void Do(const GangRemoval& removal) { gangs_.Do(removal); }
+  void Do(const HoldPtr& hold) { gangs_.Do(hold); }
+  void Do(const HoldRemoval& removal) { gangs_.Do(removal); }
+  void Do(absl::Time now) { now_ = now; }
 
   void Do(const NodeRemoval& removal) {
     const Slot slot = FindNode(removal.name);
@@ -352,7 +350,8 @@ class State {
   PodSet releasing_;
   std::optional<Residents> residents_;
   std::unordered_map<std::string, PodSet> by_gang_;
-  std::unordered_map<std::string, OutlinePtr> outlines_;
+  GangBook gangs_;
+  absl::Time now_ = absl::UnixEpoch();
 };
 
 }  // namespace gangfit::detail

@@ -86,6 +86,11 @@ class Victims {
                  .names_a_gang = !pod.gang.empty()});
   }
 
+  // As Add, for a pod that goes alone whatever its gang.
+  VictimId AddAlone(const PodRecord& pod, Slot node, Rank rank, std::int32_t cost) {
+    return Link({.pod = &pod, .demand = &pod.demand, .rank = rank, .node = node, .cost = cost});
+  }
+
   // Adds each running pod of a known node for which `rank_of(resident, node)` gives a rank.
   template <class RankOf>
   void AddResidents(const RankOf& rank_of) {

@@ -45,6 +45,9 @@ class Compiler {
     problem_.devices = &state.devices();
     problem_.trees = &state.trees();
     for (const NodeMask& mask : masks) masks_.emplace_back(FindGroup(root, mask.group), &mask);
+    problem_.fences = reading.fences;
+    for (const Fence& fence : reading.fences)
+      masks_.emplace_back(FindGroup(root, fence.group), &fence);
   }
 
   bool AddRoles() {
@@ -74,7 +77,9 @@ class Compiler {
       used.push_back(role.topology);
       problem_.levels = std::max(problem_.levels, tree.topology().levels.size());
     }
-    if (const auto level = tree.FindLevel(group.required)) {
+    if (const auto level =
+            std::max(tree.FindLevel(group.required),
+                     group.together ? tree.FindLevel(group.together->level) : std::nullopt)) {
       role.required_level = *level;
       role.required = tree.TierOfLevel(*level);
     }
@@ -125,6 +130,8 @@ class Compiler {
     for (RoleId at = leaf; at.valid(); at = problem_.roles[at].parent) {
       const Role& role = problem_.roles[at];
       RequireLabel(role, role.group->required, shape.filter);
+      if (const auto& rule = role.group->together) RequireLabel(role, rule->level, shape.filter);
+      if (const auto& rule = role.group->exclusive) RequireLabel(role, rule->level, shape.filter);
       for (const auto* spread : {&role.group->spread_pods, &role.group->spread_replicas}) {
         if (spread->has_value()) RequireLabel(role, (*spread)->level, shape.filter);
       }

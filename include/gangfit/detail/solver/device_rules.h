@@ -21,6 +21,7 @@ struct Reading {
   bool domains_required = false;  // a preferred local domain that binds a pod is required
   DeviceTrust overlooked = DeviceTrust::kExact;     // doubts up to this one are unfounded
   const std::vector<std::string>* pools = nullptr;  // the only ones whose nodes it may use
+  absl::Span<const Fence> fences;
 };
 
 // The resources that a group's device rules bind.

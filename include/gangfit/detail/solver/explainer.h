@@ -34,7 +34,8 @@ class Explainer {
     }
     const bool has_devices = problem.has_claims || problem.has_fabrics;
     if (ExplainWithoutRules(has_devices)) return;
-    const Reason reason = has_devices ? DeviceRuleAtFault() : Reason::kNoDomainFits;
+    Reason reason = AreHoldsAtFault() ? Reason::kHeld : Reason::kNoDomainFits;
+    if (has_devices && reason != Reason::kHeld) reason = DeviceRuleAtFault();
     WordShortfall(problem, GaugesOf(problem), reason);
   }
 
@@ -43,7 +44,10 @@ class Explainer {
 
   // Returns whether there was a rule to drop.
   static bool DropTopologyRules(Group& group) {
-    bool dropped = !group.required.empty() || group.spread_pods || group.spread_replicas;
+    bool dropped = !group.required.empty() || group.spread_pods || group.spread_replicas ||
+                   group.together || group.exclusive;
+    group.together.reset();
+    group.exclusive.reset();
     group.required.clear();
     group.preferred.clear();
     group.spread_pods.reset();
@@ -70,6 +74,21 @@ class Explainer {
 
   bool IsFoundToFit(const Group& root, Reading reading = {}) {
     const std::optional<Problem> problem = request_->Compile(root, reading);
+    return problem && FindAnyPlan(*problem, GaugesOf(*problem)).best;
+  }
+
+  // With just the first so many.
+  [[nodiscard]] Request WithFences(std::size_t count) const {
+    Request request = *request_;
+    request.fences = request.fences.first(count);
+    return request;
+  }
+
+  bool AreHoldsAtFault() {
+    const absl::Span<const Fence> fences = request_->fences;
+    if (fences.empty() || fences.back().cause != Cause::kHeld) return false;
+    const std::optional<Problem> problem =
+        WithFences(fences.size() - 1).Compile(request_->gang->root);
     return problem && FindAnyPlan(*problem, GaugesOf(*problem)).best;
   }
 
@@ -103,10 +122,10 @@ class Explainer {
   // Returns whether it is proved not to fit even then.
   bool ExplainWithoutRules(bool has_devices) {
     Group root = request_->gang->root;
-    const bool relaxed = DropTopologyRules(root) || has_devices;
+    const bool relaxed = DropTopologyRules(root) || has_devices || !request_->fences.empty();
     DropDeviceRule(root, &Group::fabric);
     DropDeviceRule(root, &Group::device_domain);
-    const std::optional<Problem> compiled = request_->Compile(root, {.any_health = true});
+    const std::optional<Problem> compiled = WithFences(0).Compile(root, {.any_health = true});
     if (!compiled) return false;
     const Problem& problem = *compiled;
     const Gauges gauges = GaugesOf(problem);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
 #include "gangfit/detail/cluster/node_filter.h"
 #include "gangfit/detail/cluster/resources.h"
 #include "gangfit/detail/devices/claim.h"
@@ -17,6 +18,7 @@
 #include "gangfit/detail/topology/domain.h"
 #include "gangfit/detail/topology/domain_tree.h"
 #include "gangfit/gang.h"
+#include "gangfit/plan.h"
 
 namespace gangfit::detail {
 
@@ -35,6 +37,12 @@ inline constexpr std::size_t kDeviceEntries = 2;
 
 using BoundResources = absl::InlinedVector<ResourceId, 2>;
 using ChosenFabrics = std::map<UnitId, FabricId>;  // not valid for a copy that chose none
+
+// A mask that other gangs put on this one.
+struct Fence : NodeMask {
+  Cause cause = Cause::kHeld;
+  std::string holder;  // one of the gangs that it is for
+};
 
 // Pods that fit on the same nodes equally often.
 struct Shape {
@@ -143,6 +151,7 @@ struct Problem {
   IdVector<RoleId, Role> roles;
   IdVector<UnitId, Unit> units;
   std::vector<Shape> shapes;
+  absl::Span<const Fence> fences;                 // they are among the shapes' masks
   std::vector<Member> members;                    // by leaf and index
   absl::InlinedVector<TopologyId, 2> topologies;  // those that some group uses
   std::size_t levels = 0;                         // entries of the locality cost

@@ -20,10 +20,12 @@ struct Request {
   absl::Span<const GangPod> pods;
   const PlaceOptions* options = nullptr;
   const std::vector<std::string>* pools = nullptr;  // as in Reading
+  absl::Span<const Fence> fences;                   // that of holds, if there is one, is the last
 
   // `root` is the gang's, or a copy with rules dropped.
   [[nodiscard]] std::optional<Problem> Compile(const Group& root, Reading reading = {}) const {
     reading.pools = pools;
+    reading.fences = fences;
     std::optional<Problem> problem = Compiler::Compile(*state, root, options->masks, pods, reading);
     if (problem) problem->share_policy = options->share_policy;
     return problem;

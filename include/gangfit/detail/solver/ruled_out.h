@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,12 +27,29 @@ inline std::vector<std::string> DemandNames(const Shape& shape) {
   return names;
 }
 
+// By slot, the cause of the first mask that keeps the shape off it.
+inline std::vector<std::optional<Cause>> Denials(const Trial& trial, const State& state,
+                                                 std::size_t shape) {
+  std::vector<std::optional<Cause>> causes(state.nodes().size());
+  for (const NodeMask* mask : trial.problem().shapes[shape].masks) {
+    Cause cause = Cause::kMasked;
+    for (const Fence& fence : trial.problem().fences) {
+      if (&fence == mask) cause = fence.cause;
+    }
+    const std::vector<bool> denied = trial.gauges().Denied({mask});
+    for (std::size_t i = 0; i < causes.size(); ++i) {
+      if (denied[i]) causes[i] = std::min(causes[i].value_or(cause), cause);
+    }
+  }
+  return causes;
+}
+
 // Fills in the blocker's `leaf`, `ruled_out` (most nodes first) and `open_nodes`. The trial has
 // only the running members.
 inline void CountRuledOut(const Trial& trial, const State& state, UnitId leaf, Blocker& blocker) {
   const std::size_t shape = trial.problem().RoleOf(leaf).shape;
   const FitCounts& counts = trial.gauges().OfShape(shape);
-  const std::vector<bool> denied = trial.gauges().Denied(trial.problem().shapes[shape].masks);
+  const std::vector<std::optional<Cause>> denied = Denials(trial, state, shape);
   const Region region = trial.RegionOf(leaf);
   const Reach reach(trial, leaf, region);
   const bool anchored = reach.start() != Domain::Root();
@@ -45,8 +63,8 @@ inline void CountRuledOut(const Trial& trial, const State& state, UnitId leaf, B
     if (!state.nodes()[node]) continue;
     if (!counts.eligibility().Admits(node)) {
       count(counts.eligibility().CauseAt(node));
-    } else if (denied[i]) {
-      count(Cause::kMasked);
+    } else if (const std::optional<Cause> cause = denied[i]) {
+      count(*cause);
     } else if (anchored && !reach.InRegion(Domain(node))) {
       count(Cause::kOutsideAnchor);
     } else if (counts.On(node) > 0) {

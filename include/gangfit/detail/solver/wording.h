@@ -127,6 +127,13 @@ class Wording {
     if (reason == Reason::kDeviceUnhealthy) return "it would fit were all devices healthy";
     if (reason == Reason::kFabricUnavailable || reason == Reason::kDomainFragmented)
       return WhyNoDevices();
+    if (reason == Reason::kHeld)
+      return "it would fit on nodes that are held for others, such as " +
+             problem_->fences.back().holder;
+    for (const RuledOut& entry : blocker.ruled_out) {
+      if (entry.cause == Cause::kNotTogether || entry.cause == Cause::kExclusive)
+        return Phrase(entry);
+    }
     if (!blocker.level.empty() && blocker.open_nodes > 0) return "";
     for (const RuledOut& entry : blocker.ruled_out) {
       if (entry.cause != Cause::kOutsideAnchor) return Phrase(entry);
@@ -160,6 +167,12 @@ class Wording {
                       " or no "));
       case Cause::kMasked:
         return fmt::format("{} {} masked", nodes, is);
+      case Cause::kNotTogether:
+        return fmt::format("{} {} outside the domain of the gangs that share its key", nodes, is);
+      case Cause::kExclusive:
+        return fmt::format("{} {} in domains that other owners have", nodes, is);
+      case Cause::kHeld:
+        return fmt::format("{} {} held for other gangs", nodes, is);
       case Cause::kOutsideAnchor:
         return fmt::format("{} {} outside the domain of its running pods", nodes, is);
       case Cause::kDevices:
@@ -235,7 +248,7 @@ class Wording {
     for (UnitId at = confining; at.valid(); at = Confining(problem_->units[at].parent)) {
       const Role& role = problem_->RoleOf(at);
       if (named.insert(role.topology).second)
-        levels += " and one " + LevelName(role, role.group->required);
+        levels += " and one " + problem_->TreeOf(role).topology().levels[role.required_level].name;
     }
     return levels;
   }

@@ -1,0 +1,153 @@
+// The nodes to hold for a gang that does not fit: a search for victims in which every pod may go,
+// and costs one.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/preempt/preemptor.h"
+#include "gangfit/detail/preempt/price_index.h"
+#include "gangfit/detail/preempt/victim_search.h"
+#include "gangfit/detail/preempt/victims.h"
+#include "lib/placer/site.h"
+
+namespace gangfit::detail {
+
+class Draining {
+ public:
+  // No nodes if the gang could not fit however many pods left. Nothing if that was not decided.
+  static std::optional<std::vector<std::string>> FindNodes(const Site& site) {
+    Draining draining(site);
+    std::vector<Fence> fences = site.fences();
+    std::optional<std::vector<Slot>> nodes = draining.Search(fences);
+    // Other owners leave too.
+    const auto is_exclusive = [](const Fence& fence) { return fence.cause == Cause::kExclusive; };
+    if (nodes && nodes->empty() && std::erase_if(fences, is_exclusive) > 0)
+      nodes = draining.Search(fences);
+    return nodes ? std::optional(draining.WithExclusiveDomains(*nodes)) : std::nullopt;
+  }
+
+ private:
+  // A pod on a node that is held already costs a little less, so that a hold does not wander.
+  static constexpr std::int32_t kLeavingCost = 1;
+  static constexpr std::int32_t kHeldCost = 6;
+  static constexpr std::int32_t kCost = 8;
+  static constexpr std::int64_t kPatience = 100'000;
+
+  explicit Draining(const Site& site)
+      : site_(&site), victims_(site.state(), {}), is_held_(site.state().nodes().size()) {
+    State& state = site.state();
+    for (const std::string& name : site.hold() ? site.hold()->nodes : std::vector<std::string>()) {
+      if (const Slot node = state.FindNode(name); node.valid()) is_held_[node.index()] = true;
+    }
+    for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+      const Slot node(i);
+      if (!state.nodes()[node]) continue;
+      for (const Resident& each : state.residents().On(node)) {
+        if (!each.names_a_gang || each.pod->gang != site.name()) Add(*each.pod, node);
+      }
+      if (const std::vector<Amount>& used = state.nodes()[node]->used; !used.empty())
+        Add(StandIn({used.begin(), used.end()}), node);
+    }
+    if (!site.options().use_releasing) AddReleasing();
+    AddApplied();
+  }
+
+  PodRecord& StandIn(Amounts demand) {
+    return records_.emplace_back(
+        PodRecord{.name = std::to_string(records_.size()), .demand = std::move(demand)});
+  }
+
+  // A record may stand for many pods.
+  void Add(const PodRecord& pod, Slot node) {
+    const bool is_held = is_held_[node.index()];
+    std::int32_t each = is_held ? kHeldCost : kCost;
+    if (pod.state == PodState::kReleasing || (is_held && site_->Yields(pod))) each = kLeavingCost;
+    const std::int64_t pods =
+        std::clamp<std::int64_t>(AmountOf(pod.demand, kPods), 1, INT32_MAX / kCost);
+    victims_.AddAlone(pod, node, 0, each * static_cast<std::int32_t>(pods));
+  }
+
+  void AddReleasing() {
+    std::vector<const PodRecord*> pods(site_->state().releasing().begin(),
+                                       site_->state().releasing().end());
+    std::sort(pods.begin(), pods.end(),
+              [](const PodRecord* a, const PodRecord* b) { return a->name < b->name; });
+    for (const PodRecord* pod : pods) {
+      if (const Slot node = site_->state().FindNode(pod->node); node.valid()) Add(*pod, node);
+    }
+  }
+
+  void AddApplied() {
+    for (const auto& [gang, plans] : site_->overlay().applied()) {
+      if (gang == site_->name()) continue;
+      for (const auto& plan : plans) {
+        for (const AppliedPlan::Pod& pod : plan->pods) AddApplied(*plan, pod);
+      }
+    }
+  }
+
+  void AddApplied(const AppliedPlan& plan, const AppliedPlan::Pod& pod) {
+    PodRecord& record = StandIn(plan.DemandOf(pod));
+    const absl::Span<const DeviceUse> uses = plan.DevicesOf(pod);
+    const absl::Span<const Share> shares = plan.SharesOf(pod);
+    if (!uses.empty())
+      record.devices = std::make_unique<const HeldDevices>(
+          HeldDevices{{uses.begin(), uses.end()}, {shares.begin(), shares.end()}});
+    Add(record, pod.node);
+  }
+
+  std::optional<std::vector<Slot>> Search(absl::Span<const Fence> fences) {
+    const std::vector<GangPod> members = site_->overlay().PodsOf(site_->name());
+    Request request = site_->RequestOf(members);
+    request.fences = fences;
+    Planner planner(request);
+    if (!planner.Compile()) return std::nullopt;
+    Meter meter = planner.NewMeter(kBudgetPerNode * site_->state().node_count());
+    PriceIndex prices(victims_);
+    VictimSearch search(planner.problem(), *request.index, prices, meter);
+    search.FindCheapest(kNever - 1, kPatience);
+    const std::optional<Clearing>& best = search.best();
+    if (!best && !search.proved()) return std::nullopt;
+    std::vector<Slot> nodes;
+    for (const Assignment& assignment :
+         best ? best->solution.assignments : std::vector<Assignment>())
+      nodes.push_back(assignment.node);
+    return nodes;
+  }
+
+  // Or else other owners could keep entering beside the nodes.
+  [[nodiscard]] std::vector<std::string> WithExclusiveDomains(
+      const std::vector<Slot>& nodes) const {
+    const State& state = site_->state();
+    std::vector<std::string> names;
+    names.reserve(nodes.size());
+    for (const Slot node : nodes) names.push_back(state.nodes()[node]->name);
+    ForEachGroup(site_->gang().root, [&](const Group& group, const std::string& stem) {
+      if (group.exclusive)
+        Stratum::Of(state, site_->gang().root, stem, group.exclusive->level)
+            .Widen(state, nodes, names);
+    });
+    for (const Fence& fence : site_->fences()) {
+      if (fence.cause != Cause::kHeld || names.size() == nodes.size()) continue;
+      const std::set<std::string> others(fence.deny.begin(), fence.deny.end());
+      std::erase_if(names, [&](const std::string& name) { return others.contains(name); });
+    }
+    return names;
+  }
+
+  const Site* site_;
+  std::deque<PodRecord> records_;  // of what has none in the state
+  Victims victims_;
+  std::vector<bool> is_held_;  // by slot
+};
+
+}  // namespace gangfit::detail

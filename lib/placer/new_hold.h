@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+
+namespace gangfit::detail {
+
+// How long victims' room and spares are held for a gang that gives no time.
+inline constexpr absl::Duration kDefaultHold = absl::Minutes(10);
+
+// Nothing if there are no nodes.
+inline std::optional<Hold> NewHold(const Gang& gang, absl::Time now, std::vector<std::string> nodes,
+                                   bool closed) {
+  if (nodes.empty()) return std::nullopt;
+  std::sort(nodes.begin(), nodes.end());
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  const bool has_a_time = gang.hold_until && *gang.hold_until > now;
+  return Hold{gang.root.name, gang.priority, std::move(nodes),
+              has_a_time ? *gang.hold_until : now + kDefaultHold, closed};
+}
+
+}  // namespace gangfit::detail

@@ -1,0 +1,97 @@
+// Where one gang is placed: a session's state behind that gang's fences.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/solver/planner.h"
+#include "gangfit/gang.h"
+#include "gangfit/plan.h"
+#include "lib/overlay.h"
+#include "lib/placer/fences.h"
+#include "lib/replica.h"
+
+namespace gangfit::detail {
+
+class Site {
+ public:
+  Site(Replica& replica, Overlay& overlay, const Gang& gang, const PlaceOptions& options)
+      : replica_(&replica),
+        overlay_(&overlay),
+        gang_(&gang),
+        options_(&options),
+        hold_(state().gangs().FindHold(name())) {
+    if (HasKeys(gang.root)) {
+      const Neighbours neighbours{[&](const std::string& key, const auto& visit) {
+                                    state().gangs().ForEachWithKey(key, visit);
+                                  },
+                                  [&](const std::string& other) { return overlay.PodsOf(other); }};
+      fences_ = KeyFences::Find(state(), neighbours, gang.root);
+    }
+    AddHoldFence(state(), name(), gang.priority, Admission::kAsItself, fences_);
+  }
+
+  [[nodiscard]] State& state() const { return replica_->state(); }
+  [[nodiscard]] Overlay& overlay() const { return *overlay_; }
+  [[nodiscard]] const Gang& gang() const { return *gang_; }
+  [[nodiscard]] const std::string& name() const { return gang_->root.name; }
+  [[nodiscard]] const PlaceOptions& options() const { return *options_; }
+  [[nodiscard]] const std::vector<Fence>& fences() const { return fences_; }
+  // The gang's own, when it was asked for; null if it has none.
+  [[nodiscard]] const HoldPtr& hold() const { return hold_; }
+
+  [[nodiscard]] bool Holds(const std::string& node) const {
+    return hold_ && std::binary_search(hold_->nodes.begin(), hold_->nodes.end(), node);
+  }
+
+  // Whether the pod has to make room for the gang, if it is on a node that the gang holds.
+  [[nodiscard]] bool Yields(const PodRecord& pod) const {
+    return pod.guest && pod.preemptible && pod.priority <= gang_->priority && pod.gang != name();
+  }
+
+  [[nodiscard]] PodsOnNodes Guests() const {
+    PodsOnNodes guests;
+    for (const std::string& held :
+         hold_ ? absl::MakeConstSpan(hold_->nodes) : absl::Span<const std::string>()) {
+      const Slot node = state().FindNode(held);
+      if (!node.valid()) continue;
+      for (const Resident& each : state().residents().On(node)) {
+        if (Yields(*each.pod)) guests.emplace_back(node, each.pod);
+      }
+    }
+    return guests;
+  }
+
+  [[nodiscard]] Request RequestOf(absl::Span<const GangPod> members) const {
+    return {&state(), &replica_->index(), gang_, members, options_, nullptr, fences_};
+  }
+
+  // The best plan for a variant of the gang, with the members that it has now, on idle room.
+  [[nodiscard]] std::optional<Plan> Fit(const Gang& variant, const PlaceOptions& options) const {
+    const std::vector<GangPod> members = overlay_->PodsOf(name());
+    Request request = RequestOf(members);
+    request.gang = &variant;
+    request.options = &options;
+    Planner planner(request);
+    if (!planner.Compile()) return std::nullopt;
+    Meter meter = planner.NewMeter();
+    Outcome outcome = planner.Solve(meter);
+    if (!outcome.best) return std::nullopt;
+    Plan plan = planner.Report(std::move(outcome), meter);
+    return plan.verdict == Verdict::kPlaced ? std::optional(std::move(plan)) : std::nullopt;
+  }
+
+ private:
+  Replica* replica_;
+  Overlay* overlay_;
+  const Gang* gang_;
+  const PlaceOptions* options_;
+  HoldPtr hold_;
+  std::vector<Fence> fences_;
+};
+
+}  // namespace gangfit::detail
