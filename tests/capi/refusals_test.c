@@ -121,8 +121,8 @@ static void unknown_flags_and_constants(fixture* f) {
   f->nodes[0].flags = 3;
   CHECK_REFUSED(update(f), "nodes[0]: unknown flags 0x2");
 
-  gangfit_plan plan = {.size = sizeof plan, .verdict = 3};
-  CHECK_REFUSED(gangfit_session_apply(f->session, &f->gang, &plan), "plan: unknown verdict 3");
+  gangfit_plan plan = {.size = sizeof plan, .verdict = 9};
+  CHECK_REFUSED(gangfit_session_apply(f->session, &f->gang, &plan), "plan: unknown verdict 9");
   plan.flags = 64;
   CHECK_REFUSED(gangfit_session_apply(f->session, &f->gang, &plan), "plan: unknown flags");
 

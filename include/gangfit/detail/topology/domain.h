@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -24,7 +25,9 @@ class Domain {
   [[nodiscard]] constexpr Slot slot() const { return Slot(code_); }
   [[nodiscard]] constexpr std::size_t inner() const { return code_ ^ kInnerBit; }
   [[nodiscard]] constexpr std::uint32_t code() const { return code_; }
-  constexpr bool operator==(const Domain&) const = default;
+  // The order depends on history, so it must decide nothing.
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of a comparison for a pointer
+  constexpr auto operator<=>(const Domain&) const = default;
 
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, Domain domain) {

@@ -1,0 +1,189 @@
+// Runs a GangTrace under one policy, and scores all passes but the first.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <set>
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "bench/gang_host.h"
+#include "bench/gang_trace.h"
+#include "bench/kueue_rule.h"
+
+namespace gangfit::replay {
+
+struct GangPolicy {
+  std::string_view name;
+  bool is_kueue = false;
+  bool waits = false;      // for locality
+  bool lets_pass = false;  // a job that fits starts, whatever waits before it
+  bool holds = false;      // for the oldest large gang
+};
+
+struct GangResult {
+  double mean_excess = 0;     // racks, over jobs of several hosts
+  double one_rack_share = 0;  // of those that one rack could hold
+  double utilisation = 0;
+  double mean_wait_hours = 0;
+  double longest_large_wait_hours = 0;
+};
+
+class GangsReplay {
+ public:
+  GangsReplay(const GangTrace& trace, const GangPolicy& policy)
+      : trace_(&trace),
+        policy_(policy),
+        kueue_(trace.hosts),
+        host_(trace.hosts),
+        free_(trace.hosts.size(), kHostGpus) {
+    hosts_with_[kHostGpus] = std::ssize(free_);
+  }
+
+  GangResult Run() {
+    const std::vector<Job>& jobs = trace_->jobs;
+    for (std::size_t next = 0; next < jobs.size() || !queues_.empty();) {
+      const std::int64_t before = now_;
+      now_ = std::min(next < jobs.size() ? jobs[next].arrival : INT64_MAX,
+                      running_.empty() ? INT64_MAX : running_.begin()->first.first);
+      if (wait_until_ > before) now_ = std::min(now_, wait_until_);
+      if (now_ == INT64_MAX) throw std::runtime_error("a job waits on an empty cluster");
+      while (!running_.empty() && running_.begin()->first.first == now_) EndFirst();
+      for (; next < jobs.size() && jobs[next].arrival == now_; ++next)
+        queues_[policy_.lets_pass ? jobs[next].gpus : 0].push_back(next);
+      Schedule();
+    }
+    const auto mean = [](const Sum& sum) { return sum.count == 0 ? 0 : sum.total / sum.count; };
+    const auto capacity = static_cast<double>(std::ssize(free_) * kHostGpus * (kPasses - 1));
+    return {mean(excess_), mean(one_rack_), busy_ / capacity / static_cast<double>(trace_->period),
+            mean(waits_) / kHour, static_cast<double>(longest_large_wait_) / kHour};
+  }
+
+ private:
+  static constexpr std::int64_t kHour = 3'600;
+  static constexpr std::int64_t kLongestWaitForLocality = kHour / 2;
+  static constexpr std::int64_t kRenewal = kHour / 4;  // of a hold
+  static constexpr std::int64_t kHoldTime = 24 * kHour;
+
+  struct Sum {
+    double total = 0;
+    double count = 0;
+    void Add(std::int64_t value) {
+      total += static_cast<double>(value);
+      ++count;
+    }
+  };
+
+  // Offers the head of each queue, the oldest first, until none starts.
+  void Schedule() {
+    std::set<std::pair<std::size_t, std::int64_t>> heads;
+    for (const auto& [size, queue] : queues_) heads.emplace(queue.front(), size);
+    for (bool has_holder = !policy_.holds; !heads.empty();) {
+      const auto [id, size] = heads.extract(heads.begin()).value();
+      const bool holds = !has_holder && size >= kLargeGpus;
+      if (!TryToStart(id, holds)) {
+        has_holder = has_holder || holds;
+        continue;
+      }
+      std::deque<std::size_t>& queue = queues_[size];
+      queue.pop_front();
+      if (queue.empty()) {
+        queues_.erase(size);
+      } else {
+        heads.emplace(queue.front(), size);
+      }
+    }
+  }
+
+  [[nodiscard]] bool HasRoomFor(const Job& job) const {
+    std::int64_t hosts = 0;
+    for (auto gpus = static_cast<std::size_t>(job.gpus_each()); gpus < hosts_with_.size(); ++gpus)
+      hosts += hosts_with_[gpus];
+    return hosts >= job.hosts();
+  }
+
+  bool TryToStart(std::size_t id, bool holds) {
+    const Job& job = trace_->jobs[id];
+    const bool renews = holds && now_ >= renew_at_;
+    if (!renews && (!HasRoomFor(job) || (!holds && refused_.contains(job.gpus)))) return false;
+    Wishes wishes;
+    if (holds) wishes.hold_until = now_ + kHoldTime;
+    if (policy_.waits && wait_until_ < 0) wait_until_ = now_ + kLongestWaitForLocality;
+    if (policy_.waits) wishes.wait_until = wait_until_;
+    HostList hosts =
+        policy_.is_kueue ? kueue_.Place(job, free_) : host_.Start(id, job, now_, wishes);
+    if (holds) {
+      renew_at_ = hosts.empty() ? now_ + kRenewal : 0;
+      refused_.clear();
+    }
+    if (hosts.empty() && policy_.holds && !holds) refused_.insert(job.gpus);
+    if (hosts.empty()) return false;
+    wait_until_ = -1;
+    Score(job, hosts);
+    Take(hosts, job.gpus_each());
+    running_.emplace(std::pair(now_ + job.duration, id), std::move(hosts));
+    return true;
+  }
+
+  void EndFirst() {
+    const auto ended = running_.extract(running_.begin());
+    const std::size_t id = ended.key().second;
+    Take(ended.mapped(), -trace_->jobs[id].gpus_each());
+    if (!policy_.is_kueue) host_.End(id, ended.mapped());
+    refused_.clear();
+  }
+
+  void Take(const HostList& hosts, std::int64_t gpus) {
+    for (const std::size_t host : hosts) {
+      --hosts_with_.at(static_cast<std::size_t>(free_[host]));
+      free_[host] -= gpus;
+      if (free_[host] < 0) throw std::runtime_error("a host is overfull");
+      ++hosts_with_.at(static_cast<std::size_t>(free_[host]));
+    }
+  }
+
+  void Score(const Job& job, const HostList& hosts) {
+    const auto within = [&](std::int64_t time) {
+      return std::clamp(time, trace_->period, kPasses * trace_->period);
+    };
+    busy_ += static_cast<double>((within(now_ + job.duration) - within(now_)) * job.gpus);
+    if (job.arrival < trace_->period) return;
+    waits_.Add(now_ - job.arrival);
+    if (job.gpus >= kLargeGpus)
+      longest_large_wait_ = std::max(longest_large_wait_, now_ - job.arrival);
+    if (job.hosts() == 1) return;
+    std::set<std::pair<std::string_view, std::string_view>> racks;
+    for (const std::size_t host : hosts)
+      racks.emplace(trace_->hosts[host].block, trace_->hosts[host].rack);
+    excess_.Add(std::ssize(racks) - (job.gpus + kRackGpus - 1) / kRackGpus);
+    if (job.gpus <= kRackGpus) one_rack_.Add(racks.size() == 1 ? 1 : 0);
+  }
+
+  const GangTrace* trace_;
+  GangPolicy policy_;
+  KueueRule kueue_;
+  GangHost host_;
+
+  std::int64_t now_ = 0;
+  std::vector<std::int64_t> free_;                                    // GPUs, by host
+  std::array<std::int64_t, kHostGpus + 1> hosts_with_{};              // by free GPUs
+  std::map<std::pair<std::int64_t, std::size_t>, HostList> running_;  // by end and job
+  std::map<std::int64_t, std::deque<std::size_t>> queues_;  // by size if jobs pass; none is empty
+  std::set<std::int64_t> refused_;  // the sizes that a hold keeps out, until something changes
+  std::int64_t wait_until_ = -1;    // of the head, from when it first had room
+  std::int64_t renew_at_ = 0;
+
+  Sum excess_;
+  Sum one_rack_;
+  Sum waits_;
+  double busy_ = 0;
+  std::int64_t longest_large_wait_ = 0;
+};
+
+}  // namespace gangfit::replay
