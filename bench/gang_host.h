@@ -48,6 +48,8 @@ class GangHost {
               .preemptible = false};
     if (wishes.wait_until) gang.wait = {kWaitScore, TimeOf(*wishes.wait_until)};
     if (wishes.hold_until) gang.hold_until = TimeOf(*wishes.hold_until);
+    if (wishes.hold_until)
+      gang.priority = INT32_MAX - static_cast<std::int32_t>(id);  // the oldest first
     Plan plan = test::Must(test::Must(cluster_.OpenSession()).Place(gang));
     if (plan.verdict == Verdict::kUndecided) throw std::runtime_error(plan.message);
     if (wishes.hold_until) pending_.removed_holds = {plan.gang};

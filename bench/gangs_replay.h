@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <map>
 #include <set>
 #include <stdexcept>
@@ -23,8 +24,8 @@ struct GangPolicy {
   std::string_view name;
   bool is_kueue = false;
   bool waits = false;      // for locality
-  bool lets_pass = false;  // a job that fits starts, whatever waits before it
-  bool holds = false;      // for the oldest large gang
+  bool lets_pass = false;  // a job that fits starts, whatever waits; large gangs are asked first
+  bool holds = false;      // for each large gang that waits
 };
 
 struct GangResult {
@@ -48,15 +49,16 @@ class GangsReplay {
 
   GangResult Run() {
     const std::vector<Job>& jobs = trace_->jobs;
-    for (std::size_t next = 0; next < jobs.size() || !queues_.empty();) {
+    for (std::size_t next = 0; next < jobs.size() || !queues_.empty() || !large_.empty();) {
       const std::int64_t before = now_;
       now_ = std::min(next < jobs.size() ? jobs[next].arrival : INT64_MAX,
                       running_.empty() ? INT64_MAX : running_.begin()->first.first);
       if (wait_until_ > before) now_ = std::min(now_, wait_until_);
       if (now_ == INT64_MAX) throw std::runtime_error("a job waits on an empty cluster");
       while (!running_.empty() && running_.begin()->first.first == now_) EndFirst();
-      for (; next < jobs.size() && jobs[next].arrival == now_; ++next)
-        queues_[policy_.lets_pass ? jobs[next].gpus : 0].push_back(next);
+      for (; next < jobs.size() && jobs[next].arrival == now_; ++next) Enqueue(next);
+      if (std::exchange(is_large_due_, false))
+        std::erase_if(large_, [&](std::size_t id) { return TryToStart(id, policy_.holds); });
       Schedule();
     }
     const auto mean = [](const Sum& sum) { return sum.count == 0 ? 0 : sum.total / sum.count; };
@@ -68,7 +70,7 @@ class GangsReplay {
  private:
   static constexpr std::int64_t kHour = 3'600;
   static constexpr std::int64_t kLongestWaitForLocality = kHour / 2;
-  static constexpr std::int64_t kRenewal = kHour / 4;  // of a hold
+
   static constexpr std::int64_t kHoldTime = 24 * kHour;
 
   struct Sum {
@@ -80,17 +82,23 @@ class GangsReplay {
     }
   };
 
+  void Enqueue(std::size_t id) {
+    const std::int64_t gpus = trace_->jobs[id].gpus;
+    if (policy_.lets_pass && gpus >= kLargeGpus) {
+      large_.push_back(id);
+      is_large_due_ = true;
+    } else {
+      queues_[policy_.lets_pass ? gpus : 0].push_back(id);
+    }
+  }
+
   // Offers the head of each queue, the oldest first, until none starts.
   void Schedule() {
     std::set<std::pair<std::size_t, std::int64_t>> heads;
     for (const auto& [size, queue] : queues_) heads.emplace(queue.front(), size);
-    for (bool has_holder = !policy_.holds; !heads.empty();) {
+    while (!heads.empty()) {
       const auto [id, size] = heads.extract(heads.begin()).value();
-      const bool holds = !has_holder && size >= kLargeGpus;
-      if (!TryToStart(id, holds)) {
-        has_holder = has_holder || holds;
-        continue;
-      }
+      if (!TryToStart(id, /*holds=*/false)) continue;
       std::deque<std::size_t>& queue = queues_[size];
       queue.pop_front();
       if (queue.empty()) {
@@ -110,18 +118,14 @@ class GangsReplay {
 
   bool TryToStart(std::size_t id, bool holds) {
     const Job& job = trace_->jobs[id];
-    const bool renews = holds && now_ >= renew_at_;
-    if (!renews && (!HasRoomFor(job) || (!holds && refused_.contains(job.gpus)))) return false;
+    if (!holds && (!HasRoomFor(job) || refused_.contains(job.gpus))) return false;
     Wishes wishes;
     if (holds) wishes.hold_until = now_ + kHoldTime;
     if (policy_.waits && wait_until_ < 0) wait_until_ = now_ + kLongestWaitForLocality;
     if (policy_.waits) wishes.wait_until = wait_until_;
     HostList hosts =
         policy_.is_kueue ? kueue_.Place(job, free_) : host_.Start(id, job, now_, wishes);
-    if (holds) {
-      renew_at_ = hosts.empty() ? now_ + kRenewal : 0;
-      refused_.clear();
-    }
+    if (holds) refused_.clear();
     if (hosts.empty() && policy_.holds && !holds) refused_.insert(job.gpus);
     if (hosts.empty()) return false;
     wait_until_ = -1;
@@ -135,6 +139,7 @@ class GangsReplay {
     const auto ended = running_.extract(running_.begin());
     const std::size_t id = ended.key().second;
     Take(ended.mapped(), -trace_->jobs[id].gpus_each());
+    is_large_due_ = is_large_due_ || free_[ended.mapped().front()] == kHostGpus;
     if (!policy_.is_kueue) host_.End(id, ended.mapped());
     refused_.clear();
   }
@@ -177,7 +182,8 @@ class GangsReplay {
   std::map<std::int64_t, std::deque<std::size_t>> queues_;  // by size if jobs pass; none is empty
   std::set<std::int64_t> refused_;  // the sizes that a hold keeps out, until something changes
   std::int64_t wait_until_ = -1;    // of the head, from when it first had room
-  std::int64_t renew_at_ = 0;
+  std::list<std::size_t> large_;    // the large gangs that wait, if jobs pass
+  bool is_large_due_ = false;       // one has come, or a host is free
 
   Sum excess_;
   Sum one_rack_;

@@ -7,6 +7,7 @@ import (
 	"os"
 	"reflect"
 	"testing"
+	"time"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
@@ -45,13 +46,15 @@ func fullChanges() gangfit.Changes {
 				Priority: 4, NotPreemptible: true, EvictionCost: pointerTo[int32](0), Queue: "q", Pool: "lent"},
 			{Name: "p1", Node: "n0", Started: -1, State: gangfit.Running, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
 				Shares: []gangfit.Share{{Resource: "gpu", Profile: "half"}}},
-			{Name: "p2", Node: "n1", State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
+			{Name: "p2", Node: "n1", Guest: true, State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
 			{Name: "p3", Node: "n1", State: gangfit.Done, Gang: "llm", Group: "decode[1]/worker", Index: 2},
 		},
 		RemovedNodes: []string{"old-node"},
 		RemovedPods:  []string{"old-pod"},
 		RemovedGangs: []string{"old-gang"},
-		Gangs: []gangfit.Group{{Name: "a", Pods: 2}, {Name: "b", MinGroups: gangfit.AtLeast(1), Groups: []gangfit.Group{
+		RemovedHolds: []string{"old-hold"},
+		Holds:        []gangfit.Hold{{Gang: "a", Priority: 2, Nodes: []string{"n1", "n0"}, Until: time.Unix(60, 5), Closed: true}},
+		Gangs: []gangfit.Group{{Name: "a", Pods: 2, Topology: "power", Exclusive: gangfit.Exclusive{Level: "feed", Key: "k"}}, {Name: "b", MinGroups: gangfit.AtLeast(1), Groups: []gangfit.Group{
 			{Name: "c", Replicas: 3, MinReplicas: gangfit.AtLeast(2), Groups: []gangfit.Group{{Name: "d", Pods: 5, MinPods: gangfit.AtLeast(4)}}}}}},
 		PartitionTables: map[string]gangfit.PartitionTable{"halves": {"half": {Size: 2, Starts: []int32{0, 2}}}},
 		TemplateTables: map[string]gangfit.TemplateTable{
@@ -89,10 +92,14 @@ func fullGang() gangfit.Gang {
 		},
 		DeviceDomain:    gangfit.DeviceRequired,
 		DeviceResources: []string{"nic", "gpu"},
+		Exclusive:       gangfit.Exclusive{Level: "hall", Key: "k", Owner: "team"},
+		MaxReplicas:     2, MaxPods: 8, Spares: 3,
 	}
 	return gangfit.Gang{Priority: -3, Preempt: true, NotPreemptible: true, Queue: "q", Pools: []string{"lent"},
+		HoldUntil: time.Unix(120, 0), Wait: gangfit.Wait{Score: 0.5, Until: time.Unix(180, 0)}, Repair: true,
 		Away: []gangfit.Fallback{{Tolerations: []gangfit.Toleration{{Key: "t4"}}, Priority: -4}}, Root: gangfit.Group{
 			Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1), Fabric: gangfit.DevicePreferred,
+			Together: gangfit.Together{Level: "block", Key: "set"},
 			Groups: []gangfit.Group{{
 				Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack",
 				SpreadReplicas: gangfit.Spread{Level: "rack"},
@@ -156,6 +163,7 @@ func TestEveryInputFieldReachesTheCore(t *testing.T) {
 		Nodes: []gangfit.Node{{Name: "old-node"}},
 		Pods:  []gangfit.Pod{{Name: "old-pod", Node: "n0"}},
 		Gangs: []gangfit.Group{{Name: "old-gang", Pods: 1}},
+		Holds: []gangfit.Hold{{Gang: "old-hold", Nodes: []string{"n0"}, Until: time.Unix(60, 0)}},
 	})
 	must(t, cluster.Update(fullChanges()))
 	dump, err := openSession(t, cluster).Dump(fullGang(), fullOptions())

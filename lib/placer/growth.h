@@ -55,10 +55,13 @@ class Growth {
     const std::optional<Gang> grown = Enlarged(/*to_full_size=*/true);
     const std::optional<Plan> full = grown ? site_->Fit(*grown, site_->options()) : std::nullopt;
     std::optional<Plan> first = grown && full ? FirstPods(*grown, *full, plan) : std::nullopt;
-    plan.optimal = false;
     if (!grown || !full || !first) return;
     if (first->cost > plan.cost) Tighten(*grown, *full, *first);
-    first->optimal = full->optimal && first->cost == plan.cost;
+    first->optimal =
+        plan.optimal && first->cost == plan.cost && !AnyGroup(grown->root, [](const Group& group) {
+          return group.device_domain == DeviceRule::kPreferred ||
+                 group.fabric == DeviceRule::kPreferred;
+        });
     first->work = plan.work + full->work;
     plan = *std::move(first);
   }

@@ -339,7 +339,10 @@ TEST_CASE("A repair moves as few pods as brute force", "[random][lifetime]") {
                    const Asked asked(problem);
                    const Plan& plan = asked.plan;
                    INFO(asked.dump << ToJson(plan));
-                   const std::optional<std::size_t> fewest = FewestToMove(problem);
+                   // An elastic gang has at least the repairs that make it whole.
+                   Problem whole = problem;
+                   MakeRigid(whole);
+                   const std::optional<std::size_t> fewest = FewestToMove(whole);
                    if (plan.verdict == Verdict::kInfeasible) REQUIRE_FALSE(fewest);
                    if (plan.verdict == Verdict::kPlaced)
                      RequireNoFault(HardFault(Evicted(problem, VictimsOf(plan)), plan));

@@ -102,6 +102,10 @@ inline void KeepTogether(Problem& problem, const std::string& key, const NamedLe
       Deny(problem, "", [&](const Node& node) { return !level.Joins(node, other); });
   }
   std::string& required = problem.gang.root.required;
+  if (!required.empty())
+    Deny(problem, "", [&](const Node& node) {
+      return !NamedLevel{own.topology, required}.IsOn(node);
+    });
   if (required.empty() || Depth(own.topology, required) < Depth(own.topology, own.level))
     required = own.level;
 }
