@@ -150,7 +150,7 @@ func TestNothingMoreIsEvictedWhileVictimsLeave(t *testing.T) {
 
 func TestALeaderIsNoSurplus(t *testing.T) {
 	nodes := []string{"b0.r0.0", "b0.r1.0", "b0.r1.1"}
-	for leader, evicted := range map[string][]string{nodes[0]: nodes, nodes[1]: nodes[:1]} {
+	for leader, victims := range map[string]int{nodes[0]: len(nodes), nodes[1]: 1} {
 		w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {4, 4}})
 		w.add(group{name: "victim", pods: 3, least: 2, gpus: 4, on: nodes, edit: func(task *tasks_fake.TestTaskBasic) {
 			if task.NodeName == leader {
@@ -159,7 +159,13 @@ func TestALeaderIsNoSurplus(t *testing.T) {
 		}}).priority = 10
 		w.add(group{name: "job", rule: required("rack"), pods: 1, gpus: 8})
 		got := w.run(withOurs, "preempt")
-		want(t, "victims", w.count("gangfit_victims_total"), len(evicted))
-		want(t, "evicted", got.evicted(), evicted)
+		want(t, "victims", w.count("gangfit_victims_total"), victims)
+		want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), nodes[:1])
+		// KAI places the minimum of a gang that went whole again, the leader first.
+		for _, task := range got["victim"].GetAllPodsMap() {
+			if task.Pod.Spec.NodeName == leader && task.Status == pod_status.Releasing {
+				t.Errorf("the gang has lost its leader on %s", leader)
+			}
+		}
 	}
 }

@@ -43,7 +43,7 @@ var nowhere = gradients{{{Name: "<gangfit-nowhere>"}}}
 
 // evictFor returns Steer once the victims are evicted and the job is pipelined.
 func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
-	var offered candidates
+	var offered *candidates
 	return p.cycle.Evict(adapter.Eviction{
 		Job: string(info.UID), Action: p.evictor.Name(),
 		Offer: func() *adapter.Offer {

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"maps"
+	"slices"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
@@ -40,6 +41,7 @@ func (m *mirror) split(offer *Offer) (changes gangfit.Changes, candidates []gang
 			changes.Gangs = append(changes.Gangs, root)
 		}
 		m.dress(members)
+		m.shelter(members, gang.Candidates)
 		indexOf := make(map[string]int, len(members))
 		for i, member := range members {
 			indexOf[member.Name] = i
@@ -67,6 +69,18 @@ func (m *mirror) split(offer *Offer) (changes gangfit.Changes, candidates []gang
 		changes.Pods = append(changes.Pods, gangfit.Pod{Name: totalsName(gangfit.Running, node), Node: node, Requests: left})
 	}
 	return changes, candidates
+}
+
+// shelter puts the members whose node the host does not list beside a candidate, where they hold nothing.
+// The cluster would keep them aside, and take their gang for one that is below its minimum already.
+func (m *mirror) shelter(members []gangfit.Pod, candidates []Candidate) {
+	at := slices.IndexFunc(candidates, func(candidate Candidate) bool { return m.nodes[candidate.Node] != nil })
+	for i, member := range members {
+		if at >= 0 && member.State != gangfit.Done && m.nodes[member.Node] == nil {
+			members[i].Node, members[i].Devices = candidates[at].Node, nil
+			members[i].Requests = gangfit.Resources{podsResource: 0}
+		}
+	}
 }
 
 // takeOut moves the candidate's room from totals to a record. That of a holder keeps its devices, which
