@@ -28,7 +28,7 @@ const (
 
 func anySharedGang(session *framework.Session) bool {
 	for _, job := range session.ClusterInfo.PodGroupInfos {
-		if hasTopology(job.RootSubGroupSet) && hasSharedPod(job.RootSubGroupSet) {
+		if needsAPlan(job) && hasSharedPod(job.RootSubGroupSet) {
 			return true
 		}
 	}

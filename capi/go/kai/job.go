@@ -51,9 +51,8 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*adapter.Job, error) 
 		// The user made no sub-group, so no message should name one.
 		job.Root.Parts, job.Root.MinParts, job.Root.Pods, job.Root.MinPods = nil, 0, parts[0].Pods, parts[0].MinPods
 	}
-	if info.PodGroup != nil {
-		job.Annotations = info.PodGroup.Annotations
-	}
+	job.Annotations = annotationsOf(info)
+	d.addLifetime(job, info)
 	job.Refused = func(pod *adapter.Pod, nodes []string) (refused []string, err error) {
 		task := d.tasks[pod.ID]
 		if err := d.session.PrePredicateFn(task, info); err != nil {

@@ -43,15 +43,16 @@ type plugin struct {
 	planner   *adapter.Planner
 	arguments framework.PluginArguments
 
-	session   *framework.Session
-	source    source
-	cycle     *adapter.Cycle
-	stock     *stock
-	attempt   *attempt // the one being steered, if any
-	favoured  favoured
-	preemptor *pod_info.PodInfo // a pod of the job that is being simulated
-	chosen    choice            // the last
-	explained map[*podgroup_info.PodGroupInfo]bool
+	session    *framework.Session
+	source     source
+	cycle      *adapter.Cycle
+	stock      *stock
+	attempt    *attempt // the one being steered, if any
+	favoured   favoured
+	preemptor  *pod_info.PodInfo // a pod of the job that is being simulated
+	chosen     choice            // the last
+	simulating bool              // since the first search for victims
+	explained  map[*podgroup_info.PodGroupInfo]bool
 }
 
 func (p *plugin) Name() string { return Name }
@@ -65,6 +66,8 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		p.planner.Complain("gangfit is in shadow mode until the " + stockPlugin + " plugin is disabled")
 		p.cycle.Config.Shadow = true
 	}
+	p.review()
+	session.AddPredicateFn(p.predicate)
 	session.AddPreJobAllocationFn(p.startAttempt)
 	session.AddOnJobSolutionStartFn(func() { p.preemptor = nil })
 	session.ScenarioGeneratorRegistrations = slices.Insert(session.ScenarioGeneratorRegistrations, 0,
@@ -91,7 +94,10 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	})
 }
 
-func (p *plugin) OnSessionClose(*framework.Session) { p.endAttempt() }
+func (p *plugin) OnSessionClose(*framework.Session) {
+	p.endAttempt()
+	p.cycle.Close()
+}
 
 func (p *plugin) endAttempt() {
 	p.attempt.end(p.cycle)
@@ -99,13 +105,16 @@ func (p *plugin) endAttempt() {
 }
 
 func (p *plugin) handles(job *podgroup_info.PodGroupInfo) bool {
-	return hasTopology(job.RootSubGroupSet) && p.cycle.Handles(p.source.queueAndAncestors(job.Queue)...)
+	return needsAPlan(job) && p.cycle.Handles(p.source.queueAndAncestors(job.Queue)...)
 }
 
 func (p *plugin) startAttempt(job *podgroup_info.PodGroupInfo) {
 	p.endAttempt()
 	p.stock.startAttempt(job)
 	p.favoured = nil
+	if !p.simulating {
+		p.cycle.RefreshHolds()
+	}
 	if p.handles(job) {
 		p.chooseSubGroups(job)
 	}
@@ -126,11 +135,19 @@ func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_in
 		case adapter.Wait:
 			p.explain(job, decision)
 			return nil, nil
-		case adapter.Pass, adapter.FallBack:
+		case adapter.FallBack:
+			if _, isBarred := p.cycle.Barred(jobName(job)); isBarred {
+				p.explain(job, decision)
+			}
+		case adapter.Pass:
 		}
 	}
 	if p.attempt != nil {
 		return []node_info.NodeSet{p.attempt.nodesOf(tasks, p.session.ClusterInfo.Nodes)}, nil
+	}
+	if why, isBarred := p.cycle.Barred(jobName(job)); isBarred {
+		p.explain(job, why)
+		return nil, nil
 	}
 	return p.stock.subsetNodes(job, group, podSets, tasks, nodes)
 }
@@ -141,6 +158,7 @@ func (p *plugin) decide(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodIn
 	}
 	return p.cycle.Decide(jobName(job), func() (*adapter.Job, error) {
 		described, err := p.source.describe(job, tasks)
+		described.Trial = p.simulating
 		if err == nil && len(nodes) < len(p.session.ClusterInfo.Nodes) {
 			names := make([]string, len(nodes))
 			for i, node := range nodes {

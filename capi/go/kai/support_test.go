@@ -105,6 +105,8 @@ type job struct {
 	fraction float64 // of a GPU, for each pod
 	memory   uint64  // MiB of a GPU, likewise
 	cards    *uint64 // from which it takes that much
+
+	annotations, labels map[string]string // of its PodGroup
 }
 
 func (w *world) add(root group) *job {
@@ -167,6 +169,20 @@ func (w *world) config(placers []string) *conf.SchedulerConfiguration {
 	return config
 }
 
+// decorated gives the PodGroups what KAI's harness cannot, before the plugin sees them.
+type decorated struct {
+	framework.Plugin
+	world *world
+}
+
+func (d decorated) OnSessionOpen(session *framework.Session) {
+	for _, job := range d.world.jobs {
+		group := session.ClusterInfo.PodGroupInfos[common_info.PodGroupID(job.name)].PodGroup
+		group.Annotations, group.Labels = job.annotations, job.labels
+	}
+	d.Plugin.OnSessionOpen(session)
+}
+
 // An outcome is the jobs after one session.
 type outcome map[common_info.PodGroupID]*podgroup_info.PodGroupInfo
 
@@ -175,7 +191,7 @@ func (w *world) run(placers []string, actions ...string) outcome {
 	var opened framework.Plugin
 	framework.RegisterPluginBuilder(Name, func(arguments framework.PluginArguments) framework.Plugin {
 		opened = builder(w.planner)(arguments)
-		return opened
+		return decorated{opened, w}
 	})
 	const plenty = 1000
 	test := test_utils.TestTopologyBasic{

@@ -7,6 +7,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
@@ -34,6 +35,7 @@ type choice struct {
 // propose is called for ever more of a job's pods, from one up. Each time it proposes the victims of the
 // whole job, since the cheapest for a part may be in a domain that cannot take the rest.
 func (p *plugin) propose(context framework.ScenarioGeneratorContext) framework.ScenarioGenerator {
+	p.simulating = true
 	probe, _, isValid := solvers.ValidateScenarioGeneratorContext(context)
 	if !isValid || probe.ActionType == framework.Consolidation { // whose victims must all fit elsewhere
 		return nil
@@ -91,7 +93,8 @@ func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.S
 			}
 			return offer
 		},
-		Describe: func() (*adapter.Job, error) { return p.source.describe(job, p.source.tasksToAllocate(job)) },
+		Describe:  func() (*adapter.Job, error) { return p.source.describe(job, p.source.tasksToAllocate(job)) },
+		Pipelined: func() []string { return nodesOf(job.PodStatusIndex[pod_status.Pipelined]) },
 		CarryOut: func(_ *adapter.Job, plan adapter.Decision) error {
 			victims = tasksOf(plan.Victims)
 			return nil

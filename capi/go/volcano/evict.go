@@ -58,6 +58,7 @@ func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
 			}
 			return p.source.describe(info)
 		},
+		Pipelined: func() []string { return nodesOf(info.TaskStatusIndex[api.Pipelined]) },
 		CarryOut: func(job *adapter.Job, plan adapter.Decision) error {
 			statement, undo := evict(p.session, offered.tasksOf(plan.Victims), p.evictor.Name())
 			defer undo()

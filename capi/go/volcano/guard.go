@@ -53,14 +53,15 @@ func (p *plugin) check(task *api.TaskInfo, node string) error {
 	return nil
 }
 
-// route has the allocate action ask for HyperNodes for every job with device rules or shares.
+// route has the allocate action ask for HyperNodes for every job with device rules, shares or annotations.
 // It does so only for a job with a hard limit or a sub-group policy, so the others get a limit
 // that all nodes meet, on the session's copy and until undo.
 func (p *plugin) route() (undo func()) {
 	p.source.routed = map[api.JobID]*scheduling.NetworkTopologySpec{}
 	for id, job := range p.session.Jobs {
 		// While the HyperNodes are not ready, Volcano would pass over the job altogether.
-		if p.guarded(id) == nil && !p.plansShares(job) || job.ContainsHardTopology() || job.ContainsSubJobPolicy() || !p.session.HyperNodesReadyToSchedule {
+		if p.guarded(id) == nil && !p.plansShares(job) && !p.plansTerms(job) ||
+			job.ContainsHardTopology() || job.ContainsSubJobPolicy() || !p.session.HyperNodesReadyToSchedule {
 			continue
 		}
 		p.source.routed[id] = job.NetworkTopology

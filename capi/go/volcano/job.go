@@ -18,6 +18,7 @@ func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
 	job.Refused = func(pod *adapter.Pod, nodes []string) ([]string, error) {
 		return s.refused(info.Tasks[api.TaskID(pod.ID)], nodes)
 	}
+	s.addLifetime(job, info)
 	if err := leftToVolcano(info); err != nil {
 		return nil, err
 	}

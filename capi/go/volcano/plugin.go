@@ -68,6 +68,7 @@ func (e *extension) Execute(session *framework.Session) {
 		defer e.plugin.route()()
 		defer e.plugin.cycle.DropClaims()
 		defer e.plugin.endAttempt()
+		e.plugin.cycle.RefreshHolds()
 	}
 	e.Action.Execute(session)
 }
@@ -99,6 +100,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	}
 	p.readPolicies()
 	p.openSharing()
+	p.review()
 	if len(p.cycle.DeviceResources()) > 0 {
 		// The facts and the ledger move on with no gang to plan.
 		if err := p.cycle.Sync(); err != nil {
@@ -114,7 +116,13 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 			return nil
 		}
 		p.attempt.nominate(task)
-		return cmp.Or(p.check(task, ""), p.checkRequest(task))
+		return cmp.Or(p.check(task, ""), p.checkBar(task, ""), p.checkRequest(task))
+	})
+	session.AddPredicateFn(Name, func(task *api.TaskInfo, node *api.NodeInfo) error {
+		if err := p.checkNode(task, node); err != nil || p.source.sharing == nil || p.cycle.Config.Shadow {
+			return err
+		}
+		return p.filterByCards(task, node)
 	})
 	session.AddEventHandler(&framework.EventHandler{
 		AllocateFunc: func(event *framework.Event) {
@@ -131,6 +139,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 func (p *plugin) OnSessionClose(*framework.Session) {
 	p.endAttempt()
 	p.cycle.DropClaims()
+	p.cycle.Close()
 	*p = plugin{} // lets the snapshot go
 }
 
@@ -156,19 +165,26 @@ func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose
 	}
 	// Only Volcano's own attempt lifts its gates. The guard keeps that from placing a hard pod.
 	needsPlan := rules.anyHard(job.TaskStatusIndex[api.Pending]) && (purpose != api.PurposeAllocate || !awaitsAdmission(job))
+	_, isBarred := p.cycle.Barred(string(job.UID))
 	if !p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...) {
 		return hostsOwn()
 	}
 	decision := adapter.Decision{Action: adapter.FallBack}
 	if purpose == api.PurposeAllocate {
-		decision = p.cycle.Decide(string(job.UID), func() (*adapter.Job, error) { return p.source.describe(job) })
+		decision = p.cycle.Decide(string(job.UID), func() (*adapter.Job, error) {
+			if isBarred && hasBestEffortPod(job) {
+				return nil, adapter.UnsupportedError("together and exclusive cannot bind a pod that requests nothing")
+			}
+			return p.source.describe(job)
+		})
 	} else if p.evictor != nil && !needsPlan {
-		if decision.Action = p.evictFor(job); decision.Action == adapter.Steer || decision.Action == adapter.Wait {
+		if decision.Action = p.evictFor(job); decision.Action == adapter.Steer || decision.Action == adapter.Wait || isBarred {
 			return nowhere
 		}
 	} else if p.cycle.Config.Shadow {
 		decision.Action = adapter.Pass
 	}
+	needsPlan = needsPlan || isBarred && (purpose != api.PurposeAllocate || !awaitsAdmission(job))
 	switch {
 	case decision.Action == adapter.Pass,
 		decision.Action == adapter.FallBack && !needsPlan && hostKeepsRules(p.session, job):

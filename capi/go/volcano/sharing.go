@@ -40,11 +40,6 @@ func (p *plugin) openSharing() {
 		return
 	}
 	p.source.sharing = p.shares.open(p.session, format)
-	if shadow {
-		return
-	}
-
-	p.session.AddPredicateFn(Name, p.filterByCards)
 }
 
 // deviceshareHas also reads that plugin's switches, which stay on when a new configuration drops it.

@@ -77,7 +77,14 @@ func (c *Cycle) reserve(s *search) error {
 	for _, planned := range s.plan.Pods {
 		pods = append(pods, s.request.podOf(planned).ID)
 	}
-	return s.mirror.withMembers(s.request.members, func() error { return c.hold(s.request.gang, s.plan, pods, s.options) })
+	// Keys and holds cross in each session, so Reserve must leave none in the cluster.
+	gang, plan, members := s.request.gang, s.plan, slices.Clone(s.request.members)
+	for i := range members { // the cluster's totals have what a search may have weighed
+		members[i].Requests = gangfit.Resources{podsResource: 0}
+	}
+	s.mirror.dress(members)
+	gang.Root.Together, gang.Root.Exclusive, plan.Hold = gangfit.Together{}, gangfit.Exclusive{}, nil
+	return s.mirror.withMembers(members, func() error { return c.hold(gang, plan, pods, s.options) })
 }
 
 func (c *Cycle) hold(gang gangfit.Gang, plan gangfit.Plan, pods []string, options gangfit.PlaceOptions) error {

@@ -21,6 +21,8 @@ type Config struct {
 	Timeout      time.Duration
 	ResyncPeriod time.Duration
 	DumpDir      string
+	HoldAfter    time.Duration // 0 means never
+	HoldFor      time.Duration
 	Devices      DeviceConfig
 	Sharing      gangfit.WireFormat // none turns it off
 	SharePolicy  gangfit.SharePolicy
@@ -40,7 +42,7 @@ var errNotPositive = errors.New("it must be above 0")
 
 // ParseConfig refuses an unknown key, and names each value that it cannot read.
 func ParseConfig(arguments map[string]string) (Config, error) {
-	config := Config{Timeout: time.Second, ResyncPeriod: 10 * time.Minute}
+	config := Config{Timeout: time.Second, ResyncPeriod: 10 * time.Minute, HoldFor: 10 * time.Minute}
 	var faults []error
 	for _, key := range slices.Sorted(maps.Keys(arguments)) {
 		if err := config.set(key, arguments[key]); err != nil {
@@ -69,6 +71,10 @@ func (c *Config) set(key, value string) (err error) {
 		c.Timeout, err = positive(time.ParseDuration(value))
 	case "resyncPeriod":
 		c.ResyncPeriod, err = positive(time.ParseDuration(value))
+	case "holdAfter":
+		c.HoldAfter, err = parseSpan(value)
+	case "holdFor":
+		c.HoldFor, err = parseSpan(value)
 	case "dumpDir":
 		c.DumpDir = value
 	case "deviceResources":
@@ -103,6 +109,16 @@ func (c *Config) set(key, value string) (err error) {
 
 func names(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// parseSpan reads a time from now that the cluster's clock can always reach.
+func parseSpan(text string) (time.Duration, error) {
+	const year = 365 * 24 * time.Hour
+	span, err := positive(time.ParseDuration(text))
+	if span > year {
+		err = errors.New("it must be at most a year")
+	}
+	return span, err
 }
 
 func positive[T ~int64](value T, err error) (T, error) {

@@ -30,6 +30,13 @@ type Cycle struct {
 	claimant   string               // the job of that plan
 
 	plannedCards map[string]gangfit.PlacedPod // by pod: of the last plan with shares, while they are free
+
+	entries   map[string]*entry          // by job
+	keyed     []*entry                   // those with together or exclusive
+	held      map[string][]*gangfit.Hold // by node
+	refreshed bool
+	settled   map[string]Decision // by job: why it waits for the rest of the cycle, whatever the host would evict
+	evicted   []evicted
 }
 
 // After this many attempts that the host did not carry out as planned, the job is left to it.
@@ -91,7 +98,7 @@ func (c *Cycle) Decide(name string, describe func() (*Job, error)) Decision {
 	start := time.Now()
 	decision, fresh := failure(err), true
 	if err == nil {
-		decision, fresh = c.decide(describe)
+		decision, fresh = c.decide(name, describe)
 	}
 	if fresh && decision.Action != Pass {
 		c.report(name, decision, time.Since(start))
@@ -143,12 +150,18 @@ func (c *Cycle) Sync() (err error) {
 }
 
 // decide also says whether the decision is a new one.
-func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh bool) {
+func (c *Cycle) decide(name string, describe func() (*Job, error)) (decision Decision, fresh bool) {
 	defer func() {
 		if err := asError(recover()); err != nil {
 			decision, fresh = failure(err), true
 		}
 	}()
+	if settled, ok := c.settled[name]; ok {
+		return settled, false
+	}
+	if fault := c.entryOf(name).fault; fault != nil {
+		return failure(fault), true
+	}
 	job, err := describe()
 	if err != nil {
 		return failure(err), true
@@ -163,7 +176,7 @@ func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh 
 			Message: fmt.Sprintf("the host did not follow the last %d plans", h.misses)}, true
 	}
 	if kept, ok := c.placements[job.Name]; ok && job.Allow == nil && kept.continues(job) && c.keepsClaims(job) &&
-		c.keepsCards(job, kept) && c.planner.mirror.hasRoom(kept.demand(job), false) {
+		!c.entryOf(name).hasKeys() && !c.entersAHold(job, kept) && c.keepsCards(job, kept) && c.planner.mirror.hasRoom(kept.demand(job), false) {
 		return Decision{Action: Steer, Placement: kept}, false
 	}
 
@@ -171,7 +184,10 @@ func (c *Cycle) decide(describe func() (*Job, error)) (decision Decision, fresh 
 	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
 	defer cancel()
 	s := newSearch(ctx, c, job, h.missed)
-	decision = s.run()
+	if c.isDueAHold(job) {
+		s.holdUntil = c.holdEnd()
+	}
+	decision = c.remember(s, s.run())
 	delete(c.placements, job.Name)
 	if decision.Action == Steer && !s.options.UseReleasing {
 		if job.hasShares() {
@@ -204,6 +220,8 @@ func failure(err error) Decision {
 	switch {
 	case errors.As(err, new(InfeasibleError)):
 		decision.Action, decision.Reason = Wait, gangfit.NoDomainFits
+	case errors.As(err, new(annotationError)):
+		decision.Action, decision.Reason = Wait, InvalidAnnotation
 	case errors.As(err, new(UnsupportedError)):
 		decision.Reason = Unsupported
 	case errors.Is(err, gangfit.ErrInvalidArgument):

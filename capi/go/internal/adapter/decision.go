@@ -10,7 +10,7 @@ const (
 	Pass Action = iota
 	// Steer has the host put each pod where the placement says.
 	Steer
-	// Wait keeps the job pending: it is proved not to fit.
+	// Wait keeps the job pending: it is proved not to fit, or its annotations have it wait.
 	Wait
 	// FallBack leaves the job to the host if that keeps its hard rules, and else keeps it pending.
 	FallBack
@@ -21,6 +21,12 @@ const TooFewPods gangfit.Reason = "TooFewPods"
 
 // UnsupportedPodRequest is the reason to wait while a device policy cannot apply to its pods.
 const UnsupportedPodRequest gangfit.Reason = "DeviceTopologyUnsupportedPodRequest"
+
+// InvalidAnnotation is the reason to wait while an annotation of the PodGroup cannot be read, or cannot apply.
+const InvalidAnnotation gangfit.Reason = "InvalidAnnotation"
+
+// Repairing is the reason to wait in the session in which a job's own pods are evicted to move.
+const Repairing gangfit.Reason = "Repairing"
 
 // The reasons to fall back, besides gangfit.PlanningBudgetExceeded.
 const (

@@ -15,6 +15,14 @@ type Eviction struct {
 	Offer func() *Offer
 	// CarryOut is called with a plan, except in shadow mode. After an error the job falls back.
 	CarryOut func(job *Job, plan Decision) error
+	// Pipelined is called at the end of the cycle, and returns the nodes on which the job's pods then wait.
+	Pipelined func() []string
+}
+
+// evicted is a job for which victims were chosen.
+type evicted struct {
+	job       *Job
+	pipelined func() []string
 }
 
 // noCandidates is the reason of a job for which nothing was tried.
@@ -39,6 +47,9 @@ func (c *Cycle) evict(eviction Eviction) (decision Decision) {
 			decision = failure(err)
 		}
 	}()
+	if _, waits := c.settled[eviction.Job]; waits || c.entryOf(eviction.Job).fault != nil {
+		return Decision{Action: Wait, Reason: noCandidates}
+	}
 	if err := c.Sync(); err != nil {
 		return failure(err)
 	}
@@ -59,12 +70,16 @@ func (c *Cycle) evict(eviction Eviction) (decision Decision) {
 	}
 	s := newSearch(ctx, c, job, c.planner.historyOf(job.Name).missed)
 	s.accept(offer)
-	if decision = s.run(); decision.Action != Steer || c.Config.Shadow {
+	decision = s.run()
+	if c.noteWait(s); decision.Action != Steer || c.Config.Shadow {
 		return decision
 	}
 	delete(c.placements, job.Name)
 	if err := eviction.CarryOut(job, decision); err != nil {
 		return Decision{Action: FallBack, Reason: HostRefused, Message: err.Error()}
+	}
+	if len(decision.Victims) > 0 && eviction.Pipelined != nil {
+		c.evicted = append(c.evicted, evicted{job, eviction.Pipelined})
 	}
 	return decision
 }
@@ -79,7 +94,7 @@ func (s *search) accept(offer *Offer) {
 
 // withdrawRefused reports whether the host refuses some of the victims, which later plans then spare.
 func (s *search) withdrawRefused(victims []string) bool {
-	if len(victims) == 0 || s.offer.Refused == nil {
+	if len(victims) == 0 || s.offer == nil || s.offer.Refused == nil {
 		return false
 	}
 	refused := s.offer.Refused(victims)
@@ -90,7 +105,7 @@ func (s *search) withdrawRefused(victims []string) bool {
 }
 
 func (s *search) without(victims []string, use func() error) error {
-	if len(victims) == 0 {
+	if len(victims) == 0 || s.offer == nil {
 		return use()
 	}
 	return s.offer.Without(victims, use)

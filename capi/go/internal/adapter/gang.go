@@ -24,6 +24,7 @@ type vertex struct {
 type gangBuilder struct {
 	leaves     *leaves
 	topologies []gangfit.Topology
+	spares     int
 }
 
 // A scope is what a part inherits.
@@ -38,6 +39,9 @@ func (b gangBuilder) vertexOf(part *Part, inherited scope) *vertex {
 	v := &vertex{group: rules, needed: b.leaves.needed[part]}
 	b.addPods(v, part, own)
 	b.addParts(v, part, own)
+	if len(part.Parts) > 0 {
+		v.enlargeParts(part.room[""])
+	}
 	if len(v.children) == 0 {
 		return nil
 	}
@@ -87,6 +91,7 @@ func (b gangBuilder) depth(topology, key string) int {
 }
 
 func (b gangBuilder) addPods(v *vertex, part *Part, own scope) {
+	var kinds []*vertex
 	for _, pending := range b.leaves.byPart[part] {
 		group := pending.rules
 		group.Name = cmp.Or(pending.role, part.Name)
@@ -94,16 +99,29 @@ func (b gangBuilder) addPods(v *vertex, part *Part, own scope) {
 		if b.depth(own.topology, group.SpreadPods.Level) == 0 {
 			group.SpreadPods = gangfit.Spread{} // no level to say it with
 		}
-		v.adopt([]*vertex{{group: group, leaf: pending}}, 1)
+		kinds = append(kinds, &vertex{group: group, leaf: pending})
 	}
 	// A member anchors a fabric only if its leaf requests the fabric's resource.
-	for rest := slices.DeleteFunc(slices.Clone(part.Pods), (*Pod).pending); len(rest) > 0; {
-		requests := rest[0].Requests
-		isLike := func(pod *Pod) bool { return maps.Equal(pod.Requests, requests) }
-		members := slices.DeleteFunc(slices.Clone(rest), func(pod *Pod) bool { return !isLike(pod) })
-		rest = slices.DeleteFunc(rest, isLike)
-		group := gangfit.Group{Name: "placed", Pods: len(members), Requests: requests}
-		v.adopt([]*vertex{{group: group, members: members, anchored: true}}, 1)
+	firstPlaced := len(kinds)
+	for _, pod := range part.Pods {
+		if pod.pending() {
+			continue
+		}
+		group := b.leaves.rulesOf(part, pod)
+		group.Name = "placed"
+		at := firstPlaced + slices.IndexFunc(kinds[firstPlaced:], func(kind *vertex) bool {
+			group.Pods = kind.group.Pods
+			return reflect.DeepEqual(kind.group, group)
+		})
+		if at < firstPlaced {
+			at, kinds = len(kinds), append(kinds, &vertex{group: group, anchored: true})
+		}
+		kinds[at].members = append(kinds[at].members, pod)
+		kinds[at].group.Pods = len(kinds[at].members)
+	}
+	enlargePods(kinds, part.room, b.spares)
+	for _, kind := range kinds {
+		v.adopt([]*vertex{kind}, 1)
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 // A Job is a gang as a host sees it: named pods under minimums that overlap.
 type Job struct {
 	Name        string // namespace/name
+	UID         string
+	Priority    int32
 	Annotations map[string]string
 	Root        *Part
 	MinPods     int            // of the whole job
@@ -19,10 +21,18 @@ type Job struct {
 
 	IdleOnly       bool // never plan on releasing room
 	HostPicksCards bool // so a plan's other shares may not fit once the first is placed
+	Started        bool // it has its minimum, so it neither holds, waits for locality nor is repaired
+	Trial          bool // the host is only simulating, so no hold or repair follows
 
 	// Refused runs the host's predicates, and returns the nodes that fail them. An error says that
 	// the pod can go nowhere.
 	Refused func(pod *Pod, nodes []string) ([]string, error)
+	// Inspect returns what a placed pod would have if it were pending. It is nil if that is not all there is to know.
+	Inspect func(pod *Pod) (*corev1.Pod, gangfit.Resources)
+	// Evict evicts pods of the job itself, at once.
+	Evict func(pods []string) error
+
+	spares int // nodes, for each part with pods
 }
 
 // A Part is a sub-group. It has Parts or Pods, in the order in which the host would take them.
@@ -38,6 +48,8 @@ type Part struct {
 	MinParts int
 	Pods     []*Pod
 	MinPods  int
+
+	room map[string]int // how many more pods or parts it may get, by role; "" is any
 }
 
 // A Pod is a member of a job, placed or not.
@@ -47,7 +59,7 @@ type Pod struct {
 	Node string // if it is placed
 	Done bool   // counts as placed, and is on no node
 
-	// A placed pod lists only what a fabric rule binds.
+	// A placed pod lists only what a fabric rule binds, unless it has been inspected.
 	Requests gangfit.Resources
 
 	// Of a pending pod.

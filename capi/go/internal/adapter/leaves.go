@@ -28,11 +28,12 @@ type leaves struct {
 	strict bool
 	all    []*leaf
 	byPart map[*Part][]*leaf
-	needed map[*Part]bool // must reach its minimum, whatever its parent's
+	needed map[*Part]bool     // must reach its minimum, whatever its parent's
+	labels map[*Part][]string // that its nodes must have
 }
 
 func newLeaves(job *Job, strict bool) *leaves {
-	l := &leaves{strict: strict, byPart: map[*Part][]*leaf{}, needed: map[*Part]bool{}}
+	l := &leaves{strict: strict, byPart: map[*Part][]*leaf{}, needed: map[*Part]bool{}, labels: map[*Part][]string{}}
 	l.add(job.Root, nil)
 
 	placed, placedByRole := 0, map[string]int{}
@@ -59,6 +60,7 @@ func (l *leaves) add(part *Part, nodeLabels []string) {
 	nodeLabels = slices.Concat(nodeLabels, part.NodeLabels)
 	slices.Sort(nodeLabels)
 	nodeLabels = slices.Compact(nodeLabels)
+	l.labels[part] = nodeLabels
 	for _, child := range part.Parts {
 		l.add(child, nodeLabels)
 	}
@@ -68,7 +70,7 @@ func (l *leaves) add(part *Part, nodeLabels []string) {
 			lacking--
 			continue
 		}
-		own := l.leafOf(part, pod, nodeLabels)
+		own := l.leafOf(part, pod)
 		if pod.Needed {
 			own.pods = slices.Insert(own.pods, own.least, pod)
 			own.least++
@@ -80,12 +82,20 @@ func (l *leaves) add(part *Part, nodeLabels []string) {
 	l.share(l.byPart[part], lacking)
 }
 
-func (l *leaves) leafOf(part *Part, pod *Pod, nodeLabels []string) *leaf {
+// rulesOf has only the requests of a placed pod that has not been inspected.
+func (l *leaves) rulesOf(part *Part, pod *Pod) gangfit.Group {
+	if pod.Object == nil || pod.Done {
+		return gangfit.Group{Requests: pod.Requests}
+	}
 	rules := NodeRules(&pod.Object.Spec)
-	rules.NodeAffinity = requireLabels(rules.NodeAffinity, nodeLabels)
+	rules.NodeAffinity = requireLabels(rules.NodeAffinity, l.labels[part])
 	rules.Requests, rules.Shares = pod.Requests, pod.Shares
 	rules.DeviceDomain, rules.DeviceResources = pod.DeviceDomain.Strength, pod.DeviceDomain.Resources
-	claim := hostClaim(pod.Object)
+	return rules
+}
+
+func (l *leaves) leafOf(part *Part, pod *Pod) *leaf {
+	rules, claim := l.rulesOf(part, pod), hostClaim(pod.Object)
 	if claim != "" {
 		rules.SpreadPods = gangfit.Spread{Level: gangfit.HostnameKey, Max: 1}
 	}

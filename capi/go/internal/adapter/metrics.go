@@ -16,6 +16,7 @@ type metrics struct {
 	syncSeconds prometheus.Histogram
 	resyncs     prometheus.Counter
 	drift       prometheus.Counter
+	heldNodes   prometheus.Gauge
 }
 
 func newMetrics(registerer prometheus.Registerer) metrics {
@@ -60,6 +61,10 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 		resyncs: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_resyncs_total",
 			Help: "Times that the cluster was loaded in full.",
+		}),
+		heldNodes: with.NewGauge(prometheus.GaugeOpts{
+			Name: "gangfit_held_nodes",
+			Help: "Nodes that are held for a gang.",
 		}),
 		drift: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_drift_total",

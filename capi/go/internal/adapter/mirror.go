@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"reflect"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -54,16 +55,18 @@ type mirror struct {
 	nodes      map[string]*sentNode
 	releasing  int // records with releasing room
 	round      int
+	now        func() time.Time
 	devices    *devices // nil while device topology is off
 
 	read   Node
 	totals gangfit.Resources
 }
 
-func newMirror() (*mirror, error) {
+func newMirror(now func() time.Time) (*mirror, error) {
 	cluster, err := gangfit.NewCluster()
 	return &mirror{
 		cluster: cluster,
+		now:     now,
 		nodes:   map[string]*sentNode{},
 		read:    Node{Allocatable: gangfit.Resources{}, Idle: gangfit.Resources{}, Future: gangfit.Resources{}},
 		totals:  gangfit.Resources{},
@@ -101,9 +104,7 @@ func (m *mirror) sync(source Source, topologies []gangfit.Topology) error {
 }
 
 func (m *mirror) send(changes gangfit.Changes) error {
-	if m.devices != nil {
-		changes.Now = m.devices.now()
-	}
+	changes.Now = m.now()
 	return m.cluster.Update(changes)
 }
 

@@ -24,6 +24,7 @@ type Planner struct {
 	mirror    *mirror // nil before the first sync, and after a failed one
 	loaded    time.Time
 	histories map[string]*history
+	tenures   map[string]*tenure // by job
 	complaint string
 
 	deviceConfig  DeviceConfig          // of the mirror
@@ -50,12 +51,12 @@ const (
 
 // NewPlanner registers its metrics, so each registerer can have one.
 func NewPlanner(registerer prometheus.Registerer) *Planner {
-	return &Planner{metrics: newMetrics(registerer), now: time.Now, histories: map[string]*history{},
+	return &Planner{metrics: newMetrics(registerer), now: time.Now, histories: map[string]*history{}, tenures: map[string]*tenure{},
 		deviceMetrics: sync.OnceValue(func() *deviceMetrics { return newDeviceMetrics(registerer) })}
 }
 
-// Open starts a cycle. It costs nothing until the first decision, and needs no closing. With bad
-// arguments the cycle leaves every job to the host.
+// Open starts a cycle. It costs nothing until the first decision. With bad arguments the cycle leaves
+// every job to the host.
 func (p *Planner) Open(source Source, arguments map[string]string) *Cycle {
 	now := p.now()
 	maps.DeleteFunc(p.histories, func(_ string, h *history) bool { return now.Sub(h.seen) > forgetJobAfter })
@@ -73,7 +74,8 @@ func (p *Planner) Open(source Source, arguments map[string]string) *Cycle {
 		p.Complain("gangfit is off: " + err.Error())
 	}
 	return &Cycle{Config: config, off: err != nil, planner: p, source: source,
-		touched: map[string]bool{}, placements: map[string]Placement{}, claims: map[string]*Claim{}}
+		touched: map[string]bool{}, placements: map[string]Placement{}, claims: map[string]*Claim{},
+		entries: map[string]*entry{}, held: map[string][]*gangfit.Hold{}, settled: map[string]Decision{}}
 }
 
 // Complain logs a fault in the configuration, unless it was the last one logged.
@@ -136,7 +138,7 @@ func (p *Planner) sync(source Source, config Config) error {
 
 // reload keeps a cluster with devices unless it has drifted: it has the ledger and the last valid facts.
 func (p *Planner) reload(source Source, topologies []gangfit.Topology, config DeviceConfig) error {
-	fresh, err := newMirror()
+	fresh, err := newMirror(p.now)
 	if err == nil && len(config.Resources) > 0 {
 		fresh.devices, err = p.newDevices(fresh.cluster, config)
 	}

@@ -15,9 +15,16 @@ import (
 )
 
 // DumpAnnotation, on a PodGroup, asks for a dump of its next failed placement: one for each value.
-const DumpAnnotation = "gangfit.github.io/dump"
+const DumpAnnotation = annotationPrefix + "dump"
 
 var verdicts = map[Action]gangfit.Verdict{Steer: gangfit.Placed, Wait: gangfit.Infeasible, FallBack: gangfit.Undecided}
+
+func (d Decision) verdict() gangfit.Verdict {
+	if d.Reason == gangfit.WaitingForLocality {
+		return gangfit.Waiting
+	}
+	return verdicts[d.Action]
+}
 
 func (c *Cycle) mode() string {
 	if c.Config.Shadow {
@@ -30,7 +37,7 @@ func (c *Cycle) mode() string {
 func (c *Cycle) report(job string, decision Decision, took time.Duration) {
 	m := c.planner.metrics
 	m.planSeconds.WithLabelValues(c.mode()).Observe(took.Seconds())
-	m.plans.WithLabelValues(c.mode(), string(verdicts[decision.Action]), string(decision.Reason)).Inc()
+	m.plans.WithLabelValues(c.mode(), string(decision.verdict()), string(decision.Reason)).Inc()
 	if decision.Action == FallBack && !c.Config.Shadow {
 		m.fallbacks.WithLabelValues(string(decision.Reason)).Inc()
 	}
@@ -39,7 +46,7 @@ func (c *Cycle) report(job string, decision Decision, took time.Duration) {
 
 func (c *Cycle) reportEviction(eviction Eviction, decision Decision) {
 	m := c.planner.metrics
-	m.evictions.WithLabelValues(c.mode(), string(verdicts[decision.Action]), string(decision.Reason)).Inc()
+	m.evictions.WithLabelValues(c.mode(), string(decision.verdict()), string(decision.Reason)).Inc()
 	m.victims.WithLabelValues(c.mode()).Add(float64(len(decision.Victims)))
 	c.log("gangfit planned for "+eviction.Action, eviction.Job, decision)
 }
@@ -63,7 +70,7 @@ func (c *Cycle) log(heading, job string, decision Decision) {
 	}
 	if h := c.planner.historyOf(job); h.said[heading] != detail {
 		h.said[heading] = detail
-		log.InfoS(heading, "mode", c.mode(), "job", job, "verdict", verdicts[decision.Action], "reason", decision.Reason,
+		log.InfoS(heading, "mode", c.mode(), "job", job, "verdict", decision.verdict(), "reason", decision.Reason,
 			"detail", detail)
 	}
 }

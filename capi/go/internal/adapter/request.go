@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,13 +13,14 @@ type request struct {
 	gang    gangfit.Gang
 	members []gangfit.Pod
 	leaves  map[string]*leaf // by path
+	placed  map[string]*leaf // likewise, those of members
 }
 
 func newRequest(job *Job, topologies []gangfit.Topology, strict bool) *request {
-	b := gangBuilder{newLeaves(job, strict), topologies}
+	b := gangBuilder{newLeaves(job, strict), topologies, job.spares}
 	root := b.vertexOf(job.Root, scope{})
 	root.group.Name = job.Name
-	r := &request{gang: gangfit.Gang{Root: root.group}, leaves: map[string]*leaf{}}
+	r := &request{gang: gangfit.Gang{Root: root.group}, leaves: map[string]*leaf{}, placed: map[string]*leaf{}}
 	r.record(root, &root.group, "", "")
 	return r
 }
@@ -28,6 +30,9 @@ func (r *request) record(v *vertex, named *gangfit.Group, path, stem string) {
 	if v.leaf != nil {
 		v.leaf.stem = stem
 		r.leaves[path] = v.leaf
+	}
+	if len(v.members) > 0 {
+		r.placed[path] = &leaf{pods: v.members}
 	}
 	for index, pod := range v.members {
 		// What a member holds is in its node's totals already.
@@ -51,8 +56,9 @@ func (r *request) record(v *vertex, named *gangfit.Group, path, stem string) {
 	}
 }
 
+// podOf returns a member if a repair moves it.
 func (r *request) podOf(planned gangfit.PlacedPod) *Pod {
-	return r.leaves[planned.Group].pods[planned.Index]
+	return cmp.Or(r.leaves[planned.Group], r.placed[planned.Group]).pods[planned.Index]
 }
 
 func (r *request) placement(plan *gangfit.Plan) Placement {

@@ -1,10 +1,12 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
@@ -21,20 +23,27 @@ type search struct {
 	cycle   *Cycle
 	mirror  *mirror
 	job     *Job
+	entry   *entry
 	masks   []gangfit.NodeMask // on the whole gang
 	request *request
 	options gangfit.PlaceOptions
 	plan    gangfit.Plan // the one that the host's predicates agreed to
+	last    gangfit.Plan // agreed to or not
 	// A node that the host refused for one pod is denied to others like it, which the host might
 	// not do. So from then on, infeasible is no proof.
 	denied bool
 
 	offer   *Offer          // nil unless it may evict
-	offered gangfit.Changes // which bring the offer into a session
+	offered gangfit.Changes // which bring the offer into a session, or take the members out of the totals
+
+	holdUntil time.Time // unless zero, a job that does not fit chooses nodes to hold
+	repairs   bool
+	forSpares bool            // so it needs no pending pod
+	others    gangfit.Changes // the holds, and the jobs that share a key with it
 }
 
 func newSearch(ctx context.Context, cycle *Cycle, job *Job, avoid []string) *search {
-	s := &search{ctx: ctx, cycle: cycle, mirror: cycle.planner.mirror, job: job, denied: len(avoid) > 0}
+	s := &search{ctx: ctx, cycle: cycle, mirror: cycle.planner.mirror, job: job, entry: cycle.entryOf(job.Name), denied: len(avoid) > 0}
 	s.options.Budget, s.options.SharePolicy = cycle.Config.Budget, cycle.Config.SharePolicy
 	if job.Allow != nil || s.denied {
 		s.masks = []gangfit.NodeMask{{Allow: job.Allow, Deny: avoid}}
@@ -55,12 +64,24 @@ func (s *search) run() Decision {
 			return failure(UnsupportedError(fmt.Sprintf("a pod of it is on %s, which the host does not list", pod.Node)))
 		}
 	}
-	if !pending || !s.job.met(anyPod) {
+	if !pending && !s.forSpares || !s.job.met(anyPod) {
 		return Decision{Action: Wait, Reason: TooFewPods, Message: "too few of its pods can be scheduled yet"}
+	}
+	if err := cmp.Or(s.entry.fault, s.entry.fit(s.job, s.mirror.topologies)); err != nil {
+		return failure(err)
+	}
+	if s.entry.hasKeys() {
+		s.others = s.cycle.neighbours(s.entry)
+	}
+	for _, t := range s.cycle.planner.tenures {
+		if t.hold != nil {
+			s.others.Holds = append(s.others.Holds, *t.hold)
+		}
 	}
 	decision := s.place()
 	// One pod that waits for releasing room delays its whole gang, so idle room goes first.
-	if s.mirror.releasing > 0 && !s.options.UseReleasing && !s.job.IdleOnly && decision.Placement.newPods(s.job.Root) == 0 {
+	if s.mirror.releasing > 0 && !s.options.UseReleasing && !s.job.IdleOnly && !s.forSpares &&
+		decision.Placement.newPods(s.job.Root) == 0 {
 		s.options.UseReleasing = true
 		decision = s.place()
 	}
@@ -76,7 +97,7 @@ func (s *search) place() Decision {
 	// A plan evicts only for its own minimums, so it does not show how many pods could fit.
 	tooFew := s.offer == nil && plan.Optimal && len(s.request.members)+len(plan.Pods) < s.job.MinPods
 	decision, _ = s.agree(true)
-	if decision.Action == Wait && !tooFew ||
+	if decision.Action == Wait && !tooFew && decision.Reason != gangfit.WaitingForLocality ||
 		decision.Action == Steer && !decision.Placement.completes(s.job) {
 		return failure(UnsupportedError("its minimums leave a choice among unlike pods, and the first does not fit"))
 	}
@@ -86,6 +107,10 @@ func (s *search) place() Decision {
 func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 	s.request = newRequest(s.job, s.mirror.topologies, strict)
 	s.mirror.dress(s.request.members)
+	s.addTerms(&s.request.gang)
+	if (s.repairs || !s.holdUntil.IsZero()) && s.job.Inspect != nil {
+		s.offered = s.mirror.weigh(s.job, s.request.members)
+	}
 	s.options.Masks = s.masks // those of another request name its groups
 	for attempt := 1; attempt <= mostPlans; attempt++ {
 		var plan gangfit.Plan
@@ -96,6 +121,7 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 		if err != nil {
 			return failure(err), plan
 		}
+		s.last = plan
 		s.cycle.planner.metrics.planWork.Observe(float64(plan.Work))
 		if plan.Verdict != gangfit.Placed {
 			return s.unplaced(&plan), plan
@@ -126,11 +152,25 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 	return Decision{Action: FallBack, Reason: HostRefused, Message: message}, gangfit.Plan{}
 }
 
+// addTerms admits no guest: neither host can be made to evict one for the holder.
+func (s *search) addTerms(gang *gangfit.Gang) {
+	e, planner := s.entry, s.cycle.planner
+	gang.Priority, gang.NotPreemptible = s.job.Priority, true
+	gang.Root.Together, gang.Root.Exclusive = e.together, e.exclusive
+	gang.HoldUntil, gang.Repair = s.holdUntil, s.repairs
+	if e.waitFor > 0 && !e.Started {
+		gang.Wait = gangfit.Wait{Score: e.waitScore, Until: planner.now().Add(e.waitFor)}
+		if t := planner.tenures[e.Name]; t != nil && !t.waitUntil.IsZero() {
+			gang.Wait.Until = t.waitUntil
+		}
+	}
+}
+
 func (s *search) unplaced(plan *gangfit.Plan) Decision {
 	decision := Decision{Action: Wait, Reason: plan.Reason, Message: plan.Message}
 	if plan.Verdict == gangfit.Undecided {
 		decision.Action = FallBack
-	} else if s.denied {
+	} else if s.denied && plan.Verdict != gangfit.Waiting {
 		decision.Action, decision.Reason = FallBack, HostRefused
 		decision.Message = "without what the host refused, " + plan.Message
 	}
@@ -144,13 +184,11 @@ func (s *search) inSession(use func(*gangfit.Session) error) error {
 		return err
 	}
 	defer session.Close()
-	if s.offer != nil {
-		if err := session.Update(s.offered); err != nil {
-			return err
+	for _, changes := range []gangfit.Changes{s.others, s.offered, {Pods: s.request.members}} {
+		if len(changes.Pods)+len(changes.Holds) == 0 {
+			continue
 		}
-	}
-	if len(s.request.members) > 0 {
-		if err := session.Update(gangfit.Changes{Pods: s.request.members}); err != nil {
+		if err := session.Update(changes); err != nil {
 			return err
 		}
 	}
@@ -160,7 +198,11 @@ func (s *search) inSession(use func(*gangfit.Session) error) error {
 func (s *search) refusals(plan *gangfit.Plan, scan bool) ([]gangfit.NodeMask, error) {
 	denied := map[string][]string{} // by stem
 	for _, planned := range plan.Pods {
-		pod, stem := s.request.podOf(planned), s.request.leaves[planned.Group].stem
+		pod := s.request.podOf(planned)
+		if !pod.pending() {
+			continue // it moves, and the host can judge only the pod that will replace it
+		}
+		stem := s.request.leaves[planned.Group].stem
 		if scan && len(denied[stem]) > 0 {
 			continue
 		}

@@ -1,0 +1,91 @@
+package kai
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/eviction_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
+	corev1 "k8s.io/api/core/v1"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// review lists the jobs that hold nodes, or have annotations or a base.
+func (p *plugin) review() {
+	var entries []adapter.Entry
+	podGangs := sync.OnceValue(p.source.podGangs)
+	for _, job := range p.session.ClusterInfo.PodGroupInfos {
+		name, base := jobName(job), baseOf(job, podGangs)
+		if base == nil && !p.cycle.Follows(name, annotationsOf(job)) {
+			continue
+		}
+		entries = append(entries, adapter.Entry{
+			Name: name, UID: string(job.PodGroupUID), Annotations: annotationsOf(job),
+			Queues: p.source.queueAndAncestors(job.Queue), Priority: job.Priority, Topology: topologyOf(job.RootSubGroupSet),
+			Pending: len(job.PodStatusIndex[pod_status.Pending]) > 0, Started: hasStarted(job), Base: base,
+			Nodes:    func() []string { return nodesOf(job.GetAllPodsMap()) },
+			Describe: func() (*adapter.Job, error) { return p.source.describe(job, nil) },
+		})
+	}
+	p.cycle.Review(entries)
+}
+
+func annotationsOf(job *podgroup_info.PodGroupInfo) map[string]string {
+	if job.PodGroup == nil {
+		return nil
+	}
+	return job.PodGroup.Annotations
+}
+
+func needsAPlan(job *podgroup_info.PodGroupInfo) bool {
+	return hasTopology(job.RootSubGroupSet) || adapter.HasTerms(annotationsOf(job))
+}
+
+func hasStarted(job *podgroup_info.PodGroupInfo) bool {
+	return job.GetActiveAllocatedTasksCount() > 0 && job.RootSubGroupSet.IsMinRequirementSatisfied()
+}
+
+func nodesOf(tasks pod_info.PodsMap) (nodes []string) {
+	for _, task := range tasks {
+		if pod_status.IsActiveUsedStatus(task.Status) && task.NodeName != "" {
+			nodes = append(nodes, task.NodeName)
+		}
+	}
+	return nodes
+}
+
+// predicate keeps the pods of every job off held nodes. A simulation may put a victim back where it runs.
+func (p *plugin) predicate(task *pod_info.PodInfo, job *podgroup_info.PodGroupInfo, node *node_info.NodeInfo) error {
+	if !p.cycle.HasHolds() || isVictim(task) && task.NodeName == node.Name {
+		return nil
+	}
+	if err := p.cycle.CheckHolds(jobName(job), job.Priority, node.Name); err != nil {
+		return common_info.NewFitError(task.Name, task.Namespace, node.Name, err.Error())
+	}
+	return nil
+}
+
+// addLifetime gives a job what holds, spares and repair need.
+func (d *describer) addLifetime(job *adapter.Job, info *podgroup_info.PodGroupInfo) {
+	job.UID, job.Priority, job.Started = string(info.PodGroupUID), info.Priority, hasStarted(info)
+	if !d.shared {
+		job.Inspect = func(pod *adapter.Pod) (*corev1.Pod, gangfit.Resources) {
+			task := info.GetAllPodsMap()[common_info.PodID(pod.ID)]
+			return task.Pod, requests(task)
+		}
+	}
+	job.Evict = func(pods []string) (err error) {
+		metadata := eviction_info.EvictionMetadata{EvictionGangSize: len(pods), Action: "repair"}
+		for _, id := range pods {
+			task := info.GetAllPodsMap()[common_info.PodID(id)]
+			err = errors.Join(err, d.session.Evict(task, "gangfit moves it to repair its gang", metadata))
+		}
+		return err
+	}
+}

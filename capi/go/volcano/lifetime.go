@@ -1,0 +1,96 @@
+package volcano
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"volcano.sh/volcano/pkg/scheduler/api"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+)
+
+// review lists the jobs that hold nodes or have annotations.
+func (p *plugin) review() {
+	var entries []adapter.Entry
+	for id, job := range p.session.Jobs {
+		if job.PodGroup == nil || !p.cycle.Follows(string(id), job.PodGroup.Annotations) {
+			continue
+		}
+		entries = append(entries, adapter.Entry{
+			Name: string(id), UID: string(job.PodGroup.UID), Annotations: job.PodGroup.Annotations,
+			Queues: queueAndAncestors(p.session, job.Queue), Priority: job.Priority,
+			Pending: len(job.TaskStatusIndex[api.Pending]) > 0, Started: hasStarted(job),
+			Nodes:    func() []string { return nodesOf(job.Tasks) },
+			Describe: func() (*adapter.Job, error) { return p.source.describe(job) },
+		})
+	}
+	p.cycle.Review(entries)
+}
+
+// hasStarted is the gang plugin's test of readiness, which may not be registered yet.
+func hasStarted(job *api.JobInfo) bool {
+	return job.ReadyTaskNum() > 0 && job.IsReady() && job.CheckTaskReady() && job.CheckSubJobReady()
+}
+
+func nodesOf(tasks api.TasksMap) (nodes []string) {
+	for _, task := range tasks {
+		if api.AllocatedStatus(task.Status) || task.Status == api.Pipelined || task.Status == api.Releasing && task.NodeName != "" {
+			nodes = append(nodes, task.NodeName)
+		}
+	}
+	return nodes
+}
+
+func (p *plugin) plansTerms(job *api.JobInfo) bool {
+	return job.PodGroup != nil && adapter.HasTerms(job.PodGroup.Annotations) && p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...)
+}
+
+// checkBar refuses a pod of a barred job anywhere but on its planned node. With no node, it asks only for a plan.
+func (p *plugin) checkBar(task *api.TaskInfo, node string) error {
+	why, isBarred := p.cycle.Barred(string(task.Job))
+	if planned := p.attempt.nodeOf(task); isBarred && !p.source.checking && (planned == "" || node != "" && node != planned) {
+		return why.Err()
+	}
+	return nil
+}
+
+// checkNode binds the pods of every job, in every action. No eviction would lift its refusal.
+func (p *plugin) checkNode(task *api.TaskInfo, node *api.NodeInfo) error {
+	err := p.checkBar(task, node.Name)
+	if err == nil && p.cycle.HasHolds() {
+		err = p.cycle.CheckHolds(string(task.Job), p.session.Jobs[task.Job].Priority, node.Name)
+	}
+	if err == nil {
+		return nil
+	}
+	return api.NewFitErrWithStatus(task, node, &api.Status{Code: api.UnschedulableAndUnresolvable, Reason: err.Error(), Plugin: Name})
+}
+
+// addLifetime gives a job what holds, spares and repair need.
+func (s *source) addLifetime(job *adapter.Job, info *api.JobInfo) {
+	job.UID, job.Priority, job.Started = string(info.PodGroup.UID), info.Priority, hasStarted(info)
+	if s.rules[info.UID] == nil {
+		job.Inspect = func(pod *adapter.Pod) (*corev1.Pod, gangfit.Resources) {
+			task := info.Tasks[api.TaskID(pod.ID)]
+			return task.Pod, requests(task)
+		}
+	}
+	job.Evict = func(pods []string) error {
+		var tasks []*api.TaskInfo
+		for _, id := range pods {
+			tasks = append(tasks, info.Tasks[api.TaskID(id)])
+		}
+		statement, _ := evict(s.session, tasks, "gangfit moves it to repair its gang")
+		statement.Commit()
+		return nil
+	}
+}
+
+// hasBestEffortPod reports whether backfill would place a pod of the job, with no plan.
+func hasBestEffortPod(job *api.JobInfo) bool {
+	for _, task := range job.TaskStatusIndex[api.Pending] {
+		if task.BestEffort {
+			return true
+		}
+	}
+	return false
+}
