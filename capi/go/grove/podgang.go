@@ -1,10 +1,12 @@
 package grove
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/ai-dynamo/grove/operator/api/common"
 	"github.com/ai-dynamo/grove/operator/api/common/constants"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +35,8 @@ type PodGang struct {
 	Members []gangfit.Pod
 	// For [gangfit.PlaceOptions]: the nodes of the gang that reuseReservationRef names.
 	Hints []string
+	// Of a scaled PodGang, the name of its base in the same namespace: see [PodGang.Follow].
+	Base string
 	// As in [Set].
 	Ignored   []string
 	Condition *metav1.Condition
@@ -49,6 +53,19 @@ type slot struct {
 func (g PodGang) PodName(planned gangfit.PlacedPod) (types.NamespacedName, bool) {
 	name, found := g.pending[slot{planned.Group, planned.Index}]
 	return name, found
+}
+
+// Follow keeps the new pods of a scaled gang in the domain that its base requires and runs in. Send the
+// changes, which have the base's members, to the session before each placement. They are empty if the base
+// requires no level.
+func (g *PodGang) Follow(base PodGang) gangfit.Changes {
+	root := base.Gang.Root
+	if root.Required == "" {
+		return gangfit.Changes{}
+	}
+	root.Together = gangfit.Together{Level: root.Required, Key: root.Name}
+	g.Gang.Root.Together, g.Gang.Root.Topology = root.Together, cmp.Or(g.Gang.Root.Topology, root.Topology)
+	return gangfit.Changes{Gangs: []gangfit.Group{root}, Pods: base.Members}
 }
 
 // PlacementScore returns the value for a PodGang's status.placementScore: in (0, 1], where 1 is the
@@ -89,7 +106,7 @@ func (e Environment) ReadPodGang(object runtime.Object, pods []*corev1.Pod) (Pod
 	case len(r.read.Gang.Root.Groups) == 0:
 		return PodGang{}, fmt.Errorf("%w: %q has none", ErrIncomplete, wire.name())
 	}
-	r.read.Hints = r.hints(pods)
+	r.read.Base, r.read.Hints = wire.Metadata.Labels[common.LabelBasePodGang], r.hints(pods)
 	r.read.Ignored, r.read.Condition = r.ignored, r.levels.condition(wire.Metadata.Generation)
 	return r.read, nil
 }

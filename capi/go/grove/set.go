@@ -133,6 +133,7 @@ func (r *setReader) scalingGroup(config *grovev1.PodCliqueScalingGroupConfig, pa
 	if group.Replicas < 1 {
 		r.refuse(field.Invalid(at.Child("replicas"), group.Replicas, "must be at least 1"))
 	}
+	group.MaxReplicas = roomToGrow(config.ScaleConfig, group.Replicas)
 	group.MinReplicas = r.minAvailable(int(ptr.Deref(config.MinAvailable, 1)), group.Replicas, at)
 	r.ignoreOwnRules(group.Name, config.Annotations, len(config.ResourceSharing))
 	within := r.constrain(&group, group.Name, config.TopologyConstraint, at, parent)
@@ -160,11 +161,20 @@ func (r *setReader) clique(clique *grovev1.PodCliqueTemplateSpec, prefix string,
 	}
 	pods := max(clique.Spec.Replicas, 1) // Grove's 0 is 1
 	leaf.Name, leaf.Pods = clique.Name, int(pods)
+	leaf.MaxPods = roomToGrow(clique.Spec.ScaleConfig, leaf.Pods)
 	leaf.MinPods = r.minAvailable(int(ptr.Deref(clique.Spec.MinAvailable, pods)), leaf.Pods, spec)
 	r.constrain(&leaf, path, clique.TopologyConstraint, at, parent)
 	r.ignore(path, ignoredInSpec(&clique.Spec.PodSpec)...)
 	r.ignoreOwnRules(path, clique.Annotations, len(clique.ResourceSharing))
 	return leaf
+}
+
+// roomToGrow is 0 unless the autoscaler may add replicas.
+func roomToGrow(scaling *grovev1.AutoScalingConfig, replicas int) int {
+	if scaling == nil || int(scaling.MaxReplicas) <= replicas {
+		return 0
+	}
+	return int(scaling.MaxReplicas)
 }
 
 func (r *setReader) minAvailable(minimum, replicas int, owner *field.Path) *int {
