@@ -111,11 +111,22 @@ func (c *cluster) create(object client.Object) {
 
 func (c *cluster) submit(gangs ...gang) {
 	for _, g := range gangs {
-		c.create(c.host.podGroup(g))
+		group := c.host.podGroup(g)
+		group.SetAnnotations(g.annotations)
+		c.create(group)
 		for i := range g.pods {
 			c.create(g.pod(c.host, i))
 		}
 	}
+}
+
+// remove deletes a gang whose pods are all placed.
+func (c *cluster) remove(g gang) {
+	for i := range g.pods {
+		require.NoError(c.t, c.client.Delete(c.ctx, g.pod(c.host, i), client.GracePeriodSeconds(0)))
+		c.host.collect(c, g.podName(i))
+	}
+	require.NoError(c.t, c.client.Delete(c.ctx, c.host.podGroup(g)))
 }
 
 // occupy fills the first nodes of a rack with pods of another scheduler.

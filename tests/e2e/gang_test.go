@@ -10,10 +10,13 @@ import (
 // A gang needs all of its pods, within one domain of a level.
 type gang struct {
 	name   string
-	within level
+	within level // 0 for no topology, which leaves it to the host
 	pods   int
 	gpus   int64 // of each pod
 	parts  int   // if not 0, the pods are dealt to so many sub-groups, each of which needs one rack
+
+	rack        string // unless empty, its pods select this one
+	annotations map[string]string
 }
 
 func (g gang) podName(index int) string { return fmt.Sprintf("%s-%d", g.name, index) }
@@ -28,6 +31,9 @@ func (g gang) partOf(index int) string {
 
 func (g gang) pod(h host, index int) *corev1.Pod {
 	pod := newPod(g.podName(index), g.gpus)
+	if g.rack != "" {
+		pod.Spec.NodeSelector = map[string]string{rack.label(): g.rack}
+	}
 	h.enrol(pod, g.name, g.partOf(index))
 	return pod
 }

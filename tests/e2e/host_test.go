@@ -16,6 +16,8 @@ type host interface {
 	// flags cap the API requests, and keep every listener besides --listen-address on loopback or off.
 	flags(c *cluster, perSecond int) []string
 
+	// levelName is how an annotation names the level.
+	levelName(l level) string
 	podGroup(g gang) *unstructured.Unstructured
 	// enrol gives the pod to the scheduler, as a member of its gang and part.
 	enrol(pod *corev1.Pod, gang, part string)

@@ -36,9 +36,14 @@ func (kai) flags(_ *cluster, perSecond int) []string {
 	return []string{"--plugin-server-port=0", fmt.Sprint("--qps=", perSecond), fmt.Sprint("--burst=", perSecond)}
 }
 
+func (kai) levelName(l level) string { return l.label() }
+
 func (kai) podGroup(g gang) *unstructured.Unstructured {
 	required := func(l level) fields { return fields{"topology": "network", "requiredTopologyLevel": l.label()} }
-	spec := fields{"queue": "default", "topologyConstraint": required(g.within)}
+	spec := fields{"queue": "default"}
+	if g.within != 0 {
+		spec["topologyConstraint"] = required(g.within)
+	}
 	if g.parts == 0 {
 		spec["minMember"] = g.pods
 	} else {

@@ -25,6 +25,8 @@ func runScenarios(t *testing.T, h host, own ...scenario) {
 		{"explains", explainsAndDumpsAGangThatCannotFit},
 		{"returns", returnsAPodToItsRack},
 		{"restarts", overfillsNothingAfterAKill},
+		{"holds", startsALargeGangDespiteSmallOnes},
+		{"grows", scalesAndRollsInsideOneBlock},
 	}
 	for _, each := range append(common, own...) {
 		t.Run(each.name, func(t *testing.T) { each.run(t, c.lend(t)) })

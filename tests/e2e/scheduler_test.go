@@ -74,8 +74,7 @@ func (s *scheduler) writeConfig() (path string) {
 	return path
 }
 
-// checkPlanned shows that gangfit, and not the host, reached a verdict at least so many times.
-func (s *scheduler) checkPlanned(verdict string, least int) {
+func (s *scheduler) metrics() map[string]*dto.MetricFamily {
 	s.t.Helper()
 	response, err := (&http.Client{Timeout: patience}).Get("http://" + s.address + "/metrics")
 	require.NoError(s.t, err)
@@ -83,8 +82,13 @@ func (s *scheduler) checkPlanned(verdict string, least int) {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(response.Body)
 	require.NoError(s.t, err)
+	return families
+}
 
-	plans := 0
+// checkPlanned shows that gangfit, and not the host, reached a verdict at least so many times.
+func (s *scheduler) checkPlanned(verdict string, least int) {
+	s.t.Helper()
+	families, plans := s.metrics(), 0
 	for _, series := range families["gangfit_plans_total"].GetMetric() {
 		if hasLabel(series, "mode", "active") && hasLabel(series, "verdict", verdict) {
 			plans += int(series.GetCounter().GetValue())

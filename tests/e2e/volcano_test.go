@@ -66,9 +66,14 @@ func (volcano) flags(c *cluster, perSecond int) []string {
 	}
 }
 
+func (volcano) levelName(l level) string { return l.String() }
+
 func (volcano) podGroup(g gang) *unstructured.Unstructured {
 	hard := func(l level) fields { return fields{"mode": "hard", "highestTierAllowed": int(l)} }
-	spec := fields{"queue": "default", "minMember": g.pods, "networkTopology": hard(g.within)}
+	spec := fields{"queue": "default", "minMember": g.pods}
+	if g.within != 0 {
+		spec["networkTopology"] = hard(g.within)
+	}
 	if g.parts > 0 {
 		spec["subGroupPolicy"] = []fields{{
 			"name":            "parts",
