@@ -14,12 +14,13 @@ add_test(NAME replay_runs
           --seed 1 --out halves.csv --afresh)
 set_tests_properties(replay_runs PROPERTIES PASS_REGULAR_EXPRESSION "100.00% of the GPUs.*afresh")
 
-# Made-up jobs on a made-up tree. A replay fails if it overfills a host or leaves a job waiting.
+# Made-up jobs on a made-up tree. Each policy has fewer excess racks than the last, and holds
+# take the longest wait from over 100 hours to under 10.
 set(gangs gangfit_replay gangs --data ${CMAKE_CURRENT_SOURCE_DIR}/testdata --load 0.8 --seed 1)
 add_test(NAME replay_gangs_runs COMMAND ${gangs} --json)
 add_test(NAME replay_holds_runs COMMAND ${gangs} --passing)
-set_tests_properties(replay_gangs_runs PROPERTIES PASS_REGULAR_EXPRESSION "kueue.*gangfit-wait.*\\]")
-set_tests_properties(replay_holds_runs PROPERTIES PASS_REGULAR_EXPRESSION "gangfit-hold +[0-9]")
+set_tests_properties(replay_gangs_runs PROPERTIES PASS_REGULAR_EXPRESSION "kueue.*Excess\": 0.6.*gangfit.*Excess\": 0.5.*-wait.*Excess\": 0.2")
+set_tests_properties(replay_holds_runs PROPERTIES PASS_REGULAR_EXPRESSION " 1[0-9][0-9].. h\ngangfit-hold.* [0-9].. h\n$")
 
 # Checks that each benchmark runs and that its plans are optimal. It does not look at the times.
 add_test(NAME bench_runs COMMAND gangfit_bench "--benchmark_filter=/5120$|Round/1024$" --benchmark_min_time=0.01)

@@ -191,7 +191,12 @@ typedef struct gangfit_node {
 enum { GANGFIT_POD_RUNNING = 0, GANGFIT_POD_RELEASING = 1, GANGFIT_POD_DONE = 2 };
 
 /* An eviction cost without its flag must be 0, and means 1. */
-enum { GANGFIT_POD_NOT_PREEMPTIBLE = 1, GANGFIT_POD_HAS_EVICTION_COST = 2, GANGFIT_POD_GUEST = 4 };
+enum {
+  GANGFIT_POD_NOT_PREEMPTIBLE = 1,
+  GANGFIT_POD_HAS_EVICTION_COST = 2,
+  GANGFIT_POD_GUEST = 4,
+  GANGFIT_POD_PERMANENT = 8
+};
 
 typedef struct gangfit_pod {
   gangfit_string name;
@@ -208,7 +213,7 @@ typedef struct gangfit_pod {
   gangfit_string pool;
   int32_t priority;
   int32_t eviction_cost;
-  uint64_t flags; /* GANGFIT_POD_NOT_PREEMPTIBLE and the next two */
+  uint64_t flags; /* GANGFIT_POD_NOT_PREEMPTIBLE and the rest of its enum */
 } gangfit_pod;
 
 enum { GANGFIT_HOLD_CLOSED = 1 };

@@ -270,8 +270,9 @@ absl::Status CheckPlaced(const Gang& gang, const Plan& plan) {
   if (plan.verdict != Verdict::kPlaced) {
     return Unmet("gang \"{}\": the plan is {}, not placed", plan.gang, Name(plan.verdict));
   }
-  if (plan.hold && (plan.hold->gang != plan.gang || plan.hold->priority != gang.priority))
-    return Unmet(R"(gang "{}": the plan's hold has another gang or priority)", plan.gang);
+  if (plan.hold && (plan.hold->gang != plan.gang || plan.hold->priority > gang.priority))
+    return Unmet(R"(gang "{}": the plan's hold is another gang's, or above its priority)",
+                 plan.gang);
   return absl::OkStatus();
 }
 

@@ -26,8 +26,15 @@ class NeighbourChecker {
  public:
   using PodsOf = std::function<std::vector<GangPod>(const std::string&)>;
 
-  NeighbourChecker(const State& state, PodsOf pods_of, const Gang& gang, const Plan& plan)
-      : state_(&state), pods_of_(std::move(pods_of)), gang_(&gang), plan_(&plan) {}
+  // The pods that no longer keep a domain from other owners.
+  struct Gone {
+    bool releasing = false;
+    bool victims = false;
+  };
+
+  NeighbourChecker(const State& state, PodsOf pods_of, const Gang& gang, const Plan& plan,
+                   Gone gone)
+      : state_(&state), pods_of_(std::move(pods_of)), gang_(&gang), plan_(&plan), gone_(gone) {}
 
   absl::Status Run(const std::vector<bool>& bound) {
     for (std::size_t i = 0; i < plan_->pods.size(); ++i) {
@@ -39,7 +46,8 @@ class NeighbourChecker {
     absl::Status status = CheckHolds();
     for (const Claim& claim : ClaimsOf(gang_->root)) status.Update(CheckExclusive(claim));
     if (gang_->root.together && !new_.empty()) status.Update(CheckTogether(*gang_->root.together));
-    const bool waits = gang_->wait && state_->now() < gang_->wait->until && members_.empty();
+    const bool waits = gang_->wait && state_->now() < gang_->wait->until && members_.empty() &&
+                       !state_->gangs().FindHold(gang_->root.name);
     if (waits && !new_.empty() && plan_->score < gang_->wait->score)
       status.Update(Fault(fmt::format("it waits for a score of {}", gang_->wait->score)));
     return status;
@@ -67,21 +75,30 @@ class NeighbourChecker {
     return pods;
   }
 
-  // The hold that keeps the gang off the node; one that is closed if there is such.
-  [[nodiscard]] const Hold* Barring(const std::string& node) const {
-    const auto has_it = [&](const HoldPtr& hold) {
-      return hold && std::binary_search(hold->nodes.begin(), hold->nodes.end(), node);
-    };
-    const bool is_own = has_it(state_->gangs().FindHold(gang_->root.name));
-    const Hold* barring = nullptr;
-    for (const auto& [name, hold] : state_->gangs().holds()) {
-      const bool outranks =
-          hold->priority > gang_->priority || (hold->priority == gang_->priority && !is_own);
-      if (name != gang_->root.name && outranks && has_it(hold) &&
-          (barring == nullptr || hold->closed))
-        barring = hold.get();
+  [[nodiscard]] std::vector<GangPod> Claimants(const std::string& gang) const {
+    std::vector<GangPod> pods = Running(gang);
+    std::erase_if(pods, [&](const GangPod& pod) { return gone_.victims && IsEvicted(pod); });
+    for (const PodRecord* pod : state_->releasing()) {
+      const Slot node = state_->FindNode(pod->node);
+      if (!gone_.releasing && pod->gang == gang && node.valid())
+        pods.push_back({pod->name, pod->group, 0, node});
     }
-    return barring;
+    return pods;
+  }
+
+  [[nodiscard]] bool IsEvicted(const GangPod& pod) const {
+    return std::any_of(plan_->evictions.begin(), plan_->evictions.end(),
+                       [&](const Eviction& eviction) { return eviction.pod == pod.name; });
+  }
+
+  static bool Has(const HoldPtr& hold, const std::string& node) {
+    return hold && std::binary_search(hold->nodes.begin(), hold->nodes.end(), node);
+  }
+
+  [[nodiscard]] bool Binds(const HoldPtr& hold, const std::string& node) const {
+    const bool is_own = Has(state_->gangs().FindHold(gang_->root.name), node);
+    return hold->gang != gang_->root.name && Has(hold, node) &&
+           (hold->priority > gang_->priority || (hold->priority == gang_->priority && !is_own));
   }
 
   [[nodiscard]] absl::Status CheckHolds() const {
@@ -95,10 +112,16 @@ class NeighbourChecker {
     for (const GangPod& pod : new_) entered.push_back(NodeOf(pod).name);
     if (plan_->hold)
       entered.insert(entered.end(), plan_->hold->nodes.begin(), plan_->hold->nodes.end());
-    for (std::size_t i = 0; i < entered.size(); ++i) {
-      const Hold* const hold = Barring(entered[i]);
-      if (hold != nullptr && (i >= new_.size() || hold->closed || !is_guest))
-        return Fault(fmt::format(R"(node "{}" is held for gang "{}")", entered[i], hold->gang));
+    for (const auto& entry : state_->gangs().holds()) {
+      const HoldPtr& hold = entry.second;
+      const auto runs_there = [&](const GangPod& pod) { return Has(hold, NodeOf(pod).name); };
+      const bool admits_pods = plan_->guest
+                                   ? is_guest && !hold->closed
+                                   : std::any_of(members_.begin(), members_.end(), runs_there);
+      for (std::size_t i = admits_pods ? new_.size() : 0; i < entered.size(); ++i) {
+        if (Binds(hold, entered[i]))
+          return Fault(fmt::format(R"(node "{}" is held for gang "{}")", entered[i], hold->gang));
+      }
     }
     return absl::OkStatus();
   }
@@ -182,7 +205,7 @@ class NeighbourChecker {
       for (const Claim& other :
            root.name == gang_->root.name ? std::vector<Claim>() : ClaimsOf(root)) {
         if (other.rule.key != own.rule.key || other.rule.owner == own.rule.owner) continue;
-        const std::vector<GangPod> others = Under(other, Running(root.name));
+        const std::vector<GangPod> others = Under(other, Claimants(root.name));
         if (Meet(pods, others, own) || Meet(pods, others, other))
           status.Update(Fault(fmt::format(R"(it shares a domain with gang "{}" under the key "{}")",
                                           root.name, own.rule.key)));
@@ -210,9 +233,8 @@ class NeighbourChecker {
     for (const auto& [topology, level] : levels) check(topology, level);
     for (const GangPod& pod : members_) {
       const Group* const leaf = FindGroup(gang_->root, pod.group);
-      const auto is_it = [&](const Eviction& moved) { return moved.pod == pod.name; };
-      if (leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods &&
-          std::none_of(plan_->evictions.begin(), plan_->evictions.end(), is_it))
+
+      if (leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods && !IsEvicted(pod))
         all.push_back(pod);
     }
     check(levels[0].first, own.level);
@@ -223,16 +245,17 @@ class NeighbourChecker {
   PodsOf pods_of_;
   const Gang* gang_;
   const Plan* plan_;
+  Gone gone_;
   std::vector<GangPod> new_;
   std::vector<GangPod> members_;  // those on a node
 };
 
 // On the state that still has the plan's victims. `bound` is as in CheckPlan.
 inline absl::Status CheckNeighbours(const State& state, NeighbourChecker::PodsOf pods_of,
-                                    const Gang& gang, const Plan& plan,
+                                    const Gang& gang, const Plan& plan, NeighbourChecker::Gone gone,
                                     const std::vector<bool>& bound = {}) {
   if (state.gangs().holds().empty() && !gang.wait && !HasKeys(gang.root)) return absl::OkStatus();
-  return NeighbourChecker(state, std::move(pods_of), gang, plan).Run(bound);
+  return NeighbourChecker(state, std::move(pods_of), gang, plan, gone).Run(bound);
 }
 
 }  // namespace gangfit::detail

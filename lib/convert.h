@@ -52,7 +52,7 @@ inline PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved
   const bool is_booked = !pod.queue.empty() || !pod.pool.empty() || pod.started != 0;
   return std::make_shared<const PodRecord>(PodRecord{
       pod.name, pod.node, std::move(demand), pod.state, reserved, pod.preemptible && !reserved,
-      pod.guest, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
+      pod.guest, pod.permanent, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
       pod.devices.empty() && pod.shares.empty()
           ? nullptr
           : std::make_unique<const HeldDevices>(HeldDevices{pod.devices, pod.shares}),
@@ -140,7 +140,8 @@ inline Pod ToPod(const PodRecord& record, const ResourceNames& names) {
           record.Booked().queue,
           record.Booked().pool,
           record.Booked().started,
-          record.guest};
+          record.guest,
+          record.permanent};
 }
 
 }  // namespace gangfit::detail

@@ -62,7 +62,7 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
   const absl::Status admitted = CheckNeighbours(
       live,
       [&](const std::string& name) { return name == plan.gang ? members : GangPods(live, name); },
-      gang, plan, bound);
+      gang, plan, {.releasing = options.use_releasing}, bound);
   if (!admitted.ok()) return absl::AbortedError(admitted.message());
   const absl::Status holds_now = WithReleasingRoom(live, options.use_releasing, [&] {
     return CheckPlan(live, members, gang, plan, options.masks, bound);

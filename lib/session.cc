@@ -78,7 +78,9 @@ absl::Status Session::Check(const Gang& gang, const Plan& plan, const PlaceOptio
     if (auto status = detail::CheckEvictions(state, overlay, gang, plan, options); !status.ok())
       return status;
     const auto pods_of = [&](const std::string& name) { return overlay.PodsOf(name); };
-    if (auto status = detail::CheckNeighbours(state, pods_of, gang, plan); !status.ok())
+    if (auto status =
+            detail::CheckNeighbours(state, pods_of, gang, plan, {options.use_releasing, true});
+        !status.ok())
       return status;
     return overlay.WithoutVictims(plan, [&] {
       const auto members = overlay.PodsOf(gang.root.name);

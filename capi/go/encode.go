@@ -288,6 +288,9 @@ func (e *encoder) pod(pod *Pod) {
 	if pod.NotPreemptible {
 		record.flags |= C.GANGFIT_POD_NOT_PREEMPTIBLE
 	}
+	if pod.Permanent {
+		record.flags |= C.GANGFIT_POD_PERMANENT
+	}
 	if pod.Guest {
 		record.flags |= C.GANGFIT_POD_GUEST
 	}

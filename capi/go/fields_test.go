@@ -46,7 +46,7 @@ func fullChanges() gangfit.Changes {
 				Priority: 4, NotPreemptible: true, EvictionCost: pointerTo[int32](0), Queue: "q", Pool: "lent"},
 			{Name: "p1", Node: "n0", Started: -1, State: gangfit.Running, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
 				Shares: []gangfit.Share{{Resource: "gpu", Profile: "half"}}},
-			{Name: "p2", Node: "n1", Guest: true, State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
+			{Name: "p2", Node: "n1", Guest: true, Permanent: true, State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
 			{Name: "p3", Node: "n1", State: gangfit.Done, Gang: "llm", Group: "decode[1]/worker", Index: 2},
 		},
 		RemovedNodes: []string{"old-node"},

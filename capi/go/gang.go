@@ -143,7 +143,7 @@ type Gang struct {
 
 	// Until then, a plan that finds no room names nodes to hold. It is also when any other hold of the plan ends.
 	HoldUntil time.Time
-	Wait      Wait // only while it has no running pod
+	Wait      Wait // only while it has neither a running pod nor a hold
 	Repair    bool // it may move its own pods if lost ones cannot be replaced
 }
 

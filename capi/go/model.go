@@ -145,7 +145,8 @@ type Pod struct {
 	Pool    string // empty for its node's
 	Started int64  // on any clock: lower is older, and ties go by name
 
-	Guest bool // its plan was a guest's, so it yields to the gang that holds its node
+	Guest     bool // its plan was a guest's, so it yields to the gang that holds its node
+	Permanent bool // it never ends, as a DaemonSet's, so no hold waits for it
 }
 
 // A Hold keeps nodes for one gang. Gangs of no higher priority get no new pod on them, except as guests.

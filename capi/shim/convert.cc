@@ -193,7 +193,7 @@ std::vector<Pod> ReadPods(const gangfit_changes& message) {
   const Records<gangfit_device_use> uses(message.device_uses, "device_uses");
   return pods.Map(pods.All(), [&](const gangfit_pod& record) {
     RequireKnownFlags(record.flags, GANGFIT_POD_NOT_PREEMPTIBLE | GANGFIT_POD_HAS_EVICTION_COST |
-                                        GANGFIT_POD_GUEST);
+                                        GANGFIT_POD_GUEST | GANGFIT_POD_PERMANENT);
     Pod pod;
     pod.name = text(record.name);
     pod.node = text(record.node);
@@ -213,6 +213,7 @@ std::vector<Pod> ReadPods(const gangfit_changes& message) {
     pod.pool = text(record.pool);
     pod.started = record.started;
     pod.guest = (record.flags & GANGFIT_POD_GUEST) != 0;
+    pod.permanent = (record.flags & GANGFIT_POD_PERMANENT) != 0;
     return pod;
   });
 }

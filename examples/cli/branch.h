@@ -74,7 +74,7 @@ inline void RenderChildren(const Branch& parent, const std::string& indent, std:
     if (cut == end) continue;
     std::size_t pods = 0;
     for (std::size_t i = cut; i < end; ++i) pods += children[i].pods;
-    const std::string total = series == "pod" ? "" : ": " + Count(pods, "pod");
+    const std::string total = series == "pod" || pods == 0 ? "" : ": " + Count(pods, "pod");
     print({.text = fmt::format("{} more {}s{}", end - cut, series, total)}, end == children.size());
   }
 }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -112,12 +113,18 @@ Branch EvictionBranch(const Plan& plan) {
   return branch;
 }
 
-Branch HoldBranch(const Hold& hold) {
+// Offline no victim takes any time to leave, so the nodes of the plan's pods are left out.
+void AddHold(const Plan& plan, Branch& root) {
+  Hold hold = plan.hold.value_or(Hold());
+  std::set<std::string_view> used;
+  for (const PlacedPod& pod : plan.pods) used.insert(pod.node);
+  std::erase_if(hold.nodes, [&](const std::string& node) { return used.contains(node); });
+  if (hold.nodes.empty()) return;
   Branch branch{.text = fmt::format(
                     "holds {} until {}", Count(hold.nodes.size(), "node"),
                     absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", hold.until, absl::UTCTimeZone()))};
-  for (const std::string& node : hold.nodes) branch.children.push_back({node, "node", 1});
-  return branch;
+  for (const std::string& node : hold.nodes) branch.children.push_back({node, "node"});
+  root.children.push_back(std::move(branch));
 }
 
 Branch BookingBranch(const Outcome& outcome) {
@@ -208,9 +215,7 @@ std::string TreeReport(const Run& run) {
   for (const Outcome& outcome : run.outcomes) {
     Branch root = outcome.plan.verdict == Verdict::kPlaced ? PlacedBranch(outcome, tree)
                                                            : RefusalBranch(outcome.plan);
-    // Offline, no victim takes any time to leave.
-    if (outcome.plan.hold && outcome.plan.evictions.empty())
-      root.children.push_back(HoldBranch(*outcome.plan.hold));
+    AddHold(outcome.plan, root);
     for (const std::string& rule : outcome.gang.ignored) {
       root.children.push_back({.text = "ignored: " + rule});
     }

@@ -132,7 +132,7 @@ struct Gang {
   // Until then, a plan that finds no room names nodes to hold. It is also when any other hold of
   // the plan ends.
   std::optional<absl::Time> hold_until;
-  std::optional<Wait> wait;  // only while it has no running pod
+  std::optional<Wait> wait;  // only while it has neither a running pod nor a hold
   bool repair = false;       // it may move its own pods if lost ones cannot be replaced
   bool operator==(const Gang&) const = default;
 };

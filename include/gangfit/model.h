@@ -138,7 +138,8 @@ struct Pod {
   std::string pool;          // empty for its node's
   std::int64_t started = 0;  // on any clock: lower is older, and ties go by name
 
-  bool guest = false;  // its plan was a guest's, so it yields to the gang that holds its node
+  bool guest = false;      // its plan was a guest's, so it yields to the gang that holds its node
+  bool permanent = false;  // it never ends, as a DaemonSet's, so no hold waits for it
   bool operator==(const Pod&) const = default;
 };
 

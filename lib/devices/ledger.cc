@@ -42,7 +42,7 @@ PodPtr IdsOnlyRecord(std::string name, const std::string& node, std::vector<Devi
 PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) {
   return std::make_shared<const PodRecord>(
       PodRecord{pod.name, pod.node, pod.demand, pod.state, pod.reserved, pod.preemptible, pod.guest,
-                pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
+                pod.permanent, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
                 std::make_unique<const HeldDevices>(
                     HeldDevices{devices, {pod.Shares().begin(), pod.Shares().end()}}),
                 pod.booking ? std::make_unique<const Booking>(*pod.booking) : nullptr});

@@ -65,12 +65,13 @@ void ReadStanding(const Field& root, Pod& pod, Collection& out) {
   if (!priority) out.pod_classes.emplace_back(out.pods.values.size(), priority_class);
   pod.priority = static_cast<std::int32_t>(priority.value_or(0));
   pod.eviction_cost = EvictionCost(pod.requests);
-  pod.preemptible = pod.priority < kSystemCritical && priority_class != "system-node-critical" &&
-                    priority_class != "system-cluster-critical" &&
-                    !root["metadata"]["annotations"]["kubernetes.io/config.mirror"];
+  pod.permanent = static_cast<bool>(root["metadata"]["annotations"]["kubernetes.io/config.mirror"]);
   for (const Field& owner : root["metadata"]["ownerReferences"].Items()) {
-    if (owner["kind"].Text() == "DaemonSet") pod.preemptible = false;
+    if (owner["kind"].Text() == "DaemonSet") pod.permanent = true;
   }
+  pod.preemptible = !pod.permanent && pod.priority < kSystemCritical &&
+                    priority_class != "system-node-critical" &&
+                    priority_class != "system-cluster-critical";
 }
 
 void ReadPod(const Object& object, const Field& root, const Dialects& dialects, Collection& out) {

@@ -8,7 +8,6 @@
 #include <deque>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,13 +24,10 @@ class Draining {
  public:
   // No nodes if the gang could not fit however many pods left. Nothing if that was not decided.
   static std::optional<std::vector<std::string>> FindNodes(const Site& site) {
-    Draining draining(site);
-    std::vector<Fence> fences = site.fences();
-    std::optional<std::vector<Slot>> nodes = draining.Search(fences);
-    // Other owners leave too.
-    const auto is_exclusive = [](const Fence& fence) { return fence.cause == Cause::kExclusive; };
-    if (nodes && nodes->empty() && std::erase_if(fences, is_exclusive) > 0)
-      nodes = draining.Search(fences);
+    Draining draining(site, /*moves=*/false);
+    std::optional<std::vector<Slot>> nodes = draining.SearchPastOwners();
+    if (nodes && nodes->empty() && site.gang().repair)
+      nodes = Draining(site, /*moves=*/true).SearchPastOwners();
     return nodes ? std::optional(draining.WithExclusiveDomains(*nodes)) : std::nullopt;
   }
 
@@ -42,7 +38,8 @@ class Draining {
   static constexpr std::int32_t kCost = 8;
   static constexpr std::int64_t kPatience = 100'000;
 
-  explicit Draining(const Site& site)
+  // If the gang `moves`, its reported pods are among those that leave.
+  Draining(const Site& site, bool moves)
       : site_(&site), victims_(site.state(), {}), is_held_(site.state().nodes().size()) {
     State& state = site.state();
     for (const std::string& name : site.hold() ? site.hold()->nodes : std::vector<std::string>()) {
@@ -52,11 +49,15 @@ class Draining {
       const Slot node(i);
       if (!state.nodes()[node]) continue;
       for (const Resident& each : state.residents().On(node)) {
-        if (!each.names_a_gang || each.pod->gang != site.name()) Add(*each.pod, node);
+        if (!each.pod->permanent && (moves || each.pod->gang != site.name())) Add(*each.pod, node);
       }
       if (const std::vector<Amount>& used = state.nodes()[node]->used; !used.empty())
         Add(StandIn({used.begin(), used.end()}), node);
     }
+    members_ = site.overlay().PodsOf(site.name());
+    std::erase_if(members_, [&](const GangPod& pod) {
+      return moves && pod.node.valid() && !pod.name.empty();
+    });
     if (!site.options().use_releasing) AddReleasing();
     AddApplied();
   }
@@ -105,9 +106,17 @@ class Draining {
     Add(record, pod.node);
   }
 
+  // They leave too.
+  std::optional<std::vector<Slot>> SearchPastOwners() {
+    std::vector<Fence> fences = site_->fences();
+    std::optional<std::vector<Slot>> nodes = Search(fences);
+    const auto is_exclusive = [](const Fence& fence) { return fence.cause == Cause::kExclusive; };
+    return nodes && nodes->empty() && std::erase_if(fences, is_exclusive) > 0 ? Search(fences)
+                                                                              : nodes;
+  }
+
   std::optional<std::vector<Slot>> Search(absl::Span<const Fence> fences) {
-    const std::vector<GangPod> members = site_->overlay().PodsOf(site_->name());
-    Request request = site_->RequestOf(members);
+    Request request = site_->RequestOf(members_);
     request.fences = fences;
     Planner planner(request);
     if (!planner.Compile()) return std::nullopt;
@@ -136,17 +145,13 @@ class Draining {
         Stratum::Of(state, site_->gang().root, stem, group.exclusive->level)
             .Widen(state, nodes, names);
     });
-    for (const Fence& fence : site_->fences()) {
-      if (fence.cause != Cause::kHeld || names.size() == nodes.size()) continue;
-      const std::set<std::string> others(fence.deny.begin(), fence.deny.end());
-      std::erase_if(names, [&](const std::string& name) { return others.contains(name); });
-    }
-    return names;
+    return site_->NotHeldByOthers(std::move(names));
   }
 
   const Site* site_;
   std::deque<PodRecord> records_;  // of what has none in the state
   Victims victims_;
+  std::vector<GangPod> members_;
   std::vector<bool> is_held_;  // by slot
 };
 

@@ -16,6 +16,7 @@
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/solver/planner.h"
 #include "lib/overlay.h"
+#include "lib/placer/owners.h"
 #include "lib/placer/site.h"
 
 namespace gangfit::detail {
@@ -89,6 +90,41 @@ inline Plan ExplainEvicting(Planner& planner, Victims& victims, const Meter& met
   return *std::move(plan);
 }
 
+// Names the victims that are gone, and brings them back.
+inline void TakeEvictions(const Site& site, Victims& victims,
+                          const std::vector<Casualty>& casualties,
+                          const std::vector<VictimId>& owners, Plan& plan) {
+  std::set<VictimId> in_the_way(owners.begin(), owners.end());
+  for (const Casualty& casualty : casualties) {
+    if (casualty.is_in_the_way) in_the_way.insert(casualty.id);
+  }
+  for (const VictimId id :
+       plan.verdict == Verdict::kPlaced ? victims.GoneSince(0) : std::vector<VictimId>()) {
+    EvictionReason why =
+        site.options().candidates ? EvictionReason::kCandidate : EvictionReason::kLowerPriority;
+    if (victims[id].rank == kGuestRank) why = EvictionReason::kGuest;
+    if (!in_the_way.contains(id)) why = EvictionReason::kWithItsGang;
+    plan.evictions.push_back({victims[id].pod->name, victims[id].pod->node, why});
+  }
+  victims.Undo(0);
+}
+
+// Once the owners that are `in_the_way` are gone.
+inline Plan PlaceAfterOwners(const Site& site, Request request, const Owners& owners,
+                             const std::vector<VictimId>& in_the_way, PriceIndex& prices,
+                             Meter& meter) {
+  const std::vector<Fence> fences = owners.Fences();
+  request.fences = fences;
+  Planner planner(request);
+  planner.Compile();
+  Preemption found{planner.Solve(meter)};
+  if (!found.outcome.best) found = Preemptor::Solve(planner, false, prices, kNever - 1, meter);
+  found.outcome.proved = false;
+  Plan plan = planner.Report(std::move(found.outcome), meter);
+  TakeEvictions(site, prices.victims(), found.casualties, in_the_way, plan);
+  return plan;
+}
+
 // For a gang that was not found to fit as it is, which `is_proved` or not.
 inline Plan PlaceEvicting(const Site& site, Planner& planner, bool is_proved, Meter& meter) {
   State& state = site.state();
@@ -99,19 +135,18 @@ inline Plan PlaceEvicting(const Site& site, Planner& planner, bool is_proved, Me
   AddCandidates(site, victims);
   PriceIndex prices(victims);
   Preemption found = Preemptor::Solve(planner, is_proved, prices, kNever - 1, meter);
-  if (!found.outcome.best && found.outcome.proved) return ExplainEvicting(planner, victims, meter);
-
-  Plan plan = planner.Report(std::move(found.outcome), meter);
-  const EvictionReason allowed =
-      site.options().candidates ? EvictionReason::kCandidate : EvictionReason::kLowerPriority;
-  if (plan.verdict != Verdict::kPlaced) found.casualties.clear();
-  for (const auto& [id, is_in_the_way] : found.casualties) {
-    const PodRecord& pod = *victims[id].pod;
-    const EvictionReason why = victims[id].rank == kGuestRank ? EvictionReason::kGuest : allowed;
-    plan.evictions.push_back(
-        {pod.name, pod.node, is_in_the_way ? why : EvictionReason::kWithItsGang});
+  Owners owners(site, victims);
+  if (!owners.empty()) {
+    found.outcome.proved = false;
+    const std::vector<VictimId> in_the_way =
+        found.outcome.best ? std::vector<VictimId>()
+                           : owners.Evict(planner.request(), prices, meter, found.outcome.proved);
+    if (!in_the_way.empty())
+      return PlaceAfterOwners(site, planner.request(), owners, in_the_way, prices, meter);
   }
-  victims.Undo(0);
+  if (!found.outcome.best && found.outcome.proved) return ExplainEvicting(planner, victims, meter);
+  Plan plan = planner.Report(std::move(found.outcome), meter);
+  TakeEvictions(site, victims, found.casualties, {}, plan);
   return plan;
 }
 

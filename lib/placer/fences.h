@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <iterator>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -69,103 +70,122 @@ struct Stratum {
 struct Neighbours {
   std::function<void(const std::string& key, const std::function<void(const Group&)>&)> with_key;
   std::function<std::vector<GangPod>(const std::string& gang)> pods;
+  bool are_releasing_gone = false;  // or else they keep their domains from other owners
+  std::function<bool(const std::string& gang, const GangPod& pod)> goes;  // may be empty
 };
+
+// The pods of another owner that one group of the gang must keep away from.
+struct Rivals {
+  std::string stem;  // of that group
+  Stratum own;
+  Stratum theirs;
+  const Group* gang = nullptr;
+  std::vector<GangPod> pods;
+};
+
+// By names alone, so that it also holds for a copy that the outline does not have yet.
+inline bool IsUnderStem(std::string_view path, std::string_view stem) {
+  while (!stem.empty()) {
+    const std::string_view name = stem.substr(0, stem.find('/'));
+    if (path.substr(0, path.find_first_of("/[")) != name) return false;
+    stem.remove_prefix(std::min(stem.size(), name.size() + 1));
+    path.remove_prefix(std::min(path.size(), std::min(path.find('/'), path.size()) + 1));
+  }
+  return true;
+}
+
+inline std::vector<Rivals> FindRivals(const State& state, const Neighbours& neighbours,
+                                      const Group& root) {
+  const auto owner_of = [](const Exclusive& rule, const Group& gang) {
+    return rule.owner.empty() ? gang.name : rule.owner;
+  };
+  std::multimap<std::string_view, GangPod> leaving;
+  for (const PodRecord* pod : state.releasing()) {
+    if (!neighbours.are_releasing_gone && !pod->gang.empty())
+      leaving.emplace(pod->gang,
+                      GangPod{pod->name, pod->group, pod->index, state.FindNode(pod->node)});
+  }
+  std::vector<Rivals> all;
+  const auto add = [&](const Exclusive& rule, const std::string& stem, const Group& other) {
+    ForEachGroup(other, [&](const Group& group, const std::string& its_stem) {
+      if (!group.exclusive || group.exclusive->key != rule.key ||
+          owner_of(*group.exclusive, other) == owner_of(rule, root))
+        return;
+      std::vector<GangPod> pods = neighbours.pods(other.name);
+      for (auto [pod, end] = leaving.equal_range(other.name); pod != end; ++pod)
+        pods.push_back(pod->second);
+      std::erase_if(pods, [&](const GangPod& pod) {
+        return !pod.node.valid() || !IsUnderStem(pod.group, its_stem) ||
+               (neighbours.goes && neighbours.goes(other.name, pod));
+      });
+      all.push_back({stem, Stratum::Of(state, root, stem, rule.level),
+                     Stratum::Of(state, other, its_stem, group.exclusive->level), &other,
+                     std::move(pods)});
+    });
+  };
+  ForEachGroup(root, [&](const Group& group, const std::string& stem) {
+    if (!group.exclusive) return;
+    const Exclusive& rule = *group.exclusive;
+    neighbours.with_key(rule.key, [&](const Group& other) {
+      if (other.name != root.name) add(rule, stem, other);
+    });
+  });
+  return all;
+}
+
+inline void AddNodesOf(const std::vector<GangPod>& pods, std::vector<Slot>& nodes) {
+  for (const GangPod& pod : pods) {
+    if (pod.node.valid()) nodes.push_back(pod.node);
+  }
+}
+
+inline void AddTogetherFences(const State& state, const Neighbours& neighbours, const Group& root,
+                              const Together& rule, std::vector<Fence>& fences) {
+  std::set<Stratum> strata{Stratum::Of(state, root, "", rule.level)};
+  std::vector<Slot> nodes;
+  neighbours.with_key(rule.key, [&](const Group& other) {
+    if (other.name == root.name || !other.together || other.together->key != rule.key) return;
+    const std::size_t before = nodes.size();
+    AddNodesOf(neighbours.pods(other.name), nodes);
+    if (nodes.size() > before) strata.insert(Stratum::Of(state, other, "", other.together->level));
+  });
+  for (const Stratum& stratum : strata) {
+    const std::size_t domains = stratum.Around(nodes).size();
+    if (domains == 0) continue;
+    std::vector<std::string>& allowed =
+        fences.emplace_back(Fence{{}, Cause::kNotTogether}).allow.emplace();
+    if (domains == 1) stratum.Widen(state, nodes, allowed);
+  }
+}
 
 // Those of the gang's keys.
-class KeyFences {
- public:
-  static std::vector<Fence> Find(const State& state, const Neighbours& neighbours,
-                                 const Group& root) {
-    KeyFences finder(state, neighbours, root);
-    if (root.together) finder.AddTogether(*root.together);
-    ForEachGroup(root, [&](const Group& group, const std::string& stem) {
-      if (group.exclusive) finder.AddExclusive(*group.exclusive, stem);
-    });
-    return std::move(finder.fences_);
-  }
-
- private:
-  KeyFences(const State& state, const Neighbours& neighbours, const Group& root)
-      : state_(&state), neighbours_(&neighbours), root_(&root) {}
-
-  static const std::string& OwnerOf(const Exclusive& rule, const Group& root) {
-    return rule.owner.empty() ? root.name : rule.owner;
-  }
-
-  // By names alone, so that it also holds for a copy that the outline does not have yet.
-  static bool IsUnder(std::string_view path, std::string_view stem) {
-    while (!stem.empty()) {
-      const std::string_view name = stem.substr(0, stem.find('/'));
-      if (path.substr(0, path.find_first_of("/[")) != name) return false;
-      stem.remove_prefix(std::min(stem.size(), name.size() + 1));
-      path.remove_prefix(std::min(path.size(), std::min(path.find('/'), path.size()) + 1));
-    }
-    return true;
-  }
-
-  [[nodiscard]] std::vector<Slot> NodesOf(const Group& root, std::string_view stem) const {
+inline std::vector<Fence> FindKeyFences(const State& state, const Neighbours& neighbours,
+                                        const Group& root) {
+  std::vector<Fence> fences;
+  if (root.together) AddTogetherFences(state, neighbours, root, *root.together, fences);
+  for (const Rivals& rivals : FindRivals(state, neighbours, root)) {
+    if (rivals.pods.empty()) continue;
+    if (fences.empty() || fences.back().cause != Cause::kExclusive ||
+        fences.back().group != rivals.stem)
+      fences.push_back({{rivals.stem}, Cause::kExclusive});
     std::vector<Slot> nodes;
-    for (const GangPod& pod : neighbours_->pods(root.name)) {
-      if (pod.node.valid() && IsUnder(pod.group, stem)) nodes.push_back(pod.node);
-    }
-    return nodes;
+    AddNodesOf(rivals.pods, nodes);
+    rivals.own.Widen(state, nodes, fences.back().deny);
+    if (rivals.theirs != rivals.own) rivals.theirs.Widen(state, nodes, fences.back().deny);
   }
-
-  void AddTogether(const Together& rule) {
-    std::set<Stratum> strata{Stratum::Of(*state_, *root_, "", rule.level)};
-    std::vector<Slot> nodes;
-    neighbours_->with_key(rule.key, [&](const Group& other) {
-      if (other.name == root_->name || !other.together || other.together->key != rule.key) return;
-      const std::vector<Slot> own = NodesOf(other, "");
-      if (!own.empty()) strata.insert(Stratum::Of(*state_, other, "", other.together->level));
-      nodes.insert(nodes.end(), own.begin(), own.end());
-    });
-    for (const Stratum& stratum : strata) {
-      const std::size_t domains = stratum.Around(nodes).size();
-      if (domains == 0) continue;
-      std::vector<std::string>& allowed =
-          fences_.emplace_back(Fence{{}, Cause::kNotTogether}).allow.emplace();
-      if (domains == 1) stratum.Widen(*state_, nodes, allowed);
-    }
-  }
-
-  void AddExclusive(const Exclusive& rule, const std::string& stem) {
-    Fence fence{{stem}, Cause::kExclusive};
-    const Stratum own = Stratum::Of(*state_, *root_, stem, rule.level);
-    neighbours_->with_key(rule.key, [&](const Group& other) {
-      if (other.name == root_->name) return;
-      ForEachGroup(other, [&](const Group& group, const std::string& other_stem) {
-        if (!group.exclusive || group.exclusive->key != rule.key ||
-            OwnerOf(*group.exclusive, other) == OwnerOf(rule, *root_))
-          return;
-        const std::vector<Slot> nodes = NodesOf(other, other_stem);
-        const Stratum theirs = Stratum::Of(*state_, other, other_stem, group.exclusive->level);
-        own.Widen(*state_, nodes, fence.deny);
-        if (theirs != own) theirs.Widen(*state_, nodes, fence.deny);
-      });
-    });
-    if (!fence.deny.empty()) fences_.push_back(std::move(fence));
-  }
-
-  const State* state_;
-  const Neighbours* neighbours_;
-  const Group* root_;
-  std::vector<Fence> fences_;
-};
-
-enum class Admission : std::uint8_t { kAsItself, kAsGuest };
+  return fences;
+}
 
 // Adds the fence of the holds, if any binds the gang. Of two equals that hold a node, both may
 // enter.
-inline void AddHoldFence(const State& state, const std::string& gang, std::int32_t priority,
-                         Admission admission, std::vector<Fence>& fences) {
+template <class IsOpen>
+void AddHoldFence(const State& state, const std::string& gang, std::int32_t priority,
+                  const IsOpen& is_open, std::vector<Fence>& fences) {
   if (state.gangs().holds().empty()) return;
   const HoldPtr own = state.gangs().FindHold(gang);
   Fence fence;
   for (const auto& [name, hold] : state.gangs().holds()) {
-    if (name == gang || hold->priority < priority ||
-        (admission == Admission::kAsGuest && !hold->closed))
-      continue;
+    if (name == gang || hold->priority < priority || is_open(*hold)) continue;
     if (own && hold->priority == priority) {
       std::set_difference(hold->nodes.begin(), hold->nodes.end(), own->nodes.begin(),
                           own->nodes.end(), std::back_inserter(fence.deny));

@@ -47,12 +47,19 @@ class Growth {
       if (pod.node.valid() && !moved.contains(pod.name))
         count(pod.group, site.state().nodes()[pod.node]->name);
     }
-    for (const PlacedPod& pod : plan.pods) count(pod.group, pod.node);
+    for (const PlacedPod& pod : plan.pods) {
+      count(pod.group, pod.node);
+      const Group* const leaf = FindGroup(site.gang().root, pod.group);
+      if (leaf->spares == 0) continue;
+      const std::int64_t room = site.state().free().Fit(
+          site.state().FindNode(pod.node), site.state().resources()->Demand(leaf->requests));
+      room_on_node_[leaf] = std::max(room_on_node_[leaf], std::min(room, kMostRoom));
+    }
   }
 
   // Moves a whole plan to where the most of the gang's full size fits.
   void Steer(Plan& plan) const {
-    const std::optional<Gang> grown = Enlarged(/*to_full_size=*/true);
+    const std::optional<Gang> grown = AtFullSize();
     const std::optional<Plan> full = grown ? site_->Fit(*grown, site_->options()) : std::nullopt;
     std::optional<Plan> first = grown && full ? FirstPods(*grown, *full, plan) : std::nullopt;
     if (!grown || !full || !first) return;
@@ -68,47 +75,67 @@ class Growth {
 
   // Nodes with none of the gang's pods, each with room for what one of its nodes has of a leaf.
   [[nodiscard]] std::vector<std::string> FindSpares(const Plan& plan) const {
-    const std::optional<Gang> larger = Enlarged(/*to_full_size=*/false);
-    if (!larger) return {};
     const PodsOnNodes guests = GuestsThatStay(plan);
-    const std::optional<Plan> found = site_->overlay().WithApplied(site_->gang(), plan, [&] {
-      return WithRoomOf(site_->state(), guests, [&] { return site_->Fit(*larger, ForSpares()); });
+    return site_->overlay().WithApplied(site_->gang(), plan, [&] {
+      return WithRoomOf(site_->state(), guests, [&] {
+        std::vector<std::string> nodes;
+        PlaceOptions options = ForSpares();
+        for (std::int64_t nth = 1; AddSpares(nth, options, nodes); ++nth)
+          options.masks.push_back({.deny = nodes});
+        return nodes;
+      });
     });
-    std::vector<std::string> nodes;
-    for (const PlacedPod& pod :
-         found ? absl::MakeConstSpan(found->pods) : absl::Span<const PlacedPod>()) {
-      if (pod.index >= FindGroup(site_->gang().root, pod.group)->pods) nodes.push_back(pod.node);
-    }
-    return nodes;
   }
 
  private:
+  static constexpr std::int64_t kMostRoom = 256;  // pods that a node is taken to hold
+
   [[nodiscard]] std::int64_t PerNode(const Group& leaf) const {
     const auto found = per_node_.find(&leaf);
     return found == per_node_.end() ? 1 : found->second;
   }
 
-  // With `to_full_size`, all that the gang has now is its minimum.
-  void Enlarge(const Group& own, Group& group, bool to_full_size) const {
+  // All that the gang has now is its minimum, and each spare is as many more pods as fill a node.
+  void Grow(const Group& own, Group& group) const {
     if (own.groups.empty()) {
-      group.min_pods = to_full_size ? own.pods : own.min_pods.value_or(own.pods);
-      group.pods = std::max(own.pods, to_full_size ? own.max_pods : 0) + own.spares * PerNode(own);
+      const auto room = room_on_node_.find(&own);
+      group.min_pods = own.pods;
+      group.pods =
+          std::max(own.pods, own.max_pods) +
+          own.spares *
+              (room == room_on_node_.end() ? PerNode(own) : std::max(room->second, PerNode(own)));
     }
-    if (to_full_size && &own != &site_->gang().root) {
+    if (&own != &site_->gang().root) {
       group.min_replicas = own.replicas;
       group.replicas = std::max(own.replicas, own.max_replicas);
     }
-    if (to_full_size) group.min_groups.reset();
-    group.max_pods = group.max_replicas = 0;
-    for (std::size_t i = 0; i < own.groups.size(); ++i)
-      Enlarge(own.groups[i], group.groups[i], to_full_size);
+    group.min_groups.reset();
+    for (std::size_t i = 0; i < own.groups.size(); ++i) Grow(own.groups[i], group.groups[i]);
   }
 
   // Nothing if it would be past a limit.
-  [[nodiscard]] std::optional<Gang> Enlarged(bool to_full_size) const {
+  [[nodiscard]] std::optional<Gang> AtFullSize() const {
     Gang gang = site_->gang();
-    Enlarge(site_->gang().root, gang.root, to_full_size);
+    Grow(site_->gang().root, gang.root);
     return ValidateOutline(gang.root).ok() ? std::optional(std::move(gang)) : std::nullopt;
+  }
+
+  // One for each copy that asks for `nth` or more. Returns whether it found any.
+  bool AddSpares(std::int64_t nth, const PlaceOptions& options,
+                 std::vector<std::string>& nodes) const {
+    const Group& root = site_->gang().root;
+    if (!AnyGroup(root, [&](const Group& leaf) { return leaf.spares >= nth; })) return false;
+    Gang larger{root};
+    ForEachGroup(larger.root, [&](Group& leaf, const std::string& stem) {
+      if (leaf.spares < nth) return;
+      leaf.min_pods = leaf.min_pods.value_or(leaf.pods);
+      leaf.pods += PerNode(*FindGroup(root, stem));
+    });
+    const std::size_t before = nodes.size();
+    for (const PlacedPod& pod : site_->Fit(larger, options).value_or(Plan()).pods) {
+      if (pod.index >= FindGroup(root, pod.group)->pods) nodes.push_back(pod.node);
+    }
+    return nodes.size() > before;
   }
 
   // `plan` with each pod where `full` has it.
@@ -175,6 +202,8 @@ class Growth {
 
   const Site* site_;
   std::map<const Group*, std::int64_t> per_node_;  // the most pods of one copy of a leaf on a node
+  std::map<const Group*, std::int64_t>
+      room_on_node_;  // of a leaf with spares: the most that a planned node takes
 };
 
 }  // namespace gangfit::detail

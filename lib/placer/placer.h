@@ -48,7 +48,9 @@ class Placer {
     const bool is_whole = plan.lacking > 0 && std::ssize(plan.pods) == plan.lacking;
     if (is_whole && plan.evictions.empty() && !plan.guest && WantsRoom(gang.root))
       Growth(*site_, plan).Steer(plan);
-    if (gang.wait && !plan.pods.empty() && !IsRunning()) Decline(*gang.wait, plan);
+    if (!plan.pods.empty() && IsRunning() && HasOnlyGuests()) plan.guest = true;
+    if (gang.wait && !plan.pods.empty() && !IsRunning() && !site_->hold())
+      Decline(*gang.wait, plan);
     plan.hold = plan.verdict == Verdict::kPlaced ? HoldOfPlaced(plan) : HoldOfPending(plan);
     site_->RequestOf({}).index->Trim();
     return plan;
@@ -59,35 +61,51 @@ class Placer {
                        [](const GangPod& pod) { return pod.node.valid(); });
   }
 
-  // On idle room, then as a guest, and then by evicting.
+  // On idle room, then on held nodes, and then by evicting.
   Plan FindRoom() {
     const bool may_evict = MayEvict(*site_);
     Meter meter = planner_.NewMeter(may_evict ? kBudgetPerNode * site_->state().node_count() : 0);
     Outcome outcome = planner_.Solve(meter);
     if (outcome.best && site_->gang().repair)
       stranded_ = CountStranded(planner_.problem(), *outcome.best);
-    if (!outcome.best && MayBeAGuest()) {
-      if (std::optional<Plan> plan = PlaceAsGuest(outcome.proved, meter)) return *std::move(plan);
+    if (!outcome.best && !site_->fences().empty() && site_->fences().back().cause == Cause::kHeld) {
+      if (std::optional<Plan> plan = PlaceOnHeldNodes(outcome.proved, meter))
+        return *std::move(plan);
     }
     if (outcome.best || !may_evict || (!outcome.proved && meter.Out()))
       return planner_.Report(std::move(outcome), meter);
     return PlaceEvicting(*site_, planner_, outcome.proved, meter);
   }
 
-  // One with other members could not yield without being left in part.
-  [[nodiscard]] bool MayBeAGuest() const {
-    const std::vector<Fence>& fences = site_->fences();
-    return !fences.empty() && fences.back().cause == Cause::kHeld && site_->gang().preemptible &&
+  // If it has any pod that is not a guest, it could not yield without being left in part.
+  [[nodiscard]] bool HasOnlyGuests() const {
+    return site_->gang().preemptible &&
            std::all_of(members_.begin(), members_.end(), [&](const GangPod& pod) {
              const PodPtr record = site_->state().FindPod(pod.name);
              return !pod.node.valid() || (record && record->guest);
            });
   }
 
-  std::optional<Plan> PlaceAsGuest(bool& is_proved, Meter& meter) const {
+  // The holder waits for such a gang to end, which it cannot do below its minimum.
+  [[nodiscard]] bool IsAwaitedBy(const Hold& hold) const {
+    return std::any_of(members_.begin(), members_.end(), [&](const GangPod& pod) {
+      return pod.node.valid() && std::binary_search(hold.nodes.begin(), hold.nodes.end(),
+                                                    site_->state().nodes()[pod.node]->name);
+    });
+  }
+
+  std::optional<Plan> PlaceOnHeldNodes(bool& is_proved, Meter& meter) const {
+    const bool is_guest = HasOnlyGuests();
     std::vector<Fence> fences(site_->fences().begin(), site_->fences().end() - 1);
-    AddHoldFence(site_->state(), site_->name(), site_->gang().priority, Admission::kAsGuest,
-                 fences);
+    AddHoldFence(
+        site_->state(), site_->name(), site_->gang().priority,
+        [&](const Hold& hold) {
+          return is_guest ? !hold.closed && !site_->hold() : IsAwaitedBy(hold);
+        },
+        fences);
+    if (fences.size() == site_->fences().size() &&
+        fences.back().deny.size() == site_->fences().back().deny.size())
+      return std::nullopt;
     Request request = site_->RequestOf(members_);
     request.fences = fences;
     Planner planner(request);
@@ -95,7 +113,7 @@ class Placer {
     outcome.proved = is_proved = is_proved && outcome.proved;
     if (!outcome.best) return std::nullopt;
     Plan plan = planner.Report(std::move(outcome), meter);
-    plan.guest = plan.verdict == Verdict::kPlaced;
+    plan.guest = is_guest && plan.verdict == Verdict::kPlaced;
     return plan;
   }
 
@@ -151,7 +169,7 @@ class Placer {
     for (std::size_t i = 0; is_pending && i < plan.pods.size(); ++i)
       nodes.push_back(plan.pods[i].node);
     // Guests yield only for a minimum, which an elastic gang may keep while it lacks pods.
-    return NewHold(gang, site_->state().now(), std::move(nodes),
+    return NewHold(gang, site_->state().now(), site_->NotHeldByOthers(std::move(nodes)),
                    is_pending || planner_.problem().IsElastic());
   }
 
@@ -159,9 +177,10 @@ class Placer {
     const Gang& gang = site_->gang();
     const absl::Time now = site_->state().now();
     if (plan.verdict == Verdict::kInfeasible && gang.hold_until && *gang.hold_until > now) {
+      // Guests do not yield to a repair.
+      const bool closed = (site_->hold() && site_->hold()->closed) || (gang.repair && IsRunning());
       if (std::optional<std::vector<std::string>> nodes = Draining::FindNodes(*site_))
-        return NewHold(gang, now, *std::move(nodes),
-                       /*closed=*/site_->hold() && site_->hold()->closed);
+        return NewHold(gang, now, *std::move(nodes), closed);
     }
     return site_->hold() ? std::optional(*site_->hold()) : std::nullopt;
   }

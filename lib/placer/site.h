@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24,16 +26,8 @@ class Site {
         overlay_(&overlay),
         gang_(&gang),
         options_(&options),
-        hold_(state().gangs().FindHold(name())) {
-    if (HasKeys(gang.root)) {
-      const Neighbours neighbours{[&](const std::string& key, const auto& visit) {
-                                    state().gangs().ForEachWithKey(key, visit);
-                                  },
-                                  [&](const std::string& other) { return overlay.PodsOf(other); }};
-      fences_ = KeyFences::Find(state(), neighbours, gang.root);
-    }
-    AddHoldFence(state(), name(), gang.priority, Admission::kAsItself, fences_);
-  }
+        hold_(state().gangs().FindHold(name())),
+        fences_(FencesWithout({})) {}
 
   [[nodiscard]] State& state() const { return replica_->state(); }
   [[nodiscard]] Overlay& overlay() const { return *overlay_; }
@@ -44,8 +38,30 @@ class Site {
   // The gang's own, when it was asked for; null if it has none.
   [[nodiscard]] const HoldPtr& hold() const { return hold_; }
 
-  [[nodiscard]] bool Holds(const std::string& node) const {
-    return hold_ && std::binary_search(hold_->nodes.begin(), hold_->nodes.end(), node);
+  [[nodiscard]] Neighbours NeighboursWithout(decltype(Neighbours::goes) goes) const {
+    return {[this](const std::string& key, const auto& visit) {
+              state().gangs().ForEachWithKey(key, visit);
+            },
+            [this](const std::string& other) { return overlay_->PodsOf(other); },
+            options_->use_releasing, std::move(goes)};
+  }
+
+  // Were those pods of other owners gone.
+  [[nodiscard]] std::vector<Fence> FencesWithout(decltype(Neighbours::goes) goes) const {
+    std::vector<Fence> fences;
+    if (HasKeys(gang_->root))
+      fences = FindKeyFences(state(), NeighboursWithout(std::move(goes)), gang_->root);
+    AddHoldFence(
+        state(), name(), gang_->priority, [](const Hold& /*hold*/) { return false; }, fences);
+    return fences;
+  }
+
+  // Those that it may hold.
+  [[nodiscard]] std::vector<std::string> NotHeldByOthers(std::vector<std::string> nodes) const {
+    if (fences_.empty() || fences_.back().cause != Cause::kHeld) return nodes;
+    const std::set<std::string_view> held(fences_.back().deny.begin(), fences_.back().deny.end());
+    std::erase_if(nodes, [&](const std::string& node) { return held.contains(node); });
+    return nodes;
   }
 
   // Whether the pod has to make room for the gang, if it is on a node that the gang holds.

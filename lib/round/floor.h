@@ -115,16 +115,24 @@ class Floor {
             fences};
   }
 
-  // A victim keeps its domain from other owners until the next round.
+  // A victim keeps its domain from other owners until the next round. A hold ends when its gang
+  // gets pods.
   [[nodiscard]] std::vector<Fence> FencesOf(const Job& job, std::int32_t priority) const {
-    return ties_.FencesOf(state(), job.gang().root, priority, [this](const std::string& gang) {
+    const auto pods_of = [this](const std::string& gang) {
       std::vector<GangPod> pods = GangPods(state(), gang);
       if (const auto found = job_ids_.find(gang); found != job_ids_.end()) {
         for (const VictimId id : jobs_[found->second].placed)
           pods.push_back({.group = victims_[id].pod->group, .node = victims_[id].node});
       }
       return pods;
-    });
+    };
+    return ties_.FencesOf(
+        state(), job.gang().root, priority,
+        {.pods = pods_of, .are_releasing_gone = job.request->options.use_releasing},
+        [this](const Hold& hold) {
+          const auto holder = job_ids_.find(hold.gang);
+          return holder != job_ids_.end() && !jobs_[holder->second].placed.empty();
+        });
   }
 
   // Puts the plan's pods on their nodes, as pods that any ceiling opens. They are not booked yet.

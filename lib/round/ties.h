@@ -50,9 +50,9 @@ class Ties {
   }
 
   [[nodiscard]] std::vector<Fence> FencesOf(
-      const State& state, const Group& root, std::int32_t priority,
-      std::function<std::vector<GangPod>(const std::string&)> pods) const {
-    const auto with_key = [&](const std::string& key,
+      const State& state, const Group& root, std::int32_t priority, Neighbours neighbours,
+      const std::function<bool(const Hold&)>& is_spent) const {
+    neighbours.with_key = [&](const std::string& key,
                               const std::function<void(const Group&)>& visit) {
       state.gangs().ForEachWithKey(key, [&](const Group& other) {
         if (!roots_.contains(other.name)) visit(other);
@@ -62,8 +62,8 @@ class Ties {
       for (const auto& [name, other] : own->second) visit(*other);
     };
     std::vector<Fence> fences;
-    if (HasKeys(root)) fences = KeyFences::Find(state, {with_key, std::move(pods)}, root);
-    AddHoldFence(state, root.name, priority, Admission::kAsItself, fences);
+    if (HasKeys(root)) fences = FindKeyFences(state, neighbours, root);
+    AddHoldFence(state, root.name, priority, is_spent, fences);
     return fences;
   }
 

@@ -96,7 +96,8 @@ Node ReadNodeEntry(const Field& field) {
 
 Pod ReadPodEntry(const Field& field) {
   field.AllowOnly({"name", "node", "requests", "state", "gang", "group", "index", "devices",
-                   "share", "priority", "preemptible", "evictionCost", "queue", "pool", "guest"});
+                   "share", "priority", "preemptible", "evictionCost", "queue", "pool", "guest",
+                   "permanent"});
   return {
       .name = field["name"].Required().Text(),
       .node = field["node"].Required().Text(),
@@ -113,6 +114,7 @@ Pod ReadPodEntry(const Field& field) {
       .queue = field["queue"].Text(),
       .pool = field["pool"].Text(),
       .guest = field["guest"].Bool().value_or(false),
+      .permanent = field["permanent"].Bool().value_or(false),
   };
 }
 

@@ -129,6 +129,7 @@ OrderedJson Encode(const Pod& pod) {
   PutUnlessEmpty(map, "queue", pod.queue);
   PutUnlessEmpty(map, "pool", pod.pool);
   if (pod.guest) map["guest"] = true;
+  if (pod.permanent) map["permanent"] = true;
   return map;
 }
 

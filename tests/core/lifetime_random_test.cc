@@ -103,10 +103,12 @@ void AddNeighbours(Problem& problem, Generator& generator) {
     cluster.gangs.push_back(other.gang.root);
     const Rules rules(other);
     for (int i = random.Between(0, 2); i > 0; --i)
-      cluster.pods.push_back({.name = name + std::to_string(i),
-                              .node = random.Pick(cluster.nodes).name,
-                              .gang = name,
-                              .group = random.Pick(rules.leaves()).path});
+      cluster.pods.push_back(
+          {.name = name + std::to_string(i),
+           .node = random.Pick(cluster.nodes).name,
+           .state = random.Percent(20) ? PodState::kReleasing : PodState::kRunning,
+           .gang = name,
+           .group = random.Pick(rules.leaves()).path});
   }
   for (const char* name : {"x", "z", "gang"}) {
     Hold hold{
@@ -120,7 +122,12 @@ void AddNeighbours(Problem& problem, Generator& generator) {
 }
 
 bool MayBeAGuest(const Problem& problem) {
-  return problem.gang.preemptible && NodesUnder(problem.cluster, "gang", "").empty();
+  const std::vector<Hold>& holds = problem.cluster.holds;
+  const auto is_own = [](const Hold& hold) {
+    return hold.gang == "gang" && hold.until > At(100) && !hold.nodes.empty();
+  };
+  return problem.gang.preemptible && std::none_of(holds.begin(), holds.end(), is_own) &&
+         NodesUnder(problem.cluster, "gang", "").empty();
 }
 
 TEST_CASE("Holds and keys bind as in brute force", "[random][lifetime]") {
@@ -133,7 +140,8 @@ TEST_CASE("Holds and keys bind as in brute force", "[random][lifetime]") {
         INFO(asked.dump << ToJson(plan));
         Problem restated = Restated(problem, Binding::kAll);
         const bool is_guest = !Fits(restated) && MayBeAGuest(problem);
-        if (is_guest) restated = Restated(problem, Binding::kClosed);
+        if (!Fits(restated))
+          restated = Restated(problem, is_guest ? Binding::kClosed : Binding::kElsewhere);
         if (const std::optional<Answer> best = Best(restated)) {
           RequireNoFault(PlanFault(restated, plan, *best));
           REQUIRE(plan.guest == is_guest);
@@ -149,11 +157,36 @@ TEST_CASE("Holds and keys bind as in brute force", "[random][lifetime]") {
         alone.holds.clear();
         const Plan heedless = Must(Open(alone).Place(problem.gang, problem.options));
         if (heedless.verdict != Verdict::kPlaced) return;
-        const bool holds = HardFault(Restated(problem, Binding::kAll), heedless).empty();
+        const bool holds = HardFault(Restated(problem, Binding::kElsewhere), heedless).empty();
         INFO(ToJson(heedless));
         REQUIRE(asked.session.Check(problem.gang, heedless, problem.options).ok() == holds);
         if (!holds) ++seen["refused"];
       });
+}
+
+TEST_CASE("A gang evicts other owners if brute force can", "[random][lifetime]") {
+  ForEachProblem(2500, {"owner", "none"}, [](Problem& problem, Generator& generator, Seen& seen) {
+    AddNeighbours(problem, generator);
+    Changes& cluster = problem.cluster;
+    cluster.holds.clear();
+    problem.gang.root.together.reset();
+    problem.gang.preempt = true;
+    problem.gang.priority = 1;
+    for (Pod& pod : cluster.pods) pod.preemptible = pod.gang == "x";
+    const Asked asked(problem);
+    INFO(asked.dump << ToJson(asked.plan));
+    PodNames all;
+    for (const Pod& pod : cluster.pods) {
+      if (pod.preemptible && pod.state == PodState::kRunning) all.insert(pod.name);
+    }
+    REQUIRE((asked.plan.verdict == Verdict::kPlaced) ==
+            Fits(Restated(Evicted(problem, all), Binding::kAll)));
+    if (asked.plan.verdict != Verdict::kPlaced) ++seen["none"];
+    if (asked.plan.evictions.empty()) return;
+    RequireNoFault(
+        HardFault(Restated(Evicted(problem, VictimsOf(asked.plan)), Binding::kAll), asked.plan));
+    if (!asked.plan.optimal) ++seen["owner"];
+  });
 }
 
 // Of the other gangs' pods; nothing if no number will do.

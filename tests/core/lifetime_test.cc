@@ -95,6 +95,65 @@ TEST_CASE("A guest yields, and the room that it leaves is held", "[lifetime]") {
   CHECK_FALSE(Open(changes).Check(Large(), plan).ok());
 }
 
+TEST_CASE("A guest yields its exclusive domain, and stays a guest when it grows", "[lifetime]") {
+  Changes changes = Racks({{"b", "r0", {9, 9}}, {"b", "r1", {1}}});
+  changes.holds = {{"large", 5, {"b-r0-0", "b-r0-1"}, At(100)}};
+  Gang large = Large();
+  Gang small{Leaf("small", 2, 1)};
+  small.root.exclusive = large.root.exclusive = {"host", "imex"};
+  changes.gangs = {small.root};
+  changes.pods = {{.name = "first",
+                   .node = "b-r0-0",
+                   .requests = {{"gpu", 1}},
+                   .gang = "small",
+                   .guest = true}};
+  const Plan more = PlacedOn(changes, small);
+  REQUIRE(Hosts(more) == Names{"b-r1-0"});
+  Report(changes, small, more);
+  CHECK(PlacedOn(changes, large).evictions.size() == 2);
+}
+
+TEST_CASE("A hold waits for no permanent pod, and not against a gang that it waits for",
+          "[lifetime]") {
+  Changes changes = Busy();
+  changes.pods[0].permanent = true;
+  CHECK(HoldOf(Must(Open(changes).Place(Large()))).nodes == Names{"b-r1-0", "b-r1-1"});
+  changes.pods[1].permanent = true;
+  CHECK_FALSE(Must(Open(changes).Place(Large())).hold);
+
+  changes = Busy();
+  changes.holds = {HoldOf(Must(Open(changes).Place(Large())))};
+  changes.pods[0].gang = "awaited";
+  const Plan plan = PlacedOn(changes, {Leaf("awaited", 2, 8, "rack")});
+  CHECK((Hosts(plan) == Names{"b-r0-1"} && !plan.guest));
+}
+
+TEST_CASE("A stranded gang holds the domain that it would move to", "[lifetime]") {
+  Changes changes = Busy();
+  changes.nodes.erase(changes.nodes.begin() + 1);
+  changes.pods[0].gang = "large";
+  Gang gang = Large();
+  CHECK_FALSE(Must(Open(changes).Place(gang)).hold);
+  gang.repair = true;
+  CHECK(HoldOf(Must(Open(changes).Place(gang))) ==
+        Hold{"large", 5, {"b-r1-0", "b-r1-1"}, At(100), true});
+}
+
+TEST_CASE("Spares are whole nodes, also for small pods", "[lifetime]") {
+  const Changes changes = Racks({{"b", "r0", {8}}, {"b", "r1", {8, 8, 8, 8}}});
+  Gang gang{Leaf("gang", 2, 1, "rack")};
+  gang.root.spares = 2;
+  CHECK(HoldOf(PlacedOn(changes, gang)).nodes == Names{"b-r1-1", "b-r1-2"});
+}
+
+TEST_CASE("In a round, a hold ends when its gang is placed", "[lifetime]") {
+  Changes changes = Racks({{"b", "r0", {8, 8}}});
+  changes.holds = {{"z", 0, {"b-r0-0", "b-r0-1"}, At(100)}};
+  const Round round = Must(Open(changes).RunRound({}, {{{Leaf("a", 1, 8)}}, {{Leaf("z", 1, 8)}}}));
+  CHECK(round.gangs.at(0).plan.gang == "z");
+  CHECK(round.gangs.at(1).plan.verdict == Verdict::kPlaced);
+}
+
 TEST_CASE("Applying a plan ends its gang's hold, and a rollback brings that back", "[lifetime]") {
   Changes changes = Racks({{"b", "r0", {9, 9}}});
   changes.holds = {{"large", 5, {"b-r0-0", "b-r0-1"}, At(100), true}};

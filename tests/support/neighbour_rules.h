@@ -40,7 +40,7 @@ void Walk(const Changes& cluster, AnyGroup& group, const Visit& visit, const std
 }
 
 inline std::vector<Node> NodesUnder(const Changes& cluster, const std::string& gang,
-                                    const std::string& stem) {
+                                    const std::string& stem, bool with_releasing = false) {
   std::vector<Node> nodes;
   for (const Pod& pod : cluster.pods) {
     std::string path = pod.group;
@@ -48,7 +48,10 @@ inline std::vector<Node> NodesUnder(const Changes& cluster, const std::string& g
       path.erase(path.find('['), path.find(']') - path.find('[') + 1);
     const bool is_under = stem.empty() || (path + "/").starts_with(stem + "/");
     for (const Node& node : cluster.nodes) {
-      if (pod.gang == gang && pod.state == PodState::kRunning && is_under && node.name == pod.node)
+      if (pod.gang == gang &&
+          (pod.state == PodState::kRunning ||
+           (with_releasing && pod.state == PodState::kReleasing)) &&
+          is_under && node.name == pod.node)
         nodes.push_back(node);
     }
   }
@@ -75,7 +78,7 @@ inline void KeepApart(Problem& problem, const Exclusive& own, const std::string&
           owner(*group.exclusive, root) == owner(own, problem.gang.root))
         return;
       const NamedLevel theirs{topology, group.exclusive->level};
-      for (const Node& taken : NodesUnder(cluster, root.name, path))
+      for (const Node& taken : NodesUnder(cluster, root.name, path, !problem.options.use_releasing))
         Deny(problem, stem, [&](const Node& node) {
           return level.Joins(node, taken) || theirs.Joins(node, taken);
         });
@@ -110,7 +113,9 @@ inline void KeepTogether(Problem& problem, const std::string& key, const NamedLe
     required = own.level;
 }
 
-enum class Binding { kAll, kClosed, kNone };  // those that bind
+// The holds that bind: all, those that are closed, those on whose nodes the gang does not run, or
+// none.
+enum class Binding { kAll, kClosed, kElsewhere, kNone };
 
 inline bool IsHeld(const Problem& problem, const Node& node, Binding binding) {
   const Gang& gang = problem.gang;
@@ -122,15 +127,19 @@ inline bool IsHeld(const Problem& problem, const Node& node, Binding binding) {
   const bool is_own = std::any_of(holds.begin(), holds.end(), [&](const Hold& hold) {
     return hold.gang == gang.root.name && is_live(hold);
   });
+  const std::vector<Node> own = NodesUnder(problem.cluster, gang.root.name, "");
   return std::any_of(holds.begin(), holds.end(), [&](const Hold& hold) {
+    const bool runs_there = std::any_of(
+        own.begin(), own.end(), [&](const Node& each) { return Has(hold.nodes, each.name); });
     return hold.gang != gang.root.name && is_live(hold) &&
            hold.priority >= gang.priority + (is_own ? 1 : 0) &&
-           (binding == Binding::kAll || (binding == Binding::kClosed && hold.closed));
+           (binding == Binding::kAll || (binding == Binding::kClosed && hold.closed) ||
+            (binding == Binding::kElsewhere && !runs_there));
   });
 }
 
 // The same problem in the terms of rules.h.
-inline Problem Restated(const Problem& given, Binding binding, bool keeps_apart = true) {
+inline Problem Restated(const Problem& given, Binding binding) {
   Problem problem = given;
   Walk(given.cluster, given.gang.root,
        [&](const Group& group, const std::string& stem, const Topology& topology) {
@@ -139,7 +148,7 @@ inline Problem Restated(const Problem& given, Binding binding, bool keeps_apart 
          if (!group.exclusive) return;
          const NamedLevel level{topology, group.exclusive->level};
          Deny(problem, stem, [&](const Node& node) { return !level.IsOn(node); });
-         if (keeps_apart) KeepApart(problem, *group.exclusive, stem, level);
+         KeepApart(problem, *group.exclusive, stem, level);
        });
   Deny(problem, "", [&](const Node& node) { return IsHeld(given, node, binding); });
   return problem;

@@ -64,6 +64,7 @@ struct PodRecord {
   bool reserved = false;  // a hold, until the host reports the pod
   bool preemptible = false;
   bool guest = false;
+  bool permanent = false;
   std::int32_t index = 0;
   std::int32_t priority = 0;
   std::int32_t eviction_cost = 1;
