@@ -175,6 +175,7 @@ func TestABadAnnotationKeepsItsJobPendingByName(t *testing.T) {
 	for _, bad := range [][2]string{
 		{"wiat", "1"}, {"wait", `{"score": 2, "for": "1m"}`}, {"wait", `{"score": 1}`}, {"wait", `{"score": 1, "for": "9000h"}`},
 		{"max-size", "0"}, {"max-size", "null"}, {"max-size", `{"nobody": 2}`}, {"repair", "yes"}, {"spares", "-1"},
+		{"spares", "65"},
 		{"together", `{"level": "rack"}`}, {"together", `{"level": "row", "key": "k"}`},
 		{"exclusive", `{"level": "rack", "key": "k", "more": 1}`}, {"exclusive", `{"level": "rack", "key": "k"} 1`},
 	} {

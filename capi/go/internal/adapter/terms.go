@@ -28,7 +28,7 @@ const (
 // The core's limits.
 const (
 	mostPods   = 1_000_000
-	mostSpares = 1024
+	mostSpares = 64
 )
 
 // terms are what a job's annotations ask for. The zero value asks for nothing.
