@@ -34,6 +34,18 @@ func TestAFreedNodeGoesToItsHolderAndNotToAnEarlierJob(t *testing.T) {
 	}
 }
 
+func TestNoHoldWaitsForADaemonSet(t *testing.T) {
+	for kind, held := range map[string]int{"Job": 2, "DaemonSet": 0} {
+		w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+		w.arguments = map[string]string{"holdAfter": "1ns"}
+		w.add(group{name: "old", pods: 1, gpus: 1, on: []string{"b0.r0.0"}}).owner = kind
+		w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8})
+		w.run(withOurs)
+		w.run(withOurs)
+		want(t, kind, w.count("gangfit_held_nodes"), held)
+	}
+}
+
 func TestRoomThatEvictionFreedIsHeld(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8}})
 	first := w.add(group{name: "victim", pods: 1, gpus: 8, on: []string{"b0.r0.0"}})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/resource_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
@@ -70,6 +71,15 @@ func (s source) Read(name string, node *adapter.Node) bool {
 		readCards(info, node)
 	}
 	return true
+}
+
+func (s source) Permanent(node string) (pods []adapter.Candidate) {
+	for _, task := range s.session.ClusterInfo.Nodes[node].PodInfos {
+		if task.Status != pod_status.Releasing && adapter.IsPermanent(task.Pod) {
+			pods = append(pods, adapter.Candidate{ID: string(task.UID), Node: node, Requests: requests(task)})
+		}
+	}
+	return pods
 }
 
 // requests leaves out "pods", of which gangfit counts one for each pod by itself, and a part of a GPU.

@@ -107,6 +107,7 @@ type job struct {
 	cards    *uint64 // from which it takes that much
 
 	annotations, labels map[string]string // of its PodGroup
+	owner               string            // the kind of its pods' controller
 }
 
 func (w *world) add(root group) *job {
@@ -177,8 +178,13 @@ type decorated struct {
 
 func (d decorated) OnSessionOpen(session *framework.Session) {
 	for _, job := range d.world.jobs {
-		group := session.ClusterInfo.PodGroupInfos[common_info.PodGroupID(job.name)].PodGroup
-		group.Annotations, group.Labels = job.annotations, job.labels
+		info := session.ClusterInfo.PodGroupInfos[common_info.PodGroupID(job.name)]
+		info.PodGroup.Annotations, info.PodGroup.Labels = job.annotations, job.labels
+		for _, task := range info.GetAllPodsMap() {
+			if job.owner != "" {
+				task.Pod.OwnerReferences = []metav1.OwnerReference{{Kind: job.owner}}
+			}
+		}
 	}
 	d.Plugin.OnSessionOpen(session)
 }

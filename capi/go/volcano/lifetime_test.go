@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 	"volcano.sh/volcano/pkg/scheduler/actions/backfill"
 	"volcano.sh/volcano/pkg/scheduler/framework"
@@ -39,6 +40,23 @@ func TestAFreedNodeGoesToItsHolderAndNotToAnEarlierJob(t *testing.T) {
 		w.remove("old-0")
 		w.remove("old-1")
 		want(t, "bound", slices.Sorted(maps.Keys(w.run(ours).bound)), bound)
+	}
+}
+
+func TestNoHoldWaitsForADaemonSetOrAStaticPod(t *testing.T) {
+	for kind, held := range map[string]int{"Job": 2, "DaemonSet": 0, "Node": 0} {
+		w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+		w.arguments = framework.Arguments{"holdAfter": "1ns"}
+		w.addRunning("old", 1, 1, "b0.r0.0")
+		w.pod("old-0").OwnerReferences = []metav1.OwnerReference{{Kind: kind}}
+		if kind == "Node" {
+			w.pod("old-0").Annotations[corev1.MirrorPodAnnotationKey] = "hash"
+		}
+		w.addGroup("job", 2, "hard", rackTier)
+		w.addPods("job", "job", 2, 8)
+		w.run(ours)
+		w.run(ours)
+		want(t, kind, w.count("gangfit_held_nodes"), held)
 	}
 }
 

@@ -56,6 +56,15 @@ func (s *source) Read(name string, node *adapter.Node) bool {
 	return true
 }
 
+func (s *source) Permanent(node string) (pods []adapter.Candidate) {
+	for _, task := range s.session.Nodes[node].Tasks {
+		if task.Status != api.Releasing && adapter.IsPermanent(task.Pod) {
+			pods = append(pods, adapter.Candidate{ID: string(task.UID), Node: node, Requests: requests(task)})
+		}
+	}
+	return pods
+}
+
 // requests leaves out "pods", of which gangfit counts one for each pod by itself.
 func requests(task *api.TaskInfo) gangfit.Resources {
 	requests := gangfit.Resources{}

@@ -34,6 +34,7 @@ type Cycle struct {
 	entries   map[string]*entry          // by job
 	keyed     []*entry                   // those with together or exclusive
 	held      map[string][]*gangfit.Hold // by node
+	permanent map[string][]Candidate     // by node; nil until a hold is chosen
 	refreshed bool
 	settled   map[string]Decision // by job: why it waits for the rest of the cycle, whatever the host would evict
 	evicted   []evicted

@@ -99,6 +99,12 @@ func hostClaim(pod *corev1.Pod) string {
 	return ""
 }
 
+// IsPermanent reports whether the pod is a DaemonSet's or a static one, and so never ends.
+func IsPermanent(pod *corev1.Pod) bool {
+	_, isMirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return isMirror || slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "DaemonSet" })
+}
+
 // taints has one for a cordon too, since a pod may tolerate that.
 func taints(node *corev1.Node) []gangfit.Taint {
 	var converted []gangfit.Taint

@@ -99,6 +99,14 @@ func TestAHoldMovesToFreedNodesBeforeAnyJobIsTried(t *testing.T) {
 	wantNodes(t, decide(cycle, jobs[0]), "r1-0", "r1-1")
 }
 
+func TestNoHoldWaitsForAPermanentPod(t *testing.T) {
+	host, jobs := newHolder(t)
+	host.nodes["r0-1"].permanent = 1
+	host.wantHeld(host.session(0, jobs, holding...), "r1-0 r1-1")
+	host.nodes["r1-1"].permanent = 1
+	host.wantHeld(host.session(0, jobs, holding...), "")
+}
+
 func TestAHoldEndsWithItsReason(t *testing.T) {
 	another := inOneRack(2)
 	another.UID = "new"

@@ -18,6 +18,8 @@ type Source interface {
 	Nodes() iter.Seq[string]
 	// Read fills in a node whose maps are empty, and reports whether there is one of that name.
 	Read(name string, node *Node) bool
+	// Permanent lists the pods that stay on a node and of which [IsPermanent] holds. It is called only to choose a hold.
+	Permanent(node string) []Candidate
 }
 
 // A Node is one node of a host. Its usage comes as totals, so a sync does not cost by the pods.

@@ -2,9 +2,6 @@ package adapter
 
 import (
 	"fmt"
-	"maps"
-
-	gangfit "github.com/gangfit/gangfit/capi/go"
 )
 
 // repair evicts the pods that a job must move to have its minimum again, if it asks for that and a plan is
@@ -34,29 +31,4 @@ func (c *Cycle) repair(failed *search, refusal Decision) (_ Decision, ok bool) {
 	c.reportEviction(Eviction{Job: job.Name, Action: "repair"}, plan)
 	c.settled[job.Name] = decision
 	return decision, true
-}
-
-// weigh gives a job's members their real requests, and returns the records of their nodes' totals without those.
-// A search then knows what room is the job's own.
-func (m *mirror) weigh(job *Job, members []gangfit.Pod) (changes gangfit.Changes) {
-	pods := map[string]*Pod{}
-	for pod := range job.Root.AllPods() {
-		pods[pod.ID] = pod
-	}
-	totals := map[string]gangfit.Resources{}
-	for i, member := range members {
-		if member.State == gangfit.Done {
-			continue
-		}
-		if totals[member.Node] == nil {
-			totals[member.Node] = gangfit.Resources{podsResource: 0}
-			maps.Copy(totals[member.Node], m.nodes[member.Node].used)
-		}
-		_, requests := job.Inspect(pods[member.Name])
-		members[i].Requests = m.takeOut(Candidate{member.Name, member.Node, requests}, totals[member.Node]).Requests
-	}
-	for node, left := range totals {
-		changes.Pods = append(changes.Pods, gangfit.Pod{Name: totalsName(gangfit.Running, node), Node: node, Requests: left})
-	}
-	return changes
 }

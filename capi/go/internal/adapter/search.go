@@ -34,7 +34,7 @@ type search struct {
 	denied bool
 
 	offer   *Offer          // nil unless it may evict
-	offered gangfit.Changes // which bring the offer into a session, or take the members out of the totals
+	offered gangfit.Changes // which bring the offer into a session, or take some pods out of the totals
 
 	holdUntil time.Time // unless zero, a job that does not fit chooses nodes to hold
 	repairs   bool
@@ -108,8 +108,8 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 	s.request = newRequest(s.job, s.mirror.topologies, strict)
 	s.mirror.dress(s.request.members)
 	s.addTerms(&s.request.gang)
-	if (s.repairs || !s.holdUntil.IsZero()) && s.job.Inspect != nil {
-		s.offered = s.mirror.weigh(s.job, s.request.members)
+	if s.repairs || !s.holdUntil.IsZero() {
+		s.offered = s.weigh()
 	}
 	s.options.Masks = s.masks // those of another request name its groups
 	for attempt := 1; attempt <= mostPlans; attempt++ {

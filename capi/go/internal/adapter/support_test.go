@@ -20,6 +20,7 @@ import (
 type fakeNode struct {
 	object          *corev1.Node
 	idle, releasing int64 // of 8 GPUs
+	permanent       int64 // of the others
 }
 
 // A fakeHost has nodes named like "r1-0", in one topology of racks and hosts.
@@ -67,6 +68,13 @@ func (h *fakeHost) Read(name string, node *Node) bool {
 		node.Allocatable["pods"], node.Idle["pods"], node.Future["pods"] = 110, 100, 100
 	}
 	return fake != nil
+}
+
+func (h *fakeHost) Permanent(node string) []Candidate {
+	if gpus := h.nodes[node].permanent; gpus > 0 {
+		return []Candidate{{"daemon on " + node, node, gangfit.Resources{"gpu": gpus}}}
+	}
+	return nil
 }
 
 // open takes arguments as keys and values in turn.
