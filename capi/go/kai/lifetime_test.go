@@ -46,6 +46,18 @@ func TestNoHoldWaitsForADaemonSet(t *testing.T) {
 	}
 }
 
+func TestAGangThatAHolderWaitsForGetsItsLostPodBack(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+	w.arguments = map[string]string{"holdAfter": "1ns"}
+	old := w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8, on: []string{"b0.r0.0", "b0.r0.1"}})
+	w.add(group{name: "holder", rule: required("rack"), pods: 2, gpus: 8})
+	w.run(withOurs)
+	w.run(withOurs)
+	old.on = old.on[:1]
+	want(t, "bound", w.run(withOurs).bound(""), []string{"b0.r0.1"})
+	want(t, "held", w.count("gangfit_held_nodes"), 2)
+}
+
 func TestRoomThatEvictionFreedIsHeld(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8}})
 	first := w.add(group{name: "victim", pods: 1, gpus: 8, on: []string{"b0.r0.0"}})

@@ -60,6 +60,24 @@ func TestNoHoldWaitsForADaemonSetOrAStaticPod(t *testing.T) {
 	}
 }
 
+func TestAGangThatAHolderWaitsForGetsItsLostPodBack(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+	w.arguments = framework.Arguments{"holdAfter": "1ns"}
+	w.addGroup("old", 2, "hard", rackTier)
+	for i, pod := range w.addPods("old", "old", 2, 8) {
+		runOn(pod, []string{"b0.r0.0", "b0.r0.1"}[i])
+	}
+	w.addGroup("job", 2, "hard", rackTier)
+	w.addPods("job", "job", 2, 8)
+	w.run(ours)
+	w.run(ours)
+	w.remove("old-1")
+	w.addPods("old", "again", 1, 8)
+	w.addPlain("early", 8)
+	want(t, "bound", w.run(ours).bound, map[string]string{"again-0": "b0.r0.1"})
+	want(t, "held", w.count("gangfit_held_nodes"), 2)
+}
+
 func TestRoomThatEvictionFreedIsHeldInEveryAction(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8}})
 	w.addRunning("old", 1, 8, "b0.r0.0")

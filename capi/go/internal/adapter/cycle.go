@@ -31,10 +31,11 @@ type Cycle struct {
 
 	plannedCards map[string]gangfit.PlacedPod // by pod: of the last plan with shares, while they are free
 
-	entries   map[string]*entry          // by job
-	keyed     []*entry                   // those with together or exclusive
-	held      map[string][]*gangfit.Hold // by node
-	permanent map[string][]Candidate     // by node; nil until a hold is chosen
+	entries   map[string]*entry            // by job
+	keyed     []*entry                     // those with together or exclusive
+	held      map[string][]*gangfit.Hold   // by node
+	admitted  map[string]map[entrance]bool // by job: where its last plan enters others' holds
+	permanent map[string][]Candidate       // by node; nil until a hold is chosen
 	refreshed bool
 	settled   map[string]Decision // by job: why it waits for the rest of the cycle, whatever the host would evict
 	evicted   []evicted

@@ -94,17 +94,33 @@ func (c *Cycle) indexHolds() {
 // HasHolds reports whether [Cycle.CheckHolds] can refuse anything.
 func (c *Cycle) HasHolds() bool { return len(c.held) > 0 }
 
-// CheckHolds refuses a node that is held against a job, as a plan would. It costs one look-up, and may be
+// CheckHolds refuses a node that is held against a job, as a plan would. It costs few look-ups, and may be
 // called from many goroutines while no other method runs.
 func (c *Cycle) CheckHolds(job string, priority int32, node string) error {
 	holds := c.held[node]
 	isHolder := slices.ContainsFunc(holds, func(hold *gangfit.Hold) bool { return hold.Gang == job })
 	for _, hold := range holds {
-		if hold.Gang != job && (hold.Priority > priority || hold.Priority == priority && !isHolder) {
+		binds := hold.Gang != job && (hold.Priority > priority || hold.Priority == priority && !isHolder)
+		if binds && !c.admitted[job][entrance{hold.Gang, node}] {
 			return fmt.Errorf("node(s) held for %s", hold.Gang)
 		}
 	}
 	return nil
+}
+
+// An entrance is one node of one hold.
+type entrance struct{ holder, node string }
+
+// admit opens the held nodes of a plan to its job. A plan has such nodes if the job runs in that hold and
+// is below its minimum: the holder waits for it to end, which it cannot do as it is.
+func (c *Cycle) admit(job string, plan *gangfit.Plan) {
+	open := map[entrance]bool{}
+	for _, planned := range plan.Pods {
+		for _, hold := range c.held[planned.Node] {
+			open[entrance{hold.Gang, planned.Node}] = true
+		}
+	}
+	c.admitted[job] = open
 }
 
 func (c *Cycle) entersAHold(job *Job, placement Placement) bool {

@@ -75,7 +75,8 @@ func (p *Planner) Open(source Source, arguments map[string]string) *Cycle {
 	}
 	return &Cycle{Config: config, off: err != nil, planner: p, source: source,
 		touched: map[string]bool{}, placements: map[string]Placement{}, claims: map[string]*Claim{},
-		entries: map[string]*entry{}, held: map[string][]*gangfit.Hold{}, settled: map[string]Decision{}}
+		entries: map[string]*entry{}, held: map[string][]*gangfit.Hold{}, settled: map[string]Decision{},
+		admitted: map[string]map[entrance]bool{}}
 }
 
 // Complain logs a fault in the configuration, unless it was the last one logged.

@@ -56,7 +56,12 @@ func newSearch(ctx context.Context, cycle *Cycle, job *Job, avoid []string) *sea
 	return s
 }
 
-func (s *search) run() Decision {
+func (s *search) run() (decision Decision) {
+	defer func() {
+		if decision.Action != Steer || s.repairs {
+			delete(s.cycle.admitted, s.job.Name)
+		}
+	}()
 	pending := false
 	for pod := range s.job.Root.AllPods() {
 		pending = pending || pod.pending()
@@ -78,7 +83,7 @@ func (s *search) run() Decision {
 			s.others.Holds = append(s.others.Holds, *t.hold)
 		}
 	}
-	decision := s.place()
+	decision = s.place()
 	// One pod that waits for releasing room delays its whole gang, so idle room goes first.
 	if s.mirror.releasing > 0 && !s.options.UseReleasing && !s.job.IdleOnly && !s.forSpares &&
 		decision.Placement.newPods(s.job.Root) == 0 {
@@ -132,6 +137,7 @@ func (s *search) agree(strict bool) (Decision, gangfit.Plan) {
 			s.cycle.planner.metrics.replans.Inc()
 			continue
 		}
+		s.cycle.admit(s.job.Name, &plan)
 		var masks []gangfit.NodeMask
 		err = s.without(victims, func() (err error) {
 			masks, err = s.refusals(&plan, attempt >= scanFromPlan)
