@@ -155,3 +155,64 @@ func TestARepairMovesOnlyTheBrokenSubGroup(t *testing.T) {
 	w.addPods("job", "broken", 1, 8, "part", "1")
 	want(t, "made anew", w.run(ours).domains("broken", rackTier), []string{"b0.r2"})
 }
+
+func TestKeysBindGangsThatGetDeviceIDs(t *testing.T) {
+	const rule = `{"level": "kubernetes.io/hostname", "key": "k"}`
+	for name, node := range map[string]string{"together": "large", "exclusive": "small"} {
+		w := newDeviceWorld(t, map[string][]int{"large": {8, 4, 4}, "small": {4}})
+		add := func(job string, gpus int) {
+			w.addJob(job, 1, gpus, hardDomain)
+			annotateGroup(w.groups[len(w.groups)-1], name, rule)
+		}
+		add("first", 8)
+		add("second", 4)
+		w.schedule(ours)
+		want(t, name, w.nodesOf("second"), []string{node})
+		want(t, "ids", len(w.domainsOf("")), 12)
+
+		// The ledger must not keep the keys of gangs that have gone.
+		w.remove("")
+		w.groups = nil
+		w.schedule(ours)
+		add("third", 4)
+		if name == "together" {
+			w.pod("third-0").Spec.NodeSelector = map[string]string{corev1.LabelHostname: "small"}
+		} else {
+			add("fourth", 4)
+		}
+		want(t, "refusals", w.schedule(ours), map[string]string{})
+	}
+}
+
+func TestAHolderGetsItsDeviceIDsAndLeavesNoHoldBehind(t *testing.T) {
+	w := newDeviceWorld(t, map[string][]int{"a": {4, 4}, "b": {4, 4}})
+	w.arguments["holdAfter"] = "1ns"
+	w.addJob("old", 1, 4, hardDomain)
+	w.schedule(ours)
+	w.addJob("job", 4, 4, hardDomain)
+	w.schedule(ours)
+	w.schedule(ours)
+	w.addJob("early", 1, 4, "")
+	wantText(t, w.schedule(ours)["early"], "held for ns/job")
+	w.remove("old")
+	w.schedule(ours)
+	want(t, "the holder", w.domainsOf("job"), slices.Concat(times(4, "a/d0"), times(4, "a/d1"), times(4, "b/d0"), times(4, "b/d1")))
+	w.remove("job")
+	w.schedule(ours)
+	want(t, "afterwards", len(w.domainsOf("early")), 4)
+	want(t, "held", w.count("gangfit_held_nodes"), 0)
+}
+
+func TestNoHoldWaitsForTheDevicesOfADaemonSet(t *testing.T) {
+	w := newDeviceWorld(t, map[string][]int{"a": {4, 4}})
+	w.arguments["holdAfter"] = "1ns"
+	w.addJob("old", 1, 4, hardDomain)
+	w.schedule(ours)
+	w.addJob("job", 2, 4, hardDomain)
+	w.schedule(ours)
+	w.schedule(ours)
+	want(t, "for a pod that ends", w.count("gangfit_held_nodes"), 1)
+	w.pod("old-0").OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet"}}
+	w.schedule(ours)
+	want(t, "for one that does not", w.count("gangfit_held_nodes"), 0)
+}
