@@ -56,6 +56,9 @@ func TestAGangThatAHolderWaitsForGetsItsLostPodBack(t *testing.T) {
 	old.on = old.on[:1]
 	want(t, "bound", w.run(withOurs).bound(""), []string{"b0.r0.1"})
 	want(t, "held", w.count("gangfit_held_nodes"), 2)
+	old.least = 1
+	want(t, "above its minimum", w.run(withOurs).bound(""), nil)
+	want(t, "fallbacks", w.count("gangfit_fallbacks_total"), 0)
 }
 
 func TestRoomThatEvictionFreedIsHeld(t *testing.T) {

@@ -123,6 +123,18 @@ func (c *Cycle) admit(job string, plan *gangfit.Plan) {
 	c.admitted[job] = open
 }
 
+// closedToGrowth returns the nodes held against a job that has its minimum and runs on one of them. KAI calls
+// each further pod needed, so a plan would take the job for one that is below its minimum.
+func (c *Cycle) closedToGrowth(job *Job) []string {
+	isOpen := func(node string) bool { return c.CheckHolds(job.Name, job.Priority, node) == nil }
+	for pod := range job.Root.AllPods() {
+		if job.Started && !isOpen(pod.Node) {
+			return slices.DeleteFunc(slices.Sorted(maps.Keys(c.held)), isOpen)
+		}
+	}
+	return nil
+}
+
 func (c *Cycle) entersAHold(job *Job, placement Placement) bool {
 	for pod := range job.Root.AllPods() {
 		if pod.pending() && c.CheckHolds(job.Name, job.Priority, placement[pod.ID]) != nil {

@@ -75,6 +75,10 @@ func (s *search) run() (decision Decision) {
 	if err := cmp.Or(s.entry.fault, s.entry.fit(s.job, s.mirror.topologies)); err != nil {
 		return failure(err)
 	}
+	delete(s.cycle.admitted, s.job.Name)
+	if closed := s.cycle.closedToGrowth(s.job); len(closed) > 0 {
+		s.masks = append(s.masks, gangfit.NodeMask{Deny: closed})
+	}
 	if s.entry.hasKeys() {
 		s.others = s.cycle.neighbours(s.entry)
 	}
