@@ -601,6 +601,17 @@ const gangfit_error* gangfit_session_check(gangfit_session* session, const gangf
 const gangfit_error* gangfit_session_dump(gangfit_session* session, const gangfit_gang* gang,
                                           const gangfit_options* options, const char** json);
 
+/* ---- For an operator: include/gangfit/advice.h. `options` may be NULL. Pass `*json` to
+ * gangfit_json_free(). ---- */
+
+/* The gang's plan with its `nearMisses` and `remedies`, as `gangfit explain --json` has it. */
+const gangfit_error* gangfit_session_explain(gangfit_session* session, const gangfit_gang* gang,
+                                             const gangfit_options* options, const char** json);
+
+/* The room for its pods and for gangs like it, as `gangfit capacity --json` has it. */
+const gangfit_error* gangfit_session_measure(gangfit_session* session, const gangfit_gang* gang,
+                                             const gangfit_options* options, const char** json);
+
 /* ---- Pools and queues: include/gangfit/pools.h. `setup` is a scenario document with only
  * `format`, `pools`, `queues` and `fairShare`. ---- */
 

@@ -15,6 +15,7 @@ build module  catch2        libcatch2-dev|catch2
 build module  eigen3        libeigen3-dev
 build module  fmt           libfmt-dev
 build module  nlohmann_json nlohmann-json3-dev
+build module  re2           libre2-dev
 build module  yaml-0.1      libyaml-dev
 go    command go            golang-go
 lint  command clang-format  clang-format

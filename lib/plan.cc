@@ -1,5 +1,7 @@
 #include "gangfit/plan.h"
 
+#include "gangfit/advice.h"
+
 namespace gangfit {
 
 std::string_view Name(Verdict verdict) {
@@ -82,6 +84,26 @@ std::string_view Name(Cause cause) {
       return "Devices";
     case Cause::kInsufficientResource:
       return "InsufficientResource";
+  }
+  return "";
+}
+
+std::string_view Name(RemedyKind kind) {
+  switch (kind) {
+    case RemedyKind::kLevel:
+      return "level";
+    case RemedyKind::kSpread:
+      return "spread";
+    case RemedyKind::kDeviceRules:
+      return "deviceRules";
+    case RemedyKind::kFewerPods:
+      return "fewerPods";
+    case RemedyKind::kFewerCopies:
+      return "fewerCopies";
+    case RemedyKind::kUncordon:
+      return "uncordon";
+    case RemedyKind::kEvict:
+      return "evict";
   }
   return "";
 }

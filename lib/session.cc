@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "gangfit/scenario.h"
+#include "lib/advice/capacity.h"
+#include "lib/advice/explain.h"
 #include "lib/check.h"
 #include "lib/check_evictions.h"
 #include "lib/check_neighbours.h"
@@ -100,6 +102,22 @@ absl::StatusOr<std::string> Session::Dump(const Gang& gang, const PlaceOptions& 
     std::erase_if(scenario.running_gangs,
                   [&](const Group& root) { return root.name == gang.root.name; });
     return ToJson(scenario);
+  });
+}
+
+absl::StatusOr<Explanation> Session::Explain(const Gang& gang, const PlaceOptions& options) {
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Explanation> {
+    if (auto status = detail::Validate(gang, options, impl_->state().trees()); !status.ok())
+      return status;
+    return detail::Explain({impl_->replica(), impl_->overlay(), gang, options});
+  });
+}
+
+absl::StatusOr<Capacity> Session::Measure(const Gang& gang, const PlaceOptions& options) {
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Capacity> {
+    if (auto status = detail::Validate(gang, options, impl_->state().trees()); !status.ok())
+      return status;
+    return detail::MeasureCapacity({impl_->replica(), impl_->overlay(), gang, options});
   });
 }
 

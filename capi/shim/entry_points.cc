@@ -303,6 +303,20 @@ const gangfit_error* gangfit_session_round(gangfit_session* session, gangfit_tex
       NewJson);
 }
 
+const gangfit_error* gangfit_session_explain(gangfit_session* session, const gangfit_gang* gang,
+                                             const gangfit_options* options, const char** json) {
+  return Produce(
+      json, [&] { return AsJson(Core(session).Explain(ReadGang(gang), ReadOptions(options))); },
+      NewJson);
+}
+
+const gangfit_error* gangfit_session_measure(gangfit_session* session, const gangfit_gang* gang,
+                                             const gangfit_options* options, const char** json) {
+  return Produce(
+      json, [&] { return AsJson(Core(session).Measure(ReadGang(gang), ReadOptions(options))); },
+      NewJson);
+}
+
 const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_text setup,
                                            const gangfit_gang* gang, const gangfit_options* options,
                                            const char** json) {

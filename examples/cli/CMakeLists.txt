@@ -3,4 +3,4 @@ set_target_properties(gangfit_cli PROPERTIES OUTPUT_NAME gangfit)
 target_compile_definitions(gangfit_cli PRIVATE GANGFIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(gangfit_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_cli PRIVATE
-  gangfit::manifests absl::time fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  gangfit::manifests absl::strings absl::time fmt::fmt-header-only nlohmann_json::nlohmann_json)

@@ -1,11 +1,8 @@
 #include "examples/cli/plan.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
-#include <cstring>
-#include <fstream>
-#include <iostream>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "examples/cli/files.h"
 #include "fmt/format.h"
 #include "gangfit/cluster.h"
 #include "gangfit/manifests.h"
@@ -23,22 +21,16 @@
 namespace gangfit::cli {
 namespace {
 
-absl::Status ReadFile(const std::string& path, InputReader& reader) {
-  if (path == "-") return reader.Read(std::cin, "<stdin>");
-  std::ifstream file(path, std::ios::binary);
-  file.peek();  // a directory opens, and fails only when read
-  if (!file) return absl::InvalidArgumentError(fmt::format("{}: {}", path, std::strerror(errno)));
-  return reader.Read(file, path);
+absl::Status Located(const absl::Status& status, const InputGang& input) {
+  return absl::IsInvalidArgument(status) ? input.origin.Refusal(std::string(status.message()))
+                                         : status;
 }
 
 // Places the gang and makes the plan part of the session, so that later gangs see it.
 absl::StatusOr<Plan> PlaceAndApply(const InputGang& input, Session& session) {
   const auto& [gang, options] = input.request;
   absl::StatusOr<Plan> plan = session.Place(gang, options);
-  if (absl::IsInvalidArgument(plan.status())) {
-    return input.origin.Refusal(std::string(plan.status().message()));
-  }
-  if (!plan.ok()) return plan;
+  if (!plan.ok()) return Located(plan.status(), input);
   if (plan->verdict != Verdict::kPlaced) {
     Changes changes{.removed_holds = {plan->gang}};
     if (plan->hold) changes.holds = {*plan->hold};
@@ -67,17 +59,38 @@ absl::StatusOr<Plan> PlanWithNoPods(InputGang input, Session& session, std::int6
   return plan;
 }
 
+absl::Status Explain(Outcome& outcome, Session& session) {
+  if (outcome.plan.verdict != Verdict::kInfeasible) return absl::OkStatus();
+  absl::StatusOr<Explanation> explanation =
+      session.Explain(outcome.gang.request.gang, outcome.gang.request.options);
+  if (!explanation.ok()) return explanation.status();
+  outcome.near_misses = std::move(explanation->near_misses);
+  outcome.remedies = std::move(explanation->remedies);
+  return absl::OkStatus();
+}
+
+// So that no later gang evicts them.
+absl::Status Protect(const std::vector<const Pod*>& members, const Plan& plan, Session& session) {
+  Changes protection;
+  for (const Pod* member : members) {
+    const auto is_it = [&](const Eviction& moved) { return moved.pod == member->name; };
+    if (!plan.pods.empty() && std::none_of(plan.evictions.begin(), plan.evictions.end(), is_it))
+      protection.pods.emplace_back(*member).preemptible = false;
+  }
+  return session.Update(protection);
+}
+
 // No gang both gets pods and loses some.
-absl::Status PlaceInTurn(std::vector<InputGang>& gangs, Session& session, Run& run) {
+absl::Status PlaceInTurn(std::vector<InputGang>& gangs, bool explains, Session& session, Run& run) {
   std::stable_sort(gangs.begin(), gangs.end(), [](const auto& a, const auto& b) {
     return a.request.gang.priority > b.request.gang.priority;
   });
   std::unordered_map<std::string_view, std::string_view> gang_of;
-  std::unordered_multimap<std::string_view, const Pod*> members;
+  std::unordered_map<std::string, std::vector<const Pod*>> members;
   for (const Pod& pod : run.cluster.pods) {
     if (pod.gang.empty()) continue;
     gang_of.emplace(pod.name, pod.gang);
-    members.emplace(pod.gang, &pod);
+    members[pod.gang].push_back(&pod);
   }
   std::unordered_map<std::string_view, std::int64_t> losses;
   for (InputGang& gang : gangs) {
@@ -90,16 +103,12 @@ absl::Status PlaceInTurn(std::vector<InputGang>& gangs, Session& session, Run& r
       if (const auto owner = gang_of.find(eviction.pod); owner != gang_of.end())
         ++losses[owner->second];
     }
-    Changes protection;
-    for (auto [member, end] = members.equal_range(name); member != end && !plan->pods.empty();
-         ++member) {
-      const auto is_it = [&](const Eviction& moved) { return moved.pod == member->second->name; };
-      if (std::none_of(plan->evictions.begin(), plan->evictions.end(), is_it))
-        protection.pods.emplace_back(*member->second).preemptible = false;
-    }
-    if (absl::Status status = session.Update(protection); !status.ok()) return status;
-    if (plan->lacking > 0 || plan->hold)
-      run.outcomes.push_back({std::move(gang), *std::move(plan)});
+    if (absl::Status status = Protect(members[name], *plan, session); !status.ok()) return status;
+    if (plan->lacking == 0 && !plan->hold) continue;
+    const bool is_due = explains && lost == losses.end();
+    Outcome& outcome = run.outcomes.emplace_back(Outcome{std::move(gang), *std::move(plan)});
+    if (absl::Status status = is_due ? Explain(outcome, session) : absl::OkStatus(); !status.ok())
+      return status;
   }
   return absl::OkStatus();
 }
@@ -129,6 +138,60 @@ absl::Status PlaceInOneRound(Input& input, Session& session, Run& run) {
   return absl::OkStatus();
 }
 
+absl::Status Measure(const std::vector<InputGang>& gangs, Session& session, Run& run) {
+  for (const InputGang& input : gangs) {
+    absl::StatusOr<Capacity> capacity = session.Measure(input.request.gang, input.request.options);
+    if (!capacity.ok()) return Located(capacity.status(), input);
+    run.capacities.push_back(*std::move(capacity));
+  }
+  return absl::OkStatus();
+}
+
+// From a dump, in which published devices are the nodes' own. Check validates a gang before it
+// looks at the plan.
+absl::Status Convert(Input& input, Session& session, Run& run) {
+  const absl::StatusOr<std::string> dump = session.Dump({{.name = " ", .pods = 1}});
+  absl::StatusOr<Scenario> scenario = dump.ok() ? ReadScenario(*dump) : dump.status();
+  if (!scenario.ok()) return scenario.status();
+  scenario->gangs.clear();
+  scenario->pool_setup = std::move(input.pool_setup);
+  std::set<std::string> names;
+  for (InputGang& gang : input.gangs) {
+    const absl::Status status = session.Check(gang.request.gang, {}, gang.request.options);
+    if (absl::IsInvalidArgument(status)) return Located(status, gang);
+    names.insert(gang.request.gang.root.name);
+    scenario->gangs.push_back(std::move(gang.request));
+  }
+  std::erase_if(scenario->running_gangs,
+                [&](const Group& root) { return names.contains(root.name); });
+  run.scenario = ToJson(*scenario);
+  return absl::OkStatus();
+}
+
+absl::Status KeepWanted(const PlanOptions& options, std::vector<InputGang>& gangs) {
+  if (options.shape) gangs = {{{{*options.shape}}, {"--pod"}}};
+  for (const std::string& name : options.gangs) {
+    const auto is_it = [&](const InputGang& gang) { return gang.request.gang.root.name == name; };
+    if (std::none_of(gangs.begin(), gangs.end(), is_it))
+      return absl::InvalidArgumentError(fmt::format(R"(--gang: the input has no gang "{}")", name));
+  }
+  std::erase_if(gangs, [&](const InputGang& gang) {
+    return !options.gangs.empty() && std::find(options.gangs.begin(), options.gangs.end(),
+                                               gang.request.gang.root.name) == options.gangs.end();
+  });
+  for (InputGang& gang : gangs) {
+    if (options.budget) gang.request.options.budget = *options.budget;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const PlanOptions& options, Input& input, Session& session, Run& run) {
+  if (options.command == Command::kRound) return PlaceInOneRound(input, session, run);
+  if (options.command == Command::kCapacity) return Measure(input.gangs, session, run);
+  if (options.command == Command::kConvert) return Convert(input, session, run);
+  return PlaceInTurn(input.gangs, options.explains, session, run);
+}
+
 absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
                         std::vector<std::string>& warnings) {
   const absl::StatusOr<ClusterStats> stats = cluster.Stats();
@@ -147,26 +210,22 @@ absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
 }  // namespace
 
 absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
-  InputReader reader({.strict = options.strict, .for_round = options.is_round, .now = options.now});
+  InputReader reader(options.input);
   for (const std::string& path : options.files) {
-    if (absl::Status status = ReadFile(path, reader); !status.ok()) return status;
+    if (absl::Status status = ReadPath(path, reader); !status.ok()) return status;
   }
   Cluster cluster;
   absl::StatusOr<Input> input = reader.Finish(cluster);
   if (!input.ok()) return input.status();
-  if (options.strict && input->gangs.empty())
+  if (absl::Status status = KeepWanted(options, input->gangs); !status.ok()) return status;
+  if (options.input.strict && input->gangs.empty())
     return absl::InvalidArgumentError("the input has no gangs");
   Run run{.cluster = std::move(input->loaded), .warnings = std::move(input->warnings)};
   if (absl::Status status = WarnOfGaps(cluster, *input, run.warnings); !status.ok()) return status;
 
   absl::StatusOr<Session> session = cluster.OpenSession();
   if (!session.ok()) return session.status();
-  for (InputGang& gang : input->gangs) {
-    if (options.budget) gang.request.options.budget = *options.budget;
-  }
-  const absl::Status status = options.is_round ? PlaceInOneRound(*input, *session, run)
-                                               : PlaceInTurn(input->gangs, *session, run);
-  if (!status.ok()) return status;
+  if (absl::Status status = Answer(options, *input, *session, run); !status.ok()) return status;
   return run;
 }
 

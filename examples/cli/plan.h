@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
+#include "gangfit/advice.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
@@ -16,12 +16,16 @@
 
 namespace gangfit::cli {
 
+enum class Command { kPlan, kRound, kExplain, kCapacity, kConvert };
+
 struct PlanOptions {
-  bool is_round = false;
+  Command command = Command::kPlan;
   std::vector<std::string> files;  // "-" is standard input
-  bool strict = false;
+  InputOptions input;
+  bool explains = false;               // the gangs that do not fit
   std::optional<std::int64_t> budget;  // replaces each gang's own
-  std::optional<absl::Time> now;
+  std::vector<std::string> gangs;      // the only ones to ask about; none means all
+  std::optional<Group> shape;          // for `capacity`, in place of the input's gangs
 };
 
 struct Outcome {
@@ -31,6 +35,9 @@ struct Outcome {
   std::string pool;
   std::int32_t priority = 0;
   std::int64_t borrowed = 0;
+  // For `explain`, and for a page.
+  std::vector<NearMiss> near_misses;
+  std::vector<Remedy> remedies;
 };
 
 struct Run {
@@ -38,6 +45,8 @@ struct Run {
   std::vector<Outcome> outcomes;  // of the gangs that lacked pods, in the order they were placed
   std::vector<std::string> warnings;
   std::optional<std::vector<PoolUsage>> pools;  // after a round
+  std::vector<Capacity> capacities;
+  std::string scenario;  // after `convert`
 };
 
 // InvalidArgument for bad input; any other error is not the user's fault.

@@ -1,8 +1,6 @@
 #include "examples/cli/report.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -13,7 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "examples/cli/amounts.h"
 #include "examples/cli/branch.h"
+#include "examples/cli/capacity_table.h"
 #include "examples/cli/placement_tree.h"
 #include "examples/cli/plan.h"
 #include "fmt/format.h"
@@ -127,6 +127,24 @@ void AddHold(const Plan& plan, Branch& root) {
   root.children.push_back(std::move(branch));
 }
 
+void AddAdvice(const Outcome& outcome, Branch& root) {
+  Branch misses{"nearest misses:"};
+  for (const NearMiss& miss : outcome.near_misses)
+    misses.children.push_back({fmt::format("{} {} holds {} of {}", miss.level, miss.domain,
+                                           miss.fitting, Count(miss.needed, "pod"))});
+  if (!misses.children.empty()) root.children.push_back(std::move(misses));
+  Branch remedies{outcome.remedies.empty() ? "no single change was found that makes it fit"
+                                           : "any one of these makes it fit:"};
+  for (const Remedy& remedy : outcome.remedies) remedies.children.push_back({remedy.message});
+  root.children.push_back(std::move(remedies));
+}
+
+nlohmann::ordered_json PlanEntry(const Outcome& outcome, bool explains) {
+  return nlohmann::ordered_json::parse(
+      explains ? ToJson(Explanation{outcome.plan, outcome.near_misses, outcome.remedies})
+               : ToJson(outcome.plan));
+}
+
 Branch BookingBranch(const Outcome& outcome) {
   const Gang& gang = outcome.gang.request.gang;
   std::string text = fmt::format("runs in pool {} at priority {}", outcome.pool, outcome.priority);
@@ -135,24 +153,6 @@ Branch BookingBranch(const Outcome& outcome) {
   if (outcome.borrowed > 0)
     text += fmt::format("; {} on borrowed nodes", Count(outcome.borrowed, "pod"));
   return {text};
-}
-
-// Memory and the like in the largest binary unit that they reach.
-std::string Describe(const Resources& resources) {
-  constexpr std::array<std::string_view, 5> kUnits = {"", "Ki", "Mi", "Gi", "Ti"};
-  std::string text;
-  for (const auto& [name, amount] : resources) {
-    if (name == "pods") continue;
-    auto value = static_cast<double>(amount);
-    std::size_t unit = 0;
-    const bool is_bytes =
-        name == "memory" || name == "ephemeral-storage" || name.starts_with("hugepages-");
-    for (; is_bytes && value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-    text += fmt::format("{}{:.10g}{} {}", text.empty() ? "" : ", ",
-                        name == "cpu" ? value / 1000 : std::round(value * 10) / 10, kUnits.at(unit),
-                        name);
-  }
-  return text.empty() ? "no resources" : text;
 }
 
 Branch PoolBranch(const PoolUsage& pool) {
@@ -185,16 +185,23 @@ Branch PlacedBranch(const Outcome& outcome, const PlacementTree& tree) {
 
 }  // namespace
 
-std::string JsonReport(const Run& run) {
+std::string JsonReport(const Run& run, Command command) {
   Round round{.pools = run.pools.value_or(std::vector<PoolUsage>())};
   for (const Outcome& outcome : run.outcomes)
     round.gangs.push_back({outcome.plan, outcome.pool, outcome.priority, outcome.borrowed});
   auto report = nlohmann::ordered_json::parse(ToJson(round));
   if (!run.pools) report.erase("pools");
+  if (command == Command::kCapacity) report.erase("evict");
+  for (const Capacity& capacity : run.capacities)
+    report["gangs"].push_back(nlohmann::ordered_json::parse(ToJson(capacity)));
   for (std::size_t i = 0; i < run.outcomes.size(); ++i) {
     const Outcome& outcome = run.outcomes[i];
     auto& entry = report["gangs"][i];
-    if (!run.pools) entry = nlohmann::ordered_json::parse(ToJson(outcome.plan));
+    if (!run.pools) entry = PlanEntry(outcome, command == Command::kExplain);
+    for (std::size_t pod = 0; pod < outcome.plan.pods.size(); ++pod) {
+      if (const std::string name = outcome.gang.NameOf(outcome.plan.pods[pod]); !name.empty())
+        entry["pods"][pod]["name"] = name;
+    }
     if (!outcome.gang.ignored.empty()) entry["ignored"] = outcome.gang.ignored;
   }
   std::string out;
@@ -209,12 +216,17 @@ std::string JsonReport(const Run& run) {
   return out + "}\n";
 }
 
-std::string TreeReport(const Run& run) {
+std::string TreeReport(const Run& run, Command command) {
   const PlacementTree tree(run.cluster);
-  std::string out = run.outcomes.empty() ? "No gang lacks pods.\n" : "";
+  std::string out =
+      run.outcomes.empty() && command != Command::kCapacity ? "No gang lacks pods.\n" : "";
+  for (const Capacity& capacity : run.capacities)
+    out += (out.empty() ? "" : "\n") + Render(CapacityBranch(capacity));
   for (const Outcome& outcome : run.outcomes) {
     Branch root = outcome.plan.verdict == Verdict::kPlaced ? PlacedBranch(outcome, tree)
                                                            : RefusalBranch(outcome.plan);
+    if (command == Command::kExplain && outcome.plan.verdict == Verdict::kInfeasible)
+      AddAdvice(outcome, root);
     AddHold(outcome.plan, root);
     for (const std::string& rule : outcome.gang.ignored) {
       root.children.push_back({.text = "ignored: " + rule});

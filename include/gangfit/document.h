@@ -17,6 +17,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "gangfit/gang.h"
+#include "gangfit/inventory.h"
 #include "gangfit/model.h"
 #include "gangfit/quantity.h"
 
@@ -108,6 +109,8 @@ class Field {
   [[nodiscard]] std::vector<DeviceUse> AsDeviceUses() const;
   [[nodiscard]] std::vector<Device> AsDevices() const;
   [[nodiscard]] std::vector<Share> AsShares() const;  // also from one that is in no list
+
+  [[nodiscard]] DevicePolicy AsDevicePolicy() const;  // Volcano's `deviceTopology`
 
   // Fails the document if this map has any other key.
   void AllowOnly(std::initializer_list<std::string_view> keys) const;

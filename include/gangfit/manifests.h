@@ -1,11 +1,15 @@
-// Reads files into a cluster and gangs: scenario documents, kubectl's dumps and Grove's manifests,
-// in JSON or YAML. Link gangfit::manifests. docs/command.md says what each kind becomes.
+// Reads files into a cluster and gangs: scenario documents, kubectl's dumps and the manifests of
+// Volcano, KAI, Grove and Kueue, in JSON or YAML. Link gangfit::manifests. docs/command.md says
+// what each kind becomes.
 #pragma once
 
+#include <cstdint>
 #include <iosfwd>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -23,6 +27,11 @@ struct InputGang {
   GangRequest request;
   Origin origin;                     // where it is defined, for the errors of Session::Place
   std::vector<std::string> ignored;  // its manifest's rules that a plan will not honour
+  // Of the pods that came as Pod objects, by their paths without "[0]" and their indexes.
+  std::map<std::pair<std::string, std::int32_t>, std::string> pod_names;
+
+  // Empty if the pod has none yet.
+  [[nodiscard]] std::string NameOf(const PlacedPod& pod) const;
 };
 
 struct Input {
@@ -40,6 +49,11 @@ struct InputOptions {
   // The cluster's clock. By default a scenario's `now`, or else when the newest device inventory
   // was observed.
   std::optional<absl::Time> now;
+  // Node labels, broadest first. They are the first topology, and stand in for any that is named
+  // but is not in the input.
+  std::vector<std::string> levels;
+  // The attribute of a ResourceSlice's devices that names their local domain.
+  std::string domain_attribute;
 };
 
 // Takes any number of files, with their documents in any order. Bad input is InvalidArgument and
@@ -55,7 +69,7 @@ class InputReader {
   ~InputReader();
 
   // Reads `text` to its end; messages call it `file`. Holds one item of a List at a time.
-  absl::Status Read(std::istream& text, const std::string& file);
+  absl::Status Read(std::istream& text, const std::string& file, bool may_be_empty = false);
 
   // Sends `cluster` the topologies, nodes and running pods in one batch, and then the Nodes' device
   // inventories, for which it must never have had a node. On bad input the cluster is as it was.

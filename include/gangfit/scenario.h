@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "gangfit/advice.h"
 #include "gangfit/cluster.h"
 #include "gangfit/document.h"
 #include "gangfit/gang.h"
@@ -63,6 +64,10 @@ std::string ToJson(const Plan& plan);
 // The output of `gangfit round --json`, and a list like its `gangs`.
 std::string ToJson(const Round& round);
 std::string ToJson(const std::vector<PoolPlan>& plans);
+
+// One entry of `gangs` in the output of `gangfit explain --json` and `gangfit capacity --json`.
+std::string ToJson(const Explanation& explanation);
+std::string ToJson(const Capacity& capacity);
 
 std::string ToJson(const ClusterStats& stats);
 std::string ToJson(const DeviceStatus& status);

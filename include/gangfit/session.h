@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "gangfit/advice.h"
 #include "gangfit/changes.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
@@ -69,6 +70,14 @@ class Session {
   // To reproduce a search that a deadline or a cancel flag ended, set the budget to Plan::work;
   // hints and reasons that it cut short are then followed to the end.
   absl::StatusOr<std::string> Dump(const Gang& gang, const PlaceOptions& options = {});
+
+  // Place, and for an infeasible gang its nearest misses and the smallest changes that would make
+  // it fit, each found by solving. It changes nothing, and costs by the size of the cluster.
+  absl::StatusOr<Explanation> Explain(const Gang& gang, const PlaceOptions& options = {});
+
+  // The idle room for each of the gang's leaves, and for new gangs like it. Its running pods only
+  // take room. It changes nothing, and costs by the size of the cluster.
+  absl::StatusOr<Capacity> Measure(const Gang& gang, const PlaceOptions& options = {});
 
   // One scheduling round over all pools, which changes nothing. `gangs` has the pending ones, in
   // the order in which each queue offers them, and may have running ones too. No option may have

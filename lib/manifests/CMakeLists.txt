@@ -1,5 +1,6 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libyaml REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(gangfit_manifests STATIC ${sources})
@@ -7,4 +8,4 @@ add_library(gangfit::manifests ALIAS gangfit_manifests)
 target_include_directories(gangfit_manifests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_manifests
   PUBLIC gangfit::gangfit
-  PRIVATE absl::strings absl::time fmt::fmt-header-only PkgConfig::libyaml)
+  PRIVATE absl::strings absl::time fmt::fmt-header-only PkgConfig::libyaml PkgConfig::re2)

@@ -1,12 +1,16 @@
 // What the readers of each system's kinds have in common. To read another system, add one file
-// with a Dialect, declare its factory below and list it in input_reader.cc.
+// with a Dialect, and list it in schedulers.cc.
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -33,7 +37,7 @@ struct Object {
 
   // "namespace/name" for a name in this object's namespace, or the bare name in the default one.
   [[nodiscard]] std::string Qualify(const std::string& bare) const {
-    return name_space == "default" ? bare : name_space + "/" + bare;
+    return Qualified(name_space, bare);
   }
   [[nodiscard]] Document Open(const Value& value) const {
     return {value, file, kind + " \"" + Qualify(name) + "\""};
@@ -52,11 +56,45 @@ struct Located {
   }
 };
 
+// A Pod that has no node yet.
+struct PendingPod {
+  Pod pod;  // its name, and its place once a gang has it
+  const PodLabels* labels = nullptr;
+  std::shared_ptr<const PodTemplate> spec;
+  Origin origin;
+  std::int64_t sequence = 0;
+};
+
+// A gang from a manifest, with what cannot be settled until all are known.
+struct Workload {
+  struct Leaf {
+    std::shared_ptr<const PodTemplate> pod;
+    // Of one copy's pods, from the copy numbers along its path.
+    std::function<PodLabels(const std::vector<std::int64_t>&)> labels;
+  };
+
+  InputGang input;
+  std::string name_space;
+  std::int64_t sequence = 0;
+  std::map<std::string, Leaf> leaves;  // by path with no copy numbers; only those that may get pods
+  std::vector<std::pair<std::string, Notice>> notices;  // each with such a path
+
+  Group& root() { return input.request.gang.root; }
+  [[nodiscard]] const std::string& name() const { return input.request.gang.root.name; }
+};
+
 // All that has been read so far.
 struct Collection {
   Located<Topology> topologies;
   Located<Node> nodes;
   Located<Pod> pods;
+  std::vector<const PodLabels*> pod_labels;  // beside `pods`; null for a scenario's
+  std::deque<PendingPod> pending;
+  std::unordered_set<PodLabels, HashOfLabels> label_sets;
+  std::deque<Workload> workloads;
+  std::unordered_set<std::string> workload_names;
+  std::set<std::string> nodes_of_unknown_vgpus;
+  const InputOptions* options = nullptr;
   Located<Group> running_gangs;
   Located<Hold> holds;
   std::optional<absl::Time> now;
@@ -86,15 +124,23 @@ class Dialect {
   [[nodiscard]] virtual bool Reads(const Object& object) const = 0;
   // `value` lives only for this call.
   virtual absl::Status Read(const Object& object, const Value& value, Collection& out) = 0;
-  // Makes a running pod a member of its gang, if this system created it.
-  virtual void Claim(const Object& object, const Field& root, Pod& pod, Collection& out) = 0;
-  // Called once every file is read, for what depends on other objects.
+  // Makes a pod a member of its gang, if its own fields say which. Most systems do that in Finish.
+  virtual void Claim(const Object& /*object*/, const Field& /*root*/, Pod& /*pod*/,
+                     Collection& /*out*/) {}
+  // Called once every file is read: first this on every dialect, and then Finish on each in order.
+  virtual absl::Status AddTopologies(Collection& /*out*/) { return absl::OkStatus(); }
   virtual absl::Status Finish(Collection& out) = 0;
 };
 
 using Dialects = std::vector<std::unique_ptr<Dialect>>;
 
 std::unique_ptr<Dialect> NewGroveDialect();
+// Of Volcano, Kueue and KAI, of Grove's PodGang and of resource claims. Where several describe one
+// pod, the first has it.
+void AddSchedulerDialects(Dialects& dialects);
+
+// Makes the workloads gangs, once every dialect has finished.
+absl::Status FinishWorkloads(Collection& out);
 
 // Kubernetes' own kinds, which every dialect builds on: Node, Pod and PriorityClass.
 bool IsBuiltIn(const Object& object);

@@ -22,6 +22,7 @@
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/grove_topology.h"
 #include "lib/manifests/pod_spec.h"
+#include "lib/manifests/workloads.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -39,7 +40,11 @@ std::int64_t ReadMinAvailable(const Field& field, std::int64_t fallback, std::in
 class SetReader {
  public:
   SetReader(const Object* object, const std::set<std::string>* first_design, Collection* out)
-      : object_(object), out_(out), constraints_(&out->topologies.values, first_design) {}
+      : object_(object),
+        out_(out),
+        constraints_(
+            &out->topologies.values, first_design,
+            out->options->levels.empty() ? nullptr : FindTopology(*out, kStandInTopology)) {}
 
   void Read(const Field& root) {
     const Field spec = root["spec"].Required();
@@ -72,14 +77,54 @@ class SetReader {
           spec["replicas"].Describe("is 0, which is also Grove's default: nothing to place"));
     }
     for (std::int64_t replica = 0; replica < replicas; ++replica) {
-      gang.root.name = object_->Qualify(fmt::format("{}-{}", object_->name, replica));
-      out_->gangs.emplace(
-          object_->sequence,
-          InputGang{.request = {.gang = gang}, .origin = root.origin(), .ignored = ignored_});
+      AddGang(gang, replica, root.origin());
     }
   }
 
  private:
+  struct Clique {
+    std::string scaling_group;  // empty if it stands alone
+    std::string name;
+    PodLabels labels;
+    std::shared_ptr<const PodTemplate> pod;
+  };
+
+  // The labels that Grove will give the pods of one copy.
+  static PodLabels LabelsOf(const Clique& clique, const std::string& set, std::int64_t replica,
+                            std::int64_t copy) {
+    PodLabels labels = clique.labels;
+    std::string owner = fmt::format("{}-{}", set, replica);
+    labels.Add(kSetLabel, set);
+    labels.Add("app.kubernetes.io/managed-by", "grove-operator");
+    labels.Add("grove.io/podcliqueset-replica-index", std::to_string(replica));
+    labels.Add("grove.io/podclique-pod-index", kVaries);
+    labels.Add("grove.io/podgang", copy == 0 ? owner : kVaries);
+    if (!clique.scaling_group.empty()) {
+      owner += "-" + clique.scaling_group;
+      labels.Add("grove.io/podcliquescalinggroup", owner);
+      labels.Add("grove.io/podcliquescalinggroup-replica-index", std::to_string(copy));
+      owner += fmt::format("-{}", copy);
+    }
+    labels.Add("grove.io/podclique", owner + "-" + clique.name);
+    return labels;
+  }
+
+  void AddGang(const Gang& gang, std::int64_t replica, const Origin& origin) {
+    Workload& workload =
+        AddWorkload(*object_, fmt::format("{}-{}", object_->name, replica), origin, *out_);
+    const std::string name = workload.name();
+    workload.input.request.gang = gang;
+    workload.root().name = name;
+    workload.notices = notices_;
+    for (const std::shared_ptr<const Clique>& clique : cliques_) {
+      workload.leaves[Below(clique->scaling_group, clique->name)] = {
+          clique->pod,
+          [clique, set = object_->name, replica](const std::vector<std::int64_t>& copies) {
+            return LabelsOf(*clique, set, replica, copies.front());
+          }};
+    }
+  }
+
   Group ReadTree(const Field& set) {
     Group root;
     const TopologyScope scope = constraints_.Read(set["topologyConstraint"], {}, root);
@@ -121,22 +166,25 @@ class SetReader {
         member.Refuse(fmt::format("the clique \"{}\" is not defined, or already in a scaling group",
                                   member.Text()));
       } else {
-        group.groups.push_back(ReadClique(clique.mapped(), group.name + "/", scope));
+        group.groups.push_back(ReadClique(clique.mapped(), group.name, scope));
       }
     }
     return group;
   }
 
-  Group ReadClique(const Field& field, const std::string& path_prefix,
+  Group ReadClique(const Field& field, const std::string& scaling_group,
                    const TopologyScope& parent) {
     const Field spec = field["spec"].Required();
-    Group leaf{.name = field["name"].Text()};
+    const auto pod =
+        std::make_shared<const PodTemplate>(ReadPodTemplate(spec["podSpec"].Required(), field));
+    Group leaf = pod->leaf;
+    leaf.name = field["name"].Text();
     leaf.pods =
         std::max<std::int64_t>(spec["replicas"].Integer().value_or(0), 1);  // Grove's 0 is 1
     leaf.min_pods = ReadMinAvailable(spec["minAvailable"], leaf.pods, leaf.pods);
     constraints_.Read(field["topologyConstraint"], parent, leaf);
 
-    IgnoredRules ignored = ReadPodTemplate(spec["podSpec"].Required(), leaf);
+    IgnoredRules ignored;
     IgnoreUnknownKeys(
         field, {"name", "labels", "annotations", "topologyConstraint", "resourceSharing", "spec"},
         ignored);
@@ -144,13 +192,9 @@ class SetReader {
         spec,
         {"roleName", "podSpec", "replicas", "minAvailable", "startsAfter", "autoScalingConfig"},
         ignored);
-    Labels labels = field["labels"].AsLabels();
-    labels[kSetLabel] = object_->name;
-    labels["app.kubernetes.io/managed-by"] = "grove-operator";
-    if (const auto pod = out_->repulsions.Find(object_->name_space, labels, "grove.io/")) {
-      ignored.push_back({field, fmt::format("podAntiAffinity of the running pod {}", *pod)});
-    }
-    Report(path_prefix + leaf.name, field, std::move(ignored));
+    cliques_.push_back(std::make_shared<const Clique>(
+        Clique{scaling_group, leaf.name, PodLabels(field["labels"].AsLabels()), pod}));
+    Report(Below(scaling_group, leaf.name), field, std::move(ignored));
     return leaf;
   }
 
@@ -160,17 +204,15 @@ class SetReader {
     if (const Field sharing = field["resourceSharing"]; !sharing.Items().empty()) {
       ignored.push_back({sharing, "resourceSharing"});
     }
-    for (const auto& [where, rule] : ignored) {
-      ignored_.push_back(path.empty() ? rule : fmt::format("{}: {}", path, rule));
-      out_->ignored.push_back(where.Describe(fmt::format("{} is not honoured", rule)));
-    }
+    for (const auto& [where, rule] : ignored) notices_.emplace_back(path, Notice::Of(where, rule));
   }
 
   const Object* object_;
   Collection* out_;
   ConstraintReader constraints_;
   std::map<std::string, Field> unclaimed_;  // the cliques that no scaling group has taken
-  std::vector<std::string> ignored_;
+  std::vector<std::shared_ptr<const Clique>> cliques_;
+  std::vector<std::pair<std::string, Notice>> notices_;
 };
 
 // What follows "<owner>-" in the name that Grove generates for a thing of that owner.
@@ -230,7 +272,7 @@ class GroveDialect final : public Dialect {
       root["apiVersion"].Refuse(fmt::format(
           "\"grove.io/{}\" is not supported; use grove.io/v1alpha1", object.api_version));
     } else if (object.kind == "PodCliqueSet") {
-      sets_.emplace_back(object, value);  // its topology may come later
+      sets_.Add(object, value);  // its topology may come later
     } else {
       const bool first_design = object.kind == "ClusterTopology";
       if (first_design) first_design_.insert(object.name);
@@ -243,22 +285,20 @@ class GroveDialect final : public Dialect {
 
   void Claim(const Object& object, const Field& root, Pod& pod, Collection& out) override {
     const Field labels = root["metadata"]["labels"];
-    if (!labels["grove.io/podclique"] || ReadMembership(object, root, pod)) return;
+    if (!labels["grove.io/podclique"] || ReadMembership(object, root, pod) || pod.node.empty())
+      return;
     out.warnings.push_back(labels.Describe(
         "Grove's labels do not say which member this is, so it only takes room on its node"));
   }
 
   absl::Status Finish(Collection& out) override {
-    for (const auto& [object, value] : sets_) {
-      Document document = object.Open(value);
-      SetReader(&object, &first_design_, &out).Read(document.root());
-      if (!document.status().ok()) return document.status();
-    }
-    return absl::OkStatus();
+    return sets_.ForEach([&](const Object& object, const Field& root) {
+      SetReader(&object, &first_design_, &out).Read(root);
+    });
   }
 
  private:
-  std::vector<std::pair<Object, Value>> sets_;
+  Deferred sets_;
   std::set<std::string> first_design_;  // the topologies that came as a ClusterTopology
 };
 

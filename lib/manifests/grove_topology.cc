@@ -131,12 +131,14 @@ bool ConstraintReader::Choose(const Field& constraint, TopologyScope& scope) {
   if (!name.Text().empty()) scope.topology = name.Text();
   if (scope.topology.empty()) scope.topology = ImplicitTopology();
   const Topology* topology = Find(scope.topology);
-  if (scope.topology.empty()) {
+  if (topology == nullptr) topology = stand_in_;
+  if (scope.topology.empty() && topology == nullptr) {
     name.Refuse("is neither set nor inherited, and no ClusterTopology in the input stands in");
   } else if (topology == nullptr) {
-    name.Refuse(fmt::format(
-        "the input has no topology \"{}\"; add `kubectl get clustertopologybindings -o yaml`",
-        scope.topology));
+    name.Refuse(
+        fmt::format("the input has no topology \"{}\"; add `kubectl get clustertopologybindings -o "
+                    "yaml`, or give --levels",
+                    scope.topology));
   } else if (chosen_ != nullptr && chosen_ != topology) {
     name.Refuse(fmt::format(R"("{}" differs from "{}"; a PodCliqueSet has one topology)",
                             topology->name, chosen_->name));

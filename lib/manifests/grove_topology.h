@@ -26,10 +26,11 @@ struct TopologyScope {
 // Reads the constraints of one PodCliqueSet, parents before their children.
 class ConstraintReader {
  public:
-  // `first_design` names those of `topologies` that came as a ClusterTopology.
+  // `first_design` names those of `topologies` that came as a ClusterTopology. `stand_in` may be
+  // null.
   ConstraintReader(const std::vector<Topology>* topologies,
-                   const std::set<std::string>* first_design)
-      : topologies_(topologies), first_design_(first_design) {}
+                   const std::set<std::string>* first_design, const Topology* stand_in)
+      : topologies_(topologies), first_design_(first_design), stand_in_(stand_in) {}
 
   // Sets the levels of `group` and returns the scope of its children. `constraint` may be absent.
   TopologyScope Read(const Field& constraint, TopologyScope scope, Group& group);
@@ -45,6 +46,7 @@ class ConstraintReader {
 
   const std::vector<Topology>* topologies_;
   const std::set<std::string>* first_design_;
+  const Topology* stand_in_;  // for any that is not in the input
   const Topology* chosen_ = nullptr;
   std::vector<std::string> warnings_;
 };

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <istream>
@@ -21,6 +22,7 @@
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/documents.h"
 #include "lib/manifests/pool_check.h"
+#include "lib/manifests/workloads.h"
 
 namespace gangfit {
 namespace {
@@ -56,6 +58,8 @@ TypeName TypeOf(const Value& object, TypeName fallback) {
 class NameSet {
  public:
   explicit NameSet(std::string_view noun) : noun_(noun) {}
+
+  [[nodiscard]] bool Has(const std::string& name) const { return origins_.contains(name); }
 
   // Both arguments must outlive the set.
   absl::Status Add(const std::string& name, const Origin& origin) {
@@ -123,11 +127,19 @@ absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Col
 
 class InputReader::Impl {
  public:
-  explicit Impl(InputOptions options) : options_(options) {
+  explicit Impl(InputOptions options) : options_(std::move(options)) {
     dialects_.push_back(manifests::NewGroveDialect());
+    manifests::AddSchedulerDialects(dialects_);
+    read_.options = &options_;
+    std::vector<std::string> keys = options_.levels;
+    if (keys.empty()) return;
+    if (std::find(keys.begin(), keys.end(), kHostnameKey) == keys.end())
+      keys.emplace_back(kHostnameKey);
+    read_.topologies.Add({std::string(manifests::kStandInTopology), manifests::LevelsOf(keys)},
+                         {"--levels"});
   }
 
-  absl::Status Read(std::istream& text, const std::string& file) {
+  absl::Status Read(std::istream& text, const std::string& file, bool may_be_empty) {
     if (!status_.ok()) return status_;
     file_ = file;
     bool empty = true;
@@ -142,7 +154,8 @@ class InputReader::Impl {
     };
     status_ = manifests::ParseDocuments(text, file, sinks);
     // Most likely the command that should have written it failed.
-    if (status_.ok() && empty) status_ = Origin{.file = file}.Refusal("holds no document");
+    if (status_.ok() && empty && !may_be_empty)
+      status_ = Origin{.file = file}.Refusal("holds no document");
     return status_;
   }
 
@@ -303,9 +316,14 @@ class InputReader::Impl {
     absl::Status status = CheckUnique(read_.topologies, "topology");
     status.Update(CheckUnique(read_.nodes, "node"));
     status.Update(CheckUnique(read_.pods, "pod"));
+    status.Update(CheckPendingNames());
+    for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
+      if (status.ok()) status = dialect->AddTopologies(read_);
+    }
     for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
       if (status.ok()) status = dialect->Finish(read_);
     }
+    if (status.ok()) status = manifests::FinishWorkloads(read_);
     for (auto& [sequence, gang] : read_.gangs) {
       read_.running_gangs.Add(gang.request.gang.root, gang.origin);
       if (!options_.for_round) IgnorePools(gang);
@@ -317,6 +335,18 @@ class InputReader::Impl {
     }
     CompletePods();
     return absl::OkStatus();
+  }
+
+  [[nodiscard]] absl::Status CheckPendingNames() const {
+    NameSet names("pod");
+    absl::Status status;
+    for (const manifests::PendingPod& each : read_.pending)
+      status.Update(names.Add(each.pod.name, each.origin));
+    for (std::size_t i = 0; !read_.pending.empty() && i < read_.pods.values.size(); ++i) {
+      if (names.Has(read_.pods.values[i].name))
+        status.Update(names.Add(read_.pods.values[i].name, read_.pods.origins[i]));
+    }
+    return status;
   }
 
   void IgnorePools(InputGang& input) {
@@ -374,11 +404,12 @@ class InputReader::Impl {
   std::map<std::string, Skipped> skipped_;  // by kind
 };
 
-InputReader::InputReader(InputOptions options) : impl_(std::make_unique<Impl>(options)) {}
+InputReader::InputReader(InputOptions options)
+    : impl_(std::make_unique<Impl>(std::move(options))) {}
 InputReader::~InputReader() = default;
 
-absl::Status InputReader::Read(std::istream& text, const std::string& file) {
-  return impl_->Read(text, file);
+absl::Status InputReader::Read(std::istream& text, const std::string& file, bool may_be_empty) {
+  return impl_->Read(text, file, may_be_empty);
 }
 
 absl::StatusOr<Input> InputReader::Finish(Cluster& cluster) { return impl_->Finish(cluster); }

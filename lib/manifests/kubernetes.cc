@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -17,6 +18,7 @@
 #include "lib/manifests/device_annotations.h"
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/pod_spec.h"
+#include "lib/manifests/vgpu.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -38,6 +40,7 @@ void ReadNode(const Object& object, const Field& root, Collection& out) {
     const Field ready = condition["status"];
     if (ready.Text() == "Unknown" || !ready.Bool().value_or(false)) node.unschedulable = true;
   }
+  ReadVgpuCards(root["metadata"]["annotations"], node, out.warnings);
   out.device_provider.Read(node, root["metadata"]["annotations"]);
   out.nodes.Add(std::move(node), root.origin());
 }
@@ -74,19 +77,69 @@ void ReadStanding(const Field& root, Pod& pod, Collection& out) {
                     priority_class != "system-cluster-critical";
 }
 
+const PodLabels* ReadLabels(const Object& object, const Field& root, Collection& out) {
+  PodLabels labels;
+  labels.Add(kNamespaceKey, object.name_space);
+  for (const Field& label : root["metadata"]["labels"].Members())
+    labels.Add(label.key(), label.Text());
+  for (const Field& annotation : root["metadata"]["annotations"].Members()) {
+    const std::string_view key = annotation.key();
+    if (key == kVolcanoGroupKey.substr(1)) labels.Add(kVolcanoGroupKey, annotation.Text());
+    if (key == kKaiGroupKey.substr(1)) labels.Add(kKaiGroupKey, annotation.Text());
+    // Older controllers write these as annotations only.
+    if (key == "volcano.sh/task-spec" || key == "batch.kubernetes.io/job-completion-index") {
+      if (!labels.Find(key)) labels.Add(key, annotation.Text());
+    }
+    if (AsksForTopology(key)) labels.Add(kAsksForTopologyKey, "");
+  }
+  for (const auto& [port, field] : ReadHostPorts(root["spec"])) labels.Add(port, "");
+  return &*out.label_sets.insert(std::move(labels)).first;
+}
+
+// Pods of one controller follow each other, so they mostly share a template.
+void AddPending(const Object& object, const Field& root, Pod pod, const PodLabels* labels,
+                Collection& out) {
+  PodTemplate spec = ReadPodTemplate(root["spec"], root["metadata"]);
+  IgnoredRules ignored;
+  IgnorePlacementAnnotations(root["metadata"]["annotations"], ignored);
+  for (const auto& [field, rule] : ignored) {
+    if (!AsksForTopology(field.key())) spec.ignored.push_back(Notice::Of(field, rule));
+  }
+  const bool is_like_the_last = !out.pending.empty() && *out.pending.back().spec == spec;
+  out.pending.push_back({std::move(pod), labels,
+                         is_like_the_last ? out.pending.back().spec
+                                          : std::make_shared<const PodTemplate>(std::move(spec)),
+                         root.origin(), object.sequence});
+}
+
 void ReadPod(const Object& object, const Field& root, const Dialects& dialects, Collection& out) {
   const Field spec = root["spec"].Required();
   const std::string phase = root["status"]["phase"].Text();
   Pod pod{.name = object.Qualify(object.name), .node = spec["nodeName"].Text()};
-  if (pod.node.empty() || phase == "Succeeded" || phase == "Failed") return;
-  pod.requests = EffectiveRequests(spec, root["status"]);
-  pod.devices = ReadDeviceIds(root["metadata"]["annotations"], out.warnings);
   if (root["metadata"]["deletionTimestamp"]) pod.state = PodState::kReleasing;
+  if (phase == "Succeeded") pod.state = PodState::kDone;
+  if (phase == "Failed" || (pod.node.empty() && pod.state != PodState::kRunning)) return;
+  const PodLabels* const labels = ReadLabels(object, root, out);
+  // Volcano and KAI count a pod that has succeeded toward its gang's minimum.
+  if (pod.state == PodState::kDone && !labels->Find(kVolcanoGroupKey) &&
+      !labels->Find(kKaiGroupKey))
+    return;
   for (const std::unique_ptr<Dialect>& dialect : dialects) {
-    if (pod.gang.empty()) dialect->Claim(object, root, pod, out);
+    if (pod.state != PodState::kDone) dialect->Claim(object, root, pod, out);
+  }
+  if (pod.node.empty()) {
+    AddPending(object, root, std::move(pod), labels, out);
+    return;
+  }
+  if (pod.state != PodState::kDone) {
+    pod.requests = EffectiveRequests(spec, root["status"]);
+    pod.devices = ReadDeviceIds(root["metadata"]["annotations"], out.warnings);
+    if (!ReadVgpuHolding(root, pod, out.warnings)) out.nodes_of_unknown_vgpus.insert(pod.node);
+    out.repulsions.Add(pod.name, object.name_space, spec);
   }
   ReadStanding(root, pod, out);
-  out.repulsions.Add(pod.name, object.name_space, spec);
+  out.pod_labels.resize(out.pods.values.size());
+  out.pod_labels.push_back(labels);
   out.pods.Add(std::move(pod), root.origin());
 }
 

@@ -15,6 +15,7 @@
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "gangfit/quantity.h"
+#include "lib/manifests/vgpu.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -84,16 +85,56 @@ void ReadNodeAffinity(const Field& affinity, Group& leaf, IgnoredRules& ignored)
   if (admits_all) leaf.node_affinity.clear();
 }
 
-void IgnorePodAffinity(const Field& affinity, IgnoredRules& ignored) {
+void ReadPodAffinity(const Field& affinity, PodTemplate& pod, IgnoredRules& ignored) {
   affinity.AllowOnly({kRequired, kPreferred});
-  for (const Field& terms : affinity.Members()) {
-    if (terms.Items().empty()) continue;
-    const std::string_view strength = terms.key() == kRequired ? "required" : "preferred";
-    ignored.push_back({terms, fmt::format("{} {}", strength, affinity.key())});
+  if (!affinity[kPreferred].Items().empty())
+    ignored.push_back({affinity[kPreferred], fmt::format("preferred {}", affinity.key())});
+  for (const Field& term : affinity[kRequired].Items()) {
+    const std::string rule = fmt::format("required {}", affinity.key());
+    const Field spaces = term["namespaceSelector"];
+    if (!term["labelSelector"] || term["topologyKey"].Text().empty() ||
+        !ReadSelector(spaces).empty()) {
+      ignored.push_back({term, rule});
+      continue;
+    }
+    pod.terms.push_back({affinity.key() == "podAntiAffinity", term["topologyKey"].Text(),
+                         ReadSelector(term["labelSelector"]), term["namespaces"].Texts(),
+                         static_cast<bool>(spaces), term["matchLabelKeys"].Texts(),
+                         term["mismatchLabelKeys"].Texts(), Notice::Of(term, rule)});
   }
 }
 
-void IgnoreContainerRules(const Field& container, bool host_network, IgnoredRules& ignored) {
+// A scheduler's own gates only hold the pod until it has placed it.
+void IgnoreGates(const Field& gates, IgnoredRules& ignored) {
+  const std::vector<Field> items = gates.Items();
+  const auto is_a_schedulers = [](const Field& gate) {
+    const std::string name = gate["name"].Text();
+    return name.starts_with("kueue.x-k8s.io/") || name.starts_with("grove.io/") ||
+           name.starts_with("scheduling.volcano.sh/");
+  };
+  if (!std::all_of(items.begin(), items.end(), is_a_schedulers))
+    ignored.push_back({gates, "schedulingGates"});
+}
+
+void ReadDeviceWishes(const Field& spec, const Field& annotations, PodTemplate& pod) {
+  for (const Field& claim : spec["resourceClaims"].Items()) {
+    const Field named = claim["resourceClaimName"];
+    pod.claims.push_back({named ? named.Text() : claim["resourceClaimTemplateName"].Text(), !named,
+                          Notice::Of(claim, "resourceClaims")});
+  }
+  if (const Field text = annotations["volcano.sh/device-topology"]) {
+    absl::StatusOr<DevicePolicy> policy = ParseDevicePolicy(text.Text());
+    if (!policy.ok()) text.Refuse(std::string(policy.status().message()));
+    if (policy.ok()) pod.device_policy = *std::move(policy);
+  }
+  if (!TakeVgpuRequests(pod.leaf.requests)) return;
+  WirePod wire = ReadWirePod(spec, annotations);
+  pod.vgpu_limits = std::move(wire.limits);
+  pod.vgpu_init_limits = std::move(wire.init_limits);
+  pod.vgpu_annotations = std::move(wire.annotations);
+}
+
+void IgnoreContainerRules(const Field& container, IgnoredRules& ignored) {
   IgnoreUnknownKeys(container,
                     {"name",
                      "image",
@@ -122,11 +163,6 @@ void IgnoreContainerRules(const Field& container, bool host_network, IgnoredRule
                      "tty"},
                     ignored);
   container["resources"].AllowOnly({"requests", "limits", "claims"});
-  for (const Field& port : container["ports"].Items()) {
-    std::int64_t number = port["hostPort"].Integer().value_or(0);
-    if (number == 0 && host_network) number = port["containerPort"].Integer().value_or(0);
-    if (number != 0) ignored.push_back({port, fmt::format("hostPort {}", number)});
-  }
 }
 
 // Any volume but these may be tied to some nodes, or count against a node's attachments.
@@ -155,15 +191,6 @@ void IgnoreUnknownPodKeys(const Field& spec, IgnoredRules& ignored) {
       "shareProcessNamespace", "subdomain", "terminationGracePeriodSeconds", "tolerations",
       "topologySpreadConstraints", "volumes"}, ignored);
   // clang-format on
-}
-
-bool MayMatch(const LabelRequirement& requirement, const Labels& labels) {
-  const auto label = labels.find(requirement.key);
-  const bool present = label != labels.end();
-  const bool listed = present && Contains(requirement.values, label->second);
-  if (requirement.op == LabelOperator::kIn) return listed;
-  if (requirement.op == LabelOperator::kNotIn) return !listed;
-  return present == (requirement.op != LabelOperator::kDoesNotExist);
 }
 
 }  // namespace
@@ -199,7 +226,32 @@ Resources EffectiveRequests(const Field& spec, const Field& status) {
   return total;
 }
 
-IgnoredRules ReadPodTemplate(const Field& spec, Group& leaf) {
+std::vector<std::pair<std::string, Field>> ReadHostPorts(const Field& spec) {
+  std::vector<std::pair<std::string, Field>> ports;
+  const bool host_network = spec["hostNetwork"].Bool().value_or(false);
+  for (const char* key : {"initContainers", "containers"}) {
+    for (const Field& container : spec[key].Items()) {
+      // One that ends before the pod starts keeps no port.
+      if (key[0] == 'i' && container["restartPolicy"].Text() != "Always") continue;
+      for (const Field& port : container["ports"].Items()) {
+        std::int64_t number = port["hostPort"].Integer().value_or(0);
+        if (number == 0 && host_network) number = port["containerPort"].Integer().value_or(0);
+        const std::string protocol = port["protocol"].Text();
+        if (number != 0)
+          ports.emplace_back(
+              fmt::format("{}{}/{}", kPortPrefix, number, protocol.empty() ? "TCP" : protocol),
+              port);
+      }
+    }
+  }
+  return ports;
+}
+
+PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
+  PodTemplate pod{.priority_class = spec["priorityClassName"].Text()};
+  if (const auto priority = spec["priority"].Integer(INT32_MIN, INT32_MAX))
+    pod.priority = static_cast<std::int32_t>(*priority);
+  Group& leaf = pod.leaf;
   IgnoredRules ignored;
   IgnoreUnknownPodKeys(spec, ignored);
   if (spec["containers"].Required().Items().empty()) spec["containers"].Refuse("is empty");
@@ -211,34 +263,39 @@ IgnoredRules ReadPodTemplate(const Field& spec, Group& leaf) {
   const Field affinity = spec["affinity"];
   affinity.AllowOnly({"nodeAffinity", "podAffinity", "podAntiAffinity"});
   ReadNodeAffinity(affinity["nodeAffinity"], leaf, ignored);
-  IgnorePodAffinity(affinity["podAffinity"], ignored);
-  IgnorePodAffinity(affinity["podAntiAffinity"], ignored);
+  ReadPodAffinity(affinity["podAffinity"], pod, ignored);
+  ReadPodAffinity(affinity["podAntiAffinity"], pod, ignored);
+  for (const auto& [key, port] : ReadHostPorts(spec)) {
+    pod.ports.push_back(key);
+    pod.terms.push_back({.repels = true,
+                         .key = std::string(kHostnameKey),
+                         .selector = {{key, LabelOperator::kExists}},
+                         .any_namespace = true,
+                         .notice = Notice::Of(port, "hostPort " + key.substr(kPortPrefix.size()))});
+  }
+  ReadDeviceWishes(spec, metadata["annotations"], pod);
 
-  for (const char* key : {"topologySpreadConstraints", "resourceClaims", "schedulingGates"}) {
-    if (!spec[key].Items().empty()) ignored.push_back({spec[key], key});
-  }
-  // A runtime class can add overhead, a node selector and tolerations.
-  for (const char* key : {"nodeName", "runtimeClassName"}) {
-    if (!spec[key].Text().empty()) ignored.push_back({spec[key], key});
-  }
-  const bool host_network = spec["hostNetwork"].Bool().value_or(false);
+  if (const Field spread = spec["topologySpreadConstraints"]; !spread.Items().empty())
+    ignored.push_back({spread, "topologySpreadConstraints"});
+  IgnoreGates(spec["schedulingGates"], ignored);
+  if (!spec["nodeName"].Text().empty()) ignored.push_back({spec["nodeName"], "nodeName"});
+  // A runtime class adds overhead, a node selector and tolerations when the pod is created.
+  if (!spec["runtimeClassName"].Text().empty() && !metadata["uid"])
+    ignored.push_back({spec["runtimeClassName"], "runtimeClassName"});
   for (const char* key : {"initContainers", "containers"}) {
-    for (const Field& container : spec[key].Items()) {
-      IgnoreContainerRules(container, host_network, ignored);
-    }
+    for (const Field& container : spec[key].Items()) IgnoreContainerRules(container, ignored);
   }
   IgnoreBoundVolumes(spec["volumes"], ignored);
-  return ignored;
+  for (const auto& [field, rule] : ignored) pod.ignored.push_back(Notice::Of(field, rule));
+  return pod;
 }
 
-void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored) {
+void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored, bool reads_kueue) {
   for (const Field& annotation : annotations.Members()) {
     const std::string_view key = annotation.key();
     const bool on_devices =
         key == "gpu-fraction" || key == "gpu-memory" || key == "grove.io/mnnvl-group";
-    const bool on_topology =
-        (key.starts_with("kai.scheduler/") || key.starts_with("kueue.x-k8s.io/")) &&
-        key.find("topology") != std::string_view::npos;
+    const bool on_topology = AsksForTopology(key) && !(reads_kueue && key.starts_with("kueue."));
     if (!on_devices && !on_topology) continue;
     if (const std::string value = annotation.Text(); value.empty() || value == "none") continue;
     ignored.push_back({annotation, fmt::format("annotation {}", key)});
@@ -257,15 +314,12 @@ void Repulsions::Add(const std::string& pod, const std::string& name_space, cons
   for (const Field& field : spec["affinity"]["podAntiAffinity"][kRequired].Items()) {
     const Field selector = field["labelSelector"];
     if (!selector) continue;  // selects no pod
-    Term term{.pod = pod, .selector = selector["matchExpressions"].AsRequirements()};
-    for (const auto& [key, value] : selector["matchLabels"].AsLabels()) {
-      term.selector.push_back({.key = key, .op = LabelOperator::kIn, .values = {value}});
-    }
+    Term term{.pod = pod, .selector = ReadSelector(selector), .key = field["topologyKey"].Text()};
     if (!field["namespaceSelector"]) {
       term.namespaces = field["namespaces"].Texts();
       if (term.namespaces.empty()) term.namespaces = {name_space};
     }
-    std::string content;
+    std::string content = term.key + ";";
     for (const std::string& name : term.namespaces) content += name + ",";
     for (const LabelRequirement& requirement : term.selector) {
       content += fmt::format(";{} {}", requirement.key, static_cast<int>(requirement.op));
@@ -275,14 +329,17 @@ void Repulsions::Add(const std::string& pod, const std::string& name_space, cons
   }
 }
 
-std::optional<std::string> Repulsions::Find(const std::string& name_space, const Labels& labels,
-                                            std::string_view open_prefix) const {
-  const auto may_match = [&](const LabelRequirement& requirement) {
-    return requirement.key.starts_with(open_prefix) || MayMatch(requirement, labels);
-  };
-  for (const auto& [content, term] : terms_) {
-    if (!term.namespaces.empty() && !Contains(term.namespaces, name_space)) continue;
-    if (std::all_of(term.selector.begin(), term.selector.end(), may_match)) return term.pod;
+std::optional<std::string> Repulsions::Find(const PodLabels& labels,
+                                            const std::vector<PodTerm>& own) const {
+  for (const auto& entry : terms_) {
+    const Term& term = entry.second;
+    if (!term.namespaces.empty() && !Contains(term.namespaces, labels.Text(kNamespaceKey)))
+      continue;
+    const auto is_same = [&](const PodTerm& each) {
+      return each.repels && each.key == term.key && each.selector == term.selector;
+    };
+    if (labels.Matches(term.selector) && std::none_of(own.begin(), own.end(), is_same))
+      return term.pod;
   }
   return std::nullopt;
 }

@@ -1,16 +1,20 @@
 // What a Kubernetes PodSpec means for placement.
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "gangfit/document.h"
 #include "gangfit/gang.h"
+#include "gangfit/inventory.h"
 #include "gangfit/model.h"
+#include "lib/manifests/pod_labels.h"
 
 namespace gangfit::manifests {
 
@@ -21,14 +25,73 @@ struct IgnoredRule {
 };
 using IgnoredRules = std::vector<IgnoredRule>;
 
+// One that outlives its document.
+struct Notice {
+  std::string rule;
+  std::string message;  // with its file and line
+
+  static Notice Of(const Field& field, const std::string& rule) {
+    return {rule, field.Describe(rule + " is not honoured")};
+  }
+  // Where it was read makes no difference.
+  bool operator==(const Notice& other) const { return rule == other.rule; }
+};
+
+// A required pod affinity or anti-affinity. A host port is one of the latter.
+struct PodTerm {
+  bool repels = false;
+  std::string key;  // of the nodes' label
+  AffinityTerm selector;
+  std::vector<std::string> namespaces;  // empty: its own
+  bool any_namespace = false;
+  std::vector<std::string> same_labels;   // matchLabelKeys
+  std::vector<std::string> other_labels;  // mismatchLabelKeys
+  Notice notice;                          // in case it cannot be honoured
+  bool operator==(const PodTerm&) const = default;
+};
+
+// A reference to a ResourceClaim or a ResourceClaimTemplate.
+struct ClaimName {
+  std::string name;
+  bool is_template = false;
+  Notice notice;
+  bool operator==(const ClaimName&) const = default;
+};
+
+struct PodTemplate {
+  Group leaf;  // with its requests, selector, affinity and tolerations
+  std::vector<PodTerm> terms;
+  std::vector<std::string> ports;  // as their keys among a pod's labels
+  std::vector<ClaimName> claims;
+  std::optional<DevicePolicy> device_policy;
+  // Only if it asks for vGPUs: its containers' limits, and the annotations that bear on them.
+  std::vector<Resources> vgpu_limits;
+  std::vector<Resources> vgpu_init_limits;
+  Labels vgpu_annotations;
+  std::string priority_class;
+  std::optional<std::int32_t> priority;
+  std::vector<Notice> ignored;
+  bool operator==(const PodTemplate&) const = default;
+};
+
 // The room that the scheduler counts for a pod. `status` may be absent, as it is for a template.
 Resources EffectiveRequests(const Field& spec, const Field& status);
 
-// Sets the requests, selector, affinity and tolerations of `leaf`, and returns the other rules.
-IgnoredRules ReadPodTemplate(const Field& spec, Group& leaf);
+// `metadata` is that of the pod or the template.
+PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata);
 
-// Adds the annotations by which a pod asks its scheduler for devices or a topology.
-void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored);
+// The keys among a pod's labels that stand for its host ports, each with its field.
+std::vector<std::pair<std::string, Field>> ReadHostPorts(const Field& spec);
+
+inline bool AsksForTopology(std::string_view annotation) {
+  return (annotation.starts_with("kai.scheduler/") || annotation.starts_with("kueue.x-k8s.io/")) &&
+         annotation.find("topology") != std::string_view::npos;
+}
+
+// Adds the annotations by which a pod asks its scheduler for devices or a topology, unless they are
+// Kueue's and it `reads_kueue`.
+void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored,
+                                bool reads_kueue = false);
 
 // Adds the keys of `map` that are not `known`. Each is misspelt or newer than this reader, and
 // either way it may be a constraint.
@@ -40,16 +103,18 @@ class Repulsions {
  public:
   void Add(const std::string& pod, const std::string& name_space, const Field& spec);
 
-  // Names a running pod that may repel a new one with these labels. Labels whose keys begin with
-  // `open_prefix` are not known yet, and are taken to match.
-  [[nodiscard]] std::optional<std::string> Find(const std::string& name_space, const Labels& labels,
-                                                std::string_view open_prefix) const;
+  // Names a running pod that may repel a new one with these labels, by a term that is not among the
+  // new one's own.
+  [[nodiscard]] std::optional<std::string> Find(const PodLabels& labels,
+                                                const std::vector<PodTerm>& own) const;
+  [[nodiscard]] bool empty() const { return terms_.empty(); }
 
  private:
   struct Term {
     std::string pod;
     std::vector<std::string> namespaces;  // empty: any
     AffinityTerm selector;
+    std::string key;
   };
   std::map<std::string, Term> terms_;  // by their content, since replicas repeat them
 };

@@ -52,17 +52,35 @@ struct Stratum {
     return domains;
   }
 
+  // As in "b0/r1".
+  [[nodiscard]] std::string NameOf(const State& state, Domain domain) const {
+    return domain.is_node() ? state.nodes()[domain.slot()]->name : tree->Path(domain);
+  }
+
+  template <class Visit>
+  void ForEachDomain(const Visit& visit) const {
+    tree->ForEach(
+        Domain::Root(), tier, [](Domain) { return true; },
+        [&](Domain domain) {
+          visit(domain);
+          return true;
+        });
+  }
+
+  // Appends the names of its nodes.
+  void List(const State& state, Domain domain, std::vector<std::string>& names) const {
+    tree->ForEach(
+        domain, tree->node_tier(), [](Domain) { return true; },
+        [&](Domain node) {
+          names.push_back(state.nodes()[node.slot()]->name);
+          return true;
+        });
+  }
+
   // Appends the names of all nodes that share a domain with these.
   void Widen(const State& state, const std::vector<Slot>& nodes,
              std::vector<std::string>& names) const {
-    for (const Domain domain : Around(nodes)) {
-      tree->ForEach(
-          domain, tree->node_tier(), [](Domain) { return true; },
-          [&](Domain node) {
-            names.push_back(state.nodes()[node.slot()]->name);
-            return true;
-          });
-    }
+    for (const Domain domain : Around(nodes)) List(state, domain, names);
   }
 };
 

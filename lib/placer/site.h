@@ -29,6 +29,10 @@ class Site {
         hold_(state().gangs().FindHold(name())),
         fences_(FencesWithout({})) {}
 
+  [[nodiscard]] Site With(const PlaceOptions& options) const {
+    return {*replica_, *overlay_, *gang_, options};
+  }
+
   [[nodiscard]] State& state() const { return replica_->state(); }
   [[nodiscard]] Overlay& overlay() const { return *overlay_; }
   [[nodiscard]] const Gang& gang() const { return *gang_; }

@@ -15,13 +15,6 @@
 
 namespace gangfit::detail {
 
-// The taints that Kubernetes puts on a node that is cordoned or down.
-inline bool IsMaintenance(const Taint& taint) {
-  return taint.key == "node.kubernetes.io/unschedulable" ||
-         taint.key == "node.kubernetes.io/not-ready" ||
-         taint.key == "node.kubernetes.io/unreachable";
-}
-
 inline State Emptied(const State& state) {
   State empty;
   empty.SetResources(state.resources());

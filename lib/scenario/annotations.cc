@@ -129,6 +129,8 @@ absl::StatusOr<DeviceInventory> ParseInventory(std::string_view json) {
   return ReadJson(json, ReadInventory);
 }
 
+DevicePolicy Field::AsDevicePolicy() const { return ReadPolicy(*this); }
+
 absl::StatusOr<DevicePolicy> ParseDevicePolicy(std::string_view json) {
   return ReadJson(json, ReadPolicy);
 }

@@ -39,6 +39,10 @@ OrderedJson Encode(const QueueUsage& usage);
 OrderedJson Encode(const PoolPlan& plan);
 OrderedJson Encode(const std::map<std::string, double>& numbers) { return numbers; }
 OrderedJson Encode(const RuledOut& ruled_out);
+OrderedJson Encode(const NearMiss& miss);
+OrderedJson Encode(const Remedy& remedy);
+OrderedJson Encode(const LevelCapacity& level);
+OrderedJson Encode(const LeafCapacity& leaf);
 OrderedJson Encode(const ProviderStatus& status);
 OrderedJson Encode(const Allocation& allocation);
 OrderedJson Encode(const DevicePolicy::Requirement& requirement);
@@ -283,6 +287,34 @@ OrderedJson Encode(const Plan& plan) {
   return map;
 }
 
+OrderedJson Encode(const NearMiss& miss) {
+  return {{"group", miss.group},   {"level", miss.level},     {"domain", miss.domain},
+          {"needed", miss.needed}, {"fitting", miss.fitting}, {"nodes", miss.nodes}};
+}
+
+OrderedJson Encode(const Remedy& remedy) {
+  return {{"kind", Name(remedy.kind)},  {"message", remedy.message}, {"group", remedy.group},
+          {"level", remedy.level},      {"count", remedy.count},     {"nodes", remedy.nodes},
+          {"plan", Encode(remedy.plan)}};
+}
+
+OrderedJson Encode(const LevelCapacity& level) {
+  return {{"level", level.level},
+          {"domains", level.domains},
+          {"fittingDomains", level.fitting_domains},
+          {"usable", level.usable},
+          {"largest", level.largest},
+          {"largestDomain", level.largest_domain}};
+}
+
+OrderedJson Encode(const LeafCapacity& leaf) {
+  return {{"group", leaf.group},
+          {"pods", leaf.pods},
+          {"requests", Encode(leaf.requests)},
+          {"free", Encode(leaf.free)},
+          {"levels", Encode(leaf.levels)}};
+}
+
 OrderedJson Encode(const PoolPlan& plan) {
   OrderedJson map = Encode(plan.plan);
   PutUnlessEmpty(map, "pool", plan.pool);
@@ -429,6 +461,20 @@ std::string ToJson(const Round& round) {
   });
   AppendSection(out, "pools", round.pools, plainly);
   return out.replace(0, out.find('"'), "{").append("}\n");
+}
+
+std::string ToJson(const Explanation& explanation) {
+  OrderedJson map = Encode(explanation.plan);
+  map["nearMisses"] = Encode(explanation.near_misses);
+  map["remedies"] = Encode(explanation.remedies);
+  return JsonText(map);
+}
+
+std::string ToJson(const Capacity& capacity) {
+  return JsonText({{"name", capacity.gang},
+                   {"copies", capacity.copies},
+                   {"exact", capacity.exact},
+                   {"leaves", Encode(capacity.leaves)}});
 }
 
 std::string ToJson(const ClusterStats& stats) {

@@ -5,6 +5,7 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -18,7 +19,7 @@ namespace gangfit::formats_test {
 // The files are called a.yaml, b.yaml and so on.
 inline absl::StatusOr<Input> TryRead(const std::vector<std::string>& files,
                                      InputOptions options = {}) {
-  InputReader reader(options);
+  InputReader reader(std::move(options));
   std::string name = "a.yaml";
   for (const std::string& file : files) {
     std::istringstream text(file);

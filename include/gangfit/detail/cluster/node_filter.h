@@ -17,19 +17,30 @@
 
 namespace gangfit::detail {
 
+// The taints that Kubernetes puts on a node that is cordoned or down.
+inline bool IsMaintenance(const Taint& taint) {
+  return taint.key == "node.kubernetes.io/unschedulable" ||
+         taint.key == "node.kubernetes.io/not-ready" ||
+         taint.key == "node.kubernetes.io/unreachable";
+}
+
 struct NodeFilter {
   Labels selector;
   std::vector<AffinityTerm> affinity;
   std::vector<Toleration> tolerations;
   std::vector<std::string> level_keys;  // labels that must have a value
   std::vector<std::string> pools;       // if any, the node is in one of them
+  bool overlooks_maintenance = false;   // cordons, and their taints
   bool operator==(const NodeFilter&) const = default;
 
   static NodeFilter Of(const Group& leaf) {
     return {leaf.node_selector, leaf.node_affinity, leaf.tolerations, {}};
   }
-  // Admits every node that any filter does.
-  static NodeFilter Widest() { return {.tolerations = {{.op = TolerationOperator::kExists}}}; }
+  // Admits every node that any filter of the same gang does.
+  static NodeFilter Widest(const NodeFilter& one) {
+    return {.tolerations = {{.op = TolerationOperator::kExists}},
+            .overlooks_maintenance = one.overlooks_maintenance};
+  }
 };
 
 inline std::optional<std::int64_t> ParseInteger(std::string_view text) {
@@ -75,7 +86,7 @@ inline std::optional<Cause> Objection(const NodeFilter& filter, const NodeRecord
   if (!filter.pools.empty() &&
       std::find(filter.pools.begin(), filter.pools.end(), node.Pool()) == filter.pools.end())
     return Cause::kOtherPool;
-  if (node.unschedulable) return Cause::kUnschedulable;
+  if (node.unschedulable && !filter.overlooks_maintenance) return Cause::kUnschedulable;
   for (const auto& [key, value] : filter.selector) {
     if (node.labels.Find(key) != value) return Cause::kNodeSelector;
   }
@@ -89,6 +100,7 @@ inline std::optional<Cause> Objection(const NodeFilter& filter, const NodeRecord
     return Cause::kNodeAffinity;
   }
   for (const Taint& taint : node.taints) {
+    if (filter.overlooks_maintenance && IsMaintenance(taint)) continue;
     if (taint.effect != TaintEffect::kPreferNoSchedule &&
         std::none_of(filter.tolerations.begin(), filter.tolerations.end(),
                      [&](const Toleration& toleration) { return Tolerates(toleration, taint); })) {

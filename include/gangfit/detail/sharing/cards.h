@@ -91,9 +91,9 @@ class Cards {
     std::vector<std::pair<std::int64_t, Grant>> options;
     for (std::size_t i = 0; i < size(); ++i) {
       const Cuts cuts = IsIn(i, home) ? CutsOf(i, claim, part) : Cuts();
-      const Capacity capacity = CapacityFor(device(i), loads_[i], cuts);
-      if (capacity.next != nullptr)
-        options.push_back({capacity.tenants, {part, i, *capacity.next}});
+      const Vacancy vacancy = VacancyFor(device(i), loads_[i], cuts);
+      if (vacancy.next != nullptr)
+        options.push_back({vacancy.tenants, {part, i, *vacancy.next}});
     }
     std::stable_sort(options.begin(), options.end(),
                      [](const auto& a, const auto& b) { return a.first > b.first; });
@@ -120,7 +120,7 @@ class Cards {
       if (count == 0) continue;
       for (std::size_t i = 0; i < size(); ++i)
         tenants[i] =
-            IsIn(i, home) ? CapacityFor(device(i), loads_[i], CutsOf(i, claim, part)).tenants : 0;
+            IsIn(i, home) ? VacancyFor(device(i), loads_[i], CutsOf(i, claim, part)).tenants : 0;
       // A device serves each pod at most once.
       for (std::int64_t last = -1; pods != last;) {
         last = pods;

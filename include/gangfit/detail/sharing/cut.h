@@ -69,14 +69,14 @@ struct Load {
 
 // How many more tenants a device takes that may each have any of some cuts, and the cut of the
 // next.
-struct Capacity {
+struct Vacancy {
   std::int64_t tenants = 0;
   const Cut* next = nullptr;
 };
 
-inline Capacity CapacityFor(const Device& device, const Load& load, const Cuts& cuts) {
-  Capacity best;
-  Capacity run;
+inline Vacancy VacancyFor(const Device& device, const Load& load, const Cuts& cuts) {
+  Vacancy best;
+  Vacancy run;
   Load filled = load;
   for (const Cut& cut : cuts) {
     if (run.next != nullptr && run.next->layout != cut.layout) {

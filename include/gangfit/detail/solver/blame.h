@@ -94,16 +94,26 @@ class Blamer {
   Blame Find() && {
     UnitId unit = kRootUnit;
     for (UnitId child; (child = FailingChild(unit)).valid(); unit = child) Isolate(problem_, child);
+    return Nearest(unit);
+  }
+
+  // For a unit that Find has blamed in the same gang.
+  Blame At(UnitId unit) && {
+    for (UnitId at = unit; at != kRootUnit; at = problem_.units[at].parent) Isolate(problem_, at);
+    return Nearest(unit);
+  }
+
+ private:
+  static constexpr std::int64_t kSolves = 4;
+  static constexpr std::int64_t kWorkToPlaceAPod = 500;
+
+  Blame Nearest(UnitId unit) {
     // Of a group's copies, count whole ones; of one copy, any pods.
     Loosen(unit, problem_.units[unit].kind != UnitKind::kCopies);
     problem_.units[unit].minimum = 0;
     Outcome outcome = Solve(problem_, false, budget_ + kWorkToPlaceAPod * minimums_->Pods(unit));
     return {unit, std::move(outcome.best).value_or(Solution()), outcome.proved};
   }
-
- private:
-  static constexpr std::int64_t kSolves = 4;
-  static constexpr std::int64_t kWorkToPlaceAPod = 500;
 
   Outcome Solve(Problem& problem, bool any_plan_will_do, std::int64_t budget) {
     problem.DeriveMet();

@@ -127,6 +127,7 @@ class Compiler {
                 .filter = NodeFilter::Of(group),
                 .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, reading_)};
     if (reading_.pools != nullptr) shape.filter.pools = *reading_.pools;
+    shape.filter.overlooks_maintenance = reading_.overlooks_maintenance;
     for (RoleId at = leaf; at.valid(); at = problem_.roles[at].parent) {
       const Role& role = problem_.roles[at];
       RequireLabel(role, role.group->required, shape.filter);

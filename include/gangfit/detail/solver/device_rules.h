@@ -22,6 +22,7 @@ struct Reading {
   DeviceTrust overlooked = DeviceTrust::kExact;     // doubts up to this one are unfounded
   const std::vector<std::string>* pools = nullptr;  // the only ones whose nodes it may use
   absl::Span<const Fence> fences;
+  bool overlooks_maintenance = false;  // as in NodeFilter
 };
 
 // The resources that a group's device rules bind.

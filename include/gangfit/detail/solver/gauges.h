@@ -185,9 +185,9 @@ class Gauges {
         kMaxFit / std::max<std::int64_t>(1, problem_->roles[kRootRole].pods);
     if (largest / step > heaviest) step = (largest - 1) / heaviest + 1;
 
-    Gauge& gauge = gauges_.emplace_back(
-        Gauge{&CountsOf({{resource, step}}, same_filter ? first.filter : NodeFilter::Widest(),
-                        same_masks ? first.masks : Masks())});
+    Gauge& gauge = gauges_.emplace_back(Gauge{
+        &CountsOf({{resource, step}}, same_filter ? first.filter : NodeFilter::Widest(first.filter),
+                  same_masks ? first.masks : Masks())});
     for (const Weight& amount : amounts) {
       if (amount.each >= step) gauge.weights.push_back({amount.shape, amount.each / step});
     }

@@ -21,11 +21,13 @@ struct Request {
   const PlaceOptions* options = nullptr;
   const std::vector<std::string>* pools = nullptr;  // as in Reading
   absl::Span<const Fence> fences;                   // that of holds, if there is one, is the last
+  bool overlooks_maintenance = false;               // as in NodeFilter
 
   // `root` is the gang's, or a copy with rules dropped.
   [[nodiscard]] std::optional<Problem> Compile(const Group& root, Reading reading = {}) const {
     reading.pools = pools;
     reading.fences = fences;
+    reading.overlooks_maintenance = overlooks_maintenance;
     std::optional<Problem> problem = Compiler::Compile(*state, root, options->masks, pods, reading);
     if (problem) problem->share_policy = options->share_policy;
     return problem;

@@ -1,0 +1,169 @@
+// The command line.
+#pragma once
+
+#include <getopt.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/time.h"
+#include "examples/cli/plan.h"
+#include "fmt/format.h"
+#include "gangfit/quantity.h"
+
+namespace gangfit::cli {
+
+struct Arguments {
+  PlanOptions options;
+  bool json = false;
+  std::string html;
+  bool asks_for_help = false;
+  bool asks_for_version = false;
+};
+
+// getopt_long rather than Abseil's flags, which exit with 1 on a bad flag: here that is a verdict.
+class ArgumentParser {
+ public:
+  // Every error is InvalidArgument.
+  static absl::StatusOr<Arguments> Parse(int argc, char** argv) {
+    const std::array<option, 13> flags = {
+        {{"help", no_argument, nullptr, kHelp},
+         {"version", no_argument, nullptr, kVersion},
+         {"json", no_argument, nullptr, kJson},
+         {"strict", no_argument, nullptr, kStrict},
+         {"budget", required_argument, nullptr, kBudget},
+         {"now", required_argument, nullptr, kNow},
+         {"html", required_argument, nullptr, kHtml},
+         {"gang", required_argument, nullptr, kGang},
+         {"pod", required_argument, nullptr, kPod},
+         {"pods", required_argument, nullptr, kPods},
+         {"levels", required_argument, nullptr, kLevels},
+         {"domain-attribute", required_argument, nullptr, kAttribute},
+         {}}};
+    ArgumentParser parser;
+    for (int flag = 0; parser.fault_.empty() &&
+                       (flag = getopt_long(argc, argv, ":h", flags.data(), nullptr)) != -1;) {
+      if (flag == ':' || (optarg != nullptr && *optarg == '\0')) {
+        parser.fault_ =
+            fmt::format("{} needs a value", argv[optind - (*argv[optind - 1] == '\0' ? 2 : 1)]);
+      } else if (flag == '?') {
+        parser.fault_ = optopt > 0 && optopt < kVersion
+                            ? fmt::format("unknown option -{}", static_cast<char>(optopt))
+                            : fmt::format("unknown option {}", argv[optind - 1]);
+      } else {
+        parser.Take(static_cast<Flag>(flag), optarg != nullptr ? optarg : "");
+      }
+      if (parser.out_.asks_for_help || parser.out_.asks_for_version) return parser.out_;
+    }
+    if (parser.fault_.empty()) parser.TakeWords({argv + optind, argv + argc});
+    if (parser.fault_.empty()) return parser.out_;
+    return absl::InvalidArgumentError(parser.fault_);
+  }
+
+ private:
+  enum Flag {
+    kHelp = 'h',
+    kVersion = 256,
+    kJson,
+    kStrict,
+    kBudget,
+    kNow,
+    kHtml,
+    kGang,
+    kPod,
+    kPods,
+    kLevels,
+    kAttribute
+  };
+
+  void Take(Flag flag, const std::string& value) {
+    PlanOptions& options = out_.options;
+    if (flag == kHelp) out_.asks_for_help = true;
+    if (flag == kVersion) out_.asks_for_version = true;
+    if (flag == kJson) out_.json = true;
+    if (flag == kStrict) options.input.strict = true;
+    if (flag == kBudget) options.budget = Number("--budget", value, 0);
+    if (flag == kNow) TakeNow(value);
+    if (flag == kHtml) out_.html = value;
+    if (flag == kGang) options.gangs.push_back(value);
+    if (flag == kPod) TakePod(value);
+    if (flag == kPods) pods_ = Number("--pods", value, 1);
+    if (flag == kLevels) options.input.levels = absl::StrSplit(value, ',');
+    if (flag == kAttribute) options.input.domain_attribute = value;
+  }
+
+  std::int64_t Number(std::string_view flag, std::string_view text, std::int64_t least) {
+    std::int64_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || end != text.data() + text.size() || number < least)
+      fault_ = fmt::format("{} takes a whole number from {}, not \"{}\"", flag, least, text);
+    return number;
+  }
+
+  // The cluster's clock starts at 1970, and Abseil also reads "infinite-future".
+  void TakeNow(const std::string& text) {
+    absl::Time& now = out_.options.input.now.emplace();
+    if (!absl::ParseTime(absl::RFC3339_full, text, &now, nullptr) || now < absl::UnixEpoch() ||
+        now == absl::InfiniteFuture())
+      fault_ = fmt::format("--now takes a time such as 2026-03-01T09:00:00Z, not \"{}\"", text);
+  }
+
+  // It tolerates every taint, as the nodes of accelerators mostly have one.
+  void TakePod(const std::string& text) {
+    Group& shape = out_.options.shape.emplace(
+        Group{.name = "pod", .tolerations = {{.op = TolerationOperator::kExists}}});
+    for (const std::string& entry : std::vector<std::string>(absl::StrSplit(text, ','))) {
+      const std::size_t equals = entry.find('=');
+      const absl::StatusOr<std::int64_t> amount =
+          ParseQuantity(entry.substr(0, equals), entry.substr(equals + 1), Rounding::kUp);
+      if (equals == std::string::npos || equals == 0 || !amount.ok() ||
+          !shape.requests.emplace(entry.substr(0, equals), *amount).second)
+        fault_ =
+            fmt::format("--pod takes requests such as cpu=4,nvidia.com/gpu=8, not \"{}\"", entry);
+    }
+  }
+
+  void TakeWords(const std::vector<std::string>& words) {
+    constexpr std::array<std::string_view, 5> kCommands = {"plan", "round", "explain", "capacity",
+                                                           "convert"};  // as Command
+    if (words.empty()) {
+      fault_ = "name a command, as in `gangfit plan FILE...`";
+      return;
+    }
+    const auto* const known = std::find(kCommands.begin(), kCommands.end(), words[0]);
+    PlanOptions& options = out_.options;
+    options.command =
+        static_cast<Command>(known == kCommands.end() ? 0 : known - kCommands.begin());
+    options.files.assign(words.begin() + 1, words.end());
+    options.input.for_round =
+        options.command == Command::kRound || options.command == Command::kConvert;
+    options.explains = options.command == Command::kExplain || !out_.html.empty();
+    if (options.shape) options.shape->pods = pods_.value_or(1);
+    if (options.shape && options.command != Command::kCapacity) fault_ = "--pod goes with capacity";
+    if (pods_ && !options.shape) fault_ = "--pods goes with --pod";
+    if (!out_.html.empty() && options.command == Command::kConvert)
+      fault_ = "--html does not go with convert";
+    if (options.files.empty())
+      fault_ = fmt::format("{} needs a file, or - for standard input", words[0]);
+    if (known == kCommands.end())
+      fault_ = fmt::format(
+          "unknown command \"{}\"; there are plan, explain, capacity, convert and round", words[0]);
+  }
+
+  Arguments out_;
+  std::optional<std::int64_t> pods_;
+  std::string fault_;
+};
+
+}  // namespace gangfit::cli

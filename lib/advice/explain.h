@@ -1,0 +1,122 @@
+// Session::Explain, and the remedies that change the cluster. Both of those are searches for
+// victims.
+#pragma once
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gangfit/advice.h"
+#include "lib/advice/near_misses.h"
+#include "lib/advice/remedies.h"
+#include "lib/placer/placer.h"
+
+namespace gangfit::detail {
+
+inline std::string Listed(const std::vector<std::string>& names) {
+  constexpr std::size_t kNamed = 4;
+  if (names.size() <= kNamed + 1) return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{} and {} more", fmt::join(names.begin(), names.begin() + kNamed, ", "),
+                     names.size() - kNamed);
+}
+
+// Each cordon becomes a victim that takes all of its node's places for pods.
+inline std::optional<Remedy> FindNodesToUncordon(const Site& site) {
+  State& state = site.state();
+  std::deque<PodRecord> cordons;
+  Victims victims(state, {});
+  std::vector<VictimId> ids;
+  for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+    const NodePtr& node = state.nodes()[Slot(i)];
+    if (!node || (!node->unschedulable &&
+                  std::none_of(node->taints.begin(), node->taints.end(), IsMaintenance)))
+      continue;
+    cordons.push_back({.name = node->name, .demand = {{kPods, state.free().At(Slot(i), kPods)}}});
+    ids.push_back(victims.AddAlone(cordons.back(), Slot(i), 0, 1));
+  }
+  const std::vector<GangPod> members = site.overlay().PodsOf(site.name());
+  Request request = site.RequestOf(members);
+  request.overlooks_maintenance = true;
+  Planner planner(request);
+  if (ids.empty() || !planner.Compile()) return std::nullopt;
+
+  for (const VictimId id : ids) victims.PutBack(id);
+  Meter meter = planner.NewMeter(kBudgetPerNode * state.node_count());
+  PriceIndex prices(victims);
+  Preemption found = Preemptor::Solve(planner, /*is_proved=*/true, prices, kNever - 1, meter);
+  Remedy remedy{RemedyKind::kUncordon};
+  if (found.outcome.best) remedy.plan = planner.Report(std::move(found.outcome), meter);
+  victims.Undo(0);
+  for (const VictimId id : ids) victims.Lift(id);
+
+  if (remedy.plan.verdict != Verdict::kPlaced) return std::nullopt;
+  for (const Casualty& casualty : found.casualties)
+    remedy.nodes.push_back(victims[casualty.id].pod->name);
+  remedy.message = fmt::format("bring back {} that {} cordoned or not ready: {}",
+                               Counted(std::ssize(remedy.nodes), "node"),
+                               remedy.nodes.size() == 1 ? "is" : "are", Listed(remedy.nodes));
+  return remedy;
+}
+
+// Among all preemptible pods, by their priorities.
+inline std::optional<Remedy> FindPodsToEvict(const Site& site) {
+  PlaceOptions options = site.options();
+  std::vector<Candidate>& candidates = options.candidates.emplace();
+  for (const auto& [name, pod] : site.state().pods()) {
+    if (pod.record->preemptible)
+      candidates.push_back({pod.record->name, pod.record->priority, pod.record->eviction_cost});
+  }
+  std::sort(candidates.begin(), candidates.end(),
+            [](const Candidate& a, const Candidate& b) { return a.pod < b.pod; });
+  const Site evicting = site.With(options);
+  const std::vector<GangPod> members = site.overlay().PodsOf(site.name());
+  Planner planner(evicting.RequestOf(members));
+  if (candidates.empty() || !planner.Compile()) return std::nullopt;
+  Meter meter = planner.NewMeter(kBudgetPerNode * site.state().node_count());
+  Remedy remedy{.kind = RemedyKind::kEvict,
+                .plan = PlaceEvicting(evicting, planner, /*is_proved=*/true, meter)};
+  if (remedy.plan.evictions.empty()) return std::nullopt;
+
+  std::vector<std::string> names;
+  std::int32_t top = INT32_MIN;
+  for (const Eviction& eviction : remedy.plan.evictions)
+    top = std::max(top, site.state().FindPod(names.emplace_back(eviction.pod))->priority);
+  remedy.message =
+      fmt::format("evict {} of priority up to {}{}: {}", Counted(std::ssize(names), "pod"), top,
+                  top < site.gang().priority
+                      ? ""
+                      : fmt::format(", which is not below its own of {}", site.gang().priority),
+                  Listed(names));
+  return remedy;
+}
+
+// The gang and the options must be valid.
+inline absl::StatusOr<Explanation> Explain(const Site& site) {
+  absl::StatusOr<Plan> plan = Placer::Place(site);
+  if (!plan.ok()) return plan.status();
+  Explanation explanation{*std::move(plan)};
+  if (explanation.plan.verdict != Verdict::kInfeasible) return explanation;
+  return WithReleasingRoom(site.state(), site.options().use_releasing, [&] {
+    const Reason reason = explanation.plan.reason;
+    if (reason != Reason::kAnchorConflict && reason != Reason::kNoEligibleNode)
+      explanation.near_misses = NearMisses::Find(site);
+    explanation.remedies = GangRemedies::Find(site, explanation.plan.blocker);
+    for (const auto find : {FindNodesToUncordon, FindPodsToEvict}) {
+      if (std::optional<Remedy> remedy = find(site))
+        explanation.remedies.push_back(*std::move(remedy));
+    }
+    site.RequestOf({}).index->Trim();
+    return std::move(explanation);
+  });
+}
+
+}  // namespace gangfit::detail
