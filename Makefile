@@ -17,7 +17,7 @@ HOSTS_GO = bash cmake/hosts-go.sh
 TAGS = -tags netgo,osusergo
 STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
 
-.PHONY: build configure demo test test-threads simulate bench hosts test-hosts bench-hosts e2e lint format clean
+.PHONY: build configure demo test test-threads simulate bench bench-reading hosts test-hosts bench-hosts e2e lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -48,6 +48,10 @@ simulate: configure
 bench: configure
 	$(COMPILE) --target gangfit_bench
 	$(BUILD_DIR)/bin/gangfit_bench $(BENCH_FLAGS)
+
+bench-reading: configure
+	$(COMPILE) --target bin/gangfit gangfit_reading
+	$(BUILD_DIR)/bin/gangfit_reading $(BUILD_DIR)/bin/gangfit 5000
 
 hosts:
 	@$(SETUP) build go

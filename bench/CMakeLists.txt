@@ -24,3 +24,13 @@ set_tests_properties(replay_holds_runs PROPERTIES PASS_REGULAR_EXPRESSION " 1[0-
 
 # Checks that each benchmark runs and that its plans are optimal. It does not look at the times.
 add_test(NAME bench_runs COMMAND gangfit_bench "--benchmark_filter=/5120$|Round/1024$" --benchmark_min_time=0.01)
+
+if(GANGFIT_BUILD_MANIFESTS)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(libyaml REQUIRED IMPORTED_TARGET yaml-0.1)
+  add_executable(gangfit_reading reading.cc)
+  target_include_directories(gangfit_reading PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(gangfit_reading PRIVATE
+    absl::strings fmt::fmt-header-only nlohmann_json::nlohmann_json PkgConfig::libyaml)
+  add_test(NAME reading_runs COMMAND gangfit_reading $<TARGET_FILE:gangfit_cli> 16)
+endif()

@@ -73,7 +73,7 @@ A small scenario:
     groups:
     - {name: launcher, pods: 1, requests: {cpu: 2}}
     - {name: worker, pods: 4, minPods: 2, requests: {nvidia.com/gpu: 4}}
-docs/format.md has every key, and docs/command.md the rest.
+docs/format.md has every key, docs/manifests.md every kind.
 )";
 
 }  // namespace gangfit::cli

@@ -1,5 +1,5 @@
 // Reads files into a cluster and gangs: scenario documents, kubectl's dumps and the manifests of
-// Volcano, KAI, Grove and Kueue, in JSON or YAML. Link gangfit::manifests. docs/command.md says
+// Volcano, KAI, Grove and Kueue, in JSON or YAML. Link gangfit::manifests. docs/manifests.md says
 // what each kind becomes.
 #pragma once
 

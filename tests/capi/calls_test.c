@@ -39,6 +39,18 @@ static void no_fit_is_a_verdict_with_an_explanation(fixture* f) {
   gangfit_plan_free(plan);
 }
 
+static void advice_comes_as_json(fixture* f) {
+  f->groups[0].pods = 4;
+  const char* json = NULL;
+  CHECK_OK(gangfit_session_explain(f->session, &f->gang, NULL, &json));
+  CHECK(strstr(json, "\"nearMisses\"") != NULL && strstr(json, "\"fewerPods\"") != NULL);
+  gangfit_json_free(json);
+  CHECK_OK(gangfit_session_measure(f->session, &f->gang, NULL, &json));
+  CHECK(strstr(json, "\"copies\":0") != NULL && strstr(json, "\"largest\":3") != NULL);
+  gangfit_json_free(json);
+  CHECK_REFUSED(gangfit_session_explain(f->session, NULL, NULL, &json), "gang is null");
+}
+
 static void children_need_not_follow_their_parent_directly(fixture* f) {
   const gangfit_group leaf = {.pods = 1, .requests = {0, 1}};
   f->groups[0] = (gangfit_group){.name = add("train")};
@@ -306,6 +318,7 @@ int main(void) {
   CHECK(gangfit_abi_version() == GANGFIT_ABI_VERSION);
   run(a_plan_outlives_its_session_and_a_session_its_cluster);
   run(no_fit_is_a_verdict_with_an_explanation);
+  run(advice_comes_as_json);
   run(children_need_not_follow_their_parent_directly);
   run(masks_bind_place_and_check);
   run(apply_release_and_update_roll_back);

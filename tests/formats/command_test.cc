@@ -1,18 +1,16 @@
-// Runs the built command, from the source root.
-#include <sys/wait.h>
-
 #include <algorithm>
+#include <array>
 #include <cstddef>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
+#include <regex>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "fmt/format.h"
 #include "nlohmann/json.hpp"
+#include "tests/formats/command.h"
 #include "tests/formats/input.h"
 #include "tests/support/catch.h"
 
@@ -23,47 +21,8 @@ using nlohmann::json;
 
 constexpr const char* kDemo = "examples/samples/cluster.yaml examples/samples/prefill-decode.yaml";
 
-struct Result {
-  int status = 0;
-  std::string out;
-  std::string err;
-
-  [[nodiscard]] json Gangs() const {
-    INFO(err);
-    REQUIRE(status <= 1);
-    return json::parse(out).at("gangs");
-  }
-};
-
-std::string Contents(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
-
-Result Gangfit(const std::string& arguments, const std::string& input = "") {
-  std::string folder = std::filesystem::temp_directory_path() / "gangfit-XXXXXX";
-  REQUIRE(mkdtemp(folder.data()) != nullptr);
-  std::ofstream(folder + "/in") << input;
-  const int status = std::system(
-      fmt::format("'{0}' {1} <'{2}/in' >'{2}/out' 2>'{2}/err'", GANGFIT_COMMAND, arguments, folder)
-          .c_str());
-  Result result{WEXITSTATUS(status), Contents(folder + "/out"), Contents(folder + "/err")};
-  std::filesystem::remove_all(folder);
-  REQUIRE(WIFEXITED(status));
-  return result;
-}
-
 std::string OneNodeAnd(const std::string& keys) {
   return "format: gangfit/v1\nnodes: [{name: n, allocatable: {cpu: 2}}]\n" + keys;
-}
-
-// The first block of a page under docs/ that opens with `first_line`.
-std::string BlockOf(const std::string& page, const std::string& first_line) {
-  const std::string text = Contents("docs/" + page);
-  const std::size_t start = text.find("\n" + first_line);
-  REQUIRE(start != std::string::npos);
-  return text.substr(start + 1, text.find("```", start) - start - 1);
 }
 
 TEST_CASE("the samples print what the manual shows") {
@@ -154,12 +113,12 @@ TEST_CASE("annotated Nodes give their devices while the annotations are fresh") 
   const Result fresh = Gangfit("plan --strict" + sample);
   CHECK(fresh.status == 0);
   CHECK(fresh.err.empty());
-  CHECK(fresh.out == BlockOf("command.md", "tune: placed"));
+  CHECK(fresh.out == BlockOf("manifests.md", "tune: placed"));
   CHECK(Gangfit("plan --now 2026-03-01T10:01:00+01:00" + sample).out == fresh.out);
 
   const Result stale = Gangfit("plan --now 2026-03-01T09:05:00Z" + sample);
   CHECK(stale.status == 1);
-  CHECK(stale.out == BlockOf("command.md", "tune: infeasible (DeviceTopologyStale)"));
+  CHECK(stale.out == BlockOf("manifests.md", "tune: infeasible (DeviceTopologyStale)"));
 
   const Result early = Gangfit("plan --now 2026-03-01T08:00:00Z" + sample);
   CheckHas(early.out, "tune: infeasible (DeviceTopologyDataNotReady)");
@@ -283,12 +242,18 @@ TEST_CASE("bad input and bad arguments exit with 2 and print no result") {
       {"plan -", "<stdin>:5: "},
       {"plan --json -", "shelf"},
       {"plan absent.yaml", "absent.yaml: No such file"},
-      {"plan docs", "docs: "},
+      {"plan docs", "docs: the folder has no"},
       {"plan", "needs a file"},
       {"", "name a command"},
       {"place -", "unknown command"},
       {"plan --yaml -", "unknown option --yaml"},
       {"plan --budget=-1 -", "--budget takes"},
+      {"explain --gang gone -", R"(no gang "gone")"},
+      {"capacity --pod cpu -", "--pod takes requests"},
+      {"plan --pod cpu=1 -", "--pod goes with capacity"},
+      {"capacity --pods 2 -", "--pods goes with --pod"},
+      {"plan --levels '' -", "--levels needs a value"},
+      {"convert -", "shelf"},
   };
   for (const auto& [arguments, message] : cases) {
     const Result result = Gangfit(arguments, input);
@@ -321,6 +286,89 @@ nodes:
   CheckHas(out, "big: placed 400 pods");
   CheckHas(out, "slice[6]: 4 pods in rack");
   CheckHas(out, "93 more slice replicas: 372 pods");
+}
+
+TEST_CASE("explain and capacity print what the manual shows") {
+  const Result why = Gangfit("explain --strict examples/samples/volcano.yaml");
+  CHECK(why.status == 1);
+  CHECK(why.out == BlockOf("command.md", "ml/finetune: infeasible"));
+  const Result room =
+      Gangfit("capacity --pod nvidia.com/gpu=8 --pods 2 examples/samples/volcano.yaml");
+  CHECK(room.status == 0);
+  CHECK(room.out == BlockOf("command.md", "pod: "));
+}
+
+constexpr std::array kSamples = {"volcano.yaml",    "kai.yaml",       "kueue.json",
+                                 "fragmented.yaml", "inventory.yaml", "lifetime.yaml",
+                                 "preempt.yaml",    "sharing.yaml"};
+
+json Placements(const Result& result) {
+  json gangs = result.Gangs();
+  for (json& gang : gangs) {
+    gang.erase("work");
+    for (json& pod : gang["pods"]) pod.erase("name");
+  }
+  return gangs;
+}
+
+TEST_CASE("a converted sample gives the sample's plans") {
+  for (const char* sample : kSamples) {
+    INFO(sample);
+    const Result scenario = Gangfit(fmt::format("convert examples/samples/{}", sample));
+    REQUIRE(scenario.status == 0);
+    CHECK(Placements(Gangfit("plan --json -", scenario.out)) ==
+          Placements(Gangfit(fmt::format("plan --json examples/samples/{}", sample))));
+  }
+}
+
+std::string Everywhere(const std::string& text, const char* pattern, const char* replacement) {
+  return std::regex_replace(text, std::regex(pattern), replacement);
+}
+
+// The samples are ASCII.
+std::string AsPowerShellSaves(const std::string& text) {
+  std::string bytes = "\xFF\xFE";
+  for (const char letter : Everywhere(text, "\n", "\r\n")) bytes += {letter, '\0'};
+  return bytes;
+}
+
+TEST_CASE("a sample that is saved another way gives the same plans") {
+  for (const std::string sample : kSamples) {
+    const std::string clean = Contents("examples/samples/" + sample);
+    const json expected = Gangfit("plan --json -", clean).Gangs();
+    const bool is_json = sample.ends_with(".json");
+    for (const std::string& saved : {
+             "\xEF\xBB\xBF" + clean,
+             AsPowerShellSaves(clean),
+             Everywhere(clean, "\n", is_json ? " // note\r\n" : "\r\n# note\r\n"),
+             is_json ? clean + "\n---\n" : "---\n---\n" + clean + "---\n# end\n",
+             Everywhere(clean, R"((\b(?:pods|replicas|tier|cpu|parallelism)"?): (\d+)([,}\n]))",
+                        R"($1: "$2"$3)"),
+             Everywhere(clean, R"re(: "([1-9]\d*|true)"([,}\n]))re", ": $1$2"),
+  }) {
+    INFO(saved);
+    CHECK(Gangfit("plan --json -", saved).Gangs() == expected);
+  }
+}
+}
+
+TEST_CASE("a folder of documents in reverse order gives the file's plans") {
+  const std::string sample = GENERATE("volcano.yaml", "kai.yaml");
+  const std::string clean = Contents("examples/samples/" + sample);
+  const std::string folder = NewFolder();
+  std::filesystem::create_directories(folder + "/inner");
+  std::ofstream(folder + "/empty.yaml") << "# nothing yet\n";
+  std::ofstream(folder + "/.draft.yaml") << "{";
+  std::ofstream(folder + "/notes.txt") << "{";
+  int number = 99;
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 4) {
+    end = clean.find("\n---", start);
+    std::ofstream(fmt::format("{}/inner/{}.yml", folder, number--))
+        << clean.substr(start, end - start);
+  }
+  CHECK(number < 97);
+  CHECK(Gangfit("plan --json " + folder).Gangs() == Gangfit("plan --json -", clean).Gangs());
+  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

@@ -30,12 +30,17 @@ TEST_CASE("The Grove fixture's manifests give its gangs") {
   for (const std::string name : {"serving", "requests", "ignored"}) {
     INFO(name);
     const Json expected = Json::parse(Fixture(name + ".json"));
+    // This reader honours host ports, which the Go module leaves to its host's predicates.
+    std::vector<std::string> ignored = expected.at("ignored");
+    std::erase_if(ignored, [](const std::string& rule) {
+      return rule.find("hostPort") != std::string::npos;
+    });
     Input input = Read({Fixture(name + ".yaml")});
     Scenario scenario{.topologies = input.loaded.topologies.value_or(std::vector<Topology>())};
     for (InputGang& gang : input.gangs) {
       scenario.gangs.push_back(gang.request);
       std::sort(gang.ignored.begin(), gang.ignored.end());
-      CHECK(Json(gang.ignored).dump() == expected.at("ignored").dump());
+      CHECK(gang.ignored == ignored);
     }
     const Json actual = Json::parse(ToJson(scenario));
     CHECK(actual.at("topologies").dump() == expected.at("topologies").dump());

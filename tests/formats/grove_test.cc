@@ -148,9 +148,7 @@ TEST_CASE("a rule that is not honoured is listed, warned of, and refused when st
       {"topologySpreadConstraints: [{}]", "topologySpreadConstraints"},
       {"resourceClaims: [{}]", "resourceClaims"},
       {"runtimeClassName: sandbox", "runtimeClassName"},
-      {"initContainers: [{ports: [{hostPort: 80}, {containerPort: 81}]}]", "hostPort 80"},
-      {"hostNetwork: true\n          initContainers: [{ports: [{containerPort: 81}]}]",
-       "hostPort 81"},
+
       {"volumes: [{name: shm, emptyDir: {}}, {name: data, persistentVolumeClaim: {}}]",
        "persistentVolumeClaim volume data"},
       {"nodeSelecter: {pool: gpu}", "unknown field nodeSelecter"},

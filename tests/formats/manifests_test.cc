@@ -214,7 +214,7 @@ TEST_CASE("only bound, unfinished pods are running") {
 kind: PodList
 apiVersion: v1
 items:
-- {metadata: {name: pending}, spec: {}}
+- {metadata: {name: pending}, spec: {containers: [{name: c}]}}
 - {metadata: {name: done}, spec: {nodeName: n}, status: {phase: Succeeded}}
 - {metadata: {name: failed}, spec: {nodeName: n}, status: {phase: Failed}}
 - {metadata: {name: pulling, namespace: default}, spec: {nodeName: n}, status: {phase: Pending}}
@@ -224,6 +224,7 @@ items:
         std::vector<Pod>{
             {"pulling", "n"},
             {.name = "ml/going", .node = "n", .state = PodState::kReleasing, .started = 1}});
+  CHECK(input.gangs.at(0).request.gang.root.name == "pending");
 }
 
 TEST_CASE("unknown kinds share one warning") {

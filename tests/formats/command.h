@@ -1,0 +1,63 @@
+// Runs the built command, from the source root.
+#pragma once
+
+#include <sys/wait.h>
+
+#include <cstddef>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string>
+
+#include "fmt/format.h"
+#include "nlohmann/json.hpp"
+#include "tests/support/catch.h"
+
+namespace gangfit::formats_test {
+
+struct Result {
+  int status = 0;
+  std::string out;
+  std::string err;
+
+  [[nodiscard]] nlohmann::json Gangs() const {
+    INFO(err);
+    REQUIRE(status <= 1);
+    return nlohmann::json::parse(out).at("gangs");
+  }
+};
+
+inline std::string Contents(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+inline std::string NewFolder() {
+  std::string folder = std::filesystem::temp_directory_path() / "gangfit-XXXXXX";
+  REQUIRE(mkdtemp(folder.data()) != nullptr);
+  return folder;
+}
+
+inline Result Gangfit(const std::string& arguments, const std::string& input = "") {
+  const std::string folder = NewFolder();
+  std::ofstream(folder + "/in") << input;
+  const int status = std::system(
+      fmt::format("'{0}' {1} <'{2}/in' >'{2}/out' 2>'{2}/err'", GANGFIT_COMMAND, arguments, folder)
+          .c_str());
+  Result result{WEXITSTATUS(status), Contents(folder + "/out"), Contents(folder + "/err")};
+  std::filesystem::remove_all(folder);
+  REQUIRE(WIFEXITED(status));
+  return result;
+}
+
+// The first block of a page under docs/ that opens with `first_line`.
+inline std::string BlockOf(const std::string& page, const std::string& first_line) {
+  const std::string text = Contents("docs/" + page);
+  const std::size_t start = text.find("\n" + first_line);
+  REQUIRE(start != std::string::npos);
+  return text.substr(start + 1, text.find("```", start) - start - 1);
+}
+
+}  // namespace gangfit::formats_test
