@@ -1,6 +1,9 @@
-add_executable(gangfit_cli main.cc plan.cc report.cc)
+include(page/Embed.cmake)
+gangfit_embed_page(${CMAKE_CURRENT_BINARY_DIR}/page_template.inc)
+
+add_executable(gangfit_cli main.cc page.cc plan.cc report.cc)
 set_target_properties(gangfit_cli PROPERTIES OUTPUT_NAME gangfit)
 target_compile_definitions(gangfit_cli PRIVATE GANGFIT_VERSION="${PROJECT_VERSION}")
-target_include_directories(gangfit_cli PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(gangfit_cli PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gangfit_cli PRIVATE
   gangfit::manifests absl::strings absl::time fmt::fmt-header-only nlohmann_json::nlohmann_json)

@@ -1,15 +1,21 @@
 // The gangfit command: its output and exit statuses. plan.cc has the calls to the library.
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <exception>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "examples/cli/arguments.h"
 #include "examples/cli/branch.h"
 #include "examples/cli/help.h"
+#include "examples/cli/page.h"
 #include "examples/cli/plan.h"
 #include "examples/cli/report.h"
 #include "gangfit/plan.h"
@@ -32,6 +38,25 @@ int Print(std::string_view text, int exit_status) {
   return std::cout ? exit_status : Fail(kFailure, "cannot write to standard output");
 }
 
+// A path that cannot be opened is a bad argument. A write that then fails is not the user's fault.
+int WritePage(const Arguments& arguments, const Run& run) {
+  const std::string& path = arguments.html;
+  const auto fail = [&](int exit_status, const char* why) {
+    return Fail(exit_status, "--html: cannot write " + path + ": " + why);
+  };
+  if (path == "-") return fail(kBadInput, "standard output has the report, so name a file");
+  for (const std::string& input : arguments.options.files) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(path, input, missing)) return fail(kBadInput, "it is an input");
+  }
+  const std::string page = HtmlReport(run);
+  std::ofstream file(path, std::ios::binary);
+  if (!file) return fail(kBadInput, std::strerror(errno));
+  file << page;
+  file.close();
+  return file ? kSuccess : fail(kFailure, std::strerror(errno));
+}
+
 int Main(int argc, char** argv) {
   const absl::StatusOr<Arguments> arguments = ArgumentParser::Parse(argc, argv);
   if (!arguments.ok())
@@ -47,6 +72,9 @@ int Main(int argc, char** argv) {
     std::cerr << "gangfit: warning: " << Printable(warning) << '\n';
   const Command command = arguments->options.command;
   if (command == Command::kConvert) return Print(run->scenario, kSuccess);
+  if (const int status = arguments->html.empty() ? kSuccess : WritePage(*arguments, *run);
+      status != kSuccess)
+    return status;
   const bool all_placed =
       std::all_of(run->outcomes.begin(), run->outcomes.end(),
                   [](const Outcome& outcome) { return outcome.plan.verdict == Verdict::kPlaced; });

@@ -9,9 +9,13 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "fmt/format.h"
 #include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "lib/scenario/spelling.h"
 
 namespace gangfit::manifests {
 
@@ -86,12 +90,78 @@ struct HashOfLabels {
   }
 };
 
+// Letters and digits, with any of `marks` between them.
+inline bool IsWord(std::string_view text, std::string_view marks) {
+  const auto is_plain = [](char c) { return absl::ascii_isalnum(static_cast<unsigned char>(c)); };
+  return !text.empty() && is_plain(text.front()) && is_plain(text.back()) &&
+         std::all_of(text.begin(), text.end(),
+                     [&](char c) { return is_plain(c) || marks.find(c) != marks.npos; });
+}
+
+inline bool IsLabelValue(std::string_view text) {
+  constexpr std::size_t kLongest = 63;
+  return text.empty() || (text.size() <= kLongest && IsWord(text, "-_."));
+}
+
+// A name, after an optional DNS subdomain and a slash.
+inline bool IsLabelKey(std::string_view key) {
+  constexpr std::size_t kLongestPrefix = 253;
+  if (const std::size_t slash = key.find('/'); slash != std::string_view::npos) {
+    const std::string prefix(key.substr(0, slash));
+    if (prefix.size() > kLongestPrefix || prefix != absl::AsciiStrToLower(prefix)) return false;
+    const std::vector<std::string> parts = absl::StrSplit(prefix, '.');
+    for (const std::string& part : parts) {
+      if (!IsWord(part, "-")) return false;
+    }
+    key.remove_prefix(slash + 1);
+  }
+  return !key.empty() && IsLabelValue(key);
+}
+
+inline bool IsComparison(LabelOperator op) {
+  return op == LabelOperator::kGt || op == LabelOperator::kLt;
+}
+
+// Refuses, at `where`, a key or a number of values that the API server takes in no selector.
+inline void CheckRequirements(const AffinityTerm& term, const Field& where) {
+  for (const auto& [key, op, values] : term) {
+    std::string_view fault;
+    if (!IsLabelKey(key)) {
+      fault = "that is not a label key";
+    } else if (op == LabelOperator::kIn || op == LabelOperator::kNotIn) {
+      if (values.empty()) fault = "In and NotIn need values";
+    } else if (IsComparison(op)) {
+      if (values.size() != 1) fault = "Gt and Lt need one value";
+    } else if (!values.empty()) {
+      fault = "Exists and DoesNotExist take no values";
+    }
+    if (!fault.empty()) where.Refuse(fmt::format("on {}: {}", spelling::Quote(key), fault));
+  }
+}
+
 // With no requirement it selects everything.
-inline AffinityTerm ReadSelector(const Field& selector) {
+inline AffinityTerm ReadUncheckedSelector(const Field& selector) {
   selector.AllowOnly({"matchLabels", "matchExpressions"});
   AffinityTerm term = selector["matchExpressions"].AsRequirements();
   for (const auto& [key, value] : selector["matchLabels"].AsLabels())
     term.push_back({.key = key, .op = LabelOperator::kIn, .values = {value}});
+  return term;
+}
+
+// Also refuses what Kubernetes does not take for a label selector.
+inline AffinityTerm ReadSelector(const Field& selector) {
+  AffinityTerm term = ReadUncheckedSelector(selector);
+  for (const auto& [key, op, values] : term) {
+    if (IsComparison(op))
+      selector.Refuse(
+          fmt::format("on {}: Gt and Lt are only for node affinity", spelling::Quote(key)));
+    for (const std::string& value : values) {
+      if (!IsLabelValue(value))
+        selector.Refuse(fmt::format("on {}: {} is not a label value", spelling::Quote(key),
+                                    spelling::Quote(value)));
+    }
+  }
+  CheckRequirements(term, selector);
   return term;
 }
 

@@ -4,12 +4,16 @@
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/numeric/int128.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
 #include "fmt/format.h"
 #include "gangfit/document.h"
 #include "gangfit/gang.h"
@@ -28,18 +32,31 @@ bool Contains(const Range& range, const T& value) {
   return std::find(range.begin(), range.end(), value) != range.end();
 }
 
-void AddTo(Resources& total, const Resources& more, const Field& source) {
-  for (const auto& [name, amount] : more) {
-    std::int64_t& sum = total[name];
-    if (amount > std::numeric_limits<std::int64_t>::max() - sum) {
-      source.Refuse(fmt::format("the pod's {} adds up to more than the limit of 2^63-1", name));
-      return;
+// Kubernetes keeps every resource in thousandths, and rounds only a pod's total to whole units.
+using Thousandths = std::map<std::string, absl::int128>;
+constexpr std::string_view kCpu = "cpu";  // the one that Resources has in thousandths too
+
+// An amount past 2^63-1 thousandths is rounded up to whole units.
+Thousandths ReadThousandths(const Field& list) {
+  Thousandths amounts;
+  for (const Field& entry : list.Members()) {
+    const std::string text = entry.Required().Text();
+    if (const auto fine = ParseQuantity(kCpu, text, Rounding::kUp); fine.ok()) {
+      amounts.emplace(entry.key(), *fine);
+    } else if (const auto whole = ParseQuantity(entry.key(), text, Rounding::kUp); whole.ok()) {
+      amounts.emplace(entry.key(), absl::int128(*whole) * 1000);
+    } else {
+      entry.Refuse(std::string(whole.status().message()));
     }
-    sum += amount;
   }
+  return amounts;
 }
 
-void RaiseTo(Resources& total, const Resources& floor) {
+void AddTo(Thousandths& total, const Thousandths& more) {
+  for (const auto& [name, amount] : more) total[name] += amount;
+}
+
+void RaiseTo(Thousandths& total, const Thousandths& floor) {
   for (const auto& [name, amount] : floor) total[name] = std::max(total[name], amount);
 }
 
@@ -51,17 +68,80 @@ bool IsResizeRefused(const Field& status) {
   });
 }
 
-Resources ContainerRequests(const Field& container, const Field& statuses, bool resize_refused) {
-  Resources requests = container["resources"]["requests"].AsResources(Rounding::kUp);
-  requests.merge(container["resources"]["limits"].AsResources(Rounding::kUp));
+Thousandths ContainerRequests(const Field& container, const std::vector<Field>& statuses,
+                              bool resize_refused) {
+  Thousandths requests = ReadThousandths(container["resources"]["requests"]);
+  requests.merge(ReadThousandths(container["resources"]["limits"]));
   // While a container is being shrunk in place, it still holds its old size.
-  for (const Field& status : statuses.Items()) {
-    if (status["name"].Text() != container["name"].Text()) continue;
-    if (resize_refused && status["resources"]) requests.clear();  // it will never get its spec
-    RaiseTo(requests, status["resources"]["requests"].AsResources(Rounding::kUp));
-    RaiseTo(requests, status["allocatedResources"].AsResources(Rounding::kUp));
+  for (const Field& status : statuses) {
+    if (!status["resources"] || status["name"].Text() != container["name"].Text()) continue;
+    if (resize_refused) requests.clear();  // it will never get its spec
+    RaiseTo(requests, ReadThousandths(status["resources"]["requests"]));
+    RaiseTo(requests, ReadThousandths(status["allocatedResources"]));
   }
   return requests;
+}
+
+// Without `status`, what the spec alone asks for.
+Thousandths AllContainersRequests(const Field& spec, const std::optional<Field>& status) {
+  const bool resize_refused = status && IsResizeRefused(*status);
+  const auto statuses = [&](std::string_view key) {
+    return status ? (*status)[key].Items() : std::vector<Field>();
+  };
+  Thousandths total;
+  for (const Field& container : spec["containers"].Items())
+    AddTo(total, ContainerRequests(container, statuses("containerStatuses"), resize_refused));
+  // Init containers run one at a time, each beside the sidecars that were started before it.
+  Thousandths sidecars;
+  Thousandths init_peak;
+  for (const Field& container : spec["initContainers"].Items()) {
+    if (container["restartPolicy"].Text() == "Always") {
+      const Thousandths requests =
+          ContainerRequests(container, statuses("initContainerStatuses"), resize_refused);
+      AddTo(total, requests);
+      AddTo(sidecars, requests);
+    } else {
+      Thousandths requests = ContainerRequests(container, {}, false);  // it cannot be resized
+      AddTo(requests, sidecars);
+      RaiseTo(init_peak, requests);
+    }
+  }
+  RaiseTo(total, init_peak);
+  return total;
+}
+
+bool IsHugePages(std::string_view name) { return name.starts_with("hugepages-"); }
+
+bool IsPodLevel(std::string_view name) {
+  return name == kCpu || name == "memory" || IsHugePages(name);
+}
+
+// With the API server's defaults, which a template lacks.
+Thousandths PodLevelRequests(const Field& spec) {
+  Thousandths requests = ReadThousandths(spec["resources"]["requests"]);
+  Thousandths limits = ReadThousandths(spec["resources"]["limits"]);
+  if (requests.empty() && limits.empty()) return {};
+  // Huge pages are never overcommitted, so their limit is their request. For the rest, a limit
+  // stands in only where no container asks.
+  const Thousandths asked = AllContainersRequests(spec, std::nullopt);
+  for (const auto& [name, amount] : asked) {
+    if (IsHugePages(name) && !requests.contains(name)) limits.emplace(name, amount);
+  }
+  for (const auto& [name, amount] : asked) {
+    if (!IsHugePages(name) && !limits.empty()) requests.emplace(name, amount);
+  }
+  requests.merge(limits);
+  std::erase_if(requests, [](const auto& entry) { return !IsPodLevel(entry.first); });
+  return requests;
+}
+
+// The API server can hold a value that the scheduler cannot parse, such as a bound that is no
+// integer. Such a term matches no node, and the others still count.
+bool IsParsable(const LabelRequirement& rule) {
+  return std::all_of(rule.values.begin(), rule.values.end(), [&](const std::string& value) {
+    std::int64_t bound = 0;
+    return IsLabelValue(value) && (!IsComparison(rule.op) || absl::SimpleAtoi(value, &bound));
+  });
 }
 
 void ReadNodeAffinity(const Field& affinity, Group& leaf, IgnoredRules& ignored) {
@@ -76,11 +156,15 @@ void ReadNodeAffinity(const Field& affinity, Group& leaf, IgnoredRules& ignored)
   bool admits_all = false;
   for (const Field& term : terms.Items()) {
     term.AllowOnly({"matchExpressions", "matchFields"});
-    leaf.node_affinity.push_back(term["matchExpressions"].AsRequirements());
-    if (term["matchFields"].Items().empty()) continue;
-    ignored.push_back({term["matchFields"], "nodeAffinity matchFields"});
-    // With its only requirements ignored a term admits every node; an empty one would admit none.
-    admits_all = admits_all || leaf.node_affinity.back().empty();
+    AffinityTerm rules = term["matchExpressions"].AsRequirements();
+    CheckRequirements(rules, term["matchExpressions"]);
+    if (!term["matchFields"].Items().empty()) {
+      ignored.push_back({term["matchFields"], "nodeAffinity matchFields"});
+      // With its only requirements ignored a term admits every node; an empty one would admit none.
+      admits_all = admits_all || rules.empty();
+    }
+    if (!std::all_of(rules.begin(), rules.end(), IsParsable)) rules.clear();
+    leaf.node_affinity.push_back(std::move(rules));
   }
   if (admits_all) leaf.node_affinity.clear();
 }
@@ -196,34 +280,19 @@ void IgnoreUnknownPodKeys(const Field& spec, IgnoredRules& ignored) {
 }  // namespace
 
 Resources EffectiveRequests(const Field& spec, const Field& status) {
-  const bool resize_refused = IsResizeRefused(status);
-  Resources total;
-  for (const Field& container : spec["containers"].Items()) {
-    AddTo(total, ContainerRequests(container, status["containerStatuses"], resize_refused),
-          container);
-  }
-  // Init containers run one at a time, each beside the sidecars that were started before it.
-  Resources sidecars;
-  Resources init_peak;
-  for (const Field& container : spec["initContainers"].Items()) {
-    Resources requests =
-        ContainerRequests(container, status["initContainerStatuses"], resize_refused);
-    if (container["restartPolicy"].Text() == "Always") {
-      AddTo(total, requests, container);
-      AddTo(sidecars, requests, container);
+  Thousandths total = PodLevelRequests(spec);
+  total.merge(AllContainersRequests(spec, status));
+  AddTo(total, ReadThousandths(spec["overhead"]));
+  Resources requests;
+  for (const auto& [name, thousandths] : total) {
+    const absl::int128 amount = name == kCpu ? thousandths : (thousandths + 999) / 1000;
+    if (amount > std::numeric_limits<std::int64_t>::max()) {
+      spec.Refuse(fmt::format("the pod's {} adds up to more than the limit of 2^63-1", name));
     } else {
-      AddTo(requests, sidecars, container);
-      RaiseTo(init_peak, requests);
+      requests.emplace(name, static_cast<std::int64_t>(amount));
     }
   }
-  RaiseTo(total, init_peak);
-  // A pod-level request replaces the containers'. A limit stands in only where none asks.
-  for (const auto& [name, amount] : spec["resources"]["requests"].AsResources(Rounding::kUp)) {
-    total[name] = amount;
-  }
-  total.merge(spec["resources"]["limits"].AsResources(Rounding::kUp));
-  AddTo(total, spec["overhead"].AsResources(Rounding::kUp), spec["overhead"]);
-  return total;
+  return requests;
 }
 
 std::vector<std::pair<std::string, Field>> ReadHostPorts(const Field& spec) {
@@ -256,6 +325,12 @@ PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
   IgnoreUnknownPodKeys(spec, ignored);
   if (spec["containers"].Required().Items().empty()) spec["containers"].Refuse("is empty");
   spec["resources"].AllowOnly({"requests", "limits"});
+  for (const Field& list : spec["resources"].Members()) {
+    for (const Field& entry : list.Members()) {
+      if (!IsPodLevel(entry.key()))
+        ignored.push_back({entry, fmt::format("pod-level {}", entry.key())});
+    }
+  }
   leaf.requests = EffectiveRequests(spec, spec["status"]);  // a template has no status
   leaf.node_selector = spec["nodeSelector"].AsLabels();
   leaf.tolerations = spec["tolerations"].AsTolerations();
@@ -314,7 +389,10 @@ void Repulsions::Add(const std::string& pod, const std::string& name_space, cons
   for (const Field& field : spec["affinity"]["podAntiAffinity"][kRequired].Items()) {
     const Field selector = field["labelSelector"];
     if (!selector) continue;  // selects no pod
-    Term term{.pod = pod, .selector = ReadSelector(selector), .key = field["topologyKey"].Text()};
+    // An old pod can keep a selector that would be refused today.
+    Term term{.pod = pod,
+              .selector = ReadUncheckedSelector(selector),
+              .key = field["topologyKey"].Text()};
     if (!field["namespaceSelector"]) {
       term.namespaces = field["namespaces"].Texts();
       if (term.namespaces.empty()) term.namespaces = {name_space};

@@ -64,12 +64,12 @@ bool ApplySuffix(std::string_view suffix, Decimal& number) {
   }
   if (suffix[0] != 'e' && suffix[0] != 'E') return false;
   suffix.remove_prefix(1);
-  const bool negative = TakeSign(suffix);
-  const std::string_view digits = TakeDigits(suffix);
-  if (digits.empty() || !suffix.empty()) return false;
-  std::int32_t power = std::numeric_limits<std::int32_t>::max();  // kept if the digits overflow
-  std::from_chars(digits.data(), digits.data() + digits.size(), power);
-  number.exponent += negative ? -power : power;
+  if (suffix.starts_with('+') && !suffix.starts_with("+-")) suffix.remove_prefix(1);
+  std::int64_t power = 0;
+  const auto [end, error] = std::from_chars(suffix.data(), suffix.data() + suffix.size(), power);
+  if (error != std::errc() || end != suffix.data() + suffix.size()) return false;
+  // Far past every amount, and safe to add to.
+  number.exponent += std::clamp<std::int64_t>(power, INT32_MIN, INT32_MAX);
   return true;
 }
 

@@ -9,6 +9,7 @@ require (
 	github.com/stretchr/testify v1.11.1
 	k8s.io/api v0.35.5
 	k8s.io/apimachinery v0.35.5
+	k8s.io/component-helpers v0.35.5
 	sigs.k8s.io/controller-runtime v0.23.3
 	sigs.k8s.io/yaml v1.6.0
 	volcano.sh/volcano v1.15.1

@@ -1,0 +1,46 @@
+# Joins the page's files into one C++ string literal. This happens when CMake configures, so that
+# clang-tidy finds the result without a build.
+
+# The Content-Security-Policy source that allows just `text`. CMake has no base64 of its own.
+function(gangfit_policy_hash text result)
+  set(alphabet "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
+  string(SHA256 hex "${text}")
+  set(digits "")
+  foreach(offset RANGE 0 63 3)
+    string(SUBSTRING "${hex}00" ${offset} 3 twelve_bits)
+    foreach(shift 6 0)
+      math(EXPR index "(0x${twelve_bits} >> ${shift}) & 63")
+      string(SUBSTRING "${alphabet}" ${index} 1 digit)
+      string(APPEND digits "${digit}")
+    endforeach()
+  endforeach()
+  string(SUBSTRING "${digits}" 0 43 digits)
+  set(${result} "'sha256-${digits}='" PARENT_SCOPE)
+endfunction()
+
+# Reads the files that follow `result` as one text, with the line ends that a browser hashes.
+function(gangfit_read_page_files result)
+  set(all "")
+  foreach(name IN LISTS ARGN)
+    set(path "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${name}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+    file(READ "${path}" text)
+    string(REPLACE "\r" "" text "${text}")
+    string(APPEND all "${text}")
+  endforeach()
+  set(${result} "${all}" PARENT_SCOPE)
+endfunction()
+
+function(gangfit_embed_page output)
+  gangfit_read_page_files(page page.html)
+  gangfit_read_page_files(STYLE page.css)
+  gangfit_read_page_files(SCRIPT data.js text.js scene.js domains.js map.js gangs.js details.js
+                          main.js)
+  gangfit_policy_hash("${STYLE}" STYLE_HASH)
+  gangfit_policy_hash("${SCRIPT}" SCRIPT_HASH)
+  foreach(slot STYLE_HASH SCRIPT_HASH STYLE SCRIPT)
+    string(REPLACE "@${slot}@" "${${slot}}" page "${page}")
+  endforeach()
+  file(WRITE "${output}.new" "R\"page(${page})page\"\n")
+  file(COPY_FILE "${output}.new" "${output}" ONLY_IF_DIFFERENT)
+endfunction()

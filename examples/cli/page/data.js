@@ -1,0 +1,79 @@
+// What page.cc sends. The scripts are joined into one module, in the order of Embed.cmake.
+// Names are never keys of objects, so "__proto__" is a name like any other.
+
+/** @typedef {[resource: number, amount: number][]} Amounts cpu is in thousandths */
+/** @typedef {{name: string, key: string}} Level */
+/** @typedef {{name: string, levels: Level[]}} Topology the levels above the node, broadest first */
+/** @typedef {{gang: string, nodes: number[], until: string}} Hold */
+/** @typedef {{text: string, children: Outline[]}} Outline */
+
+/**
+ * @typedef {object} ClusterNode
+ * @property {string} name
+ * @property {Amounts} total
+ * @property {Amounts} used before any plan
+ * @property {number[]} labels only those that a topology or a gang reads
+ * @property {number[]} [taints]
+ * @property {boolean} [cordoned]
+ * @property {string} [pool]
+ */
+
+/**
+ * @typedef {object} Change what one plan does to one node
+ * @property {number} node
+ * @property {{path: string, pods: number}[]} groups the new pods
+ * @property {{pod: string, reason: string}[]} victims
+ * @property {Amounts} added
+ * @property {Amounts} freed
+ */
+
+/**
+ * @typedef {object} NearMiss
+ * @property {string} level
+ * @property {string} domain
+ * @property {number} needed
+ * @property {number} fitting
+ * @property {number[]} nodes
+ */
+
+/**
+ * @typedef {object} Gang
+ * @property {string} name
+ * @property {string} verdict
+ * @property {string} reason
+ * @property {string} message
+ * @property {boolean} optimal
+ * @property {number} score
+ * @property {number} lacking
+ * @property {boolean} guest
+ * @property {string} pool
+ * @property {string[]} ignored
+ * @property {string} topology empty for the first
+ * @property {Change[]} changes
+ * @property {NearMiss[]} misses
+ * @property {string[]} remedies
+ * @property {Hold} [hold]
+ */
+
+/**
+ * @typedef {object} Run elsewhere, nodes, resources, labels and taints are indexes into these
+ * @property {ClusterNode[]} nodes
+ * @property {string[]} resources
+ * @property {[key: string, value: string][]} labels
+ * @property {string[]} taints
+ * @property {number[]} wanted the resources that gangs request
+ * @property {Topology[]} topologies
+ * @property {Gang[]} gangs in the order in which they were placed
+ * @property {Hold[]} holds those of the input
+ * @property {Outline[]} capacities
+ * @property {string[]} warnings
+ */
+
+/** @type {Run} */
+const run = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** @type {(amounts: Amounts, resource: number) => number} */
+const amountOf = (amounts, resource) => amounts.find(([each]) => each === resource)?.[1] ?? 0;
+
+/** @type {(change: Change) => number} */
+const newPods = (change) => change.groups.reduce((sum, group) => sum + group.pods, 0);

@@ -1,0 +1,126 @@
+// Keeps what the reader has chosen, and ties the controls to the map, the list and the details.
+
+/** Up to this many nodes, tiles start out wide enough for names. */
+const namedNodes = 128;
+
+class Page {
+  #topology = byId("topology", HTMLSelectElement);
+  #resource = byId("resource", HTMLSelectElement);
+  #onlyMarked = byId("only-marked", HTMLInputElement);
+  #search = byId("search", HTMLInputElement);
+  #map = new ClusterMap((node) => this.#chooseNode(node));
+  #gangs = new GangList((gang, nodes) => this.#chooseGang(gang, nodes));
+  /** @type {NodeState[]} */
+  #scene = [];
+  /** @type {number | null} */
+  #node = null;
+  /** @type {number[]} */
+  #matches = [];
+  #match = 0;
+
+  constructor() {
+    const placed = run.gangs.filter((gang) => gang.verdict === "placed").length;
+    const tally = run.gangs.length > 0 ? `, ${placed} of ${count(run.gangs.length, "gang")} placed` : "";
+    byId("summary", HTMLElement).textContent = count(run.nodes.length, "node") + tally;
+    for (const { name } of run.topologies) this.#topology.append(make("option", "", name));
+    this.#topology.parentElement?.toggleAttribute("hidden", run.topologies.length < 2);
+    for (const name of run.resources) this.#resource.append(make("option", "", name));
+    const names = byId("names", HTMLInputElement);
+    names.checked = run.nodes.length <= namedNodes;
+    this.#map.showNames(names.checked);
+    names.addEventListener("change", () => this.#map.showNames(names.checked));
+    this.#listen();
+    this.#layOut(Page.#topologyOf(run.gangs[0]));
+    this.#chooseGang(null);
+  }
+
+  /** @type {(gang: Gang | undefined) => number} */
+  static #topologyOf(gang) {
+    return Math.max(0, run.topologies.findIndex(({ name }) => name === gang?.topology));
+  }
+
+  #listen() {
+    this.#topology.addEventListener("change", () => {
+      this.#layOut(this.#topology.selectedIndex);
+      this.#paint();
+    });
+    this.#resource.addEventListener("change", () => this.#paint());
+    this.#onlyMarked.addEventListener("change", () => this.#filter());
+    this.#search.addEventListener("input", () => this.#find());
+    this.#search.addEventListener("keydown", ({ key, shiftKey }) => {
+      if (key === "Enter") this.#showMatch(this.#match + (shiftKey ? -1 : 1));
+    });
+    document.addEventListener("keydown", (event) => {
+      if (event.key !== "/" || event.target === this.#search) return;
+      event.preventDefault();
+      this.#search.focus();
+      this.#search.select();
+    });
+  }
+
+  /** @param {number} topology */
+  #layOut(topology) {
+    this.#topology.selectedIndex = topology;
+    this.#map.layOut(run.topologies.at(topology)?.levels ?? []);
+  }
+
+  #paint() {
+    const resource = this.#resource.selectedIndex - 1;
+    this.#map.paint(this.#scene, resource < 0 ? null : resource);
+    this.#filter();
+  }
+
+  #filter() {
+    const found = this.#search.value.trim() === "" ? null : new Set(this.#matches);
+    /** @type {(node: number) => boolean} */
+    const keep = (node) => marksOf(this.#scene[node]).length > 0 || (found?.has(node) ?? false);
+    this.#map.filter(found, this.#onlyMarked.checked ? keep : null);
+  }
+
+  /**
+   * @param {Gang | null} gang null for all
+   * @param {number[]} [nodes] those to go to, in place of all that it marks
+   */
+  #chooseGang(gang, nodes) {
+    this.#scene = sceneOf(gang);
+    this.#gangs.choose(gang);
+    const topology = gang ? Page.#topologyOf(gang) : this.#topology.selectedIndex;
+    if (run.topologies.length > 1 && topology !== this.#topology.selectedIndex) this.#layOut(topology);
+    this.#paint();
+    const whole = run.gangs.length > 0 ? "The cluster after every plan" : "The cluster as it is";
+    byId("caption", HTMLElement).textContent = gang ? `The cluster after the turn of ${gang.name}` : whole;
+    const node = nodes?.[0] ?? this.#node;
+    if (node !== null) this.#chooseNode(node);
+    if (gang) this.#map.reveal(nodes ?? gang.misses[0]?.nodes ?? [...gang.changes.map((change) => change.node), ...heldNodes(gang)]);
+  }
+
+  /** @param {number} node */
+  #chooseNode(node) {
+    this.#node = node;
+    this.#map.choose(node);
+    showDetails(this.#scene[node]);
+  }
+
+  /** Any part of a name matches, in any case. The whole name comes first. */
+  #find() {
+    const query = this.#search.value.trim().toLowerCase();
+    /** @type {(node: number) => string} */
+    const nameOf = (node) => run.nodes[node].name.toLowerCase();
+    this.#matches = query === "" ? [] : nodesByName.filter((node) => nameOf(node).includes(query));
+    this.#filter();
+    byId("matches", HTMLElement).textContent = query === "" ? "" : "no match";
+    this.#showMatch(Math.max(0, this.#matches.findIndex((node) => nameOf(node) === query)));
+  }
+
+  /** @param {number} match wraps around */
+  #showMatch(match) {
+    const { length } = this.#matches;
+    if (length === 0) return;
+    this.#match = (match + length) % length;
+    byId("matches", HTMLElement).textContent = `${this.#match + 1} of ${length}`;
+    this.#chooseNode(this.#matches[this.#match]);
+    this.#map.reveal([this.#matches[this.#match]]);
+  }
+}
+
+new Page();

@@ -1,0 +1,6 @@
+// Package agreement checks that gangfit reads quantities, requests, selectors and tolerations as
+// Kubernetes' own packages do, with the default feature gates, on seeded random inputs.
+//
+// It takes gangfit from PATH, and needs no control plane. Each deliberate difference is stated
+// where it is checked.
+package agreement
