@@ -75,6 +75,13 @@ std::string_view EffectName(TaintEffect effect) {
   return effect == TaintEffect::kNoExecute ? "NoExecute" : "PreferNoSchedule";
 }
 
+// A round does not explain its gangs, so all that it has is the blocker, which names no nodes.
+std::vector<NearMiss> NearestMiss(const Blocker& blocker) {
+  if (blocker.domain.empty() || blocker.fitting == 0 || blocker.fitting >= blocker.needed)
+    return {};
+  return {{blocker.group, blocker.level, blocker.domain, blocker.needed, blocker.fitting}};
+}
+
 Json Outline(const Branch& branch) {
   Json children = Json::array();
   for (const Branch& child : branch.children) children.push_back(Outline(child));
@@ -206,7 +213,7 @@ class PageData {
                   {"topology", topology != nullptr ? *topology : ""},
                   {"changes", ChangeEntries(root, plan)}};
     entry["misses"] = entry["remedies"] = Json::array();
-    for (const NearMiss& miss : outcome.near_misses) {
+    for (const NearMiss& miss : run_->pools ? NearestMiss(plan.blocker) : outcome.near_misses) {
       entry["misses"].push_back({{"level", miss.level},
                                  {"domain", miss.domain},
                                  {"needed", miss.needed},

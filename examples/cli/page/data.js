@@ -33,7 +33,7 @@
  * @property {string} domain
  * @property {number} needed
  * @property {number} fitting
- * @property {number[]} nodes
+ * @property {number[]} nodes none in a round
  */
 
 /**

@@ -1,7 +1,10 @@
 // The list of gangs, with what each got or why it got nothing.
 
-/** A gang's entry names no more victims than this. Each node's details have the rest. */
-const listedVictims = 8;
+/** @typedef {{nodes: number[]} | NearMiss} Place where a link leads */
+
+const gangBatch = 100;
+/** A longer list gets a search field. */
+const unsearchedGangs = 10;
 
 /** @type {(gang: Gang) => string} */
 function outcomeText(gang) {
@@ -19,31 +22,30 @@ function outcomeText(gang) {
 
 /**
  * @param {Gang} gang
- * @param {(nodes: number[]) => void} show
+ * @param {(place: Place) => void} show
  * @returns {HTMLElement[]}
  */
 function gangFacts(gang, show) {
-  /** @type {(text: string, nodes: number[]) => HTMLElement} */
-  const link = (text, nodes) => {
+  /** @type {(text: string, place: Place) => HTMLElement} */
+  const link = (text, place) => {
     const button = make("button", "link", text);
-    button.addEventListener("click", () => show(nodes));
+    button.addEventListener("click", () => show(place));
     return button;
   };
   const victims = gang.changes.flatMap(({ node, victims }) => victims.map(({ pod }) => ({ pod, node })));
-  /** @type {(HTMLElement | string)[]} */
-  const victimItems = victims
-    .slice(0, listedVictims)
-    .map(({ pod, node }) => link(`${pod} on ${run.nodes[node].name}`, [node]));
-  if (victims.length > listedVictims) victimItems.push(`and ${victims.length - listedVictims} more`);
   const held = heldNodes(gang);
   const grade = `${gang.optimal ? "optimal" : "not proved optimal"}, score ${gang.score.toFixed(2)}`;
   return [
     make("p", "", outcomeText(gang)),
     make("p", "quiet", gang.verdict === "placed" ? grade : gang.reason),
-    ...headedList(`Evicts ${count(victims.length, "pod")}`, victimItems),
-    ...headedList("Near misses", gang.misses.map((miss) => link(missText(miss), miss.nodes))),
+    ...headedList(`Evicts ${count(victims.length, "pod")}`, victims, ({ pod, node }) =>
+      link(`${pod} on ${run.nodes[node].name}`, { nodes: [node] }),
+    ),
+    ...headedList("Near misses", gang.misses, (miss) => link(missText(miss), miss)),
     ...headedList("Any one of these makes it fit", gang.remedies),
-    ...headedList("Holds", held.length > 0 ? [link(`${count(held.length, "node")} until ${gang.hold?.until}`, held)] : []),
+    ...headedList("Holds", held.length > 0 ? [held] : [], (nodes) =>
+      link(`${count(nodes.length, "node")} until ${gang.hold?.until}`, { nodes }),
+    ),
     ...headedList("Ignored", gang.ignored),
   ];
 }
@@ -53,33 +55,52 @@ const outlineList = (outlines) =>
   make("ul", "", ...outlines.map(({ text, children }) => make("li", "", text, outlineList(children))));
 
 class GangList {
-  /** @type {Map<Gang | null, HTMLElement>} */
+  #list = byId("gangs", HTMLElement);
+  /** Those that are drawn. @type {Map<Gang | null, HTMLElement>} */
   #buttons = new Map();
+  /** @type {Gang | null} */
+  #chosen = null;
+  #onChoose;
 
-  /** @param {(gang: Gang | null, nodes?: number[]) => void} onChoose null stands for all gangs */
+  /** @param {(gang: Gang | null, place?: Place) => void} onChoose null stands for all gangs */
   constructor(onChoose) {
-    const list = byId("gangs", HTMLElement);
-    for (const gang of run.gangs.length > 0 ? [null, ...run.gangs] : []) {
-      const button = make("button", "", make("strong", "", gang ? gang.name : "All gangs"));
-      button.addEventListener("click", () => onChoose(gang));
-      this.#buttons.set(gang, button);
-      if (gang) button.append(make("span", `verdict ${gang.verdict}`, gang.verdict));
-      const facts = gang ? gangFacts(gang, (nodes) => onChoose(gang, nodes)) : [];
-      list.append(make("section", "gang", button, ...facts));
+    this.#onChoose = onChoose;
+    const search = byId("gang-search", HTMLInputElement);
+    search.hidden = run.gangs.length <= unsearchedGangs;
+    search.addEventListener("input", () => this.#draw(search.value.trim().toLowerCase()));
+    if (run.gangs.length > 0) this.#draw("");
+    fillInBatches(byId("capacities", HTMLElement), run.capacities, gangBatch, ({ text, children }) =>
+      make("section", "note", make("strong", "", text), outlineList(children)),
+    );
+    if (run.gangs.length + run.capacities.length === 0) {
+      this.#list.append(make("p", "note", "No gang lacks pods."));
     }
-    for (const { text, children } of run.capacities) {
-      list.append(make("section", "note", make("strong", "", text), outlineList(children)));
-    }
-    if (list.childElementCount === 0) list.append(make("p", "note", "No gang lacks pods."));
-    if (run.warnings.length > 0) {
-      list.append(make("section", "note", ...headedList("Warnings", run.warnings)));
-    }
+    byId("warnings", HTMLElement).append(...headedList("Warnings", run.warnings));
   }
 
-  /** @param {Gang | null} chosen */
-  choose(chosen) {
-    for (const [gang, button] of this.#buttons) {
-      button.setAttribute("aria-pressed", String(gang === chosen));
-    }
+  /** @param {string} query part of a name, or a verdict */
+  #draw(query) {
+    const gangs = run.gangs.filter(({ name, verdict }) => verdict === query || name.toLowerCase().includes(query));
+    this.#buttons.clear();
+    fillInBatches(this.#list, [null, ...gangs], gangBatch, (gang) => this.#entry(gang));
+    if (gangs.length === 0) this.#list.append(make("p", "note", "No gang matches."));
+  }
+
+  /** @param {Gang | null} gang */
+  #entry(gang) {
+    const button = make("button", "", make("strong", "", gang ? gang.name : "All gangs"));
+    button.setAttribute("aria-pressed", String(gang === this.#chosen));
+    button.addEventListener("click", () => this.#onChoose(gang));
+    this.#buttons.set(gang, button);
+    if (gang) button.append(make("span", `verdict ${gang.verdict}`, gang.verdict));
+    const facts = gang ? gangFacts(gang, (place) => this.#onChoose(gang, place)) : [];
+    return make("section", "gang", button, ...facts);
+  }
+
+  /** @param {Gang | null} gang */
+  choose(gang) {
+    this.#buttons.get(this.#chosen)?.setAttribute("aria-pressed", "false");
+    this.#buttons.get(gang)?.setAttribute("aria-pressed", "true");
+    this.#chosen = gang;
   }
 }

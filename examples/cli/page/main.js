@@ -9,9 +9,11 @@ class Page {
   #onlyMarked = byId("only-marked", HTMLInputElement);
   #search = byId("search", HTMLInputElement);
   #map = new ClusterMap((node) => this.#chooseNode(node));
-  #gangs = new GangList((gang, nodes) => this.#chooseGang(gang, nodes));
+  #gangs = new GangList((gang, place) => this.#chooseGang(gang, place));
   /** @type {NodeState[]} */
   #scene = [];
+  /** @type {NearMiss[]} */
+  #misses = [];
   /** @type {number | null} */
   #node = null;
   /** @type {number[]} */
@@ -20,7 +22,7 @@ class Page {
 
   constructor() {
     const placed = run.gangs.filter((gang) => gang.verdict === "placed").length;
-    const tally = run.gangs.length > 0 ? `, ${placed} of ${count(run.gangs.length, "gang")} placed` : "";
+    const tally = run.gangs.length > 0 ? `, ${numbers.format(placed)} of ${count(run.gangs.length, "gang")} placed` : "";
     byId("summary", HTMLElement).textContent = count(run.nodes.length, "node") + tally;
     for (const { name } of run.topologies) this.#topology.append(make("option", "", name));
     this.#topology.parentElement?.toggleAttribute("hidden", run.topologies.length < 2);
@@ -66,7 +68,7 @@ class Page {
 
   #paint() {
     const resource = this.#resource.selectedIndex - 1;
-    this.#map.paint(this.#scene, resource < 0 ? null : resource);
+    this.#map.paint(this.#scene, this.#misses, resource < 0 ? null : resource);
     this.#filter();
   }
 
@@ -79,19 +81,22 @@ class Page {
 
   /**
    * @param {Gang | null} gang null for all
-   * @param {number[]} [nodes] those to go to, in place of all that it marks
+   * @param {Place} [place] where to go, if not to the first that it marks
    */
-  #chooseGang(gang, nodes) {
+  #chooseGang(gang, place) {
     this.#scene = sceneOf(gang);
+    this.#misses = gang ? gang.misses : run.gangs.flatMap(({ misses }) => misses);
     this.#gangs.choose(gang);
     const topology = gang ? Page.#topologyOf(gang) : this.#topology.selectedIndex;
     if (run.topologies.length > 1 && topology !== this.#topology.selectedIndex) this.#layOut(topology);
     this.#paint();
     const whole = run.gangs.length > 0 ? "The cluster after every plan" : "The cluster as it is";
     byId("caption", HTMLElement).textContent = gang ? `The cluster after the turn of ${gang.name}` : whole;
-    const node = nodes?.[0] ?? this.#node;
+    const node = place?.nodes[0] ?? this.#node;
     if (node !== null) this.#chooseNode(node);
-    if (gang) this.#map.reveal(nodes ?? gang.misses[0]?.nodes ?? [...gang.changes.map((change) => change.node), ...heldNodes(gang)]);
+    if (!gang) return;
+    const marked = [...gang.changes.map((change) => change.node), ...heldNodes(gang)];
+    this.#map.reveal(this.#map.nodesAt(place ?? gang.misses[0] ?? { nodes: marked }));
   }
 
   /** @param {number} node */

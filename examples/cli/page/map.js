@@ -32,6 +32,10 @@ class ClusterMap {
   #looks = run.nodes.map(() => "");
   /** @type {Box[]} */
   #boxes = [];
+  /** By level and path. @type {Map<string, Box>} */
+  #boxesByName = new Map();
+  /** Those in the boxes of near misses. @type {Set<number>} */
+  #missedNodes = new Set();
   /** The nodes as they are drawn. @type {number[]} */
   #order = [];
   /** @type {HTMLButtonElement | undefined} */
@@ -41,6 +45,8 @@ class ClusterMap {
 
   /** @param {(node: number) => void} onChoose */
   constructor(onChoose) {
+    const longest = run.nodes.reduce((most, { name }) => Math.max(most, name.length), 0);
+    this.#element.style.setProperty("--name-length", String(longest));
     // Safari does not focus a button that is clicked.
     for (const type of ["click", "focusin"]) {
       this.#element.addEventListener(type, ({ target }) => {
@@ -56,6 +62,7 @@ class ClusterMap {
     this.#boxes = [];
     this.#order = [];
     this.#element.replaceChildren(this.#contents(domainTree(levels), levels));
+    this.#boxesByName = new Map(this.#boxes.map((box) => [JSON.stringify([box.level, box.path]), box]));
   }
 
   /** @type {(domain: Domain, levels: Level[]) => HTMLElement} */
@@ -101,19 +108,30 @@ class ClusterMap {
 
   /**
    * @param {NodeState[]} scene
+   * @param {NearMiss[]} misses
    * @param {number | null} resource null for each node's main one
    */
-  paint(scene, resource) {
+  paint(scene, misses, resource) {
+    const missed = new Set(misses.map((miss) => this.#boxOf(miss)));
+    this.#missedNodes = new Set([...missed].flatMap((box) => box?.nodes ?? []));
     const gauges = this.#mainResources.map((main) => resource ?? main);
     scene.forEach((state, node) => this.#paintTile(node, state, gauges[node]));
     for (const box of this.#boxes) {
-      const isMiss = box.nodes.some((node) =>
-        scene[node].misses.some(({ miss }) => miss.level === box.level && miss.domain === box.path),
-      );
-      box.element.classList.toggle("miss", isMiss);
+      box.element.classList.toggle("miss", missed.has(box));
       const note = ClusterMap.#freeText(box.nodes, scene, gauges);
       if (box.note.textContent !== note) box.note.textContent = note;
     }
+  }
+
+  /** None if its domain is a host, or is of another topology. @param {NearMiss} miss */
+  #boxOf({ level, domain, nodes }) {
+    const box = this.#boxesByName.get(JSON.stringify([level, domain]));
+    return nodes.every((node) => box?.nodes.includes(node)) ? box : undefined;
+  }
+
+  /** @param {Place} place */
+  nodesAt(place) {
+    return "domain" in place && place.nodes.length === 0 ? (this.#boxOf(place)?.nodes ?? []) : place.nodes;
   }
 
   /** @type {(node: number, state: NodeState, resource: number) => void} */
@@ -170,7 +188,9 @@ class ClusterMap {
       tile.classList.toggle("found", found?.has(node) ?? false);
       tile.hidden = isFlat && keep !== null && !keep(node);
     });
-    for (const box of this.#boxes) box.element.hidden = keep !== null && !box.nodes.some(keep);
+    for (const { element, nodes } of this.#boxes) {
+      element.hidden = keep !== null && !nodes.some((node) => keep(node) || this.#missedNodes.has(node));
+    }
     if (!this.#tabStop || this.#tabStop.closest("[hidden]")) this.#moveTabStop(this.#shownTiles()[0]);
   }
 

@@ -25,13 +25,39 @@ function byId(id, kind) {
 }
 
 /**
- * A heading and a list, or nothing if there are no items.
- * @type {(heading: string, items: (Node | string)[]) => HTMLElement[]}
+ * Fills `parent` with the first `batch` items and a button that adds as many again, so that no
+ * list makes the document large unless the reader asks.
+ * @template Item
+ * @param {HTMLElement} parent
+ * @param {Item[]} items
+ * @param {number} batch
+ * @param {(item: Item) => HTMLElement} draw
  */
-function headedList(heading, items) {
+function fillInBatches(parent, items, batch, draw) {
+  const more = make("button", "link more");
+  let drawn = 0;
+  const add = () => {
+    more.before(...items.slice(drawn, (drawn += batch)).map(draw));
+    more.textContent = `and ${numbers.format(items.length - drawn)} more`;
+    if (drawn >= items.length) more.remove();
+  };
+  more.addEventListener("click", add);
+  parent.replaceChildren(more);
+  add();
+}
+
+/**
+ * A heading and a list, or nothing if there are no items.
+ * @template Item
+ * @param {string} heading
+ * @param {Item[]} items
+ * @param {(item: Item) => Node | string} draw
+ */
+function headedList(heading, items, draw = String) {
+  if (items.length === 0) return [];
   const list = make("ul", "");
-  for (const item of items) list.append(make("li", "", item));
-  return items.length > 0 ? [make("h3", "", heading), list] : [];
+  fillInBatches(list, items, 10, (item) => make("li", "", draw(item)));
+  return [make("h3", "", heading), list];
 }
 
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
