@@ -17,7 +17,7 @@ HOSTS_GO = bash cmake/hosts-go.sh
 TAGS = -tags netgo,osusergo
 STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
 
-.PHONY: build configure demo test test-threads simulate bench bench-reading hosts test-hosts bench-hosts e2e lint format clean
+.PHONY: build configure demo test test-threads test-page simulate bench bench-reading hosts test-hosts bench-hosts e2e lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -40,6 +40,12 @@ test-threads:
 	$(MAKE) PRESET=tsan configure
 	cmake --build --preset tsan --parallel $(JOBS) --target gangfit_simulation
 	ctest --preset tsan --tests-regex simulation_threads
+
+test-page: configure
+	@$(SETUP) page
+	$(COMPILE) --target bin/gangfit
+	cd tests/page && npm ci --ignore-scripts --no-audit --no-fund
+	cd tests/page && GANGFIT="$(BIN)/gangfit" CHROMIUM="$$(command -v chromium)" npm test
 
 simulate: configure
 	$(COMPILE) --target gangfit_simulation

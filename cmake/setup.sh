@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: setup.sh PURPOSE...   (build, go, lint, cache)
+# Usage: setup.sh PURPOSE...   (build, go, lint, page, cache)
 # Installs what those purposes lack with apt. Where there is no apt, lists it and fails.
 set -euo pipefail
 
@@ -21,6 +21,9 @@ go    command go            golang-go
 lint  command clang-format  clang-format
 lint  command clang-tidy    clang-tidy
 lint  command git           git
+page  command chromium      chromium
+page  command node          nodejs
+page  command npm           npm
 cache command ccache        ccache
 '
 
