@@ -69,7 +69,9 @@ class Cluster::Impl {
   std::unique_ptr<Session::Impl> Open(std::shared_ptr<const detail::ResourceNames>& resources,
                                       std::vector<detail::Change>& missed) {
     resources = state().resources();
-    return std::make_unique<Session::Impl>(live_.pool(), state(), missed, ++sessions_);
+    auto session = std::make_unique<Session::Impl>(live_.pool(), state(), missed, ++sessions_);
+    if (session->state().now() != now_) missed.emplace_back(now_);
+    return session;
   }
 
   absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
@@ -132,7 +134,8 @@ class Cluster::Impl {
 
   void MoveClock(absl::Time now) {
     now_ = now;
-    std::vector<detail::Change> steps{now};
+    live_.state().Apply(now);  // not through the journal, which a ticking clock would fill
+    std::vector<detail::Change> steps;
     for (const auto& [gang, hold] : state().gangs().holds()) {
       if (hold->until <= now) steps.emplace_back(detail::HoldRemoval{gang});
     }
@@ -171,13 +174,17 @@ class Cluster::Impl {
         steps.emplace_back(detail::ToRecord(pod, names));
       }
     }
+    AddGangsAndHolds(changes, steps);
+    live_.Apply(std::move(steps));
+  }
+
+  void AddGangsAndHolds(const Changes& changes, std::vector<detail::Change>& steps) const {
     for (const std::string& name : changes.removed_gangs)
       steps.emplace_back(detail::GangRemoval{name});
     for (const Group& gang : changes.gangs) steps.emplace_back(detail::ToRecord(gang));
     for (const std::string& gang : changes.removed_holds)
       steps.emplace_back(detail::HoldRemoval{gang});
     for (const Hold& hold : changes.holds) steps.push_back(detail::ToChange(hold, now_));
-    live_.Apply(std::move(steps));
   }
 
   [[nodiscard]] absl::Status CheckDevices(const Changes& changes) const {

@@ -16,7 +16,7 @@ namespace gangfit::detail {
 
 class LiveState {
  public:
-  // Change it only through Apply, but for its resource names and for what is undone at once.
+  // Change it only through Apply, but for its resource names, its clock and what is undone at once.
   State& state() { return state_; }
   [[nodiscard]] const State& state() const { return state_; }
   [[nodiscard]] const std::shared_ptr<ReplicaPool>& pool() const { return pool_; }

@@ -104,6 +104,8 @@ std::string_view Name(RemedyKind kind) {
       return "uncordon";
     case RemedyKind::kEvict:
       return "evict";
+    case RemedyKind::kReleasing:
+      return "releasing";
   }
   return "";
 }

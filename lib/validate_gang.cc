@@ -155,7 +155,7 @@ class GangValidator {
     if (!fault) fault = FaultInGrowth(group, path_.size() == 1);
     if (!fault) fault = FaultInKeys(group, path_.size() == 1);
     if (!fault) fault = FaultInSize(group, copies);
-    if (!fault && trees_->size() > 0) fault = FaultInRules(group);
+    if (!fault && !trees_->empty()) fault = FaultInRules(group);
     if (!fault) fault = FaultInDeviceRules(group);
     if (fault) return Invalid("{}: {}", Where(), *fault);
     for (const Group& child : group.groups) {

@@ -27,6 +27,7 @@ const (
 	RemedyFewerCopies RemedyKind = "fewerCopies" // its minimum is Count copies
 	RemedyUncordon    RemedyKind = "uncordon"    // Nodes are schedulable and ready again
 	RemedyEvict       RemedyKind = "evict"       // the plan's victims go, whatever their priorities
+	RemedyReleasing   RemedyKind = "releasing"   // the pods that are terminating have left
 )
 
 // A Remedy is one change that is enough on its own.

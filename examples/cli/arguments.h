@@ -146,6 +146,7 @@ class ArgumentParser {
     options.command =
         static_cast<Command>(known == kCommands.end() ? 0 : known - kCommands.begin());
     options.files.assign(words.begin() + 1, words.end());
+    options.input.for_measure = options.command == Command::kCapacity;
     options.input.for_round =
         options.command == Command::kRound || options.command == Command::kConvert;
     options.explains = options.command == Command::kExplain || !out_.html.empty();

@@ -138,8 +138,11 @@ absl::Status PlaceInOneRound(Input& input, Session& session, Run& run) {
   return absl::OkStatus();
 }
 
-absl::Status Measure(const std::vector<InputGang>& gangs, Session& session, Run& run) {
+absl::Status Measure(const std::vector<InputGang>& gangs, bool takes_all, Session& session,
+                     Run& run) {
   for (const InputGang& input : gangs) {
+    const auto plan = session.Place(input.request.gang, {.budget = 1});
+    if (!takes_all && plan.ok() && plan->lacking == 0) continue;
     absl::StatusOr<Capacity> capacity = session.Measure(input.request.gang, input.request.options);
     if (!capacity.ok()) return Located(capacity.status(), input);
     run.capacities.push_back(*std::move(capacity));
@@ -187,9 +190,26 @@ absl::Status KeepWanted(const PlanOptions& options, std::vector<InputGang>& gang
 
 absl::Status Answer(const PlanOptions& options, Input& input, Session& session, Run& run) {
   if (options.command == Command::kRound) return PlaceInOneRound(input, session, run);
-  if (options.command == Command::kCapacity) return Measure(input.gangs, session, run);
+  if (options.command == Command::kCapacity)
+    return Measure(input.gangs, !options.gangs.empty(), session, run);
   if (options.command == Command::kConvert) return Convert(input, session, run);
   return PlaceInTurn(input.gangs, options.explains, session, run);
+}
+
+absl::Status WarnOfRivals(Cluster& cluster, Run& run) {
+  absl::StatusOr<Session> untouched = cluster.OpenSession();
+  if (!untouched.ok()) return untouched.status();
+  bool has_rivals = false;
+  for (const Outcome& outcome : run.outcomes) {
+    has_rivals = has_rivals || !outcome.plan.pods.empty();
+    if (!has_rivals || outcome.plan.verdict != Verdict::kInfeasible) continue;
+    const auto alone = untouched->Place(outcome.gang.request.gang, outcome.gang.request.options);
+    if (alone.ok() && alone->verdict == Verdict::kPlaced)
+      run.warnings.push_back(
+          fmt::format("{} fits alone, but gangs ahead of it in this run take its room; see --gang",
+                      alone->gang));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
@@ -225,7 +245,9 @@ absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
 
   absl::StatusOr<Session> session = cluster.OpenSession();
   if (!session.ok()) return session.status();
-  if (absl::Status status = Answer(options, *input, *session, run); !status.ok()) return status;
+  absl::Status status = Answer(options, *input, *session, run);
+  if (status.ok() && options.command == Command::kExplain) status = WarnOfRivals(cluster, run);
+  if (!status.ok()) return status;
   return run;
 }
 

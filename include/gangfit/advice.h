@@ -31,6 +31,7 @@ enum class RemedyKind {
   kFewerCopies,  // its minimum is `count` copies
   kUncordon,     // `nodes` are schedulable and ready again
   kEvict,        // the plan's victims go, whatever their priorities
+  kReleasing,    // the pods that are terminating have left
 };
 
 // As in "level" and "fewerPods".

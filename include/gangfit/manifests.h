@@ -46,6 +46,9 @@ struct InputOptions {
   // The gangs are for Session::RunRound, so unknown pools and queues are refused. Otherwise what
   // says where a gang may run among pools counts as ignored.
   bool for_round = false;
+  // The gangs are for Session::Measure, so host ports and anti-affinity also keep their copies
+  // apart.
+  bool for_measure = false;
   // The cluster's clock. By default a scenario's `now`, or else when the newest device inventory
   // was observed.
   std::optional<absl::Time> now;

@@ -1,5 +1,4 @@
-// Session::Explain, and the remedies that change the cluster. Both of those are searches for
-// victims.
+// Session::Explain, and the remedies that change the cluster.
 #pragma once
 
 #include <fmt/format.h>
@@ -99,6 +98,17 @@ inline std::optional<Remedy> FindPodsToEvict(const Site& site) {
   return remedy;
 }
 
+inline std::optional<Remedy> FindReleasingRoom(const Site& site) {
+  if (site.options().use_releasing || site.state().releasing().empty()) return std::nullopt;
+  PlaceOptions options = site.options();
+  options.use_releasing = true;
+  absl::StatusOr<Plan> plan = Placer::Place(site.With(options));
+  if (!plan.ok() || plan->verdict != Verdict::kPlaced) return std::nullopt;
+  return Remedy{.kind = RemedyKind::kReleasing,
+                .message = "wait for the pods that are terminating",
+                .plan = *std::move(plan)};
+}
+
 // The gang and the options must be valid.
 inline absl::StatusOr<Explanation> Explain(const Site& site) {
   absl::StatusOr<Plan> plan = Placer::Place(site);
@@ -110,7 +120,7 @@ inline absl::StatusOr<Explanation> Explain(const Site& site) {
     if (reason != Reason::kAnchorConflict && reason != Reason::kNoEligibleNode)
       explanation.near_misses = NearMisses::Find(site);
     explanation.remedies = GangRemedies::Find(site, explanation.plan.blocker);
-    for (const auto find : {FindNodesToUncordon, FindPodsToEvict}) {
+    for (const auto find : {FindNodesToUncordon, FindPodsToEvict, FindReleasingRoom}) {
       if (std::optional<Remedy> remedy = find(site))
         explanation.remedies.push_back(*std::move(remedy));
     }

@@ -32,20 +32,22 @@ std::string IdsOnlyName(const std::string& pod) { return kIdsOnlyMark + pod; }
 // It takes no room: the host's pods account for that, and it is never subtracted twice.
 PodPtr IdsOnlyRecord(std::string name, const std::string& node, std::vector<DeviceUse> devices,
                      std::vector<Share> shares = {}) {
-  return std::make_shared<const PodRecord>(PodRecord{
-      .name = std::move(name),
-      .node = node,
-      .devices =
-          std::make_unique<const HeldDevices>(HeldDevices{std::move(devices), std::move(shares)})});
+  auto record = std::make_shared<PodRecord>();
+  record->name = std::move(name);
+  record->node = node;
+  record->devices =
+      std::make_unique<const HeldDevices>(HeldDevices{std::move(devices), std::move(shares)});
+  return record;
 }
 
 PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) {
-  return std::make_shared<const PodRecord>(
+  auto record = std::make_shared<PodRecord>(
       PodRecord{pod.name, pod.node, pod.demand, pod.state, pod.reserved, pod.preemptible, pod.guest,
-                pod.permanent, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
-                std::make_unique<const HeldDevices>(
-                    HeldDevices{devices, {pod.Shares().begin(), pod.Shares().end()}}),
-                pod.booking ? std::make_unique<const Booking>(*pod.booking) : nullptr});
+                pod.permanent, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group});
+  record->devices = std::make_unique<const HeldDevices>(
+      HeldDevices{devices, {pod.Shares().begin(), pod.Shares().end()}});
+  if (pod.booking) record->booking = std::make_unique<const Booking>(*pod.booking);
+  return record;
 }
 
 std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,

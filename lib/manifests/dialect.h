@@ -79,6 +79,11 @@ struct Workload {
   std::map<std::string, Leaf> leaves;  // by path with no copy numbers; only those that may get pods
   std::vector<std::pair<std::string, Notice>> notices;  // each with such a path
 
+  // For a rule that has no field of its own.
+  void Note(const std::string& path, const std::string& rule) {
+    notices.push_back({path, {rule, input.origin.ToString() + ": " + rule + " is not honoured"}});
+  }
+
   Group& root() { return input.request.gang.root; }
   [[nodiscard]] const std::string& name() const { return input.request.gang.root.name; }
 };
@@ -93,6 +98,7 @@ struct Collection {
   std::unordered_set<PodLabels, HashOfLabels> label_sets;
   std::deque<Workload> workloads;
   std::unordered_set<std::string> workload_names;
+  std::unordered_set<std::string> workload_objects;  // their names with their kinds
   std::set<std::string> nodes_of_unknown_vgpus;
   const InputOptions* options = nullptr;
   Located<Group> running_gangs;

@@ -6,6 +6,7 @@
 #include <streambuf>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -123,14 +124,28 @@ bool StartsWithJson(std::string_view text) {
          std::string_view("\"}]/").find(text[token]) != std::string_view::npos;
 }
 
+void SkipBlanksAndComments(Utf8Text& text, Origin& position) {
+  std::string_view closer;  // of the comment that is open
+  for (std::string_view rest = text.Peek(); !rest.empty(); rest = text.Peek()) {
+    std::size_t length = 1;
+    if (closer.empty() && (rest.starts_with("//") || rest.starts_with("/*"))) {
+      closer = rest[1] == '/' ? "\n" : "*/";
+      length = 2;
+    } else if (closer.empty()) {
+      if (kBlanks.find(rest[0]) == std::string_view::npos) return;
+    } else if (rest.starts_with(closer)) {
+      length = std::exchange(closer, {}).size();
+    }
+    while (length-- > 0) position.line += text.sbumpc() == '\n' ? 1 : 0;
+  }
+}
+
 absl::Status ParseText(Utf8Text& text, Origin position, const Sinks& sinks) {
   while (StartsWithJson(text.Peek())) {
     const absl::StatusOr<Value> document = ParseJson(text, position, sinks.item);
     if (!document.ok()) return document.status();
     if (absl::Status status = sinks.document(*document); !status.ok()) return status;
-    while (kBlanks.find(static_cast<char>(text.sgetc())) != std::string_view::npos) {
-      if (text.sbumpc() == '\n') ++position.line;
-    }
+    SkipBlanksAndComments(text, position);
     text.SkipByteOrderMark();
   }
   return ParseYaml(text, position, sinks);

@@ -17,6 +17,7 @@
 #include "fmt/format.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/workloads.h"
+#include "re2/re2.h"
 
 namespace gangfit::manifests {
 
@@ -34,8 +35,7 @@ class DraDialect final : public Dialect {
     if (object.kind == "ResourceSlice") {
       ReadSlice(spec.Required(), out);
     } else if (object.kind == "DeviceClass") {
-      if (spec["extendedResourceName"])
-        resources_[object.name] = spec["extendedResourceName"].Text();
+      ReadClass(object.name, spec);
     } else {
       const bool is_template = object.kind == "ResourceClaimTemplate";
       wishes_[{object.Qualify(object.name), is_template}] =
@@ -99,6 +99,26 @@ class DraDialect final : public Dialect {
     const std::vector<Field> typed =
         (whole ? whole : attributes[std::string_view(name).substr(name.find('/') + 1)]).Members();
     return typed.empty() ? "" : typed.front().Text();
+  }
+
+  // Of its selectors, only a test of the driver is understood. A class that is named after its
+  // driver is taken to have all of that one's whole devices.
+  void ReadClass(const std::string& name, const Field& spec) {
+    if (spec["extendedResourceName"]) resources_[name] = spec["extendedResourceName"].Text();
+    const std::vector<Field> selectors = spec["selectors"].Items();
+    std::string driver;
+    if (selectors.size() == 1 &&
+        RE2::FullMatch(selectors[0]["cel"]["expression"].Text(),
+                       R"(\s*device\.driver\s*==\s*['"]([^'"]+)['"]\s*)", &driver))
+      drivers_[name] = driver;
+  }
+
+  // Nothing if the class may have only some of a driver's devices.
+  [[nodiscard]] std::optional<std::string> DriverOf(const std::string& name) const {
+    if (drivers_.contains(name)) return drivers_.at(name);
+    const auto pool = pools_.lower_bound({name, ""});
+    if (pool != pools_.end() && pool->first.first == name) return name;
+    return std::nullopt;
   }
 
   void ReadSlice(const Field& spec, const Collection& out) {
@@ -213,6 +233,19 @@ class DraDialect final : public Dialect {
       std::int64_t& allocatable = where.first->allocatable[where.second];
       if (allocatable == 0) allocatable = count;
     }
+    FindPluginNodes(counts, out);
+  }
+
+  void FindPluginNodes(const std::map<std::pair<Node*, std::string>, std::int64_t>& listed,
+                       Collection& out) {
+    std::set<std::string> resources;
+    for (const auto& [where, count] : listed) resources.insert(where.second);
+    for (Node& node : out.nodes.values) {
+      for (const std::string& resource : resources) {
+        if (node.allocatable.contains(resource) && !listed.contains({&node, resource}))
+          plugin_nodes_[resource].push_back(node.name);
+      }
+    }
   }
 
   void List(const PoolName& pool, Entry& entry, Node& node) const {
@@ -271,19 +304,27 @@ class DraDialect final : public Dialect {
           wishes_.find({Qualified(workload.name_space, claim.name), claim.is_template});
       const std::optional<Wish> wish = found == wishes_.end() ? std::nullopt : found->second;
       // Several pods that name one claim would share its devices.
-      if (!wish || (!claim.is_template && (!path.empty() || leaf.pods > 1))) {
+      const auto is_known = [&](const auto& count) { return DriverOf(count.first).has_value(); };
+      if (!wish || !std::all_of(wish->counts.begin(), wish->counts.end(), is_known) ||
+          (!claim.is_template && (!path.empty() || leaf.pods > 1))) {
         workload.notices.emplace_back(path, claim.notice);
         continue;
       }
       for (const auto& [name, count] : wish->counts) {
-        leaf.requests[ResourceOf(name)] += count;
-        if (wish->in_one_domain) ApplyDevicePolicy({{{ResourceOf(name)}}}, leaf);
+        const std::string driver = DriverOf(name).value_or("");
+        leaf.requests[ResourceOf(driver)] += count;
+        if (wish->in_one_domain) ApplyDevicePolicy({{{ResourceOf(driver)}}}, leaf);
+        if (const auto nodes = plugin_nodes_.find(ResourceOf(driver)); nodes != plugin_nodes_.end())
+          workload.input.request.options.masks.push_back({.group = path, .deny = nodes->second});
       }
     }
   }
 
   std::map<PoolName, Pool> pools_;
   std::map<std::string, std::string> resources_;  // by DeviceClass
+  std::map<std::string, std::string> drivers_;    // likewise
+  // By resource, the nodes that have it from a device plugin, and so serve no claim.
+  std::map<std::string, std::vector<std::string>> plugin_nodes_;
   std::map<std::pair<std::string, bool>, std::optional<Wish>>
       wishes_;  // by name, and whether it is a template
   std::vector<Allocation> allocations_;

@@ -82,6 +82,8 @@ class HyperNodes {
     }
   }
 
+  [[nodiscard]] bool empty() const { return tiers_.empty(); }
+
  private:
   struct HyperNode {
     std::string name;

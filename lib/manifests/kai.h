@@ -43,6 +43,21 @@ class LabelTopologies {
                                                            : FindTopology(out, kStandInTopology);
   }
 
+  // Those of its own that have the key, and a node that is large enough for the pod.
+  [[nodiscard]] std::vector<const Topology*> Suiting(const std::string& key,
+                                                     const Resources& requests,
+                                                     const Collection& out) const {
+    std::vector<const Topology*> suiting;
+    for (const auto& [name, entry] : entries_) {
+      const Topology* const topology = Find(name, out);
+      if (topology != nullptr && FindLevel(*topology, key) &&
+          std::any_of(out.nodes.values.begin(), out.nodes.values.end(),
+                      [&](const Node& node) { return Suits(node, *topology, requests); }))
+        suiting.push_back(topology);
+    }
+    return suiting;
+  }
+
   // The first of its own that has the key, or else of all.
   [[nodiscard]] const Topology* WithKey(const std::string& key, const Collection& out) const {
     for (const auto& [name, entry] : entries_) {
@@ -74,6 +89,16 @@ class LabelTopologies {
     std::string topology;
     std::map<std::string, std::string> aliases;
   };
+
+  static bool Suits(const Node& node, const Topology& topology, const Resources& requests) {
+    for (const Level& level : topology.levels) {
+      if (level.key != kHostnameKey && !node.labels.contains(level.key)) return false;
+    }
+    for (const auto& [name, amount] : requests) {
+      if (amount > (node.allocatable.contains(name) ? node.allocatable.at(name) : 0)) return false;
+    }
+    return true;
+  }
 
   Deferred objects_;
   std::map<std::string, Entry> entries_;

@@ -135,7 +135,7 @@ void ReadPod(const Object& object, const Field& root, const Dialects& dialects, 
     pod.requests = EffectiveRequests(spec, root["status"]);
     pod.devices = ReadDeviceIds(root["metadata"]["annotations"], out.warnings);
     if (!ReadVgpuHolding(root, pod, out.warnings)) out.nodes_of_unknown_vgpus.insert(pod.node);
-    out.repulsions.Add(pod.name, object.name_space, spec);
+    out.repulsions.Add(pod.name, *labels, spec);
   }
   ReadStanding(root, pod, out);
   out.pod_labels.resize(out.pods.values.size());

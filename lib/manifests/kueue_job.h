@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -20,9 +21,16 @@
 
 namespace gangfit::manifests {
 
+// What Jobs refer to.
+struct KueueObjects {
+  LabelTopologies topologies;
+  std::map<std::string, std::int32_t> priorities;  // by WorkloadPriorityClass
+  bool has_flavor_rules = false;  // a ResourceFlavor has node labels or tolerations
+};
+
 class KueueJobReader {
  public:
-  static void Read(const Object& object, const Field& root, const LabelTopologies& topologies,
+  static void Read(const Object& object, const Field& root, const KueueObjects& kueue,
                    const Owned& pods, Collection& out) {
     const Field spec = root["spec"].Required();
     const std::int64_t count = CountOf(root);
@@ -31,10 +39,11 @@ class KueueJobReader {
     const bool is_kueues =
         HasKueueKey(root["metadata"]["labels"]) || HasKueueKey(metadata["annotations"]);
     // Another scheduler's group, or no gang at all, says how such a job's pods are placed.
-    if (!is_kueues && !pods.free.empty()) return;
+    if (!is_kueues && (!pods.free.empty() || spec["suspend"].Bool().value_or(false))) return;
 
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
     KueueJobReader reader(metadata["annotations"], count);
+    reader.CheckSlices(root["status"]["succeeded"], workload);
     Group& leaf = reader.Shape(workload.root());
     Labels labels = metadata["labels"].AsLabels();
     labels.insert({{"batch.kubernetes.io/job-name", object.name},
@@ -42,19 +51,29 @@ class KueueJobReader {
                    {kIndexLabel, std::string(kVaries)}});
     SetPods(
         workload, reader.PathOf(0), leaf,
-        {std::make_shared<const PodTemplate>(
-             ReadPodTemplate(spec["template"]["spec"].Required(), metadata)),
+        {AsAdmitted(spec["template"], pods.free, workload, reader.PathOf(0)),
          [own = PodLabels(labels)](const std::vector<std::int64_t>& /*copies*/) { return own; }});
     const Field partial = root["metadata"]["annotations"]["kueue.x-k8s.io/job-min-parallelism"];
     reader.SetMinimum(is_kueues ? std::min(partial.Integer(1).value_or(count), count) : 1,
                       workload.root());
-    reader.Constrain(topologies, workload.root(), out);
+    const bool runs_whole = !AnyPending(pods.free) && std::ssize(pods.free) >= count;
+    reader.Constrain(kueue.topologies, leaf.requests, runs_whole, workload, out);
+    if (is_kueues && kueue.has_flavor_rules && spec["suspend"].Bool().value_or(false))
+      workload.Note("", "what a ResourceFlavor would add to its pods");
     IgnoredRules ignored;
     IgnorePlacementAnnotations(metadata["annotations"], ignored, /*reads_kueue=*/true);
     if (const Field group = metadata["annotations"]["kueue.x-k8s.io/podset-group-name"])
       ignored.push_back({group, "podset-group-name"});
     Note(workload, "", ignored);
     SetPriority(workload, spec["template"]["spec"]["priorityClassName"], out);
+    if (const Field own = root["metadata"]["labels"]["kueue.x-k8s.io/priority-class"]) {
+      if (kueue.priorities.contains(own.Text())) {
+        workload.input.request.gang.priority = kueue.priorities.at(own.Text());
+      } else {
+        Note(workload, "",
+             {{own, fmt::format("WorkloadPriorityClass {} (not in the input)", own.Text())}});
+      }
+    }
     reader.AddMembers(workload, pods.free);
   }
 
@@ -97,6 +116,14 @@ class KueueJobReader {
     if (level || size)
       slices_.push_back({level.Required().Text(), size.Required().Integer(1).value_or(1), level});
     if (layers) ReadLayers(layers);
+  }
+
+  void CheckSlices(const Field& succeeded, Workload& workload) {
+    if (!slices_.empty() && count_ % slices_[0].size != 0 && succeeded.Integer().value_or(0) > 0) {
+      Note(workload, "", {{slices_[0].where, "the slicing of a Job that has partly succeeded"}});
+      slices_.clear();
+    }
+    std::int64_t count = count_;
     for (const Slice& slice : slices_) {
       if (count % slice.size != 0)
         slice.where.Refuse(fmt::format("slices of {} do not divide {} pods", slice.size, count));
@@ -150,14 +177,20 @@ class KueueJobReader {
     return path;
   }
 
-  void Constrain(const LabelTopologies& topologies, Group& root, const Collection& out) const {
+  // A Job that runs whole can do without its topology.
+  void Constrain(const LabelTopologies& topologies, const Resources& requests, bool runs_whole,
+                 Workload& workload, const Collection& out) const {
+    Group& root = workload.root();
     const Field required = annotations_["kueue.x-k8s.io/podset-required-topology"];
     const Field preferred = annotations_["kueue.x-k8s.io/podset-preferred-topology"];
     if (required && preferred) preferred.Refuse("cannot be set beside podset-required-topology");
     const Field main = required ? required : preferred;
     if (!main && slices_.empty()) return;
     const std::string key = main ? main.Text() : slices_[0].key;
-    const Topology* const topology = topologies.WithKey(key, out);
+    const std::vector<const Topology*> suiting = topologies.Suiting(key, requests, out);
+    if (suiting.size() > 1) workload.Note("", "the choice among topologies that have " + key);
+    const Topology* const topology = suiting.empty() ? topologies.WithKey(key, out) : suiting[0];
+    if (topology == nullptr && runs_whole) return;
     if (topology == nullptr) {
       (main ? main : slices_[0].where)
           .Refuse(fmt::format(

@@ -150,7 +150,12 @@ void FillCopies(Workload& workload, const std::string& stem, Group& leaf,
     leaf.pods = std::max(leaf.pods, std::ssize(copies[copy]));
     labels.push_back(CommonLabels(copies[copy]));
   }
-  if (!spec) return;
+  if (!spec) {
+    for (const Members& pods : copies) {
+      if (leaf.requests.empty() && !pods.empty()) leaf.requests = pods.front().pod->requests;
+    }
+    return;
+  }
   SetPods(workload, stem, leaf,
           {spec, [labels = std::move(labels)](const std::vector<std::int64_t>& numbers) {
              return labels.at(numbers.empty() ? 0 : static_cast<std::size_t>(numbers.back()));
@@ -188,6 +193,19 @@ inline void FillGroup(Workload& workload, const std::string& path, Group& group,
   if (missing > 0 && (!is_pending || shapes.size() > 1))
     Note(workload, path,
          {{where, fmt::format("a minimum of {} with {} in the input", minimum, members.size())}});
+}
+
+// Admission adds to a template, so pods that are pending say better what their like ask for.
+inline std::shared_ptr<const PodTemplate> AsAdmitted(const Field& own, const Members& pods,
+                                                     Workload& workload, const std::string& path) {
+  auto written =
+      std::make_shared<const PodTemplate>(ReadPodTemplate(own["spec"].Required(), own["metadata"]));
+  if (!AnyPending(pods)) return written;
+  const std::vector<Members> shapes = SplitByShape(pods);
+  if (shapes.size() == 1)
+    return std::find_if(pods.begin(), pods.end(), [](const Member& pod) { return pod.spec; })->spec;
+  Note(workload, path, {{own, "what sets its pending pods apart from their template"}});
+  return written;
 }
 
 // Drops the groups that have no pod. Returns whether any pod is left.

@@ -88,7 +88,33 @@ class Relation {
       return key_ == kHostnameKey ? std::optional<std::size_t>(0) : std::nullopt;
     if (key_ == kHostnameKey && !FindLevel(*topology, key_))
       topology->levels.push_back({FindLevel(*topology, "host") ? key_ : "host", key_});
-    return FindLevel(*topology, key_);
+    const std::optional<std::size_t> level = FindLevel(*topology, key_);
+    if (level && key_ != kHostnameKey && !ValuesAreDomains(*topology, *level)) {
+      const std::string rule = fmt::format(
+          "pod affinity by {} on nodes that lack it or share its value across domains", key_);
+      gang_->workload->Note(span.stem, rule);
+    }
+    return level;
+  }
+
+  // Kubernetes goes by a label's value, and a topology by the whole path to it.
+  [[nodiscard]] bool ValuesAreDomains(const Topology& topology, std::size_t level) const {
+    std::map<std::string_view, const Labels*> firsts;
+    for (const Node& node : out_->nodes.values) {
+      const auto value = node.labels.find(key_);
+      if (value == node.labels.end()) {
+        if (uses_.front().term->repels) return false;
+        continue;
+      }
+      const Labels& first = *firsts.try_emplace(value->second, &node.labels).first->second;
+      for (std::size_t i = 0; i < level; ++i) {
+        const auto own = node.labels.find(topology.levels[i].key);
+        if (own == node.labels.end() || !first.contains(own->first) ||
+            first.at(own->first) != own->second)
+          return false;
+      }
+    }
+    return true;
   }
 
   [[nodiscard]] std::size_t PlaceOf(const CopySpan& span, const std::string& level) const {
@@ -171,11 +197,22 @@ class Relation {
     }
   }
 
-  // The nodes that share the label's value with one that has such a pod of another gang.
-  [[nodiscard]] std::vector<std::string> NodesAround(const Selection& selection) const {
+  // Whether it is in a leaf of this gang that the term selects, and so under the rules among those.
+  [[nodiscard]] bool IsLinked(const Pod& pod, const std::vector<std::size_t>& own) const {
+    if (pod.gang != gang_->workload->name()) return false;
+    const std::string stem = StemOf(pod.group);
+    return std::any_of(own.begin(), own.end(),
+                       [&](std::size_t leaf) { return SpanOf(leaf).stem == stem; });
+  }
+
+  // The nodes that share the label's value with one that has any other selected pod.
+  [[nodiscard]] std::vector<std::string> NodesAround(const Use& use) const {
+    const std::vector<std::size_t> own = OwnOf(use);
     std::set<std::string_view> hosts;
-    for (const Pod* pod : selection.running) {
-      if (pod->gang != gang_->workload->name()) hosts.insert(pod->node);
+    for (Pod* pod : use.selection->running) {
+      if (IsLinked(*pod, own)) continue;
+      hosts.insert(pod->node);
+      if (!use.term->repels) pod->preemptible = false;  // the mask would outlast it
     }
     if (key_ == kHostnameKey || hosts.empty()) return {hosts.begin(), hosts.end()};
     std::set<std::string_view> values;
@@ -212,8 +249,8 @@ class Relation {
       if (!seen.insert(use->selection).second) continue;
       const bool has_own = !OwnOf(*use).empty();
       const bool has_others = use->selection->pending.size() > (has_own ? 1 : 0);
-      if (has_others && !KeepApart(*use, span)) Note(*use);
-      std::vector<std::string> nodes = NodesAround(*use->selection);
+      if ((has_others || (has_own && RepelsItsCopies(*use))) && !KeepApart(*use, span)) Note(*use);
+      std::vector<std::string> nodes = NodesAround(*use);
       // The first pod that is drawn to its own kind may go anywhere.
       if (use->term->repels ? !nodes.empty() : !nodes.empty() || (!has_own && !has_others))
         around[use->term].insert(std::move(nodes));
@@ -225,6 +262,12 @@ class Relation {
           gang_->workload->input.request.options.masks.emplace_back(NodeMask{span.stem});
       (term->repels ? mask.deny : mask.allow.emplace()) = *choices.begin();
     }
+  }
+
+  // Another job like it would differ only in its name.
+  [[nodiscard]] bool RepelsItsCopies(const Use& use) const {
+    return out_->options->for_measure && use.term->repels &&
+           use.text->find("job-name") == std::string::npos;
   }
 
   bool KeepApart(const Use& use, const CopySpan& span) {
@@ -264,13 +307,9 @@ inline void HonourPodRelations(Collection& out) {
         selection.holders.emplace(position, i);
         uses[{position, term.repels, term.key}].push_back({i, &term, &text, &selection});
       }
-      if (const auto pod = out.repulsions.Find(leaf.labels, leaf.pod->terms)) {
-        const std::string rule = fmt::format("podAntiAffinity of the running pod {}", *pod);
-        gang.workload->notices.push_back(
-            {gang.spans[leaf.span].stem,
-             {rule, fmt::format("{}: {} is not honoured", gang.workload->input.origin.ToString(),
-                                rule)}});
-      }
+      if (const auto pod = out.repulsions.Find(leaf.labels, leaf.pod->terms))
+        gang.workload->Note(gang.spans[leaf.span].stem,
+                            fmt::format("podAntiAffinity of the running pod {}", *pod));
     }
   }
   for (auto& [key, own] : uses)

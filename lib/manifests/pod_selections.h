@@ -73,16 +73,16 @@ struct Expansion {
 struct Selection {
   bool is_exact = true;  // no label that it reads differs within a leaf
   std::map<std::size_t, std::vector<std::size_t>> pending;  // leaf copies, by gang
-  std::vector<const Pod*> running;
+  std::vector<Pod*> running;
   std::set<std::pair<std::size_t, std::size_t>>
       holders;  // the gangs and leaf copies that have the term
 };
 
 class Selections {
  public:
-  Selections(const std::vector<Expansion>& gangs, const Collection& out) : gangs_(&gangs) {
+  Selections(const std::vector<Expansion>& gangs, Collection& out) : gangs_(&gangs) {
     for (std::size_t i = 0; i < out.pod_labels.size(); ++i) {
-      const Pod& pod = out.pods.values[i];
+      Pod& pod = out.pods.values[i];
       if (out.pod_labels[i] != nullptr && pod.state != PodState::kDone)
         running_[out.pod_labels[i]].push_back(&pod);
     }
@@ -129,7 +129,7 @@ class Selections {
   }
 
   const std::vector<Expansion>* gangs_;
-  std::unordered_map<const PodLabels*, std::vector<const Pod*>> running_;
+  std::unordered_map<const PodLabels*, std::vector<Pod*>> running_;
   std::map<std::string, Selection> known_;
 };
 

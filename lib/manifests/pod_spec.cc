@@ -385,7 +385,7 @@ void IgnoreUnknownKeys(const Field& map, std::initializer_list<std::string_view>
   }
 }
 
-void Repulsions::Add(const std::string& pod, const std::string& name_space, const Field& spec) {
+void Repulsions::Add(const std::string& pod, const PodLabels& labels, const Field& spec) {
   for (const Field& field : spec["affinity"]["podAntiAffinity"][kRequired].Items()) {
     const Field selector = field["labelSelector"];
     if (!selector) continue;  // selects no pod
@@ -395,7 +395,7 @@ void Repulsions::Add(const std::string& pod, const std::string& name_space, cons
               .key = field["topologyKey"].Text()};
     if (!field["namespaceSelector"]) {
       term.namespaces = field["namespaces"].Texts();
-      if (term.namespaces.empty()) term.namespaces = {name_space};
+      if (term.namespaces.empty()) term.namespaces = {labels.Text(kNamespaceKey)};
     }
     std::string content = term.key + ";";
     for (const std::string& name : term.namespaces) content += name + ",";
@@ -403,7 +403,11 @@ void Repulsions::Add(const std::string& pod, const std::string& name_space, cons
       content += fmt::format(";{} {}", requirement.key, static_cast<int>(requirement.op));
       for (const std::string& value : requirement.values) content += "," + value;
     }
-    terms_.emplace(std::move(content), std::move(term));
+    Term& known = terms_.emplace(std::move(content), std::move(term)).first->second;
+    const bool is_selected =
+        labels.Matches(known.selector) &&
+        (known.namespaces.empty() || Contains(known.namespaces, labels.Text(kNamespaceKey)));
+    if (!is_selected && std::exchange(known.is_mutual, false)) known.pod = pod;
   }
 }
 
@@ -414,7 +418,8 @@ std::optional<std::string> Repulsions::Find(const PodLabels& labels,
     if (!term.namespaces.empty() && !Contains(term.namespaces, labels.Text(kNamespaceKey)))
       continue;
     const auto is_same = [&](const PodTerm& each) {
-      return each.repels && each.key == term.key && each.selector == term.selector;
+      return term.is_mutual && each.repels && each.key == term.key &&
+             each.selector == term.selector;
     };
     if (labels.Matches(term.selector) && std::none_of(own.begin(), own.end(), is_same))
       return term.pod;

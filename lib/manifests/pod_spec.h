@@ -101,10 +101,10 @@ void IgnoreUnknownKeys(const Field& map, std::initializer_list<std::string_view>
 // The required anti-affinity of running pods, which also keeps new pods away from them.
 class Repulsions {
  public:
-  void Add(const std::string& pod, const std::string& name_space, const Field& spec);
+  void Add(const std::string& pod, const PodLabels& labels, const Field& spec);
 
-  // Names a running pod that may repel a new one with these labels, by a term that is not among the
-  // new one's own.
+  // Names a running pod that may repel a new one with these labels, and that the new one's own
+  // terms do not keep it from.
   [[nodiscard]] std::optional<std::string> Find(const PodLabels& labels,
                                                 const std::vector<PodTerm>& own) const;
   [[nodiscard]] bool empty() const { return terms_.empty(); }
@@ -115,6 +115,7 @@ class Repulsions {
     std::vector<std::string> namespaces;  // empty: any
     AffinityTerm selector;
     std::string key;
+    bool is_mutual = true;  // it selects all who have it
   };
   std::map<std::string, Term> terms_;  // by their content, since replicas repeat them
 };

@@ -131,25 +131,40 @@ class KaiDialect final : public Dialect {
 class KueueDialect final : public Dialect {
  public:
   [[nodiscard]] bool Reads(const Object& object) const override {
-    return Is(object, "kueue.x-k8s.io", "Topology") || Is(object, "batch", "Job");
+    return Is(object, "kueue.x-k8s.io", "Topology") ||
+           Is(object, "kueue.x-k8s.io", "ResourceFlavor") ||
+           Is(object, "kueue.x-k8s.io", "WorkloadPriorityClass") || Is(object, "batch", "Job");
   }
 
   absl::Status Read(const Object& object, const Value& value, Collection& /*out*/) override {
-    object.kind == "Topology" ? topologies_.Add(object, value) : jobs_.Add(object, value);
-    return absl::OkStatus();
+    Document document = object.Open(value);
+    const Field root = document.root();
+    if (object.kind == "Topology") {
+      kueue_.topologies.Add(object, value);
+    } else if (object.kind == "Job") {
+      jobs_.Add(object, value);
+    } else if (object.kind == "WorkloadPriorityClass") {
+      kueue_.priorities[object.name] = static_cast<std::int32_t>(
+          root["value"].Required().Integer(INT32_MIN, INT32_MAX).value_or(0));
+    } else if (root["spec"]["nodeLabels"] || root["spec"]["tolerations"]) {
+      kueue_.has_flavor_rules = true;
+    }
+    return document.status();
   }
 
-  absl::Status AddTopologies(Collection& out) override { return topologies_.AddTo("Kueue", out); }
+  absl::Status AddTopologies(Collection& out) override {
+    return kueue_.topologies.AddTo("Kueue", out);
+  }
 
   absl::Status Finish(Collection& out) override {
     return ForEachOwner(jobs_, {"batch.kubernetes.io/job-name", "job-name"}, out,
                         [&](const Object& object, const Field& root, const Owned& pods) {
-                          KueueJobReader::Read(object, root, topologies_, pods, out);
+                          KueueJobReader::Read(object, root, kueue_, pods, out);
                         });
   }
 
  private:
-  LabelTopologies topologies_;
+  KueueObjects kueue_;
   Deferred jobs_;
 };
 
@@ -193,6 +208,7 @@ class LonePodDialect final : public Dialect {
         each.pod.gang +
         each.labels->Text(each.labels->Find(kVolcanoGroupKey) ? kVolcanoGroupKey : kKaiGroupKey);
     if (!group.empty()) note("its gang (not in the input)");
+    if (each.labels->Find("kueue.x-k8s.io/pod-group-name")) note("its Kueue pod group");
     if (each.labels->Find(kAsksForTopologyKey)) note("its topology annotation (without its owner)");
     FillCopies(workload, "", workload.root(), {{{&each.pod, each.labels, each.spec}}},
                [](std::int64_t /*copy*/) { return std::string(); });

@@ -42,14 +42,15 @@ class VolcanoJobReader {
     if (spec["tasks"].Required().Items().empty()) spec["tasks"].Refuse("needs at least one task");
     VolcanoJobReader reader(object, tree, AddWorkload(object, object.name, root.origin(), out));
     std::size_t position = 0;
-    for (const Field& task : spec["tasks"].Items()) reader.AddTask(task, position++);
+    for (const Field& task : spec["tasks"].Items()) reader.AddTask(task, position++, pods);
     Workload& workload = *reader.workload_;
     if (reader.tasks_.empty()) {
       out.workloads.pop_back();
       return;
     }
     reader.SetMinimums(spec["minAvailable"]);
-    ReadVolcanoRules(spec, tree, workload, "", workload.root());
+    if (reader.needs_rules_ || !tree.empty())
+      ReadVolcanoRules(spec, tree, workload, "", workload.root());
     SetPriority(workload, spec["priorityClassName"], out);
     for (const Member& pod : pods) reader.AddMember(pod);
   }
@@ -84,7 +85,7 @@ class VolcanoJobReader {
     return task;
   }
 
-  void AddTask(const Field& field, std::size_t position) {
+  void AddTask(const Field& field, std::size_t position, Members pods) {
     const Task task = ReadCounts(field);
     if (task.replicas == 0) return;
     tasks_.push_back(task);
@@ -99,9 +100,12 @@ class VolcanoJobReader {
                    {"volcano.sh/job-namespace", object_->name_space},
                    {kVolcanoTaskLabel, name},
                    {"volcano.sh/task-index", std::string(kVaries)}});
+    std::erase_if(pods,
+                  [&](const Member& pod) { return pod.labels->Find(kVolcanoTaskLabel) != name; });
+    const bool runs_whole = !AnyPending(pods) && std::ssize(pods) >= task.replicas;
+    needs_rules_ = needs_rules_ || !runs_whole;
     SetPods(*workload_, name, leaf,
-            {std::make_shared<const PodTemplate>(
-                 ReadPodTemplate(field["template"]["spec"].Required(), metadata)),
+            {AsAdmitted(field["template"], pods, *workload_, name),
              [common = PodLabels(labels),
               has_partitions = task.partition_size > 0](const std::vector<std::int64_t>& copies) {
                PodLabels own = common;
@@ -114,7 +118,8 @@ class VolcanoJobReader {
     if (const std::string numa = field["topologyPolicy"].Text(); !numa.empty() && numa != "none")
       ignored.push_back({field["topologyPolicy"], "topologyPolicy"});
     Note(*workload_, name, ignored);
-    ReadVolcanoRules(field["partitionPolicy"], *tree_, *workload_, name, leaf);
+    if (!runs_whole || !tree_->empty())
+      ReadVolcanoRules(field["partitionPolicy"], *tree_, *workload_, name, leaf);
   }
 
   // Volcano skips the tasks' minimums if the job's is below their sum. What the job needs beyond
@@ -165,7 +170,8 @@ class VolcanoJobReader {
   const Object* object_;
   const HyperNodes* tree_;
   Workload* workload_;
-  std::vector<Task> tasks_;  // beside the root's groups
+  std::vector<Task> tasks_;   // beside the root's groups
+  bool needs_rules_ = false;  // a Job that runs whole can do without its HyperNodes
 };
 
 }  // namespace gangfit::manifests

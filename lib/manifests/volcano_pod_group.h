@@ -106,6 +106,11 @@ class VolcanoGroupReader {
              {{policy.field, "a minimum of more sub-groups than the input has"}});
     }
     const std::int64_t minimum = spec_["minMember"].Integer(0, limits::kGangPods).value_or(0);
+    ChooseForRoles(pods, minimum);
+    ChooseForAll(pods, minimum);
+  }
+
+  void ChooseForRoles(const Members& pods, std::int64_t minimum) {
     std::int64_t sum = 0;
     for (const Field& role : spec_["minTaskMember"].Members())
       sum += role.Integer(0, limits::kGangPods).value_or(0);
@@ -115,14 +120,27 @@ class VolcanoGroupReader {
       std::erase_if(own, [&](const Member& pod) {
         return pod.labels->Find(kVolcanoTaskLabel) != role.key();
       });
-      Need(own, role.Integer().value_or(0));
+      if (Need(own, role.Integer().value_or(0)) > 0 && (own.empty() || roles_.size() > 1))
+        Note(*workload_, "",
+             {{role, fmt::format("a minimum of more {} pods than the input has", role.key())}});
     }
+  }
+
+  // One more sub-group at its own minimum asks less of a domain than a larger one does.
+  void ChooseForAll(const Members& pods, std::int64_t minimum) {
     const std::size_t before = needed_.size();
+    bool has_slack = false;
+    for (const Policy& policy : policies_) {
+      for (const auto& [values, job] : policy.jobs) {
+        has_slack = has_slack || std::ssize(job) > policy.size;
+        if (std::ssize(needed_) < minimum) Need(job, policy.size);
+      }
+    }
     missing_ = Need(pods, minimum);
     const auto has_jobs = [](const Policy& policy) { return !policy.jobs.empty(); };
     const bool has_parts =
         std::ssize(roles_) + std::count_if(policies_.begin(), policies_.end(), has_jobs) > 1;
-    if (has_parts && before < needed_.size() && needed_.size() < pods.size())
+    if ((has_parts || has_slack) && before < needed_.size() && needed_.size() < pods.size())
       Note(*workload_, "", {{spec_["minMember"], "the choice of which roles make up the minimum"}});
     if (missing_ > 0 && (has_parts || roles_.empty()))
       Note(*workload_, "",

@@ -32,6 +32,12 @@ inline std::string WithoutFirstCopies(std::string path) {
   return path;
 }
 
+inline std::string StemOf(std::string path) {
+  for (std::size_t at = 0; (at = path.find('[', at)) != std::string::npos;)
+    path.erase(at, std::min(path.find(']', at), path.size() - 1) + 1 - at);
+  return path;
+}
+
 // Calls `visit(group, path)` on the group and all below it, parents first.
 template <class Visit>
 void Walk(Group& group, const Visit& visit, const std::string& path = "") {
@@ -43,7 +49,12 @@ inline Workload& AddWorkload(const Object& object, const std::string& name, cons
                              Collection& out) {
   Workload& workload =
       out.workloads.emplace_back(Workload{{.origin = origin}, object.name_space, object.sequence});
-  workload.root().name = *out.workload_names.insert(object.Qualify(name)).first;
+  // Objects of two kinds may have one name. A second of one kind keeps it, and is refused later.
+  const std::string plain = object.Qualify(name);
+  const std::string with_kind = fmt::format("{} ({}.{})", plain, object.kind, object.api_group);
+  const bool is_namesake =
+      out.workload_objects.insert(with_kind).second && out.workload_names.contains(plain);
+  workload.root().name = *out.workload_names.insert(is_namesake ? with_kind : plain).first;
   return workload;
 }
 

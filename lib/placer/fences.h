@@ -25,6 +25,7 @@ namespace gangfit::detail {
 struct Stratum {
   const DomainTree* tree = nullptr;
   Tier tier = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang 14 sees a 0 in what it generates
   auto operator<=>(const Stratum&) const = default;
 
   // Of a level that the group at `stem` names.

@@ -7,6 +7,22 @@
 
 namespace gangfit::detail {
 
+// A large pod that was dropped last may have left room for small ones that went before it.
+inline void RestoreSurplus(Floor& floor, PoolId pool, QueueId queue,
+                           absl::Span<const VictimId> pods, Tally& taken) {
+  Victims& victims = floor.victims();
+  for (const VictimId id : pods) {
+    const Victim& pod = victims[id];
+    if (pod.fate != Fate::kGone || pod.gang->quorum.Broken(pod.leaf, 1).valid()) continue;
+    taken.Add(*pod.demand, 1);
+    if (floor.books().OverLimit(pool, queue, taken).valid()) {
+      taken.Add(*pod.demand, -1);
+    } else {
+      victims.SetFate(id, Fate::kOpen);
+    }
+  }
+}
+
 // Drops new pods beyond the minimum, from the back, until the queue is within its limits. Returns
 // the resource that it is still over in, or else one that is not valid.
 inline ResourceId ShedSurplus(Floor& floor, PoolId pool, QueueId queue,
@@ -29,17 +45,7 @@ inline ResourceId ShedSurplus(Floor& floor, PoolId pool, QueueId queue,
     for (const VictimId gone : victims.GoneSince(mark)) taken.Add(*victims[gone].demand, -1);
     over = floor.books().OverLimit(pool, queue, taken);
   }
-  // A large pod that went last may have left room for small ones that went before it.
-  for (const VictimId id : over.valid() ? absl::Span<const VictimId>() : pods) {
-    const Victim& pod = victims[id];
-    if (pod.fate != Fate::kGone || pod.gang->quorum.Broken(pod.leaf, 1).valid()) continue;
-    taken.Add(*pod.demand, 1);
-    if (floor.books().OverLimit(pool, queue, taken).valid()) {
-      taken.Add(*pod.demand, -1);
-    } else {
-      victims.SetFate(id, Fate::kOpen);
-    }
-  }
+  if (!over.valid()) RestoreSurplus(floor, pool, queue, pods, taken);
   return over;
 }
 

@@ -162,7 +162,7 @@ static void nothing_is_dropped_in_silence(fixture* f) {
   f->nodes[0].labels = (gangfit_range){0, 2};
   CHECK_REFUSED(update(f), "nodes[0]: labels[1]: \"rack\" is repeated");
   f->changes.topologies_json = add("{\"format\": \"gangfit/v1\", \"nodes\": [{\"name\": \"n\"}]}");
-  CHECK_REFUSED(update(f), "only topologies");
+  CHECK_REFUSED(update(f), "the keys here are format, topologies");
   f->changes.topologies_json = add("{\"format\": \"gangfit/v1\", \"topology\": []}");
   CHECK_REFUSED(update(f), "topologies_json: ");
 

@@ -41,6 +41,7 @@ Problem Remedied(Problem problem, const Remedy& remedy, std::int64_t short_by = 
     if (Has(remedy.nodes, node.name) && (short_by == 0 || node.name != remedy.nodes[0]))
       node.unschedulable = false;
   }
+  if (remedy.kind == RemedyKind::kReleasing) problem.options.use_releasing = true;
   return Evicted(problem, VictimsOf(remedy.plan));
 }
 
@@ -69,7 +70,7 @@ TEST_CASE("Each remedy works by brute force, and a smaller one does not", "[rand
             std::any_of(explanation.remedies.begin(), explanation.remedies.end(),
                         [](const Remedy& remedy) { return remedy.kind == RemedyKind::kUncordon; }));
   }
-  CHECK((seen.size() == 7 || Seeds(kSeeds).size() < kSeeds));
+  CHECK((seen.size() == 8 || Seeds(kSeeds).size() < kSeeds));
 }
 
 TEST_CASE("As many copies fit as in brute force", "[random][advice]") {

@@ -3,5 +3,4 @@ gangfit_add_test(formats_test
           grove_test.cc manifests_test.cc scenario_test.cc
   LIBRARIES gangfit::manifests fmt::fmt-header-only nlohmann_json::nlohmann_json)
 add_dependencies(formats_test gangfit_cli)
-set_source_files_properties(command_test.cc PROPERTIES
-  COMPILE_DEFINITIONS GANGFIT_COMMAND="$<TARGET_FILE:gangfit_cli>")
+target_compile_definitions(formats_test PRIVATE GANGFIT_COMMAND="$<TARGET_FILE:gangfit_cli>")

@@ -340,16 +340,17 @@ TEST_CASE("a sample that is saved another way gives the same plans") {
     for (const std::string& saved : {
              "\xEF\xBB\xBF" + clean,
              AsPowerShellSaves(clean),
-             Everywhere(clean, "\n", is_json ? " // note\r\n" : "\r\n# note\r\n"),
+             is_json ? Everywhere(clean, "\n", " // note\r\n")
+                     : Everywhere(Everywhere(clean, "\n(?=\\S)", "\n# note\n"), "\n", "\r\n"),
              is_json ? clean + "\n---\n" : "---\n---\n" + clean + "---\n# end\n",
-             Everywhere(clean, R"((\b(?:pods|replicas|tier|cpu|parallelism)"?): (\d+)([,}\n]))",
+             Everywhere(clean, R"re((\b(?:pods|replicas|tier|cpu|parallelism)"?): (\d+)([,}\n]))re",
                         R"($1: "$2"$3)"),
              Everywhere(clean, R"re(: "([1-9]\d*|true)"([,}\n]))re", ": $1$2"),
-  }) {
-    INFO(saved);
-    CHECK(Gangfit("plan --json -", saved).Gangs() == expected);
+         }) {
+      INFO(saved);
+      CHECK(Gangfit("plan --json -", saved).Gangs() == expected);
+    }
   }
-}
 }
 
 TEST_CASE("a folder of documents in reverse order gives the file's plans") {

@@ -10,6 +10,7 @@
 #include "fmt/format.h"
 #include "gangfit/manifests.h"
 #include "gangfit/session.h"
+#include "tests/formats/command.h"
 #include "tests/formats/input.h"
 #include "tests/support/catch.h"
 #include "tests/support/must.h"
@@ -269,6 +270,66 @@ TEST_CASE("ResourceSlices list devices, and a claim gets free ones of one local 
         Verdict::kInfeasible);
   CHECK(PlanOne(text).gang.ignored == std::vector<std::string>{"resourceClaims"});
   CheckHas(Read({Replace(text, "Count: 1", "Count: 2")}).warnings.at(0), "lacks 1 of its slices");
+}
+
+TEST_CASE("a device class stands for its driver only if it selects nothing narrower") {
+  const std::string text =
+      Nodes() + Replace(kSlices, "ClassName: gpu.example.com", "ClassName: big") +
+      PodOf("p", 1, "resourceClaims: [{resourceClaimTemplateName: pair}]") +
+      "---\n{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: big},\n"
+      " spec: {selectors: [{cel: {expression: \"device.driver == 'gpu.example.com'\"}}]}}\n";
+  const InputOptions by_numa{.domain_attribute = "gpu.example.com/numa"};
+  CHECK(PlanOne(text, by_numa).plan.pods.at(0).devices.size() == 2);
+  CHECK(PlanOne(Replace(text, "com'", "com' && more"), by_numa).gang.ignored ==
+        std::vector<std::string>{"resourceClaims"});
+}
+
+TEST_CASE("pod affinity sees the gang's own running pods in other leaves") {
+  const auto gang = [](const std::string& kind) {
+    return Nodes() + VolcanoGroup("", "minMember: 2") +
+           Member("master, labels: {volcano.sh/task-spec: m}", "nodeName: b2") +
+           Member("worker, labels: {volcano.sh/task-spec: w}",
+                  "affinity: {" + kind +
+                      ": {requiredDuringSchedulingIgnoredDuringExecution: "
+                      "[{topologyKey: rack, labelSelector: {matchLabels: {volcano.sh/task-spec: "
+                      "m}}}]}}");
+  };
+  CHECK(PlanOne(gang("podAffinity")).RackByPod().at("worker") == "b");
+  CHECK(PlanOne(gang("podAntiAffinity")).RackByPod().at("worker") == "a");
+  CHECK_FALSE(Read({gang("podAffinity")}).loaded.pods.at(0).preemptible);
+}
+
+TEST_CASE("a Job's pending pods stand in for its template") {
+  const std::string pod = PodOf("job-0, labels: {job-name: job}", 1, "nodeSelector: {rack: b}");
+  CHECK(PlanOne(Nodes() + JobOf(1, 1, "") + pod).RackByPod().at("job-0") == "b");
+}
+
+TEST_CASE("a Job that runs whole needs no topology, and one that is pending does") {
+  const std::string job = Nodes() + JobOf(1, 1, "kueue.x-k8s.io/podset-required-topology: rack");
+  CHECK(Read({job + PodOf("job-0, labels: {job-name: job}", 1, "nodeName: a1")}).gangs.size() == 1);
+  CheckRefused(TryRead({job}), "no topology in the input");
+}
+
+TEST_CASE("minMember is met by more sub-groups before larger ones") {
+  std::string text = Nodes("conditions: [{type: Ready, status: 'False'}]") +
+                     VolcanoGroup("", fmt::format("minMember: 4, subGroupPolicy: [{{name: part, "
+                                                  "subGroupSize: 2, matchLabelKeys: [id], {}}}]",
+                                                  kInOneRack));
+  for (int i = 0; i < 6; ++i) text += Member(fmt::format("p{}, labels: {{id: {}}}", i, i / 3));
+  CHECK(PlanOne(text).Hosts() == Names{"a1", "a2", "b1", "b2"});
+}
+
+TEST_CASE("workloads of two kinds may share a name, and two of one kind may not") {
+  const std::string job = Replace(JobOf(1, 1, ""), "name: job,", "name: g,");
+  const std::vector<Planned> all =
+      PlanAll(Nodes() + VolcanoGroup("", "minMember: 1") + Member("p") + job);
+  CHECK(all.at(1).plan.gang == "g (Job.batch)");
+  CheckRefused(TryRead({Nodes() + job + job}), "repeated gang name");
+}
+
+TEST_CASE("copies of a pod with a host port are counted one to a node") {
+  const std::string pod = Replace(PodOf("p", 1), "name: c,", "name: c, ports: [{hostPort: 80}],");
+  CheckHas(Gangfit("capacity -", Nodes() + pod).out, "5 copies fit");
 }
 
 TEST_CASE("a vGPU pod gets a share of a card that has room") {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -57,7 +58,15 @@ func (f *findings) requests(pod *corev1.Pod, spec *field.Path) gangfit.Resources
 	f.defaultRequests(pod.Spec.Containers, spec.Child("containers"))
 	total := podresource.PodRequests(pod, podresource.PodResourcesOptions{UseStatusResources: true, ExcludeOverhead: true})
 	if pod.Spec.Resources != nil {
-		total = withDefaults(total, pod.Spec.Resources.Limits)
+		for name, limit := range pod.Spec.Resources.Limits {
+			_, isAsked := total[name]
+			_, isStated := pod.Spec.Resources.Requests[name]
+			// Huge pages are never overcommitted. For the rest, a limit stands in only where no container asks.
+			isHuge := strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+			if podresource.IsSupportedPodLevelResource(name) && (!isAsked || isHuge && !isStated) {
+				total[name] = limit
+			}
+		}
 	}
 	for name, overhead := range pod.Spec.Overhead {
 		sum := total[name].DeepCopy()
@@ -72,8 +81,10 @@ func (f *findings) defaultRequests(containers []corev1.Container, list *field.Pa
 		resources := &containers[i].Resources
 		resources.Requests = withDefaults(resources.Requests, resources.Limits)
 		// Each is checked alone, since a sum can hide a negative amount.
-		for name, amount := range f.amounts(resources.Requests, list.Key(containers[i].Name).Child("resources")) {
-			resources.Requests[corev1.ResourceName(name)] = *resource.NewScaledQuantity(amount, unitOf(corev1.ResourceName(name)))
+		f.amounts(resources.Requests, list.Key(containers[i].Name).Child("resources"))
+		for name, quantity := range resources.Requests {
+			quantity.RoundUp(resource.Milli)
+			resources.Requests[name] = quantity
 		}
 	}
 }

@@ -61,10 +61,10 @@ struct PodRecord {
   std::string node;
   Amounts demand;
   PodState state = PodState::kRunning;
-  bool reserved = false;  // a hold, until the host reports the pod
-  bool preemptible = false;
-  bool guest = false;
-  bool permanent = false;
+  bool reserved : 1 = false;  // a hold, until the host reports the pod
+  bool preemptible : 1 = false;
+  bool guest : 1 = false;
+  bool permanent : 1 = false;
   std::int32_t index = 0;
   std::int32_t priority = 0;
   std::int32_t eviction_cost = 1;

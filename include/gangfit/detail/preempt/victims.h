@@ -285,7 +285,7 @@ class Victims {
   }
 
   // Of several pods that claim one index, the first by name is the member.
-  RunningGang& Assemble(const Group& outline, std::vector<GangPod> pods) {
+  RunningGang& Assemble(const Group& outline, const std::vector<GangPod>& pods) {
     RunningGang& gang = gangs_.emplace_back(RunningGang{Quorum(outline)});
     std::vector<std::tuple<PartId, std::int32_t, std::string_view, Slot>> members;
     members.reserve(pods.size());
