@@ -180,7 +180,7 @@ inline void FillGroup(Workload& workload, const std::string& path, Group& group,
                           [](const Member& member) { return !member.spec; });
     for (const Members& shape : shapes) {
       Group& leaf = group.groups.emplace_back(Group{.name = std::to_string(group.groups.size())});
-      const std::string below = Below(path, leaf.name);
+      std::string below = Below(path, leaf.name);
       FillCopies(workload, below, leaf, {shape}, [&](std::int64_t /*copy*/) { return below; });
       leaf.min_pods = std::count_if(
           members.begin(), members.begin() + (minimum - missing), [&](const Member& member) {

@@ -94,8 +94,9 @@ struct HashOfLabels {
 inline bool IsWord(std::string_view text, std::string_view marks) {
   const auto is_plain = [](char c) { return absl::ascii_isalnum(static_cast<unsigned char>(c)); };
   return !text.empty() && is_plain(text.front()) && is_plain(text.back()) &&
-         std::all_of(text.begin(), text.end(),
-                     [&](char c) { return is_plain(c) || marks.find(c) != marks.npos; });
+         std::all_of(text.begin(), text.end(), [&](char c) {
+           return is_plain(c) || marks.find(c) != std::string_view::npos;
+         });
 }
 
 inline bool IsLabelValue(std::string_view text) {

@@ -233,6 +233,7 @@ TEST_CASE("A spare in the rack takes a lost pod, and without one the copy moves"
 
 TEST_CASE("A large gang moves one copy, or all if its block is full", "[lifetime]") {
   std::vector<Rack> racks;
+  racks.reserve(129);
   for (int i = 0; i < 129; ++i)
     racks.push_back(
         {i < 64 ? "b0" : "b1", "r" + std::to_string(i), std::vector<std::int64_t>(8, 8)});
