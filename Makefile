@@ -11,13 +11,14 @@ SOURCES = git ls-files -z --cached --others --exclude-standard --
 
 BIN = $(CURDIR)/$(BUILD_DIR)/bin
 CONTROL_PLANE = $(CURDIR)/build/control-plane
-HOST_MODULES = $(dir $(wildcard capi/go/internal/*/go.mod capi/go/*/go.mod))
+PEERS ?= kueue volcano kai
+HOST_MODULES = $(dir $(wildcard capi/go/internal/*/go.mod capi/go/*/go.mod bench/peers/go.mod))
 HOSTS_GO = bash cmake/hosts-go.sh
 # A static binary cannot use glibc's resolver. Every command has the tags, so Kubernetes compiles once.
 TAGS = -tags netgo,osusergo
 STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
 
-.PHONY: build configure demo test test-threads test-page simulate bench bench-reading hosts test-hosts bench-hosts e2e lint format clean
+.PHONY: build configure demo test test-threads test-page simulate bench bench-reading hosts test-hosts bench-hosts compare e2e lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -72,12 +73,25 @@ test-hosts:
 	  $(HOSTS_GO) -C $$module vet $(TAGS) ./...; \
 	  $(HOSTS_GO) -C $$module test $(TAGS) -vet=off $(GO_TEST_FLAGS) ./...; \
 	done
+	set -e; for peer in $(PEERS); do $(HOSTS_GO) -C bench/peers/$$peer vet $(TAGS) .; done
 
 bench-hosts:
 	@$(SETUP) build go
 	set -e; for module in $(HOST_MODULES); do \
 	  $(HOSTS_GO) -C $$module test $(TAGS) -vet=off -run '^$$' -bench . $(GO_TEST_FLAGS) ./...; \
 	done
+
+# Everything is built before anything is timed.
+compare: configure
+	@$(SETUP) go compare
+	$(COMPILE) --target gangfit_bench
+	set -e; for peer in $(PEERS); do \
+	  $(HOSTS_GO) -C bench/peers/$$peer build $(TAGS) -o "$(BIN)/compare-$$peer" .; \
+	done
+	set -e; for peer in $(PEERS); do "$(BIN)/compare-$$peer" >"$(BIN)/../compare-$$peer.json"; done
+	$(HOSTS_GO) -C bench/peers run ./report "$(BIN)/.." $(PEERS:%="$(BIN)/../compare-%.json")
+	$(BIN)/gangfit_bench --benchmark_filter=Load/131 --benchmark_repetitions=5 \
+	  --benchmark_enable_random_interleaving=true --benchmark_display_aggregates_only=true
 
 e2e: configure hosts
 	@bash cmake/control-plane.sh "$(CONTROL_PLANE)"

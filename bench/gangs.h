@@ -48,6 +48,21 @@ inline Gang Fabric16() {
            .fabric = DeviceRule::kRequired}};
 }
 
+inline Gang Nested18() {
+  const auto role = [](std::string name, std::int64_t copies, std::int64_t pods,
+                       Resources requests) {
+    return Group{.name = std::move(name),
+                 .replicas = copies,
+                 .pods = pods,
+                 .required = "rack",
+                 .requests = std::move(requests)};
+  };
+  return {{.name = "nested18",
+           .required = "block",
+           .groups = {role("prefill", 2, 3, WholeNodeRequests()),
+                      role("decode", 3, 4, Amounts(48, 768, 4))}}};
+}
+
 // 102 pods of six shapes.
 inline Gang Serving() {
   return {{.name = "serving",

@@ -258,12 +258,13 @@ BENCHMARK_CAPTURE(Place, spill128, Spill128())->ArgsProduct(Sizes());
 // The smallest cluster has too few idle nodes for this one.
 BENCHMARK_CAPTURE(Place, block1024, Block1024())->ArgsProduct({{5120, 16384, 65536}});
 BENCHMARK_CAPTURE(Place, slices128, Slices128())->ArgsProduct(Sizes());
+BENCHMARK_CAPTURE(Place, nested18, Nested18())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, serving, Serving())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, fabric16, Fabric16())->ArgsProduct(Sizes());
 BENCHMARK(NewShape)->ArgsProduct(Sizes());
 BENCHMARK(Preempt)->ArgsProduct({{5120, 65536}});
 BENCHMARK(Round)->ArgsProduct({{1024, 10240}});
-BENCHMARK(Load)->ArgsProduct(Sizes());
+BENCHMARK(Load)->ArgsProduct(Sizes())->Arg(13107)->Arg(131072);
 BENCHMARK(OpenSession)->ArgsProduct(Sizes());
 
 }  // namespace

@@ -21,7 +21,9 @@ class RatioReporter : public benchmark::BenchmarkReporter {
     for (const Run& run : runs) {
       // With repetitions, the median comes after the single runs and replaces them.
       if (run.run_type == Run::RT_Iteration || run.aggregate_name == "median") {
-        times_[run.run_name.str()] = run.GetAdjustedCPUTime();
+        figures_[run.run_name.str()] = run.GetAdjustedCPUTime();
+        if (const auto heap = run.counters.find("heap_bytes_per_node"); heap != run.counters.end())
+          figures_["heap of " + run.run_name.str()] = heap->second * std::stod(run.run_name.args);
       }
     }
   }
@@ -40,13 +42,15 @@ class RatioReporter : public benchmark::BenchmarkReporter {
     PrintMultiple("Preempt/5120", "Recount/5120", 100);
     PrintMultiple("Preempt/65536", "Recount/65536", 100);
     PrintMultiple("Round/10240", "Round/1024", 15);
+    PrintMultiple("Load/131072", "Load/13107", 15);
+    PrintMultiple("heap of Load/131072", "heap of Load/13107", 11);
   }
 
  private:
   // 0 unless both have run.
   double Ratio(const std::string& above, const std::string& below) const {
-    if (!times_.contains(above) || !times_.contains(below)) return 0;
-    return times_.at(above) / times_.at(below);
+    if (!figures_.contains(above) || !figures_.contains(below)) return 0;
+    return figures_.at(above) / figures_.at(below);
   }
 
   void PrintSpeedup(const std::string& family, double goal) const {
@@ -65,7 +69,7 @@ class RatioReporter : public benchmark::BenchmarkReporter {
   }
 
   benchmark::BenchmarkReporter* display_ = benchmark::CreateDefaultDisplayReporter();  // not owned
-  std::map<std::string, double> times_;
+  std::map<std::string, double> figures_;
 };
 
 }  // namespace gangfit::bench

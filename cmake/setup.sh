@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: setup.sh PURPOSE...   (build, go, lint, page, cache)
+# Usage: setup.sh PURPOSE...   (build, go, lint, page, cache, compare)
 # Installs what those purposes lack with apt. Where there is no apt, lists it and fails.
 set -euo pipefail
 
@@ -25,6 +25,7 @@ page  command chromium      chromium
 page  command node          nodejs
 page  command npm           npm
 cache command ccache        ccache
+compare command valgrind    valgrind
 '
 
 present() {

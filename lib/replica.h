@@ -5,11 +5,13 @@
 #include <memory>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "gangfit/detail/cluster/records.h"
 #include "gangfit/detail/cluster/state.h"
 #include "gangfit/detail/fit/fit_index.h"
+#include "gangfit/plan.h"
 
 namespace gangfit::detail {
 
@@ -24,6 +26,8 @@ class Replica {
 
   State& state() { return state_; }
   FitIndex& index() { return index_; }
+  // The pods of a plan that is done with, for the next one to overwrite.
+  std::vector<PlacedPod>& scrap() { return scrap_; }
 
   // Catches up with the cluster's journal.
   void Replay(std::shared_ptr<const ResourceNames> resources, absl::Span<const Change> changes) {
@@ -46,6 +50,7 @@ class Replica {
 
   State state_;
   FitIndex index_;
+  std::vector<PlacedPod> scrap_;
 };
 
 }  // namespace gangfit::detail

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -52,7 +53,12 @@ class ReplicaPool {
       ++full_copies_;
     } else {
       const auto seen = static_cast<std::ptrdiff_t>(idle_.back().position - first_);
-      missed.assign(journal_.begin() + seen, journal_.end());
+      if (lent_ == 0 && idle_.size() == 1) {  // no one else will replay them
+        missed.assign(std::make_move_iterator(journal_.begin() + seen),
+                      std::make_move_iterator(journal_.end()));
+      } else {
+        missed.assign(journal_.begin() + seen, journal_.end());
+      }
       loan.replica = std::move(idle_.back().replica);
       idle_.pop_back();
     }

@@ -1,5 +1,6 @@
 #include "gangfit/session.h"
 
+#include <cstddef>
 #include <memory>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "lib/dump.h"
 #include "lib/errors.h"
 #include "lib/placer/placer.h"
+#include "lib/recycle.h"
 #include "lib/round/admit.h"
 #include "lib/round/round.h"
 #include "lib/session_impl.h"
@@ -30,6 +32,12 @@ absl::StatusOr<Plan> Session::Place(const Gang& gang, const PlaceOptions& option
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
     return detail::Placer::Place({impl_->replica(), impl_->overlay(), gang, options});
   });
+}
+
+void detail::Recycler::Take(Session& session, Plan plan) noexcept {
+  constexpr std::size_t kMostKept = 4096;
+  if (session.impl_ && !plan.pods.empty() && plan.pods.capacity() <= kMostKept)
+    session.impl_->replica().scrap() = std::move(plan.pods);
 }
 
 absl::Status Session::Apply(const Gang& gang, const Plan& plan) {

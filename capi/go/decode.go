@@ -44,11 +44,13 @@ func takePlan(message *C.gangfit_plan) (Plan, error) {
 				uses[i].Start = &start
 			}
 		}
-		for i, pod := range pods {
-			plan.Pods[i] = PlacedPod{Group: str(pod.group), Index: int32(pod.index), Node: str(pod.node)}
+		for i := range pods {
+			pod := &pods[i]
+			placed := &plan.Pods[i]
+			placed.Group, placed.Index, placed.Node = str(pod.group), int32(pod.index), str(pod.node)
 			if first, end := pod.devices.first, pod.devices.first+pod.devices.count; first < end {
 				// The capacity keeps an append from overwriting the next pod's.
-				plan.Pods[i].Devices = uses[first:end:end]
+				placed.Devices = uses[first:end:end]
 			}
 		}
 	}

@@ -477,14 +477,56 @@ Plan ToPlan(const gangfit_plan& message) {
   return plan;
 }
 
-gangfit_string Append(std::string& table, std::string_view text) {
-  if (table.size() + text.size() > std::numeric_limits<std::uint32_t>::max()) {
+void CheckTableSize(std::size_t size) {
+  if (size > std::numeric_limits<std::uint32_t>::max())
     Refuse("the names in the plan are past the limit of 4 GiB");
-  }
+}
+
+gangfit_string Append(std::string& table, std::string_view text) {
+  CheckTableSize(table.size() + text.size());
   const gangfit_string string = {static_cast<std::uint32_t>(table.size()),
                                  static_cast<std::uint32_t>(text.size())};
   table += text;
   return string;
+}
+
+// Pods come by group and in tree order, so neighbours often share a name. The table grows once, as
+// appending to it name by name would take longer than all the rest.
+void WritePods(const std::vector<PlacedPod>& pods, OwnedPlan& out) {
+  std::string& table = out.string_storage;
+  std::size_t end = table.size();
+  std::size_t most = end;
+  for (const PlacedPod& pod : pods) most += pod.group.size() + pod.node.size();
+  CheckTableSize(most);
+  table.resize(most);
+  const auto write = [&, bytes = table.data()](const std::string& name) {
+    const std::size_t offset = std::exchange(end, end + name.size());
+    name.copy(bytes + offset, name.size());
+    return gangfit_string{static_cast<std::uint32_t>(offset),
+                          static_cast<std::uint32_t>(name.size())};
+  };
+  out.pod_storage.resize(pods.size());
+  gangfit_string group{};
+  gangfit_string node{};
+  for (std::size_t i = 0; i < pods.size(); ++i) {
+    if (i == 0 || pods[i - 1].group != pods[i].group) group = write(pods[i].group);
+    if (i == 0 || pods[i - 1].node != pods[i].node) node = write(pods[i].node);
+    gangfit_placed_pod& record = out.pod_storage[i];
+    record.group = group;
+    record.node = node;
+    record.index = pods[i].index;
+  }
+  table.resize(end);
+  for (std::size_t i = 0; i < pods.size(); ++i) {
+    if (pods[i].devices.empty()) continue;
+    out.pod_storage[i].devices = {static_cast<std::uint32_t>(out.use_storage.size()),
+                                  static_cast<std::uint32_t>(pods[i].devices.size())};
+    for (const DeviceUse& use : pods[i].devices) {
+      out.use_storage.push_back({Append(table, use.id), Append(table, use.template_name),
+                                 use.start.value_or(0),
+                                 use.start ? std::uint32_t{GANGFIT_USE_HAS_START} : 0U});
+    }
+  }
 }
 
 void WriteHold(const Hold& hold, OwnedPlan& out) {
@@ -554,25 +596,7 @@ std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
     out->explanation_json = Append(table, ToJson(plan));
   }
 
-  // Pods come by group and in tree order, so neighbours often share a name.
-  out->pod_storage.reserve(plan.pods.size());
-  const PlacedPod* previous = nullptr;
-  gangfit_placed_pod record = {};
-  for (const PlacedPod& pod : plan.pods) {
-    if (previous == nullptr || previous->group != pod.group)
-      record.group = Append(table, pod.group);
-    if (previous == nullptr || previous->node != pod.node) record.node = Append(table, pod.node);
-    record.index = pod.index;
-    record.devices = {static_cast<std::uint32_t>(out->use_storage.size()),
-                      static_cast<std::uint32_t>(pod.devices.size())};
-    for (const DeviceUse& use : pod.devices) {
-      out->use_storage.push_back({Append(table, use.id), Append(table, use.template_name),
-                                  use.start.value_or(0),
-                                  use.start ? std::uint32_t{GANGFIT_USE_HAS_START} : 0U});
-    }
-    out->pod_storage.push_back(record);
-    previous = &pod;
-  }
+  WritePods(plan.pods, *out);
   out->cost_storage = plan.cost;
   for (const Eviction& eviction : plan.evictions)
     out->eviction_storage.push_back({Append(table, eviction.pod), Append(table, eviction.node),

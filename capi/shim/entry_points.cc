@@ -18,6 +18,7 @@
 #include "gangfit/links.h"
 #include "gangfit/scenario.h"
 #include "gangfit/session.h"
+#include "lib/recycle.h"
 #include "lib/wire/json.h"
 
 struct gangfit_cluster {
@@ -252,7 +253,11 @@ const gangfit_error* gangfit_session_place(gangfit_session* session, const gangf
         const PlaceOptions read = ReadOptions(options);  // first, as it starts the clock
         return Core(session).Place(ReadGang(gang), read);
       },
-      [](const Plan& found) { return WritePlan(found).release(); });
+      [&](Plan found) {
+        const gangfit_plan* const written = WritePlan(found).release();
+        detail::Recycler::Take(session->core, std::move(found));
+        return written;
+      });
 }
 
 const gangfit_error* gangfit_session_apply(gangfit_session* session, const gangfit_gang* gang,

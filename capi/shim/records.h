@@ -117,8 +117,21 @@ class Records {
   std::string_view name_;
 };
 
+// As most names are. It reads eight bytes at a time.
+inline bool IsLongAscii(std::string_view text) {
+  std::uint64_t bits = 0;
+  if (text.size() < sizeof(bits)) return false;
+  for (std::size_t at = 0; at < text.size(); at += sizeof(bits)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, text.data() + std::min(at, text.size() - sizeof(word)), sizeof(word));
+    bits |= word;
+  }
+  return (bits & 0x8080808080808080U) == 0;
+}
+
 // By RFC 3629: no overlong form, no surrogate, nothing above U+10FFFF.
 inline bool IsUtf8(std::string_view text) {
+  if (IsLongAscii(text)) return true;
   for (std::size_t at = 0; at < text.size();) {
     const auto lead = static_cast<unsigned char>(text[at++]);
     if (lead < 0x80) continue;

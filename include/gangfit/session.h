@@ -17,6 +17,10 @@
 
 namespace gangfit {
 
+namespace detail {
+struct Recycler;
+}  // namespace detail
+
 // Names a moment of one session, for Session::Rollback.
 enum class CheckpointId : std::uint64_t {};
 
@@ -92,6 +96,7 @@ class Session {
 
  private:
   friend class Cluster;
+  friend struct detail::Recycler;
   class Impl;
   explicit Session(std::unique_ptr<Impl> impl);
   std::unique_ptr<Impl> impl_;

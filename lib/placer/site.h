@@ -87,7 +87,8 @@ class Site {
   }
 
   [[nodiscard]] Request RequestOf(absl::Span<const GangPod> members) const {
-    return {&state(), &replica_->index(), gang_, members, options_, nullptr, fences_};
+    return {&state(), &replica_->index(), gang_, members, options_, nullptr, fences_,
+            false,    &replica_->scrap()};
   }
 
   // The best plan for a variant of the gang, with the members that it has now, on idle room.

@@ -1,6 +1,7 @@
 // Resource names as indexes, and amounts by those indexes.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -40,6 +41,12 @@ class ResourceNames {
   [[nodiscard]] const std::string& Name(ResourceId id) const { return names_[id]; }
 
   [[nodiscard]] ResourceId Find(const std::string& name) const {
+    constexpr std::size_t kFasterThanHashing = 16;  // most names differ in length
+    if (names_.size() <= kFasterThanHashing) {
+      const auto known = std::find(names_.begin(), names_.end(), name);
+      return known == names_.end() ? ResourceId()
+                                   : ResourceId(static_cast<std::size_t>(known - names_.begin()));
+    }
     const auto found = ids_.find(name);
     return found == ids_.end() ? ResourceId() : found->second;
   }

@@ -167,6 +167,12 @@ class State {
   template <class ApplyOne>
   void ForEachPrefetched(absl::Span<const Change> changes, const ApplyOne& apply) const {
     constexpr std::size_t kAhead = 32;
+    constexpr std::size_t kRecordsInCache =
+        16'384;  // up to here, looking ahead costs more than it saves
+    if (nodes_.size() + pods_.size() <= kRecordsInCache) {
+      for (const Change& change : changes) apply(change);
+      return;
+    }
     for (std::size_t first = 0; first < changes.size(); first += kAhead) {
       const absl::Span<const Change> next = changes.subspan(first, kAhead);
       ForEachName(next, [](const auto& table, std::string_view name) { table.prefetch(name); });

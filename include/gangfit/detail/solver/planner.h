@@ -114,7 +114,9 @@ class Planner {
     std::vector<std::int64_t> by_level(cost.begin(), cost.end());
     const double score = Score(problem, solution, *state_, *request_.index);
     const ChosenFabrics fabrics = std::move(solution.fabrics);
-    NamedPods named = Ranks::Name(problem, state_->nodes(), std::move(solution));
+    NamedPods named = Ranks::Name(
+        problem, state_->nodes(), std::move(solution),
+        request_.scrap != nullptr ? std::exchange(*request_.scrap, {}) : std::vector<PlacedPod>());
     if (problem.has_claims &&
         !DeviceNamer(problem, fabrics, state_->free(), *request_.index).Name(named))
       return false;

@@ -24,12 +24,15 @@ struct NamedPods {
 
 class Ranks {
  public:
+  // The result takes over the memory of `scrap`.
   static NamedPods Name(const Problem& problem, const IdVector<Slot, NodePtr>& nodes,
-                        Solution solution) {
+                        Solution solution, std::vector<PlacedPod> scrap) {
     Ranks ranks(problem, nodes, std::move(solution.assignments));
+    ranks.named_.pods = std::move(scrap);
     ranks.named_.pods.reserve(static_cast<std::size_t>(solution.pods));
     ranks.named_.nodes.reserve(static_cast<std::size_t>(solution.pods));
     ranks.Emit(kRootUnit, kRootUnit);
+    ranks.named_.pods.resize(ranks.named_.nodes.size());
     return std::move(ranks.named_);
   }
 
@@ -130,8 +133,11 @@ class Ranks {
              ++member) {
           index = member->index + 1;
         }
-        PlacedPod& placed = named_.pods.emplace_back();
-        if (!path.empty()) placed.group = path;
+        const std::size_t next = named_.nodes.size();
+        PlacedPod& placed =
+            next < named_.pods.size() ? named_.pods[next] : named_.pods.emplace_back();
+        if (placed.group != path) placed.group = path;
+        placed.devices.clear();
         placed.index = index++;
         placed.node = (*nodes_)[assignments_[i].node]->name;
         named_.nodes.push_back(assignments_[i].node);

@@ -8,6 +8,7 @@
 #include "gangfit/detail/fit/fit_index.h"
 #include "gangfit/detail/solver/compile.h"
 #include "gangfit/gang.h"
+#include "gangfit/plan.h"
 
 namespace gangfit::detail {
 
@@ -22,6 +23,7 @@ struct Request {
   const std::vector<std::string>* pools = nullptr;  // as in Reading
   absl::Span<const Fence> fences;                   // that of holds, if there is one, is the last
   bool overlooks_maintenance = false;               // as in NodeFilter
+  std::vector<PlacedPod>* scrap = nullptr;          // memory that the plan may take for its pods
 
   // `root` is the gang's, or a copy with rules dropped.
   [[nodiscard]] std::optional<Problem> Compile(const Group& root, Reading reading = {}) const {
