@@ -96,9 +96,9 @@ compare: configure
 e2e: configure hosts
 	@bash cmake/control-plane.sh "$(CONTROL_PLANE)"
 	$(COMPILE) --target bin/gangfit
-	$(HOSTS_GO) -C tests/e2e vet $(TAGS)
+	$(HOSTS_GO) -C tests/e2e vet $(TAGS) ./...
 	PATH="$(BIN):$$PATH:$(CONTROL_PLANE)/bin" \
-	  $(HOSTS_GO) -C tests/e2e test $(TAGS) -vet=off -count=1 -v $(GO_TEST_FLAGS)
+	  $(HOSTS_GO) -C tests/e2e test $(TAGS) -vet=off -count=1 -v $(GO_TEST_FLAGS) ./...
 
 # With -race, go vet reuses the C++ that `make test` compiled.
 lint: configure
