@@ -48,12 +48,13 @@ class ReplicaPool {
     const std::lock_guard lock(mutex_);
     idle_.reserve(idle_.size() + static_cast<std::size_t>(lent_) + 1);  // so Return cannot fail
     Loan loan{nullptr, first_ + journal_.size()};
+    const bool is_last_reader = lent_ == 0 && idle_.size() <= 1;  // of the journal so far
     if (idle_.empty()) {
       loan.replica = std::make_unique<Replica>(live);
       ++full_copies_;
     } else {
       const auto seen = static_cast<std::ptrdiff_t>(idle_.back().position - first_);
-      if (lent_ == 0 && idle_.size() == 1) {  // no one else will replay them
+      if (is_last_reader) {
         missed.assign(std::make_move_iterator(journal_.begin() + seen),
                       std::make_move_iterator(journal_.end()));
       } else {
@@ -62,7 +63,8 @@ class ReplicaPool {
       loan.replica = std::move(idle_.back().replica);
       idle_.pop_back();
     }
-    if (++lent_ == 1 && idle_.empty()) Forget(journal_.size());
+    ++lent_;
+    if (is_last_reader) Forget(journal_.size());
     return loan;
   }
 

@@ -41,6 +41,20 @@ func TestAPlansDevicesCrossBothWays(t *testing.T) {
 	wantError(t, session.Check(gang, plan, defaults), gangfit.ErrFailedPrecondition, "g0")
 }
 
+func TestAPlanKeepsNothingOfTheLastOne(t *testing.T) {
+	nested := func(replicas int) gangfit.Gang {
+		return gangfit.Gang{Root: gangfit.Group{Name: "nested", Groups: []gangfit.Group{
+			{Name: "worker", Replicas: replicas, Pods: 2, Requests: gangfit.Resources{"gpu": 1}},
+		}}}
+	}
+	plain := gangfit.Gang{Root: gangfit.Group{Name: "plain", Pods: 2}}
+	_, used := open(t, splitNode())
+	for _, gang := range []gangfit.Gang{nested(3), plain, nested(4), nested(5), plain} {
+		_, fresh := open(t, splitNode())
+		wantEqual(t, place(t, used, gang, defaults), place(t, fresh, gang, defaults))
+	}
+}
+
 func TestDeviceReasonsAreSpeltAsInTheCore(t *testing.T) {
 	changes := splitNode()
 	_, session := open(t, changes)

@@ -117,7 +117,7 @@ class Records {
   std::string_view name_;
 };
 
-// As most names are. It reads eight bytes at a time.
+// Whether it has eight bytes or more, all ASCII, as most names do. It reads a word at a time.
 inline bool IsLongAscii(std::string_view text) {
   std::uint64_t bits = 0;
   if (text.size() < sizeof(bits)) return false;

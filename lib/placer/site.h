@@ -87,8 +87,13 @@ class Site {
   }
 
   [[nodiscard]] Request RequestOf(absl::Span<const GangPod> members) const {
-    return {&state(), &replica_->index(), gang_, members, options_, nullptr, fences_,
-            false,    &replica_->scrap()};
+    return {.state = &state(),
+            .index = &replica_->index(),
+            .gang = gang_,
+            .pods = members,
+            .options = options_,
+            .fences = fences_,
+            .scrap = &replica_->scrap()};
   }
 
   // The best plan for a variant of the gang, with the members that it has now, on idle room.

@@ -111,7 +111,13 @@ static void text_must_be_utf8(fixture* f) {
     add("\x80"); /* would complete a cut-off character, were it read */
     CHECK_REFUSED(update(f), "is not UTF-8");
   }
-  CHECK_REFUSED(gangfit_session_release(f->session, (gangfit_text){"\xFF", 1}), "not UTF-8");
+  for (size_t size = 1; size <= 17; ++size) {
+    for (size_t at = 0; at < size; ++at) {
+      char name[] = "abcdefghijklmnopq";
+      name[at] = '\xFF';
+      CHECK_REFUSED(gangfit_session_release(f->session, (gangfit_text){name, size}), "not UTF-8");
+    }
+  }
 }
 
 static void unknown_flags_and_constants(fixture* f) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -37,15 +38,12 @@ func newCache(work sessions.Work) cache.Cache {
 		&v2alpha2.PodGroup{ObjectMeta: objects.Meta("running"), Spec: v2alpha2.PodGroupSpec{Queue: queue, MinMember: new(int32(1))}},
 	}
 	var builtIn []runtime.Object
-	add := func(pod *corev1.Pod, group string) {
-		pod.Annotations[constants.PodGroupAnnotationForPod] = group
-		builtIn = append(builtIn, pod)
-	}
+
 	for node := range work.Nodes {
 		builtIn = append(builtIn, objects.Node(node))
 	}
 	for _, pod := range fleet.New(work.Nodes).Running {
-		add(objects.Running(pod), "running")
+		builtIn = append(builtIn, inGroup(objects.Running(pod), "running"))
 	}
 	for gang := range work.Count {
 		own = append(own, podGroup(sessions.GangName(gang), work.Gang))
@@ -54,7 +52,7 @@ func newCache(work sessions.Work) cache.Cache {
 			if member.Required != "" {
 				pod.Labels[constants.SubGroupLabelKey] = subGroupName(member.Name, member.Copy)
 			}
-			add(pod, sessions.GangName(gang))
+			builtIn = append(builtIn, inGroup(pod, sessions.GangName(gang)))
 		}
 	}
 	client := fake.NewSimpleClientset(builtIn...)
@@ -67,6 +65,25 @@ func newCache(work sessions.Work) cache.Cache {
 	filled.Run(never)
 	filled.WaitForCacheSync(never)
 	return filled
+}
+
+func inGroup(pod *corev1.Pod, group string) *corev1.Pod {
+	pod.Annotations[constants.PodGroupAnnotationForPod] = group
+	return pod
+}
+
+// churnOf writes to the informer's store, so that the next snapshot is sure to have the changes.
+func churnOf(filled cache.Cache) func(fleet.Churn) error {
+	store := filled.KubeInformerFactory().Core().V1().Pods().Informer().GetStore()
+	return func(churn fleet.Churn) (err error) {
+		for _, pod := range churn.Ended {
+			err = errors.Join(err, store.Delete(objects.Running(pod)))
+		}
+		for _, pod := range churn.Started {
+			err = errors.Join(err, store.Add(inGroup(objects.Running(pod), "running")))
+		}
+		return err
+	}
 }
 
 func subGroupName(role string, copy int) string { return fmt.Sprint(role, "-", copy) }

@@ -30,12 +30,12 @@ func main() {
 	})
 }
 
-func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (sessions.Session, error) {
+func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (sessions.Scheduler, error) {
 	actions.InitDefaultActions()
 	plugins.InitDefaultPlugins()
 	config, err := conf_util.GetDefaultSchedulerConf()
 	if err != nil {
-		return nil, err
+		return sessions.Scheduler{}, err
 	}
 	if withGangfit {
 		plugin.Register()
@@ -43,7 +43,7 @@ func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (s
 		listed[slices.IndexFunc(listed, func(option conf.PluginOption) bool { return option.Name == "topology" })].Name = plugin.Name
 	}
 	filled, mux := newCache(work), http.NewServeMux()
-	return func(gangs int) error {
+	return sessions.Scheduler{Churn: churnOf(filled), Session: func(gangs int) error {
 		session, err := framework.OpenSession(offline{filled, gangs, work.Count, bind}, config, &conf.SchedulerParams{}, "compare", mux)
 		if err != nil {
 			return err
@@ -51,7 +51,7 @@ func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (s
 		allocate.New().Execute(session)
 		framework.CloseSession(session)
 		return nil
-	}, nil
+	}}, nil
 }
 
 // offline stands in for all that would reach the API server, and so leaves the cache as it is.

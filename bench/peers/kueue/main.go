@@ -15,7 +15,7 @@ import (
 const (
 	turns    = 5
 	bestCase = "all its caches on, one flavor, no selector, the same workload for each later placement, " +
-		"no node change, and a collector that runs a quarter as often"
+		"no node change, no overlapping flavors, and a collector that runs a quarter as often"
 )
 
 // A contestant is a cluster and its open session. Methods that return a time convert their input and
@@ -105,13 +105,18 @@ func newShape(p *player, calls int, _ []fleet.Placement) {
 	}
 }
 
-// openSession ends with a placement that is not timed, which shows that the changes have arrived.
+// openSession ends by filling every idle node, which is not timed, and shows that the changes have arrived.
 func openSession(p *player, calls int, _ []fleet.Placement) {
 	for range calls {
 		p.side.Times = append(p.side.Times, p.nextCycle())
 	}
-	placement, _ := p.place(fleet.Spill128)
-	must(p.fleet.Referee().Check(fleet.Spill128, placement))
+	idle := p.fleet.Nodes - len(p.fleet.Running)
+	all := fleet.Gang{Name: "all", Preferred: fleet.Block, Roles: []fleet.Role{{Name: "main", Copies: 1, Pods: idle, Shape: fleet.WholeNode}}}
+	placement, _ := p.place(all)
+	if len(placement) == 0 {
+		log.Fatalln("a side has lost a change: it finds fewer idle nodes than", idle)
+	}
+	must(p.fleet.Referee().Check(all, placement))
 }
 
 func compare(w work, ours, peer *player) result.Row {
@@ -140,14 +145,17 @@ func main() {
 	works := []work{later(fleet.Rack8), later(fleet.Spill128), later(fleet.Slices128), later(fleet.Block1024),
 		{"NewShape", fleet.Rack8, newShape}, {"OpenSession", fleet.Gang{}, openSession}}
 	var rows []result.Row
+	var players []*player // one that was freed late would spoil the measure of a later one's heap
 	for _, nodes := range sizes {
 		ours, peer := newPlayer(nodes, loadGangfit), newPlayer(nodes, loadKueue)
+		players = append(players, ours)
 		for _, w := range works {
 			if *only == "" || *only == w.name {
 				rows = append(rows, compare(w, ours, peer))
 			}
 		}
 	}
+	runtime.KeepAlive(players)
 	must(result.Print(rows))
 }
 

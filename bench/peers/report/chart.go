@@ -40,7 +40,7 @@ func chart(rows []result.Row) string {
 	}
 	for i, row := range rows {
 		top, end, goal, colour := headHeight+rowHeight*i, xOf(ratio(row)), xOf(goalOf(row)), "#3b82c4"
-		if ratio(row) < goalOf(row) {
+		if !isMet(row) {
 			colour = "#d9822b"
 		}
 		line(`<text x="%d" y="%d" text-anchor="end">%s, %s, %d nodes</text>`,

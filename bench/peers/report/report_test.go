@@ -16,12 +16,19 @@ var rows = []result.Row{
 
 func TestTheTableSaysWhatIsMissed(t *testing.T) {
 	for _, want := range []string{
-		"10 µs / 990 µs", "| 99× | 100×, MISSED |", "| over 120× | 50×, met |", "100 ms is the plugin's and 900 ms",
+		"10 µs / 990 µs", "| 99× | 100×, MISSED |", "1 s / over 120 s |  | over 120× | 50×, met |", "planning, and 900 ms",
 		"+6.0% instructions (goal: at most 5%, MISSED)", "2 placements had a worse",
 	} {
 		if got := table(rows); !strings.Contains(got, want) {
 			t.Errorf("%q is not in\n%s", want, got)
 		}
+	}
+}
+
+func TestAFastMissMeetsNoGoal(t *testing.T) {
+	got := table([]result.Row{{Peer: "kueue", Gang: "rack8", Nodes: 5120, OursNs: 1, PeerNs: 1000, OursMissed: 1}})
+	if !strings.Contains(got, "| 1000× | 100×, MISSED |") {
+		t.Error(got)
 	}
 }
 

@@ -31,6 +31,9 @@ func goalOf(row result.Row) float64 { return goals[work{row.Peer, row.Gang, row.
 
 func ratio(row result.Row) float64 { return float64(row.PeerNs) / float64(row.OursNs) }
 
+// isMet counts no speed that was bought by placing fewer gangs.
+func isMet(row result.Row) bool { return ratio(row) >= goalOf(row) && row.OursMissed <= row.PeerMissed }
+
 func spellRatio(row result.Row) string {
 	text := fmt.Sprintf("%.0f×", ratio(row))
 	if ratio(row) < 10 {
@@ -50,8 +53,16 @@ func spellTime(ns int64) string {
 	return fmt.Sprintf("%.3g %s", amount, units[0])
 }
 
-func verdict(isMet bool) string {
-	if isMet {
+// spellTail is empty where the samples are too few for a 99th percentile.
+func spellTail(row result.Row) string {
+	if row.Samples < 100 {
+		return ""
+	}
+	return spellTime(row.OursP99Ns) + " / " + spellTime(row.PeerP99Ns)
+}
+
+func verdict(holds bool) string {
+	if holds {
 		return "met"
 	}
 	return "MISSED"
@@ -60,20 +71,23 @@ func verdict(isMet bool) string {
 // table has ours first in each pair, and under it what does not fit a column.
 func table(rows []result.Row) string {
 	var text, notes strings.Builder
-	text.WriteString("| Peer | Work | Nodes | Median | p99 | Faster | Goal | Racks | Missed | MiB |\n")
-	text.WriteString("|---|---|--:|--:|--:|--:|---|--:|--:|--:|\n")
+	text.WriteString("| Peer | Work | Nodes | Samples | Median | p99 | Faster | Goal | Racks | Missed | MiB |\n")
+	text.WriteString("|---|---|--:|--:|--:|--:|--:|---|--:|--:|--:|\n")
 	worse := 0
 	for i, row := range rows {
-		goal, racks := "", ""
+		goal, racks, peerTime := "", "", spellTime(row.PeerNs)
+		if row.Stopped {
+			peerTime = "over " + peerTime
+		}
 		if least := goalOf(row); least > 0 {
-			goal = fmt.Sprintf("%.0f×, %s", least, verdict(ratio(row) >= least))
+			goal = fmt.Sprintf("%.0f×, %s", least, verdict(isMet(row)))
 		}
 		if row.OursRacks+row.PeerRacks > 0 {
 			racks = fmt.Sprintf("%.1f / %.1f", row.OursRacks, row.PeerRacks)
 		}
-		fmt.Fprintf(&text, "| %s | `%s` | %d | %s / %s | %s / %s | %s | %s | %s | %d / %d | %d / %d |\n",
-			row.Peer, row.Gang, row.Nodes, spellTime(row.OursNs), spellTime(row.PeerNs), spellTime(row.OursP99Ns),
-			spellTime(row.PeerP99Ns), spellRatio(row), goal, racks, row.OursMissed, row.PeerMissed, row.OursBytes>>20, row.PeerBytes>>20)
+		fmt.Fprintf(&text, "| %s | `%s` | %d | %d | %s / %s | %s | %s | %s | %s | %d / %d | %d / %d |\n",
+			row.Peer, row.Gang, row.Nodes, row.Samples, spellTime(row.OursNs), peerTime, spellTail(row),
+			spellRatio(row), goal, racks, row.OursMissed, row.PeerMissed, row.OursBytes>>20, row.PeerBytes>>20)
 		if i == 0 || rows[i-1].Peer != row.Peer {
 			fmt.Fprintf(&notes, "- %s ran with %s.\n", row.Peer, row.BestCase)
 		}
@@ -89,13 +103,13 @@ func notesOn(row result.Row) (notes string) {
 		notes += fmt.Sprintf("- %s was stopped on `%s`, so its time is a lower bound.\n", row.Peer, row.Gang)
 	}
 	if row.PluginNs > 0 {
-		notes += fmt.Sprintf("- Of %s's `%s` session with gangfit, %s is the plugin's and %s the host's own.\n",
+		notes += fmt.Sprintf("- Of %s's `%s` session with gangfit, %s is the plugin's syncing and planning, and %s the rest.\n",
 			row.Peer, row.Gang, spellTime(row.PluginNs), spellTime(row.OursNs-row.PluginNs))
 	}
 	if row.PeerInstructions > 0 {
 		overhead := 100 * (float64(row.OursInstructions)/float64(row.PeerInstructions) - 1)
 		notes += fmt.Sprintf("- With gangfit, %s's `%s` session has %+.1f%% instructions (goal: at most %d%%, %s).\n",
-			row.Peer, row.Gang, overhead, mostOverhead, verdict(overhead <= mostOverhead))
+			row.Peer, row.Gang, overhead, mostOverhead, verdict(overhead <= mostOverhead && row.OursMissed <= row.PeerMissed))
 	}
 	return notes
 }

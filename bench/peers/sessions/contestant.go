@@ -4,6 +4,7 @@ package sessions
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -22,11 +23,16 @@ type Host struct {
 	Name     string
 	BestCase string
 	// Start loads the fleet and the pending gangs, named by [GangName] and [PodName].
-	Start func(work Work, withGangfit bool, bind func(pod, node string)) (Session, error)
+	Start func(work Work, withGangfit bool, bind func(pod, node string)) (Scheduler, error)
 }
 
-// A Session takes a snapshot, allocates the first so many gangs, and closes. It leaves the host as it was.
-type Session func(gangs int) error
+// A Scheduler is a host that has started.
+type Scheduler struct {
+	// Session takes a snapshot, allocates the first so many gangs, and closes. It leaves the host as it was.
+	Session func(gangs int) error
+	// Churn changes the host's cache.
+	Churn func(fleet.Churn) error
+}
 
 // Work is a fleet with some pending gangs of one kind.
 type Work struct {
@@ -45,7 +51,8 @@ func PodName(gang, member int) string { return fmt.Sprintf("%s-%04d", GangName(g
 type order struct {
 	Work
 	WithGangfit bool
-	Sessions    int    // after the one that warms up
+	Sessions    int    // after the one that warms up, each with a churn before it
+	IsCounted   bool   // instructions are counted, so it does no more than it must
 	Profile     string // a file for the CPU profile of those, if any
 }
 
@@ -53,6 +60,7 @@ type order struct {
 type outcome struct {
 	Time, PluginTime time.Duration
 	Bound            map[string]string
+	Churned          bool // before that session
 	Stopped          bool
 	Bytes            int64 // filled in by the parent
 }
@@ -61,7 +69,7 @@ type outcome struct {
 func contest(host Host, o order) error {
 	var mu sync.Mutex
 	last := outcome{Bound: map[string]string{}}
-	session, err := host.Start(o.Work, o.WithGangfit, func(pod, node string) {
+	scheduler, err := host.Start(o.Work, o.WithGangfit, func(pod, node string) {
 		mu.Lock()
 		defer mu.Unlock()
 		last.Bound[pod] = node
@@ -69,8 +77,28 @@ func contest(host Host, o order) error {
 	if err != nil {
 		return err
 	}
-	if err := session(1); err != nil {
+	session := func(gangs int) error {
+		clear(last.Bound)
+		start := time.Now()
+		stop := time.AfterFunc(result.Patience, func() {
+			mu.Lock()
+			last.Time, last.Stopped = result.Patience, true
+			exit(json.NewEncoder(os.Stdout).Encode(last))
+		})
+		err := scheduler.Session(gangs)
+		if !stop.Stop() {
+			select {} // the timer is ending the process
+		}
+		last.Time = time.Since(start)
 		return err
+	}
+	state := fleet.New(o.Nodes)
+	if err := errors.Join(session(1), scheduler.Churn(state.Churn())); err != nil {
+		return err
+	}
+	last.Churned = true
+	if o.IsCounted && o.Sessions > 0 {
+		return errors.Join(session(o.Count), json.NewEncoder(os.Stdout).Encode(last))
 	}
 	if o.Profile != "" {
 		file, err := os.Create(o.Profile)
@@ -84,24 +112,15 @@ func contest(host Host, o order) error {
 		defer pprof.StopCPUProfile()
 	}
 	for range o.Sessions {
-		clear(last.Bound)
-		if os.Getenv("GOGC") != "off" {
-			runtime.GC()
-		}
-		before, start := pluginTime(), time.Now()
-		stop := time.AfterFunc(result.Patience, func() {
-			mu.Lock()
-			last.Time, last.Stopped = result.Patience, true
-			exit(json.NewEncoder(os.Stdout).Encode(last))
-		})
+		runtime.GC()
+		before := pluginTime()
 		if err := session(o.Count); err != nil {
 			return err
 		}
-		if !stop.Stop() {
-			select {}
-		}
-		last.Time = time.Since(start)
 		last.PluginTime = pluginTime() - before
+		if err := scheduler.Churn(state.Churn()); err != nil {
+			return err
+		}
 	}
 	return json.NewEncoder(os.Stdout).Encode(last)
 }

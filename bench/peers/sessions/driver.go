@@ -44,7 +44,7 @@ func Main(host Host) {
 			continue
 		}
 		if *profile != "" {
-			last, err := run(order{work, true, turns, *profile}, nil)
+			last, err := run(order{Work: work, WithGangfit: true, Sessions: turns, Profile: *profile}, nil)
 			fmt.Fprintln(os.Stderr, "the last session took", last.Time, "and the plugin", last.PluginTime)
 			exit(err)
 		}
@@ -87,14 +87,18 @@ func compare(host Host, work Work) (row result.Row, err error) {
 	return row, err
 }
 
-// takeTurn checks one session and adds it to the side, whose placements are then those of that session.
+// takeTurn checks one session and adds it to the side.
 func takeTurn(work Work, withGangfit bool, side *result.Side) (outcome, error) {
 	last, err := run(order{Work: work, WithGangfit: withGangfit, Sessions: 1}, nil)
 	if err != nil {
 		return last, err
 	}
-	side.Times, side.Bytes, side.Placements = append(side.Times, last.Time), max(side.Bytes, last.Bytes), nil
-	referee, size := fleet.New(work.Nodes).Referee(), len(work.Gang.Members())
+	side.Times, side.Bytes = append(side.Times, last.Time), max(side.Bytes, last.Bytes)
+	state := fleet.New(work.Nodes)
+	if last.Churned {
+		state.Churn()
+	}
+	referee, size := state.Referee(), len(work.Gang.Members())
 	for gang := range work.Count {
 		var placement fleet.Placement
 		for member := range size {
@@ -147,11 +151,14 @@ func instructions(work Work, withGangfit bool) (int64, error) {
 	file := filepath.Join(folder, "counts")
 	var totals [2]int64
 	for sessions := range totals {
-		_, err := run(order{Work: work, WithGangfit: withGangfit, Sessions: sessions}, []string{
+		last, err := run(order{Work: work, WithGangfit: withGangfit, Sessions: sessions, IsCounted: true}, []string{
 			"env", "GOGC=off", "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1",
 			"valgrind", "--tool=cachegrind", "--cache-sim=no", "--log-file=" + file + ".log", "--cachegrind-out-file=" + file})
 		if err != nil {
 			return 0, fmt.Errorf("under valgrind: %w", err)
+		}
+		if last.Stopped {
+			return 0, errors.New("the session was stopped under valgrind")
 		}
 		counts, err := os.ReadFile(file)
 		if err != nil {

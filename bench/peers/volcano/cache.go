@@ -32,25 +32,39 @@ func newCache(work sessions.Work) (_ *cache.SchedulerCache, pending []*corev1.Po
 			return nil, nil, err
 		}
 	}
-	add := func(pod *corev1.Pod, group string) {
-		pod.Spec.SchedulerName, pod.Annotations[v1beta1.KubeGroupNameAnnotationKey] = "volcano", group
-		filled.AddPod(pod)
-	}
+
 	filled.AddPodGroupV1beta1(&v1beta1.PodGroup{ObjectMeta: objects.Meta("running"),
 		Spec: v1beta1.PodGroupSpec{Queue: queue, MinMember: 1}, Status: v1beta1.PodGroupStatus{Phase: v1beta1.PodGroupRunning}})
 	for _, pod := range fleet.New(work.Nodes).Running {
-		add(objects.Running(pod), "running")
+		filled.AddPod(inGroup(objects.Running(pod), "running"))
 	}
 	for gang := range work.Count {
 		filled.AddPodGroupV1beta1(podGroup(sessions.GangName(gang), work.Gang))
 		for i, member := range work.Gang.Members() {
 			pod := objects.Pending(sessions.PodName(gang, i), member.Shape)
 			pod.Labels["volcano.sh/task-spec"], pod.Labels[member.Name] = member.Name, strconv.Itoa(member.Copy)
-			add(pod, sessions.GangName(gang))
+			filled.AddPod(inGroup(pod, sessions.GangName(gang)))
 			pending = append(pending, pod)
 		}
 	}
 	return filled, pending, nil
+}
+
+func inGroup(pod *corev1.Pod, group string) *corev1.Pod {
+	pod.Spec.SchedulerName, pod.Annotations[v1beta1.KubeGroupNameAnnotationKey] = "volcano", group
+	return pod
+}
+
+func churnOf(filled *cache.SchedulerCache) func(fleet.Churn) error {
+	return func(churn fleet.Churn) error {
+		for _, pod := range churn.Ended {
+			filled.DeletePod(inGroup(objects.Running(pod), "running"))
+		}
+		for _, pod := range churn.Started {
+			filled.AddPod(inGroup(objects.Running(pod), "running"))
+		}
+		return nil
+	}
 }
 
 func podGroup(name string, gang fleet.Gang) *v1beta1.PodGroup {

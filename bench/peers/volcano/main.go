@@ -25,7 +25,8 @@ const configuration = `
 actions: allocate
 tiers:
 - plugins: [{name: priority}, {name: gang}]
-- plugins: [{name: predicates}, {name: proportion}, %s{name: network-topology-aware}]`
+- plugins: [{name: predicates}, {name: proportion}, %s
+    {name: network-topology-aware, arguments: {hypernode.binpack.normal-pod.enable: false}}]`
 
 func main() {
 	klog.LogToStderr(false)
@@ -34,12 +35,12 @@ func main() {
 	metrics.InitKubeSchedulerRelatedMetrics()
 	sessions.Main(sessions.Host{
 		Name:     "volcano",
-		BestCase: "only the allocate action, no scoring plugin but its topology one, two tiers, no logs and no API server",
+		BestCase: "only the allocate action, no scoring plugin but its topology one, which passes over plain pods, two tiers, no logs and no API server",
 		Start:    start,
 	})
 }
 
-func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (sessions.Session, error) {
+func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (sessions.Scheduler, error) {
 	extra := ""
 	if withGangfit {
 		plugin.Register()
@@ -47,11 +48,11 @@ func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (s
 	}
 	actions, tiers, _, _, err := scheduler.UnmarshalSchedulerConf(fmt.Sprintf(configuration, extra))
 	if err != nil {
-		return nil, err
+		return sessions.Scheduler{}, err
 	}
 	conf.EnabledActionMap = map[string]bool{"allocate": true}
 	filled, pending, err := newCache(work)
-	return func(gangs int) error {
+	return sessions.Scheduler{Churn: churnOf(filled), Session: func(gangs int) error {
 		session := framework.OpenSession(offline{filled, gangs, work.Count, bind}, tiers, nil)
 		actions[0].Execute(session)
 		framework.CloseSession(session)
@@ -59,7 +60,7 @@ func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (s
 			pod.Spec.NodeName = "" // a session writes this on the cache's own object
 		}
 		return nil
-	}, err
+	}}, err
 }
 
 // offline stands in for all that would reach the API server, and so leaves the cache as it is.

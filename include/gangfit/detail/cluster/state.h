@@ -167,8 +167,8 @@ class State {
   template <class ApplyOne>
   void ForEachPrefetched(absl::Span<const Change> changes, const ApplyOne& apply) const {
     constexpr std::size_t kAhead = 32;
-    constexpr std::size_t kRecordsInCache =
-        16'384;  // up to here, looking ahead costs more than it saves
+    // Up to here, looking ahead costs more than it saves.
+    constexpr std::size_t kRecordsInCache = 16'384;
     if (nodes_.size() + pods_.size() <= kRecordsInCache) {
       for (const Change& change : changes) apply(change);
       return;

@@ -136,10 +136,12 @@ class Ranks {
         const std::size_t next = named_.nodes.size();
         PlacedPod& placed =
             next < named_.pods.size() ? named_.pods[next] : named_.pods.emplace_back();
-        if (placed.group != path) placed.group = path;
-        placed.devices.clear();
-        placed.index = index++;
-        placed.node = (*nodes_)[assignments_[i].node]->name;
+        // It may be an earlier plan's. The binding stops compiling if a field is added but not set.
+        auto& [group, rank, node, devices] = placed;
+        if (group != path) group = path;
+        rank = index++;
+        node = (*nodes_)[assignments_[i].node]->name;
+        devices.clear();
         named_.nodes.push_back(assignments_[i].node);
         if (problem_->has_claims) named_.sources.push_back(assignments_[i]);
       }
