@@ -16,6 +16,7 @@ find_package(Eigen3 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
+include(cmake/Unity.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Development.cmake)
 endif()

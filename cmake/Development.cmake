@@ -32,6 +32,8 @@ endif()
 function(gangfit_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
+  gangfit_unite(${name} ${name} ${arg_SOURCES})
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)  # more costs more than it saves
   target_link_libraries(${name} PRIVATE gangfit::test_main ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

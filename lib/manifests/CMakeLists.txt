@@ -4,6 +4,7 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(gangfit_manifests STATIC ${sources})
+gangfit_unite(gangfit_manifests manifests ${sources})
 add_library(gangfit::manifests ALIAS gangfit_manifests)
 target_include_directories(gangfit_manifests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_manifests

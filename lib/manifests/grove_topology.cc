@@ -32,7 +32,7 @@ bool IsDomainName(std::string_view name) {
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
-bool IsLabelKeyPart(std::string_view part) {
+bool IsLevelKeyPart(std::string_view part) {
   const auto alphanumeric = [](char c) {
     return absl::ascii_isalnum(static_cast<unsigned char>(c));
   };
@@ -41,10 +41,10 @@ bool IsLabelKeyPart(std::string_view part) {
          std::all_of(part.begin(), part.end(), allowed);
 }
 
-bool IsLabelKey(std::string_view key) {
+bool IsLevelKey(std::string_view key) {
   const std::size_t slash = key.find('/');
-  return key.size() <= kLongestName && IsLabelKeyPart(key.substr(0, slash)) &&
-         (slash == std::string_view::npos || IsLabelKeyPart(key.substr(slash + 1)));
+  return key.size() <= kLongestName && IsLevelKeyPart(key.substr(0, slash)) &&
+         (slash == std::string_view::npos || IsLevelKeyPart(key.substr(slash + 1)));
 }
 
 void PreferEverywhere(const std::string& level, Group& group) {
@@ -71,7 +71,7 @@ std::vector<Level> ReadGroveLevels(const Field& list, bool first_design) {
           "ClusterTopologyBinding");
     check(IsDomainName(level.name), domain,
           "is not a domain: a lower-case letter, then up to 62 of those, digits and dashes");
-    check(IsLabelKey(level.key), key, "is not a label key of at most 63 characters");
+    check(IsLevelKey(level.key), key, "is not a label key of at most 63 characters");
     check(domains.insert(level.name).second, domain, "is repeated");
     check(keys.insert(level.key).second, key, "is repeated");
   }

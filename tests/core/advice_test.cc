@@ -15,7 +15,7 @@
 namespace gangfit::test {
 namespace {
 
-bool Fits(const Problem& problem) {
+bool CanFit(const Problem& problem) {
   return Enumeration::Run(Rules(problem), Enumeration::Goal::kAny).has_value();
 }
 
@@ -61,12 +61,12 @@ TEST_CASE("Each remedy works by brute force, and a smaller one does not", "[rand
       INFO(remedy.message);
       REQUIRE(HardFault(Remedied(problem, remedy), remedy.plan).empty());
       if (remedy.count > 0 || !remedy.nodes.empty())
-        REQUIRE_FALSE(Fits(Remedied(problem, remedy, 1)));
+        REQUIRE_FALSE(CanFit(Remedied(problem, remedy, 1)));
       ++seen[remedy.kind];
     }
     if (explanation.plan.verdict != Verdict::kInfeasible) continue;
     for (Node& node : problem.cluster.nodes) node.unschedulable = false;
-    REQUIRE(Fits(problem) ==
+    REQUIRE(CanFit(problem) ==
             std::any_of(explanation.remedies.begin(), explanation.remedies.end(),
                         [](const Remedy& remedy) { return remedy.kind == RemedyKind::kUncordon; }));
   }
@@ -91,8 +91,8 @@ TEST_CASE("As many copies fit as in brute force", "[random][advice]") {
     });
     problem.gang.root = {.name = "many", .groups = {problem.gang.root}};
     problem.gang.root.groups[0].replicas = capacity.copies + 1;
-    REQUIRE_FALSE(Fits(problem));
-    REQUIRE((--problem.gang.root.groups[0].replicas == 0 || Fits(problem)));
+    REQUIRE_FALSE(CanFit(problem));
+    REQUIRE((--problem.gang.root.groups[0].replicas == 0 || CanFit(problem)));
   }
   CHECK((several > 5 || Seeds(2).size() == 1));
 }

@@ -19,7 +19,7 @@
 namespace gangfit::test {
 namespace {
 
-constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+constexpr auto kBadInput = absl::StatusCode::kInvalidArgument;
 constexpr auto kClash = absl::StatusCode::kFailedPrecondition;
 constexpr auto kLate = absl::StatusCode::kAborted;
 
@@ -100,7 +100,7 @@ TEST_CASE_METHOD(OneNode, "A malformed annotation is refused by its cause") {
   for (const Edit& edit : edits) {
     CAPTURE(edit.from, edit.to);
     const auto facts = ParseInventory(edit.Of(kAnnotation));
-    CheckFailed(facts.ok() ? Publish("a", *facts) : facts.status(), kInvalid, edit.cause);
+    CheckFailed(facts.ok() ? Publish("a", *facts) : facts.status(), kBadInput, edit.cause);
     CHECK(DevicesOn("a") == before);
   }
 }
@@ -142,15 +142,15 @@ TEST_CASE_METHOD(OneNode, "A refused update leaves the last valid facts, and the
     CheckFailed(cluster.Publish({kVendor, "nowhere", "a-first", "1", facts}), kLate, "nowhere");
   }
   SECTION("an unknown provider") {
-    CheckFailed(cluster.Publish({"nobody", "a", "a-first", "1", facts}), kInvalid, "nobody");
+    CheckFailed(cluster.Publish({"nobody", "a", "a-first", "1", facts}), kBadInput, "nobody");
   }
   SECTION("the provider of another resource") {
     facts.devices[0].id = "GPU-new";
-    CheckFailed(cluster.Publish({"other", "a", "a-first", "1", facts}), kInvalid, "gpu");
+    CheckFailed(cluster.Publish({"other", "a", "a-first", "1", facts}), kBadInput, "gpu");
   }
   SECTION("devices on the Node itself") {
     nodes["a"].devices = facts.devices;
-    CheckFailed(cluster.Update({.nodes = {nodes["a"]}}), kInvalid, "gpu");
+    CheckFailed(cluster.Update({.nodes = {nodes["a"]}}), kBadInput, "gpu");
   }
   CHECK(DevicesOn("a") == before);
   CHECK(Answer(Connected(2, 2)) == "placed");
@@ -160,10 +160,10 @@ TEST_CASE_METHOD(OneNode, "A refused update leaves the last valid facts, and the
 
 TEST_CASE_METHOD(ProvidedCluster, "Device settings are checked, and come before the nodes") {
   DeviceSettings settings{.providers = {{"one", {"gpu"}}, {"two", {"gpu"}}}};
-  CheckFailed(cluster.Update({.device_settings = settings}), kInvalid, "gpu");
+  CheckFailed(cluster.Update({.device_settings = settings}), kBadInput, "gpu");
   settings.providers.pop_back();
   settings.max_age = absl::ZeroDuration();
-  CheckFailed(cluster.Update({.device_settings = settings}), kInvalid, "positive");
+  CheckFailed(cluster.Update({.device_settings = settings}), kBadInput, "positive");
   SetNode("a", 4);
   CHECK_FALSE(cluster.Update({.device_settings = DeviceSettings{}}).ok());
 }
@@ -581,7 +581,7 @@ TEST_CASE("An invalid device policy is refused by its cause") {
   };
   for (const Edit& edit : edits) {
     CAPTURE(edit.to);
-    CheckFailed(ParseDevicePolicy(edit.Of(kPolicy)).status(), kInvalid, edit.cause);
+    CheckFailed(ParseDevicePolicy(edit.Of(kPolicy)).status(), kBadInput, edit.cause);
   }
 }
 

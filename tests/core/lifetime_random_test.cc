@@ -21,8 +21,6 @@ namespace {
 
 using Seen = std::map<std::string, int>;
 
-absl::Time At(int seconds) { return absl::FromUnixSeconds(seconds); }
-
 // Runs `test` on each seed's problem, and then asks that each kind of outcome was met.
 template <typename Test>
 void ForEachProblem(std::uint64_t count, const Names& outcomes, const Test& test) {
@@ -47,11 +45,6 @@ std::optional<Answer> Best(const Problem& problem,
 }
 
 bool Fits(const Problem& problem) { return Best(problem, Enumeration::Goal::kAny).has_value(); }
-
-void RequireNoFault(const std::string& fault) {
-  INFO(fault);
-  REQUIRE(fault.empty());
-}
 
 // Every placed plan passes Check and Apply, and comes out of a dump the same.
 struct Asked {

@@ -9,8 +9,6 @@
 namespace gangfit::test {
 namespace {
 
-absl::Time At(int seconds) { return absl::FromUnixSeconds(seconds); }
-
 Hold HoldOf(const Plan& plan) { return plan.hold.value_or(Hold()); }
 
 // Rack r0 has one pod in the way of a gang of two nodes, and r1 has two.

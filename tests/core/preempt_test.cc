@@ -122,7 +122,7 @@ void RequireApplyAndRollback(Session& session, const Problem& problem, const Pla
   Must(session.Rollback(start));
 }
 
-Plan Replay(const std::string& dump) {
+Plan ReplayEviction(const std::string& dump) {
   const Scenario scenario = Must(ReadScenario(dump));
   Session session = Open({.topologies = scenario.topologies,
                           .nodes = scenario.nodes,
@@ -159,7 +159,7 @@ Plan RequireBestPlan(const Problem& problem, const std::optional<BestEviction>& 
   REQUIRE(Must(session.Dump(problem.gang, problem.options)) == dump);
   REQUIRE(Must(session.Place(problem.gang, problem.options)) == plan);
   REQUIRE(PlaceReversed(problem) == plan);
-  REQUIRE(Replay(dump) == plan);
+  REQUIRE(ReplayEviction(dump) == plan);
 
   PlaceOptions hurried = problem.options;
   hurried.budget = random.Between(1, static_cast<int>(plan.work) + 1);

@@ -20,11 +20,6 @@ namespace {
 
 constexpr std::int64_t kAmpleBudget = 1'000'000'000;
 
-void RequireNoFault(const std::string& fault) {
-  INFO(fault);
-  REQUIRE(fault.empty());
-}
-
 // Returns the plan's reason.
 Reason RequireBestPlan(Problem problem, const Answer& best) {
   problem.options.budget = kAmpleBudget;

@@ -30,27 +30,27 @@ std::string Utf16(std::u16string_view text, bool big_endian) {
 }
 
 TEST_CASE("one node reads the same however its file is written") {
-  const std::string json =
+  const std::string list =
       R"({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "né", "labels": {"r": "01"}}})";
   const std::string yaml = "apiVersion: v1\nkind: Node\nmetadata:\n  name: né\n  labels: {r: 01}\n";
   const std::u16string wide =
       u"\uFEFFapiVersion: v1\r\nkind: Node\r\nmetadata: {name: né, labels: {r: 01}}\r\n";
   const std::string item = R"({"metadata": {"name": "né", "labels": {"r": "01"}}})";
   for (const std::string& file : {
-           json,
+           list,
            yaml,
-           "\xEF\xBB\xBF" + json + "\r\n\t",
+           "\xEF\xBB\xBF" + list + "\r\n\t",
            "\xEF\xBB\xBF# note\r\n---\r\n---\r\n" + yaml + "...\n",
            Utf16(wide, false),
            Utf16(wide, true),
            Utf16(wide.substr(1), false),
-           "[" + json + "]",
-           "// note\n" + json,
+           "[" + list + "]",
+           "// note\n" + list,
            std::string("{apiVersion: v1, kind: Node, metadata: {name: né, labels: {r: '01'}}}"),
-           R"({"apiVersion": "v1", "items": [)" + json + R"(], "kind": "List"})",
+           R"({"apiVersion": "v1", "items": [)" + list + R"(], "kind": "List"})",
            R"({"kind": "NodeList", "apiVersion": "v1", "items": [)" + item + "]}",
            "apiVersion: v1\nitems: [" + item + "]\nkind: NodeList\n",
-           R"({"kind": "List", "items": []})" + json,
+           R"({"kind": "List", "items": []})" + list,
            "{\"format\": \"gangfit/v1\"}\n---\n" + yaml,
            WithFormat("nodes: [{name: né, labels: {r: 01}, unschedulable: no}]"),
        }) {

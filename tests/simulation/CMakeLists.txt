@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 
 add_executable(gangfit_simulation events.cc main.cc threads.cc)
+gangfit_unite(gangfit_simulation simulation events.cc main.cc threads.cc)
 target_include_directories(gangfit_simulation PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_simulation PRIVATE gangfit::gangfit Threads::Threads)
 

@@ -109,4 +109,11 @@ inline bool Mentions(const absl::Status& status, std::string_view text) {
   return std::string(status.message()).find(text) != std::string::npos;
 }
 
+inline absl::Time At(int seconds) { return absl::FromUnixSeconds(seconds); }
+
+inline void RequireNoFault(const std::string& fault) {
+  INFO(fault);
+  REQUIRE(fault.empty());
+}
+
 }  // namespace gangfit::test
