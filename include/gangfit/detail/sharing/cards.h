@@ -92,8 +92,7 @@ class Cards {
     for (std::size_t i = 0; i < size(); ++i) {
       const Cuts cuts = IsIn(i, home) ? CutsOf(i, claim, part) : Cuts();
       const Vacancy vacancy = VacancyFor(device(i), loads_[i], cuts);
-      if (vacancy.next != nullptr)
-        options.push_back({vacancy.tenants, {part, i, *vacancy.next}});
+      if (vacancy.next != nullptr) options.push_back({vacancy.tenants, {part, i, *vacancy.next}});
     }
     std::stable_sort(options.begin(), options.end(),
                      [](const auto& a, const auto& b) { return a.first > b.first; });
