@@ -37,12 +37,13 @@ func TestAHoldAndItsGuestGoThereAndBack(t *testing.T) {
 
 func TestAGangWaitsForLocalityAndIsRepaired(t *testing.T) {
 	changes := racks(1, 2)
-	changes.Pods = []gangfit.Pod{{Name: "g-0", Node: "n0", Gang: "g"}}
+	changes.Pods = []gangfit.Pod{{Name: "g-0", Node: "n0", Gang: "g", Requests: gangfit.Resources{"gpu": 8}}}
 	_, session := open(t, changes)
 	gang := rackGang("g", 2)
 	gang.Repair = true
 	wantEqual(t, place(t, session, gang, defaults).Evictions, []gangfit.Eviction{{"g-0", "n0", gangfit.EvictedMoved}})
 
+	must(t, session.Update(gangfit.Changes{RemovedPods: []string{"g-0"}}))
 	patient := rackGang("patient", 2)
 	patient.Root.Required, patient.Root.Preferred = "", "rack"
 	patient.Wait = gangfit.Wait{Score: 0.9, Until: time.Unix(60, 0)}

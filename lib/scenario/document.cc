@@ -155,7 +155,9 @@ std::optional<double> Field::Number() const {
 std::optional<absl::Time> Field::Time() const {
   if (!Holds(Value::Kind::kScalar)) return std::nullopt;
   absl::Time time;
-  if (absl::ParseTime(absl::RFC3339_full, value_->text, &time, nullptr) &&
+  // The RFC allows a space for the T, and YAML writers put one there.
+  if ((absl::ParseTime(absl::RFC3339_full, value_->text, &time, nullptr) ||
+       absl::ParseTime("%Y-%m-%d %H:%M:%E*S%Ez", value_->text, &time, nullptr)) &&
       time != absl::InfiniteFuture() && time != absl::InfinitePast())
     return time;
   Refuse(fmt::format("{} is not an RFC 3339 time", spelling::Quote(value_->text)));

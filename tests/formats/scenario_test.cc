@@ -21,6 +21,13 @@ absl::StatusOr<Scenario> ReadKeys(const std::string& keys) {
   return ReadScenario(R"({"format": "gangfit/v1", )" + keys + "}");
 }
 
+TEST_CASE("a time may have a space for its T, but needs its zone") {
+  const absl::StatusOr<Scenario> read = ReadKeys(R"("now": "1970-01-01 01:00:07+01:00")");
+  REQUIRE(read.ok());
+  CHECK(read->now == absl::FromUnixSeconds(7));
+  CHECK_FALSE(ReadKeys(R"("now": "1970-01-01 01:00:07")").ok());
+}
+
 TEST_CASE("quantities convert exactly, and round only as asked") {
   // resource, text, rounded down, rounded up
   const std::vector<std::tuple<const char*, const char*, std::int64_t, std::int64_t>> cases = {
