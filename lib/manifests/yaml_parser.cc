@@ -37,8 +37,10 @@ Extent Measure(const Value& value) {
   return extent;
 }
 
-std::string ToString(const yaml_char_t* text) {
-  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+constexpr std::size_t kUsualChildren = 4;
+
+std::string_view View(const yaml_char_t* text) {
+  return text == nullptr ? std::string_view() : reinterpret_cast<const char*>(text);
 }
 
 class YamlParser {
@@ -63,7 +65,8 @@ class YamlParser {
     while (Next() && event_.type != YAML_STREAM_END_EVENT) {
       if (event_.type != YAML_DOCUMENT_START_EVENT || !Next()) continue;
       anchors_.clear();
-      const Value document = ParseValue(0, nullptr);
+      Value document;
+      ParseValue(0, nullptr, document);
       if (status_.ok()) status_ = sinks_->document(document);
     }
     return absl::IsInvalidArgument(status_) ? NoteNoBreakSpace(status_) : status_;
@@ -149,36 +152,44 @@ class YamlParser {
 
   // Parses the value that the current event opens, inside `depth` lists and maps. `items_of` is
   // the document so far if this is its `items`.
-  Value ParseValue(std::int64_t depth, const Value* items_of) {
-    Value value{.line = LineOf(event_.start_mark)};
-    if (event_.type == YAML_ALIAS_EVENT) return ExpandAlias(value.line, depth);
+  void ParseValue(std::int64_t depth, const Value* items_of, Value& value) {
+    value.line = LineOf(event_.start_mark);
+    if (event_.type == YAML_ALIAS_EVENT) {
+      value = ExpandAlias(value.line, depth);
+      return;
+    }
     const auto [anchor, tag] = AnchorAndTag();
     if (!tag.empty() && tag != "!" && !tag.starts_with("tag:yaml.org,2002:")) {
       Fail(value.line, fmt::format("unknown tag \"{}\"", tag));
     } else if (event_.type == YAML_SCALAR_EVENT) {
       ParseScalar(tag, value);
-    } else if (!CheckDepth(value.line, depth + 1)) {
-      return value;
-    } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
-      ParseList(depth + 1, items_of, value);
-    } else {
-      ParseMap(depth + 1, value);
+      if (!anchor.empty()) Remember(anchor, value);
+    } else if (CheckDepth(value.line, depth + 1)) {
+      const std::string name(anchor);
+      value.children.reserve(kUsualChildren);
+      if (event_.type == YAML_SEQUENCE_START_EVENT) {
+        ParseList(depth + 1, items_of, value);
+      } else {
+        ParseMap(depth + 1, value);
+      }
+      if (!name.empty()) Remember(name, value);
     }
-    if (!anchor.empty() && ChargeCopy(value.line, Measure(value))) anchors_[anchor] = value;
-    return value;
   }
 
-  [[nodiscard]] std::pair<std::string, std::string> AnchorAndTag() const {
-    const auto of = [](const auto& data) {
-      return std::pair(ToString(data.anchor), ToString(data.tag));
-    };
+  void Remember(std::string_view anchor, const Value& value) {
+    if (ChargeCopy(value.line, Measure(value))) anchors_[std::string(anchor)] = value;
+  }
+
+  // They last until the next event.
+  [[nodiscard]] std::pair<std::string_view, std::string_view> AnchorAndTag() const {
+    const auto of = [](const auto& data) { return std::pair(View(data.anchor), View(data.tag)); };
     if (event_.type == YAML_SCALAR_EVENT) return of(event_.data.scalar);
     if (event_.type == YAML_SEQUENCE_START_EVENT) return of(event_.data.sequence_start);
     return of(event_.data.mapping_start);
   }
 
   Value ExpandAlias(std::int64_t line, std::int64_t depth) {
-    const std::string name = ToString(event_.data.alias.anchor);
+    const std::string name(View(event_.data.alias.anchor));
     const auto anchor = anchors_.find(name);
     if (anchor == anchors_.end()) {
       Fail(line, fmt::format("the alias *{} has no complete anchor before it", name));
@@ -203,13 +214,11 @@ class YamlParser {
   void ParseList(std::int64_t depth, const Value* items_of, Value& list) {
     list.kind = Value::Kind::kList;
     while (Next() && event_.type != YAML_SEQUENCE_END_EVENT) {
-      Value item = ParseValue(depth, nullptr);
-      if (items_of != nullptr && status_.ok()) {
-        const absl::StatusOr<bool> taken = sinks_->item(*items_of, item);
-        status_ = taken.status();
-        if (taken.value_or(false)) continue;
-      }
-      list.children.push_back(std::move(item));
+      ParseValue(depth, nullptr, list.children.emplace_back());
+      if (items_of == nullptr || !status_.ok()) continue;
+      const absl::StatusOr<bool> taken = sinks_->item(*items_of, list.children.back());
+      status_ = taken.status();
+      if (taken.value_or(false)) list.children.pop_back();
     }
   }
 
@@ -217,23 +226,40 @@ class YamlParser {
     map.kind = Value::Kind::kMap;
     std::vector<Value> merged;
     while (Next() && event_.type != YAML_MAPPING_END_EVENT) {
-      Value key = ParseValue(depth, nullptr);
+      Value key;
+      ParseValue(depth, nullptr, key);
       if (key.kind == Value::Kind::kList || key.kind == Value::Kind::kMap) {
         Fail(key.line, "a list or map is used as a key; is this a template not yet rendered?");
       }
       if (!Next()) return;
-      Value child = ParseValue(depth, depth == 1 && key.text == "items" ? &map : nullptr);
-      child.line = key.line;
-      child.key = std::move(key.text);
-      if (child.key != "<<") {
-        map.children.push_back(std::move(child));
-      } else if (child.kind == Value::Kind::kList) {
-        for (Value& source : child.children) merged.push_back(std::move(source));
-      } else {
-        merged.push_back(std::move(child));
+      const std::string_view name = key.text;
+      if (name == "<<") {
+        ParseSources(depth, key.line, merged);
+        continue;
       }
+      if (depth == 1 && name == "items") {
+        Value items;  // apart, as the sink is shown the map with each of them
+        ParseValue(depth, &map, items);
+        map.children.push_back(std::move(items));
+      } else {
+        ParseValue(depth, nullptr, map.children.emplace_back());
+      }
+      map.children.back().line = key.line;
+      map.children.back().key = std::move(key.text);
     }
     if (!merged.empty()) Merge(std::move(merged), map);
+  }
+
+  // The value of a merge key.
+  void ParseSources(std::int64_t depth, std::int64_t line, std::vector<Value>& sources) {
+    Value value;
+    ParseValue(depth, nullptr, value);
+    value.line = line;
+    if (value.kind == Value::Kind::kList) {
+      for (Value& source : value.children) sources.push_back(std::move(source));
+    } else {
+      sources.push_back(std::move(value));
+    }
   }
 
   // The map's own keys win over those merged in, and an earlier source's over a later one's.

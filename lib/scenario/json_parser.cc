@@ -39,13 +39,19 @@ class LineCountingIterator {
   char operator*() const { return static_cast<char>(text_->sgetc()); }
   LineCountingIterator& operator++() {
     const int passed = text_->sbumpc();
-    if (passed == '\n') ++lines_->current;
+    if (passed == '\n') StartLine();
     if (passed > ' ') lines_->of_token = lines_->current;
     return *this;
   }
   bool operator==(const LineCountingIterator& other) const { return AtEnd() == other.AtEnd(); }
 
  private:
+  // Half of what kubectl prints is indentation, which the lexer would store byte by byte.
+  void StartLine() {
+    ++lines_->current;
+    for (int next = text_->sgetc(); next == ' ';) next = text_->snextc();
+  }
+
   [[nodiscard]] bool AtEnd() const {
     return text_ == nullptr || text_->sgetc() == std::streambuf::traits_type::eof();
   }
@@ -96,6 +102,8 @@ class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
   }
 
  private:
+  static constexpr std::size_t kUsualChildren = 4;
+
   Value Start(Value::Kind kind) {
     const bool in_map = !open_.empty() && open_.back().kind == Value::Kind::kMap;
     if (in_map) return {.kind = kind, .line = key_line_, .key = std::exchange(key_, {})};
@@ -113,6 +121,7 @@ class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
       return Fail(fmt::format("nested deeper than the limit of {}", limits::kDocumentDepth));
     }
     open_.push_back(Start(kind));
+    open_.back().children.reserve(kUsualChildren);
     return true;
   }
 
