@@ -163,26 +163,22 @@ class YamlParser {
       Fail(value.line, fmt::format("unknown tag \"{}\"", tag));
     } else if (event_.type == YAML_SCALAR_EVENT) {
       ParseScalar(tag, value);
-      if (!anchor.empty()) Remember(anchor, value);
     } else if (CheckDepth(value.line, depth + 1)) {
-      const std::string name(anchor);
       value.children.reserve(kUsualChildren);
       if (event_.type == YAML_SEQUENCE_START_EVENT) {
         ParseList(depth + 1, items_of, value);
       } else {
         ParseMap(depth + 1, value);
       }
-      if (!name.empty()) Remember(name, value);
     }
+    if (!anchor.empty() && ChargeCopy(value.line, Measure(value))) anchors_[anchor] = value;
   }
 
-  void Remember(std::string_view anchor, const Value& value) {
-    if (ChargeCopy(value.line, Measure(value))) anchors_[std::string(anchor)] = value;
-  }
-
-  // They last until the next event.
-  [[nodiscard]] std::pair<std::string_view, std::string_view> AnchorAndTag() const {
-    const auto of = [](const auto& data) { return std::pair(View(data.anchor), View(data.tag)); };
+  // The tag lasts until the next event.
+  [[nodiscard]] std::pair<std::string, std::string_view> AnchorAndTag() const {
+    const auto of = [](const auto& data) {
+      return std::pair(std::string(View(data.anchor)), View(data.tag));
+    };
     if (event_.type == YAML_SCALAR_EVENT) return of(event_.data.scalar);
     if (event_.type == YAML_SEQUENCE_START_EVENT) return of(event_.data.sequence_start);
     return of(event_.data.mapping_start);
