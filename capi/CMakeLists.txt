@@ -1,5 +1,6 @@
-add_library(gangfit_c STATIC shim/convert.cc shim/entry_points.cc)
-gangfit_unite(gangfit_c shim shim/convert.cc shim/entry_points.cc)
+file(GLOB sources CONFIGURE_DEPENDS shim/*.cc)
+add_library(gangfit_c STATIC ${sources})
+gangfit_unite(gangfit_c shim ${sources})
 add_library(gangfit::c ALIAS gangfit_c)
 target_include_directories(gangfit_c PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_c PRIVATE gangfit::gangfit absl::strings fmt::fmt-header-only)
