@@ -4,5 +4,6 @@
 #include "lib/scenario/json_parser.cc"
 #include "lib/scenario/quantity.cc"
 #include "lib/scenario/reader.cc"
+#include "lib/scenario/result_writer.cc"
 #include "lib/scenario/writer.cc"
 #include "lib/wire/wire.cc"

@@ -1,90 +1,17 @@
+// A scenario as JSON.
 #include <algorithm>
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "fmt/format.h"
 #include "gangfit/scenario.h"
-#include "lib/scenario/encode.h"
 #include "lib/scenario/spelling.h"
+#include "lib/scenario/writing.h"
 
 namespace gangfit {
-namespace {
-
-using encoding::Encode;
-using encoding::JsonText;
-using encoding::OrderedJson;
-
-OrderedJson Encode(const std::string& text) { return text; }
-OrderedJson Encode(const Labels& labels) { return labels; }
-OrderedJson Encode(const Resources& resources);
-OrderedJson Encode(const Level& level);
-OrderedJson Encode(const Taint& taint);
-
-OrderedJson Encode(const DeviceLink& link);
-
-OrderedJson Encode(const Toleration& toleration);
-OrderedJson Encode(const LabelRequirement& requirement);
-OrderedJson Encode(const Group& group);
-OrderedJson Encode(const NodeMask& mask);
-OrderedJson Encode(const PlacedPod& pod);
-OrderedJson Encode(const Fallback& fallback);
-OrderedJson Encode(const Candidate& candidate);
-OrderedJson Encode(const Eviction& eviction);
-OrderedJson Encode(const QueueUsage& usage);
-OrderedJson Encode(const PoolPlan& plan);
-OrderedJson Encode(const std::map<std::string, double>& numbers) { return numbers; }
-OrderedJson Encode(const RuledOut& ruled_out);
-OrderedJson Encode(const NearMiss& miss);
-OrderedJson Encode(const Remedy& remedy);
-OrderedJson Encode(const LevelCapacity& level);
-OrderedJson Encode(const LeafCapacity& leaf);
-OrderedJson Encode(const ProviderStatus& status);
-OrderedJson Encode(const Allocation& allocation);
-OrderedJson Encode(const DevicePolicy::Requirement& requirement);
-
-template <typename T>
-OrderedJson Encode(const std::vector<T>& items) {
-  OrderedJson list = OrderedJson::array();
-  for (const T& item : items) list.push_back(Encode(item));
-  return list;
-}
-
-template <typename T>
-void PutUnlessEmpty(OrderedJson& map, const char* key, const T& value) {
-  if (!value.empty()) map[key] = Encode(value);
-}
-
-OrderedJson Encode(const Resources& resources) {
-  OrderedJson map = OrderedJson::object();
-  for (const auto& [name, amount] : resources) {
-    if (name != spelling::kMilliResource) {
-      map[name] = amount;
-    } else if (amount % 1000 == 0) {
-      map[name] = amount / 1000;
-    } else {
-      map[name] = fmt::format("{}m", amount);
-    }
-  }
-  return map;
-}
-
-OrderedJson Encode(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", time, absl::UTCTimeZone());
-}
-
-OrderedJson Encode(const Hold& hold) {
-  OrderedJson map = {{"gang", hold.gang},
-                     {"priority", hold.priority},
-                     {"nodes", hold.nodes},
-                     {"until", Encode(hold.until)}};
-  if (hold.closed) map["closed"] = true;
-  return map;
-}
+namespace writing {
 
 OrderedJson Encode(const Level& level) { return {{"name", level.name}, {"key", level.key}}; }
 
@@ -97,10 +24,6 @@ OrderedJson Encode(const Taint& taint) {
   PutUnlessEmpty(map, "value", taint.value);
   map["effect"] = spelling::Of(taint.effect, spelling::kTaintEffects);
   return map;
-}
-
-OrderedJson Encode(const DeviceLink& link) {
-  return {{"a", link.a}, {"b", link.b}, {"score", link.score}};
 }
 
 OrderedJson Encode(const Node& node) {
@@ -154,10 +77,6 @@ OrderedJson Encode(const LabelRequirement& requirement) {
 }
 
 OrderedJson Encode(const Spread& spread) { return {{"level", spread.level}, {"max", spread.max}}; }
-
-void PutDeviceRule(OrderedJson& map, const char* key, DeviceRule rule) {
-  if (rule != DeviceRule::kNone) map[key] = spelling::Of(rule, spelling::kDeviceRules);
-}
 
 OrderedJson Encode(const Group& group) {
   OrderedJson map = {{"name", group.name}};
@@ -242,139 +161,7 @@ OrderedJson Encode(const GangRequest& request) {
   return map;
 }
 
-OrderedJson Encode(const PlacedPod& pod) {
-  OrderedJson map = {{"group", pod.group}, {"index", pod.index}, {"node", pod.node}};
-  PutUnlessEmpty(map, "devices", pod.devices);
-  return map;
-}
-
-OrderedJson Encode(const RuledOut& ruled_out) {
-  OrderedJson map = {{"cause", Name(ruled_out.cause)}};
-  PutUnlessEmpty(map, "resource", ruled_out.resource);
-  map["nodes"] = ruled_out.nodes;
-  return map;
-}
-
-OrderedJson Encode(const Blocker& blocker) {
-  return {{"group", blocker.group},          {"level", blocker.level},
-          {"domain", blocker.domain},        {"needed", blocker.needed},
-          {"fitting", blocker.fitting},      {"leaf", blocker.leaf},
-          {"openNodes", blocker.open_nodes}, {"ruledOut", Encode(blocker.ruled_out)}};
-}
-
-OrderedJson Encode(const Eviction& eviction) {
-  return {{"pod", eviction.pod}, {"node", eviction.node}, {"reason", Name(eviction.reason)}};
-}
-
-OrderedJson Encode(const Plan& plan) {
-  OrderedJson map = {{"name", plan.gang}, {"verdict", Name(plan.verdict)}};
-  if (plan.verdict == Verdict::kPlaced) {
-    map["optimal"] = plan.optimal;
-    map["score"] = plan.score;
-    map["cost"] = plan.cost;
-    map["pods"] = Encode(plan.pods);
-    PutUnlessEmpty(map, "evictions", plan.evictions);
-  } else {
-    map["reason"] = Name(plan.reason);
-    map["message"] = plan.message;
-    if (plan.verdict == Verdict::kInfeasible) map["blocker"] = Encode(plan.blocker);
-    if (plan.verdict == Verdict::kWaiting) map["score"] = plan.score;
-  }
-  if (plan.guest) map["guest"] = true;
-  if (plan.hold) map["hold"] = Encode(*plan.hold);
-  map["lacking"] = plan.lacking;
-  map["work"] = plan.work;
-  return map;
-}
-
-OrderedJson Encode(const NearMiss& miss) {
-  return {{"group", miss.group},   {"level", miss.level},     {"domain", miss.domain},
-          {"needed", miss.needed}, {"fitting", miss.fitting}, {"nodes", miss.nodes}};
-}
-
-OrderedJson Encode(const Remedy& remedy) {
-  return {{"kind", Name(remedy.kind)},  {"message", remedy.message}, {"group", remedy.group},
-          {"level", remedy.level},      {"count", remedy.count},     {"nodes", remedy.nodes},
-          {"plan", Encode(remedy.plan)}};
-}
-
-OrderedJson Encode(const LevelCapacity& level) {
-  return {{"level", level.level},
-          {"domains", level.domains},
-          {"fittingDomains", level.fitting_domains},
-          {"usable", level.usable},
-          {"largest", level.largest},
-          {"largestDomain", level.largest_domain}};
-}
-
-OrderedJson Encode(const LeafCapacity& leaf) {
-  return {{"group", leaf.group},
-          {"pods", leaf.pods},
-          {"requests", Encode(leaf.requests)},
-          {"free", Encode(leaf.free)},
-          {"levels", Encode(leaf.levels)}};
-}
-
-OrderedJson Encode(const PoolPlan& plan) {
-  OrderedJson map = Encode(plan.plan);
-  PutUnlessEmpty(map, "pool", plan.pool);
-  map["priority"] = plan.priority;
-  map["borrowed"] = plan.borrowed;
-  for (std::size_t i = 0; i < plan.plan.pods.size(); ++i)
-    map["pods"][i].update({{"pool", plan.pool}, {"priority", plan.priority}});
-  return map;
-}
-
-OrderedJson Encode(const QueueUsage& usage) {
-  return {{"name", usage.queue},
-          {"used", Encode(usage.used)},
-          {"cost", usage.cost},
-          {"demand", usage.demand},
-          {"share", usage.share}};
-}
-
-OrderedJson Encode(const PoolUsage& usage) {
-  return {{"name", usage.pool}, {"size", Encode(usage.size)}, {"queues", Encode(usage.queues)}};
-}
-
-OrderedJson Encode(const ProviderStatus& status) {
-  return {{"name", status.name},
-          {"enforced", status.enforced},
-          {"pendingNodes", status.pending_nodes},
-          {"freshNodes", status.fresh_nodes},
-          {"staleNodes", status.stale_nodes},
-          {"ageNs", absl::ToInt64Nanoseconds(status.age)},
-          {"healthyDevices", status.healthy_devices},
-          {"unhealthyDevices", status.unhealthy_devices},
-          {"tombstones", status.tombstones},
-          {"availableFabrics", status.available_fabrics},
-          {"unavailableFabrics", status.unavailable_fabrics}};
-}
-
-OrderedJson Encode(const Allocation& allocation) {
-  OrderedJson map = {{"pod", allocation.pod}, {"node", allocation.node}};
-  PutUnlessEmpty(map, "devices", allocation.devices);
-  map["state"] = Name(allocation.state);
-  map["reservation"] = static_cast<std::uint64_t>(allocation.reservation);
-  return map;
-}
-
-OrderedJson Encode(const DevicePolicy::Requirement& requirement) {
-  OrderedJson map = {{"resource", requirement.resource}};
-  PutDeviceRule(map, "rule", requirement.rule);
-  return map;
-}
-
-// One entry a line: a dump of a large cluster stays small, and grep and diff work on it.
-template <typename T, typename EncodeOne>
-void AppendSection(std::string& out, std::string_view key, const std::vector<T>& entries,
-                   const EncodeOne& encode) {
-  out.append(",\n \"").append(key).append("\": [");
-  for (const T& entry : entries) {
-    out.append(&entry == entries.data() ? "\n  " : ",\n  ").append(JsonText(encode(entry)));
-  }
-  out.append("\n ]");
-}
+namespace {
 
 template <typename Table>
 void AppendTables(std::string& out, std::string_view key,
@@ -411,9 +198,11 @@ OrderedJson EncodeMember(const Pod& pod, const Gang& gang) {
 
 }  // namespace
 
+}  // namespace writing
+
 std::string ToJson(const Scenario& scenario) {
   std::string out = fmt::format(R"({{"format": "{}")", spelling::kFormat);
-  const auto plainly = [](const auto& entry) { return Encode(entry); };
+  const auto plainly = [](const auto& entry) { return writing::Encode(entry); };
   std::map<std::string_view, const Gang*> gangs;
   for (const GangRequest& request : scenario.gangs)
     gangs.emplace(request.gang.root.name, &request.gang);
@@ -424,82 +213,23 @@ std::string ToJson(const Scenario& scenario) {
                    [](const Pod* a, const Pod* b) { return a->started < b->started; });
   const auto with_its_own = [&](const Pod* pod) {
     const auto gang = gangs.find(pod->gang);
-    return gang == gangs.end() ? Encode(*pod) : EncodeMember(*pod, *gang->second);
+    return gang == gangs.end() ? writing::Encode(*pod) : writing::EncodeMember(*pod, *gang->second);
   };
-  if (scenario.now) out.append(",\n \"now\": ").append(JsonText(Encode(*scenario.now)));
-  if (!scenario.topologies.empty()) AppendSection(out, "topologies", scenario.topologies, plainly);
-  AppendTables(out, "partitionTables", scenario.partition_tables);
-  AppendTables(out, "templateTables", scenario.template_tables);
-  if (scenario.mix) AppendSection(out, "mix", *scenario.mix, plainly);
-  AppendSetup(out, scenario.pool_setup);
-  if (!scenario.nodes.empty()) AppendSection(out, "nodes", scenario.nodes, plainly);
-  if (!scenario.running.empty()) AppendSection(out, "running", running, with_its_own);
+  if (scenario.now)
+    out.append(",\n \"now\": ").append(writing::JsonText(writing::Encode(*scenario.now)));
+  if (!scenario.topologies.empty())
+    writing::AppendSection(out, "topologies", scenario.topologies, plainly);
+  writing::AppendTables(out, "partitionTables", scenario.partition_tables);
+  writing::AppendTables(out, "templateTables", scenario.template_tables);
+  if (scenario.mix) writing::AppendSection(out, "mix", *scenario.mix, plainly);
+  writing::AppendSetup(out, scenario.pool_setup);
+  if (!scenario.nodes.empty()) writing::AppendSection(out, "nodes", scenario.nodes, plainly);
+  if (!scenario.running.empty()) writing::AppendSection(out, "running", running, with_its_own);
   if (!scenario.running_gangs.empty())
-    AppendSection(out, "runningGangs", scenario.running_gangs, plainly);
-  if (!scenario.holds.empty()) AppendSection(out, "holds", scenario.holds, plainly);
-  if (!scenario.gangs.empty()) AppendSection(out, "gangs", scenario.gangs, plainly);
+    writing::AppendSection(out, "runningGangs", scenario.running_gangs, plainly);
+  if (!scenario.holds.empty()) writing::AppendSection(out, "holds", scenario.holds, plainly);
+  if (!scenario.gangs.empty()) writing::AppendSection(out, "gangs", scenario.gangs, plainly);
   return out.append("}\n");
-}
-
-std::string ToJson(const Plan& plan) { return JsonText(Encode(plan)); }
-
-std::string ToJson(const std::vector<PoolPlan>& plans) { return JsonText(Encode(plans)); }
-
-std::string ToJson(const Round& round) {
-  std::vector<std::pair<const Eviction*, const Plan*>> evictions;
-  for (const PoolPlan& gang : round.gangs) {
-    for (const Eviction& eviction : gang.plan.evictions)
-      evictions.emplace_back(&eviction, &gang.plan);
-  }
-  const auto plainly = [](const auto& entry) { return Encode(entry); };
-  std::string out;
-  AppendSection(out, "gangs", round.gangs, plainly);
-  AppendSection(out, "evict", evictions, [](const auto& entry) {
-    OrderedJson map = Encode(*entry.first);
-    map["for"] = entry.second->gang;
-    return map;
-  });
-  AppendSection(out, "pools", round.pools, plainly);
-  return out.replace(0, out.find('"'), "{").append("}\n");
-}
-
-std::string ToJson(const Explanation& explanation) {
-  OrderedJson map = Encode(explanation.plan);
-  map["nearMisses"] = Encode(explanation.near_misses);
-  map["remedies"] = Encode(explanation.remedies);
-  return JsonText(map);
-}
-
-std::string ToJson(const Capacity& capacity) {
-  return JsonText({{"name", capacity.gang},
-                   {"copies", capacity.copies},
-                   {"exact", capacity.exact},
-                   {"leaves", Encode(capacity.leaves)}});
-}
-
-std::string ToJson(const ClusterStats& stats) {
-  return JsonText({{"nodes", stats.nodes},
-                   {"pods", stats.pods},
-                   {"reserved", stats.reserved},
-                   {"openSessions", stats.open_sessions},
-                   {"fullCopies", stats.full_copies},
-                   {"strayPods", stats.stray_pods}});
-}
-
-std::string ToJson(const DeviceStatus& status) {
-  return JsonText({{"providers", Encode(status.providers)},
-                   {"allocated", status.allocated},
-                   {"unsettled", Encode(status.unsettled)}});
-}
-
-std::string ToJson(const DevicePolicy& policy) {
-  OrderedJson map = {{"requirements", Encode(policy.requirements)}};
-  PutDeviceRule(map, "fabric", policy.fabric);
-  return JsonText(map);
-}
-
-std::string ToJson(const std::vector<DeviceLink>& links) {
-  return JsonText({{"links", Encode(links)}});
 }
 
 }  // namespace gangfit

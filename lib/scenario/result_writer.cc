@@ -1,0 +1,202 @@
+// What the calls give out, as JSON: plans, rounds, advice and counters.
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/scenario.h"
+#include "lib/scenario/writing.h"
+
+namespace gangfit {
+namespace writing {
+
+OrderedJson Encode(const PlacedPod& pod) {
+  OrderedJson map = {{"group", pod.group}, {"index", pod.index}, {"node", pod.node}};
+  PutUnlessEmpty(map, "devices", pod.devices);
+  return map;
+}
+
+OrderedJson Encode(const RuledOut& ruled_out) {
+  OrderedJson map = {{"cause", Name(ruled_out.cause)}};
+  PutUnlessEmpty(map, "resource", ruled_out.resource);
+  map["nodes"] = ruled_out.nodes;
+  return map;
+}
+
+OrderedJson Encode(const Blocker& blocker) {
+  return {{"group", blocker.group},          {"level", blocker.level},
+          {"domain", blocker.domain},        {"needed", blocker.needed},
+          {"fitting", blocker.fitting},      {"leaf", blocker.leaf},
+          {"openNodes", blocker.open_nodes}, {"ruledOut", Encode(blocker.ruled_out)}};
+}
+
+OrderedJson Encode(const Eviction& eviction) {
+  return {{"pod", eviction.pod}, {"node", eviction.node}, {"reason", Name(eviction.reason)}};
+}
+
+OrderedJson Encode(const Plan& plan) {
+  OrderedJson map = {{"name", plan.gang}, {"verdict", Name(plan.verdict)}};
+  if (plan.verdict == Verdict::kPlaced) {
+    map["optimal"] = plan.optimal;
+    map["score"] = plan.score;
+    map["cost"] = plan.cost;
+    map["pods"] = Encode(plan.pods);
+    PutUnlessEmpty(map, "evictions", plan.evictions);
+  } else {
+    map["reason"] = Name(plan.reason);
+    map["message"] = plan.message;
+    if (plan.verdict == Verdict::kInfeasible) map["blocker"] = Encode(plan.blocker);
+    if (plan.verdict == Verdict::kWaiting) map["score"] = plan.score;
+  }
+  if (plan.guest) map["guest"] = true;
+  if (plan.hold) map["hold"] = Encode(*plan.hold);
+  map["lacking"] = plan.lacking;
+  map["work"] = plan.work;
+  return map;
+}
+
+OrderedJson Encode(const NearMiss& miss) {
+  return {{"group", miss.group},   {"level", miss.level},     {"domain", miss.domain},
+          {"needed", miss.needed}, {"fitting", miss.fitting}, {"nodes", miss.nodes}};
+}
+
+OrderedJson Encode(const Remedy& remedy) {
+  return {{"kind", Name(remedy.kind)},  {"message", remedy.message}, {"group", remedy.group},
+          {"level", remedy.level},      {"count", remedy.count},     {"nodes", remedy.nodes},
+          {"plan", Encode(remedy.plan)}};
+}
+
+OrderedJson Encode(const LevelCapacity& level) {
+  return {{"level", level.level},
+          {"domains", level.domains},
+          {"fittingDomains", level.fitting_domains},
+          {"usable", level.usable},
+          {"largest", level.largest},
+          {"largestDomain", level.largest_domain}};
+}
+
+OrderedJson Encode(const LeafCapacity& leaf) {
+  return {{"group", leaf.group},
+          {"pods", leaf.pods},
+          {"requests", Encode(leaf.requests)},
+          {"free", Encode(leaf.free)},
+          {"levels", Encode(leaf.levels)}};
+}
+
+OrderedJson Encode(const PoolPlan& plan) {
+  OrderedJson map = Encode(plan.plan);
+  PutUnlessEmpty(map, "pool", plan.pool);
+  map["priority"] = plan.priority;
+  map["borrowed"] = plan.borrowed;
+  for (std::size_t i = 0; i < plan.plan.pods.size(); ++i)
+    map["pods"][i].update({{"pool", plan.pool}, {"priority", plan.priority}});
+  return map;
+}
+
+OrderedJson Encode(const QueueUsage& usage) {
+  return {{"name", usage.queue},
+          {"used", Encode(usage.used)},
+          {"cost", usage.cost},
+          {"demand", usage.demand},
+          {"share", usage.share}};
+}
+
+OrderedJson Encode(const PoolUsage& usage) {
+  return {{"name", usage.pool}, {"size", Encode(usage.size)}, {"queues", Encode(usage.queues)}};
+}
+
+OrderedJson Encode(const ProviderStatus& status) {
+  return {{"name", status.name},
+          {"enforced", status.enforced},
+          {"pendingNodes", status.pending_nodes},
+          {"freshNodes", status.fresh_nodes},
+          {"staleNodes", status.stale_nodes},
+          {"ageNs", absl::ToInt64Nanoseconds(status.age)},
+          {"healthyDevices", status.healthy_devices},
+          {"unhealthyDevices", status.unhealthy_devices},
+          {"tombstones", status.tombstones},
+          {"availableFabrics", status.available_fabrics},
+          {"unavailableFabrics", status.unavailable_fabrics}};
+}
+
+OrderedJson Encode(const Allocation& allocation) {
+  OrderedJson map = {{"pod", allocation.pod}, {"node", allocation.node}};
+  PutUnlessEmpty(map, "devices", allocation.devices);
+  map["state"] = Name(allocation.state);
+  map["reservation"] = static_cast<std::uint64_t>(allocation.reservation);
+  return map;
+}
+
+OrderedJson Encode(const DevicePolicy::Requirement& requirement) {
+  OrderedJson map = {{"resource", requirement.resource}};
+  PutDeviceRule(map, "rule", requirement.rule);
+  return map;
+}
+
+}  // namespace writing
+
+std::string ToJson(const Plan& plan) { return writing::JsonText(writing::Encode(plan)); }
+
+std::string ToJson(const std::vector<PoolPlan>& plans) {
+  return writing::JsonText(writing::Encode(plans));
+}
+
+std::string ToJson(const Round& round) {
+  std::vector<std::pair<const Eviction*, const Plan*>> evictions;
+  for (const PoolPlan& gang : round.gangs) {
+    for (const Eviction& eviction : gang.plan.evictions)
+      evictions.emplace_back(&eviction, &gang.plan);
+  }
+  const auto plainly = [](const auto& entry) { return writing::Encode(entry); };
+  std::string out;
+  writing::AppendSection(out, "gangs", round.gangs, plainly);
+  writing::AppendSection(out, "evict", evictions, [](const auto& entry) {
+    writing::OrderedJson map = writing::Encode(*entry.first);
+    map["for"] = entry.second->gang;
+    return map;
+  });
+  writing::AppendSection(out, "pools", round.pools, plainly);
+  return out.replace(0, out.find('"'), "{").append("}\n");
+}
+
+std::string ToJson(const Explanation& explanation) {
+  writing::OrderedJson map = writing::Encode(explanation.plan);
+  map["nearMisses"] = writing::Encode(explanation.near_misses);
+  map["remedies"] = writing::Encode(explanation.remedies);
+  return writing::JsonText(map);
+}
+
+std::string ToJson(const Capacity& capacity) {
+  return writing::JsonText({{"name", capacity.gang},
+                            {"copies", capacity.copies},
+                            {"exact", capacity.exact},
+                            {"leaves", writing::Encode(capacity.leaves)}});
+}
+
+std::string ToJson(const ClusterStats& stats) {
+  return writing::JsonText({{"nodes", stats.nodes},
+                            {"pods", stats.pods},
+                            {"reserved", stats.reserved},
+                            {"openSessions", stats.open_sessions},
+                            {"fullCopies", stats.full_copies},
+                            {"strayPods", stats.stray_pods}});
+}
+
+std::string ToJson(const DeviceStatus& status) {
+  return writing::JsonText({{"providers", writing::Encode(status.providers)},
+                            {"allocated", status.allocated},
+                            {"unsettled", writing::Encode(status.unsettled)}});
+}
+
+std::string ToJson(const DevicePolicy& policy) {
+  writing::OrderedJson map = {{"requirements", writing::Encode(policy.requirements)}};
+  writing::PutDeviceRule(map, "fabric", policy.fabric);
+  return writing::JsonText(map);
+}
+
+std::string ToJson(const std::vector<DeviceLink>& links) {
+  return writing::JsonText({{"links", writing::Encode(links)}});
+}
+
+}  // namespace gangfit
