@@ -12,16 +12,13 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "gangfit/cluster.h"
+#include "tests/core/edit.h"
 #include "tests/core/provided_cluster.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 
 namespace gangfit::test {
 namespace {
-
-constexpr auto kBadInput = absl::StatusCode::kInvalidArgument;
-constexpr auto kClash = absl::StatusCode::kFailedPrecondition;
-constexpr auto kLate = absl::StatusCode::kAborted;
 
 constexpr const char* kAnnotation = R"({
   "apiVersion": "topology.volcano.sh/v1alpha1", "generation": 7,
@@ -32,16 +29,6 @@ constexpr const char* kAnnotation = R"({
   "localDomains": [{"id": "left", "devices": ["GPU-0"]}, {"id": "right", "devices": ["GPU-1"]}],
   "fabrics": [{"id": "f", "ownerNode": "a", "interconnect": "anything", "members": [
     {"node": "a", "localDomains": ["left"]}, {"node": "b", "localDomains": ["up"]}]}]})";
-
-struct Edit {
-  std::string from;
-  std::string to;
-  std::string cause;  // a part of the refusal
-
-  [[nodiscard]] std::string Of(std::string text) const {
-    return text.replace(text.find(from), from.size(), to);
-  }
-};
 
 // Node "a" is known, and has not been published.
 struct OneNode : ProvidedCluster {
@@ -354,165 +341,6 @@ TEST_CASE_METHOD(ProvidedCluster, "Without enforcement a rule holds only if any 
   CHECK_FALSE(IdsOf(PlanFor(gang)).empty());
 }
 
-// Node "a" owns the fabric "f", of the left domains of "a", "b" and "c".
-struct ThreeMembers : ProvidedCluster {
-  std::map<std::string, DeviceInventory> facts;
-
-  void Declare(bool partial = false) {
-    Configure({.keep_partial_fabrics = partial});
-    Enforce();
-    for (const std::string node : {"a", "b", "c"}) {
-      SetNode(node, 3);
-      const std::string id = "GPU-" + node;
-      facts[node] = Facts(1, {{"left", {id + "0", id + "1"}}, {"right", {id + "2"}}});
-    }
-    facts["a"].fabrics = {{"f", "a", {{"a", {"left"}}, {"b", {"left"}}, {"c", {"left"}}}}};
-  }
-
-  void Send(const Names& senders) {
-    for (const std::string& node : senders) {
-      facts[node].observed_at = now;
-      Must(Publish(node, facts[node]));
-    }
-  }
-
-  void SendChanged(const std::string& node) {
-    ++facts[node].generation;
-    Send({node});
-  }
-
-  // The nodes that have devices in the fabric.
-  Names Members() {
-    Names members;
-    for (const Node& node : Dumped().nodes) {
-      const auto is_in = [](const Device& device) { return device.fabrics == Names{"vendor/f"}; };
-      if (std::any_of(node.devices.begin(), node.devices.end(), is_in)) {
-        members.push_back(node.name);
-      }
-    }
-    return members;
-  }
-};
-
-TEST_CASE_METHOD(ThreeMembers, "A fabric waits for all its members, in any order") {
-  Declare();
-  const Names order = GENERATE(Names{"a", "b", "c"}, Names{"b", "a", "c"}, Names{"c", "b", "a"});
-  for (const std::string& node : order) {
-    CHECK(Answer(InFabric(2, 2)) != "placed");
-    Send({node});
-  }
-  CHECK(Provider().available_fabrics == 1);
-  CHECK(IdsOf(PlanFor(InFabric(3, 2))) ==
-        Names{"GPU-a0", "GPU-a1", "GPU-b0", "GPU-b1", "GPU-c0", "GPU-c1"});
-  CHECK(Answer(InFabric(7, 1)) == "DeviceTopologyFabricUnavailable");
-}
-
-TEST_CASE_METHOD(ThreeMembers, "A fabric gang's reason is the state of the facts") {
-  Declare();
-  CHECK(Answer(InFabric(3, 2)) == "DeviceTopologyDataNotReady");
-  Send({"a", "b", "c"});
-  Wait(absl::Minutes(3));
-  CHECK(Answer(InFabric(3, 2)) == "DeviceTopologyStale");
-}
-
-TEST_CASE_METHOD(ThreeMembers, "A lost member takes its fabric, or only itself, with it") {
-  const bool partial = GENERATE(false, true);
-  Declare(partial);
-  Send({"a", "b", "c"});
-  SECTION("stale") {
-    Wait(absl::Seconds(100));
-    Send({"a", "b"});
-    Wait(absl::Seconds(100));
-  }
-  SECTION("gone") { Must(cluster.Update({.removed_nodes = {"c"}})); }
-  SECTION("cleared") { Must(Publish("c", std::nullopt)); }
-  SECTION("replaced, even with the same devices") {
-    SetNode("c", 3, "second");
-    Send({"c"});
-  }
-  SECTION("with another device") {
-    facts["c"].devices[0].id = "GPU-new";
-    SendChanged("c");
-  }
-  Send({"a"});  // a heartbeat pins nothing
-  CHECK(Members() == (partial ? Names{"a", "b"} : Names{}));
-  CHECK((Answer(InFabric(2, 2)) == "placed") == partial);
-  CHECK(Answer(InFabric(3, 2)) != "placed");
-  CHECK(Provider().unavailable_fabrics == (partial ? 0 : 1));
-}
-
-TEST_CASE_METHOD(ThreeMembers, "A fabric outlasts what does not change its pinned devices") {
-  Declare();
-  Send({"a", "b", "c"});
-  SECTION("health") {
-    facts["b"].devices[0].healthy = false;
-    SendChanged("b");
-  }
-  SECTION("a domain outside it") {
-    facts["b"].devices[2].id = "GPU-new";
-    SendChanged("b");
-  }
-  SECTION("the order of a member's devices") {
-    std::swap(facts["b"].devices[0], facts["b"].devices[1]);
-    SendChanged("b");
-  }
-  SECTION("a spell of staleness") {
-    Wait(absl::Minutes(3));
-    Send({"a", "b", "c"});
-  }
-  SECTION("a device that comes back") {
-    facts["b"].devices[0].id = "GPU-new";
-    SendChanged("b");
-    facts["b"].devices[0].id = "GPU-b0";
-    SendChanged("b");
-  }
-  CHECK(Members() == Names{"a", "b", "c"});
-}
-
-TEST_CASE_METHOD(ThreeMembers, "Only its owner's word pins a fabric to a new member") {
-  Declare();
-  Send({"a", "b", "c"});
-  SetNode("c", 3, "second");
-  Send({"c"});
-  facts["a"].devices[2].healthy = false;
-  SendChanged("a");
-  CHECK(Members().empty());
-  SendChanged("a");
-  CHECK(Members() == Names{"a", "b", "c"});
-}
-
-TEST_CASE_METHOD(ThreeMembers, "A fabric has one owner, and goes with its declaration") {
-  Declare(GENERATE(false, true));
-  Send({"a", "b", "c"});
-  facts["b"].generation = 2;
-  facts["b"].fabrics = {{"f", "b", {{"b", {"left"}}}}};
-  CheckFailed(Publish("b", facts["b"]), kClash, R"("f")");
-  CHECK(Members() == Names{"a", "b", "c"});
-
-  SECTION("the owner is cleared") { Must(Publish("a", std::nullopt)); }
-  SECTION("the owner leaves it out") {
-    facts["a"].fabrics.clear();
-    SendChanged("a");
-  }
-  CHECK(Members().empty());
-  CHECK(Provider().available_fabrics + Provider().unavailable_fabrics == 0);
-  Send({"b"});
-  CHECK(Members() == Names{"b"});
-}
-
-TEST_CASE_METHOD(ThreeMembers, "A replacement pod returns to the running members' fabric") {
-  Declare();
-  facts["a"].fabrics = {{"f", "a", {{"a", {"right"}}, {"b", {"left"}}}}};
-  facts["c"].fabrics = {{"g", "c", {{"c", {"right"}}}}};
-  SECTION("the member came after the facts") { Send({"a", "b", "c"}); }
-  SECTION("the member came first, as after a restart") {}
-  Pod member = Member("", 0, "a");
-  member.devices = {{"GPU-a2"}};
-  Must(cluster.Update({.pods = {member}}));
-  Send({"a", "b", "c"});
-  CHECK(Hosts(PlanFor(InFabric(2, 1))) == Names{"b"});
-}
-
 TEST_CASE_METHOD(OneNode, "A device in use keeps its membership until it is released") {
   DeviceInventory facts = Pairs(1);
   facts.fabrics = {{"f", "a", {{"a", {"left"}}}}};
@@ -544,45 +372,6 @@ TEST_CASE_METHOD(OneNode, "Health applies at once, even to a device in use") {
   CHECK(Provider().unhealthy_devices == 2);
   CHECK(Provider().tombstones == 0);
   CHECK(FreeIds() == Names{"GPU-1", "GPU-3"});
-}
-
-constexpr const char* kPolicy =
-    R"({"requirements": [{"resource": {"extendedResourceName": "x.io/gpu"}, "mode": "hard"}],
-        "fabric": {"mode": "soft"}})";
-
-TEST_CASE("A device policy is read") {
-  CHECK(Must(ParseDevicePolicy(kPolicy)) ==
-        DevicePolicy{{{"x.io/gpu", DeviceRule::kRequired}}, DeviceRule::kPreferred});
-  CHECK(Must(ParseDevicePolicy(R"({"requirements": [
-            {"resource": {"extendedResourceName": "x.io/gpu"}, "mode": "soft"},
-            {"resource": {"extendedResourceName": "x.io/nic"}, "mode": "hard"}]})")) ==
-        DevicePolicy{{{"x.io/gpu", DeviceRule::kPreferred}, {"x.io/nic", DeviceRule::kRequired}}});
-}
-
-TEST_CASE("An invalid device policy is refused by its cause") {
-  const auto also = [](const std::string& resource) {
-    return R"([{"resource": {"extendedResourceName": ")" + resource + R"("}, "mode": "hard"}, )";
-  };
-  const std::vector<Edit> edits = {
-      {kPolicy, "{}", "requirement"},
-      {kPolicy, R"({"requirements": []})", "requirement"},
-      {kPolicy, "hard", "JSON"},
-      {"x.io/gpu", "cpu", "cpu"},
-      {"x.io/gpu", "memory", "memory"},
-      {"x.io/gpu", "", "extendedResourceName"},
-      {"[", also("x.io/gpu"), "x.io/gpu"},
-      {"[", also("x.io/nic"), "fabric"},
-      {"hard", "firm", "firm"},
-      {"soft", "Soft", "Soft"},
-      {"fabric", "fabrik", "fabrik"},
-      {R"("mode": "hard")", R"("mood": "hard")", "mood"},
-      {R"("mode": "soft")", R"("mode": "soft", "tier": 1)", "tier"},
-      {"extendedResourceName", "claimName", "claimName"},
-  };
-  for (const Edit& edit : edits) {
-    CAPTURE(edit.to);
-    CheckFailed(ParseDevicePolicy(edit.Of(kPolicy)).status(), kBadInput, edit.cause);
-  }
 }
 
 }  // namespace

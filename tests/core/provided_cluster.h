@@ -20,6 +20,10 @@ namespace gangfit::test {
 
 inline constexpr const char* kVendor = "vendor";
 
+inline constexpr auto kBadInput = absl::StatusCode::kInvalidArgument;
+inline constexpr auto kClash = absl::StatusCode::kFailedPrecondition;
+inline constexpr auto kLate = absl::StatusCode::kAborted;
+
 // Ids by local domain. Every id starts with "GPU-", so that one in a message can be found.
 using Islands = std::map<std::string, Names>;
 
