@@ -125,11 +125,11 @@ typedef struct gangfit_device {
 } gangfit_device;
 
 /* How close two devices of one node are, by their ids. Higher is closer. */
-typedef struct gangfit_link {
+typedef struct gangfit_device_link {
   gangfit_string a;
   gangfit_string b;
   int32_t score;
-} gangfit_link;
+} gangfit_device_link;
 
 /* A field without its flag must be 0. */
 enum { GANGFIT_USE_HAS_START = 1 };
@@ -241,7 +241,7 @@ typedef struct gangfit_changes {
   gangfit_string topologies_json;
   gangfit_array devices;               /* of gangfit_device */
   gangfit_array fabrics;               /* of gangfit_string */
-  gangfit_array links;                 /* of gangfit_link */
+  gangfit_array links;                 /* of gangfit_device_link */
   gangfit_array device_uses;           /* of gangfit_device_use */
   gangfit_array device_trust;          /* of gangfit_device_trust */
   gangfit_string device_settings_json; /* unless empty; docs/c.md has its keys */
@@ -278,16 +278,16 @@ enum {
   GANGFIT_LABEL_LT = 5
 };
 
-typedef struct gangfit_requirement {
+typedef struct gangfit_label_requirement {
   gangfit_string key;
   gangfit_range values;
   uint32_t op; /* GANGFIT_LABEL_* */
-} gangfit_requirement;
+} gangfit_label_requirement;
 
 /* Holds if all its requirements do. An empty term matches no node. */
-typedef struct gangfit_term {
+typedef struct gangfit_affinity_term {
   gangfit_range requirements;
-} gangfit_term;
+} gangfit_affinity_term;
 
 /* All zero is no rule. With a level, a `max` of 0 means 1. Never grows. */
 typedef struct gangfit_spread {
@@ -349,8 +349,8 @@ typedef struct gangfit_gang {
   gangfit_array groups;       /* of gangfit_group: the root first, siblings in their order */
   gangfit_array amounts;      /* of gangfit_amount */
   gangfit_array labels;       /* of gangfit_label */
-  gangfit_array terms;        /* of gangfit_term */
-  gangfit_array requirements; /* of gangfit_requirement */
+  gangfit_array terms;        /* of gangfit_affinity_term */
+  gangfit_array requirements; /* of gangfit_label_requirement */
   gangfit_array values;       /* of gangfit_string */
   gangfit_array tolerations;  /* of gangfit_toleration */
   int32_t priority;
@@ -377,12 +377,12 @@ void gangfit_cancel_free(gangfit_cancel* cancel);
 /* With it, every node outside `allow` is denied. Without it, `allow` must be empty. */
 enum { GANGFIT_MASK_HAS_ALLOW = 1 };
 
-typedef struct gangfit_mask {
+typedef struct gangfit_node_mask {
   gangfit_string group; /* as in "decode/worker"; empty for the whole gang */
   gangfit_range deny;   /* in `nodes` */
   gangfit_range allow;  /* in `nodes` */
   uint32_t flags;       /* GANGFIT_MASK_* */
-} gangfit_mask;
+} gangfit_node_mask;
 
 /* A cost without its flag must be 0, and means 1. */
 enum { GANGFIT_CANDIDATE_HAS_COST = 1 };
@@ -403,10 +403,10 @@ enum {
   GANGFIT_POLICY_SPREAD = 2
 };
 
-typedef struct gangfit_options {
+typedef struct gangfit_place_options {
   size_t size;
   gangfit_text strings;
-  gangfit_array masks;          /* of gangfit_mask */
+  gangfit_array masks;          /* of gangfit_node_mask */
   gangfit_array nodes;          /* of gangfit_string */
   const gangfit_cancel* cancel; /* may be NULL */
   gangfit_range hints;          /* in `nodes` */
@@ -415,7 +415,7 @@ typedef struct gangfit_options {
   uint64_t flags;               /* GANGFIT_OPTIONS_* */
   uint64_t share_policy;        /* GANGFIT_POLICY_* */
   gangfit_array candidates;     /* of gangfit_candidate */
-} gangfit_options;
+} gangfit_place_options;
 
 /* ---- A plan: include/gangfit/plan.h ---- */
 
@@ -510,7 +510,7 @@ const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
                                             const gangfit_changes* changes);
 
 /* All that one provider knows of one node. */
-typedef struct gangfit_inventory {
+typedef struct gangfit_inventory_update {
   size_t size;
   gangfit_text strings;
   gangfit_string provider;
@@ -519,11 +519,11 @@ typedef struct gangfit_inventory {
   gangfit_string resource_version;
   gangfit_string
       document; /* as in the annotation topology.volcano.sh/device-inventory; empty clears */
-} gangfit_inventory;
+} gangfit_inventory_update;
 
 /* Replaces or clears those facts. If it fails, the last valid ones stay. */
 const gangfit_error* gangfit_cluster_publish(gangfit_cluster* cluster,
-                                             const gangfit_inventory* inventory);
+                                             const gangfit_inventory_update* inventory);
 
 /* Checks the plan against the live state, as gangfit_session_check() does, and holds all its pods,
  * or none: GANGFIT_ABORTED. `pod_names` has a gangfit_string in `strings` for each pod of the plan,
@@ -532,7 +532,8 @@ const gangfit_error* gangfit_cluster_publish(gangfit_cluster* cluster,
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
                                              const gangfit_plan* plan, gangfit_text strings,
                                              gangfit_array pod_names,
-                                             const gangfit_options* options, uint64_t* reservation);
+                                             const gangfit_place_options* options,
+                                             uint64_t* reservation);
 
 enum {
   GANGFIT_STEP_COMMIT = 1,
@@ -561,7 +562,8 @@ const gangfit_error* gangfit_cluster_stats(const gangfit_cluster* cluster, const
 
 typedef struct gangfit_session gangfit_session;
 
-const gangfit_error* gangfit_session_open(gangfit_cluster* cluster, gangfit_session** session);
+const gangfit_error* gangfit_cluster_open_session(gangfit_cluster* cluster,
+                                                  gangfit_session** session);
 /* Hands its indexes on to a later session. */
 void gangfit_session_free(gangfit_session* session);
 
@@ -569,7 +571,7 @@ void gangfit_session_free(gangfit_session* session);
  * a verdict, not an error. `options` may be NULL. Pass `*plan` to gangfit_plan_free(); it may
  * outlive the session. */
 const gangfit_error* gangfit_session_place(gangfit_session* session, const gangfit_gang* gang,
-                                           const gangfit_options* options,
+                                           const gangfit_place_options* options,
                                            const gangfit_plan** plan);
 
 /* Removes the plan's victims and makes its pods running members of the gang, in this session only.
@@ -594,43 +596,45 @@ const gangfit_error* gangfit_session_rollback(gangfit_session* session, uint64_t
  * `options` may be NULL. */
 const gangfit_error* gangfit_session_check(gangfit_session* session, const gangfit_gang* gang,
                                            const gangfit_plan* plan,
-                                           const gangfit_options* options);
+                                           const gangfit_place_options* options);
 
 /* A scenario file on which `gangfit plan` gives what gangfit_session_place() gives here. `options`
  * may be NULL. Pass `*json` to gangfit_json_free(). */
 const gangfit_error* gangfit_session_dump(gangfit_session* session, const gangfit_gang* gang,
-                                          const gangfit_options* options, const char** json);
+                                          const gangfit_place_options* options, const char** json);
 
 /* ---- For an operator: include/gangfit/advice.h. `options` may be NULL. Pass `*json` to
  * gangfit_json_free(). ---- */
 
 /* The gang's plan with its `nearMisses` and `remedies`, as `gangfit explain --json` has it. */
 const gangfit_error* gangfit_session_explain(gangfit_session* session, const gangfit_gang* gang,
-                                             const gangfit_options* options, const char** json);
+                                             const gangfit_place_options* options,
+                                             const char** json);
 
 /* The room for its pods and for gangs like it, as `gangfit capacity --json` has it. */
 const gangfit_error* gangfit_session_measure(gangfit_session* session, const gangfit_gang* gang,
-                                             const gangfit_options* options, const char** json);
+                                             const gangfit_place_options* options,
+                                             const char** json);
 
 /* ---- Pools and queues: include/gangfit/pools.h. `setup` is a scenario document with only
  * `format`, `pools`, `queues` and `fairShare`. ---- */
 
 /* Never grows. */
-typedef struct gangfit_request {
+typedef struct gangfit_gang_request {
   const gangfit_gang* gang;
-  const gangfit_options* options; /* may be NULL */
-} gangfit_request;
+  const gangfit_place_options* options; /* may be NULL */
+} gangfit_gang_request;
 
-/* One scheduling round over `requests`, an array of gangfit_request. It changes nothing, and gives
- * what `gangfit round --json` prints. Pass `*json` to gangfit_json_free(). */
-const gangfit_error* gangfit_session_round(gangfit_session* session, gangfit_text setup,
-                                           gangfit_array requests, const char** json);
+/* One scheduling round over `requests`, an array of gangfit_gang_request. It changes nothing, and
+ * gives what `gangfit round --json` prints. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_session_run_round(gangfit_session* session, gangfit_text setup,
+                                               gangfit_array requests, const char** json);
 
 /* Whether the gang could ever run in each pool, as a list like a round's `gangs`. `options` may be
  * NULL. Pass `*json` to gangfit_json_free(). */
 const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_text setup,
-                                           const gangfit_gang* gang, const gangfit_options* options,
-                                           const char** json);
+                                           const gangfit_gang* gang,
+                                           const gangfit_place_options* options, const char** json);
 
 #ifdef __cplusplus
 }

@@ -1,8 +1,12 @@
 # Settings for working on gangfit itself. A project that embeds it keeps its own.
 
+option(GANGFIT_BUILD_TESTS "Build the tests, examples and benchmarks" ON)
 option(GANGFIT_WERROR "Treat compiler warnings as errors" OFF)
 set(GANGFIT_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=")
 
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

@@ -108,8 +108,9 @@ inline absl::Status CheckMoves(const std::vector<GangPod>& members, const Gang& 
                                const Plan& plan, const std::set<std::string_view>& evicted) {
   std::map<std::string, std::set<bool>> fates;  // by copy
   std::map<const Group*, std::int64_t> lost;
+  const GangPaths paths(gang.root);
   for (const GangPod& pod : members) {
-    const Group* const leaf = FindGroup(gang.root, pod.group);
+    const Group* const leaf = paths.Find(pod.group);
     const bool is_member = leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods;
     const bool moves = evicted.contains(pod.name);
     if (is_member && pod.node.valid()) fates[WithoutFirstCopies(pod.group)].insert(moves);
@@ -119,7 +120,7 @@ inline absl::Status CheckMoves(const std::vector<GangPod>& members, const Gang& 
     if (both.size() > 1)
       return Unmet(R"(gang "{}": it moves only a part of group "{}")", plan.gang, path);
   }
-  for (const PlacedPod& pod : plan.pods) --lost[FindGroup(gang.root, pod.group)];
+  for (const PlacedPod& pod : plan.pods) --lost[paths.Find(pod.group)];
   if (std::any_of(lost.begin(), lost.end(), [](const auto& entry) { return entry.second > 0; }))
     return Unmet(R"(gang "{}": it evicts pods of its own that it does not place again)", plan.gang);
   return absl::OkStatus();

@@ -231,8 +231,9 @@ class NeighbourChecker {
             Fault(fmt::format(R"(the gangs with the key "{}" are not in one {})", own.key, level)));
     };
     for (const auto& [topology, level] : levels) check(topology, level);
+    const GangPaths paths(gang_->root);
     for (const GangPod& pod : members_) {
-      const Group* const leaf = FindGroup(gang_->root, pod.group);
+      const Group* const leaf = paths.Find(pod.group);
 
       if (leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods && !IsEvicted(pod))
         all.push_back(pod);

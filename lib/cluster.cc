@@ -26,9 +26,9 @@ class Cluster::Impl {
   // Runs `work` under the lock and the guard. `impl` is null if there was no memory for it.
   template <class Work>
   static auto Run(Impl* impl, const Work& work) noexcept -> decltype(work()) {
-    if (impl == nullptr) return detail::OutOfMemory();
+    if (impl == nullptr) return detail::Failure(absl::StatusCode::kResourceExhausted);
     const std::lock_guard lock(impl->mutex_);
-    return detail::Guarded(impl->broken_, work);
+    return detail::Guarded(impl->failure_, work);
   }
 
   absl::Status Update(const Changes& changes) {
@@ -204,7 +204,7 @@ class Cluster::Impl {
       if (!state().FindNode(node.name).valid() || removed.contains(node.name)) ++nodes;
     }
     if (nodes <= limits::kNodes) return absl::OkStatus();
-    return detail::Invalid("{} nodes are past the limit of {}", nodes, limits::kNodes);
+    return detail::TooManyNodes(nodes);
   }
 
   // Calls `visit(resources, kind, owner)`.
@@ -249,7 +249,7 @@ class Cluster::Impl {
   }
 
   std::mutex mutex_;
-  bool broken_ = false;
+  absl::StatusCode failure_ = absl::StatusCode::kOk;
   bool has_had_nodes_ = false;
   absl::Time now_ = absl::UnixEpoch();
   DeviceSettings settings_;

@@ -3,11 +3,13 @@
 
 #include <fmt/format.h>
 
-#include <exception>
+#include <cstdint>
 #include <new>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
+#include "gangfit/limits.h"
 
 namespace gangfit::detail {
 
@@ -26,24 +28,46 @@ absl::Status Outdated(fmt::format_string<Args...> format, Args&&... args) {
   return absl::AbortedError(fmt::format(format, std::forward<Args>(args)...));
 }
 
-inline absl::Status OutOfMemory() noexcept {
+inline absl::Status TooManyNodes(std::int64_t nodes) {
+  return Invalid("{} nodes are past the limit of {}", nodes, limits::kNodes);
+}
+
+// The words of a guarded call's refusal, for one of the caller's own. That it ran out of memory is
+// no fault of the input, so that goes on to the caller's guard.
+inline std::string CauseOf(const absl::Status& refusal) {
+  if (absl::IsResourceExhausted(refusal)) throw std::bad_alloc();
+  return std::string(refusal.message());
+}
+
+// `code` is that of an exception which the guard has caught.
+inline absl::Status Failure(absl::StatusCode code) noexcept {
   try {
-    return absl::ResourceExhaustedError(
-        "gangfit ran out of memory; this object is no longer usable");
+    return {code, code == absl::StatusCode::kResourceExhausted
+                      ? "gangfit ran out of memory"
+                      : "gangfit met an unexpected exception; please report it"};
   } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("");  // needs no memory
+    return {code, ""};  // needs no memory
   }
 }
 
-// Only allocation throws, and it may leave a change half made. So `broken` stays set for good.
+// An exception may leave a change half made. So once `failure` is set, it is all that comes back.
 template <class Work>
-auto Guarded(bool& broken, const Work& work) noexcept -> decltype(work()) {
+auto Guarded(absl::StatusCode& failure, const Work& work) noexcept -> decltype(work()) {
   try {
-    if (!broken) return work();
-  } catch (const std::exception&) {
-    broken = true;
+    if (failure == absl::StatusCode::kOk) return work();
+  } catch (const std::bad_alloc&) {
+    failure = absl::StatusCode::kResourceExhausted;
+  } catch (...) {
+    failure = absl::StatusCode::kInternal;
   }
-  return OutOfMemory();
+  return Failure(failure);
+}
+
+// For work that has no state to leave behind.
+template <class Work>
+auto Guarded(const Work& work) noexcept -> decltype(work()) {
+  absl::StatusCode failure = absl::StatusCode::kOk;
+  return Guarded(failure, work);
 }
 
 }  // namespace gangfit::detail

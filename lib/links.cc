@@ -161,8 +161,7 @@ namespace gangfit {
 
 absl::StatusOr<std::vector<DeviceLink>> ParseLinkMatrix(std::string_view text,
                                                         const std::vector<std::string>& ids) {
-  bool broken = false;
-  return detail::Guarded(broken, [&]() -> absl::StatusOr<std::vector<DeviceLink>> {
+  return detail::Guarded([&]() -> absl::StatusOr<std::vector<DeviceLink>> {
     if (absl::Status status = detail::ValidateLinkIds(ids); !status.ok()) return status;
     return detail::LinkMatrixReader(ids).Read(text);
   });

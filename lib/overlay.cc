@@ -58,12 +58,13 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
 
 absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& applied) const {
   applied.pods.reserve(plan.pods.size());
+  const GangPaths paths(gang.root);
   std::map<const Group*, std::size_t> demands;
   const Group* leaf = nullptr;
   for (std::size_t i = 0; i < plan.pods.size(); ++i) {
     const PlacedPod& pod = plan.pods[i];
     if (leaf == nullptr || pod.group != applied.leaves.back().path) {
-      leaf = FindGroup(gang.root, pod.group);
+      leaf = paths.Find(pod.group);
       if (leaf == nullptr) return Unmet(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
       const auto [demand, added] = demands.try_emplace(leaf, demands.size());
       if (added) applied.demands.push_back(state_->resources()->Demand(leaf->requests));
@@ -91,10 +92,11 @@ absl::Status Overlay::Resolve(const Gang& gang, const Plan& plan, AppliedPlan& a
 absl::Status Overlay::RefuseExistingMembers(const Gang& gang, const Plan& plan) const {
   const std::vector<GangPod> existing = PodsOf(plan.gang);
   if (existing.empty()) return absl::OkStatus();
+  const GangPaths paths(gang.root);
   std::set<std::vector<std::size_t>> members;
-  for (const GangPod& pod : existing) members.insert(MemberKey(gang.root, pod.group, pod.index));
+  for (const GangPod& pod : existing) members.insert(paths.MemberKey(pod.group, pod.index));
   for (const PlacedPod& pod : plan.pods) {
-    if (members.contains(MemberKey(gang.root, pod.group, pod.index))) {
+    if (members.contains(paths.MemberKey(pod.group, pod.index))) {
       return Unmet(R"(gang "{}" has pod {} of group "{}" already)", plan.gang, pod.index,
                    pod.group);
     }

@@ -23,11 +23,12 @@
 namespace gangfit::detail {
 
 // Restarted jobs reuse names, so a pod of the right name may be one that is on its way out.
-inline bool MayStandFor(const PodRecord& pod, const Gang& gang, const PlacedPod& planned) {
+inline bool MayStandFor(const PodRecord& pod, const Gang& gang, const GangPaths& paths,
+                        const PlacedPod& planned) {
   if (pod.state == PodState::kReleasing) return false;
   if (pod.gang.empty()) return pod.state == PodState::kRunning;
-  return pod.gang == gang.root.name && MemberKey(gang.root, pod.group, pod.index) ==
-                                           MemberKey(gang.root, planned.group, planned.index);
+  return pod.gang == gang.root.name &&
+         paths.MemberKey(pod.group, pod.index) == paths.MemberKey(planned.group, planned.index);
 }
 
 // As Cluster::Reserve.
@@ -45,12 +46,13 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
   // A pod that was reported before its hold counts where it really is.
   std::vector<bool> bound(pod_names.size());
   std::set<std::string> bound_names;
+  const GangPaths paths(gang.root);
   for (std::size_t i = 0; i < pod_names.size(); ++i) {
     if (ledger.Has(pod_names[i]))
       return Outdated(R"(the name "{}" is taken by a hold)", pod_names[i]);
     const PodPtr pod = live.FindPod(pod_names[i]);
     if (!pod) continue;
-    if (!MayStandFor(*pod, gang, plan.pods[i]))
+    if (!MayStandFor(*pod, gang, paths, plan.pods[i]))
       return Outdated(R"(the name "{}" is taken by another pod)", pod->name);
     bound[i] = true;
     bound_names.insert(pod->name);
@@ -72,7 +74,7 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
   std::vector<PodPtr> holds;
   for (std::size_t i = 0; i < pod_names.size(); ++i) {
     const PlacedPod& pod = plan.pods[i];
-    const Group* leaf = FindGroup(gang.root, pod.group);
+    const Group* leaf = paths.Find(pod.group);
     if (leaf == nullptr) return Invalid(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
     if (bound[i]) continue;
     Pod hold{pod_names[i], pod.node,  leaf->requests, PodState::kRunning, plan.gang,

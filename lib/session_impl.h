@@ -27,7 +27,7 @@ class Session::Impl {
       overlay_.UndoAll();
       return absl::OkStatus();
     };
-    if (!detail::Guarded(broken_, undo).ok()) loan_.replica.reset();
+    if (!detail::Guarded(failure_, undo).ok()) loan_.replica.reset();
     pool_->Return(std::move(loan_));
   }
 
@@ -40,9 +40,8 @@ class Session::Impl {
   // Runs `work` under the guard. `impl` is null in a session that was moved from.
   template <class Work>
   static auto Run(Impl* impl, const Work& work) noexcept -> decltype(work()) {
-    if (impl != nullptr) return detail::Guarded(impl->broken_, work);
-    bool broken = false;
-    return detail::Guarded(broken, [] { return detail::Unmet("the session was moved from"); });
+    if (impl != nullptr) return detail::Guarded(impl->failure_, work);
+    return detail::Guarded([] { return detail::Unmet("the session was moved from"); });
   }
 
  private:
@@ -50,7 +49,7 @@ class Session::Impl {
   detail::Loan loan_;
   detail::Overlay overlay_;
   std::unique_ptr<detail::Replica> emptied_;
-  bool broken_ = false;
+  absl::StatusCode failure_ = absl::StatusCode::kOk;
 };
 
 }  // namespace gangfit

@@ -8,6 +8,7 @@
 #include "gangfit/changes.h"
 #include "gangfit/detail/sharing/setup.h"
 #include "lib/errors.h"
+#include "lib/tables.h"
 
 namespace gangfit::detail {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "gangfit/sharing.h"
+#include "lib/tables.h"
 
 namespace gangfit {
 namespace {

@@ -289,6 +289,7 @@ absl::Status Validate(const std::vector<Allocation>& observed) {
 }
 
 absl::Status Validate(const Changes& changes) {
+  if (std::ssize(changes.nodes) > limits::kNodes) return TooManyNodes(std::ssize(changes.nodes));
   absl::Status status = ValidateNames(changes.nodes, "node");
   status.Update(ValidateNames(changes.pods, "pod"));
   status.Update(ValidateNames(changes.gangs, "gang"));

@@ -100,7 +100,7 @@ func (s *Session) Explain(ctx context.Context, gang Gang, options PlaceOptions) 
 			Plan planJSON
 		}
 	}
-	err := s.withRequests(ctx, PoolSetup{}, []GangRequest{{gang, options}}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, requests []C.gangfit_request, out **C.char) *C.gangfit_error {
+	err := s.withRequests(ctx, PoolSetup{}, []GangRequest{{gang, options}}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, requests []C.gangfit_gang_request, out **C.char) *C.gangfit_error {
 		return C.gangfit_session_explain(handle, requests[0].gang, requests[0].options, out)
 	})
 	if err != nil {
@@ -126,7 +126,7 @@ func (s *Session) Measure(ctx context.Context, gang Gang, options PlaceOptions) 
 			Requests, Free resourcesJSON
 		}
 	}
-	err := s.withRequests(ctx, PoolSetup{}, []GangRequest{{gang, options}}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, requests []C.gangfit_request, out **C.char) *C.gangfit_error {
+	err := s.withRequests(ctx, PoolSetup{}, []GangRequest{{gang, options}}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, requests []C.gangfit_gang_request, out **C.char) *C.gangfit_error {
 		return C.gangfit_session_measure(handle, requests[0].gang, requests[0].options, out)
 	})
 	if err != nil {

@@ -10,7 +10,7 @@ static const gangfit_error* cluster_update(gangfit_cluster* cluster, gangfit_cha
 
 static const gangfit_error* cluster_reserve(gangfit_cluster* cluster, gangfit_gang gang,
                                             gangfit_plan plan, gangfit_text strings,
-                                            gangfit_array pod_names, gangfit_options options,
+                                            gangfit_array pod_names, gangfit_place_options options,
                                             uint64_t* reservation) {
   return gangfit_cluster_reserve(cluster, &gang, &plan, strings, pod_names, &options, reservation);
 }
@@ -86,7 +86,7 @@ func (c *Cluster) Update(changes Changes) error {
 func (c *Cluster) OpenSession() (*Session, error) {
 	var opened *C.gangfit_session
 	err := c.call(nil, func(handle *C.gangfit_cluster) *C.gangfit_error {
-		return C.gangfit_session_open(handle, &opened)
+		return C.gangfit_cluster_open_session(handle, &opened)
 	})
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string, options Place
 }
 
 // Stats returns the counters.
-func (c *Cluster) Stats() (stats Stats, err error) {
+func (c *Cluster) Stats() (stats ClusterStats, err error) {
 	err = c.query(&stats, func(handle *C.gangfit_cluster, document **C.char) *C.gangfit_error {
 		return C.gangfit_cluster_stats(handle, document)
 	})

@@ -29,7 +29,7 @@ func deviceGang(pods int, gpus int64, domain, fabric gangfit.DeviceRule) gangfit
 
 func TestAPlansDevicesCrossBothWays(t *testing.T) {
 	_, session := open(t, splitNode())
-	gang := deviceGang(2, 3, gangfit.DeviceRequired, "")
+	gang := deviceGang(2, 3, gangfit.RuleRequired, "")
 	plan := place(t, session, gang, defaults)
 	wantEqual(t, plan.Pods, []gangfit.PlacedPod{
 		{Index: 0, Node: "n0", Devices: []gangfit.DeviceUse{{ID: "g0"}, {ID: "g1"}, {ID: "g2"}}},
@@ -58,15 +58,15 @@ func TestAPlanKeepsNothingOfTheLastOne(t *testing.T) {
 func TestDeviceReasonsAreSpeltAsInTheCore(t *testing.T) {
 	changes := splitNode()
 	_, session := open(t, changes)
-	split := place(t, session, deviceGang(1, 8, gangfit.DeviceRequired, ""), defaults)
-	wantEqual(t, split.Reason, gangfit.DomainFragmented)
+	split := place(t, session, deviceGang(1, 8, gangfit.RuleRequired, ""), defaults)
+	wantEqual(t, split.Reason, gangfit.ReasonDomainFragmented)
 	wantEqual(t, split.Blocker.RuledOut, []gangfit.RuledOut{{gangfit.CauseDevices, "", 1}})
-	apart := place(t, session, deviceGang(1, 8, "", gangfit.DeviceRequired), defaults)
-	wantEqual(t, apart.Reason, gangfit.FabricUnavailable)
+	apart := place(t, session, deviceGang(1, 8, "", gangfit.RuleRequired), defaults)
+	wantEqual(t, apart.Reason, gangfit.ReasonFabricUnavailable)
 
 	changes.Nodes[0].Devices[0].Unhealthy = true
 	_, session = open(t, changes)
-	wantEqual(t, place(t, session, deviceGang(1, 8, "", ""), defaults).Reason, gangfit.DeviceUnhealthy)
+	wantEqual(t, place(t, session, deviceGang(1, 8, "", ""), defaults).Reason, gangfit.ReasonDeviceUnhealthy)
 }
 
 func TestALinkMatrixIsRead(t *testing.T) {

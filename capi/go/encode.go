@@ -26,17 +26,17 @@ type encoder struct {
 	amounts      []C.gangfit_amount
 	taints       []C.gangfit_taint
 	devices      []C.gangfit_device
-	links        []C.gangfit_link
+	links        []C.gangfit_device_link
 	uses         []C.gangfit_device_use
 	trusts       []C.gangfit_device_trust
 	shares       []C.gangfit_share
 	nodes        []C.gangfit_node
 	pods         []C.gangfit_pod
 	groups       []C.gangfit_group
-	terms        []C.gangfit_term
-	requirements []C.gangfit_requirement
+	terms        []C.gangfit_affinity_term
+	requirements []C.gangfit_label_requirement
 	tolerations  []C.gangfit_toleration
-	masks        []C.gangfit_mask
+	masks        []C.gangfit_node_mask
 	placed       []C.gangfit_placed_pod
 	cost         []C.int64_t
 	gangs        []C.gangfit_range
@@ -96,9 +96,9 @@ func last[T any](records []T, count int) C.gangfit_range {
 }
 
 var effects = map[TaintEffect]C.uint32_t{
-	NoSchedule:       C.GANGFIT_EFFECT_NO_SCHEDULE,
-	PreferNoSchedule: C.GANGFIT_EFFECT_PREFER_NO_SCHEDULE,
-	NoExecute:        C.GANGFIT_EFFECT_NO_EXECUTE,
+	EffectNoSchedule:       C.GANGFIT_EFFECT_NO_SCHEDULE,
+	EffectPreferNoSchedule: C.GANGFIT_EFFECT_PREFER_NO_SCHEDULE,
+	EffectNoExecute:        C.GANGFIT_EFFECT_NO_EXECUTE,
 }
 
 // enum gives the constant for a name. The empty name is 0, the default of every enum.

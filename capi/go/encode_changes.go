@@ -5,9 +5,9 @@ import "C"
 
 var (
 	podStates = map[PodState]C.uint32_t{
-		Running:   C.GANGFIT_POD_RUNNING,
-		Releasing: C.GANGFIT_POD_RELEASING,
-		Done:      C.GANGFIT_POD_DONE,
+		PodRunning:   C.GANGFIT_POD_RUNNING,
+		PodReleasing: C.GANGFIT_POD_RELEASING,
+		PodDone:      C.GANGFIT_POD_DONE,
 	}
 	trusts = map[DeviceTrust]C.uint32_t{
 		TrustUnenforced: C.GANGFIT_TRUST_UNENFORCED,
@@ -40,7 +40,7 @@ func (e *encoder) deviceRange(devices []Device) C.gangfit_range {
 
 func (e *encoder) linkRange(links []DeviceLink) C.gangfit_range {
 	for _, link := range links {
-		e.links = append(e.links, C.gangfit_link{
+		e.links = append(e.links, C.gangfit_device_link{
 			a: e.str(link.A), b: e.str(link.B), score: C.int32_t(link.Score),
 		})
 	}

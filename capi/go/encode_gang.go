@@ -17,21 +17,21 @@ var (
 		LabelLt:           C.GANGFIT_LABEL_LT,
 	}
 	deviceRules = map[DeviceRule]C.uint32_t{
-		DevicePreferred: C.GANGFIT_RULE_PREFERRED,
-		DeviceRequired:  C.GANGFIT_RULE_REQUIRED,
+		RulePreferred: C.GANGFIT_RULE_PREFERRED,
+		RuleRequired:  C.GANGFIT_RULE_REQUIRED,
 	}
 )
 
 func (e *encoder) termRange(terms []AffinityTerm) C.gangfit_range {
 	for _, term := range terms {
 		for _, requirement := range term {
-			e.requirements = append(e.requirements, C.gangfit_requirement{
+			e.requirements = append(e.requirements, C.gangfit_label_requirement{
 				key:    e.str(requirement.Key),
 				values: e.nameRange(requirement.Values),
 				op:     enum(e, labelOperators, requirement.Operator),
 			})
 		}
-		e.terms = append(e.terms, C.gangfit_term{requirements: last(e.requirements, len(term))})
+		e.terms = append(e.terms, C.gangfit_affinity_term{requirements: last(e.requirements, len(term))})
 	}
 	return last(e.terms, len(terms))
 }
@@ -143,9 +143,9 @@ func (e *encoder) gang(gang *Gang) C.gangfit_gang {
 	}
 }
 
-func (e *encoder) options(options *PlaceOptions) C.gangfit_options {
+func (e *encoder) options(options *PlaceOptions) C.gangfit_place_options {
 	for _, mask := range options.Masks {
-		record := C.gangfit_mask{group: e.str(mask.Group), deny: e.nameRange(mask.Deny)}
+		record := C.gangfit_node_mask{group: e.str(mask.Group), deny: e.nameRange(mask.Deny)}
 		if mask.Allow != nil {
 			record.allow = e.nameRange(*mask.Allow)
 			record.flags = C.GANGFIT_MASK_HAS_ALLOW
@@ -167,8 +167,8 @@ func (e *encoder) options(options *PlaceOptions) C.gangfit_options {
 			e.candidates = append(e.candidates, record)
 		}
 	}
-	return C.gangfit_options{
-		size:         C.sizeof_gangfit_options,
+	return C.gangfit_place_options{
+		size:         C.sizeof_gangfit_place_options,
 		strings:      e.table(),
 		masks:        arrayOf(e.masks),
 		nodes:        arrayOf(e.names),

@@ -6,9 +6,9 @@ import "C"
 import "fmt"
 
 var sharePolicies = map[SharePolicy]C.uint32_t{
-	LeastFragmentation: C.GANGFIT_POLICY_LEAST_FRAGMENTATION,
-	Binpack:            C.GANGFIT_POLICY_BINPACK,
-	SpreadShares:       C.GANGFIT_POLICY_SPREAD,
+	PolicyLeastFragmentation: C.GANGFIT_POLICY_LEAST_FRAGMENTATION,
+	PolicyBinpack:            C.GANGFIT_POLICY_BINPACK,
+	PolicySpread:             C.GANGFIT_POLICY_SPREAD,
 }
 
 func (e *encoder) shareRange(shares []Share) C.gangfit_range {

@@ -27,9 +27,9 @@ func fullChanges() gangfit.Changes {
 			Used:        gangfit.Resources{"cpu": 2000},
 			Taints: []gangfit.Taint{
 				{Key: "t0", Value: "v0"},
-				{Key: "t1", Effect: gangfit.NoSchedule},
-				{Key: "t2", Effect: gangfit.PreferNoSchedule},
-				{Key: "t3", Effect: gangfit.NoExecute},
+				{Key: "t1", Effect: gangfit.EffectNoSchedule},
+				{Key: "t2", Effect: gangfit.EffectPreferNoSchedule},
+				{Key: "t3", Effect: gangfit.EffectNoExecute},
 			},
 			Devices: []gangfit.Device{
 				{ID: "g1", Resource: "gpu", Domain: "d0", Fabrics: []string{"f1", "f0"}},
@@ -44,10 +44,10 @@ func fullChanges() gangfit.Changes {
 		Pods: []gangfit.Pod{
 			{Name: "p0", Node: "n0", Requests: gangfit.Resources{"memory": 5},
 				Priority: 4, NotPreemptible: true, EvictionCost: pointerTo[int32](0), Queue: "q", Pool: "lent"},
-			{Name: "p1", Node: "n0", Started: -1, State: gangfit.Running, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
+			{Name: "p1", Node: "n0", Started: -1, State: gangfit.PodRunning, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
 				Shares: []gangfit.Share{{Resource: "gpu", Profile: "half"}}},
-			{Name: "p2", Node: "n1", Guest: true, Permanent: true, State: gangfit.Releasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
-			{Name: "p3", Node: "n1", State: gangfit.Done, Gang: "llm", Group: "decode[1]/worker", Index: 2},
+			{Name: "p2", Node: "n1", Guest: true, Permanent: true, State: gangfit.PodReleasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
+			{Name: "p3", Node: "n1", State: gangfit.PodDone, Gang: "llm", Group: "decode[1]/worker", Index: 2},
 		},
 		RemovedNodes: []string{"old-node"},
 		RemovedPods:  []string{"old-pod"},
@@ -83,14 +83,14 @@ func fullGang() gangfit.Gang {
 		}},
 		Tolerations: []gangfit.Toleration{
 			{Key: "t0", Value: "v0"},
-			{Key: "t1", Operator: gangfit.TolerationEqual, Effect: gangfit.NoSchedule},
-			{Operator: gangfit.TolerationExists, Effect: gangfit.NoExecute},
+			{Key: "t1", Operator: gangfit.TolerationEqual, Effect: gangfit.EffectNoSchedule},
+			{Operator: gangfit.TolerationExists, Effect: gangfit.EffectNoExecute},
 		},
 		Shares: []gangfit.Share{
 			{Resource: "gpu", Count: 2, Memory: pointerTo[int64](0), Cores: 30, Models: []string{"m"}, DenyModels: []string{"n"}},
 			{Resource: "gpu", MemoryPercent: pointerTo[int32](25), IDs: []string{"g0"}, DenyIDs: []string{"g1"}},
 		},
-		DeviceDomain:    gangfit.DeviceRequired,
+		DeviceDomain:    gangfit.RuleRequired,
 		DeviceResources: []string{"nic", "gpu"},
 		Exclusive:       gangfit.Exclusive{Level: "hall", Key: "k", Owner: "team"},
 		MaxReplicas:     2, MaxPods: 8, Spares: 3,
@@ -98,7 +98,7 @@ func fullGang() gangfit.Gang {
 	return gangfit.Gang{Priority: -3, Preempt: true, NotPreemptible: true, Queue: "q", Pools: []string{"lent"},
 		HoldUntil: time.Unix(120, 0), Wait: gangfit.Wait{Score: 0.5, Until: time.Unix(180, 0)}, Repair: true,
 		Away: []gangfit.Fallback{{Tolerations: []gangfit.Toleration{{Key: "t4"}}, Priority: -4}}, Root: gangfit.Group{
-			Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1), Fabric: gangfit.DevicePreferred,
+			Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1), Fabric: gangfit.RulePreferred,
 			Together: gangfit.Together{Level: "block", Key: "set"},
 			Groups: []gangfit.Group{{
 				Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack",
@@ -117,7 +117,7 @@ func fullOptions() gangfit.PlaceOptions {
 		},
 		Hints:        []string{"n0"},
 		UseReleasing: true,
-		SharePolicy:  gangfit.SpreadShares,
+		SharePolicy:  gangfit.PolicySpread,
 		Budget:       12345,
 		Candidates:   &[]gangfit.Candidate{{Pod: "p0", Rank: -2, Cost: pointerTo[int32](0)}, {Pod: "p1"}},
 	}
@@ -222,7 +222,7 @@ func TestEveryFieldOfABlockerComesBack(t *testing.T) {
 	leaf.NodeAffinity = []gangfit.AffinityTerm{{{Key: "old", Operator: gangfit.LabelDoesNotExist}}}
 	gang := gangfit.Gang{Root: gangfit.Group{Name: "llm", Groups: []gangfit.Group{leaf}}}
 	plan := place(t, session, gang, options)
-	if plan.Verdict != gangfit.Infeasible || plan.Reason != gangfit.NoDomainFits || plan.Message == "" {
+	if plan.Verdict != gangfit.Infeasible || plan.Reason != gangfit.ReasonNoDomainFits || plan.Message == "" {
 		t.Errorf("got %+v", plan)
 	}
 	wantEqual(t, plan.Blocker, gangfit.Blocker{
@@ -250,9 +250,9 @@ func TestReasonsAreSpeltAsInTheCore(t *testing.T) {
 	}
 	_, session := open(t, changes)
 	nowhere := gangfit.PlaceOptions{Masks: []gangfit.NodeMask{{Allow: new([]string)}}}
-	wantEqual(t, place(t, session, rackGang("split", 3), defaults).Reason, gangfit.AnchorConflict)
-	wantEqual(t, place(t, session, rackGang("g", 1), nowhere).Reason, gangfit.NoEligibleNode)
-	wantEqual(t, place(t, session, rackGang("g", 3), defaults).Reason, gangfit.InsufficientCapacity)
+	wantEqual(t, place(t, session, rackGang("split", 3), defaults).Reason, gangfit.ReasonAnchorConflict)
+	wantEqual(t, place(t, session, rackGang("g", 1), nowhere).Reason, gangfit.ReasonNoEligibleNode)
+	wantEqual(t, place(t, session, rackGang("g", 3), defaults).Reason, gangfit.ReasonInsufficientCapacity)
 	wantEqual(t, place(t, session, rackGang("anchored", 2), defaults).Blocker.RuledOut,
 		[]gangfit.RuledOut{{gangfit.CauseOutsideAnchor, "", 2}, {gangfit.CauseInsufficientResource, "gpu", 1}})
 }
@@ -268,7 +268,7 @@ func TestEveryCounterComesBack(t *testing.T) {
 	gang := rackGang("train", 3)
 	plan := place(t, session, gang, defaults)
 	must(t, hold(cluster, gang, plan))
-	wantEqual(t, stats(t, cluster), gangfit.Stats{
+	wantEqual(t, stats(t, cluster), gangfit.ClusterStats{
 		Nodes: 6, Pods: 4, Reserved: 3, OpenSessions: 1, FullCopies: 2, StrayPods: []string{"stray"},
 	})
 }

@@ -73,8 +73,8 @@ type DeviceRule string
 
 // The strengths of a device rule.
 const (
-	DevicePreferred DeviceRule = "preferred"
-	DeviceRequired  DeviceRule = "required"
+	RulePreferred DeviceRule = "preferred"
+	RuleRequired  DeviceRule = "required"
 )
 
 // AtLeast returns a minimum for a Group.

@@ -4,7 +4,7 @@ package gangfit
 #include "capi/gangfit.h"
 
 // It takes the message by value; encode.go says why.
-static const gangfit_error* cluster_publish(gangfit_cluster* cluster, gangfit_inventory inventory) {
+static const gangfit_error* cluster_publish(gangfit_cluster* cluster, gangfit_inventory_update inventory) {
   return gangfit_cluster_publish(cluster, &inventory);
 }
 */
@@ -67,8 +67,8 @@ type ProviderStatus struct {
 func (c *Cluster) Publish(update InventoryUpdate) error {
 	e := newEncoder()
 	defer e.recycle()
-	message := C.gangfit_inventory{
-		size:             C.sizeof_gangfit_inventory,
+	message := C.gangfit_inventory_update{
+		size:             C.sizeof_gangfit_inventory_update,
 		provider:         e.str(update.Provider),
 		node:             e.str(update.Node),
 		uid:              e.str(update.UID),

@@ -37,7 +37,7 @@ func facts(observed time.Time) gangfit.InventoryUpdate {
 }
 
 var pair = gangfit.Gang{Root: gangfit.Group{
-	Name: "pair", Pods: 1, Requests: gangfit.Resources{"gpu": 2}, DeviceDomain: gangfit.DeviceRequired,
+	Name: "pair", Pods: 1, Requests: gangfit.Resources{"gpu": 2}, DeviceDomain: gangfit.RuleRequired,
 }}
 
 func devices(t *testing.T, cluster *gangfit.Cluster) gangfit.DeviceStatus {
@@ -50,11 +50,11 @@ func devices(t *testing.T, cluster *gangfit.Cluster) gangfit.DeviceStatus {
 func TestFactsDecideTheReason(t *testing.T) {
 	cluster, _ := open(t, provided())
 	reason := func() gangfit.Reason { return place(t, openSession(t, cluster), pair, defaults).Reason }
-	wantEqual(t, reason(), gangfit.DeviceDataNotReady)
+	wantEqual(t, reason(), gangfit.ReasonDeviceDataNotReady)
 	wantEqual(t, devices(t, cluster).Providers, []gangfit.ProviderStatus{{Name: "agent", PendingNodes: 1}})
 
 	must(t, cluster.Publish(facts(noon.Add(-time.Minute))))
-	wantEqual(t, reason(), gangfit.AssignmentNotEnforceable)
+	wantEqual(t, reason(), gangfit.ReasonAssignmentNotEnforceable)
 	must(t, cluster.Reconcile("agent", nil))
 	wantEqual(t, reason(), gangfit.Reason(""))
 	wantEqual(t, devices(t, cluster).Providers, []gangfit.ProviderStatus{{
@@ -65,7 +65,7 @@ func TestFactsDecideTheReason(t *testing.T) {
 	must(t, cluster.Update(gangfit.Changes{Now: noon.Add(58 * time.Minute)}))
 	wantEqual(t, reason(), gangfit.Reason(""))
 	must(t, cluster.Update(gangfit.Changes{Now: noon.Add(time.Hour)}))
-	wantEqual(t, reason(), gangfit.DeviceDataStale)
+	wantEqual(t, reason(), gangfit.ReasonDeviceDataStale)
 	status := devices(t, cluster).Providers[0]
 	wantEqual(t, [2]int{status.StaleNodes, status.UnavailableFabrics}, [2]int{1, 1})
 }
@@ -139,7 +139,7 @@ func TestParseDevicePolicy(t *testing.T) {
 		`{"requirements": [{"resource": {"extendedResourceName": "gpu"}, "mode": "hard"}], "fabric": {"mode": "soft"}}`)
 	must(t, err)
 	wantEqual(t, policy, gangfit.DevicePolicy{
-		Requirements: []gangfit.DeviceRequirement{{"gpu", gangfit.DeviceRequired}}, Fabric: gangfit.DevicePreferred,
+		Requirements: []gangfit.DeviceRequirement{{"gpu", gangfit.RuleRequired}}, Fabric: gangfit.RulePreferred,
 	})
 	_, err = gangfit.ParseDevicePolicy(`{}`)
 	wantError(t, err, gangfit.ErrInvalidArgument, "no requirement")

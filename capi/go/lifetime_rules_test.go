@@ -24,13 +24,13 @@ func TestAHoldAndItsGuestGoThereAndBack(t *testing.T) {
 	wantError(t, session.Check(small, visit, defaults), gangfit.ErrFailedPrecondition, "held")
 	small.NotPreemptible = true
 	barred := place(t, session, small, defaults)
-	wantEqual(t, barred.Reason, gangfit.Held)
+	wantEqual(t, barred.Reason, gangfit.ReasonHeld)
 	wantEqual(t, barred.Blocker.RuledOut, []gangfit.RuledOut{{gangfit.CauseHeld, "", 2}})
 
 	guest := gangfit.Pod{Name: "guest", Node: "n1", Requests: small.Root.Requests, Guest: true}
 	must(t, session.Update(gangfit.Changes{RemovedPods: []string{"old"}, Pods: []gangfit.Pod{guest}}))
 	plan := place(t, session, large, defaults)
-	wantEqual(t, plan.Evictions, []gangfit.Eviction{{"guest", "n1", gangfit.EvictedGuest}})
+	wantEqual(t, plan.Evictions, []gangfit.Eviction{{"guest", "n1", gangfit.EvictionGuest}})
 	wantEqual(t, plan.Hold.Closed, true)
 	must(t, session.Check(large, plan, defaults))
 }
@@ -41,12 +41,12 @@ func TestAGangWaitsForLocalityAndIsRepaired(t *testing.T) {
 	_, session := open(t, changes)
 	gang := rackGang("g", 2)
 	gang.Repair = true
-	wantEqual(t, place(t, session, gang, defaults).Evictions, []gangfit.Eviction{{"g-0", "n0", gangfit.EvictedMoved}})
+	wantEqual(t, place(t, session, gang, defaults).Evictions, []gangfit.Eviction{{"g-0", "n0", gangfit.EvictionMoved}})
 
 	must(t, session.Update(gangfit.Changes{RemovedPods: []string{"g-0"}}))
 	patient := rackGang("patient", 2)
 	patient.Root.Required, patient.Root.Preferred = "", "rack"
 	patient.Wait = gangfit.Wait{Score: 0.9, Until: time.Unix(60, 0)}
 	plan := place(t, session, patient, gangfit.PlaceOptions{Masks: []gangfit.NodeMask{{Deny: []string{"n2"}}}})
-	wantEqual(t, []any{plan.Verdict, plan.Reason, plan.Score}, []any{gangfit.Waiting, gangfit.WaitingForLocality, 0.5})
+	wantEqual(t, []any{plan.Verdict, plan.Reason, plan.Score}, []any{gangfit.Waiting, gangfit.ReasonWaitingForLocality, 0.5})
 }

@@ -26,16 +26,16 @@ type TaintEffect string
 
 // The effects of a taint.
 const (
-	NoSchedule       TaintEffect = "NoSchedule"
-	PreferNoSchedule TaintEffect = "PreferNoSchedule" // bars nothing
-	NoExecute        TaintEffect = "NoExecute"
+	EffectNoSchedule       TaintEffect = "NoSchedule"
+	EffectPreferNoSchedule TaintEffect = "PreferNoSchedule" // bars nothing
+	EffectNoExecute        TaintEffect = "NoExecute"
 )
 
 // A Taint keeps the pods that do not tolerate it off a node.
 type Taint struct {
 	Key    string
 	Value  string
-	Effect TaintEffect // empty means NoSchedule
+	Effect TaintEffect // empty means EffectNoSchedule
 }
 
 // A Device is one accelerator, NIC or the like. A pod that requests its resource gets such devices
@@ -113,9 +113,9 @@ type PodState string
 
 // The states of a pod.
 const (
-	Running   PodState = "running"
-	Releasing PodState = "releasing" // still holds its resources, but is no member of its gang
-	Done      PodState = "done"      // a member that counts as placed, but holds nothing
+	PodRunning   PodState = "running"
+	PodReleasing PodState = "releasing" // still holds its resources, but is no member of its gang
+	PodDone      PodState = "done"      // a member that counts as placed, but holds nothing
 )
 
 // A Pod is bound to a node. If the node is unknown, the pod is kept aside until it appears.
@@ -125,7 +125,7 @@ type Pod struct {
 	// It takes one of "pods" unless they are listed. So a host that knows only totals can send one
 	// record for many pods, and records for members that hold nothing more.
 	Requests Resources
-	State    PodState // empty means Running
+	State    PodState // empty means PodRunning
 
 	// Which member of which gang it is, if any.
 	Gang  string
@@ -192,8 +192,8 @@ type Changes struct {
 	RemovedHolds []string // by gang
 }
 
-// Stats are the counters of a cluster.
-type Stats struct {
+// ClusterStats are the counters of a cluster.
+type ClusterStats struct {
 	Nodes        int      `json:"nodes"`
 	Pods         int      `json:"pods"`     // reported ones, strays included
 	Reserved     int      `json:"reserved"` // holds that no reported pod has replaced yet

@@ -16,21 +16,21 @@ type Reason string
 
 // The first of these that applies is given.
 const (
-	AnchorConflict           Reason = "AnchorConflict"                         // running members break a Required
-	NoEligibleNode           Reason = "NoEligibleNode"                         // a needed leaf is barred everywhere
-	InsufficientCapacity     Reason = "InsufficientCapacity"                   // no fit even with no topology or device rule
-	AssignmentNotEnforceable Reason = "DeviceTopologyAssignmentNotEnforceable" // it might fit were planned ids enforced
-	DeviceDataStale          Reason = "DeviceTopologyStale"                    // it might fit were stale facts fresh
-	DeviceDataNotReady       Reason = "DeviceTopologyDataNotReady"             // it might fit on nodes whose facts are not ready
-	DeviceUnhealthy          Reason = "DeviceTopologyDeviceUnhealthy"          // it would fit were every device healthy
-	FabricUnavailable        Reason = "DeviceTopologyFabricUnavailable"        // it would fit without Fabric
-	DomainFragmented         Reason = "DeviceTopologyDomainFragmented"         // it would fit without either device rule
-	NoDomainFits             Reason = "NoDomainFits"                           // the topology rules leave no room
-	PlanningBudgetExceeded   Reason = "PlanningBudgetExceeded"                 // goes with Undecided
-	QueueLimit               Reason = "QueueLimit"                             // in a round: a limit barred every attempt
-	FairShare                Reason = "FairShare"                              // in a round: only pods of its priority are in the way
-	Held                     Reason = "Held"                                   // it would fit on nodes that are held for other gangs
-	WaitingForLocality       Reason = "WaitingForLocality"                     // goes with Waiting
+	ReasonAnchorConflict           Reason = "AnchorConflict"                         // running members break a Required
+	ReasonNoEligibleNode           Reason = "NoEligibleNode"                         // a needed leaf is barred everywhere
+	ReasonInsufficientCapacity     Reason = "InsufficientCapacity"                   // no fit even with no topology or device rule
+	ReasonAssignmentNotEnforceable Reason = "DeviceTopologyAssignmentNotEnforceable" // it might fit were planned ids enforced
+	ReasonDeviceDataStale          Reason = "DeviceTopologyStale"                    // it might fit were stale facts fresh
+	ReasonDeviceDataNotReady       Reason = "DeviceTopologyDataNotReady"             // it might fit on nodes whose facts are not ready
+	ReasonDeviceUnhealthy          Reason = "DeviceTopologyDeviceUnhealthy"          // it would fit were every device healthy
+	ReasonFabricUnavailable        Reason = "DeviceTopologyFabricUnavailable"        // it would fit without Fabric
+	ReasonDomainFragmented         Reason = "DeviceTopologyDomainFragmented"         // it would fit without either device rule
+	ReasonNoDomainFits             Reason = "NoDomainFits"                           // the topology rules leave no room
+	ReasonPlanningBudgetExceeded   Reason = "PlanningBudgetExceeded"                 // goes with Undecided
+	ReasonQueueLimit               Reason = "QueueLimit"                             // in a round: a limit barred every attempt
+	ReasonFairShare                Reason = "FairShare"                              // in a round: only pods of its priority are in the way
+	ReasonHeld                     Reason = "Held"                                   // it would fit on nodes that are held for other gangs
+	ReasonWaitingForLocality       Reason = "WaitingForLocality"                     // goes with Waiting
 )
 
 // A Cause says why a node takes no pod of a leaf. There will be more.
@@ -88,13 +88,13 @@ type EvictionReason string
 
 // With all but the last, the plan needs the pod's room.
 const (
-	EvictedLowerPriority EvictionReason = "LowerPriority"
-	EvictedCandidate     EvictionReason = "Candidate"   // the host offered it
-	EvictedBorrowed      EvictionReason = "Borrowed"    // it runs for another pool on this pool's node
-	EvictedFairShare     EvictionReason = "FairShare"   // its queue has more than its share
-	EvictedGuest         EvictionReason = "Guest"       // it yields to the gang's hold
-	EvictedMoved         EvictionReason = "Moved"       // it is the gang's own, and the plan has a pod in its place
-	EvictedWithItsGang   EvictionReason = "WithItsGang" // its gang, or its copy, would be left in part
+	EvictionLowerPriority EvictionReason = "LowerPriority"
+	EvictionCandidate     EvictionReason = "Candidate"   // the host offered it
+	EvictionBorrowed      EvictionReason = "Borrowed"    // it runs for another pool on this pool's node
+	EvictionFairShare     EvictionReason = "FairShare"   // its queue has more than its share
+	EvictionGuest         EvictionReason = "Guest"       // it yields to the gang's hold
+	EvictionMoved         EvictionReason = "Moved"       // it is the gang's own, and the plan has a pod in its place
+	EvictionWithItsGang   EvictionReason = "WithItsGang" // its gang, or its copy, would be left in part
 )
 
 // An Eviction is a pod that must go before a plan's pods fit.

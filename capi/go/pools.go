@@ -14,15 +14,20 @@ type Queue struct {
 	Limits map[string]float64 `json:"limits"`
 }
 
+// FairShare tunes how queues share a pool.
+type FairShare struct {
+	// What a queue runs within this much of its share is safe from queues of equal priority. Nil means 1.
+	ProtectedFraction *float64 `json:"protectedFraction"`
+	// Multipliers of cost. One that is not listed is 1, but that of "pods" is 0.
+	Resources map[string]float64 `json:"resources"`
+}
+
 // A PoolSetup declares the pools and queues. An empty list stands for one, named "default".
 // docs/pools.md has the rules.
 type PoolSetup struct {
-	Pools  []Pool // in the order in which they are scheduled
-	Queues []Queue
-	// What a queue runs within this much of its share is safe from queues of equal priority. Nil means 1.
-	ProtectedFraction *float64
-	// Multipliers of cost, by resource. One that is not listed is 1, but that of "pods" is 0.
-	Multipliers map[string]float64
+	Pools     []Pool // in the order in which they are scheduled
+	Queues    []Queue
+	FairShare FairShare
 }
 
 // A GangRequest is one gang of a round.

@@ -34,8 +34,8 @@ func (s *Session) RunRound(ctx context.Context, setup PoolSetup, gangs []GangReq
 			}
 		}
 	}
-	err := s.withRequests(ctx, setup, gangs, &answer, func(handle *C.gangfit_session, text C.gangfit_text, requests []C.gangfit_request, out **C.char) *C.gangfit_error {
-		return C.gangfit_session_round(handle, text, arrayOf(requests), out)
+	err := s.withRequests(ctx, setup, gangs, &answer, func(handle *C.gangfit_session, text C.gangfit_text, requests []C.gangfit_gang_request, out **C.char) *C.gangfit_error {
+		return C.gangfit_session_run_round(handle, text, arrayOf(requests), out)
 	})
 	if err != nil {
 		return Round{}, err
@@ -56,7 +56,7 @@ func (s *Session) RunRound(ctx context.Context, setup PoolSetup, gangs []GangReq
 // reason, were all nodes empty and uncordoned. It costs by the size of the cluster.
 func (s *Session) Admit(ctx context.Context, setup PoolSetup, gang Gang, options PlaceOptions) ([]PoolPlan, error) {
 	var answer []poolPlanJSON
-	err := s.withRequests(ctx, setup, []GangRequest{{gang, options}}, &answer, func(handle *C.gangfit_session, text C.gangfit_text, requests []C.gangfit_request, out **C.char) *C.gangfit_error {
+	err := s.withRequests(ctx, setup, []GangRequest{{gang, options}}, &answer, func(handle *C.gangfit_session, text C.gangfit_text, requests []C.gangfit_gang_request, out **C.char) *C.gangfit_error {
 		return C.gangfit_session_admit(handle, text, requests[0].gang, requests[0].options, out)
 	})
 	if err != nil {
@@ -65,7 +65,7 @@ func (s *Session) Admit(ctx context.Context, setup PoolSetup, gang Gang, options
 	return poolPlans(ctx, answer)
 }
 
-type poolCall = func(*C.gangfit_session, C.gangfit_text, []C.gangfit_request, **C.char) *C.gangfit_error
+type poolCall = func(*C.gangfit_session, C.gangfit_text, []C.gangfit_gang_request, **C.char) *C.gangfit_error
 
 func (s *Session) withRequests(ctx context.Context, setup PoolSetup, gangs []GangRequest, answer any, call poolCall) error {
 	if err := contextError(ctx); err != nil {
@@ -81,8 +81,8 @@ func (s *Session) withRequests(ctx context.Context, setup PoolSetup, gangs []Gan
 	e := newEncoder()
 	defer e.recycle()
 	e.document("pool setup", map[string]any{"format": "gangfit/v1", "pools": setup.Pools, "queues": setup.Queues,
-		"fairShare": map[string]any{"protectedFraction": setup.ProtectedFraction, "resources": setup.Multipliers}})
-	requests := make([]C.gangfit_request, len(gangs))
+		"fairShare": setup.FairShare})
+	requests := make([]C.gangfit_gang_request, len(gangs))
 	for i := 0; i < len(gangs) && e.err == nil; i++ {
 		requests[i], e.err = memory.request(&gangs[i], cancel)
 	}
@@ -117,7 +117,7 @@ func (a *arena) copyOf(data unsafe.Pointer, size C.size_t) unsafe.Pointer {
 	return (*a)[len(*a)-1]
 }
 
-func (a *arena) request(request *GangRequest, cancel *C.gangfit_cancel) (C.gangfit_request, error) {
+func (a *arena) request(request *GangRequest, cancel *C.gangfit_cancel) (C.gangfit_gang_request, error) {
 	e := newEncoder()
 	defer e.recycle()
 	g, o := e.gang(&request.Gang), e.options(&request.Options)
@@ -127,9 +127,9 @@ func (a *arena) request(request *GangRequest, cancel *C.gangfit_cancel) (C.gangf
 	}
 	o.strings.data = (*C.char)(a.copyOf(unsafe.Pointer(o.strings.data), o.strings.size))
 	g.strings, o.cancel = o.strings, cancel
-	return C.gangfit_request{
+	return C.gangfit_gang_request{
 		gang:    (*C.gangfit_gang)(a.copyOf(unsafe.Pointer(&g), g.size)),
-		options: (*C.gangfit_options)(a.copyOf(unsafe.Pointer(&o), o.size)),
+		options: (*C.gangfit_place_options)(a.copyOf(unsafe.Pointer(&o), o.size)),
 	}, e.err
 }
 

@@ -18,11 +18,11 @@ func TestEvictionsComeBackAndAreApplied(t *testing.T) {
 	_, session := open(t, changes)
 	gang := rackGang("urgent", 1)
 	offered := gangfit.PlaceOptions{Candidates: &[]gangfit.Candidate{{Pod: "dear"}, {Pod: "cheap", Rank: 1}}}
-	wantEqual(t, place(t, session, gang, offered).Evictions, []gangfit.Eviction{{"dear", "n0", gangfit.EvictedCandidate}})
+	wantEqual(t, place(t, session, gang, offered).Evictions, []gangfit.Eviction{{"dear", "n0", gangfit.EvictionCandidate}})
 
 	gang.Priority, gang.Preempt = 1, true
 	plan := place(t, session, gang, defaults)
-	wantEqual(t, plan.Evictions, []gangfit.Eviction{{"cheap", "n1", gangfit.EvictedLowerPriority}})
+	wantEqual(t, plan.Evictions, []gangfit.Eviction{{"cheap", "n1", gangfit.EvictionLowerPriority}})
 	must(t, session.Check(gang, plan, defaults))
 	must(t, session.Apply(gang, plan))
 	wantError(t, session.Check(gang, plan, defaults), gangfit.ErrFailedPrecondition, `"cheap" is not running`)
@@ -30,10 +30,9 @@ func TestEvictionsComeBackAndAreApplied(t *testing.T) {
 
 func lending() gangfit.PoolSetup {
 	return gangfit.PoolSetup{
-		Pools:             []gangfit.Pool{{Name: "home"}, {Name: "guest", AwayPools: []string{"home"}}},
-		Queues:            []gangfit.Queue{{Name: "a", Weight: pointerTo(3.0)}, {Name: "b", Limits: map[string]float64{"gpu": 0.5}}},
-		ProtectedFraction: pointerTo(0.5),
-		Multipliers:       map[string]float64{"cpu": 0},
+		Pools:     []gangfit.Pool{{Name: "home"}, {Name: "guest", AwayPools: []string{"home"}}},
+		Queues:    []gangfit.Queue{{Name: "a", Weight: pointerTo(3.0)}, {Name: "b", Limits: map[string]float64{"gpu": 0.5}}},
+		FairShare: gangfit.FairShare{ProtectedFraction: pointerTo(0.5), Resources: map[string]float64{"cpu": 0}},
 	}
 }
 
@@ -51,10 +50,10 @@ func TestARoundComesBackWhole(t *testing.T) {
 	wantEqual(t, owner, gangfit.PoolPlan{Pool: "home", Plan: gangfit.Plan{
 		Gang: "owner", Verdict: gangfit.Placed, Lacking: 2, Work: owner.Work, Optimal: true, Cost: []int64{0, 0}, Score: 1,
 		Pods:      []gangfit.PlacedPod{{"", 0, "n0", nil}, {"", 1, "n1", nil}},
-		Evictions: []gangfit.Eviction{{"lodger", "n0", gangfit.EvictedBorrowed}},
+		Evictions: []gangfit.Eviction{{"lodger", "n0", gangfit.EvictionBorrowed}},
 		Hold:      &gangfit.Hold{Gang: "owner", Nodes: []string{"n0", "n1"}, Until: time.Unix(600, 0).UTC(), Closed: true},
 	}})
-	wantEqual(t, round.Gangs[1].Reason, gangfit.QueueLimit)
+	wantEqual(t, round.Gangs[1].Reason, gangfit.ReasonQueueLimit)
 	wantEqual(t, round.Pools[0], gangfit.PoolUsage{Pool: "home", Size: gangfit.Resources{"cpu": 1500, "gpu": 16}, Queues: []gangfit.QueueUsage{
 		{"a", gangfit.Resources{"gpu": 16, "pods": 2}, 1, 1, 0.75}, {"b", gangfit.Resources{}, 0, 1, 0.25},
 	}})

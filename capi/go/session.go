@@ -12,7 +12,7 @@ typedef struct {
 } place_result;
 
 static place_result session_place(gangfit_session* session, gangfit_gang gang,
-                                  gangfit_options options) {
+                                  gangfit_place_options options) {
   place_result result;
   result.failure = gangfit_session_place(session, &gang, &options, &result.plan);
   return result;
@@ -28,12 +28,12 @@ static const gangfit_error* session_update(gangfit_session* session, gangfit_cha
 }
 
 static const gangfit_error* session_check(gangfit_session* session, gangfit_gang gang,
-                                          gangfit_plan plan, gangfit_options options) {
+                                          gangfit_plan plan, gangfit_place_options options) {
   return gangfit_session_check(session, &gang, &plan, &options);
 }
 
 static const gangfit_error* session_dump(gangfit_session* session, gangfit_gang gang,
-                                         gangfit_options options, const char** json) {
+                                         gangfit_place_options options, const char** json) {
   return gangfit_session_dump(session, &gang, &options, json);
 }
 */
@@ -53,8 +53,8 @@ type Session struct {
 	handle *C.gangfit_session // nil once closed
 }
 
-// A Checkpoint names a moment of one session, for [Session.Rollback].
-type Checkpoint uint64
+// A CheckpointID names a moment of one session, for [Session.Rollback].
+type CheckpointID uint64
 
 // Close waits for a call under way and hands the session's indexes on to a later one. It may be
 // called twice, and always returns nil; any other later call returns [ErrClosed].
@@ -198,17 +198,17 @@ func (s *Session) Update(changes Changes) error {
 }
 
 // Checkpoint marks the present state.
-func (s *Session) Checkpoint() (Checkpoint, error) {
+func (s *Session) Checkpoint() (CheckpointID, error) {
 	var id C.uint64_t
 	err := s.call(nil, func(handle *C.gangfit_session) *C.gangfit_error {
 		return C.gangfit_session_checkpoint(handle, &id)
 	})
-	return Checkpoint(id), err
+	return CheckpointID(id), err
 }
 
 // Rollback undoes every Apply, Release and Update since the checkpoint. That checkpoint stays
 // valid; later ones do not, and are [ErrInvalidArgument].
-func (s *Session) Rollback(checkpoint Checkpoint) error {
+func (s *Session) Rollback(checkpoint CheckpointID) error {
 	return s.call(nil, func(handle *C.gangfit_session) *C.gangfit_error {
 		return C.gangfit_session_rollback(handle, C.uint64_t(checkpoint))
 	})

@@ -79,7 +79,7 @@ func TestASpentBudgetIsNoError(t *testing.T) {
 	_, session := open(t, changes)
 	plan := place(t, session, gang, gangfit.PlaceOptions{Budget: 1000})
 	wantEqual(t, plan.Verdict, gangfit.Undecided)
-	wantEqual(t, plan.Reason, gangfit.PlanningBudgetExceeded)
+	wantEqual(t, plan.Reason, gangfit.ReasonPlanningBudgetExceeded)
 }
 
 // cancelledOnWatch ends when Place begins to watch it, and so after the check on entry.
@@ -118,6 +118,25 @@ func TestTheContextEndsAnEndlessSearch(t *testing.T) {
 
 	easy := gangfit.Gang{Root: gangfit.Group{Name: "easy", Pods: 1}}
 	wantEqual(t, place(t, session, easy, defaults).Verdict, gangfit.Placed)
+}
+
+// BenchmarkCancel times only how long an endless search goes on once its context is cancelled.
+func BenchmarkCancel(b *testing.B) {
+	changes, gang := hardPacking()
+	_, session := open(b, changes)
+	var lag time.Duration
+	for i := 0; i < b.N; i++ {
+		ctx, cancel := context.WithCancel(context.Background())
+		cancelled := make(chan time.Time, 1)
+		time.AfterFunc(20*time.Millisecond, func() {
+			cancelled <- time.Now()
+			cancel()
+		})
+		_, err := session.Place(ctx, gang, endless)
+		lag += time.Since(<-cancelled)
+		wantError(b, err, context.Canceled, "")
+	}
+	b.ReportMetric(float64(lag.Nanoseconds())/float64(b.N), "ns/op")
 }
 
 func TestALiveContextLeavesNoGoroutine(t *testing.T) {

@@ -56,12 +56,12 @@ type MixEntry struct {
 	Pods   int64 // a weight; 0 means 1
 }
 
-// A SharePolicy ranks the nodes and devices that would do. The zero value is LeastFragmentation.
+// A SharePolicy ranks the nodes and devices that would do. The zero value is PolicyLeastFragmentation.
 type SharePolicy string
 
 // The policies.
 const (
-	LeastFragmentation SharePolicy = "leastFragmentation" // keeps the most room that the mix can use
-	Binpack            SharePolicy = "binpack"            // the fullest node and device
-	SpreadShares       SharePolicy = "spread"             // the emptiest
+	PolicyLeastFragmentation SharePolicy = "leastFragmentation" // keeps the most room that the mix can use
+	PolicyBinpack            SharePolicy = "binpack"            // the fullest node and device
+	PolicySpread             SharePolicy = "spread"             // the emptiest
 )

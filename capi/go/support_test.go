@@ -86,7 +86,7 @@ func place(t testing.TB, s *gangfit.Session, g gangfit.Gang, o gangfit.PlaceOpti
 	return plan
 }
 
-func stats(t testing.TB, cluster *gangfit.Cluster) gangfit.Stats {
+func stats(t testing.TB, cluster *gangfit.Cluster) gangfit.ClusterStats {
 	t.Helper()
 	counters, err := cluster.Stats()
 	must(t, err)

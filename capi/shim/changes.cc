@@ -10,6 +10,8 @@
 #include "capi/shim/fields.h"
 #include "capi/shim/group_tree.h"
 #include "capi/shim/records.h"
+#include "gangfit/limits.h"
+#include "lib/errors.h"
 
 namespace gangfit::capi {
 namespace {
@@ -66,10 +68,13 @@ Changes ToChanges(const gangfit_changes& message) {
   const Strings text(message.strings);
   const MapReader maps(message);
   const Records<gangfit_node> nodes(message.nodes, "nodes");
+  // The core refuses them too, but only once they have taken gigabytes.
+  if (nodes.All().count > limits::kNodes)
+    Refuse("{}", detail::CauseOf(detail::TooManyNodes(nodes.All().count)));
   const Records<gangfit_taint> taints(message.taints, "taints");
   const Records<gangfit_device> devices(message.devices, "devices");
   const Records<gangfit_string> fabrics(message.fabrics, "fabrics");
-  const Records<gangfit_link> links(message.links, "links");
+  const Records<gangfit_device_link> links(message.links, "links");
   const Records<gangfit_device_trust> trusts(message.device_trust, "device_trust");
 
   const auto to_taint = [&](const gangfit_taint& taint) {
@@ -91,7 +96,7 @@ Changes ToChanges(const gangfit_changes& message) {
                   .partitions = text(device.partitions),
                   .templates = text(device.templates)};
   };
-  const auto to_link = [&](const gangfit_link& link) {
+  const auto to_link = [&](const gangfit_device_link& link) {
     return DeviceLink{.a = text(link.a), .b = text(link.b), .score = link.score};
   };
   const auto to_node = [&](const gangfit_node& record) {
@@ -132,7 +137,7 @@ Changes ToChanges(const gangfit_changes& message) {
   return changes;
 }
 
-InventoryUpdate ToInventoryUpdate(const gangfit_inventory& message) {
+InventoryUpdate ToInventoryUpdate(const gangfit_inventory_update& message) {
   const Strings text(message.strings);
   InventoryUpdate update{text(message.provider), text(message.node), text(message.uid),
                          text(message.resource_version)};
@@ -147,7 +152,7 @@ Changes ReadChanges(const gangfit_changes* message) {
   return ReadMessage(message, "changes", ToChanges);
 }
 
-InventoryUpdate ReadInventoryUpdate(const gangfit_inventory* message) {
+InventoryUpdate ReadInventoryUpdate(const gangfit_inventory_update* message) {
   return ReadMessage(message, "inventory", ToInventoryUpdate);
 }
 

@@ -24,10 +24,10 @@ struct gangfit_cancel {
 namespace gangfit::capi {
 
 Changes ReadChanges(const gangfit_changes* message);
-InventoryUpdate ReadInventoryUpdate(const gangfit_inventory* message);
+InventoryUpdate ReadInventoryUpdate(const gangfit_inventory_update* message);
 LedgerStep ReadStep(std::uint32_t step);
 Gang ReadGang(const gangfit_gang* message);
-PlaceOptions ReadOptions(const gangfit_options* message);  // null stands for the defaults
+PlaceOptions ReadOptions(const gangfit_place_options* message);  // null stands for the defaults
 std::vector<GangRequest> ReadRequests(const gangfit_array& requests);
 Plan ReadPlan(const gangfit_plan* message);
 std::vector<std::string> ReadNames(const gangfit_text& strings, const gangfit_array& array,

@@ -10,15 +10,17 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "capi/shim/records.h"
-#include "gangfit/document.h"
 #include "gangfit/ledger.h"
 #include "gangfit/scenario.h"
+#include "lib/errors.h"
+#include "lib/scenario/document.h"
+#include "lib/scenario/reader.h"
 
 namespace gangfit::capi {
 
 template <typename T>
 T OrRefuse(absl::StatusOr<T> read, std::string_view name) {
-  if (!read.ok()) Refuse("{}: {}", name, std::string(read.status().message()));
+  if (!read.ok()) Refuse("{}: {}", name, detail::CauseOf(read.status()));
   return *std::move(read);
 }
 

@@ -19,6 +19,7 @@
 #include "gangfit/scenario.h"
 #include "gangfit/session.h"
 #include "lib/recycle.h"
+#include "lib/scenario/result_writer.h"
 #include "lib/wire/json.h"
 
 struct gangfit_cluster {
@@ -139,6 +140,7 @@ Session& Core(gangfit_session* session) { return Require(session, "session").cor
 
 }  // namespace
 
+#pragma GCC visibility push(default)
 // Functions with C linkage are the same functions in whichever namespace they are defined.
 extern "C" {
 
@@ -190,14 +192,14 @@ const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
 }
 
 const gangfit_error* gangfit_cluster_publish(gangfit_cluster* cluster,
-                                             const gangfit_inventory* inventory) {
+                                             const gangfit_inventory_update* inventory) {
   return Guard([&] { return Core(cluster).Publish(ReadInventoryUpdate(inventory)); });
 }
 
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
                                              const gangfit_plan* plan, gangfit_text strings,
                                              gangfit_array pod_names,
-                                             const gangfit_options* options,
+                                             const gangfit_place_options* options,
                                              uint64_t* reservation) {
   std::uint64_t unwanted = 0;
   return Produce(
@@ -236,7 +238,8 @@ const gangfit_error* gangfit_cluster_stats(const gangfit_cluster* cluster, const
       json, [&] { return AsJson(Require(cluster, "cluster").core.Stats()); }, NewJson);
 }
 
-const gangfit_error* gangfit_session_open(gangfit_cluster* cluster, gangfit_session** session) {
+const gangfit_error* gangfit_cluster_open_session(gangfit_cluster* cluster,
+                                                  gangfit_session** session) {
   return Produce(
       session, [&] { return Core(cluster).OpenSession(); },
       [](Session opened) { return new gangfit_session{std::move(opened)}; });
@@ -245,7 +248,7 @@ const gangfit_error* gangfit_session_open(gangfit_cluster* cluster, gangfit_sess
 void gangfit_session_free(gangfit_session* session) { delete session; }
 
 const gangfit_error* gangfit_session_place(gangfit_session* session, const gangfit_gang* gang,
-                                           const gangfit_options* options,
+                                           const gangfit_place_options* options,
                                            const gangfit_plan** plan) {
   return Produce(
       plan,
@@ -286,19 +289,19 @@ const gangfit_error* gangfit_session_rollback(gangfit_session* session, uint64_t
 
 const gangfit_error* gangfit_session_check(gangfit_session* session, const gangfit_gang* gang,
                                            const gangfit_plan* plan,
-                                           const gangfit_options* options) {
+                                           const gangfit_place_options* options) {
   return Guard(
       [&] { return Core(session).Check(ReadGang(gang), ReadPlan(plan), ReadOptions(options)); });
 }
 
 const gangfit_error* gangfit_session_dump(gangfit_session* session, const gangfit_gang* gang,
-                                          const gangfit_options* options, const char** json) {
+                                          const gangfit_place_options* options, const char** json) {
   return Produce(
       json, [&] { return Core(session).Dump(ReadGang(gang), ReadOptions(options)); }, NewJson);
 }
 
-const gangfit_error* gangfit_session_round(gangfit_session* session, gangfit_text setup,
-                                           gangfit_array requests, const char** json) {
+const gangfit_error* gangfit_session_run_round(gangfit_session* session, gangfit_text setup,
+                                               gangfit_array requests, const char** json) {
   return Produce(
       json,
       [&] {
@@ -309,21 +312,24 @@ const gangfit_error* gangfit_session_round(gangfit_session* session, gangfit_tex
 }
 
 const gangfit_error* gangfit_session_explain(gangfit_session* session, const gangfit_gang* gang,
-                                             const gangfit_options* options, const char** json) {
+                                             const gangfit_place_options* options,
+                                             const char** json) {
   return Produce(
       json, [&] { return AsJson(Core(session).Explain(ReadGang(gang), ReadOptions(options))); },
       NewJson);
 }
 
 const gangfit_error* gangfit_session_measure(gangfit_session* session, const gangfit_gang* gang,
-                                             const gangfit_options* options, const char** json) {
+                                             const gangfit_place_options* options,
+                                             const char** json) {
   return Produce(
       json, [&] { return AsJson(Core(session).Measure(ReadGang(gang), ReadOptions(options))); },
       NewJson);
 }
 
 const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_text setup,
-                                           const gangfit_gang* gang, const gangfit_options* options,
+                                           const gangfit_gang* gang,
+                                           const gangfit_place_options* options,
                                            const char** json) {
   return Produce(
       json,
@@ -335,4 +341,5 @@ const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_tex
 }
 
 }  // extern "C"
+#pragma GCC visibility pop
 }  // namespace gangfit::capi

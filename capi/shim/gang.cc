@@ -44,8 +44,8 @@ class GroupReader {
     group.spread_replicas = ReadSpread(record.spread_replicas);
     group.requests = maps_.ReadResources(record.requests);
     group.node_selector = maps_.ReadLabels(record.node_selector);
-    group.node_affinity =
-        terms_.Map(record.node_affinity, [&](const gangfit_term& term) { return ReadTerm(term); });
+    group.node_affinity = terms_.Map(
+        record.node_affinity, [&](const gangfit_affinity_term& term) { return ReadTerm(term); });
     group.tolerations = ReadTolerations(record.tolerations);
     group.shares = maps_.ReadShares(record.shares);
     group.device_domain = ReadEnum(kDeviceRules, record.device_domain, "device_domain");
@@ -68,8 +68,8 @@ class GroupReader {
     return Spread{.level = text_(spread.level), .max = spread.max == 0 ? 1 : spread.max};
   }
 
-  [[nodiscard]] AffinityTerm ReadTerm(const gangfit_term& term) const {
-    return requirements_.Map(term.requirements, [&](const gangfit_requirement& record) {
+  [[nodiscard]] AffinityTerm ReadTerm(const gangfit_affinity_term& term) const {
+    return requirements_.Map(term.requirements, [&](const gangfit_label_requirement& record) {
       return LabelRequirement{.key = text_(record.key),
                               .op = ReadEnum(kLabelOperators, record.op, "operator"),
                               .values = values_.Map(record.values, text_)};
@@ -85,8 +85,8 @@ class GroupReader {
 
   Strings text_;
   MapReader maps_;
-  Records<gangfit_term> terms_;
-  Records<gangfit_requirement> requirements_;
+  Records<gangfit_affinity_term> terms_;
+  Records<gangfit_label_requirement> requirements_;
   Records<gangfit_string> values_;
   Records<gangfit_toleration> tolerations_;
 };
@@ -125,15 +125,15 @@ std::optional<std::chrono::steady_clock::time_point> ReadDeadline(std::int64_t t
                                                     std::chrono::nanoseconds(-1), longest);
 }
 
-PlaceOptions ToOptions(const gangfit_options& message) {
+PlaceOptions ToOptions(const gangfit_place_options& message) {
   RequireKnownFlags(message.flags, GANGFIT_OPTIONS_USE_RELEASING | GANGFIT_OPTIONS_HAS_CANDIDATES);
   const Strings text(message.strings);
-  const Records<gangfit_mask> masks(message.masks, "masks");
+  const Records<gangfit_node_mask> masks(message.masks, "masks");
   const Records<gangfit_string> nodes(message.nodes, "nodes");
 
   PlaceOptions options;
   options.deadline = ReadDeadline(message.timeout_ns);
-  options.masks = masks.Map(masks.All(), [&](const gangfit_mask& record) {
+  options.masks = masks.Map(masks.All(), [&](const gangfit_node_mask& record) {
     RequireKnownFlags(record.flags, GANGFIT_MASK_HAS_ALLOW);
     NodeMask mask;
     mask.group = text(record.group);
@@ -167,13 +167,13 @@ PlaceOptions ToOptions(const gangfit_options& message) {
 
 Gang ReadGang(const gangfit_gang* message) { return ReadMessage(message, "gang", ToGang); }
 
-PlaceOptions ReadOptions(const gangfit_options* message) {
+PlaceOptions ReadOptions(const gangfit_place_options* message) {
   return message == nullptr ? PlaceOptions() : ReadMessage(message, "options", ToOptions);
 }
 
 std::vector<GangRequest> ReadRequests(const gangfit_array& requests) {
-  const Records<gangfit_request> records(requests, "requests");
-  return records.Map(records.All(), [](const gangfit_request& record) {
+  const Records<gangfit_gang_request> records(requests, "requests");
+  return records.Map(records.All(), [](const gangfit_gang_request& record) {
     return GangRequest{ReadGang(record.gang), ReadOptions(record.options)};
   });
 }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "capi/gangfit.h"
+#include "capi/shim/oldest_sizes.h"
 #include "fmt/core.h"
 
 namespace gangfit::capi {
@@ -38,14 +39,11 @@ inline void RequireKnownFlags(std::uint64_t flags, std::uint64_t known) {
   if ((flags & ~known) != 0) Refuse("unknown flags {:#x}", flags & ~known);
 }
 
-// The size of a struct in the ABI version that introduced it. Specialise it when the struct grows.
-template <typename T>
-inline constexpr std::size_t kOldestSize = sizeof(T);
-
 // Copies a struct of `size` bytes, which may be from an older or a newer header than ours.
 template <typename T>
 T Load(const void* data, std::size_t size) {
-  if (size < kOldestSize<T>) Refuse("{} bytes are too few; it takes {}", size, kOldestSize<T>);
+  constexpr std::size_t kLeast = OldestSize<T>::kBytes;
+  if (size < kLeast) Refuse("{} bytes are too few; it takes {}", size, kLeast);
   const auto* bytes = static_cast<const unsigned char*>(data);
   for (std::size_t at = sizeof(T); at < size; ++at) {
     if (bytes[at] != 0) Refuse("byte {} sets a field that this library does not know", at);

@@ -65,14 +65,15 @@ static void load_two_racks(gangfit_cluster* cluster) {
 /* One cycle. Predicates are slow, so they run only on the nodes that a plan chose. */
 static void schedule(gangfit_cluster* cluster, const gangfit_gang* gang) {
   gangfit_session* session = NULL;
-  check(gangfit_session_open(cluster, &session));
+  check(gangfit_cluster_open_session(cluster, &session));
 
   gangfit_string denied[NODES * PODS] = {{0}};
-  gangfit_mask mask = {.deny = {0, 0}};
-  const gangfit_options options = {.size = sizeof options,
-                                   .strings = strings,
-                                   .masks = GANGFIT_ARRAY(&mask, 1),
-                                   .nodes = GANGFIT_ARRAY(denied, sizeof denied / sizeof *denied)};
+  gangfit_node_mask mask = {.deny = {0, 0}};
+  const gangfit_place_options options = {
+      .size = sizeof options,
+      .strings = strings,
+      .masks = GANGFIT_ARRAY(&mask, 1),
+      .nodes = GANGFIT_ARRAY(denied, sizeof denied / sizeof *denied)};
   for (bool accepted = false; !accepted;) {
     const gangfit_plan* plan = NULL;
     check(gangfit_session_place(session, gang, &options, &plan));

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -52,8 +53,8 @@ class ArgumentParser {
          {"domain-attribute", required_argument, nullptr, kAttribute},
          {}}};
     ArgumentParser parser;
-    for (int flag = 0; parser.fault_.empty() &&
-                       (flag = getopt_long(argc, argv, ":h", flags.data(), nullptr)) != -1;) {
+    for (int flag = 0, row = 0; parser.fault_.empty() &&
+                                (flag = getopt_long(argc, argv, ":h", flags.data(), &row)) != -1;) {
       if (flag == ':' || (optarg != nullptr && *optarg == '\0')) {
         parser.fault_ =
             fmt::format("{} needs a value", argv[optind - (*argv[optind - 1] == '\0' ? 2 : 1)]);
@@ -63,8 +64,11 @@ class ArgumentParser {
                             : fmt::format("unknown option {}", argv[optind - 1]);
       } else {
         parser.Take(static_cast<Flag>(flag), optarg != nullptr ? optarg : "");
+        const char* const word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
+        if (flag != kHelp) parser.CheckSpelling(word, flags.at(static_cast<std::size_t>(row)));
       }
-      if (parser.out_.asks_for_help || parser.out_.asks_for_version) return parser.out_;
+      if (parser.fault_.empty() && (parser.out_.asks_for_help || parser.out_.asks_for_version))
+        return parser.out_;
     }
     if (parser.fault_.empty()) parser.TakeWords({argv + optind, argv + argc});
     if (parser.fault_.empty()) return parser.out_;
@@ -86,6 +90,18 @@ class ArgumentParser {
     kLevels,
     kAttribute
   };
+
+  // getopt_long takes any unique prefix, which a later flag could make ambiguous. And a second
+  // value would silently replace the first.
+  void CheckSpelling(std::string_view word, const option& flag) {
+    const std::string name = fmt::format("--{}", flag.name);
+    if (word.substr(0, word.find('=')) != name) {
+      fault_ = fmt::format("unknown option {}; did you mean {}?", word, name);
+    } else if (!given_.insert(flag.val).second && flag.has_arg != no_argument &&
+               flag.val != kGang) {
+      fault_ = fmt::format("{} is given twice", name);
+    }
+  }
 
   void Take(Flag flag, const std::string& value) {
     PlanOptions& options = out_.options;
@@ -112,7 +128,8 @@ class ArgumentParser {
   }
 
   // The cluster's clock starts at 1970, and Abseil also reads "infinite-future".
-  void TakeNow(const std::string& text) {
+  void TakeNow(std::string text) {
+    std::replace(text.begin(), text.end(), ' ', 'T');  // as a file may have it
     absl::Time& now = out_.options.input.now.emplace();
     if (!absl::ParseTime(absl::RFC3339_full, text, &now, nullptr) || now < absl::UnixEpoch() ||
         now == absl::InfiniteFuture())
@@ -152,6 +169,7 @@ class ArgumentParser {
     options.explains = options.command == Command::kExplain || !out_.html.empty();
     if (options.shape) options.shape->pods = pods_.value_or(1);
     if (options.shape && options.command != Command::kCapacity) fault_ = "--pod goes with capacity";
+    if (options.shape && !options.gangs.empty()) fault_ = "--pod does not go with --gang";
     if (pods_ && !options.shape) fault_ = "--pods goes with --pod";
     if (!out_.html.empty() && options.command == Command::kConvert)
       fault_ = "--html does not go with convert";
@@ -163,6 +181,7 @@ class ArgumentParser {
   }
 
   Arguments out_;
+  std::set<int> given_;
   std::optional<std::int64_t> pods_;
   std::string fault_;
 };

@@ -84,9 +84,12 @@ inline absl::Status ReadFile(const std::string& path, bool may_be_empty, InputRe
 }
 
 // Of a folder, the YAML and JSON files at any depth, by name, but for hidden ones.
-inline absl::Status ReadPath(const std::string& path, InputReader& reader) {
+// `read` gains the path of each file.
+inline absl::Status ReadPath(const std::string& path, InputReader& reader,
+                             std::vector<std::string>& read) {
   namespace fs = std::filesystem;
   if (path == "-") return ReadStream(std::cin, "<stdin>", 0, false, reader);
+  read.push_back(path);
   std::error_code error;
   if (!fs::is_directory(path, error)) return ReadFile(path, false, reader);
   std::vector<std::string> files;
@@ -104,6 +107,7 @@ inline absl::Status ReadPath(const std::string& path, InputReader& reader) {
   if (files.empty())
     return absl::InvalidArgumentError(path + ": the folder has no .yaml, .yml or .json file");
   std::sort(files.begin(), files.end());
+  read.insert(read.end(), files.begin(), files.end());
   absl::Status status;
   for (const std::string& file : files) {
     if (status.ok()) status = ReadFile(file, /*may_be_empty=*/true, reader);

@@ -45,7 +45,7 @@ int WritePage(const Arguments& arguments, const Run& run) {
     return Fail(exit_status, "--html: cannot write " + path + ": " + why);
   };
   if (path == "-") return fail(kBadInput, "standard output has the report, so name a file");
-  for (const std::string& input : arguments.options.files) {
+  for (const std::string& input : run.files) {
     std::error_code missing;
     if (std::filesystem::equivalent(path, input, missing)) return fail(kBadInput, "it is an input");
   }

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "examples/cli/files.h"
+#include "examples/cli/turns.h"
 #include "fmt/format.h"
 #include "gangfit/cluster.h"
 #include "gangfit/manifests.h"
@@ -20,98 +21,6 @@
 
 namespace gangfit::cli {
 namespace {
-
-absl::Status Located(const absl::Status& status, const InputGang& input) {
-  return absl::IsInvalidArgument(status) ? input.origin.Refusal(std::string(status.message()))
-                                         : status;
-}
-
-// Places the gang and makes the plan part of the session, so that later gangs see it.
-absl::StatusOr<Plan> PlaceAndApply(const InputGang& input, Session& session) {
-  const auto& [gang, options] = input.request;
-  absl::StatusOr<Plan> plan = session.Place(gang, options);
-  if (!plan.ok()) return Located(plan.status(), input);
-  if (plan->verdict != Verdict::kPlaced) {
-    Changes changes{.removed_holds = {plan->gang}};
-    if (plan->hold) changes.holds = {*plan->hold};
-    const absl::Status status = session.Update(changes);
-    return status.ok() ? plan : status;
-  }
-  absl::Status status = session.Check(gang, *plan, options);
-  if (status.ok()) status = session.Apply(gang, *plan);
-  if (status.ok()) return plan;
-  return absl::InternalError(
-      fmt::format("the plan for {} does not hold: {}", plan->gang, status.ToString()));
-}
-
-// For a gang that has lost pods in this run. It is barred from every node.
-absl::StatusOr<Plan> PlanWithNoPods(InputGang input, Session& session, std::int64_t lost) {
-  input.request.gang.preempt = input.request.gang.repair = false;
-  input.request.gang.hold_until.reset();
-  input.request.options = {.masks = {{.allow = std::vector<std::string>()}}};
-  absl::StatusOr<Plan> plan = PlaceAndApply(input, session);
-  if (!plan.ok()) return plan;
-  plan->lacking -= lost;
-  if (plan->verdict == Verdict::kPlaced) return plan;
-  plan->reason = Reason::kNoDomainFits;
-  plan->message = fmt::format("{} loses pods in this run, and so gets none in it", plan->gang);
-  plan->blocker = {};
-  return plan;
-}
-
-absl::Status Explain(Outcome& outcome, Session& session) {
-  if (outcome.plan.verdict != Verdict::kInfeasible) return absl::OkStatus();
-  absl::StatusOr<Explanation> explanation =
-      session.Explain(outcome.gang.request.gang, outcome.gang.request.options);
-  if (!explanation.ok()) return explanation.status();
-  outcome.near_misses = std::move(explanation->near_misses);
-  outcome.remedies = std::move(explanation->remedies);
-  return absl::OkStatus();
-}
-
-// So that no later gang evicts them.
-absl::Status Protect(const std::vector<const Pod*>& members, const Plan& plan, Session& session) {
-  Changes protection;
-  for (const Pod* member : members) {
-    const auto is_it = [&](const Eviction& moved) { return moved.pod == member->name; };
-    if (!plan.pods.empty() && std::none_of(plan.evictions.begin(), plan.evictions.end(), is_it))
-      protection.pods.emplace_back(*member).preemptible = false;
-  }
-  return session.Update(protection);
-}
-
-// No gang both gets pods and loses some.
-absl::Status PlaceInTurn(std::vector<InputGang>& gangs, bool explains, Session& session, Run& run) {
-  std::stable_sort(gangs.begin(), gangs.end(), [](const auto& a, const auto& b) {
-    return a.request.gang.priority > b.request.gang.priority;
-  });
-  std::unordered_map<std::string_view, std::string_view> gang_of;
-  std::unordered_map<std::string, std::vector<const Pod*>> members;
-  for (const Pod& pod : run.cluster.pods) {
-    if (pod.gang.empty()) continue;
-    gang_of.emplace(pod.name, pod.gang);
-    members[pod.gang].push_back(&pod);
-  }
-  std::unordered_map<std::string_view, std::int64_t> losses;
-  for (InputGang& gang : gangs) {
-    const std::string& name = gang.request.gang.root.name;
-    const auto lost = losses.find(name);
-    absl::StatusOr<Plan> plan = lost == losses.end() ? PlaceAndApply(gang, session)
-                                                     : PlanWithNoPods(gang, session, lost->second);
-    if (!plan.ok()) return plan.status();
-    for (const Eviction& eviction : plan->evictions) {
-      if (const auto owner = gang_of.find(eviction.pod); owner != gang_of.end())
-        ++losses[owner->second];
-    }
-    if (absl::Status status = Protect(members[name], *plan, session); !status.ok()) return status;
-    if (plan->lacking == 0 && !plan->hold) continue;
-    const bool is_due = explains && lost == losses.end();
-    Outcome& outcome = run.outcomes.emplace_back(Outcome{std::move(gang), *std::move(plan)});
-    if (absl::Status status = is_due ? Explain(outcome, session) : absl::OkStatus(); !status.ok())
-      return status;
-  }
-  return absl::OkStatus();
-}
 
 absl::Status PlaceInOneRound(Input& input, Session& session, Run& run) {
   std::vector<GangRequest> requests;
@@ -231,8 +140,9 @@ absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
 
 absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
   InputReader reader(options.input);
+  std::vector<std::string> files;
   for (const std::string& path : options.files) {
-    if (absl::Status status = ReadPath(path, reader); !status.ok()) return status;
+    if (absl::Status status = ReadPath(path, reader, files); !status.ok()) return status;
   }
   Cluster cluster;
   absl::StatusOr<Input> input = reader.Finish(cluster);
@@ -240,7 +150,9 @@ absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
   if (absl::Status status = KeepWanted(options, input->gangs); !status.ok()) return status;
   if (options.input.strict && input->gangs.empty())
     return absl::InvalidArgumentError("the input has no gangs");
-  Run run{.cluster = std::move(input->loaded), .warnings = std::move(input->warnings)};
+  Run run{.cluster = std::move(input->loaded),
+          .files = std::move(files),
+          .warnings = std::move(input->warnings)};
   if (absl::Status status = WarnOfGaps(cluster, *input, run.warnings); !status.ok()) return status;
 
   absl::StatusOr<Session> session = cluster.OpenSession();

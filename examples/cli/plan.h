@@ -42,7 +42,8 @@ struct Outcome {
 
 struct Run {
   Changes cluster;
-  std::vector<Outcome> outcomes;  // of the gangs that lacked pods, in the order they were placed
+  std::vector<std::string> files;  // those in folders too
+  std::vector<Outcome> outcomes;   // of the gangs that lacked pods, in the order they were placed
   std::vector<std::string> warnings;
   std::optional<std::vector<PoolUsage>> pools;  // after a round
   std::vector<Capacity> capacities;

@@ -162,7 +162,8 @@ struct PlaceOptions {
   SharePolicy share_policy = SharePolicy::kLeastFragmentation;
   // Plan on the room that releasing pods still hold.
   bool use_releasing = false;
-  // The most work to spend, in the units of Plan::work. 0 picks a default by the gang's size.
+  // The most work of one search, in the units of Plan::work. 0 picks a default by the gang's size.
+  // Room to grow, each spare, holds and remedies take searches of their own.
   std::int64_t budget = 0;
   // If set, the gang may evict just these, whatever the priorities and Gang::preempt say. Passed
   // over are unknown pods, the gang's own, and those that are not running or not preemptible.

@@ -16,8 +16,8 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "gangfit/cluster.h"
-#include "gangfit/document.h"
 #include "gangfit/model.h"
+#include "gangfit/origin.h"
 #include "gangfit/pools.h"
 #include "gangfit/scenario.h"
 
@@ -61,7 +61,7 @@ struct InputOptions {
 
 // Takes any number of files, with their documents in any order. Bad input is InvalidArgument and
 // names the file and line; after one, the reader only repeats it. Messages quote the input as it
-// is, so escape them for a terminal.
+// is, so escape them for a terminal. Running out of memory is ResourceExhausted.
 class InputReader {
  public:
   explicit InputReader(InputOptions options = {});
@@ -82,6 +82,7 @@ class InputReader {
  private:
   class Impl;
   std::unique_ptr<Impl> impl_;
+  absl::StatusCode failure_ = absl::StatusCode::kOk;
 };
 
 }  // namespace gangfit

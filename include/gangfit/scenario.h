@@ -11,7 +11,6 @@
 #include "absl/status/statusor.h"
 #include "gangfit/advice.h"
 #include "gangfit/cluster.h"
-#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
@@ -37,25 +36,9 @@ struct Scenario {
 // the values mean is checked later, by Cluster::Update and Session::Place.
 absl::StatusOr<Scenario> ReadScenario(std::string_view json);
 
-// The same for a parsed document, whose status then has any fault. Lists keep their order.
-Scenario ReadScenario(const Field& root);
-
-// What a running member's entry leaves out, for its leaf and its gang to supply.
-struct Omissions {
-  static Omissions Of(const Field& entry);
-  // Returns false, and changes nothing, if the gang has no such member.
-  bool Fill(const Gang& gang, Pod& member) const;
-
-  bool requests = false;
-  bool shares = false;
-  bool priority = false;
-  bool preemptible = false;
-  bool queue = false;
-};
-
 // ReadScenario gives back an equal scenario, but for the nodes' `uid` and `resource_version`; and
 // `started`, which becomes each pod's place by age. In each ToJson, bytes that are not UTF-8 become
-// U+FFFD.
+// U+FFFD, and running out of memory throws std::bad_alloc.
 std::string ToJson(const Scenario& scenario);
 
 // One entry of `gangs` in the output of `gangfit plan --json`.
@@ -71,9 +54,5 @@ std::string ToJson(const Capacity& capacity);
 
 std::string ToJson(const ClusterStats& stats);
 std::string ToJson(const DeviceStatus& status);
-std::string ToJson(const DevicePolicy& policy);
-
-// An object with just the `links` of a node.
-std::string ToJson(const std::vector<DeviceLink>& links);
 
 }  // namespace gangfit

@@ -72,7 +72,7 @@ class Session {
 
   // A scenario file, in JSON, on which `gangfit plan` gives what Place(gang, options) gives here.
   // To reproduce a search that a deadline or a cancel flag ended, set the budget to Plan::work;
-  // hints and reasons that it cut short are then followed to the end.
+  // hints, links and reasons that it cut short are then followed to the end.
   absl::StatusOr<std::string> Dump(const Gang& gang, const PlaceOptions& options = {});
 
   // Place, and for an infeasible gang its nearest misses and the smallest changes that would make

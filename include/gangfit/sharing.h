@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
+
 #include <vector>
 
 namespace gangfit {
@@ -62,10 +62,6 @@ struct TemplateTable {
   std::vector<Layout> layouts;
   bool operator==(const TemplateTable&) const = default;
 };
-
-// The tables that a device may name without their being sent. Null if there is none of that name.
-const PartitionTable* BuiltInPartitions(std::string_view name);
-const TemplateTable* BuiltInTemplates(std::string_view name);
 
 // How often pods of one kind come. A whole device is a share with all the memory.
 struct MixEntry {

@@ -1,6 +1,6 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libyaml REQUIRED IMPORTED_TARGET yaml-0.1)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(gangfit_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(gangfit_re2 REQUIRED IMPORTED_TARGET re2)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(gangfit_manifests STATIC ${sources})
@@ -9,4 +9,5 @@ add_library(gangfit::manifests ALIAS gangfit_manifests)
 target_include_directories(gangfit_manifests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_manifests
   PUBLIC gangfit::gangfit
-  PRIVATE absl::strings absl::time fmt::fmt-header-only PkgConfig::libyaml PkgConfig::re2)
+  PRIVATE absl::int128 absl::strings $<BUILD_INTERFACE:fmt::fmt-header-only>
+          PkgConfig::gangfit_yaml PkgConfig::gangfit_re2)

@@ -15,9 +15,10 @@
 #include "absl/time/time.h"
 #include "fmt/format.h"
 #include "gangfit/cluster.h"
-#include "gangfit/document.h"
 #include "gangfit/inventory.h"
 #include "gangfit/model.h"
+#include "lib/errors.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -99,7 +100,7 @@ absl::Status AnnotationProvider::Publish(const Changes& batch, Cluster& cluster,
     if (annotation == nullptr || !IsRefusal(status)) return status;
     warnings.push_back(fmt::format(
         R"({}: Node "{}": its devices are not ready, as {} is refused: {})",
-        annotation->origin.ToString(), name, kInventoryAnnotation, std::string(status.message())));
+        annotation->origin.ToString(), name, kInventoryAnnotation, detail::CauseOf(status)));
   }
   return batch.device_settings ? cluster.Reconcile(kProvider, {}) : absl::OkStatus();
 }

@@ -11,9 +11,9 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "gangfit/cluster.h"
-#include "gangfit/document.h"
 #include "gangfit/inventory.h"
 #include "gangfit/model.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 

@@ -16,12 +16,12 @@
 
 #include "absl/status/status.h"
 #include "gangfit/changes.h"
-#include "gangfit/document.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
 #include "gangfit/pools.h"
 #include "lib/manifests/device_annotations.h"
 #include "lib/manifests/pod_spec.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 

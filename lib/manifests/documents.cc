@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "fmt/format.h"
-#include "gangfit/document.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "gangfit/document.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 

@@ -14,7 +14,6 @@
 
 #include "absl/status/status.h"
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/limits.h"
 #include "gangfit/manifests.h"
@@ -23,6 +22,7 @@
 #include "lib/manifests/grove_topology.h"
 #include "lib/manifests/pod_spec.h"
 #include "lib/manifests/workloads.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {

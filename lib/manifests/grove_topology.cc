@@ -10,9 +10,9 @@
 
 #include "absl/strings/ascii.h"
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -41,6 +41,7 @@ bool IsLevelKeyPart(std::string_view part) {
          std::all_of(part.begin(), part.end(), allowed);
 }
 
+// By the pattern of Grove's schema, which is not that of a label's key.
 bool IsLevelKey(std::string_view key) {
   const std::size_t slash = key.find('/');
   return key.size() <= kLongestName && IsLevelKeyPart(key.substr(0, slash)) &&

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 

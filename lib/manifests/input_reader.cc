@@ -15,14 +15,17 @@
 #include "absl/status/statusor.h"
 #include "fmt/format.h"
 #include "gangfit/cluster.h"
-#include "gangfit/document.h"
+#include "gangfit/limits.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
 #include "gangfit/scenario.h"
+#include "lib/errors.h"
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/documents.h"
 #include "lib/manifests/pool_check.h"
 #include "lib/manifests/workloads.h"
+#include "lib/scenario/document.h"
+#include "lib/scenario/reader.h"
 
 namespace gangfit {
 namespace {
@@ -101,7 +104,7 @@ absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Col
   const auto send = [&](const Changes& changes, const Origin& origin) {
     if (!located.ok()) return;
     const absl::Status status = scratch.Update(changes);
-    if (!status.ok()) located = origin.Refusal(std::string(status.message()));
+    if (!status.ok()) located = origin.Refusal(detail::CauseOf(status));
   };
   scratch.Update({.device_settings = batch.device_settings}).IgnoreError();
   if (absl::Status status = scratch.Update(read.sharing); !status.ok()) return status;
@@ -263,8 +266,11 @@ class InputReader::Impl {
       return object.Open(value).status();
     }
     if (object.name.empty()) return origin.Refusal(type.kind + ": metadata.name is missing");
-    return reader != nullptr ? reader->Read(object, value, read_)
-                             : ReadBuiltIn(object, value, dialects_, read_);
+    if (reader != nullptr) return reader->Read(object, value, read_);
+    absl::Status status = ReadBuiltIn(object, value, dialects_, read_);
+    if (const std::int64_t nodes = std::ssize(read_.nodes.values); nodes > limits::kNodes)
+      status.Update(origin.Refusal(detail::CauseOf(detail::TooManyNodes(nodes))));
+    return status;
   }
 
   absl::Status ReadScenarioDocument(const Value& value) {
@@ -368,14 +374,11 @@ class InputReader::Impl {
       pods[i].priority = priority.value_or(0);
       pods[i].preemptible = pods[i].preemptible && priority;  // it may outrank any gang
     }
-    std::map<std::string_view, const Gang*> gangs;
-    for (const auto& [sequence, gang] : read_.gangs) {
-      gangs.emplace(gang.request.gang.root.name, &gang.request.gang);
-    }
+    MemberDefaults defaults;
+    for (const auto& [sequence, gang] : read_.gangs) defaults.Add(gang.request.gang);
     for (const auto& [i, omissions] : omissions_) {
       Pod& pod = pods[i];
-      const auto gang = gangs.find(pod.gang);
-      const bool is_member = gang != gangs.end() && omissions.Fill(*gang->second, pod);
+      const bool is_member = defaults.Fill(omissions, pod);
       if (!is_member && omissions.requests && pod.state != PodState::kDone) {
         read_.warnings.push_back(fmt::format(
             R"({}: pod "{}" has no requests and is no member of a gang "{}", so it takes no room)",
@@ -404,14 +407,22 @@ class InputReader::Impl {
   std::map<std::string, Skipped> skipped_;  // by kind
 };
 
-InputReader::InputReader(InputOptions options)
-    : impl_(std::make_unique<Impl>(std::move(options))) {}
+InputReader::InputReader(InputOptions options) {
+  const auto make = [&] {
+    impl_ = std::make_unique<Impl>(std::move(options));
+    return absl::OkStatus();
+  };
+  detail::Guarded(failure_, make).IgnoreError();  // every call repeats it
+}
+
 InputReader::~InputReader() = default;
 
 absl::Status InputReader::Read(std::istream& text, const std::string& file, bool may_be_empty) {
-  return impl_->Read(text, file, may_be_empty);
+  return detail::Guarded(failure_, [&] { return impl_->Read(text, file, may_be_empty); });
 }
 
-absl::StatusOr<Input> InputReader::Finish(Cluster& cluster) { return impl_->Finish(cluster); }
+absl::StatusOr<Input> InputReader::Finish(Cluster& cluster) {
+  return detail::Guarded(failure_, [&] { return impl_->Finish(cluster); });
+}
 
 }  // namespace gangfit

@@ -110,6 +110,7 @@ class KaiGroupReader {
                    const Members& pods, Collection& out) {
     const Field spec = root["spec"];
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
+    NotePluginAnnotations(root, workload);
     KaiGroupReader reader(topologies, workload, AnyPending(pods), out);
     reader.Sort(spec, pods);
     reader.Fill(spec, "", "", workload.root(), 1);

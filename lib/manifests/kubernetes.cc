@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "gangfit/document.h"
 #include "gangfit/limits.h"
 #include "gangfit/model.h"
 #include "gangfit/quantity.h"
@@ -19,6 +18,7 @@
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/pod_spec.h"
 #include "lib/manifests/vgpu.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {

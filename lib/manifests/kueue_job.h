@@ -143,7 +143,7 @@ class KueueJobReader {
         list.Refuse("has more layers than the limit");
       return slices;
     });
-    if (!layers.ok()) text.Refuse(std::string(layers.status().message()));
+    if (!layers.ok()) text.Refuse(layers.status());
     if (layers.ok()) slices_ = *layers;
   }
 

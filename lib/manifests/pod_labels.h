@@ -12,9 +12,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "lib/scenario/document.h"
 #include "lib/scenario/spelling.h"
 
 namespace gangfit::manifests {

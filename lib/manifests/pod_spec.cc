@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,15 +10,13 @@
 #include <utility>
 #include <vector>
 
-#include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
-#include "gangfit/quantity.h"
 #include "lib/manifests/vgpu.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -30,109 +27,6 @@ constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringE
 template <typename Range, typename T>
 bool Contains(const Range& range, const T& value) {
   return std::find(range.begin(), range.end(), value) != range.end();
-}
-
-// Kubernetes keeps every resource in thousandths, and rounds only a pod's total to whole units.
-using Thousandths = std::map<std::string, absl::int128>;
-constexpr std::string_view kCpu = "cpu";  // the one that Resources has in thousandths too
-
-// An amount past 2^63-1 thousandths is rounded up to whole units.
-Thousandths ReadThousandths(const Field& list) {
-  Thousandths amounts;
-  for (const Field& entry : list.Members()) {
-    const std::string text = entry.Required().Text();
-    if (const auto fine = ParseQuantity(kCpu, text, Rounding::kUp); fine.ok()) {
-      amounts.emplace(entry.key(), *fine);
-    } else if (const auto whole = ParseQuantity(entry.key(), text, Rounding::kUp); whole.ok()) {
-      amounts.emplace(entry.key(), absl::int128(*whole) * 1000);
-    } else {
-      entry.Refuse(std::string(whole.status().message()));
-    }
-  }
-  return amounts;
-}
-
-void AddTo(Thousandths& total, const Thousandths& more) {
-  for (const auto& [name, amount] : more) total[name] += amount;
-}
-
-void RaiseTo(Thousandths& total, const Thousandths& floor) {
-  for (const auto& [name, amount] : floor) total[name] = std::max(total[name], amount);
-}
-
-bool IsResizeRefused(const Field& status) {
-  const std::vector<Field> conditions = status["conditions"].Items();
-  return std::any_of(conditions.begin(), conditions.end(), [](const Field& condition) {
-    return condition["type"].Text() == "PodResizePending" &&
-           condition["reason"].Text() == "Infeasible";
-  });
-}
-
-Thousandths ContainerRequests(const Field& container, const std::vector<Field>& statuses,
-                              bool resize_refused) {
-  Thousandths requests = ReadThousandths(container["resources"]["requests"]);
-  requests.merge(ReadThousandths(container["resources"]["limits"]));
-  // While a container is being shrunk in place, it still holds its old size.
-  for (const Field& status : statuses) {
-    if (!status["resources"] || status["name"].Text() != container["name"].Text()) continue;
-    if (resize_refused) requests.clear();  // it will never get its spec
-    RaiseTo(requests, ReadThousandths(status["resources"]["requests"]));
-    RaiseTo(requests, ReadThousandths(status["allocatedResources"]));
-  }
-  return requests;
-}
-
-// Without `status`, what the spec alone asks for.
-Thousandths AllContainersRequests(const Field& spec, const std::optional<Field>& status) {
-  const bool resize_refused = status && IsResizeRefused(*status);
-  const auto statuses = [&](std::string_view key) {
-    return status ? (*status)[key].Items() : std::vector<Field>();
-  };
-  Thousandths total;
-  for (const Field& container : spec["containers"].Items())
-    AddTo(total, ContainerRequests(container, statuses("containerStatuses"), resize_refused));
-  // Init containers run one at a time, each beside the sidecars that were started before it.
-  Thousandths sidecars;
-  Thousandths init_peak;
-  for (const Field& container : spec["initContainers"].Items()) {
-    if (container["restartPolicy"].Text() == "Always") {
-      const Thousandths requests =
-          ContainerRequests(container, statuses("initContainerStatuses"), resize_refused);
-      AddTo(total, requests);
-      AddTo(sidecars, requests);
-    } else {
-      Thousandths requests = ContainerRequests(container, {}, false);  // it cannot be resized
-      AddTo(requests, sidecars);
-      RaiseTo(init_peak, requests);
-    }
-  }
-  RaiseTo(total, init_peak);
-  return total;
-}
-
-bool IsHugePages(std::string_view name) { return name.starts_with("hugepages-"); }
-
-bool IsPodLevel(std::string_view name) {
-  return name == kCpu || name == "memory" || IsHugePages(name);
-}
-
-// With the API server's defaults, which a template lacks.
-Thousandths PodLevelRequests(const Field& spec) {
-  Thousandths requests = ReadThousandths(spec["resources"]["requests"]);
-  Thousandths limits = ReadThousandths(spec["resources"]["limits"]);
-  if (requests.empty() && limits.empty()) return {};
-  // Huge pages are never overcommitted, so their limit is their request. For the rest, a limit
-  // stands in only where no container asks.
-  const Thousandths asked = AllContainersRequests(spec, std::nullopt);
-  for (const auto& [name, amount] : asked) {
-    if (IsHugePages(name) && !requests.contains(name)) limits.emplace(name, amount);
-  }
-  for (const auto& [name, amount] : asked) {
-    if (!IsHugePages(name) && !limits.empty()) requests.emplace(name, amount);
-  }
-  requests.merge(limits);
-  std::erase_if(requests, [](const auto& entry) { return !IsPodLevel(entry.first); });
-  return requests;
 }
 
 // The API server can hold a value that the scheduler cannot parse, such as a bound that is no
@@ -208,7 +102,7 @@ void ReadDeviceWishes(const Field& spec, const Field& annotations, PodTemplate& 
   }
   if (const Field text = annotations["volcano.sh/device-topology"]) {
     absl::StatusOr<DevicePolicy> policy = ParseDevicePolicy(text.Text());
-    if (!policy.ok()) text.Refuse(std::string(policy.status().message()));
+    if (!policy.ok()) text.Refuse(policy.status());
     if (policy.ok()) pod.device_policy = *std::move(policy);
   }
   if (!TakeVgpuRequests(pod.leaf.requests)) return;
@@ -278,22 +172,6 @@ void IgnoreUnknownPodKeys(const Field& spec, IgnoredRules& ignored) {
 }
 
 }  // namespace
-
-Resources EffectiveRequests(const Field& spec, const Field& status) {
-  Thousandths total = PodLevelRequests(spec);
-  total.merge(AllContainersRequests(spec, status));
-  AddTo(total, ReadThousandths(spec["overhead"]));
-  Resources requests;
-  for (const auto& [name, thousandths] : total) {
-    const absl::int128 amount = name == kCpu ? thousandths : (thousandths + 999) / 1000;
-    if (amount > std::numeric_limits<std::int64_t>::max()) {
-      spec.Refuse(fmt::format("the pod's {} adds up to more than the limit of 2^63-1", name));
-    } else {
-      requests.emplace(name, static_cast<std::int64_t>(amount));
-    }
-  }
-  return requests;
-}
 
 std::vector<std::pair<std::string, Field>> ReadHostPorts(const Field& spec) {
   std::vector<std::pair<std::string, Field>> ports;

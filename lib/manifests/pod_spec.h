@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "gangfit/model.h"
 #include "lib/manifests/pod_labels.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 

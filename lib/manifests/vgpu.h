@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "gangfit/document.h"
 #include "gangfit/model.h"
 #include "gangfit/wire.h"
+#include "lib/errors.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 
@@ -45,8 +46,8 @@ inline void ReadVgpuCards(const Field& annotations, Node& node,
   if (cards.ok()) {
     node.devices = *std::move(cards);
   } else {
-    warnings.push_back(registered.Describe(std::string(cards.status().message()) +
-                                           "; the node takes no vGPU pod"));
+    warnings.push_back(
+        registered.Describe(detail::CauseOf(cards.status()) + "; the node takes no vGPU pod"));
   }
 }
 
@@ -56,7 +57,7 @@ inline bool ReadVgpuHolding(const Field& root, Pod& pod, std::vector<std::string
   absl::StatusOr<WireHolding> holding =
       ReadAllocation(kVgpu, ReadWirePod(root["spec"], root["metadata"]["annotations"]));
   if (!holding.ok()) {
-    warnings.push_back(root["metadata"].Describe(std::string(holding.status().message()) +
+    warnings.push_back(root["metadata"].Describe(detail::CauseOf(holding.status()) +
                                                  "; its node takes no vGPU pod"));
     return false;
   }

@@ -23,6 +23,7 @@ class VolcanoGroupReader {
                    const Members& pods, Collection& out) {
     const Field spec = root["spec"];
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
+    NotePluginAnnotations(root, workload);
     VolcanoGroupReader reader(spec, workload);
     reader.Sort(pods);
     reader.ChooseNeeded(pods);

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lib/errors.h"
 #include "lib/manifests/pod_relations.h"
 #include "lib/manifests/vgpu.h"
 
@@ -56,7 +57,7 @@ absl::Status AddDevices(Workload& workload, const std::vector<std::string>& mode
     if (pod.vgpu_limits.empty()) return;
     auto shares =
         ReadRequest(kVgpu, {pod.vgpu_annotations, pod.vgpu_limits, pod.vgpu_init_limits}, models);
-    if (!shares.ok()) refuse(std::string(shares.status().message()));
+    if (!shares.ok()) refuse(detail::CauseOf(shares.status()));
     if (shares.ok()) leaf.shares = *std::move(shares);
   });
   return status;

@@ -63,6 +63,15 @@ inline void Note(Workload& workload, const std::string& path, const IgnoredRules
     workload.notices.emplace_back(path, Notice::Of(field, rule));
 }
 
+// The annotations by which a PodGroup asks gangfit's plugins for more than its spec says.
+inline void NotePluginAnnotations(const Field& pod_group, Workload& workload) {
+  for (const Field& annotation : pod_group["metadata"]["annotations"].Members()) {
+    const std::string_view key = annotation.key();
+    if (key.starts_with("gangfit.github.io/") && key != "gangfit.github.io/dump")
+      Note(workload, "", {{annotation, fmt::format("annotation {}", key)}});
+  }
+}
+
 // Gives `leaf` the template's pods. `labels` need not have the namespace or the ports.
 inline void SetPods(Workload& workload, const std::string& path, Group& leaf, Workload::Leaf pods) {
   leaf.requests = pods.pod->leaf.requests;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <new>
 #include <set>
 #include <streambuf>
 #include <string>
@@ -14,9 +15,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/documents.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -37,8 +38,6 @@ Extent Measure(const Value& value) {
   return extent;
 }
 
-constexpr std::size_t kUsualChildren = 4;
-
 std::string_view View(const yaml_char_t* text) {
   return text == nullptr ? std::string_view() : reinterpret_cast<const char*>(text);
 }
@@ -47,10 +46,7 @@ class YamlParser {
  public:
   YamlParser(std::streambuf* text, Origin start, const Sinks* sinks)
       : text_(text), start_(std::move(start)), sinks_(sinks) {
-    if (yaml_parser_initialize(&parser_) == 0) {
-      status_ = absl::ResourceExhaustedError("out of memory");
-      return;
-    }
+    if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input(&parser_, &YamlParser::Feed, this);
     yaml_parser_set_encoding(&parser_, YAML_UTF8_ENCODING);
   }
@@ -110,7 +106,8 @@ class YamlParser {
   }
 
   void FailSyntax() {
-    const char* problem = parser_.problem != nullptr ? parser_.problem : "out of memory";
+    const char* problem = parser_.problem;
+    if (problem == nullptr) throw std::bad_alloc();  // all that libyaml gives no words for
     if (parser_.error == YAML_READER_ERROR) {
       const std::size_t offset = std::max(parser_.problem_offset, bytes_before_chunk_);
       Fail(LineInChunk(offset - bytes_before_chunk_),
@@ -164,7 +161,7 @@ class YamlParser {
     } else if (event_.type == YAML_SCALAR_EVENT) {
       ParseScalar(tag, value);
     } else if (CheckDepth(value.line, depth + 1)) {
-      value.children.reserve(kUsualChildren);
+      value.children.reserve(Value::kUsualChildren);
       if (event_.type == YAML_SEQUENCE_START_EVENT) {
         ParseList(depth + 1, items_of, value);
       } else {

@@ -33,7 +33,7 @@ struct Stratum {
                     const std::string& level) {
     std::string_view topology = root.topology;
     const Group* at = &root;
-    FollowPath(root, stem, [&](std::size_t child, std::size_t /*copy*/) {
+    GangPaths(root).Follow(stem, [&](std::size_t child, std::size_t /*copy*/) {
       at = &at->groups[child];
       if (!at->topology.empty()) topology = at->topology;
     });

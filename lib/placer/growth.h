@@ -35,10 +35,10 @@ inline bool WantsRoom(const Group& root) {
 class Growth {
  public:
   // For a placed plan.
-  Growth(const Site& site, const Plan& plan) : site_(&site) {
+  Growth(const Site& site, const Plan& plan) : site_(&site), paths_(site.gang().root) {
     std::map<std::pair<std::string, std::string_view>, std::int64_t> on_node;
     const auto count = [&](std::string_view path, std::string_view node) {
-      std::int64_t& most = per_node_[FindGroup(site.gang().root, path)];
+      std::int64_t& most = per_node_[paths_.Find(path)];
       most = std::max(most, ++on_node[{WithoutFirstCopies(path), node}]);
     };
     std::set<std::string_view> moved;
@@ -49,7 +49,7 @@ class Growth {
     }
     for (const PlacedPod& pod : plan.pods) {
       count(pod.group, pod.node);
-      const Group* const leaf = FindGroup(site.gang().root, pod.group);
+      const Group* const leaf = paths_.Find(pod.group);
       if (leaf->spares == 0) continue;
       const std::int64_t room = site.state().free().Fit(
           site.state().FindNode(pod.node), site.state().resources()->Demand(leaf->requests));
@@ -129,11 +129,11 @@ class Growth {
     ForEachGroup(larger.root, [&](Group& leaf, const std::string& stem) {
       if (leaf.spares < nth) return;
       leaf.min_pods = leaf.min_pods.value_or(leaf.pods);
-      leaf.pods += PerNode(*FindGroup(root, stem));
+      leaf.pods += PerNode(*paths_.Find(stem));
     });
     const std::size_t before = nodes.size();
     for (const PlacedPod& pod : site_->Fit(larger, options).value_or(Plan()).pods) {
-      if (pod.index >= FindGroup(root, pod.group)->pods) nodes.push_back(pod.node);
+      if (pod.index >= paths_.Find(pod.group)->pods) nodes.push_back(pod.node);
     }
     return nodes.size() > before;
   }
@@ -141,11 +141,11 @@ class Growth {
   // `plan` with each pod where `full` has it.
   [[nodiscard]] std::optional<Plan> FirstPods(const Gang& grown, const Plan& full,
                                               Plan plan) const {
+    const GangPaths paths(grown.root);
     std::map<std::vector<std::size_t>, const PlacedPod*> places;
-    for (const PlacedPod& pod : full.pods)
-      places[MemberKey(grown.root, pod.group, pod.index)] = &pod;
+    for (const PlacedPod& pod : full.pods) places[paths.MemberKey(pod.group, pod.index)] = &pod;
     for (PlacedPod& pod : plan.pods) {
-      const auto place = places.find(MemberKey(grown.root, pod.group, pod.index));
+      const auto place = places.find(paths.MemberKey(pod.group, pod.index));
       if (place == places.end()) return std::nullopt;
       std::tie(pod.node, pod.devices) = std::tie(place->second->node, place->second->devices);
     }
@@ -201,6 +201,7 @@ class Growth {
   }
 
   const Site* site_;
+  GangPaths paths_;
   std::map<const Group*, std::int64_t> per_node_;  // the most pods of one copy of a leaf on a node
   std::map<const Group*, std::int64_t>
       room_on_node_;  // of a leaf with spares: the most that a planned node takes

@@ -88,17 +88,17 @@ class Repair {
   using Key = std::vector<std::size_t>;
 
   void ListCopies(absl::Span<const GangPod> members) {
-    const Group& root = site_->gang().root;
+    const GangPaths paths(site_->gang().root);
     std::map<Key, std::vector<GangPod>> by_copy;
     for (const GangPod& pod : members) {
-      const Group* const leaf = FindGroup(root, pod.group);
+      const Group* const leaf = paths.Find(pod.group);
       if (leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods)
-        by_copy[MemberKey(root, pod.group, 0)].push_back(pod);
+        by_copy[paths.MemberKey(pod.group, 0)].push_back(pod);
     }
     std::vector<Key> keys;
     std::set<Key> around_damage;
     for (auto& [key, pods] : by_copy) {
-      Copy copy{FindGroup(root, pods.front().group)};
+      Copy copy{paths.Find(pods.front().group)};
       copy.is_damaged = std::ssize(pods) < copy.leaf->min_pods.value_or(copy.leaf->pods);
       for (auto end = key.end(); copy.is_damaged && end != key.begin(); --end)
         around_damage.emplace(key.begin(), end);

@@ -10,8 +10,9 @@
 
 #include "absl/time/time.h"
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/inventory.h"
+#include "lib/errors.h"
+#include "lib/scenario/document.h"
 #include "lib/scenario/spelling.h"
 #include "lib/validate.h"
 
@@ -126,13 +127,13 @@ DevicePolicy ReadPolicy(const Field& root) {
 }  // namespace
 
 absl::StatusOr<DeviceInventory> ParseInventory(std::string_view json) {
-  return ReadJson(json, ReadInventory);
+  return detail::Guarded([&] { return ReadJson(json, ReadInventory); });
 }
 
 DevicePolicy Field::AsDevicePolicy() const { return ReadPolicy(*this); }
 
 absl::StatusOr<DevicePolicy> ParseDevicePolicy(std::string_view json) {
-  return ReadJson(json, ReadPolicy);
+  return detail::Guarded([&] { return ReadJson(json, ReadPolicy); });
 }
 
 }  // namespace gangfit

@@ -1,4 +1,4 @@
-#include "gangfit/document.h"
+#include "lib/scenario/document.h"
 
 #include <algorithm>
 #include <charconv>
@@ -17,6 +17,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "fmt/format.h"
+#include "lib/errors.h"
 #include "lib/scenario/spelling.h"
 
 namespace gangfit {
@@ -203,7 +204,7 @@ Resources Field::AsResources(Rounding rounding) const {
     if (amount.ok()) {
       resources.emplace(entry.key(), *amount);
     } else {
-      entry.Refuse(std::string(amount.status().message()));
+      entry.Refuse(amount.status());
     }
   }
   return resources;
@@ -261,6 +262,8 @@ void Field::AllowOnly(std::initializer_list<std::string_view> keys) const {
     member.Refuse(fmt::format("unknown key; the keys here are {}", known));
   }
 }
+
+void Field::Refuse(const absl::Status& fault) const { Refuse(detail::CauseOf(fault)); }
 
 void Field::Refuse(std::string_view cause) const {
   if (document_->status_.ok()) document_->status_ = absl::InvalidArgumentError(Describe(cause));

@@ -5,19 +5,12 @@
 #include <vector>
 
 #include "gangfit/model.h"
-#include "nlohmann/json.hpp"
+#include "lib/scenario/json_writer.h"
 
 namespace gangfit::encoding {
 
-using OrderedJson = nlohmann::ordered_json;
-
-// On one line. Bytes that are not UTF-8 become U+FFFD.
-inline std::string JsonText(const OrderedJson& json) {
-  return json.dump(-1, ' ', /*ensure_ascii=*/false, OrderedJson::error_handler_t::replace);
-}
-
-inline OrderedJson Encode(const Device& device) {
-  OrderedJson map = {{"id", device.id}, {"resource", device.resource}};
+inline Json Encode(const Device& device) {
+  Json map = {{"id", device.id}, {"resource", device.resource}};
   if (!device.domain.empty()) map["domain"] = device.domain;
   if (!device.fabrics.empty()) map["fabrics"] = device.fabrics;
   if (!device.healthy) map["healthy"] = false;
@@ -29,15 +22,15 @@ inline OrderedJson Encode(const Device& device) {
   return map;
 }
 
-inline OrderedJson Encode(const DeviceUse& use) {
-  OrderedJson map = {{"id", use.id}};
+inline Json Encode(const DeviceUse& use) {
+  Json map = {{"id", use.id}};
   if (use.start) map["start"] = *use.start;
   if (!use.template_name.empty()) map["template"] = use.template_name;
   return map;
 }
 
-inline OrderedJson Encode(const Share& share) {
-  OrderedJson map = {{"resource", share.resource}};
+inline Json Encode(const Share& share) {
+  Json map = {{"resource", share.resource}};
   if (share.count != 1) map["count"] = share.count;
   if (share.memory) map["memory"] = *share.memory;
   if (share.memory_percent) map["memoryPercent"] = *share.memory_percent;
@@ -50,30 +43,30 @@ inline OrderedJson Encode(const Share& share) {
   return map;
 }
 
-inline OrderedJson Encode(const PartitionTable& table) {
-  OrderedJson map = OrderedJson::object();
+inline Json Encode(const PartitionTable& table) {
+  Json map = Json::Map();
   for (const auto& [name, profile] : table)
     map[name] = {{"size", profile.size}, {"starts", profile.starts}};
   return map;
 }
 
-inline OrderedJson Encode(const TemplateTable& table) {
+inline Json Encode(const TemplateTable& table) {
   const auto encode = [](const std::vector<Template>& templates) {
-    OrderedJson list = OrderedJson::array();
+    Json list = Json::List();
     for (const Template& each : templates) {
       list.push_back({{"name", each.name}, {"memory", each.memory}});
-      if (each.count != 1) list.back()["count"] = each.count;
+      if (each.count != 1) list.items().back()["count"] = each.count;
     }
     return list;
   };
-  OrderedJson map = OrderedJson::object();
+  Json map = Json::Map();
   if (!table.sizes.empty()) map["sizes"] = encode(table.sizes);
   for (const Layout& layout : table.layouts)
     map["layouts"].push_back({{"name", layout.name}, {"instances", encode(layout.instances)}});
   return map;
 }
 
-inline OrderedJson Encode(const MixEntry& entry) {
+inline Json Encode(const MixEntry& entry) {
   return {{"share", Encode(entry.share)},
           {"cpu", std::to_string(entry.cpu) + "m"},
           {"memory", entry.memory},

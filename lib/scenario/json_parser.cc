@@ -12,8 +12,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/limits.h"
+#include "lib/scenario/document.h"
 #include "nlohmann/json.hpp"
 
 namespace gangfit {
@@ -102,8 +102,6 @@ class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
   }
 
  private:
-  static constexpr std::size_t kUsualChildren = 4;
-
   Value Start(Value::Kind kind) {
     const bool in_map = !open_.empty() && open_.back().kind == Value::Kind::kMap;
     if (in_map) return {.kind = kind, .line = key_line_, .key = std::exchange(key_, {})};
@@ -121,7 +119,7 @@ class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
       return Fail(fmt::format("nested deeper than the limit of {}", limits::kDocumentDepth));
     }
     open_.push_back(Start(kind));
-    open_.back().children.reserve(kUsualChildren);
+    open_.back().children.reserve(Value::kUsualChildren);
     return true;
   }
 

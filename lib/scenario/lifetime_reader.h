@@ -2,8 +2,8 @@
 #pragma once
 
 #include "absl/time/time.h"
-#include "gangfit/document.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/document.h"
 #include "lib/scenario/sharing_reader.h"
 
 namespace gangfit::reading {

@@ -7,9 +7,9 @@
 #include <optional>
 #include <string>
 
-#include "gangfit/document.h"
 #include "gangfit/pools.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/document.h"
 #include "lib/scenario/sharing_reader.h"
 
 namespace gangfit::reading {

@@ -12,7 +12,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "fmt/format.h"
+#include "lib/errors.h"
+#include "lib/scenario/billionths.h"
 #include "lib/scenario/spelling.h"
 
 namespace gangfit {
@@ -88,40 +89,53 @@ std::optional<Decimal> ParseDecimal(std::string_view text) {
   return number;
 }
 
-// `number` is above zero. Returns nothing if the result is past 63 bits.
-std::optional<std::int64_t> RoundDecimal(const Decimal& number, Rounding rounding) {
+// Returns nothing if `number` is far past any amount.
+std::optional<absl::int128> RoundDecimal(const Decimal& number, Rounding rounding) {
+  constexpr std::int64_t kMostDigits = 36;
   const std::int64_t whole_digits = std::ssize(number.digits) + number.exponent;
-  if (whole_digits > std::numeric_limits<std::int64_t>::digits10 + 1) return std::nullopt;
+  if (number.digits.empty()) return 0;
+  if (whole_digits > kMostDigits) return std::nullopt;
   const auto length = static_cast<std::size_t>(std::max<std::int64_t>(whole_digits, 0));
-  std::string whole = number.digits.substr(0, length);
-  whole.resize(length, '0');
-  std::int64_t amount = 0;
-  if (std::from_chars(whole.data(), whole.data() + length, amount).ec ==
-      std::errc::result_out_of_range) {
-    return std::nullopt;
-  }
+  absl::int128 amount = 0;
+  for (std::size_t i = 0; i < length; ++i)
+    amount = 10 * amount + (i < number.digits.size() ? number.digits[i] - '0' : 0);
   const bool exact = number.digits.find_first_not_of('0', length) == std::string::npos;
-  if (exact || rounding == Rounding::kDown) return amount;
-  if (amount == std::numeric_limits<std::int64_t>::max()) return std::nullopt;
-  return amount + 1;
+  return exact || rounding == Rounding::kDown ? amount : amount + 1;
+}
+
+// In units of 10^-`places`, which are no larger than those that Resources has for `resource`.
+absl::StatusOr<absl::int128> ParseScaled(std::string_view resource, std::string_view text,
+                                         int places, Rounding rounding) {
+  const auto refuse = [text](std::string_view cause) {
+    return detail::Invalid("{} {}", spelling::Quote(text), cause);
+  };
+  std::optional<Decimal> number = ParseDecimal(text);
+  if (!number) return refuse("is not a quantity such as 8, 500m or 1.5Gi");
+  if (number->negative && !number->digits.empty()) return refuse("is negative");
+  number->exponent += places;
+  const bool milli = resource == spelling::kMilliResource;
+  absl::int128 most = std::numeric_limits<std::int64_t>::max();
+  for (int place = milli ? 3 : 0; place < places; ++place) most *= 10;
+  const std::optional<absl::int128> amount = RoundDecimal(*number, rounding);
+  if (amount && *amount <= most) return *amount;
+  return refuse(milli ? "is above the limit of 2^63-1 thousandths"
+                      : "is above the limit of 2^63-1");
 }
 
 }  // namespace
 
 absl::StatusOr<std::int64_t> ParseQuantity(std::string_view resource, std::string_view text,
                                            Rounding rounding) {
-  const auto refuse = [text](std::string_view cause) {
-    return absl::InvalidArgumentError(fmt::format("{} {}", spelling::Quote(text), cause));
-  };
-  std::optional<Decimal> number = ParseDecimal(text);
-  if (!number) return refuse("is not a quantity such as 8, 500m or 1.5Gi");
-  if (number->digits.empty()) return 0;
-  if (number->negative) return refuse("is negative");
-  const bool milli = resource == spelling::kMilliResource;
-  if (milli) number->exponent += 3;
-  if (const std::optional<std::int64_t> amount = RoundDecimal(*number, rounding)) return *amount;
-  return refuse(milli ? "is above the limit of 2^63-1 thousandths"
-                      : "is above the limit of 2^63-1");
+  return detail::Guarded([&]() -> absl::StatusOr<std::int64_t> {
+    const int places = resource == spelling::kMilliResource ? 3 : 0;
+    const absl::StatusOr<absl::int128> amount = ParseScaled(resource, text, places, rounding);
+    if (!amount.ok()) return amount.status();
+    return static_cast<std::int64_t>(*amount);
+  });
+}
+
+absl::StatusOr<absl::int128> ParseBillionths(std::string_view resource, std::string_view text) {
+  return ParseScaled(resource, text, 9, Rounding::kUp);
 }
 
 }  // namespace gangfit

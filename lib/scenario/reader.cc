@@ -9,12 +9,15 @@
 #include "absl/status/statusor.h"
 #include "fmt/format.h"
 #include "gangfit/detail/group_path.h"
-#include "gangfit/document.h"
+#include "gangfit/limits.h"
 #include "gangfit/links.h"
 #include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
+#include "lib/errors.h"
+#include "lib/scenario/document.h"
 #include "lib/scenario/lifetime_reader.h"
 #include "lib/scenario/pools_reader.h"
+#include "lib/scenario/reader.h"
 #include "lib/scenario/sharing_reader.h"
 #include "lib/scenario/spelling.h"
 
@@ -65,7 +68,7 @@ std::vector<DeviceLink> ReadLinkMatrix(const Field& field, const std::vector<Dev
   }
   absl::StatusOr<std::vector<DeviceLink>> links = ParseLinkMatrix(field.Text(), ids);
   if (links.ok()) return *std::move(links);
-  field.Refuse(std::string(links.status().message()));
+  field.Refuse(links.status());
   return {};
 }
 
@@ -259,14 +262,19 @@ Omissions Omissions::Of(const Field& entry) {
           !entry["queue"]};
 }
 
-bool Omissions::Fill(const Gang& gang, Pod& member) const {
-  const Group* leaf = detail::FindGroup(gang.root, member.group);
+void MemberDefaults::Add(const Gang& gang) { gangs_.try_emplace(gang.root.name, &gang, gang.root); }
+
+bool MemberDefaults::Fill(const Omissions& omitted, Pod& member) const {
+  const auto found = gangs_.find(member.gang);
+  if (found == gangs_.end()) return false;
+  const auto& [gang, paths] = found->second;
+  const Group* leaf = paths.Find(member.group);
   if (leaf == nullptr || member.index < 0 || member.index >= leaf->pods) return false;
-  if (requests) member.requests = leaf->requests;
-  if (shares) member.shares = leaf->shares;
-  if (priority) member.priority = gang.priority;
-  if (preemptible) member.preemptible = gang.preemptible;
-  if (queue) member.queue = gang.queue;
+  if (omitted.requests) member.requests = leaf->requests;
+  if (omitted.shares) member.shares = leaf->shares;
+  if (omitted.priority) member.priority = gang->priority;
+  if (omitted.preemptible) member.preemptible = gang->preemptible;
+  if (omitted.queue) member.queue = gang->queue;
   return true;
 }
 
@@ -280,6 +288,11 @@ Scenario ReadScenario(const Field& root) {
   root.AllowOnly({"format", "topologies", "nodes", "running", "gangs", "partitionTables",
                   "templateTables", "mix", "runningGangs", "pools", "queues", "fairShare", "holds",
                   "now"});
+  const std::vector<Field> nodes = root["nodes"].Items();
+  if (std::ssize(nodes) > limits::kNodes) {
+    root["nodes"].Refuse(detail::TooManyNodes(std::ssize(nodes)));
+    return {};
+  }
 
   Scenario scenario;
   reading::TablesAndMix(root, scenario);
@@ -290,24 +303,23 @@ Scenario ReadScenario(const Field& root) {
   for (const Field& entry : root["topologies"].Items()) {
     scenario.topologies.push_back(ReadTopologyEntry(entry));
   }
-  for (const Field& entry : root["nodes"].Items()) scenario.nodes.push_back(ReadNodeEntry(entry));
+  scenario.nodes.reserve(nodes.size());
+  for (const Field& entry : nodes) scenario.nodes.push_back(ReadNodeEntry(entry));
   for (const Field& entry : root["gangs"].Items()) scenario.gangs.push_back(ReadGangEntry(entry));
 
-  std::map<std::string_view, const Gang*> gangs;
-  for (const GangRequest& request : scenario.gangs) {
-    gangs.emplace(request.gang.root.name, &request.gang);
-  }
+  MemberDefaults defaults;
+  for (const GangRequest& request : scenario.gangs) defaults.Add(request.gang);
   for (const Field& entry : root["running"].Items()) {
     Pod& pod = scenario.running.emplace_back(ReadPodEntry(entry));
     pod.started = std::ssize(scenario.running) - 1;
-    if (const auto gang = gangs.find(pod.gang); gang != gangs.end())
-      Omissions::Of(entry).Fill(*gang->second, pod);
+    defaults.Fill(Omissions::Of(entry), pod);
   }
   return scenario;
 }
 
 absl::StatusOr<Scenario> ReadScenario(std::string_view json) {
-  return ReadJson(json, [](const Field& root) { return ReadScenario(root); });
+  return detail::Guarded(
+      [&] { return ReadJson(json, [](const Field& root) { return ReadScenario(root); }); });
 }
 
 }  // namespace gangfit

@@ -1,42 +1,43 @@
 // What the calls give out, as JSON: plans, rounds, advice and counters.
-#include <cstddef>
+
 #include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "gangfit/scenario.h"
+#include "lib/scenario/result_writer.h"
 #include "lib/scenario/writing.h"
 
 namespace gangfit {
 namespace writing {
 
-OrderedJson Encode(const PlacedPod& pod) {
-  OrderedJson map = {{"group", pod.group}, {"index", pod.index}, {"node", pod.node}};
+Json Encode(const PlacedPod& pod) {
+  Json map = {{"group", pod.group}, {"index", pod.index}, {"node", pod.node}};
   PutUnlessEmpty(map, "devices", pod.devices);
   return map;
 }
 
-OrderedJson Encode(const RuledOut& ruled_out) {
-  OrderedJson map = {{"cause", Name(ruled_out.cause)}};
+Json Encode(const RuledOut& ruled_out) {
+  Json map = {{"cause", Name(ruled_out.cause)}};
   PutUnlessEmpty(map, "resource", ruled_out.resource);
   map["nodes"] = ruled_out.nodes;
   return map;
 }
 
-OrderedJson Encode(const Blocker& blocker) {
+Json Encode(const Blocker& blocker) {
   return {{"group", blocker.group},          {"level", blocker.level},
           {"domain", blocker.domain},        {"needed", blocker.needed},
           {"fitting", blocker.fitting},      {"leaf", blocker.leaf},
           {"openNodes", blocker.open_nodes}, {"ruledOut", Encode(blocker.ruled_out)}};
 }
 
-OrderedJson Encode(const Eviction& eviction) {
+Json Encode(const Eviction& eviction) {
   return {{"pod", eviction.pod}, {"node", eviction.node}, {"reason", Name(eviction.reason)}};
 }
 
-OrderedJson Encode(const Plan& plan) {
-  OrderedJson map = {{"name", plan.gang}, {"verdict", Name(plan.verdict)}};
+Json Encode(const Plan& plan) {
+  Json map = {{"name", plan.gang}, {"verdict", Name(plan.verdict)}};
   if (plan.verdict == Verdict::kPlaced) {
     map["optimal"] = plan.optimal;
     map["score"] = plan.score;
@@ -46,7 +47,7 @@ OrderedJson Encode(const Plan& plan) {
   } else {
     map["reason"] = Name(plan.reason);
     map["message"] = plan.message;
-    if (plan.verdict == Verdict::kInfeasible) map["blocker"] = Encode(plan.blocker);
+    if (plan.blocker != Blocker()) map["blocker"] = Encode(plan.blocker);
     if (plan.verdict == Verdict::kWaiting) map["score"] = plan.score;
   }
   if (plan.guest) map["guest"] = true;
@@ -56,18 +57,18 @@ OrderedJson Encode(const Plan& plan) {
   return map;
 }
 
-OrderedJson Encode(const NearMiss& miss) {
+Json Encode(const NearMiss& miss) {
   return {{"group", miss.group},   {"level", miss.level},     {"domain", miss.domain},
           {"needed", miss.needed}, {"fitting", miss.fitting}, {"nodes", miss.nodes}};
 }
 
-OrderedJson Encode(const Remedy& remedy) {
+Json Encode(const Remedy& remedy) {
   return {{"kind", Name(remedy.kind)},  {"message", remedy.message}, {"group", remedy.group},
           {"level", remedy.level},      {"count", remedy.count},     {"nodes", remedy.nodes},
           {"plan", Encode(remedy.plan)}};
 }
 
-OrderedJson Encode(const LevelCapacity& level) {
+Json Encode(const LevelCapacity& level) {
   return {{"level", level.level},
           {"domains", level.domains},
           {"fittingDomains", level.fitting_domains},
@@ -76,7 +77,7 @@ OrderedJson Encode(const LevelCapacity& level) {
           {"largestDomain", level.largest_domain}};
 }
 
-OrderedJson Encode(const LeafCapacity& leaf) {
+Json Encode(const LeafCapacity& leaf) {
   return {{"group", leaf.group},
           {"pods", leaf.pods},
           {"requests", Encode(leaf.requests)},
@@ -84,17 +85,20 @@ OrderedJson Encode(const LeafCapacity& leaf) {
           {"levels", Encode(leaf.levels)}};
 }
 
-OrderedJson Encode(const PoolPlan& plan) {
-  OrderedJson map = Encode(plan.plan);
+Json Encode(const PoolPlan& plan) {
+  Json map = Encode(plan.plan);
   PutUnlessEmpty(map, "pool", plan.pool);
   map["priority"] = plan.priority;
   map["borrowed"] = plan.borrowed;
-  for (std::size_t i = 0; i < plan.plan.pods.size(); ++i)
-    map["pods"][i].update({{"pool", plan.pool}, {"priority", plan.priority}});
+  if (plan.plan.pods.empty()) return map;
+  for (Json& pod : map["pods"].items()) {
+    pod["pool"] = plan.pool;
+    pod["priority"] = plan.priority;
+  }
   return map;
 }
 
-OrderedJson Encode(const QueueUsage& usage) {
+Json Encode(const QueueUsage& usage) {
   return {{"name", usage.queue},
           {"used", Encode(usage.used)},
           {"cost", usage.cost},
@@ -102,11 +106,11 @@ OrderedJson Encode(const QueueUsage& usage) {
           {"share", usage.share}};
 }
 
-OrderedJson Encode(const PoolUsage& usage) {
+Json Encode(const PoolUsage& usage) {
   return {{"name", usage.pool}, {"size", Encode(usage.size)}, {"queues", Encode(usage.queues)}};
 }
 
-OrderedJson Encode(const ProviderStatus& status) {
+Json Encode(const ProviderStatus& status) {
   return {{"name", status.name},
           {"enforced", status.enforced},
           {"pendingNodes", status.pending_nodes},
@@ -120,16 +124,16 @@ OrderedJson Encode(const ProviderStatus& status) {
           {"unavailableFabrics", status.unavailable_fabrics}};
 }
 
-OrderedJson Encode(const Allocation& allocation) {
-  OrderedJson map = {{"pod", allocation.pod}, {"node", allocation.node}};
+Json Encode(const Allocation& allocation) {
+  Json map = {{"pod", allocation.pod}, {"node", allocation.node}};
   PutUnlessEmpty(map, "devices", allocation.devices);
   map["state"] = Name(allocation.state);
   map["reservation"] = static_cast<std::uint64_t>(allocation.reservation);
   return map;
 }
 
-OrderedJson Encode(const DevicePolicy::Requirement& requirement) {
-  OrderedJson map = {{"resource", requirement.resource}};
+Json Encode(const DevicePolicy::Requirement& requirement) {
+  Json map = {{"resource", requirement.resource}};
   PutDeviceRule(map, "rule", requirement.rule);
   return map;
 }
@@ -152,7 +156,7 @@ std::string ToJson(const Round& round) {
   std::string out;
   writing::AppendSection(out, "gangs", round.gangs, plainly);
   writing::AppendSection(out, "evict", evictions, [](const auto& entry) {
-    writing::OrderedJson map = writing::Encode(*entry.first);
+    writing::Json map = writing::Encode(*entry.first);
     map["for"] = entry.second->gang;
     return map;
   });
@@ -161,7 +165,7 @@ std::string ToJson(const Round& round) {
 }
 
 std::string ToJson(const Explanation& explanation) {
-  writing::OrderedJson map = writing::Encode(explanation.plan);
+  writing::Json map = writing::Encode(explanation.plan);
   map["nearMisses"] = writing::Encode(explanation.near_misses);
   map["remedies"] = writing::Encode(explanation.remedies);
   return writing::JsonText(map);
@@ -190,7 +194,7 @@ std::string ToJson(const DeviceStatus& status) {
 }
 
 std::string ToJson(const DevicePolicy& policy) {
-  writing::OrderedJson map = {{"requirements", writing::Encode(policy.requirements)}};
+  writing::Json map = {{"requirements", writing::Encode(policy.requirements)}};
   writing::PutDeviceRule(map, "fabric", policy.fabric);
   return writing::JsonText(map);
 }

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "gangfit/document.h"
 #include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::reading {
 
@@ -23,7 +23,7 @@ inline std::optional<std::int32_t> Int32(const Field& field) {
 inline std::optional<std::int64_t> Quantity(const Field& field, Rounding rounding) {
   if (!field) return std::nullopt;
   const auto amount = ParseQuantity(field.key(), field.Text(), rounding);
-  if (!amount.ok()) field.Refuse(std::string(amount.status().message()));
+  if (!amount.ok()) field.Refuse(amount.status());
   return amount.value_or(0);
 }
 

@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "lib/scenario/document.h"
 
 namespace gangfit::spelling {
 

@@ -13,21 +13,21 @@
 namespace gangfit {
 namespace writing {
 
-OrderedJson Encode(const Level& level) { return {{"name", level.name}, {"key", level.key}}; }
+Json Encode(const Level& level) { return {{"name", level.name}, {"key", level.key}}; }
 
-OrderedJson Encode(const Topology& topology) {
+Json Encode(const Topology& topology) {
   return {{"name", topology.name}, {"levels", Encode(topology.levels)}};
 }
 
-OrderedJson Encode(const Taint& taint) {
-  OrderedJson map = {{"key", taint.key}};
+Json Encode(const Taint& taint) {
+  Json map = {{"key", taint.key}};
   PutUnlessEmpty(map, "value", taint.value);
   map["effect"] = spelling::Of(taint.effect, spelling::kTaintEffects);
   return map;
 }
 
-OrderedJson Encode(const Node& node) {
-  OrderedJson map = {{"name", node.name}};
+Json Encode(const Node& node) {
+  Json map = {{"name", node.name}};
   PutUnlessEmpty(map, "labels", node.labels);
   PutUnlessEmpty(map, "allocatable", node.allocatable);
   PutUnlessEmpty(map, "used", node.used);
@@ -41,9 +41,9 @@ OrderedJson Encode(const Node& node) {
   return map;
 }
 
-OrderedJson Encode(const Pod& pod) {
+Json Encode(const Pod& pod) {
   // Even empty requests are written: left out, a member would get those of its leaf.
-  OrderedJson map = {{"name", pod.name}, {"node", pod.node}, {"requests", Encode(pod.requests)}};
+  Json map = {{"name", pod.name}, {"node", pod.node}, {"requests", Encode(pod.requests)}};
   if (pod.state != PodState::kRunning) map["state"] = spelling::Of(pod.state, spelling::kPodStates);
   PutUnlessEmpty(map, "gang", pod.gang);
   PutUnlessEmpty(map, "group", pod.group);
@@ -60,8 +60,8 @@ OrderedJson Encode(const Pod& pod) {
   return map;
 }
 
-OrderedJson Encode(const Toleration& toleration) {
-  OrderedJson map = OrderedJson::object();
+Json Encode(const Toleration& toleration) {
+  Json map = Json::Map();
   PutUnlessEmpty(map, "key", toleration.key);
   map["operator"] = spelling::Of(toleration.op, spelling::kTolerationOperators);
   PutUnlessEmpty(map, "value", toleration.value);
@@ -69,17 +69,17 @@ OrderedJson Encode(const Toleration& toleration) {
   return map;
 }
 
-OrderedJson Encode(const LabelRequirement& requirement) {
-  OrderedJson map = {{"key", requirement.key},
-                     {"operator", spelling::Of(requirement.op, spelling::kLabelOperators)}};
+Json Encode(const LabelRequirement& requirement) {
+  Json map = {{"key", requirement.key},
+              {"operator", spelling::Of(requirement.op, spelling::kLabelOperators)}};
   PutUnlessEmpty(map, "values", requirement.values);
   return map;
 }
 
-OrderedJson Encode(const Spread& spread) { return {{"level", spread.level}, {"max", spread.max}}; }
+Json Encode(const Spread& spread) { return {{"level", spread.level}, {"max", spread.max}}; }
 
-OrderedJson Encode(const Group& group) {
-  OrderedJson map = {{"name", group.name}};
+Json Encode(const Group& group) {
+  Json map = {{"name", group.name}};
   if (group.replicas != 1) map["replicas"] = group.replicas;
   if (group.min_replicas) map["minReplicas"] = *group.min_replicas;
   if (group.groups.empty() || group.pods != 0) map["pods"] = group.pods;
@@ -111,36 +111,36 @@ OrderedJson Encode(const Group& group) {
   return map;
 }
 
-OrderedJson Encode(const NodeMask& mask) {
-  OrderedJson map = OrderedJson::object();
+Json Encode(const NodeMask& mask) {
+  Json map = Json::Map();
   PutUnlessEmpty(map, "group", mask.group);
   PutUnlessEmpty(map, "deny", mask.deny);
   if (mask.allow) map["allow"] = *mask.allow;
   return map;
 }
 
-OrderedJson Encode(const Fallback& fallback) {
+Json Encode(const Fallback& fallback) {
   return {{"tolerations", Encode(fallback.tolerations)}, {"priority", fallback.priority}};
 }
 
-OrderedJson Encode(const Candidate& candidate) {
+Json Encode(const Candidate& candidate) {
   return {{"pod", candidate.pod}, {"rank", candidate.rank}, {"cost", candidate.cost}};
 }
 
-OrderedJson Encode(const Pool& pool) {
-  OrderedJson map = {{"name", pool.name}};
+Json Encode(const Pool& pool) {
+  Json map = {{"name", pool.name}};
   PutUnlessEmpty(map, "awayPools", pool.away_pools);
   return map;
 }
 
-OrderedJson Encode(const Queue& queue) {
-  OrderedJson map = {{"name", queue.name}, {"weight", queue.weight}};
+Json Encode(const Queue& queue) {
+  Json map = {{"name", queue.name}, {"weight", queue.weight}};
   PutUnlessEmpty(map, "limits", queue.limits);
   return map;
 }
 
-OrderedJson Encode(const GangRequest& request) {
-  OrderedJson map = Encode(request.gang.root);
+Json Encode(const GangRequest& request) {
+  Json map = Encode(request.gang.root);
   if (request.gang.priority != 0) map["priority"] = request.gang.priority;
   if (request.gang.preempt) map["preempt"] = true;
   if (!request.gang.preemptible) map["preemptible"] = false;
@@ -167,7 +167,7 @@ template <typename Table>
 void AppendTables(std::string& out, std::string_view key,
                   const std::map<std::string, Table>& tables) {
   if (tables.empty()) return;
-  OrderedJson map;
+  Json map;
   for (const auto& [name, table] : tables) map[name] = Encode(table);
   out.append(",\n \"").append(key).append("\": ").append(JsonText(map));
 }
@@ -177,7 +177,7 @@ void AppendSetup(std::string& out, const PoolSetup& setup) {
   if (!setup.pools.empty()) AppendSection(out, "pools", setup.pools, plainly);
   if (!setup.queues.empty()) AppendSection(out, "queues", setup.queues, plainly);
   if (setup.fair_share == FairShare()) return;
-  OrderedJson map = {{"protectedFraction", setup.fair_share.protected_fraction}};
+  Json map = {{"protectedFraction", setup.fair_share.protected_fraction}};
   PutUnlessEmpty(map, "resources", setup.fair_share.resources);
   out.append(",\n \"fairShare\": ").append(JsonText(map));
 }
@@ -187,8 +187,8 @@ bool HasShares(const Group& group) {
 }
 
 // With the defaults that would otherwise be read as its gang's values.
-OrderedJson EncodeMember(const Pod& pod, const Gang& gang) {
-  OrderedJson map = Encode(pod);
+Json EncodeMember(const Pod& pod, const Gang& gang) {
+  Json map = Encode(pod);
   if (HasShares(gang.root)) map["share"] = Encode(pod.shares);
   if (gang.priority != 0) map["priority"] = pod.priority;
   if (!gang.preemptible) map["preemptible"] = pod.preemptible;

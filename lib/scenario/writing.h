@@ -15,15 +15,15 @@
 namespace gangfit::writing {
 
 using encoding::Encode;
+using encoding::Json;
 using encoding::JsonText;
-using encoding::OrderedJson;
 
-inline OrderedJson Encode(const std::string& text) { return text; }
-inline OrderedJson Encode(const Labels& labels) { return labels; }
-inline OrderedJson Encode(const std::map<std::string, double>& numbers) { return numbers; }
+inline Json Encode(const std::string& text) { return text; }
+inline Json Encode(const Labels& labels) { return labels; }
+inline Json Encode(const std::map<std::string, double>& numbers) { return numbers; }
 
-inline OrderedJson Encode(const Resources& resources) {
-  OrderedJson map = OrderedJson::object();
+inline Json Encode(const Resources& resources) {
+  Json map = Json::Map();
   for (const auto& [name, amount] : resources) {
     if (name != spelling::kMilliResource) {
       map[name] = amount;
@@ -36,59 +36,59 @@ inline OrderedJson Encode(const Resources& resources) {
   return map;
 }
 
-inline OrderedJson Encode(absl::Time time) {
+inline Json Encode(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", time, absl::UTCTimeZone());
 }
 
-inline OrderedJson Encode(const Hold& hold) {
-  OrderedJson map = {{"gang", hold.gang},
-                     {"priority", hold.priority},
-                     {"nodes", hold.nodes},
-                     {"until", Encode(hold.until)}};
+inline Json Encode(const Hold& hold) {
+  Json map = {{"gang", hold.gang},
+              {"priority", hold.priority},
+              {"nodes", hold.nodes},
+              {"until", Encode(hold.until)}};
   if (hold.closed) map["closed"] = true;
   return map;
 }
 
-inline OrderedJson Encode(const DeviceLink& link) {
+inline Json Encode(const DeviceLink& link) {
   return {{"a", link.a}, {"b", link.b}, {"score", link.score}};
 }
 
-inline void PutDeviceRule(OrderedJson& map, const char* key, DeviceRule rule) {
+inline void PutDeviceRule(Json& map, const char* key, DeviceRule rule) {
   if (rule != DeviceRule::kNone) map[key] = spelling::Of(rule, spelling::kDeviceRules);
 }
 
 // The templates below see only what is declared before them. These are in writer.cc,
-OrderedJson Encode(const Level& level);
-OrderedJson Encode(const Taint& taint);
-OrderedJson Encode(const Toleration& toleration);
-OrderedJson Encode(const LabelRequirement& requirement);
-OrderedJson Encode(const Group& group);
-OrderedJson Encode(const NodeMask& mask);
-OrderedJson Encode(const Fallback& fallback);
-OrderedJson Encode(const Candidate& candidate);
+Json Encode(const Level& level);
+Json Encode(const Taint& taint);
+Json Encode(const Toleration& toleration);
+Json Encode(const LabelRequirement& requirement);
+Json Encode(const Group& group);
+Json Encode(const NodeMask& mask);
+Json Encode(const Fallback& fallback);
+Json Encode(const Candidate& candidate);
 // and these in result_writer.cc.
-OrderedJson Encode(const PlacedPod& pod);
-OrderedJson Encode(const Eviction& eviction);
-OrderedJson Encode(const QueueUsage& usage);
-OrderedJson Encode(const PoolPlan& plan);
-OrderedJson Encode(const RuledOut& ruled_out);
-OrderedJson Encode(const NearMiss& miss);
-OrderedJson Encode(const Remedy& remedy);
-OrderedJson Encode(const LevelCapacity& level);
-OrderedJson Encode(const LeafCapacity& leaf);
-OrderedJson Encode(const ProviderStatus& status);
-OrderedJson Encode(const Allocation& allocation);
-OrderedJson Encode(const DevicePolicy::Requirement& requirement);
+Json Encode(const PlacedPod& pod);
+Json Encode(const Eviction& eviction);
+Json Encode(const QueueUsage& usage);
+Json Encode(const PoolPlan& plan);
+Json Encode(const RuledOut& ruled_out);
+Json Encode(const NearMiss& miss);
+Json Encode(const Remedy& remedy);
+Json Encode(const LevelCapacity& level);
+Json Encode(const LeafCapacity& leaf);
+Json Encode(const ProviderStatus& status);
+Json Encode(const Allocation& allocation);
+Json Encode(const DevicePolicy::Requirement& requirement);
 
 template <typename T>
-OrderedJson Encode(const std::vector<T>& items) {
-  OrderedJson list = OrderedJson::array();
+Json Encode(const std::vector<T>& items) {
+  Json list = Json::List();
   for (const T& item : items) list.push_back(Encode(item));
   return list;
 }
 
 template <typename T>
-void PutUnlessEmpty(OrderedJson& map, const char* key, const T& value) {
+void PutUnlessEmpty(Json& map, const char* key, const T& value) {
   if (!value.empty()) map[key] = Encode(value);
 }
 

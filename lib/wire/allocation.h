@@ -14,6 +14,7 @@
 #include "fmt/format.h"
 #include "gangfit/wire.h"
 #include "lib/scenario/encode.h"
+#include "lib/tables.h"
 #include "lib/wire/format.h"
 #include "lib/wire/registration.h"
 #include "lib/wire/request.h"
@@ -153,9 +154,9 @@ inline std::string WriteRecords(const Format& format, const WirePod& pod, const 
 }
 
 inline std::string WriteAscendTemplates(const std::vector<DeviceUse>& devices) {
-  auto entries = encoding::OrderedJson::array();
+  auto entries = encoding::Json::List();
   for (const DeviceUse& use : devices) {
-    encoding::OrderedJson entry = {{"UUID", use.id}};
+    encoding::Json entry = {{"UUID", use.id}};
     if (!use.template_name.empty()) entry["temp"] = use.template_name;
     entries.push_back(std::move(entry));
   }

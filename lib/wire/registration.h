@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "fmt/format.h"
-#include "gangfit/document.h"
 #include "gangfit/limits.h"
 #include "gangfit/wire.h"
+#include "lib/scenario/document.h"
 #include "lib/scenario/encode.h"
 #include "lib/wire/format.h"
 #include "lib/wire/text.h"
@@ -121,11 +121,11 @@ inline std::vector<Device> ReadHamiCards(const Format& format, const Field& root
 
 inline std::string WriteHamiCards(const Format& format, const std::vector<Device>& devices,
                                   Faults& faults) {
-  auto cards = encoding::OrderedJson::array();
+  auto cards = encoding::Json::List();
   for (const Device& device : devices) {
-    encoding::OrderedJson card = {{"id", device.id},       {"index", cards.size()},
-                                  {"count", device.slots}, {"devmem", device.memory / kMebibyte},
-                                  {"type", device.model},  {"health", device.healthy}};
+    encoding::Json card = {{"id", device.id},       {"index", cards.items().size()},
+                           {"count", device.slots}, {"devmem", device.memory / kMebibyte},
+                           {"type", device.model},  {"health", device.healthy}};
     if (format.family == Family::kHami) {
       card["devcore"] = 100;
       card["mode"] = "hami-core";

@@ -8,7 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "gangfit/document.h"
+#include "lib/errors.h"
+#include "lib/scenario/document.h"
 #include "lib/scenario/encode.h"
 #include "lib/wire/allocation.h"
 #include "lib/wire/format.h"
@@ -23,13 +24,16 @@ namespace {
 template <typename Convert, typename... Inputs>
 auto InFormat(std::string_view name, Convert convert, const Inputs&... inputs)
     -> absl::StatusOr<decltype(convert(Format(), inputs..., std::declval<Faults&>()))> {
-  Faults faults;
-  if (const std::optional<Format> format = FindFormat(name)) {
-    auto result = convert(*format, inputs..., faults);
-    if (faults.ok()) return result;
-  }
-  faults.Add("format", spelling::Quote(name) + " is unknown");  // unless there is a fault already
-  return faults.status();
+  using Result = decltype(convert(Format(), inputs..., std::declval<Faults&>()));
+  return detail::Guarded([&]() -> absl::StatusOr<Result> {
+    Faults faults;
+    if (const std::optional<Format> format = FindFormat(name)) {
+      auto result = convert(*format, inputs..., faults);
+      if (faults.ok()) return result;
+    }
+    faults.Add("format", spelling::Quote(name) + " is unknown");  // unless there is a fault already
+    return faults.status();
+  });
 }
 
 // The fields of all five calls.
@@ -64,11 +68,11 @@ Call ReadCall(const Field& root) {
   };
 }
 
-using Json = encoding::OrderedJson;
+using encoding::Json;
 
 template <typename T>
 Json ListOf(const std::vector<T>& items) {
-  Json list = Json::array();
+  Json list = Json::List();
   for (const T& item : items) list.push_back(encoding::Encode(item));
   return list;
 }

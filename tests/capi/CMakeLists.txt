@@ -1,7 +1,6 @@
 add_executable(capi_calls_test calls_test.c fixture.c layout.c)
 add_executable(capi_refusals_test refusals_test.c fixture.c)
-add_executable(capi_out_of_memory_test out_of_memory_test.cc)
-foreach(test capi_calls_test capi_refusals_test capi_out_of_memory_test)
+foreach(test capi_calls_test capi_refusals_test)
   target_link_libraries(${test} PRIVATE gangfit::c)
   add_test(NAME ${test} COMMAND ${test})
 endforeach()

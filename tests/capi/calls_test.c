@@ -70,14 +70,14 @@ static void children_need_not_follow_their_parent_directly(fixture* f) {
 
 static void masks_bind_place_and_check(fixture* f) {
   const gangfit_plan* plan = place(f);
-  gangfit_mask mask = {.deny = {0, 1}};
+  gangfit_node_mask mask = {.deny = {0, 1}};
   f->options.masks = (gangfit_array)GANGFIT_ARRAY(&mask, 1);
   f->options.nodes = (gangfit_array)GANGFIT_ARRAY(&f->nodes[1].name, 1);
   CHECK(first_pod_goes_to(f, "n2"));
   CHECK_OK(gangfit_session_check(f->session, &f->gang, plan, NULL));
   CHECK_FAILS(gangfit_session_check(f->session, &f->gang, plan, &f->options),
               GANGFIT_FAILED_PRECONDITION, "n1");
-  mask = (gangfit_mask){.flags = GANGFIT_MASK_HAS_ALLOW};
+  mask = (gangfit_node_mask){.flags = GANGFIT_MASK_HAS_ALLOW};
   CHECK(first_pod_goes_to(f, ""));
   gangfit_plan_free(plan);
 }
@@ -132,7 +132,7 @@ static void a_plan_names_devices_and_is_checked_by_them(fixture* f) {
   f->changes.fabrics = (gangfit_array)GANGFIT_ARRAY(&fabric, 1);
   CHECK_OK(gangfit_cluster_update(f->cluster, &f->changes));
   gangfit_session_free(f->session);
-  CHECK_OK(gangfit_session_open(f->cluster, &f->session));
+  CHECK_OK(gangfit_cluster_open_session(f->cluster, &f->session));
 
   f->gpus.value = 1;
   f->groups[0].device_domain = f->groups[0].fabric = GANGFIT_RULE_REQUIRED;
@@ -171,7 +171,7 @@ static void a_published_device_goes_through_the_ledger(fixture* f) {
   f->changes.now_ns = 1;
   f->nodes[0].uid = add("u0");
   CHECK_OK(gangfit_cluster_update(f->cluster, &f->changes));
-  gangfit_inventory inventory = {
+  gangfit_inventory_update inventory = {
       .size = sizeof inventory,
       .strings = strings,
       .provider = add("p"),
@@ -183,7 +183,7 @@ static void a_published_device_goes_through_the_ledger(fixture* f) {
   inventory.uid = f->nodes[0].uid;
   CHECK_OK(gangfit_cluster_publish(f->cluster, &inventory));
   CHECK_OK(gangfit_cluster_reconcile(f->cluster, text_of("{\"provider\": \"p\"}")));
-  CHECK_OK(gangfit_session_open(f->cluster, &f->session));
+  CHECK_OK(gangfit_cluster_open_session(f->cluster, &f->session));
 
   f->gpus.value = f->groups[0].pods = 1;
   const gangfit_plan* plan = place(f);
@@ -300,17 +300,17 @@ static void a_round_and_a_submit_check_give_json(fixture* f) {
   const gangfit_string pool = add("b");
   f->gang.values = (gangfit_array)GANGFIT_ARRAY(&pool, 1);
   f->gang.pools.count = 1;
-  gangfit_request request = {&f->gang, NULL};
+  gangfit_gang_request request = {&f->gang, NULL};
   const gangfit_array requests = GANGFIT_ARRAY(&request, 1);
   const char* json = NULL;
-  CHECK_OK(gangfit_session_round(f->session, setup, requests, &json));
+  CHECK_OK(gangfit_session_run_round(f->session, setup, requests, &json));
   CHECK(strstr(json, "\"pool\":\"b\",\"priority\":0,\"borrowed\":2") != NULL);
   gangfit_json_free(json);
   CHECK_OK(gangfit_session_admit(f->session, setup, &f->gang, NULL, &json));
   CHECK(strstr(json, "pool a is not among") != NULL && strstr(json, "\"placed\"") != NULL);
   gangfit_json_free(json);
   request.gang = NULL;
-  CHECK_REFUSED(gangfit_session_round(f->session, setup, requests, &json),
+  CHECK_REFUSED(gangfit_session_run_round(f->session, setup, requests, &json),
                 "requests[0]: gang is null");
 }
 

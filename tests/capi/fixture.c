@@ -50,7 +50,7 @@ void run(void (*test)(fixture*)) {
       .labels = {{add("rack"), add("r0")}, {add("rack"), add("r1")}},
       .gpus = {add("gpu"), 8},
       .groups = {{.name = add("train"), .pods = 2, .required = add("rack"), .requests = {0, 1}}},
-      .options = {.size = sizeof(gangfit_options), .strings = strings},
+      .options = {.size = sizeof(gangfit_place_options), .strings = strings},
   };
   for (int i = 0; i < 5; ++i) {
     const char name[] = {'n', (char)('0' + i), '\0'};
@@ -72,7 +72,7 @@ void run(void (*test)(fixture*)) {
                           .amounts = GANGFIT_ARRAY(&f.gpus, 1)};
   CHECK_OK(gangfit_cluster_new(&f.cluster));
   CHECK_OK(gangfit_cluster_update(f.cluster, &f.changes));
-  CHECK_OK(gangfit_session_open(f.cluster, &f.session));
+  CHECK_OK(gangfit_cluster_open_session(f.cluster, &f.session));
   test(&f);
   gangfit_session_free(f.session);
   gangfit_cluster_free(f.cluster);

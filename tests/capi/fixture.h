@@ -33,7 +33,7 @@ typedef struct fixture {
   gangfit_changes changes;
   gangfit_group groups[32];
   gangfit_gang gang;
-  gangfit_options options;
+  gangfit_place_options options;
   gangfit_cluster* cluster;
   gangfit_session* session;
 } fixture;

@@ -34,9 +34,9 @@ AT(gangfit_device, model, 48);
 AT(gangfit_device, partitions, 56);
 AT(gangfit_device, templates, 64);
 
-SIZE(gangfit_link, 20);
-AT(gangfit_link, b, 8);
-AT(gangfit_link, score, 16);
+SIZE(gangfit_device_link, 20);
+AT(gangfit_device_link, b, 8);
+AT(gangfit_device_link, score, 16);
 
 SIZE(gangfit_device_use, 24);
 AT(gangfit_device_use, template_name, 8);
@@ -92,11 +92,11 @@ AT(gangfit_toleration, value, 8);
 AT(gangfit_toleration, op, 16);
 AT(gangfit_toleration, effect, 20);
 
-SIZE(gangfit_requirement, 20);
-AT(gangfit_requirement, values, 8);
-AT(gangfit_requirement, op, 16);
+SIZE(gangfit_label_requirement, 20);
+AT(gangfit_label_requirement, values, 8);
+AT(gangfit_label_requirement, op, 16);
 
-SIZE(gangfit_term, 8);
+SIZE(gangfit_affinity_term, 8);
 
 SIZE(gangfit_spread, 16);
 AT(gangfit_spread, max, 8);
@@ -137,10 +137,10 @@ AT(gangfit_hold, until_ns, 16);
 AT(gangfit_hold, priority, 24);
 AT(gangfit_hold, flags, 28);
 
-SIZE(gangfit_mask, 28);
-AT(gangfit_mask, deny, 8);
-AT(gangfit_mask, allow, 16);
-AT(gangfit_mask, flags, 24);
+SIZE(gangfit_node_mask, 28);
+AT(gangfit_node_mask, deny, 8);
+AT(gangfit_node_mask, allow, 16);
+AT(gangfit_node_mask, flags, 24);
 
 SIZE(gangfit_placed_pod, 28);
 AT(gangfit_placed_pod, node, 8);
@@ -196,13 +196,13 @@ AT(gangfit_changes, removed_gangs, 440);
 AT(gangfit_changes, holds, 464);
 AT(gangfit_changes, removed_holds, 488);
 
-SIZE(gangfit_inventory, 64);
-AT(gangfit_inventory, strings, 8);
-AT(gangfit_inventory, provider, 24);
-AT(gangfit_inventory, node, 32);
-AT(gangfit_inventory, uid, 40);
-AT(gangfit_inventory, resource_version, 48);
-AT(gangfit_inventory, document, 56);
+SIZE(gangfit_inventory_update, 64);
+AT(gangfit_inventory_update, strings, 8);
+AT(gangfit_inventory_update, provider, 24);
+AT(gangfit_inventory_update, node, 32);
+AT(gangfit_inventory_update, uid, 40);
+AT(gangfit_inventory_update, resource_version, 48);
+AT(gangfit_inventory_update, document, 56);
 
 SIZE(gangfit_gang, 288);
 AT(gangfit_gang, strings, 8);
@@ -223,20 +223,20 @@ AT(gangfit_gang, hold_until_ns, 264);
 AT(gangfit_gang, wait_until_ns, 272);
 AT(gangfit_gang, wait_score, 280);
 
-SIZE(gangfit_options, 144);
-AT(gangfit_options, strings, 8);
-AT(gangfit_options, masks, 24);
-AT(gangfit_options, nodes, 48);
-AT(gangfit_options, cancel, 72);
-AT(gangfit_options, hints, 80);
-AT(gangfit_options, budget, 88);
-AT(gangfit_options, timeout_ns, 96);
-AT(gangfit_options, flags, 104);
-AT(gangfit_options, share_policy, 112);
-AT(gangfit_options, candidates, 120);
+SIZE(gangfit_place_options, 144);
+AT(gangfit_place_options, strings, 8);
+AT(gangfit_place_options, masks, 24);
+AT(gangfit_place_options, nodes, 48);
+AT(gangfit_place_options, cancel, 72);
+AT(gangfit_place_options, hints, 80);
+AT(gangfit_place_options, budget, 88);
+AT(gangfit_place_options, timeout_ns, 96);
+AT(gangfit_place_options, flags, 104);
+AT(gangfit_place_options, share_policy, 112);
+AT(gangfit_place_options, candidates, 120);
 
-SIZE(gangfit_request, 16);
-AT(gangfit_request, options, 8);
+SIZE(gangfit_gang_request, 16);
+AT(gangfit_gang_request, options, 8);
 
 SIZE(gangfit_plan, 232);
 AT(gangfit_plan, strings, 8);

@@ -16,7 +16,7 @@ static void null_handles(fixture* f) {
   CHECK_REFUSED(gangfit_cluster_reserve(NULL, &f->gang, &empty, strings, no_names, NULL, NULL),
                 "cluster is");
   CHECK_REFUSED(gangfit_cluster_stats(NULL, &json), "cluster is null");
-  CHECK_REFUSED(gangfit_session_open(NULL, &session), "cluster is null");
+  CHECK_REFUSED(gangfit_cluster_open_session(NULL, &session), "cluster is null");
   CHECK_REFUSED(gangfit_session_place(NULL, &f->gang, NULL, &plan), "session is null");
   CHECK_REFUSED(gangfit_session_apply(NULL, &f->gang, &empty), "session is null");
   CHECK_REFUSED(gangfit_session_release(NULL, (gangfit_text){0}), "session is null");
@@ -26,6 +26,20 @@ static void null_handles(fixture* f) {
   CHECK_REFUSED(gangfit_session_check(NULL, &f->gang, &empty, NULL), "session is null");
   CHECK(session == NULL && json == NULL && checkpoint == 0);
   CHECK_REFUSED(gangfit_session_dump(NULL, &f->gang, NULL, &json), "session is null");
+  const gangfit_inventory_update inventory = {.size = sizeof inventory};
+  const char format[] = "{\"format\": \"gangfit/v1\"}";
+  const gangfit_text setup = {format, sizeof format - 1};
+  CHECK_REFUSED(gangfit_cluster_publish(NULL, &inventory), "cluster is null");
+  CHECK_REFUSED(gangfit_cluster_advance(NULL, 1, GANGFIT_STEP_COMMIT, strings, no_names),
+                "cluster is null");
+  CHECK_REFUSED(gangfit_cluster_reconcile(NULL, (gangfit_text){"{}", 2}), "cluster is null");
+  CHECK_REFUSED(gangfit_cluster_devices(NULL, &json), "cluster is null");
+  CHECK_REFUSED(gangfit_session_explain(NULL, &f->gang, NULL, &json), "session is null");
+  CHECK_REFUSED(gangfit_session_measure(NULL, &f->gang, NULL, &json), "session is null");
+  CHECK_REFUSED(gangfit_session_run_round(NULL, setup, no_names, &json), "session is null");
+  CHECK_REFUSED(gangfit_session_admit(NULL, setup, &f->gang, NULL, &json), "session is null");
+  gangfit_cluster_free(NULL);
+  gangfit_session_free(NULL);
   gangfit_cancel_set(NULL);
   gangfit_cancel_free(NULL);
   gangfit_json_free(NULL);
@@ -56,6 +70,20 @@ static void short_and_huge_sizes(fixture* f) {
   CHECK_REFUSED(update(f), "limit");
   f->options.size = 0;
   CHECK_REFUSED(try_place(f), "options: 0 bytes are too few");
+}
+
+static void sums_and_products_that_overflow(fixture* f) {
+  f->groups[0] = (gangfit_group){.name = add("g")};
+  f->groups[1] = (gangfit_group){.name = add("g"), .replicas = INT64_MAX, .pods = INT64_MAX};
+  f->gang.groups.count = 2;
+  CHECK_REFUSED(try_place(f), "limit");
+  f->gpus.value = INT64_MIN;
+  CHECK_REFUSED(update(f), "negative");
+}
+
+static void too_many_nodes_are_refused_unread(fixture* f) {
+  f->changes.nodes.count = 1000001;
+  CHECK_REFUSED(update(f), "past the limit of 1000000");
 }
 
 static void fields_from_a_newer_header_must_be_zero(fixture* f) {
@@ -136,7 +164,7 @@ static void unknown_flags_and_constants(fixture* f) {
   CHECK_REFUSED(try_place(f), "groups[0]: unknown flags");
   f->gang.flags = 64;
   CHECK_REFUSED(try_place(f), "gang: unknown flags");
-  const gangfit_mask mask = {.flags = 2};
+  const gangfit_node_mask mask = {.flags = 2};
   f->options.masks = (gangfit_array)GANGFIT_ARRAY(&mask, 1);
   CHECK_REFUSED(try_place(f), "masks[0]: unknown flags");
   f->options.flags = 64;
@@ -176,7 +204,7 @@ static void nothing_is_dropped_in_silence(fixture* f) {
   CHECK_REFUSED(try_place(f), "level");
   f->groups[0].min_pods = 1;
   CHECK_REFUSED(try_place(f), "min_pods is 1 without its flag");
-  const gangfit_mask mask = {.allow = {0, 1}};
+  const gangfit_node_mask mask = {.allow = {0, 1}};
   f->options.masks = (gangfit_array)GANGFIT_ARRAY(&mask, 1);
   CHECK_REFUSED(try_place(f), "allow is set without its flag");
 }
@@ -202,6 +230,8 @@ int main(void) {
   run(null_handles);
   run(null_inputs_and_outputs);
   run(short_and_huge_sizes);
+  run(sums_and_products_that_overflow);
+  run(too_many_nodes_are_refused_unread);
   run(fields_from_a_newer_header_must_be_zero);
   run(strings_and_ranges_out_of_bounds);
   run(text_must_be_utf8);

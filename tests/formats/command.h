@@ -3,6 +3,7 @@
 
 #include <sys/wait.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdlib>
 #include <filesystem>
@@ -20,6 +21,7 @@ struct Result {
   int status = 0;
   std::string out;
   std::string err;
+  double seconds = 0;
 
   [[nodiscard]] nlohmann::json Gangs() const {
     INFO(err);
@@ -40,13 +42,17 @@ inline std::string NewFolder() {
   return folder;
 }
 
-inline Result Gangfit(const std::string& arguments, const std::string& input = "") {
+inline Result Gangfit(const std::string& arguments, const std::string& input = "",
+                      const std::string& shell_before = "") {
   const std::string folder = NewFolder();
   std::ofstream(folder + "/in") << input;
-  const int status = std::system(
-      fmt::format("'{0}' {1} <'{2}/in' >'{2}/out' 2>'{2}/err'", GANGFIT_COMMAND, arguments, folder)
-          .c_str());
-  Result result{WEXITSTATUS(status), Contents(folder + "/out"), Contents(folder + "/err")};
+  const auto start = std::chrono::steady_clock::now();
+  const int status = std::system(fmt::format("{3}'{0}' {1} <'{2}/in' >'{2}/out' 2>'{2}/err'",
+                                             GANGFIT_COMMAND, arguments, folder, shell_before)
+                                     .c_str());
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  Result result{WEXITSTATUS(status), Contents(folder + "/out"), Contents(folder + "/err"),
+                took.count()};
   std::filesystem::remove_all(folder);
   REQUIRE(WIFEXITED(status));
   return result;

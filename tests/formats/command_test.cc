@@ -253,6 +253,10 @@ TEST_CASE("bad input and bad arguments exit with 2 and print no result") {
       {"plan --pod cpu=1 -", "--pod goes with capacity"},
       {"capacity --pods 2 -", "--pods goes with --pod"},
       {"plan --levels '' -", "--levels needs a value"},
+      {"plan --js -", "did you mean --json?"},
+      {"plan --bud 5 -", "did you mean --budget?"},
+      {"capacity --pod cpu=1 --pod=memory=1 -", "--pod is given twice"},
+      {"capacity --pod cpu=1 --gang good -", "does not go with --gang"},
       {"convert -", "shelf"},
   };
   for (const auto& [arguments, message] : cases) {
@@ -261,6 +265,28 @@ TEST_CASE("bad input and bad arguments exit with 2 and print no result") {
     CHECK(result.out.empty());
     CheckHas(result.err, message);
   }
+}
+
+TEST_CASE("a page never replaces an input, not even one in a folder") {
+  const std::string folder = NewFolder();
+  const std::string input = OneNodeAnd("gangs: [{name: g, pods: 1}]");
+  std::ofstream(folder + "/in.yaml") << input;
+  CheckHas(Gangfit(fmt::format("plan --html {0}/in.yaml {0}", folder)).err, "it is an input");
+  CHECK(Contents(folder + "/in.yaml") == input);
+  std::filesystem::remove_all(folder);
+}
+
+TEST_CASE("--now takes a time as a file spells it") {
+  const Result result = Gangfit("convert --now '2026-03-01 09:00:00Z' -", OneNodeAnd(""));
+  CheckHas(result.out, R"("now": "2026-03-01T09:00:00Z")");
+}
+
+TEST_CASE("an annotation that only the plugins honour is not dropped in silence") {
+  std::string input = Contents("examples/samples/kai.yaml");
+  REQUIRE(Gangfit("plan --strict -", input).status == 0);
+  input = Replace(input, "kind: PodGroup\nmetadata: {",
+                  "kind: PodGroup\nmetadata: {annotations: {gangfit.github.io/spares: '1'}, ");
+  CheckHas(Gangfit("plan --strict -", input).err, "annotation gangfit.github.io/spares");
 }
 
 TEST_CASE("control characters in the input are printed as text") {

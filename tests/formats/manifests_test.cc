@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fmt/format.h"
-#include "gangfit/document.h"
+#include "lib/scenario/document.h"
 #include "tests/formats/input.h"
 #include "tests/support/catch.h"
 

@@ -71,7 +71,7 @@ func TestAReservationOfUnknownOutcomeIsUndoneOrDoubted(t *testing.T) {
 	h := newHost(t)
 	h.faults["Reserve"] = losesWord
 	_, err := h.try(h.propose("a", 1, 2))
-	h.wantReason(err, gangfit.AssignmentNotEnforceable)
+	h.wantReason(err, gangfit.ReasonAssignmentNotEnforceable)
 	h.want(empty, 0)
 
 	h.faults["ReleaseAll"] = refuses
@@ -145,7 +145,7 @@ func TestAHandoffOfOtherDevicesIsRefused(t *testing.T) {
 	h.restart(forger{h.backend})
 	h.must(h.Sweep(ctx))
 	_, err := h.Prepare(ctx, h.reserve("a", 1), "a0")
-	h.wantReason(err, gangfit.AssignmentNotEnforceable)
+	h.wantReason(err, gangfit.ReasonAssignmentNotEnforceable)
 	h.want(empty, 0)
 }
 

@@ -22,7 +22,7 @@ const (
 )
 
 // ReasonOf returns what to tell a workload of an [Allocator]'s error, whose own text may have device
-// ids. Any error but the two above is [gangfit.AssignmentNotEnforceable], and nil has no reason.
+// ids. Any error but the two above is [gangfit.ReasonAssignmentNotEnforceable], and nil has no reason.
 func ReasonOf(err error) gangfit.Reason {
 	switch {
 	case err == nil:
@@ -32,7 +32,7 @@ func ReasonOf(err error) gangfit.Reason {
 	case errors.Is(err, ErrNotFound):
 		return ClaimNotFound
 	default:
-		return gangfit.AssignmentNotEnforceable
+		return gangfit.ReasonAssignmentNotEnforceable
 	}
 }
 

@@ -192,5 +192,5 @@ func (w *deviceWorld) domainsOf(prefix string) (domains []string) {
 func times(count int, domain string) []string { return slices.Repeat([]string{domain}, count) }
 
 func (w *deviceWorld) ledger(state gangfit.AllocationState) int {
-	return w.count("gangfit_device_allocations", string(state))
+	return w.count("gangfit_device_allocations", strings.ToLower(string(state)))
 }

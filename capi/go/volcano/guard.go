@@ -13,7 +13,7 @@ import (
 // for a pod, when it allocates the pod, and when it binds it. The first spares victims and time, the
 // second keeps a gang whole, and the last cannot be passed by any action or configuration.
 
-var errUnplanned = adapter.Decision{Reason: gangfit.AssignmentNotEnforceable,
+var errUnplanned = adapter.Decision{Reason: gangfit.ReasonAssignmentNotEnforceable,
 	Message: "a pod with a hard device policy goes only where gangfit has planned it"}.Err()
 
 // readPolicies covers the jobs that have pending pods.

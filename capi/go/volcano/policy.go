@@ -89,8 +89,8 @@ func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, k
 			return err
 		}
 		if !slices.Contains(known, requirement.Resource) {
-			if requirement.Rule == gangfit.DeviceRequired || policy.Fabric == gangfit.DeviceRequired {
-				r.refusal = adapter.Decision{Action: adapter.Wait, Reason: gangfit.DeviceDataNotReady,
+			if requirement.Rule == gangfit.RuleRequired || policy.Fabric == gangfit.RuleRequired {
+				r.refusal = adapter.Decision{Action: adapter.Wait, Reason: gangfit.ReasonDeviceDataNotReady,
 					Message: fmt.Sprintf("the scheduler has device topology off for %s", requirement.Resource)}
 			}
 			continue
@@ -100,7 +100,7 @@ func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, k
 			// A leaf has one strength for all its resources, so hard ones displace soft ones.
 			if own.domain.Strength == requirement.Rule {
 				own.domain.Resources = append(own.domain.Resources, requirement.Resource)
-			} else if own.domain.Strength != gangfit.DeviceRequired {
+			} else if own.domain.Strength != gangfit.RuleRequired {
 				own.domain = adapter.DeviceRule{Strength: requirement.Rule, Resources: []string{requirement.Resource}}
 			}
 			if policy.Fabric != "" {
@@ -149,7 +149,7 @@ func (r *deviceRules) refused() bool { return r != nil && r.refusal.Reason != ""
 // isHard reports whether the pod may go only where a plan puts it.
 func (r *deviceRules) isHard(task api.TaskID) bool {
 	own := r.of(task)
-	return r.refused() || own.domain.Strength == gangfit.DeviceRequired || own.fabric.Strength == gangfit.DeviceRequired
+	return r.refused() || own.domain.Strength == gangfit.RuleRequired || own.fabric.Strength == gangfit.RuleRequired
 }
 
 func (r *deviceRules) anyHard(tasks api.TasksMap) bool {

@@ -5,46 +5,93 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "gangfit/gang.h"
 
 namespace gangfit::detail {
 
-// Calls `step(child, copy)` with the position of each group on the path among its siblings, and
-// returns the last group. Returns null if the gang has no such copy.
-template <class Step>
-const Group* FollowPath(const Group& root, std::string_view path, const Step& step) {
-  const Group* at = &root;
-  for (bool more = !path.empty(); more;) {
-    const std::size_t slash = path.find('/');
-    std::string_view name = path.substr(0, slash);
-    more = slash != std::string_view::npos;
-    if (more) path.remove_prefix(slash + 1);
+// The paths of one gang, which it borrows. Keep it for many look-ups: it indexes wide groups once
+// it has scanned a few.
+class GangPaths {
+ public:
+  explicit GangPaths(const Group& root) : root_(&root) {}
 
-    std::uint32_t copy = 0;
-    if (const std::size_t open = name.find('['); open != std::string_view::npos) {
-      const char* const last = name.data() + name.size() - 1;
-      if (*last != ']') return nullptr;
-      const auto [end, error] = std::from_chars(name.data() + open + 1, last, copy);
-      if (error != std::errc() || end != last) return nullptr;
-      if (name[open + 1] == '0' && open + 3 < name.size()) return nullptr;  // one spelling a copy
-      name = name.substr(0, open);
+  // Calls `step(child, copy)` with the position of each group on the path among its siblings, and
+  // returns the last group. Returns null if the gang has no such copy.
+  template <class Step>
+  const Group* Follow(std::string_view path, const Step& step) const {
+    const Group* at = root_;
+    for (bool more = !path.empty(); more;) {
+      const std::size_t slash = path.find('/');
+      std::string_view name = path.substr(0, slash);
+      more = slash != std::string_view::npos;
+      if (more) path.remove_prefix(slash + 1);
+
+      std::uint32_t copy = 0;
+      if (const std::size_t open = name.find('['); open != std::string_view::npos) {
+        const char* const last = name.data() + name.size() - 1;
+        if (*last != ']') return nullptr;
+        const auto [end, error] = std::from_chars(name.data() + open + 1, last, copy);
+        if (error != std::errc() || end != last) return nullptr;
+        if (name[open + 1] == '0' && open + 3 < name.size()) return nullptr;  // one spelling a copy
+        name = name.substr(0, open);
+      }
+      const std::size_t child = ChildOf(*at, name);
+      if (child == at->groups.size() || copy >= at->groups[child].replicas) return nullptr;
+      step(child, std::size_t{copy});
+      at = &at->groups[child];
     }
-    const auto child = std::find_if(at->groups.begin(), at->groups.end(),
-                                    [&](const Group& group) { return group.name == name; });
-    if (child == at->groups.end() || copy >= child->replicas) return nullptr;
-    step(static_cast<std::size_t>(child - at->groups.begin()), std::size_t{copy});
-    at = &*child;
+    return at;
   }
-  return at;
-}
+
+  [[nodiscard]] const Group* Find(std::string_view path) const {
+    return Follow(path, [](std::size_t, std::size_t) {});
+  }
+
+  // Equal for two spellings of one member. Empty if the gang has no such copy.
+  [[nodiscard]] std::vector<std::size_t> MemberKey(std::string_view path,
+                                                   std::int32_t index) const {
+    std::vector<std::size_t> key{static_cast<std::size_t>(index)};
+    const auto add = [&](std::size_t child, std::size_t copy) {
+      key.insert(key.end(), {child, copy});
+    };
+    if (Follow(path, add) == nullptr) key.clear();
+    return key;
+  }
+
+ private:
+  static constexpr std::size_t kWide = 32;
+  static constexpr std::size_t kScans = 8;
+
+  // The number of its groups if it has none of that name.
+  [[nodiscard]] std::size_t ChildOf(const Group& parent, std::string_view name) const {
+    const std::vector<Group>& groups = parent.groups;
+    if (groups.size() < kWide || ++wide_lookups_ <= kScans) {
+      const auto child = std::find_if(groups.begin(), groups.end(),
+                                      [&](const Group& group) { return group.name == name; });
+      return static_cast<std::size_t>(child - groups.begin());
+    }
+    std::map<std::string_view, std::size_t>& by_name = indexes_[&parent];
+    if (by_name.empty()) {
+      for (std::size_t i = 0; i < groups.size(); ++i) by_name.emplace(groups[i].name, i);
+    }
+    const auto found = by_name.find(name);
+    return found == by_name.end() ? groups.size() : found->second;
+  }
+
+  const Group* root_;
+  mutable std::size_t wide_lookups_ = 0;
+  mutable std::map<const Group*, std::map<std::string_view, std::size_t>> indexes_;
+};
 
 inline const Group* FindGroup(const Group& root, std::string_view path) {
-  return FollowPath(root, path, [](std::size_t, std::size_t) {});
+  return GangPaths(root).Find(path);
 }
 
 // Calls `visit(group, stem)` on the root and all below it. A stem is a path with no copy numbers.
@@ -59,17 +106,6 @@ template <class Test>
 bool AnyGroup(const Group& group, const Test& test) {
   return test(group) || std::any_of(group.groups.begin(), group.groups.end(),
                                     [&](const Group& child) { return AnyGroup(child, test); });
-}
-
-// Equal for two spellings of one member. Empty if the gang has no such copy.
-inline std::vector<std::size_t> MemberKey(const Group& root, std::string_view path,
-                                          std::int32_t index) {
-  std::vector<std::size_t> key{static_cast<std::size_t>(index)};
-  const auto add = [&](std::size_t child, std::size_t copy) {
-    key.insert(key.end(), {child, copy});
-  };
-  if (FollowPath(root, path, add) == nullptr) key.clear();
-  return key;
 }
 
 }  // namespace gangfit::detail

@@ -131,18 +131,14 @@ func isHugePages(name corev1.ResourceName) bool {
 
 // stored returns the pod with the defaults that the API server gives its resources. Those are
 // SetDefaults_Pod and SetDefaults_ResourceList of k8s.io/kubernetes, which is no library.
-//
-// One deliberate difference: the server derives a missing pod-level request from the containers'
-// amounts before it rounds them up to thousandths, and gangfit after. So for a manifest with finer
-// amounts, gangfit counts up to a thousandth more for each container.
 func stored(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
-	roundUp(pod.Spec.Overhead)
+	lists := []corev1.ResourceList{pod.Spec.Overhead}
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
 			own := &containers[i].Resources
 			own.Requests = filled(own.Requests, own.Limits, func(corev1.ResourceName) bool { return true })
-			roundUp(own.Requests)
+			lists = append(lists, own.Requests)
 		}
 	}
 	if own := pod.Spec.Resources; own != nil && len(own.Requests)+len(own.Limits) > 0 {
@@ -159,22 +155,21 @@ func stored(pod *corev1.Pod) *corev1.Pod {
 				})
 			own.Requests = filled(own.Requests, own.Limits, podresource.IsSupportedPodLevelResource)
 		}
-		roundUp(own.Requests)
+		lists = append(lists, own.Requests)
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		roundUp(status.AllocatedResources)
+		lists = append(lists, status.AllocatedResources)
 		if status.Resources != nil {
-			roundUp(status.Resources.Requests)
+			lists = append(lists, status.Resources.Requests)
+		}
+	}
+	for _, list := range lists {
+		for name, amount := range list {
+			amount.RoundUp(resource.Milli)
+			list[name] = amount
 		}
 	}
 	return pod
-}
-
-func roundUp(list corev1.ResourceList) {
-	for name, amount := range list {
-		amount.RoundUp(resource.Milli)
-		list[name] = amount
-	}
 }
 
 // counted is what kube-scheduler counts for a pod. It reads the status only of one that is bound.

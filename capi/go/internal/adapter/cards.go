@@ -65,12 +65,14 @@ func (c *Cycle) FindCards(shares []gangfit.Share, node string, useReleasing bool
 	}
 	defer session.Close()
 	// The host has checked the node's totals, which may count the pod already.
-	if err := session.Update(gangfit.Changes{RemovedPods: []string{totalsName(gangfit.Running, node)}}); err != nil {
+	if err := session.Update(gangfit.Changes{RemovedPods: []string{totalsName(gangfit.PodRunning, node)}}); err != nil {
 		return nil, err
 	}
 	gang := gangfit.Gang{Root: gangfit.Group{Name: "pod", Pods: 1, Shares: shares,
 		Tolerations: []gangfit.Toleration{{Operator: gangfit.TolerationExists}}}}
-	plan, err := session.Place(context.Background(), gang, gangfit.PlaceOptions{
+	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
+	defer cancel()
+	plan, err := session.Place(ctx, gang, gangfit.PlaceOptions{
 		Masks: []gangfit.NodeMask{{Allow: &[]string{node}}}, SharePolicy: c.Config.SharePolicy, UseReleasing: useReleasing})
 	if err != nil || len(plan.Pods) == 0 {
 		return nil, cmp.Or(err, ErrNoCards)

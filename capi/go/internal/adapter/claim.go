@@ -182,7 +182,12 @@ func (c *Cycle) Assign(pod, node string, requests gangfit.Resources) (claim *Cla
 		return nil, err
 	}
 	defer session.Close()
-	plan, err := session.Place(context.Background(), gang, options)
+	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
+	defer cancel()
+	plan, err := session.Place(ctx, gang, options)
+	if plan.Verdict == gangfit.Undecided {
+		return nil, errors.New(plan.Message)
+	}
 	if err != nil || len(plan.Pods) == 0 || len(plan.Pods[0].Devices) == 0 {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func (c *Config) set(key, value string) (err error) {
 		}
 	case "deviceMaxAge":
 		c.Devices.MaxAge, err = positive(time.ParseDuration(value))
-	case "keepPartialFabrics":
+	case "deviceKeepPartialFabrics":
 		c.Devices.KeepPartialFabrics, err = strconv.ParseBool(value)
 	case "deviceIds":
 		if c.Devices.IDsByAnnotation = value == "annotation"; !c.Devices.IDsByAnnotation {
@@ -98,7 +98,7 @@ func (c *Config) set(key, value string) (err error) {
 		}
 	case "sharePolicy":
 		c.SharePolicy = gangfit.SharePolicy(value)
-		if !slices.Contains([]gangfit.SharePolicy{gangfit.LeastFragmentation, gangfit.Binpack, gangfit.SpreadShares}, c.SharePolicy) {
+		if !slices.Contains([]gangfit.SharePolicy{gangfit.PolicyLeastFragmentation, gangfit.PolicyBinpack, gangfit.PolicySpread}, c.SharePolicy) {
 			err = errors.New(`it must be "leastFragmentation", "binpack" or "spread"`)
 		}
 	default:

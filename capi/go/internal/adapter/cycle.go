@@ -221,7 +221,7 @@ func failure(err error) Decision {
 	decision := Decision{Action: FallBack, Reason: InternalError, Message: err.Error()}
 	switch {
 	case errors.As(err, new(InfeasibleError)):
-		decision.Action, decision.Reason = Wait, gangfit.NoDomainFits
+		decision.Action, decision.Reason = Wait, gangfit.ReasonNoDomainFits
 	case errors.As(err, new(annotationError)):
 		decision.Action, decision.Reason = Wait, InvalidAnnotation
 	case errors.As(err, new(UnsupportedError)):
@@ -229,7 +229,7 @@ func failure(err error) Decision {
 	case errors.Is(err, gangfit.ErrInvalidArgument):
 		decision.Reason = InvalidGang
 	case errors.Is(err, context.DeadlineExceeded):
-		decision.Reason, decision.Message = gangfit.PlanningBudgetExceeded, "the search timed out"
+		decision.Reason, decision.Message = gangfit.ReasonPlanningBudgetExceeded, "the search timed out"
 	}
 	return decision
 }

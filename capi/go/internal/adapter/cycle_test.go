@@ -140,8 +140,8 @@ func TestNodeRulesAreHonoured(t *testing.T) {
 
 func TestWhatCannotBeSettledFallsBack(t *testing.T) {
 	host := newHost(t, []int64{8, 8})
-	wantOutcome(t, decide(host.open("timeout", "1ns"), inOneRack(2)), FallBack, gangfit.PlanningBudgetExceeded)
-	wantOutcome(t, decide(host.open("budget", "1"), inOneRack(2)), FallBack, gangfit.PlanningBudgetExceeded)
+	wantOutcome(t, decide(host.open("timeout", "1ns"), inOneRack(2)), FallBack, gangfit.ReasonPlanningBudgetExceeded)
+	wantOutcome(t, decide(host.open("budget", "1"), inOneRack(2)), FallBack, gangfit.ReasonPlanningBudgetExceeded)
 	wantOutcome(t, host.open().Decide("job", func() (*Job, error) { panic("a bug") }), FallBack, InternalError)
 
 	job := inOneRack(2)

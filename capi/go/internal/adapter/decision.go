@@ -28,7 +28,7 @@ const InvalidAnnotation gangfit.Reason = "InvalidAnnotation"
 // Repairing is the reason to wait in the session in which a job's own pods are evicted to move.
 const Repairing gangfit.Reason = "Repairing"
 
-// The reasons to fall back, besides gangfit.PlanningBudgetExceeded.
+// The reasons to fall back, besides gangfit.ReasonPlanningBudgetExceeded.
 const (
 	// HostRefused means that no plan was found on which the host's predicates agree.
 	HostRefused gangfit.Reason = "HostRefused"

@@ -1,6 +1,8 @@
 package adapter
 
 import (
+	"strings"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -46,7 +48,7 @@ func newDeviceMetrics(registerer prometheus.Registerer) *deviceMetrics {
 func (m *deviceMetrics) set(status gangfit.DeviceStatus) {
 	setAll := func(gauges *prometheus.GaugeVec, counts map[string]int) {
 		for label, count := range counts {
-			gauges.WithLabelValues(label).Set(float64(count))
+			gauges.WithLabelValues(strings.ToLower(label)).Set(float64(count))
 		}
 	}
 	provider := status.Providers[0]

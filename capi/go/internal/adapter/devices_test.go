@@ -19,7 +19,7 @@ func TestDeviceArgumentsThatCannotWorkTurnThePluginOff(t *testing.T) {
 	host.planner.Backend = allocation.NewMemory(gangfit.DeviceProvider{})
 	for fault, arguments := range map[string]map[string]string{
 		"extended resources":   {"deviceResources": gpu + ",cpu"},
-		"need deviceResources": {"keepPartialFabrics": "true"},
+		"need deviceResources": {"deviceKeepPartialFabrics": "true"},
 		"above 0":              {"deviceResources": gpu, "deviceMaxAge": "0s"},
 		`must be "annotation"`: {"deviceResources": gpu, "deviceIds": "true"},
 		"adapter of its own":   {"deviceResources": gpu, "deviceIds": "annotation"},

@@ -88,7 +88,7 @@ func (m *mirror) setHolders(node string, holders []Holder, changes *gangfit.Chan
 			continue
 		}
 		if holder.Stage == Leaving {
-			record.State = gangfit.Releasing
+			record.State = gangfit.PodReleasing
 			m.releasing++
 		}
 		records[holder.ID] = record
@@ -97,7 +97,7 @@ func (m *mirror) setHolders(node string, holders []Holder, changes *gangfit.Chan
 		}
 	}
 	for id, old := range sent {
-		if old.State == gangfit.Releasing {
+		if old.State == gangfit.PodReleasing {
 			m.releasing--
 		}
 		if _, stays := records[id]; !stays {
@@ -126,7 +126,7 @@ func (m *mirror) holdersOn(node string) map[string]gangfit.Pod {
 // held is how much of a resource the node's totals leave out.
 func (m *mirror) held(node, resource string, useReleasing bool) (amount int64) {
 	for _, record := range m.holdersOn(node) {
-		if useReleasing && record.State == gangfit.Releasing {
+		if useReleasing && record.State == gangfit.PodReleasing {
 			continue
 		}
 		if amount += record.Requests[resource]; resource == podsResource {

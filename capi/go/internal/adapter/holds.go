@@ -232,7 +232,7 @@ func (c *Cycle) remember(s *search, decision Decision) Decision {
 	c.noteWait(s)
 	switch {
 	case job.Trial:
-	case decision.Reason == gangfit.WaitingForLocality, decision.Reason == InvalidAnnotation:
+	case decision.Reason == gangfit.ReasonWaitingForLocality, decision.Reason == InvalidAnnotation:
 		c.settled[job.Name] = decision
 	case decision.Action == Steer:
 		if s.last.Hold != nil && c.planner.holdOf(job.Name) == nil {

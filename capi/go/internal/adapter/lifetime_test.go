@@ -83,7 +83,7 @@ func newHolder(t *testing.T) (*fakeHost, []*Job) {
 func TestAHoldKeepsOutAllButHigherPriorities(t *testing.T) {
 	host, jobs := newHolder(t)
 	cycle, small := host.session(0, jobs, holding...), runningOn(inOneRack(1), "team/small")
-	wantOutcome(t, decide(cycle, small), Wait, gangfit.Held)
+	wantOutcome(t, decide(cycle, small), Wait, gangfit.ReasonHeld)
 	small.Priority = 1
 	wantNodes(t, decide(cycle, small), "r0-0")
 	wantEqual(t, cycle.CheckHolds(small.Name, 1, "r0-0"), nil)
@@ -151,10 +151,10 @@ func TestAWaitForLocalityRunsFromTheFirstDeclinedPlan(t *testing.T) {
 	host, job := newHost(t, []int64{0, 0}, []int64{8, 0}), annotated(inOneRack(2), "wait", `{"score": 1, "for": "1m"}`)
 	job.Root.Required, job.Root.Preferred = "", "rack"
 	after := func(time time.Duration) Decision { return decide(host.session(time, []*Job{job}), job) }
-	wantOutcome(t, after(0), Wait, gangfit.InsufficientCapacity)
+	wantOutcome(t, after(0), Wait, gangfit.ReasonInsufficientCapacity)
 	host.nodes["r0-0"].idle = 8
-	wantOutcome(t, after(time.Hour), Wait, gangfit.WaitingForLocality)
-	wantOutcome(t, after(59*time.Second), Wait, gangfit.WaitingForLocality)
+	wantOutcome(t, after(time.Hour), Wait, gangfit.ReasonWaitingForLocality)
+	wantOutcome(t, after(59*time.Second), Wait, gangfit.ReasonWaitingForLocality)
 	wantNodes(t, after(time.Second), "r0-0", "r1-0")
 	wantEqual(t, host.count("gangfit_plans_total", "waiting"), 2)
 }
@@ -221,7 +221,7 @@ func TestARepairEvictsOnceAndHoldsItsNodes(t *testing.T) {
 	}
 	decide(host.session(0, []*Job{job}, "shadow", "true"), job)
 	wantEqual(t, len(evicted), 0)
-	for _, reason := range []gangfit.Reason{Repairing, gangfit.NoDomainFits} {
+	for _, reason := range []gangfit.Reason{Repairing, gangfit.ReasonNoDomainFits} {
 		cycle := host.session(0, []*Job{job})
 		wantOutcome(t, decide(cycle, job), Wait, reason)
 		wantEqual(t, strings.Join(evicted, " "), "team/jobr0-0")

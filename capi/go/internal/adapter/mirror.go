@@ -195,9 +195,9 @@ func (m *mirror) setUsage(name string, sent *sentNode, allocatable, future, idle
 			changes.Pods = append(changes.Pods, pod)
 		}
 	}
-	record(gangfit.Running, &sent.used, allocatable, future)
+	record(gangfit.PodRunning, &sent.used, allocatable, future)
 	m.releasing -= min(len(sent.releasing), 1)
-	record(gangfit.Releasing, &sent.releasing, future, idle)
+	record(gangfit.PodReleasing, &sent.releasing, future, idle)
 	m.releasing += min(len(sent.releasing), 1)
 }
 

@@ -29,9 +29,9 @@ func TestOnlyDifferencesAreSent(t *testing.T) {
 
 func TestAResyncFindsAndMendsDrift(t *testing.T) {
 	host := newHost(t, []int64{8}, []int64{8})
-	wantOutcome(t, decide(host.open(), inOneRack(2)), Wait, gangfit.NoDomainFits)
+	wantOutcome(t, decide(host.open(), inOneRack(2)), Wait, gangfit.ReasonNoDomainFits)
 	host.nodes["r1-0"].object.Labels["rack"] = "r0" // in place, which a sync does not look for
-	wantOutcome(t, decide(host.open(), inOneRack(2)), Wait, gangfit.NoDomainFits)
+	wantOutcome(t, decide(host.open(), inOneRack(2)), Wait, gangfit.ReasonNoDomainFits)
 	host.now = host.now.Add(time.Hour)
 	wantNodes(t, decide(host.open(), inOneRack(2)), "r0-0", "r1-0")
 	wantEqual(t, host.count("gangfit_drift_total"), 1)

@@ -66,7 +66,7 @@ func (m *mirror) split(offer *Offer) (changes gangfit.Changes, candidates []gang
 		changes.Pods = append(changes.Pods, members...)
 	}
 	for node, left := range totals {
-		changes.Pods = append(changes.Pods, gangfit.Pod{Name: totalsName(gangfit.Running, node), Node: node, Requests: left})
+		changes.Pods = append(changes.Pods, gangfit.Pod{Name: totalsName(gangfit.PodRunning, node), Node: node, Requests: left})
 	}
 	return changes, candidates
 }
@@ -76,7 +76,7 @@ func (m *mirror) split(offer *Offer) (changes gangfit.Changes, candidates []gang
 func (m *mirror) shelter(members []gangfit.Pod, candidates []Candidate) {
 	at := slices.IndexFunc(candidates, func(candidate Candidate) bool { return m.nodes[candidate.Node] != nil })
 	for i, member := range members {
-		if at >= 0 && member.State != gangfit.Done && m.nodes[member.Node] == nil {
+		if at >= 0 && member.State != gangfit.PodDone && m.nodes[member.Node] == nil {
 			members[i].Node, members[i].Devices = candidates[at].Node, nil
 			members[i].Requests = gangfit.Resources{podsResource: 0}
 		}

@@ -88,9 +88,9 @@ func (p *Planner) Complain(message string) {
 }
 
 // Stats returns the counters of the cluster, which are all zero before the first decision.
-func (p *Planner) Stats() (gangfit.Stats, error) {
+func (p *Planner) Stats() (gangfit.ClusterStats, error) {
 	if p.mirror == nil {
-		return gangfit.Stats{}, nil
+		return gangfit.ClusterStats{}, nil
 	}
 	return p.mirror.cluster.Stats()
 }

@@ -20,7 +20,9 @@ const DumpAnnotation = annotationPrefix + "dump"
 var verdicts = map[Action]gangfit.Verdict{Steer: gangfit.Placed, Wait: gangfit.Infeasible, FallBack: gangfit.Undecided}
 
 func (d Decision) verdict() gangfit.Verdict {
-	if d.Reason == gangfit.WaitingForLocality {
+	// None of these is a proof that the job does not fit.
+	switch d.Reason {
+	case gangfit.ReasonWaitingForLocality, TooFewPods, UnsupportedPodRequest, InvalidAnnotation, Repairing:
 		return gangfit.Waiting
 	}
 	return verdicts[d.Action]

@@ -39,7 +39,7 @@ func (r *request) record(v *vertex, named *gangfit.Group, path, stem string) {
 		member := gangfit.Pod{Name: pod.ID, Node: pod.Node, Requests: gangfit.Resources{podsResource: 0},
 			Gang: r.gang.Root.Name, Group: path, Index: int32(index)}
 		if pod.Done {
-			member.State, member.Node = gangfit.Done, "(none)"
+			member.State, member.Node = gangfit.PodDone, "(none)"
 		}
 		r.members = append(r.members, member)
 	}
@@ -64,7 +64,7 @@ func (r *request) podOf(planned gangfit.PlacedPod) *Pod {
 func (r *request) placement(plan *gangfit.Plan) Placement {
 	placement := Placement{}
 	for _, member := range r.members {
-		if member.State != gangfit.Done {
+		if member.State != gangfit.PodDone {
 			placement[member.Name] = member.Node
 		}
 	}

@@ -106,7 +106,7 @@ func (s *search) place() Decision {
 	// A plan evicts only for its own minimums, so it does not show how many pods could fit.
 	tooFew := s.offer == nil && plan.Optimal && len(s.request.members)+len(plan.Pods) < s.job.MinPods
 	decision, _ = s.agree(true)
-	if decision.Action == Wait && !tooFew && decision.Reason != gangfit.WaitingForLocality ||
+	if decision.Action == Wait && !tooFew && decision.Reason != gangfit.ReasonWaitingForLocality ||
 		decision.Action == Steer && !decision.Placement.completes(s.job) {
 		return failure(UnsupportedError("its minimums leave a choice among unlike pods, and the first does not fit"))
 	}

@@ -29,9 +29,9 @@ func (m *mirror) setTenants(node string, sent *sentNode, tenants []Tenant, chang
 	current := make(map[string]Tenant, len(tenants))
 	for _, tenant := range tenants {
 		current[tenant.Name] = tenant
-		state := gangfit.Running
+		state := gangfit.PodRunning
 		if tenant.Leaving {
-			state = gangfit.Releasing
+			state = gangfit.PodReleasing
 			m.releasing++
 		}
 		if !tenant.equal(sent.tenants[tenant.Name]) {

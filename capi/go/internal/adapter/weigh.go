@@ -22,7 +22,7 @@ func (s *search) weigh() (changes gangfit.Changes) {
 		own[pod.ID] = pod
 	}
 	for i, member := range s.request.members {
-		if member.State != gangfit.Done && s.job.Inspect != nil {
+		if member.State != gangfit.PodDone && s.job.Inspect != nil {
 			_, requests := s.job.Inspect(own[member.Name])
 			s.request.members[i].Requests = takeOut(Candidate{member.Name, member.Node, requests}).Requests
 		}
@@ -48,7 +48,7 @@ func (s *search) weigh() (changes gangfit.Changes) {
 		}
 	}
 	for node, left := range totals {
-		changes.Pods = append(changes.Pods, gangfit.Pod{Name: totalsName(gangfit.Running, node), Node: node, Requests: left})
+		changes.Pods = append(changes.Pods, gangfit.Pod{Name: totalsName(gangfit.PodRunning, node), Node: node, Requests: left})
 	}
 	return changes
 }

@@ -234,7 +234,7 @@ class DeviceTrial {
       all.back().pods = pods;
       Packing packing(devices.pools, all);
       const Packing::Result result = packing.Solve(kMostSteps);
-      effort_.work += kPackingWork + packing.steps();
+      effort_.work += kPackingWork + packing.work();
       effort_.gave_up = effort_.gave_up || result == Packing::Result::kGaveUp;
       if (result == Packing::Result::kFits) {
         fitting = pods;

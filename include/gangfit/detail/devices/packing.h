@@ -41,6 +41,7 @@ class Packing {
     std::vector<std::size_t> chosen;
     for (std::size_t from = 0; steps_ < most_steps; ++steps_) {
       const std::size_t pod = chosen.size();
+      looks_ += pools_.size();
       if (pod == whole_.size() && PourTheRest()) return Result::kFits;
       const std::size_t pool = pod == whole_.size() ? pools_.size() : NextPool(whole_[pod], from);
       if (pool < pools_.size()) {
@@ -60,7 +61,11 @@ class Packing {
     return Result::kGaveUp;
   }
 
-  [[nodiscard]] std::int64_t steps() const { return steps_; }
+  // A step on a usual node is one unit. One that scans many pools or claims is more.
+  [[nodiscard]] std::int64_t work() const {
+    constexpr std::size_t kLooksAUnit = 16;
+    return std::max(steps_, static_cast<std::int64_t>((taken_.size() + looks_) / kLooksAUnit));
+  }
   // Once they fit: the devices that a claim takes from a pool.
   [[nodiscard]] std::int64_t Taken(std::size_t claim, std::size_t pool) const {
     return taken_[claim * pools_.size() + pool];
@@ -112,6 +117,7 @@ class Packing {
   // One augmenting path: finds the claim up to `wanted` more devices, moving others if it must.
   std::int64_t Pour(std::size_t claim, std::int64_t wanted, std::vector<bool>& seen) {
     ++steps_;
+    looks_ += pools_.size();
     std::vector<std::size_t> full;
     for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
       if (seen[pool] || !claims_[claim].Allows(pools_[pool])) continue;
@@ -123,6 +129,7 @@ class Packing {
       full.push_back(pool);
     }
     for (const std::size_t pool : full) {
+      looks_ += claims_.size();
       for (std::size_t other = 0; other < claims_.size(); ++other) {
         if (claims_[other].one_domain || Taken(other, pool) == 0) continue;
         const std::int64_t moved = Pour(other, std::min(wanted, Taken(other, pool)), seen);
@@ -140,6 +147,7 @@ class Packing {
   std::vector<std::int64_t> taken_;  // by claim, then pool
   std::vector<std::size_t> whole_;   // the claim of each pod that needs one domain, largest first
   std::int64_t steps_ = 0;
+  std::size_t looks_ = 0;
 };
 
 }  // namespace gangfit::detail

@@ -23,8 +23,9 @@ class DevicePicker {
  public:
   using Devices = std::vector<std::size_t>;  // in the node's order
 
-  // Each claim is for one pod, or for none.
-  static std::vector<Devices> Pick(const NodeDevices& node, std::vector<Claim> claims) {
+  // Each claim is for one pod, or for none. In haste, links are passed over.
+  static std::vector<Devices> Pick(const NodeDevices& node, std::vector<Claim> claims,
+                                   bool in_haste) {
     std::vector<std::size_t> order(claims.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
     std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
@@ -32,6 +33,7 @@ class DevicePicker {
     });
     std::vector<Devices> picked(claims.size());
     DevicePicker picker(node, std::move(claims));
+    if (in_haste) picker.pairs_left_ = 0;
     for (const std::size_t claim : order) {
       if (picker.claims_[claim].pods > 0) picked[claim] = picker.Serve(claim);
     }
@@ -42,6 +44,8 @@ class DevicePicker {
   // The search settled these claims in a small part of this.
   static constexpr std::int64_t kStepsForAll = 20'000'000;
   static constexpr std::int64_t kStepsForAWish = 2'000;
+  // For all pods of a node. It covers any on up to 128 devices.
+  static constexpr std::size_t kPairsOfANode = std::size_t{1} << 22;
 
   DevicePicker(const NodeDevices& node, std::vector<Claim> claims)
       : list_(node.list),
@@ -74,12 +78,14 @@ class DevicePicker {
   }
 
   template <class From>
-  [[nodiscard]] Devices Best(std::int64_t count, const From& from) const {
+  Devices Best(std::int64_t count, const From& from) {
     absl::InlinedVector<std::size_t, 16> free;
     for (std::size_t i = 0; i < users_.size(); ++i) {
       if (users_[i] == 0 && list_->devices()[i].healthy && from(list_->PoolOf(i)))
         free.push_back(i);
     }
+    if (pairs_left_ == 0) return {free.begin(), free.begin() + count};
+    pairs_left_ -= std::min(pairs_left_, free.size() * free.size());
     return BestLinked(list_->scores(), free, static_cast<std::size_t>(count));
   }
 
@@ -123,6 +129,7 @@ class DevicePicker {
   absl::InlinedVector<std::int32_t, 4> users_;
   std::vector<Claim> claims_;  // a served one has no pods
   std::ptrdiff_t unserved_;
+  std::size_t pairs_left_ = kPairsOfANode;  // that link searches may look at
 };
 
 }  // namespace gangfit::detail

@@ -18,6 +18,7 @@
 #include "gangfit/detail/preempt/need.h"
 #include "gangfit/detail/preempt/node_space.h"
 #include "gangfit/detail/preempt/victims.h"
+#include "gangfit/detail/solver/meter.h"
 
 namespace gangfit::detail {
 
@@ -36,8 +37,9 @@ class NodePrices {
   void Refill() { allowance_ = kAllowance; }
 
   // Calls `visit(price)` for one granule, two, and so on up to `steps` or as many as it could hold.
+  // Stops early if the meter runs out.
   template <class Visit>
-  void Tabulate(Slot node, std::int64_t steps, Rank ceiling, const Visit& visit) {
+  void Tabulate(Slot node, std::int64_t steps, Rank ceiling, Meter& meter, const Visit& visit) {
     if (!space_.Enter(node)) return;
     const std::int64_t granule = need_->tiers.back().granule;
     const std::int64_t free = space_.Places(steps * granule);
@@ -46,6 +48,8 @@ class NodePrices {
     if (places > steps * granule) return;
     LiftAll(node, ceiling);
     for (const std::int64_t most = space_.Places(steps * granule); places <= most;) {
+      meter.Charge(TakeWork());
+      if (meter.Out()) break;
       Solve(places, /*by_name=*/space_.has_devices());
       for (const std::int64_t held = std::max(places, Held(places, most)); places <= held;
            places += granule)

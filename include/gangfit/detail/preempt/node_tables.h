@@ -53,15 +53,17 @@ class NodeTables {
            entries_[node].rises != victims_->RisesOn(node);
   }
 
-  absl::Span<const std::int64_t> Costs(Slot node, Rank ceiling) {
+  // They may end early if the meter is out.
+  absl::Span<const std::int64_t> Costs(Slot node, Rank ceiling, Meter& meter) {
     const absl::Span<const Rank> ranks = Ranks(node);
     if (ranks.empty() || ranks.front() > ceiling) return {};
     Entry& entry = entries_[node];
     if (entry.priced_under == kNever || std::exchange(entry.priced_under, ceiling) == ceiling)
       return entry.costs;
     entry.costs.clear();
-    prices_.Tabulate(node, steps_, ceiling,
+    prices_.Tabulate(node, steps_, ceiling, meter,
                      [&](std::int64_t cost) { entry.costs.push_back(cost); });
+    if (meter.stop() != Stop::kNone) entry.priced_under = kNoEviction;
     return entry.costs;
   }
 

@@ -56,7 +56,7 @@ class Prices {
   // Of the node's first granule; nothing if it can have none.
   std::optional<std::int64_t> OnNode(Slot node, Meter& meter) {
     nodes_->Follow();
-    const absl::Span<const std::int64_t> costs = nodes_->Costs(node, ceiling_);
+    const absl::Span<const std::int64_t> costs = nodes_->Costs(node, ceiling_, meter);
     meter.Charge(nodes_->TakeWork());
     return costs.empty() ? std::nullopt : std::optional(costs.front());
   }
@@ -106,7 +106,8 @@ class Prices {
 
     const std::int64_t spread = SpreadOf(fold.below);
     for (std::size_t i = 0; i < fold.nodes.size(); ++i) {
-      const absl::Span<const std::int64_t> costs = nodes_->Costs(fold.nodes[i].slot(), ceiling_);
+      const absl::Span<const std::int64_t> costs =
+          nodes_->Costs(fold.nodes[i].slot(), ceiling_, meter);
       if (costs.empty()) continue;
       on_node_.assign(1, {});
       for (const std::int64_t cost : costs) on_node_.push_back({cost, spread});

@@ -17,7 +17,7 @@ using PartId = Id<struct PartTag>;
 class Quorum {
  public:
   // With no pods. Borrows `root`.
-  explicit Quorum(const Group& root) : root_(&root) { AddCopy(root, PartId()); }
+  explicit Quorum(const Group& root) : paths_(root) { AddCopy(root, PartId()); }
 
   [[nodiscard]] bool IsMet() const { return parts_[PartId(0)].met(); }
   // Whether it is a single leaf that could lose two pods.
@@ -29,7 +29,7 @@ class Quorum {
   // Not valid if the gang has no such pod.
   [[nodiscard]] PartId Leaf(std::string_view path, std::int32_t index) const {
     PartId at(0);
-    const Group* leaf = FollowPath(*root_, path, [&](std::size_t child, std::size_t copy) {
+    const Group* leaf = paths_.Follow(path, [&](std::size_t child, std::size_t copy) {
       for (at = PartId(at.index() + 1); child > 0; --child) at = End(at);
       const PartId first(at.index() + 1);
       at = PartId(first.index() + copy * (End(first).index() - first.index()));
@@ -92,7 +92,7 @@ class Quorum {
     Close(copy);
   }
 
-  const Group* root_;
+  GangPaths paths_;
   IdVector<PartId, Part> parts_;
 };
 

@@ -212,9 +212,10 @@ class Compiler {
   void AddMembers(absl::Span<const GangPod> pods) {
     auto& units = problem_.units;
     auto& members = problem_.members;
+    const GangPaths paths(*root_);
     for (const GangPod& pod : pods) {
       UnitId at = kRootUnit;
-      const Group* group = FollowPath(*root_, pod.group, [&](std::size_t child, std::size_t copy) {
+      const Group* group = paths.Follow(pod.group, [&](std::size_t child, std::size_t copy) {
         at = units[units[at].Child(child)].Child(copy);
       });
       if (group != nullptr && pod.index >= 0 && pod.index < group->pods) {

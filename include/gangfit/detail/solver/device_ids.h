@@ -17,6 +17,7 @@
 #include "gangfit/detail/devices/sight.h"
 #include "gangfit/detail/fit/fit_index.h"
 #include "gangfit/detail/sharing/share_picker.h"
+#include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/problem.h"
 #include "gangfit/detail/solver/ranks.h"
 
@@ -25,8 +26,8 @@ namespace gangfit::detail {
 class DeviceNamer {
  public:
   DeviceNamer(const Problem& problem, const ChosenFabrics& fabrics, const Room& free,
-              FitIndex& index)
-      : problem_(&problem), fabrics_(&fabrics), free_(&free), index_(&index) {}
+              FitIndex& index, const PlaceOptions& options)
+      : problem_(&problem), fabrics_(&fabrics), free_(&free), index_(&index), options_(&options) {}
 
   // False if the shares of some node could not be laid out.
   bool Name(NamedPods& named) {
@@ -66,7 +67,8 @@ class DeviceNamer {
     if (problem_->has_shares)
       shared = PickShares(node, rest.emplace(devices), claims, DemandOf(pods, named));
     if (has_failed_) return;
-    const auto whole = DevicePicker::Pick(rest ? *rest : devices, std::move(claims));
+    const bool in_haste = !devices.list->scores().empty() && IsInterrupted(*options_);
+    const auto whole = DevicePicker::Pick(rest ? *rest : devices, std::move(claims), in_haste);
     for (std::size_t i = 0; i < whole.size(); ++i) {
       std::vector<DeviceUse>& uses = named.pods[owners_[i]].devices;
       uses.reserve(uses.size() + whole[i].size());
@@ -142,6 +144,7 @@ class DeviceNamer {
   const ChosenFabrics* fabrics_;
   const Room* free_;
   FitIndex* index_;
+  const PlaceOptions* options_;
   bool has_failed_ = false;
   std::vector<std::size_t> owners_;  // the pod of each claim on one node
 };

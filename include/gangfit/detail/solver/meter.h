@@ -14,6 +14,12 @@ namespace gangfit::detail {
 
 enum class Stop { kNone, kBudget, kDeadline, kCancelled };
 
+// Whether the host wants its answer now.
+inline bool IsInterrupted(const PlaceOptions& options) {
+  return (options.cancel != nullptr && options.cancel->load(std::memory_order_relaxed)) ||
+         (options.deadline && std::chrono::steady_clock::now() >= *options.deadline);
+}
+
 // A unit is about one domain looked at. Nothing but Out() may depend on the budget: that makes a
 // search a prefix of any with a larger one, so an interrupted search replays from the work it
 // spent.

@@ -118,7 +118,8 @@ class Planner {
         problem, state_->nodes(), std::move(solution),
         request_.scrap != nullptr ? std::exchange(*request_.scrap, {}) : std::vector<PlacedPod>());
     if (problem.has_claims &&
-        !DeviceNamer(problem, fabrics, state_->free(), *request_.index).Name(named))
+        !DeviceNamer(problem, fabrics, state_->free(), *request_.index, *request_.options)
+             .Name(named))
       return false;
     plan_.cost = std::move(by_level);
     plan_.score = score;

@@ -50,7 +50,7 @@ func Count(t testing.TB, gatherer prometheus.Gatherer, name string, values ...st
 
 // CheckNoLeak runs a warm-up and then 1,000 sessions, which must leave no session open and grow
 // neither heap by as much as a small record each.
-func CheckNoLeak(t *testing.T, stats func() (gangfit.Stats, error), session func(serial int)) {
+func CheckNoLeak(t *testing.T, stats func() (gangfit.ClusterStats, error), session func(serial int)) {
 	t.Helper()
 	const warmUp, sessions, mostGoBytes, mostCBytes = 200, 1000, 512 << 10, 64 << 10
 	// malloc counts what each thread has cached as in use, so a change of thread would look like growth.

@@ -1,7 +1,8 @@
-// For writing readers: a JSON or YAML document as a tree with line numbers, and typed access whose
-// errors say where the fault is. A host that builds its nodes and gangs in code needs none of it.
+// A JSON or YAML document as a tree with line numbers, and typed access whose errors say where the
+// fault is. The readers of the core and of lib/manifests share it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -19,24 +20,17 @@
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "gangfit/model.h"
+#include "gangfit/origin.h"
 #include "gangfit/quantity.h"
 
 namespace gangfit {
-
-struct Origin {
-  std::string file;  // may be empty
-  std::int64_t line = 1;
-
-  // "cluster.yaml:12", or "line 12" without a file.
-  [[nodiscard]] std::string ToString() const;
-  // InvalidArgument with the message "cluster.yaml:12: <cause>".
-  [[nodiscard]] absl::Status Refusal(std::string_view cause) const;
-};
 
 // A scalar keeps its spelling and has no type, so no digit of a number is lost and the label
 // `rack: 01` stays "01".
 struct Value {
   enum class Kind { kNull, kScalar, kList, kMap };
+  static constexpr std::size_t kUsualChildren = 4;  // a parser reserves these
+
   Kind kind = Kind::kNull;
   std::int64_t line = 1;  // in a map, that of its key
   std::string key;        // in a map
@@ -116,6 +110,8 @@ class Field {
   void AllowOnly(std::initializer_list<std::string_view> keys) const;
   // Fails the document with the message Describe(cause).
   void Refuse(std::string_view cause) const;
+  // The same for what a parser has said of this field, unless that has run out of memory.
+  void Refuse(const absl::Status& fault) const;
   // As in `job.yaml:7: gangs[llm].groups[decode].pods: <cause>`. Costs by the document's size.
   [[nodiscard]] std::string Describe(std::string_view cause) const;
 

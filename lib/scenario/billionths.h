@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "absl/numeric/int128.h"
+#include "absl/status/statusor.h"
+
+namespace gangfit {
+
+// A quantity as Kubernetes reads it: in billionths, rounded up. It refuses what ParseQuantity does.
+absl::StatusOr<absl::int128> ParseBillionths(std::string_view resource, std::string_view text);
+
+}  // namespace gangfit

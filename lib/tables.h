@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "gangfit/sharing.h"
+
+namespace gangfit {
+
+// The tables that a device may name without their being sent. Null if there is none of that name.
+const PartitionTable* BuiltInPartitions(std::string_view name);
+const TemplateTable* BuiltInTemplates(std::string_view name);
+
+}  // namespace gangfit

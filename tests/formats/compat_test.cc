@@ -1,0 +1,56 @@
+// The files that each release stored, and what its command printed for them.
+#include <cstddef>
+#include <string>
+
+#include "fmt/format.h"
+#include "nlohmann/json.hpp"
+#include "tests/formats/command.h"
+#include "tests/support/catch.h"
+
+namespace gangfit::formats_test {
+namespace {
+
+nlohmann::json Stored(const std::string& name) {
+  return nlohmann::json::parse(Contents("tests/compat/" + name + ".json"));
+}
+
+TEST_CASE("a released scenario opens whole") {
+  const std::string name = GENERATE("v1/scenario", "v1/lifetime");
+  const Result result = Gangfit(fmt::format("convert tests/compat/{}.json", name));
+  REQUIRE(result.status == 0);
+  for (const nlohmann::json& change :
+       nlohmann::json::diff(Stored(name), nlohmann::json::parse(result.out))) {
+    INFO(change);
+    CHECK(change.at("op") == "add");
+  }
+}
+
+// A better search may choose other nodes, and messages may be reworded.
+void CheckSameMeaning(const nlohmann::json& then, const nlohmann::json& now,
+                      const std::string& key) {
+  INFO(key);
+  REQUIRE(std::string(now.type_name()) == then.type_name());
+  if (key == "verdict" || key == "reason" || key == "lacking") CHECK(now == then);
+  if (then.is_array()) {
+    REQUIRE(now.size() >= then.size());
+    for (std::size_t i = 0; i < then.size(); ++i) CheckSameMeaning(then[i], now[i], key);
+  } else if (then.is_object()) {
+    for (const auto& member : then.items())
+      CheckSameMeaning(member.value(), now.at(member.key()), member.key());
+  }
+}
+
+void CheckStillPrinted(const std::string& name, const std::string& command) {
+  INFO(command << " " << name);
+  const Result result = Gangfit(fmt::format("{} --json tests/compat/{}.json", command, name));
+  CheckSameMeaning(Stored(name + "." + command), nlohmann::json::parse(result.out), "");
+}
+
+TEST_CASE("the command still prints all that a release printed") {
+  for (const char* command : {"plan", "explain", "capacity", "round"})
+    CheckStillPrinted("v1/scenario", command);
+  CheckStillPrinted("v1/lifetime", "plan");
+}
+
+}  // namespace
+}  // namespace gangfit::formats_test

@@ -1,0 +1,21 @@
+set(sources annotations.cc calls.cc files.cc libfuzzer.cc)
+add_library(gangfit_fuzz_targets OBJECT ${sources})
+gangfit_unite(gangfit_fuzz_targets fuzz ${sources})
+target_include_directories(gangfit_fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(gangfit_fuzz_targets PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(gangfit_fuzz_targets PUBLIC gangfit::c_static gangfit::manifests)
+
+if(GANGFIT_SANITIZE MATCHES fuzzer)
+  add_executable(gangfit_fuzz)
+  target_link_libraries(gangfit_fuzz PRIVATE gangfit_fuzz_targets -fsanitize=fuzzer)
+endif()
+
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_executable(gangfit_replay_corpus replay.cc)
+  target_link_libraries(gangfit_replay_corpus PRIVATE gangfit_fuzz_targets)
+  target_link_options(gangfit_replay_corpus PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+  foreach(target annotations calls manifests scenarios)
+    add_test(NAME corpus_${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+             COMMAND gangfit_replay_corpus ${target} $<IF:$<BOOL:${GANGFIT_SANITIZE}>,8,200>)
+  endforeach()
+endif()

@@ -1,0 +1,224 @@
+// A host that makes any sequence of calls to the C ABI.
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "gangfit.h"
+#include "tests/fuzz/dice.h"
+#include "tests/fuzz/messages.h"
+#include "tests/fuzz/targets.h"
+
+namespace gangfit::fuzz {
+namespace {
+
+template <auto kFree>
+struct Freer {
+  void operator()(auto* pointer) const { kFree(pointer); }
+};
+template <typename T, auto kFree>
+using Owned = std::unique_ptr<T, Freer<kFree>>;
+using SessionHandle = Owned<gangfit_session, gangfit_session_free>;
+
+constexpr std::string_view kPoolSetup = R"({"format": "gangfit/v1",
+    "pools": [{"name": "a"}, {"name": "b", "awayPools": ["a"]}],
+    "queues": [{"name": "q0"}, {"name": "q1", "weight": 2}]})";
+
+gangfit_text Text(std::string_view text) { return {text.data(), text.size()}; }
+
+class Host {
+ public:
+  Host(std::string_view input, Trail& trail) : dice_(input), trail_(&trail) {}
+
+  void Run() {
+    gangfit_cluster* made = nullptr;
+    Note(gangfit_cluster_new(&made));
+    cluster_.reset(made);
+    Message message(dice_);
+    const gangfit_changes setup = message.Setup();
+    Note(gangfit_cluster_update(made, &setup));
+    for (SessionHandle& session : sessions_) session = Open();
+    for (int step = 0; step < 24 && !dice_.empty(); ++step) Step();
+    if (dice_.OneIn(2)) cluster_.reset();  // sessions may outlive it
+  }
+
+ private:
+  using Error = const gangfit_error*;
+
+  void Step() {
+    SessionHandle& session = sessions_.at(dice_.Below(2));
+    const std::uint32_t step = dice_.Below(12);
+    if (step < 4) return Schedule(session.get());
+    if (step < 7) return ChangeCluster();
+    if (step < 9) return ChangeSession(session.get());
+    if (step < 10) return Ask(session.get());
+    session.reset();
+    if (!dice_.OneIn(16)) session = Open();
+  }
+
+  bool Note(Error returned) {
+    const Owned<const gangfit_error, gangfit_error_free> error(returned);
+    Expect(!error || error->code != GANGFIT_INTERNAL, "no call is an internal error",
+           error ? error->message : "");
+    if (error && error->code == GANGFIT_RESOURCE_EXHAUSTED) trail_->RunOut();
+    trail_->Note(error ? error->message : "");
+    return !error;
+  }
+
+  bool NoteSuccess(Error error, const char* promise) {
+    Expect(error == nullptr || error->code == GANGFIT_RESOURCE_EXHAUSTED, promise,
+           error == nullptr ? "" : error->message);
+    return Note(error);
+  }
+
+  template <typename Call>
+  std::string Json(const Call& call) {
+    const char* given = "stale";
+    const bool is_ok = Note(call(&given));
+    Expect(is_ok == (given != nullptr), "a call gives a result or an error");
+    const Owned<const char, gangfit_json_free> json(given);
+    trail_->Note(is_ok ? given : "");
+    return is_ok ? given : "";
+  }
+
+  SessionHandle Open() {
+    gangfit_session* session = nullptr;
+    Note(gangfit_cluster_open_session(cluster_.get(), &session));
+    return SessionHandle(session);
+  }
+
+  std::string StateOf(gangfit_session* session) {
+    const gangfit_group root = {.name = {0, 1}, .pods = 1};
+    const gangfit_gang gang = {
+        .size = sizeof gang, .strings = Text("?"), .groups = GANGFIT_ARRAY(&root, 1)};
+    return Json([&](auto out) { return gangfit_session_dump(session, &gang, nullptr, out); });
+  }
+
+  std::string StateOf(gangfit_cluster* cluster) {
+    const std::string ledger =
+        Json([&](auto out) { return gangfit_cluster_devices(cluster, out); });
+    return ledger + StateOf(Open().get());
+  }
+
+  template <typename Handle, typename Call>
+  void Change(Handle* handle, const Call& call) {
+    const std::string before = StateOf(handle);
+    if (Note(call())) return;
+    const std::string after = StateOf(handle);
+    Expect(trail_->has_run_out() || after == before, "a call that fails changes nothing", after);
+  }
+
+  void ChangeCluster() {
+    gangfit_cluster* const cluster = cluster_.get();
+    Message message(dice_);
+    const std::uint32_t kind = dice_.Below(6);
+    if (kind < 3) {
+      const gangfit_changes changes = message.Changes(/*for_session=*/false);
+      Change(cluster, [&] { return gangfit_cluster_update(cluster, &changes); });
+    } else if (kind == 3) {
+      const gangfit_inventory_update update = message.Inventory();
+      Change(cluster, [&] { return gangfit_cluster_publish(cluster, &update); });
+    } else if (kind == 4) {
+      const gangfit_array names = message.PodNames(dice_.Below(2));
+      const gangfit_text strings = message.strings();
+      const std::uint32_t step = dice_.Below(7);
+      Change(cluster,
+             [&] { return gangfit_cluster_advance(cluster, reservation_, step, strings, names); });
+    } else {
+      const std::string_view observed = dice_.Pick(
+          {R"({"provider": "p"})", R"({"observed": [{"pod": "p1"}, {"pod": "p2"}]})",
+           R"({"provider": "p", "observed": [{"pod": "p0", "node": "n0", "devices": [{"id": "n0-0"}]}]})",
+           R"({"observed": [{"pod": "p3", "node": "n1", "devices": [{"id": "d1"}], "state": "Unreconciled"}]})"});
+      Change(cluster, [&] { return gangfit_cluster_reconcile(cluster, Text(observed)); });
+    }
+    Json([&](auto out) { return gangfit_cluster_stats(cluster, out); });
+  }
+
+  void ChangeSession(gangfit_session* session) {
+    const std::uint32_t kind = dice_.Below(5);
+    if (kind < 2) {
+      Message message(dice_);
+      const gangfit_changes changes = message.Changes(/*for_session=*/!dice_.OneIn(16));
+      Change(session, [&] { return gangfit_session_update(session, &changes); });
+    } else if (kind == 2) {
+      Note(gangfit_session_release(session, Text(dice_.Pick({"g0", "g1"}))));
+    } else if (kind == 3) {
+      Note(gangfit_session_checkpoint(session, &checkpoint_));
+      state_at_checkpoint_ = StateOf(session);
+    } else if (Note(gangfit_session_rollback(session, checkpoint_))) {
+      const std::string state = StateOf(session);
+      Expect(trail_->has_run_out() || state == state_at_checkpoint_, "a rollback undoes all",
+             state);
+    }
+  }
+
+  void Ask(gangfit_session* session) {
+    std::array<Message, 3> messages = {Message(dice_), Message(dice_), Message(dice_)};
+    const gangfit_gang gang = messages[0].Gang("g0");
+    const gangfit_gang other = messages[1].Gang("g1");
+    const gangfit_place_options options = messages[2].Options();
+    const std::array<gangfit_gang_request, 2> requests = {{{&gang, &options}, {&other, &options}}};
+    const gangfit_array both = GANGFIT_ARRAY(requests.data(), requests.size());
+    const std::uint32_t kind = dice_.Below(4);
+    const std::string before = StateOf(session);
+    Json([&](auto out) {
+      if (kind == 0) return gangfit_session_explain(session, &gang, &options, out);
+      if (kind == 1) return gangfit_session_measure(session, &gang, &options, out);
+      if (kind == 2) return gangfit_session_admit(session, Text(kPoolSetup), &gang, &options, out);
+      return gangfit_session_run_round(session, Text(kPoolSetup), both, out);
+    });
+    const std::string after = StateOf(session);
+    Expect(trail_->has_run_out() || after == before, "a question changes nothing", after);
+  }
+
+  void Schedule(gangfit_session* session) {
+    std::array<Message, 3> messages = {Message(dice_), Message(dice_), Message(dice_)};
+    const char* const name = dice_.Pick({"g0", "g1"});
+    const gangfit_gang gang = messages[0].Gang(name);
+    const gangfit_place_options options = messages[1].Options();
+    if (dice_.OneIn(6)) {
+      const gangfit_plan plan = messages[2].Plan(name);
+      Note(gangfit_session_check(session, &gang, &plan, &options));
+      Change(session, [&] { return gangfit_session_apply(session, &gang, &plan); });
+      return Reserve(gang, plan, options);
+    }
+    const gangfit_plan* found = nullptr;
+    const bool is_ok = Note(gangfit_session_place(session, &gang, &options, &found));
+    const Owned<const gangfit_plan, gangfit_plan_free> plan(found);
+    if (!is_ok) return;
+    trail_->Note({plan->strings.data, plan->strings.size});
+    if (plan->verdict != GANGFIT_PLACED ||
+        !NoteSuccess(gangfit_session_check(session, &gang, found, &options), "a plan passes Check"))
+      return;
+    trail_->CountPlan();
+    if (dice_.OneIn(2)) Reserve(gang, *plan, options);
+    if (dice_.OneIn(2))
+      NoteSuccess(gangfit_session_apply(session, &gang, found), "a plan can be applied");
+  }
+
+  void Reserve(const gangfit_gang& gang, const gangfit_plan& plan,
+               const gangfit_place_options& options) {
+    Message message(dice_);
+    const gangfit_array names = message.PodNames(plan.pods.count % 64);
+    const gangfit_text strings = message.strings();
+    Change(cluster_.get(), [&] {
+      return gangfit_cluster_reserve(cluster_.get(), &gang, &plan, strings, names, &options,
+                                     &reservation_);
+    });
+  }
+
+  Dice dice_;
+  Trail* trail_;
+  Owned<gangfit_cluster, gangfit_cluster_free> cluster_;
+  std::array<SessionHandle, 2> sessions_;
+  std::uint64_t reservation_ = 0;
+  std::uint64_t checkpoint_ = 0;
+  std::string state_at_checkpoint_;
+};
+
+}  // namespace
+
+void Calls(std::string_view input, Trail& trail) { Host(input, trail).Run(); }
+
+}  // namespace gangfit::fuzz

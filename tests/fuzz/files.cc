@@ -1,0 +1,101 @@
+// Reads a file, and then asks all that can be asked about its gangs.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/cluster.h"
+#include "gangfit/manifests.h"
+#include "gangfit/scenario.h"
+#include "tests/fuzz/targets.h"
+
+namespace gangfit::fuzz {
+namespace {
+
+constexpr std::int64_t kBudget = 3000;
+constexpr std::size_t kMostGangs = 6;
+
+template <typename Answer>
+bool NoteJson(const absl::StatusOr<Answer>& answer, Trail& trail) {
+  if (trail.Note(answer.status())) trail.Note(ToJson(*answer));
+  return answer.ok();
+}
+
+// A valid gang of a million pods is only slow, and tests/limits/ has one.
+double CopiesAndPods(const Group& group) {
+  auto each = static_cast<double>(std::max({group.pods, group.max_pods, std::int64_t{1}}));
+  for (const Group& child : group.groups) each += CopiesAndPods(child);
+  return each * static_cast<double>(std::max(group.replicas, group.max_replicas));
+}
+
+void PlaceAndApply(const GangRequest& request, Session& session, Trail& trail) {
+  const auto& [gang, options] = request;
+  const absl::StatusOr<Plan> plan = session.Place(gang, options);
+  if (!NoteJson(plan, trail)) return;
+  const absl::StatusOr<std::string> dump = session.Dump(gang, options);
+  if (trail.NoteSuccess(dump.status(), "a valid gang can be dumped"))
+    trail.NoteSuccess(ReadScenario(*dump).status(), "a dump can be read");
+  if (plan->verdict != Verdict::kPlaced) {
+    NoteJson(session.Explain(gang, options), trail);
+  } else if (trail.NoteSuccess(session.Check(gang, *plan, options), "a plan passes Check")) {
+    trail.CountPlan();
+    trail.NoteSuccess(session.Apply(gang, *plan), "a plan can be applied");
+  }
+}
+
+void Schedule(Cluster& cluster, const PoolSetup& setup, std::vector<GangRequest> gangs,
+              Trail& trail) {
+  std::erase_if(gangs, [](const GangRequest& request) {
+    const double size = CopiesAndPods(request.gang.root);
+    return size > 2000 && size < 4e6;
+  });
+  if (gangs.size() > kMostGangs) gangs.resize(kMostGangs);
+  for (GangRequest& request : gangs) request.options.budget = kBudget;
+  absl::StatusOr<Session> session = cluster.OpenSession();
+  if (!trail.NoteSuccess(session.status(), "a session opens") || gangs.empty()) return;
+  NoteJson(session->RunRound(setup, gangs), trail);
+  NoteJson(session->Admit(setup, gangs[0].gang, gangs[0].options), trail);
+  NoteJson(session->Measure(gangs[0].gang, gangs[0].options), trail);
+  for (const GangRequest& request : gangs) PlaceAndApply(request, *session, trail);
+}
+
+}  // namespace
+
+void Manifests(std::string_view input, Trail& trail) {
+  // A comment's length is enough to choose among the options.
+  InputOptions options{.for_round = input.size() % 2 == 0, .for_measure = input.size() % 5 == 0};
+  if (input.size() % 3 == 0) options.levels = {"example.com/rack"};
+  InputReader reader(std::move(options));
+  std::istringstream text{std::string(input)};
+  if (!trail.Note(reader.Read(text, "input"))) return;
+  Cluster cluster;
+  absl::StatusOr<Input> read = reader.Finish(cluster);
+  if (!trail.Note(read.status())) return;
+  for (const std::string& warning : read->warnings) trail.Note(warning);
+  std::vector<GangRequest> gangs;
+  gangs.reserve(read->gangs.size());
+  for (InputGang& gang : read->gangs) gangs.push_back(std::move(gang.request));
+  Schedule(cluster, read->pool_setup, std::move(gangs), trail);
+}
+
+void Scenarios(std::string_view input, Trail& trail) {
+  absl::StatusOr<Scenario> read = ReadScenario(input);
+  if (!NoteJson(read, trail)) return;
+  Changes changes{.topologies = read->topologies,
+                  .nodes = read->nodes,
+                  .pods = read->running,
+                  .now = read->now,
+                  .partition_tables = read->partition_tables,
+                  .template_tables = read->template_tables,
+                  .mix = read->mix,
+                  .gangs = read->running_gangs,
+                  .holds = read->holds};
+  Cluster cluster;
+  if (trail.Note(cluster.Update(changes)))
+    Schedule(cluster, read->pool_setup, std::move(read->gangs), trail);
+}
+
+}  // namespace gangfit::fuzz
