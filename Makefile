@@ -3,6 +3,8 @@ PRESET ?= release
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 SEED ?= 1
 EVENTS ?= 1000000
+FUZZ_TARGETS ?= annotations calls manifests scenarios
+FUZZ_SECONDS ?= 600
 
 BUILD_DIR = $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 SETUP = bash cmake/setup.sh
@@ -18,7 +20,8 @@ HOSTS_GO = bash cmake/hosts-go.sh
 TAGS = -tags netgo,osusergo
 STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
 
-.PHONY: build configure demo test test-threads test-page simulate bench bench-reading hosts test-hosts bench-hosts compare e2e lint format clean
+.PHONY: build configure demo package test test-sanitized test-threads test-abi record-abi test-packages
+.PHONY: test-conda test-page fuzz simulate bench bench-reading hosts test-hosts bench-hosts compare e2e lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -32,15 +35,46 @@ demo: configure
 	$(COMPILE) --target bin/gangfit
 	$(BUILD_DIR)/bin/gangfit plan examples/samples/cluster.yaml examples/samples/prefill-decode.yaml
 
+package: configure
+	$(COMPILE) --target bin/gangfit gangfit_c gangfit_c_static
+	rm -rf $(BUILD_DIR)/package
+	cpack --config $(BUILD_DIR)/CPackConfig.cmake -B $(BUILD_DIR)/package
+
 test: build
 	@$(SETUP) go
 	ctest --preset $(PRESET) --parallel $(JOBS)
 	go test -race ./...
 
+test-sanitized:
+	@$(SETUP) clang
+	$(MAKE) PRESET=asan build
+	ctest --preset asan --parallel $(JOBS)
+
 test-threads:
 	$(MAKE) PRESET=tsan configure
 	cmake --build --preset tsan --parallel $(JOBS) --target gangfit_simulation
 	ctest --preset tsan --tests-regex simulation_threads
+
+test-abi record-abi: configure
+	@$(SETUP) abi
+	$(COMPILE) --target gangfit_c
+	bash tests/abi/check.sh $(BUILD_DIR)/capi/libgangfit.so $(if $(filter record-abi,$@),record)
+
+test-packages: package
+	@$(SETUP) go packages
+	JOBS=$(JOBS) bash tests/packages/run.sh $(BUILD_DIR) $(BUILD_DIR)/package/*.tar.gz
+
+test-conda:
+	test -d .cache/conda || micromamba create -y -q -p $(CURDIR)/.cache/conda -c conda-forge \
+	  benchmark catch2 eigen fmt libabseil nlohmann_json re2 yaml
+	$(MAKE) PRESET=conda build
+	ctest --preset conda --parallel $(JOBS)
+
+fuzz:
+	@$(SETUP) clang
+	$(MAKE) PRESET=fuzz configure
+	cmake --build --preset fuzz --parallel $(JOBS) --target gangfit_fuzz
+	printf '%s\n' $(FUZZ_TARGETS) | xargs -n 1 -P $(JOBS) bash tests/fuzz/run.sh build-fuzz $(FUZZ_SECONDS)
 
 test-page: configure
 	@$(SETUP) page
@@ -114,4 +148,4 @@ format:
 	$(SOURCES) '*.go' | xargs -0 gofmt -w
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-*

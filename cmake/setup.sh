@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Usage: setup.sh PURPOSE...   (build, go, lint, page, cache, compare)
+# Usage: setup.sh PURPOSE...   (build, go, lint, page, cache, clang, abi, packages, compare)
 # Installs what those purposes lack with apt. Where there is no apt, lists it and fails.
 set -euo pipefail
 
-# A probe is a command or a pkg-config module. Of packages a|b, the first that apt knows is taken.
+# A probe is a command, a pkg-config module or one of clang's runtimes.
+# Of packages a|b, the first that apt knows is taken.
 readonly needs='
 build command c++           g++
 build command cmake         cmake
@@ -25,6 +26,10 @@ page  command chromium      chromium
 page  command node          nodejs
 page  command npm           npm
 cache command ccache        ccache
+clang command clang++       clang
+clang runtime asan          libclang-rt-dev
+abi   command abidiff       abigail-tools
+packages command git        git
 compare command valgrind    valgrind
 '
 
@@ -32,6 +37,7 @@ present() {
   case $1 in
     command) command -v "$2" ;;
     module) pkg-config --exists "$2" ;;
+    runtime) compgen -G "$(clang++ -print-runtime-dir)/libclang_rt.$2[-.]*" ;;
   esac >/dev/null 2>&1
 }
 

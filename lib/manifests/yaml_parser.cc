@@ -161,7 +161,7 @@ class YamlParser {
     } else if (event_.type == YAML_SCALAR_EVENT) {
       ParseScalar(tag, value);
     } else if (CheckDepth(value.line, depth + 1)) {
-      value.children.reserve(Value::kUsualChildren);
+      if (value.children.capacity() == 0) value.children.reserve(Value::LikelyChildren(nullptr));
       if (event_.type == YAML_SEQUENCE_START_EVENT) {
         ParseList(depth + 1, items_of, value);
       } else {
@@ -207,7 +207,10 @@ class YamlParser {
   void ParseList(std::int64_t depth, const Value* items_of, Value& list) {
     list.kind = Value::Kind::kList;
     while (Next() && event_.type != YAML_SEQUENCE_END_EVENT) {
-      ParseValue(depth, nullptr, list.children.emplace_back());
+      Value item;
+      if (event_.type == YAML_MAPPING_START_EVENT && !list.children.empty())
+        item.children.reserve(Value::LikelyChildren(&list.children.back()));
+      ParseValue(depth, nullptr, list.children.emplace_back(std::move(item)));
       if (items_of == nullptr || !status_.ok()) continue;
       const absl::StatusOr<bool> taken = sinks_->item(*items_of, list.children.back());
       status_ = taken.status();

@@ -2,6 +2,7 @@
 // fault is. The readers of the core and of lib/manifests share it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -29,13 +30,19 @@ namespace gangfit {
 // `rack: 01` stays "01".
 struct Value {
   enum class Kind { kNull, kScalar, kList, kMap };
-  static constexpr std::size_t kUsualChildren = 4;  // a parser reserves these
 
   Kind kind = Kind::kNull;
   std::int64_t line = 1;  // in a map, that of its key
   std::string key;        // in a map
   std::string text;       // of a scalar
   std::vector<Value> children;
+
+  // What a parser should reserve for a list or map that comes after `sibling`, which may be null.
+  static std::size_t LikelyChildren(const Value* sibling) {
+    constexpr std::size_t kUsual = 4;
+    const bool is_like = sibling != nullptr && sibling->key.empty() && !sibling->children.empty();
+    return is_like ? std::min(sibling->children.size(), 2 * kUsual) : kUsual;
+  }
 
   // The child under this key, or null.
   [[nodiscard]] const Value* Find(std::string_view child_key) const;

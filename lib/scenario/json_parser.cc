@@ -118,8 +118,11 @@ class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
     if (std::ssize(open_) == limits::kDocumentDepth) {
       return Fail(fmt::format("nested deeper than the limit of {}", limits::kDocumentDepth));
     }
+    const bool is_first = open_.empty() || open_.back().children.empty();
+    const std::size_t likely =
+        Value::LikelyChildren(is_first ? nullptr : &open_.back().children.back());
     open_.push_back(Start(kind));
-    open_.back().children.reserve(Value::kUsualChildren);
+    open_.back().children.reserve(likely);
     return true;
   }
 

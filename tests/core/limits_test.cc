@@ -41,6 +41,7 @@ Puzzle BinPacking() {
     }
     ++i;
   }
+  puzzle.gang.root.groups.push_back(Leaf("one", 1, 1));
   puzzle.gang.root.groups.push_back(Leaf("two", 1, 2));
   return puzzle;
 }

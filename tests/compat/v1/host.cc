@@ -57,6 +57,7 @@ void Ask(gangfit::Session& session, gangfit::Gang gang) {
   Expect(Ok(session.Admit({}, gang)).at(0).plan.verdict == gangfit::Verdict::kPlaced, "admitted");
   Expect(Ok(gangfit::ReadScenario(Ok(session.Dump(gang)))).nodes.size() == 4, "a dump is read");
   gang.root.groups[0].pods = 3;
+  gang.root.groups[0].min_pods.reset();
   const gangfit::Explanation why = Ok(session.Explain(gang));
   Expect(Name(why.plan.reason) == "NoDomainFits" && why.plan.blocker.fitting == 2, ToJson(why));
   gang.root.groups[0].pods = gangfit::limits::kGangPods + 1;

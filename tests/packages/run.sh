@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# Usage, in the source root: run.sh BUILD_DIR ARCHIVE
+# Gets gangfit in each way that a host can, outside the checkout, and places a gang with it.
+set -euo pipefail
+root=$PWD build=$PWD/$1 archive=$(realpath "$2")
+work=$(mktemp -d)
+trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
+export CCACHE_BASEDIR=$work GIT_ALLOW_PROTOCOL=file
+
+quietly() { "$@" >"$work/log" 2>&1 || { cat "$work/log" >&2; return 1; }; }
+
+places() {
+  local output
+  output=$("$@")
+  [[ $output == *placed*n2*n3* ]] || { echo "$* printed: $output" >&2; return 1; }
+}
+
+with_cmake() {
+  quietly cmake -S host -B "$1" -G Ninja -DHOW="$1" -DFROM="$2"
+  quietly cmake --build "$1" --parallel "${JOBS:-2}"
+  for program in "$1"/host_*; do places "$program"; done
+  echo "ok: $1"
+}
+
+with_prefix() {
+  local prefix=$1 flags libdir
+  places "$prefix/bin/gangfit" plan host/two.yaml
+  PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name gangfit.pc)")
+  export PKG_CONFIG_PATH
+  libdir=$(pkg-config --variable=libdir gangfit)
+  read -ra flags <<<"$(pkg-config --cflags --libs gangfit)"
+  cc host/host.c -o host_c "${flags[@]}" -Wl,-rpath,"$libdir"
+  [[ $(readelf -d host_c) == *"[libgangfit.so.1]"* ]]
+  places ./host_c
+  read -ra flags <<<"$(pkg-config --cflags --libs gangfit-cpp)"
+  c++ -std=c++20 host/host.cc -o host_cpp "${flags[@]}"
+  places ./host_cpp
+  echo "ok: the command and pkg-config, $2"
+}
+
+# The working tree as a repository with a tag.
+mkdir "$work/source"
+git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C "$work/source"
+cd "$work"
+git -C source init --quiet --initial-branch=main
+git -C source add .
+git -C source -c user.name=test -c user.email=test@example.com commit --quiet -m "The release"
+git -C source tag v1.0.0
+
+mkdir host go
+cp "$root"/tests/packages/{CMakeLists.txt,two.yaml} "$root"/tests/compat/v1/*.{c,cc} host
+cp "$root/tests/compat/v1/go/main.go" go
+
+quietly cmake --install "$build" --prefix "$work/installed"
+mv installed moved
+(with_prefix "$work/moved" "installed and moved")
+with_cmake find_package "$work/moved"
+read -ra flags <<<"$(pkg-config --cflags absl_statusor)"
+for header in moved/include/gangfit/*.h; do
+  echo "#include <${header#moved/include/}>"
+done | c++ -std=c++20 -fsyntax-only -Imoved/include "${flags[@]}" -x c++ -
+
+mkdir unpacked
+tar -xf "$archive" -C unpacked --strip-components=1
+(with_prefix "$work/unpacked" "from the archive")
+with_cmake find_package_c "$work/unpacked"
+
+with_cmake add_subdirectory "$work/source"
+with_cmake FetchContent "file://$work/source"
+
+cd go
+module=github.com/gangfit/gangfit
+export GOMODCACHE=$work/modules GOPRIVATE=$module GOPROXY=off GOWORK=off
+export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$work/source.insteadOf GIT_CONFIG_VALUE_0=https://$module
+quietly go mod init host
+quietly go get "$module/capi/go@v1.0.0"
+places go run .
+echo "ok: Go, from a git URL"
+go mod vendor
+go clean -modcache
+rm -rf "$work/source"
+places go run -mod=vendor .
+echo "ok: Go, vendored"
