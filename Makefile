@@ -5,10 +5,12 @@ SEED ?= 1
 EVENTS ?= 1000000
 FUZZ_TARGETS ?= annotations calls manifests scenarios
 FUZZ_SECONDS ?= 600
+PREFIX ?= /usr/local
 
 BUILD_DIR = $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 SETUP = bash cmake/setup.sh
 COMPILE = cmake --build --preset $(PRESET) --parallel $(JOBS)
+DELIVERED = bin/gangfit gangfit_c gangfit_c_static
 SOURCES = git ls-files -z --cached --others --exclude-standard --
 
 BIN = $(CURDIR)/$(BUILD_DIR)/bin
@@ -20,7 +22,7 @@ HOSTS_GO = bash cmake/hosts-go.sh
 TAGS = -tags netgo,osusergo
 STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
 
-.PHONY: build configure demo package test test-sanitized test-threads test-abi record-abi test-packages
+.PHONY: build configure demo install package test test-sanitized test-threads test-abi record-abi test-packages
 .PHONY: test-conda test-page fuzz simulate bench bench-reading hosts test-hosts bench-hosts compare e2e lint format clean
 .NOTPARALLEL:
 
@@ -35,8 +37,12 @@ demo: configure
 	$(COMPILE) --target bin/gangfit
 	$(BUILD_DIR)/bin/gangfit plan examples/samples/cluster.yaml examples/samples/prefill-decode.yaml
 
+install: configure
+	$(COMPILE) --target $(DELIVERED)
+	cmake --install $(BUILD_DIR) --prefix "$(PREFIX)"
+
 package: configure
-	$(COMPILE) --target bin/gangfit gangfit_c gangfit_c_static
+	$(COMPILE) --target $(DELIVERED)
 	rm -rf $(BUILD_DIR)/package
 	cpack --config $(BUILD_DIR)/CPackConfig.cmake -B $(BUILD_DIR)/package
 
@@ -62,7 +68,7 @@ test-abi record-abi: configure
 
 test-packages: package
 	@$(SETUP) go packages
-	JOBS=$(JOBS) bash tests/packages/run.sh $(BUILD_DIR) $(BUILD_DIR)/package/*.tar.gz
+	JOBS=$(JOBS) bash tests/packages/run.sh $(BUILD_DIR)/package/*.tar.gz
 
 test-conda:
 	test -d .cache/conda || micromamba create -y -q -p $(CURDIR)/.cache/conda -c conda-forge \

@@ -1,6 +1,7 @@
 add_executable(capi_calls_test calls_test.c fixture.c layout.c)
 add_executable(capi_refusals_test refusals_test.c fixture.c)
-foreach(test capi_calls_test capi_refusals_test)
+add_executable(capi_manual_test manual_test.c fixture.c)
+foreach(test capi_calls_test capi_manual_test capi_refusals_test)
   target_link_libraries(${test} PRIVATE gangfit::c)
   add_test(NAME ${test} COMMAND ${test})
 endforeach()

@@ -42,14 +42,12 @@ inline std::string NewFolder() {
   return folder;
 }
 
-inline Result Gangfit(const std::string& arguments, const std::string& input = "",
-                      const std::string& shell_before = "") {
+inline Result Shell(const std::string& command, const std::string& input) {
   const std::string folder = NewFolder();
   std::ofstream(folder + "/in") << input;
   const auto start = std::chrono::steady_clock::now();
-  const int status = std::system(fmt::format("{3}'{0}' {1} <'{2}/in' >'{2}/out' 2>'{2}/err'",
-                                             GANGFIT_COMMAND, arguments, folder, shell_before)
-                                     .c_str());
+  const int status =
+      std::system(fmt::format("{0} <'{1}/in' >'{1}/out' 2>'{1}/err'", command, folder).c_str());
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   Result result{WEXITSTATUS(status), Contents(folder + "/out"), Contents(folder + "/err"),
                 took.count()};
@@ -58,12 +56,9 @@ inline Result Gangfit(const std::string& arguments, const std::string& input = "
   return result;
 }
 
-// The first block of a page under docs/ that opens with `first_line`.
-inline std::string BlockOf(const std::string& page, const std::string& first_line) {
-  const std::string text = Contents("docs/" + page);
-  const std::size_t start = text.find("\n" + first_line);
-  REQUIRE(start != std::string::npos);
-  return text.substr(start + 1, text.find("```", start) - start - 1);
+inline Result Gangfit(const std::string& arguments, const std::string& input = "",
+                      const std::string& shell_before = "") {
+  return Shell(fmt::format("{}'{}' {}", shell_before, GANGFIT_COMMAND, arguments), input);
 }
 
 }  // namespace gangfit::formats_test

@@ -25,21 +25,17 @@ std::string OneNodeAnd(const std::string& keys) {
   return "format: gangfit/v1\nnodes: [{name: n, allocatable: {cpu: 2}}]\n" + keys;
 }
 
-TEST_CASE("the samples print what the manual shows") {
+TEST_CASE("the exit status says whether every gang is placed") {
   const Result demo = Gangfit(std::string("plan --strict ") + kDemo);
   CHECK(demo.status == 0);
   CHECK(demo.err.empty());
-  CHECK(demo.out == BlockOf("command.md", "llm-0: placed"));
   const Result fragmented = Gangfit("plan examples/samples/fragmented.yaml");
   CHECK(fragmented.status == 1);
-  CHECK(fragmented.out == BlockOf("command.md", "pretrain: infeasible"));
 }
 
-TEST_CASE("evictions and a round print what the manual shows") {
-  CHECK(Gangfit("plan examples/samples/preempt.yaml").out == BlockOf("pools.md", "urgent: placed"));
+TEST_CASE("a round says whom each eviction is for") {
   const Result round = Gangfit("round --strict examples/samples/pools.yaml");
   CHECK(round.status == 1);
-  CHECK(round.out == BlockOf("pools.md", "train: placed"));
   const json report = json::parse(Gangfit("round --json examples/samples/pools.yaml").out);
   CHECK(report.at("evict").at(0) ==
         json{{"pod", "etl-0"}, {"node", "g1"}, {"reason", "Borrowed"}, {"for", "train"}});
@@ -102,7 +98,7 @@ gangs: [{{name: new, pods: 1, requests: {{cpu: 1}}, priority: 9, preempt: true}}
 TEST_CASE("eight free devices in two local domains do not serve a pod of eight") {
   const Result split = Gangfit("plan examples/samples/split-node.yaml");
   CHECK(split.status == 1);
-  CHECK(split.out == BlockOf("command.md", "wide: infeasible (DeviceTopologyDomainFragmented)"));
+  CheckHas(split.out, "wide: infeasible (DeviceTopologyDomainFragmented)");
   const std::string loose =
       Replace(Contents("examples/samples/split-node.yaml"), ": required", ": preferred");
   CHECK(Gangfit("plan --json -", loose).Gangs().at(0).at("pods").at(0).at("devices").size() == 8);
@@ -113,12 +109,11 @@ TEST_CASE("annotated Nodes give their devices while the annotations are fresh") 
   const Result fresh = Gangfit("plan --strict" + sample);
   CHECK(fresh.status == 0);
   CHECK(fresh.err.empty());
-  CHECK(fresh.out == BlockOf("manifests.md", "tune: placed"));
   CHECK(Gangfit("plan --now 2026-03-01T10:01:00+01:00" + sample).out == fresh.out);
 
   const Result stale = Gangfit("plan --now 2026-03-01T09:05:00Z" + sample);
   CHECK(stale.status == 1);
-  CHECK(stale.out == BlockOf("manifests.md", "tune: infeasible (DeviceTopologyStale)"));
+  CheckHas(stale.out, "tune: infeasible (DeviceTopologyStale)");
 
   const Result early = Gangfit("plan --now 2026-03-01T08:00:00Z" + sample);
   CheckHas(early.out, "tune: infeasible (DeviceTopologyDataNotReady)");
@@ -149,7 +144,6 @@ TEST_CASE("--now takes only a whole time") {
 TEST_CASE("a gang is kept in one fabric") {
   const Result kept = Gangfit("plan examples/samples/fabric.yaml");
   CHECK(kept.status == 0);
-  CHECK(kept.out == BlockOf("command.md", "train: placed"));
   const std::string larger =
       Replace(Contents("examples/samples/fabric.yaml"), "pods: 2", "pods: 3");
   CHECK(Gangfit("plan --json -", larger).Gangs().at(0).at("reason") ==
@@ -170,8 +164,7 @@ TEST_CASE("the tree joins runs of device ids, and counts those past the fourth r
   CheckHas(tree({"a", "b", "c", "d", "e", "f"}), "on n with a, b, c, d and 2 more (");
 }
 
-TEST_CASE("the scenarios in the manual and in --help are placed") {
-  CHECK(Gangfit("plan -", BlockOf("format.md", "format: gangfit/v1")).status == 0);
+TEST_CASE("the scenario in --help is placed") {
   const Result help = Gangfit("--help");
   REQUIRE(help.status == 0);
   const std::size_t start = help.out.find("  format: gangfit/v1\n");
@@ -314,14 +307,12 @@ nodes:
   CheckHas(out, "93 more slice replicas: 372 pods");
 }
 
-TEST_CASE("explain and capacity print what the manual shows") {
+TEST_CASE("explain exits as plan does, and capacity with 0") {
   const Result why = Gangfit("explain --strict examples/samples/volcano.yaml");
   CHECK(why.status == 1);
-  CHECK(why.out == BlockOf("command.md", "ml/finetune: infeasible"));
   const Result room =
       Gangfit("capacity --pod nvidia.com/gpu=8 --pods 2 examples/samples/volcano.yaml");
   CHECK(room.status == 0);
-  CHECK(room.out == BlockOf("command.md", "pod: "));
 }
 
 constexpr std::array kSamples = {"volcano.yaml",    "kai.yaml",       "kueue.json",

@@ -24,7 +24,7 @@ bool NoteJson(const absl::StatusOr<Answer>& answer, Trail& trail) {
   return answer.ok();
 }
 
-// A valid gang of a million pods is only slow, and tests/limits/ has one.
+// A valid gang of a million pods is only slow, and tests/core/limits_test.cc has one.
 double CopiesAndPods(const Group& group) {
   auto each = static_cast<double>(std::max({group.pods, group.max_pods, std::int64_t{1}}));
   for (const Group& child : group.groups) each += CopiesAndPods(child);

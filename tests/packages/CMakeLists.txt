@@ -1,6 +1,7 @@
 # A host outside the checkout. HOW says how it gets gangfit, and FROM from where.
 cmake_minimum_required(VERSION 3.21)
 project(host LANGUAGES C)
+set(CMAKE_PREFIX_PATH ${FROM})
 
 function(add_host name source library)
   add_executable(${name} ${source})
@@ -9,17 +10,24 @@ endfunction()
 
 if(HOW STREQUAL "find_package_c")
   set(CMAKE_DISABLE_FIND_PACKAGE_absl ON)
-  find_package(gangfit 1.0 REQUIRED PATHS ${FROM} NO_DEFAULT_PATH)
+  find_package(gangfit 1.0 REQUIRED)
   add_host(host_c host.c gangfit::c)
   return()
 endif()
 
 enable_language(CXX)
 if(HOW STREQUAL "find_package")
-  find_package(gangfit 1.0 REQUIRED COMPONENTS c_static manifests PATHS ${FROM} NO_DEFAULT_PATH)
+  find_package(gangfit 1.0 REQUIRED)
+  add_executable(host_cpp host.cc)
+  target_link_libraries(host_cpp PRIVATE gangfit::gangfit)
+
+  find_package(gangfit 1.0 REQUIRED COMPONENTS c_static manifests)
   add_host(host_static host.c gangfit::c_static)
   add_host(host_reader reader.cc gangfit::manifests)
-elseif(HOW STREQUAL "add_subdirectory")
+  return()
+endif()
+
+if(HOW STREQUAL "add_subdirectory")
   add_subdirectory(${FROM} gangfit)
 else()
   include(FetchContent)

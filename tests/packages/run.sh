@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Usage, in the source root: run.sh BUILD_DIR ARCHIVE
+# Usage, in the source root: run.sh ARCHIVE
 # Gets gangfit in each way that a host can, outside the checkout, and places a gang with it.
 set -euo pipefail
-root=$PWD build=$PWD/$1 archive=$(realpath "$2")
+root=$PWD archive=$(realpath "$1")
 work=$(mktemp -d)
 trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
 export CCACHE_BASEDIR=$work GIT_ALLOW_PROTOCOL=file
@@ -23,17 +23,16 @@ with_cmake() {
 }
 
 with_prefix() {
-  local prefix=$1 flags libdir
+  local prefix=$1
   places "$prefix/bin/gangfit" plan host/two.yaml
   PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name gangfit.pc)")
-  export PKG_CONFIG_PATH
-  libdir=$(pkg-config --variable=libdir gangfit)
-  read -ra flags <<<"$(pkg-config --cflags --libs gangfit)"
-  cc host/host.c -o host_c "${flags[@]}" -Wl,-rpath,"$libdir"
+  LD_LIBRARY_PATH=$(dirname "$PKG_CONFIG_PATH")
+  export PKG_CONFIG_PATH LD_LIBRARY_PATH
+  cd host
+  cc host.c -o host_c $(pkg-config --cflags --libs gangfit)
+  c++ -std=c++20 host.cc -o host_cpp $(pkg-config --cflags --libs gangfit-cpp)
   [[ $(readelf -d host_c) == *"[libgangfit.so.1]"* ]]
   places ./host_c
-  read -ra flags <<<"$(pkg-config --cflags --libs gangfit-cpp)"
-  c++ -std=c++20 host/host.cc -o host_cpp "${flags[@]}"
   places ./host_cpp
   echo "ok: the command and pkg-config, $2"
 }
@@ -51,7 +50,7 @@ mkdir host go
 cp "$root"/tests/packages/{CMakeLists.txt,two.yaml} "$root"/tests/compat/v1/*.{c,cc} host
 cp "$root/tests/compat/v1/go/main.go" go
 
-quietly cmake --install "$build" --prefix "$work/installed"
+quietly make -C "$root" install PREFIX="$work/installed"
 mv installed moved
 (with_prefix "$work/moved" "installed and moved")
 with_cmake find_package "$work/moved"
@@ -76,6 +75,12 @@ quietly go mod init host
 quietly go get "$module/capi/go@v1.0.0"
 places go run .
 echo "ok: Go, from a git URL"
+if [[ $(go list -f '{{context.ReleaseTags}}' runtime) == *go1.24* ]]; then
+  go build -tags netgo,osusergo -ldflags '-linkmode external -extldflags "-static"'
+  bash "$root/cmake/check-static.sh" host
+  places ./host
+  echo "ok: Go, static"
+fi
 go mod vendor
 go clean -modcache
 rm -rf "$work/source"

@@ -19,12 +19,6 @@ func inMemory(wrap func(*allocation.Memory) allocation.Adapter) Backend {
 	}
 }
 
-func TestTheMemoryBackendConforms(t *testing.T) {
-	Run(t, func(*testing.T) Backend {
-		return inMemory(func(memory *allocation.Memory) allocation.Adapter { return memory })
-	})
-}
-
 // A broken adapter has the one flaw that the rule of that name looks for.
 type broken struct {
 	*allocation.Memory

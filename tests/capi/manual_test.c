@@ -1,0 +1,46 @@
+/* The code that docs/c.md shows. */
+#include <stdio.h>
+
+#include "fixture.h"
+#include "gangfit.h"
+
+static bool update(gangfit_cluster* cluster, gangfit_changes changes) {
+  const gangfit_error* error = gangfit_cluster_update(cluster, &changes);
+  if (error != NULL) {
+    fprintf(stderr, "%s\n", error->message);
+    gangfit_error_free(error);
+    return false;
+  }
+  return true;
+}
+
+static void an_error_is_printed(fixture* f) {
+  CHECK(update(f->cluster, f->changes));
+  f->changes.size = 1;
+  CHECK(!update(f->cluster, f->changes));
+}
+
+static void the_gang_is_four_pods_in_one_rack(fixture* f) {
+  static const char table[] =
+      "train"
+      "rack"
+      "gpu";
+  const gangfit_amount gpus = {.resource = {9, 3}, .value = 8};
+  const gangfit_group root = {.name = {0, 5}, .required = {5, 4}, .pods = 4, .requests = {0, 1}};
+  const gangfit_gang gang = {.size = sizeof gang,
+                             .strings = {table, sizeof table - 1},
+                             .groups = GANGFIT_ARRAY(&root, 1),
+                             .amounts = GANGFIT_ARRAY(&gpus, 1)};
+
+  const gangfit_plan* plan = NULL;
+  CHECK_OK(gangfit_session_place(f->session, &gang, &f->options, &plan));
+  CHECK(plan_equals(plan, plan->message,
+                    "train needs 4 pods in one rack; the best rack, r1, holds 3"));
+  gangfit_plan_free(plan);
+}
+
+int main(void) {
+  run(an_error_is_printed);
+  run(the_gang_is_four_pods_in_one_rack);
+  return 0;
+}
