@@ -14,7 +14,7 @@ class Dice {
 
   [[nodiscard]] bool empty() const { return bytes_.empty(); }
 
-  // `bound` is at most 256.
+  // `bound` is from 1 to 256.
   std::uint32_t Below(std::uint32_t bound) {
     if (bytes_.empty()) return 0;
     const auto byte = static_cast<unsigned char>(bytes_.front());

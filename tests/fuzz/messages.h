@@ -198,7 +198,8 @@ class Message {
     Expose(whole.amounts, All<gangfit_amount>());
     Expose(whole.shares, All<gangfit_share>());
     Expose(whole.values, All<gangfit_string>());
-    if (dice_->OneIn(128)) whole.size = dice_->Below(sizeof whole % 256);
+    if (dice_->OneIn(128))
+      whole.size = dice_->Below(256) * static_cast<std::uint32_t>(sizeof whole) / 256;
     whole.strings = strings();
     return whole;
   }

@@ -20,9 +20,10 @@ esac
 # Every key and word that a reader knows is a short string in its source.
 grep -rhoE '"[A-Za-z][A-Za-z0-9./_-]{1,58}"' lib/scenario lib/wire lib/manifests | sort -u >"$work/words"
 printf '"%s"\n' 9223372036854775807 2147483647 -1 1e99 '&a ' '*a' '<<: ' >>"$work/words"
-words=(-dict="$work/words")
-[[ $target != calls ]] || words=(-max_len=1500)
+flags=(-dict="$work/words" -max_len=8000)
+[[ $target != calls ]] || flags=(-max_len=1500 -cross_over=0)
 
-GANGFIT_FUZZ=$target "$build/bin/gangfit_fuzz" "${words[@]}" -max_total_time="$seconds" -timeout=20 \
-  -rss_limit_mb=4096 -artifact_prefix="$work/" -print_final_stats=1 \
+# With this much coverage, the entropic schedule would take nine tenths of the time.
+GANGFIT_FUZZ=$target "$build/bin/gangfit_fuzz" "${flags[@]}" -max_total_time="$seconds" -timeout=20 \
+  -rss_limit_mb=4096 -entropic=0 -artifact_prefix="$work/" -print_funcs=0 -print_final_stats=1 \
   "$work/corpus"
