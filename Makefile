@@ -5,12 +5,10 @@ SEED ?= 1
 EVENTS ?= 1000000
 FUZZ_TARGETS ?= annotations calls manifests scenarios
 FUZZ_SECONDS ?= 600
-PREFIX ?= /usr/local
 
 BUILD_DIR = $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 SETUP = bash cmake/setup.sh
 COMPILE = cmake --build --preset $(PRESET) --parallel $(JOBS)
-DELIVERED = bin/gangfit gangfit_c gangfit_c_static
 SOURCES = git ls-files -z --cached --others --exclude-standard --
 
 BIN = $(CURDIR)/$(BUILD_DIR)/bin
@@ -22,7 +20,7 @@ HOSTS_GO = bash cmake/hosts-go.sh
 TAGS = -tags netgo,osusergo
 STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
 
-.PHONY: build configure demo install package test test-sanitized test-threads test-abi record-abi test-packages
+.PHONY: build configure demo package test test-sanitized test-threads test-abi record-abi test-packages
 .PHONY: test-conda test-page fuzz simulate bench bench-reading hosts test-hosts bench-hosts compare e2e lint format clean
 .NOTPARALLEL:
 
@@ -37,12 +35,8 @@ demo: configure
 	$(COMPILE) --target bin/gangfit
 	$(BUILD_DIR)/bin/gangfit plan examples/samples/cluster.yaml examples/samples/prefill-decode.yaml
 
-install: configure
-	$(COMPILE) --target $(DELIVERED)
-	cmake --install $(BUILD_DIR) --prefix "$(PREFIX)"
-
 package: configure
-	$(COMPILE) --target $(DELIVERED)
+	$(COMPILE) --target bin/gangfit gangfit_c gangfit_c_static
 	rm -rf $(BUILD_DIR)/package
 	cpack --config $(BUILD_DIR)/CPackConfig.cmake -B $(BUILD_DIR)/package
 
@@ -58,8 +52,9 @@ test-sanitized:
 
 test-threads:
 	$(MAKE) PRESET=tsan configure
-	cmake --build --preset tsan --parallel $(JOBS) --target gangfit_simulation
+	cmake --build --preset tsan --parallel $(JOBS) --target gangfit_simulation core_test
 	ctest --preset tsan --tests-regex simulation_threads
+	build-tsan/bin/core_test '[threads]'
 
 test-abi record-abi: configure
 	@$(SETUP) abi

@@ -212,12 +212,18 @@ class DeviceChecker {
       if (!GivesIds(pod.node, share.resource) || Listed(pod.node, share.resource).empty())
         return OnNode(pod, fmt::format(R"(gives no share of "{}")", share.resource));
     }
-    if (state_->devices().On(pod.node) == nullptr) return std::nullopt;
-    std::set<std::string> resources;
-    for (const Device& device : state_->devices().On(pod.node)->list->devices()) {
-      resources.insert(device.resource);
+    const NodeDevices* const own = state_->devices().On(pod.node);
+    if (own == nullptr) return std::nullopt;
+    const auto [resources, is_new] = resources_.try_emplace(pod.node);
+    if (is_new) {
+      for (const Device& device : own->list->devices()) resources->second.insert(device.resource);
     }
-    for (const std::string& resource : resources) {
+    Resources given;
+    for (const DeviceUse& use : pod.devices) {
+      if (const auto device = own->list->Find(use.id))
+        ++given[own->list->devices()[*device].resource];
+    }
+    for (const std::string& resource : resources->second) {
       const std::int64_t wanted = DevicesAskedBy(*pod.leaf)[resource];
       if (!GivesIds(pod.node, resource)) {
         if (wanted > 0 && !TakeByCount(pod.node, resource, wanted))
@@ -225,14 +231,9 @@ class DeviceChecker {
                         fmt::format(R"(has too few "{}" that are not in use by id)", resource));
         continue;
       }
-      std::int64_t given = 0;
-      for (const Device* device : Listed(pod.node, resource)) {
-        given += std::count_if(pod.devices.begin(), pod.devices.end(),
-                               [&](const DeviceUse& use) { return use.id == device->id; });
-      }
-      if (given == wanted) continue;
-      return OnNode(pod, fmt::format(R"(gives {} devices of "{}" to a pod that requests {})", given,
-                                     resource, wanted));
+      if (given[resource] == wanted) continue;
+      return OnNode(pod, fmt::format(R"(gives {} devices of "{}" to a pod that requests {})",
+                                     given[resource], resource, wanted));
     }
     return std::nullopt;
   }
@@ -253,6 +254,7 @@ class DeviceChecker {
   }
 
   const State* state_;
+  std::map<Slot, std::set<std::string>> resources_;  // that a node lists
   std::set<std::pair<Slot, std::size_t>> taken_;
   std::map<std::pair<Slot, std::size_t>, Load> loads_;         // of the devices with new shares
   std::map<std::pair<Slot, std::string>, std::int64_t> left_;  // where nodes give only counts

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <new>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -32,10 +33,11 @@ inline absl::Status TooManyNodes(std::int64_t nodes) {
   return Invalid("{} nodes are past the limit of {}", nodes, limits::kNodes);
 }
 
-// The words of a guarded call's refusal, for one of the caller's own. That it ran out of memory is
-// no fault of the input, so that goes on to the caller's guard.
+// The words of a guarded call's refusal, for one of the caller's own. What its guard caught is no
+// fault of the input, so that goes on to the caller's.
 inline std::string CauseOf(const absl::Status& refusal) {
   if (absl::IsResourceExhausted(refusal)) throw std::bad_alloc();
+  if (absl::IsInternal(refusal)) throw std::logic_error("a guarded call has failed");
   return std::string(refusal.message());
 }
 

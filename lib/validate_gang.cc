@@ -46,7 +46,23 @@ Fault FaultInRequirement(const LabelRequirement& requirement) {
   return fmt::format("nodeAffinity on \"{}\": {}", requirement.key, fault);
 }
 
+Fault FaultInAffinity(const std::vector<AffinityTerm>& terms) {
+  std::int64_t requirements = 0;
+  for (const AffinityTerm& term : terms) {
+    requirements += std::max<std::int64_t>(1, std::ssize(term));
+    for (const LabelRequirement& requirement : term) {
+      if (Fault fault = FaultInRequirement(requirement)) return fault;
+    }
+  }
+  if (requirements <= limits::kPodAffinities) return std::nullopt;
+  return fmt::format("nodeAffinity: {} requirements are past the limit of {}", requirements,
+                     limits::kPodAffinities);
+}
+
 Fault FaultInTolerations(const std::vector<Toleration>& tolerations) {
+  if (std::ssize(tolerations) > limits::kPodTolerations)
+    return fmt::format("{} tolerations are past the limit of {}", tolerations.size(),
+                       limits::kPodTolerations);
   for (const Toleration& toleration : tolerations) {
     if (toleration.op == TolerationOperator::kExists && !toleration.value.empty()) {
       return fmt::format("the toleration of \"{}\" has both Exists and a value", toleration.key);
@@ -88,11 +104,7 @@ Fault FaultInLeaf(const Group& leaf) {
   }
   if (Fault fault = FaultIn(leaf.requests)) return "requests: " + *fault;
   if (Fault fault = leaf.shares.empty() ? std::nullopt : FaultIn(leaf.shares)) return fault;
-  for (const AffinityTerm& term : leaf.node_affinity) {
-    for (const LabelRequirement& requirement : term) {
-      if (Fault fault = FaultInRequirement(requirement)) return fault;
-    }
-  }
+  if (Fault fault = FaultInAffinity(leaf.node_affinity)) return fault;
   return FaultInTolerations(leaf.tolerations);
 }
 
@@ -302,12 +314,13 @@ absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Fores
   if (fault) return Invalid(R"(gang "{}": {})", name, *fault);
   if (options.share_policy > SharePolicy::kSpread)
     return Invalid("gang \"{}\": unknown share policy", name);
+  const GangPaths paths(gang.root);
   for (const NodeMask& mask : options.masks) {
     if (mask.group.find('[') != std::string::npos) {
       return Invalid(R"(gang "{}": the mask for "{}" names a copy; a mask binds all copies)", name,
                      mask.group);
     }
-    if (FindGroup(gang.root, mask.group) == nullptr) {
+    if (paths.Find(mask.group) == nullptr) {
       return Invalid(R"(gang "{}": a mask names the unknown group "{}")", name, mask.group);
     }
   }

@@ -61,7 +61,7 @@ class GangRemedies {
   }
 
   [[nodiscard]] const Group& GroupAt(const std::string& stem) const {
-    return *FindGroup(site_->gang().root, stem);
+    return *GangPaths(site_->gang().root).Find(stem);
   }
   [[nodiscard]] const std::string& NameOf(const std::string& stem) const {
     return stem.empty() ? site_->name() : stem;

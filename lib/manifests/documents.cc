@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ios>
 #include <istream>
 #include <streambuf>
 #include <string>
@@ -12,6 +13,8 @@
 #include "absl/status/statusor.h"
 #include "fmt/format.h"
 #include "lib/scenario/document.h"
+#include "lib/scenario/node_count.h"
+#include "lib/scenario/spelling.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -51,6 +54,12 @@ class Utf8Text final : public std::streambuf {
     return {gptr(), egptr()};
   }
 
+  // More of what follows the next `offset` bytes. All of it stays in memory until it is read.
+  std::string_view PeekBeyond(std::size_t offset) {
+    if (Peek().size() == offset) Refill();
+    return Peek().substr(offset);
+  }
+
   void SkipByteOrderMark() {
     if (Peek().starts_with("\xEF\xBB\xBF")) gbump(3);
   }
@@ -67,7 +76,11 @@ class Utf8Text final : public std::streambuf {
     if (!bytes_->good()) return;
     const std::size_t held = raw_.size();
     raw_.resize(held + kChunkBytes);
-    bytes_->read(raw_.data() + held, kChunkBytes);
+    try {
+      bytes_->read(raw_.data() + held, kChunkBytes);
+    } catch (const std::ios_base::failure&) {
+      // A host's stream may be set to throw at its end. Its state says whether that is all.
+    }
     raw_.resize(held + static_cast<std::size_t>(bytes_->gcount()));
   }
 
@@ -140,8 +153,23 @@ void SkipBlanksAndComments(Utf8Text& text, Origin& position) {
   }
 }
 
+// A scenario is kept whole anyway, so looking ahead in one costs little memory.
+absl::Status CountScenarioNodes(Utf8Text& text) {
+  constexpr std::size_t kHead = 256;
+  if (text.Peek().substr(0, kHead).find(spelling::kFormat) == std::string_view::npos)
+    return absl::OkStatus();
+  NodeCount nodes;
+  std::size_t seen = 0;
+  for (std::string_view part = text.Peek(); !part.empty() && nodes.Feed(part);
+       part = text.PeekBeyond(seen))
+    seen += part.size();
+  return nodes.status();
+}
+
 absl::Status ParseText(Utf8Text& text, Origin position, const Sinks& sinks) {
   while (StartsWithJson(text.Peek())) {
+    if (const absl::Status status = CountScenarioNodes(text); !status.ok())
+      return position.Refusal(detail::CauseOf(status));
     const absl::StatusOr<Value> document = ParseJson(text, position, sinks.item);
     if (!document.ok()) return document.status();
     if (absl::Status status = sinks.document(*document); !status.ok()) return status;

@@ -138,10 +138,11 @@ class Floor {
   // Puts the plan's pods on their nodes, as pods that any ceiling opens. They are not booked yet.
   std::vector<VictimId> Land(const Job& job, const Plan& plan, const std::vector<Slot>& nodes) {
     RunningGang& gang = *victims_.GangNamed(job.gang().root.name);
+    const GangPaths paths(job.gang().root);
     std::vector<VictimId> ids;
     for (std::size_t i = 0; i < plan.pods.size(); ++i) {
       const PlacedPod& pod = plan.pods[i];
-      const Group& leaf = *FindGroup(job.gang().root, pod.group);
+      const Group& leaf = *paths.Find(pod.group);
       // Marked as a hold, which goes before a reported pod where they are otherwise alike. The name
       // makes the last of them go first.
       PodRecord& record =

@@ -16,6 +16,7 @@
 #include "lib/errors.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/lifetime_reader.h"
+#include "lib/scenario/node_count.h"
 #include "lib/scenario/pools_reader.h"
 #include "lib/scenario/reader.h"
 #include "lib/scenario/sharing_reader.h"
@@ -318,8 +319,12 @@ Scenario ReadScenario(const Field& root) {
 }
 
 absl::StatusOr<Scenario> ReadScenario(std::string_view json) {
-  return detail::Guarded(
-      [&] { return ReadJson(json, [](const Field& root) { return ReadScenario(root); }); });
+  return detail::Guarded([&]() -> absl::StatusOr<Scenario> {
+    NodeCount nodes;
+    nodes.Feed(json);
+    if (!nodes.status().ok()) return nodes.status();
+    return ReadJson(json, [](const Field& root) { return ReadScenario(root); });
+  });
 }
 
 }  // namespace gangfit

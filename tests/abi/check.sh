@@ -69,5 +69,12 @@ EDITS
 
 describe capi/gangfit.h
 keeps header.abi || fail "capi/gangfit.h breaks the recorded ABI"
-[[ ${2-} != record ]] || cp "$work"/{library,header}.abi "$here"
+version=$(awk '$2 == "GANGFIT_ABI_VERSION" { print $3 }' capi/gangfit.h)
+symbols() { grep -c '<elf-symbol ' "$1/header.abi"; }
+(($(symbols "$work") == $(symbols "$here") || version > $(<"$here/version"))) ||
+  fail "capi/gangfit.h has grown, so raise GANGFIT_ABI_VERSION"
+if [[ ${2-} == record ]]; then
+  cp "$work"/{library,header}.abi "$here"
+  echo "$version" >"$here/version"
+fi
 echo "The C ABI holds."

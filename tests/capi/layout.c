@@ -1,4 +1,4 @@
-/* Compiled programs depend on these numbers. Append to them; never change one. */
+/* Compiled programs depend on these numbers. Only a SIZE may change, as a field is appended. */
 #include "gangfit.h"
 
 #define SIZE(type, size) _Static_assert(sizeof(type) == (size), #type " changed size")

@@ -253,7 +253,7 @@ Names ReserveUntilFull(Cluster& cluster, const std::string& scheduler) {
   return won;
 }
 
-TEST_CASE("Concurrent schedulers never book a node twice") {
+TEST_CASE("Concurrent schedulers never book a node twice", "[threads]") {
   std::vector<Rack> racks(50, {"b0", "", {8, 8, 8, 8}});
   for (std::size_t i = 0; i < racks.size(); ++i) racks[i].name = std::to_string(i);
   Cluster cluster;

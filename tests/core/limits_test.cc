@@ -82,6 +82,18 @@ TEST_CASE("A hard gang ends within its budget, or as soon as it is cancelled") {
   CHECK(plan.work <= kLongestStep);
 }
 
+TEST_CASE("A gang of many shapes is cancelled before they are all counted") {
+  Puzzle puzzle = NodesOf(4, 2, 1000);
+  for (int i = 1; i <= 20; ++i) puzzle.gang.root.groups.push_back(Leaf(std::to_string(i), 1, i));
+  Session session = Open(puzzle.cluster);
+  const std::atomic<bool> cancel = true;
+  const Plan plan =
+      Must(session.Place(puzzle.gang, {.masks = {{.deny = {"b-0-0"}}}, .cancel = &cancel}));
+  CHECK(plan.verdict == Verdict::kUndecided);
+  CHECK(plan.work == 0);
+  CHECK(Must(session.Place(puzzle.gang)) == PlacedOn(puzzle.cluster, puzzle.gang));
+}
+
 TEST_CASE("The members of a gang with very many groups are found") {
   Puzzle puzzle = NodesOf(1, 1, 100);
   for (int i = 0; i < 100; ++i) {

@@ -204,7 +204,7 @@ Problem Stubborn() {
   return problem;
 }
 
-TEST_CASE("A search that is stopped without a plan is undecided") {
+TEST_CASE("A search that is stopped without a plan is undecided", "[threads]") {
   const Problem problem = Stubborn();
   Session session = Open(problem.cluster);
   const std::int64_t free = FreeGpus(session, {.masks = {{.allow = Names{"0"}}}});

@@ -25,18 +25,25 @@ TEST_CASE("a released scenario opens whole") {
   }
 }
 
-// A better search may choose other nodes, and messages may be reworded.
+// A better search may choose other nodes and devices, and messages may be reworded.
+bool MayChange(const std::string& key) {
+  return key == "work" || key == "message" || key == "node" || key == "nodes" || key == "id" ||
+         key == "start" || key == "ignored";
+}
+
 void CheckSameMeaning(const nlohmann::json& then, const nlohmann::json& now,
                       const std::string& key) {
   INFO(key);
   REQUIRE(std::string(now.type_name()) == then.type_name());
-  if (key == "verdict" || key == "reason" || key == "lacking") CHECK(now == then);
   if (then.is_array()) {
     REQUIRE(now.size() >= then.size());
+    if (key != "remedies") CHECK(now.size() == then.size());
     for (std::size_t i = 0; i < then.size(); ++i) CheckSameMeaning(then[i], now[i], key);
   } else if (then.is_object()) {
     for (const auto& member : then.items())
       CheckSameMeaning(member.value(), now.at(member.key()), member.key());
+  } else if (!MayChange(key)) {
+    CHECK(now == then);
   }
 }
 
@@ -50,6 +57,13 @@ TEST_CASE("the command still prints all that a release printed") {
   for (const char* command : {"plan", "explain", "capacity", "round"})
     CheckStillPrinted("v1/scenario", command);
   CheckStillPrinted("v1/lifetime", "plan");
+}
+
+TEST_CASE("a released script still runs") {
+  const Result result =
+      Shell(fmt::format("bash tests/compat/v1/flags.sh '{}'", GANGFIT_COMMAND), "");
+  INFO(result.err);
+  CHECK(result.status == 0);
 }
 
 }  // namespace

@@ -47,8 +47,12 @@ void CheckPastLimit(std::string_view what, std::int64_t limit, const std::string
 
 TEST_CASE("a cluster past a limit is refused", "[limits]") {
   using namespace limits;
-  CheckPastLimit("nodes", kNodes,
-                 ScenarioWith("\"nodes\": [" + Repeated(kNodes + 1, R"({"name": "#"})") + "]"));
+  const std::string node =
+      R"({"name": "#", "labels": {"a": "\"]}"}, "allocatable": {"cpu": 1, "memory": 1}})";
+  CheckPastLimit("nodes", kNodes, ScenarioWith("\"nodes\": [" + Repeated(kNodes + 1, node) + "]"));
+  CheckPastLimit(
+      "nodes, after a comment", kNodes,
+      ScenarioWith("/**/ \"nodes\": [" + Repeated(kNodes + 1, R"({"name": "#"})") + "]"));
   CheckPastLimit("Node objects", kNodes,
                  R"({"apiVersion": "v1", "kind": "NodeList", "items": [)" +
                      Repeated(kNodes + 1, R"({"metadata": {"name": "#"}})") + "]}");
@@ -80,6 +84,17 @@ TEST_CASE("a gang past a limit is refused", "[limits]") {
       "shapes", kGangShapes,
       GangWith("\"groups\": [" +
                Repeated(20'000, R"({"name": "#", "pods": 1, "requests": {"cpu": #}})") + "]"));
+  CheckPastLimit(
+      "shapes, by masks", kGangShapes,
+      GangWith("\"groups\": [" + Repeated(40'000, R"({"name": "#", "pods": 1})") +
+               "], \"masks\": [" + Repeated(40'000, R"({"group": "#", "deny": ["n"]})") + "]"));
+  CheckPastLimit("tolerations", kPodTolerations,
+                 GangWith(R"("pods": 1, "tolerations": [)" +
+                          Repeated(kPodTolerations + 1, R"({"key": "#"})") + "]"));
+  CheckPastLimit(
+      "node affinity", kPodAffinities,
+      GangWith(R"("pods": 1, "nodeAffinity": [)" +
+               Repeated(kPodAffinities + 1, R"([{"key": "#", "operator": "Exists"}])") + "]"));
   CheckPastLimit("spares", kSpares, GangWith(R"("pods": 1, "spares": 65)"));
 }
 

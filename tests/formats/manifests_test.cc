@@ -59,6 +59,19 @@ TEST_CASE("one node reads the same however its file is written") {
   }
 }
 
+TEST_CASE("a stream that throws at its end is read") {
+  std::istringstream text(WithFormat("nodes: [{name: n}]"));
+  text.exceptions(std::ios::failbit | std::ios::badbit);
+  CHECK(InputReader().Read(text, "a.yaml") == absl::OkStatus());
+}
+
+TEST_CASE("a JSON scenario is read whole after its nodes were counted ahead") {
+  std::string nodes = R"({"name": "first"})";
+  for (int i = 0; i < 20'000; ++i) nodes += R"(, {"name": "\"[{)" + std::to_string(i) + "\"}";
+  const Input input = Read({R"({"format": "gangfit/v1", "nodes": [)" + nodes + "]}"});
+  CHECK(input.loaded.nodes.size() == 20'001);
+}
+
 TEST_CASE("UTF-16 surrogate pairs survive the ends of buffers") {
   std::u16string wide = u"\uFEFFformat: gangfit/v1\nnodes: [{name: n, labels: {faces: ";
   std::string faces;

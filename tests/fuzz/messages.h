@@ -1,6 +1,7 @@
 // Messages of the C ABI about a few names: mostly valid, and now and then damaged.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -187,7 +188,7 @@ class Message {
     if (records.empty() || !dice_->OneIn(48)) return;
     const std::uint32_t fault = dice_->Below(8);
     if (fault == 0) array.data = nullptr;
-    if (fault == 1) array.stride = dice_->Below(sizeof(Record) % 256);
+    if (fault == 1) array.stride = dice_->Below(std::min<std::uint32_t>(sizeof(Record), 256));
     if (fault == 2) array.count = dice_->Pick({array.count - 1, SIZE_MAX});
     if (fault > 2) Damage(records.data(), records.size() * sizeof(Record));
   }

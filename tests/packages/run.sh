@@ -7,7 +7,11 @@ work=$(mktemp -d)
 trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
 export CCACHE_BASEDIR=$work GIT_ALLOW_PROTOCOL=file
 
-quietly() { "$@" >"$work/log" 2>&1 || { cat "$work/log" >&2; return 1; }; }
+# In a subshell of its own, since `||` would turn off `set -e` within a function.
+quietly() {
+  "$@" >"$work/log" 2>&1 &
+  wait $! || { cat "$work/log" >&2; return 1; }
+}
 
 places() {
   local output
@@ -50,7 +54,15 @@ mkdir host go
 cp "$root"/tests/packages/{CMakeLists.txt,two.yaml} "$root"/tests/compat/v1/*.{c,cc} host
 cp "$root/tests/compat/v1/go/main.go" go
 
-quietly make -C "$root" install PREFIX="$work/installed"
+install_from_source() (
+  prefix=$work/installed
+  cd source
+  cmake -B build -DGANGFIT_BUILD_TESTS=OFF
+  cmake --build build --parallel 2
+  cmake --install build --prefix "$prefix"
+  rm -rf build
+)
+quietly install_from_source
 mv installed moved
 (with_prefix "$work/moved" "installed and moved")
 with_cmake find_package "$work/moved"

@@ -90,10 +90,6 @@ class GangPaths {
   mutable std::map<const Group*, std::map<std::string_view, std::size_t>> indexes_;
 };
 
-inline const Group* FindGroup(const Group& root, std::string_view path) {
-  return GangPaths(root).Find(path);
-}
-
 // Calls `visit(group, stem)` on the root and all below it. A stem is a path with no copy numbers.
 template <class Tree, class Visit>
 void ForEachGroup(Tree& group, const Visit& visit, const std::string& stem = "") {

@@ -26,7 +26,7 @@ inline bool IsMaintenance(const Taint& taint) {
 
 struct NodeFilter {
   Labels selector;
-  std::vector<AffinityTerm> affinity;
+  std::vector<AffinityTerm> affinity;  // with its values sorted
   std::vector<Toleration> tolerations;
   std::vector<std::string> level_keys;  // labels that must have a value
   std::vector<std::string> pools;       // if any, the node is in one of them
@@ -34,7 +34,11 @@ struct NodeFilter {
   bool operator==(const NodeFilter&) const = default;
 
   static NodeFilter Of(const Group& leaf) {
-    return {leaf.node_selector, leaf.node_affinity, leaf.tolerations, {}};
+    NodeFilter filter{leaf.node_selector, leaf.node_affinity, leaf.tolerations, {}};
+    for (AffinityTerm& term : filter.affinity) {
+      for (LabelRequirement& each : term) std::sort(each.values.begin(), each.values.end());
+    }
+    return filter;
   }
   // Admits every node that any filter of the same gang does.
   static NodeFilter Widest(const NodeFilter& one) {
@@ -57,7 +61,7 @@ inline bool Holds(const LabelRequirement& requirement, const PackedLabels& label
   switch (requirement.op) {
     case LabelOperator::kIn:
     case LabelOperator::kNotIn: {
-      const bool listed = value && std::find(values.begin(), values.end(), *value) != values.end();
+      const bool listed = value && std::binary_search(values.begin(), values.end(), *value);
       return listed == (requirement.op == LabelOperator::kIn);
     }
     case LabelOperator::kExists:

@@ -23,9 +23,15 @@ class DevicePicker {
  public:
   using Devices = std::vector<std::size_t>;  // in the node's order
 
-  // Each claim is for one pod, or for none. In haste, links are passed over.
+  // How many pairs of devices the link searches of each node may look at, in a plan on so many. The
+  // most covers any pods on 128 devices, and the least any on 32.
+  static std::size_t PairsOfANode(std::size_t nodes) {
+    return std::clamp((std::size_t{1} << 25) / nodes, std::size_t{1} << 15, std::size_t{1} << 22);
+  }
+
+  // Each claim is for one pod, or for none. Once the pairs are spent, links are passed over.
   static std::vector<Devices> Pick(const NodeDevices& node, std::vector<Claim> claims,
-                                   bool in_haste) {
+                                   std::size_t pairs) {
     std::vector<std::size_t> order(claims.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
     std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
@@ -33,7 +39,7 @@ class DevicePicker {
     });
     std::vector<Devices> picked(claims.size());
     DevicePicker picker(node, std::move(claims));
-    if (in_haste) picker.pairs_left_ = 0;
+    picker.pairs_left_ = pairs;
     for (const std::size_t claim : order) {
       if (picker.claims_[claim].pods > 0) picked[claim] = picker.Serve(claim);
     }
@@ -44,8 +50,6 @@ class DevicePicker {
   // The search settled these claims in a small part of this.
   static constexpr std::int64_t kStepsForAll = 20'000'000;
   static constexpr std::int64_t kStepsForAWish = 2'000;
-  // For all pods of a node. It covers any on up to 128 devices.
-  static constexpr std::size_t kPairsOfANode = std::size_t{1} << 22;
 
   DevicePicker(const NodeDevices& node, std::vector<Claim> claims)
       : list_(node.list),
@@ -84,8 +88,8 @@ class DevicePicker {
       if (users_[i] == 0 && list_->devices()[i].healthy && from(list_->PoolOf(i)))
         free.push_back(i);
     }
-    if (pairs_left_ == 0) return {free.begin(), free.begin() + count};
-    pairs_left_ -= std::min(pairs_left_, free.size() * free.size());
+    if (pairs_left_ < free.size() * free.size()) return {free.begin(), free.begin() + count};
+    pairs_left_ -= free.size() * free.size();
     return BestLinked(list_->scores(), free, static_cast<std::size_t>(count));
   }
 
@@ -129,7 +133,7 @@ class DevicePicker {
   absl::InlinedVector<std::int32_t, 4> users_;
   std::vector<Claim> claims_;  // a served one has no pods
   std::ptrdiff_t unserved_;
-  std::size_t pairs_left_ = kPairsOfANode;  // that link searches may look at
+  std::size_t pairs_left_ = 0;  // that link searches may look at
 };
 
 }  // namespace gangfit::detail

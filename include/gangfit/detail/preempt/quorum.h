@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "gangfit/detail/group_path.h"
 #include "gangfit/detail/ids.h"
@@ -30,8 +31,7 @@ class Quorum {
   [[nodiscard]] PartId Leaf(std::string_view path, std::int32_t index) const {
     PartId at(0);
     const Group* leaf = paths_.Follow(path, [&](std::size_t child, std::size_t copy) {
-      for (at = PartId(at.index() + 1); child > 0; --child) at = End(at);
-      const PartId first(at.index() + 1);
+      const PartId first(children_[parts_[at].first_child + child].index() + 1);
       at = PartId(first.index() + copy * (End(first).index() - first.index()));
     });
     return leaf != nullptr && index >= 0 && index < leaf->pods ? at : PartId();
@@ -64,7 +64,8 @@ class Quorum {
     PartId parent;
     PartId end;
     std::int32_t minimum = 0;
-    std::int32_t have = 0;  // pods, or children that are met
+    std::int32_t have = 0;          // pods, or children that are met
+    std::uint32_t first_child = 0;  // of a copy, in children_
 
     [[nodiscard]] bool met() const { return have >= minimum; }
   };
@@ -84,8 +85,12 @@ class Quorum {
     const PartId copy =
         Open(parent, group.groups.empty() ? group.min_pods.value_or(group.pods)
                                           : group.min_groups.value_or(std::ssize(group.groups)));
+    std::size_t next = children_.size();
+    parts_[copy].first_child = static_cast<std::uint32_t>(next);
+    children_.resize(next + group.groups.size());
     for (const Group& child : group.groups) {
       const PartId copies = Open(copy, child.min_replicas.value_or(child.replicas));
+      children_[next++] = copies;
       for (std::int64_t i = 0; i < child.replicas; ++i) AddCopy(child, copies);
       Close(copies);
     }
@@ -94,6 +99,7 @@ class Quorum {
 
   GangPaths paths_;
   IdVector<PartId, Part> parts_;
+  std::vector<PartId> children_;
 };
 
 }  // namespace gangfit::detail

@@ -44,10 +44,10 @@ class Compiler {
       : state_(&state), root_(&root), reading_(reading) {
     problem_.devices = &state.devices();
     problem_.trees = &state.trees();
-    for (const NodeMask& mask : masks) masks_.emplace_back(FindGroup(root, mask.group), &mask);
+    const GangPaths paths(root);
+    for (const NodeMask& mask : masks) masks_.emplace_back(paths.Find(mask.group), &mask);
     problem_.fences = reading.fences;
-    for (const Fence& fence : reading.fences)
-      masks_.emplace_back(FindGroup(root, fence.group), &fence);
+    for (const Fence& fence : reading.fences) masks_.emplace_back(paths.Find(fence.group), &fence);
   }
 
   bool AddRoles() {

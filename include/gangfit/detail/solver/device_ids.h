@@ -35,6 +35,10 @@ class DeviceNamer {
     std::iota(order.begin(), order.end(), std::size_t{0});
     std::stable_sort(order.begin(), order.end(),
                      [&](std::size_t a, std::size_t b) { return named.nodes[a] < named.nodes[b]; });
+    std::size_t nodes = 1;
+    for (std::size_t i = 1; i < order.size(); ++i)
+      nodes += named.nodes[order[i]] != named.nodes[order[i - 1]] ? 1U : 0U;
+    pairs_ = DevicePicker::PairsOfANode(nodes);
     for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
       const Slot node = named.nodes[order[first]];
       while (end < order.size() && named.nodes[order[end]] == node) ++end;
@@ -68,7 +72,8 @@ class DeviceNamer {
       shared = PickShares(node, rest.emplace(devices), claims, DemandOf(pods, named));
     if (has_failed_) return;
     const bool in_haste = !devices.list->scores().empty() && IsInterrupted(*options_);
-    const auto whole = DevicePicker::Pick(rest ? *rest : devices, std::move(claims), in_haste);
+    const auto whole =
+        DevicePicker::Pick(rest ? *rest : devices, std::move(claims), in_haste ? 0 : pairs_);
     for (std::size_t i = 0; i < whole.size(); ++i) {
       std::vector<DeviceUse>& uses = named.pods[owners_[i]].devices;
       uses.reserve(uses.size() + whole[i].size());
@@ -145,6 +150,7 @@ class DeviceNamer {
   const Room* free_;
   FitIndex* index_;
   const PlaceOptions* options_;
+  std::size_t pairs_ = 0;
   bool has_failed_ = false;
   std::vector<std::size_t> owners_;  // the pod of each claim on one node
 };

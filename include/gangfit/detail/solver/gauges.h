@@ -18,6 +18,7 @@
 #include "gangfit/detail/cluster/state.h"
 #include "gangfit/detail/fit/fit_counts.h"
 #include "gangfit/detail/fit/fit_index.h"
+#include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/problem.h"
 
 namespace gangfit::detail {
@@ -45,9 +46,14 @@ struct Gauge {
 // only one on the free room may live at a time.
 class Gauges {
  public:
-  Gauges(const Problem& problem, const State& state, FitIndex& index, Basis basis = Basis::kFree)
+  // A new shape costs a pass over the cluster, so a `meter` may stop a gang that has many.
+  Gauges(const Problem& problem, const State& state, FitIndex& index, Basis basis = Basis::kFree,
+         Meter* meter = nullptr)
       : problem_(&problem), state_(&state), index_(&index), basis_(basis) {
-    for (const Shape& shape : problem.shapes) AddShape(shape);
+    for (const Shape& shape : problem.shapes) {
+      if (meter != nullptr && size() >= kFewShapes && meter->Poll()) return;
+      AddShape(shape);
+    }
     if (problem.shapes.size() > 1) AddResources();
   }
   Gauges(const Gauges&) = delete;
@@ -58,6 +64,8 @@ class Gauges {
     for (const Masked& masked : masked_) masked.counts->Set(masked.node, masked.count);
   }
 
+  // If so, they are of no use.
+  [[nodiscard]] bool WereStopped() const { return size() < problem_->shapes.size(); }
   [[nodiscard]] std::size_t size() const { return gauges_.size(); }
   [[nodiscard]] const Gauge* begin() const { return gauges_.begin(); }
   [[nodiscard]] const Gauge* end() const { return gauges_.end(); }
@@ -92,6 +100,7 @@ class Gauges {
 
  private:
   using Masks = std::vector<const NodeMask*>;
+  static constexpr std::size_t kFewShapes = 8;
 
   struct Masked {
     FitCounts* counts;
@@ -128,8 +137,7 @@ class Gauges {
   }
 
   // By the policy, for the resource of its first share. With a host's mix and no share, for that of
-  // its
-  // whole devices, or else that of the mix's first entry.
+  // its whole devices, or else that of the mix's first entry.
   NodeOrder OrderOf(const Shape& shape) {
     const std::vector<MixEntry>& mix = state_->sharing()->mix;
     if (basis_ != Basis::kFree || (!problem_->has_shares && mix.empty())) return {};

@@ -56,10 +56,16 @@ class Meter {
       stop_ = Stop::kBudget;
     } else if (spent_ >= next_poll_) {
       next_poll_ = spent_ + kPollEvery;
-      if (cancel_ != nullptr && cancel_->load(std::memory_order_relaxed)) stop_ = Stop::kCancelled;
-      if (deadline_ && std::chrono::steady_clock::now() >= *deadline_) stop_ = Stop::kDeadline;
+      Poll();
     }
     return stop_ != Stop::kNone;
+  }
+
+  // For steps that are not counted as work: whether the host has stopped the search.
+  bool Poll() {
+    if (cancel_ != nullptr && cancel_->load(std::memory_order_relaxed)) stop_ = Stop::kCancelled;
+    if (deadline_ && std::chrono::steady_clock::now() >= *deadline_) stop_ = Stop::kDeadline;
+    return stop_ == Stop::kCancelled || stop_ == Stop::kDeadline;
   }
 
  private:

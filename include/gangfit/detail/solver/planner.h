@@ -142,7 +142,8 @@ class Planner {
   }
 
   Outcome Solve(const Problem& problem, Meter& meter, const SolverOptions& options = {}) {
-    const Gauges gauges(problem, *state_, *request_.index);
+    const Gauges gauges(problem, *state_, *request_.index, Basis::kFree, &meter);
+    if (gauges.WereStopped()) return {};
     Solver solver(problem, gauges, state_->free(), options);
     Outcome outcome = solver.Solve(meter);
     if (outcome.best && !options_->hints.empty()) {
