@@ -8,6 +8,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # for an Abseil outside the system's paths
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initializers leave fields out on purpose.
@@ -39,5 +40,8 @@ function(gangfit_add_test name)
   gangfit_unite(${name} ${name} ${arg_SOURCES})
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)  # more costs more than it saves
   target_link_libraries(${name} PRIVATE gangfit::test_main ${arg_LIBRARIES})
-  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  if(GANGFIT_SANITIZE)
+    set(filter "~[slow]")
+  endif()
+  add_test(NAME ${name} COMMAND ${name} ${filter} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

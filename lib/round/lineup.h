@@ -56,6 +56,8 @@ class Lineup {
 
   // Cheap if no pod of the line has a higher stack.
   void Book(VictimId id, const Seat& seat) {
+    // Its rank for another pool depends on the rest of its gang, which may have no seats yet.
+    if (ranked_for_ && ranked_for_->pool != seat.stage.pool) ranked_for_.reset();
     if (seats_.size() <= id.index()) seats_.resize(id.index() + 1);
     seats_[id] = seat;
     Block* const block = Count(id, 1);

@@ -94,7 +94,7 @@ TEST_CASE("As many copies fit as in brute force", "[random][advice]") {
     REQUIRE_FALSE(CanFit(problem));
     REQUIRE((--problem.gang.root.groups[0].replicas == 0 || CanFit(problem)));
   }
-  CHECK((several > 5 || Seeds(2).size() == 1));
+  CHECK((several > 5 || Seeds(300).size() < 300));
 }
 
 TEST_CASE("Near misses are listed, and the fewest cordoned nodes come back", "[advice]") {

@@ -106,7 +106,7 @@ TEST_CASE_METHOD(TwoNodes, "Sessions in turn copy the cluster only once") {
   CHECK(Stats().open_sessions == 0);
 }
 
-TEST_CASE_METHOD(TwoNodes, "A change is not lost behind very many later ones") {
+TEST_CASE_METHOD(TwoNodes, "A change is not lost behind very many later ones", "[slow]") {
   CHECK(FreeGpus(cluster) == 16);
   Must(cluster.Update({.pods = {GpuPod("early", "b0-r0-0", 3)}}));
   for (int i = 0; i < 300'000; ++i) Must(cluster.Update({.pods = {GpuPod("p", "b0-r0-1", i % 2)}}));

@@ -37,7 +37,8 @@ TEST_CASE("Large gangs are placed, and proved best") {
   CHECK(plan.optimal);
 }
 
-TEST_CASE("Copies that each need a fabric keep to as few blocks as copies that need a rack") {
+TEST_CASE("Copies that each need a fabric keep to as few blocks as copies that need a rack",
+          "[slow]") {
   const Changes cluster = fleet::MakeWithFabrics(16'200);
   Gang gang{{.name = "gang",
              .preferred = "block",

@@ -89,7 +89,7 @@ TEST_CASE("Gangs on devices in doubt get the answer of brute force", "[random][d
   CompareWithBruteForce(&Generator::WithDoubts, 1'000);
 }
 
-TEST_CASE("The random problems with devices have every kind of answer", "[devices]") {
+TEST_CASE("The random problems with devices have every kind of answer", "[devices][slow]") {
   std::map<Reason, int> reasons;
   int domains = 0;
   int fabrics = 0;
@@ -108,7 +108,7 @@ TEST_CASE("The random problems with devices have every kind of answer", "[device
   CHECK(fabrics > 50);
 }
 
-TEST_CASE("The random problems have every kind of answer") {
+TEST_CASE("The random problems have every kind of answer", "[slow]") {
   std::map<Reason, int> reasons;
   int partial = 0;
   int costly = 0;

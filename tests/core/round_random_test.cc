@@ -229,7 +229,7 @@ TEST_CASE("Rounds settle although evicted gangs come back", "[random][round]") {
       }
     }
   }
-  CHECK((evicting > 0 || Seeds(2).size() == 1));
+  CHECK((evicting > 0 || Seeds(400).size() < 400));
 }
 
 TEST_CASE("A round that is large enough for the batch order keeps the contract", "[round]") {

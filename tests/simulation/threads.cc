@@ -51,7 +51,8 @@ class Race {
   void Run(std::uint64_t seed, std::int64_t events, Tally& tally) {
     using Step = void (Race::*)(Random&, Tally&);
     std::vector<Step> roles(kSchedulers, &Race::Schedule);
-    roles.insert(roles.end(), {&Race::Provide, &Race::Inspect});
+    roles.push_back(&Race::Provide);
+    roles.push_back(&Race::Inspect);
     const std::int64_t share = (events + std::ssize(roles) - 1) / std::ssize(roles);
     std::vector<std::future<Tally>> threads;
     for (std::size_t i = 0; i < roles.size(); ++i) {

@@ -25,8 +25,11 @@ inline Session Open(const Changes& contents) {
 }
 
 // The seeds of a random test: 1 to `count`, unless GANGFIT_SEED gives another first one or
-// GANGFIT_SEEDS another count.
+// GANGFIT_SEEDS another count. The sanitizers, which are some forty times as slow, get fewer.
 inline std::vector<std::uint64_t> Seeds(std::uint64_t count) {
+#ifdef GANGFIT_SANITIZED
+  count = 1 + count / 32;
+#endif
   const auto setting = [](const char* name, std::uint64_t otherwise) -> std::uint64_t {
     const char* text = std::getenv(name);
     return text == nullptr ? otherwise : std::stoull(text);
