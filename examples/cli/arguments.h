@@ -55,18 +55,7 @@ class ArgumentParser {
     ArgumentParser parser;
     for (int flag = 0, row = 0; parser.fault_.empty() &&
                                 (flag = getopt_long(argc, argv, ":h", flags.data(), &row)) != -1;) {
-      if (flag == ':' || (optarg != nullptr && *optarg == '\0')) {
-        parser.fault_ =
-            fmt::format("{} needs a value", argv[optind - (*argv[optind - 1] == '\0' ? 2 : 1)]);
-      } else if (flag == '?') {
-        parser.fault_ = optopt > 0 && optopt < kVersion
-                            ? fmt::format("unknown option -{}", static_cast<char>(optopt))
-                            : fmt::format("unknown option {}", argv[optind - 1]);
-      } else {
-        parser.Take(static_cast<Flag>(flag), optarg != nullptr ? optarg : "");
-        const char* const word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
-        if (flag != kHelp) parser.CheckSpelling(word, flags.at(static_cast<std::size_t>(row)));
-      }
+      parser.TakeOption(flag, argv, flags.at(static_cast<std::size_t>(row)));
       if (parser.fault_.empty() && (parser.out_.asks_for_help || parser.out_.asks_for_version))
         return parser.out_;
     }
@@ -90,6 +79,20 @@ class ArgumentParser {
     kLevels,
     kAttribute
   };
+
+  // What getopt_long has just returned.
+  void TakeOption(int flag, char** argv, const option& row) {
+    if (flag == ':' || (optarg != nullptr && *optarg == '\0')) {
+      fault_ = fmt::format("{} needs a value", argv[optind - (*argv[optind - 1] == '\0' ? 2 : 1)]);
+    } else if (flag == '?') {
+      fault_ = optopt > 0 && optopt < kVersion
+                   ? fmt::format("unknown option -{}", static_cast<char>(optopt))
+                   : fmt::format("unknown option {}", argv[optind - 1]);
+    } else {
+      Take(static_cast<Flag>(flag), optarg != nullptr ? optarg : "");
+      if (flag != kHelp) CheckSpelling(argv[optind - (optarg == argv[optind - 1] ? 2 : 1)], row);
+    }
+  }
 
   // getopt_long takes any unique prefix, which a later flag could make ambiguous. And a second
   // value would silently replace the first.
