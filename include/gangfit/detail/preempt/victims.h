@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <exception>
 #include <functional>
 #include <optional>
 #include <string>
@@ -19,6 +18,7 @@
 #include "gangfit/detail/cluster/gang_pod.h"
 #include "gangfit/detail/cluster/state.h"
 #include "gangfit/detail/preempt/quorum.h"
+#include "gangfit/detail/unwinding.h"
 
 namespace gangfit::detail {
 
@@ -368,10 +368,8 @@ class Lifted {
   Lifted& operator=(const Lifted&) = delete;
   Lifted(Lifted&&) = delete;
   Lifted& operator=(Lifted&&) = delete;
-  // Putting back can allocate, so it is left undone when memory has run out. The session is then
-  // lost.
-  ~Lifted() noexcept(false) {
-    if (std::uncaught_exceptions() > exceptions_) return;
+  ~Lifted() noexcept(false) {  // putting back can allocate
+    if (unwinding_.HasBegun()) return;
     for (const VictimId id : pods_) victims_->PutBack(id);
   }
 
@@ -386,7 +384,7 @@ class Lifted {
  private:
   Victims* victims_;
   std::vector<VictimId> pods_;
-  int exceptions_ = std::uncaught_exceptions();
+  Unwinding unwinding_;
 };
 
 }  // namespace gangfit::detail

@@ -20,6 +20,7 @@
 #include "gangfit/detail/fit/fit_index.h"
 #include "gangfit/detail/solver/meter.h"
 #include "gangfit/detail/solver/problem.h"
+#include "gangfit/detail/unwinding.h"
 
 namespace gangfit::detail {
 
@@ -61,6 +62,7 @@ class Gauges {
   Gauges(Gauges&&) = delete;
   Gauges& operator=(Gauges&&) = delete;
   ~Gauges() {
+    if (unwinding_.HasBegun()) return;
     for (const Masked& masked : masked_) masked.counts->Set(masked.node, masked.count);
   }
 
@@ -257,6 +259,7 @@ class Gauges {
   absl::InlinedVector<Gauge, 2> gauges_;
   std::vector<Masks> mask_sets_;
   std::vector<Masked> masked_;
+  Unwinding unwinding_;
 };
 
 }  // namespace gangfit::detail

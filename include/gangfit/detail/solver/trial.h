@@ -16,6 +16,7 @@
 #include "gangfit/detail/solver/decisions.h"
 #include "gangfit/detail/solver/gauges.h"
 #include "gangfit/detail/solver/problem.h"
+#include "gangfit/detail/unwinding.h"
 
 namespace gangfit::detail {
 
@@ -47,6 +48,7 @@ class Trial {
   Trial(Trial&&) = delete;
   Trial& operator=(Trial&&) = delete;
   ~Trial() {
+    if (unwinding_.HasBegun()) return;
     while (!assignments_.empty()) Unplace();
   }
 
@@ -383,6 +385,7 @@ class Trial {
   std::vector<std::pair<std::uint64_t, std::int64_t>> tally_log_;
   std::vector<UnitId> use_log_;
   std::vector<std::int32_t> old_counts_;  // for each assignment, by gauge
+  Unwinding unwinding_;
 };
 
 }  // namespace gangfit::detail
