@@ -1,5 +1,6 @@
 // A host that makes any sequence of calls to the C ABI.
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -132,7 +133,18 @@ class Host {
            R"({"observed": [{"pod": "p3", "node": "n1", "devices": [{"id": "d1"}], "state": "Unreconciled"}]})"});
       Change(cluster, [&] { return gangfit_cluster_reconcile(cluster, Text(observed)); });
     }
-    Json([&](auto out) { return gangfit_cluster_stats(cluster, out); });
+    NoteStats();
+  }
+
+  // But for `fullCopies`: a session that runs out of memory as it closes costs the next one a copy.
+  void NoteStats() {
+    const char* given = nullptr;
+    if (!Note(gangfit_cluster_stats(cluster_.get(), &given))) return;
+    const Owned<const char, gangfit_json_free> json(given);
+    const std::string_view stats = given;
+    const std::size_t copies = stats.find("fullCopies");
+    trail_->Note(stats.substr(0, copies));
+    trail_->Note(stats.substr(stats.find(',', copies)));
   }
 
   void ChangeSession(gangfit_session* session) {

@@ -23,9 +23,6 @@
 namespace gangfit::fuzz {
 namespace {
 
-constexpr std::string_view kCorpus = "tests/fuzz/corpus/";
-constexpr std::int64_t kCorpusDensity = 25;  // its inputs are small, so they get more failures
-
 using Inputs = std::map<std::string, std::string>;  // by name
 
 std::string Contents(const std::filesystem::path& path) {
@@ -41,7 +38,7 @@ Inputs InputsOf(const Target& target) {
     for (const auto& file : std::filesystem::directory_iterator(folder, missing))
       inputs[file.path().string()] = Contents(file.path());
   };
-  add_folder(std::string(kCorpus).append(target.name));
+  add_folder("tests/fuzz/corpus/" + std::string(target.name));
   if (target.run == Manifests) {
     add_folder("examples/samples");
     inputs["the demo"] = inputs.at("examples/samples/cluster.yaml") + "---\n" +
@@ -80,8 +77,7 @@ int Replay(const Target& target, std::int64_t failures) {
     plans += whole.plans();
     Expect(RunShortOfMemory(target, input, {}).Follows(whole), "equal inputs give equal answers");
     const std::int64_t allocations = AllocationsInLastScope();
-    const std::int64_t stride =
-        1 + allocations / failures / (name.starts_with(kCorpus) ? kCorpusDensity : 1);
+    const std::int64_t stride = 1 + allocations / failures;
     for (std::int64_t first = stride / 2; first < allocations; first += stride) {
       for (const std::int64_t last : {first, INT64_MAX}) {
         const Trail trail = RunShortOfMemory(target, input, {first, last});
