@@ -143,8 +143,10 @@ class Host {
     const Owned<const char, gangfit_json_free> json(given);
     const std::string_view stats = given;
     const std::size_t copies = stats.find("fullCopies");
+    const std::size_t next = stats.find(',', copies);
+    Expect(next != std::string_view::npos, "a key follows fullCopies", stats);
     trail_->Note(stats.substr(0, copies));
-    trail_->Note(stats.substr(stats.find(',', copies)));
+    trail_->Note(stats.substr(next));
   }
 
   void ChangeSession(gangfit_session* session) {

@@ -94,6 +94,10 @@ int Replay(const Target& target, std::int64_t failures) {
 }  // namespace
 }  // namespace gangfit::fuzz
 
+// RE2 leaks what it has built when one of its own allocations fails.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's name
+extern "C" const char* __lsan_default_suppressions() { return "leak:libre2"; }
+
 int main(int argc, char** argv) {
   for (const gangfit::fuzz::Target& target : gangfit::fuzz::kTargets) {
     if (argc == 3 && target.name == argv[1])

@@ -219,7 +219,6 @@ class Trial {
   // The pods must fit, and break no rule.
   void Place(const Assignment& assignment) {
     const auto [leaf, node, pods, strict] = assignment;
-    // What can run out of memory comes first, so that Unplace never meets half a placement.
     for (const Gauge& gauge : *gauges_) old_counts_.push_back(gauge.counts->On(node));
     if (problem_->has_claims) devices_.Add(assignments_.size(), node, ClaimsOf(leaf, strict), pods);
     assignments_.push_back(assignment);
