@@ -74,13 +74,19 @@ class Host {
   }
 
   template <typename Call>
-  std::string Json(const Call& call) {
+  std::string UnnotedJson(const Call& call) {
     const char* given = "stale";
     const bool is_ok = Note(call(&given));
     Expect(is_ok == (given != nullptr), "a call gives a result or an error");
     const Owned<const char, gangfit_json_free> json(given);
-    trail_->Note(is_ok ? given : "");
     return is_ok ? given : "";
+  }
+
+  template <typename Call>
+  std::string Json(const Call& call) {
+    std::string json = UnnotedJson(call);
+    trail_->Note(json);
+    return json;
   }
 
   SessionHandle Open() {
@@ -138,13 +144,12 @@ class Host {
 
   // But for `fullCopies`: a session that runs out of memory as it closes costs the next one a copy.
   void NoteStats() {
-    const char* given = nullptr;
-    if (!Note(gangfit_cluster_stats(cluster_.get(), &given))) return;
-    const Owned<const char, gangfit_json_free> json(given);
-    const std::string_view stats = given;
+    const std::string stats =
+        UnnotedJson([&](auto out) { return gangfit_cluster_stats(cluster_.get(), out); });
+    if (stats.empty()) return;
     const std::size_t copies = stats.find("fullCopies");
     const std::size_t next = stats.find(',', copies);
-    Expect(next != std::string_view::npos, "a key follows fullCopies", stats);
+    Expect(next != std::string::npos, "a key follows fullCopies", stats);
     trail_->Note(stats.substr(0, copies));
     trail_->Note(stats.substr(next));
   }
