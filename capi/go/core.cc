@@ -1,3 +1,5 @@
+//go:build !gangfit_installed
+
 // cgo compiles only the files of this folder. This one brings in the core.
 #if !defined(__OPTIMIZE__) || !defined(NDEBUG)
 #error "the flags in doc.go did not take effect, and the core would be many times slower"

@@ -8,15 +8,11 @@
 // nothing when they fail. Strings must be valid UTF-8.
 //
 // Building the package compiles gangfit's C++ core. That needs a C++20 compiler, pkg-config,
-// Abseil, Eigen, fmt and nlohmann/json.
+// Abseil, Eigen, fmt and nlohmann/json. With the build tag gangfit_installed it compiles no C++, and
+// links the libgangfit that pkg-config finds.
 package gangfit
 
-/*
-#cgo CPPFLAGS: -I${SRCDIR}/../.. -I${SRCDIR}/../../include
-// These come after CGO_CXXFLAGS, so setting that variable cannot leave the core unoptimised.
-#cgo CXXFLAGS: -std=c++20 -O2 -g1 -DNDEBUG -DFMT_HEADER_ONLY
-#cgo pkg-config: eigen3 nlohmann_json
-*/
+// #cgo CPPFLAGS: -I${SRCDIR}/../..
 import "C"
 
 import _ "github.com/gangfit/gangfit" // ties the C++ sources to this package

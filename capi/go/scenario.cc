@@ -1,3 +1,5 @@
+//go:build !gangfit_installed
+
 // cgo compiles only the files of this folder. This one brings in the readers and writers.
 #include "lib/scenario/annotations.cc"
 #include "lib/scenario/document.cc"
