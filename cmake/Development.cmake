@@ -28,7 +28,7 @@ endif()
 if(GANGFIT_SANITIZE)
   add_compile_options(-fsanitize=${GANGFIT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
-  add_compile_definitions(GANGFIT_SANITIZED _GLIBCXX_ASSERTIONS)
+  add_compile_definitions(GANGFIT_CHECKS GANGFIT_SANITIZED _GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${GANGFIT_SANITIZE})
 endif()
 

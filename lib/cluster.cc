@@ -7,17 +7,17 @@
 #include <string_view>
 #include <utility>
 
-#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/state/state.h"
 #include "gangfit/limits.h"
-#include "lib/convert.h"
-#include "lib/devices/catalog.h"
-#include "lib/devices/ledger.h"
-#include "lib/errors.h"
-#include "lib/live_state.h"
-#include "lib/reserve.h"
+#include "lib/ledger/catalog.h"
+#include "lib/ledger/ledger.h"
+#include "lib/ledger/live_state.h"
+#include "lib/ledger/reserve.h"
 #include "lib/session_impl.h"
 #include "lib/sharing_setup.h"
-#include "lib/validate.h"
+#include "lib/validate/validate.h"
 
 namespace gangfit {
 

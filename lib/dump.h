@@ -4,11 +4,12 @@
 #include <string>
 #include <utility>
 
-#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/state/overlay.h"
+#include "gangfit/detail/state/state.h"
 #include "gangfit/scenario.h"
-#include "lib/convert.h"
-#include "lib/errors.h"
-#include "lib/overlay.h"
 
 namespace gangfit::detail {
 
@@ -43,7 +44,7 @@ inline Scenario ToScenario(const State& state, const Overlay& overlay) {
   for (const auto& [gang, plans] : overlay.applied()) {
     for (const auto& plan : plans) {
       for (const AppliedPlan::Pod& pod : plan->pods) {
-        scenario.running.push_back({unused(fmt::format("{}#{}", gang, scenario.running.size())),
+        scenario.running.push_back({unused(Format("{}#{}", gang, scenario.running.size())),
                                     state.nodes()[pod.node]->name,
                                     ToRequests(plan->DemandOf(pod), names),
                                     PodState::kRunning,

@@ -11,8 +11,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
-#include "lib/errors.h"
 
 namespace gangfit::detail {
 namespace {
@@ -73,7 +74,7 @@ class LinkMatrixReader {
   }
 
  private:
-  static std::string GpuName(std::size_t gpu) { return fmt::format("GPU{}", gpu); }
+  static std::string GpuName(std::size_t gpu) { return Format("GPU{}", gpu); }
 
   static absl::Status Refuse(std::size_t line, std::string_view cell, std::string_view cause) {
     return Invalid("link matrix: line {}, cell {}: {}", line, cell, cause);
@@ -92,14 +93,14 @@ class LinkMatrixReader {
       const std::optional<std::size_t> gpu = NumberAfter("GPU", cells[column]);
       if (!gpu) continue;
       if (*gpu >= ids_->size()) {
-        return Refuse(line_, cells[column], fmt::format("it has no id, of {} given", ids_->size()));
+        return Refuse(line_, cells[column], Format("it has no id, of {} given", ids_->size()));
       }
       if (columns_[*gpu] != 0) return Refuse(line_, cells[column], "the column is repeated");
       columns_[*gpu] = column + 1;
     }
     for (std::size_t gpu = 0; gpu < columns_.size(); ++gpu) {
       if (columns_[gpu] != 0) continue;
-      return Refuse(line_, GpuName(gpu), fmt::format(R"(no column for the id "{}")", (*ids_)[gpu]));
+      return Refuse(line_, GpuName(gpu), Format(R"(no column for the id "{}")", (*ids_)[gpu]));
     }
     return absl::OkStatus();
   }
@@ -122,11 +123,11 @@ class LinkMatrixReader {
 
   // Returns what is wrong with it, or "".
   std::string ReadCell(std::size_t gpu, std::size_t other, const std::string& cell) {
-    if (gpu == other) return cell == "X" ? "" : fmt::format(R"("{}" should be "X")", cell);
+    if (gpu == other) return cell == "X" ? "" : Format(R"("{}" should be "X")", cell);
     const std::optional<std::int32_t> score = LinkScore(cell);
-    if (!score) return fmt::format(R"("{}" is not a kind of link)", cell);
+    if (!score) return Format(R"("{}" is not a kind of link)", cell);
     if (!rows_[other].empty() && rows_[other][gpu] != *score) {
-      return fmt::format(R"("{}" differs from cell GPU{}/GPU{})", cell, other, gpu);
+      return Format(R"("{}" differs from cell GPU{}/GPU{})", cell, other, gpu);
     }
     rows_[gpu][other] = *score;
     return "";

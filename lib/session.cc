@@ -4,20 +4,20 @@
 #include <memory>
 #include <utility>
 
+#include "gangfit/detail/advice/capacity.h"
+#include "gangfit/detail/advice/explain.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/place/placer.h"
+#include "gangfit/detail/round/admit.h"
+#include "gangfit/detail/round/round.h"
 #include "gangfit/scenario.h"
-#include "lib/advice/capacity.h"
-#include "lib/advice/explain.h"
-#include "lib/check.h"
-#include "lib/check_evictions.h"
-#include "lib/check_neighbours.h"
+#include "lib/check/evictions.h"
+#include "lib/check/neighbours.h"
+#include "lib/check/plan.h"
 #include "lib/dump.h"
-#include "lib/errors.h"
-#include "lib/placer/placer.h"
 #include "lib/recycle.h"
-#include "lib/round/admit.h"
-#include "lib/round/round.h"
 #include "lib/session_impl.h"
-#include "lib/validate.h"
+#include "lib/validate/validate.h"
 
 namespace gangfit {
 

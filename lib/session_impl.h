@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/fit/replica_pool.h"
+#include "gangfit/detail/state/overlay.h"
 #include "gangfit/session.h"
-#include "lib/errors.h"
-#include "lib/overlay.h"
-#include "lib/replica_pool.h"
 
 namespace gangfit {
 

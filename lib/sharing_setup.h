@@ -6,8 +6,8 @@
 
 #include "absl/status/status.h"
 #include "gangfit/changes.h"
-#include "gangfit/detail/sharing/setup.h"
-#include "lib/errors.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/devices/sharing/setup.h"
 #include "lib/tables.h"
 
 namespace gangfit::detail {

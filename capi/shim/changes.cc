@@ -10,8 +10,8 @@
 #include "capi/shim/fields.h"
 #include "capi/shim/group_tree.h"
 #include "capi/shim/records.h"
+#include "gangfit/detail/base/errors.h"
 #include "gangfit/limits.h"
-#include "lib/errors.h"
 
 namespace gangfit::capi {
 namespace {

@@ -10,9 +10,9 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "capi/shim/records.h"
+#include "gangfit/detail/base/errors.h"
 #include "gangfit/ledger.h"
 #include "gangfit/scenario.h"
-#include "lib/errors.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/reader.h"
 

@@ -15,6 +15,7 @@
 #include "capi/gangfit.h"
 #include "capi/shim/oldest_sizes.h"
 #include "fmt/core.h"
+#include "gangfit/detail/base/format.h"
 
 namespace gangfit::capi {
 
@@ -26,7 +27,7 @@ class BadInput : public std::runtime_error {
 
 template <typename... Args>
 [[noreturn]] void Refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw BadInput(fmt::format(format, std::forward<Args>(args)...));
+  throw BadInput(detail::Format(format, std::forward<Args>(args)...));
 }
 
 template <typename T>

@@ -13,11 +13,11 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "fmt/format.h"
 #include "gangfit/cluster.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/inventory.h"
 #include "gangfit/model.h"
-#include "lib/errors.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
@@ -98,7 +98,7 @@ absl::Status AnnotationProvider::Publish(const Changes& batch, Cluster& cluster,
     if (status.ok() && batch.device_settings) status = cluster.Publish(update);
     if (status.ok()) continue;
     if (annotation == nullptr || !IsRefusal(status)) return status;
-    warnings.push_back(fmt::format(
+    warnings.push_back(detail::Format(
         R"({}: Node "{}": its devices are not ready, as {} is refused: {})",
         annotation->origin.ToString(), name, kInventoryAnnotation, detail::CauseOf(status)));
   }

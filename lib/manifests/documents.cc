@@ -11,7 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/node_count.h"
 #include "lib/scenario/spelling.h"
@@ -184,7 +184,7 @@ absl::Status ParseText(Utf8Text& text, Origin position, const Sinks& sinks) {
 absl::Status ParseDocuments(std::istream& bytes, const std::string& file, const Sinks& sinks) {
   Utf8Text text(&bytes);
   absl::Status status = ParseText(text, {.file = file}, sinks);
-  if (bytes.bad()) return absl::InvalidArgumentError(fmt::format("{}: cannot be read", file));
+  if (bytes.bad()) return absl::InvalidArgumentError(detail::Format("{}: cannot be read", file));
   return status;
 }
 

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/workloads.h"
 #include "re2/re2.h"
@@ -216,8 +216,8 @@ class DraDialect final : public Dialect {
     for (auto& [name, pool] : pools_) {
       if (pool.missing > 0) {
         out.warnings.push_back(
-            fmt::format(R"({}: pool "{}" of {} lacks {} of its slices, so it is left out)",
-                        pool.origin.ToString(), name.second, name.first, pool.missing));
+            detail::Format(R"({}: pool "{}" of {} lacks {} of its slices, so it is left out)",
+                           pool.origin.ToString(), name.second, name.first, pool.missing));
         continue;
       }
       for (auto& [id, entry] : pool.devices) {
@@ -253,7 +253,7 @@ class DraDialect final : public Dialect {
     device.resource = ResourceOf(pool.first);
     if (std::any_of(node.devices.begin(), node.devices.end(),
                     [&](const Device& other) { return other.id == device.id; }))
-      device.id = fmt::format("{}/{}/{}", pool.first, pool.second, device.id);
+      device.id = detail::Format("{}/{}/{}", pool.first, pool.second, device.id);
     node.devices.push_back(device);
     entry.is_listed = true;
   }
@@ -272,7 +272,7 @@ class DraDialect final : public Dialect {
         const std::string holder =
             positions.contains(allocation.pod)
                 ? allocation.pod
-                : fmt::format("claim {} on {}", allocation.claim, entry->node);
+                : detail::Format("claim {} on {}", allocation.claim, entry->node);
         const auto [position, added] = positions.try_emplace(holder, out.pods.values.size());
         if (added)
           out.pods.Add({.name = holder,
@@ -291,9 +291,9 @@ class DraDialect final : public Dialect {
                      [&](const std::string& pod) { return !served_.contains(pod); });
     if (unknown != claimants_.end())
       out.ignored.push_back(
-          fmt::format("the claims of running pods such as {} are not in the input, so their "
-                      "devices count as free",
-                      *unknown));
+          detail::Format("the claims of running pods such as {} are not in the input, so their "
+                         "devices count as free",
+                         *unknown));
   }
 
   void AddRequests(Workload& workload, const std::string& path, Group& leaf) const {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/limits.h"
 #include "gangfit/manifests.h"
@@ -32,7 +32,8 @@ constexpr const char* kSetLabel = "app.kubernetes.io/part-of";
 // Grove's rule for both cliques and scaling groups: 0 < minAvailable <= replicas.
 std::int64_t ReadMinAvailable(const Field& field, std::int64_t fallback, std::int64_t replicas) {
   const std::int64_t minimum = field.Integer(1).value_or(fallback);
-  if (minimum > replicas) field.Refuse(fmt::format("{} is above replicas, {}", minimum, replicas));
+  if (minimum > replicas)
+    field.Refuse(detail::Format("{} is above replicas, {}", minimum, replicas));
   return minimum;
 }
 
@@ -63,8 +64,8 @@ class SetReader {
     const Field priority_class = set["priorityClassName"];
     const std::optional<std::int32_t> priority = FindPriority(*out_, priority_class.Text());
     if (!priority) {
-      ignored.push_back({priority_class, fmt::format("PriorityClass {} (not in the input)",
-                                                     priority_class.Text())});
+      ignored.push_back({priority_class, detail::Format("PriorityClass {} (not in the input)",
+                                                        priority_class.Text())});
     }
     gang.priority = priority.value_or(0);
     Report("", set, std::move(ignored));
@@ -93,7 +94,7 @@ class SetReader {
   static PodLabels LabelsOf(const Clique& clique, const std::string& set, std::int64_t replica,
                             std::int64_t copy) {
     PodLabels labels = clique.labels;
-    std::string owner = fmt::format("{}-{}", set, replica);
+    std::string owner = detail::Format("{}-{}", set, replica);
     labels.Add(kSetLabel, set);
     labels.Add("app.kubernetes.io/managed-by", "grove-operator");
     labels.Add("grove.io/podcliqueset-replica-index", std::to_string(replica));
@@ -103,7 +104,7 @@ class SetReader {
       owner += "-" + clique.scaling_group;
       labels.Add("grove.io/podcliquescalinggroup", owner);
       labels.Add("grove.io/podcliquescalinggroup-replica-index", std::to_string(copy));
-      owner += fmt::format("-{}", copy);
+      owner += detail::Format("-{}", copy);
     }
     labels.Add("grove.io/podclique", owner + "-" + clique.name);
     return labels;
@@ -111,7 +112,7 @@ class SetReader {
 
   void AddGang(const Gang& gang, std::int64_t replica, const Origin& origin) {
     Workload& workload =
-        AddWorkload(*object_, fmt::format("{}-{}", object_->name, replica), origin, *out_);
+        AddWorkload(*object_, detail::Format("{}-{}", object_->name, replica), origin, *out_);
     const std::string name = workload.name();
     workload.input.request.gang = gang;
     workload.root().name = name;
@@ -163,8 +164,8 @@ class SetReader {
     for (const Field& member : members) {
       const auto clique = unclaimed_.extract(member.Text());
       if (clique.empty()) {
-        member.Refuse(fmt::format("the clique \"{}\" is not defined, or already in a scaling group",
-                                  member.Text()));
+        member.Refuse(detail::Format(
+            "the clique \"{}\" is not defined, or already in a scaling group", member.Text()));
       } else {
         group.groups.push_back(ReadClique(clique.mapped(), group.name, scope));
       }
@@ -240,7 +241,7 @@ bool ReadMembership(const Object& object, const Field& root, Pod& pod) {
     const std::optional<std::string> name = After(owner, scaling_group.Text());
     const std::string copy = labels["grove.io/podcliquescalinggroup-replica-index"].Text();
     if (!name) return false;
-    path = fmt::format("{}[{}]/", *name, copy);
+    path = detail::Format("{}[{}]/", *name, copy);
     owner = scaling_group.Text() + "-" + copy;
   }
   const std::string clique = labels["grove.io/podclique"].Text();
@@ -269,7 +270,7 @@ class GroveDialect final : public Dialect {
     Document document = object.Open(value);
     const Field root = document.root();
     if (object.api_version != "v1alpha1") {
-      root["apiVersion"].Refuse(fmt::format(
+      root["apiVersion"].Refuse(detail::Format(
           "\"grove.io/{}\" is not supported; use grove.io/v1alpha1", object.api_version));
     } else if (object.kind == "PodCliqueSet") {
       sets_.Add(object, value);  // its topology may come later

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "lib/scenario/document.h"
@@ -65,7 +65,7 @@ std::vector<Level> ReadGroveLevels(const Field& list, bool first_design) {
     const Field key = item["key"].Required();
     const Level& level = levels.emplace_back(Level{.name = domain.Text(), .key = key.Text()});
     const auto check = [](bool holds, const Field& field, std::string_view cause) {
-      if (!holds) field.Refuse(fmt::format("\"{}\" {}", field.Text(), cause));
+      if (!holds) field.Refuse(detail::Format("\"{}\" {}", field.Text(), cause));
     };
     check(!first_design || FirstDesignRank(level.name) < kFirstDesignOrder.size(), domain,
           "is not region, zone, datacenter, block, rack, host or numa; other domains need a "
@@ -100,8 +100,8 @@ TopologyScope ConstraintReader::Read(const Field& constraint, TopologyScope scop
   group.preferred = ReadDomain(pack["preferred"], scope.preferred);
   if (!group.required.empty() && !group.preferred.empty() && scope.preferred < scope.required) {
     warnings_.push_back(pack["preferred"].Describe(
-        fmt::format(R"("{}" is broader than the required "{}", so it adds nothing)",
-                    group.preferred, group.required)));
+        detail::Format(R"("{}" is broader than the required "{}", so it adds nothing)",
+                       group.preferred, group.required)));
   }
   return scope;
 }
@@ -136,13 +136,13 @@ bool ConstraintReader::Choose(const Field& constraint, TopologyScope& scope) {
   if (scope.topology.empty() && topology == nullptr) {
     name.Refuse("is neither set nor inherited, and no ClusterTopology in the input stands in");
   } else if (topology == nullptr) {
-    name.Refuse(
-        fmt::format("the input has no topology \"{}\"; add `kubectl get clustertopologybindings -o "
-                    "yaml`, or give --levels",
-                    scope.topology));
+    name.Refuse(detail::Format(
+        "the input has no topology \"{}\"; add `kubectl get clustertopologybindings -o "
+        "yaml`, or give --levels",
+        scope.topology));
   } else if (chosen_ != nullptr && chosen_ != topology) {
-    name.Refuse(fmt::format(R"("{}" differs from "{}"; a PodCliqueSet has one topology)",
-                            topology->name, chosen_->name));
+    name.Refuse(detail::Format(R"("{}" differs from "{}"; a PodCliqueSet has one topology)",
+                               topology->name, chosen_->name));
   } else {
     chosen_ = topology;
     return true;
@@ -158,14 +158,14 @@ std::string ConstraintReader::ReadDomain(const Field& domain, std::size_t& narro
     known.append(i == 0 ? "" : ", ").append(chosen_->levels[i].name);
     if (chosen_->levels[i].name != name) continue;
     if (i < narrowest) {
-      domain.Refuse(fmt::format(R"("{}" is broader than its parent's "{}")", name,
-                                chosen_->levels[narrowest].name));
+      domain.Refuse(detail::Format(R"("{}" is broader than its parent's "{}")", name,
+                                   chosen_->levels[narrowest].name));
     }
     narrowest = i;
     return name;
   }
-  domain.Refuse(fmt::format(R"("{}" is not a domain of the topology "{}", which has {})", name,
-                            chosen_->name, known));
+  domain.Refuse(detail::Format(R"("{}" is not a domain of the topology "{}", which has {})", name,
+                               chosen_->name, known));
   return name;
 }
 

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "lib/manifests/workloads.h"
 
 namespace gangfit::manifests {
@@ -54,7 +54,7 @@ class HyperNodes {
     const Field number = rule["highestTierAllowed"];
     const Field name = rule["highestTierName"];
     if (!mode.empty() && mode != "hard" && mode != "soft")
-      rule["mode"].Refuse(fmt::format(R"("{}" is neither hard nor soft)", mode));
+      rule["mode"].Refuse(detail::Format(R"("{}" is neither hard nor soft)", mode));
     if (number && !name.Text().empty()) name.Refuse("cannot be set beside highestTierAllowed");
     if (mode != "soft" && !number && name.Text().empty()) return;
     if (tiers_.empty()) {
@@ -69,7 +69,7 @@ class HyperNodes {
       const auto above = tiers_.upper_bound(number.Integer().value_or(0));
       if (above == tiers_.begin()) {
         number.Refuse(
-            fmt::format("is below the lowest tier, {}, so it can never be met", above->first));
+            detail::Format("is below the lowest tier, {}, so it can never be met", above->first));
       } else if (number.Integer() <= tiers_.rbegin()->first) {
         group.required = std::prev(above)->second.name;
       }
@@ -78,7 +78,7 @@ class HyperNodes {
         if (level.name == name.Text() || level.key == name.Text()) group.required = level.name;
       }
       if (group.required.empty())
-        Note(workload, path, {{name, fmt::format("the unknown tier name {}", name.Text())}});
+        Note(workload, path, {{name, detail::Format("the unknown tier name {}", name.Text())}});
     }
   }
 
@@ -112,14 +112,14 @@ class HyperNodes {
       root.Refuse("is defined twice");
     if (all_.size() == 1) origin_ = root.origin();
     Level& level =
-        tiers_.try_emplace(tier, Level{"", fmt::format("gangfit.github.io/tier-{}", tier)})
+        tiers_.try_emplace(tier, Level{"", detail::Format("gangfit.github.io/tier-{}", tier)})
             .first->second;
     const Field name = root["spec"]["tierName"];
     if (name.Text().empty() || name.Text() == level.name) return;
     if (!level.name.empty())
-      name.Refuse(fmt::format(R"(tier {} is also named "{}")", tier, level.name));
+      name.Refuse(detail::Format(R"(tier {} is also named "{}")", tier, level.name));
     if (!tier_names_.insert(name.Text()).second)
-      name.Refuse(fmt::format(R"("{}" also names another tier)", name.Text()));
+      name.Refuse(detail::Format(R"("{}" also names another tier)", name.Text()));
     level.name = name.Text();
   }
 
@@ -129,7 +129,7 @@ class HyperNodes {
       const std::string type = member["type"].Required().Text();
       const Field selector = member["selector"].Required();
       if (type != "Node" && type != "HyperNode")
-        member["type"].Refuse(fmt::format(R"("{}" is neither Node nor HyperNode)", type));
+        member["type"].Refuse(detail::Format(R"("{}" is neither Node nor HyperNode)", type));
       selector.AllowOnly({"exactMatch", "regexMatch", "labelMatch"});
       if (selector.Members().size() != 1)
         selector.Refuse("needs exactly one of exactMatch, regexMatch and labelMatch");
@@ -146,10 +146,11 @@ class HyperNodes {
     if (found == all_.end()) return;
     HyperNode& child = found->second;
     if (child.tier >= own.tier) {
-      name.Refuse(fmt::format(R"("{}" is of tier {}, which is not below {})", child.name,
-                              child.tier, own.tier));
+      name.Refuse(detail::Format(R"("{}" is of tier {}, which is not below {})", child.name,
+                                 child.tier, own.tier));
     } else if (child.parent != nullptr && child.parent != &own) {
-      name.Refuse(fmt::format(R"("{}" is also a member of "{}")", child.name, child.parent->name));
+      name.Refuse(
+          detail::Format(R"("{}" is also a member of "{}")", child.name, child.parent->name));
     } else {
       child.parent = &own;
     }
@@ -179,15 +180,15 @@ class HyperNodes {
     if (owner == nullptr || own.IsUnder(owner)) {
       owner = &own;
     } else if (!owner->IsUnder(&own)) {
-      selector.Refuse(fmt::format(R"(the node "{}" is also a member of "{}")",
-                                  out.nodes.values[node].name, owner->name));
+      selector.Refuse(detail::Format(R"(the node "{}" is also a member of "{}")",
+                                     out.nodes.values[node].name, owner->name));
     }
   }
 
   void Label(Collection& out) {
     Topology topology{"hypernodes"};
     for (auto tier = tiers_.rbegin(); tier != tiers_.rend(); ++tier) {
-      if (tier->second.name.empty()) tier->second.name = fmt::format("tier-{}", tier->first);
+      if (tier->second.name.empty()) tier->second.name = detail::Format("tier-{}", tier->first);
       topology.levels.push_back(tier->second);
     }
     topology.levels.push_back({tier_names_.contains("host") ? std::string(kHostnameKey) : "host",

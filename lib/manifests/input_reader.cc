@@ -13,13 +13,13 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "fmt/format.h"
 #include "gangfit/cluster.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
 #include "gangfit/scenario.h"
-#include "lib/errors.h"
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/documents.h"
 #include "lib/manifests/pool_check.h"
@@ -68,8 +68,8 @@ class NameSet {
   absl::Status Add(const std::string& name, const Origin& origin) {
     const auto [first, added] = origins_.emplace(name, &origin);
     if (added) return absl::OkStatus();
-    return origin.Refusal(fmt::format("repeated {} name \"{}\"; the first is at {}", noun_, name,
-                                      first->second->ToString()));
+    return origin.Refusal(detail::Format("repeated {} name \"{}\"; the first is at {}", noun_, name,
+                                         first->second->ToString()));
   }
 
  private:
@@ -363,7 +363,7 @@ class InputReader::Impl {
     input.ignored.emplace_back("pools and queues, which only a round honours");
     if (!std::exchange(has_ignored_pools_, true))
       read_.ignored.push_back(
-          fmt::format("{}: ignored {}", input.origin.ToString(), input.ignored.back()));
+          detail::Format("{}: ignored {}", input.origin.ToString(), input.ignored.back()));
   }
 
   void CompletePods() {
@@ -380,7 +380,7 @@ class InputReader::Impl {
       Pod& pod = pods[i];
       const bool is_member = defaults.Fill(omissions, pod);
       if (!is_member && omissions.requests && pod.state != PodState::kDone) {
-        read_.warnings.push_back(fmt::format(
+        read_.warnings.push_back(detail::Format(
             R"({}: pod "{}" has no requests and is no member of a gang "{}", so it takes no room)",
             read_.pods.origins[i].ToString(), pod.name, pod.gang));
       }
@@ -390,8 +390,8 @@ class InputReader::Impl {
   [[nodiscard]] std::string SkippedWarning() const {
     std::string kinds;
     for (const auto& [kind, skipped] : skipped_) {
-      kinds += fmt::format("{}{} {} (from {})", kinds.empty() ? "" : ", ", skipped.count, kind,
-                           skipped.first.ToString());
+      kinds += detail::Format("{}{} {} (from {})", kinds.empty() ? "" : ", ", skipped.count, kind,
+                              skipped.first.ToString());
     }
     return "skipped kinds that gangfit does not read: " + kinds;
   }

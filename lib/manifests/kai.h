@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/members.h"
 
@@ -80,7 +80,7 @@ class LabelTopologies {
         entry != entries_.end() && entry->second.aliases.contains(key))
       key = entry->second.aliases.at(key);
     if (const auto level = FindLevel(topology, key)) return topology.levels[*level].name;
-    field.Refuse(fmt::format(R"("{}" is no level of the topology "{}")", key, topology.name));
+    field.Refuse(detail::Format(R"("{}" is no level of the topology "{}")", key, topology.name));
     return key;
   }
 
@@ -146,7 +146,7 @@ class KaiGroupReader {
   void Fill(const Field& field, const std::string& name, const std::string& path, Group& group,
             std::int64_t depth) {
     if (depth > limits::kGangDepth) {
-      field.Refuse(fmt::format("it is nested past the limit of {}", limits::kGangDepth));
+      field.Refuse(detail::Format("it is nested past the limit of {}", limits::kGangDepth));
       return;
     }
     for (auto [child, end] = children_.equal_range(name); child != end; ++child, ++filled_) {
@@ -170,7 +170,7 @@ class KaiGroupReader {
     if (name.empty()) return;
     const Topology* const topology = topologies_->Find(name, *out_);
     if (topology == nullptr) {
-      rule["topology"].Refuse(fmt::format(
+      rule["topology"].Refuse(detail::Format(
           R"(the input has no topology "{}"; add `kubectl get topologies.kai.scheduler -o yaml`, or give --levels)",
           name));
       return;

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/kai.h"
 #include "lib/manifests/members.h"
@@ -71,7 +71,7 @@ class KueueJobReader {
         workload.input.request.gang.priority = kueue.priorities.at(own.Text());
       } else {
         Note(workload, "",
-             {{own, fmt::format("WorkloadPriorityClass {} (not in the input)", own.Text())}});
+             {{own, detail::Format("WorkloadPriorityClass {} (not in the input)", own.Text())}});
       }
     }
     reader.AddMembers(workload, pods.free);
@@ -126,7 +126,7 @@ class KueueJobReader {
     std::int64_t count = count_;
     for (const Slice& slice : slices_) {
       if (count % slice.size != 0)
-        slice.where.Refuse(fmt::format("slices of {} do not divide {} pods", slice.size, count));
+        slice.where.Refuse(detail::Format("slices of {} do not divide {} pods", slice.size, count));
       count = slice.size;
     }
   }
@@ -193,7 +193,7 @@ class KueueJobReader {
     if (topology == nullptr && runs_whole) return;
     if (topology == nullptr) {
       (main ? main : slices_[0].where)
-          .Refuse(fmt::format(
+          .Refuse(detail::Format(
               R"(no topology in the input has the level "{}"; add `kubectl get topologies.kueue.x-k8s.io -o yaml`, or give --levels)",
               key));
       return;
@@ -206,7 +206,7 @@ class KueueJobReader {
       const std::optional<std::size_t> level = FindLevel(*topology, slice.key);
       if (!level)
         slice.where.Refuse(
-            fmt::format(R"("{}" is no level of the topology "{}")", slice.key, topology->name));
+            detail::Format(R"("{}" is no level of the topology "{}")", slice.key, topology->name));
       group = &group->groups.front();
       group->required = topology->levels[level.value_or(0)].name;
     }

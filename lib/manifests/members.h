@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "lib/manifests/workloads.h"
 
 namespace gangfit::manifests {
@@ -191,8 +191,9 @@ inline void FillGroup(Workload& workload, const std::string& path, Group& group,
       Note(workload, path, {{where, "the choice of which unlike pods make up the minimum"}});
   }
   if (missing > 0 && (!is_pending || shapes.size() > 1))
-    Note(workload, path,
-         {{where, fmt::format("a minimum of {} with {} in the input", minimum, members.size())}});
+    Note(
+        workload, path,
+        {{where, detail::Format("a minimum of {} with {} in the input", minimum, members.size())}});
 }
 
 // Admission adds to a template, so pods that are pending say better what their like ask for.

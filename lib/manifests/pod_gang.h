@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/kai.h"
 #include "lib/manifests/members.h"
@@ -73,8 +73,8 @@ class PodGangReader {
   void AddLeaf(Workload& workload, const Field& name, const std::string& above, Group& parent) {
     auto entry = unplaced_.extract(name.Text());
     if (!entry) {
-      name.Refuse(fmt::format(R"(the pod group "{}" is not defined, or is in another config)",
-                              name.Text()));
+      name.Refuse(detail::Format(R"(the pod group "{}" is not defined, or is in another config)",
+                                 name.Text()));
       return;
     }
     auto& [field, pods] = entry.mapped();

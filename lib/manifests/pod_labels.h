@@ -11,7 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "lib/scenario/document.h"
@@ -136,7 +136,7 @@ inline void CheckRequirements(const AffinityTerm& term, const Field& where) {
     } else if (!values.empty()) {
       fault = "Exists and DoesNotExist take no values";
     }
-    if (!fault.empty()) where.Refuse(fmt::format("on {}: {}", spelling::Quote(key), fault));
+    if (!fault.empty()) where.Refuse(detail::Format("on {}: {}", spelling::Quote(key), fault));
   }
 }
 
@@ -155,11 +155,11 @@ inline AffinityTerm ReadSelector(const Field& selector) {
   for (const auto& [key, op, values] : term) {
     if (IsComparison(op))
       selector.Refuse(
-          fmt::format("on {}: Gt and Lt are only for node affinity", spelling::Quote(key)));
+          detail::Format("on {}: Gt and Lt are only for node affinity", spelling::Quote(key)));
     for (const std::string& value : values) {
       if (!IsLabelValue(value))
-        selector.Refuse(fmt::format("on {}: {} is not a label value", spelling::Quote(key),
-                                    spelling::Quote(value)));
+        selector.Refuse(detail::Format("on {}: {} is not a label value", spelling::Quote(key),
+                                       spelling::Quote(value)));
     }
   }
   CheckRequirements(term, selector);

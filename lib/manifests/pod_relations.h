@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "lib/manifests/pod_selections.h"
 
 namespace gangfit::manifests {
@@ -90,7 +90,7 @@ class Relation {
       topology->levels.push_back({FindLevel(*topology, "host") ? key_ : "host", key_});
     const std::optional<std::size_t> level = FindLevel(*topology, key_);
     if (level && key_ != kHostnameKey && !ValuesAreDomains(*topology, *level)) {
-      const std::string rule = fmt::format(
+      const std::string rule = detail::Format(
           "pod affinity by {} on nodes that lack it or share its value across domains", key_);
       gang_->workload->Note(span.stem, rule);
     }
@@ -309,7 +309,7 @@ inline void HonourPodRelations(Collection& out) {
       }
       if (const auto pod = out.repulsions.Find(leaf.labels, leaf.pod->terms))
         gang.workload->Note(gang.spans[leaf.span].stem,
-                            fmt::format("podAntiAffinity of the running pod {}", *pod));
+                            detail::Format("podAntiAffinity of the running pod {}", *pod));
     }
   }
   for (auto& [key, own] : uses)

@@ -10,7 +10,7 @@
 
 #include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/model.h"
 #include "lib/manifests/pod_spec.h"
 #include "lib/scenario/billionths.h"
@@ -143,7 +143,7 @@ Resources EffectiveRequests(const Field& spec, const Field& status) {
     const absl::int128 thousandths = billionths / kThousandth;
     const absl::int128 amount = name == kCpu ? thousandths : (thousandths + 999) / 1000;
     if (amount > std::numeric_limits<std::int64_t>::max()) {
-      spec.Refuse(fmt::format("the pod's {} adds up to more than the limit of 2^63-1", name));
+      spec.Refuse(detail::Format("the pod's {} adds up to more than the limit of 2^63-1", name));
     } else {
       requests.emplace(name, static_cast<std::int64_t>(amount));
     }

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "fmt/format.h"
-#include "fmt/ranges.h"
+#include "absl/strings/str_join.h"
+#include "gangfit/detail/base/format.h"
 #include "lib/manifests/workloads.h"
 
 namespace gangfit::manifests {
@@ -101,10 +101,10 @@ class Selections {
       selector.push_back(
           {std::string(kNamespaceKey), LabelOperator::kIn,
            term.namespaces.empty() ? std::vector{own.Text(kNamespaceKey)} : term.namespaces});
-    std::string text = fmt::format("{} {}", term.repels ? "apart by" : "near by", term.key);
+    std::string text = detail::Format("{} {}", term.repels ? "apart by" : "near by", term.key);
     for (const LabelRequirement& rule : selector)
-      text += fmt::format("; {} {} {}", rule.key, static_cast<int>(rule.op),
-                          fmt::join(rule.values, ","));
+      text += detail::Format("; {} {} {}", rule.key, static_cast<int>(rule.op),
+                             absl::StrJoin(rule.values, ","));
     const auto [entry, added] = known_.try_emplace(text);
     if (added) Fill(selector, entry->second);
     return *entry;

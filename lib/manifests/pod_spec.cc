@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "lib/manifests/vgpu.h"
@@ -66,9 +66,9 @@ void ReadNodeAffinity(const Field& affinity, Group& leaf, IgnoredRules& ignored)
 void ReadPodAffinity(const Field& affinity, PodTemplate& pod, IgnoredRules& ignored) {
   affinity.AllowOnly({kRequired, kPreferred});
   if (!affinity[kPreferred].Items().empty())
-    ignored.push_back({affinity[kPreferred], fmt::format("preferred {}", affinity.key())});
+    ignored.push_back({affinity[kPreferred], detail::Format("preferred {}", affinity.key())});
   for (const Field& term : affinity[kRequired].Items()) {
-    const std::string rule = fmt::format("required {}", affinity.key());
+    const std::string rule = detail::Format("required {}", affinity.key());
     const Field spaces = term["namespaceSelector"];
     if (!term["labelSelector"] || term["topologyKey"].Text().empty() ||
         !ReadSelector(spaces).empty()) {
@@ -151,7 +151,8 @@ void IgnoreBoundVolumes(const Field& volumes, IgnoredRules& ignored) {
   for (const Field& volume : volumes.Items()) {
     for (const Field& source : volume.Members()) {
       if (!source || Contains(unbound, source.key())) continue;
-      ignored.push_back({source, fmt::format("{} volume {}", source.key(), volume["name"].Text())});
+      ignored.push_back(
+          {source, detail::Format("{} volume {}", source.key(), volume["name"].Text())});
     }
   }
 }
@@ -186,7 +187,7 @@ std::vector<std::pair<std::string, Field>> ReadHostPorts(const Field& spec) {
         const std::string protocol = port["protocol"].Text();
         if (number != 0)
           ports.emplace_back(
-              fmt::format("{}{}/{}", kPortPrefix, number, protocol.empty() ? "TCP" : protocol),
+              detail::Format("{}{}/{}", kPortPrefix, number, protocol.empty() ? "TCP" : protocol),
               port);
       }
     }
@@ -206,7 +207,7 @@ PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
   for (const Field& list : spec["resources"].Members()) {
     for (const Field& entry : list.Members()) {
       if (!IsPodLevel(entry.key()))
-        ignored.push_back({entry, fmt::format("pod-level {}", entry.key())});
+        ignored.push_back({entry, detail::Format("pod-level {}", entry.key())});
     }
   }
   leaf.requests = EffectiveRequests(spec, spec["status"]);  // a template has no status
@@ -251,7 +252,7 @@ void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored,
     const bool on_topology = AsksForTopology(key) && !(reads_kueue && key.starts_with("kueue."));
     if (!on_devices && !on_topology) continue;
     if (const std::string value = annotation.Text(); value.empty() || value == "none") continue;
-    ignored.push_back({annotation, fmt::format("annotation {}", key)});
+    ignored.push_back({annotation, detail::Format("annotation {}", key)});
   }
 }
 
@@ -259,7 +260,7 @@ void IgnoreUnknownKeys(const Field& map, std::initializer_list<std::string_view>
                        IgnoredRules& ignored) {
   for (const Field& member : map.Members()) {
     if (Contains(known, member.key())) continue;
-    ignored.push_back({member, fmt::format("unknown field {}", member.key())});
+    ignored.push_back({member, detail::Format("unknown field {}", member.key())});
   }
 }
 
@@ -278,7 +279,7 @@ void Repulsions::Add(const std::string& pod, const PodLabels& labels, const Fiel
     std::string content = term.key + ";";
     for (const std::string& name : term.namespaces) content += name + ",";
     for (const LabelRequirement& requirement : term.selector) {
-      content += fmt::format(";{} {}", requirement.key, static_cast<int>(requirement.op));
+      content += detail::Format(";{} {}", requirement.key, static_cast<int>(requirement.op));
       for (const std::string& value : requirement.values) content += "," + value;
     }
     Term& known = terms_.emplace(std::move(content), std::move(term)).first->second;

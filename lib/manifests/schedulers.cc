@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "gangfit/detail/base/format.h"
 #include "lib/manifests/dialect.h"
 #include "lib/manifests/dra.h"
 #include "lib/manifests/kai.h"
@@ -201,8 +202,8 @@ class LonePodDialect final : public Dialect {
     const auto note = [&](const std::string& rule) {
       workload.notices.push_back(
           {"",
-           {rule, fmt::format(R"({}: Pod "{}": {} is not honoured)", each.origin.ToString(),
-                              each.pod.name, rule)}});
+           {rule, detail::Format(R"({}: Pod "{}": {} is not honoured)", each.origin.ToString(),
+                                 each.pod.name, rule)}});
     };
     const std::string group =
         each.pod.gang +
@@ -215,7 +216,7 @@ class LonePodDialect final : public Dialect {
     const std::optional<std::int32_t> priority =
         each.spec->priority ? each.spec->priority : FindPriority(out, each.spec->priority_class);
     if (!priority)
-      note(fmt::format("PriorityClass {} (not in the input)", each.spec->priority_class));
+      note(detail::Format("PriorityClass {} (not in the input)", each.spec->priority_class));
     workload.input.request.gang.priority = priority.value_or(0);
   }
 };

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "gangfit/detail/base/errors.h"
 #include "gangfit/model.h"
 #include "gangfit/wire.h"
-#include "lib/errors.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/hyper_nodes.h"
 #include "lib/manifests/members.h"
@@ -28,7 +28,7 @@ inline void ReadVolcanoRules(const Field& owner, const HyperNodes& tree, Workloa
   const DevicePolicy policy = field ? field.AsDevicePolicy() : DevicePolicy();
   if (policy.requirements.empty()) return;
   if (const auto idle = ApplyDevicePolicy(policy, group))
-    field.Refuse(fmt::format("no pod that it covers requests {}", *idle));
+    field.Refuse(detail::Format("no pod that it covers requests {}", *idle));
 }
 
 class VolcanoJobReader {
@@ -75,8 +75,8 @@ class VolcanoJobReader {
           policy["partitionSize"].Required().Integer(1, limits::kGangPods).value_or(1);
       task.min_partitions = policy["minPartitions"].Integer(0, total).value_or(0);
       if (total * task.partition_size != task.replicas)
-        policy.Refuse(fmt::format("{} partitions of {} are not the task's {} replicas", total,
-                                  task.partition_size, task.replicas));
+        policy.Refuse(detail::Format("{} partitions of {} are not the task's {} replicas", total,
+                                     task.partition_size, task.replicas));
     }
     task.minimum = field["minAvailable"]
                        .Integer(0, task.replicas)
@@ -90,7 +90,7 @@ class VolcanoJobReader {
     if (task.replicas == 0) return;
     tasks_.push_back(task);
     const std::string name =
-        field["name"] ? field["name"].Text() : fmt::format("default{}", position);
+        field["name"] ? field["name"].Text() : detail::Format("default{}", position);
     Group& leaf = workload_->root().groups.emplace_back(
         Group{.name = name, .pods = task.partition_size > 0 ? task.partition_size : task.replicas});
     leaf.replicas = task.replicas / leaf.pods;

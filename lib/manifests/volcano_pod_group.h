@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/members.h"
 #include "lib/manifests/volcano_job.h"
@@ -123,7 +124,7 @@ class VolcanoGroupReader {
       });
       if (Need(own, role.Integer().value_or(0)) > 0 && (own.empty() || roles_.size() > 1))
         Note(*workload_, "",
-             {{role, fmt::format("a minimum of more {} pods than the input has", role.key())}});
+             {{role, detail::Format("a minimum of more {} pods than the input has", role.key())}});
     }
   }
 
@@ -146,7 +147,7 @@ class VolcanoGroupReader {
     if (missing_ > 0 && (has_parts || roles_.empty()))
       Note(*workload_, "",
            {{spec_["minMember"],
-             fmt::format("a minimum of {} with {} in the input", minimum, pods.size())}});
+             detail::Format("a minimum of {} with {} in the input", minimum, pods.size())}});
   }
 
   // Sub-groups that are alike are copies of one leaf, which the search places far faster.

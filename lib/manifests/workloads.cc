@@ -10,7 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "lib/errors.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
 #include "lib/manifests/pod_relations.h"
 #include "lib/manifests/vgpu.h"
 
@@ -42,7 +43,7 @@ absl::Status AddDevices(Workload& workload, const std::vector<std::string>& mode
   absl::Status status;
   const auto refuse = [&](const std::string& cause) {
     status.Update(
-        workload.input.origin.Refusal(fmt::format(R"(gang "{}": {})", workload.name(), cause)));
+        workload.input.origin.Refusal(detail::Format(R"(gang "{}": {})", workload.name(), cause)));
   };
   Walk(workload.root(), [&](Group& leaf, const std::string& path) {
     const auto own = workload.leaves.find(path);
@@ -52,7 +53,7 @@ absl::Status AddDevices(Workload& workload, const std::vector<std::string>& mode
       const auto idle =
           ApplyDevicePolicy(*pod.device_policy, leaf.min_replicas ? leaf : workload.root());
       if (idle)
-        refuse(fmt::format("no pod that volcano.sh/device-topology covers requests {}", *idle));
+        refuse(detail::Format("no pod that volcano.sh/device-topology covers requests {}", *idle));
     }
     if (pod.vgpu_limits.empty()) return;
     auto shares =
@@ -84,7 +85,8 @@ void Report(Workload& workload, std::set<std::string>& warned, Collection& out) 
   }
   std::set<std::string> listed;
   for (const auto& [path, notice] : workload.notices) {
-    const std::string rule = path.empty() ? notice.rule : fmt::format("{}: {}", path, notice.rule);
+    const std::string rule =
+        path.empty() ? notice.rule : detail::Format("{}: {}", path, notice.rule);
     if (!listed.insert(rule).second) continue;
     workload.input.ignored.push_back(rule);
     if (warned.insert(notice.message).second) out.ignored.push_back(notice.message);

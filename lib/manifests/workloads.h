@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "lib/manifests/dialect.h"
 
 namespace gangfit::manifests {
@@ -24,7 +24,7 @@ inline std::string Below(const std::string& path, const std::string& name) {
 }
 
 inline std::string CopyName(const std::string& name, std::int64_t copy) {
-  return copy == 0 ? name : fmt::format("{}[{}]", name, copy);
+  return copy == 0 ? name : detail::Format("{}[{}]", name, copy);
 }
 
 inline std::string WithoutFirstCopies(std::string path) {
@@ -51,7 +51,7 @@ inline Workload& AddWorkload(const Object& object, const std::string& name, cons
       out.workloads.emplace_back(Workload{{.origin = origin}, object.name_space, object.sequence});
   // Objects of two kinds may have one name. A second of one kind keeps it, and is refused later.
   const std::string plain = object.Qualify(name);
-  const std::string with_kind = fmt::format("{} ({}.{})", plain, object.kind, object.api_group);
+  const std::string with_kind = detail::Format("{} ({}.{})", plain, object.kind, object.api_group);
   const bool is_namesake =
       out.workload_objects.insert(with_kind).second && out.workload_names.contains(plain);
   workload.root().name = *out.workload_names.insert(is_namesake ? with_kind : plain).first;
@@ -68,7 +68,7 @@ inline void NotePluginAnnotations(const Field& pod_group, Workload& workload) {
   for (const Field& annotation : pod_group["metadata"]["annotations"].Members()) {
     const std::string_view key = annotation.key();
     if (key.starts_with("gangfit.github.io/") && key != "gangfit.github.io/dump")
-      Note(workload, "", {{annotation, fmt::format("annotation {}", key)}});
+      Note(workload, "", {{annotation, detail::Format("annotation {}", key)}});
   }
 }
 
@@ -91,7 +91,7 @@ inline void SetPriority(Workload& workload, const Field& own_class, const Collec
   if (pod != nullptr && pod->priority && (!has_own || !priority)) priority = pod->priority;
   workload.input.request.gang.priority = priority.value_or(0);
   if (!priority && pod != nullptr)
-    Note(workload, "", {{own_class, fmt::format("PriorityClass {} (not in the input)", name)}});
+    Note(workload, "", {{own_class, detail::Format("PriorityClass {} (not in the input)", name)}});
 }
 
 inline const Topology* FindTopology(const Collection& out, std::string_view name) {
@@ -133,7 +133,7 @@ inline std::string AddTopology(Topology topology, const Origin& origin, std::str
     if (std::equal(other->levels.begin(), other->levels.end(), topology.levels.begin(),
                    topology.levels.end(), same_key))
       return topology.name;
-    topology.name += fmt::format(" of {}", system);
+    topology.name += detail::Format(" of {}", system);
   }
   out.topologies.Add(std::move(topology), origin);
   return out.topologies.values.back().name;

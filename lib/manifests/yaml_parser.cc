@@ -14,7 +14,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "lib/manifests/documents.h"
 #include "lib/scenario/document.h"
@@ -97,8 +97,8 @@ class YamlParser {
     const std::size_t at = std::min(chunk_.find(":\xC2\xA0"), chunk_.find("\n\xC2\xA0"));
     if (at == std::string::npos) return refusal;
     return absl::InvalidArgumentError(
-        fmt::format("{}; line {} has a no-break space (U+00A0), which YAML takes for a letter",
-                    std::string(refusal.message()), LineInChunk(at + 1)));
+        detail::Format("{}; line {} has a no-break space (U+00A0), which YAML takes for a letter",
+                       std::string(refusal.message()), LineInChunk(at + 1)));
   }
 
   void Fail(std::int64_t line, std::string_view cause) {
@@ -111,12 +111,12 @@ class YamlParser {
     if (parser_.error == YAML_READER_ERROR) {
       const std::size_t offset = std::max(parser_.problem_offset, bytes_before_chunk_);
       Fail(LineInChunk(offset - bytes_before_chunk_),
-           fmt::format("not text in UTF-8 or UTF-16: {}", problem));
+           detail::Format("not text in UTF-8 or UTF-16: {}", problem));
       return;
     }
-    std::string cause = fmt::format("not valid YAML: {}", problem);
+    std::string cause = detail::Format("not valid YAML: {}", problem);
     if (parser_.context != nullptr) {
-      cause += fmt::format(" {} from line {}", parser_.context, LineOf(parser_.context_mark));
+      cause += detail::Format(" {} from line {}", parser_.context, LineOf(parser_.context_mark));
     }
     const int next = parser_.buffer.pointer < parser_.buffer.last ? *parser_.buffer.pointer : 0;
     if (next == '\t') cause += "; indent with spaces, not tabs";
@@ -134,7 +134,7 @@ class YamlParser {
   // Both return whether the limit holds.
   bool CheckDepth(std::int64_t line, std::int64_t depth) {
     if (depth > limits::kDocumentDepth) {
-      Fail(line, fmt::format("nested deeper than the limit of {}", limits::kDocumentDepth));
+      Fail(line, detail::Format("nested deeper than the limit of {}", limits::kDocumentDepth));
     }
     return status_.ok();
   }
@@ -142,7 +142,8 @@ class YamlParser {
   bool ChargeCopy(std::int64_t line, const Extent& extent) {
     copied_bytes_ += extent.bytes;
     if (std::cmp_greater(copied_bytes_, limits::kAliasMebibytes << 20U)) {
-      Fail(line, fmt::format("aliases expand past the limit of {} MiB", limits::kAliasMebibytes));
+      Fail(line,
+           detail::Format("aliases expand past the limit of {} MiB", limits::kAliasMebibytes));
     }
     return status_.ok();
   }
@@ -157,7 +158,7 @@ class YamlParser {
     }
     const auto [anchor, tag] = AnchorAndTag();
     if (!tag.empty() && tag != "!" && !tag.starts_with("tag:yaml.org,2002:")) {
-      Fail(value.line, fmt::format("unknown tag \"{}\"", tag));
+      Fail(value.line, detail::Format("unknown tag \"{}\"", tag));
     } else if (event_.type == YAML_SCALAR_EVENT) {
       ParseScalar(tag, value);
     } else if (CheckDepth(value.line, depth + 1)) {
@@ -185,7 +186,7 @@ class YamlParser {
     const std::string name(View(event_.data.alias.anchor));
     const auto anchor = anchors_.find(name);
     if (anchor == anchors_.end()) {
-      Fail(line, fmt::format("the alias *{} has no complete anchor before it", name));
+      Fail(line, detail::Format("the alias *{} has no complete anchor before it", name));
       return {};
     }
     const Extent extent = Measure(anchor->second);

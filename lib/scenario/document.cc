@@ -16,8 +16,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
-#include "fmt/format.h"
-#include "lib/errors.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
 #include "lib/scenario/spelling.h"
 
 namespace gangfit {
@@ -48,10 +48,10 @@ std::optional<std::string> PathToValue(const Value& from, const Value* target) {
     const Value& child = from.children[i];
     const std::optional<std::string> rest = PathToValue(child, target);
     if (!rest) continue;
-    if (from.kind == Value::Kind::kMap) return fmt::format(".{}{}", child.key, *rest);
+    if (from.kind == Value::Kind::kMap) return detail::Format(".{}{}", child.key, *rest);
     const Value* name = child.Find("name");
     const bool named = name != nullptr && !name->text.empty();
-    return fmt::format("[{}]{}", named ? name->text : std::to_string(i), *rest);
+    return detail::Format("[{}]{}", named ? name->text : std::to_string(i), *rest);
   }
   return std::nullopt;
 }
@@ -64,11 +64,11 @@ std::string_view KindOfValue(Value::Kind kind) {
 }  // namespace
 
 std::string Origin::ToString() const {
-  return file.empty() ? fmt::format("line {}", line) : fmt::format("{}:{}", file, line);
+  return file.empty() ? detail::Format("line {}", line) : detail::Format("{}:{}", file, line);
 }
 
 absl::Status Origin::Refusal(std::string_view cause) const {
-  return absl::InvalidArgumentError(fmt::format("{}: {}", ToString(), cause));
+  return absl::InvalidArgumentError(detail::Format("{}: {}", ToString(), cause));
 }
 
 const Value* Value::Find(std::string_view child_key) const {
@@ -92,8 +92,8 @@ bool Field::Holds(Value::Kind kind) const {
   if (!*this) return false;
   if (value_->kind == kind) return true;
   const bool scalar = value_->kind == Value::Kind::kScalar;
-  Refuse(fmt::format("expected {}, found {}", KindOfValue(kind),
-                     scalar ? spelling::Quote(value_->text) : KindOfValue(value_->kind)));
+  Refuse(detail::Format("expected {}, found {}", KindOfValue(kind),
+                        scalar ? spelling::Quote(value_->text) : KindOfValue(value_->kind)));
   return false;
 }
 
@@ -141,7 +141,7 @@ std::optional<bool> Field::Bool() const {
   for (const char* no : {"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"}) {
     if (value_->text == no) return false;
   }
-  Refuse(fmt::format("{} is neither true nor false", spelling::Quote(value_->text)));
+  Refuse(detail::Format("{} is neither true nor false", spelling::Quote(value_->text)));
   return std::nullopt;
 }
 
@@ -149,7 +149,7 @@ std::optional<double> Field::Number() const {
   if (!Holds(Value::Kind::kScalar)) return std::nullopt;
   double number = 0;
   if (absl::SimpleAtod(value_->text, &number) && std::isfinite(number)) return number;
-  Refuse(fmt::format("{} is not a number", spelling::Quote(value_->text)));
+  Refuse(detail::Format("{} is not a number", spelling::Quote(value_->text)));
   return std::nullopt;
 }
 
@@ -161,7 +161,7 @@ std::optional<absl::Time> Field::Time() const {
        absl::ParseTime("%Y-%m-%d %H:%M:%E*S%Ez", value_->text, &time, nullptr)) &&
       time != absl::InfiniteFuture() && time != absl::InfinitePast())
     return time;
-  Refuse(fmt::format("{} is not an RFC 3339 time", spelling::Quote(value_->text)));
+  Refuse(detail::Format("{} is not an RFC 3339 time", spelling::Quote(value_->text)));
   return std::nullopt;
 }
 
@@ -180,13 +180,13 @@ std::optional<std::int64_t> Field::Integer(std::int64_t min, std::int64_t max) c
   } else if (text[0] == '0' && number >= 8) {
     cause = "is octal to some YAML readers; drop the leading zero";
   } else if (error == std::errc() ? number < min : text[0] == '-') {
-    cause = fmt::format("is below {}", min);
+    cause = detail::Format("is below {}", min);
   } else if (error != std::errc() || number > max) {
-    cause = fmt::format("is above the limit of {}", max);
+    cause = detail::Format("is above the limit of {}", max);
   } else {
     return number;
   }
-  Refuse(fmt::format("{} {}", spelling::Quote(text), cause));
+  Refuse(detail::Format("{} {}", spelling::Quote(text), cause));
   return std::nullopt;
 }
 
@@ -259,7 +259,7 @@ void Field::AllowOnly(std::initializer_list<std::string_view> keys) const {
     if (std::find(keys.begin(), keys.end(), member.key()) != keys.end()) continue;
     std::string known;
     for (const std::string_view key : keys) known.append(known.empty() ? "" : ", ").append(key);
-    member.Refuse(fmt::format("unknown key; the keys here are {}", known));
+    member.Refuse(detail::Format("unknown key; the keys here are {}", known));
   }
 }
 

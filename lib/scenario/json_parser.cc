@@ -11,7 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "lib/scenario/document.h"
 #include "nlohmann/json.hpp"
@@ -98,7 +98,7 @@ class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
     std::string_view cause = error.what();
     const std::size_t dash = cause.find(" - ");
     cause.remove_prefix(dash != std::string_view::npos ? dash + 3 : cause.find("] ") + 2);
-    return Fail(fmt::format("not valid JSON: {}", cause.substr(0, kLongest)));
+    return Fail(detail::Format("not valid JSON: {}", cause.substr(0, kLongest)));
   }
 
  private:
@@ -116,7 +116,7 @@ class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
 
   bool Open(Value::Kind kind) {
     if (std::ssize(open_) == limits::kDocumentDepth) {
-      return Fail(fmt::format("nested deeper than the limit of {}", limits::kDocumentDepth));
+      return Fail(detail::Format("nested deeper than the limit of {}", limits::kDocumentDepth));
     }
     const bool is_first = open_.empty() || open_.back().children.empty();
     const std::size_t likely =

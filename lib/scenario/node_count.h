@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "gangfit/detail/base/errors.h"
 #include "gangfit/limits.h"
-#include "lib/errors.h"
 
 namespace gangfit {
 

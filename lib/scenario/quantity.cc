@@ -12,7 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "lib/errors.h"
+#include "gangfit/detail/base/errors.h"
 #include "lib/scenario/billionths.h"
 #include "lib/scenario/spelling.h"
 

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "fmt/format.h"
-#include "gangfit/detail/group_path.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/group_path.h"
 #include "gangfit/limits.h"
 #include "gangfit/links.h"
 #include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
-#include "lib/errors.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/lifetime_reader.h"
 #include "lib/scenario/node_count.h"
@@ -282,8 +282,8 @@ bool MemberDefaults::Fill(const Omissions& omitted, Pod& member) const {
 Scenario ReadScenario(const Field& root) {
   const Field format = root["format"].Required();
   if (format.Text() != spelling::kFormat) {
-    format.Refuse(fmt::format("{} is not {}, the format that this version reads",
-                              spelling::Quote(format.Text()), spelling::kFormat));
+    format.Refuse(detail::Format("{} is not {}, the format that this version reads",
+                                 spelling::Quote(format.Text()), spelling::kFormat));
   }
 
   root.AllowOnly({"format", "topologies", "nodes", "running", "gangs", "partitionTables",

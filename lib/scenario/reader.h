@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "gangfit/detail/group_path.h"
+#include "gangfit/detail/base/group_path.h"
 #include "gangfit/scenario.h"
 #include "lib/scenario/document.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "lib/scenario/document.h"
@@ -33,7 +33,7 @@ inline constexpr std::array<std::string_view, 3> kDeviceRules = {"", "preferred"
 // Cuts a long value short, so that a wrong file does not become the message.
 inline std::string Quote(std::string_view text) {
   constexpr std::size_t kLongest = 100;
-  return fmt::format("\"{}{}\"", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+  return detail::Format("\"{}{}\"", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
 template <typename Enum, std::size_t N>
@@ -53,7 +53,7 @@ Enum Read(const Field& field, const std::array<std::string_view, N>& names) {
     if (names[i] == text) return static_cast<Enum>(i);
     choices.append(choices.empty() ? "" : ", ").append(names[i]);
   }
-  field.Refuse(fmt::format("{} is not one of {}", Quote(text), choices));
+  field.Refuse(detail::Format("{} is not one of {}", Quote(text), choices));
   return Enum{};
 }
 

@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/scenario.h"
 #include "lib/scenario/spelling.h"
 #include "lib/scenario/writing.h"
@@ -201,7 +202,7 @@ Json EncodeMember(const Pod& pod, const Gang& gang) {
 }  // namespace writing
 
 std::string ToJson(const Scenario& scenario) {
-  std::string out = fmt::format(R"({{"format": "{}")", spelling::kFormat);
+  std::string out = detail::Format(R"({{"format": "{}")", spelling::kFormat);
   const auto plainly = [](const auto& entry) { return writing::Encode(entry); };
   std::map<std::string_view, const Gang*> gangs;
   for (const GangRequest& request : scenario.gangs)
@@ -209,8 +210,7 @@ std::string ToJson(const Scenario& scenario) {
   std::vector<const Pod*> running;
   running.reserve(scenario.running.size());
   for (const Pod& pod : scenario.running) running.push_back(&pod);
-  std::stable_sort(running.begin(), running.end(),
-                   [](const Pod* a, const Pod* b) { return a->started < b->started; });
+  detail::StableSort(running, [](const Pod* a, const Pod* b) { return a->started < b->started; });
   const auto with_its_own = [&](const Pod* pod) {
     const auto gang = gangs.find(pod->gang);
     return gang == gangs.end() ? writing::Encode(*pod) : writing::EncodeMember(*pod, *gang->second);

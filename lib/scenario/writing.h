@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/scenario.h"
 #include "lib/scenario/encode.h"
 #include "lib/scenario/spelling.h"
@@ -30,7 +30,7 @@ inline Json Encode(const Resources& resources) {
     } else if (amount % 1000 == 0) {
       map[name] = amount / 1000;
     } else {
-      map[name] = fmt::format("{}m", amount);
+      map[name] = detail::Format("{}m", amount);
     }
   }
   return map;

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "gangfit/wire.h"
 #include "lib/scenario/document.h"
@@ -69,7 +69,7 @@ inline Device ReadVgpuCard(const Format& format, std::string_view record, Faults
   const std::string where = RecordName(format.registration, record);
   const std::vector<std::string_view> fields = Split(record, ',');
   if (fields.size() != 5 && fields.size() != 6) {
-    faults.Add(where, fmt::format("it has {} fields, and not 5 or 6", fields.size()));
+    faults.Add(where, detail::Format("it has {} fields, and not 5 or 6", fields.size()));
     return {};
   }
   if (fields[4] != "true" && fields[4] != "false")
@@ -92,9 +92,9 @@ inline Device ReadVgpuCard(const Format& format, std::string_view record, Faults
 inline std::string WriteVgpuCards(const std::vector<Device>& devices, Faults& faults) {
   std::string text;
   for (const Device& device : devices) {
-    text += fmt::format("{},{},{},{},{},{}:", device.id, device.slots, device.memory / kMebibyte,
-                        faults.Plain(device.id, TypeOf(device.model)), device.healthy,
-                        device.templates.empty() ? "hami-core" : "mig");
+    text += detail::Format("{},{},{},{},{},{}:", device.id, device.slots, device.memory / kMebibyte,
+                           faults.Plain(device.id, TypeOf(device.model)), device.healthy,
+                           device.templates.empty() ? "hami-core" : "mig");
   }
   return text;
 }
@@ -141,11 +141,11 @@ inline std::string WriteHamiCards(const Format& format, const std::vector<Device
 // An id must be able to go into an allocation.
 inline void CheckIds(std::string_view where, const std::vector<Device>& devices, Faults& faults) {
   if (std::ssize(devices) > limits::kNodeDevices)
-    faults.Add(where, fmt::format("it is above the limit of {} devices", limits::kNodeDevices));
+    faults.Add(where, detail::Format("it is above the limit of {} devices", limits::kNodeDevices));
   std::set<std::string_view> ids;
   for (const Device& device : devices) {
     if (!ids.insert(faults.Plain(where, device.id)).second)
-      faults.Add(where, fmt::format("the id {} is repeated", spelling::Quote(device.id)));
+      faults.Add(where, detail::Format("the id {} is repeated", spelling::Quote(device.id)));
   }
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "gangfit/wire.h"
 #include "lib/wire/format.h"
@@ -76,7 +77,8 @@ inline std::vector<Share> Amounts(const Format& format, const WirePod& pod, Faul
       records += shares.emplace_back(*std::move(share)).count;
   }
   if (records > limits::kPodShares)
-    faults.Add(format.count, fmt::format("its sum is above the limit of {}", limits::kPodShares));
+    faults.Add(format.count,
+               detail::Format("its sum is above the limit of {}", limits::kPodShares));
   return shares;
 }
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "fmt/format.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/model.h"
 #include "lib/scenario/spelling.h"
 
@@ -25,14 +25,14 @@ inline constexpr std::int64_t kMostMebibytes = std::numeric_limits<std::int32_t>
 class Faults {
  public:
   void Add(std::string_view where, std::string_view cause) {
-    if (ok()) status_ = absl::InvalidArgumentError(fmt::format("{}: {}", where, cause));
+    if (ok()) status_ = absl::InvalidArgumentError(detail::Format("{}: {}", where, cause));
   }
 
   // These two return `min` after a fault.
   std::int64_t Within(std::string_view where, std::int64_t number, std::int64_t min,
                       std::int64_t max) {
     if (number >= min && number <= max) return number;
-    Add(where, fmt::format("{} is not from {} to {}", number, min, max));
+    Add(where, detail::Format("{} is not from {} to {}", number, min, max));
     return min;
   }
   std::int64_t Number(std::string_view where, std::string_view text, std::int64_t min,
@@ -41,14 +41,14 @@ class Faults {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (error == std::errc() && end == text.data() + text.size())
       return Within(where, number, min, max);
-    Add(where, fmt::format("{} is not a whole number", spelling::Quote(text)));
+    Add(where, detail::Format("{} is not a whole number", spelling::Quote(text)));
     return min;
   }
 
   // A text that is to be one field of a record.
   std::string_view Plain(std::string_view where, std::string_view text) {
     if (text.empty() || text.find_first_of(",:;[]") != std::string_view::npos)
-      Add(where, fmt::format("{} is empty or has a separator", spelling::Quote(text)));
+      Add(where, detail::Format("{} is empty or has a separator", spelling::Quote(text)));
     return text;
   }
 
@@ -81,7 +81,7 @@ inline bool Contains(std::string_view text, std::string_view part) {
 }
 
 inline std::string RecordName(std::string_view key, std::string_view record) {
-  return fmt::format("{}: record {}", key, spelling::Quote(record));
+  return detail::Format("{}: record {}", key, spelling::Quote(record));
 }
 
 inline std::optional<std::string_view> Annotation(const Labels& annotations, std::string_view key) {

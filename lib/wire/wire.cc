@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "lib/errors.h"
+#include "gangfit/detail/base/errors.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/encode.h"
 #include "lib/wire/allocation.h"

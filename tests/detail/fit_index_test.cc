@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "gangfit/detail/fit/fit_index.h"
-#include "lib/convert.h"
-#include "lib/overlay.h"
-#include "lib/replica.h"
+#include "gangfit/detail/fit/replica.h"
+#include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/state/overlay.h"
 #include "tests/support/catch.h"
 #include "tests/support/must.h"
 #include "tests/support/problem.h"

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "gangfit/detail/solver/compile.h"
-#include "gangfit/detail/solver/solver.h"
-#include "lib/convert.h"
-#include "lib/replica.h"
+#include "gangfit/detail/fit/replica.h"
+#include "gangfit/detail/solver/problem/request.h"
+#include "gangfit/detail/solver/search/solve.h"
+#include "gangfit/detail/state/convert.h"
 #include "tests/support/catch.h"
 #include "tests/support/generator.h"
 #include "tests/support/problem.h"
@@ -46,13 +46,15 @@ std::size_t RequireAgreement(const Changes& cluster, const Gang& gang,
                              const std::vector<SolverOptions>& variants) {
   Replica replica(StateOf(cluster));
   State& state = replica.state();
+  const std::vector<GangPod> members = GangPods(state, gang.root.name);
+  const PlaceOptions defaults;
   const std::optional<Problem> problem =
-      Compiler::Compile(state, gang.root, {}, GangPods(state, gang.root.name));
+      Request{&state, &replica.index(), &gang, members, &defaults}.Compile(gang.root);
   if (!problem) return 0;
-  const Gauges gauges(*problem, state, replica.index());
+  const CapacityMeasures measures(*problem, state, replica.index());
   const auto solve = [&](const SolverOptions& options) {
-    Meter meter(400'000);
-    return Solver(*problem, gauges, state.free(), options).Solve(meter);
+    WorkBudget budget(400'000);
+    return RunSolver(*problem, measures, state.free(), options, budget);
   };
   const Outcome usual = solve({});
   std::size_t compared = 0;

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/devices/device_room.h"
-#include "gangfit/detail/ids.h"
 
 namespace gangfit::detail {
 

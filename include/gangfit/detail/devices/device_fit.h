@@ -9,13 +9,13 @@
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/base/room.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
 #include "gangfit/detail/devices/packing.h"
-#include "gangfit/detail/devices/sight.h"
-#include "gangfit/detail/sharing/pieces.h"
-#include "gangfit/detail/sharing/share_packing.h"
+#include "gangfit/detail/devices/sharing/pieces.h"
+#include "gangfit/detail/devices/sharing/share_packing.h"
+#include "gangfit/detail/devices/visibility.h"
 
 namespace gangfit::detail {
 
@@ -23,14 +23,14 @@ namespace gangfit::detail {
 // which it has no shares.
 inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim& claim,
                              std::int64_t free_amount) {
-  const Sight sight = SightOf(devices, blind, claim);
+  const DeviceVisibility visibility = VisibilityOf(devices, blind, claim);
   const Account* const account = devices != nullptr ? devices->AccountOf(claim.resource) : nullptr;
   const std::int64_t by_count =
       account == nullptr
           ? kMaxFit
           : std::max<std::int64_t>(0, free_amount - account->uncharged()) / claim.count;
-  if (sight == Sight::kAnything) return by_count;
-  if (sight == Sight::kNothing) return claim.has_rule() ? 0 : by_count;
+  if (visibility == DeviceVisibility::kAnything) return by_count;
+  if (visibility == DeviceVisibility::kNothing) return claim.has_rule() ? 0 : by_count;
   std::int64_t total = 0;
   std::size_t pools = 0;
   bool allows_all = true;
@@ -44,8 +44,8 @@ inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim
       allows_all = false;
     }
   }
-  if (sight == Sight::kIds) return total / claim.count;
-  const bool in_one_domain = sight == Sight::kNodeChoice && pools == 1;
+  if (visibility == DeviceVisibility::kIds) return total / claim.count;
+  const bool in_one_domain = visibility == DeviceVisibility::kNodeChoice && pools == 1;
   return allows_all && (in_one_domain || !claim.one_domain) ? by_count : 0;
 }
 
@@ -116,8 +116,9 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
     if (claim.shares.empty()) {
       most = std::min(most, FitAlone(devices, blind, claim, free.At(node, claim.resource)));
     } else {
-      const bool has_ids = claim.on_empty_devices ? Lists(devices, claim.resource)
-                                                  : SightOf(devices, blind, claim) == Sight::kIds;
+      const bool has_ids = claim.on_empty_devices
+                               ? Lists(devices, claim.resource)
+                               : VisibilityOf(devices, blind, claim) == DeviceVisibility::kIds;
       most = has_ids ? FitWithShares(*devices, {}, claim, most, effort) : 0;
     }
   }
@@ -126,9 +127,9 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
 
 // The claims of one search, by node. It fixes no device: what counts is that some packing exists,
 // so the search has no choice of devices to branch on.
-class DeviceTrial {
+class PlannedClaims {
  public:
-  DeviceTrial(const DeviceRoom& room, const Room& free) : room_(&room), free_(&free) {}
+  PlannedClaims(const DeviceRoom& room, const Room& free) : room_(&room), free_(&free) {}
 
   // Whether some packing was too hard, and was taken not to fit. Nothing is proved after that.
   [[nodiscard]] bool gave_up() const { return effort_.gave_up; }
@@ -160,7 +161,7 @@ class DeviceTrial {
     if (own == nullptr) return FitAlone(*room_, *free_, node, claims, most, effort_);
     const NodeDevices* const devices = room_->On(node);
     for (const Claim& claim : claims) {
-      const bool has_ids = SightOf(devices, own->blind, claim) == Sight::kIds;
+      const bool has_ids = VisibilityOf(devices, own->blind, claim) == DeviceVisibility::kIds;
       const auto shares_it = [&](const Claim& other) {
         return other.resource == claim.resource && !other.shares.empty();
       };

@@ -15,10 +15,10 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
-#include "gangfit/detail/cluster/resources.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/base/resources.h"
 #include "gangfit/detail/devices/links.h"
-#include "gangfit/detail/ids.h"
-#include "gangfit/detail/sharing/setup.h"
+#include "gangfit/detail/devices/sharing/setup.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {

@@ -12,13 +12,13 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
-#include "gangfit/detail/cluster/records.h"
-#include "gangfit/detail/cluster/resources.h"
-#include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/base/resources.h"
+#include "gangfit/detail/base/room.h"
 #include "gangfit/detail/devices/device_list.h"
-#include "gangfit/detail/ids.h"
-#include "gangfit/detail/sharing/census.h"
-#include "gangfit/detail/sharing/tenants.h"
+#include "gangfit/detail/devices/device_usage.h"
+#include "gangfit/detail/devices/sharing/census.h"
+#include "gangfit/detail/devices/sharing/tenants.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -121,13 +121,6 @@ class DeviceRoom {
     return unusable > 0 && unusable == std::accumulate(listing_.begin(), listing_.end(), 0);
   }
 
-  // The pods that name devices there, whether or not the node exists.
-  [[nodiscard]] absl::Span<const PodRecord* const> HoldersOn(Slot node) const {
-    const auto found = holders_.find(node.index());
-    if (found == holders_.end()) return {};
-    return found->second;
-  }
-
   // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
   [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
     return std::any_of(
@@ -145,32 +138,51 @@ class DeviceRoom {
     return devices.DoubtAbout(resource) == nullptr && !IsBlind(devices, node, free);
   }
 
-  // `record` is null for a node that is gone. The one that it replaces must still be alive.
-  void SetNode(Slot node, const NodeRecord* record) {
-    if (On(node) != nullptr) {
-      for (const PodRecord* pod : HoldersOn(node)) Use(node, pod->Holding(), -1);
-      Unlist(node);
+  // Gives the node its devices, all free. `list` must live until Unlist.
+  void List(Slot node, const DeviceList& list, const Amounts& allocatable) {
+    if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
+    NodeDevices& own = nodes_[node];
+    own.list = &list;
+    own.doubts = own.list->doubts();
+    own.users.resize(own.list->devices().size());
+    for (const DevicePool& pool : own.list->pools()) {
+      PoolRoom& room = own.pools.emplace_back(PoolRoom{pool.resource, pool.is_domain});
+      for (const std::size_t device : pool.devices) {
+        ++(own.list->devices()[device].healthy ? room.free : room.ailing);
+      }
+      for (const std::string& name : pool.fabrics) {
+        const FabricId fabric = room.fabrics.emplace_back(FabricNamed(name));
+        if (Has(own.fabrics, fabric)) continue;
+        own.fabrics.push_back(fabric);
+        fabrics_[fabric].nodes.push_back(node);
+      }
     }
-    if (record == nullptr || !record->list) return;
-    List(node, *record);
-    for (const PodRecord* pod : HoldersOn(node)) Use(node, pod->Holding(), 1);
+    for (const ResourceId resource : own.list->resources()) {
+      Account account{resource, AmountOf(allocatable, resource)};
+      for (const DevicePool& pool : own.list->pools()) {
+        if (pool.resource == resource) account.listed += std::ssize(pool.devices);
+      }
+      if (account.listed > 0) own.accounts.push_back(account);
+    }
+    Count(*own.list, 1);
   }
 
-  void AddPod(Slot node, const PodRecord& pod) {
-    holders_[node.index()].push_back(&pod);
-    Use(node, pod.Holding(), 1);
-  }
-
-  void RemovePod(Slot node, const PodRecord& pod) {
-    const auto holders = holders_.find(node.index());
-    std::erase(holders->second, &pod);
-    if (holders->second.empty()) holders_.erase(holders);
-    Use(node, pod.Holding(), -1);
+  // Takes away the devices of a node that lists some. None of them may be in use.
+  void Unlist(Slot node) {
+    Count(*nodes_[node].list, -1);
+    for (const FabricId id : nodes_[node].fabrics) {
+      Fabric& fabric = fabrics_[id];
+      std::erase(fabric.nodes, node);
+      if (!fabric.nodes.empty()) continue;
+      fabric_ids_.erase(fabric.name);
+      vacant_.push_back(id);
+    }
+    nodes_[node] = {};
   }
 
   // Takes the devices, or with a step of -1 gives them back, for as long as the node stays as it
   // is. Ids that it does not list are passed over.
-  void Use(Slot node, const DeviceHolding& pod, std::int32_t step) {
+  void Use(Slot node, const DeviceUsage& pod, std::int32_t step) {
     if (On(node) == nullptr) return;
     NodeDevices& own = nodes_[node];
     absl::InlinedVector<ResourceId, 8> named;
@@ -205,7 +217,7 @@ class DeviceRoom {
   }
 
  private:
-  void CountShares(const NodeDevices& own, Account& account, const DeviceHolding& pod,
+  void CountShares(const NodeDevices& own, Account& account, const DeviceUsage& pod,
                    std::int64_t ids, std::int32_t step) {
     const auto pool =
         std::find_if(own.list->pools().begin(), own.list->pools().end(),
@@ -218,34 +230,6 @@ class DeviceRoom {
     if (ids < 0) account.unnamed -= step * ids;
   }
 
-  void List(Slot node, const NodeRecord& record) {
-    if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
-    NodeDevices& own = nodes_[node];
-    own.list = record.list.get();
-    own.doubts = own.list->doubts();
-    own.users.resize(own.list->devices().size());
-    for (const DevicePool& pool : own.list->pools()) {
-      PoolRoom& room = own.pools.emplace_back(PoolRoom{pool.resource, pool.is_domain});
-      for (const std::size_t device : pool.devices) {
-        ++(own.list->devices()[device].healthy ? room.free : room.ailing);
-      }
-      for (const std::string& name : pool.fabrics) {
-        const FabricId fabric = room.fabrics.emplace_back(FabricNamed(name));
-        if (Has(own.fabrics, fabric)) continue;
-        own.fabrics.push_back(fabric);
-        fabrics_[fabric].nodes.push_back(node);
-      }
-    }
-    for (const ResourceId resource : own.list->resources()) {
-      Account account{resource, AmountOf(record.allocatable, resource)};
-      for (const DevicePool& pool : own.list->pools()) {
-        if (pool.resource == resource) account.listed += std::ssize(pool.devices);
-      }
-      if (account.listed > 0) own.accounts.push_back(account);
-    }
-    Count(*own.list, 1);
-  }
-
   void Count(const DeviceList& list, std::int32_t step) {
     for (const ResourceId resource : list.resources()) {
       if (listing_.size() <= resource.index()) listing_.resize(resource.index() + 1);
@@ -253,18 +237,6 @@ class DeviceRoom {
     }
     for (const Doubt& doubt : list.doubts())
       doubts_.at(static_cast<std::size_t>(doubt.trust)) += step;
-  }
-
-  void Unlist(Slot node) {
-    Count(*nodes_[node].list, -1);
-    for (const FabricId id : nodes_[node].fabrics) {
-      Fabric& fabric = fabrics_[id];
-      std::erase(fabric.nodes, node);
-      if (!fabric.nodes.empty()) continue;
-      fabric_ids_.erase(fabric.name);
-      vacant_.push_back(id);
-    }
-    nodes_[node] = {};
   }
 
   FabricId FabricNamed(const std::string& name) {
@@ -282,8 +254,6 @@ class DeviceRoom {
 
   IdVector<Slot, NodeDevices> nodes_;
   Census census_;
-  // By slot: the pods that name devices, kept for when the node's list changes.
-  std::unordered_map<std::size_t, std::vector<const PodRecord*>> holders_;
   IdVector<ResourceId, std::int32_t> listing_;  // the nodes that list it
   std::array<std::int32_t, static_cast<std::size_t>(DeviceTrust::kNotReady) + 1> doubts_{};
   IdVector<FabricId, Fabric> fabrics_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/sort.h"
 
 namespace gangfit::detail {
 
@@ -112,8 +113,7 @@ class LinkSearch {
     }
     std::vector<std::size_t> seeds(size());
     std::iota(seeds.begin(), seeds.end(), std::size_t{0});
-    std::stable_sort(seeds.begin(), seeds.end(),
-                     [&](std::size_t a, std::size_t b) { return promise[a] > promise[b]; });
+    StableSort(seeds, [&](std::size_t a, std::size_t b) { return promise[a] > promise[b]; });
     seeds.resize(std::clamp<std::size_t>(kGreedyWork / (size() * count_), 1, size()));
     return seeds;
   }

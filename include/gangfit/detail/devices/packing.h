@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
 
@@ -30,9 +31,8 @@ class Packing {
       if (claims[i].one_domain)
         whole_.insert(whole_.end(), static_cast<std::size_t>(claims[i].pods), i);
     }
-    std::stable_sort(whole_.begin(), whole_.end(), [&](std::size_t a, std::size_t b) {
-      return claims[a].count > claims[b].count;
-    });
+    StableSort(whole_,
+               [&](std::size_t a, std::size_t b) { return claims[a].count > claims[b].count; });
   }
 
   // Call it once.

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
 #include "gangfit/detail/devices/links.h"
@@ -34,9 +35,8 @@ class DevicePicker {
                                    std::size_t pairs) {
     std::vector<std::size_t> order(claims.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
-    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-      return claims[a].count > claims[b].count;
-    });
+    StableSort(order,
+               [&](std::size_t a, std::size_t b) { return claims[a].count > claims[b].count; });
     std::vector<Devices> picked(claims.size());
     DevicePicker picker(node, std::move(claims));
     picker.pairs_left_ = pairs;
@@ -67,8 +67,8 @@ class DevicePicker {
     for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
       if (claim.Allows(pools_[pool]) && pools_[pool].free >= claim.count) ample.push_back(pool);
     }
-    std::stable_sort(ample.begin(), ample.end(),
-                     [&](std::size_t a, std::size_t b) { return pools_[a].free < pools_[b].free; });
+    StableSort(ample,
+               [&](std::size_t a, std::size_t b) { return pools_[a].free < pools_[b].free; });
     for (const std::size_t pool : ample) {
       Devices devices = Best(claim.count, [&](std::size_t other) { return other == pool; });
       if (TakeIfTheRestFits(devices)) return devices;

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/fit/node_fits.h"
-#include "gangfit/detail/ids.h"
 #include "gangfit/detail/topology/domain.h"
 #include "gangfit/detail/topology/domain_tree.h"
 

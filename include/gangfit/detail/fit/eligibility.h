@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "gangfit/detail/cluster/node_filter.h"
-#include "gangfit/detail/cluster/records.h"
-#include "gangfit/detail/ids.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/state/node_filter.h"
+#include "gangfit/detail/state/records.h"
 #include "gangfit/plan.h"
 
 namespace gangfit::detail {

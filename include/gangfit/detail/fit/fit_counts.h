@@ -10,14 +10,14 @@
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/cluster/resources.h"
-#include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/base/resources.h"
+#include "gangfit/detail/base/room.h"
 #include "gangfit/detail/fit/device_counter.h"
 #include "gangfit/detail/fit/domain_counts.h"
 #include "gangfit/detail/fit/eligibility.h"
 #include "gangfit/detail/fit/kernel.h"
 #include "gangfit/detail/fit/node_fits.h"
-#include "gangfit/detail/ids.h"
 #include "gangfit/detail/topology/domain_tree.h"
 
 namespace gangfit::detail {

@@ -12,13 +12,13 @@
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/cluster/node_filter.h"
-#include "gangfit/detail/cluster/resources.h"
-#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/base/resources.h"
 #include "gangfit/detail/fit/eligibility.h"
 #include "gangfit/detail/fit/fit_counts.h"
 #include "gangfit/detail/fit/kernel.h"
-#include "gangfit/detail/ids.h"
+#include "gangfit/detail/state/node_filter.h"
+#include "gangfit/detail/state/state.h"
 
 namespace gangfit::detail {
 

@@ -12,10 +12,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gangfit/detail/cluster/resources.h"
-#include "gangfit/detail/cluster/room.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/base/resources.h"
+#include "gangfit/detail/base/room.h"
 #include "gangfit/detail/fit/eligibility.h"
-#include "gangfit/detail/ids.h"
 #include "gangfit/limits.h"
 
 namespace gangfit::detail {

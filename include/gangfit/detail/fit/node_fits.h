@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "gangfit/detail/cluster/resources.h"
-#include "gangfit/detail/cluster/room.h"
-#include "gangfit/detail/ids.h"
-#include "gangfit/detail/sharing/appraiser.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/base/resources.h"
+#include "gangfit/detail/base/room.h"
+#include "gangfit/detail/fit/appraiser.h"
 
 namespace gangfit::detail {
 

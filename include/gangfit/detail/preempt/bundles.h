@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/preempt/need.h"
+#include "gangfit/detail/preempt/room_demand.h"
 #include "gangfit/detail/preempt/victims.h"
 
 namespace gangfit::detail {
@@ -30,7 +30,7 @@ class Bundles {
     std::int64_t surcharge = 0;
   };
 
-  Bundles(const Need& need, Victims& victims) : need_(&need), victims_(&victims) {}
+  Bundles(const RoomDemand& need, Victims& victims) : need_(&need), victims_(&victims) {}
 
   std::int64_t TakeWork() { return std::exchange(work_, 0); }
 
@@ -91,7 +91,7 @@ class Bundles {
     return surcharges;
   }
 
-  const Need* need_;
+  const RoomDemand* need_;
   Victims* victims_;
 
   std::int64_t work_ = 0;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "gangfit/detail/ids.h"
+#include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/topology/domain_tree.h"
 

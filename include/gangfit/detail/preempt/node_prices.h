@@ -14,17 +14,17 @@
 #include <vector>
 
 #include "absl/numeric/int128.h"
+#include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/preempt/bundles.h"
-#include "gangfit/detail/preempt/need.h"
 #include "gangfit/detail/preempt/node_space.h"
+#include "gangfit/detail/preempt/room_demand.h"
 #include "gangfit/detail/preempt/victims.h"
-#include "gangfit/detail/solver/meter.h"
 
 namespace gangfit::detail {
 
 class NodePrices {
  public:
-  NodePrices(const Need& need, Victims& victims)
+  NodePrices(const RoomDemand& need, Victims& victims)
       : need_(&need), victims_(&victims), space_(need, victims), bundles_(need, victims) {}
 
   [[nodiscard]] bool gave_up() const { return space_.gave_up(); }
@@ -39,7 +39,8 @@ class NodePrices {
   // Calls `visit(price)` for one granule, two, and so on up to `steps` or as many as it could hold.
   // Stops early if the meter runs out.
   template <class Visit>
-  void Tabulate(Slot node, std::int64_t steps, Rank ceiling, Meter& meter, const Visit& visit) {
+  void Tabulate(Slot node, std::int64_t steps, Rank ceiling, WorkBudget& budget,
+                const Visit& visit) {
     if (!space_.Enter(node)) return;
     const std::int64_t granule = need_->tiers.back().granule;
     const std::int64_t free = space_.Places(steps * granule);
@@ -48,8 +49,8 @@ class NodePrices {
     if (places > steps * granule) return;
     LiftAll(node, ceiling);
     for (const std::int64_t most = space_.Places(steps * granule); places <= most;) {
-      meter.Charge(TakeWork());
-      if (meter.Out()) break;
+      budget.Charge(TakeWork());
+      if (budget.IsExhausted()) break;
       Solve(places, /*by_name=*/space_.has_devices());
       for (const std::int64_t held = std::max(places, Held(places, most)); places <= held;
            places += granule)
@@ -228,7 +229,7 @@ class NodePrices {
   }
 
   // No answer pays less for the choices from this one on.
-  [[nodiscard]] std::int64_t Floor(const Choice& choice) const {
+  [[nodiscard]] std::int64_t RoundState(const Choice& choice) const {
     constexpr double kRoundingRoom = 1 - 1e-9;
     double floor = 0;
     for (std::size_t i = 0; i < choice.rest.size(); ++i) {
@@ -255,7 +256,7 @@ class NodePrices {
       return;
     }
     Choice& choice = choices_[at];
-    if (best_ != kNone && price + Floor(choice) >= best_) return;
+    if (best_ != kNone && price + RoundState(choice) >= best_) return;
     if (--steps_ < 0 && best_ != kNone) {
       is_rough_ = true;
       return;
@@ -274,7 +275,7 @@ class NodePrices {
   }
 
   void Greedy(std::int64_t price) {
-    const std::int64_t floor = price + Floor(choices_.front());
+    const std::int64_t floor = price + RoundState(choices_.front());
     for (const Choice& choice : choices_) {
       PutBack(*choice.item);
       choice.item->goes = !space_.Holds(places_);
@@ -289,7 +290,7 @@ class NodePrices {
     is_rough_ = is_rough_ || price > floor;
   }
 
-  const Need* need_;
+  const RoomDemand* need_;
   Victims* victims_;
 
   NodeSpace space_;

@@ -8,7 +8,7 @@
 
 #include "absl/numeric/int128.h"
 #include "gangfit/detail/devices/device_fit.h"
-#include "gangfit/detail/preempt/need.h"
+#include "gangfit/detail/preempt/room_demand.h"
 #include "gangfit/detail/preempt/victims.h"
 
 namespace gangfit::detail {
@@ -16,7 +16,7 @@ namespace gangfit::detail {
 // Where devices count it works on the state itself, so put back all that is lifted before leaving.
 class NodeSpace {
  public:
-  NodeSpace(const Need& need, Victims& victims)
+  NodeSpace(const RoomDemand& need, Victims& victims)
       : need_(&need),
         victims_(&victims),
         state_(&victims.state()),
@@ -112,7 +112,7 @@ class NodeSpace {
     return FitAlone(state_->devices(), state_->free(), node_, need_->claims, most, effort_);
   }
 
-  const Need* need_;
+  const RoomDemand* need_;
   Victims* victims_;
   State* state_;
   Slot node_;

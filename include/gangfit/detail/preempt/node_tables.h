@@ -9,16 +9,16 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
-#include "gangfit/detail/preempt/need.h"
 #include "gangfit/detail/preempt/node_prices.h"
 #include "gangfit/detail/preempt/node_space.h"
+#include "gangfit/detail/preempt/room_demand.h"
 #include "gangfit/detail/preempt/victims.h"
 
 namespace gangfit::detail {
 
 class NodeTables {
  public:
-  NodeTables(const Need& need, Victims& victims)
+  NodeTables(const RoomDemand& need, Victims& victims)
       : victims_(&victims),
         granule_(need.tiers.back().granule),
         steps_(need.Steps(need.tiers.size() - 1)),
@@ -54,16 +54,16 @@ class NodeTables {
   }
 
   // They may end early if the meter is out.
-  absl::Span<const std::int64_t> Costs(Slot node, Rank ceiling, Meter& meter) {
+  absl::Span<const std::int64_t> Costs(Slot node, Rank ceiling, WorkBudget& budget) {
     const absl::Span<const Rank> ranks = Ranks(node);
     if (ranks.empty() || ranks.front() > ceiling) return {};
     Entry& entry = entries_[node];
     if (entry.priced_under == kNever || std::exchange(entry.priced_under, ceiling) == ceiling)
       return entry.costs;
     entry.costs.clear();
-    prices_.Tabulate(node, steps_, ceiling, meter,
+    prices_.Tabulate(node, steps_, ceiling, budget,
                      [&](std::int64_t cost) { entry.costs.push_back(cost); });
-    if (meter.stop() != Stop::kNone) entry.priced_under = kNoEviction;
+    if (budget.stop() != Stop::kNone) entry.priced_under = kNoEviction;
     return entry.costs;
   }
 

@@ -9,12 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/preempt/prices.h"
 #include "gangfit/detail/preempt/reprieve.h"
 #include "gangfit/detail/preempt/victims.h"
-#include "gangfit/detail/solver/gauges.h"
-#include "gangfit/detail/solver/meter.h"
-#include "gangfit/detail/solver/solver.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+#include "gangfit/detail/solver/search/solve.h"
 
 namespace gangfit::detail {
 
@@ -28,11 +28,11 @@ class Oracle {
     std::vector<VictimId> in_the_way;  // the dearest first
   };
 
-  Oracle(const Problem& problem, FitIndex& index, Victims& victims, Meter& meter)
+  Oracle(const Problem& problem, FitIndex& index, Victims& victims, WorkBudget& budget)
       : problem_(&problem),
         index_(&index),
         victims_(&victims),
-        meter_(&meter),
+        budget_(&budget),
         cap_(kFirstCap + kCapPerPod * problem.Lacking()) {}
 
   // Whether some "no" was not proved.
@@ -73,20 +73,21 @@ class Oracle {
   template <class Work>
   auto WithAllLifted(Rank ceiling, const Work& work) -> decltype(work()) {
     const std::vector<VictimId> open = victims_->AllOpen(ceiling);
-    meter_->Charge(kLiftWork * std::ssize(open));
-    const Lifted lifted(*victims_, open);
+    budget_->Charge(kLiftWork * std::ssize(open));
+    const LiftedPods lifted(*victims_, open);
     return work();
   }
 
   // Lifts the pods of ever more nodes, the cheapest by `guide` first, until the minimum fits.
   std::optional<Witness> FindWitness(Rank ceiling, Prices* guide) {
     const std::vector<Slot> nodes = CheapestFirst(ceiling, guide);
-    Lifted lifted(*victims_);
-    for (std::size_t next = 0, end = kFirstNodes; next < nodes.size() && !meter_->Out(); end *= 2) {
+    LiftedPods lifted(*victims_);
+    for (std::size_t next = 0, end = kFirstNodes; next < nodes.size() && !budget_->IsExhausted();
+         end *= 2) {
       for (; next < std::min(end, nodes.size()); ++next) {
         victims_->ForEachOpen(nodes[next], ceiling, [&](VictimId id) {
           lifted.Add(id);
-          meter_->Charge(kLiftWork);
+          budget_->Charge(kLiftWork);
         });
       }
       const bool had_doubts = has_doubts_;
@@ -105,12 +106,12 @@ class Oracle {
 
   Outcome Ask(const SolverOptions& options) {
     State& state = victims_->state();
-    const Gauges gauges(*problem_, state, *index_);
-    Meter part = meter_->Part(cap_);
-    Outcome outcome = Solver(*problem_, gauges, state.free(), options).Solve(part);
+    const CapacityMeasures measures(*problem_, state, *index_);
+    WorkBudget part = budget_->Part(cap_);
+    Outcome outcome = RunSolver(*problem_, measures, state.free(), options, part);
     was_capped_ = was_capped_ || part.stop() == Stop::kBudget;
-    meter_->Absorb(part);
-    meter_->Charge(kAskWork);
+    budget_->Absorb(part);
+    budget_->Charge(kAskWork);
     return outcome;
   }
 
@@ -124,11 +125,11 @@ class Oracle {
           bool has_any = false;
           victims_->ForEachOpen(node.slot(), ceiling, [&](VictimId) { has_any = true; });
           if (!has_any) return true;
-          const auto price = guide != nullptr ? guide->OnNode(node.slot(), *meter_) : std::nullopt;
+          const auto price = guide != nullptr ? guide->OnNode(node.slot(), *budget_) : std::nullopt;
           priced.emplace_back(price.value_or(INT64_MAX), priced.size(), node.slot());
           return true;
         });
-    meter_->Charge(victims_->state().node_count() + 4 * std::ssize(priced));
+    budget_->Charge(victims_->state().node_count() + 4 * std::ssize(priced));
     std::sort(priced.begin(), priced.end());
     std::vector<Slot> nodes;
     nodes.reserve(priced.size());
@@ -144,7 +145,7 @@ class Oracle {
     std::int64_t cost = 0;
     for (const VictimId other : victims_->MembersUnder(*gang, part)) {
       if ((*victims_)[other].fate != Fate::kGone) cost += (*victims_)[other].cost;
-      meter_->Charge(1);
+      budget_->Charge(1);
     }
     return cost;
   }
@@ -175,14 +176,14 @@ class Oracle {
       }
     }
     for (const VictimId id : witness.in_the_way) victims_->PutBack(id);
-    meter_->Charge(4 * kLiftWork * std::ssize(near));
+    budget_->Charge(4 * kLiftWork * std::ssize(near));
     return witness;
   }
 
   const Problem* problem_;
   FitIndex* index_;
   Victims* victims_;
-  Meter* meter_;
+  WorkBudget* budget_;
   std::int64_t cap_;
   bool has_doubts_ = false;
   bool was_capped_ = false;

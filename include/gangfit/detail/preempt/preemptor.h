@@ -7,12 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/preempt/price_index.h"
 #include "gangfit/detail/preempt/reprieve.h"
 #include "gangfit/detail/preempt/victim_search.h"
 #include "gangfit/detail/preempt/victims.h"
-#include "gangfit/detail/solver/meter.h"
-#include "gangfit/detail/solver/planner.h"
+#include "gangfit/detail/solver/report/planner.h"
 
 namespace gangfit::detail {
 
@@ -20,19 +20,19 @@ namespace gangfit::detail {
 inline constexpr std::int64_t kBudgetPerNode = 1'000;
 
 // The most work to spend once there is an answer, within the budget.
-struct Patience {
+struct SearchPatience {
   std::int64_t for_cheaper = INT64_MAX / 2;
   std::int64_t for_ties = 2'000'000;
 };
 
-struct Casualty {
+struct ChosenVictim {
   VictimId id;
   bool is_in_the_way = false;  // or else it goes with its gang
 };
 
 struct Preemption {
   Outcome outcome;
-  std::vector<Casualty> casualties;  // by name
+  std::vector<ChosenVictim> casualties;  // by name
 };
 
 class Preemptor {
@@ -40,15 +40,15 @@ class Preemptor {
   // For a gang that was not found to fit as it is, which `is_proved` or not. Evicts among the pods
   // up to `limit`. With a plan, its victims are left gone.
   static Preemption Solve(Planner& planner, bool is_proved, PriceIndex& prices, Rank limit,
-                          Meter& meter, Patience patience = {}) {
+                          WorkBudget& budget, SearchPatience patience = {}) {
     Victims& victims = prices.victims();
     const Victims::Mark start = victims.Now();
-    VictimSearch search(planner.problem(), *planner.request().index, prices, meter);
+    VictimSearch search(planner.problem(), *planner.request().index, prices, budget);
     search.FindCheapest(limit, patience.for_cheaper);
-    std::optional<Clearing> found = search.best();
+    std::optional<VictimSet> found = search.best();
     if (!found) return {{.proved = is_proved && search.proved()}};
 
-    Preemptor preemptor(planner, victims, meter);
+    Preemptor preemptor(planner, victims, budget);
     Outcome outcome = preemptor.SolveWith(*found);
     outcome.proved = outcome.proved && is_proved && search.proved();
     if (outcome.proved && outcome.best && !IsFlawless(planner.problem(), *outcome.best)) {
@@ -61,7 +61,7 @@ class Preemptor {
     if (!outcome.best) return {};
     const Footprint holds(planner.problem(), *outcome.best, victims.state());
     ReprieveSince(victims, start, holds);
-    std::vector<Casualty> casualties;
+    std::vector<ChosenVictim> casualties;
     // Each is judged beside those that could stay before it: two may fit singly but not together.
     for (const VictimId id : victims.GoneSince(start)) {
       casualties.push_back({id, !CouldStay(victims, id, holds)});
@@ -75,22 +75,23 @@ class Preemptor {
 
   // The plan of a gang that is proved not to fit, with its reason were all its victims gone. The
   // caller has lifted them. Nothing if it may fit then, which only their gangs prevent.
-  static std::optional<Plan> ExplainLifted(Planner& planner, const Meter& meter) {
+  static std::optional<Plan> ExplainLifted(Planner& planner, const WorkBudget& budget) {
     const Request& request = planner.request();
-    Meter side(planner.SideBudget(), *request.options);
+    WorkBudget side(planner.SideBudget(), *request.options);
     Outcome outcome;
     {
-      const Gauges gauges(planner.problem(), *request.state, *request.index);
-      outcome = Solver(planner.problem(), gauges, request.state->free(), {.any_plan_will_do = true})
-                    .Solve(side);
+      const CapacityMeasures measures(planner.problem(), *request.state, *request.index);
+      outcome =
+          Solver(planner.problem(), measures, request.state->free(), {.any_plan_will_do = true})
+              .Solve(side);
     }
     if (outcome.best || !outcome.proved) return std::nullopt;
-    return planner.Report({.proved = true}, meter);
+    return planner.Report({.proved = true}, budget);
   }
 
  private:
-  Preemptor(Planner& planner, Victims& victims, Meter& meter)
-      : planner_(&planner), victims_(&victims), meter_(&meter) {}
+  Preemptor(Planner& planner, Victims& victims, WorkBudget& budget)
+      : planner_(&planner), victims_(&victims), budget_(&budget) {}
 
   static bool IsFlawless(const Problem& problem, const Solution& solution) {
     return solution.pods == problem.Lacking() &&
@@ -99,13 +100,13 @@ class Preemptor {
   }
 
   // Leaves the victims gone.
-  Outcome SolveWith(const Clearing& clearing) {
+  Outcome SolveWith(const VictimSet& clearing) {
     for (const VictimId id : clearing.victims) victims_->SetFate(id, Fate::kGone);
     const PlaceOptions& options = *planner_->request().options;
     if (options.hints.empty() && IsFlawless(planner_->problem(), clearing.solution))
       return {clearing.solution, true};
-    Meter side(planner_->SideBudget(), options);
-    Outcome outcome = planner_->Solve(meter_->Out() ? side : *meter_);
+    WorkBudget side(planner_->SideBudget(), options);
+    Outcome outcome = planner_->Solve(budget_->IsExhausted() ? side : *budget_);
     if (outcome.best) planner_->Loosen(*outcome.best);
     if (outcome.best && !clearing.solution.BetterThan(*outcome.best)) return outcome;
     return {clearing.solution, false};
@@ -113,7 +114,7 @@ class Preemptor {
 
   Planner* planner_;
   Victims* victims_;
-  Meter* meter_;
+  WorkBudget* budget_;
 };
 
 }  // namespace gangfit::detail

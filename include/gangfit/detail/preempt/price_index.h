@@ -10,8 +10,8 @@
 
 #include "gangfit/detail/preempt/ceilings.h"
 #include "gangfit/detail/preempt/fold_tree.h"
-#include "gangfit/detail/preempt/need.h"
 #include "gangfit/detail/preempt/prices.h"
+#include "gangfit/detail/preempt/room_demand.h"
 #include "gangfit/detail/preempt/victims.h"
 
 namespace gangfit::detail {
@@ -29,28 +29,28 @@ Entry& Recall(std::list<Entry>& recent, std::size_t most, const Matches& matches
   return recent.front();
 }
 
-class NeedTables {
+class DemandTables {
  public:
-  NeedTables(Need need, const FoldTree& folds, Victims& victims)
+  DemandTables(RoomDemand need, const FoldTree& folds, Victims& victims)
       : need_(std::move(need)),
         folds_(&folds),
         victims_(&victims),
         nodes_(need_, victims),
         ceilings_(need_, folds, victims, nodes_) {}
-  NeedTables(const NeedTables&) = delete;
-  NeedTables& operator=(const NeedTables&) = delete;
-  NeedTables(NeedTables&&) = delete;
-  NeedTables& operator=(NeedTables&&) = delete;
-  ~NeedTables() = default;
+  DemandTables(const DemandTables&) = delete;
+  DemandTables& operator=(const DemandTables&) = delete;
+  DemandTables(DemandTables&&) = delete;
+  DemandTables& operator=(DemandTables&&) = delete;
+  ~DemandTables() = default;
 
-  [[nodiscard]] const Need& need() const { return need_; }
+  [[nodiscard]] const RoomDemand& need() const { return need_; }
   [[nodiscard]] bool gave_up() const { return nodes_.gave_up(); }
 
   // One above `limit` may be too low.
-  Rank LowestCeiling(Rank limit, Meter& meter) {
-    Rank lowest = ceilings_.Lowest(folds_->root(), meter);
-    while (lowest <= limit && !ceilings_.Verify(folds_->root(), lowest, meter))
-      lowest = ceilings_.Lowest(folds_->root(), meter);
+  Rank LowestCeiling(Rank limit, WorkBudget& budget) {
+    Rank lowest = ceilings_.Lowest(folds_->root(), budget);
+    while (lowest <= limit && !ceilings_.Verify(folds_->root(), lowest, budget))
+      lowest = ceilings_.Lowest(folds_->root(), budget);
     return lowest;
   }
 
@@ -63,7 +63,7 @@ class NeedTables {
  private:
   static constexpr std::size_t kCeilings = 3;
 
-  Need need_;
+  RoomDemand need_;
   const FoldTree* folds_;
   Victims* victims_;
   NodeTables nodes_;
@@ -77,12 +77,12 @@ class PriceIndex {
 
   [[nodiscard]] Victims& victims() const { return *victims_; }
 
-  NeedTables& Of(const Need& need) {
+  DemandTables& Of(const RoomDemand& need) {
     const State& state = victims_->state();
     const FoldTree& folds =
         folds_.try_emplace(need.topology, state.trees()[need.topology], state.nodes().size())
             .first->second;
-    const auto matches = [&](const NeedTables& tables) { return tables.need() == need; };
+    const auto matches = [&](const DemandTables& tables) { return tables.need() == need; };
     return Recall(needs_,
                   std::clamp(kNodeEntries / (1 + state.nodes().size()), kFewestNeeds, kMostNeeds),
                   matches, need, folds, *victims_);
@@ -95,7 +95,7 @@ class PriceIndex {
 
   Victims* victims_;
   std::map<TopologyId, FoldTree> folds_;
-  std::list<NeedTables> needs_;
+  std::list<DemandTables> needs_;
 };
 
 }  // namespace gangfit::detail

@@ -8,18 +8,18 @@
 #include <optional>
 #include <vector>
 
+#include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/preempt/ceilings.h"
 #include "gangfit/detail/preempt/fold_tree.h"
 #include "gangfit/detail/preempt/min_plus.h"
-#include "gangfit/detail/preempt/need.h"
 #include "gangfit/detail/preempt/node_tables.h"
-#include "gangfit/detail/solver/meter.h"
+#include "gangfit/detail/preempt/room_demand.h"
 
 namespace gangfit::detail {
 
 class Prices {
  public:
-  Prices(const Need& need, const FoldTree& folds, Victims& victims, NodeTables& nodes,
+  Prices(const RoomDemand& need, const FoldTree& folds, Victims& victims, NodeTables& nodes,
          Ceilings& ceilings, Rank ceiling)
       : need_(&need),
         folds_(&folds),
@@ -36,28 +36,28 @@ class Prices {
   void Refill() { nodes_->prices().Refill(); }
 
   // Nothing if no victims would do, or if the meter is out.
-  std::optional<std::int64_t> Least(Meter& meter) {
-    ceilings_->Verify(folds_->root(), ceiling_, meter);
+  std::optional<std::int64_t> Least(WorkBudget& budget) {
+    ceilings_->Verify(folds_->root(), ceiling_, budget);
     nodes_->Follow();
     tables_.Follow();
-    const std::vector<Price>& table = Of(folds_->root(), meter);
-    if (table.size() < 2 || meter.Out()) return std::nullopt;
+    const std::vector<Price>& table = Of(folds_->root(), budget);
+    if (table.size() < 2 || budget.IsExhausted()) return std::nullopt;
     return table[1].cost;
   }
 
   // The victims of the cost that Least has just given, by name.
-  std::vector<VictimId> Cheapest(Meter& meter) {
+  std::vector<VictimId> Cheapest(WorkBudget& budget) {
     std::vector<VictimId> chosen;
-    Choose(folds_->root(), 1, chosen, meter);
+    Choose(folds_->root(), 1, chosen, budget);
     victims_->SortByName(chosen);
     return chosen;
   }
 
   // Of the node's first granule; nothing if it can have none.
-  std::optional<std::int64_t> OnNode(Slot node, Meter& meter) {
+  std::optional<std::int64_t> OnNode(Slot node, WorkBudget& budget) {
     nodes_->Follow();
-    const absl::Span<const std::int64_t> costs = nodes_->Costs(node, ceiling_, meter);
-    meter.Charge(nodes_->TakeWork());
+    const absl::Span<const std::int64_t> costs = nodes_->Costs(node, ceiling_, budget);
+    budget.Charge(nodes_->TakeWork());
     return costs.empty() ? std::nullopt : std::optional(costs.front());
   }
 
@@ -83,61 +83,61 @@ class Prices {
     return std::int64_t{1} << std::min(kMostBits, kBitsATier * (need_->preferred - tier));
   }
 
-  const std::vector<Price>& Of(FoldId id, Meter& meter) {
-    if (meter.Out()) return no_steps_;
+  const std::vector<Price>& Of(FoldId id, WorkBudget& budget) {
+    if (budget.IsExhausted()) return no_steps_;
     const std::vector<Price>& table = tables_.Get(id, [&](std::vector<Price>& stale) {
       stale.assign(1, {});
-      if (ceilings_->Lowest(id, meter) > ceiling_) return;
+      if (ceilings_->Lowest(id, budget) > ceiling_) return;
       const Fold& fold = (*folds_)[id];
-      const std::vector<Price>& sum = SumOf(fold, meter);
+      const std::vector<Price>& sum = SumOf(fold, budget);
       const Price own{0, fold.is_domain ? SpreadOf(fold.below - 1) : 0};
       for (std::size_t stride = Stride(fold), i = stride; i < sum.size(); i += stride)
         stale.push_back(sum[i] + own);
     });
-    if (meter.Out()) tables_.Drop(id);
+    if (budget.IsExhausted()) tables_.Drop(id);
     return table;
   }
 
-  const std::vector<Price>& SumOf(const Fold& fold, Meter& meter) {
+  const std::vector<Price>& SumOf(const Fold& fold, WorkBudget& budget) {
     absl::InlinedVector<const std::vector<Price>*, 16> children;
-    for (const FoldId child : fold.children) children.push_back(&Of(child, meter));
+    for (const FoldId child : fold.children) children.push_back(&Of(child, budget));
     sums_.Start(Steps(fold) * Stride(fold));
     for (std::size_t i = 0; i < children.size(); ++i) sums_.Add(i, *children[i]);
 
     const std::int64_t spread = SpreadOf(fold.below);
     for (std::size_t i = 0; i < fold.nodes.size(); ++i) {
       const absl::Span<const std::int64_t> costs =
-          nodes_->Costs(fold.nodes[i].slot(), ceiling_, meter);
+          nodes_->Costs(fold.nodes[i].slot(), ceiling_, budget);
       if (costs.empty()) continue;
       on_node_.assign(1, {});
       for (const std::int64_t cost : costs) on_node_.push_back({cost, spread});
       sums_.Add(i, on_node_);
     }
     const std::vector<Price>& sum = sums_.Sum();
-    meter.Charge(std::ssize(children) + std::ssize(fold.nodes) + nodes_->TakeWork() +
-                 sums_.TakeWork());
+    budget.Charge(std::ssize(children) + std::ssize(fold.nodes) + nodes_->TakeWork() +
+                  sums_.TakeWork());
     return sum;
   }
 
-  void Choose(FoldId id, std::size_t steps, std::vector<VictimId>& chosen, Meter& meter) {
+  void Choose(FoldId id, std::size_t steps, std::vector<VictimId>& chosen, WorkBudget& budget) {
     const Fold& fold = (*folds_)[id];
     steps *= Stride(fold);
-    if (SumOf(fold, meter).size() <= steps) return;  // the meter is out
+    if (SumOf(fold, budget).size() <= steps) return;  // the meter is out
     const std::vector<std::size_t> parts =
         sums_.Split(steps, fold.nodes.size() + fold.children.size());
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (parts[i] == 0) continue;
       if (fold.nodes.empty()) {
-        Choose(fold.children[i], parts[i], chosen, meter);
+        Choose(fold.children[i], parts[i], chosen, budget);
       } else {
         nodes_->prices().Choose(fold.nodes[i].slot(), static_cast<std::int64_t>(parts[i]), ceiling_,
                                 chosen);
       }
     }
-    meter.Charge(nodes_->TakeWork());
+    budget.Charge(nodes_->TakeWork());
   }
 
-  const Need* need_;
+  const RoomDemand* need_;
   const FoldTree* folds_;
   Victims* victims_;
   Ceilings* ceilings_;

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "gangfit/detail/group_path.h"
-#include "gangfit/detail/ids.h"
+#include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/base/ids.h"
 #include "gangfit/gang.h"
 
 namespace gangfit::detail {

@@ -10,9 +10,10 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/device_fit.h"
 #include "gangfit/detail/preempt/victims.h"
-#include "gangfit/detail/solver/problem.h"
+#include "gangfit/detail/solver/problem/problem.h"
 
 namespace gangfit::detail {
 
@@ -24,7 +25,7 @@ class Footprint {
         fabrics_(&solution.fabrics),
         state_(&state),
         assignments_(solution.assignments) {
-    std::stable_sort(assignments_.begin(), assignments_.end(), ByNode);
+    StableSort(assignments_, ByNode);
   }
 
   // Whether those on the node fit there as it is now.
@@ -32,7 +33,7 @@ class Footprint {
     const auto [first, last] = std::equal_range(assignments_.begin(), assignments_.end(),
                                                 Assignment{.node = node}, ByNode);
     Room& room = state_->free();
-    DeviceTrial devices(state_->devices(), room);
+    PlannedClaims devices(state_->devices(), room);
     auto next = first;
     for (; next != last && room.Fit(node, DemandOf(*next)) >= next->pods; ++next) {
       if (problem_->has_claims) {
@@ -117,7 +118,7 @@ void Reprieve(Victims& victims, absl::Span<const VictimId> gone, const Holds& ho
 template <class Holds>
 void ReprieveSince(Victims& victims, Victims::Mark mark, const Holds& holds) {
   std::vector<VictimId> gone = victims.GoneSince(mark);
-  std::stable_sort(gone.begin(), gone.end(), [&](VictimId a, VictimId b) {
+  StableSort(gone, [&](VictimId a, VictimId b) {
     return std::tie(victims[a].rank, victims[a].cost) > std::tie(victims[b].rank, victims[b].cost);
   });
   Reprieve(victims, gone, holds);

@@ -15,17 +15,17 @@
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/preempt/need.h"
+#include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/preempt/oracle.h"
 #include "gangfit/detail/preempt/price_index.h"
 #include "gangfit/detail/preempt/reprieve.h"
+#include "gangfit/detail/preempt/room_demand.h"
 #include "gangfit/detail/preempt/victims.h"
-#include "gangfit/detail/solver/meter.h"
-#include "gangfit/detail/solver/problem.h"
+#include "gangfit/detail/solver/problem/problem.h"
 
 namespace gangfit::detail {
 
-struct Clearing {
+struct VictimSet {
   std::vector<VictimId> victims;  // they leave no gang in part
   std::int64_t cost = 0;
   Solution solution;
@@ -34,18 +34,18 @@ struct Clearing {
 // Every method leaves the victims and the state as it found them.
 class VictimSearch {
  public:
-  VictimSearch(const Problem& problem, FitIndex& index, PriceIndex& prices, Meter& meter)
+  VictimSearch(const Problem& problem, FitIndex& index, PriceIndex& prices, WorkBudget& budget)
       : problem_(&problem),
         victims_(&prices.victims()),
-        meter_(&meter),
-        oracle_(problem, index, *victims_, meter),
+        budget_(&budget),
+        oracle_(problem, index, *victims_, budget),
         start_(victims_->Now()),
         paid_before_(victims_->paid()) {
-    for (const Need& need : NeedFinder::Find(problem, victims_->state(), index))
+    for (const RoomDemand& need : RoomDemandFinder::Find(problem, victims_->state(), index))
       needs_.push_back(&prices.Of(need));
   }
 
-  [[nodiscard]] const std::optional<Clearing>& best() const { return best_; }
+  [[nodiscard]] const std::optional<VictimSet>& best() const { return best_; }
   // That none is better; without one, that none exists.
   [[nodiscard]] bool proved() const {
     return is_exhausted_ && !has_doubts_ && !oracle_.has_doubts();
@@ -55,18 +55,18 @@ class VictimSearch {
   void FindCheapest(Rank limit, std::int64_t patience) {
     patience_ = patience;
     Rank lowest = kNoEviction;
-    for (NeedTables* need : needs_) {
-      lowest = std::max(lowest, need->LowestCeiling(limit, *meter_));
+    for (DemandTables* need : needs_) {
+      lowest = std::max(lowest, need->LowestCeiling(limit, *budget_));
       has_doubts_ = has_doubts_ || need->gave_up();
     }
     do {
       is_exhausted_ = true;
       for (Rank ceiling = lowest; ceiling <= limit; ceiling = oracle_.NextCeiling(ceiling, limit)) {
         if (ceiling != kNoEviction) Explore(ceiling);
-        if (best_ || meter_->Out()) break;
+        if (best_ || budget_->IsExhausted()) break;
       }
-      is_exhausted_ = is_exhausted_ && (best_ || !meter_->Out());
-    } while (!best_ && !meter_->Out() && oracle_.TryHarder());
+      is_exhausted_ = is_exhausted_ && (best_ || !budget_->IsExhausted());
+    } while (!best_ && !budget_->IsExhausted() && oracle_.TryHarder());
   }
 
   // After FindCheapest: looks for victims of the same cost that allow a better plan than
@@ -75,7 +75,7 @@ class VictimSearch {
     if (!best_) return;
     best_->solution = std::move(solution);
     breaks_ties_ = true;
-    end_ = meter_->spent() + patience;
+    end_ = budget_->spent() + patience;
     is_exhausted_ = false;
     if (Oracle::kLiftWork * static_cast<std::int64_t>(victims_->candidates()) < patience)
       Explore(ceiling_);
@@ -102,10 +102,10 @@ class VictimSearch {
   void Explore(Rank ceiling) {
     ceiling_ = ceiling;
     prices_.clear();
-    for (NeedTables* need : needs_) prices_.emplace_back(&need->Under(ceiling))->Refill();
+    for (DemandTables* need : needs_) prices_.emplace_back(&need->Under(ceiling))->Refill();
     std::vector<Frame> stack;
     is_exhausted_ = false;
-    for (bool is_alive = true; !meter_->Out() && meter_->spent() < end_;) {
+    for (bool is_alive = true; !budget_->IsExhausted() && budget_->spent() < end_;) {
       const VictimId next = is_alive ? Visit(stack.empty()) : VictimId();
       if (!breaks_ties_ && IsBeaten(floor_)) {
         is_exhausted_ = true;
@@ -117,7 +117,7 @@ class VictimSearch {
         continue;
       }
       while (!stack.empty() && stack.back().stays) stack.pop_back();
-      is_exhausted_ = stack.empty() && !meter_->Out();
+      is_exhausted_ = stack.empty() && !budget_->IsExhausted();
       if (stack.empty()) break;
       victims_->Undo(stack.back().mark);
       victims_->SetFate(stack.back().victim, Fate::kSpared);
@@ -134,14 +134,14 @@ class VictimSearch {
     const RunningGang* const gang = (*victims_)[id].gang;
     const bool is_alone = gang == nullptr || gang->quorum.IsLoose();
     if (victims_->Now() > before)
-      meter_->Charge(2 * Oracle::kLiftWork * (is_alone ? 1 : std::ssize(gang->members)));
+      budget_->Charge(2 * Oracle::kLiftWork * (is_alone ? 1 : std::ssize(gang->members)));
     return is_allowed;
   }
 
   std::optional<Bound> FindBound() {
     Bound bound{Paid()};
     for (Prices* prices : prices_) {
-      const std::optional<std::int64_t> least = prices->Least(*meter_);
+      const std::optional<std::int64_t> least = prices->Least(*budget_);
       if (!least) return std::nullopt;
       if (bound.source == nullptr || Paid() + *least > bound.cost)
         bound = {Paid() + *least, prices};
@@ -159,7 +159,7 @@ class VictimSearch {
     if (breaks_ties_ && !MayBreakATie()) return {};
 
     std::vector<VictimId> hint;
-    if (bound->source != nullptr) hint = bound->source->Cheapest(*meter_);
+    if (bound->source != nullptr) hint = bound->source->Cheapest(*budget_);
     if (!hint.empty() && breaks_ties_) return hint.front();
     const Tried tried = Try(hint, /*completes=*/is_root);
     if (IsBeaten(bound->cost)) return {};
@@ -216,10 +216,10 @@ class VictimSearch {
 
   void Offer(Solution solution) {
     const Victims::Mark mark = victims_->Now();
-    meter_->Charge(4 * Oracle::kLiftWork * static_cast<std::int64_t>(mark - start_));
+    budget_->Charge(4 * Oracle::kLiftWork * static_cast<std::int64_t>(mark - start_));
     ReprieveSince(*victims_, start_, Footprint(*problem_, solution, victims_->state()));
     if (!IsBeaten(Paid()) && (!breaks_ties_ || BreaksATie(solution))) {
-      if (!best_) end_ = meter_->spent() + patience_;
+      if (!best_) end_ = budget_->spent() + patience_;
       best_ = {victims_->GoneSince(start_), Paid(), std::move(solution)};
     }
     victims_->Undo(mark);
@@ -240,11 +240,11 @@ class VictimSearch {
 
   const Problem* problem_;
   Victims* victims_;
-  Meter* meter_;
+  WorkBudget* budget_;
   Oracle oracle_;
   Victims::Mark start_;
   std::int64_t paid_before_;
-  std::vector<NeedTables*> needs_;
+  std::vector<DemandTables*> needs_;
 
   Rank ceiling_ = kNoEviction;
   std::vector<Prices*> prices_;  // of each need, under the ceiling
@@ -253,7 +253,7 @@ class VictimSearch {
   std::int64_t patience_ = 0;
   std::int64_t end_ = INT64_MAX;  // of the work to spend
 
-  std::optional<Clearing> best_;
+  std::optional<VictimSet> best_;
   bool is_exhausted_ = false;
   bool has_doubts_ = false;
 };

@@ -15,10 +15,10 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "gangfit/detail/cluster/gang_pod.h"
-#include "gangfit/detail/cluster/state.h"
+#include "gangfit/detail/base/unwinding.h"
 #include "gangfit/detail/preempt/quorum.h"
-#include "gangfit/detail/unwinding.h"
+#include "gangfit/detail/state/gang_pod.h"
+#include "gangfit/detail/state/state.h"
 
 namespace gangfit::detail {
 
@@ -192,13 +192,13 @@ class Victims {
     const Victim& victim = victims_[id];
     state_->free().Give(victim.node, *victim.demand);
     if (state_->devices().On(victim.node) != nullptr)
-      state_->devices().Use(victim.node, victim.pod->Holding(), -1);
+      state_->devices().Use(victim.node, victim.pod->Usage(), -1);
   }
   void PutBack(VictimId id) {
     const Victim& victim = victims_[id];
     state_->free().Take(victim.node, *victim.demand);
     if (state_->devices().On(victim.node) != nullptr)
-      state_->devices().Use(victim.node, victim.pod->Holding(), 1);
+      state_->devices().Use(victim.node, victim.pod->Usage(), 1);
   }
 
   // Of this pod alone.
@@ -359,16 +359,16 @@ class Victims {
 };
 
 // Counts the room of some pods as free while it lives, whatever that would do to their gangs.
-class Lifted {
+class LiftedPods {
  public:
-  explicit Lifted(Victims& victims, absl::Span<const VictimId> pods = {}) : victims_(&victims) {
+  explicit LiftedPods(Victims& victims, absl::Span<const VictimId> pods = {}) : victims_(&victims) {
     for (const VictimId id : pods) Add(id);
   }
-  Lifted(const Lifted&) = delete;
-  Lifted& operator=(const Lifted&) = delete;
-  Lifted(Lifted&&) = delete;
-  Lifted& operator=(Lifted&&) = delete;
-  ~Lifted() noexcept(false) {  // putting back can allocate
+  LiftedPods(const LiftedPods&) = delete;
+  LiftedPods& operator=(const LiftedPods&) = delete;
+  LiftedPods(LiftedPods&&) = delete;
+  LiftedPods& operator=(LiftedPods&&) = delete;
+  ~LiftedPods() noexcept(false) {  // putting back can allocate
     if (unwinding_.HasBegun()) return;
     for (const VictimId id : pods_) victims_->PutBack(id);
   }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "gangfit/detail/ids.h"
+#include "gangfit/detail/base/ids.h"
 
 namespace gangfit::detail {
 

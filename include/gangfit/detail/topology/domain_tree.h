@@ -18,17 +18,12 @@
 
 #include "absl/hash/hash.h"
 #include "absl/types/span.h"
-#include "gangfit/detail/cluster/records.h"
-#include "gangfit/detail/ids.h"
+#include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/topology/domain.h"
+#include "gangfit/detail/topology/labelled_node.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
-
-// The node's value for a level's key; empty if it has none.
-inline std::string_view LevelValue(const NodeRecord& node, std::string_view key) {
-  return key == kHostnameKey ? node.name : node.labels.Find(key).value_or("");
-}
 
 class DomainTree {
  public:
@@ -110,7 +105,7 @@ class DomainTree {
   }
 
   // After Add and Remove, call Settle before anything that depends on order or on Children.
-  void Add(Slot slot, const NodeRecord& node) {
+  void Add(Slot slot, const LabelledNode& node) {
     Domain at = Domain::Root();
     for (Tier tier = 1; tier < node_tier_; ++tier) at = ChildNamed(at, NameAt(node, tier));
     if (node_links_.size() <= slot.index()) node_links_.resize(slot.index() + 1);
@@ -118,7 +113,7 @@ class DomainTree {
     CountUnlabelled(node, 1);
   }
 
-  void Remove(Slot slot, const NodeRecord& node) {
+  void Remove(Slot slot, const LabelledNode& node) {
     CountUnlabelled(node, -1);
     for (Domain at = Detach(Domain(slot)); at != Domain::Root() && inner_[at.inner()].live == 0;) {
       const Domain empty = at;
@@ -129,7 +124,8 @@ class DomainTree {
     }
   }
 
-  void Settle(const IdVector<Slot, NodePtr>& nodes) {
+  template <class NodePointer>
+  void Settle(const IdVector<Slot, NodePointer>& nodes) {
     const auto by_name = [&](Domain a, Domain b) {
       if (a.is_node()) return nodes[a.slot()]->name < nodes[b.slot()]->name;
       return inner_[a.inner()].name < inner_[b.inner()].name;
@@ -174,7 +170,7 @@ class DomainTree {
     return domain.is_node() ? node_links_[domain.slot()] : inner_links_[domain.inner()];
   }
 
-  [[nodiscard]] Name NameAt(const NodeRecord& node, Tier tier) const {
+  [[nodiscard]] Name NameAt(const LabelledNode& node, Tier tier) const {
     for (Tier at = tier; at < node_tier_; ++at) {
       const std::string_view value = LevelValue(node, topology_.levels[at - 1].key);
       if (!value.empty()) return {at - tier, std::string(value)};
@@ -182,7 +178,7 @@ class DomainTree {
     return {node_tier_ - tier, node.name};
   }
 
-  void CountUnlabelled(const NodeRecord& node, std::int64_t step) {
+  void CountUnlabelled(const LabelledNode& node, std::int64_t step) {
     for (std::size_t level = 0; level < unlabelled_.size(); ++level) {
       if (LevelValue(node, topology_.levels[level].key).empty()) unlabelled_[level] += step;
     }

@@ -1,0 +1,227 @@
+// The smallest changes to a gang that would make it fit, each found by solving the changed gang.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "gangfit/advice.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/place/place_context.h"
+
+namespace gangfit::detail {
+
+inline std::string Counted(std::int64_t count, std::string_view noun) {
+  return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+class GangRemedies {
+ public:
+  // For an infeasible gang. The groups around its blocker come first.
+  static std::vector<Remedy> Find(const PlaceContext& context, const Blocker& blocker) {
+    std::vector<std::string> stems;
+    ForEachGroup(context.gang().root,
+                 [&](const Group& /*group*/, const std::string& stem) { stems.push_back(stem); });
+    std::stable_partition(stems.begin(), stems.end(),
+                          [&](const std::string& stem) { return IsUnderStem(blocker.leaf, stem); });
+    stems.resize(std::min(stems.size(), kMostGroups));
+    GangRemedies finder(context);
+    for (const std::string& stem : stems) finder.Broaden(stem);
+    if (finder.found_.empty()) finder.DropAllLevels();
+    for (const std::string& stem : stems) {
+      finder.Crowd(stem, &Group::spread_pods, "pod");
+      finder.Crowd(stem, &Group::spread_replicas, "replica");
+    }
+    finder.SoftenDeviceRules();
+    for (const std::string& stem : stems) finder.Shrink(stem);
+    return std::move(finder.found_);
+  }
+
+ private:
+  static constexpr std::size_t kMostGroups = 16;
+  static constexpr std::int64_t kBudget = 1'000'000;  // of one solve, and for each pod
+  static constexpr std::int64_t kBudgetPerPod = 1'000;
+
+  explicit GangRemedies(const PlaceContext& context)
+      : context_(&context), options_(context.options()) {
+    if (options_.budget == 0)
+      options_.budget = kBudget + kBudgetPerPod * PodsIn(context.gang().root);
+  }
+
+  static std::int64_t PodsIn(const Group& copy) {
+    std::int64_t pods = copy.pods;
+    for (const Group& child : copy.groups) pods += child.replicas * PodsIn(child);
+    return pods;
+  }
+
+  [[nodiscard]] const Group& GroupAt(const std::string& stem) const {
+    return *GangPaths(context_->gang().root).Find(stem);
+  }
+  [[nodiscard]] const std::string& NameOf(const std::string& stem) const {
+    return stem.empty() ? context_->name() : stem;
+  }
+
+  // `change(group)` is called on the group at `stem`, or with none on every group.
+  template <class Change>
+  [[nodiscard]] std::optional<Plan> FitWith(const std::optional<std::string>& stem,
+                                            const Change& change) const {
+    Gang gang = context_->gang();
+    ForEachGroup(gang.root, [&](Group& group, const std::string& each) {
+      if (!stem || each == *stem) change(group);
+    });
+    return gang == context_->gang() ? std::nullopt : context_->Fit(gang, options_);
+  }
+
+  // The value nearest to `given`, as far as `furthest`, at which `fit` gives a plan.
+  template <class Fit>
+  static std::optional<std::pair<std::int64_t, Plan>> Nearest(std::int64_t given,
+                                                              std::int64_t furthest,
+                                                              const Fit& fit) {
+    std::optional<Plan> plan = given == furthest ? std::nullopt : fit(furthest);
+    if (!plan) return std::nullopt;
+    std::pair best(furthest, *std::move(plan));
+    while (std::abs(best.first - given) > 1) {
+      const std::int64_t middle = given + (best.first - given) / 2;
+      if (std::optional<Plan> nearer = fit(middle)) {
+        best = {middle, *std::move(nearer)};
+      } else {
+        given = middle;
+      }
+    }
+    return best;
+  }
+
+  // A level that an ancestor requires stands for every broader one.
+  void Broaden(const std::string& stem) {
+    const std::string& own = GroupAt(stem).required;
+    const TopologyLevel stratum =
+        TopologyLevel::Of(context_->state(), context_->gang().root, stem, own);
+    if (stratum.tree == nullptr) return;
+    const std::vector<Level>& levels = stratum.tree->topology().levels;
+    const std::size_t given = stratum.tree->FindLevel(own).value_or(0);
+    for (std::size_t level = given + 1; level-- > 0;) {
+      const std::string name = level == 0 ? "" : levels[level - 1].name;
+      const bool is_implied =
+          level == 0 || stratum.tree->TierOfLevel(level - 1) <= TierAbove(stem, *stratum.tree);
+      std::optional<Plan> plan = FitWith(stem, [&](Group& group) {
+        if (group.preferred.empty()) group.preferred = group.required;
+        group.required = is_implied ? "" : name;
+      });
+      if (plan) {
+        const std::string message =
+            name.empty() ? Format("let {} span more than one {}", NameOf(stem), levels[0].name)
+                         : Format("let {} span one {} instead of one {}", NameOf(stem), name,
+                                  levels[given].name);
+        found_.push_back({RemedyKind::kLevel, message, stem, name, 0, {}, *std::move(plan)});
+        return;
+      }
+      if (is_implied) return;
+    }
+  }
+
+  // The narrowest that an ancestor of the group requires.
+  [[nodiscard]] Tier TierAbove(const std::string& stem, const DomainTree& tree) const {
+    Tier tier = 0;
+    ForEachGroup(context_->gang().root, [&](const Group& group, const std::string& above) {
+      const auto add = [&](const std::string& level) {
+        const TopologyLevel stratum =
+            TopologyLevel::Of(context_->state(), context_->gang().root, above, level);
+        if (stratum.tree == &tree) tier = std::max(tier, stratum.tier);
+      };
+      if (above != stem && IsUnderStem(stem, above)) add(group.required);
+      if (group.together) add(group.together->level);
+    });
+    return tier;
+  }
+
+  void DropAllLevels() {
+    std::optional<Plan> plan = FitWith(std::nullopt, [](Group& group) {
+      if (group.preferred.empty()) group.preferred = group.required;
+      group.required.clear();
+    });
+    if (plan)
+      found_.push_back({RemedyKind::kLevel,
+                        "make every required level only preferred",
+                        "",
+                        "",
+                        0,
+                        {},
+                        *std::move(plan)});
+  }
+
+  void Crowd(const std::string& stem, std::optional<Spread> Group::*rule, std::string_view noun) {
+    const Group& own = GroupAt(stem);
+    const Spread given = (own.*rule).value_or(Spread());
+    const std::int64_t all = rule == &Group::spread_pods ? PodsIn(own) : own.replicas;
+    if (given.level.empty() || given.max >= all) return;
+    auto found = Nearest(given.max, all, [&](std::int64_t most) {
+      return FitWith(stem, [&](Group& group) { group.*rule = Spread{given.level, most}; });
+    });
+    if (!found) return;
+    found_.push_back({RemedyKind::kSpread,
+                      Format("allow {} of {} in one {} instead of {}", Counted(found->first, noun),
+                             NameOf(stem), given.level, given.max),
+                      stem,
+                      given.level,
+                      found->first,
+                      {},
+                      std::move(found->second)});
+  }
+
+  void SoftenDeviceRules() {
+    for (const bool all : {false, true}) {
+      std::optional<Plan> plan = FitWith(std::nullopt, [&](Group& group) {
+        group.fabric = std::min(group.fabric, DeviceRule::kPreferred);
+        if (all) group.device_domain = std::min(group.device_domain, DeviceRule::kPreferred);
+      });
+      if (!plan) continue;
+      found_.push_back(
+          {RemedyKind::kDeviceRules,
+           all ? "make its device rules only preferred" : "make one fabric only preferred",
+           "",
+           "",
+           0,
+           {},
+           *std::move(plan)});
+      return;
+    }
+  }
+
+  void Shrink(const std::string& stem) {
+    const Group& own = GroupAt(stem);
+    Lower(stem, RemedyKind::kFewerCopies, &Group::min_replicas,
+          own.min_replicas.value_or(own.replicas));
+    Lower(stem, RemedyKind::kFewerPods, &Group::min_pods, own.min_pods.value_or(own.pods));
+  }
+
+  void Lower(const std::string& stem, RemedyKind kind, std::optional<std::int64_t> Group::*minimum,
+             std::int64_t given) {
+    if (given <= 1) return;
+    auto found = Nearest(given, 1, [&](std::int64_t count) {
+      return FitWith(stem, [&](Group& group) { group.*minimum = count; });
+    });
+    if (!found) return;
+    const std::string count =
+        Counted(found->first, kind == RemedyKind::kFewerPods ? "pod" : "replica");
+    found_.push_back({kind,
+                      Format("run {} with {} instead of {}", NameOf(stem), count, given),
+                      stem,
+                      "",
+                      found->first,
+                      {},
+                      std::move(found->second)});
+  }
+
+  const PlaceContext* context_;
+  PlaceOptions options_;
+  std::vector<Remedy> found_;
+};
+
+}  // namespace gangfit::detail

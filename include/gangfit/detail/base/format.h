@@ -1,0 +1,18 @@
+// fmt::format, compiled once. As fmt is used without its library, each file that called fmt::format
+// itself would spend seconds on a copy of the formatter.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+
+namespace gangfit::detail {
+
+std::string FormatErased(fmt::string_view format, fmt::format_args args);
+
+template <class... Args>
+std::string Format(fmt::format_string<Args...> format, Args&&... args) {
+  return FormatErased(format, fmt::make_format_args(args...));
+}
+
+}  // namespace gangfit::detail

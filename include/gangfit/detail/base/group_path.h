@@ -1,0 +1,135 @@
+// Reads paths such as "decode[2]/worker".
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "gangfit/gang.h"
+
+namespace gangfit::detail {
+
+// The paths of one gang, which it borrows. Keep it for many look-ups: it indexes wide groups once
+// it has scanned a few.
+class GangPaths {
+ public:
+  explicit GangPaths(const Group& root) : root_(&root) {}
+
+  // Calls `step(child, copy)` with the position of each group on the path among its siblings, and
+  // returns the last group. Returns null if the gang has no such copy.
+  template <class Step>
+  const Group* Follow(std::string_view path, const Step& step) const {
+    const Group* at = root_;
+    for (bool more = !path.empty(); more;) {
+      const std::size_t slash = path.find('/');
+      std::string_view name = path.substr(0, slash);
+      more = slash != std::string_view::npos;
+      if (more) path.remove_prefix(slash + 1);
+
+      std::uint32_t copy = 0;
+      if (const std::size_t open = name.find('['); open != std::string_view::npos) {
+        const char* const last = name.data() + name.size() - 1;
+        if (*last != ']') return nullptr;
+        const auto [end, error] = std::from_chars(name.data() + open + 1, last, copy);
+        if (error != std::errc() || end != last) return nullptr;
+        if (name[open + 1] == '0' && open + 3 < name.size()) return nullptr;  // one spelling a copy
+        name = name.substr(0, open);
+      }
+      const std::size_t child = ChildOf(*at, name);
+      if (child == at->groups.size() || copy >= at->groups[child].replicas) return nullptr;
+      step(child, std::size_t{copy});
+      at = &at->groups[child];
+    }
+    return at;
+  }
+
+  [[nodiscard]] const Group* Find(std::string_view path) const {
+    return Follow(path, [](std::size_t, std::size_t) {});
+  }
+
+  // Equal for two spellings of one member. Empty if the gang has no such copy.
+  [[nodiscard]] std::vector<std::size_t> MemberKey(std::string_view path,
+                                                   std::int32_t index) const {
+    std::vector<std::size_t> key{static_cast<std::size_t>(index)};
+    const auto add = [&](std::size_t child, std::size_t copy) {
+      key.insert(key.end(), {child, copy});
+    };
+    if (Follow(path, add) == nullptr) key.clear();
+    return key;
+  }
+
+ private:
+  static constexpr std::size_t kWide = 32;
+  static constexpr std::size_t kScans = 8;
+
+  // The number of its groups if it has none of that name.
+  [[nodiscard]] std::size_t ChildOf(const Group& parent, std::string_view name) const {
+    const std::vector<Group>& groups = parent.groups;
+    if (groups.size() < kWide || ++wide_lookups_ <= kScans) {
+      const auto child = std::find_if(groups.begin(), groups.end(),
+                                      [&](const Group& group) { return group.name == name; });
+      return static_cast<std::size_t>(child - groups.begin());
+    }
+    std::map<std::string_view, std::size_t>& by_name = indexes_[&parent];
+    if (by_name.empty()) {
+      for (std::size_t i = 0; i < groups.size(); ++i) by_name.emplace(groups[i].name, i);
+    }
+    const auto found = by_name.find(name);
+    return found == by_name.end() ? groups.size() : found->second;
+  }
+
+  const Group* root_;
+  mutable std::size_t wide_lookups_ = 0;
+  mutable std::map<const Group*, std::map<std::string_view, std::size_t>> indexes_;
+};
+
+// Returns the path with each "[0]" left out, so that "a[0]/b" is "a/b".
+inline std::string WithoutFirstCopies(std::string_view path) {
+  std::string plain;
+  for (bool more = true; more;) {
+    std::string_view step = path.substr(0, path.find('/'));
+    more = step.size() < path.size();
+    if (more) path.remove_prefix(step.size() + 1);
+    const std::size_t open = step.find('[');
+    if (open > 0 && open != std::string_view::npos && step.substr(open) == "[0]")
+      step = step.substr(0, open);
+    plain += step;
+    if (more) plain += '/';
+  }
+  return plain;
+}
+
+// Returns whether the path lies at or under the group at `stem`. It compares names alone, so it
+// also answers for a copy that the gang does not have yet.
+inline bool IsUnderStem(std::string_view path, std::string_view stem) {
+  while (!stem.empty()) {
+    const std::string_view name = stem.substr(0, stem.find('/'));
+    if (path.substr(0, path.find_first_of("/[")) != name) return false;
+    stem.remove_prefix(std::min(stem.size(), name.size() + 1));
+    path.remove_prefix(std::min(path.size(), std::min(path.find('/'), path.size()) + 1));
+  }
+  return true;
+}
+
+// Calls `visit(group, stem)` on the root and all below it. A stem is a path with no copy numbers.
+template <class Tree, class Visit>
+void ForEachGroup(Tree& group, const Visit& visit, const std::string& stem = "") {
+  visit(group, stem);
+  for (Tree& child : group.groups)
+    ForEachGroup(child, visit, stem.empty() ? child.name : stem + "/" + child.name);
+}
+
+template <class Test>
+bool AnyGroup(const Group& group, const Test& test) {
+  return test(group) || std::any_of(group.groups.begin(), group.groups.end(),
+                                    [&](const Group& child) { return AnyGroup(child, test); });
+}
+
+}  // namespace gangfit::detail

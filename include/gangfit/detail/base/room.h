@@ -1,0 +1,146 @@
+// How much of each resource every node has to give, with a log of the nodes that changed.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/numeric/int128.h"
+#include "absl/types/span.h"
+#include "gangfit/detail/base/flat_table.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/base/resources.h"
+#include "gangfit/limits.h"
+
+namespace gangfit::detail {
+
+// Counts of pods on one node stop here, since no gang has more.
+inline constexpr std::int64_t kMaxFit = limits::kGangPods;
+
+// Amounts are never negative. What an overfull node owes is kept apart, in 128 bits, so that no sum
+// of requests can overflow and the common case stays in 64.
+class Room {
+ public:
+  [[nodiscard]] std::size_t slots() const { return slots_; }
+  [[nodiscard]] std::size_t resources() const { return width_; }
+
+  void Grow(std::size_t slots, std::size_t resources) {
+    if (resources > width_) {
+      std::vector<std::int64_t> wider(slots_ * resources);
+      for (std::size_t row = 0; row < slots_; ++row) {
+        std::copy_n(&cells_[row * width_], width_, &wider[row * resources]);
+      }
+      cells_ = std::move(wider);
+      width_ = resources;
+    }
+    slots_ = std::max(slots_, slots);
+    cells_.resize(slots_ * width_);
+  }
+
+  [[nodiscard]] std::int64_t At(Slot slot, ResourceId resource) const {
+    return resource.valid() ? cells_[Cell(slot, resource)] : 0;
+  }
+
+  // What is free, or below zero what an overfull node owes.
+  [[nodiscard]] absl::int128 Net(Slot slot, ResourceId resource) const {
+    const std::int64_t have = At(slot, resource);
+    if (have > 0 || debts_.empty()) return have;
+    const auto debt = debts_.find(std::pair(slot, resource));
+    return debt == debts_.end() ? 0 : -debt->second;
+  }
+
+  [[nodiscard]] bool IsBelow(Slot slot, const Amount& amount) const {
+    return Net(slot, amount.resource) < amount.value;
+  }
+
+  void Prefetch(Slot slot) const { __builtin_prefetch(cells_.data() + slot.index() * width_); }
+
+  // How many times `demand` fits on the node, up to kMaxFit.
+  [[nodiscard]] std::int64_t Fit(Slot slot, absl::Span<const Amount> demand) const {
+    std::int64_t fit = kMaxFit;
+    for (const Amount& amount : demand) {
+      const std::int64_t have = At(slot, amount.resource);
+      if (have < amount.value) return 0;
+      // Whole-node pods are the common case, and need no division.
+      if (fit > 1)
+        fit = have - amount.value < amount.value ? 1 : std::min(fit, have / amount.value);
+    }
+    return fit;
+  }
+
+  [[nodiscard]] bool Covers(Slot slot, absl::Span<const Amount> demand) const {
+    return std::all_of(demand.begin(), demand.end(), [&](const Amount& amount) {
+      return At(slot, amount.resource) >= amount.value;
+    });
+  }
+
+  void Take(Slot slot, absl::Span<const Amount> amounts) {
+    for (const Amount& amount : amounts) {
+      std::int64_t& cell = cells_[Cell(slot, amount.resource)];
+      const std::int64_t covered = std::min(cell, amount.value);
+      cell -= covered;
+      if (covered < amount.value) debts_[{slot, amount.resource}] += amount.value - covered;
+    }
+    Log(slot);
+  }
+
+  void Give(Slot slot, absl::Span<const Amount> amounts) {
+    for (const Amount& amount : amounts) {
+      std::int64_t& cell = cells_[Cell(slot, amount.resource)];
+      cell += cell > 0 || debts_.empty() ? amount.value : Repay(slot, amount);
+    }
+    Log(slot);
+  }
+
+  // Takes `pods` times `demand`, which must fit, or with a negative count gives it back. This is
+  // for the search, which undoes all that it does, so it leaves no trace in the log.
+  void Borrow(Slot slot, absl::Span<const Amount> demand, std::int64_t pods) {
+    for (const Amount& amount : demand) cells_[Cell(slot, amount.resource)] -= pods * amount.value;
+  }
+
+  [[nodiscard]] std::uint64_t revision() const { return forgotten_ + log_.size(); }
+
+  // The slots changed since `revision`, with repeats; nothing if it is cheaper to read them all.
+  [[nodiscard]] std::optional<absl::Span<const Slot>> ChangedSince(std::uint64_t revision) const {
+    if (revision < forgotten_) return std::nullopt;
+    return absl::MakeConstSpan(log_).subspan(revision - forgotten_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t Cell(Slot slot, ResourceId resource) const {
+    return slot.index() * width_ + resource.index();
+  }
+
+  // Returns what is left of the amount.
+  std::int64_t Repay(Slot slot, const Amount& amount) {
+    const auto debt = debts_.find(std::pair(slot, amount.resource));
+    if (debt == debts_.end()) return amount.value;
+    debt->second -= amount.value;
+    if (debt->second > 0) return 0;
+    const auto left = static_cast<std::int64_t>(-debt->second);
+    debts_.erase(debt);
+    return left;
+  }
+
+  void Log(Slot slot) {
+    constexpr std::size_t kShortestLog = 1024;
+    if (log_.size() >= std::max(kShortestLog, slots_ / 2)) {
+      const std::size_t half = log_.size() / 2;
+      log_.erase(log_.begin(), log_.begin() + static_cast<std::ptrdiff_t>(half));
+      forgotten_ += half;
+    }
+    log_.push_back(slot);
+  }
+
+  std::size_t slots_ = 0;
+  std::size_t width_ = 0;
+  std::vector<std::int64_t> cells_;  // a row for each node, so that a change touches one cache line
+  FlatTable<std::pair<Slot, ResourceId>, absl::int128> debts_;
+  std::vector<Slot> log_;
+  std::uint64_t forgotten_ = 0;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,35 @@
+// std::stable_sort, compiled once. Each use of the standard one adds about ten kilobytes of code
+// and most of a second of compiling. This one calls its comparison through a pointer, so the few
+// sorts that a profile shows call the standard one.
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+
+namespace gangfit::detail {
+
+// Returns the positions from 0 up to `size` in the order of `less`, with ties in rising order.
+std::vector<std::size_t> SortedPositions(std::size_t size,
+                                         absl::FunctionRef<bool(std::size_t, std::size_t)> less);
+
+// Sorts a container or span that has random access. Equal elements keep their order.
+template <class Range, class Less>
+void StableSort(Range&& range, const Less& less) {
+  if (std::size(range) < 2) return;
+  auto* const items = std::data(range);
+  std::vector<std::size_t> from = SortedPositions(
+      std::size(range), [&](std::size_t a, std::size_t b) { return less(items[a], items[b]); });
+  // Each cycle of the permutation is walked once.
+  for (std::size_t first = 0; first < from.size(); ++first) {
+    std::size_t at = first;
+    for (; from[at] != first; at = std::exchange(from[at], at))
+      std::swap(items[at], items[from[at]]);
+    from[at] = at;
+  }
+}
+
+}  // namespace gangfit::detail

@@ -1,0 +1,184 @@
+// The ways in which a device can be divided. To add one, derive from DeviceKind and have
+// SharingSetup::KindOf return it: packing, the policies and the search see only its cuts.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/devices/sharing/device_slice.h"
+#include "gangfit/sharing.h"
+
+namespace gangfit::detail {
+
+inline constexpr std::int32_t kWholeMilli = 1000;
+
+inline std::int64_t MemoryOf(const Share& share, const Device& device) {
+  if (share.memory) return *share.memory;
+  const std::int64_t percent = share.memory_percent.value_or(100);
+  return device.memory / 100 * percent + device.memory % 100 * percent / 100;
+}
+
+inline std::int32_t Milli(std::int64_t part, std::int64_t whole) {
+  if (whole == 0) return kWholeMilli;
+  return static_cast<std::int32_t>(static_cast<double>(part) * kWholeMilli /
+                                   static_cast<double>(whole));
+}
+
+// By itself: any amounts of memory and cores.
+class DeviceKind {
+ public:
+  DeviceKind() = default;
+  DeviceKind(const DeviceKind&) = delete;
+  DeviceKind& operator=(const DeviceKind&) = delete;
+  DeviceKind(DeviceKind&&) = delete;
+  DeviceKind& operator=(DeviceKind&&) = delete;
+  virtual ~DeviceKind() = default;
+
+  // All that would serve the share, whatever its lists of models and ids.
+  [[nodiscard]] virtual DeviceSlices CutsOf(const Device& device, const Share& share) const {
+    if (!share.profile.empty()) return {};
+    return {{.memory = MemoryOf(share, device),
+             .cores = share.cores,
+             .is_alone = share.cores == kAllCores}};
+  }
+
+  // The thousandths of the device that are left, under a load that is neither empty nor closed.
+  [[nodiscard]] virtual std::int32_t Left(const Device& device, const Load& load) const {
+    if (load.tenants >= device.slots) return 0;
+    return std::min(Milli(device.memory - load.memory, device.memory),
+                    Milli(kAllCores - load.cores, kAllCores));
+  }
+
+  // Of the cuts that a device admits, the first that has the highest is taken.
+  [[nodiscard]] virtual std::int32_t Merit(const Load& /*before*/,
+                                           const DeviceSlice& /*cut*/) const {
+    return 0;
+  }
+};
+
+// Hardware partitions, such as MIG's.
+class Partitioned final : public DeviceKind {
+ public:
+  explicit Partitioned(PartitionTable table) : table_(std::move(table)) {
+    for (auto& [name, profile] : table_) {
+      std::sort(profile.starts.begin(), profile.starts.end());
+      for (const std::int32_t start : profile.starts) slots_ |= Slots(profile, start);
+    }
+  }
+
+  [[nodiscard]] DeviceSlices CutsOf(const Device& /*device*/, const Share& share) const override {
+    DeviceSlices cuts;
+    const auto found = table_.find(share.profile);
+    if (found == table_.end()) return cuts;
+    for (const std::int32_t start : found->second.starts)
+      cuts.push_back({.slots = Slots(found->second, start), .start = start});
+    return cuts;
+  }
+
+  [[nodiscard]] std::int32_t Left(const Device& /*device*/, const Load& load) const override {
+    return Milli(std::popcount(slots_ & ~load.slots), std::popcount(slots_));
+  }
+
+  // The placements that stay possible, each by its size.
+  [[nodiscard]] std::int32_t Merit(const Load& before, const DeviceSlice& cut) const override {
+    std::int32_t open = 0;
+    for (const auto& [name, profile] : table_) {
+      for (const std::int32_t start : profile.starts) {
+        if ((Slots(profile, start) & (before.slots | cut.slots)) == 0) open += profile.size;
+      }
+    }
+    return open;
+  }
+
+ private:
+  static std::uint64_t Slots(const PartitionProfile& profile, std::int32_t start) {
+    return ~std::uint64_t{0} >> (64 - profile.size) << start;
+  }
+
+  PartitionTable table_;
+  std::uint64_t slots_ = 0;
+};
+
+// TemplateTable::sizes, such as those of Ascend's vNPU.
+class Sized final : public DeviceKind {
+ public:
+  explicit Sized(std::vector<Template> sizes) : sizes_(std::move(sizes)) {
+    StableSort(sizes_, [](const Template& a, const Template& b) { return a.memory < b.memory; });
+  }
+
+  [[nodiscard]] DeviceSlices CutsOf(const Device& device, const Share& share) const override {
+    DeviceSlices cuts = DeviceKind::CutsOf(device, share);
+    for (DeviceSlice& cut : cuts) {
+      const auto size = std::find_if(sizes_.begin(), sizes_.end(), [&](const Template& each) {
+        return each.memory >= cut.memory;
+      });
+      const bool is_whole = size == sizes_.end() || size->memory > device.memory || share.count > 1;
+      cut.memory = is_whole ? std::max(cut.memory, device.memory) : size->memory;
+      cut.is_alone = cut.is_alone || is_whole;
+      cut.parts_containers = true;
+      if (!is_whole) cut.name = size->name;
+    }
+    return cuts;
+  }
+
+ private:
+  std::vector<Template> sizes_;
+};
+
+// TemplateTable::layouts, such as Volcano's MIG geometries. An instance has its own cores.
+class LaidOut final : public DeviceKind {
+ public:
+  explicit LaidOut(std::vector<Layout> layouts) : layouts_(std::move(layouts)) {
+    for (std::size_t i = 0; i < layouts_.size(); ++i) {
+      const std::size_t first = instances_.size();
+      std::int32_t place = 0;
+      for (const Template& instance : layouts_[i].instances) {
+        for (const std::int32_t twin = place; place < twin + instance.count; ++place) {
+          instances_.push_back({instance.memory,
+                                {.slots = std::uint64_t{1} << place,
+                                 .layout = static_cast<std::int32_t>(i),
+                                 .twin = twin,
+                                 .start = place,
+                                 .name = layouts_[i].name}});
+        }
+      }
+      StableSort(absl::MakeSpan(instances_).subspan(first),
+                 [](const Instance& a, const Instance& b) { return a.memory < b.memory; });
+    }
+  }
+
+  [[nodiscard]] DeviceSlices CutsOf(const Device& device, const Share& share) const override {
+    DeviceSlices cuts;
+    for (const Instance& instance : instances_) {
+      if (share.profile.empty() && instance.memory >= MemoryOf(share, device))
+        cuts.emplace_back(instance.cut).is_alone = share.cores == kAllCores;
+    }
+    return cuts;
+  }
+
+  [[nodiscard]] std::int32_t Left(const Device& device, const Load& load) const override {
+    std::int32_t left = 0;
+    for (const Instance& instance : instances_) {
+      if (load.Admits(device, instance.cut))
+        left += Milli(std::min(instance.memory, device.memory), device.memory);
+    }
+    return std::min(left, kWholeMilli - 1);
+  }
+
+ private:
+  struct Instance {
+    std::int64_t memory;
+    DeviceSlice cut;
+  };
+
+  std::vector<Layout> layouts_;
+  std::vector<Instance> instances_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,254 @@
+// How many pods of one claim fit on a node's devices beside others, when any of them has shares.
+//
+// It is a depth-first search over the others' cuts, one device at a time. The pods to count need no
+// search if their claim has one part, as most have. Like pods and like devices are never permuted.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/devices/sharing/cards.h"
+
+namespace gangfit::detail {
+
+class SharePacking {
+ public:
+  // Up to `last.pods` pods of `last` are wanted, beside all those of `others`. It borrows both.
+  SharePacking(Cards cards, absl::Span<const Claim> others, const Claim& last)
+      : cards_(std::move(cards)),
+        claims_(others),
+        last_(&last),
+        names_ids_(last.NamesIds()),
+        best_cards_(cards_) {
+    wanted_ = std::min({last.pods, cards_.Bound(last), JointBound()});
+  }
+
+  // The most that were found to fit, or `least` - 1 if fewer were. Call it once.
+  std::int64_t Solve(std::int64_t least, std::int64_t most_steps) {
+    best_ = least - 1;
+    if (wanted_ < least) return best_;
+    for (const Claim& claim : claims_) AddPods(claim, claim.pods);
+    others_ = pods_;
+    if (!last_->has_one_part()) AddPods(*last_, wanted_);
+    most_steps += 2 * std::ssize(items_);
+    TryEvenly();
+    for (Cursor from; best_ < wanted_;) {
+      if (steps_++ >= most_steps) {
+        gave_up_ = true;
+        break;
+      }
+      const bool is_fresh = from.device == 0 && from.cut == 0;
+      if ((!is_fresh || IsPromising()) && grants_.size() < items_.size() && Descend(from)) {
+        from = {};
+      } else if (grants_.empty()) {
+        break;
+      } else {
+        cards_.load(grants_.back().device) = undo_.back().load;
+        from = {grants_.back().device, undo_.back().cut + 1};
+        grants_.pop_back();
+        undo_.pop_back();
+      }
+    }
+    return best_;
+  }
+
+  [[nodiscard]] bool gave_up() const { return gave_up_; }
+  [[nodiscard]] std::int64_t steps() const { return steps_; }
+
+  // After Solve: the devices of each pod that it found room for, in the order of the claims.
+  std::vector<Grants> TakeGrants() {
+    std::vector<Grants> by_pod;
+    for (std::size_t i = 0; i < best_grants_.size(); ++i) {
+      if (items_[i].first == i) by_pod.emplace_back();
+      by_pod.back().push_back(best_grants_[i]);
+    }
+    while (std::ssize(by_pod) < others_ + best_) by_pod.push_back(best_cards_.AddEvenly(*last_));
+    return by_pod;
+  }
+
+ private:
+  // One device to choose.
+  struct Item {
+    const Claim* claim;
+    std::size_t part;
+    std::int64_t pod;
+    std::size_t first;  // the first item of its pod
+    // An earlier item whose device is no later than its own: in its part, or of a like pod.
+    std::size_t floor;
+  };
+
+  struct Cursor {
+    std::size_t device = 0;
+    std::size_t cut = 0;
+  };
+
+  struct Undo {
+    Load load;
+    std::size_t cut;
+  };
+
+  static constexpr std::size_t kNoFloor = SIZE_MAX;
+
+  void AddPods(const Claim& claim, std::int64_t pods) {
+    names_ids_ = names_ids_ || claim.NamesIds();
+    for (std::size_t like = kNoFloor; pods-- > 0; ++pods_) {
+      const std::size_t first = items_.size();
+      for (std::size_t part = 0; part < claim.parts(); ++part) {
+        for (std::int64_t n = 0; n < claim.CountOf(part); ++n) {
+          const std::size_t floor = items_.size() == first ? like
+                                    : n > 0                ? items_.size() - 1
+                                                           : kNoFloor;
+          items_.push_back({&claim, part, pods_, first, floor});
+        }
+      }
+      like = first;
+    }
+  }
+
+  // Slots, cores and memory. Claims and their parts compete for them, which Cards::Bound does not
+  // see.
+  using Sizes = std::array<double, 3>;
+
+  [[nodiscard]] Sizes LeastOf(const Claim& claim) const {
+    Sizes need{};
+    for (std::size_t part = 1; part < claim.parts(); ++part) {
+      Sizes least = {1, kAllCores, 1e30};
+      for (std::size_t i = 0; i < cards_.size(); ++i) {
+        for (const DeviceSlice& cut : cards_.CutsOf(i, claim, part)) {
+          least = {std::min(least[0], cut.slots == 0 ? 1.0 : 0.0),
+                   std::min<double>(least[1], cut.cores),
+                   std::min(least[2], static_cast<double>(cut.memory))};
+        }
+      }
+      for (std::size_t k = 0; k < need.size(); ++k)
+        need.at(k) += least.at(k) * static_cast<double>(claim.CountOf(part));
+    }
+    return need;
+  }
+
+  [[nodiscard]] std::int64_t JointBound() const {
+    Sizes have{};
+    for (std::size_t i = 0; i < cards_.size(); ++i) {
+      const Load& load = cards_.load(i);
+      if (load.is_closed || cards_.node().pools[cards_.pool(i)].resource != last_->resource)
+        continue;
+      have[0] += std::max(0, cards_.device(i).slots - load.tenants);
+      have[1] += kAllCores - load.cores;
+      have[2] += static_cast<double>(cards_.device(i).memory - load.memory);
+    }
+    for (double& size : have) size *= 1 + 1e-9;  // so that rounding never lowers the bound
+    for (const Claim& claim : claims_) {
+      const Sizes least = LeastOf(claim);
+      for (std::size_t k = 0; k < have.size(); ++k)
+        have.at(k) -= least.at(k) * static_cast<double>(claim.pods);
+    }
+    const Sizes need = LeastOf(*last_);
+    double pods = kMaxFit;
+    for (std::size_t k = 0; k < need.size(); ++k) {
+      if (have.at(k) < 0) return -1;
+      if (need.at(k) > 0) pods = std::min(pods, have.at(k) / need.at(k));
+    }
+    return static_cast<std::int64_t>(pods);
+  }
+
+  // The search fills the first devices first. This is the other extreme, which it would reach last.
+  void TryEvenly() {
+    if (!last_->has_one_part()) return;
+    Cards cards = cards_;
+    std::vector<Grant> grants;
+    for (const Claim& claim : claims_) {
+      if (!claim.has_one_part() || cards.Bound(claim) < claim.pods) return;
+      for (std::int64_t pod = 0; pod < claim.pods; ++pod, ++steps_) {
+        for (const Grant& grant : cards.AddEvenly(claim)) grants.push_back(grant);
+      }
+    }
+    if (const std::int64_t found = std::min(wanted_, cards.Bound(*last_)); found > best_) {
+      best_ = found;
+      best_grants_ = std::move(grants);
+      best_cards_ = std::move(cards);
+    }
+  }
+
+  // Between pods it also records the best so far.
+  bool IsPromising() {
+    const std::size_t next = grants_.size();
+    if (next < items_.size() && items_[next].first != next) return true;
+    const std::int64_t placed = (next < items_.size() ? items_[next].pod : pods_) - others_;
+    const std::int64_t most =
+        std::min(wanted_, std::max<std::int64_t>(0, placed) + cards_.Bound(*last_));
+    if (const std::int64_t found = last_->has_one_part() ? most : placed;
+        placed >= 0 && found > best_) {
+      best_ = found;
+      best_grants_ = grants_;
+      best_cards_ = cards_;
+    }
+    return most > best_;
+  }
+
+  // Takes the next item's first option from the cursor on.
+  bool Descend(Cursor from) {
+    const Item& item = items_[grants_.size()];
+    const std::size_t lowest = item.floor == kNoFloor ? 0 : grants_[item.floor].device;
+    const auto earlier = absl::MakeConstSpan(grants_).subspan(item.first);
+    for (std::size_t i = std::max(from.device, lowest); i < cards_.size(); ++i) {
+      const DeviceSlices cuts = cards_.CutsOf(i, *item.claim, item.part);
+      const DeviceSlice* admitted = nullptr;
+      for (std::size_t n = 0; n < cuts.size(); ++n) {
+        const Grant grant{item.part, i, cuts[n]};
+        if (!cards_.load(i).Admits(cards_.device(i), grant.cut)) continue;
+        const DeviceSlice* const before = std::exchange(admitted, &cuts[n]);
+        if (before != nullptr && before->twin >= 0 && before->twin == grant.cut.twin &&
+            before->layout == grant.cut.layout)
+          continue;
+        if (i == from.device && n < from.cut) continue;
+        if (!cards_.MayJoin(*item.claim, earlier, grant) || HasEarlierTwin(i, lowest, earlier))
+          break;
+        undo_.push_back({cards_.load(i), n});
+        cards_.Add(grants_.emplace_back(grant));
+        return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool HasEarlierTwin(std::size_t device, std::size_t lowest,
+                                    absl::Span<const Grant> earlier) const {
+    const auto is_used = [&](std::size_t i) {
+      return std::any_of(earlier.begin(), earlier.end(),
+                         [&](const Grant& grant) { return grant.device == i; });
+    };
+
+    for (std::size_t i = lowest; i < device && !names_ids_; ++i) {
+      if (cards_.load(i) == cards_.load(device) && cards_.pool(i) == cards_.pool(device) &&
+          SharesAlike(cards_.device(i), cards_.device(device)) && !is_used(i) && !is_used(device)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Cards cards_;
+  absl::Span<const Claim> claims_;  // the others
+  const Claim* last_;
+  bool names_ids_;  // so no two devices are alike
+  std::vector<Item> items_;
+  std::int64_t pods_ = 0;    // that have items
+  std::int64_t others_ = 0;  // pods
+  std::int64_t wanted_ = 0;
+
+  std::vector<Grant> grants_;  // by item, so far
+  std::vector<Undo> undo_;
+  std::int64_t steps_ = 0;
+  bool gave_up_ = false;
+
+  std::int64_t best_ = -1;
+  std::vector<Grant> best_grants_;
+  Cards best_cards_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,412 @@
+// The state of a round: who runs where, for which queue and pool, and what has been evicted for
+// whom.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/fit/replica.h"
+#include "gangfit/detail/preempt/preemptor.h"
+#include "gangfit/detail/preempt/victims.h"
+#include "gangfit/detail/round/jobs.h"
+#include "gangfit/detail/round/pool_table.h"
+#include "gangfit/detail/round/queue_accounts.h"
+#include "gangfit/detail/round/ties.h"
+#include "gangfit/detail/round/victim_ranking.h"
+#include "lib/validate/validate.h"
+
+namespace gangfit::detail {
+
+// It works on the replica's room and devices. Call Restore before destroying it.
+class RoundState {
+ public:
+  struct Loss {
+    VictimId pod;  // a reported one
+    JobId job;     // that it went for
+    EvictionReason reason;
+  };
+
+  RoundState(Replica& replica, const PoolTable& table)
+      : replica_(&replica),
+        table_(&table),
+        victims_(state(), {[this](const std::string& gang) { return OutlineOf(gang); },
+                           [this](const std::string& gang) { return GangPods(state(), gang); }}),
+        accounts_(table, *state().resources()),
+        ranking_(table, accounts_, victims_) {}
+  RoundState(const RoundState&) = delete;
+  RoundState& operator=(const RoundState&) = delete;
+  RoundState(RoundState&&) = delete;
+  RoundState& operator=(RoundState&&) = delete;
+  ~RoundState() = default;
+
+  [[nodiscard]] State& state() const { return replica_->state(); }
+  [[nodiscard]] const PoolTable& table() const { return *table_; }
+  [[nodiscard]] const std::vector<Loss>& losses() const { return losses_; }
+  [[nodiscard]] PoolId OwnerOf(Slot node) const { return owners_[node]; }
+  IdVector<JobId, Job>& jobs() { return jobs_; }
+  Victims& victims() { return victims_; }
+  QueueAccounts& accounts() { return accounts_; }
+  VictimRanking& ranking() { return ranking_; }
+
+  // The gang of a pod that ran when the round began, if it is one of the round's.
+  [[nodiscard]] const Job* ReporterOf(VictimId pod) const {
+    return pod.index() < reported_ && job_of_[pod].valid() ? &jobs_[job_of_[pod]] : nullptr;
+  }
+
+  // What the pod's gang would ask for at the least with no members, if it is one of the round's.
+  [[nodiscard]] std::optional<Tally> FreshMinimumOf(VictimId pod) const {
+    if (!job_of_[pod].valid()) return std::nullopt;
+    const Job& job = jobs_[job_of_[pod]];
+    const std::optional<Problem> problem =
+        RequestOf(job, job.gang(), {}, PoolId(0)).Compile(job.gang().root);
+    return problem ? std::optional(ShortageOf(*problem).minimum) : std::nullopt;
+  }
+
+  // Changes nothing in the replica.
+  absl::Status Load(const std::vector<GangRequest>& gangs) {
+    absl::Status status = AddJobs(gangs);
+    if (status.ok()) status = AddNodes();
+    if (status.ok()) status = AddPods();
+    for (std::size_t i = 0; status.ok() && i < jobs_.size(); ++i) status = Open(jobs_[JobId(i)]);
+    return status;
+  }
+
+  void Restore() {
+    victims_.Undo(0);
+    for (std::size_t i = reported_; i < victims_.size(); ++i) victims_.Lift(VictimId(i));
+  }
+
+  // Those that are not gone.
+  std::vector<GangPod> MembersOf(const Job& job) {
+    std::vector<GangPod> members = job.reported;
+    if (job.has_lost) {
+      std::erase_if(members, [&](const GangPod& pod) {
+        const VictimId id = pod.node.valid() ? victims_.Find(pod.name, pod.node) : VictimId();
+        return id.valid() && victims_[id].fate == Fate::kGone;
+      });
+    }
+    for (const VictimId id : job.placed) {
+      const PodRecord& pod = *victims_[id].pod;
+      members.push_back({pod.name, pod.group, pod.index, victims_[id].node, pod.Devices()});
+    }
+    return members;
+  }
+
+  [[nodiscard]] Request RequestOf(const Job& job, const Gang& variant,
+                                  absl::Span<const GangPod> members, PoolId pool,
+                                  absl::Span<const ClosedNodes> closed = {}) const {
+    const PoolTable::PoolEntry& entry = table_->pools()[pool];
+    // A lone pool has every node, and its gangs then share the fit index with all others.
+    const std::vector<std::string>* const pools =
+        job.gang().preemptible ? &entry.reach : &entry.own;
+    return {&state(), &replica_->index(),    &variant,
+            members,  &job.request->options, table_->pools().size() > 1 ? pools : nullptr,
+            closed};
+  }
+
+  // A victim keeps its domain from other owners until the next round. A hold ends when its gang
+  // gets pods.
+  [[nodiscard]] std::vector<ClosedNodes> FencesOf(const Job& job, std::int32_t priority) const {
+    const auto pods_of = [this](const std::string& gang) {
+      std::vector<GangPod> pods = GangPods(state(), gang);
+      if (const auto found = job_ids_.find(gang); found != job_ids_.end()) {
+        for (const VictimId id : jobs_[found->second].placed)
+          pods.push_back({.group = victims_[id].pod->group, .node = victims_[id].node});
+      }
+      return pods;
+    };
+    return ties_.FencesOf(
+        state(), job.gang().root, priority,
+        {.pods = pods_of, .are_releasing_gone = job.request->options.use_releasing},
+        [this](const Hold& hold) {
+          const auto holder = job_ids_.find(hold.gang);
+          return holder != job_ids_.end() && !jobs_[holder->second].placed.empty();
+        });
+  }
+
+  // Puts the plan's pods on their nodes, as pods that any ceiling opens. They are not booked yet.
+  std::vector<VictimId> Land(const Job& job, const Plan& plan, const std::vector<Slot>& nodes) {
+    RunningGang& gang = *victims_.GangNamed(job.gang().root.name);
+    const GangPaths paths(job.gang().root);
+    std::vector<VictimId> ids;
+    for (std::size_t i = 0; i < plan.pods.size(); ++i) {
+      const PlacedPod& pod = plan.pods[i];
+      const Group& leaf = *paths.Find(pod.group);
+      // Marked as a hold, which goes before a reported pod where they are otherwise alike. The name
+      // makes the last of them go first.
+      PodRecord& record =
+          records_.emplace_back(PodRecord{.name = std::to_string(records_.size() + kNameBase),
+                                          .node = pod.node,
+                                          .demand = state().resources()->Demand(leaf.requests),
+                                          .reserved = true,
+                                          .index = pod.index,
+                                          .group = pod.group});
+      if (!pod.devices.empty())
+        record.devices = std::make_unique<const PodDevices>(PodDevices{pod.devices, leaf.shares});
+      ids.push_back(victims_.Join(gang, record, nodes[i], kNoEviction));
+    }
+    return ids;
+  }
+
+  // Books the landed pods that are not gone, and the evictions. Returns the queues that changed.
+  std::vector<QueueId> Commit(JobId id, const Stage& stage, const std::vector<VictimId>& pods,
+                              const std::vector<ChosenVictim>& casualties) {
+    std::vector<QueueId> queues{jobs_[id].queue};
+    std::vector<JobId> losers;
+    for (const auto& [pod, is_in_the_way] : casualties) {
+      ranking_.Unbook(pod);
+      queues.push_back(ranking_[pod].queue);
+      const JobId owner = job_of_[pod];
+      if (owner.valid()) losers.push_back(owner);
+      if (pod.index() >= reported_) continue;
+      jobs_[id].losses.push_back(losses_.size());
+      losses_.push_back(
+          {pod, id, is_in_the_way ? ReasonOf(victims_[pod].rank) : EvictionReason::kWithItsGang});
+      if (owner.valid()) Edit(jobs_[owner], [&](Job& loser) { loser.has_lost = true; });
+    }
+    std::sort(losers.begin(), losers.end());
+    losers.erase(std::unique(losers.begin(), losers.end()), losers.end());
+    for (const JobId loser : losers) Edit(jobs_[loser], [&](Job& job) { Displace(job, id); });
+    Edit(jobs_[id], [&](Job& /*job*/) { Book(id, stage, pods); });
+    return queues;
+  }
+
+  // A gang whose victims were all kept has lost nothing, and wants its pods again. Any other may
+  // still be met.
+  void SettleLosses() {
+    std::vector<bool> has_lost(jobs_.size());
+    for (const Loss& loss : losses_) {
+      const JobId owner = job_of_[loss.pod];
+      if (owner.valid() && victims_[loss.pod].fate == Fate::kGone) has_lost[owner.index()] = true;
+    }
+    for (std::size_t i = 0; i < has_lost.size(); ++i) {
+      if (!jobs_[JobId(i)].has_lost) continue;
+      Edit(jobs_[JobId(i)], [&](Job& job) {
+        Measure(job);
+        job.has_lost = has_lost[i];
+      });
+    }
+  }
+
+ private:
+  static constexpr std::size_t kNameBase = 1'000'000'000;
+
+  [[nodiscard]] const Group* OutlineOf(const std::string& gang) const {
+    const auto found = job_ids_.find(gang);
+    return found != job_ids_.end() ? &jobs_[found->second].gang().root
+                                   : state().gangs().FindOutline(gang).get();
+  }
+
+  absl::Status AddJobs(const std::vector<GangRequest>& gangs) {
+    jobs_.reserve(gangs.size());
+    for (const GangRequest& request : gangs) {
+      const std::string& name = request.gang.root.name;
+      absl::Status status = Validate(request.gang, request.options, state().trees());
+      if (status.ok()) status = table_->Check(request.gang);
+      if (status.ok()) status = RefuseTimedKeys(request.gang);
+      if (!status.ok()) return status;
+      if (request.options.candidates)
+        return Invalid(R"(gang "{}": a round chooses its own candidates)", name);
+      if (!job_ids_.try_emplace(name, jobs_.size()).second)
+        return Invalid(R"(the gang "{}" is repeated)", name);
+      ties_.Add(request.gang.root, state().gangs().FindOutline(name) != nullptr);
+      jobs_.push_back({.request = &request,
+                       .queue = table_->FindQueue(request.gang.queue),
+                       .reported = GangPods(state(), name)});
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddNodes() {
+    owners_.resize(state().nodes().size());
+    for (std::size_t i = 0; i < owners_.size(); ++i) {
+      const NodePtr& node = state().nodes()[Slot(i)];
+      if (!node) continue;
+      const PoolId pool = owners_[Slot(i)] = table_->FindPool(node->Pool());
+      if (!pool.valid())
+        return Invalid(R"(node "{}": unknown pool "{}")", node->name, node->Pool());
+      accounts_.AddNode(pool, *node);
+    }
+    return absl::OkStatus();
+  }
+
+  [[nodiscard]] PoolId PoolOf(const PodRecord& pod, Slot node) const {
+    return pod.booking && !pod.booking->pool.empty() ? table_->FindPool(pod.booking->pool)
+                                                     : owners_[node];
+  }
+
+  absl::Status AddPods() {
+    struct Arrival {
+      std::int64_t started;
+      VictimId id;
+      Seat seat;
+    };
+    std::vector<Arrival> arrivals;
+    arrivals.reserve(state().pods().size());
+    const PodRecord* unknown = nullptr;
+    victims_.AddResidents([&](const Resident& resident, Slot node) -> std::optional<Rank> {
+      const PodRecord& pod = *resident.pod;
+      if (pod.ids_only()) return std::nullopt;
+      const Seat seat{{PoolOf(pod, node), pod.priority},
+                      pod.booking ? table_->FindQueue(pod.booking->queue) : QueueId(0),
+                      owners_[node],
+                      0,
+                      pod.preemptible};
+      const bool is_known = seat.stage.pool.valid() && seat.queue.valid();
+      if (!is_known && (unknown == nullptr || pod.name < unknown->name)) unknown = &pod;
+      arrivals.push_back({pod.booking ? pod.booking->started : 0, VictimId(victims_.size()), seat});
+      return kNever;
+    });
+    if (unknown != nullptr) {
+      const Booking& booking = *unknown->booking;
+      return table_->FindQueue(booking.queue).valid()
+                 ? Invalid(R"(pod "{}": unknown pool "{}")", unknown->name, booking.pool)
+                 : Invalid(R"(pod "{}": unknown queue "{}")", unknown->name, booking.queue);
+    }
+    OccupyWithReleasing();
+    reported_ = victims_.size();
+    job_of_.resize(reported_);
+    std::sort(arrivals.begin(), arrivals.end(), [&](const Arrival& a, const Arrival& b) {
+      return a.started != b.started ? a.started < b.started
+                                    : victims_[a.id].pod->name < victims_[b.id].pod->name;
+    });
+    std::unordered_map<const RunningGang*, std::size_t> stacks;
+    for (Arrival& arrival : arrivals) {
+      const RunningGang* const gang = victims_.GangOf(arrival.id);
+      arrival.seat.stack = ++turns_;
+      if (gang != nullptr) arrival.seat.stack = stacks.try_emplace(gang, turns_).first->second;
+      if (gang != nullptr) Tie(arrival.id, arrival.seat);
+    }
+    StableSort(arrivals,
+               [](const Arrival& a, const Arrival& b) { return a.seat.stack < b.seat.stack; });
+    for (const Arrival& arrival : arrivals) ranking_.Book(arrival.id, arrival.seat);
+    return absl::OkStatus();
+  }
+
+  // They are no queue's any more, but their room is not there to borrow yet.
+  void OccupyWithReleasing() {
+    for (const PodRecord* pod : state().releasing()) {
+      if (const Slot node = state().FindNode(pod->node); node.valid())
+        accounts_.Occupy(owners_[node], PoolOf(*pod, node), pod->demand, 1);
+    }
+  }
+
+  // A gang runs where its oldest member does.
+  void Tie(VictimId member, const Seat& seat) {
+    const auto found = job_ids_.find(victims_[member].pod->gang);
+    if (found == job_ids_.end()) return;
+    job_of_[member] = found->second;
+    Job& job = jobs_[found->second];
+    if (job.stage) return;
+    job.stage = seat.stage;
+    job.stack = seat.stack;
+  }
+
+  absl::Status Open(Job& job) {
+    const bool is_tied = HasKeys(job.gang().root) || state().gangs().FindHold(job.gang().root.name);
+    if (!job.has_members()) job.kind = &kinds_.Of(*job.request, is_tied);
+    if (!Measure(job)) return TooManyShapes(job.gang());
+    job.lacked = job.shortage.pods;
+    if (job.lacked > 0 && job.kind == nullptr) job.kind = &kinds_.Of(*job.request, is_tied);
+    Want(job, 1);
+    return absl::OkStatus();
+  }
+
+  bool Measure(Job& job) {
+    if (!job.has_members() && job.kind->whole) {
+      job.shortage = *job.kind->whole;
+      return true;
+    }
+    const std::vector<GangPod> members = MembersOf(job);
+    const std::optional<Problem> problem =
+        RequestOf(job, job.gang(), members, PoolId(0)).Compile(job.gang().root);
+    if (!problem) return false;
+    job.shortage = ShortageOf(*problem);
+    if (!job.has_members()) job.kind->whole = job.shortage;
+    return true;
+  }
+
+  void Want(const Job& job, std::int64_t step) {
+    for (std::size_t i = 0; !job.has_lost && job.shortage.pods > 0 && i < table_->pools().size();
+         ++i) {
+      const PoolId pool(i);
+      if (job.stage ? job.stage->pool == pool : table_->MayUse(job.gang(), pool))
+        accounts_.Want(pool, job.queue, job.shortage.all, step);
+    }
+  }
+
+  // Keeps the job's demand in the books true across a change.
+  template <class Change>
+  void Edit(Job& job, const Change& change) {
+    Want(job, -1);
+    const std::size_t placed = job.placed.size();
+    change(job);
+    if (job.placed.size() != placed) Measure(job);
+    Want(job, 1);
+  }
+
+  void Displace(Job& job, JobId by) {
+    if (std::erase_if(job.placed, [&](VictimId id) { return victims_[id].fate == Fate::kGone; }) ==
+        0)
+      return;
+    // Its victims are handed on, with their room.
+    if (job.placed.empty()) {
+      for (const std::size_t loss : std::exchange(job.losses, {})) {
+        losses_[loss].job = by;
+        jobs_[by].losses.push_back(loss);
+      }
+    }
+    ++job.displacements;
+    job.is_plan_stale = true;
+    const auto runs = [](const GangPod& pod) { return pod.node.valid(); };
+    if (job.placed.empty() && std::none_of(job.reported.begin(), job.reported.end(), runs))
+      job.stage.reset();
+  }
+
+  void Book(JobId id, const Stage& stage, const std::vector<VictimId>& pods) {
+    Job& job = jobs_[id];
+    if (job.placed.empty()) job.turn = ++turns_;
+    if (!job.stage) job.stack = job.turn;
+    job.stage = stage;
+    job_of_.resize(victims_.size());
+    for (const VictimId pod : pods) {
+      if (victims_[pod].fate == Fate::kGone) continue;
+      victims_.SetRank(pod, kNever);
+      ranking_.Book(
+          pod, {stage, job.queue, owners_[victims_[pod].node], job.stack, job.gang().preemptible});
+      job_of_[pod] = id;
+      job.placed.push_back(pod);
+    }
+  }
+
+  Replica* replica_;
+  const PoolTable* table_;
+  Kinds kinds_;
+  Ties ties_;
+  IdVector<JobId, Job> jobs_;
+  std::unordered_map<std::string_view, JobId> job_ids_;
+  IdVector<Slot, PoolId> owners_;
+  std::deque<PodRecord> records_;  // of the pods placed
+
+  Victims victims_;
+  std::size_t reported_ = 0;  // the victims from here on were placed
+  IdVector<VictimId, JobId> job_of_;
+  QueueAccounts accounts_;
+  VictimRanking ranking_;
+  std::size_t turns_ = 0;
+  std::vector<Loss> losses_;
+};
+
+}  // namespace gangfit::detail

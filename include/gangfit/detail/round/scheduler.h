@@ -1,0 +1,175 @@
+// The order of a round's attempts: the first that succeeds is carried out, until none does.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/round/attempt.h"
+#include "gangfit/detail/round/round_state.h"
+
+namespace gangfit::detail {
+
+// Calls `visit` on each run of attempts for which `key` is the same.
+template <class Key, class Visit>
+void ForEachRun(absl::Span<Attempt> attempts, const Key& key, const Visit& visit) {
+  for (std::size_t first = 0, end = 0; first < attempts.size(); first = end) {
+    while (end < attempts.size() && key(attempts[end]) == key(attempts[first])) ++end;
+    visit(attempts.subspan(first, end - first));
+  }
+}
+
+inline Stage StageOf(const Attempt& attempt) { return attempt.stage; }
+
+class Scheduler {
+ public:
+  explicit Scheduler(RoundState& round)
+      : round_(&round),
+        attempts_(ListAttempts(round)),
+        is_small_(attempts_.size() * (attempts_.size() + round.victims().size()) <= kSmallRound),
+        attempter_(round, is_small_ ? SearchPatience() : SearchPatience{kHastyPatience, 0}) {}
+
+  // In order, each with its last result.
+  absl::Span<Attempt> attempts() { return absl::MakeSpan(attempts_); }
+  Attempter& attempter() { return attempter_; }
+
+  // Whether the gang lacks pods, and may get them this way.
+  [[nodiscard]] bool IsLive(const Attempt& attempt) const {
+    const Job& job = round_->jobs()[attempt.job];
+    return job.shortage.pods > 0 && !job.has_lost && job.displacements < kMostDisplacements &&
+           (!job.stage || job.stage == attempt.stage);
+  }
+
+  // A small round starts again after each success. In a large one that would be quadratic, so an
+  // attempt that has failed waits until all others have had their turn.
+  void Run() {
+    do {
+      has_placed_ = false;
+      ForEachRun(attempts(), StageOf, [&](absl::Span<Attempt> stage) {
+        if (!MustRestart()) RunStage(stage);
+      });
+    } while (has_placed_);
+  }
+
+ private:
+  static constexpr std::size_t kSmallRound = 1'000'000;
+  static constexpr std::int64_t kHastyPatience = 20'000;
+  static constexpr std::int32_t kMostDisplacements = 64;  // so that every round ends
+
+  // What one queue has left to offer at one stage, and the load of the first.
+  struct Offers {
+    absl::Span<Attempt> left;
+    double load = 0;
+  };
+
+  static std::vector<Attempt> ListAttempts(RoundState& round) {
+    std::vector<Attempt> attempts;
+    for (std::size_t i = 0; i < round.jobs().size(); ++i) {
+      if (round.jobs()[JobId(i)].lacked > 0) AddAttempts(round, JobId(i), attempts);
+    }
+    StableSort(attempts, [](const Attempt& a, const Attempt& b) {
+      return std::tie(a.stage.pool, b.stage.priority, a.queue) <
+             std::tie(b.stage.pool, a.stage.priority, b.queue);
+    });
+    return attempts;
+  }
+
+  static void AddAttempts(RoundState& round, JobId id, std::vector<Attempt>& attempts) {
+    const Job& job = round.jobs()[id];
+    const Gang& gang = job.gang();
+    const std::size_t others = attempts.size();
+    for (std::size_t pool = 0; pool < round.table().pools().size(); ++pool) {
+      if (!round.table().MayUse(gang, PoolId(pool))) continue;
+      for (std::size_t variant = 0; variant <= (gang.preemptible ? gang.away.size() : 0);
+           ++variant) {
+        const Stage stage{PoolId(pool),
+                          variant == 0 ? gang.priority : gang.away[variant - 1].priority};
+        if (!job.stage || job.stage == stage) attempts.push_back({stage, job.queue, id, variant});
+      }
+    }
+    // Its members may run where it no longer asks to.
+    if (attempts.size() == others && job.stage) attempts.push_back({*job.stage, job.queue, id});
+  }
+
+  [[nodiscard]] bool MustRestart() const { return has_placed_ && is_small_; }
+
+  void RunStage(absl::Span<Attempt> stage) {
+    const PoolId pool = stage.front().stage.pool;
+    offers_.clear();
+    heads_.clear();
+    failed_from_.clear();
+    ForEachRun(
+        stage, [](const Attempt& attempt) { return attempt.queue; },
+        [&](absl::Span<Attempt> own) {
+          offers_[own.front().queue] = {own};
+          Offer(own.front().queue);
+        });
+    while (!heads_.empty() && !MustRestart()) {
+      const QueueId queue = std::get<QueueId>(*heads_.begin());
+      Offers& offers = offers_[queue];
+      Attempt& attempt = offers.left.front();
+      offers.left.remove_prefix(1);
+      const std::uint64_t size_version = round_->accounts().SizeVersion(pool);
+      for (const QueueId changed : Try(attempt, offers.load)) Offer(changed);
+      Offer(queue);
+      if (round_->accounts().SizeVersion(pool) == size_version) continue;
+      for (const auto& entry : offers_) Offer(entry.first);
+    }
+  }
+
+  // Puts the queue's next live attempt, if it has one, in its place among the heads.
+  void Offer(QueueId queue) {
+    const auto entry = offers_.find(queue);
+    if (entry == offers_.end()) return;
+    Offers& offers = entry->second;
+    const std::size_t order = round_->table().queues()[queue].order;
+    heads_.erase({offers.load, order, queue});
+    while (!offers.left.empty() && !IsLive(offers.left.front())) offers.left.remove_prefix(1);
+    if (offers.left.empty()) return;
+    const Attempt& attempt = offers.left.front();
+    QueueAccounts& accounts = round_->accounts();
+    const Tally with_it =
+        accounts.Used(attempt.stage.pool, queue) + round_->jobs()[attempt.job].shortage.minimum;
+    offers.load = accounts.Load(queue, accounts.Cost(attempt.stage.pool, with_it));
+    heads_.emplace(offers.load, order, queue);
+  }
+
+  // Returns the queues that changed.
+  std::vector<QueueId> Try(Attempt& attempt, double load) {
+    const Job& job = round_->jobs()[attempt.job];
+    attempt.limit =
+        round_->accounts().OverLimit(attempt.stage.pool, attempt.queue, job.shortage.certain);
+    attempt.result = attempt.limit.valid() ? Result::kOverLimit : Result::kNoRoom;
+    if (attempt.limit.valid()) return {};
+    // A higher load opens no more pods. After a success this may pass over one that would fit now,
+    // but another pass then follows.
+    const Gang* const variant = job.has_members() ? nullptr : &job.kind->variants[attempt.variant];
+    const auto failed = failed_from_.find(variant);
+    if (failed != failed_from_.end() && load >= failed->second) return {};
+
+    std::vector<QueueId> changed = attempter_.CarryOut(attempt, load);
+    has_placed_ = has_placed_ || attempt.result == Result::kPlaced;
+    if (attempt.result == Result::kNoRoom && variant != nullptr) failed_from_[variant] = load;
+    return changed;
+  }
+
+  RoundState* round_;
+  std::vector<Attempt> attempts_;
+  bool is_small_;
+  Attempter attempter_;
+  bool has_placed_ = false;  // in this pass
+
+  // Of the stage at hand.
+  std::map<QueueId, Offers> offers_;
+  std::set<std::tuple<double, std::size_t, QueueId>> heads_;
+  std::map<const Gang*, double> failed_from_;  // the least load at which a kind found no room
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,52 @@
+// Keeps a gang's new pods within its queue's limits.
+#pragma once
+
+#include "absl/types/span.h"
+#include "gangfit/detail/preempt/victims.h"
+#include "gangfit/detail/round/round_state.h"
+
+namespace gangfit::detail {
+
+// A large pod that was dropped last may have left room for small ones that went before it.
+inline void RestoreSurplus(RoundState& round, PoolId pool, QueueId queue,
+                           absl::Span<const VictimId> pods, Tally& taken) {
+  Victims& victims = round.victims();
+  for (const VictimId id : pods) {
+    const Victim& pod = victims[id];
+    if (pod.fate != Fate::kGone || pod.gang->quorum.Broken(pod.leaf, 1).valid()) continue;
+    taken.Add(*pod.demand, 1);
+    if (round.accounts().OverLimit(pool, queue, taken).valid()) {
+      taken.Add(*pod.demand, -1);
+    } else {
+      victims.SetFate(id, Fate::kOpen);
+    }
+  }
+}
+
+// Drops new pods beyond the minimum, from the back, until the queue is within its limits. Returns
+// the resource that it is still over in, or else one that is not valid.
+inline ResourceId ShedSurplus(RoundState& round, PoolId pool, QueueId queue,
+                              absl::Span<const VictimId> pods) {
+  Victims& victims = round.victims();
+  Tally taken;
+  for (const VictimId id : pods) taken.Add(*victims[id].demand, 1);
+  ResourceId over = round.accounts().OverLimit(pool, queue, taken);
+  for (auto id = pods.rbegin(); id != pods.rend() && over.valid(); ++id) {
+    const Victim& pod = victims[*id];
+    if (pod.fate == Fate::kGone || AmountOf(*pod.demand, over) == 0) continue;
+    const PartId falls = pod.gang->quorum.Broken(pod.leaf, -1);
+    if (falls == PartId(0)) continue;
+    const Victims::Mark mark = victims.Now();
+    victims.SetFate(*id, Fate::kGone);
+    for (const VictimId other :
+         falls.valid() ? victims.MembersUnder(*pod.gang, falls) : absl::Span<const VictimId>()) {
+      if (victims[other].IsOpen(kNoEviction)) victims.SetFate(other, Fate::kGone);
+    }
+    for (const VictimId gone : victims.GoneSince(mark)) taken.Add(*victims[gone].demand, -1);
+    over = round.accounts().OverLimit(pool, queue, taken);
+  }
+  if (!over.valid()) RestoreSurplus(round, pool, queue, pods, taken);
+  return over;
+}
+
+}  // namespace gangfit::detail

@@ -1,0 +1,75 @@
+// The fences of a round's gangs, whose keys also bind them to the pods placed in it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/place/closed_nodes.h"
+
+namespace gangfit::detail {
+
+// Each needs a say in when or for how long, which the order of a round does not give.
+inline absl::Status RefuseTimedKeys(const Gang& gang) {
+  const char* key = nullptr;
+  if (AnyGroup(gang.root, [](const Group& group) { return group.spares > 0; })) key = "spares";
+  if (AnyGroup(gang.root, [](const Group& group) { return group.max_pods > group.pods; }))
+    key = "maxPods";
+  if (AnyGroup(gang.root, [](const Group& group) { return group.max_replicas > group.replicas; }))
+    key = "maxReplicas";
+  if (gang.repair) key = "repair";
+  if (gang.wait) key = "wait";
+  if (gang.hold_until) key = "holdUntil";
+  return key == nullptr ? absl::OkStatus()
+                        : Invalid(R"(gang "{}": a round does not support {})", gang.root.name, key);
+}
+
+inline void DropTimedKeys(Gang& gang) {
+  gang.repair = false;
+  gang.wait.reset();
+  gang.hold_until.reset();
+  ForEachGroup(gang.root, [](Group& group, const std::string& /*stem*/) {
+    group.spares = group.max_pods = group.max_replicas = 0;
+  });
+}
+
+class Ties {
+ public:
+  // With `replaces_keys`, the state has an outline of that name.
+  void Add(const Group& root, bool replaces_keys) {
+    if (replaces_keys) roots_.insert(root.name);
+    ForEachKey(root, [&](const std::string& key) { by_key_[key][root.name] = &root; });
+  }
+
+  [[nodiscard]] std::vector<ClosedNodes> FencesOf(
+      const State& state, const Group& root, std::int32_t priority, Neighbours neighbours,
+      const std::function<bool(const Hold&)>& is_spent) const {
+    neighbours.with_key = [&](const std::string& key,
+                              const std::function<void(const Group&)>& visit) {
+      state.gangs().ForEachWithKey(key, [&](const Group& other) {
+        if (!roots_.contains(other.name)) visit(other);
+      });
+      const auto own = by_key_.find(key);
+      if (own == by_key_.end()) return;
+      for (const auto& [name, other] : own->second) visit(*other);
+    };
+    std::vector<ClosedNodes> closed;
+    if (HasKeys(root)) closed = FindKeyFences(state, neighbours, root);
+    AddHoldFence(state, root.name, priority, is_spent, closed);
+    return closed;
+  }
+
+ private:
+  std::unordered_set<std::string_view> roots_;
+  std::map<std::string, std::map<std::string_view, const Group*>> by_key_;
+};
+
+}  // namespace gangfit::detail

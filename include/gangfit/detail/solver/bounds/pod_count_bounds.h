@@ -1,0 +1,129 @@
+// Bounds on the further pods of a unit, were it switched on, and how they meet a domain's capacity.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/container/inlined_vector.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+
+namespace gangfit::detail {
+
+struct PodCountBounds {
+  struct Range {
+    std::int64_t low = 0;
+    std::int64_t high = 0;
+  };
+
+  explicit PodCountBounds(std::size_t shapes) : pods(shapes) {}
+
+  [[nodiscard]] std::int64_t Least() const {
+    std::int64_t least = 0;
+    for (const Range& range : pods) least += range.low;
+    return least;
+  }
+  [[nodiscard]] std::int64_t Highest() const {
+    std::int64_t highest = 0;
+    for (const Range& range : pods) highest += range.high;
+    return highest;
+  }
+  [[nodiscard]] std::int64_t LowWeight(const CapacityMeasure& measure) const {
+    return measure.Weigh([&](std::size_t shape) { return pods[shape].low; });
+  }
+  [[nodiscard]] std::int64_t HighWeight(const CapacityMeasure& measure) const {
+    return measure.Weigh([&](std::size_t shape) { return pods[shape].high; });
+  }
+
+  // The least that any `count` of the pods can weigh.
+  [[nodiscard]] std::int64_t LightestWeight(const CapacityMeasure& measure,
+                                            std::int64_t count) const {
+    std::int64_t weight = HighWeight(measure);
+    std::int64_t surplus = Highest() - count;
+    for (std::size_t i = measure.weights.size(); i-- > 0 && surplus > 0;) {
+      const Range& range = pods[measure.weights[i].shape];
+      const std::int64_t dropped = std::min(surplus, range.high - range.low);
+      weight -= dropped * measure.weights[i].each;
+      surplus -= dropped;
+    }
+    return weight;
+  }
+
+  // Tightens the bounds to what a capacity allows. Beyond the minimum, the lightest pods go first.
+  void Limit(const CapacityMeasure& measure, std::int64_t capacity) {
+    const std::int64_t spare = capacity - LowWeight(measure);
+    if (spare < 0) feasible = false;
+    if (spare < 0 || HighWeight(measure) <= capacity) return;
+    std::int64_t fitting = Highest();
+    std::int64_t left = spare;
+    for (const Weight& weight : measure.weights) {
+      Range& range = pods[weight.shape];
+      const std::int64_t taken = std::min(range.high - range.low, left / weight.each);
+      left -= taken * weight.each;
+      fitting -= range.high - range.low - taken;
+      range.high = std::min(range.high, range.low + spare / weight.each);
+    }
+    most = std::min(most, fitting);
+  }
+
+  bool feasible = true;
+  std::int64_t most = 0;               // of all shapes together
+  absl::InlinedVector<Range, 4> pods;  // by shape
+};
+
+// One weight for each gauge that some pods weigh on, to try them against many domains of one tree.
+class WeighedDemand {
+ public:
+  template <class WeightOn>
+  WeighedDemand(const CapacityMeasures& measures, TopologyId topology, const WeightOn& weight_on) {
+    for (const CapacityMeasure& measure : measures) {
+      const std::int64_t weight = weight_on(measure);
+      if (weight > 0) needs_.push_back({&measure.counts->Under(topology), weight});
+    }
+  }
+
+  [[nodiscard]] bool FitIn(Domain domain) const {
+    for (const WeighedCounts& need : needs_) {
+      if (need.counts->In(domain) < need.weight) return false;
+    }
+    return true;
+  }
+
+  // False only if no single node under the domain has the room.
+  [[nodiscard]] bool FitOnNodeIn(Domain domain) const {
+    for (const WeighedCounts& need : needs_) {
+      if (need.counts->MostOnANode(domain) < need.weight) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::int64_t TimesIn(Domain domain, std::int64_t most) const {
+    for (const WeighedCounts& need : needs_) {
+      const std::int64_t room = need.counts->In(domain);
+      if (room < most * need.weight) most = room / need.weight;
+    }
+    return most;
+  }
+
+  // Below 1 if they fit, and lower the tighter. Otherwise above 1, and lower the more of them do.
+  [[nodiscard]] double Misfit(Domain domain) const {
+    double fullest = 0;
+    double shortfall = 0;
+    for (const WeighedCounts& need : needs_) {
+      const auto room = static_cast<double>(need.counts->In(domain));
+      const auto weight = static_cast<double>(need.weight);
+      if (room < weight) shortfall += (weight - room) / weight;
+      if (room >= weight) fullest = std::max(fullest, weight / room);
+    }
+    return shortfall > 0 ? 1 + shortfall : 1 - fullest;
+  }
+
+ private:
+  struct WeighedCounts {
+    DomainCounts* counts;
+    std::int64_t weight;
+  };
+  absl::InlinedVector<WeighedCounts, 8> needs_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,392 @@
+// The decisions made so far for one gang, each with an exact undo.
+//
+// Pods are placed on the session's own room and fit counts, so that nothing is copied. Destroying
+// the trial undoes it all.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/flat_table.h"
+#include "gangfit/detail/base/room.h"
+#include "gangfit/detail/base/unwinding.h"
+#include "gangfit/detail/solver/partial/decisions.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+#include "gangfit/detail/solver/problem/problem.h"
+
+namespace gangfit::detail {
+
+class SearchState {
+ public:
+  struct Mark {
+    std::size_t edits = 0;
+    std::size_t tallies = 0;
+    std::size_t uses = 0;
+    std::size_t assignments = 0;
+    std::size_t refusals = 0;
+    Cost cost;
+  };
+
+  SearchState(const Problem& problem, const CapacityMeasures& measures, Room& room)
+      : problem_(&problem),
+        measures_(&measures),
+        room_(&room),
+        states_(problem.units.size()),
+        devices_(*problem.devices, room),
+        cost_(problem.first_level + problem.levels) {
+    for (std::size_t i = 0; i < states_.size(); ++i) Start(UnitId(i));
+    for (const Member& member : problem.members) {
+      if (member.node.valid()) Count(member.leaf, member.node, 1, 0);
+    }
+  }
+  SearchState(const SearchState&) = delete;
+  SearchState& operator=(const SearchState&) = delete;
+  SearchState(SearchState&&) = delete;
+  SearchState& operator=(SearchState&&) = delete;
+  ~SearchState() {
+    if (unwinding_.HasBegun()) return;
+    while (!assignments_.empty()) Unplace();
+  }
+
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+  [[nodiscard]] const CapacityMeasures& measures() const { return *measures_; }
+  [[nodiscard]] const Room& room() const { return *room_; }
+  [[nodiscard]] const PlannedClaims& devices() const { return devices_; }
+  // Of the decisions so far; it only rises.
+  [[nodiscard]] const Cost& cost() const { return cost_; }
+  [[nodiscard]] std::int64_t strict_pods() const { return strict_pods_; }
+  [[nodiscard]] std::int64_t placed() const { return states_[kRootUnit].placed; }
+  [[nodiscard]] absl::Span<const Refusal> refusals() const { return refusals_; }
+  const UnitState& operator[](UnitId unit) const { return states_[unit]; }
+
+  // Were no more pods placed. A pod or copy that is left out does not have its preference met.
+  [[nodiscard]] Cost FinalCost() const {
+    Cost cost = cost_;
+    if (problem_->first_level == 0) return cost;
+    cost[kUnmetPods] = problem_->preferring_pods - strict_pods_;
+    cost[kUnmetCopies] = problem_->preferring_copies;
+    for (std::size_t i = 0; i < states_.size(); ++i) {
+      const UnitState& state = states_[UnitId(i)];
+      const bool prefers = problem_->RoleOf(UnitId(i)).fabric == DeviceRule::kPreferred;
+      if (prefers && state.fabric.valid() && state.has_bound_pod) --cost[kUnmetCopies];
+    }
+    return cost;
+  }
+
+  [[nodiscard]] Solution Snapshot() const {
+    Solution solution{assignments_, placed(), FinalCost()};
+    for (std::size_t i = 0; problem_->has_fabrics && i < states_.size(); ++i) {
+      if (states_[UnitId(i)].has_bound_pod) solution.fabrics[UnitId(i)] = states_[UnitId(i)].fabric;
+    }
+    return solution;
+  }
+
+  [[nodiscard]] Claims ClaimsOf(UnitId leaf, bool strict) const {
+    return problem_->ClaimsOf(leaf, strict, [&](UnitId copy) { return states_[copy].fabric; });
+  }
+
+  // The narrowest domain that has all the fabric's nodes.
+  [[nodiscard]] Domain Around(FabricId fabric, TopologyId topology) const {
+    Domain& around = around_[std::pair(fabric, topology)];
+    if (around.valid()) return around;
+    const DomainTree& tree = (*problem_->trees)[topology];
+    for (const Slot node : problem_->devices->fabrics()[fabric].nodes) {
+      if (!around.valid()) around = Domain(node);
+      while (!tree.Contains(around, Domain(node))) around = tree.Parent(around);
+    }
+    return around;
+  }
+
+  // Whether nothing tells this copy from its siblings of which the same holds: its twins.
+  [[nodiscard]] bool Untouched(UnitId unit) const {
+    return states_[unit].placed == 0 && problem_->units[unit].members == 0 &&
+           !problem_->units[unit].blocked && unit != kRootUnit &&
+           problem_->units[unit].kind != UnitKind::kCopies;
+  }
+
+  // The domain that the unit has chosen, or that its pods have fixed. Not valid if there is none.
+  [[nodiscard]] Domain Confinement(UnitId unit) const {
+    const UnitState& state = states_[unit];
+    if (state.domain.valid() || !state.witness.valid()) return state.domain;
+    const Role& role = problem_->RoleOf(unit);
+    if (role.required == 0 || problem_->units[unit].kind == UnitKind::kCopies) return {};
+    return problem_->TreeOf(role).Ancestor(Domain(state.witness), role.required);
+  }
+
+  // Returns whether the unit's own confinement narrowed the region.
+  bool Narrow(Region& region, UnitId unit) const {
+    const Domain own = Confinement(unit);
+    if (!own.valid()) return false;
+    const Role& role = problem_->RoleOf(unit);
+    const DomainTree& tree = problem_->TreeOf(role);
+    if (tree.TierOf(own) <= tree.TierOf(region[role.topology])) return false;
+    region[role.topology] = own;
+    return true;
+  }
+
+  [[nodiscard]] Region RegionOf(UnitId unit) const {
+    Region region(*problem_->trees);
+    for (; unit.valid(); unit = problem_->units[unit].parent) Narrow(region, unit);
+    return region;
+  }
+
+  // A copy's pods in the domain, or for kCopies the copies that have a pod there. Kept only at the
+  // tiers that a preference or a spread looks at.
+  [[nodiscard]] std::int64_t Presence(UnitId unit, Domain domain) const {
+    return Read(kPresence, unit, domain.code());
+  }
+  // For a copy with a preference: the domains that it uses, of every tier that is kept.
+  [[nodiscard]] absl::Span<const Domain> Used(UnitId unit) const {
+    return used_.empty() ? absl::Span<const Domain>() : used_[unit];
+  }
+  // For a copy with a preference: its pods of one shape.
+  [[nodiscard]] std::int64_t Load(UnitId unit, std::size_t shape) const {
+    return Read(kLoad, unit, shape);
+  }
+  // Of a leaf, the room on its barred nodes under the domain. Of kCopies, whether it is barred.
+  // A leaf's strict pods have bars of their own.
+  [[nodiscard]] std::int64_t Barred(UnitId unit, Domain domain, bool strict = false) const {
+    return states_[unit].bars == 0 ? 0
+                                   : Read(strict ? kBarredStrict : kBarred, unit, domain.code());
+  }
+  // Whether a pod of the gang is on the node, or a copy has chosen it as its domain.
+  [[nodiscard]] bool Involves(Slot node) const {
+    return Read(kInvolved, kRootUnit, node.index()) > 0;
+  }
+  // If not, it makes no difference which of the gang's pods share a node.
+  [[nodiscard]] bool has_node_rules() const { return has_node_rules_; }
+
+  [[nodiscard]] Mark Now() const {
+    return {edits_.size(),       tally_log_.size(), use_log_.size(),
+            assignments_.size(), refusals_.size(),  cost_};
+  }
+
+  void Undo(const Mark& mark) {
+    while (assignments_.size() > mark.assignments) Unplace();
+    for (; edits_.size() > mark.edits; edits_.pop_back()) {
+      states_[edits_.back().first] = edits_.back().second;
+    }
+    for (; tally_log_.size() > mark.tallies; tally_log_.pop_back()) {
+      tallies_.find(tally_log_.back().first)->second -= tally_log_.back().second;
+    }
+    for (; use_log_.size() > mark.uses; use_log_.pop_back()) used_[use_log_.back()].pop_back();
+    refusals_.resize(mark.refusals);
+    cost_ = mark.cost;
+  }
+
+  void SwitchOn(UnitId id) {
+    Edit(id).status = Switch::kOn;
+    const Unit& unit = problem_->units[id];
+    if (!unit.met && unit.parent.valid()) --Edit(unit.parent).missing;
+  }
+
+  // Whatever made an untouched copy stay off holds for its twins as well.
+  void SwitchOff(UnitId id) {
+    const Unit& unit = problem_->units[id];
+    UnitState& parent = Edit(unit.parent);
+    if (!unit.met) --parent.spare;
+    if (Untouched(id)) parent.closed = true;
+    Edit(id).status = Switch::kOff;
+  }
+
+  void Confine(UnitId unit, Domain domain, Tier split) {
+    UnitState& state = Edit(unit);
+    state.domain = domain;
+    state.split = static_cast<std::uint8_t>(split);
+    if (domain.is_node()) Add(kInvolved, kRootUnit, domain.slot().index(), 1);
+  }
+
+  void SetQuota(UnitId leaf, std::int32_t pods) { Edit(leaf).quota = pods; }
+
+  void SetStrict(UnitId leaf, std::int32_t pods) {
+    Edit(leaf).strict = pods;
+    cost_[kUnmetPods] += states_[leaf].quota - pods;
+  }
+
+  // With none, a required fabric takes no bound pod, and a preferred one is given up.
+  void ChooseFabric(UnitId copy, FabricId fabric) {
+    UnitState& state = Edit(copy);
+    state.has_chosen_fabric = true;
+    state.fabric = fabric;
+    if (!fabric.valid() && problem_->RoleOf(copy).fabric == DeviceRule::kPreferred)
+      ++cost_[kUnmetCopies];
+  }
+
+  // The pods must fit, and break no rule.
+  void Place(const Assignment& assignment) {
+    const auto [leaf, node, pods, strict] = assignment;
+    for (const CapacityMeasure& measure : *measures_)
+      old_counts_.push_back(measure.counts->On(node));
+    if (problem_->has_claims) devices_.Add(assignments_.size(), node, ClaimsOf(leaf, strict), pods);
+    assignments_.push_back(assignment);
+    strict_pods_ += strict ? pods : 0;
+    room_->Borrow(node, DemandOf(leaf), pods);
+    for (const CapacityMeasure& measure : *measures_) {
+      FitCounts& counts = *measure.counts;
+      if (counts.On(node) == 0) continue;  // it may be masked, and must stay so
+      std::int64_t fit = room_->Fit(node, counts.demand());
+      if (fit > 0 && !counts.claims().empty())
+        fit = devices_.Fit(node, counts.claims(), std::min(fit, measure.enough));
+      counts.Set(node, static_cast<std::int32_t>(fit));
+    }
+    Count(leaf, node, pods, pods);
+    if (states_[leaf].quota > 0) states_[leaf].quota -= pods;
+    if (states_[leaf].strict > 0) states_[leaf].strict -= pods;
+    for (UnitId at = leaf; problem_->has_fabrics && at.valid(); at = problem_->units[at].parent) {
+      if (problem_->FabricBinds(at, leaf)) states_[at].has_bound_pod = true;  // Count has logged it
+    }
+  }
+
+  // Places pods of a known plan ahead of the search, and switches on all above them.
+  void Pin(const Assignment& assignment, const ChosenFabrics& fabrics) {
+    for (UnitId at = assignment.leaf; at.valid() && states_[at].status != Switch::kOn;
+         at = problem_->units[at].parent) {
+      SwitchOn(at);
+    }
+    for (UnitId at = assignment.leaf; !fabrics.empty() && at.valid();
+         at = problem_->units[at].parent) {
+      if (problem_->FabricBinds(at, assignment.leaf) && !states_[at].has_chosen_fabric)
+        ChooseFabric(at, fabrics.at(at));
+    }
+    if (problem_->RoleOf(assignment.leaf).strict_shape && !assignment.strict)
+      cost_[kUnmetPods] += assignment.pods;
+    Place(assignment);
+  }
+
+  // The leaf takes no more pods on this node. `topology` is the one that its LeafRoom walks.
+  void BarNode(UnitId leaf, Slot node, TopologyId topology) {
+    const DomainTree& tree = (*problem_->trees)[topology];
+    const bool strict = states_[leaf].strict > 0;
+    const std::int64_t room =
+        measures_->OfShape(problem_->RoleOf(leaf).ShapeWhen(strict)).On(node) -
+        Barred(leaf, Domain(node), strict);
+    if (room == 0) return;
+    ++Edit(leaf).bars;
+    for (Domain at(node); at.valid(); at = tree.Parent(at)) {
+      Add(strict ? kBarredStrict : kBarred, leaf, at.code(), room);
+    }
+  }
+
+  void Refuse(UnitId leaf, Slot node) { refusals_.push_back({leaf, node, states_[leaf].quota}); }
+
+  // No untouched copy of the group lies within this domain.
+  void BarDomain(UnitId copies, Domain domain) {
+    ++Edit(copies).bars;
+    Add(kBarred, copies, domain.code(), 1);
+  }
+
+ private:
+  enum Tally : std::uint8_t { kPresence, kLoad, kBarred, kBarredStrict, kInvolved };
+
+  static std::uint64_t Key(Tally tally, UnitId unit, std::uint64_t what) {
+    return std::uint64_t{tally} << 61U | std::uint64_t{unit.index()} << 32U | what;
+  }
+  [[nodiscard]] std::int64_t Read(Tally tally, UnitId unit, std::uint64_t what) const {
+    const auto found = tallies_.find(Key(tally, unit, what));
+    return found == tallies_.end() ? 0 : found->second;
+  }
+  // Returns the value before.
+  std::int64_t Add(Tally tally, UnitId unit, std::uint64_t what, std::int64_t amount) {
+    std::int64_t& value = tallies_[tally_log_.emplace_back(Key(tally, unit, what), amount).first];
+    return std::exchange(value, value + amount);
+  }
+
+  UnitState& Edit(UnitId unit) {
+    edits_.emplace_back(unit, states_[unit]);
+    return states_[unit];
+  }
+
+  [[nodiscard]] const Amounts& DemandOf(UnitId leaf) const {
+    return problem_->shapes[problem_->RoleOf(leaf).shape].demand;
+  }
+
+  void Start(UnitId id) {
+    const Unit& unit = problem_->units[id];
+    const Role& role = problem_->roles[unit.role];
+    UnitState& state = states_[id];
+    state.missing = unit.minimum - problem_->MetChildren(unit);
+    state.spare = unit.size - unit.minimum;
+    if (unit.blocked) {
+      state.status = Switch::kOff;
+      if (!unit.met && unit.parent.valid()) --states_[unit.parent].spare;
+    }
+    if (role.preferred != 0) used_.resize(states_.size());
+    const Tier nodes = problem_->TreeOf(role).node_tier();
+    has_node_rules_ = has_node_rules_ || role.required == nodes || role.preferred == nodes ||
+                      role.spread_pods.tier == nodes || role.spread_replicas.tier == nodes;
+  }
+
+  void Count(UnitId leaf, Slot node, std::int32_t pods, std::int32_t new_pods) {
+    if (has_node_rules_) Add(kInvolved, kRootUnit, node.index(), 1);
+    for (UnitId at = leaf; at.valid(); at = problem_->units[at].parent) {
+      UnitState& state = Edit(at);
+      const bool had_pods = state.witness.valid();
+      state.placed += new_pods;
+      state.witness = node;
+      if (problem_->units[at].kind == UnitKind::kCopies) continue;
+      const Role& role = problem_->RoleOf(at);
+      if (role.preferred != 0) Add(kLoad, at, problem_->RoleOf(leaf).shape, pods);
+      if (role.preferred != 0 || role.spread_pods.tier != 0 || role.spread_replicas.tier != 0) {
+        CountInDomains(at, node, pods, had_pods);
+      }
+    }
+  }
+
+  void CountInDomains(UnitId copy, Slot node, std::int32_t pods, bool had_pods) {
+    const Role& role = problem_->RoleOf(copy);
+    const DomainTree& tree = problem_->TreeOf(role);
+    Domain domain(node);
+    for (Tier tier = tree.node_tier(); tier > 0; --tier, domain = tree.Parent(domain)) {
+      const bool replicas = tier == role.spread_replicas.tier;
+      if (tier > role.preferred && tier != role.spread_pods.tier && !replicas) continue;
+      if (Add(kPresence, copy, domain.code(), pods) > 0) continue;
+      if (replicas) Add(kPresence, problem_->units[copy].parent, domain.code(), 1);
+      if (tier > role.preferred) continue;
+      used_[copy].push_back(domain);
+      use_log_.push_back(copy);
+      for (std::size_t level = 0; had_pods && level < role.preferred_levels; ++level) {
+        if (tree.TierOfLevel(level) == tier) ++cost_[problem_->first_level + level];
+      }
+    }
+  }
+
+  void Unplace() {
+    const auto [leaf, node, pods, strict] = assignments_.back();
+    assignments_.pop_back();
+    devices_.Undo(assignments_.size());
+    strict_pods_ -= strict ? pods : 0;
+    room_->Borrow(node, DemandOf(leaf), -pods);
+    const std::size_t first = assignments_.size() * measures_->size();
+    for (std::size_t i = 0; i < measures_->size(); ++i) {
+      (*measures_)[i].counts->Set(node, old_counts_[first + i]);
+    }
+    old_counts_.resize(first);
+  }
+
+  const Problem* problem_;
+  const CapacityMeasures* measures_;
+  Room* room_;
+  bool has_node_rules_ = false;
+
+  IdVector<UnitId, UnitState> states_;
+  FlatTable<std::uint64_t, std::int64_t> tallies_;
+  IdVector<UnitId, std::vector<Domain>> used_;
+  PlannedClaims devices_;
+  mutable FlatTable<std::pair<FabricId, TopologyId>, Domain> around_;
+  std::int64_t strict_pods_ = 0;
+  Cost cost_;
+  std::vector<Assignment> assignments_;
+  std::vector<Refusal> refusals_;
+
+  std::vector<std::pair<UnitId, UnitState>> edits_;
+  std::vector<std::pair<std::uint64_t, std::int64_t>> tally_log_;
+  std::vector<UnitId> use_log_;
+  std::vector<std::int32_t> old_counts_;  // for each assignment, by gauge
+  Unwinding unwinding_;
+};
+
+}  // namespace gangfit::detail

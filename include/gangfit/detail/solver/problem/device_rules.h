@@ -1,0 +1,149 @@
+// The part of compiling a gang that concerns devices.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/devices/claim.h"
+#include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/problem/request.h"
+#include "gangfit/detail/state/state.h"
+
+namespace gangfit::detail {
+
+// The resources that a group's device rules bind.
+inline BoundResources ResourcesBoundBy(const State& state, const Group& group) {
+  BoundResources bound;
+  if (group.fabric == DeviceRule::kNone && group.device_domain == DeviceRule::kNone) return bound;
+  const std::vector<std::string>& only = group.device_resources;
+  for (std::size_t i = 0; i < state.resources()->size(); ++i) {
+    const ResourceId id(i);
+    const std::string& name = state.resources()->Name(id);
+    if (only.empty() ? state.devices().AnyNodeLists(id)
+                     : std::find(only.begin(), only.end(), name) != only.end()) {
+      bound.push_back(id);
+    }
+  }
+  return bound;
+}
+
+inline bool RequestsAny(const State& state, const Group& group, const Role& binding) {
+  const auto bound = [&](const auto& request) {
+    return request.second > 0 && binding.Binds(state.resources()->Find(request.first));
+  };
+  const auto shares = [&](const Share& share) {
+    return binding.Binds(state.resources()->Find(share.resource));
+  };
+  return std::any_of(group.requests.begin(), group.requests.end(), bound) ||
+         std::any_of(group.shares.begin(), group.shares.end(), shares) ||
+         std::any_of(group.groups.begin(), group.groups.end(),
+                     [&](const Group& child) { return RequestsAny(state, child, binding); });
+}
+
+// Whether the role, or any above it, passes the test.
+template <typename Test>
+bool AnyAbove(const Problem& problem, RoleId role, const Test& test) {
+  for (RoleId at = role; at.valid(); at = problem.roles[at].parent) {
+    if (test(problem.roles[at])) return true;
+  }
+  return false;
+}
+
+// Of one pod of the leaf, before any fabric is chosen. `strict` takes a preference as required.
+inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId leaf, bool strict,
+                           CompileOptions reading) {
+  const Role& role = problem.roles[leaf];
+  const bool one_domain = strict || role.group->device_domain == DeviceRule::kRequired;
+  Claims claims;
+  if (!one_domain && !problem.has_fabrics && state.devices().empty() && role.group->shares.empty())
+    return claims;
+  if (AnyAbove(problem, leaf, [](const Role& above) { return above.has_idle_fabric; }))
+    return {{.count = 1, .in_fabric = true}};
+  bool bound = false;
+  Resources with_shares;
+  for (const Share& share : role.group->shares) with_shares[share.resource] = 0;
+  if (!with_shares.empty()) {
+    for (const auto& [name, count] : role.group->requests) with_shares[name] = count;
+  }
+  for (const auto& request : with_shares.empty() ? role.group->requests : with_shares) {
+    const auto& [name, count] = request;
+    const ResourceId resource = state.resources()->Find(name);
+    std::vector<Share> shares;
+    std::copy_if(role.group->shares.begin(), role.group->shares.end(), std::back_inserter(shares),
+                 [&](const Share& share) { return share.resource == request.first; });
+    const bool matters =
+        state.devices().AnyNodeLists(resource) ||
+        AnyAbove(problem, leaf, [&](const Role& above) { return above.Binds(resource); });
+    if (shares.empty() && (count == 0 || !matters)) continue;
+    Claim& claim = claims.emplace_back(Claim{.resource = resource,
+                                             .count = count,
+                                             .any_health = reading.any_health,
+                                             .overlooked = reading.overlooked});
+    if (!shares.empty()) claim.shares = ClaimedShares(std::move(shares));
+    claim.one_domain = one_domain && role.Binds(resource);
+    bound = bound || claim.one_domain;
+    claim.in_fabric = AnyAbove(problem, leaf, [&](const Role& above) {
+      return above.fabric == DeviceRule::kRequired && above.Binds(resource);
+    });
+  }
+  if (one_domain && !bound) claims.push_back({.count = 1, .one_domain = true});
+  return claims;
+}
+
+// Narrows each fabric copy above a running member to the fabrics that have all its bound devices.
+// With no known id of a resource, it may have any of its node's.
+inline void AnchorFabrics(const State& state, UnitId leaf, Slot node,
+                          absl::Span<const DeviceUse> uses, Problem& problem) {
+  const NodeDevices* const devices = state.devices().On(node);
+  for (const Claim& claim : problem.shapes[problem.RoleOf(leaf).shape].claims) {
+    absl::InlinedVector<const PoolRoom*, 8> pools;
+    for (const DeviceUse& use : devices != nullptr ? uses : absl::Span<const DeviceUse>()) {
+      const auto device = devices->list->Find(use.id);
+      if (device) pools.push_back(&devices->pools[devices->list->PoolOf(*device)]);
+    }
+    const auto other = [&](const PoolRoom* pool) { return pool->resource != claim.resource; };
+    if (devices != nullptr && std::all_of(pools.begin(), pools.end(), other)) {
+      for (const PoolRoom& pool : devices->pools) pools.push_back(&pool);
+    }
+    pools.erase(std::remove_if(pools.begin(), pools.end(), other), pools.end());
+    for (UnitId at = leaf; at.valid(); at = problem.units[at].parent) {
+      if (!problem.HasFabric(at) || !problem.RoleOf(at).Binds(claim.resource)) continue;
+      const Fabrics none;
+      Fabrics& common =
+          problem.fabric_anchors.try_emplace(at, pools.empty() ? none : pools[0]->fabrics)
+              .first->second;
+      const auto lost = [&](FabricId fabric) {
+        return pools.empty() || std::any_of(pools.begin(), pools.end(), [&](const PoolRoom* pool) {
+                 return !Has(pool->fabrics, fabric);
+               });
+      };
+      common.erase(std::remove_if(common.begin(), common.end(), lost), common.end());
+    }
+  }
+}
+
+// Call it once the units have their members.
+inline void SumDeviceRules(Problem& problem) {
+  for (std::size_t i = 0; i < problem.units.size(); ++i) {
+    const UnitId id(i);
+    Unit& unit = problem.units[id];
+    const Role& role = problem.roles[unit.role];
+    if (unit.kind == UnitKind::kLeaf && role.strict_shape)
+      problem.preferring_pods += unit.size - unit.members;
+    if (!problem.HasFabric(id)) continue;
+    const auto bound = std::count_if(
+        role.load.begin(), role.load.end(),
+        [&](const ShapeCount& count) { return role.Binds(problem.shapes[count.shape]); });
+    if (role.fabric == DeviceRule::kPreferred && bound > 0) ++problem.preferring_copies;
+    if (role.fabric == DeviceRule::kRequired && bound < std::ssize(role.load))
+      problem.may_need_surplus = true;
+  }
+  if (problem.preferring_pods + problem.preferring_copies > 0) problem.first_level = kDeviceEntries;
+}
+
+}  // namespace gangfit::detail

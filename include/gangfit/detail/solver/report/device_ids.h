@@ -1,0 +1,159 @@
+// Gives the pods of a solution their devices.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/room.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/base/work_budget.h"
+#include "gangfit/detail/devices/picker.h"
+#include "gangfit/detail/devices/sharing/share_picker.h"
+#include "gangfit/detail/devices/visibility.h"
+#include "gangfit/detail/fit/fit_index.h"
+#include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/report/pod_indexer.h"
+
+namespace gangfit::detail {
+
+class DeviceNamer {
+ public:
+  DeviceNamer(const Problem& problem, const ChosenFabrics& fabrics, const Room& free,
+              FitIndex& index, const PlaceOptions& options)
+      : problem_(&problem), fabrics_(&fabrics), free_(&free), index_(&index), options_(&options) {}
+
+  // False if the shares of some node could not be laid out.
+  bool Name(NamedPods& named) {
+    std::vector<std::size_t> order(named.pods.size());
+    std::iota(order.begin(), order.end(), std::size_t{0});
+    StableSort(order,
+               [&](std::size_t a, std::size_t b) { return named.nodes[a] < named.nodes[b]; });
+    std::size_t nodes = 1;
+    for (std::size_t i = 1; i < order.size(); ++i)
+      nodes += named.nodes[order[i]] != named.nodes[order[i - 1]] ? 1U : 0U;
+    pairs_ = DevicePicker::PairsOfANode(nodes);
+    for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
+      const Slot node = named.nodes[order[first]];
+      while (end < order.size() && named.nodes[order[end]] == node) ++end;
+      if (const NodeDevices* devices = problem_->devices->On(node))
+        NameOn(node, *devices, absl::MakeConstSpan(order).subspan(first, end - first), named);
+    }
+    return !has_failed_;
+  }
+
+ private:
+  void NameOn(Slot node, const NodeDevices& devices, absl::Span<const std::size_t> pods,
+              NamedPods& named) {
+    const auto fabric_of = [&](UnitId copy) {
+      const auto found = fabrics_->find(copy);
+      return found == fabrics_->end() ? FabricId() : found->second;
+    };
+    const bool blind = DeviceRoom::IsBlind(devices, node, *free_);
+    std::vector<Claim> claims;
+    owners_.clear();
+    for (const std::size_t pod : pods) {
+      const Assignment& source = named.sources[pod];
+      for (Claim& claim : problem_->ClaimsOf(source.leaf, source.strict, fabric_of)) {
+        if (VisibilityOf(&devices, blind, claim) != DeviceVisibility::kIds) continue;
+        claims.push_back(std::move(claim));
+        owners_.push_back(pod);
+      }
+    }
+    std::vector<Grants> shared;
+    std::optional<NodeDevices> rest;
+    if (problem_->has_shares)
+      shared = PickShares(node, rest.emplace(devices), claims, DemandOf(pods, named));
+    if (has_failed_) return;
+    const bool in_haste = !devices.list->scores().empty() && IsInterrupted(*options_);
+    const auto whole =
+        DevicePicker::Pick(rest ? *rest : devices, std::move(claims), in_haste ? 0 : pairs_);
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      std::vector<DeviceUse>& uses = named.pods[owners_[i]].devices;
+      uses.reserve(uses.size() + whole[i].size());
+      for (const std::size_t device : whole[i])
+        uses.push_back({devices.list->devices()[device].id});
+      for (const Grant& grant :
+           shared.empty() ? absl::Span<const Grant>() : absl::MakeConstSpan(shared[i]))
+        uses.push_back({devices.list->devices()[grant.device].id, grant.cut.start,
+                        std::string(grant.cut.name)});
+    }
+  }
+
+  [[nodiscard]] Amounts DemandOf(absl::Span<const std::size_t> pods, const NamedPods& named) const {
+    Amounts total;
+    for (const std::size_t pod : pods) {
+      for (const Amount& amount :
+           problem_->shapes[problem_->RoleOf(named.sources[pod].leaf).shape].demand) {
+        auto* const known = std::find_if(total.begin(), total.end(), [&](const Amount& each) {
+          return each.resource == amount.resource;
+        });
+        if (known == total.end()) {
+          total.push_back(amount);
+        } else {
+          known->value += amount.value;
+        }
+      }
+    }
+    return total;
+  }
+
+  // Serves the claims that have shares, and leaves them with no pods. The others are sure to fit on
+  // what it leaves of `devices`, where they can then be chosen by their links.
+  std::vector<Grants> PickShares(Slot node, NodeDevices& devices, std::vector<Claim>& claims,
+                                 const Amounts& demand) {
+    std::vector<Grants> grants(claims.size());
+    for (const Claim& first : claims) {
+      if (first.shares.empty() || first.pods == 0) continue;
+      std::vector<Claim> rivals;
+      std::copy_if(claims.begin(), claims.end(), std::back_inserter(rivals),
+                   [&](const Claim& claim) { return claim.resource == first.resource; });
+      Cards cards(devices, false);
+      const CardPolicy policy =
+          index_->AppraiserOf(first.resource).PolicyOn(node, cards, problem_->share_policy, demand);
+      std::optional<std::vector<Grants>> picked = PickByPolicy(policy, rivals);
+      if (!picked) picked = PickAsPacked(Cards(devices, false), rivals);
+      if (!picked) {
+        has_failed_ = true;
+        return {};
+      }
+      for (std::size_t i = 0, rival = 0; i < claims.size(); ++i) {
+        if (claims[i].resource != first.resource) continue;
+        Grants& own = (*picked)[rival++];
+        if (claims[i].shares.empty()) continue;
+        claims[i].pods = 0;
+        grants[i] = std::move(own);
+        Take(grants[i], devices);
+      }
+    }
+    return grants;
+  }
+
+  static void Take(Grants& grants, NodeDevices& devices) {
+    std::sort(grants.begin(), grants.end(), [](const Grant& a, const Grant& b) {
+      return std::tie(a.part, a.device) < std::tie(b.part, b.device);
+    });
+    for (const Grant& grant : grants) {
+      if (devices.users[grant.device]++ == 0)
+        --devices.pools[devices.list->PoolOf(grant.device)].free;
+    }
+  }
+
+  const Problem* problem_;
+  const ChosenFabrics* fabrics_;
+  const Room* free_;
+  FitIndex* index_;
+  const PlaceOptions* options_;
+  std::size_t pairs_ = 0;
+  bool has_failed_ = false;
+  std::vector<std::size_t> owners_;  // the pod of each claim on one node
+};
+
+}  // namespace gangfit::detail

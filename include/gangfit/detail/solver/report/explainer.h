@@ -1,0 +1,179 @@
+// Finds why an infeasible gang does not fit, by solving it again with rules dropped.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/base/work_budget.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+#include "gangfit/detail/solver/problem/request.h"
+#include "gangfit/detail/solver/report/blame.h"
+#include "gangfit/detail/solver/report/wording.h"
+#include "gangfit/detail/solver/search/solve.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// Writes `reason`, `message` and `blocker` of one plan.
+class ReasonFinder {
+ public:
+  // `budget` is for each solve.
+  ReasonFinder(const Request& request, std::int64_t work_limit, Plan& plan)
+      : request_(&request), state_(request.state), work_limit_(work_limit), plan_(&plan) {}
+
+  void Explain(const Problem& problem) {
+    const UnitId broken = FindFatal(problem, [&](UnitId id) { return problem.units[id].blocked; });
+    if (broken.valid()) {
+      Word(problem, MeasuresOf(problem), Reason::kAnchorConflict,
+           [&](Wording& wording, const Minimums&) { wording.BrokenAnchor(broken); });
+      return;
+    }
+    const bool has_devices = problem.has_claims || problem.has_fabrics;
+    if (ExplainWithoutRules(has_devices)) return;
+    Reason reason = AreHoldsAtFault() ? Reason::kHeld : Reason::kNoDomainFits;
+    if (has_devices && reason != Reason::kHeld) reason = DeviceRuleAtFault();
+    WordShortfall(problem, MeasuresOf(problem), reason);
+  }
+
+ private:
+  static constexpr std::int64_t kBlamePerNode = 8;  // enough to look into every rack
+
+  // Returns whether there was a rule to drop.
+  static bool DropTopologyRules(Group& group) {
+    bool dropped = !group.required.empty() || group.spread_pods || group.spread_replicas ||
+                   group.together || group.exclusive;
+    group.together.reset();
+    group.exclusive.reset();
+    group.required.clear();
+    group.preferred.clear();
+    group.spread_pods.reset();
+    group.spread_replicas.reset();
+    for (Group& child : group.groups) dropped = DropTopologyRules(child) || dropped;
+    return dropped;
+  }
+
+  // Returns whether there was a required one.
+  static bool DropDeviceRule(Group& group, DeviceRule Group::*rule) {
+    bool dropped = std::exchange(group.*rule, DeviceRule::kNone) == DeviceRule::kRequired;
+    for (Group& child : group.groups) dropped = DropDeviceRule(child, rule) || dropped;
+    return dropped;
+  }
+
+  [[nodiscard]] CapacityMeasures MeasuresOf(const Problem& problem) const {
+    return {problem, *state_, *request_->index};
+  }
+
+  Outcome FindAnyPlan(const Problem& problem, const CapacityMeasures& measures) {
+    WorkBudget budget(work_limit_, *request_->options);
+    return RunSolver(problem, measures, state_->free(), {.any_plan_will_do = true}, budget);
+  }
+
+  bool IsFoundToFit(const Group& root, CompileOptions reading = {}) {
+    const std::optional<Problem> problem = request_->Compile(root, reading);
+    return problem && FindAnyPlan(*problem, MeasuresOf(*problem)).best;
+  }
+
+  // With just the first so many.
+  [[nodiscard]] Request WithFences(std::size_t count) const {
+    Request request = *request_;
+    request.closed = request.closed.first(count);
+    return request;
+  }
+
+  bool AreHoldsAtFault() {
+    const absl::Span<const ClosedNodes> closed = request_->closed;
+    if (closed.empty() || closed.back().cause != Cause::kHeld) return false;
+    const std::optional<Problem> problem =
+        WithFences(closed.size() - 1).Compile(request_->gang->root);
+    return problem && FindAnyPlan(*problem, MeasuresOf(*problem)).best;
+  }
+
+  std::optional<Reason> DoubtAtFault(const Group& root) {
+    constexpr std::array kDoubts = {
+        std::pair(DeviceTrust::kUnenforced, Reason::kAssignmentNotEnforceable),
+        std::pair(DeviceTrust::kStale, Reason::kDeviceDataStale),
+        std::pair(DeviceTrust::kNotReady, Reason::kDeviceDataNotReady)};
+    for (const auto& [trust, reason] : kDoubts) {
+      if (state_->devices().AnyNodeHas(trust) && IsFoundToFit(root, {.overlooked = trust}))
+        return reason;
+    }
+    return std::nullopt;
+  }
+
+  Reason DeviceRuleAtFault() {
+    Group root = request_->gang->root;
+    if (const std::optional<Reason> doubt = DoubtAtFault(root)) return *doubt;
+    if (IsFoundToFit(root, {.any_health = true})) return Reason::kDeviceUnhealthy;
+    if (DropDeviceRule(root, &Group::fabric)) {
+      // Facts that are stale or missing have taken their fabrics with them.
+      if (!state_->devices().HasOnlyUnusableFacts() && IsFoundToFit(root))
+        return Reason::kFabricUnavailable;
+      if (const std::optional<Reason> doubt = DoubtAtFault(root)) return *doubt;
+    }
+    if (DropDeviceRule(root, &Group::device_domain) && IsFoundToFit(root))
+      return Reason::kDomainFragmented;
+    return Reason::kNoDomainFits;
+  }
+
+  // Returns whether it is proved not to fit even then.
+  bool ExplainWithoutRules(bool has_devices) {
+    Group root = request_->gang->root;
+    const bool relaxed = DropTopologyRules(root) || has_devices || !request_->closed.empty();
+    DropDeviceRule(root, &Group::fabric);
+    DropDeviceRule(root, &Group::device_domain);
+    const std::optional<Problem> compiled = WithFences(0).Compile(root, {.any_health = true});
+    if (!compiled) return false;
+    const Problem& problem = *compiled;
+    const CapacityMeasures measures = MeasuresOf(problem);
+
+    std::vector<bool> eligible(problem.shapes.size());
+    for (std::size_t shape = 0; shape < eligible.size(); ++shape) {
+      eligible[shape] = measures.AnyEligible(shape);
+    }
+    const UnitId barred = FindFatal(problem, [&](UnitId id) {
+      return problem.units[id].kind == UnitKind::kLeaf && !eligible[problem.RoleOf(id).shape];
+    });
+    if (barred.valid()) {
+      Word(problem, measures, Reason::kNoEligibleNode,
+           [&](Wording& wording, const Minimums&) { wording.NoEligibleNode(barred); });
+      return true;
+    }
+    if (relaxed) {
+      const Outcome outcome = FindAnyPlan(problem, measures);
+      if (outcome.best || !outcome.proved) return false;
+    }
+    WordShortfall(problem, measures, Reason::kInsufficientCapacity);
+    return true;
+  }
+
+  void WordShortfall(const Problem& problem, const CapacityMeasures& measures, Reason reason) {
+    Word(problem, measures, reason, [&](Wording& wording, const Minimums& minimums) {
+      const std::int64_t work_limit = work_limit_ / 4 + kBlamePerNode * state_->node_count();
+      wording.Shortfall(
+          BlockerFinder(problem, minimums, measures, state_->free(), work_limit, *request_->options)
+              .Find(),
+          reason);
+    });
+  }
+
+  template <class Write>
+  void Word(const Problem& problem, const CapacityMeasures& measures, Reason reason,
+            const Write& write) {
+    plan_->reason = reason;
+    const Minimums minimums(problem);
+    const SearchState trial(problem, measures, state_->free());
+    Wording wording(trial, minimums, *state_, *plan_);
+    write(wording, minimums);
+  }
+
+  const Request* request_;
+  State* state_;
+  std::int64_t work_limit_;
+  Plan* plan_;
+};
+
+}  // namespace gangfit::detail

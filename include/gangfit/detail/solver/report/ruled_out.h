@@ -1,0 +1,114 @@
+// Counts the nodes that take no pod of one leaf, by cause.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/solver/partial/leaf_room.h"
+#include "gangfit/detail/solver/partial/search_state.h"
+#include "gangfit/detail/state/state.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// In the order of its demand: the positive requests, and then "pods".
+inline std::vector<std::string> DemandNames(const Shape& shape) {
+  std::vector<std::string> names;
+  for (const auto& [name, amount] : *shape.requests) {
+    if (amount > 0) names.push_back(name);
+  }
+  names.emplace_back(kPodsName);
+  return names;
+}
+
+// By slot, the cause of the first mask that keeps the shape off it.
+inline std::vector<std::optional<Cause>> Denials(const SearchState& trial, const State& state,
+                                                 std::size_t shape) {
+  std::vector<std::optional<Cause>> causes(state.nodes().size());
+  for (const NodeMask* mask : trial.problem().shapes[shape].masks) {
+    Cause cause = Cause::kMasked;
+    for (const ClosedNodes& fence : trial.problem().closed) {
+      if (&fence == mask) cause = fence.cause;
+    }
+    const std::vector<bool> denied = trial.measures().Denied({mask});
+    for (std::size_t i = 0; i < causes.size(); ++i) {
+      if (denied[i]) causes[i] = std::min(causes[i].value_or(cause), cause);
+    }
+  }
+  return causes;
+}
+
+// Fills in the blocker's `leaf`, `ruled_out` (most nodes first) and `open_nodes`. The trial has
+// only the running members.
+inline void CountRuledOut(const SearchState& trial, const State& state, UnitId leaf,
+                          Blocker& blocker) {
+  const std::size_t shape = trial.problem().RoleOf(leaf).shape;
+  const FitCounts& counts = trial.measures().OfShape(shape);
+  const std::vector<std::optional<Cause>> denied = Denials(trial, state, shape);
+  const Region region = trial.RegionOf(leaf);
+  const LeafRoom reach(trial, leaf, region);
+  const bool anchored = reach.start() != Domain::Root();
+  const Amounts& demand = counts.demand();
+
+  std::array<std::int64_t, static_cast<std::size_t>(Cause::kDevices) + 1> by_cause{};
+  std::vector<std::int64_t> by_resource(demand.size());
+  const auto count = [&](Cause cause) { ++by_cause[static_cast<std::size_t>(cause)]; };
+  for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+    const Slot node(i);
+    if (!state.nodes()[node]) continue;
+    if (!counts.eligibility().Admits(node)) {
+      count(counts.eligibility().CauseAt(node));
+    } else if (const std::optional<Cause> cause = denied[i]) {
+      count(*cause);
+    } else if (anchored && !reach.InRegion(Domain(node))) {
+      count(Cause::kOutsideAnchor);
+    } else if (counts.On(node) > 0) {
+      ++blocker.open_nodes;
+    } else {
+      if (state.free().Covers(node, demand)) {
+        count(Cause::kDevices);
+        continue;
+      }
+      std::size_t lacking = 0;
+      while (state.free().At(node, demand[lacking].resource) >= demand[lacking].value) ++lacking;
+      ++by_resource[lacking];
+    }
+  }
+
+  std::vector<RuledOut>& ruled_out = blocker.ruled_out;
+  for (std::size_t i = 0; i < by_cause.size(); ++i) {
+    ruled_out.push_back({static_cast<Cause>(i), "", by_cause[i]});
+  }
+  const std::vector<std::string> names = DemandNames(trial.problem().shapes[shape]);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    ruled_out.push_back({Cause::kInsufficientResource, names[i], by_resource[i]});
+  }
+  std::erase_if(ruled_out, [](const RuledOut& entry) { return entry.nodes == 0; });
+  StableSort(ruled_out, [](const RuledOut& a, const RuledOut& b) { return a.nodes > b.nodes; });
+  blocker.leaf = trial.problem().Path(leaf, /*generic=*/true);
+}
+
+// The resource that runs out first on the most nodes that take a pod of the leaf.
+inline std::string ScarcestResource(const SearchState& trial, const State& state, UnitId leaf) {
+  const std::size_t shape = trial.problem().RoleOf(leaf).shape;
+  const FitCounts& counts = trial.measures().OfShape(shape);
+  const Amounts& demand = counts.demand();
+  std::vector<std::int64_t> nodes(demand.size());
+  for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+    const std::int32_t fitting = state.nodes()[Slot(i)] ? counts.On(Slot(i)) : 0;
+    for (std::size_t r = 0; fitting > 0 && r < demand.size(); ++r) {
+      if (state.free().At(Slot(i), demand[r].resource) / demand[r].value == fitting) ++nodes[r];
+    }
+  }
+  const auto scarcest = std::max_element(nodes.begin(), nodes.end()) - nodes.begin();
+  return DemandNames(trial.problem().shapes[shape])[static_cast<std::size_t>(scarcest)];
+}
+
+}  // namespace gangfit::detail

@@ -1,0 +1,326 @@
+// Puts what blocks a gang into a Blocker and one sentence.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/solver/partial/search_state.h"
+#include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/report/blame.h"
+#include "gangfit/detail/solver/report/ruled_out.h"
+#include "gangfit/detail/state/state.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// Writes `blocker` and `message` of one plan. The trial has only the running members.
+class Wording {
+ public:
+  Wording(const SearchState& trial, const Minimums& minimums, const State& state, Plan& plan)
+      : trial_(&trial),
+        problem_(&trial.problem()),
+        minimums_(&minimums),
+        state_(&state),
+        plan_(&plan) {}
+
+  void BrokenAnchor(UnitId copy) {
+    Blocker& blocker = Describe(copy, {});
+    const Role& role = problem_->RoleOf(copy);
+    const Level& level = problem_->TreeOf(role).topology().levels[role.required_level];
+    std::set<std::string> domains;
+    std::set<std::string> unlabelled;
+    for (const Member& member : problem_->members) {
+      if (!member.node.valid() || !IsUnder(member.leaf, copy)) continue;
+      const NodeRecord& node = *state_->nodes()[member.node];
+      if (LevelValue(node, level.key).empty()) unlabelled.insert(node.name);
+      domains.insert(DomainAround(member.node, role));
+    }
+    blocker.level = level.name;
+    plan_->message = Format("{} must stay in one {}, but ", Subject(), level.name) +
+                     (unlabelled.empty() ? Format("its running pods are in both {} and {}",
+                                                  *domains.begin(), *domains.rbegin())
+                                         : Format("a pod of it runs on {}, which is in no {}",
+                                                  *unlabelled.begin(), level.name));
+  }
+
+  void NoEligibleNode(UnitId leaf) {
+    const Blocker& blocker = Describe(leaf, {});
+    plan_->message = Format("no node is open to {}: ", Subject());
+    if (blocker.ruled_out.empty()) plan_->message += "the cluster has none";
+    for (const RuledOut& entry : blocker.ruled_out) {
+      if (&entry != blocker.ruled_out.data()) plan_->message += ", ";
+      plan_->message += Phrase(entry);
+    }
+  }
+
+  void Shortfall(const BlockingUnit& blame, Reason reason) {
+    Blocker& blocker = Describe(blame.unit, blame.nearest);
+    const Unit& unit = problem_->units[blame.unit];
+    std::string within;
+    std::string holder = InOneFabric(blame.unit) ? "the best fabric" : "the cluster";
+    if (const UnitId confined = Confining(blame.unit); confined.valid()) {
+      const Role& role = problem_->RoleOf(confined);
+      blocker.level = problem_->TreeOf(role).topology().levels[role.required_level].name;
+      const Slot anchor = (*trial_)[confined].witness;
+      within = " in one " + blocker.level + CrossedLevels(confined);
+      holder = Format("every {}", blocker.level);
+      if (anchor.valid()) {
+        blocker.domain = DomainAround(anchor, role);
+        holder = Format("running pods tie it to {}, which", blocker.domain);
+      } else if (!blame.nearest.assignments.empty()) {
+        blocker.domain = DomainAround(blame.nearest.assignments.front().node, role);
+        holder = Format("the best {}, {},", blocker.level, blocker.domain);
+      }
+    }
+    plan_->message = Format("{} needs {}{}{}; {} {}", Subject(),
+                            Count(blocker.needed, unit.members > 0 ? "more pod" : "pod"), within,
+                            OtherRules(blame.unit), holder, Usage(blame));
+    const std::string why = WhyNoMore(reason);
+    if (why.empty()) return;
+    const bool other = blocker.leaf != blocker.group;
+    plan_->message += Format(" ({}{})", other ? "for " + blocker.leaf + ", " : "", why);
+  }
+
+ private:
+  static std::string Count(std::int64_t count, std::string_view noun) {
+    return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  }
+
+  static std::string Usage(const BlockingUnit& blame) {
+    if (blame.nearest_proved) return Format("holds {}", blame.nearest.pods);
+    if (blame.nearest.pods == 0) return "holds fewer";
+    return Format("was found to hold {}", blame.nearest.pods);
+  }
+
+  [[nodiscard]] std::string WhyNoDevices() const {
+    for (const Claim& claim : problem_->shapes[problem_->RoleOf(leaf_).shape].claims) {
+      if (!claim.resource.valid())
+        return "the rule covers no resource that a node lists devices for";
+    }
+    for (const auto& [copy, fabrics] : problem_->fabric_anchors) {
+      if (!IsUnder(leaf_, copy) || problem_->RoleOf(copy).fabric != DeviceRule::kRequired) continue;
+      return fabrics.empty() ? "its running pods share no fabric" : "running pods tie it to theirs";
+    }
+    for (const RuledOut& entry : plan_->blocker.ruled_out) {
+      if (entry.cause == Cause::kDevices) return Phrase(entry);
+    }
+    return "";
+  }
+
+  [[nodiscard]] std::string WhyNoMore(Reason reason) const {
+    const Blocker& blocker = plan_->blocker;
+    if (reason == Reason::kAssignmentNotEnforceable)
+      return "nothing enforces device ids, and choosing the node is not enough";
+    if (reason == Reason::kDeviceDataStale) return "it might fit were stale device facts fresh";
+    if (reason == Reason::kDeviceDataNotReady)
+      return "it might fit on nodes whose device facts are not ready";
+    if (reason == Reason::kDeviceUnhealthy) return "it would fit were all devices healthy";
+    if (reason == Reason::kFabricUnavailable || reason == Reason::kDomainFragmented)
+      return WhyNoDevices();
+    if (reason == Reason::kHeld)
+      return "it would fit on nodes that are held for others, such as " +
+             problem_->closed.back().holder;
+    for (const RuledOut& entry : blocker.ruled_out) {
+      if (entry.cause == Cause::kNotTogether || entry.cause == Cause::kExclusive)
+        return Phrase(entry);
+    }
+    if (!blocker.level.empty() && blocker.open_nodes > 0) return "";
+    for (const RuledOut& entry : blocker.ruled_out) {
+      if (entry.cause != Cause::kOutsideAnchor) return Phrase(entry);
+    }
+    if (reason != Reason::kInsufficientCapacity || blocker.open_nodes == 0) return "";
+    const std::vector<Share>& shares = problem_->RoleOf(leaf_).group->shares;
+    if (!shares.empty()) return "counting its shares of " + shares.front().resource;
+    const std::string resource = ScarcestResource(*trial_, *state_, leaf_);
+    return resource == kPodsName ? "the nodes reach their pod limit" : resource + " runs out first";
+  }
+
+  [[nodiscard]] std::string Phrase(const RuledOut& entry) const {
+    const std::string nodes = Count(entry.nodes, "node");
+    const std::string_view is = entry.nodes == 1 ? "is" : "are";
+    const std::string_view has = entry.nodes == 1 ? "has" : "have";
+    switch (entry.cause) {
+      case Cause::kOtherPool:
+        return Format("{} {} in pools that it may not use", nodes, is);
+      case Cause::kUnschedulable:
+        return Format("{} {} unschedulable", nodes, is);
+      case Cause::kNodeSelector:
+        return Format("{} {} outside its node selector", nodes, is);
+      case Cause::kNodeAffinity:
+        return Format("{} {} outside its node affinity", nodes, is);
+      case Cause::kTaint:
+        return Format("{} {} a taint that it does not tolerate", nodes, has);
+      case Cause::kMissingLevelLabel:
+        return Format(
+            "{} {} no label {}", nodes, has,
+            absl::StrJoin(problem_->shapes[problem_->RoleOf(leaf_).shape].filter.level_keys,
+                          " or no "));
+      case Cause::kMasked:
+        return Format("{} {} masked", nodes, is);
+      case Cause::kNotTogether:
+        return Format("{} {} outside the domain of the gangs that share its key", nodes, is);
+      case Cause::kExclusive:
+        return Format("{} {} in domains that other owners have", nodes, is);
+      case Cause::kHeld:
+        return Format("{} {} held for other gangs", nodes, is);
+      case Cause::kOutsideAnchor:
+        return Format("{} {} outside the domain of its running pods", nodes, is);
+      case Cause::kDevices:
+        return Format("{} {} too few usable devices", nodes, has);
+      case Cause::kInsufficientResource:
+        break;
+    }
+    if (entry.resource == kPodsName) return Format("{} {} at the pod limit", nodes, is);
+    return Format("{} {} too little free {}", nodes, has, entry.resource);
+  }
+
+  [[nodiscard]] const std::string& Subject() const {
+    return plan_->blocker.group.empty() ? plan_->gang : plan_->blocker.group;
+  }
+
+  [[nodiscard]] bool IsUnder(UnitId unit, UnitId ancestor) const {
+    while (unit > ancestor) unit = problem_->units[unit].parent;
+    return unit == ancestor;
+  }
+
+  [[nodiscard]] std::string DomainAround(Slot node, const Role& role) const {
+    const DomainTree& tree = problem_->TreeOf(role);
+    const Domain domain = tree.Ancestor(Domain(node), role.required);
+    return domain.is_node() ? state_->nodes()[node]->name : tree.Path(domain);
+  }
+
+  Blocker& Describe(UnitId id, const Solution& nearest) {
+    Blocker& blocker = plan_->blocker;
+    blocker.group = problem_->Path(id, /*generic=*/true);
+    blocker.needed = minimums_->Pods(id);
+    blocker.fitting = nearest.pods;
+    IdVector<UnitId, std::int64_t> got(problem_->units.size());
+    for (const Assignment& assignment : nearest.assignments)
+      got[assignment.leaf] += assignment.pods;
+    leaf_ = ShortestLeaf(id, got).second;
+    CountRuledOut(*trial_, *state_, leaf_, blocker);
+    return blocker;
+  }
+
+  // The needed leaf that is furthest from its minimum, and how far.
+  [[nodiscard]] std::pair<std::int64_t, UnitId> ShortestLeaf(
+      UnitId id, const IdVector<UnitId, std::int64_t>& got) const {
+    const Unit& unit = problem_->units[id];
+    if (unit.kind == UnitKind::kLeaf) return {minimums_->Pods(id) - got[id], id};
+    std::vector<UnitId> children = minimums_->NeededChildren(id);
+    if (children.empty()) children.push_back(unit.first_child);
+    std::pair<std::int64_t, UnitId> shortest{-1, UnitId()};
+    for (const UnitId child : children) {
+      if (const auto leaf = ShortestLeaf(child, got); leaf.first > shortest.first) shortest = leaf;
+    }
+    return shortest;
+  }
+
+  // The innermost copy, at or above the unit, that has a required level.
+  [[nodiscard]] UnitId Confining(UnitId id) const {
+    while (id.valid() &&
+           (problem_->units[id].kind == UnitKind::kCopies || problem_->RoleOf(id).required == 0)) {
+      id = problem_->units[id].parent;
+    }
+    return id;
+  }
+
+  [[nodiscard]] const std::string& LevelName(const Role& role,
+                                             const std::string& name_or_key) const {
+    const DomainTree& tree = problem_->TreeOf(role);
+    return tree.topology().levels[tree.FindLevel(name_or_key).value_or(0)].name;
+  }
+
+  // The required levels of other topologies that bind the unit too, as in " and one block".
+  [[nodiscard]] std::string CrossedLevels(UnitId confining) const {
+    std::string levels;
+    std::set<TopologyId> named{problem_->RoleOf(confining).topology};
+    for (UnitId at = confining; at.valid(); at = Confining(problem_->units[at].parent)) {
+      const Role& role = problem_->RoleOf(at);
+      if (named.insert(role.topology).second)
+        levels += " and one " + problem_->TreeOf(role).topology().levels[role.required_level].name;
+    }
+    return levels;
+  }
+
+  [[nodiscard]] bool InOneFabric(UnitId id) const {
+    while (id.valid() &&
+           !(problem_->HasFabric(id) && problem_->RoleOf(id).fabric == DeviceRule::kRequired)) {
+      id = problem_->units[id].parent;
+    }
+    return id.valid();
+  }
+
+  // The required ones that bind the blocker's leaf.
+  void AddDeviceRules(std::vector<std::string>& rules) const {
+    const Role& leaf = problem_->RoleOf(leaf_);
+    const auto resources = [&](const Role& role) {
+      std::vector<std::string> names;
+      for (const Claim& claim : problem_->shapes[leaf.shape].claims) {
+        if (role.Binds(claim.resource)) names.push_back(state_->resources()->Name(claim.resource));
+      }
+      return names.empty() ? "listed devices" : absl::StrJoin(names, " and ");
+    };
+    if (leaf.group->device_domain == DeviceRule::kRequired) {
+      rules.push_back(Format("each pod's {} in one local domain", resources(leaf)));
+    }
+    for (RoleId at = problem_->units[leaf_].role; at.valid(); at = problem_->roles[at].parent) {
+      const Role& role = problem_->roles[at];
+      if (role.fabric != DeviceRule::kRequired) continue;
+      rules.push_back(Format("the {} of {}{} in one fabric", resources(role),
+                             role.group->replicas > 1 ? "each " : "", role.group->name));
+    }
+  }
+
+  // The required levels just below the unit and the spreads at and above it, after a comma.
+  [[nodiscard]] std::string OtherRules(UnitId id) const {
+    std::string copies;
+    std::vector<std::string> rules;
+    const Unit& unit = problem_->units[id];
+    const std::vector<UnitId> children = minimums_->NeededChildren(id);
+    if (unit.kind == UnitKind::kCopies) copies = ", as " + Count(std::ssize(children), "replica");
+    for (const UnitId child : children) {
+      const Role& role = problem_->RoleOf(child);
+      if (role.required == 0 || rules.size() == kNamedChildren) continue;
+      const std::string& level = LevelName(role, role.group->required);
+      if (unit.kind == UnitKind::kCopies) {
+        copies += " each in one " + level;
+        break;
+      }
+      rules.push_back(Format("{}{} in one {}", role.group->replicas > 1 ? "each " : "",
+                             role.group->name, level));
+    }
+    for (RoleId at = unit.role; at.valid(); at = problem_->roles[at].parent) {
+      const Role& role = problem_->roles[at];
+      const auto add = [&](const std::optional<Spread>& spread, std::string_view what) {
+        if (!spread) return;
+        rules.push_back(
+            Format("at most {} per {}", Count(spread->max, what), LevelName(role, spread->level)));
+      };
+      add(role.group->spread_pods, "pod");
+      add(role.group->spread_replicas, "replica");
+    }
+    AddDeviceRules(rules);
+    return rules.empty() ? copies : Format("{}, with {}", copies, absl::StrJoin(rules, " and "));
+  }
+
+  static constexpr std::size_t kNamedChildren = 3;
+
+  const SearchState* trial_;
+  const Problem* problem_;
+  const Minimums* minimums_;
+  const State* state_;
+  Plan* plan_;
+  UnitId leaf_;  // the blocker's
+};
+
+}  // namespace gangfit::detail

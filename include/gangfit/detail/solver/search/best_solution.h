@@ -1,0 +1,59 @@
+// Finds the best solution for a whole request, by one or two runs of the solver.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+#include "gangfit/detail/solver/problem/request.h"
+#include "gangfit/detail/solver/search/solver.h"
+
+namespace gangfit::detail {
+
+// Returns the known nodes among the request's hints, in tree order and each once.
+inline std::vector<Slot> HintedNodes(const Request& request, const Problem& problem) {
+  std::vector<Slot> nodes;
+  for (const std::string& name : request.options->hints) {
+    if (const Slot node = request.state->FindNode(name); node.valid()) nodes.push_back(node);
+  }
+  const DomainTree& tree = problem.TreeOf(problem.roles[kRootRole]);
+  std::sort(nodes.begin(), nodes.end(),
+            [&](Slot a, Slot b) { return tree.Before(Domain(a), Domain(b)); });
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return nodes;
+}
+
+// Runs the solver, and then looks briefly for an equally good solution on the hinted nodes.
+inline Outcome SolveAndFollowHints(const Request& request, const Problem& problem,
+                                   const SolverOptions& options, WorkBudget& budget) {
+  const CapacityMeasures measures(problem, *request.state, *request.index, Basis::kFree, &budget);
+  if (measures.IsIncomplete()) return {};
+  Solver solver(problem, measures, request.state->free(), options);
+  Outcome outcome = solver.Solve(budget);
+  if (outcome.best && !request.options->hints.empty()) {
+    WorkBudget for_hints(SideWorkLimit(problem), *request.options);
+    solver.FollowHints(*outcome.best, HintedNodes(request, problem), for_hints);
+  }
+  return outcome;
+}
+
+// Looks for a solution of `problem` that has every pod, each within its preferred local domain.
+// Such a solution beats all others, and is far easier to find and prove with that rule required.
+inline Outcome SolveWithLocalDomainsMet(const Request& request, const Problem& problem,
+                                        WorkBudget& budget) {
+  const std::optional<Problem> strict =
+      request.Compile(request.gang->root, {.domains_required = true});
+  if (!strict) return {};
+  Outcome outcome = SolveAndFollowHints(request, *strict, {.whole_or_nothing = true}, budget);
+  if (!outcome.best) return {};
+  Cost& cost = outcome.best->cost;
+  cost.insert(cost.begin(), problem.first_level - strict->first_level, 0);
+  for (Assignment& assignment : outcome.best->assignments)
+    assignment.strict = problem.RoleOf(assignment.leaf).strict_shape.has_value();
+  return outcome;
+}
+
+}  // namespace gangfit::detail

@@ -1,0 +1,282 @@
+// Places a Chain at the lowest locality cost, without search.
+//
+// If one domain of some tier holds all the pods, so does the best plan. So it looks for the
+// narrowest such tier, takes its cheapest and then tightest domain, and shares the pods out below.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/base/work_budget.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+#include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/tables/chain.h"
+#include "gangfit/detail/solver/tables/chain_room.h"
+#include "gangfit/detail/solver/tables/cover.h"
+#include "gangfit/detail/solver/tables/knapsack.h"
+
+namespace gangfit::detail {
+
+class Recurrence {
+ public:
+  // The chain's pods and what they cost, or nothing if the chain alone does not settle how many
+  // there are. If the meter runs out meanwhile, the plan is valid but may not be the cheapest.
+  static std::optional<Solution> Solve(const Problem& problem, const Chain& chain,
+                                       const CapacityMeasures& measures, WorkBudget& budget) {
+    Recurrence recurrence(chain, measures.OfShape(chain.shape), budget);
+    std::int64_t pods = chain.pods;
+    Domain home = recurrence.FindHome(pods);
+    if (!home.valid()) {
+      if (!chain.whole_gang || chain.step == 0) return std::nullopt;
+      pods = recurrence.MostInOneDomain() / chain.step * chain.step;
+      if (pods == 0 || pods < chain.minimum) return std::nullopt;
+      home = recurrence.FindHome(pods);
+    }
+    recurrence.nodes_.reserve(static_cast<std::size_t>(pods));
+    recurrence.Fill(home, pods);
+    return Solution{recurrence.DealToLeaves(problem), pods, recurrence.CostOfNodes()};
+  }
+
+ private:
+  static constexpr double kNoRoom = std::numeric_limits<double>::infinity();
+
+  // Lower is better, compared from the top.
+  struct Merit {
+    std::int64_t children = 0;         // the fewest that hold the pods, if a preference counts them
+    std::vector<std::int32_t> deeper;  // the same for the tiers below, where there are any
+    std::int64_t room_in_children = 0;
+    std::int64_t room = 0;
+    std::int64_t room_around = 0;
+
+    bool operator<(const Merit& other) const {
+      return std::tie(children, deeper, room_in_children, room, room_around) <
+             std::tie(other.children, other.deeper, other.room_in_children, other.room,
+                      other.room_around);
+    }
+  };
+
+  Recurrence(const Chain& chain, FitCounts& counts, WorkBudget& budget)
+      : chain_(&chain),
+        counts_(&counts.Under(chain.topology)),
+        tree_(&counts_->tree()),
+        budget_(&budget),
+        room_(chain, *counts_, budget),
+        preferred_(chain.preferred) {
+    // Where each node takes one pod, every plan uses as many nodes.
+    if (preferred_ == tree_->node_tier() && counts_->Extremes(Domain::Root()).most == 1)
+      --preferred_;
+  }
+
+  std::int64_t MostInOneDomain() {
+    std::int64_t most = 0;
+    const auto may_beat = [&](Domain domain) {
+      budget_->Charge(1);
+      return counts_->In(domain) > most;
+    };
+    tree_->ForEach(Domain::Root(), chain_->required, may_beat, [&](Domain domain) {
+      most = std::max(most, room_.Capacity(domain));
+      return true;
+    });
+    return most;
+  }
+
+  // The one domain to hold all the pods; not valid if `required` leaves none.
+  Domain FindHome(std::int64_t pods) {
+    const Domain root = Domain::Root();
+    for (Tier tier = std::max(preferred_, chain_->required); tier > 0; --tier) {
+      if (chain_->Round(tier, pods) == pods) {
+        const Domain home = tier >= preferred_ ? Tightest(tier, pods) : Cheapest(tier, pods);
+        if (home.valid()) return home;
+      }
+      if (tier == chain_->required) return {};
+    }
+    return room_.Capacity(root) >= pods ? root : Domain();
+  }
+
+  // The least room of any child that may hold the pods; infinite if none does.
+  double LeastRoomIn(Domain parent, std::int64_t pods) {
+    if (tree_->TierOf(parent) + 1 == tree_->node_tier()) {
+      return std::max<double>(counts_->Extremes(parent).tightest,
+                              counts_->has_policy() ? 0 : static_cast<double>(pods));
+    }
+    const auto ranked = counts_->Ranked(parent);
+    const auto* const too_small = std::partition_point(
+        ranked.begin(), ranked.end(), [&](std::int64_t room) { return room >= pods; });
+    return too_small == ranked.begin() ? kNoRoom : static_cast<double>(*(too_small - 1));
+  }
+
+  // Reads each parent's summary, and looks at its children only if one of them could win.
+  Domain Tightest(Tier tier, std::int64_t pods) {
+    Domain best;
+    std::pair<double, std::int64_t> best_room{kNoRoom, 0};
+    const bool nodes = tier == tree_->node_tier();
+    const double least = nodes && counts_->has_policy() ? 0 : static_cast<double>(pods);
+    const auto may_hold = [&](Domain domain) {
+      budget_->Charge(1);
+      return (nodes ? counts_->MostOnANode(domain) : counts_->In(domain)) >= pods;
+    };
+    tree_->ForEach(Domain::Root(), tier - 1, may_hold, [&](Domain parent) {
+      const std::int64_t around = counts_->In(parent);
+      if (std::pair(least, around) >= best_room ||
+          std::pair(LeastRoomIn(parent, pods), around) >= best_room) {
+        return true;
+      }
+      budget_->Charge(tree_->Children(parent).size());
+      for (const Domain child : tree_->Children(parent)) {
+        if (counts_->In(child) < pods) continue;
+        const std::pair room(
+            nodes ? counts_->Extremes(child).tightest : static_cast<double>(counts_->In(child)),
+            around);
+        if (room >= best_room || room_.Capacity(child) < pods) continue;
+        best = child;
+        best_room = room;
+      }
+      return true;
+    });
+    return best;
+  }
+
+  Domain Cheapest(Tier tier, std::int64_t pods) {
+    std::vector<std::pair<Merit, Domain>> best;  // ties on `children`, if deeper tiers must decide
+    const bool deep = tier + 1 < preferred_;
+    const auto may_hold = [&](Domain domain) {
+      budget_->Charge(1);
+      return counts_->In(domain) >= pods;
+    };
+    tree_->ForEach(Domain::Root(), tier, may_hold, [&](Domain domain) {
+      const std::int64_t fewest = best.empty() ? INT64_MAX : best[0].first.children;
+      std::optional<Merit> merit = MeritByChildren(domain, pods, fewest);
+      if (!merit) return true;
+      if (!deep && !best.empty() && !(*merit < best[0].first)) return true;
+      if (!deep || merit->children < fewest) best.clear();
+      best.emplace_back(*std::move(merit), domain);
+      return true;
+    });
+    for (std::size_t i = 0; best.size() > 1 && i < best.size(); ++i) {
+      auto split = Knapsack(room_, preferred_, *budget_).Solve(best[i].second, pods);
+      if (!split) return best[0].second;
+      best[i].first.deeper = std::move(split->cost);
+    }
+    const auto cheapest = std::min_element(
+        best.begin(), best.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    return cheapest == best.end() ? Domain() : cheapest->second;
+  }
+
+  // As FewestChildren would fill it; nothing if that takes more than `most` children.
+  std::optional<Merit> MeritByChildren(Domain domain, std::int64_t pods, std::int64_t most) {
+    const Tier below = tree_->TierOf(domain) + 1;
+    absl::Span<const std::int64_t> ranked;
+    if (below >= chain_->last_ruled) {
+      ranked = counts_->Ranked(domain);
+    } else {
+      scratch_.clear();
+      for (const Portion& child : room_.Children(domain)) scratch_.push_back(child.pods);
+      std::sort(scratch_.begin(), scratch_.end(), std::greater<>());
+      ranked = scratch_;
+    }
+    budget_->Charge(ranked.size() / 4);
+    std::size_t last = 0;
+    std::int64_t room = 0;
+    const std::size_t end = std::min(ranked.size(), static_cast<std::size_t>(most));
+    for (; last < end && chain_->Round(below, ranked[last]) < pods; ++last) {
+      pods -= chain_->Round(below, ranked[last]);
+      room += ranked[last];
+    }
+    if (last == end) return std::nullopt;
+    const auto children = static_cast<std::int64_t>(last + 1);
+    while (last + 1 < ranked.size() && chain_->Round(below, ranked[last + 1]) >= pods) ++last;
+    return Merit{
+        children, {}, room + ranked[last], counts_->In(domain), counts_->In(tree_->Parent(domain))};
+  }
+
+  // The roomiest children first, and for what is left the tightest that holds it.
+  Portions FewestChildren(Domain domain, std::int64_t pods) {
+    Portions children = room_.Children(domain);
+    const auto roomier = [&](const Portion& a, const Portion& b) {
+      if (a.pods != b.pods) return a.pods > b.pods;
+      const std::int64_t a_room = counts_->In(a.domain);
+      const std::int64_t b_room = counts_->In(b.domain);
+      return a_room != b_room ? a_room < b_room : tree_->Before(a.domain, b.domain);
+    };
+    std::sort(children.begin(), children.end(), roomier);
+    std::size_t last = 0;
+    for (; children[last].pods < pods; ++last) pods -= children[last].pods;
+    for (std::size_t i = last + 1; i < children.size() && children[i].pods >= pods; ++i) {
+      if (children[i].pods < children[last].pods) children[last] = children[i];
+    }
+    children[last].pods = pods;
+    children.resize(last + 1);
+    room_.SortInTreeOrder(children.begin(), children.end());
+    return children;
+  }
+
+  void Fill(Domain domain, std::int64_t pods) {
+    const Tier tier = tree_->TierOf(domain);
+    if (tier >= preferred_) {
+      room_.Pack(domain, pods, nodes_);
+      return;
+    }
+    std::optional<Knapsack::Split> split;
+    if (tier + 1 < preferred_) split = Knapsack(room_, preferred_, *budget_).Solve(domain, pods);
+    for (const Portion& child : split ? split->children : FewestChildren(domain, pods)) {
+      Fill(child.domain, child.pods);
+    }
+  }
+
+  // In tree order each domain holds whole segments, so consecutive pods make valid copies.
+  [[nodiscard]] std::vector<Assignment> DealToLeaves(const Problem& problem) const {
+    std::vector<Assignment> assignments;
+    assignments.reserve(nodes_.size());
+    Portion portion;
+    auto next = nodes_.begin();
+    const auto deal = [&](UnitId id, const auto& descend) -> void {
+      const Unit& unit = problem.units[id];
+      for (std::size_t i = 0; i < unit.children(); ++i) descend(unit.Child(i), descend);
+      if (unit.kind != UnitKind::kLeaf || !chain_->Has(problem, unit.role)) return;
+      for (std::int64_t lacking = unit.size; lacking > 0;) {
+        if (portion.pods == 0 && next == nodes_.end()) return;  // an elastic gang got fewer
+        if (portion.pods == 0) portion = *next++;
+        const std::int64_t dealt = std::min(portion.pods, lacking);
+        assignments.push_back({id, portion.domain.slot(), static_cast<std::int32_t>(dealt)});
+        portion.pods -= dealt;
+        lacking -= dealt;
+      }
+    };
+    deal(kRootUnit, deal);
+    return assignments;
+  }
+
+  [[nodiscard]] Cost CostOfNodes() const {
+    Cost cost(chain_->preferring.size());
+    if (chain_->preferred == 0) return cost;
+    absl::InlinedVector<std::int64_t, 6> further(tree_->node_tier() + 1);  // domains, by tier
+    for (std::size_t i = 1; i < nodes_.size(); ++i) {
+      Domain a = nodes_[i - 1].domain;
+      Domain b = nodes_[i].domain;
+      for (Tier tier = tree_->node_tier(); a != b; a = tree_->Parent(a), b = tree_->Parent(b)) {
+        ++further[tier--];
+      }
+    }
+    for (std::size_t level = 0; level < cost.size(); ++level) {
+      cost[level] = chain_->preferring[level] * further[tree_->TierOfLevel(level)];
+    }
+    return cost;
+  }
+
+  const Chain* chain_;
+  DomainCounts* counts_;
+  const DomainTree* tree_;
+  WorkBudget* budget_;
+  ChainRoom room_;
+  Tier preferred_;
+  std::vector<Portion> nodes_;  // in tree order
+  std::vector<std::int64_t> scratch_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/state/records.h"
+#include "gangfit/detail/state/state.h"
+#include "gangfit/model.h"
+
+namespace gangfit::detail {
+
+// A pod that claims to be a member of some gang. Borrows from the state.
+struct GangPod {
+  std::string_view name;  // empty if a session's Apply placed it
+  std::string_view group;
+  std::int32_t index = 0;
+  Slot node;  // not valid if it is done
+  absl::Span<const DeviceUse> devices;
+};
+
+// In no fixed order. Pods that are kept aside are left out.
+inline std::vector<GangPod> GangPods(const State& state, const std::string& gang) {
+  std::vector<GangPod> pods;
+  const PodSet* const records = state.PodsOfGang(gang);
+  if (records == nullptr) return pods;
+  for (const PodRecord* record : *records) {
+    const bool done = record->state == PodState::kDone;
+    const Slot node = done ? Slot() : state.FindNode(record->node);
+    if (done || node.valid())
+      pods.push_back({record->name, record->group, record->index, node, record->Devices()});
+  }
+  return pods;
+}
+
+}  // namespace gangfit::detail

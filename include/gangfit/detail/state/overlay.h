@@ -1,0 +1,169 @@
+// What one session has done to its replica, and how to undo it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gangfit/changes.h"
+#include "gangfit/detail/state/gang_pod.h"
+#include "gangfit/detail/state/state.h"
+#include "gangfit/gang.h"
+#include "gangfit/plan.h"
+#include "gangfit/session.h"
+
+namespace gangfit::detail {
+
+using PodsOnNodes = std::vector<std::pair<Slot, const PodRecord*>>;
+
+// Runs `work` while the room of these pods counts as free.
+template <class Work>
+auto WithRoomOf(State& state, const PodsOnNodes& pods, const Work& work) {
+  for (const auto& [node, pod] : pods) {
+    state.free().Give(node, pod->demand);
+    state.devices().Use(node, pod->Usage(), -1);
+  }
+  auto result = work();
+  for (const auto& [node, pod] : pods) {
+    state.free().Take(node, pod->demand);
+    state.devices().Use(node, pod->Usage(), 1);
+  }
+  return result;
+}
+
+// The same for the releasing pods, if `wanted`.
+template <class Work>
+auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
+  if (!wanted) return work();
+  PodsOnNodes pods;
+  for (const PodRecord* pod : state.releasing()) {
+    if (const Slot node = state.FindNode(pod->node); node.valid()) pods.emplace_back(node, pod);
+  }
+  return WithRoomOf(state, pods, work);
+}
+
+// The pods of one applied plan. They have no names or records, so a pod costs a few words.
+struct AppliedPlan {
+  struct Leaf {
+    std::string path;
+    std::size_t demand = 0;
+  };
+  struct Pod {
+    std::uint32_t leaf = 0;
+    std::int32_t index = 0;
+    Slot node;
+  };
+
+  [[nodiscard]] const Amounts& DemandOf(const Pod& pod) const {
+    return demands[leaves[pod.leaf].demand];
+  }
+
+  [[nodiscard]] absl::Span<const DeviceUse> DevicesOf(const Pod& pod) const {
+    const auto at = static_cast<std::size_t>(&pod - pods.data());
+    return at < devices.size() ? absl::MakeConstSpan(devices[at]) : absl::Span<const DeviceUse>();
+  }
+
+  [[nodiscard]] absl::Span<const Share> SharesOf(const Pod& pod) const {
+    const std::size_t at = leaves[pod.leaf].demand;
+    return at < shares.size() ? absl::MakeConstSpan(shares[at]) : absl::Span<const Share>();
+  }
+
+  std::vector<Amounts> demands;
+  std::vector<std::vector<Share>> shares;  // beside `demands`, up to the last that has any
+  std::vector<Leaf> leaves;
+  std::vector<Pod> pods;
+  std::vector<std::vector<DeviceUse>> devices;  // by pod, up to the last that has any
+};
+
+class Overlay {
+ public:
+  using Plans = std::vector<std::shared_ptr<const AppliedPlan>>;
+
+  // `session` keeps checkpoints apart from those of other sessions.
+  Overlay(State& state, std::uint32_t session)
+      : state_(&state), next_checkpoint_(std::uint64_t{session} << 32U) {}
+
+  [[nodiscard]] const std::map<std::string, Plans, std::less<>>& applied() const {
+    return applied_;
+  }
+
+  // The gang's reported and applied pods.
+  [[nodiscard]] std::vector<GangPod> PodsOf(const std::string& gang) const;
+
+  // The next plan applied is likely to have its pods on these nodes, which spares looking them up.
+  void ExpectNodes(std::vector<Slot> nodes) { expected_ = std::move(nodes); }
+
+  // The gang and the changes must be valid.
+  absl::Status Apply(const Gang& gang, const Plan& plan);
+  void Release(std::string_view gang);
+  void Update(const Changes& changes);
+
+  // Runs `work` while the plan's victims, which must be running, are gone.
+  template <class Work>
+  absl::Status WithoutVictims(const Plan& plan, const Work& work) {
+    const std::size_t steps = log_.size();
+    for (const Eviction& eviction : plan.evictions)
+      ChangePod(eviction.pod, PodRemoval{eviction.pod});
+    absl::Status status = work();
+    UndoTo(steps);
+    return status;
+  }
+
+  // What `work` gives while the plan is applied, or an empty result if it cannot be.
+  template <class Work>
+  auto WithApplied(const Gang& gang, const Plan& plan, const Work& work) {
+    Checkpoint();
+    auto result = Apply(gang, plan).ok() ? work() : decltype(work())();
+    UndoTo(checkpoints_.back().second);
+    checkpoints_.pop_back();
+    return result;
+  }
+
+  CheckpointId Checkpoint();
+  absl::Status Rollback(CheckpointId checkpoint);
+
+  // Leaves the state as the session found it.
+  void UndoAll();
+
+ private:
+  struct Applied {
+    std::string gang;
+  };
+  struct Released {
+    std::string gang;
+    Plans plans;
+  };
+  // A Change is the one that puts a pod, a gang or a hold back as it was.
+  using Step = std::variant<Change, Applied, Released>;
+
+  absl::Status Resolve(const Gang& gang, const Plan& plan, AppliedPlan& applied) const;
+  [[nodiscard]] absl::Status RefuseExistingMembers(const Gang& gang, const Plan& plan) const;
+  // Takes the room for all the pods and returns null, or for none and returns one that lacks it.
+  const AppliedPlan::Pod* TakeIfFree(const AppliedPlan& plan);
+  void Give(const AppliedPlan& plan, std::size_t pods);
+  // Takes the devices of the first `pods` pods, or with a step of -1 gives them back.
+  void UseDevices(const AppliedPlan& plan, std::size_t pods, std::int32_t step);
+  [[nodiscard]] bool FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const;
+  void ChangePod(const std::string& name, const Change& change);
+  void ChangeGang(const std::string& name, const Change& change);
+  void ChangeHold(const std::string& gang, const Change& change);
+  void UndoTo(std::size_t steps);
+
+  State* state_;
+  std::vector<Slot> expected_;
+  std::map<std::string, Plans, std::less<>> applied_;  // by gang
+  // Apply and Release are logged only after a checkpoint; UndoAll needs just `applied_`.
+  std::vector<Step> log_;
+  std::vector<std::pair<CheckpointId, std::size_t>> checkpoints_;  // and the log's size then
+  std::uint64_t next_checkpoint_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,108 @@
+// Nodes and pods as stored. Records are immutable, so the cluster and its sessions share them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "gangfit/detail/base/resources.h"
+#include "gangfit/detail/devices/device_list.h"
+#include "gangfit/detail/devices/device_usage.h"
+#include "gangfit/detail/topology/labelled_node.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+
+namespace gangfit::detail {
+
+// Stands for "pods" on a node that lists no limit.
+inline constexpr std::int64_t kNoPodLimit = std::int64_t{1} << 40;
+
+struct PodDevices {
+  std::vector<DeviceUse> uses;
+  std::vector<Share> shares;
+};
+
+// A node's pool is kept among its labels, under a key that no label has.
+inline constexpr std::string_view kPoolKey("\0pool", 5);
+
+struct NodeRecord : LabelledNode {
+  bool unschedulable = false;
+  std::vector<Taint> taints;
+  Amounts allocatable;
+  std::vector<Amount> used;
+  std::unique_ptr<const DeviceList> list;  // null if it lists no devices
+
+  [[nodiscard]] std::string_view Pool() const { return labels.Find(kPoolKey).value_or(""); }
+};
+
+// Opens the name of a record that stands for a ledger entry's ids alone. No pod's name has it.
+inline constexpr char kIdsOnlyMark = '\0';
+
+// What only a round reads.
+struct Booking {
+  std::string queue;
+  std::string pool;
+  std::int64_t started = 0;
+};
+
+struct PodRecord {
+  std::string name;
+  std::string node;
+  Amounts demand;
+  PodState state = PodState::kRunning;
+  bool reserved : 1 = false;  // a hold, until the host reports the pod
+  bool preemptible : 1 = false;
+  bool guest : 1 = false;
+  bool permanent : 1 = false;
+  std::int32_t index = 0;
+  std::int32_t priority = 0;
+  std::int32_t eviction_cost = 1;
+  std::string gang;
+  std::string group;
+  std::unique_ptr<const PodDevices> devices;  // null for none, as most pods have
+  std::unique_ptr<const Booking> booking;     // null for the defaults
+
+  [[nodiscard]] bool ids_only() const { return name.front() == kIdsOnlyMark; }
+  [[nodiscard]] absl::Span<const DeviceUse> Devices() const {
+    return devices ? absl::MakeConstSpan(devices->uses) : absl::Span<const DeviceUse>();
+  }
+  [[nodiscard]] absl::Span<const Share> Shares() const {
+    return devices ? absl::MakeConstSpan(devices->shares) : absl::Span<const Share>();
+  }
+
+  [[nodiscard]] Booking Booked() const { return booking ? *booking : Booking(); }
+  [[nodiscard]] DeviceUsage Usage() const { return {Devices(), Shares(), &demand}; }
+};
+
+using NodePtr = std::shared_ptr<const NodeRecord>;
+using PodPtr = std::shared_ptr<const PodRecord>;
+
+struct NodeRemoval {
+  std::string name;
+};
+
+struct PodRemoval {
+  std::string name;
+};
+
+// Of a running gang, what Changes::gangs keeps.
+using OutlinePtr = std::shared_ptr<const Group>;
+
+struct GangRemoval {
+  std::string name;
+};
+
+using HoldPtr = std::shared_ptr<const Hold>;  // its nodes are sorted
+
+struct HoldRemoval {
+  std::string gang;
+};
+
+// One validated step from a state to the next. It cannot be refused.
+using Change = std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval, SetupPtr, OutlinePtr,
+                            GangRemoval, HoldPtr, HoldRemoval, absl::Time>;
+
+}  // namespace gangfit::detail

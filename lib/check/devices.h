@@ -1,0 +1,260 @@
+// The device rules of Check. They work from ids and names, and know nothing of the search's pools.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/state/state.h"
+#include "gangfit/gang.h"
+
+namespace gangfit::detail {
+
+// A pod on a node, new or running.
+struct DeviceHolder {
+  const Group* leaf = nullptr;
+  Slot node;
+  absl::Span<const DeviceUse> devices;
+  bool is_new = true;
+};
+
+class DeviceChecker {
+ public:
+  using Fault = std::optional<std::string>;
+
+  explicit DeviceChecker(const State& state) : state_(&state) {}
+
+  // Checks a new pod's ids and its `device_domain`. No later pod may have the same devices.
+  Fault Take(const DeviceHolder& pod) {
+    Fault fault = TakeIds(pod);
+    if (!fault) fault = CountFault(pod);
+    if (!fault && pod.leaf->device_domain == DeviceRule::kRequired) fault = DomainFault(pod);
+    return fault;
+  }
+
+  // Why `pods`, all those of one copy of `group`, do not meet its `fabric`.
+  [[nodiscard]] Fault FabricFault(const Group& group, absl::Span<const DeviceHolder> pods) const {
+    std::vector<const Device*> devices;
+    for (const DeviceHolder& pod : pods) {
+      for (const std::string& resource : Bound(group, *pod.leaf)) {
+        if (Fault fault = TrustFault(pod, resource)) return fault;
+        std::vector<const Device*> own = Named(pod, resource);
+        if (own.empty()) own = Listed(pod.node, resource);  // it may have any of them
+        if (own.empty()) return OnNode(pod, Format(R"(lists no "{}" for a fabric)", resource));
+        devices.insert(devices.end(), own.begin(), own.end());
+      }
+    }
+    if (devices.empty()) return "its fabric rule binds no pod";
+    for (const std::string& fabric : devices.front()->fabrics) {
+      const auto is_in = [&](const Device* device) { return Names(device->fabrics, fabric); };
+      if (std::all_of(devices.begin(), devices.end(), is_in)) return std::nullopt;
+    }
+    return "its devices are not in one fabric";
+  }
+
+ private:
+  static bool Names(const std::vector<std::string>& names, const std::string& name) {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  }
+
+  [[nodiscard]] std::string OnNode(const DeviceHolder& pod, const std::string& fault) const {
+    return Format(R"(node "{}" {})", state_->nodes()[pod.node]->name, fault);
+  }
+
+  static Resources DevicesAskedBy(const Group& leaf) {
+    Resources asked = leaf.requests;
+    for (const Share& share : leaf.shares)
+      asked[share.resource] = std::min(asked[share.resource], INT64_MAX / 2) + share.count;
+    return asked;
+  }
+
+  // The leaf's resources that the rules of `group` bind.
+  [[nodiscard]] std::vector<std::string> Bound(const Group& group, const Group& leaf) const {
+    std::vector<std::string> bound;
+    for (const auto& [resource, amount] : DevicesAskedBy(leaf)) {
+      const ResourceId id = state_->resources()->Find(resource);
+      const bool is_covered = group.device_resources.empty()
+                                  ? state_->devices().AnyNodeLists(id)
+                                  : Names(group.device_resources, resource);
+      if (amount > 0 && is_covered) {
+        bound.push_back(resource);
+      }
+    }
+    return bound;
+  }
+
+  [[nodiscard]] std::vector<const Device*> Listed(Slot node, const std::string& resource) const {
+    std::vector<const Device*> listed;
+    const NodeDevices* own = state_->devices().On(node);
+    if (own == nullptr) return listed;
+    for (const Device& device : own->list->devices()) {
+      if (device.resource == resource) listed.push_back(&device);
+    }
+    return listed;
+  }
+
+  [[nodiscard]] std::vector<const Device*> Named(const DeviceHolder& pod,
+                                                 const std::string& resource) const {
+    std::vector<const Device*> named = Listed(pod.node, resource);
+    std::erase_if(named, [&](const Device* device) {
+      return std::none_of(pod.devices.begin(), pod.devices.end(),
+                          [&](const DeviceUse& use) { return use.id == device->id; });
+    });
+    return named;
+  }
+
+  [[nodiscard]] DeviceTrust TrustOf(Slot node, const std::string& resource) const {
+    const NodeDevices* own = state_->devices().On(node);
+    if (own == nullptr || !own->list->trust().contains(resource)) return DeviceTrust::kExact;
+    return own->list->trust().at(resource);
+  }
+
+  [[nodiscard]] bool GivesIds(Slot node, const std::string& resource) const {
+    const NodeDevices* own = state_->devices().On(node);
+    return own != nullptr && !DeviceRoom::IsBlind(*own, node, state_->free()) &&
+           TrustOf(node, resource) == DeviceTrust::kExact;
+  }
+
+  // Why a required rule cannot go by what the node lists.
+  [[nodiscard]] Fault TrustFault(const DeviceHolder& pod, const std::string& resource) const {
+    const DeviceTrust trust = TrustOf(pod.node, resource);
+    if (!pod.is_new || GivesIds(pod.node, resource)) return std::nullopt;
+    const std::vector<const Device*> listed = Listed(pod.node, resource);
+    const std::int64_t allocatable =
+        AmountOf(state_->nodes()[pod.node]->allocatable, state_->resources()->Find(resource));
+    const auto healthy = [](const Device* device) { return device->healthy; };
+    const bool is_sound =
+        trust == DeviceTrust::kExact ||
+        (trust == DeviceTrust::kUnenforced && std::all_of(listed.begin(), listed.end(), healthy));
+    if (listed.empty() || (is_sound && std::ssize(listed) >= allocatable)) return std::nullopt;
+    return OnNode(pod, Format(R"(cannot vouch for the "{}" that a pod gets)", resource));
+  }
+
+  // `earlier` has the shares for which the pod has the device already.
+  Fault TakeShare(Slot node, std::size_t device, const Share& share, const DeviceUse& use,
+                  const std::vector<const Share*>& earlier) {
+    const NodeDevices& own = *state_->devices().On(node);
+    const Device& listed = own.list->devices()[device];
+    if ((!share.models.empty() && !Names(share.models, listed.model)) ||
+        Names(share.deny_models, listed.model) ||
+        (!share.ids.empty() && !Names(share.ids, listed.id)) || Names(share.deny_ids, listed.id)) {
+      return "its lists bar";
+    }
+    const DeviceSlices cuts = own.list->KindOf(device).CutsOf(listed, share);
+    const auto* const cut = std::find_if(cuts.begin(), cuts.end(), [&](const DeviceSlice& each) {
+      return each.start == use.start && each.name == use.template_name;
+    });
+    if (cut == cuts.end()) return "cannot be cut so";
+    if (std::count(earlier.begin(), earlier.end(), &share) > 0 ||
+        (cut->parts_containers && !earlier.empty()))
+      return "its pod has already";
+    Load& load = loads_.try_emplace({node, device}, own.tenants.On(device)).first->second;
+    if (own.users[device] > own.tenants.On(device).tenants || taken_.contains({node, device}))
+      return "is in use whole";
+    load.Add(listed, *cut);
+    return load.is_overfull ? Fault("has too little left") : std::nullopt;
+  }
+
+  Fault TakeIds(const DeviceHolder& pod) {
+    Resources seen;
+    std::map<std::size_t, std::vector<const Share*>> shared;
+    for (const DeviceUse& use : pod.devices) {
+      const auto fault = [&](const char* format) {
+        return OnNode(pod, Format(fmt::runtime(format), use.id));
+      };
+      const NodeDevices* const own = state_->devices().On(pod.node);
+      if (own == nullptr) return fault(R"(gives only counts, not the device "{}")");
+      const std::optional<std::size_t> device = own->list->Find(use.id);
+      if (!device) return fault(R"(has no device "{}")");
+      const Device& listed = own->list->devices()[*device];
+      if (!GivesIds(pod.node, listed.resource))
+        return fault(R"(gives only counts, not the device "{}")");
+      if (!listed.healthy) return fault(R"(has "{}" as unhealthy)");
+      const auto whole = pod.leaf->requests.find(listed.resource);
+      const std::int64_t nth =
+          seen[listed.resource]++ - (whole == pod.leaf->requests.end() ? 0 : whole->second);
+      if (const Share* share = ShareAt(pod.leaf->shares, listed.resource, nth)) {
+        if (const Fault cause = TakeShare(pod.node, *device, *share, use, shared[*device]))
+          return OnNode(pod, Format(R"(gives a share the device "{}", which {})", use.id, *cause));
+        shared[*device].push_back(share);
+        continue;
+      }
+      if (use.start || !use.template_name.empty()) return fault(R"(cuts the whole device "{}")");
+      if (own->users[*device] > 0 || loads_.contains({pod.node, *device}))
+        return fault(R"(has the device "{}" in use)");
+      if (!taken_.emplace(pod.node, *device).second) return fault(R"(gives the device "{}" twice)");
+    }
+    return std::nullopt;
+  }
+
+  bool TakeByCount(Slot node, const std::string& resource, std::int64_t wanted) {
+    const ResourceId id = state_->resources()->Find(resource);
+    const std::int64_t free =
+        state_->free().At(node, id) - state_->devices().On(node)->AccountOf(id)->uncharged();
+    std::int64_t& left = left_.try_emplace({node, resource}, free).first->second;
+    if (wanted > left) return false;
+    left -= wanted;
+    return true;
+  }
+
+  Fault CountFault(const DeviceHolder& pod) {
+    for (const Share& share : pod.leaf->shares) {
+      if (!GivesIds(pod.node, share.resource) || Listed(pod.node, share.resource).empty())
+        return OnNode(pod, Format(R"(gives no share of "{}")", share.resource));
+    }
+    const NodeDevices* const own = state_->devices().On(pod.node);
+    if (own == nullptr) return std::nullopt;
+    const auto [resources, is_new] = resources_.try_emplace(pod.node);
+    if (is_new) {
+      for (const Device& device : own->list->devices()) resources->second.insert(device.resource);
+    }
+    Resources given;
+    for (const DeviceUse& use : pod.devices) {
+      if (const auto device = own->list->Find(use.id))
+        ++given[own->list->devices()[*device].resource];
+    }
+    for (const std::string& resource : resources->second) {
+      const std::int64_t wanted = DevicesAskedBy(*pod.leaf)[resource];
+      if (!GivesIds(pod.node, resource)) {
+        if (wanted > 0 && !TakeByCount(pod.node, resource, wanted))
+          return OnNode(pod, Format(R"(has too few "{}" that are not in use by id)", resource));
+        continue;
+      }
+      if (given[resource] == wanted) continue;
+      return OnNode(pod, Format(R"(gives {} devices of "{}" to a pod that requests {})",
+                                given[resource], resource, wanted));
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Fault DomainFault(const DeviceHolder& pod) const {
+    const std::vector<std::string> bound = Bound(*pod.leaf, *pod.leaf);
+    if (bound.empty()) return "its device domain rule binds no resource";
+    for (const std::string& resource : bound) {
+      if (Fault fault = TrustFault(pod, resource)) return fault;
+      const bool unenforced = TrustOf(pod.node, resource) == DeviceTrust::kUnenforced;
+      std::set<std::string> domains;
+      for (const Device* device : unenforced ? Listed(pod.node, resource) : Named(pod, resource))
+        domains.insert(device->domain);
+      if (domains.size() == 1 && !domains.contains("")) continue;
+      return OnNode(pod, Format(R"(does not give a pod its "{}" in one domain)", resource));
+    }
+    return std::nullopt;
+  }
+
+  const State* state_;
+  std::map<Slot, std::set<std::string>> resources_;  // that a node lists
+  std::set<std::pair<Slot, std::size_t>> taken_;
+  std::map<std::pair<Slot, std::size_t>, Load> loads_;         // of the devices with new shares
+  std::map<std::pair<Slot, std::string>, std::int64_t> left_;  // where nodes give only counts
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,163 @@
+// Verifies a plan's evictions, by plain code that shares nothing with the victim search.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/state/gang_pod.h"
+#include "gangfit/detail/state/overlay.h"
+#include "gangfit/detail/state/state.h"
+#include "gangfit/gang.h"
+#include "gangfit/plan.h"
+#include "lib/check/plan.h"
+
+namespace gangfit::detail {
+
+// What stays of one victim's gang.
+class Remainder {
+ public:
+  Remainder(std::vector<GangPod> pods, const std::set<std::string_view>& evicted) {
+    std::sort(pods.begin(), pods.end(),
+              [](const GangPod& a, const GangPod& b) { return a.name < b.name; });
+    for (const GangPod& pod : pods)
+      by_path_[WithoutFirstCopies(pod.group)].try_emplace(
+          pod.index, Member{pod.node.valid(), evicted.contains(pod.name)});
+  }
+
+  // Whether it loses a member, and keeps a pod in a copy or a group that is not met.
+  bool IsLeftInPart(const Group& root) {
+    Visit(root, "");
+    return loses_any_ && keeps_a_part_;
+  }
+
+ private:
+  struct Member {
+    bool is_on_a_node = false;
+    bool is_evicted = false;
+  };
+
+  struct Count {
+    std::int64_t met = 0;
+    bool keeps_any = false;
+  };
+
+  Count Judge(Count under, std::int64_t minimum) {
+    keeps_a_part_ = keeps_a_part_ || (under.keeps_any && under.met < minimum);
+    return {under.met >= minimum ? 1 : 0, under.keeps_any};
+  }
+
+  Count Visit(const Group& group, const std::string& path) {
+    const auto add = [](Count& sum, Count more) {
+      sum = {sum.met + more.met, sum.keeps_any || more.keeps_any};
+    };
+    Count under;
+    for (const auto& [index, member] : by_path_[path]) {
+      if (index < 0 || index >= group.pods) continue;
+      loses_any_ = loses_any_ || member.is_evicted;
+      if (!member.is_evicted) add(under, {1, member.is_on_a_node});
+    }
+    for (const Group& child : group.groups) {
+      const std::string name = path.empty() ? child.name : path + "/" + child.name;
+      Count copies;
+      for (std::int64_t i = 0; i < child.replicas; ++i)
+        add(copies, Visit(child, i == 0 ? name : Format("{}[{}]", name, i)));
+      add(under, Judge(copies, child.min_replicas.value_or(child.replicas)));
+    }
+    return Judge(under, group.groups.empty() ? group.min_pods.value_or(group.pods)
+                                             : group.min_groups.value_or(std::ssize(group.groups)));
+  }
+
+  std::map<std::string, std::map<std::int32_t, Member>> by_path_;
+  bool loses_any_ = false;
+  bool keeps_a_part_ = false;
+};
+
+// The guests on the nodes that a gang holds, and those of their gangs.
+inline std::set<std::string_view> GuestsOf(const State& state, const Gang& gang) {
+  const HoldPtr hold = state.gangs().FindHold(gang.root.name);
+  if (!hold) return {};
+  std::vector<const PodRecord*> guests;
+  std::set<std::string_view> names;
+  std::set<std::string_view> gangs;
+  for (const auto& [name, pod] : state.pods()) {
+    const PodRecord& record = *pod.record;
+    if (!record.guest || record.state != PodState::kRunning || record.priority > gang.priority)
+      continue;
+    guests.push_back(&record);
+    if (!std::binary_search(hold->nodes.begin(), hold->nodes.end(), record.node)) continue;
+    names.insert(name);
+    if (!record.gang.empty()) gangs.insert(record.gang);
+  }
+  for (const PodRecord* pod : guests) {
+    if (gangs.contains(pod->gang)) names.insert(pod->name);
+  }
+  return names;
+}
+
+// That the gang's own victims are whole copies, and that each leaf gets as many pods as it loses.
+inline absl::Status CheckMoves(const std::vector<GangPod>& members, const Gang& gang,
+                               const Plan& plan, const std::set<std::string_view>& evicted) {
+  std::map<std::string, std::set<bool>> fates;  // by copy
+  std::map<const Group*, std::int64_t> lost;
+  const GangPaths paths(gang.root);
+  for (const GangPod& pod : members) {
+    const Group* const leaf = paths.Find(pod.group);
+    const bool is_member = leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods;
+    const bool moves = evicted.contains(pod.name);
+    if (is_member && pod.node.valid()) fates[WithoutFirstCopies(pod.group)].insert(moves);
+    if (moves) ++lost[is_member ? leaf : nullptr];
+  }
+  for (const auto& [path, both] : fates) {
+    if (both.size() > 1)
+      return Unmet(R"(gang "{}": it moves only a part of group "{}")", plan.gang, path);
+  }
+  for (const PlacedPod& pod : plan.pods) --lost[paths.Find(pod.group)];
+  if (std::any_of(lost.begin(), lost.end(), [](const auto& entry) { return entry.second > 0; }))
+    return Unmet(R"(gang "{}": it evicts pods of its own that it does not place again)", plan.gang);
+  return absl::OkStatus();
+}
+
+// That the gang may evict each victim, and that no gang is left in part.
+inline absl::Status CheckEvictions(const State& state, const Overlay& overlay, const Gang& gang,
+                                   const Plan& plan, const PlaceOptions& options) {
+  if (plan.evictions.empty()) return absl::OkStatus();
+  std::set<std::string_view> offered;
+  if (!options.candidates) offered = GuestsOf(state, gang);
+  if (options.candidates) {
+    for (const Candidate& candidate : *options.candidates) offered.insert(candidate.pod);
+  }
+  std::set<std::string_view> evicted;
+  std::set<std::string> gangs;
+  for (const Eviction& eviction : plan.evictions) {
+    const PodPtr pod = state.FindPod(eviction.pod);
+    if (!pod || pod->state != PodState::kRunning || !evicted.insert(eviction.pod).second)
+      return Unmet(R"(gang "{}": its victim "{}" is not running, or is listed twice)", plan.gang,
+                   eviction.pod);
+    if (gang.repair && pod->gang == gang.root.name && !pod->reserved &&
+        state.FindNode(pod->node).valid())
+      continue;
+    const bool is_below = offered.contains(pod->name) ||
+                          (!options.candidates && gang.preempt && pod->priority < gang.priority);
+    if (!is_below || !pod->preemptible || pod->gang == gang.root.name)
+      return Unmet(R"(gang "{}" may not evict "{}")", plan.gang, pod->name);
+    gangs.insert(pod->gang);
+  }
+  for (const std::string& name : gangs) {
+    const OutlinePtr outline = state.gangs().FindOutline(name);
+    if (outline && Remainder(overlay.PodsOf(name), evicted).IsLeftInPart(*outline))
+      return Unmet(R"(gang "{}": its evictions leave gang "{}" in part)", plan.gang, name);
+  }
+  return CheckMoves(overlay.PodsOf(gang.root.name), gang, plan, evicted);
+}
+
+}  // namespace gangfit::detail
