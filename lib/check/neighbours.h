@@ -1,5 +1,5 @@
 // Verifies what ties a plan to other gangs and to the clock: holds, `exclusive`, `together` and
-// `wait`. Like check.h it works from labels, and it shares nothing with the fences.
+// `wait`. Like check.h it works from labels, and it shares nothing with the search.
 #pragma once
 
 #include <algorithm>
@@ -76,9 +76,15 @@ class NeighbourChecker {
     return pods;
   }
 
-  [[nodiscard]] std::vector<GangPod> Claimants(const std::string& gang) const {
+  [[nodiscard]] std::vector<GangPod> Staying(const std::string& gang) const {
     std::vector<GangPod> pods = Running(gang);
     std::erase_if(pods, [&](const GangPod& pod) { return gone_.victims && IsEvicted(pod); });
+    return pods;
+  }
+
+  // Returns the gang's pods that keep their domains from other owners.
+  [[nodiscard]] std::vector<GangPod> Claimants(const std::string& gang) const {
+    std::vector<GangPod> pods = Staying(gang);
     for (const PodRecord* pod : state_->releasing()) {
       const Slot node = state_->FindNode(pod->node);
       if (!gone_.releasing && pod->gang == gang && node.valid())
@@ -103,7 +109,7 @@ class NeighbourChecker {
   }
 
   [[nodiscard]] absl::Status CheckHolds() const {
-    const bool is_guest = plan_->guest && gang_->preemptible && plan_->evictions.empty() &&
+    const bool is_guest = plan_->guest && gang_->preemptible &&
                           std::all_of(members_.begin(), members_.end(), [&](const GangPod& pod) {
                             const PodPtr record = state_->FindPod(pod.name);
                             return record && record->guest;
@@ -222,7 +228,7 @@ class NeighbourChecker {
     std::vector<GangPod> all = new_;
     state_->gangs().ForEachWithKey(own.key, [&](const Group& root) {
       if (root.name == gang_->root.name || !root.together || root.together->key != own.key) return;
-      const std::vector<GangPod> pods = Running(root.name);
+      const std::vector<GangPod> pods = Staying(root.name);
       all.insert(all.end(), pods.begin(), pods.end());
       if (!pods.empty()) levels.emplace_back(TopologyOf(root), root.together->level);
     });

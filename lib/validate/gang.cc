@@ -277,11 +277,6 @@ class GangValidator {
 
 }  // namespace
 
-absl::Status TooManyShapes(const Gang& gang) {
-  return Invalid(R"(gang "{}": it is past the limit of {} pod shapes)", gang.root.name,
-                 limits::kGangShapes);
-}
-
 absl::Status ValidateKeyedLevels(const std::vector<Group>& gangs,
                                  const std::vector<Topology>& topologies) {
   std::optional<State> levels;

@@ -40,8 +40,6 @@ absl::Status Validate(const Changes& changes);
 
 absl::Status Validate(const std::vector<Allocation>& observed);
 
-absl::Status TooManyShapes(const Gang& gang);
-
 // That the `exclusive` and `together` of these gangs name levels of those topologies.
 absl::Status ValidateKeyedLevels(const std::vector<Group>& gangs,
                                  const std::vector<Topology>& topologies);

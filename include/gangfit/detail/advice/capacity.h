@@ -12,25 +12,28 @@
 #include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
 #include "gangfit/advice.h"
+#include "gangfit/detail/place/find_room.h"
+#include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/place/place_context.h"
-#include "gangfit/detail/solver/report/planner.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+#include "gangfit/detail/solver/search/solve.h"
+#include "gangfit/detail/state/topology_level.h"
 #include "gangfit/limits.h"
-#include "lib/validate/validate.h"
 
 namespace gangfit::detail {
 
-inline LevelCapacity MeasureLevel(const State& state, const TopologyLevel& stratum,
+inline LevelCapacity MeasureLevel(const State& state, const TopologyLevel& domains,
                                   const DomainCounts& counts, std::int64_t pods) {
   LevelCapacity level;
-  stratum.ForEachDomain([&](Domain domain) {
+  for (const Domain domain : domains.Domains()) {
     const std::int64_t room = counts.In(domain);
     ++level.domains;
     if (room >= pods) ++level.fitting_domains;
     level.usable += room - room % pods;
-    if (room <= level.largest) return;
+    if (room <= level.largest) continue;
     level.largest = room;
-    if (stratum.tier > 0) level.largest_domain = stratum.NameOf(state, domain);
-  });
+    if (domains.tier > 0) level.largest_domain = domains.NameOf(state, domain);
+  }
   return level;
 }
 
@@ -60,10 +63,18 @@ inline LeafCapacity MeasureLeaf(const State& state, const Problem& problem,
   return leaf;
 }
 
+// Returns the request for a gang like the context's that has no members and enters no hold.
+inline RoomRequest RequestOfANewGang(const PlaceContext& context) {
+  RoomRequest request = context.NewRequest();
+  request.gang.pods = {};
+  request.may_enter_holds = false;
+  return request;
+}
+
 // The gang becomes the one group of a gang that takes as many copies of it as it can, up to `most`.
-inline void CountCopies(const PlaceContext& context, std::int64_t most, std::int64_t pods_each,
-                        Capacity& capacity) {
+inline void CountCopies(const PlaceContext& context, std::int64_t most, Capacity& capacity) {
   constexpr const char* kName = "copy";
+  const std::int64_t pods_each = PodsIn(context.gang().root);
   Gang many{{.name = context.name(),
              .topology = context.gang().root.topology,
              .together = context.gang().root.together,
@@ -90,49 +101,46 @@ inline void CountCopies(const PlaceContext& context, std::int64_t most, std::int
   copy.min_replicas = 1;
 
   PlaceOptions options = context.options();
-  std::vector<ClosedNodes> closed = context.closed();
-  const auto descend = [&](NodeMask& mask) {
-    mask.group.insert(0, mask.group.empty() ? kName : std::string(kName) + "/");
+  std::vector<Barrier> barriers = context.barriers();
+  const auto descend = [&](std::string& stem) {
+    stem.insert(0, stem.empty() ? kName : std::string(kName) + "/");
   };
-  std::for_each(options.masks.begin(), options.masks.end(), descend);
-  std::for_each(closed.begin(), closed.end(), descend);
+  for (NodeMask& mask : options.masks) descend(mask.group);
+  for (Barrier& barrier : barriers) descend(barrier.group);
   options.hints.clear();
-  Planner planner(
-      {&context.state(), context.RequestOf({}).index, &many, {}, &options, nullptr, closed});
-  if (!planner.Compile()) return;
-  WorkBudget budget = planner.NewMeter();
-  const Outcome outcome = planner.Solve(budget);
-  capacity.copies = outcome.best ? outcome.best->pods / pods_each : 0;
-  capacity.exact = capacity.copies == most || (outcome.proved && capacity.copies < copy.replicas);
+  RoomRequest request = RequestOfANewGang(context);
+  request.gang.gang = &many;
+  request.gang.options = &options;
+  request.barriers = barriers;
+  WithMostRoom(request, [&](const Request& gang, const Problem& problem) {
+    WorkBudget budget(DefaultWorkLimit(request, problem.Lacking()), options);
+    const Outcome outcome = SolveBest(gang, problem, budget);
+    capacity.copies = outcome.best ? outcome.best->pods / pods_each : 0;
+    capacity.exact = capacity.exact && (capacity.copies == most ||
+                                        (outcome.proved && capacity.copies < copy.replicas));
+  });
 }
 
-// The gang and the options must be valid.
+// As Session::Measure.
 inline absl::StatusOr<Capacity> MeasureCapacity(const PlaceContext& context) {
-  const Request request = context.RequestOf({});
-  const std::optional<Problem> compiled = request.Compile(context.gang().root);
-  if (!compiled) return TooManyShapes(context.gang());
-  const Problem& problem = *compiled;
-  return WithReleasingRoom(context.state(), context.options().use_releasing, [&] {
-    Capacity capacity{.gang = context.name(), .exact = true};
-    std::int64_t most = INT64_MAX;
-    {
-      const CapacityMeasures measures(problem, context.state(), *request.index);
-      for (const Role& role : problem.roles) {
-        if (role.is_leaf())
-          capacity.leaves.push_back(MeasureLeaf(context.state(), problem, measures, role));
-      }
-      for (const ShapeCount& load : problem.roles[kRootRole].load)
-        most = std::min(
-            most, measures.OfShape(load.shape).Under(problem.topologies[0]).In(Domain::Root()) /
-                      load.pods);
-      if (measures.AnyUnsure()) capacity.exact = false;
+  Capacity capacity{.gang = context.name()};
+  std::int64_t most_copies = INT64_MAX;
+  const auto measure_leaves = [&](const Request& gang, const Problem& problem) {
+    const CapacityMeasures measures(problem, *gang.state, *gang.index);
+    for (const Role& role : problem.roles) {
+      if (role.is_leaf())
+        capacity.leaves.push_back(MeasureLeaf(*gang.state, problem, measures, role));
     }
-    const bool is_sure = capacity.exact;
-    if (most > 0) CountCopies(context, most, problem.roles[kRootRole].pods, capacity);
-    capacity.exact = capacity.exact && is_sure;
-    request.index->Trim();
-    return capacity;
-  });
+    for (const ShapeCount& load : problem.roles[kRootRole].load) {
+      const DomainCounts& counts = measures.OfShape(load.shape).Under(problem.topologies[0]);
+      most_copies = std::min(most_copies, counts.In(Domain::Root()) / load.pods);
+    }
+    capacity.exact = !measures.AnyUnsure();
+  };
+  if (!WithMostRoom(RequestOfANewGang(context), measure_leaves))
+    return TooManyShapes(context.gang());
+  if (most_copies > 0) CountCopies(context, most_copies, capacity);
+  return capacity;
 }
 
 }  // namespace gangfit::detail

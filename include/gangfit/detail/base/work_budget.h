@@ -30,6 +30,7 @@ class WorkBudget {
       : work_limit_(work_limit), deadline_(options.deadline), cancel_(options.cancel) {}
 
   [[nodiscard]] std::int64_t spent() const { return spent_; }
+  [[nodiscard]] std::int64_t Remaining() const { return work_limit_ - spent_; }
   [[nodiscard]] Stop stop() const { return stop_; }
 
   void Charge(std::integral auto work) {

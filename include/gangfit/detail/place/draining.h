@@ -1,5 +1,9 @@
-// The nodes to hold for a gang that does not fit: a search for victims in which every pod may go,
-// and costs one.
+// Chooses the nodes to hold for a gang that does not fit: those where its minimum fits once the
+// fewest pods have ended.
+//
+// That is FindRoom with every pod that is not permanent as a victim of one rank, so it costs by the
+// pods of the cluster. Only if that fails does the gang wait for its `together` mates to end, or
+// count on moving its own pods.
 #pragma once
 
 #include <algorithm>
@@ -12,34 +16,20 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/place_context.h"
 #include "gangfit/detail/preempt/preemptor.h"
-#include "gangfit/detail/preempt/price_index.h"
-#include "gangfit/detail/preempt/victim_search.h"
 #include "gangfit/detail/preempt/victims.h"
 
 namespace gangfit::detail {
 
-class Draining {
+// All that may leave the cluster some time, priced by how long the gang should expect to wait for
+// it.
+class EndingPods final : public VictimSource {
  public:
-  // No nodes if the gang could not fit however many pods left. Nothing if that was not decided.
-  static std::optional<std::vector<std::string>> FindNodes(const PlaceContext& context) {
-    Draining draining(context, /*moves=*/false);
-    std::optional<std::vector<Slot>> nodes = draining.SearchPastOwners();
-    if (nodes && nodes->empty() && context.gang().repair)
-      nodes = Draining(context, /*moves=*/true).SearchPastOwners();
-    return nodes ? std::optional(draining.WithExclusiveDomains(*nodes)) : std::nullopt;
-  }
-
- private:
-  // A pod on a node that is held already costs a little less, so that a hold does not wander.
-  static constexpr std::int32_t kLeavingCost = 1;
-  static constexpr std::int32_t kHeldCost = 6;
-  static constexpr std::int32_t kCost = 8;
-  static constexpr std::int64_t kPatience = 100'000;
-
-  // If the gang `moves`, its reported pods are among those that leave.
-  Draining(const PlaceContext& context, bool moves)
+  // If the gang `moves`, its reported pods are among them.
+  EndingPods(const PlaceContext& context, bool moves)
       : context_(&context),
         victims_(context.state(), {}),
         is_held_(context.state().nodes().size()) {
@@ -58,24 +48,28 @@ class Draining {
       if (const std::vector<Amount>& used = state.nodes()[node]->used; !used.empty())
         Add(StandIn({used.begin(), used.end()}), node);
     }
-    members_ = context.overlay().PodsOf(context.name());
-    std::erase_if(members_, [&](const GangPod& pod) {
-      return moves && pod.node.valid() && !pod.name.empty();
-    });
     if (!context.options().use_releasing) AddReleasing();
     AddApplied();
   }
 
+  Preemptor& Open() override { return preemptor_; }
+
+ private:
+  // A pod on a node that is held already costs a little less, so that a hold does not wander.
+  static constexpr std::int32_t kLeavingCost = 1;
+  static constexpr std::int32_t kHeldCost = 6;
+  static constexpr std::int32_t kCost = 8;
+
+  // It has no name, like a pod that a session has applied, so a barrier of such a pod finds it.
   PodRecord& StandIn(Amounts demand) {
-    return records_.emplace_back(
-        PodRecord{.name = std::to_string(records_.size()), .demand = std::move(demand)});
+    return records_.emplace_back(PodRecord{.demand = std::move(demand)});
   }
 
   // A record may stand for many pods.
   void Add(const PodRecord& pod, Slot node) {
     const bool is_held = is_held_[node.index()];
     std::int32_t each = is_held ? kHeldCost : kCost;
-    if (pod.state == PodState::kReleasing || (is_held && context_->Yields(pod)))
+    if (pod.state == PodState::kReleasing || (is_held && context_->MustYield(pod)))
       each = kLeavingCost;
     const std::int64_t pods =
         std::clamp<std::int64_t>(AmountOf(pod.demand, kPods), 1, INT32_MAX / kCost);
@@ -83,13 +77,9 @@ class Draining {
   }
 
   void AddReleasing() {
-    std::vector<const PodRecord*> pods(context_->state().releasing().begin(),
-                                       context_->state().releasing().end());
-    std::sort(pods.begin(), pods.end(),
-              [](const PodRecord* a, const PodRecord* b) { return a->name < b->name; });
-    for (const PodRecord* pod : pods) {
-      if (const Slot node = context_->state().FindNode(pod->node); node.valid()) Add(*pod, node);
-    }
+    PodsOnNodes pods = ReleasingPods(context_->state());
+    StableSort(pods, [](const auto& a, const auto& b) { return a.second->name < b.second->name; });
+    for (const auto& [node, pod] : pods) Add(*pod, node);
   }
 
   void AddApplied() {
@@ -111,55 +101,65 @@ class Draining {
     Add(record, pod.node);
   }
 
-  // They leave too.
-  std::optional<std::vector<Slot>> SearchPastOwners() {
-    std::vector<ClosedNodes> closed = context_->closed();
-    std::optional<std::vector<Slot>> nodes = Search(closed);
-    const auto is_exclusive = [](const ClosedNodes& fence) {
-      return fence.cause == Cause::kExclusive;
-    };
-    return nodes && nodes->empty() && std::erase_if(closed, is_exclusive) > 0 ? Search(closed)
-                                                                              : nodes;
-  }
-
-  std::optional<std::vector<Slot>> Search(absl::Span<const ClosedNodes> closed) {
-    Request request = context_->RequestOf(members_);
-    request.closed = closed;
-    Planner planner(request);
-    if (!planner.Compile()) return std::nullopt;
-    WorkBudget budget = planner.NewMeter(kBudgetPerNode * context_->state().node_count());
-    PriceIndex prices(victims_);
-    VictimSearch search(planner.problem(), *request.index, prices, budget);
-    search.FindCheapest(kNever - 1, kPatience);
-    const std::optional<VictimSet>& best = search.best();
-    if (!best && !search.proved()) return std::nullopt;
-    std::vector<Slot> nodes;
-    for (const Assignment& assignment :
-         best ? best->solution.assignments : std::vector<Assignment>())
-      nodes.push_back(assignment.node);
-    return nodes;
-  }
-
-  // Or else other owners could keep entering beside the nodes.
-  [[nodiscard]] std::vector<std::string> WithExclusiveDomains(
-      const std::vector<Slot>& nodes) const {
-    const State& state = context_->state();
-    std::vector<std::string> names;
-    names.reserve(nodes.size());
-    for (const Slot node : nodes) names.push_back(state.nodes()[node]->name);
-    ForEachGroup(context_->gang().root, [&](const Group& group, const std::string& stem) {
-      if (group.exclusive)
-        TopologyLevel::Of(state, context_->gang().root, stem, group.exclusive->level)
-            .Widen(state, nodes, names);
-    });
-    return context_->NotHeldByOthers(std::move(names));
-  }
-
   const PlaceContext* context_;
   std::deque<PodRecord> records_;  // of what has none in the state
   Victims victims_;
-  std::vector<GangPod> members_;
+  Preemptor preemptor_{victims_};
   std::vector<bool> is_held_;  // by slot
 };
+
+inline FoundRoom FindRoomOnceDrained(const PlaceContext& context, bool mates_end, bool moves) {
+  constexpr std::int64_t kPatience = 100'000;
+  std::vector<GangPod> members = context.members();
+  std::erase_if(members,
+                [&](const GangPod& pod) { return moves && pod.node.valid() && !pod.name.empty(); });
+  std::vector<Barrier> barriers = context.barriers();
+  for (Barrier& barrier : barriers) barrier.is_permanent = barrier.keeps_inside && !mates_end;
+  EndingPods pods(context, moves);
+  RoomRequest request = context.NewRequest();
+  request.gang.pods = members;
+  request.barriers = barriers;
+  request.may_enter_holds = false;
+  request.victims = &pods;
+  request.limits = {.patience = {kPatience, 0}, .minimum_only = true};
+  request.no_free_room = Proof();
+  return FindRoom(request);
+}
+
+// A gang with `exclusive` holds whole domains, or else other owners could keep entering beside its
+// nodes.
+inline std::vector<std::string> WithExclusiveDomains(const PlaceContext& context,
+                                                     const Placement& placement) {
+  const Group& root = context.gang().root;
+  std::vector<std::string> names;
+  for (const PlacedPod& pod : placement.pods) names.push_back(pod.node);
+  ForEachGroup(root, [&](const Group& group, const std::string& stem) {
+    if (!group.exclusive) return;
+    const TopologyLevel level =
+        TopologyLevel::Of(context.state(), root, stem, group.exclusive->level);
+    std::vector<Domain> domains;
+    for (const Slot node : placement.nodes) domains.push_back(level.DomainOf(node));
+    SortUnique(domains);
+    for (const Domain domain : domains) level.ListNodes(context.state(), domain, names);
+  });
+  return names;
+}
+
+// Returns no nodes if the gang could not fit however many pods ended, and nothing if that is not
+// decided.
+inline std::optional<std::vector<std::string>> FindNodesToDrain(const PlaceContext& context) {
+  const Gang& gang = context.gang();
+  Proof proof;
+  for (const bool mates_end : {false, true}) {
+    for (const bool moves : {false, true}) {
+      if ((mates_end && !gang.root.together) || (moves && !(gang.repair && context.IsRunning())))
+        continue;
+      const FoundRoom found = FindRoomOnceDrained(context, mates_end, moves);
+      if (found.placement) return WithExclusiveDomains(context, *found.placement);
+      proof &= found.proof;
+    }
+  }
+  return proof.is_complete() ? std::optional(std::vector<std::string>()) : std::nullopt;
+}
 
 }  // namespace gangfit::detail

@@ -1,213 +1,192 @@
-// Room to grow and spare nodes. Both are found by placing a larger gang.
+// Steers a plan to where the most of its gang's full size would fit.
+//
+// With the plan's victims gone, the gang is placed at its full size, and each pod of the plan goes
+// where its namesake went. If the plan evicts and that leaves the full size short, FindRoom looks
+// for victims of the same price that leave more room. Growth never makes a plan evict more or place
+// less. It takes two to four calls of FindRoom, and twice that where other victims are tried.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
-#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/group_path.h"
-#include "gangfit/detail/place/place_context.h"
-#include "gangfit/gang.h"
-#include "gangfit/plan.h"
-#include "lib/check/plan.h"
-#include "lib/validate/validate.h"
+#include "gangfit/detail/place/full_size.h"
+#include "gangfit/detail/place/placed_pods.h"
+#include "gangfit/detail/place/proposal.h"
+#include "gangfit/detail/preempt/node_closures.h"
+#include "gangfit/detail/preempt/reprieve.h"
 
 namespace gangfit::detail {
 
-inline bool HasSpares(const Group& root) {
-  return AnyGroup(root, [](const Group& group) { return group.spares > 0; });
+// Calls `work` with the gang's context as it would be with these pods gone.
+inline void WithoutPods(const PlaceContext& context, std::vector<Eviction> pods,
+                        absl::FunctionRef<void(const PlaceContext&)> work) {
+  context.overlay()
+      .WithoutVictims({.evictions = std::move(pods)},
+                      [&] {
+                        work(context.Reread());
+                        return absl::OkStatus();
+                      })
+      .IgnoreError();
 }
 
-inline bool WantsRoom(const Group& root) {
-  return AnyGroup(root, [](const Group& group) {
-    return group.spares > 0 || group.max_pods > group.pods || group.max_replicas > group.replicas;
-  });
+// Takes from a plan the victims that could stay beside its pods. None may be the gang's own.
+inline void SpareNeedlessVictims(const PlaceContext& context, Plan& plan) {
+  State& state = context.state();
+  EvictablePods evictable(context);
+  Victims& victims = evictable.Open().victims();
+  const LentRoom releasing = LentRoom::OfReleasingPods(state, context.options().use_releasing);
+  NodeClosures closures(state, context.barriers(), nullptr);
+  closures.SetReleasingGone(context.options().use_releasing);
+  closures.Follow(victims);
+  for (const Eviction& eviction : plan.evictions)
+    victims.SetFate(victims.Find(eviction.pod, state.FindNode(eviction.node)), Fate::kGone);
+
+  const GangPaths paths(context.gang().root);
+  std::deque<PodRecord> records;
+  std::vector<VictimId> ids;
+  std::vector<PodSite> sites;
+  for (const PlacedPod& pod : plan.pods) {
+    const Slot node = sites.emplace_back(PodSite{pod.group, state.FindNode(pod.node)}).node;
+    records.push_back(RecordOfPlaced(state, paths, pod, ""));
+    victims.PutBack(ids.emplace_back(victims.AddAlone(records.back(), node, kNever, 0)));
+  }
+  const PlacedPods placed(victims, ids);
+  const NodeClosures::UsedDomains used = closures.DomainsUsedBy(sites);
+  const auto is_valid = [&](VictimId id) {
+    return placed.FitOn(victims[id].node) && closures.AllowBeside(id, used);
+  };
+  ReprieveSince(victims, 0, is_valid);
+  plan.evictions = evictable.Describe(ChosenSince(victims, 0, is_valid));
+  for (const VictimId id : ids) victims.Lift(id);
+  victims.Undo(0);
 }
 
+// Steers one proposal that places all the pods that its gang lacks.
 class Growth {
  public:
-  // For a placed plan.
-  Growth(const PlaceContext& context, const Plan& plan)
-      : context_(&context), paths_(context.gang().root) {
-    std::map<std::pair<std::string, std::string_view>, std::int64_t> on_node;
-    const auto count = [&](std::string_view path, std::string_view node) {
-      std::int64_t& most = per_node_[paths_.Find(path)];
-      most = std::max(most, ++on_node[{WithoutFirstCopies(path), node}]);
-    };
-    std::set<std::string_view> moved;
-    for (const Eviction& eviction : plan.evictions) moved.insert(eviction.pod);
-    for (const GangPod& pod : context.overlay().PodsOf(context.name())) {
-      if (pod.node.valid() && !moved.contains(pod.name))
-        count(pod.group, context.state().nodes()[pod.node]->name);
-    }
-    for (const PlacedPod& pod : plan.pods) {
-      count(pod.group, pod.node);
-      const Group* const leaf = paths_.Find(pod.group);
-      if (leaf->spares == 0) continue;
-      const std::int64_t room = context.state().free().Fit(
-          context.state().FindNode(pod.node), context.state().resources()->Demand(leaf->requests));
-      room_on_node_[leaf] = std::max(room_on_node_[leaf], std::min(room, kMostRoom));
-    }
-  }
-
-  // Moves a whole plan to where the most of the gang's full size fits.
-  void Steer(Plan& plan) const {
-    const std::optional<Gang> grown = AtFullSize();
-    const std::optional<Plan> full =
-        grown ? context_->Fit(*grown, context_->options()) : std::nullopt;
-    std::optional<Plan> first = grown && full ? FirstPods(*grown, *full, plan) : std::nullopt;
-    if (!grown || !full || !first) return;
-    if (first->cost > plan.cost) Tighten(*grown, *full, *first);
-    first->optimal =
-        plan.optimal && first->cost == plan.cost && !AnyGroup(grown->root, [](const Group& group) {
-          return group.device_domain == DeviceRule::kPreferred ||
-                 group.fabric == DeviceRule::kPreferred;
-        });
-    first->work = plan.work + full->work;
-    plan = *std::move(first);
-  }
-
-  // Nodes with none of the gang's pods, each with room for what one of its nodes has of a leaf.
-  [[nodiscard]] std::vector<std::string> FindSpares(const Plan& plan) const {
-    const PodsOnNodes guests = GuestsThatStay(plan);
-    return context_->overlay().WithApplied(context_->gang(), plan, [&] {
-      return WithRoomOf(context_->state(), guests, [&] {
-        std::vector<std::string> nodes;
-        PlaceOptions options = ForSpares();
-        for (std::int64_t nth = 1; AddSpares(nth, options, nodes); ++nth)
-          options.masks.push_back({.deny = nodes});
-        return nodes;
-      });
+  // Returns nothing if no plan for the full size is found.
+  static std::optional<Plan> Steer(const PlaceContext& context, const Proposal& proposal) {
+    std::vector<Eviction> moved;
+    std::vector<Eviction> victims;
+    for (const Eviction& each : proposal.plan.evictions)
+      (each.reason == EvictionReason::kMoved ? moved : victims).push_back(each);
+    Growth growth(proposal);
+    WithoutPods(context, moved, [&](const PlaceContext& after_moves) {
+      growth.TryWithout(after_moves, victims);
+      if (victims.empty()) return;
+      growth.TryOtherVictims(after_moves);
+      if (growth.best_) SpareNeedlessVictims(after_moves, *growth.best_);
     });
+    if (!growth.best_) return std::nullopt;
+    Plan& plan = *growth.best_;
+    plan.evictions.insert(plan.evictions.end(), moved.begin(), moved.end());
+    SortByPod(plan.evictions);
+    plan.lacking = proposal.plan.lacking;
+    plan.guest = proposal.plan.guest;
+    plan.work = proposal.plan.work + growth.work_;
+    plan.optimal = proposal.plan.optimal && plan.cost == proposal.plan.cost &&
+                   !AnyGroup(context.gang().root, [](const Group& group) {
+                     return group.device_domain == DeviceRule::kPreferred ||
+                            group.fabric == DeviceRule::kPreferred;
+                   });
+    return std::move(plan);
   }
 
  private:
-  static constexpr std::int64_t kMostRoom = 256;  // pods that a node is taken to hold
+  explicit Growth(const Proposal& proposal) : proposal_(&proposal) {}
 
-  [[nodiscard]] std::int64_t PerNode(const Group& leaf) const {
-    const auto found = per_node_.find(&leaf);
-    return found == per_node_.end() ? 1 : found->second;
+  [[nodiscard]] std::optional<Plan> Fit(const PlaceContext& context, const Gang& gang,
+                                        const PlaceOptions& options) const {
+    return FitOnFreeRoom(context, gang, options, proposal_->enters_holds);
   }
 
-  // All that the gang has now is its minimum, and each spare is as many more pods as fill a node.
-  void Grow(const Group& own, Group& group) const {
-    if (own.groups.empty()) {
-      const auto room = room_on_node_.find(&own);
-      group.min_pods = own.pods;
-      group.pods =
-          std::max(own.pods, own.max_pods) +
-          own.spares *
-              (room == room_on_node_.end() ? PerNode(own) : std::max(room->second, PerNode(own)));
-    }
-    if (&own != &context_->gang().root) {
-      group.min_replicas = own.replicas;
-      group.replicas = std::max(own.replicas, own.max_replicas);
-    }
-    group.min_groups.reset();
-    for (std::size_t i = 0; i < own.groups.size(); ++i) Grow(own.groups[i], group.groups[i]);
+  // Returns the best plan for `gang` once `plan` is applied.
+  [[nodiscard]] std::optional<Plan> FitAfter(const PlaceContext& context, const Plan& plan,
+                                             const Gang& gang, const PlaceOptions& options) const {
+    return context.overlay().WithApplied(context.gang(), plan,
+                                         [&] { return Fit(context.Reread(), gang, options); });
   }
 
-  // Nothing if it would be past a limit.
-  [[nodiscard]] std::optional<Gang> AtFullSize() const {
-    Gang gang = context_->gang();
-    Grow(context_->gang().root, gang.root);
-    return ValidateOutline(gang.root).ok() ? std::optional(std::move(gang)) : std::nullopt;
-  }
-
-  // One for each copy that asks for `nth` or more. Returns whether it found any.
-  bool AddSpares(std::int64_t nth, const PlaceOptions& options,
-                 std::vector<std::string>& nodes) const {
-    const Group& root = context_->gang().root;
-    if (!AnyGroup(root, [&](const Group& leaf) { return leaf.spares >= nth; })) return false;
-    Gang larger{root};
-    ForEachGroup(larger.root, [&](Group& leaf, const std::string& stem) {
-      if (leaf.spares < nth) return;
-      leaf.min_pods = leaf.min_pods.value_or(leaf.pods);
-      leaf.pods += PerNode(*paths_.Find(stem));
+  // Keeps the steered plan with these victims, if more of the full size fits than with earlier
+  // ones.
+  void TryWithout(const PlaceContext& before, const std::vector<Eviction>& victims) {
+    WithoutPods(before, victims, [&](const PlaceContext& context) {
+      if (!grown_) grown_ = AtFullSize(context, proposal_->plan);
+      const std::optional<Plan> full =
+          grown_ ? Fit(context, *grown_, context.options()) : std::nullopt;
+      if (!grown_ || !full || full->pods.size() <= most_pods_) return;
+      work_ += full->work;
+      std::optional<Plan> first = FirstPods(context, *grown_, *full);
+      if (!first) return;
+      if (first->cost > proposal_->plan.cost) Tighten(context, *grown_, *full, *first);
+      first->evictions = victims;
+      best_ = std::move(first);
+      most_pods_ = full->pods.size();
+      is_all_grown_ = std::ssize(full->pods) == full->lacking;
     });
-    const std::size_t before = nodes.size();
-    for (const PlacedPod& pod : context_->Fit(larger, options).value_or(Plan()).pods) {
-      if (pod.index >= paths_.Find(pod.group)->pods) nodes.push_back(pod.node);
-    }
-    return nodes.size() > before;
   }
 
-  // `plan` with each pod where `full` has it.
-  [[nodiscard]] std::optional<Plan> FirstPods(const Gang& grown, const Plan& full,
-                                              Plan plan) const {
+  void TryOtherVictims(const PlaceContext& context) {
+    if (!grown_ || is_all_grown_) return;
+    EvictablePods evictable(context);
+    RoomRequest request = context.NewRequest();
+    request.gang.gang = &*grown_;
+    request.may_enter_holds = proposal_->enters_holds;
+    request.victims = &evictable;
+    request.limits.ceiling = proposal_->price.top_rank;
+    request.no_free_room = Proof();
+    const Proposal other = Propose(context, request, evictable);
+    work_ += other.plan.work;
+    if (other.is_placed() && other.price <= proposal_->price && other.plan.pods.size() > most_pods_)
+      TryWithout(context, other.plan.evictions);
+  }
+
+  // Returns the proposal's pods, each where `full` has it.
+  [[nodiscard]] std::optional<Plan> FirstPods(const PlaceContext& context, const Gang& grown,
+                                              const Plan& full) const {
     const GangPaths paths(grown.root);
     std::map<std::vector<std::size_t>, const PlacedPod*> places;
     for (const PlacedPod& pod : full.pods) places[paths.MemberKey(pod.group, pod.index)] = &pod;
+    Plan plan{.gang = context.name(), .verdict = Verdict::kPlaced, .pods = proposal_->plan.pods};
     for (PlacedPod& pod : plan.pods) {
       const auto place = places.find(paths.MemberKey(pod.group, pod.index));
       if (place == places.end()) return std::nullopt;
       std::tie(pod.node, pod.devices) = std::tie(place->second->node, place->second->devices);
     }
-    const std::optional<Plan> whole = context_->overlay().WithApplied(context_->gang(), plan, [&] {
-      return context_->Fit(context_->gang(), context_->options());
-    });
+    // A gang that lacks nothing gets a plan with the cost and the score of its members.
+    const std::optional<Plan> whole = FitAfter(context, plan, context.gang(), context.options());
     if (!whole) return std::nullopt;
     std::tie(plan.cost, plan.score) = std::tie(whole->cost, whole->score);
     return plan;
   }
 
   // Takes the closest of the nodes that the full size would use, if the rest then fits as well.
-  void Tighten(const Gang& grown, const Plan& full, Plan& plan) const {
-    PlaceOptions within = context_->options();
+  void Tighten(const PlaceContext& context, const Gang& grown, const Plan& full, Plan& plan) const {
+    PlaceOptions within = context.options();
     std::vector<std::string>& allowed = within.masks.emplace_back().allow.emplace();
     for (const PlacedPod& pod : full.pods) allowed.push_back(pod.node);
-    std::optional<Plan> closer = context_->Fit(context_->gang(), within);
+    std::optional<Plan> closer = Fit(context, context.gang(), within);
     if (!closer || closer->pods.size() != plan.pods.size() || closer->cost >= plan.cost) return;
-    const std::optional<Plan> rest = context_->overlay().WithApplied(
-        context_->gang(), *closer, [&] { return context_->Fit(grown, within); });
+    const std::optional<Plan> rest = FitAfter(context, *closer, grown, within);
     if (rest && rest->pods.size() + plan.pods.size() == full.pods.size() && rest->cost <= full.cost)
       plan = *std::move(closer);
   }
 
-  [[nodiscard]] PodsOnNodes GuestsThatStay(const Plan& plan) const {
-    PodsOnNodes guests = context_->Guests();
-    std::erase_if(guests, [&](const auto& guest) {
-      return std::any_of(
-          plan.evictions.begin(), plan.evictions.end(),
-          [&](const Eviction& eviction) { return eviction.pod == guest.second->name; });
-    });
-    return guests;
-  }
-
-  [[nodiscard]] PlaceOptions ForSpares() const {
-    const State& state = context_->state();
-    PlaceOptions options = context_->options();
-    options.hints = context_->hold() ? context_->hold()->nodes : std::vector<std::string>();
-    NodeMask own;
-    for (const GangPod& pod : context_->overlay().PodsOf(context_->name())) {
-      if (pod.node.valid()) own.deny.push_back(state.nodes()[pod.node]->name);
-    }
-    options.masks.push_back(std::move(own));
-    ForEachGroup(context_->gang().root, [&](const Group& leaf, const std::string& stem) {
-      if (leaf.spares == 0 || PerNode(leaf) == 1) return;
-      const Amounts demand = state.resources()->Demand(leaf.requests);
-      std::vector<std::string>& roomy = options.masks.emplace_back(NodeMask{stem}).allow.emplace();
-      for (std::size_t i = 0; i < state.nodes().size(); ++i) {
-        const NodePtr& node = state.nodes()[Slot(i)];
-        if (node && state.free().Fit(Slot(i), demand) >= PerNode(leaf)) roomy.push_back(node->name);
-      }
-    });
-    return options;
-  }
-
-  const PlaceContext* context_;
-  GangPaths paths_;
-  std::map<const Group*, std::int64_t> per_node_;  // the most pods of one copy of a leaf on a node
-  std::map<const Group*, std::int64_t>
-      room_on_node_;  // of a leaf with spares: the most that a planned node takes
+  const Proposal* proposal_;
+  std::optional<Gang> grown_;
+  std::optional<Plan> best_;
+  std::size_t most_pods_ = 0;  // of the full size that fit beside the victims of `best_`
+  bool is_all_grown_ = false;
+  std::int64_t work_ = 0;
 };
 
 }  // namespace gangfit::detail

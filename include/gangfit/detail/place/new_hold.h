@@ -15,7 +15,7 @@ namespace gangfit::detail {
 // How long victims' room and spares are held for a gang that gives no time.
 inline constexpr absl::Duration kDefaultHold = absl::Minutes(10);
 
-// Nothing if there are no nodes.
+// Returns the gang's hold on these nodes, or nothing if there are none.
 inline std::optional<Hold> NewHold(const Gang& gang, absl::Time now, std::vector<std::string> nodes,
                                    bool closed) {
   if (nodes.empty()) return std::nullopt;

@@ -1,36 +1,62 @@
-// Where one gang is placed: a session's state behind that gang's fences.
 #pragma once
 
 #include <algorithm>
-#include <optional>
-#include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/fit/replica.h"
-#include "gangfit/detail/place/closed_nodes.h"
-#include "gangfit/detail/solver/report/planner.h"
+#include "gangfit/detail/place/find_room.h"
+#include "gangfit/detail/place/neighbours.h"
+#include "gangfit/detail/state/lent_room.h"
 #include "gangfit/detail/state/overlay.h"
 #include "gangfit/gang.h"
 #include "gangfit/plan.h"
 
 namespace gangfit::detail {
 
+// Verifies a plan against a gang's own hard rules. A repair uses it to learn whether pods could be
+// placed again just where they are.
+using PlanVerifier = absl::Status (*)(const State& state, absl::Span<const GangPod> members,
+                                      const Gang& gang, const Plan& plan,
+                                      absl::Span<const NodeMask> masks);
+
+// One gang in one session: its running members, its hold, and the nodes that other gangs close to
+// it. It borrows all that it is given, and reads the state once, when it is made.
 class PlaceContext {
  public:
-  PlaceContext(Replica& replica, Overlay& overlay, const Gang& gang, const PlaceOptions& options)
+  // The gang and the options must be valid.
+  PlaceContext(Replica& replica, Overlay& overlay, const Gang& gang, const PlaceOptions& options,
+               PlanVerifier verify)
       : replica_(&replica),
         overlay_(&overlay),
         gang_(&gang),
         options_(&options),
+        verify_(verify),
         hold_(state().gangs().FindHold(name())),
-        fences_(FencesWithout({})) {}
+        members_(overlay.PodsOf(name())),
+        barriers_(FindBarriers()),
+        can_be_guest_(HasOnlyGuests()) {
+    if (!state().gangs().holds().empty()) held_ = FindHolds();
+  }
 
-  [[nodiscard]] PlaceContext With(const PlaceOptions& options) const {
-    return {*replica_, *overlay_, *gang_, options};
+  // Returns the context of a variant of the gang, which must have its name, groups and keys.
+  [[nodiscard]] PlaceContext For(const Gang& variant, const PlaceOptions& options) const {
+    PlaceContext other = *this;
+    other.gang_ = &variant;
+    other.options_ = &options;
+    return other;
+  }
+
+  // Returns the context now that pods have come or gone. The gang keeps the rights to holds that it
+  // had before.
+  [[nodiscard]] PlaceContext Reread() const {
+    PlaceContext other = *this;
+    other.members_ = overlay_->PodsOf(name());
+    other.barriers_ = FindBarriers();
+    return other;
   }
 
   [[nodiscard]] State& state() const { return replica_->state(); }
@@ -38,86 +64,89 @@ class PlaceContext {
   [[nodiscard]] const Gang& gang() const { return *gang_; }
   [[nodiscard]] const std::string& name() const { return gang_->root.name; }
   [[nodiscard]] const PlaceOptions& options() const { return *options_; }
-  [[nodiscard]] const std::vector<ClosedNodes>& closed() const { return fences_; }
-  // The gang's own, when it was asked for; null if it has none.
+  [[nodiscard]] PlanVerifier verifier() const { return verify_; }
+  [[nodiscard]] const std::vector<GangPod>& members() const { return members_; }
+  [[nodiscard]] const std::vector<Barrier>& barriers() const { return barriers_; }
+  [[nodiscard]] const HeldNodes& held() const { return held_; }
+  // The gang's own hold, or null.
   [[nodiscard]] const HoldPtr& hold() const { return hold_; }
+  // Whether all its pods could yield to a holder, so that none would be left in part.
+  [[nodiscard]] bool can_be_guest() const { return can_be_guest_; }
 
-  [[nodiscard]] Neighbours NeighboursWithout(decltype(Neighbours::goes) goes) const {
-    return {[this](const std::string& key, const auto& visit) {
-              state().gangs().ForEachWithKey(key, visit);
-            },
-            [this](const std::string& other) { return overlay_->PodsOf(other); },
-            options_->use_releasing, std::move(goes)};
+  [[nodiscard]] bool IsRunning() const {
+    return std::any_of(members_.begin(), members_.end(),
+                       [](const GangPod& pod) { return pod.node.valid(); });
   }
 
-  // Were those pods of other owners gone.
-  [[nodiscard]] std::vector<ClosedNodes> FencesWithout(decltype(Neighbours::goes) goes) const {
-    std::vector<ClosedNodes> closed;
-    if (HasKeys(gang_->root))
-      closed = FindKeyFences(state(), NeighboursWithout(std::move(goes)), gang_->root);
-    AddHoldFence(
-        state(), name(), gang_->priority, [](const Hold& /*hold*/) { return false; }, closed);
-    return closed;
+  // Returns the request to place the gang with no victims. It borrows this context.
+  [[nodiscard]] RoomRequest NewRequest() const {
+    return {.gang = {.state = &state(),
+                     .index = &replica_->index(),
+                     .gang = gang_,
+                     .pods = members_,
+                     .options = options_,
+                     .scrap = &replica_->scrap()},
+            .barriers = barriers_,
+            .held = &held_};
   }
 
-  // Those that it may hold.
-  [[nodiscard]] std::vector<std::string> NotHeldByOthers(std::vector<std::string> nodes) const {
-    if (fences_.empty() || fences_.back().cause != Cause::kHeld) return nodes;
-    const std::set<std::string_view> held(fences_.back().deny.begin(), fences_.back().deny.end());
-    std::erase_if(nodes, [&](const std::string& node) { return held.contains(node); });
-    return nodes;
-  }
-
-  // Whether the pod has to make room for the gang, if it is on a node that the gang holds.
-  [[nodiscard]] bool Yields(const PodRecord& pod) const {
+  // Whether the pod must make room for the gang, if it is on a node that the gang holds.
+  [[nodiscard]] bool MustYield(const PodRecord& pod) const {
     return pod.guest && pod.preemptible && pod.priority <= gang_->priority && pod.gang != name();
   }
 
+  // Returns the pods on the gang's held nodes that must yield to it.
   [[nodiscard]] PodsOnNodes Guests() const {
     PodsOnNodes guests;
-    for (const std::string& held :
-         hold_ ? absl::MakeConstSpan(hold_->nodes) : absl::Span<const std::string>()) {
+    if (!hold_) return guests;
+    for (const std::string& held : hold_->nodes) {
       const Slot node = state().FindNode(held);
       if (!node.valid()) continue;
       for (const Resident& each : state().residents().On(node)) {
-        if (Yields(*each.pod)) guests.emplace_back(node, each.pod);
+        if (MustYield(*each.pod)) guests.emplace_back(node, each.pod);
       }
     }
     return guests;
   }
 
-  [[nodiscard]] Request RequestOf(absl::Span<const GangPod> members) const {
-    return {.state = &state(),
-            .index = &replica_->index(),
-            .gang = gang_,
-            .pods = members,
-            .options = options_,
-            .closed = fences_,
-            .scrap = &replica_->scrap()};
-  }
-
-  // The best plan for a variant of the gang, with the members that it has now, on idle room.
-  [[nodiscard]] std::optional<Plan> Fit(const Gang& variant, const PlaceOptions& options) const {
-    const std::vector<GangPod> members = overlay_->PodsOf(name());
-    Request request = RequestOf(members);
-    request.gang = &variant;
-    request.options = &options;
-    Planner planner(request);
-    if (!planner.Compile()) return std::nullopt;
-    WorkBudget budget = planner.NewMeter();
-    Outcome outcome = planner.Solve(budget);
-    if (!outcome.best) return std::nullopt;
-    Plan plan = planner.Report(std::move(outcome), budget);
-    return plan.verdict == Verdict::kPlaced ? std::optional(std::move(plan)) : std::nullopt;
-  }
-
  private:
+  [[nodiscard]] std::vector<Barrier> FindBarriers() const {
+    if (!HasKeys(gang_->root)) return {};
+    const auto with_key = [this](const std::string& key) {
+      std::vector<const Group*> roots;
+      state().gangs().ForEachWithKey(key, [&](const Group& root) { roots.push_back(&root); });
+      return roots;
+    };
+    const auto pods = [this](const std::string& other) { return overlay_->PodsOf(other); };
+    return BarrierFinder::Find(state(), {with_key, pods}, gang_->root);
+  }
+
+  [[nodiscard]] bool HasOnlyGuests() const {
+    return gang_->preemptible &&
+           std::all_of(members_.begin(), members_.end(), [&](const GangPod& pod) {
+             const PodPtr record = state().FindPod(pod.name);
+             return !pod.node.valid() || (record && record->guest);
+           });
+  }
+
+  [[nodiscard]] HeldNodes FindHolds() const {
+    return FindHeldNodes(state(), name(), gang_->priority, [this](const Hold& other) {
+      const bool may_enter =
+          can_be_guest_ ? !other.closed && !hold_ : RunsOn(state(), members_, other);
+      return may_enter ? HoldAccess::kPassable : HoldAccess::kImpassable;
+    });
+  }
+
   Replica* replica_;
   Overlay* overlay_;
   const Gang* gang_;
   const PlaceOptions* options_;
+  PlanVerifier verify_;
   HoldPtr hold_;
-  std::vector<ClosedNodes> fences_;
+  std::vector<GangPod> members_;
+  std::vector<Barrier> barriers_;
+  bool can_be_guest_;
+  HeldNodes held_;
 };
 
 }  // namespace gangfit::detail

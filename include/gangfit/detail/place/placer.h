@@ -1,8 +1,12 @@
-// Session::Place: the ways to find room in their order, and what the gang should then hold.
+// Session::Place: finds room, and then settles all that a plan says beyond its pods.
+//
+// The steps are FindRoom, a repair if that falls short, steering towards room to grow, waiting for
+// a better score, the reason, and the hold. A gang that asks for none of those takes only the
+// first.
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,139 +16,96 @@
 #include "absl/time/time.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/place/draining.h"
-#include "gangfit/detail/place/evict.h"
+#include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/place/growth.h"
 #include "gangfit/detail/place/new_hold.h"
-#include "gangfit/detail/place/place_context.h"
+#include "gangfit/detail/place/place.h"
 #include "gangfit/detail/place/repair.h"
-#include "gangfit/detail/solver/report/planner.h"
-#include "lib/validate/validate.h"
+#include "gangfit/detail/place/spares.h"
 
 namespace gangfit::detail {
 
+// Whether a proposal that falls short should be followed by a search for a repair.
+inline bool MayRepair(const PlaceContext& context, const Proposal& proposal) {
+  return context.gang().repair && proposal.plan.evictions.empty() && context.IsRunning() &&
+         !proposal.proof.was_interrupted();
+}
+
+// Carries out one call of Place.
 class Placer {
  public:
-  // The gang and the options must be valid.
-  static absl::StatusOr<Plan> Place(const PlaceContext& context) {
-    Placer placer(context);
-    if (!placer.planner_.Compile()) return TooManyShapes(context.gang());
-    Plan plan = WithReleasingRoom(context.state(), context.options().use_releasing,
-                                  [&] { return placer.Run(); });
-    context.overlay().ExpectNodes(placer.planner_.TakeNodes());
-    return plan;
+  explicit Placer(const PlaceContext& context) : context_(&context), gang_(&context.gang()) {}
+
+  [[nodiscard]] absl::StatusOr<Plan> Run() const {
+    Proposal proposal = FindRoomOrReason();
+    if (proposal.proof.gap() == Proof::Gap::kTooManyShapes) return TooManyShapes(*gang_);
+    Plan& plan = proposal.plan;
+    if (!plan.pods.empty() && WantsRoomToGrow(gang_->root) && PlacesAll(plan)) {
+      std::optional<Plan> steered = Growth::Steer(*context_, proposal);
+      if (steered && !WouldDecline(*steered)) plan = *std::move(steered);
+    }
+    if (!plan.pods.empty() && WouldDecline(plan)) Decline(plan);
+    plan.hold = proposal.is_placed() ? HoldOfPlaced(proposal) : HoldOfPending(plan);
+    context_->overlay().ExpectNodes(std::move(proposal.nodes));
+    return std::move(plan);
   }
 
  private:
-  explicit Placer(const PlaceContext& context)
-      : context_(&context),
-        members_(context.overlay().PodsOf(context.name())),
-        planner_(context.RequestOf(members_)) {}
-
-  Plan Run() {
-    const Gang& gang = context_->gang();
-    Plan plan = FindRoom();
-    if (gang.repair && plan.evictions.empty() && IsRunning()) Mend(plan);
-    const bool is_whole = plan.lacking > 0 && std::ssize(plan.pods) == plan.lacking;
-    if (is_whole && plan.evictions.empty() && !plan.guest && WantsRoom(gang.root))
-      Growth(*context_, plan).Steer(plan);
-    if (!plan.pods.empty() && IsRunning() && HasOnlyGuests()) plan.guest = true;
-    if (gang.wait && !plan.pods.empty() && !IsRunning() && !context_->hold())
-      Decline(*gang.wait, plan);
-    plan.hold = plan.verdict == Verdict::kPlaced ? HoldOfPlaced(plan) : HoldOfPending(plan);
-    context_->RequestOf({}).index->Trim();
-    return plan;
+  static bool PlacesAll(const Plan& plan) {
+    const auto moved =
+        std::count_if(plan.evictions.begin(), plan.evictions.end(),
+                      [](const Eviction& each) { return each.reason == EvictionReason::kMoved; });
+    return std::ssize(plan.pods) == plan.lacking + moved;
   }
 
-  [[nodiscard]] bool IsRunning() const {
-    return std::any_of(members_.begin(), members_.end(),
-                       [](const GangPod& pod) { return pod.node.valid(); });
+  [[nodiscard]] Proposal FindRoomOrReason() const {
+    EvictablePods evictable(*context_);
+    RoomRequest request = context_->NewRequest();
+    request.victims = evictable.IfAllowed();
+    Proposal proposal = Propose(*context_, request, evictable);
+    const bool has_no_room = proposal.plan.verdict == Verdict::kInfeasible;
+    const bool repairs = MayRepair(*context_, proposal);
+    if (repairs) proposal = Repair(*context_, request, evictable, std::move(proposal));
+    if (!has_no_room || proposal.is_placed()) return proposal;
+
+    Plan why = Explain(request);
+    if (proposal.plan.verdict == Verdict::kUndecided) {
+      proposal.plan.message = why.message + "; a repair was neither found nor ruled out";
+      return proposal;
+    }
+    if (repairs) why.message += "; moving its running pods does not help";
+    why.work = proposal.plan.work;
+    proposal.plan = std::move(why);
+    return proposal;
   }
 
-  // On idle room, then on held nodes, and then by evicting.
-  Plan FindRoom() {
-    const bool may_evict = MayEvict(*context_);
-    WorkBudget budget =
-        planner_.NewMeter(may_evict ? kBudgetPerNode * context_->state().node_count() : 0);
-    Outcome outcome = planner_.Solve(budget);
-    if (outcome.best && context_->gang().repair)
-      stranded_ = CountStranded(planner_.problem(), *outcome.best);
-    if (!outcome.best && !context_->closed().empty() &&
-        context_->closed().back().cause == Cause::kHeld) {
-      if (std::optional<Plan> plan = PlaceOnHeldNodes(outcome.proved, budget))
+  // The reason is that with every pod gone that may go, unless the gang would fit then.
+  static Plan Explain(RoomRequest request) {
+    const char* ending = "";
+    if (request.victims != nullptr && request.victims->Open().victims().candidates() == 0) {
+      ending = "; there is no pod that it may evict";
+    } else if (request.victims != nullptr) {
+      if (std::optional<Plan> plan = ExplainIfNoRoom(request)) {
+        plan->message += "; that is with every pod gone that it may evict";
         return *std::move(plan);
+      }
+      ending = "; no eviction that leaves gangs whole makes room";
     }
-    if (outcome.best || !may_evict || (!outcome.proved && budget.IsExhausted()))
-      return planner_.Report(std::move(outcome), budget);
-    return PlaceEvicting(*context_, planner_, outcome.proved, budget);
-  }
-
-  // If it has any pod that is not a guest, it could not yield without being left in part.
-  [[nodiscard]] bool HasOnlyGuests() const {
-    return context_->gang().preemptible &&
-           std::all_of(members_.begin(), members_.end(), [&](const GangPod& pod) {
-             const PodPtr record = context_->state().FindPod(pod.name);
-             return !pod.node.valid() || (record && record->guest);
-           });
-  }
-
-  // The holder waits for such a gang to end, which it cannot do below its minimum.
-  [[nodiscard]] bool IsAwaitedBy(const Hold& hold) const {
-    return std::any_of(members_.begin(), members_.end(), [&](const GangPod& pod) {
-      return pod.node.valid() && std::binary_search(hold.nodes.begin(), hold.nodes.end(),
-                                                    context_->state().nodes()[pod.node]->name);
-    });
-  }
-
-  std::optional<Plan> PlaceOnHeldNodes(bool& is_proved, WorkBudget& budget) const {
-    const bool is_guest = HasOnlyGuests();
-    std::vector<ClosedNodes> closed(context_->closed().begin(), context_->closed().end() - 1);
-    AddHoldFence(
-        context_->state(), context_->name(), context_->gang().priority,
-        [&](const Hold& hold) {
-          return is_guest ? !hold.closed && !context_->hold() : IsAwaitedBy(hold);
-        },
-        closed);
-    if (closed.size() == context_->closed().size() &&
-        closed.back().deny.size() == context_->closed().back().deny.size())
-      return std::nullopt;
-    Request request = context_->RequestOf(members_);
-    request.closed = closed;
-    Planner planner(request);
-    Outcome outcome = planner.Compile() ? planner.Solve(budget) : Outcome();
-    outcome.proved = is_proved = is_proved && outcome.proved;
-    if (!outcome.best) return std::nullopt;
-    Plan plan = planner.Report(std::move(outcome), budget);
-    plan.guest = is_guest && plan.verdict == Verdict::kPlaced;
+    request.victims = nullptr;
+    Plan plan = ExplainNoRoom(request);
+    plan.message += ending;
     return plan;
   }
 
-  // All the stranded pods if it can, or else some.
-  void Mend(Plan& plan) {
-    const bool is_down = plan.verdict == Verdict::kInfeasible;
-    if (!is_down && stranded_ == 0) return;
-    WorkBudget budget = planner_.NewMeter();
-    Repair repair(*context_, planner_.problem(), members_, budget);
-    std::optional<Plan> mended = repair.Find(0);
-    if (!mended && planner_.problem().IsElastic() && (is_down || stranded_ > 1))
-      mended = repair.Find(is_down ? INT64_MAX : stranded_ - 1);
-    const std::int64_t work = plan.work + budget.spent();
-    if (mended) {
-      plan = *std::move(mended);
-    } else if (is_down && repair.proved()) {
-      plan.message += "; moving its running pods does not help";
-    } else if (is_down) {
-      plan = {.gang = plan.gang,
-              .lacking = plan.lacking,
-              .reason = Reason::kPlanningBudgetExceeded,
-              .message = plan.message + "; a repair was neither found nor ruled out"};
-    } else {
-      plan.optimal = plan.optimal && repair.proved();
-    }
-    plan.work = work;
+  // A gang that runs or has had to hold takes any plan, so that no nodes idle for it.
+  [[nodiscard]] bool WouldDecline(const Plan& plan) const {
+    const std::optional<Wait>& wait = gang_->wait;
+    return wait && plan.score < wait->score && context_->state().now() < wait->until &&
+           !context_->IsRunning() && !context_->hold();
   }
 
-  void Decline(const Wait& wait, Plan& plan) const {
-    if (context_->state().now() >= wait.until || plan.score >= wait.score) return;
+  void Decline(Plan& plan) const {
+    const Wait wait = gang_->wait.value_or(Wait());
     plan = {
         .gang = plan.gang,
         .verdict = Verdict::kWaiting,
@@ -157,40 +118,43 @@ class Placer {
                           absl::FormatTime(absl::RFC3339_full, wait.until, absl::UTCTimeZone()))};
   }
 
-  [[nodiscard]] std::optional<Hold> HoldOfPlaced(const Plan& plan) const {
-    const Gang& gang = context_->gang();
-    const HoldPtr& old = context_->hold();
-    // Its victims may still be leaving.
-    const bool is_pending = !plan.evictions.empty() || (old && context_->options().use_releasing &&
-                                                        !plan.pods.empty() && !plan.guest);
-    const bool has_spares = !plan.guest && HasSpares(gang.root);
-    if (!is_pending && !has_spares) return std::nullopt;
+  // A placed gang holds the room that its victims are leaving, and its spares.
+  [[nodiscard]] std::optional<Hold> HoldOfPlaced(const Proposal& proposal) const {
+    const Plan& plan = proposal.plan;
+    // With a hold it could not come back as a guest once its victims have left.
+    if (plan.guest && proposal.enters_holds) return std::nullopt;
+    const bool awaits_victims =
+        !plan.evictions.empty() || (context_->hold() && context_->options().use_releasing &&
+                                    !plan.pods.empty() && !plan.guest);
+    const bool has_spares = !plan.guest && HasSpares(gang_->root);
+    if (!awaits_victims && !has_spares) return std::nullopt;
     std::vector<std::string> nodes;
-    if (has_spares) nodes = Growth(*context_, plan).FindSpares(plan);
-    for (std::size_t i = 0; is_pending && i < plan.pods.size(); ++i)
+    if (has_spares) nodes = Spares::Find(*context_, plan);
+    for (std::size_t i = 0; awaits_victims && i < plan.pods.size(); ++i)
       nodes.push_back(plan.pods[i].node);
     // Guests yield only for a minimum, which an elastic gang may keep while it lacks pods.
-    return NewHold(gang, context_->state().now(), context_->NotHeldByOthers(std::move(nodes)),
-                   is_pending || planner_.problem().IsElastic());
+    return HoldOf(std::move(nodes), awaits_victims || IsElastic(gang_->root));
   }
 
   [[nodiscard]] std::optional<Hold> HoldOfPending(const Plan& plan) const {
-    const Gang& gang = context_->gang();
-    const absl::Time now = context_->state().now();
-    if (plan.verdict == Verdict::kInfeasible && gang.hold_until && *gang.hold_until > now) {
-      // Guests do not yield to a repair.
-      const bool closed =
-          (context_->hold() && context_->hold()->closed) || (gang.repair && IsRunning());
-      if (std::optional<std::vector<std::string>> nodes = Draining::FindNodes(*context_))
-        return NewHold(gang, now, *std::move(nodes), closed);
+    const HoldPtr& old = context_->hold();
+    if (plan.verdict != Verdict::kWaiting && gang_->hold_until &&
+        *gang_->hold_until > context_->state().now()) {
+      // A running gang that waits to be repaired should not also have to wait for guests.
+      if (std::optional<std::vector<std::string>> nodes = FindNodesToDrain(*context_))
+        return HoldOf(*std::move(nodes),
+                      (old && old->closed) || (gang_->repair && context_->IsRunning()));
     }
-    return context_->hold() ? std::optional(*context_->hold()) : std::nullopt;
+    return old ? std::optional(*old) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Hold> HoldOf(std::vector<std::string> nodes, bool closed) const {
+    std::erase_if(nodes, [&](const std::string& node) { return context_->held().Contains(node); });
+    return NewHold(*gang_, context_->state().now(), std::move(nodes), closed);
   }
 
   const PlaceContext* context_;
-  std::vector<GangPod> members_;
-  Planner planner_;
-  std::int64_t stranded_ = 0;  // under the plan on idle room
+  const Gang* gang_;
 };
 
 }  // namespace gangfit::detail

@@ -1,7 +1,15 @@
-// Moves the fewest of a gang's running pods so that its lost ones can be replaced.
+// Moves some of a gang's running pods so that its lost ones can be replaced.
 //
-// It is depth-first branch and bound on one choice: a leaf's copy moves, or it stays. The solver
-// says whether the moves so far suffice, and whether any more could.
+// The unit that moves is a whole copy of a leaf. The best repair evicts no other gang's pod, or
+// else those of the lowest top rank; then it has the lowest cost of moved and evicted pods
+// together, and then the fewest moved pods.
+//
+// Under one ceiling on the victims' rank, it is depth-first branch and bound on one choice: a copy
+// moves, or it stays. FindRoom says whether the moves so far suffice, and at what price. A
+// relaxation in which every undecided copy and every victim has left says whether any more moves
+// could. The ceiling begins at no eviction; failing that it begins at the top, and falls below each
+// repair that is found until there is none. The search is exponential in the copies at worst, and
+// ends with its budget. The damaged copies are tried first, and most often suffice.
 #pragma once
 
 #include <algorithm>
@@ -11,276 +19,318 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/base/sort.h"
-#include "gangfit/detail/place/place_context.h"
-#include "gangfit/detail/solver/report/planner.h"
-#include "gangfit/detail/state/overlay.h"
-#include "lib/check/plan.h"
+#include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/base/work_budget.h"
+#include "gangfit/detail/place/gang_shape.h"
+#include "gangfit/detail/place/movable_members.h"
+#include "gangfit/detail/place/proposal.h"
+#include "gangfit/detail/preempt/quorum.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+#include "gangfit/detail/solver/search/solve.h"
 
 namespace gangfit::detail {
 
-// The running pods that would lie in a copy or a group that is not met.
-inline std::int64_t CountStranded(const Problem& problem,
-                                  const IdVector<UnitId, std::int64_t>& new_pods) {
-  IdVector<UnitId, std::int64_t> have = new_pods;
-  const auto is_met = [&](UnitId id) { return have[id] >= problem.units[id].minimum; };
-  for (std::size_t i = problem.units.size(); i-- > 0;) {
-    const Unit& unit = problem.units[UnitId(i)];
-    if (unit.kind == UnitKind::kLeaf) have[UnitId(i)] += unit.members;
-    if (unit.parent.valid() && is_met(UnitId(i))) ++have[unit.parent];
-  }
-  return std::count_if(problem.members.begin(), problem.members.end(), [&](const Member& member) {
-    UnitId at = member.leaf;
-    while (at.valid() && is_met(at)) at = problem.units[at].parent;
-    return member.node.valid() && at.valid();
+// Returns how many running members would lie in a copy or a group that is not met, beside the pods
+// of a plan.
+inline std::int64_t CountStranded(const Group& root, absl::Span<const GangPod> members,
+                                  absl::Span<const PlacedPod> placed) {
+  Quorum quorum(root);
+  std::set<std::pair<PartId, std::int32_t>> counted;
+  const auto count = [&](const auto& pod) {
+    const PartId leaf = quorum.Leaf(pod.group, pod.index);
+    if (leaf.valid() && counted.emplace(leaf, pod.index).second) quorum.Count(leaf, 1);
+  };
+  std::for_each(members.begin(), members.end(), count);
+  std::for_each(placed.begin(), placed.end(), count);
+  return std::count_if(members.begin(), members.end(), [&](const GangPod& pod) {
+    const PartId leaf = quorum.Leaf(pod.group, pod.index);
+    return pod.node.valid() && leaf.valid() && quorum.Broken(leaf).valid();
   });
 }
 
-inline std::int64_t CountStranded(const Problem& problem, const Solution& solution) {
-  IdVector<UnitId, std::int64_t> new_pods(problem.units.size());
-  for (const Assignment& assignment : solution.assignments)
-    new_pods[assignment.leaf] += assignment.pods;
-  return CountStranded(problem, new_pods);
-}
-
-class Repair {
+// The search for the best repair under the limits of one request.
+class RepairSearch {
  public:
-  // `problem` is the gang with `members`.
-  Repair(const PlaceContext& context, const Problem& problem, absl::Span<const GangPod> members,
-         WorkBudget& budget)
-      : context_(&context), budget_(&budget), is_elastic_(problem.IsElastic()) {
-    ListCopies(members);
-    may_all_return_ = MayAllReturn();
-  }
+  // `base` is the request for the gang as it runs. The repair may leave `most_stranded` running
+  // pods in parts that are not met.
+  RepairSearch(const PlaceContext& context, const MovableMembers& members, const RoomRequest& base,
+               EvictablePods& evictable, std::int64_t most_stranded, WorkBudget& budget)
+      : context_(&context),
+        members_(&members),
+        base_(&base),
+        evictable_(&evictable),
+        most_stranded_(most_stranded),
+        budget_(&budget),
+        choices_(members.copies.size(), Choice::kOpen),
+        may_all_return_(MayAllReturn()) {}
 
-  // That no plan moves fewer; without one, that none exists.
-  [[nodiscard]] bool proved() const { return !has_doubts_ && budget_->stop() == Stop::kNone; }
-
-  // The plan leaves at most `most_stranded` running pods in parts that are not met.
-  std::optional<Plan> Find(std::int64_t most_stranded) {
-    most_stranded_ = most_stranded;
-    for (Copy& copy : copies_) copy.fate = Choice::kOpen;
-    if (copies_.empty() || !MayFit()) return std::nullopt;
-    for (const bool all : {false, true}) {
-      for (Copy& copy : copies_)
-        copy.fate = all || copy.is_damaged ? Choice::kMoves : Choice::kOpen;
-      if (!best_) Try();
+  // Returns the best repair that it finds, or else a proposal that is not placed. Only its proof
+  // says whether that is final.
+  Proposal Run() && {
+    if (!choices_.empty() && MayFit()) {
+      for (const bool all : {false, true}) {
+        for (std::size_t i = 0; i < choices_.size(); ++i)
+          choices_[i] = all || CopyAt(i).is_damaged ? Choice::kMoves : Choice::kOpen;
+        if (!best_.is_placed()) Try();
+      }
+      choices_.assign(choices_.size(), Choice::kOpen);
+      Explore();
     }
-    for (Copy& copy : copies_) copy.fate = Choice::kOpen;
-    Explore();
-    if (best_) best_->optimal = best_->optimal && proved();
-    return best_;
+    best_.proof &= proof_ & Proof::Of(budget_->stop() == Stop::kNone, *budget_);
+    return std::move(best_);
   }
 
  private:
   enum class Choice : std::uint8_t { kOpen, kMoves, kStays };
+  using Price = std::pair<std::int64_t, std::int64_t>;  // the cost, and then the pods that move
 
-  struct Copy {
-    const Group* leaf = nullptr;
-    std::vector<GangPod> pods;  // running
-    bool is_damaged = false;
-    std::size_t kinship = 0;  // the longest path that it shares with a damaged one
-    Choice fate = Choice::kOpen;
-  };
+  static constexpr std::int64_t kWorkPerPod = 20;
+  static constexpr std::int64_t kWorkPerSolve = 500;
+  static constexpr std::int64_t kMostForABound = 200'000;
+  static constexpr std::int64_t kMostForATry = 500'000;
+  static constexpr std::int64_t kMostForATryPerPod = 1'000;
 
-  using Key = std::vector<std::size_t>;
+  [[nodiscard]] const MovableCopy& CopyAt(std::size_t i) const { return members_->copies[i]; }
 
-  void ListCopies(absl::Span<const GangPod> members) {
-    const GangPaths paths(context_->gang().root);
-    std::map<Key, std::vector<GangPod>> by_copy;
-    for (const GangPod& pod : members) {
-      const Group* const leaf = paths.Find(pod.group);
-      if (leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods)
-        by_copy[paths.MemberKey(pod.group, 0)].push_back(pod);
-    }
-    std::vector<Key> keys;
-    std::set<Key> around_damage;
-    for (auto& [key, pods] : by_copy) {
-      Copy copy{paths.Find(pods.front().group)};
-      copy.is_damaged = std::ssize(pods) < copy.leaf->min_pods.value_or(copy.leaf->pods);
-      for (auto end = key.end(); copy.is_damaged && end != key.begin(); --end)
-        around_damage.emplace(key.begin(), end);
-      const bool can_move = std::all_of(pods.begin(), pods.end(), [&](const GangPod& pod) {
-        const PodPtr record = context_->state().FindPod(pod.name);
-        return !pod.node.valid() || (record && !record->reserved);
-      });
-      for (const GangPod& pod : pods)
-        (can_move && pod.node.valid() ? copy.pods : fixed_).push_back(pod);
-      if (copy.pods.empty()) continue;
-      copies_.push_back(std::move(copy));
-      keys.push_back(key);
-    }
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      while (!keys[i].empty() && !around_damage.contains(keys[i])) keys[i].pop_back();
-      copies_[i].kinship = keys[i].size();
-    }
-    StableSort(copies_, [](const Copy& a, const Copy& b) {
-      return std::tuple(b.is_damaged, b.kinship, a.pods.size()) <
-             std::tuple(a.is_damaged, a.kinship, b.pods.size());
-    });
+  static void Append(const PodsOnNodes& more, PodsOnNodes& pods) {
+    pods.insert(pods.end(), more.begin(), more.end());
   }
 
-  template <class Test>
-  [[nodiscard]] PodsOnNodes PodsOf(const Test& test) const {
-    PodsOnNodes pods;
-    for (const Copy& copy : copies_) {
-      for (std::size_t i = 0; test(copy) && i < copy.pods.size(); ++i)
-        pods.emplace_back(copy.pods[i].node, context_->state().FindPod(copy.pods[i].name).get());
-    }
-    return pods;
+  [[nodiscard]] RoomRequest RequestOf(absl::Span<const GangPod> members,
+                                      const PodsOnNodes& moving) const {
+    budget_->Charge(kWorkPerSolve + kWorkPerPod * (std::ssize(members) + std::ssize(moving)));
+    RoomRequest request = *base_;
+    request.gang.pods = members;
+    request.moving = &moving;
+    return request;
   }
 
   // Whether every copy could be placed just where it is, so that moving more never hurts.
   [[nodiscard]] bool MayAllReturn() const {
     Gang loose{context_->gang().root};
+    if (AnyGroup(loose.root, [](const Group& group) { return group.exclusive.has_value(); }))
+      return false;
     ForEachGroup(loose.root, [](Group& group, const std::string& /*stem*/) {
       group.min_pods = group.min_groups = group.min_replicas = 0;
     });
-    Plan plan{context_->name(), Verdict::kPlaced};
-    for (const Copy& copy : copies_) {
-      for (const GangPod& pod : copy.pods)
-        plan.pods.push_back({std::string(pod.group),
-                             pod.index,
-                             context_->state().nodes()[pod.node]->name,
-                             {pod.devices.begin(), pod.devices.end()}});
-    }
-    std::vector<NodeMask> masks = context_->options().masks;
-    masks.insert(masks.end(), context_->closed().begin(), context_->closed().end());
     if (const auto& rule = loose.root.together; rule && loose.root.required.empty())
       loose.root.required = rule->level;
-    return !AnyGroup(loose.root, [](const Group& group) { return group.exclusive.has_value(); }) &&
-           WithRoomOf(context_->state(), PodsOf([](const Copy&) { return true; }), [&] {
-             return CheckPlan(context_->state(), fixed_, loose, plan, masks).ok();
-           });
-  }
-
-  [[nodiscard]] std::size_t Moved() const {
-    std::size_t pods = 0;
-    for (const Copy& copy : copies_) pods += copy.fate == Choice::kMoves ? copy.pods.size() : 0;
-    return pods;
+    Plan plan{context_->name(), Verdict::kPlaced};
+    PodsOnNodes all;
+    for (const MovableCopy& copy : members_->copies) {
+      Append(copy.records, all);
+      for (const auto& [node, pod] : copy.records)
+        plan.pods.push_back(
+            {pod->group, pod->index, pod->node, {pod->Devices().begin(), pod->Devices().end()}});
+    }
+    RoomRequest request = RequestOf(members_->fixed, all);
+    request.victims = nullptr;
+    bool may_return = false;
+    WithMostRoom(request, [&](const Request& gang, const Problem& /*problem*/) {
+      std::vector<NodeMask> masks = gang.options->masks;
+      masks.insert(masks.end(), gang.closed.begin(), gang.closed.end());
+      may_return = context_->verifier()(*gang.state, members_->fixed, loose, plan, masks).ok();
+    });
+    return may_return;
   }
 
   // False if no choice for the open copies can work. Each of those moves, or if that may hurt,
   // counts as placed and takes no room.
   bool MayFit() {
-    std::vector<GangPod> members = fixed_;
+    std::vector<GangPod> members = members_->fixed;
+    PodsOnNodes absent;
     std::int64_t needed = 1;  // a repair adds a pod
-    for (const Copy& copy : copies_) {
-      if (copy.fate == Choice::kMoves || (copy.fate == Choice::kOpen && may_all_return_)) {
-        needed += std::ssize(copy.pods);
+    for (std::size_t i = 0; i < choices_.size(); ++i) {
+      const Choice choice = choices_[i];
+      if (choice != Choice::kStays) Append(CopyAt(i).records, absent);
+      if (choice == Choice::kMoves || (choice == Choice::kOpen && may_all_return_)) {
+        needed += std::ssize(CopyAt(i).pods);
         continue;
       }
-      for (const GangPod& pod : copy.pods)
-        members.emplace_back(pod).node = copy.fate == Choice::kStays ? pod.node : Slot();
+      for (const GangPod& pod : CopyAt(i).pods)
+        members.emplace_back(pod).node = choice == Choice::kStays ? pod.node : Slot();
     }
-    const Request request = context_->RequestOf(members);
-    const PodsOnNodes lifted = PodsOf([](const Copy& copy) { return copy.fate != Choice::kStays; });
-    budget_->Charge(kWorkPerPod * std::ssize(members) + kWorkPerPod * std::ssize(lifted) +
-                    kWorkPerSolve);
-    const Outcome outcome = WithRoomOf(context_->state(), lifted, [&] {
-      std::optional<Problem> problem = request.Compile(context_->gang().root);
-      if (!problem) return Outcome();
-      problem->DropPreferences();
-      const CapacityMeasures measures(*problem, context_->state(), *request.index);
+    if (base_->victims != nullptr) budget_->Charge(base_->victims->Open().victims().size());
+    Outcome outcome;
+    WithMostRoom(RequestOf(members, absent), [&](const Request& gang, const Problem& given) {
+      Problem problem = given;
+      problem.DropPreferences();
+      const CapacityMeasures measures(problem, *gang.state, *gang.index);
       WorkBudget part = budget_->Part(kMostForABound);
-      Outcome found = Solver(*problem, measures, context_->state().free()).Solve(part);
+      outcome = RunSolver(problem, measures, gang.state->free(), {}, part);
       budget_->Absorb(part);
-      return found;
     });
     return !outcome.proved || (outcome.best && outcome.best->pods >= needed);
   }
 
-  // Returns whether the moves so far suffice.
-  bool Try() {
-    std::vector<GangPod> members = fixed_;
-    for (const Copy& copy : copies_) {
-      if (copy.fate != Choice::kMoves)
+  // Keeps the repair with just the moves so far, if there is one and it is the best yet.
+  void Try() {
+    std::vector<GangPod> members = members_->fixed;
+    PodsOnNodes moving;
+    for (std::size_t i = 0; i < choices_.size(); ++i) {
+      const MovableCopy& copy = CopyAt(i);
+      if (choices_[i] == Choice::kMoves) Append(copy.records, moving);
+      if (choices_[i] != Choice::kMoves)
         members.insert(members.end(), copy.pods.begin(), copy.pods.end());
     }
-    const PodsOnNodes moved = PodsOf([](const Copy& copy) { return copy.fate == Choice::kMoves; });
-    budget_->Charge(kWorkPerPod * std::ssize(members) + kWorkPerPod * std::ssize(moved) +
-                    kWorkPerSolve);
-    Planner planner(context_->RequestOf(members));
-    if (moved.empty() || !planner.Compile()) return false;
-    return WithRoomOf(context_->state(), moved, [&] {
-      WorkBudget part = budget_->Part(planner.SideBudget());
-      Outcome outcome = planner.Solve(part);
-      budget_->Absorb(part);
-      if (!outcome.best || !IsARepair(planner.problem(), *outcome.best)) {
-        has_doubts_ = has_doubts_ || !outcome.proved || outcome.best;
-        return false;
-      }
-      Plan plan = planner.Report(std::move(outcome), part);
-      has_doubts_ = has_doubts_ || plan.verdict != Verdict::kPlaced;
-      if (plan.verdict != Verdict::kPlaced) return false;
-      for (const auto& [node, pod] : moved)
-        plan.evictions.push_back({pod->name, pod->node, EvictionReason::kMoved});
-      std::sort(plan.evictions.begin(), plan.evictions.end(),
-                [](const Eviction& a, const Eviction& b) { return a.pod < b.pod; });
-      plan.lacking -= std::ssize(moved);
-      best_ = std::move(plan);
-      return true;
-    });
+    if (moving.empty() || budget_->IsExhausted()) return;
+    RoomRequest request = RequestOf(members, moving);
+    request.work_limit = std::min(
+        budget_->Remaining(),
+        WorkLimitOf(request, kMostForATry + kMostForATryPerPod * PodsIn(context_->gang().root)));
+    Proposal found = Propose(*context_, request, *evictable_);
+    budget_->Charge(found.plan.work);
+    if (!found.is_placed() || !IsARepair(members, found.plan)) {
+      // Another placement with the same moves might have been a repair.
+      proof_ &= found.is_placed() ? Proof(Proof::Gap::kInexactStep) : found.proof;
+      return;
+    }
+    if (found.evicts_others()) proof_ &= found.proof;  // there may be cheaper victims
+    Price price = PriceOfMoves();
+    price.first += found.price.cost;
+    if (IsBeaten(price)) return;
+    for (const auto& [node, pod] : moving)
+      found.plan.evictions.push_back({pod->name, pod->node, EvictionReason::kMoved});
+    SortByPod(found.plan.evictions);
+    found.plan.lacking -= std::ssize(moving);
+    best_ = std::move(found);
+    best_price_ = price;
   }
 
   // The best plan of an elastic gang may leave out what moved, in favour of other pods.
-  [[nodiscard]] bool IsARepair(const Problem& problem, const Solution& solution) const {
+  [[nodiscard]] bool IsARepair(absl::Span<const GangPod> members, const Plan& plan) const {
+    const Group& root = context_->gang().root;
+    const GangPaths paths(root);
     std::map<const Group*, std::int64_t> owed;
-    for (const Copy& copy : copies_) {
-      if (copy.fate == Choice::kMoves) owed[copy.leaf] += std::ssize(copy.pods);
+    for (std::size_t i = 0; i < choices_.size(); ++i) {
+      if (choices_[i] == Choice::kMoves) owed[CopyAt(i).leaf] += std::ssize(CopyAt(i).pods);
     }
-    for (const Assignment& assignment : solution.assignments)
-      owed[problem.RoleOf(assignment.leaf).group] -= assignment.pods;
+    for (const PlacedPod& pod : plan.pods) --owed[paths.Find(pod.group)];
     return std::all_of(owed.begin(), owed.end(),
                        [](const auto& entry) { return entry.second <= 0; }) &&
-           (!is_elastic_ || CountStranded(problem, solution) <= most_stranded_);
+           CountStranded(root, members, plan.pods) <= most_stranded_;
   }
 
-  [[nodiscard]] bool IsBeaten(std::size_t pods) const {
-    return best_ && pods >= best_->evictions.size();
+  [[nodiscard]] Price PriceOfMoves() const {
+    Price price;
+    for (std::size_t i = 0; i < choices_.size(); ++i) {
+      if (choices_[i] != Choice::kMoves) continue;
+      price.first += CopyAt(i).cost;
+      price.second += std::ssize(CopyAt(i).pods);
+    }
+    return price;
   }
 
-  // The copies before `decided` have a fate.
+  [[nodiscard]] bool IsBeaten(Price price) const {
+    return best_.is_placed() && price >= best_price_;
+  }
+
+  // Whether moving one more of the copies from `first` on could beat the best repair.
+  [[nodiscard]] bool MayGainByMore(std::size_t first) const {
+    const Price so_far = PriceOfMoves();
+    for (std::size_t i = first; i < choices_.size(); ++i) {
+      if (!IsBeaten({so_far.first + CopyAt(i).cost, so_far.second + std::ssize(CopyAt(i).pods)}))
+        return true;
+    }
+    return false;
+  }
+
+  // The copies before `decided` have a choice made.
   void Explore() {
-    std::size_t decided = 0;
-    for (bool is_alive = true; !budget_->IsExhausted();) {
-      std::size_t least = SIZE_MAX / 2;
-      for (std::size_t i = decided; i < copies_.size(); ++i)
-        least = std::min(least, copies_[i].pods.size());
-      budget_->Charge(copies_.size());
-      const bool has_kept = decided > 0 && copies_[decided - 1].fate == Choice::kStays;
-      if (is_alive && decided < copies_.size() && !IsBeaten(Moved() + least) &&
-          (!has_kept || MayFit())) {
-        copies_[decided++].fate = Choice::kMoves;
-        is_alive = !IsBeaten(Moved()) && !Try();
+    for (std::size_t decided = 0; !budget_->IsExhausted();) {
+      budget_->Charge(choices_.size());
+      const bool has_kept = decided > 0 && choices_[decided - 1] == Choice::kStays;
+      if (MayGainByMore(decided) && (!has_kept || MayFit())) {
+        choices_[decided++] = Choice::kMoves;
+        if (!IsBeaten(PriceOfMoves())) Try();
         continue;
       }
-      while (decided > 0 && copies_[decided - 1].fate == Choice::kStays)
-        copies_[--decided].fate = Choice::kOpen;
+      while (decided > 0 && choices_[decided - 1] == Choice::kStays)
+        choices_[--decided] = Choice::kOpen;
       if (decided == 0) return;
-      copies_[decided - 1].fate = Choice::kStays;
-      is_alive = true;
+      choices_[decided - 1] = Choice::kStays;
     }
   }
 
-  static constexpr std::int64_t kWorkPerPod = 20;
-  static constexpr std::int64_t kWorkPerSolve = 500;
-  static constexpr std::int64_t kMostForABound = 200'000;
-
   const PlaceContext* context_;
+  const MovableMembers* members_;
+  const RoomRequest* base_;
+  EvictablePods* evictable_;
+  std::int64_t most_stranded_;
   WorkBudget* budget_;
-  bool is_elastic_;
-  std::vector<Copy> copies_;    // those that can move, the likeliest first
-  std::vector<GangPod> fixed_;  // all other members
-  bool may_all_return_ = false;
+  std::vector<Choice> choices_;  // by copy
+  bool may_all_return_;
 
-  std::int64_t most_stranded_ = 0;
-  std::optional<Plan> best_;
-  bool has_doubts_ = false;
+  Proposal best_;
+  Price best_price_;
+  Proof proof_;  // that each set of moves that was turned down deserved it
 };
+
+// Returns the best repair of a gang that FindRoom could not place, or placed with pods stranded. If
+// it finds none, it returns `unmoved` with what it has proved. `request` is the one that gave
+// `unmoved`.
+inline Proposal Repair(const PlaceContext& context, RoomRequest request, EvictablePods& evictable,
+                       Proposal unmoved) {
+  const Group& root = context.gang().root;
+  const bool is_down = !unmoved.is_placed();
+  const std::int64_t stranded =
+      is_down ? INT64_MAX : CountStranded(root, context.members(), unmoved.plan.pods);
+  if (stranded == 0) return unmoved;
+  // Victims and held nodes are only for reaching the minimum.
+  VictimSource* const victims = is_down ? request.victims : nullptr;
+  request.may_enter_holds = request.may_enter_holds && (is_down || unmoved.enters_holds);
+  request.victims = nullptr;
+  request.no_free_room.reset();
+
+  const MovableMembers members(context);
+  std::int64_t work = unmoved.plan.work;
+  const auto new_budget = [&] {
+    return WorkBudget(request.work_limit.value_or(DefaultWorkLimit(request, unmoved.plan.lacking)),
+                      context.options());
+  };
+  WorkBudget budget = new_budget();
+  const auto search = [&](std::int64_t most_stranded) {
+    return RepairSearch(context, members, request, evictable, most_stranded, budget).Run();
+  };
+  // A search that allows more leaves the proof of an earlier one to matter only for `optimal`.
+  Proposal best = search(0);
+  const auto widen = [&] {
+    const Proof narrower = best.proof;
+    best = search(stranded - 1);
+    if (best.is_placed()) best.proof &= narrower;
+  };
+  if (!best.is_placed() && stranded > 1 && IsElastic(root)) widen();
+  const Proof without_victims = best.proof;
+  if (!best.is_placed() && victims != nullptr && !best.proof.was_interrupted()) {
+    request.victims = victims;
+    work += budget.spent();
+    budget = new_budget();
+    widen();
+  }
+  while (best.evicts_others()) {
+    request.limits.ceiling = best.price.top_rank - 1;
+    Proposal lower = search(stranded - 1);
+    if (!lower.is_placed()) {
+      best.proof &= lower.proof;
+      break;
+    }
+    lower.proof &= without_victims;
+    best = std::move(lower);
+  }
+
+  const Proof proof = best.proof & unmoved.proof;
+  Proposal result = std::move(best.is_placed() ? best : unmoved);
+  result.proof = proof;
+  result.plan.work = work + budget.spent();
+  result.plan.optimal = result.plan.optimal && proof.is_complete();
+  if (result.plan.verdict == Verdict::kInfeasible && !proof.is_complete()) {
+    result.plan.verdict = Verdict::kUndecided;
+    result.plan.reason = Reason::kPlanningBudgetExceeded;
+  }
+  return result;
+}
 
 }  // namespace gangfit::detail

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "gangfit/detail/base/work_budget.h"
+#include "gangfit/detail/preempt/footprint.h"
+#include "gangfit/detail/preempt/node_closures.h"
 #include "gangfit/detail/preempt/prices.h"
 #include "gangfit/detail/preempt/reprieve.h"
 #include "gangfit/detail/preempt/victims.h"
@@ -28,10 +30,12 @@ class Oracle {
     std::vector<VictimId> in_the_way;  // the dearest first
   };
 
-  Oracle(const Problem& problem, FitIndex& index, Victims& victims, WorkBudget& budget)
+  Oracle(const Problem& problem, FitIndex& index, Victims& victims, NodeClosures& closures,
+         WorkBudget& budget)
       : problem_(&problem),
         index_(&index),
         victims_(&victims),
+        closures_(&closures),
         budget_(&budget),
         cap_(kFirstCap + kCapPerPod * problem.Lacking()) {}
 
@@ -82,13 +86,18 @@ class Oracle {
   std::optional<Witness> FindWitness(Rank ceiling, Prices* guide) {
     const std::vector<Slot> nodes = CheapestFirst(ceiling, guide);
     LiftedPods lifted(*victims_);
+    const auto lift = [&](VictimId id) {
+      if ((*victims_)[id].is_absent) return;
+      lifted.Add(id);
+      budget_->Charge(kLiftWork);
+    };
     for (std::size_t next = 0, end = kFirstNodes; next < nodes.size() && !budget_->IsExhausted();
          end *= 2) {
-      for (; next < std::min(end, nodes.size()); ++next) {
-        victims_->ForEachOpen(nodes[next], ceiling, [&](VictimId id) {
-          lifted.Add(id);
-          budget_->Charge(kLiftWork);
-        });
+      const absl::Span<const Slot> more = absl::MakeConstSpan(nodes).subspan(next, end - next);
+      next += more.size();
+      for (const Slot node : more) victims_->ForEachOpen(node, ceiling, lift);
+      for (const VictimId id : closures_->PodsClosing(more)) {
+        if ((*victims_)[id].IsOpen(ceiling)) lift(id);
       }
       const bool had_doubts = has_doubts_;
       std::optional<Solution> solution = Minimum();
@@ -102,10 +111,12 @@ class Oracle {
   static constexpr std::int64_t kFirstCap = 200'000;
   static constexpr std::int64_t kCapPerPod = 2'000;
   static constexpr std::int64_t kAskWork = 200;
+  static constexpr std::int64_t kOutOfReach = std::int64_t{1} << 36U;  // small enough to add up
   static constexpr std::size_t kFirstNodes = 16;
 
   Outcome Ask(const SolverOptions& options) {
     State& state = victims_->state();
+    budget_->Charge(closures_->Refresh());
     const CapacityMeasures measures(*problem_, state, *index_);
     WorkBudget part = budget_->Part(cap_);
     Outcome outcome = RunSolver(*problem_, measures, state.free(), options, part);
@@ -115,18 +126,33 @@ class Oracle {
     return outcome;
   }
 
-  // Those that have an open pod.
+  // Estimates what it costs to evict all these pods. It is kOutOfReach if one of them may not go.
+  std::int64_t PriceOfAll(absl::Span<const VictimId> pods, Rank ceiling) {
+    std::int64_t sum = 0;
+    for (const VictimId id : pods) {
+      if (!id.valid() || !(*victims_)[id].IsOpen(ceiling)) return kOutOfReach;
+      sum += (*victims_)[id].cost;
+    }
+    return pods.empty() ? 0 : std::min(kOutOfReach, std::max(sum, FullCost(pods.front())) + 1);
+  }
+
+  // Returns the nodes that have an open pod or that pods close, the cheapest to use first.
   std::vector<Slot> CheapestFirst(Rank ceiling, Prices* guide) {
     std::vector<std::tuple<std::int64_t, std::size_t, Slot>> priced;
+    IdVector<Slot, std::int64_t> to_open;
+    if (closures_->has_barriers())
+      to_open = closures_->OpeningPrices(
+          [&](absl::Span<const VictimId> pods) { return PriceOfAll(pods, ceiling); });
     const DomainTree& tree = problem_->TreeOf(problem_->roles[kRootRole]);
     tree.ForEach(
         Domain::Root(), tree.node_tier(), [](Domain) { return true; },
         [&](Domain node) {
-          bool has_any = false;
+          const std::int64_t extra = to_open.empty() ? 0 : to_open[node.slot()];
+          bool has_any = extra > 0;
           victims_->ForEachOpen(node.slot(), ceiling, [&](VictimId) { has_any = true; });
           if (!has_any) return true;
           const auto price = guide != nullptr ? guide->OnNode(node.slot(), *budget_) : std::nullopt;
-          priced.emplace_back(price.value_or(INT64_MAX), priced.size(), node.slot());
+          priced.emplace_back(price ? *price + extra : INT64_MAX, priced.size(), node.slot());
           return true;
         });
     budget_->Charge(victims_->state().node_count() + 4 * std::ssize(priced));
@@ -157,7 +183,7 @@ class Oracle {
       is_used[assignment.node.index()] = true;
     std::vector<std::tuple<std::int64_t, Rank, std::string_view, VictimId>> near;
     for (const VictimId id : lifted) {
-      if (is_used[(*victims_)[id].node.index()]) {
+      if (is_used[(*victims_)[id].node.index()] || closures_->DependOn(id)) {
         const std::int64_t cost = FullCost(id);
         near.emplace_back(-cost, -(*victims_)[id].rank, (*victims_)[id].pod->name, id);
       } else {
@@ -166,10 +192,10 @@ class Oracle {
     }
     std::sort(near.begin(), near.end());
     Witness witness{std::move(solution)};
-    const Footprint holds(*problem_, witness.solution, victims_->state());
+    const Footprint footprint(*problem_, witness.solution, *victims_, *closures_);
     for (const auto& entry : near) {
       const auto id = std::get<VictimId>(entry);
-      if (CouldStay(*victims_, id, holds)) {
+      if (CouldStay(*victims_, id, footprint)) {
         victims_->PutBack(id);
       } else {
         witness.in_the_way.push_back(id);
@@ -183,6 +209,7 @@ class Oracle {
   const Problem* problem_;
   FitIndex* index_;
   Victims* victims_;
+  NodeClosures* closures_;
   WorkBudget* budget_;
   std::int64_t cap_;
   bool has_doubts_ = false;

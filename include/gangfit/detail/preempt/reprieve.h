@@ -1,84 +1,44 @@
 // Spares the victims that a placement does not need.
+//
+// Victims are brought back one at a time, the most valued first, and each stays if the placement is
+// still valid. A gang's victims come back together or in a part that leaves nothing below its
+// minimum. That takes a few tests of one node for each victim.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <tuple>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/base/sort.h"
-#include "gangfit/detail/devices/device_fit.h"
 #include "gangfit/detail/preempt/victims.h"
-#include "gangfit/detail/solver/problem/problem.h"
 
 namespace gangfit::detail {
 
-// The pods of a solution, which the state does not have yet, by node. Their devices are still open.
-class Footprint {
- public:
-  Footprint(const Problem& problem, const Solution& solution, State& state)
-      : problem_(&problem),
-        fabrics_(&solution.fabrics),
-        state_(&state),
-        assignments_(solution.assignments) {
-    StableSort(assignments_, ByNode);
-  }
+// Tells whether a placement is still valid now that the given pod has been put back.
+using IsValidBeside = absl::FunctionRef<bool(VictimId)>;
 
-  // Whether those on the node fit there as it is now.
-  bool operator()(Slot node) const {
-    const auto [first, last] = std::equal_range(assignments_.begin(), assignments_.end(),
-                                                Assignment{.node = node}, ByNode);
-    Room& room = state_->free();
-    PlannedClaims devices(state_->devices(), room);
-    auto next = first;
-    for (; next != last && room.Fit(node, DemandOf(*next)) >= next->pods; ++next) {
-      if (problem_->has_claims) {
-        const Claims claims = problem_->ClaimsOf(next->leaf, next->strict, [&](UnitId copy) {
-          const auto found = fabrics_->find(copy);
-          return found == fabrics_->end() ? FabricId() : found->second;
-        });
-        if (devices.Fit(node, claims, next->pods) < next->pods) break;
-        devices.Add(0, node, claims, next->pods);
-      }
-      room.Borrow(node, DemandOf(*next), next->pods);
-    }
-    for (auto taken = first; taken != next; ++taken)
-      room.Borrow(node, DemandOf(*taken), -taken->pods);
-    return next == last;
-  }
-
- private:
-  static bool ByNode(const Assignment& a, const Assignment& b) { return a.node < b.node; }
-
-  [[nodiscard]] const Amounts& DemandOf(const Assignment& assignment) const {
-    return problem_->shapes[problem_->RoleOf(assignment.leaf).shape].demand;
-  }
-
-  const Problem* problem_;
-  const ChosenFabrics* fabrics_;
-  State* state_;
-  std::vector<Assignment> assignments_;
+struct ChosenVictim {
+  VictimId id;
+  bool is_in_the_way = false;  // otherwise it goes only because its gang would be left in part
 };
 
-// Whether a pod that is gone or lifted could be back, by `holds(node)`.
-template <class Holds>
-bool CouldStay(Victims& victims, VictimId id, const Holds& holds) {
+// Whether a pod that is gone or lifted could be back. It is left absent.
+inline bool CouldStay(Victims& victims, VictimId id, IsValidBeside is_valid) {
   victims.PutBack(id);
-  const bool fits = holds(victims[id].node);
+  const bool fits = is_valid(id);
   victims.Lift(id);
   return fits;
 }
 
 // Brings back all of one gang's victims if they fit, or else as many as leave nothing in part.
-template <class Holds>
-void ReprieveGang(Victims& victims, const RunningGang& gang, absl::Span<const VictimId> gone,
-                  const Holds& holds) {
+inline void ReprieveGang(Victims& victims, const RunningGang& gang, absl::Span<const VictimId> gone,
+                         IsValidBeside is_valid) {
   const auto bring_back = [&](VictimId id) {
-    const bool fits = CouldStay(victims, id, holds);
+    const bool fits = CouldStay(victims, id, is_valid);
     if (fits) victims.SetFate(id, Fate::kOpen);
     return fits;
   };
@@ -96,10 +56,9 @@ void ReprieveGang(Victims& victims, const RunningGang& gang, absl::Span<const Vi
   }
 }
 
-// Brings back those of `gone` for which `holds(node)` stays true, in that order, with a gang's
+// Brings back those of `gone` that leave the placement valid, in that order, with a gang's
 // together. After it, no single victim and no gang's victims together could stay.
-template <class Holds>
-void Reprieve(Victims& victims, absl::Span<const VictimId> gone, const Holds& holds) {
+inline void Reprieve(Victims& victims, absl::Span<const VictimId> gone, IsValidBeside is_valid) {
   std::unordered_map<const RunningGang*, std::vector<VictimId>> by_gang;
   for (const VictimId id : gone) {
     if (victims[id].gang != nullptr) by_gang[victims[id].gang].push_back(id);
@@ -107,21 +66,37 @@ void Reprieve(Victims& victims, absl::Span<const VictimId> gone, const Holds& ho
   for (const VictimId id : gone) {
     const RunningGang* const gang = victims[id].gang;
     if (gang == nullptr) {
-      if (CouldStay(victims, id, holds)) victims.SetFate(id, Fate::kOpen);
+      if (CouldStay(victims, id, is_valid)) victims.SetFate(id, Fate::kOpen);
     } else if (const auto own = by_gang.extract(gang)) {
-      ReprieveGang(victims, *gang, own.mapped(), holds);
+      ReprieveGang(victims, *gang, own.mapped(), is_valid);
     }
   }
 }
 
-// Those that have gone since the mark, of the highest rank and then the highest cost first.
-template <class Holds>
-void ReprieveSince(Victims& victims, Victims::Mark mark, const Holds& holds) {
+// Reprieves the pods that have gone since the mark, those of the highest rank and then the highest
+// cost first.
+inline void ReprieveSince(Victims& victims, Victims::Mark mark, IsValidBeside is_valid) {
   std::vector<VictimId> gone = victims.GoneSince(mark);
   StableSort(gone, [&](VictimId a, VictimId b) {
     return std::tie(victims[a].rank, victims[a].cost) > std::tie(victims[b].rank, victims[b].cost);
   });
-  Reprieve(victims, gone, holds);
+  Reprieve(victims, gone, is_valid);
+}
+
+// Returns the pods that have gone since the mark, by name, and says which are in the placement's
+// way.
+inline std::vector<ChosenVictim> ChosenSince(Victims& victims, Victims::Mark mark,
+                                             IsValidBeside is_valid) {
+  std::vector<ChosenVictim> chosen;
+  // Each is judged beside those that could stay before it: two may fit singly but not together.
+  for (const VictimId id : victims.GoneSince(mark)) {
+    chosen.push_back({id, !CouldStay(victims, id, is_valid)});
+    if (!chosen.back().is_in_the_way) victims.PutBack(id);
+  }
+  for (const auto& [id, is_in_the_way] : chosen) {
+    if (!is_in_the_way) victims.Lift(id);
+  }
+  return chosen;
 }
 
 }  // namespace gangfit::detail

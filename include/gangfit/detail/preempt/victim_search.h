@@ -16,6 +16,8 @@
 #include <vector>
 
 #include "gangfit/detail/base/work_budget.h"
+#include "gangfit/detail/preempt/footprint.h"
+#include "gangfit/detail/preempt/node_closures.h"
 #include "gangfit/detail/preempt/oracle.h"
 #include "gangfit/detail/preempt/price_index.h"
 #include "gangfit/detail/preempt/reprieve.h"
@@ -34,13 +36,17 @@ struct VictimSet {
 // Every method leaves the victims and the state as it found them.
 class VictimSearch {
  public:
-  VictimSearch(const Problem& problem, FitIndex& index, PriceIndex& prices, WorkBudget& budget)
+  VictimSearch(const Problem& problem, FitIndex& index, PriceIndex& prices, NodeClosures& closures,
+               WorkBudget& budget)
       : problem_(&problem),
         victims_(&prices.victims()),
+        closures_(&closures),
         budget_(&budget),
-        oracle_(problem, index, *victims_, budget),
+        oracle_(problem, index, *victims_, closures, budget),
         start_(victims_->Now()),
         paid_before_(victims_->paid()) {
+    // The prices are a bound, so they must count every node that some eviction could open.
+    closures.Refresh(kNever - 1);
     for (const RoomDemand& need : RoomDemandFinder::Find(problem, victims_->state(), index))
       needs_.push_back(&prices.Of(need));
   }
@@ -217,7 +223,7 @@ class VictimSearch {
   void Offer(Solution solution) {
     const Victims::Mark mark = victims_->Now();
     budget_->Charge(4 * Oracle::kLiftWork * static_cast<std::int64_t>(mark - start_));
-    ReprieveSince(*victims_, start_, Footprint(*problem_, solution, victims_->state()));
+    ReprieveSince(*victims_, start_, Footprint(*problem_, solution, *victims_, *closures_));
     if (!IsBeaten(Paid()) && (!breaks_ties_ || BreaksATie(solution))) {
       if (!best_) end_ = budget_->spent() + patience_;
       best_ = {victims_->GoneSince(start_), Paid(), std::move(solution)};
@@ -240,6 +246,7 @@ class VictimSearch {
 
   const Problem* problem_;
   Victims* victims_;
+  NodeClosures* closures_;
   WorkBudget* budget_;
   Oracle oracle_;
   Victims::Mark start_;

@@ -50,6 +50,7 @@ struct Victim {
   std::int32_t cost = 0;
   Fate fate = Fate::kOpen;
   bool names_a_gang = false;  // that has not been looked up yet
+  bool is_absent = false;     // gone or lifted, so that its room is free
 
   [[nodiscard]] bool IsOpen(Rank ceiling) const { return fate == Fate::kOpen && rank <= ceiling; }
 };
@@ -189,13 +190,15 @@ class Victims {
 
   // These two move only the pod's room. Put back all that is lifted before anything else changes.
   void Lift(VictimId id) {
-    const Victim& victim = victims_[id];
+    Victim& victim = victims_[id];
+    victim.is_absent = true;
     state_->free().Give(victim.node, *victim.demand);
     if (state_->devices().On(victim.node) != nullptr)
       state_->devices().Use(victim.node, victim.pod->Usage(), -1);
   }
   void PutBack(VictimId id) {
-    const Victim& victim = victims_[id];
+    Victim& victim = victims_[id];
+    victim.is_absent = false;
     state_->free().Take(victim.node, *victim.demand);
     if (state_->devices().On(victim.node) != nullptr)
       state_->devices().Use(victim.node, victim.pod->Usage(), 1);

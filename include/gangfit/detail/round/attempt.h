@@ -5,17 +5,18 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/unwinding.h"
+#include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/preempt/preemptor.h"
-#include "gangfit/detail/preempt/price_index.h"
 #include "gangfit/detail/round/objections.h"
 #include "gangfit/detail/round/round_state.h"
 #include "gangfit/detail/round/surplus.h"
-#include "gangfit/detail/solver/report/planner.h"
-#include "gangfit/detail/state/overlay.h"
 
 namespace gangfit::detail {
 
@@ -30,71 +31,105 @@ struct Attempt {
   ResourceId limit;  // that barred it
 };
 
-// A planner for an attempt's gang, with all that it borrows.
-class AttemptPlanner {
+// An attempt's request for room, with all that the request borrows. It has no victims yet.
+class AttemptRequest {
  public:
-  AttemptPlanner(RoundState& round, const Attempt& attempt)
-      : round_(&round),
-        members_(round.MembersOf(round.jobs()[attempt.job])),
-        fences_(round.FencesOf(round.jobs()[attempt.job], attempt.stage.priority)),
-        planner_(round.RequestOf(round.jobs()[attempt.job],
-                                 round.jobs()[attempt.job].kind->variants[attempt.variant],
-                                 members_, attempt.stage.pool, fences_)) {
-    planner_.Compile();
-  }
-  AttemptPlanner(const AttemptPlanner&) = delete;
-  AttemptPlanner& operator=(const AttemptPlanner&) = delete;
-  AttemptPlanner(AttemptPlanner&&) = delete;
-  AttemptPlanner& operator=(AttemptPlanner&&) = delete;
-  ~AttemptPlanner() = default;
+  AttemptRequest(RoundState& round, const Attempt& attempt)
+      : job_(&round.jobs()[attempt.job]),
+        members_(round.MembersOf(*job_)),
+        barriers_(round.BarriersOf(*job_)),
+        held_(round.HeldFrom(*job_, members_, attempt.stage.priority)),
+        gang_(round.RequestOf(*job_, job_->kind->variants[attempt.variant], {},
+                              attempt.stage.pool)) {}
 
-  // Calls `work(planner)` on the room that the gang may use.
-  template <class Work>
-  auto Run(const Work& work) {
-    const bool uses_releasing = planner_.request().options->use_releasing;
-    if (uses_releasing) TouchReleasing();
-    auto result =
-        WithReleasingRoom(round_->state(), uses_releasing, [&] { return work(planner_); });
-    if (uses_releasing) TouchReleasing();
-    planner_.request().index->Trim();
-    return result;
+  [[nodiscard]] RoomRequest Get() const {
+    RoomRequest request{.gang = gang_, .barriers = barriers_, .held = &held_};
+    request.gang.pods = members_;
+    return request;
   }
 
  private:
-  void TouchReleasing() {
-    for (const PodRecord* pod : round_->state().releasing()) {
-      if (const Slot node = round_->state().FindNode(pod->node); node.valid())
-        round_->victims().Touch(node);
-    }
-  }
-
-  RoundState* round_;
+  const Job* job_;
   std::vector<GangPod> members_;
-  std::vector<ClosedNodes> fences_;
-  Planner planner_;
+  std::vector<Barrier> barriers_;
+  HeldNodes held_;
+  Request gang_;
 };
 
+// The pods that one attempt may evict: those that the round's rules open, but never the gang's own,
+// whatever they are booked as. It takes back what it has spared when it is destroyed.
+class AttemptVictims final : public VictimSource {
+ public:
+  // `load` is what the queue would have with the gang. Without one, no pod of the gang's priority
+  // is protected.
+  AttemptVictims(RoundState& round, Preemptor& preemptor, const Attempt& attempt,
+                 std::optional<double> load)
+      : round_(&round),
+        preemptor_(&preemptor),
+        attempt_(&attempt),
+        load_(load),
+        start_(round.victims().Now()) {}
+  AttemptVictims(const AttemptVictims&) = delete;
+  AttemptVictims& operator=(const AttemptVictims&) = delete;
+  AttemptVictims(AttemptVictims&&) = delete;
+  AttemptVictims& operator=(AttemptVictims&&) = delete;
+  ~AttemptVictims() noexcept(false) override {  // undoing can allocate
+    if (!unwinding_.HasBegun()) round_->victims().Undo(start_);
+  }
+
+  [[nodiscard]] Rank ceiling() const { return load_ ? RankOfLoad(*load_) - 1 : kNever - 1; }
+
+  Preemptor& Open() override {
+    round_->ranking().RankFor(attempt_->stage, /*opens_equals=*/!load_);
+    Victims& victims = round_->victims();
+    const Job& job = round_->jobs()[attempt_->job];
+    if (!job.has_members()) return *preemptor_;
+    for (const VictimId id : victims.GangNamed(job.gang().root.name)->members) {
+      if (victims[id].IsOpen(ceiling())) victims.SetFate(id, Fate::kSpared);
+    }
+    return *preemptor_;
+  }
+
+  std::vector<VictimId> Veto(std::vector<ChosenVictim>& chosen) override {
+    if (!load_) return {};
+    return FindPodsToSpare(*round_, attempt_->stage.pool, *load_, chosen);
+  }
+
+ private:
+  RoundState* round_;
+  Preemptor* preemptor_;
+  const Attempt* attempt_;
+  std::optional<double> load_;
+  Victims::Mark start_;
+  Unwinding unwinding_;
+};
+
+// Carries out a round's attempts, one at a time.
 class Attempter {
  public:
   Attempter(RoundState& round, SearchPatience patience)
-      : round_(&round), prices_(round.victims()), patience_(patience) {}
+      : round_(&round), preemptor_(round.victims()), patience_(patience) {}
 
   // Sets the attempt's result, for a queue that would have `load` with it. If it succeeds it is
   // carried out, and the queues that changed are returned.
   std::vector<QueueId> CarryOut(Attempt& attempt, double load) {
     Job& job = round_->jobs()[attempt.job];
+    FoundRoom found = Search(attempt, load);
+    job.has_doubts |= !found.proof.is_complete();
+    attempt.result = Result::kNoRoom;
+    if (!found.placement && !found.proof.is_complete()) {
+      attempt.result = Result::kUndecided;
+      if (job.placed.empty()) job.plan = ToPlan(std::string(kAnyName), found);
+    }
+    if (!found.placement || found.placement->pods.empty()) return {};
+
+    attempt.result = Result::kPlaced;
     Victims& victims = round_->victims();
     const Victims::Mark start = victims.Now();
-    Found found = AttemptPlanner(*round_, attempt).Run([&](Planner& planner) {
-      return Search(planner, attempt, load);
-    });
-    attempt.result = found.result;
-    if (found.result == Result::kUndecided && job.placed.empty()) job.plan = std::move(found.plan);
-    if (found.result != Result::kPlaced) {
-      victims.Undo(start);
-      return {};
-    }
-    const std::vector<VictimId> pods = round_->Land(job, found.plan, found.nodes);
+    for (const ChosenVictim& victim : found.victims) victims.SetFate(victim.id, Fate::kGone);
+    const std::vector<Slot> nodes = std::move(found.placement->nodes);
+    Plan plan = ToPlan(std::string(kAnyName), found);
+    const std::vector<VictimId> pods = round_->Land(job, plan, nodes);
     const std::ptrdiff_t kept = KeepWithinLimits(attempt, pods);
     if (kept == 0) {
       attempt.result = job.shortage.has_choices ? Result::kUndecided : Result::kOverLimit;
@@ -104,77 +139,34 @@ class Attempter {
       return {};
     }
     job.is_plan_stale = kept < std::ssize(pods);
-    found.plan.pods.clear();
-    job.plan = std::move(found.plan);
-    return round_->Commit(attempt.job, attempt.stage, pods, found.casualties);
+    plan.pods.clear();
+    job.plan = std::move(plan);
+    return round_->Commit(attempt.job, attempt.stage, pods, found.victims);
   }
 
   // Whether it would fit were no pod of its priority protected.
   bool FitsAmongEquals(const Attempt& attempt) {
-    round_->ranking().RankFor(attempt.stage, /*opens_equals=*/true);
-    const Victims::Mark start = round_->victims().Now();
-    const bool fits = AttemptPlanner(*round_, attempt).Run([&](Planner& planner) {
-      WorkBudget budget(planner.SideBudget() + kBudgetPerNode * round_->state().node_count(),
-                        *planner.request().options);
-      return Evict(planner, attempt, true, kNever - 1, budget, {0, 0}).outcome.best.has_value();
-    });
-    round_->victims().Undo(start);
-    return fits;
+    constexpr std::int64_t kWork = 500'000;
+    constexpr std::int64_t kWorkPerPod = 1'000;
+    const AttemptRequest gang(*round_, attempt);
+    AttemptVictims victims(*round_, preemptor_, attempt, std::nullopt);
+    RoomRequest request = gang.Get();
+    request.victims = &victims;
+    request.limits = {.patience = {0, 0}, .minimum_only = true};
+    request.no_free_room = Proof();
+    request.work_limit =
+        WorkLimitOf(request, kWork + kWorkPerPod * round_->jobs()[attempt.job].shortage.pods);
+    return FindRoom(request).placement.has_value();
   }
 
  private:
-  struct Found {
-    Result result = Result::kNoRoom;
-    Plan plan;
-    std::vector<Slot> nodes;
-    std::vector<ChosenVictim> casualties;
-  };
-
-  Found Search(Planner& planner, const Attempt& attempt, double load) {
-    WorkBudget budget = planner.NewMeter(kBudgetPerNode * round_->state().node_count());
-    Preemption found{planner.Solve(budget)};
-    if (!found.outcome.best && (found.outcome.proved || !budget.IsExhausted())) {
-      round_->ranking().RankFor(attempt.stage);
-      found = EvictFairly(planner, attempt, found.outcome.proved, load, budget);
-    }
-    round_->jobs()[attempt.job].has_doubts |= !found.outcome.proved;
-    if (found.outcome.best ? found.outcome.best->pods == 0 : found.outcome.proved) return {};
-    Plan plan = planner.Report(std::move(found.outcome), budget);
-    const Result result = plan.verdict == Verdict::kPlaced ? Result::kPlaced : Result::kUndecided;
-    return {result, std::move(plan), planner.TakeNodes(), std::move(found.casualties)};
-  }
-
-  Preemption EvictFairly(Planner& planner, const Attempt& attempt, bool is_proved, double load,
-                         WorkBudget& budget) {
-    Victims& victims = round_->victims();
-    std::vector<VictimId> spared;
-    for (;;) {
-      const Victims::Mark mark = victims.Now();
-      Preemption found =
-          Evict(planner, attempt, is_proved, RankOfLoad(load) - 1, budget, patience_);
-      const std::vector<VictimId> more =
-          FindPodsToSpare(*round_, attempt.stage.pool, load, found.casualties);
-      if (more.empty()) {
-        for (const VictimId id : spared) victims.SetFate(id, Fate::kOpen);
-        return found;
-      }
-      victims.Undo(mark);
-      for (const VictimId id : more) victims.SetFate(spared.emplace_back(id), Fate::kSpared);
-    }
-  }
-
-  // A gang never evicts its own pods, whatever they are booked as.
-  Preemption Evict(Planner& planner, const Attempt& attempt, bool is_proved, Rank limit,
-                   WorkBudget& budget, SearchPatience patience) {
-    Victims& victims = round_->victims();
-    const Job& job = round_->jobs()[attempt.job];
-    std::vector<VictimId> own;
-    if (job.has_members()) own = victims.GangNamed(job.gang().root.name)->members;
-    std::erase_if(own, [&](VictimId id) { return !victims[id].IsOpen(limit); });
-    for (const VictimId id : own) victims.SetFate(id, Fate::kSpared);
-    Preemption found = Preemptor::Solve(planner, is_proved, prices_, limit, budget, patience);
-    for (const VictimId id : own) victims.SetFate(id, Fate::kOpen);
-    return found;
+  FoundRoom Search(const Attempt& attempt, double load) {
+    const AttemptRequest gang(*round_, attempt);
+    AttemptVictims victims(*round_, preemptor_, attempt, load);
+    RoomRequest request = gang.Get();
+    request.victims = &victims;
+    request.limits = {victims.ceiling(), patience_};
+    return FindRoom(request);
   }
 
   // Returns how many of the new pods stay: none if the queue cannot be kept within its limits.
@@ -201,7 +193,7 @@ class Attempter {
   }
 
   RoundState* round_;
-  PriceIndex prices_;
+  Preemptor preemptor_;
   SearchPatience patience_;
 };
 

@@ -19,15 +19,14 @@ namespace gangfit::detail {
 class Comebacks {
  public:
   // Of an attempt whose casualties are gone, but still booked.
-  Comebacks(RoundState& round, PoolId pool, const std::vector<ChosenVictim>& casualties)
+  Comebacks(RoundState& round, PoolId pool, const std::vector<ChosenVictim>& chosen)
       : round_(&round), pool_(pool) {
-    for (const ChosenVictim& casualty : casualties) {
-      const Victim& victim = round.victims()[casualty.id];
+    for (const ChosenVictim& choice : chosen) {
+      const Victim& victim = round.victims()[choice.id];
       if (ReasonOf(victim.rank) != EvictionReason::kFairShare) continue;
-      Loss& loss = losses_[round.ranking()[casualty.id].queue];
+      Loss& loss = losses_[round.ranking()[choice.id].queue];
       loss.all.Add(*victim.demand, 1);
-      if (victim.gang != nullptr)
-        loss.gangs[round.ranking()[casualty.id].stack].push_back(casualty);
+      if (victim.gang != nullptr) loss.gangs[round.ranking()[choice.id].stack].push_back(choice);
     }
   }
 
@@ -96,11 +95,11 @@ class Comebacks {
 
 // A borrower's pods on another pool's nodes are open only to follow one on this pool's own.
 inline std::vector<VictimId> FindOutOfReach(RoundState& round, PoolId pool,
-                                            const std::vector<ChosenVictim>& casualties) {
+                                            const std::vector<ChosenVictim>& chosen) {
   const Victims& victims = round.victims();
   std::set<const RunningGang*> leaving;
   std::vector<VictimId> elsewhere;
-  for (const auto& [id, is_in_the_way] : casualties) {
+  for (const auto& [id, is_in_the_way] : chosen) {
     if (!is_in_the_way || round.ranking()[id].stage.pool == pool) continue;
     if (round.ranking()[id].owner != pool) {
       elsewhere.push_back(id);
@@ -114,27 +113,26 @@ inline std::vector<VictimId> FindOutOfReach(RoundState& round, PoolId pool,
 
 // A gang that loses a running pod gives up those that it got in this round, which join the
 // casualties. Returns that pod if the rest of its gang could then neither stay nor go.
-inline VictimId WithdrawNewPods(RoundState& round, Rank limit,
-                                std::vector<ChosenVictim>& casualties) {
+inline VictimId WithdrawNewPods(RoundState& round, Rank limit, std::vector<ChosenVictim>& chosen) {
   Victims& victims = round.victims();
   const Victims::Mark mark = victims.Now();
-  for (const ChosenVictim& casualty : casualties) {
-    const Job* const loser = round.ReporterOf(casualty.id);
+  for (const ChosenVictim& choice : chosen) {
+    const Job* const loser = round.ReporterOf(choice.id);
     if (loser != nullptr && !std::all_of(loser->placed.begin(), loser->placed.end(),
                                          [&](VictimId id) { return victims.Evict(id, limit); }))
-      return casualty.id;
+      return choice.id;
   }
-  for (const VictimId id : victims.GoneSince(mark)) casualties.push_back({id});
+  for (const VictimId id : victims.GoneSince(mark)) chosen.push_back({id});
   return {};
 }
 
 // For an attempt in `pool` at `load`, whose casualties are gone but still booked.
 inline std::vector<VictimId> FindPodsToSpare(RoundState& round, PoolId pool, double load,
-                                             std::vector<ChosenVictim>& casualties) {
-  std::vector<VictimId> pods = FindOutOfReach(round, pool, casualties);
+                                             std::vector<ChosenVictim>& chosen) {
+  std::vector<VictimId> pods = FindOutOfReach(round, pool, chosen);
   if (!pods.empty()) return pods;
-  VictimId pod = WithdrawNewPods(round, RankOfLoad(load) - 1, casualties);
-  if (!pod.valid()) pod = Comebacks(round, pool, casualties).FindOne(load);
+  VictimId pod = WithdrawNewPods(round, RankOfLoad(load) - 1, chosen);
+  if (!pod.valid()) pod = Comebacks(round, pool, chosen).FindOne(load);
   if (pod.valid()) pods.push_back(pod);
   return pods;
 }

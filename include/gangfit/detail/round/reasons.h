@@ -10,10 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_replace.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/base/format.h"
-#include "gangfit/detail/preempt/preemptor.h"
+#include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/round/attempt.h"
 #include "gangfit/detail/round/round_state.h"
 #include "gangfit/detail/round/scheduler.h"
@@ -110,23 +111,21 @@ class Reasons {
     const std::vector<VictimId> open = victims.AllOpen(kNever - 1);
     {
       const LiftedPods lifted(victims, open);
-      ExplainEach(
-          stage, open.empty() ? "" : "; that is with every pod gone that it could ever evict",
-          [](Planner& planner) { return Preemptor::ExplainLifted(planner, WorkBudget(0)); });
+      ExplainEach(stage,
+                  open.empty() ? "" : "; that is with every pod gone that it could ever evict",
+                  ExplainIfNoRoom);
     }
-    ExplainEach(stage, "", [](Planner& planner) {
-      return std::optional(planner.Report({.proved = true}, WorkBudget(0)));
-    });
+    ExplainEach(stage, "", ExplainNoRoom);
   }
 
-  template <class Find>
-  void ExplainEach(absl::Span<Attempt> stage, std::string_view ending, const Find& find) {
+  void ExplainEach(absl::Span<Attempt> stage, std::string_view ending,
+                   absl::FunctionRef<std::optional<Plan>(const RoomRequest&)> find) {
     std::map<const Gang*, std::optional<Plan>> known;
     for (const Attempt& attempt : stage) {
       if (!Failed(attempt, Result::kNoRoom)) continue;
       const auto [entry, added] = known.try_emplace(VariantOf(attempt));
       if (added || entry->first == nullptr)
-        entry->second = AttemptPlanner(*round_, attempt).Run(find);
+        entry->second = find(AttemptRequest(*round_, attempt).Get());
       std::optional<Plan> plan = entry->second;
       if (!plan) continue;
       plan->message = Format("in pool {}, {}{}", PoolName(attempt), plan->message,

@@ -6,7 +6,6 @@
 #include <cstdint>
 
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -16,7 +15,10 @@
 
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/fit/replica.h"
+#include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/new_hold.h"
+#include "gangfit/detail/place/placed_pods.h"
+#include "gangfit/detail/preempt/node_closures.h"
 #include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/reasons.h"
 #include "gangfit/detail/round/renumber.h"
@@ -25,46 +27,29 @@
 
 namespace gangfit::detail {
 
-// The pods that a round has placed, which hold their room and devices, by node.
-class NewPods {
- public:
-  explicit NewPods(RoundState& round) : state_(&round.state()) {
-    for (const Job& job : round.jobs()) {
-      for (const VictimId id : job.placed) {
-        const Victim& pod = round.victims()[id];
-        by_node_[pod.node.index()].push_back(pod.pod);
-      }
+// Marks the victims that cannot come back because the job's new pods are in a domain that they
+// close.
+inline void MarkBarredVictims(RoundState& round, const Job& job, absl::Span<const VictimId> gone,
+                              std::vector<bool>& is_barred) {
+  Victims& victims = round.victims();
+  NodeClosures closures(round.state(), round.BarriersOf(job, /*with_absent=*/true), nullptr);
+  closures.SetReleasingGone(job.request->options.use_releasing);
+  closures.Follow(victims);
+  std::vector<PodSite> sites;
+  for (const VictimId id : job.placed) sites.push_back({victims[id].pod->group, victims[id].node});
+  const NodeClosures::UsedDomains used = closures.DomainsUsedBy(sites);
+  // Two pods may be harmless singly but not together, so each is judged beside those before it.
+  std::vector<VictimId> back;
+  for (const VictimId id : gone) {
+    if (!closures.DependOn(id)) continue;
+    if (CouldStay(victims, id, [&](VictimId pod) { return closures.AllowBeside(pod, used); })) {
+      victims.PutBack(back.emplace_back(id));
+    } else {
+      is_barred[id.index()] = true;
     }
   }
-
-  // Whether those on the node still have all that they were given.
-  bool operator()(Slot node) const {
-    const auto found = by_node_.find(node.index());
-    return found == by_node_.end() ||
-           std::all_of(found->second.begin(), found->second.end(),
-                       [&](const PodRecord* pod) { return IsServed(*pod, node); });
-  }
-
- private:
-  [[nodiscard]] bool IsServed(const PodRecord& pod, Slot node) const {
-    const NodeDevices* const devices = state_->devices().On(node);
-    for (const Amount& amount : pod.demand) {
-      const Account* const account =
-          devices != nullptr ? devices->AccountOf(amount.resource) : nullptr;
-      const bool is_counted = account != nullptr && pod.Devices().empty();
-      if (state_->free().IsBelow(node, {amount.resource, is_counted ? account->uncharged() : 0}))
-        return false;
-    }
-    return std::all_of(pod.Devices().begin(), pod.Devices().end(), [&](const DeviceUse& use) {
-      const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
-      return device && devices->IsSound(*device) &&
-             DeviceRoom::KnowsIds(*devices, *device, node, state_->free());
-    });
-  }
-
-  const State* state_;
-  std::unordered_map<std::size_t, std::vector<const PodRecord*>> by_node_;
-};
+  for (const VictimId id : back) victims.Lift(id);
+}
 
 // A later eviction may have freed the room that an earlier one was for.
 inline void KeepVictimsThatFit(RoundState& round) {
@@ -76,7 +61,17 @@ inline void KeepVictimsThatFit(RoundState& round) {
     return std::tie(ranking[b].stage.priority, ranking[a].stack) <
            std::tie(ranking[a].stage.priority, ranking[b].stack);
   });
-  Reprieve(round.victims(), gone, NewPods(round));
+  std::vector<bool> is_barred(round.victims().size());
+  std::vector<VictimId> placed;
+  for (const Job& job : round.jobs()) {
+    placed.insert(placed.end(), job.placed.begin(), job.placed.end());
+    if (!gone.empty() && !job.placed.empty() && HasKeys(job.gang().root))
+      MarkBarredVictims(round, job, gone, is_barred);
+  }
+  const PlacedPods new_pods(round.victims(), placed);
+  Reprieve(round.victims(), gone, [&](VictimId id) {
+    return !is_barred[id.index()] && new_pods.FitOn(round.victims()[id].node);
+  });
   for (const VictimId id : gone) {
     if (round.victims()[id].fate != Fate::kGone) ranking.Book(id, Seat(ranking[id]));
   }
@@ -86,11 +81,13 @@ inline void KeepVictimsThatFit(RoundState& round) {
 // The plan of the job's members alone: it has their cost and score.
 inline Plan PlanOfMembers(RoundState& round, const Job& job) {
   const std::vector<GangPod> members = round.MembersOf(job);
-  Planner planner(round.RequestOf(job, job.kind->variants.back(), members,
-                                  job.stage ? job.stage->pool : PoolId(0)));
-  planner.Compile();
-  WorkBudget none(0);
-  return planner.Report(planner.Solve(none), none);
+  const PlaceOptions no_deadline;
+  RoomRequest request{.gang = round.RequestOf(job, job.kind->variants.back(), members,
+                                              job.stage ? job.stage->pool : PoolId(0)),
+                      .work_limit = 0};
+  request.gang.options = &no_deadline;
+  FoundRoom found = FindRoom(request);
+  return ToPlan(job.gang().root.name, found);
 }
 
 inline PoolPlan PoolPlanOf(RoundState& round, Job& job) {
@@ -149,14 +146,15 @@ inline Round Summarise(RoundState& round) {
   }
   const auto turn = [](const Job* job) { return job->placed.empty() ? SIZE_MAX : job->turn; };
   StableSort(listed, [&](const Job* a, const Job* b) { return turn(a) < turn(b); });
-  Round round;
-  round.gangs.reserve(listed.size());
-  for (Job* job : listed) round.gangs.push_back(PoolPlanOf(round, *job));
+  Round result;
+  result.gangs.reserve(listed.size());
+  for (Job* job : listed) result.gangs.push_back(PoolPlanOf(round, *job));
   for (std::size_t i = 0; i < round.table().pools().size(); ++i)
-    round.pools.push_back(round.accounts().Usage(PoolId(i)));
-  return round;
+    result.pools.push_back(round.accounts().Usage(PoolId(i)));
+  return result;
 }
 
+// The gangs and their options must be valid.
 inline absl::StatusOr<Round> RunRound(Replica& replica, const PoolSetup& setup,
                                       const std::vector<GangRequest>& gangs) {
   PoolTable table;
@@ -167,9 +165,9 @@ inline absl::StatusOr<Round> RunRound(Replica& replica, const PoolSetup& setup,
   scheduler.Run();
   Reasons::Write(round, scheduler);
   KeepVictimsThatFit(round);
-  Round round = Summarise(round);
+  Round result = Summarise(round);
   round.Restore();
-  return round;
+  return result;
 }
 
 }  // namespace gangfit::detail

@@ -18,6 +18,9 @@
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/fit/replica.h"
+#include "gangfit/detail/place/find_room.h"
+#include "gangfit/detail/place/neighbours.h"
+#include "gangfit/detail/place/placed_pods.h"
 #include "gangfit/detail/preempt/preemptor.h"
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/round/jobs.h"
@@ -25,7 +28,6 @@
 #include "gangfit/detail/round/queue_accounts.h"
 #include "gangfit/detail/round/ties.h"
 #include "gangfit/detail/round/victim_ranking.h"
-#include "lib/validate/validate.h"
 
 namespace gangfit::detail {
 
@@ -74,7 +76,7 @@ class RoundState {
     return problem ? std::optional(ShortageOf(*problem).minimum) : std::nullopt;
   }
 
-  // Changes nothing in the replica.
+  // The gangs and their options must be valid. Changes nothing in the replica.
   absl::Status Load(const std::vector<GangRequest>& gangs) {
     absl::Status status = AddJobs(gangs);
     if (status.ok()) status = AddNodes();
@@ -105,35 +107,45 @@ class RoundState {
   }
 
   [[nodiscard]] Request RequestOf(const Job& job, const Gang& variant,
-                                  absl::Span<const GangPod> members, PoolId pool,
-                                  absl::Span<const ClosedNodes> closed = {}) const {
+                                  absl::Span<const GangPod> members, PoolId pool) const {
     const PoolTable::PoolEntry& entry = table_->pools()[pool];
     // A lone pool has every node, and its gangs then share the fit index with all others.
     const std::vector<std::string>* const pools =
         job.gang().preemptible ? &entry.reach : &entry.own;
     return {&state(), &replica_->index(),    &variant,
-            members,  &job.request->options, table_->pools().size() > 1 ? pools : nullptr,
-            closed};
+            members,  &job.request->options, table_->pools().size() > 1 ? pools : nullptr};
   }
 
-  // A victim keeps its domain from other owners until the next round. A hold ends when its gang
-  // gets pods.
-  [[nodiscard]] std::vector<ClosedNodes> FencesOf(const Job& job, std::int32_t priority) const {
-    const auto pods_of = [this](const std::string& gang) {
+  // Returns the barriers of the job's keys. They have the pods that are there now, and if
+  // `with_absent` also the reported ones that are gone.
+  [[nodiscard]] std::vector<Barrier> BarriersOf(const Job& job, bool with_absent = false) const {
+    if (!HasKeys(job.gang().root)) return {};
+    const auto with_key = [this](const std::string& key) { return ties_.WithKey(state(), key); };
+    const auto pods_of = [&](const std::string& gang) {
       std::vector<GangPod> pods = GangPods(state(), gang);
       if (const auto found = job_ids_.find(gang); found != job_ids_.end()) {
         for (const VictimId id : jobs_[found->second].placed)
-          pods.push_back({.group = victims_[id].pod->group, .node = victims_[id].node});
+          pods.push_back({victims_[id].pod->name, victims_[id].pod->group, 0, victims_[id].node});
       }
+      std::erase_if(pods, [&](const GangPod& pod) {
+        const VictimId id = pod.node.valid() ? victims_.Find(pod.name, pod.node) : VictimId();
+        return !with_absent && id.valid() && victims_[id].is_absent;
+      });
       return pods;
     };
-    return ties_.FencesOf(
-        state(), job.gang().root, priority,
-        {.pods = pods_of, .are_releasing_gone = job.request->options.use_releasing},
-        [this](const Hold& hold) {
-          const auto holder = job_ids_.find(hold.gang);
-          return holder != job_ids_.end() && !jobs_[holder->second].placed.empty();
-        });
+    return BarrierFinder::Find(state(), {with_key, pods_of}, job.gang().root);
+  }
+
+  // A hold ends when its gang gets pods. A round admits no guests.
+  [[nodiscard]] HeldNodes HeldFrom(const Job& job, absl::Span<const GangPod> members,
+                                   std::int32_t priority) const {
+    if (state().gangs().holds().empty()) return {};
+    return FindHeldNodes(state(), job.gang().root.name, priority, [&](const Hold& hold) {
+      const auto holder = job_ids_.find(hold.gang);
+      if (holder != job_ids_.end() && !jobs_[holder->second].placed.empty())
+        return HoldAccess::kIgnored;
+      return RunsOn(state(), members, hold) ? HoldAccess::kPassable : HoldAccess::kImpassable;
+    });
   }
 
   // Puts the plan's pods on their nodes, as pods that any ceiling opens. They are not booked yet.
@@ -142,19 +154,9 @@ class RoundState {
     const GangPaths paths(job.gang().root);
     std::vector<VictimId> ids;
     for (std::size_t i = 0; i < plan.pods.size(); ++i) {
-      const PlacedPod& pod = plan.pods[i];
-      const Group& leaf = *paths.Find(pod.group);
-      // Marked as a hold, which goes before a reported pod where they are otherwise alike. The name
-      // makes the last of them go first.
-      PodRecord& record =
-          records_.emplace_back(PodRecord{.name = std::to_string(records_.size() + kNameBase),
-                                          .node = pod.node,
-                                          .demand = state().resources()->Demand(leaf.requests),
-                                          .reserved = true,
-                                          .index = pod.index,
-                                          .group = pod.group});
-      if (!pod.devices.empty())
-        record.devices = std::make_unique<const PodDevices>(PodDevices{pod.devices, leaf.shares});
+      // The names rise, so that of pods that are otherwise alike the last placed goes first.
+      const PodRecord& record = records_.emplace_back(RecordOfPlaced(
+          state(), paths, plan.pods[i], std::to_string(records_.size() + kNameBase)));
       ids.push_back(victims_.Join(gang, record, nodes[i], kNoEviction));
     }
     return ids;
@@ -162,10 +164,10 @@ class RoundState {
 
   // Books the landed pods that are not gone, and the evictions. Returns the queues that changed.
   std::vector<QueueId> Commit(JobId id, const Stage& stage, const std::vector<VictimId>& pods,
-                              const std::vector<ChosenVictim>& casualties) {
+                              const std::vector<ChosenVictim>& chosen) {
     std::vector<QueueId> queues{jobs_[id].queue};
     std::vector<JobId> losers;
-    for (const auto& [pod, is_in_the_way] : casualties) {
+    for (const auto& [pod, is_in_the_way] : chosen) {
       ranking_.Unbook(pod);
       queues.push_back(ranking_[pod].queue);
       const JobId owner = job_of_[pod];
@@ -213,8 +215,7 @@ class RoundState {
     jobs_.reserve(gangs.size());
     for (const GangRequest& request : gangs) {
       const std::string& name = request.gang.root.name;
-      absl::Status status = Validate(request.gang, request.options, state().trees());
-      if (status.ok()) status = table_->Check(request.gang);
+      absl::Status status = table_->Check(request.gang);
       if (status.ok()) status = RefuseTimedKeys(request.gang);
       if (!status.ok()) return status;
       if (request.options.candidates)

@@ -1,4 +1,4 @@
-// The fences of a round's gangs, whose keys also bind them to the pods placed in it.
+// The keys of a round's gangs, which also bind them to the pods placed in it.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/group_path.h"
-#include "gangfit/detail/place/closed_nodes.h"
+#include "gangfit/detail/state/state.h"
 
 namespace gangfit::detail {
 
@@ -49,22 +49,17 @@ class Ties {
     ForEachKey(root, [&](const std::string& key) { by_key_[key][root.name] = &root; });
   }
 
-  [[nodiscard]] std::vector<ClosedNodes> FencesOf(
-      const State& state, const Group& root, std::int32_t priority, Neighbours neighbours,
-      const std::function<bool(const Hold&)>& is_spent) const {
-    neighbours.with_key = [&](const std::string& key,
-                              const std::function<void(const Group&)>& visit) {
-      state.gangs().ForEachWithKey(key, [&](const Group& other) {
-        if (!roots_.contains(other.name)) visit(other);
-      });
-      const auto own = by_key_.find(key);
-      if (own == by_key_.end()) return;
-      for (const auto& [name, other] : own->second) visit(*other);
-    };
-    std::vector<ClosedNodes> closed;
-    if (HasKeys(root)) closed = FindKeyFences(state, neighbours, root);
-    AddHoldFence(state, root.name, priority, is_spent, closed);
-    return closed;
+  // Returns the roots of the gangs that have the key.
+  [[nodiscard]] std::vector<const Group*> WithKey(const State& state,
+                                                  const std::string& key) const {
+    std::vector<const Group*> gangs;
+    state.gangs().ForEachWithKey(key, [&](const Group& other) {
+      if (!roots_.contains(other.name)) gangs.push_back(&other);
+    });
+    if (const auto own = by_key_.find(key); own != by_key_.end()) {
+      for (const auto& [name, other] : own->second) gangs.push_back(other);
+    }
+    return gangs;
   }
 
  private:

@@ -1,4 +1,7 @@
-// The smallest changes to a gang that would make it fit, each found by solving the changed gang.
+// Finds the smallest changes to a gang that would make it fit.
+//
+// Each change is tried by placing the changed gang, with all its rights to evict, enter holds and
+// be repaired. Counts are found by bisection, so a group takes a few dozen placements at the most.
 #pragma once
 
 #include <algorithm>
@@ -11,20 +14,22 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "gangfit/advice.h"
+#include "gangfit/detail/advice/phrases.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/place/gang_shape.h"
+#include "gangfit/detail/place/place.h"
 #include "gangfit/detail/place/place_context.h"
+#include "gangfit/detail/state/topology_level.h"
 
 namespace gangfit::detail {
 
-inline std::string Counted(std::int64_t count, std::string_view noun) {
-  return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
+// The search for the remedies that change one gang.
 class GangRemedies {
  public:
-  // For an infeasible gang. The groups around its blocker come first.
+  // For a gang that is not placed. The groups around its blocker come first.
   static std::vector<Remedy> Find(const PlaceContext& context, const Blocker& blocker) {
     std::vector<std::string> stems;
     ForEachGroup(context.gang().root,
@@ -33,33 +38,24 @@ class GangRemedies {
                           [&](const std::string& stem) { return IsUnderStem(blocker.leaf, stem); });
     stems.resize(std::min(stems.size(), kMostGroups));
     GangRemedies finder(context);
-    for (const std::string& stem : stems) finder.Broaden(stem);
+    for (const std::string& stem : stems) finder.BroadenLevel(stem);
     if (finder.found_.empty()) finder.DropAllLevels();
     for (const std::string& stem : stems) {
-      finder.Crowd(stem, &Group::spread_pods, "pod");
-      finder.Crowd(stem, &Group::spread_replicas, "replica");
+      finder.RaiseSpread(stem, &Group::spread_pods, "pod");
+      finder.RaiseSpread(stem, &Group::spread_replicas, "replica");
     }
     finder.SoftenDeviceRules();
-    for (const std::string& stem : stems) finder.Shrink(stem);
+    for (const std::string& stem : stems) finder.LowerMinimums(stem);
     return std::move(finder.found_);
   }
 
  private:
   static constexpr std::size_t kMostGroups = 16;
-  static constexpr std::int64_t kBudget = 1'000'000;  // of one solve, and for each pod
-  static constexpr std::int64_t kBudgetPerPod = 1'000;
+  static constexpr std::int64_t kWorkForATry = 1'000'000;
+  static constexpr std::int64_t kWorkPerPod = 1'000;
+  static constexpr SearchPatience kPatience{100'000, 100'000};
 
-  explicit GangRemedies(const PlaceContext& context)
-      : context_(&context), options_(context.options()) {
-    if (options_.budget == 0)
-      options_.budget = kBudget + kBudgetPerPod * PodsIn(context.gang().root);
-  }
-
-  static std::int64_t PodsIn(const Group& copy) {
-    std::int64_t pods = copy.pods;
-    for (const Group& child : copy.groups) pods += child.replicas * PodsIn(child);
-    return pods;
-  }
+  explicit GangRemedies(const PlaceContext& context) : context_(&context), evictable_(context) {}
 
   [[nodiscard]] const Group& GroupAt(const std::string& stem) const {
     return *GangPaths(context_->gang().root).Find(stem);
@@ -68,22 +64,29 @@ class GangRemedies {
     return stem.empty() ? context_->name() : stem;
   }
 
-  // `change(group)` is called on the group at `stem`, or with none on every group.
-  template <class Change>
-  [[nodiscard]] std::optional<Plan> FitWith(const std::optional<std::string>& stem,
-                                            const Change& change) const {
+  // Returns the plan of the gang with `change` made to the group at `stem`, or with no stem to
+  // every group. Returns nothing if that changes nothing, or is not found to fit.
+  std::optional<Plan> FitWith(const std::optional<std::string>& stem,
+                              absl::FunctionRef<void(Group&)> change) {
     Gang gang = context_->gang();
     ForEachGroup(gang.root, [&](Group& group, const std::string& each) {
       if (!stem || each == *stem) change(group);
     });
-    return gang == context_->gang() ? std::nullopt : context_->Fit(gang, options_);
+    if (gang == context_->gang()) return std::nullopt;
+    const PlaceContext changed = context_->For(gang, context_->options());
+    RoomRequest request = changed.NewRequest();
+    request.victims = evictable_.IfAllowed();
+    request.limits.patience = kPatience;
+    if (context_->options().budget == 0)
+      request.work_limit = WorkLimitOf(request, kWorkForATry + kWorkPerPod * PodsIn(gang.root));
+    Proposal proposal = ProposeOrRepair(changed, request, evictable_);
+    return proposal.is_placed() ? std::optional(std::move(proposal.plan)) : std::nullopt;
   }
 
-  // The value nearest to `given`, as far as `furthest`, at which `fit` gives a plan.
-  template <class Fit>
-  static std::optional<std::pair<std::int64_t, Plan>> Nearest(std::int64_t given,
-                                                              std::int64_t furthest,
-                                                              const Fit& fit) {
+  // Returns the value nearest to `given`, as far as `furthest`, at which `fit` gives a plan.
+  static std::optional<std::pair<std::int64_t, Plan>> Nearest(
+      std::int64_t given, std::int64_t furthest,
+      absl::FunctionRef<std::optional<Plan>(std::int64_t)> fit) {
     std::optional<Plan> plan = given == furthest ? std::nullopt : fit(furthest);
     if (!plan) return std::nullopt;
     std::pair best(furthest, *std::move(plan));
@@ -99,17 +102,17 @@ class GangRemedies {
   }
 
   // A level that an ancestor requires stands for every broader one.
-  void Broaden(const std::string& stem) {
+  void BroadenLevel(const std::string& stem) {
     const std::string& own = GroupAt(stem).required;
-    const TopologyLevel stratum =
+    const TopologyLevel own_level =
         TopologyLevel::Of(context_->state(), context_->gang().root, stem, own);
-    if (stratum.tree == nullptr) return;
-    const std::vector<Level>& levels = stratum.tree->topology().levels;
-    const std::size_t given = stratum.tree->FindLevel(own).value_or(0);
+    if (own_level.tree == nullptr) return;
+    const std::vector<Level>& levels = own_level.tree->topology().levels;
+    const std::size_t given = own_level.tree->FindLevel(own).value_or(0);
     for (std::size_t level = given + 1; level-- > 0;) {
       const std::string name = level == 0 ? "" : levels[level - 1].name;
       const bool is_implied =
-          level == 0 || stratum.tree->TierOfLevel(level - 1) <= TierAbove(stem, *stratum.tree);
+          level == 0 || own_level.tree->TierOfLevel(level - 1) <= TierAbove(stem, *own_level.tree);
       std::optional<Plan> plan = FitWith(stem, [&](Group& group) {
         if (group.preferred.empty()) group.preferred = group.required;
         group.required = is_implied ? "" : name;
@@ -131,9 +134,9 @@ class GangRemedies {
     Tier tier = 0;
     ForEachGroup(context_->gang().root, [&](const Group& group, const std::string& above) {
       const auto add = [&](const std::string& level) {
-        const TopologyLevel stratum =
+        const TopologyLevel own_level =
             TopologyLevel::Of(context_->state(), context_->gang().root, above, level);
-        if (stratum.tree == &tree) tier = std::max(tier, stratum.tier);
+        if (own_level.tree == &tree) tier = std::max(tier, own_level.tier);
       };
       if (above != stem && IsUnderStem(stem, above)) add(group.required);
       if (group.together) add(group.together->level);
@@ -156,7 +159,8 @@ class GangRemedies {
                         *std::move(plan)});
   }
 
-  void Crowd(const std::string& stem, std::optional<Spread> Group::*rule, std::string_view noun) {
+  void RaiseSpread(const std::string& stem, std::optional<Spread> Group::*rule,
+                   std::string_view noun) {
     const Group& own = GroupAt(stem);
     const Spread given = (own.*rule).value_or(Spread());
     const std::int64_t all = rule == &Group::spread_pods ? PodsIn(own) : own.replicas;
@@ -194,15 +198,15 @@ class GangRemedies {
     }
   }
 
-  void Shrink(const std::string& stem) {
+  void LowerMinimums(const std::string& stem) {
     const Group& own = GroupAt(stem);
-    Lower(stem, RemedyKind::kFewerCopies, &Group::min_replicas,
-          own.min_replicas.value_or(own.replicas));
-    Lower(stem, RemedyKind::kFewerPods, &Group::min_pods, own.min_pods.value_or(own.pods));
+    LowerMinimum(stem, RemedyKind::kFewerCopies, &Group::min_replicas,
+                 own.min_replicas.value_or(own.replicas));
+    LowerMinimum(stem, RemedyKind::kFewerPods, &Group::min_pods, own.min_pods.value_or(own.pods));
   }
 
-  void Lower(const std::string& stem, RemedyKind kind, std::optional<std::int64_t> Group::*minimum,
-             std::int64_t given) {
+  void LowerMinimum(const std::string& stem, RemedyKind kind,
+                    std::optional<std::int64_t> Group::*minimum, std::int64_t given) {
     if (given <= 1) return;
     auto found = Nearest(given, 1, [&](std::int64_t count) {
       return FitWith(stem, [&](Group& group) { group.*minimum = count; });
@@ -220,7 +224,7 @@ class GangRemedies {
   }
 
   const PlaceContext* context_;
-  PlaceOptions options_;
+  EvictablePods evictable_;
   std::vector<Remedy> found_;
 };
 

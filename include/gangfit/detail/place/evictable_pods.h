@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/find_room.h"
+#include "gangfit/detail/place/place_context.h"
+#include "gangfit/detail/preempt/preemptor.h"
+#include "gangfit/detail/preempt/victims.h"
+
+namespace gangfit::detail {
+
+// The pods that Session::Place may evict for a gang: the host's candidates, or else the guests on
+// its hold and, with `preempt`, the pods of a lower priority. It is of no use once a pod of the
+// state has been added or removed.
+class EvictablePods final : public VictimSource {
+ public:
+  explicit EvictablePods(const PlaceContext& context) : context_(&context) {}
+
+  // Returns this source, or null if the gang has no right to evict.
+  VictimSource* IfAllowed() {
+    const bool may_evict =
+        context_->gang().preempt || context_->options().candidates || !context_->Guests().empty();
+    return may_evict ? this : nullptr;
+  }
+
+  Preemptor& Open() override {
+    if (search_) return search_->preemptor;
+    Victims& victims = (search_ = std::make_unique<Search>(*context_))->victims;
+    if (const auto& candidates = context_->options().candidates) {
+      AddCandidates(*candidates, victims);
+    } else {
+      const std::set<const PodRecord*> guests = AddGuests(victims);
+      if (context_->gang().preempt) AddLowerPriorities(guests, victims);
+    }
+    return search_->preemptor;
+  }
+
+  // Returns the evictions of a plan with these victims.
+  std::vector<Eviction> Describe(absl::Span<const ChosenVictim> chosen) {
+    std::vector<Eviction> evictions;
+    for (const auto& [id, is_in_the_way] : chosen) {
+      const Victim& victim = Open().victims()[id];
+      EvictionReason why = context_->options().candidates ? EvictionReason::kCandidate
+                                                          : EvictionReason::kLowerPriority;
+      if (victim.rank == kGuestRank) why = EvictionReason::kGuest;
+      if (!is_in_the_way) why = EvictionReason::kWithItsGang;
+      evictions.push_back({victim.pod->name, victim.pod->node, why});
+    }
+    return evictions;
+  }
+
+ private:
+  static constexpr Rank kGuestRank = Rank{INT32_MIN} - 1;  // below every priority
+
+  struct Search {
+    explicit Search(const PlaceContext& context)
+        : victims(context.state(), {[&context](const std::string& gang) {
+                                      return context.state().gangs().FindOutline(gang).get();
+                                    },
+                                    [&context](const std::string& gang) {
+                                      return context.overlay().PodsOf(gang);
+                                    }}) {}
+
+    Victims victims;
+    Preemptor preemptor{victims};
+  };
+
+  void AddCandidates(const std::vector<Candidate>& candidates, Victims& victims) const {
+    const State& state = context_->state();
+    for (const Candidate& candidate : candidates) {
+      const PodPtr pod = state.FindPod(candidate.pod);
+      const Slot node =
+          pod && pod->state == PodState::kRunning ? state.FindNode(pod->node) : Slot();
+      if (node.valid() && pod->preemptible && pod->gang != context_->name())
+        victims.Add(*pod, node, candidate.rank, candidate.cost);
+    }
+  }
+
+  // Adds and returns the guests on the gang's held nodes, and the other guests of their gangs.
+  std::set<const PodRecord*> AddGuests(Victims& victims) const {
+    const State& state = context_->state();
+    std::vector<const PodRecord*> pods;
+    std::set<const PodSet*> gangs;
+    for (const auto& [node, pod] : context_->Guests()) {
+      pods.push_back(pod);
+      const PodSet* const mates = pod->gang.empty() ? nullptr : state.PodsOfGang(pod->gang);
+      if (mates != nullptr && gangs.insert(mates).second)
+        pods.insert(pods.end(), mates->begin(), mates->end());
+    }
+    StableSort(pods, [](const PodRecord* a, const PodRecord* b) { return a->name < b->name; });
+    std::set<const PodRecord*> guests;
+    for (const PodRecord* pod : pods) {
+      const Slot node = state.FindNode(pod->node);
+      if (node.valid() && pod->state == PodState::kRunning && context_->MustYield(*pod) &&
+          guests.insert(pod).second)
+        victims.Add(*pod, node, kGuestRank, pod->eviction_cost);
+    }
+    return guests;
+  }
+
+  void AddLowerPriorities(const std::set<const PodRecord*>& guests, Victims& victims) const {
+    const Gang& gang = context_->gang();
+    const bool has_members = context_->state().PodsOfGang(gang.root.name) != nullptr;
+    victims.AddResidents([&](const Resident& each, Slot /*node*/) -> std::optional<Rank> {
+      if (!each.preemptible || each.priority >= gang.priority) return std::nullopt;
+      if (has_members && each.names_a_gang && each.pod->gang == gang.root.name) return std::nullopt;
+      if (!guests.empty() && guests.contains(each.pod)) return std::nullopt;
+      return each.priority;
+    });
+  }
+
+  const PlaceContext* context_;
+  std::unique_ptr<Search> search_;  // null until it is opened
+};
+
+}  // namespace gangfit::detail

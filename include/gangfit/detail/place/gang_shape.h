@@ -1,0 +1,39 @@
+// Questions about a gang as it is written.
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+
+#include "gangfit/detail/base/group_path.h"
+#include "gangfit/gang.h"
+
+namespace gangfit::detail {
+
+// Returns the pods of one full copy of the group.
+inline std::int64_t PodsIn(const Group& copy) {
+  std::int64_t pods = copy.pods;
+  for (const Group& child : copy.groups) pods += child.replicas * PodsIn(child);
+  return pods;
+}
+
+// Whether the gang is met with fewer than all its pods.
+inline bool IsElastic(const Group& root) {
+  return AnyGroup(root, [](const Group& group) {
+    return group.min_pods.value_or(group.pods) < group.pods ||
+           group.min_replicas.value_or(group.replicas) < group.replicas ||
+           group.min_groups.value_or(std::ssize(group.groups)) < std::ssize(group.groups);
+  });
+}
+
+inline bool HasSpares(const Group& root) {
+  return AnyGroup(root, [](const Group& group) { return group.spares > 0; });
+}
+
+// Whether the gang should go where more than its present pods would fit.
+inline bool WantsRoomToGrow(const Group& root) {
+  return AnyGroup(root, [](const Group& group) {
+    return group.spares > 0 || group.max_pods > group.pods || group.max_replicas > group.replicas;
+  });
+}
+
+}  // namespace gangfit::detail

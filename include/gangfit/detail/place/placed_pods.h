@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/preempt/victims.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// Returns a record for a pod of a plan, by which it can take room beside the victims. `name` only
+// orders it among them.
+inline PodRecord RecordOfPlaced(const State& state, const GangPaths& paths, const PlacedPod& pod,
+                                std::string name) {
+  const Group& leaf = *paths.Find(pod.group);
+  PodRecord record{.name = std::move(name),
+                   .node = pod.node,
+                   .demand = state.resources()->Demand(leaf.requests),
+                   .reserved = true,
+                   .index = pod.index,
+                   .group = pod.group};
+  if (!pod.devices.empty())
+    record.devices = std::make_unique<const PodDevices>(PodDevices{pod.devices, leaf.shares});
+  return record;
+}
+
+// New pods that have taken their room and their devices. It tells whether a victim that has been
+// put back leaves them all that they were given.
+class PlacedPods {
+ public:
+  PlacedPods(const Victims& victims, absl::Span<const VictimId> pods)
+      : state_(&victims.state()), by_node_(state_->nodes().size()) {
+    for (const VictimId id : pods) by_node_[victims[id].node].push_back(victims[id].pod);
+  }
+
+  [[nodiscard]] bool FitOn(Slot node) const {
+    return std::all_of(by_node_[node].begin(), by_node_[node].end(),
+                       [&](const PodRecord* pod) { return IsServed(*pod, node); });
+  }
+
+ private:
+  [[nodiscard]] bool IsServed(const PodRecord& pod, Slot node) const {
+    const NodeDevices* const devices = state_->devices().On(node);
+    for (const Amount& amount : pod.demand) {
+      const Account* const account =
+          devices != nullptr ? devices->AccountOf(amount.resource) : nullptr;
+      const bool is_counted = account != nullptr && pod.Devices().empty();
+      if (state_->free().IsBelow(node, {amount.resource, is_counted ? account->uncharged() : 0}))
+        return false;
+    }
+    return std::all_of(pod.Devices().begin(), pod.Devices().end(), [&](const DeviceUse& use) {
+      const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
+      return device && devices->IsSound(*device) &&
+             DeviceRoom::KnowsIds(*devices, *device, node, state_->free());
+    });
+  }
+
+  const State* state_;
+  IdVector<Slot, std::vector<const PodRecord*>> by_node_;
+};
+
+}  // namespace gangfit::detail

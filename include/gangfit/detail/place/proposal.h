@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/base/proof.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/evictable_pods.h"
+#include "gangfit/detail/place/find_room.h"
+#include "gangfit/detail/place/place_context.h"
+#include "gangfit/plan.h"
+
+namespace gangfit::detail {
+
+// A plan that may still be repaired, steered, declined, explained or given a hold, with what
+// FindRoom knew of it.
+struct Proposal {
+  Plan plan;
+  EvictionPrice price;  // of other gangs' victims
+  bool enters_holds = false;
+  Proof proof;
+  std::vector<Slot> nodes;  // of the plan's pods, as FindRoom placed them
+
+  [[nodiscard]] bool is_placed() const { return plan.verdict == Verdict::kPlaced; }
+  [[nodiscard]] bool evicts_others() const { return price.top_rank != kNoEviction; }
+};
+
+// Calls FindRoom. The request's victims, if it has any, must be `evictable`.
+inline Proposal Propose(const PlaceContext& context, const RoomRequest& request,
+                        EvictablePods& evictable) {
+  FoundRoom found = FindRoom(request);
+  Proposal proposal{ToPlan(context.name(), found), found.price, found.enters_holds, found.proof};
+  if (!found.placement) return proposal;
+  proposal.nodes = std::move(found.placement->nodes);
+  Plan& plan = proposal.plan;
+  if (!found.victims.empty()) plan.evictions = evictable.Describe(found.victims);
+  plan.guest =
+      context.can_be_guest() && !plan.pods.empty() && (found.enters_holds || context.IsRunning());
+  return proposal;
+}
+
+// Returns the best plan for a variant of the gang that evicts nothing, if one is found.
+inline std::optional<Plan> FitOnFreeRoom(const PlaceContext& context, const Gang& variant,
+                                         const PlaceOptions& options, bool may_enter_holds) {
+  RoomRequest request = context.NewRequest();
+  request.gang.gang = &variant;
+  request.gang.options = &options;
+  request.may_enter_holds = may_enter_holds;
+  FoundRoom found = FindRoom(request);
+  return found.placement ? std::optional(ToPlan(context.name(), found)) : std::nullopt;
+}
+
+inline void SortByPod(std::vector<Eviction>& evictions) {
+  StableSort(evictions, [](const Eviction& a, const Eviction& b) { return a.pod < b.pod; });
+}
+
+}  // namespace gangfit::detail

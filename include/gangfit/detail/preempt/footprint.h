@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/devices/device_fit.h"
+#include "gangfit/detail/preempt/node_closures.h"
+#include "gangfit/detail/preempt/victims.h"
+#include "gangfit/detail/solver/problem/problem.h"
+
+namespace gangfit::detail {
+
+// The pods of a solution that the state does not have yet, and whose devices are still to be
+// chosen. It tells whether a victim that has been put back leaves the solution valid.
+class Footprint {
+ public:
+  Footprint(const Problem& problem, const Solution& solution, const Victims& victims,
+            const NodeClosures& closures)
+      : problem_(&problem),
+        fabrics_(&solution.fabrics),
+        victims_(&victims),
+        closures_(&closures),
+        assignments_(solution.assignments) {
+    StableSort(assignments_, ByNode);
+    if (!closures.has_barriers()) return;
+    std::vector<PodSite> sites;
+    sites.reserve(assignments_.size());
+    for (const Assignment& each : assignments_)
+      sites.push_back({problem.Path(each.leaf), each.node});
+    used_ = closures.DomainsUsedBy(sites);
+  }
+
+  bool operator()(VictimId id) const {
+    return FitOn((*victims_)[id].node) && closures_->AllowBeside(id, used_);
+  }
+
+ private:
+  // Whether the solution's pods on the node fit there as it is now.
+  [[nodiscard]] bool FitOn(Slot node) const {
+    const auto [first, last] = std::equal_range(assignments_.begin(), assignments_.end(),
+                                                Assignment{.node = node}, ByNode);
+    Room& room = victims_->state().free();
+    PlannedClaims devices(victims_->state().devices(), room);
+    auto next = first;
+    for (; next != last && room.Fit(node, DemandOf(*next)) >= next->pods; ++next) {
+      if (problem_->has_claims) {
+        const Claims claims = problem_->ClaimsOf(next->leaf, next->strict, [&](UnitId copy) {
+          const auto found = fabrics_->find(copy);
+          return found == fabrics_->end() ? FabricId() : found->second;
+        });
+        if (devices.Fit(node, claims, next->pods) < next->pods) break;
+        devices.Add(0, node, claims, next->pods);
+      }
+      room.Borrow(node, DemandOf(*next), next->pods);
+    }
+    for (auto taken = first; taken != next; ++taken)
+      room.Borrow(node, DemandOf(*taken), -taken->pods);
+    return next == last;
+  }
+
+  static bool ByNode(const Assignment& a, const Assignment& b) { return a.node < b.node; }
+
+  [[nodiscard]] const Amounts& DemandOf(const Assignment& assignment) const {
+    return problem_->shapes[problem_->RoleOf(assignment.leaf).shape].demand;
+  }
+
+  const Problem* problem_;
+  const ChosenFabrics* fabrics_;
+  const Victims* victims_;
+  const NodeClosures* closures_;
+  std::vector<Assignment> assignments_;  // by node
+  NodeClosures::UsedDomains used_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,107 @@
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/place/find_room.h"
+#include "gangfit/detail/place/room_finder.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
+
+namespace gangfit::detail {
+
+namespace {
+
+const char* Describe(Proof::Gap gap) {
+  switch (gap) {
+    case Proof::Gap::kCancelled:
+      return "the search was cancelled";
+    case Proof::Gap::kDeadline:
+      return "the deadline passed";
+    case Proof::Gap::kInexactStep:
+      return "a step of the search, such as packing a node's devices, took too long";
+    default:
+      return "the budget ran out";
+  }
+}
+
+Plan InfeasiblePlan(const Request& request, const Problem& problem) {
+  Plan plan{request.gang->root.name, Verdict::kInfeasible, problem.Lacking()};
+  ExplainInfeasible(request, problem, plan);
+  return plan;
+}
+
+bool IsProvedNotToFit(const Request& request, const Problem& problem) {
+  WorkBudget budget(SideWorkLimit(problem), *request.options);
+  const CapacityMeasures measures(problem, *request.state, *request.index);
+  const Outcome outcome =
+      RunSolver(problem, measures, request.state->free(), {.any_plan_will_do = true}, budget);
+  return !outcome.best && outcome.proved;
+}
+
+}  // namespace
+
+FoundRoom FindRoom(const RoomRequest& request) {
+  RoomView view(request);
+  const Problem* const problem = view.problem();
+  FoundRoom found = problem != nullptr ? RoomFinder(request, view, *problem).Run()
+                                       : FoundRoom{.proof = Proof(Proof::Gap::kTooManyShapes)};
+  request.gang.index->Trim();
+  return found;
+}
+
+bool WithMostRoom(const RoomRequest& request,
+                  absl::FunctionRef<void(const Request&, const Problem&)> work) {
+  RoomView view(request);
+  const Problem* const problem = view.problem();
+  if (problem == nullptr) return false;
+  view.EnterHolds(true);
+  view.UseReleasing(true);
+  if (request.victims == nullptr) {
+    work(view.request(), *problem);
+  } else {
+    Victims& victims = request.victims->Open().victims();
+    const LiftedPods lifted(victims, victims.AllOpen(request.limits.ceiling));
+    view.closures().Follow(victims);
+    view.closures().Refresh();
+    work(view.request(), *problem);
+  }
+  request.gang.index->Trim();
+  return true;
+}
+
+Plan ExplainNoRoom(const RoomRequest& request) {
+  Plan plan;
+  WithMostRoom(request, [&](const Request& gang, const Problem& problem) {
+    plan = InfeasiblePlan(gang, problem);
+  });
+  return plan;
+}
+
+std::optional<Plan> ExplainIfNoRoom(const RoomRequest& request) {
+  std::optional<Plan> plan;
+  WithMostRoom(request, [&](const Request& gang, const Problem& problem) {
+    if (IsProvedNotToFit(gang, problem)) plan = InfeasiblePlan(gang, problem);
+  });
+  return plan;
+}
+
+Plan ToPlan(const std::string& gang, FoundRoom& found) {
+  Plan plan{gang, Verdict::kUndecided, found.lacking, found.work};
+  if (found.placement) {
+    plan.verdict = Verdict::kPlaced;
+    plan.pods = std::move(found.placement->pods);
+    plan.optimal = found.proof.is_complete();
+    plan.cost = std::move(found.placement->cost);
+    plan.score = found.placement->score;
+  } else if (found.proof.is_complete()) {
+    plan.verdict = Verdict::kInfeasible;
+  } else {
+    plan.reason = Reason::kPlanningBudgetExceeded;
+    plan.message = Format("{} before a placement for {} was found or ruled out",
+                          Describe(found.proof.gap()), gang);
+  }
+  return plan;
+}
+
+}  // namespace gangfit::detail

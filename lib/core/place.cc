@@ -1,0 +1,17 @@
+#include <utility>
+
+#include "gangfit/detail/place/place.h"
+#include "gangfit/detail/place/placer.h"
+
+namespace gangfit::detail {
+
+absl::StatusOr<Plan> Place(const PlaceContext& context) { return Placer(context).Run(); }
+
+Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request,
+                         EvictablePods& evictable) {
+  Proposal proposal = Propose(context, request, evictable);
+  if (!MayRepair(context, proposal)) return proposal;
+  return Repair(context, request, evictable, std::move(proposal));
+}
+
+}  // namespace gangfit::detail
