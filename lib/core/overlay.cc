@@ -10,6 +10,33 @@
 
 namespace gangfit::detail {
 
+PodsOnNodes ReleasingPods(const State& state) {
+  PodsOnNodes pods;
+  for (const PodRecord* pod : state.releasing()) {
+    if (const Slot node = state.FindNode(pod->node); node.valid()) pods.emplace_back(node, pod);
+  }
+  return pods;
+}
+
+void GiveRoomOf(State& state, const PodsOnNodes& pods) {
+  for (const auto& [node, pod] : pods) {
+    state.free().Give(node, pod->demand);
+    state.devices().Use(node, pod->Usage(), -1);
+  }
+}
+
+void TakeRoomOf(State& state, const PodsOnNodes& pods) {
+  for (const auto& [node, pod] : pods) {
+    state.free().Take(node, pod->demand);
+    state.devices().Use(node, pod->Usage(), 1);
+  }
+}
+
+Overlay::Overlay(State& state, std::uint32_t session)
+    : state_(&state), next_checkpoint_(std::uint64_t{session} << 32U) {}
+
+Overlay::~Overlay() = default;
+
 std::vector<GangPod> Overlay::PodsOf(const std::string& gang) const {
   std::vector<GangPod> pods = GangPods(*state_, gang);
   const auto found = applied_.find(gang);
@@ -189,6 +216,12 @@ void Overlay::ChangePod(const std::string& name, const Change& change) {
   PodPtr old = state_->FindPod(name);
   log_.emplace_back(old ? Change(std::move(old)) : Change(PodRemoval{name}));
   state_->Apply(change);
+}
+
+std::size_t Overlay::RemoveVictims(const Plan& plan) {
+  const std::size_t steps = log_.size();
+  for (const Eviction& eviction : plan.evictions) ChangePod(eviction.pod, PodRemoval{eviction.pod});
+  return steps;
 }
 
 CheckpointId Overlay::Checkpoint() {

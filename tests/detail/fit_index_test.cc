@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gangfit/detail/fit/fit_index.h"
+#include "gangfit/detail/fit/kernel.h"
 #include "gangfit/detail/fit/replica.h"
 #include "gangfit/detail/state/convert.h"
 #include "gangfit/detail/state/overlay.h"

@@ -50,40 +50,17 @@ class GangPaths {
     return at;
   }
 
-  [[nodiscard]] const Group* Find(std::string_view path) const {
-    return Follow(path, [](std::size_t, std::size_t) {});
-  }
+  [[nodiscard]] const Group* Find(std::string_view path) const;
 
   // Equal for two spellings of one member. Empty if the gang has no such copy.
-  [[nodiscard]] std::vector<std::size_t> MemberKey(std::string_view path,
-                                                   std::int32_t index) const {
-    std::vector<std::size_t> key{static_cast<std::size_t>(index)};
-    const auto add = [&](std::size_t child, std::size_t copy) {
-      key.insert(key.end(), {child, copy});
-    };
-    if (Follow(path, add) == nullptr) key.clear();
-    return key;
-  }
+  [[nodiscard]] std::vector<std::size_t> MemberKey(std::string_view path, std::int32_t index) const;
 
  private:
   static constexpr std::size_t kWide = 32;
   static constexpr std::size_t kScans = 8;
 
   // The number of its groups if it has none of that name.
-  [[nodiscard]] std::size_t ChildOf(const Group& parent, std::string_view name) const {
-    const std::vector<Group>& groups = parent.groups;
-    if (groups.size() < kWide || ++wide_lookups_ <= kScans) {
-      const auto child = std::find_if(groups.begin(), groups.end(),
-                                      [&](const Group& group) { return group.name == name; });
-      return static_cast<std::size_t>(child - groups.begin());
-    }
-    std::map<std::string_view, std::size_t>& by_name = indexes_[&parent];
-    if (by_name.empty()) {
-      for (std::size_t i = 0; i < groups.size(); ++i) by_name.emplace(groups[i].name, i);
-    }
-    const auto found = by_name.find(name);
-    return found == by_name.end() ? groups.size() : found->second;
-  }
+  [[nodiscard]] std::size_t ChildOf(const Group& parent, std::string_view name) const;
 
   const Group* root_;
   mutable std::size_t wide_lookups_ = 0;
@@ -91,32 +68,11 @@ class GangPaths {
 };
 
 // Returns the path with each "[0]" left out, so that "a[0]/b" is "a/b".
-inline std::string WithoutFirstCopies(std::string_view path) {
-  std::string plain;
-  for (bool more = true; more;) {
-    std::string_view step = path.substr(0, path.find('/'));
-    more = step.size() < path.size();
-    if (more) path.remove_prefix(step.size() + 1);
-    const std::size_t open = step.find('[');
-    if (open > 0 && open != std::string_view::npos && step.substr(open) == "[0]")
-      step = step.substr(0, open);
-    plain += step;
-    if (more) plain += '/';
-  }
-  return plain;
-}
+std::string WithoutFirstCopies(std::string_view path);
 
 // Returns whether the path lies at or under the group at `stem`. It compares names alone, so it
 // also answers for a copy that the gang does not have yet.
-inline bool IsUnderStem(std::string_view path, std::string_view stem) {
-  while (!stem.empty()) {
-    const std::string_view name = stem.substr(0, stem.find('/'));
-    if (path.substr(0, path.find_first_of("/[")) != name) return false;
-    stem.remove_prefix(std::min(stem.size(), name.size() + 1));
-    path.remove_prefix(std::min(path.size(), std::min(path.find('/'), path.size()) + 1));
-  }
-  return true;
-}
+bool IsUnderStem(std::string_view path, std::string_view stem);
 
 // Calls `visit(group, stem)` on the root and all below it. A stem is a path with no copy numbers.
 template <class Tree, class Visit>

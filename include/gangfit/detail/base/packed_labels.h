@@ -20,15 +20,7 @@ using LabelKeys = std::shared_ptr<const std::vector<std::string>>;  // sorted
 
 class PackedLabels {
  public:
-  PackedLabels(LabelKeys keys, const Labels& labels) : keys_(std::move(keys)) {
-    for (const auto& [key, value] : labels) {
-      std::size_t size = value.size();
-      for (; size >= kLongSize; size -= kLongSize) values_ += static_cast<char>(kLongSize);
-      values_ += static_cast<char>(size);
-      values_ += value;
-    }
-    values_.shrink_to_fit();
-  }
+  PackedLabels(LabelKeys keys, const Labels& labels);
 
   [[nodiscard]] std::optional<std::string_view> Find(std::string_view key) const {
     std::string_view rest = values_;
@@ -39,12 +31,7 @@ class PackedLabels {
     return std::nullopt;
   }
 
-  [[nodiscard]] Labels Unpack() const {
-    Labels labels;
-    std::string_view rest = values_;
-    for (const std::string& key : *keys_) labels.emplace(key, Next(rest));
-    return labels;
-  }
+  [[nodiscard]] Labels Unpack() const;
 
   // Only for labels from one LabelPacker, which gives equal keys one address.
   bool operator==(const PackedLabels&) const = default;
@@ -71,31 +58,10 @@ class PackedLabels {
 
 class LabelPacker {
  public:
-  PackedLabels Pack(const Labels& labels) {
-    const auto same_key = [](const std::string& key, const auto& label) {
-      return key == label.first;
-    };
-    if (!latest_ ||
-        !std::equal(latest_->begin(), latest_->end(), labels.begin(), labels.end(), same_key)) {
-      latest_ = Intern(labels);
-    }
-    return {latest_, labels};
-  }
+  PackedLabels Pack(const Labels& labels);
 
  private:
-  LabelKeys Intern(const Labels& labels) {
-    if (known_.size() >= sweep_at_) {
-      std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
-      sweep_at_ = 2 * known_.size() + kFirstSweep;
-    }
-    std::vector<std::string> keys;
-    keys.reserve(labels.size());
-    for (const auto& [key, value] : labels) keys.push_back(key);
-    auto& entry = known_[keys];
-    LabelKeys shared = entry.lock();
-    if (!shared) entry = shared = std::make_shared<const std::vector<std::string>>(std::move(keys));
-    return shared;
-  }
+  LabelKeys Intern(const Labels& labels);
 
   static constexpr std::size_t kFirstSweep = 64;
   std::map<std::vector<std::string>, LabelKeys::weak_type> known_;

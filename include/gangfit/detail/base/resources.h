@@ -35,40 +35,19 @@ inline std::int64_t AmountOf(const Amounts& amounts, ResourceId resource) {
 // Only ever grows, so an id keeps its meaning.
 class ResourceNames {
  public:
-  ResourceNames() { Add(std::string(kPodsName)); }
+  ResourceNames();
 
   [[nodiscard]] std::size_t size() const { return names_.size(); }
   [[nodiscard]] const std::string& Name(ResourceId id) const { return names_[id]; }
 
-  [[nodiscard]] ResourceId Find(const std::string& name) const {
-    constexpr std::size_t kFasterThanHashing = 16;  // most names differ in length
-    if (names_.size() <= kFasterThanHashing) {
-      const auto known = std::find(names_.begin(), names_.end(), name);
-      return known == names_.end() ? ResourceId()
-                                   : ResourceId(static_cast<std::size_t>(known - names_.begin()));
-    }
-    const auto found = ids_.find(name);
-    return found == ids_.end() ? ResourceId() : found->second;
-  }
+  [[nodiscard]] ResourceId Find(const std::string& name) const;
 
-  void Add(const std::string& name) {
-    if (ids_.try_emplace(name, names_.size()).second) names_.push_back(name);
-  }
+  void Add(const std::string& name);
 
-  [[nodiscard]] Amounts Index(const Resources& resources) const {
-    Amounts amounts;
-    for (const auto& [name, value] : resources) {
-      if (value > 0) amounts.push_back({Find(name), value});
-    }
-    return amounts;
-  }
+  [[nodiscard]] Amounts Index(const Resources& resources) const;
 
   // What one pod takes from its node: its requests, and one of "pods".
-  [[nodiscard]] Amounts Demand(const Resources& requests) const {
-    Amounts demand = Index(requests);
-    demand.push_back({kPods, 1});
-    return demand;
-  }
+  [[nodiscard]] Amounts Demand(const Resources& requests) const;
 
  private:
   IdVector<ResourceId, std::string> names_;

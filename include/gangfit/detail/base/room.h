@@ -24,21 +24,17 @@ inline constexpr std::int64_t kMaxFit = limits::kGangPods;
 // of requests can overflow and the common case stays in 64.
 class Room {
  public:
+  Room();
+  Room(const Room& other);
+  Room(Room&& other) noexcept;
+  Room& operator=(const Room&) = delete;
+  Room& operator=(Room&&) = delete;
+  ~Room();
+
   [[nodiscard]] std::size_t slots() const { return slots_; }
   [[nodiscard]] std::size_t resources() const { return width_; }
 
-  void Grow(std::size_t slots, std::size_t resources) {
-    if (resources > width_) {
-      std::vector<std::int64_t> wider(slots_ * resources);
-      for (std::size_t row = 0; row < slots_; ++row) {
-        std::copy_n(&cells_[row * width_], width_, &wider[row * resources]);
-      }
-      cells_ = std::move(wider);
-      width_ = resources;
-    }
-    slots_ = std::max(slots_, slots);
-    cells_.resize(slots_ * width_);
-  }
+  void Grow(std::size_t slots, std::size_t resources);
 
   [[nodiscard]] std::int64_t At(Slot slot, ResourceId resource) const {
     return resource.valid() ? cells_[Cell(slot, resource)] : 0;
@@ -47,9 +43,7 @@ class Room {
   // What is free, or below zero what an overfull node owes.
   [[nodiscard]] absl::int128 Net(Slot slot, ResourceId resource) const {
     const std::int64_t have = At(slot, resource);
-    if (have > 0 || debts_.empty()) return have;
-    const auto debt = debts_.find(std::pair(slot, resource));
-    return debt == debts_.end() ? 0 : -debt->second;
+    return have > 0 || debts_.empty() ? have : -Debt(slot, resource);
   }
 
   [[nodiscard]] bool IsBelow(Slot slot, const Amount& amount) const {
@@ -82,7 +76,7 @@ class Room {
       std::int64_t& cell = cells_[Cell(slot, amount.resource)];
       const std::int64_t covered = std::min(cell, amount.value);
       cell -= covered;
-      if (covered < amount.value) debts_[{slot, amount.resource}] += amount.value - covered;
+      if (covered < amount.value) Owe(slot, {amount.resource, amount.value - covered});
     }
     Log(slot);
   }
@@ -114,26 +108,17 @@ class Room {
     return slot.index() * width_ + resource.index();
   }
 
+  [[nodiscard]] absl::int128 Debt(Slot slot, ResourceId resource) const;
+  void Owe(Slot slot, Amount amount);
   // Returns what is left of the amount.
-  std::int64_t Repay(Slot slot, const Amount& amount) {
-    const auto debt = debts_.find(std::pair(slot, amount.resource));
-    if (debt == debts_.end()) return amount.value;
-    debt->second -= amount.value;
-    if (debt->second > 0) return 0;
-    const auto left = static_cast<std::int64_t>(-debt->second);
-    debts_.erase(debt);
-    return left;
-  }
+  std::int64_t Repay(Slot slot, const Amount& amount);
 
   void Log(Slot slot) {
     constexpr std::size_t kShortestLog = 1024;
-    if (log_.size() >= std::max(kShortestLog, slots_ / 2)) {
-      const std::size_t half = log_.size() / 2;
-      log_.erase(log_.begin(), log_.begin() + static_cast<std::ptrdiff_t>(half));
-      forgotten_ += half;
-    }
+    if (log_.size() >= std::max(kShortestLog, slots_ / 2)) HalveLog();
     log_.push_back(slot);
   }
+  void HalveLog();
 
   std::size_t slots_ = 0;
   std::size_t width_ = 0;

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,7 +16,7 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/base/resources.h"
-#include "gangfit/detail/devices/links.h"
+#include "gangfit/detail/devices/link_scores.h"
 #include "gangfit/detail/devices/sharing/setup.h"
 #include "gangfit/model.h"
 
@@ -49,25 +48,7 @@ inline bool SharesAlike(const Device& a, const Device& b) {
 class DeviceList {
  public:
   // The node must be valid, and `names` and `setup` must have its devices' resources and tables.
-  DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup)
-      : devices_(node.devices),
-        links_(node.links),
-        trust_(node.device_trust),
-        by_id_(devices_.size()) {
-    std::iota(by_id_.begin(), by_id_.end(), std::size_t{0});
-    std::sort(by_id_.begin(), by_id_.end(),
-              [&](std::size_t a, std::size_t b) { return devices_[a].id < devices_[b].id; });
-    for (std::size_t i = 0; i < devices_.size(); ++i) AddToPool(i, names);
-    for (const Device& device : devices_) kinds_.push_back(setup.KindOf(device));
-    for (const auto& [resource, trust] : trust_) {
-      if (trust != DeviceTrust::kExact) AddDoubt(resource, names);
-    }
-    if (links_.empty()) return;
-    scores_ = LinkScores(devices_.size());
-    for (const DeviceLink& link : links_) {
-      scores_.Set(Find(link.a).value_or(0), Find(link.b).value_or(0), link.score);
-    }
-  }
+  DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup);
 
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   [[nodiscard]] const std::vector<DeviceLink>& links() const { return links_; }
@@ -88,34 +69,11 @@ class DeviceList {
   }
 
  private:
-  void AddResource(ResourceId resource) {
-    if (std::find(resources_.begin(), resources_.end(), resource) == resources_.end())
-      resources_.push_back(resource);
-  }
+  void AddResource(ResourceId resource);
 
-  void AddDoubt(const std::string& resource, const ResourceNames& names) {
-    const auto is_ailing = [&](const Device& device) {
-      return device.resource == resource && !device.healthy;
-    };
-    doubts_.push_back({names.Find(resource), trust_.at(resource),
-                       std::none_of(devices_.begin(), devices_.end(), is_ailing)});
-    AddResource(doubts_.back().resource);
-  }
+  void AddDoubt(const std::string& resource, const ResourceNames& names);
 
-  void AddToPool(std::size_t index, const ResourceNames& names) {
-    const Device& device = devices_[index];
-    DevicePool own{names.Find(device.resource), !device.domain.empty(), device.fabrics};
-    std::sort(own.fabrics.begin(), own.fabrics.end());
-    own.fabrics.erase(std::unique(own.fabrics.begin(), own.fabrics.end()), own.fabrics.end());
-    auto pool = std::find_if(pools_.begin(), pools_.end(), [&](const DevicePool& known) {
-      return known.resource == own.resource && known.fabrics == own.fabrics &&
-             devices_[known.devices.front()].domain == device.domain;
-    });
-    if (pool == pools_.end()) pool = pools_.insert(pool, std::move(own));
-    AddResource(pool->resource);
-    pool->devices.push_back(index);
-    pool_of_.push_back(static_cast<std::size_t>(pool - pools_.begin()));
-  }
+  void AddToPool(std::size_t index, const ResourceNames& names);
 
   std::vector<Device> devices_;
   std::vector<DeviceLink> links_;

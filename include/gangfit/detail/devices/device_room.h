@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -97,6 +96,13 @@ struct NodeDevices {
 // Empty, and costs nothing, until a node lists devices or a pod names some.
 class DeviceRoom {
  public:
+  DeviceRoom();
+  DeviceRoom(const DeviceRoom& other);
+  DeviceRoom(DeviceRoom&& other) noexcept;
+  DeviceRoom& operator=(const DeviceRoom&) = delete;
+  DeviceRoom& operator=(DeviceRoom&&) = delete;
+  ~DeviceRoom();
+
   // Null if the node lists no devices.
   [[nodiscard]] const NodeDevices* On(Slot node) const {
     return node.index() < nodes_.size() && nodes_[node].list != nullptr ? &nodes_[node] : nullptr;
@@ -115,11 +121,7 @@ class DeviceRoom {
   }
 
   // Whether devices are listed, and all their facts are stale or not ready.
-  [[nodiscard]] bool HasOnlyUnusableFacts() const {
-    const std::int32_t unusable = doubts_.at(static_cast<std::size_t>(DeviceTrust::kStale)) +
-                                  doubts_.at(static_cast<std::size_t>(DeviceTrust::kNotReady));
-    return unusable > 0 && unusable == std::accumulate(listing_.begin(), listing_.end(), 0);
-  }
+  [[nodiscard]] bool HasOnlyUnusableFacts() const;
 
   // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
   [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
@@ -139,118 +141,26 @@ class DeviceRoom {
   }
 
   // Gives the node its devices, all free. `list` must live until Unlist.
-  void List(Slot node, const DeviceList& list, const Amounts& allocatable) {
-    if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
-    NodeDevices& own = nodes_[node];
-    own.list = &list;
-    own.doubts = own.list->doubts();
-    own.users.resize(own.list->devices().size());
-    for (const DevicePool& pool : own.list->pools()) {
-      PoolRoom& room = own.pools.emplace_back(PoolRoom{pool.resource, pool.is_domain});
-      for (const std::size_t device : pool.devices) {
-        ++(own.list->devices()[device].healthy ? room.free : room.ailing);
-      }
-      for (const std::string& name : pool.fabrics) {
-        const FabricId fabric = room.fabrics.emplace_back(FabricNamed(name));
-        if (Has(own.fabrics, fabric)) continue;
-        own.fabrics.push_back(fabric);
-        fabrics_[fabric].nodes.push_back(node);
-      }
-    }
-    for (const ResourceId resource : own.list->resources()) {
-      Account account{resource, AmountOf(allocatable, resource)};
-      for (const DevicePool& pool : own.list->pools()) {
-        if (pool.resource == resource) account.listed += std::ssize(pool.devices);
-      }
-      if (account.listed > 0) own.accounts.push_back(account);
-    }
-    Count(*own.list, 1);
-  }
+  void List(Slot node, const DeviceList& list, const Amounts& allocatable);
 
   // Takes away the devices of a node that lists some. None of them may be in use.
-  void Unlist(Slot node) {
-    Count(*nodes_[node].list, -1);
-    for (const FabricId id : nodes_[node].fabrics) {
-      Fabric& fabric = fabrics_[id];
-      std::erase(fabric.nodes, node);
-      if (!fabric.nodes.empty()) continue;
-      fabric_ids_.erase(fabric.name);
-      vacant_.push_back(id);
-    }
-    nodes_[node] = {};
-  }
+  void Unlist(Slot node);
 
   // Takes the devices, or with a step of -1 gives them back, for as long as the node stays as it
   // is. Ids that it does not list are passed over.
   void Use(Slot node, const DeviceUsage& pod, std::int32_t step) {
-    if (On(node) == nullptr) return;
-    NodeDevices& own = nodes_[node];
-    absl::InlinedVector<ResourceId, 8> named;
-    absl::InlinedVector<ResourceId, 8> changed;
-    for (const DeviceUse& use : pod.uses) {
-      const auto device = own.list->Find(use.id);
-      if (!device) continue;
-      PoolRoom& pool = own.pools[own.list->PoolOf(*device)];
-      if (!pod.shares.empty()) {
-        const std::int64_t nth = std::count(named.begin(), named.end(), pool.resource) -
-                                 AmountOf(*pod.demand, pool.resource);
-        if (const Share* share = ShareAt(pod.shares, own.list->devices()[*device].resource, nth))
-          own.tenants.Use(*own.list, *device, *share, use, step);
-      }
-      named.push_back(pool.resource);
-      own.users[*device] += step;
-      if (own.users[*device] != (step > 0 ? 1 : 0)) continue;
-      (own.list->devices()[*device].healthy ? pool.free : pool.ailing) -= step;
-      changed.push_back(pool.resource);
-    }
-    for (Account& account : own.accounts) {
-      const std::int64_t ids = std::count(named.begin(), named.end(), account.resource);
-      const std::int64_t whole = std::min(ids, AmountOf(*pod.demand, account.resource));
-      account.charged += step * whole;
-      if (whole > 0)
-        census_.Count(account.resource,
-                      {.count = static_cast<std::int32_t>(whole), .cores = kAllCores}, *pod.demand,
-                      step);
-      if (!pod.shares.empty()) CountShares(own, account, pod, ids - whole, step);
-      account.in_use += step * std::count(changed.begin(), changed.end(), account.resource);
-    }
+    if (On(node) != nullptr) UseListed(nodes_[node], pod, step);
   }
 
  private:
+  void UseListed(NodeDevices& own, const DeviceUsage& pod, std::int32_t step);
+
   void CountShares(const NodeDevices& own, Account& account, const DeviceUsage& pod,
-                   std::int64_t ids, std::int32_t step) {
-    const auto pool =
-        std::find_if(own.list->pools().begin(), own.list->pools().end(),
-                     [&](const DevicePool& each) { return each.resource == account.resource; });
-    for (const Share& share : pod.shares) {
-      if (share.resource != own.list->devices()[pool->devices.front()].resource) continue;
-      census_.Count(account.resource, share, *pod.demand, step);
-      ids -= share.count;
-    }
-    if (ids < 0) account.unnamed -= step * ids;
-  }
+                   std::int64_t ids, std::int32_t step);
 
-  void Count(const DeviceList& list, std::int32_t step) {
-    for (const ResourceId resource : list.resources()) {
-      if (listing_.size() <= resource.index()) listing_.resize(resource.index() + 1);
-      listing_[resource] += step;
-    }
-    for (const Doubt& doubt : list.doubts())
-      doubts_.at(static_cast<std::size_t>(doubt.trust)) += step;
-  }
+  void Count(const DeviceList& list, std::int32_t step);
 
-  FabricId FabricNamed(const std::string& name) {
-    const auto [entry, added] = fabric_ids_.try_emplace(name);
-    if (!added) return entry->second;
-    if (vacant_.empty()) {
-      vacant_.emplace_back(fabrics_.size());
-      fabrics_.push_back({});
-    }
-    entry->second = vacant_.back();
-    vacant_.pop_back();
-    fabrics_[entry->second].name = name;
-    return entry->second;
-  }
+  FabricId FabricNamed(const std::string& name);
 
   IdVector<Slot, NodeDevices> nodes_;
   Census census_;

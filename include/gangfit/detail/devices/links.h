@@ -11,27 +11,9 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/devices/link_scores.h"
 
 namespace gangfit::detail {
-
-// The score of each pair of one node's devices. With no devices, every pair has 0.
-class LinkScores {
- public:
-  LinkScores() = default;
-  explicit LinkScores(std::size_t devices) : size_(devices), scores_(devices * devices) {}
-
-  [[nodiscard]] bool empty() const { return size_ == 0; }
-  [[nodiscard]] std::int32_t Of(std::size_t a, std::size_t b) const {
-    return scores_[a * size_ + b];
-  }
-  void Set(std::size_t a, std::size_t b, std::int32_t score) {
-    scores_[a * size_ + b] = scores_[b * size_ + a] = score;
-  }
-
- private:
-  std::size_t size_ = 0;
-  std::vector<std::int32_t> scores_;
-};
 
 // The search behind BestLinked. In here a device goes by its position in `free`.
 class LinkSearch {

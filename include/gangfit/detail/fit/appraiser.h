@@ -1,199 +1,62 @@
-// Ranks the nodes of one state by what a pod would cost their devices of one resource.
-//
-// It follows the state as the fit index does. All that it keeps is a function of that state, so a
-// dump gives the same ranks.
+// Ranks the nodes of one state by what a pod with shares would cost their devices of one resource.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <map>
-#include <string>
-#include <tuple>
-#include <utility>
-#include <vector>
+#include <memory>
 
+#include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/base/resources.h"
+#include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/sharing/policy.h"
-#include "gangfit/detail/state/state.h"
 
 namespace gangfit::detail {
 
+class State;
+
+// What the fit index sees of the ranking. MixAppraiser, in mix_appraiser.h, computes it.
 class Appraiser {
  public:
-  Appraiser(const State& state, ResourceId resource) : state_(&state), resource_(resource) {}
+  // Returns an appraiser of `state`, which must outlive it. It knows no node until Follow.
+  static std::unique_ptr<Appraiser> Create(const State& state, ResourceId resource);
 
-  // Each rises when every Loss, or every Price, may have changed.
+  Appraiser() = default;
+  Appraiser(const Appraiser&) = delete;
+  Appraiser& operator=(const Appraiser&) = delete;
+  Appraiser(Appraiser&&) = delete;
+  Appraiser& operator=(Appraiser&&) = delete;
+  virtual ~Appraiser() = default;
+
+  // Rises when the Loss of every node may have changed.
   [[nodiscard]] std::uint64_t mix_version() const { return mix_version_; }
+  // Rises when the Price of every node may have changed.
   [[nodiscard]] std::uint64_t price_version() const { return price_version_; }
 
-  // Catches up. No trial may have pods on the state.
-  void Follow() {
-    const Room& room = state_->free();
-    const bool is_new_mix = FollowMix();
-    if (!is_new_mix && revision_ == room.revision()) return;
-    cpu_ = state_->resources()->Find("cpu");
-    memory_ = state_->resources()->Find("memory");
-    nodes_.resize(room.slots());
-    if (const auto changed = room.ChangedSince(revision_); changed && !is_new_mix) {
-      for (const Slot slot : *changed) Appraise(slot);
-    } else {
-      for (std::size_t i = 0; i < room.slots(); ++i) Appraise(Slot(i));
-    }
-    revision_ = room.revision();
-    SetPrices();
-  }
+  // Catches up with the state.
+  // REQUIRES: no search has pods on the state.
+  virtual void Follow() = 0;
 
-  [[nodiscard]] bool HasDevices(Slot slot) const { return nodes_[slot].family != nullptr; }
+  // Returns whether the node lists devices of the resource.
+  [[nodiscard]] bool HasDevices(Slot slot) const { return prices_[slot] != nullptr; }
 
-  // For pods that take `demand` of the node in all.
-  [[nodiscard]] CardPolicy PolicyOn(Slot slot, Cards& cards, SharePolicy policy,
-                                    const Amounts& demand) const {
-    const Family* const family = nodes_[slot].family;
-    const auto left = [&](ResourceId id) {
-      return state_->free().At(slot, id) - (id.valid() ? AmountOf(demand, id) : 0);
-    };
-    return {cards,      resource_,
-            policy,     family != nullptr && !mix_.empty() ? &family->value : nullptr,
-            left(cpu_), left(memory_)};
-  }
+  // Returns the policy that chooses among `cards` for pods that together take `demand` of the node.
+  [[nodiscard]] virtual CardPolicy PolicyOn(Slot slot, Cards& cards, SharePolicy policy,
+                                            const Amounts& demand) const = 0;
 
-  // Of one pod that fits on a node with devices. Lower is better, once it is multiplied by Price.
-  [[nodiscard]] double Loss(Slot slot, SharePolicy policy, const Amounts& demand,
-                            const Claims& claims) const {
-    Cards cards(*state_->devices().On(slot), false);
-    CardPolicy chooser = PolicyOn(slot, cards, policy, demand);
-    bool is_added = true;
-    for (const Claim& claim : claims) {
-      Grants grants;
-      if (claim.resource == resource_) is_added = chooser.Add(claim, grants);
-    }
-    if (policy == SharePolicy::kSpread) return 1 - chooser.FreePart();
-    if (policy == SharePolicy::kBinpack || mix_.empty()) return chooser.FreePart();
-    return nodes_[slot].worth - (is_added ? chooser.Worth() : 0);
-  }
+  // Returns what the node would lose by taking one pod. The best node has the lowest Loss * Price.
+  // REQUIRES: HasDevices(slot), and the pod fits there.
+  [[nodiscard]] virtual double Loss(Slot slot, SharePolicy policy, const Amounts& demand,
+                                    const Claims& claims) const = 0;
 
-  // Above 1 for models that some requests insist on, the more so the scarcer they are.
+  // Returns the weight of the node's Loss. It is above 1 for models of device that some requests
+  // insist on, the more so the scarcer they are.
+  // REQUIRES: HasDevices(slot).
   [[nodiscard]] double Price(Slot slot, SharePolicy policy) const {
-    return policy == SharePolicy::kLeastFragmentation ? nodes_[slot].family->price : 1;
+    return policy == SharePolicy::kLeastFragmentation ? *prices_[slot] : 1;
   }
 
- private:
-  // Devices that are alike. A node counts as being of the family of its first.
-  struct Family {
-    NodeValue value;
-    std::vector<double> insisting;  // by list of models: the demand that has it, if it passes
-    std::vector<bool> passes;
-    std::int64_t left = 0;  // thousandths, on all its nodes
-    double price = 1;
-  };
-
-  struct Appraisal {
-    Family* family = nullptr;  // null if it has no device
-    std::int64_t left = 0;
-    double worth = 0;
-  };
-
-  using ModelLists = std::pair<std::vector<std::string>, std::vector<std::string>>;
-
-  bool FollowMix() {
-    const Census& census = state_->devices().census();
-    if (setup_ == state_->sharing() && (has_hosts_mix_ || census_revision_ == census.revision()))
-      return false;
-    setup_ = state_->sharing();
-    census_revision_ = census.revision();
-    std::vector<MixEntry> mix = setup_->mix;
-    std::erase_if(mix, [&](const MixEntry& entry) {
-      return entry.share.resource != state_->resources()->Name(resource_);
-    });
-    has_hosts_mix_ = !mix.empty();
-    if (mix.empty()) mix = census.Mix(resource_, *state_->resources());
-    if (mix == mix_ && mix_version_ > 0) return false;
-    mix_ = std::move(mix);
-    lists_.clear();
-    for (std::size_t i = 0; i < mix_.size(); ++i) {
-      const Share& share = mix_[i].share;
-      if (!share.models.empty() || !share.deny_models.empty())
-        lists_[{share.models, share.deny_models}].push_back(i);
-    }
-    nodes_ = {};
-    families_.clear();
-    ++mix_version_;
-    return true;
-  }
-
-  Family& FamilyOf(const Device& device, const DeviceKind& kind) {
-    const auto key =
-        std::tie(device.model, device.memory, device.slots, device.partitions, device.templates);
-    if (const auto found = families_.find(key); found != families_.end()) return found->second;
-    Family& family = families_.emplace(key, Family{NodeValue(mix_, device, kind)}).first->second;
-    for (const auto& [lists, entries] : lists_) {
-      family.passes.push_back(PassesLists(device.model, lists.first, lists.second));
-      double demand = 0;
-      for (const std::size_t entry : entries) demand += family.value.Demand(entry);
-      family.insisting.push_back(family.passes.back() ? demand : 0);
-    }
-    return family;
-  }
-
-  void Appraise(Slot slot) {
-    Appraisal& node = nodes_[slot];
-    if (node.family != nullptr) node.family->left -= node.left;
-    node = {};
-    const NodeDevices* const devices = state_->devices().On(slot);
-    if (devices == nullptr) return;
-    for (const DevicePool& pool : devices->list->pools()) {
-      if (pool.resource != resource_) continue;
-      const std::size_t first = pool.devices.front();
-      node.family = &FamilyOf(devices->list->devices()[first], devices->list->KindOf(first));
-      Cards cards(*devices, false);
-      const CardPolicy as_it_is = PolicyOn(slot, cards, SharePolicy::kLeastFragmentation, {});
-      node.left = as_it_is.left();
-      node.worth = as_it_is.Worth();
-      node.family->left += node.left;
-      return;
-    }
-  }
-
-  // Prices move in steps, since each change makes every shape sort its nodes again.
-  void SetPrices() {
-    constexpr double kStepsPerUnit = 64;
-    if (lists_.empty()) return;
-    std::int64_t all = 0;
-    std::vector<std::int64_t> allowed(lists_.size());
-    for (const auto& [key, family] : families_) {
-      all += family.left;
-      for (std::size_t i = 0; i < allowed.size(); ++i)
-        allowed[i] += family.passes[i] ? family.left : 0;
-    }
-    for (auto& [key, family] : families_) {
-      double price = 1;
-      for (std::size_t i = 0; i < allowed.size(); ++i) {
-        if (allowed[i] > 0)
-          price += family.insisting[i] * static_cast<double>(all) / static_cast<double>(allowed[i]);
-      }
-      price = std::round(price * kStepsPerUnit) / kStepsPerUnit;
-      if (std::exchange(family.price, price) != price) ++price_version_;
-    }
-  }
-
-  const State* state_;
-  ResourceId resource_;
-  ResourceId cpu_;
-  ResourceId memory_;
-
-  SetupPtr setup_;
-  bool has_hosts_mix_ = false;
-  std::uint64_t census_revision_ = 0;
-  std::vector<MixEntry> mix_;
-  std::map<ModelLists, std::vector<std::size_t>> lists_;  // with the entries that have them
-
-  std::map<std::tuple<std::string, std::int64_t, std::int32_t, std::string, std::string>, Family,
-           std::less<>>
-      families_;
-  IdVector<Slot, Appraisal> nodes_;
-  std::uint64_t revision_ = 0;
+ protected:
+  // Nodes with the same kind of device point to one price. A node without devices has null.
+  IdVector<Slot, const double*> prices_;
   std::uint64_t mix_version_ = 0;
   std::uint64_t price_version_ = 0;
 };

@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <tuple>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -40,19 +38,7 @@ class DomainCounts {
   }
 
   // The counts of the children that have room, largest first.
-  absl::Span<const std::int64_t> Ranked(Domain inner) {
-    if (ranked_.size() < totals_.size()) ranked_.resize(totals_.size());
-    std::vector<std::int64_t>& ranked = ranked_[inner.inner()];
-    if (Refreshes(inner, kRankedFresh)) {
-      ranked.clear();
-      ranked.reserve(tree_->Children(inner).size());
-      for (const Domain child : tree_->Children(inner)) {
-        if (const std::int64_t count = In(child); count > 0) ranked.push_back(count);
-      }
-      std::sort(ranked.begin(), ranked.end(), std::greater<>());
-    }
-    return ranked;
-  }
+  absl::Span<const std::int64_t> Ranked(Domain inner);
 
   NodeExtremes Extremes(Domain domain) {
     if (domain.is_node()) {
@@ -86,17 +72,10 @@ class DomainCounts {
   // For when every node's slack may have changed.
   void ForgetSummaries() { std::fill(fresh_.begin(), fresh_.end(), 0); }
 
-  void Build() {
-    totals_.assign(tree_->inner_size(), 0);
-    fresh_.assign(tree_->inner_size(), 0);
-    Sum(Domain::Root());
-  }
+  void Build();
 
   // Makes room for domains that were added since. They start empty.
-  void Grow() {
-    totals_.resize(tree_->inner_size());
-    fresh_.resize(tree_->inner_size());
-  }
+  void Grow();
 
   void Add(Slot slot, std::int64_t change) {
     for (Domain at = tree_->Parent(Domain(slot)); at.valid(); at = tree_->Parent(at)) {
@@ -119,31 +98,10 @@ class DomainCounts {
     return stale;
   }
 
-  NodeExtremes MergeExtremes(Domain inner) {
-    NodeExtremes all;
-    for (const Domain child : tree_->Children(inner)) {
-      if (In(child) == 0) continue;
-      const NodeExtremes one = Extremes(child);
-      if (all.most == 0 || std::tie(one.tightest, one.tightest_parent) <
-                               std::tie(all.tightest, all.tightest_parent)) {
-        all.tightest = one.tightest;
-        all.tightest_parent = one.tightest_parent;
-      }
-      all.loosest = std::max(all.loosest, one.loosest);
-      all.most = std::max(all.most, one.most);
-    }
-    return all;
-  }
+  void Rank(Domain inner, std::vector<std::int64_t>& ranked) const;
+  NodeExtremes MergeExtremes(Domain inner);
 
-  std::int64_t Sum(Domain inner) {
-    std::int64_t total = 0;
-    if (tree_->TierOf(inner) + 1 == tree_->node_tier()) {
-      for (const Domain node : tree_->Children(inner)) total += nodes_->counts[node.slot()];
-    } else {
-      for (const Domain child : tree_->Children(inner)) total += Sum(child);
-    }
-    return totals_[inner.inner()] = total;
-  }
+  std::int64_t Sum(Domain inner);
 
   const DomainTree* tree_;
   const NodeFits* nodes_;

@@ -3,8 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <utility>
 
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/state/node_filter.h"
@@ -23,10 +21,7 @@ class Eligibility {
  public:
   static constexpr std::uint8_t kAdmitted = 0;
 
-  Eligibility(NodeFilter filter, const IdVector<Slot, NodePtr>& nodes)
-      : filter_(std::move(filter)), codes_(PaddedSlots(nodes.size()), kNoNode) {
-    for (std::size_t i = 0; i < nodes.size(); ++i) Update(Slot(i), nodes[Slot(i)].get());
-  }
+  Eligibility(NodeFilter filter, const IdVector<Slot, NodePtr>& nodes);
 
   [[nodiscard]] const NodeFilter& filter() const { return filter_; }
   [[nodiscard]] const std::uint8_t* codes() const { return codes_.data(); }
@@ -38,16 +33,7 @@ class Eligibility {
     if (codes_.size() < slots) codes_.resize(PaddedSlots(slots), kNoNode);
   }
 
-  void Update(Slot slot, const NodeRecord* node) {
-    Grow(slot.index() + 1);
-    if (node == nullptr) {
-      codes_[slot] = kNoNode;
-    } else if (const std::optional<Cause> cause = Objection(filter_, *node)) {
-      codes_[slot] = static_cast<std::uint8_t>(static_cast<int>(*cause) + 1);
-    } else {
-      codes_[slot] = kAdmitted;
-    }
-  }
+  void Update(Slot slot, const NodeRecord* node);
 
  private:
   static constexpr std::uint8_t kNoNode = UINT8_MAX;

@@ -4,19 +4,17 @@
 // the nodes that changed meanwhile. What is cached never changes an answer or the work charged.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/base/resources.h"
+#include "gangfit/detail/fit/appraiser.h"
 #include "gangfit/detail/fit/eligibility.h"
 #include "gangfit/detail/fit/fit_counts.h"
-#include "gangfit/detail/fit/kernel.h"
 #include "gangfit/detail/state/node_filter.h"
 #include "gangfit/detail/state/state.h"
 
@@ -33,65 +31,30 @@ class FitIndex {
   static constexpr std::size_t kCountsWithShares = std::size_t{1} << 20U;
   static constexpr std::size_t kShapesWithShares = 512;
 
-  explicit FitIndex(State& state) : state_(&state) {}
+  explicit FitIndex(State& state);
+  FitIndex(const FitIndex&) = delete;
+  FitIndex& operator=(const FitIndex&) = delete;
+  FitIndex(FitIndex&&) = delete;
+  FitIndex& operator=(FitIndex&&) = delete;
+  ~FitIndex();
 
   // Current counts, valid until the next Trim. Callers that override counts in different ways ask
   // for different copies. On the empty cluster, claims are on empty devices.
   FitCounts& Get(const Amounts& demand, const NodeFilter& filter, Basis basis = Basis::kFree,
-                 std::size_t copy = 0, const Claims& claims = {}, NodeOrder order = {}) {
-    const Room& room = basis == Basis::kFree ? state_->free() : state_->Allocatable();
-    FitKernel& kernel = basis == Basis::kFree ? free_kernel_ : empty_kernel_;
-    const std::shared_ptr<Eligibility> eligibility = EligibilityOf(filter);
-    for (Entry& entry : entries_) {
-      if (entry.basis == basis && entry.copy == copy &&
-          &entry.counts->eligibility() == eligibility.get() && entry.counts->demand() == demand &&
-          entry.counts->order() == order && entry.counts->claims() == claims) {
-        entry.last_use = epoch_;
-        entry.counts->Repair(room, kernel);
-        return *entry.counts;
-      }
-    }
-    Entry& entry = SpareEntry();
-    entry.basis = basis;
-    entry.copy = copy;
-    entry.last_use = epoch_;
-    entry.counts->Reset(demand, claims, order, eligibility, room, kernel);
-    return *entry.counts;
-  }
+                 std::size_t copy = 0, const Claims& claims = {}, NodeOrder order = {});
 
   // It follows the state for as long as it is held.
-  std::shared_ptr<Eligibility> EligibilityOf(const NodeFilter& filter) {
-    for (const auto& known : filters_) {
-      if (known->filter() != filter) continue;
-      known->Grow(state_->nodes().size());
-      return known;
-    }
-    return filters_.emplace_back(std::make_shared<Eligibility>(filter, state_->nodes()));
-  }
+  std::shared_ptr<Eligibility> EligibilityOf(const NodeFilter& filter);
 
   // Up to date. No trial may have pods on the state.
-  Appraiser& AppraiserOf(ResourceId resource) {
-    most_shapes_ =
-        std::clamp(kCountsWithShares / (1 + state_->nodes().size()), kShapes, kShapesWithShares);
-    Appraiser& appraiser = appraisers_.try_emplace(resource, *state_, resource).first->second;
-    appraiser.Follow();
-    return appraiser;
-  }
+  Appraiser& AppraiserOf(ResourceId resource);
 
   // Ends a placement, and drops the shapes beyond the bound that were used longest ago.
-  void Trim() {
-    ++epoch_;
-    while (entries_.size() > most_shapes_) entries_.erase(Oldest());
-    std::erase_if(filters_, [](const auto& filter) { return filter.use_count() == 1; });
-  }
+  void Trim();
 
   // Brackets each change to a node's labels, taints, cordon or existence.
-  void BeforeNodeChange(Slot slot) {
-    for (Entry& entry : entries_) entry.counts->Forget(slot);
-  }
-  void AfterNodeChange(Slot slot) {
-    for (const auto& filter : filters_) filter->Update(slot, state_->nodes()[slot].get());
-  }
+  void BeforeNodeChange(Slot slot);
+  void AfterNodeChange(Slot slot);
 
  private:
   struct Entry {
@@ -101,24 +64,15 @@ class FitIndex {
     std::uint64_t last_use = 0;
   };
 
-  std::vector<Entry>::iterator Oldest() {
-    return std::min_element(entries_.begin(), entries_.end(),
-                            [](const Entry& a, const Entry& b) { return a.last_use < b.last_use; });
-  }
+  std::vector<Entry>::iterator Oldest();
 
-  Entry& SpareEntry() {
-    if (entries_.size() >= most_shapes_) {
-      if (const auto oldest = Oldest(); oldest->last_use < epoch_) return *oldest;
-    }
-    return entries_.emplace_back(
-        Entry{std::make_unique<FitCounts>(state_->trees(), state_->devices())});
-  }
+  Entry& SpareEntry();
 
   State* state_;
-  FitKernel free_kernel_;
-  FitKernel empty_kernel_;
+  std::unique_ptr<FitKernel> free_kernel_;
+  std::unique_ptr<FitKernel> empty_kernel_;
   std::vector<std::shared_ptr<Eligibility>> filters_;
-  std::map<ResourceId, Appraiser> appraisers_;
+  std::map<ResourceId, std::unique_ptr<Appraiser>> appraisers_;
   std::vector<Entry> entries_;
   std::size_t most_shapes_ = kShapes;
   std::uint64_t epoch_ = 0;

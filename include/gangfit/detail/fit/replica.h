@@ -1,10 +1,7 @@
 // A private copy of the cluster's state with its fit index. One session has it at a time.
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <utility>
-#include <variant>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -17,12 +14,12 @@ namespace gangfit::detail {
 
 class Replica {
  public:
-  explicit Replica(State state) : state_(std::move(state)), index_(state_) {}
+  explicit Replica(State state);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
   Replica(Replica&&) = delete;
   Replica& operator=(Replica&&) = delete;
-  ~Replica() = default;
+  ~Replica();
 
   State& state() { return state_; }
   FitIndex& index() { return index_; }
@@ -30,23 +27,10 @@ class Replica {
   std::vector<PlacedPod>& scrap() { return scrap_; }
 
   // Catches up with the cluster's journal.
-  void Replay(std::shared_ptr<const ResourceNames> resources, absl::Span<const Change> changes) {
-    state_.SetResources(std::move(resources));
-    state_.ForEachPrefetched(changes, [&](const Change& change) { Apply(change); });
-    state_.Settle();
-  }
+  void Replay(std::shared_ptr<const ResourceNames> resources, absl::Span<const Change> changes);
 
  private:
-  void Apply(const Change& change) {
-    const std::string* name = nullptr;
-    if (const auto* node = std::get_if<NodePtr>(&change)) name = &(*node)->name;
-    if (const auto* removal = std::get_if<NodeRemoval>(&change)) name = &removal->name;
-    Slot slot = name == nullptr ? Slot() : state_.FindNode(*name);
-    if (slot.valid()) index_.BeforeNodeChange(slot);
-    state_.Apply(change);
-    if (name != nullptr && !slot.valid()) slot = state_.FindNode(*name);
-    if (slot.valid()) index_.AfterNodeChange(slot);
-  }
+  void Apply(const Change& change);
 
   State state_;
   FitIndex index_;

@@ -20,11 +20,7 @@ void ForEachKey(const Group& group, const Visit& visit) {
   for (const Group& child : group.groups) ForEachKey(child, visit);
 }
 
-inline bool HasKeys(const Group& root) {
-  bool has_any = false;
-  ForEachKey(root, [&](const std::string& /*key*/) { has_any = true; });
-  return has_any;
-}
+bool HasKeys(const Group& root);
 
 class GangBook {
  public:
@@ -34,15 +30,9 @@ class GangBook {
   // By gang. None has expired.
   [[nodiscard]] const std::map<std::string, HoldPtr, std::less<>>& holds() const { return holds_; }
 
-  [[nodiscard]] OutlinePtr FindOutline(const std::string& gang) const {
-    const auto found = outlines_.find(gang);
-    return found == outlines_.end() ? nullptr : found->second;
-  }
+  [[nodiscard]] OutlinePtr FindOutline(const std::string& gang) const;
 
-  [[nodiscard]] HoldPtr FindHold(const std::string& gang) const {
-    const auto found = holds_.find(gang);
-    return found == holds_.end() ? nullptr : found->second;
-  }
+  [[nodiscard]] HoldPtr FindHold(const std::string& gang) const;
 
   // Calls `visit` on the outline of each gang that has the key, by name.
   template <class Visit>
@@ -52,23 +42,12 @@ class GangBook {
     for (const std::string& gang : found->second) visit(*outlines_.at(gang));
   }
 
-  void Do(const OutlinePtr& gang) {
-    Do(GangRemoval{gang->name});
-    outlines_[gang->name] = gang;
-    ForEachKey(*gang, [&](const std::string& key) { by_key_[key].insert(gang->name); });
-  }
+  void Do(const OutlinePtr& gang);
 
-  void Do(const GangRemoval& removal) {
-    const auto old = outlines_.extract(removal.name);
-    if (!old) return;
-    ForEachKey(*old.mapped(), [&](const std::string& key) {
-      by_key_[key].erase(removal.name);
-      if (by_key_[key].empty()) by_key_.erase(key);
-    });
-  }
+  void Do(const GangRemoval& removal);
 
-  void Do(const HoldPtr& hold) { holds_[hold->gang] = hold; }
-  void Do(const HoldRemoval& removal) { holds_.erase(removal.gang); }
+  void Do(const HoldPtr& hold);
+  void Do(const HoldRemoval& removal);
 
  private:
   std::unordered_map<std::string, OutlinePtr> outlines_;

@@ -23,17 +23,6 @@ struct GangPod {
 };
 
 // In no fixed order. Pods that are kept aside are left out.
-inline std::vector<GangPod> GangPods(const State& state, const std::string& gang) {
-  std::vector<GangPod> pods;
-  const PodSet* const records = state.PodsOfGang(gang);
-  if (records == nullptr) return pods;
-  for (const PodRecord* record : *records) {
-    const bool done = record->state == PodState::kDone;
-    const Slot node = done ? Slot() : state.FindNode(record->node);
-    if (done || node.valid())
-      pods.push_back({record->name, record->group, record->index, node, record->Devices()});
-  }
-  return pods;
-}
+std::vector<GangPod> GangPods(const State& state, const std::string& gang);
 
 }  // namespace gangfit::detail

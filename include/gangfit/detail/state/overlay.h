@@ -24,18 +24,20 @@ namespace gangfit::detail {
 
 using PodsOnNodes = std::vector<std::pair<Slot, const PodRecord*>>;
 
+// Returns the releasing pods whose nodes exist, in no fixed order.
+PodsOnNodes ReleasingPods(const State& state);
+
+// Frees the room and the devices of the pods, and leaves their records as they are.
+void GiveRoomOf(State& state, const PodsOnNodes& pods);
+// Undoes GiveRoomOf.
+void TakeRoomOf(State& state, const PodsOnNodes& pods);
+
 // Runs `work` while the room of these pods counts as free.
 template <class Work>
 auto WithRoomOf(State& state, const PodsOnNodes& pods, const Work& work) {
-  for (const auto& [node, pod] : pods) {
-    state.free().Give(node, pod->demand);
-    state.devices().Use(node, pod->Usage(), -1);
-  }
+  GiveRoomOf(state, pods);
   auto result = work();
-  for (const auto& [node, pod] : pods) {
-    state.free().Take(node, pod->demand);
-    state.devices().Use(node, pod->Usage(), 1);
-  }
+  TakeRoomOf(state, pods);
   return result;
 }
 
@@ -43,11 +45,7 @@ auto WithRoomOf(State& state, const PodsOnNodes& pods, const Work& work) {
 template <class Work>
 auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
   if (!wanted) return work();
-  PodsOnNodes pods;
-  for (const PodRecord* pod : state.releasing()) {
-    if (const Slot node = state.FindNode(pod->node); node.valid()) pods.emplace_back(node, pod);
-  }
-  return WithRoomOf(state, pods, work);
+  return WithRoomOf(state, ReleasingPods(state), work);
 }
 
 // The pods of one applied plan. They have no names or records, so a pod costs a few words.
@@ -88,8 +86,12 @@ class Overlay {
   using Plans = std::vector<std::shared_ptr<const AppliedPlan>>;
 
   // `session` keeps checkpoints apart from those of other sessions.
-  Overlay(State& state, std::uint32_t session)
-      : state_(&state), next_checkpoint_(std::uint64_t{session} << 32U) {}
+  Overlay(State& state, std::uint32_t session);
+  Overlay(const Overlay&) = delete;
+  Overlay& operator=(const Overlay&) = delete;
+  Overlay(Overlay&&) = delete;
+  Overlay& operator=(Overlay&&) = delete;
+  ~Overlay();
 
   [[nodiscard]] const std::map<std::string, Plans, std::less<>>& applied() const {
     return applied_;
@@ -109,9 +111,7 @@ class Overlay {
   // Runs `work` while the plan's victims, which must be running, are gone.
   template <class Work>
   absl::Status WithoutVictims(const Plan& plan, const Work& work) {
-    const std::size_t steps = log_.size();
-    for (const Eviction& eviction : plan.evictions)
-      ChangePod(eviction.pod, PodRemoval{eviction.pod});
+    const std::size_t steps = RemoveVictims(plan);
     absl::Status status = work();
     UndoTo(steps);
     return status;
@@ -155,6 +155,8 @@ class Overlay {
   void ChangePod(const std::string& name, const Change& change);
   void ChangeGang(const std::string& name, const Change& change);
   void ChangeHold(const std::string& gang, const Change& change);
+  // Returns the size that the log had before.
+  std::size_t RemoveVictims(const Plan& plan);
   void UndoTo(std::size_t steps);
 
   State* state_;

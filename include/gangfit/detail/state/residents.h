@@ -2,7 +2,6 @@
 // to its record would cost more than the rest of a search for victims.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <unordered_map>
@@ -37,34 +36,9 @@ class Residents {
   // Valid until a pod is added.
   [[nodiscard]] const Amounts& Demand(DemandId id) const { return demands_[id].amounts; }
 
-  void Add(Slot node, const PodRecord& pod) {
-    if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
-    const auto [entry, added] = ids_.try_emplace(pod.demand);
-    if (added && vacant_.empty()) {
-      vacant_.emplace_back(demands_.size());
-      demands_.push_back({});
-    }
-    if (added) {
-      entry->second = vacant_.back();
-      vacant_.pop_back();
-      demands_[entry->second].amounts = pod.demand;
-    }
-    ++demands_[entry->second].pods;
-    nodes_[node].push_back(
-        {&pod, entry->second, pod.priority, pod.eviction_cost, pod.preemptible, !pod.gang.empty()});
-  }
+  void Add(Slot node, const PodRecord& pod);
 
-  void Remove(Slot node, const PodRecord& pod) {
-    std::vector<Resident>& own = nodes_[node];
-    const auto found = std::find_if(own.begin(), own.end(),
-                                    [&](const Resident& each) { return each.pod == &pod; });
-    if (--demands_[found->demand].pods == 0) {
-      ids_.erase(pod.demand);
-      vacant_.push_back(found->demand);
-    }
-    *found = own.back();
-    own.pop_back();
-  }
+  void Remove(Slot node, const PodRecord& pod);
 
  private:
   struct Shared {

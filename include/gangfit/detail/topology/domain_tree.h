@@ -16,7 +16,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/hash/hash.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/topology/domain.h"
@@ -27,15 +26,12 @@ namespace gangfit::detail {
 
 class DomainTree {
  public:
-  explicit DomainTree(Topology topology)
-      : topology_(std::move(topology)), unlabelled_(topology_.levels.size()) {
-    for (const Level& level : topology_.levels) {
-      if (level.key == kHostnameKey) break;
-      ++node_tier_;
-    }
-    inner_.emplace_back();
-    inner_links_.emplace_back();
-  }
+  explicit DomainTree(Topology topology);
+  DomainTree(const DomainTree& other);
+  DomainTree(DomainTree&& other) noexcept;
+  DomainTree& operator=(const DomainTree&) = delete;
+  DomainTree& operator=(DomainTree&&) = delete;
+  ~DomainTree();
 
   [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] Tier node_tier() const { return node_tier_; }
@@ -44,13 +40,7 @@ class DomainTree {
   }
   [[nodiscard]] bool AllLabelled(std::size_t level) const { return unlabelled_[level] == 0; }
 
-  [[nodiscard]] std::optional<std::size_t> FindLevel(std::string_view name_or_key) const {
-    for (std::size_t i = 0; i < topology_.levels.size(); ++i) {
-      const Level& level = topology_.levels[i];
-      if (level.name == name_or_key || level.key == name_or_key) return i;
-    }
-    return std::nullopt;
-  }
+  [[nodiscard]] std::optional<std::size_t> FindLevel(std::string_view name_or_key) const;
 
   // Every Domain::inner() is below this.
   [[nodiscard]] std::size_t inner_size() const { return inner_.size(); }
@@ -95,34 +85,12 @@ class DomainTree {
   }
 
   // The label path of an inner domain, as in "b0/r1".
-  [[nodiscard]] std::string Path(Domain inner) const {
-    std::string path = inner_[inner.inner()].name.value;
-    for (Domain at = Parent(inner); at.valid() && at != Domain::Root(); at = Parent(at)) {
-      const Name& name = inner_[at.inner()].name;
-      if (name.skipped == 0) path.insert(0, name.value + "/");
-    }
-    return path;
-  }
+  [[nodiscard]] std::string Path(Domain inner) const;
 
   // After Add and Remove, call Settle before anything that depends on order or on Children.
-  void Add(Slot slot, const LabelledNode& node) {
-    Domain at = Domain::Root();
-    for (Tier tier = 1; tier < node_tier_; ++tier) at = ChildNamed(at, NameAt(node, tier));
-    if (node_links_.size() <= slot.index()) node_links_.resize(slot.index() + 1);
-    Attach(Domain(slot), at);
-    CountUnlabelled(node, 1);
-  }
+  void Add(Slot slot, const LabelledNode& node);
 
-  void Remove(Slot slot, const LabelledNode& node) {
-    CountUnlabelled(node, -1);
-    for (Domain at = Detach(Domain(slot)); at != Domain::Root() && inner_[at.inner()].live == 0;) {
-      const Domain empty = at;
-      at = Detach(empty);
-      by_name_.erase(std::pair(at, std::move(inner_[empty.inner()].name)));
-      inner_[empty.inner()] = {};
-      vacant_.push_back(empty);
-    }
-  }
+  void Remove(Slot slot, const LabelledNode& node);
 
   template <class NodePointer>
   void Settle(const IdVector<Slot, NodePointer>& nodes) {
@@ -143,10 +111,11 @@ class DomainTree {
     bool operator<(const Name& other) const {
       return std::tie(skipped, value) < std::tie(other.skipped, other.value);
     }
-    template <class Hash>
-    friend Hash AbslHashValue(Hash hash, const Name& name) {
-      return Hash::combine(std::move(hash), name.skipped, name.value);
-    }
+  };
+
+  using NameUnder = std::pair<Domain, Name>;  // a parent, and a name among its children
+  struct NameUnderHash {
+    std::size_t operator()(const NameUnder& key) const;
   };
 
   struct Link {
@@ -170,58 +139,18 @@ class DomainTree {
     return domain.is_node() ? node_links_[domain.slot()] : inner_links_[domain.inner()];
   }
 
-  [[nodiscard]] Name NameAt(const LabelledNode& node, Tier tier) const {
-    for (Tier at = tier; at < node_tier_; ++at) {
-      const std::string_view value = LevelValue(node, topology_.levels[at - 1].key);
-      if (!value.empty()) return {at - tier, std::string(value)};
-    }
-    return {node_tier_ - tier, node.name};
-  }
+  [[nodiscard]] Name NameAt(const LabelledNode& node, Tier tier) const;
 
-  void CountUnlabelled(const LabelledNode& node, std::int64_t step) {
-    for (std::size_t level = 0; level < unlabelled_.size(); ++level) {
-      if (LevelValue(node, topology_.levels[level].key).empty()) unlabelled_[level] += step;
-    }
-  }
+  void CountUnlabelled(const LabelledNode& node, std::int64_t step);
 
-  Domain ChildNamed(Domain parent, Name name) {
-    const auto [entry, added] = by_name_.try_emplace(std::pair(parent, std::move(name)));
-    if (!added) return entry->second;
-    if (vacant_.empty()) {
-      vacant_.push_back(Domain::Inner(inner_.size()));
-      inner_.emplace_back();
-      inner_links_.emplace_back();
-    }
-    const Domain child = entry->second = vacant_.back();
-    vacant_.pop_back();
-    inner_[child.inner()].tier = TierOf(parent) + 1;
-    inner_[child.inner()].name = entry->first.second;
-    Attach(child, parent);
-    return child;
-  }
+  Domain ChildNamed(Domain parent, Name name);
 
-  InnerDomain& Unsettle(Domain domain) {
-    InnerDomain& inner = inner_[domain.inner()];
-    if (!std::exchange(inner.unsettled, true)) unsettled_.push_back(domain);
-    return inner;
-  }
+  InnerDomain& Unsettle(Domain domain);
 
-  void Attach(Domain child, Domain parent) {
-    InnerDomain& inner = Unsettle(parent);
-    LinkOf(child) = {parent, static_cast<std::uint32_t>(inner.children.size())};
-    inner.children.push_back(child);
-    ++inner.live;
-    ++inner.arrivals;
-  }
+  void Attach(Domain child, Domain parent);
 
   // Returns the former parent.
-  Domain Detach(Domain child) {
-    const Link link = std::exchange(LinkOf(child), {});
-    InnerDomain& inner = Unsettle(link.parent);
-    inner.children[link.position] = {};
-    --inner.live;
-    return link.parent;
-  }
+  Domain Detach(Domain child);
 
   template <class Less>
   void SortChildren(InnerDomain& inner, const Less& less) {
@@ -247,8 +176,7 @@ class DomainTree {
   IdVector<Slot, Link> node_links_;
   std::vector<Link> inner_links_;
   std::vector<InnerDomain> inner_;
-  using NameUnder = std::pair<Domain, Name>;  // a parent, and a name among its children
-  std::unordered_map<NameUnder, Domain, absl::Hash<NameUnder>> by_name_;
+  std::unordered_map<NameUnder, Domain, NameUnderHash> by_name_;
   std::vector<Domain> vacant_;
   std::vector<Domain> unsettled_;
 };

@@ -12,6 +12,7 @@
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
+#include "gangfit/detail/devices/sharing/device_kind.h"
 #include "gangfit/detail/devices/sharing/device_slice.h"
 
 namespace gangfit::detail {

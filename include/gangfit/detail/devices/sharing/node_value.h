@@ -10,7 +10,7 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/devices/sharing/cards.h"
-#include "gangfit/detail/devices/sharing/kinds.h"
+#include "gangfit/detail/devices/sharing/device_kind.h"
 
 namespace gangfit::detail {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gangfit/detail/devices/sharing/kinds.h"
+#include "gangfit/detail/devices/sharing/device_kind.h"
 #include "gangfit/model.h"
 
 namespace gangfit::detail {
@@ -19,27 +19,16 @@ struct SharingSetup {
   std::vector<MixEntry> mix;
 
   // The table must be valid. One that it has stays as it is.
-  void Add(const std::string& name, const PartitionTable& table) {
-    if (partition_tables.emplace(name, table).second)
-      partitioned_[name] = std::make_shared<Partitioned>(table);
-  }
-  void Add(const std::string& name, const TemplateTable& table) {
-    if (!template_tables.emplace(name, table).second) return;
-    if (table.layouts.empty()) {
-      templated_[name] = std::make_shared<Sized>(table.sizes);
-    } else {
-      templated_[name] = std::make_shared<LaidOut>(table.layouts);
-    }
-  }
+  void Add(const std::string& name, const PartitionTable& table);
+  void Add(const std::string& name, const TemplateTable& table);
 
   // It must have the table that the device names.
-  [[nodiscard]] const KindPtr& KindOf(const Device& device) const {
-    if (!device.partitions.empty()) return partitioned_.at(device.partitions);
-    return device.templates.empty() ? plain_ : templated_.at(device.templates);
-  }
+  [[nodiscard]] const KindPtr& KindOf(const Device& device) const;
 
  private:
-  KindPtr plain_ = std::make_shared<DeviceKind>();
+  static KindPtr NewPlainKind();
+
+  KindPtr plain_ = NewPlainKind();
   std::map<std::string, KindPtr> partitioned_;
   std::map<std::string, KindPtr> templated_;
 };

@@ -1,7 +1,6 @@
 // The running shares on one node's devices.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -34,25 +33,7 @@ class Tenants {
 
   // Adds one, or with a step of -1 removes it. One that the device cannot have takes all of it.
   void Use(const DeviceList& list, std::size_t device, const Share& share, const DeviceUse& use,
-           std::int32_t step) {
-    const Device& listed = list.devices()[device];
-    DeviceSlice cut{.memory = INT64_MAX, .cores = kAllCores + 1, .is_alone = true};
-    for (const DeviceSlice& each : list.KindOf(device).CutsOf(listed, share)) {
-      const bool is_named =
-          each.name == use.template_name || (use.template_name.empty() && !each.start);
-      if (each.start == use.start && is_named) cut = each;
-    }
-    if (step > 0) {
-      cuts_.emplace_back(device, cut);
-    } else {
-      cuts_.erase(std::find(cuts_.begin(), cuts_.end(), std::pair(device, cut)));
-    }
-    loads_.resize(list.devices().size());
-    loads_[device] = {};
-    for (const auto& [on, each] : cuts_) {
-      if (on == device) loads_[device].Add(listed, each);
-    }
-  }
+           std::int32_t step);
 
  private:
   std::vector<std::pair<std::size_t, DeviceSlice>> cuts_;  // with their devices
