@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/device_fit.h"
 #include "gangfit/detail/devices/packing.h"
@@ -180,6 +181,7 @@ std::optional<std::vector<Grants>> PickByPolicy(const CardPolicy& policy,
 
 std::optional<std::vector<Grants>> PickAsPacked(const Cards& cards,
                                                 absl::Span<const Claim> claims) {
+  GANGFIT_ASSERT(!claims.empty());
   std::vector<Claim> order = MergePieces(cards, claims, claims.front().resource);
   std::vector<Grants> packed;
   for (const std::int64_t steps : {50'000, 2'000'000}) {

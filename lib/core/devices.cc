@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/device_list.h"
 #include "gangfit/detail/devices/device_room.h"
 
@@ -73,6 +74,7 @@ bool DeviceRoom::HasOnlyUnusableFacts() const {
 }
 
 void DeviceRoom::List(Slot node, const DeviceList& list, const Amounts& allocatable) {
+  GANGFIT_ASSERT(On(node) == nullptr);
   if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
   NodeDevices& own = nodes_[node];
   own.list = &list;
@@ -101,6 +103,9 @@ void DeviceRoom::List(Slot node, const DeviceList& list, const Amounts& allocata
 }
 
 void DeviceRoom::Unlist(Slot node) {
+  GANGFIT_ASSERT(On(node) != nullptr);
+  GANGFIT_ASSERT(std::all_of(On(node)->users.begin(), On(node)->users.end(),
+                             [](std::int32_t users) { return users == 0; }));
   Count(*nodes_[node].list, -1);
   for (const FabricId id : nodes_[node].fabrics) {
     Fabric& fabric = fabrics_[id];
@@ -113,6 +118,7 @@ void DeviceRoom::Unlist(Slot node) {
 }
 
 void DeviceRoom::UseListed(NodeDevices& own, const DeviceUsage& pod, std::int32_t step) {
+  GANGFIT_ASSERT(step == 1 || step == -1);
   absl::InlinedVector<ResourceId, 8> named;
   absl::InlinedVector<ResourceId, 8> changed;
   for (const DeviceUse& use : pod.uses) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
+
 namespace gangfit::detail {
 
 void Residents::Add(Slot node, const PodRecord& pod) {
@@ -26,6 +28,7 @@ void Residents::Remove(Slot node, const PodRecord& pod) {
   std::vector<Resident>& own = nodes_[node];
   const auto found =
       std::find_if(own.begin(), own.end(), [&](const Resident& each) { return each.pod == &pod; });
+  GANGFIT_ASSERT(found != own.end());
   if (--demands_[found->demand].pods == 0) {
     ids_.erase(pod.demand);
     vacant_.push_back(found->demand);

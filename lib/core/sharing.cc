@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/sharing/census.h"
 #include "gangfit/detail/devices/sharing/kinds.h"
 #include "gangfit/detail/devices/sharing/setup.h"
@@ -49,7 +50,9 @@ void Tenants::Use(const DeviceList& list, std::size_t device, const Share& share
   if (step > 0) {
     cuts_.emplace_back(device, cut);
   } else {
-    cuts_.erase(std::find(cuts_.begin(), cuts_.end(), std::pair(device, cut)));
+    const auto found = std::find(cuts_.begin(), cuts_.end(), std::pair(device, cut));
+    GANGFIT_ASSERT(found != cuts_.end());
+    cuts_.erase(found);
   }
   loads_.resize(list.devices().size());
   loads_[device] = {};

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/state/gang_pod.h"
 
 namespace gangfit::detail {
@@ -68,6 +69,7 @@ absl::Span<const PodRecord* const> State::DeviceUsersOn(Slot node) const {
 }
 
 void State::SetResources(std::shared_ptr<const ResourceNames> resources) {
+  GANGFIT_ASSERT(!resources_ || resources->size() >= resources_->size());
   resources_ = std::move(resources);
   GrowRooms();
 }

@@ -38,7 +38,7 @@ State EmptyState() {
   return state;
 }
 
-// A replica under random changes, beside plain maps of what it should hold.
+// A replica under random changes, beside plain maps of what it should contain.
 class Mirror {
  public:
   explicit Mirror(std::uint64_t seed) : random_(seed), replica_(EmptyState()) {}
@@ -50,6 +50,8 @@ class Mirror {
       changes.push_back(random_.Percent(50) ? NodeChange() : PodChange());
     }
     replica_.Replay(replica_.state().resources(), changes);
+    replica_.state().CheckInvariants();
+    replica_.index().CheckInvariants();
   }
 
   void ChangeAndRollBack() {
@@ -62,6 +64,7 @@ class Mirror {
       overlay.Update({.pods = {pod}, .removed_pods = {gone}});
       pods_.erase(gone);
       pods_[pod.name] = pod;
+      overlay.CheckInvariants();
       RequireSomeShapeRight();
     }
     Must(overlay.Rollback(start));
@@ -87,6 +90,7 @@ class Mirror {
     REQUIRE(counts.Under(topology).In(Domain::Root()) == total);
     RequireSummariesRight(counts.Under(topology), Domain::Root());
     replica_.index().Trim();
+    replica_.index().CheckInvariants();
   }
 
  private:

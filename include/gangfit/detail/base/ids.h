@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
+
 namespace gangfit::detail {
 
 template <class Tag>
@@ -47,8 +49,14 @@ class IdVector : private std::vector<Value> {
   using Base::resize;
   using Base::size;
 
-  Value& operator[](Key key) { return Base::operator[](key.index()); }
-  const Value& operator[](Key key) const { return Base::operator[](key.index()); }
+  Value& operator[](Key key) {
+    GANGFIT_ASSERT(key.index() < size());
+    return Base::operator[](key.index());
+  }
+  const Value& operator[](Key key) const {
+    GANGFIT_ASSERT(key.index() < size());
+    return Base::operator[](key.index());
+  }
 };
 
 // A node's row in every array. It is stable while the node exists, and never decides a placement.

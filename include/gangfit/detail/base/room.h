@@ -10,6 +10,7 @@
 
 #include "absl/numeric/int128.h"
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/flat_table.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/base/resources.h"
@@ -92,19 +93,28 @@ class Room {
   // Takes `pods` times `demand`, which must fit, or with a negative count gives it back. This is
   // for the search, which undoes all that it does, so it leaves no trace in the log.
   void Borrow(Slot slot, absl::Span<const Amount> demand, std::int64_t pods) {
-    for (const Amount& amount : demand) cells_[Cell(slot, amount.resource)] -= pods * amount.value;
+    for (const Amount& amount : demand) {
+      cells_[Cell(slot, amount.resource)] -= pods * amount.value;
+      GANGFIT_ASSERT(At(slot, amount.resource) >= 0);
+    }
   }
 
   [[nodiscard]] std::uint64_t revision() const { return forgotten_ + log_.size(); }
 
   // The slots changed since `revision`, with repeats; nothing if it is cheaper to read them all.
   [[nodiscard]] std::optional<absl::Span<const Slot>> ChangedSince(std::uint64_t revision) const {
+    GANGFIT_ASSERT(revision <= this->revision());
     if (revision < forgotten_) return std::nullopt;
     return absl::MakeConstSpan(log_).subspan(revision - forgotten_);
   }
 
+  // Aborts if an amount is negative, or is positive beside a debt. Defined only with
+  // GANGFIT_CHECKS.
+  void CheckInvariants() const;
+
  private:
   [[nodiscard]] std::size_t Cell(Slot slot, ResourceId resource) const {
+    GANGFIT_ASSERT(slot.index() < slots_ && resource.index() < width_);
     return slot.index() * width_ + resource.index();
   }
 

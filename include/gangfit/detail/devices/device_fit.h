@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/room.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
@@ -20,6 +21,7 @@ namespace gangfit::detail {
 // which it has no shares.
 inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim& claim,
                              std::int64_t free_amount) {
+  GANGFIT_ASSERT(claim.shares.empty());
   const DeviceVisibility visibility = VisibilityOf(devices, blind, claim);
   const Account* const account = devices != nullptr ? devices->AccountOf(claim.resource) : nullptr;
   const std::int64_t by_count =
@@ -90,6 +92,7 @@ class PlannedClaims {
 
   // Call it before the pods take their room. `step` rises, and names this call for Undo.
   void Add(std::size_t step, Slot node, const Claims& claims, std::int64_t pods) {
+    GANGFIT_ASSERT(log_.empty() || log_.back().step <= step);
     if (room_->On(node) != nullptr) AddOnListed(step, node, claims, pods);
   }
 

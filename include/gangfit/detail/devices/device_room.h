@@ -53,6 +53,7 @@ struct Account {
   std::int64_t in_use = 0;   // by id
   std::int64_t charged = 0;  // the requests that those ids account for
   std::int64_t unnamed = 0;  // devices of shares under unknown ids, at the most
+  bool operator==(const Account&) const = default;
 
   // Devices that are taken although the free amount does not show it.
   [[nodiscard]] std::int64_t uncharged() const {
@@ -151,6 +152,10 @@ class DeviceRoom {
   void Use(Slot node, const DeviceUsage& pod, std::int32_t step) {
     if (On(node) != nullptr) UseListed(nodes_[node], pod, step);
   }
+
+  // Aborts unless this equals `expected`, which was built afresh, in all but its fabric ids.
+  // Defined only with GANGFIT_CHECKS.
+  void CheckEquals(const DeviceRoom& expected) const;
 
  private:
   void UseListed(NodeDevices& own, const DeviceUsage& pod, std::int32_t step);

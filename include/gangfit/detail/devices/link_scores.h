@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
+
 namespace gangfit::detail {
 
 // The score of each pair of one node's devices. With no devices, every pair has 0.
@@ -15,6 +17,7 @@ class LinkScores {
 
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] std::int32_t Of(std::size_t a, std::size_t b) const {
+    GANGFIT_ASSERT(a < size_ && b < size_);
     return scores_[a * size_ + b];
   }
   void Set(std::size_t a, std::size_t b, std::int32_t score) {

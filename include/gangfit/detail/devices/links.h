@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/link_scores.h"
 
@@ -173,6 +174,7 @@ class LinkSearch {
 // be only the best of some greedy sets, after a few million steps at most.
 inline std::vector<std::size_t> BestLinked(const LinkScores& scores,
                                            absl::Span<const std::size_t> free, std::size_t count) {
+  GANGFIT_ASSERT(count <= free.size() && std::is_sorted(free.begin(), free.end()));
   if (scores.empty() || count == 0 || count == free.size()) {
     return {free.begin(), free.begin() + count};
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
@@ -28,6 +29,7 @@ class Packing {
       free_[pool] = claims.front().FreeIn(pools[pool]);
     }
     for (std::size_t i = 0; i < claims.size(); ++i) {
+      GANGFIT_ASSERT(claims[i].any_health == claims.front().any_health);
       if (claims[i].one_domain)
         whole_.insert(whole_.end(), static_cast<std::size_t>(claims[i].pods), i);
     }
@@ -37,6 +39,7 @@ class Packing {
 
   // Call it once.
   Result Solve(std::int64_t most_steps) {
+    GANGFIT_ASSERT(steps_ == 0);
     // The pool of each pod in `whole_` so far. A loop, as a node may have 1,024 of them.
     std::vector<std::size_t> chosen;
     for (std::size_t from = 0; steps_ < most_steps; ++steps_) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
 
@@ -16,6 +17,7 @@ struct DevicePicker {
   // How many pairs of devices the link searches of each node may look at, in a plan on so many. The
   // most covers any pods on 128 devices, and the least any on 32.
   static std::size_t PairsOfANode(std::size_t nodes) {
+    GANGFIT_ASSERT(nodes > 0);
     return std::clamp((std::size_t{1} << 25) / nodes, std::size_t{1} << 15, std::size_t{1} << 22);
   }
 

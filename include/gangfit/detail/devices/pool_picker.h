@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
@@ -35,6 +36,7 @@ class PoolPicker {
     PoolPicker picker(node, std::move(claims));
     picker.pairs_left_ = pairs;
     for (const std::size_t claim : order) {
+      GANGFIT_ASSERT(picker.claims_[claim].pods <= 1);
       if (picker.claims_[claim].pods > 0) picked[claim] = picker.Serve(claim);
     }
     return picked;

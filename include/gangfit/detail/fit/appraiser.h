@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/base/resources.h"
 #include "gangfit/detail/devices/claim.h"
@@ -51,6 +52,7 @@ class Appraiser {
   // insist on, the more so the scarcer they are.
   // REQUIRES: HasDevices(slot).
   [[nodiscard]] double Price(Slot slot, SharePolicy policy) const {
+    GANGFIT_ASSERT(HasDevices(slot));
     return policy == SharePolicy::kLeastFragmentation ? *prices_[slot] : 1;
   }
 

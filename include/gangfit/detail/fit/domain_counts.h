@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/fit/node_fits.h"
 #include "gangfit/detail/topology/domain.h"
@@ -34,6 +35,7 @@ class DomainCounts {
   [[nodiscard]] bool built() const { return !totals_.empty(); }
 
   [[nodiscard]] std::int64_t In(Domain domain) const {
+    GANGFIT_ASSERT(built());
     return domain.is_node() ? nodes_->counts[domain.slot()] : totals_[domain.inner()];
   }
 
@@ -83,6 +85,10 @@ class DomainCounts {
       fresh_[at.inner()] = 0;
     }
   }
+
+  // Returns the sum of the nodes' counts under `domain`, and aborts unless every total there
+  // agrees. If `is_current`, it checks the summaries too. Defined only with GANGFIT_CHECKS.
+  std::int64_t CheckTotalsUnder(Domain domain, bool is_current) const;
 
  private:
   // Not bytes: a store through those may alias anything, which slows Add.

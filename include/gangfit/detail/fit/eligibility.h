@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/state/node_filter.h"
 #include "gangfit/detail/state/records.h"
@@ -27,13 +28,20 @@ class Eligibility {
   [[nodiscard]] const std::uint8_t* codes() const { return codes_.data(); }
   [[nodiscard]] bool Admits(Slot slot) const { return codes_[slot] == kAdmitted; }
   // For a node that exists and is not admitted.
-  [[nodiscard]] Cause CauseAt(Slot slot) const { return static_cast<Cause>(codes_[slot] - 1); }
+  [[nodiscard]] Cause CauseAt(Slot slot) const {
+    GANGFIT_ASSERT(!Admits(slot) && codes_[slot] != kNoNode);
+    return static_cast<Cause>(codes_[slot] - 1);
+  }
 
   void Grow(std::size_t slots) {
     if (codes_.size() < slots) codes_.resize(PaddedSlots(slots), kNoNode);
   }
 
   void Update(Slot slot, const NodeRecord* node);
+
+  // Aborts unless every answer is the one that the filter gives now. Defined only with
+  // GANGFIT_CHECKS.
+  void CheckInvariants(const IdVector<Slot, NodePtr>& nodes) const;
 
  private:
   static constexpr std::uint8_t kNoNode = UINT8_MAX;

@@ -74,6 +74,10 @@ class FitCounts {
     if (slot.index() < nodes_.counts.size()) Set(slot, 0);
   }
 
+  // Aborts unless the totals, and the count of each node that has not changed since the last
+  // repair, agree with a recount. Defined only with GANGFIT_CHECKS.
+  void CheckInvariants() const;
+
  private:
   void AddToFabrics(Slot slot, std::int64_t change);
 

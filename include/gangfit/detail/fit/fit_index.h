@@ -56,6 +56,12 @@ class FitIndex {
   void BeforeNodeChange(Slot slot);
   void AfterNodeChange(Slot slot);
 
+  // Aborts unless eligibility, the counts that are current and their totals agree with a plain
+  // recount. Changes nothing. Does nothing without GANGFIT_CHECKS, or on a state of more than a few
+  // thousand nodes or pods.
+  // REQUIRES: no search has pods on the state, and no count is overridden.
+  void CheckInvariants() const;
+
  private:
   struct Entry {
     std::unique_ptr<FitCounts> counts;
@@ -77,5 +83,9 @@ class FitIndex {
   std::size_t most_shapes_ = kShapes;
   std::uint64_t epoch_ = 0;
 };
+
+#ifndef GANGFIT_CHECKS
+inline void FitIndex::CheckInvariants() const {}
+#endif
 
 }  // namespace gangfit::detail

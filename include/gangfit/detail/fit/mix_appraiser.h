@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/sharing/card_chooser.h"
 #include "gangfit/detail/fit/appraiser.h"
 #include "gangfit/detail/state/state.h"
@@ -55,6 +56,7 @@ class MixAppraiser final : public Appraiser {
 
   [[nodiscard]] double Loss(Slot slot, SharePolicy policy, const Amounts& demand,
                             const Claims& claims) const override {
+    GANGFIT_ASSERT(HasDevices(slot));
     Cards cards(*state_->devices().On(slot), false);
     CardChooser chooser(PolicyOn(slot, cards, policy, demand));
     bool is_added = true;

@@ -49,6 +49,9 @@ class GangBook {
   void Do(const HoldPtr& hold);
   void Do(const HoldRemoval& removal);
 
+  // Aborts unless the tables agree with the outlines and holds. Defined only with GANGFIT_CHECKS.
+  void CheckInvariants() const;
+
  private:
   std::unordered_map<std::string, OutlinePtr> outlines_;
   std::unordered_map<std::string, std::set<std::string>> by_key_;

@@ -133,6 +133,10 @@ class Overlay {
   // Leaves the state as the session found it.
   void UndoAll();
 
+  // Runs State::CheckInvariants with the pods of the applied plans accounted for, and checks the
+  // checkpoints. Does nothing without GANGFIT_CHECKS.
+  void CheckInvariants() const;
+
  private:
   struct Applied {
     std::string gang;
@@ -167,5 +171,9 @@ class Overlay {
   std::vector<std::pair<CheckpointId, std::size_t>> checkpoints_;  // and the log's size then
   std::uint64_t next_checkpoint_;
 };
+
+#ifndef GANGFIT_CHECKS
+inline void Overlay::CheckInvariants() const {}
+#endif
 
 }  // namespace gangfit::detail

@@ -60,6 +60,12 @@ struct BoundPod {
   Slot node;  // not valid if it is done
 };
 
+// A pod that takes room and devices without having a record, as those of an applied plan do.
+struct UnrecordedPod {
+  Slot node;
+  DeviceUsage usage;
+};
+
 // A name that only pods mention has a slot too, with no record and no room. So when its node
 // appears, the pods count at once.
 class State {
@@ -138,6 +144,12 @@ class State {
 
   void Settle();
 
+  // Aborts unless the free room, the devices, the trees and every table agree with the records and
+  // the `unrecorded` pods. Takes linear time. Does nothing without GANGFIT_CHECKS, or on a state of
+  // more than a few thousand nodes or pods.
+  // REQUIRES: the state is settled, and no exception has left a change half made.
+  void CheckInvariants(absl::Span<const UnrecordedPod> unrecorded = {}) const;
+
  private:
   void PrefetchFor(absl::Span<const Change> changes) const;
   // The names that pod changes look up, each with its table.
@@ -183,6 +195,12 @@ class State {
 
   void GrowRooms();
 
+  // The parts of CheckInvariants.
+  void CheckSlots() const;
+  void CheckPodTables() const;
+  void CheckResidents() const;
+  void CheckRoomAndDevices(absl::Span<const UnrecordedPod> unrecorded) const;
+
   std::shared_ptr<const ResourceNames> resources_;
   std::vector<Topology> declared_;
   Forest trees_;
@@ -206,5 +224,9 @@ class State {
   GangBook gangs_;
   absl::Time now_ = absl::UnixEpoch();
 };
+
+#ifndef GANGFIT_CHECKS
+inline void State::CheckInvariants(absl::Span<const UnrecordedPod> /*unrecorded*/) const {}
+#endif
 
 }  // namespace gangfit::detail

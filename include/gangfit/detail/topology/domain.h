@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/ids.h"
 
 namespace gangfit::detail {
@@ -22,8 +23,14 @@ class Domain {
 
   [[nodiscard]] constexpr bool valid() const { return code_ != kNone; }
   [[nodiscard]] constexpr bool is_node() const { return code_ < kInnerBit; }
-  [[nodiscard]] constexpr Slot slot() const { return Slot(code_); }
-  [[nodiscard]] constexpr std::size_t inner() const { return code_ ^ kInnerBit; }
+  [[nodiscard]] constexpr Slot slot() const {
+    GANGFIT_ASSERT(is_node());
+    return Slot(code_);
+  }
+  [[nodiscard]] constexpr std::size_t inner() const {
+    GANGFIT_ASSERT(valid() && !is_node());
+    return code_ ^ kInnerBit;
+  }
   [[nodiscard]] constexpr std::uint32_t code() const { return code_; }
   // The order depends on history, so it must decide nothing.
   // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of a comparison for a pointer

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/topology/domain.h"
 #include "gangfit/detail/topology/labelled_node.h"
@@ -51,6 +52,7 @@ class DomainTree {
   [[nodiscard]] Domain Parent(Domain domain) const { return LinkOf(domain).parent; }
   // By name. Only the root can be empty.
   [[nodiscard]] absl::Span<const Domain> Children(Domain inner) const {
+    GANGFIT_ASSERT(!inner_[inner.inner()].unsettled);
     return inner_[inner.inner()].children;
   }
 
@@ -65,6 +67,7 @@ class DomainTree {
 
   // Tree order, for two domains of one tier.
   [[nodiscard]] bool Before(Domain a, Domain b) const {
+    GANGFIT_ASSERT(TierOf(a) == TierOf(b));
     while (Parent(a) != Parent(b)) {
       a = Parent(a);
       b = Parent(b);
@@ -101,6 +104,10 @@ class DomainTree {
     for (const Domain domain : unsettled_) SortChildren(inner_[domain.inner()], by_name);
     unsettled_.clear();
   }
+
+  // Aborts unless the tree is settled and has exactly the nodes that are not null, each in the
+  // domains that its labels name. Defined only with GANGFIT_CHECKS.
+  void CheckInvariants(const IdVector<Slot, const LabelledNode*>& nodes) const;
 
  private:
   struct Name {
@@ -151,6 +158,9 @@ class DomainTree {
 
   // Returns the former parent.
   Domain Detach(Domain child);
+
+  // The part of CheckInvariants that reads labels. Returns the number of nodes.
+  [[nodiscard]] std::size_t CheckLabels(const IdVector<Slot, const LabelledNode*>& nodes) const;
 
   template <class Less>
   void SortChildren(InnerDomain& inner, const Less& less) {

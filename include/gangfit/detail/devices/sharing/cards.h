@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/device_room.h"
@@ -87,6 +88,7 @@ class Cards {
 
   // Adds a pod of a claim of one part, such that Bound falls by just one. It must be above 0.
   Grants AddEvenly(const Claim& claim) {
+    GANGFIT_ASSERT(claim.has_one_part() && Bound(claim) > 0);
     std::size_t home = claim.one_domain ? 0 : kAnyPool;
     while (claim.one_domain && BoundIn(claim, home) == 0) ++home;
     const std::size_t part = claim.count > 0 ? 0 : 1;

@@ -26,6 +26,9 @@ class Census {
   // In an order that does not depend on history.
   [[nodiscard]] std::vector<MixEntry> Mix(ResourceId resource, const ResourceNames& names) const;
 
+  // Returns whether both have counted the same pods. Defined only with GANGFIT_CHECKS.
+  [[nodiscard]] bool HasSameCounts(const Census& other) const;
+
  private:
   using Names = std::vector<std::string>;
   using Key = std::tuple<std::size_t, absl::InlinedVector<std::pair<std::size_t, std::int64_t>, 4>,

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/sharing/device_slice.h"
 #include "gangfit/model.h"
 #include "gangfit/sharing.h"
@@ -44,6 +45,7 @@ class DeviceKind {
 
   // The thousandths of the device that are left, under a load that is neither empty nor closed.
   [[nodiscard]] virtual std::int32_t Left(const Device& device, const Load& load) const {
+    GANGFIT_ASSERT(load.tenants > 0 && !load.is_closed);
     if (load.tenants >= device.slots) return 0;
     return std::min(Milli(device.memory - load.memory, device.memory),
                     Milli(kAllCores - load.cores, kAllCores));

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/sharing/cards.h"
 
 namespace gangfit::detail {
@@ -30,6 +31,7 @@ class SharePacking {
 
   // The most that were found to fit, or `least` - 1 if fewer were. Call it once.
   std::int64_t Solve(std::int64_t least, std::int64_t most_steps) {
+    GANGFIT_ASSERT(items_.empty());
     best_ = least - 1;
     if (wanted_ < least) return best_;
     for (const Claim& claim : claims_) AddPods(claim, claim.pods);
