@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "gangfit/detail/base/work_budget.h"
-#include "gangfit/detail/solver/bounds/fabrics.h"
+#include "gangfit/detail/solver/bounds/fabric_room.h"
 #include "gangfit/detail/solver/bounds/pod_count_bounds.h"
 #include "gangfit/detail/solver/partial/leaf_room.h"
 #include "gangfit/detail/solver/partial/search_state.h"

@@ -20,6 +20,7 @@
 #include "gangfit/detail/solver/partial/leaf_room.h"
 #include "gangfit/detail/solver/partial/search_state.h"
 #include "gangfit/detail/solver/search/candidates.h"
+#include "gangfit/detail/solver/search/fabric_candidates.h"
 #include "gangfit/detail/solver/search/symmetry.h"
 
 namespace gangfit::detail {
@@ -207,8 +208,8 @@ class Branching {
       choice.listed = choice.best_fabric.valid();
       const bool whole_only = !required && rules_.preferences == Preferences::kHoped;
       choice.fabrics =
-          FabricRoom(*trial_, choice.unit, outlook)
-              .Candidates(region, whole_only, rules_.taste, choice.listed ? SIZE_MAX : 1, *budget_);
+          FabricCandidates(*trial_, choice.unit, outlook)
+              .Best(region, whole_only, rules_.taste, choice.listed ? SIZE_MAX : 1, *budget_);
       std::erase(choice.fabrics, choice.best_fabric);
     }
     if (choice.fabrics.empty()) {
