@@ -165,6 +165,17 @@ class Compiler {
     if (place == filter.level_keys.end() || *place != key) filter.level_keys.insert(place, key);
   }
 
+  static void AddLoad(absl::InlinedVector<ShapeCount, 2>& load, ShapeCount more) {
+    auto* const same = std::find_if(load.begin(), load.end(), [&](const ShapeCount& count) {
+      return count.shape == more.shape;
+    });
+    if (same == load.end()) {
+      load.push_back(more);
+    } else {
+      same->pods += more.pods;
+    }
+  }
+
   void SumLoads() {
     for (std::size_t i = problem_.roles.size(); i-- > 0;) {
       Role& role = problem_.roles[RoleId(i)];

@@ -201,14 +201,7 @@ struct Problem {
     return claims;
   }
 
-  void DropPreferences() {
-    for (Role& role : roles) {
-      role.preferred = role.preferred_levels = 0;
-      role.strict_shape.reset();
-      if (role.fabric == DeviceRule::kPreferred) role.fabric = DeviceRule::kNone;
-    }
-    first_level = 0;
-  }
+  void DropPreferences();
 
   [[nodiscard]] std::int32_t MetChildren(const Unit& unit) const {
     std::int32_t met = 0;
@@ -217,41 +210,12 @@ struct Problem {
   }
 
   // Call this after changing any minimum.
-  void DeriveMet() {
-    for (std::size_t i = units.size(); i-- > 0;) {
-      Unit& unit = units[UnitId(i)];
-      unit.met = (unit.kind == UnitKind::kLeaf ? unit.members : MetChildren(unit)) >= unit.minimum;
-    }
-  }
+  void DeriveMet();
 
   // As in "decode[2]/worker", or "decode" for all its copies. The root's is empty.
   // `generic` leaves out the numbers of copies with no members, as what holds for one holds for
   // all.
-  [[nodiscard]] std::string Path(UnitId id, bool generic = false) const {
-    if (id == kRootUnit) return "";
-    const Unit& unit = units[id];
-    std::string path = Path(unit.parent, generic);
-    if (unit.kind == UnitKind::kCopies) {
-      if (!path.empty()) path += '/';
-      path += roles[unit.role].group->name;
-    } else if (const Unit& copies = units[unit.parent];
-               copies.size > 1 && (!generic || unit.members > 0)) {
-      path += '[';
-      path += std::to_string(id.index() - copies.first_child.index());
-      path += ']';
-    }
-    return path;
-  }
+  [[nodiscard]] std::string Path(UnitId id, bool generic = false) const;
 };
-
-inline void AddLoad(absl::InlinedVector<ShapeCount, 2>& load, ShapeCount more) {
-  auto* const same = std::find_if(
-      load.begin(), load.end(), [&](const ShapeCount& count) { return count.shape == more.shape; });
-  if (same == load.end()) {
-    load.push_back(more);
-  } else {
-    same->pods += more.pods;
-  }
-}
 
 }  // namespace gangfit::detail

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/base/random.h"
 #include "gangfit/detail/base/room.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/partial/search_state.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
@@ -25,7 +27,7 @@
 #include "gangfit/detail/solver/search/neighbourhood.h"
 #include "gangfit/detail/solver/search/search.h"
 #include "gangfit/detail/solver/search/solve.h"
-#include "gangfit/detail/solver/tables/chain.h"
+#include "gangfit/detail/solver/tables/chain_finder.h"
 #include "gangfit/detail/solver/tables/recurrence.h"
 
 namespace gangfit::detail {
@@ -67,7 +69,7 @@ class Solver {
   void FollowHints(Solution& plan, absl::Span<const Slot> hints, WorkBudget& budget) {
     budget_ = &budget;
     std::vector<Slot> sorted(hints.begin(), hints.end());
-    std::sort(sorted.begin(), sorted.end());
+    StableSort(sorted, std::less<>());
     const auto hinted = [&](const Solution& solution) {
       std::int64_t pods = 0;
       for (const Assignment& assignment : solution.assignments) {

@@ -17,6 +17,7 @@
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/problem.h"
 #include "gangfit/detail/solver/tables/chain.h"
+#include "gangfit/detail/solver/tables/chain_packer.h"
 #include "gangfit/detail/solver/tables/chain_room.h"
 #include "gangfit/detail/solver/tables/cover.h"
 #include "gangfit/detail/solver/tables/knapsack.h"
@@ -212,14 +213,14 @@ class Recurrence {
     }
     children[last].pods = pods;
     children.resize(last + 1);
-    room_.SortInTreeOrder(children.begin(), children.end());
+    SortInTreeOrder(*tree_, children.begin(), children.end());
     return children;
   }
 
   void Fill(Domain domain, std::int64_t pods) {
     const Tier tier = tree_->TierOf(domain);
     if (tier >= preferred_) {
-      room_.Pack(domain, pods, nodes_);
+      ChainPacker(room_, *budget_).Pack(domain, pods, nodes_);
       return;
     }
     std::optional<Knapsack::Split> split;

@@ -1,0 +1,131 @@
+// Finds the chain of a gang.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/tables/chain.h"
+
+namespace gangfit::detail {
+
+class ChainFinder {
+ public:
+  static std::optional<Chain> Find(const Problem& problem) {
+    if (!problem.members.empty()) return std::nullopt;
+    ChainFinder finder(problem);
+    finder.FindLeaves();
+    if (!finder.ReadRules()) return std::nullopt;
+    finder.ReadMinimums();
+    return std::move(finder.chain_);
+  }
+
+ private:
+  explicit ChainFinder(const Problem& problem) : problem_(&problem) {}
+
+  // By leaf, its pods in the whole gang.
+  template <class Visit>
+  void ForEachLeaf(const Visit& visit) const {
+    for (std::size_t i = 0; i < problem_->roles.size(); ++i) {
+      if (!problem_->roles[RoleId(i)].is_leaf()) continue;
+      std::int64_t pods = problem_->roles[RoleId(i)].pods;
+      for (RoleId at(i); at.valid(); at = problem_->roles[at].parent) {
+        pods *= problem_->roles[at].group->replicas;
+      }
+      visit(RoleId(i), pods);
+    }
+  }
+
+  void FindLeaves() {
+    RoleId largest;
+    ForEachLeaf([&](RoleId leaf, std::int64_t pods) {
+      if (pods <= chain_.pods) return;
+      chain_.pods = pods;
+      largest = leaf;
+    });
+    for (RoleId at = largest; at.valid(); at = problem_->roles[at].parent) {
+      path_.insert(path_.begin(), &problem_->roles[at]);
+    }
+    chain_.shape = path_.back()->shape;
+    chain_.topology = path_.back()->topology;
+    chain_.ruler = RulerOf(*problem_, largest);
+    ForEachLeaf([&](RoleId leaf, std::int64_t pods) {
+      if (leaf == largest || !chain_.Has(*problem_, leaf)) return;
+      chain_.pods += pods;
+      several_leaves_ = true;
+    });
+    chain_.whole_gang = chain_.pods == problem_->Lacking();
+  }
+
+  // False if the path has a rule that the recurrence cannot keep.
+  bool ReadRules() {
+    const DomainTree& tree = (*problem_->trees)[chain_.topology];
+    chain_.tiers.resize(tree.node_tier() + 1);
+    chain_.preferring.resize(problem_->levels);
+    std::int64_t each = chain_.pods;  // of the chain's pods, in one copy of the role
+    Tier confined = 0;
+    for (const Role* role : path_) {
+      if (role->parent == chain_.ruler) break;
+      each /= role->group->replicas;
+      const bool has_rules = role->required + role->preferred + role->spread_pods.tier != 0;
+      if (role->spread_replicas.tier != 0) return false;
+      if (has_rules && role->topology != chain_.topology) return false;
+      confined = std::max(confined, role->required);
+      if (each == chain_.pods) {
+        AddSharedRules(*role);
+        continue;
+      }
+      if (role->spread_pods.tier != 0) return false;
+      if (role->preferred > confined && each > 1) chain_.whole_gang = false;
+      for (Tier tier = 0; role->required != 0 && tier <= role->required; ++tier) {
+        chain_.tiers[tier].granule = std::max(chain_.tiers[tier].granule, each);
+      }
+      if (each > 1) chain_.last_ruled = std::max(chain_.last_ruled, role->required);
+    }
+    return true;
+  }
+
+  void AddSharedRules(const Role& role) {
+    chain_.required = std::max(chain_.required, role.required);
+    chain_.preferred = std::max(chain_.preferred, role.preferred);
+    for (std::size_t level = 0; level < role.preferred_levels; ++level) ++chain_.preferring[level];
+    const SpreadRule& spread = role.spread_pods;
+    for (Tier tier = spread.tier; tier != 0 && tier < chain_.tiers.size(); ++tier) {
+      chain_.tiers[tier].limit = std::min(chain_.tiers[tier].limit, spread.max);
+    }
+    chain_.last_ruled = std::max(chain_.last_ruled, spread.tier);
+  }
+
+  // Only the outermost group with copies may give some up, or else the one leaf some pods.
+  void ReadMinimums() {
+    if (several_leaves_) {
+      chain_.step = 0;
+      return;
+    }
+    bool replicated = false;
+    for (const Role* role : path_) {
+      const Group& group = *role->group;
+      const std::int64_t copies = group.min_replicas.value_or(group.replicas);
+      const std::int64_t pods = group.min_pods.value_or(group.pods);
+      if (replicated && copies < group.replicas) chain_.step = 0;
+      if (!replicated && group.replicas > 1) {
+        replicated = true;
+        chain_.step = chain_.pods / group.replicas;
+        chain_.minimum = copies * chain_.step;
+      }
+      if (!replicated && role->is_leaf()) chain_.minimum = pods;
+      if (replicated && (pods < group.pods || group.min_groups == 0)) chain_.step = 0;
+    }
+  }
+
+  const Problem* problem_;
+  absl::InlinedVector<const Role*, 4> path_;  // from the root
+  bool several_leaves_ = false;
+  Chain chain_;
+};
+
+}  // namespace gangfit::detail
