@@ -1,14 +1,13 @@
 // Finds the part of an infeasible gang that blocks it, by solving parts of it on their own.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/room.h"
-#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/minimums.h"
@@ -19,8 +18,7 @@
 namespace gangfit::detail {
 
 // If the units for which `is_lost` holds keep the root from being met, returns one that does so.
-template <class IsLost>
-UnitId FindFatal(const Problem& problem, const IsLost& is_lost) {
+inline UnitId FindFatal(const Problem& problem, absl::FunctionRef<bool(UnitId)> is_lost) {
   IdVector<UnitId, UnitId> fatal(problem.units.size());
   for (std::size_t i = fatal.size(); i-- > 0;) {
     const UnitId id(i);

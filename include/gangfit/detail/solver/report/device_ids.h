@@ -13,13 +13,13 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/room.h"
-#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/devices/picker.h"
 #include "gangfit/detail/devices/sharing/share_picker.h"
 #include "gangfit/detail/devices/visibility.h"
 #include "gangfit/detail/fit/fit_index.h"
 #include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/problem/short_sort.h"
 #include "gangfit/detail/solver/report/pod_indexer.h"
 
 namespace gangfit::detail {
@@ -34,8 +34,9 @@ class DeviceNamer {
   bool Name(NamedPods& named) {
     std::vector<std::size_t> order(named.pods.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
-    StableSort(order,
-               [&](std::size_t a, std::size_t b) { return named.nodes[a] < named.nodes[b]; });
+    std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+      return named.nodes[a] != named.nodes[b] ? named.nodes[a] < named.nodes[b] : a < b;
+    });
     std::size_t nodes = 1;
     for (std::size_t i = 1; i < order.size(); ++i)
       nodes += named.nodes[order[i]] != named.nodes[order[i - 1]] ? 1U : 0U;
@@ -137,7 +138,7 @@ class DeviceNamer {
   }
 
   static void Take(Grants& grants, NodeDevices& devices) {
-    std::sort(grants.begin(), grants.end(), [](const Grant& a, const Grant& b) {
+    StableSortShort(grants, [](const Grant& a, const Grant& b) {
       return std::tie(a.part, a.device) < std::tie(b.part, b.device);
     });
     for (const Grant& grant : grants) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/request.h"
@@ -160,9 +161,8 @@ class ReasonFinder {
     });
   }
 
-  template <class Write>
   void Word(const Problem& problem, const CapacityMeasures& measures, Reason reason,
-            const Write& write) {
+            absl::FunctionRef<void(Wording&, const Minimums&)> write) {
     plan_->reason = reason;
     const Minimums minimums(problem);
     const SearchState trial(problem, measures, state_->free());

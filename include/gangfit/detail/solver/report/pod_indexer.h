@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/problem/short_sort.h"
 #include "gangfit/detail/state/records.h"
 #include "gangfit/plan.h"
 
@@ -109,7 +109,7 @@ class PodIndexer {
       return x.first != y.first ? Before(a, x.first, y.first) : Before(a, x.last, y.last);
     };
     if (!std::is_sorted(fresh.begin(), fresh.end(), before)) {
-      StableSort(fresh, before);
+      StableSortShort(fresh, before);
     }
     std::size_t next_fresh = 0;
     for (std::size_t i = 0; i < own.children(); ++i) {

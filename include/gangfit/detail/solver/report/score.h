@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <numeric>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -18,52 +18,67 @@
 
 namespace gangfit::detail {
 
-// For each copy with a preference and any pod: its running and new pods, by shape.
-inline std::map<UnitId, std::vector<std::int64_t>> PreferringCopies(const Problem& problem,
-                                                                    const Solution& solution) {
+// Returns the running and new pods of each copy that has a preferred level, by shape. The entry of
+// any other unit, and of a copy with no pod, is empty.
+inline IdVector<UnitId, std::vector<std::int64_t>> PodsOfPreferringCopies(
+    const Problem& problem, const Solution& solution) {
   IdVector<UnitId, std::int64_t> in_leaf(problem.units.size());
   for (const Assignment& assignment : solution.assignments)
     in_leaf[assignment.leaf] += assignment.pods;
   for (const Member& member : problem.members) in_leaf[member.leaf] += member.node.valid() ? 1 : 0;
-  std::map<UnitId, std::vector<std::int64_t>> copies;
+  IdVector<UnitId, std::vector<std::int64_t>> pods(problem.units.size());
   for (std::size_t i = 0; i < in_leaf.size(); ++i) {
     const UnitId leaf(i);
     for (UnitId at = leaf; in_leaf[leaf] > 0 && at.valid(); at = problem.units[at].parent) {
       if (problem.units[at].kind == UnitKind::kCopies || problem.RoleOf(at).preferred == 0)
         continue;
-      std::vector<std::int64_t>& pods = copies.try_emplace(at, problem.shapes.size()).first->second;
-      pods[problem.RoleOf(leaf).shape] += in_leaf[leaf];
+      pods[at].resize(problem.shapes.size());
+      pods[at][problem.RoleOf(leaf).shape] += in_leaf[leaf];
     }
   }
-  return copies;
+  return pods;
 }
 
-// The fewest domains are those that the tightest gauge asks for. That is exact for pods of one
-// shape under no other rule, and otherwise a lower bound, so a score never flatters.
+// Returns a lower bound on the domains that one copy of `role` spans, summed over its preferred
+// level and the broader ones. `pods` is by shape.
+inline std::int64_t FewestDomainsSpanned(const Problem& problem, const CapacityMeasures& measures,
+                                         const Role& role, const std::vector<std::int64_t>& pods) {
+  WorkBudget unlimited(INT64_MAX);
+  std::int64_t total = 0;
+  std::int64_t domains = 1;  // A narrower level never takes fewer.
+  for (std::size_t level = 0; level < role.preferred_levels; ++level) {
+    for (const CapacityMeasure& measure : measures) {
+      const std::int64_t weight = measure.Weigh([&](std::size_t shape) { return pods[shape]; });
+      domains = std::max(domains,
+                         FewestDomains(measure.counts->Under(role.topology), Domain::Root(),
+                                       problem.TreeOf(role).TierOfLevel(level), weight, unlimited));
+    }
+    total += domains;
+  }
+  return total;
+}
+
+// Returns the score of a solution whose cost has only the locality entries.
 inline double Score(const Problem& problem, const Solution& solution, const State& state,
                     FitIndex& index) {
   std::int64_t used = std::accumulate(solution.cost.begin(), solution.cost.end(), std::int64_t{0});
   if (used == 0) return 1;
   const CapacityMeasures empty(problem, state, index, Basis::kEmptyCluster);
-  WorkBudget unlimited(INT64_MAX);
-  std::map<std::pair<RoleId, std::vector<std::int64_t>>, std::int64_t> known;
+  const IdVector<UnitId, std::vector<std::int64_t>> pods =
+      PodsOfPreferringCopies(problem, solution);
+  const auto key = [&](UnitId copy) { return std::tie(problem.units[copy].role, pods[copy]); };
+  std::vector<std::pair<UnitId, std::int64_t>> known;  // one copy for each key, sorted by key
   std::int64_t needed = 0;
-  for (const auto& copy : PreferringCopies(problem, solution)) {
-    const Role& role = problem.RoleOf(copy.first);
-    const auto [entry, added] = known.try_emplace({problem.units[copy.first].role, copy.second});
-    std::int64_t domains = 1;
-    for (std::size_t level = 0; added && level < role.preferred_levels; ++level) {
-      for (const CapacityMeasure& measure : empty) {
-        const std::int64_t weight =
-            measure.Weigh([&](std::size_t shape) { return copy.second[shape]; });
-        domains = std::max(
-            domains, FewestDomains(measure.counts->Under(role.topology), Domain::Root(),
-                                   problem.TreeOf(role).TierOfLevel(level), weight, unlimited));
-      }
-      entry->second += domains;
-    }
+  for (std::size_t i = 0; i < pods.size(); ++i) {
+    const UnitId copy(i);
+    if (pods[copy].empty()) continue;
+    const Role& role = problem.RoleOf(copy);
+    auto entry = std::partition_point(
+        known.begin(), known.end(), [&](const auto& each) { return key(each.first) < key(copy); });
+    if (entry == known.end() || key(entry->first) != key(copy))
+      entry = known.insert(entry, {copy, FewestDomainsSpanned(problem, empty, role, pods[copy])});
     needed += entry->second;
-    used += static_cast<std::int64_t>(role.preferred_levels);
+    used += static_cast<std::int64_t>(role.preferred_levels);  // The cost omits each first domain.
   }
   return static_cast<double>(std::min(needed, used)) / static_cast<double>(used);
 }

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,20 +35,23 @@ class Wording {
     Blocker& blocker = Describe(copy, {});
     const Role& role = problem_->RoleOf(copy);
     const Level& level = problem_->TreeOf(role).topology().levels[role.required_level];
-    std::set<std::string> domains;
-    std::set<std::string> unlabelled;
+    std::vector<std::string> domains;
+    std::vector<std::string> unlabelled;
     for (const Member& member : problem_->members) {
       if (!member.node.valid() || !IsUnder(member.leaf, copy)) continue;
       const NodeRecord& node = *state_->nodes()[member.node];
-      if (LevelValue(node, level.key).empty()) unlabelled.insert(node.name);
-      domains.insert(DomainAround(member.node, role));
+      if (LevelValue(node, level.key).empty()) unlabelled.push_back(node.name);
+      domains.push_back(DomainAround(member.node, role));
     }
     blocker.level = level.name;
-    plan_->message = Format("{} must stay in one {}, but ", Subject(), level.name) +
-                     (unlabelled.empty() ? Format("its running pods are in both {} and {}",
-                                                  *domains.begin(), *domains.rbegin())
-                                         : Format("a pod of it runs on {}, which is in no {}",
-                                                  *unlabelled.begin(), level.name));
+    plan_->message = Format("{} must stay in one {}, but ", Subject(), level.name);
+    if (unlabelled.empty()) {
+      const auto [first, last] = std::minmax_element(domains.begin(), domains.end());
+      plan_->message += Format("its running pods are in both {} and {}", *first, *last);
+    } else {
+      plan_->message += Format("a pod of it runs on {}, which is in no {}",
+                               *std::min_element(unlabelled.begin(), unlabelled.end()), level.name);
+    }
   }
 
   void NoEligibleNode(UnitId leaf) {
@@ -243,11 +245,13 @@ class Wording {
   // The required levels of other topologies that bind the unit too, as in " and one block".
   [[nodiscard]] std::string CrossedLevels(UnitId confining) const {
     std::string levels;
-    std::set<TopologyId> named{problem_->RoleOf(confining).topology};
+    std::vector<bool> is_named(problem_->trees->size());
+    is_named[problem_->RoleOf(confining).topology.index()] = true;
     for (UnitId at = confining; at.valid(); at = Confining(problem_->units[at].parent)) {
       const Role& role = problem_->RoleOf(at);
-      if (named.insert(role.topology).second)
-        levels += " and one " + problem_->TreeOf(role).topology().levels[role.required_level].name;
+      if (is_named[role.topology.index()]) continue;
+      is_named[role.topology.index()] = true;
+      levels += " and one " + problem_->TreeOf(role).topology().levels[role.required_level].name;
     }
     return levels;
   }

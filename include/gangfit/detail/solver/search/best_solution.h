@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/request.h"
 #include "gangfit/detail/solver/search/solver.h"
@@ -20,8 +21,7 @@ inline std::vector<Slot> HintedNodes(const Request& request, const Problem& prob
     if (const Slot node = request.state->FindNode(name); node.valid()) nodes.push_back(node);
   }
   const DomainTree& tree = problem.TreeOf(problem.roles[kRootRole]);
-  std::sort(nodes.begin(), nodes.end(),
-            [&](Slot a, Slot b) { return tree.Before(Domain(a), Domain(b)); });
+  StableSort(nodes, [&](Slot a, Slot b) { return tree.Before(Domain(a), Domain(b)); });
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
   return nodes;
 }

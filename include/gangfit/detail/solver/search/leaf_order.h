@@ -8,9 +8,9 @@
 
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/base/random.h"
-#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/problem/short_sort.h"
 
 namespace gangfit::detail {
 
@@ -29,7 +29,7 @@ class LeafOrder {
     std::vector<UnitId> leaves = std::move(order.needed_);
     leaves.insert(leaves.end(), order.optional_.begin(), order.optional_.end());
     if (ordering != Ordering::kByCopy) {
-      StableSort(leaves, [&](UnitId a, UnitId b) {
+      StableSortShort(leaves, [&](UnitId a, UnitId b) {
         if (ordering == Ordering::kSmallestPods) std::swap(a, b);
         return order.pod_size_[problem.RoleOf(a).shape] > order.pod_size_[problem.RoleOf(b).shape];
       });
@@ -80,7 +80,7 @@ class LeafOrder {
       return hardness_[units[a].role] > hardness_[units[b].role];
     };
     if (!std::is_sorted(children.begin(), children.end(), before)) {
-      StableSort(children, before);
+      StableSortShort(children, before);
     }
     std::int32_t missing = unit.minimum - problem_->MetChildren(unit);
     for (const UnitId child : children) {

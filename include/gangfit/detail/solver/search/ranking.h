@@ -84,10 +84,13 @@ class Ranking {
     keep_all_ = true;
     Walk(start_, {}, 0, judge);
     budget_->Charge(2 * found_.size());
-    StableSort(found_, [](const auto& a, const auto& b) { return a.first < b.first; });
-    std::vector<Domain> domains(found_.size());
-    std::transform(found_.begin(), found_.end(), domains.rbegin(),
-                   [](const auto& entry) { return entry.second; });
+    // Ranks are large, so their positions are sorted in place of them.
+    const std::vector<std::size_t> order = SortedPositions(
+        found_.size(),
+        [&](std::size_t a, std::size_t b) { return found_[a].first < found_[b].first; });
+    std::vector<Domain> domains(order.size());
+    std::transform(order.begin(), order.end(), domains.rbegin(),
+                   [&](std::size_t position) { return found_[position].second; });
     return domains;
   }
 
