@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "gangfit/detail/solver/report/blame.h"
-#include "gangfit/detail/solver/report/explainer.h"
+#include "gangfit/detail/solver/report/blocker_finder.h"
+#include "gangfit/detail/solver/report/reason_finder.h"
 #include "gangfit/detail/solver/report/report.h"
 
 namespace gangfit::detail {
@@ -15,7 +15,7 @@ BlockingUnit FindBlockingUnit(const Request& request, const Problem& problem, Un
   const CapacityMeasures measures(problem, *request.state, *request.index);
   BlockerFinder finder(problem, minimums, measures, request.state->free(), SideWorkLimit(problem),
                        *request.options);
-  return unit.valid() ? std::move(finder).At(unit) : std::move(finder).Find();
+  return unit.valid() ? std::move(finder).NearestMissOf(unit) : std::move(finder).Find();
 }
 
 }  // namespace gangfit::detail

@@ -2,7 +2,7 @@
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/solver/report/device_ids.h"
+#include "gangfit/detail/solver/report/device_namer.h"
 #include "gangfit/detail/solver/report/pod_indexer.h"
 #include "gangfit/detail/solver/report/report.h"
 #include "gangfit/detail/solver/report/score.h"

@@ -9,7 +9,7 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/bounds/pod_count_bounds.h"
-#include "gangfit/detail/solver/partial/search_state.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
 
 namespace gangfit::detail {
 
@@ -18,65 +18,65 @@ namespace gangfit::detail {
 class FabricRoom {
  public:
   // `outlook` is the copy's, which has chosen no fabric yet.
-  FabricRoom(const SearchState& trial, UnitId copy, const PodCountBounds& outlook)
-      : problem_(&trial.problem()), copy_(copy) {
+  FabricRoom(const PartialSolution& partial, UnitId copy, const PodCountBounds& bounds)
+      : problem_(&partial.problem()), copy_(copy) {
     const Role& role = problem_->RoleOf(copy);
-    PodCountBounds bound = outlook;
-    for (std::size_t shape = 0; shape < bound.pods.size(); ++shape) {
+    PodCountBounds of_bound_pods = bounds;
+    for (std::size_t shape = 0; shape < of_bound_pods.pods.size(); ++shape) {
       if (!role.Binds(problem_->shapes[shape])) {
-        unbound_ += bound.pods[shape].high;
-        bound.pods[shape] = {};
-      } else if (bound.pods[shape].high > 0) {
-        shapes_.push_back({trial.measures().OfShape(shape).ByFabric(), 0, bound.pods[shape].high});
+        unbound_pods_ += of_bound_pods.pods[shape].high;
+        of_bound_pods.pods[shape] = {};
+      } else if (of_bound_pods.pods[shape].high > 0) {
+        shapes_.push_back(
+            {partial.measures().OfShape(shape).ByFabric(), 0, of_bound_pods.pods[shape].high});
       }
     }
-    for (const CapacityMeasure& measure : trial.measures()) {
-      if (const std::int64_t high = bound.HighWeight(measure); high > 0) {
-        measures_.push_back({measure.counts->ByFabric(), bound.LowWeight(measure), high});
+    for (const CapacityMeasure& measure : partial.measures()) {
+      if (const std::int64_t high = of_bound_pods.HighWeight(measure); high > 0) {
+        measures_.push_back({measure.counts->ByFabric(), of_bound_pods.LowWeight(measure), high});
       }
     }
-    needs_a_fabric_ = bound.Least() > 0;
-    bound_ = bound.Highest();
+    needs_a_fabric_ = of_bound_pods.LowTotal() > 0;
+    bound_pods_ = of_bound_pods.HighTotal();
   }
 
   // Lowers how many copies like this one can be on, and the pods of each.
   void Limit(std::int64_t& copies, std::int64_t& most_each, WorkBudget& budget) const {
-    std::int64_t held = 0;
+    std::int64_t fitting = 0;
     std::int64_t best = 0;
     ForEach(budget, [&](FabricId fabric) {
-      held += Times(fabric, copies);
+      fitting += CopiesIn(fabric, copies);
       best = std::max(best, PodsIn(fabric));
-      return held < copies || best < bound_;
+      return fitting < copies || best < bound_pods_;
     });
-    if (needs_a_fabric_) copies = std::min(copies, held);
-    most_each = std::min(most_each, unbound_ + best);
+    if (needs_a_fabric_) copies = std::min(copies, fitting);
+    most_each = std::min(most_each, unbound_pods_ + best);
   }
 
-  [[nodiscard]] std::int64_t Times(FabricId fabric, std::int64_t most) const {
-    for (const WeighedCounts& need : measures_) {
-      const std::int64_t room = need.rooms[fabric.index()];
-      if (room < most * need.low) most = room / need.low;
+  [[nodiscard]] std::int64_t CopiesIn(FabricId fabric, std::int64_t most) const {
+    for (const Term& term : measures_) {
+      const std::int64_t room = term.rooms[fabric.index()];
+      if (room < most * term.low) most = room / term.low;
     }
     return most;
   }
 
   [[nodiscard]] std::int64_t PodsIn(FabricId fabric) const {
     std::int64_t pods = 0;
-    for (const WeighedCounts& shape : shapes_)
-      pods += std::min(shape.high, shape.rooms[fabric.index()]);
+    for (const Term& shape : shapes_) pods += std::min(shape.high, shape.rooms[fabric.index()]);
     return pods;
   }
 
   [[nodiscard]] bool FitsAllIn(FabricId fabric) const {
-    for (const WeighedCounts& need : measures_) {
-      if (need.rooms[fabric.index()] < need.high) return false;
+    for (const Term& term : measures_) {
+      if (term.rooms[fabric.index()] < term.high) return false;
     }
     return true;
   }
 
   [[nodiscard]] std::int64_t RoomIn(FabricId fabric) const {
     std::int64_t room = 0;
-    for (const WeighedCounts& shape : shapes_) room += shape.rooms[fabric.index()];
+    for (const Term& shape : shapes_) room += shape.rooms[fabric.index()];
     return room;
   }
 
@@ -93,7 +93,7 @@ class FabricRoom {
   }
 
  private:
-  struct WeighedCounts {
+  struct Term {
     absl::Span<const std::int64_t> rooms;  // by fabric
     std::int64_t low;
     std::int64_t high;
@@ -101,10 +101,10 @@ class FabricRoom {
 
   const Problem* problem_;
   UnitId copy_;
-  absl::InlinedVector<WeighedCounts, 2> shapes_;    // the bound ones
-  absl::InlinedVector<WeighedCounts, 4> measures_;  // weighed by those alone
-  std::int64_t bound_ = 0;                          // pods, at the most
-  std::int64_t unbound_ = 0;
+  absl::InlinedVector<Term, 2> shapes_;    // the bound ones
+  absl::InlinedVector<Term, 4> measures_;  // weighed by those alone
+  std::int64_t bound_pods_ = 0;            // pods, at the most
+  std::int64_t unbound_pods_ = 0;
   bool needs_a_fabric_ = false;
 };
 

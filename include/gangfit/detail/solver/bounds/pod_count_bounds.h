@@ -18,12 +18,12 @@ struct PodCountBounds {
 
   explicit PodCountBounds(std::size_t shapes) : pods(shapes) {}
 
-  [[nodiscard]] std::int64_t Least() const {
+  [[nodiscard]] std::int64_t LowTotal() const {
     std::int64_t least = 0;
     for (const Range& range : pods) least += range.low;
     return least;
   }
-  [[nodiscard]] std::int64_t Highest() const {
+  [[nodiscard]] std::int64_t HighTotal() const {
     std::int64_t highest = 0;
     for (const Range& range : pods) highest += range.high;
     return highest;
@@ -39,7 +39,7 @@ struct PodCountBounds {
   [[nodiscard]] std::int64_t LightestWeight(const CapacityMeasure& measure,
                                             std::int64_t count) const {
     std::int64_t weight = HighWeight(measure);
-    std::int64_t surplus = Highest() - count;
+    std::int64_t surplus = HighTotal() - count;
     for (std::size_t i = measure.weights.size(); i-- > 0 && surplus > 0;) {
       const Range& range = pods[measure.weights[i].shape];
       const std::int64_t dropped = std::min(surplus, range.high - range.low);
@@ -54,7 +54,7 @@ struct PodCountBounds {
     const std::int64_t spare = capacity - LowWeight(measure);
     if (spare < 0) feasible = false;
     if (spare < 0 || HighWeight(measure) <= capacity) return;
-    std::int64_t fitting = Highest();
+    std::int64_t fitting = HighTotal();
     std::int64_t left = spare;
     for (const Weight& weight : measure.weights) {
       Range& range = pods[weight.shape];
@@ -69,61 +69,6 @@ struct PodCountBounds {
   bool feasible = true;
   std::int64_t most = 0;               // of all shapes together
   absl::InlinedVector<Range, 4> pods;  // by shape
-};
-
-// One weight for each gauge that some pods weigh on, to try them against many domains of one tree.
-class WeighedDemand {
- public:
-  template <class WeightOn>
-  WeighedDemand(const CapacityMeasures& measures, TopologyId topology, const WeightOn& weight_on) {
-    for (const CapacityMeasure& measure : measures) {
-      const std::int64_t weight = weight_on(measure);
-      if (weight > 0) needs_.push_back({&measure.counts->Under(topology), weight});
-    }
-  }
-
-  [[nodiscard]] bool FitIn(Domain domain) const {
-    for (const WeighedCounts& need : needs_) {
-      if (need.counts->In(domain) < need.weight) return false;
-    }
-    return true;
-  }
-
-  // False only if no single node under the domain has the room.
-  [[nodiscard]] bool FitOnNodeIn(Domain domain) const {
-    for (const WeighedCounts& need : needs_) {
-      if (need.counts->MostOnANode(domain) < need.weight) return false;
-    }
-    return true;
-  }
-
-  [[nodiscard]] std::int64_t TimesIn(Domain domain, std::int64_t most) const {
-    for (const WeighedCounts& need : needs_) {
-      const std::int64_t room = need.counts->In(domain);
-      if (room < most * need.weight) most = room / need.weight;
-    }
-    return most;
-  }
-
-  // Below 1 if they fit, and lower the tighter. Otherwise above 1, and lower the more of them do.
-  [[nodiscard]] double Misfit(Domain domain) const {
-    double fullest = 0;
-    double shortfall = 0;
-    for (const WeighedCounts& need : needs_) {
-      const auto room = static_cast<double>(need.counts->In(domain));
-      const auto weight = static_cast<double>(need.weight);
-      if (room < weight) shortfall += (weight - room) / weight;
-      if (room >= weight) fullest = std::max(fullest, weight / room);
-    }
-    return shortfall > 0 ? 1 + shortfall : 1 - fullest;
-  }
-
- private:
-  struct WeighedCounts {
-    DomainCounts* counts;
-    std::int64_t weight;
-  };
-  absl::InlinedVector<WeighedCounts, 8> needs_;
 };
 
 }  // namespace gangfit::detail

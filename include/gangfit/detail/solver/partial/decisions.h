@@ -8,33 +8,33 @@
 
 namespace gangfit::detail {
 
-enum class Switch : std::uint8_t {
-  kOpen,
-  kOn,   // will be met
-  kOff,  // gets no new pod
+enum class UnitStatus : std::uint8_t {
+  kUndecided,
+  kIncluded,  // will be met
+  kExcluded,  // gets no new pod
 };
 
 struct UnitState {
   static constexpr std::int32_t kNoQuota = -1;
 
-  Switch status = Switch::kOpen;
-  bool closed = false;     // of kCopies: its untouched copies must all stay off
-  std::uint8_t split = 0;  // if not 0, plans in one domain of this tier have all been seen
+  UnitStatus status = UnitStatus::kUndecided;
+  bool twins_excluded = false;  // of kCopies: its untouched copies must all stay off
+  std::uint8_t split_tier = 0;  // if not 0, plans in one domain of this tier have all been seen
   bool has_chosen_fabric = false;
-  bool has_bound_pod = false;      // a new one, that its fabric rule binds
-  std::int32_t placed = 0;         // new pods under it
-  std::int32_t quota = kNoQuota;   // of a leaf: pods still to place
-  std::int32_t strict = kNoQuota;  // of those, the ones that get their preferred local domain
-  std::int32_t missing = 0;        // children still to switch on
-  std::int32_t spare = 0;          // children that may still stay unmet
-  std::int32_t bars = 0;           // nodes barred to a leaf, or domains to the untouched copies
-  Domain domain;                   // chosen to hold all its pods
-  FabricId fabric;                 // not valid if it has chosen none
-  Slot witness;                    // some node that has one of its pods, running or new
+  bool has_bound_pod = false;            // a new one, that its fabric rule binds
+  std::int32_t placed = 0;               // new pods under it
+  std::int32_t quota = kNoQuota;         // of a leaf: pods still to place
+  std::int32_t strict_quota = kNoQuota;  // of those, the ones that get their preferred local domain
+  std::int32_t missing_children = 0;     // children still to switch on
+  std::int32_t spare_children = 0;       // children that may still stay unmet
+  std::int32_t forbidden = 0;  // nodes barred to a leaf, or domains to the untouched copies
+  Domain domain;               // chosen to hold all its pods
+  FabricId fabric;             // not valid if it has chosen none
+  Slot some_node;              // some node that has one of its pods, running or new
 };
 
 // No better plan has a pod of this leaf on this node, as found before its copy had any pod.
-struct Refusal {
+struct Nogood {
   UnitId leaf;
   Slot node;
   std::int32_t quota = 0;

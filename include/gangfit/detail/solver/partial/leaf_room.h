@@ -7,8 +7,8 @@
 
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/fit/domain_counts.h"
-#include "gangfit/detail/solver/partial/search_state.h"
-#include "gangfit/detail/solver/partial/spreads.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
+#include "gangfit/detail/solver/partial/spread_limits.h"
 #include "gangfit/detail/solver/problem/problem.h"
 
 namespace gangfit::detail {
@@ -17,22 +17,23 @@ namespace gangfit::detail {
 class LeafRoom {
  public:
   // `strict`: for the pods that get their preferred local domain.
-  LeafRoom(const SearchState& trial, UnitId leaf, const Region& region, bool strict = false)
-      : trial_(&trial),
+  LeafRoom(const PartialSolution& partial, UnitId leaf, const Region& region, bool strict = false)
+      : partial_(&partial),
         leaf_(leaf),
         strict_(strict),
         region_(&region),
-        topology_(Narrowest(trial.problem().RoleOf(leaf).topology)),
+        topology_(NarrowestTopology(partial.problem().RoleOf(leaf).topology)),
         start_(region[topology_]),
-        counts_(&trial.measures()
-                     .OfShape(trial.problem().RoleOf(leaf).ShapeWhen(strict))
+        counts_(&partial.measures()
+                     .OfShape(partial.problem().RoleOf(leaf).ShapeWhen(strict))
                      .Under(topology_)),
-        spreads_(trial, leaf, topology_),
-        crossed_(spreads_.crossed()) {
-    for (const TopologyId other : trial.problem().topologies) {
-      crossed_ = crossed_ || (other != topology_ && region[other] != Domain::Root());
+        spreads_(partial, leaf, topology_),
+        checks_each_node_(spreads_.has_other_topology()) {
+    for (const TopologyId other : partial.problem().topologies) {
+      checks_each_node_ =
+          checks_each_node_ || (other != topology_ && region[other] != Domain::Root());
     }
-    if (trial.problem().has_fabrics) KeepToFabrics();
+    if (partial.problem().has_fabrics) RestrictToFabrics();
   }
 
   [[nodiscard]] TopologyId topology() const { return topology_; }
@@ -40,17 +41,17 @@ class LeafRoom {
   [[nodiscard]] DomainCounts& counts() const { return *counts_; }
 
   // At most this many fit in a domain at or under start(). Exact for a node.
-  [[nodiscard]] std::int64_t Room(Domain domain) const {
+  [[nodiscard]] std::int64_t In(Domain domain) const {
     std::int64_t room = counts_->In(domain);
-    if (room == 0 || nowhere_) return 0;
-    room = spreads_.Limit(domain, room - trial_->Barred(leaf_, domain, strict_));
-    if (room == 0 || !crossed_ || !domain.is_node()) return room;
+    if (room == 0 || has_no_room_) return 0;
+    room = spreads_.Limit(domain, room - partial_->ForbiddenRoom(leaf_, domain, strict_));
+    if (room == 0 || !checks_each_node_ || !domain.is_node()) return room;
     if (!InRegion(domain)) return 0;
-    return claims_.empty() ? room : trial_->devices().Fit(domain.slot(), claims_, room);
+    return claims_.empty() ? room : partial_->devices().Fit(domain.slot(), claims_, room);
   }
 
   [[nodiscard]] bool InRegion(Domain node) const {
-    const Problem& problem = trial_->problem();
+    const Problem& problem = partial_->problem();
     return std::all_of(problem.topologies.begin(), problem.topologies.end(), [&](TopologyId id) {
       return (*problem.trees)[id].Contains((*region_)[id], node);
     });
@@ -62,26 +63,26 @@ class LeafRoom {
   }
 
  private:
-  void KeepToFabrics() {
-    const Problem& problem = trial_->problem();
+  void RestrictToFabrics() {
+    const Problem& problem = partial_->problem();
     const DomainTree& tree = counts_->tree();
     for (UnitId at = leaf_; at.valid(); at = problem.units[at].parent) {
-      const UnitState& state = (*trial_)[at];
+      const UnitState& state = (*partial_)[at];
       if (!state.has_chosen_fabric || !problem.FabricBinds(at, leaf_)) continue;
       if (!state.fabric.valid()) {
-        nowhere_ = nowhere_ || problem.RoleOf(at).fabric == DeviceRule::kRequired;
+        has_no_room_ = has_no_room_ || problem.RoleOf(at).fabric == DeviceRule::kRequired;
         continue;
       }
-      const Domain around = trial_->Around(state.fabric, topology_);
-      if (tree.Contains(start_, around)) start_ = around;
-      nowhere_ = nowhere_ || !tree.Contains(around, start_);
-      crossed_ = true;
-      if (claims_.empty()) claims_ = trial_->ClaimsOf(leaf_, strict_);
+      const Domain enclosing = partial_->EnclosingDomain(state.fabric, topology_);
+      if (tree.Contains(start_, enclosing)) start_ = enclosing;
+      has_no_room_ = has_no_room_ || !tree.Contains(enclosing, start_);
+      checks_each_node_ = true;
+      if (claims_.empty()) claims_ = partial_->ClaimsOf(leaf_, strict_);
     }
   }
 
-  [[nodiscard]] TopologyId Narrowest(TopologyId own) const {
-    const Problem& problem = trial_->problem();
+  [[nodiscard]] TopologyId NarrowestTopology(TopologyId own) const {
+    const Problem& problem = partial_->problem();
     const auto height = [&](TopologyId id) {
       const DomainTree& tree = (*problem.trees)[id];
       const Domain domain = (*region_)[id];
@@ -95,9 +96,10 @@ class LeafRoom {
 
   std::int64_t Sum(Domain domain, std::int64_t wanted, WorkBudget& budget) const {
     budget.Charge(1 + spreads_.size());
-    wanted = std::min(wanted, Room(domain));
+    wanted = std::min(wanted, In(domain));
     if (wanted == 0 || domain.is_node()) return wanted;
-    if (!crossed_ && counts_->tree().TierOf(domain) >= spreads_.deepest()) return wanted;
+    if (!checks_each_node_ && counts_->tree().TierOf(domain) >= spreads_.narrowest_tier())
+      return wanted;
     std::int64_t total = 0;
     for (const Domain child : counts_->tree().Children(domain)) {
       total += Sum(child, wanted - total, budget);
@@ -106,16 +108,16 @@ class LeafRoom {
     return total;
   }
 
-  const SearchState* trial_;
+  const PartialSolution* partial_;
   UnitId leaf_;
   bool strict_;
   const Region* region_;
   TopologyId topology_;
   Domain start_;
   DomainCounts* counts_;
-  Spreads spreads_;
-  bool crossed_;
-  bool nowhere_ = false;
+  SpreadLimits spreads_;
+  bool checks_each_node_;
+  bool has_no_room_ = false;
   Claims claims_;  // only if a fabric is chosen for them
 };
 

@@ -56,7 +56,7 @@ bool AnyAbove(const Problem& problem, RoleId role, const Test& test) {
 
 // Of one pod of the leaf, before any fabric is chosen. `strict` takes a preference as required.
 inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId leaf, bool strict,
-                           CompileOptions reading) {
+                           CompileOptions compile_options) {
   const Role& role = problem.roles[leaf];
   const bool one_domain = strict || role.group->device_domain == DeviceRule::kRequired;
   Claims claims;
@@ -82,8 +82,8 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
     if (shares.empty() && (count == 0 || !matters)) continue;
     Claim& claim = claims.emplace_back(Claim{.resource = resource,
                                              .count = count,
-                                             .any_health = reading.any_health,
-                                             .overlooked = reading.overlooked});
+                                             .any_health = compile_options.any_health,
+                                             .overlooked = compile_options.overlooked});
     if (!shares.empty()) claim.shares = ClaimedShares(std::move(shares));
     claim.one_domain = one_domain && role.Binds(resource);
     bound = bound || claim.one_domain;

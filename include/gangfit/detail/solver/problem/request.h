@@ -39,7 +39,7 @@ struct Request {
 
   // `root` is the gang's, or a copy with rules dropped.
   [[nodiscard]] std::optional<Problem> Compile(const Group& root,
-                                               CompileOptions reading = {}) const;
+                                               CompileOptions compile_options = {}) const;
 };
 
 }  // namespace gangfit::detail

@@ -12,7 +12,7 @@
 
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/partial/leaf_room.h"
-#include "gangfit/detail/solver/partial/search_state.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/plan.h"
 
@@ -29,15 +29,15 @@ inline std::vector<std::string> DemandNames(const Shape& shape) {
 }
 
 // By slot, the cause of the first mask that keeps the shape off it.
-inline std::vector<std::optional<Cause>> Denials(const SearchState& trial, const State& state,
-                                                 std::size_t shape) {
+inline std::vector<std::optional<Cause>> MaskCauses(const PartialSolution& partial,
+                                                    const State& state, std::size_t shape) {
   std::vector<std::optional<Cause>> causes(state.nodes().size());
-  for (const NodeMask* mask : trial.problem().shapes[shape].masks) {
+  for (const NodeMask* mask : partial.problem().shapes[shape].masks) {
     Cause cause = Cause::kMasked;
-    for (const ClosedNodes& fence : trial.problem().closed) {
-      if (&fence == mask) cause = fence.cause;
+    for (const ClosedNodes& closed : partial.problem().closed) {
+      if (&closed == mask) cause = closed.cause;
     }
-    const std::vector<bool> denied = trial.measures().Denied({mask});
+    const std::vector<bool> denied = partial.measures().Denied({mask});
     for (std::size_t i = 0; i < causes.size(); ++i) {
       if (denied[i]) causes[i] = std::min(causes[i].value_or(cause), cause);
     }
@@ -47,14 +47,14 @@ inline std::vector<std::optional<Cause>> Denials(const SearchState& trial, const
 
 // Fills in the blocker's `leaf`, `ruled_out` (most nodes first) and `open_nodes`. The trial has
 // only the running members.
-inline void CountRuledOut(const SearchState& trial, const State& state, UnitId leaf,
+inline void CountRuledOut(const PartialSolution& partial, const State& state, UnitId leaf,
                           Blocker& blocker) {
-  const std::size_t shape = trial.problem().RoleOf(leaf).shape;
-  const FitCounts& counts = trial.measures().OfShape(shape);
-  const std::vector<std::optional<Cause>> denied = Denials(trial, state, shape);
-  const Region region = trial.RegionOf(leaf);
-  const LeafRoom reach(trial, leaf, region);
-  const bool anchored = reach.start() != Domain::Root();
+  const std::size_t shape = partial.problem().RoleOf(leaf).shape;
+  const FitCounts& counts = partial.measures().OfShape(shape);
+  const std::vector<std::optional<Cause>> denied = MaskCauses(partial, state, shape);
+  const Region region = partial.RegionOf(leaf);
+  const LeafRoom leaf_room(partial, leaf, region);
+  const bool anchored = leaf_room.start() != Domain::Root();
   const Amounts& demand = counts.demand();
 
   std::array<std::int64_t, static_cast<std::size_t>(Cause::kDevices) + 1> by_cause{};
@@ -67,7 +67,7 @@ inline void CountRuledOut(const SearchState& trial, const State& state, UnitId l
       count(counts.eligibility().CauseAt(node));
     } else if (const std::optional<Cause> cause = denied[i]) {
       count(*cause);
-    } else if (anchored && !reach.InRegion(Domain(node))) {
+    } else if (anchored && !leaf_room.InRegion(Domain(node))) {
       count(Cause::kOutsideAnchor);
     } else if (counts.On(node) > 0) {
       ++blocker.open_nodes;
@@ -86,19 +86,20 @@ inline void CountRuledOut(const SearchState& trial, const State& state, UnitId l
   for (std::size_t i = 0; i < by_cause.size(); ++i) {
     ruled_out.push_back({static_cast<Cause>(i), "", by_cause[i]});
   }
-  const std::vector<std::string> names = DemandNames(trial.problem().shapes[shape]);
+  const std::vector<std::string> names = DemandNames(partial.problem().shapes[shape]);
   for (std::size_t i = 0; i < names.size(); ++i) {
     ruled_out.push_back({Cause::kInsufficientResource, names[i], by_resource[i]});
   }
   std::erase_if(ruled_out, [](const RuledOut& entry) { return entry.nodes == 0; });
   StableSort(ruled_out, [](const RuledOut& a, const RuledOut& b) { return a.nodes > b.nodes; });
-  blocker.leaf = trial.problem().Path(leaf, /*generic=*/true);
+  blocker.leaf = partial.problem().Path(leaf, /*generic=*/true);
 }
 
 // The resource that runs out first on the most nodes that take a pod of the leaf.
-inline std::string ScarcestResource(const SearchState& trial, const State& state, UnitId leaf) {
-  const std::size_t shape = trial.problem().RoleOf(leaf).shape;
-  const FitCounts& counts = trial.measures().OfShape(shape);
+inline std::string ScarcestResource(const PartialSolution& partial, const State& state,
+                                    UnitId leaf) {
+  const std::size_t shape = partial.problem().RoleOf(leaf).shape;
+  const FitCounts& counts = partial.measures().OfShape(shape);
   const Amounts& demand = counts.demand();
   std::vector<std::int64_t> nodes(demand.size());
   for (std::size_t i = 0; i < state.nodes().size(); ++i) {
@@ -108,7 +109,7 @@ inline std::string ScarcestResource(const SearchState& trial, const State& state
     }
   }
   const auto scarcest = std::max_element(nodes.begin(), nodes.end()) - nodes.begin();
-  return DemandNames(trial.problem().shapes[shape])[static_cast<std::size_t>(scarcest)];
+  return DemandNames(partial.problem().shapes[shape])[static_cast<std::size_t>(scarcest)];
 }
 
 }  // namespace gangfit::detail

@@ -18,67 +18,68 @@
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/bounds/lookahead.h"
 #include "gangfit/detail/solver/partial/leaf_room.h"
-#include "gangfit/detail/solver/partial/search_state.h"
-#include "gangfit/detail/solver/search/candidates.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
+#include "gangfit/detail/solver/search/domain_candidates.h"
 #include "gangfit/detail/solver/search/fabric_candidates.h"
+#include "gangfit/detail/solver/search/next_node.h"
 #include "gangfit/detail/solver/search/symmetry.h"
 
 namespace gangfit::detail {
 
 // How a preference narrows the choice of a domain.
-enum class Preferences {
-  kIgnored,  // least to search, where cost does not matter
-  kHoped,    // narrow domains first, if they seem to hold the whole copy
-  kProved,   // every narrow domain first, so that a broader one implies a cost
+enum class PreferenceMode {
+  kIgnored,     // least to search, where cost does not matter
+  kHeuristic,   // narrow domains first, if they seem to hold the whole copy
+  kExhaustive,  // every narrow domain first, so that a broader one implies a cost
 };
 
 struct BranchingRules {
   bool minimal = false;  // nothing beyond the minimums, which is enough to tell whether it fits
-  Preferences preferences = Preferences::kIgnored;
+  PreferenceMode preferences = PreferenceMode::kIgnored;
   bool symmetry = true;
-  BranchOrder taste;
+  BranchOrder branch_order;
 };
 
 struct Choice {
-  enum class Kind : std::uint8_t { kSwitch, kDomain, kFabric, kQuota, kStrict, kNode };
+  enum class Kind : std::uint8_t { kInclusion, kDomain, kFabric, kQuota, kStrictQuota, kNode };
 
-  Kind kind = Kind::kSwitch;
+  Kind kind = Kind::kInclusion;
   UnitId unit;
-  SearchState::Mark mark;  // the trial before any alternative
+  PartialSolution::Checkpoint checkpoint;  // the trial before any alternative
   // The alternatives are `next` down to `last`: on and off as 1 and 0, tiers, or pods.
   std::int32_t next = 0;
   std::int32_t last = 0;
-  Domain tried;  // the domain of the latest alternative, or the node
+  Domain tried_domain;  // the domain of the latest alternative, or the node
   bool listed = false;
-  std::vector<Domain> untried;    // of the current tier; listed only once its best has failed
-  std::vector<FabricId> fabrics;  // likewise
-  FabricId best_fabric;           // that of the latest alternative
+  std::vector<Domain> untried_domains;  // of the current tier; listed only once its best has failed
+  std::vector<FabricId> fabrics;        // likewise
+  FabricId tried_fabric;                // that of the latest alternative
 };
 
 class Branching {
  public:
-  Branching(SearchState& trial, const BranchingRules& rules, WorkBudget& budget)
-      : trial_(&trial), problem_(&trial.problem()), rules_(rules), budget_(&budget) {}
+  Branching(PartialSolution& partial, const BranchingRules& rules, WorkBudget& budget)
+      : partial_(&partial), problem_(&partial.problem()), rules_(rules), budget_(&budget) {}
 
   // The first open decision on the path to the leaf, if any. Makes those that have one answer.
-  std::optional<Choice> Open(UnitId leaf) {
+  std::optional<Choice> NextChoice(UnitId leaf) {
     absl::InlinedVector<UnitId, 8> path;
     for (UnitId at = leaf; at.valid(); at = problem_->units[at].parent) path.push_back(at);
     budget_->Charge(2 * path.size());
     Region region(*problem_->trees);
     for (auto at = path.rbegin(); at != path.rend(); ++at) {
-      if ((*trial_)[*at].status == Switch::kOpen) {
-        if (auto choice = OpenSwitch(*at)) return choice;
+      if ((*partial_)[*at].status == UnitStatus::kUndecided) {
+        if (auto choice = InclusionChoice(*at)) return choice;
       }
-      if ((*trial_)[*at].status == Switch::kOff) return std::nullopt;
-      if (auto choice = OpenDomain(*at, region)) return choice;
-      trial_->Narrow(region, *at);
-      if (problem_->has_fabrics && !(*trial_)[*at].has_chosen_fabric &&
+      if ((*partial_)[*at].status == UnitStatus::kExcluded) return std::nullopt;
+      if (auto choice = DomainChoice(*at, region)) return choice;
+      partial_->NarrowRegion(region, *at);
+      if (problem_->has_fabrics && !(*partial_)[*at].has_chosen_fabric &&
           problem_->FabricBinds(*at, leaf)) {
-        return Make(Choice::Kind::kFabric, *at, 0, 0);
+        return MakeChoice(Choice::Kind::kFabric, *at, 0, 0);
       }
     }
-    return OpenPods(leaf, region);
+    return PodChoice(leaf, region);
   }
 
   // Takes the next alternative; false if there is none. The trial must be at the choice's mark.
@@ -88,50 +89,51 @@ class Branching {
     if (choice.next < choice.last) return false;
     const std::int32_t value = choice.next--;
     if (choice.kind == Choice::Kind::kQuota) {
-      trial_->SetQuota(choice.unit, value);
-    } else if (choice.kind == Choice::Kind::kStrict) {
-      trial_->SetStrict(choice.unit, value);
+      partial_->SetQuota(choice.unit, value);
+    } else if (choice.kind == Choice::Kind::kStrictQuota) {
+      partial_->SetStrictQuota(choice.unit, value);
     } else if (choice.kind == Choice::Kind::kNode) {
-      Fill(choice.unit, choice.tried.slot(), value);
+      PlaceOnNode(choice.unit, choice.tried_domain.slot(), value);
     } else if (value == 1) {
-      trial_->SwitchOn(choice.unit);
+      partial_->Include(choice.unit);
     } else {
-      trial_->SwitchOff(choice.unit);
+      partial_->Exclude(choice.unit);
     }
     return true;
   }
 
  private:
-  [[nodiscard]] Choice Make(Choice::Kind kind, UnitId unit, std::integral auto first,
-                            std::integral auto last) const {
-    return {kind, unit, trial_->Now(), static_cast<std::int32_t>(first),
+  [[nodiscard]] Choice MakeChoice(Choice::Kind kind, UnitId unit, std::integral auto first,
+                                  std::integral auto last) const {
+    return {kind, unit, partial_->MakeCheckpoint(), static_cast<std::int32_t>(first),
             static_cast<std::int32_t>(last)};
   }
 
-  std::optional<Choice> OpenSwitch(UnitId id) {
+  std::optional<Choice> InclusionChoice(UnitId id) {
     const Unit& unit = problem_->units[id];
     const Role& role = problem_->roles[unit.role];
-    bool on = true;
-    bool off = false;
+    bool may_include = true;
+    bool may_exclude = false;
     if (id != kRootUnit) {
-      const UnitState& parent = (*trial_)[unit.parent];
-      on = !(parent.closed && trial_->Untouched(id)) &&
-           (!rules_.minimal || (!unit.met && parent.missing > 0));
+      const UnitState& parent = (*partial_)[unit.parent];
+      may_include = !(parent.twins_excluded && partial_->IsUntouched(id)) &&
+                    (!rules_.minimal || (!unit.met && parent.missing_children > 0));
       // Being on commits a unit that is met already to nothing, unless it must choose a domain.
-      const bool free_to_be_on =
+      const bool costs_nothing =
           unit.kind == UnitKind::kCopies ||
           (unit.kind == UnitKind::kInner && role.required == 0 && role.preferred == 0);
-      off = unit.met ? !(on && free_to_be_on) : parent.spare > 0;
+      may_exclude = unit.met ? !(may_include && costs_nothing) : parent.spare_children > 0;
     }
-    if (on == off) return Make(Choice::Kind::kSwitch, id, on ? 1 : -1, 0);
-    if (on) trial_->SwitchOn(id);
-    if (off) trial_->SwitchOff(id);
+    if (may_include == may_exclude)
+      return MakeChoice(Choice::Kind::kInclusion, id, may_include ? 1 : -1, 0);
+    if (may_include) partial_->Include(id);
+    if (may_exclude) partial_->Exclude(id);
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Choice> OpenDomain(UnitId id, const Region& region) const {
+  [[nodiscard]] std::optional<Choice> DomainChoice(UnitId id, const Region& region) const {
     const Role& role = problem_->RoleOf(id);
-    const UnitState& state = (*trial_)[id];
+    const UnitState& state = (*partial_)[id];
     if (problem_->units[id].kind == UnitKind::kCopies || state.domain.valid() || role.pods == 1) {
       return std::nullopt;
     }
@@ -139,60 +141,65 @@ class Branching {
     const Tier scope = tree.TierOf(region[role.topology]);
     const Tier broadest = std::max(scope, role.required);
     Tier narrowest = broadest;
-    if (rules_.preferences != Preferences::kIgnored) narrowest = std::max(broadest, role.preferred);
-    if (narrowest == (state.witness.valid() ? broadest : scope)) return std::nullopt;
-    for (const Domain used : trial_->Used(id)) {
-      if (!tree.Contains(used, Domain(state.witness))) {
+    if (rules_.preferences != PreferenceMode::kIgnored)
+      narrowest = std::max(broadest, role.preferred);
+    if (narrowest == (state.some_node.valid() ? broadest : scope)) return std::nullopt;
+    for (const Domain used : partial_->UsedDomains(id)) {
+      if (!tree.Contains(used, Domain(state.some_node))) {
         narrowest = std::min(narrowest, tree.TierOf(used) - 1);
       }
     }
-    return Make(Choice::Kind::kDomain, id, std::max(narrowest, broadest), broadest);
+    return MakeChoice(Choice::Kind::kDomain, id, std::max(narrowest, broadest), broadest);
   }
 
-  std::optional<Choice> OpenPods(UnitId leaf, const Region& region) {
-    if ((*trial_)[leaf].quota == 0) return std::nullopt;
-    if ((*trial_)[leaf].quota == UnitState::kNoQuota) {
-      const PodCountBounds outlook = Lookahead(*trial_, *budget_).AssessUnconfined(leaf, region);
-      const std::int64_t least = outlook.Least();
-      const std::int64_t most = rules_.minimal ? std::min(least, outlook.most) : outlook.most;
-      if (most != least) return Make(Choice::Kind::kQuota, leaf, most, least);
-      trial_->SetQuota(leaf, static_cast<std::int32_t>(most));
+  std::optional<Choice> PodChoice(UnitId leaf, const Region& region) {
+    if ((*partial_)[leaf].quota == 0) return std::nullopt;
+    if ((*partial_)[leaf].quota == UnitState::kNoQuota) {
+      const PodCountBounds bounds = Lookahead(*partial_, *budget_).AssessUnconfined(leaf, region);
+      const std::int64_t least = bounds.LowTotal();
+      const std::int64_t most = rules_.minimal ? std::min(least, bounds.most) : bounds.most;
+      if (most != least) return MakeChoice(Choice::Kind::kQuota, leaf, most, least);
+      partial_->SetQuota(leaf, static_cast<std::int32_t>(most));
       if (most == 0) return std::nullopt;
     }
-    if (problem_->RoleOf(leaf).strict_shape && (*trial_)[leaf].strict == UnitState::kNoQuota) {
+    if (problem_->RoleOf(leaf).strict_shape &&
+        (*partial_)[leaf].strict_quota == UnitState::kNoQuota) {
       const std::int64_t wanted =
-          rules_.preferences == Preferences::kIgnored ? 0 : (*trial_)[leaf].quota;
-      return Make(Choice::Kind::kStrict, leaf,
-                  LeafRoom(*trial_, leaf, region, true).Total(wanted, *budget_), 0);
+          rules_.preferences == PreferenceMode::kIgnored ? 0 : (*partial_)[leaf].quota;
+      return MakeChoice(Choice::Kind::kStrictQuota, leaf,
+                        LeafRoom(*partial_, leaf, region, true).Total(wanted, *budget_), 0);
     }
-    const bool strict = (*trial_)[leaf].strict > 0;
-    const LeafRoom reach(*trial_, leaf, region, strict);
-    InheritRefusals(*trial_, leaf, reach.topology(), *budget_);
-    const Domain node = NextNode(*trial_, leaf, reach, rules_.taste, *budget_);
-    if (!node.valid()) return Make(Choice::Kind::kNode, leaf, -1, 0);
-    const std::int64_t quota = strict ? (*trial_)[leaf].strict : (*trial_)[leaf].quota;
-    const std::int64_t elsewhere = reach.counts().In(reach.start()) - reach.counts().In(node) -
-                                   trial_->Barred(leaf, reach.start(), strict);
-    Choice choice = Make(Choice::Kind::kNode, leaf, std::min(quota, reach.Room(node)),
-                         std::max<std::int64_t>(0, quota - elsewhere));
-    choice.tried = node;
+    const bool strict = (*partial_)[leaf].strict_quota > 0;
+    const LeafRoom leaf_room(*partial_, leaf, region, strict);
+    ApplyNogoods(*partial_, leaf, leaf_room.topology(), *budget_);
+    const Domain node = NextNode(*partial_, leaf, leaf_room, rules_.branch_order, *budget_);
+    if (!node.valid()) return MakeChoice(Choice::Kind::kNode, leaf, -1, 0);
+    const std::int64_t quota = strict ? (*partial_)[leaf].strict_quota : (*partial_)[leaf].quota;
+    const std::int64_t elsewhere = leaf_room.counts().In(leaf_room.start()) -
+                                   leaf_room.counts().In(node) -
+                                   partial_->ForbiddenRoom(leaf, leaf_room.start(), strict);
+    Choice choice = MakeChoice(Choice::Kind::kNode, leaf, std::min(quota, leaf_room.In(node)),
+                               std::max<std::int64_t>(0, quota - elsewhere));
+    choice.tried_domain = node;
     return choice;
   }
 
-  void Fill(UnitId leaf, Slot node, std::int32_t pods) {
-    const bool strict = (*trial_)[leaf].strict > 0;
+  void PlaceOnNode(UnitId leaf, Slot node, std::int32_t pods) {
+    const bool strict = (*partial_)[leaf].strict_quota > 0;
     if (pods > 0) {
-      budget_->Charge(kPlaceWork + 3 * trial_->measures().size());
-      trial_->Place({leaf, node, pods, strict});
+      budget_->Charge(kPlaceWork + 3 * partial_->measures().size());
+      partial_->Place({leaf, node, pods, strict});
     }
-    const FitCounts& counts = trial_->measures().OfShape(problem_->RoleOf(leaf).ShapeWhen(strict));
-    if ((strict ? (*trial_)[leaf].strict : (*trial_)[leaf].quota) == 0 || counts.On(node) == 0)
+    const FitCounts& counts =
+        partial_->measures().OfShape(problem_->RoleOf(leaf).ShapeWhen(strict));
+    if ((strict ? (*partial_)[leaf].strict_quota : (*partial_)[leaf].quota) == 0 ||
+        counts.On(node) == 0)
       return;
-    const TopologyId topology = LeafRoom(*trial_, leaf, trial_->RegionOf(leaf)).topology();
+    const TopologyId topology = LeafRoom(*partial_, leaf, partial_->RegionOf(leaf)).topology();
     if (pods == 0 && rules_.symmetry) {
-      BarLikeNodes(*trial_, leaf, node, topology, *budget_);
+      ForbidInterchangeableNodes(*partial_, leaf, node, topology, *budget_);
     } else {
-      trial_->BarNode(leaf, node, topology);
+      partial_->ForbidNode(leaf, node, topology);
     }
   }
 
@@ -200,50 +207,51 @@ class Branching {
   bool AdvanceFabric(Choice& choice) {
     if (choice.next < choice.last) return false;
     const bool required = problem_->RoleOf(choice.unit).fabric == DeviceRule::kRequired;
-    if (!choice.listed && (required || rules_.preferences != Preferences::kIgnored)) {
-      const Region region = trial_->RegionOf(choice.unit);
-      const PodCountBounds outlook =
-          Lookahead(*trial_, *budget_).AssessUnconfined(choice.unit, region);
-      if (!outlook.feasible) return false;
-      choice.listed = choice.best_fabric.valid();
-      const bool whole_only = !required && rules_.preferences == Preferences::kHoped;
-      choice.fabrics =
-          FabricCandidates(*trial_, choice.unit, outlook)
-              .Best(region, whole_only, rules_.taste, choice.listed ? SIZE_MAX : 1, *budget_);
-      std::erase(choice.fabrics, choice.best_fabric);
+    if (!choice.listed && (required || rules_.preferences != PreferenceMode::kIgnored)) {
+      const Region region = partial_->RegionOf(choice.unit);
+      const PodCountBounds bounds =
+          Lookahead(*partial_, *budget_).AssessUnconfined(choice.unit, region);
+      if (!bounds.feasible) return false;
+      choice.listed = choice.tried_fabric.valid();
+      const bool whole_only = !required && rules_.preferences == PreferenceMode::kHeuristic;
+      choice.fabrics = FabricCandidates(*partial_, choice.unit, bounds)
+                           .Best(region, whole_only, rules_.branch_order,
+                                 choice.listed ? SIZE_MAX : 1, *budget_);
+      std::erase(choice.fabrics, choice.tried_fabric);
     }
     if (choice.fabrics.empty()) {
       --choice.next;
-      trial_->ChooseFabric(choice.unit, {});
+      partial_->ChooseFabric(choice.unit, {});
       return true;
     }
-    choice.best_fabric = choice.fabrics.back();
+    choice.tried_fabric = choice.fabrics.back();
     choice.fabrics.pop_back();
-    trial_->ChooseFabric(choice.unit, choice.best_fabric);
+    partial_->ChooseFabric(choice.unit, choice.tried_fabric);
     return true;
   }
 
   bool AdvanceDomain(Choice& choice) {
     const Role& role = problem_->RoleOf(choice.unit);
-    if (choice.tried.valid()) BarForTwins(choice, choice.tried);
+    if (choice.tried_domain.valid()) ForbidForTwins(choice, choice.tried_domain);
     for (; choice.next >= choice.last; --choice.next) {
-      choice.tried = NextDomain(choice);
-      if (!choice.tried.valid()) continue;
+      choice.tried_domain = NextDomain(choice);
+      if (!choice.tried_domain.valid()) continue;
       const auto tier = static_cast<Tier>(choice.next);
-      const bool split = rules_.preferences == Preferences::kProved && tier < role.preferred;
-      trial_->Confine(choice.unit, choice.tried, split ? tier + 1 : 0);
+      const bool split = rules_.preferences == PreferenceMode::kExhaustive && tier < role.preferred;
+      partial_->Confine(choice.unit, choice.tried_domain, split ? tier + 1 : 0);
       return true;
     }
     return false;
   }
 
-  void BarForTwins(Choice& choice, Domain domain) {
+  void ForbidForTwins(Choice& choice, Domain domain) {
     const UnitId copies = problem_->units[choice.unit].parent;
-    if (!rules_.symmetry || !trial_->Untouched(choice.unit) || problem_->units[copies].size == 1) {
+    if (!rules_.symmetry || !partial_->IsUntouched(choice.unit) ||
+        problem_->units[copies].size == 1) {
       return;
     }
-    trial_->BarDomain(copies, domain);
-    choice.mark = trial_->Now();
+    partial_->ForbidDomain(copies, domain);
+    choice.checkpoint = partial_->MakeCheckpoint();
   }
 
   // The next candidate of the current tier after `tried`; not valid if there is none.
@@ -252,33 +260,33 @@ class Branching {
     const DomainTree& tree = problem_->TreeOf(role);
     const auto tier = static_cast<Tier>(choice.next);
     if (!choice.listed) {
-      const Region region = trial_->RegionOf(problem_->units[choice.unit].parent);
+      const Region region = partial_->RegionOf(problem_->units[choice.unit].parent);
       const Domain scope = region[role.topology];
-      const Slot witness = (*trial_)[choice.unit].witness;
-      if (witness.valid() || tier == tree.TierOf(scope)) {
-        if (choice.tried.valid()) return {};
-        return witness.valid() ? tree.Ancestor(Domain(witness), tier) : scope;
+      const Slot some_node = (*partial_)[choice.unit].some_node;
+      if (some_node.valid() || tier == tree.TierOf(scope)) {
+        if (choice.tried_domain.valid()) return {};
+        return some_node.valid() ? tree.Ancestor(Domain(some_node), tier) : scope;
       }
-      const PodCountBounds outlook =
-          Lookahead(*trial_, *budget_).AssessUnconfined(choice.unit, region);
-      if (!outlook.feasible) return {};
+      const PodCountBounds bounds =
+          Lookahead(*partial_, *budget_).AssessUnconfined(choice.unit, region);
+      if (!bounds.feasible) return {};
       const bool whole_only =
-          rules_.preferences == Preferences::kHoped && choice.next > choice.last;
-      DomainCandidates candidates(*trial_, choice.unit, scope, tier, outlook, whole_only,
-                                  rules_.taste, *budget_);
-      if (!choice.tried.valid()) return candidates.Best();
-      choice.untried = candidates.All();
-      std::erase(choice.untried, choice.tried);
+          rules_.preferences == PreferenceMode::kHeuristic && choice.next > choice.last;
+      DomainCandidates candidates(*partial_, choice.unit, scope, tier, bounds, whole_only,
+                                  rules_.branch_order, *budget_);
+      if (!choice.tried_domain.valid()) return candidates.Best();
+      choice.untried_domains = candidates.All();
+      std::erase(choice.untried_domains, choice.tried_domain);
       choice.listed = true;
     }
-    for (; !choice.untried.empty(); choice.untried.pop_back()) {
-      const Domain next = choice.untried.back();
+    for (; !choice.untried_domains.empty(); choice.untried_domains.pop_back()) {
+      const Domain next = choice.untried_domains.back();
       if (rules_.symmetry && next.is_node() &&
-          Interchangeable(*trial_, next.slot(), choice.tried.slot())) {
-        BarForTwins(choice, next);
+          AreInterchangeable(*partial_, next.slot(), choice.tried_domain.slot())) {
+        ForbidForTwins(choice, next);
         continue;
       }
-      choice.untried.pop_back();
+      choice.untried_domains.pop_back();
       return next;
     }
     choice.listed = false;
@@ -287,7 +295,7 @@ class Branching {
 
   static constexpr std::size_t kPlaceWork = 12;
 
-  SearchState* trial_;
+  PartialSolution* partial_;
   const Problem* problem_;
   BranchingRules rules_;
   WorkBudget* budget_;

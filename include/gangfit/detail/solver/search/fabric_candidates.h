@@ -13,34 +13,38 @@
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/bounds/fabric_room.h"
 #include "gangfit/detail/solver/bounds/pod_count_bounds.h"
-#include "gangfit/detail/solver/partial/search_state.h"
-#include "gangfit/detail/solver/search/ranking.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
+#include "gangfit/detail/solver/search/domain_ranker.h"
 
 namespace gangfit::detail {
 
 class FabricCandidates {
  public:
-  FabricCandidates(const SearchState& trial, UnitId copy, const PodCountBounds& outlook)
-      : trial_(&trial), problem_(&trial.problem()), copy_(copy), room_(trial, copy, outlook) {}
+  FabricCandidates(const PartialSolution& partial, UnitId copy, const PodCountBounds& bounds)
+      : partial_(&partial),
+        problem_(&partial.problem()),
+        copy_(copy),
+        room_(partial, copy, bounds) {}
 
   // The best `wanted`, worst first. With `whole_only`, only those with room for all its pods.
-  std::vector<FabricId> Best(const Region& region, bool whole_only, const BranchOrder& taste,
+  std::vector<FabricId> Best(const Region& region, bool whole_only, const BranchOrder& branch_order,
                              std::size_t wanted, WorkBudget& budget) const {
     const TopologyId topology = problem_->RoleOf(copy_).topology;
-    const Ranking locality(*trial_, problem_->units[copy_].parent, topology, region[topology],
-                           (*problem_->trees)[topology].node_tier(), {}, budget);
-    Random* const noise = taste.noise;
+    const DomainRanker locality(*partial_, problem_->units[copy_].parent, topology,
+                                region[topology], (*problem_->trees)[topology].node_tier(), {},
+                                budget);
+    Random* const noise = branch_order.noise;
     std::vector<Candidate> found;
     const auto better = [&](const Candidate& a, const Candidate& b) {
       return a.rank < b.rank || (!(b.rank < a.rank) && Name(a.fabric) < Name(b.fabric));
     };
     const auto consider = [&](FabricId fabric) {
-      if (room_.Times(fabric, 1) == 0 || room_.PodsIn(fabric) == 0) return true;
+      if (room_.CopiesIn(fabric, 1) == 0 || room_.PodsIn(fabric) == 0) return true;
       Candidate candidate{fabric};
-      if (locality.has_pulls())
-        candidate.rank = locality.OfEntering(trial_->Around(fabric, topology));
-      Judge(fabric, taste.hints, candidate.rank);
-      if (candidate.rank.partial && whole_only) return true;
+      if (locality.has_preferences())
+        candidate.rank = locality.RankOfEntering(partial_->EnclosingDomain(fabric, topology));
+      CompleteRank(fabric, branch_order.hints, candidate.rank);
+      if (candidate.rank.too_small && whole_only) return true;
       if (wanted > 1 || noise != nullptr || found.empty()) {
         found.push_back(candidate);
       } else if (better(candidate, found[0])) {
@@ -71,12 +75,12 @@ class FabricCandidates {
   }
 
   // The tightest that holds all the pods, or else the one that holds most.
-  void Judge(FabricId fabric, absl::Span<const Slot> hints, DomainRank& rank) const {
-    rank.partial = !room_.FitsAllIn(fabric);
-    rank.room = static_cast<double>(rank.partial ? -room_.PodsIn(fabric) : room_.RoomIn(fabric));
+  void CompleteRank(FabricId fabric, absl::Span<const Slot> hints, DomainRank& rank) const {
+    rank.too_small = !room_.FitsAllIn(fabric);
+    rank.room = static_cast<double>(rank.too_small ? -room_.PodsIn(fabric) : room_.RoomIn(fabric));
     for (const Slot node : hints) {
       const NodeDevices* const own = devices().On(node);
-      if (own != nullptr && Has(own->fabrics, fabric)) --rank.unhinted;
+      if (own != nullptr && Has(own->fabrics, fabric)) --rank.hint_penalty;
     }
   }
 
@@ -90,21 +94,21 @@ class FabricCandidates {
       room_.ForEach(budget, visit);
       return;
     }
-    std::vector<FabricId> near;
+    std::vector<FabricId> nearby;
     const DomainTree& tree = (*problem_->trees)[*topology];
     tree.ForEach(
         region[*topology], tree.node_tier(), [](Domain) { return true; },
         [&](Domain node) {
           budget.Charge(1);
           const NodeDevices* const own = devices().On(node.slot());
-          if (own != nullptr) near.insert(near.end(), own->fabrics.begin(), own->fabrics.end());
+          if (own != nullptr) nearby.insert(nearby.end(), own->fabrics.begin(), own->fabrics.end());
           return true;
         });
-    std::sort(near.begin(), near.end());
-    std::for_each(near.begin(), std::unique(near.begin(), near.end()), visit);
+    std::sort(nearby.begin(), nearby.end());
+    std::for_each(nearby.begin(), std::unique(nearby.begin(), nearby.end()), visit);
   }
 
-  const SearchState* trial_;
+  const PartialSolution* partial_;
   const Problem* problem_;
   UnitId copy_;
   FabricRoom room_;

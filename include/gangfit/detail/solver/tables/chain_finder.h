@@ -66,25 +66,25 @@ class ChainFinder {
     const DomainTree& tree = (*problem_->trees)[chain_.topology];
     chain_.tiers.resize(tree.node_tier() + 1);
     chain_.preferring.resize(problem_->levels);
-    std::int64_t each = chain_.pods;  // of the chain's pods, in one copy of the role
+    std::int64_t per_copy = chain_.pods;  // of the chain's pods, in one copy of the role
     Tier confined = 0;
     for (const Role* role : path_) {
       if (role->parent == chain_.ruler) break;
-      each /= role->group->replicas;
+      per_copy /= role->group->replicas;
       const bool has_rules = role->required + role->preferred + role->spread_pods.tier != 0;
       if (role->spread_replicas.tier != 0) return false;
       if (has_rules && role->topology != chain_.topology) return false;
       confined = std::max(confined, role->required);
-      if (each == chain_.pods) {
+      if (per_copy == chain_.pods) {
         AddSharedRules(*role);
         continue;
       }
       if (role->spread_pods.tier != 0) return false;
-      if (role->preferred > confined && each > 1) chain_.whole_gang = false;
+      if (role->preferred > confined && per_copy > 1) chain_.whole_gang = false;
       for (Tier tier = 0; role->required != 0 && tier <= role->required; ++tier) {
-        chain_.tiers[tier].granule = std::max(chain_.tiers[tier].granule, each);
+        chain_.tiers[tier].granule = std::max(chain_.tiers[tier].granule, per_copy);
       }
-      if (each > 1) chain_.last_ruled = std::max(chain_.last_ruled, role->required);
+      if (per_copy > 1) chain_.last_ruled = std::max(chain_.last_ruled, role->required);
     }
     return true;
   }

@@ -18,7 +18,7 @@ constexpr std::int64_t DivideUp(std::int64_t amount, std::int64_t by) {
 }
 
 // How many of `rooms`, largest first, reach `wanted`; all of them if they fall short.
-inline std::int64_t LeadingToReach(absl::Span<const std::int64_t> rooms, std::int64_t wanted) {
+inline std::int64_t CountToCover(absl::Span<const std::int64_t> rooms, std::int64_t wanted) {
   std::int64_t taken = 0;
   for (const std::int64_t room : rooms) {
     if (wanted <= 0) break;
@@ -51,14 +51,14 @@ std::int64_t FewestDomains(DomainCounts& counts, Domain scope, Tier tier, std::i
   if (!saw_all) return at_best;
   budget.Charge(rooms.size());
   std::sort(rooms.begin(), rooms.end(), std::greater<>());
-  return LeadingToReach(rooms, wanted);
+  return CountToCover(rooms, wanted);
 }
 
 inline std::int64_t FewestDomains(DomainCounts& counts, Domain scope, Tier tier,
                                   std::int64_t wanted, WorkBudget& budget) {
   if (counts.tree().TierOf(scope) + 1 == tier) {
     budget.Charge(counts.tree().Children(scope).size() / 4);
-    return LeadingToReach(counts.Ranked(scope), wanted);
+    return CountToCover(counts.Ranked(scope), wanted);
   }
   return FewestDomains(
       counts, scope, tier, wanted, [](Domain) { return false; }, budget);

@@ -36,20 +36,20 @@ class Knapsack {
   std::optional<Split> Solve(Domain domain, std::int64_t pods) {
     const Portions children = room_->Children(domain);
     // Only the fewest children can be cheapest, which rules out most steps and many children.
-    std::vector<std::int64_t> best(children.size());
-    std::transform(children.begin(), children.end(), best.begin(),
+    std::vector<std::int64_t> largest(children.size());
+    std::transform(children.begin(), children.end(), largest.begin(),
                    [](const Portion& child) { return child.pods; });
-    std::sort(best.begin(), best.end(), std::greater<>());
-    best.resize(static_cast<std::size_t>(LeadingToReach(best, pods)));
-    std::vector<std::int64_t> needed(best.size() + 1, pods);  // by children used so far
-    for (std::size_t i = best.size(); i-- > 0;)
-      needed[i] = needed[i + 1] - best[best.size() - 1 - i];
+    std::sort(largest.begin(), largest.end(), std::greater<>());
+    largest.resize(static_cast<std::size_t>(CountToCover(largest, pods)));
+    std::vector<std::int64_t> needed(largest.size() + 1, pods);  // by children used so far
+    for (std::size_t i = largest.size(); i-- > 0;)
+      needed[i] = needed[i + 1] - largest[largest.size() - 1 - i];
 
     Staircase sum(Width(domain));
     std::vector<std::pair<Domain, std::vector<Origin>>> layers;
     for (const Portion& child : children) {
       if (child.pods < needed[1]) continue;
-      layers.emplace_back(child.domain, Merge(sum, Of(child.domain, pods), pods, needed));
+      layers.emplace_back(child.domain, Merge(sum, StaircaseOf(child.domain, pods), pods, needed));
       if (budget_->IsExhausted()) return std::nullopt;
     }
 
@@ -92,7 +92,7 @@ class Knapsack {
   }
 
   // For a domain above the preferred tier, up to `most` pods.
-  Staircase Of(Domain domain, std::int64_t most) {
+  Staircase StaircaseOf(Domain domain, std::int64_t most) {
     Portions children = room_->Children(domain);
     Staircase sum(Width(domain));
     if (sum.width == 1) {
@@ -104,7 +104,7 @@ class Knapsack {
       }
     } else {
       for (std::size_t i = 0; i < children.size() && !budget_->IsExhausted(); ++i) {
-        Merge(sum, Of(children[i].domain, most), most, {});
+        Merge(sum, StaircaseOf(children[i].domain, most), most, {});
       }
     }
     Staircase rounded(sum.width);
@@ -129,12 +129,12 @@ class Knapsack {
     const auto offer = [&](std::size_t step, std::int64_t taken) {
       ++offers;
       const auto cell = static_cast<std::size_t>(sum.pods[step] + taken);
-      std::int32_t* const held = &costs_[cell * width];
+      std::int32_t* const cheapest = &costs_[cell * width];
       if (origins_[cell].taken >= 0 &&
-          !std::lexicographical_compare(cost.begin(), cost.end(), held, held + width)) {
+          !std::lexicographical_compare(cost.begin(), cost.end(), cheapest, cheapest + width)) {
         return;
       }
-      std::copy(cost.begin(), cost.end(), held);
+      std::copy(cost.begin(), cost.end(), cheapest);
       origins_[cell] = {static_cast<std::uint32_t>(step), static_cast<std::int32_t>(taken)};
     };
     for (std::size_t step = 0; step < sum.pods.size(); ++step) {

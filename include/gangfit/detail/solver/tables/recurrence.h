@@ -32,33 +32,33 @@ class Recurrence {
                                        const CapacityMeasures& measures, WorkBudget& budget) {
     Recurrence recurrence(chain, measures.OfShape(chain.shape), budget);
     std::int64_t pods = chain.pods;
-    Domain home = recurrence.FindHome(pods);
-    if (!home.valid()) {
+    Domain enclosing = recurrence.FindEnclosingDomain(pods);
+    if (!enclosing.valid()) {
       if (!chain.whole_gang || chain.step == 0) return std::nullopt;
       pods = recurrence.MostInOneDomain() / chain.step * chain.step;
       if (pods == 0 || pods < chain.minimum) return std::nullopt;
-      home = recurrence.FindHome(pods);
+      enclosing = recurrence.FindEnclosingDomain(pods);
     }
     recurrence.nodes_.reserve(static_cast<std::size_t>(pods));
-    recurrence.Fill(home, pods);
-    return Solution{recurrence.DealToLeaves(problem), pods, recurrence.CostOfNodes()};
+    recurrence.Distribute(enclosing, pods);
+    return Solution{recurrence.AssignToLeaves(problem), pods, recurrence.CostOfNodes()};
   }
 
  private:
   static constexpr double kNoRoom = std::numeric_limits<double>::infinity();
 
   // Lower is better, compared from the top.
-  struct Merit {
+  struct DomainKey {
     std::int64_t children = 0;         // the fewest that hold the pods, if a preference counts them
     std::vector<std::int32_t> deeper;  // the same for the tiers below, where there are any
     std::int64_t room_in_children = 0;
     std::int64_t room = 0;
-    std::int64_t room_around = 0;
+    std::int64_t parent_room = 0;
 
-    bool operator<(const Merit& other) const {
-      return std::tie(children, deeper, room_in_children, room, room_around) <
+    bool operator<(const DomainKey& other) const {
+      return std::tie(children, deeper, room_in_children, room, parent_room) <
              std::tie(other.children, other.deeper, other.room_in_children, other.room,
-                      other.room_around);
+                      other.parent_room);
     }
   };
 
@@ -88,12 +88,13 @@ class Recurrence {
   }
 
   // The one domain to hold all the pods; not valid if `required` leaves none.
-  Domain FindHome(std::int64_t pods) {
+  Domain FindEnclosingDomain(std::int64_t pods) {
     const Domain root = Domain::Root();
     for (Tier tier = std::max(preferred_, chain_->required); tier > 0; --tier) {
       if (chain_->Round(tier, pods) == pods) {
-        const Domain home = tier >= preferred_ ? Tightest(tier, pods) : Cheapest(tier, pods);
-        if (home.valid()) return home;
+        const Domain enclosing =
+            tier >= preferred_ ? TightestDomain(tier, pods) : CheapestDomain(tier, pods);
+        if (enclosing.valid()) return enclosing;
       }
       if (tier == chain_->required) return {};
     }
@@ -113,19 +114,19 @@ class Recurrence {
   }
 
   // Reads each parent's summary, and looks at its children only if one of them could win.
-  Domain Tightest(Tier tier, std::int64_t pods) {
+  Domain TightestDomain(Tier tier, std::int64_t pods) {
     Domain best;
     std::pair<double, std::int64_t> best_room{kNoRoom, 0};
     const bool nodes = tier == tree_->node_tier();
     const double least = nodes && counts_->has_policy() ? 0 : static_cast<double>(pods);
-    const auto may_hold = [&](Domain domain) {
+    const auto may_fit = [&](Domain domain) {
       budget_->Charge(1);
       return (nodes ? counts_->MostOnANode(domain) : counts_->In(domain)) >= pods;
     };
-    tree_->ForEach(Domain::Root(), tier - 1, may_hold, [&](Domain parent) {
-      const std::int64_t around = counts_->In(parent);
-      if (std::pair(least, around) >= best_room ||
-          std::pair(LeastRoomIn(parent, pods), around) >= best_room) {
+    tree_->ForEach(Domain::Root(), tier - 1, may_fit, [&](Domain parent) {
+      const std::int64_t parent_room = counts_->In(parent);
+      if (std::pair(least, parent_room) >= best_room ||
+          std::pair(LeastRoomIn(parent, pods), parent_room) >= best_room) {
         return true;
       }
       budget_->Charge(tree_->Children(parent).size());
@@ -133,7 +134,7 @@ class Recurrence {
         if (counts_->In(child) < pods) continue;
         const std::pair room(
             nodes ? counts_->Extremes(child).tightest : static_cast<double>(counts_->In(child)),
-            around);
+            parent_room);
         if (room >= best_room || room_.Capacity(child) < pods) continue;
         best = child;
         best_room = room;
@@ -143,20 +144,21 @@ class Recurrence {
     return best;
   }
 
-  Domain Cheapest(Tier tier, std::int64_t pods) {
-    std::vector<std::pair<Merit, Domain>> best;  // ties on `children`, if deeper tiers must decide
+  Domain CheapestDomain(Tier tier, std::int64_t pods) {
+    std::vector<std::pair<DomainKey, Domain>>
+        best;  // ties on `children`, if deeper tiers must decide
     const bool deep = tier + 1 < preferred_;
-    const auto may_hold = [&](Domain domain) {
+    const auto may_fit = [&](Domain domain) {
       budget_->Charge(1);
       return counts_->In(domain) >= pods;
     };
-    tree_->ForEach(Domain::Root(), tier, may_hold, [&](Domain domain) {
+    tree_->ForEach(Domain::Root(), tier, may_fit, [&](Domain domain) {
       const std::int64_t fewest = best.empty() ? INT64_MAX : best[0].first.children;
-      std::optional<Merit> merit = MeritByChildren(domain, pods, fewest);
-      if (!merit) return true;
-      if (!deep && !best.empty() && !(*merit < best[0].first)) return true;
-      if (!deep || merit->children < fewest) best.clear();
-      best.emplace_back(*std::move(merit), domain);
+      std::optional<DomainKey> key = KeyByChildren(domain, pods, fewest);
+      if (!key) return true;
+      if (!deep && !best.empty() && !(*key < best[0].first)) return true;
+      if (!deep || key->children < fewest) best.clear();
+      best.emplace_back(*std::move(key), domain);
       return true;
     });
     for (std::size_t i = 0; best.size() > 1 && i < best.size(); ++i) {
@@ -170,7 +172,7 @@ class Recurrence {
   }
 
   // As FewestChildren would fill it; nothing if that takes more than `most` children.
-  std::optional<Merit> MeritByChildren(Domain domain, std::int64_t pods, std::int64_t most) {
+  std::optional<DomainKey> KeyByChildren(Domain domain, std::int64_t pods, std::int64_t most) {
     const Tier below = tree_->TierOf(domain) + 1;
     absl::Span<const std::int64_t> ranked;
     if (below >= chain_->last_ruled) {
@@ -192,7 +194,7 @@ class Recurrence {
     if (last == end) return std::nullopt;
     const auto children = static_cast<std::int64_t>(last + 1);
     while (last + 1 < ranked.size() && chain_->Round(below, ranked[last + 1]) >= pods) ++last;
-    return Merit{
+    return DomainKey{
         children, {}, room + ranked[last], counts_->In(domain), counts_->In(tree_->Parent(domain))};
   }
 
@@ -217,7 +219,7 @@ class Recurrence {
     return children;
   }
 
-  void Fill(Domain domain, std::int64_t pods) {
+  void Distribute(Domain domain, std::int64_t pods) {
     const Tier tier = tree_->TierOf(domain);
     if (tier >= preferred_) {
       ChainPacker(room_, *budget_).Pack(domain, pods, nodes_);
@@ -226,30 +228,30 @@ class Recurrence {
     std::optional<Knapsack::Split> split;
     if (tier + 1 < preferred_) split = Knapsack(room_, preferred_, *budget_).Solve(domain, pods);
     for (const Portion& child : split ? split->children : FewestChildren(domain, pods)) {
-      Fill(child.domain, child.pods);
+      Distribute(child.domain, child.pods);
     }
   }
 
   // In tree order each domain holds whole segments, so consecutive pods make valid copies.
-  [[nodiscard]] std::vector<Assignment> DealToLeaves(const Problem& problem) const {
+  [[nodiscard]] std::vector<Assignment> AssignToLeaves(const Problem& problem) const {
     std::vector<Assignment> assignments;
     assignments.reserve(nodes_.size());
     Portion portion;
     auto next = nodes_.begin();
-    const auto deal = [&](UnitId id, const auto& descend) -> void {
+    const auto assign = [&](UnitId id, const auto& descend) -> void {
       const Unit& unit = problem.units[id];
       for (std::size_t i = 0; i < unit.children(); ++i) descend(unit.Child(i), descend);
       if (unit.kind != UnitKind::kLeaf || !chain_->Has(problem, unit.role)) return;
       for (std::int64_t lacking = unit.size; lacking > 0;) {
         if (portion.pods == 0 && next == nodes_.end()) return;  // an elastic gang got fewer
         if (portion.pods == 0) portion = *next++;
-        const std::int64_t dealt = std::min(portion.pods, lacking);
-        assignments.push_back({id, portion.domain.slot(), static_cast<std::int32_t>(dealt)});
-        portion.pods -= dealt;
-        lacking -= dealt;
+        const std::int64_t taken = std::min(portion.pods, lacking);
+        assignments.push_back({id, portion.domain.slot(), static_cast<std::int32_t>(taken)});
+        portion.pods -= taken;
+        lacking -= taken;
       }
     };
-    deal(kRootUnit, deal);
+    assign(kRootUnit, assign);
     return assignments;
   }
 

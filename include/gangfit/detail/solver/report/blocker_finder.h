@@ -18,7 +18,7 @@
 namespace gangfit::detail {
 
 // If the units for which `is_lost` holds keep the root from being met, returns one that does so.
-inline UnitId FindFatal(const Problem& problem, absl::FunctionRef<bool(UnitId)> is_lost) {
+inline UnitId FindFatalUnit(const Problem& problem, absl::FunctionRef<bool(UnitId)> is_lost) {
   IdVector<UnitId, UnitId> fatal(problem.units.size());
   for (std::size_t i = fatal.size(); i-- > 0;) {
     const UnitId id(i);
@@ -53,23 +53,24 @@ class BlockerFinder {
 
   BlockingUnit Find() && {
     UnitId unit = kRootUnit;
-    for (UnitId child; (child = FailingChild(unit)).valid(); unit = child) Isolate(problem_, child);
-    return Nearest(unit);
+    for (UnitId child; (child = InfeasibleChild(unit)).valid(); unit = child)
+      Isolate(problem_, child);
+    return NearestMiss(unit);
   }
 
   // For a unit that Find has blamed in the same gang.
-  BlockingUnit At(UnitId unit) && {
+  BlockingUnit NearestMissOf(UnitId unit) && {
     for (UnitId at = unit; at != kRootUnit; at = problem_.units[at].parent) Isolate(problem_, at);
-    return Nearest(unit);
+    return NearestMiss(unit);
   }
 
  private:
   static constexpr std::int64_t kSolves = 4;
   static constexpr std::int64_t kWorkToPlaceAPod = 500;
 
-  BlockingUnit Nearest(UnitId unit) {
+  BlockingUnit NearestMiss(UnitId unit) {
     // Of a group's copies, count whole ones; of one copy, any pods.
-    Loosen(unit, problem_.units[unit].kind != UnitKind::kCopies);
+    TrimToNeededPods(unit, problem_.units[unit].kind != UnitKind::kCopies);
     problem_.units[unit].minimum = 0;
     Outcome outcome =
         Solve(problem_, false, work_limit_ + kWorkToPlaceAPod * minimums_->Pods(unit));
@@ -87,15 +88,15 @@ class BlockerFinder {
   }
 
   // A child that the unit cannot do without, and that does not fit even alone.
-  UnitId FailingChild(UnitId id) {
+  UnitId InfeasibleChild(UnitId id) {
     const Unit& unit = problem_.units[id];
     const std::vector<UnitId> needed = minimums_->NeededChildren(id);
     if (unit.size == 1 && needed.size() == 1) return needed.front();
-    bool seen_fresh = false;
+    bool seen_twin = false;
     for (const UnitId child : needed) {
-      const bool fresh = unit.kind == UnitKind::kCopies && problem_.units[child].members == 0;
-      if (!fresh && unit.minimum < unit.size) continue;
-      if ((fresh && std::exchange(seen_fresh, true)) || spent_ > kSolves * work_limit_) continue;
+      const bool is_twin = unit.kind == UnitKind::kCopies && problem_.units[child].members == 0;
+      if (!is_twin && unit.minimum < unit.size) continue;
+      if ((is_twin && std::exchange(seen_twin, true)) || spent_ > kSolves * work_limit_) continue;
       Problem alone = problem_;
       Isolate(alone, child);
       const Outcome outcome = Solve(alone, true, work_limit_);
@@ -114,7 +115,7 @@ class BlockerFinder {
   }
 
   // Cuts the unit down to the pods that it needs.
-  void Loosen(UnitId id, bool drop_minimums) {
+  void TrimToNeededPods(UnitId id, bool drop_minimums) {
     const std::vector<UnitId> needed = minimums_->NeededChildren(id);
     Unit& unit = problem_.units[id];
     if (unit.kind == UnitKind::kLeaf) unit.size = unit.minimum;
@@ -122,7 +123,7 @@ class BlockerFinder {
     for (std::size_t i = 0; i < unit.children(); ++i) problem_.units[unit.Child(i)].blocked = true;
     for (const UnitId child : needed) {
       problem_.units[child].blocked = false;
-      Loosen(child, drop_minimums);
+      TrimToNeededPods(child, drop_minimums);
     }
   }
 

@@ -59,13 +59,13 @@ class DeviceNamer {
     };
     const bool blind = DeviceRoom::IsBlind(devices, node, *free_);
     std::vector<Claim> claims;
-    owners_.clear();
+    claim_pods_.clear();
     for (const std::size_t pod : pods) {
       const Assignment& source = named.sources[pod];
       for (Claim& claim : problem_->ClaimsOf(source.leaf, source.strict, fabric_of)) {
         if (VisibilityOf(&devices, blind, claim) != DeviceVisibility::kIds) continue;
         claims.push_back(std::move(claim));
-        owners_.push_back(pod);
+        claim_pods_.push_back(pod);
       }
     }
     std::vector<Grants> shared;
@@ -73,11 +73,11 @@ class DeviceNamer {
     if (problem_->has_shares)
       shared = PickShares(node, rest.emplace(devices), claims, DemandOf(pods, named));
     if (has_failed_) return;
-    const bool in_haste = !devices.list->scores().empty() && IsInterrupted(*options_);
+    const bool is_interrupted = !devices.list->scores().empty() && IsInterrupted(*options_);
     const auto whole =
-        DevicePicker::Pick(rest ? *rest : devices, std::move(claims), in_haste ? 0 : pairs_);
+        DevicePicker::Pick(rest ? *rest : devices, std::move(claims), is_interrupted ? 0 : pairs_);
     for (std::size_t i = 0; i < whole.size(); ++i) {
-      std::vector<DeviceUse>& uses = named.pods[owners_[i]].devices;
+      std::vector<DeviceUse>& uses = named.pods[claim_pods_[i]].devices;
       uses.reserve(uses.size() + whole[i].size());
       for (const std::size_t device : whole[i])
         uses.push_back({devices.list->devices()[device].id});
@@ -113,31 +113,31 @@ class DeviceNamer {
     std::vector<Grants> grants(claims.size());
     for (const Claim& first : claims) {
       if (first.shares.empty() || first.pods == 0) continue;
-      std::vector<Claim> rivals;
-      std::copy_if(claims.begin(), claims.end(), std::back_inserter(rivals),
+      std::vector<Claim> same_resource;
+      std::copy_if(claims.begin(), claims.end(), std::back_inserter(same_resource),
                    [&](const Claim& claim) { return claim.resource == first.resource; });
       Cards cards(devices, false);
       const CardPolicy policy =
           index_->AppraiserOf(first.resource).PolicyOn(node, cards, problem_->share_policy, demand);
-      std::optional<std::vector<Grants>> picked = PickByPolicy(policy, rivals);
-      if (!picked) picked = PickAsPacked(Cards(devices, false), rivals);
+      std::optional<std::vector<Grants>> picked = PickByPolicy(policy, same_resource);
+      if (!picked) picked = PickAsPacked(Cards(devices, false), same_resource);
       if (!picked) {
         has_failed_ = true;
         return {};
       }
-      for (std::size_t i = 0, rival = 0; i < claims.size(); ++i) {
+      for (std::size_t i = 0, position = 0; i < claims.size(); ++i) {
         if (claims[i].resource != first.resource) continue;
-        Grants& own = (*picked)[rival++];
+        Grants& own = (*picked)[position++];
         if (claims[i].shares.empty()) continue;
         claims[i].pods = 0;
         grants[i] = std::move(own);
-        Take(grants[i], devices);
+        MarkUsed(grants[i], devices);
       }
     }
     return grants;
   }
 
-  static void Take(Grants& grants, NodeDevices& devices) {
+  static void MarkUsed(Grants& grants, NodeDevices& devices) {
     StableSortShort(grants, [](const Grant& a, const Grant& b) {
       return std::tie(a.part, a.device) < std::tie(b.part, b.device);
     });
@@ -154,7 +154,7 @@ class DeviceNamer {
   const PlaceOptions* options_;
   std::size_t pairs_ = 0;
   bool has_failed_ = false;
-  std::vector<std::size_t> owners_;  // the pod of each claim on one node
+  std::vector<std::size_t> claim_pods_;  // the pod of each claim on one node
 };
 
 }  // namespace gangfit::detail

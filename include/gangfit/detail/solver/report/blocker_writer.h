@@ -12,9 +12,9 @@
 
 #include "absl/strings/str_join.h"
 #include "gangfit/detail/base/format.h"
-#include "gangfit/detail/solver/partial/search_state.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
 #include "gangfit/detail/solver/problem/problem.h"
-#include "gangfit/detail/solver/report/blame.h"
+#include "gangfit/detail/solver/report/blocker_finder.h"
 #include "gangfit/detail/solver/report/ruled_out.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/plan.h"
@@ -22,17 +22,18 @@
 namespace gangfit::detail {
 
 // Writes `blocker` and `message` of one plan. The trial has only the running members.
-class Wording {
+class BlockerWriter {
  public:
-  Wording(const SearchState& trial, const Minimums& minimums, const State& state, Plan& plan)
-      : trial_(&trial),
-        problem_(&trial.problem()),
+  BlockerWriter(const PartialSolution& partial, const Minimums& minimums, const State& state,
+                Plan& plan)
+      : partial_(&partial),
+        problem_(&partial.problem()),
         minimums_(&minimums),
         state_(&state),
         plan_(&plan) {}
 
-  void BrokenAnchor(UnitId copy) {
-    Blocker& blocker = Describe(copy, {});
+  void WriteAnchorConflict(UnitId copy) {
+    Blocker& blocker = FillBlocker(copy, {});
     const Role& role = problem_->RoleOf(copy);
     const Level& level = problem_->TreeOf(role).topology().levels[role.required_level];
     std::vector<std::string> domains;
@@ -41,7 +42,7 @@ class Wording {
       if (!member.node.valid() || !IsUnder(member.leaf, copy)) continue;
       const NodeRecord& node = *state_->nodes()[member.node];
       if (LevelValue(node, level.key).empty()) unlabelled.push_back(node.name);
-      domains.push_back(DomainAround(member.node, role));
+      domains.push_back(RequiredDomainName(member.node, role));
     }
     blocker.level = level.name;
     plan_->message = Format("{} must stay in one {}, but ", Subject(), level.name);
@@ -54,38 +55,38 @@ class Wording {
     }
   }
 
-  void NoEligibleNode(UnitId leaf) {
-    const Blocker& blocker = Describe(leaf, {});
+  void WriteNoEligibleNode(UnitId leaf) {
+    const Blocker& blocker = FillBlocker(leaf, {});
     plan_->message = Format("no node is open to {}: ", Subject());
     if (blocker.ruled_out.empty()) plan_->message += "the cluster has none";
     for (const RuledOut& entry : blocker.ruled_out) {
       if (&entry != blocker.ruled_out.data()) plan_->message += ", ";
-      plan_->message += Phrase(entry);
+      plan_->message += RuledOutPhrase(entry);
     }
   }
 
-  void Shortfall(const BlockingUnit& blame, Reason reason) {
-    Blocker& blocker = Describe(blame.unit, blame.nearest);
-    const Unit& unit = problem_->units[blame.unit];
+  void WriteShortfall(const BlockingUnit& blocking, Reason reason) {
+    Blocker& blocker = FillBlocker(blocking.unit, blocking.nearest);
+    const Unit& unit = problem_->units[blocking.unit];
     std::string within;
-    std::string holder = InOneFabric(blame.unit) ? "the best fabric" : "the cluster";
-    if (const UnitId confined = Confining(blame.unit); confined.valid()) {
+    std::string where = RequiresOneFabric(blocking.unit) ? "the best fabric" : "the cluster";
+    if (const UnitId confined = ConfiningCopy(blocking.unit); confined.valid()) {
       const Role& role = problem_->RoleOf(confined);
       blocker.level = problem_->TreeOf(role).topology().levels[role.required_level].name;
-      const Slot anchor = (*trial_)[confined].witness;
-      within = " in one " + blocker.level + CrossedLevels(confined);
-      holder = Format("every {}", blocker.level);
+      const Slot anchor = (*partial_)[confined].some_node;
+      within = " in one " + blocker.level + OtherTopologyLevels(confined);
+      where = Format("every {}", blocker.level);
       if (anchor.valid()) {
-        blocker.domain = DomainAround(anchor, role);
-        holder = Format("running pods tie it to {}, which", blocker.domain);
-      } else if (!blame.nearest.assignments.empty()) {
-        blocker.domain = DomainAround(blame.nearest.assignments.front().node, role);
-        holder = Format("the best {}, {},", blocker.level, blocker.domain);
+        blocker.domain = RequiredDomainName(anchor, role);
+        where = Format("running pods tie it to {}, which", blocker.domain);
+      } else if (!blocking.nearest.assignments.empty()) {
+        blocker.domain = RequiredDomainName(blocking.nearest.assignments.front().node, role);
+        where = Format("the best {}, {},", blocker.level, blocker.domain);
       }
     }
     plan_->message = Format("{} needs {}{}{}; {} {}", Subject(),
-                            Count(blocker.needed, unit.members > 0 ? "more pod" : "pod"), within,
-                            OtherRules(blame.unit), holder, Usage(blame));
+                            Quantity(blocker.needed, unit.members > 0 ? "more pod" : "pod"), within,
+                            OtherRules(blocking.unit), where, NearestMissPhrase(blocking));
     const std::string why = WhyNoMore(reason);
     if (why.empty()) return;
     const bool other = blocker.leaf != blocker.group;
@@ -93,14 +94,14 @@ class Wording {
   }
 
  private:
-  static std::string Count(std::int64_t count, std::string_view noun) {
+  static std::string Quantity(std::int64_t count, std::string_view noun) {
     return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
   }
 
-  static std::string Usage(const BlockingUnit& blame) {
-    if (blame.nearest_proved) return Format("holds {}", blame.nearest.pods);
-    if (blame.nearest.pods == 0) return "holds fewer";
-    return Format("was found to hold {}", blame.nearest.pods);
+  static std::string NearestMissPhrase(const BlockingUnit& blocking) {
+    if (blocking.nearest_proved) return Format("holds {}", blocking.nearest.pods);
+    if (blocking.nearest.pods == 0) return "holds fewer";
+    return Format("was found to hold {}", blocking.nearest.pods);
   }
 
   [[nodiscard]] std::string WhyNoDevices() const {
@@ -113,7 +114,7 @@ class Wording {
       return fabrics.empty() ? "its running pods share no fabric" : "running pods tie it to theirs";
     }
     for (const RuledOut& entry : plan_->blocker.ruled_out) {
-      if (entry.cause == Cause::kDevices) return Phrase(entry);
+      if (entry.cause == Cause::kDevices) return RuledOutPhrase(entry);
     }
     return "";
   }
@@ -133,21 +134,21 @@ class Wording {
              problem_->closed.back().holder;
     for (const RuledOut& entry : blocker.ruled_out) {
       if (entry.cause == Cause::kNotTogether || entry.cause == Cause::kExclusive)
-        return Phrase(entry);
+        return RuledOutPhrase(entry);
     }
     if (!blocker.level.empty() && blocker.open_nodes > 0) return "";
     for (const RuledOut& entry : blocker.ruled_out) {
-      if (entry.cause != Cause::kOutsideAnchor) return Phrase(entry);
+      if (entry.cause != Cause::kOutsideAnchor) return RuledOutPhrase(entry);
     }
     if (reason != Reason::kInsufficientCapacity || blocker.open_nodes == 0) return "";
     const std::vector<Share>& shares = problem_->RoleOf(leaf_).group->shares;
     if (!shares.empty()) return "counting its shares of " + shares.front().resource;
-    const std::string resource = ScarcestResource(*trial_, *state_, leaf_);
+    const std::string resource = ScarcestResource(*partial_, *state_, leaf_);
     return resource == kPodsName ? "the nodes reach their pod limit" : resource + " runs out first";
   }
 
-  [[nodiscard]] std::string Phrase(const RuledOut& entry) const {
-    const std::string nodes = Count(entry.nodes, "node");
+  [[nodiscard]] std::string RuledOutPhrase(const RuledOut& entry) const {
+    const std::string nodes = Quantity(entry.nodes, "node");
     const std::string_view is = entry.nodes == 1 ? "is" : "are";
     const std::string_view has = entry.nodes == 1 ? "has" : "have";
     switch (entry.cause) {
@@ -194,41 +195,42 @@ class Wording {
     return unit == ancestor;
   }
 
-  [[nodiscard]] std::string DomainAround(Slot node, const Role& role) const {
+  [[nodiscard]] std::string RequiredDomainName(Slot node, const Role& role) const {
     const DomainTree& tree = problem_->TreeOf(role);
     const Domain domain = tree.Ancestor(Domain(node), role.required);
     return domain.is_node() ? state_->nodes()[node]->name : tree.Path(domain);
   }
 
-  Blocker& Describe(UnitId id, const Solution& nearest) {
+  Blocker& FillBlocker(UnitId id, const Solution& nearest) {
     Blocker& blocker = plan_->blocker;
     blocker.group = problem_->Path(id, /*generic=*/true);
     blocker.needed = minimums_->Pods(id);
     blocker.fitting = nearest.pods;
-    IdVector<UnitId, std::int64_t> got(problem_->units.size());
+    IdVector<UnitId, std::int64_t> placed(problem_->units.size());
     for (const Assignment& assignment : nearest.assignments)
-      got[assignment.leaf] += assignment.pods;
-    leaf_ = ShortestLeaf(id, got).second;
-    CountRuledOut(*trial_, *state_, leaf_, blocker);
+      placed[assignment.leaf] += assignment.pods;
+    leaf_ = ShortestLeaf(id, placed).second;
+    CountRuledOut(*partial_, *state_, leaf_, blocker);
     return blocker;
   }
 
   // The needed leaf that is furthest from its minimum, and how far.
   [[nodiscard]] std::pair<std::int64_t, UnitId> ShortestLeaf(
-      UnitId id, const IdVector<UnitId, std::int64_t>& got) const {
+      UnitId id, const IdVector<UnitId, std::int64_t>& placed) const {
     const Unit& unit = problem_->units[id];
-    if (unit.kind == UnitKind::kLeaf) return {minimums_->Pods(id) - got[id], id};
+    if (unit.kind == UnitKind::kLeaf) return {minimums_->Pods(id) - placed[id], id};
     std::vector<UnitId> children = minimums_->NeededChildren(id);
     if (children.empty()) children.push_back(unit.first_child);
     std::pair<std::int64_t, UnitId> shortest{-1, UnitId()};
     for (const UnitId child : children) {
-      if (const auto leaf = ShortestLeaf(child, got); leaf.first > shortest.first) shortest = leaf;
+      if (const auto leaf = ShortestLeaf(child, placed); leaf.first > shortest.first)
+        shortest = leaf;
     }
     return shortest;
   }
 
   // The innermost copy, at or above the unit, that has a required level.
-  [[nodiscard]] UnitId Confining(UnitId id) const {
+  [[nodiscard]] UnitId ConfiningCopy(UnitId id) const {
     while (id.valid() &&
            (problem_->units[id].kind == UnitKind::kCopies || problem_->RoleOf(id).required == 0)) {
       id = problem_->units[id].parent;
@@ -243,11 +245,11 @@ class Wording {
   }
 
   // The required levels of other topologies that bind the unit too, as in " and one block".
-  [[nodiscard]] std::string CrossedLevels(UnitId confining) const {
+  [[nodiscard]] std::string OtherTopologyLevels(UnitId confining) const {
     std::string levels;
     std::vector<bool> is_named(problem_->trees->size());
     is_named[problem_->RoleOf(confining).topology.index()] = true;
-    for (UnitId at = confining; at.valid(); at = Confining(problem_->units[at].parent)) {
+    for (UnitId at = confining; at.valid(); at = ConfiningCopy(problem_->units[at].parent)) {
       const Role& role = problem_->RoleOf(at);
       if (is_named[role.topology.index()]) continue;
       is_named[role.topology.index()] = true;
@@ -256,7 +258,7 @@ class Wording {
     return levels;
   }
 
-  [[nodiscard]] bool InOneFabric(UnitId id) const {
+  [[nodiscard]] bool RequiresOneFabric(UnitId id) const {
     while (id.valid() &&
            !(problem_->HasFabric(id) && problem_->RoleOf(id).fabric == DeviceRule::kRequired)) {
       id = problem_->units[id].parent;
@@ -291,7 +293,8 @@ class Wording {
     std::vector<std::string> rules;
     const Unit& unit = problem_->units[id];
     const std::vector<UnitId> children = minimums_->NeededChildren(id);
-    if (unit.kind == UnitKind::kCopies) copies = ", as " + Count(std::ssize(children), "replica");
+    if (unit.kind == UnitKind::kCopies)
+      copies = ", as " + Quantity(std::ssize(children), "replica");
     for (const UnitId child : children) {
       const Role& role = problem_->RoleOf(child);
       if (role.required == 0 || rules.size() == kNamedChildren) continue;
@@ -307,8 +310,8 @@ class Wording {
       const Role& role = problem_->roles[at];
       const auto add = [&](const std::optional<Spread>& spread, std::string_view what) {
         if (!spread) return;
-        rules.push_back(
-            Format("at most {} per {}", Count(spread->max, what), LevelName(role, spread->level)));
+        rules.push_back(Format("at most {} per {}", Quantity(spread->max, what),
+                               LevelName(role, spread->level)));
       };
       add(role.group->spread_pods, "pod");
       add(role.group->spread_replicas, "replica");
@@ -319,7 +322,7 @@ class Wording {
 
   static constexpr std::size_t kNamedChildren = 3;
 
-  const SearchState* trial_;
+  const PartialSolution* partial_;
   const Problem* problem_;
   const Minimums* minimums_;
   const State* state_;

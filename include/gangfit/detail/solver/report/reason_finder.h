@@ -12,8 +12,8 @@
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/request.h"
-#include "gangfit/detail/solver/report/blame.h"
-#include "gangfit/detail/solver/report/wording.h"
+#include "gangfit/detail/solver/report/blocker_finder.h"
+#include "gangfit/detail/solver/report/blocker_writer.h"
 #include "gangfit/detail/solver/search/solve.h"
 #include "gangfit/plan.h"
 
@@ -27,21 +27,23 @@ class ReasonFinder {
       : request_(&request), state_(request.state), work_limit_(work_limit), plan_(&plan) {}
 
   void Explain(const Problem& problem) {
-    const UnitId broken = FindFatal(problem, [&](UnitId id) { return problem.units[id].blocked; });
+    const UnitId broken =
+        FindFatalUnit(problem, [&](UnitId id) { return problem.units[id].blocked; });
     if (broken.valid()) {
-      Word(problem, MeasuresOf(problem), Reason::kAnchorConflict,
-           [&](Wording& wording, const Minimums&) { wording.BrokenAnchor(broken); });
+      WriteReason(
+          problem, MeasuresOf(problem), Reason::kAnchorConflict,
+          [&](BlockerWriter& writer, const Minimums&) { writer.WriteAnchorConflict(broken); });
       return;
     }
     const bool has_devices = problem.has_claims || problem.has_fabrics;
     if (ExplainWithoutRules(has_devices)) return;
     Reason reason = AreHoldsAtFault() ? Reason::kHeld : Reason::kNoDomainFits;
     if (has_devices && reason != Reason::kHeld) reason = DeviceRuleAtFault();
-    WordShortfall(problem, MeasuresOf(problem), reason);
+    ExplainShortfall(problem, MeasuresOf(problem), reason);
   }
 
  private:
-  static constexpr std::int64_t kBlamePerNode = 8;  // enough to look into every rack
+  static constexpr std::int64_t kBlockerWorkPerNode = 8;  // enough to look into every rack
 
   // Returns whether there was a rule to drop.
   static bool DropTopologyRules(Group& group) {
@@ -68,18 +70,18 @@ class ReasonFinder {
     return {problem, *state_, *request_->index};
   }
 
-  Outcome FindAnyPlan(const Problem& problem, const CapacityMeasures& measures) {
+  Outcome FindAnySolution(const Problem& problem, const CapacityMeasures& measures) {
     WorkBudget budget(work_limit_, *request_->options);
     return RunSolver(problem, measures, state_->free(), {.any_plan_will_do = true}, budget);
   }
 
-  bool IsFoundToFit(const Group& root, CompileOptions reading = {}) {
-    const std::optional<Problem> problem = request_->Compile(root, reading);
-    return problem && FindAnyPlan(*problem, MeasuresOf(*problem)).best;
+  bool IsFoundToFit(const Group& root, CompileOptions compile_options = {}) {
+    const std::optional<Problem> problem = request_->Compile(root, compile_options);
+    return problem && FindAnySolution(*problem, MeasuresOf(*problem)).best;
   }
 
   // With just the first so many.
-  [[nodiscard]] Request WithFences(std::size_t count) const {
+  [[nodiscard]] Request WithClosedNodes(std::size_t count) const {
     Request request = *request_;
     request.closed = request.closed.first(count);
     return request;
@@ -89,16 +91,16 @@ class ReasonFinder {
     const absl::Span<const ClosedNodes> closed = request_->closed;
     if (closed.empty() || closed.back().cause != Cause::kHeld) return false;
     const std::optional<Problem> problem =
-        WithFences(closed.size() - 1).Compile(request_->gang->root);
-    return problem && FindAnyPlan(*problem, MeasuresOf(*problem)).best;
+        WithClosedNodes(closed.size() - 1).Compile(request_->gang->root);
+    return problem && FindAnySolution(*problem, MeasuresOf(*problem)).best;
   }
 
-  std::optional<Reason> DoubtAtFault(const Group& root) {
-    constexpr std::array kDoubts = {
+  std::optional<Reason> DeviceTrustAtFault(const Group& root) {
+    constexpr std::array kReasonByTrust = {
         std::pair(DeviceTrust::kUnenforced, Reason::kAssignmentNotEnforceable),
         std::pair(DeviceTrust::kStale, Reason::kDeviceDataStale),
         std::pair(DeviceTrust::kNotReady, Reason::kDeviceDataNotReady)};
-    for (const auto& [trust, reason] : kDoubts) {
+    for (const auto& [trust, reason] : kReasonByTrust) {
       if (state_->devices().AnyNodeHas(trust) && IsFoundToFit(root, {.overlooked = trust}))
         return reason;
     }
@@ -107,13 +109,13 @@ class ReasonFinder {
 
   Reason DeviceRuleAtFault() {
     Group root = request_->gang->root;
-    if (const std::optional<Reason> doubt = DoubtAtFault(root)) return *doubt;
+    if (const std::optional<Reason> trust_reason = DeviceTrustAtFault(root)) return *trust_reason;
     if (IsFoundToFit(root, {.any_health = true})) return Reason::kDeviceUnhealthy;
     if (DropDeviceRule(root, &Group::fabric)) {
       // Facts that are stale or missing have taken their fabrics with them.
       if (!state_->devices().HasOnlyUnusableFacts() && IsFoundToFit(root))
         return Reason::kFabricUnavailable;
-      if (const std::optional<Reason> doubt = DoubtAtFault(root)) return *doubt;
+      if (const std::optional<Reason> trust_reason = DeviceTrustAtFault(root)) return *trust_reason;
     }
     if (DropDeviceRule(root, &Group::device_domain) && IsFoundToFit(root))
       return Reason::kDomainFragmented;
@@ -126,7 +128,7 @@ class ReasonFinder {
     const bool relaxed = DropTopologyRules(root) || has_devices || !request_->closed.empty();
     DropDeviceRule(root, &Group::fabric);
     DropDeviceRule(root, &Group::device_domain);
-    const std::optional<Problem> compiled = WithFences(0).Compile(root, {.any_health = true});
+    const std::optional<Problem> compiled = WithClosedNodes(0).Compile(root, {.any_health = true});
     if (!compiled) return false;
     const Problem& problem = *compiled;
     const CapacityMeasures measures = MeasuresOf(problem);
@@ -135,39 +137,40 @@ class ReasonFinder {
     for (std::size_t shape = 0; shape < eligible.size(); ++shape) {
       eligible[shape] = measures.AnyEligible(shape);
     }
-    const UnitId barred = FindFatal(problem, [&](UnitId id) {
+    const UnitId ineligible = FindFatalUnit(problem, [&](UnitId id) {
       return problem.units[id].kind == UnitKind::kLeaf && !eligible[problem.RoleOf(id).shape];
     });
-    if (barred.valid()) {
-      Word(problem, measures, Reason::kNoEligibleNode,
-           [&](Wording& wording, const Minimums&) { wording.NoEligibleNode(barred); });
+    if (ineligible.valid()) {
+      WriteReason(
+          problem, measures, Reason::kNoEligibleNode,
+          [&](BlockerWriter& writer, const Minimums&) { writer.WriteNoEligibleNode(ineligible); });
       return true;
     }
     if (relaxed) {
-      const Outcome outcome = FindAnyPlan(problem, measures);
+      const Outcome outcome = FindAnySolution(problem, measures);
       if (outcome.best || !outcome.proved) return false;
     }
-    WordShortfall(problem, measures, Reason::kInsufficientCapacity);
+    ExplainShortfall(problem, measures, Reason::kInsufficientCapacity);
     return true;
   }
 
-  void WordShortfall(const Problem& problem, const CapacityMeasures& measures, Reason reason) {
-    Word(problem, measures, reason, [&](Wording& wording, const Minimums& minimums) {
-      const std::int64_t work_limit = work_limit_ / 4 + kBlamePerNode * state_->node_count();
-      wording.Shortfall(
+  void ExplainShortfall(const Problem& problem, const CapacityMeasures& measures, Reason reason) {
+    WriteReason(problem, measures, reason, [&](BlockerWriter& writer, const Minimums& minimums) {
+      const std::int64_t work_limit = work_limit_ / 4 + kBlockerWorkPerNode * state_->node_count();
+      writer.WriteShortfall(
           BlockerFinder(problem, minimums, measures, state_->free(), work_limit, *request_->options)
               .Find(),
           reason);
     });
   }
 
-  void Word(const Problem& problem, const CapacityMeasures& measures, Reason reason,
-            absl::FunctionRef<void(Wording&, const Minimums&)> write) {
+  void WriteReason(const Problem& problem, const CapacityMeasures& measures, Reason reason,
+                   absl::FunctionRef<void(BlockerWriter&, const Minimums&)> write) {
     plan_->reason = reason;
     const Minimums minimums(problem);
-    const SearchState trial(problem, measures, state_->free());
-    Wording wording(trial, minimums, *state_, *plan_);
-    write(wording, minimums);
+    const PartialSolution partial(problem, measures, state_->free());
+    BlockerWriter writer(partial, minimums, *state_, *plan_);
+    write(writer, minimums);
   }
 
   const Request* request_;

@@ -20,36 +20,36 @@
 
 namespace gangfit::detail {
 
-class SearchState {
+class PartialSolution {
  public:
-  struct Mark {
+  struct Checkpoint {
     std::size_t edits = 0;
-    std::size_t tallies = 0;
+    std::size_t counter_changes = 0;
     std::size_t uses = 0;
     std::size_t assignments = 0;
-    std::size_t refusals = 0;
+    std::size_t nogoods = 0;
     Cost cost;
   };
 
-  SearchState(const Problem& problem, const CapacityMeasures& measures, Room& room)
+  PartialSolution(const Problem& problem, const CapacityMeasures& measures, Room& room)
       : problem_(&problem),
         measures_(&measures),
         room_(&room),
         states_(problem.units.size()),
         devices_(*problem.devices, room),
         cost_(problem.first_level + problem.levels) {
-    for (std::size_t i = 0; i < states_.size(); ++i) Start(UnitId(i));
+    for (std::size_t i = 0; i < states_.size(); ++i) InitializeUnit(UnitId(i));
     for (const Member& member : problem.members) {
-      if (member.node.valid()) Count(member.leaf, member.node, 1, 0);
+      if (member.node.valid()) CountPods(member.leaf, member.node, 1, 0);
     }
   }
-  SearchState(const SearchState&) = delete;
-  SearchState& operator=(const SearchState&) = delete;
-  SearchState(SearchState&&) = delete;
-  SearchState& operator=(SearchState&&) = delete;
-  ~SearchState() {
+  PartialSolution(const PartialSolution&) = delete;
+  PartialSolution& operator=(const PartialSolution&) = delete;
+  PartialSolution(PartialSolution&&) = delete;
+  PartialSolution& operator=(PartialSolution&&) = delete;
+  ~PartialSolution() {
     if (unwinding_.HasBegun()) return;
-    while (!assignments_.empty()) Unplace();
+    while (!assignments_.empty()) UndoLastAssignment();
   }
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
@@ -60,7 +60,7 @@ class SearchState {
   [[nodiscard]] const Cost& cost() const { return cost_; }
   [[nodiscard]] std::int64_t strict_pods() const { return strict_pods_; }
   [[nodiscard]] std::int64_t placed() const { return states_[kRootUnit].placed; }
-  [[nodiscard]] absl::Span<const Refusal> refusals() const { return refusals_; }
+  [[nodiscard]] absl::Span<const Nogood> nogoods() const { return nogoods_; }
   const UnitState& operator[](UnitId unit) const { return states_[unit]; }
 
   // Were no more pods placed. A pod or copy that is left out does not have its preference met.
@@ -90,36 +90,36 @@ class SearchState {
   }
 
   // The narrowest domain that has all the fabric's nodes.
-  [[nodiscard]] Domain Around(FabricId fabric, TopologyId topology) const {
-    Domain& around = around_[std::pair(fabric, topology)];
-    if (around.valid()) return around;
+  [[nodiscard]] Domain EnclosingDomain(FabricId fabric, TopologyId topology) const {
+    Domain& enclosing = enclosing_[std::pair(fabric, topology)];
+    if (enclosing.valid()) return enclosing;
     const DomainTree& tree = (*problem_->trees)[topology];
     for (const Slot node : problem_->devices->fabrics()[fabric].nodes) {
-      if (!around.valid()) around = Domain(node);
-      while (!tree.Contains(around, Domain(node))) around = tree.Parent(around);
+      if (!enclosing.valid()) enclosing = Domain(node);
+      while (!tree.Contains(enclosing, Domain(node))) enclosing = tree.Parent(enclosing);
     }
-    return around;
+    return enclosing;
   }
 
   // Whether nothing tells this copy from its siblings of which the same holds: its twins.
-  [[nodiscard]] bool Untouched(UnitId unit) const {
+  [[nodiscard]] bool IsUntouched(UnitId unit) const {
     return states_[unit].placed == 0 && problem_->units[unit].members == 0 &&
            !problem_->units[unit].blocked && unit != kRootUnit &&
            problem_->units[unit].kind != UnitKind::kCopies;
   }
 
   // The domain that the unit has chosen, or that its pods have fixed. Not valid if there is none.
-  [[nodiscard]] Domain Confinement(UnitId unit) const {
+  [[nodiscard]] Domain ConfiningDomain(UnitId unit) const {
     const UnitState& state = states_[unit];
-    if (state.domain.valid() || !state.witness.valid()) return state.domain;
+    if (state.domain.valid() || !state.some_node.valid()) return state.domain;
     const Role& role = problem_->RoleOf(unit);
     if (role.required == 0 || problem_->units[unit].kind == UnitKind::kCopies) return {};
-    return problem_->TreeOf(role).Ancestor(Domain(state.witness), role.required);
+    return problem_->TreeOf(role).Ancestor(Domain(state.some_node), role.required);
   }
 
   // Returns whether the unit's own confinement narrowed the region.
-  bool Narrow(Region& region, UnitId unit) const {
-    const Domain own = Confinement(unit);
+  bool NarrowRegion(Region& region, UnitId unit) const {
+    const Domain own = ConfiningDomain(unit);
     if (!own.valid()) return false;
     const Role& role = problem_->RoleOf(unit);
     const DomainTree& tree = problem_->TreeOf(role);
@@ -130,80 +130,85 @@ class SearchState {
 
   [[nodiscard]] Region RegionOf(UnitId unit) const {
     Region region(*problem_->trees);
-    for (; unit.valid(); unit = problem_->units[unit].parent) Narrow(region, unit);
+    for (; unit.valid(); unit = problem_->units[unit].parent) NarrowRegion(region, unit);
     return region;
   }
 
   // A copy's pods in the domain, or for kCopies the copies that have a pod there. Kept only at the
   // tiers that a preference or a spread looks at.
-  [[nodiscard]] std::int64_t Presence(UnitId unit, Domain domain) const {
-    return Read(kPresence, unit, domain.code());
+  [[nodiscard]] std::int64_t CountIn(UnitId unit, Domain domain) const {
+    return Read(kCountIn, unit, domain.code());
   }
   // For a copy with a preference: the domains that it uses, of every tier that is kept.
-  [[nodiscard]] absl::Span<const Domain> Used(UnitId unit) const {
+  [[nodiscard]] absl::Span<const Domain> UsedDomains(UnitId unit) const {
     return used_.empty() ? absl::Span<const Domain>() : used_[unit];
   }
   // For a copy with a preference: its pods of one shape.
-  [[nodiscard]] std::int64_t Load(UnitId unit, std::size_t shape) const {
-    return Read(kLoad, unit, shape);
+  [[nodiscard]] std::int64_t PodsOfShape(UnitId unit, std::size_t shape) const {
+    return Read(kPodsOfShape, unit, shape);
   }
   // Of a leaf, the room on its barred nodes under the domain. Of kCopies, whether it is barred.
   // A leaf's strict pods have bars of their own.
-  [[nodiscard]] std::int64_t Barred(UnitId unit, Domain domain, bool strict = false) const {
-    return states_[unit].bars == 0 ? 0
-                                   : Read(strict ? kBarredStrict : kBarred, unit, domain.code());
+  [[nodiscard]] std::int64_t ForbiddenRoom(UnitId leaf, Domain domain, bool strict) const {
+    return states_[leaf].forbidden == 0
+               ? 0
+               : Read(strict ? kForbiddenStrict : kForbidden, leaf, domain.code());
+  }
+  [[nodiscard]] bool IsForbidden(UnitId copies, Domain domain) const {
+    return states_[copies].forbidden > 0 && Read(kForbidden, copies, domain.code()) > 0;
   }
   // Whether a pod of the gang is on the node, or a copy has chosen it as its domain.
-  [[nodiscard]] bool Involves(Slot node) const {
-    return Read(kInvolved, kRootUnit, node.index()) > 0;
+  [[nodiscard]] bool IsNodeUsed(Slot node) const {
+    return Read(kNodeUsed, kRootUnit, node.index()) > 0;
   }
   // If not, it makes no difference which of the gang's pods share a node.
   [[nodiscard]] bool has_node_rules() const { return has_node_rules_; }
 
-  [[nodiscard]] Mark Now() const {
-    return {edits_.size(),       tally_log_.size(), use_log_.size(),
-            assignments_.size(), refusals_.size(),  cost_};
+  [[nodiscard]] Checkpoint MakeCheckpoint() const {
+    return {edits_.size(),       counter_log_.size(), use_log_.size(),
+            assignments_.size(), nogoods_.size(),     cost_};
   }
 
-  void Undo(const Mark& mark) {
-    while (assignments_.size() > mark.assignments) Unplace();
-    for (; edits_.size() > mark.edits; edits_.pop_back()) {
+  void UndoTo(const Checkpoint& checkpoint) {
+    while (assignments_.size() > checkpoint.assignments) UndoLastAssignment();
+    for (; edits_.size() > checkpoint.edits; edits_.pop_back()) {
       states_[edits_.back().first] = edits_.back().second;
     }
-    for (; tally_log_.size() > mark.tallies; tally_log_.pop_back()) {
-      tallies_.find(tally_log_.back().first)->second -= tally_log_.back().second;
+    for (; counter_log_.size() > checkpoint.counter_changes; counter_log_.pop_back()) {
+      counters_.find(counter_log_.back().first)->second -= counter_log_.back().second;
     }
-    for (; use_log_.size() > mark.uses; use_log_.pop_back()) used_[use_log_.back()].pop_back();
-    refusals_.resize(mark.refusals);
-    cost_ = mark.cost;
+    for (; use_log_.size() > checkpoint.uses; use_log_.pop_back())
+      used_[use_log_.back()].pop_back();
+    nogoods_.resize(checkpoint.nogoods);
+    cost_ = checkpoint.cost;
   }
 
-  void SwitchOn(UnitId id) {
-    Edit(id).status = Switch::kOn;
+  void Include(UnitId id) {
+    Edit(id).status = UnitStatus::kIncluded;
     const Unit& unit = problem_->units[id];
-    if (!unit.met && unit.parent.valid()) --Edit(unit.parent).missing;
+    if (!unit.met && unit.parent.valid()) --Edit(unit.parent).missing_children;
   }
 
   // Whatever made an untouched copy stay off holds for its twins as well.
-  void SwitchOff(UnitId id) {
+  void Exclude(UnitId id) {
     const Unit& unit = problem_->units[id];
     UnitState& parent = Edit(unit.parent);
-    if (!unit.met) --parent.spare;
-    if (Untouched(id)) parent.closed = true;
-    Edit(id).status = Switch::kOff;
+    if (!unit.met) --parent.spare_children;
+    if (IsUntouched(id)) parent.twins_excluded = true;
+    Edit(id).status = UnitStatus::kExcluded;
   }
 
-  void Confine(UnitId unit, Domain domain, Tier split) {
+  void Confine(UnitId unit, Domain domain, Tier split_tier) {
     UnitState& state = Edit(unit);
     state.domain = domain;
-    state.split = static_cast<std::uint8_t>(split);
-    if (domain.is_node()) Add(kInvolved, kRootUnit, domain.slot().index(), 1);
+    state.split_tier = static_cast<std::uint8_t>(split_tier);
+    if (domain.is_node()) Add(kNodeUsed, kRootUnit, domain.slot().index(), 1);
   }
 
   void SetQuota(UnitId leaf, std::int32_t pods) { Edit(leaf).quota = pods; }
 
-  void SetStrict(UnitId leaf, std::int32_t pods) {
-    Edit(leaf).strict = pods;
+  void SetStrictQuota(UnitId leaf, std::int32_t pods) {
+    Edit(leaf).strict_quota = pods;
     cost_[kUnmetPods] += states_[leaf].quota - pods;
   }
 
@@ -233,9 +238,9 @@ class SearchState {
         fit = devices_.Fit(node, counts.claims(), std::min(fit, measure.enough));
       counts.Set(node, static_cast<std::int32_t>(fit));
     }
-    Count(leaf, node, pods, pods);
+    CountPods(leaf, node, pods, pods);
     if (states_[leaf].quota > 0) states_[leaf].quota -= pods;
-    if (states_[leaf].strict > 0) states_[leaf].strict -= pods;
+    if (states_[leaf].strict_quota > 0) states_[leaf].strict_quota -= pods;
     for (UnitId at = leaf; problem_->has_fabrics && at.valid(); at = problem_->units[at].parent) {
       if (problem_->FabricBinds(at, leaf)) states_[at].has_bound_pod = true;  // Count has logged it
     }
@@ -243,9 +248,9 @@ class SearchState {
 
   // Places pods of a known plan ahead of the search, and switches on all above them.
   void Pin(const Assignment& assignment, const ChosenFabrics& fabrics) {
-    for (UnitId at = assignment.leaf; at.valid() && states_[at].status != Switch::kOn;
+    for (UnitId at = assignment.leaf; at.valid() && states_[at].status != UnitStatus::kIncluded;
          at = problem_->units[at].parent) {
-      SwitchOn(at);
+      Include(at);
     }
     for (UnitId at = assignment.leaf; !fabrics.empty() && at.valid();
          at = problem_->units[at].parent) {
@@ -258,40 +263,41 @@ class SearchState {
   }
 
   // The leaf takes no more pods on this node. `topology` is the one that its LeafRoom walks.
-  void BarNode(UnitId leaf, Slot node, TopologyId topology) {
+  void ForbidNode(UnitId leaf, Slot node, TopologyId topology) {
     const DomainTree& tree = (*problem_->trees)[topology];
-    const bool strict = states_[leaf].strict > 0;
+    const bool strict = states_[leaf].strict_quota > 0;
     const std::int64_t room =
         measures_->OfShape(problem_->RoleOf(leaf).ShapeWhen(strict)).On(node) -
-        Barred(leaf, Domain(node), strict);
+        ForbiddenRoom(leaf, Domain(node), strict);
     if (room == 0) return;
-    ++Edit(leaf).bars;
+    ++Edit(leaf).forbidden;
     for (Domain at(node); at.valid(); at = tree.Parent(at)) {
-      Add(strict ? kBarredStrict : kBarred, leaf, at.code(), room);
+      Add(strict ? kForbiddenStrict : kForbidden, leaf, at.code(), room);
     }
   }
 
-  void Refuse(UnitId leaf, Slot node) { refusals_.push_back({leaf, node, states_[leaf].quota}); }
+  void AddNogood(UnitId leaf, Slot node) { nogoods_.push_back({leaf, node, states_[leaf].quota}); }
 
   // No untouched copy of the group lies within this domain.
-  void BarDomain(UnitId copies, Domain domain) {
-    ++Edit(copies).bars;
-    Add(kBarred, copies, domain.code(), 1);
+  void ForbidDomain(UnitId copies, Domain domain) {
+    ++Edit(copies).forbidden;
+    Add(kForbidden, copies, domain.code(), 1);
   }
 
  private:
-  enum Tally : std::uint8_t { kPresence, kLoad, kBarred, kBarredStrict, kInvolved };
+  enum Counter : std::uint8_t { kCountIn, kPodsOfShape, kForbidden, kForbiddenStrict, kNodeUsed };
 
-  static std::uint64_t Key(Tally tally, UnitId unit, std::uint64_t what) {
-    return std::uint64_t{tally} << 61U | std::uint64_t{unit.index()} << 32U | what;
+  static std::uint64_t Key(Counter counter, UnitId unit, std::uint64_t subject) {
+    return std::uint64_t{counter} << 61U | std::uint64_t{unit.index()} << 32U | subject;
   }
-  [[nodiscard]] std::int64_t Read(Tally tally, UnitId unit, std::uint64_t what) const {
-    const auto found = tallies_.find(Key(tally, unit, what));
-    return found == tallies_.end() ? 0 : found->second;
+  [[nodiscard]] std::int64_t Read(Counter counter, UnitId unit, std::uint64_t subject) const {
+    const auto found = counters_.find(Key(counter, unit, subject));
+    return found == counters_.end() ? 0 : found->second;
   }
   // Returns the value before.
-  std::int64_t Add(Tally tally, UnitId unit, std::uint64_t what, std::int64_t amount) {
-    std::int64_t& value = tallies_[tally_log_.emplace_back(Key(tally, unit, what), amount).first];
+  std::int64_t Add(Counter counter, UnitId unit, std::uint64_t subject, std::int64_t amount) {
+    std::int64_t& value =
+        counters_[counter_log_.emplace_back(Key(counter, unit, subject), amount).first];
     return std::exchange(value, value + amount);
   }
 
@@ -304,15 +310,15 @@ class SearchState {
     return problem_->shapes[problem_->RoleOf(leaf).shape].demand;
   }
 
-  void Start(UnitId id) {
+  void InitializeUnit(UnitId id) {
     const Unit& unit = problem_->units[id];
     const Role& role = problem_->roles[unit.role];
     UnitState& state = states_[id];
-    state.missing = unit.minimum - problem_->MetChildren(unit);
-    state.spare = unit.size - unit.minimum;
+    state.missing_children = unit.minimum - problem_->MetChildren(unit);
+    state.spare_children = unit.size - unit.minimum;
     if (unit.blocked) {
-      state.status = Switch::kOff;
-      if (!unit.met && unit.parent.valid()) --states_[unit.parent].spare;
+      state.status = UnitStatus::kExcluded;
+      if (!unit.met && unit.parent.valid()) --states_[unit.parent].spare_children;
     }
     if (role.preferred != 0) used_.resize(states_.size());
     const Tier nodes = problem_->TreeOf(role).node_tier();
@@ -320,16 +326,16 @@ class SearchState {
                       role.spread_pods.tier == nodes || role.spread_replicas.tier == nodes;
   }
 
-  void Count(UnitId leaf, Slot node, std::int32_t pods, std::int32_t new_pods) {
-    if (has_node_rules_) Add(kInvolved, kRootUnit, node.index(), 1);
+  void CountPods(UnitId leaf, Slot node, std::int32_t pods, std::int32_t new_pods) {
+    if (has_node_rules_) Add(kNodeUsed, kRootUnit, node.index(), 1);
     for (UnitId at = leaf; at.valid(); at = problem_->units[at].parent) {
       UnitState& state = Edit(at);
-      const bool had_pods = state.witness.valid();
+      const bool had_pods = state.some_node.valid();
       state.placed += new_pods;
-      state.witness = node;
+      state.some_node = node;
       if (problem_->units[at].kind == UnitKind::kCopies) continue;
       const Role& role = problem_->RoleOf(at);
-      if (role.preferred != 0) Add(kLoad, at, problem_->RoleOf(leaf).shape, pods);
+      if (role.preferred != 0) Add(kPodsOfShape, at, problem_->RoleOf(leaf).shape, pods);
       if (role.preferred != 0 || role.spread_pods.tier != 0 || role.spread_replicas.tier != 0) {
         CountInDomains(at, node, pods, had_pods);
       }
@@ -343,8 +349,8 @@ class SearchState {
     for (Tier tier = tree.node_tier(); tier > 0; --tier, domain = tree.Parent(domain)) {
       const bool replicas = tier == role.spread_replicas.tier;
       if (tier > role.preferred && tier != role.spread_pods.tier && !replicas) continue;
-      if (Add(kPresence, copy, domain.code(), pods) > 0) continue;
-      if (replicas) Add(kPresence, problem_->units[copy].parent, domain.code(), 1);
+      if (Add(kCountIn, copy, domain.code(), pods) > 0) continue;
+      if (replicas) Add(kCountIn, problem_->units[copy].parent, domain.code(), 1);
       if (tier > role.preferred) continue;
       used_[copy].push_back(domain);
       use_log_.push_back(copy);
@@ -354,7 +360,7 @@ class SearchState {
     }
   }
 
-  void Unplace() {
+  void UndoLastAssignment() {
     const auto [leaf, node, pods, strict] = assignments_.back();
     assignments_.pop_back();
     devices_.Undo(assignments_.size());
@@ -373,17 +379,17 @@ class SearchState {
   bool has_node_rules_ = false;
 
   IdVector<UnitId, UnitState> states_;
-  FlatTable<std::uint64_t, std::int64_t> tallies_;
+  FlatTable<std::uint64_t, std::int64_t> counters_;
   IdVector<UnitId, std::vector<Domain>> used_;
   PlannedClaims devices_;
-  mutable FlatTable<std::pair<FabricId, TopologyId>, Domain> around_;
+  mutable FlatTable<std::pair<FabricId, TopologyId>, Domain> enclosing_;
   std::int64_t strict_pods_ = 0;
   Cost cost_;
   std::vector<Assignment> assignments_;
-  std::vector<Refusal> refusals_;
+  std::vector<Nogood> nogoods_;
 
   std::vector<std::pair<UnitId, UnitState>> edits_;
-  std::vector<std::pair<std::uint64_t, std::int64_t>> tally_log_;
+  std::vector<std::pair<std::uint64_t, std::int64_t>> counter_log_;
   std::vector<UnitId> use_log_;
   std::vector<std::int32_t> old_counts_;  // for each assignment, by gauge
   Unwinding unwinding_;

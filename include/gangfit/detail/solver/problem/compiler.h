@@ -27,8 +27,8 @@ class Compiler {
   static std::optional<Problem> Compile(const State& state, const Group& root,
                                         absl::Span<const NodeMask> masks,
                                         absl::Span<const GangPod> pods,
-                                        CompileOptions reading = {}) {
-    Compiler compiler(state, root, masks, reading);
+                                        CompileOptions compile_options = {}) {
+    Compiler compiler(state, root, masks, compile_options);
     if (!compiler.AddRoles()) return std::nullopt;
     compiler.SumLoads();
     compiler.AddUnits();
@@ -42,15 +42,15 @@ class Compiler {
 
  private:
   Compiler(const State& state, const Group& root, absl::Span<const NodeMask> masks,
-           CompileOptions reading)
-      : state_(&state), root_(&root), reading_(reading) {
+           CompileOptions compile_options)
+      : state_(&state), root_(&root), options_(compile_options) {
     problem_.devices = &state.devices();
     problem_.trees = &state.trees();
     const GangPaths paths(root);
     for (const NodeMask& mask : masks) masks_.emplace_back(paths.Find(mask.group), &mask);
-    problem_.closed = reading.closed;
-    for (const ClosedNodes& fence : reading.closed)
-      masks_.emplace_back(paths.Find(fence.group), &fence);
+    problem_.closed = compile_options.closed;
+    for (const ClosedNodes& closed : compile_options.closed)
+      masks_.emplace_back(paths.Find(closed.group), &closed);
   }
 
   bool AddRoles() {
@@ -116,7 +116,7 @@ class Compiler {
     if (role.group->device_domain == DeviceRule::kPreferred &&
         role.Binds(problem_.shapes[role.shape])) {
       const std::size_t strict = ShapeOf(leaf, true);
-      if (reading_.domains_required) {
+      if (options_.domains_required) {
         role.shape = strict;
       } else {
         role.strict_shape = strict;
@@ -128,9 +128,9 @@ class Compiler {
     const Group& group = *problem_.roles[leaf].group;
     Shape shape{.requests = &group.requests,
                 .filter = NodeFilter::Of(group),
-                .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, reading_)};
-    if (reading_.pools != nullptr) shape.filter.pools = *reading_.pools;
-    shape.filter.overlooks_maintenance = reading_.overlooks_maintenance;
+                .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, options_)};
+    if (options_.pools != nullptr) shape.filter.pools = *options_.pools;
+    shape.filter.overlooks_maintenance = options_.overlooks_maintenance;
     for (RoleId at = leaf; at.valid(); at = problem_.roles[at].parent) {
       const Role& role = problem_.roles[at];
       RequireLabel(role, role.group->required, shape.filter);
@@ -269,7 +269,7 @@ class Compiler {
 
   const State* state_;
   const Group* root_;
-  CompileOptions reading_;
+  CompileOptions options_;
   std::vector<std::pair<const Group*, const NodeMask*>> masks_;
   IdVector<RoleId, RoleId> first_child_role_;
   Problem problem_;
