@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t kShapesWithoutPolling = 8;
 
+// Returns whether `claims` has, for each claim in `as`, one on the same resource under rules that
+// are at least as strict.
 bool BindsAsMuch(const Claims& claims, const Claims& as) {
   return std::all_of(as.begin(), as.end(), [&](const Claim& least) {
     return std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
@@ -25,7 +27,8 @@ bool BindsAsMuch(const Claims& claims, const Claims& as) {
   });
 }
 
-// Whole devices count against `allocatable`, so only shares matter there.
+// Returns the claims as they apply to the empty cluster. Whole devices count against `allocatable`
+// there, so only shares are kept.
 Claims OnEmptyDevices(const Claims& claims) {
   Claims shares;
   for (const Claim& claim : claims) {
@@ -38,6 +41,7 @@ Claims OnEmptyDevices(const Claims& claims) {
   return shares;
 }
 
+// Visits each node that the mask denies, perhaps more than once.
 template <class Visit>
 void ForEachDeniedNode(const State& state, const NodeMask& mask, const Visit& visit) {
   for (const std::string& name : mask.deny) {

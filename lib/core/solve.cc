@@ -1,5 +1,6 @@
 #include "gangfit/detail/solver/search/solve.h"
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/solver/search/best_solution.h"
 #include "gangfit/detail/solver/search/solver.h"
 
@@ -7,6 +8,7 @@ namespace gangfit::detail {
 
 Outcome RunSolver(const Problem& problem, const CapacityMeasures& measures, Room& room,
                   const SolverOptions& options, WorkBudget& budget) {
+  GANGFIT_ASSERT(!measures.IsIncomplete());
   return Solver(problem, measures, room, options).Solve(budget);
 }
 

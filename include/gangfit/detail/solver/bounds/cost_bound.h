@@ -1,8 +1,15 @@
-// The bound on locality cost: the cost so far, plus the fewest further domains that could hold the
-// pods still due from each copy with a preference.
+// The bound on cost: the cost so far, plus the fewest further domains that each copy with a
+// preferred level needs for the pods that it must still get.
 //
-// Pods are due because of minimums, and because the plan must reach a number of pods: whatever a
-// unit's siblings cannot supply of that, it must.
+// A copy must get pods because of its minimums, and because the solution must reach a given number
+// of pods: what its siblings cannot supply of that number, it must. One pass from the root down
+// derives these requirements from the lookahead's estimates.
+//
+// Then, level by level, a copy's pods first fill the domains that it already uses, and the rest is
+// a covering problem in each measure (see cover.h). Its pod spread may call for more domains, and
+// so may UnitState::split_tier. Costs are compared lexicographically, so the bound stops at the
+// first level that differs from the ceiling. A level takes one cover for each measure and estimate
+// at the most.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +19,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/bounds/lookahead.h"
 #include "gangfit/detail/solver/partial/partial_solution.h"
@@ -20,15 +28,18 @@
 
 namespace gangfit::detail {
 
+// Computes the bound above. It borrows the partial solution, and reads it anew on each call.
 class CostBound {
  public:
   CostBound(const PartialSolution& partial, WorkBudget& budget)
       : partial_(&partial), problem_(&partial.problem()), budget_(&budget) {}
 
-  // False if every completion with `more_pods` further pods costs `ceiling` or more. `prospects`
-  // are the root's.
+  // Returns false only if every completion with at least `more_pods` further pods costs `ceiling`
+  // or more.
+  // REQUIRES: `estimates` come from a Lookahead::Assess of the root that found it feasible.
   bool MayCostLess(absl::Span<const UnitEstimate> estimates, std::int64_t more_pods,
                    const Cost& ceiling) {
+    GANGFIT_ASSERT(!estimates.empty() && estimates[0].unit == kRootUnit);
     if (problem_->first_level > 0) {
       const std::pair least(LeastUnmetPods(estimates[0]), partial_->cost()[kUnmetCopies]);
       const std::pair most(ceiling[kUnmetPods], ceiling[kUnmetCopies]);
@@ -51,13 +62,15 @@ class CostBound {
   }
 
  private:
+  // What every completion needs from the twins of one estimate.
   struct Requirement {
-    std::int64_t copies = 0;   // in the whole gang, that must be on
-    std::int64_t pods = 0;     // from each of them
-    std::int64_t domains = 0;  // further ones that each needs, at the last level looked at
+    std::int64_t copies = 0;   // how many of them must be included, in the whole gang
+    std::int64_t pods = 0;     // the further pods that each must get
+    std::int64_t domains = 0;  // the further domains that each needs, at the latest level
   };
 
-  // No more pods can get their local domain than the gang has room for, or those domains have.
+  // Returns a lower bound on the pods that will not get their preferred local domain. No more can
+  // get it than the gang can still place, or than there is room for strict pods.
   [[nodiscard]] std::int64_t LeastUnmetPods(const UnitEstimate& root) const {
     std::int64_t further = 0;
     absl::InlinedVector<std::size_t, 4> seen;
@@ -76,6 +89,7 @@ class CostBound {
                     problem_->preferring_pods - partial_->strict_pods() - further);
   }
 
+  // Fills `requirements_`, with one entry for each estimate.
   void DeriveRequirements(absl::Span<const UnitEstimate> estimates, std::int64_t more_pods) {
     budget_->Charge(2 * estimates.size());
     requirements_.assign(estimates.size(), {});
@@ -95,7 +109,8 @@ class CostBound {
     }
   }
 
-  // The least that one copy adds to the cost at this level. Levels must come broadest first.
+  // Returns the least that one copy adds to the cost at a level. Levels must come broadest first,
+  // since a copy needs at least as many further domains as at the level before.
   std::int64_t AddedCost(const UnitEstimate& estimate, Requirement& requirement,
                          std::size_t level) {
     const UnitId unit = estimate.unit;
@@ -120,6 +135,7 @@ class CostBound {
     return used_.empty() ? std::max<std::int64_t>(0, requirement.domains - 1) : requirement.domains;
   }
 
+  // Returns the fewest domains beyond `used_` that give `pods` pods room by every measure.
   std::int64_t DomainsByCapacity(const UnitEstimate& estimate, std::int64_t pods, Tier tier) {
     const auto is_used = [&](Domain domain) {
       return partial_->CountIn(estimate.unit, domain) > 0;
@@ -139,6 +155,7 @@ class CostBound {
     return domains;
   }
 
+  // Returns the fewest domains beyond `used_` that the copy's pod spread allows for `pods` pods.
   [[nodiscard]] std::int64_t DomainsBySpread(const UnitEstimate& estimate, std::int64_t pods,
                                              Tier tier) const {
     const SpreadRule& rule = problem_->RoleOf(estimate.unit).spread_pods;
@@ -153,7 +170,7 @@ class CostBound {
   const Problem* problem_;
   WorkBudget* budget_;
   std::vector<Requirement> requirements_;
-  std::vector<Domain> used_;
+  std::vector<Domain> used_;  // the domains that one copy uses at one tier
 };
 
 }  // namespace gangfit::detail

@@ -1,8 +1,16 @@
-// The bound on pods: whether a trial can still be completed, and with how many more at the most.
+// The bound on pods: whether a partial solution can be completed, and with how many more pods at
+// the most.
 //
-// It is one pass over the gang, bottom up. Each unit's outlook must fit its domain by every gauge.
-// A copy that has yet to choose a required domain is tried in each; twins are assessed once. It
-// relaxes the problem only in that pods of different units may count on the same place.
+// It is one pass over the units, from the leaves up, that gives each a PodCountBounds. A leaf's
+// come from its quota or minimum and its LeafRoom. A parent needs the low ends of its included
+// children and of as many others as its minimum asks for, and can get the high ends of all.
+// Capacities, spreads and fabrics then cut those sums down. A copy that has yet to choose its
+// required domain is tried in each one. The main relaxation is that pods of different units may
+// count on the same room, as long as their sum fits the domain around them by every measure.
+//
+// Twins are assessed once and multiplied. So a pass takes O(shapes) time for each unit that has no
+// twin before it, times the domains tried for the copies around it. Spreads, chosen fabrics and
+// rules in a second topology add a walk over the domains of the region.
 #pragma once
 
 #include <algorithm>
@@ -21,24 +29,27 @@
 
 namespace gangfit::detail {
 
-// What the pass learnt of one unit and its twins, for the bound on cost.
+// What a pass learnt about one unit and its twins. CostBound takes these as its input.
 struct UnitEstimate {
   UnitId unit;
-  std::size_t parent = 0;  // an earlier prospect
-  Domain scope;            // its region, in its own topology
-  PodCountBounds each{0};
-  std::int64_t copies = 0;          // that can be on
-  std::int64_t most = 0;            // pods of them all
-  std::int64_t children_most = 0;   // the sum of `most` over the children of one
-  std::int64_t spare_children = 0;  // open children that could be met and need not be
+  std::size_t parent = 0;           // the position of the parent's estimate, which comes earlier
+  Domain scope;                     // the unit's region, in its own topology
+  PodCountBounds each{0};           // the pods of one twin
+  std::int64_t copies = 0;          // how many of the twins can be included
+  std::int64_t most = 0;            // the most pods of all the twins together
+  std::int64_t children_most = 0;   // the sum of `most` over the children of one twin
+  std::int64_t spare_children = 0;  // how many undecided children could be met and need not be
 };
 
+// Computes the bound above. It borrows the partial solution, and reads it anew on each call.
 class Lookahead {
  public:
   Lookahead(const PartialSolution& partial, WorkBudget& budget)
       : partial_(&partial), problem_(&partial.problem()), budget_(&budget) {}
 
-  // The outlook of a unit that is on or open. It means nothing once the meter is out.
+  // Returns the bounds of a unit that is included or undecided. If `estimates` is set, fills it
+  // with one entry for each feasible unit at or under it, parents first. The results mean nothing
+  // once the budget has run out.
   PodCountBounds Assess(UnitId unit, std::vector<UnitEstimate>* estimates = nullptr) {
     estimates_ = estimates;
     if (estimates != nullptr) estimates->clear();
@@ -46,27 +57,31 @@ class Lookahead {
     return BoundTwins(unit, region, 1, 0).each;
   }
 
-  // The same before it chooses a domain: a relaxation that serves to sift the candidates.
+  // Returns the bounds of a unit within `region`, as if it had no domain of its own to choose. That
+  // is weaker than Assess, and serves to sift the candidates for a choice.
   PodCountBounds AssessUnconfined(UnitId unit, Region region) {
     estimates_ = nullptr;
     return BoundUnit(unit, region, false, 0);
   }
 
  private:
+  // The bounds of one twin, how many twins can be included, and the most pods of all of them.
   struct TwinBounds {
     PodCountBounds each;
     std::int64_t copies = 0;
     std::int64_t most = 0;
   };
 
-  // The children of one unit that are not met yet, but could be.
+  // The undecided children of one unit that are not met yet, but could be.
   struct UnmetChildren {
     explicit UnmetChildren(std::size_t shapes) : all(shapes), fewest(shapes, kMaxFit) {}
     std::int64_t copies = 0;
-    absl::InlinedVector<std::int64_t, 4> all;     // the pods that they all need, by shape
-    absl::InlinedVector<std::int64_t, 4> fewest;  // and that any one of them does
+    absl::InlinedVector<std::int64_t, 4> all;     // by shape, the pods that they need together
+    absl::InlinedVector<std::int64_t, 4> fewest;  // by shape, the least that any one needs
   };
 
+  // Bounds `copies` twins, of which `unit` is one, and records their estimate under `parent`. It
+  // leaves `region` as it was.
   TwinBounds BoundTwins(UnitId unit, Region& region, std::int64_t copies, std::size_t parent) {
     const Role& role = problem_->RoleOf(unit);
     const Domain outer = region[role.topology];
@@ -89,6 +104,7 @@ class Lookahead {
     return twins;
   }
 
+  // Bounds one unit within `region`. `record` is the position of its estimate.
   PodCountBounds BoundUnit(UnitId unit, Region& region, bool check_capacity, std::size_t record) {
     budget_->Charge(kUnitWork + problem_->shapes.size());
     const UnitKind kind = problem_->units[unit].kind;
@@ -156,6 +172,7 @@ class Lookahead {
     return bounds;
   }
 
+  // Adds the bounds of a child and its twins to those of the parent.
   void AddChild(UnitId child, const TwinBounds& twins, PodCountBounds& bounds,
                 UnmetChildren& unmet) const {
     const bool included = (*partial_)[child].status == UnitStatus::kIncluded;
@@ -176,6 +193,7 @@ class Lookahead {
     }
   }
 
+  // Tightens the bounds to the room of the region, by every measure.
   void LimitByCapacity(const Region& region, PodCountBounds& bounds) const {
     budget_->Charge(2 * partial_->measures().size());
     for (const CapacityMeasure& measure : partial_->measures()) {
@@ -187,7 +205,7 @@ class Lookahead {
     }
   }
 
-  // An upper bound: each shape is taken alone.
+  // Returns an upper bound on the pods that fit in the domain, with each shape taken alone.
   [[nodiscard]] std::int64_t PodsThatFit(const Role& role, const PodCountBounds& bounds,
                                          Domain domain) const {
     std::int64_t fitting = 0;
@@ -198,7 +216,8 @@ class Lookahead {
     return fitting;
   }
 
-  // The sum over the domains of a spread's tier of `room(domain, pods that fit)`, up to `wanted`.
+  // Returns the sum of `room(domain, pods that fit)` over the region's domains of `tier`, up to
+  // `wanted`.
   template <class RoomIn>
   std::int64_t SumOverSpread(const Role& role, Tier tier, const Region& region,
                              const PodCountBounds& bounds, std::int64_t wanted,
@@ -217,7 +236,7 @@ class Lookahead {
     return std::min(total, wanted);
   }
 
-  // Reach has applied the rule to each leaf alone; this is for all of them together.
+  // Applies a copy's pod spread to all its leaves together. LeafRoom applies it only to each alone.
   void LimitBySpread(UnitId copy, const Region& region, PodCountBounds& bounds) const {
     const Role& role = problem_->RoleOf(copy);
     const SpreadRule& rule = role.spread_pods;
@@ -228,7 +247,8 @@ class Lookahead {
         });
   }
 
-  // Works out how many of the twins can be on, and their pods.
+  // Lowers how many of the twins can be included, and their pods, by capacity, the replica spread,
+  // a required fabric and a required level.
   void LimitCopies(UnitId unit, Region& region, TwinBounds& twins) {
     const Role& role = problem_->RoleOf(unit);
     const UnitId parent = problem_->units[unit].parent;
@@ -253,12 +273,15 @@ class Lookahead {
     if (twins.copies == 0) twins.each.feasible = false;
   }
 
+  // Returns the demand of the fewest pods that the bounds allow.
   [[nodiscard]] WeightedDemand LeastDemand(const Role& role, const PodCountBounds& bounds) const {
     budget_->Charge(partial_->measures().size());
     return {partial_->measures(), role.topology,
             [&](const CapacityMeasure& measure) { return bounds.LowWeight(measure); }};
   }
 
+  // Bounds the copy in each domain of its required tier, and sums what the domains can take. It
+  // stops once they can take all that `twins` claims.
   void TryEachDomain(UnitId unit, Region& region, TwinBounds& twins) {
     const Role& role = problem_->RoleOf(unit);
     const DomainTree& tree = problem_->TreeOf(role);
@@ -299,6 +322,7 @@ class Lookahead {
     twins.most = std::min(found.most, twins.copies * twins.each.most);
   }
 
+  // Returns how many twins, up to `most`, may share one domain of their required tier.
   [[nodiscard]] std::int64_t CopiesIn(UnitId unit, Domain domain, const PodCountBounds& one,
                                       const WeightedDemand& demand, std::int64_t most) const {
     if (most == 1) return 1;
@@ -311,7 +335,7 @@ class Lookahead {
     return demand.CopiesIn(domain, most);
   }
 
-  // Of up to `copies` copies in one domain.
+  // Returns the most pods of up to `copies` twins that share the region.
   [[nodiscard]] std::int64_t MostPods(const Region& region, const PodCountBounds& one,
                                       std::int64_t copies) const {
     if (copies <= 1 || one.most == one.LowTotal()) return copies * one.most;
@@ -322,7 +346,7 @@ class Lookahead {
     return several.most;
   }
 
-  static constexpr std::size_t kUnitWork = 6;
+  static constexpr std::size_t kUnitWork = 6;  // charged for each unit that is bounded
 
   const PartialSolution* partial_;
   const Problem* problem_;

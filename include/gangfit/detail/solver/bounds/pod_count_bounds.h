@@ -1,4 +1,4 @@
-// Bounds on the further pods of a unit, were it switched on, and how they meet a domain's capacity.
+// Bounds on the further pods of a unit, and how a capacity tightens them.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,9 @@
 
 namespace gangfit::detail {
 
+// How many further pods of each shape a unit can get, on the assumption that it is included.
 struct PodCountBounds {
+  // The fewest and the most pods of one shape.
   struct Range {
     std::int64_t low = 0;
     std::int64_t high = 0;
@@ -35,7 +37,7 @@ struct PodCountBounds {
     return measure.Weigh([&](std::size_t shape) { return pods[shape].high; });
   }
 
-  // The least that any `count` of the pods can weigh.
+  // Returns the least that `count` pods within the ranges can weigh.
   [[nodiscard]] std::int64_t LightestWeight(const CapacityMeasure& measure,
                                             std::int64_t count) const {
     std::int64_t weight = HighWeight(measure);
@@ -49,7 +51,8 @@ struct PodCountBounds {
     return weight;
   }
 
-  // Tightens the bounds to what a capacity allows. Beyond the minimum, the lightest pods go first.
+  // Tightens the bounds so that the pods weigh at most `capacity`. Beyond the low ends, the most
+  // pods fit if the lightest are taken first.
   void Limit(const CapacityMeasure& measure, std::int64_t capacity) {
     const std::int64_t spare = capacity - LowWeight(measure);
     if (spare < 0) feasible = false;
@@ -66,8 +69,8 @@ struct PodCountBounds {
     most = std::min(most, fitting);
   }
 
-  bool feasible = true;
-  std::int64_t most = 0;               // of all shapes together
+  bool feasible = true;   // if false, the unit cannot be met and the rest means nothing
+  std::int64_t most = 0;  // the most pods of all shapes together
   absl::InlinedVector<Range, 4> pods;  // by shape
 };
 

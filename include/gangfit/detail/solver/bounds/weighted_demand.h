@@ -1,4 +1,4 @@
-// Demand.
+// A test of whether a fixed set of pods may fit, made cheap enough to run on many domains.
 #pragma once
 
 #include <algorithm>
@@ -10,9 +10,11 @@
 
 namespace gangfit::detail {
 
-// One weight for each gauge that some pods weigh on, to try them against many domains of one tree.
+// What some pods weigh in each measure, beside that measure's counts in one topology. Its tests are
+// necessary conditions: pods that pass may still not fit.
 class WeightedDemand {
  public:
+  // `weight_on(measure)` gives the weight of the pods in that measure.
   template <class WeightOn>
   WeightedDemand(const CapacityMeasures& measures, TopologyId topology, const WeightOn& weight_on) {
     for (const CapacityMeasure& measure : measures) {
@@ -21,6 +23,7 @@ class WeightedDemand {
     }
   }
 
+  // Returns whether the domain has the room by every measure.
   [[nodiscard]] bool FitsIn(Domain domain) const {
     for (const Term& term : terms_) {
       if (term.counts->In(domain) < term.weight) return false;
@@ -28,7 +31,7 @@ class WeightedDemand {
     return true;
   }
 
-  // False only if no single node under the domain has the room.
+  // Returns false only if no single node under the domain has the room.
   [[nodiscard]] bool FitsOnNodeIn(Domain domain) const {
     for (const Term& term : terms_) {
       if (term.counts->MostOnANode(domain) < term.weight) return false;
@@ -36,6 +39,7 @@ class WeightedDemand {
     return true;
   }
 
+  // Returns how many times the domain has the room, up to `most`.
   [[nodiscard]] std::int64_t CopiesIn(Domain domain, std::int64_t most) const {
     for (const Term& term : terms_) {
       const std::int64_t room = term.counts->In(domain);
@@ -44,7 +48,8 @@ class WeightedDemand {
     return most;
   }
 
-  // Below 1 if they fit, and lower the tighter. Otherwise above 1, and lower the more of them do.
+  // Returns how badly the domain suits the pods. If they fit, it is at most 1, and lower the
+  // tighter the fit. Otherwise it is above 1, and lower the more of them fit.
   [[nodiscard]] double FitPenalty(Domain domain) const {
     double fullest = 0;
     double shortfall = 0;
@@ -58,6 +63,7 @@ class WeightedDemand {
   }
 
  private:
+  // One measure in which the pods weigh anything.
   struct Term {
     DomainCounts* counts;
     std::int64_t weight;

@@ -1,5 +1,4 @@
-// Where one leaf may still put pods: its fit counts, less its region, its bars and the spreads
-// above it.
+// Where one leaf may still put pods.
 #pragma once
 
 #include <algorithm>
@@ -13,10 +12,12 @@
 
 namespace gangfit::detail {
 
-// It walks one topology. The rules of any other, and fabrics, are applied node by node.
+// The fit counts of a leaf's shape, cut down by its region, its forbidden nodes, and the spreads
+// and fabrics above it. It walks the one topology in which the region is narrowest, and applies
+// fabrics and the rules of other topologies node by node.
 class LeafRoom {
  public:
-  // `strict`: for the pods that get their preferred local domain.
+  // Borrows `partial` and `region`. With `strict`, it counts room for the leaf's strict pods.
   LeafRoom(const PartialSolution& partial, UnitId leaf, const Region& region, bool strict = false)
       : partial_(&partial),
         leaf_(leaf),
@@ -37,10 +38,12 @@ class LeafRoom {
   }
 
   [[nodiscard]] TopologyId topology() const { return topology_; }
+  // Returns a domain of topology() outside which the leaf may use no node.
   [[nodiscard]] Domain start() const { return start_; }
   [[nodiscard]] DomainCounts& counts() const { return *counts_; }
 
-  // At most this many fit in a domain at or under start(). Exact for a node.
+  // Returns an upper bound on the pods that fit in a domain at or under start(). It is exact for a
+  // node.
   [[nodiscard]] std::int64_t In(Domain domain) const {
     std::int64_t room = counts_->In(domain);
     if (room == 0 || has_no_room_) return 0;
@@ -50,6 +53,7 @@ class LeafRoom {
     return claims_.empty() ? room : partial_->devices().Fit(domain.slot(), claims_, room);
   }
 
+  // Returns whether the node lies within the region in every topology.
   [[nodiscard]] bool InRegion(Domain node) const {
     const Problem& problem = partial_->problem();
     return std::all_of(problem.topologies.begin(), problem.topologies.end(), [&](TopologyId id) {
@@ -57,12 +61,14 @@ class LeafRoom {
     });
   }
 
-  // At most this many of `wanted` fit in all. Exact unless another topology has a spread.
+  // Returns an upper bound on how many of `wanted` pods fit in all. It is exact unless another
+  // topology has a spread.
   std::int64_t Total(std::int64_t wanted, WorkBudget& budget) const {
     return Sum(start(), wanted, budget);
   }
 
  private:
+  // Narrows the start to the fabrics that are chosen for the leaf's pods.
   void RestrictToFabrics() {
     const Problem& problem = partial_->problem();
     const DomainTree& tree = counts_->tree();
@@ -81,6 +87,8 @@ class LeafRoom {
     }
   }
 
+  // Returns the topology whose part of the region is the fewest tiers above the nodes. Ties go to
+  // `own`.
   [[nodiscard]] TopologyId NarrowestTopology(TopologyId own) const {
     const Problem& problem = partial_->problem();
     const auto height = [&](TopologyId id) {
@@ -94,6 +102,8 @@ class LeafRoom {
     return own;
   }
 
+  // Returns how many of `wanted` pods fit in the domain. It descends only as far as some rule makes
+  // the index's totals too high.
   std::int64_t Sum(Domain domain, std::int64_t wanted, WorkBudget& budget) const {
     budget.Charge(1 + spreads_.size());
     wanted = std::min(wanted, In(domain));
@@ -116,9 +126,9 @@ class LeafRoom {
   Domain start_;
   DomainCounts* counts_;
   SpreadLimits spreads_;
-  bool checks_each_node_;
+  bool checks_each_node_;  // whether a fabric or another topology rules out some nodes
   bool has_no_room_ = false;
-  Claims claims_;  // only if a fabric is chosen for them
+  Claims claims_;  // empty unless a fabric is chosen for the pods
 };
 
 }  // namespace gangfit::detail

@@ -1,4 +1,4 @@
-// The spread rules at and above one unit, and how many more of its pods they let into a domain.
+// How many more pods the spread rules let into a domain.
 #pragma once
 
 #include <algorithm>
@@ -11,9 +11,11 @@
 
 namespace gangfit::detail {
 
+// The spread rules of one unit and of the copies above it. It borrows the partial solution, and
+// reads its current counts on each call.
 class SpreadLimits {
  public:
-  // Domains will be those of `topology`.
+  // `topology` is the one whose domains will be passed to Limit.
   SpreadLimits(const PartialSolution& partial, UnitId unit, TopologyId topology)
       : partial_(&partial), topology_(topology) {
     const Problem& problem = partial.problem();
@@ -26,11 +28,12 @@ class SpreadLimits {
   }
 
   [[nodiscard]] std::size_t size() const { return constraints_.size(); }
+  // Returns the narrowest tier that has a rule, or 0 if there is none.
   [[nodiscard]] Tier narrowest_tier() const { return narrowest_tier_; }
-  // Whether some rule is in another topology, and so shows only at the nodes.
+  // Returns whether some rule is in another topology, and so limits only single nodes.
   [[nodiscard]] bool has_other_topology() const { return has_other_topology_; }
 
-  // `room`, cut down by each rule that has the whole domain within one of its own.
+  // Returns `room`, cut down by each rule that has all of `domain` within one of its own domains.
   [[nodiscard]] std::int64_t Limit(Domain domain, std::int64_t room) const {
     for (const Constraint& constraint : constraints_) {
       const DomainTree& tree = (*partial_->problem().trees)[constraint.topology];
@@ -43,11 +46,12 @@ class SpreadLimits {
   }
 
  private:
+  // One spread rule of one copy.
   struct Constraint {
     UnitId copy;
     TopologyId topology;
     SpreadRule rule;
-    bool on_replicas = false;
+    bool on_replicas = false;  // whether it counts the group's copies rather than this copy's pods
   };
 
   void Add(const Constraint& constraint) {
@@ -57,6 +61,7 @@ class SpreadLimits {
     narrowest_tier_ = std::max(narrowest_tier_, constraint.rule.tier);
   }
 
+  // Returns how many more of the copy's pods the rule allows in a domain of its tier.
   [[nodiscard]] std::int64_t PodsAllowed(const Constraint& constraint, Domain domain) const {
     const std::int64_t pods = partial_->CountIn(constraint.copy, domain);
     if (!constraint.on_replicas) return std::max<std::int64_t>(0, constraint.rule.max - pods);

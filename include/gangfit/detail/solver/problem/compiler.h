@@ -1,4 +1,8 @@
 // Turns a valid gang into a Problem.
+//
+// Groups become roles, and then every copy becomes a unit, both in breadth-first order. The time is
+// linear in the units, apart from sorting the members and comparing each leaf's shape with those
+// found before it.
 #pragma once
 
 #include <algorithm>
@@ -21,9 +25,10 @@
 
 namespace gangfit::detail {
 
+// Builds one Problem. Request::Compile is its only caller.
 class Compiler {
  public:
-  // Gives nothing if the gang is past the limit on shapes.
+  // Returns nothing if the gang has more than limits::kGangShapes shapes.
   static std::optional<Problem> Compile(const State& state, const Group& root,
                                         absl::Span<const NodeMask> masks,
                                         absl::Span<const GangPod> pods,
@@ -53,6 +58,7 @@ class Compiler {
       masks_.emplace_back(paths.Find(closed.group), &closed);
   }
 
+  // Returns false if there are too many shapes.
   bool AddRoles() {
     problem_.roles.push_back(MakeRole(*root_, RoleId()));
     for (std::size_t i = 0; i < problem_.roles.size(); ++i) {
@@ -105,6 +111,7 @@ class Compiler {
     return {tree.TierOfLevel(tree.FindLevel(spread->level).value_or(0)), spread->max};
   }
 
+  // Gives a leaf role its shape, and its strict shape if it prefers one local domain.
   void AddShapes(RoleId leaf) {
     Role& role = problem_.roles[leaf];
     role.shape = ShapeOf(leaf, false);
@@ -124,6 +131,7 @@ class Compiler {
     }
   }
 
+  // Returns the index of the shape of the leaf's pods, which is added if it is new.
   std::size_t ShapeOf(RoleId leaf, bool strict) {
     const Group& group = *problem_.roles[leaf].group;
     Shape shape{.requests = &group.requests,
@@ -155,7 +163,8 @@ class Compiler {
     return problem_.shapes.size() - 1;
   }
 
-  // Left out where every node has the label, so that such gangs share the fit index's entries.
+  // Makes the filter refuse nodes that lack the label of a level. That is skipped where every node
+  // has the label, so that such gangs share the fit index's entries.
   void RequireLabel(const Role& role, const std::string& level_name, NodeFilter& filter) const {
     const DomainTree& tree = problem_.TreeOf(role);
     const std::optional<std::size_t> level = tree.FindLevel(level_name);
@@ -176,6 +185,7 @@ class Compiler {
     }
   }
 
+  // Computes Role::pods and Role::load, from the leaves up.
   void SumLoads() {
     for (std::size_t i = problem_.roles.size(); i-- > 0;) {
       Role& role = problem_.roles[RoleId(i)];
@@ -222,7 +232,8 @@ class Compiler {
     }
   }
 
-  // Two pods that claim one index both anchor the gang, and count as one member.
+  // Records the pods that belong to some leaf, and ignores the others. Two pods with one index both
+  // anchor the gang, but count as one member.
   void AddMembers(absl::Span<const GangPod> pods) {
     auto& units = problem_.units;
     auto& members = problem_.members;
@@ -247,6 +258,7 @@ class Compiler {
     }
   }
 
+  // Blocks each copy whose running members already break its required level.
   void BlockBrokenAnchors() {
     if (problem_.members.empty()) return;
     IdVector<UnitId, Domain> anchors(problem_.units.size());
@@ -270,7 +282,7 @@ class Compiler {
   const State* state_;
   const Group* root_;
   CompileOptions options_;
-  std::vector<std::pair<const Group*, const NodeMask*>> masks_;
+  std::vector<std::pair<const Group*, const NodeMask*>> masks_;  // each with the group it binds
   IdVector<RoleId, RoleId> first_child_role_;
   Problem problem_;
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/solver/problem/problem.h"
 #include "gangfit/detail/solver/problem/request.h"
@@ -16,7 +17,8 @@
 
 namespace gangfit::detail {
 
-// The resources that a group's device rules bind.
+// Returns the resources that a group's device rules bind: the ones it names, or else all that some
+// node lists devices for.
 inline BoundResources ResourcesBoundBy(const State& state, const Group& group) {
   BoundResources bound;
   if (group.fabric == DeviceRule::kNone && group.device_domain == DeviceRule::kNone) return bound;
@@ -32,6 +34,7 @@ inline BoundResources ResourcesBoundBy(const State& state, const Group& group) {
   return bound;
 }
 
+// Returns whether any pod at or under `group` asks for a resource that `binding` binds.
 inline bool RequestsAny(const State& state, const Group& group, const Role& binding) {
   const auto bound = [&](const auto& request) {
     return request.second > 0 && binding.Binds(state.resources()->Find(request.first));
@@ -45,7 +48,7 @@ inline bool RequestsAny(const State& state, const Group& group, const Role& bind
                      [&](const Group& child) { return RequestsAny(state, child, binding); });
 }
 
-// Whether the role, or any above it, passes the test.
+// Returns whether the role, or any above it, passes the test.
 template <typename Test>
 bool AnyAbove(const Problem& problem, RoleId role, const Test& test) {
   for (RoleId at = role; at.valid(); at = problem.roles[at].parent) {
@@ -54,7 +57,9 @@ bool AnyAbove(const Problem& problem, RoleId role, const Test& test) {
   return false;
 }
 
-// Of one pod of the leaf, before any fabric is chosen. `strict` takes a preference as required.
+// Returns the device claims of one pod of the leaf, before any fabric is chosen. `strict` treats a
+// preferred local domain as required. A required rule that binds no resource becomes a claim on no
+// resource, which no node can meet.
 inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId leaf, bool strict,
                            CompileOptions compile_options) {
   const Role& role = problem.roles[leaf];
@@ -95,8 +100,9 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
   return claims;
 }
 
-// Narrows each fabric copy above a running member to the fabrics that have all its bound devices.
-// With no known id of a resource, it may have any of its node's.
+// Narrows Problem::fabric_anchors, for each copy above one running member, to the fabrics that
+// reach all the member's bound devices. If none of its ids of a resource is known, it is taken to
+// use any of its node's devices of that resource.
 inline void AnchorFabrics(const State& state, UnitId leaf, Slot node,
                           absl::Span<const DeviceUse> uses, Problem& problem) {
   const NodeDevices* const devices = state.devices().On(node);
@@ -127,8 +133,10 @@ inline void AnchorFabrics(const State& state, UnitId leaf, Slot node,
   }
 }
 
-// Call it once the units have their members.
+// Counts the pods and copies that have device preferences, and makes room for them in the cost.
+// REQUIRES: the units have their members, and nothing has been counted yet.
 inline void SumDeviceRules(Problem& problem) {
+  GANGFIT_ASSERT(problem.preferring_pods == 0 && problem.preferring_copies == 0);
   for (std::size_t i = 0; i < problem.units.size(); ++i) {
     const UnitId id(i);
     Unit& unit = problem.units[id];

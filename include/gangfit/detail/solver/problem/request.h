@@ -1,3 +1,4 @@
+// The inputs of one placement, and the way to compile them into a Problem.
 #pragma once
 
 #include <optional>
@@ -14,30 +15,34 @@
 
 namespace gangfit::detail {
 
-// Ways to take a gang or the cluster other than as they are.
+// Ways to compile a gang against other rules or facts than the real ones, to ask "what if".
 struct CompileOptions {
-  bool any_health = false;        // every device is healthy
-  bool domains_required = false;  // a preferred local domain that binds a pod is required
-  DeviceTrust overlooked = DeviceTrust::kExact;     // doubts up to this one are unfounded
-  const std::vector<std::string>* pools = nullptr;  // the only ones whose nodes it may use
+  bool any_health = false;        // counts unhealthy devices as healthy
+  bool domains_required = false;  // requires each preferred local domain that binds a pod
+  DeviceTrust overlooked = DeviceTrust::kExact;  // counts trust up to this value as exact
+  // Request::Compile overwrites the remaining fields with the request's own.
+  const std::vector<std::string>* pools = nullptr;
   absl::Span<const ClosedNodes> closed;
-  bool overlooks_maintenance = false;  // as in NodeFilter
+  bool overlooks_maintenance = false;
 };
 
-// All that one placement borrows. The state and the index are worked on in place, and left as they
-// were.
+// Everything that one placement borrows. The solver works on the state and the index in place, and
+// leaves them as it found them.
 struct Request {
   State* state = nullptr;
   FitIndex* index = nullptr;
-  const Gang* gang = nullptr;  // valid
-  absl::Span<const GangPod> pods;
+  const Gang* gang = nullptr;      // already validated
+  absl::Span<const GangPod> pods;  // the gang's members
   const PlaceOptions* options = nullptr;
-  const std::vector<std::string>* pools = nullptr;  // as in CompileOptions
-  absl::Span<const ClosedNodes> closed;             // that of holds, if there is one, is the last
-  bool overlooks_maintenance = false;               // as in NodeFilter
-  std::vector<PlacedPod>* scrap = nullptr;          // memory that the plan may take for its pods
+  const std::vector<std::string>* pools = nullptr;  // if set, it may use only their nodes
+  // The nodes that other gangs close. The entry for holds, if there is one, is the last. An entry
+  // may be empty, and may be rewritten between two solves of one Problem, as ClosedNodes describes.
+  absl::Span<const ClosedNodes> closed;
+  bool overlooks_maintenance = false;       // as in NodeFilter
+  std::vector<PlacedPod>* scrap = nullptr;  // if set, memory that the plan may take for its pods
 
-  // `root` is the gang's, or a copy with rules dropped.
+  // Compiles `root`, which is the gang's root or a changed copy of it and must outlive the result.
+  // Returns nothing if it has more than limits::kGangShapes shapes.
   [[nodiscard]] std::optional<Problem> Compile(const Group& root,
                                                CompileOptions compile_options = {}) const;
 };

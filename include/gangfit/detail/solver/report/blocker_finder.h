@@ -1,4 +1,13 @@
-// Finds the part of an infeasible gang that blocks it, by solving parts of it on their own.
+// Finds the part of an infeasible gang that blocks it, and that part's nearest miss.
+//
+// From the root, it descends into any child that the unit cannot do without and that is proved not
+// to fit even alone. The unit where that ends is the blocker. Its nearest miss is the best solution
+// for just the pods that it needs, with its minimums lifted, so the figure that a user sees is one
+// that was really placed.
+//
+// Each child that is tested costs a copy of the problem and one solve, and of twins only the first
+// is tested. Testing stops after a few times the work limit, which can leave the blocker broader
+// than it might be.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +26,8 @@
 
 namespace gangfit::detail {
 
-// If the units for which `is_lost` holds keep the root from being met, returns one that does so.
+// Returns a unit for which `is_lost` is true, if the loss of all such units keeps the root from
+// being met. Otherwise the result is not valid.
 inline UnitId FindFatalUnit(const Problem& problem, absl::FunctionRef<bool(UnitId)> is_lost) {
   IdVector<UnitId, UnitId> fatal(problem.units.size());
   for (std::size_t i = fatal.size(); i-- > 0;) {
@@ -37,9 +47,11 @@ inline UnitId FindFatalUnit(const Problem& problem, absl::FunctionRef<bool(UnitI
   return fatal[kRootUnit];
 }
 
+// One search for a blocker. It edits its own copy of the problem, so a search consumes the object.
 class BlockerFinder {
  public:
-  // Each of the solves gets `budget` of its own, up to a few times that in all.
+  // `minimums` and `measures` are those of the problem as it is passed in. `work_limit` applies to
+  // each solve.
   BlockerFinder(Problem problem, const Minimums& minimums, const CapacityMeasures& measures,
                 Room& room, std::int64_t work_limit, const PlaceOptions& options)
       : problem_(std::move(problem)),
@@ -51,6 +63,7 @@ class BlockerFinder {
     problem_.DropPreferences();
   }
 
+  // Returns the blocker and its nearest miss.
   BlockingUnit Find() && {
     UnitId unit = kRootUnit;
     for (UnitId child; (child = InfeasibleChild(unit)).valid(); unit = child)
@@ -58,18 +71,19 @@ class BlockerFinder {
     return NearestMiss(unit);
   }
 
-  // For a unit that Find has blamed in the same gang.
+  // Returns the nearest miss of a unit that Find has returned for the same gang.
   BlockingUnit NearestMissOf(UnitId unit) && {
     for (UnitId at = unit; at != kRootUnit; at = problem_.units[at].parent) Isolate(problem_, at);
     return NearestMiss(unit);
   }
 
  private:
-  static constexpr std::int64_t kSolves = 4;
+  static constexpr std::int64_t kSolves = 4;  // the work limits that the descent may spend
   static constexpr std::int64_t kWorkToPlaceAPod = 500;
 
+  // Places as much as possible of a unit that is already isolated.
   BlockingUnit NearestMiss(UnitId unit) {
-    // Of a group's copies, count whole ones; of one copy, any pods.
+    // For all copies of a group, only whole copies count. For one copy, any pod does.
     TrimToNeededPods(unit, problem_.units[unit].kind != UnitKind::kCopies);
     problem_.units[unit].minimum = 0;
     Outcome outcome =
@@ -87,7 +101,8 @@ class BlockerFinder {
     return outcome;
   }
 
-  // A child that the unit cannot do without, and that does not fit even alone.
+  // Returns a child that the unit cannot do without and that does not fit even alone. The result is
+  // not valid if none is found.
   UnitId InfeasibleChild(UnitId id) {
     const Unit& unit = problem_.units[id];
     const std::vector<UnitId> needed = minimums_->NeededChildren(id);
@@ -114,7 +129,7 @@ class BlockerFinder {
     }
   }
 
-  // Cuts the unit down to the pods that it needs.
+  // Cuts the unit down to the pods that it needs. With `drop_minimums`, any part of them will do.
   void TrimToNeededPods(UnitId id, bool drop_minimums) {
     const std::vector<UnitId> needed = minimums_->NeededChildren(id);
     Unit& unit = problem_.units[id];

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/solver/partial/partial_solution.h"
 #include "gangfit/detail/solver/problem/problem.h"
@@ -21,18 +22,25 @@
 
 namespace gangfit::detail {
 
-// Writes `blocker` and `message` of one plan. The trial has only the running members.
+// Writes `blocker` and `message` of one plan, through one of its three Write methods.
 class BlockerWriter {
  public:
+  // Borrows all its arguments.
+  // REQUIRES: `partial` has no new pod.
   BlockerWriter(const PartialSolution& partial, const Minimums& minimums, const State& state,
                 Plan& plan)
       : partial_(&partial),
         problem_(&partial.problem()),
         minimums_(&minimums),
         state_(&state),
-        plan_(&plan) {}
+        plan_(&plan) {
+    GANGFIT_ASSERT(partial.placed() == 0);
+  }
 
+  // Writes that the running members of a copy already break its required level.
+  // REQUIRES: the compiler has blocked the copy.
   void WriteAnchorConflict(UnitId copy) {
+    GANGFIT_ASSERT(problem_->units[copy].blocked);
     Blocker& blocker = FillBlocker(copy, {});
     const Role& role = problem_->RoleOf(copy);
     const Level& level = problem_->TreeOf(role).topology().levels[role.required_level];
@@ -55,6 +63,7 @@ class BlockerWriter {
     }
   }
 
+  // Writes that a leaf may use no node, with the causes.
   void WriteNoEligibleNode(UnitId leaf) {
     const Blocker& blocker = FillBlocker(leaf, {});
     plan_->message = Format("no node is open to {}: ", Subject());
@@ -65,6 +74,7 @@ class BlockerWriter {
     }
   }
 
+  // Writes what the blocking unit needs, under which rules, and how much of that fits.
   void WriteShortfall(const BlockingUnit& blocking, Reason reason) {
     Blocker& blocker = FillBlocker(blocking.unit, blocking.nearest);
     const Unit& unit = problem_->units[blocking.unit];
@@ -94,6 +104,7 @@ class BlockerWriter {
   }
 
  private:
+  // Returns a count with its noun, as in "1 pod" or "2 pods".
   static std::string Quantity(std::int64_t count, std::string_view noun) {
     return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
   }
@@ -104,6 +115,7 @@ class BlockerWriter {
     return Format("was found to hold {}", blocking.nearest.pods);
   }
 
+  // Returns a remark on why a device rule cannot be met, or an empty string.
   [[nodiscard]] std::string WhyNoDevices() const {
     for (const Claim& claim : problem_->shapes[problem_->RoleOf(leaf_).shape].claims) {
       if (!claim.resource.valid())
@@ -119,6 +131,7 @@ class BlockerWriter {
     return "";
   }
 
+  // Returns a remark on why no more pods fit, or an empty string if there is nothing to add.
   [[nodiscard]] std::string WhyNoMore(Reason reason) const {
     const Blocker& blocker = plan_->blocker;
     if (reason == Reason::kAssignmentNotEnforceable)
@@ -186,21 +199,25 @@ class BlockerWriter {
     return Format("{} {} too little free {}", nodes, has, entry.resource);
   }
 
+  // Returns the blocker's path, or the gang's name if the blocker is the root.
   [[nodiscard]] const std::string& Subject() const {
     return plan_->blocker.group.empty() ? plan_->gang : plan_->blocker.group;
   }
 
+  // Returns whether `unit` is `ancestor` or lies under it.
   [[nodiscard]] bool IsUnder(UnitId unit, UnitId ancestor) const {
     while (unit > ancestor) unit = problem_->units[unit].parent;
     return unit == ancestor;
   }
 
+  // Returns the name of the node's domain at the role's required level.
   [[nodiscard]] std::string RequiredDomainName(Slot node, const Role& role) const {
     const DomainTree& tree = problem_->TreeOf(role);
     const Domain domain = tree.Ancestor(Domain(node), role.required);
     return domain.is_node() ? state_->nodes()[node]->name : tree.Path(domain);
   }
 
+  // Sets `leaf_`, and every field of the plan's blocker but `level` and `domain`.
   Blocker& FillBlocker(UnitId id, const Solution& nearest) {
     Blocker& blocker = plan_->blocker;
     blocker.group = problem_->Path(id, /*generic=*/true);
@@ -214,7 +231,7 @@ class BlockerWriter {
     return blocker;
   }
 
-  // The needed leaf that is furthest from its minimum, and how far.
+  // Returns the largest shortfall of any needed leaf at or under the unit, and that leaf.
   [[nodiscard]] std::pair<std::int64_t, UnitId> ShortestLeaf(
       UnitId id, const IdVector<UnitId, std::int64_t>& placed) const {
     const Unit& unit = problem_->units[id];
@@ -229,7 +246,8 @@ class BlockerWriter {
     return shortest;
   }
 
-  // The innermost copy, at or above the unit, that has a required level.
+  // Returns the innermost copy at or above the unit that has a required level. The result is not
+  // valid if there is none.
   [[nodiscard]] UnitId ConfiningCopy(UnitId id) const {
     while (id.valid() &&
            (problem_->units[id].kind == UnitKind::kCopies || problem_->RoleOf(id).required == 0)) {
@@ -244,7 +262,7 @@ class BlockerWriter {
     return tree.topology().levels[tree.FindLevel(name_or_key).value_or(0)].name;
   }
 
-  // The required levels of other topologies that bind the unit too, as in " and one block".
+  // Returns the required levels of other topologies that bind the copy too, as in " and one block".
   [[nodiscard]] std::string OtherTopologyLevels(UnitId confining) const {
     std::string levels;
     std::vector<bool> is_named(problem_->trees->size());
@@ -258,6 +276,7 @@ class BlockerWriter {
     return levels;
   }
 
+  // Returns whether a copy at or above the unit requires a fabric.
   [[nodiscard]] bool RequiresOneFabric(UnitId id) const {
     while (id.valid() &&
            !(problem_->HasFabric(id) && problem_->RoleOf(id).fabric == DeviceRule::kRequired)) {
@@ -266,7 +285,7 @@ class BlockerWriter {
     return id.valid();
   }
 
-  // The required ones that bind the blocker's leaf.
+  // Appends a phrase for each required device rule at or above `leaf_`.
   void AddDeviceRules(std::vector<std::string>& rules) const {
     const Role& leaf = problem_->RoleOf(leaf_);
     const auto resources = [&](const Role& role) {
@@ -287,7 +306,8 @@ class BlockerWriter {
     }
   }
 
-  // The required levels just below the unit and the spreads at and above it, after a comma.
+  // Returns a clause, with its leading comma, for the required levels just below the unit, the
+  // spreads at and above it, and the device rules. It is empty if there are none.
   [[nodiscard]] std::string OtherRules(UnitId id) const {
     std::string copies;
     std::vector<std::string> rules;
@@ -320,14 +340,14 @@ class BlockerWriter {
     return rules.empty() ? copies : Format("{}, with {}", copies, absl::StrJoin(rules, " and "));
   }
 
-  static constexpr std::size_t kNamedChildren = 3;
+  static constexpr std::size_t kNamedChildren = 3;  // the most that one message lists
 
   const PartialSolution* partial_;
   const Problem* problem_;
   const Minimums* minimums_;
   const State* state_;
   Plan* plan_;
-  UnitId leaf_;  // the blocker's
+  UnitId leaf_;  // the blocker's leaf that is furthest from its minimum
 };
 
 }  // namespace gangfit::detail

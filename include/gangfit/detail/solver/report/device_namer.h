@@ -1,4 +1,8 @@
 // Gives the pods of a solution their devices.
+//
+// The search has only made sure that some packing exists on each node. This chooses one, node by
+// node: the shares first, by the share policy, and then the whole devices from what is left, by
+// their links.
 #pragma once
 
 #include <algorithm>
@@ -24,13 +28,15 @@
 
 namespace gangfit::detail {
 
+// Chooses device ids for one solution. It borrows all that it is given, and changes no state.
 class DeviceNamer {
  public:
   DeviceNamer(const Problem& problem, const ChosenFabrics& fabrics, const Room& free,
               FitIndex& index, const PlaceOptions& options)
       : problem_(&problem), fabrics_(&fabrics), free_(&free), index_(&index), options_(&options) {}
 
-  // False if the shares of some node could not be laid out.
+  // Fills in the devices of each pod. Returns false if the shares of some node could not be laid
+  // out.
   bool Name(NamedPods& named) {
     std::vector<std::size_t> order(named.pods.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
@@ -51,6 +57,7 @@ class DeviceNamer {
   }
 
  private:
+  // Chooses the devices of all the pods on one node. `pods` are positions in `named`.
   void NameOn(Slot node, const NodeDevices& devices, absl::Span<const std::size_t> pods,
               NamedPods& named) {
     const auto fabric_of = [&](UnitId copy) {
@@ -88,6 +95,7 @@ class DeviceNamer {
     }
   }
 
+  // Returns the total demand of the pods.
   [[nodiscard]] Amounts DemandOf(absl::Span<const std::size_t> pods, const NamedPods& named) const {
     Amounts total;
     for (const std::size_t pod : pods) {
@@ -106,8 +114,9 @@ class DeviceNamer {
     return total;
   }
 
-  // Serves the claims that have shares, and leaves them with no pods. The others are sure to fit on
-  // what it leaves of `devices`, where they can then be chosen by their links.
+  // Returns the devices for each claim that has shares, and sets the `pods` of those claims to 0.
+  // The other claims are sure to fit on what it leaves of `devices`. On failure it sets
+  // `has_failed_`.
   std::vector<Grants> PickShares(Slot node, NodeDevices& devices, std::vector<Claim>& claims,
                                  const Amounts& demand) {
     std::vector<Grants> grants(claims.size());
@@ -137,6 +146,7 @@ class DeviceNamer {
     return grants;
   }
 
+  // Sorts the grants of one claim, and marks their devices as in use.
   static void MarkUsed(Grants& grants, NodeDevices& devices) {
     StableSortShort(grants, [](const Grant& a, const Grant& b) {
       return std::tie(a.part, a.device) < std::tie(b.part, b.device);
@@ -152,7 +162,7 @@ class DeviceNamer {
   const Room* free_;
   FitIndex* index_;
   const PlaceOptions* options_;
-  std::size_t pairs_ = 0;
+  std::size_t pairs_ = 0;  // how many pairs of devices one node's link search may look at
   bool has_failed_ = false;
   std::vector<std::size_t> claim_pods_;  // the pod of each claim on one node
 };

@@ -1,5 +1,13 @@
-// Names the pods of a solution. The lowest free indexes and copies fill first, and both follow the
-// tree, so that neighbouring ranks are close.
+// Gives each pod of a solution its group path and its index.
+//
+// A solution says only how many pods of a leaf go on each node, and its twins are in no particular
+// order. Ranks that are neighbours tend to communicate most, so they should be close in the
+// topology. A leaf's pods therefore take its lowest free indexes in the tree order of their nodes.
+// Likewise, the copies of a group that have no members take the lowest free copy numbers, in the
+// tree order of their first and then their last nodes.
+//
+// It sorts the assignments and the twins, unless they are in order already, and is otherwise linear
+// in the pods and the units.
 #pragma once
 
 #include <algorithm>
@@ -17,15 +25,17 @@
 
 namespace gangfit::detail {
 
+// The pods of a solution, in the order of the gang's tree. The vectors are parallel.
 struct NamedPods {
   std::vector<PlacedPod> pods;
-  std::vector<Slot> nodes;          // of each pod
-  std::vector<Assignment> sources;  // likewise, if the gang claims devices
+  std::vector<Slot> nodes;
+  std::vector<Assignment> sources;  // empty unless the gang claims devices
 };
 
+// Names the pods of one solution.
 class PodIndexer {
  public:
-  // The result takes over the memory of `scrap`.
+  // Returns the pods without their devices. The result reuses the memory of `recycled`.
   static NamedPods Name(const Problem& problem, const IdVector<Slot, NodePtr>& nodes,
                         Solution solution, std::vector<PlacedPod> recycled) {
     PodIndexer indexer(problem, nodes, std::move(solution.assignments));
@@ -63,17 +73,19 @@ class PodIndexer {
     }
   }
 
-  // The nodes of a unit's new pods reach from `first` to `last` in the order of its own tree.
+  // The first and the last node of a copy's new pods, in the order of its own tree. For the root
+  // and for kCopies units, it shows only whether there are any.
   struct NodeRange {
     Slot first;
     Slot last;
-    std::size_t begin = 0;  // of a leaf: its first assignment
+    std::size_t begin = 0;  // for a leaf, the position of its first assignment
   };
 
   [[nodiscard]] bool Before(UnitId unit, Slot a, Slot b) const {
     return problem_->TreeOf(problem_->RoleOf(unit)).Before(Domain(a), Domain(b));
   }
 
+  // Adds the assignment's node to the ranges of its leaf and of the units above.
   void ExtendRanges(const Assignment& assignment) {
     const Slot node = assignment.node;
     for (UnitId at = assignment.leaf; at.valid(); at = problem_->units[at].parent) {
@@ -87,7 +99,7 @@ class PodIndexer {
     }
   }
 
-  // Lists the pods under `unit` with the paths of `named`, which is the same unit or its twin.
+  // Lists the pods under `unit` with the paths of `named`, which is the same unit or a twin of it.
   void Emit(UnitId unit, UnitId named) {
     if (!ranges_[unit].first.valid()) return;
     const Unit& own = problem_->units[unit];
@@ -122,6 +134,7 @@ class PodIndexer {
     }
   }
 
+  // Lists the pods of a leaf, and skips the indexes that its members have.
   void EmitLeaf(UnitId leaf, const std::string& path) {
     const std::vector<Member>& members = problem_->members;
     auto member = std::partition_point(members.begin(), members.end(),
@@ -137,7 +150,8 @@ class PodIndexer {
         const std::size_t next = named_.nodes.size();
         PlacedPod& placed =
             next < named_.pods.size() ? named_.pods[next] : named_.pods.emplace_back();
-        // It may be an earlier plan's. The binding stops compiling if a field is added but not set.
+        // The pod may be recycled, so every field must be set. This binding stops compiling if one
+        // is added.
         auto& [group, pod_index, node, devices] = placed;
         if (group != path) group = path;
         pod_index = index++;

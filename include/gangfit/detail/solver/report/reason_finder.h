@@ -1,4 +1,17 @@
-// Finds why an infeasible gang does not fit, by solving it again with rules dropped.
+// Finds why an infeasible gang does not fit, by solving relaxations of it.
+//
+// The reason is the first of these that applies:
+//
+//   1. The running members of a needed copy already break its required level.
+//   2. With every topology rule, device rule and closed node dropped, a needed leaf has no
+//      eligible node, or the gang is still proved not to fit.
+//   3. It fits once the holds of other gangs are dropped.
+//   4. It fits once device facts are trusted, devices are healthy, or device rules are dropped.
+//   5. Otherwise no domain fits.
+//
+// That takes at most eleven solves, each of which stops at its first solution and has a work limit
+// of its own, and then those of BlockerFinder. A solve that runs out counts as no evidence, so the
+// reason may then be a later one than the true one.
 #pragma once
 
 #include <array>
@@ -19,13 +32,14 @@
 
 namespace gangfit::detail {
 
-// Writes `reason`, `message` and `blocker` of one plan.
+// Writes `reason`, `message` and `blocker` of one plan. It borrows the request and the plan.
 class ReasonFinder {
  public:
-  // `budget` is for each solve.
+  // `work_limit` applies to each solve.
   ReasonFinder(const Request& request, std::int64_t work_limit, Plan& plan)
       : request_(&request), state_(request.state), work_limit_(work_limit), plan_(&plan) {}
 
+  // REQUIRES: `problem` is the request's gang, and is proved not to fit.
   void Explain(const Problem& problem) {
     const UnitId broken =
         FindFatalUnit(problem, [&](UnitId id) { return problem.units[id].blocked; });
@@ -45,7 +59,8 @@ class ReasonFinder {
  private:
   static constexpr std::int64_t kBlockerWorkPerNode = 8;  // enough to look into every rack
 
-  // Returns whether there was a rule to drop.
+  // Drops the topology rules at and under the group. Returns whether any was more than a
+  // preference.
   static bool DropTopologyRules(Group& group) {
     bool dropped = !group.required.empty() || group.spread_pods || group.spread_replicas ||
                    group.together || group.exclusive;
@@ -59,7 +74,7 @@ class ReasonFinder {
     return dropped;
   }
 
-  // Returns whether there was a required one.
+  // Drops one kind of device rule at and under the group. Returns whether any was required.
   static bool DropDeviceRule(Group& group, DeviceRule Group::*rule) {
     bool dropped = std::exchange(group.*rule, DeviceRule::kNone) == DeviceRule::kRequired;
     for (Group& child : group.groups) dropped = DropDeviceRule(child, rule) || dropped;
@@ -80,13 +95,14 @@ class ReasonFinder {
     return problem && FindAnySolution(*problem, MeasuresOf(*problem)).best;
   }
 
-  // With just the first so many.
+  // Returns the request with just its first `count` sets of closed nodes.
   [[nodiscard]] Request WithClosedNodes(std::size_t count) const {
     Request request = *request_;
     request.closed = request.closed.first(count);
     return request;
   }
 
+  // Returns whether the gang is found to fit once it may use the nodes held for other gangs.
   bool AreHoldsAtFault() {
     const absl::Span<const ClosedNodes> closed = request_->closed;
     if (closed.empty() || closed.back().cause != Cause::kHeld) return false;
@@ -95,6 +111,7 @@ class ReasonFinder {
     return problem && FindAnySolution(*problem, MeasuresOf(*problem)).best;
   }
 
+  // Returns the reason for the mildest distrust of device facts without which `root` fits, if any.
   std::optional<Reason> DeviceTrustAtFault(const Group& root) {
     constexpr std::array kReasonByTrust = {
         std::pair(DeviceTrust::kUnenforced, Reason::kAssignmentNotEnforceable),
@@ -107,6 +124,8 @@ class ReasonFinder {
     return std::nullopt;
   }
 
+  // Returns the reason for the first relaxation of devices under which the gang fits, or else
+  // kNoDomainFits.
   Reason DeviceRuleAtFault() {
     Group root = request_->gang->root;
     if (const std::optional<Reason> trust_reason = DeviceTrustAtFault(root)) return *trust_reason;
@@ -122,7 +141,7 @@ class ReasonFinder {
     return Reason::kNoDomainFits;
   }
 
-  // Returns whether it is proved not to fit even then.
+  // Writes the plan and returns true if the gang is proved not to fit even without its rules.
   bool ExplainWithoutRules(bool has_devices) {
     Group root = request_->gang->root;
     const bool relaxed = DropTopologyRules(root) || has_devices || !request_->closed.empty();
@@ -154,6 +173,7 @@ class ReasonFinder {
     return true;
   }
 
+  // Finds the blocking unit, and writes the plan with its nearest miss.
   void ExplainShortfall(const Problem& problem, const CapacityMeasures& measures, Reason reason) {
     WriteReason(problem, measures, reason, [&](BlockerWriter& writer, const Minimums& minimums) {
       const std::int64_t work_limit = work_limit_ / 4 + kBlockerWorkPerNode * state_->node_count();
@@ -164,6 +184,7 @@ class ReasonFinder {
     });
   }
 
+  // Sets the plan's reason, and lends `write` a writer for its blocker and message.
   void WriteReason(const Problem& problem, const CapacityMeasures& measures, Reason reason,
                    absl::FunctionRef<void(BlockerWriter&, const Minimums&)> write) {
     plan_->reason = reason;

@@ -1,4 +1,4 @@
-// Counts the nodes that take no pod of one leaf, by cause.
+// Counts the nodes that take no pod of one leaf, by cause. Each count is a pass over the cluster.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/partial/leaf_room.h"
 #include "gangfit/detail/solver/partial/partial_solution.h"
@@ -18,7 +19,8 @@
 
 namespace gangfit::detail {
 
-// In the order of its demand: the positive requests, and then "pods".
+// Returns the resource names of a shape in the order of its demand: the positive requests, and then
+// "pods".
 inline std::vector<std::string> DemandNames(const Shape& shape) {
   std::vector<std::string> names;
   for (const auto& [name, amount] : *shape.requests) {
@@ -28,7 +30,8 @@ inline std::vector<std::string> DemandNames(const Shape& shape) {
   return names;
 }
 
-// By slot, the cause of the first mask that keeps the shape off it.
+// Returns, by slot, why masks keep the shape off the node. Of several causes, it gives the first in
+// the order of Cause.
 inline std::vector<std::optional<Cause>> MaskCauses(const PartialSolution& partial,
                                                     const State& state, std::size_t shape) {
   std::vector<std::optional<Cause>> causes(state.nodes().size());
@@ -45,10 +48,12 @@ inline std::vector<std::optional<Cause>> MaskCauses(const PartialSolution& parti
   return causes;
 }
 
-// Fills in the blocker's `leaf`, `ruled_out` (most nodes first) and `open_nodes`. The trial has
-// only the running members.
+// Fills in the blocker's `leaf`, `open_nodes` and `ruled_out`, with the cause of the most nodes
+// first. Each node counts under one cause.
+// REQUIRES: `partial` has no new pod.
 inline void CountRuledOut(const PartialSolution& partial, const State& state, UnitId leaf,
                           Blocker& blocker) {
+  GANGFIT_ASSERT(partial.placed() == 0);
   const std::size_t shape = partial.problem().RoleOf(leaf).shape;
   const FitCounts& counts = partial.measures().OfShape(shape);
   const std::vector<std::optional<Cause>> denied = MaskCauses(partial, state, shape);
@@ -95,7 +100,8 @@ inline void CountRuledOut(const PartialSolution& partial, const State& state, Un
   blocker.leaf = partial.problem().Path(leaf, /*generic=*/true);
 }
 
-// The resource that runs out first on the most nodes that take a pod of the leaf.
+// Returns the resource that runs out first on the most nodes, among those with room for a pod of
+// the leaf.
 inline std::string ScarcestResource(const PartialSolution& partial, const State& state,
                                     UnitId leaf) {
   const std::size_t shape = partial.problem().RoleOf(leaf).shape;

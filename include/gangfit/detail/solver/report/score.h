@@ -1,4 +1,13 @@
-// How near a plan comes to the locality that its pods could have on the empty cluster.
+// How near a solution comes to the locality that its pods could have on the empty cluster.
+//
+// The score is the fewest domains that the copies with a preferred level could span there, divided
+// by the domains that they do span. Both are summed over the copies, and over each one's preferred
+// level and the broader ones.
+//
+// The fewest domains are the largest cover that any measure needs (see cover.h). That is exact for
+// pods of one shape under no other rule. Otherwise it is a lower bound, so a score can be too low
+// but never too high. Copies of one role with the same pods share their covers, and a solution that
+// costs nothing scores 1 without any.
 #pragma once
 
 #include <algorithm>

@@ -40,8 +40,9 @@ inline Outcome SolveAndFollowHints(const Request& request, const Problem& proble
   return outcome;
 }
 
-// Looks for a solution of `problem` that has every pod, each within its preferred local domain.
-// Such a solution beats all others, and is far easier to find and prove with that rule required.
+// Looks for a solution of `problem` that has every pod, each within its preferred local domain. The
+// best such solution beats all others, and is far easier to find and prove with that rule required.
+// An outcome with no solution proves nothing.
 inline Outcome SolveWithLocalDomainsMet(const Request& request, const Problem& problem,
                                         WorkBudget& budget) {
   const std::optional<Problem> strict =

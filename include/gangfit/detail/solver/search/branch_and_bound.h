@@ -1,4 +1,13 @@
-// One depth-first run of branch and bound. Its stack is on the heap, as it grows with the pods.
+// One depth-first run of branch and bound.
+//
+// It looks for a solution that reaches a SearchTarget. Branching supplies the choices. After each
+// alternative, Lookahead checks that enough pods can still be placed, and CostBound that the cost
+// can stay below the ceiling. Each solution raises the target, and the run goes on from where it
+// is. If it runs out of alternatives, that proves that nothing reaches the last target.
+//
+// The worst case is exponential, so every run has a limit on its work. A step costs one pass of the
+// bounds over the gang, except in a dive. The stack of choices grows with the pods, so it is on the
+// heap.
 #pragma once
 
 #include <cstddef>
@@ -17,33 +26,37 @@
 
 namespace gangfit::detail {
 
-// Is there a plan with at least these pods, at a cost below the ceiling if there is one? Each plan
-// found sharpens the question: to a lower cost if it has a ceiling, and to more pods if not.
+// What a run looks for. Each solution that it finds raises the target: to a lower cost if there is
+// a ceiling, and otherwise to more pods.
 struct SearchTarget {
-  std::int64_t pods = 0;
-  std::optional<Cost> ceiling;
+  std::int64_t pods = 0;        // a solution has at least this many
+  std::optional<Cost> ceiling;  // if set, a solution costs less
   bool stop_at_first = false;
 };
 
+// How hard a run tries.
 struct SearchLimits {
-  std::int64_t work = 0;
-  // A dive trusts its choices: it checks the whole gang's bounds only while it is backing out of a
-  // dead end, and gives up after this many. So it is linear in the gang. 0: not a dive.
+  std::int64_t work = 0;  // the run stops once it has spent this much
+  // If positive, the run is a dive, and gives up after this many dead ends. A dive checks the
+  // bounds of the whole gang only while it backs out of a dead end, so it is linear in the gang.
   std::int64_t max_dead_ends = 0;
-  // A coarse run that finds no domain for a copy goes straight back to the choice of domain before,
-  // past all other ways to place the pods in between. It reaches further, and proves nothing.
+  // A coarse run that finds no domain or fabric for a copy skips the other ways to put the latest
+  // pods on nodes, and goes back to the choice before those. It gets further, but proves nothing.
   bool coarse = false;
   bool use_bounds = true;
 };
 
+// What a run found.
 struct SearchResult {
   std::optional<Solution> best;
-  bool exhausted = false;  // nothing answers the question as last sharpened
+  bool exhausted = false;  // whether it proved that nothing reaches the last target
 };
 
+// The state of one run.
 class BranchAndBound {
  public:
-  // Leaves the trial as it was.
+  // Searches the completions of `partial`, and leaves it as it was. It settles `leaves` in the
+  // order given.
   static SearchResult Run(PartialSolution& partial, absl::Span<const UnitId> leaves,
                           SearchTarget target, const BranchingRules& rules,
                           const SearchLimits& limits, WorkBudget& budget) {
@@ -55,11 +68,12 @@ class BranchAndBound {
   }
 
  private:
+  // One choice on the path from the root of the search tree.
   struct Frame {
     Choice choice;
-    std::size_t leaf = 0;  // position in the order
-    std::int64_t checked_version =
-        0;  // the last version of the question that the mark was bounded under
+    std::size_t leaf = 0;  // the position in `leaves_`
+    // The target's version when the checkpoint last passed the bounds, or -1 if they were skipped.
+    std::int64_t checked_version = 0;
   };
 
   BranchAndBound(PartialSolution& partial, absl::Span<const UnitId> leaves, SearchTarget target,
@@ -73,6 +87,7 @@ class BranchAndBound {
         lookahead_(partial, budget),
         cost_bound_(partial, budget) {}
 
+  // Returns whether it ran out of alternatives, rather than stopping early.
   bool Explore() {
     const std::int64_t end = budget_->spent() + limits_.work;
     for (bool alive = PassesBounds(); !budget_->IsExhausted();) {
@@ -90,7 +105,7 @@ class BranchAndBound {
     return false;
   }
 
-  // Opens the next choice; false if every leaf is settled.
+  // Pushes the next choice, or returns false if every leaf is settled.
   bool PushChoice() {
     for (; leaf_ < leaves_.size(); ++leaf_) {
       if (std::optional<Choice> choice = branching_.NextChoice(leaves_[leaf_])) {
@@ -102,7 +117,8 @@ class BranchAndBound {
     return false;
   }
 
-  // Records a complete trial if it answers the question. Returns whether the run is over.
+  // Records the completed partial solution if it is valid and reaches the target, and then raises
+  // the target. Returns whether the run is over.
   bool RecordSolution() {
     if (partial_->placed() < target_.pods) return false;
     if (target_.ceiling && !(partial_->FinalCost() < *target_.ceiling)) return false;
@@ -115,7 +131,8 @@ class BranchAndBound {
     return target_.stop_at_first;
   }
 
-  // Blocked children can leave a unit short although no choice was wrong.
+  // Returns whether every included unit is met. Blocked children can leave one short although no
+  // choice was wrong.
   [[nodiscard]] bool AllMet() const {
     const auto& units = partial_->problem().units;
     for (std::size_t i = 0; i < units.size(); ++i) {
@@ -129,7 +146,8 @@ class BranchAndBound {
     return units[kRootUnit].met || (*partial_)[kRootUnit].status == UnitStatus::kIncluded;
   }
 
-  // For a copy with no new pod that a fabric binds: only its running members can meet the rule.
+  // Returns whether a copy has a required fabric that its running members do not meet. Such a copy
+  // needs a new pod that the rule binds.
   [[nodiscard]] bool LacksFabric(UnitId unit) const {
     const Problem& problem = partial_->problem();
     if (!problem.HasFabric(unit) || problem.RoleOf(unit).fabric != DeviceRule::kRequired)
@@ -138,7 +156,8 @@ class BranchAndBound {
     return anchor == problem.fabric_anchors.end() || anchor->second.empty();
   }
 
-  // Moves the top choice to its next alternative, or drops it. Returns whether to go on from there.
+  // Moves the top choice to its next alternative, or pops it if none is left. Returns whether the
+  // search should descend from there.
   bool TryNextAlternative() {
     Frame& frame = stack_.back();
     leaf_ = frame.leaf;
@@ -160,6 +179,7 @@ class BranchAndBound {
     return !local || !limits_.use_bounds || lookahead_.Assess(frame.choice.unit).feasible;
   }
 
+  // Pops the top choice, and in a coarse run perhaps the node choices before it.
   void Backtrack() {
     const bool skip_pods = limits_.coarse && (stack_.back().choice.kind == Choice::Kind::kDomain ||
                                               stack_.back().choice.kind == Choice::Kind::kFabric);
@@ -168,10 +188,12 @@ class BranchAndBound {
       stack_.pop_back();
   }
 
+  // Returns whether the run is a dive that has got past its latest dead end.
   [[nodiscard]] bool SkipsGangBounds() const {
     return limits_.max_dead_ends > 0 && leaf_ >= bounded_until_;
   }
 
+  // Returns false only if no completion reaches the target.
   bool PassesBounds() {
     if (!limits_.use_bounds) return true;
     if (target_.ceiling && !(partial_->cost() < *target_.ceiling)) return false;
@@ -193,11 +215,11 @@ class BranchAndBound {
   std::vector<UnitEstimate> estimates_;
 
   std::vector<Frame> stack_;
-  std::size_t leaf_ = 0;
-  bool is_new_choice_ = false;  // the top choice has taken no alternative yet
-  std::int64_t version_ = 0;
+  std::size_t leaf_ = 0;        // the position in `leaves_`
+  bool is_new_choice_ = false;  // whether the top choice has taken no alternative yet
+  std::int64_t version_ = 0;    // how often the target has been raised
   std::int64_t dead_ends_ = 0;
-  std::size_t bounded_until_ = 0;
+  std::size_t bounded_until_ = 0;  // a dive checks all bounds for the leaves before this
   SearchResult result_;
 };
 

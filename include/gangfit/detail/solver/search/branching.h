@@ -1,11 +1,20 @@
-// The choices of the search, and their alternatives in turn.
+// The branching scheme: which decision the search makes next, and its alternatives in order.
 //
-// On the path from the root to a leaf, the first decision still open is one of:
-//   1. Is this unit on or off?
-//   2. Which domain holds this copy? For a preference: which is the narrowest that does?
-//   3. Which fabric holds its devices?
-//   4. How many pods does the leaf take, and how many of them in their preferred local domain?
-//   5. How many of them go on this node? The node is then barred, so pods are never permuted.
+// The search takes the leaves in a fixed order. On the path from the root to the current leaf, it
+// branches on the first of these questions that has no answer yet:
+//
+//   1. Is this unit included?
+//   2. Which domain does this copy lie in? For a preferred level, the domains of the narrowest
+//      tier come first, then those of each broader tier up to the required one.
+//   3. Which fabric does this copy use?
+//   4. How many pods does the leaf take, and how many of them are strict? The most come first.
+//   5. How many of them go on the best node that is left? The most come first. The node is then
+//      forbidden to the leaf, so the search never permutes interchangeable pods.
+//
+// Every solution lies under some alternative, apart from those that BranchingRules leaves out. The
+// best domain or fabric is found without sorting, and the others are listed only after it has
+// failed. So a choice that succeeds at once costs one walk of DomainRanker or one pass over the
+// fabrics.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +24,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/bounds/lookahead.h"
 #include "gangfit/detail/solver/partial/leaf_room.h"
@@ -26,42 +36,50 @@
 
 namespace gangfit::detail {
 
-// How a preference narrows the choice of a domain.
+// How preferences shape the alternatives of a choice.
 enum class PreferenceMode {
-  kIgnored,     // least to search, where cost does not matter
-  kHeuristic,   // narrow domains first, if they seem to hold the whole copy
-  kExhaustive,  // every narrow domain first, so that a broader one implies a cost
+  kIgnored,     // They add none, which is the least to search where cost does not matter.
+  kHeuristic,   // Narrow domains come first, but only if the whole copy seems to fit.
+  kExhaustive,  // Every narrow domain comes first, so a broader one implies a cost.
 };
 
+// The alternatives that one run of the search offers, and their order.
 struct BranchingRules {
-  bool minimal = false;  // nothing beyond the minimums, which is enough to tell whether it fits
+  // Whether to place nothing beyond the minimums, which is enough to tell whether the gang fits.
+  bool minimal = false;
   PreferenceMode preferences = PreferenceMode::kIgnored;
-  bool symmetry = true;
+  bool symmetry = true;  // whether to prune as symmetry.h describes
   BranchOrder branch_order;
 };
 
+// One branching point, and how far the search has got through its alternatives.
 struct Choice {
   enum class Kind : std::uint8_t { kInclusion, kDomain, kFabric, kQuota, kStrictQuota, kNode };
 
   Kind kind = Kind::kInclusion;
   UnitId unit;
-  PartialSolution::Checkpoint checkpoint;  // the trial before any alternative
-  // The alternatives are `next` down to `last`: on and off as 1 and 0, tiers, or pods.
+  PartialSolution::Checkpoint checkpoint;  // from before any alternative was applied
+  // The alternatives left are `next` down to `last`. They are tiers for kDomain, 1 to include and 0
+  // to exclude for kInclusion, and numbers of pods for kQuota, kStrictQuota and kNode.
   std::int32_t next = 0;
   std::int32_t last = 0;
-  Domain tried_domain;  // the domain of the latest alternative, or the node
-  bool listed = false;
-  std::vector<Domain> untried_domains;  // of the current tier; listed only once its best has failed
-  std::vector<FabricId> fabrics;        // likewise
-  FabricId tried_fabric;                // that of the latest alternative
+  Domain tried_domain;                  // the latest alternative of kDomain, or the node of kNode
+  bool listed = false;                  // whether the candidates after the best have been listed
+  std::vector<Domain> untried_domains;  // those of the current tier, with the next at the back
+  std::vector<FabricId> fabrics;        // the untried ones, with the next at the back
+  FabricId tried_fabric;                // the latest alternative of kFabric
 };
 
+// Makes choices and applies their alternatives to a partial solution, which it borrows. The caller
+// keeps the choices and undoes the alternatives.
 class Branching {
  public:
   Branching(PartialSolution& partial, const BranchingRules& rules, WorkBudget& budget)
       : partial_(&partial), problem_(&partial.problem()), rules_(rules), budget_(&budget) {}
 
-  // The first open decision on the path to the leaf, if any. Makes those that have one answer.
+  // Returns the first choice on the path to the leaf, or nothing if the leaf is settled. It may
+  // apply decisions that have just one alternative on the way. A choice with no alternative is a
+  // dead end.
   std::optional<Choice> NextChoice(UnitId leaf) {
     absl::InlinedVector<UnitId, 8> path;
     for (UnitId at = leaf; at.valid(); at = problem_->units[at].parent) path.push_back(at);
@@ -82,8 +100,10 @@ class Branching {
     return PodChoice(leaf, region);
   }
 
-  // Takes the next alternative; false if there is none. The trial must be at the choice's mark.
+  // Applies the next alternative of the choice, or returns false if there is none left.
+  // REQUIRES: the partial solution is at the choice's checkpoint.
   bool Advance(Choice& choice) {
+    GANGFIT_ASSERT(partial_->IsAt(choice.checkpoint));
     if (choice.kind == Choice::Kind::kDomain) return AdvanceDomain(choice);
     if (choice.kind == Choice::Kind::kFabric) return AdvanceFabric(choice);
     if (choice.next < choice.last) return false;
@@ -109,6 +129,8 @@ class Branching {
             static_cast<std::int32_t>(last)};
   }
 
+  // Returns the choice between including and excluding a unit. If just one of them is allowed,
+  // applies it and returns nothing.
   std::optional<Choice> InclusionChoice(UnitId id) {
     const Unit& unit = problem_->units[id];
     const Role& role = problem_->roles[unit.role];
@@ -118,7 +140,8 @@ class Branching {
       const UnitState& parent = (*partial_)[unit.parent];
       may_include = !(parent.twins_excluded && partial_->IsUntouched(id)) &&
                     (!rules_.minimal || (!unit.met && parent.missing_children > 0));
-      // Being on commits a unit that is met already to nothing, unless it must choose a domain.
+      // Including a unit that is met already commits to nothing, unless it must then choose a
+      // domain or take a pod.
       const bool costs_nothing =
           unit.kind == UnitKind::kCopies ||
           (unit.kind == UnitKind::kInner && role.required == 0 && role.preferred == 0);
@@ -131,6 +154,8 @@ class Branching {
     return std::nullopt;
   }
 
+  // Returns the choice of a domain for a copy, or nothing if no rule needs one. A copy that has
+  // pods can choose only among the domains that contain them all.
   [[nodiscard]] std::optional<Choice> DomainChoice(UnitId id, const Region& region) const {
     const Role& role = problem_->RoleOf(id);
     const UnitState& state = (*partial_)[id];
@@ -152,6 +177,8 @@ class Branching {
     return MakeChoice(Choice::Kind::kDomain, id, std::max(narrowest, broadest), broadest);
   }
 
+  // Returns the leaf's next choice of a quota, a strict quota or a node, or nothing if all its pods
+  // are placed.
   std::optional<Choice> PodChoice(UnitId leaf, const Region& region) {
     if ((*partial_)[leaf].quota == 0) return std::nullopt;
     if ((*partial_)[leaf].quota == UnitState::kNoQuota) {
@@ -184,6 +211,7 @@ class Branching {
     return choice;
   }
 
+  // Puts `pods` pods on the node, perhaps none, and forbids the node to the rest of the quota.
   void PlaceOnNode(UnitId leaf, Slot node, std::int32_t pods) {
     const bool strict = (*partial_)[leaf].strict_quota > 0;
     if (pods > 0) {
@@ -203,7 +231,7 @@ class Branching {
     }
   }
 
-  // The best fabric, then the others, then none.
+  // Tries the best fabric, then the others, and last of all no fabric.
   bool AdvanceFabric(Choice& choice) {
     if (choice.next < choice.last) return false;
     const bool required = problem_->RoleOf(choice.unit).fabric == DeviceRule::kRequired;
@@ -230,6 +258,7 @@ class Branching {
     return true;
   }
 
+  // Tries the domains of each tier in turn, from the narrowest tier.
   bool AdvanceDomain(Choice& choice) {
     const Role& role = problem_->RoleOf(choice.unit);
     if (choice.tried_domain.valid()) ForbidForTwins(choice, choice.tried_domain);
@@ -244,6 +273,8 @@ class Branching {
     return false;
   }
 
+  // Forbids a domain in which an untouched copy has failed to that copy and its twins. The
+  // checkpoint moves past this, so that it lasts for the remaining alternatives.
   void ForbidForTwins(Choice& choice, Domain domain) {
     const UnitId copies = problem_->units[choice.unit].parent;
     if (!rules_.symmetry || !partial_->IsUntouched(choice.unit) ||
@@ -254,7 +285,8 @@ class Branching {
     choice.checkpoint = partial_->MakeCheckpoint();
   }
 
-  // The next candidate of the current tier after `tried`; not valid if there is none.
+  // Returns the candidate of the current tier that follows `tried_domain`. It is not valid if there
+  // is none.
   Domain NextDomain(Choice& choice) {
     const Role& role = problem_->RoleOf(choice.unit);
     const DomainTree& tree = problem_->TreeOf(role);
@@ -293,7 +325,7 @@ class Branching {
     return {};
   }
 
-  static constexpr std::size_t kPlaceWork = 12;
+  static constexpr std::size_t kPlaceWork = 12;  // charged for each assignment
 
   PartialSolution* partial_;
   const Problem* problem_;

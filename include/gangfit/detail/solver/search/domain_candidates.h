@@ -1,4 +1,4 @@
-// The nodes that a leaf may take next and the domains that a copy may choose, best first.
+// The domains that a copy may choose, best first.
 #pragma once
 
 #include <algorithm>
@@ -17,10 +17,12 @@
 
 namespace gangfit::detail {
 
-// The domains of one tier that might hold a copy with no pod yet.
+// The domains of one tier that may have room for a copy that has no pod yet. It filters and
+// evaluates them for a DomainRanker, so each object serves one call of Best or All.
 class DomainCandidates {
  public:
-  // With `whole_only`, only those with room for all its pods by every gauge.
+  // Borrows `bounds`, which are the copy's. A candidate lies under `scope` and has room by every
+  // measure for the copy's fewest pods, or with `whole_only` for its most.
   DomainCandidates(const PartialSolution& partial, UnitId copy, Domain scope, Tier tier,
                    const PodCountBounds& bounds, bool whole_only, const BranchOrder& branch_order,
                    WorkBudget& budget)
@@ -50,9 +52,11 @@ class DomainCandidates {
     }
   }
 
+  // These return what the DomainRanker methods of the same names do.
   Domain Best() { return ranker_.Best(*this); }
   std::vector<Domain> All() { return ranker_.All(*this); }
 
+  // Evaluates a domain for the ranker.
   bool operator()(Domain domain, DomainRank& rank) const {
     if (!least_.FitsIn(domain) || !TakesAPod(domain)) return false;
     if (spreads_.size() > 0 &&
@@ -88,7 +92,8 @@ class DomainCandidates {
   }
 
  private:
-  // Tightness is judged by the shape that takes the largest share of what there is.
+  // Picks the shape by which tightness is judged: the one that needs the largest fraction of its
+  // room in the scope.
   void ChooseMainShape(Domain scope) {
     double largest = -1;
     for (const ShapeCount& count : role_->load) {
@@ -102,6 +107,7 @@ class DomainCandidates {
     }
   }
 
+  // Collects the enclosing domains of the fabrics that are chosen for any of the copy's pods.
   void FindFabrics(UnitId copy) {
     const Problem& problem = partial_->problem();
     for (UnitId at = copy; at.valid(); at = problem.units[at].parent) {
@@ -115,6 +121,7 @@ class DomainCandidates {
     }
   }
 
+  // Returns whether the domain has room for a pod of any of the copy's shapes.
   [[nodiscard]] bool TakesAPod(Domain domain) const {
     if (main_->In(domain) > 0) return true;
     return std::any_of(role_->load.begin(), role_->load.end(), [&](const ShapeCount& count) {
@@ -125,19 +132,19 @@ class DomainCandidates {
   const PartialSolution* partial_;
   const Role* role_;
   const DomainTree* tree_;
-  UnitId copies_;
+  UnitId copies_;  // the copy's parent, if the copy is untouched
   Tier tier_;
   const PodCountBounds* bounds_;
   bool roomiest_first_;
   WorkBudget* budget_;
-  WeightedDemand whole_;
-  WeightedDemand least_;
+  WeightedDemand whole_;  // the most pods of the copy
+  WeightedDemand least_;  // the pods that a candidate must have room for
   SpreadLimits spreads_;
   DomainRanker ranker_;
   DomainCounts* main_ = nullptr;
   std::int64_t main_pods_ = 0;
-  absl::InlinedVector<Domain, 2> fabrics_;  // around each that is chosen for it
-  FlatTable<Domain, std::int64_t> hinted_;  // room on hinted nodes
+  absl::InlinedVector<Domain, 2> fabrics_;  // the enclosing domain of each chosen fabric
+  FlatTable<Domain, std::int64_t> hinted_;  // the main shape's room on hinted nodes
 };
 
 }  // namespace gangfit::detail

@@ -1,5 +1,14 @@
-// The order in which domains and nodes are tried. It decides how well the first plan is packed and
-// how soon the best is found, never whether it is.
+// The order in which the search tries domains and nodes. It decides how well the first solution is
+// packed and how soon the best is found, but never whether it is found.
+//
+// Each candidate gets a DomainRank, which puts added locality cost before tightness. The ranker
+// walks down the tree from a start domain and builds up the rank on the way, so that the rank of an
+// inner domain is an optimistic guess for the candidates under it. When only the best is wanted, it
+// skips the subtrees that cannot beat the best so far.
+//
+// A walk visits each domain between the start and the wanted tier once at the most, and looks up
+// each copy with a preference there. Where no preference applies, the search for the best settles
+// for what it has after a limited number of visits.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +21,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/random.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
@@ -20,22 +30,25 @@
 
 namespace gangfit::detail {
 
+// The ways in which runs of the search vary the order of their alternatives.
 struct BranchOrder {
-  absl::Span<const Slot> hints;  // in tree order
-  bool roomiest_first = false;   // outermost domains: the roomiest first, not the tightest
-  Random* noise = nullptr;
+  absl::Span<const Slot> hints;  // the nodes to try first, in tree order
+  bool roomiest_first = false;   // for outermost domains, in place of the tightest first
+  Random* noise = nullptr;       // if set, it perturbs the ranks
 };
 
-// Lower is better, compared from the top.
+// How promising a domain is for a unit. Fields are compared in order, and lower is better.
 struct DomainRank {
-  bool off_fabric = false;  // it is apart from a fabric that is chosen for some of the unit's pods
-  std::int64_t hint_penalty = 0;
-  bool too_small = false;           // it cannot hold all the unit's pods
-  std::uint64_t added_cost = 0;     // locality cost, four bits a tier
-  std::array<double, 3> opening{};  // how ill the domains that it opens suit what is still to come
-  std::int64_t inner_domains = 0;   // the unit's own preferred domains within it
-  double room = 0;
-  std::int64_t parent_room = 0;
+  bool off_fabric = false;        // it lies apart from a fabric that is chosen for the unit's pods
+  std::int64_t hint_penalty = 0;  // lower the more it offers on hinted nodes
+  bool too_small = false;         // it lacks room for some of the unit's pods
+  std::uint64_t added_cost = 0;   // the locality cost that it adds, with four bits for each tier
+  // For the first tiers below the start, how badly the domain that a copy would newly enter there
+  // suits that copy's remaining pods.
+  std::array<double, 3> opening{};
+  std::int64_t inner_domains = 0;  // how many of its children a unit with a preference would span
+  double room = 0;                 // lower is tighter
+  std::int64_t parent_room = 0;    // breaks ties towards the fuller parent
 
   bool operator<(const DomainRank& other) const {
     return std::tie(off_fabric, hint_penalty, too_small, added_cost, opening, inner_domains, room,
@@ -45,9 +58,12 @@ struct DomainRank {
   }
 };
 
-// Ranks the domains of one tier under a start, for pods that count towards `unit` and all above it.
-// A `Judge` has `bool operator()(Domain, DomainRank&)`: it says whether anything under the domain
-// will do, and completes the rank, for a broader domain as the best that could lie under it.
+// Ranks the domains of one tier under a start domain, for pods that count towards `unit` and the
+// copies above it. One object makes one walk.
+//
+// The caller supplies `bool evaluate(Domain, DomainRank&)`. It returns whether anything at or under
+// the domain will do, and sets the fields of the rank other than `added_cost` and `opening`. For a
+// domain above the tier, it sets them to the best that could lie under it.
 class DomainRanker {
  public:
   DomainRanker(const PartialSolution& partial, UnitId unit, TopologyId topology, Domain start,
@@ -71,17 +87,21 @@ class DomainRanker {
     }
   }
 
-  // Not valid if nothing will do.
+  // Returns the best domain, which is not valid if none will do.
+  // REQUIRES: the start is broader than the tier, and no earlier walk has been made.
   template <class Evaluate>
   Domain Best(const Evaluate& evaluate) {
+    GANGFIT_ASSERT(tree_->TierOf(start_) < tier_ && visits_ == 0);
     keep_all_ = false;
     Walk(start_, {}, 0, evaluate);
     return found_.empty() ? Domain() : found_.back().second;
   }
 
-  // Worst first, so that the next to try is at the back.
+  // Returns every domain that will do, worst first, so that the next to try is at the back.
+  // REQUIRES: the start is broader than the tier, and no earlier walk has been made.
   template <class Evaluate>
   std::vector<Domain> All(const Evaluate& evaluate) {
+    GANGFIT_ASSERT(tree_->TierOf(start_) < tier_ && visits_ == 0);
     keep_all_ = true;
     Walk(start_, {}, 0, evaluate);
     budget_->Charge(2 * found_.size());
@@ -95,16 +115,18 @@ class DomainRanker {
     return domains;
   }
 
-  // The cost that a pod on this node would add, comparable with DomainRank::added.
+  // Returns the cost that a pod on the node would add, on the scale of DomainRank::added_cost.
   [[nodiscard]] std::uint64_t AddedCostOn(Domain node) const {
     std::uint64_t added_cost = AddedCostElsewhere(node);
     for (const PreferringCopy& copy : preferring_) added_cost += AddedCostFor(copy.unit, node);
     return added_cost;
   }
 
+  // Returns whether any copy has a preference in this topology that is narrower than the start.
   [[nodiscard]] bool has_preferences() const { return !preferring_.empty(); }
 
-  // What pods in this domain would add and open. Nothing, unless it lies under the start.
+  // Returns a rank with just the `added_cost` and `opening` of putting pods in the domain. They are
+  // zero unless it lies under the start.
   [[nodiscard]] DomainRank RankOfEntering(Domain domain) const {
     DomainRank rank;
     std::uint32_t absent = 0;
@@ -116,18 +138,20 @@ class DomainRanker {
   }
 
  private:
-  // A copy with a preference, which draws pods to the domains that it uses.
+  // A copy with a preferred level, which draws pods to the domains that it already uses.
   struct PreferringCopy {
     UnitId unit;
-    Tier tier;
-    WeightedDemand remaining;
+    Tier tier;                 // the narrowest that counts in this walk
+    WeightedDemand remaining;  // the pods that it lacks of its full size
   };
 
-  // Past this many domains, the best so far is good enough. A gang of many copies looks less far.
+  // Returns after how many visits the best so far is good enough. A gang of many copies makes many
+  // walks, so each looks less far.
   [[nodiscard]] std::size_t VisitLimit() const {
     return std::clamp<std::size_t>(262'144 / partial_->problem().units.size(), 256, 8192);
   }
 
+  // Returns the `added_cost` of one further domain of the tier.
   static std::uint64_t CostOfDomainAt(Tier tier) { return std::uint64_t{1} << (4 * (16 - tier)); }
 
   [[nodiscard]] WeightedDemand RemainingDemand(UnitId unit) const {
@@ -153,14 +177,16 @@ class DomainRanker {
     return added_cost;
   }
 
+  // Returns the cost that a pod on the node would add in the other topologies.
   [[nodiscard]] std::uint64_t AddedCostElsewhere(Domain node) const {
     std::uint64_t added_cost = 0;
     for (const UnitId unit : preferring_elsewhere_) added_cost += AddedCostFor(unit, node);
     return added_cost;
   }
 
-  // Adds what entering the domain costs. `absent` has a bit for each pull that has no pod there.
-  // Returns whether any of them opens it.
+  // Adds the cost of entering the domain to `rank`, and returns whether some copy has no pod there
+  // yet. `absent` has a bit for each such copy, whose cost down to its preferred tier has then been
+  // added.
   bool Enter(Domain domain, Tier tier, DomainRank& rank, std::uint32_t& absent) const {
     const PreferringCopy* opener = nullptr;
     for (std::size_t i = 0; i < preferring_.size(); ++i) {
@@ -182,13 +208,15 @@ class DomainRanker {
     return true;
   }
 
+  // Returns the entry of DomainRank::opening for a tier. The deepest tiers share the last.
   [[nodiscard]] std::size_t OpeningIndex(Tier tier) const {
     return std::min(tier - tree_->TierOf(start_),
                     std::tuple_size_v<decltype(DomainRank::opening)>) -
            1;
   }
 
-  // Of domains that are equally good to open, only the first is looked into.
+  // Returns whether a domain with this rank is worth keeping or descending into. Of the domains
+  // that are equally good to enter newly, only the first is.
   [[nodiscard]] bool MayBeatBest(DomainRank rank, Tier tier, bool opened) const {
     if (keep_all_ || found_.empty()) return true;
     const DomainRank& best = found_.back().first;
@@ -200,6 +228,8 @@ class DomainRanker {
     return rank < best;
   }
 
+  // Ranks the children of `parent`, whose own rank is `above`, and descends down to the wanted
+  // tier.
   template <class Evaluate>
   void Walk(Domain parent, const DomainRank& above, std::uint32_t absent_above,
             const Evaluate& evaluate) {
@@ -235,8 +265,8 @@ class DomainRanker {
   Tier tier_;
   Random* noise_;
   WorkBudget* budget_;
-  absl::InlinedVector<PreferringCopy, 2> preferring_;  // innermost first
-  absl::InlinedVector<UnitId, 2> preferring_elsewhere_;
+  absl::InlinedVector<PreferringCopy, 2> preferring_;    // innermost first
+  absl::InlinedVector<UnitId, 2> preferring_elsewhere_;  // in other topologies
   bool keep_all_ = false;
   std::size_t visits_ = 0;
   absl::InlinedVector<std::pair<DomainRank, Domain>, 1> found_;

@@ -18,15 +18,20 @@
 
 namespace gangfit::detail {
 
+// Ranks fabrics as DomainRanker ranks domains: by hints, by whether all the bound pods fit, by the
+// locality cost of the enclosing domain, and then by tightness. Ties go by name.
 class FabricCandidates {
  public:
+  // `bounds` are those of the copy.
+  // REQUIRES: the copy has not chosen a fabric.
   FabricCandidates(const PartialSolution& partial, UnitId copy, const PodCountBounds& bounds)
       : partial_(&partial),
         problem_(&partial.problem()),
         copy_(copy),
         room_(partial, copy, bounds) {}
 
-  // The best `wanted`, worst first. With `whole_only`, only those with room for all its pods.
+  // Returns up to `wanted` of the best fabrics, worst first. Each has room for the copy's fewest
+  // bound pods, or with `whole_only` for its most.
   std::vector<FabricId> Best(const Region& region, bool whole_only, const BranchOrder& branch_order,
                              std::size_t wanted, WorkBudget& budget) const {
     const TopologyId topology = problem_->RoleOf(copy_).topology;
@@ -64,6 +69,7 @@ class FabricCandidates {
   }
 
  private:
+  // A fabric that has passed the filter.
   struct Candidate {
     FabricId fabric;
     DomainRank rank;
@@ -74,7 +80,8 @@ class FabricCandidates {
     return devices().fabrics()[fabric].name;
   }
 
-  // The tightest that holds all the pods, or else the one that holds most.
+  // Sets the fields that prefer hinted nodes, and then the tightest fabric that has room for all
+  // the pods, or else the one that has room for most.
   void CompleteRank(FabricId fabric, absl::Span<const Slot> hints, DomainRank& rank) const {
     rank.too_small = !room_.FitsAllIn(fabric);
     rank.room = static_cast<double>(rank.too_small ? -room_.PodsIn(fabric) : room_.RoomIn(fabric));
@@ -84,7 +91,8 @@ class FabricCandidates {
     }
   }
 
-  // As ForEach, but only those with a node in the region.
+  // Visits the fabrics that FabricRoom::ForEach would. If the region is narrowed and no member
+  // anchors the copy, it visits only those with a node in the region's first narrowed topology.
   template <class Visit>
   void ForEachIn(const Region& region, WorkBudget& budget, const Visit& visit) const {
     const auto narrowed = [&](TopologyId id) { return region[id] != Domain::Root(); };

@@ -1,4 +1,11 @@
-// The order in which the search takes the leaves: the hardest to place first.
+// The order in which the search takes the leaves. It follows the fail-first principle: the hardest
+// to place come first.
+//
+// The size of a pod is the inverse of how many such pods the cluster has room for. The difficulty
+// of a role is the size of its largest pod, or of a whole copy if its pods should stay together,
+// and a spread doubles it. A depth-first walk of the units visits the most difficult children
+// first, and puts the leaves that the minimums need ahead of the optional ones. That takes O(u log
+// u) time for u units.
 #pragma once
 
 #include <algorithm>
@@ -14,14 +21,17 @@
 
 namespace gangfit::detail {
 
+// The orders that runs of the search choose among.
 enum class LeafOrdering {
-  kByCopy,       // one copy after another, those that are needed first
-  kLargestPods,  // across copies, as bin packing wants
-  kSmallestPods  // which gives the most pods where not all fit
+  kByCopy,       // one copy after another, with the needed ones first
+  kLargestPods,  // across copies, as in first-fit decreasing
+  kSmallestPods  // across copies, which places the most pods where not all fit
 };
 
+// Computes one order of the leaves.
 class LeafSorter {
  public:
+  // Returns the leaves that can take a new pod. `noise`, if it is set, perturbs the order.
   static std::vector<UnitId> Sort(const Problem& problem, const CapacityMeasures& measures,
                                   LeafOrdering ordering, Random* noise) {
     LeafSorter sorter(problem, measures, noise);
@@ -54,7 +64,7 @@ class LeafSorter {
       for (const ShapeCount& count : role.load) {
         size += static_cast<double>(count.pods) * pod_size_[count.shape];
       }
-      // Pods that must stay together are as hard as one pod of their joint size.
+      // Pods that must stay together are as difficult as one pod of their joint size.
       if (role.is_leaf()) difficulty = pod_size_[role.shape];
       if (role.required != 0)
         difficulty = std::max(difficulty, size * static_cast<double>(role.required));
@@ -66,6 +76,8 @@ class LeafSorter {
     }
   }
 
+  // Appends the leaves under a unit to `needed_` or `optional_`. `needed` says whether the gang's
+  // minimums need the unit.
   void CollectLeaves(UnitId id, bool needed) {
     const auto& units = problem_->units;
     const Unit& unit = units[id];
@@ -76,7 +88,7 @@ class LeafSorter {
     }
     absl::InlinedVector<UnitId, 8> children(unit.children());
     for (std::size_t i = 0; i < children.size(); ++i) children[i] = unit.Child(i);
-    // Those with members have the least choice.
+    // Units with members have the least choice, so they come first.
     const auto before = [&](UnitId a, UnitId b) {
       if ((units[a].members > 0) != (units[b].members > 0)) return units[a].members > 0;
       return difficulty_[units[a].role] > difficulty_[units[b].role];

@@ -1,4 +1,12 @@
-// Picks the part of a plan to search again, while the rest stays.
+// The destroy step of large neighbourhood search (Shaw, 1998).
+//
+// Depth-first search revises its early decisions last, so it rarely mends a poor one in a large
+// gang. Instead, the solver can remove some pods from a good solution, fix the others, and search
+// again for just the part that is missing.
+//
+// The pods to remove should be related, so that they can trade places. Each of one to four steps
+// picks a random assignment, and removes either all pods on its node or rack, or all pods of a
+// random unit at or above its leaf. A step is linear in the assignments.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +18,7 @@
 
 namespace gangfit::detail {
 
-// Frees a few random units and domains, each around some pod of the plan, and returns what is left.
+// Picks a random neighbourhood of the solution, and returns the assignments outside it.
 inline std::vector<Assignment> KeepOutsideNeighbourhood(const Problem& problem,
                                                         const Solution& solution, Random& random) {
   std::vector<Assignment> kept = solution.assignments;

@@ -1,4 +1,4 @@
-// Chooses a node.
+// Chooses the node that a leaf tries next.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,9 @@
 
 namespace gangfit::detail {
 
-// A hinted node if there is one; else by added cost, then the tightest, then in the fullest rack.
-// Not valid if the leaf has none left.
+// Returns a hinted node with room if there is one, and of those the one that adds the least cost.
+// Otherwise it goes by added cost, then takes the tightest node, and then the one in the fullest
+// rack. The result is not valid if the leaf has no node left.
 inline Domain NextNode(const PartialSolution& partial, UnitId leaf, const LeafRoom& leaf_room,
                        const BranchOrder& branch_order, WorkBudget& budget) {
   if (leaf_room.In(leaf_room.start()) == 0) return {};

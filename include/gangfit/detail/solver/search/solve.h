@@ -13,27 +13,31 @@
 
 namespace gangfit::detail {
 
-// None of the last three changes what is best, which tests verify by turning them off.
+// What a caller wants of one solve, and which techniques it may use.
 struct SolverOptions {
-  bool any_plan_will_do = false;
-  bool minimum_only = false;      // with `any_plan_will_do`: it has no pod beyond the minimums
-  bool whole_or_nothing = false;  // give up unless the dives place every pod
+  bool any_plan_will_do = false;  // stops at the first solution
+  bool minimum_only = false;      // with `any_plan_will_do`, avoids pods beyond the minimums
+  bool whole_or_nothing = false;  // gives up unless the recurrence or a dive places every pod
+  // These three never change what is best. Tests verify that by turning them off.
   bool recurrence = true;
   bool bounds = true;
   bool symmetry = true;
 };
 
+// The result of a solve. With no solution and no proof, the question is undecided.
 struct Outcome {
   std::optional<Solution> best;
-  bool proved = false;  // that none is better; without one, that none exists
+  bool proved = false;  // that no solution is better than `best`, or without one that none exists
 };
 
-// Solves the problem on `room`, which `measures` must have counted.
+// Returns the best solution that it finds on `room` within the budget. solver.h describes how.
+// REQUIRES: `measures` are complete, and have counted `room` for the problem's shapes.
 Outcome RunSolver(const Problem& problem, const CapacityMeasures& measures, Room& room,
                   const SolverOptions& options, WorkBudget& budget);
 
-// Returns the best solution on the state as it is now, with the request's hints followed. `problem`
-// must be the request's gang as it is written.
+// Returns the best solution that it finds on the state as it is now, with the request's hints
+// followed. The hints have a small budget of their own.
+// REQUIRES: `problem` was compiled from the request's gang as it is written.
 Outcome SolveBest(const Request& request, const Problem& problem, WorkBudget& budget);
 
 // Returns the work allowed to each solve that follows the main search, for hints or for a reason.

@@ -1,10 +1,19 @@
-// The driver: spends a budget on finding the best plan for a Problem, and on proving it so.
+// The driver, which spends a budget on finding the best solution of a Problem and on proving it so.
 //
-// The recurrence and a greedy dive come first, and settle most gangs. After that, rounds of
-// doubling length ask three questions in turn: "is there any plan?", or once there is one, "is
-// there one with more pods?" and "is there a cheaper one?". Each gets one long run, which alone is
-// likely to give a proof, some short runs in random orders, and searches of the best plan's
-// neighbourhood.
+// The recurrence comes first. If its chain is the whole gang, that is the answer. Otherwise the
+// chain's cost is a lower bound, and a dive places the other pods around it. Up to two greedy dives
+// follow, tightest first and then roomiest first. These steps settle most gangs.
+//
+// After that come iterations of doubling length. Each pursues the goals that are not proved yet:
+// any solution, or once there is one, more pods and then a lower cost. A goal gets three things:
+//
+//   1. One long run of branch and bound, which is the most likely to end in a proof.
+//   2. Short restarts in random orders, for half as much work, against an unlucky early choice.
+//   3. Large neighbourhood search from the best solution, for as much work as the long run.
+//
+// Doubling keeps the total work within a constant factor of the last iteration's. The random
+// numbers have a fixed seed, and no decision depends on the size of the budget. So a solve is
+// reproducible, and is a prefix of any solve with a larger budget.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +25,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/random.h"
 #include "gangfit/detail/base/room.h"
 #include "gangfit/detail/base/sort.h"
@@ -32,6 +42,8 @@
 
 namespace gangfit::detail {
 
+// One solve of one problem. It borrows the problem, the measures and the room, and each call leaves
+// the last two as it found them.
 class Solver {
  public:
   Solver(const Problem& problem, const CapacityMeasures& measures, Room& room,
@@ -42,7 +54,10 @@ class Solver {
         options_(options),
         dive_work_(kFirstIterationWork + kDiveWorkPerPod * problem.Lacking()) {}
 
+  // Runs until the best solution is proved, the options are satisfied or the budget is spent.
+  // REQUIRES: this is the first call on the object.
   Outcome Solve(WorkBudget& budget) {
+    GANGFIT_ASSERT(budget_ == nullptr);
     budget_ = &budget;
     const Unit& root = problem_->units[kRootUnit];
     if (root.met) best_ = partial().Snapshot();
@@ -60,6 +75,7 @@ class Solver {
          work = std::min(2 * work, kMostIterationWork)) {
       RunIteration(work);
     }
+    // Counts that are only lower bounds void a proof, unless nothing could be better anyway.
     const bool is_flawless =
         has_every_pod() && std::all_of(best_->cost.begin(), best_->cost.end(),
                                        [](std::int64_t entry) { return entry == 0; });
@@ -67,7 +83,8 @@ class Solver {
     return {std::move(best_), proved};
   }
 
-  // Looks briefly for a plan as good as `plan` that has more pods on hinted nodes.
+  // Looks briefly for a solution that is as good as `solution` and has more pods on hinted nodes,
+  // and replaces it if there is one. `hints` must be in tree order.
   void FollowHints(Solution& solution, absl::Span<const Slot> hints, WorkBudget& budget) {
     budget_ = &budget;
     std::vector<Slot> sorted(hints.begin(), hints.end());
@@ -80,7 +97,8 @@ class Solver {
       }
       return pods;
     };
-    // A dive is enough where the hints are a whole earlier plan; the bounds mend a broken one.
+    // A dive is enough where the hints are a whole earlier placement. Where some of them no longer
+    // fit, it takes a run with all the bounds.
     for (const std::int64_t dead_ends : {kDiveDeadEnds, std::int64_t{0}}) {
       if (hinted(solution) == solution.pods) return;
       SearchResult result =
@@ -93,6 +111,7 @@ class Solver {
   }
 
  private:
+  // What a run tries to find, or else to prove impossible.
   enum class Goal { kAnySolution, kMorePods, kLowerCost };
 
   static constexpr std::int64_t kFirstIterationWork = 20'000;
@@ -102,12 +121,14 @@ class Solver {
   static constexpr std::int64_t kShortRuns = 4;
   static constexpr std::int64_t kRecurrenceFromPods = 8;
 
+  // Returns the lowest ceiling that admits `cost`.
   static Cost JustAbove(Cost cost) {
     ++cost.back();
     return cost;
   }
 
-  // Made on first use: the recurrence needs none.
+  // Returns the partial solution that all runs share. It is made on first use, since the recurrence
+  // needs none.
   PartialSolution& partial() {
     if (!partial_) partial_.emplace(*problem_, *measures_, *room_);
     return *partial_;
@@ -120,6 +141,8 @@ class Solver {
     return IsProved() || (best_ && options_.any_plan_will_do) || budget_->IsExhausted();
   }
 
+  // Makes the solution the best if it beats the best so far, and notes what that proves: no
+  // solution has more than every pod, or costs less than a lower bound.
   void KeepIfBetter(std::optional<Solution> solution) {
     if (!solution || (best_ && !solution->BetterThan(*best_))) return;
     if (!best_ || solution->pods > best_->pods) proved_least_cost_ = false;
@@ -131,6 +154,7 @@ class Solver {
                          (partial_ && partial_->placed() == 0 && best_->cost == partial_->cost());
   }
 
+  // Orders the leaves, and makes one run of branch and bound.
   SearchResult Run(SearchTarget target, BranchingRules rules, LeafOrdering ordering,
                    SearchLimits limits) {
     rules.symmetry = options_.symmetry;
@@ -141,7 +165,7 @@ class Solver {
     return BranchAndBound::Run(partial(), leaves, std::move(target), rules, limits, *budget_);
   }
 
-  // Searches with some pods fixed.
+  // Makes one run with the `fixed` pods in place. Such a run proves nothing about the problem.
   std::optional<Solution> RunWithFixed(absl::Span<const Assignment> fixed,
                                        const ChosenFabrics& fabrics, SearchTarget target,
                                        const BranchingRules& rules, LeafOrdering ordering,
@@ -154,7 +178,8 @@ class Solver {
     return std::move(result.best);
   }
 
-  // Where the chain is only part of the gang, its cost is a floor, and the search adds the rest.
+  // Places the gang's chain, if it has one that is worth it. Where the chain is only part of the
+  // gang, its cost is a lower bound, and a dive adds the rest.
   void RunRecurrence() {
     const std::optional<Chain> chain = ChainFinder::Find(*problem_);
     if (!chain) return;
@@ -174,6 +199,7 @@ class Solver {
                               {dive_work_, kDiveDeadEnds}));
   }
 
+  // Looks greedily for a first solution.
   void Dive(const BranchOrder& branch_order) {
     SearchResult result = Run({.stop_at_first = true},
                               {.minimal = options_.minimum_only && !problem_->may_need_surplus,
@@ -211,6 +237,7 @@ class Solver {
     return {.roomiest_first = random_.Below(3) == 0, .noise = &random_};
   }
 
+  // Pursues each unsettled goal in the three ways above. `work` is the length of the long run.
   void RunIteration(std::int64_t work) {
     // On a large gang, a run too short to reach the last pod is wasted.
     const std::int64_t one_descent = problem_->Lacking() * std::ssize(problem_->units) * 8;
@@ -237,6 +264,7 @@ class Solver {
     }
   }
 
+  // Makes one run for a solution that beats the best by the goal.
   void SearchFor(Goal goal, LeafOrdering ordering, const BranchOrder& branch_order,
                  const SearchLimits& limits) {
     SearchTarget target{.stop_at_first = goal == Goal::kAnySolution};
@@ -247,7 +275,8 @@ class Solver {
     if (result.exhausted) MarkProved(goal);
   }
 
-  // One step of a walk through plans that are no worse by the goal.
+  // Takes one step of large neighbourhood search from `current_`. It accepts a solution that is
+  // just as good, so that the search can cross plateaus.
   void SearchNeighbourhood(Goal goal) {
     if (!best_) return;
     if (!current_ || (goal == Goal::kLowerCost && best_->BetterThan(*current_))) current_ = best_;
@@ -278,11 +307,11 @@ class Solver {
   std::int64_t iterations_ = 0;
 
   std::optional<Solution> best_;
-  std::optional<Solution> current_;
-  Cost cost_floor_;  // no plan with every pod costs less
+  std::optional<Solution> current_;  // where the neighbourhood search stands
+  Cost cost_floor_;                  // if not empty, no solution with every pod costs less
   bool proved_infeasible_ = false;
   bool proved_most_pods_ = false;
-  bool proved_least_cost_ = false;  // of the plans with at least as many pods
+  bool proved_least_cost_ = false;  // among the solutions with at least as many pods as `best_`
 };
 
 }  // namespace gangfit::detail

@@ -1,5 +1,16 @@
-// An alternative that has failed holds no better plan. Neither, then, does its mirror image under a
-// swap of two nodes or two copies that no decision so far tells apart.
+// Symmetry breaking during search.
+//
+// Once an alternative has been searched, no better solution lies under it. Then none lies under its
+// image either, for any swap of two nodes or two copies that no decision so far tells apart. So:
+//
+//   - A node on which a leaf places no pod takes its interchangeable siblings with it.
+//   - If that was to be the first pod of a copy, the failure is kept as a Nogood. A twin that
+//     has made the same decisions then skips those nodes.
+//   - Branching forbids to twins the domains in which one of them has failed.
+//
+// Only nodes with the same parent in every topology can be interchangeable, so a failure costs one
+// comparison for each sibling. Any rule that tells nodes apart must be checked in
+// AreInterchangeable, or the search will skip solutions and claim a false proof.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +21,7 @@
 
 namespace gangfit::detail {
 
-// Whether swapping two nodes in the rest of any plan gives a plan that is just as good.
+// Returns whether swapping two nodes in the rest of any solution gives one that is just as good.
 inline bool AreInterchangeable(const PartialSolution& partial, Slot a, Slot b) {
   const Problem& problem = partial.problem();
   for (std::size_t shape = 0; shape < problem.shapes.size(); ++shape) {
@@ -32,11 +43,12 @@ inline bool AreInterchangeable(const PartialSolution& partial, Slot a, Slot b) {
   return !partial.has_node_rules() || (!partial.IsNodeUsed(a) && !partial.IsNodeUsed(b));
 }
 
-// The nearest copy at or just above a leaf that has siblings, if this leaf is about to place the
-// copy's first pod and nothing else in it can have been decided. Otherwise not valid.
+// Returns the copy whose first pod the leaf is about to place, if that copy has siblings and
+// nothing else in it can have been decided. It is the leaf itself or the copy just above. Otherwise
+// the result is not valid.
 inline UnitId CopyStartedBy(const PartialSolution& partial, UnitId leaf) {
   const auto& units = partial.problem().units;
-  // Twins are compared by their domains and quotas, which are not all that these decide.
+  // Twins are compared by their domains and quotas, but device rules add other decisions.
   if (partial.problem().has_fabrics || partial.problem().first_level > 0) return {};
   if (!partial.IsUntouched(leaf)) return {};
   const Unit& group = units[units[leaf].parent];
@@ -50,7 +62,8 @@ inline UnitId CopyStartedBy(const PartialSolution& partial, UnitId leaf) {
   return copy;
 }
 
-// Bars a node on which the leaf has failed to place any pod, and the nodes just like it.
+// Forbids to the leaf a node that is to get none of its pods, and every node that is
+// interchangeable with that one.
 inline void ForbidInterchangeableNodes(PartialSolution& partial, UnitId leaf, Slot node,
                                        TopologyId topology, WorkBudget& budget) {
   const DomainTree& tree = (*partial.problem().trees)[topology];
@@ -63,7 +76,8 @@ inline void ForbidInterchangeableNodes(PartialSolution& partial, UnitId leaf, Sl
   }
 }
 
-// Bars the nodes that the same leaf of an earlier twin was refused after the same decisions.
+// Forbids to the leaf the nodes on which the same leaf of an earlier twin failed after the same
+// decisions.
 inline void ApplyNogoods(PartialSolution& partial, UnitId leaf, TopologyId topology,
                          WorkBudget& budget) {
   if (partial.nogoods().empty() || partial[leaf].forbidden > 0) return;

@@ -1,4 +1,4 @@
-// Finds the chain of a gang.
+// Finds the Chain of a gang, by reading the roles on the path to its largest leaf.
 #pragma once
 
 #include <algorithm>
@@ -13,8 +13,10 @@
 
 namespace gangfit::detail {
 
+// Builds one Chain. It looks at roles only, so its time does not depend on the number of copies.
 class ChainFinder {
  public:
+  // Returns nothing if the gang has members, or if the path has a rule that a Chain cannot express.
   static std::optional<Chain> Find(const Problem& problem) {
     if (!problem.members.empty()) return std::nullopt;
     ChainFinder finder(problem);
@@ -27,7 +29,7 @@ class ChainFinder {
  private:
   explicit ChainFinder(const Problem& problem) : problem_(&problem) {}
 
-  // By leaf, its pods in the whole gang.
+  // Calls `visit(role, pods)` for each leaf role, with the pods of all its copies in the gang.
   template <class Visit>
   void ForEachLeaf(const Visit& visit) const {
     for (std::size_t i = 0; i < problem_->roles.size(); ++i) {
@@ -40,6 +42,7 @@ class ChainFinder {
     }
   }
 
+  // Picks the leaf with the most pods, and adds the leaves that are interchangeable with it.
   void FindLeaves() {
     RoleId largest;
     ForEachLeaf([&](RoleId leaf, std::int64_t pods) {
@@ -61,12 +64,13 @@ class ChainFinder {
     chain_.whole_gang = chain_.pods == problem_->Lacking();
   }
 
-  // False if the path has a rule that the recurrence cannot keep.
+  // Turns the rules on the path into the chain's. Returns false for a replica spread, for a pod
+  // spread on just a part of the chain, and for a rule in another topology.
   bool ReadRules() {
     const DomainTree& tree = (*problem_->trees)[chain_.topology];
     chain_.tiers.resize(tree.node_tier() + 1);
     chain_.preferring.resize(problem_->levels);
-    std::int64_t per_copy = chain_.pods;  // of the chain's pods, in one copy of the role
+    std::int64_t per_copy = chain_.pods;  // the chain's pods in one copy of the role
     Tier confined = 0;
     for (const Role* role : path_) {
       if (role->parent == chain_.ruler) break;
@@ -89,6 +93,7 @@ class ChainFinder {
     return true;
   }
 
+  // Adds the rules of a role whose single copy has all the chain's pods.
   void AddSharedRules(const Role& role) {
     chain_.required = std::max(chain_.required, role.required);
     chain_.preferred = std::max(chain_.preferred, role.preferred);
@@ -100,7 +105,8 @@ class ChainFinder {
     chain_.last_ruled = std::max(chain_.last_ruled, spread.tier);
   }
 
-  // Only the outermost group with copies may give some up, or else the one leaf some pods.
+  // Sets `step` and `minimum`. The smaller sizes are simple only if just the outermost replicated
+  // group may give up copies, or if nothing is replicated and the one leaf may give up pods.
   void ReadMinimums() {
     if (several_leaves_) {
       chain_.step = 0;
@@ -123,7 +129,7 @@ class ChainFinder {
   }
 
   const Problem* problem_;
-  absl::InlinedVector<const Role*, 4> path_;  // from the root
+  absl::InlinedVector<const Role*, 4> path_;  // from the root to the largest leaf
   bool several_leaves_ = false;
   Chain chain_;
 };

@@ -1,4 +1,9 @@
-// Chooses the nodes for the pods of a chain.
+// Chooses nodes for a chain's pods within a domain where every choice costs the same.
+//
+// It is best fit: the pods go where there is least room, which keeps large gaps whole for later
+// gangs. While granules or limits apply, it fills the children of a domain from the least roomy up.
+// Below that, it takes the tightest nodes by a best-first walk that opens only the subtrees whose
+// summaries promise one.
 #pragma once
 
 #include <algorithm>
@@ -10,12 +15,14 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/fit/domain_counts.h"
 #include "gangfit/detail/solver/tables/chain_room.h"
 
 namespace gangfit::detail {
 
+// Sorts portions whose domains are all of one tier.
 inline void SortInTreeOrder(const DomainTree& tree, Portion* first, Portion* last) {
   const auto before = [&](const Portion& a, const Portion& b) {
     return tree.Before(a.domain, b.domain);
@@ -23,14 +30,16 @@ inline void SortInTreeOrder(const DomainTree& tree, Portion* first, Portion* las
   if (!std::is_sorted(first, last, before)) std::sort(first, last, before);
 }
 
+// Turns a number of pods in a domain into numbers of pods on nodes. It changes no count.
 class ChainPacker {
  public:
   ChainPacker(ChainRoom& room, WorkBudget& budget)
       : room_(&room), counts_(&room.counts()), tree_(&room.tree()), budget_(&budget) {}
 
-  // Puts the pods where there is least room, which keeps large gaps whole. Appends a portion for
-  // each node, in tree order.
+  // Appends a portion to `nodes` for each node that it uses, in tree order.
+  // REQUIRES: `pods` is a positive number that the domain can take under the chain's rules.
   void Pack(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
+    GANGFIT_ASSERT(pods > 0 && pods <= counts_->In(domain));
     if (domain.is_node()) {
       nodes.push_back({domain, pods});
     } else if (pods == counts_->In(domain)) {
@@ -43,6 +52,7 @@ class ChainPacker {
   }
 
  private:
+  // Fills every node under the domain.
   void TakeAll(Domain domain, std::vector<Portion>& nodes) {
     budget_->Charge(tree_->Children(domain).size());
     for (const Domain child : tree_->Children(domain)) {
@@ -56,6 +66,7 @@ class ChainPacker {
     }
   }
 
+  // Fills the children up to their capacities, the least roomy first.
   void PackChildren(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
     Portions children = room_->Children(domain);
     absl::InlinedVector<std::pair<std::int64_t, std::size_t>, 32> by_room(children.size());
@@ -71,8 +82,10 @@ class ChainPacker {
     }
   }
 
-  // Best first through the tree: the tightest nodes, and of those the ones in the fullest racks.
+  // Takes the tightest nodes first, and of those the ones in the fullest racks. A rack here is the
+  // parent of a node.
   void PackNodes(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
+    // A subtree or a node that waits on the heap.
     struct Entry {
       NodeExtremes key;
       std::int64_t turn;  // makes ties go depth first, in tree order
@@ -106,7 +119,8 @@ class ChainPacker {
     SortInTreeOrder(*tree_, nodes.data() + first, nodes.data() + nodes.size());
   }
 
-  // Spares a large rack the heap, if its first tightest node holds all that is left.
+  // Puts all the pods on the rack's first tightest node, if they fit there, and returns whether
+  // they did. That saves pushing a large rack onto the heap.
   bool TakeTightest(absl::Span<const Domain> rack, float tightest, std::int64_t pods,
                     std::vector<Portion>& nodes) {
     const auto* const node = std::find_if(rack.begin(), rack.end(), [&](Domain each) {
@@ -117,7 +131,8 @@ class ChainPacker {
     return true;
   }
 
-  // From a node, or from the nodes of a rack. Returns how many of `wanted` it took.
+  // Fills one node, or the nodes of a rack in tree order, with up to `wanted` pods. Returns how
+  // many it placed.
   std::int64_t TakeInOrder(Domain domain, std::int64_t wanted, std::vector<Portion>& nodes) {
     const auto from = domain.is_node() ? absl::MakeConstSpan(&domain, 1) : tree_->Children(domain);
     std::int64_t taken = 0;

@@ -1,5 +1,8 @@
-// How many of a chain's pods each domain holds under its segments and spreads, and which nodes they
-// take once locality has no more to say.
+// How many of a chain's pods each domain has room for under the chain's rules.
+//
+// The capacity of a domain is the sum of its children's, rounded down to its tier's granule and
+// limit. From the last tier that has a rule downwards, the fit index already has that sum. So one
+// capacity costs a visit to each domain between it and that tier.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +14,7 @@
 
 namespace gangfit::detail {
 
+// A number of pods in one domain.
 struct Portion {
   Domain domain;
   std::int64_t pods = 0;
@@ -18,6 +22,8 @@ struct Portion {
 
 using Portions = absl::InlinedVector<Portion, 32>;
 
+// Computes capacities from the counts of the chain's shape, and charges the budget for the domains
+// that it visits. It borrows all three, and caches nothing.
 class ChainRoom {
  public:
   ChainRoom(const Chain& chain, DomainCounts& counts, WorkBudget& budget)
@@ -27,7 +33,8 @@ class ChainRoom {
   [[nodiscard]] DomainCounts& counts() const { return *counts_; }
   [[nodiscard]] const DomainTree& tree() const { return *tree_; }
 
-  // Exact: the domain can take any multiple of its granule up to this.
+  // Returns the most pods that the domain can take. It can also take any smaller multiple of its
+  // granule.
   std::int64_t Capacity(Domain domain) {
     const Tier tier = tree_->TierOf(domain);
     if (tier >= chain_->last_ruled || counts_->In(domain) == 0) {
@@ -39,7 +46,7 @@ class ChainRoom {
     return chain_->Round(tier, total);
   }
 
-  // The children that hold any pod, with their capacities, in tree order.
+  // Returns the children that can take any pod, with their capacities, in tree order.
   Portions Children(Domain domain) {
     budget_->Charge(tree_->Children(domain).size());
     Portions children;

@@ -1,9 +1,18 @@
-// Fewest blocks, then fewest racks: the exact recurrence over the tree.
+// Divides pods among the children of a domain so that they span the fewest blocks, then the fewest
+// racks, and so on down to the preferred tier.
 //
-// Taking the roomiest blocks first does not minimise racks; it is a knapsack. For each domain, a
-// staircase lists the most pods that it holds at each cost, where a cost counts the domains used at
-// every tier down to the preferred one and is compared from the left. A domain's staircase is the
-// min-plus convolution of its children's. Time: children x steps of one child x steps of the sum.
+// Taking the roomiest blocks first minimises blocks but not racks. Choosing among the smallest sets
+// of blocks is a multiple-choice knapsack, which this solves exactly by dynamic programming.
+//
+// A cost counts the domains used at each tier below a domain, and is compared lexicographically.
+// The staircase of a domain lists the Pareto-optimal pairs of pods and cost. Just above the
+// preferred tier, it is the prefix sums of the children's capacities, largest first. Higher up, it
+// is the min-plus convolution of the children's staircases, added one child at a time and then
+// rounded to the domain's granule and limit. At the top, only sums that can still be completed with
+// the fewest children are kept, and back pointers recover the division.
+//
+// Adding a child takes O(w (s c + p)) time, for w tiers, p pods, s steps in the sum and c steps in
+// the child. Neither s nor c exceeds p + 1.
 #pragma once
 
 #include <algorithm>
@@ -15,33 +24,38 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/tables/chain_room.h"
 #include "gangfit/detail/solver/tables/cover.h"
 
 namespace gangfit::detail {
 
+// Solves the problem above for one chain. It borrows the room and the budget.
 class Knapsack {
  public:
+  // A division of pods among the children of one domain.
   struct Split {
-    std::vector<std::int32_t> cost;  // domains used, for each tier below
+    std::vector<std::int32_t> cost;  // the domains used at each tier below, broadest first
     Portions children;               // in tree order
   };
 
   Knapsack(ChainRoom& room, Tier preferred, WorkBudget& budget)
       : room_(&room), preferred_(preferred), budget_(&budget) {}
 
-  // The cheapest way to divide pods that fit among a domain's children. Nothing if the meter is
-  // out.
+  // Returns the cheapest division, or nothing if the budget runs out.
+  // REQUIRES: the domain can take `pods`, and is at least two tiers above the preferred one.
   std::optional<Split> Solve(Domain domain, std::int64_t pods) {
+    GANGFIT_ASSERT(pods > 0 && Width(domain) >= 2);
     const Portions children = room_->Children(domain);
-    // Only the fewest children can be cheapest, which rules out most steps and many children.
+    // Only a division among the fewest children can be cheapest. So any n of its children must have
+    // `needed[n]` pods, which rules out most steps and many children.
     std::vector<std::int64_t> largest(children.size());
     std::transform(children.begin(), children.end(), largest.begin(),
                    [](const Portion& child) { return child.pods; });
     std::sort(largest.begin(), largest.end(), std::greater<>());
     largest.resize(static_cast<std::size_t>(CountToCover(largest, pods)));
-    std::vector<std::int64_t> needed(largest.size() + 1, pods);  // by children used so far
+    std::vector<std::int64_t> needed(largest.size() + 1, pods);
     for (std::size_t i = largest.size(); i-- > 0;)
       needed[i] = needed[i + 1] - largest[largest.size() - 1 - i];
 
@@ -65,7 +79,8 @@ class Knapsack {
   }
 
  private:
-  // Pods and costs both rise strictly. The first step is no pods at no cost.
+  // The most pods at each cost. Pods and costs both rise strictly from step to step, and the first
+  // step is no pods at no cost.
   struct Staircase {
     explicit Staircase(std::size_t tiers) : width(tiers), pods(1), costs(tiers) {}
     [[nodiscard]] absl::Span<const std::int32_t> CostAt(std::size_t step) const {
@@ -76,22 +91,23 @@ class Knapsack {
       costs.insert(costs.end(), cost.begin(), cost.end());
     }
 
-    std::size_t width;
+    std::size_t width;  // the tiers in one cost
     std::vector<std::int64_t> pods;
-    std::vector<std::int32_t> costs;
+    std::vector<std::int32_t> costs;  // `width` entries for each step
   };
 
-  // Where a step of a sum came from.
+  // The back pointer of one step of a sum.
   struct Origin {
-    std::uint32_t step = 0;   // of the sum before
-    std::int32_t taken = -1;  // from the child; negative for no step at all
+    std::uint32_t step = 0;   // the step of the sum before the child was added
+    std::int32_t taken = -1;  // the child's pods; negative if there is no such step
   };
 
+  // Returns how many tiers a cost within the domain counts.
   [[nodiscard]] std::size_t Width(Domain domain) const {
     return preferred_ - room_->tree().TierOf(domain);
   }
 
-  // For a domain above the preferred tier, up to `most` pods.
+  // Returns the staircase of a domain above the preferred tier, up to `most` pods.
   Staircase StaircaseOf(Domain domain, std::int64_t most) {
     Portions children = room_->Children(domain);
     Staircase sum(Width(domain));
@@ -115,8 +131,8 @@ class Knapsack {
     return rounded;
   }
 
-  // Adds a child to the sum. If `needed` is given, drops the steps that use n children and have
-  // fewer than needed[n] pods.
+  // Adds a child to `sum`, up to `most` pods, and returns the origin of each step of the result. If
+  // `needed` is not empty, it makes no step that uses n children and has fewer than needed[n] pods.
   std::vector<Origin> Merge(Staircase& sum, const Staircase& child, std::int64_t most,
                             absl::Span<const std::int64_t> needed) {
     const std::size_t width = sum.width;
@@ -157,7 +173,8 @@ class Knapsack {
     return KeepUndominated(sum);
   }
 
-  // Makes `sum` the cells that are cheaper than every one with more pods.
+  // Replaces `sum` by the cells that are cheaper than every cell with more pods, and returns their
+  // origins.
   std::vector<Origin> KeepUndominated(Staircase& sum) const {
     const auto cost_at = [&](std::size_t cell) {
       return absl::MakeConstSpan(&costs_[cell * sum.width], sum.width);
@@ -182,7 +199,8 @@ class Knapsack {
   ChainRoom* room_;
   Tier preferred_;
   WorkBudget* budget_;
-  std::vector<Origin> origins_;  // by pods
+  // The table of Merge. It has one cell for each number of pods, with the cheapest way to get it.
+  std::vector<Origin> origins_;
   std::vector<std::int32_t> costs_;
 };
 

@@ -1,7 +1,16 @@
 // Places a Chain at the lowest locality cost, without search.
 //
-// If one domain of some tier holds all the pods, so does the best plan. So it looks for the
-// narrowest such tier, takes its cheapest and then tightest domain, and shares the pods out below.
+// The cost is compared from the broadest level. So if one domain of some tier can take all the
+// pods, the best solution lies within one domain of that tier too. There are three steps:
+//
+//   1. Find the narrowest tier that has such a domain, from the preferred or required tier up.
+//      Of its domains, take the one where the pods cost least, and then the tightest.
+//   2. Divide the pods among the domain's children, and recurse. Just above the preferred tier,
+//      taking the roomiest children is optimal. Higher up, Knapsack finds the division.
+//   3. From the preferred tier down every choice costs the same, and ChainPacker picks nodes.
+//
+// Step 1 visits the domains that have room for all the pods, and reads summaries of their children.
+// The other steps stay within the chosen domain. knapsack.h gives the cost of a division.
 #pragma once
 
 #include <algorithm>
@@ -24,10 +33,13 @@
 
 namespace gangfit::detail {
 
+// One run of the method above. It changes no count.
 class Recurrence {
  public:
-  // The chain's pods and what they cost, or nothing if the chain alone does not settle how many
-  // there are. If the meter runs out meanwhile, the plan is valid but may not be the cheapest.
+  // Returns a solution with all the chain's pods. If they do not fit, but the chain is the whole
+  // gang and has a `step`, returns one with as many as do. Otherwise returns nothing, and leaves
+  // the gang to the search. If the budget runs out, the solution is valid but may not be the
+  // cheapest.
   static std::optional<Solution> Solve(const Problem& problem, const Chain& chain,
                                        const CapacityMeasures& measures, WorkBudget& budget) {
     Recurrence recurrence(chain, measures.OfShape(chain.shape), budget);
@@ -47,11 +59,11 @@ class Recurrence {
  private:
   static constexpr double kNoRoom = std::numeric_limits<double>::infinity();
 
-  // Lower is better, compared from the top.
+  // How good a domain is for all the pods. Fields are compared in order, and lower is better.
   struct DomainKey {
-    std::int64_t children = 0;         // the fewest that hold the pods, if a preference counts them
-    std::vector<std::int32_t> deeper;  // the same for the tiers below, where there are any
-    std::int64_t room_in_children = 0;
+    std::int64_t children = 0;          // the fewest children that can take the pods
+    std::vector<std::int32_t> deeper;   // the knapsack's cost, computed only to break a tie
+    std::int64_t room_in_children = 0;  // the room of the children that would be used
     std::int64_t room = 0;
     std::int64_t parent_room = 0;
 
@@ -69,11 +81,12 @@ class Recurrence {
         budget_(&budget),
         room_(chain, *counts_, budget),
         preferred_(chain.preferred) {
-    // Where each node takes one pod, every plan uses as many nodes.
+    // If no node takes more than one pod, all solutions use equally many nodes.
     if (preferred_ == tree_->node_tier() && counts_->Extremes(Domain::Root()).most == 1)
       --preferred_;
   }
 
+  // Returns the largest capacity of any domain of the required tier.
   std::int64_t MostInOneDomain() {
     std::int64_t most = 0;
     const auto may_beat = [&](Domain domain) {
@@ -87,7 +100,8 @@ class Recurrence {
     return most;
   }
 
-  // The one domain to hold all the pods; not valid if `required` leaves none.
+  // Returns the domain for all the pods, as in step 1. It is not valid if they fit in no domain
+  // that the required tier allows.
   Domain FindEnclosingDomain(std::int64_t pods) {
     const Domain root = Domain::Root();
     for (Tier tier = std::max(preferred_, chain_->required); tier > 0; --tier) {
@@ -101,7 +115,7 @@ class Recurrence {
     return room_.Capacity(root) >= pods ? root : Domain();
   }
 
-  // The least room of any child that may hold the pods; infinite if none does.
+  // Returns a lower bound on the room of any child that can take the pods. It may be infinite.
   double LeastRoomIn(Domain parent, std::int64_t pods) {
     if (tree_->TierOf(parent) + 1 == tree_->node_tier()) {
       return std::max<double>(counts_->Extremes(parent).tightest,
@@ -113,7 +127,9 @@ class Recurrence {
     return too_small == ranked.begin() ? kNoRoom : static_cast<double>(*(too_small - 1));
   }
 
-  // Reads each parent's summary, and looks at its children only if one of them could win.
+  // Returns the domain of the tier that can take the pods with the least room, with ties to the
+  // fuller parent. It is not valid if there is none. A parent's children are read only if its
+  // summary shows that one of them could win.
   Domain TightestDomain(Tier tier, std::int64_t pods) {
     Domain best;
     std::pair<double, std::int64_t> best_room{kNoRoom, 0};
@@ -144,9 +160,11 @@ class Recurrence {
     return best;
   }
 
+  // Returns the domain with the lowest DomainKey in a tier above the preferred one. It is not valid
+  // if none can take the pods.
   Domain CheapestDomain(Tier tier, std::int64_t pods) {
-    std::vector<std::pair<DomainKey, Domain>>
-        best;  // ties on `children`, if deeper tiers must decide
+    // If deeper tiers count too, this collects every domain that ties on `children`.
+    std::vector<std::pair<DomainKey, Domain>> best;
     const bool deep = tier + 1 < preferred_;
     const auto may_fit = [&](Domain domain) {
       budget_->Charge(1);
@@ -171,7 +189,8 @@ class Recurrence {
     return cheapest == best.end() ? Domain() : cheapest->second;
   }
 
-  // As FewestChildren would fill it; nothing if that takes more than `most` children.
+  // Returns the key of a domain as FewestChildren would fill it, without `deeper`. Returns nothing
+  // if the pods do not fit in `most` children.
   std::optional<DomainKey> KeyByChildren(Domain domain, std::int64_t pods, std::int64_t most) {
     const Tier below = tree_->TierOf(domain) + 1;
     absl::Span<const std::int64_t> ranked;
@@ -198,7 +217,8 @@ class Recurrence {
         children, {}, room + ranked[last], counts_->In(domain), counts_->In(tree_->Parent(domain))};
   }
 
-  // The roomiest children first, and for what is left the tightest that holds it.
+  // Divides the pods among the fewest children: the roomiest ones, and for the remainder the
+  // tightest that can take it. Returns them in tree order.
   Portions FewestChildren(Domain domain, std::int64_t pods) {
     Portions children = room_.Children(domain);
     const auto roomier = [&](const Portion& a, const Portion& b) {
@@ -219,6 +239,7 @@ class Recurrence {
     return children;
   }
 
+  // Appends to `nodes_` the nodes for `pods` pods in the domain, as in steps 2 and 3.
   void Distribute(Domain domain, std::int64_t pods) {
     const Tier tier = tree_->TierOf(domain);
     if (tier >= preferred_) {
@@ -232,7 +253,8 @@ class Recurrence {
     }
   }
 
-  // In tree order each domain holds whole segments, so consecutive pods make valid copies.
+  // Gives the pods on `nodes_` to the chain's leaves in turn. Each domain has whole segments and
+  // the nodes are in tree order, so consecutive pods make valid copies.
   [[nodiscard]] std::vector<Assignment> AssignToLeaves(const Problem& problem) const {
     std::vector<Assignment> assignments;
     assignments.reserve(nodes_.size());
@@ -243,7 +265,7 @@ class Recurrence {
       for (std::size_t i = 0; i < unit.children(); ++i) descend(unit.Child(i), descend);
       if (unit.kind != UnitKind::kLeaf || !chain_->Has(problem, unit.role)) return;
       for (std::int64_t lacking = unit.size; lacking > 0;) {
-        if (portion.pods == 0 && next == nodes_.end()) return;  // an elastic gang got fewer
+        if (portion.pods == 0 && next == nodes_.end()) return;  // An elastic gang got fewer.
         if (portion.pods == 0) portion = *next++;
         const std::int64_t taken = std::min(portion.pods, lacking);
         assignments.push_back({id, portion.domain.slot(), static_cast<std::int32_t>(taken)});
@@ -255,6 +277,8 @@ class Recurrence {
     return assignments;
   }
 
+  // Returns the locality cost of `nodes_`. Two neighbours in tree order add one domain at each tier
+  // where their ancestors differ.
   [[nodiscard]] Cost CostOfNodes() const {
     Cost cost(chain_->preferring.size());
     if (chain_->preferred == 0) return cost;
