@@ -89,9 +89,9 @@ class Solver {
     budget_ = &budget;
     std::vector<Slot> sorted(hints.begin(), hints.end());
     StableSort(sorted, std::less<>());
-    const auto hinted = [&](const Solution& solution) {
+    const auto hinted = [&](const Solution& candidate) {
       std::int64_t pods = 0;
-      for (const Assignment& assignment : solution.assignments) {
+      for (const Assignment& assignment : candidate.assignments) {
         if (std::binary_search(sorted.begin(), sorted.end(), assignment.node))
           pods += assignment.pods;
       }
