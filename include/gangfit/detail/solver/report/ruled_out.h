@@ -1,4 +1,4 @@
-// Counts the nodes that take no pod of one leaf, by cause.
+// Counts the nodes that take no pod of one leaf, by cause. Each count is a pass over the cluster.
 #pragma once
 
 #include <algorithm>
@@ -10,15 +10,17 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/partial/leaf_room.h"
-#include "gangfit/detail/solver/partial/search_state.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/plan.h"
 
 namespace gangfit::detail {
 
-// In the order of its demand: the positive requests, and then "pods".
+// Returns the resource names of a shape in the order of its demand: the positive requests, and then
+// "pods".
 inline std::vector<std::string> DemandNames(const Shape& shape) {
   std::vector<std::string> names;
   for (const auto& [name, amount] : *shape.requests) {
@@ -28,16 +30,17 @@ inline std::vector<std::string> DemandNames(const Shape& shape) {
   return names;
 }
 
-// By slot, the cause of the first mask that keeps the shape off it.
-inline std::vector<std::optional<Cause>> Denials(const SearchState& trial, const State& state,
-                                                 std::size_t shape) {
+// Returns, by slot, why masks keep the shape off the node. Of several causes, it gives the first in
+// the order of Cause.
+inline std::vector<std::optional<Cause>> MaskCauses(const PartialSolution& partial,
+                                                    const State& state, std::size_t shape) {
   std::vector<std::optional<Cause>> causes(state.nodes().size());
-  for (const NodeMask* mask : trial.problem().shapes[shape].masks) {
+  for (const NodeMask* mask : partial.problem().shapes[shape].masks) {
     Cause cause = Cause::kMasked;
-    for (const ClosedNodes& fence : trial.problem().closed) {
-      if (&fence == mask) cause = fence.cause;
+    for (const ClosedNodes& closed : partial.problem().closed) {
+      if (&closed == mask) cause = closed.cause;
     }
-    const std::vector<bool> denied = trial.measures().Denied({mask});
+    const std::vector<bool> denied = partial.measures().Denied({mask});
     for (std::size_t i = 0; i < causes.size(); ++i) {
       if (denied[i]) causes[i] = std::min(causes[i].value_or(cause), cause);
     }
@@ -45,16 +48,18 @@ inline std::vector<std::optional<Cause>> Denials(const SearchState& trial, const
   return causes;
 }
 
-// Fills in the blocker's `leaf`, `ruled_out` (most nodes first) and `open_nodes`. The trial has
-// only the running members.
-inline void CountRuledOut(const SearchState& trial, const State& state, UnitId leaf,
+// Fills in the blocker's `leaf`, `open_nodes` and `ruled_out`, with the cause of the most nodes
+// first. Each node counts under one cause.
+// REQUIRES: `partial` has no new pod.
+inline void CountRuledOut(const PartialSolution& partial, const State& state, UnitId leaf,
                           Blocker& blocker) {
-  const std::size_t shape = trial.problem().RoleOf(leaf).shape;
-  const FitCounts& counts = trial.measures().OfShape(shape);
-  const std::vector<std::optional<Cause>> denied = Denials(trial, state, shape);
-  const Region region = trial.RegionOf(leaf);
-  const LeafRoom reach(trial, leaf, region);
-  const bool anchored = reach.start() != Domain::Root();
+  GANGFIT_ASSERT(partial.placed() == 0);
+  const std::size_t shape = partial.problem().RoleOf(leaf).shape;
+  const FitCounts& counts = partial.measures().OfShape(shape);
+  const std::vector<std::optional<Cause>> denied = MaskCauses(partial, state, shape);
+  const Region region = partial.RegionOf(leaf);
+  const LeafRoom leaf_room(partial, leaf, region);
+  const bool anchored = leaf_room.start() != Domain::Root();
   const Amounts& demand = counts.demand();
 
   std::array<std::int64_t, static_cast<std::size_t>(Cause::kDevices) + 1> by_cause{};
@@ -67,7 +72,7 @@ inline void CountRuledOut(const SearchState& trial, const State& state, UnitId l
       count(counts.eligibility().CauseAt(node));
     } else if (const std::optional<Cause> cause = denied[i]) {
       count(*cause);
-    } else if (anchored && !reach.InRegion(Domain(node))) {
+    } else if (anchored && !leaf_room.InRegion(Domain(node))) {
       count(Cause::kOutsideAnchor);
     } else if (counts.On(node) > 0) {
       ++blocker.open_nodes;
@@ -86,19 +91,21 @@ inline void CountRuledOut(const SearchState& trial, const State& state, UnitId l
   for (std::size_t i = 0; i < by_cause.size(); ++i) {
     ruled_out.push_back({static_cast<Cause>(i), "", by_cause[i]});
   }
-  const std::vector<std::string> names = DemandNames(trial.problem().shapes[shape]);
+  const std::vector<std::string> names = DemandNames(partial.problem().shapes[shape]);
   for (std::size_t i = 0; i < names.size(); ++i) {
     ruled_out.push_back({Cause::kInsufficientResource, names[i], by_resource[i]});
   }
   std::erase_if(ruled_out, [](const RuledOut& entry) { return entry.nodes == 0; });
   StableSort(ruled_out, [](const RuledOut& a, const RuledOut& b) { return a.nodes > b.nodes; });
-  blocker.leaf = trial.problem().Path(leaf, /*generic=*/true);
+  blocker.leaf = partial.problem().Path(leaf, /*generic=*/true);
 }
 
-// The resource that runs out first on the most nodes that take a pod of the leaf.
-inline std::string ScarcestResource(const SearchState& trial, const State& state, UnitId leaf) {
-  const std::size_t shape = trial.problem().RoleOf(leaf).shape;
-  const FitCounts& counts = trial.measures().OfShape(shape);
+// Returns the resource that runs out first on the most nodes, among those with room for a pod of
+// the leaf.
+inline std::string ScarcestResource(const PartialSolution& partial, const State& state,
+                                    UnitId leaf) {
+  const std::size_t shape = partial.problem().RoleOf(leaf).shape;
+  const FitCounts& counts = partial.measures().OfShape(shape);
   const Amounts& demand = counts.demand();
   std::vector<std::int64_t> nodes(demand.size());
   for (std::size_t i = 0; i < state.nodes().size(); ++i) {
@@ -108,7 +115,7 @@ inline std::string ScarcestResource(const SearchState& trial, const State& state
     }
   }
   const auto scarcest = std::max_element(nodes.begin(), nodes.end()) - nodes.begin();
-  return DemandNames(trial.problem().shapes[shape])[static_cast<std::size_t>(scarcest)];
+  return DemandNames(partial.problem().shapes[shape])[static_cast<std::size_t>(scarcest)];
 }
 
 }  // namespace gangfit::detail

@@ -1,35 +1,49 @@
-// The driver: spends a budget on finding the best plan for a Problem, and on proving it so.
+// The driver, which spends a budget on finding the best solution of a Problem and on proving it so.
 //
-// The recurrence and a greedy dive come first, and settle most gangs. After that, rounds of
-// doubling length ask three questions in turn: "is there any plan?", or once there is one, "is
-// there one with more pods?" and "is there a cheaper one?". Each gets one long run, which alone is
-// likely to give a proof, some short runs in random orders, and searches of the best plan's
-// neighbourhood.
+// The recurrence comes first. If its chain is the whole gang, that is the answer. Otherwise the
+// chain's cost is a lower bound, and a dive places the other pods around it. Up to two greedy dives
+// follow, tightest first and then roomiest first. These steps settle most gangs.
+//
+// After that come iterations of doubling length. Each pursues the goals that are not proved yet:
+// any solution, or once there is one, more pods and then a lower cost. A goal gets three things:
+//
+//   1. One long run of branch and bound, which is the most likely to end in a proof.
+//   2. Short restarts in random orders, for half as much work, against an unlucky early choice.
+//   3. Large neighbourhood search from the best solution, for as much work as the long run.
+//
+// Doubling keeps the total work within a constant factor of the last iteration's. The random
+// numbers have a fixed seed, and no decision depends on the size of the budget. So a solve is
+// reproducible, and is a prefix of any solve with a larger budget.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/random.h"
 #include "gangfit/detail/base/room.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
-#include "gangfit/detail/solver/partial/search_state.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/problem.h"
-#include "gangfit/detail/solver/search/leaf_order.h"
+#include "gangfit/detail/solver/search/branch_and_bound.h"
+#include "gangfit/detail/solver/search/leaf_sorter.h"
 #include "gangfit/detail/solver/search/neighbourhood.h"
-#include "gangfit/detail/solver/search/search.h"
 #include "gangfit/detail/solver/search/solve.h"
-#include "gangfit/detail/solver/tables/chain.h"
+#include "gangfit/detail/solver/tables/chain_finder.h"
 #include "gangfit/detail/solver/tables/recurrence.h"
 
 namespace gangfit::detail {
 
+// One solve of one problem. It borrows the problem, the measures and the room, and each call leaves
+// the last two as it found them.
 class Solver {
  public:
   Solver(const Problem& problem, const CapacityMeasures& measures, Room& room,
@@ -38,214 +52,248 @@ class Solver {
         measures_(&measures),
         room_(&room),
         options_(options),
-        dive_work_(kFirstRoundWork + kDiveWorkPerPod * problem.Lacking()) {}
+        dive_work_(kFirstIterationWork + kDiveWorkPerPod * problem.Lacking()) {}
 
+  // Runs until the best solution is proved, the options are satisfied or the budget is spent.
+  // REQUIRES: this is the first call on the object.
   Outcome Solve(WorkBudget& budget) {
+    GANGFIT_ASSERT(budget_ == nullptr);
     budget_ = &budget;
     const Unit& root = problem_->units[kRootUnit];
-    if (root.met) best_ = trial().Snapshot();
+    if (root.met) best_ = partial().Snapshot();
     if (root.blocked || problem_->Lacking() == 0) return {std::move(best_), true};
     budget.Charge(problem_->units.size());
-    const bool plain = !problem_->has_fabrics && problem_->first_level == 0;
-    if (!Over() && options_.recurrence && plain &&
+    const bool has_no_device_choice = !problem_->has_fabrics && problem_->first_level == 0;
+    if (!IsFinished() && options_.recurrence && has_no_device_choice &&
         !(options_.minimum_only && problem_->IsElastic()))
-      Recur();
-    if (!Over()) Dive({});
-    const auto whole = [&] { return best_ && best_->pods == problem_->Lacking(); };
-    if (!Over() && !whole()) Dive({.roomy = true});
-    if (options_.whole_or_nothing && !whole()) return {};
-    for (std::int64_t work = kFirstRoundWork; !Over(); work = std::min(2 * work, kLongestRound)) {
-      Round(work);
+      RunRecurrence();
+    if (!IsFinished()) Dive({});
+    const auto has_every_pod = [&] { return best_ && best_->pods == problem_->Lacking(); };
+    if (!IsFinished() && !has_every_pod()) Dive({.roomiest_first = true});
+    if (options_.whole_or_nothing && !has_every_pod()) return {};
+    for (std::int64_t work = kFirstIterationWork; !IsFinished();
+         work = std::min(2 * work, kMostIterationWork)) {
+      RunIteration(work);
     }
-    const bool is_flawless = whole() && std::all_of(best_->cost.begin(), best_->cost.end(),
-                                                    [](std::int64_t entry) { return entry == 0; });
-    const bool proved = Proved() && (is_flawless || !measures_->AnyUnsure());
+    // Counts that are only lower bounds void a proof, unless nothing could be better anyway.
+    const bool is_flawless =
+        has_every_pod() && std::all_of(best_->cost.begin(), best_->cost.end(),
+                                       [](std::int64_t entry) { return entry == 0; });
+    const bool proved = IsProved() && (is_flawless || !measures_->AnyUnsure());
     return {std::move(best_), proved};
   }
 
-  // Looks briefly for a plan as good as `plan` that has more pods on hinted nodes.
-  void FollowHints(Solution& plan, absl::Span<const Slot> hints, WorkBudget& budget) {
+  // Looks briefly for a solution that is as good as `solution` and has more pods on hinted nodes,
+  // and replaces it if there is one. `hints` must be in tree order.
+  void FollowHints(Solution& solution, absl::Span<const Slot> hints, WorkBudget& budget) {
     budget_ = &budget;
     std::vector<Slot> sorted(hints.begin(), hints.end());
-    std::sort(sorted.begin(), sorted.end());
-    const auto hinted = [&](const Solution& solution) {
+    StableSort(sorted, std::less<>());
+    const auto hinted = [&](const Solution& candidate) {
       std::int64_t pods = 0;
-      for (const Assignment& assignment : solution.assignments) {
+      for (const Assignment& assignment : candidate.assignments) {
         if (std::binary_search(sorted.begin(), sorted.end(), assignment.node))
           pods += assignment.pods;
       }
       return pods;
     };
-    // A dive is enough where the hints are a whole earlier plan; the bounds mend a broken one.
-    for (const std::int64_t failures : {kDiveFailures, std::int64_t{0}}) {
-      if (hinted(plan) == plan.pods) return;
-      Answer answer = Run({plan.pods, JustAbove(plan.cost), true},
-                          {.preferences = Preferences::kProved, .taste = {.hints = hints}},
-                          Ordering::kByCopy, {4 * dive_work_, failures});
-      if (answer.best && hinted(*answer.best) > hinted(plan)) plan = *std::move(answer.best);
+    // A dive is enough where the hints are a whole earlier placement. Where some of them no longer
+    // fit, it takes a run with all the bounds.
+    for (const std::int64_t dead_ends : {kDiveDeadEnds, std::int64_t{0}}) {
+      if (hinted(solution) == solution.pods) return;
+      SearchResult result =
+          Run({solution.pods, JustAbove(solution.cost), true},
+              {.preferences = PreferenceMode::kExhaustive, .branch_order = {.hints = hints}},
+              LeafOrdering::kByCopy, {4 * dive_work_, dead_ends});
+      if (result.best && hinted(*result.best) > hinted(solution))
+        solution = *std::move(result.best);
     }
   }
 
  private:
-  enum class Goal { kAnyPlan, kMorePods, kLowerCost };
+  // What a run tries to find, or else to prove impossible.
+  enum class Goal { kAnySolution, kMorePods, kLowerCost };
 
-  static constexpr std::int64_t kFirstRoundWork = 20'000;
-  static constexpr std::int64_t kLongestRound = INT64_MAX / 8;
+  static constexpr std::int64_t kFirstIterationWork = 20'000;
+  static constexpr std::int64_t kMostIterationWork = INT64_MAX / 8;
   static constexpr std::int64_t kDiveWorkPerPod = 2'000;
-  static constexpr std::int64_t kDiveFailures = 32;
+  static constexpr std::int64_t kDiveDeadEnds = 32;
   static constexpr std::int64_t kShortRuns = 4;
   static constexpr std::int64_t kRecurrenceFromPods = 8;
 
+  // Returns the lowest ceiling that admits `cost`.
   static Cost JustAbove(Cost cost) {
     ++cost.back();
     return cost;
   }
 
-  // Made on first use: the recurrence needs none.
-  SearchState& trial() {
-    if (!trial_) trial_.emplace(*problem_, *measures_, *room_);
-    return *trial_;
+  // Returns the partial solution that all runs share. It is made on first use, since the recurrence
+  // needs none.
+  PartialSolution& partial() {
+    if (!partial_) partial_.emplace(*problem_, *measures_, *room_);
+    return *partial_;
   }
 
-  [[nodiscard]] bool Proved() const { return best_ ? most_pods_ && least_cost_ : no_plan_; }
-  bool Over() { return Proved() || (best_ && options_.any_plan_will_do) || budget_->IsExhausted(); }
+  [[nodiscard]] bool IsProved() const {
+    return best_ ? proved_most_pods_ && proved_least_cost_ : proved_infeasible_;
+  }
+  bool IsFinished() {
+    return IsProved() || (best_ && options_.any_plan_will_do) || budget_->IsExhausted();
+  }
 
-  void Offer(std::optional<Solution> plan) {
-    if (!plan || (best_ && !plan->BetterThan(*best_))) return;
-    if (!best_ || plan->pods > best_->pods) least_cost_ = false;
-    best_ = std::move(plan);
-    wanderer_.reset();
+  // Makes the solution the best if it beats the best so far, and notes what that proves: no
+  // solution has more than every pod, or costs less than a lower bound.
+  void KeepIfBetter(std::optional<Solution> solution) {
+    if (!solution || (best_ && !solution->BetterThan(*best_))) return;
+    if (!best_ || solution->pods > best_->pods) proved_least_cost_ = false;
+    best_ = std::move(solution);
+    current_.reset();
     const bool full = best_->pods == problem_->Lacking();
-    most_pods_ = most_pods_ || full;
-    least_cost_ = least_cost_ || (full && best_->cost == floor_) ||
-                  (trial_ && trial_->placed() == 0 && best_->cost == trial_->cost());
+    proved_most_pods_ = proved_most_pods_ || full;
+    proved_least_cost_ = proved_least_cost_ || (full && best_->cost == cost_floor_) ||
+                         (partial_ && partial_->placed() == 0 && best_->cost == partial_->cost());
   }
 
-  Answer Run(Question question, BranchingRules rules, Ordering ordering, Effort effort) {
+  // Orders the leaves, and makes one run of branch and bound.
+  SearchResult Run(SearchTarget target, BranchingRules rules, LeafOrdering ordering,
+                   SearchLimits limits) {
     rules.symmetry = options_.symmetry;
-    effort.bounds = options_.bounds;
+    limits.use_bounds = options_.bounds;
     budget_->Charge(2 * problem_->units.size());
     const std::vector<UnitId> leaves =
-        LeafOrder::Make(*problem_, *measures_, ordering, rules.taste.noise);
-    return Search::Run(trial(), leaves, std::move(question), rules, effort, *budget_);
+        LeafSorter::Sort(*problem_, *measures_, ordering, rules.branch_order.noise);
+    return BranchAndBound::Run(partial(), leaves, std::move(target), rules, limits, *budget_);
   }
 
-  // Searches with some pods fixed.
-  std::optional<Solution> RunAround(absl::Span<const Assignment> fixed,
-                                    const ChosenFabrics& fabrics, Question question,
-                                    const BranchingRules& rules, Ordering ordering,
-                                    const Effort& effort) {
-    const SearchState::Mark start = trial().Now();
+  // Makes one run with the `fixed` pods in place. Such a run proves nothing about the problem.
+  std::optional<Solution> RunWithFixed(absl::Span<const Assignment> fixed,
+                                       const ChosenFabrics& fabrics, SearchTarget target,
+                                       const BranchingRules& rules, LeafOrdering ordering,
+                                       const SearchLimits& limits) {
+    const PartialSolution::Checkpoint start = partial().MakeCheckpoint();
     budget_->Charge(fixed.size() * (8 + 3 * measures_->size()));
-    for (const Assignment& assignment : fixed) trial().Pin(assignment, fabrics);
-    Answer answer = Run(std::move(question), rules, ordering, effort);
-    trial().Undo(start);
-    return std::move(answer.best);
+    for (const Assignment& assignment : fixed) partial().Pin(assignment, fabrics);
+    SearchResult result = Run(std::move(target), rules, ordering, limits);
+    partial().UndoTo(start);
+    return std::move(result.best);
   }
 
-  // Where the chain is only part of the gang, its cost is a floor, and the search adds the rest.
-  void Recur() {
+  // Places the gang's chain, if it has one that is worth it. Where the chain is only part of the
+  // gang, its cost is a lower bound, and a dive adds the rest.
+  void RunRecurrence() {
     const std::optional<Chain> chain = ChainFinder::Find(*problem_);
     if (!chain) return;
     if (!chain->whole_gang && (chain->preferred == 0 || chain->pods < kRecurrenceFromPods)) return;
-    std::optional<Solution> plan = Recurrence::Solve(*problem_, *chain, *measures_, *budget_);
-    if (!plan) return;
+    std::optional<Solution> solution = Recurrence::Solve(*problem_, *chain, *measures_, *budget_);
+    if (!solution) return;
     const bool exact = budget_->stop() == Stop::kNone;
     if (chain->whole_gang) {
-      best_ = std::move(plan);
-      most_pods_ = true;
-      least_cost_ = exact;
+      best_ = std::move(solution);
+      proved_most_pods_ = true;
+      proved_least_cost_ = exact;
       return;
     }
-    if (exact) floor_ = plan->cost;
-    Offer(RunAround(plan->assignments, {}, {.first_will_do = true},
-                    {.preferences = Preferences::kHoped}, Ordering::kByCopy,
-                    {dive_work_, kDiveFailures}));
+    if (exact) cost_floor_ = solution->cost;
+    KeepIfBetter(RunWithFixed(solution->assignments, {}, {.stop_at_first = true},
+                              {.preferences = PreferenceMode::kHeuristic}, LeafOrdering::kByCopy,
+                              {dive_work_, kDiveDeadEnds}));
   }
 
-  void Dive(const BranchOrder& taste) {
-    Answer answer = Run({.first_will_do = true},
-                        {.minimal = options_.minimum_only && !problem_->may_need_surplus,
-                         .preferences = Preferences::kHoped,
-                         .taste = taste},
-                        Ordering::kByCopy, {dive_work_, kDiveFailures});
-    if (answer.exhausted) Conclude(best_ ? Goal::kMorePods : Goal::kAnyPlan);
-    Offer(std::move(answer.best));
+  // Looks greedily for a first solution.
+  void Dive(const BranchOrder& branch_order) {
+    SearchResult result = Run({.stop_at_first = true},
+                              {.minimal = options_.minimum_only && !problem_->may_need_surplus,
+                               .preferences = PreferenceMode::kHeuristic,
+                               .branch_order = branch_order},
+                              LeafOrdering::kByCopy, {dive_work_, kDiveDeadEnds});
+    if (result.exhausted) MarkProved(best_ ? Goal::kMorePods : Goal::kAnySolution);
+    KeepIfBetter(std::move(result.best));
   }
 
-  [[nodiscard]] bool IsOpen(Goal goal) const {
-    if (!best_) return goal == Goal::kAnyPlan;
-    return goal == Goal::kMorePods ? !most_pods_ : goal == Goal::kLowerCost && !least_cost_;
+  [[nodiscard]] bool IsUnsettled(Goal goal) const {
+    if (!best_) return goal == Goal::kAnySolution;
+    return goal == Goal::kMorePods ? !proved_most_pods_
+                                   : goal == Goal::kLowerCost && !proved_least_cost_;
   }
 
-  void Conclude(Goal goal) {
-    (goal == Goal::kAnyPlan ? no_plan_ : goal == Goal::kMorePods ? most_pods_ : least_cost_) = true;
+  void MarkProved(Goal goal) {
+    (goal == Goal::kAnySolution ? proved_infeasible_
+     : goal == Goal::kMorePods  ? proved_most_pods_
+                                : proved_least_cost_) = true;
   }
 
-  [[nodiscard]] BranchingRules RulesFor(Goal goal, const BranchOrder& taste) const {
-    return {.minimal = goal == Goal::kAnyPlan && !problem_->may_need_surplus,
-            .preferences = goal == Goal::kLowerCost ? Preferences::kProved : Preferences::kIgnored,
-            .taste = taste};
+  [[nodiscard]] BranchingRules RulesFor(Goal goal, const BranchOrder& branch_order) const {
+    return {.minimal = goal == Goal::kAnySolution && !problem_->may_need_surplus,
+            .preferences =
+                goal == Goal::kLowerCost ? PreferenceMode::kExhaustive : PreferenceMode::kIgnored,
+            .branch_order = branch_order};
   }
 
-  Ordering RandomOrdering(Goal goal) {
-    return static_cast<Ordering>(random_.Below(goal == Goal::kMorePods ? 3 : 2));
+  LeafOrdering RandomOrdering(Goal goal) {
+    return static_cast<LeafOrdering>(random_.Below(goal == Goal::kMorePods ? 3 : 2));
   }
 
-  BranchOrder RandomTaste() { return {.roomy = random_.Below(3) == 0, .noise = &random_}; }
+  BranchOrder RandomBranchOrder() {
+    return {.roomiest_first = random_.Below(3) == 0, .noise = &random_};
+  }
 
-  void Round(std::int64_t work) {
+  // Pursues each unsettled goal in the three ways above. `work` is the length of the long run.
+  void RunIteration(std::int64_t work) {
     // On a large gang, a run too short to reach the last pod is wasted.
     const std::int64_t one_descent = problem_->Lacking() * std::ssize(problem_->units) * 8;
-    ++rounds_;
-    for (const Goal goal : {Goal::kAnyPlan, Goal::kMorePods, Goal::kLowerCost}) {
-      const auto goes_on = [&] { return !Over() && IsOpen(goal); };
+    ++iterations_;
+    for (const Goal goal : {Goal::kAnySolution, Goal::kMorePods, Goal::kLowerCost}) {
+      const auto goes_on = [&] { return !IsFinished() && IsUnsettled(goal); };
       if (goes_on())
-        Ask(goal, rounds_ % 2 == 1 ? Ordering::kByCopy : Ordering::kLargestPods, {}, {work});
-      const std::int64_t short_run = std::max(work / (kShortRuns * rounds_), one_descent);
+        SearchFor(goal, iterations_ % 2 == 1 ? LeafOrdering::kByCopy : LeafOrdering::kLargestPods,
+                  {}, {work});
+      const std::int64_t short_run = std::max(work / (kShortRuns * iterations_), one_descent);
       for (const std::int64_t end = budget_->spent() + work / 2;
            goes_on() && budget_->spent() < end;) {
-        const Ordering ordering = RandomOrdering(goal);
-        const BranchOrder taste = RandomTaste();
-        Effort effort{.work = std::min(short_run, work), .coarse = random_.Below(4) > 0};
-        if (goal == Goal::kAnyPlan && random_.Below(2) == 0) effort.dive_failures = kDiveFailures;
-        Ask(goal, ordering, taste, effort);
+        const LeafOrdering ordering = RandomOrdering(goal);
+        const BranchOrder branch_order = RandomBranchOrder();
+        SearchLimits limits{.work = std::min(short_run, work), .coarse = random_.Below(4) > 0};
+        if (goal == Goal::kAnySolution && random_.Below(2) == 0)
+          limits.max_dead_ends = kDiveDeadEnds;
+        SearchFor(goal, ordering, branch_order, limits);
       }
       for (const std::int64_t end = budget_->spent() + work;
            best_ && goes_on() && budget_->spent() < end;) {
-        Wander(goal);
+        SearchNeighbourhood(goal);
       }
     }
   }
 
-  void Ask(Goal goal, Ordering ordering, const BranchOrder& taste, const Effort& effort) {
-    Question question{.first_will_do = goal == Goal::kAnyPlan};
-    if (best_) question.pods = best_->pods + (goal == Goal::kMorePods ? 1 : 0);
-    if (best_ && goal == Goal::kLowerCost) question.ceiling = best_->cost;
-    Answer answer = Run(std::move(question), RulesFor(goal, taste), ordering, effort);
-    Offer(std::move(answer.best));
-    if (answer.exhausted) Conclude(goal);
+  // Makes one run for a solution that beats the best by the goal.
+  void SearchFor(Goal goal, LeafOrdering ordering, const BranchOrder& branch_order,
+                 const SearchLimits& limits) {
+    SearchTarget target{.stop_at_first = goal == Goal::kAnySolution};
+    if (best_) target.pods = best_->pods + (goal == Goal::kMorePods ? 1 : 0);
+    if (best_ && goal == Goal::kLowerCost) target.ceiling = best_->cost;
+    SearchResult result = Run(std::move(target), RulesFor(goal, branch_order), ordering, limits);
+    KeepIfBetter(std::move(result.best));
+    if (result.exhausted) MarkProved(goal);
   }
 
-  // One step of a walk through plans that are no worse by the goal.
-  void Wander(Goal goal) {
+  // Takes one step of large neighbourhood search from `current_`. It accepts a solution that is
+  // just as good, so that the search can cross plateaus.
+  void SearchNeighbourhood(Goal goal) {
     if (!best_) return;
-    if (!wanderer_ || (goal == Goal::kLowerCost && best_->BetterThan(*wanderer_)))
-      wanderer_ = best_;
-    Question question{.pods = wanderer_->pods};
-    if (goal == Goal::kLowerCost) question.ceiling = JustAbove(wanderer_->cost);
-    const std::vector<Assignment> kept = KeepMost(*problem_, *wanderer_, random_);
-    std::int64_t freed = wanderer_->pods;
+    if (!current_ || (goal == Goal::kLowerCost && best_->BetterThan(*current_))) current_ = best_;
+    SearchTarget target{.pods = current_->pods};
+    if (goal == Goal::kLowerCost) target.ceiling = JustAbove(current_->cost);
+    const std::vector<Assignment> kept = KeepOutsideNeighbourhood(*problem_, *current_, random_);
+    std::int64_t freed = current_->pods;
     for (const Assignment& assignment : kept) freed -= assignment.pods;
-    const Ordering ordering = RandomOrdering(goal);
-    const BranchOrder taste = RandomTaste();
-    const Effort effort{.work = (freed + 4) * (400 + 20 * std::ssize(problem_->units)),
-                        .coarse = random_.Below(2) == 0};
-    std::optional<Solution> plan = RunAround(kept, wanderer_->fabrics, std::move(question),
-                                             RulesFor(goal, taste), ordering, effort);
-    if (!plan) return;
-    wanderer_ = plan;
-    Offer(std::move(plan));
+    const LeafOrdering ordering = RandomOrdering(goal);
+    const BranchOrder branch_order = RandomBranchOrder();
+    const SearchLimits limits{.work = (freed + 4) * (400 + 20 * std::ssize(problem_->units)),
+                              .coarse = random_.Below(2) == 0};
+    std::optional<Solution> solution = RunWithFixed(kept, current_->fabrics, std::move(target),
+                                                    RulesFor(goal, branch_order), ordering, limits);
+    if (!solution) return;
+    current_ = solution;
+    KeepIfBetter(std::move(solution));
   }
 
   const Problem* problem_;
@@ -254,16 +302,16 @@ class Solver {
   SolverOptions options_;
   std::int64_t dive_work_;
   WorkBudget* budget_ = nullptr;
-  std::optional<SearchState> trial_;
+  std::optional<PartialSolution> partial_;
   Random random_;
-  std::int64_t rounds_ = 0;
+  std::int64_t iterations_ = 0;
 
   std::optional<Solution> best_;
-  std::optional<Solution> wanderer_;
-  Cost floor_;  // no plan with every pod costs less
-  bool no_plan_ = false;
-  bool most_pods_ = false;
-  bool least_cost_ = false;  // of the plans with at least as many pods
+  std::optional<Solution> current_;  // where the neighbourhood search stands
+  Cost cost_floor_;                  // if not empty, no solution with every pod costs less
+  bool proved_infeasible_ = false;
+  bool proved_most_pods_ = false;
+  bool proved_least_cost_ = false;  // among the solutions with at least as many pods as `best_`
 };
 
 }  // namespace gangfit::detail

@@ -1,14 +1,22 @@
-// Finds the part of an infeasible gang that blocks it, by solving parts of it on their own.
+// Finds the part of an infeasible gang that blocks it, and that part's nearest miss.
+//
+// From the root, it descends into any child that the unit cannot do without and that is proved not
+// to fit even alone. The unit where that ends is the blocker. Its nearest miss is the best solution
+// for just the pods that it needs, with its minimums lifted, so the figure that a user sees is one
+// that was really placed.
+//
+// Each child that is tested costs a copy of the problem and one solve, and of twins only the first
+// is tested. Testing stops after a few times the work limit, which can leave the blocker broader
+// than it might be.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/room.h"
-#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/minimums.h"
@@ -18,9 +26,9 @@
 
 namespace gangfit::detail {
 
-// If the units for which `is_lost` holds keep the root from being met, returns one that does so.
-template <class IsLost>
-UnitId FindFatal(const Problem& problem, const IsLost& is_lost) {
+// Returns a unit for which `is_lost` is true, if the loss of all such units keeps the root from
+// being met. Otherwise the result is not valid.
+inline UnitId FindFatalUnit(const Problem& problem, absl::FunctionRef<bool(UnitId)> is_lost) {
   IdVector<UnitId, UnitId> fatal(problem.units.size());
   for (std::size_t i = fatal.size(); i-- > 0;) {
     const UnitId id(i);
@@ -39,9 +47,11 @@ UnitId FindFatal(const Problem& problem, const IsLost& is_lost) {
   return fatal[kRootUnit];
 }
 
+// One search for a blocker. It edits its own copy of the problem, so a search consumes the object.
 class BlockerFinder {
  public:
-  // Each of the solves gets `budget` of its own, up to a few times that in all.
+  // `minimums` and `measures` are those of the problem as it is passed in. `work_limit` applies to
+  // each solve.
   BlockerFinder(Problem problem, const Minimums& minimums, const CapacityMeasures& measures,
                 Room& room, std::int64_t work_limit, const PlaceOptions& options)
       : problem_(std::move(problem)),
@@ -53,25 +63,28 @@ class BlockerFinder {
     problem_.DropPreferences();
   }
 
+  // Returns the blocker and its nearest miss.
   BlockingUnit Find() && {
     UnitId unit = kRootUnit;
-    for (UnitId child; (child = FailingChild(unit)).valid(); unit = child) Isolate(problem_, child);
-    return Nearest(unit);
+    for (UnitId child; (child = InfeasibleChild(unit)).valid(); unit = child)
+      Isolate(problem_, child);
+    return NearestMiss(unit);
   }
 
-  // For a unit that Find has blamed in the same gang.
-  BlockingUnit At(UnitId unit) && {
+  // Returns the nearest miss of a unit that Find has returned for the same gang.
+  BlockingUnit NearestMissOf(UnitId unit) && {
     for (UnitId at = unit; at != kRootUnit; at = problem_.units[at].parent) Isolate(problem_, at);
-    return Nearest(unit);
+    return NearestMiss(unit);
   }
 
  private:
-  static constexpr std::int64_t kSolves = 4;
+  static constexpr std::int64_t kSolves = 4;  // the work limits that the descent may spend
   static constexpr std::int64_t kWorkToPlaceAPod = 500;
 
-  BlockingUnit Nearest(UnitId unit) {
-    // Of a group's copies, count whole ones; of one copy, any pods.
-    Loosen(unit, problem_.units[unit].kind != UnitKind::kCopies);
+  // Places as much as possible of a unit that is already isolated.
+  BlockingUnit NearestMiss(UnitId unit) {
+    // For all copies of a group, only whole copies count. For one copy, any pod does.
+    TrimToNeededPods(unit, problem_.units[unit].kind != UnitKind::kCopies);
     problem_.units[unit].minimum = 0;
     Outcome outcome =
         Solve(problem_, false, work_limit_ + kWorkToPlaceAPod * minimums_->Pods(unit));
@@ -88,16 +101,17 @@ class BlockerFinder {
     return outcome;
   }
 
-  // A child that the unit cannot do without, and that does not fit even alone.
-  UnitId FailingChild(UnitId id) {
+  // Returns a child that the unit cannot do without and that does not fit even alone. The result is
+  // not valid if none is found.
+  UnitId InfeasibleChild(UnitId id) {
     const Unit& unit = problem_.units[id];
     const std::vector<UnitId> needed = minimums_->NeededChildren(id);
     if (unit.size == 1 && needed.size() == 1) return needed.front();
-    bool seen_fresh = false;
+    bool seen_twin = false;
     for (const UnitId child : needed) {
-      const bool fresh = unit.kind == UnitKind::kCopies && problem_.units[child].members == 0;
-      if (!fresh && unit.minimum < unit.size) continue;
-      if ((fresh && std::exchange(seen_fresh, true)) || spent_ > kSolves * work_limit_) continue;
+      const bool is_twin = unit.kind == UnitKind::kCopies && problem_.units[child].members == 0;
+      if (!is_twin && unit.minimum < unit.size) continue;
+      if ((is_twin && std::exchange(seen_twin, true)) || spent_ > kSolves * work_limit_) continue;
       Problem alone = problem_;
       Isolate(alone, child);
       const Outcome outcome = Solve(alone, true, work_limit_);
@@ -115,8 +129,8 @@ class BlockerFinder {
     }
   }
 
-  // Cuts the unit down to the pods that it needs.
-  void Loosen(UnitId id, bool drop_minimums) {
+  // Cuts the unit down to the pods that it needs. With `drop_minimums`, any part of them will do.
+  void TrimToNeededPods(UnitId id, bool drop_minimums) {
     const std::vector<UnitId> needed = minimums_->NeededChildren(id);
     Unit& unit = problem_.units[id];
     if (unit.kind == UnitKind::kLeaf) unit.size = unit.minimum;
@@ -124,7 +138,7 @@ class BlockerFinder {
     for (std::size_t i = 0; i < unit.children(); ++i) problem_.units[unit.Child(i)].blocked = true;
     for (const UnitId child : needed) {
       problem_.units[child].blocked = false;
-      Loosen(child, drop_minimums);
+      TrimToNeededPods(child, drop_minimums);
     }
   }
 

@@ -1,4 +1,8 @@
 // Turns a valid gang into a Problem.
+//
+// Groups become roles, and then every copy becomes a unit, both in breadth-first order. The time is
+// linear in the units, apart from sorting the members and comparing each leaf's shape with those
+// found before it.
 #pragma once
 
 #include <algorithm>
@@ -21,14 +25,15 @@
 
 namespace gangfit::detail {
 
+// Builds one Problem. Request::Compile is its only caller.
 class Compiler {
  public:
-  // Gives nothing if the gang is past the limit on shapes.
+  // Returns nothing if the gang has more than limits::kGangShapes shapes.
   static std::optional<Problem> Compile(const State& state, const Group& root,
                                         absl::Span<const NodeMask> masks,
                                         absl::Span<const GangPod> pods,
-                                        CompileOptions reading = {}) {
-    Compiler compiler(state, root, masks, reading);
+                                        CompileOptions compile_options = {}) {
+    Compiler compiler(state, root, masks, compile_options);
     if (!compiler.AddRoles()) return std::nullopt;
     compiler.SumLoads();
     compiler.AddUnits();
@@ -42,17 +47,18 @@ class Compiler {
 
  private:
   Compiler(const State& state, const Group& root, absl::Span<const NodeMask> masks,
-           CompileOptions reading)
-      : state_(&state), root_(&root), reading_(reading) {
+           CompileOptions compile_options)
+      : state_(&state), root_(&root), options_(compile_options) {
     problem_.devices = &state.devices();
     problem_.trees = &state.trees();
     const GangPaths paths(root);
     for (const NodeMask& mask : masks) masks_.emplace_back(paths.Find(mask.group), &mask);
-    problem_.closed = reading.closed;
-    for (const ClosedNodes& fence : reading.closed)
-      masks_.emplace_back(paths.Find(fence.group), &fence);
+    problem_.closed = compile_options.closed;
+    for (const ClosedNodes& closed : compile_options.closed)
+      masks_.emplace_back(paths.Find(closed.group), &closed);
   }
 
+  // Returns false if there are too many shapes.
   bool AddRoles() {
     problem_.roles.push_back(MakeRole(*root_, RoleId()));
     for (std::size_t i = 0; i < problem_.roles.size(); ++i) {
@@ -105,6 +111,7 @@ class Compiler {
     return {tree.TierOfLevel(tree.FindLevel(spread->level).value_or(0)), spread->max};
   }
 
+  // Gives a leaf role its shape, and its strict shape if it prefers one local domain.
   void AddShapes(RoleId leaf) {
     Role& role = problem_.roles[leaf];
     role.shape = ShapeOf(leaf, false);
@@ -116,7 +123,7 @@ class Compiler {
     if (role.group->device_domain == DeviceRule::kPreferred &&
         role.Binds(problem_.shapes[role.shape])) {
       const std::size_t strict = ShapeOf(leaf, true);
-      if (reading_.domains_required) {
+      if (options_.domains_required) {
         role.shape = strict;
       } else {
         role.strict_shape = strict;
@@ -124,13 +131,14 @@ class Compiler {
     }
   }
 
+  // Returns the index of the shape of the leaf's pods, which is added if it is new.
   std::size_t ShapeOf(RoleId leaf, bool strict) {
     const Group& group = *problem_.roles[leaf].group;
     Shape shape{.requests = &group.requests,
                 .filter = NodeFilter::Of(group),
-                .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, reading_)};
-    if (reading_.pools != nullptr) shape.filter.pools = *reading_.pools;
-    shape.filter.overlooks_maintenance = reading_.overlooks_maintenance;
+                .claims = ClaimsOfLeaf(*state_, problem_, leaf, strict, options_)};
+    if (options_.pools != nullptr) shape.filter.pools = *options_.pools;
+    shape.filter.overlooks_maintenance = options_.overlooks_maintenance;
     for (RoleId at = leaf; at.valid(); at = problem_.roles[at].parent) {
       const Role& role = problem_.roles[at];
       RequireLabel(role, role.group->required, shape.filter);
@@ -155,7 +163,8 @@ class Compiler {
     return problem_.shapes.size() - 1;
   }
 
-  // Left out where every node has the label, so that such gangs share the fit index's entries.
+  // Makes the filter refuse nodes that lack the label of a level. That is skipped where every node
+  // has the label, so that such gangs share the fit index's entries.
   void RequireLabel(const Role& role, const std::string& level_name, NodeFilter& filter) const {
     const DomainTree& tree = problem_.TreeOf(role);
     const std::optional<std::size_t> level = tree.FindLevel(level_name);
@@ -165,6 +174,18 @@ class Compiler {
     if (place == filter.level_keys.end() || *place != key) filter.level_keys.insert(place, key);
   }
 
+  static void AddLoad(absl::InlinedVector<ShapeCount, 2>& load, ShapeCount more) {
+    auto* const same = std::find_if(load.begin(), load.end(), [&](const ShapeCount& count) {
+      return count.shape == more.shape;
+    });
+    if (same == load.end()) {
+      load.push_back(more);
+    } else {
+      same->pods += more.pods;
+    }
+  }
+
+  // Computes Role::pods and Role::load, from the leaves up.
   void SumLoads() {
     for (std::size_t i = problem_.roles.size(); i-- > 0;) {
       Role& role = problem_.roles[RoleId(i)];
@@ -211,7 +232,8 @@ class Compiler {
     }
   }
 
-  // Two pods that claim one index both anchor the gang, and count as one member.
+  // Records the pods that belong to some leaf, and ignores the others. Two pods with one index both
+  // anchor the gang, but count as one member.
   void AddMembers(absl::Span<const GangPod> pods) {
     auto& units = problem_.units;
     auto& members = problem_.members;
@@ -236,6 +258,7 @@ class Compiler {
     }
   }
 
+  // Blocks each copy whose running members already break its required level.
   void BlockBrokenAnchors() {
     if (problem_.members.empty()) return;
     IdVector<UnitId, Domain> anchors(problem_.units.size());
@@ -258,8 +281,8 @@ class Compiler {
 
   const State* state_;
   const Group* root_;
-  CompileOptions reading_;
-  std::vector<std::pair<const Group*, const NodeMask*>> masks_;
+  CompileOptions options_;
+  std::vector<std::pair<const Group*, const NodeMask*>> masks_;  // each with the group it binds
   IdVector<RoleId, RoleId> first_child_role_;
   Problem problem_;
 };

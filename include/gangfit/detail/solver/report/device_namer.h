@@ -1,4 +1,8 @@
 // Gives the pods of a solution their devices.
+//
+// The search has only made sure that some packing exists on each node. This chooses one, node by
+// node: the shares first, by the share policy, and then the whole devices from what is left, by
+// their links.
 #pragma once
 
 #include <algorithm>
@@ -13,29 +17,32 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/room.h"
-#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/devices/picker.h"
 #include "gangfit/detail/devices/sharing/share_picker.h"
 #include "gangfit/detail/devices/visibility.h"
 #include "gangfit/detail/fit/fit_index.h"
 #include "gangfit/detail/solver/problem/problem.h"
+#include "gangfit/detail/solver/problem/short_sort.h"
 #include "gangfit/detail/solver/report/pod_indexer.h"
 
 namespace gangfit::detail {
 
+// Chooses device ids for one solution. It borrows all that it is given, and changes no state.
 class DeviceNamer {
  public:
   DeviceNamer(const Problem& problem, const ChosenFabrics& fabrics, const Room& free,
               FitIndex& index, const PlaceOptions& options)
       : problem_(&problem), fabrics_(&fabrics), free_(&free), index_(&index), options_(&options) {}
 
-  // False if the shares of some node could not be laid out.
+  // Fills in the devices of each pod. Returns false if the shares of some node could not be laid
+  // out.
   bool Name(NamedPods& named) {
     std::vector<std::size_t> order(named.pods.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
-    StableSort(order,
-               [&](std::size_t a, std::size_t b) { return named.nodes[a] < named.nodes[b]; });
+    std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+      return named.nodes[a] != named.nodes[b] ? named.nodes[a] < named.nodes[b] : a < b;
+    });
     std::size_t nodes = 1;
     for (std::size_t i = 1; i < order.size(); ++i)
       nodes += named.nodes[order[i]] != named.nodes[order[i - 1]] ? 1U : 0U;
@@ -50,6 +57,7 @@ class DeviceNamer {
   }
 
  private:
+  // Chooses the devices of all the pods on one node. `pods` are positions in `named`.
   void NameOn(Slot node, const NodeDevices& devices, absl::Span<const std::size_t> pods,
               NamedPods& named) {
     const auto fabric_of = [&](UnitId copy) {
@@ -58,13 +66,13 @@ class DeviceNamer {
     };
     const bool blind = DeviceRoom::IsBlind(devices, node, *free_);
     std::vector<Claim> claims;
-    owners_.clear();
+    claim_pods_.clear();
     for (const std::size_t pod : pods) {
       const Assignment& source = named.sources[pod];
       for (Claim& claim : problem_->ClaimsOf(source.leaf, source.strict, fabric_of)) {
         if (VisibilityOf(&devices, blind, claim) != DeviceVisibility::kIds) continue;
         claims.push_back(std::move(claim));
-        owners_.push_back(pod);
+        claim_pods_.push_back(pod);
       }
     }
     std::vector<Grants> shared;
@@ -72,11 +80,11 @@ class DeviceNamer {
     if (problem_->has_shares)
       shared = PickShares(node, rest.emplace(devices), claims, DemandOf(pods, named));
     if (has_failed_) return;
-    const bool in_haste = !devices.list->scores().empty() && IsInterrupted(*options_);
+    const bool is_interrupted = !devices.list->scores().empty() && IsInterrupted(*options_);
     const auto whole =
-        DevicePicker::Pick(rest ? *rest : devices, std::move(claims), in_haste ? 0 : pairs_);
+        DevicePicker::Pick(rest ? *rest : devices, std::move(claims), is_interrupted ? 0 : pairs_);
     for (std::size_t i = 0; i < whole.size(); ++i) {
-      std::vector<DeviceUse>& uses = named.pods[owners_[i]].devices;
+      std::vector<DeviceUse>& uses = named.pods[claim_pods_[i]].devices;
       uses.reserve(uses.size() + whole[i].size());
       for (const std::size_t device : whole[i])
         uses.push_back({devices.list->devices()[device].id});
@@ -87,6 +95,7 @@ class DeviceNamer {
     }
   }
 
+  // Returns the total demand of the pods.
   [[nodiscard]] Amounts DemandOf(absl::Span<const std::size_t> pods, const NamedPods& named) const {
     Amounts total;
     for (const std::size_t pod : pods) {
@@ -105,39 +114,41 @@ class DeviceNamer {
     return total;
   }
 
-  // Serves the claims that have shares, and leaves them with no pods. The others are sure to fit on
-  // what it leaves of `devices`, where they can then be chosen by their links.
+  // Returns the devices for each claim that has shares, and sets the `pods` of those claims to 0.
+  // The other claims are sure to fit on what it leaves of `devices`. On failure it sets
+  // `has_failed_`.
   std::vector<Grants> PickShares(Slot node, NodeDevices& devices, std::vector<Claim>& claims,
                                  const Amounts& demand) {
     std::vector<Grants> grants(claims.size());
     for (const Claim& first : claims) {
       if (first.shares.empty() || first.pods == 0) continue;
-      std::vector<Claim> rivals;
-      std::copy_if(claims.begin(), claims.end(), std::back_inserter(rivals),
+      std::vector<Claim> same_resource;
+      std::copy_if(claims.begin(), claims.end(), std::back_inserter(same_resource),
                    [&](const Claim& claim) { return claim.resource == first.resource; });
       Cards cards(devices, false);
       const CardPolicy policy =
           index_->AppraiserOf(first.resource).PolicyOn(node, cards, problem_->share_policy, demand);
-      std::optional<std::vector<Grants>> picked = PickByPolicy(policy, rivals);
-      if (!picked) picked = PickAsPacked(Cards(devices, false), rivals);
+      std::optional<std::vector<Grants>> picked = PickByPolicy(policy, same_resource);
+      if (!picked) picked = PickAsPacked(Cards(devices, false), same_resource);
       if (!picked) {
         has_failed_ = true;
         return {};
       }
-      for (std::size_t i = 0, rival = 0; i < claims.size(); ++i) {
+      for (std::size_t i = 0, position = 0; i < claims.size(); ++i) {
         if (claims[i].resource != first.resource) continue;
-        Grants& own = (*picked)[rival++];
+        Grants& own = (*picked)[position++];
         if (claims[i].shares.empty()) continue;
         claims[i].pods = 0;
         grants[i] = std::move(own);
-        Take(grants[i], devices);
+        MarkUsed(grants[i], devices);
       }
     }
     return grants;
   }
 
-  static void Take(Grants& grants, NodeDevices& devices) {
-    std::sort(grants.begin(), grants.end(), [](const Grant& a, const Grant& b) {
+  // Sorts the grants of one claim, and marks their devices as in use.
+  static void MarkUsed(Grants& grants, NodeDevices& devices) {
+    StableSortShort(grants, [](const Grant& a, const Grant& b) {
       return std::tie(a.part, a.device) < std::tie(b.part, b.device);
     });
     for (const Grant& grant : grants) {
@@ -151,9 +162,9 @@ class DeviceNamer {
   const Room* free_;
   FitIndex* index_;
   const PlaceOptions* options_;
-  std::size_t pairs_ = 0;
+  std::size_t pairs_ = 0;  // how many pairs of devices one node's link search may look at
   bool has_failed_ = false;
-  std::vector<std::size_t> owners_;  // the pod of each claim on one node
+  std::vector<std::size_t> claim_pods_;  // the pod of each claim on one node
 };
 
 }  // namespace gangfit::detail
