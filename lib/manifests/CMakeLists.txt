@@ -2,7 +2,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(gangfit_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(gangfit_re2 REQUIRED IMPORTED_TARGET re2)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(gangfit_manifests STATIC ${sources})
 gangfit_unite(gangfit_manifests manifests ${sources})
 add_library(gangfit::manifests ALIAS gangfit_manifests)

@@ -7,31 +7,39 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "gangfit/changes.h"
 #include "gangfit/cluster.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
+#include "gangfit/gang.h"
 #include "gangfit/limits.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
-#include "gangfit/scenario.h"
-#include "lib/manifests/dialect.h"
-#include "lib/manifests/documents.h"
-#include "lib/manifests/pool_check.h"
-#include "lib/manifests/workloads.h"
+#include "gangfit/origin.h"
+#include "gangfit/plan.h"
+#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/dialect.h"
+#include "lib/manifests/common/object.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/topologies.h"
+#include "lib/manifests/dialects.h"
+#include "lib/manifests/finish_workloads.h"
+#include "lib/manifests/kubernetes/built_in.h"
+#include "lib/manifests/locate_refusal.h"
+#include "lib/manifests/scenario_documents.h"
+#include "lib/manifests/text/documents.h"
+#include "lib/manifests/unique_names.h"
 #include "lib/scenario/document.h"
-#include "lib/scenario/reader.h"
 
 namespace gangfit {
 namespace {
 
 using manifests::Collection;
-using manifests::Located;
 using manifests::Object;
 
 std::string TextAt(const Value& map, std::string_view key) {
@@ -58,81 +66,11 @@ TypeName TypeOf(const Value& object, TypeName fallback) {
   return fallback;
 }
 
-class NameSet {
- public:
-  explicit NameSet(std::string_view noun) : noun_(noun) {}
-
-  [[nodiscard]] bool Has(const std::string& name) const { return origins_.contains(name); }
-
-  // Both arguments must outlive the set.
-  absl::Status Add(const std::string& name, const Origin& origin) {
-    const auto [first, added] = origins_.emplace(name, &origin);
-    if (added) return absl::OkStatus();
-    return origin.Refusal(detail::Format("repeated {} name \"{}\"; the first is at {}", noun_, name,
-                                         first->second->ToString()));
-  }
-
- private:
-  std::string_view noun_;
-  std::unordered_map<std::string_view, const Origin*> origins_;
-};
-
-template <typename T>
-absl::Status CheckUnique(const Located<T>& all, std::string_view noun) {
-  NameSet names(noun);
-  absl::Status status;
-  for (std::size_t i = 0; i < all.values.size() && status.ok(); ++i) {
-    status = names.Add(all.values[i].name, all.origins[i]);
-  }
-  return status;
-}
-
-template <typename Table>
-void AddTables(const std::map<std::string, Table>& tables, const Field& field,
-               std::map<std::string, Table>& all) {
-  for (const auto& [name, table] : tables) {
-    if (all.try_emplace(name, table).first->second != table)
-      field[name].Refuse("an earlier document has another table of this name");
-  }
-}
-
-// The cluster says what is wrong with a batch, but not where it was read. So a refused batch is
-// sent again to an empty cluster, one object at a time, until the culprit is refused.
-absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Collection& read) {
-  Cluster scratch;
-  absl::Status located;
-  const auto send = [&](const Changes& changes, const Origin& origin) {
-    if (!located.ok()) return;
-    const absl::Status status = scratch.Update(changes);
-    if (!status.ok()) located = origin.Refusal(detail::CauseOf(status));
-  };
-  scratch.Update({.device_settings = batch.device_settings}).IgnoreError();
-  if (absl::Status status = scratch.Update(read.sharing); !status.ok()) return status;
-  std::vector<Topology> topologies;
-  for (std::size_t i = 0; located.ok() && batch.topologies && i < batch.topologies->size(); ++i) {
-    topologies.push_back((*batch.topologies)[i]);
-    send({.topologies = topologies}, read.topologies.origins[i]);
-  }
-  for (std::size_t i = 0; i < batch.nodes.size(); ++i) {
-    send({.nodes = {batch.nodes[i]}}, read.nodes.origins[i]);
-  }
-  for (std::size_t i = 0; i < batch.pods.size(); ++i) {
-    send({.pods = {batch.pods[i]}}, read.pods.origins[i]);
-  }
-  for (std::size_t i = 0; i < batch.gangs.size(); ++i)
-    send({.gangs = {batch.gangs[i]}}, read.running_gangs.origins[i]);
-  for (std::size_t i = 0; i < batch.holds.size(); ++i)
-    send({.holds = {batch.holds[i]}}, read.holds.origins[i]);
-  return located.ok() ? refusal : located;
-}
-
 }  // namespace
 
 class InputReader::Impl {
  public:
   explicit Impl(InputOptions options) : options_(std::move(options)) {
-    dialects_.push_back(manifests::NewGroveDialect());
-    manifests::AddSchedulerDialects(dialects_);
     read_.options = &options_;
     std::vector<std::string> keys = options_.levels;
     if (keys.empty()) return;
@@ -224,7 +162,8 @@ class InputReader::Impl {
     ++sequence_;
     if (value.kind == Value::Kind::kList) return ReadEach(value, fallback);
     const TypeName type = TypeOf(value, fallback);
-    if (type.kind.empty() && value.Find("format") != nullptr) return ReadScenarioDocument(value);
+    if (type.kind.empty() && value.Find("format") != nullptr)
+      return scenarios_.Read(value, file_, sequence_, read_);
     const Origin origin{.file = file_, .line = value.line};
     if (type.kind.empty()) {
       return origin.Refusal(
@@ -273,56 +212,9 @@ class InputReader::Impl {
     return status;
   }
 
-  absl::Status ReadScenarioDocument(const Value& value) {
-    Document document(value, file_);
-    const Field root = document.root();
-    Scenario scenario = ReadScenario(root);
-    if (!document.status().ok()) return document.status();
-
-    const std::vector<Field> running = root["running"].Items();
-    for (std::size_t i = 0; i < running.size(); ++i) {
-      if (!scenario.running[i].gang.empty())
-        omissions_.emplace_back(read_.pods.values.size() + i, Omissions::Of(running[i]));
-    }
-    AddTables(scenario.partition_tables, root["partitionTables"], read_.sharing.partition_tables);
-    AddTables(scenario.template_tables, root["templateTables"], read_.sharing.template_tables);
-    if (scenario.mix && read_.sharing.mix) root["mix"].Refuse("an earlier document has one too");
-    if (scenario.mix) read_.sharing.mix = std::move(scenario.mix);
-    if (scenario.now && read_.now && scenario.now != read_.now)
-      root["now"].Refuse("an earlier document has another");
-    if (scenario.now) read_.now = scenario.now;
-    if (const Field rules = root["fairShare"]) {
-      if (!read_.fair_share.values.empty()) rules.Refuse("an earlier document has one too");
-      read_.fair_share.Add(scenario.pool_setup.fair_share, rules.origin());
-    }
-    if (!document.status().ok()) return document.status();
-    const auto add_all = [](auto& values, const Field& list, auto& located) {
-      const std::vector<Field> items = list.Items();
-      for (std::size_t i = 0; i < items.size(); ++i) {
-        located.Add(std::move(values[i]), items[i].origin());
-      }
-    };
-    add_all(scenario.topologies, root["topologies"], read_.topologies);
-    add_all(scenario.nodes, root["nodes"], read_.nodes);
-    add_all(scenario.running, root["running"], read_.pods);
-    add_all(scenario.running_gangs, root["runningGangs"], read_.running_gangs);
-    add_all(scenario.holds, root["holds"], read_.holds);
-    add_all(scenario.pool_setup.pools, root["pools"], read_.pools);
-    add_all(scenario.pool_setup.queues, root["queues"], read_.queues);
-    const std::vector<Field> gangs = root["gangs"].Items();
-    for (std::size_t i = 0; i < gangs.size(); ++i) {
-      read_.gangs.emplace(sequence_, InputGang{.request = std::move(scenario.gangs[i]),
-                                               .origin = gangs[i].origin()});
-    }
-    return absl::OkStatus();
-  }
-
   // Settles all that depends on more than one document.
   absl::Status Resolve() {
-    absl::Status status = CheckUnique(read_.topologies, "topology");
-    status.Update(CheckUnique(read_.nodes, "node"));
-    status.Update(CheckUnique(read_.pods, "pod"));
-    status.Update(CheckPendingNames());
+    absl::Status status = manifests::CheckObjectNames(read_);
     for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
       if (status.ok()) status = dialect->AddTopologies(read_);
     }
@@ -334,25 +226,13 @@ class InputReader::Impl {
       read_.running_gangs.Add(gang.request.gang.root, gang.origin);
       if (!options_.for_round) IgnorePools(gang);
     }
-    status.Update(CheckUnique(read_.running_gangs, "gang"));
+    status.Update(manifests::CheckGangNames(read_));
     if (!status.ok()) return status;
     if (options_.strict && !read_.ignored.empty()) {
       return absl::InvalidArgumentError(read_.ignored.front() + ", which strict mode refuses");
     }
     CompletePods();
     return absl::OkStatus();
-  }
-
-  [[nodiscard]] absl::Status CheckPendingNames() const {
-    NameSet names("pod");
-    absl::Status status;
-    for (const manifests::PendingPod& each : read_.pending)
-      status.Update(names.Add(each.pod.name, each.origin));
-    for (std::size_t i = 0; !read_.pending.empty() && i < read_.pods.values.size(); ++i) {
-      if (names.Has(read_.pods.values[i].name))
-        status.Update(names.Add(read_.pods.values[i].name, read_.pods.origins[i]));
-    }
-    return status;
   }
 
   void IgnorePools(InputGang& input) {
@@ -374,17 +254,7 @@ class InputReader::Impl {
       pods[i].priority = priority.value_or(0);
       pods[i].preemptible = pods[i].preemptible && priority;  // it may outrank any gang
     }
-    MemberDefaults defaults;
-    for (const auto& [sequence, gang] : read_.gangs) defaults.Add(gang.request.gang);
-    for (const auto& [i, omissions] : omissions_) {
-      Pod& pod = pods[i];
-      const bool is_member = defaults.Fill(omissions, pod);
-      if (!is_member && omissions.requests && pod.state != PodState::kDone) {
-        read_.warnings.push_back(detail::Format(
-            R"({}: pod "{}" has no requests and is no member of a gang "{}", so it takes no room)",
-            read_.pods.origins[i].ToString(), pod.name, pod.gang));
-      }
-    }
+    scenarios_.FillMemberDefaults(read_);
   }
 
   [[nodiscard]] std::string SkippedWarning() const {
@@ -397,12 +267,12 @@ class InputReader::Impl {
   }
 
   InputOptions options_;
-  manifests::Dialects dialects_;
+  manifests::Dialects dialects_ = manifests::NewDialects();
   absl::Status status_;
   std::string file_;  // the one being read
   std::int64_t sequence_ = 0;
   Collection read_;
-  std::vector<std::pair<std::size_t, Omissions>> omissions_;  // by position in `read_.pods`
+  manifests::ScenarioDocuments scenarios_;
   bool has_ignored_pools_ = false;
   std::map<std::string, Skipped> skipped_;  // by kind
 };
@@ -423,6 +293,11 @@ absl::Status InputReader::Read(std::istream& text, const std::string& file, bool
 
 absl::StatusOr<Input> InputReader::Finish(Cluster& cluster) {
   return detail::Guarded(failure_, [&] { return impl_->Finish(cluster); });
+}
+
+std::string InputGang::NameOf(const PlacedPod& pod) const {
+  const auto found = pod_names.find({manifests::WithoutFirstCopies(pod.group), pod.index});
+  return found == pod_names.end() ? "" : found->second;
 }
 
 }  // namespace gangfit

@@ -1,0 +1,157 @@
+#include "lib/manifests/common/leaves.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/members.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/workloads.h"
+#include "lib/manifests/fields/pod_labels.h"
+#include "lib/manifests/fields/pod_spec.h"
+#include "lib/scenario/document.h"
+
+namespace gangfit::manifests {
+namespace {
+
+PodLabels CommonLabels(const Members& members) {
+  std::map<std::string_view, std::pair<std::string_view, std::size_t>> seen;
+  for (const Member& member : members) {
+    member.labels->ForEach([&](std::string_view key, std::string_view value) {
+      auto& [first, count] = seen.try_emplace(key, value, 0).first->second;
+      count += first == value ? 1 : 0;
+    });
+  }
+  PodLabels common;
+  for (const auto& [key, entry] : seen)
+    common.Add(key, entry.second >= members.size() ? entry.first : kVaries);
+  return common;
+}
+
+}  // namespace
+
+void Seat(Workload& workload, const Member& member, const std::string& path, std::int64_t index) {
+  Pod& pod = *member.pod;
+  std::tie(pod.gang, pod.group, pod.index) =
+      std::tuple(workload.name(), path, static_cast<std::int32_t>(index));
+  if (member.spec) workload.input.pod_names[{WithoutFirstCopies(path), pod.index}] = pod.name;
+}
+
+std::vector<Members> SplitByShape(const Members& members) {
+  std::vector<Members> shapes;
+  const auto join = [&](const Member& member, const auto& is_alike) {
+    return std::find_if(shapes.begin(), shapes.end(), [&](const Members& shape) {
+      return is_alike(*shape.front().spec, member);
+    });
+  };
+  for (const Member& member : members) {
+    if (!member.spec) continue;
+    const auto shape = join(member, [](const PodTemplate& spec, const Member& each) {
+      return &spec == each.spec.get() || spec == *each.spec;
+    });
+    (shape == shapes.end() ? shapes.emplace_back() : *shape).push_back(member);
+  }
+  if (shapes.empty()) return {members};
+  for (const Member& member : members) {
+    if (member.spec) continue;
+    const auto shape = join(member, [](const PodTemplate& spec, const Member& each) {
+      return spec.leaf.requests == each.pod->requests;
+    });
+    (shape == shapes.end() ? shapes.front() : *shape).push_back(member);
+  }
+  for (Members& shape : shapes) SortByName(shape);
+  return shapes;
+}
+
+void FillCopies(Workload& workload, const std::string& stem, Group& leaf,
+                const std::vector<Members>& copies,
+                absl::FunctionRef<std::string(std::int64_t copy)> path_of) {
+  std::shared_ptr<const PodTemplate> spec;
+  std::vector<PodLabels> labels;
+  for (std::size_t copy = 0; copy < copies.size(); ++copy) {
+    for (std::size_t i = 0; i < copies[copy].size(); ++i) {
+      Seat(workload, copies[copy][i], path_of(static_cast<std::int64_t>(copy)),
+           static_cast<std::int64_t>(i));
+      if (!spec) spec = copies[copy][i].spec;
+    }
+    leaf.pods = std::max(leaf.pods, std::ssize(copies[copy]));
+    labels.push_back(CommonLabels(copies[copy]));
+  }
+  if (!spec) {
+    for (const Members& pods : copies) {
+      if (leaf.requests.empty() && !pods.empty()) leaf.requests = pods.front().pod->requests;
+    }
+    return;
+  }
+  SetPods(workload, stem, leaf,
+          {spec, [labels = std::move(labels)](const std::vector<std::int64_t>& numbers) {
+             return labels.at(numbers.empty() ? 0 : static_cast<std::size_t>(numbers.back()));
+           }});
+}
+
+void FillGroup(Workload& workload, const std::string& path, Group& group, Members members,
+               std::int64_t minimum, const Field& where) {
+  const std::int64_t missing = std::max<std::int64_t>(0, minimum - std::ssize(members));
+  const bool is_pending = AnyPending(members);
+  const std::vector<Members> shapes = SplitByShape(members);
+  if (shapes.size() == 1) {
+    FillCopies(workload, path, group, shapes, [&](std::int64_t /*copy*/) { return path; });
+    // Those that have not been created yet are taken to be like the others.
+    if (is_pending) group.pods += missing;
+    group.min_pods = std::min(minimum, group.pods);
+  } else {
+    PutRunningFirst(members);
+    for (const Members& shape : shapes) {
+      Group& leaf = group.groups.emplace_back(Group{.name = std::to_string(group.groups.size())});
+      std::string below = Below(path, leaf.name);
+      FillCopies(workload, below, leaf, {shape}, [&](std::int64_t /*copy*/) { return below; });
+      leaf.min_pods = std::count_if(
+          members.begin(), members.begin() + (minimum - missing), [&](const Member& member) {
+            return member.pod->gang == workload.name() && member.pod->group == below;
+          });
+    }
+    if (minimum > 0 && minimum < std::ssize(members))
+      Note(workload, path, {{where, "the choice of which unlike pods make up the minimum"}});
+  }
+  if (missing > 0 && (!is_pending || shapes.size() > 1))
+    Note(
+        workload, path,
+        {{where, detail::Format("a minimum of {} with {} in the input", minimum, members.size())}});
+}
+
+std::shared_ptr<const PodTemplate> AsAdmitted(const Field& own, const Members& pods,
+                                              Workload& workload, const std::string& path) {
+  auto written =
+      std::make_shared<const PodTemplate>(ReadPodTemplate(own["spec"].Required(), own["metadata"]));
+  if (!AnyPending(pods)) return written;
+  const std::vector<Members> shapes = SplitByShape(pods);
+  if (shapes.size() == 1)
+    return std::find_if(pods.begin(), pods.end(), [](const Member& pod) { return pod.spec; })->spec;
+  Note(workload, path, {{own, "what sets its pending pods apart from their template"}});
+  return written;
+}
+
+bool DropEmptyGroups(Group& group) {
+  if (group.groups.empty()) return group.pods > 0;
+  for (Group& child : group.groups) DropEmptyGroups(child);
+  const auto dropped = static_cast<std::int64_t>(std::erase_if(
+      group.groups, [](const Group& child) { return child.pods == 0 && child.groups.empty(); }));
+  if (group.min_groups)
+    group.min_groups =
+        std::clamp<std::int64_t>(*group.min_groups - dropped, 0, std::ssize(group.groups));
+  return !group.groups.empty();
+}
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,47 @@
+// Kubernetes objects as the readers see them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "lib/scenario/document.h"
+
+namespace gangfit::manifests {
+
+// What identifies a Kubernetes object.
+struct Object {
+  std::string api_group;  // empty for the core group
+  std::string api_version;
+  std::string kind;
+  std::string name_space;  // "default" if it has none
+  std::string name;
+  std::string file;
+  std::int64_t sequence = 0;  // its place among all documents and items
+
+  // "namespace/name" for a name in this object's namespace, or the bare name in the default one.
+  [[nodiscard]] std::string Qualify(const std::string& bare) const;
+  [[nodiscard]] Document Open(const Value& value) const;
+  [[nodiscard]] bool Is(std::string_view group, std::string_view wanted_kind) const;
+};
+
+using ObjectReader = absl::FunctionRef<void(const Object& object, const Field& root)>;
+
+// For kinds that are read only once all other objects are known.
+class Deferred {
+ public:
+  void Add(const Object& object, const Value& value);
+  [[nodiscard]] bool empty() const { return objects_.empty(); }
+
+  // Calls `read(object, root)` on each, up to the first fault.
+  absl::Status ForEach(ObjectReader read) const;
+
+ private:
+  std::vector<std::pair<Object, Value>> objects_;
+};
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,50 @@
+// The annotations by which a Node lists its devices, and a Pod names the ones that it has.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "gangfit/changes.h"
+#include "gangfit/cluster.h"
+#include "gangfit/inventory.h"
+#include "gangfit/model.h"
+#include "gangfit/origin.h"
+#include "lib/scenario/document.h"
+
+namespace gangfit::manifests {
+
+// Stands for the one provider behind all Nodes' inventory annotations. If there are none, it leaves
+// the batch and the cluster alone.
+class AnnotationProvider {
+ public:
+  void Read(const Node& node, const Field& annotations);
+
+  // Adds the provider and the time to the first batch of a cluster.
+  void Configure(std::optional<absl::Time> now, Changes& batch) const;
+
+  // Follows that batch. A refused annotation is a warning, and its node stays not ready.
+  absl::Status Publish(const Changes& batch, Cluster& cluster,
+                       std::vector<std::string>& warnings) const;
+
+ private:
+  struct Annotation {
+    Origin origin;
+    absl::StatusOr<DeviceInventory> inventory;
+  };
+
+  std::map<std::string, Annotation> annotations_;  // by node
+  std::set<std::string> named_resources_;
+  std::set<std::string> resources_of_unreadable_nodes_;
+  absl::Time newest_ = absl::UnixEpoch();
+};
+
+// Whoever owns a pod can edit these, so bad ones are only a warning, and count as unknown.
+std::vector<DeviceUse> ReadDeviceIds(const Field& annotations, std::vector<std::string>& warnings);
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,67 @@
+// What is kept of each Pod's metadata.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+
+namespace gangfit::manifests {
+
+// A pod's other facts stand among its labels, under keys that no label can have.
+inline constexpr std::string_view kNamespaceKey = "@namespace";
+inline constexpr std::string_view kVolcanoGroupKey = "@scheduling.k8s.io/group-name";
+inline constexpr std::string_view kKaiGroupKey = "@pod-group-name";
+inline constexpr std::string_view kAsksForTopologyKey =
+    "@topology";                                           // by an annotation of KAI or Kueue
+inline constexpr std::string_view kPortPrefix = "@port ";  // and then as in "80/TCP"
+// The value of a label that differs among the pods of one leaf.
+inline constexpr std::string_view kVaries = "@varies";
+
+// In one string, as a dump has some for every pod.
+class PodLabels {
+ public:
+  PodLabels() = default;
+  explicit PodLabels(const Labels& labels);
+
+  bool operator==(const PodLabels&) const = default;
+  [[nodiscard]] const std::string& packed() const { return packed_; }
+
+  // An earlier value of the key stays in force.
+  void Add(std::string_view key, std::string_view value);
+
+  template <class Visit>
+  void ForEach(const Visit& visit) const {
+    for (const char* at = packed_.data(); at != packed_.data() + packed_.size();) {
+      const std::string_view key(at);
+      const std::string_view value(at + key.size() + 1);
+      visit(key, value);
+      at += key.size() + value.size() + 2;
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string_view> Find(std::string_view wanted) const;
+
+  [[nodiscard]] std::string Text(std::string_view key) const;
+
+  // A label that varies counts as a match.
+  [[nodiscard]] bool Matches(const AffinityTerm& selector) const;
+
+ private:
+  std::string packed_;
+};
+
+struct HashOfLabels {
+  std::size_t operator()(const PodLabels& labels) const {
+    return std::hash<std::string>()(labels.packed());
+  }
+};
+
+// "namespace/name", or the bare name in the default namespace.
+std::string Qualified(std::string_view name_space, std::string_view name);
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,317 @@
+#include "lib/manifests/grove/pod_clique_set.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/gang.h"
+#include "gangfit/limits.h"
+#include "gangfit/model.h"
+#include "gangfit/origin.h"
+#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/dialect.h"
+#include "lib/manifests/common/object.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/topologies.h"
+#include "lib/manifests/common/workloads.h"
+#include "lib/manifests/fields/notices.h"
+#include "lib/manifests/fields/pod_labels.h"
+#include "lib/manifests/fields/pod_spec.h"
+#include "lib/manifests/grove/topology.h"
+#include "lib/scenario/document.h"
+
+namespace gangfit::manifests {
+namespace {
+
+constexpr const char* kSetLabel = "app.kubernetes.io/part-of";
+
+// Grove's rule for both cliques and scaling groups: 0 < minAvailable <= replicas.
+std::int64_t ReadMinAvailable(const Field& field, std::int64_t fallback, std::int64_t replicas) {
+  const std::int64_t minimum = field.Integer(1).value_or(fallback);
+  if (minimum > replicas)
+    field.Refuse(detail::Format("{} is above replicas, {}", minimum, replicas));
+  return minimum;
+}
+
+// Turns one PodCliqueSet into its gangs.
+class SetReader {
+ public:
+  SetReader(const Object* object, const std::set<std::string>* first_design, Collection* out)
+      : object_(object),
+        out_(out),
+        constraints_(
+            &out->topologies.values, first_design,
+            out->options->levels.empty() ? nullptr : FindTopology(*out, kStandInTopology)) {}
+
+  void Read(const Field& root) {
+    const Field spec = root["spec"].Required();
+    const Field set = spec["template"].Required();
+    IgnoredRules ignored;
+    IgnoreUnknownKeys(root, {"apiVersion", "kind", "metadata", "spec", "status"}, ignored);
+    IgnoreUnknownKeys(spec, {"replicas", "updateStrategy", "template"}, ignored);
+    IgnoreUnknownKeys(set,
+                      {"cliques", "cliqueStartupType", "priorityClassName", "headlessServiceConfig",
+                       "topologyConstraint", "terminationDelay", "resourceClaimTemplates",
+                       "resourceSharing", "podCliqueScalingGroups"},
+                      ignored);
+    IgnorePlacementAnnotations(root["metadata"]["annotations"], ignored);
+
+    Gang gang;
+    const Field priority_class = set["priorityClassName"];
+    const std::optional<std::int32_t> priority = FindPriority(*out_, priority_class.Text());
+    if (!priority) {
+      ignored.push_back({priority_class, detail::Format("PriorityClass {} (not in the input)",
+                                                        priority_class.Text())});
+    }
+    gang.priority = priority.value_or(0);
+    Report("", set, std::move(ignored));
+    gang.root = ReadTree(set);
+    constraints_.Finish(gang.root, out_->warnings);
+
+    const std::int64_t replicas = spec["replicas"].Integer(0, limits::kWorkloadGangs).value_or(0);
+    if (replicas == 0) {
+      out_->warnings.push_back(
+          spec["replicas"].Describe("is 0, which is also Grove's default: nothing to place"));
+    }
+    for (std::int64_t replica = 0; replica < replicas; ++replica) {
+      AddGang(gang, replica, root.origin());
+    }
+  }
+
+ private:
+  struct Clique {
+    std::string scaling_group;  // empty if it stands alone
+    std::string name;
+    PodLabels labels;
+    std::shared_ptr<const PodTemplate> pod;
+  };
+
+  // The labels that Grove will give the pods of one copy.
+  static PodLabels LabelsOf(const Clique& clique, const std::string& set, std::int64_t replica,
+                            std::int64_t copy) {
+    PodLabels labels = clique.labels;
+    std::string owner = detail::Format("{}-{}", set, replica);
+    labels.Add(kSetLabel, set);
+    labels.Add("app.kubernetes.io/managed-by", "grove-operator");
+    labels.Add("grove.io/podcliqueset-replica-index", std::to_string(replica));
+    labels.Add("grove.io/podclique-pod-index", kVaries);
+    labels.Add("grove.io/podgang", copy == 0 ? owner : kVaries);
+    if (!clique.scaling_group.empty()) {
+      owner += "-" + clique.scaling_group;
+      labels.Add("grove.io/podcliquescalinggroup", owner);
+      labels.Add("grove.io/podcliquescalinggroup-replica-index", std::to_string(copy));
+      owner += detail::Format("-{}", copy);
+    }
+    labels.Add("grove.io/podclique", owner + "-" + clique.name);
+    return labels;
+  }
+
+  void AddGang(const Gang& gang, std::int64_t replica, const Origin& origin) {
+    Workload& workload =
+        AddWorkload(*object_, detail::Format("{}-{}", object_->name, replica), origin, *out_);
+    const std::string name = workload.name();
+    workload.input.request.gang = gang;
+    workload.root().name = name;
+    workload.notices = notices_;
+    for (const std::shared_ptr<const Clique>& clique : cliques_) {
+      workload.leaves[Below(clique->scaling_group, clique->name)] = {
+          clique->pod,
+          [clique, set = object_->name, replica](const std::vector<std::int64_t>& copies) {
+            return LabelsOf(*clique, set, replica, copies.front());
+          }};
+    }
+  }
+
+  Group ReadTree(const Field& set) {
+    Group root;
+    const TopologyScope scope = constraints_.Read(set["topologyConstraint"], {}, root);
+    const std::vector<Field> cliques = set["cliques"].Required().Items();
+    if (cliques.empty()) set["cliques"].Refuse("needs at least one clique");
+    for (const Field& clique : cliques) {
+      const Field name = clique["name"].Required();
+      if (!unclaimed_.emplace(name.Text(), clique).second) name.Refuse("repeated clique name");
+    }
+    std::set<std::string> names;
+    for (const Field& group : set["podCliqueScalingGroups"].Items()) {
+      const Field name = group["name"].Required();
+      if (!names.insert(name.Text()).second) name.Refuse("repeated scaling group name");
+      root.groups.push_back(ReadScalingGroup(group, scope));
+    }
+    for (const Field& clique : cliques) {
+      if (!unclaimed_.contains(clique["name"].Text())) continue;
+      root.groups.push_back(ReadClique(clique, "", scope));
+    }
+    return root;
+  }
+
+  Group ReadScalingGroup(const Field& field, const TopologyScope& parent) {
+    Group group{.name = field["name"].Text(), .replicas = field["replicas"].Integer(1).value_or(1)};
+    group.min_replicas = ReadMinAvailable(field["minAvailable"], 1, group.replicas);
+    IgnoredRules ignored;
+    IgnoreUnknownKeys(field,
+                      {"name", "cliqueNames", "annotations", "replicas", "minAvailable",
+                       "scaleConfig", "resourceSharing", "topologyConstraint"},
+                      ignored);
+    Report(group.name, field, std::move(ignored));
+
+    const TopologyScope scope = constraints_.Read(field["topologyConstraint"], parent, group);
+    const std::vector<Field> members = field["cliqueNames"].Required().Items();
+    if (members.empty()) field["cliqueNames"].Refuse("needs at least one clique");
+    for (const Field& member : members) {
+      const auto clique = unclaimed_.extract(member.Text());
+      if (clique.empty()) {
+        member.Refuse(detail::Format(
+            "the clique \"{}\" is not defined, or already in a scaling group", member.Text()));
+      } else {
+        group.groups.push_back(ReadClique(clique.mapped(), group.name, scope));
+      }
+    }
+    return group;
+  }
+
+  Group ReadClique(const Field& field, const std::string& scaling_group,
+                   const TopologyScope& parent) {
+    const Field spec = field["spec"].Required();
+    const auto pod =
+        std::make_shared<const PodTemplate>(ReadPodTemplate(spec["podSpec"].Required(), field));
+    Group leaf = pod->leaf;
+    leaf.name = field["name"].Text();
+    leaf.pods =
+        std::max<std::int64_t>(spec["replicas"].Integer().value_or(0), 1);  // Grove's 0 is 1
+    leaf.min_pods = ReadMinAvailable(spec["minAvailable"], leaf.pods, leaf.pods);
+    constraints_.Read(field["topologyConstraint"], parent, leaf);
+
+    IgnoredRules ignored;
+    IgnoreUnknownKeys(
+        field, {"name", "labels", "annotations", "topologyConstraint", "resourceSharing", "spec"},
+        ignored);
+    IgnoreUnknownKeys(
+        spec,
+        {"roleName", "podSpec", "replicas", "minAvailable", "startsAfter", "autoScalingConfig"},
+        ignored);
+    cliques_.push_back(std::make_shared<const Clique>(
+        Clique{scaling_group, leaf.name, PodLabels(field["labels"].AsLabels()), pod}));
+    Report(Below(scaling_group, leaf.name), field, std::move(ignored));
+    return leaf;
+  }
+
+  // Records `ignored`, and the rules that a set, a scaling group and a clique can all carry.
+  void Report(const std::string& path, const Field& field, IgnoredRules ignored) {
+    IgnorePlacementAnnotations(field["annotations"], ignored);
+    if (const Field sharing = field["resourceSharing"]; !sharing.Items().empty()) {
+      ignored.push_back({sharing, "resourceSharing"});
+    }
+    for (const auto& [where, rule] : ignored) notices_.emplace_back(path, Notice::Of(where, rule));
+  }
+
+  const Object* object_;
+  Collection* out_;
+  ConstraintReader constraints_;
+  std::map<std::string, Field> unclaimed_;  // the cliques that no scaling group has taken
+  std::vector<std::shared_ptr<const Clique>> cliques_;
+  std::vector<std::pair<std::string, Notice>> notices_;
+};
+
+// What follows "<owner>-" in the name that Grove generates for a thing of that owner.
+std::optional<std::string> After(const std::string& owner, const std::string& name) {
+  if (!name.starts_with(owner + "-")) return std::nullopt;
+  return name.substr(owner.size() + 1);
+}
+
+std::optional<std::int32_t> ParseIndex(std::string_view text) {
+  std::int32_t index = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return index;
+}
+
+// Grove names a pod's clique "<set>-<r>-<clique>" or "<set>-<r>-<scaling group>-<j>-<clique>",
+// and labels the pod with each owner along the way. Returns whether those labels agree.
+bool ReadMembership(const Object& object, const Field& root, Pod& pod) {
+  const Field labels = root["metadata"]["labels"];
+  const std::string gang =
+      labels[kSetLabel].Text() + "-" + labels["grove.io/podcliqueset-replica-index"].Text();
+  std::string owner = gang;
+  std::string path;
+  if (const Field scaling_group = labels["grove.io/podcliquescalinggroup"]) {
+    const std::optional<std::string> name = After(owner, scaling_group.Text());
+    const std::string copy = labels["grove.io/podcliquescalinggroup-replica-index"].Text();
+    if (!name) return false;
+    path = detail::Format("{}[{}]/", *name, copy);
+    owner = scaling_group.Text() + "-" + copy;
+  }
+  const std::string clique = labels["grove.io/podclique"].Text();
+  const std::optional<std::string> leaf = After(owner, clique);
+  // Without the label, the index is still in the hostname: "<clique's name>-<index>".
+  const Field index_label = labels["grove.io/podclique-pod-index"];
+  const std::optional<std::int32_t> index =
+      ParseIndex(index_label ? index_label.Text()
+                             : After(clique, root["spec"]["hostname"].Text()).value_or(""));
+  if (!leaf || !index) return false;
+  pod.gang = object.Qualify(gang);
+  pod.group = path + *leaf;
+  pod.index = *index;
+  return true;
+}
+
+class GroveDialect final : public Dialect {
+ public:
+  [[nodiscard]] bool Reads(const Object& object) const override {
+    return object.api_group == "grove.io" &&
+           (object.kind == "PodCliqueSet" || object.kind == "ClusterTopologyBinding" ||
+            object.kind == "ClusterTopology");
+  }
+
+  absl::Status Read(const Object& object, const Value& value, Collection& out) override {
+    Document document = object.Open(value);
+    const Field root = document.root();
+    if (object.api_version != "v1alpha1") {
+      root["apiVersion"].Refuse(detail::Format(
+          "\"grove.io/{}\" is not supported; use grove.io/v1alpha1", object.api_version));
+    } else if (object.kind == "PodCliqueSet") {
+      sets_.Add(object, value);  // its topology may come later
+    } else {
+      const bool first_design = object.kind == "ClusterTopology";
+      if (first_design) first_design_.insert(object.name);
+      out.topologies.Add(
+          {.name = object.name, .levels = ReadGroveLevels(root["spec"]["levels"], first_design)},
+          root.origin());
+    }
+    return document.status();
+  }
+
+  void Claim(const Object& object, const Field& root, Pod& pod, Collection& out) override {
+    const Field labels = root["metadata"]["labels"];
+    if (!labels["grove.io/podclique"] || ReadMembership(object, root, pod) || pod.node.empty())
+      return;
+    out.warnings.push_back(labels.Describe(
+        "Grove's labels do not say which member this is, so it only takes room on its node"));
+  }
+
+  absl::Status Finish(Collection& out) override {
+    return sets_.ForEach([&](const Object& object, const Field& root) {
+      SetReader(&object, &first_design_, &out).Read(root);
+    });
+  }
+
+ private:
+  Deferred sets_;
+  std::set<std::string> first_design_;  // the topologies that came as a ClusterTopology
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> NewGroveDialect() { return std::make_unique<GroveDialect>(); }
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,12 @@
+// Grove's kinds: PodCliqueSet, ClusterTopologyBinding, and the ClusterTopology of its first design.
+#pragma once
+
+#include <memory>
+
+#include "lib/manifests/common/dialect.h"
+
+namespace gangfit::manifests {
+
+std::unique_ptr<Dialect> NewGroveDialect();
+
+}  // namespace gangfit::manifests

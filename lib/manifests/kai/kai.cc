@@ -1,0 +1,146 @@
+#include "lib/manifests/kai/kai.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/gang.h"
+#include "gangfit/limits.h"
+#include "gangfit/model.h"
+#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/dialect.h"
+#include "lib/manifests/common/label_topologies.h"
+#include "lib/manifests/common/leaves.h"
+#include "lib/manifests/common/members.h"
+#include "lib/manifests/common/object.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/topologies.h"
+#include "lib/manifests/common/workloads.h"
+#include "lib/manifests/fields/pod_labels.h"
+#include "lib/scenario/document.h"
+
+namespace gangfit::manifests {
+namespace {
+
+class KaiGroupReader {
+ public:
+  static void Read(const Object& object, const Field& root, const LabelTopologies& topologies,
+                   const Members& pods, Collection& out) {
+    const Field spec = root["spec"];
+    Workload& workload = AddWorkload(object, object.name, root.origin(), out);
+    NotePluginAnnotations(root, workload);
+    KaiGroupReader reader(topologies, workload, AnyPending(pods), out);
+    reader.Sort(spec, pods);
+    reader.Fill(spec, "", "", workload.root(), 1);
+    if (reader.filled_ < reader.children_.size())
+      spec["subGroups"].Refuse("a parent does not exist, or lies below its child");
+    if (!DropEmptyGroups(workload.root())) {
+      out.warnings.push_back(
+          spec.Describe("none of its pods is in a sub-group, so it is left out"));
+      out.workload_names.erase(workload.name());
+      out.workloads.pop_back();
+      return;
+    }
+    SetPriority(workload, spec["priorityClassName"], out);
+  }
+
+ private:
+  KaiGroupReader(const LabelTopologies& topologies, Workload& workload, bool is_pending,
+                 const Collection& out)
+      : topologies_(&topologies), workload_(&workload), is_pending_(is_pending), out_(&out) {}
+
+  void Sort(const Field& spec, const Members& pods) {
+    for (const Field& group : spec["subGroups"].Items()) {
+      const Field name = group["name"].Required();
+      if (name.Text().empty() || !pods_.try_emplace(name.Text()).second)
+        name.Refuse("is empty or repeated");
+      children_.emplace(group["parent"].Text(), group);
+    }
+    for (const Member& pod : pods)
+      pods_[children_.empty() ? "" : pod.labels->Text("kai.scheduler/subgroup-name")].push_back(
+          pod);
+  }
+
+  void Fill(const Field& field, const std::string& name, const std::string& path, Group& group,
+            std::int64_t depth) {
+    if (depth > limits::kGangDepth) {
+      field.Refuse(detail::Format("it is nested past the limit of {}", limits::kGangDepth));
+      return;
+    }
+    for (auto [child, end] = children_.equal_range(name); child != end; ++child, ++filled_) {
+      const std::string own = child->second["name"].Text();
+      Fill(child->second, own, Below(path, own), group.groups.emplace_back(Group{.name = own}),
+           depth + 1);
+    }
+    if (group.groups.empty()) {
+      FillGroup(*workload_, path, group, pods_[name],
+                field["minMember"].Integer(0, limits::kGangPods).value_or(1), field["minMember"]);
+    } else if (const auto minimum = field["minSubGroup"].Integer()) {
+      group.min_groups = std::min(*minimum, std::ssize(group.groups));
+    }
+    if (is_pending_) Constrain(field["topologyConstraint"], group);
+  }
+
+  // A topology's name is not inherited, and without one there is no rule.
+  void Constrain(const Field& rule, Group& group) const {
+    rule.AllowOnly({"topology", "requiredTopologyLevel", "preferredTopologyLevel"});
+    const std::string name = rule["topology"].Text();
+    if (name.empty()) return;
+    const Topology* const topology = topologies_->Find(name, *out_);
+    if (topology == nullptr) {
+      rule["topology"].Refuse(detail::Format(
+          R"(the input has no topology "{}"; add `kubectl get topologies.kai.scheduler -o yaml`, or give --levels)",
+          name));
+      return;
+    }
+    group.topology = topology->name;
+    group.required = topologies_->LevelOf(rule["requiredTopologyLevel"], name, *topology);
+    group.preferred = topologies_->LevelOf(rule["preferredTopologyLevel"], name, *topology);
+    KeepWithin(*topology, *out_, group);
+  }
+
+  const LabelTopologies* topologies_;
+  Workload* workload_;
+  bool is_pending_;
+  const Collection* out_;
+  std::multimap<std::string, Field> children_;  // by their parents' names
+  std::map<std::string, Members> pods_;         // by sub-group
+  std::size_t filled_ = 0;                      // of the children
+};
+
+class KaiDialect final : public Dialect {
+ public:
+  [[nodiscard]] bool Reads(const Object& object) const override {
+    return object.Is("kai.scheduler", "Topology") || object.Is("scheduling.run.ai", "PodGroup");
+  }
+
+  absl::Status Read(const Object& object, const Value& value, Collection& /*out*/) override {
+    object.kind == "Topology" ? topologies_.Add(object, value) : groups_.Add(object, value);
+    return absl::OkStatus();
+  }
+
+  absl::Status AddTopologies(Collection& out) override { return topologies_.AddTo("KAI", out); }
+
+  absl::Status Finish(Collection& out) override {
+    return ForEachOwner(groups_, {kKaiGroupKey}, out,
+                        [&](const Object& object, const Field& root, const Owned& pods) {
+                          if (HasPods(pods, root, out))
+                            KaiGroupReader::Read(object, root, topologies_, pods.free, out);
+                        });
+  }
+
+ private:
+  LabelTopologies topologies_;
+  Deferred groups_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> NewKaiDialect() { return std::make_unique<KaiDialect>(); }
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,353 @@
+#include "lib/manifests/kubernetes/claims.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/gang.h"
+#include "gangfit/limits.h"
+#include "gangfit/manifests.h"
+#include "gangfit/model.h"
+#include "gangfit/origin.h"
+#include "gangfit/wire.h"
+#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/device_policy.h"
+#include "lib/manifests/common/dialect.h"
+#include "lib/manifests/common/object.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/fields/pod_labels.h"
+#include "lib/manifests/fields/pod_spec.h"
+#include "lib/scenario/document.h"
+#include "re2/re2.h"
+
+namespace gangfit::manifests {
+namespace {
+
+class DraDialect final : public Dialect {
+ public:
+  [[nodiscard]] bool Reads(const Object& object) const override {
+    return object.api_group == "resource.k8s.io" &&
+           (object.kind == "ResourceSlice" || object.kind == "DeviceClass" ||
+            object.kind == "ResourceClaim" || object.kind == "ResourceClaimTemplate");
+  }
+
+  absl::Status Read(const Object& object, const Value& value, Collection& out) override {
+    Document document = object.Open(value);
+    const Field spec = document.root()["spec"];
+    if (object.kind == "ResourceSlice") {
+      ReadSlice(spec.Required(), out);
+    } else if (object.kind == "DeviceClass") {
+      ReadClass(object.name, spec);
+    } else {
+      const bool is_template = object.kind == "ResourceClaimTemplate";
+      wishes_[{object.Qualify(object.name), is_template}] =
+          ReadWish(is_template ? spec["spec"] : spec, *out.options);
+      ReadAllocation(object, document.root());
+    }
+    return document.status();
+  }
+
+  void Claim(const Object& object, const Field& root, Pod& pod, Collection& /*out*/) override {
+    if (!pod.node.empty() && !root["spec"]["resourceClaims"].Items().empty())
+      claimants_.insert(object.Qualify(object.name));
+  }
+
+  absl::Status Finish(Collection& out) override {
+    if (!pools_.empty()) {
+      ListDevices(out);
+      GiveDevices(out);
+    }
+    for (Workload& workload : out.workloads) {
+      Walk(workload.root(),
+           [&](Group& leaf, const std::string& path) { AddRequests(workload, path, leaf); });
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  using PoolName = std::pair<std::string, std::string>;  // with its driver first
+
+  struct Entry {
+    Device device;
+    std::string node;
+    bool is_whole = true;
+    std::vector<std::string> counter_sets;  // that it draws on
+    bool is_listed = false;                 // on its node
+  };
+
+  struct Pool {
+    std::int64_t generation = -1;
+    std::int64_t missing = 0;  // slices
+    Origin origin;
+    std::map<std::string, Entry> devices;  // by name
+  };
+
+  struct Allocation {
+    std::string claim;
+    std::string pod;  // the first that it is reserved for
+    std::vector<std::pair<PoolName, std::string>> devices;
+    Origin origin;
+  };
+
+  // Counts by device class. Nothing stands for a claim that says more than that.
+  struct Wish {
+    std::map<std::string, std::int64_t> counts;
+    bool in_one_domain = false;
+  };
+
+  static std::string AttributeOf(const Field& attributes, const std::string& name) {
+    const Field whole = attributes[name];
+    // An attribute of the driver's own domain may leave that out.
+    const std::vector<Field> typed =
+        (whole ? whole : attributes[std::string_view(name).substr(name.find('/') + 1)]).Members();
+    return typed.empty() ? "" : typed.front().Text();
+  }
+
+  // Of its selectors, only a test of the driver is understood. A class that is named after its
+  // driver is taken to have all of that one's whole devices.
+  void ReadClass(const std::string& name, const Field& spec) {
+    if (spec["extendedResourceName"]) resources_[name] = spec["extendedResourceName"].Text();
+    const std::vector<Field> selectors = spec["selectors"].Items();
+    std::string driver;
+    if (selectors.size() == 1 &&
+        RE2::FullMatch(selectors[0]["cel"]["expression"].Text(),
+                       R"(\s*device\.driver\s*==\s*['"]([^'"]+)['"]\s*)", &driver))
+      drivers_[name] = driver;
+  }
+
+  // Nothing if the class may have only some of a driver's devices.
+  [[nodiscard]] std::optional<std::string> DriverOf(const std::string& name) const {
+    if (drivers_.contains(name)) return drivers_.at(name);
+    const auto pool = pools_.lower_bound({name, ""});
+    if (pool != pools_.end() && pool->first.first == name) return name;
+    return std::nullopt;
+  }
+
+  void ReadSlice(const Field& spec, const Collection& out) {
+    const Field name = spec["pool"].Required();
+    Pool& pool = pools_[{spec["driver"].Required().Text(), name["name"].Required().Text()}];
+    const std::int64_t generation = name["generation"].Integer().value_or(0);
+    if (generation > pool.generation)
+      pool = {generation, name["resourceSliceCount"].Integer().value_or(1), spec.origin()};
+    if (generation < pool.generation) return;
+    --pool.missing;
+    for (const Field& item : spec["devices"].Items()) {
+      const Field body = item["basic"] ? item["basic"] : item;  // v1beta1 has one more level
+      Entry entry{{.id = item["name"].Required().Text()},
+                  (body["nodeName"] ? body : spec)["nodeName"].Text()};
+      if (!out.options->domain_attribute.empty())
+        entry.device.domain = AttributeOf(body["attributes"], out.options->domain_attribute);
+      for (const Field& taint : body["taints"].Items())
+        entry.device.healthy = entry.device.healthy && taint["effect"].Text() == "None";
+      entry.is_whole = !body["allowMultipleAllocations"].Bool().value_or(false) &&
+                       AttributeOf(body["attributes"], "type") != "mig";
+      for (const Field& counters : body["consumesCounters"].Items())
+        entry.counter_sets.push_back(counters["counterSet"].Text());
+      pool.devices[item["name"].Text()] = std::move(entry);
+    }
+  }
+
+  static std::optional<Wish> ReadWish(const Field& spec, const InputOptions& options) {
+    Wish wish;
+    for (const Field& request : spec["devices"]["requests"].Items()) {
+      const Field exact = request["exactly"] ? request["exactly"] : request;
+      if (!exact["deviceClassName"] || !exact["selectors"].Items().empty() ||
+          exact["allocationMode"].Text() == "All" || exact["capacity"])
+        return std::nullopt;
+      wish.counts[exact["deviceClassName"].Text()] +=
+          exact["count"].Integer(0, limits::kNodeDevices).value_or(1);
+    }
+    for (const Field& constraint : spec["devices"]["constraints"].Items()) {
+      const std::string attribute = constraint["matchAttribute"].Text();
+      const bool is_the_domain = attribute == options.domain_attribute ||
+                                 attribute.ends_with("/" + options.domain_attribute);
+      if (attribute.empty() || !is_the_domain || wish.counts.size() != 1 ||
+          !constraint["requests"].Items().empty())
+        return std::nullopt;
+      wish.in_one_domain = true;
+    }
+    return wish;
+  }
+
+  void ReadAllocation(const Object& object, const Field& root) {
+    Allocation allocation{.claim = object.Qualify(object.name), .origin = root.origin()};
+    for (const Field& result : root["status"]["allocation"]["devices"]["results"].Items()) {
+      if (!result["adminAccess"].Bool().value_or(false))
+        allocation.devices.push_back(
+            {{result["driver"].Text(), result["pool"].Text()}, result["device"].Text()});
+    }
+    for (const Field& user : root["status"]["reservedFor"].Items()) {
+      served_.insert(object.Qualify(user["name"].Text()));
+      if (allocation.pod.empty()) allocation.pod = object.Qualify(user["name"].Text());
+    }
+    if (allocation.devices.empty()) return;
+    wishes_.erase({allocation.claim, false});  // it ties its pods to those devices
+    allocations_.push_back(std::move(allocation));
+  }
+
+  // That of the DeviceClass of this name, or by custom: "gpu.nvidia.com" has "nvidia.com/gpu".
+  [[nodiscard]] std::string ResourceOf(const std::string& name) const {
+    const auto known = resources_.find(name);
+    if (known != resources_.end()) return known->second;
+    const std::size_t dot = name.find('.');
+    return dot == std::string::npos ? "dra/" + name
+                                    : name.substr(dot + 1) + "/" + name.substr(0, dot);
+  }
+
+  Entry* Find(const PoolName& pool, const std::string& name) {
+    const auto found = pools_.find(pool);
+    return found == pools_.end() || !found->second.devices.contains(name)
+               ? nullptr
+               : &found->second.devices.at(name);
+  }
+
+  // A whole device is not there to be had while a part of it is in use.
+  void ListDevices(Collection& out) {
+    std::set<std::pair<PoolName, std::string>> drawn_on;
+    for (const Allocation& allocation : allocations_) {
+      for (const auto& [pool, name] : allocation.devices) {
+        const Entry* const entry = Find(pool, name);
+        for (std::size_t i = 0;
+             entry != nullptr && !entry->is_whole && i < entry->counter_sets.size(); ++i)
+          drawn_on.emplace(pool, entry->counter_sets[i]);
+      }
+    }
+    std::unordered_map<std::string_view, Node*> nodes;
+    for (Node& node : out.nodes.values) nodes.emplace(node.name, &node);
+    std::map<std::pair<Node*, std::string>, std::int64_t> counts;
+    for (auto& [name, pool] : pools_) {
+      if (pool.missing > 0) {
+        out.warnings.push_back(
+            detail::Format(R"({}: pool "{}" of {} lacks {} of its slices, so it is left out)",
+                           pool.origin.ToString(), name.second, name.first, pool.missing));
+        continue;
+      }
+      for (auto& [id, entry] : pool.devices) {
+        const auto node = nodes.find(entry.node);
+        if (!entry.is_whole || node == nodes.end()) continue;
+        for (const std::string& set : entry.counter_sets)
+          entry.device.healthy = entry.device.healthy && !drawn_on.contains({name, set});
+        List(name, entry, *node->second);
+        ++counts[{node->second, entry.device.resource}];
+      }
+    }
+    for (const auto& [where, count] : counts) {
+      std::int64_t& allocatable = where.first->allocatable[where.second];
+      if (allocatable == 0) allocatable = count;
+    }
+    FindPluginNodes(counts, out);
+  }
+
+  void FindPluginNodes(const std::map<std::pair<Node*, std::string>, std::int64_t>& listed,
+                       Collection& out) {
+    std::set<std::string> resources;
+    for (const auto& [where, count] : listed) resources.insert(where.second);
+    for (Node& node : out.nodes.values) {
+      for (const std::string& resource : resources) {
+        if (node.allocatable.contains(resource) && !listed.contains({&node, resource}))
+          plugin_nodes_[resource].push_back(node.name);
+      }
+    }
+  }
+
+  void List(const PoolName& pool, Entry& entry, Node& node) const {
+    Device& device = entry.device;
+    device.resource = ResourceOf(pool.first);
+    if (std::any_of(node.devices.begin(), node.devices.end(),
+                    [&](const Device& other) { return other.id == device.id; }))
+      device.id = detail::Format("{}/{}/{}", pool.first, pool.second, device.id);
+    node.devices.push_back(device);
+    entry.is_listed = true;
+  }
+
+  // A claim whose pod is not running gets a record of its own.
+  void GiveDevices(Collection& out) {
+    std::unordered_map<std::string, std::size_t> positions;
+    for (std::size_t i = 0; !allocations_.empty() && i < out.pods.values.size(); ++i) {
+      if (out.pods.values[i].state != PodState::kDone)
+        positions.emplace(out.pods.values[i].name, i);
+    }
+    for (const Allocation& allocation : allocations_) {
+      for (const auto& [pool, name] : allocation.devices) {
+        const Entry* const entry = Find(pool, name);
+        if (entry == nullptr || !entry->is_listed) continue;
+        const std::string holder =
+            positions.contains(allocation.pod)
+                ? allocation.pod
+                : detail::Format("claim {} on {}", allocation.claim, entry->node);
+        const auto [position, added] = positions.try_emplace(holder, out.pods.values.size());
+        if (added)
+          out.pods.Add({.name = holder,
+                        .node = entry->node,
+                        .requests = {{"pods", 0}},
+                        .preemptible = false},
+                       allocation.origin);
+        Pod& pod = out.pods.values[position->second];
+        pod.devices.push_back({entry->device.id});
+        std::int64_t& request = pod.requests[entry->device.resource];
+        request = std::max(request, ++held_[{holder, entry->device.resource}]);
+      }
+    }
+    const auto unknown =
+        std::find_if(claimants_.begin(), claimants_.end(),
+                     [&](const std::string& pod) { return !served_.contains(pod); });
+    if (unknown != claimants_.end())
+      out.ignored.push_back(
+          detail::Format("the claims of running pods such as {} are not in the input, so their "
+                         "devices count as free",
+                         *unknown));
+  }
+
+  void AddRequests(Workload& workload, const std::string& path, Group& leaf) const {
+    const auto own = workload.leaves.find(path);
+    if (own == workload.leaves.end()) return;
+    for (const ClaimName& claim : own->second.pod->claims) {
+      const auto found =
+          wishes_.find({Qualified(workload.name_space, claim.name), claim.is_template});
+      const std::optional<Wish> wish = found == wishes_.end() ? std::nullopt : found->second;
+      // Several pods that name one claim would share its devices.
+      const auto is_known = [&](const auto& count) { return DriverOf(count.first).has_value(); };
+      if (!wish || !std::all_of(wish->counts.begin(), wish->counts.end(), is_known) ||
+          (!claim.is_template && (!path.empty() || leaf.pods > 1))) {
+        workload.notices.emplace_back(path, claim.notice);
+        continue;
+      }
+      for (const auto& [name, count] : wish->counts) {
+        const std::string driver = DriverOf(name).value_or("");
+        leaf.requests[ResourceOf(driver)] += count;
+        if (wish->in_one_domain) ApplyDevicePolicy({{{ResourceOf(driver)}}}, leaf);
+        if (const auto nodes = plugin_nodes_.find(ResourceOf(driver)); nodes != plugin_nodes_.end())
+          workload.input.request.options.masks.push_back({.group = path, .deny = nodes->second});
+      }
+    }
+  }
+
+  std::map<PoolName, Pool> pools_;
+  std::map<std::string, std::string> resources_;  // by DeviceClass
+  std::map<std::string, std::string> drivers_;    // likewise
+  // By resource, the nodes that have it from a device plugin, and so serve no claim.
+  std::map<std::string, std::vector<std::string>> plugin_nodes_;
+  std::map<std::pair<std::string, bool>, std::optional<Wish>>
+      wishes_;  // by name, and whether it is a template
+  std::vector<Allocation> allocations_;
+  std::map<std::pair<std::string, std::string>, std::int64_t> held_;  // by pod and resource
+  std::set<std::string> claimants_;  // the running pods that name a claim
+  std::set<std::string> served_;     // the pods that a claim is reserved for
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> NewDraDialect() { return std::make_unique<DraDialect>(); }
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,141 @@
+// The copies of each gang's leaves with their labels, and the pods that each affinity term selects.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/gang.h"
+#include "gangfit/model.h"
+#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/fields/pod_labels.h"
+#include "lib/manifests/fields/pod_spec.h"
+
+namespace gangfit::manifests {
+
+// One copy of a group. Those of the leaves below it are [first, end) of its gang's.
+struct CopySpan {
+  Group* group = nullptr;
+  std::string stem;
+  std::size_t first = 0;
+  std::size_t end = 0;
+  std::size_t parent = 0;  // among the gang's spans
+  std::string topology;    // empty for the first
+};
+
+struct LeafCopy {
+  std::size_t span = 0;
+  const PodTemplate* pod = nullptr;  // null if it gets no pod
+  PodLabels labels;
+};
+
+struct Expansion {
+  static constexpr std::size_t kMostCopies = 2'048;  // pairs of them are compared
+
+  explicit Expansion(Workload& own) : workload(&own) {
+    std::vector<std::int64_t> numbers;
+    Add(own.root(), "", 0, numbers);
+  }
+
+  [[nodiscard]] bool is_cut() const { return leaves.size() > kMostCopies; }
+
+  void Add(Group& group, const std::string& stem, std::size_t parent,
+           std::vector<std::int64_t>& numbers) {
+    const std::size_t at = spans.size();
+    spans.push_back({&group, stem, leaves.size(), 0, parent,
+                     group.topology.empty() && at > 0 ? spans[parent].topology : group.topology});
+    if (group.groups.empty()) {
+      LeafCopy& leaf = leaves.emplace_back(LeafCopy{at});
+      if (const auto found = workload->leaves.find(stem); found != workload->leaves.end()) {
+        leaf.pod = found->second.pod.get();
+        leaf.labels = found->second.labels(numbers);
+        leaf.labels.Add(kNamespaceKey, workload->name_space);
+        for (const std::string& port : leaf.pod->ports) leaf.labels.Add(port, "");
+      }
+    }
+    for (Group& child : group.groups) {
+      for (numbers.push_back(0); numbers.back() < child.replicas && !is_cut(); ++numbers.back())
+        Add(child, Below(stem, child.name), at, numbers);
+      numbers.pop_back();
+    }
+    spans[at].end = leaves.size();
+  }
+
+  Workload* workload;
+  std::vector<CopySpan> spans;  // parents first
+  std::vector<LeafCopy> leaves;
+};
+
+// A term as one copy's pods mean it, and all that it selects.
+struct Selection {
+  bool is_exact = true;  // no label that it reads differs within a leaf
+  std::map<std::size_t, std::vector<std::size_t>> pending;  // leaf copies, by gang
+  std::vector<Pod*> running;
+  std::set<std::pair<std::size_t, std::size_t>>
+      holders;  // the gangs and leaf copies that have the term
+};
+
+class Selections {
+ public:
+  Selections(const std::vector<Expansion>& gangs, Collection& out) : gangs_(&gangs) {
+    for (std::size_t i = 0; i < out.pod_labels.size(); ++i) {
+      Pod& pod = out.pods.values[i];
+      if (out.pod_labels[i] != nullptr && pod.state != PodState::kDone)
+        running_[out.pod_labels[i]].push_back(&pod);
+    }
+  }
+
+  // With a text that is the same for terms that mean the same.
+  std::pair<const std::string, Selection>& Of(const PodTerm& term, const PodLabels& own) {
+    AffinityTerm selector = term.selector;
+    for (const std::string& key : term.same_labels) {
+      if (own.Find(key)) selector.push_back({key, LabelOperator::kIn, {own.Text(key)}});
+    }
+    for (const std::string& key : term.other_labels) {
+      if (own.Find(key)) selector.push_back({key, LabelOperator::kNotIn, {own.Text(key)}});
+    }
+    if (!term.any_namespace)
+      selector.push_back(
+          {std::string(kNamespaceKey), LabelOperator::kIn,
+           term.namespaces.empty() ? std::vector{own.Text(kNamespaceKey)} : term.namespaces});
+    std::string text = detail::Format("{} {}", term.repels ? "apart by" : "near by", term.key);
+    for (const LabelRequirement& rule : selector)
+      text += detail::Format("; {} {} {}", rule.key, static_cast<int>(rule.op),
+                             absl::StrJoin(rule.values, ","));
+    const auto [entry, added] = known_.try_emplace(text);
+    if (added) Fill(selector, entry->second);
+    return *entry;
+  }
+
+ private:
+  void Fill(const AffinityTerm& selector, Selection& selection) const {
+    for (std::size_t gang = 0; gang < gangs_->size(); ++gang) {
+      const std::vector<LeafCopy>& leaves = (*gangs_)[gang].leaves;
+      for (std::size_t i = 0; i < leaves.size(); ++i) {
+        if (leaves[i].pod == nullptr || !leaves[i].labels.Matches(selector)) continue;
+        selection.pending[gang].push_back(i);
+        for (const LabelRequirement& rule : selector)
+          selection.is_exact = selection.is_exact &&
+                               (rule.values.empty() || leaves[i].labels.Find(rule.key) != kVaries);
+      }
+    }
+    for (const auto& [labels, pods] : running_) {
+      if (labels->Matches(selector))
+        selection.running.insert(selection.running.end(), pods.begin(), pods.end());
+    }
+  }
+
+  const std::vector<Expansion>* gangs_;
+  std::unordered_map<const PodLabels*, std::vector<Pod*>> running_;
+  std::map<std::string, Selection> known_;
+};
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,233 @@
+// A Volcano PodGroup with its pods: a group for each sub-group policy, and a leaf for each role of
+// the rest.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "gangfit/detail/base/format.h"
+#include "gangfit/gang.h"
+#include "gangfit/limits.h"
+#include "gangfit/model.h"
+#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/leaves.h"
+#include "lib/manifests/common/members.h"
+#include "lib/manifests/common/object.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/workloads.h"
+#include "lib/manifests/fields/selectors.h"
+#include "lib/manifests/volcano/hyper_nodes.h"
+#include "lib/manifests/volcano/rules.h"
+#include "lib/scenario/document.h"
+
+namespace gangfit::manifests {
+
+class VolcanoGroupReader {
+ public:
+  static void Read(const Object& object, const Field& root, const HyperNodes& tree,
+                   const Members& pods, Collection& out) {
+    const Field spec = root["spec"];
+    Workload& workload = AddWorkload(object, object.name, root.origin(), out);
+    NotePluginAnnotations(root, workload);
+    VolcanoGroupReader reader(spec, workload);
+    reader.Sort(pods);
+    reader.ChooseNeeded(pods);
+    for (const Policy& policy : reader.policies_) reader.AddPolicy(policy);
+    reader.AddRoles();
+    for (const Policy& policy : reader.policies_) reader.Constrain(policy, tree);
+    ReadVolcanoRules(spec, tree, workload, "", workload.root());
+    SetPriority(workload, spec["priorityClassName"], out);
+  }
+
+ private:
+  struct Natural {
+    bool operator()(const std::string& a, const std::string& b) const {
+      return NaturallyBefore(a, b);
+    }
+  };
+
+  struct Policy {
+    Field field;
+    std::string name;
+    AffinityTerm selector;
+    std::vector<std::string> keys;
+    std::int64_t size = 1;
+    std::int64_t minimum = 0;
+    std::map<std::string, Members, Natural> jobs;  // by their values for the keys
+  };
+
+  VolcanoGroupReader(const Field& spec, Workload& workload) : spec_(spec), workload_(&workload) {
+    for (const Field& field : spec["subGroupPolicy"].Items())
+      policies_.push_back({field, field["name"].Required().Text(),
+                           ReadSelector(field["labelSelector"]), field["matchLabelKeys"].Texts(),
+                           field["subGroupSize"].Integer(0, limits::kGangPods).value_or(1),
+                           field["minSubGroups"].Integer().value_or(0)});
+  }
+
+  // A pod joins the first policy whose selector it matches and for whose keys it has values.
+  void Sort(const Members& pods) {
+    for (const Member& pod : pods) {
+      const auto takes_it = [&](const Policy& policy) {
+        return !policy.keys.empty() && pod.labels->Matches(policy.selector) &&
+               std::none_of(policy.keys.begin(), policy.keys.end(),
+                            [&](const std::string& key) { return pod.labels->Text(key).empty(); });
+      };
+      const auto policy = std::find_if(policies_.begin(), policies_.end(), takes_it);
+      if (policy == policies_.end()) {
+        roles_[pod.labels->Text(kVolcanoTaskLabel)].push_back(pod);
+        continue;
+      }
+      std::string values;
+      for (const std::string& key : policy->keys)
+        values += (values.empty() ? "" : ",") + pod.labels->Text(key);
+      policy->jobs[values].push_back(pod);
+    }
+  }
+
+  [[nodiscard]] std::int64_t NeededOf(const Members& pods) const {
+    return std::count_if(pods.begin(), pods.end(),
+                         [&](const Member& pod) { return needed_.contains(pod.pod); });
+  }
+
+  // Until `count` of them are needed, those that run first. Returns how many it is still short.
+  std::int64_t Need(Members pods, std::int64_t count) {
+    count -= NeededOf(pods);
+    PutRunningFirst(pods);
+    for (const Member& pod : pods) {
+      if (count > 0 && needed_.insert(pod.pod).second) --count;
+    }
+    return std::max<std::int64_t>(count, 0);
+  }
+
+  // Volcano asks for three minimums at once: of sub-groups, of roles and of pods. It skips the
+  // second if the third is below its sum.
+  void ChooseNeeded(const Members& pods) {
+    for (const Policy& policy : policies_) {
+      std::int64_t wanted = policy.minimum;
+      for (const auto& [values, job] : policy.jobs) {
+        if (wanted-- > 0) Need(job, policy.size);
+      }
+      if (wanted > 0)
+        Note(*workload_, policy.name,
+             {{policy.field, "a minimum of more sub-groups than the input has"}});
+    }
+    const std::int64_t minimum = spec_["minMember"].Integer(0, limits::kGangPods).value_or(0);
+    ChooseForRoles(pods, minimum);
+    ChooseForAll(pods, minimum);
+  }
+
+  void ChooseForRoles(const Members& pods, std::int64_t minimum) {
+    std::int64_t sum = 0;
+    for (const Field& role : spec_["minTaskMember"].Members())
+      sum += role.Integer(0, limits::kGangPods).value_or(0);
+    for (const Field& role :
+         minimum >= sum ? spec_["minTaskMember"].Members() : std::vector<Field>()) {
+      Members own = pods;
+      std::erase_if(own, [&](const Member& pod) {
+        return pod.labels->Find(kVolcanoTaskLabel) != role.key();
+      });
+      if (Need(own, role.Integer().value_or(0)) > 0 && (own.empty() || roles_.size() > 1))
+        Note(*workload_, "",
+             {{role, detail::Format("a minimum of more {} pods than the input has", role.key())}});
+    }
+  }
+
+  // One more sub-group at its own minimum asks less of a domain than a larger one does.
+  void ChooseForAll(const Members& pods, std::int64_t minimum) {
+    const std::size_t before = needed_.size();
+    bool has_slack = false;
+    for (const Policy& policy : policies_) {
+      for (const auto& [values, job] : policy.jobs) {
+        has_slack = has_slack || std::ssize(job) > policy.size;
+        if (std::ssize(needed_) < minimum) Need(job, policy.size);
+      }
+    }
+    missing_ = Need(pods, minimum);
+    const auto has_jobs = [](const Policy& policy) { return !policy.jobs.empty(); };
+    const bool has_parts =
+        std::ssize(roles_) + std::count_if(policies_.begin(), policies_.end(), has_jobs) > 1;
+    if ((has_parts || has_slack) && before < needed_.size() && needed_.size() < pods.size())
+      Note(*workload_, "", {{spec_["minMember"], "the choice of which roles make up the minimum"}});
+    if (missing_ > 0 && (has_parts || roles_.empty()))
+      Note(*workload_, "",
+           {{spec_["minMember"],
+             detail::Format("a minimum of {} with {} in the input", minimum, pods.size())}});
+  }
+
+  // Sub-groups that are alike are copies of one leaf, which the search places far faster.
+  void AddPolicy(const Policy& policy) {
+    if (policy.jobs.empty()) return;
+    Group& group = workload_->root().groups.emplace_back(Group{.name = policy.name});
+    Members all;
+    std::vector<Members> copies;
+    std::int64_t each = policy.size;
+    std::int64_t wanted = 0;
+    for (const auto& [values, job] : policy.jobs) {
+      all.insert(all.end(), job.begin(), job.end());
+      copies.push_back(job);
+      each = std::max(each, NeededOf(job));
+      wanted += NeededOf(job) > 0 ? 1 : 0;
+    }
+    const auto is_like_the_first = [&](const Members& job) {
+      return job.size() == copies.front().size() && std::ssize(job) >= each;
+    };
+    if (std::all_of(copies.begin(), copies.end(), is_like_the_first) &&
+        SplitByShape(all).size() == 1) {
+      FillCopies(*workload_, policy.name, group, copies,
+                 [&](std::int64_t copy) { return CopyName(policy.name, copy); });
+      group.replicas = std::ssize(copies);
+      group.min_replicas = wanted;
+      group.min_pods = each;
+      return;
+    }
+    group.min_groups = wanted;
+    for (const auto& [values, job] : policy.jobs) {
+      FillGroup(*workload_, Below(policy.name, values),
+                group.groups.emplace_back(Group{.name = values}), job,
+                std::max(policy.size, NeededOf(job)), policy.field);
+    }
+  }
+
+  void AddRoles() {
+    Group& root = workload_->root();
+    if (root.groups.empty() && roles_.size() == 1) {
+      const Members& pods = roles_.begin()->second;
+      FillGroup(*workload_, "", root, pods, NeededOf(pods) + missing_, spec_["minMember"]);
+      return;
+    }
+    for (const auto& [role, pods] : roles_) {
+      std::string name = role.empty() ? "default" : role;
+      if (std::any_of(policies_.begin(), policies_.end(),
+                      [&](const Policy& policy) { return policy.name == name; }))
+        name += "-rest";
+      FillGroup(*workload_, name, root.groups.emplace_back(Group{.name = name}), pods,
+                NeededOf(pods), spec_["minMember"]);
+    }
+  }
+
+  void Constrain(const Policy& policy, const HyperNodes& tree) {
+    for (Group& group : workload_->root().groups) {
+      if (group.name != policy.name) continue;
+      if (group.groups.empty() && workload_->leaves.contains(policy.name))
+        ReadVolcanoRules(policy.field, tree, *workload_, policy.name, group);
+      for (Group& job : group.groups) {
+        if (AnyPending(policy.jobs.at(job.name)))
+          ReadVolcanoRules(policy.field, tree, *workload_, policy.name, job);
+      }
+    }
+  }
+
+  Field spec_;
+  Workload* workload_;
+  std::vector<Policy> policies_;
+  std::map<std::string, Members> roles_;  // of the pods that no policy has
+  std::set<const Pod*> needed_;
+  std::int64_t missing_ = 0;  // pods of minMember that are not in the input
+};
+
+}  // namespace gangfit::manifests
