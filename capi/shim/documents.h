@@ -87,9 +87,9 @@ inline Observation ReadObservation(std::string_view json) {
       Allocation& fact = observation.observed.emplace_back(Allocation{
           entry["pod"].Required().Text(), entry["node"].Text(), entry["devices"].AsDeviceUses()});
       const Field state = entry["state"];
-      if (state.Text() == Name(AllocationState::kUnreconciled))
+      if (state.TextView() == Name(AllocationState::kUnreconciled))
         fact.state = AllocationState::kUnreconciled;
-      if (state && state.Text() != Name(fact.state))
+      if (state && state.TextView() != Name(fact.state))
         state.Refuse("must be Allocated or Unreconciled");
     }
     return observation;

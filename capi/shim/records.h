@@ -25,9 +25,14 @@ class BadInput : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Throws BadInput. It is one function for all messages, to keep them out of the conversions' loops.
+[[noreturn, gnu::cold]] inline void RefuseErased(fmt::string_view format, fmt::format_args args) {
+  throw BadInput(detail::FormatErased(format, args));
+}
+
 template <typename... Args>
 [[noreturn]] void Refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw BadInput(detail::Format(format, std::forward<Args>(args)...));
+  RefuseErased(format, fmt::make_format_args(args...));
 }
 
 template <typename T>

@@ -7,10 +7,11 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "gangfit/detail/base/errors.h"
-#include "gangfit/detail/base/format.h"
 #include "gangfit/inventory.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/spelling.h"
@@ -26,7 +27,7 @@ std::uint64_t ReadGeneration(const Field& field) {
   std::uint64_t generation = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), generation);
   if (error != std::errc() || end != text.data() + text.size())
-    field.Refuse(detail::Format("{} is not an unsigned integer", spelling::Quote(text)));
+    field.Refuse("{} is not an unsigned integer", spelling::Quote(text));
   return generation;
 }
 
@@ -35,8 +36,7 @@ void ReadLocalDomains(const Field& root, std::vector<Device>& devices) {
   std::map<std::string, Device*> by_id;
   for (Device& device : devices) {
     if (!by_id.emplace(device.id, &device).second)
-      root["devices"].Refuse(
-          detail::Format("the device id {} is repeated", spelling::Quote(device.id)));
+      root["devices"].Refuse("the device id {} is repeated", spelling::Quote(device.id));
   }
   std::set<std::string> domains;
   std::set<std::string> listed;
@@ -44,36 +44,36 @@ void ReadLocalDomains(const Field& root, std::vector<Device>& devices) {
     const std::string domain = entry["id"].Required().Text();
     if (domain.empty()) entry["id"].Refuse("is empty");
     if (!domains.insert(domain).second)
-      entry.Refuse(detail::Format("the local domain id {} is repeated", spelling::Quote(domain)));
+      entry.Refuse("the local domain id {} is repeated", spelling::Quote(domain));
     for (const Field& member : entry["devices"].Items()) {
       const auto found = by_id.find(member.Text());
       const std::string id = spelling::Quote(member.Text());
       if (found == by_id.end()) {
-        member.Refuse(detail::Format("unknown device {}", id));
+        member.Refuse("unknown device {}", id);
       } else if (!listed.insert(found->first).second) {
-        member.Refuse(detail::Format("the device {} is repeated among the local domains", id));
+        member.Refuse("the device {} is repeated among the local domains", id);
       } else if (found->second->domain.empty()) {
         found->second->domain = domain;
       } else if (found->second->domain != domain) {
-        member.Refuse(detail::Format("the device {} names another local domain", id));
+        member.Refuse("the device {} names another local domain", id);
       }
     }
   }
   for (const Device& device : devices) {
     if (device.domain.empty() || listed.contains(device.id)) continue;
-    root["devices"].Refuse(detail::Format(
-        "the device {} names {} local domain {}{}", spelling::Quote(device.id),
-        domains.contains(device.domain) ? "the" : "an unknown", spelling::Quote(device.domain),
-        domains.contains(device.domain) ? ", which does not list it" : ""));
+    root["devices"].Refuse("the device {} names {} local domain {}{}", spelling::Quote(device.id),
+                           domains.contains(device.domain) ? "the" : "an unknown",
+                           spelling::Quote(device.domain),
+                           domains.contains(device.domain) ? ", which does not list it" : "");
   }
 }
 
 // It states facts and no rules, so a key of a later revision can be passed over.
 DeviceInventory ReadInventory(const Field& root) {
   const Field version = root["apiVersion"].Required();
-  if (version.Text() != kInventoryVersion) {
-    version.Refuse(detail::Format("unknown version {}; it must be {}",
-                                  spelling::Quote(version.Text()), kInventoryVersion));
+  if (version.TextView() != kInventoryVersion) {
+    version.Refuse("unknown version {}; it must be {}", spelling::Quote(version.Text()),
+                   kInventoryVersion);
   }
   DeviceInventory inventory{
       .generation = ReadGeneration(root["generation"].Required()),
@@ -83,7 +83,7 @@ DeviceInventory ReadInventory(const Field& root) {
     inventory.devices.push_back({.id = entry["id"].Required().Text(),
                                  .resource = entry["resourceName"].Required().Text(),
                                  .domain = entry["localDomain"].Text(),
-                                 .healthy = entry["health"].Text() == "Healthy"});
+                                 .healthy = entry["health"].TextView() == "Healthy"});
   }
   ReadLocalDomains(root, inventory.devices);
   inventory.links = root["links"].AsDeviceLinks();
@@ -112,7 +112,7 @@ DevicePolicy ReadPolicy(const Field& root) {
     const Field name = entry["resource"]["extendedResourceName"].Required();
     if (const auto fault = detail::FaultInDeviceResource(name.Text())) name.Refuse(*fault);
     if (!resources.insert(name.Text()).second)
-      name.Refuse(detail::Format("the resource {} is repeated", spelling::Quote(name.Text())));
+      name.Refuse("the resource {} is repeated", spelling::Quote(name.Text()));
     policy.requirements.push_back({name.Text(), ReadMode(entry["mode"])});
   }
   if (policy.requirements.empty()) root.Refuse("it has no requirement");

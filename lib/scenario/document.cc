@@ -13,9 +13,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
+#include "absl/time/time.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 #include "lib/scenario/spelling.h"
@@ -92,8 +94,8 @@ bool Field::Holds(Value::Kind kind) const {
   if (!*this) return false;
   if (value_->kind == kind) return true;
   const bool scalar = value_->kind == Value::Kind::kScalar;
-  Refuse(detail::Format("expected {}, found {}", KindOfValue(kind),
-                        scalar ? spelling::Quote(value_->text) : KindOfValue(value_->kind)));
+  Refuse("expected {}, found {}", KindOfValue(kind),
+         scalar ? spelling::Quote(value_->text) : KindOfValue(value_->kind));
   return false;
 }
 
@@ -124,7 +126,11 @@ std::vector<Field> Field::Items() const {
 
 std::vector<Field> Field::Members() const { return Children(Value::Kind::kMap); }
 
-std::string Field::Text() const { return Holds(Value::Kind::kScalar) ? value_->text : ""; }
+std::string Field::Text() const { return std::string(TextView()); }
+
+std::string_view Field::TextView() const {
+  return Holds(Value::Kind::kScalar) ? value_->text : std::string_view();
+}
 
 std::vector<std::string> Field::Texts() const {
   std::vector<std::string> texts;
@@ -141,7 +147,7 @@ std::optional<bool> Field::Bool() const {
   for (const char* no : {"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"}) {
     if (value_->text == no) return false;
   }
-  Refuse(detail::Format("{} is neither true nor false", spelling::Quote(value_->text)));
+  Refuse("{} is neither true nor false", spelling::Quote(value_->text));
   return std::nullopt;
 }
 
@@ -149,7 +155,7 @@ std::optional<double> Field::Number() const {
   if (!Holds(Value::Kind::kScalar)) return std::nullopt;
   double number = 0;
   if (absl::SimpleAtod(value_->text, &number) && std::isfinite(number)) return number;
-  Refuse(detail::Format("{} is not a number", spelling::Quote(value_->text)));
+  Refuse("{} is not a number", spelling::Quote(value_->text));
   return std::nullopt;
 }
 
@@ -161,7 +167,7 @@ std::optional<absl::Time> Field::Time() const {
        absl::ParseTime("%Y-%m-%d %H:%M:%E*S%Ez", value_->text, &time, nullptr)) &&
       time != absl::InfiniteFuture() && time != absl::InfinitePast())
     return time;
-  Refuse(detail::Format("{} is not an RFC 3339 time", spelling::Quote(value_->text)));
+  Refuse("{} is not an RFC 3339 time", spelling::Quote(value_->text));
   return std::nullopt;
 }
 
@@ -186,7 +192,7 @@ std::optional<std::int64_t> Field::Integer(std::int64_t min, std::int64_t max) c
   } else {
     return number;
   }
-  Refuse(detail::Format("{} {}", spelling::Quote(text), cause));
+  Refuse("{} {}", spelling::Quote(text), cause);
   return std::nullopt;
 }
 
@@ -231,10 +237,10 @@ std::vector<Toleration> Field::AsTolerations() const {
     Toleration& toleration = tolerations.emplace_back();
     toleration.key = item["key"].Text();
     toleration.value = item["value"].Text();
-    if (const Field op = item["operator"]; !op.Text().empty()) {
+    if (const Field op = item["operator"]; !op.TextView().empty()) {
       toleration.op = spelling::Read<TolerationOperator>(op, spelling::kTolerationOperators);
     }
-    if (const Field effect = item["effect"]; !effect.Text().empty()) {
+    if (const Field effect = item["effect"]; !effect.TextView().empty()) {
       toleration.effect = spelling::Read<TaintEffect>(effect, spelling::kTaintEffects);
     }
   }
@@ -259,7 +265,7 @@ void Field::AllowOnly(std::initializer_list<std::string_view> keys) const {
     if (std::find(keys.begin(), keys.end(), member.key()) != keys.end()) continue;
     std::string known;
     for (const std::string_view key : keys) known.append(known.empty() ? "" : ", ").append(key);
-    member.Refuse(detail::Format("unknown key; the keys here are {}", known));
+    member.Refuse("unknown key; the keys here are {}", known);
   }
 }
 
@@ -267,6 +273,10 @@ void Field::Refuse(const absl::Status& fault) const { Refuse(detail::CauseOf(fau
 
 void Field::Refuse(std::string_view cause) const {
   if (document_->status_.ok()) document_->status_ = absl::InvalidArgumentError(Describe(cause));
+}
+
+void Field::RefuseErased(fmt::string_view format, fmt::format_args args) const {
+  Refuse(detail::FormatErased(format, args));
 }
 
 std::string Field::Describe(std::string_view cause) const {
@@ -282,5 +292,13 @@ std::string Field::Describe(std::string_view cause) const {
 std::string_view Field::key() const { return missing_key_.empty() ? value_->key : missing_key_; }
 
 Origin Field::origin() const { return {.file = document_->file_, .line = value_->line}; }
+
+absl::Status VisitJson(std::string_view text, absl::FunctionRef<void(const Field& root)> visit) {
+  const absl::StatusOr<Value> root = ParseJson(text);
+  if (!root.ok()) return root.status();
+  Document document(*root, "");
+  visit(document.root());
+  return document.status();
+}
 
 }  // namespace gangfit

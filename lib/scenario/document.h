@@ -15,9 +15,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "gangfit/model.h"
@@ -91,6 +93,8 @@ class Field {
   [[nodiscard]] std::vector<Field> Items() const;    // of a list
   [[nodiscard]] std::vector<Field> Members() const;  // of a map
   [[nodiscard]] std::string Text() const;
+  // As Text, without a copy. The view lasts as long as the tree.
+  [[nodiscard]] std::string_view TextView() const;
   [[nodiscard]] std::vector<std::string> Texts() const;
   [[nodiscard]] std::optional<bool> Bool() const;
   [[nodiscard]] std::optional<std::int64_t> Integer(
@@ -117,6 +121,11 @@ class Field {
   void AllowOnly(std::initializer_list<std::string_view> keys) const;
   // Fails the document with the message Describe(cause).
   void Refuse(std::string_view cause) const;
+  // The same for a cause that is still to be formatted.
+  template <class First, class... Rest>
+  void Refuse(fmt::format_string<First, Rest...> format, First&& first, Rest&&... rest) const {
+    RefuseErased(format, fmt::make_format_args(first, rest...));
+  }
   // The same for what a parser has said of this field, unless that has run out of memory.
   void Refuse(const absl::Status& fault) const;
   // As in `job.yaml:7: gangs[llm].groups[decode].pods: <cause>`. Costs by the document's size.
@@ -129,6 +138,7 @@ class Field {
   friend class Document;
   Field(Document* document, const Value* value, std::string_view missing_key = {})
       : document_(document), value_(value), missing_key_(missing_key) {}
+  void RefuseErased(fmt::string_view format, fmt::format_args args) const;
   [[nodiscard]] bool Holds(Value::Kind kind) const;
   [[nodiscard]] std::vector<Field> Children(Value::Kind kind) const;
 
@@ -137,15 +147,16 @@ class Field {
   std::string_view missing_key_;
 };
 
+// Calls `visit` on the root of a JSON text, and returns the first fault of the text or its fields.
+absl::Status VisitJson(std::string_view text, absl::FunctionRef<void(const Field& root)> visit);
+
 // What `read` makes of the root of a JSON text, or the first fault.
 template <typename Read>
 auto ReadJson(std::string_view text, Read read)
     -> absl::StatusOr<decltype(read(std::declval<Field>()))> {
-  const absl::StatusOr<Value> root = ParseJson(text);
-  if (!root.ok()) return root.status();
-  Document document(*root, "");
-  auto value = read(document.root());
-  if (!document.status().ok()) return document.status();
+  decltype(read(std::declval<Field>())) value;
+  absl::Status status = VisitJson(text, [&](const Field& root) { value = read(root); });
+  if (!status.ok()) return status;
   return value;
 }
 

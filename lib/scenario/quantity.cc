@@ -1,5 +1,3 @@
-#include "gangfit/quantity.h"
-
 #include <algorithm>
 #include <charconv>
 #include <cstddef>
@@ -10,9 +8,10 @@
 #include <string_view>
 #include <system_error>
 
-#include "absl/status/status.h"
+#include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
 #include "gangfit/detail/base/errors.h"
+#include "gangfit/quantity.h"
 #include "lib/scenario/billionths.h"
 #include "lib/scenario/spelling.h"
 

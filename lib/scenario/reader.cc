@@ -1,5 +1,6 @@
+#include "lib/scenario/reader.h"
+
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,7 +9,6 @@
 
 #include "absl/status/statusor.h"
 #include "gangfit/detail/base/errors.h"
-#include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/limits.h"
 #include "gangfit/links.h"
@@ -18,7 +18,6 @@
 #include "lib/scenario/lifetime_reader.h"
 #include "lib/scenario/node_count.h"
 #include "lib/scenario/pools_reader.h"
-#include "lib/scenario/reader.h"
 #include "lib/scenario/sharing_reader.h"
 #include "lib/scenario/spelling.h"
 
@@ -150,7 +149,7 @@ void CheckGroupKeys(const Field& field, bool is_root) {
   }
   RefuseBlankKeys(field);
   for (const char* key : {"topology", "required", "preferred"}) {
-    if (field[key] && field[key].Text().empty()) field[key].Refuse("is empty");
+    if (field[key] && field[key].TextView().empty()) field[key].Refuse("is empty");
   }
   if (!field["pods"] && field["groups"].Items().empty()) field.Refuse("needs pods or groups");
 }
@@ -281,9 +280,9 @@ bool MemberDefaults::Fill(const Omissions& omitted, Pod& member) const {
 
 Scenario ReadScenario(const Field& root) {
   const Field format = root["format"].Required();
-  if (format.Text() != spelling::kFormat) {
-    format.Refuse(detail::Format("{} is not {}, the format that this version reads",
-                                 spelling::Quote(format.Text()), spelling::kFormat));
+  if (format.TextView() != spelling::kFormat) {
+    format.Refuse("{} is not {}, the format that this version reads",
+                  spelling::Quote(format.Text()), spelling::kFormat);
   }
 
   root.AllowOnly({"format", "topologies", "nodes", "running", "gangs", "partitionTables",

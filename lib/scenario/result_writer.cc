@@ -1,4 +1,5 @@
 // What the calls give out, as JSON: plans, rounds, advice and counters.
+#include "lib/scenario/result_writer.h"
 
 #include <cstdint>
 #include <string>
@@ -6,7 +7,6 @@
 #include <vector>
 
 #include "gangfit/scenario.h"
-#include "lib/scenario/result_writer.h"
 #include "lib/scenario/writing.h"
 
 namespace gangfit {

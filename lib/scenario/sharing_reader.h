@@ -35,7 +35,7 @@ inline Share OneShare(const Field& field) {
     if (field[key] && field[key].Items().empty())
       field[key].Refuse("is empty; leave it out to allow all");
   }
-  if (field["profile"] && field["profile"].Text().empty()) field["profile"].Refuse("is empty");
+  if (field["profile"] && field["profile"].TextView().empty()) field["profile"].Refuse("is empty");
   return {.resource = field["resource"].Required().Text(),
           .count = Int32(field["count"]).value_or(1),
           .memory = Quantity(field["memory"], Rounding::kUp),

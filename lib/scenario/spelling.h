@@ -6,9 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "gangfit/detail/base/format.h"
-#include "gangfit/gang.h"
-#include "gangfit/model.h"
+#include "absl/types/span.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::spelling {
@@ -31,10 +29,7 @@ inline constexpr std::array<std::string_view, 3> kSharePolicies = {"leastFragmen
 inline constexpr std::array<std::string_view, 3> kDeviceRules = {"", "preferred", "required"};
 
 // Cuts a long value short, so that a wrong file does not become the message.
-inline std::string Quote(std::string_view text) {
-  constexpr std::size_t kLongest = 100;
-  return detail::Format("\"{}{}\"", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
-}
+std::string Quote(std::string_view text);
 
 template <typename Enum, std::size_t N>
 std::string_view Of(Enum value, const std::array<std::string_view, N>& names) {
@@ -42,19 +37,14 @@ std::string_view Of(Enum value, const std::array<std::string_view, N>& names) {
   return index < N ? names[index] : "unknown";
 }
 
-// An absent field reads as the first value. One with an empty name cannot be spelt.
-template <typename Enum, std::size_t N>
-Enum Read(const Field& field, const std::array<std::string_view, N>& names) {
-  if (!field) return Enum{};
-  const std::string text = field.Text();
-  std::string choices;
-  for (std::size_t i = 0; i < N; ++i) {
-    if (names[i].empty()) continue;
-    if (names[i] == text) return static_cast<Enum>(i);
-    choices.append(choices.empty() ? "" : ", ").append(names[i]);
-  }
-  field.Refuse(detail::Format("{} is not one of {}", Quote(text), choices));
-  return Enum{};
+// Returns the position of the field's text among `names`, or 0 if the field is absent or refused.
+// An empty name cannot be spelt.
+std::size_t ReadPosition(const Field& field, absl::Span<const std::string_view> names);
+
+// Reads an enum by its table. An absent field reads as the first value.
+template <typename Enum>
+Enum Read(const Field& field, absl::Span<const std::string_view> names) {
+  return static_cast<Enum>(ReadPosition(field, names));
 }
 
 }  // namespace gangfit::spelling

@@ -1,16 +1,17 @@
 // What the writers of scenarios and of results share.
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
-#include "gangfit/detail/base/format.h"
 #include "gangfit/scenario.h"
 #include "lib/scenario/encode.h"
-#include "lib/scenario/spelling.h"
+#include "lib/scenario/json_writer.h"
 
 namespace gangfit::writing {
 
@@ -18,44 +19,15 @@ using encoding::Encode;
 using encoding::Json;
 using encoding::JsonText;
 
-inline Json Encode(const std::string& text) { return text; }
-inline Json Encode(const Labels& labels) { return labels; }
-inline Json Encode(const std::map<std::string, double>& numbers) { return numbers; }
+Json Encode(const std::string& text);
+Json Encode(const Labels& labels);
+Json Encode(const std::map<std::string, double>& numbers);
+Json Encode(const Resources& resources);
+Json Encode(absl::Time time);
+Json Encode(const Hold& hold);
+Json Encode(const DeviceLink& link);
 
-inline Json Encode(const Resources& resources) {
-  Json map = Json::Map();
-  for (const auto& [name, amount] : resources) {
-    if (name != spelling::kMilliResource) {
-      map[name] = amount;
-    } else if (amount % 1000 == 0) {
-      map[name] = amount / 1000;
-    } else {
-      map[name] = detail::Format("{}m", amount);
-    }
-  }
-  return map;
-}
-
-inline Json Encode(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", time, absl::UTCTimeZone());
-}
-
-inline Json Encode(const Hold& hold) {
-  Json map = {{"gang", hold.gang},
-              {"priority", hold.priority},
-              {"nodes", hold.nodes},
-              {"until", Encode(hold.until)}};
-  if (hold.closed) map["closed"] = true;
-  return map;
-}
-
-inline Json Encode(const DeviceLink& link) {
-  return {{"a", link.a}, {"b", link.b}, {"score", link.score}};
-}
-
-inline void PutDeviceRule(Json& map, const char* key, DeviceRule rule) {
-  if (rule != DeviceRule::kNone) map[key] = spelling::Of(rule, spelling::kDeviceRules);
-}
+void PutDeviceRule(Json& map, const char* key, DeviceRule rule);
 
 // The templates below see only what is declared before them. These are in writer.cc,
 Json Encode(const Level& level);
@@ -92,15 +64,15 @@ void PutUnlessEmpty(Json& map, const char* key, const T& value) {
   if (!value.empty()) map[key] = Encode(value);
 }
 
-// One entry a line: a dump of a large cluster stays small, and grep and diff work on it.
+// Appends `"key": [...]` with `entry(i)` for each i below `count`, after a comma. Each entry has a
+// line of its own, so a dump of a large cluster stays small, and grep and diff work on it.
+void AppendSection(std::string& out, std::string_view key, std::size_t count,
+                   absl::FunctionRef<Json(std::size_t)> entry);
+
 template <typename T, typename EncodeOne>
 void AppendSection(std::string& out, std::string_view key, const std::vector<T>& entries,
                    const EncodeOne& encode) {
-  out.append(",\n \"").append(key).append("\": [");
-  for (const T& entry : entries) {
-    out.append(&entry == entries.data() ? "\n  " : ",\n  ").append(JsonText(encode(entry)));
-  }
-  out.append("\n ]");
+  AppendSection(out, key, entries.size(), [&](std::size_t i) { return encode(entries[i]); });
 }
 
 }  // namespace gangfit::writing

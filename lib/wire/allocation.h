@@ -12,8 +12,10 @@
 
 #include "absl/time/time.h"
 #include "gangfit/detail/base/format.h"
+#include "gangfit/limits.h"
 #include "gangfit/wire.h"
 #include "lib/scenario/encode.h"
+#include "lib/scenario/spelling.h"
 #include "lib/tables.h"
 #include "lib/wire/format.h"
 #include "lib/wire/registration.h"
@@ -27,8 +29,7 @@ inline void CheckCount(std::string_view where, const std::vector<Share>& asked,
   std::int64_t count = 0;
   for (const Share& share : asked) count += share.count;
   if (count != std::ssize(devices)) {
-    faults.Add(where, detail::Format("it names {} devices, and the pod asks for {}", devices.size(),
-                                     count));
+    faults.Add(where, "it names {} devices, and the pod asks for {}", devices.size(), count);
     return;
   }
   auto use = devices.begin();
@@ -36,7 +37,7 @@ inline void CheckCount(std::string_view where, const std::vector<Share>& asked,
     std::set<std::string_view> ids;
     for (std::int32_t i = 0; i < share.count; ++i, ++use) {
       if (!ids.insert(use->id).second)
-        faults.Add(where, detail::Format("one container has {} twice", spelling::Quote(use->id)));
+        faults.Add(where, "one container has {} twice", spelling::Quote(use->id));
     }
   }
 }
@@ -70,7 +71,7 @@ inline void ReadRecord(const Format& format, std::string_view record, WireHoldin
   const std::string where = RecordName(format.allocated, record);
   const std::vector<std::string_view> fields = Split(record, ',');
   if (fields.size() != 4) {
-    faults.Add(where, detail::Format("it has {} fields, and not 4", fields.size()));
+    faults.Add(where, "it has {} fields, and not 4", fields.size());
     return;
   }
   const std::int64_t memory = faults.Number(where, fields[2], 0, kMostMebibytes) * kMebibyte;
@@ -115,8 +116,8 @@ inline std::int64_t TemplateMemory(const Device& device, const DeviceUse& use, F
       }
     }
   }
-  faults.Add(use.id, detail::Format("it has no such template as {} in a built-in table",
-                                    spelling::Quote(use.template_name)));
+  faults.Add(use.id, "it has no such template as {} in a built-in table",
+             spelling::Quote(use.template_name));
   return 0;
 }
 
@@ -168,7 +169,7 @@ inline Labels WriteGrant(const Format& format, const WirePod& pod, const WireGra
   CheckCount("devices", Amounts(format, pod, faults), grant.devices, faults);
   for (const DeviceUse& use : grant.devices) {
     if (FindRegistered(grant, use.id) == nullptr)
-      faults.Add("devices", detail::Format("{} is not registered", spelling::Quote(use.id)));
+      faults.Add("devices", "{} is not registered", spelling::Quote(use.id));
   }
   if (grant.time <= absl::UnixEpoch()) faults.Add("timeNs", "it must be set");
   if (!faults.ok() || grant.devices.empty()) return {};

@@ -14,6 +14,7 @@
 #include "gangfit/wire.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/encode.h"
+#include "lib/scenario/spelling.h"
 #include "lib/wire/format.h"
 #include "lib/wire/text.h"
 
@@ -69,7 +70,7 @@ inline Device ReadVgpuCard(const Format& format, std::string_view record, Faults
   const std::string where = RecordName(format.registration, record);
   const std::vector<std::string_view> fields = Split(record, ',');
   if (fields.size() != 5 && fields.size() != 6) {
-    faults.Add(where, detail::Format("it has {} fields, and not 5 or 6", fields.size()));
+    faults.Add(where, "it has {} fields, and not 5 or 6", fields.size());
     return {};
   }
   if (fields[4] != "true" && fields[4] != "false")
@@ -103,7 +104,7 @@ inline std::string WriteVgpuCards(const std::vector<Device>& devices, Faults& fa
 inline std::vector<Device> ReadHamiCards(const Format& format, const Field& root) {
   std::vector<Device> devices;
   for (const Field& entry : root.Items()) {
-    if (entry["mode"].Text() == "mig") entry["mode"].Refuse("HAMi's MIG mode is not supported");
+    if (entry["mode"].TextView() == "mig") entry["mode"].Refuse("HAMi's MIG mode is not supported");
     devices.push_back({
         .id = entry["id"].Required().Text(),
         .resource = format.name,
@@ -141,11 +142,11 @@ inline std::string WriteHamiCards(const Format& format, const std::vector<Device
 // An id must be able to go into an allocation.
 inline void CheckIds(std::string_view where, const std::vector<Device>& devices, Faults& faults) {
   if (std::ssize(devices) > limits::kNodeDevices)
-    faults.Add(where, detail::Format("it is above the limit of {} devices", limits::kNodeDevices));
+    faults.Add(where, "it is above the limit of {} devices", limits::kNodeDevices);
   std::set<std::string_view> ids;
   for (const Device& device : devices) {
     if (!ids.insert(faults.Plain(where, device.id)).second)
-      faults.Add(where, detail::Format("the id {} is repeated", spelling::Quote(device.id)));
+      faults.Add(where, "the id {} is repeated", spelling::Quote(device.id));
   }
 }
 

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "gangfit/wire.h"
+#include "lib/scenario/spelling.h"
 #include "lib/wire/format.h"
 #include "lib/wire/text.h"
 
@@ -77,8 +77,7 @@ inline std::vector<Share> Amounts(const Format& format, const WirePod& pod, Faul
       records += shares.emplace_back(*std::move(share)).count;
   }
   if (records > limits::kPodShares)
-    faults.Add(format.count,
-               detail::Format("its sum is above the limit of {}", limits::kPodShares));
+    faults.Add(format.count, "its sum is above the limit of {}", limits::kPodShares);
   return shares;
 }
 

@@ -1,5 +1,3 @@
-#include "gangfit/wire.h"
-
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,10 +5,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
 #include "gangfit/detail/base/errors.h"
+#include "gangfit/wire.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/encode.h"
+#include "lib/scenario/spelling.h"
 #include "lib/wire/allocation.h"
 #include "lib/wire/format.h"
 #include "lib/wire/json.h"

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "gangfit/detail/base/format.h"
 #include "gangfit/model.h"
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/object.h"
@@ -71,7 +70,7 @@ std::string LabelTopologies::LevelOf(const Field& field, const std::string& name
       entry != entries_.end() && entry->second.aliases.contains(key))
     key = entry->second.aliases.at(key);
   if (const auto level = FindLevel(topology, key)) return topology.levels[*level].name;
-  field.Refuse(detail::Format(R"("{}" is no level of the topology "{}")", key, topology.name));
+  field.Refuse(R"("{}" is no level of the topology "{}")", key, topology.name);
   return key;
 }
 

@@ -54,7 +54,7 @@ void SetPods(Workload& workload, const std::string& path, Group& leaf, Workload:
 void SetPriority(Workload& workload, const Field& own_class, const Collection& out) {
   const PodTemplate* const pod =
       workload.leaves.empty() ? nullptr : workload.leaves.begin()->second.pod.get();
-  const bool has_own = !own_class.Text().empty();
+  const bool has_own = !own_class.TextView().empty();
   const std::string name = has_own || pod == nullptr ? own_class.Text() : pod->priority_class;
   std::optional<std::int32_t> priority = FindPriority(out, name);
   if (pod != nullptr && pod->priority && (!has_own || !priority)) priority = pod->priority;

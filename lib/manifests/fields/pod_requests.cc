@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "absl/numeric/int128.h"
-#include "gangfit/detail/base/format.h"
 #include "gangfit/model.h"
 #include "lib/scenario/billionths.h"
 #include "lib/scenario/document.h"
@@ -58,8 +57,8 @@ void RaiseTo(Billionths& total, const Billionths& floor) {
 bool IsResizeRefused(const Field& status) {
   const std::vector<Field> conditions = status["conditions"].Items();
   return std::any_of(conditions.begin(), conditions.end(), [](const Field& condition) {
-    return condition["type"].Text() == "PodResizePending" &&
-           condition["reason"].Text() == "Infeasible";
+    return condition["type"].TextView() == "PodResizePending" &&
+           condition["reason"].TextView() == "Infeasible";
   });
 }
 
@@ -69,7 +68,7 @@ Billionths ContainerRequests(ListReader read, const Field& container,
   requests.merge(read(container["resources"]["limits"]));
   // While a container is being shrunk in place, it still holds its old size.
   for (const Field& status : statuses) {
-    if (!status["resources"] || status["name"].Text() != container["name"].Text()) continue;
+    if (!status["resources"] || status["name"].TextView() != container["name"].Text()) continue;
     if (resize_refused) requests.clear();  // it will never get its spec
     RaiseTo(requests, read(status["resources"]["requests"]));
     RaiseTo(requests, read(status["allocatedResources"]));
@@ -91,7 +90,7 @@ Billionths AllContainersRequests(ListReader read, const Field& spec,
   Billionths sidecars;
   Billionths init_peak;
   for (const Field& container : spec["initContainers"].Items()) {
-    if (container["restartPolicy"].Text() == "Always") {
+    if (container["restartPolicy"].TextView() == "Always") {
       const Billionths requests =
           ContainerRequests(read, container, statuses("initContainerStatuses"), resize_refused);
       AddTo(total, requests);
@@ -142,7 +141,7 @@ Resources EffectiveRequests(const Field& spec, const Field& status) {
     const absl::int128 thousandths = billionths / kThousandth;
     const absl::int128 amount = name == kCpu ? thousandths : (thousandths + 999) / 1000;
     if (amount > std::numeric_limits<std::int64_t>::max()) {
-      spec.Refuse(detail::Format("the pod's {} adds up to more than the limit of 2^63-1", name));
+      spec.Refuse("the pod's {} adds up to more than the limit of 2^63-1", name);
     } else {
       requests.emplace(name, static_cast<std::int64_t>(amount));
     }

@@ -67,7 +67,7 @@ void ReadPodAffinity(const Field& affinity, PodTemplate& pod, IgnoredRules& igno
   for (const Field& term : affinity[kRequiredAffinity].Items()) {
     const std::string rule = detail::Format("required {}", affinity.key());
     const Field spaces = term["namespaceSelector"];
-    if (!term["labelSelector"] || term["topologyKey"].Text().empty() ||
+    if (!term["labelSelector"] || term["topologyKey"].TextView().empty() ||
         !ReadSelector(spaces).empty()) {
       ignored.push_back({term, rule});
       continue;
@@ -178,7 +178,7 @@ std::vector<std::pair<std::string, Field>> ReadHostPorts(const Field& spec) {
   for (const char* key : {"initContainers", "containers"}) {
     for (const Field& container : spec[key].Items()) {
       // One that ends before the pod starts keeps no port.
-      if (key[0] == 'i' && container["restartPolicy"].Text() != "Always") continue;
+      if (key[0] == 'i' && container["restartPolicy"].TextView() != "Always") continue;
       for (const Field& port : container["ports"].Items()) {
         std::int64_t number = port["hostPort"].Integer().value_or(0);
         if (number == 0 && host_network) number = port["containerPort"].Integer().value_or(0);
@@ -230,9 +230,9 @@ PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
   if (const Field spread = spec["topologySpreadConstraints"]; !spread.Items().empty())
     ignored.push_back({spread, "topologySpreadConstraints"});
   IgnoreGates(spec["schedulingGates"], ignored);
-  if (!spec["nodeName"].Text().empty()) ignored.push_back({spec["nodeName"], "nodeName"});
+  if (!spec["nodeName"].TextView().empty()) ignored.push_back({spec["nodeName"], "nodeName"});
   // A runtime class adds overhead, a node selector and tolerations when the pod is created.
-  if (!spec["runtimeClassName"].Text().empty() && !metadata["uid"])
+  if (!spec["runtimeClassName"].TextView().empty() && !metadata["uid"])
     ignored.push_back({spec["runtimeClassName"], "runtimeClassName"});
   for (const char* key : {"initContainers", "containers"}) {
     for (const Field& container : spec[key].Items()) IgnoreContainerRules(container, ignored);

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "absl/strings/ascii.h"
-#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/spelling.h"
@@ -58,7 +57,7 @@ void CheckRequirements(const AffinityTerm& term, const Field& where) {
     } else if (!values.empty()) {
       fault = "Exists and DoesNotExist take no values";
     }
-    if (!fault.empty()) where.Refuse(detail::Format("on {}: {}", spelling::Quote(key), fault));
+    if (!fault.empty()) where.Refuse("on {}: {}", spelling::Quote(key), fault);
   }
 }
 
@@ -74,12 +73,11 @@ AffinityTerm ReadSelector(const Field& selector) {
   AffinityTerm term = ReadUncheckedSelector(selector);
   for (const auto& [key, op, values] : term) {
     if (IsComparison(op))
-      selector.Refuse(
-          detail::Format("on {}: Gt and Lt are only for node affinity", spelling::Quote(key)));
+      selector.Refuse("on {}: Gt and Lt are only for node affinity", spelling::Quote(key));
     for (const std::string& value : values) {
       if (!IsLabelValue(value))
-        selector.Refuse(detail::Format("on {}: {} is not a label value", spelling::Quote(key),
-                                       spelling::Quote(value)));
+        selector.Refuse("on {}: {} is not a label value", spelling::Quote(key),
+                        spelling::Quote(value));
     }
   }
   CheckRequirements(term, selector);

@@ -39,8 +39,7 @@ constexpr const char* kSetLabel = "app.kubernetes.io/part-of";
 // Grove's rule for both cliques and scaling groups: 0 < minAvailable <= replicas.
 std::int64_t ReadMinAvailable(const Field& field, std::int64_t fallback, std::int64_t replicas) {
   const std::int64_t minimum = field.Integer(1).value_or(fallback);
-  if (minimum > replicas)
-    field.Refuse(detail::Format("{} is above replicas, {}", minimum, replicas));
+  if (minimum > replicas) field.Refuse("{} is above replicas, {}", minimum, replicas);
   return minimum;
 }
 
@@ -171,8 +170,8 @@ class SetReader {
     for (const Field& member : members) {
       const auto clique = unclaimed_.extract(member.Text());
       if (clique.empty()) {
-        member.Refuse(detail::Format(
-            "the clique \"{}\" is not defined, or already in a scaling group", member.Text()));
+        member.Refuse("the clique \"{}\" is not defined, or already in a scaling group",
+                      member.Text());
       } else {
         group.groups.push_back(ReadClique(clique.mapped(), group.name, scope));
       }
@@ -277,8 +276,8 @@ class GroveDialect final : public Dialect {
     Document document = object.Open(value);
     const Field root = document.root();
     if (object.api_version != "v1alpha1") {
-      root["apiVersion"].Refuse(detail::Format(
-          "\"grove.io/{}\" is not supported; use grove.io/v1alpha1", object.api_version));
+      root["apiVersion"].Refuse("\"grove.io/{}\" is not supported; use grove.io/v1alpha1",
+                                object.api_version);
     } else if (object.kind == "PodCliqueSet") {
       sets_.Add(object, value);  // its topology may come later
     } else {

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/limits.h"
 #include "gangfit/model.h"
@@ -61,7 +60,7 @@ class PodGangReader {
     for (const Field& reference : group["podReferences"].Items()) {
       const Field name_space = reference["namespace"];
       const auto pod =
-          pods.find(Qualified(name_space.Text().empty() ? object.name_space : name_space.Text(),
+          pods.find(Qualified(name_space.TextView().empty() ? object.name_space : name_space.Text(),
                               reference["name"].Required().Text()));
       if (pod == pods.end()) continue;
       if (!listed_.insert(pod->second.pod).second) reference.Refuse("the pod is listed twice");
@@ -84,8 +83,7 @@ class PodGangReader {
   void AddLeaf(Workload& workload, const Field& name, const std::string& above, Group& parent) {
     auto entry = unplaced_.extract(name.Text());
     if (!entry) {
-      name.Refuse(detail::Format(R"(the pod group "{}" is not defined, or is in another config)",
-                                 name.Text()));
+      name.Refuse(R"(the pod group "{}" is not defined, or is in another config)", name.Text());
       return;
     }
     auto& [field, pods] = entry.mapped();
@@ -99,11 +97,12 @@ class PodGangReader {
   void Constrain(const Field& owner, Group& group) const {
     const Field pack = owner["topologyConstraint"]["packConstraint"];
     pack.AllowOnly({"required", "preferred"});
-    const std::string key = pack[pack["required"].Text().empty() ? "preferred" : "required"].Text();
+    const std::string key =
+        pack[pack["required"].TextView().empty() ? "preferred" : "required"].Text();
     if (key.empty() || !is_pending_) return;
     const LabelTopologies none;
     const Topology* const topology =
-        name_.Text().empty() ? none.WithKey(key, *out_) : none.Find(name_.Text(), *out_);
+        name_.TextView().empty() ? none.WithKey(key, *out_) : none.Find(name_.Text(), *out_);
     if (topology == nullptr) {
       pack.Refuse(
           "the input does not have its topology; add `kubectl get clustertopologybindings -o "

@@ -66,7 +66,7 @@ std::vector<Level> ReadGroveLevels(const Field& list, bool first_design) {
     const Field key = item["key"].Required();
     const Level& level = levels.emplace_back(Level{.name = domain.Text(), .key = key.Text()});
     const auto check = [](bool holds, const Field& field, std::string_view cause) {
-      if (!holds) field.Refuse(detail::Format("\"{}\" {}", field.Text(), cause));
+      if (!holds) field.Refuse("\"{}\" {}", field.Text(), cause);
     };
     check(!first_design || FirstDesignRank(level.name) < kFirstDesignOrder.size(), domain,
           "is not region, zone, datacenter, block, rack, host or numa; other domains need a "
@@ -130,20 +130,20 @@ std::string ConstraintReader::ImplicitTopology() const {
 
 bool ConstraintReader::Choose(const Field& constraint, TopologyScope& scope) {
   const Field name = constraint["topologyName"];
-  if (!name.Text().empty()) scope.topology = name.Text();
+  if (!name.TextView().empty()) scope.topology = name.Text();
   if (scope.topology.empty()) scope.topology = ImplicitTopology();
   const Topology* topology = Find(scope.topology);
   if (topology == nullptr) topology = stand_in_;
   if (scope.topology.empty() && topology == nullptr) {
     name.Refuse("is neither set nor inherited, and no ClusterTopology in the input stands in");
   } else if (topology == nullptr) {
-    name.Refuse(detail::Format(
+    name.Refuse(
         "the input has no topology \"{}\"; add `kubectl get clustertopologybindings -o "
         "yaml`, or give --levels",
-        scope.topology));
+        scope.topology);
   } else if (chosen_ != nullptr && chosen_ != topology) {
-    name.Refuse(detail::Format(R"("{}" differs from "{}"; a PodCliqueSet has one topology)",
-                               topology->name, chosen_->name));
+    name.Refuse(R"("{}" differs from "{}"; a PodCliqueSet has one topology)", topology->name,
+                chosen_->name);
   } else {
     chosen_ = topology;
     return true;
@@ -159,14 +159,14 @@ std::string ConstraintReader::ReadDomain(const Field& domain, std::size_t& narro
     known.append(i == 0 ? "" : ", ").append(chosen_->levels[i].name);
     if (chosen_->levels[i].name != name) continue;
     if (i < narrowest) {
-      domain.Refuse(detail::Format(R"("{}" is broader than its parent's "{}")", name,
-                                   chosen_->levels[narrowest].name));
+      domain.Refuse(R"("{}" is broader than its parent's "{}")", name,
+                    chosen_->levels[narrowest].name);
     }
     narrowest = i;
     return name;
   }
-  domain.Refuse(detail::Format(R"("{}" is not a domain of the topology "{}", which has {})", name,
-                               chosen_->name, known));
+  domain.Refuse(R"("{}" is not a domain of the topology "{}", which has {})", name, chosen_->name,
+                known);
   return name;
 }
 

@@ -8,7 +8,6 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/limits.h"
 #include "gangfit/model.h"
@@ -57,7 +56,7 @@ class KaiGroupReader {
   void Sort(const Field& spec, const Members& pods) {
     for (const Field& group : spec["subGroups"].Items()) {
       const Field name = group["name"].Required();
-      if (name.Text().empty() || !pods_.try_emplace(name.Text()).second)
+      if (name.TextView().empty() || !pods_.try_emplace(name.Text()).second)
         name.Refuse("is empty or repeated");
       children_.emplace(group["parent"].Text(), group);
     }
@@ -69,7 +68,7 @@ class KaiGroupReader {
   void Fill(const Field& field, const std::string& name, const std::string& path, Group& group,
             std::int64_t depth) {
     if (depth > limits::kGangDepth) {
-      field.Refuse(detail::Format("it is nested past the limit of {}", limits::kGangDepth));
+      field.Refuse("it is nested past the limit of {}", limits::kGangDepth);
       return;
     }
     for (auto [child, end] = children_.equal_range(name); child != end; ++child, ++filled_) {
@@ -93,9 +92,9 @@ class KaiGroupReader {
     if (name.empty()) return;
     const Topology* const topology = topologies_->Find(name, *out_);
     if (topology == nullptr) {
-      rule["topology"].Refuse(detail::Format(
+      rule["topology"].Refuse(
           R"(the input has no topology "{}"; add `kubectl get topologies.kai.scheduler -o yaml`, or give --levels)",
-          name));
+          name);
       return;
     }
     group.topology = topology->name;

@@ -149,7 +149,7 @@ class DraDialect final : public Dialect {
       if (!out.options->domain_attribute.empty())
         entry.device.domain = AttributeOf(body["attributes"], out.options->domain_attribute);
       for (const Field& taint : body["taints"].Items())
-        entry.device.healthy = entry.device.healthy && taint["effect"].Text() == "None";
+        entry.device.healthy = entry.device.healthy && taint["effect"].TextView() == "None";
       entry.is_whole = !body["allowMultipleAllocations"].Bool().value_or(false) &&
                        AttributeOf(body["attributes"], "type") != "mig";
       for (const Field& counters : body["consumesCounters"].Items())
@@ -163,7 +163,7 @@ class DraDialect final : public Dialect {
     for (const Field& request : spec["devices"]["requests"].Items()) {
       const Field exact = request["exactly"] ? request["exactly"] : request;
       if (!exact["deviceClassName"] || !exact["selectors"].Items().empty() ||
-          exact["allocationMode"].Text() == "All" || exact["capacity"])
+          exact["allocationMode"].TextView() == "All" || exact["capacity"])
         return std::nullopt;
       wish.counts[exact["deviceClassName"].Text()] +=
           exact["count"].Integer(0, limits::kNodeDevices).value_or(1);

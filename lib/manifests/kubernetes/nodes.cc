@@ -24,9 +24,9 @@ void ReadNode(const Object& object, const Field& root, Collection& out) {
       .resource_version = root["metadata"]["resourceVersion"].Text(),
   };
   for (const Field& condition : status["conditions"].Items()) {
-    if (condition["type"].Text() != "Ready") continue;
+    if (condition["type"].TextView() != "Ready") continue;
     const Field ready = condition["status"];
-    if (ready.Text() == "Unknown" || !ready.Bool().value_or(false)) node.unschedulable = true;
+    if (ready.TextView() == "Unknown" || !ready.Bool().value_or(false)) node.unschedulable = true;
   }
   ReadVgpuCards(root["metadata"]["annotations"], node, out.warnings);
   out.device_provider.Read(node, root["metadata"]["annotations"]);

@@ -50,7 +50,7 @@ void ReadStanding(const Field& root, Pod& pod, Collection& out) {
   pod.eviction_cost = EvictionCost(pod.requests);
   pod.permanent = static_cast<bool>(root["metadata"]["annotations"]["kubernetes.io/config.mirror"]);
   for (const Field& owner : root["metadata"]["ownerReferences"].Items()) {
-    if (owner["kind"].Text() == "DaemonSet") pod.permanent = true;
+    if (owner["kind"].TextView() == "DaemonSet") pod.permanent = true;
   }
   pod.preemptible = !pod.permanent && pod.priority < kSystemCritical &&
                     priority_class != "system-node-critical" &&

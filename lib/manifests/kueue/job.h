@@ -99,7 +99,7 @@ class KueueJobReader {
   static std::int64_t CountOf(const Field& root) {
     for (const Field& condition : root["status"]["conditions"].Items()) {
       const std::string type = condition["type"].Text();
-      if ((type == "Complete" || type == "Failed") && condition["status"].Text() == "True")
+      if ((type == "Complete" || type == "Failed") && condition["status"].TextView() == "True")
         return 0;
     }
     const std::int64_t left = root["spec"]["completions"].Integer().value_or(INT64_MAX) -
@@ -135,7 +135,7 @@ class KueueJobReader {
     std::int64_t count = count_;
     for (const Slice& slice : slices_) {
       if (count % slice.size != 0)
-        slice.where.Refuse(detail::Format("slices of {} do not divide {} pods", slice.size, count));
+        slice.where.Refuse("slices of {} do not divide {} pods", slice.size, count);
       count = slice.size;
     }
   }
@@ -202,9 +202,9 @@ class KueueJobReader {
     if (topology == nullptr && runs_whole) return;
     if (topology == nullptr) {
       (main ? main : slices_[0].where)
-          .Refuse(detail::Format(
+          .Refuse(
               R"(no topology in the input has the level "{}"; add `kubectl get topologies.kueue.x-k8s.io -o yaml`, or give --levels)",
-              key));
+              key);
       return;
     }
     root.topology = topology->name;
@@ -214,8 +214,7 @@ class KueueJobReader {
     for (const Slice& slice : slices_) {
       const std::optional<std::size_t> level = FindLevel(*topology, slice.key);
       if (!level)
-        slice.where.Refuse(
-            detail::Format(R"("{}" is no level of the topology "{}")", slice.key, topology->name));
+        slice.where.Refuse(R"("{}" is no level of the topology "{}")", slice.key, topology->name);
       group = &group->groups.front();
       group->required = topology->levels[level.value_or(0)].name;
     }

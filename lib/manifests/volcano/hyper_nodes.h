@@ -62,9 +62,9 @@ class HyperNodes {
     const Field number = rule["highestTierAllowed"];
     const Field name = rule["highestTierName"];
     if (!mode.empty() && mode != "hard" && mode != "soft")
-      rule["mode"].Refuse(detail::Format(R"("{}" is neither hard nor soft)", mode));
-    if (number && !name.Text().empty()) name.Refuse("cannot be set beside highestTierAllowed");
-    if (mode != "soft" && !number && name.Text().empty()) return;
+      rule["mode"].Refuse(R"("{}" is neither hard nor soft)", mode);
+    if (number && !name.TextView().empty()) name.Refuse("cannot be set beside highestTierAllowed");
+    if (mode != "soft" && !number && name.TextView().empty()) return;
     if (tiers_.empty()) {
       rule.Refuse(
           "the input has no HyperNode; add `kubectl get hypernodes -o yaml`, or give --levels");
@@ -76,8 +76,7 @@ class HyperNodes {
     } else if (number) {
       const auto above = tiers_.upper_bound(number.Integer().value_or(0));
       if (above == tiers_.begin()) {
-        number.Refuse(
-            detail::Format("is below the lowest tier, {}, so it can never be met", above->first));
+        number.Refuse("is below the lowest tier, {}, so it can never be met", above->first);
       } else if (number.Integer() <= tiers_.rbegin()->first) {
         group.required = std::prev(above)->second.name;
       }
@@ -123,11 +122,10 @@ class HyperNodes {
         tiers_.try_emplace(tier, Level{"", detail::Format("gangfit.github.io/tier-{}", tier)})
             .first->second;
     const Field name = root["spec"]["tierName"];
-    if (name.Text().empty() || name.Text() == level.name) return;
-    if (!level.name.empty())
-      name.Refuse(detail::Format(R"(tier {} is also named "{}")", tier, level.name));
+    if (name.TextView().empty() || name.TextView() == level.name) return;
+    if (!level.name.empty()) name.Refuse(R"(tier {} is also named "{}")", tier, level.name);
     if (!tier_names_.insert(name.Text()).second)
-      name.Refuse(detail::Format(R"("{}" also names another tier)", name.Text()));
+      name.Refuse(R"("{}" also names another tier)", name.Text());
     level.name = name.Text();
   }
 
@@ -137,7 +135,7 @@ class HyperNodes {
       const std::string type = member["type"].Required().Text();
       const Field selector = member["selector"].Required();
       if (type != "Node" && type != "HyperNode")
-        member["type"].Refuse(detail::Format(R"("{}" is neither Node nor HyperNode)", type));
+        member["type"].Refuse(R"("{}" is neither Node nor HyperNode)", type);
       selector.AllowOnly({"exactMatch", "regexMatch", "labelMatch"});
       if (selector.Members().size() != 1)
         selector.Refuse("needs exactly one of exactMatch, regexMatch and labelMatch");
@@ -154,11 +152,9 @@ class HyperNodes {
     if (found == all_.end()) return;
     HyperNode& child = found->second;
     if (child.tier >= own.tier) {
-      name.Refuse(detail::Format(R"("{}" is of tier {}, which is not below {})", child.name,
-                                 child.tier, own.tier));
+      name.Refuse(R"("{}" is of tier {}, which is not below {})", child.name, child.tier, own.tier);
     } else if (child.parent != nullptr && child.parent != &own) {
-      name.Refuse(
-          detail::Format(R"("{}" is also a member of "{}")", child.name, child.parent->name));
+      name.Refuse(R"("{}" is also a member of "{}")", child.name, child.parent->name);
     } else {
       child.parent = &own;
     }
@@ -188,8 +184,8 @@ class HyperNodes {
     if (owner == nullptr || own.IsUnder(owner)) {
       owner = &own;
     } else if (!owner->IsUnder(&own)) {
-      selector.Refuse(detail::Format(R"(the node "{}" is also a member of "{}")",
-                                     out.nodes.values[node].name, owner->name));
+      selector.Refuse(R"(the node "{}" is also a member of "{}")", out.nodes.values[node].name,
+                      owner->name);
     }
   }
 

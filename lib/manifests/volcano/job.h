@@ -70,8 +70,8 @@ class VolcanoJobReader {
           policy["partitionSize"].Required().Integer(1, limits::kGangPods).value_or(1);
       task.min_partitions = policy["minPartitions"].Integer(0, total).value_or(0);
       if (total * task.partition_size != task.replicas)
-        policy.Refuse(detail::Format("{} partitions of {} are not the task's {} replicas", total,
-                                     task.partition_size, task.replicas));
+        policy.Refuse("{} partitions of {} are not the task's {} replicas", total,
+                      task.partition_size, task.replicas);
     }
     task.minimum = field["minAvailable"]
                        .Integer(0, task.replicas)

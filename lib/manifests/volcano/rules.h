@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "lib/manifests/common/collection.h"
@@ -24,7 +23,7 @@ inline void ReadVolcanoRules(const Field& owner, const HyperNodes& tree, Workloa
   const DevicePolicy policy = field ? field.AsDevicePolicy() : DevicePolicy();
   if (policy.requirements.empty()) return;
   if (const auto idle = ApplyDevicePolicy(policy, group))
-    field.Refuse(detail::Format("no pod that it covers requests {}", *idle));
+    field.Refuse("no pod that it covers requests {}", *idle);
 }
 
 }  // namespace gangfit::manifests

@@ -46,7 +46,7 @@ class VolcanoDialect final : public Dialect {
                           for (const Field& owner : root["metadata"]["ownerReferences"].Items())
                             pods.is_taken =
                                 pods.is_taken ||
-                                (owner["kind"].Text() == "Job" &&
+                                (owner["kind"].TextView() == "Job" &&
                                  out.workload_names.contains(object.Qualify(owner["name"].Text())));
                           if (HasPods(pods, root, out))
                             VolcanoGroupReader::Read(object, root, tree_, pods.free, out);
