@@ -1,13 +1,20 @@
-#include "gangfit/cluster.h"
-
-#include <algorithm>
-#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
 #include <mutex>
+#include <new>
 #include <set>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "gangfit/cluster.h"
 #include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/state/convert.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/limits.h"
@@ -118,7 +125,7 @@ class Cluster::Impl {
       ++(pod.record->reserved ? stats.reserved : stats.pods);
       if (pod.node.valid() && !state().nodes()[pod.node]) stats.stray_pods.emplace_back(name);
     }
-    std::sort(stats.stray_pods.begin(), stats.stray_pods.end());
+    detail::StableSort(stats.stray_pods, std::less<>());
     return stats;
   }
 

@@ -1,5 +1,3 @@
-#include "gangfit/links.h"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -7,13 +5,19 @@
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <string>
+#include <string_view>
+#include <system_error>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
+#include "gangfit/links.h"
 
 namespace gangfit::detail {
 namespace {
@@ -25,7 +29,12 @@ MatrixCells SplitMatrixLine(const std::string& line) {
   const std::string plain = absl::StrReplaceAll(
       line,
       {{"\x1b", ""}, {"^[[4m", ""}, {"^[[0m", ""}, {"[4m", ""}, {"[0m", ""}, {"\u00a0", " "}});
-  return absl::StrSplit(plain, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+  MatrixCells cells;
+  for (std::size_t start = 0, end = 0; start < plain.size(); start = end + 1) {
+    end = std::min(plain.find_first_of(" \t\r", start), plain.size());
+    if (end > start) cells.push_back(plain.substr(start, end - start));
+  }
+  return cells;
 }
 
 // The 12 of "NV12".
@@ -54,10 +63,10 @@ class LinkMatrixReader {
   explicit LinkMatrixReader(const std::vector<std::string>& ids) : ids_(&ids), rows_(ids.size()) {}
 
   absl::StatusOr<std::vector<DeviceLink>> Read(std::string_view text) {
-    const std::vector<std::string> lines = absl::StrSplit(std::string(text), '\n');
-    for (const std::string& line : lines) {
+    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+      end = std::min(text.find('\n', start), text.size());
       ++line_;
-      const MatrixCells cells = SplitMatrixLine(line);
+      const MatrixCells cells = SplitMatrixLine(std::string(text.substr(start, end - start)));
       if (cells.empty()) continue;
       absl::Status status = header_line_ == 0 ? ReadHeader(cells) : ReadRow(cells);
       if (!status.ok()) return status;

@@ -17,7 +17,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "examples/cli/plan.h"
 #include "fmt/format.h"
@@ -80,6 +79,16 @@ class ArgumentParser {
     kAttribute
   };
 
+  // Empty pieces are kept, to be refused.
+  static std::vector<std::string> SplitAtCommas(const std::string& text) {
+    std::vector<std::string> pieces;
+    for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+      end = std::min(text.find(',', start), text.size());
+      pieces.push_back(text.substr(start, end - start));
+    }
+    return pieces;
+  }
+
   // What getopt_long has just returned.
   void TakeOption(int flag, char** argv, const option& row) {
     if (flag == ':' || (optarg != nullptr && *optarg == '\0')) {
@@ -118,7 +127,7 @@ class ArgumentParser {
     if (flag == kGang) options.gangs.push_back(value);
     if (flag == kPod) TakePod(value);
     if (flag == kPods) pods_ = Number("--pods", value, 1);
-    if (flag == kLevels) options.input.levels = absl::StrSplit(value, ',');
+    if (flag == kLevels) options.input.levels = SplitAtCommas(value);
     if (flag == kAttribute) options.input.domain_attribute = value;
   }
 
@@ -143,7 +152,7 @@ class ArgumentParser {
   void TakePod(const std::string& text) {
     Group& shape = out_.options.shape.emplace(
         Group{.name = "pod", .tolerations = {{.op = TolerationOperator::kExists}}});
-    for (const std::string& entry : std::vector<std::string>(absl::StrSplit(text, ','))) {
+    for (const std::string& entry : SplitAtCommas(text)) {
       const std::size_t equals = entry.find('=');
       const absl::StatusOr<std::int64_t> amount =
           ParseQuantity(entry.substr(0, equals), entry.substr(equals + 1), Rounding::kUp);

@@ -81,19 +81,24 @@ absl::Status Convert(Input& input, Session& session, Run& run) {
 }
 
 absl::Status KeepWanted(const PlanOptions& options, std::vector<InputGang>& gangs) {
-  if (options.shape) gangs = {{{{*options.shape}}, {"--pod"}}};
+  if (options.shape) {
+    gangs.clear();
+    gangs.push_back({.request = {{*options.shape}}, .origin = {"--pod"}});
+  }
   for (const std::string& name : options.gangs) {
     const auto is_it = [&](const InputGang& gang) { return gang.request.gang.root.name == name; };
     if (std::none_of(gangs.begin(), gangs.end(), is_it))
       return absl::InvalidArgumentError(fmt::format(R"(--gang: the input has no gang "{}")", name));
   }
-  std::erase_if(gangs, [&](const InputGang& gang) {
-    return !options.gangs.empty() && std::find(options.gangs.begin(), options.gangs.end(),
-                                               gang.request.gang.root.name) == options.gangs.end();
-  });
+  const std::vector<std::string>& names = options.gangs;
+  std::vector<InputGang> wanted;
   for (InputGang& gang : gangs) {
     if (options.budget) gang.request.options.budget = *options.budget;
+    if (names.empty() ||
+        std::find(names.begin(), names.end(), gang.request.gang.root.name) != names.end())
+      wanted.push_back(std::move(gang));
   }
+  gangs = std::move(wanted);
   return absl::OkStatus();
 }
 

@@ -1,7 +1,8 @@
 #include "examples/cli/turns.h"
 
-#include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -73,9 +74,9 @@ absl::Status Protect(const std::vector<const Pod*>& members, const Plan& plan, S
 }  // namespace
 
 absl::Status PlaceInTurn(std::vector<InputGang>& gangs, bool explains, Session& session, Run& run) {
-  std::stable_sort(gangs.begin(), gangs.end(), [](const auto& a, const auto& b) {
-    return a.request.gang.priority > b.request.gang.priority;
-  });
+  // Equal priorities keep the order of the input.
+  std::multimap<std::int32_t, InputGang*, std::greater<>> by_priority;
+  for (InputGang& gang : gangs) by_priority.emplace(gang.request.gang.priority, &gang);
   std::unordered_map<std::string_view, std::string_view> gang_of;
   std::unordered_map<std::string, std::vector<const Pod*>> members;
   for (const Pod& pod : run.cluster.pods) {
@@ -84,7 +85,8 @@ absl::Status PlaceInTurn(std::vector<InputGang>& gangs, bool explains, Session& 
     members[pod.gang].push_back(&pod);
   }
   std::unordered_map<std::string_view, std::int64_t> losses;
-  for (InputGang& gang : gangs) {
+  for (const auto& [priority, next] : by_priority) {
+    InputGang& gang = *next;
     const std::string& name = gang.request.gang.root.name;
     const auto lost = losses.find(name);
     absl::StatusOr<Plan> plan = lost == losses.end() ? PlaceAndApply(gang, session)

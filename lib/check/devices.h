@@ -48,7 +48,7 @@ class DeviceChecker {
         if (Fault fault = TrustFault(pod, resource)) return fault;
         std::vector<const Device*> own = Named(pod, resource);
         if (own.empty()) own = Listed(pod.node, resource);  // it may have any of them
-        if (own.empty()) return OnNode(pod, Format(R"(lists no "{}" for a fabric)", resource));
+        if (own.empty()) return OnNode(pod, R"(lists no "{}" for a fabric)", resource);
         devices.insert(devices.end(), own.begin(), own.end());
       }
     }
@@ -65,8 +65,15 @@ class DeviceChecker {
     return std::find(names.begin(), names.end(), name) != names.end();
   }
 
-  [[nodiscard]] std::string OnNode(const DeviceHolder& pod, const std::string& fault) const {
-    return Format(R"(node "{}" {})", state_->nodes()[pod.node]->name, fault);
+  template <class... Args>
+  [[nodiscard]] Fault OnNode(const DeviceHolder& pod, fmt::format_string<Args...> format,
+                             Args&&... args) const {
+    return OnNodeErased(pod, format, fmt::make_format_args(args...));
+  }
+
+  [[nodiscard]] Fault OnNodeErased(const DeviceHolder& pod, fmt::string_view format,
+                                   fmt::format_args args) const {
+    return Format(R"(node "{}" {})", state_->nodes()[pod.node]->name, FormatErased(format, args));
   }
 
   static Resources DevicesAskedBy(const Group& leaf) {
@@ -135,7 +142,7 @@ class DeviceChecker {
         trust == DeviceTrust::kExact ||
         (trust == DeviceTrust::kUnenforced && std::all_of(listed.begin(), listed.end(), healthy));
     if (listed.empty() || (is_sound && std::ssize(listed) >= allocatable)) return std::nullopt;
-    return OnNode(pod, Format(R"(cannot vouch for the "{}" that a pod gets)", resource));
+    return OnNode(pod, R"(cannot vouch for the "{}" that a pod gets)", resource);
   }
 
   // `earlier` has the shares for which the pod has the device already.
@@ -168,7 +175,7 @@ class DeviceChecker {
     std::map<std::size_t, std::vector<const Share*>> shared;
     for (const DeviceUse& use : pod.devices) {
       const auto fault = [&](const char* format) {
-        return OnNode(pod, Format(fmt::runtime(format), use.id));
+        return OnNode(pod, fmt::runtime(format), use.id);
       };
       const NodeDevices* const own = state_->devices().On(pod.node);
       if (own == nullptr) return fault(R"(gives only counts, not the device "{}")");
@@ -183,7 +190,7 @@ class DeviceChecker {
           seen[listed.resource]++ - (whole == pod.leaf->requests.end() ? 0 : whole->second);
       if (const Share* share = ShareAt(pod.leaf->shares, listed.resource, nth)) {
         if (const Fault cause = TakeShare(pod.node, *device, *share, use, shared[*device]))
-          return OnNode(pod, Format(R"(gives a share the device "{}", which {})", use.id, *cause));
+          return OnNode(pod, R"(gives a share the device "{}", which {})", use.id, *cause);
         shared[*device].push_back(share);
         continue;
       }
@@ -208,7 +215,7 @@ class DeviceChecker {
   Fault CountFault(const DeviceHolder& pod) {
     for (const Share& share : pod.leaf->shares) {
       if (!GivesIds(pod.node, share.resource) || Listed(pod.node, share.resource).empty())
-        return OnNode(pod, Format(R"(gives no share of "{}")", share.resource));
+        return OnNode(pod, R"(gives no share of "{}")", share.resource);
     }
     const NodeDevices* const own = state_->devices().On(pod.node);
     if (own == nullptr) return std::nullopt;
@@ -225,12 +232,12 @@ class DeviceChecker {
       const std::int64_t wanted = DevicesAskedBy(*pod.leaf)[resource];
       if (!GivesIds(pod.node, resource)) {
         if (wanted > 0 && !TakeByCount(pod.node, resource, wanted))
-          return OnNode(pod, Format(R"(has too few "{}" that are not in use by id)", resource));
+          return OnNode(pod, R"(has too few "{}" that are not in use by id)", resource);
         continue;
       }
       if (given[resource] == wanted) continue;
-      return OnNode(pod, Format(R"(gives {} devices of "{}" to a pod that requests {})",
-                                given[resource], resource, wanted));
+      return OnNode(pod, R"(gives {} devices of "{}" to a pod that requests {})", given[resource],
+                    resource, wanted);
     }
     return std::nullopt;
   }
@@ -245,7 +252,7 @@ class DeviceChecker {
       for (const Device* device : unenforced ? Listed(pod.node, resource) : Named(pod, resource))
         domains.insert(device->domain);
       if (domains.size() == 1 && !domains.contains("")) continue;
-      return OnNode(pod, Format(R"(does not give a pod its "{}" in one domain)", resource));
+      return OnNode(pod, R"(does not give a pod its "{}" in one domain)", resource);
     }
     return std::nullopt;
   }

@@ -209,14 +209,12 @@ class PlanChecker {
     std::map<LabelPath, std::int64_t> present;
     std::set<LabelPath> entered;
     for (const CheckedPods& unit : units) {
-      std::map<LabelPath, bool> was_there;
-      for (const CheckedPod& pod : unit) {
-        bool& was = was_there[DomainOf(pod, topology, spread.level, path)];
-        was = was || !pod.is_new;
-      }
-      for (const auto& [domain, was] : was_there) {
+      std::map<LabelPath, std::int64_t> running;
+      for (const CheckedPod& pod : unit)
+        running[DomainOf(pod, topology, spread.level, path)] += pod.is_new ? 0 : 1;
+      for (const auto& [domain, pods] : running) {
         ++present[domain];
-        if (!was) entered.insert(domain);
+        if (pods == 0) entered.insert(domain);
       }
     }
     for (const LabelPath& domain : entered) {

@@ -1,10 +1,19 @@
 #include "lib/ledger/provider.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <iterator>
 #include <map>
+#include <optional>
+#include <set>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 #include "lib/validate/validate.h"
@@ -14,21 +23,25 @@ namespace {
 
 // An inventory's devices and fabrics, in an order of their own.
 struct Content {
-  std::map<std::string_view, std::pair<std::string_view, std::string_view>> membership;
-  std::map<std::string_view, std::map<std::string_view, std::set<std::string_view>>> fabrics;
+  using Row = std::array<std::string_view, 3>;
+
+  std::set<Row> membership;  // a device, its resource and its local domain
+  std::set<Row> fabrics;     // a fabric, a member and one of its local domains
   std::map<std::pair<std::string_view, std::string_view>, std::int32_t> links;
   std::set<std::string_view> unhealthy;
 
   explicit Content(const DeviceInventory& inventory) {
     for (const Device& device : inventory.devices) {
-      membership[device.id] = {device.resource, device.domain};
+      membership.insert(Row{device.id, device.resource, device.domain});
       if (!device.healthy) unhealthy.insert(device.id);
     }
     for (const DeviceLink& link : inventory.links)
       links[{std::min(link.a, link.b), std::max(link.a, link.b)}] = link.score;
     for (const FabricDeclaration& fabric : inventory.fabrics) {
-      for (const FabricDeclaration::Member& member : fabric.members)
-        fabrics[fabric.id][member.node].insert(member.domains.begin(), member.domains.end());
+      for (const FabricDeclaration::Member& member : fabric.members) {
+        for (const std::string& domain : member.domains)
+          fabrics.insert(Row{fabric.id, member.node, domain});
+      }
     }
   }
   bool operator==(const Content&) const = default;
