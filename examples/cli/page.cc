@@ -16,18 +16,18 @@
 #include "absl/time/time.h"
 #include "examples/cli/branch.h"
 #include "examples/cli/capacity_table.h"
+#include "examples/cli/json_text.h"
 #include "examples/cli/node_usage.h"
 #include "examples/cli/plan.h"
 #include "gangfit/advice.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
-#include "nlohmann/json.hpp"
 
 namespace gangfit::cli {
 namespace {
 
-using Json = nlohmann::json;
+using Items = std::vector<json::Text>;
 
 constexpr std::string_view kTemplate =
 #include "page_template.inc"
@@ -35,19 +35,18 @@ constexpr std::string_view kTemplate =
 constexpr std::string_view kDataSlot = "@DATA@";
 
 // Numbers values as they come, so that the page has each only once.
-template <typename Value>
 class Table {
  public:
-  std::size_t IndexOf(const Value& value) {
+  std::size_t IndexOf(const std::string& value) {
     const auto [entry, added] = indexes_.try_emplace(value, values_.size());
     if (added) values_.push_back(value);
     return entry->second;
   }
-  [[nodiscard]] const std::vector<Value>& values() const { return values_; }
+  [[nodiscard]] const std::vector<std::string>& values() const { return values_; }
 
  private:
-  std::map<Value, std::size_t> indexes_;
-  std::vector<Value> values_;
+  std::map<std::string, std::size_t> indexes_;
+  std::vector<std::string> values_;
 };
 
 // The leaf at a path such as "decode[2]/worker".
@@ -82,21 +81,21 @@ std::vector<NearMiss> NearestMiss(const Blocker& blocker) {
   return {{blocker.group, blocker.level, blocker.domain, blocker.needed, blocker.fitting}};
 }
 
-Json Outline(const Branch& branch) {
-  Json children = Json::array();
+json::Text Outline(const Branch& branch) {
+  Items children;
   for (const Branch& child : branch.children) children.push_back(Outline(child));
-  return {{"text", branch.text}, {"children", std::move(children)}};
+  return json::Object({{"children", json::List(children)}, {"text", json::String(branch.text)}});
 }
 
 class PageData {
  public:
-  static Json Of(const Run& run) { return PageData(run).Build(); }
+  static json::Text Of(const Run& run) { return PageData(run).Build(); }
 
  private:
   // What one plan does to one node.
   struct Change {
     std::map<std::string, std::int64_t> groups;  // new pods, by the path of their leaf
-    Json victims = Json::array();
+    Items victims;
     Amounts added;
     Amounts freed;
   };
@@ -130,39 +129,51 @@ class PageData {
   }
 
   // The order matters: topologies choose labels, and plans start from the running pods.
-  Json Build() {
-    Json data = {{"warnings", run_->warnings}, {"wanted", wanted_}};
-    data["topologies"] = Topologies();
-    data["nodes"] = Nodes();
-    data["gangs"] = data["holds"] = data["capacities"] = Json::array();
-    for (const Outcome& outcome : run_->outcomes) data["gangs"].push_back(GangEntry(outcome));
+  json::Text Build() {
+    const json::Text topologies = Topologies();
+    const json::Text nodes = Nodes();
+    Items gangs;
+    for (const Outcome& outcome : run_->outcomes) gangs.push_back(GangEntry(outcome));
+    Items holds;
     for (const Hold& hold : run_->cluster.holds) {
       if (hold.until > run_->cluster.now.value_or(absl::UnixEpoch()))
-        data["holds"].push_back(HoldEntry(hold));
+        holds.push_back(HoldEntry(hold));
     }
+    Items capacities;
     for (const Capacity& capacity : run_->capacities)
-      data["capacities"].push_back(Outline(CapacityBranch(capacity)));
-    data["resources"] = resources_.values();
-    data["labels"] = labels_.values();
-    data["taints"] = taints_.values();
-    return data;
+      capacities.push_back(Outline(CapacityBranch(capacity)));
+    Items wanted;
+    for (const std::size_t resource : wanted_) wanted.push_back(std::to_string(resource));
+    return json::Object({{"capacities", json::List(capacities)},
+                         {"gangs", json::List(gangs)},
+                         {"holds", json::List(holds)},
+                         {"labels", json::List(labels_.values())},
+                         {"nodes", nodes},
+                         {"resources", json::Strings(resources_.values())},
+                         {"taints", json::Strings(taints_.values())},
+                         {"topologies", topologies},
+                         {"wanted", json::List(wanted)},
+                         {"warnings", json::Strings(run_->warnings)}});
   }
 
-  Json Topologies() {
-    Json list = Json::array();
-    for (const Topology& topology : run_->cluster.topologies.value_or(std::vector<Topology>())) {
-      Json levels = Json::array();
+  json::Text Topologies() {
+    if (!run_->cluster.topologies) return json::List({});
+    Items list;
+    for (const Topology& topology : *run_->cluster.topologies) {
+      Items levels;
       for (const Level& level : topology.levels) {
         if (level.key == kHostnameKey) break;
         label_keys_.insert(level.key);
-        levels.push_back({{"name", level.name}, {"key", level.key}});
+        levels.push_back(
+            json::Object({{"key", json::String(level.key)}, {"name", json::String(level.name)}}));
       }
-      list.push_back({{"name", topology.name}, {"levels", std::move(levels)}});
+      list.push_back(
+          json::Object({{"levels", json::List(levels)}, {"name", json::String(topology.name)}}));
     }
-    return list;
+    return json::List(list);
   }
 
-  Json Nodes() {
+  json::Text Nodes() {
     std::vector<Amounts> used(usage_.size());
     for (const Pod& pod : run_->cluster.pods) {
       const auto node = node_indexes_.find(pod.node);
@@ -171,67 +182,73 @@ class PageData {
       if (const auto victim = victims_.find(pod.name); victim != victims_.end())
         victim->second = &pod;
     }
-    Json list = Json::array();
+    Items list;
     for (std::size_t i = 0; i < used.size(); ++i)
       list.push_back(NodeEntry(run_->cluster.nodes[i], usage_[i].Totals(), std::move(used[i])));
-    return list;
+    return json::List(list);
   }
 
-  Json NodeEntry(const Node& node, const Amounts& totals, Amounts used) {
+  json::Text NodeEntry(const Node& node, const Amounts& totals, Amounts used) {
     for (const auto& [name, amount] : node.used) used[name] += static_cast<double>(amount);
-    Json entry = {{"name", node.name},
-                  {"total", Pairs(totals)},
-                  {"used", Pairs(used)},
-                  {"labels", Json::array()}};
+    Items labels;
     for (const auto& [key, value] : node.labels) {
-      if (label_keys_.contains(key)) entry["labels"].push_back(labels_.IndexOf({key, value}));
+      if (label_keys_.contains(key))
+        labels.push_back(std::to_string(labels_.IndexOf(json::Strings({key, value}))));
     }
+    Items taints;
     for (const Taint& taint : node.taints) {
-      entry["taints"].push_back(taints_.IndexOf(taint.key + (taint.value.empty() ? "" : "=") +
-                                                taint.value + ":" +
-                                                std::string(EffectName(taint.effect))));
+      const std::string text = taint.key + (taint.value.empty() ? "" : "=") + taint.value + ":" +
+                               std::string(EffectName(taint.effect));
+      taints.push_back(std::to_string(taints_.IndexOf(text)));
     }
-    if (node.unschedulable) entry["cordoned"] = true;
-    if (!node.pool.empty()) entry["pool"] = node.pool;
-    return entry;
+    return json::Object({{"cordoned", node.unschedulable ? json::Bool(true) : ""},
+                         {"labels", json::List(labels)},
+                         {"name", json::String(node.name)},
+                         {"pool", node.pool.empty() ? "" : json::String(node.pool)},
+                         {"taints", taints.empty() ? "" : json::List(taints)},
+                         {"total", Pairs(totals)},
+                         {"used", Pairs(used)}});
   }
 
-  Json GangEntry(const Outcome& outcome) {
+  json::Text GangEntry(const Outcome& outcome) {
     const Plan& plan = outcome.plan;
     const Group& root = outcome.gang.request.gang.root;
     const std::string* topology = TopologyOf(root);
-    Json entry = {{"name", plan.gang},
-                  {"verdict", Name(plan.verdict)},
-                  {"reason", Name(plan.reason)},
-                  {"message", plan.message},
-                  {"optimal", plan.optimal},
-                  {"score", plan.score},
-                  {"lacking", plan.lacking},
-                  {"guest", plan.guest},
-                  {"pool", outcome.pool},
-                  {"ignored", outcome.gang.ignored},
-                  {"topology", topology != nullptr ? *topology : ""},
-                  {"changes", ChangeEntries(root, plan)}};
-    entry["misses"] = entry["remedies"] = Json::array();
+    Items misses;
     for (const NearMiss& miss : run_->pools ? NearestMiss(plan.blocker) : outcome.near_misses) {
-      entry["misses"].push_back({{"level", miss.level},
-                                 {"domain", miss.domain},
-                                 {"needed", miss.needed},
-                                 {"fitting", miss.fitting},
-                                 {"nodes", NodeIndexes(miss.nodes)}});
+      misses.push_back(json::Object({{"domain", json::String(miss.domain)},
+                                     {"fitting", std::to_string(miss.fitting)},
+                                     {"level", json::String(miss.level)},
+                                     {"needed", std::to_string(miss.needed)},
+                                     {"nodes", NodeIndexes(miss.nodes)}}));
     }
-    for (const Remedy& remedy : outcome.remedies) entry["remedies"].push_back(remedy.message);
-    if (plan.hold) entry["hold"] = HoldEntry(*plan.hold);
-    return entry;
+    Items remedies;
+    for (const Remedy& remedy : outcome.remedies) remedies.push_back(json::String(remedy.message));
+    return json::Object({{"changes", ChangeEntries(root, plan)},
+                         {"guest", json::Bool(plan.guest)},
+                         {"hold", plan.hold ? HoldEntry(*plan.hold) : ""},
+                         {"ignored", json::Strings(outcome.gang.ignored)},
+                         {"lacking", std::to_string(plan.lacking)},
+                         {"message", json::String(plan.message)},
+                         {"misses", json::List(misses)},
+                         {"name", json::String(plan.gang)},
+                         {"optimal", json::Bool(plan.optimal)},
+                         {"pool", json::String(outcome.pool)},
+                         {"reason", json::String(Name(plan.reason))},
+                         {"remedies", json::List(remedies)},
+                         {"score", json::Number(plan.score)},
+                         {"topology", json::String(topology != nullptr ? *topology : "")},
+                         {"verdict", json::String(Name(plan.verdict))}});
   }
 
-  Json ChangeEntries(const Group& root, const Plan& plan) {
+  json::Text ChangeEntries(const Group& root, const Plan& plan) {
     std::map<std::size_t, Change> changes;
     for (const Eviction& eviction : plan.evictions) {
       const auto node = node_indexes_.find(eviction.node);
       if (node == node_indexes_.end()) continue;
       Change& change = changes[node->second];
-      change.victims.push_back({{"pod", eviction.pod}, {"reason", Name(eviction.reason)}});
+      change.victims.push_back(json::Object(
+          {{"pod", json::String(eviction.pod)}, {"reason", json::String(Name(eviction.reason))}}));
       if (const Pod* victim = std::exchange(victims_.at(eviction.pod), nullptr))
         usage_[node->second].Leave(*victim, change.freed);
     }
@@ -243,41 +260,46 @@ class PageData {
           {.requests = leaf.requests, .devices = pod.devices, .shares = leaf.shares},
           changes[node].added);
     }
-    Json list = Json::array();
+    Items list;
     for (const auto& [node, change] : changes) {
-      Json groups = Json::array();
+      Items groups;
       for (const auto& [path, pods] : change.groups)
-        groups.push_back({{"path", path}, {"pods", pods}});
-      list.push_back({{"node", node},
-                      {"groups", std::move(groups)},
-                      {"victims", change.victims},
-                      {"added", Pairs(change.added)},
-                      {"freed", Pairs(change.freed)}});
+        groups.push_back(
+            json::Object({{"path", json::String(path)}, {"pods", std::to_string(pods)}}));
+      list.push_back(json::Object({{"added", Pairs(change.added)},
+                                   {"freed", Pairs(change.freed)},
+                                   {"groups", json::List(groups)},
+                                   {"node", std::to_string(node)},
+                                   {"victims", json::List(change.victims)}}));
     }
-    return list;
+    return json::List(list);
   }
 
-  [[nodiscard]] Json HoldEntry(const Hold& hold) const {
-    return {{"gang", hold.gang},
-            {"nodes", NodeIndexes(hold.nodes)},
-            {"until", absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", hold.until, absl::UTCTimeZone())}};
+  [[nodiscard]] json::Text HoldEntry(const Hold& hold) const {
+    const std::string until =
+        absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", hold.until, absl::UTCTimeZone());
+    return json::Object({{"gang", json::String(hold.gang)},
+                         {"nodes", NodeIndexes(hold.nodes)},
+                         {"until", json::String(until)}});
   }
 
-  [[nodiscard]] Json NodeIndexes(const std::vector<std::string>& names) const {
-    Json list = Json::array();
+  [[nodiscard]] json::Text NodeIndexes(const std::vector<std::string>& names) const {
+    Items list;
     for (const std::string& name : names) {
       if (const auto node = node_indexes_.find(name); node != node_indexes_.end())
-        list.push_back(node->second);
+        list.push_back(std::to_string(node->second));
     }
-    return list;
+    return json::List(list);
   }
 
-  Json Pairs(const Amounts& amounts) {
-    Json list = Json::array();
+  json::Text Pairs(const Amounts& amounts) {
+    Items list;
     for (const auto& [name, amount] : amounts) {
-      if (amount > 0) list.push_back(Json::array({resources_.IndexOf(name), amount}));
+      if (amount > 0)
+        list.push_back(
+            json::List({std::to_string(resources_.IndexOf(name)), json::Number(amount)}));
     }
-    return list;
+    return json::List(list);
   }
 
   const Run* run_;
@@ -286,19 +308,18 @@ class PageData {
   std::unordered_map<std::string_view, const Pod*> victims_;  // null unless it holds resources
   std::set<std::string> label_keys_;  // those that placement reads; a real node has many more
   std::set<std::size_t> wanted_;
-  Table<std::string> resources_;
-  Table<std::pair<std::string, std::string>> labels_;
-  Table<std::string> taints_;
+  Table resources_;
+  Table labels_;  // as JSON: a list of the key and the value
+  Table taints_;
 };
 
 }  // namespace
 
 std::string HtmlReport(const Run& run) {
-  const std::string json =
-      PageData::Of(run).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+  const json::Text data = PageData::Of(run);
   // Only "<" can end a script element or open a comment in it.
   return std::string(kTemplate).replace(kTemplate.find(kDataSlot), kDataSlot.size(),
-                                        absl::StrReplaceAll(json, {{"<", "\\u003c"}}));
+                                        absl::StrReplaceAll(data, {{"<", "\\u003c"}}));
 }
 
 }  // namespace gangfit::cli

@@ -14,6 +14,7 @@
 #include "examples/cli/amounts.h"
 #include "examples/cli/branch.h"
 #include "examples/cli/capacity_table.h"
+#include "examples/cli/json_text.h"
 #include "examples/cli/placement_tree.h"
 #include "examples/cli/plan.h"
 #include "fmt/format.h"
@@ -209,7 +210,7 @@ std::string JsonReport(const Run& run, Command command) {
     out += fmt::format(R"({}"{}": [)", out.empty() ? "{" : ", ", section.key());
     for (const auto& entry : section.value()) {
       out += out.back() == '[' ? "\n " : ",\n ";
-      out += entry.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
+      out += json::Write(entry);
     }
     out += section.value().empty() ? "]" : "\n]";
   }
