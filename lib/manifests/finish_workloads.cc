@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -68,12 +67,13 @@ absl::Status AddDevices(Workload& workload, const std::vector<std::string>& mode
 
 // Schedulers allow a level that is broader than a parent's. It adds nothing, and gangfit would
 // refuse it.
-void DropImpliedLevels(Group& group, const Topology* topology,
-                       std::map<const Topology*, std::size_t> narrowest, const Collection& out) {
+void DropImpliedLevels(Group& group, const Topology* topology, std::vector<std::size_t> narrowest,
+                       const Collection& out) {
   if (!group.topology.empty()) topology = FindTopology(out, group.topology);
   if (const auto level =
           topology != nullptr ? FindLevel(*topology, group.required) : std::nullopt) {
-    std::size_t& above = narrowest[topology];
+    std::size_t& above =
+        narrowest[static_cast<std::size_t>(topology - out.topologies.values.data())];
     if (*level < above) group.required.clear();
     above = std::max(above, *level);
   }
@@ -103,9 +103,9 @@ absl::Status FinishWorkloads(Collection& out) {
   std::set<std::string> warned;
   for (Workload& workload : out.workloads) {
     if (absl::Status status = AddDevices(workload, models); !status.ok()) return status;
-    DropImpliedLevels(workload.root(),
-                      out.topologies.values.empty() ? nullptr : out.topologies.values.data(), {},
-                      out);
+    const std::vector<Topology>& topologies = out.topologies.values;
+    DropImpliedLevels(workload.root(), topologies.empty() ? nullptr : topologies.data(),
+                      std::vector<std::size_t>(topologies.size()), out);
     // Nothing is placed for a gang whose pods all run, so none of its rules is broken.
     if (!workload.leaves.empty()) Report(workload, warned, out);
     out.gangs.emplace(workload.sequence, std::move(workload.input));

@@ -106,16 +106,17 @@ class InputReader::Impl {
     if (status.ok()) status = Resolve();
     if (!status.ok()) return status;
 
-    Input input{.pool_setup = {read_.pools.values, read_.queues.values},
+    Input input{.pool_setup = {std::move(read_.pools.values), std::move(read_.queues.values)},
                 .warnings = std::move(read_.warnings)};
-    if (!read_.fair_share.values.empty()) input.pool_setup.fair_share = read_.fair_share.values[0];
+    if (!read_.fair_share.values.empty())
+      input.pool_setup.fair_share = std::move(read_.fair_share.values[0]);
     if (options_.for_round) status = manifests::CheckPools(input.pool_setup, read_);
     if (!status.ok()) return status;
     Changes& batch = input.loaded;
     if (!read_.topologies.values.empty()) batch.topologies = std::move(read_.topologies.values);
-    batch.partition_tables = read_.sharing.partition_tables;
-    batch.template_tables = read_.sharing.template_tables;
-    batch.mix = read_.sharing.mix;
+    batch.partition_tables = std::move(read_.sharing.partition_tables);
+    batch.template_tables = std::move(read_.sharing.template_tables);
+    batch.mix = std::move(read_.sharing.mix);
     batch.nodes = std::move(read_.nodes.values);
     batch.pods = std::move(read_.pods.values);
     batch.gangs = std::move(read_.running_gangs.values);

@@ -60,7 +60,10 @@ absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Col
     if (!status.ok()) located = origin.Refusal(detail::CauseOf(status));
   };
   scratch.Update({.device_settings = batch.device_settings}).IgnoreError();
-  if (absl::Status status = scratch.Update(read.sharing); !status.ok()) return status;
+  const Changes sharing{.partition_tables = batch.partition_tables,
+                        .template_tables = batch.template_tables,
+                        .mix = batch.mix};
+  if (absl::Status status = scratch.Update(sharing); !status.ok()) return status;
   std::vector<Topology> topologies;
   for (std::size_t i = 0; located.ok() && batch.topologies && i < batch.topologies->size(); ++i) {
     topologies.push_back((*batch.topologies)[i]);

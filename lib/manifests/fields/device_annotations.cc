@@ -1,7 +1,7 @@
 #include "lib/manifests/fields/device_annotations.h"
 
 #include <algorithm>
-#include <map>
+#include <cstddef>
 #include <optional>
 #include <set>
 #include <sstream>
@@ -17,6 +17,7 @@
 #include "gangfit/cluster.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/inventory.h"
 #include "gangfit/model.h"
 #include "gangfit/origin.h"
@@ -87,22 +88,23 @@ absl::Status AnnotationProvider::Publish(const Changes& batch, Cluster& cluster,
                                          std::vector<std::string>& warnings) const {
   if (annotations_.empty()) return absl::OkStatus();
   // Of two nodes that clash, the earlier one wins, so the order must not be that of the files.
-  std::map<std::string_view, const Node*> by_name;
-  for (const Node& node : batch.nodes) by_name.emplace(node.name, &node);
-
-  for (const auto& [name, node] : by_name) {
+  const auto by_name = [&](std::size_t a, std::size_t b) {
+    return batch.nodes[a].name < batch.nodes[b].name;
+  };
+  for (const std::size_t position : detail::SortedPositions(batch.nodes.size(), by_name)) {
+    const Node* const node = &batch.nodes[position];
     InventoryUpdate update{kProvider, node->name, node->uid, node->resource_version};
     const auto found = annotations_.find(node->name);
     const Annotation* annotation = found == annotations_.end() ? nullptr : &found->second;
     absl::Status status;
     if (annotation != nullptr) status = annotation->inventory.status();
-    if (annotation != nullptr && status.ok()) update.inventory = *annotation->inventory;
+    if (annotation != nullptr && status.ok()) update.inventory.emplace(*annotation->inventory);
     if (status.ok() && batch.device_settings) status = cluster.Publish(update);
     if (status.ok()) continue;
     if (annotation == nullptr || !IsRefusal(status)) return status;
     warnings.push_back(detail::Format(
         R"({}: Node "{}": its devices are not ready, as {} is refused: {})",
-        annotation->origin.ToString(), name, kInventoryAnnotation, detail::CauseOf(status)));
+        annotation->origin.ToString(), node->name, kInventoryAnnotation, detail::CauseOf(status)));
   }
   return batch.device_settings ? cluster.Reconcile(kProvider, {}) : absl::OkStatus();
 }

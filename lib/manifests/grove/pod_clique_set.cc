@@ -116,12 +116,11 @@ class SetReader {
     return labels;
   }
 
-  void AddGang(const Gang& gang, std::int64_t replica, const Origin& origin) {
+  void AddGang(Gang gang, std::int64_t replica, const Origin& origin) {
     Workload& workload =
         AddWorkload(*object_, detail::Format("{}-{}", object_->name, replica), origin, *out_);
-    const std::string name = workload.name();
-    workload.input.request.gang = gang;
-    workload.root().name = name;
+    gang.root.name = workload.name();
+    workload.input.request.gang = std::move(gang);
     workload.notices = notices_;
     for (const std::shared_ptr<const Clique>& clique : cliques_) {
       workload.leaves[Below(clique->scaling_group, clique->name)] = {

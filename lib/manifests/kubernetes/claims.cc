@@ -91,6 +91,7 @@ class DraDialect final : public Dialect {
     std::int64_t missing = 0;  // slices
     Origin origin;
     std::map<std::string, Entry> devices;  // by name
+    std::set<std::string> drawn_on;        // the counter sets that allocated parts of devices use
   };
 
   struct Allocation {
@@ -214,18 +215,17 @@ class DraDialect final : public Dialect {
 
   // A whole device is not there to be had while a part of it is in use.
   void ListDevices(Collection& out) {
-    std::set<std::pair<PoolName, std::string>> drawn_on;
     for (const Allocation& allocation : allocations_) {
       for (const auto& [pool, name] : allocation.devices) {
         const Entry* const entry = Find(pool, name);
-        for (std::size_t i = 0;
-             entry != nullptr && !entry->is_whole && i < entry->counter_sets.size(); ++i)
-          drawn_on.emplace(pool, entry->counter_sets[i]);
+        if (entry == nullptr || entry->is_whole) continue;
+        for (const std::string& set : entry->counter_sets) pools_.at(pool).drawn_on.insert(set);
       }
     }
-    std::unordered_map<std::string_view, Node*> nodes;
-    for (Node& node : out.nodes.values) nodes.emplace(node.name, &node);
-    std::map<std::pair<Node*, std::string>, std::int64_t> counts;
+    std::vector<Node>& nodes = out.nodes.values;
+    std::unordered_map<std::string, std::size_t> positions;
+    for (std::size_t i = 0; i < nodes.size(); ++i) positions.emplace(nodes[i].name, i);
+    std::vector<Resources> counts(nodes.size());
     for (auto& [name, pool] : pools_) {
       if (pool.missing > 0) {
         out.warnings.push_back(
@@ -234,28 +234,32 @@ class DraDialect final : public Dialect {
         continue;
       }
       for (auto& [id, entry] : pool.devices) {
-        const auto node = nodes.find(entry.node);
-        if (!entry.is_whole || node == nodes.end()) continue;
+        const auto node = positions.find(entry.node);
+        if (!entry.is_whole || node == positions.end()) continue;
         for (const std::string& set : entry.counter_sets)
-          entry.device.healthy = entry.device.healthy && !drawn_on.contains({name, set});
-        List(name, entry, *node->second);
-        ++counts[{node->second, entry.device.resource}];
+          entry.device.healthy = entry.device.healthy && !pool.drawn_on.contains(set);
+        List(name, entry, nodes[node->second]);
+        ++counts[node->second][entry.device.resource];
       }
     }
-    for (const auto& [where, count] : counts) {
-      std::int64_t& allocatable = where.first->allocatable[where.second];
-      if (allocatable == 0) allocatable = count;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      for (const auto& [resource, count] : counts[i]) {
+        std::int64_t& allocatable = nodes[i].allocatable[resource];
+        if (allocatable == 0) allocatable = count;
+      }
     }
     FindPluginNodes(counts, out);
   }
 
-  void FindPluginNodes(const std::map<std::pair<Node*, std::string>, std::int64_t>& listed,
-                       Collection& out) {
+  void FindPluginNodes(const std::vector<Resources>& listed, const Collection& out) {
     std::set<std::string> resources;
-    for (const auto& [where, count] : listed) resources.insert(where.second);
-    for (Node& node : out.nodes.values) {
+    for (const Resources& counts : listed) {
+      for (const auto& [resource, count] : counts) resources.insert(resource);
+    }
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      const Node& node = out.nodes.values[i];
       for (const std::string& resource : resources) {
-        if (node.allocatable.contains(resource) && !listed.contains({&node, resource}))
+        if (node.allocatable.contains(resource) && !listed[i].contains(resource))
           plugin_nodes_[resource].push_back(node.name);
       }
     }
@@ -278,6 +282,7 @@ class DraDialect final : public Dialect {
       if (out.pods.values[i].state != PodState::kDone)
         positions.emplace(out.pods.values[i].name, i);
     }
+    std::vector<Resources> given;  // the devices so far, by the position of their pod
     for (const Allocation& allocation : allocations_) {
       for (const auto& [pool, name] : allocation.devices) {
         const Entry* const entry = Find(pool, name);
@@ -296,7 +301,8 @@ class DraDialect final : public Dialect {
         Pod& pod = out.pods.values[position->second];
         pod.devices.push_back({entry->device.id});
         std::int64_t& request = pod.requests[entry->device.resource];
-        request = std::max(request, ++held_[{holder, entry->device.resource}]);
+        given.resize(out.pods.values.size());
+        request = std::max(request, ++given[position->second][entry->device.resource]);
       }
     }
     const auto unknown =
@@ -315,10 +321,10 @@ class DraDialect final : public Dialect {
     for (const ClaimName& claim : own->second.pod->claims) {
       const auto found =
           wishes_.find({Qualified(workload.name_space, claim.name), claim.is_template});
-      const std::optional<Wish> wish = found == wishes_.end() ? std::nullopt : found->second;
+      const Wish* const wish = found != wishes_.end() && found->second ? &*found->second : nullptr;
       // Several pods that name one claim would share its devices.
       const auto is_known = [&](const auto& count) { return DriverOf(count.first).has_value(); };
-      if (!wish || !std::all_of(wish->counts.begin(), wish->counts.end(), is_known) ||
+      if (wish == nullptr || !std::all_of(wish->counts.begin(), wish->counts.end(), is_known) ||
           (!claim.is_template && (!path.empty() || leaf.pods > 1))) {
         workload.notices.emplace_back(path, claim.notice);
         continue;
@@ -341,7 +347,6 @@ class DraDialect final : public Dialect {
   std::map<std::pair<std::string, bool>, std::optional<Wish>>
       wishes_;  // by name, and whether it is a template
   std::vector<Allocation> allocations_;
-  std::map<std::pair<std::string, std::string>, std::int64_t> held_;  // by pod and resource
   std::set<std::string> claimants_;  // the running pods that name a claim
   std::set<std::string> served_;     // the pods that a claim is reserved for
 };

@@ -1,5 +1,6 @@
 #include "lib/manifests/kubernetes/lone_pods.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "gangfit/detail/base/format.h"
+#include "gangfit/manifests.h"
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/dialect.h"
 #include "lib/manifests/common/leaves.h"
@@ -29,15 +31,16 @@ class LonePodDialect final : public Dialect {
   }
 
   absl::Status Finish(Collection& out) override {
-    std::unordered_map<std::string, Workload*> owners;
-    for (Workload& workload : out.workloads) owners.emplace(workload.name(), &workload);
+    std::unordered_map<std::string, std::size_t> owners;
+    for (std::size_t i = 0; i < out.workloads.size(); ++i)
+      owners.emplace(out.workloads[i].name(), i);
     for (PendingPod& each : out.pending) {
       const auto owner = owners.find(each.pod.gang);
       if (owner == owners.end()) {
         Add(each, out);
       } else {
-        owner->second->input.pod_names[{WithoutFirstCopies(each.pod.group), each.pod.index}] =
-            each.pod.name;
+        InputGang& gang = out.workloads[owner->second].input;
+        gang.pod_names[{WithoutFirstCopies(each.pod.group), each.pod.index}] = each.pod.name;
       }
     }
     return absl::OkStatus();

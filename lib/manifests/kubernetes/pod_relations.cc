@@ -102,14 +102,16 @@ class Relation {
 
   // Kubernetes goes by a label's value, and a topology by the whole path to it.
   [[nodiscard]] bool ValuesAreDomains(const Topology& topology, std::size_t level) const {
-    std::map<std::string_view, const Labels*> firsts;
-    for (const Node& node : out_->nodes.values) {
+    const std::vector<Node>& nodes = out_->nodes.values;
+    std::map<std::string_view, std::size_t> firsts;  // by value, the first node that has it
+    for (std::size_t at = 0; at < nodes.size(); ++at) {
+      const Node& node = nodes[at];
       const auto value = node.labels.find(key_);
       if (value == node.labels.end()) {
         if (uses_.front().term->repels) return false;
         continue;
       }
-      const Labels& first = *firsts.try_emplace(value->second, &node.labels).first->second;
+      const Labels& first = nodes[firsts.try_emplace(value->second, at).first->second].labels;
       for (std::size_t i = 0; i < level; ++i) {
         const auto own = node.labels.find(topology.levels[i].key);
         if (own == node.labels.end() || !first.contains(own->first) ||

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -141,7 +140,7 @@ class KueueJobReader {
   }
 
   void ReadLayers(const Field& text) {
-    const auto layers = ReadJson(text.Text(), [&](const Field& list) {
+    auto layers = ReadJson(text.Text(), [&](const Field& list) {
       std::vector<Slice> slices;
       for (const Field& layer : list.Items()) {
         layer.AllowOnly({"topology", "size"});
@@ -153,7 +152,7 @@ class KueueJobReader {
       return slices;
     });
     if (!layers.ok()) text.Refuse(layers.status());
-    if (layers.ok()) slices_ = *layers;
+    if (layers.ok()) slices_ = *std::move(layers);
   }
 
   // Returns the leaf.
@@ -224,12 +223,13 @@ class KueueJobReader {
   // A pod has its completion index if that is within the count, and otherwise the lowest free one.
   void AddMembers(Workload& workload, const Members& pods) const {
     const std::int64_t each = slices_.empty() ? count_ : slices_.back().size;
-    std::set<std::int64_t> taken;
+    std::vector<bool> is_taken(static_cast<std::size_t>(count_));
     Members others;
     for (const Member& pod : pods) {
       std::int64_t index = 0;
       if (absl::SimpleAtoi(pod.labels->Text(kIndexLabel), &index) && index >= 0 && index < count_ &&
-          taken.insert(index).second) {
+          !is_taken[static_cast<std::size_t>(index)]) {
+        is_taken[static_cast<std::size_t>(index)] = true;
         Seat(workload, pod, PathOf(index), index % each);
       } else {
         others.push_back(pod);
@@ -238,7 +238,7 @@ class KueueJobReader {
     PutRunningFirst(others);
     std::int64_t next = 0;
     for (const Member& pod : others) {
-      while (taken.contains(next)) ++next;
+      while (next < count_ && is_taken[static_cast<std::size_t>(next)]) ++next;
       if (next < count_) Seat(workload, pod, PathOf(next), next % each);
       ++next;
     }
