@@ -21,7 +21,7 @@ TAGS = -tags netgo,osusergo
 STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
 
 .PHONY: build configure demo package test test-sanitized test-threads test-abi record-abi test-packages
-.PHONY: test-conda test-page fuzz simulate bench bench-reading hosts test-hosts bench-hosts compare e2e lint format clean
+.PHONY: test-allocations test-conda test-page fuzz simulate bench bench-reading hosts test-hosts bench-hosts compare e2e lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -44,6 +44,11 @@ test: build
 	@$(SETUP) go
 	ctest --preset $(PRESET) --parallel $(JOBS)
 	go test -race ./...
+
+# make test fails a sample of the allocations. This fails every one in turn.
+test-allocations: configure
+	$(COMPILE) --target gangfit_replay_corpus
+	printf '%s\n' $(FUZZ_TARGETS) | xargs -I {} -P $(JOBS) $(BIN)/gangfit_replay_corpus {} 1000000
 
 test-sanitized:
 	@$(SETUP) clang

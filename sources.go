@@ -6,5 +6,5 @@ package sources
 
 import "embed"
 
-//go:embed include lib/*.cc lib/*.h lib/advice lib/devices lib/placer lib/round lib/scenario lib/wire capi/gangfit.h capi/shim
+//go:embed include lib/*.cc lib/*.h lib/check lib/core lib/ledger lib/scenario lib/validate lib/wire capi/gangfit.h capi/shim
 var _ embed.FS

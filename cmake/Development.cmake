@@ -21,6 +21,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-restrict)  # at -O3 it fires falsely on "a" + std::string(...)
   endif()
 endif()
+# -O3 takes half as long again to compile, for a few percent of speed.
+add_compile_options($<$<CONFIG:Release>:-O2>)
 if(GANGFIT_WERROR)
   add_compile_options(-Werror)
 endif()

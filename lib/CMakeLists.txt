@@ -4,12 +4,20 @@ add_library(gangfit_private_deps INTERFACE)
 target_link_libraries(gangfit_private_deps INTERFACE
   ${private_abseil} Eigen3::Eigen fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
-file(GLOB state_sources CONFIGURE_DEPENDS *.cc devices/*.cc)
-file(GLOB text_sources CONFIGURE_DEPENDS scenario/*.cc wire/*.cc)
-add_library(gangfit_core STATIC ${state_sources} ${text_sources})
-list(FILTER state_sources EXCLUDE REGEX "/session\\.cc$")  # the solver, as large as all the rest
-gangfit_unite(gangfit_core state ${state_sources})
-gangfit_unite(gangfit_core text ${text_sources})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     *.cc check/*.cc core/*.cc ledger/*.cc scenario/*.cc validate/*.cc wire/*.cc)
+add_library(gangfit_core STATIC ${sources})
+
+# The files that are compiled together are those of cgo's units, so that there is one list. Each unit
+# pays for the shared headers again, so it is as large as a compiler can take in 1 GiB of memory.
+file(GLOB units CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/capi/go/lib_*.cc)
+foreach(unit ${units})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${unit})
+  file(STRINGS ${unit} members REGEX "^#include .lib/")
+  list(TRANSFORM members REPLACE "#include \"lib/(.*)\".*" "\\1")
+  cmake_path(GET unit STEM name)
+  gangfit_unite(gangfit_core ${name} ${members})
+endforeach()
 add_library(gangfit::gangfit ALIAS gangfit_core)
 target_compile_features(gangfit_core PUBLIC cxx_std_20)
 target_include_directories(gangfit_core

@@ -40,8 +40,14 @@ class Session::Impl {
   // Runs `work` under the guard. `impl` is null in a session that was moved from.
   template <class Work>
   static auto Run(Impl* impl, const Work& work) noexcept -> decltype(work()) {
-    if (impl != nullptr) return detail::Guarded(impl->failure_, work);
-    return detail::Guarded([] { return detail::Unmet("the session was moved from"); });
+    if (impl == nullptr)
+      return detail::Guarded([] { return detail::Unmet("the session was moved from"); });
+    return detail::Guarded(impl->failure_, [&] {
+      auto result = work();
+      impl->overlay_.CheckInvariants();
+      impl->replica().index().CheckInvariants();
+      return result;
+    });
   }
 
  private:

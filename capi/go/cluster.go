@@ -18,6 +18,7 @@ static const gangfit_error* cluster_reserve(gangfit_cluster* cluster, gangfit_ga
 import "C"
 
 import (
+	"fmt"
 	"runtime"
 	"sync"
 )
@@ -29,8 +30,13 @@ type Cluster struct {
 	handle *C.gangfit_cluster // nil once closed
 }
 
-// NewCluster returns an empty cluster. Close it when done.
+// NewCluster returns an empty cluster. Close it when done. It fails if the program was built with
+// the tag gangfit_installed, and has loaded a library that is older than this package.
 func NewCluster() (*Cluster, error) {
+	if version := C.gangfit_abi_version(); version < C.GANGFIT_ABI_VERSION {
+		return nil, fmt.Errorf("gangfit: the installed library has ABI version %d, and this package needs %d",
+			version, C.GANGFIT_ABI_VERSION)
+	}
 	var handle *C.gangfit_cluster
 	if err := takeError(C.gangfit_cluster_new(&handle)); err != nil {
 		return nil, err

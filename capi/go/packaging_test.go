@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -28,15 +29,16 @@ func glob(t *testing.T, pattern string) []string {
 
 // CMake finds the sources by a glob, but cgo needs each one named.
 func TestEverySourceIsCompiled(t *testing.T) {
-	for folder, unit := range map[string]string{
-		"lib": "core.cc", "lib/devices": "core.cc", "lib/scenario": "scenario.cc", "lib/wire": "scenario.cc",
-		"capi/shim": "shim.cc",
-	} {
-		for _, source := range glob(t, "../../"+folder+"/*.cc") {
-			line := fmt.Sprintf("#include \"%s/%s\"", folder, filepath.Base(source))
-			if !bytes.Contains(read(t, unit), []byte(line)) {
-				t.Errorf("%s lacks %s", unit, line)
-			}
+	var units []byte
+	for _, unit := range glob(t, "*.cc") {
+		units = append(units, read(t, unit)...)
+	}
+	sources := append(glob(t, "../../lib/*.cc"), glob(t, "../../lib/*/*.cc")...)
+	for _, source := range append(sources, glob(t, "../../capi/shim/*.cc")...) {
+		path := strings.TrimPrefix(filepath.ToSlash(source), "../../")
+		count := bytes.Count(units, []byte(fmt.Sprintf("#include %q", path)))
+		if count != 1 && !strings.HasPrefix(path, "lib/manifests/") {
+			t.Errorf("%s is in %d of the .cc files of this folder, and must be in one", path, count)
 		}
 	}
 }

@@ -30,8 +30,6 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   set(failures 200)
   if(GANGFIT_SANITIZE)
     set(failures 6)
-  elseif(CMAKE_BUILD_TYPE STREQUAL Release)
-    set(failures 1000000) # every allocation
   endif()
   foreach(target annotations calls manifests scenarios)
     add_test(NAME corpus_${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

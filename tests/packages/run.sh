@@ -85,6 +85,15 @@ export GOMODCACHE=$work/modules GOPRIVATE=$module GOPROXY=off GOWORK=off
 export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$work/source.insteadOf GIT_CONFIG_VALUE_0=https://$module
 quietly go mod init host
 quietly go get "$module/capi/go@v1.0.0"
+(
+  export PKG_CONFIG_PATH LD_LIBRARY_PATH
+  PKG_CONFIG_PATH=$(dirname "$(find "$work/moved" -name gangfit.pc)")
+  LD_LIBRARY_PATH=$(dirname "$PKG_CONFIG_PATH")
+  CXX=false go build -tags gangfit_installed
+  [[ $(readelf -d host) == *"[libgangfit.so.1]"* ]]
+  places ./host
+)
+echo "ok: Go, with an installed library and no C++ compiler"
 places go run .
 echo "ok: Go, from a git URL"
 if [[ $(go list -f '{{context.ReleaseTags}}' runtime) == *go1.24* ]]; then

@@ -1,0 +1,12 @@
+//go:build !gangfit_installed
+
+// cgo compiles only the files of this folder. This one brings in Cluster, the ledger and the checks of input and plans.
+#include "lib/check.cc"
+#include "lib/check/plan.cc"
+#include "lib/cluster.cc"
+#include "lib/dump.cc"
+#include "lib/ledger/catalog.cc"
+#include "lib/ledger/ledger.cc"
+#include "lib/ledger/provider.cc"
+#include "lib/validate/changes.cc"
+#include "lib/validate/gang.cc"
