@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
 func nameOf(pod *corev1.Pod) types.NamespacedName {
@@ -74,14 +75,9 @@ func (r *podGangReader) enrol(pods []*corev1.Pod, path string) (unbound []*corev
 			unbound = append(unbound, pod)
 			continue
 		}
-		r.read.Members = append(r.read.Members, gangfit.Pod{
-			Name:     qualify(pod.Namespace, pod.Name),
-			Node:     pod.Spec.NodeName,
-			Requests: r.requests(pod.DeepCopy(), specOf(pod)),
-			Gang:     r.wire.name(),
-			Group:    path,
-			Index:    int32(i),
-		})
+		member := mirror.Member{ID: qualify(pod.Namespace, pod.Name), Node: pod.Spec.NodeName,
+			Gang: r.wire.name(), Group: path, Index: int32(i)}
+		r.read.Members = append(r.read.Members, member.Record(r.requests(pod.DeepCopy(), specOf(pod))))
 	}
 	return unbound
 }

@@ -12,7 +12,7 @@ import (
 	podresource "k8s.io/component-helpers/resource"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 var tolerationOperators = []corev1.TolerationOperator{
@@ -39,7 +39,7 @@ func (f *findings) leaf(spec *corev1.PodSpec, at *field.Path) gangfit.Group {
 		}
 	}
 	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
-	leaf := adapter.NodeRules(&pod.Spec)
+	leaf := translate.NodeRules(&pod.Spec)
 	leaf.Requests = f.requests(pod, at)
 	return leaf
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // plannedScore outweighs the sum of KAI's own node scores, which stays below 1e8.
@@ -15,7 +16,7 @@ const plannedScore = 1e9
 // job accept a nil attempt.
 type attempt struct {
 	job       string
-	placement adapter.Placement
+	placement translate.Placement
 	trying    *pod_info.PodInfo // until it is allocated
 }
 
@@ -54,6 +55,6 @@ func (a *attempt) allocated(task *pod_info.PodInfo) {
 // end reports the planned node of a pod that KAI could not allocate.
 func (a *attempt) end(cycle *adapter.Cycle) {
 	if a != nil && a.trying != nil {
-		cycle.Missed(a.job, a.placement[string(a.trying.UID)])
+		cycle.NoteMissedNode(a.job, a.placement[string(a.trying.UID)])
 	}
 }

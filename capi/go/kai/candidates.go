@@ -10,12 +10,14 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
 
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // candidates empties KAI's queue of victims. Jobs of one queue and priority share a rank, and the ranks
 // rise in the order in which KAI first comes to them.
-func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []adapter.RunningGang, tasks map[string]*pod_info.PodInfo) {
+func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []planning.VictimJob, tasks map[string]*pod_info.PodInfo) {
 	type class struct {
 		queue    common_info.QueueID
 		priority int32
@@ -28,11 +30,11 @@ func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []adapter.Runn
 		if ranks[own] == 0 {
 			ranks[own] = int32(len(ranks) + 1)
 		}
-		gang := adapter.RunningGang{Rank: ranks[own]}
+		gang := planning.VictimJob{Rank: ranks[own]}
 		for id, task := range job.GetAllPodsMap() {
 			if pod_status.IsActiveAllocatedStatus(task.Status) && task.Status != pod_status.Pipelined {
 				tasks[string(id)] = task
-				gang.Candidates = append(gang.Candidates, adapter.Candidate{ID: string(id), Node: task.NodeName, Requests: requests(task)})
+				gang.Candidates = append(gang.Candidates, mirror.PodUsage{ID: string(id), Node: task.NodeName, Requests: requests(task)})
 			}
 		}
 		if len(gang.Candidates) > 0 {
@@ -44,33 +46,33 @@ func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []adapter.Runn
 }
 
 // describeRunning has only the minimums and the pods.
-func (s source) describeRunning(job *podgroup_info.PodGroupInfo) *adapter.Job {
+func (s source) describeRunning(job *podgroup_info.PodGroupInfo) *translate.Job {
 	d := s.newDescriber(nil)
-	root, _ := d.partOf(job.RootSubGroupSet)
-	for member, part := range d.parts {
+	root, _ := d.subGroupOf(job.RootSubGroupSet)
+	for member, subGroup := range d.subGroups {
 		if set, isSet := member.(*subgroup_info.PodSet); isSet {
-			s.keepLeaders(part, set.GetPodInfos())
+			s.keepLeaders(subGroup, set.GetPodInfos())
 		}
 	}
-	return &adapter.Job{Name: jobName(job), Root: root}
+	return &translate.Job{Name: jobName(job), Root: root}
 }
 
 // keepLeaders makes a part of their own of the pods within the minimum that KAI ranks above the last, such
 // as a Ray head. KAI shrinks a pod set from its end, so those go only with all of it.
-func (s source) keepLeaders(part *adapter.Part, tasks pod_info.PodsMap) {
-	placed := slices.DeleteFunc(slices.Clone(part.Pods), func(pod *adapter.Pod) bool { return pod.Node == "" })
-	if len(placed) <= part.MinPods {
+func (s source) keepLeaders(subGroup *translate.SubGroup, tasks pod_info.PodsMap) {
+	placed := slices.DeleteFunc(slices.Clone(subGroup.Pods), func(pod *translate.Pod) bool { return pod.Node == "" })
+	if len(placed) <= subGroup.MinPods {
 		return
 	}
 	last := tasks[common_info.PodID(placed[len(placed)-1].ID)]
 	leaders := 0
-	for leaders < part.MinPods && s.outranks(tasks[common_info.PodID(placed[leaders].ID)], last) {
+	for leaders < subGroup.MinPods && s.outranks(tasks[common_info.PodID(placed[leaders].ID)], last) {
 		leaders++
 	}
 	if leaders > 0 {
-		*part = adapter.Part{Name: part.Name, MinParts: 2, Parts: []*adapter.Part{
+		*subGroup = translate.SubGroup{Name: subGroup.Name, MinSubGroups: 2, SubGroups: []*translate.SubGroup{
 			{Name: "leaders", Pods: placed[:leaders], MinPods: leaders},
-			{Name: "others", Pods: placed[leaders:], MinPods: part.MinPods - leaders},
+			{Name: "others", Pods: placed[leaders:], MinPods: subGroup.MinPods - leaders},
 		}}
 	}
 }

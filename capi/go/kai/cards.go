@@ -13,7 +13,8 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // KAI's cards have no identity, so their ids here only count room, and KAI chooses each pod's card. A
@@ -50,7 +51,7 @@ func hasSharedPod(member subgroup_info.SubGroupMember) bool {
 }
 
 // readCards numbers the idle cards first, then those that are being released, then the shared ones.
-func readCards(info *node_info.NodeInfo, node *adapter.Node) {
+func readCards(info *node_info.NodeInfo, node *mirror.Node) {
 	count := min(int(info.AllocatableVector.Get(resource_info.GPUIndex)), mostCards)
 	size := info.MemoryOfEveryGpuOnNode
 	for i := range count {
@@ -69,7 +70,7 @@ func readCards(info *node_info.NodeInfo, node *adapter.Node) {
 	for i, card := range node.Cards {
 		add := func(name string, memory int64, leaving bool) {
 			if memory > 0 {
-				node.Tenants = append(node.Tenants, adapter.Tenant{Name: name + card.ID, Leaving: leaving, WireHolding: gangfit.WireHolding{
+				node.Tenants = append(node.Tenants, mirror.Tenant{Name: name + card.ID, Leaving: leaving, WireHolding: gangfit.WireHolding{
 					Shares:  []gangfit.Share{{Resource: cardResource, Memory: new(memory * mebibyte)}},
 					Devices: []gangfit.DeviceUse{{ID: card.ID}}}})
 			}
@@ -89,7 +90,7 @@ func readCards(info *node_info.NodeInfo, node *adapter.Node) {
 }
 
 // addShare is for the pods of a job that has shared ones. A pod of whole GPUs then takes whole cards too.
-func (d *describer) addShare(pod *adapter.Pod, task *pod_info.PodInfo) {
+func (d *describer) addShare(pod *translate.Pod, task *pod_info.PodInfo) {
 	asked := &task.GpuRequirement
 	share := gangfit.Share{Resource: cardResource, Count: int32(min(asked.GetNumOfGpuDevices(), math.MaxInt32))}
 	percent := asked.GpuFractionalPortion() * 100
@@ -101,7 +102,7 @@ func (d *describer) addShare(pod *adapter.Pod, task *pod_info.PodInfo) {
 	case math.Abs(percent-math.Round(percent)) < 1e-9:
 		share.MemoryPercent = new(int32(math.Round(percent)))
 	default:
-		d.fault = adapter.UnsupportedError("a pod's gpu-fraction is not a whole percent")
+		d.fault = translate.UnsupportedError("a pod's gpu-fraction is not a whole percent")
 	}
 	if share.Count > 0 {
 		pod.Shares = []gangfit.Share{share}

@@ -3,7 +3,7 @@ package kai
 import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 )
 
 const (
@@ -36,7 +36,7 @@ func (s source) podGangs() map[string]*podgroup_info.PodGroupInfo {
 }
 
 // baseOf returns nil unless the job is a scaled PodGang whose base gang has a required level.
-func baseOf(job *podgroup_info.PodGroupInfo, podGangs func() map[string]*podgroup_info.PodGroupInfo) *adapter.Base {
+func baseOf(job *podgroup_info.PodGroupInfo, podGangs func() map[string]*podgroup_info.PodGroupInfo) *lifetime.BaseGang {
 	name := labelOf(job, basePodGangLabel)
 	if name == "" || !hasTopology(job.RootSubGroupSet) {
 		return nil
@@ -49,6 +49,6 @@ func baseOf(job *podgroup_info.PodGroupInfo, podGangs func() map[string]*podgrou
 	if rule == nil || rule.RequiredLevel == "" {
 		return nil
 	}
-	return &adapter.Base{Name: jobName(base), Topology: rule.Topology, Level: rule.RequiredLevel,
+	return &lifetime.BaseGang{Name: jobName(base), Topology: rule.Topology, Level: rule.RequiredLevel,
 		Nodes: func() []string { return nodesOf(base.GetAllPodsMap()) }}
 }

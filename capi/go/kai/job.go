@@ -14,46 +14,46 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // A describer turns one job into an adapter.Job.
 type describer struct {
 	source
-	needed map[common_info.PodID]bool
-	tasks  map[string]*pod_info.PodInfo // the pending ones
-	parts  map[subgroup_info.SubGroupMember]*adapter.Part
-	shared bool // a pod of the job asks for a part of a GPU
-	fault  error
+	needed    map[common_info.PodID]bool
+	tasks     map[string]*pod_info.PodInfo // the pending ones
+	subGroups map[subgroup_info.SubGroupMember]*translate.SubGroup
+	shared    bool // a pod of the job asks for a part of a GPU
+	fault     error
 }
 
 // describe asks for the tasks that KAI is about to allocate. The job's other pending pods come along
 // as optional, so that it gets the domain in which it can grow most.
-func (s source) describe(info *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) (*adapter.Job, error) {
+func (s source) describe(info *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) (*translate.Job, error) {
 	return s.newDescriber(tasks).job(info)
 }
 
 func (s source) newDescriber(needed []*pod_info.PodInfo) *describer {
 	d := &describer{source: s, needed: map[common_info.PodID]bool{}, tasks: map[string]*pod_info.PodInfo{},
-		parts: map[subgroup_info.SubGroupMember]*adapter.Part{}}
+		subGroups: map[subgroup_info.SubGroupMember]*translate.SubGroup{}}
 	for _, task := range needed {
 		d.needed[task.UID] = true
 	}
 	return d
 }
 
-func (d *describer) job(info *podgroup_info.PodGroupInfo) (*adapter.Job, error) {
-	job := &adapter.Job{Name: jobName(info), HostPicksCards: true}
+func (d *describer) job(info *podgroup_info.PodGroupInfo) (*translate.Job, error) {
+	job := &translate.Job{Name: jobName(info), HostPicksCards: true}
 	d.shared = hasSharedPod(info.RootSubGroupSet)
-	job.Root, _ = d.partOf(info.RootSubGroupSet)
+	job.Root, _ = d.subGroupOf(info.RootSubGroupSet)
 	job.Root.Name = info.Name
-	if parts := job.Root.Parts; len(parts) == 1 && parts[0].Name == podgroup_info.DefaultSubGroup && parts[0].Topology == "" {
+	if subGroups := job.Root.SubGroups; len(subGroups) == 1 && subGroups[0].Name == podgroup_info.DefaultSubGroup && subGroups[0].Topology == "" {
 		// The user made no sub-group, so no message should name one.
-		job.Root.Parts, job.Root.MinParts, job.Root.Pods, job.Root.MinPods = nil, 0, parts[0].Pods, parts[0].MinPods
+		job.Root.SubGroups, job.Root.MinSubGroups, job.Root.Pods, job.Root.MinPods = nil, 0, subGroups[0].Pods, subGroups[0].MinPods
 	}
 	job.Annotations = annotationsOf(info)
 	d.addLifetime(job, info)
-	job.Refused = func(pod *adapter.Pod, nodes []string) (refused []string, err error) {
+	job.RefusedNodes = func(pod *translate.Pod, nodes []string) (refused []string, err error) {
 		task := d.tasks[pod.ID]
 		if err := d.session.PrePredicateFn(task, info); err != nil {
 			return nil, err
@@ -70,25 +70,25 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*adapter.Job, error) 
 
 // partOf also says whether a needed pod is under it. KAI chose those to meet its minimums, which it
 // lowers in simulations, so they replace the minimums on their path.
-func (d *describer) partOf(member subgroup_info.SubGroupMember) (part *adapter.Part, needed bool) {
-	part = &adapter.Part{Name: member.GetName()}
-	d.parts[member] = part
-	d.constrain(part, member)
+func (d *describer) subGroupOf(member subgroup_info.SubGroupMember) (subGroup *translate.SubGroup, needed bool) {
+	subGroup = &translate.SubGroup{Name: member.GetName()}
+	d.subGroups[member] = subGroup
+	d.constrain(subGroup, member)
 	switch member := member.(type) {
 	case *subgroup_info.PodSet:
-		part.Pods, part.MinPods = d.podsOf(member), member.GetMinMembersToSatisfy()
-		needed = slices.ContainsFunc(part.Pods, func(pod *adapter.Pod) bool { return pod.Needed })
+		subGroup.Pods, subGroup.MinPods = d.podsOf(member), member.GetMinMembersToSatisfy()
+		needed = slices.ContainsFunc(subGroup.Pods, func(pod *translate.Pod) bool { return pod.Needed })
 	case *subgroup_info.SubGroupSet:
-		part.MinParts = member.GetMinMembersToSatisfy()
+		subGroup.MinSubGroups = member.GetMinMembersToSatisfy()
 		for _, child := range d.childrenOf(member) {
-			below, neededBelow := d.partOf(child)
-			part.Parts, needed = append(part.Parts, below), needed || neededBelow
+			below, neededBelow := d.subGroupOf(child)
+			subGroup.SubGroups, needed = append(subGroup.SubGroups, below), needed || neededBelow
 		}
 	}
 	if needed {
-		part.MinPods, part.MinParts = 0, 0
+		subGroup.MinPods, subGroup.MinSubGroups = 0, 0
 	}
-	return part, needed
+	return subGroup, needed
 }
 
 func (s source) childrenOf(set *subgroup_info.SubGroupSet) []subgroup_info.SubGroupMember {
@@ -98,33 +98,33 @@ func (s source) childrenOf(set *subgroup_info.SubGroupSet) []subgroup_info.SubGr
 }
 
 // constrain also keeps the pods off nodes that lack any level's label: those are outside a topology.
-func (d *describer) constrain(part *adapter.Part, member subgroup_info.SubGroupMember) {
+func (d *describer) constrain(subGroup *translate.SubGroup, member subgroup_info.SubGroupMember) {
 	if topologyOf(member) == "" {
 		return
 	}
 	constraint := member.GetTopologyConstraint()
-	part.Topology, part.Required, part.Preferred = constraint.Topology, constraint.RequiredLevel, constraint.PreferredLevel
+	subGroup.Topology, subGroup.Required, subGroup.Preferred = constraint.Topology, constraint.RequiredLevel, constraint.PreferredLevel
 	for _, topology := range d.session.ClusterInfo.Topologies {
 		for _, level := range topology.Spec.Levels {
-			if topology.Name == part.Topology {
-				part.NodeLabels = append(part.NodeLabels, level.NodeLabel)
+			if topology.Name == subGroup.Topology {
+				subGroup.NodeLabels = append(subGroup.NodeLabels, level.NodeLabel)
 			}
 		}
 	}
-	known := func(level string) bool { return level == "" || slices.Contains(part.NodeLabels, level) }
-	if part.Required+part.Preferred == "" || !known(part.Required) || !known(part.Preferred) {
-		d.fault = fmt.Errorf("%w: it names no level of an existing topology %q", gangfit.ErrInvalidArgument, part.Topology)
+	known := func(level string) bool { return level == "" || slices.Contains(subGroup.NodeLabels, level) }
+	if subGroup.Required+subGroup.Preferred == "" || !known(subGroup.Required) || !known(subGroup.Preferred) {
+		d.fault = fmt.Errorf("%w: it names no level of an existing topology %q", gangfit.ErrInvalidArgument, subGroup.Topology)
 	}
 }
 
-func (d *describer) podsOf(set *subgroup_info.PodSet) []*adapter.Pod {
+func (d *describer) podsOf(set *subgroup_info.PodSet) []*translate.Pod {
 	tasks := slices.Collect(maps.Values(set.GetPodInfos()))
 	sort.Slice(tasks, func(i, j int) bool { return d.session.TaskOrderFn(tasks[i], tasks[j]) })
-	var pods []*adapter.Pod
+	var pods []*translate.Pod
 	for _, task := range tasks {
 		switch {
 		case pod_status.IsActiveAllocatedStatus(task.Status):
-			pods = append(pods, &adapter.Pod{ID: string(task.UID), Node: task.NodeName})
+			pods = append(pods, &translate.Pod{ID: string(task.UID), Node: task.NodeName})
 		case task.Status == pod_status.Pending || isVictim(task):
 			pod := pendingPod(task)
 			if d.shared {
@@ -138,8 +138,8 @@ func (d *describer) podsOf(set *subgroup_info.PodSet) []*adapter.Pod {
 	return pods
 }
 
-func pendingPod(task *pod_info.PodInfo) *adapter.Pod {
-	return &adapter.Pod{ID: string(task.UID), Object: task.Pod, Requests: requests(task),
+func pendingPod(task *pod_info.PodInfo) *translate.Pod {
+	return &translate.Pod{ID: string(task.UID), Object: task.Pod, Requests: requests(task),
 		Hint: task.Pod.Status.NominatedNodeName}
 }
 

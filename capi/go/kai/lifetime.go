@@ -13,27 +13,28 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // review lists the jobs that hold nodes, or have annotations or a base.
-func (p *plugin) review() {
-	var entries []adapter.Entry
+func (p *plugin) followJobs() {
+	var followed []lifetime.Job
 	podGangs := sync.OnceValue(p.source.podGangs)
 	for _, job := range p.session.ClusterInfo.PodGroupInfos {
 		name, base := jobName(job), baseOf(job, podGangs)
-		if base == nil && !p.cycle.Follows(name, annotationsOf(job)) {
+		if base == nil && !p.cycle.Lifetime.MustFollow(name, annotationsOf(job)) {
 			continue
 		}
-		entries = append(entries, adapter.Entry{
+		followed = append(followed, lifetime.Job{
 			Name: name, UID: string(job.PodGroupUID), Annotations: annotationsOf(job),
 			Queues: p.source.queueAndAncestors(job.Queue), Priority: job.Priority, Topology: topologyOf(job.RootSubGroupSet),
 			Pending: len(job.PodStatusIndex[pod_status.Pending]) > 0, Started: hasStarted(job), Base: base,
 			Nodes:    func() []string { return nodesOf(job.GetAllPodsMap()) },
-			Describe: func() (*adapter.Job, error) { return p.source.describe(job, nil) },
+			Describe: func() (*translate.Job, error) { return p.source.describe(job, nil) },
 		})
 	}
-	p.cycle.Review(entries)
+	p.cycle.Lifetime.Follow(followed)
 }
 
 func annotationsOf(job *podgroup_info.PodGroupInfo) map[string]string {
@@ -44,7 +45,7 @@ func annotationsOf(job *podgroup_info.PodGroupInfo) map[string]string {
 }
 
 func needsAPlan(job *podgroup_info.PodGroupInfo) bool {
-	return hasTopology(job.RootSubGroupSet) || adapter.HasTerms(annotationsOf(job))
+	return hasTopology(job.RootSubGroupSet) || translate.HasAnnotationRules(annotationsOf(job))
 }
 
 func hasStarted(job *podgroup_info.PodGroupInfo) bool {
@@ -62,25 +63,25 @@ func nodesOf(tasks pod_info.PodsMap) (nodes []string) {
 
 // predicate keeps the pods of every job off held nodes. A simulation may put a victim back where it runs.
 func (p *plugin) predicate(task *pod_info.PodInfo, job *podgroup_info.PodGroupInfo, node *node_info.NodeInfo) error {
-	if !p.cycle.HasHolds() || isVictim(task) && task.NodeName == node.Name {
+	if !p.cycle.Lifetime.HasHolds() || isVictim(task) && task.NodeName == node.Name {
 		return nil
 	}
-	if err := p.cycle.CheckHolds(jobName(job), job.Priority, node.Name); err != nil {
+	if err := p.cycle.Lifetime.CheckHolds(jobName(job), job.Priority, node.Name); err != nil {
 		return common_info.NewFitError(task.Name, task.Namespace, node.Name, err.Error())
 	}
 	return nil
 }
 
 // addLifetime gives a job what holds, spares and repair need.
-func (d *describer) addLifetime(job *adapter.Job, info *podgroup_info.PodGroupInfo) {
+func (d *describer) addLifetime(job *translate.Job, info *podgroup_info.PodGroupInfo) {
 	job.UID, job.Priority, job.Started = string(info.PodGroupUID), info.Priority, hasStarted(info)
 	if !d.shared {
-		job.Inspect = func(pod *adapter.Pod) (*corev1.Pod, gangfit.Resources) {
+		job.InspectPod = func(pod *translate.Pod) (*corev1.Pod, gangfit.Resources) {
 			task := info.GetAllPodsMap()[common_info.PodID(pod.ID)]
 			return task.Pod, requests(task)
 		}
 	}
-	job.Evict = func(pods []string) (err error) {
+	job.EvictOwnPods = func(pods []string) (err error) {
 		metadata := eviction_info.EvictionMetadata{EvictionGangSize: len(pods), Action: "repair"}
 		for _, id := range pods {
 			task := info.GetAllPodsMap()[common_info.PodID(id)]

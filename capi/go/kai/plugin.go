@@ -8,6 +8,7 @@ package kai
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/apis/scheduling/v2alpha2"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
@@ -19,13 +20,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // Name is the plugin's name in the scheduler's configuration.
 const Name = "gangfit"
 
 var sharedPlanner = sync.OnceValue(func() *adapter.Planner {
-	return adapter.NewPlanner(prometheus.DefaultRegisterer)
+	return adapter.NewPlanner(prometheus.DefaultRegisterer, time.Now)
 })
 
 // Register makes the plugin known to KAI, and its metrics to the default Prometheus registry. Call
@@ -63,10 +66,10 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	p.stock = newStock(session)
 	p.explained = map[*podgroup_info.PodGroupInfo]bool{}
 	if p.stock.configured && !p.cycle.Config.Shadow {
-		p.planner.Complain("gangfit is in shadow mode until the " + stockPlugin + " plugin is disabled")
+		p.planner.LogConfigError("gangfit is in shadow mode until the " + stockPlugin + " plugin is disabled")
 		p.cycle.Config.Shadow = true
 	}
-	p.review()
+	p.followJobs()
 	session.AddPredicateFn(p.predicate)
 	session.AddPreJobAllocationFn(p.startAttempt)
 	session.AddOnJobSolutionStartFn(func() { p.preemptor = nil })
@@ -87,10 +90,10 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		func(a, b any) int { return p.favoured.compare(a, b) })
 	session.AddEventHandler(&framework.EventHandler{
 		AllocateFunc: func(event *framework.Event) {
-			p.cycle.Touch(event.Task.NodeName)
+			p.cycle.MarkNodeChanged(event.Task.NodeName)
 			p.attempt.allocated(event.Task)
 		},
-		DeallocateFunc: func(event *framework.Event) { p.cycle.Touch(event.Task.NodeName) },
+		DeallocateFunc: func(event *framework.Event) { p.cycle.MarkNodeChanged(event.Task.NodeName) },
 	})
 }
 
@@ -130,41 +133,41 @@ func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_in
 	}
 	if isRoot && p.handles(job) {
 		switch decision := p.decide(job, tasks, nodes); decision.Action {
-		case adapter.Steer:
+		case planning.Steer:
 			p.attempt = &attempt{job: jobName(job), placement: decision.Placement}
-		case adapter.Wait:
+		case planning.Wait:
 			p.explain(job, decision)
 			return nil, nil
-		case adapter.FallBack:
-			if _, isBarred := p.cycle.Barred(jobName(job)); isBarred {
+		case planning.FallBack:
+			if _, requiresPlan := p.cycle.Lifetime.RequiresPlan(jobName(job)); requiresPlan {
 				p.explain(job, decision)
 			}
-		case adapter.Pass:
+		case planning.Pass:
 		}
 	}
 	if p.attempt != nil {
 		return []node_info.NodeSet{p.attempt.nodesOf(tasks, p.session.ClusterInfo.Nodes)}, nil
 	}
-	if why, isBarred := p.cycle.Barred(jobName(job)); isBarred {
+	if why, requiresPlan := p.cycle.Lifetime.RequiresPlan(jobName(job)); requiresPlan {
 		p.explain(job, why)
 		return nil, nil
 	}
 	return p.stock.subsetNodes(job, group, podSets, tasks, nodes)
 }
 
-func (p *plugin) decide(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo, nodes node_info.NodeSet) adapter.Decision {
+func (p *plugin) decide(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo, nodes node_info.NodeSet) planning.Decision {
 	if placement := p.whereTheyWere(job, tasks); placement != nil {
-		return adapter.Decision{Action: adapter.Steer, Placement: placement}
+		return planning.Decision{Action: planning.Steer, Placement: placement}
 	}
-	return p.cycle.Decide(jobName(job), func() (*adapter.Job, error) {
+	return p.cycle.Decide(jobName(job), func() (*translate.Job, error) {
 		described, err := p.source.describe(job, tasks)
-		described.Trial = p.simulating
+		described.Simulated = p.simulating
 		if err == nil && len(nodes) < len(p.session.ClusterInfo.Nodes) {
 			names := make([]string, len(nodes))
 			for i, node := range nodes {
 				names[i] = node.Name
 			}
-			described.Allow = &names
+			described.AllowedNodes = &names
 		}
 		return described, err
 	})
@@ -173,15 +176,15 @@ func (p *plugin) decide(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodIn
 // whereTheyWere puts back the victims of a simulation that still fit on their nodes. KAI spares a pod
 // only if it gets its own node again, which is worth more than a better plan. But a victim that comes
 // before the preemptor is planned afresh, as its own room is what the preemptor is after.
-func (p *plugin) whereTheyWere(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) adapter.Placement {
+func (p *plugin) whereTheyWere(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) translate.Placement {
 	if p.cycle.Config.Shadow || p.preemptor == nil || p.preemptor.Status != pod_status.Pipelined {
 		return nil
 	}
 	if len(job.PodStatusIndex[pod_status.Pipelined]) > 0 {
 		return nil // a pod that has moved may have taken the gang to another domain
 	}
-	placement := adapter.Placement{}
-	var pods []*adapter.Pod
+	placement := translate.Placement{}
+	var pods []*translate.Pod
 	for _, task := range tasks {
 		if !isVictim(task) || task.IsSharedGPURequest() {
 			return nil
@@ -189,14 +192,14 @@ func (p *plugin) whereTheyWere(job *podgroup_info.PodGroupInfo, tasks []*pod_inf
 		placement[string(task.UID)] = task.NodeName
 		pods = append(pods, pendingPod(task))
 	}
-	if !p.cycle.HasRoom(&adapter.Job{Root: &adapter.Part{Pods: pods}}, placement) {
+	if !p.cycle.HasRoom(&translate.Job{Root: &translate.SubGroup{Pods: pods}}, placement) {
 		return nil
 	}
 	return placement
 }
 
 // explain keeps the first reason, as later ones come from simulations.
-func (p *plugin) explain(job *podgroup_info.PodGroupInfo, decision adapter.Decision) {
+func (p *plugin) explain(job *podgroup_info.PodGroupInfo, decision planning.Decision) {
 	if !p.explained[job] && p.session.ClusterInfo.PodGroupInfos[job.UID] == job {
 		p.explained[job] = true
 		job.AddSimpleJobFitError(v2alpha2.UnschedulableReason(decision.Reason), decision.Message)

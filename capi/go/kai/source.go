@@ -15,7 +15,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
 // A source reads a session's nodes and jobs. Amounts are KAI's own, so the two always agree.
@@ -53,18 +53,18 @@ const mostLevels = 16 // of KAI and gangfit alike
 
 func (s source) Nodes() iter.Seq[string] { return maps.Keys(s.session.ClusterInfo.Nodes) }
 
-func (s source) Read(name string, node *adapter.Node) bool {
+func (s source) Read(name string, node *mirror.Node) bool {
 	info := s.session.ClusterInfo.Nodes[name]
 	if info == nil {
 		return false
 	}
-	node.Object, node.Closed = info.Node, info.Node.Spec.Unschedulable
+	node.Object, node.Unschedulable = info.Node, info.Node.Spec.Unschedulable
 	for i, amount := range info.AllocatableVector {
 		if amount > 0 || i == resource_info.PodsIndex {
 			resource := resourceName(info.VectorMap, i)
 			node.Allocatable[resource] = int64(amount)
 			node.Idle[resource] = int64(math.Floor(info.IdleVector.Get(i)))
-			node.Future[resource] = int64(math.Floor(info.IdleVector.Get(i) + info.ReleasingVector.Get(i)))
+			node.FutureIdle[resource] = int64(math.Floor(info.IdleVector.Get(i) + info.ReleasingVector.Get(i)))
 		}
 	}
 	if s.sharing() {
@@ -73,10 +73,10 @@ func (s source) Read(name string, node *adapter.Node) bool {
 	return true
 }
 
-func (s source) Permanent(node string) (pods []adapter.Candidate) {
+func (s source) PermanentPods(node string) (pods []mirror.PodUsage) {
 	for _, task := range s.session.ClusterInfo.Nodes[node].PodInfos {
-		if task.Status != pod_status.Releasing && adapter.IsPermanent(task.Pod) {
-			pods = append(pods, adapter.Candidate{ID: string(task.UID), Node: node, Requests: requests(task)})
+		if task.Status != pod_status.Releasing && mirror.IsPermanent(task.Pod) {
+			pods = append(pods, mirror.PodUsage{ID: string(task.UID), Node: node, Requests: requests(task)})
 		}
 	}
 	return pods

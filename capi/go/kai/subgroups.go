@@ -7,7 +7,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
 
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // favoured has the sub-groups of the job being tried that a plan can meet, if it has a choice.
@@ -34,17 +34,17 @@ func (p *plugin) chooseSubGroups(job *podgroup_info.PodGroupInfo) {
 	}
 	simulated := slices.ContainsFunc(slices.Collect(maps.Values(job.GetAllPodsMap())), isVictim)
 	first := podgroup_info.GetTasksToAllocate(job, p.session.SubGroupOrderFn, p.session.TaskOrderFn, !simulated)
-	if p.cycle.Try(func() (*adapter.Job, error) { return p.source.describe(job, first) }) != nil {
+	if p.cycle.DryRun(func() (*translate.Job, error) { return p.source.describe(job, first) }) != nil {
 		return
 	}
 	d := p.source.newDescriber(nil)
-	placement := p.cycle.Try(func() (*adapter.Job, error) { return d.job(job) })
+	placement := p.cycle.DryRun(func() (*translate.Job, error) { return d.job(job) })
 	if placement == nil {
 		return
 	}
 	p.favoured = favoured{}
-	for member, part := range d.parts {
-		p.favoured[member] = placement.Meets(part)
+	for member, subGroup := range d.subGroups {
+		p.favoured[member] = placement.Meets(subGroup)
 	}
 	// KAI has cached its choice. Only a change of status clears that, and any will do.
 	for _, task := range d.tasks {

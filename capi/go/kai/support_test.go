@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/apis/kai/v1alpha1"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
@@ -56,7 +57,7 @@ type world struct {
 // newWorld takes the GPUs of each node, by rack names such as "b0.r1".
 func newWorld(t testing.TB, racks map[string][]int) *world {
 	w := &world{t: t, nodes: map[string]nodes_fake.TestNodeBasic{}, registry: prometheus.NewRegistry()}
-	w.planner = adapter.NewPlanner(w.registry)
+	w.planner = adapter.NewPlanner(w.registry, time.Now)
 	framework.RegisterPluginBuilder(Name, builder(w.planner))
 	t.Cleanup(w.planner.Close)
 	for rack, nodes := range racks {

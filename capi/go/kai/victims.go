@@ -12,6 +12,8 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // A proposal is a generator of one scenario. KAI simulates and validates it, and if it fails, turns to
@@ -86,16 +88,16 @@ func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.S
 	}
 	p.cycle.Evict(adapter.Eviction{
 		Job: jobName(job), Action: string(probe.ActionType),
-		Offer: func() *adapter.Offer {
-			offer := &adapter.Offer{Without: without}
-			if offer.Gangs, candidates = p.source.candidates(probe.GenerateVictimsQueue()); len(offer.Gangs) == 0 {
+		Offer: func() *planning.Offer {
+			offer := &planning.Offer{WithoutVictims: without}
+			if offer.Jobs, candidates = p.source.candidates(probe.GenerateVictimsQueue()); len(offer.Jobs) == 0 {
 				return nil
 			}
 			return offer
 		},
-		Describe:  func() (*adapter.Job, error) { return p.source.describe(job, p.source.tasksToAllocate(job)) },
-		Pipelined: func() []string { return nodesOf(job.PodStatusIndex[pod_status.Pipelined]) },
-		CarryOut: func(_ *adapter.Job, plan adapter.Decision) error {
+		Describe:       func() (*translate.Job, error) { return p.source.describe(job, p.source.tasksToAllocate(job)) },
+		PipelinedNodes: func() []string { return nodesOf(job.PodStatusIndex[pod_status.Pipelined]) },
+		CarryOut: func(_ *translate.Job, plan planning.Decision) error {
 			victims = tasksOf(plan.Victims)
 			return nil
 		},

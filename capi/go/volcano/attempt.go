@@ -5,6 +5,7 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // An attempt steers one pass of the allocate action over a job. Its methods accept a nil one.
@@ -14,7 +15,7 @@ import (
 // is shared with Volcano's cache, so the nomination goes on a copy.
 type attempt struct {
 	job       *api.JobInfo
-	placement adapter.Placement
+	placement translate.Placement
 	tree      *tree
 	subJob    *api.SubJobInfo // the one being allocated
 
@@ -25,7 +26,7 @@ type attempt struct {
 	heldBack bool   // Volcano would have tried pods that the plan leaves out
 }
 
-func newAttempt(job *api.JobInfo, placement adapter.Placement, tree *tree) *attempt {
+func newAttempt(job *api.JobInfo, placement translate.Placement, tree *tree) *attempt {
 	return &attempt{job: job, placement: placement, tree: tree, pending: len(job.TaskStatusIndex[api.Pending])}
 }
 
@@ -116,8 +117,8 @@ func (a *attempt) end(cycle *adapter.Cycle) {
 	}
 	a.withdraw()
 	if a.missed != "" {
-		cycle.Missed(string(a.job.UID), a.missed)
+		cycle.NoteMissedNode(string(a.job.UID), a.missed)
 	} else if a.heldBack && len(a.job.TaskStatusIndex[api.Pending]) == a.pending {
-		cycle.HandBack(string(a.job.UID))
+		cycle.FallBackOnce(string(a.job.UID))
 	}
 }

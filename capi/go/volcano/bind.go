@@ -7,12 +7,13 @@ import (
 	kubeframework "k8s.io/kubernetes/pkg/scheduler/framework"
 	"volcano.sh/volcano/pkg/scheduler/cache"
 
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // A ticket goes with a pod from its session to its bind, which runs later and on another goroutine.
 type ticket struct {
-	claim   *adapter.Claim    // nil if the pod gets no ids
+	claim   *claims.Claim     // nil if the pod gets no ids
 	cards   map[string]string // the annotations of its shares
 	refusal error
 }
@@ -29,10 +30,10 @@ func (p *plugin) SetupBindContextExtension(_ *kubeframework.CycleState, bind *ca
 		return
 	}
 	if issued.refusal == nil {
-		issued.claim = p.cycle.Claim(string(task.UID), task.NodeName)
+		issued.claim = p.cycle.Claims.Take(string(task.UID), task.NodeName)
 	}
 	if issued.refusal == nil && issued.claim == nil {
-		issued.claim, issued.refusal = p.cycle.Assign(string(task.UID), task.NodeName, requests)
+		issued.claim, issued.refusal = p.cycle.AssignDevices(string(task.UID), task.NodeName, requests)
 	}
 	bind.Extensions[Name] = issued
 
@@ -41,8 +42,8 @@ func (p *plugin) SetupBindContextExtension(_ *kubeframework.CycleState, bind *ca
 	pod.Annotations = map[string]string{}
 	maps.Copy(pod.Annotations, task.Pod.Annotations)
 	maps.Copy(pod.Annotations, issued.cards)
-	if _, brought := pod.Annotations[adapter.IDsAnnotation]; brought && requests != nil {
-		pod.Annotations[adapter.IDsAnnotation] = "[]" // a bind can replace an annotation, but not remove it
+	if _, brought := pod.Annotations[translate.DeviceIDsAnnotation]; brought && requests != nil {
+		pod.Annotations[translate.DeviceIDsAnnotation] = "[]" // a bind can replace an annotation, but not remove it
 	}
 	own.Pod, bind.TaskInfo = &pod, &own
 }

@@ -10,7 +10,8 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/conf"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 )
 
 // candidates are the pods that one action lets one job evict, by Volcano's rules.
@@ -20,7 +21,7 @@ type candidates struct {
 	context *api.EvictionContext
 	oneTier []conf.Tier // with all the session's plugins
 
-	gangs []adapter.RunningGang
+	gangs []planning.VictimJob
 	tasks map[string]*api.TaskInfo
 }
 
@@ -37,12 +38,12 @@ func (s *source) candidatesFor(claimant *api.JobInfo, action *evictor) *candidat
 		if !isOpen || !utils.IsJobPreemptableForGangEviction(job) {
 			continue
 		}
-		gang := adapter.RunningGang{Rank: rank}
+		gang := planning.VictimJob{Rank: rank}
 		for _, task := range job.Tasks {
 			if c.isCandidate(task) {
 				c.tasks[string(task.UID)] = task
 				gang.Candidates = append(gang.Candidates,
-					adapter.Candidate{ID: string(task.UID), Node: task.NodeName, Requests: requests(task)})
+					mirror.PodUsage{ID: string(task.UID), Node: task.NodeName, Requests: requests(task)})
 			}
 		}
 		if len(gang.Candidates) > 0 {
@@ -95,12 +96,12 @@ func (c *candidates) permitted(tasks []*api.TaskInfo) []*api.TaskInfo {
 
 // offer tries no eviction in shadow mode: even one that is discarded has Volcano release devices, which can
 // write to the pod.
-func (c *candidates) offer(shadow bool) *adapter.Offer {
+func (c *candidates) offer(shadow bool) *planning.Offer {
 	mayBreakGangs := true
 	framework.GetArgOfActionFromConf(c.session.Configurations, c.action.Name()).
 		GetBool(&mayBreakGangs, gangpreempt.AllowWholeBundleKey) // both actions spell it so
-	return &adapter.Offer{Gangs: c.gangs, SpareGangs: !mayBreakGangs, Refused: c.refused,
-		Without: func(victims []string, use func() error) error {
+	return &planning.Offer{Jobs: c.gangs, SurplusOnly: !mayBreakGangs, RefusedVictims: c.refused,
+		WithoutVictims: func(victims []string, use func() error) error {
 			if !shadow {
 				_, undo := evict(c.session, c.tasksOf(victims), c.action.Name())
 				defer undo()

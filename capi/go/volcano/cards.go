@@ -15,7 +15,8 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // shareMemory is what sharing keeps from one session to the next.
@@ -151,7 +152,7 @@ func (s *sharing) requestOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 	return request.shares, request.fault
 }
 
-func (s *sharing) read(info *api.NodeInfo, node *adapter.Node) {
+func (s *sharing) read(info *api.NodeInfo, node *mirror.Node) {
 	if s == nil {
 		return
 	}
@@ -162,7 +163,7 @@ func (s *sharing) read(info *api.NodeInfo, node *adapter.Node) {
 		if !s.asks(task.Pod) {
 			continue
 		}
-		tenant := adapter.Tenant{Name: string(task.UID), Leaving: task.Status == api.Releasing}
+		tenant := mirror.Tenant{Name: string(task.UID), Leaving: task.Status == api.Releasing}
 		if granted := s.grants[task.UID]; granted.node == info.Name {
 			tenant.WireHolding = granted.holding
 		} else if !isTentative(task) { // or it is about to be given its cards
@@ -179,7 +180,7 @@ func isTentative(task *api.TaskInfo) bool {
 }
 
 // addShares gives the pending pods theirs.
-func (s *source) addShares(job *adapter.Job, info *api.JobInfo) (err error) {
+func (s *source) addShares(job *translate.Job, info *api.JobInfo) (err error) {
 	shared, whole := false, false
 	for pod := range job.Root.AllPods() {
 		if task := info.Tasks[api.TaskID(pod.ID)]; pod.Object != nil {
@@ -191,7 +192,7 @@ func (s *source) addShares(job *adapter.Job, info *api.JobInfo) (err error) {
 	// Volcano binds a pod whose node has enough idle memory in all, though the planned card's is releasing.
 	job.IdleOnly = job.IdleOnly || shared
 	if err == nil && shared && whole {
-		return adapter.UnsupportedError("it asks for both shares and deviceResources")
+		return translate.UnsupportedError("it asks for both shares and deviceResources")
 	}
 	return err
 }

@@ -18,7 +18,7 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/uthelper"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 const gpu = "nvidia.com/gpu"
@@ -174,7 +174,7 @@ func (w *deviceWorld) domainsOf(prefix string) (domains []string) {
 	owners := map[string]string{}
 	for _, pod := range w.pods {
 		var ids []string
-		_ = json.Unmarshal([]byte(pod.Annotations[adapter.IDsAnnotation]), &ids)
+		_ = json.Unmarshal([]byte(pod.Annotations[translate.DeviceIDsAnnotation]), &ids)
 		for _, id := range ids {
 			if owners[id] != "" {
 				w.t.Errorf("%s and %s both have %s", owners[id], pod.Name, id)

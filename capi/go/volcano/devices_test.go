@@ -14,7 +14,7 @@ import (
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/allocation"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 var (
@@ -94,7 +94,7 @@ func TestEachSubJobHasAFabricOfItsOwn(t *testing.T) {
 
 func TestPlainPodsGetIDsAndLeaveTheirNodeExact(t *testing.T) {
 	w := newDeviceWorld(t, map[string][]int{"n": {4, 4}})
-	w.addJob("plain", 3, 1, "")[0].Annotations[adapter.IDsAnnotation] = `["n/d1/3"]`
+	w.addJob("plain", 3, 1, "")[0].Annotations[translate.DeviceIDsAnnotation] = `["n/d1/3"]`
 	w.schedule(ours)
 	want(t, "plain", w.domainsOf("plain"), times(3, "n/d0"))
 	w.addJob("hard", 1, 4, hardDomain)
@@ -107,11 +107,11 @@ func TestAPodWithUnusableIDsLeavesItsNodeWithCounts(t *testing.T) {
 		w := newDeviceWorld(t, map[string][]int{"n": {4, 4}})
 		other := w.addJob("other", 1, 2, "")[0]
 		runOn(other, "n")
-		other.Annotations[adapter.IDsAnnotation] = annotation
+		other.Annotations[translate.DeviceIDsAnnotation] = annotation
 		w.addJob("hard", 1, 2, hardDomain)
-		w.addJob("plain", 1, 1, "")[0].Annotations[adapter.IDsAnnotation] = `["n/d1/3"]`
+		w.addJob("plain", 1, 1, "")[0].Annotations[translate.DeviceIDsAnnotation] = `["n/d1/3"]`
 		wantText(t, w.schedule(ours)["hard"], "DeviceTopology")
-		want(t, "the ids that a pod brought", w.pod("plain-0").Annotations[adapter.IDsAnnotation], "[]")
+		want(t, "the ids that a pod brought", w.pod("plain-0").Annotations[translate.DeviceIDsAnnotation], "[]")
 	}
 }
 

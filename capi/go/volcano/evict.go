@@ -10,6 +10,8 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // An evictor stands in for a gang eviction action, only to tell the plugin which one runs. The action
@@ -42,24 +44,24 @@ func (e *evictor) Execute(session *framework.Session) {
 var nowhere = gradients{{{Name: "<gangfit-nowhere>"}}}
 
 // evictFor returns Steer once the victims are evicted and the job is pipelined.
-func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
+func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 	var offered *candidates
 	return p.cycle.Evict(adapter.Eviction{
 		Job: string(info.UID), Action: p.evictor.Name(),
-		Offer: func() *adapter.Offer {
+		Offer: func() *planning.Offer {
 			if offered = p.source.candidatesFor(info, p.evictor); len(offered.tasks) == 0 {
 				return nil
 			}
 			return offered.offer(p.cycle.Config.Shadow)
 		},
-		Describe: func() (*adapter.Job, error) {
+		Describe: func() (*translate.Job, error) {
 			if info.ContainsNetworkTopology() && !p.session.HyperNodesReadyToSchedule {
-				return nil, adapter.UnsupportedError("the HyperNodes are not ready")
+				return nil, translate.UnsupportedError("the HyperNodes are not ready")
 			}
 			return p.source.describe(info)
 		},
-		Pipelined: func() []string { return nodesOf(info.TaskStatusIndex[api.Pipelined]) },
-		CarryOut: func(job *adapter.Job, plan adapter.Decision) error {
+		PipelinedNodes: func() []string { return nodesOf(info.TaskStatusIndex[api.Pipelined]) },
+		CarryOut: func(job *translate.Job, plan planning.Decision) error {
 			statement, undo := evict(p.session, offered.tasksOf(plan.Victims), p.evictor.Name())
 			defer undo()
 			if err := p.pipeline(statement, info, job, plan); err != nil {
@@ -73,8 +75,8 @@ func (p *plugin) evictFor(info *api.JobInfo) adapter.Action {
 
 // pipeline checks each pod with those before it in place. It passes over the pods that the queue has no
 // quota for, if the job can do without them.
-func (p *plugin) pipeline(statement *framework.Statement, info *api.JobInfo, job *adapter.Job, plan adapter.Decision) error {
-	pipelined := adapter.Placement{}
+func (p *plugin) pipeline(statement *framework.Statement, info *api.JobInfo, job *translate.Job, plan planning.Decision) error {
+	pipelined := translate.Placement{}
 	for pod := range job.Root.AllPods() {
 		task, node := info.Tasks[api.TaskID(pod.ID)], plan.Placement[pod.ID]
 		if task.Status != api.Pending || node == "" || !p.session.Allocatable(p.session.Queues[info.Queue], task) {

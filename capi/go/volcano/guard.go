@@ -6,14 +6,14 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 )
 
 // A hard device policy is kept at three gates: before Volcano filters nodes
 // for a pod, when it allocates the pod, and when it binds it. The first spares victims and time, the
 // second keeps a gang whole, and the last cannot be passed by any action or configuration.
 
-var errUnplanned = adapter.Decision{Reason: gangfit.ReasonAssignmentNotEnforceable,
+var errUnplanned = planning.Decision{Reason: gangfit.ReasonAssignmentNotEnforceable,
 	Message: "a pod with a hard device policy goes only where gangfit has planned it"}.Err()
 
 // readPolicies covers the jobs that have pending pods.
@@ -32,7 +32,7 @@ func (p *plugin) readPolicies() {
 // guarded returns the job's rules, unless it is in shadow mode or another's queue.
 func (p *plugin) guarded(id api.JobID) *deviceRules {
 	rules := p.source.rules[id]
-	if rules == nil || !p.cycle.AnswersFor(queueAndAncestors(p.session, p.session.Jobs[id].Queue)...) {
+	if rules == nil || !p.cycle.Enforces(queueAndAncestors(p.session, p.session.Jobs[id].Queue)...) {
 		return nil
 	}
 	return rules

@@ -7,18 +7,18 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
-func (s *source) Holders(node string, resources []string) (holders []adapter.Holder) {
+func (s *source) DevicePods(node string, resources []string) (holders []mirror.DevicePod) {
 	for _, task := range s.session.Nodes[node].Tasks {
 		holders = s.appendHolder(holders, task, resources)
 	}
 	return holders
 }
 
-func (s *source) Strays(resources []string) map[string][]adapter.Holder {
-	strays := map[string][]adapter.Holder{}
+func (s *source) OrphanedDevicePods(resources []string) map[string][]mirror.DevicePod {
+	strays := map[string][]mirror.DevicePod{}
 	for _, job := range s.session.Jobs {
 		for _, task := range job.Tasks {
 			if task.NodeName == "" || deviceRequests(task, resources) == nil {
@@ -35,29 +35,29 @@ func (s *source) Strays(resources []string) map[string][]adapter.Holder {
 	return strays
 }
 
-func (s *source) appendHolder(holders []adapter.Holder, task *api.TaskInfo, resources []string) []adapter.Holder {
+func (s *source) appendHolder(holders []mirror.DevicePod, task *api.TaskInfo, resources []string) []mirror.DevicePod {
 	requests := deviceRequests(task, resources)
 	if requests == nil {
 		return holders
 	}
-	return append(holders, adapter.Holder{ID: string(task.UID), Object: task.Pod, Requests: requests, Stage: s.stageOf(task)})
+	return append(holders, mirror.DevicePod{ID: string(task.UID), Object: task.Pod, Requests: requests, Stage: s.stageOf(task)})
 }
 
 // stageOf cannot go by Spec.NodeName, which Volcano sets in dry runs too.
-func (s *source) stageOf(task *api.TaskInfo) adapter.Stage {
+func (s *source) stageOf(task *api.TaskInfo) mirror.Stage {
 	switch task.Status {
 	case api.Allocated, api.Pipelined:
 		// A commit updates the job's copy of the task, and not the node's.
 		if job := s.session.Jobs[task.Job]; job != nil && job.TaskStatusIndex[api.Binding][task.UID] != nil {
-			return adapter.Binding
+			return mirror.Binding
 		}
-		return adapter.Tentative
+		return mirror.Tentative
 	case api.Binding:
-		return adapter.Binding
+		return mirror.Binding
 	case api.Releasing:
-		return adapter.Leaving
+		return mirror.Leaving
 	default:
-		return adapter.Bound
+		return mirror.Bound
 	}
 }
 

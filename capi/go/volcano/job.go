@@ -8,14 +8,14 @@ import (
 
 	"volcano.sh/volcano/pkg/scheduler/api"
 
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // describe gives the job the minimums under which the gang plugin calls it ready.
-func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
+func (s *source) describe(info *api.JobInfo) (*translate.Job, error) {
 	job := jobWithMinimums(info)
 	job.Annotations = info.PodGroup.Annotations
-	job.Refused = func(pod *adapter.Pod, nodes []string) ([]string, error) {
+	job.RefusedNodes = func(pod *translate.Pod, nodes []string) ([]string, error) {
 		return s.refused(info.Tasks[api.TaskID(pod.ID)], nodes)
 	}
 	s.addLifetime(job, info)
@@ -49,10 +49,10 @@ func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
 }
 
 // describeRunning is as describe, with only the minimums and the pods.
-func (s *source) describeRunning(info *api.JobInfo) *adapter.Job {
+func (s *source) describeRunning(info *api.JobInfo) *translate.Job {
 	job := jobWithMinimums(info)
 	if info.ContainsSubJobPolicy() {
-		_ = s.addSubJobs(job.Root, info, func(*adapter.Part, int) error { return nil }) // only a limit can fail
+		_ = s.addSubJobs(job.Root, info, func(*translate.SubGroup, int) error { return nil }) // only a limit can fail
 	} else {
 		job.Root.Pods = s.podsOf(info.Tasks)
 	}
@@ -67,8 +67,8 @@ func (s *source) describeRunning(info *api.JobInfo) *adapter.Job {
 	return job
 }
 
-func jobWithMinimums(info *api.JobInfo) *adapter.Job {
-	job := &adapter.Job{Name: string(info.UID), Root: &adapter.Part{Name: info.Name}, MinPods: int(info.MinAvailable)}
+func jobWithMinimums(info *api.JobInfo) *translate.Job {
+	job := &translate.Job{Name: string(info.UID), Root: &translate.SubGroup{Name: info.Name}, MinPods: int(info.MinAvailable)}
 	if info.MinAvailable >= info.TaskMinAvailableTotal {
 		job.MinByRole = map[string]int{}
 		for role, least := range info.TaskMinAvailable {
@@ -81,11 +81,11 @@ func jobWithMinimums(info *api.JobInfo) *adapter.Job {
 func leftToVolcano(info *api.JobInfo) error {
 	for _, subJob := range info.SubJobs {
 		if subJob.NominatedHyperNode != "" {
-			return adapter.UnsupportedError("Volcano has evicted pods for it, and has chosen its nodes")
+			return translate.UnsupportedError("Volcano has evicted pods for it, and has chosen its nodes")
 		}
 	}
 	if awaitsAdmission(info) {
-		return adapter.UnsupportedError("its pods wait for Volcano to admit them to their queue")
+		return translate.UnsupportedError("its pods wait for Volcano to admit them to their queue")
 	}
 	return nil
 }
@@ -100,39 +100,39 @@ func awaitsAdmission(info *api.JobInfo) bool {
 }
 
 // addSubJobs makes a part of each policy, with a part for each of its sub-jobs.
-func (s *source) addSubJobs(root *adapter.Part, info *api.JobInfo, constrain func(*adapter.Part, int) error) error {
+func (s *source) addSubJobs(root *translate.SubGroup, info *api.JobInfo, constrain func(*translate.SubGroup, int) error) error {
 	local := func(id string) string { return strings.TrimPrefix(id, string(info.UID)+"/") }
-	policies := map[api.SubJobGID]*adapter.Part{}
+	policies := map[api.SubJobGID]*translate.SubGroup{}
 	for _, id := range slices.Sorted(maps.Keys(info.MinSubJobs)) {
-		policies[id] = &adapter.Part{Name: local(string(id)), MinParts: int(info.MinSubJobs[id])}
-		root.Parts = append(root.Parts, policies[id])
+		policies[id] = &translate.SubGroup{Name: local(string(id)), MinSubGroups: int(info.MinSubJobs[id])}
+		root.SubGroups = append(root.SubGroups, policies[id])
 	}
 	for _, subJob := range inOrder(info.SubJobs, s.session.SubJobOrderFn) {
 		policy := policies[subJob.GID]
 		if policy == nil { // the pods that no policy takes, under the job's own limit
-			root.Parts = append(root.Parts, &adapter.Part{Name: "others", Pods: s.podsOf(subJob.Tasks)})
+			root.SubGroups = append(root.SubGroups, &translate.SubGroup{Name: "others", Pods: s.podsOf(subJob.Tasks)})
 			continue
 		}
-		part := &adapter.Part{
+		subGroup := &translate.SubGroup{
 			Name:    local(string(subJob.UID)),
 			Pods:    s.podsOf(subJob.Tasks),
 			MinPods: int(subJob.MinAvailable),
 		}
 		if hard, limit := subJob.IsHardTopologyMode(); hard {
-			if err := constrain(part, limit); err != nil {
+			if err := constrain(subGroup, limit); err != nil {
 				return err
 			}
 		}
-		policy.Parts = append(policy.Parts, part)
+		policy.SubGroups = append(policy.SubGroups, subGroup)
 	}
-	root.MinParts = len(root.Parts)
+	root.MinSubGroups = len(root.SubGroups)
 	return nil
 }
 
-func (s *source) podsOf(tasks api.TasksMap) []*adapter.Pod {
-	var pods []*adapter.Pod
+func (s *source) podsOf(tasks api.TasksMap) []*translate.Pod {
+	var pods []*translate.Pod
 	for _, task := range inOrder(tasks, s.session.TaskOrderFn) {
-		pod := &adapter.Pod{ID: string(task.UID), Role: task.TaskRole}
+		pod := &translate.Pod{ID: string(task.UID), Role: task.TaskRole}
 		switch {
 		case api.AllocatedStatus(task.Status) || task.Status == api.Pipelined:
 			pod.Node = task.NodeName

@@ -5,25 +5,26 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // review lists the jobs that hold nodes or have annotations.
-func (p *plugin) review() {
-	var entries []adapter.Entry
+func (p *plugin) followJobs() {
+	var followed []lifetime.Job
 	for id, job := range p.session.Jobs {
-		if job.PodGroup == nil || !p.cycle.Follows(string(id), job.PodGroup.Annotations) {
+		if job.PodGroup == nil || !p.cycle.Lifetime.MustFollow(string(id), job.PodGroup.Annotations) {
 			continue
 		}
-		entries = append(entries, adapter.Entry{
+		followed = append(followed, lifetime.Job{
 			Name: string(id), UID: string(job.PodGroup.UID), Annotations: job.PodGroup.Annotations,
 			Queues: queueAndAncestors(p.session, job.Queue), Priority: job.Priority,
 			Pending: len(job.TaskStatusIndex[api.Pending]) > 0, Started: hasStarted(job),
 			Nodes:    func() []string { return nodesOf(job.Tasks) },
-			Describe: func() (*adapter.Job, error) { return p.source.describe(job) },
+			Describe: func() (*translate.Job, error) { return p.source.describe(job) },
 		})
 	}
-	p.cycle.Review(entries)
+	p.cycle.Lifetime.Follow(followed)
 }
 
 // hasStarted is the gang plugin's test of readiness, which may not be registered yet.
@@ -41,13 +42,13 @@ func nodesOf(tasks api.TasksMap) (nodes []string) {
 }
 
 func (p *plugin) plansTerms(job *api.JobInfo) bool {
-	return job.PodGroup != nil && adapter.HasTerms(job.PodGroup.Annotations) && p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...)
+	return job.PodGroup != nil && translate.HasAnnotationRules(job.PodGroup.Annotations) && p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...)
 }
 
 // checkBar refuses a pod of a barred job anywhere but on its planned node. With no node, it asks only for a plan.
 func (p *plugin) checkBar(task *api.TaskInfo, node string) error {
-	why, isBarred := p.cycle.Barred(string(task.Job))
-	if planned := p.attempt.nodeOf(task); isBarred && !p.source.checking && (planned == "" || node != "" && node != planned) {
+	why, requiresPlan := p.cycle.Lifetime.RequiresPlan(string(task.Job))
+	if planned := p.attempt.nodeOf(task); requiresPlan && !p.source.checking && (planned == "" || node != "" && node != planned) {
 		return why.Err()
 	}
 	return nil
@@ -56,8 +57,8 @@ func (p *plugin) checkBar(task *api.TaskInfo, node string) error {
 // checkNode binds the pods of every job, in every action. No eviction would lift its refusal.
 func (p *plugin) checkNode(task *api.TaskInfo, node *api.NodeInfo) error {
 	err := p.checkBar(task, node.Name)
-	if err == nil && p.cycle.HasHolds() {
-		err = p.cycle.CheckHolds(string(task.Job), p.session.Jobs[task.Job].Priority, node.Name)
+	if err == nil && p.cycle.Lifetime.HasHolds() {
+		err = p.cycle.Lifetime.CheckHolds(string(task.Job), p.session.Jobs[task.Job].Priority, node.Name)
 	}
 	if err == nil {
 		return nil
@@ -66,15 +67,15 @@ func (p *plugin) checkNode(task *api.TaskInfo, node *api.NodeInfo) error {
 }
 
 // addLifetime gives a job what holds, spares and repair need.
-func (s *source) addLifetime(job *adapter.Job, info *api.JobInfo) {
+func (s *source) addLifetime(job *translate.Job, info *api.JobInfo) {
 	job.UID, job.Priority, job.Started = string(info.PodGroup.UID), info.Priority, hasStarted(info)
 	if s.rules[info.UID] == nil {
-		job.Inspect = func(pod *adapter.Pod) (*corev1.Pod, gangfit.Resources) {
+		job.InspectPod = func(pod *translate.Pod) (*corev1.Pod, gangfit.Resources) {
 			task := info.Tasks[api.TaskID(pod.ID)]
 			return task.Pod, requests(task)
 		}
 	}
-	job.Evict = func(pods []string) error {
+	job.EvictOwnPods = func(pods []string) error {
 		var tasks []*api.TaskInfo
 		for _, id := range pods {
 			tasks = append(tasks, info.Tasks[api.TaskID(id)])

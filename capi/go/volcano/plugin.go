@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"volcano.sh/volcano/pkg/scheduler/actions/allocate"
@@ -20,16 +21,19 @@ import (
 
 	"github.com/gangfit/gangfit/capi/go/allocation"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // Name is the plugin's name in the scheduler's configuration.
 const Name = "gangfit"
 
 // DeviceProvider is the provider of the facts in the Nodes' annotations, which an adapter must declare.
-const DeviceProvider = adapter.DeviceProvider
+const DeviceProvider = claims.Provider
 
 var shared = sync.OnceValue(func() *extension {
-	return &extension{planner: adapter.NewPlanner(prometheus.DefaultRegisterer), Action: allocate.New()}
+	return &extension{planner: adapter.NewPlanner(prometheus.DefaultRegisterer, time.Now), Action: allocate.New()}
 })
 
 // Register makes the plugin known to Volcano, and its metrics to the default Prometheus registry.
@@ -96,15 +100,15 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	p.cycle = p.planner.Open(p.source, asText(p.arguments))
 	if order := gradientPlugins(session); slices.Index(order, stockPlugin) >= 0 &&
 		slices.Index(order, stockPlugin) < slices.Index(order, Name) {
-		p.planner.Complain("gangfit is never asked: list it before " + stockPlugin)
+		p.planner.LogConfigError("gangfit is never asked: list it before " + stockPlugin)
 	}
 	p.readPolicies()
 	p.openSharing()
-	p.review()
+	p.followJobs()
 	if len(p.cycle.DeviceResources()) > 0 {
 		// The facts and the ledger move on with no gang to plan.
 		if err := p.cycle.Sync(); err != nil {
-			p.planner.Complain("gangfit has no device topology: " + err.Error())
+			p.planner.LogConfigError("gangfit has no device topology: " + err.Error())
 		}
 	}
 	session.RegisterBinder(Name, binder{})
@@ -126,19 +130,18 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	})
 	session.AddEventHandler(&framework.EventHandler{
 		AllocateFunc: func(event *framework.Event) {
-			p.cycle.Touch(event.Task.NodeName)
+			p.cycle.MarkNodeChanged(event.Task.NodeName)
 			p.attempt.allocated(event.Task)
 			if err := cmp.Or(p.check(event.Task, event.Task.NodeName), p.grantCards(event.Task)); err != nil {
 				event.Err = err
 			}
 		},
-		DeallocateFunc: func(event *framework.Event) { p.cycle.Touch(event.Task.NodeName) },
+		DeallocateFunc: func(event *framework.Event) { p.cycle.MarkNodeChanged(event.Task.NodeName) },
 	})
 }
 
 func (p *plugin) OnSessionClose(*framework.Session) {
 	p.endAttempt()
-	p.cycle.DropClaims()
 	p.cycle.Close()
 	*p = plugin{} // lets the snapshot go
 }
@@ -159,37 +162,37 @@ func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose
 	}
 	rules := p.guarded(job.UID)
 	if rules.refused() {
-		p.cycle.Refuse(string(job.UID), rules.refusal)
+		p.cycle.ReportRefusal(string(job.UID), rules.refusal)
 		job.JobFitErrors = rules.refusal.Err().Error()
 		return nil
 	}
 	// Only Volcano's own attempt lifts its gates. The guard keeps that from placing a hard pod.
 	needsPlan := rules.anyHard(job.TaskStatusIndex[api.Pending]) && (purpose != api.PurposeAllocate || !awaitsAdmission(job))
-	_, isBarred := p.cycle.Barred(string(job.UID))
+	_, requiresPlan := p.cycle.Lifetime.RequiresPlan(string(job.UID))
 	if !p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...) {
 		return hostsOwn()
 	}
-	decision := adapter.Decision{Action: adapter.FallBack}
+	decision := planning.Decision{Action: planning.FallBack}
 	if purpose == api.PurposeAllocate {
-		decision = p.cycle.Decide(string(job.UID), func() (*adapter.Job, error) {
-			if isBarred && hasBestEffortPod(job) {
-				return nil, adapter.UnsupportedError("together and exclusive cannot bind a pod that requests nothing")
+		decision = p.cycle.Decide(string(job.UID), func() (*translate.Job, error) {
+			if requiresPlan && hasBestEffortPod(job) {
+				return nil, translate.UnsupportedError("together and exclusive cannot bind a pod that requests nothing")
 			}
 			return p.source.describe(job)
 		})
 	} else if p.evictor != nil && !needsPlan {
-		if decision.Action = p.evictFor(job); decision.Action == adapter.Steer || decision.Action == adapter.Wait || isBarred {
+		if decision.Action = p.evictFor(job); decision.Action == planning.Steer || decision.Action == planning.Wait || requiresPlan {
 			return nowhere
 		}
 	} else if p.cycle.Config.Shadow {
-		decision.Action = adapter.Pass
+		decision.Action = planning.Pass
 	}
-	needsPlan = needsPlan || isBarred && (purpose != api.PurposeAllocate || !awaitsAdmission(job))
+	needsPlan = needsPlan || requiresPlan && (purpose != api.PurposeAllocate || !awaitsAdmission(job))
 	switch {
-	case decision.Action == adapter.Pass,
-		decision.Action == adapter.FallBack && !needsPlan && hostKeepsRules(p.session, job):
+	case decision.Action == planning.Pass,
+		decision.Action == planning.FallBack && !needsPlan && hostKeepsRules(p.session, job):
 		return hostsOwn()
-	case decision.Action == adapter.Steer:
+	case decision.Action == planning.Steer:
 		p.attempt = newAttempt(job, decision.Placement, p.source.tree)
 		return p.attempt.jobGradients()
 	case decision.Reason != "":

@@ -11,7 +11,8 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 const policyAnnotation = "volcano.sh/device-topology"
@@ -19,11 +20,11 @@ const policyAnnotation = "volcano.sh/device-topology"
 // deviceRules are what the pods' annotations ask of one job. The methods accept nil, for no rules.
 type deviceRules struct {
 	pods    map[api.TaskID]podRules // the selected ones
-	refusal adapter.Decision        // with a reason, if the rules cannot be kept whatever is free
+	refusal planning.Decision       // with a reason, if the rules cannot be kept whatever is free
 }
 
 type podRules struct {
-	domain, fabric adapter.DeviceRule
+	domain, fabric translate.DeviceRule
 }
 
 // readDeviceRules takes the resources for which device topology is on.
@@ -41,7 +42,7 @@ func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
 			err = rules.apply(policy, unit, known)
 		}
 		if err != nil {
-			rules.refusal = adapter.Decision{Action: adapter.Wait, Reason: adapter.UnsupportedPodRequest, Message: err.Error()}
+			rules.refusal = planning.Decision{Action: planning.Wait, Reason: planning.UnsupportedPodRequest, Message: err.Error()}
 			break
 		}
 	}
@@ -90,7 +91,7 @@ func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, k
 		}
 		if !slices.Contains(known, requirement.Resource) {
 			if requirement.Rule == gangfit.RuleRequired || policy.Fabric == gangfit.RuleRequired {
-				r.refusal = adapter.Decision{Action: adapter.Wait, Reason: gangfit.ReasonDeviceDataNotReady,
+				r.refusal = planning.Decision{Action: planning.Wait, Reason: gangfit.ReasonDeviceDataNotReady,
 					Message: fmt.Sprintf("the scheduler has device topology off for %s", requirement.Resource)}
 			}
 			continue
@@ -101,10 +102,10 @@ func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, k
 			if own.domain.Strength == requirement.Rule {
 				own.domain.Resources = append(own.domain.Resources, requirement.Resource)
 			} else if own.domain.Strength != gangfit.RuleRequired {
-				own.domain = adapter.DeviceRule{Strength: requirement.Rule, Resources: []string{requirement.Resource}}
+				own.domain = translate.DeviceRule{Strength: requirement.Rule, Resources: []string{requirement.Resource}}
 			}
 			if policy.Fabric != "" {
-				own.fabric = adapter.DeviceRule{Strength: policy.Fabric, Resources: []string{requirement.Resource}}
+				own.fabric = translate.DeviceRule{Strength: policy.Fabric, Resources: []string{requirement.Resource}}
 			}
 			r.pods[task.UID] = own
 		}
@@ -162,11 +163,11 @@ func (r *deviceRules) anyHard(tasks api.TasksMap) bool {
 }
 
 // addTo gives the rules to a part and to all below it. Each part with pods is one unit.
-func (r *deviceRules) addTo(part *adapter.Part, job *api.JobInfo) {
-	for _, child := range part.Parts {
+func (r *deviceRules) addTo(subGroup *translate.SubGroup, job *api.JobInfo) {
+	for _, child := range subGroup.SubGroups {
 		r.addTo(child, job)
 	}
-	for _, pod := range part.Pods {
+	for _, pod := range subGroup.Pods {
 		own := r.of(api.TaskID(pod.ID))
 		if pod.Node == "" {
 			pod.DeviceDomain = own.domain
@@ -174,7 +175,7 @@ func (r *deviceRules) addTo(part *adapter.Part, job *api.JobInfo) {
 			pod.Requests = deviceRequests(job.Tasks[api.TaskID(pod.ID)], own.fabric.Resources)
 		}
 		if own.fabric.Strength != "" && !pod.Done {
-			part.Fabric = own.fabric
+			subGroup.Fabric = own.fabric
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (p *plugin) openSharing() {
 	p.source.deviceResources = p.cycle.DeviceResources()
 	format, shadow := p.cycle.Config.Sharing, p.cycle.Config.Shadow
 	if format != "" && !shadow && deviceshareHas(p.session, format) {
-		p.planner.Complain("gangfit leaves " + string(format) + " to deviceshare: remove that plugin and restart, or leave out sharing")
+		p.planner.LogConfigError("gangfit leaves " + string(format) + " to deviceshare: remove that plugin and restart, or leave out sharing")
 		format = ""
 	}
 	if format == "" {
@@ -135,7 +135,7 @@ func (p *plugin) grantCards(task *api.TaskInfo) error {
 			return err
 		}
 		p.cycle.DropPlannedCards()
-		p.cycle.Touch(task.NodeName)
+		p.cycle.MarkNodeChanged(task.NodeName)
 	}
 	s.grants[task.UID] = grant{task.Job, task.NodeName, gangfit.WireHolding{Shares: shares, Devices: devices}}
 	return nil

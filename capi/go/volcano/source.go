@@ -13,7 +13,7 @@ import (
 	"volcano.sh/volcano/pkg/util"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
 // A source reads a session's nodes and jobs. Amounts are Volcano's own, so the two always agree.
@@ -38,28 +38,28 @@ func (s *source) Topologies() (_ []gangfit.Topology, err error) {
 
 func (s *source) Nodes() iter.Seq[string] { return maps.Keys(s.session.Nodes) }
 
-func (s *source) Read(name string, node *adapter.Node) bool {
+func (s *source) Read(name string, node *mirror.Node) bool {
 	info := s.session.Nodes[name]
 	if info == nil || info.Node == nil {
 		return false
 	}
 	node.Object, node.Domains = info.Node, s.tree.labelsOf(name)
-	node.Closed = options.ServerOpts.ShardingMode == util.HardShardingMode && !s.session.NodesInShard.Has(name)
+	node.Unschedulable = options.ServerOpts.ShardingMode == util.HardShardingMode && !s.session.NodesInShard.Has(name)
 	for resource, amount := range amounts(info.Allocatable) {
 		inUnits := func(amount float64) int64 { return int64(math.Floor(amount / unit(resource))) }
 		idle := info.Idle.Get(resource)
 		node.Allocatable[string(resource)] = inUnits(amount)
 		node.Idle[string(resource)] = inUnits(idle)
-		node.Future[string(resource)] = inUnits(idle + info.Releasing.Get(resource) - info.Pipelined.Get(resource))
+		node.FutureIdle[string(resource)] = inUnits(idle + info.Releasing.Get(resource) - info.Pipelined.Get(resource))
 	}
 	s.sharing.read(info, node)
 	return true
 }
 
-func (s *source) Permanent(node string) (pods []adapter.Candidate) {
+func (s *source) PermanentPods(node string) (pods []mirror.PodUsage) {
 	for _, task := range s.session.Nodes[node].Tasks {
-		if task.Status != api.Releasing && adapter.IsPermanent(task.Pod) {
-			pods = append(pods, adapter.Candidate{ID: string(task.UID), Node: node, Requests: requests(task)})
+		if task.Status != api.Releasing && mirror.IsPermanent(task.Pod) {
+			pods = append(pods, mirror.PodUsage{ID: string(task.UID), Node: node, Requests: requests(task)})
 		}
 	}
 	return pods

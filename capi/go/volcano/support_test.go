@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
@@ -72,7 +73,7 @@ type world struct {
 // newWorld takes the GPUs of each node, by rack names such as "b0.r1".
 func newWorld(t testing.TB, racks map[string][]int) *world {
 	w := &world{t: t, sharer: proportion.PluginName, queue: util.BuildQueue("q", 1, nil), hyperNodes: map[string][]string{}, registry: prometheus.NewRegistry()}
-	w.planner = adapter.NewPlanner(w.registry)
+	w.planner = adapter.NewPlanner(w.registry, time.Now)
 	w.extension = &extension{planner: w.planner, Action: allocate.New()}
 	t.Cleanup(w.planner.Close)
 	for rack, nodes := range racks {

@@ -9,7 +9,7 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // A tree is a session's HyperNodes as a topology of labels, with a level for each tier.
@@ -39,7 +39,7 @@ func newTree(session *framework.Session) (*tree, error) {
 			continue
 		}
 		if parent := t.hyperNodes[hyperNode.Parent]; parent == nil || parent.Tier() <= hyperNode.Tier() {
-			return nil, adapter.UnsupportedError(
+			return nil, translate.UnsupportedError(
 				fmt.Sprintf("HyperNode %s is not of a lower tier than its parent", hyperNode.Name))
 		}
 		byTier[hyperNode.Tier()] = append(byTier[hyperNode.Tier()], hyperNode)
@@ -52,7 +52,7 @@ func newTree(session *framework.Session) (*tree, error) {
 				if lowest := t.lowest[node]; lowest == nil {
 					t.lowest[node] = hyperNode
 				} else if t.highestWithin(lowest, tier) != hyperNode {
-					return nil, adapter.UnsupportedError(fmt.Sprintf(
+					return nil, translate.UnsupportedError(fmt.Sprintf(
 						"node %s is in both HyperNode %s and %s", node, min(lowest.Name, hyperNode.Name),
 						max(lowest.Name, hyperNode.Name)))
 				}
@@ -108,19 +108,19 @@ func (t *tree) topology(tierNames api.HyperNodeTierNameMap) gangfit.Topology {
 
 // constrain gives a part the meaning of a networkTopology. Volcano has turned a soft one into a hard
 // one at the top by now. Under either it takes the lowest tier that will do.
-func (t *tree) constrain(part *adapter.Part, limit int) error {
+func (t *tree) constrain(subGroup *translate.SubGroup, limit int) error {
 	if len(t.tiers) > 0 {
-		part.Preferred = tierKey(t.tiers[0])
+		subGroup.Preferred = tierKey(t.tiers[0])
 	}
 	if limit >= t.top.Tier() {
 		return nil
 	}
 	within, _ := slices.BinarySearch(t.tiers, limit+1)
 	if within == 0 {
-		return adapter.InfeasibleError(fmt.Sprintf("%s must stay in one HyperNode of tier %d or below, and there is none",
-			part.Name, limit))
+		return translate.InfeasibleError(fmt.Sprintf("%s must stay in one HyperNode of tier %d or below, and there is none",
+			subGroup.Name, limit))
 	}
-	part.Required = tierKey(t.tiers[within-1])
+	subGroup.Required = tierKey(t.tiers[within-1])
 	return nil
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // A Config is a plugin's arguments. docs/hosts.md describes them.
@@ -23,24 +25,15 @@ type Config struct {
 	DumpDir      string
 	HoldAfter    time.Duration // 0 means never
 	HoldFor      time.Duration
-	Devices      DeviceConfig
+	Devices      claims.Config
 	Sharing      gangfit.WireFormat // none turns it off
 	SharePolicy  gangfit.SharePolicy
 }
 
-// A DeviceConfig is the arguments of device topology, which docs/volcano.md describes.
-type DeviceConfig struct {
-	Resources          []string // none turns it off
-	MaxAge             time.Duration
-	KeepPartialFabrics bool
-	IDsByAnnotation    bool // the operator asserts that the nodes honour IDsAnnotation
-
-	dryRun bool // so the vendor's backend is left alone
-}
-
 var errNotPositive = errors.New("it must be above 0")
 
-// ParseConfig refuses an unknown key, and names each value that it cannot read.
+// ParseConfig reads a plugin's arguments. Its error names every unknown key and bad value, and the config
+// then still has the arguments that could be read.
 func ParseConfig(arguments map[string]string) (Config, error) {
 	config := Config{Timeout: time.Second, ResyncPeriod: 10 * time.Minute, HoldFor: 10 * time.Minute}
 	var faults []error
@@ -49,10 +42,10 @@ func ParseConfig(arguments map[string]string) (Config, error) {
 			faults = append(faults, fmt.Errorf("argument %q is %q: %w", key, arguments[key], err))
 		}
 	}
-	if len(config.Devices.Resources) == 0 && !reflect.DeepEqual(config.Devices, DeviceConfig{}) {
+	if len(config.Devices.Resources) == 0 && !reflect.DeepEqual(config.Devices, claims.Config{}) {
 		faults = append(faults, errors.New("the other device arguments need deviceResources"))
 	}
-	config.Devices.dryRun = config.Shadow
+	config.Devices.DryRun = config.Shadow
 	return config, errors.Join(faults...)
 }
 
@@ -61,7 +54,7 @@ func (c *Config) set(key, value string) (err error) {
 	case "shadow":
 		c.Shadow, err = strconv.ParseBool(value)
 	case "queues":
-		c.Queues = names(value)
+		c.Queues = splitNames(value)
 		if len(c.Queues) == 0 {
 			err = errors.New("it names no queue; leave it out for all")
 		}
@@ -72,13 +65,13 @@ func (c *Config) set(key, value string) (err error) {
 	case "resyncPeriod":
 		c.ResyncPeriod, err = positive(time.ParseDuration(value))
 	case "holdAfter":
-		c.HoldAfter, err = parseSpan(value)
+		c.HoldAfter, err = translate.ParseDuration(value)
 	case "holdFor":
-		c.HoldFor, err = parseSpan(value)
+		c.HoldFor, err = translate.ParseDuration(value)
 	case "dumpDir":
 		c.DumpDir = value
 	case "deviceResources":
-		c.Devices.Resources = slices.Compact(slices.Sorted(slices.Values(names(value))))
+		c.Devices.Resources = slices.Compact(slices.Sorted(slices.Values(splitNames(value))))
 		isBuiltIn := func(name string) bool { return !strings.Contains(name, "/") }
 		if len(c.Devices.Resources) == 0 || slices.ContainsFunc(c.Devices.Resources, isBuiltIn) {
 			err = errors.New("it must name extended resources, such as nvidia.com/gpu")
@@ -107,18 +100,8 @@ func (c *Config) set(key, value string) (err error) {
 	return err
 }
 
-func names(list string) []string {
+func splitNames(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
-}
-
-// parseSpan reads a time from now that the cluster's clock can always reach.
-func parseSpan(text string) (time.Duration, error) {
-	const year = 365 * 24 * time.Hour
-	span, err := positive(time.ParseDuration(text))
-	if span > year {
-		err = errors.New("it must be at most a year")
-	}
-	return span, err
 }
 
 func positive[T ~int64](value T, err error) (T, error) {

@@ -1,9 +1,9 @@
-package adapter
+package adapter_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,175 +11,97 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-func refuse(refused ...string) func(*Pod, []string) ([]string, error) {
-	return func(_ *Pod, nodes []string) ([]string, error) {
-		return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !slices.Contains(refused, node) }), nil
-	}
-}
-
-func TestARefusedNodeIsPlannedAround(t *testing.T) {
-	host := newHost(t, []int64{8, 8}, []int64{8, 8, 8})
-	job := inOneRack(2)
-	job.Refused = refuse("r0-1", "r1-0")
-	wantNodes(t, decide(host.open(), job), "r1-1", "r1-2")
-	wantEqual(t, host.count("gangfit_replans_total"), 2)
-
-	job.Refused = refuse("r0-1", "r1-0", "r1-1")
-	wantOutcome(t, decide(host.open(), job), FallBack, HostRefused)
-	job.Refused = func(*Pod, []string) ([]string, error) { return nil, errors.New("no such claim") }
-	wantOutcome(t, decide(host.open(), job), FallBack, HostRefused)
-	wantEqual(t, host.count("gangfit_fallbacks_total", "HostRefused"), 2)
-}
-
-func TestManyRefusalsAreLearntInOneScan(t *testing.T) {
-	host := newHost(t, slices.Repeat([][]int64{{8}}, 50)...)
-	job := inOneRack(1)
-	job.Refused = refuse(slices.DeleteFunc(slices.Collect(host.Nodes()), func(node string) bool { return node == "r9-0" })...)
-	wantNodes(t, decide(host.open(), job), "r9-0")
-}
-
 func TestMissedNodesAreAvoidedUntilTheHostTakesOver(t *testing.T) {
-	host := newHost(t, slices.Repeat([]int64{8}, 8))
-	job := inOneRack(1)
-	for i := range mostMisses + 1 {
-		cycle := host.open()
-		wantNodes(t, decide(cycle, job), fmt.Sprint("r0-", i))
-		cycle.Missed(job.Name, fmt.Sprint("r0-", i))
+	host := fakehost.New(t, slices.Repeat([]int64{8}, 8))
+	job := fakehost.InOneRack(1)
+	for i := range adapter.MaxMisses + 1 {
+		cycle := host.Open()
+		fakehost.WantNodes(t, fakehost.Decide(cycle, job), fmt.Sprint("r0-", i))
+		cycle.NoteMissedNode(job.Name, fmt.Sprint("r0-", i))
 	}
-	wantOutcome(t, decide(host.open(), job), FallBack, HostRefused)
-	host.now = host.now.Add(2 * forgetMissAfter)
-	wantNodes(t, decide(host.open(), job), "r0-0")
-}
-
-func TestIdleRoomGoesBeforeReleasingRoom(t *testing.T) {
-	host := newHost(t, []int64{8, 0}, []int64{8, 8, 8})
-	host.nodes["r0-1"].releasing = 8
-	wantNodes(t, decide(host.open(), inOneRack(2)), "r1-0", "r1-1")
-	host.nodes["r1-0"].idle, host.nodes["r1-1"].idle = 0, 0
-	wantNodes(t, decide(host.open(), inOneRack(2)), "r0-0", "r0-1")
+	fakehost.WantOutcome(t, fakehost.Decide(host.Open(), job), planning.FallBack, planning.HostRefused)
+	host.Now = host.Now.Add(2 * adapter.ForgetMissAfter)
+	fakehost.WantNodes(t, fakehost.Decide(host.Open(), job), "r0-0")
 }
 
 func TestAGangThatGrowsPodByPodIsPlannedOnce(t *testing.T) {
-	host := newHost(t, []int64{8}, []int64{8, 8, 8, 8})
-	job := inOneRack(3)
+	host := fakehost.New(t, []int64{8}, []int64{8, 8, 8, 8})
+	job := fakehost.InOneRack(3)
 	job.MinPods = 1
-	cycle := host.open()
+	cycle := host.Open()
 	for _, pod := range job.Root.Pods[:2] {
-		pod.Node = decide(cycle, job).Placement[pod.ID]
-		host.nodes[pod.Node].idle = 0
-		cycle.Touch(pod.Node)
+		pod.Node = fakehost.Decide(cycle, job).Placement[pod.ID]
+		host.ByName[pod.Node].Idle = 0
+		cycle.MarkNodeChanged(pod.Node)
 	}
-	wantNodes(t, decide(cycle, job), "r1-0", "r1-1", "r1-2")
-	wantEqual(t, host.count("gangfit_plans_total"), 1)
+	fakehost.WantNodes(t, fakehost.Decide(cycle, job), "r1-0", "r1-1", "r1-2")
+	fakehost.WantEqual(t, host.Count("gangfit_plans_total"), 1)
 
-	host.nodes["r1-2"].idle = 0
-	cycle.Touch("r1-2")
-	wantNodes(t, decide(cycle, job), "r1-0", "r1-1", "r1-3")
-}
-
-func TestLikePartsBecomeReplicas(t *testing.T) {
-	job := &Job{Name: "job", Root: &Part{MinParts: 2}}
-	for i := range 3 {
-		name := fmt.Sprint("decode-", i)
-		job.Root.Parts = append(job.Root.Parts, &Part{Name: name, Pods: []*Pod{newPod(name, 8)}, MinPods: 1})
-	}
-	groups := newRequest(job, nil, false).gang.Root.Groups
-	if len(groups) != 1 || groups[0].Name != "decode" || groups[0].Replicas != 3 || *groups[0].MinReplicas != 2 {
-		t.Errorf("got %+v", groups)
-	}
-}
-
-func TestPodsWithAHostPortGetAHostEach(t *testing.T) {
-	job := inOneRack(2)
-	for _, pod := range job.Root.Pods {
-		pod.Requests["gpu"] = 1
-		pod.Object.Spec.Containers = []corev1.Container{{Ports: []corev1.ContainerPort{{HostPort: 80}}}}
-	}
-	wantNodes(t, decide(newHost(t, []int64{2}, []int64{8, 8}).open(), job), "r1-0", "r1-1")
-
-	job.Root.Pods[1].Object.Spec.Containers[0].Ports[0].HostPort = 81
-	wantNodes(t, decide(newHost(t, []int64{2}).open(), job), "r0-0", "r0-0")
+	host.ByName["r1-2"].Idle = 0
+	cycle.MarkNodeChanged("r1-2")
+	fakehost.WantNodes(t, fakehost.Decide(cycle, job), "r1-0", "r1-1", "r1-3")
 }
 
 func TestAPanicInASyncIsAnErrorAndTheNextSessionLoadsAnew(t *testing.T) {
-	host := newHost(t, []int64{8})
-	wantNodes(t, decide(host.open(), inOneRack(1)), "r0-0")
-	host.nodes["r0-1"] = &fakeNode{} // with no object
-	wantOutcome(t, decide(host.open(), inOneRack(1)), FallBack, InternalError)
-	host.add("r0-1", 8)
-	wantNodes(t, decide(host.open(), inOneRack(2)), "r0-0", "r0-1")
-	wantEqual(t, host.count("gangfit_resyncs_total"), 2)
-}
-
-func TestNodeRulesAreHonoured(t *testing.T) {
-	host := newHost(t, []int64{8}, []int64{8}, []int64{8}, []int64{8}, []int64{8})
-	host.nodes["r0-0"].object.Spec.Unschedulable = true
-	host.nodes["r1-0"].object.Spec.Taints = []corev1.Taint{{Key: "team", Value: "a", Effect: "NoSchedule"}}
-	host.nodes["r4-0"].object.Spec.Taints = []corev1.Taint{{Key: "team", Value: "b", Effect: "NoSchedule"}}
-	for name, node := range host.nodes {
-		if name != "r3-0" {
-			node.object.Labels["zone"] = "z"
-		}
-	}
-	job := inOneRack(1)
-	job.Root.NodeLabels = []string{"zone"}
-	spec := &job.Root.Pods[0].Object.Spec
-	spec.Tolerations = []corev1.Toleration{{Key: "team", Value: "b"}}
-	spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
-		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{
-			{}, {MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "rack", Operator: "NotIn", Values: []string{"r2"}}}},
-		}},
-	}}
-	wantNodes(t, decide(host.open(), job), "r4-0")
+	host := fakehost.New(t, []int64{8})
+	fakehost.WantNodes(t, fakehost.Decide(host.Open(), fakehost.InOneRack(1)), "r0-0")
+	host.ByName["r0-1"] = &fakehost.Node{} // with no object
+	fakehost.WantOutcome(t, fakehost.Decide(host.Open(), fakehost.InOneRack(1)), planning.FallBack, planning.InternalError)
+	host.Add("r0-1", 8)
+	fakehost.WantNodes(t, fakehost.Decide(host.Open(), fakehost.InOneRack(2)), "r0-0", "r0-1")
+	fakehost.WantEqual(t, host.Count("gangfit_resyncs_total"), 2)
 }
 
 func TestWhatCannotBeSettledFallsBack(t *testing.T) {
-	host := newHost(t, []int64{8, 8})
-	wantOutcome(t, decide(host.open("timeout", "1ns"), inOneRack(2)), FallBack, gangfit.ReasonPlanningBudgetExceeded)
-	wantOutcome(t, decide(host.open("budget", "1"), inOneRack(2)), FallBack, gangfit.ReasonPlanningBudgetExceeded)
-	wantOutcome(t, host.open().Decide("job", func() (*Job, error) { panic("a bug") }), FallBack, InternalError)
+	host := fakehost.New(t, []int64{8, 8})
+	fakehost.WantOutcome(t, fakehost.Decide(host.Open("timeout", "1ns"), fakehost.InOneRack(2)), planning.FallBack, gangfit.ReasonPlanningBudgetExceeded)
+	fakehost.WantOutcome(t, fakehost.Decide(host.Open("budget", "1"), fakehost.InOneRack(2)), planning.FallBack, gangfit.ReasonPlanningBudgetExceeded)
+	fakehost.WantOutcome(t, host.Open().Decide("job", func() (*translate.Job, error) { panic("a bug") }), planning.FallBack, planning.InternalError)
 
-	job := inOneRack(2)
+	job := fakehost.InOneRack(2)
 	job.Root.Required = "row"
-	wantOutcome(t, decide(host.open(), job), FallBack, InvalidGang)
-	job = inOneRack(2)
+	fakehost.WantOutcome(t, fakehost.Decide(host.Open(), job), planning.FallBack, planning.InvalidGang)
+	job = fakehost.InOneRack(2)
 	job.Root.Pods[0].Node = "not-ready"
-	wantOutcome(t, decide(host.open(), job), FallBack, Unsupported)
-	wantEqual(t, host.count("gangfit_fallbacks_total"), 5)
+	fakehost.WantOutcome(t, fakehost.Decide(host.Open(), job), planning.FallBack, planning.Unsupported)
+	fakehost.WantEqual(t, host.Count("gangfit_fallbacks_total"), 5)
 }
 
 func TestShadowModeOnlyReports(t *testing.T) {
-	host := newHost(t, []int64{8, 8})
-	wantOutcome(t, decide(host.open("shadow", "true"), inOneRack(2)), Pass, "")
-	wantOutcome(t, decide(host.open("shadow", "true"), inOneRack(3)), Pass, "")
-	wantEqual(t, host.count("gangfit_plans_total", "shadow", "placed"), 1)
-	wantEqual(t, host.count("gangfit_plans_total", "shadow", "infeasible", "InsufficientCapacity"), 1)
+	host := fakehost.New(t, []int64{8, 8})
+	fakehost.WantOutcome(t, fakehost.Decide(host.Open("shadow", "true"), fakehost.InOneRack(2)), planning.Pass, "")
+	fakehost.WantOutcome(t, fakehost.Decide(host.Open("shadow", "true"), fakehost.InOneRack(3)), planning.Pass, "")
+	fakehost.WantEqual(t, host.Count("gangfit_plans_total", "shadow", "placed"), 1)
+	fakehost.WantEqual(t, host.Count("gangfit_plans_total", "shadow", "infeasible", "InsufficientCapacity"), 1)
 }
 
 func TestBadArgumentsAreNamedAndTurnThePluginOff(t *testing.T) {
 	for key, value := range map[string]string{"shadw": "true", "shadow": "maybe", "budget": "0", "timeout": "5", "queues": " "} {
-		if _, err := ParseConfig(map[string]string{key: value}); err == nil || !strings.Contains(err.Error(), key) {
+		if _, err := adapter.ParseConfig(map[string]string{key: value}); err == nil || !strings.Contains(err.Error(), key) {
 			t.Errorf("%s: %s gave %v", key, value, err)
 		}
-		wantEqual(t, newHost(t).open(key, value).Handles("any"), false)
+		fakehost.WantEqual(t, fakehost.New(t).Open(key, value).Handles("any"), false)
 	}
-	cycle := newHost(t).open("queues", "a, b")
-	wantEqual(t, cycle.Handles("leaf", "b"), true)
-	wantEqual(t, cycle.Handles("leaf", "c"), false)
+	cycle := fakehost.New(t).Open("queues", "a, b")
+	fakehost.WantEqual(t, cycle.Handles("leaf", "b"), true)
+	fakehost.WantEqual(t, cycle.Handles("leaf", "c"), false)
 }
 
 func TestAFailedPlacementIsDumpedOnceForEachRequest(t *testing.T) {
-	host, folder := newHost(t, []int64{8, 8}), t.TempDir()
-	job := inOneRack(3)
+	host, folder := fakehost.New(t, []int64{8, 8}), t.TempDir()
+	job := fakehost.InOneRack(3)
 	dumped := func(request string) bool {
-		job.Annotations = map[string]string{DumpAnnotation: request}
-		host.now = host.now.Add(time.Second)
-		decide(host.open("dumpDir", folder), job)
+		job.Annotations = map[string]string{translate.DumpAnnotation: request}
+		host.Now = host.Now.Add(time.Second)
+		fakehost.Decide(host.Open("dumpDir", folder), job)
 		path := filepath.Join(folder, "team_job.json")
 		text, err := os.ReadFile(path)
 		var scenario struct{ Nodes, Gangs []any }
@@ -189,4 +111,32 @@ func TestAFailedPlacementIsDumpedOnceForEachRequest(t *testing.T) {
 	if got := []bool{dumped(""), dumped("1"), dumped("1"), dumped("2")}; !slices.Equal(got, []bool{false, true, false, true}) {
 		t.Errorf("got %v", got)
 	}
+}
+
+func TestChurnLeavesNoDriftAndNoLeak(t *testing.T) {
+	const nodes = 60
+	host, random := fakehost.New(t), rand.New(rand.NewPCG(1, 0))
+	name := func(serial int) string { return fmt.Sprintf("r%d-%d", serial/4, serial) }
+	for serial := range nodes {
+		host.Add(name(serial), 8)
+	}
+	adaptertest.CheckNoLeak(t, host.Planner.Stats, func(serial int) {
+		host.Now = host.Now.Add(6 * time.Second)
+		delete(host.ByName, name(serial))
+		host.Add(name(serial+nodes), 8)
+		cycle := host.Open()
+		for i := range 3 {
+			changed := name(serial + 1 + random.IntN(nodes))
+			host.ByName[changed].Idle, host.ByName[changed].Releasing = 4*random.Int64N(2), 4*random.Int64N(2)
+			cycle.MarkNodeChanged(changed)
+			job := fakehost.InOneRack(2 + i*2)
+			job.Name = fmt.Sprint("job-", serial, "-", i)
+			job.Root.Pods[0].Node = changed
+			fakehost.Decide(cycle, job)
+		}
+	})
+	fakehost.WantEqual(t, host.Count("gangfit_drift_total"), 0)
+	fakehost.WantEqual(t, host.Count("gangfit_resyncs_total"), 12)
+	fakehost.WantEqual(t, host.Count("gangfit_fallbacks_total"), 0)
+	fakehost.WantEqual(t, host.Planner.RememberedJobs() < 200, true)
 }

@@ -1,157 +1,60 @@
 package adapter
 
 import (
-	"context"
-	"sync"
-	"time"
-
-	"k8s.io/klog/v2"
+	"cmp"
+	"maps"
+	"slices"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/allocation"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// DeviceProvider is the name under which the Nodes' annotations are published.
-const DeviceProvider = "node-annotation"
-
-// Other plugins may delay a bind for minutes, and each session releases the holds that are abandoned.
-const holdTimeout = 15 * time.Minute
-
-// devices is the part of a mirror that device topology adds. It lives as long as the cluster.
-type devices struct {
-	config    DeviceConfig
-	metrics   *deviceMetrics
-	now       func() time.Time
-	allocator *allocation.Allocator
-	memory    *allocation.Memory // the backend, if ids go by annotation
-	enforced  bool
-	complaint string // the last sweep's error
-
-	holders map[string]map[string]gangfit.Pod // as sent, by node and ID
-	// While a pod is being given ids, it is left out, with all tentative holders that have none. They
-	// would leave their node with only counts.
-	assigning string
-	// The IDs of pods whose bind was refused or has failed. The host may have them as binding for a while
-	// yet, and they too are left out.
-	unbound sync.Map
-	strays  map[string][]Holder // at the last full sync
-}
-
-func (p *Planner) newDevices(cluster *gangfit.Cluster, config DeviceConfig) (*devices, error) {
-	d := &devices{config: config, metrics: p.deviceMetrics(), now: p.now, holders: map[string]map[string]gangfit.Pod{}}
-	provider, backend := gangfit.DeviceProvider{Name: DeviceProvider, Resources: config.Resources}, p.Backend
-	if config.dryRun {
-		backend = nil
-	}
-	if config.IDsByAnnotation {
-		d.memory = allocation.NewMemory(provider)
-		backend = d.memory
-	}
-	d.allocator = allocation.NewAllocator(cluster, provider, backend)
-	return d, cluster.Update(gangfit.Changes{DeviceSettings: &gangfit.DeviceSettings{
-		Providers: []gangfit.DeviceProvider{provider}, MaxAge: config.MaxAge, KeepPartialFabrics: config.KeepPartialFabrics,
-		HoldTimeout: holdTimeout,
-	}})
-}
-
-// idsOf believes a pod's annotation only if the operator has said that the nodes do.
-func (d *devices) idsOf(holder Holder, node string) []gangfit.DeviceUse {
-	record, known := d.allocator.Lookup(holder.ID)
-	known = known && record.Node == node
-	if d.memory != nil && holder.Stage >= Bound && !record.Confirmed {
-		ids := annotatedIDs(holder)
-		// Once the ledger has recovered, nothing would release a record that it does not know.
-		if len(ids) > 0 && (known || !d.enforced) {
-			if err := d.memory.Observe(allocation.Assignment{Pod: holder.ID, Node: node, Devices: ids}); err != nil {
-				klog.V(3).InfoS("gangfit cannot confirm a pod's device ids", "pod", klog.KObj(holder.Object), "err", err)
-			}
-		}
-		if !known || len(ids) > 0 {
-			return ids
-		}
-	}
-	if !known {
+// reserveDevices puts the devices of a plan, if it has any, in [Cycle.Claims].
+func (c *Cycle) reserveDevices(job *translate.Job, result *planning.Result) error {
+	hasIDs := func(planned gangfit.PlacedPod) bool { return len(planned.Devices) > 0 }
+	if c.Config.Shadow || !slices.ContainsFunc(result.Plan.Pods, hasIDs) {
 		return nil
 	}
-	return record.Devices
+	c.claimingJob = job.Name
+	reserved, err := c.planner.ledger.Reserve(result, c.Config.Timeout)
+	maps.Copy(c.Claims, reserved)
+	return err
 }
 
-// catchUp follows each full sync, with the facts and the ledger. A backend that fails is no error.
-func (m *mirror) catchUp(source Source, timeout time.Duration) error {
-	d := m.devices
-	m.publish(timeout)
-	d.forgetUnbound()
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	sweepError := d.allocator.Sweep(ctx)
-	d.noteSweep(sweepError)
-	status, err := m.cluster.Devices()
-	if err == nil && d.releaseUnbound(ctx, status.Unsettled) {
-		status, err = m.cluster.Devices()
-	}
-	if err != nil {
-		return err
-	}
-	d.metrics.set(status)
-	if d.enforced {
-		return nil
-	}
-	if d.enforced = status.Providers[0].Enforced; d.enforced {
-		d.metrics.recoveries.WithLabelValues("succeeded").Inc()
-		return m.sync(source, m.topologies) // the holders' ids are known now
-	}
-	if sweepError != nil {
-		d.metrics.recoveries.WithLabelValues("failed").Inc()
-	}
-	return nil
+// DropClaims releases the claims that the host has not taken, and forgets their plan. They last while the
+// host adds that job's surplus pods one by one, but must not stand in another job's way.
+func (c *Cycle) DropClaims() {
+	c.Claims.Release()
+	delete(c.placements, c.claimingJob)
+	c.claimingJob = ""
 }
 
-// forgetUnbound drops the pods that have not been marked since its last call.
-func (d *devices) forgetUnbound() {
-	for pod, leftOut := range d.unbound.Range {
-		if !d.unbound.CompareAndSwap(pod, true, false) {
-			d.unbound.CompareAndDelete(pod, leftOut)
+// AssignDevices claims devices for a tentative pod whose node the host has chosen without a plan. Every pod
+// needs ids, because a single one without them leaves the core knowing only how many of its node's devices
+// are free. It returns nil if the node has no ids to give. Its error is fit for the pod's events.
+func (c *Cycle) AssignDevices(pod, node string, requests gangfit.Resources) (claim *claims.Claim, err error) {
+	if len(requests) == 0 || c.Config.Shadow || c.Sync() != nil || !c.planner.ledger.NeedsIDs() {
+		return nil, nil
+	}
+	ledger := c.planner.ledger // a sync that fails takes it from the planner
+	defer func() {
+		if err = cmp.Or(panicToError(recover()), err); err != nil {
+			claim, err = nil, ledger.RefuseBind(pod, err)
 		}
-	}
-}
-
-// isUnbound also marks the pod as still there.
-func (d *devices) isUnbound(holder Holder) bool {
-	_, found := d.unbound.Load(holder.ID)
-	if found = found && holder.Stage == Binding; found {
-		d.unbound.Store(holder.ID, true)
-	}
-	return found
-}
-
-func (d *devices) noteSweep(err error) {
-	if err == nil {
-		d.complaint = ""
-		return
-	}
-	d.metrics.sweepErrors.Inc()
-	if err.Error() != d.complaint {
-		d.complaint = err.Error()
-		klog.ErrorS(err, "gangfit could not settle device ids with their backend")
-	}
-}
-
-// releaseUnbound gives up the ids of pods that the host's snapshot lacks, which has every pod that is
-// on its way to a node. The ledger would wait for them until its deadlines, or for ever if in doubt.
-func (d *devices) releaseUnbound(ctx context.Context, unsettled []gangfit.Allocation) (found bool) {
-	for _, entry := range unsettled {
-		if _, there := d.holders[entry.Node][entry.Pod]; !there && entry.State != gangfit.StateReleasing {
-			record, _ := d.allocator.Lookup(entry.Pod)
-			d.release(ctx, record.Token, entry.Pod)
-			found = true
+	}()
+	reserved, err := ledger.Assign(pod, node, requests, c.Config.Timeout, func() error {
+		if c.placements[c.claimingJob][pod] == "" {
+			c.DropClaims()
 		}
+		c.MarkNodeChanged(node)
+		defer c.MarkNodeChanged(node) // so that the next sync counts the pod again
+		return c.Sync()
+	})
+	if len(reserved) == 0 {
+		return nil, err
 	}
-	return found
-}
-
-// release may be called from any goroutine.
-func (d *devices) release(ctx context.Context, token allocation.Token, pod string) {
-	if err := d.allocator.Release(ctx, token, pod); err != nil {
-		klog.V(3).InfoS("gangfit could not release a pod's devices yet", "uid", pod, "err", err)
-	}
+	maps.Copy(c.Claims, reserved)
+	return c.Claims.Take(pod, node), nil
 }

@@ -1,4 +1,4 @@
-package adapter
+package adapter_test
 
 import (
 	"strings"
@@ -6,17 +6,19 @@ import (
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/allocation"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
-type hostWithDevices struct{ *fakeHost }
+type hostWithDevices struct{ *fakehost.Host }
 
-func (hostWithDevices) Holders(string, []string) []Holder   { return nil }
-func (hostWithDevices) Strays([]string) map[string][]Holder { return nil }
+func (hostWithDevices) DevicePods(string, []string) []mirror.DevicePod            { return nil }
+func (hostWithDevices) OrphanedDevicePods([]string) map[string][]mirror.DevicePod { return nil }
 
 func TestDeviceArgumentsThatCannotWorkTurnThePluginOff(t *testing.T) {
 	const gpu = "example.com/gpu"
-	host := newHost(t)
-	host.planner.Backend = allocation.NewMemory(gangfit.DeviceProvider{})
+	host := fakehost.New(t)
+	host.Planner.Backend = allocation.NewMemory(gangfit.DeviceProvider{})
 	for fault, arguments := range map[string]map[string]string{
 		"extended resources":   {"deviceResources": gpu + ",cpu"},
 		"need deviceResources": {"deviceKeepPartialFabrics": "true"},
@@ -24,12 +26,12 @@ func TestDeviceArgumentsThatCannotWorkTurnThePluginOff(t *testing.T) {
 		`must be "annotation"`: {"deviceResources": gpu, "deviceIds": "true"},
 		"adapter of its own":   {"deviceResources": gpu, "deviceIds": "annotation"},
 	} {
-		cycle := host.planner.Open(hostWithDevices{host}, arguments)
-		if cycle.Handles() || cycle.DeviceResources() != nil || !strings.Contains(host.planner.complaint, fault) {
-			t.Errorf("%v: got the complaint %q", arguments, host.planner.complaint)
+		cycle := host.Planner.Open(hostWithDevices{host}, arguments)
+		if cycle.Handles() || cycle.DeviceResources() != nil || !strings.Contains(host.Planner.LastConfigError(), fault) {
+			t.Errorf("%v: got the error %q", arguments, host.Planner.LastConfigError())
 		}
 	}
 	arguments := map[string]string{"deviceResources": gpu}
-	wantEqual(t, host.planner.Open(hostWithDevices{host}, arguments).Handles(), true)
-	wantEqual(t, host.planner.Open(host, arguments).Handles(), false)
+	fakehost.WantEqual(t, host.Planner.Open(hostWithDevices{host}, arguments).Handles(), true)
+	fakehost.WantEqual(t, host.Planner.Open(host, arguments).Handles(), false)
 }

@@ -1,6 +1,14 @@
-// Package adapter is what the scheduler plugins have in common.
+// Package adapter runs the scheduling cycle that the Volcano and KAI plugins share.
 //
-// A plugin keeps one [Planner] for the life of its process and opens a [Cycle] in each of its
-// host's sessions. It shows the cycle its nodes as a [Source], describes each gang as a [Job], and
-// carries out the [Decision]. Only a [Claim] is safe for concurrent use: hosts try one job at a time.
+// A plugin keeps one [Planner] for the life of its process, and opens a [Cycle] in each of its host's
+// sessions. It shows the cycle its nodes as a [mirror.Source], describes each gang as a [translate.Job], and
+// carries out the [planning.Decision]. Hosts try one job at a time, so nothing is safe for concurrent use
+// unless it says so.
+//
+// The packages below this one each import only those listed before them:
+//   - mirror keeps the core's cluster equal to the host's state;
+//   - translate turns jobs into gangs;
+//   - planning searches until the host agrees with a plan;
+//   - lifetime keeps holds, spares, repairs and waits from one session to the next;
+//   - claims takes device ids from a plan to a bind.
 package adapter

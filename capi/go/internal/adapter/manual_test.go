@@ -1,4 +1,4 @@
-package adapter
+package adapter_test
 
 // The annotations that docs/hosts.md shows.
 
@@ -9,18 +9,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 func TestTheManualsAnnotationsAreRead(t *testing.T) {
 	var object corev1.Pod
-	wantEqual(t, yaml.UnmarshalStrict([]byte(`
+	fakehost.WantEqual(t, yaml.UnmarshalStrict([]byte(`
 metadata:
   annotations:
     gangfit.github.io/together: '{"level": "block", "key": "llm"}'
     gangfit.github.io/max-size: '{"decode": 8}'
 `), &object), nil)
-	terms, err := parseTerms("ml/job", object.Annotations)
-	wantEqual(t, err, nil)
-	wantEqual(t, terms.together, gangfit.Together{Level: "block", Key: "ml/llm"})
-	wantEqual(t, terms.maxSize["decode"], 8)
+	rules, err := translate.ParseAnnotations("ml/job", object.Annotations)
+	fakehost.WantEqual(t, err, nil)
+	fakehost.WantEqual(t, rules.Together, gangfit.Together{Level: "block", Key: "ml/llm"})
+	fakehost.WantEqual(t, rules.MaxSize["decode"], 8)
 }

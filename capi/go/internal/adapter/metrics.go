@@ -5,6 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
+// metrics are the series that every plugin exports. docs/hosts.md describes them.
 type metrics struct {
 	planSeconds *prometheus.HistogramVec
 	planWork    prometheus.Histogram

@@ -3,8 +3,6 @@ package adapter
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,17 +10,17 @@ import (
 	"k8s.io/klog/v2"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// DumpAnnotation, on a PodGroup, asks for a dump of its next failed placement: one for each value.
-const DumpAnnotation = annotationPrefix + "dump"
+var verdicts = map[planning.Action]gangfit.Verdict{planning.Steer: gangfit.Placed, planning.Wait: gangfit.Infeasible, planning.FallBack: gangfit.Undecided}
 
-var verdicts = map[Action]gangfit.Verdict{Steer: gangfit.Placed, Wait: gangfit.Infeasible, FallBack: gangfit.Undecided}
-
-func (d Decision) verdict() gangfit.Verdict {
+// verdictOf returns the label under which a decision is counted.
+func verdictOf(d planning.Decision) gangfit.Verdict {
 	// None of these is a proof that the job does not fit.
 	switch d.Reason {
-	case gangfit.ReasonWaitingForLocality, TooFewPods, UnsupportedPodRequest, InvalidAnnotation, Repairing:
+	case gangfit.ReasonWaitingForLocality, planning.TooFewPods, planning.UnsupportedPodRequest, planning.InvalidAnnotation, planning.Repairing:
 		return gangfit.Waiting
 	}
 	return verdicts[d.Action]
@@ -35,28 +33,31 @@ func (c *Cycle) mode() string {
 	return "active"
 }
 
+// ReportRefusal counts and logs a decision to keep a job pending that the plugin made without a search.
+func (c *Cycle) ReportRefusal(job string, decision planning.Decision) { c.report(job, decision, 0) }
+
 // report counts and logs a decision on a job's nodes.
-func (c *Cycle) report(job string, decision Decision, took time.Duration) {
+func (c *Cycle) report(job string, decision planning.Decision, took time.Duration) {
 	m := c.planner.metrics
 	m.planSeconds.WithLabelValues(c.mode()).Observe(took.Seconds())
-	m.plans.WithLabelValues(c.mode(), string(decision.verdict()), string(decision.Reason)).Inc()
-	if decision.Action == FallBack && !c.Config.Shadow {
+	m.plans.WithLabelValues(c.mode(), string(verdictOf(decision)), string(decision.Reason)).Inc()
+	if decision.Action == planning.FallBack && !c.Config.Shadow {
 		m.fallbacks.WithLabelValues(string(decision.Reason)).Inc()
 	}
 	c.log("gangfit planned", job, decision)
 }
 
-func (c *Cycle) reportEviction(eviction Eviction, decision Decision) {
+func (c *Cycle) reportEviction(job, action string, decision planning.Decision) {
 	m := c.planner.metrics
-	m.evictions.WithLabelValues(c.mode(), string(decision.verdict()), string(decision.Reason)).Inc()
+	m.evictions.WithLabelValues(c.mode(), string(verdictOf(decision)), string(decision.Reason)).Inc()
 	m.victims.WithLabelValues(c.mode()).Add(float64(len(decision.Victims)))
-	c.log("gangfit planned for "+eviction.Action, eviction.Job, decision)
+	c.log("gangfit planned for "+action, job, decision)
 }
 
-// log passes over a decision that equals the job's last under this heading.
-func (c *Cycle) log(heading, job string, decision Decision) {
+// log writes a decision to the log, unless it equals the job's last one under this heading.
+func (c *Cycle) log(heading, job string, decision planning.Decision) {
 	verbosity := klog.Level(3)
-	if c.Config.Shadow || decision.Action == FallBack {
+	if c.Config.Shadow || decision.Action == planning.FallBack {
 		verbosity = 0
 	}
 	log := klog.V(verbosity)
@@ -64,47 +65,25 @@ func (c *Cycle) log(heading, job string, decision Decision) {
 		return
 	}
 	detail := decision.Message
-	if decision.Action == Steer {
+	if decision.Action == planning.Steer {
 		detail = describeNodes(decision.Placement)
 	}
 	if len(decision.Victims) > 0 {
 		detail += fmt.Sprintf(", after evicting %d", len(decision.Victims))
 	}
-	if h := c.planner.historyOf(job); h.said[heading] != detail {
-		h.said[heading] = detail
-		log.InfoS(heading, "mode", c.mode(), "job", job, "verdict", decision.verdict(), "reason", decision.Reason,
+	if h := c.planner.historyOf(job); h.logged[heading] != detail {
+		h.logged[heading] = detail
+		log.InfoS(heading, "mode", c.mode(), "job", job, "verdict", verdictOf(decision), "reason", decision.Reason,
 			"detail", detail)
 	}
 }
 
-func describeNodes(placement Placement) string {
-	const mostNamed = 32
+func describeNodes(placement translate.Placement) string {
+	const maxNamed = 32
 	nodes := slices.Compact(slices.Sorted(maps.Values(placement)))
-	text := fmt.Sprintf("%d pods on %s", len(placement), strings.Join(nodes[:min(len(nodes), mostNamed)], ", "))
-	if len(nodes) > mostNamed {
-		text += fmt.Sprintf(" and %d more nodes", len(nodes)-mostNamed)
+	text := fmt.Sprintf("%d pods on %s", len(placement), strings.Join(nodes[:min(len(nodes), maxNamed)], ", "))
+	if len(nodes) > maxNamed {
+		text += fmt.Sprintf(" and %d more nodes", len(nodes)-maxNamed)
 	}
 	return text
-}
-
-func (c *Cycle) dumpIfAsked(job *Job, h *history, s *search) {
-	asked := job.Annotations[DumpAnnotation]
-	if asked == "" || asked == h.dumped || c.Config.DumpDir == "" {
-		return
-	}
-	scenario, err := s.dump()
-	if scenario == nil && err == nil {
-		return
-	}
-	h.dumped = asked
-	// No Kubernetes name has an underscore.
-	path := filepath.Join(c.Config.DumpDir, strings.ReplaceAll(job.Name, "/", "_")+".json")
-	if err == nil {
-		err = os.WriteFile(path, scenario, 0o600)
-	}
-	if err != nil {
-		klog.ErrorS(err, "gangfit could not write a dump", "job", job.Name)
-		return
-	}
-	klog.InfoS("gangfit wrote a dump", "job", job.Name, "path", path)
 }

@@ -1,0 +1,94 @@
+package lifetime
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
+)
+
+// Constrain implements [planning.Rules]. It costs by the holds, and by the jobs with keys if this one has any.
+func (c *Cycle) Constrain(job *translate.Job, topologies []gangfit.Topology) (planning.Constraints, error) {
+	own := c.jobNamed(job.Name)
+	if err := cmp.Or(own.annotationError, own.rules.ApplyTo(job, topologies)); err != nil {
+		return planning.Constraints{}, err
+	}
+	c.Revoke(job.Name)
+	constraints := planning.Constraints{ClosedNodes: c.closedToGrowth(job), Wait: c.waitOf(own),
+		Together: own.rules.Together, Exclusive: own.rules.Exclusive}
+	if own.rules.HasKeys() {
+		constraints.Neighbours = c.neighbours(own, topologies)
+	}
+	for _, h := range c.state.jobs {
+		if h.hold != nil {
+			constraints.Holds = append(constraints.Holds, *h.hold)
+		}
+	}
+	return constraints, nil
+}
+
+// StillAllows reports whether a placement made earlier in the cycle can be used without a new search. It
+// cannot if it enters a hold, or if the job has keys, since its neighbours may have moved.
+func (c *Cycle) StillAllows(job *translate.Job, placement translate.Placement) bool {
+	for pod := range job.Root.AllPods() {
+		if pod.IsPending() && c.CheckHolds(job.Name, job.Priority, placement[pod.ID]) != nil {
+			return false
+		}
+	}
+	return !c.jobNamed(job.Name).rules.HasKeys()
+}
+
+// closedToGrowth returns the nodes held against a job that has its minimum and runs on one of them. KAI calls
+// each further pod needed, so the core would take the job for one below its minimum and let it in.
+func (c *Cycle) closedToGrowth(job *translate.Job) []string {
+	isOpen := func(node string) bool { return c.CheckHolds(job.Name, job.Priority, node) == nil }
+	for pod := range job.Root.AllPods() {
+		if job.Started && !isOpen(pod.Node) {
+			return slices.DeleteFunc(slices.Sorted(maps.Keys(c.holdsByNode)), isOpen)
+		}
+	}
+	return nil
+}
+
+// waitOf returns the job's wait for locality. Until the job has declined a plan, the wait runs from now.
+func (c *Cycle) waitOf(job *followed) gangfit.Wait {
+	if job.rules.WaitFor == 0 || job.Started {
+		return gangfit.Wait{}
+	}
+	wait := gangfit.Wait{Score: job.rules.WaitScore, Until: c.state.now().Add(job.rules.WaitFor)}
+	if h := c.state.jobs[job.Name]; h != nil && !h.waitUntil.IsZero() {
+		wait.Until = h.waitUntil
+	}
+	return wait
+}
+
+// neighbours returns the job's base gang and the running jobs that share a key with it, each with only the
+// keys that it shares.
+func (c *Cycle) neighbours(own *followed, topologies []gangfit.Topology) (neighbours []mirror.Neighbour) {
+	add := func(name, topology string, keys translate.AnnotationRules, nodes []string) {
+		if topology, err := keys.TopologyOfKeys(topology, topologies); err == nil && len(nodes) > 0 {
+			neighbours = append(neighbours,
+				mirror.Neighbour{Name: name, Topology: topology, Together: keys.Together, Exclusive: keys.Exclusive, Nodes: nodes})
+		}
+	}
+	if base := own.Base; base != nil {
+		add("the base "+base.Name, base.Topology, translate.AnnotationRules{Together: own.rules.Together}, base.Nodes())
+	}
+	for _, other := range c.withKeys {
+		var shared translate.AnnotationRules
+		if own.Base == nil && other.rules.Together.Key == own.rules.Together.Key {
+			shared.Together = other.rules.Together
+		}
+		if other.rules.Exclusive.Key == own.rules.Exclusive.Key {
+			shared.Exclusive = other.rules.Exclusive
+		}
+		if other != own && shared.HasKeys() {
+			add(other.Name, other.Topology, shared, other.Nodes())
+		}
+	}
+	return neighbours
+}

@@ -1,0 +1,141 @@
+package lifetime
+
+import (
+	"maps"
+	"time"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
+)
+
+// A Job is a job that a cycle follows whether or not the host tries it. Its fields are as at the start of
+// the session, and its functions read the present.
+type Job struct {
+	Name, UID   string
+	Annotations map[string]string
+	Queues      []string // its own queue and that queue's ancestors
+	Priority    int32
+	Topology    string    // of its root
+	Pending     bool      // it has a pending pod
+	Started     bool      // it has its minimum
+	Base        *BaseGang // nil for most jobs
+
+	Nodes    func() []string // of its pods, be they pipelined, running or leaving
+	Describe func() (*translate.Job, error)
+}
+
+// A BaseGang is another job, in whose domain of Level a job must stay. The base is not bound in return.
+type BaseGang struct {
+	Name, Topology, Level string
+	Nodes                 func() []string
+}
+
+// followed is a Job with its annotations read.
+type followed struct {
+	Job
+	rules           translate.AnnotationRules
+	annotationError error
+}
+
+// A Scope says for which queues the plugin acts. Each method takes a queue with its ancestors.
+type Scope interface {
+	// Handles reports whether the plugin plans the queue's jobs, if only in shadow mode.
+	Handles(queues ...string) bool
+	// Enforces reports whether the plugin must keep the hard rules of the queue's jobs.
+	Enforces(queues ...string) bool
+}
+
+// Options are the settings of one cycle.
+type Options struct {
+	HoldAfter time.Duration // how long a job is refused before it holds nodes; 0 means never
+	HoldFor   time.Duration // how long a hold lasts
+	Scope     Scope
+}
+
+// A Cycle applies a [State] to one session of the host, and is the [planning.Rules] of its searches.
+// [Cycle.CheckHolds] and [Cycle.RequiresPlan] may be called from many goroutines while no other method runs.
+type Cycle struct {
+	state   *State
+	options Options
+
+	jobs        map[string]*followed
+	withKeys    []*followed // the jobs that have a together or exclusive key
+	holdsByNode map[string][]*gangfit.Hold
+	admitted    map[string]map[heldNode]bool // by job: where its last plan enters holds
+	blocked     map[string]planning.Decision // by job: see Blocked
+	evictions   []eviction
+}
+
+// Open starts a cycle, which follows no job until [Cycle.Follow].
+func (s *State) Open(options Options) *Cycle {
+	return &Cycle{state: s, options: options, jobs: map[string]*followed{}, holdsByNode: map[string][]*gangfit.Hold{},
+		admitted: map[string]map[heldNode]bool{}, blocked: map[string]planning.Decision{}}
+}
+
+// MustFollow reports whether [Cycle.Follow] needs a job. It also needs every job that has a base gang.
+func (c *Cycle) MustFollow(job string, annotations map[string]string) bool {
+	return c.state.jobs[job] != nil || translate.HasAnnotationRules(annotations)
+}
+
+// Follow reads the jobs' annotations, ends the holds that are over, and forgets every job that is not
+// listed. Call it once, at the start of the session. It plans nothing.
+func (c *Cycle) Follow(jobs []Job) {
+	for _, each := range jobs {
+		job := &followed{Job: each}
+		job.rules, job.annotationError = translate.ParseAnnotations(job.Name, job.Annotations)
+		if job.rules.Together.Key != "" {
+			job.Base = nil
+		} else if job.Base != nil {
+			job.rules.Together = gangfit.Together{Level: job.Base.Level, Key: "base " + job.Base.Name}
+		}
+		if c.jobs[job.Name] = job; job.rules.HasKeys() {
+			c.withKeys = append(c.withKeys, job)
+		}
+	}
+	maps.DeleteFunc(c.state.jobs, func(name string, h *holdState) bool {
+		job := c.jobs[name]
+		return job == nil || job.UID != h.uid || !c.mayHold(job) || !h.update(job, c.state.now())
+	})
+	c.indexHolds()
+}
+
+// mayHold is false in shadow mode, with bad arguments and outside the plugin's queues.
+func (c *Cycle) mayHold(job *followed) bool {
+	return c.options.Scope.Handles(job.Queues...) && c.options.Scope.Enforces(job.Queues...)
+}
+
+// jobNamed returns a job with no rules if the cycle does not follow that name.
+func (c *Cycle) jobNamed(name string) *followed {
+	if job := c.jobs[name]; job != nil {
+		return job
+	}
+	return &followed{}
+}
+
+// AnnotationError returns the first fault in the job's annotations, or nil.
+func (c *Cycle) AnnotationError(job string) error { return c.jobNamed(job).annotationError }
+
+// Blocked returns the decision by which a job waits for the rest of the cycle, whatever the host would
+// evict for it. That follows a wait for locality, a repair, or an annotation that cannot apply.
+func (c *Cycle) Blocked(job string) (why planning.Decision, isBlocked bool) {
+	why, isBlocked = c.blocked[job]
+	return why, isBlocked
+}
+
+// RequiresPlan reports whether a job's pods may go only where a plan has them, and if so why. The host must
+// not place such a job by itself.
+func (c *Cycle) RequiresPlan(name string) (why planning.Decision, required bool) {
+	job := c.jobs[name]
+	if job == nil || !c.options.Scope.Enforces(job.Queues...) {
+		return planning.Decision{}, false
+	}
+	if job.annotationError != nil {
+		return planning.Failure(job.annotationError), true
+	}
+	if why, required = c.blocked[name]; required || !job.rules.HasKeys() {
+		return why, required
+	}
+	return planning.Decision{Action: planning.Wait, Reason: planning.Unsupported,
+		Message: "a gang that is kept together with others, or apart from them, goes only where gangfit has planned it"}, true
+}

@@ -1,0 +1,7 @@
+// Package lifetime keeps the rules that span a host's sessions: holds, spares, repair, waits for locality,
+// and the keys that keep gangs together or apart.
+//
+// A hold is a set of whole nodes kept for one gang. The core only proposes holds. This package decides when
+// a job is due one, remembers it in a [State], and sends all holds with each search, so a reload of the
+// cluster loses none. A [Cycle] is that state as one session sees it. docs/hosts.md has the rules.
+package lifetime

@@ -1,0 +1,42 @@
+package lifetime
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
+)
+
+// planRepair looks for the fewest of a job's own pods that must move for it to have its minimum again. It
+// returns nil if the job did not ask for repair, is being repaired already, or has no such plan. It costs at
+// most one search.
+func (c *Cycle) planRepair(ctx context.Context, job *translate.Job, search Searcher, failed *planning.Result) *planning.Result {
+	if failed.Decision.Action != planning.Wait {
+		return nil // with no proof, the host may yet place the lost pods where the job runs
+	}
+	h := c.state.jobs[job.Name]
+	if !c.jobNamed(job.Name).rules.Repair || len(failed.Request.Members) == 0 || h != nil && h.repairing {
+		return nil
+	}
+	repair := search.Run(ctx, planning.Goal{Repair: true, UseReleasing: failed.Options.UseReleasing})
+	if repair.Decision.Action != planning.Steer || len(repair.Decision.Victims) == 0 {
+		return nil
+	}
+	return repair
+}
+
+// startRepair evicts the pods that move, and holds the plan's nodes until their controller has made them
+// anew. It returns the decision by which the job waits for the rest of the cycle.
+func (c *Cycle) startRepair(job *translate.Job, repair *planning.Result) planning.Decision {
+	h, moved := c.state.holdStateOf(job.Name, job.UID), repair.Decision.Victims
+	c.setHold(h, repair.Plan.Hold, c.newHoldEnd())
+	h.repairing, h.provisional = true, false
+	decision := planning.Decision{Action: planning.Wait, Reason: planning.Repairing,
+		Message: fmt.Sprintf("its lost pods cannot be replaced where it runs, so %d more are evicted to move with them", len(moved))}
+	if err := job.EvictOwnPods(moved); err != nil {
+		decision.Message += ": " + err.Error()
+	}
+	c.blocked[job.Name] = decision
+	return decision
+}

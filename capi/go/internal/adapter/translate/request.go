@@ -1,0 +1,86 @@
+package translate
+
+import (
+	"fmt"
+	"strings"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+)
+
+// A Request is a job as a gang of the core, with the way back from a plan to the job's pods.
+type Request struct {
+	Gang    gangfit.Gang
+	Members []mirror.Member // the job's placed pods
+
+	leaves map[string]*leaf  // the pending pods, by the path of their group
+	placed map[string][]*Pod // the members, likewise
+}
+
+// NewRequest translates a job that has at least one member or pod to place.
+//
+// A host's minimum can span unlike pods, which the core cannot express. With strict, every plan for the gang
+// meets the job's minimums, but the gang may not fit where the job would. Without it, the gang fits wherever
+// the job would, but a plan must be checked with [Placement.Completes].
+func NewRequest(job *Job, topologies []gangfit.Topology, strict bool) *Request {
+	b := gangBuilder{newLeafSet(job, strict), topologies, job.spares}
+	root := b.copyOf(job.Root, scope{})
+	root.group.Name = job.Name
+	r := &Request{Gang: gangfit.Gang{Root: root.group}, leaves: map[string]*leaf{}, placed: map[string][]*Pod{}}
+	r.indexPods(root, &root.group, "", "")
+	return r
+}
+
+// indexPods notes the path of every leaf and member at or below c. The names come from named, the group as
+// it is in the gang, because all replicas go by the names of the first.
+func (r *Request) indexPods(c *groupCopy, named *gangfit.Group, path, maskPath string) {
+	if c.leaf != nil {
+		c.leaf.maskPath = maskPath
+		r.leaves[path] = c.leaf
+	}
+	if len(c.members) > 0 {
+		r.placed[path] = c.members
+	}
+	for index, pod := range c.members {
+		r.Members = append(r.Members,
+			mirror.Member{ID: pod.ID, Node: pod.Node, Done: pod.Done, Gang: r.Gang.Root.Name, Group: path, Index: int32(index)})
+	}
+	below := func(parent, name string) string { return strings.TrimPrefix(parent+"/"+name, "/") }
+	for i, copies := range c.children {
+		child := &named.Groups[i]
+		for n, one := range copies {
+			step := child.Name
+			if len(copies) > 1 {
+				step = fmt.Sprintf("%s[%d]", step, n)
+			}
+			r.indexPods(one, child, below(path, step), below(maskPath, child.Name))
+		}
+	}
+}
+
+// PodOf returns the job's pod that a pod of a plan stands for. That is a pending pod, or a member that a
+// repair moves.
+func (r *Request) PodOf(planned gangfit.PlacedPod) *Pod {
+	if pending := r.leaves[planned.Group]; pending != nil {
+		return pending.pods[planned.Index]
+	}
+	return r.placed[planned.Group][planned.Index]
+}
+
+// MaskPath returns the path by which a [gangfit.NodeMask] names the leaf of a planned pod, which must be
+// a pending one.
+func (r *Request) MaskPath(planned gangfit.PlacedPod) string { return r.leaves[planned.Group].maskPath }
+
+// Placement returns the nodes of the members and of the plan's pods.
+func (r *Request) Placement(plan *gangfit.Plan) Placement {
+	placement := Placement{}
+	for _, member := range r.Members {
+		if !member.Done {
+			placement[member.ID] = member.Node
+		}
+	}
+	for _, planned := range plan.Pods {
+		placement[r.PodOf(planned).ID] = planned.Node
+	}
+	return placement
+}
