@@ -44,7 +44,8 @@ func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search S
 			c.setHold(h, result.Plan.Hold, c.newHoldEnd())
 			h.provisional = true
 		}
-	case result.Plan.Verdict == gangfit.Infeasible:
+	case result.Plan.Verdict == gangfit.Infeasible, result.Plan.Verdict == gangfit.Undecided:
+		// An undecided job is kept waiting as a refused one is, so it may hold nodes too.
 		if plan := c.planRepair(ctx, job, search, result); plan != nil {
 			return c.startRepair(job, plan), &plan.Decision
 		}

@@ -3,6 +3,7 @@ package lifetime
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -23,7 +24,19 @@ func (c *Cycle) planRepair(ctx context.Context, job *translate.Job, search Searc
 	if repair.Decision.Action != planning.Steer || len(repair.Decision.Victims) == 0 {
 		return nil
 	}
+	if !areMembers(repair.Decision.Victims, repair.Request) {
+		return nil // the host has offered no other job's pods, and only it may choose those
+	}
 	return repair
+}
+
+// areMembers reports whether every one of the pods is a member of the request's gang.
+func areMembers(pods []string, request *translate.Request) bool {
+	isMember := make(map[string]bool, len(request.Members))
+	for _, member := range request.Members {
+		isMember[member.ID] = true
+	}
+	return !slices.ContainsFunc(pods, func(pod string) bool { return !isMember[pod] })
 }
 
 // startRepair evicts the pods that move, and holds the plan's nodes until their controller has made them
