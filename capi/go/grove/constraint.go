@@ -16,7 +16,7 @@ type scope struct {
 	required, preferred int  // the ranks of the narrowest levels so far
 }
 
-// firstTopology looks in Grove's order: the set, its scaling groups, its cliques.
+// firstTopology returns the first topology name in Grove's order: the set, its scaling groups, its cliques.
 func firstTopology(template *grovev1.PodCliqueSetTemplateSpec) string {
 	constraints := []*grovev1.TopologyConstraint{template.TopologyConstraint}
 	for _, config := range template.PodCliqueScalingGroupConfigs {
@@ -44,7 +44,7 @@ func (r *setReader) constrain(group *gangfit.Group, path string, constraint *gro
 	}
 	at := owner.Child("topologyConstraint")
 	r.checkForm(constraint, at)
-	r.admit(constraint, at, parent)
+	r.checkAdmission(constraint, at, parent)
 	wanted := pack{string(constraint.RequiredDomain()), string(constraint.PreferredDomain())}
 	return scope{
 		named:     parent.named || constraint.TopologyName != "",
@@ -53,7 +53,7 @@ func (r *setReader) constrain(group *gangfit.Group, path string, constraint *gro
 	}
 }
 
-// checkForm finds the faults that no change to the cluster can have caused.
+// checkForm records the faults that no change to the cluster can have caused.
 func (r *setReader) checkForm(constraint *grovev1.TopologyConstraint, at *field.Path) {
 	switch pack := constraint.Pack; {
 	case pack == nil && constraint.PackDomain == "":
@@ -69,22 +69,23 @@ func (r *setReader) checkForm(constraint *grovev1.TopologyConstraint, at *field.
 	}
 }
 
-// admit finds what bars a new set, but is put up with in one that exists.
-func (r *setReader) admit(constraint *grovev1.TopologyConstraint, at *field.Path, parent scope) {
+// checkAdmission records the faults for which Grove refuses a new set, but which it tolerates in an existing
+// one.
+func (r *setReader) checkAdmission(constraint *grovev1.TopologyConstraint, at *field.Path, parent scope) {
 	if constraint.PackDomain != "" {
-		r.bar(field.Forbidden(at.Child("packDomain"), "is only for sets that exist; use pack.required"))
+		r.refuseIfNew(field.Forbidden(at.Child("packDomain"), "is only for sets that exist; use pack.required"))
 	}
 	switch outage := r.levels.outage; {
 	case outage.reason == constants.ConditionReasonTopologyAwareSchedulingDisabled:
-		r.bar(field.Forbidden(at, outage.message))
+		r.refuseIfNew(field.Forbidden(at, outage.message))
 	case constraint.TopologyName == "" && !parent.named:
-		r.bar(field.Required(at.Child("topologyName"), "is neither set nor inherited"))
+		r.refuseIfNew(field.Required(at.Child("topologyName"), "is neither set nor inherited"))
 	case outage.reason != "" && constraint.TopologyName == r.topology:
-		r.bar(field.NotFound(at.Child("topologyName"), r.topology))
+		r.refuseIfNew(field.NotFound(at.Child("topologyName"), r.topology))
 	case outage.reason == "" && constraint.Pack != nil:
 		required, preferred := constraint.Pack.RequiredDomain, constraint.Pack.PreferredDomain
-		requiredRank := r.admitDomain(required, at.Child("pack", "required"), parent.required)
-		preferredRank := r.admitDomain(preferred, at.Child("pack", "preferred"), parent.preferred)
+		requiredRank := r.checkDomain(required, at.Child("pack", "required"), parent.required)
+		preferredRank := r.checkDomain(preferred, at.Child("pack", "preferred"), parent.preferred)
 		if 0 <= preferredRank && preferredRank < requiredRank {
 			r.warnings = append(r.warnings, fmt.Sprintf("%s: %q is broader than the required %q, so it adds nothing",
 				at.Child("pack", "preferred"), preferred, required))
@@ -92,17 +93,17 @@ func (r *setReader) admit(constraint *grovev1.TopologyConstraint, at *field.Path
 	}
 }
 
-// admitDomain returns the domain's rank.
-func (r *setReader) admitDomain(domain grovev1.TopologyDomain, at *field.Path, parentRank int) int {
+// checkDomain records a domain that is unknown or broader than its parent's, and returns its rank.
+func (r *setReader) checkDomain(domain grovev1.TopologyDomain, at *field.Path, parentRank int) int {
 	rank := r.levels.rank(string(domain))
 	switch {
 	case domain == "":
 	case rank < 0:
-		r.bar(field.NotSupported(at, domain, r.levels.spelling))
+		r.refuseIfNew(field.NotSupported(at, domain, r.levels.workloadNames))
 	case rank < parentRank:
-		r.bar(field.Invalid(at, domain, fmt.Sprintf("is broader than its parent's %q", r.levels.spelling[parentRank])))
+		r.refuseIfNew(field.Invalid(at, domain, fmt.Sprintf("is broader than its parent's %q", r.levels.workloadNames[parentRank])))
 	}
 	return rank
 }
 
-func (r *setReader) bar(fault *field.Error) { r.inadmissible = append(r.inadmissible, fault) }
+func (r *setReader) refuseIfNew(fault *field.Error) { r.inadmissible = append(r.inadmissible, fault) }

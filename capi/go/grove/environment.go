@@ -14,7 +14,7 @@ type Environment struct {
 	TopologyDisabled bool
 }
 
-// priority is that of the class, or of the global default if none is named.
+// priority returns the value of the PriorityClass, or of the global default if none is named.
 func (e Environment) priority(class string, found *findings) int32 {
 	for _, known := range e.PriorityClasses {
 		if known.Name == class || class == "" && known.GlobalDefault {

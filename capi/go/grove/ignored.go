@@ -22,7 +22,7 @@ var (
 // of the gangfit command.
 func ignoredInSpec(spec *corev1.PodSpec) []string {
 	rules := ignoredInAffinity(spec)
-	rules = append(rules, holding(map[string]bool{
+	rules = append(rules, trueKeys(map[string]bool{
 		"nodeName":                  spec.NodeName != "",
 		"resourceClaims":            len(spec.ResourceClaims) > 0,
 		"runtimeClassName":          spec.RuntimeClassName != nil && *spec.RuntimeClassName != "",
@@ -74,7 +74,7 @@ func ignoredInAffinity(spec *corev1.PodSpec) []string {
 		has["required podAntiAffinity"] = len(apart.RequiredDuringSchedulingIgnoredDuringExecution) > 0
 		has["preferred podAntiAffinity"] = len(apart.PreferredDuringSchedulingIgnoredDuringExecution) > 0
 	}
-	return holding(has)
+	return trueKeys(has)
 }
 
 func ignoredInAnnotations(annotations map[string]string) []string {
@@ -84,11 +84,11 @@ func ignoredInAnnotations(annotations map[string]string) []string {
 			(strings.HasPrefix(key, "kai.scheduler/") || strings.HasPrefix(key, "kueue.x-k8s.io/"))
 		has["annotation "+key] = (onTopology || slices.Contains(deviceAnnotations, key)) && value != "" && value != "none"
 	}
-	return holding(has)
+	return trueKeys(has)
 }
 
-// holding returns the keys that are true, in order.
-func holding(has map[string]bool) []string {
-	maps.DeleteFunc(has, func(_ string, holds bool) bool { return !holds })
+// trueKeys returns the sorted keys whose value is true. It deletes the others from the map.
+func trueKeys(has map[string]bool) []string {
+	maps.DeleteFunc(has, func(_ string, isTrue bool) bool { return !isTrue })
 	return slices.Sorted(maps.Keys(has))
 }

@@ -14,12 +14,12 @@ import (
 
 // levels put one workload's constraints on its groups, and drop those that no longer resolve.
 type levels struct {
-	topology gangfit.Topology // zero in an outage
-	spelling []string         // what the workload calls each level
-	outage   outage
-	found    *findings
-	used     bool     // some group has a constraint
-	vanished []string // levels that the workload uses and the topology lacks
+	topology      gangfit.Topology // zero in an outage
+	workloadNames []string         // what the workload calls each level
+	outage        outage
+	found         *findings
+	used          bool     // some group has a constraint
+	missingLevels []string // levels that the workload uses and the topology lacks
 }
 
 // An outage is why no constraint at all resolves. The zero value is none.
@@ -35,7 +35,7 @@ type pack struct {
 func byDomain(level gangfit.Level) string { return level.Name }
 func byKey(level gangfit.Level) string    { return level.Key }
 
-func (e Environment) levels(topology string, spell func(gangfit.Level) string, found *findings) (*levels, error) {
+func (e Environment) levels(topology string, nameOfLevel func(gangfit.Level) string, found *findings) (*levels, error) {
 	l := &levels{found: found}
 	i := slices.IndexFunc(e.Bindings, func(b grovev1.ClusterTopologyBinding) bool { return b.Name == topology })
 	switch {
@@ -51,17 +51,17 @@ func (e Environment) levels(topology string, spell func(gangfit.Level) string, f
 			return nil, err
 		}
 		for _, level := range l.topology.Levels {
-			l.spelling = append(l.spelling, spell(level))
+			l.workloadNames = append(l.workloadNames, nameOfLevel(level))
 		}
 	}
 	return l, nil
 }
 
-// rank counts from the broadest level. It is -1 for an unknown one.
-func (l *levels) rank(level string) int { return slices.Index(l.spelling, level) }
+// rank returns the position of a level, counting from 0 at the broadest, or -1 if it is unknown.
+func (l *levels) rank(level string) int { return slices.Index(l.workloadNames, level) }
 
-// constrain takes the rank of the narrowest level that the group's ancestors require, and returns
-// the same for its children.
+// constrain gives a group the wanted levels that resolve. It takes the rank of the narrowest level that the
+// group's ancestors require, and returns the same for its children.
 func (l *levels) constrain(group *gangfit.Group, path string, wanted pack, within int) int {
 	// A child is broader than its parent once a binding's levels are reordered. The parent's rule
 	// then implies the child's, which gangfit would refuse.
@@ -74,6 +74,7 @@ func (l *levels) constrain(group *gangfit.Group, path string, wanted pack, withi
 	return within
 }
 
+// resolve returns a level's rank, or -1 if it is empty or unknown. It records an unknown one as ignored.
 func (l *levels) resolve(path, strength, level string) int {
 	if level == "" {
 		return -1
@@ -86,13 +87,14 @@ func (l *levels) resolve(path, strength, level string) int {
 	cause := l.outage.message
 	if cause == "" {
 		cause = fmt.Sprintf("the topology %q has no such level", l.topology.Name)
-		l.vanished = append(l.vanished, level)
+		l.missingLevels = append(l.missingLevels, level)
 	}
 	l.found.ignore(path, fmt.Sprintf("%s %s (%s)", strength, level, cause))
 	return -1
 }
 
-// condition sums up the calls of constrain.
+// condition returns the TopologyLevelsUnavailable condition for the constraints seen so far, or nil where
+// Grove removes it.
 func (l *levels) condition(generation int64) *metav1.Condition {
 	condition := &metav1.Condition{
 		Type:               constants.ConditionTopologyLevelsUnavailable,
@@ -107,11 +109,11 @@ func (l *levels) condition(generation int64) *metav1.Condition {
 	case l.used && l.outage.reason != "":
 		condition.Status, condition.Reason = metav1.ConditionUnknown, l.outage.reason
 		condition.Message = "all constraints are dropped: " + l.outage.message
-	case len(l.vanished) > 0:
-		slices.Sort(l.vanished)
+	case len(l.missingLevels) > 0:
+		slices.Sort(l.missingLevels)
 		condition.Status, condition.Reason = metav1.ConditionTrue, constants.ConditionReasonTopologyLevelsUnavailable
 		condition.Message = fmt.Sprintf("constraints are dropped on levels that the topology %q lacks: %s",
-			l.topology.Name, strings.Join(slices.Compact(l.vanished), ", "))
+			l.topology.Name, strings.Join(slices.Compact(l.missingLevels), ", "))
 	}
 	return condition
 }

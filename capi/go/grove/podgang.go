@@ -44,6 +44,7 @@ type PodGang struct {
 	pending map[slot]types.NamespacedName
 }
 
+// A slot is the place of a pod in a gang: the path of its leaf, and its index there.
 type slot struct {
 	group string
 	index int32
@@ -111,6 +112,7 @@ func (e Environment) ReadPodGang(object runtime.Object, pods []*corev1.Pod) (Pod
 	return r.read, nil
 }
 
+// A podGangReader is the state of one call of [Environment.ReadPodGang].
 type podGangReader struct {
 	findings
 	wire      *wirePodGang
@@ -174,7 +176,7 @@ func (r *podGangReader) podGroup(podGroup *wirePodGroup, prefix string, within i
 	if len(pods) < podGroup.MinReplicas && r.shortfall == "" {
 		r.shortfall = fmt.Sprintf("%s has %d of the %d that it needs", podGroup.Name, len(pods), podGroup.MinReplicas)
 	}
-	leaf := r.shape(r.enrol(pods, path), path, at.Child("podReferences"))
+	leaf := r.commonLeaf(r.indexPods(pods, path), path, at.Child("podReferences"))
 	leaf.Name, leaf.Pods, leaf.MinPods = podGroup.Name, len(pods), gangfit.AtLeast(podGroup.MinReplicas)
 	r.levels.constrain(&leaf, path, podGroup.Constraint.Pack, within)
 	return leaf

@@ -67,8 +67,9 @@ func rankOf(pod *corev1.Pod) int {
 	return rank
 }
 
-// enrol gives each pod its index, and returns the unbound ones.
-func (r *podGangReader) enrol(pods []*corev1.Pod, path string) (unbound []*corev1.Pod) {
+// indexPods gives each pod its index in the leaf at path, adds the bound ones to the members, and returns the
+// others.
+func (r *podGangReader) indexPods(pods []*corev1.Pod, path string) (unbound []*corev1.Pod) {
 	for i, pod := range pods {
 		if pod.Spec.NodeName == "" {
 			r.read.pending[slot{path, int32(i)}] = nameOf(pod)
@@ -82,8 +83,8 @@ func (r *podGangReader) enrol(pods []*corev1.Pod, path string) (unbound []*corev
 	return unbound
 }
 
-// shape returns a leaf that any of the pods fits in. They can differ in the middle of an update.
-func (r *podGangReader) shape(pods []*corev1.Pod, path string, at *field.Path) (shape gangfit.Group) {
+// commonLeaf returns a leaf that any of the pods fits in. They can differ in the middle of an update.
+func (r *podGangReader) commonLeaf(pods []*corev1.Pod, path string, at *field.Path) (commonLeaf gangfit.Group) {
 	requests, ignored := gangfit.Resources{}, sets.New[string]()
 	for i, pod := range pods {
 		leaf := r.leaf(&pod.Spec, specOf(pod))
@@ -92,20 +93,21 @@ func (r *podGangReader) shape(pods []*corev1.Pod, path string, at *field.Path) (
 		}
 		leaf.Requests = nil
 		if i == 0 {
-			shape = leaf
-		} else if !reflect.DeepEqual(shape, leaf) {
+			commonLeaf = leaf
+		} else if !reflect.DeepEqual(commonLeaf, leaf) {
 			r.refuse(field.Invalid(at, pod.Name, "differs from "+pods[0].Name+" in its selector, node affinity or tolerations"))
 		}
 		spec := pod.Spec
 		spec.RuntimeClassName = nil // admission has merged the class into the pod
 		ignored.Insert(ignoredInSpec(&spec)...).Insert(ignoredInAnnotations(pod.Annotations)...)
 	}
-	shape.Requests = requests
+	commonLeaf.Requests = requests
 	r.ignore(path, sets.List(ignored)...)
-	return shape
+	return commonLeaf
 }
 
-// hints take in pods that are being deleted: theirs is the room to reuse.
+// hints returns the nodes of the gang that reuseReservationRef names. They include those of pods that are
+// being deleted, since theirs is the room to reuse.
 func (r *podGangReader) hints(pods []*corev1.Pod) []string {
 	earlier := r.target(r.wire.Spec.Reuse)
 	if earlier.Name == "" {

@@ -16,7 +16,8 @@ const kaiTopologyAnnotation = "kai.scheduler/topology"
 
 var podGangKind = schema.GroupVersionKind{Group: "scheduler.grove.io", Version: "v1alpha1", Kind: "PodGang"}
 
-// wirePodGang is a PodGang as it is stored. Its Go type is in a module that this one does not need.
+// wirePodGang and the other wire types are a PodGang as it is stored. Grove's own Go types for it are in a
+// module that this one does not need.
 type wirePodGang struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     wireSpec          `json:"spec"`
@@ -52,7 +53,8 @@ type wireReference struct {
 	Name      string `json:"name"`
 }
 
-// decodePodGang refuses an unknown field in the spec, as it may be a rule of a later Grove.
+// decodePodGang reads a typed or unstructured PodGang. It refuses an unknown field in the spec, as that may
+// be a rule of a later Grove.
 func decodePodGang(object runtime.Object) (*wirePodGang, error) {
 	// A typed object from a client has no kind.
 	if kind := object.GetObjectKind().GroupVersionKind(); !kind.Empty() && kind != podGangKind {
@@ -76,7 +78,7 @@ func decodePodGang(object runtime.Object) (*wirePodGang, error) {
 
 func (w *wirePodGang) name() string { return qualify(w.Metadata.Namespace, w.Metadata.Name) }
 
-// topology falls back on KAI's annotation, as Grove's KAI backend does.
+// topology returns the name in Grove's annotation, or else in KAI's, as Grove's KAI backend does.
 func (w *wirePodGang) topology() string {
 	return cmp.Or(w.Metadata.Annotations[constants.AnnotationTopologyName], w.Metadata.Annotations[kaiTopologyAnnotation])
 }

@@ -96,7 +96,7 @@ func withDefaults(requests, limits corev1.ResourceList) corev1.ResourceList {
 	return merged
 }
 
-// amounts round up to gangfit's units.
+// amounts returns the quantities rounded up to gangfit's units, and refuses those out of range.
 func (f *findings) amounts(list corev1.ResourceList, at *field.Path) gangfit.Resources {
 	amounts := gangfit.Resources{}
 	for _, name := range slices.Sorted(maps.Keys(list)) {

@@ -63,6 +63,7 @@ func (e Environment) ValidateSet(set *grovev1.PodCliqueSet) (warnings []string, 
 	return r.warnings, append(r.faults, r.inadmissible...)
 }
 
+// A setReader is the state of reading or validating one PodCliqueSet.
 type setReader struct {
 	findings
 	levels    *levels
@@ -109,7 +110,7 @@ func (r *setReader) root(template *grovev1.PodCliqueSetTemplateSpec) gangfit.Gro
 	return root
 }
 
-// indexCliques returns those that are not null.
+// indexCliques checks the cliques' names, marks them as unclaimed, and returns the cliques that are not null.
 func (r *setReader) indexCliques(listed []*grovev1.PodCliqueTemplateSpec) (cliques []*grovev1.PodCliqueTemplateSpec) {
 	if len(listed) == 0 {
 		r.refuse(field.Required(cliquesField, "needs at least one clique"))
@@ -169,7 +170,7 @@ func (r *setReader) clique(clique *grovev1.PodCliqueTemplateSpec, prefix string,
 	return leaf
 }
 
-// roomToGrow is 0 unless the autoscaler may add replicas.
+// roomToGrow returns the most replicas that the autoscaler may ask for, or 0 if it may add none.
 func roomToGrow(scaling *grovev1.AutoScalingConfig, replicas int) int {
 	if scaling == nil || int(scaling.MaxReplicas) <= replicas {
 		return 0

@@ -20,6 +20,7 @@ type attempt struct {
 	trying    *pod_info.PodInfo // until it is allocated
 }
 
+// nodesOf returns the planned nodes of the tasks.
 func (a *attempt) nodesOf(tasks []*pod_info.PodInfo, nodes map[string]*node_info.NodeInfo) node_info.NodeSet {
 	var set node_info.NodeSet
 	seen := map[string]bool{}
@@ -32,7 +33,7 @@ func (a *attempt) nodesOf(tasks []*pod_info.PodInfo, nodes map[string]*node_info
 	return set
 }
 
-// score is called from many goroutines.
+// score makes KAI pick the task's planned node. It is called from many goroutines.
 func (a *attempt) score(task *pod_info.PodInfo, node *node_info.NodeInfo) float64 {
 	if a.placement[string(task.UID)] == node.Name {
 		return plannedScore
@@ -40,7 +41,7 @@ func (a *attempt) score(task *pod_info.PodInfo, node *node_info.NodeInfo) float6
 	return 0
 }
 
-func (a *attempt) tries(task *pod_info.PodInfo) {
+func (a *attempt) noteTrying(task *pod_info.PodInfo) {
 	if a != nil {
 		a.trying = task
 	}

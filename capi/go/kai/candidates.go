@@ -15,8 +15,8 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// candidates empties KAI's queue of victims. Jobs of one queue and priority share a rank, and the ranks
-// rise in the order in which KAI first comes to them.
+// candidates drains KAI's queue of victims, and returns the jobs in it and their evictable pods by ID. Jobs
+// of one queue and priority share a rank, and the ranks rise in the order in which KAI first comes to them.
 func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []planning.VictimJob, tasks map[string]*pod_info.PodInfo) {
 	type class struct {
 		queue    common_info.QueueID
@@ -45,21 +45,22 @@ func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []planning.Vic
 	return gangs, tasks
 }
 
-// describeRunning has only the minimums and the pods.
+// describeRunning describes a job that may lose pods, with only its minimums and its pods.
 func (s source) describeRunning(job *podgroup_info.PodGroupInfo) *translate.Job {
 	d := s.newDescriber(nil)
 	root, _ := d.subGroupOf(job.RootSubGroupSet)
 	for member, subGroup := range d.subGroups {
 		if set, isSet := member.(*subgroup_info.PodSet); isSet {
-			s.keepLeaders(subGroup, set.GetPodInfos())
+			s.splitOffLeaders(subGroup, set.GetPodInfos())
 		}
 	}
 	return &translate.Job{Name: jobName(job), Root: root}
 }
 
-// keepLeaders makes a part of their own of the pods within the minimum that KAI ranks above the last, such
-// as a Ray head. KAI shrinks a pod set from its end, so those go only with all of it.
-func (s source) keepLeaders(subGroup *translate.SubGroup, tasks pod_info.PodsMap) {
+// splitOffLeaders moves the leaders of a pod set to a sub-group of their own. They are the pods within its
+// minimum that KAI ranks above its last pod, such as a Ray head. KAI shrinks a pod set from its end, so they
+// go only with all of it.
+func (s source) splitOffLeaders(subGroup *translate.SubGroup, tasks pod_info.PodsMap) {
 	placed := slices.DeleteFunc(slices.Clone(subGroup.Pods), func(pod *translate.Pod) bool { return pod.Node == "" })
 	if len(placed) <= subGroup.MinPods {
 		return

@@ -17,19 +17,20 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// KAI's cards have no identity, so their ids here only count room, and KAI chooses each pod's card. A
-// node's totals have a card with any tenant as taken, which is all that a gang of whole GPUs needs.
+// KAI's cards have no identity, so the ids here serve only to count room, and KAI chooses each pod's card.
+// A node's totals count a card with any tenant as taken, so a gang of whole GPUs needs no list of cards.
 
 const (
 	cardResource = "gpu-card"
 	mebibyte     = 1 << 20
-	mostTenants  = 1024 // of one card; these two are gangfit's limits
-	mostCards    = 1024 // of one node
+	maxTenants   = 1024 // of one card; these two are gangfit's limits
+	maxCards     = 1024 // of one node
 )
 
-func anySharedGang(session *framework.Session) bool {
+// anyGangHasShares reports whether some job that gangfit would plan has a pod that asks for a part of a GPU.
+func anyGangHasShares(session *framework.Session) bool {
 	for _, job := range session.ClusterInfo.PodGroupInfos {
-		if needsAPlan(job) && hasSharedPod(job.RootSubGroupSet) {
+		if hasPlacementRules(job) && hasSharedPod(job.RootSubGroupSet) {
 			return true
 		}
 	}
@@ -50,13 +51,14 @@ func hasSharedPod(member subgroup_info.SubGroupMember) bool {
 	return false
 }
 
-// readCards numbers the idle cards first, then those that are being released, then the shared ones.
+// readCards fills in a node's cards and their tenants from KAI's totals. It numbers the idle cards first,
+// then those that are being released, then the shared ones, and last those that are taken whole.
 func readCards(info *node_info.NodeInfo, node *mirror.Node) {
-	count := min(int(info.AllocatableVector.Get(resource_info.GPUIndex)), mostCards)
+	count := min(int(info.AllocatableVector.Get(resource_info.GPUIndex)), maxCards)
 	size := info.MemoryOfEveryGpuOnNode
 	for i := range count {
 		node.Cards = append(node.Cards,
-			gangfit.Device{ID: strconv.Itoa(i), Resource: cardResource, Memory: size * mebibyte, Slots: mostTenants})
+			gangfit.Device{ID: strconv.Itoa(i), Resource: cardResource, Memory: size * mebibyte, Slots: maxTenants})
 	}
 	idle := info.IdleVector.Get(resource_info.GPUIndex)
 	free := max(0, int(idle+info.ReleasingVector.Get(resource_info.GPUIndex)))
@@ -89,7 +91,8 @@ func readCards(info *node_info.NodeInfo, node *mirror.Node) {
 	}
 }
 
-// addShare is for the pods of a job that has shared ones. A pod of whole GPUs then takes whole cards too.
+// addShare gives a pod its GPU request as a share. It is for every pod of a job that has a shared one, so
+// that a pod of whole GPUs takes whole cards too.
 func (d *describer) addShare(pod *translate.Pod, task *pod_info.PodInfo) {
 	asked := &task.GpuRequirement
 	share := gangfit.Share{Resource: cardResource, Count: int32(min(asked.GetNumOfGpuDevices(), math.MaxInt32))}

@@ -11,7 +11,8 @@ const (
 	basePodGangLabel = "grove.io/base-podgang"
 )
 
-// labelOf looks at the PodGroup, and then at one pod: Grove gives all pods of a gang the same value.
+// labelOf returns a label of the job's PodGroup, or else of one of its pods. Grove gives all pods of a gang
+// the same value.
 func labelOf(job *podgroup_info.PodGroupInfo, key string) string {
 	if job.PodGroup != nil && job.PodGroup.Labels[key] != "" {
 		return job.PodGroup.Labels[key]
@@ -24,7 +25,7 @@ func labelOf(job *podgroup_info.PodGroupInfo, key string) string {
 	return ""
 }
 
-// podGangs has the jobs that stand for a PodGang, by its namespace and name.
+// podGangs returns the jobs that stand for a PodGang, by its namespace and name.
 func (s source) podGangs() map[string]*podgroup_info.PodGroupInfo {
 	jobs := map[string]*podgroup_info.PodGroupInfo{}
 	for _, job := range s.session.ClusterInfo.PodGroupInfos {
@@ -35,7 +36,7 @@ func (s source) podGangs() map[string]*podgroup_info.PodGroupInfo {
 	return jobs
 }
 
-// baseOf returns nil unless the job is a scaled PodGang whose base gang has a required level.
+// baseOf returns the base gang of a scaled PodGang, or nil if the job has none or the base requires no level.
 func baseOf(job *podgroup_info.PodGroupInfo, podGangs func() map[string]*podgroup_info.PodGroupInfo) *lifetime.BaseGang {
 	name := labelOf(job, basePodGangLabel)
 	if name == "" || !hasTopology(job.RootSubGroupSet) {

@@ -17,7 +17,7 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// A describer turns one job into an adapter.Job.
+// A describer turns one job into a [translate.Job].
 type describer struct {
 	source
 	needed    map[common_info.PodID]bool
@@ -27,8 +27,8 @@ type describer struct {
 	fault     error
 }
 
-// describe asks for the tasks that KAI is about to allocate. The job's other pending pods come along
-// as optional, so that it gets the domain in which it can grow most.
+// describe returns the job in the adapter's terms, with the tasks that KAI is about to allocate as needed.
+// The job's other pending pods come along as optional, so that it gets the domain in which it can grow most.
 func (s source) describe(info *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) (*translate.Job, error) {
 	return s.newDescriber(tasks).job(info)
 }
@@ -68,8 +68,8 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*translate.Job, error
 	return job, d.fault
 }
 
-// partOf also says whether a needed pod is under it. KAI chose those to meet its minimums, which it
-// lowers in simulations, so they replace the minimums on their path.
+// subGroupOf describes a sub-group, and reports whether a needed pod is under it. KAI chose the needed pods
+// to meet its minimums, which it lowers in simulations, so they replace the minimums on their path.
 func (d *describer) subGroupOf(member subgroup_info.SubGroupMember) (subGroup *translate.SubGroup, needed bool) {
 	subGroup = &translate.SubGroup{Name: member.GetName()}
 	d.subGroups[member] = subGroup
@@ -97,7 +97,8 @@ func (s source) childrenOf(set *subgroup_info.SubGroupSet) []subgroup_info.SubGr
 	return children
 }
 
-// constrain also keeps the pods off nodes that lack any level's label: those are outside a topology.
+// constrain gives a sub-group its topology constraint. It also keeps the pods off nodes that lack the label
+// of any level, which KAI regards as outside the topology.
 func (d *describer) constrain(subGroup *translate.SubGroup, member subgroup_info.SubGroupMember) {
 	if topologyOf(member) == "" {
 		return
@@ -148,6 +149,7 @@ func isVictim(task *pod_info.PodInfo) bool {
 	return task.Status == pod_status.Releasing && task.IsVirtualStatus
 }
 
+// constrained is either of KAI's two types for a sub-group.
 type constrained interface {
 	GetTopologyConstraint() *topology_info.TopologyConstraintInfo
 }

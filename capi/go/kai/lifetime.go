@@ -17,7 +17,7 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// review lists the jobs that hold nodes, or have annotations or a base.
+// followJobs tells the cycle of the jobs that hold nodes, wait to, or have annotations or a base gang.
 func (p *plugin) followJobs() {
 	var followed []lifetime.Job
 	podGangs := sync.OnceValue(p.source.podGangs)
@@ -44,7 +44,9 @@ func annotationsOf(job *podgroup_info.PodGroupInfo) map[string]string {
 	return job.PodGroup.Annotations
 }
 
-func needsAPlan(job *podgroup_info.PodGroupInfo) bool {
+// hasPlacementRules reports whether the job has a topology or an annotation, and so is one for gangfit to
+// plan.
+func hasPlacementRules(job *podgroup_info.PodGroupInfo) bool {
 	return hasTopology(job.RootSubGroupSet) || translate.HasAnnotationRules(annotationsOf(job))
 }
 

@@ -25,11 +25,12 @@ type source struct {
 }
 
 func newSource(session *framework.Session) source {
-	return source{session, sync.OnceValue(func() bool { return anySharedGang(session) })}
+	return source{session, sync.OnceValue(func() bool { return anyGangHasShares(session) })}
 }
 
-// Topologies ends each in the host level, which takes nothing from its meaning and lets a gang
-// spread over hosts. The first has no other, for the sub-groups that name none.
+// Topologies returns KAI's topologies, each with the host as its last level. That does not change their
+// meaning, and lets a gang spread over hosts. The first has only that level, for the sub-groups that name no
+// topology.
 func (s source) Topologies() ([]gangfit.Topology, error) {
 	topologies := []gangfit.Topology{{Name: "(none)"}}
 	for _, declared := range s.session.ClusterInfo.Topologies {
@@ -42,14 +43,14 @@ func (s source) Topologies() ([]gangfit.Topology, error) {
 	slices.SortFunc(topologies[1:], func(a, b gangfit.Topology) int { return strings.Compare(a.Name, b.Name) })
 	host := gangfit.Level{Name: gangfit.HostnameKey, Key: gangfit.HostnameKey}
 	for i := range topologies {
-		if levels := topologies[i].Levels; len(levels) < mostLevels && !slices.Contains(levels, host) {
+		if levels := topologies[i].Levels; len(levels) < maxLevels && !slices.Contains(levels, host) {
 			topologies[i].Levels = append(levels, host)
 		}
 	}
 	return topologies, nil
 }
 
-const mostLevels = 16 // of KAI and gangfit alike
+const maxLevels = 16 // of KAI and gangfit alike
 
 func (s source) Nodes() iter.Seq[string] { return maps.Keys(s.session.ClusterInfo.Nodes) }
 
@@ -82,7 +83,8 @@ func (s source) PermanentPods(node string) (pods []mirror.PodUsage) {
 	return pods
 }
 
-// requests leaves out "pods", of which gangfit counts one for each pod by itself, and a part of a GPU.
+// requests returns the task's requests in gangfit's units. It leaves out a part of a GPU, and "pods", of
+// which the core counts one for each pod by itself.
 func requests(task *pod_info.PodInfo) gangfit.Resources {
 	requests := gangfit.Resources{}
 	for i, amount := range task.ResReqVector {

@@ -10,10 +10,12 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// favoured has the sub-groups of the job being tried that a plan can meet, if it has a choice.
-type favoured map[subgroup_info.SubGroupMember]bool
+// favouredSubGroups marks the sub-groups that a plan meets, for a job that needs only some of them. It is nil
+// while KAI's own order will do.
+type favouredSubGroups map[subgroup_info.SubGroupMember]bool
 
-func (f favoured) compare(a, b any) int {
+// compare orders the favoured sub-groups first.
+func (f favouredSubGroups) compare(a, b any) int {
 	if len(f) == 0 {
 		return 0
 	}
@@ -26,8 +28,9 @@ func (f favoured) compare(a, b any) int {
 	return rank(a) - rank(b)
 }
 
-// chooseSubGroups makes "any k of these" mean that. KAI takes the first k in its order, and fails if
-// one of them does not fit. So where they do not, those that fit together go first.
+// chooseSubGroups lets a job that needs k of its sub-groups have any k that fit. KAI takes the first k in its
+// order, and fails if one of them does not fit. So if a dry run of those fails, a second one finds some that
+// fit together, and they are ordered first. It costs at most two searches.
 func (p *plugin) chooseSubGroups(job *podgroup_info.PodGroupInfo) {
 	if job.RootSubGroupSet.IsMinRequirementSatisfied() || !hasChoice(job.RootSubGroupSet) {
 		return
@@ -42,9 +45,9 @@ func (p *plugin) chooseSubGroups(job *podgroup_info.PodGroupInfo) {
 	if placement == nil {
 		return
 	}
-	p.favoured = favoured{}
+	p.favouredSubGroups = favouredSubGroups{}
 	for member, subGroup := range d.subGroups {
-		p.favoured[member] = placement.Meets(subGroup)
+		p.favouredSubGroups[member] = placement.Meets(subGroup)
 	}
 	// KAI has cached its choice. Only a change of status clears that, and any will do.
 	for _, task := range d.tasks {
@@ -54,6 +57,7 @@ func (p *plugin) chooseSubGroups(job *podgroup_info.PodGroupInfo) {
 	}
 }
 
+// hasChoice reports whether the sub-group, or one below it, needs fewer children than it has.
 func hasChoice(member subgroup_info.SubGroupMember) bool {
 	set, isSet := member.(*subgroup_info.SubGroupSet)
 	return isSet && (set.GetMinMembersToSatisfy() < len(set.GetMembers()) || slices.ContainsFunc(set.GetMembers(), hasChoice))

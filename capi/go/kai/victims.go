@@ -27,15 +27,17 @@ func (p *proposal) Next() (next api.ScenarioInfo) {
 	return next
 }
 
-// A choice is the victims for one try of an action at a job, which the first pod to place tells from others.
-type choice struct {
+// A victimChoice is the victims chosen for one try of an action at a job. The action and the job's first pod
+// to place identify the try.
+type victimChoice struct {
 	action   framework.ActionType
 	firstPod common_info.PodID
 	victims  []*pod_info.PodInfo
 }
 
-// propose is called for ever more of a job's pods, from one up. Each time it proposes the victims of the
-// whole job, since the cheapest for a part may be in a domain that cannot take the rest.
+// propose returns gangfit's victims as a scenario, or nil to leave the search to KAI. KAI calls it for one of
+// a job's pods, then for two, and so on. Each time it proposes the victims for the whole job, since the
+// cheapest for some pods may be in a domain that cannot take the rest.
 func (p *plugin) propose(context framework.ScenarioGeneratorContext) framework.ScenarioGenerator {
 	p.simulating = true
 	probe, _, isValid := solvers.ValidateScenarioGeneratorContext(context)
@@ -51,30 +53,31 @@ func (p *plugin) propose(context framework.ScenarioGeneratorContext) framework.S
 	if len(needed) == 0 {
 		return nil
 	}
-	if first := needed[0].UID; p.chosen.action != probe.ActionType || p.chosen.firstPod != first {
-		p.chosen = choice{probe.ActionType, first, p.chooseVictims(job, probe)}
+	if first := needed[0].UID; p.lastVictims.action != probe.ActionType || p.lastVictims.firstPod != first {
+		p.lastVictims = victimChoice{probe.ActionType, first, p.chooseVictims(job, probe)}
 	}
-	if len(p.chosen.victims) == 0 {
+	if len(p.lastVictims.victims) == 0 {
 		return nil
 	}
 	proposed := scenario.NewByNodeScenario(p.session, partial, p.source.tasksToAllocate(partial), nil, nil)
 	byJob := map[common_info.PodGroupID][]*pod_info.PodInfo{}
-	for _, victim := range p.chosen.victims {
-		byJob[victim.Job] = append(byJob[victim.Job], p.source.current(victim))
+	for _, victim := range p.lastVictims.victims {
+		byJob[victim.Job] = append(byJob[victim.Job], p.source.currentTask(victim))
 	}
-	for _, victim := range p.chosen.victims {
+	for _, victim := range p.lastVictims.victims {
 		proposed.AddPotentialVictimsTasks(byJob[victim.Job])
 		delete(byJob, victim.Job)
 	}
 	return &proposal{proposed}
 }
 
+// chooseVictims searches among KAI's candidates for the job's victims. It evicts nothing.
 func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.SolveContext) (victims []*pod_info.PodInfo) {
 	p.endAttempt()
 	var candidates map[string]*pod_info.PodInfo
 	tasksOf := func(ids []string) (tasks []*pod_info.PodInfo) {
 		for _, id := range ids {
-			tasks = append(tasks, p.source.current(candidates[id]))
+			tasks = append(tasks, p.source.currentTask(candidates[id]))
 		}
 		return tasks
 	}
@@ -105,8 +108,8 @@ func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.S
 	return victims
 }
 
-// current returns the session's record of a pod, which a simulation may have replaced.
-func (s source) current(task *pod_info.PodInfo) *pod_info.PodInfo {
+// currentTask returns the session's record of a pod, which a simulation may have replaced.
+func (s source) currentTask(task *pod_info.PodInfo) *pod_info.PodInfo {
 	return s.session.ClusterInfo.PodGroupInfos[task.Job].GetAllPodsMap()[task.UID]
 }
 

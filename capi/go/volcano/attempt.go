@@ -8,22 +8,23 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// An attempt steers one pass of the allocate action over a job. Its methods accept a nil one.
+// An attempt steers one pass of the allocate action over a job. The methods that Volcano calls for any job
+// accept a nil attempt.
 //
-// Volcano tries a pod's nominated node first, and scans the HyperNode only if that fails. So each
-// pod is nominated to its planned node, for just as long as it takes to be allocated. The Pod object
-// is shared with Volcano's cache, so the nomination goes on a copy.
+// Volcano tries a pod's nominated node first, and scans the HyperNode only if that fails. So each pod is
+// nominated to its planned node, for just as long as it takes to be allocated. The Pod object is shared with
+// Volcano's cache, so the nomination goes on a copy.
 type attempt struct {
 	job       *api.JobInfo
 	placement translate.Placement
 	tree      *tree
 	subJob    *api.SubJobInfo // the one being allocated
 
-	nominee  *api.TaskInfo
-	original *corev1.Pod
-	missed   string // a planned node that Volcano refused
-	pending  int    // pods, at the start
-	heldBack bool   // Volcano would have tried pods that the plan leaves out
+	nominatedTask *api.TaskInfo
+	originalPod   *corev1.Pod
+	missedNode    string // a planned node that Volcano refused
+	pending       int    // the job's pending pods at the start
+	skippedPods   bool   // Volcano would have tried pods that the plan leaves out
 }
 
 func newAttempt(job *api.JobInfo, placement translate.Placement, tree *tree) *attempt {
@@ -35,11 +36,12 @@ func (a *attempt) jobGradients() gradients { return a.gradientsOf(a.job.Tasks) }
 func (a *attempt) subJobGradients(subJob *api.SubJobInfo) gradients {
 	a.subJob = subJob
 	offered := a.gradientsOf(subJob.Tasks)
-	a.heldBack = a.heldBack || offered == nil
+	a.skippedPods = a.skippedPods || offered == nil
 	return offered
 }
 
-// gradientsOf offers the lowest HyperNode around the pods, or nothing if none of them is new.
+// gradientsOf returns the lowest HyperNode that contains the nodes of all the tasks, or nil if the plan
+// places none of their pending ones.
 func (a *attempt) gradientsOf(tasks api.TasksMap) gradients {
 	var around *api.HyperNodeInfo
 	anyNew := false
@@ -55,7 +57,7 @@ func (a *attempt) gradientsOf(tasks api.TasksMap) gradients {
 	return gradients{{around}}
 }
 
-// nodeOf is empty for a pod that is not planned.
+// nodeOf returns the task's planned node, or "" if it has none.
 func (a *attempt) nodeOf(task *api.TaskInfo) string {
 	if a == nil {
 		return ""
@@ -63,62 +65,65 @@ func (a *attempt) nodeOf(task *api.TaskInfo) string {
 	return a.placement[string(task.UID)]
 }
 
+// covers reports whether the task belongs to the sub-job that is being allocated.
 func (a *attempt) covers(task *api.TaskInfo) bool {
 	return a != nil && a.subJob != nil && a.subJob.Tasks[task.UID] != nil
 }
 
-// admits is false for a pod that the plan leaves out, which must not take another's room.
+// admits reports whether Volcano may allocate the task. A pod that the plan leaves out must not take
+// another's room.
 func (a *attempt) admits(task *api.TaskInfo) bool {
 	if a.covers(task) && a.placement[string(task.UID)] == "" {
-		a.heldBack = true
+		a.skippedPods = true
 		return false
 	}
 	return true
 }
 
 func (a *attempt) nominate(task *api.TaskInfo) {
-	a.withdraw()
+	a.withdrawNomination()
 	if !a.covers(task) || a.placement[string(task.UID)] == "" {
 		return
 	}
 	nominated := *task.Pod
 	nominated.Status.NominatedNodeName = a.placement[string(task.UID)]
-	a.nominee, a.original, task.Pod = task, task.Pod, &nominated
+	a.nominatedTask, a.originalPod, task.Pod = task, task.Pod, &nominated
 }
 
 func (a *attempt) allocated(task *api.TaskInfo) {
-	if a != nil && a.nominee == task {
-		a.withdraw()
+	if a != nil && a.nominatedTask == task {
+		a.withdrawNomination()
 	}
 }
 
-func (a *attempt) withdraw() {
-	if a == nil || a.nominee == nil {
+// withdrawNomination gives the nominated task its own Pod back, and notes if it did not get its planned node.
+func (a *attempt) withdrawNomination() {
+	if a == nil || a.nominatedTask == nil {
 		return
 	}
-	nominated := a.nominee.Pod
-	if a.nominee.NodeName != nominated.Status.NominatedNodeName {
-		a.missed = nominated.Status.NominatedNodeName
+	nominated := a.nominatedTask.Pod
+	if a.nominatedTask.NodeName != nominated.Status.NominatedNodeName {
+		a.missedNode = nominated.Status.NominatedNodeName
 	}
 	// Volcano and its plugins write these on the shared object.
-	if a.original.Spec.NodeName != nominated.Spec.NodeName {
-		a.original.Spec.NodeName = nominated.Spec.NodeName
+	if a.originalPod.Spec.NodeName != nominated.Spec.NodeName {
+		a.originalPod.Spec.NodeName = nominated.Spec.NodeName
 	}
-	if a.original.Annotations == nil && nominated.Annotations != nil {
-		a.original.Annotations = nominated.Annotations
+	if a.originalPod.Annotations == nil && nominated.Annotations != nil {
+		a.originalPod.Annotations = nominated.Annotations
 	}
-	a.nominee.Pod, a.nominee = a.original, nil
+	a.nominatedTask.Pod, a.nominatedTask = a.originalPod, nil
 }
 
-// end reports a plan that Volcano did not carry out.
+// end tells the cycle if Volcano did not carry the plan out.
 func (a *attempt) end(cycle *adapter.Cycle) {
 	if a == nil {
 		return
 	}
-	a.withdraw()
-	if a.missed != "" {
-		cycle.NoteMissedNode(string(a.job.UID), a.missed)
-	} else if a.heldBack && len(a.job.TaskStatusIndex[api.Pending]) == a.pending {
+	a.withdrawNomination()
+	if a.missedNode != "" {
+		cycle.NoteMissedNode(string(a.job.UID), a.missedNode)
+	} else if a.skippedPods && len(a.job.TaskStatusIndex[api.Pending]) == a.pending {
 		cycle.FallBackOnce(string(a.job.UID))
 	}
 }

@@ -25,6 +25,8 @@ type candidates struct {
 	tasks map[string]*api.TaskInfo
 }
 
+// candidatesFor lists the pods that the action may evict for the claimant. It costs by the session's jobs,
+// and one call of the plugins for each pod of a job that may lose any.
 func (s *source) candidatesFor(claimant *api.JobInfo, action *evictor) *candidates {
 	c := &candidates{session: s.session, action: action, oneTier: make([]conf.Tier, 1), tasks: map[string]*api.TaskInfo{},
 		context: &api.EvictionContext{Kind: action.kind, Job: claimant, HyperNode: framework.ClusterTopHyperNode}}
@@ -34,8 +36,8 @@ func (s *source) candidatesFor(claimant *api.JobInfo, action *evictor) *candidat
 	rankOf := c.ranking()
 	for _, id := range slices.Sorted(maps.Keys(s.session.Jobs)) {
 		job := s.session.Jobs[id]
-		rank, isOpen := rankOf(job)
-		if !isOpen || !utils.IsJobPreemptableForGangEviction(job) {
+		rank, mayEvict := rankOf(job)
+		if !mayEvict || !utils.IsJobPreemptableForGangEviction(job) {
 			continue
 		}
 		gang := planning.VictimJob{Rank: rank}
@@ -54,9 +56,10 @@ func (s *source) candidatesFor(claimant *api.JobInfo, action *evictor) *candidat
 	return c
 }
 
-// ranking says which jobs the action takes from, and which first: by priority within the claimant's queue,
-// or by Volcano's order of the other queues.
-func (c *candidates) ranking() func(*api.JobInfo) (rank int32, isOpen bool) {
+// ranking returns a function that says whether the action may evict from a job, and with what rank.
+// Preemption goes by priority within the claimant's queue, and reclaim by Volcano's order of the other
+// queues.
+func (c *candidates) ranking() func(*api.JobInfo) (rank int32, mayEvict bool) {
 	claimant := c.context.Job
 	if c.action.kind == api.EvictionKindGangPreempt {
 		return func(job *api.JobInfo) (int32, bool) {
@@ -71,13 +74,13 @@ func (c *candidates) ranking() func(*api.JobInfo) (rank int32, isOpen bool) {
 		}
 	}
 	return func(job *api.JobInfo) (int32, bool) {
-		rank, isOpen := ranks[job.Queue]
-		return rank, isOpen
+		rank, mayEvict := ranks[job.Queue]
+		return rank, mayEvict
 	}
 }
 
-// isCandidate asks the plugins about the pod alone. Asked about many, capacity permits only the first that
-// a queue can spare, wherever they are.
+// isCandidate reports whether the pod may be evicted. It asks the plugins about that pod alone, because when
+// asked about many, the capacity plugin permits only the first few that a queue can spare, wherever they are.
 func (c *candidates) isCandidate(task *api.TaskInfo) bool {
 	runs := task.Status == api.Running || c.action.kind == api.EvictionKindGangPreempt && api.PreemptableStatus(task.Status)
 	node := c.session.Nodes[task.NodeName]
@@ -85,8 +88,8 @@ func (c *candidates) isCandidate(task *api.TaskInfo) bool {
 		len(c.permitted([]*api.TaskInfo{task})) > 0
 }
 
-// permitted gives every plugin a veto. Volcano would let a later tier permit what an earlier one refused
-// altogether, which is any refusal of a single pod.
+// permitted returns the tasks that every plugin lets go. It puts all plugins in one tier, because Volcano
+// asks the next tier when one refuses all the tasks, which would override any refusal of a single pod.
 func (c *candidates) permitted(tasks []*api.TaskInfo) []*api.TaskInfo {
 	all := c.session.Tiers
 	defer func() { c.session.Tiers = all }()
@@ -94,13 +97,13 @@ func (c *candidates) permitted(tasks []*api.TaskInfo) []*api.TaskInfo {
 	return c.session.UnifiedEvictable(c.context, tasks)
 }
 
-// offer tries no eviction in shadow mode: even one that is discarded has Volcano release devices, which can
-// write to the pod.
+// offer returns the candidates in the adapter's terms. In shadow mode it simulates no eviction: even one that
+// is discarded has Volcano release devices, which can write to the pod.
 func (c *candidates) offer(shadow bool) *planning.Offer {
 	mayBreakGangs := true
 	framework.GetArgOfActionFromConf(c.session.Configurations, c.action.Name()).
 		GetBool(&mayBreakGangs, gangpreempt.AllowWholeBundleKey) // both actions spell it so
-	return &planning.Offer{Jobs: c.gangs, SurplusOnly: !mayBreakGangs, RefusedVictims: c.refused,
+	return &planning.Offer{Jobs: c.gangs, SurplusOnly: !mayBreakGangs, RefusedVictims: c.refusedVictims,
 		WithoutVictims: func(victims []string, use func() error) error {
 			if !shadow {
 				_, undo := evict(c.session, c.tasksOf(victims), c.action.Name())
@@ -117,7 +120,8 @@ func (c *candidates) tasksOf(ids []string) (tasks []*api.TaskInfo) {
 	return tasks
 }
 
-func (c *candidates) refused(victims []string) []string {
+// refusedVictims returns the victims that the plugins refuse when asked about all of them together.
+func (c *candidates) refusedVictims(victims []string) []string {
 	permitted := c.permitted(c.tasksOf(victims))
 	return slices.DeleteFunc(slices.Clone(victims), func(id string) bool { return slices.Contains(permitted, c.tasks[id]) })
 }

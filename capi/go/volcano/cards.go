@@ -19,67 +19,56 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// shareMemory is what sharing keeps from one session to the next.
-type shareMemory struct {
+// A shareCache is what GPU sharing keeps from one session to the next.
+type shareCache struct {
 	format gangfit.WireFormat
-	// Volcano's copy of a pod has no annotations until the API server has reported its bind.
-	grants   map[api.TaskID]grant
-	cards    memo[*corev1.Node, []gangfit.Device]
-	holdings memo[*corev1.Pod, gangfit.WireHolding]
-	faults   memo[string, bool] // that have been logged
+	// The grants are kept because Volcano's copy of a pod lacks its annotations until the API server has
+	// reported its bind.
+	grants    map[api.TaskID]grant
+	cards     sessionCache[*corev1.Node, []gangfit.Device]
+	podShares sessionCache[*corev1.Pod, gangfit.WireHolding]
+	faults    sessionCache[string, bool] // that have been logged
 }
 
 // A grant is the cards of a pod that this scheduler has put on a node.
 type grant struct {
-	job     api.JobID
-	node    string
-	holding gangfit.WireHolding
+	job    api.JobID
+	node   string
+	shares gangfit.WireHolding
 }
 
-// A memo keeps each value for as long as every session asks for it.
-type memo[K comparable, V any] struct{ current, last map[K]V }
-
-func (m *memo[K, V]) age() { m.current, m.last = map[K]V{}, m.current }
-
-func (m *memo[K, V]) get(key K, compute func() V) V {
-	value, known := m.current[key]
-	if !known {
-		if value, known = m.last[key]; !known {
-			value = compute()
-		}
-		m.current[key] = value
-	}
-	return value
-}
-
-// sharing reads one session's cards, tenants and requests. Its asks and read accept a nil one.
+// sharing reads one session's cards, tenants and share requests. It is nil while GPU sharing is off, which
+// asksForShares, requestOf and read accept.
 type sharing struct {
-	*shareMemory
+	*shareCache
 	models   func() []string
 	requests map[api.TaskID]shareRequest
 	mutex    sync.Mutex // Volcano runs a pod's predicates on many goroutines
 }
 
+// A shareRequest is a pod's parsed request for shares, or the fault in it.
 type shareRequest struct {
 	shares []gangfit.Share
 	fault  error
 }
 
-func (m *shareMemory) open(session *framework.Session, format gangfit.WireFormat) *sharing {
-	if m.format != format {
-		*m = shareMemory{format: format, grants: map[api.TaskID]grant{}}
+// open starts a session. It forgets the grants of pods that have gone, are pending again, or run and so have
+// their annotations.
+func (c *shareCache) open(session *framework.Session, format gangfit.WireFormat) *sharing {
+	if c.format != format {
+		*c = shareCache{format: format, grants: map[api.TaskID]grant{}}
 	}
-	m.cards.age()
-	m.holdings.age()
-	m.faults.age()
-	maps.DeleteFunc(m.grants, func(id api.TaskID, g grant) bool {
+	c.cards.nextSession()
+	c.podShares.nextSession()
+	c.faults.nextSession()
+	maps.DeleteFunc(c.grants, func(id api.TaskID, g grant) bool {
 		job := session.Jobs[g.job]
 		return job == nil || job.Tasks[id] == nil || job.Tasks[id].Status == api.Pending || job.Tasks[id].Status == api.Running
 	})
-	return &sharing{shareMemory: m, requests: map[api.TaskID]shareRequest{}, models: sync.OnceValue(func() []string {
+	return &sharing{shareCache: c, requests: map[api.TaskID]shareRequest{}, models: sync.OnceValue(func() []string {
 		models := map[string]bool{}
 		for _, node := range session.Nodes {
-			for _, card := range m.cardsOf(node.Node) {
+			for _, card := range c.cardsOf(node.Node) {
 				models[card.Model] = true
 			}
 		}
@@ -87,45 +76,47 @@ func (m *shareMemory) open(session *framework.Session, format gangfit.WireFormat
 	})}
 }
 
-func (m *shareMemory) logOnce(err error, message string, object klog.ObjectRef) {
-	m.faults.get(object.String()+err.Error(), func() bool {
+func (c *shareCache) logOnce(err error, message string, object klog.ObjectRef) {
+	c.faults.get(object.String()+err.Error(), func() bool {
 		klog.ErrorS(err, message, "object", object)
 		return true
 	})
 }
 
-// cardsOf returns none for a malformed registration.
-func (m *shareMemory) cardsOf(node *corev1.Node) []gangfit.Device {
+// cardsOf returns the cards that a node has registered, or none if its registration is malformed.
+func (c *shareCache) cardsOf(node *corev1.Node) []gangfit.Device {
 	if node == nil {
 		return nil
 	}
-	return m.cards.get(node, func() []gangfit.Device {
+	return c.cards.get(node, func() []gangfit.Device {
 		// The annotation outlives its device plugin.
-		if count := node.Status.Allocatable[config.VolcanoVGPUNumber]; m.format == gangfit.VolcanoVGPU && count.IsZero() {
+		if count := node.Status.Allocatable[config.VolcanoVGPUNumber]; c.format == gangfit.VolcanoVGPU && count.IsZero() {
 			return nil
 		}
-		cards, err := m.format.ReadRegistration(gangfit.WireNode{Annotations: node.Annotations, Capacity: wireAmounts(node.Status.Capacity)})
+		cards, err := c.format.ReadRegistration(gangfit.WireNode{Annotations: node.Annotations, Capacity: wireAmounts(node.Status.Capacity)})
 		if err != nil {
-			m.logOnce(err, "gangfit shares no card of a node whose registration is malformed", klog.KObj(node))
+			c.logOnce(err, "gangfit shares no card of a node whose registration is malformed", klog.KObj(node))
 		}
 		return cards
 	})
 }
 
-// holdingOf returns a share of no known card if the allocation is missing or malformed.
-func (m *shareMemory) holdingOf(pod *corev1.Pod) gangfit.WireHolding {
-	return m.holdings.get(pod, func() gangfit.WireHolding {
-		holding, err := m.format.ReadAllocation(wirePod(pod))
+// sharesInUse returns the shares and cards in a bound pod's annotations. If those are missing or malformed,
+// it returns a share of no known card, which keeps new shares off the node.
+func (c *shareCache) sharesInUse(pod *corev1.Pod) gangfit.WireHolding {
+	return c.podShares.get(pod, func() gangfit.WireHolding {
+		shares, err := c.format.ReadAllocation(wirePod(pod))
 		if err != nil {
-			m.logOnce(err, "gangfit shares no more cards of a node while a pod's are unknown", klog.KObj(pod))
-			return gangfit.WireHolding{Shares: []gangfit.Share{{Resource: string(m.format)}}}
+			c.logOnce(err, "gangfit shares no more cards of a node while a pod's are unknown", klog.KObj(pod))
+			return gangfit.WireHolding{Shares: []gangfit.Share{{Resource: string(c.format)}}}
 		}
-		return holding
+		return shares
 	})
 }
 
-// asks is cheap, and true for every pod that has a request.
-func (s *sharing) asks(pod *corev1.Pod) bool { return s != nil && hasLimitsOf(s.format, pod) }
+// asksForShares reports whether the pod has a limit of a shared resource. It is a cheap test that parses
+// nothing.
+func (s *sharing) asksForShares(pod *corev1.Pod) bool { return s != nil && hasLimitsOf(s.format, pod) }
 
 func hasLimitsOf(format gangfit.WireFormat, pod *corev1.Pod) bool {
 	hasLimit := func(container corev1.Container) bool {
@@ -141,7 +132,7 @@ func hasLimitsOf(format gangfit.WireFormat, pod *corev1.Pod) bool {
 }
 
 func (s *sharing) requestOf(task *api.TaskInfo) ([]gangfit.Share, error) {
-	if !s.asks(task.Pod) {
+	if !s.asksForShares(task.Pod) {
 		return nil, nil
 	}
 	request, known := s.requests[task.UID]
@@ -152,6 +143,7 @@ func (s *sharing) requestOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 	return request.shares, request.fault
 }
 
+// read fills in a node's cards and their tenants.
 func (s *sharing) read(info *api.NodeInfo, node *mirror.Node) {
 	if s == nil {
 		return
@@ -160,14 +152,14 @@ func (s *sharing) read(info *api.NodeInfo, node *mirror.Node) {
 		return
 	}
 	for _, task := range info.Tasks {
-		if !s.asks(task.Pod) {
+		if !s.asksForShares(task.Pod) {
 			continue
 		}
 		tenant := mirror.Tenant{Name: string(task.UID), Leaving: task.Status == api.Releasing}
 		if granted := s.grants[task.UID]; granted.node == info.Name {
-			tenant.WireHolding = granted.holding
+			tenant.WireHolding = granted.shares
 		} else if !isTentative(task) { // or it is about to be given its cards
-			tenant.WireHolding = s.holdingOf(task.Pod)
+			tenant.WireHolding = s.sharesInUse(task.Pod)
 		}
 		if len(tenant.Shares) > 0 {
 			node.Tenants = append(node.Tenants, tenant)
@@ -179,7 +171,7 @@ func isTentative(task *api.TaskInfo) bool {
 	return task.Status == api.Allocated || task.Status == api.Pipelined
 }
 
-// addShares gives the pending pods theirs.
+// addShares gives the job's pending pods their requests for shares.
 func (s *source) addShares(job *translate.Job, info *api.JobInfo) (err error) {
 	shared, whole := false, false
 	for pod := range job.Root.AllPods() {

@@ -171,7 +171,7 @@ func TestSurplusPodsGetIDsOneByOne(t *testing.T) {
 	want(t, "plans, with the one that finds no more room", w.count("gangfit_plans_total"), 2)
 }
 
-func TestSurplusPodsHoldNoIDsAgainstOtherJobs(t *testing.T) {
+func TestSurplusPodsReserveNoIDsAgainstOtherJobs(t *testing.T) {
 	for _, policy := range []string{"", hardDomain} {
 		w := newDeviceWorld(t, map[string][]int{"n": {4, 4}})
 		w.addGroup("elastic", 1, "", 0)

@@ -39,11 +39,11 @@ func (e *evictor) Execute(session *framework.Session) {
 	e.Action.Execute(session)
 }
 
-// nowhere is a HyperNode with no nodes. Given none at all, Volcano would search the whole cluster for a
-// job with no hard limit.
-var nowhere = gradients{{{Name: "<gangfit-nowhere>"}}}
+// emptyHyperNode gives an action nowhere to search. Given no HyperNode at all, Volcano would search the whole
+// cluster for a job with no hard limit.
+var emptyHyperNode = gradients{{{Name: "<gangfit-nowhere>"}}}
 
-// evictFor returns Steer once the victims are evicted and the job is pipelined.
+// evictFor looks for victims for the job. It returns Steer once they are evicted and the job is pipelined.
 func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 	var offered *candidates
 	return p.cycle.Evict(adapter.Eviction{
@@ -73,8 +73,8 @@ func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 	}).Action
 }
 
-// pipeline checks each pod with those before it in place. It passes over the pods that the queue has no
-// quota for, if the job can do without them.
+// pipeline puts the planned pods on their nodes in the statement, and checks each with those before it in
+// place. It passes over the pods that the queue has no quota for, if the job can do without them.
 func (p *plugin) pipeline(statement *framework.Statement, info *api.JobInfo, job *translate.Job, plan planning.Decision) error {
 	pipelined := translate.Placement{}
 	for pod := range job.Root.AllPods() {
@@ -82,7 +82,7 @@ func (p *plugin) pipeline(statement *framework.Statement, info *api.JobInfo, job
 		if task.Status != api.Pending || node == "" || !p.session.Allocatable(p.session.Queues[info.Queue], task) {
 			continue
 		}
-		refused, err := p.source.refused(task, []string{node})
+		refused, err := p.source.refusedNodes(task, []string{node})
 		if err != nil {
 			return err
 		}

@@ -24,9 +24,9 @@ func gradientPlugins(session *framework.Session) []string {
 	return names
 }
 
-// askOthers hides this plugin during ask. Volcano asks only the first plugin that has an answer.
-// It does so from the goroutine that runs the session, so no one else sees the swap.
-func askOthers(session *framework.Session, ask func() gradients) gradients {
+// askOtherPlugins runs ask with this plugin hidden, because Volcano asks only the first plugin that has an
+// answer. Volcano does so from the goroutine that runs the session, so no one else sees the swap.
+func askOtherPlugins(session *framework.Session, ask func() gradients) gradients {
 	all := session.Tiers
 	defer func() { session.Tiers = all }()
 	session.Tiers = nil

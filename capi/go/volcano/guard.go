@@ -1,9 +1,7 @@
 package volcano
 
 import (
-	"volcano.sh/apis/pkg/apis/scheduling"
 	"volcano.sh/volcano/pkg/scheduler/api"
-	"volcano.sh/volcano/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
@@ -16,7 +14,7 @@ import (
 var errUnplanned = planning.Decision{Reason: gangfit.ReasonAssignmentNotEnforceable,
 	Message: "a pod with a hard device policy goes only where gangfit has planned it"}.Err()
 
-// readPolicies covers the jobs that have pending pods.
+// readPolicies reads the device policy of every job that has pending pods.
 func (p *plugin) readPolicies() {
 	p.source.rules = map[api.JobID]*deviceRules{}
 	for id, job := range p.session.Jobs {
@@ -29,8 +27,8 @@ func (p *plugin) readPolicies() {
 	}
 }
 
-// guarded returns the job's rules, unless it is in shadow mode or another's queue.
-func (p *plugin) guarded(id api.JobID) *deviceRules {
+// enforcedRules returns the job's device rules, or nil in shadow mode and outside the plugin's queues.
+func (p *plugin) enforcedRules(id api.JobID) *deviceRules {
 	rules := p.source.rules[id]
 	if rules == nil || !p.cycle.Enforces(queueAndAncestors(p.session, p.session.Jobs[id].Queue)...) {
 		return nil
@@ -38,9 +36,10 @@ func (p *plugin) guarded(id api.JobID) *deviceRules {
 	return rules
 }
 
-// check refuses a hard pod anywhere but on its planned node. With no node, it asks only for a plan.
-func (p *plugin) check(task *api.TaskInfo, node string) error {
-	rules := p.guarded(task.Job)
+// checkDevicePolicy refuses a pod with a hard device policy anywhere but on its planned node. With an empty
+// node, it only requires that the pod has a plan.
+func (p *plugin) checkDevicePolicy(task *api.TaskInfo, node string) error {
+	rules := p.enforcedRules(task.Job)
 	if !rules.isHard(task.UID) {
 		return nil
 	}
@@ -51,27 +50,4 @@ func (p *plugin) check(task *api.TaskInfo, node string) error {
 		return errUnplanned
 	}
 	return nil
-}
-
-// route has the allocate action ask for HyperNodes for every job with device rules, shares or annotations.
-// It does so only for a job with a hard limit or a sub-group policy, so the others get a limit
-// that all nodes meet, on the session's copy and until undo.
-func (p *plugin) route() (undo func()) {
-	p.source.routed = map[api.JobID]*scheduling.NetworkTopologySpec{}
-	for id, job := range p.session.Jobs {
-		// While the HyperNodes are not ready, Volcano would pass over the job altogether.
-		if p.guarded(id) == nil && !p.plansShares(job) && !p.plansTerms(job) ||
-			job.ContainsHardTopology() || job.ContainsSubJobPolicy() || !p.session.HyperNodesReadyToSchedule {
-			continue
-		}
-		p.source.routed[id] = job.NetworkTopology
-		job.NetworkTopology = &scheduling.NetworkTopologySpec{Mode: scheduling.HardNetworkTopologyMode,
-			HighestTierAllowed: new(p.session.HyperNodes[framework.ClusterTopHyperNode].Tier())}
-	}
-	return func() {
-		for id, own := range p.source.routed {
-			p.session.Jobs[id].NetworkTopology = own
-		}
-		p.source.routed = nil
-	}
 }

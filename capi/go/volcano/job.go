@@ -11,15 +11,16 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// describe gives the job the minimums under which the gang plugin calls it ready.
+// describe returns the job in the adapter's terms, with the minimums under which the gang plugin calls it
+// ready.
 func (s *source) describe(info *api.JobInfo) (*translate.Job, error) {
 	job := jobWithMinimums(info)
 	job.Annotations = info.PodGroup.Annotations
 	job.RefusedNodes = func(pod *translate.Pod, nodes []string) ([]string, error) {
-		return s.refused(info.Tasks[api.TaskID(pod.ID)], nodes)
+		return s.refusedNodes(info.Tasks[api.TaskID(pod.ID)], nodes)
 	}
 	s.addLifetime(job, info)
-	if err := leftToVolcano(info); err != nil {
+	if err := checkSupported(info); err != nil {
 		return nil, err
 	}
 	_, routed := s.routed[info.UID]
@@ -48,7 +49,7 @@ func (s *source) describe(info *api.JobInfo) (*translate.Job, error) {
 	return job, nil
 }
 
-// describeRunning is as describe, with only the minimums and the pods.
+// describeRunning describes a job that may lose pods, with only its minimums and its pods.
 func (s *source) describeRunning(info *api.JobInfo) *translate.Job {
 	job := jobWithMinimums(info)
 	if info.ContainsSubJobPolicy() {
@@ -78,7 +79,9 @@ func jobWithMinimums(info *api.JobInfo) *translate.Job {
 	return job
 }
 
-func leftToVolcano(info *api.JobInfo) error {
+// checkSupported returns an error if the job is in a state that only Volcano's own placement can carry on
+// from.
+func checkSupported(info *api.JobInfo) error {
 	for _, subJob := range info.SubJobs {
 		if subJob.NominatedHyperNode != "" {
 			return translate.UnsupportedError("Volcano has evicted pods for it, and has chosen its nodes")
@@ -99,7 +102,7 @@ func awaitsAdmission(info *api.JobInfo) bool {
 	return false
 }
 
-// addSubJobs makes a part of each policy, with a part for each of its sub-jobs.
+// addSubJobs gives root a sub-group for each sub-group policy, with a child for each of its sub-jobs.
 func (s *source) addSubJobs(root *translate.SubGroup, info *api.JobInfo, constrain func(*translate.SubGroup, int) error) error {
 	local := func(id string) string { return strings.TrimPrefix(id, string(info.UID)+"/") }
 	policies := map[api.SubJobGID]*translate.SubGroup{}
@@ -157,9 +160,10 @@ func inOrder[K ~string, V any](items map[K]V, less func(a, b any) bool) []V {
 	return sorted
 }
 
-func (s *source) refused(task *api.TaskInfo, nodes []string) (refused []string, err error) {
-	s.checking = true
-	defer func() { s.checking = false }()
+// refusedNodes runs Volcano's predicates for the task, and returns the nodes that fail them.
+func (s *source) refusedNodes(task *api.TaskInfo, nodes []string) (refused []string, err error) {
+	s.checkingPlan = true
+	defer func() { s.checkingPlan = false }()
 	if err := s.session.PrePredicateFn(task); err != nil {
 		return nil, err
 	}

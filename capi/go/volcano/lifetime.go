@@ -9,7 +9,7 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// review lists the jobs that hold nodes or have annotations.
+// followJobs tells the cycle of the jobs that hold nodes, wait to, or have annotations.
 func (p *plugin) followJobs() {
 	var followed []lifetime.Job
 	for id, job := range p.session.Jobs {
@@ -41,22 +41,25 @@ func nodesOf(tasks api.TasksMap) (nodes []string) {
 	return nodes
 }
 
-func (p *plugin) plansTerms(job *api.JobInfo) bool {
+// plansAnnotations reports whether the job has annotations that the plugin is to plan it for.
+func (p *plugin) plansAnnotations(job *api.JobInfo) bool {
 	return job.PodGroup != nil && translate.HasAnnotationRules(job.PodGroup.Annotations) && p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...)
 }
 
-// checkBar refuses a pod of a barred job anywhere but on its planned node. With no node, it asks only for a plan.
-func (p *plugin) checkBar(task *api.TaskInfo, node string) error {
+// checkPlanRequired refuses a pod of a job that requires a plan anywhere but on its planned node. With an
+// empty node, it only requires that the pod has a plan.
+func (p *plugin) checkPlanRequired(task *api.TaskInfo, node string) error {
 	why, requiresPlan := p.cycle.Lifetime.RequiresPlan(string(task.Job))
-	if planned := p.attempt.nodeOf(task); requiresPlan && !p.source.checking && (planned == "" || node != "" && node != planned) {
+	if planned := p.attempt.nodeOf(task); requiresPlan && !p.source.checkingPlan && (planned == "" || node != "" && node != planned) {
 		return why.Err()
 	}
 	return nil
 }
 
-// checkNode binds the pods of every job, in every action. No eviction would lift its refusal.
+// checkNode is the predicate that keeps the pods of every job, in every action, to their plans and off held
+// nodes. No eviction would lift its refusal.
 func (p *plugin) checkNode(task *api.TaskInfo, node *api.NodeInfo) error {
-	err := p.checkBar(task, node.Name)
+	err := p.checkPlanRequired(task, node.Name)
 	if err == nil && p.cycle.Lifetime.HasHolds() {
 		err = p.cycle.Lifetime.CheckHolds(string(task.Job), p.session.Jobs[task.Job].Priority, node.Name)
 	}

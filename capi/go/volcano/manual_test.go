@@ -18,7 +18,7 @@ func configOf(t *testing.T, text string) adapter.Config {
 	var tiers []conf.Tier
 	want(t, "error", yaml.UnmarshalStrict([]byte(text), &tiers), nil)
 	want(t, "name", tiers[0].Plugins[0].Name, Name)
-	config, err := adapter.ParseConfig(asText(tiers[0].Plugins[0].Arguments))
+	config, err := adapter.ParseConfig(argumentsAsText(tiers[0].Plugins[0].Arguments))
 	want(t, "error", err, nil)
 	return config
 }

@@ -19,15 +19,17 @@ const policyAnnotation = "volcano.sh/device-topology"
 
 // deviceRules are what the pods' annotations ask of one job. The methods accept nil, for no rules.
 type deviceRules struct {
-	pods    map[api.TaskID]podRules // the selected ones
+	pods    map[api.TaskID]podRules // of the pods that a policy selects
 	refusal planning.Decision       // with a reason, if the rules cannot be kept whatever is free
 }
 
+// podRules are the device rules of one pod: for its own devices, and for those of its whole sub-job.
 type podRules struct {
 	domain, fabric translate.DeviceRule
 }
 
-// readDeviceRules takes the resources for which device topology is on.
+// readDeviceRules returns the rules in the annotations of the job's pods, or nil if there are none. Device
+// topology is on for the known resources.
 func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
 	if !hasPolicy(job) {
 		return nil
@@ -35,11 +37,11 @@ func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
 	rules := &deviceRules{pods: map[api.TaskID]podRules{}}
 	// A job with no sub-group policy has one sub-job, with all its pods.
 	for _, id := range slices.Sorted(maps.Keys(job.SubJobs)) {
-		unit := slices.SortedFunc(maps.Values(job.SubJobs[id].Tasks),
+		subJob := slices.SortedFunc(maps.Values(job.SubJobs[id].Tasks),
 			func(a, b *api.TaskInfo) int { return strings.Compare(a.Name, b.Name) })
-		policy, err := policyOf(unit)
+		policy, err := policyOf(subJob)
 		if err == nil {
-			err = rules.apply(policy, unit, known)
+			err = rules.apply(policy, subJob, known)
 		}
 		if err != nil {
 			rules.refusal = planning.Decision{Action: planning.Wait, Reason: planning.UnsupportedPodRequest, Message: err.Error()}
@@ -61,10 +63,11 @@ func hasPolicy(job *api.JobInfo) bool {
 	return false
 }
 
-// policyOf returns the one on which the unit's annotated pods agree, or one with no requirement.
-func policyOf(unit []*api.TaskInfo) (agreed gangfit.DevicePolicy, _ error) {
+// policyOf returns the policy on which the annotated pods of a sub-job agree, or an empty one if none is
+// annotated.
+func policyOf(subJob []*api.TaskInfo) (agreed gangfit.DevicePolicy, _ error) {
 	var first *api.TaskInfo
-	for _, task := range unit {
+	for _, task := range subJob {
 		text, annotated := task.Pod.Annotations[policyAnnotation]
 		if !annotated || first != nil && text == first.Pod.Annotations[policyAnnotation] {
 			continue
@@ -83,9 +86,9 @@ func policyOf(unit []*api.TaskInfo) (agreed gangfit.DevicePolicy, _ error) {
 	return agreed, nil
 }
 
-func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, known []string) error {
+func (r *deviceRules) apply(policy gangfit.DevicePolicy, subJob []*api.TaskInfo, known []string) error {
 	for _, requirement := range policy.Requirements {
-		selected, err := selectPods(unit, requirement.Resource)
+		selected, err := selectPods(subJob, requirement.Resource)
 		if err != nil {
 			return err
 		}
@@ -113,7 +116,9 @@ func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, k
 	return nil
 }
 
-func selectPods(unit []*api.TaskInfo, resource string) (selected []*api.TaskInfo, _ error) {
+// selectPods returns the pods of a sub-job that request the resource, or an error if a device policy cannot
+// apply to them.
+func selectPods(subJob []*api.TaskInfo, resource string) (selected []*api.TaskInfo, _ error) {
 	askedBy := func(containers []corev1.Container) (count int, whole bool) {
 		for _, container := range containers {
 			if amount := container.Resources.Requests[corev1.ResourceName(resource)]; !amount.IsZero() {
@@ -122,7 +127,7 @@ func selectPods(unit []*api.TaskInfo, resource string) (selected []*api.TaskInfo
 		}
 		return count, whole
 	}
-	for _, task := range unit {
+	for _, task := range subJob {
 		if task.InitResreq.Get(corev1.ResourceName(resource)) == 0 {
 			continue
 		}
@@ -162,7 +167,8 @@ func (r *deviceRules) anyHard(tasks api.TasksMap) bool {
 	return false
 }
 
-// addTo gives the rules to a part and to all below it. Each part with pods is one unit.
+// addTo gives the rules to the pods of a sub-group and of all below it. A fabric rule binds each sub-group
+// with pods as a whole.
 func (r *deviceRules) addTo(subGroup *translate.SubGroup, job *api.JobInfo) {
 	for _, child := range subGroup.SubGroups {
 		r.addTo(child, job)

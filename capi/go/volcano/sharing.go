@@ -24,8 +24,8 @@ var (
 	errBadSharing = errors.New("gangfit cannot read its arguments")
 )
 
-// ignorePercentages must come before Volcano's cache reads the pods. No node has that resource, so
-// Volcano would find room for no pod that asks for it.
+// ignorePercentages has Volcano ignore the resource vgpu-memory-percentage. No node has it, so Volcano would
+// find room for no pod that asks for it. It must run before Volcano's cache reads the pods.
 func ignorePercentages() { api.IgnoredDevicesList.Append(config.VolcanoVGPUMemoryPercentage) }
 
 func (p *plugin) openSharing() {
@@ -36,13 +36,14 @@ func (p *plugin) openSharing() {
 		format = ""
 	}
 	if format == "" {
-		*p.shares = shareMemory{}
+		*p.shares = shareCache{}
 		return
 	}
 	p.source.sharing = p.shares.open(p.session, format)
 }
 
-// deviceshareHas also reads that plugin's switches, which stay on when a new configuration drops it.
+// deviceshareHas reports whether the deviceshare plugin serves the format. It also reads that plugin's global
+// switches, which stay on when a new configuration drops the plugin.
 func deviceshareHas(session *framework.Session, format gangfit.WireFormat) bool {
 	switches := map[string]bool{deviceshare.VGPUEnable: vgpu.VGPUEnable}
 	if format == gangfit.VolcanoGPUShare {
@@ -70,14 +71,14 @@ func (p *plugin) plansShares(job *api.JobInfo) bool {
 		return false
 	}
 	for _, task := range job.TaskStatusIndex[api.Pending] {
-		if p.source.sharing.asks(task.Pod) {
+		if p.source.sharing.asksForShares(task.Pod) {
 			return !p.cycle.Config.Shadow && p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...)
 		}
 	}
 	return false
 }
 
-// sharesOf returns none in shadow mode.
+// sharesOf returns the shares that the task requests, or none in shadow mode.
 func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 	if p.cycle.Config.Shadow {
 		return nil, nil
@@ -92,14 +93,15 @@ func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 	return p.source.sharing.requestOf(task)
 }
 
-func (p *plugin) checkRequest(task *api.TaskInfo) error {
+func (p *plugin) checkShareRequest(task *api.TaskInfo) error {
 	_, err := p.sharesOf(task)
 	return err
 }
 
+// filterByCards is the predicate that keeps a pod off a node whose cards have no room for its shares.
 func (p *plugin) filterByCards(task *api.TaskInfo, node *api.NodeInfo) error {
 	s := p.source.sharing
-	if p.source.checking || !s.asks(task.Pod) {
+	if p.source.checkingPlan || !s.asksForShares(task.Pod) {
 		return nil
 	}
 	s.mutex.Lock()
@@ -118,7 +120,8 @@ func (p *plugin) filterByCards(task *api.TaskInfo, node *api.NodeInfo) error {
 	return api.NewFitErrWithStatus(task, node, &api.Status{Code: code, Reason: err.Error(), Plugin: Name})
 }
 
-// grantCards follows each allocation, in dry runs too. A grant counts only while its pod is on the node.
+// grantCards gives cards to a pod that has just been allocated, in dry runs too. A grant counts only while
+// its pod is on the node.
 func (p *plugin) grantCards(task *api.TaskInfo) error {
 	if !isTentative(task) {
 		return nil // an eviction has been undone
@@ -152,5 +155,5 @@ func (p *plugin) allocationOf(task *api.TaskInfo) (map[string]string, error) {
 		return nil, errNoGrant
 	}
 	return s.format.WriteAllocation(wirePod(task.Pod), gangfit.WireGrant{Node: task.NodeName,
-		Registered: s.cardsOf(p.session.Nodes[task.NodeName].Node), Devices: granted.holding.Devices, Time: time.Now()})
+		Registered: s.cardsOf(p.session.Nodes[task.NodeName].Node), Devices: granted.shares.Devices, Time: time.Now()})
 }

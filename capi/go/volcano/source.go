@@ -19,11 +19,11 @@ import (
 // A source reads a session's nodes and jobs. Amounts are Volcano's own, so the two always agree.
 type source struct {
 	session *framework.Session
-	tree    *tree // from Topologies on
+	tree    *tree // nil until Topologies is called
 
-	rules    map[api.JobID]*deviceRules
-	routed   map[api.JobID]*scheduling.NetworkTopologySpec // the jobs' own, while they have a made-up one
-	checking bool                                          // the predicates are running for a plan
+	rules        map[api.JobID]*deviceRules
+	routed       map[api.JobID]*scheduling.NetworkTopologySpec // each routed job's own topology; see routeThroughGradients
+	checkingPlan bool                                          // the predicates are running for a plan
 
 	sharing         *sharing // nil while it is off
 	deviceResources []string
@@ -65,7 +65,8 @@ func (s *source) PermanentPods(node string) (pods []mirror.PodUsage) {
 	return pods
 }
 
-// requests leaves out "pods", of which gangfit counts one for each pod by itself.
+// requests returns the task's requests in gangfit's units. It leaves out "pods", of which the core counts one
+// for each pod by itself.
 func requests(task *api.TaskInfo) gangfit.Resources {
 	requests := gangfit.Resources{}
 	for resource, amount := range amounts(task.InitResreq) {

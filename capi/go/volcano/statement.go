@@ -5,14 +5,15 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/framework"
 )
 
-// evict takes the victims off their nodes in a new statement. Unless that is committed, undo discards it,
-// and mends what Volcano leaves wrong: it calls every victim running, and its predicates lose sight of them.
+// evict takes the victims off their nodes in a new statement. Unless that is committed, undo discards it and
+// corrects what Volcano's discard leaves wrong: it marks every victim as running, and its predicates lose
+// sight of them.
 func evict(session *framework.Session, victims []*api.TaskInfo, reason string) (_ *framework.Statement, undo func()) {
 	statement := framework.NewStatement(session)
-	var mends []func()
+	var fixes []func()
 	for _, victim := range victims {
 		task, status := victim.Clone(), victim.Status
-		mends = append(mends, noteForPredicates(session, task), func() {
+		fixes = append(fixes, noteForPredicates(session, task), func() {
 			if task.Status != status {
 				session.Jobs[task.Job].UpdateTaskStatus(task, status)
 				session.Nodes[task.NodeName].UpdateTask(task)
@@ -25,8 +26,8 @@ func evict(session *framework.Session, victims []*api.TaskInfo, reason string) (
 			return
 		}
 		statement.Discard()
-		for _, mend := range mends {
-			mend()
+		for _, fix := range fixes {
+			fix()
 		}
 	}
 }

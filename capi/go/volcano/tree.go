@@ -26,6 +26,8 @@ type tree struct {
 
 func tierKey(tier int) string { return fmt.Sprintf("gangfit.github.io/tier-%d", tier) }
 
+// newTree reads the session's HyperNodes, or returns an error if they form no tree. It costs by the nodes and
+// HyperNodes, times the tiers.
 func newTree(session *framework.Session) (*tree, error) {
 	t := &tree{
 		hyperNodes: session.HyperNodes,
@@ -87,7 +89,8 @@ func (t *tree) labelsOf(node string) map[string]string {
 	return nil
 }
 
-// topology names a level as its HyperNodes name their tier.
+// topology returns a level for each tier, named as the HyperNodes name that tier, and a last one for the
+// host.
 func (t *tree) topology(tierNames api.HyperNodeTierNameMap) gangfit.Topology {
 	names := map[int]string{}
 	for name, tier := range tierNames {
@@ -106,8 +109,8 @@ func (t *tree) topology(tierNames api.HyperNodeTierNameMap) gangfit.Topology {
 	return topology
 }
 
-// constrain gives a part the meaning of a networkTopology. Volcano has turned a soft one into a hard
-// one at the top by now. Under either it takes the lowest tier that will do.
+// constrain gives a sub-group the levels of a networkTopology whose highest tier is limit. By now Volcano has
+// turned a soft limit into a hard one at the top. Under either, the sub-group prefers the lowest tier.
 func (t *tree) constrain(subGroup *translate.SubGroup, limit int) error {
 	if len(t.tiers) > 0 {
 		subGroup.Preferred = tierKey(t.tiers[0])

@@ -12,7 +12,7 @@ import (
 type leaf struct {
 	subGroup     *SubGroup
 	role         string
-	hostConflict string // see the function of that name
+	hostConflict string // see hostConflictOf
 	rules        gangfit.Group
 	pods         []*Pod
 	minimum      int    // pods that it needs if its sub-group gets any new pod
@@ -100,16 +100,16 @@ func (l *leafSet) rulesOf(subGroup *SubGroup, pod *Pod) gangfit.Group {
 
 // leafOf returns the leaf to which a pending pod belongs, and adds one if there is none yet.
 func (l *leafSet) leafOf(subGroup *SubGroup, pod *Pod) *leaf {
-	rules, hostConflict := l.rulesOf(subGroup, pod), hostConflict(pod.Object)
-	if hostConflict != "" {
+	rules, conflict := l.rulesOf(subGroup, pod), hostConflictOf(pod.Object)
+	if conflict != "" {
 		rules.SpreadPods = gangfit.Spread{Level: gangfit.HostnameKey, Max: 1}
 	}
 	for _, known := range slices.Backward(l.bySubGroup[subGroup]) {
-		if known.role == pod.Role && known.hostConflict == hostConflict && reflect.DeepEqual(known.rules, rules) {
+		if known.role == pod.Role && known.hostConflict == conflict && reflect.DeepEqual(known.rules, rules) {
 			return known
 		}
 	}
-	added := &leaf{subGroup: subGroup, role: pod.Role, hostConflict: hostConflict, rules: rules}
+	added := &leaf{subGroup: subGroup, role: pod.Role, hostConflict: conflict, rules: rules}
 	l.all = append(l.all, added)
 	l.bySubGroup[subGroup] = append(l.bySubGroup[subGroup], added)
 	return added

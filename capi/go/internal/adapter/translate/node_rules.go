@@ -71,10 +71,10 @@ func requireLabels(terms []gangfit.AffinityTerm, keys []string) []gangfit.Affini
 	return terms
 }
 
-// hostConflict names a host port or an anti-affinity selector that the pod must have to itself on its node,
+// hostConflictOf names a host port or an anti-affinity selector that the pod must have to itself on its node,
 // or returns "". Two pods with the same conflict cannot share a node, which the host's predicates do not
 // reveal when asked about one pod at a time.
-func hostConflict(pod *corev1.Pod) string {
+func hostConflictOf(pod *corev1.Pod) string {
 	for _, container := range pod.Spec.Containers {
 		for _, port := range container.Ports {
 			if port.HostPort > 0 {

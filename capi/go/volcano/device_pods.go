@@ -10,15 +10,17 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
-func (s *source) DevicePods(node string, resources []string) (holders []mirror.DevicePod) {
+// DevicePods implements [mirror.DeviceSource].
+func (s *source) DevicePods(node string, resources []string) (pods []mirror.DevicePod) {
 	for _, task := range s.session.Nodes[node].Tasks {
-		holders = s.appendHolder(holders, task, resources)
+		pods = s.appendDevicePod(pods, task, resources)
 	}
-	return holders
+	return pods
 }
 
+// OrphanedDevicePods implements [mirror.DeviceSource]. It costs by the pods of all jobs.
 func (s *source) OrphanedDevicePods(resources []string) map[string][]mirror.DevicePod {
-	strays := map[string][]mirror.DevicePod{}
+	orphans := map[string][]mirror.DevicePod{}
 	for _, job := range s.session.Jobs {
 		for _, task := range job.Tasks {
 			if task.NodeName == "" || deviceRequests(task, resources) == nil {
@@ -28,22 +30,23 @@ func (s *source) OrphanedDevicePods(resources []string) map[string][]mirror.Devi
 				continue
 			}
 			if api.AllocatedStatus(task.Status) || task.Status == api.Releasing {
-				strays[task.NodeName] = s.appendHolder(strays[task.NodeName], task, resources)
+				orphans[task.NodeName] = s.appendDevicePod(orphans[task.NodeName], task, resources)
 			}
 		}
 	}
-	return strays
+	return orphans
 }
 
-func (s *source) appendHolder(holders []mirror.DevicePod, task *api.TaskInfo, resources []string) []mirror.DevicePod {
+func (s *source) appendDevicePod(pods []mirror.DevicePod, task *api.TaskInfo, resources []string) []mirror.DevicePod {
 	requests := deviceRequests(task, resources)
 	if requests == nil {
-		return holders
+		return pods
 	}
-	return append(holders, mirror.DevicePod{ID: string(task.UID), Object: task.Pod, Requests: requests, Stage: s.stageOf(task)})
+	return append(pods, mirror.DevicePod{ID: string(task.UID), Object: task.Pod, Requests: requests, Stage: s.stageOf(task)})
 }
 
-// stageOf cannot go by Spec.NodeName, which Volcano sets in dry runs too.
+// stageOf returns how far the task has come on its node. It cannot go by Spec.NodeName, which Volcano sets in
+// dry runs too.
 func (s *source) stageOf(task *api.TaskInfo) mirror.Stage {
 	switch task.Status {
 	case api.Allocated, api.Pipelined:
@@ -61,7 +64,7 @@ func (s *source) stageOf(task *api.TaskInfo) mirror.Stage {
 	}
 }
 
-// deviceRequests is nil if the pod requests none of the resources.
+// deviceRequests returns the task's requests of those resources, or nil if it has none.
 func deviceRequests(task *api.TaskInfo, resources []string) (requests gangfit.Resources) {
 	for _, resource := range resources {
 		name := corev1.ResourceName(resource)
