@@ -14,13 +14,16 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-var verdicts = map[planning.Action]gangfit.Verdict{planning.Steer: gangfit.Placed, planning.Wait: gangfit.Infeasible, planning.FallBack: gangfit.Undecided}
+var verdicts = map[planning.Action]gangfit.Verdict{
+	planning.Steer: gangfit.Placed, planning.Wait: gangfit.Infeasible, planning.FallBack: gangfit.Undecided,
+}
 
 // verdictOf returns the label under which a decision is counted.
 func verdictOf(d planning.Decision) gangfit.Verdict {
 	// None of these is a proof that the job does not fit.
 	switch d.Reason {
-	case gangfit.ReasonWaitingForLocality, planning.TooFewPods, planning.UnsupportedPodRequest, planning.InvalidAnnotation, planning.Repairing:
+	case gangfit.ReasonWaitingForLocality, planning.TooFewPods, planning.UnsupportedPodRequest,
+		planning.InvalidAnnotation, planning.Repairing:
 		return gangfit.Waiting
 	}
 	return verdicts[d.Action]
