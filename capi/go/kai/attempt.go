@@ -5,6 +5,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // plannedScore outweighs the sum of KAI's own node scores, which stays below 1e8.
@@ -15,10 +16,11 @@ const plannedScore = 1e9
 // job accept a nil attempt.
 type attempt struct {
 	job       string
-	placement adapter.Placement
+	placement translate.Placement
 	trying    *pod_info.PodInfo // until it is allocated
 }
 
+// nodesOf returns the planned nodes of the tasks.
 func (a *attempt) nodesOf(tasks []*pod_info.PodInfo, nodes map[string]*node_info.NodeInfo) node_info.NodeSet {
 	var set node_info.NodeSet
 	seen := map[string]bool{}
@@ -31,7 +33,7 @@ func (a *attempt) nodesOf(tasks []*pod_info.PodInfo, nodes map[string]*node_info
 	return set
 }
 
-// score is called from many goroutines.
+// score makes KAI pick the task's planned node. It is called from many goroutines.
 func (a *attempt) score(task *pod_info.PodInfo, node *node_info.NodeInfo) float64 {
 	if a.placement[string(task.UID)] == node.Name {
 		return plannedScore
@@ -39,7 +41,7 @@ func (a *attempt) score(task *pod_info.PodInfo, node *node_info.NodeInfo) float6
 	return 0
 }
 
-func (a *attempt) tries(task *pod_info.PodInfo) {
+func (a *attempt) noteTrying(task *pod_info.PodInfo) {
 	if a != nil {
 		a.trying = task
 	}
@@ -54,6 +56,6 @@ func (a *attempt) allocated(task *pod_info.PodInfo) {
 // end reports the planned node of a pod that KAI could not allocate.
 func (a *attempt) end(cycle *adapter.Cycle) {
 	if a != nil && a.trying != nil {
-		cycle.Missed(a.job, a.placement[string(a.trying.UID)])
+		cycle.NoteMissedNode(a.job, a.placement[string(a.trying.UID)])
 	}
 }

@@ -3,7 +3,7 @@ package kai
 import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 )
 
 const (
@@ -11,7 +11,8 @@ const (
 	basePodGangLabel = "grove.io/base-podgang"
 )
 
-// labelOf looks at the PodGroup, and then at one pod: Grove gives all pods of a gang the same value.
+// labelOf returns a label of the job's PodGroup, or else of one of its pods. Grove gives all pods of a gang
+// the same value.
 func labelOf(job *podgroup_info.PodGroupInfo, key string) string {
 	if job.PodGroup != nil && job.PodGroup.Labels[key] != "" {
 		return job.PodGroup.Labels[key]
@@ -24,7 +25,7 @@ func labelOf(job *podgroup_info.PodGroupInfo, key string) string {
 	return ""
 }
 
-// podGangs has the jobs that stand for a PodGang, by its namespace and name.
+// podGangs returns the jobs that stand for a PodGang, by its namespace and name.
 func (s source) podGangs() map[string]*podgroup_info.PodGroupInfo {
 	jobs := map[string]*podgroup_info.PodGroupInfo{}
 	for _, job := range s.session.ClusterInfo.PodGroupInfos {
@@ -35,8 +36,8 @@ func (s source) podGangs() map[string]*podgroup_info.PodGroupInfo {
 	return jobs
 }
 
-// baseOf returns nil unless the job is a scaled PodGang whose base gang has a required level.
-func baseOf(job *podgroup_info.PodGroupInfo, podGangs func() map[string]*podgroup_info.PodGroupInfo) *adapter.Base {
+// baseOf returns the base gang of a scaled PodGang, or nil if the job has none or the base requires no level.
+func baseOf(job *podgroup_info.PodGroupInfo, podGangs func() map[string]*podgroup_info.PodGroupInfo) *lifetime.BaseGang {
 	name := labelOf(job, basePodGangLabel)
 	if name == "" || !hasTopology(job.RootSubGroupSet) {
 		return nil
@@ -49,6 +50,6 @@ func baseOf(job *podgroup_info.PodGroupInfo, podGangs func() map[string]*podgrou
 	if rule == nil || rule.RequiredLevel == "" {
 		return nil
 	}
-	return &adapter.Base{Name: jobName(base), Topology: rule.Topology, Level: rule.RequiredLevel,
+	return &lifetime.BaseGang{Name: jobName(base), Topology: rule.Topology, Level: rule.RequiredLevel,
 		Nodes: func() []string { return nodesOf(base.GetAllPodsMap()) }}
 }

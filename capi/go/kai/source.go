@@ -15,7 +15,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
 // A source reads a session's nodes and jobs. Amounts are KAI's own, so the two always agree.
@@ -25,11 +25,12 @@ type source struct {
 }
 
 func newSource(session *framework.Session) source {
-	return source{session, sync.OnceValue(func() bool { return anySharedGang(session) })}
+	return source{session, sync.OnceValue(func() bool { return anyGangHasShares(session) })}
 }
 
-// Topologies ends each in the host level, which takes nothing from its meaning and lets a gang
-// spread over hosts. The first has no other, for the sub-groups that name none.
+// Topologies returns KAI's topologies, each with the host as its last level. That does not change their
+// meaning, and lets a gang spread over hosts. The first has only that level, for the sub-groups that name no
+// topology.
 func (s source) Topologies() ([]gangfit.Topology, error) {
 	topologies := []gangfit.Topology{{Name: "(none)"}}
 	for _, declared := range s.session.ClusterInfo.Topologies {
@@ -42,29 +43,29 @@ func (s source) Topologies() ([]gangfit.Topology, error) {
 	slices.SortFunc(topologies[1:], func(a, b gangfit.Topology) int { return strings.Compare(a.Name, b.Name) })
 	host := gangfit.Level{Name: gangfit.HostnameKey, Key: gangfit.HostnameKey}
 	for i := range topologies {
-		if levels := topologies[i].Levels; len(levels) < mostLevels && !slices.Contains(levels, host) {
+		if levels := topologies[i].Levels; len(levels) < maxLevels && !slices.Contains(levels, host) {
 			topologies[i].Levels = append(levels, host)
 		}
 	}
 	return topologies, nil
 }
 
-const mostLevels = 16 // of KAI and gangfit alike
+const maxLevels = 16 // of KAI and gangfit alike
 
 func (s source) Nodes() iter.Seq[string] { return maps.Keys(s.session.ClusterInfo.Nodes) }
 
-func (s source) Read(name string, node *adapter.Node) bool {
+func (s source) Read(name string, node *mirror.Node) bool {
 	info := s.session.ClusterInfo.Nodes[name]
 	if info == nil {
 		return false
 	}
-	node.Object, node.Closed = info.Node, info.Node.Spec.Unschedulable
+	node.Object, node.Unschedulable = info.Node, info.Node.Spec.Unschedulable
 	for i, amount := range info.AllocatableVector {
 		if amount > 0 || i == resource_info.PodsIndex {
 			resource := resourceName(info.VectorMap, i)
 			node.Allocatable[resource] = int64(amount)
 			node.Idle[resource] = int64(math.Floor(info.IdleVector.Get(i)))
-			node.Future[resource] = int64(math.Floor(info.IdleVector.Get(i) + info.ReleasingVector.Get(i)))
+			node.FutureIdle[resource] = int64(math.Floor(info.IdleVector.Get(i) + info.ReleasingVector.Get(i)))
 		}
 	}
 	if s.sharing() {
@@ -73,16 +74,17 @@ func (s source) Read(name string, node *adapter.Node) bool {
 	return true
 }
 
-func (s source) Permanent(node string) (pods []adapter.Candidate) {
+func (s source) PermanentPods(node string) (pods []mirror.PodUsage) {
 	for _, task := range s.session.ClusterInfo.Nodes[node].PodInfos {
-		if task.Status != pod_status.Releasing && adapter.IsPermanent(task.Pod) {
-			pods = append(pods, adapter.Candidate{ID: string(task.UID), Node: node, Requests: requests(task)})
+		if task.Status != pod_status.Releasing && mirror.IsPermanent(task.Pod) {
+			pods = append(pods, mirror.PodUsage{ID: string(task.UID), Node: node, Requests: requests(task)})
 		}
 	}
 	return pods
 }
 
-// requests leaves out "pods", of which gangfit counts one for each pod by itself, and a part of a GPU.
+// requests returns the task's requests in gangfit's units. It leaves out a part of a GPU, and "pods", of
+// which the core counts one for each pod by itself.
 func requests(task *pod_info.PodInfo) gangfit.Resources {
 	requests := gangfit.Resources{}
 	for i, amount := range task.ResReqVector {

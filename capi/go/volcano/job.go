@@ -8,18 +8,19 @@ import (
 
 	"volcano.sh/volcano/pkg/scheduler/api"
 
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// describe gives the job the minimums under which the gang plugin calls it ready.
-func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
+// describe returns the job in the adapter's terms, with the minimums under which the gang plugin calls it
+// ready.
+func (s *source) describe(info *api.JobInfo) (*translate.Job, error) {
 	job := jobWithMinimums(info)
 	job.Annotations = info.PodGroup.Annotations
-	job.Refused = func(pod *adapter.Pod, nodes []string) ([]string, error) {
-		return s.refused(info.Tasks[api.TaskID(pod.ID)], nodes)
+	job.RefusedNodes = func(pod *translate.Pod, nodes []string) ([]string, error) {
+		return s.refusedNodes(info.Tasks[api.TaskID(pod.ID)], nodes)
 	}
 	s.addLifetime(job, info)
-	if err := leftToVolcano(info); err != nil {
+	if err := checkSupported(info); err != nil {
 		return nil, err
 	}
 	_, routed := s.routed[info.UID]
@@ -48,11 +49,11 @@ func (s *source) describe(info *api.JobInfo) (*adapter.Job, error) {
 	return job, nil
 }
 
-// describeRunning is as describe, with only the minimums and the pods.
-func (s *source) describeRunning(info *api.JobInfo) *adapter.Job {
+// describeRunning describes a job that may lose pods, with only its minimums and its pods.
+func (s *source) describeRunning(info *api.JobInfo) *translate.Job {
 	job := jobWithMinimums(info)
 	if info.ContainsSubJobPolicy() {
-		_ = s.addSubJobs(job.Root, info, func(*adapter.Part, int) error { return nil }) // only a limit can fail
+		_ = s.addSubJobs(job.Root, info, func(*translate.SubGroup, int) error { return nil }) // only a limit can fail
 	} else {
 		job.Root.Pods = s.podsOf(info.Tasks)
 	}
@@ -67,8 +68,8 @@ func (s *source) describeRunning(info *api.JobInfo) *adapter.Job {
 	return job
 }
 
-func jobWithMinimums(info *api.JobInfo) *adapter.Job {
-	job := &adapter.Job{Name: string(info.UID), Root: &adapter.Part{Name: info.Name}, MinPods: int(info.MinAvailable)}
+func jobWithMinimums(info *api.JobInfo) *translate.Job {
+	job := &translate.Job{Name: string(info.UID), Root: &translate.SubGroup{Name: info.Name}, MinPods: int(info.MinAvailable)}
 	if info.MinAvailable >= info.TaskMinAvailableTotal {
 		job.MinByRole = map[string]int{}
 		for role, least := range info.TaskMinAvailable {
@@ -78,14 +79,16 @@ func jobWithMinimums(info *api.JobInfo) *adapter.Job {
 	return job
 }
 
-func leftToVolcano(info *api.JobInfo) error {
+// checkSupported returns an error if the job is in a state that only Volcano's own placement can carry on
+// from.
+func checkSupported(info *api.JobInfo) error {
 	for _, subJob := range info.SubJobs {
 		if subJob.NominatedHyperNode != "" {
-			return adapter.UnsupportedError("Volcano has evicted pods for it, and has chosen its nodes")
+			return translate.UnsupportedError("Volcano has evicted pods for it, and has chosen its nodes")
 		}
 	}
 	if awaitsAdmission(info) {
-		return adapter.UnsupportedError("its pods wait for Volcano to admit them to their queue")
+		return translate.UnsupportedError("its pods wait for Volcano to admit them to their queue")
 	}
 	return nil
 }
@@ -99,40 +102,40 @@ func awaitsAdmission(info *api.JobInfo) bool {
 	return false
 }
 
-// addSubJobs makes a part of each policy, with a part for each of its sub-jobs.
-func (s *source) addSubJobs(root *adapter.Part, info *api.JobInfo, constrain func(*adapter.Part, int) error) error {
+// addSubJobs gives root a sub-group for each sub-group policy, with a child for each of its sub-jobs.
+func (s *source) addSubJobs(root *translate.SubGroup, info *api.JobInfo, constrain func(*translate.SubGroup, int) error) error {
 	local := func(id string) string { return strings.TrimPrefix(id, string(info.UID)+"/") }
-	policies := map[api.SubJobGID]*adapter.Part{}
+	policies := map[api.SubJobGID]*translate.SubGroup{}
 	for _, id := range slices.Sorted(maps.Keys(info.MinSubJobs)) {
-		policies[id] = &adapter.Part{Name: local(string(id)), MinParts: int(info.MinSubJobs[id])}
-		root.Parts = append(root.Parts, policies[id])
+		policies[id] = &translate.SubGroup{Name: local(string(id)), MinSubGroups: int(info.MinSubJobs[id])}
+		root.SubGroups = append(root.SubGroups, policies[id])
 	}
 	for _, subJob := range inOrder(info.SubJobs, s.session.SubJobOrderFn) {
 		policy := policies[subJob.GID]
 		if policy == nil { // the pods that no policy takes, under the job's own limit
-			root.Parts = append(root.Parts, &adapter.Part{Name: "others", Pods: s.podsOf(subJob.Tasks)})
+			root.SubGroups = append(root.SubGroups, &translate.SubGroup{Name: "others", Pods: s.podsOf(subJob.Tasks)})
 			continue
 		}
-		part := &adapter.Part{
+		subGroup := &translate.SubGroup{
 			Name:    local(string(subJob.UID)),
 			Pods:    s.podsOf(subJob.Tasks),
 			MinPods: int(subJob.MinAvailable),
 		}
 		if hard, limit := subJob.IsHardTopologyMode(); hard {
-			if err := constrain(part, limit); err != nil {
+			if err := constrain(subGroup, limit); err != nil {
 				return err
 			}
 		}
-		policy.Parts = append(policy.Parts, part)
+		policy.SubGroups = append(policy.SubGroups, subGroup)
 	}
-	root.MinParts = len(root.Parts)
+	root.MinSubGroups = len(root.SubGroups)
 	return nil
 }
 
-func (s *source) podsOf(tasks api.TasksMap) []*adapter.Pod {
-	var pods []*adapter.Pod
+func (s *source) podsOf(tasks api.TasksMap) []*translate.Pod {
+	var pods []*translate.Pod
 	for _, task := range inOrder(tasks, s.session.TaskOrderFn) {
-		pod := &adapter.Pod{ID: string(task.UID), Role: task.TaskRole}
+		pod := &translate.Pod{ID: string(task.UID), Role: task.TaskRole}
 		switch {
 		case api.AllocatedStatus(task.Status) || task.Status == api.Pipelined:
 			pod.Node = task.NodeName
@@ -157,9 +160,10 @@ func inOrder[K ~string, V any](items map[K]V, less func(a, b any) bool) []V {
 	return sorted
 }
 
-func (s *source) refused(task *api.TaskInfo, nodes []string) (refused []string, err error) {
-	s.checking = true
-	defer func() { s.checking = false }()
+// refusedNodes runs Volcano's predicates for the task, and returns the nodes that fail them.
+func (s *source) refusedNodes(task *api.TaskInfo, nodes []string) (refused []string, err error) {
+	s.checkingPlan = true
+	defer func() { s.checkingPlan = false }()
 	if err := s.session.PrePredicateFn(task); err != nil {
 		return nil, err
 	}

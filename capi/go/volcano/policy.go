@@ -11,22 +11,25 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 const policyAnnotation = "volcano.sh/device-topology"
 
 // deviceRules are what the pods' annotations ask of one job. The methods accept nil, for no rules.
 type deviceRules struct {
-	pods    map[api.TaskID]podRules // the selected ones
-	refusal adapter.Decision        // with a reason, if the rules cannot be kept whatever is free
+	pods    map[api.TaskID]podRules // of the pods that a policy selects
+	refusal planning.Decision       // with a reason, if the rules cannot be kept whatever is free
 }
 
+// podRules are the device rules of one pod: for its own devices, and for those of its whole sub-job.
 type podRules struct {
-	domain, fabric adapter.DeviceRule
+	domain, fabric translate.DeviceRule
 }
 
-// readDeviceRules takes the resources for which device topology is on.
+// readDeviceRules returns the rules in the annotations of the job's pods, or nil if there are none. Device
+// topology is on for the known resources.
 func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
 	if !hasPolicy(job) {
 		return nil
@@ -34,14 +37,14 @@ func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
 	rules := &deviceRules{pods: map[api.TaskID]podRules{}}
 	// A job with no sub-group policy has one sub-job, with all its pods.
 	for _, id := range slices.Sorted(maps.Keys(job.SubJobs)) {
-		unit := slices.SortedFunc(maps.Values(job.SubJobs[id].Tasks),
+		subJob := slices.SortedFunc(maps.Values(job.SubJobs[id].Tasks),
 			func(a, b *api.TaskInfo) int { return strings.Compare(a.Name, b.Name) })
-		policy, err := policyOf(unit)
+		policy, err := policyOf(subJob)
 		if err == nil {
-			err = rules.apply(policy, unit, known)
+			err = rules.apply(policy, subJob, known)
 		}
 		if err != nil {
-			rules.refusal = adapter.Decision{Action: adapter.Wait, Reason: adapter.UnsupportedPodRequest, Message: err.Error()}
+			rules.refusal = planning.Decision{Action: planning.Wait, Reason: planning.UnsupportedPodRequest, Message: err.Error()}
 			break
 		}
 	}
@@ -60,10 +63,11 @@ func hasPolicy(job *api.JobInfo) bool {
 	return false
 }
 
-// policyOf returns the one on which the unit's annotated pods agree, or one with no requirement.
-func policyOf(unit []*api.TaskInfo) (agreed gangfit.DevicePolicy, _ error) {
+// policyOf returns the policy on which the annotated pods of a sub-job agree, or an empty one if none is
+// annotated.
+func policyOf(subJob []*api.TaskInfo) (agreed gangfit.DevicePolicy, _ error) {
 	var first *api.TaskInfo
-	for _, task := range unit {
+	for _, task := range subJob {
 		text, annotated := task.Pod.Annotations[policyAnnotation]
 		if !annotated || first != nil && text == first.Pod.Annotations[policyAnnotation] {
 			continue
@@ -82,15 +86,15 @@ func policyOf(unit []*api.TaskInfo) (agreed gangfit.DevicePolicy, _ error) {
 	return agreed, nil
 }
 
-func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, known []string) error {
+func (r *deviceRules) apply(policy gangfit.DevicePolicy, subJob []*api.TaskInfo, known []string) error {
 	for _, requirement := range policy.Requirements {
-		selected, err := selectPods(unit, requirement.Resource)
+		selected, err := selectPods(subJob, requirement.Resource)
 		if err != nil {
 			return err
 		}
 		if !slices.Contains(known, requirement.Resource) {
 			if requirement.Rule == gangfit.RuleRequired || policy.Fabric == gangfit.RuleRequired {
-				r.refusal = adapter.Decision{Action: adapter.Wait, Reason: gangfit.ReasonDeviceDataNotReady,
+				r.refusal = planning.Decision{Action: planning.Wait, Reason: gangfit.ReasonDeviceDataNotReady,
 					Message: fmt.Sprintf("the scheduler has device topology off for %s", requirement.Resource)}
 			}
 			continue
@@ -101,10 +105,10 @@ func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, k
 			if own.domain.Strength == requirement.Rule {
 				own.domain.Resources = append(own.domain.Resources, requirement.Resource)
 			} else if own.domain.Strength != gangfit.RuleRequired {
-				own.domain = adapter.DeviceRule{Strength: requirement.Rule, Resources: []string{requirement.Resource}}
+				own.domain = translate.DeviceRule{Strength: requirement.Rule, Resources: []string{requirement.Resource}}
 			}
 			if policy.Fabric != "" {
-				own.fabric = adapter.DeviceRule{Strength: policy.Fabric, Resources: []string{requirement.Resource}}
+				own.fabric = translate.DeviceRule{Strength: policy.Fabric, Resources: []string{requirement.Resource}}
 			}
 			r.pods[task.UID] = own
 		}
@@ -112,7 +116,9 @@ func (r *deviceRules) apply(policy gangfit.DevicePolicy, unit []*api.TaskInfo, k
 	return nil
 }
 
-func selectPods(unit []*api.TaskInfo, resource string) (selected []*api.TaskInfo, _ error) {
+// selectPods returns the pods of a sub-job that request the resource, or an error if a device policy cannot
+// apply to them.
+func selectPods(subJob []*api.TaskInfo, resource string) (selected []*api.TaskInfo, _ error) {
 	askedBy := func(containers []corev1.Container) (count int, whole bool) {
 		for _, container := range containers {
 			if amount := container.Resources.Requests[corev1.ResourceName(resource)]; !amount.IsZero() {
@@ -121,7 +127,7 @@ func selectPods(unit []*api.TaskInfo, resource string) (selected []*api.TaskInfo
 		}
 		return count, whole
 	}
-	for _, task := range unit {
+	for _, task := range subJob {
 		if task.InitResreq.Get(corev1.ResourceName(resource)) == 0 {
 			continue
 		}
@@ -161,12 +167,13 @@ func (r *deviceRules) anyHard(tasks api.TasksMap) bool {
 	return false
 }
 
-// addTo gives the rules to a part and to all below it. Each part with pods is one unit.
-func (r *deviceRules) addTo(part *adapter.Part, job *api.JobInfo) {
-	for _, child := range part.Parts {
+// addTo gives the rules to the pods of a sub-group and of all below it. A fabric rule binds each sub-group
+// with pods as a whole.
+func (r *deviceRules) addTo(subGroup *translate.SubGroup, job *api.JobInfo) {
+	for _, child := range subGroup.SubGroups {
 		r.addTo(child, job)
 	}
-	for _, pod := range part.Pods {
+	for _, pod := range subGroup.Pods {
 		own := r.of(api.TaskID(pod.ID))
 		if pod.Node == "" {
 			pod.DeviceDomain = own.domain
@@ -174,7 +181,7 @@ func (r *deviceRules) addTo(part *adapter.Part, job *api.JobInfo) {
 			pod.Requests = deviceRequests(job.Tasks[api.TaskID(pod.ID)], own.fabric.Resources)
 		}
 		if own.fabric.Strength != "" && !pod.Done {
-			part.Fabric = own.fabric
+			subGroup.Fabric = own.fabric
 		}
 	}
 }
