@@ -26,8 +26,9 @@
 namespace gangfit::manifests {
 namespace {
 
-// Returns their models. A node on which some pod's cards are unknown has none.
-std::vector<std::string> SettleVgpuCards(Collection& out) {
+// Removes the cards of nodes on which some pod's cards are unknown. Returns the models of the cards
+// that remain.
+std::vector<std::string> DropUnknownVgpuCards(Collection& out) {
   std::set<std::string> models;
   for (Node& node : out.nodes.values) {
     if (out.nodes_of_unknown_vgpus.contains(node.name))
@@ -46,7 +47,7 @@ absl::Status AddDevices(Workload& workload, const std::vector<std::string>& mode
     status.Update(
         workload.input.origin.Refusal(detail::Format(R"(gang "{}": {})", workload.name(), cause)));
   };
-  Walk(workload.root(), [&](Group& leaf, const std::string& path) {
+  ForEachGroup(workload.root(), [&](Group& leaf, const std::string& path) {
     const auto own = workload.leaves.find(path);
     if (own == workload.leaves.end()) return;
     const PodTemplate& pod = *own->second.pod;
@@ -65,8 +66,8 @@ absl::Status AddDevices(Workload& workload, const std::vector<std::string>& mode
   return status;
 }
 
-// Schedulers allow a level that is broader than a parent's. It adds nothing, and gangfit would
-// refuse it.
+// Clears each required level that is broader than a parent's. Schedulers allow one, though it adds
+// nothing, and gangfit would refuse it. `narrowest` has the level required so far in each topology.
 void DropImpliedLevels(Group& group, const Topology* topology, std::vector<std::size_t> narrowest,
                        const Collection& out) {
   if (!group.topology.empty()) topology = FindTopology(out, group.topology);
@@ -80,8 +81,9 @@ void DropImpliedLevels(Group& group, const Topology* topology, std::vector<std::
   for (Group& child : group.groups) DropImpliedLevels(child, topology, narrowest, out);
 }
 
-// Replicas of one manifest warn once.
-void Report(Workload& workload, std::set<std::string>& warned, Collection& out) {
+// Lists the workload's ignored rules on its gang, and warns of each. The replicas of one manifest
+// warn only once.
+void ReportIgnored(Workload& workload, std::set<std::string>& warned, Collection& out) {
   for (const auto& [path, leaf] : workload.leaves) {
     for (const Notice& notice : leaf.pod->ignored) workload.notices.emplace_back(path, notice);
   }
@@ -98,7 +100,7 @@ void Report(Workload& workload, std::set<std::string>& warned, Collection& out) 
 }  // namespace
 
 absl::Status FinishWorkloads(Collection& out) {
-  const std::vector<std::string> models = SettleVgpuCards(out);
+  const std::vector<std::string> models = DropUnknownVgpuCards(out);
   HonourPodRelations(out);
   std::set<std::string> warned;
   for (Workload& workload : out.workloads) {
@@ -107,7 +109,7 @@ absl::Status FinishWorkloads(Collection& out) {
     DropImpliedLevels(workload.root(), topologies.empty() ? nullptr : topologies.data(),
                       std::vector<std::size_t>(topologies.size()), out);
     // Nothing is placed for a gang whose pods all run, so none of its rules is broken.
-    if (!workload.leaves.empty()) Report(workload, warned, out);
+    if (!workload.leaves.empty()) ReportIgnored(workload, warned, out);
     out.gangs.emplace(workload.sequence, std::move(workload.input));
   }
   return absl::OkStatus();

@@ -7,7 +7,8 @@
 
 namespace gangfit::manifests {
 
-// Makes the workloads gangs, once every dialect has finished.
+// Moves each workload to `out.gangs`, with its affinity, devices and notices. Every dialect must
+// have finished.
 absl::Status FinishWorkloads(Collection& out);
 
 }  // namespace gangfit::manifests

@@ -1,3 +1,5 @@
+// InputReader. It hands each document to the reader of its kind as soon as it is parsed. Finish
+// then resolves what spans documents, and loads the cluster.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -125,7 +127,7 @@ class InputReader::Impl {
     read_.device_provider.Configure(batch.now, batch);
     status = cluster.Update(batch);
     if (!status.ok())
-      return absl::IsInvalidArgument(status) ? Locate(status, batch, read_) : status;
+      return absl::IsInvalidArgument(status) ? LocateRefusal(status, batch, read_) : status;
     status = read_.device_provider.Publish(batch, cluster, input.warnings);
     if (!status.ok()) return status;
 
@@ -136,6 +138,7 @@ class InputReader::Impl {
   }
 
  private:
+  // The objects of one kind that no dialect reads.
   struct Skipped {
     Origin first;
     std::int64_t count = 0;

@@ -20,7 +20,7 @@
 namespace gangfit::manifests {
 namespace {
 
-// What a round says of the setup on a cluster of just these objects, as a refusal at `origin`.
+// Runs an empty round on a cluster of just these objects, and returns its refusal at `origin`.
 absl::Status TryRound(const PoolSetup& setup, const Changes& objects, const Origin& origin) {
   Cluster scratch;
   absl::Status status = scratch.Update(objects);
@@ -51,7 +51,8 @@ absl::Status CheckSetup(const PoolSetup& setup, const Collection& read) {
 
 }  // namespace
 
-absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Collection& read) {
+absl::Status LocateRefusal(const absl::Status& refusal, const Changes& batch,
+                           const Collection& read) {
   Cluster scratch;
   absl::Status located;
   const auto send = [&](const Changes& changes, const Origin& origin) {

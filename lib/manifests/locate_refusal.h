@@ -8,10 +8,14 @@
 
 namespace gangfit::manifests {
 
-// The cluster says what is wrong with a batch, but not where it was read. So a refused batch is
-// sent again to an empty cluster, one object at a time, until the culprit is refused.
-absl::Status Locate(const absl::Status& refusal, const Changes& batch, const Collection& read);
+// Returns the refusal of `batch` with the file and line of the object at fault. The cluster does
+// not say where that was read, so the batch is sent again to an empty cluster, one object at a
+// time.
+absl::Status LocateRefusal(const absl::Status& refusal, const Changes& batch,
+                           const Collection& read);
 
+// Refuses, at its origin, a setup that a round would refuse, or a node or pod that names an unknown
+// pool or queue.
 absl::Status CheckPools(const PoolSetup& setup, const Collection& read);
 
 }  // namespace gangfit::manifests

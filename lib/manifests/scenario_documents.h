@@ -14,6 +14,7 @@
 
 namespace gangfit::manifests {
 
+// Remembers across documents which fields the running pods of scenarios left out.
 class ScenarioDocuments {
  public:
   // Adds one scenario to `out`. `sequence` is its place among all documents of the input.

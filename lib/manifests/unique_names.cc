@@ -13,6 +13,7 @@
 namespace gangfit::manifests {
 namespace {
 
+// The names of one kind of object, with where each was first seen.
 class NameSet {
  public:
   explicit NameSet(std::string_view noun) : noun_(noun) {}

@@ -21,11 +21,11 @@
 #include "gangfit/model.h"
 #include "gangfit/origin.h"
 #include "gangfit/pools.h"
+#include "lib/manifests/fields/anti_affinity.h"
 #include "lib/manifests/fields/device_annotations.h"
 #include "lib/manifests/fields/notices.h"
 #include "lib/manifests/fields/pod_labels.h"
 #include "lib/manifests/fields/pod_spec.h"
-#include "lib/manifests/fields/repulsions.h"
 
 namespace gangfit::manifests {
 
@@ -50,11 +50,13 @@ struct PendingPod {
   std::int64_t sequence = 0;
 };
 
-// A gang from a manifest, with what cannot be settled until all are known.
+// A gang from a manifest, with what cannot be settled until all objects are known. FinishWorkloads
+// turns it into an InputGang.
 struct Workload {
+  // The pods of one leaf of the gang.
   struct Leaf {
     std::shared_ptr<const PodTemplate> pod;
-    // Of one copy's pods, from the copy numbers along its path.
+    // Returns the labels of one copy's pods, given the copy numbers along its path.
     std::function<PodLabels(const std::vector<std::int64_t>&)> labels;
   };
 
@@ -64,14 +66,14 @@ struct Workload {
   std::map<std::string, Leaf> leaves;  // by path with no copy numbers; only those that may get pods
   std::vector<std::pair<std::string, Notice>> notices;  // each with such a path
 
-  // For a rule that has no field of its own.
+  // Records that a plan does not honour `rule`. Use NoteIgnored instead if the rule has a field.
   void NoteRule(const std::string& path, const std::string& rule);
 
   Group& root() { return input.request.gang.root; }
   [[nodiscard]] const std::string& name() const { return input.request.gang.root.name; }
 };
 
-// All that has been read so far.
+// What the readers of all files and dialects add to.
 struct Collection {
   Located<Topology> topologies;
   Located<Node> nodes;
@@ -96,14 +98,15 @@ struct Collection {
   std::map<std::string, std::int32_t> priority_classes;  // the global default is also under ""
   std::vector<std::pair<std::size_t, std::string>>
       pod_classes;  // of those in `pods` with no priority yet
-  Repulsions repulsions;
+  RunningAntiAffinity anti_affinity;
   AnnotationProvider device_provider;
 
   std::vector<std::string> warnings;
   std::vector<std::string> ignored;  // warnings too, unless the reader is strict
 };
 
-// The priority of a class, or of the pods without one if `name` is empty. Nothing if it is unknown.
+// Returns the priority of a PriorityClass, or the default priority if `name` is empty. Returns
+// nothing if the class is not in the input.
 std::optional<std::int32_t> FindPriority(const Collection& collection, const std::string& name);
 
 }  // namespace gangfit::manifests

@@ -15,7 +15,7 @@ namespace gangfit::manifests {
 std::optional<std::string> ApplyDevicePolicy(const DevicePolicy& policy, Group& unit) {
   for (const DevicePolicy::Requirement& requirement : policy.requirements) {
     bool selects_any = false;
-    Walk(unit, [&](Group& leaf, const std::string& /*path*/) {
+    ForEachGroup(unit, [&](Group& leaf, const std::string& /*path*/) {
       const auto request = leaf.requests.find(requirement.resource);
       if (request == leaf.requests.end() || request->second == 0) return;
       selects_any = true;

@@ -9,7 +9,9 @@
 
 namespace gangfit::manifests {
 
-// Returns a resource of the policy that no pod of the group requests, if there is one.
+// Gives `unit` the policy's fabric rule, and each leaf below it the domain rules for the resources
+// that it requests. If no pod of the group requests a resource of the policy, it stops and returns
+// that resource.
 std::optional<std::string> ApplyDevicePolicy(const DevicePolicy& policy, Group& unit);
 
 }  // namespace gangfit::manifests

@@ -1,4 +1,5 @@
-// The interface of the readers of each system's kinds.
+// The interface of the reader of one system's kinds. To read another system, add a folder with a
+// Dialect, and list it in lib/manifests/dialects.cc.
 #pragma once
 
 #include <memory>
@@ -12,6 +13,8 @@
 
 namespace gangfit::manifests {
 
+// Objects come in any order, so a dialect works in two phases. Read and VisitPod see each object as
+// it is parsed. AddTopologies and Finish run once every file has been read, and may resolve names.
 class Dialect {
  public:
   Dialect() = default;
@@ -19,14 +22,17 @@ class Dialect {
   Dialect& operator=(const Dialect&) = delete;
   virtual ~Dialect() = default;
 
+  // Returns whether the object is of a kind that this dialect reads.
   [[nodiscard]] virtual bool Reads(const Object& object) const = 0;
-  // `value` lives only for this call.
+  // Takes an object for which Reads is true. `value` lives only for this call.
   virtual absl::Status Read(const Object& object, const Value& value, Collection& out) = 0;
-  // Makes a pod a member of its gang, if its own fields say which. Most systems do that in Finish.
-  virtual void Claim(const Object& /*object*/, const Field& /*root*/, Pod& /*pod*/,
-                     Collection& /*out*/) {}
-  // Called once every file is read: first this on every dialect, and then Finish on each in order.
+  // Sees each Pod that has not ended, and may make it a member of the gang that its own fields
+  // name. Most dialects assign pods in Finish instead.
+  virtual void VisitPod(const Object& /*object*/, const Field& /*root*/, Pod& /*pod*/,
+                        Collection& /*out*/) {}
+  // Adds the dialect's topologies. It runs on every dialect before Finish runs on any.
   virtual absl::Status AddTopologies(Collection& /*out*/) { return absl::OkStatus(); }
+  // Adds a Workload for each gang. Dialects finish in the order of their list.
   virtual absl::Status Finish(Collection& out) = 0;
 };
 

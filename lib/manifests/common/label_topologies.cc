@@ -36,21 +36,21 @@ const Topology* LabelTopologies::Find(const std::string& name, const Collection&
                                                          : FindTopology(out, kStandInTopology);
 }
 
-std::vector<const Topology*> LabelTopologies::Suiting(const std::string& key,
-                                                      const Resources& requests,
-                                                      const Collection& out) const {
-  std::vector<const Topology*> suiting;
+std::vector<const Topology*> LabelTopologies::FindSuitable(const std::string& key,
+                                                           const Resources& requests,
+                                                           const Collection& out) const {
+  std::vector<const Topology*> suitable;
   for (const auto& [name, entry] : entries_) {
     const Topology* const topology = Find(name, out);
     if (topology != nullptr && FindLevel(*topology, key) &&
         std::any_of(out.nodes.values.begin(), out.nodes.values.end(),
                     [&](const Node& node) { return Suits(node, *topology, requests); }))
-      suiting.push_back(topology);
+      suitable.push_back(topology);
   }
-  return suiting;
+  return suitable;
 }
 
-const Topology* LabelTopologies::WithKey(const std::string& key, const Collection& out) const {
+const Topology* LabelTopologies::FindWithKey(const std::string& key, const Collection& out) const {
   for (const auto& [name, entry] : entries_) {
     if (const Topology* const topology = Find(name, out);
         topology != nullptr && FindLevel(*topology, key))

@@ -19,20 +19,25 @@ class LabelTopologies {
  public:
   void Add(const Object& object, const Value& value) { objects_.Add(object, value); }
 
+  // Reads the objects, and adds their topologies to `out`. `system` is the name of their scheduler.
   absl::Status AddTo(std::string_view system, Collection& out);
 
-  // Its own of that name, or else any other's, or else the stand-in. Null if there is none.
+  // Returns this system's topology of that name, or else any other system's, or else the stand-in.
+  // Returns null if there is none.
   [[nodiscard]] const Topology* Find(const std::string& name, const Collection& out) const;
 
-  // Those of its own that have the key, and a node that is large enough for the pod.
-  [[nodiscard]] std::vector<const Topology*> Suiting(const std::string& key,
-                                                     const Resources& requests,
-                                                     const Collection& out) const;
+  // Returns this system's topologies that have a level of that key, and a node that is large enough
+  // for `requests`.
+  [[nodiscard]] std::vector<const Topology*> FindSuitable(const std::string& key,
+                                                          const Resources& requests,
+                                                          const Collection& out) const;
 
-  // The first of its own that has the key, or else of all.
-  [[nodiscard]] const Topology* WithKey(const std::string& key, const Collection& out) const;
+  // Returns the first topology that has a level of that key, trying this system's first. Returns
+  // null if there is none.
+  [[nodiscard]] const Topology* FindWithKey(const std::string& key, const Collection& out) const;
 
-  // The name of the level that `field` gives by its key or alias; empty if it is absent.
+  // Returns the name of the level that `field` gives by its key, or by an alias of the object
+  // called `name`. Returns the empty string if the field is absent, and refuses an unknown level.
   [[nodiscard]] std::string LevelOf(const Field& field, const std::string& name,
                                     const Topology& topology) const;
 
@@ -44,7 +49,7 @@ class LabelTopologies {
 
   static bool Suits(const Node& node, const Topology& topology, const Resources& requests);
 
-  Deferred objects_;
+  DeferredObjects objects_;
   std::map<std::string, Entry> entries_;
 };
 

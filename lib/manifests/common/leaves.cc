@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
@@ -26,6 +27,8 @@
 namespace gangfit::manifests {
 namespace {
 
+// Returns the labels of all the members. One that they do not all have alike gets the value
+// kVaries.
 PodLabels CommonLabels(const Members& members) {
   std::map<std::string_view, std::pair<std::string_view, std::size_t>> seen;
   for (const Member& member : members) {
@@ -42,7 +45,8 @@ PodLabels CommonLabels(const Members& members) {
 
 }  // namespace
 
-void Seat(Workload& workload, const Member& member, const std::string& path, std::int64_t index) {
+void AssignPod(Workload& workload, const Member& member, const std::string& path,
+               std::int64_t index) {
   Pod& pod = *member.pod;
   std::tie(pod.gang, pod.group, pod.index) =
       std::tuple(workload.name(), path, static_cast<std::int32_t>(index));
@@ -78,12 +82,13 @@ std::vector<Members> SplitByShape(const Members& members) {
 void FillCopies(Workload& workload, const std::string& stem, Group& leaf,
                 const std::vector<Members>& copies,
                 absl::FunctionRef<std::string(std::int64_t copy)> path_of) {
+  GANGFIT_ASSERT(leaf.groups.empty());
   std::shared_ptr<const PodTemplate> spec;
   std::vector<PodLabels> labels;
   for (std::size_t copy = 0; copy < copies.size(); ++copy) {
     for (std::size_t i = 0; i < copies[copy].size(); ++i) {
-      Seat(workload, copies[copy][i], path_of(static_cast<std::int64_t>(copy)),
-           static_cast<std::int64_t>(i));
+      AssignPod(workload, copies[copy][i], path_of(static_cast<std::int64_t>(copy)),
+                static_cast<std::int64_t>(i));
       if (!spec) spec = copies[copy][i].spec;
     }
     leaf.pods = std::max(leaf.pods, std::ssize(copies[copy]));
@@ -115,7 +120,7 @@ void FillGroup(Workload& workload, const std::string& path, Group& group, Member
     PutRunningFirst(members);
     for (const Members& shape : shapes) {
       Group& leaf = group.groups.emplace_back(Group{.name = std::to_string(group.groups.size())});
-      std::string below = Below(path, leaf.name);
+      std::string below = ChildPath(path, leaf.name);
       FillCopies(workload, below, leaf, {shape}, [&](std::int64_t /*copy*/) { return below; });
       leaf.min_pods = std::count_if(
           members.begin(), members.begin() + (minimum - missing), [&](const Member& member) {
@@ -123,23 +128,23 @@ void FillGroup(Workload& workload, const std::string& path, Group& group, Member
           });
     }
     if (minimum > 0 && minimum < std::ssize(members))
-      Note(workload, path, {{where, "the choice of which unlike pods make up the minimum"}});
+      NoteIgnored(workload, path, {{where, "the choice of which unlike pods make up the minimum"}});
   }
   if (missing > 0 && (!is_pending || shapes.size() > 1))
-    Note(
+    NoteIgnored(
         workload, path,
         {{where, detail::Format("a minimum of {} with {} in the input", minimum, members.size())}});
 }
 
-std::shared_ptr<const PodTemplate> AsAdmitted(const Field& own, const Members& pods,
-                                              Workload& workload, const std::string& path) {
+std::shared_ptr<const PodTemplate> AdmittedTemplate(const Field& own, const Members& pods,
+                                                    Workload& workload, const std::string& path) {
   auto written =
       std::make_shared<const PodTemplate>(ReadPodTemplate(own["spec"].Required(), own["metadata"]));
   if (!AnyPending(pods)) return written;
   const std::vector<Members> shapes = SplitByShape(pods);
   if (shapes.size() == 1)
     return std::find_if(pods.begin(), pods.end(), [](const Member& pod) { return pod.spec; })->spec;
-  Note(workload, path, {{own, "what sets its pending pods apart from their template"}});
+  NoteIgnored(workload, path, {{own, "what sets its pending pods apart from their template"}});
   return written;
 }
 

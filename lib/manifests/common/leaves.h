@@ -15,26 +15,30 @@
 
 namespace gangfit::manifests {
 
-void Seat(Workload& workload, const Member& member, const std::string& path, std::int64_t index);
+// Makes the pod the member at `path` and `index` of the workload's gang.
+void AssignPod(Workload& workload, const Member& member, const std::string& path,
+               std::int64_t index);
 
-// The pending ones by template. A running one joins those with its requests, or else the first.
+// Groups the pending pods by template. A running pod joins the first group that has its requests,
+// or else the first group. If no pod is pending, all are one group.
 std::vector<Members> SplitByShape(const Members& members);
 
-// Makes `leaf` one whose copies have these pods, which are of one shape. `path_of(copy)` is each
-// one's path.
+// Gives each copy of `leaf` its pods, which must all be of one shape. `path_of` returns each copy's
+// path.
 void FillCopies(Workload& workload, const std::string& stem, Group& leaf,
                 const std::vector<Members>& copies,
                 absl::FunctionRef<std::string(std::int64_t copy)> path_of);
 
-// Makes `group` hold these pods, of which it needs `minimum`. Pods of several shapes get a leaf
-// each, and the needed ones are then those that run and the first by name. `where` is the minimum's
-// field.
+// Gives `group` these pods, of which it needs `minimum`. Pods of several shapes get a leaf for each
+// shape, and the needed ones are then those that run and the first by name. `where` is the
+// minimum's field.
 void FillGroup(Workload& workload, const std::string& path, Group& group, Members members,
                std::int64_t minimum, const Field& where);
 
-// Admission adds to a template, so pods that are pending say better what their like ask for.
-std::shared_ptr<const PodTemplate> AsAdmitted(const Field& own, const Members& pods,
-                                              Workload& workload, const std::string& path);
+// Returns the template of the pending `pods` if they have one shape, and otherwise the owner's
+// `own`. Admission adds to a template, so pods say better what more of their kind will ask for.
+std::shared_ptr<const PodTemplate> AdmittedTemplate(const Field& own, const Members& pods,
+                                                    Workload& workload, const std::string& path);
 
 // Drops the groups that have no pod. Returns whether any pod is left.
 bool DropEmptyGroups(Group& group);

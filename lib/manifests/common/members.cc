@@ -21,16 +21,16 @@
 namespace gangfit::manifests {
 namespace {
 
-using PodsByOwner = std::unordered_map<std::string, Owned>;
+using PodsByOwner = std::unordered_map<std::string, OwnedPods>;
 
-// By the qualified value of the first of `keys` that each has.
+// Groups the pods by the qualified value of the first of `keys` that each has.
 PodsByOwner PodsBy(std::initializer_list<std::string_view> keys, Collection& out) {
   PodsByOwner owners;
   ForEachPod(out, [&](Member member) {
     for (const std::string_view key : keys) {
       const std::optional<std::string_view> owner = member.labels->Find(key);
       if (!owner) continue;
-      Owned& owned = owners[Qualified(member.labels->Text(kNamespaceKey), *owner)];
+      OwnedPods& owned = owners[Qualified(member.labels->Text(kNamespaceKey), *owner)];
       AddOwned(out, std::move(member), owned);
       return;
     }
@@ -69,7 +69,7 @@ void ForEachPod(Collection& out, absl::FunctionRef<void(Member)> visit) {
   for (PendingPod& each : out.pending) visit(Member{&each.pod, each.labels, each.spec});
 }
 
-void AddOwned(const Collection& out, Member member, Owned& owned) {
+void AddOwned(const Collection& out, Member member, OwnedPods& owned) {
   if (out.workload_names.contains(member.pod->gang)) {
     owned.is_taken = true;
   } else {
@@ -77,8 +77,9 @@ void AddOwned(const Collection& out, Member member, Owned& owned) {
   }
 }
 
-absl::Status ForEachOwner(const Deferred& objects, std::initializer_list<std::string_view> keys,
-                          Collection& out, OwnerReader read) {
+absl::Status ForEachOwner(const DeferredObjects& objects,
+                          std::initializer_list<std::string_view> keys, Collection& out,
+                          OwnerReader read) {
   if (objects.empty()) return absl::OkStatus();
   PodsByOwner pods = PodsBy(keys, out);
   return objects.ForEach([&](const Object& object, const Field& root) {
@@ -86,7 +87,7 @@ absl::Status ForEachOwner(const Deferred& objects, std::initializer_list<std::st
   });
 }
 
-bool HasPods(const Owned& owned, const Field& root, Collection& out) {
+bool HasPods(const OwnedPods& owned, const Field& root, Collection& out) {
   const std::string phase = root["status"]["phase"].Text();
   if (owned.free.empty() && !owned.is_taken && phase != "Completed" && phase != "Succeeded")
     out.warnings.push_back(root.Describe("none of its pods is in the input, so it is left out"));

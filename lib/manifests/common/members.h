@@ -18,6 +18,7 @@
 
 namespace gangfit::manifests {
 
+// A Pod object of the collection, running or pending, that may join a gang.
 struct Member {
   Pod* pod = nullptr;
   const PodLabels* labels = nullptr;
@@ -26,14 +27,15 @@ struct Member {
 using Members = std::vector<Member>;
 
 // The pods that name one owner.
-struct Owned {
-  Members free;           // of no gang so far, by name
-  bool is_taken = false;  // another kind of object has described some, and so the owner
+struct OwnedPods {
+  Members free;           // in no gang so far, sorted by name
+  bool is_taken = false;  // some are in another object's gang, which stands for this owner
 };
 
-using OwnerReader = absl::FunctionRef<void(const Object& object, const Field& root, Owned& pods)>;
+using OwnerReader =
+    absl::FunctionRef<void(const Object& object, const Field& root, OwnedPods& pods)>;
 
-// So that "w-9" comes before "w-10".
+// Orders names by length first, so that "w-9" comes before "w-10".
 bool NaturallyBefore(const std::string& a, const std::string& b);
 
 void SortByName(Members& members);
@@ -43,16 +45,20 @@ void PutRunningFirst(Members& members);
 
 bool AnyPending(const Members& members);
 
-// Calls `visit(member)` on each Pod object that is not on its way out.
+// Calls `visit` on each Pod object that is not terminating.
 void ForEachPod(Collection& out, absl::FunctionRef<void(Member)> visit);
 
-void AddOwned(const Collection& out, Member member, Owned& owned);
+// Adds the pod to `owned.free`, unless a gang has it already.
+void AddOwned(const Collection& out, Member member, OwnedPods& owned);
 
-// Calls `read(object, root, pods)` on each object, with the pods that name it under one of `keys`.
-absl::Status ForEachOwner(const Deferred& objects, std::initializer_list<std::string_view> keys,
-                          Collection& out, OwnerReader read);
+// Calls `read` on each object, with the pods that name it under the first of the labels `keys` that
+// they have. It reads every pod once.
+absl::Status ForEachOwner(const DeferredObjects& objects,
+                          std::initializer_list<std::string_view> keys, Collection& out,
+                          OwnerReader read);
 
-// Whether an object that lists no template is worth a gang.
-bool HasPods(const Owned& owned, const Field& root, Collection& out);
+// Returns whether an object that has no template has pods of its own to make a gang of. It warns if
+// an object that has not finished has none in the input.
+bool HasPods(const OwnedPods& owned, const Field& root, Collection& out);
 
 }  // namespace gangfit::manifests

@@ -19,11 +19,11 @@ bool Object::Is(std::string_view group, std::string_view wanted_kind) const {
   return api_group == group && kind == wanted_kind;
 }
 
-void Deferred::Add(const Object& object, const Value& value) {
+void DeferredObjects::Add(const Object& object, const Value& value) {
   objects_.emplace_back(object, value);
 }
 
-absl::Status Deferred::ForEach(ObjectReader read) const {
+absl::Status DeferredObjects::ForEach(ObjectReader read) const {
   for (const auto& [object, value] : objects_) {
     Document document = object.Open(value);
     read(object, document.root());

@@ -23,21 +23,23 @@ struct Object {
   std::string file;
   std::int64_t sequence = 0;  // its place among all documents and items
 
-  // "namespace/name" for a name in this object's namespace, or the bare name in the default one.
+  // Returns "namespace/name" for a name in this object's namespace, or the bare name in the default
+  // one.
   [[nodiscard]] std::string Qualify(const std::string& bare) const;
+  // Returns a document of the object's `value`, whose messages name the object.
   [[nodiscard]] Document Open(const Value& value) const;
   [[nodiscard]] bool Is(std::string_view group, std::string_view wanted_kind) const;
 };
 
 using ObjectReader = absl::FunctionRef<void(const Object& object, const Field& root)>;
 
-// For kinds that are read only once all other objects are known.
-class Deferred {
+// Copies of objects that can be read only once all other objects are known.
+class DeferredObjects {
  public:
   void Add(const Object& object, const Value& value);
   [[nodiscard]] bool empty() const { return objects_.empty(); }
 
-  // Calls `read(object, root)` on each, up to the first fault.
+  // Calls `read` on each object in input order, and stops at the first whose document has a fault.
   absl::Status ForEach(ObjectReader read) const;
 
  private:

@@ -12,7 +12,7 @@
 
 namespace gangfit::manifests {
 
-std::string Below(const std::string& path, const std::string& name) {
+std::string ChildPath(const std::string& path, const std::string& name) {
   return path.empty() ? name : path + "/" + name;
 }
 
@@ -31,7 +31,8 @@ std::string StemOf(std::string path) {
   return path;
 }
 
-void Walk(Group& group, absl::FunctionRef<void(Group& group, const std::string& path)> visit) {
+void ForEachGroup(Group& group,
+                  absl::FunctionRef<void(Group& group, const std::string& path)> visit) {
   detail::ForEachGroup(group, visit);
 }
 

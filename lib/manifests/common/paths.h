@@ -9,15 +9,19 @@
 
 namespace gangfit::manifests {
 
-std::string Below(const std::string& path, const std::string& name);
+std::string ChildPath(const std::string& path, const std::string& name);
 
+// Returns "name[copy]", or the bare name for the first copy.
 std::string CopyName(const std::string& name, std::int64_t copy);
 
+// Returns the path with each "[0]" left out.
 std::string WithoutFirstCopies(std::string path);
 
+// Returns the path with no copy numbers.
 std::string StemOf(std::string path);
 
-// Calls `visit` on the group and all below it, parents first.
-void Walk(Group& group, absl::FunctionRef<void(Group& group, const std::string& path)> visit);
+// Calls `visit` on the group and on all groups below it, parents first. Paths start below `group`.
+void ForEachGroup(Group& group,
+                  absl::FunctionRef<void(Group& group, const std::string& path)> visit);
 
 }  // namespace gangfit::manifests

@@ -58,14 +58,14 @@ std::string AddTopology(Topology topology, const Origin& origin, std::string_vie
   return out.topologies.values.back().name;
 }
 
-void KeepWithin(const Topology& topology, const Collection& out, Group& group) {
+void RequireLevelLabels(const Topology& topology, const Collection& out, Group& group) {
   for (const Level& level : topology.levels) {
     const auto has_it = [&](const Node& node) { return node.labels.contains(level.key); };
     if (level.key == kHostnameKey ||
         std::all_of(out.nodes.values.begin(), out.nodes.values.end(), has_it))
       continue;
     const LabelRequirement rule{level.key, LabelOperator::kExists};
-    Walk(group, [&](Group& leaf, const std::string& /*path*/) {
+    ForEachGroup(group, [&](Group& leaf, const std::string& /*path*/) {
       if (leaf.groups.empty() && leaf.node_affinity.empty()) leaf.node_affinity.push_back({rule});
       for (AffinityTerm& term : leaf.node_affinity) {
         if (!term.empty() && std::find(term.begin(), term.end(), rule) == term.end())

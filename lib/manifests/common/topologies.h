@@ -16,19 +16,23 @@ namespace gangfit::manifests {
 
 inline constexpr std::string_view kStandInTopology = "levels";  // made of InputOptions::levels
 
+// Returns null if there is none of that name. The pointer lasts until a topology is added.
 const Topology* FindTopology(const Collection& out, std::string_view name);
 
+// Returns the level's position, where 0 is the broadest.
 std::optional<std::size_t> FindLevel(const Topology& topology, std::string_view name_or_key);
 
-// Each is named by the last part of its key, if that tells them apart.
+// Returns a level for each label key. A level is named by the last part of its key, if no other key
+// has the same.
 std::vector<Level> LevelsOf(const std::vector<std::string>& keys);
 
-// Grove makes a KAI Topology of its own one's name, so those of equal keys are one. Returns its
-// name.
+// Adds a topology and returns the name that it got. If one of that name has the same keys, the two
+// are one, as when Grove has made a KAI Topology of its own. If it has others, the new one's name
+// gains that of its `system`.
 std::string AddTopology(Topology topology, const Origin& origin, std::string_view system,
                         Collection& out);
 
-// KAI and Kueue use no node that lacks one of a topology's labels.
-void KeepWithin(const Topology& topology, const Collection& out, Group& group);
+// Keeps the group's pods off nodes that lack one of the topology's labels, as KAI and Kueue do.
+void RequireLevelLabels(const Topology& topology, const Collection& out, Group& group);
 
 }  // namespace gangfit::manifests

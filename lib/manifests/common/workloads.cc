@@ -30,7 +30,7 @@ Workload& AddWorkload(const Object& object, const std::string& name, const Origi
   return workload;
 }
 
-void Note(Workload& workload, const std::string& path, const IgnoredRules& ignored) {
+void NoteIgnored(Workload& workload, const std::string& path, const IgnoredRules& ignored) {
   for (const auto& [field, rule] : ignored)
     workload.notices.emplace_back(path, Notice::Of(field, rule));
 }
@@ -39,7 +39,7 @@ void NotePluginAnnotations(const Field& pod_group, Workload& workload) {
   for (const Field& annotation : pod_group["metadata"]["annotations"].Members()) {
     const std::string_view key = annotation.key();
     if (key.starts_with("gangfit.github.io/") && key != "gangfit.github.io/dump")
-      Note(workload, "", {{annotation, detail::Format("annotation {}", key)}});
+      NoteIgnored(workload, "", {{annotation, detail::Format("annotation {}", key)}});
   }
 }
 
@@ -60,7 +60,8 @@ void SetPriority(Workload& workload, const Field& own_class, const Collection& o
   if (pod != nullptr && pod->priority && (!has_own || !priority)) priority = pod->priority;
   workload.input.request.gang.priority = priority.value_or(0);
   if (!priority && pod != nullptr)
-    Note(workload, "", {{own_class, detail::Format("PriorityClass {} (not in the input)", name)}});
+    NoteIgnored(workload, "",
+                {{own_class, detail::Format("PriorityClass {} (not in the input)", name)}});
 }
 
 }  // namespace gangfit::manifests

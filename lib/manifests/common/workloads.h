@@ -12,18 +12,24 @@
 
 namespace gangfit::manifests {
 
+// Adds an empty workload for an object. Its gang has the qualified `name`, and also the object's
+// kind if an object of another kind has taken that name.
 Workload& AddWorkload(const Object& object, const std::string& name, const Origin& origin,
                       Collection& out);
 
-void Note(Workload& workload, const std::string& path, const IgnoredRules& ignored);
+// Records rules of the group at `path` that a plan does not honour.
+void NoteIgnored(Workload& workload, const std::string& path, const IgnoredRules& ignored);
 
-// The annotations by which a PodGroup asks gangfit's plugins for more than its spec says.
+// Records as ignored the annotations by which a PodGroup asks gangfit's plugins for more than its
+// spec says.
 void NotePluginAnnotations(const Field& pod_group, Workload& workload);
 
-// Gives `leaf` the template's pods. `labels` need not have the namespace or the ports.
+// Gives `leaf` the template's requests and node rules, and records the template under `path`. The
+// labels need not have the namespace or the ports.
 void SetPods(Workload& workload, const std::string& path, Group& leaf, Workload::Leaf pods);
 
-// From the workload's own class if it names one, or else from its pods.
+// Sets the gang's priority from the workload's own class if it names one, or else from its first
+// leaf's pods.
 void SetPriority(Workload& workload, const Field& own_class, const Collection& out);
 
 }  // namespace gangfit::manifests

@@ -29,7 +29,7 @@ namespace {
 constexpr const char* kProvider = "annotation";
 constexpr std::string_view kDeviceIdsAnnotation = "gangfit.github.io/device-ids";
 
-// A provider of any other would be refused, and the whole input with it.
+// A provider of any other resource would be refused, and the whole input with it.
 bool CanHaveDevices(const std::string& resource) {
   return !resource.empty() && resource != "cpu" && resource != "memory" && resource != "pods";
 }

@@ -19,16 +19,18 @@
 
 namespace gangfit::manifests {
 
-// Stands for the one provider behind all Nodes' inventory annotations. If there are none, it leaves
-// the batch and the cluster alone.
+// Acts as the one device provider behind all Nodes' inventory annotations. If no Node has one, it
+// leaves the batch and the cluster alone.
 class AnnotationProvider {
  public:
+  // Keeps the node's inventory annotation, if it has one.
   void Read(const Node& node, const Field& annotations);
 
   // Adds the provider and the time to the first batch of a cluster.
   void Configure(std::optional<absl::Time> now, Changes& batch) const;
 
-  // Follows that batch. A refused annotation is a warning, and its node stays not ready.
+  // Publishes the inventories to a cluster that has taken `batch`. A refused annotation is a
+  // warning, and its node stays not ready.
   absl::Status Publish(const Changes& batch, Cluster& cluster,
                        std::vector<std::string>& warnings) const;
 
@@ -44,7 +46,8 @@ class AnnotationProvider {
   absl::Time newest_ = absl::UnixEpoch();
 };
 
-// Whoever owns a pod can edit these, so bad ones are only a warning, and count as unknown.
+// Returns the devices that a pod's annotation names. Whoever owns a pod can edit that, so a bad one
+// is only a warning, and the pod's devices are then unknown.
 std::vector<DeviceUse> ReadDeviceIds(const Field& annotations, std::vector<std::string>& warnings);
 
 }  // namespace gangfit::manifests

@@ -1,4 +1,5 @@
-// Rules of a manifest that a plan does not honour.
+// Rules of a manifest that a plan does not honour. Each becomes a warning, or an error in strict
+// mode.
 #pragma once
 
 #include <initializer_list>
@@ -10,14 +11,15 @@
 
 namespace gangfit::manifests {
 
-// A rule that bears on where pods may go, and that a plan does not honour.
+// A rule that bears on where pods may go, and that a plan does not honour. It points into its
+// document.
 struct IgnoredRule {
   Field field;
   std::string rule;  // its short name
 };
 using IgnoredRules = std::vector<IgnoredRule>;
 
-// One that outlives its document.
+// An ignored rule in a form that outlives its document.
 struct Notice {
   std::string rule;
   std::string message;  // with its file and line
@@ -27,13 +29,14 @@ struct Notice {
   bool operator==(const Notice& other) const { return rule == other.rule; }
 };
 
+// Returns whether the key is that of a topology annotation of KAI or Kueue.
 inline bool AsksForTopology(std::string_view annotation) {
   return (annotation.starts_with("kai.scheduler/") || annotation.starts_with("kueue.x-k8s.io/")) &&
          annotation.find("topology") != std::string_view::npos;
 }
 
-// Adds the annotations by which a pod asks its scheduler for devices or a topology, unless they are
-// Kueue's and it `reads_kueue`.
+// Adds to `ignored` the annotations by which a pod asks its scheduler for devices or a topology.
+// With `reads_kueue`, the caller honours Kueue's, so those are left out.
 void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored,
                                 bool reads_kueue = false);
 

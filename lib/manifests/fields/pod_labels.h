@@ -22,7 +22,8 @@ inline constexpr std::string_view kPortPrefix = "@port ";  // and then as in "80
 // The value of a label that differs among the pods of one leaf.
 inline constexpr std::string_view kVaries = "@varies";
 
-// In one string, as a dump has some for every pod.
+// A pod's labels, packed into one string because a dump has some for every pod. A look-up scans
+// them all.
 class PodLabels {
  public:
   PodLabels() = default;
@@ -31,7 +32,7 @@ class PodLabels {
   bool operator==(const PodLabels&) const = default;
   [[nodiscard]] const std::string& packed() const { return packed_; }
 
-  // An earlier value of the key stays in force.
+  // Adds a label. If the key has a value already, that one stays in force.
   void Add(std::string_view key, std::string_view value);
 
   template <class Visit>
@@ -46,9 +47,10 @@ class PodLabels {
 
   [[nodiscard]] std::optional<std::string_view> Find(std::string_view wanted) const;
 
+  // Returns the label's value, or the empty string if there is no such label.
   [[nodiscard]] std::string Text(std::string_view key) const;
 
-  // A label that varies counts as a match.
+  // Returns whether the labels meet every requirement. The value kVaries counts as a match.
   [[nodiscard]] bool Matches(const AffinityTerm& selector) const;
 
  private:
@@ -61,7 +63,7 @@ struct HashOfLabels {
   }
 };
 
-// "namespace/name", or the bare name in the default namespace.
+// Returns "namespace/name", or the bare name in the default namespace.
 std::string Qualified(std::string_view name_space, std::string_view name);
 
 }  // namespace gangfit::manifests

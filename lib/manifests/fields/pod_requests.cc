@@ -76,7 +76,7 @@ Billionths ContainerRequests(ListReader read, const Field& container,
   return requests;
 }
 
-// Without `status`, what the spec alone asks for.
+// Returns what the containers need at their peak. Without `status`, it goes by the spec alone.
 Billionths AllContainersRequests(ListReader read, const Field& spec,
                                  const std::optional<Field>& status) {
   const bool resize_refused = status && IsResizeRefused(*status);
@@ -107,7 +107,7 @@ Billionths AllContainersRequests(ListReader read, const Field& spec,
 
 bool IsHugePages(std::string_view name) { return name.starts_with("hugepages-"); }
 
-// With the API server's defaults, which a template lacks.
+// Returns the pod-level requests with the API server's defaults, which a template lacks.
 Billionths PodLevelRequests(const Field& spec) {
   Billionths requests = AsWritten(spec["resources"]["requests"]);
   Billionths limits = AsWritten(spec["resources"]["limits"]);

@@ -79,7 +79,8 @@ void ReadPodAffinity(const Field& affinity, PodTemplate& pod, IgnoredRules& igno
   }
 }
 
-// A scheduler's own gates only hold the pod until it has placed it.
+// A scheduler's own gates only stop the pod until it has placed it, so only other gates are
+// reported.
 void IgnoreGates(const Field& gates, IgnoredRules& ignored) {
   const std::vector<Field> items = gates.Items();
   const auto is_a_schedulers = [](const Field& gate) {
@@ -91,7 +92,7 @@ void IgnoreGates(const Field& gates, IgnoredRules& ignored) {
     ignored.push_back({gates, "schedulingGates"});
 }
 
-void ReadDeviceWishes(const Field& spec, const Field& annotations, PodTemplate& pod) {
+void ReadDeviceRequests(const Field& spec, const Field& annotations, PodTemplate& pod) {
   for (const Field& claim : spec["resourceClaims"].Items()) {
     const Field named = claim["resourceClaimName"];
     pod.claims.push_back({named ? named.Text() : claim["resourceClaimTemplateName"].Text(), !named,
@@ -225,7 +226,7 @@ PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
                          .any_namespace = true,
                          .notice = Notice::Of(port, "hostPort " + key.substr(kPortPrefix.size()))});
   }
-  ReadDeviceWishes(spec, metadata["annotations"], pod);
+  ReadDeviceRequests(spec, metadata["annotations"], pod);
 
   if (const Field spread = spec["topologySpreadConstraints"]; !spread.Items().empty())
     ignored.push_back({spread, "topologySpreadConstraints"});

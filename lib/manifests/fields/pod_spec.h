@@ -21,7 +21,8 @@ inline constexpr std::string_view kRequiredAffinity =
 inline constexpr std::string_view kPreferredAffinity =
     "preferredDuringSchedulingIgnoredDuringExecution";
 
-// A required pod affinity or anti-affinity. A host port is one of the latter.
+// A term of required pod affinity or, if it `repels`, of anti-affinity. A host port is a term of
+// anti-affinity too.
 struct PodTerm {
   bool repels = false;
   std::string key;  // of the nodes' label
@@ -42,6 +43,7 @@ struct ClaimName {
   bool operator==(const ClaimName&) const = default;
 };
 
+// All that bears on placement in the spec of a pending Pod or of a template.
 struct PodTemplate {
   Group leaf;  // with its requests, selector, affinity and tolerations
   std::vector<PodTerm> terms;
@@ -58,10 +60,11 @@ struct PodTemplate {
   bool operator==(const PodTemplate&) const = default;
 };
 
-// `metadata` is that of the pod or the template.
+// Reads a PodSpec. `metadata` is that of the pod or the template. Faults go to the document, and
+// rules that a plan cannot honour to `ignored`.
 PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata);
 
-// The keys among a pod's labels that stand for its host ports, each with its field.
+// Returns the keys among a pod's labels that stand for its host ports, each with its field.
 std::vector<std::pair<std::string, Field>> ReadHostPorts(const Field& spec);
 
 }  // namespace gangfit::manifests

@@ -13,7 +13,7 @@
 namespace gangfit::manifests {
 namespace {
 
-// Letters and digits, with any of `marks` between them.
+// Returns whether the text is letters and digits, with any of `marks` between them.
 bool IsWord(std::string_view text, std::string_view marks) {
   const auto is_plain = [](char c) { return absl::ascii_isalnum(static_cast<unsigned char>(c)); };
   return !text.empty() && is_plain(text.front()) && is_plain(text.back()) &&

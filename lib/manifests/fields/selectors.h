@@ -10,7 +10,7 @@ namespace gangfit::manifests {
 
 bool IsLabelValue(std::string_view text);
 
-// A name, after an optional DNS subdomain and a slash.
+// Returns whether `key` is a name, after an optional DNS subdomain and a slash.
 bool IsLabelKey(std::string_view key);
 
 bool IsComparison(LabelOperator op);
@@ -18,10 +18,11 @@ bool IsComparison(LabelOperator op);
 // Refuses, at `where`, a key or a number of values that the API server takes in no selector.
 void CheckRequirements(const AffinityTerm& term, const Field& where);
 
-// With no requirement it selects everything.
+// Reads `matchLabels` and `matchExpressions` as one term. A term with no requirement selects
+// everything.
 AffinityTerm ReadUncheckedSelector(const Field& selector);
 
-// Also refuses what Kubernetes does not take for a label selector.
+// As ReadUncheckedSelector, but refuses what Kubernetes does not accept as a label selector.
 AffinityTerm ReadSelector(const Field& selector);
 
 }  // namespace gangfit::manifests

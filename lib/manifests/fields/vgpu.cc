@@ -46,7 +46,7 @@ void ReadVgpuCards(const Field& annotations, Node& node, std::vector<std::string
   }
 }
 
-bool ReadVgpuHolding(const Field& root, Pod& pod, std::vector<std::string>& warnings) {
+bool ReadVgpuAllocation(const Field& root, Pod& pod, std::vector<std::string>& warnings) {
   if (!TakeVgpuRequests(pod.requests)) return true;
   absl::StatusOr<WireHolding> holding =
       ReadAllocation(kVgpu, ReadWirePod(root["spec"], root["metadata"]["annotations"]));

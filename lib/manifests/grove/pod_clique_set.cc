@@ -74,7 +74,7 @@ class SetReader {
                                                         priority_class.Text())});
     }
     gang.priority = priority.value_or(0);
-    Report("", set, std::move(ignored));
+    ReportIgnored("", set, std::move(ignored));
     gang.root = ReadTree(set);
     constraints_.Finish(gang.root, out_->warnings);
 
@@ -89,6 +89,7 @@ class SetReader {
   }
 
  private:
+  // What the gangs of all replicas of the set share for one clique.
   struct Clique {
     std::string scaling_group;  // empty if it stands alone
     std::string name;
@@ -96,7 +97,7 @@ class SetReader {
     std::shared_ptr<const PodTemplate> pod;
   };
 
-  // The labels that Grove will give the pods of one copy.
+  // Returns the labels that Grove will give the pods of one copy.
   static PodLabels LabelsOf(const Clique& clique, const std::string& set, std::int64_t replica,
                             std::int64_t copy) {
     PodLabels labels = clique.labels;
@@ -123,7 +124,7 @@ class SetReader {
     workload.input.request.gang = std::move(gang);
     workload.notices = notices_;
     for (const std::shared_ptr<const Clique>& clique : cliques_) {
-      workload.leaves[Below(clique->scaling_group, clique->name)] = {
+      workload.leaves[ChildPath(clique->scaling_group, clique->name)] = {
           clique->pod,
           [clique, set = object_->name, replica](const std::vector<std::int64_t>& copies) {
             return LabelsOf(*clique, set, replica, copies.front());
@@ -161,7 +162,7 @@ class SetReader {
                       {"name", "cliqueNames", "annotations", "replicas", "minAvailable",
                        "scaleConfig", "resourceSharing", "topologyConstraint"},
                       ignored);
-    Report(group.name, field, std::move(ignored));
+    ReportIgnored(group.name, field, std::move(ignored));
 
     const TopologyScope scope = constraints_.Read(field["topologyConstraint"], parent, group);
     const std::vector<Field> members = field["cliqueNames"].Required().Items();
@@ -200,12 +201,12 @@ class SetReader {
         ignored);
     cliques_.push_back(std::make_shared<const Clique>(
         Clique{scaling_group, leaf.name, PodLabels(field["labels"].AsLabels()), pod}));
-    Report(Below(scaling_group, leaf.name), field, std::move(ignored));
+    ReportIgnored(ChildPath(scaling_group, leaf.name), field, std::move(ignored));
     return leaf;
   }
 
   // Records `ignored`, and the rules that a set, a scaling group and a clique can all carry.
-  void Report(const std::string& path, const Field& field, IgnoredRules ignored) {
+  void ReportIgnored(const std::string& path, const Field& field, IgnoredRules ignored) {
     IgnorePlacementAnnotations(field["annotations"], ignored);
     if (const Field sharing = field["resourceSharing"]; !sharing.Items().empty()) {
       ignored.push_back({sharing, "resourceSharing"});
@@ -221,8 +222,9 @@ class SetReader {
   std::vector<std::pair<std::string, Notice>> notices_;
 };
 
-// What follows "<owner>-" in the name that Grove generates for a thing of that owner.
-std::optional<std::string> After(const std::string& owner, const std::string& name) {
+// Returns what follows "<owner>-" in a name that Grove has generated, or nothing if the name starts
+// otherwise.
+std::optional<std::string> NameAfterOwner(const std::string& owner, const std::string& name) {
   if (!name.starts_with(owner + "-")) return std::nullopt;
   return name.substr(owner.size() + 1);
 }
@@ -243,19 +245,19 @@ bool ReadMembership(const Object& object, const Field& root, Pod& pod) {
   std::string owner = gang;
   std::string path;
   if (const Field scaling_group = labels["grove.io/podcliquescalinggroup"]) {
-    const std::optional<std::string> name = After(owner, scaling_group.Text());
+    const std::optional<std::string> name = NameAfterOwner(owner, scaling_group.Text());
     const std::string copy = labels["grove.io/podcliquescalinggroup-replica-index"].Text();
     if (!name) return false;
     path = detail::Format("{}[{}]/", *name, copy);
     owner = scaling_group.Text() + "-" + copy;
   }
   const std::string clique = labels["grove.io/podclique"].Text();
-  const std::optional<std::string> leaf = After(owner, clique);
+  const std::optional<std::string> leaf = NameAfterOwner(owner, clique);
   // Without the label, the index is still in the hostname: "<clique's name>-<index>".
   const Field index_label = labels["grove.io/podclique-pod-index"];
-  const std::optional<std::int32_t> index =
-      ParseIndex(index_label ? index_label.Text()
-                             : After(clique, root["spec"]["hostname"].Text()).value_or(""));
+  const std::optional<std::int32_t> index = ParseIndex(
+      index_label ? index_label.Text()
+                  : NameAfterOwner(clique, root["spec"]["hostname"].Text()).value_or(""));
   if (!leaf || !index) return false;
   pod.gang = object.Qualify(gang);
   pod.group = path + *leaf;
@@ -289,7 +291,7 @@ class GroveDialect final : public Dialect {
     return document.status();
   }
 
-  void Claim(const Object& object, const Field& root, Pod& pod, Collection& out) override {
+  void VisitPod(const Object& object, const Field& root, Pod& pod, Collection& out) override {
     const Field labels = root["metadata"]["labels"];
     if (!labels["grove.io/podclique"] || ReadMembership(object, root, pod) || pod.node.empty())
       return;
@@ -304,7 +306,7 @@ class GroveDialect final : public Dialect {
   }
 
  private:
-  Deferred sets_;
+  DeferredObjects sets_;
   std::set<std::string> first_design_;  // the topologies that came as a ClusterTopology
 };
 

@@ -25,6 +25,7 @@
 namespace gangfit::manifests {
 namespace {
 
+// Turns one PodGang and the pods that it lists into a workload.
 class PodGangReader {
  public:
   using PodsByName = std::unordered_map<std::string, Member>;
@@ -33,8 +34,9 @@ class PodGangReader {
                    Collection& out) {
     const Field spec = root["spec"].Required();
     PodGangReader reader(root, out);
-    Owned all;
-    for (const Field& group : spec["podgroups"].Items()) reader.List(object, group, pods, all);
+    OwnedPods all;
+    for (const Field& group : spec["podgroups"].Items())
+      reader.ListPodGroup(object, group, pods, all);
     // A PodCliqueSet in the input already stands for the gang.
     all.is_taken = all.is_taken || out.workload_names.contains(object.Qualify(object.name));
     if (!HasPods(all, root, out)) return;
@@ -55,8 +57,9 @@ class PodGangReader {
   PodGangReader(const Field& root, const Collection& out)
       : name_(root["metadata"]["annotations"]["grove.io/topology-name"]), out_(&out) {}
 
-  void List(const Object& object, const Field& group, const PodsByName& pods, Owned& all) {
-    Owned own;
+  void ListPodGroup(const Object& object, const Field& group, const PodsByName& pods,
+                    OwnedPods& all) {
+    OwnedPods own;
     for (const Field& reference : group["podReferences"].Items()) {
       const Field name_space = reference["namespace"];
       const auto pod =
@@ -88,7 +91,7 @@ class PodGangReader {
     }
     auto& [field, pods] = entry.mapped();
     Group& leaf = parent.groups.emplace_back(Group{.name = name.Text()});
-    FillGroup(workload, Below(above, leaf.name), leaf, std::move(pods),
+    FillGroup(workload, ChildPath(above, leaf.name), leaf, std::move(pods),
               field["minReplicas"].Integer(0, limits::kGangPods).value_or(0), field["minReplicas"]);
     Constrain(field, leaf);
   }
@@ -102,7 +105,7 @@ class PodGangReader {
     if (key.empty() || !is_pending_) return;
     const LabelTopologies none;
     const Topology* const topology =
-        name_.TextView().empty() ? none.WithKey(key, *out_) : none.Find(name_.Text(), *out_);
+        name_.TextView().empty() ? none.FindWithKey(key, *out_) : none.Find(name_.Text(), *out_);
     if (topology == nullptr) {
       pack.Refuse(
           "the input does not have its topology; add `kubectl get clustertopologybindings -o "
@@ -143,7 +146,7 @@ class PodGangDialect final : public Dialect {
   }
 
  private:
-  Deferred gangs_;
+  DeferredObjects gangs_;
 };
 
 }  // namespace

@@ -65,8 +65,8 @@ std::vector<Level> ReadGroveLevels(const Field& list, bool first_design) {
     const Field domain = item["domain"].Required();
     const Field key = item["key"].Required();
     const Level& level = levels.emplace_back(Level{.name = domain.Text(), .key = key.Text()});
-    const auto check = [](bool holds, const Field& field, std::string_view cause) {
-      if (!holds) field.Refuse("\"{}\" {}", field.Text(), cause);
+    const auto check = [](bool is_valid, const Field& field, std::string_view cause) {
+      if (!is_valid) field.Refuse("\"{}\" {}", field.Text(), cause);
     };
     check(!first_design || FirstDesignRank(level.name) < kFirstDesignOrder.size(), domain,
           "is not region, zone, datacenter, block, rack, host or numa; other domains need a "
@@ -95,7 +95,7 @@ TopologyScope ConstraintReader::Read(const Field& constraint, TopologyScope scop
   if (!pack && !pack_domain) constraint.Refuse("needs pack or packDomain");
   if (pack && !pack["required"] && !pack["preferred"]) pack.Refuse("needs required or preferred");
   if (pack_domain && pack["required"]) pack_domain.Refuse("cannot be set beside pack.required");
-  if (!Choose(constraint, scope)) return scope;
+  if (!ChooseTopology(constraint, scope)) return scope;
 
   group.required = ReadDomain(pack_domain ? pack_domain : pack["required"], scope.required);
   group.preferred = ReadDomain(pack["preferred"], scope.preferred);
@@ -128,7 +128,7 @@ std::string ConstraintReader::ImplicitTopology() const {
   return first_design_->contains("grove-topology") ? "grove-topology" : "";
 }
 
-bool ConstraintReader::Choose(const Field& constraint, TopologyScope& scope) {
+bool ConstraintReader::ChooseTopology(const Field& constraint, TopologyScope& scope) {
   const Field name = constraint["topologyName"];
   if (!name.TextView().empty()) scope.topology = name.Text();
   if (scope.topology.empty()) scope.topology = ImplicitTopology();

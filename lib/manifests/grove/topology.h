@@ -12,7 +12,8 @@
 
 namespace gangfit::manifests {
 
-// Broadest first. In the first design that is a fixed order of names, not the order of the list.
+// Returns the levels, broadest first. In Grove's first design, the ClusterTopology, that is a fixed
+// order of names and not the order of the list.
 std::vector<Level> ReadGroveLevels(const Field& list, bool first_design);
 
 // What a constraint inherits from those above it.
@@ -41,7 +42,7 @@ class ConstraintReader {
  private:
   [[nodiscard]] const Topology* Find(const std::string& name) const;
   [[nodiscard]] std::string ImplicitTopology() const;
-  bool Choose(const Field& constraint, TopologyScope& scope);
+  bool ChooseTopology(const Field& constraint, TopologyScope& scope);
   std::string ReadDomain(const Field& domain, std::size_t& narrowest) const;
 
   const std::vector<Topology>* topologies_;

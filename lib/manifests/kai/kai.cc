@@ -26,6 +26,7 @@
 namespace gangfit::manifests {
 namespace {
 
+// Turns one PodGroup and its pods into a workload, with a group for each sub-group.
 class KaiGroupReader {
  public:
   static void Read(const Object& object, const Field& root, const LabelTopologies& topologies,
@@ -34,7 +35,7 @@ class KaiGroupReader {
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
     NotePluginAnnotations(root, workload);
     KaiGroupReader reader(topologies, workload, AnyPending(pods), out);
-    reader.Sort(spec, pods);
+    reader.PartitionPods(spec, pods);
     reader.Fill(spec, "", "", workload.root(), 1);
     if (reader.filled_ < reader.children_.size())
       spec["subGroups"].Refuse("a parent does not exist, or lies below its child");
@@ -53,7 +54,7 @@ class KaiGroupReader {
                  const Collection& out)
       : topologies_(&topologies), workload_(&workload), is_pending_(is_pending), out_(&out) {}
 
-  void Sort(const Field& spec, const Members& pods) {
+  void PartitionPods(const Field& spec, const Members& pods) {
     for (const Field& group : spec["subGroups"].Items()) {
       const Field name = group["name"].Required();
       if (name.TextView().empty() || !pods_.try_emplace(name.Text()).second)
@@ -65,6 +66,7 @@ class KaiGroupReader {
           pod);
   }
 
+  // Builds `group` from the sub-group called `name`, or from the whole spec if that is empty.
   void Fill(const Field& field, const std::string& name, const std::string& path, Group& group,
             std::int64_t depth) {
     if (depth > limits::kGangDepth) {
@@ -73,7 +75,7 @@ class KaiGroupReader {
     }
     for (auto [child, end] = children_.equal_range(name); child != end; ++child, ++filled_) {
       const std::string own = child->second["name"].Text();
-      Fill(child->second, own, Below(path, own), group.groups.emplace_back(Group{.name = own}),
+      Fill(child->second, own, ChildPath(path, own), group.groups.emplace_back(Group{.name = own}),
            depth + 1);
     }
     if (group.groups.empty()) {
@@ -100,7 +102,7 @@ class KaiGroupReader {
     group.topology = topology->name;
     group.required = topologies_->LevelOf(rule["requiredTopologyLevel"], name, *topology);
     group.preferred = topologies_->LevelOf(rule["preferredTopologyLevel"], name, *topology);
-    KeepWithin(*topology, *out_, group);
+    RequireLevelLabels(*topology, *out_, group);
   }
 
   const LabelTopologies* topologies_;
@@ -127,7 +129,7 @@ class KaiDialect final : public Dialect {
 
   absl::Status Finish(Collection& out) override {
     return ForEachOwner(groups_, {kKaiGroupKey}, out,
-                        [&](const Object& object, const Field& root, const Owned& pods) {
+                        [&](const Object& object, const Field& root, const OwnedPods& pods) {
                           if (HasPods(pods, root, out))
                             KaiGroupReader::Read(object, root, topologies_, pods.free, out);
                         });
@@ -135,7 +137,7 @@ class KaiDialect final : public Dialect {
 
  private:
   LabelTopologies topologies_;
-  Deferred groups_;
+  DeferredObjects groups_;
 };
 
 }  // namespace

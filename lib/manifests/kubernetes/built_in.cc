@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "absl/status/status.h"
+#include "gangfit/detail/base/assert.h"
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/dialect.h"
 #include "lib/manifests/common/object.h"
@@ -31,6 +32,7 @@ bool IsBuiltIn(const Object& object) {
 
 absl::Status ReadBuiltIn(const Object& object, const Value& value, const Dialects& dialects,
                          Collection& out) {
+  GANGFIT_ASSERT(IsBuiltIn(object));
   Document document = object.Open(value);
   if (object.kind == "Node") {
     ReadNode(object, document.root(), out);

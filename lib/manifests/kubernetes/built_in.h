@@ -10,8 +10,9 @@
 
 namespace gangfit::manifests {
 
-// Kubernetes' own kinds, which every dialect builds on: Node, Pod and PriorityClass.
+// Returns whether the object is a Node, a Pod or a PriorityClass, which every dialect builds on.
 bool IsBuiltIn(const Object& object);
+// Reads an object for which IsBuiltIn is true.
 absl::Status ReadBuiltIn(const Object& object, const Value& value, const Dialects& dialects,
                          Collection& out);
 

@@ -34,6 +34,8 @@
 namespace gangfit::manifests {
 namespace {
 
+// Lists the slices' whole devices on their nodes, gives allocated devices to their pods, and turns
+// pending pods' claims into requests. It must finish after the dialects that add workloads.
 class DraDialect final : public Dialect {
  public:
   [[nodiscard]] bool Reads(const Object& object) const override {
@@ -51,14 +53,14 @@ class DraDialect final : public Dialect {
       ReadClass(object.name, spec);
     } else {
       const bool is_template = object.kind == "ResourceClaimTemplate";
-      wishes_[{object.Qualify(object.name), is_template}] =
-          ReadWish(is_template ? spec["spec"] : spec, *out.options);
+      requests_[{object.Qualify(object.name), is_template}] =
+          ReadClaimRequest(is_template ? spec["spec"] : spec, *out.options);
       ReadAllocation(object, document.root());
     }
     return document.status();
   }
 
-  void Claim(const Object& object, const Field& root, Pod& pod, Collection& /*out*/) override {
+  void VisitPod(const Object& object, const Field& root, Pod& pod, Collection& /*out*/) override {
     if (!pod.node.empty() && !root["spec"]["resourceClaims"].Items().empty())
       claimants_.insert(object.Qualify(object.name));
   }
@@ -69,8 +71,9 @@ class DraDialect final : public Dialect {
       GiveDevices(out);
     }
     for (Workload& workload : out.workloads) {
-      Walk(workload.root(),
-           [&](Group& leaf, const std::string& path) { AddRequests(workload, path, leaf); });
+      ForEachGroup(workload.root(), [&](Group& leaf, const std::string& path) {
+        AddRequests(workload, path, leaf);
+      });
     }
     return absl::OkStatus();
   }
@@ -78,7 +81,8 @@ class DraDialect final : public Dialect {
  private:
   using PoolName = std::pair<std::string, std::string>;  // with its driver first
 
-  struct Entry {
+  // One device of a ResourceSlice.
+  struct SliceDevice {
     Device device;
     std::string node;
     bool is_whole = true;
@@ -86,23 +90,25 @@ class DraDialect final : public Dialect {
     bool is_listed = false;                 // on its node
   };
 
-  struct Pool {
+  // The slices of the newest generation of one pool.
+  struct DevicePool {
     std::int64_t generation = -1;
     std::int64_t missing = 0;  // slices
     Origin origin;
-    std::map<std::string, Entry> devices;  // by name
-    std::set<std::string> drawn_on;        // the counter sets that allocated parts of devices use
+    std::map<std::string, SliceDevice> devices;  // by name
+    std::set<std::string> drawn_on;  // the counter sets that allocated parts of devices use
   };
 
-  struct Allocation {
+  // The devices that one ResourceClaim has been given.
+  struct ClaimAllocation {
     std::string claim;
     std::string pod;  // the first that it is reserved for
     std::vector<std::pair<PoolName, std::string>> devices;
     Origin origin;
   };
 
-  // Counts by device class. Nothing stands for a claim that says more than that.
-  struct Wish {
+  // What a claim asks for, as counts by device class. A claim that says more than that has none.
+  struct ClaimRequest {
     std::map<std::string, std::int64_t> counts;
     bool in_one_domain = false;
   };
@@ -115,8 +121,7 @@ class DraDialect final : public Dialect {
     return typed.empty() ? "" : typed.front().Text();
   }
 
-  // Of its selectors, only a test of the driver is understood. A class that is named after its
-  // driver is taken to have all of that one's whole devices.
+  // Of a DeviceClass's selectors, only a test of the driver is understood.
   void ReadClass(const std::string& name, const Field& spec) {
     if (spec["extendedResourceName"]) resources_[name] = spec["extendedResourceName"].Text();
     const std::vector<Field> selectors = spec["selectors"].Items();
@@ -127,7 +132,8 @@ class DraDialect final : public Dialect {
       drivers_[name] = driver;
   }
 
-  // Nothing if the class may have only some of a driver's devices.
+  // Returns the driver whose whole devices make up the class, or nothing if the class may have only
+  // some of them. A class that is named after a driver is taken to have them all.
   [[nodiscard]] std::optional<std::string> DriverOf(const std::string& name) const {
     if (drivers_.contains(name)) return drivers_.at(name);
     const auto pool = pools_.lower_bound({name, ""});
@@ -137,7 +143,7 @@ class DraDialect final : public Dialect {
 
   void ReadSlice(const Field& spec, const Collection& out) {
     const Field name = spec["pool"].Required();
-    Pool& pool = pools_[{spec["driver"].Required().Text(), name["name"].Required().Text()}];
+    DevicePool& pool = pools_[{spec["driver"].Required().Text(), name["name"].Required().Text()}];
     const std::int64_t generation = name["generation"].Integer().value_or(0);
     if (generation > pool.generation)
       pool = {generation, name["resourceSliceCount"].Integer().value_or(1), spec.origin()};
@@ -145,8 +151,8 @@ class DraDialect final : public Dialect {
     --pool.missing;
     for (const Field& item : spec["devices"].Items()) {
       const Field body = item["basic"] ? item["basic"] : item;  // v1beta1 has one more level
-      Entry entry{{.id = item["name"].Required().Text()},
-                  (body["nodeName"] ? body : spec)["nodeName"].Text()};
+      SliceDevice entry{{.id = item["name"].Required().Text()},
+                        (body["nodeName"] ? body : spec)["nodeName"].Text()};
       if (!out.options->domain_attribute.empty())
         entry.device.domain = AttributeOf(body["attributes"], out.options->domain_attribute);
       for (const Field& taint : body["taints"].Items())
@@ -159,30 +165,31 @@ class DraDialect final : public Dialect {
     }
   }
 
-  static std::optional<Wish> ReadWish(const Field& spec, const InputOptions& options) {
-    Wish wish;
+  static std::optional<ClaimRequest> ReadClaimRequest(const Field& spec,
+                                                      const InputOptions& options) {
+    ClaimRequest claimed;
     for (const Field& request : spec["devices"]["requests"].Items()) {
       const Field exact = request["exactly"] ? request["exactly"] : request;
       if (!exact["deviceClassName"] || !exact["selectors"].Items().empty() ||
           exact["allocationMode"].TextView() == "All" || exact["capacity"])
         return std::nullopt;
-      wish.counts[exact["deviceClassName"].Text()] +=
+      claimed.counts[exact["deviceClassName"].Text()] +=
           exact["count"].Integer(0, limits::kNodeDevices).value_or(1);
     }
     for (const Field& constraint : spec["devices"]["constraints"].Items()) {
       const std::string attribute = constraint["matchAttribute"].Text();
       const bool is_the_domain = attribute == options.domain_attribute ||
                                  attribute.ends_with("/" + options.domain_attribute);
-      if (attribute.empty() || !is_the_domain || wish.counts.size() != 1 ||
+      if (attribute.empty() || !is_the_domain || claimed.counts.size() != 1 ||
           !constraint["requests"].Items().empty())
         return std::nullopt;
-      wish.in_one_domain = true;
+      claimed.in_one_domain = true;
     }
-    return wish;
+    return claimed;
   }
 
   void ReadAllocation(const Object& object, const Field& root) {
-    Allocation allocation{.claim = object.Qualify(object.name), .origin = root.origin()};
+    ClaimAllocation allocation{.claim = object.Qualify(object.name), .origin = root.origin()};
     for (const Field& result : root["status"]["allocation"]["devices"]["results"].Items()) {
       if (!result["adminAccess"].Bool().value_or(false))
         allocation.devices.push_back(
@@ -193,11 +200,12 @@ class DraDialect final : public Dialect {
       if (allocation.pod.empty()) allocation.pod = object.Qualify(user["name"].Text());
     }
     if (allocation.devices.empty()) return;
-    wishes_.erase({allocation.claim, false});  // it ties its pods to those devices
+    requests_.erase({allocation.claim, false});  // it ties its pods to those devices
     allocations_.push_back(std::move(allocation));
   }
 
-  // That of the DeviceClass of this name, or by custom: "gpu.nvidia.com" has "nvidia.com/gpu".
+  // Returns the extended resource of the DeviceClass of this name. Without one it goes by custom:
+  // "gpu.nvidia.com" has "nvidia.com/gpu".
   [[nodiscard]] std::string ResourceOf(const std::string& name) const {
     const auto known = resources_.find(name);
     if (known != resources_.end()) return known->second;
@@ -206,18 +214,19 @@ class DraDialect final : public Dialect {
                                     : name.substr(dot + 1) + "/" + name.substr(0, dot);
   }
 
-  Entry* Find(const PoolName& pool, const std::string& name) {
+  SliceDevice* FindDevice(const PoolName& pool, const std::string& name) {
     const auto found = pools_.find(pool);
     return found == pools_.end() || !found->second.devices.contains(name)
                ? nullptr
                : &found->second.devices.at(name);
   }
 
-  // A whole device is not there to be had while a part of it is in use.
+  // Lists the whole devices of each complete pool on their nodes. A device counts as unhealthy
+  // while a part of it is in use.
   void ListDevices(Collection& out) {
-    for (const Allocation& allocation : allocations_) {
+    for (const ClaimAllocation& allocation : allocations_) {
       for (const auto& [pool, name] : allocation.devices) {
-        const Entry* const entry = Find(pool, name);
+        const SliceDevice* const entry = FindDevice(pool, name);
         if (entry == nullptr || entry->is_whole) continue;
         for (const std::string& set : entry->counter_sets) pools_.at(pool).drawn_on.insert(set);
       }
@@ -238,7 +247,7 @@ class DraDialect final : public Dialect {
         if (!entry.is_whole || node == positions.end()) continue;
         for (const std::string& set : entry.counter_sets)
           entry.device.healthy = entry.device.healthy && !pool.drawn_on.contains(set);
-        List(name, entry, nodes[node->second]);
+        ListDevice(name, entry, nodes[node->second]);
         ++counts[node->second][entry.device.resource];
       }
     }
@@ -251,6 +260,8 @@ class DraDialect final : public Dialect {
     FindPluginNodes(counts, out);
   }
 
+  // Finds the nodes that have a resource of the slices, but from a device plugin. `listed` has the
+  // devices that slices gave each node.
   void FindPluginNodes(const std::vector<Resources>& listed, const Collection& out) {
     std::set<std::string> resources;
     for (const Resources& counts : listed) {
@@ -265,7 +276,7 @@ class DraDialect final : public Dialect {
     }
   }
 
-  void List(const PoolName& pool, Entry& entry, Node& node) const {
+  void ListDevice(const PoolName& pool, SliceDevice& entry, Node& node) const {
     Device& device = entry.device;
     device.resource = ResourceOf(pool.first);
     if (std::any_of(node.devices.begin(), node.devices.end(),
@@ -275,7 +286,8 @@ class DraDialect final : public Dialect {
     entry.is_listed = true;
   }
 
-  // A claim whose pod is not running gets a record of its own.
+  // Gives each allocated device to its pod. A claim whose pod is not running gets a pod record of
+  // its own.
   void GiveDevices(Collection& out) {
     std::unordered_map<std::string, std::size_t> positions;
     for (std::size_t i = 0; !allocations_.empty() && i < out.pods.values.size(); ++i) {
@@ -283,17 +295,17 @@ class DraDialect final : public Dialect {
         positions.emplace(out.pods.values[i].name, i);
     }
     std::vector<Resources> given;  // the devices so far, by the position of their pod
-    for (const Allocation& allocation : allocations_) {
+    for (const ClaimAllocation& allocation : allocations_) {
       for (const auto& [pool, name] : allocation.devices) {
-        const Entry* const entry = Find(pool, name);
+        const SliceDevice* const entry = FindDevice(pool, name);
         if (entry == nullptr || !entry->is_listed) continue;
-        const std::string holder =
+        const std::string pod_name =
             positions.contains(allocation.pod)
                 ? allocation.pod
                 : detail::Format("claim {} on {}", allocation.claim, entry->node);
-        const auto [position, added] = positions.try_emplace(holder, out.pods.values.size());
+        const auto [position, added] = positions.try_emplace(pod_name, out.pods.values.size());
         if (added)
-          out.pods.Add({.name = holder,
+          out.pods.Add({.name = pod_name,
                         .node = entry->node,
                         .requests = {{"pods", 0}},
                         .preemptible = false},
@@ -320,33 +332,35 @@ class DraDialect final : public Dialect {
     if (own == workload.leaves.end()) return;
     for (const ClaimName& claim : own->second.pod->claims) {
       const auto found =
-          wishes_.find({Qualified(workload.name_space, claim.name), claim.is_template});
-      const Wish* const wish = found != wishes_.end() && found->second ? &*found->second : nullptr;
+          requests_.find({Qualified(workload.name_space, claim.name), claim.is_template});
+      const ClaimRequest* const claimed =
+          found != requests_.end() && found->second ? &*found->second : nullptr;
       // Several pods that name one claim would share its devices.
       const auto is_known = [&](const auto& count) { return DriverOf(count.first).has_value(); };
-      if (wish == nullptr || !std::all_of(wish->counts.begin(), wish->counts.end(), is_known) ||
+      if (claimed == nullptr ||
+          !std::all_of(claimed->counts.begin(), claimed->counts.end(), is_known) ||
           (!claim.is_template && (!path.empty() || leaf.pods > 1))) {
         workload.notices.emplace_back(path, claim.notice);
         continue;
       }
-      for (const auto& [name, count] : wish->counts) {
+      for (const auto& [name, count] : claimed->counts) {
         const std::string driver = DriverOf(name).value_or("");
         leaf.requests[ResourceOf(driver)] += count;
-        if (wish->in_one_domain) ApplyDevicePolicy({{{ResourceOf(driver)}}}, leaf);
+        if (claimed->in_one_domain) ApplyDevicePolicy({{{ResourceOf(driver)}}}, leaf);
         if (const auto nodes = plugin_nodes_.find(ResourceOf(driver)); nodes != plugin_nodes_.end())
           workload.input.request.options.masks.push_back({.group = path, .deny = nodes->second});
       }
     }
   }
 
-  std::map<PoolName, Pool> pools_;
+  std::map<PoolName, DevicePool> pools_;
   std::map<std::string, std::string> resources_;  // by DeviceClass
   std::map<std::string, std::string> drivers_;    // likewise
   // By resource, the nodes that have it from a device plugin, and so serve no claim.
   std::map<std::string, std::vector<std::string>> plugin_nodes_;
-  std::map<std::pair<std::string, bool>, std::optional<Wish>>
-      wishes_;  // by name, and whether it is a template
-  std::vector<Allocation> allocations_;
+  std::map<std::pair<std::string, bool>, std::optional<ClaimRequest>>
+      requests_;  // by name, and whether it is a template
+  std::vector<ClaimAllocation> allocations_;
   std::set<std::string> claimants_;  // the running pods that name a claim
   std::set<std::string> served_;     // the pods that a claim is reserved for
 };

@@ -21,7 +21,8 @@
 namespace gangfit::manifests {
 namespace {
 
-// Each pending pod that no gang has is one of its own.
+// Makes a gang of each pending pod that has none, and records the names of the other pending pods
+// with their gangs. It must finish after the dialects that assign pods.
 class LonePodDialect final : public Dialect {
  public:
   [[nodiscard]] bool Reads(const Object& /*object*/) const override { return false; }

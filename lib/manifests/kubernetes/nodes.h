@@ -7,6 +7,7 @@
 
 namespace gangfit::manifests {
 
+// Adds the Node to `out`. A node that is not ready counts as unschedulable.
 void ReadNode(const Object& object, const Field& root, Collection& out);
 
 }  // namespace gangfit::manifests

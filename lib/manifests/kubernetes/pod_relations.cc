@@ -23,9 +23,10 @@
 namespace gangfit::manifests {
 namespace {
 
-// The terms of one gang that share a node label and a direction.
-class Relation {
+// Turns into rules the terms of one gang that share a node label and a direction.
+class TermTranslator {
  public:
+  // One term of one leaf copy.
   struct Use {
     std::size_t leaf = 0;
     const PodTerm* term = nullptr;
@@ -33,7 +34,8 @@ class Relation {
     const Selection* selection = nullptr;
   };
 
-  Relation(Expansion& gang, std::size_t position, std::vector<Use> uses, Collection& out)
+  // `position` is the gang's among all expanded gangs. `uses` must not be empty.
+  TermTranslator(ExpandedGang& gang, std::size_t position, std::vector<Use> uses, Collection& out)
       : gang_(&gang),
         position_(position),
         uses_(std::move(uses)),
@@ -43,12 +45,12 @@ class Relation {
 
   void Honour() {
     std::erase_if(uses_, [&](const Use& use) {
-      if (!use.selection->is_exact || gang_->is_cut()) NoteUnhonoured(use);
-      return !use.selection->is_exact || gang_->is_cut();
+      if (!use.selection->is_exact || gang_->is_truncated()) NoteUnhonoured(use);
+      return !use.selection->is_exact || gang_->is_truncated();
     });
     if (uses_.empty()) return;
     for (const Use& use : uses_) {
-      for (const std::size_t other : OwnOf(use))
+      for (const std::size_t other : SelectedOwnLeaves(use))
         linked_[use.leaf][other] = linked_[other][use.leaf] = true;
     }
     for (std::size_t i = 0; i < linked_.size(); ++i) {
@@ -57,14 +59,15 @@ class Relation {
     std::map<std::string, std::vector<const CopySpan*>> by_stem;
     for (const CopySpan& span : gang_->spans) by_stem[span.stem].push_back(&span);
     const bool repels = uses_.front().term->repels;
-    for (const auto& [stem, copies] : by_stem) repels ? Scatter(copies) : Gather(copies);
+    for (const auto& [stem, copies] : by_stem)
+      repels ? AddSpreads(copies) : AddRequiredLevel(copies);
     std::map<std::string, std::vector<const Use*>> by_leaf;
     for (const Use& use : uses_) {
       const std::vector<bool>& left = linked_[use.leaf];
       if (std::find(left.begin(), left.end(), true) != left.end()) NoteUnhonoured(use);
       by_leaf[SpanOf(use.leaf).stem].push_back(&use);
     }
-    for (const auto& [stem, uses] : by_leaf) HonourOutside(uses);
+    for (const auto& [stem, uses] : by_leaf) HonourAgainstOthers(uses);
   }
 
  private:
@@ -72,7 +75,7 @@ class Relation {
     return gang_->spans[gang_->leaves[leaf].span];
   }
 
-  [[nodiscard]] std::vector<std::size_t> OwnOf(const Use& use) const {
+  [[nodiscard]] std::vector<std::size_t> SelectedOwnLeaves(const Use& use) const {
     const auto own = use.selection->pending.find(position_);
     return own == use.selection->pending.end() ? std::vector<std::size_t>() : own->second;
   }
@@ -81,7 +84,8 @@ class Relation {
     gang_->workload->notices.emplace_back(SpanOf(use.leaf).stem, use.term->notice);
   }
 
-  // Its place in the group's topology. The node itself is added to one that lacks it.
+  // Returns the position of the terms' label among the levels of the group's topology. If the label
+  // is the hostname and the topology lacks that level, it is added.
   std::optional<std::size_t> LevelIn(const CopySpan& span) {
     std::vector<Topology>& all = out_->topologies.values;
     const auto topology = std::find_if(all.begin(), all.end(), [&](const Topology& each) {
@@ -100,7 +104,8 @@ class Relation {
     return level;
   }
 
-  // Kubernetes goes by a label's value, and a topology by the whole path to it.
+  // Returns whether each value of the label names one domain. Kubernetes goes by a label's value,
+  // and a topology by the whole path to it.
   [[nodiscard]] bool ValuesAreDomains(const Topology& topology, std::size_t level) const {
     const std::vector<Node>& nodes = out_->nodes.values;
     std::map<std::string_view, std::size_t> firsts;  // by value, the first node that has it
@@ -122,15 +127,15 @@ class Relation {
     return true;
   }
 
-  [[nodiscard]] std::size_t PlaceOf(const CopySpan& span, const std::string& level) const {
+  [[nodiscard]] std::size_t LevelPosition(const CopySpan& span, const std::string& level) const {
     const std::vector<Topology>& all = out_->topologies.values;
     const Topology* const topology =
         span.topology.empty() && !all.empty() ? &all.front() : FindTopology(*out_, span.topology);
     return topology == nullptr ? 0 : FindLevel(*topology, level).value_or(0);
   }
 
-  // Calls `visit(a, b)` on each pair of leaf copies of the two that is a pair of pods, until it is
-  // false.
+  // Returns whether `visit(a, b)` is true for each pair of a leaf copy of `one` and a leaf copy of
+  // `other`. A copy is paired with itself only if it has several pods.
   template <class Visit>
   [[nodiscard]] bool AllPairs(const CopySpan& one, const CopySpan& other,
                               const Visit& visit) const {
@@ -142,9 +147,10 @@ class Relation {
     return true;
   }
 
-  // Makes it a spread of one if all those pairs of copies repel wholly.
-  void Cap(const std::vector<std::pair<const CopySpan*, const CopySpan*>>& pairs,
-           std::optional<Spread> Group::*rule) {
+  // Sets `rule` to a spread of one, and clears the links that this covers, if all pods repel each
+  // other in each of those pairs of copies.
+  void SpreadIfAllRepel(const std::vector<std::pair<const CopySpan*, const CopySpan*>>& pairs,
+                        std::optional<Spread> Group::*rule) {
     bool has_any = false;
     const auto is_linked = [&](std::size_t a, std::size_t b) { return has_any = linked_[a][b]; };
     for (const auto& [one, other] : pairs) {
@@ -153,14 +159,14 @@ class Relation {
     const std::optional<std::size_t> level = has_any ? LevelIn(*pairs.front().first) : std::nullopt;
     if (!level) return;
     std::optional<Spread>& spread = pairs.front().first->group->*rule;
-    if (!spread || *level < PlaceOf(*pairs.front().first, spread->level)) spread = {key_, 1};
+    if (!spread || *level < LevelPosition(*pairs.front().first, spread->level)) spread = {key_, 1};
     for (const auto& [one, other] : pairs)
       static_cast<void>(AllPairs(*one, *other, [&](std::size_t a, std::size_t b) {
         return !(linked_[a][b] = linked_[b][a] = false);
       }));
   }
 
-  void Scatter(const std::vector<const CopySpan*>& copies) {
+  void AddSpreads(const std::vector<const CopySpan*>& copies) {
     std::vector<std::pair<const CopySpan*, const CopySpan*>> within;
     std::vector<std::pair<const CopySpan*, const CopySpan*>> across;
     for (std::size_t i = 0; i < copies.size(); ++i) {
@@ -168,12 +174,13 @@ class Relation {
       for (std::size_t j = i + 1; j < copies.size() && copies[j]->parent == copies[i]->parent; ++j)
         across.emplace_back(copies[i], copies[j]);
     }
-    Cap(within, &Group::spread_pods);
-    Cap(across, &Group::spread_replicas);
+    SpreadIfAllRepel(within, &Group::spread_pods);
+    SpreadIfAllRepel(across, &Group::spread_replicas);
   }
 
-  // Whether affinity ties all of the copy's pods together, and none of them to a pod outside it.
-  [[nodiscard]] bool IsOneWhole(const CopySpan& span) const {
+  // Returns whether affinity ties all of the copy's pods together, and none of them to a pod
+  // outside it.
+  [[nodiscard]] bool IsConnected(const CopySpan& span) const {
     std::vector<std::size_t> reached{span.first};
     std::vector<bool> is_reached(linked_.size());
     is_reached[span.first] = true;
@@ -188,21 +195,22 @@ class Relation {
            (reached.size() > 1 || linked_[span.first][span.first]);
   }
 
-  void Gather(const std::vector<const CopySpan*>& copies) {
+  void AddRequiredLevel(const std::vector<const CopySpan*>& copies) {
     if (!std::all_of(copies.begin(), copies.end(),
-                     [&](const CopySpan* span) { return IsOneWhole(*span); }))
+                     [&](const CopySpan* span) { return IsConnected(*span); }))
       return;
     const std::optional<std::size_t> level = LevelIn(*copies.front());
     if (!level) return;
     std::string& required = copies.front()->group->required;
-    if (required.empty() || *level > PlaceOf(*copies.front(), required)) required = key_;
+    if (required.empty() || *level > LevelPosition(*copies.front(), required)) required = key_;
     for (const CopySpan* span : copies) {
       for (std::size_t leaf = span->first; leaf < span->end; ++leaf)
         linked_[leaf].assign(linked_.size(), false);
     }
   }
 
-  // Whether it is in a leaf of this gang that the term selects, and so under the rules among those.
+  // Returns whether the running pod is in one of this gang's `own` selected leaves, so that the
+  // rules among those cover it.
   [[nodiscard]] bool IsLinked(const Pod& pod, const std::vector<std::size_t>& own) const {
     if (pod.gang != gang_->workload->name()) return false;
     const std::string stem = StemOf(pod.group);
@@ -210,9 +218,10 @@ class Relation {
                        [&](std::size_t leaf) { return SpanOf(leaf).stem == stem; });
   }
 
-  // The nodes that share the label's value with one that has any other selected pod.
+  // Returns the nodes that share the label's value with the node of some other selected pod. Pods
+  // that attract become non-preemptible.
   [[nodiscard]] std::vector<std::string> NodesAround(const Use& use) const {
-    const std::vector<std::size_t> own = OwnOf(use);
+    const std::vector<std::size_t> own = SelectedOwnLeaves(use);
     std::set<std::string_view> hosts;
     for (Pod* pod : use.selection->running) {
       if (IsLinked(*pod, own)) continue;
@@ -233,26 +242,28 @@ class Relation {
     return nodes;
   }
 
-  // Whether the term selects just those who have it, so that one key keeps them all apart.
+  // Returns whether the term selects just the pending pods that have it, so that one key keeps them
+  // all apart.
   static bool IsMutual(const Selection& selection) {
     std::size_t selected = 0;
     for (const auto& [gang, leaves] : selection.pending) {
       for (const std::size_t leaf : leaves) {
-        if (!selection.holders.contains({gang, leaf})) return false;
+        if (!selection.term_owners.contains({gang, leaf})) return false;
         ++selected;
       }
     }
-    return selected == selection.holders.size();
+    return selected == selection.term_owners.size();
   }
 
-  // The uses are those of one leaf's copies. A mask binds them all, so they must agree.
-  void HonourOutside(const std::vector<const Use*>& uses) {
+  // Handles the pods outside the gang's own links. The uses are those of one leaf's copies. A mask
+  // binds all copies, so they must agree on it.
+  void HonourAgainstOthers(const std::vector<const Use*>& uses) {
     const CopySpan& span = SpanOf(uses.front()->leaf);
     std::map<const PodTerm*, std::set<std::vector<std::string>>> around;
     std::set<const Selection*> seen;
     for (const Use* use : uses) {
       if (!seen.insert(use->selection).second) continue;
-      const bool has_own = !OwnOf(*use).empty();
+      const bool has_own = !SelectedOwnLeaves(*use).empty();
       const bool has_others = use->selection->pending.size() > (has_own ? 1 : 0);
       if ((has_others || (has_own && RepelsItsCopies(*use))) && !KeepApart(*use, span))
         NoteUnhonoured(*use);
@@ -270,19 +281,21 @@ class Relation {
     }
   }
 
-  // Another job like it would differ only in its name.
+  // Returns whether the term also repels the further copies of the gang that Session::Measure
+  // counts. Those would differ only in the job's name.
   [[nodiscard]] bool RepelsItsCopies(const Use& use) const {
     return out_->options->for_measure && use.term->repels &&
            use.text->find("job-name") == std::string::npos;
   }
 
+  // Gives the group an `exclusive` rule for the term. Returns false if that cannot express it.
   bool KeepApart(const Use& use, const CopySpan& span) {
     if (!use.term->repels || !IsMutual(*use.selection) || !LevelIn(span)) return false;
     if (!span.group->exclusive) span.group->exclusive = {key_, *use.text};
     return span.group->exclusive->key == *use.text;
   }
 
-  Expansion* gang_;
+  ExpandedGang* gang_;
   std::size_t position_;
   std::vector<Use> uses_;
   std::string key_;
@@ -297,31 +310,33 @@ void HonourPodRelations(Collection& out) {
     return std::any_of(workload.leaves.begin(), workload.leaves.end(),
                        [](const auto& leaf) { return !leaf.second.pod->terms.empty(); });
   };
-  if (out.repulsions.empty() && std::none_of(out.workloads.begin(), out.workloads.end(), has_terms))
+  if (out.anti_affinity.empty() &&
+      std::none_of(out.workloads.begin(), out.workloads.end(), has_terms))
     return;
-  std::vector<Expansion> gangs;
+  std::vector<ExpandedGang> gangs;
   for (Workload& workload : out.workloads) {
     if (!workload.leaves.empty()) gangs.emplace_back(workload);
   }
   Selections selections(gangs, out);
-  std::map<std::tuple<std::size_t, bool, std::string>, std::vector<Relation::Use>> uses;
+  std::map<std::tuple<std::size_t, bool, std::string>, std::vector<TermTranslator::Use>> uses;
   for (std::size_t position = 0; position < gangs.size(); ++position) {
-    Expansion& gang = gangs[position];
+    ExpandedGang& gang = gangs[position];
     for (std::size_t i = 0; i < gang.leaves.size(); ++i) {
       const LeafCopy& leaf = gang.leaves[i];
       if (leaf.pod == nullptr) continue;
       for (const PodTerm& term : leaf.pod->terms) {
         auto& [text, selection] = selections.Of(term, leaf.labels);
-        selection.holders.emplace(position, i);
+        selection.term_owners.emplace(position, i);
         uses[{position, term.repels, term.key}].push_back({i, &term, &text, &selection});
       }
-      if (const auto pod = out.repulsions.Find(leaf.labels, leaf.pod->terms))
+      if (const auto pod = out.anti_affinity.Find(leaf.labels, leaf.pod->terms))
         gang.workload->NoteRule(gang.spans[leaf.span].stem,
                                 detail::Format("podAntiAffinity of the running pod {}", *pod));
     }
   }
   for (auto& [key, own] : uses)
-    Relation(gangs[std::get<std::size_t>(key)], std::get<std::size_t>(key), std::move(own), out)
+    TermTranslator(gangs[std::get<std::size_t>(key)], std::get<std::size_t>(key), std::move(own),
+                   out)
         .Honour();
 }
 

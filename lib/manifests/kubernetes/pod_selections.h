@@ -21,7 +21,7 @@
 
 namespace gangfit::manifests {
 
-// One copy of a group. Those of the leaves below it are [first, end) of its gang's.
+// One copy of a group. The leaf copies below it are [first, end) of its gang's `leaves`.
 struct CopySpan {
   Group* group = nullptr;
   std::string stem;
@@ -31,21 +31,24 @@ struct CopySpan {
   std::string topology;    // empty for the first
 };
 
+// One copy of a leaf, with the labels that its pods will have.
 struct LeafCopy {
   std::size_t span = 0;
   const PodTemplate* pod = nullptr;  // null if it gets no pod
   PodLabels labels;
 };
 
-struct Expansion {
+// A workload's gang with every copy of every group written out. It stops once it has more than
+// kMostCopies leaf copies.
+struct ExpandedGang {
   static constexpr std::size_t kMostCopies = 2'048;  // pairs of them are compared
 
-  explicit Expansion(Workload& own) : workload(&own) {
+  explicit ExpandedGang(Workload& own) : workload(&own) {
     std::vector<std::int64_t> numbers;
     Add(own.root(), "", 0, numbers);
   }
 
-  [[nodiscard]] bool is_cut() const { return leaves.size() > kMostCopies; }
+  [[nodiscard]] bool is_truncated() const { return leaves.size() > kMostCopies; }
 
   void Add(Group& group, const std::string& stem, std::size_t parent,
            std::vector<std::int64_t>& numbers) {
@@ -62,8 +65,9 @@ struct Expansion {
       }
     }
     for (Group& child : group.groups) {
-      for (numbers.push_back(0); numbers.back() < child.replicas && !is_cut(); ++numbers.back())
-        Add(child, Below(stem, child.name), at, numbers);
+      for (numbers.push_back(0); numbers.back() < child.replicas && !is_truncated();
+           ++numbers.back())
+        Add(child, ChildPath(stem, child.name), at, numbers);
       numbers.pop_back();
     }
     spans[at].end = leaves.size();
@@ -74,18 +78,20 @@ struct Expansion {
   std::vector<LeafCopy> leaves;
 };
 
-// A term as one copy's pods mean it, and all that it selects.
+// The pods that one term selects, once the labels of the pods that have the term are filled in.
 struct Selection {
   bool is_exact = true;  // no label that it reads differs within a leaf
   std::map<std::size_t, std::vector<std::size_t>> pending;  // leaf copies, by gang
   std::vector<Pod*> running;
   std::set<std::pair<std::size_t, std::size_t>>
-      holders;  // the gangs and leaf copies that have the term
+      term_owners;  // the gangs and leaf copies that have the term
 };
 
+// Finds and caches the selections of terms. A new one costs by the leaf copies of all gangs and the
+// distinct label sets of the running pods.
 class Selections {
  public:
-  Selections(const std::vector<Expansion>& gangs, Collection& out) : gangs_(&gangs) {
+  Selections(const std::vector<ExpandedGang>& gangs, Collection& out) : gangs_(&gangs) {
     for (std::size_t i = 0; i < out.pod_labels.size(); ++i) {
       Pod& pod = out.pods.values[i];
       if (out.pod_labels[i] != nullptr && pod.state != PodState::kDone)
@@ -93,7 +99,8 @@ class Selections {
     }
   }
 
-  // With a text that is the same for terms that mean the same.
+  // Returns what the term selects for pods with the labels `own`, beside a text that is equal for
+  // terms that mean the same.
   std::pair<const std::string, Selection>& Of(const PodTerm& term, const PodLabels& own) {
     AffinityTerm selector = term.selector;
     for (const std::string& key : term.same_labels) {
@@ -133,7 +140,7 @@ class Selections {
     }
   }
 
-  const std::vector<Expansion>* gangs_;
+  const std::vector<ExpandedGang>* gangs_;
   std::unordered_map<const PodLabels*, std::vector<Pod*>> running_;
   std::map<std::string, Selection> known_;
 };

@@ -25,7 +25,7 @@
 namespace gangfit::manifests {
 namespace {
 
-// One, and one more for each accelerator.
+// Evicting a pod costs one, and one more for each of its accelerators.
 std::int32_t EvictionCost(const Resources& requests) {
   constexpr std::array<std::string_view, 7> kKinds = {"gpu",    "tpu",          "npu", "gaudi",
                                                       "neuron", "neurondevice", "i915"};
@@ -40,7 +40,7 @@ std::int32_t EvictionCost(const Resources& requests) {
   return static_cast<std::int32_t>(cost);
 }
 
-void ReadStanding(const Field& root, Pod& pod, Collection& out) {
+void ReadEvictionFields(const Field& root, Pod& pod, Collection& out) {
   constexpr std::int64_t kSystemCritical = 2'000'000'000;
   const std::string priority_class = root["spec"]["priorityClassName"].Text();
   const std::optional<std::int64_t> priority =
@@ -107,7 +107,7 @@ void ReadPod(const Object& object, const Field& root, const Dialects& dialects, 
       !labels->Find(kKaiGroupKey))
     return;
   for (const std::unique_ptr<Dialect>& dialect : dialects) {
-    if (pod.state != PodState::kDone) dialect->Claim(object, root, pod, out);
+    if (pod.state != PodState::kDone) dialect->VisitPod(object, root, pod, out);
   }
   if (pod.node.empty()) {
     AddPending(object, root, std::move(pod), labels, out);
@@ -116,10 +116,10 @@ void ReadPod(const Object& object, const Field& root, const Dialects& dialects, 
   if (pod.state != PodState::kDone) {
     pod.requests = EffectiveRequests(spec, root["status"]);
     pod.devices = ReadDeviceIds(root["metadata"]["annotations"], out.warnings);
-    if (!ReadVgpuHolding(root, pod, out.warnings)) out.nodes_of_unknown_vgpus.insert(pod.node);
-    out.repulsions.Add(pod.name, *labels, spec);
+    if (!ReadVgpuAllocation(root, pod, out.warnings)) out.nodes_of_unknown_vgpus.insert(pod.node);
+    out.anti_affinity.Add(pod.name, *labels, spec);
   }
-  ReadStanding(root, pod, out);
+  ReadEvictionFields(root, pod, out);
   out.pod_labels.resize(out.pods.values.size());
   out.pod_labels.push_back(labels);
   out.pods.Add(std::move(pod), root.origin());

@@ -8,6 +8,8 @@
 
 namespace gangfit::manifests {
 
+// Adds the Pod to the running or the pending ones of `out`, and shows it to each dialect. It drops
+// a pod that has failed, and one that has succeeded unless a PodGroup counts it.
 void ReadPod(const Object& object, const Field& root, const Dialects& dialects, Collection& out);
 
 }  // namespace gangfit::manifests

@@ -29,17 +29,18 @@
 
 namespace gangfit::manifests {
 
-// What Jobs refer to.
+// The objects of Kueue that Jobs refer to.
 struct KueueObjects {
   LabelTopologies topologies;
   std::map<std::string, std::int32_t> priorities;  // by WorkloadPriorityClass
   bool has_flavor_rules = false;  // a ResourceFlavor has node labels or tolerations
 };
 
+// Turns one Job into a workload: one leaf, inside a replicated group for each layer of slices.
 class KueueJobReader {
  public:
   static void Read(const Object& object, const Field& root, const KueueObjects& kueue,
-                   const Owned& pods, Collection& out) {
+                   const OwnedPods& pods, Collection& out) {
     const Field spec = root["spec"].Required();
     const std::int64_t count = CountOf(root);
     if (count == 0 || pods.is_taken) return;
@@ -52,14 +53,14 @@ class KueueJobReader {
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
     KueueJobReader reader(metadata["annotations"], count);
     reader.CheckSlices(root["status"]["succeeded"], workload);
-    Group& leaf = reader.Shape(workload.root());
+    Group& leaf = reader.AddSliceGroups(workload.root());
     Labels labels = metadata["labels"].AsLabels();
     labels.insert({{"batch.kubernetes.io/job-name", object.name},
                    {"job-name", object.name},
                    {kIndexLabel, std::string(kVaries)}});
     SetPods(
         workload, reader.PathOf(0), leaf,
-        {AsAdmitted(spec["template"], pods.free, workload, reader.PathOf(0)),
+        {AdmittedTemplate(spec["template"], pods.free, workload, reader.PathOf(0)),
          [own = PodLabels(labels)](const std::vector<std::int64_t>& /*copies*/) { return own; }});
     const Field partial = root["metadata"]["annotations"]["kueue.x-k8s.io/job-min-parallelism"];
     reader.SetMinimum(is_kueues ? std::min(partial.Integer(1).value_or(count), count) : 1,
@@ -72,14 +73,15 @@ class KueueJobReader {
     IgnorePlacementAnnotations(metadata["annotations"], ignored, /*reads_kueue=*/true);
     if (const Field group = metadata["annotations"]["kueue.x-k8s.io/podset-group-name"])
       ignored.push_back({group, "podset-group-name"});
-    Note(workload, "", ignored);
+    NoteIgnored(workload, "", ignored);
     SetPriority(workload, spec["template"]["spec"]["priorityClassName"], out);
     if (const Field own = root["metadata"]["labels"]["kueue.x-k8s.io/priority-class"]) {
       if (kueue.priorities.contains(own.Text())) {
         workload.input.request.gang.priority = kueue.priorities.at(own.Text());
       } else {
-        Note(workload, "",
-             {{own, detail::Format("WorkloadPriorityClass {} (not in the input)", own.Text())}});
+        NoteIgnored(
+            workload, "",
+            {{own, detail::Format("WorkloadPriorityClass {} (not in the input)", own.Text())}});
       }
     }
     reader.AddMembers(workload, pods.free);
@@ -88,13 +90,14 @@ class KueueJobReader {
  private:
   static constexpr const char* kIndexLabel = "batch.kubernetes.io/job-completion-index";
 
+  // One layer of slices: each has `size` pods in one domain of the label `key`.
   struct Slice {
     std::string key;
     std::int64_t size = 1;
     Field where;
   };
 
-  // The pods that run at once.
+  // Returns how many pods of the Job run at once from now on.
   static std::int64_t CountOf(const Field& root) {
     for (const Field& condition : root["status"]["conditions"].Items()) {
       const std::string type = condition["type"].Text();
@@ -128,7 +131,8 @@ class KueueJobReader {
 
   void CheckSlices(const Field& succeeded, Workload& workload) {
     if (!slices_.empty() && count_ % slices_[0].size != 0 && succeeded.Integer().value_or(0) > 0) {
-      Note(workload, "", {{slices_[0].where, "the slicing of a Job that has partly succeeded"}});
+      NoteIgnored(workload, "",
+                  {{slices_[0].where, "the slicing of a Job that has partly succeeded"}});
       slices_.clear();
     }
     std::int64_t count = count_;
@@ -155,8 +159,8 @@ class KueueJobReader {
     if (layers.ok()) slices_ = *std::move(layers);
   }
 
-  // Returns the leaf.
-  Group& Shape(Group& root) const {
+  // Nests a group under `root` for each layer of slices, and returns the leaf.
+  Group& AddSliceGroups(Group& root) const {
     Group* group = &root;
     std::int64_t pods = count_;
     for (const Slice& slice : slices_) {
@@ -179,13 +183,14 @@ class KueueJobReader {
   [[nodiscard]] std::string PathOf(std::int64_t index) const {
     std::string path;
     for (const Slice& slice : slices_) {
-      path = Below(path, CopyName("slice", index / slice.size));
+      path = ChildPath(path, CopyName("slice", index / slice.size));
       index %= slice.size;
     }
     return path;
   }
 
-  // A Job that runs whole can do without its topology.
+  // Chooses the topology and sets the levels. A Job whose pods all run needs no topology in the
+  // input.
   void Constrain(const LabelTopologies& topologies, const Resources& requests, bool runs_whole,
                  Workload& workload, const Collection& out) const {
     Group& root = workload.root();
@@ -195,9 +200,10 @@ class KueueJobReader {
     const Field main = required ? required : preferred;
     if (!main && slices_.empty()) return;
     const std::string key = main ? main.Text() : slices_[0].key;
-    const std::vector<const Topology*> suiting = topologies.Suiting(key, requests, out);
-    if (suiting.size() > 1) workload.NoteRule("", "the choice among topologies that have " + key);
-    const Topology* const topology = suiting.empty() ? topologies.WithKey(key, out) : suiting[0];
+    const std::vector<const Topology*> suitable = topologies.FindSuitable(key, requests, out);
+    if (suitable.size() > 1) workload.NoteRule("", "the choice among topologies that have " + key);
+    const Topology* const topology =
+        suitable.empty() ? topologies.FindWithKey(key, out) : suitable[0];
     if (topology == nullptr && runs_whole) return;
     if (topology == nullptr) {
       (main ? main : slices_[0].where)
@@ -217,7 +223,7 @@ class KueueJobReader {
       group = &group->groups.front();
       group->required = topology->levels[level.value_or(0)].name;
     }
-    KeepWithin(*topology, out, root);
+    RequireLevelLabels(*topology, out, root);
   }
 
   // A pod has its completion index if that is within the count, and otherwise the lowest free one.
@@ -230,7 +236,7 @@ class KueueJobReader {
       if (absl::SimpleAtoi(pod.labels->Text(kIndexLabel), &index) && index >= 0 && index < count_ &&
           !is_taken[static_cast<std::size_t>(index)]) {
         is_taken[static_cast<std::size_t>(index)] = true;
-        Seat(workload, pod, PathOf(index), index % each);
+        AssignPod(workload, pod, PathOf(index), index % each);
       } else {
         others.push_back(pod);
       }
@@ -239,7 +245,7 @@ class KueueJobReader {
     std::int64_t next = 0;
     for (const Member& pod : others) {
       while (next < count_ && is_taken[static_cast<std::size_t>(next)]) ++next;
-      if (next < count_) Seat(workload, pod, PathOf(next), next % each);
+      if (next < count_) AssignPod(workload, pod, PathOf(next), next % each);
       ++next;
     }
   }

@@ -44,14 +44,14 @@ class KueueDialect final : public Dialect {
 
   absl::Status Finish(Collection& out) override {
     return ForEachOwner(jobs_, {"batch.kubernetes.io/job-name", "job-name"}, out,
-                        [&](const Object& object, const Field& root, const Owned& pods) {
+                        [&](const Object& object, const Field& root, const OwnedPods& pods) {
                           KueueJobReader::Read(object, root, kueue_, pods, out);
                         });
   }
 
  private:
   KueueObjects kueue_;
-  Deferred jobs_;
+  DeferredObjects jobs_;
 };
 
 }  // namespace

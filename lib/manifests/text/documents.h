@@ -1,4 +1,4 @@
-// From the bytes of a file to its documents.
+// Parses the bytes of a file into documents. It knows nothing of what they mean.
 #pragma once
 
 #include <functional>
@@ -11,12 +11,14 @@
 
 namespace gangfit::manifests {
 
+// Where a parser sends what it has read. An error from either sink ends the parse.
 struct Sinks {
   ItemSink item;
   std::function<absl::Status(const Value& document)> document;
 };
 
-// Takes UTF-8 or UTF-16 that holds any number of JSON documents, then any number of YAML ones.
+// Parses UTF-8 or UTF-16 text that has any number of JSON documents, and then any number of YAML
+// ones. A fault is InvalidArgument, and names `file` and the line.
 absl::Status ParseDocuments(std::istream& bytes, const std::string& file, const Sinks& sinks);
 
 // Parses the rest of `text`, which is UTF-8, with aliases and merge keys expanded.

@@ -24,8 +24,9 @@ inline void AppendUtf8(std::uint32_t code, std::string& out) {
   }
 }
 
-// A file as UTF-8 without a byte order mark. PowerShell's `kubectl ... > file` writes UTF-16.
-// Broken UTF-16 comes out as broken UTF-8, which the parsers refuse with its line.
+// A stream of a file's text as UTF-8 without a byte order mark, with lookahead. It accepts UTF-16
+// because PowerShell's `kubectl ... > file` writes that. Broken UTF-16 comes out as broken UTF-8,
+// which the parsers refuse with its line.
 class Utf8Text final : public std::streambuf {
  public:
   explicit Utf8Text(std::istream* bytes) : bytes_(bytes) {
@@ -38,13 +39,14 @@ class Utf8Text final : public std::streambuf {
     SkipByteOrderMark();
   }
 
-  // The next few thousand bytes, or all that are left.
+  // Returns at least the next few thousand bytes, or all that are left, and consumes none.
   std::string_view Peek() {
     if (egptr() - gptr() < kChunkBytes / 4) Refill();
     return {gptr(), egptr()};
   }
 
-  // More of what follows the next `offset` bytes. All of it stays in memory until it is read.
+  // Returns some of the bytes that follow the next `offset`. All of them stay in memory until they
+  // are read.
   std::string_view PeekBeyond(std::size_t offset) {
     if (Peek().size() == offset) Refill();
     return Peek().substr(offset);
@@ -64,14 +66,14 @@ class Utf8Text final : public std::streambuf {
 
   void ReadChunk() {
     if (!bytes_->good()) return;
-    const std::size_t held = raw_.size();
-    raw_.resize(held + kChunkBytes);
+    const std::size_t kept = raw_.size();
+    raw_.resize(kept + kChunkBytes);
     try {
-      bytes_->read(raw_.data() + held, kChunkBytes);
+      bytes_->read(raw_.data() + kept, kChunkBytes);
     } catch (const std::ios_base::failure&) {
       // A host's stream may be set to throw at its end. Its state says whether that is all.
     }
-    raw_.resize(held + static_cast<std::size_t>(bytes_->gcount()));
+    raw_.resize(kept + static_cast<std::size_t>(bytes_->gcount()));
   }
 
   void Refill() {

@@ -1,3 +1,5 @@
+// Builds a tree of Values for each document from libyaml's events, in one pass. The time is linear
+// in the text and in what its aliases copy, and both the depth and the copying have limits.
 #include <yaml.h>
 
 #include <algorithm>
@@ -23,15 +25,16 @@
 namespace gangfit::manifests {
 namespace {
 
+// The memory and the depth of nesting that a copy of a value adds to a document.
 struct Extent {
   std::size_t bytes = 0;
   std::int64_t depth = 0;
 };
 
-Extent Measure(const Value& value) {
+Extent MeasureExtent(const Value& value) {
   Extent extent{.bytes = sizeof(Value) + value.key.size() + value.text.size()};
   for (const Value& child : value.children) {
-    const Extent below = Measure(child);
+    const Extent below = MeasureExtent(child);
     extent.bytes += below.bytes;
     extent.depth = std::max(extent.depth, below.depth);
   }
@@ -43,6 +46,7 @@ std::string_view View(const yaml_char_t* text) {
   return text == nullptr ? std::string_view() : reinterpret_cast<const char*>(text);
 }
 
+// Parses one stream. It keeps the first fault, and reads no event after that.
 class YamlParser {
  public:
   YamlParser(std::streambuf* text, Origin start, const Sinks* sinks)
@@ -132,7 +136,7 @@ class YamlParser {
     return status_.ok();
   }
 
-  // Both return whether the limit holds.
+  // This and ChargeCopy return whether the parse is still free of faults.
   bool CheckDepth(std::int64_t line, std::int64_t depth) {
     if (depth > limits::kDocumentDepth) {
       Fail(line, detail::Format("nested deeper than the limit of {}", limits::kDocumentDepth));
@@ -170,10 +174,10 @@ class YamlParser {
         ParseMap(depth + 1, value);
       }
     }
-    if (!anchor.empty() && ChargeCopy(value.line, Measure(value))) anchors_[anchor] = value;
+    if (!anchor.empty() && ChargeCopy(value.line, MeasureExtent(value))) anchors_[anchor] = value;
   }
 
-  // The tag lasts until the next event.
+  // Returns those of the current event. The view of the tag lasts until the next event.
   [[nodiscard]] std::pair<std::string, std::string_view> AnchorAndTag() const {
     const auto of = [](const auto& data) {
       return std::pair(std::string(View(data.anchor)), View(data.tag));
@@ -190,7 +194,7 @@ class YamlParser {
       Fail(line, detail::Format("the alias *{} has no complete anchor before it", name));
       return {};
     }
-    const Extent extent = Measure(anchor->second);
+    const Extent extent = MeasureExtent(anchor->second);
     if (!CheckDepth(line, depth + extent.depth) || !ChargeCopy(line, extent)) return {};
     return anchor->second;
   }
@@ -248,7 +252,7 @@ class YamlParser {
     if (!merged.empty()) Merge(std::move(merged), map);
   }
 
-  // The value of a merge key.
+  // Parses the value of a merge key, and adds the maps that it names to `sources`.
   void ParseSources(std::int64_t depth, std::int64_t line, std::vector<Value>& sources) {
     Value value;
     ParseValue(depth, nullptr, value);

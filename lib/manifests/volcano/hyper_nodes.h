@@ -27,11 +27,14 @@
 
 namespace gangfit::manifests {
 
+// The tree of all HyperNodes. Building it costs by the nodes for each member that has a pattern or
+// a label selector, and by one look-up for each exact name.
 class HyperNodes {
  public:
   void Add(const Object& object, const Value& value) { objects_.Add(object, value); }
 
-  // Each node gets a label for each tier, with the name of its HyperNode there.
+  // Adds a topology with a level for each tier, and gives each node a label for each tier with the
+  // name of its HyperNode there. With no HyperNode in the input, the stand-in topology serves.
   absl::Status AddTopology(Collection& out) {
     if (objects_.empty()) {
       TakeStandIn(out);
@@ -42,18 +45,19 @@ class HyperNodes {
       labels_.emplace_back(out.nodes.values[i].labels);
     }
     owners_.resize(labels_.size());
-    absl::Status status =
-        objects_.ForEach([&](const Object& object, const Field& root) { Declare(object, root); });
+    absl::Status status = objects_.ForEach(
+        [&](const Object& object, const Field& root) { DeclareTier(object, root); });
     for (const bool nodes : {false, true}) {
       if (status.ok())
         status = objects_.ForEach(
             [&](const Object& object, const Field& root) { AddMembers(object, root, nodes, out); });
     }
-    if (status.ok()) Label(out);
+    if (status.ok()) LabelNodes(out);
     return status;
   }
 
-  // Hard with no limit, or with the limit of the cluster's root or above, is no rule.
+  // Gives `group` the level of a `networkTopology`. A hard rule with no limit, or with one above
+  // the highest tier, is no rule.
   void Constrain(const Field& rule, Workload& workload, const std::string& path,
                  Group& group) const {
     if (!rule) return;
@@ -85,7 +89,8 @@ class HyperNodes {
         if (level.name == name.Text() || level.key == name.Text()) group.required = level.name;
       }
       if (group.required.empty())
-        Note(workload, path, {{name, detail::Format("the unknown tier name {}", name.Text())}});
+        NoteIgnored(workload, path,
+                    {{name, detail::Format("the unknown tier name {}", name.Text())}});
     }
   }
 
@@ -102,7 +107,7 @@ class HyperNodes {
     }
   };
 
-  // The narrowest level above the node is tier 1.
+  // Takes the tiers from the stand-in topology, whose narrowest level above the node is tier 1.
   void TakeStandIn(const Collection& out) {
     const Topology* const topology =
         out.options->levels.empty() ? nullptr : FindTopology(out, kStandInTopology);
@@ -113,7 +118,7 @@ class HyperNodes {
     }
   }
 
-  void Declare(const Object& object, const Field& root) {
+  void DeclareTier(const Object& object, const Field& root) {
     const std::int64_t tier = root["spec"]["tier"].Required().Integer().value_or(0);
     if (!all_.try_emplace(object.name, HyperNode{object.name, tier}).second)
       root.Refuse("is defined twice");
@@ -139,15 +144,15 @@ class HyperNodes {
       selector.AllowOnly({"exactMatch", "regexMatch", "labelMatch"});
       if (selector.Members().size() != 1)
         selector.Refuse("needs exactly one of exactMatch, regexMatch and labelMatch");
-      if (type == "HyperNode" && !nodes) Adopt(own, selector["exactMatch"]["name"]);
+      if (type == "HyperNode" && !nodes) AddChild(own, selector["exactMatch"]["name"]);
       if (type != "Node" || !nodes) continue;
-      for (const std::size_t node : Select(selector, out)) Own(own, node, selector, out);
+      for (const std::size_t node : Select(selector, out)) AddNode(own, node, selector, out);
     }
   }
 
   // As in Volcano, a HyperNode is selected only by its name, and one that does not exist is passed
   // over.
-  void Adopt(const HyperNode& own, const Field& name) {
+  void AddChild(const HyperNode& own, const Field& name) {
     const auto found = all_.find(name.Text());
     if (found == all_.end()) return;
     HyperNode& child = found->second;
@@ -179,7 +184,9 @@ class HyperNodes {
     return nodes;
   }
 
-  void Own(const HyperNode& own, std::size_t node, const Field& selector, const Collection& out) {
+  // Records that `own` lists the node. Of nested HyperNodes that do, the lowest owns it.
+  void AddNode(const HyperNode& own, std::size_t node, const Field& selector,
+               const Collection& out) {
     const HyperNode*& owner = owners_[node];
     if (owner == nullptr || own.IsUnder(owner)) {
       owner = &own;
@@ -189,7 +196,7 @@ class HyperNodes {
     }
   }
 
-  void Label(Collection& out) {
+  void LabelNodes(Collection& out) {
     Topology topology{"hypernodes"};
     for (auto tier = tiers_.rbegin(); tier != tiers_.rend(); ++tier) {
       if (tier->second.name.empty()) tier->second.name = detail::Format("tier-{}", tier->first);
@@ -209,14 +216,14 @@ class HyperNodes {
     }
   }
 
-  Deferred objects_;
+  DeferredObjects objects_;
   Origin origin_;
   std::string topology_;
   std::map<std::int64_t, Level> tiers_;
   std::set<std::string> tier_names_;
   std::map<std::string, HyperNode> all_;
 
-  // Of the nodes.
+  // These have an entry for each node of the collection.
   std::unordered_map<std::string, std::size_t> positions_;
   std::vector<PodLabels> labels_;
   std::vector<const HyperNode*> owners_;

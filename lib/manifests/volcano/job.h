@@ -26,6 +26,7 @@
 
 namespace gangfit::manifests {
 
+// Turns one Job and its pods into a workload.
 class VolcanoJobReader {
  public:
   static void Read(const Object& object, const Field& root, const HyperNodes& tree,
@@ -100,7 +101,7 @@ class VolcanoJobReader {
     const bool runs_whole = !AnyPending(pods) && std::ssize(pods) >= task.replicas;
     needs_rules_ = needs_rules_ || !runs_whole;
     SetPods(*workload_, name, leaf,
-            {AsAdmitted(field["template"], pods, *workload_, name),
+            {AdmittedTemplate(field["template"], pods, *workload_, name),
              [common = PodLabels(labels),
               has_partitions = task.partition_size > 0](const std::vector<std::int64_t>& copies) {
                PodLabels own = common;
@@ -112,13 +113,13 @@ class VolcanoJobReader {
     IgnorePlacementAnnotations(metadata["annotations"], ignored);
     if (const std::string numa = field["topologyPolicy"].Text(); !numa.empty() && numa != "none")
       ignored.push_back({field["topologyPolicy"], "topologyPolicy"});
-    Note(*workload_, name, ignored);
+    NoteIgnored(*workload_, name, ignored);
     if (!runs_whole || !tree_->empty())
       ReadVolcanoRules(field["partitionPolicy"], *tree_, *workload_, name, leaf);
   }
 
   // Volcano skips the tasks' minimums if the job's is below their sum. What the job needs beyond
-  // those that hold comes from the first tasks.
+  // the minimums that apply comes from the first tasks.
   void SetMinimums(const Field& field) {
     std::int64_t sum = 0;
     std::int64_t all = 0;
@@ -137,7 +138,7 @@ class VolcanoJobReader {
     const auto open = std::count_if(tasks_.begin(), tasks_.end(),
                                     [](const Task& task) { return task.minimum < task.replicas; });
     if (rest > 0 && open > 1 && field.Integer() < all)
-      Note(*workload_, "", {{field, "the choice of which tasks make up the minimum"}});
+      NoteIgnored(*workload_, "", {{field, "the choice of which tasks make up the minimum"}});
     for (std::size_t i = 0; i < tasks_.size(); ++i) {
       Group& leaf = workload_->root().groups[i];
       const std::int64_t pods =
@@ -151,14 +152,14 @@ class VolcanoJobReader {
     }
   }
 
-  // Its name ends in its index within its task.
+  // A pod's name ends in its index within its task.
   void AddMember(const Member& member) {
     const std::string& name = member.pod->name;
     std::int64_t index = 0;
     if (!absl::SimpleAtoi(name.substr(name.rfind('-') + 1), &index)) return;
     for (const Group& leaf : workload_->root().groups) {
       if (leaf.name == member.labels->Find(kVolcanoTaskLabel) && index < leaf.replicas * leaf.pods)
-        Seat(*workload_, member, CopyName(leaf.name, index / leaf.pods), index % leaf.pods);
+        AssignPod(*workload_, member, CopyName(leaf.name, index / leaf.pods), index % leaf.pods);
     }
   }
 

@@ -27,6 +27,8 @@
 
 namespace gangfit::manifests {
 
+// Turns one PodGroup and its pods into a workload. Volcano's minimums overlap and a gang's nest, so
+// it first chooses which pods are needed, and then counts those in each group.
 class VolcanoGroupReader {
  public:
   static void Read(const Object& object, const Field& root, const HyperNodes& tree,
@@ -35,7 +37,7 @@ class VolcanoGroupReader {
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
     NotePluginAnnotations(root, workload);
     VolcanoGroupReader reader(spec, workload);
-    reader.Sort(pods);
+    reader.PartitionPods(pods);
     reader.ChooseNeeded(pods);
     for (const Policy& policy : reader.policies_) reader.AddPolicy(policy);
     reader.AddRoles();
@@ -51,6 +53,7 @@ class VolcanoGroupReader {
     }
   };
 
+  // One entry of `subGroupPolicy`, with the pods that it takes.
   struct Policy {
     Field field;
     std::string name;
@@ -70,7 +73,7 @@ class VolcanoGroupReader {
   }
 
   // A pod joins the first policy whose selector it matches and for whose keys it has values.
-  void Sort(const Members& pods) {
+  void PartitionPods(const Members& pods) {
     for (const Member& pod : pods) {
       const auto takes_it = [&](const Policy& policy) {
         return !policy.keys.empty() && pod.labels->Matches(policy.selector) &&
@@ -89,14 +92,15 @@ class VolcanoGroupReader {
     }
   }
 
-  [[nodiscard]] std::int64_t NeededOf(const Members& pods) const {
+  [[nodiscard]] std::int64_t CountNeeded(const Members& pods) const {
     return std::count_if(pods.begin(), pods.end(),
                          [&](const Member& pod) { return needed_.contains(pod.pod); });
   }
 
-  // Until `count` of them are needed, those that run first. Returns how many it is still short.
-  std::int64_t Need(Members pods, std::int64_t count) {
-    count -= NeededOf(pods);
+  // Marks pods as needed, running ones first, until `count` of `pods` are. Returns how many it is
+  // still short.
+  std::int64_t MarkNeeded(Members pods, std::int64_t count) {
+    count -= CountNeeded(pods);
     PutRunningFirst(pods);
     for (const Member& pod : pods) {
       if (count > 0 && needed_.insert(pod.pod).second) --count;
@@ -110,11 +114,11 @@ class VolcanoGroupReader {
     for (const Policy& policy : policies_) {
       std::int64_t wanted = policy.minimum;
       for (const auto& [values, job] : policy.jobs) {
-        if (wanted-- > 0) Need(job, policy.size);
+        if (wanted-- > 0) MarkNeeded(job, policy.size);
       }
       if (wanted > 0)
-        Note(*workload_, policy.name,
-             {{policy.field, "a minimum of more sub-groups than the input has"}});
+        NoteIgnored(*workload_, policy.name,
+                    {{policy.field, "a minimum of more sub-groups than the input has"}});
     }
     const std::int64_t minimum = spec_["minMember"].Integer(0, limits::kGangPods).value_or(0);
     ChooseForRoles(pods, minimum);
@@ -131,9 +135,10 @@ class VolcanoGroupReader {
       std::erase_if(own, [&](const Member& pod) {
         return pod.labels->Find(kVolcanoTaskLabel) != role.key();
       });
-      if (Need(own, role.Integer().value_or(0)) > 0 && (own.empty() || roles_.size() > 1))
-        Note(*workload_, "",
-             {{role, detail::Format("a minimum of more {} pods than the input has", role.key())}});
+      if (MarkNeeded(own, role.Integer().value_or(0)) > 0 && (own.empty() || roles_.size() > 1))
+        NoteIgnored(
+            *workload_, "",
+            {{role, detail::Format("a minimum of more {} pods than the input has", role.key())}});
     }
   }
 
@@ -144,19 +149,20 @@ class VolcanoGroupReader {
     for (const Policy& policy : policies_) {
       for (const auto& [values, job] : policy.jobs) {
         has_slack = has_slack || std::ssize(job) > policy.size;
-        if (std::ssize(needed_) < minimum) Need(job, policy.size);
+        if (std::ssize(needed_) < minimum) MarkNeeded(job, policy.size);
       }
     }
-    missing_ = Need(pods, minimum);
+    missing_ = MarkNeeded(pods, minimum);
     const auto has_jobs = [](const Policy& policy) { return !policy.jobs.empty(); };
     const bool has_parts =
         std::ssize(roles_) + std::count_if(policies_.begin(), policies_.end(), has_jobs) > 1;
     if ((has_parts || has_slack) && before < needed_.size() && needed_.size() < pods.size())
-      Note(*workload_, "", {{spec_["minMember"], "the choice of which roles make up the minimum"}});
+      NoteIgnored(*workload_, "",
+                  {{spec_["minMember"], "the choice of which roles make up the minimum"}});
     if (missing_ > 0 && (has_parts || roles_.empty()))
-      Note(*workload_, "",
-           {{spec_["minMember"],
-             detail::Format("a minimum of {} with {} in the input", minimum, pods.size())}});
+      NoteIgnored(*workload_, "",
+                  {{spec_["minMember"],
+                    detail::Format("a minimum of {} with {} in the input", minimum, pods.size())}});
   }
 
   // Sub-groups that are alike are copies of one leaf, which the search places far faster.
@@ -170,8 +176,8 @@ class VolcanoGroupReader {
     for (const auto& [values, job] : policy.jobs) {
       all.insert(all.end(), job.begin(), job.end());
       copies.push_back(job);
-      each = std::max(each, NeededOf(job));
-      wanted += NeededOf(job) > 0 ? 1 : 0;
+      each = std::max(each, CountNeeded(job));
+      wanted += CountNeeded(job) > 0 ? 1 : 0;
     }
     const auto is_like_the_first = [&](const Members& job) {
       return job.size() == copies.front().size() && std::ssize(job) >= each;
@@ -187,9 +193,9 @@ class VolcanoGroupReader {
     }
     group.min_groups = wanted;
     for (const auto& [values, job] : policy.jobs) {
-      FillGroup(*workload_, Below(policy.name, values),
+      FillGroup(*workload_, ChildPath(policy.name, values),
                 group.groups.emplace_back(Group{.name = values}), job,
-                std::max(policy.size, NeededOf(job)), policy.field);
+                std::max(policy.size, CountNeeded(job)), policy.field);
     }
   }
 
@@ -197,7 +203,7 @@ class VolcanoGroupReader {
     Group& root = workload_->root();
     if (root.groups.empty() && roles_.size() == 1) {
       const Members& pods = roles_.begin()->second;
-      FillGroup(*workload_, "", root, pods, NeededOf(pods) + missing_, spec_["minMember"]);
+      FillGroup(*workload_, "", root, pods, CountNeeded(pods) + missing_, spec_["minMember"]);
       return;
     }
     for (const auto& [role, pods] : roles_) {
@@ -206,7 +212,7 @@ class VolcanoGroupReader {
                       [&](const Policy& policy) { return policy.name == name; }))
         name += "-rest";
       FillGroup(*workload_, name, root.groups.emplace_back(Group{.name = name}), pods,
-                NeededOf(pods), spec_["minMember"]);
+                CountNeeded(pods), spec_["minMember"]);
     }
   }
 

@@ -14,7 +14,8 @@ namespace gangfit::manifests {
 
 inline constexpr const char* kVolcanoTaskLabel = "volcano.sh/task-spec";
 
-// A Volcano object's `networkTopology` and `deviceTopology`.
+// Gives `group` the `networkTopology` and `deviceTopology` of `owner`, unless the workload has no
+// pod to place.
 inline void ReadVolcanoRules(const Field& owner, const HyperNodes& tree, Workload& workload,
                              const std::string& path, Group& group) {
   if (workload.leaves.empty()) return;

@@ -37,12 +37,12 @@ class VolcanoDialect final : public Dialect {
   absl::Status Finish(Collection& out) override {
     absl::Status status =
         ForEachOwner(jobs_, {"volcano.sh/job-name"}, out,
-                     [&](const Object& object, const Field& root, const Owned& pods) {
+                     [&](const Object& object, const Field& root, const OwnedPods& pods) {
                        VolcanoJobReader::Read(object, root, tree_, pods.free, out);
                      });
     if (!status.ok()) return status;
     return ForEachOwner(groups_, {kVolcanoGroupKey}, out,
-                        [&](const Object& object, const Field& root, Owned& pods) {
+                        [&](const Object& object, const Field& root, OwnedPods& pods) {
                           for (const Field& owner : root["metadata"]["ownerReferences"].Items())
                             pods.is_taken =
                                 pods.is_taken ||
@@ -55,8 +55,8 @@ class VolcanoDialect final : public Dialect {
 
  private:
   HyperNodes tree_;
-  Deferred jobs_;
-  Deferred groups_;
+  DeferredObjects jobs_;
+  DeferredObjects groups_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "lib/manifests/fields/repulsions.h"
+#include "lib/manifests/fields/anti_affinity.h"
 
 #include <algorithm>
 #include <optional>
@@ -24,7 +24,7 @@ bool IsInNamespaces(const PodLabels& labels, const std::vector<std::string>& nam
 
 }  // namespace
 
-void Repulsions::Add(const std::string& pod, const PodLabels& labels, const Field& spec) {
+void RunningAntiAffinity::Add(const std::string& pod, const PodLabels& labels, const Field& spec) {
   for (const Field& field : spec["affinity"]["podAntiAffinity"][kRequiredAffinity].Items()) {
     const Field selector = field["labelSelector"];
     if (!selector) continue;  // selects no pod
@@ -49,8 +49,8 @@ void Repulsions::Add(const std::string& pod, const PodLabels& labels, const Fiel
   }
 }
 
-std::optional<std::string> Repulsions::Find(const PodLabels& labels,
-                                            const std::vector<PodTerm>& own) const {
+std::optional<std::string> RunningAntiAffinity::Find(const PodLabels& labels,
+                                                     const std::vector<PodTerm>& own) const {
   for (const auto& entry : terms_) {
     const Term& term = entry.second;
     if (!IsInNamespaces(labels, term.namespaces)) continue;
