@@ -18,13 +18,14 @@
 
 namespace gangfit::capi {
 
+// Returns the value, or throws its error with `name` before it.
 template <typename T>
 T OrRefuse(absl::StatusOr<T> read, std::string_view name) {
   if (!read.ok()) Refuse("{}: {}", name, detail::CauseOf(read.status()));
   return *std::move(read);
 }
 
-// A scenario that may have only these keys.
+// Reads a scenario that may have only these keys.
 inline Scenario ReadPart(std::string_view json, std::string_view name,
                          std::initializer_list<std::string_view> keys) {
   const auto read = [&](const Field& root) {
@@ -73,6 +74,7 @@ inline DeviceSettings ReadDeviceSettings(std::string_view json) {
   return OrRefuse(ReadJson(json, read), "device_settings_json");
 }
 
+// The arguments of Cluster::Reconcile.
 struct Observation {
   std::string provider;
   std::vector<Allocation> observed;

@@ -37,6 +37,7 @@ namespace {
 constexpr gangfit_error kOutOfMemory = {GANGFIT_RESOURCE_EXHAUSTED, "out of memory"};
 constexpr gangfit_error kUnexpected = {GANGFIT_INTERNAL, "unexpected exception"};
 
+// An error together with the memory of its message.
 struct OwnedError : gangfit_error {
   std::string storage;
 };

@@ -30,6 +30,7 @@ Enum ReadEnum(const std::array<Enum, kCount>& table, std::uint64_t value, std::s
   return table.at(value);
 }
 
+// Reads an optional number. Without its flag it must be 0, so that a forgotten flag drops no rule.
 template <typename Number>
 std::optional<Number> ReadFlagged(Number value, std::uint64_t flag, std::string_view name) {
   if (flag != 0) return value;
@@ -43,7 +44,7 @@ void InsertOnce(std::map<std::string, Value>& map, std::string key, Value value)
   if (!is_new) Refuse("\"{}\" is repeated", absl::Utf8SafeCHexEscape(entry->first));
 }
 
-// What a batch of changes and a gang have in common.
+// Reads the labels, amounts and shares that both a batch of changes and a gang have.
 class MapReader {
  public:
   template <typename Message>

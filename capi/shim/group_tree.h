@@ -15,7 +15,7 @@
 
 namespace gangfit::capi {
 
-// What Changes::gangs keeps.
+// Reads the fields of one group that Changes::gangs keeps.
 inline Group ReadOutline(const Strings& text, const gangfit_group& record) {
   const std::uint32_t flags = record.flags;
   RequireKnownFlags(flags, GANGFIT_GROUP_HAS_MIN_REPLICAS | GANGFIT_GROUP_HAS_MIN_PODS |
@@ -38,7 +38,8 @@ inline Group ReadOutline(const Strings& text, const gangfit_group& record) {
   return group;
 }
 
-// `read` gives one group, without its children. Parents count from the start of the range.
+// Returns the root of the groups in `range`. `read` returns one group, without its children. A
+// record's parent counts from the start of the range.
 template <typename Read>
 Group ReadTree(const Records<gangfit_group>& records, gangfit_range range, const Read& read) {
   if (range.count == 0) Refuse("groups is empty");

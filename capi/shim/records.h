@@ -35,6 +35,7 @@ template <typename... Args>
   RefuseErased(format, fmt::make_format_args(args...));
 }
 
+// Returns what the pointer points to, or refuses a null one by `name`.
 template <typename T>
 T& Require(T* pointer, std::string_view name) {
   if (pointer == nullptr) Refuse("{} is null", name);
@@ -88,6 +89,8 @@ class Records {
 
   [[nodiscard]] gangfit_range All() const { return {0, static_cast<std::uint32_t>(array_.count)}; }
 
+  // Calls `visit` on a copy of each record of the range, and puts the record's index before
+  // whatever it refuses.
   template <typename Visit>
   void ForEach(gangfit_range range, Visit visit) const {
     const std::size_t end = End(range);
@@ -100,6 +103,7 @@ class Records {
     }
   }
 
+  // Returns a vector of what `convert` makes of each record of the range.
   template <typename Convert>
   [[nodiscard]] auto Map(gangfit_range range, Convert convert) const {
     std::vector<std::invoke_result_t<Convert, Record>> values;
@@ -121,7 +125,8 @@ class Records {
   std::string_view name_;
 };
 
-// Whether it has eight bytes or more, all ASCII, as most names do. It reads a word at a time.
+// Returns whether the text has eight bytes or more, all ASCII, as most names do. It reads a word at
+// a time.
 inline bool IsLongAscii(std::string_view text) {
   std::uint64_t bits = 0;
   if (text.size() < sizeof(bits)) return false;
@@ -133,7 +138,7 @@ inline bool IsLongAscii(std::string_view text) {
   return (bits & 0x8080808080808080U) == 0;
 }
 
-// By RFC 3629: no overlong form, no surrogate, nothing above U+10FFFF.
+// Checks by RFC 3629: no overlong form, no surrogate, nothing above U+10FFFF.
 inline bool IsUtf8(std::string_view text) {
   if (IsLongAscii(text)) return true;
   for (std::size_t at = 0; at < text.size();) {

@@ -68,7 +68,7 @@ void ReadLocalDomains(const Field& root, std::vector<Device>& devices) {
   }
 }
 
-// It states facts and no rules, so a key of a later revision can be passed over.
+// An inventory states facts and no rules, so a key of a later revision can be passed over.
 DeviceInventory ReadInventory(const Field& root) {
   const Field version = root["apiVersion"].Required();
   if (version.TextView() != kInventoryVersion) {

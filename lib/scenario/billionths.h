@@ -1,3 +1,4 @@
+// Quantities at the precision at which Kubernetes adds up a pod's requests.
 #pragma once
 
 #include <string_view>
@@ -7,7 +8,8 @@
 
 namespace gangfit {
 
-// A quantity as Kubernetes reads it: in billionths, rounded up. It refuses what ParseQuantity does.
+// Returns a quantity as Kubernetes reads it: in billionths, rounded up. It refuses what
+// ParseQuantity does.
 absl::StatusOr<absl::int128> ParseBillionths(std::string_view resource, std::string_view text);
 
 }  // namespace gangfit

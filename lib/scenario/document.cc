@@ -90,7 +90,7 @@ Field Document::root() { return {this, root_}; }
 
 Field::operator bool() const { return missing_key_.empty() && value_->kind != Value::Kind::kNull; }
 
-bool Field::Holds(Value::Kind kind) const {
+bool Field::HasKind(Value::Kind kind) const {
   if (!*this) return false;
   if (value_->kind == kind) return true;
   const bool scalar = value_->kind == Value::Kind::kScalar;
@@ -101,7 +101,7 @@ bool Field::Holds(Value::Kind kind) const {
 
 Field Field::operator[](std::string_view key) const {
   if (!missing_key_.empty()) return *this;
-  const Value* child = Holds(Value::Kind::kMap) ? value_->Find(key) : nullptr;
+  const Value* child = HasKind(Value::Kind::kMap) ? value_->Find(key) : nullptr;
   return child != nullptr ? Field(document_, child) : Field(document_, value_, key);
 }
 
@@ -112,7 +112,7 @@ Field Field::Required() const {
 
 std::vector<Field> Field::Children(Value::Kind kind) const {
   std::vector<Field> fields;
-  if (!Holds(kind)) return fields;
+  if (!HasKind(kind)) return fields;
   fields.reserve(value_->children.size());
   for (const Value& child : value_->children) fields.push_back({document_, &child});
   return fields;
@@ -129,7 +129,7 @@ std::vector<Field> Field::Members() const { return Children(Value::Kind::kMap); 
 std::string Field::Text() const { return std::string(TextView()); }
 
 std::string_view Field::TextView() const {
-  return Holds(Value::Kind::kScalar) ? value_->text : std::string_view();
+  return HasKind(Value::Kind::kScalar) ? value_->text : std::string_view();
 }
 
 std::vector<std::string> Field::Texts() const {
@@ -139,7 +139,7 @@ std::vector<std::string> Field::Texts() const {
 }
 
 std::optional<bool> Field::Bool() const {
-  if (!Holds(Value::Kind::kScalar)) return std::nullopt;
+  if (!HasKind(Value::Kind::kScalar)) return std::nullopt;
   // YAML 1.1's spellings, which kubectl accepts too.
   for (const char* yes : {"true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"}) {
     if (value_->text == yes) return true;
@@ -152,7 +152,7 @@ std::optional<bool> Field::Bool() const {
 }
 
 std::optional<double> Field::Number() const {
-  if (!Holds(Value::Kind::kScalar)) return std::nullopt;
+  if (!HasKind(Value::Kind::kScalar)) return std::nullopt;
   double number = 0;
   if (absl::SimpleAtod(value_->text, &number) && std::isfinite(number)) return number;
   Refuse("{} is not a number", spelling::Quote(value_->text));
@@ -160,7 +160,7 @@ std::optional<double> Field::Number() const {
 }
 
 std::optional<absl::Time> Field::Time() const {
-  if (!Holds(Value::Kind::kScalar)) return std::nullopt;
+  if (!HasKind(Value::Kind::kScalar)) return std::nullopt;
   absl::Time time;
   // The RFC allows a space for the T, and YAML writers put one there.
   if ((absl::ParseTime(absl::RFC3339_full, value_->text, &time, nullptr) ||
@@ -172,7 +172,7 @@ std::optional<absl::Time> Field::Time() const {
 }
 
 std::optional<std::int64_t> Field::Integer(std::int64_t min, std::int64_t max) const {
-  if (!Holds(Value::Kind::kScalar)) return std::nullopt;
+  if (!HasKind(Value::Kind::kScalar)) return std::nullopt;
   const std::string& text = value_->text;
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);

@@ -28,8 +28,8 @@
 
 namespace gangfit {
 
-// A scalar keeps its spelling and has no type, so no digit of a number is lost and the label
-// `rack: 01` stays "01".
+// One scalar, list or map of a document. A scalar keeps its spelling and has no type, so no digit
+// of a number is lost and the label `rack: 01` stays "01".
 struct Value {
   enum class Kind { kNull, kScalar, kList, kMap };
 
@@ -39,19 +39,20 @@ struct Value {
   std::string text;       // of a scalar
   std::vector<Value> children;
 
-  // What a parser should reserve for a list or map that comes after `sibling`, which may be null.
+  // Returns the capacity that a parser should give a list or map that comes after `sibling`, which
+  // may be null.
   static std::size_t LikelyChildren(const Value* sibling) {
     constexpr std::size_t kUsual = 4;
     const bool is_like = sibling != nullptr && sibling->key.empty() && !sibling->children.empty();
     return is_like ? std::min(sibling->children.size(), 2 * kUsual) : kUsual;
   }
 
-  // The child under this key, or null.
+  // Returns the child under this key, or null. It scans the children.
   [[nodiscard]] const Value* Find(std::string_view child_key) const;
 };
 
-// Is offered each element of a document's top-level `items` as soon as it is parsed, with the
-// document so far. An element for which it returns true is left out of the tree.
+// A sink is offered each element of a document's top-level `items` as soon as it is parsed, with
+// the document so far. An element for which it returns true is left out of the tree.
 using ItemSink = std::function<absl::StatusOr<bool>(const Value& document, const Value& item)>;
 
 // Parses one JSON value and leaves what follows it unread. `position` is where the text starts,
@@ -85,9 +86,9 @@ class Document {
 class Field {
  public:
   explicit operator bool() const;
-  // `key` must outlive the result.
+  // Returns the member of a map, which may be absent. `key` must outlive the result.
   [[nodiscard]] Field operator[](std::string_view key) const;
-  // This field; fails the document if it is absent.
+  // Returns this field, and fails the document if it is absent.
   [[nodiscard]] Field Required() const;
 
   [[nodiscard]] std::vector<Field> Items() const;    // of a list
@@ -103,13 +104,13 @@ class Field {
   [[nodiscard]] std::optional<double> Number() const;    // finite
   [[nodiscard]] std::optional<absl::Time> Time() const;  // RFC 3339, and finite
 
-  // What scenarios and Kubernetes objects spell alike.
+  // These read what scenarios and Kubernetes objects spell alike.
   [[nodiscard]] Labels AsLabels() const;
   [[nodiscard]] Resources AsResources(Rounding rounding) const;
   [[nodiscard]] std::vector<Taint> AsTaints() const;
   [[nodiscard]] std::vector<Toleration> AsTolerations() const;
   [[nodiscard]] AffinityTerm AsRequirements() const;
-  // Lists as a scenario has them.
+  // These read lists as a scenario has them.
   [[nodiscard]] std::vector<DeviceLink> AsDeviceLinks() const;
   [[nodiscard]] std::vector<DeviceUse> AsDeviceUses() const;
   [[nodiscard]] std::vector<Device> AsDevices() const;
@@ -126,9 +127,11 @@ class Field {
   void Refuse(fmt::format_string<First, Rest...> format, First&& first, Rest&&... rest) const {
     RefuseErased(format, fmt::make_format_args(first, rest...));
   }
-  // The same for what a parser has said of this field, unless that has run out of memory.
+  // The same for a parser's refusal of this field. If the parser ran out of memory, it throws
+  // std::bad_alloc.
   void Refuse(const absl::Status& fault) const;
-  // As in `job.yaml:7: gangs[llm].groups[decode].pods: <cause>`. Costs by the document's size.
+  // Returns a message such as `job.yaml:7: gangs[llm].groups[decode].pods: <cause>`. It costs by
+  // the document's size.
   [[nodiscard]] std::string Describe(std::string_view cause) const;
 
   [[nodiscard]] std::string_view key() const;
@@ -139,7 +142,8 @@ class Field {
   Field(Document* document, const Value* value, std::string_view missing_key = {})
       : document_(document), value_(value), missing_key_(missing_key) {}
   void RefuseErased(fmt::string_view format, fmt::format_args args) const;
-  [[nodiscard]] bool Holds(Value::Kind kind) const;
+  // Returns whether the field is present and of that kind. Another kind fails the document.
+  [[nodiscard]] bool HasKind(Value::Kind kind) const;
   [[nodiscard]] std::vector<Field> Children(Value::Kind kind) const;
 
   Document* document_;
@@ -150,7 +154,7 @@ class Field {
 // Calls `visit` on the root of a JSON text, and returns the first fault of the text or its fields.
 absl::Status VisitJson(std::string_view text, absl::FunctionRef<void(const Field& root)> visit);
 
-// What `read` makes of the root of a JSON text, or the first fault.
+// Returns what `read` makes of the root of a JSON text, or the first fault.
 template <typename Read>
 auto ReadJson(std::string_view text, Read read)
     -> absl::StatusOr<decltype(read(std::declval<Field>()))> {

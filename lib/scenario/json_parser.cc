@@ -1,3 +1,5 @@
+// Builds a tree of Values from the events of nlohmann's parser, in one pass and with a limit on
+// depth.
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -60,6 +62,7 @@ class LineCountingIterator {
   LineCount* lines_ = nullptr;
 };
 
+// Takes the parser's events. Each method returns false to end the parse after a fault.
 class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
  public:
   JsonTreeBuilder(std::string file, const LineCount* lines, const ItemSink* sink)

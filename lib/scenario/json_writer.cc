@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "nlohmann/json.hpp"
 
 namespace gangfit::encoding {
@@ -46,12 +47,14 @@ Json::Json(std::uint64_t number) : scalar_(std::to_string(number)) {}
 Json Json::List() { return std::vector<Json>(); }
 
 Json& Json::operator[](std::string_view key) {
+  GANGFIT_ASSERT(!is_list_ && scalar_.empty());
   const auto found = std::find(keys_.begin(), keys_.end(), key);
   if (found == keys_.end()) return Add(key);
   return children_[static_cast<std::size_t>(found - keys_.begin())];
 }
 
 void Json::push_back(Json item) {
+  GANGFIT_ASSERT(keys_.empty() && scalar_.empty());
   is_list_ = true;
   children_.push_back(std::move(item));
 }

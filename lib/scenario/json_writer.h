@@ -11,7 +11,7 @@
 
 namespace gangfit::encoding {
 
-// A map keeps its keys in the order in which they were set.
+// A scalar, a list or a map. A map keeps its keys in the order in which they were set.
 class Json {
  public:
   struct Member;
@@ -48,10 +48,10 @@ class Json {
   }
   // NOLINTEND(google-explicit-constructor)
 
-  // Of a map. A new key starts as an empty map.
+  // Returns the member of a map, after a scan of its keys. A new key starts as an empty map.
   Json& operator[](std::string_view key);
 
-  // An empty map becomes a list.
+  // Appends to a list. An empty map becomes a list.
   void push_back(Json item);
   std::vector<Json>& items() { return children_; }
 
@@ -71,7 +71,7 @@ struct Json::Member {
   Json value;
 };
 
-// On one line. Bytes that are not UTF-8 become U+FFFD.
+// Returns the value on one line. Bytes that are not UTF-8 become U+FFFD.
 std::string JsonText(const Json& json);
 
 }  // namespace gangfit::encoding

@@ -8,11 +8,12 @@
 
 namespace gangfit::reading {
 
-inline absl::Time Until(const Field& map) {
+inline absl::Time ReadUntil(const Field& map) {
   return map["until"].Required().Time().value_or(absl::Time());
 }
 
-inline void Keys(const Field& field, Group& group) {
+// Reads `exclusive` and `together`.
+inline void ReadKeyedRules(const Field& field, Group& group) {
   if (const Field rule = field["exclusive"]) {
     rule.AllowOnly({"level", "key", "owner"});
     group.exclusive = {rule["level"].Required().Text(), rule["key"].Required().Text(),
@@ -24,27 +25,28 @@ inline void Keys(const Field& field, Group& group) {
   }
 }
 
-inline void RoomToGrow(const Field& field, Group& group) {
+inline void ReadGrowth(const Field& field, Group& group) {
   group.max_replicas = field["maxReplicas"].Integer(1).value_or(0);
   group.max_pods = field["maxPods"].Integer(1).value_or(0);
   group.spares = field["spares"].Integer().value_or(0);
 }
 
-inline void Lifetime(const Field& field, Gang& gang) {
+inline void ReadLifetime(const Field& field, Gang& gang) {
   gang.hold_until = field["holdUntil"].Time();
   gang.repair = field["repair"].Bool().value_or(false);
   if (const Field wait = field["wait"]) {
     wait.AllowOnly({"score", "until"});
-    gang.wait = {wait["score"].Required().Number().value_or(1), Until(wait)};
+    gang.wait = {wait["score"].Required().Number().value_or(1), ReadUntil(wait)};
   }
 }
 
-inline void HoldsAndClock(const Field& root, Scenario& scenario) {
+inline void ReadHoldsAndClock(const Field& root, Scenario& scenario) {
   scenario.now = root["now"].Time();
   for (const Field& entry : root["holds"].Items()) {
     entry.AllowOnly({"gang", "priority", "nodes", "until", "closed"});
-    scenario.holds.push_back({entry["gang"].Required().Text(), Int32(entry["priority"]).value_or(0),
-                              entry["nodes"].Required().Texts(), Until(entry),
+    scenario.holds.push_back({entry["gang"].Required().Text(),
+                              ReadInt32(entry["priority"]).value_or(0),
+                              entry["nodes"].Required().Texts(), ReadUntil(entry),
                               entry["closed"].Bool().value_or(false)});
   }
 }

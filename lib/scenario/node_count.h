@@ -13,9 +13,11 @@
 
 namespace gangfit {
 
+// Tracks only strings and the depth of brackets, and counts the entries under the top-level key
+// "nodes".
 class NodeCount {
  public:
-  // Takes the next part of the document. False once there is no more to learn.
+  // Takes the next part of the document. Returns false once there is no more to learn.
   bool Feed(std::string_view text) {
     for (std::size_t i = 0; i < text.size() && !is_over_; ++i) {
       if (in_string_) {

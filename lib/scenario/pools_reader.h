@@ -13,19 +13,19 @@
 
 namespace gangfit::reading {
 
-inline std::int32_t EvictionCost(const Field& field) {
+inline std::int32_t ReadEvictionCost(const Field& field) {
   return static_cast<std::int32_t>(
       field.Integer(0, std::numeric_limits<std::int32_t>::max()).value_or(1));
 }
 
-inline std::map<std::string, double> Numbers(const Field& map) {
+inline std::map<std::string, double> ReadNumbers(const Field& map) {
   std::map<std::string, double> numbers;
   for (const Field& entry : map.Members())
     numbers[std::string(entry.key())] = entry.Required().Number().value_or(0);
   return numbers;
 }
 
-inline PoolSetup Setup(const Field& root) {
+inline PoolSetup ReadPoolSetup(const Field& root) {
   PoolSetup setup;
   for (const Field& entry : root["pools"].Items()) {
     entry.AllowOnly({"name", "awayPools"});
@@ -34,18 +34,19 @@ inline PoolSetup Setup(const Field& root) {
   for (const Field& entry : root["queues"].Items()) {
     entry.AllowOnly({"name", "weight", "limits"});
     setup.queues.push_back({entry["name"].Required().Text(), entry["weight"].Number().value_or(1),
-                            Numbers(entry["limits"])});
+                            ReadNumbers(entry["limits"])});
   }
   const Field rules = root["fairShare"];
   rules.AllowOnly({"protectedFraction", "resources"});
-  setup.fair_share = {rules["protectedFraction"].Number().value_or(1), Numbers(rules["resources"])};
+  setup.fair_share = {rules["protectedFraction"].Number().value_or(1),
+                      ReadNumbers(rules["resources"])};
   return setup;
 }
 
-// What a gang's root says of them.
-inline void Standing(const Field& field, GangRequest& request) {
+// Reads what a gang's root says of its priority, eviction, queue and pools.
+inline void ReadPriorityAndPools(const Field& field, GangRequest& request) {
   Gang& gang = request.gang;
-  gang.priority = Int32(field["priority"]).value_or(0);
+  gang.priority = ReadInt32(field["priority"]).value_or(0);
   gang.preempt = field["preempt"].Bool().value_or(false);
   gang.preemptible = field["preemptible"].Bool().value_or(true);
   gang.queue = field["queue"].Text();
@@ -53,15 +54,15 @@ inline void Standing(const Field& field, GangRequest& request) {
   if (field["pools"] && gang.pools.empty()) field["pools"].Refuse("is empty; leave it out for all");
   for (const Field& entry : field["away"].Items()) {
     entry.AllowOnly({"tolerations", "priority"});
-    gang.away.push_back(
-        {entry["tolerations"].AsTolerations(), Int32(entry["priority"].Required()).value_or(0)});
+    gang.away.push_back({entry["tolerations"].AsTolerations(),
+                         ReadInt32(entry["priority"].Required()).value_or(0)});
   }
   if (!field["candidates"]) return;
   auto& candidates = request.options.candidates.emplace();
   for (const Field& entry : field["candidates"].Items()) {
     entry.AllowOnly({"pod", "rank", "cost"});
-    candidates.push_back({entry["pod"].Required().Text(), Int32(entry["rank"]).value_or(0),
-                          EvictionCost(entry["cost"])});
+    candidates.push_back({entry["pod"].Required().Text(), ReadInt32(entry["rank"]).value_or(0),
+                          ReadEvictionCost(entry["cost"])});
   }
 }
 

@@ -1,3 +1,7 @@
+// Converts Kubernetes quantities exactly. The text becomes decimal digits and a power of ten, a
+// binary suffix multiplies the digits, and rounding comes last. The time is linear in the text.
+#include "gangfit/quantity.h"
+
 #include <algorithm>
 #include <charconv>
 #include <cstddef>
@@ -11,7 +15,6 @@
 #include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
 #include "gangfit/detail/base/errors.h"
-#include "gangfit/quantity.h"
 #include "lib/scenario/billionths.h"
 #include "lib/scenario/spelling.h"
 
@@ -25,7 +28,7 @@ struct Decimal {
   std::int64_t exponent = 0;
 };
 
-// Returns whether the sign was a minus.
+// Removes a leading sign, and returns whether it was a minus.
 bool TakeSign(std::string_view& text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
@@ -48,6 +51,8 @@ void MultiplyBy1024(std::string& digits) {
   digits.insert(0, std::to_string(carry));
 }
 
+// Scales the number by a suffix such as "m", "Gi" or "e3". Returns false if it is none of those
+// kinds.
 bool ApplySuffix(std::string_view suffix, Decimal& number) {
   if (suffix.empty()) return true;
   if (suffix.size() == 1) {
@@ -102,7 +107,8 @@ std::optional<absl::int128> RoundDecimal(const Decimal& number, Rounding roundin
   return exact || rounding == Rounding::kDown ? amount : amount + 1;
 }
 
-// In units of 10^-`places`, which are no larger than those that Resources has for `resource`.
+// Returns the amount in units of 10^-`places`, which must be no larger than those that Resources
+// has for `resource`.
 absl::StatusOr<absl::int128> ParseScaled(std::string_view resource, std::string_view text,
                                          int places, Rounding rounding) {
   const auto refuse = [text](std::string_view cause) {

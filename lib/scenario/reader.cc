@@ -1,3 +1,5 @@
+// Reads a scenario from its parsed document. It checks only the form; lib/validate checks the
+// meaning.
 #include "lib/scenario/reader.h"
 
 #include <cstdint>
@@ -29,7 +31,7 @@ void RefuseBlankKeys(const Field& map) {
   for (const Field& member : map.Members()) static_cast<void>(member.Required());
 }
 
-std::int32_t ReadInt32(const Field& field) { return reading::Int32(field).value_or(0); }
+std::int32_t ReadInt32OrZero(const Field& field) { return reading::ReadInt32(field).value_or(0); }
 
 Topology ReadTopologyEntry(const Field& field) {
   field.AllowOnly({"name", "levels"});
@@ -52,8 +54,8 @@ Device ReadDeviceEntry(const Field& field) {
       .fabrics = field["fabrics"].Texts(),
       .healthy = field["healthy"].Bool().value_or(true),
       .model = field["model"].Text(),
-      .memory = reading::Quantity(field["memory"], Rounding::kDown).value_or(0),
-      .slots = reading::Int32(field["slots"]).value_or(Device().slots),
+      .memory = reading::ReadQuantity(field["memory"], Rounding::kDown).value_or(0),
+      .slots = reading::ReadInt32(field["slots"]).value_or(Device().slots),
       .partitions = field["partitions"].Text(),
       .templates = field["templates"].Text(),
   };
@@ -108,12 +110,12 @@ Pod ReadPodEntry(const Field& field) {
       .state = spelling::Read<PodState>(field["state"], spelling::kPodStates),
       .gang = field["gang"].Text(),
       .group = field["group"].Text(),
-      .index = ReadInt32(field["index"]),
+      .index = ReadInt32OrZero(field["index"]),
       .devices = field["devices"].AsDeviceUses(),
       .shares = field["share"].AsShares(),
-      .priority = ReadInt32(field["priority"]),
+      .priority = ReadInt32OrZero(field["priority"]),
       .preemptible = field["preemptible"].Bool().value_or(true),
-      .eviction_cost = reading::EvictionCost(field["evictionCost"]),
+      .eviction_cost = reading::ReadEvictionCost(field["evictionCost"]),
       .queue = field["queue"].Text(),
       .pool = field["pool"].Text(),
       .guest = field["guest"].Bool().value_or(false),
@@ -176,8 +178,8 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
       .fabric = spelling::Read<DeviceRule>(field["fabric"], spelling::kDeviceRules),
       .device_resources = field["deviceResources"].Texts(),
   };
-  reading::Keys(field, group);
-  reading::RoomToGrow(field, group);
+  reading::ReadKeyedRules(field, group);
+  reading::ReadGrowth(field, group);
   for (const Field& term : field["nodeAffinity"].Items()) {
     group.node_affinity.push_back(term.AsRequirements());
   }
@@ -187,6 +189,7 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
   return group;
 }
 
+// Reads a group of `runningGangs`, which has only what Changes::gangs keeps.
 Group ReadOutlineEntry(const Field& field) {
   field.AllowOnly({"name", "groups", "minGroups", "pods", "minPods", "replicas", "minReplicas",
                    "topology", "exclusive", "together"});
@@ -194,7 +197,7 @@ Group ReadOutlineEntry(const Field& field) {
               field["minReplicas"].Integer(),  field["pods"].Integer().value_or(0),
               field["minPods"].Integer(),      field["minGroups"].Integer()};
   group.topology = field["topology"].Text();
-  reading::Keys(field, group);
+  reading::ReadKeyedRules(field, group);
   for (const Field& child : field["groups"].Items())
     group.groups.push_back(ReadOutlineEntry(child));
   return group;
@@ -203,8 +206,8 @@ Group ReadOutlineEntry(const Field& field) {
 GangRequest ReadGangEntry(const Field& field) {
   GangRequest request;
   request.gang.root = ReadGroupEntry(field, /*is_root=*/true);
-  reading::Standing(field, request);
-  reading::Lifetime(field, request.gang);
+  reading::ReadPriorityAndPools(field, request);
+  reading::ReadLifetime(field, request.gang);
   for (const Field& entry : field["masks"].Items()) {
     entry.AllowOnly({"group", "deny", "allow"});
     RefuseBlankKeys(entry);
@@ -229,7 +232,7 @@ std::vector<DeviceLink> Field::AsDeviceLinks() const {
     entry.AllowOnly({"a", "b", "score"});
     links.push_back({.a = entry["a"].Required().Text(),
                      .b = entry["b"].Required().Text(),
-                     .score = ReadInt32(entry["score"].Required())});
+                     .score = ReadInt32OrZero(entry["score"].Required())});
   }
   return links;
 }
@@ -238,8 +241,8 @@ std::vector<DeviceUse> Field::AsDeviceUses() const {
   std::vector<DeviceUse> uses;
   for (const Field& entry : Items()) {
     entry.AllowOnly({"id", "start", "template"});
-    uses.push_back(
-        {entry["id"].Required().Text(), reading::Int32(entry["start"]), entry["template"].Text()});
+    uses.push_back({entry["id"].Required().Text(), reading::ReadInt32(entry["start"]),
+                    entry["template"].Text()});
   }
   return uses;
 }
@@ -251,9 +254,9 @@ std::vector<Device> Field::AsDevices() const {
 }
 
 std::vector<Share> Field::AsShares() const {
-  if (*this && value_->kind == Value::Kind::kMap) return {reading::OneShare(*this)};
+  if (*this && value_->kind == Value::Kind::kMap) return {reading::ReadShare(*this)};
   std::vector<Share> shares;
-  for (const Field& entry : Items()) shares.push_back(reading::OneShare(entry));
+  for (const Field& entry : Items()) shares.push_back(reading::ReadShare(entry));
   return shares;
 }
 
@@ -295,9 +298,9 @@ Scenario ReadScenario(const Field& root) {
   }
 
   Scenario scenario;
-  reading::TablesAndMix(root, scenario);
-  scenario.pool_setup = reading::Setup(root);
-  reading::HoldsAndClock(root, scenario);
+  reading::ReadTablesAndMix(root, scenario);
+  scenario.pool_setup = reading::ReadPoolSetup(root);
+  reading::ReadHoldsAndClock(root, scenario);
   for (const Field& entry : root["runningGangs"].Items())
     scenario.running_gangs.push_back(ReadOutlineEntry(entry));
   for (const Field& entry : root["topologies"].Items()) {

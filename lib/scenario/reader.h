@@ -1,4 +1,4 @@
-// The scenario reader, for those who have parsed the document themselves.
+// The scenario reader, for callers that have parsed the document themselves.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace gangfit {
 
-// The document's status then has any fault. Lists keep their order.
+// Reads a scenario, with each list in the document's order. A fault goes to the document's status.
 Scenario ReadScenario(const Field& root);
 
 // What a running member's entry leaves out, for its leaf and its gang to supply.
@@ -25,11 +25,13 @@ struct Omissions {
   bool queue = false;
 };
 
+// Supplies what running members left out, from the gangs that it has been given.
 class MemberDefaults {
  public:
   // Borrows the gang. Of two with one name, the first counts.
   void Add(const Gang& gang);
-  // Returns false, and changes nothing, if no gang has such a member.
+  // Sets the omitted fields from the member's leaf and gang. Returns false, and changes nothing, if
+  // no gang has such a member.
   bool Fill(const Omissions& omitted, Pod& member) const;
 
  private:

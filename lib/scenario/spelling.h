@@ -28,7 +28,8 @@ inline constexpr std::array<std::string_view, 3> kSharePolicies = {"leastFragmen
 // The format has no word for DeviceRule::kNone: the key is left out.
 inline constexpr std::array<std::string_view, 3> kDeviceRules = {"", "preferred", "required"};
 
-// Cuts a long value short, so that a wrong file does not become the message.
+// Returns the text in quotes. It cuts a long one short, so that a wrong file does not become the
+// message.
 std::string Quote(std::string_view text);
 
 template <typename Enum, std::size_t N>

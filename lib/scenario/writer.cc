@@ -187,7 +187,8 @@ bool HasShares(const Group& group) {
   return !group.shares.empty() || std::any_of(group.groups.begin(), group.groups.end(), HasShares);
 }
 
-// With the defaults that would otherwise be read as its gang's values.
+// Encodes a pod of a pending gang. It also writes the default values that a reader would otherwise
+// take from the gang.
 Json EncodeMember(const Pod& pod, const Gang& gang) {
   Json map = Encode(pod);
   if (HasShares(gang.root)) map["share"] = Encode(pod.shares);

@@ -29,7 +29,7 @@ Json Encode(const DeviceLink& link);
 
 void PutDeviceRule(Json& map, const char* key, DeviceRule rule);
 
-// The templates below see only what is declared before them. These are in writer.cc,
+// The templates below see only what is declared before them. These are defined in writer.cc.
 Json Encode(const Level& level);
 Json Encode(const Taint& taint);
 Json Encode(const Toleration& toleration);
@@ -38,7 +38,7 @@ Json Encode(const Group& group);
 Json Encode(const NodeMask& mask);
 Json Encode(const Fallback& fallback);
 Json Encode(const Candidate& candidate);
-// and these in result_writer.cc.
+// These are defined in result_writer.cc.
 Json Encode(const PlacedPod& pod);
 Json Encode(const Eviction& eviction);
 Json Encode(const QueueUsage& usage);

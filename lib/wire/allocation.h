@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "gangfit/wire.h"
@@ -24,6 +25,7 @@
 
 namespace gangfit::wire {
 
+// Adds a fault unless `devices` has as many as the shares ask for, and no share has one twice.
 inline void CheckCount(std::string_view where, const std::vector<Share>& asked,
                        const std::vector<DeviceUse>& devices, Faults& faults) {
   std::int64_t count = 0;
@@ -48,15 +50,17 @@ inline DeviceUse ReadUse(std::string_view where, std::string_view id, Faults& fa
   const std::size_t dash = id.rfind('-');
   if (open == std::string_view::npos || dash == std::string_view::npos || dash < open ||
       !id.ends_with(']'))
-    return {.id = std::string(faults.Plain(where, id))};
+    return {.id = std::string(faults.CheckField(where, id))};
   const std::string_view position = id.substr(dash + 1, id.size() - dash - 2);
-  return {.id = std::string(faults.Plain(where, id.substr(0, open))),
-          .start = static_cast<std::int32_t>(faults.Number(where, position, 0, 63)),
-          .template_name = std::string(faults.Plain(where, id.substr(open + 1, dash - open - 1)))};
+  return {
+      .id = std::string(faults.CheckField(where, id.substr(0, open))),
+      .start = static_cast<std::int32_t>(faults.Number(where, position, 0, 63)),
+      .template_name = std::string(faults.CheckField(where, id.substr(open + 1, dash - open - 1)))};
 }
 
-// Empty for the whole card.
-inline std::string SizeName(const Format& format, std::int64_t memory) {
+// Returns the name of the smallest size that has that much memory, or the empty string for the
+// whole card.
+inline std::string SizeName(const WireFormat& format, std::int64_t memory) {
   const Template* least = nullptr;
   for (const Template& size : BuiltInTemplates(format.name)->sizes) {
     if (size.memory >= memory && (least == nullptr || size.memory < least->memory)) least = &size;
@@ -66,7 +70,7 @@ inline std::string SizeName(const Format& format, std::int64_t memory) {
 
 // A record is "id,type,MiB,cores". It becomes a share of its own, as the amounts may differ by
 // card.
-inline void ReadRecord(const Format& format, std::string_view record, WireHolding& holding,
+inline void ReadRecord(const WireFormat& format, std::string_view record, WireHolding& holding,
                        Faults& faults) {
   const std::string where = RecordName(format.allocated, record);
   const std::vector<std::string_view> fields = Split(record, ',');
@@ -81,27 +85,28 @@ inline void ReadRecord(const Format& format, std::string_view record, WireHoldin
   if (format.family == Family::kAscend) use.template_name = SizeName(format, memory);
 }
 
-inline WireHolding ReadHolding(const Format& format, const WirePod& pod, Faults& faults) {
-  const std::vector<Share> asked = Amounts(format, pod, faults);
+inline WireHolding ReadHolding(const WireFormat& format, const WirePod& pod, Faults& faults) {
+  const std::vector<Share> asked = ReadAmounts(format, pod, faults);
   WireHolding holding;
   if (asked.empty()) return holding;
-  const std::string_view text = Annotation(pod.annotations, format.allocated).value_or("");
+  const std::string_view text = FindAnnotation(pod.annotations, format.allocated).value_or("");
   if (format.family == Family::kGpushare) {
     holding.shares = asked;
-    for (const auto index : Entries(text, ',')) {
+    for (const auto index : SplitNonEmpty(text, ',')) {
       holding.devices.push_back(
           {std::to_string(faults.Number(format.allocated, index, 0, limits::kNodeDevices))});
     }
   } else {
-    for (const auto container : Entries(text, ';')) {
-      for (const auto record : Entries(container, ':')) ReadRecord(format, record, holding, faults);
+    for (const auto container : SplitNonEmpty(text, ';')) {
+      for (const auto record : SplitNonEmpty(container, ':'))
+        ReadRecord(format, record, holding, faults);
     }
   }
   CheckCount(format.allocated, asked, holding.devices, faults);
   return holding;
 }
 
-// The memory of the size, or of the layout's instance, that a use names.
+// Returns the memory of the size, or of the layout's instance, that a use names.
 inline std::int64_t TemplateMemory(const Device& device, const DeviceUse& use, Faults& faults) {
   if (const TemplateTable* table = BuiltInTemplates(device.templates)) {
     if (table->layouts.empty() && use.template_name.empty()) return device.memory;
@@ -121,9 +126,9 @@ inline std::int64_t TemplateMemory(const Device& device, const DeviceUse& use, F
   return 0;
 }
 
-inline std::string WriteRecord(const Format& format, const Share& share, const Device& device,
+inline std::string WriteRecord(const WireFormat& format, const Share& share, const Device& device,
                                const DeviceUse& use, Faults& faults) {
-  std::string id(faults.Plain("devices", use.id));
+  std::string id(faults.CheckField("devices", use.id));
   std::int64_t mebibytes = device.memory / kMebibyte * share.memory_percent.value_or(100) / 100;
   if (share.memory) mebibytes = *share.memory / kMebibyte;
   if (!device.templates.empty()) {
@@ -139,9 +144,11 @@ inline const Device* FindRegistered(const WireGrant& grant, const std::string& i
   return found != grant.registered.end() ? &*found : nullptr;
 }
 
-// Only HAMi for NVIDIA keeps an empty place for a container that asks for nothing.
-inline std::string WriteRecords(const Format& format, const WirePod& pod, const WireGrant& grant,
-                                Faults& faults) {
+// The grant must have one registered device for each that the pod asks for. Only HAMi for NVIDIA
+// keeps an empty place for a container that asks for nothing.
+inline std::string WriteRecords(const WireFormat& format, const WirePod& pod,
+                                const WireGrant& grant, Faults& faults) {
+  GANGFIT_ASSERT(faults.ok() && !grant.devices.empty());
   std::string text;
   auto use = grant.devices.begin();
   for (const Resources& limits : pod.limits) {
@@ -164,9 +171,9 @@ inline std::string WriteAscendTemplates(const std::vector<DeviceUse>& devices) {
   return encoding::JsonText(entries);
 }
 
-inline Labels WriteGrant(const Format& format, const WirePod& pod, const WireGrant& grant,
+inline Labels WriteGrant(const WireFormat& format, const WirePod& pod, const WireGrant& grant,
                          Faults& faults) {
-  CheckCount("devices", Amounts(format, pod, faults), grant.devices, faults);
+  CheckCount("devices", ReadAmounts(format, pod, faults), grant.devices, faults);
   for (const DeviceUse& use : grant.devices) {
     if (FindRegistered(grant, use.id) == nullptr)
       faults.Add("devices", "{} is not registered", spelling::Quote(use.id));

@@ -10,10 +10,11 @@
 
 namespace gangfit::wire {
 
+// The formats of one family differ only in their names.
 enum class Family : std::uint8_t { kGpushare, kVgpu, kHami, kAscend };
 
-// A name that a format lacks is empty.
-struct Format {
+// The keys of the annotations and limits of one format. A key that the format lacks is empty.
+struct WireFormat {
   Family family = Family::kGpushare;
   std::string name;
   std::string type;  // in an allocation's records
@@ -49,7 +50,7 @@ inline std::string_view ModeOf(std::string_view model) {
   return model.ends_with(kMigSuffix) ? "mig" : "hami-core";
 }
 
-inline Format AscendFormat(std::string_view name, const std::string& chip) {
+inline WireFormat AscendFormat(std::string_view name, const std::string& chip) {
   return {.family = Family::kAscend,
           .name = std::string(name),
           .type = chip,
@@ -63,45 +64,46 @@ inline Format AscendFormat(std::string_view name, const std::string& chip) {
           .stamp_prefix = "hami.io/"};
 }
 
-inline std::optional<Format> FindFormat(std::string_view name) {
+// Returns nothing if no format has that name.
+inline std::optional<WireFormat> FindFormat(std::string_view name) {
   if (name == "volcano-gpushare") {
-    return Format{.family = Family::kGpushare,
-                  .name = std::string(name),
-                  .count = "volcano.sh/gpu-number",
-                  .memory = "volcano.sh/gpu-memory",
-                  .allocated = "volcano.sh/gpu-index"};
+    return WireFormat{.family = Family::kGpushare,
+                      .name = std::string(name),
+                      .count = "volcano.sh/gpu-number",
+                      .memory = "volcano.sh/gpu-memory",
+                      .allocated = "volcano.sh/gpu-index"};
   }
   if (name == "volcano-vgpu") {
-    return Format{.family = Family::kVgpu,
-                  .name = std::string(name),
-                  .type = "NVIDIA",
-                  .registration = "volcano.sh/node-vgpu-register",
-                  .count = "volcano.sh/vgpu-number",
-                  .memory = "volcano.sh/vgpu-memory",
-                  .percent = "volcano.sh/vgpu-memory-percentage",
-                  .cores = "volcano.sh/vgpu-cores",
-                  .ids = "volcano.sh/vgpu-use-gpuuuid",
-                  .deny_ids = "volcano.sh/vgpu-nouse-gpuuuid",
-                  .mode = "volcano.sh/vgpu-mode",
-                  .allocated = "volcano.sh/vgpu-ids-new",
-                  .to_allocate = "volcano.sh/devices-to-allocate",
-                  .stamp_prefix = "volcano.sh/"};
+    return WireFormat{.family = Family::kVgpu,
+                      .name = std::string(name),
+                      .type = "NVIDIA",
+                      .registration = "volcano.sh/node-vgpu-register",
+                      .count = "volcano.sh/vgpu-number",
+                      .memory = "volcano.sh/vgpu-memory",
+                      .percent = "volcano.sh/vgpu-memory-percentage",
+                      .cores = "volcano.sh/vgpu-cores",
+                      .ids = "volcano.sh/vgpu-use-gpuuuid",
+                      .deny_ids = "volcano.sh/vgpu-nouse-gpuuuid",
+                      .mode = "volcano.sh/vgpu-mode",
+                      .allocated = "volcano.sh/vgpu-ids-new",
+                      .to_allocate = "volcano.sh/devices-to-allocate",
+                      .stamp_prefix = "volcano.sh/"};
   }
   if (name == "hami-nvidia") {
-    return Format{.family = Family::kHami,
-                  .name = std::string(name),
-                  .type = "NVIDIA",
-                  .registration = "hami.io/node-nvidia-register",
-                  .count = "nvidia.com/gpu",
-                  .memory = "nvidia.com/gpumem",
-                  .percent = "nvidia.com/gpumem-percentage",
-                  .cores = "nvidia.com/gpucores",
-                  .ids = "nvidia.com/use-gpuuuid",
-                  .deny_ids = "nvidia.com/nouse-gpuuuid",
-                  .mode = "nvidia.com/vgpu-mode",
-                  .allocated = "hami.io/vgpu-devices-allocated",
-                  .to_allocate = "hami.io/vgpu-devices-to-allocate",
-                  .stamp_prefix = "hami.io/"};
+    return WireFormat{.family = Family::kHami,
+                      .name = std::string(name),
+                      .type = "NVIDIA",
+                      .registration = "hami.io/node-nvidia-register",
+                      .count = "nvidia.com/gpu",
+                      .memory = "nvidia.com/gpumem",
+                      .percent = "nvidia.com/gpumem-percentage",
+                      .cores = "nvidia.com/gpucores",
+                      .ids = "nvidia.com/use-gpuuuid",
+                      .deny_ids = "nvidia.com/nouse-gpuuuid",
+                      .mode = "nvidia.com/vgpu-mode",
+                      .allocated = "hami.io/vgpu-devices-allocated",
+                      .to_allocate = "hami.io/vgpu-devices-to-allocate",
+                      .stamp_prefix = "hami.io/"};
   }
   // Each is named as its built-in table of sizes.
   constexpr std::array<std::pair<std::string_view, const char*>, 7> kChips = {{

@@ -20,31 +20,32 @@
 
 namespace gangfit::wire {
 
-// Also what gpushare, which has no limit, is read with.
+// The most tenants that a card may register. Cards of gpushare, which has no limit, get this many.
 inline constexpr auto kMostTenants = static_cast<std::int32_t>(limits::kDeviceTenants);
 
-inline std::vector<Device> ReadGpushareNode(const Format& format, const WireNode& node,
+inline std::vector<Device> ReadGpushareNode(const WireFormat& format, const WireNode& node,
                                             Faults& faults) {
-  const std::int64_t total = Amount(node.capacity, format.memory).value_or(0);
-  const std::int64_t count = faults.Within(
-      format.count, Amount(node.capacity, format.count).value_or(0), 0, limits::kNodeDevices);
+  const std::int64_t total = FindAmount(node.capacity, format.memory).value_or(0);
+  const std::int64_t count = faults.CheckRange(
+      format.count, FindAmount(node.capacity, format.count).value_or(0), 0, limits::kNodeDevices);
   std::vector<Device> devices;
   if (total == 0 || count == 0) return devices;
-  const std::int64_t each = faults.Within(format.memory, total / count, 1, kMostMebibytes);
+  const std::int64_t each = faults.CheckRange(format.memory, total / count, 1, kMostMebibytes);
   for (std::int64_t i = 0; i < count; ++i) {
     devices.push_back({.id = std::to_string(i),
                        .resource = format.name,
                        .memory = each * kMebibyte,
                        .slots = kMostTenants});
   }
-  for (const auto id : Entries(Annotation(node.annotations, kUnhealthyIds).value_or(""), ',')) {
+  for (const auto id :
+       SplitNonEmpty(FindAnnotation(node.annotations, kUnhealthyIds).value_or(""), ',')) {
     const std::int64_t index = faults.Number(kUnhealthyIds, id, 0, limits::kNodeDevices);
     if (index < count) devices[static_cast<std::size_t>(index)].healthy = false;
   }
   return devices;
 }
 
-inline WireNode WriteGpushareNode(const Format& format, const std::vector<Device>& devices,
+inline WireNode WriteGpushareNode(const WireFormat& format, const std::vector<Device>& devices,
                                   Faults& faults) {
   WireNode node{.capacity = {{format.count, std::ssize(devices)}, {format.memory, 0}}};
   for (std::size_t i = 0; i < devices.size(); ++i) {
@@ -66,7 +67,7 @@ inline std::string_view MigLayoutsOf(std::string_view type) {
 }
 
 // A record is "uuid,split,MiB,type,healthy" and, from newer device plugins, ",mode".
-inline Device ReadVgpuCard(const Format& format, std::string_view record, Faults& faults) {
+inline Device ReadVgpuCard(const WireFormat& format, std::string_view record, Faults& faults) {
   const std::string where = RecordName(format.registration, record);
   const std::vector<std::string_view> fields = Split(record, ',');
   if (fields.size() != 5 && fields.size() != 6) {
@@ -94,14 +95,14 @@ inline std::string WriteVgpuCards(const std::vector<Device>& devices, Faults& fa
   std::string text;
   for (const Device& device : devices) {
     text += detail::Format("{},{},{},{},{},{}:", device.id, device.slots, device.memory / kMebibyte,
-                           faults.Plain(device.id, TypeOf(device.model)), device.healthy,
+                           faults.CheckField(device.id, TypeOf(device.model)), device.healthy,
                            device.templates.empty() ? "hami-core" : "mig");
   }
   return text;
 }
 
 // HAMi leaves out each false and 0. It states facts, so other keys can be passed over.
-inline std::vector<Device> ReadHamiCards(const Format& format, const Field& root) {
+inline std::vector<Device> ReadHamiCards(const WireFormat& format, const Field& root) {
   std::vector<Device> devices;
   for (const Field& entry : root.Items()) {
     if (entry["mode"].TextView() == "mig") entry["mode"].Refuse("HAMi's MIG mode is not supported");
@@ -120,7 +121,7 @@ inline std::vector<Device> ReadHamiCards(const Format& format, const Field& root
   return devices;
 }
 
-inline std::string WriteHamiCards(const Format& format, const std::vector<Device>& devices,
+inline std::string WriteHamiCards(const WireFormat& format, const std::vector<Device>& devices,
                                   Faults& faults) {
   auto cards = encoding::Json::List();
   for (const Device& device : devices) {
@@ -139,23 +140,25 @@ inline std::string WriteHamiCards(const Format& format, const std::vector<Device
   return encoding::JsonText(cards);
 }
 
-// An id must be able to go into an allocation.
+// Adds a fault if there are too many devices, or an id is repeated or could not be written in an
+// allocation.
 inline void CheckIds(std::string_view where, const std::vector<Device>& devices, Faults& faults) {
   if (std::ssize(devices) > limits::kNodeDevices)
     faults.Add(where, "it is above the limit of {} devices", limits::kNodeDevices);
   std::set<std::string_view> ids;
   for (const Device& device : devices) {
-    if (!ids.insert(faults.Plain(where, device.id)).second)
+    if (!ids.insert(faults.CheckField(where, device.id)).second)
       faults.Add(where, "the id {} is repeated", spelling::Quote(device.id));
   }
 }
 
-inline std::vector<Device> ReadNode(const Format& format, const WireNode& node, Faults& faults) {
+inline std::vector<Device> ReadNode(const WireFormat& format, const WireNode& node,
+                                    Faults& faults) {
   if (format.family == Family::kGpushare) return ReadGpushareNode(format, node, faults);
-  const std::string_view text = Annotation(node.annotations, format.registration).value_or("");
+  const std::string_view text = FindAnnotation(node.annotations, format.registration).value_or("");
   std::vector<Device> devices;
   if (format.family == Family::kVgpu) {
-    for (const auto record : Entries(text, ':'))
+    for (const auto record : SplitNonEmpty(text, ':'))
       devices.push_back(ReadVgpuCard(format, record, faults));
   } else if (!text.empty()) {
     auto read = ReadJson(text, [&](const Field& root) { return ReadHamiCards(format, root); });
@@ -169,7 +172,8 @@ inline std::vector<Device> ReadNode(const Format& format, const WireNode& node, 
   return devices;
 }
 
-inline WireNode WriteNode(const Format& format, const std::vector<Device>& devices,
+// Writes the registration, and reads it back to refuse devices that the format cannot state.
+inline WireNode WriteNode(const WireFormat& format, const std::vector<Device>& devices,
                           Faults& faults) {
   CheckIds("devices", devices, faults);
   WireNode node;

@@ -18,19 +18,20 @@
 
 namespace gangfit::wire {
 
+// Returns the sum of the containers' limits, or the largest init container's if that is more.
 inline std::int64_t PodTotal(const WirePod& pod, const std::string& name, std::int64_t most,
                              Faults& faults) {
   const auto of = [&](const Resources& limits) {
-    return faults.Within(name, Amount(limits, name).value_or(0), 0, most);
+    return faults.CheckRange(name, FindAmount(limits, name).value_or(0), 0, most);
   };
   std::int64_t total = 0;
   for (const Resources& limits : pod.limits) total += of(limits);
   for (const Resources& limits : pod.init_limits) total = std::max(total, of(limits));
-  return faults.Within(name, total, 0, most);
+  return faults.CheckRange(name, total, 0, most);
 }
 
-// The whole pod has memory of one card, or whole cards.
-inline std::vector<Share> GpushareAmounts(const Format& format, const WirePod& pod,
+// Under gpushare the whole pod has either memory of one card, or whole cards.
+inline std::vector<Share> GpushareAmounts(const WireFormat& format, const WirePod& pod,
                                           Faults& faults) {
   const std::int64_t memory = PodTotal(pod, format.memory, kMostMebibytes, faults);
   const std::int64_t count = PodTotal(pod, format.count, limits::kNodeDevices, faults);
@@ -40,11 +41,12 @@ inline std::vector<Share> GpushareAmounts(const Format& format, const WirePod& p
   return {{.resource = format.name, .count = static_cast<std::int32_t>(count), .cores = 100}};
 }
 
-inline std::optional<Share> ContainerAmounts(const Format& format, const Resources& limits,
+// Returns nothing if the container asks for no device.
+inline std::optional<Share> ContainerAmounts(const WireFormat& format, const Resources& limits,
                                              Faults& faults) {
   const auto read = [&](const std::string& name, std::int64_t absent, std::int64_t most) {
     return static_cast<std::int32_t>(
-        faults.Within(name, Amount(limits, name).value_or(absent), 0, most));
+        faults.CheckRange(name, FindAmount(limits, name).value_or(absent), 0, most));
   };
   constexpr std::int32_t kNoPercent = 101;
   const std::int32_t memory = read(format.memory, 0, kMostMebibytes);
@@ -52,7 +54,7 @@ inline std::optional<Share> ContainerAmounts(const Format& format, const Resourc
   const bool has_percent = percent != kNoPercent && percent > 0;
   const std::int32_t cores = read(format.cores, 0, 100);
   // With no count, Volcano goes by the memory alone.
-  const bool asks = Amount(limits, format.memory) ||
+  const bool asks = FindAmount(limits, format.memory) ||
                     (format.family == Family::kHami && (has_percent || cores > 0));
   Share share{.resource = format.name,
               .count = read(format.count, asks ? 1 : 0, limits::kNodeDevices),
@@ -67,8 +69,9 @@ inline std::optional<Share> ContainerAmounts(const Format& format, const Resourc
   return share;
 }
 
-// The shares, without the pod's choice of devices.
-inline std::vector<Share> Amounts(const Format& format, const WirePod& pod, Faults& faults) {
+// Returns the pod's shares, without its choice of models and ids.
+inline std::vector<Share> ReadAmounts(const WireFormat& format, const WirePod& pod,
+                                      Faults& faults) {
   if (format.family == Family::kGpushare) return GpushareAmounts(format, pod, faults);
   std::vector<Share> shares;
   std::int64_t records = 0;  // each is read back as a share
@@ -89,20 +92,21 @@ inline std::string UpperCase(std::string_view text) {
 
 inline bool ListsType(std::string_view list, std::string_view model) {
   const std::string type = UpperCase(TypeOf(model));
-  for (const auto part : Entries(list, ',')) {
+  for (const auto part : SplitNonEmpty(list, ',')) {
     if (Contains(type, UpperCase(part))) return true;
   }
   return false;
 }
 
-// Empty if the pod takes any model.
-inline std::vector<std::string> AllowedModels(const Format& format, const WirePod& pod,
+// Returns those of `models` that the pod takes, or an empty list if it takes any model.
+inline std::vector<std::string> AllowedModels(const WireFormat& format, const WirePod& pod,
                                               const std::vector<std::string>& models) {
   if (format.type != "NVIDIA") return {};
-  const std::string_view use = Annotation(pod.annotations, "nvidia.com/use-gputype").value_or("");
-  std::string_view avoid = Annotation(pod.annotations, "nvidia.com/nouse-gputype").value_or("");
+  const std::string_view use =
+      FindAnnotation(pod.annotations, "nvidia.com/use-gputype").value_or("");
+  std::string_view avoid = FindAnnotation(pod.annotations, "nvidia.com/nouse-gputype").value_or("");
   if (!use.empty() && format.family == Family::kVgpu) avoid = "";
-  const std::string_view mode = Annotation(pod.annotations, format.mode).value_or("");
+  const std::string_view mode = FindAnnotation(pod.annotations, format.mode).value_or("");
   std::vector<std::string> allowed;
   for (const std::string& model : models) {
     if (Contains(model, format.type) && (use.empty() || ListsType(use, model)) &&
@@ -114,7 +118,8 @@ inline std::vector<std::string> AllowedModels(const Format& format, const WirePo
   return allowed;
 }
 
-inline void RefuseOtherRules(const Format& format, const WirePod& pod, Faults& faults) {
+// Adds a fault for each annotation whose rule a share cannot express.
+inline void RefuseOtherRules(const WireFormat& format, const WirePod& pod, Faults& faults) {
   struct Rule {
     Family family;
     std::string_view key;
@@ -126,18 +131,18 @@ inline void RefuseOtherRules(const Format& format, const WirePod& pod, Faults& f
       {Family::kAscend, "huawei.com/vnpu-mode", "hami-core"},
   }};
   for (const Rule& rule : kRules) {
-    if (rule.family == format.family && Annotation(pod.annotations, rule.key) == rule.value)
+    if (rule.family == format.family && FindAnnotation(pod.annotations, rule.key) == rule.value)
       faults.Add(rule.key, spelling::Quote(rule.value) + " is not supported");
   }
 }
 
-inline std::vector<Share> ReadShares(const Format& format, const WirePod& pod,
+inline std::vector<Share> ReadShares(const WireFormat& format, const WirePod& pod,
                                      const std::vector<std::string>& models, Faults& faults) {
   const auto ids = [&](const std::string& key) {
-    const auto entries = Entries(Annotation(pod.annotations, key).value_or(""), ',');
+    const auto entries = SplitNonEmpty(FindAnnotation(pod.annotations, key).value_or(""), ',');
     return std::vector<std::string>(entries.begin(), entries.end());
   };
-  std::vector<Share> shares = Amounts(format, pod, faults);
+  std::vector<Share> shares = ReadAmounts(format, pod, faults);
   if (!shares.empty()) RefuseOtherRules(format, pod, faults);
   for (Share& share : shares) {
     share.models = AllowedModels(format, pod, models);

@@ -27,14 +27,14 @@ class Faults {
     AddErased(where, format, fmt::make_format_args(first, rest...));
   }
 
-  // These two return `min` after a fault.
-  std::int64_t Within(std::string_view where, std::int64_t number, std::int64_t min,
-                      std::int64_t max);
+  // These two return the number, or add a fault and return `min`.
+  std::int64_t CheckRange(std::string_view where, std::int64_t number, std::int64_t min,
+                          std::int64_t max);
   std::int64_t Number(std::string_view where, std::string_view text, std::int64_t min,
                       std::int64_t max);
 
-  // A text that is to be one field of a record.
-  std::string_view Plain(std::string_view where, std::string_view text);
+  // Returns `text`, and adds a fault unless it can be one field of a record.
+  std::string_view CheckField(std::string_view where, std::string_view text);
 
   bool ok() const { return status_.ok(); }
   const absl::Status& status() const { return status_; }
@@ -48,14 +48,15 @@ class Faults {
 std::vector<std::string_view> Split(std::string_view text, char separator);
 
 // As Split, without the empty pieces.
-std::vector<std::string_view> Entries(std::string_view text, char separator);
+std::vector<std::string_view> SplitNonEmpty(std::string_view text, char separator);
 
 bool Contains(std::string_view text, std::string_view part);
 
 std::string RecordName(std::string_view key, std::string_view record);
 
-std::optional<std::string_view> Annotation(const Labels& annotations, std::string_view key);
+// This and FindAmount return nothing for the empty key, which a format has for a key that it lacks.
+std::optional<std::string_view> FindAnnotation(const Labels& annotations, std::string_view key);
 
-std::optional<std::int64_t> Amount(const Resources& amounts, const std::string& name);
+std::optional<std::int64_t> FindAmount(const Resources& amounts, const std::string& name);
 
 }  // namespace gangfit::wire
