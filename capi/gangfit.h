@@ -33,7 +33,7 @@ uint32_t gangfit_abi_version(void);
 
 enum {
   GANGFIT_INVALID_ARGUMENT = 1,    /* malformed input, or input past a limit */
-  GANGFIT_FAILED_PRECONDITION = 2, /* the plan does not hold in this session */
+  GANGFIT_FAILED_PRECONDITION = 2, /* the plan does not pass in this session */
   GANGFIT_ABORTED = 3,             /* the cluster has moved on: plan again in a new session */
   GANGFIT_RESOURCE_EXHAUSTED = 4,  /* out of memory: free the handle, it may fail from now on */
   GANGFIT_INTERNAL = 5             /* a bug in gangfit */
@@ -218,6 +218,7 @@ typedef struct gangfit_pod {
 
 enum { GANGFIT_HOLD_CLOSED = 1 };
 
+/* Nodes that are kept for one gang. */
 typedef struct gangfit_hold {
   gangfit_string gang;
   gangfit_range nodes; /* in `values` */
@@ -284,7 +285,7 @@ typedef struct gangfit_label_requirement {
   uint32_t op; /* GANGFIT_LABEL_* */
 } gangfit_label_requirement;
 
-/* Holds if all its requirements do. An empty term matches no node. */
+/* Matches if all its requirements do. An empty term matches no node. */
 typedef struct gangfit_affinity_term {
   gangfit_range requirements;
 } gangfit_affinity_term;
@@ -525,10 +526,10 @@ typedef struct gangfit_inventory_update {
 const gangfit_error* gangfit_cluster_publish(gangfit_cluster* cluster,
                                              const gangfit_inventory_update* inventory);
 
-/* Checks the plan against the live state, as gangfit_session_check() does, and holds all its pods,
- * or none: GANGFIT_ABORTED. `pod_names` has a gangfit_string in `strings` for each pod of the plan,
- * in order. A pod reported under such a name stands in place of its hold; removing the name drops
- * the hold. `options` and `reservation` may be NULL. */
+/* Checks the plan against the live state, as gangfit_session_check() does, and reserves all its
+ * pods, or none: GANGFIT_ABORTED. `pod_names` has a gangfit_string in `strings` for each pod of the
+ * plan, in order. A pod reported under such a name takes the place of its reservation; removing the
+ * name releases it. `options` and `reservation` may be NULL. */
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
                                              const gangfit_plan* plan, gangfit_text strings,
                                              gangfit_array pod_names,

@@ -1,3 +1,5 @@
+// Cluster. Each call that changes it checks all its input first, then applies changes that cannot
+// fail, and ends in Committed.
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -54,7 +56,7 @@ class Cluster::Impl {
 
     if (changes.device_settings) {
       settings_ = *changes.device_settings;
-      catalog_ = detail::Catalog(live_, settings_, now_);
+      catalog_ = detail::NodeCatalog(live_, settings_, now_);
     }
     has_had_nodes_ = has_had_nodes_ || !changes.nodes.empty();
     if (changes.topologies) live_.SetTopologies(*changes.topologies);
@@ -72,7 +74,7 @@ class Cluster::Impl {
     return Committed(catalog_.Publish(update));
   }
 
-  // The session must still replay `missed`, which it can do outside the lock.
+  // Borrows a replica. The session must still replay `missed`, which it can do outside the lock.
   std::unique_ptr<Session::Impl> Open(std::shared_ptr<const detail::ResourceNames>& resources,
                                       std::vector<detail::Change>& missed) {
     resources = state().resources();
@@ -132,9 +134,11 @@ class Cluster::Impl {
  private:
   [[nodiscard]] const detail::State& state() const { return live_.state(); }
 
+  // Ends a call that may have changed the cluster: applies the catalog's changes, and journals all
+  // of them.
   template <class Result>
   Result Committed(Result result) {
-    catalog_.Settle();
+    catalog_.ApplyChanges();
     live_.Commit();
     return result;
   }
@@ -232,7 +236,8 @@ class Cluster::Impl {
     for (const Pod& pod : changes.pods) visit(pod.requests, "pod", pod.name);
   }
 
-  // The last step that can refuse a batch.
+  // Gives an id to each resource name that is new. It changes the state, so no later step may
+  // refuse the batch.
   absl::Status LearnResources(const Changes& changes) {
     std::shared_ptr<detail::ResourceNames> grown;
     absl::Status status;
@@ -261,7 +266,7 @@ class Cluster::Impl {
   absl::Time now_ = absl::UnixEpoch();
   DeviceSettings settings_;
   detail::LiveState live_;
-  detail::Catalog catalog_{live_, settings_, now_};
+  detail::NodeCatalog catalog_{live_, settings_, now_};
   detail::Ledger ledger_{live_, settings_, now_};
   std::uint32_t sessions_ = 0;
 };

@@ -1,3 +1,5 @@
+// Reads the matrix that `nvidia-smi topo -m` prints: a header that names the columns, and a row for
+// each GPU.
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -37,7 +39,7 @@ MatrixCells SplitMatrixLine(const std::string& line) {
   return cells;
 }
 
-// The 12 of "NV12".
+// Returns the number that follows `prefix`, as the 12 of "NV12".
 std::optional<std::size_t> NumberAfter(std::string_view prefix, std::string_view cell) {
   if (!cell.starts_with(prefix)) return std::nullopt;
   std::uint16_t number = 0;
@@ -58,6 +60,7 @@ std::optional<std::int32_t> LinkScore(std::string_view cell) {
   return static_cast<std::int32_t>(100 * links);
 }
 
+// Reads one matrix, line by line, and checks that it is complete and symmetric.
 class LinkMatrixReader {
  public:
   explicit LinkMatrixReader(const std::vector<std::string>& ids) : ids_(&ids), rows_(ids.size()) {}
@@ -130,7 +133,7 @@ class LinkMatrixReader {
     return absl::OkStatus();
   }
 
-  // Returns what is wrong with it, or "".
+  // Records the cell's score. Returns what is wrong with the cell, or the empty string.
   std::string ReadCell(std::size_t gpu, std::size_t other, const std::string& cell) {
     if (gpu == other) return cell == "X" ? "" : Format(R"("{}" should be "X")", cell);
     const std::optional<std::int32_t> score = LinkScore(cell);

@@ -1,3 +1,4 @@
+// The names of the enums of plans and advice, as JSON and the bindings spell them.
 #include "gangfit/plan.h"
 
 #include "gangfit/advice.h"

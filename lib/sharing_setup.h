@@ -12,7 +12,9 @@
 
 namespace gangfit::detail {
 
-// The batch must be valid. `setup` is replaced only if it changes, and is never changed in place.
+// Adds the tables that a valid batch sends, and the built-in ones that its devices name, and takes
+// its mix. Sessions share `setup`, so it is replaced by a copy if it changes. On an error the
+// caller must discard it.
 inline absl::Status UpdateSharing(const Changes& changes, SetupPtr& setup) {
   std::shared_ptr<SharingSetup> next;
   const auto edit = [&]() -> SharingSetup& {

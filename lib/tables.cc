@@ -22,7 +22,8 @@ const Table* FindTable(const Tables<Table>& tables, std::string_view name) {
   return found == tables.end() ? nullptr : &found->second;
 }
 
-// A card of eight memory slots, each of `gb` as the profiles' names round it.
+// Returns the profiles of a card of eight memory slots, each of `gb` as the profiles' names round
+// it.
 PartitionTable EightSlots(int gb) {
   const auto name = [&](int slices, int slots) {
     return std::to_string(slices) + "g." + std::to_string(slots * gb) + "gb";

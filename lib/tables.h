@@ -1,3 +1,4 @@
+// The tables that a device may name without their being sent.
 #pragma once
 
 #include <string_view>
@@ -6,7 +7,7 @@
 
 namespace gangfit {
 
-// The tables that a device may name without their being sent. Null if there is none of that name.
+// Each returns null if it has no table of that name.
 const PartitionTable* BuiltInPartitions(std::string_view name);
 const TemplateTable* BuiltInTemplates(std::string_view name);
 

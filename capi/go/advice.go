@@ -5,7 +5,7 @@ import "C"
 
 import "context"
 
-// A NearMiss is a domain that holds some of the pods that the blocking group needs in one.
+// A NearMiss is a domain that has room for some of the pods that the blocking group needs in one.
 type NearMiss struct {
 	Group   string
 	Level   string
@@ -54,7 +54,7 @@ type Explanation struct {
 type LevelCapacity struct {
 	Level          string // empty for the whole cluster
 	Domains        int
-	FittingDomains int   // those that hold a whole copy of the leaf
+	FittingDomains int   // those with room for a whole copy of the leaf
 	Usable         int64 // pods, in whole copies that each lie in one domain
 	Largest        int64 // the most pods in one domain
 	LargestDomain  string

@@ -96,12 +96,12 @@ func (c *Cluster) OpenSession() (*Session, error) {
 	return session, nil
 }
 
-// Reserve checks the plan against the live state, as [Session.Check] does, and holds all its pods or
-// none, so that concurrent sessions cannot double-book. podNames name plan.Pods, in order. A pod that
+// Reserve checks the plan against the live state, as [Session.Check] does, and reserves all its pods
+// or none, so that concurrent sessions cannot double-book. podNames name plan.Pods, in order. A pod that
 // is reported already counts as it is, and gets no entry in the ledger. One reported later, on whichever
-// node, takes the place of its hold; on the planned node it has the planned ids, unless it names others.
-// Removing the name is [StepRelease]. It returns [ErrAborted] if the plan no longer passes, a name is
-// that of a ledger entry, a releasing pod or another member, or a releasing pod's entry still has a
+// node, takes the place of its reservation; on the planned node it has the planned ids, unless it names
+// others. Removing the name is [StepRelease]. It returns [ErrAborted] if the plan no longer passes, a name
+// is that of a ledger entry, a releasing pod or another member, or a releasing pod's entry still has a
 // planned id.
 func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string, options PlaceOptions) (ReservationID, error) {
 	e := newEncoder()

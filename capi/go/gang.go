@@ -39,7 +39,7 @@ type LabelRequirement struct {
 	Values   []string
 }
 
-// An AffinityTerm holds if all its requirements do. An empty term matches no node.
+// An AffinityTerm matches if all its requirements do. An empty term matches no node.
 type AffinityTerm []LabelRequirement
 
 // A Spread caps what one domain of a level takes. The zero value is no rule.
@@ -100,7 +100,7 @@ type Group struct {
 	// Leaves only, as in Kubernetes.
 	Requests     Resources
 	NodeSelector map[string]string
-	NodeAffinity []AffinityTerm // if there are terms, one of them must hold
+	NodeAffinity []AffinityTerm // if there are terms, one of them must match
 	Tolerations  []Toleration
 
 	Shares []Share // leaves only: one for each container that has any
@@ -171,7 +171,7 @@ type PlaceOptions struct {
 	Hints []string
 	// Ranks nodes and devices for pods with shares, and for all pods once the host has sent a Mix.
 	SharePolicy SharePolicy
-	// Plan on the room that releasing pods still hold.
+	// Plan on the room that releasing pods still take.
 	UseReleasing bool
 	// The most work to spend, in the units of Plan.Work. 0 picks a default by the gang's size.
 	Budget int64

@@ -12,7 +12,7 @@ import "C"
 
 import "time"
 
-// InventoryAnnotation is the Node annotation that holds the Document of an [InventoryUpdate].
+// InventoryAnnotation is the Node annotation that carries the Document of an [InventoryUpdate].
 const InventoryAnnotation = "topology.volcano.sh/device-inventory"
 
 // A DeviceProvider is the one source of facts about the devices of some resources. No Node may list
@@ -29,7 +29,7 @@ type DeviceSettings struct {
 	MaxClockSkew time.Duration    `json:"maxClockSkewNs,omitempty"` // of facts observed in the future: 1 minute
 	// A fabric loses only the member that is stale, gone or changed, and not all its members.
 	KeepPartialFabrics bool          `json:"keepPartialFabrics,omitempty"`
-	HoldTimeout        time.Duration `json:"holdTimeoutNs,omitempty"`    // 30 seconds
+	HoldTimeout        time.Duration `json:"holdTimeoutNs,omitempty"`    // of a reservation: 30 seconds
 	BindTimeout        time.Duration `json:"bindTimeoutNs,omitempty"`    // 2 minutes
 	ReleaseTimeout     time.Duration `json:"releaseTimeoutNs,omitempty"` // 2 minutes
 }

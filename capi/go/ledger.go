@@ -10,7 +10,7 @@ type ReservationID uint64
 // An AllocationState is where a pod's device ids stand. In every state they go to no other pod.
 type AllocationState string
 
-// The states of the ledger.
+// The states of the ledger. StateHeld and HoldTimeout are about reservations, and not about a gang's [Hold].
 const (
 	StateHeld         AllocationState = "Held"         // reserved; dropped after HoldTimeout
 	StateBinding      AllocationState = "Binding"      // committed; unreconciled after BindTimeout
@@ -24,14 +24,14 @@ type LedgerStep string
 
 // The steps of [Cluster.Advance].
 const (
-	// StepCommit says that the bind begins: held becomes binding.
+	// StepCommit says that the bind begins: StateHeld becomes StateBinding.
 	StepCommit LedgerStep = "Commit"
-	// StepConfirm says that the backend has given the pod its ids: binding becomes allocated.
+	// StepConfirm says that the backend has given the pod its ids: StateBinding becomes StateAllocated.
 	StepConfirm LedgerStep = "Confirm"
-	// StepRelease gives the pod up, as after a failed bind: held is dropped, and binding and allocated
-	// become releasing.
+	// StepRelease gives the pod up, as after a failed bind: StateHeld is dropped, and StateBinding and
+	// StateAllocated become StateReleasing.
 	StepRelease LedgerStep = "Release"
-	// StepFreed says that the backend has freed the ids: releasing is dropped.
+	// StepFreed says that the backend has freed the ids: StateReleasing is dropped.
 	StepFreed LedgerStep = "Freed"
 	// StepDoubt says that the backend may or may not have them, as when an undo failed: unreconciled.
 	StepDoubt LedgerStep = "Doubt"
@@ -62,10 +62,10 @@ type DeviceStatus struct {
 }
 
 // Advance takes one step for some pods of a reservation, or with no names for all that it still has.
-// StepCommit returns [ErrAborted] if a hold has gone or none is left, or if the ids are no longer sure
-// to be the pod's alone. StepConfirm and StepFreed return [ErrFailedPrecondition] out of turn. A pod
-// with no ids leaves the ledger once it is reported, released or overdue. The other steps pass over one
-// that has left.
+// StepCommit returns [ErrAborted] if the reservation has lost a pod or has none left, or if the ids are
+// no longer sure to be the pod's alone. StepConfirm and StepFreed return [ErrFailedPrecondition] out of
+// turn. A pod with no ids leaves the ledger once it is reported, released or overdue. The other steps
+// pass over one that has left.
 func (c *Cluster) Advance(reservation ReservationID, step LedgerStep, podNames ...string) error {
 	e := newEncoder()
 	defer e.recycle()

@@ -77,10 +77,10 @@ type DeviceTrust string
 
 // The doubts about a node's devices.
 const (
-	// TrustUnenforced means that nothing makes a pod take its planned ids. A rule holds only if any
+	// TrustUnenforced means that nothing makes a pod take its planned ids. A rule is met only if any
 	// choice keeps it.
 	TrustUnenforced DeviceTrust = "unenforced"
-	// TrustStale means that no device rule holds.
+	// TrustStale means that no device rule is met.
 	TrustStale DeviceTrust = "stale"
 	// TrustNotReady is likewise: the facts are missing, or have more devices than are allocatable.
 	TrustNotReady DeviceTrust = "notReady"
@@ -108,14 +108,14 @@ type Node struct {
 	Pool string
 }
 
-// A PodState says what a bound pod holds and counts for.
+// A PodState says what a bound pod takes and counts for.
 type PodState string
 
 // The states of a pod.
 const (
 	PodRunning   PodState = "running"
-	PodReleasing PodState = "releasing" // still holds its resources, but is no member of its gang
-	PodDone      PodState = "done"      // a member that counts as placed, but holds nothing
+	PodReleasing PodState = "releasing" // still has its resources, but is no member of its gang
+	PodDone      PodState = "done"      // a member that counts as placed, but takes no room
 )
 
 // A Pod is bound to a node. If the node is unknown, the pod is kept aside until it appears.
@@ -123,7 +123,7 @@ type Pod struct {
 	Name string // unique in the cluster
 	Node string
 	// It takes one of "pods" unless they are listed. So a host that knows only totals can send one
-	// record for many pods, and records for members that hold nothing more.
+	// record for many pods, and records for members that take nothing more.
 	Requests Resources
 	State    PodState // empty means PodRunning
 
@@ -196,7 +196,7 @@ type Changes struct {
 type ClusterStats struct {
 	Nodes        int      `json:"nodes"`
 	Pods         int      `json:"pods"`     // reported ones, strays included
-	Reserved     int      `json:"reserved"` // holds that no reported pod has replaced yet
+	Reserved     int      `json:"reserved"` // reserved pods that no reported pod has replaced yet
 	OpenSessions int      `json:"openSessions"`
 	FullCopies   int      `json:"fullCopies"` // sessions so far that had to copy the whole cluster
 	StrayPods    []string `json:"strayPods"`  // kept aside because their node is unknown, by name

@@ -1,3 +1,4 @@
+// What a host sends to keep a cluster up to date.
 #pragma once
 
 #include <map>

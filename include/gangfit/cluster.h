@@ -1,3 +1,4 @@
+// The live state of a cluster, from which sessions are opened.
 #pragma once
 
 #include <cstdint>
@@ -18,10 +19,11 @@
 
 namespace gangfit {
 
+// Counters for monitoring.
 struct ClusterStats {
   std::int64_t nodes = 0;
   std::int64_t pods = 0;      // reported ones, strays included
-  std::int64_t reserved = 0;  // holds that no reported pod has replaced yet
+  std::int64_t reserved = 0;  // reserved pods that no reported pod has replaced yet
   std::int64_t open_sessions = 0;
   std::int64_t full_copies = 0;         // sessions so far that had to copy the whole cluster
   std::vector<std::string> stray_pods;  // kept aside because their node is unknown, by name
@@ -45,8 +47,8 @@ class Cluster {
   // batch and by what expires at `now`, unless the topologies differ from the current ones.
   absl::Status Update(const Changes& changes);
 
-  // Costs by what changed since an earlier session was opened, if one has been closed; otherwise
-  // by the size of the cluster.
+  // Returns a private view of the cluster as it is now. It costs by what changed since an earlier
+  // session was opened, if one has been closed, and otherwise by the size of the cluster.
   absl::StatusOr<Session> OpenSession();
 
   // Replaces or clears one provider's facts about one node. Aborted if the node is unknown, or has
@@ -54,39 +56,47 @@ class Cluster {
   // another node's, or were observed in the future. The last valid facts then stay.
   absl::Status Publish(const InventoryUpdate& update);
 
-  // Checks the plan against the live state, as Session::Check does, and holds all its pods or none,
-  // so that concurrent sessions cannot double-book. `pod_names` name `plan.pods`, in order. A pod
-  // that is reported already counts as it is, and gets no entry in the ledger. One reported later,
-  // on whichever node, takes the place of its hold; on the planned node it has the planned ids,
-  // unless it names others. Removing the name is LedgerStep::kRelease. Aborted if the plan no
-  // longer passes, a name is that of a ledger entry, a releasing pod or another member, or a
-  // releasing pod's entry still has a planned id: plan again in a later session. It evicts nothing:
-  // first report the plan's victims as gone, or as releasing with `use_releasing`. The gang's Hold
-  // changes as in Session::Apply. A gang with `exclusive` or `together` is added to Changes::gangs,
-  // so remove it when it ends.
+  // Checks the plan against the live state, as Session::Check does, and reserves all its pods or
+  // none, so that concurrent sessions cannot double-book. `pod_names` name `plan.pods`, in order.
+  //
+  // A pod that is reported already counts as it is, and gets no entry in the ledger. One reported
+  // later, on whichever node, takes the place of its reservation; on the planned node it has the
+  // planned ids, unless it names others. Removing the name is LedgerStep::kRelease.
+  //
+  // Returns Aborted if the plan no longer passes, if a name is that of a ledger entry, a releasing
+  // pod or another member, or if a releasing pod's entry still has a planned id. Plan again in a
+  // later session.
+  //
+  // It evicts nothing: first report the plan's victims as gone, or as releasing with
+  // `use_releasing`. The gang's Hold changes as in Session::Apply. A gang with `exclusive` or
+  // `together` is added to Changes::gangs, so remove it when it ends.
   absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
                                         const std::vector<std::string>& pod_names,
                                         const PlaceOptions& options = {});
 
   // Takes one step for some pods of a reservation, or with no names for all that it still has.
-  // kCommit is Aborted if a hold has gone or none is left, or if the ids are no longer sure to be
-  // the pod's alone. kConfirm and kFreed are FailedPrecondition out of turn. A pod with no ids
-  // leaves the ledger once it is reported, released or overdue. The other steps pass over one that
-  // has left.
+  // kCommit is Aborted if the reservation has lost a pod or has none left, or if the ids are no
+  // longer sure to be the pod's alone. kConfirm and kFreed are FailedPrecondition out of turn. A
+  // pod with no ids leaves the ledger once it is reported, released or overdue. The other steps
+  // pass over a pod that has left.
   absl::Status Advance(ReservationId reservation, LedgerStep step,
                        const std::vector<std::string>& pod_names = {});
 
-  // Takes the word of the backend that enforces a provider's ids, or with an empty name those that
-  // nodes list themselves. Until the first call, which costs by the provider's nodes, its ids count
-  // as unenforced. Report the running pods first. No devices means that a pod has none. Otherwise
-  // its state is kUnreconciled, or kAllocated, which is releasing if it is not reported on that
-  // node. An entry that is not unreconciled only gains the ids that it lacks; FailedPrecondition if
-  // it has committed ids on another node.
+  // Brings the ledger in line with what the backend that enforces a provider's ids has observed. An
+  // empty name stands for the devices that nodes list themselves. Until the first call, which costs
+  // by the provider's nodes, its ids count as unenforced. Report the running pods first.
+  //
+  // An observation with no devices means that the pod has none. Otherwise its state is
+  // kUnreconciled, or kAllocated, which becomes kReleasing if the pod is not reported on that node.
+  // An entry that is not unreconciled only gains the ids that it lacks. Returns FailedPrecondition
+  // if such an entry has committed ids on another node.
   absl::Status Reconcile(std::string_view provider, const std::vector<Allocation>& observed);
 
-  // Costs by the nodes that have providers' resources, and by the unsettled pods.
+  // Returns the state of the providers and of the ledger. It costs by the nodes that have
+  // providers' resources, and by the unsettled pods.
   [[nodiscard]] absl::StatusOr<DeviceStatus> Devices() const;
 
+  // Returns the counters. It costs by the number of pods.
   [[nodiscard]] absl::StatusOr<ClusterStats> Stats() const;
 
  private:

@@ -43,15 +43,17 @@ struct DeviceInventory {
 // Reads the value of kInventoryAnnotation. Cluster::Publish checks what it means.
 absl::StatusOr<DeviceInventory> ParseInventory(std::string_view json);
 
+// The argument of Cluster::Publish: one provider's latest facts about one node.
 struct InventoryUpdate {
   std::string provider;
   std::string node;
-  // Of the Node that the facts came with.
+  // These two are those of the Node that the facts came with.
   std::string uid;
   std::string resource_version;
   std::optional<DeviceInventory> inventory;  // none clears the node's facts
 };
 
+// Counters of one provider, for monitoring.
 struct ProviderStatus {
   std::string name;
   bool enforced = false;           // its backend has reported through Cluster::Reconcile

@@ -15,8 +15,9 @@ namespace gangfit {
 // Names one call of Cluster::Reserve, so that a late message about it cannot touch a later one.
 enum class ReservationId : std::uint64_t {};
 
-// In every state the ids go to no other pod. An allocated pod that is never reported is
-// unreconciled after `bind_timeout` too.
+// Where a pod's entry in the ledger stands. In every state its ids go to no other pod. An allocated
+// pod that is never reported is unreconciled after `bind_timeout` too. kHeld and `hold_timeout` are
+// about reservations, and have nothing to do with a gang's Hold.
 enum class AllocationState {
   kHeld,          // reserved; dropped after `hold_timeout`
   kBinding,       // committed; unreconciled after `bind_timeout`
@@ -25,16 +26,16 @@ enum class AllocationState {
   kUnreconciled,  // in doubt until Cluster::Reconcile settles it
 };
 
-// As in "Held".
+// Returns the state as JSON spells it, as in "Held".
 std::string_view Name(AllocationState state);
 
 // What the host has done or learnt. Repeating a step is no error.
 enum class LedgerStep {
-  kCommit,   // the bind begins: held becomes binding
-  kConfirm,  // the backend has given the pod its ids: binding becomes allocated
-  kRelease,  // it is given up, or its bind failed: held is dropped, and the next two are releasing
-  kFreed,    // the backend has freed the ids: releasing is dropped
-  kDoubt,    // the backend may or may not have them, as when an undo failed: unreconciled
+  kCommit,   // the bind begins: kHeld becomes kBinding
+  kConfirm,  // the backend has given the pod its ids: kBinding becomes kAllocated
+  kRelease,  // the pod is given up: kHeld is dropped, kBinding and kAllocated become kReleasing
+  kFreed,    // the backend has freed the ids: kReleasing is dropped
+  kDoubt,    // the backend may or may not have them, as when an undo failed: kUnreconciled
 };
 
 // One pod's entry in the ledger.
@@ -47,6 +48,7 @@ struct Allocation {
   bool operator==(const Allocation&) const = default;
 };
 
+// The answer of Cluster::Devices.
 struct DeviceStatus {
   std::vector<ProviderStatus> providers;
   std::int64_t allocated = 0;         // pods in that state

@@ -1,3 +1,4 @@
+// Reads how closely a node's GPUs are linked.
 #pragma once
 
 #include <string>

@@ -23,17 +23,20 @@
 
 namespace gangfit {
 
+// A gang that was read, with what a caller needs to report on it.
 struct InputGang {
   GangRequest request;
   Origin origin;                     // where it is defined, for the errors of Session::Place
   std::vector<std::string> ignored;  // its manifest's rules that a plan will not honour
-  // Of the pods that came as Pod objects, by their paths without "[0]" and their indexes.
+  // The names of the pending pods that came as Pod objects, by their paths without "[0]" and their
+  // indexes.
   std::map<std::pair<std::string, std::int32_t>, std::string> pod_names;
 
-  // Empty if the pod has none yet.
+  // Returns the name of the pod's Pod object, or the empty string if it has none yet.
   [[nodiscard]] std::string NameOf(const PlacedPod& pod) const;
 };
 
+// All that an InputReader has read.
 struct Input {
   Changes loaded;                // what the cluster was sent
   std::vector<InputGang> gangs;  // in file order
@@ -71,7 +74,8 @@ class InputReader {
   InputReader& operator=(InputReader&&) = delete;
   ~InputReader();
 
-  // Reads `text` to its end; messages call it `file`. Holds one item of a List at a time.
+  // Reads `text` to its end; messages call it `file`. It keeps only one item of a List in memory at
+  // a time. A text with no document is refused unless it `may_be_empty`.
   absl::Status Read(std::istream& text, const std::string& file, bool may_be_empty = false);
 
   // Sends `cluster` the topologies, nodes and running pods in one batch, and then the Nodes' device

@@ -20,6 +20,7 @@ using Labels = std::map<std::string, std::string>;
 // As a level's key, this always means the node itself, whatever its labels say.
 inline constexpr std::string_view kHostnameKey = "kubernetes.io/hostname";
 
+// One level of a topology.
 struct Level {
   std::string name;  // "rack"
   std::string key;   // the node label that names a domain of this level
@@ -82,12 +83,12 @@ struct DeviceUse {
 // How far a node's devices of one resource can be relied on. Anything but kExact gives no ids.
 enum class DeviceTrust : std::uint8_t {
   kExact,
-  kUnenforced,  // nothing makes a pod take its planned ids: a rule holds only if any choice keeps
-                // it
-  kStale,       // no device rule holds
+  kUnenforced,  // a pod may take other ids: only rules that any choice keeps are met
+  kStale,       // no device rule is met
   kNotReady,    // likewise: the facts are missing, or have more devices than are allocatable
 };
 
+// A machine that pods can be placed on.
 struct Node {
   std::string name;
   Labels labels;
@@ -109,8 +110,8 @@ struct Node {
 
 enum class PodState : std::uint8_t {
   kRunning,
-  kReleasing,  // still holds its resources, but is no longer a member of its gang
-  kDone,       // a member that counts as placed, but holds and anchors nothing
+  kReleasing,  // still has its resources, but is no longer a member of its gang
+  kDone,       // a member that counts as placed, but takes no room and anchors nothing
 };
 
 // A pod that is bound to a node. If the node is unknown, the pod is kept aside until it appears.
@@ -118,7 +119,7 @@ struct Pod {
   std::string name;  // unique in the cluster
   std::string node;
   // It takes one of "pods" unless they are listed. So a host that knows only totals can send one
-  // record for many pods, and records for members that hold nothing more.
+  // record for many pods, and records for members that take nothing more.
   Resources requests;
   PodState state = PodState::kRunning;
   // Which member of which gang it is, if any. One that the gang does not have is just a pod.
@@ -160,14 +161,17 @@ struct DeviceProvider {
   std::vector<std::string> resources;
 };
 
-// The durations must be positive.
+// Where device facts come from, and how long facts and ledger entries last. The durations must be
+// positive.
 struct DeviceSettings {
   std::vector<DeviceProvider> providers;
   absl::Duration max_age = absl::Minutes(2);         // of facts, before they are stale
   absl::Duration max_clock_skew = absl::Minutes(1);  // of facts observed in the future
   // A fabric loses only the member that is stale, gone or changed, and not all its members.
   bool keep_partial_fabrics = false;
+  // How long a reservation lasts until it is committed. It has nothing to do with a gang's Hold.
   absl::Duration hold_timeout = absl::Seconds(30);
+  // How long a pod may be binding, and releasing, before it is unreconciled.
   absl::Duration bind_timeout = absl::Minutes(2);
   absl::Duration release_timeout = absl::Minutes(2);
 };

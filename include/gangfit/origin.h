@@ -13,9 +13,9 @@ struct Origin {
   std::string file;  // may be empty
   std::int64_t line = 1;
 
-  // "cluster.yaml:12", or "line 12" without a file.
+  // Returns "cluster.yaml:12", or "line 12" without a file.
   [[nodiscard]] std::string ToString() const;
-  // InvalidArgument with the message "cluster.yaml:12: <cause>".
+  // Returns InvalidArgument with the message "cluster.yaml:12: <cause>".
   [[nodiscard]] absl::Status Refusal(std::string_view cause) const;
 };
 

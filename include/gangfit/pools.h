@@ -12,13 +12,15 @@
 
 namespace gangfit {
 
-// It may have no nodes of its own.
+// A set of nodes that is scheduled on its own, and may borrow idle nodes of other pools. It may
+// have no nodes of its own.
 struct Pool {
   std::string name;
   std::vector<std::string> away_pools;  // its lenders, which are listed before it
   bool operator==(const Pool&) const = default;
 };
 
+// A tenant that shares each pool with the other queues, by weight.
 struct Queue {
   std::string name;
   double weight = 1;                     // positive
@@ -26,6 +28,7 @@ struct Queue {
   bool operator==(const Queue&) const = default;
 };
 
+// How the use of queues is measured and protected.
 struct FairShare {
   // What a queue runs within this much of its share is safe from queues of equal priority.
   double protected_fraction = 1;
@@ -34,7 +37,8 @@ struct FairShare {
   bool operator==(const FairShare&) const = default;
 };
 
-// An empty list stands for one pool, or one queue, named "default".
+// The pools and queues of a round. An empty list stands for one pool, or one queue, named
+// "default".
 struct PoolSetup {
   std::vector<Pool> pools;  // in the order in which they are scheduled
   std::vector<Queue> queues;
@@ -51,7 +55,7 @@ struct PoolPlan {
   bool operator==(const PoolPlan&) const = default;
 };
 
-// The last three are fractions of the pool.
+// What one queue has of one pool. `cost`, `demand` and `share` are fractions of the pool.
 struct QueueUsage {
   std::string queue;
   Resources used;
@@ -68,6 +72,7 @@ struct PoolUsage {
   bool operator==(const PoolUsage&) const = default;
 };
 
+// The answer of Session::RunRound.
 struct Round {
   // The gangs that lacked pods: those that got any in the order placed, and then the others.
   std::vector<PoolPlan> gangs;

@@ -1,3 +1,4 @@
+// Reads Kubernetes' quantities.
 #pragma once
 
 #include <cstdint>

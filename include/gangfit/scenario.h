@@ -18,6 +18,7 @@
 
 namespace gangfit {
 
+// The contents of one scenario document.
 struct Scenario {
   std::vector<Topology> topologies;
   std::vector<Node> nodes;

@@ -38,6 +38,7 @@ struct PartitionProfile {
 
 using PartitionTable = std::map<std::string, PartitionProfile>;  // by the profile's name
 
+// One size of a device, or one kind of instance in a layout.
 struct Template {
   std::string name;
   std::int64_t memory = 0;
@@ -72,6 +73,7 @@ struct MixEntry {
   bool operator==(const MixEntry&) const = default;
 };
 
+// How a share chooses among the nodes and devices on which it fits.
 enum class SharePolicy : std::uint8_t {
   kLeastFragmentation,  // keeps the most room that the mix of requests can use
   kBinpack,             // the fullest node and device

@@ -23,7 +23,7 @@ struct WireNode {
   bool operator==(const WireNode&) const = default;
 };
 
-// What they use of a Pod.
+// What the formats use of a Kubernetes Pod.
 struct WirePod {
   Labels annotations;
   std::vector<Resources> limits;  // of each container
@@ -45,20 +45,22 @@ struct WireGrant {
   absl::Time time;
 };
 
-// Empty if the node registers none.
+// Returns the devices that the node registers, which may be none.
 absl::StatusOr<std::vector<Device>> ReadRegistration(std::string_view format, const WireNode& node);
+// Returns what a device plugin would put on a node that has these devices.
 absl::StatusOr<WireNode> WriteRegistration(std::string_view format,
                                            const std::vector<Device>& devices);
 
-// Empty if the pod asks for none. `models` are those of the cluster's devices, against which the
-// pod's lists of types are expanded. A rule that shares cannot express is an error.
+// Returns the shares that the pod asks for, which may be none. `models` are those of the cluster's
+// devices, against which the pod's lists of types are expanded. A rule that shares cannot express
+// is an error.
 absl::StatusOr<std::vector<Share>> ReadRequest(std::string_view format, const WirePod& pod,
                                                const std::vector<std::string>& models);
 
-// Empty if the pod asks for none, whatever its annotations say. It is an error if it does ask, and
-// they do not name as many devices.
+// Returns what a bound pod has. That is nothing if it asks for no share, whatever its annotations
+// say. It is an error if it does ask, and they do not name as many devices.
 absl::StatusOr<WireHolding> ReadAllocation(std::string_view format, const WirePod& pod);
-// The annotations to bind the pod with.
+// Returns the annotations to bind the pod with.
 absl::StatusOr<Labels> WriteAllocation(std::string_view format, const WirePod& pod,
                                        const WireGrant& grant);
 

@@ -19,13 +19,15 @@
 namespace gangfit::detail {
 
 // A pod on a node, new or running.
-struct DeviceHolder {
+struct PodWithDevices {
   const Group* leaf = nullptr;
   Slot node;
   absl::Span<const DeviceUse> devices;
   bool is_new = true;
 };
 
+// Checks the devices of one plan's pods in turn, and remembers what each has taken. A method that
+// returns a Fault gives the words for the broken rule, or nothing.
 class DeviceChecker {
  public:
   using Fault = std::optional<std::string>;
@@ -33,45 +35,45 @@ class DeviceChecker {
   explicit DeviceChecker(const State& state) : state_(&state) {}
 
   // Checks a new pod's ids and its `device_domain`. No later pod may have the same devices.
-  Fault Take(const DeviceHolder& pod) {
+  Fault Take(const PodWithDevices& pod) {
     Fault fault = TakeIds(pod);
     if (!fault) fault = CountFault(pod);
     if (!fault && pod.leaf->device_domain == DeviceRule::kRequired) fault = DomainFault(pod);
     return fault;
   }
 
-  // Why `pods`, all those of one copy of `group`, do not meet its `fabric`.
-  [[nodiscard]] Fault FabricFault(const Group& group, absl::Span<const DeviceHolder> pods) const {
+  // Checks that `pods`, all those of one copy of `group`, meet its `fabric`.
+  [[nodiscard]] Fault FabricFault(const Group& group, absl::Span<const PodWithDevices> pods) const {
     std::vector<const Device*> devices;
-    for (const DeviceHolder& pod : pods) {
-      for (const std::string& resource : Bound(group, *pod.leaf)) {
+    for (const PodWithDevices& pod : pods) {
+      for (const std::string& resource : BoundResources(group, *pod.leaf)) {
         if (Fault fault = TrustFault(pod, resource)) return fault;
-        std::vector<const Device*> own = Named(pod, resource);
-        if (own.empty()) own = Listed(pod.node, resource);  // it may have any of them
+        std::vector<const Device*> own = NamedDevices(pod, resource);
+        if (own.empty()) own = ListedDevices(pod.node, resource);  // it may have any of them
         if (own.empty()) return OnNode(pod, R"(lists no "{}" for a fabric)", resource);
         devices.insert(devices.end(), own.begin(), own.end());
       }
     }
     if (devices.empty()) return "its fabric rule binds no pod";
     for (const std::string& fabric : devices.front()->fabrics) {
-      const auto is_in = [&](const Device* device) { return Names(device->fabrics, fabric); };
+      const auto is_in = [&](const Device* device) { return HasName(device->fabrics, fabric); };
       if (std::all_of(devices.begin(), devices.end(), is_in)) return std::nullopt;
     }
     return "its devices are not in one fabric";
   }
 
  private:
-  static bool Names(const std::vector<std::string>& names, const std::string& name) {
+  static bool HasName(const std::vector<std::string>& names, const std::string& name) {
     return std::find(names.begin(), names.end(), name) != names.end();
   }
 
   template <class... Args>
-  [[nodiscard]] Fault OnNode(const DeviceHolder& pod, fmt::format_string<Args...> format,
+  [[nodiscard]] Fault OnNode(const PodWithDevices& pod, fmt::format_string<Args...> format,
                              Args&&... args) const {
     return OnNodeErased(pod, format, fmt::make_format_args(args...));
   }
 
-  [[nodiscard]] Fault OnNodeErased(const DeviceHolder& pod, fmt::string_view format,
+  [[nodiscard]] Fault OnNodeErased(const PodWithDevices& pod, fmt::string_view format,
                                    fmt::format_args args) const {
     return Format(R"(node "{}" {})", state_->nodes()[pod.node]->name, FormatErased(format, args));
   }
@@ -83,14 +85,15 @@ class DeviceChecker {
     return asked;
   }
 
-  // The leaf's resources that the rules of `group` bind.
-  [[nodiscard]] std::vector<std::string> Bound(const Group& group, const Group& leaf) const {
+  // Returns the leaf's resources that the device rules of `group` bind.
+  [[nodiscard]] std::vector<std::string> BoundResources(const Group& group,
+                                                        const Group& leaf) const {
     std::vector<std::string> bound;
     for (const auto& [resource, amount] : DevicesAskedBy(leaf)) {
       const ResourceId id = state_->resources()->Find(resource);
       const bool is_covered = group.device_resources.empty()
                                   ? state_->devices().AnyNodeLists(id)
-                                  : Names(group.device_resources, resource);
+                                  : HasName(group.device_resources, resource);
       if (amount > 0 && is_covered) {
         bound.push_back(resource);
       }
@@ -98,7 +101,8 @@ class DeviceChecker {
     return bound;
   }
 
-  [[nodiscard]] std::vector<const Device*> Listed(Slot node, const std::string& resource) const {
+  [[nodiscard]] std::vector<const Device*> ListedDevices(Slot node,
+                                                         const std::string& resource) const {
     std::vector<const Device*> listed;
     const NodeDevices* own = state_->devices().On(node);
     if (own == nullptr) return listed;
@@ -108,9 +112,9 @@ class DeviceChecker {
     return listed;
   }
 
-  [[nodiscard]] std::vector<const Device*> Named(const DeviceHolder& pod,
-                                                 const std::string& resource) const {
-    std::vector<const Device*> named = Listed(pod.node, resource);
+  [[nodiscard]] std::vector<const Device*> NamedDevices(const PodWithDevices& pod,
+                                                        const std::string& resource) const {
+    std::vector<const Device*> named = ListedDevices(pod.node, resource);
     std::erase_if(named, [&](const Device* device) {
       return std::none_of(pod.devices.begin(), pod.devices.end(),
                           [&](const DeviceUse& use) { return use.id == device->id; });
@@ -130,11 +134,11 @@ class DeviceChecker {
            TrustOf(node, resource) == DeviceTrust::kExact;
   }
 
-  // Why a required rule cannot go by what the node lists.
-  [[nodiscard]] Fault TrustFault(const DeviceHolder& pod, const std::string& resource) const {
+  // Says why a required rule cannot go by the devices that the node lists, if it cannot.
+  [[nodiscard]] Fault TrustFault(const PodWithDevices& pod, const std::string& resource) const {
     const DeviceTrust trust = TrustOf(pod.node, resource);
     if (!pod.is_new || GivesIds(pod.node, resource)) return std::nullopt;
-    const std::vector<const Device*> listed = Listed(pod.node, resource);
+    const std::vector<const Device*> listed = ListedDevices(pod.node, resource);
     const std::int64_t allocatable =
         AmountOf(state_->nodes()[pod.node]->allocatable, state_->resources()->Find(resource));
     const auto healthy = [](const Device* device) { return device->healthy; };
@@ -145,14 +149,15 @@ class DeviceChecker {
     return OnNode(pod, R"(cannot vouch for the "{}" that a pod gets)", resource);
   }
 
-  // `earlier` has the shares for which the pod has the device already.
+  // Takes one share of a device. `earlier` has the shares for which the pod has the device already.
   Fault TakeShare(Slot node, std::size_t device, const Share& share, const DeviceUse& use,
                   const std::vector<const Share*>& earlier) {
     const NodeDevices& own = *state_->devices().On(node);
     const Device& listed = own.list->devices()[device];
-    if ((!share.models.empty() && !Names(share.models, listed.model)) ||
-        Names(share.deny_models, listed.model) ||
-        (!share.ids.empty() && !Names(share.ids, listed.id)) || Names(share.deny_ids, listed.id)) {
+    if ((!share.models.empty() && !HasName(share.models, listed.model)) ||
+        HasName(share.deny_models, listed.model) ||
+        (!share.ids.empty() && !HasName(share.ids, listed.id)) ||
+        HasName(share.deny_ids, listed.id)) {
       return "its lists bar";
     }
     const DeviceSlices cuts = own.list->KindOf(device).CutsOf(listed, share);
@@ -170,7 +175,7 @@ class DeviceChecker {
     return load.is_overfull ? Fault("has too little left") : std::nullopt;
   }
 
-  Fault TakeIds(const DeviceHolder& pod) {
+  Fault TakeIds(const PodWithDevices& pod) {
     Resources seen;
     std::map<std::size_t, std::vector<const Share*>> shared;
     for (const DeviceUse& use : pod.devices) {
@@ -202,6 +207,7 @@ class DeviceChecker {
     return std::nullopt;
   }
 
+  // Takes devices of a node that gives only counts. Returns false if too few are left.
   bool TakeByCount(Slot node, const std::string& resource, std::int64_t wanted) {
     const ResourceId id = state_->resources()->Find(resource);
     const std::int64_t free =
@@ -212,9 +218,10 @@ class DeviceChecker {
     return true;
   }
 
-  Fault CountFault(const DeviceHolder& pod) {
+  // Checks that the pod names as many devices of each listed resource as it asks for.
+  Fault CountFault(const PodWithDevices& pod) {
     for (const Share& share : pod.leaf->shares) {
-      if (!GivesIds(pod.node, share.resource) || Listed(pod.node, share.resource).empty())
+      if (!GivesIds(pod.node, share.resource) || ListedDevices(pod.node, share.resource).empty())
         return OnNode(pod, R"(gives no share of "{}")", share.resource);
     }
     const NodeDevices* const own = state_->devices().On(pod.node);
@@ -242,14 +249,15 @@ class DeviceChecker {
     return std::nullopt;
   }
 
-  [[nodiscard]] Fault DomainFault(const DeviceHolder& pod) const {
-    const std::vector<std::string> bound = Bound(*pod.leaf, *pod.leaf);
+  [[nodiscard]] Fault DomainFault(const PodWithDevices& pod) const {
+    const std::vector<std::string> bound = BoundResources(*pod.leaf, *pod.leaf);
     if (bound.empty()) return "its device domain rule binds no resource";
     for (const std::string& resource : bound) {
       if (Fault fault = TrustFault(pod, resource)) return fault;
       const bool unenforced = TrustOf(pod.node, resource) == DeviceTrust::kUnenforced;
       std::set<std::string> domains;
-      for (const Device* device : unenforced ? Listed(pod.node, resource) : Named(pod, resource))
+      for (const Device* device :
+           unenforced ? ListedDevices(pod.node, resource) : NamedDevices(pod, resource))
         domains.insert(device->domain);
       if (domains.size() == 1 && !domains.contains("")) continue;
       return OnNode(pod, R"(does not give a pod its "{}" in one domain)", resource);

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
@@ -19,17 +20,19 @@
 namespace gangfit::detail {
 namespace {
 
+// A pod of the plan, or a running member of the gang.
 struct CheckedPod {
   std::int32_t index = 0;
   Slot node;  // not valid if it is done
   bool is_new = false;
-  bool needs_room = false;
+  bool needs_room = false;  // it is new, and not on its node yet
   absl::Span<const DeviceUse> devices;
   const Group* leaf = nullptr;  // once it is found
 };
 
 using CheckedPods = std::vector<CheckedPod>;
 
+// A NodeMask in a form that is quick to search.
 struct MaskSets {
   std::string group;
   std::set<std::string> deny;
@@ -40,6 +43,7 @@ bool AnyNew(const CheckedPods& pods) {
   return std::any_of(pods.begin(), pods.end(), [](const CheckedPod& pod) { return pod.is_new; });
 }
 
+// Checks one plan, and keeps the first broken rule.
 class PlanChecker {
  public:
   PlanChecker(const State& state, const Gang& gang, absl::Span<const NodeMask> masks)
@@ -64,9 +68,10 @@ class PlanChecker {
   }
 
  private:
+  // What one copy of a group hands up to its parent.
   struct Copy {
     CheckedPods pods;  // those on a node
-    bool met = false;
+    bool met = false;  // it has its minimum
   };
 
   void Fail(const std::string& path, const std::string& fault) {
@@ -107,10 +112,10 @@ class PlanChecker {
       CheckSpread(singles, *group.spread_pods, topology, path, "pods");
     }
     if (group.fabric == DeviceRule::kRequired) {
-      std::vector<DeviceHolder> holders;
+      std::vector<PodWithDevices> users;
       for (const CheckedPod& pod : copy.pods)
-        holders.push_back({pod.leaf, pod.node, pod.devices, pod.needs_room});
-      if (const auto fault = devices_.FabricFault(group, holders)) Fail(path, *fault);
+        users.push_back({pod.leaf, pod.node, pod.devices, pod.needs_room});
+      if (const auto fault = devices_.FabricFault(group, users)) Fail(path, *fault);
     }
     return copy;
   }
@@ -268,6 +273,7 @@ absl::Status CheckPlan(const State& state, absl::Span<const GangPod> members, co
                        const Plan& plan, absl::Span<const NodeMask> masks,
                        const std::vector<bool>& bound) {
   if (absl::Status status = CheckPlaced(gang, plan); !status.ok()) return status;
+  GANGFIT_ASSERT(bound.empty() || bound.size() == plan.pods.size());
   PlanChecker checker(state, gang, masks);
   for (const GangPod& member : members) {
     checker.Add(member.group, {member.index, member.node, false, false, member.devices});

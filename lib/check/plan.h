@@ -1,5 +1,9 @@
 // Verifies a plan against every hard rule. It works from labels, paths and the gang as written, by
 // the plainest code that can, so that a fault in the search's trees or indexes cannot hide in both.
+//
+// It groups the plan's pods and the gang's members by path, and walks every copy of every group. A
+// leaf takes room from its pods' nodes, and each copy hands its pods up for its parent's rules. So
+// the cost goes by the gang's copies, and by its pods times its depth, and not by the cluster.
 #pragma once
 
 #include <string>
@@ -17,6 +21,7 @@ namespace gangfit::detail {
 
 using LabelPath = std::vector<std::string_view>;
 
+// The domain of a node at one level. Two nodes are in one domain if their `labels` are equal.
 struct LabelledDomain {
   LabelPath labels;  // down to the level, and on to the next that has a value
   bool has_label = false;
@@ -24,7 +29,8 @@ struct LabelledDomain {
 
 LabelledDomain FindDomain(const NodeRecord& node, const Topology& topology, std::string_view level);
 
-// That it is a placed plan, and for this gang.
+// Returns FailedPrecondition unless the plan is a placed one for this gang, and its hold, if any,
+// is this gang's and not above its priority.
 absl::Status CheckPlaced(const Gang& gang, const Plan& plan);
 
 // The gang must be valid, and `members` its pods apart from the plan's. Where `bound` is not empty

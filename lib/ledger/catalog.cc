@@ -27,13 +27,13 @@ absl::Status CheckNodesAgainst(const DeviceSettings& settings, const std::vector
   return absl::OkStatus();
 }
 
-Catalog::Catalog(LiveState& live, const DeviceSettings& settings, const absl::Time& now)
+NodeCatalog::NodeCatalog(LiveState& live, const DeviceSettings& settings, const absl::Time& now)
     : live_(&live) {
   for (const DeviceProvider& provider : settings.providers)
     providers_.push_back(std::make_unique<Provider>(provider, settings, now));
 }
 
-absl::Status Catalog::CheckIds(const std::vector<Node>& nodes) const {
+absl::Status NodeCatalog::CheckIds(const std::vector<Node>& nodes) const {
   for (const std::unique_ptr<Provider>& provider : providers_) {
     for (const Node& node : nodes) {
       for (const Device& device : node.devices) {
@@ -47,7 +47,7 @@ absl::Status Catalog::CheckIds(const std::vector<Node>& nodes) const {
   return absl::OkStatus();
 }
 
-void Catalog::SetNode(const Node& node) {
+void NodeCatalog::SetNode(const Node& node) {
   const auto [entry, is_new] = nodes_.try_emplace(node.name);
   Node& sent = entry->second.sent;
   if (!is_new && sent.uid != node.uid) Forget(node.name);
@@ -57,18 +57,18 @@ void Catalog::SetNode(const Node& node) {
   changed_.insert(node.name);
 }
 
-void Catalog::RemoveNode(const std::string& name) {
+void NodeCatalog::RemoveNode(const std::string& name) {
   if (nodes_.erase(name) == 0) return;
   Forget(name);
   live_->Apply(NodeRemoval{name});
 }
 
-void Catalog::Forget(const std::string& node) {
+void NodeCatalog::Forget(const std::string& node) {
   for (const std::unique_ptr<Provider>& provider : providers_) provider->Forget(node, changed_);
   changed_.insert(node);
 }
 
-Provider* Catalog::Find(std::string_view name) const {
+Provider* NodeCatalog::Find(std::string_view name) const {
   for (const std::unique_ptr<Provider>& provider : providers_) {
     if (provider->name() == name) return provider.get();
   }
@@ -76,8 +76,9 @@ Provider* Catalog::Find(std::string_view name) const {
 }
 
 // A node's ids are unique across its resources, and so across its providers.
-absl::Status Catalog::CheckBeside(const Provider& provider, const Known& known,
-                                  const DeviceInventory& inventory) {
+absl::Status NodeCatalog::CheckAgainstOtherResources(const Provider& provider,
+                                                     const KnownNode& known,
+                                                     const DeviceInventory& inventory) {
   std::set<std::string_view> others;
   for (const Device& device : known.shown ? known.shown->devices : known.sent.devices) {
     if (!provider.Provides(device.resource)) others.insert(device.id);
@@ -93,7 +94,7 @@ absl::Status Catalog::CheckBeside(const Provider& provider, const Known& known,
   return absl::OkStatus();
 }
 
-absl::Status Catalog::Publish(const InventoryUpdate& update) {
+absl::Status NodeCatalog::Publish(const InventoryUpdate& update) {
   Provider* const provider = Find(update.provider);
   if (provider == nullptr) return CheckProvider(update.provider);
   const auto found = nodes_.find(update.node);
@@ -105,33 +106,33 @@ absl::Status Catalog::Publish(const InventoryUpdate& update) {
   } else if (found->second.sent.resource_version != update.resource_version) {
     status = Outdated("the facts are for another resource version");
   } else if (update.inventory) {
-    status = CheckBeside(*provider, found->second, *update.inventory);
+    status = CheckAgainstOtherResources(*provider, found->second, *update.inventory);
   }
   if (status.ok()) status = provider->Publish(update, changed_);
   if (status.ok()) return status;
   return {status.code(), Format(R"(node "{}": {})", update.node, std::string(status.message()))};
 }
 
-absl::Status Catalog::CheckProvider(std::string_view name) const {
+absl::Status NodeCatalog::CheckProvider(std::string_view name) const {
   return Find(name) != nullptr ? absl::OkStatus() : Invalid(R"(unknown provider "{}")", name);
 }
 
-bool Catalog::HasIdOutside(std::string_view provider, const std::string& id) const {
+bool NodeCatalog::HasIdOutside(std::string_view provider, const std::string& id) const {
   return std::any_of(providers_.begin(), providers_.end(),
                      [&](const std::unique_ptr<Provider>& other) {
                        return other->name() != provider && other->NodeOf(id) != nullptr;
                      });
 }
 
-void Catalog::Enforce(std::string_view provider) {
+void NodeCatalog::Enforce(std::string_view provider) {
   if (Provider* const found = Find(provider)) found->Enforce(changed_);
 }
 
-void Catalog::Expire() {
+void NodeCatalog::Expire() {
   for (const std::unique_ptr<Provider>& provider : providers_) provider->Expire(changed_);
 }
 
-void Catalog::Settle() {
+void NodeCatalog::ApplyChanges() {
   const Room& room = live_->state().free();
   const auto touched = room.ChangedSince(revision_);
   if (!touched) {
@@ -146,7 +147,7 @@ void Catalog::Settle() {
 }
 
 // A node that has gone keeps its tombstones too, so that no other node can publish their ids.
-void Catalog::Rebuild(const std::string& name) {
+void NodeCatalog::Rebuild(const std::string& name) {
   const Slot slot = live_->state().FindSlot(name);
   std::set<std::string> in_use;
   if (slot.valid()) {
@@ -172,7 +173,7 @@ void Catalog::Rebuild(const std::string& name) {
   known->second.shown = std::move(node);
 }
 
-void Catalog::SetUnlisted(const std::string& node, std::set<std::string> ids) {
+void NodeCatalog::SetUnlisted(const std::string& node, std::set<std::string> ids) {
   const auto entry = unlisted_on_.extract(node);
   const std::set<std::string> old = entry ? entry.mapped() : std::set<std::string>();
   std::vector<std::string> differing;
@@ -191,7 +192,7 @@ void Catalog::SetUnlisted(const std::string& node, std::set<std::string> ids) {
   if (!ids.empty()) unlisted_on_[node] = std::move(ids);
 }
 
-std::vector<ProviderStatus> Catalog::Describe() const {
+std::vector<ProviderStatus> NodeCatalog::Describe() const {
   std::vector<ProviderStatus> statuses;
   statuses.reserve(providers_.size());
   for (const std::unique_ptr<Provider>& provider : providers_)

@@ -1,4 +1,8 @@
 // Keeps the live state's nodes equal to the host's, with the providers' devices added.
+//
+// A change only marks the nodes that it affects. ApplyChanges then rebuilds each of them from what
+// the host sent and what each provider knows, and applies it if it differs. So a call costs by the
+// nodes that it touches and their devices.
 #pragma once
 
 #include <cstddef>
@@ -21,55 +25,58 @@
 
 namespace gangfit::detail {
 
-// That none of the nodes lists what a provider is the source of.
+// Returns InvalidArgument if a node itself lists devices of a resource that has a provider.
 absl::Status CheckNodesAgainst(const DeviceSettings& settings, const std::vector<Node>& nodes);
 
-// Changes reach the live state at the next Settle.
-class Catalog {
+// Changes reach the live state at the next ApplyChanges.
+class NodeCatalog {
  public:
-  // All three must outlive it.
-  Catalog(LiveState& live, const DeviceSettings& settings, const absl::Time& now);
+  // All three arguments must outlive the catalog.
+  NodeCatalog(LiveState& live, const DeviceSettings& settings, const absl::Time& now);
 
-  // If so, the host's nodes need not pass through it.
+  // With no providers, the host's nodes need not pass through the catalog.
   [[nodiscard]] bool has_no_providers() const { return providers_.empty(); }
 
+  // Returns InvalidArgument if a node lists a device id that a provider has on that node.
   [[nodiscard]] absl::Status CheckIds(const std::vector<Node>& nodes) const;
   void SetNode(const Node& node);
   void RemoveNode(const std::string& name);
 
-  // For a node on which a pod has come to name ids.
+  // Marks a node on which a pod has come to name ids.
   void Touch(const std::string& node) { changed_.insert(node); }
 
   // As Cluster::Publish.
   absl::Status Publish(const InventoryUpdate& update);
   [[nodiscard]] absl::Status CheckProvider(std::string_view name) const;
-  // Whether another provider has the id.
+  // Returns whether a provider other than `provider` has the id.
   [[nodiscard]] bool HasIdOutside(std::string_view provider, const std::string& id) const;
+  // Notes that a backend enforces the provider's ids.
   void Enforce(std::string_view provider);
-  // Call it when the clock has moved.
+  // Makes stale the facts whose time the clock has reached.
   void Expire();
 
-  // Also lets go of the tombstones and unlisted ids that no pod has any more.
-  void Settle();
+  // Rebuilds the marked nodes. It also lets go of the tombstones and unlisted ids that no pod has
+  // any more.
+  void ApplyChanges();
 
   [[nodiscard]] std::vector<ProviderStatus> Describe() const;
 
  private:
-  struct Known {
+  struct KnownNode {
     Node sent;
     std::optional<Node> shown;  // what the live state has, but for the versions
   };
 
   [[nodiscard]] Provider* Find(std::string_view name) const;
-  static absl::Status CheckBeside(const Provider& provider, const Known& known,
-                                  const DeviceInventory& inventory);
+  static absl::Status CheckAgainstOtherResources(const Provider& provider, const KnownNode& known,
+                                                 const DeviceInventory& inventory);
   void Forget(const std::string& node);
   void Rebuild(const std::string& name);
   void SetUnlisted(const std::string& node, std::set<std::string> ids);
 
   LiveState* live_;
   std::vector<std::unique_ptr<Provider>> providers_;
-  std::unordered_map<std::string, Known> nodes_;
+  std::unordered_map<std::string, KnownNode> nodes_;
   Provider::Nodes changed_;
   // Ids that pods name on a node that does not list them. The device may have moved to another
   // node, and must not be given out there.
@@ -77,7 +84,7 @@ class Catalog {
   std::unordered_multiset<std::string> unlisted_;
   // The nodes with tombstones or unlisted ids, by the slot that their pods keep in place.
   std::map<std::size_t, std::string> watched_;
-  std::uint64_t revision_ = 0;  // of the free room, at the last Settle
+  std::uint64_t revision_ = 0;  // of the free room, at the last ApplyChanges
 };
 
 }  // namespace gangfit::detail

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 
@@ -30,7 +31,8 @@ namespace {
 
 std::string IdsOnlyName(const std::string& pod) { return kIdsOnlyMark + pod; }
 
-// It takes no room: the host's pods account for that, and it is never subtracted twice.
+// Returns a record that only guards device ids. It takes no room: the host's pods account for that,
+// and room is never subtracted twice.
 PodPtr IdsOnlyRecord(std::string name, const std::string& node, std::vector<DeviceUse> devices,
                      std::vector<Share> shares = {}) {
   auto record = std::make_shared<PodRecord>();
@@ -51,6 +53,7 @@ PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) 
   return record;
 }
 
+// Returns the uses of `wanted` that `named` lacks.
 std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,
                                    absl::Span<const DeviceUse> wanted) {
   std::vector<DeviceUse> missing;
@@ -60,7 +63,8 @@ std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,
   return missing;
 }
 
-std::vector<DeviceUse> Whole(const std::vector<DeviceUse>& uses) {
+// Returns each device of `uses` once, as used whole.
+std::vector<DeviceUse> AsWholeDevices(const std::vector<DeviceUse>& uses) {
   std::vector<DeviceUse> whole;
   for (const DeviceUse& use : uses) {
     if (std::find(whole.begin(), whole.end(), DeviceUse{use.id}) == whole.end())
@@ -69,45 +73,47 @@ std::vector<DeviceUse> Whole(const std::vector<DeviceUse>& uses) {
   return whole;
 }
 
-bool NameADeviceBoth(const PodRecord& a, const PodRecord& b) {
+bool NameSameDevice(const PodRecord& a, const PodRecord& b) {
   return MissingFrom(a.Devices(), b.Devices()).size() < b.Devices().size();
 }
 
 }  // namespace
 
-absl::Status Ledger::CheckUnclaimed(const std::vector<PodPtr>& holds) const {
+absl::Status Ledger::CheckUnclaimed(const std::vector<PodPtr>& pods) const {
   const State& state = live_->state();
-  for (const PodPtr& hold : holds) {
-    for (const PodRecord* other : state.DeviceUsersOn(state.FindNode(hold->node))) {
-      if (Has(other->name) && NameADeviceBoth(*other, *hold))
-        return Outdated(R"(pod "{}": a device on node "{}" is not freed yet)", hold->name,
-                        hold->node);
+  for (const PodPtr& reserved : pods) {
+    for (const PodRecord* other : state.DeviceUsersOn(state.FindNode(reserved->node))) {
+      if (Has(other->name) && NameSameDevice(*other, *reserved))
+        return Outdated(R"(pod "{}": a device on node "{}" is not freed yet)", reserved->name,
+                        reserved->node);
     }
   }
   return absl::OkStatus();
 }
 
-ReservationId Ledger::Hold(const std::vector<PodPtr>& holds, std::set<std::string> bound) {
+ReservationId Ledger::AddReservation(const std::vector<PodPtr>& pods, std::set<std::string> bound) {
   const ReservationId id{++last_id_};
-  if (holds.empty()) return id;
+  if (pods.empty()) return id;
   Reservation& reservation = reservations_[id];
   reservation.reported = std::move(bound);
-  for (const PodPtr& hold : holds) {
-    reservation.pods.insert(hold->name);
-    Entry& entry = entries_[hold->name] = {.reservation = id, .hold = hold};
-    Enter(entry, AllocationState::kHeld);
+  for (const PodPtr& reserved : pods) {
+    GANGFIT_ASSERT(!Has(reserved->name));
+    reservation.pods.insert(reserved->name);
+    Entry& entry = entries_[reserved->name] = {.reservation = id, .reserved = reserved};
+    SetState(entry, AllocationState::kHeld);
     WriteRecords(entry);
   }
   return id;
 }
 
 void Ledger::Report(const std::string& name, PodPtr pod) {
+  GANGFIT_ASSERT(Has(name));
   Entry& entry = entries_.at(name);
   entry.reported = std::move(pod);
   entry.is_awaited = false;
   if (!entry.reported || entry.reported->state == PodState::kDone) {
     entry.has_ended = true;
-    Lose(entry);
+    ReleaseAsLost(entry);
     return;
   }
   if (!entry.has_ids()) {
@@ -115,15 +121,16 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
     Drop(entry);
     return;
   }
-  const bool follows_plan = entry.is_on_its_node() &&
-                            (entry.reported->Devices().empty() ||
-                             MissingFrom(entry.reported->Devices(), entry.hold->Devices()).empty());
+  const bool follows_plan =
+      entry.is_on_its_node() &&
+      (entry.reported->Devices().empty() ||
+       MissingFrom(entry.reported->Devices(), entry.reserved->Devices()).empty());
   if (entry.state == AllocationState::kHeld && !follows_plan) {
     Drop(entry);
     return;
   }
   if (entry.state == AllocationState::kAllocated) {
-    Enter(entry, entry.is_on_its_node() ? entry.state : AllocationState::kReleasing);
+    SetState(entry, entry.is_on_its_node() ? entry.state : AllocationState::kReleasing);
   }
   WriteRecords(entry);
 }
@@ -131,23 +138,23 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
 absl::Status Ledger::Advance(ReservationId id, LedgerStep step, std::vector<std::string> pods) {
   const auto found = reservations_.find(id);
   if (found == reservations_.end()) {
-    return step == LedgerStep::kCommit ? Outdated("the reservation has no hold left")
+    return step == LedgerStep::kCommit ? Outdated("the reservation has no pod left")
                                        : absl::OkStatus();
   }
   const Reservation& reservation = found->second;
-  if (pods.empty() && step == LedgerStep::kCommit && reservation.has_lost_a_hold)
-    return Outdated("the reservation has lost a hold");
+  if (pods.empty() && step == LedgerStep::kCommit && reservation.has_lost_a_pod)
+    return Outdated("the reservation has lost a pod");
   if (pods.empty()) pods.assign(reservation.pods.begin(), reservation.pods.end());
-  std::set<std::string> taking_it;
+  std::set<std::string> stepping;
   for (std::string& pod : pods) {
     if (reservation.pods.contains(pod)) {
       if (absl::Status status = CheckStep(entries_.at(pod), step); !status.ok()) return status;
-      taking_it.insert(std::move(pod));
+      stepping.insert(std::move(pod));
     } else if (step == LedgerStep::kCommit && !reservation.reported.contains(pod)) {
-      return Outdated(R"(pod "{}" has no hold in the reservation)", pod);
+      return Outdated(R"(pod "{}" is not in the reservation)", pod);
     }
   }
-  for (const std::string& pod : taking_it) Take(entries_.at(pod), step);
+  for (const std::string& pod : stepping) TakeStep(entries_.at(pod), step);
   return absl::OkStatus();
 }
 
@@ -156,10 +163,10 @@ absl::Status Ledger::CheckStep(const Entry& entry, LedgerStep step) const {
       entry.state == AllocationState::kBinding || entry.state == AllocationState::kAllocated;
   const auto refusal = [&](absl::StatusCode code, std::string_view verb) {
     return absl::Status(code, detail::Format(R"(pod "{}" is {}, so it cannot be {})",
-                                             entry.hold->name, Name(entry.state), verb));
+                                             entry.reserved->name, Name(entry.state), verb));
   };
   if (step == LedgerStep::kCommit && !is_committed) {
-    return entry.state == AllocationState::kHeld ? CheckStillUsable(*entry.hold)
+    return entry.state == AllocationState::kHeld ? CheckStillUsable(*entry.reserved)
                                                  : refusal(absl::StatusCode::kAborted, "committed");
   }
   if (step == LedgerStep::kConfirm && !is_committed)
@@ -169,41 +176,43 @@ absl::Status Ledger::CheckStep(const Entry& entry, LedgerStep step) const {
   return absl::OkStatus();
 }
 
-absl::Status Ledger::CheckStillUsable(const PodRecord& hold) const {
+absl::Status Ledger::CheckStillUsable(const PodRecord& reserved) const {
   const State& state = live_->state();
-  const Slot node = state.FindNode(hold.node);
-  if (!node.valid()) return Outdated(R"(pod "{}": node "{}" has gone)", hold.name, hold.node);
+  const Slot node = state.FindNode(reserved.node);
+  if (!node.valid())
+    return Outdated(R"(pod "{}": node "{}" has gone)", reserved.name, reserved.node);
   const NodeDevices* const devices = state.devices().On(node);
   const auto is_usable = [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
     return device && devices->list->devices()[*device].healthy &&
            DeviceRoom::KnowsIds(*devices, *device, node, state.free());
   };
-  // A hold may have been planned on the room of releasing pods.
+  // A reservation may have been planned on the room of releasing pods.
   const auto is_rival = [&](const PodRecord* other) {
-    return other->name != hold.name && other->state != PodState::kReleasing &&
-           NameADeviceBoth(*other, hold);
+    return other->name != reserved.name && other->state != PodState::kReleasing &&
+           NameSameDevice(*other, reserved);
   };
-  const absl::Span<const PodRecord* const> holders = state.DeviceUsersOn(node);
+  const absl::Span<const PodRecord* const> users = state.DeviceUsersOn(node);
   const auto is_sound = [&](const DeviceUse& use) {
     return devices->IsSound(devices->list->Find(use.id).value_or(0));
   };
-  const absl::Span<const DeviceUse> uses = hold.Devices();
+  const absl::Span<const DeviceUse> uses = reserved.Devices();
   if (std::all_of(uses.begin(), uses.end(), is_usable) &&
       (std::all_of(uses.begin(), uses.end(), is_sound) ||
-       std::none_of(holders.begin(), holders.end(), is_rival))) {
+       std::none_of(users.begin(), users.end(), is_rival))) {
     return absl::OkStatus();
   }
-  return Outdated(R"(pod "{}": a device on node "{}" is no longer usable)", hold.name, hold.node);
+  return Outdated(R"(pod "{}": a device on node "{}" is no longer usable)", reserved.name,
+                  reserved.node);
 }
 
-void Ledger::Take(Entry& entry, LedgerStep step) {
+void Ledger::TakeStep(Entry& entry, LedgerStep step) {
   switch (step) {
     case LedgerStep::kCommit:
-      if (entry.state == AllocationState::kHeld) Enter(entry, AllocationState::kBinding);
+      if (entry.state == AllocationState::kHeld) SetState(entry, AllocationState::kBinding);
       return;
     case LedgerStep::kConfirm:
-      if (entry.state == AllocationState::kBinding) Enter(entry, AllocationState::kAllocated);
+      if (entry.state == AllocationState::kBinding) SetState(entry, AllocationState::kAllocated);
       return;
     case LedgerStep::kRelease:
       Release(entry);
@@ -212,7 +221,7 @@ void Ledger::Take(Entry& entry, LedgerStep step) {
       Drop(entry);
       return;
     case LedgerStep::kDoubt:
-      if (entry.has_ids()) Enter(entry, AllocationState::kUnreconciled);
+      if (entry.has_ids()) SetState(entry, AllocationState::kUnreconciled);
       return;
   }
 }
@@ -224,30 +233,30 @@ void Ledger::Release(Entry& entry) {
   }
   entry.is_awaited = false;
   if (entry.state == AllocationState::kBinding || entry.state == AllocationState::kAllocated) {
-    Enter(entry, AllocationState::kReleasing);
+    SetState(entry, AllocationState::kReleasing);
   }
   WriteRecords(entry);
 }
 
-void Ledger::Lose(Entry& entry) {
-  if (entry.state == AllocationState::kHeld)
-    reservations_[entry.reservation].has_lost_a_hold = true;
+void Ledger::ReleaseAsLost(Entry& entry) {
+  if (entry.state == AllocationState::kHeld) reservations_[entry.reservation].has_lost_a_pod = true;
   Release(entry);
 }
 
 absl::Status Ledger::Reconcile(const std::vector<Allocation>& observed, const IdTest& others) {
   for (const Allocation& fact : observed) {
     const auto found = entries_.find(fact.pod);
-    if (found == entries_.end() || fact.devices.empty() || found->second.hold->node == fact.node)
+    if (found == entries_.end() || fact.devices.empty() ||
+        found->second.reserved->node == fact.node)
       continue;
     const Entry& entry = found->second;
-    const absl::Span<const DeviceUse> ids = entry.hold->Devices();
+    const absl::Span<const DeviceUse> ids = entry.reserved->Devices();
     const bool would_lose_ids = entry.state == AllocationState::kUnreconciled
                                     ? std::any_of(ids.begin(), ids.end(), others)
                                     : entry.state != AllocationState::kHeld && entry.has_ids();
     if (would_lose_ids) {
       return Unmet(R"(pod "{}" is {} on node "{}", not "{}")", fact.pod, Name(entry.state),
-                   entry.hold->node, fact.node);
+                   entry.reserved->node, fact.node);
     }
   }
   for (const Allocation& fact : observed) Observe(fact, others);
@@ -258,10 +267,10 @@ void Ledger::Observe(const Allocation& fact, const IdTest& others) {
   if (const auto found = entries_.find(fact.pod); found != entries_.end()) {
     Entry& known = found->second;
     const bool adds_ids =
-        !fact.devices.empty() && (known.hold->node != fact.node ||
-                                  !MissingFrom(known.hold->Devices(), fact.devices).empty());
+        !fact.devices.empty() && (known.reserved->node != fact.node ||
+                                  !MissingFrom(known.reserved->Devices(), fact.devices).empty());
     if (known.state != AllocationState::kUnreconciled && !adds_ids) return;
-    if (known.state == AllocationState::kHeld || !known.has_ids()) Lose(known);
+    if (known.state == AllocationState::kHeld || !known.has_ids()) ReleaseAsLost(known);
   }
   if (!Has(fact.pod) && fact.devices.empty()) return;
   const auto [found, is_new] = entries_.try_emplace(fact.pod);
@@ -269,7 +278,7 @@ void Ledger::Observe(const Allocation& fact, const IdTest& others) {
   if (is_new) {
     entry = {.reservation = ReservationId{++last_id_},
              .state = AllocationState::kAllocated,
-             .hold = IdsOnlyRecord(fact.pod, fact.node, {}),
+             .reserved = IdsOnlyRecord(fact.pod, fact.node, {}),
              .reported = live_->state().FindPod(fact.pod),
              .is_awaited = false};
     reservations_[entry.reservation].pods.insert(fact.pod);
@@ -277,7 +286,7 @@ void Ledger::Observe(const Allocation& fact, const IdTest& others) {
 
   // What the observation does not speak of stays as it is, in doubt or not.
   const bool was_in_doubt = entry.state == AllocationState::kUnreconciled;
-  std::vector<DeviceUse> ids = MissingFrom(fact.devices, entry.hold->Devices());
+  std::vector<DeviceUse> ids = MissingFrom(fact.devices, entry.reserved->Devices());
   if (was_in_doubt) std::erase_if(ids, std::not_fn(others));
   std::vector<DeviceUse> doubted = entry.state == AllocationState::kBinding ? ids : entry.doubted;
   if (was_in_doubt) doubted = MissingFrom(MissingFrom(ids, doubted), doubted);
@@ -288,15 +297,15 @@ void Ledger::Observe(const Allocation& fact, const IdTest& others) {
     Drop(entry);
     return;
   }
-  const std::string node = fact.devices.empty() ? entry.hold->node : fact.node;
-  entry.is_awaited = entry.is_awaited && !doubted.empty() && entry.hold->node == node;
+  const std::string node = fact.devices.empty() ? entry.reserved->node : fact.node;
+  entry.is_awaited = entry.is_awaited && !doubted.empty() && entry.reserved->node == node;
   entry.has_ended = false;
-  entry.hold =
-      entry.is_awaited ? WithDevices(*entry.hold, ids) : IdsOnlyRecord(fact.pod, node, ids);
+  entry.reserved =
+      entry.is_awaited ? WithDevices(*entry.reserved, ids) : IdsOnlyRecord(fact.pod, node, ids);
   AllocationState state =
       entry.is_on_its_node() ? AllocationState::kAllocated : AllocationState::kReleasing;
   if (!doubted.empty()) state = AllocationState::kUnreconciled;
-  Enter(entry, state);
+  SetState(entry, state);
   entry.doubted = std::move(doubted);
   WriteRecords(entry);
 }
@@ -305,9 +314,9 @@ void Ledger::PassDeadlines() {
   while (!deadlines_.empty() && deadlines_.begin()->first <= *now_) {
     Entry& entry = entries_.at(deadlines_.begin()->second);
     if (entry.state == AllocationState::kHeld || !entry.has_ids()) {
-      Lose(entry);
+      ReleaseAsLost(entry);
     } else {
-      Enter(entry, AllocationState::kUnreconciled);
+      SetState(entry, AllocationState::kUnreconciled);
     }
   }
 }
@@ -316,16 +325,19 @@ void Ledger::Describe(DeviceStatus& status) const {
   status.allocated = std::ssize(entries_) - std::ssize(unsettled_);
   for (const std::string& pod : unsettled_) {
     const Entry& entry = entries_.at(pod);
-    const absl::Span<const DeviceUse> devices = entry.hold->Devices();
-    status.unsettled.push_back(
-        {pod, entry.hold->node, {devices.begin(), devices.end()}, entry.state, entry.reservation});
+    const absl::Span<const DeviceUse> devices = entry.reserved->Devices();
+    status.unsettled.push_back({pod,
+                                entry.reserved->node,
+                                {devices.begin(), devices.end()},
+                                entry.state,
+                                entry.reservation});
   }
 }
 
-void Ledger::Enter(Entry& entry, AllocationState state) {
+void Ledger::SetState(Entry& entry, AllocationState state) {
   entry.state = state;
   entry.doubted.clear();
-  if (state == AllocationState::kUnreconciled) entry.doubted = entry.hold->devices->uses;
+  if (state == AllocationState::kUnreconciled) entry.doubted = entry.reserved->devices->uses;
   absl::Duration timeout = absl::InfiniteDuration();
   if (state == AllocationState::kHeld) timeout = settings_->hold_timeout;
   if (state == AllocationState::kReleasing) timeout = settings_->release_timeout;
@@ -336,45 +348,45 @@ void Ledger::Enter(Entry& entry, AllocationState state) {
   }
   SetDeadline(entry, *now_ + timeout);
   if (state == AllocationState::kAllocated) {
-    unsettled_.erase(entry.hold->name);
+    unsettled_.erase(entry.reserved->name);
   } else {
-    unsettled_.insert(entry.hold->name);
+    unsettled_.insert(entry.reserved->name);
   }
 }
 
 void Ledger::SetDeadline(Entry& entry, absl::Time deadline) {
-  deadlines_.erase({entry.deadline, entry.hold->name});
+  deadlines_.erase({entry.deadline, entry.reserved->name});
   entry.deadline = deadline;
-  if (deadline != absl::InfiniteFuture()) deadlines_.emplace(deadline, entry.hold->name);
+  if (deadline != absl::InfiniteFuture()) deadlines_.emplace(deadline, entry.reserved->name);
 }
 
 // The pod's own record has the ids where it can, and a record of their own has the rest.
 void Ledger::WriteRecords(const Entry& entry) {
-  const PodRecord& hold = *entry.hold;
-  PodPtr pod = entry.is_awaited ? entry.hold : entry.reported;
+  const PodRecord& reserved = *entry.reserved;
+  PodPtr pod = entry.is_awaited ? entry.reserved : entry.reported;
   if (entry.is_on_its_node() && pod->Devices().empty() && entry.has_ids())
-    pod = WithDevices(*pod, hold.devices->uses);
-  std::vector<DeviceUse> rest(hold.Devices().begin(), hold.Devices().end());
+    pod = WithDevices(*pod, reserved.devices->uses);
+  std::vector<DeviceUse> rest(reserved.Devices().begin(), reserved.Devices().end());
   if (entry.is_awaited || entry.is_on_its_node())
-    rest = MissingFrom(pod->Devices(), hold.Devices());
+    rest = MissingFrom(pod->Devices(), reserved.Devices());
 
-  std::string ids_only = IdsOnlyName(hold.name);
+  std::string ids_only = IdsOnlyName(reserved.name);
   if (!rest.empty()) {
     // Devices that cannot be told to be just its shares' are guarded whole.
     std::int64_t shared = 0;
-    for (const Share& share : hold.Shares()) shared += share.count;
-    const bool are_shares = std::ssize(rest) == shared && rest.size() == hold.Devices().size();
-    if (!are_shares) rest = Whole(rest);
-    live_->Apply(IdsOnlyRecord(std::move(ids_only), hold.node, std::move(rest),
-                               are_shares ? hold.devices->shares : std::vector<Share>()));
+    for (const Share& share : reserved.Shares()) shared += share.count;
+    const bool are_shares = std::ssize(rest) == shared && rest.size() == reserved.Devices().size();
+    if (!are_shares) rest = AsWholeDevices(rest);
+    live_->Apply(IdsOnlyRecord(std::move(ids_only), reserved.node, std::move(rest),
+                               are_shares ? reserved.devices->shares : std::vector<Share>()));
   } else if (live_->state().FindPod(ids_only)) {
     live_->Apply(PodRemoval{std::move(ids_only)});
   }
-  live_->Apply(pod ? Change(std::move(pod)) : Change(PodRemoval{hold.name}));
+  live_->Apply(pod ? Change(std::move(pod)) : Change(PodRemoval{reserved.name}));
 }
 
 void Ledger::Drop(Entry& entry) {
-  const std::string name = entry.hold->name;
+  const std::string name = entry.reserved->name;
   live_->Apply(entry.reported ? Change(entry.reported) : Change(PodRemoval{name}));
   if (entry.has_ids()) live_->Apply(PodRemoval{IdsOnlyName(name)});
   SetDeadline(entry, absl::InfiniteFuture());

@@ -1,5 +1,10 @@
-// The ledger. It keeps no set of ids of its own: each entry is shown in the live state as pod
-// records, so the planner, Check and Reserve cannot disagree with it.
+// The ledger: which pods are reserved, and which device ids they have until a backend frees them.
+//
+// Each pod has an entry, which moves through the states of AllocationState; docs/devices.md has the
+// table. The ledger keeps no set of ids of its own. It shows each entry in the live state as pod
+// records, so the planner, Check and Reserve cannot disagree with it. A step costs a few look-ups
+// for each pod that takes it, and deadlines are kept in order, so only those that pass cost
+// anything.
 #pragma once
 
 #include <cstdint>
@@ -18,11 +23,12 @@
 
 namespace gangfit::detail {
 
+// It is not thread-safe: the cluster's lock guards it.
 class Ledger {
  public:
   using IdTest = std::function<bool(const DeviceUse&)>;
 
-  // All three must outlive it.
+  // All three arguments must outlive the ledger.
   Ledger(LiveState& live, const DeviceSettings& settings, const absl::Time& now)
       : live_(&live), settings_(&settings), now_(&now) {}
 
@@ -30,57 +36,72 @@ class Ledger {
     return !entries_.empty() && entries_.contains(pod);
   }
 
-  // Releasing pods' room may be reserved, but not the ids that their entries still have.
-  [[nodiscard]] absl::Status CheckUnclaimed(const std::vector<PodPtr>& holds) const;
+  // Returns Aborted if one of the pods names a device that an entry still has. The room of a
+  // releasing pod may be reserved, but its ids may not.
+  [[nodiscard]] absl::Status CheckUnclaimed(const std::vector<PodPtr>& pods) const;
 
-  // The holds must pass Check, and their names be unused. `bound` names the plan's other pods.
-  ReservationId Hold(const std::vector<PodPtr>& holds, std::set<std::string> bound);
+  // Makes an entry for each pod, and returns the id of their reservation. The pods must pass Check,
+  // and have no entries yet. `bound` names the plan's other pods, which are reported already.
+  ReservationId AddReservation(const std::vector<PodPtr>& pods, std::set<std::string> bound);
 
-  // A change to a pod that it has. `pod` is null for a removal.
+  // Takes the host's update of a pod, which must have an entry. `pod` is null for a removal.
   void Report(const std::string& name, PodPtr pod);
 
-  // As their namesakes in Cluster. `observed` must be valid, and says nothing of `others` ids.
+  // As Cluster::Advance.
   absl::Status Advance(ReservationId id, LedgerStep step, std::vector<std::string> pods);
+  // As Cluster::Reconcile. `observed` must be valid. `others` is true for the ids of other
+  // providers, of which the observation says nothing.
   absl::Status Reconcile(const std::vector<Allocation>& observed, const IdTest& others);
 
-  // Call it when the clock has moved.
+  // Drops or puts in doubt each entry whose deadline the clock has reached.
   void PassDeadlines();
 
   void Describe(DeviceStatus& status) const;
 
  private:
+  // One reserved or observed pod.
   struct Entry {
     ReservationId reservation{};
     AllocationState state = AllocationState::kHeld;
     absl::Time deadline = absl::InfiniteFuture();
-    PodPtr hold;                     // the pod as it was planned or observed
+    PodPtr reserved;                 // the pod as it was planned or observed
     PodPtr reported;                 // as the host sent it, if it has
-    bool is_awaited = true;          // until it is reported or given up, the hold takes its room
-    bool has_ended = false;          // so a pod of its name is another one
+    bool is_awaited = true;          // until it is reported or given up, `reserved` takes its room
+    bool has_ended = false;          // a later pod of its name is another pod
     std::vector<DeviceUse> doubted;  // if it is unreconciled: the ids that no backend has settled
 
-    [[nodiscard]] bool has_ids() const { return !hold->Devices().empty(); }
+    [[nodiscard]] bool has_ids() const { return !reserved->Devices().empty(); }
     [[nodiscard]] bool is_on_its_node() const {
-      return reported && !has_ended && reported->node == hold->node &&
+      return reported && !has_ended && reported->node == reserved->node &&
              reported->state != PodState::kDone;
     }
   };
 
+  // The pods of one call of Reserve. It lasts until none of them has an entry.
   struct Reservation {
-    std::set<std::string> pods;
-    std::set<std::string> reported;  // those that need no entry any more
-    bool has_lost_a_hold = false;
+    std::set<std::string> pods;      // those that have entries
+    std::set<std::string> reported;  // pods that were reported and need no entry
+    bool has_lost_a_pod = false;
   };
 
+  // Returns why the entry cannot take the step now, if it cannot.
   [[nodiscard]] absl::Status CheckStep(const Entry& entry, LedgerStep step) const;
-  [[nodiscard]] absl::Status CheckStillUsable(const PodRecord& hold) const;
-  void Take(Entry& entry, LedgerStep step);
+  // Returns Aborted if the pod's node has gone, or one of its devices is unhealthy, in doubt or
+  // another pod's.
+  [[nodiscard]] absl::Status CheckStillUsable(const PodRecord& reserved) const;
+  void TakeStep(Entry& entry, LedgerStep step);
   void Release(Entry& entry);
   void Observe(const Allocation& fact, const IdTest& others);
-  void Lose(Entry& entry);
-  void Enter(Entry& entry, AllocationState state);
+  // As Release, but if the entry was not committed yet, its reservation can no longer be committed
+  // whole.
+  void ReleaseAsLost(Entry& entry);
+  // Also starts the state's deadline.
+  void SetState(Entry& entry, AllocationState state);
   void SetDeadline(Entry& entry, absl::Time deadline);
+  // Shows the entry in the live state.
   void WriteRecords(const Entry& entry);
+  // Erases the entry, and leaves in the live state only what the host has reported. `entry` then
+  // dangles.
   void Drop(Entry& entry);
 
   LiveState* live_;
@@ -89,7 +110,7 @@ class Ledger {
   std::unordered_map<std::string, Entry> entries_;  // by pod
   std::map<ReservationId, Reservation> reservations_;
   std::set<std::pair<absl::Time, std::string>> deadlines_;
-  std::set<std::string> unsettled_;
+  std::set<std::string> unsettled_;  // the pods whose state is not kAllocated
   std::uint64_t last_id_ = 0;
 };
 

@@ -14,9 +14,12 @@
 
 namespace gangfit::detail {
 
+// Applies each change to the cluster's state at once, and collects the changes of one call for the
+// journal.
 class LiveState {
  public:
-  // Change it only through Apply, but for its resource names, its clock and what is undone at once.
+  // Change the state only through Apply. The exceptions are its resource names, its clock, and what
+  // is undone at once.
   State& state() { return state_; }
   [[nodiscard]] const State& state() const { return state_; }
   [[nodiscard]] const std::shared_ptr<ReplicaPool>& pool() const { return pool_; }
@@ -45,7 +48,7 @@ class LiveState {
     }
   }
 
-  // Ends one call of the cluster.
+  // Ends one call of the cluster: settles the state, and appends the call's changes to the journal.
   void Commit() {
     state_.Settle();
     if (!unsent_.empty()) pool_->Record(std::exchange(unsent_, {}), state_);

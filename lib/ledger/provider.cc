@@ -14,6 +14,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 #include "lib/validate/validate.h"
@@ -21,8 +22,8 @@
 namespace gangfit::detail {
 namespace {
 
-// An inventory's devices and fabrics, in an order of their own.
-struct Content {
+// An inventory's devices, links and fabrics in a form that compares equal in any order.
+struct InventoryContent {
   using Row = std::array<std::string_view, 3>;
 
   std::set<Row> membership;  // a device, its resource and its local domain
@@ -30,7 +31,7 @@ struct Content {
   std::map<std::pair<std::string_view, std::string_view>, std::int32_t> links;
   std::set<std::string_view> unhealthy;
 
-  explicit Content(const DeviceInventory& inventory) {
+  explicit InventoryContent(const DeviceInventory& inventory) {
     for (const Device& device : inventory.devices) {
       membership.insert(Row{device.id, device.resource, device.domain});
       if (!device.healthy) unhealthy.insert(device.id);
@@ -44,9 +45,9 @@ struct Content {
       }
     }
   }
-  bool operator==(const Content&) const = default;
+  bool operator==(const InventoryContent&) const = default;
 
-  [[nodiscard]] bool DiffersOnlyInHealth(const Content& other) const {
+  [[nodiscard]] bool DiffersOnlyInHealth(const InventoryContent& other) const {
     return membership == other.membership && fabrics == other.fabrics && links == other.links &&
            unhealthy != other.unhealthy;
   }
@@ -73,7 +74,8 @@ std::optional<std::string> FaultInFabric(const FabricDeclaration& fabric, const 
   return std::nullopt;
 }
 
-// Devices in use keep the membership that they had, and go to no other pod once they are free.
+// Puts at the end of `devices` a tombstone for each device in use that they move or leave out, and
+// returns how many. Such a device keeps the membership that it had, and goes to no other pod.
 std::int64_t KeepTombstones(const std::vector<Device>& shown, const std::set<std::string>& in_use,
                             std::vector<Device>& devices) {
   std::vector<Device> tombstones;
@@ -94,7 +96,7 @@ std::int64_t KeepTombstones(const std::vector<Device>& shown, const std::set<std
   return std::ssize(tombstones);
 }
 
-std::string Spell(absl::Time time) {
+std::string TimeText(absl::Time time) {
   return absl::FormatTime(absl::RFC3339_sec, time, absl::UTCTimeZone());
 }
 
@@ -153,15 +155,16 @@ absl::Status Provider::CheckContent(const std::string& node,
 absl::Status Provider::CheckAgainstKnown(const std::string& node,
                                          const DeviceInventory& inventory) const {
   if (inventory.observed_at > *now_ + settings_->max_clock_skew) {
-    return Unmet("observedAt is {}, in the future: it is {} now", Spell(inventory.observed_at),
-                 Spell(*now_));
+    return Unmet("observedAt is {}, in the future: it is {} now", TimeText(inventory.observed_at),
+                 TimeText(*now_));
   }
   if (const auto found = facts_.find(node); found != facts_.end() && found->second.inventory) {
     const DeviceInventory& known = *found->second.inventory;
     if (inventory.generation < known.generation) {
       return Unmet("generation {} is older than {}", inventory.generation, known.generation);
     }
-    if (inventory.generation == known.generation && Content(inventory) != Content(known)) {
+    if (inventory.generation == known.generation &&
+        InventoryContent(inventory) != InventoryContent(known)) {
       return Unmet("generation {} is repeated with other content", inventory.generation);
     }
   }
@@ -177,6 +180,7 @@ absl::Status Provider::CheckAgainstKnown(const std::string& node,
 }
 
 absl::Status Provider::Publish(const InventoryUpdate& update, Nodes& changed) {
+  GANGFIT_ASSERT(update.provider == name());
   const std::string& node = update.node;
   const std::optional<DeviceInventory>& next = update.inventory;
   absl::Status status = next ? CheckContent(node, *next) : absl::OkStatus();
@@ -188,7 +192,8 @@ absl::Status Provider::Publish(const InventoryUpdate& update, Nodes& changed) {
   const bool is_heartbeat = known && next && known->generation == next->generation;
   if (is_heartbeat && next->observed_at < known->observed_at) return absl::OkStatus();
   const bool keeps_pins =
-      is_heartbeat || (known && next && Content(*known).DiffersOnlyInHealth(Content(*next)));
+      is_heartbeat ||
+      (known && next && InventoryContent(*known).DiffersOnlyInHealth(InventoryContent(*next)));
   const bool was_fresh = facts.is_fresh;
   facts.uid = update.uid;
   facts.is_synced = true;
@@ -237,12 +242,13 @@ void Provider::Expire(Nodes& changed) {
   }
 }
 
-// Fabrics are named apart from those of other providers.
-std::vector<Device> Provider::Current(const std::string& node, const Facts& facts) const {
+// Returns the node's published devices with the fabrics that serve them. A fabric's name starts
+// with the provider's, to keep it apart from those of other providers.
+std::vector<Device> Provider::CurrentDevices(const std::string& node, const Facts& facts) const {
   std::vector<Device> devices = facts.inventory ? facts.inventory->devices : std::vector<Device>();
   for (Device& device : devices) {
     if (device.domain.empty()) continue;
-    for (const std::string& id : fabrics_.Serving(node, device.domain))
+    for (const std::string& id : fabrics_.FabricsServing(node, device.domain))
       device.fabrics.push_back(name() + "/" + id);
   }
   return devices;
@@ -266,7 +272,7 @@ DeviceTrust Provider::TrustIn(const Facts& facts, const std::string& resource,
 
 bool Provider::AddTo(Node& node, const std::set<std::string>& in_use) {
   Facts& facts = facts_[node.name];
-  std::vector<Device> devices = Current(node.name, facts);
+  std::vector<Device> devices = CurrentDevices(node.name, facts);
   facts.tombstones = KeepTombstones(facts.shown, in_use, devices);
   for (const Device& device : facts.shown) owners_.erase(device.id);
   for (const Device& device : devices) owners_[device.id] = node.name;

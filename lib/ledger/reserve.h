@@ -1,4 +1,4 @@
-// Turns a plan into holds, if it passes against the live state.
+// Turns a plan into a reservation, if it passes against the live state.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +22,8 @@
 
 namespace gangfit::detail {
 
-// Restarted jobs reuse names, so a pod of the right name may be one that is on its way out.
+// Returns whether a reported pod that has a planned pod's name is that pod. Restarted jobs reuse
+// names, so it may instead be one that is on its way out.
 inline bool MayStandFor(const PodRecord& pod, const Gang& gang, const GangPaths& paths,
                         const PlacedPod& planned) {
   if (pod.state == PodState::kReleasing) return false;
@@ -43,13 +44,13 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
     return Invalid("gang \"{}\": its {} pods need as many different names", plan.gang,
                    plan.pods.size());
   }
-  // A pod that was reported before its hold counts where it really is.
+  // A pod that was reported before its reservation counts where it really is.
   std::vector<bool> bound(pod_names.size());
   std::set<std::string> bound_names;
   const GangPaths paths(gang.root);
   for (std::size_t i = 0; i < pod_names.size(); ++i) {
     if (ledger.Has(pod_names[i]))
-      return Outdated(R"(the name "{}" is taken by a hold)", pod_names[i]);
+      return Outdated(R"(the name "{}" is taken by a reservation)", pod_names[i]);
     const PodPtr pod = live.FindPod(pod_names[i]);
     if (!pod) continue;
     if (!MayStandFor(*pod, gang, paths, plan.pods[i]))
@@ -66,27 +67,27 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
       [&](const std::string& name) { return name == plan.gang ? members : GangPods(live, name); },
       gang, plan, {.releasing = options.use_releasing}, bound);
   if (!admitted.ok()) return absl::AbortedError(admitted.message());
-  const absl::Status holds_now = WithReleasingRoom(live, options.use_releasing, [&] {
+  const absl::Status still_passes = WithReleasingRoom(live, options.use_releasing, [&] {
     return CheckPlan(live, members, gang, plan, options.masks, bound);
   });
-  if (!holds_now.ok()) return absl::AbortedError(holds_now.message());
+  if (!still_passes.ok()) return absl::AbortedError(still_passes.message());
 
-  std::vector<PodPtr> holds;
+  std::vector<PodPtr> pods;
   for (std::size_t i = 0; i < pod_names.size(); ++i) {
     const PlacedPod& pod = plan.pods[i];
     const Group* leaf = paths.Find(pod.group);
     if (leaf == nullptr) return Invalid(R"(gang "{}" has no group "{}")", plan.gang, pod.group);
     if (bound[i]) continue;
-    Pod hold{pod_names[i], pod.node,  leaf->requests, PodState::kRunning, plan.gang,
-             pod.group,    pod.index, pod.devices,    leaf->shares,       gang.priority};
-    hold.queue = gang.queue;
-    hold.guest = plan.guest;
-    holds.push_back(ToRecord(hold, *live.resources(), /*reserved=*/true));
+    Pod reserved{pod_names[i], pod.node,  leaf->requests, PodState::kRunning, plan.gang,
+                 pod.group,    pod.index, pod.devices,    leaf->shares,       gang.priority};
+    reserved.queue = gang.queue;
+    reserved.guest = plan.guest;
+    pods.push_back(ToRecord(reserved, *live.resources(), /*reserved=*/true));
   }
   if (options.use_releasing) {
-    if (absl::Status status = ledger.CheckUnclaimed(holds); !status.ok()) return status;
+    if (absl::Status status = ledger.CheckUnclaimed(pods); !status.ok()) return status;
   }
-  return ledger.Hold(holds, std::move(bound_names));
+  return ledger.AddReservation(pods, std::move(bound_names));
 }
 
 }  // namespace gangfit::detail

@@ -1,3 +1,4 @@
+// Validates what a host sends to a cluster.
 #include <algorithm>
 #include <cstddef>
 #include <functional>
@@ -84,7 +85,7 @@ Fault FaultInDevice(const Device& device) {
   return std::nullopt;
 }
 
-// Neither their order nor a repeat matters.
+// Neither the order of a device's fabrics nor a repeat matters.
 bool InSameFabrics(const Device& a, const Device& b) {
   using Names = std::set<std::string_view>;
   return a.fabrics == b.fabrics ||

@@ -1,3 +1,4 @@
+// Validates a gang and its options. This runs in every Place, so it builds words only for a fault.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -157,11 +158,13 @@ Fault FaultInDeviceRules(const Group& group) {
   return std::nullopt;
 }
 
+// Walks one gang's groups, parents first, and adds up its pods and copies against the limits.
 class GangValidator {
  public:
   // With no trees, the levels and topologies that its rules name are not checked.
   explicit GangValidator(const Forest& trees) : trees_(&trees) {}
 
+  // Checks the group and all below it. `copies` is the most copies that its parent can have.
   absl::Status Visit(const Group& group, std::int64_t copies) {
     path_.push_back({&group, path_.empty() ? trees_->data() : path_.back().tree});
     Fault fault = group.groups.empty() ? FaultInLeaf(group) : FaultInInner(group);
@@ -180,6 +183,7 @@ class GangValidator {
   }
 
  private:
+  // A group on the path from the root, with the tree in which its levels are looked up.
   struct Step {
     const Group* group;
     const DomainTree* tree;

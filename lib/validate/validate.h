@@ -1,4 +1,6 @@
-// Checks input at the boundary. Each failure is InvalidArgument and names the object at fault.
+// Checks input at the boundary. Each Validate function returns InvalidArgument for the first fault,
+// and names the object that has it. Each FaultIn function returns the words for the first fault, or
+// nothing.
 #pragma once
 
 #include <cstdint>
@@ -16,39 +18,44 @@
 
 namespace gangfit::detail {
 
-// What is wrong with the amounts, if anything.
+// Finds a resource with no name or a negative amount.
 std::optional<std::string> FaultIn(const Resources& resources);
 
-// Sorts `names`, and gives the first that is there twice, if any.
+// Sorts `names`, and returns the first that is there twice, if any.
 std::optional<std::string_view> SortAndFindRepeated(absl::Span<std::string_view> names);
 
+// Returns whether the time is after 1970 and fits in 64 bits of nanoseconds.
 inline bool IsFinite(absl::Time time) {
   return time > absl::UnixEpoch() && time <= absl::FromUnixNanos(INT64_MAX);
 }
 
+// Returns false for the empty name, and for names that the ledger keeps for its own records.
 [[nodiscard]] bool IsPodName(std::string_view name);
 
-// Why it cannot be the resource of a device, if it cannot.
+// Says why the name cannot be the resource of a device, if it cannot.
 std::optional<std::string> FaultInDeviceResource(const std::string& resource);
 
-// What is wrong with one node's list, if anything.
+// Checks one node's devices and links.
 std::optional<std::string> FaultInDevices(const std::vector<Device>& devices,
                                           const std::vector<DeviceLink>& links);
 
-// The batch on its own; the limits that depend on the cluster are the caller's to check.
+// Checks the batch on its own. The limits that depend on the cluster are the caller's to check.
 absl::Status Validate(const Changes& changes);
 
 absl::Status Validate(const std::vector<Allocation>& observed);
 
+// Returns the refusal of a gang that is past limits::kGangShapes.
 absl::Status TooManyShapes(const Gang& gang);
 
-// That the `exclusive` and `together` of these gangs name levels of those topologies.
+// Checks that the `exclusive` and `together` of these gangs name levels of those topologies.
 absl::Status ValidateKeyedLevels(const std::vector<Group>& gangs,
                                  const std::vector<Topology>& topologies);
 
-// Its names, counts and minimums alone.
+// Checks what Changes::gangs keeps of a gang, but not the levels that it names.
 absl::Status ValidateOutline(const Group& root);
 
+// Checks a gang to place, and its options. It costs by the groups as written, not by their copies
+// or pods.
 absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Forest& trees);
 
 }  // namespace gangfit::detail

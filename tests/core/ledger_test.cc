@@ -401,7 +401,7 @@ TEST_CASE_METHOD(Enforced, "A commit needs ids that are still sure to be the pod
 TEST_CASE_METHOD(Enforced, "What is left of a gang is committed only by name") {
   Hold({"p", "q"});
   Remove("p");
-  CheckFailed(Step(LedgerStep::kCommit), kAborted, "lost a hold");
+  CheckFailed(Step(LedgerStep::kCommit), kAborted, "lost a pod");
   Must(Step(LedgerStep::kCommit, {"q"}));
 }
 

@@ -74,7 +74,7 @@ func (a *Allocator) Publish(ctx context.Context, update gangfit.InventoryUpdate)
 
 // Reserve takes all the plan's ids or none, first in the ledger and then at the backend. Its
 // arguments are those of [gangfit.Cluster.Reserve], with pod UIDs for names; the cluster must not have
-// been told of those pods yet. Pods with no ids are checked and not held. If there are only such, the
+// been told of those pods yet. Pods with no ids are checked and not reserved. If there are only such, the
 // token is empty.
 func (a *Allocator) Reserve(ctx context.Context, gang gangfit.Gang, plan gangfit.Plan, pods []string,
 	options gangfit.PlaceOptions) (Token, error) {
@@ -136,7 +136,7 @@ func (a *Allocator) keepOnlyIDs(id gangfit.ReservationID, plan gangfit.Plan, pod
 	return assignments, a.advance(id, gangfit.StepRelease, others...)
 }
 
-// makeWayFor releases the pods' earlier holds, which the ledger has dropped since the last sweep.
+// makeWayFor releases the pods' earlier reservations, which the ledger has dropped since the last sweep.
 func (a *Allocator) makeWayFor(ctx context.Context, assignments []Assignment) (Reservation, error) {
 	if !a.recovered {
 		return Reservation{}, errUnenforced
@@ -236,7 +236,7 @@ func (a *Allocator) abandon(c *claim) error {
 	c.abandoned = true
 	return firstError(
 		a.advance(c.reservation, gangfit.StepDoubt, c.Pod),
-		// The ledger may have dropped the hold already.
+		// The ledger may have dropped the reservation already.
 		a.cluster.Reconcile(a.provider, []gangfit.Allocation{c.in(gangfit.StateUnreconciled)}))
 }
 

@@ -10,7 +10,7 @@ import (
 // Sweep does what is due. Call it every second or so, after reporting the pods and the time.
 //
 // The first that succeeds recovers the backend's records, and so has the provider enforced. From
-// then on it confirms binding pods, frees releasing ones, releases at the backend the holds that the
+// then on it confirms binding pods, frees releasing ones, releases at the backend the pods that the
 // ledger has dropped, and asks the backend about unreconciled pods and, after it has refused a
 // reservation, about records that the ledger lacks. It goes on past an error, and
 // returns the first; the next sweep tries again.

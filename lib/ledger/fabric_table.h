@@ -1,4 +1,9 @@
 // One provider's fabrics: who owns each, what it is pinned to, and which members it serves now.
+//
+// Once its members have published their local domains, a fabric is pinned to their UIDs and
+// devices. It serves them while each is fresh and still matches its pin. With `keeps_partial`, each
+// member is pinned and served on its own. A change to a node costs by the members of the fabrics
+// that name it.
 #pragma once
 
 #include <algorithm>
@@ -22,26 +27,26 @@ struct MemberFacts {
   bool fresh = false;
 };
 
-// Each method that changes it adds to `changed` the nodes whose fabrics may now differ.
-class FabricBook {
+// Each method that changes the table adds to `changed` the nodes whose fabrics may now differ.
+class FabricTable {
  public:
   using Lookup = std::function<MemberFacts(const std::string& node)>;
   using Nodes = std::set<std::string>;
 
-  FabricBook(Lookup lookup, bool keeps_partial)
+  FabricTable(Lookup lookup, bool keeps_partial)
       : lookup_(std::move(lookup)), keeps_partial_(keeps_partial) {}
 
-  // Null if the id is free to declare.
+  // Returns the node that owns the fabric, or null if the id is free to declare.
   [[nodiscard]] const std::string* OwnerOf(const std::string& id) const {
     const auto found = fabrics_.find(id);
     return found == fabrics_.end() || found->second.owner.empty() ? nullptr : &found->second.owner;
   }
 
-  // The ids, sorted.
-  [[nodiscard]] std::vector<std::string> Serving(const std::string& node,
-                                                 const std::string& domain) const {
+  // Returns the sorted ids of the fabrics that serve one of the node's local domains.
+  [[nodiscard]] std::vector<std::string> FabricsServing(const std::string& node,
+                                                        const std::string& domain) const {
     std::vector<std::string> serving;
-    for (const std::string& id : Naming(node)) {
+    for (const std::string& id : FabricsNaming(node)) {
       const Member& member = fabrics_.at(id).members.at(node);
       if (member.is_served && member.domains.contains(domain)) serving.push_back(id);
     }
@@ -59,7 +64,7 @@ class FabricBook {
   // Replaces the owner's fabrics, which are then pinned anew.
   void Declare(const std::string& owner, const std::vector<FabricDeclaration>& declarations,
                Nodes& changed) {
-    for (const std::string& id : Naming(owner)) {
+    for (const std::string& id : FabricsNaming(owner)) {
       if (fabrics_.at(id).owner == owner) Erase(id, changed);
     }
     for (const FabricDeclaration& declaration : declarations) {
@@ -70,28 +75,28 @@ class FabricBook {
         Member& member = fabric.members[named.node];
         member.domains.insert(named.domains.begin(), named.domains.end());
         naming_[named.node].insert(declaration.id);
-        Look(named.node, member);
+        RefreshMember(named.node, member);
       }
-      Judge(fabric, changed);
+      PinAndServe(fabric, changed);
     }
   }
 
-  // For a node that is gone or replaced. A partial fabric outlives its owner, and anyone may then
-  // declare it anew.
+  // Gives up the fabrics of a node that is gone or replaced. A partial fabric outlives its owner,
+  // and any node may then declare it anew.
   void Disown(const std::string& node, Nodes& changed) {
     if (!keeps_partial_) Declare(node, {}, changed);
-    for (const std::string& id : Naming(node)) {
+    for (const std::string& id : FabricsNaming(node)) {
       if (Fabric& fabric = fabrics_.at(id); fabric.owner == node) fabric.owner.clear();
     }
     Review(node, changed);
   }
 
-  // Call it when the node's facts or their freshness have changed.
+  // Brings up to date the fabrics that name a node whose facts, or their freshness, have changed.
   void Review(const std::string& node, Nodes& changed) {
-    for (const std::string& id : Naming(node)) {
+    for (const std::string& id : FabricsNaming(node)) {
       Fabric& fabric = fabrics_.at(id);
-      Look(node, fabric.members.at(node));
-      Judge(fabric, changed);
+      RefreshMember(node, fabric.members.at(node));
+      PinAndServe(fabric, changed);
       const auto is_seen = [](const auto& member) { return member.second.seen.has_value(); };
       if (fabric.owner.empty() &&
           std::none_of(fabric.members.begin(), fabric.members.end(), is_seen))
@@ -100,6 +105,7 @@ class FabricBook {
   }
 
  private:
+  // A member's identity, and its devices in the fabric's domains.
   struct Pin {
     std::string uid;
     std::map<std::string, std::set<std::string>> devices;  // by local domain
@@ -121,13 +127,13 @@ class FabricBook {
     std::map<std::string, Member> members;
   };
 
-  // A copy, as callers erase fabrics on their way through it.
-  [[nodiscard]] std::set<std::string> Naming(const std::string& node) const {
+  // Returns a copy, as callers erase fabrics on their way through it.
+  [[nodiscard]] std::set<std::string> FabricsNaming(const std::string& node) const {
     const auto found = naming_.find(node);
     return found == naming_.end() ? std::set<std::string>() : found->second;
   }
 
-  void Look(const std::string& node, Member& member) const {
+  void RefreshMember(const std::string& node, Member& member) const {
     const MemberFacts facts = lookup_(node);
     member.is_fresh = facts.fresh;
     member.seen.reset();
@@ -139,10 +145,10 @@ class FabricBook {
     if (pin.devices.size() == member.domains.size()) member.seen = std::move(pin);
   }
 
-  void Judge(Fabric& fabric, Nodes& changed) const {
-    const auto all = [&](const auto& holds) {
+  void PinAndServe(Fabric& fabric, Nodes& changed) const {
+    const auto all = [&](const auto& test) {
       return std::all_of(fabric.members.begin(), fabric.members.end(),
-                         [&](const auto& member) { return holds(member.second); });
+                         [&](const auto& member) { return test(member.second); });
     };
     const bool pins =
         keeps_partial_ || all([](const Member& member) { return member.seen.has_value(); });
