@@ -66,7 +66,7 @@ Billionths ContainerRequests(ListReader read, const Field& container,
                              const std::vector<Field>& statuses, bool resize_refused) {
   Billionths requests = read(container["resources"]["requests"]);
   requests.merge(read(container["resources"]["limits"]));
-  // While a container is being shrunk in place, it still holds its old size.
+  // While a container is being shrunk in place, it still has its old size.
   for (const Field& status : statuses) {
     if (!status["resources"] || status["name"].TextView() != container["name"].Text()) continue;
     if (resize_refused) requests.clear();  // it will never get its spec

@@ -221,9 +221,7 @@ class DraDialect final : public Dialect {
                : &found->second.devices.at(name);
   }
 
-  // Lists the whole devices of each complete pool on their nodes. A device counts as unhealthy
-  // while a part of it is in use.
-  void ListDevices(Collection& out) {
+  void FindDrawnCounters() {
     for (const ClaimAllocation& allocation : allocations_) {
       for (const auto& [pool, name] : allocation.devices) {
         const SliceDevice* const entry = FindDevice(pool, name);
@@ -231,6 +229,12 @@ class DraDialect final : public Dialect {
         for (const std::string& set : entry->counter_sets) pools_.at(pool).drawn_on.insert(set);
       }
     }
+  }
+
+  // Lists the whole devices of each complete pool on their nodes. A device counts as unhealthy
+  // while a part of it is in use.
+  void ListDevices(Collection& out) {
+    FindDrawnCounters();
     std::vector<Node>& nodes = out.nodes.values;
     std::unordered_map<std::string, std::size_t> positions;
     for (std::size_t i = 0; i < nodes.size(); ++i) positions.emplace(nodes[i].name, i);
