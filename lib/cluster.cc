@@ -140,6 +140,7 @@ class Cluster::Impl {
   Result Committed(Result result) {
     catalog_.ApplyChanges();
     live_.Commit();
+    state().CheckInvariants();
     return result;
   }
 
