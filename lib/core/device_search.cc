@@ -16,17 +16,17 @@
 #include "gangfit/detail/devices/packing.h"
 #include "gangfit/detail/devices/picker.h"
 #include "gangfit/detail/devices/pool_picker.h"
-#include "gangfit/detail/devices/sharing/card_chooser.h"
 #include "gangfit/detail/devices/sharing/pieces.h"
 #include "gangfit/detail/devices/sharing/share_packing.h"
 #include "gangfit/detail/devices/sharing/share_picker.h"
+#include "gangfit/detail/devices/sharing/slice_chooser.h"
 #include "gangfit/detail/fit/appraiser.h"
 #include "gangfit/detail/fit/mix_appraiser.h"
 
 namespace gangfit::detail {
 
-bool CardsAlike(const NodeDevices& x, const NodeDevices& y) {
-  bool alike = x.users == y.users && x.pools == y.pools && x.doubts == y.doubts;
+bool SameForShares(const NodeDevices& x, const NodeDevices& y) {
+  bool alike = x.users == y.users && x.pools == y.pools && x.untrusted == y.untrusted;
   for (std::size_t i = 0; alike && i < x.users.size(); ++i) {
     const Device& a = x.list->devices()[i];
     const Device& b = y.list->devices()[i];
@@ -79,10 +79,10 @@ void PlannedClaims::AddOnListed(std::size_t step, Slot node, const Claims& claim
   const NodeDevices* const devices = room_->On(node);
   const auto [entry, added] = nodes_.try_emplace(node.index());
   OnNode& own = entry->second;
-  if (added) own.blind = DeviceRoom::IsBlind(*devices, node, *free_);
+  if (added) own.has_unknown_ids = DeviceRoom::IsBlind(*devices, node, *free_);
   log_.push_back({step, &own, own.claims.size()});
   for (const Claim& claim : claims) {
-    if (Lists(devices, claim.resource)) own.claims.emplace_back(claim).pods = pods;
+    if (ListsResource(devices, claim.resource)) own.claims.emplace_back(claim).pods = pods;
   }
 }
 
@@ -96,7 +96,8 @@ std::int64_t PlannedClaims::Fit(Slot node, const Claims& claims, std::int64_t mo
   if (own == nullptr) return FitAlone(*room_, *free_, node, claims, most, effort_);
   const NodeDevices* const devices = room_->On(node);
   for (const Claim& claim : claims) {
-    const bool has_ids = VisibilityOf(devices, own->blind, claim) == DeviceVisibility::kIds;
+    const bool has_ids =
+        VisibilityOf(devices, own->has_unknown_ids, claim) == DeviceVisibility::kIds;
     const auto shares_it = [&](const Claim& other) {
       return other.resource == claim.resource && !other.shares.empty();
     };
@@ -104,7 +105,8 @@ std::int64_t PlannedClaims::Fit(Slot node, const Claims& claims, std::int64_t mo
       most = has_ids ? FitWithShares(*devices, own->claims, claim, most, effort_) : 0;
       continue;
     }
-    most = std::min(most, FitAlone(devices, own->blind, claim, free_->At(node, claim.resource)));
+    most = std::min(
+        most, FitAlone(devices, own->has_unknown_ids, claim, free_->At(node, claim.resource)));
     if (most > 0 && has_ids) most = FitBeside(*devices, own->claims, claim, most);
   }
   return most;
@@ -120,9 +122,9 @@ bool PlannedClaims::ListedAlike(Slot a, Slot b, bool for_shares) const {
   const auto alike = [](const Account& p, const Account& q) {
     return p.uncharged() == q.uncharged() && p.lists_all() == q.lists_all();
   };
-  return x->pools == y->pools && x->doubts == y->doubts &&
+  return x->pools == y->pools && x->untrusted == y->untrusted &&
          std::equal(x->accounts.begin(), x->accounts.end(), y->accounts.begin(), alike) &&
-         view(a, *x) == view(b, *y) && (!for_shares || CardsAlike(*x, *y));
+         view(a, *x) == view(b, *y) && (!for_shares || SameForShares(*x, *y));
 }
 
 std::int64_t PlannedClaims::FitBeside(const NodeDevices& devices, const std::vector<Claim>& others,
@@ -169,10 +171,11 @@ std::optional<std::vector<Grants>> PickByPolicy(const CardPolicy& policy,
                                                 absl::Span<const Claim> claims) {
   std::vector<std::size_t> order(claims.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
-  StableSort(order,
-             [&](std::size_t a, std::size_t b) { return claims[a].Bulk() > claims[b].Bulk(); });
+  StableSort(order, [&](std::size_t a, std::size_t b) {
+    return claims[a].Difficulty() > claims[b].Difficulty();
+  });
   std::vector<Grants> grants(claims.size());
-  CardChooser chooser(policy);
+  SliceChooser chooser(policy);
   for (const std::size_t i : order) {
     if (!chooser.Add(claims[i], grants[i])) return std::nullopt;
   }
@@ -200,7 +203,7 @@ std::optional<std::vector<Grants>> PickAsPacked(const Cards& cards,
   auto next = packed.begin();
   for (const Claim& like : order) {
     for (std::size_t i = 0; i < claims.size(); ++i) {
-      for (const Piece& piece : PiecesOf(cards, claims[i])) {
+      for (const ClaimPiece& piece : PiecesOf(cards, claims[i])) {
         if (!piece.claim.IsLike(like)) continue;
         for (const Grant& grant : *next++)
           grants[i].push_back({grant.part + piece.offset, grant.device, grant.cut});

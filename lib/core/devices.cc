@@ -24,7 +24,7 @@ DeviceList::DeviceList(const Node& node, const ResourceNames& names, const Shari
   for (std::size_t i = 0; i < devices_.size(); ++i) AddToPool(i, names);
   for (const Device& device : devices_) kinds_.push_back(setup.KindOf(device));
   for (const auto& [resource, trust] : trust_) {
-    if (trust != DeviceTrust::kExact) AddDoubt(resource, names);
+    if (trust != DeviceTrust::kExact) AddUntrusted(resource, names);
   }
   if (links_.empty()) return;
   scores_ = LinkScores(devices_.size());
@@ -38,13 +38,13 @@ void DeviceList::AddResource(ResourceId resource) {
     resources_.push_back(resource);
 }
 
-void DeviceList::AddDoubt(const std::string& resource, const ResourceNames& names) {
-  const auto is_ailing = [&](const Device& device) {
+void DeviceList::AddUntrusted(const std::string& resource, const ResourceNames& names) {
+  const auto is_unhealthy = [&](const Device& device) {
     return device.resource == resource && !device.healthy;
   };
-  doubts_.push_back({names.Find(resource), trust_.at(resource),
-                     std::none_of(devices_.begin(), devices_.end(), is_ailing)});
-  AddResource(doubts_.back().resource);
+  untrusted_.push_back({names.Find(resource), trust_.at(resource),
+                        std::none_of(devices_.begin(), devices_.end(), is_unhealthy)});
+  AddResource(untrusted_.back().resource);
 }
 
 void DeviceList::AddToPool(std::size_t index, const ResourceNames& names) {
@@ -68,9 +68,10 @@ DeviceRoom::DeviceRoom(DeviceRoom&& other) noexcept = default;
 DeviceRoom::~DeviceRoom() = default;
 
 bool DeviceRoom::HasOnlyUnusableFacts() const {
-  const std::int32_t unusable = doubts_.at(static_cast<std::size_t>(DeviceTrust::kStale)) +
-                                doubts_.at(static_cast<std::size_t>(DeviceTrust::kNotReady));
-  return unusable > 0 && unusable == std::accumulate(listing_.begin(), listing_.end(), 0);
+  const std::int32_t unusable = untrusted_.at(static_cast<std::size_t>(DeviceTrust::kStale)) +
+                                untrusted_.at(static_cast<std::size_t>(DeviceTrust::kNotReady));
+  return unusable > 0 &&
+         unusable == std::accumulate(listing_nodes_.begin(), listing_nodes_.end(), 0);
 }
 
 void DeviceRoom::List(Slot node, const DeviceList& list, const Amounts& allocatable) {
@@ -78,15 +79,15 @@ void DeviceRoom::List(Slot node, const DeviceList& list, const Amounts& allocata
   if (nodes_.size() <= node.index()) nodes_.resize(node.index() + 1);
   NodeDevices& own = nodes_[node];
   own.list = &list;
-  own.doubts = own.list->doubts();
+  own.untrusted = own.list->untrusted();
   own.users.resize(own.list->devices().size());
   for (const DevicePool& pool : own.list->pools()) {
     PoolRoom& room = own.pools.emplace_back(PoolRoom{pool.resource, pool.is_domain});
     for (const std::size_t device : pool.devices) {
-      ++(own.list->devices()[device].healthy ? room.free : room.ailing);
+      ++(own.list->devices()[device].healthy ? room.free : room.unhealthy);
     }
     for (const std::string& name : pool.fabrics) {
-      const FabricId fabric = room.fabrics.emplace_back(FabricNamed(name));
+      const FabricId fabric = room.fabrics.emplace_back(InternFabric(name));
       if (Has(own.fabrics, fabric)) continue;
       own.fabrics.push_back(fabric);
       fabrics_[fabric].nodes.push_back(node);
@@ -99,14 +100,14 @@ void DeviceRoom::List(Slot node, const DeviceList& list, const Amounts& allocata
     }
     if (account.listed > 0) own.accounts.push_back(account);
   }
-  Count(*own.list, 1);
+  CountList(*own.list, 1);
 }
 
 void DeviceRoom::Unlist(Slot node) {
   GANGFIT_ASSERT(On(node) != nullptr);
   GANGFIT_ASSERT(std::all_of(On(node)->users.begin(), On(node)->users.end(),
                              [](std::int32_t users) { return users == 0; }));
-  Count(*nodes_[node].list, -1);
+  CountList(*nodes_[node].list, -1);
   for (const FabricId id : nodes_[node].fabrics) {
     Fabric& fabric = fabrics_[id];
     std::erase(fabric.nodes, node);
@@ -134,7 +135,7 @@ void DeviceRoom::UseListed(NodeDevices& own, const DeviceUsage& pod, std::int32_
     named.push_back(pool.resource);
     own.users[*device] += step;
     if (own.users[*device] != (step > 0 ? 1 : 0)) continue;
-    (own.list->devices()[*device].healthy ? pool.free : pool.ailing) -= step;
+    (own.list->devices()[*device].healthy ? pool.free : pool.unhealthy) -= step;
     changed.push_back(pool.resource);
   }
   for (Account& account : own.accounts) {
@@ -163,16 +164,16 @@ void DeviceRoom::CountShares(const NodeDevices& own, Account& account, const Dev
   if (ids < 0) account.unnamed -= step * ids;
 }
 
-void DeviceRoom::Count(const DeviceList& list, std::int32_t step) {
+void DeviceRoom::CountList(const DeviceList& list, std::int32_t step) {
   for (const ResourceId resource : list.resources()) {
-    if (listing_.size() <= resource.index()) listing_.resize(resource.index() + 1);
-    listing_[resource] += step;
+    if (listing_nodes_.size() <= resource.index()) listing_nodes_.resize(resource.index() + 1);
+    listing_nodes_[resource] += step;
   }
-  for (const Doubt& doubt : list.doubts())
-    doubts_.at(static_cast<std::size_t>(doubt.trust)) += step;
+  for (const UntrustedResource& entry : list.untrusted())
+    untrusted_.at(static_cast<std::size_t>(entry.trust)) += step;
 }
 
-FabricId DeviceRoom::FabricNamed(const std::string& name) {
+FabricId DeviceRoom::InternFabric(const std::string& name) {
   const auto [entry, added] = fabric_ids_.try_emplace(name);
   if (!added) return entry->second;
   if (vacant_.empty()) {

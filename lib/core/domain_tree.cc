@@ -91,14 +91,14 @@ Domain DomainTree::ChildNamed(Domain parent, Name name) {
   return child;
 }
 
-DomainTree::InnerDomain& DomainTree::Unsettle(Domain domain) {
+DomainTree::InnerDomain& DomainTree::MarkUnsettled(Domain domain) {
   InnerDomain& inner = inner_[domain.inner()];
   if (!std::exchange(inner.unsettled, true)) unsettled_.push_back(domain);
   return inner;
 }
 
 void DomainTree::Attach(Domain child, Domain parent) {
-  InnerDomain& inner = Unsettle(parent);
+  InnerDomain& inner = MarkUnsettled(parent);
   LinkOf(child) = {parent, static_cast<std::uint32_t>(inner.children.size())};
   inner.children.push_back(child);
   ++inner.live;
@@ -107,7 +107,7 @@ void DomainTree::Attach(Domain child, Domain parent) {
 
 Domain DomainTree::Detach(Domain child) {
   const Link link = std::exchange(LinkOf(child), {});
-  InnerDomain& inner = Unsettle(link.parent);
+  InnerDomain& inner = MarkUnsettled(link.parent);
   inner.children[link.position] = {};
   --inner.live;
   return link.parent;

@@ -38,7 +38,7 @@ void Eligibility::Update(Slot slot, const NodeRecord* node) {
 absl::Span<const std::int64_t> DomainCounts::Ranked(Domain inner) {
   if (ranked_.size() < totals_.size()) ranked_.resize(totals_.size());
   std::vector<std::int64_t>& ranked = ranked_[inner.inner()];
-  if (Refreshes(inner, kRankedFresh)) Rank(inner, ranked);
+  if (ClaimRefresh(inner, kRankedFresh)) Rank(inner, ranked);
   return ranked;
 }
 
@@ -159,16 +159,16 @@ void FitCounts::RepairWithDevices(const Room& room, absl::Span<const Slot> chang
   for (const Slot slot : changed) {
     if (!seen.empty() && seen[slot.index()]) continue;
     if (!seen.empty()) seen[slot.index()] = true;
-    Set(slot, WithDevices(counter, slot, PlainFit(room, slot)));
+    Set(slot, CountWithDevices(counter, slot, PlainFit(room, slot)));
   }
 }
 
-std::int32_t FitCounts::WithDevices(DeviceCounter& counter, Slot slot, std::int64_t most) {
+std::int32_t FitCounts::CountWithDevices(DeviceCounter& counter, Slot slot, std::int64_t most) {
   const auto [count, is_lower_bound] = counter.On(slot, most);
   if (is_lower_bound) {
-    unsure_[slot] = count;
-  } else if (!unsure_.empty()) {
-    unsure_.erase(slot);
+    lower_bounds_[slot] = count;
+  } else if (!lower_bounds_.empty()) {
+    lower_bounds_.erase(slot);
   }
   const auto [appraiser, policy] = nodes_.order;
   if (count > 0 && appraiser != nullptr && appraiser->HasDevices(slot))
@@ -178,12 +178,12 @@ std::int32_t FitCounts::WithDevices(DeviceCounter& counter, Slot slot, std::int6
 
 void FitCounts::Recount(const Room& room, FitKernel& kernel) {
   kernel.Count(room, demand(), *eligibility_, nodes_.counts);
-  unsure_.clear();
+  lower_bounds_.clear();
   const bool has_policy = nodes_.order.appraiser != nullptr;
   if (has_policy) FollowAppraiser(room);
   DeviceCounter counter(*devices_, room, claims_);
   for (std::size_t i = 0; (has_policy || !claims_.empty()) && i < room.slots(); ++i) {
-    nodes_.counts[Slot(i)] = WithDevices(counter, Slot(i), On(Slot(i)));
+    nodes_.counts[Slot(i)] = CountWithDevices(counter, Slot(i), On(Slot(i)));
   }
   by_fabric_.clear();
   for (DomainCounts& counts : domains_) counts.Clear();

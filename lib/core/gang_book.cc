@@ -20,13 +20,13 @@ HoldPtr GangBook::FindHold(const std::string& gang) const {
   return found == holds_.end() ? nullptr : found->second;
 }
 
-void GangBook::Do(const OutlinePtr& gang) {
-  Do(GangRemoval{gang->name});
+void GangBook::Apply(const OutlinePtr& gang) {
+  Apply(GangRemoval{gang->name});
   outlines_[gang->name] = gang;
   ForEachKey(*gang, [&](const std::string& key) { by_key_[key].insert(gang->name); });
 }
 
-void GangBook::Do(const GangRemoval& removal) {
+void GangBook::Apply(const GangRemoval& removal) {
   const auto old = outlines_.extract(removal.name);
   if (!old) return;
   ForEachKey(*old.mapped(), [&](const std::string& key) {
@@ -35,8 +35,8 @@ void GangBook::Do(const GangRemoval& removal) {
   });
 }
 
-void GangBook::Do(const HoldPtr& hold) { holds_[hold->gang] = hold; }
+void GangBook::Apply(const HoldPtr& hold) { holds_[hold->gang] = hold; }
 
-void GangBook::Do(const HoldRemoval& removal) { holds_.erase(removal.gang); }
+void GangBook::Apply(const HoldRemoval& removal) { holds_.erase(removal.gang); }
 
 }  // namespace gangfit::detail

@@ -69,12 +69,12 @@ void CheckSameDevices(const DeviceRoom& room, const DeviceRoom& expected_room, S
   const NodeDevices& actual = *room.On(node);
   const NodeDevices& expected = *expected_room.On(node);
   GANGFIT_ASSERT(actual.list == expected.list && actual.users == expected.users);
-  GANGFIT_ASSERT(actual.accounts == expected.accounts && actual.doubts == expected.doubts);
+  GANGFIT_ASSERT(actual.accounts == expected.accounts && actual.untrusted == expected.untrusted);
   GANGFIT_ASSERT(FabricNamesOf(room, actual.fabrics) ==
                  FabricNamesOf(expected_room, expected.fabrics));
   for (std::size_t i = 0; i < expected.pools.size(); ++i) {
     GANGFIT_ASSERT(actual.pools[i].free == expected.pools[i].free);
-    GANGFIT_ASSERT(actual.pools[i].ailing == expected.pools[i].ailing);
+    GANGFIT_ASSERT(actual.pools[i].unhealthy == expected.pools[i].unhealthy);
   }
   for (std::size_t i = 0; i < expected.users.size(); ++i) {
     GANGFIT_ASSERT(actual.tenants.On(i) == expected.tenants.On(i));
@@ -142,11 +142,12 @@ void DeviceRoom::CheckEquals(const DeviceRoom& expected) const {
   for (std::size_t i = 0; i < std::max(nodes_.size(), expected.nodes_.size()); ++i) {
     CheckSameDevices(*this, expected, Slot(i));
   }
-  GANGFIT_ASSERT(census_.HasSameCounts(expected.census_) && doubts_ == expected.doubts_);
-  GANGFIT_ASSERT(listing_.size() >= expected.listing_.size());
-  for (std::size_t i = 0; i < listing_.size(); ++i) {
+  GANGFIT_ASSERT(census_.HasSameCounts(expected.census_) && untrusted_ == expected.untrusted_);
+  GANGFIT_ASSERT(listing_nodes_.size() >= expected.listing_nodes_.size());
+  for (std::size_t i = 0; i < listing_nodes_.size(); ++i) {
     const ResourceId id(i);
-    GANGFIT_ASSERT(listing_[id] == (i < expected.listing_.size() ? expected.listing_[id] : 0));
+    GANGFIT_ASSERT(listing_nodes_[id] ==
+                   (i < expected.listing_nodes_.size() ? expected.listing_nodes_[id] : 0));
   }
   GANGFIT_ASSERT(fabric_count() == expected.fabric_count());
   GANGFIT_ASSERT(fabric_count() + vacant_.size() == fabrics_.size());
@@ -159,7 +160,7 @@ void DeviceRoom::CheckEquals(const DeviceRoom& expected) const {
   }
 }
 
-bool Census::HasSameCounts(const Census& other) const { return pods_ == other.pods_; }
+bool RequestCensus::HasSameCounts(const RequestCensus& other) const { return pods_ == other.pods_; }
 
 void GangBook::CheckInvariants() const {
   decltype(by_key_) by_key;
@@ -343,7 +344,7 @@ void FitCounts::CheckInvariants() const {
     const Slot slot(i);
     // A new counter remembers no other node.
     const auto count = DeviceCounter(*devices_, room, claims_).On(slot, PlainFit(room, slot));
-    GANGFIT_ASSERT(On(slot) == count.pods && unsure_.contains(slot) == count.is_lower_bound);
+    GANGFIT_ASSERT(On(slot) == count.pods && lower_bounds_.contains(slot) == count.is_lower_bound);
   }
   for (const DomainCounts& counts : domains_) {
     if (counts.built()) counts.CheckTotalsUnder(Domain::Root(), changed->empty());

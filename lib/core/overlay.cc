@@ -66,14 +66,14 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
     UndoTo(steps);
     return status;
   }
-  const AppliedPlan::Pod* homeless = TakeIfFree(*applied);
-  if (homeless != nullptr) {
-    homeless = WithReleasingRoom(*state_, true, [&] { return TakeIfFree(*applied); });
+  const AppliedPlan::Pod* unfitting = TakeIfFree(*applied);
+  if (unfitting != nullptr) {
+    unfitting = WithReleasingRoom(*state_, true, [&] { return TakeIfFree(*applied); });
   }
-  if (homeless != nullptr) {
+  if (unfitting != nullptr) {
     UndoTo(steps);
     return Unmet(R"(gang "{}": node "{}" lacks the room or the devices for its pods)", plan.gang,
-                 state_->nodes()[homeless->node]->name);
+                 state_->nodes()[unfitting->node]->name);
   }
   if (HasKeys(gang.root)) ChangeGang(plan.gang, ToRecord(gang.root));
   if (plan.hold || state_->gangs().FindHold(plan.gang))

@@ -7,9 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
+
 namespace gangfit::detail {
 
 PackedLabels::PackedLabels(LabelKeys keys, const Labels& labels) : keys_(std::move(keys)) {
+  GANGFIT_ASSERT(keys_->size() == labels.size());
   for (const auto& [key, value] : labels) {
     std::size_t size = value.size();
     for (; size >= kLongSize; size -= kLongSize) values_ += static_cast<char>(kLongSize);

@@ -19,15 +19,15 @@ namespace gangfit::detail {
 
 void SharingSetup::Add(const std::string& name, const PartitionTable& table) {
   if (partition_tables.emplace(name, table).second)
-    partitioned_[name] = std::make_shared<Partitioned>(table);
+    partitioned_[name] = std::make_shared<PartitionedKind>(table);
 }
 
 void SharingSetup::Add(const std::string& name, const TemplateTable& table) {
   if (!template_tables.emplace(name, table).second) return;
   if (table.layouts.empty()) {
-    templated_[name] = std::make_shared<Sized>(table.sizes);
+    templated_[name] = std::make_shared<SizedKind>(table.sizes);
   } else {
-    templated_[name] = std::make_shared<LaidOut>(table.layouts);
+    templated_[name] = std::make_shared<LayoutKind>(table.layouts);
   }
 }
 
@@ -41,28 +41,28 @@ KindPtr SharingSetup::NewPlainKind() { return std::make_shared<DeviceKind>(); }
 void Tenants::Use(const DeviceList& list, std::size_t device, const Share& share,
                   const DeviceUse& use, std::int32_t step) {
   const Device& listed = list.devices()[device];
-  DeviceSlice cut{.memory = INT64_MAX, .cores = kAllCores + 1, .is_alone = true};
+  DeviceSlice slice{.memory = INT64_MAX, .cores = kAllCores + 1, .is_alone = true};
   for (const DeviceSlice& each : list.KindOf(device).CutsOf(listed, share)) {
     const bool is_named =
         each.name == use.template_name || (use.template_name.empty() && !each.start);
-    if (each.start == use.start && is_named) cut = each;
+    if (each.start == use.start && is_named) slice = each;
   }
   if (step > 0) {
-    cuts_.emplace_back(device, cut);
+    slices_.emplace_back(device, slice);
   } else {
-    const auto found = std::find(cuts_.begin(), cuts_.end(), std::pair(device, cut));
-    GANGFIT_ASSERT(found != cuts_.end());
-    cuts_.erase(found);
+    const auto found = std::find(slices_.begin(), slices_.end(), std::pair(device, slice));
+    GANGFIT_ASSERT(found != slices_.end());
+    slices_.erase(found);
   }
   loads_.resize(list.devices().size());
   loads_[device] = {};
-  for (const auto& [on, each] : cuts_) {
+  for (const auto& [on, each] : slices_) {
     if (on == device) loads_[device].Add(listed, each);
   }
 }
 
-void Census::Count(ResourceId resource, const Share& share, const Amounts& demand,
-                   std::int32_t step) {
+void RequestCensus::Count(ResourceId resource, const Share& share, const Amounts& demand,
+                          std::int32_t step) {
   Key key{resource.index(),     {},          share.count,   share.memory,
           share.memory_percent, share.cores, share.profile, share.models,
           share.deny_models};
@@ -74,7 +74,7 @@ void Census::Count(ResourceId resource, const Share& share, const Amounts& deman
   if (entry->second == 0) pods_.erase(entry);
 }
 
-std::vector<MixEntry> Census::Mix(ResourceId resource, const ResourceNames& names) const {
+std::vector<MixEntry> RequestCensus::Mix(ResourceId resource, const ResourceNames& names) const {
   std::map<Key, std::int64_t> merged;
   for (const auto& [key, pods] : pods_) {
     if (std::get<0>(key) != resource.index()) continue;
@@ -95,13 +95,13 @@ std::vector<MixEntry> Census::Mix(ResourceId resource, const ResourceNames& name
   return mix;
 }
 
-std::int64_t Census::Rounded(std::int64_t pods) {
+std::int64_t RequestCensus::Rounded(std::int64_t pods) {
   const auto count = static_cast<std::uint64_t>(pods);
   const std::uint64_t top = std::bit_floor(count);
   return static_cast<std::int64_t>(count & (top | top >> 1U));
 }
 
-std::int64_t Census::Requested(const Key& key, ResourceId resource) {
+std::int64_t RequestCensus::Requested(const Key& key, ResourceId resource) {
   for (const auto& [id, amount] : std::get<1>(key)) {
     if (resource.valid() && id == resource.index()) return amount;
   }

@@ -88,7 +88,7 @@ void State::SetTopologies(std::vector<Topology> topologies) {
 }
 
 void State::Apply(const Change& change) {
-  std::visit([this](const auto& step) { this->Do(step); }, change);
+  std::visit([this](const auto& step) { this->ApplyChange(step); }, change);
 }
 
 void State::Expect(std::size_t nodes, std::size_t pods) {
@@ -135,7 +135,7 @@ void State::Prefetch(const BoundPod& pod) const {
   if (pod.node.valid()) Prefetch(pod.node);
 }
 
-void State::Do(const NodePtr& node) {
+void State::ApplyChange(const NodePtr& node) {
   const Slot slot = TakeSlot(node->name);
   slots_[node->name] = slot;
   const NodePtr old = std::exchange(nodes_[slot], node);
@@ -145,31 +145,31 @@ void State::Do(const NodePtr& node) {
       tree.Add(slot, *node);
     }
   }
-  if (old) Retire(slot, *old);
+  if (old) WithdrawRoom(slot, *old);
   SetDevices(slot, node.get());
   if (allocatable_) allocatable_->Give(slot, node->allocatable);
   free_.Give(slot, node->allocatable);
   if (!node->used.empty()) free_.Take(slot, node->used);
 }
 
-void State::Do(const SetupPtr& setup) { sharing_ = setup; }
+void State::ApplyChange(const SetupPtr& setup) { sharing_ = setup; }
 
-void State::Do(const OutlinePtr& gang) { gangs_.Do(gang); }
+void State::ApplyChange(const OutlinePtr& gang) { gangs_.Apply(gang); }
 
-void State::Do(const GangRemoval& removal) { gangs_.Do(removal); }
+void State::ApplyChange(const GangRemoval& removal) { gangs_.Apply(removal); }
 
-void State::Do(const HoldPtr& hold) { gangs_.Do(hold); }
+void State::ApplyChange(const HoldPtr& hold) { gangs_.Apply(hold); }
 
-void State::Do(const HoldRemoval& removal) { gangs_.Do(removal); }
+void State::ApplyChange(const HoldRemoval& removal) { gangs_.Apply(removal); }
 
-void State::Do(absl::Time now) { now_ = now; }
+void State::ApplyChange(absl::Time now) { now_ = now; }
 
-void State::Do(const NodeRemoval& removal) {
+void State::ApplyChange(const NodeRemoval& removal) {
   const Slot slot = FindNode(removal.name);
   if (!slot.valid()) return;
   const NodePtr old = std::exchange(nodes_[slot], nullptr);
   for (DomainTree& tree : trees_) tree.Remove(slot, *old);
-  Retire(slot, *old);
+  WithdrawRoom(slot, *old);
   SetDevices(slot, nullptr);
   slots_.erase(old->name);
   if (pod_counts_[slot] > 0) {
@@ -201,13 +201,13 @@ void State::RemoveDeviceUser(Slot node, const PodRecord& pod) {
   devices_.Use(node, pod.Usage(), -1);
 }
 
-void State::Retire(Slot slot, const NodeRecord& node) {
+void State::WithdrawRoom(Slot slot, const NodeRecord& node) {
   if (!node.used.empty()) free_.Give(slot, node.used);
   free_.Take(slot, node.allocatable);
   if (allocatable_) allocatable_->Take(slot, node.allocatable);
 }
 
-void State::Do(const PodPtr& pod) {
+void State::ApplyChange(const PodPtr& pod) {
   RemovePod(pod->name);
   Slot slot;
   if (pod->state != PodState::kDone) {
@@ -225,7 +225,7 @@ void State::Do(const PodPtr& pod) {
   }
 }
 
-void State::Do(const PodRemoval& removal) { RemovePod(removal.name); }
+void State::ApplyChange(const PodRemoval& removal) { RemovePod(removal.name); }
 
 void State::RemovePod(std::string_view name) {
   const auto found = pods_.find(name);

@@ -13,16 +13,19 @@
 
 namespace gangfit::detail {
 
+// Returns an InvalidArgument error: the input is malformed, whatever the state.
 template <class... Args>
 absl::Status Invalid(fmt::format_string<Args...> format, Args&&... args) {
   return absl::InvalidArgumentError(Format(format, std::forward<Args>(args)...));
 }
 
+// Returns a FailedPrecondition error: the input is well formed, but the state does not allow it.
 template <class... Args>
 absl::Status Unmet(fmt::format_string<Args...> format, Args&&... args) {
   return absl::FailedPreconditionError(Format(format, std::forward<Args>(args)...));
 }
 
+// Returns an Aborted error: the state has changed since the input was made.
 template <class... Args>
 absl::Status Outdated(fmt::format_string<Args...> format, Args&&... args) {
   return absl::AbortedError(Format(format, std::forward<Args>(args)...));
@@ -32,15 +35,16 @@ inline absl::Status TooManyNodes(std::int64_t nodes) {
   return Invalid("{} nodes are past the limit of {}", nodes, limits::kNodes);
 }
 
-// The words of a guarded call's refusal, for one of the caller's own. What its guard caught is no
-// fault of the input, so that goes on to the caller's.
+// Returns the message of an error from a nested guarded call, to be quoted in another error. If the
+// nested guard caught an exception, the input was not at fault, so this throws again for the outer
+// guard to catch.
 inline std::string CauseOf(const absl::Status& refusal) {
   if (absl::IsResourceExhausted(refusal)) throw std::bad_alloc();
   if (absl::IsInternal(refusal)) throw std::logic_error("a guarded call has failed");
   return std::string(refusal.message());
 }
 
-// `code` is that of an exception which the guard has caught.
+// Returns the error that reports an exception which a guard has caught and recorded as `code`.
 inline absl::Status Failure(absl::StatusCode code) noexcept {
   try {
     return {code, code == absl::StatusCode::kResourceExhausted
@@ -51,7 +55,9 @@ inline absl::Status Failure(absl::StatusCode code) noexcept {
   }
 }
 
-// An exception may leave a change half made. So once `failure` is set, it is all that comes back.
+// Returns the result of `work`, or an error if it throws. An exception may leave a change half
+// made, so it is recorded in `failure`, and every later call with that `failure` returns the same
+// error without running its work.
 template <class Work>
 auto Guarded(absl::StatusCode& failure, const Work& work) noexcept -> decltype(work()) {
   try {
@@ -64,7 +70,7 @@ auto Guarded(absl::StatusCode& failure, const Work& work) noexcept -> decltype(w
   return Failure(failure);
 }
 
-// For work that has no state to leave behind.
+// As above, for work that changes no lasting state.
 template <class Work>
 auto Guarded(const Work& work) noexcept -> decltype(work()) {
   absl::StatusCode failure = absl::StatusCode::kOk;

@@ -8,6 +8,7 @@
 
 namespace gangfit::detail {
 
+// The part of Format that does not depend on the types of its arguments.
 std::string FormatErased(fmt::string_view format, fmt::format_args args);
 
 template <class... Args>

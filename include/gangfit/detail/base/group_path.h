@@ -1,4 +1,4 @@
-// Reads paths such as "decode[2]/worker".
+// Reads paths such as "decode[2]/worker", which name one copy of one group in a gang.
 #pragma once
 
 #include <algorithm>
@@ -16,8 +16,8 @@
 
 namespace gangfit::detail {
 
-// The paths of one gang, which it borrows. Keep it for many look-ups: it indexes wide groups once
-// it has scanned a few.
+// Looks up paths in one gang, which must outlive it. Keep one object for many look-ups, since it
+// builds an index of groups with many children once it has scanned a few.
 class GangPaths {
  public:
   explicit GangPaths(const Group& root) : root_(&root) {}
@@ -50,16 +50,20 @@ class GangPaths {
     return at;
   }
 
+  // Returns the group at the path, or null if the gang has no such copy.
   [[nodiscard]] const Group* Find(std::string_view path) const;
 
-  // Equal for two spellings of one member. Empty if the gang has no such copy.
+  // Returns a key for pod `index` of the group at `path`, which is the same for every spelling of
+  // that path. Returns an empty key if the gang has no such copy.
   [[nodiscard]] std::vector<std::size_t> MemberKey(std::string_view path, std::int32_t index) const;
 
  private:
+  // A group with fewer than kWide children is always scanned, and so are the first kScans wider
+  // ones.
   static constexpr std::size_t kWide = 32;
   static constexpr std::size_t kScans = 8;
 
-  // The number of its groups if it has none of that name.
+  // Returns the position of the child of that name, or the number of children if there is none.
   [[nodiscard]] std::size_t ChildOf(const Group& parent, std::string_view name) const;
 
   const Group* root_;
@@ -82,6 +86,7 @@ void ForEachGroup(Tree& group, const Visit& visit, const std::string& stem = "")
     ForEachGroup(child, visit, stem.empty() ? child.name : stem + "/" + child.name);
 }
 
+// Returns whether `test` is true of the group or of any group below it.
 template <class Test>
 bool AnyGroup(const Group& group, const Test& test) {
   return test(group) || std::any_of(group.groups.begin(), group.groups.end(),

@@ -11,6 +11,7 @@
 
 namespace gangfit::detail {
 
+// An index into one kind of array. Ids with different tags do not convert to one another.
 template <class Tag>
 class Id {
  public:
@@ -33,6 +34,7 @@ class Id {
 };
 
 // A vector that only its own kind of Id can index.
+// REQUIRES: every key is below size().
 template <class Key, class Value>
 class IdVector : private std::vector<Value> {
   using Base = std::vector<Value>;

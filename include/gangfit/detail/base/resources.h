@@ -1,7 +1,6 @@
 // Resource names as indexes, and amounts by those indexes.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -14,17 +13,21 @@
 
 namespace gangfit::detail {
 
+// The resource that counts pods. Every cluster has it, under the first id.
 inline constexpr std::string_view kPodsName = "pods";
 inline constexpr ResourceId kPods{0};
 
+// A quantity of one resource.
 struct Amount {
   ResourceId resource;  // not valid for a name that the cluster has never seen
   std::int64_t value = 0;
   bool operator==(const Amount&) const = default;
 };
 
-using Amounts = absl::InlinedVector<Amount, 4>;  // each positive
+// Quantities of several resources. Each is positive.
+using Amounts = absl::InlinedVector<Amount, 4>;
 
+// Returns the quantity of `resource`, or 0 if it is not listed.
 inline std::int64_t AmountOf(const Amounts& amounts, ResourceId resource) {
   for (const Amount& amount : amounts) {
     if (amount.resource == resource) return amount.value;
@@ -32,7 +35,7 @@ inline std::int64_t AmountOf(const Amounts& amounts, ResourceId resource) {
   return 0;
 }
 
-// Only ever grows, so an id keeps its meaning.
+// Gives each resource name an id. Names are never removed, so an id keeps its meaning.
 class ResourceNames {
  public:
   ResourceNames();
@@ -40,13 +43,16 @@ class ResourceNames {
   [[nodiscard]] std::size_t size() const { return names_.size(); }
   [[nodiscard]] const std::string& Name(ResourceId id) const { return names_[id]; }
 
+  // Returns the name's id, which is not valid if the name was never added.
   [[nodiscard]] ResourceId Find(const std::string& name) const;
 
+  // Gives the name the next id, unless it has one.
   void Add(const std::string& name);
 
+  // Returns the positive amounts of `resources`, by id.
   [[nodiscard]] Amounts Index(const Resources& resources) const;
 
-  // What one pod takes from its node: its requests, and one of "pods".
+  // Returns what one pod takes from its node: its requests, and one of "pods".
   [[nodiscard]] Amounts Demand(const Resources& requests) const;
 
  private:

@@ -6,9 +6,10 @@
 
 namespace gangfit::detail {
 
+// A member by which a scope guard tells whether an exception is what destroys it.
 class Unwinding {
  public:
-  // Whether an exception that was thrown in this object's life is still in flight.
+  // Returns whether an exception that was thrown since this object was made is still in flight.
   [[nodiscard]] bool HasBegun() const { return std::uncaught_exceptions() > exceptions_; }
 
  private:

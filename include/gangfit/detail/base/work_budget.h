@@ -12,17 +12,20 @@
 
 namespace gangfit::detail {
 
+// Why a search ended before it was complete, if it did.
 enum class Stop { kNone, kBudget, kDeadline, kCancelled };
 
-// Whether the host wants its answer now.
+// Returns whether the host has cancelled the call, or its deadline has passed.
 inline bool IsInterrupted(const PlaceOptions& options) {
   return (options.cancel != nullptr && options.cancel->load(std::memory_order_relaxed)) ||
          (options.deadline && std::chrono::steady_clock::now() >= *options.deadline);
 }
 
-// A unit is about one domain looked at. Nothing but IsExhausted() may depend on the budget: that
-// makes a search a prefix of any with a larger one, so an interrupted search replays from the work
-// it spent.
+// The work that a search may do, and has done. A unit is about one domain looked at.
+//
+// A search may use IsExhausted() to stop, but no other decision may depend on the budget. Each
+// search is then a prefix of any with a larger budget, so an interrupted one can be replayed from
+// the work that it spent.
 class WorkBudget {
  public:
   explicit WorkBudget(std::int64_t work_limit) : work_limit_(work_limit) {}
@@ -32,11 +35,13 @@ class WorkBudget {
   [[nodiscard]] std::int64_t spent() const { return spent_; }
   [[nodiscard]] Stop stop() const { return stop_; }
 
+  // Adds to the work spent, unless the search has stopped already.
   void Charge(std::integral auto work) {
     if (stop_ == Stop::kNone) spent_ += static_cast<std::int64_t>(work);
   }
 
-  // For one step that may take up to `work`. Pass it to Absorb afterwards.
+  // Returns a budget for one step, of at most `work` and at most what is left of this one. Pass it
+  // to Absorb afterwards.
   [[nodiscard]] WorkBudget Part(std::int64_t work) const {
     WorkBudget part(std::min(work, stop_ == Stop::kNone ? work_limit_ - spent_ : 0));
     part.deadline_ = deadline_;
@@ -44,12 +49,13 @@ class WorkBudget {
     return part;
   }
 
+  // Charges what a Part has spent. If the host stopped the part, this budget stops too.
   void Absorb(const WorkBudget& part) {
     Charge(part.spent_);
     if (stop_ == Stop::kNone && part.stop_ != Stop::kBudget) stop_ = part.stop_;
   }
 
-  // Once true, always true.
+  // Returns whether the search must stop. Once it is true, it stays true.
   bool IsExhausted() {
     if (stop_ != Stop::kNone) return true;
     if (spent_ >= work_limit_) {
@@ -61,7 +67,7 @@ class WorkBudget {
     return stop_ != Stop::kNone;
   }
 
-  // For steps that are not counted as work: whether the host has stopped the search.
+  // Returns whether the host has stopped the search. Call it in steps that are not counted as work.
   bool Poll() {
     if (cancel_ != nullptr && cancel_->load(std::memory_order_relaxed)) stop_ = Stop::kCancelled;
     if (deadline_ && std::chrono::steady_clock::now() >= *deadline_) stop_ = Stop::kDeadline;

@@ -1,4 +1,8 @@
-// How many pods a node's devices take: alone, and beside those that a search has put there.
+// How many pods a node's devices have room for: alone, and beside those that a search has put
+// there.
+//
+// Whole devices in one pool need only a division. Several pools need packing.h, and shares need
+// sharing/share_packing.h; those searches are bounded by a number of steps.
 #pragma once
 
 #include <algorithm>
@@ -17,12 +21,13 @@
 
 namespace gangfit::detail {
 
-// `devices` is null for a node that lists none. `free_amount` is that of the claim's resource, of
-// which it has no shares.
-inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim& claim,
+// Returns how many pods of a claim for whole devices fit on a node. `devices` is null if the node
+// lists none, and `free_amount` is its free amount of the claim's resource.
+// REQUIRES: the claim has no shares.
+inline std::int64_t FitAlone(const NodeDevices* devices, bool has_unknown_ids, const Claim& claim,
                              std::int64_t free_amount) {
   GANGFIT_ASSERT(claim.shares.empty());
-  const DeviceVisibility visibility = VisibilityOf(devices, blind, claim);
+  const DeviceVisibility visibility = VisibilityOf(devices, has_unknown_ids, claim);
   const Account* const account = devices != nullptr ? devices->AccountOf(claim.resource) : nullptr;
   const std::int64_t by_count =
       account == nullptr
@@ -48,63 +53,69 @@ inline std::int64_t FitAlone(const NodeDevices* devices, bool blind, const Claim
   return allows_all && (in_one_domain || !claim.one_domain) ? by_count : 0;
 }
 
-// Whether shares that name no ids fit both alike, if both give ids.
-bool CardsAlike(const NodeDevices& x, const NodeDevices& y);
+// Returns whether any share that names no ids fits on both nodes alike, provided that the ids of
+// both are known.
+bool SameForShares(const NodeDevices& x, const NodeDevices& y);
 
-// What a packing that was cut short has found is a lower bound, and sets `gave_up`.
+// The limit on each packing search, and what the searches so far have cost.
 struct PackingEffort {
   std::int64_t most_steps = 0;
   std::int64_t work = 0;
-  bool gave_up = false;
+  bool gave_up = false;  // some search ran out of steps, so its count is only a lower bound
 };
 
-// How many more pods fit beside `others`, up to `most`, where it or they have shares.
+// Returns how many pods of `claim` fit beside `others`, up to `most`. It is for the case that some
+// of these claims have shares.
 std::int64_t FitWithShares(const NodeDevices& devices, absl::Span<const Claim> others,
                            const Claim& claim, std::int64_t most, PackingEffort& effort);
 
-// Up to `most` pods.
+// Returns how many pods with all these claims fit on the node, up to `most`.
 inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node,
                              const Claims& claims, std::int64_t most, PackingEffort& effort) {
   const NodeDevices* const devices = room.On(node);
-  const bool blind = devices != nullptr && DeviceRoom::IsBlind(*devices, node, free);
+  const bool has_unknown_ids = devices != nullptr && DeviceRoom::IsBlind(*devices, node, free);
   for (const Claim& claim : claims) {
     if (claim.shares.empty()) {
-      most = std::min(most, FitAlone(devices, blind, claim, free.At(node, claim.resource)));
+      most =
+          std::min(most, FitAlone(devices, has_unknown_ids, claim, free.At(node, claim.resource)));
     } else {
-      const bool has_ids = claim.on_empty_devices
-                               ? Lists(devices, claim.resource)
-                               : VisibilityOf(devices, blind, claim) == DeviceVisibility::kIds;
+      const bool has_ids = claim.on_empty_devices ? ListsResource(devices, claim.resource)
+                                                  : VisibilityOf(devices, has_unknown_ids, claim) ==
+                                                        DeviceVisibility::kIds;
       most = has_ids ? FitWithShares(*devices, {}, claim, most, effort) : 0;
     }
   }
   return most;
 }
 
-// The claims of one search, by node. It fixes no device: what counts is that some packing exists,
-// so the search has no choice of devices to branch on.
+// The claims that one search has placed so far, by node. It assigns no devices: a pod fits if some
+// packing of all the claims exists, so the search never branches on devices.
 class PlannedClaims {
  public:
   PlannedClaims(const DeviceRoom& room, const Room& free) : room_(&room), free_(&free) {}
 
-  // Whether some packing was too hard, and was taken not to fit. Nothing is proved after that.
+  // Returns whether some packing ran out of steps and was taken not to fit. The search can then
+  // prove nothing.
   [[nodiscard]] bool gave_up() const { return effort_.gave_up; }
+  // Returns the work that packing has done since the last call.
   [[nodiscard]] std::int64_t TakeWork() const { return std::exchange(effort_.work, 0); }
 
-  // Call it before the pods take their room. `step` rises, and names this call for Undo.
+  // Records the claims of `pods` pods on the node. `step` names this call for Undo.
+  // REQUIRES: the pods have not taken their room yet, and no earlier call has a higher step.
   void Add(std::size_t step, Slot node, const Claims& claims, std::int64_t pods) {
     GANGFIT_ASSERT(log_.empty() || log_.back().step <= step);
     if (room_->On(node) != nullptr) AddOnListed(step, node, claims, pods);
   }
 
-  // Takes back this step and all later ones.
+  // Takes back the claims of this step and of all later ones.
   void Undo(std::size_t step) {
     while (!log_.empty() && log_.back().step >= step) UndoLast();
   }
 
-  // How many more pods fit, up to `most`.
+  // Returns how many more pods with these claims fit on the node, up to `most`.
   [[nodiscard]] std::int64_t Fit(Slot node, const Claims& claims, std::int64_t most) const;
 
-  // Whether their devices could swap places in any plan.
+  // Returns whether the two nodes' devices could swap places in any plan.
   [[nodiscard]] bool Alike(Slot a, Slot b, bool for_shares) const {
     const NodeDevices* const x = room_->On(a);
     const NodeDevices* const y = room_->On(b);
@@ -115,11 +126,12 @@ class PlannedClaims {
   static constexpr std::int64_t kMostSteps = 20'000;
 
   struct OnNode {
-    bool blind = false;  // as it was before the search took any of its room
+    bool has_unknown_ids = false;  // as it was before the search took any of its room
     std::vector<Claim> claims;
     bool operator==(const OnNode&) const = default;
   };
 
+  // How to undo one Add: the node had this many claims before it.
   struct Entry {
     std::size_t step;
     OnNode* node;
@@ -135,9 +147,11 @@ class PlannedClaims {
     return found == nodes_.end() ? nullptr : &found->second;
   }
 
+  // Returns how many pods of `claim` fit beside `others`, up to `most`, if none has shares.
   [[nodiscard]] std::int64_t FitBeside(const NodeDevices& devices, const std::vector<Claim>& others,
                                        const Claim& claim, std::int64_t most) const;
 
+  // The work charged for setting up one packing.
   static constexpr std::int64_t kPackingWork = 16;
 
   const DeviceRoom* room_;

@@ -22,8 +22,8 @@
 
 namespace gangfit::detail {
 
-// Devices that no rule tells apart: one local domain's of one resource, or those in no domain that
-// have the same resource and fabrics.
+// Devices that no rule tells apart. They have one resource and the same fabrics, and lie in one
+// local domain or in none.
 struct DevicePool {
   ResourceId resource;
   bool is_domain = false;
@@ -31,36 +31,38 @@ struct DevicePool {
   std::vector<std::size_t> devices;
 };
 
-// A resource whose devices on this node cannot be planned by id.
-struct Doubt {
+// A resource whose devices on this node cannot be planned by id, because their facts are not exact.
+struct UntrustedResource {
   ResourceId resource;
   DeviceTrust trust = DeviceTrust::kExact;
   bool all_healthy = false;
-  bool operator==(const Doubt&) const = default;
+  bool operator==(const UntrustedResource&) const = default;
 };
 
-// Whether any share that names no ids fits both alike.
+// Returns whether any share that names no ids fits on both devices alike.
 inline bool SharesAlike(const Device& a, const Device& b) {
   return std::tie(a.memory, a.slots, a.model, a.partitions, a.templates) ==
          std::tie(b.memory, b.slots, b.model, b.partitions, b.templates);
 }
 
+// A device goes by its index in devices(), which is the node's own order.
 class DeviceList {
  public:
-  // The node must be valid, and `names` and `setup` must have its devices' resources and tables.
+  // REQUIRES: the node is valid, and `names` and `setup` have its devices' resources and tables.
   DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup);
 
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   [[nodiscard]] const std::vector<DeviceLink>& links() const { return links_; }
   [[nodiscard]] const std::map<std::string, DeviceTrust>& trust() const { return trust_; }
-  [[nodiscard]] const std::vector<Doubt>& doubts() const { return doubts_; }
-  // Those with devices or with a doubt.
+  [[nodiscard]] const std::vector<UntrustedResource>& untrusted() const { return untrusted_; }
+  // Returns the resources that have devices or are untrusted.
   [[nodiscard]] absl::Span<const ResourceId> resources() const { return resources_; }
   [[nodiscard]] const LinkScores& scores() const { return scores_; }
   [[nodiscard]] const std::vector<DevicePool>& pools() const { return pools_; }
   [[nodiscard]] const DeviceKind& KindOf(std::size_t device) const { return *kinds_[device]; }
   [[nodiscard]] std::size_t PoolOf(std::size_t device) const { return pool_of_[device]; }
 
+  // Returns the index of the device with this id, if there is one.
   [[nodiscard]] std::optional<std::size_t> Find(std::string_view id) const {
     const auto found = std::partition_point(by_id_.begin(), by_id_.end(),
                                             [&](std::size_t i) { return devices_[i].id < id; });
@@ -71,19 +73,19 @@ class DeviceList {
  private:
   void AddResource(ResourceId resource);
 
-  void AddDoubt(const std::string& resource, const ResourceNames& names);
+  void AddUntrusted(const std::string& resource, const ResourceNames& names);
 
   void AddToPool(std::size_t index, const ResourceNames& names);
 
   std::vector<Device> devices_;
   std::vector<DeviceLink> links_;
   std::map<std::string, DeviceTrust> trust_;
-  std::vector<Doubt> doubts_;
+  std::vector<UntrustedResource> untrusted_;
   absl::InlinedVector<ResourceId, 2> resources_;
-  std::vector<std::size_t> by_id_;
+  std::vector<std::size_t> by_id_;  // the devices, sorted by id
   std::vector<DevicePool> pools_;
-  std::vector<std::size_t> pool_of_;
-  std::vector<KindPtr> kinds_;
+  std::vector<std::size_t> pool_of_;  // by device
+  std::vector<KindPtr> kinds_;        // by device
   LinkScores scores_;
 };
 

@@ -22,7 +22,7 @@
 
 namespace gangfit::detail {
 
-// An id depends on history, so it never breaks a tie.
+// A fabric's id depends on the order of past changes, so it must never break a tie.
 using FabricId = Id<struct FabricTag>;
 using Fabrics = absl::InlinedVector<FabricId, 2>;
 
@@ -30,54 +30,59 @@ inline bool Has(const Fabrics& fabrics, FabricId fabric) {
   return std::find(fabrics.begin(), fabrics.end(), fabric) != fabrics.end();
 }
 
+// A network that joins devices across nodes, such as an NVLink domain.
 struct Fabric {
   std::string name;
   std::vector<Slot> nodes;  // in no fixed order; none if the id is vacant
 };
 
-// The state of one DevicePool.
+// How many devices of one DevicePool are free.
 struct PoolRoom {
   ResourceId resource;
   bool is_domain = false;
-  std::int32_t free = 0;    // and healthy
-  std::int32_t ailing = 0;  // free, but not healthy
+  std::int32_t free = 0;       // free and healthy
+  std::int32_t unhealthy = 0;  // free, but not healthy
   Fabrics fabrics;
   bool operator==(const PoolRoom&) const = default;
 };
 
-// One resource's devices on a node, against what its pods request.
+// Compares one resource's devices on a node with what its pods request. The two differ if pods use
+// devices without naming them, or name more than they request.
 struct Account {
   ResourceId resource;
   std::int64_t allocatable = 0;
   std::int64_t listed = 0;
-  std::int64_t in_use = 0;   // by id
-  std::int64_t charged = 0;  // the requests that those ids account for
-  std::int64_t unnamed = 0;  // devices of shares under unknown ids, at the most
+  std::int64_t in_use = 0;   // devices that pods name
+  std::int64_t charged = 0;  // the part of their requests that those names cover
+  std::int64_t unnamed = 0;  // at most this many devices have shares that name no id
   bool operator==(const Account&) const = default;
 
-  // Devices that are taken although the free amount does not show it.
+  // Returns how many devices are in use although the free amount does not show it.
   [[nodiscard]] std::int64_t uncharged() const {
     return std::max<std::int64_t>(0, in_use - charged) + unnamed;
   }
+  // Returns whether the node lists every device that it has.
   [[nodiscard]] bool lists_all() const { return listed >= allocatable; }
 };
 
+// The use of one node's devices.
 struct NodeDevices {
   const DeviceList* list = nullptr;  // null if the node lists none
   absl::InlinedVector<PoolRoom, 1> pools;
-  Fabrics fabrics;                             // of any pool
-  absl::InlinedVector<std::int32_t, 4> users;  // by device; more than one on an untidy cluster
-  absl::InlinedVector<Account, 1> accounts;    // for each resource of a pool
-  absl::Span<const Doubt> doubts;              // the list's
-  Tenants tenants;                             // they count among `users` too
+  Fabrics fabrics;                                // of any pool
+  absl::InlinedVector<std::int32_t, 4> users;     // by device: how many pods name it
+  absl::InlinedVector<Account, 1> accounts;       // for each resource of a pool
+  absl::Span<const UntrustedResource> untrusted;  // borrowed from `list`
+  Tenants tenants;  // pods with shares, which also count among `users`
 
-  // Whether the device's users all fit on it.
+  // Returns whether the device's users all fit on it.
   [[nodiscard]] bool IsSound(std::size_t device) const {
     const Load load = tenants.On(device);
     return load.tenants == 0 ? users[device] <= 1
                              : users[device] == load.tenants && !load.is_overfull;
   }
 
+  // Returns null if the node lists no device of the resource.
   [[nodiscard]] const Account* AccountOf(ResourceId resource) const {
     for (const Account& account : accounts) {
       if (account.resource == resource) return &account;
@@ -85,16 +90,17 @@ struct NodeDevices {
     return nullptr;
   }
 
-  // Null if there is none.
-  [[nodiscard]] const Doubt* DoubtAbout(ResourceId resource) const {
-    for (const Doubt& doubt : doubts) {
-      if (doubt.resource == resource) return &doubt;
+  // Returns null if the node's facts about the resource are exact.
+  [[nodiscard]] const UntrustedResource* FindUntrusted(ResourceId resource) const {
+    for (const UntrustedResource& entry : untrusted) {
+      if (entry.resource == resource) return &entry;
     }
     return nullptr;
   }
 };
 
-// Empty, and costs nothing, until a node lists devices or a pod names some.
+// The NodeDevices of every node in a state. It is empty, and costs nothing, until a node lists
+// devices.
 class DeviceRoom {
  public:
   DeviceRoom();
@@ -104,51 +110,55 @@ class DeviceRoom {
   DeviceRoom& operator=(DeviceRoom&&) = delete;
   ~DeviceRoom();
 
-  // Null if the node lists no devices.
+  // Returns null if the node lists no devices.
   [[nodiscard]] const NodeDevices* On(Slot node) const {
     return node.index() < nodes_.size() && nodes_[node].list != nullptr ? &nodes_[node] : nullptr;
   }
   [[nodiscard]] const IdVector<FabricId, Fabric>& fabrics() const { return fabrics_; }
-  [[nodiscard]] const Census& census() const { return census_; }
+  [[nodiscard]] const RequestCensus& census() const { return census_; }
   [[nodiscard]] std::size_t fabric_count() const { return fabric_ids_.size(); }
-  // True if no node has ever listed a device.
-  [[nodiscard]] bool empty() const { return listing_.empty(); }
+  // Returns whether no node has ever listed a device.
+  [[nodiscard]] bool empty() const { return listing_nodes_.empty(); }
   [[nodiscard]] bool AnyNodeLists(ResourceId resource) const {
-    return resource.index() < listing_.size() && listing_[resource] > 0;
+    return resource.index() < listing_nodes_.size() && listing_nodes_[resource] > 0;
   }
 
+  // Returns whether some node has a resource with this trust, which must not be kExact.
   [[nodiscard]] bool AnyNodeHas(DeviceTrust trust) const {
-    return doubts_.at(static_cast<std::size_t>(trust)) > 0;
+    return untrusted_.at(static_cast<std::size_t>(trust)) > 0;
   }
 
-  // Whether devices are listed, and all their facts are stale or not ready.
+  // Returns whether devices are listed, and all their facts are stale or not ready.
   [[nodiscard]] bool HasOnlyUnusableFacts() const;
 
-  // Whether pods hold some of the node's devices under unknown ids. It then gives only counts.
+  // Returns whether pods use some of the node's devices under unknown ids. A plan can then only
+  // count the node's devices, and not name them.
   [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
     return std::any_of(
         devices.accounts.begin(), devices.accounts.end(), [&](const Account& account) {
           return (account.unnamed > 0 ||
                   free.IsBelow(node, {account.resource, account.allocatable - account.charged})) &&
-                 devices.DoubtAbout(account.resource) == nullptr;
+                 devices.FindUntrusted(account.resource) == nullptr;
         });
   }
 
-  // Whether a plan may name this device.
+  // Returns whether a plan may name this device.
   [[nodiscard]] static bool KnowsIds(const NodeDevices& devices, std::size_t device, Slot node,
                                      const Room& free) {
     const ResourceId resource = devices.pools[devices.list->PoolOf(device)].resource;
-    return devices.DoubtAbout(resource) == nullptr && !IsBlind(devices, node, free);
+    return devices.FindUntrusted(resource) == nullptr && !IsBlind(devices, node, free);
   }
 
   // Gives the node its devices, all free. `list` must live until Unlist.
+  // REQUIRES: the node lists none yet.
   void List(Slot node, const DeviceList& list, const Amounts& allocatable);
 
-  // Takes away the devices of a node that lists some. None of them may be in use.
+  // Takes away the node's devices.
+  // REQUIRES: it lists some, and none is in use.
   void Unlist(Slot node);
 
-  // Takes the devices, or with a step of -1 gives them back, for as long as the node stays as it
-  // is. Ids that it does not list are passed over.
+  // Marks a pod's devices as used if `step` is 1, and as given back if it is -1. Ids that the node
+  // does not list are ignored.
   void Use(Slot node, const DeviceUsage& pod, std::int32_t step) {
     if (On(node) != nullptr) UseListed(nodes_[node], pod, step);
   }
@@ -160,17 +170,22 @@ class DeviceRoom {
  private:
   void UseListed(NodeDevices& own, const DeviceUsage& pod, std::int32_t step);
 
+  // Adds the pod's shares to the census and the account. `ids` is how many devices it names for
+  // them.
   void CountShares(const NodeDevices& own, Account& account, const DeviceUsage& pod,
                    std::int64_t ids, std::int32_t step);
 
-  void Count(const DeviceList& list, std::int32_t step);
+  // Adds a list to the totals over all nodes, or with a step of -1 removes it.
+  void CountList(const DeviceList& list, std::int32_t step);
 
-  FabricId FabricNamed(const std::string& name);
+  // Returns the fabric's id, and gives it one if it is new.
+  FabricId InternFabric(const std::string& name);
 
   IdVector<Slot, NodeDevices> nodes_;
-  Census census_;
-  IdVector<ResourceId, std::int32_t> listing_;  // the nodes that list it
-  std::array<std::int32_t, static_cast<std::size_t>(DeviceTrust::kNotReady) + 1> doubts_{};
+  RequestCensus census_;
+  IdVector<ResourceId, std::int32_t> listing_nodes_;  // how many nodes list each
+  // By DeviceTrust: how many resources of nodes have it.
+  std::array<std::int32_t, static_cast<std::size_t>(DeviceTrust::kNotReady) + 1> untrusted_{};
   IdVector<FabricId, Fabric> fabrics_;
   std::unordered_map<std::string, FabricId> fabric_ids_;
   std::vector<FabricId> vacant_;

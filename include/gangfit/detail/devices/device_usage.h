@@ -6,7 +6,7 @@
 
 namespace gangfit::detail {
 
-// A pod's devices and what it asked for. Borrows them.
+// A view of the devices that a pod names, and of what it asked for. It owns none of them.
 struct DeviceUsage {
   absl::Span<const DeviceUse> uses;
   absl::Span<const Share> shares;

@@ -9,7 +9,8 @@
 
 namespace gangfit::detail {
 
-// The score of each pair of one node's devices. With no devices, every pair has 0.
+// A symmetric matrix with a score for each pair of devices. Higher is better. It is empty for a
+// node that reports no links.
 class LinkScores {
  public:
   LinkScores() = default;

@@ -1,4 +1,12 @@
 // Chooses the best-linked set among a node's free devices.
+//
+// Problem: of n devices with a score for each pair, choose the k whose pairs have the highest sum.
+// This is the densest k-subgraph problem, which is NP-hard.
+//
+// Method: try every set if there are few enough, as there are for n <= 16. Otherwise grow a set
+// greedily from each of the most promising devices, and improve the best of those by swaps.
+//
+// Cost: O(n^2) to start, and then a few million steps at the most.
 #pragma once
 
 #include <algorithm>
@@ -16,11 +24,11 @@
 
 namespace gangfit::detail {
 
-// The search behind BestLinked. In here a device goes by its position in `free`.
+// One run of the search behind BestLinked. Here a device goes by its position in `free`.
 class LinkSearch {
  public:
   LinkSearch(const LinkScores& scores, absl::Span<const std::size_t> free, std::size_t count)
-      : scores_(&scores), free_(free), count_(count), totals_(free.size()), pull_(free.size()) {
+      : scores_(&scores), free_(free), count_(count), totals_(free.size()), gains_(free.size()) {
     for (std::size_t a = 0; a < size(); ++a) {
       for (std::size_t b = 0; b < size(); ++b) {
         totals_[a] += Score(a, b);
@@ -45,16 +53,18 @@ class LinkSearch {
   static constexpr std::size_t kExactWork = std::size_t{1} << 18;   // covers all sets of 16
   static constexpr std::size_t kGreedyWork = std::size_t{1} << 20;  // for growing, and for swaps
 
-  // A set's own pair scores, then minus its devices' totals. Where the first is equal, the second
-  // differs from the remainder's pair scores by a constant.
-  using Worth = std::pair<std::int64_t, std::int64_t>;
+  // Ranks sets: first by the sum of a set's own pairs, and then by minus the sum of its devices'
+  // totals. Among sets with equal first sums, the second ranks as the sum of the pairs left outside
+  // the set does.
+  using SetScore = std::pair<std::int64_t, std::int64_t>;
 
   [[nodiscard]] std::size_t size() const { return free_.size(); }
   [[nodiscard]] std::int64_t Score(std::size_t a, std::size_t b) const {
     return a == b ? 0 : scores_->Of(free_[a], free_[b]);
   }
-  [[nodiscard]] Worth With(Worth worth, std::size_t device, std::int64_t pull) const {
-    return {worth.first + pull, worth.second - totals_[device]};
+  // Returns a set's score once `device` is added, whose pairs with the set sum to `gain`.
+  [[nodiscard]] SetScore ScoreWith(SetScore score, std::size_t device, std::int64_t gain) const {
+    return {score.first + gain, score.second - totals_[device]};
   }
 
   // TryAll makes C(size + 1, count) calls, each of up to `count` steps.
@@ -66,33 +76,37 @@ class LinkSearch {
     return work <= kExactWork;
   }
 
-  void TryAll(std::size_t first, Worth worth) {
-    if (set_.size() == count_) return Offer(worth);
+  // Tries every way to complete `set_` with devices from `first` on.
+  void TryAll(std::size_t first, SetScore score) {
+    if (set_.size() == count_) return KeepIfBest(score);
     for (std::size_t next = first; next + count_ - set_.size() <= size(); ++next) {
-      std::int64_t pull = 0;
-      for (const std::size_t device : set_) pull += Score(next, device);
+      std::int64_t gain = 0;
+      for (const std::size_t device : set_) gain += Score(next, device);
       set_.push_back(next);
-      TryAll(next + 1, With(worth, next, pull));
+      TryAll(next + 1, ScoreWith(score, next, gain));
       set_.pop_back();
     }
   }
 
-  // `set_` must be in rising order.
-  void Offer(Worth worth) {
-    if (!best_.empty() && (worth < best_worth_ || (worth == best_worth_ && set_ >= best_))) return;
+  // Keeps `set_` if it is the best so far. Ties go to the lowest indexes.
+  // REQUIRES: `set_` is in rising order.
+  void KeepIfBest(SetScore score) {
+    GANGFIT_ASSERT(std::is_sorted(set_.begin(), set_.end()));
+    if (!best_.empty() && (score < best_score_ || (score == best_score_ && set_ >= best_))) return;
     best_ = set_;
-    best_worth_ = worth;
+    best_score_ = score;
   }
 
-  // As many devices as the work allows: those whose `count - 1` best links are the strongest.
+  // Returns as many devices to grow from as the work allows. It prefers those whose `count - 1`
+  // best links are the strongest.
   [[nodiscard]] std::vector<std::size_t> Seeds() const {
-    std::vector<Worth> promise;
+    std::vector<SetScore> promise;
     std::vector<std::int64_t> row(size());
     const auto end = row.begin() + static_cast<std::ptrdiff_t>(count_ - 1);
     for (std::size_t a = 0; a < size(); ++a) {
       for (std::size_t b = 0; b < size(); ++b) row[b] = Score(a, b);
       std::nth_element(row.begin(), end, row.end(), std::greater<>());
-      promise.push_back(With({}, a, std::accumulate(row.begin(), end, std::int64_t{0})));
+      promise.push_back(ScoreWith({}, a, std::accumulate(row.begin(), end, std::int64_t{0})));
     }
     std::vector<std::size_t> seeds(size());
     std::iota(seeds.begin(), seeds.end(), std::size_t{0});
@@ -103,30 +117,32 @@ class LinkSearch {
 
   void Clear() {
     set_.clear();
-    worth_ = {};
-    std::fill(pull_.begin(), pull_.end(), 0);
+    set_score_ = {};
+    std::fill(gains_.begin(), gains_.end(), 0);
     taken_.assign(size(), false);
   }
 
   void Take(std::size_t device) {
     set_.insert(std::lower_bound(set_.begin(), set_.end(), device), device);
-    worth_ = With(worth_, device, pull_[device]);
+    set_score_ = ScoreWith(set_score_, device, gains_[device]);
     taken_[device] = true;
-    for (std::size_t other = 0; other < size(); ++other) pull_[other] += Score(device, other);
+    for (std::size_t other = 0; other < size(); ++other) gains_[other] += Score(device, other);
   }
 
   void Drop(std::size_t device) {
     std::erase(set_, device);
-    worth_ = {worth_.first - pull_[device], worth_.second + totals_[device]};
+    set_score_ = {set_score_.first - gains_[device], set_score_.second + totals_[device]};
     taken_[device] = false;
-    for (std::size_t other = 0; other < size(); ++other) pull_[other] -= Score(device, other);
+    for (std::size_t other = 0; other < size(); ++other) gains_[other] -= Score(device, other);
   }
 
+  // Adds the device that raises the score most.
   void TakeBest() {
     std::size_t best = size();
     for (std::size_t next = 0; next < size(); ++next) {
       if (taken_[next]) continue;
-      if (best == size() || With({}, next, pull_[next]) > With({}, best, pull_[best])) best = next;
+      if (best == size() || ScoreWith({}, next, gains_[next]) > ScoreWith({}, best, gains_[best]))
+        best = next;
     }
     Take(best);
   }
@@ -135,7 +151,7 @@ class LinkSearch {
     Clear();
     Take(seed);
     while (set_.size() < count_) TakeBest();
-    Offer(worth_);
+    KeepIfBest(set_score_);
   }
 
   // Gives up each device of the best set in turn for the best one there is, which may be itself.
@@ -150,7 +166,7 @@ class LinkSearch {
       }
       if (set_ == before) break;
     }
-    Offer(worth_);
+    KeepIfBest(set_score_);
   }
 
   const LinkScores* scores_;
@@ -160,18 +176,18 @@ class LinkSearch {
   bool all_alike_ = true;             // as behind an NVSwitch
 
   std::vector<std::size_t> set_;
-  Worth worth_;                     // of `set_`; TryAll does not keep this or the next two
-  std::vector<std::int64_t> pull_;  // by device: its scores with `set_`
+  SetScore set_score_;               // of `set_`; TryAll does not keep this or the next two
+  std::vector<std::int64_t> gains_;  // by device: its scores with `set_`
   std::vector<bool> taken_;
 
   std::vector<std::size_t> best_;
-  Worth best_worth_;
+  SetScore best_score_;
 };
 
-// `count` of the `free` devices, which are in rising order and at least as many. So is the result.
-// It has the highest sum of pair scores, then leaves the highest sum among the rest, then has the
-// lowest indexes. That is exact for up to 16 free devices, or a count of 1. Otherwise it may
-// be only the best of some greedy sets, after a few million steps at most.
+// Returns `count` of the `free` devices, in rising order. They have the highest sum of pair scores,
+// then leave the highest sum among the rest, and then have the lowest indexes. That is exact for up
+// to 16 free devices, or for a count of 1; otherwise it is the best set that was found.
+// REQUIRES: `free` is in rising order, and has at least `count` devices.
 inline std::vector<std::size_t> BestLinked(const LinkScores& scores,
                                            absl::Span<const std::size_t> free, std::size_t count) {
   GANGFIT_ASSERT(count <= free.size() && std::is_sorted(free.begin(), free.end()));

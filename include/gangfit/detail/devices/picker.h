@@ -1,4 +1,4 @@
-// Chooses the devices of one node for claims that are known to fit there together.
+// Chooses whole devices on one node for claims that are known to fit there together.
 #pragma once
 
 #include <algorithm>
@@ -11,17 +11,21 @@
 
 namespace gangfit::detail {
 
+// The interface to PoolPicker, which pool_picker.h describes.
 struct DevicePicker {
   using Devices = std::vector<std::size_t>;  // in the node's order
 
-  // How many pairs of devices the link searches of each node may look at, in a plan on so many. The
-  // most covers any pods on 128 devices, and the least any on 32.
+  // Returns how many pairs of devices the link searches may look at on each node, in a plan that
+  // has `nodes` nodes. The largest result is enough for any pods on 128 devices, and the smallest
+  // for any on 32.
   static std::size_t PairsOfANode(std::size_t nodes) {
     GANGFIT_ASSERT(nodes > 0);
     return std::clamp((std::size_t{1} << 25) / nodes, std::size_t{1} << 15, std::size_t{1} << 22);
   }
 
-  // Each claim is for one pod, or for none. Once the pairs are spent, links are passed over.
+  // Returns the devices of each claim. Once the link searches have looked at `pairs` pairs, links
+  // are ignored.
+  // REQUIRES: each claim is for one pod or for none, and they fit together.
   static std::vector<Devices> Pick(const NodeDevices& node, std::vector<Claim> claims,
                                    std::size_t pairs);
 };

@@ -63,7 +63,8 @@ class Appraiser {
   std::uint64_t price_version_ = 0;
 };
 
-// How one shape's nodes are ranked: by tightness if there is no appraiser.
+// How one shape's nodes are ranked: by the policy if there is an appraiser, and otherwise by
+// tightness.
 struct NodeOrder {
   Appraiser* appraiser = nullptr;
   SharePolicy policy = SharePolicy::kLeastFragmentation;

@@ -9,7 +9,8 @@
 
 namespace gangfit::detail {
 
-// Pods of several containers take a search, and many nodes are alike, so it remembers some.
+// A pod with several shares takes a search to count, and many nodes are alike, so it remembers the
+// answers for a few nodes. The state must not change while it lives.
 class DeviceCounter {
  public:
   struct Count {
@@ -24,13 +25,13 @@ class DeviceCounter {
         remembers_(claims.size() == 1 && !claims[0].shares.empty() && !claims[0].has_one_part() &&
                    !claims[0].NamesIds()) {}
 
-  // Up to `most`.
+  // Returns how many pods fit on the node's devices, up to `most`.
   Count On(Slot node, std::int64_t most) {
     if (most == 0 || claims_->empty()) return {most};
     const NodeDevices* const own = remembers_ ? devices_->On(node) : nullptr;
     if (own == nullptr || DeviceRoom::IsBlind(*own, node, *room_)) return Pack(node, most);
     for (const Known& known : known_) {
-      if (known.most == most && CardsAlike(*known.devices, *own)) return known.count;
+      if (known.most == most && SameForShares(*known.devices, *own)) return known.count;
     }
     const Count count = Pack(node, most);
     if (known_.size() < kRemembered) known_.push_back({own, most, count});

@@ -15,7 +15,7 @@
 
 namespace gangfit::detail {
 
-// Of the nodes under a domain that have room for a pod. All zero if there is none.
+// A summary of the nodes under a domain that have room for a pod. It is all zero if there is none.
 struct NodeExtremes {
   std::int32_t most = 0;  // the highest count
   float tightest = 0;     // the lowest and highest slack
@@ -23,23 +23,27 @@ struct NodeExtremes {
   std::int64_t tightest_parent = 0;  // the lowest total around a node that is the tightest
 };
 
-// Totals are kept current. The summaries that let a search skip a domain's children are made when
-// asked for, and kept until something under the domain changes.
+// Sums a NodeFits over a tree. The totals are kept current, at a cost of the tree's depth for each
+// change. The summaries that let a search skip a domain's children are made when asked for, and
+// kept until something under the domain changes.
 class DomainCounts {
  public:
   DomainCounts(const DomainTree& tree, const NodeFits& nodes) : tree_(&tree), nodes_(&nodes) {}
 
   [[nodiscard]] const DomainTree& tree() const { return *tree_; }
-  // If not, a node's slack is at least its count.
+  // Returns whether a share policy ranks the nodes. If none does, a node's slack is at least its
+  // count.
   [[nodiscard]] bool has_policy() const { return nodes_->order.appraiser != nullptr; }
   [[nodiscard]] bool built() const { return !totals_.empty(); }
 
+  // Returns how many pods fit in the domain.
+  // REQUIRES: built().
   [[nodiscard]] std::int64_t In(Domain domain) const {
     GANGFIT_ASSERT(built());
     return domain.is_node() ? nodes_->counts[domain.slot()] : totals_[domain.inner()];
   }
 
-  // The counts of the children that have room, largest first.
+  // Returns the counts of the children that have room, largest first.
   absl::Span<const std::int64_t> Ranked(Domain inner);
 
   NodeExtremes Extremes(Domain domain) {
@@ -49,16 +53,17 @@ class DomainCounts {
       return {count, slack, slack, In(tree_->Parent(domain))};
     }
     if (extremes_.size() < totals_.size()) extremes_.resize(totals_.size());
-    if (Refreshes(domain, kExtremesFresh)) extremes_[domain.inner()] = MergeExtremes(domain);
+    if (ClaimRefresh(domain, kExtremesFresh)) extremes_[domain.inner()] = MergeExtremes(domain);
     return extremes_[domain.inner()];
   }
 
-  // The highest count of any node in the domain.
+  // Returns the highest count of any node in the domain.
   std::int64_t MostOnANode(Domain domain) {
     return domain.is_node() ? In(domain) : Extremes(domain).most;
   }
 
-  // The highest count of any one domain of `tier`, which is no broader than `scope`.
+  // Returns the highest count of any one domain of `tier` within `scope`. If `scope` is no broader
+  // than that tier, it returns the count of `scope`.
   std::int64_t Largest(Domain scope, Tier tier) {
     if (tree_->TierOf(scope) >= tier || In(scope) == 0) return In(scope);
     if (tier == tree_->node_tier()) return Extremes(scope).most;
@@ -70,15 +75,18 @@ class DomainCounts {
     return largest;
   }
 
+  // Drops the totals until the next Build.
   void Clear() { totals_.clear(); }
-  // For when every node's slack may have changed.
+  // Marks every summary as stale, for when every node's slack may have changed.
   void ForgetSummaries() { std::fill(fresh_.begin(), fresh_.end(), 0); }
 
+  // Sums the totals afresh, in time linear in the tree.
   void Build();
 
   // Makes room for domains that were added since. They start empty.
   void Grow();
 
+  // Adds a change in a node's count to the domains above it.
   void Add(Slot slot, std::int64_t change) {
     for (Domain at = tree_->Parent(Domain(slot)); at.valid(); at = tree_->Parent(at)) {
       totals_[at.inner()] += change;
@@ -91,13 +99,15 @@ class DomainCounts {
   std::int64_t CheckTotalsUnder(Domain domain, bool is_current) const;
 
  private:
-  // Not bytes: a store through those may alias anything, which slows Add.
+  // A bit for each summary that is current. It is wider than a byte because a store through a byte
+  // may alias anything, which slows Add.
   using Freshness = std::uint16_t;
   static constexpr Freshness kRankedFresh = 1;
   static constexpr Freshness kExtremesFresh = 2;
 
-  // True if the caller must now make that summary again.
-  bool Refreshes(Domain inner, Freshness summary) {
+  // Marks a summary as current. Returns true if it was stale, and the caller must then make it
+  // again.
+  bool ClaimRefresh(Domain inner, Freshness summary) {
     Freshness& fresh = fresh_[inner.inner()];
     const bool stale = (fresh & summary) == 0;
     fresh |= summary;
@@ -107,6 +117,7 @@ class DomainCounts {
   void Rank(Domain inner, std::vector<std::int64_t>& ranked) const;
   NodeExtremes MergeExtremes(Domain inner);
 
+  // Sets the totals at and under the domain, and returns its own.
   std::int64_t Sum(Domain inner);
 
   const DomainTree* tree_;

@@ -18,6 +18,7 @@ constexpr std::size_t PaddedSlots(std::size_t slots) {
   return (slots + kBlockSlots - 1) / kBlockSlots * kBlockSlots;
 }
 
+// Whether one filter admits each node, and if not, why not.
 class Eligibility {
  public:
   static constexpr std::uint8_t kAdmitted = 0;
@@ -25,18 +26,23 @@ class Eligibility {
   Eligibility(NodeFilter filter, const IdVector<Slot, NodePtr>& nodes);
 
   [[nodiscard]] const NodeFilter& filter() const { return filter_; }
+  // Returns a byte for each slot, padded to whole blocks. It is kAdmitted where the filter admits
+  // the node.
   [[nodiscard]] const std::uint8_t* codes() const { return codes_.data(); }
   [[nodiscard]] bool Admits(Slot slot) const { return codes_[slot] == kAdmitted; }
-  // For a node that exists and is not admitted.
+  // Returns why the filter rejects the node.
+  // REQUIRES: the node exists, and is not admitted.
   [[nodiscard]] Cause CauseAt(Slot slot) const {
     GANGFIT_ASSERT(!Admits(slot) && codes_[slot] != kNoNode);
     return static_cast<Cause>(codes_[slot] - 1);
   }
 
+  // Adds entries for new slots, which have no node.
   void Grow(std::size_t slots) {
     if (codes_.size() < slots) codes_.resize(PaddedSlots(slots), kNoNode);
   }
 
+  // Asks the filter about the node again. `node` is null if it is gone.
   void Update(Slot slot, const NodeRecord* node);
 
   // Aborts unless every answer is the one that the filter gives now. Defined only with

@@ -23,6 +23,8 @@ namespace gangfit::detail {
 class DeviceCounter;
 class FitKernel;
 
+// One entry of the fit index. A shape is a pod's demand, its claims and its node filter. The counts
+// describe the room as it was at the last Reset or Repair.
 class FitCounts {
  public:
   FitCounts(const Forest& trees, const DeviceRoom& devices);
@@ -35,24 +37,27 @@ class FitCounts {
   [[nodiscard]] const Amounts& demand() const { return nodes_.demand; }
   [[nodiscard]] const Claims& claims() const { return claims_; }
   [[nodiscard]] NodeOrder order() const { return nodes_.order; }
-  // Whether some count is below `enough`, and only a lower bound.
+  // Returns whether some count is below `enough` and is only a lower bound, because its packing ran
+  // out of steps.
   [[nodiscard]] bool IsUnsureBelow(std::int64_t enough) const {
-    return std::any_of(unsure_.begin(), unsure_.end(),
+    return std::any_of(lower_bounds_.begin(), lower_bounds_.end(),
                        [&](const auto& entry) { return entry.second < enough; });
   }
   [[nodiscard]] const Eligibility& eligibility() const { return *eligibility_; }
   [[nodiscard]] std::int32_t On(Slot slot) const { return nodes_.counts[slot]; }
 
+  // Returns the totals in one tree, which are summed on first use.
   DomainCounts& Under(TopologyId topology) {
     DomainCounts& counts = domains_[topology];
     if (!counts.built()) counts.Build();
     return counts;
   }
 
-  // By fabric: the sum over its nodes.
+  // Returns the sum of the counts of each fabric's nodes, indexed by FabricId.
   absl::Span<const std::int64_t> ByFabric();
 
-  // Overrides one node's count. Whoever does so puts the old one back before the next Repair.
+  // Overrides one node's count, and updates the totals. The caller must put the old count back
+  // before the next Repair.
   [[gnu::always_inline]] void Set(Slot slot, std::int32_t count) {
     const std::int64_t change = count - std::exchange(nodes_.counts[slot], count);
     if (change == 0 && count == 0) return;  // otherwise its slack may have changed
@@ -62,14 +67,16 @@ class FitCounts {
     if (!by_fabric_.empty()) AddToFabrics(slot, change);
   }
 
-  // Starts over with another shape, in the memory of the last.
+  // Counts another shape on every node, reusing the memory of the last.
   void Reset(Amounts demand, const Claims& claims, NodeOrder order,
              std::shared_ptr<const Eligibility> eligibility, const Room& room, FitKernel& kernel);
 
-  // Catches up with the room's log.
+  // Recounts the nodes that changed since the last call, or all nodes if the room's log is too
+  // short.
   void Repair(const Room& room, FitKernel& kernel);
 
-  // Call this while a node that is about to move or go is still in its domains.
+  // Sets a node's count to 0 before it moves or goes.
+  // REQUIRES: it is still in its old domains.
   void Forget(Slot slot) {
     if (slot.index() < nodes_.counts.size()) Set(slot, 0);
   }
@@ -81,18 +88,20 @@ class FitCounts {
  private:
   void AddToFabrics(Slot slot, std::int64_t change);
 
+  // Returns the node's count if devices are left out of account.
   [[nodiscard]] std::int64_t PlainFit(const Room& room, Slot slot) const {
     return eligibility_->Admits(slot) ? room.Fit(slot, demand()) : 0;
   }
 
-  // Returns whether every loss is out of date.
+  // Catches up with the appraiser's versions, and returns whether every loss is out of date.
   bool FollowAppraiser(const Room& room);
 
-  // Packing returns to the same nodes often, and a share is dear to count.
+  // Recounts the changed nodes. Shares are costly to count and the log repeats nodes often, so
+  // under a policy each node is counted only once.
   void RepairWithDevices(const Room& room, absl::Span<const Slot> changed);
 
-  // Also sets the node's loss.
-  std::int32_t WithDevices(DeviceCounter& counter, Slot slot, std::int64_t most);
+  // Returns how many of `most` pods the node's devices have room for, and sets the node's loss.
+  std::int32_t CountWithDevices(DeviceCounter& counter, Slot slot, std::int64_t most);
 
   void Recount(const Room& room, FitKernel& kernel);
 
@@ -105,7 +114,7 @@ class FitCounts {
   std::uint64_t revision_ = 0;
   std::uint64_t mix_version_ = 0;
   std::uint64_t price_version_ = 0;
-  std::map<Slot, std::int64_t> unsure_;  // the counts that are only a lower bound
+  std::map<Slot, std::int64_t> lower_bounds_;  // the counts that are only a lower bound
 };
 
 }  // namespace gangfit::detail

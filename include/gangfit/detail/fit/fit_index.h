@@ -1,7 +1,14 @@
 // The fit index: a bounded cache of FitCounts that follows one State.
 //
-// A new shape costs one pass of the kernel. After that it is repaired, when next asked for, from
-// the nodes that changed meanwhile. What is cached never changes an answer or the work charged.
+// Problem: a placement needs to know how many pods of a shape fit on each node and in each domain,
+// and must not cost by the size of the cluster.
+//
+// Method: keep the counts of the shapes that were used last. When a shape is next asked for,
+// recount only the nodes that the room's log shows to have changed. What is cached never changes an
+// answer or the work charged.
+//
+// Cost: a new shape takes one pass of the kernel over all nodes. A known one takes O(changed nodes
+// * depth of the trees).
 #pragma once
 
 #include <cstddef>
@@ -20,14 +27,17 @@
 
 namespace gangfit::detail {
 
+// Which room is counted: what is free now, or all that is allocatable.
 enum class Basis { kFree, kEmptyCluster };
 
+// It is not thread-safe. The state must outlive it, and must not change its topologies.
 class FitIndex {
  public:
-  // Shapes kept between placements. A gang that needs more has them while it is placed.
+  // How many shapes are kept between placements. A gang that needs more has them while it is
+  // placed.
   static constexpr std::size_t kShapes = 32;
-  // Shares come in many more sizes, and cost more to count. For them it keeps up to this many
-  // counts.
+  // Shares come in many more sizes, and cost more to count. Once they are in use, it keeps up to
+  // kShapesWithShares shapes, as far as their node counts stay within kCountsWithShares in all.
   static constexpr std::size_t kCountsWithShares = std::size_t{1} << 20U;
   static constexpr std::size_t kShapesWithShares = 512;
 
@@ -38,21 +48,24 @@ class FitIndex {
   FitIndex& operator=(FitIndex&&) = delete;
   ~FitIndex();
 
-  // Current counts, valid until the next Trim. Callers that override counts in different ways ask
-  // for different copies. On the empty cluster, claims are on empty devices.
+  // Returns the current counts of a shape, which are valid until the next Trim. Callers that
+  // override counts in different ways must ask for different values of `copy`. For the empty
+  // cluster, the claims must be `on_empty_devices`.
   FitCounts& Get(const Amounts& demand, const NodeFilter& filter, Basis basis = Basis::kFree,
                  std::size_t copy = 0, const Claims& claims = {}, NodeOrder order = {});
 
-  // It follows the state for as long as it is held.
+  // Returns the filter's answer for every node. The index keeps it current for as long as the
+  // caller keeps the pointer.
   std::shared_ptr<Eligibility> EligibilityOf(const NodeFilter& filter);
 
-  // Up to date. No trial may have pods on the state.
+  // Returns the resource's appraiser, brought up to date.
+  // REQUIRES: no search has pods on the state.
   Appraiser& AppraiserOf(ResourceId resource);
 
   // Ends a placement, and drops the shapes beyond the bound that were used longest ago.
   void Trim();
 
-  // Brackets each change to a node's labels, taints, cordon or existence.
+  // Call these before and after each change to a node's labels, taints, cordon or existence.
   void BeforeNodeChange(Slot slot);
   void AfterNodeChange(Slot slot);
 
@@ -72,6 +85,8 @@ class FitIndex {
 
   std::vector<Entry>::iterator Oldest();
 
+  // Returns an entry for a new shape. If the cache is full, that is the oldest one, unless the
+  // current placement uses it.
   Entry& SpareEntry();
 
   State* state_;
@@ -81,7 +96,7 @@ class FitIndex {
   std::map<ResourceId, std::unique_ptr<Appraiser>> appraisers_;
   std::vector<Entry> entries_;
   std::size_t most_shapes_ = kShapes;
-  std::uint64_t epoch_ = 0;
+  std::uint64_t epoch_ = 0;  // how many placements have ended
 };
 
 #ifndef GANGFIT_CHECKS

@@ -1,9 +1,14 @@
 // Counts how many pods of one shape fit on every node, in one vectorised pass.
 //
-// No common instruction set divides 64-bit integers in vectors, but all multiply doubles, with no
-// compiler flags. (free + 0.5) * (1 / request) lies at least 0.5 / request from any integer, and
-// its rounding error is below that while free < 2^49, so truncating it gives the exact quotient. A
+// Problem: for each node, find the least floor(free / request) over the resources. No common
+// instruction set divides 64-bit integers in vectors, but all multiply doubles, with no compiler
+// flags.
+//
+// Method: (free + 0.5) * (1 / request) lies at least 0.5 / request from any integer, and its
+// rounding error is below that while free < 2^49, so truncating it gives the exact quotient. A
 // resource of which some node has more is counted in integers.
+//
+// Cost: O(nodes * resources requested), after copying the rows that changed since the last pass.
 #pragma once
 
 #include <Eigen/Core>
@@ -23,6 +28,8 @@ namespace gangfit::detail {
 // Follows one Room with a copy in doubles, a column for each resource.
 class FitKernel {
  public:
+  // Sets the count of each slot, which is 0 where the node is not admitted.
+  // REQUIRES: every call has the same `room`.
   void Count(const Room& room, const Amounts& demand, const Eligibility& eligibility,
              IdVector<Slot, std::int32_t>& counts) {
     Follow(room);
@@ -52,7 +59,7 @@ class FitKernel {
     using Block = Eigen::Array<double, kRows, 1>;
     Block fit = Block::Constant(static_cast<double>(kMaxFit));
     for (const Amount& amount : demand) {
-      const auto column = halves_.col(static_cast<Eigen::Index>(amount.resource.index()));
+      const auto column = amounts_.col(static_cast<Eigen::Index>(amount.resource.index()));
       fit = fit.min(column.segment<kRows>(static_cast<Eigen::Index>(first)) *
                     (1.0 / static_cast<double>(amount.value)));
     }
@@ -62,14 +69,15 @@ class FitKernel {
     }
   }
 
+  // Brings the copy up to date with the room.
   void Follow(const Room& room) {
     const auto rows = static_cast<Eigen::Index>(PaddedSlots(room.slots()));
     const auto columns = static_cast<Eigen::Index>(room.resources());
     const auto changed = room.ChangedSince(revision_);
-    if (changed && halves_.rows() == rows && halves_.cols() == columns) {
+    if (changed && amounts_.rows() == rows && amounts_.cols() == columns) {
       for (const Slot slot : *changed) CopyRow(room, slot);
     } else {
-      halves_ = Eigen::ArrayXXd::Zero(rows, columns);
+      amounts_ = Eigen::ArrayXXd::Zero(rows, columns);
       too_large_.reset();
       for (std::size_t i = 0; i < room.slots(); ++i) CopyRow(room, Slot(i));
     }
@@ -80,13 +88,13 @@ class FitKernel {
     for (std::size_t resource = 0; resource < room.resources(); ++resource) {
       const std::int64_t amount = room.At(slot, ResourceId(resource));
       if (amount >= kExactBelow) too_large_.set(resource);
-      halves_(static_cast<Eigen::Index>(slot.index()), static_cast<Eigen::Index>(resource)) =
+      amounts_(static_cast<Eigen::Index>(slot.index()), static_cast<Eigen::Index>(resource)) =
           static_cast<double>(amount) + 0.5;
     }
   }
 
-  Eigen::ArrayXXd halves_;  // each amount plus one half
-  std::bitset<limits::kResourceNames + 1> too_large_;
+  Eigen::ArrayXXd amounts_;                            // each amount plus one half
+  std::bitset<limits::kResourceNames + 1> too_large_;  // resources that reach kExactBelow
   std::uint64_t revision_ = 0;
 };
 

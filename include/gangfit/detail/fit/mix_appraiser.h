@@ -1,7 +1,15 @@
 // Ranks the nodes of one state by what a pod would cost their devices of one resource.
 //
-// It follows the state as the fit index does. All that it keeps is a function of that state, so a
-// dump gives the same ranks.
+// Problem: a pod with shares should go where it wastes the least of what future pods could use.
+//
+// Method: the future is a mix of requests, which is the host's or else the census of running pods.
+// NodeValue gives each node's worth to that mix, and a pod's loss is the fall in worth once
+// SliceChooser has added it. Losses are weighted by a price for each family of devices, which rises
+// as the models that some requests insist on become scarce.
+//
+// Cost: O(devices) for each node that changed. A new mix costs a pass over all nodes.
+//
+// All that it keeps is a function of the state, so a dump gives the same ranks.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +24,7 @@
 #include <vector>
 
 #include "gangfit/detail/base/assert.h"
-#include "gangfit/detail/devices/sharing/card_chooser.h"
+#include "gangfit/detail/devices/sharing/slice_chooser.h"
 #include "gangfit/detail/fit/appraiser.h"
 #include "gangfit/detail/state/state.h"
 
@@ -58,37 +66,42 @@ class MixAppraiser final : public Appraiser {
                             const Claims& claims) const override {
     GANGFIT_ASSERT(HasDevices(slot));
     Cards cards(*state_->devices().On(slot), false);
-    CardChooser chooser(PolicyOn(slot, cards, policy, demand));
+    SliceChooser chooser(PolicyOn(slot, cards, policy, demand));
     bool is_added = true;
     for (const Claim& claim : claims) {
       Grants grants;
       if (claim.resource == resource_) is_added = chooser.Add(claim, grants);
     }
-    if (policy == SharePolicy::kSpread) return 1 - chooser.FreePart();
-    if (policy == SharePolicy::kBinpack || mix_.empty()) return chooser.FreePart();
+    if (policy == SharePolicy::kSpread) return 1 - chooser.FreeFraction();
+    if (policy == SharePolicy::kBinpack || mix_.empty()) return chooser.FreeFraction();
     return nodes_[slot].worth - (is_added ? chooser.Worth() : 0);
   }
 
  private:
-  // Devices that are alike. A node counts as being of the family of its first.
+  // Devices that are alike for shares. A node belongs to the family of its first device.
   struct Family {
     NodeValue value;
-    std::vector<double> insisting;  // by list of models: the demand that has it, if it passes
+    // For each entry of `lists_`: the demand that has those lists, and whether this model passes
+    // them. The demand is 0 if it does not.
+    std::vector<double> demand_by_list;
     std::vector<bool> passes;
     std::int64_t left = 0;  // thousandths, on all its nodes
     double price = 1;
   };
 
+  // One node as it is now.
   struct Appraisal {
     Family* family = nullptr;  // null if it has no device
     std::int64_t left = 0;
     double worth = 0;
   };
 
+  // A share's allowed and denied models.
   using ModelLists = std::pair<std::vector<std::string>, std::vector<std::string>>;
 
+  // Takes up the current mix. If that is a new one, it forgets every node and returns true.
   bool FollowMix() {
-    const Census& census = state_->devices().census();
+    const RequestCensus& census = state_->devices().census();
     if (setup_ == state_->sharing() && (has_hosts_mix_ || census_revision_ == census.revision()))
       return false;
     setup_ = state_->sharing();
@@ -122,11 +135,12 @@ class MixAppraiser final : public Appraiser {
       family.passes.push_back(PassesLists(device.model, lists.first, lists.second));
       double demand = 0;
       for (const std::size_t entry : entries) demand += family.value.Demand(entry);
-      family.insisting.push_back(family.passes.back() ? demand : 0);
+      family.demand_by_list.push_back(family.passes.back() ? demand : 0);
     }
     return family;
   }
 
+  // Computes the node's appraisal again, and updates its family's total.
   void Appraise(Slot slot) {
     Appraisal& node = nodes_[slot];
     if (node.family != nullptr) node.family->left -= node.left;
@@ -140,15 +154,16 @@ class MixAppraiser final : public Appraiser {
       node.family = &FamilyOf(devices->list->devices()[first], devices->list->KindOf(first));
       prices_[slot] = &node.family->price;
       Cards cards(*devices, false);
-      const CardChooser as_it_is(PolicyOn(slot, cards, SharePolicy::kLeastFragmentation, {}));
-      node.left = as_it_is.left();
-      node.worth = as_it_is.Worth();
+      const SliceChooser current(PolicyOn(slot, cards, SharePolicy::kLeastFragmentation, {}));
+      node.left = current.left();
+      node.worth = current.Worth();
       node.family->left += node.left;
       return;
     }
   }
 
-  // Prices move in steps, since each change makes every shape sort its nodes again.
+  // Computes each family's price. Prices move in steps, since each change makes every shape sort
+  // its nodes again.
   void SetPrices() {
     constexpr double kStepsPerUnit = 64;
     if (lists_.empty()) return;
@@ -163,7 +178,8 @@ class MixAppraiser final : public Appraiser {
       double price = 1;
       for (std::size_t i = 0; i < allowed.size(); ++i) {
         if (allowed[i] > 0)
-          price += family.insisting[i] * static_cast<double>(all) / static_cast<double>(allowed[i]);
+          price +=
+              family.demand_by_list[i] * static_cast<double>(all) / static_cast<double>(allowed[i]);
       }
       price = std::round(price * kStepsPerUnit) / kStepsPerUnit;
       if (std::exchange(family.price, price) != price) ++price_version_;
@@ -179,7 +195,7 @@ class MixAppraiser final : public Appraiser {
   bool has_hosts_mix_ = false;
   std::uint64_t census_revision_ = 0;
   std::vector<MixEntry> mix_;
-  std::map<ModelLists, std::vector<std::size_t>> lists_;  // with the entries that have them
+  std::map<ModelLists, std::vector<std::size_t>> lists_;  // the mix entries that have each
 
   std::map<std::tuple<std::string, std::int64_t, std::int32_t, std::string, std::string>, Family,
            std::less<>>

@@ -11,9 +11,10 @@
 
 namespace gangfit::detail {
 
+// Each node's count for one shape, and the order in which to fill the nodes.
 struct NodeFits {
-  // The count with its fraction, for a node that has room: a pod of 4 GPUs fits 1.5 times in 6.
-  // It tells which of two nodes is tighter, and decides nothing else.
+  // Returns the count with its fraction, for a node that has room: a pod of 4 GPUs fits 1.5 times
+  // in 6. It tells which of two nodes is tighter, and decides nothing else.
   [[nodiscard]] float Tightness(Slot slot) const {
     auto slack = static_cast<float>(kMaxFit);
     for (const Amount& amount : demand) {
@@ -23,7 +24,9 @@ struct NodeFits {
     return slack;
   }
 
-  // Positive, and lower for the node to take first. Under a policy, nodes without devices lead.
+  // Returns a positive rank, which is lower for the node to take first. Without a policy it is the
+  // tightness. Under a policy, nodes without devices come first, and the others follow by their
+  // loss.
   [[nodiscard]] float Slack(Slot slot) const {
     if (order.appraiser == nullptr) return Tightness(slot);
     if (!order.appraiser->HasDevices(slot)) return 1 - 1 / Tightness(slot) + 1e-6F;
@@ -35,7 +38,7 @@ struct NodeFits {
   Amounts demand;
   IdVector<Slot, std::int32_t> counts;
   NodeOrder order;
-  IdVector<Slot, float> losses;  // by its appraiser, before any trial
+  IdVector<Slot, float> losses;  // the appraiser's, from before the search placed any pod
 };
 
 }  // namespace gangfit::detail

@@ -12,6 +12,7 @@
 
 namespace gangfit::detail {
 
+// Keeps the index in step with the changes that it replays onto the state.
 class Replica {
  public:
   explicit Replica(State state);
@@ -23,10 +24,10 @@ class Replica {
 
   State& state() { return state_; }
   FitIndex& index() { return index_; }
-  // The pods of a plan that is done with, for the next one to overwrite.
+  // Returns the pods of a plan that is no longer needed. The next plan reuses their memory.
   std::vector<PlacedPod>& scrap() { return scrap_; }
 
-  // Catches up with the cluster's journal.
+  // Applies the changes that the cluster has had since this replica was last up to date.
   void Replay(std::shared_ptr<const ResourceNames> resources, absl::Span<const Change> changes);
 
  private:

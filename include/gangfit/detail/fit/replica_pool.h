@@ -13,31 +13,35 @@
 
 namespace gangfit::detail {
 
+// A replica that a session has borrowed.
 struct Loan {
   std::unique_ptr<Replica> replica;
-  std::uint64_t position = 0;  // the changes before this one are in it
+  std::uint64_t position = 0;  // the journal position of the first change that it has not seen
 };
 
 // Thread-safe. Sessions share it with their cluster, so that they can outlive it.
 class ReplicaPool {
  public:
-  // Records changes that `live` has had. It keeps no more than is cheaper to replay than to copy.
+  // Appends changes that `live` has had to the journal. Once replaying the journal would cost more
+  // than copying the state, its oldest changes are dropped, with the replicas that need them.
   void Record(std::vector<Change> changes, const State& live);
 
-  // For a change that cannot be replayed.
+  // Drops every replica, now or when it is returned. It is for a change that cannot be replayed.
   void InvalidateAll();
 
-  // A replica, and in `missed` the changes that it must still replay to equal `live`. The caller
-  // keeps `live` still meanwhile.
+  // Returns a replica, and sets `missed` to the changes that it must still replay to equal `live`.
+  // If no replica is idle, it copies `live`.
+  // REQUIRES: `live` does not change during the call.
   Loan Lend(const State& live, std::vector<Change>& missed);
 
-  // A loan with no replica, or with one that is too far behind, just ends.
+  // Ends a loan. Its replica is kept for the next, unless it is null or too far behind.
   void Return(Loan loan) noexcept;
 
   [[nodiscard]] std::int64_t lent() const;
   [[nodiscard]] std::int64_t full_copies() const;
 
  private:
+  // Drops the oldest changes, and the idle replicas that have not seen them.
   void Forget(std::size_t changes);
 
   mutable std::mutex mutex_;

@@ -1,4 +1,4 @@
-// Between the public values and the records that a State stores.
+// Converts between the public values and the records that a State stores.
 #pragma once
 
 #include "absl/time/time.h"
@@ -11,25 +11,29 @@
 
 namespace gangfit::detail {
 
-// `names` and `setup` must have all the node's resources and tables.
+// REQUIRES: `names` and `setup` have all the node's resources and tables.
 NodePtr ToRecord(const Node& node, const ResourceNames& names, const SharingSetup& setup,
                  LabelPacker& packer);
 
-// Leaves out the resources that `names` lacks. No node has those, so they bear on no plan.
+// Returns a pod's record, or with `reserved` a reservation's. It leaves out the resources that
+// `names` lacks: no node has those, so they bear on no plan.
 PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved = false);
 
+// Returns the part of a gang that matters once it runs: its shape, its minimums and its keys.
 Group OutlineOf(const Group& group);
 
 OutlinePtr ToRecord(const Group& gang);
 
-// A hold that has expired or has no nodes is a removal.
+// Returns the change that sets the hold, or that removes it if it has expired or has no nodes.
 Change ToChange(Hold hold, absl::Time now);
 
-// What is left of a placed plan's hold once its pods have their room.
+// Returns the change that leaves a placed gang holding only the nodes of its plan's hold that its
+// pods do not use.
 Change HoldAfter(const Plan& plan, absl::Time now);
 
 Resources ToResources(absl::Span<const Amount> amounts, const ResourceNames& names);
 
+// Undoes ResourceNames::Demand.
 Resources ToRequests(const Amounts& demand, const ResourceNames& names);
 
 Node ToNode(const NodeRecord& record, const ResourceNames& names);

@@ -20,21 +20,23 @@ void ForEachKey(const Group& group, const Visit& visit) {
   for (const Group& child : group.groups) ForEachKey(child, visit);
 }
 
+// Returns whether any group in the tree has an `exclusive` or a `together`.
 bool HasKeys(const Group& root);
 
+// The outline and the hold of each gang, by its name.
 class GangBook {
  public:
   [[nodiscard]] const std::unordered_map<std::string, OutlinePtr>& outlines() const {
     return outlines_;
   }
-  // By gang. None has expired.
+  // Returns the holds by gang. The cluster removes those that expire.
   [[nodiscard]] const std::map<std::string, HoldPtr, std::less<>>& holds() const { return holds_; }
 
+  // These return null if the gang has none.
   [[nodiscard]] OutlinePtr FindOutline(const std::string& gang) const;
-
   [[nodiscard]] HoldPtr FindHold(const std::string& gang) const;
 
-  // Calls `visit` on the outline of each gang that has the key, by name.
+  // Calls `visit` on the outline of each gang that has the key, in name order.
   template <class Visit>
   void ForEachWithKey(const std::string& key, const Visit& visit) const {
     const auto found = by_key_.find(key);
@@ -42,19 +44,19 @@ class GangBook {
     for (const std::string& gang : found->second) visit(*outlines_.at(gang));
   }
 
-  void Do(const OutlinePtr& gang);
+  void Apply(const OutlinePtr& gang);
 
-  void Do(const GangRemoval& removal);
+  void Apply(const GangRemoval& removal);
 
-  void Do(const HoldPtr& hold);
-  void Do(const HoldRemoval& removal);
+  void Apply(const HoldPtr& hold);
+  void Apply(const HoldRemoval& removal);
 
   // Aborts unless the tables agree with the outlines and holds. Defined only with GANGFIT_CHECKS.
   void CheckInvariants() const;
 
  private:
   std::unordered_map<std::string, OutlinePtr> outlines_;
-  std::unordered_map<std::string, std::set<std::string>> by_key_;
+  std::unordered_map<std::string, std::set<std::string>> by_key_;  // the gangs that have each key
   std::map<std::string, HoldPtr, std::less<>> holds_;
 };
 

@@ -1,3 +1,4 @@
+// The existing pods of a gang, as the solver reads them.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +23,8 @@ struct GangPod {
   absl::Span<const DeviceUse> devices;
 };
 
-// In no fixed order. Pods that are kept aside are left out.
+// Returns the gang's running and done pods, in no fixed order. A running pod whose node does not
+// exist is left out.
 std::vector<GangPod> GangPods(const State& state, const std::string& gang);
 
 }  // namespace gangfit::detail

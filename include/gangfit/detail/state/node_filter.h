@@ -14,26 +14,29 @@
 
 namespace gangfit::detail {
 
-// The taints that Kubernetes puts on a node that is cordoned or down.
+// Returns whether this is a taint that Kubernetes puts on a node that is cordoned or down.
 bool IsMaintenance(const Taint& taint);
 
+// All that decides whether a pod may go to a node, apart from room.
 struct NodeFilter {
   Labels selector;
   std::vector<AffinityTerm> affinity;  // with its values sorted
   std::vector<Toleration> tolerations;
   std::vector<std::string> level_keys;  // labels that must have a value
-  std::vector<std::string> pools;       // if any, the node is in one of them
-  bool overlooks_maintenance = false;   // cordons, and their taints
+  std::vector<std::string> pools;       // if there are any, the node must be in one
+  bool overlooks_maintenance = false;   // ignores cordons and maintenance taints
   bool operator==(const NodeFilter&) const = default;
 
+  // Returns the filter of a leaf's own selector, affinity and tolerations.
   static NodeFilter Of(const Group& leaf);
-  // Admits every node that any filter of the same gang does.
+  // Returns a filter that admits every node that any filter of the same gang as `one` does.
   static NodeFilter Widest(const NodeFilter& one);
 };
 
+// Reads a decimal integer as Kubernetes' Gt and Lt operators do. Returns nothing for other text.
 std::optional<std::int64_t> ParseInteger(std::string_view text);
 
-// The first cause that bars the node, if any.
+// Returns the first cause for which the filter rejects the node, or nothing if it admits it.
 std::optional<Cause> Objection(const NodeFilter& filter, const NodeRecord& node);
 
 }  // namespace gangfit::detail

@@ -32,7 +32,7 @@ void GiveRoomOf(State& state, const PodsOnNodes& pods);
 // Undoes GiveRoomOf.
 void TakeRoomOf(State& state, const PodsOnNodes& pods);
 
-// Runs `work` while the room of these pods counts as free.
+// Returns the result of `work`, run while the room of these pods counts as free.
 template <class Work>
 auto WithRoomOf(State& state, const PodsOnNodes& pods, const Work& work) {
   GiveRoomOf(state, pods);
@@ -41,7 +41,7 @@ auto WithRoomOf(State& state, const PodsOnNodes& pods, const Work& work) {
   return result;
 }
 
-// The same for the releasing pods, if `wanted`.
+// Returns the result of `work`. If `wanted`, the releasing pods' room counts as free meanwhile.
 template <class Work>
 auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
   if (!wanted) return work();
@@ -52,10 +52,10 @@ auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
 struct AppliedPlan {
   struct Leaf {
     std::string path;
-    std::size_t demand = 0;
+    std::size_t demand = 0;  // an index into `demands`
   };
   struct Pod {
-    std::uint32_t leaf = 0;
+    std::uint32_t leaf = 0;  // an index into `leaves`
     std::int32_t index = 0;
     Slot node;
   };
@@ -81,11 +81,13 @@ struct AppliedPlan {
   std::vector<std::vector<DeviceUse>> devices;  // by pod, up to the last that has any
 };
 
+// Makes a session's changes to a state in place, and logs how to undo them. The state must outlive
+// it. Its destructor undoes nothing: UndoAll does.
 class Overlay {
  public:
   using Plans = std::vector<std::shared_ptr<const AppliedPlan>>;
 
-  // `session` keeps checkpoints apart from those of other sessions.
+  // `session` is a number that keeps its checkpoints apart from those of other sessions.
   Overlay(State& state, std::uint32_t session);
   Overlay(const Overlay&) = delete;
   Overlay& operator=(const Overlay&) = delete;
@@ -93,22 +95,29 @@ class Overlay {
   Overlay& operator=(Overlay&&) = delete;
   ~Overlay();
 
+  // Returns the plans that are applied, by gang.
   [[nodiscard]] const std::map<std::string, Plans, std::less<>>& applied() const {
     return applied_;
   }
 
-  // The gang's reported and applied pods.
+  // Returns the gang's reported and applied pods.
   [[nodiscard]] std::vector<GangPod> PodsOf(const std::string& gang) const;
 
-  // The next plan applied is likely to have its pods on these nodes, which spares looking them up.
+  // Gives the likely node of each pod of the next plan to be applied, which spares looking them up.
   void ExpectNodes(std::vector<Slot> nodes) { expected_ = std::move(nodes); }
 
-  // The gang and the changes must be valid.
+  // Removes the plan's victims and takes the room of its pods, or returns an error and changes
+  // nothing.
+  // REQUIRES: the gang is valid.
   absl::Status Apply(const Gang& gang, const Plan& plan);
+  // Gives back the room of the gang's applied plans.
   void Release(std::string_view gang);
+  // Makes the changes to pods, gangs and holds.
+  // REQUIRES: they are valid.
   void Update(const Changes& changes);
 
-  // Runs `work` while the plan's victims, which must be running, are gone.
+  // Returns the result of `work`, run while the plan's victims are gone.
+  // REQUIRES: they are running.
   template <class Work>
   absl::Status WithoutVictims(const Plan& plan, const Work& work) {
     const std::size_t steps = RemoveVictims(plan);
@@ -117,7 +126,8 @@ class Overlay {
     return status;
   }
 
-  // What `work` gives while the plan is applied, or an empty result if it cannot be.
+  // Returns the result of `work`, run while the plan is applied. Returns an empty result if it
+  // cannot be applied.
   template <class Work>
   auto WithApplied(const Gang& gang, const Plan& plan, const Work& work) {
     Checkpoint();
@@ -127,6 +137,7 @@ class Overlay {
     return result;
   }
 
+  // These work as those of Session do.
   CheckpointId Checkpoint();
   absl::Status Rollback(CheckpointId checkpoint);
 
@@ -145,22 +156,30 @@ class Overlay {
     std::string gang;
     Plans plans;
   };
-  // A Change is the one that puts a pod, a gang or a hold back as it was.
+  // One entry of the undo log. A Change puts a pod, a gang or a hold back as it was.
   using Step = std::variant<Change, Applied, Released>;
 
+  // Fills `applied` with the plan's groups and nodes as indexes.
   absl::Status Resolve(const Gang& gang, const Plan& plan, AppliedPlan& applied) const;
+  // Returns an error if the plan places a member that the gang has already.
   [[nodiscard]] absl::Status RefuseExistingMembers(const Gang& gang, const Plan& plan) const;
-  // Takes the room for all the pods and returns null, or for none and returns one that lacks it.
+  // Takes the room of all the pods and returns null, or takes none and returns a pod that does not
+  // fit.
   const AppliedPlan::Pod* TakeIfFree(const AppliedPlan& plan);
+  // Gives back the room and the devices of the first `pods` pods.
   void Give(const AppliedPlan& plan, std::size_t pods);
   // Takes the devices of the first `pods` pods, or with a step of -1 gives them back.
   void UseDevices(const AppliedPlan& plan, std::size_t pods, std::int32_t step);
+  // Returns whether the devices that a pod has just taken exist, may be named, and are not
+  // overfull.
   [[nodiscard]] bool FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& pod) const;
+  // Each of these logs how to undo the change, and makes it.
   void ChangePod(const std::string& name, const Change& change);
   void ChangeGang(const std::string& name, const Change& change);
   void ChangeHold(const std::string& gang, const Change& change);
-  // Returns the size that the log had before.
+  // Removes the plan's victims, and returns the size that the log had before.
   std::size_t RemoveVictims(const Plan& plan);
+  // Undoes steps until the log has this size.
   void UndoTo(std::size_t steps);
 
   State* state_;

@@ -20,6 +20,7 @@ namespace gangfit::detail {
 // Stands for "pods" on a node that lists no limit.
 inline constexpr std::int64_t kNoPodLimit = std::int64_t{1} << 40;
 
+// The devices that a pod names, and the shares that it has of them.
 struct PodDevices {
   std::vector<DeviceUse> uses;
   std::vector<Share> shares;
@@ -28,6 +29,7 @@ struct PodDevices {
 // A node's pool is kept among its labels, under a key that no label has.
 inline constexpr std::string_view kPoolKey("\0pool", 5);
 
+// A Node, with its resources as ids and its labels packed.
 struct NodeRecord : LabelledNode {
   bool unschedulable = false;
   std::vector<Taint> taints;
@@ -38,22 +40,24 @@ struct NodeRecord : LabelledNode {
   [[nodiscard]] std::string_view Pool() const { return labels.Find(kPoolKey).value_or(""); }
 };
 
-// Opens the name of a record that stands for a ledger entry's ids alone. No pod's name has it.
+// Starts the name of a record that keeps a ledger entry's device ids in use, and stands for no pod.
+// No pod's name starts with it.
 inline constexpr char kIdsOnlyMark = '\0';
 
-// What only a round reads.
+// A pod's queue, pool and start, which only a round reads.
 struct Booking {
   std::string queue;
   std::string pool;
   std::int64_t started = 0;
 };
 
+// A Pod or a reservation, with its resources as ids.
 struct PodRecord {
   std::string name;
   std::string node;
   Amounts demand;
   PodState state = PodState::kRunning;
-  bool reserved : 1 = false;  // a hold, until the host reports the pod
+  bool reserved : 1 = false;  // a reservation, until the host reports the pod
   bool preemptible : 1 = false;
   bool guest : 1 = false;
   bool permanent : 1 = false;
@@ -88,7 +92,7 @@ struct PodRemoval {
   std::string name;
 };
 
-// Of a running gang, what Changes::gangs keeps.
+// What Changes::gangs keeps of a running gang; see OutlineOf.
 using OutlinePtr = std::shared_ptr<const Group>;
 
 struct GangRemoval {

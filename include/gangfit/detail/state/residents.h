@@ -1,4 +1,4 @@
-// The running pods of each node, with what eviction reads of them side by side. Following each pod
+// The running pods of each node, with copies of the fields that eviction reads. Following each pod
 // to its record would cost more than the rest of a search for victims.
 #pragma once
 
@@ -14,8 +14,10 @@
 
 namespace gangfit::detail {
 
+// Pods with equal demands share one id.
 using DemandId = Id<struct DemandTag>;
 
+// One running pod.
 struct Resident {
   const PodRecord* pod = nullptr;
   DemandId demand;
@@ -27,20 +29,23 @@ struct Resident {
 
 class Residents {
  public:
-  // In no fixed order.
+  // Returns the node's running pods, in no fixed order.
   [[nodiscard]] absl::Span<const Resident> On(Slot node) const {
     return node.index() < nodes_.size() ? absl::MakeConstSpan(nodes_[node])
                                         : absl::Span<const Resident>();
   }
 
-  // Valid until a pod is added.
+  // The result is valid until a pod is added.
   [[nodiscard]] const Amounts& Demand(DemandId id) const { return demands_[id].amounts; }
 
+  // `pod` must live until it is removed.
   void Add(Slot node, const PodRecord& pod);
 
+  // REQUIRES: the pod was added to this node.
   void Remove(Slot node, const PodRecord& pod);
 
  private:
+  // A demand, and how many pods have it.
   struct Shared {
     Amounts amounts;
     std::int64_t pods = 0;

@@ -29,10 +29,11 @@
 
 namespace gangfit::detail {
 
-// Hash order differs from run to run: sort what these give before it can decide anything.
+// Its order differs from run to run, so sort its pods before their order can decide anything.
 using PodSet = std::unordered_set<const PodRecord*>;
 
-// Looking this up finds nothing, but prefetches the text of the keys that `name` would meet.
+// A look-up key that finds nothing, but prefetches the text of the keys that `name` would be
+// compared with.
 struct NameProbe {
   std::string_view name;
   friend bool operator==(std::string_view key, NameProbe /*probe*/) {
@@ -42,7 +43,7 @@ struct NameProbe {
   }
 };
 
-// Older Abseil has a string_view of its own, and its tables take no other.
+// Hashes std::string_view, which older releases of Abseil do not take for their own string_view.
 struct NameHash {
   using is_transparent = void;
   std::size_t operator()(std::string_view name) const {
@@ -51,10 +52,11 @@ struct NameHash {
   std::size_t operator()(NameProbe probe) const { return (*this)(probe.name); }
 };
 
-// Keys point into the records.
+// A table whose keys point into the names of the records.
 template <class Value>
 using ByName = FlatTable<std::string_view, Value, NameHash>;
 
+// A pod's record, and its node's slot.
 struct BoundPod {
   PodPtr record;
   Slot node;  // not valid if it is done
@@ -66,8 +68,11 @@ struct UnrecordedPod {
   DeviceUsage usage;
 };
 
-// A name that only pods mention has a slot too, with no record and no room. So when its node
-// appears, the pods count at once.
+// The records of nodes, pods and gangs, and what follows from them: free room, devices in use and
+// domain trees. It is not thread-safe. A copy shares the records, and takes linear time.
+//
+// A node that only pods mention is absent: it has a slot, but no record and no room. So when it
+// appears, its pods count at once.
 class State {
  public:
   State();
@@ -81,7 +86,8 @@ class State {
   [[nodiscard]] const std::vector<Topology>& declared_topologies() const { return declared_; }
   [[nodiscard]] const SetupPtr& sharing() const { return sharing_; }
   [[nodiscard]] const Forest& trees() const { return trees_; }
-  [[nodiscard]] const IdVector<Slot, NodePtr>& nodes() const { return nodes_; }  // some are null
+  // Returns each slot's record, which is null if the slot is vacant or its node is absent.
+  [[nodiscard]] const IdVector<Slot, NodePtr>& nodes() const { return nodes_; }
   [[nodiscard]] std::int64_t node_count() const { return std::ssize(slots_); }
   [[nodiscard]] const ByName<BoundPod>& pods() const { return pods_; }
   [[nodiscard]] const PodSet& releasing() const { return releasing_; }
@@ -93,39 +99,45 @@ class State {
   [[nodiscard]] const DeviceRoom& devices() const { return devices_; }
   DeviceRoom& devices() { return devices_; }
 
-  // The room on the empty cluster. Only scores need it, so it is kept from its first use on.
+  // Returns the room on the empty cluster. Only scores need it, so it is kept from its first use
+  // on.
   const Room& Allocatable();
 
-  // Only eviction needs them, so they too are kept from their first use on.
+  // Returns the running pods by node. Only eviction needs them, so they too are kept from their
+  // first use on.
   const Residents& residents();
 
-  // Not valid if there is no such node.
+  // Returns the node's slot, which is not valid if there is no such node.
   [[nodiscard]] Slot FindNode(std::string_view name) const;
 
-  // As FindNode, but also for a name that only pods mention.
+  // As FindNode, but also finds an absent node.
   [[nodiscard]] Slot FindSlot(const std::string& name) const;
 
+  // Returns null if there is no such pod.
   [[nodiscard]] PodPtr FindPod(std::string_view name) const;
 
-  // The running and done pods that name this gang; null if there are none.
+  // Returns the running and done pods that name this gang, or null if there are none.
   [[nodiscard]] const PodSet* PodsOfGang(const std::string& gang) const;
 
   // Returns the pods that name devices on the node, whether or not the node exists.
   [[nodiscard]] absl::Span<const PodRecord* const> DeviceUsersOn(Slot node) const;
 
-  // `resources` must extend the current ones.
+  // REQUIRES: `resources` extends the current names.
   void SetResources(std::shared_ptr<const ResourceNames> resources);
 
+  // Builds every tree again, and leaves them settled. With no topology, there is one tree of just
+  // the nodes.
   void SetTopologies(std::vector<Topology> topologies);
 
-  // Call Settle after any of these that change a node.
+  // Makes one change. A change to a node leaves the trees unsettled.
   void Apply(const Change& change);
 
-  // Spares a large batch the growing of tables step by step.
+  // Makes room in the tables for this many nodes and pods, so that a large batch need not grow them
+  // step by step.
   void Expect(std::size_t nodes, std::size_t pods);
 
-  // Calls `apply` on each change. On a large cluster a change is mostly a chain of cache misses, so
-  // each link is started for the next few changes together.
+  // Calls `apply` on each change in order. On a large cluster a change is mostly a chain of cache
+  // misses, so the memory of the next few changes is prefetched together.
   template <class ApplyOne>
   void ForEachPrefetched(absl::Span<const Change> changes, const ApplyOne& apply) const {
     constexpr std::size_t kAhead = 32;
@@ -142,6 +154,7 @@ class State {
     }
   }
 
+  // Sorts the trees after a batch of changes. They cannot be walked before that.
   void Settle();
 
   // Aborts unless the free room, the devices, the trees and every table agree with the records and
@@ -152,7 +165,7 @@ class State {
 
  private:
   void PrefetchFor(absl::Span<const Change> changes) const;
-  // The names that pod changes look up, each with its table.
+  // Calls `visit(table, name)` on each look-up that the changes to pods will make.
   template <class Visit>
   void ForEachName(absl::Span<const Change> changes, const Visit& visit) const;
 
@@ -160,35 +173,40 @@ class State {
 
   void Prefetch(const BoundPod& pod) const;
 
-  void Do(const NodePtr& node);
+  void ApplyChange(const NodePtr& node);
 
-  void Do(const SetupPtr& setup);
-  void Do(const OutlinePtr& gang);
-  void Do(const GangRemoval& removal);
-  void Do(const HoldPtr& hold);
-  void Do(const HoldRemoval& removal);
-  void Do(absl::Time now);
+  void ApplyChange(const SetupPtr& setup);
+  void ApplyChange(const OutlinePtr& gang);
+  void ApplyChange(const GangRemoval& removal);
+  void ApplyChange(const HoldPtr& hold);
+  void ApplyChange(const HoldRemoval& removal);
+  void ApplyChange(absl::Time now);
 
-  void Do(const NodeRemoval& removal);
+  void ApplyChange(const NodeRemoval& removal);
 
-  // `record` is null for a node that is gone. The one that it replaces must still be alive.
+  // Replaces the node's device list, and marks its pods' devices as used in the new one. `record`
+  // is null for a node that is gone.
+  // REQUIRES: the record that it replaces is still alive.
   void SetDevices(Slot node, const NodeRecord* record);
 
   void AddDeviceUser(Slot node, const PodRecord& pod);
 
   void RemoveDeviceUser(Slot node, const PodRecord& pod);
 
-  void Retire(Slot slot, const NodeRecord& node);
+  // Takes back the room that a node's record gave.
+  void WithdrawRoom(Slot slot, const NodeRecord& node);
 
-  void Do(const PodPtr& pod);
+  void ApplyChange(const PodPtr& pod);
 
-  void Do(const PodRemoval& removal);
+  void ApplyChange(const PodRemoval& removal);
 
   void RemovePod(std::string_view name);
 
+  // Returns the node's slot, and makes it an absent node if it has none.
   Slot SlotForPod(const std::string& node);
 
-  // The slot that the name has, or a new one. Either way it is left in neither table.
+  // Returns the slot that the name has, or a new one. Either way, the name is left in neither
+  // `slots_` nor `absent_`.
   Slot TakeSlot(const std::string& node);
 
   Slot NewSlot();

@@ -1,3 +1,4 @@
+// The names of the vertices and depths of a DomainTree.
 #pragma once
 
 #include <compare>
@@ -23,14 +24,18 @@ class Domain {
 
   [[nodiscard]] constexpr bool valid() const { return code_ != kNone; }
   [[nodiscard]] constexpr bool is_node() const { return code_ < kInnerBit; }
+  // REQUIRES: is_node().
   [[nodiscard]] constexpr Slot slot() const {
     GANGFIT_ASSERT(is_node());
     return Slot(code_);
   }
+  // Returns the index of an inner domain in the arrays of its tree.
+  // REQUIRES: valid() and not is_node().
   [[nodiscard]] constexpr std::size_t inner() const {
     GANGFIT_ASSERT(valid() && !is_node());
     return code_ ^ kInnerBit;
   }
+  // Returns a number that no other domain of the tree has.
   [[nodiscard]] constexpr std::uint32_t code() const { return code_; }
   // The order depends on history, so it must decide nothing.
   // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of a comparison for a pointer

@@ -1,6 +1,6 @@
 // The domains of one topology, as a tree in which every node lies at the same depth.
 //
-// Tier t holds the domains of level t - 1. The hostname level, and any below it, share the last
+// Tier t has the domains of level t - 1. The hostname level, and any below it, share the last
 // tier: the nodes. A node that lacks a label gets a domain at that tier all the same, named by the
 // next label that it has, or by itself.
 #pragma once
@@ -25,6 +25,8 @@
 
 namespace gangfit::detail {
 
+// Children are kept in name order, so that a walk does not depend on the order in which nodes
+// arrived. Add and Remove cost by the depth of the tree, and leave the sorting to Settle.
 class DomainTree {
  public:
   explicit DomainTree(Topology topology);
@@ -39,8 +41,10 @@ class DomainTree {
   [[nodiscard]] Tier TierOfLevel(std::size_t level) const {
     return std::min(level + 1, node_tier_);
   }
+  // Returns whether every node has a value for the level's key.
   [[nodiscard]] bool AllLabelled(std::size_t level) const { return unlabelled_[level] == 0; }
 
+  // Returns the index of the level with this name or label key, if there is one.
   [[nodiscard]] std::optional<std::size_t> FindLevel(std::string_view name_or_key) const;
 
   // Every Domain::inner() is below this.
@@ -48,15 +52,16 @@ class DomainTree {
   [[nodiscard]] Tier TierOf(Domain domain) const {
     return domain.is_node() ? node_tier_ : inner_[domain.inner()].tier;
   }
-  // Not valid for the root.
+  // Returns the domain's parent, which is not valid for the root.
   [[nodiscard]] Domain Parent(Domain domain) const { return LinkOf(domain).parent; }
-  // By name. Only the root can be empty.
+  // Returns the children in name order. Only the root can have none.
+  // REQUIRES: the tree is settled.
   [[nodiscard]] absl::Span<const Domain> Children(Domain inner) const {
     GANGFIT_ASSERT(!inner_[inner.inner()].unsettled);
     return inner_[inner.inner()].children;
   }
 
-  // The domain of `tier` around `domain`, or `domain` itself if it is no narrower.
+  // Returns the domain of `tier` around `domain`, or `domain` itself if it is no narrower.
   [[nodiscard]] Domain Ancestor(Domain domain, Tier tier) const {
     for (Tier at = TierOf(domain); at > tier; --at) domain = Parent(domain);
     return domain;
@@ -65,7 +70,8 @@ class DomainTree {
     return Ancestor(inner, TierOf(outer)) == outer;
   }
 
-  // Tree order, for two domains of one tier.
+  // Returns whether a walk of the tree reaches `a` before `b`.
+  // REQUIRES: they are of one tier.
   [[nodiscard]] bool Before(Domain a, Domain b) const {
     GANGFIT_ASSERT(TierOf(a) == TierOf(b));
     while (Parent(a) != Parent(b)) {
@@ -87,14 +93,19 @@ class DomainTree {
     return true;
   }
 
-  // The label path of an inner domain, as in "b0/r1".
+  // Returns the label path of an inner domain, as in "b0/r1".
   [[nodiscard]] std::string Path(Domain inner) const;
 
-  // After Add and Remove, call Settle before anything that depends on order or on Children.
+  // Puts a node into the domains that its labels name, and creates those that are new. This
+  // unsettles the tree.
   void Add(Slot slot, const LabelledNode& node);
 
+  // Takes out a node that was added with these labels, and any domain that this empties. This
+  // unsettles the tree.
   void Remove(Slot slot, const LabelledNode& node);
 
+  // Sorts the children of the domains that Add and Remove have changed. Takes time by the number of
+  // those children.
   template <class NodePointer>
   void Settle(const IdVector<Slot, NodePointer>& nodes) {
     const auto by_name = [&](Domain a, Domain b) {
@@ -110,6 +121,7 @@ class DomainTree {
   void CheckInvariants(const IdVector<Slot, const LabelledNode*>& nodes) const;
 
  private:
+  // What tells an inner domain from its siblings.
   struct Name {
     std::size_t skipped = 0;  // levels without a label, before the one that gave the value
     std::string value;
@@ -125,6 +137,7 @@ class DomainTree {
     std::size_t operator()(const NameUnder& key) const;
   };
 
+  // Where a domain hangs in the tree.
   struct Link {
     Domain parent;
     std::uint32_t position = 0;  // among the parent's children
@@ -133,8 +146,8 @@ class DomainTree {
   struct InnerDomain {
     Tier tier = 0;
     std::vector<Domain> children;  // until settled, with holes and with arrivals at the end
-    std::size_t live = 0;
-    std::size_t arrivals = 0;
+    std::size_t live = 0;          // children, not counting holes
+    std::size_t arrivals = 0;      // children added since it was last settled
     bool unsettled = false;
     Name name;
   };
@@ -146,17 +159,19 @@ class DomainTree {
     return domain.is_node() ? node_links_[domain.slot()] : inner_links_[domain.inner()];
   }
 
+  // Returns the name of the node's domain at `tier`.
   [[nodiscard]] Name NameAt(const LabelledNode& node, Tier tier) const;
 
   void CountUnlabelled(const LabelledNode& node, std::int64_t step);
 
+  // Returns the parent's child of that name, which is created if need be.
   Domain ChildNamed(Domain parent, Name name);
 
-  InnerDomain& Unsettle(Domain domain);
+  InnerDomain& MarkUnsettled(Domain domain);
 
   void Attach(Domain child, Domain parent);
 
-  // Returns the former parent.
+  // Takes a domain out of its parent, and returns that parent.
   Domain Detach(Domain child);
 
   // The part of CheckInvariants that reads labels. Returns the number of nodes.
@@ -182,15 +197,16 @@ class DomainTree {
 
   Topology topology_;
   Tier node_tier_ = 1;
-  std::vector<std::int64_t> unlabelled_;  // nodes, by level
+  std::vector<std::int64_t> unlabelled_;  // by level: how many nodes lack its label
   IdVector<Slot, Link> node_links_;
   std::vector<Link> inner_links_;
   std::vector<InnerDomain> inner_;
   std::unordered_map<NameUnder, Domain, NameUnderHash> by_name_;
-  std::vector<Domain> vacant_;
+  std::vector<Domain> vacant_;  // inner domains that are free to be used again
   std::vector<Domain> unsettled_;
 };
 
+// A cluster's trees, one for each topology.
 using Forest = IdVector<TopologyId, DomainTree>;
 
 }  // namespace gangfit::detail

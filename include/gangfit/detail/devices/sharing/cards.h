@@ -18,23 +18,27 @@
 
 namespace gangfit::detail {
 
+// Returns whether `name` is allowed and not denied. An empty allow list allows every name.
 inline bool PassesLists(const std::string& name, const std::vector<std::string>& allow,
                         const std::vector<std::string>& deny) {
   return (allow.empty() || std::find(allow.begin(), allow.end(), name) != allow.end()) &&
          std::find(deny.begin(), deny.end(), name) == deny.end();
 }
 
-// One device of one pod.
+// One slice of one device, given to one pod.
 struct Grant {
-  std::size_t part = 0;  // of its claim
+  std::size_t part = 0;  // which part of its claim it serves
   std::size_t device = 0;
   DeviceSlice cut;
 };
 
 using Grants = absl::InlinedVector<Grant, 2>;
 
+// A copy of the load on each of a node's devices. Adding pods to it does not change the node.
 class Cards {
  public:
+  // A device is closed if it is in use as a whole, or is unhealthy and `any_health` is false. With
+  // `as_if_empty`, all are open and empty.
   Cards(const NodeDevices& node, bool any_health, bool as_if_empty = false)
       : node_(&node), loads_(node.users.size()) {
     for (std::size_t i = 0; i < loads_.size() && !as_if_empty; ++i) {
@@ -52,12 +56,14 @@ class Cards {
   [[nodiscard]] const Load& load(std::size_t i) const { return loads_[i]; }
   Load& load(std::size_t i) { return loads_[i]; }
 
-  // Thousandths of the device.
+  // Returns the thousandths of device `i` that are left under `load`.
   [[nodiscard]] std::int32_t Left(std::size_t i, const Load& load) const {
     if (load.is_closed) return 0;
     return load.tenants == 0 ? kWholeMilli : kind(i).Left(device(i), load);
   }
 
+  // Returns the slices of device `i` that would serve a part of the claim. Its load may not admit
+  // them.
   [[nodiscard]] DeviceSlices CutsOf(std::size_t i, const Claim& claim, std::size_t part) const {
     if (loads_[i].is_closed || !claim.Allows(node_->pools[pool(i)])) return {};
     if (part == 0) return {kWholeDevice};
@@ -68,7 +74,7 @@ class Cards {
     return kind(i).CutsOf(device(i), share);
   }
 
-  // Whether a pod that has `earlier` may have this cut too.
+  // Returns whether a pod that has the `earlier` grants may have `next` too.
   [[nodiscard]] bool MayJoin(const Claim& claim, absl::Span<const Grant> earlier,
                              const Grant& next) const {
     return std::none_of(earlier.begin(), earlier.end(), [&](const Grant& other) {
@@ -78,7 +84,8 @@ class Cards {
     });
   }
 
-  // How many more pods fit. Exact for a claim of one part; otherwise at most this many do.
+  // Returns how many more pods fit. This is exact for a claim of one part, and otherwise an upper
+  // bound.
   [[nodiscard]] std::int64_t Bound(const Claim& claim) const {
     if (!claim.one_domain) return BoundIn(claim, kAnyPool);
     std::int64_t pods = 0;
@@ -86,7 +93,8 @@ class Cards {
     return pods;
   }
 
-  // Adds a pod of a claim of one part, such that Bound falls by just one. It must be above 0.
+  // Adds one pod on the devices with the most room, so that Bound falls by just one.
+  // REQUIRES: the claim has one part, and its Bound is above 0.
   Grants AddEvenly(const Claim& claim) {
     GANGFIT_ASSERT(claim.has_one_part() && Bound(claim) > 0);
     std::size_t home = claim.one_domain ? 0 : kAnyPool;
@@ -94,8 +102,8 @@ class Cards {
     const std::size_t part = claim.count > 0 ? 0 : 1;
     std::vector<std::pair<std::int64_t, Grant>> options;
     for (std::size_t i = 0; i < size(); ++i) {
-      const DeviceSlices cuts = IsIn(i, home) ? CutsOf(i, claim, part) : DeviceSlices();
-      const Vacancy vacancy = VacancyFor(device(i), loads_[i], cuts);
+      const DeviceSlices slices = IsIn(i, home) ? CutsOf(i, claim, part) : DeviceSlices();
+      const Vacancy vacancy = VacancyFor(device(i), loads_[i], slices);
       if (vacancy.next != nullptr) options.push_back({vacancy.tenants, {part, i, *vacancy.next}});
     }
     StableSort(options, [](const auto& a, const auto& b) { return a.first > b.first; });
@@ -114,6 +122,7 @@ class Cards {
     return home == kAnyPool || pool(i) == home;
   }
 
+  // As Bound, within the pool `home`, or within all if that is kAnyPool.
   [[nodiscard]] std::int64_t BoundIn(const Claim& claim, std::size_t home) const {
     std::int64_t pods = kMaxFit;
     absl::InlinedVector<std::int64_t, 16> tenants(size());

@@ -1,4 +1,5 @@
-// Counts the pods that have devices by what they ask for, to stand in for a mix.
+// Counts the pods that use devices by what they ask for. If the host gives no mix of requests to
+// expect, these counts stand in for it.
 #pragma once
 
 #include <cstddef>
@@ -16,27 +17,30 @@
 
 namespace gangfit::detail {
 
-class Census {
+class RequestCensus {
  public:
   // Rises whenever Mix may have changed.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
 
+  // Counts a pod with this share and demand, or with a step of -1 takes it out again.
   void Count(ResourceId resource, const Share& share, const Amounts& demand, std::int32_t step);
 
-  // In an order that does not depend on history.
+  // Returns the mix for one resource, in an order that does not depend on history.
   [[nodiscard]] std::vector<MixEntry> Mix(ResourceId resource, const ResourceNames& names) const;
 
   // Returns whether both have counted the same pods. Defined only with GANGFIT_CHECKS.
-  [[nodiscard]] bool HasSameCounts(const Census& other) const;
+  [[nodiscard]] bool HasSameCounts(const RequestCensus& other) const;
 
  private:
   using Names = std::vector<std::string>;
+  // The resource, the pod's demand, and then the share's count, memory, memory percentage, cores,
+  // profile, allowed models and denied models.
   using Key = std::tuple<std::size_t, absl::InlinedVector<std::pair<std::size_t, std::int64_t>, 4>,
                          std::int32_t, std::optional<std::int64_t>, std::optional<std::int32_t>,
                          std::int32_t, std::string, Names, Names>;
 
-  // To two binary digits, so that most pods leave the mix, and the scores that rest on it, as they
-  // are.
+  // Rounds down to two binary digits, so that most pods leave the mix, and the scores that rest on
+  // it, as they are.
   static std::int64_t Rounded(std::int64_t pods);
 
   static std::int64_t Requested(const Key& key, ResourceId resource);

@@ -1,4 +1,6 @@
-// The interface to the ways in which a device can be divided.
+// The interface to the ways in which a device can be divided. To add a way, derive from DeviceKind
+// in kinds.h and have SharingSetup::KindOf return it. Packing, the policies and the search see only
+// its slices.
 #pragma once
 
 #include <algorithm>
@@ -11,21 +13,25 @@
 
 namespace gangfit::detail {
 
+// A whole device, in thousandths.
 inline constexpr std::int32_t kWholeMilli = 1000;
 
+// Returns how much of the device's memory the share asks for.
 inline std::int64_t MemoryOf(const Share& share, const Device& device) {
   if (share.memory) return *share.memory;
   const std::int64_t percent = share.memory_percent.value_or(100);
   return device.memory / 100 * percent + device.memory % 100 * percent / 100;
 }
 
+// Returns `part` in thousandths of `whole`, or kWholeMilli if `whole` is 0.
 inline std::int32_t Milli(std::int64_t part, std::int64_t whole) {
   if (whole == 0) return kWholeMilli;
   return static_cast<std::int32_t>(static_cast<double>(part) * kWholeMilli /
                                    static_cast<double>(whole));
 }
 
-// By itself: any amounts of memory and cores.
+// The base class is itself the plainest kind: a device that gives out any amounts of memory and
+// cores.
 class DeviceKind {
  public:
   DeviceKind() = default;
@@ -35,7 +41,8 @@ class DeviceKind {
   DeviceKind& operator=(DeviceKind&&) = delete;
   virtual ~DeviceKind() = default;
 
-  // All that would serve the share, whatever its lists of models and ids.
+  // Returns every slice of the device that would serve the share. It ignores the share's lists of
+  // models and ids.
   [[nodiscard]] virtual DeviceSlices CutsOf(const Device& device, const Share& share) const {
     if (!share.profile.empty()) return {};
     return {{.memory = MemoryOf(share, device),
@@ -43,7 +50,8 @@ class DeviceKind {
              .is_alone = share.cores == kAllCores}};
   }
 
-  // The thousandths of the device that are left, under a load that is neither empty nor closed.
+  // Returns the thousandths of the device that are left.
+  // REQUIRES: the load is neither empty nor closed.
   [[nodiscard]] virtual std::int32_t Left(const Device& device, const Load& load) const {
     GANGFIT_ASSERT(load.tenants > 0 && !load.is_closed);
     if (load.tenants >= device.slots) return 0;
@@ -51,9 +59,9 @@ class DeviceKind {
                     Milli(kAllCores - load.cores, kAllCores));
   }
 
-  // Of the cuts that a device admits, the first that has the highest is taken.
+  // Ranks the slices that a device admits. The first with the highest merit is taken.
   [[nodiscard]] virtual std::int32_t Merit(const Load& /*before*/,
-                                           const DeviceSlice& /*cut*/) const {
+                                           const DeviceSlice& /*slice*/) const {
     return 0;
   }
 };

@@ -12,17 +12,21 @@
 
 namespace gangfit::detail {
 
+// Cores are counted in percent of a device.
 inline constexpr std::int32_t kAllCores = 100;
 
+// The part of one device that serves one share.
 struct DeviceSlice {
   std::int64_t memory = 0;
   std::int32_t cores = 0;
-  std::uint64_t slots = 0;   // a bit for each that it covers; if any, `Device::slots` is no limit
-  std::int32_t layout = -1;  // tenants of one device agree on it
-  std::int32_t twin = -1;    // unless negative, cuts of one layout that agree on it can swap places
-  bool is_alone = false;
-  bool parts_containers = false;  // its pod has no other cut of the device
-  // For its DeviceUse.
+  // A bit for each slot that it covers. If there are any, `Device::slots` is no limit.
+  std::uint64_t slots = 0;
+  std::int32_t layout = -1;  // all the slices on one device must have the same
+  // Slices of one layout with the same `twin` can swap places, unless it is negative.
+  std::int32_t twin = -1;
+  bool is_alone = false;          // the device may have no other tenant
+  bool parts_containers = false;  // its pod may have no other slice of the device
+  // These two go into the DeviceUse of the plan.
   std::optional<std::int32_t> start;
   std::string_view name;
   bool operator==(const DeviceSlice&) const = default;
@@ -30,36 +34,39 @@ struct DeviceSlice {
 
 inline constexpr DeviceSlice kWholeDevice{.is_alone = true};
 
-// Several only if they cover slots. Those of a layout are together, and overlapping ones by start.
+// The slices that one share may choose from. There are several only if they cover slots. Those of
+// one layout are adjacent, and overlapping ones are in order of their start.
 using DeviceSlices = absl::InlinedVector<DeviceSlice, 1>;
 
+// The sum of the slices on one device. Its tenants are the shares that have them.
 struct Load {
   std::int64_t memory = 0;
   std::int32_t cores = 0;
   std::int32_t tenants = 0;
   std::uint64_t slots = 0;
   std::int32_t layout = -1;
-  bool is_closed = false;
-  bool is_overfull = false;
+  bool is_closed = false;    // it admits no further tenant
+  bool is_overfull = false;  // its tenants do not all fit
   bool operator==(const Load&) const = default;
 
   [[nodiscard]] bool is_empty() const { return tenants == 0 && !is_closed; }
 
-  [[nodiscard]] bool Admits(const Device& device, const DeviceSlice& cut) const {
-    if (is_closed || (tenants > 0 && (cut.is_alone || cut.layout != layout))) return false;
-    if (cut.slots != 0) return (cut.slots & slots) == 0;
-    return tenants < device.slots && cut.memory <= device.memory - memory &&
-           cut.cores <= kAllCores - cores;
+  // Returns whether the slice fits beside the tenants.
+  [[nodiscard]] bool Admits(const Device& device, const DeviceSlice& slice) const {
+    if (is_closed || (tenants > 0 && (slice.is_alone || slice.layout != layout))) return false;
+    if (slice.slots != 0) return (slice.slots & slots) == 0;
+    return tenants < device.slots && slice.memory <= device.memory - memory &&
+           slice.cores <= kAllCores - cores;
   }
 
-  // A cut that it does not admit closes it.
-  void Add(const Device& device, const DeviceSlice& cut) {
-    if (Admits(device, cut)) {
-      memory += cut.memory;
-      cores += cut.cores;
-      slots |= cut.slots;
-      layout = cut.layout;
-      is_closed = cut.is_alone;
+  // Adds a tenant. A slice that is not admitted makes the device overfull, and closes it.
+  void Add(const Device& device, const DeviceSlice& slice) {
+    if (Admits(device, slice)) {
+      memory += slice.memory;
+      cores += slice.cores;
+      slots |= slice.slots;
+      layout = slice.layout;
+      is_closed = slice.is_alone;
     } else {
       *this = {.tenants = tenants, .is_closed = true, .is_overfull = true};
     }
@@ -67,32 +74,33 @@ struct Load {
   }
 };
 
-// How many more tenants a device takes that may each have any of some cuts, and the cut of the
-// next.
+// How many more tenants a device has room for, and the slice that the next one should take.
 struct Vacancy {
   std::int64_t tenants = 0;
   const DeviceSlice* next = nullptr;
 };
 
-inline Vacancy VacancyFor(const Device& device, const Load& load, const DeviceSlices& cuts) {
+// Returns the vacancy for tenants that may each take any of `slices`. It points into `slices`.
+inline Vacancy VacancyFor(const Device& device, const Load& load, const DeviceSlices& slices) {
   Vacancy best;
   Vacancy run;
   Load filled = load;
-  for (const DeviceSlice& cut : cuts) {
-    if (run.next != nullptr && run.next->layout != cut.layout) {
+  for (const DeviceSlice& slice : slices) {
+    if (run.next != nullptr && run.next->layout != slice.layout) {
       run = {};
       filled = load;
     }
-    if (!filled.Admits(device, cut)) continue;
-    if (cut.slots == 0) {
-      std::int64_t tenants = cut.is_alone ? 1 : device.slots - load.tenants;
-      if (cut.memory > 0) tenants = std::min(tenants, (device.memory - load.memory) / cut.memory);
-      if (cut.cores > 0)
-        tenants = std::min<std::int64_t>(tenants, (kAllCores - load.cores) / cut.cores);
-      return {tenants, &cut};
+    if (!filled.Admits(device, slice)) continue;
+    if (slice.slots == 0) {
+      std::int64_t tenants = slice.is_alone ? 1 : device.slots - load.tenants;
+      if (slice.memory > 0)
+        tenants = std::min(tenants, (device.memory - load.memory) / slice.memory);
+      if (slice.cores > 0)
+        tenants = std::min<std::int64_t>(tenants, (kAllCores - load.cores) / slice.cores);
+      return {tenants, &slice};
     }
-    filled.Add(device, cut);
-    run = {run.tenants + 1, run.next != nullptr ? run.next : &cut};
+    filled.Add(device, slice);
+    run = {run.tenants + 1, run.next != nullptr ? run.next : &slice};
     if (run.tenants > best.tenants) best = run;
   }
   return best;

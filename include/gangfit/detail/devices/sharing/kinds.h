@@ -1,5 +1,4 @@
-// The ways in which a device can be divided. To add one, derive from DeviceKind and have
-// SharingSetup::KindOf return it: packing, the policies and the search see only its cuts.
+// The kinds of device that are divided according to a table.
 #pragma once
 
 #include <algorithm>
@@ -17,10 +16,10 @@
 
 namespace gangfit::detail {
 
-// Hardware partitions, such as MIG's.
-class Partitioned final : public DeviceKind {
+// A device with hardware partitions, such as MIG's. Each profile may start at certain slots.
+class PartitionedKind final : public DeviceKind {
  public:
-  explicit Partitioned(PartitionTable table) : table_(std::move(table)) {
+  explicit PartitionedKind(PartitionTable table) : table_(std::move(table)) {
     for (auto& [name, profile] : table_) {
       std::sort(profile.starts.begin(), profile.starts.end());
       for (const std::int32_t start : profile.starts) slots_ |= Slots(profile, start);
@@ -28,24 +27,24 @@ class Partitioned final : public DeviceKind {
   }
 
   [[nodiscard]] DeviceSlices CutsOf(const Device& /*device*/, const Share& share) const override {
-    DeviceSlices cuts;
+    DeviceSlices slices;
     const auto found = table_.find(share.profile);
-    if (found == table_.end()) return cuts;
+    if (found == table_.end()) return slices;
     for (const std::int32_t start : found->second.starts)
-      cuts.push_back({.slots = Slots(found->second, start), .start = start});
-    return cuts;
+      slices.push_back({.slots = Slots(found->second, start), .start = start});
+    return slices;
   }
 
   [[nodiscard]] std::int32_t Left(const Device& /*device*/, const Load& load) const override {
     return Milli(std::popcount(slots_ & ~load.slots), std::popcount(slots_));
   }
 
-  // The placements that stay possible, each by its size.
-  [[nodiscard]] std::int32_t Merit(const Load& before, const DeviceSlice& cut) const override {
+  // Prefers the slice that leaves the most placements possible, each weighted by its size.
+  [[nodiscard]] std::int32_t Merit(const Load& before, const DeviceSlice& slice) const override {
     std::int32_t open = 0;
     for (const auto& [name, profile] : table_) {
       for (const std::int32_t start : profile.starts) {
-        if ((Slots(profile, start) & (before.slots | cut.slots)) == 0) open += profile.size;
+        if ((Slots(profile, start) & (before.slots | slice.slots)) == 0) open += profile.size;
       }
     }
     return open;
@@ -60,36 +59,37 @@ class Partitioned final : public DeviceKind {
   std::uint64_t slots_ = 0;
 };
 
-// TemplateTable::sizes, such as those of Ascend's vNPU.
-class Sized final : public DeviceKind {
+// A device that rounds each share up to one of TemplateTable::sizes, as Ascend's vNPU does.
+class SizedKind final : public DeviceKind {
  public:
-  explicit Sized(std::vector<Template> sizes) : sizes_(std::move(sizes)) {
+  explicit SizedKind(std::vector<Template> sizes) : sizes_(std::move(sizes)) {
     StableSort(sizes_, [](const Template& a, const Template& b) { return a.memory < b.memory; });
   }
 
   [[nodiscard]] DeviceSlices CutsOf(const Device& device, const Share& share) const override {
-    DeviceSlices cuts = DeviceKind::CutsOf(device, share);
-    for (DeviceSlice& cut : cuts) {
+    DeviceSlices slices = DeviceKind::CutsOf(device, share);
+    for (DeviceSlice& slice : slices) {
       const auto size = std::find_if(sizes_.begin(), sizes_.end(), [&](const Template& each) {
-        return each.memory >= cut.memory;
+        return each.memory >= slice.memory;
       });
       const bool is_whole = size == sizes_.end() || size->memory > device.memory || share.count > 1;
-      cut.memory = is_whole ? std::max(cut.memory, device.memory) : size->memory;
-      cut.is_alone = cut.is_alone || is_whole;
-      cut.parts_containers = true;
-      if (!is_whole) cut.name = size->name;
+      slice.memory = is_whole ? std::max(slice.memory, device.memory) : size->memory;
+      slice.is_alone = slice.is_alone || is_whole;
+      slice.parts_containers = true;
+      if (!is_whole) slice.name = size->name;
     }
-    return cuts;
+    return slices;
   }
 
  private:
   std::vector<Template> sizes_;
 };
 
-// TemplateTable::layouts, such as Volcano's MIG geometries. An instance has its own cores.
-class LaidOut final : public DeviceKind {
+// A device that is divided into fixed instances by one of TemplateTable::layouts, such as Volcano's
+// MIG geometries. Each instance has its own cores.
+class LayoutKind final : public DeviceKind {
  public:
-  explicit LaidOut(std::vector<Layout> layouts) : layouts_(std::move(layouts)) {
+  explicit LayoutKind(std::vector<Layout> layouts) : layouts_(std::move(layouts)) {
     for (std::size_t i = 0; i < layouts_.size(); ++i) {
       const std::size_t first = instances_.size();
       std::int32_t place = 0;
@@ -109,18 +109,18 @@ class LaidOut final : public DeviceKind {
   }
 
   [[nodiscard]] DeviceSlices CutsOf(const Device& device, const Share& share) const override {
-    DeviceSlices cuts;
+    DeviceSlices slices;
     for (const Instance& instance : instances_) {
       if (share.profile.empty() && instance.memory >= MemoryOf(share, device))
-        cuts.emplace_back(instance.cut).is_alone = share.cores == kAllCores;
+        slices.emplace_back(instance.slice).is_alone = share.cores == kAllCores;
     }
-    return cuts;
+    return slices;
   }
 
   [[nodiscard]] std::int32_t Left(const Device& device, const Load& load) const override {
     std::int32_t left = 0;
     for (const Instance& instance : instances_) {
-      if (load.Admits(device, instance.cut))
+      if (load.Admits(device, instance.slice))
         left += Milli(std::min(instance.memory, device.memory), device.memory);
     }
     return std::min(left, kWholeMilli - 1);
@@ -129,7 +129,7 @@ class LaidOut final : public DeviceKind {
  private:
   struct Instance {
     std::int64_t memory;
-    DeviceSlice cut;
+    DeviceSlice slice;
   };
 
   std::vector<Layout> layouts_;

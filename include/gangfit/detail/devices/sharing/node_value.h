@@ -1,4 +1,15 @@
 // What a node's free devices are worth to a mix of requests. docs/sharing.md gives the formula.
+//
+// Problem: estimate how much of a node's free devices future pods will be able to use, so that a
+// pod can go where it destroys the least of that.
+//
+// Method: a recurrence over the thousandths left on a device gives the part that requests drawn
+// from the mix are expected to fill. The sum over a node's devices is discounted if the node lacks
+// the CPU or memory to go with them, and raised for empty devices that pods of several devices can
+// use.
+//
+// Cost: O(1000 * distinct request sizes) once for each sort of device. A node's worth then takes
+// two binary searches and a pass over the requests for several devices.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +20,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/sharing/cards.h"
 #include "gangfit/detail/devices/sharing/device_kind.h"
 
@@ -22,13 +34,15 @@ struct NodeTally {
   std::int64_t memory = 0;
 };
 
-// The part of the demand for devices that can be served when each whole one comes with some amount
-// of another resource: the sum of weight * min(1, amount / need).
-class Supply {
+// The fraction of the demand for devices that can be served when each whole device comes with some
+// amount of another resource. That is the sum of weight * min(1, amount / need) over the requests,
+// which is piecewise linear in the amount.
+class ServedDemand {
  public:
   void Add(double need, double weight) { weights_[need] += weight; }
 
-  void Settle() {
+  // Computes the pieces, once every request has been added.
+  void Build() {
     double served = 0;
     double slope = 0;
     for (const auto& [need, weight] : weights_) slope += need > 0 ? weight / need : 0;
@@ -40,7 +54,9 @@ class Supply {
     pieces_.push_back({std::numeric_limits<double>::infinity(), served, 0});
   }
 
+  // REQUIRES: Build has been called.
   [[nodiscard]] double Served(double amount) const {
+    GANGFIT_ASSERT(!pieces_.empty());
     const auto piece =
         std::partition_point(pieces_.begin(), pieces_.end() - 1,
                              [&](const Piece& each) { return each.until <= amount; });
@@ -57,7 +73,7 @@ class Supply {
   std::vector<Piece> pieces_;
 };
 
-// For the nodes of one sort of device.
+// Gives the worth of nodes that have one sort of device.
 class NodeValue {
  public:
   NodeValue(absl::Span<const MixEntry> mix, const Device& device, const DeviceKind& kind)
@@ -80,61 +96,63 @@ class NodeValue {
       memory_.Add(static_cast<double>(entry.memory) * kWholeMilli / milli, demands_[i]);
       if (entry.share.count > 1 &&
           PassesLists(device.model, entry.share.models, entry.share.deny_models))
-        large_.push_back({entry.share.count, entry.cpu, entry.memory, demands_[i] * milli});
+        multi_device_.push_back({entry.share.count, entry.cpu, entry.memory, demands_[i] * milli});
     }
-    cpu_.Settle();
-    memory_.Settle();
+    cpu_.Build();
+    memory_.Build();
     FillUsable(requests);
   }
 
-  // The entry's part of all the demand for devices.
+  // Returns a mix entry's fraction of all the demand for devices.
   [[nodiscard]] double Demand(std::size_t entry) const { return demands_[entry]; }
+  // Returns how many of the thousandths left on a device are expected to be used.
   [[nodiscard]] double Usable(std::int32_t left) const {
     return usable_[static_cast<std::size_t>(left)];
   }
 
+  // Returns the node's worth, in thousandths of a device.
   [[nodiscard]] double Of(const NodeTally& node) const {
     if (node.usable < 1e-6) return 0;
     const double per_device = usable_.back() / node.usable;
     const double supplied = std::min(cpu_.Served(static_cast<double>(node.cpu) * per_device),
                                      memory_.Served(static_cast<double>(node.memory) * per_device));
-    double for_large = 0;
-    for (const Large& pod : large_) {
+    double for_multi_device = 0;
+    for (const MultiDevicePod& pod : multi_device_) {
       if (node.empty_devices < pod.devices) continue;
       std::int64_t copies = node.empty_devices / pod.devices;
       while (copies > 0 && (pod.cpu > node.cpu / copies || pod.memory > node.memory / copies))
         --copies;
-      for_large += pod.worth * static_cast<double>(copies);
+      for_multi_device += pod.worth * static_cast<double>(copies);
     }
-    return node.usable * (1 - kSupplyWeight + kSupplyWeight * supplied) + kLargeWeight * for_large;
+    return node.usable * (1 - kSupplyWeight + kSupplyWeight * supplied) +
+           kMultiDeviceWeight * for_multi_device;
   }
 
  private:
   // Tuned on the replay of docs/sharing.md.
   static constexpr double kSupplyWeight = 0.3;
-  static constexpr double kLargeWeight = 0.07;
+  static constexpr double kMultiDeviceWeight = 0.07;
   static constexpr double kChanceOfNoMore = 0.015;
 
-  // A pod of several devices.
-  struct Large {
+  struct MultiDevicePod {
     std::int64_t devices;
     std::int64_t cpu;
     std::int64_t memory;
     double worth;
   };
 
-  // The thousandths that it takes of an empty device; 0 if it cannot use one.
+  // Returns the thousandths that the share takes of an empty device, or 0 if it cannot use one.
   static std::int32_t SizeOf(const Share& share, const Device& device, const DeviceKind& kind) {
-    for (const DeviceSlice& cut : kind.CutsOf(device, share)) {
+    for (const DeviceSlice& slice : kind.CutsOf(device, share)) {
       Load load;
-      load.Add(device, cut);
+      load.Add(device, slice);
       if (load.is_overfull) continue;
       return load.is_closed ? kWholeMilli : std::max(1, kWholeMilli - kind.Left(device, load));
     }
     return share.profile.empty() && MemoryOf(share, device) == device.memory ? kWholeMilli : 0;
   }
 
-  // What requests drawn from the mix are expected to fill.
+  // Computes Usable for every amount left. `requests` has the number of requests of each size.
   void FillUsable(const std::map<std::int32_t, double>& requests) {
     double all = 0;
     for (const auto& [size, count] : requests) all += count;
@@ -151,11 +169,11 @@ class NodeValue {
   }
 
   std::vector<double> demands_;
-  std::vector<double> usable_ =
-      std::vector<double>(kWholeMilli + 1);  // by what is left of a device
-  Supply cpu_;
-  Supply memory_;
-  std::vector<Large> large_;
+  // Indexed by the thousandths that are left of a device.
+  std::vector<double> usable_ = std::vector<double>(kWholeMilli + 1);
+  ServedDemand cpu_;
+  ServedDemand memory_;
+  std::vector<MultiDevicePod> multi_device_;
 };
 
 }  // namespace gangfit::detail

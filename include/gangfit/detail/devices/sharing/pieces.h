@@ -1,4 +1,6 @@
-// Claims in the form that packs fastest: as many like pods of one part as can be.
+// Rewrites claims into the form that packs fastest. SharePacking counts pods of one part without a
+// search, and never permutes identical pods, so claims are split into their parts and equal parts
+// are merged.
 #pragma once
 
 #include <algorithm>
@@ -12,41 +14,44 @@
 
 namespace gangfit::detail {
 
-struct Piece {
+// Some parts of a claim, as a claim of their own.
+struct ClaimPiece {
   Claim claim;
-  std::size_t offset = 0;  // added to one of its parts, gives that of the claim that it is from
+  std::size_t offset = 0;  // part p of the piece is part p + offset of the original claim
 };
 
-// A claim for each part, unless a rule ties them together on this node.
-inline std::vector<Piece> PiecesOf(const Cards& cards, const Claim& claim) {
+// Returns a piece for each part of the claim, or the whole claim as one piece if a rule ties its
+// parts together on this node.
+inline std::vector<ClaimPiece> PiecesOf(const Cards& cards, const Claim& claim) {
   const auto& pools = cards.node().pools;
   const auto allowed = std::count_if(pools.begin(), pools.end(),
                                      [&](const PoolRoom& pool) { return claim.Allows(pool); });
   bool is_tied = claim.has_one_part() || (claim.one_domain && allowed > 1);
   for (std::size_t part = 1; part < claim.parts() && !is_tied; ++part) {
     for (std::size_t i = 0; i < cards.size(); ++i) {
-      for (const DeviceSlice& cut : cards.CutsOf(i, claim, part))
-        is_tied = is_tied || cut.parts_containers;
+      for (const DeviceSlice& slice : cards.CutsOf(i, claim, part))
+        is_tied = is_tied || slice.parts_containers;
     }
   }
   if (is_tied) return {{claim}};
-  std::vector<Piece> pieces;
-  if (claim.count > 0) pieces.emplace_back(Piece{claim}).claim.shares = {};
+  std::vector<ClaimPiece> pieces;
+  if (claim.count > 0) pieces.emplace_back(ClaimPiece{claim}).claim.shares = {};
   for (std::size_t i = 0; i + 1 < claim.parts(); ++i) {
-    Claim& piece = pieces.emplace_back(Piece{claim, i}).claim;
+    Claim& piece = pieces.emplace_back(ClaimPiece{claim, i}).claim;
     piece.count = 0;
     piece.shares = ClaimedShares({claim.shares[i]});
   }
   return pieces;
 }
 
-// The pieces of one resource's claims, with the pods of equal ones summed. The largest come first.
+// Returns the pieces of one resource's claims, with the pods of equal pieces summed. The hardest to
+// place come first.
 inline std::vector<Claim> MergePieces(const Cards& cards, absl::Span<const Claim> claims,
                                       ResourceId resource) {
   std::vector<Claim> merged;
   for (const Claim& claim : claims) {
     if (claim.resource != resource) continue;
-    for (Piece& piece : PiecesOf(cards, claim)) {
+    for (ClaimPiece& piece : PiecesOf(cards, claim)) {
       const auto same = std::find_if(merged.begin(), merged.end(),
                                      [&](const Claim& known) { return known.IsLike(piece.claim); });
       if (same == merged.end()) {
@@ -56,7 +61,8 @@ inline std::vector<Claim> MergePieces(const Cards& cards, absl::Span<const Claim
       }
     }
   }
-  StableSort(merged, [](const Claim& a, const Claim& b) { return a.Bulk() > b.Bulk(); });
+  StableSort(merged,
+             [](const Claim& a, const Claim& b) { return a.Difficulty() > b.Difficulty(); });
   return merged;
 }
 

@@ -12,7 +12,7 @@ namespace gangfit::detail {
 class Cards;
 class NodeValue;
 
-// All that CardChooser needs to choose among one node's devices of one resource.
+// All that SliceChooser needs to choose among one node's devices of one resource.
 struct CardPolicy {
   Cards* cards = nullptr;  // choosing adds the pods to these
   ResourceId resource;

@@ -1,3 +1,4 @@
+// What a cluster knows about dividing devices.
 #pragma once
 
 #include <map>
@@ -12,17 +13,20 @@ namespace gangfit::detail {
 
 using KindPtr = std::shared_ptr<const DeviceKind>;
 
-// A cluster's tables, built-in ones in use included, and its host's mix. States share it.
+// A cluster's tables, including the built-in ones that are in use, and its host's mix of requests.
+// States share one, so it is copied before it is changed.
 struct SharingSetup {
   std::map<std::string, PartitionTable> partition_tables;
   std::map<std::string, TemplateTable> template_tables;
   std::vector<MixEntry> mix;
 
-  // The table must be valid. One that it has stays as it is.
+  // Adds a table, unless there is one of that name already.
+  // REQUIRES: the table is valid.
   void Add(const std::string& name, const PartitionTable& table);
   void Add(const std::string& name, const TemplateTable& table);
 
-  // It must have the table that the device names.
+  // Returns the kind of the device.
+  // REQUIRES: the table that the device names has been added.
   [[nodiscard]] const KindPtr& KindOf(const Device& device) const;
 
  private:

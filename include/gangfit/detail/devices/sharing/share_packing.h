@@ -1,7 +1,14 @@
-// How many pods of one claim fit on a node's devices beside others, when any of them has shares.
+// Packs pods with shares onto the devices of one node.
 //
-// It is a depth-first search over the others' cuts, one device at a time. The pods to count need no
-// search if their claim has one part, as most have. Like pods and like devices are never permuted.
+// Problem: all the pods of some claims must fit. Find how many pods of one last claim fit beside
+// them. This is a bin packing in several dimensions: slots, cores and memory.
+//
+// Method: depth-first branch and bound, in which each step gives one pod one slice. If the last
+// claim has one part, as most do, its pods are counted by Cards::Bound rather than searched.
+// Identical pods and identical devices are never permuted.
+//
+// Cost: exponential in the number of slices, so the caller limits the steps. If they run out, the
+// count is a lower bound. A step is O(devices^2) at the worst.
 #pragma once
 
 #include <algorithm>
@@ -17,25 +24,28 @@
 
 namespace gangfit::detail {
 
+// One search.
 class SharePacking {
  public:
   // Up to `last.pods` pods of `last` are wanted, beside all those of `others`. It borrows both.
   SharePacking(Cards cards, absl::Span<const Claim> others, const Claim& last)
       : cards_(std::move(cards)),
-        claims_(others),
+        other_claims_(others),
         last_(&last),
         names_ids_(last.NamesIds()),
         best_cards_(cards_) {
     wanted_ = std::min({last.pods, cards_.Bound(last), JointBound()});
   }
 
-  // The most that were found to fit, or `least` - 1 if fewer were. Call it once.
+  // Returns the most pods of the last claim that were found to fit, or `least` - 1 if that is fewer
+  // than `least`.
+  // REQUIRES: this is the first call.
   std::int64_t Solve(std::int64_t least, std::int64_t most_steps) {
     GANGFIT_ASSERT(items_.empty());
     best_ = least - 1;
     if (wanted_ < least) return best_;
-    for (const Claim& claim : claims_) AddPods(claim, claim.pods);
-    others_ = pods_;
+    for (const Claim& claim : other_claims_) AddPods(claim, claim.pods);
+    other_pods_ = pods_;
     if (!last_->has_one_part()) AddPods(*last_, wanted_);
     most_steps += 2 * std::ssize(items_);
     TryEvenly();
@@ -44,14 +54,14 @@ class SharePacking {
         gave_up_ = true;
         break;
       }
-      const bool is_fresh = from.device == 0 && from.cut == 0;
+      const bool is_fresh = from.device == 0 && from.slice == 0;
       if ((!is_fresh || IsPromising()) && grants_.size() < items_.size() && Descend(from)) {
         from = {};
       } else if (grants_.empty()) {
         break;
       } else {
         cards_.load(grants_.back().device) = undo_.back().load;
-        from = {grants_.back().device, undo_.back().cut + 1};
+        from = {grants_.back().device, undo_.back().slice + 1};
         grants_.pop_back();
         undo_.pop_back();
       }
@@ -62,69 +72,75 @@ class SharePacking {
   [[nodiscard]] bool gave_up() const { return gave_up_; }
   [[nodiscard]] std::int64_t steps() const { return steps_; }
 
-  // After Solve: the devices of each pod that it found room for, in the order of the claims.
+  // After Solve, returns the slices of each pod that it found room for, in the order of the claims.
   std::vector<Grants> TakeGrants() {
     std::vector<Grants> by_pod;
     for (std::size_t i = 0; i < best_grants_.size(); ++i) {
       if (items_[i].first == i) by_pod.emplace_back();
       by_pod.back().push_back(best_grants_[i]);
     }
-    while (std::ssize(by_pod) < others_ + best_) by_pod.push_back(best_cards_.AddEvenly(*last_));
+    while (std::ssize(by_pod) < other_pods_ + best_)
+      by_pod.push_back(best_cards_.AddEvenly(*last_));
     return by_pod;
   }
 
  private:
-  // One device to choose.
+  // One slice to choose: a device for one part of one pod.
   struct Item {
     const Claim* claim;
     std::size_t part;
     std::int64_t pod;
     std::size_t first;  // the first item of its pod
-    // An earlier item whose device is no later than its own: in its part, or of a like pod.
-    std::size_t floor;
+    // To break symmetry, this item takes no earlier device than that item did. It is the previous
+    // item of the same part, or the first item of the previous identical pod.
+    std::size_t not_before;
   };
 
+  // Where the scan of the options for an item resumes.
   struct Cursor {
     std::size_t device = 0;
-    std::size_t cut = 0;
+    std::size_t slice = 0;
   };
 
+  // A device's load before a grant, and which of its slices was granted.
   struct Undo {
     Load load;
-    std::size_t cut;
+    std::size_t slice;
   };
 
-  static constexpr std::size_t kNoFloor = SIZE_MAX;
+  static constexpr std::size_t kNoItem = SIZE_MAX;
 
+  // Appends the items of `pods` pods of the claim.
   void AddPods(const Claim& claim, std::int64_t pods) {
     names_ids_ = names_ids_ || claim.NamesIds();
-    for (std::size_t like = kNoFloor; pods-- > 0; ++pods_) {
+    for (std::size_t like = kNoItem; pods-- > 0; ++pods_) {
       const std::size_t first = items_.size();
       for (std::size_t part = 0; part < claim.parts(); ++part) {
         for (std::int64_t n = 0; n < claim.CountOf(part); ++n) {
-          const std::size_t floor = items_.size() == first ? like
-                                    : n > 0                ? items_.size() - 1
-                                                           : kNoFloor;
-          items_.push_back({&claim, part, pods_, first, floor});
+          const std::size_t not_before = items_.size() == first ? like
+                                         : n > 0                ? items_.size() - 1
+                                                                : kNoItem;
+          items_.push_back({&claim, part, pods_, first, not_before});
         }
       }
       like = first;
     }
   }
 
-  // Slots, cores and memory. Claims and their parts compete for them, which Cards::Bound does not
-  // see.
-  using Sizes = std::array<double, 3>;
+  // Amounts of slots, cores and memory. Claims and their parts compete for these, which
+  // Cards::Bound does not see.
+  using Totals = std::array<double, 3>;
 
-  [[nodiscard]] Sizes LeastOf(const Claim& claim) const {
-    Sizes need{};
+  // Returns a lower bound on what one pod's shares take.
+  [[nodiscard]] Totals LeastUseOf(const Claim& claim) const {
+    Totals need{};
     for (std::size_t part = 1; part < claim.parts(); ++part) {
-      Sizes least = {1, kAllCores, 1e30};
+      Totals least = {1, kAllCores, 1e30};
       for (std::size_t i = 0; i < cards_.size(); ++i) {
-        for (const DeviceSlice& cut : cards_.CutsOf(i, claim, part)) {
-          least = {std::min(least[0], cut.slots == 0 ? 1.0 : 0.0),
-                   std::min<double>(least[1], cut.cores),
-                   std::min(least[2], static_cast<double>(cut.memory))};
+        for (const DeviceSlice& slice : cards_.CutsOf(i, claim, part)) {
+          least = {std::min(least[0], slice.slots == 0 ? 1.0 : 0.0),
+                   std::min<double>(least[1], slice.cores),
+                   std::min(least[2], static_cast<double>(slice.memory))};
         }
       }
       for (std::size_t k = 0; k < need.size(); ++k)
@@ -133,8 +149,10 @@ class SharePacking {
     return need;
   }
 
+  // Returns an upper bound on the pods of the last claim, from the totals over all devices. It is
+  // -1 if the other claims cannot fit.
   [[nodiscard]] std::int64_t JointBound() const {
-    Sizes have{};
+    Totals have{};
     for (std::size_t i = 0; i < cards_.size(); ++i) {
       const Load& load = cards_.load(i);
       if (load.is_closed || cards_.node().pools[cards_.pool(i)].resource != last_->resource)
@@ -144,12 +162,12 @@ class SharePacking {
       have[2] += static_cast<double>(cards_.device(i).memory - load.memory);
     }
     for (double& size : have) size *= 1 + 1e-9;  // so that rounding never lowers the bound
-    for (const Claim& claim : claims_) {
-      const Sizes least = LeastOf(claim);
+    for (const Claim& claim : other_claims_) {
+      const Totals least = LeastUseOf(claim);
       for (std::size_t k = 0; k < have.size(); ++k)
         have.at(k) -= least.at(k) * static_cast<double>(claim.pods);
     }
-    const Sizes need = LeastOf(*last_);
+    const Totals need = LeastUseOf(*last_);
     double pods = kMaxFit;
     for (std::size_t k = 0; k < need.size(); ++k) {
       if (have.at(k) < 0) return -1;
@@ -158,12 +176,13 @@ class SharePacking {
     return static_cast<std::int64_t>(pods);
   }
 
-  // The search fills the first devices first. This is the other extreme, which it would reach last.
+  // Tries the packing that spreads the pods evenly. The search fills the first devices first, and
+  // so would reach this one last.
   void TryEvenly() {
     if (!last_->has_one_part()) return;
     Cards cards = cards_;
     std::vector<Grant> grants;
-    for (const Claim& claim : claims_) {
+    for (const Claim& claim : other_claims_) {
       if (!claim.has_one_part() || cards.Bound(claim) < claim.pods) return;
       for (std::int64_t pod = 0; pod < claim.pods; ++pod, ++steps_) {
         for (const Grant& grant : cards.AddEvenly(claim)) grants.push_back(grant);
@@ -176,11 +195,12 @@ class SharePacking {
     }
   }
 
-  // Between pods it also records the best so far.
+  // Returns whether the grants so far may lead to more pods than the best packing has. Between two
+  // pods, it also records them if they are the best.
   bool IsPromising() {
     const std::size_t next = grants_.size();
     if (next < items_.size() && items_[next].first != next) return true;
-    const std::int64_t placed = (next < items_.size() ? items_[next].pod : pods_) - others_;
+    const std::int64_t placed = (next < items_.size() ? items_[next].pod : pods_) - other_pods_;
     const std::int64_t most =
         std::min(wanted_, std::max<std::int64_t>(0, placed) + cards_.Bound(*last_));
     if (const std::int64_t found = last_->has_one_part() ? most : placed;
@@ -192,22 +212,22 @@ class SharePacking {
     return most > best_;
   }
 
-  // Takes the next item's first option from the cursor on.
+  // Grants the next item its first option from the cursor on. Returns false if there is none.
   bool Descend(Cursor from) {
     const Item& item = items_[grants_.size()];
-    const std::size_t lowest = item.floor == kNoFloor ? 0 : grants_[item.floor].device;
+    const std::size_t lowest = item.not_before == kNoItem ? 0 : grants_[item.not_before].device;
     const auto earlier = absl::MakeConstSpan(grants_).subspan(item.first);
     for (std::size_t i = std::max(from.device, lowest); i < cards_.size(); ++i) {
-      const DeviceSlices cuts = cards_.CutsOf(i, *item.claim, item.part);
+      const DeviceSlices slices = cards_.CutsOf(i, *item.claim, item.part);
       const DeviceSlice* admitted = nullptr;
-      for (std::size_t n = 0; n < cuts.size(); ++n) {
-        const Grant grant{item.part, i, cuts[n]};
+      for (std::size_t n = 0; n < slices.size(); ++n) {
+        const Grant grant{item.part, i, slices[n]};
         if (!cards_.load(i).Admits(cards_.device(i), grant.cut)) continue;
-        const DeviceSlice* const before = std::exchange(admitted, &cuts[n]);
+        const DeviceSlice* const before = std::exchange(admitted, &slices[n]);
         if (before != nullptr && before->twin >= 0 && before->twin == grant.cut.twin &&
             before->layout == grant.cut.layout)
           continue;
-        if (i == from.device && n < from.cut) continue;
+        if (i == from.device && n < from.slice) continue;
         if (!cards_.MayJoin(*item.claim, earlier, grant) || HasEarlierTwin(i, lowest, earlier))
           break;
         undo_.push_back({cards_.load(i), n});
@@ -218,6 +238,8 @@ class SharePacking {
     return false;
   }
 
+  // Returns whether a device from `lowest` up to this one is just like it, and so was tried
+  // already.
   [[nodiscard]] bool HasEarlierTwin(std::size_t device, std::size_t lowest,
                                     absl::Span<const Grant> earlier) const {
     const auto is_used = [&](std::size_t i) {
@@ -235,12 +257,12 @@ class SharePacking {
   }
 
   Cards cards_;
-  absl::Span<const Claim> claims_;  // the others
+  absl::Span<const Claim> other_claims_;
   const Claim* last_;
-  bool names_ids_;  // so no two devices are alike
+  bool names_ids_;  // some claim names ids, so no two devices are alike
   std::vector<Item> items_;
-  std::int64_t pods_ = 0;    // that have items
-  std::int64_t others_ = 0;  // pods
+  std::int64_t pods_ = 0;        // how many pods have items
+  std::int64_t other_pods_ = 0;  // how many of those are of the other claims
   std::int64_t wanted_ = 0;
 
   std::vector<Grant> grants_;  // by item, so far

@@ -1,4 +1,5 @@
-// Chooses the devices of one node and resource for claims that are known to fit there together.
+// Chooses slices on one node for claims of one resource that are known to fit there together. Each
+// claim is for one pod, and each function returns the grants of each claim.
 #pragma once
 
 #include <optional>
@@ -11,12 +12,14 @@
 
 namespace gangfit::detail {
 
-// Each claim is for one pod, here and below.
+// Serves the claims greedily by the policy, the hardest first. Returns nothing if that leaves one
+// without room.
 std::optional<std::vector<Grants>> PickByPolicy(const CardPolicy& policy,
                                                 absl::Span<const Claim> claims);
 
-// The search found a packing of these claims, or of more, in a small part of these steps. Nothing
-// if it is not found again.
+// Serves the claims by searching for a packing, with each in turn as the last claim. Its limit on
+// steps is far above the solver's. Returns nothing if no packing is found even so.
+// REQUIRES: there is at least one claim.
 std::optional<std::vector<Grants>> PickAsPacked(const Cards& cards, absl::Span<const Claim> claims);
 
 }  // namespace gangfit::detail
