@@ -44,10 +44,14 @@ class DeviceKind {
   // Returns every slice of the device that would serve the share. It ignores the share's lists of
   // models and ids.
   [[nodiscard]] virtual DeviceSlices CutsOf(const Device& device, const Share& share) const {
-    if (!share.profile.empty()) return {};
-    return {{.memory = MemoryOf(share, device),
-             .cores = share.cores,
-             .is_alone = share.cores == kAllCores}};
+    DeviceSlices slices;
+    if (!share.profile.empty()) return slices;
+    // Built in place, since copying from an initializer list shows in the profile of shares.
+    DeviceSlice& slice = slices.emplace_back();
+    slice.memory = MemoryOf(share, device);
+    slice.cores = share.cores;
+    slice.is_alone = share.cores == kAllCores;
+    return slices;
   }
 
   // Returns the thousandths of the device that are left.
