@@ -64,7 +64,8 @@ class Cards {
 
   // Returns the slices of device `i` that would serve a part of the claim. Its load may not admit
   // them.
-  [[nodiscard]] DeviceSlices CutsOf(std::size_t i, const Claim& claim, std::size_t part) const {
+  [[nodiscard, gnu::flatten]] DeviceSlices CutsOf(std::size_t i, const Claim& claim,
+                                                  std::size_t part) const {
     if (loads_[i].is_closed || !claim.Allows(node_->pools[pool(i)])) return {};
     if (part == 0) return {kWholeDevice};
     const Share& share = claim.shares[part - 1];
