@@ -1,5 +1,6 @@
 // The reference model, part 3: which devices a pod may have, and the preferences that they meet.
-// For up to 64 devices a node and 64 fabrics.
+// For up to 64 devices a node and 64 fabrics. Of shares it knows only the simplest: a pod with no
+// whole device takes a percentage of the memory of one. share_model.h has all the others.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tests/support/rules.h"
@@ -42,6 +44,11 @@ inline std::int64_t Requested(const Resources& amounts, const std::string& resou
 
 inline std::int64_t Size(const Set& set) { return static_cast<std::int64_t>(set.count()); }
 
+// How much a pod with these shares takes of each device that it has. With none, it takes it all.
+inline std::int64_t PercentTaken(const std::vector<Share>& shares) {
+  return shares.empty() ? 100 : shares[0].memory_percent.value_or(100);
+}
+
 class DeviceRules {
  public:
   // The rules must outlive this.
@@ -53,6 +60,7 @@ class DeviceRules {
   // only in devices that are alike in all but their ids.
   std::vector<Set> Choices(std::size_t leaf, std::size_t node, const Placement& added,
                            const Grants& grants) const {
+    if (!LeafGroup(leaf).shares.empty()) return EachDevice(node);
     if (nodes_[node].blind) return {Set()};
     Set free = nodes_[node].usable;
     for (std::size_t other = 0; other < added.size(); ++other) {
@@ -77,19 +85,18 @@ class DeviceRules {
 
   // As Rules::Fault, for the device rules.
   std::string_view Fault(const Placement& added, const Grants& grants, std::size_t open) const {
-    std::vector<Set> taken(nodes_.size());
     for (std::size_t leaf = 0; leaf < added.size(); ++leaf) {
       for (std::size_t i = 0; i < added[leaf].size(); ++i) {
         const std::size_t node = added[leaf][i];
         const Set& set = grants[leaf][i];
         if (!IsWhatItAsks(leaf, node, set)) return "a pod has the wrong number of devices";
-        if ((set & (taken[node] | ~nodes_[node].usable)).any()) return "a device is not to be had";
-        taken[node] |= set;
+        if ((set & ~nodes_[node].healthy).any()) return "a device is not healthy";
         if (LeafGroup(leaf).device_domain == DeviceRule::kRequired && !InDomain(leaf, node, set)) {
           return "`deviceDomain` is broken";
         }
       }
     }
+    if (!FitOnDevices(added, grants)) return "a device is not to be had";
     if (!FitByCount(added)) return "a pod can only get devices that are in use";
     bool broken = false;
     ForCopies(rules_.root(), DeviceRule::kRequired, [&](const Copy& copy) {
@@ -121,9 +128,11 @@ class DeviceRules {
 
  private:
   struct NodeView {
-    std::map<std::string, Set> listed;   // by resource
-    std::vector<Set> fabrics;            // by device
-    std::vector<Set> earlier_twins;      // by device
+    std::map<std::string, Set> listed;       // by resource
+    std::vector<Set> fabrics;                // by device
+    std::vector<Set> earlier_twins;          // by device
+    std::vector<std::int64_t> percent_used;  // by device
+    Set healthy;
     Set usable;                          // healthy and free
     std::map<std::string, Set> vouched;  // by resource in doubt: all its devices, or none
     Resources by_count;                  // what pods without ids can get of each listed resource
@@ -147,13 +156,45 @@ class DeviceRules {
 
   const Group& LeafGroup(std::size_t leaf) const { return *rules_.leaves()[leaf].group; }
 
+  std::int64_t PercentUsed(const Node& node, const Device& device) const {
+    std::int64_t used = 0;
+    for (const Pod* pod : rules_.holders()) {
+      if (pod->node == node.name && Has(pod->devices, {device.id}))
+        used += PercentTaken(pod->shares);
+    }
+    return used;
+  }
+
+  std::vector<Set> EachDevice(std::size_t node) const {
+    std::vector<Set> sets(rules_.nodes()[node].devices.size());
+    for (std::size_t d = 0; d < sets.size(); ++d) sets[d].set(d);
+    return sets;
+  }
+
+  bool FitOnDevices(const Placement& added, const Grants& grants) const {
+    std::map<std::pair<std::size_t, std::size_t>, std::int64_t> taken;
+    for (std::size_t leaf = 0; leaf < added.size(); ++leaf) {
+      const std::int64_t percent = PercentTaken(LeafGroup(leaf).shares);
+      for (std::size_t i = 0; i < added[leaf].size(); ++i) {
+        const std::size_t node = added[leaf][i];
+        const std::vector<std::int64_t>& used = nodes_[node].percent_used;
+        for (std::size_t d = 0; d < used.size(); ++d) {
+          if (grants[leaf][i][d] && used[d] + (taken[{node, d}] += percent) > 100) return false;
+        }
+      }
+    }
+    return true;
+  }
+
   void AddNode(const Node& node) {
     NodeView& view = nodes_.emplace_back();
     for (std::size_t d = 0; d < node.devices.size(); ++d) {
       const Device& device = node.devices[d];
       resources_.insert(device.resource);
       view.listed[device.resource].set(d);
+      view.healthy.set(d, device.healthy);
       view.usable.set(d, device.healthy);
+      view.percent_used.push_back(PercentUsed(node, device));
       Set& fabrics = view.fabrics.emplace_back();
       for (const std::string& name : device.fabrics) {
         fabrics.set(fabric_numbers_.emplace(name, fabric_numbers_.size()).first->second);
@@ -214,7 +255,9 @@ class DeviceRules {
   // The leaf's resources that the group's rules cover.
   std::vector<std::string> Bound(const Group& group, std::size_t leaf) const {
     std::vector<std::string> bound;
-    for (const auto& [resource, amount] : LeafGroup(leaf).requests) {
+    Resources asked = LeafGroup(leaf).requests;
+    for (const Share& share : LeafGroup(leaf).shares) ++asked[share.resource];
+    for (const auto& [resource, amount] : asked) {
       const bool is_covered = group.device_resources.empty()
                                   ? resources_.contains(resource)
                                   : Has(group.device_resources, resource);
@@ -235,6 +278,9 @@ class DeviceRules {
   }
 
   bool IsWhatItAsks(std::size_t leaf, std::size_t node, const Set& set) const {
+    if (const std::vector<Share>& shares = LeafGroup(leaf).shares; !shares.empty())
+      return !nodes_[node].blind && set.count() == 1 &&
+             (set & Listed(node, shares[0].resource)).any();
     if (nodes_[node].blind) return set.none();
     for (const auto& [resource, listed] : nodes_[node].listed) {
       const std::int64_t wanted =
