@@ -11,39 +11,10 @@
 #include "tests/support/eviction_rules.h"
 #include "tests/support/generator.h"
 #include "tests/support/neighbour_rules.h"
+#include "tests/support/remedy_rules.h"
 
 namespace gangfit::test {
 namespace {
-
-bool CanFit(const Problem& problem) {
-  return Enumeration::Run(Rules(problem), Enumeration::Goal::kAny).has_value();
-}
-
-// With the remedy carried out, or one that goes `short_by` less far.
-Problem Remedied(Problem problem, const Remedy& remedy, std::int64_t short_by = 0) {
-  Walk(problem.cluster, problem.gang.root,
-       [&](Group& group, const std::string& stem, const Topology&) {
-         if (remedy.kind == RemedyKind::kDeviceRules) {
-           group.fabric = std::min(group.fabric, DeviceRule::kPreferred);
-           group.device_domain = std::min(group.device_domain, DeviceRule::kPreferred);
-         }
-         if (remedy.message.starts_with("make every")) group.required.clear();
-         if (stem != remedy.group) return;
-         if (remedy.kind == RemedyKind::kLevel) group.required = remedy.level;
-         if (remedy.kind == RemedyKind::kFewerPods) group.min_pods = remedy.count + short_by;
-         if (remedy.kind == RemedyKind::kFewerCopies) group.min_replicas = remedy.count + short_by;
-         if (remedy.kind == RemedyKind::kSpread)
-           (remedy.message.find(" pod") != std::string::npos ? group.spread_pods
-                                                             : group.spread_replicas) =
-               Spread{remedy.level, remedy.count - short_by};
-       });
-  for (Node& node : problem.cluster.nodes) {
-    if (Has(remedy.nodes, node.name) && (short_by == 0 || node.name != remedy.nodes[0]))
-      node.unschedulable = false;
-  }
-  if (remedy.kind == RemedyKind::kReleasing) problem.options.use_releasing = true;
-  return Evicted(problem, VictimsOf(remedy.plan));
-}
 
 TEST_CASE("Each remedy works by brute force, and a smaller one does not", "[random][advice]") {
   constexpr std::uint64_t kSeeds = 2000;
@@ -59,14 +30,14 @@ TEST_CASE("Each remedy works by brute force, and a smaller one does not", "[rand
     REQUIRE(explanation.plan == Must(session.Place(problem.gang, problem.options)));
     for (const Remedy& remedy : explanation.remedies) {
       INFO(remedy.message);
-      REQUIRE(HardFault(Remedied(problem, remedy), remedy.plan).empty());
-      if (remedy.count > 0 || !remedy.nodes.empty())
-        REQUIRE_FALSE(CanFit(Remedied(problem, remedy, 1)));
+      const Problem rest = Evicted(problem, VictimsOf(remedy.plan));
+      REQUIRE(HardFault(Remedied(rest, remedy), remedy.plan).empty());
+      if (remedy.count > 0 || !remedy.nodes.empty()) REQUIRE_FALSE(Fits(Remedied(rest, remedy, 1)));
       ++seen[remedy.kind];
     }
     if (explanation.plan.verdict != Verdict::kInfeasible) continue;
     for (Node& node : problem.cluster.nodes) node.unschedulable = false;
-    REQUIRE(CanFit(problem) ==
+    REQUIRE(Fits(problem) ==
             std::any_of(explanation.remedies.begin(), explanation.remedies.end(),
                         [](const Remedy& remedy) { return remedy.kind == RemedyKind::kUncordon; }));
   }
@@ -91,8 +62,8 @@ TEST_CASE("As many copies fit as in brute force", "[random][advice]") {
     });
     problem.gang.root = {.name = "many", .groups = {problem.gang.root}};
     problem.gang.root.groups[0].replicas = capacity.copies + 1;
-    REQUIRE_FALSE(CanFit(problem));
-    REQUIRE((--problem.gang.root.groups[0].replicas == 0 || CanFit(problem)));
+    REQUIRE_FALSE(Fits(problem));
+    REQUIRE((--problem.gang.root.groups[0].replicas == 0 || Fits(problem)));
   }
   CHECK((several > 5 || Seeds(300).size() < 300));
 }

@@ -1,4 +1,5 @@
-// Holds, keys, growth, spares, waiting and repair against brute force.
+// Holds, keys, growth, spares, waiting and repair against brute force, each by itself on larger and
+// untidier problems than those of all_features_random_test.cc.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +15,9 @@
 #include "tests/support/builders.h"
 #include "tests/support/eviction_rules.h"
 #include "tests/support/generator.h"
+#include "tests/support/lifetime_rules.h"
 #include "tests/support/neighbour_rules.h"
+#include "tests/support/round_trip.h"
 
 namespace gangfit::test {
 namespace {
@@ -44,8 +47,6 @@ std::optional<Answer> Best(const Problem& problem,
   return Enumeration::Run(Rules(problem), goal);
 }
 
-bool Fits(const Problem& problem) { return Best(problem, Enumeration::Goal::kAny).has_value(); }
-
 // Every placed plan passes Check and Apply, and comes out of a dump the same.
 struct Asked {
   explicit Asked(const Problem& problem)
@@ -54,17 +55,7 @@ struct Asked {
         plan(Must(session.Place(problem.gang, problem.options))) {
     INFO(dump << ToJson(plan));
     REQUIRE((plan.verdict != Verdict::kUndecided || problem.gang.repair));
-    const Scenario read = Must(ReadScenario(dump));
-    Session again = Open({.topologies = read.topologies,
-                          .nodes = read.nodes,
-                          .pods = read.running,
-                          .now = read.now,
-                          .gangs = read.running_gangs,
-                          .holds = read.holds});
-    REQUIRE(Must(again.Place(read.gangs.at(0).gang, read.gangs.at(0).options)) == plan);
-    if (plan.verdict != Verdict::kPlaced) return;
-    Must(session.Check(problem.gang, plan, problem.options));
-    Must(again.Apply(problem.gang, plan));
+    RequireNoFault(RoundTripFault(session, problem, dump, plan));
   }
 
   Session session;
@@ -114,15 +105,6 @@ void AddNeighbours(Problem& problem, Generator& generator) {
   problem.gang.preemptible = random.Percent(70);
 }
 
-bool MayBeAGuest(const Problem& problem) {
-  const std::vector<Hold>& holds = problem.cluster.holds;
-  const auto is_own = [](const Hold& hold) {
-    return hold.gang == "gang" && hold.until > At(100) && !hold.nodes.empty();
-  };
-  return problem.gang.preemptible && std::none_of(holds.begin(), holds.end(), is_own) &&
-         NodesUnder(problem.cluster, "gang", "").empty();
-}
-
 TEST_CASE("Holds and keys bind as in brute force", "[random][lifetime]") {
   ForEachProblem(
       4000, {"placed", "guest", "Held", "NoDomainFits", "refused"},
@@ -132,9 +114,8 @@ TEST_CASE("Holds and keys bind as in brute force", "[random][lifetime]") {
         const Plan& plan = asked.plan;
         INFO(asked.dump << ToJson(plan));
         Problem restated = Restated(problem, Binding::kAll);
-        const bool is_guest = !Fits(restated) && MayBeAGuest(problem);
-        if (!Fits(restated))
-          restated = Restated(problem, is_guest ? Binding::kClosed : Binding::kElsewhere);
+        const bool is_guest = !Fits(restated) && ClosedToIt(problem) == Binding::kClosed;
+        if (!Fits(restated)) restated = Restated(problem, ClosedToIt(problem));
         if (const std::optional<Answer> best = Best(restated)) {
           RequireNoFault(PlanFault(restated, plan, *best));
           REQUIRE(plan.guest == is_guest);
@@ -155,31 +136,6 @@ TEST_CASE("Holds and keys bind as in brute force", "[random][lifetime]") {
         REQUIRE(asked.session.Check(problem.gang, heedless, problem.options).ok() == holds);
         if (!holds) ++seen["refused"];
       });
-}
-
-TEST_CASE("A gang evicts other owners if brute force can", "[random][lifetime]") {
-  ForEachProblem(2500, {"owner", "none"}, [](Problem& problem, Generator& generator, Seen& seen) {
-    AddNeighbours(problem, generator);
-    Changes& cluster = problem.cluster;
-    cluster.holds.clear();
-    problem.gang.root.together.reset();
-    problem.gang.preempt = true;
-    problem.gang.priority = 1;
-    for (Pod& pod : cluster.pods) pod.preemptible = pod.gang == "x";
-    const Asked asked(problem);
-    INFO(asked.dump << ToJson(asked.plan));
-    PodNames all;
-    for (const Pod& pod : cluster.pods) {
-      if (pod.preemptible && pod.state == PodState::kRunning) all.insert(pod.name);
-    }
-    REQUIRE((asked.plan.verdict == Verdict::kPlaced) ==
-            Fits(Restated(Evicted(problem, all), Binding::kAll)));
-    if (asked.plan.verdict != Verdict::kPlaced) ++seen["none"];
-    if (asked.plan.evictions.empty()) return;
-    RequireNoFault(
-        HardFault(Restated(Evicted(problem, VictimsOf(asked.plan)), Binding::kAll), asked.plan));
-    if (!asked.plan.optimal) ++seen["owner"];
-  });
 }
 
 // Of the other gangs' pods; nothing if no number will do.
@@ -229,26 +185,6 @@ TEST_CASE("A hold waits for as few pods as in brute force", "[random][lifetime]"
   });
 }
 
-// With the plan's pods running.
-Problem After(Problem problem, const Plan& plan) {
-  const Rules rules(problem);
-  std::vector<Pod> pods;
-  for (const PlacedPod& pod : plan.pods) {
-    const auto leaf = std::find_if(rules.leaves().begin(), rules.leaves().end(),
-                                   [&](const LeafCopy& each) { return each.path == pod.group; });
-    pods.push_back({"new" + std::to_string(pods.size()), pod.node, leaf->group->requests,
-                    PodState::kRunning, "gang", pod.group, pod.index, pod.devices});
-  }
-  problem.cluster.pods.insert(problem.cluster.pods.end(), pods.begin(), pods.end());
-  return problem;
-}
-
-void MakeRigid(Problem& problem) {
-  Walk(problem.cluster, problem.gang.root, [](Group& group, const std::string&, const Topology&) {
-    group.min_pods = group.min_groups = group.min_replicas = std::nullopt;
-  });
-}
-
 void ForgetStrangers(Problem& problem) {
   const Rules rules(problem);
   std::set<std::string> members;
@@ -264,8 +200,7 @@ TEST_CASE("A gang that could grow still can once it is placed", "[random][lifeti
   ForEachProblem(
       3000, {"can grow", "steered"}, [](Problem& problem, Generator& generator, Seen& seen) {
         ForgetStrangers(problem);
-        Problem full = problem;
-        MakeRigid(full);
+        Problem full = MadeRigid(problem);
         Walk(problem.cluster, problem.gang.root,
              [&](Group& group, const std::string&, const Topology&) {
                if (group.replicas > 1 && generator.random().Percent(60))
@@ -273,7 +208,7 @@ TEST_CASE("A gang that could grow still can once it is placed", "[random][lifeti
                if (group.pods > 1 && generator.random().Percent(60))
                  group.max_pods = std::exchange(group.pods, group.pods / 2);
              });
-        MakeRigid(problem);
+        problem = MadeRigid(problem);
         if (Rules(problem).running() != Placement(Rules(problem).leaves().size())) return;
         std::erase_if(problem.cluster.pods, [](const Pod& pod) { return pod.gang == "gang"; });
         full.cluster = problem.cluster;
@@ -282,14 +217,11 @@ TEST_CASE("A gang that could grow still can once it is placed", "[random][lifeti
         const std::optional<Answer> best = Best(problem);
         RequireNoFault(PlanFault(problem, asked.plan, best.value_or(Answer{asked.plan.reason})));
         if (!best || !Fits(full)) return;
-        full.cluster = After(problem, asked.plan).cluster;
+        full.cluster = WithPodsOf(problem, asked.plan).cluster;
         REQUIRE(Fits(full));
         ++seen["can grow"];
-        Walk(problem.cluster, problem.gang.root,
-             [](Group& group, const std::string&, const Topology&) {
-               group.max_pods = group.max_replicas = 0;
-             });
-        full.cluster = After(problem, Asked(problem).plan).cluster;
+        problem = WithoutGrowthOrSpares(problem);
+        full.cluster = WithPodsOf(problem, Asked(problem).plan).cluster;
         if (!Fits(full)) ++seen["steered"];
       });
 }
@@ -301,21 +233,24 @@ TEST_CASE("A spare can take a pod of its leaf, and a low score waits", "[random]
         Group* leaf = &problem.gang.root;
         while (!leaf->groups.empty())
           leaf = &leaf->groups[generator.random().Below(leaf->groups.size())];
+        const double bare_score = Asked(problem).plan.score;
         leaf->spares = 1;
         const Asked asked(problem);
         INFO(asked.dump << ToJson(asked.plan));
         problem.gang.wait = {0.9, At(generator.random().Pick({100, 101}))};
-        const bool waits = asked.plan.score < 0.9 && !asked.plan.pods.empty() &&
-                           problem.gang.wait->until > At(100) &&
-                           NodesUnder(problem.cluster, "gang", "").empty();
+        const bool is_poor = asked.plan.score < 0.9;
+        const bool waits = is_poor && !asked.plan.pods.empty() &&
+                           problem.gang.wait->until > At(100) && !IsRunning(problem);
         Asked patient(problem);
-        REQUIRE((patient.plan.verdict == Verdict::kWaiting) == waits);
+        // Where the spares change whether the score will do, all_features_random_test.cc judges.
+        if ((bare_score < 0.9) == is_poor)
+          REQUIRE((patient.plan.verdict == Verdict::kWaiting) == waits);
         if (waits)
           REQUIRE_FALSE(patient.session.Check(problem.gang, asked.plan, problem.options).ok());
         if (waits) ++seen["waiting"];
         if (!asked.plan.hold) return;
 
-        problem.cluster = After(problem, asked.plan).cluster;
+        problem.cluster = WithPodsOf(problem, asked.plan).cluster;
         leaf->min_pods = leaf->min_pods.value_or(leaf->pods);
         ++leaf->pods;
         for (const Node& node : NodesUnder(problem.cluster, "gang", ""))
@@ -331,15 +266,7 @@ TEST_CASE("A spare can take a pod of its leaf, and a low score waits", "[random]
 
 // Nothing if no set of copies will do.
 std::optional<std::size_t> FewestToMove(const Problem& problem) {
-  const Rules rules(problem);
-  std::vector<PodNames> sets(1);
-  for (const LeafCopy& leaf : rules.leaves()) {
-    for (std::size_t i = sets.size(); !leaf.running.empty() && i-- > 0;) {
-      PodNames more = sets[i];
-      for (const Pod* pod : leaf.running) more.insert(pod->name);
-      sets.push_back(std::move(more));
-    }
-  }
+  std::vector<PodNames> sets = MoveSets(problem);
   std::stable_sort(sets.begin(), sets.end(),
                    [](const PodNames& a, const PodNames& b) { return a.size() < b.size(); });
   const auto found = std::find_if(sets.begin(), sets.end(), [&](const PodNames& moved) {
@@ -354,8 +281,8 @@ TEST_CASE("A repair moves as few pods as brute force", "[random][lifetime]") {
                    Random& random = generator.random();
                    ForgetStrangers(problem);
                    const bool is_rigid = random.Percent(60);
-                   if (is_rigid) MakeRigid(problem);
-                   problem = After(problem, Asked(problem).plan);
+                   if (is_rigid) problem = MadeRigid(problem);
+                   problem = WithPodsOf(problem, Asked(problem).plan);
                    Node& lost = problem.cluster.nodes[random.Below(problem.cluster.nodes.size())];
                    lost.unschedulable = true;
                    if (random.Percent(85))
@@ -366,9 +293,7 @@ TEST_CASE("A repair moves as few pods as brute force", "[random][lifetime]") {
                    const Plan& plan = asked.plan;
                    INFO(asked.dump << ToJson(plan));
                    // An elastic gang has at least the repairs that make it whole.
-                   Problem whole = problem;
-                   MakeRigid(whole);
-                   const std::optional<std::size_t> fewest = FewestToMove(whole);
+                   const std::optional<std::size_t> fewest = FewestToMove(MadeRigid(problem));
                    if (plan.verdict == Verdict::kInfeasible) REQUIRE_FALSE(fewest);
                    if (plan.verdict == Verdict::kPlaced)
                      RequireNoFault(HardFault(Evicted(problem, VictimsOf(plan)), plan));

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -33,17 +34,21 @@ class Enumeration {
  public:
   enum class Goal { kBest, kAny };
 
-  static std::optional<Answer> Run(const Rules& rules, Goal goal) {
-    Enumeration search(rules, goal);
+  // A further condition on the new pods.
+  using Filter = std::function<bool(const Placement&)>;
+
+  static std::optional<Answer> Run(const Rules& rules, Goal goal, Filter accepts = nullptr) {
+    Enumeration search(rules, goal, std::move(accepts));
     search.Extend(0, 0, Lacking(rules));
     return search.best_;
   }
 
  private:
-  Enumeration(const Rules& rules, Goal goal)
+  Enumeration(const Rules& rules, Goal goal, Filter accepts)
       : rules_(rules),
         devices_(rules),
         goal_(goal),
+        accepts_(std::move(accepts)),
         added_(rules.leaves().size()),
         grants_(added_.size()) {}
 
@@ -58,6 +63,7 @@ class Enumeration {
       if (preferences == best_->preferences && rules_.Cost(added_) >= best_->cost) return;
     }
     if (leaf == added_.size()) {
+      if (accepts_ && !accepts_(added_)) return;
       best_ = {.pods = pods, .preferences = preferences, .cost = rules_.Cost(added_)};
       return;
     }
@@ -78,10 +84,15 @@ class Enumeration {
   const Rules& rules_;
   DeviceRules devices_;
   Goal goal_;
+  Filter accepts_;
   Placement added_;
   Grants grants_;
   std::optional<Answer> best_;
 };
+
+inline bool Fits(const Problem& problem) {
+  return Enumeration::Run(Rules(problem), Enumeration::Goal::kAny).has_value();
+}
 
 // Cuts each leaf copy that lies under a copy with a broken `required` down to its members.
 inline void BarBrokenAnchors(const Rules& rules, const Copy& copy, Counts& pods) {

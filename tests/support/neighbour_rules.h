@@ -92,6 +92,7 @@ inline void KeepTogether(Problem& problem, const std::string& key, const NamedLe
   std::vector<Node> taken;
   for (const Group& root : problem.cluster.gangs) {
     const std::vector<Node> nodes = NodesUnder(problem.cluster, root.name, "");
+    if (root.name == problem.gang.root.name) continue;
     if (!root.together || root.together->key != key || nodes.empty()) continue;
     const std::string name = root.together->level;
     taken.insert(taken.end(), nodes.begin(), nodes.end());

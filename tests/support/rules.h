@@ -199,9 +199,10 @@ class Rules {
               .preferred = reach(group.preferred),
               .spread_pods = reach(group.spread_pods.value_or(Spread{}).level),
               .spread_replicas = reach(group.spread_replicas.value_or(Spread{}).level)};
-    for (std::size_t depth = 0; depth < topology->levels.size(); ++depth) {
-      copy.levels.push_back(Divide(*topology, depth));
-    }
+    std::vector<Partition>& levels = divided_[topology];
+    while (levels.size() < topology->levels.size())
+      levels.push_back(Divide(*topology, levels.size()));
+    copy.levels = levels;
     for (const Group& child : group.groups) {
       std::vector<Copy>& copies = copy.children.emplace_back();
       for (std::int64_t i = 0; i < child.replicas; ++i) {
@@ -338,6 +339,7 @@ class Rules {
 
   const Problem& problem_;
   std::vector<Topology> topologies_;
+  std::map<const Topology*, std::vector<Partition>> divided_;  // the levels of those in use
   std::map<std::string, std::size_t> node_numbers_;
   std::vector<std::string> resources_{"pods"};  // those that the gang asks for
   std::vector<std::int64_t> free_;              // by node, then resource
