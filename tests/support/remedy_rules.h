@@ -25,8 +25,8 @@ inline Problem Remedied(Problem problem, const Remedy& remedy, std::int64_t shor
          if (remedy.kind == RemedyKind::kFewerPods) group.min_pods = remedy.count + short_by;
          if (remedy.kind == RemedyKind::kFewerCopies) group.min_replicas = remedy.count + short_by;
          if (remedy.kind == RemedyKind::kSpread)
-           (remedy.message.find(" pod") != std::string::npos ? group.spread_pods
-                                                             : group.spread_replicas) =
+           (remedy.message.find(" replica") == std::string::npos ? group.spread_pods
+                                                                 : group.spread_replicas) =
                Spread{remedy.level, remedy.count - short_by};
        });
   for (Node& node : problem.cluster.nodes) {
