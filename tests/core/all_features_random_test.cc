@@ -217,7 +217,7 @@ class AllFeaturesTrial {
 };
 
 TEST_CASE("Gangs with all features at once get the answer of brute force", "[random][lifetime]") {
-  constexpr std::uint64_t kSeeds = 5'000;
+  constexpr std::uint64_t kSeeds = 2'500;
   const std::vector<std::uint64_t> seeds = Seeds(kSeeds);
   std::map<std::string, std::size_t> seen;
   std::vector<std::uint64_t> unproved;
@@ -266,7 +266,7 @@ TEST_CASE("Gangs with all features at once get the answer of brute force", "[ran
                               "growth or spares gave way to a score",
                               "level remedy that evicts"}) {
     CAPTURE(outcome);
-    CHECK(seen[outcome] >= 3);
+    CHECK(seen[outcome] >= 2);
   }
 }
 

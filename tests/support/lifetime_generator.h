@@ -158,7 +158,7 @@ class LifetimeGenerator {
     root = DrawTree("gang", random_.Pick({1, 2, 2, 2, 3, 3, 4}));
     if (random_.Percent(65)) problem_ = MadeRigid(problem_);
     if (random_.Percent(50)) KeepToRacks(root);
-    if (random_.Percent(6)) root = TwoPairs();
+    if (random_.Percent(9)) root = TwoPairs();
     Walk(cluster(), root, [&](Group& group, const std::string&, const Topology&) {
       group.fabric = DrawDeviceRule();
       if (group.groups.empty()) group.device_domain = DrawDeviceRule();
@@ -177,7 +177,9 @@ class LifetimeGenerator {
     gang.preemptible = random_.Percent(75);
     gang.repair = random_.Percent(70);
     if (random_.Percent(45)) gang.hold_until = Deadline();
-    if (random_.Percent(45)) gang.wait = {random_.Pick({0.7, 0.9, 1.0}), Deadline()};
+    if (random_.Percent(55)) return;
+    gang.wait = {random_.Pick({0.7, 0.9, 1.0}), Deadline()};
+    if (random_.Percent(70)) gang.root.preferred = "host";  // so that scores differ
   }
 
   // Gives the pod what it asks for on that node, or returns false if the node lacks it.
