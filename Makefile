@@ -111,7 +111,7 @@ test-hosts:
 	@$(SETUP) build go
 	set -e; for module in $(HOST_MODULES); do \
 	  $(HOSTS_GO) -C $$module vet $(TAGS) ./...; \
-	  $(HOSTS_GO) -C $$module test $(TAGS) -vet=off $(GO_TEST_FLAGS) ./...; \
+	  $(HOSTS_GO) -C $$module test $(TAGS) -vet=off -count=1 $(GO_TEST_FLAGS) ./...; \
 	done
 	set -e; for peer in $(PEERS); do $(HOSTS_GO) -C bench/peers/$$peer vet $(TAGS) .; done
 

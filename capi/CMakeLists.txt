@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS shim/*.cc)
 add_library(gangfit_shim OBJECT ${sources})
 gangfit_unite(gangfit_shim shim ${sources})
 target_include_directories(gangfit_shim PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gangfit_shim PRIVATE gangfit::gangfit absl::strings fmt::fmt-header-only)
+target_link_libraries(gangfit_shim PRIVATE gangfit::gangfit absl::strings gangfit_fmt)
 
 function(gangfit_add_c_library name type)
   add_library(${name} ${type} $<TARGET_OBJECTS:gangfit_shim>)

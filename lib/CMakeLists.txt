@@ -1,8 +1,13 @@
+# fmt's headers without FMT_HEADER_ONLY, which only core/format.cc defines.
+add_library(gangfit_fmt INTERFACE)
+target_include_directories(gangfit_fmt SYSTEM INTERFACE
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+
 # What include/gangfit/detail/ needs and the public headers do not. Only Abseil has code to link.
 set(private_abseil absl::flat_hash_map absl::inlined_vector absl::int128 absl::span absl::strings)
 add_library(gangfit_private_deps INTERFACE)
 target_link_libraries(gangfit_private_deps INTERFACE
-  ${private_abseil} Eigen3::Eigen fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  ${private_abseil} Eigen3::Eigen gangfit_fmt nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      *.cc check/*.cc core/*.cc ledger/*.cc scenario/*.cc validate/*.cc wire/*.cc)

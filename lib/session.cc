@@ -20,7 +20,7 @@ Session::~Session() = default;
 void detail::Recycler::Take(Session& session, Plan plan) noexcept {
   constexpr std::size_t kMostKept = 4096;
   if (session.impl_ && !plan.pods.empty() && plan.pods.capacity() <= kMostKept)
-    session.impl_->replica().scrap() = std::move(plan.pods);
+    session.impl_->replica().recycled_pods() = std::move(plan.pods);
 }
 
 absl::Status Session::Apply(const Gang& gang, const Plan& plan) {

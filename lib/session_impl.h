@@ -52,7 +52,7 @@ class Session::Impl {
 
  private:
   std::shared_ptr<detail::ReplicaPool> pool_;
-  detail::Loan loan_;
+  detail::ReplicaLoan loan_;
   detail::Overlay overlay_;
   std::unique_ptr<detail::Replica> emptied_;
   absl::StatusCode failure_ = absl::StatusCode::kOk;

@@ -1,6 +1,8 @@
+// clang-format off
 //go:build !gangfit_installed
+//  clang-format on
 
-// cgo compiles only the files of this folder. This one brings in Cluster, the ledger and the checks of input and plans.
+// This unit has Cluster, the ledger and the checks of input and plans.
 #include "lib/check.cc"
 #include "lib/check/plan.cc"
 #include "lib/cluster.cc"

@@ -1,6 +1,8 @@
+// clang-format off
 //go:build !gangfit_installed
+//  clang-format on
 
-// cgo compiles only the files of this folder. This one brings in FindRoom, the search for victims and Place.
+// This unit has FindRoom, the search for victims and Place.
 #include "lib/core/find_room.cc"
 #include "lib/core/place.cc"
 #include "lib/core/preemptor.cc"

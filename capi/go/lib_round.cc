@@ -1,5 +1,7 @@
+// clang-format off
 //go:build !gangfit_installed
+//  clang-format on
 
-// cgo compiles only the files of this folder. This one brings in rounds and advice.
+// This unit has rounds and advice.
 #include "lib/advice.cc"
 #include "lib/round.cc"

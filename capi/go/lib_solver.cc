@@ -1,10 +1,15 @@
+// clang-format off
 //go:build !gangfit_installed
+//  clang-format on
 
-// cgo compiles only the files of this folder. This one brings in the solver.
+// This unit has the solver.
 #if !defined(__OPTIMIZE__) || !defined(NDEBUG)
 #error "the flags in build_sources.go did not take effect, and the core would be many times slower"
 #endif
 
+#include "lib/core/capacity_measures.cc"
+#include "lib/core/compile.cc"
 #include "lib/core/explain_infeasible.cc"
 #include "lib/core/name_placement.cc"
+#include "lib/core/problem.cc"
 #include "lib/core/solve.cc"

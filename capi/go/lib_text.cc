@@ -1,7 +1,8 @@
+// clang-format off
 //go:build !gangfit_installed
+//  clang-format on
 
-// cgo compiles only the files of this folder. This one brings in the readers and writers.
-#include "lib/core/format.cc"
+// This unit has the readers and writers.
 #include "lib/links.cc"
 #include "lib/plan.cc"
 #include "lib/scenario/annotations.cc"
@@ -16,5 +17,6 @@
 #include "lib/scenario/writer.cc"
 #include "lib/scenario/writing.cc"
 #include "lib/tables.cc"
+#include "lib/wire/json.cc"
 #include "lib/wire/text.cc"
 #include "lib/wire/wire.cc"

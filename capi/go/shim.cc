@@ -1,6 +1,8 @@
+// clang-format off
 //go:build !gangfit_installed
+//  clang-format on
 
-// cgo compiles only the files of this folder. This one brings in the C ABI.
+// This unit has the C ABI.
 #include "capi/shim/changes.cc"
 #include "capi/shim/entry_points.cc"
 #include "capi/shim/gang.cc"

@@ -14,7 +14,6 @@
 
 #include "capi/gangfit.h"
 #include "capi/shim/oldest_sizes.h"
-#include "fmt/core.h"
 #include "gangfit/detail/base/format.h"
 
 namespace gangfit::capi {

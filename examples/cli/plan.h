@@ -40,6 +40,11 @@ struct Outcome {
   std::vector<Remedy> remedies;
 };
 
+// Whether the plan is one that `explain` looks into.
+inline bool FoundNoRoom(const Plan& plan) {
+  return plan.verdict == Verdict::kInfeasible || plan.verdict == Verdict::kUndecided;
+}
+
 struct Run {
   Changes cluster;
   std::vector<std::string> files;  // those in folders too

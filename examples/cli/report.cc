@@ -226,8 +226,7 @@ std::string TreeReport(const Run& run, Command command) {
   for (const Outcome& outcome : run.outcomes) {
     Branch root = outcome.plan.verdict == Verdict::kPlaced ? PlacedBranch(outcome, tree)
                                                            : RefusalBranch(outcome.plan);
-    if (command == Command::kExplain && outcome.plan.verdict == Verdict::kInfeasible)
-      AddAdvice(outcome, root);
+    if (command == Command::kExplain && FoundNoRoom(outcome.plan)) AddAdvice(outcome, root);
     AddHold(outcome.plan, root);
     for (const std::string& rule : outcome.gang.ignored) {
       root.children.push_back({.text = "ignored: " + rule});

@@ -50,7 +50,7 @@ absl::StatusOr<Plan> PlanWithNoPods(InputGang input, Session& session, std::int6
 }
 
 absl::Status Explain(Outcome& outcome, Session& session) {
-  if (outcome.plan.verdict != Verdict::kInfeasible) return absl::OkStatus();
+  if (!FoundNoRoom(outcome.plan)) return absl::OkStatus();
   absl::StatusOr<Explanation> explanation =
       session.Explain(outcome.gang.request.gang, outcome.gang.request.options);
   if (!explanation.ok()) return explanation.status();

@@ -130,7 +130,7 @@ class DeviceChecker {
 
   [[nodiscard]] bool GivesIds(Slot node, const std::string& resource) const {
     const NodeDevices* own = state_->devices().On(node);
-    return own != nullptr && !DeviceRoom::IsBlind(*own, node, state_->free()) &&
+    return own != nullptr && !DeviceRoom::HasUnknownIds(*own, node, state_->free()) &&
            TrustOf(node, resource) == DeviceTrust::kExact;
   }
 
@@ -160,13 +160,13 @@ class DeviceChecker {
         HasName(share.deny_ids, listed.id)) {
       return "its lists bar";
     }
-    const DeviceSlices cuts = own.list->KindOf(device).CutsOf(listed, share);
+    const DeviceSlices cuts = own.list->KindOf(device).SlicesOf(listed, share);
     const auto* const cut = std::find_if(cuts.begin(), cuts.end(), [&](const DeviceSlice& each) {
       return each.start == use.start && each.name == use.template_name;
     });
     if (cut == cuts.end()) return "cannot be cut so";
     if (std::count(earlier.begin(), earlier.end(), &share) > 0 ||
-        (cut->parts_containers && !earlier.empty()))
+        (cut->one_per_pod && !earlier.empty()))
       return "its pod has already";
     Load& load = loads_.try_emplace({node, device}, own.tenants.On(device)).first->second;
     if (own.users[device] > own.tenants.On(device).tenants || taken_.contains({node, device}))

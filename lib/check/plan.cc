@@ -179,7 +179,7 @@ class PlanChecker {
 
   void CheckNode(const CheckedPod& pod, const NodeFilter& filter, const std::string& path,
                  const std::string& stem) {
-    if (const std::optional<Cause> cause = Objection(filter, NodeOf(pod))) {
+    if (const std::optional<Cause> cause = RejectionCause(filter, NodeOf(pod))) {
       Fail(path, Format("node \"{}\" does not admit it ({})", NodeOf(pod).name, Name(*cause)));
     }
     if (IsMasked(NodeOf(pod).name, stem)) {

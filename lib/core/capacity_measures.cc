@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gangfit/detail/solver/problem/short_sort.h"
+#include "gangfit/detail/base/sort.h"
 
 namespace gangfit::detail {
 namespace {
@@ -60,7 +60,7 @@ void ForEachDeniedNode(const State& state, const NodeMask& mask, const Visit& vi
 }  // namespace
 
 CapacityMeasures::CapacityMeasures(const Problem& problem, const State& state, FitIndex& index,
-                                   Basis basis, WorkBudget* budget)
+                                   RoomBasis basis, WorkBudget* budget)
     : problem_(&problem), state_(&state), index_(&index), basis_(basis) {
   for (const Shape& shape : problem.shapes) {
     if (budget != nullptr && size() >= kShapesWithoutPolling && budget->Poll()) return;
@@ -74,16 +74,16 @@ CapacityMeasures::~CapacityMeasures() {
   for (const Masked& masked : masked_) masked.counts->Set(masked.node, masked.count);
 }
 
-bool CapacityMeasures::AnyEligible(std::size_t shape) const {
+bool CapacityMeasures::HasEligibleNode(std::size_t shape) const {
   if (OfShape(shape).Under(problem_->topologies[0]).In(Domain::Root()) > 0) return true;
-  const std::vector<bool> denied = Denied(problem_->shapes[shape].masks);
+  const std::vector<bool> denied = DeniedNodes(problem_->shapes[shape].masks);
   for (std::size_t i = 0; i < denied.size(); ++i) {
     if (!denied[i] && OfShape(shape).eligibility().Admits(Slot(i))) return true;
   }
   return false;
 }
 
-std::vector<bool> CapacityMeasures::Denied(const std::vector<const NodeMask*>& masks) const {
+std::vector<bool> CapacityMeasures::DeniedNodes(const std::vector<const NodeMask*>& masks) const {
   std::vector<bool> denied(state_->nodes().size());
   for (const NodeMask* mask : masks) {
     ForEachDeniedNode(*state_, *mask, [&](Slot node) { denied[node.index()] = true; });
@@ -120,7 +120,7 @@ void CapacityMeasures::AddShape(const Shape& shape) {
 
 NodeOrder CapacityMeasures::OrderOf(const Shape& shape) {
   const std::vector<MixEntry>& mix = state_->sharing()->mix;
-  if (basis_ != Basis::kFree || (!problem_->has_shares && mix.empty())) return {};
+  if (basis_ != RoomBasis::kFree || (!problem_->has_shares && mix.empty())) return {};
   const auto* const sharing =
       std::find_if(shape.claims.begin(), shape.claims.end(),
                    [](const Claim& claim) { return !claim.shares.empty(); });
@@ -184,7 +184,8 @@ void CapacityMeasures::AddResource(ResourceId resource, const std::vector<Weight
 
 FitCounts& CapacityMeasures::CountsOf(const Amounts& demand, const NodeFilter& filter,
                                       const Masks& masks, const Claims& claims, NodeOrder order) {
-  if (basis_ != Basis::kFree) return index_->Get(demand, filter, basis_, 0, OnEmptyDevices(claims));
+  if (basis_ != RoomBasis::kFree)
+    return index_->Get(demand, filter, basis_, 0, OnEmptyDevices(claims));
   if (masks.empty()) return index_->Get(demand, filter, basis_, 0, claims, order);
   auto known = std::find(mask_sets_.begin(), mask_sets_.end(), masks);
   if (known == mask_sets_.end()) known = mask_sets_.insert(known, masks);

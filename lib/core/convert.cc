@@ -49,8 +49,9 @@ PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved) {
       pod.devices.empty() && pod.shares.empty()
           ? nullptr
           : std::make_unique<const PodDevices>(PodDevices{pod.devices, pod.shares}),
-      is_booked ? std::make_unique<const Booking>(Booking{pod.queue, pod.pool, pod.started})
-                : nullptr});
+      is_booked
+          ? std::make_unique<const QueueBooking>(QueueBooking{pod.queue, pod.pool, pod.started})
+          : nullptr});
 }
 
 Group OutlineOf(const Group& group) {

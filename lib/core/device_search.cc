@@ -38,7 +38,7 @@ bool SameForShares(const NodeDevices& x, const NodeDevices& y) {
 
 std::int64_t FitWithShares(const NodeDevices& devices, absl::Span<const Claim> others,
                            const Claim& claim, std::int64_t most, PackingEffort& effort) {
-  const Cards cards(devices, claim.any_health, claim.on_empty_devices);
+  const DeviceLoads cards(devices, claim.any_health, claim.on_empty_devices);
   most = std::min(most, cards.Bound(claim));
   if (most == 0 || claim.on_empty_devices || (others.empty() && claim.has_one_part())) return most;
   const auto solve = [&](absl::Span<const Claim> rest, const Claim& last, std::int64_t least) {
@@ -79,7 +79,7 @@ void PlannedClaims::AddOnListed(std::size_t step, Slot node, const Claims& claim
   const NodeDevices* const devices = room_->On(node);
   const auto [entry, added] = nodes_.try_emplace(node.index());
   OnNode& own = entry->second;
-  if (added) own.has_unknown_ids = DeviceRoom::IsBlind(*devices, node, *free_);
+  if (added) own.has_unknown_ids = DeviceRoom::HasUnknownIds(*devices, node, *free_);
   log_.push_back({step, &own, own.claims.size()});
   for (const Claim& claim : claims) {
     if (ListsResource(devices, claim.resource)) own.claims.emplace_back(claim).pods = pods;
@@ -117,7 +117,7 @@ bool PlannedClaims::ListedAlike(Slot a, Slot b, bool for_shares) const {
   const NodeDevices* const y = room_->On(b);
   const auto view = [&](Slot node, const NodeDevices& devices) {
     const OnNode* const own = Find(node);
-    return own != nullptr ? *own : OnNode{DeviceRoom::IsBlind(devices, node, *free_)};
+    return own != nullptr ? *own : OnNode{DeviceRoom::HasUnknownIds(devices, node, *free_)};
   };
   const auto alike = [](const Account& p, const Account& q) {
     return p.uncharged() == q.uncharged() && p.lists_all() == q.lists_all();
@@ -167,7 +167,7 @@ std::vector<DevicePicker::Devices> DevicePicker::Pick(const NodeDevices& node,
   return PoolPicker::Pick(node, std::move(claims), pairs);
 }
 
-std::optional<std::vector<Grants>> PickByPolicy(const CardPolicy& policy,
+std::optional<std::vector<Grants>> PickByPolicy(const NodeSharePolicy& policy,
                                                 absl::Span<const Claim> claims) {
   std::vector<std::size_t> order(claims.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
@@ -182,7 +182,7 @@ std::optional<std::vector<Grants>> PickByPolicy(const CardPolicy& policy,
   return grants;
 }
 
-std::optional<std::vector<Grants>> PickAsPacked(const Cards& cards,
+std::optional<std::vector<Grants>> PickAsPacked(const DeviceLoads& cards,
                                                 absl::Span<const Claim> claims) {
   GANGFIT_ASSERT(!claims.empty());
   std::vector<Claim> order = MergePieces(cards, claims, claims.front().resource);

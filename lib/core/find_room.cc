@@ -26,7 +26,7 @@ const char* Describe(Proof::Gap gap) {
 }
 
 Plan InfeasiblePlan(const Request& request, const Problem& problem) {
-  Plan plan{request.gang->root.name, Verdict::kInfeasible, problem.Lacking()};
+  Plan plan{request.gang->root.name, Verdict::kInfeasible, problem.LackingPods()};
   ExplainInfeasible(request, problem, plan);
   return plan;
 }
@@ -35,7 +35,7 @@ bool IsProvedNotToFit(const Request& request, const Problem& problem) {
   WorkBudget budget(SideWorkLimit(problem), *request.options);
   const CapacityMeasures measures(problem, *request.state, *request.index);
   const Outcome outcome =
-      RunSolver(problem, measures, request.state->free(), {.any_plan_will_do = true}, budget);
+      RunSolver(problem, measures, request.state->free(), {.stop_at_first_solution = true}, budget);
   return !outcome.best && outcome.proved;
 }
 

@@ -28,7 +28,7 @@ void Eligibility::Update(Slot slot, const NodeRecord* node) {
   Grow(slot.index() + 1);
   if (node == nullptr) {
     codes_[slot] = kNoNode;
-  } else if (const std::optional<Cause> cause = Objection(filter_, *node)) {
+  } else if (const std::optional<Cause> cause = RejectionCause(filter_, *node)) {
     codes_[slot] = static_cast<std::uint8_t>(static_cast<int>(*cause) + 1);
   } else {
     codes_[slot] = kAdmitted;
@@ -88,7 +88,7 @@ std::int64_t DomainCounts::Sum(Domain inner) {
   return totals_[inner.inner()] = total;
 }
 
-FitCounts::FitCounts(const Forest& trees, const DeviceRoom& devices) : devices_(&devices) {
+FitCounts::FitCounts(const DomainTrees& trees, const DeviceRoom& devices) : devices_(&devices) {
   for (const DomainTree& tree : trees) domains_.push_back(DomainCounts(tree, nodes_));
 }
 
@@ -197,10 +197,10 @@ FitIndex::FitIndex(State& state)
 
 FitIndex::~FitIndex() = default;
 
-FitCounts& FitIndex::Get(const Amounts& demand, const NodeFilter& filter, Basis basis,
+FitCounts& FitIndex::Get(const Amounts& demand, const NodeFilter& filter, RoomBasis basis,
                          std::size_t copy, const Claims& claims, NodeOrder order) {
-  const Room& room = basis == Basis::kFree ? state_->free() : state_->Allocatable();
-  FitKernel& kernel = basis == Basis::kFree ? *free_kernel_ : *empty_kernel_;
+  const Room& room = basis == RoomBasis::kFree ? state_->free() : state_->Allocatable();
+  FitKernel& kernel = basis == RoomBasis::kFree ? *free_kernel_ : *empty_kernel_;
   const std::shared_ptr<Eligibility> eligibility = EligibilityOf(filter);
   for (Entry& entry : entries_) {
     if (entry.basis == basis && entry.copy == copy &&

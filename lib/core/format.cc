@@ -1,3 +1,8 @@
+// The one file of the library that has fmt's code, so it is compiled on its own.
+#ifndef FMT_HEADER_ONLY
+#define FMT_HEADER_ONLY
+#endif
+
 #include "gangfit/detail/base/format.h"
 
 #include <fmt/format.h>

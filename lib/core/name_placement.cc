@@ -13,13 +13,14 @@ std::optional<Placement> NamePlacement(const Request& request, const Problem& pr
                                        Solution&& solution) {
   State& state = *request.state;
   Cost& cost = solution.cost;
-  cost.erase(cost.begin(), cost.begin() + problem.first_level);
+  cost.erase(cost.begin(), cost.begin() + problem.first_level_entry);
   std::vector<std::int64_t> by_level(cost.begin(), cost.end());
   const double score = Score(problem, solution, state, *request.index);
   const ChosenFabrics fabrics = std::move(solution.fabrics);
-  NamedPods named = PodIndexer::Name(
-      problem, state.nodes(), std::move(solution),
-      request.scrap != nullptr ? std::exchange(*request.scrap, {}) : std::vector<PlacedPod>());
+  NamedPods named =
+      PodIndexer::Name(problem, state.nodes(), std::move(solution),
+                       request.recycled_pods != nullptr ? std::exchange(*request.recycled_pods, {})
+                                                        : std::vector<PlacedPod>());
   if (problem.has_claims &&
       !DeviceNamer(problem, fabrics, state.free(), *request.index, *request.options).Name(named))
     return std::nullopt;

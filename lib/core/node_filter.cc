@@ -71,7 +71,7 @@ std::optional<std::int64_t> ParseInteger(std::string_view text) {
   return value;
 }
 
-std::optional<Cause> Objection(const NodeFilter& filter, const NodeRecord& node) {
+std::optional<Cause> RejectionCause(const NodeFilter& filter, const NodeRecord& node) {
   if (!filter.pools.empty() &&
       std::find(filter.pools.begin(), filter.pools.end(), node.Pool()) == filter.pools.end())
     return Cause::kOtherPool;

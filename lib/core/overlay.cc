@@ -7,30 +7,9 @@
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/state/lent_room.h"
 
 namespace gangfit::detail {
-
-PodsOnNodes ReleasingPods(const State& state) {
-  PodsOnNodes pods;
-  for (const PodRecord* pod : state.releasing()) {
-    if (const Slot node = state.FindNode(pod->node); node.valid()) pods.emplace_back(node, pod);
-  }
-  return pods;
-}
-
-void GiveRoomOf(State& state, const PodsOnNodes& pods) {
-  for (const auto& [node, pod] : pods) {
-    state.free().Give(node, pod->demand);
-    state.devices().Use(node, pod->Usage(), -1);
-  }
-}
-
-void TakeRoomOf(State& state, const PodsOnNodes& pods) {
-  for (const auto& [node, pod] : pods) {
-    state.free().Take(node, pod->demand);
-    state.devices().Use(node, pod->Usage(), 1);
-  }
-}
 
 Overlay::Overlay(State& state, std::uint32_t session)
     : state_(&state), next_checkpoint_(std::uint64_t{session} << 32U) {}
@@ -68,7 +47,8 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
   }
   const AppliedPlan::Pod* unfitting = TakeIfFree(*applied);
   if (unfitting != nullptr) {
-    unfitting = WithReleasingRoom(*state_, true, [&] { return TakeIfFree(*applied); });
+    const LentRoom releasing(*state_, ReleasingPods(*state_));
+    unfitting = TakeIfFree(*applied);
   }
   if (unfitting != nullptr) {
     UndoTo(steps);
@@ -178,8 +158,8 @@ bool Overlay::FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& po
   }
   return std::all_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
-    return device && devices->IsSound(*device) &&
-           DeviceRoom::KnowsIds(*devices, *device, pod.node, state_->free());
+    return device && devices->IsWithinCapacity(*device) &&
+           DeviceRoom::CanNameDevice(*devices, *device, pod.node, state_->free());
   });
 }
 

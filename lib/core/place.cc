@@ -7,11 +7,10 @@ namespace gangfit::detail {
 
 absl::StatusOr<Plan> Place(const PlaceContext& context) { return Placer(context).Run(); }
 
-Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request,
-                         EvictablePods& evictable) {
-  Proposal proposal = Propose(context, request, evictable);
+Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request) {
+  Proposal proposal = Propose(context, request);
   if (!MayRepair(context, proposal)) return proposal;
-  return Repair(context, request, evictable, std::move(proposal));
+  return Repair(context, request, std::move(proposal));
 }
 
 }  // namespace gangfit::detail

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/problem/minimums.h"
-#include "gangfit/detail/solver/problem/short_sort.h"
 
 namespace gangfit::detail {
 
@@ -17,10 +17,10 @@ void Problem::DropPreferences() {
     role.strict_shape.reset();
     if (role.fabric == DeviceRule::kPreferred) role.fabric = DeviceRule::kNone;
   }
-  first_level = 0;
+  first_level_entry = 0;
 }
 
-void Problem::DeriveMet() {
+void Problem::RecomputeMet() {
   for (std::size_t i = units.size(); i-- > 0;) {
     Unit& unit = units[UnitId(i)];
     unit.met = (unit.kind == UnitKind::kLeaf ? unit.members : MetChildren(unit)) >= unit.minimum;

@@ -53,10 +53,10 @@ void ReplicaPool::InvalidateAll() {
   Forget(journal_.size());
 }
 
-Loan ReplicaPool::Lend(const State& live, std::vector<Change>& missed) {
+ReplicaLoan ReplicaPool::Lend(const State& live, std::vector<Change>& missed) {
   const std::lock_guard lock(mutex_);
   idle_.reserve(idle_.size() + static_cast<std::size_t>(lent_) + 1);  // so Return cannot fail
-  Loan loan{nullptr, first_ + journal_.size()};
+  ReplicaLoan loan{nullptr, first_ + journal_.size()};
   const bool is_last_reader = lent_ == 0 && idle_.size() <= 1;  // of the journal so far
   if (idle_.empty()) {
     loan.replica = std::make_unique<Replica>(live);
@@ -77,7 +77,7 @@ Loan ReplicaPool::Lend(const State& live, std::vector<Change>& missed) {
   return loan;
 }
 
-void ReplicaPool::Return(Loan loan) noexcept {
+void ReplicaPool::Return(ReplicaLoan loan) noexcept {
   const std::lock_guard lock(mutex_);
   --lent_;
   if (loan.replica && loan.position >= first_) idle_.push_back(std::move(loan));
@@ -96,7 +96,7 @@ std::int64_t ReplicaPool::full_copies() const {
 void ReplicaPool::Forget(std::size_t changes) {
   journal_.erase(journal_.begin(), journal_.begin() + static_cast<std::ptrdiff_t>(changes));
   first_ += changes;
-  std::erase_if(idle_, [&](const Loan& loan) { return loan.position < first_; });
+  std::erase_if(idle_, [&](const ReplicaLoan& loan) { return loan.position < first_; });
 }
 
 }  // namespace gangfit::detail

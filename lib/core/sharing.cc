@@ -42,7 +42,7 @@ void Tenants::Use(const DeviceList& list, std::size_t device, const Share& share
                   const DeviceUse& use, std::int32_t step) {
   const Device& listed = list.devices()[device];
   DeviceSlice slice{.memory = INT64_MAX, .cores = kAllCores + 1, .is_alone = true};
-  for (const DeviceSlice& each : list.KindOf(device).CutsOf(listed, share)) {
+  for (const DeviceSlice& each : list.KindOf(device).SlicesOf(listed, share)) {
     const bool is_named =
         each.name == use.template_name || (use.template_name.empty() && !each.start);
     if (each.start == use.start && is_named) slice = each;

@@ -49,7 +49,7 @@ PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) 
                 pod.permanent, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group});
   record->devices = std::make_unique<const PodDevices>(
       PodDevices{devices, {pod.Shares().begin(), pod.Shares().end()}});
-  if (pod.booking) record->booking = std::make_unique<const Booking>(*pod.booking);
+  if (pod.booking) record->booking = std::make_unique<const QueueBooking>(*pod.booking);
   return record;
 }
 
@@ -185,7 +185,7 @@ absl::Status Ledger::CheckStillUsable(const PodRecord& reserved) const {
   const auto is_usable = [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
     return device && devices->list->devices()[*device].healthy &&
-           DeviceRoom::KnowsIds(*devices, *device, node, state.free());
+           DeviceRoom::CanNameDevice(*devices, *device, node, state.free());
   };
   // A reservation may have been planned on the room of releasing pods.
   const auto is_rival = [&](const PodRecord* other) {
@@ -194,7 +194,7 @@ absl::Status Ledger::CheckStillUsable(const PodRecord& reserved) const {
   };
   const absl::Span<const PodRecord* const> users = state.DeviceUsersOn(node);
   const auto is_sound = [&](const DeviceUse& use) {
-    return devices->IsSound(devices->list->Find(use.id).value_or(0));
+    return devices->IsWithinCapacity(devices->list->Find(use.id).value_or(0));
   };
   const absl::Span<const DeviceUse> uses = reserved.Devices();
   if (std::all_of(uses.begin(), uses.end(), is_usable) &&

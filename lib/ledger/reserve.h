@@ -14,7 +14,7 @@
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/state/convert.h"
 #include "gangfit/detail/state/gang_pod.h"
-#include "gangfit/detail/state/overlay.h"
+#include "gangfit/detail/state/lent_room.h"
 #include "lib/check/neighbours.h"
 #include "lib/check/plan.h"
 #include "lib/ledger/ledger.h"
@@ -67,9 +67,10 @@ inline absl::StatusOr<ReservationId> Reserve(State& live, Ledger& ledger, const 
       [&](const std::string& name) { return name == plan.gang ? members : GangPods(live, name); },
       gang, plan, {.releasing = options.use_releasing}, bound);
   if (!admitted.ok()) return absl::AbortedError(admitted.message());
-  const absl::Status still_passes = WithReleasingRoom(live, options.use_releasing, [&] {
+  const absl::Status still_passes = [&] {
+    const LentRoom releasing = LentRoom::OfReleasingPods(live, options.use_releasing);
     return CheckPlan(live, members, gang, plan, options.masks, bound);
-  });
+  }();
   if (!still_passes.ok()) return absl::AbortedError(still_passes.message());
 
   std::vector<PodPtr> pods;

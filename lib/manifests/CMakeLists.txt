@@ -9,5 +9,5 @@ add_library(gangfit::manifests ALIAS gangfit_manifests)
 target_include_directories(gangfit_manifests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_manifests
   PUBLIC gangfit::gangfit
-  PRIVATE absl::int128 absl::strings $<BUILD_INTERFACE:fmt::fmt-header-only>
+  PRIVATE absl::int128 absl::strings $<BUILD_INTERFACE:gangfit_fmt>
           PkgConfig::gangfit_yaml PkgConfig::gangfit_re2)

@@ -162,7 +162,7 @@ Fault FaultInDeviceRules(const Group& group) {
 class GangValidator {
  public:
   // With no trees, the levels and topologies that its rules name are not checked.
-  explicit GangValidator(const Forest& trees) : trees_(&trees) {}
+  explicit GangValidator(const DomainTrees& trees) : trees_(&trees) {}
 
   // Checks the group and all below it. `copies` is the most copies that its parent can have.
   absl::Status Visit(const Group& group, std::int64_t copies) {
@@ -273,7 +273,7 @@ class GangValidator {
                   tree.topology().name, known);
   }
 
-  const Forest* trees_;
+  const DomainTrees* trees_;
   absl::InlinedVector<Step, 4> path_;
   std::int64_t pods_ = 0;
   std::int64_t copies_ = 0;
@@ -294,10 +294,10 @@ absl::Status ValidateKeyedLevels(const std::vector<Group>& gangs,
 }
 
 absl::Status ValidateOutline(const Group& root) {
-  return GangValidator(Forest()).Visit(OutlineOf(root), 1);
+  return GangValidator(DomainTrees()).Visit(OutlineOf(root), 1);
 }
 
-absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Forest& trees) {
+absl::Status Validate(const Gang& gang, const PlaceOptions& options, const DomainTrees& trees) {
   const std::string& name = gang.root.name;
   if (name.empty()) return Invalid("a gang has no name");
   if (absl::Status status = GangValidator(trees).Visit(gang.root, 1); !status.ok()) return status;

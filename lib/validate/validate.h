@@ -53,6 +53,6 @@ absl::Status ValidateOutline(const Group& root);
 
 // Checks a gang to place, and its options. It costs by the groups as written, not by their copies
 // or pods.
-absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Forest& trees);
+absl::Status Validate(const Gang& gang, const PlaceOptions& options, const DomainTrees& trees);
 
 }  // namespace gangfit::detail

@@ -73,7 +73,7 @@ TEST_CASE("The state's check finds room, devices and trees that differ from the 
   };
   CHECK(!fails_after([] {}));
   CHECK(fails_after([&] { state.free().Give(node, pod->demand); }));
-  CHECK(fails_after([&] { state.free().Borrow(node, pod->demand, 1); }));
+  CHECK(fails_after([&] { state.free().TakeUnlogged(node, pod->demand, 1); }));
   CHECK(fails_after([&] { state.devices().Use(node, pod->Usage(), -1); }));
   CHECK(fails_after([&] { state.Apply(TwoGpuNode("c", state)); }));  // the trees are left unsorted
 }
@@ -118,7 +118,7 @@ TEST_CASE("The fit index's check finds counts, totals and eligibility that diffe
   // A change that is logged only makes a count stale.
   CHECK(!fails_after([&] { state.Apply(PodRemoval{"p"}); }));
   CHECK(fails_after([&] { counts.Set(node, 0); }));
-  CHECK(fails_after([&] { state.free().Borrow(node, counts.demand(), 1); }));
+  CHECK(fails_after([&] { state.free().TakeUnlogged(node, counts.demand(), 1); }));
   CHECK(fails_after([&] { totals.Add(node, 1); }));
   CHECK(fails_after([&] { state.Apply(TwoGpuNode("b", state, true)); }));  // the index is not told
 }

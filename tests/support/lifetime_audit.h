@@ -70,7 +70,8 @@ inline std::string GuestFault(const Problem& problem, const Plan& plan) {
   const bool matters = plan.guest || !plan.pods.empty();
   if (matters && plan.guest != is_guest)
     return is_guest ? "it should be a guest" : "it should be no guest";
-  return plan.guest && plan.hold ? "a guest has a hold" : "";
+  const bool visits = plan.guest && WayOf(problem, plan).enters_holds;
+  return visits && plan.hold ? "a guest on held nodes has a hold" : "";
 }
 
 // The ways that a plan competes with: the cheapest that move what it moves.
@@ -140,11 +141,13 @@ inline bool NeedsReleasingRoom(const Problem& problem, const Plan& plan) {
   return problem.options.use_releasing && !WayFault(OnIdleRoom(problem), plan).empty();
 }
 
-// For a gang with neither growth nor spares, which come before idle room.
+// For a gang with neither growth nor spares, which come before idle room. A plan that evicts other
+// gangs waits for pods to leave in any case, so to it all free room is alike.
 inline std::string IdleRoomFault(const Problem& problem, const Plan& plan,
                                  const std::vector<Way>& best) {
   if (!plan.optimal || IsElasticRepair(problem, plan) || !NeedsReleasingRoom(problem, plan))
     return "";
+  if (!WayOf(problem, plan).victims.empty()) return "";
   const Answer answer = BestAnswerFor(problem, plan, best);
   for (const Way& way : RivalWays(problem, plan, best)) {
     const std::optional<Answer> idle = AnswerBy(OnIdleRoom(problem), way);
@@ -313,7 +316,7 @@ inline bool WouldFitOn(const Problem& problem, const Hold& hold) {
 }
 
 inline std::string UnplacedHoldFault(const Problem& problem, const Plan& plan) {
-  if (plan.verdict != Verdict::kInfeasible || !MayHold(problem)) {
+  if (plan.verdict == Verdict::kWaiting || !MayHold(problem)) {
     const bool is_kept = plan.hold.value_or(Hold()).nodes == OwnHeldNodes(problem);
     return is_kept ? "" : "it does not keep just the hold that it has";
   }

@@ -43,7 +43,7 @@ inline LeafCapacity MeasureLeaf(const State& state, const Problem& problem,
   for (const Role* at = &role; at->parent.valid(); at = &problem.roles[at->parent])
     leaf.group.insert(0, leaf.group.empty() ? at->group->name : at->group->name + "/");
   FitCounts& counts = measures.OfShape(role.shape);
-  const std::vector<bool> denied = measures.Denied(problem.shapes[role.shape].masks);
+  const std::vector<bool> denied = measures.DeniedNodes(problem.shapes[role.shape].masks);
   for (const auto& [name, amount] : leaf.requests) {
     const ResourceId resource = state.resources()->Find(name);
     absl::int128 free = 0;
@@ -113,7 +113,7 @@ inline void CountCopies(const PlaceContext& context, std::int64_t most, Capacity
   request.gang.options = &options;
   request.barriers = barriers;
   WithMostRoom(request, [&](const Request& gang, const Problem& problem) {
-    WorkBudget budget(DefaultWorkLimit(request, problem.Lacking()), options);
+    WorkBudget budget(DefaultWorkLimit(request, problem.LackingPods()), options);
     const Outcome outcome = SolveBest(gang, problem, budget);
     capacity.copies = outcome.best ? outcome.best->pods / pods_each : 0;
     capacity.exact = capacity.exact && (capacity.copies == most ||
@@ -135,7 +135,7 @@ inline absl::StatusOr<Capacity> MeasureCapacity(const PlaceContext& context) {
       const DomainCounts& counts = measures.OfShape(load.shape).Under(problem.topologies[0]);
       most_copies = std::min(most_copies, counts.In(Domain::Root()) / load.pods);
     }
-    capacity.exact = !measures.AnyUnsure();
+    capacity.exact = !measures.HasInexactCount();
   };
   if (!WithMostRoom(RequestOfANewGang(context), measure_leaves))
     return TooManyShapes(context.gang());

@@ -15,6 +15,7 @@
 #include "gangfit/advice.h"
 #include "gangfit/detail/advice/phrases.h"
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/place.h"
 #include "gangfit/detail/state/node_filter.h"
 
@@ -86,8 +87,7 @@ inline std::optional<Remedy> FindNodesToUncordon(const PlaceContext& context) {
   RoomRequest request = changed.NewRequest();
   request.gang.overlooks_maintenance = true;
   request.victims = evictable.IfAllowed();
-  Remedy remedy{.kind = RemedyKind::kUncordon,
-                .plan = ProposeOrRepair(changed, request, evictable).plan};
+  Remedy remedy{.kind = RemedyKind::kUncordon, .plan = ProposeOrRepair(changed, request).plan};
   for (const PlacedPod& pod : remedy.plan.pods) {
     if (come_back.erase(pod.node) > 0) remedy.nodes.push_back(pod.node);
   }
@@ -113,7 +113,7 @@ inline std::optional<Remedy> FindPodsToEvict(const PlaceContext& context) {
   EvictablePods evictable(changed);
   RoomRequest request = changed.NewRequest();
   request.victims = &evictable;
-  Proposal proposal = ProposeOrRepair(changed, request, evictable);
+  Proposal proposal = ProposeOrRepair(changed, request);
   if (!proposal.evicts_others()) return std::nullopt;
 
   std::vector<std::string> names;

@@ -19,6 +19,7 @@
 #include "gangfit/detail/advice/phrases.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/place/place.h"
 #include "gangfit/detail/place/place_context.h"
@@ -79,7 +80,7 @@ class GangRemedies {
     request.limits.patience = kPatience;
     if (context_->options().budget == 0)
       request.work_limit = WorkLimitOf(request, kWorkForATry + kWorkPerPod * PodsIn(gang.root));
-    Proposal proposal = ProposeOrRepair(changed, request, evictable_);
+    Proposal proposal = ProposeOrRepair(changed, request);
     return proposal.is_placed() ? std::optional(std::move(proposal.plan)) : std::nullopt;
   }
 

@@ -2,6 +2,9 @@
 // itself would spend seconds on a copy of the formatter.
 #pragma once
 
+#ifndef FMT_HEADER_ONLY
+#define FMT_ASSERT(condition, message) static_cast<void>(0)  // its handler is in fmt's library
+#endif
 #include <fmt/core.h>
 
 #include <string>

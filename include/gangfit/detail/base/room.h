@@ -101,7 +101,7 @@ class Room {
   // Takes `pods` times `demand`, or with a negative count gives it back. This is for the search,
   // which undoes all that it does, so it leaves no trace in the log.
   // REQUIRES: the pods fit.
-  void Borrow(Slot slot, absl::Span<const Amount> demand, std::int64_t pods) {
+  void TakeUnlogged(Slot slot, absl::Span<const Amount> demand, std::int64_t pods) {
     for (const Amount& amount : demand) {
       cells_[Cell(slot, amount.resource)] -= pods * amount.value;
       GANGFIT_ASSERT(At(slot, amount.resource) >= 0);

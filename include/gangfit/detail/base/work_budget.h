@@ -43,7 +43,7 @@ class WorkBudget {
 
   // Returns a budget for one step, of at most `work` and at most what is left of this one. Pass it
   // to Absorb afterwards.
-  [[nodiscard]] WorkBudget Part(std::int64_t work) const {
+  [[nodiscard]] WorkBudget SubBudget(std::int64_t work) const {
     WorkBudget part(std::min(work, stop_ == Stop::kNone ? work_limit_ - spent_ : 0));
     part.deadline_ = deadline_;
     part.cancel_ = cancel_;

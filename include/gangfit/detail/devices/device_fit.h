@@ -73,7 +73,8 @@ std::int64_t FitWithShares(const NodeDevices& devices, absl::Span<const Claim> o
 inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node,
                              const Claims& claims, std::int64_t most, PackingEffort& effort) {
   const NodeDevices* const devices = room.On(node);
-  const bool has_unknown_ids = devices != nullptr && DeviceRoom::IsBlind(*devices, node, free);
+  const bool has_unknown_ids =
+      devices != nullptr && DeviceRoom::HasUnknownIds(*devices, node, free);
   for (const Claim& claim : claims) {
     if (claim.shares.empty()) {
       most =

@@ -76,7 +76,7 @@ struct NodeDevices {
   Tenants tenants;  // pods with shares, which also count among `users`
 
   // Returns whether the device's users all fit on it.
-  [[nodiscard]] bool IsSound(std::size_t device) const {
+  [[nodiscard]] bool IsWithinCapacity(std::size_t device) const {
     const Load load = tenants.On(device);
     return load.tenants == 0 ? users[device] <= 1
                              : users[device] == load.tenants && !load.is_overfull;
@@ -133,7 +133,7 @@ class DeviceRoom {
 
   // Returns whether pods use some of the node's devices under unknown ids. A plan can then only
   // count the node's devices, and not name them.
-  [[nodiscard]] static bool IsBlind(const NodeDevices& devices, Slot node, const Room& free) {
+  [[nodiscard]] static bool HasUnknownIds(const NodeDevices& devices, Slot node, const Room& free) {
     return std::any_of(
         devices.accounts.begin(), devices.accounts.end(), [&](const Account& account) {
           return (account.unnamed > 0 ||
@@ -143,10 +143,10 @@ class DeviceRoom {
   }
 
   // Returns whether a plan may name this device.
-  [[nodiscard]] static bool KnowsIds(const NodeDevices& devices, std::size_t device, Slot node,
-                                     const Room& free) {
+  [[nodiscard]] static bool CanNameDevice(const NodeDevices& devices, std::size_t device, Slot node,
+                                          const Room& free) {
     const ResourceId resource = devices.pools[devices.list->PoolOf(device)].resource;
-    return devices.FindUntrusted(resource) == nullptr && !IsBlind(devices, node, free);
+    return devices.FindUntrusted(resource) == nullptr && !HasUnknownIds(devices, node, free);
   }
 
   // Gives the node its devices, all free. `list` must live until Unlist.

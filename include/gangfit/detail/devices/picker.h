@@ -18,7 +18,7 @@ struct DevicePicker {
   // Returns how many pairs of devices the link searches may look at on each node, in a plan that
   // has `nodes` nodes. The largest result is enough for any pods on 128 devices, and the smallest
   // for any on 32.
-  static std::size_t PairsOfANode(std::size_t nodes) {
+  static std::size_t LinkPairsPerNode(std::size_t nodes) {
     GANGFIT_ASSERT(nodes > 0);
     return std::clamp((std::size_t{1} << 25) / nodes, std::size_t{1} << 15, std::size_t{1} << 22);
   }

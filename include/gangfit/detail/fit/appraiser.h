@@ -40,8 +40,8 @@ class Appraiser {
   [[nodiscard]] bool HasDevices(Slot slot) const { return prices_[slot] != nullptr; }
 
   // Returns the policy that chooses among `cards` for pods that together take `demand` of the node.
-  [[nodiscard]] virtual CardPolicy PolicyOn(Slot slot, Cards& cards, SharePolicy policy,
-                                            const Amounts& demand) const = 0;
+  [[nodiscard]] virtual NodeSharePolicy PolicyOn(Slot slot, DeviceLoads& cards, SharePolicy policy,
+                                                 const Amounts& demand) const = 0;
 
   // Returns what the node would lose by taking one pod. The best node has the lowest Loss * Price.
   // REQUIRES: HasDevices(slot), and the pod fits there.

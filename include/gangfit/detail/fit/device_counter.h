@@ -29,7 +29,7 @@ class DeviceCounter {
   Count On(Slot node, std::int64_t most) {
     if (most == 0 || claims_->empty()) return {most};
     const NodeDevices* const own = remembers_ ? devices_->On(node) : nullptr;
-    if (own == nullptr || DeviceRoom::IsBlind(*own, node, *room_)) return Pack(node, most);
+    if (own == nullptr || DeviceRoom::HasUnknownIds(*own, node, *room_)) return Pack(node, most);
     for (const Known& known : known_) {
       if (known.most == most && SameForShares(*known.devices, *own)) return known.count;
     }

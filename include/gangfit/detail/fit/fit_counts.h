@@ -27,7 +27,7 @@ class FitKernel;
 // describe the room as it was at the last Reset or Repair.
 class FitCounts {
  public:
-  FitCounts(const Forest& trees, const DeviceRoom& devices);
+  FitCounts(const DomainTrees& trees, const DeviceRoom& devices);
   FitCounts(const FitCounts&) = delete;
   FitCounts& operator=(const FitCounts&) = delete;
   FitCounts(FitCounts&&) = delete;
@@ -39,7 +39,7 @@ class FitCounts {
   [[nodiscard]] NodeOrder order() const { return nodes_.order; }
   // Returns whether some count is below `enough` and is only a lower bound, because its packing ran
   // out of steps.
-  [[nodiscard]] bool IsUnsureBelow(std::int64_t enough) const {
+  [[nodiscard]] bool HasLowerBoundBelow(std::int64_t enough) const {
     return std::any_of(lower_bounds_.begin(), lower_bounds_.end(),
                        [&](const auto& entry) { return entry.second < enough; });
   }

@@ -28,7 +28,7 @@
 namespace gangfit::detail {
 
 // Which room is counted: what is free now, or all that is allocatable.
-enum class Basis { kFree, kEmptyCluster };
+enum class RoomBasis { kFree, kEmptyCluster };
 
 // It is not thread-safe. The state must outlive it, and must not change its topologies.
 class FitIndex {
@@ -51,8 +51,9 @@ class FitIndex {
   // Returns the current counts of a shape, which are valid until the next Trim. Callers that
   // override counts in different ways must ask for different values of `copy`. For the empty
   // cluster, the claims must be `on_empty_devices`.
-  FitCounts& Get(const Amounts& demand, const NodeFilter& filter, Basis basis = Basis::kFree,
-                 std::size_t copy = 0, const Claims& claims = {}, NodeOrder order = {});
+  FitCounts& Get(const Amounts& demand, const NodeFilter& filter,
+                 RoomBasis basis = RoomBasis::kFree, std::size_t copy = 0,
+                 const Claims& claims = {}, NodeOrder order = {});
 
   // Returns the filter's answer for every node. The index keeps it current for as long as the
   // caller keeps the pointer.
@@ -78,7 +79,7 @@ class FitIndex {
  private:
   struct Entry {
     std::unique_ptr<FitCounts> counts;
-    Basis basis = Basis::kFree;
+    RoomBasis basis = RoomBasis::kFree;
     std::size_t copy = 0;
     std::uint64_t last_use = 0;
   };

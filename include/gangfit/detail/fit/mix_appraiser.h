@@ -51,8 +51,8 @@ class MixAppraiser final : public Appraiser {
     SetPrices();
   }
 
-  [[nodiscard]] CardPolicy PolicyOn(Slot slot, Cards& cards, SharePolicy policy,
-                                    const Amounts& demand) const override {
+  [[nodiscard]] NodeSharePolicy PolicyOn(Slot slot, DeviceLoads& cards, SharePolicy policy,
+                                         const Amounts& demand) const override {
     const Family* const family = nodes_[slot].family;
     const auto left = [&](ResourceId id) {
       return state_->free().At(slot, id) - (id.valid() ? AmountOf(demand, id) : 0);
@@ -65,7 +65,7 @@ class MixAppraiser final : public Appraiser {
   [[nodiscard]] double Loss(Slot slot, SharePolicy policy, const Amounts& demand,
                             const Claims& claims) const override {
     GANGFIT_ASSERT(HasDevices(slot));
-    Cards cards(*state_->devices().On(slot), false);
+    DeviceLoads cards(*state_->devices().On(slot), false);
     SliceChooser chooser(PolicyOn(slot, cards, policy, demand));
     bool is_added = true;
     for (const Claim& claim : claims) {
@@ -153,7 +153,7 @@ class MixAppraiser final : public Appraiser {
       const std::size_t first = pool.devices.front();
       node.family = &FamilyOf(devices->list->devices()[first], devices->list->KindOf(first));
       prices_[slot] = &node.family->price;
-      Cards cards(*devices, false);
+      DeviceLoads cards(*devices, false);
       const SliceChooser current(PolicyOn(slot, cards, SharePolicy::kLeastFragmentation, {}));
       node.left = current.left();
       node.worth = current.Worth();

@@ -25,7 +25,7 @@ class Replica {
   State& state() { return state_; }
   FitIndex& index() { return index_; }
   // Returns the pods of a plan that is no longer needed. The next plan reuses their memory.
-  std::vector<PlacedPod>& scrap() { return scrap_; }
+  std::vector<PlacedPod>& recycled_pods() { return recycled_pods_; }
 
   // Applies the changes that the cluster has had since this replica was last up to date.
   void Replay(std::shared_ptr<const ResourceNames> resources, absl::Span<const Change> changes);
@@ -35,7 +35,7 @@ class Replica {
 
   State state_;
   FitIndex index_;
-  std::vector<PlacedPod> scrap_;
+  std::vector<PlacedPod> recycled_pods_;
 };
 
 }  // namespace gangfit::detail

@@ -14,7 +14,7 @@
 namespace gangfit::detail {
 
 // A replica that a session has borrowed.
-struct Loan {
+struct ReplicaLoan {
   std::unique_ptr<Replica> replica;
   std::uint64_t position = 0;  // the journal position of the first change that it has not seen
 };
@@ -32,10 +32,10 @@ class ReplicaPool {
   // Returns a replica, and sets `missed` to the changes that it must still replay to equal `live`.
   // If no replica is idle, it copies `live`.
   // REQUIRES: `live` does not change during the call.
-  Loan Lend(const State& live, std::vector<Change>& missed);
+  ReplicaLoan Lend(const State& live, std::vector<Change>& missed);
 
   // Ends a loan. Its replica is kept for the next, unless it is null or too far behind.
-  void Return(Loan loan) noexcept;
+  void Return(ReplicaLoan loan) noexcept;
 
   [[nodiscard]] std::int64_t lent() const;
   [[nodiscard]] std::int64_t full_copies() const;
@@ -47,7 +47,7 @@ class ReplicaPool {
   mutable std::mutex mutex_;
   std::vector<Change> journal_;
   std::uint64_t first_ = 0;  // the position of the journal's first change
-  std::vector<Loan> idle_;
+  std::vector<ReplicaLoan> idle_;
   std::int64_t lent_ = 0;
   std::int64_t full_copies_ = 0;
 };

@@ -2,8 +2,8 @@
 // fewest pods have ended.
 //
 // That is FindRoom with every pod that is not permanent as a victim of one rank, so it costs by the
-// pods of the cluster. Only if that fails does the gang wait for its `together` mates to end, or
-// count on moving its own pods.
+// pods of the cluster. Only if that fails does the gang count on a repair, and then on its
+// `together` mates ending.
 #pragma once
 
 #include <algorithm>
@@ -19,6 +19,7 @@
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/place_context.h"
+#include "gangfit/detail/place/repair.h"
 #include "gangfit/detail/preempt/preemptor.h"
 #include "gangfit/detail/preempt/victims.h"
 
@@ -28,8 +29,7 @@ namespace gangfit::detail {
 // it.
 class EndingPods final : public VictimSource {
  public:
-  // If the gang `moves`, its reported pods are among them.
-  EndingPods(const PlaceContext& context, bool moves)
+  explicit EndingPods(const PlaceContext& context)
       : context_(&context),
         victims_(context.state(), {}),
         is_held_(context.state().nodes().size()) {
@@ -42,8 +42,7 @@ class EndingPods final : public VictimSource {
       const Slot node(i);
       if (!state.nodes()[node]) continue;
       for (const Resident& each : state.residents().On(node)) {
-        if (!each.pod->permanent && (moves || each.pod->gang != context.name()))
-          Add(*each.pod, node);
+        if (!each.pod->permanent && each.pod->gang != context.name()) Add(*each.pod, node);
       }
       if (const std::vector<Amount>& used = state.nodes()[node]->used; !used.empty())
         Add(StandIn({used.begin(), used.end()}), node);
@@ -108,37 +107,36 @@ class EndingPods final : public VictimSource {
   std::vector<bool> is_held_;  // by slot
 };
 
-inline FoundRoom FindRoomOnceDrained(const PlaceContext& context, bool mates_end, bool moves) {
+// Returns where the gang's minimum would go once the fewest pods have ended.
+inline Proposal ProposeOnceDrained(const PlaceContext& context, EndingPods& pods, bool mates_end) {
   constexpr std::int64_t kPatience = 100'000;
-  std::vector<GangPod> members = context.members();
-  std::erase_if(members,
-                [&](const GangPod& pod) { return moves && pod.node.valid() && !pod.name.empty(); });
   std::vector<Barrier> barriers = context.barriers();
   for (Barrier& barrier : barriers) barrier.is_permanent = barrier.keeps_inside && !mates_end;
-  EndingPods pods(context, moves);
   RoomRequest request = context.NewRequest();
-  request.gang.pods = members;
   request.barriers = barriers;
   request.may_enter_holds = false;
   request.victims = &pods;
   request.limits = {.patience = {kPatience, 0}, .minimum_only = true};
   request.no_free_room = Proof();
-  return FindRoom(request);
+  Proposal proposal = Propose(context, request);
+  if (proposal.is_placed() || !MayRepair(context, proposal)) return proposal;
+  request.limits.minimum_only = false;  // a repair places every pod that it moves
+  return Repair(context, request, std::move(proposal));
 }
 
 // A gang with `exclusive` holds whole domains, or else other owners could keep entering beside its
 // nodes.
 inline std::vector<std::string> WithExclusiveDomains(const PlaceContext& context,
-                                                     const Placement& placement) {
+                                                     const Proposal& proposal) {
   const Group& root = context.gang().root;
   std::vector<std::string> names;
-  for (const PlacedPod& pod : placement.pods) names.push_back(pod.node);
+  for (const PlacedPod& pod : proposal.plan.pods) names.push_back(pod.node);
   ForEachGroup(root, [&](const Group& group, const std::string& stem) {
     if (!group.exclusive) return;
     const TopologyLevel level =
         TopologyLevel::Of(context.state(), root, stem, group.exclusive->level);
     std::vector<Domain> domains;
-    for (const Slot node : placement.nodes) domains.push_back(level.DomainOf(node));
+    for (const Slot node : proposal.nodes) domains.push_back(level.DomainOf(node));
     SortUnique(domains);
     for (const Domain domain : domains) level.ListNodes(context.state(), domain, names);
   });
@@ -148,18 +146,12 @@ inline std::vector<std::string> WithExclusiveDomains(const PlaceContext& context
 // Returns no nodes if the gang could not fit however many pods ended, and nothing if that is not
 // decided.
 inline std::optional<std::vector<std::string>> FindNodesToDrain(const PlaceContext& context) {
-  const Gang& gang = context.gang();
-  Proof proof;
-  for (const bool mates_end : {false, true}) {
-    for (const bool moves : {false, true}) {
-      if ((mates_end && !gang.root.together) || (moves && !(gang.repair && context.IsRunning())))
-        continue;
-      const FoundRoom found = FindRoomOnceDrained(context, mates_end, moves);
-      if (found.placement) return WithExclusiveDomains(context, *found.placement);
-      proof &= found.proof;
-    }
-  }
-  return proof.is_complete() ? std::optional(std::vector<std::string>()) : std::nullopt;
+  EndingPods pods(context);
+  Proposal proposal = ProposeOnceDrained(context, pods, /*mates_end=*/false);
+  if (!proposal.is_placed() && context.gang().root.together)
+    proposal = ProposeOnceDrained(context, pods, /*mates_end=*/true);
+  if (proposal.is_placed()) return WithExclusiveDomains(context, proposal);
+  return proposal.proof.is_complete() ? std::optional(std::vector<std::string>()) : std::nullopt;
 }
 
 }  // namespace gangfit::detail

@@ -42,8 +42,7 @@ class EvictablePods final : public VictimSource {
     return search_->preemptor;
   }
 
-  // Returns the evictions of a plan with these victims.
-  std::vector<Eviction> Describe(absl::Span<const ChosenVictim> chosen) {
+  std::vector<Eviction> Describe(absl::Span<const ChosenVictim> chosen) override {
     std::vector<Eviction> evictions;
     for (const auto& [id, is_in_the_way] : chosen) {
       const Victim& victim = Open().victims()[id];

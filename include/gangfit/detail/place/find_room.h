@@ -37,6 +37,9 @@ class VictimSource {
   // Applies the rules that ranks cannot express to a choice of victims, which are gone, and may add
   // to them. Returns pods that must stay, for the search to run again; none accepts the choice.
   virtual std::vector<VictimId> Veto(std::vector<ChosenVictim>& /*chosen*/) { return {}; }
+
+  // Returns the evictions of a plan with these victims. Pods that are only waited for make none.
+  virtual std::vector<Eviction> Describe(absl::Span<const ChosenVictim> /*chosen*/) { return {}; }
 };
 
 // All that FindRoom borrows. It leaves the state and the victims as it found them.

@@ -47,9 +47,16 @@ class PodsPerNode {
   std::map<const Group*, std::int64_t> most_;
 };
 
-// Returns the gang at the size that it may grow to, with all that it has now as its minimum. Each
-// spare is as many more pods as fill a node of `plan`. Returns nothing if that is past a limit.
-inline std::optional<Gang> AtFullSize(const PlaceContext& context, const Plan& plan) {
+// What a gang at its full size must place at the least.
+enum class GrownMinimum : std::uint8_t {
+  kPresentSize,
+  kAllButSpares,
+};
+
+// Returns the gang at the size that it may grow to. Each spare is as many more pods as fill a node
+// of `plan`. Returns nothing if that is past a limit.
+inline std::optional<Gang> AtFullSize(const PlaceContext& context, const Plan& plan,
+                                      GrownMinimum minimum) {
   constexpr std::int64_t kMostOnANode = 256;
   State& state = context.state();
   const Group& root = context.gang().root;
@@ -65,17 +72,18 @@ inline std::optional<Gang> AtFullSize(const PlaceContext& context, const Plan& p
     fill_a_node[leaf] = std::max(fill_a_node[leaf], std::min(room, kMostOnANode));
   }
 
+  const bool must_grow = minimum == GrownMinimum::kAllButSpares;
   Gang gang = context.gang();
   ForEachGroup(gang.root, [&](Group& group, const std::string& stem) {
     const Group& own = *paths.Find(stem);
     if (own.groups.empty()) {
-      group.min_pods = own.pods;
+      group.min_pods = must_grow ? std::max(own.pods, own.max_pods) : own.pods;
       group.pods = std::max(own.pods, own.max_pods) +
                    own.spares * std::max(fill_a_node[&own], per_node.Of(own));
     }
     if (&own != &root) {
-      group.min_replicas = own.replicas;
       group.replicas = std::max(own.replicas, own.max_replicas);
+      group.min_replicas = must_grow ? group.replicas : own.replicas;
     }
     group.min_groups.reset();
   });

@@ -29,10 +29,9 @@ inline bool HasSpares(const Group& root) {
   return AnyGroup(root, [](const Group& group) { return group.spares > 0; });
 }
 
-// Whether the gang should go where more than its present pods would fit.
-inline bool WantsRoomToGrow(const Group& root) {
+inline bool MayGrow(const Group& root) {
   return AnyGroup(root, [](const Group& group) {
-    return group.spares > 0 || group.max_pods > group.pods || group.max_replicas > group.replicas;
+    return group.max_pods > group.pods || group.max_replicas > group.replicas;
   });
 }
 

@@ -18,6 +18,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/full_size.h"
 #include "gangfit/detail/place/placed_pods.h"
 #include "gangfit/detail/place/proposal.h"
@@ -81,10 +82,11 @@ class Growth {
       (each.reason == EvictionReason::kMoved ? moved : victims).push_back(each);
     Growth growth(proposal);
     WithoutPods(context, moved, [&](const PlaceContext& after_moves) {
-      growth.TryWithout(after_moves, victims);
-      if (victims.empty()) return;
-      growth.TryOtherVictims(after_moves);
-      if (growth.best_) SpareNeedlessVictims(after_moves, *growth.best_);
+      // Spares get only the room that growth leaves.
+      if (MayGrow(context.gang().root) && HasSpares(context.gang().root))
+        growth.Search(after_moves, victims, GrownMinimum::kAllButSpares);
+      if (!growth.best_) growth.Search(after_moves, victims, GrownMinimum::kPresentSize);
+      if (growth.best_ && !victims.empty()) SpareNeedlessVictims(after_moves, *growth.best_);
     });
     if (!growth.best_) return std::nullopt;
     Plan& plan = *growth.best_;
@@ -116,11 +118,19 @@ class Growth {
                                          [&] { return Fit(context.Reread(), gang, options); });
   }
 
+  void Search(const PlaceContext& context, const std::vector<Eviction>& victims,
+              GrownMinimum minimum) {
+    minimum_ = minimum;
+    grown_.reset();
+    TryWithout(context, victims);
+    if (!victims.empty()) TryOtherVictims(context);
+  }
+
   // Keeps the steered plan with these victims, if more of the full size fits than with earlier
   // ones.
   void TryWithout(const PlaceContext& before, const std::vector<Eviction>& victims) {
     WithoutPods(before, victims, [&](const PlaceContext& context) {
-      if (!grown_) grown_ = AtFullSize(context, proposal_->plan);
+      if (!grown_) grown_ = AtFullSize(context, proposal_->plan, minimum_);
       const std::optional<Plan> full =
           grown_ ? Fit(context, *grown_, context.options()) : std::nullopt;
       if (!grown_ || !full || full->pods.size() <= most_pods_) return;
@@ -144,7 +154,7 @@ class Growth {
     request.victims = &evictable;
     request.limits.ceiling = proposal_->price.top_rank;
     request.no_free_room = Proof();
-    const Proposal other = Propose(context, request, evictable);
+    const Proposal other = Propose(context, request);
     work_ += other.plan.work;
     if (other.is_placed() && other.price <= proposal_->price && other.plan.pods.size() > most_pods_)
       TryWithout(context, other.plan.evictions);
@@ -182,6 +192,7 @@ class Growth {
   }
 
   const Proposal* proposal_;
+  GrownMinimum minimum_ = GrownMinimum::kPresentSize;
   std::optional<Gang> grown_;
   std::optional<Plan> best_;
   std::size_t most_pods_ = 0;  // of the full size that fit beside the victims of `best_`

@@ -12,8 +12,7 @@ namespace gangfit::detail {
 absl::StatusOr<Plan> Place(const PlaceContext& context);
 
 // Finds room, and if the gang allows it and needs it, a repair. The plan is not yet steered,
-// declined, explained or given a hold. The request's victims, if it has any, must be `evictable`.
-Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request,
-                         EvictablePods& evictable);
+// declined, explained or given a hold.
+Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request);
 
 }  // namespace gangfit::detail

@@ -85,7 +85,7 @@ class PlaceContext {
                      .gang = gang_,
                      .pods = members_,
                      .options = options_,
-                     .scrap = &replica_->scrap()},
+                     .recycled_pods = &replica_->recycled_pods()},
             .barriers = barriers_,
             .held = &held_};
   }

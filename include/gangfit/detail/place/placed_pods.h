@@ -55,8 +55,8 @@ class PlacedPods {
     }
     return std::all_of(pod.Devices().begin(), pod.Devices().end(), [&](const DeviceUse& use) {
       const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
-      return device && devices->IsSound(*device) &&
-             DeviceRoom::KnowsIds(*devices, *device, node, state_->free());
+      return device && devices->IsWithinCapacity(*device) &&
+             DeviceRoom::CanNameDevice(*devices, *device, node, state_->free());
     });
   }
 

@@ -16,6 +16,7 @@
 #include "absl/time/time.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/place/draining.h"
+#include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/place/growth.h"
 #include "gangfit/detail/place/new_hold.h"
@@ -24,12 +25,6 @@
 #include "gangfit/detail/place/spares.h"
 
 namespace gangfit::detail {
-
-// Whether a proposal that falls short should be followed by a search for a repair.
-inline bool MayRepair(const PlaceContext& context, const Proposal& proposal) {
-  return context.gang().repair && proposal.plan.evictions.empty() && context.IsRunning() &&
-         !proposal.proof.was_interrupted();
-}
 
 // Carries out one call of Place.
 class Placer {
@@ -40,7 +35,7 @@ class Placer {
     Proposal proposal = FindRoomOrReason();
     if (proposal.proof.gap() == Proof::Gap::kTooManyShapes) return TooManyShapes(*gang_);
     Plan& plan = proposal.plan;
-    if (!plan.pods.empty() && WantsRoomToGrow(gang_->root) && PlacesAll(plan)) {
+    if (!plan.pods.empty() && (MayGrow(gang_->root) || HasSpares(gang_->root)) && PlacesAll(plan)) {
       std::optional<Plan> steered = Growth::Steer(*context_, proposal);
       if (steered && !WouldDecline(*steered)) plan = *std::move(steered);
     }
@@ -62,10 +57,10 @@ class Placer {
     EvictablePods evictable(*context_);
     RoomRequest request = context_->NewRequest();
     request.victims = evictable.IfAllowed();
-    Proposal proposal = Propose(*context_, request, evictable);
+    Proposal proposal = Propose(*context_, request);
     const bool has_no_room = proposal.plan.verdict == Verdict::kInfeasible;
     const bool repairs = MayRepair(*context_, proposal);
-    if (repairs) proposal = Repair(*context_, request, evictable, std::move(proposal));
+    if (repairs) proposal = Repair(*context_, request, std::move(proposal));
     if (!has_no_room || proposal.is_placed()) return proposal;
 
     Plan why = Explain(request);

@@ -6,7 +6,6 @@
 
 #include "gangfit/detail/base/proof.h"
 #include "gangfit/detail/base/sort.h"
-#include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/place_context.h"
 #include "gangfit/plan.h"
@@ -26,15 +25,14 @@ struct Proposal {
   [[nodiscard]] bool evicts_others() const { return price.top_rank != kNoEviction; }
 };
 
-// Calls FindRoom. The request's victims, if it has any, must be `evictable`.
-inline Proposal Propose(const PlaceContext& context, const RoomRequest& request,
-                        EvictablePods& evictable) {
+// Calls FindRoom, and makes a plan of what it found.
+inline Proposal Propose(const PlaceContext& context, const RoomRequest& request) {
   FoundRoom found = FindRoom(request);
   Proposal proposal{ToPlan(context.name(), found), found.price, found.enters_holds, found.proof};
   if (!found.placement) return proposal;
   proposal.nodes = std::move(found.placement->nodes);
   Plan& plan = proposal.plan;
-  if (!found.victims.empty()) plan.evictions = evictable.Describe(found.victims);
+  if (!found.victims.empty()) plan.evictions = request.victims->Describe(found.victims);
   plan.guest =
       context.can_be_guest() && !plan.pods.empty() && (found.enters_holds || context.IsRunning());
   return proposal;

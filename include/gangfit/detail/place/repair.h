@@ -51,18 +51,22 @@ inline std::int64_t CountStranded(const Group& root, absl::Span<const GangPod> m
   });
 }
 
+// What makes a plan with moves a repair.
+struct RepairGoal {
+  std::int64_t most_stranded = 0;  // running pods that it may leave in parts that are not met
+  std::int64_t fewest_added = 0;   // pods beyond those that move; only the bound reads it
+};
+
 // The search for the best repair under the limits of one request.
 class RepairSearch {
  public:
-  // `base` is the request for the gang as it runs. The repair may leave `most_stranded` running
-  // pods in parts that are not met.
+  // `base` is the request for the gang as it runs.
   RepairSearch(const PlaceContext& context, const MovableMembers& members, const RoomRequest& base,
-               EvictablePods& evictable, std::int64_t most_stranded, WorkBudget& budget)
+               RepairGoal goal, WorkBudget& budget)
       : context_(&context),
         members_(&members),
         base_(&base),
-        evictable_(&evictable),
-        most_stranded_(most_stranded),
+        goal_(goal),
         budget_(&budget),
         choices_(members.copies.size(), Choice::kOpen),
         may_all_return_(MayAllReturn()) {}
@@ -142,7 +146,7 @@ class RepairSearch {
   bool MayFit() {
     std::vector<GangPod> members = members_->fixed;
     PodsOnNodes absent;
-    std::int64_t needed = 1;  // a repair adds a pod
+    std::int64_t needed = goal_.fewest_added;
     for (std::size_t i = 0; i < choices_.size(); ++i) {
       const Choice choice = choices_[i];
       if (choice != Choice::kStays) Append(CopyAt(i).records, absent);
@@ -159,7 +163,7 @@ class RepairSearch {
       Problem problem = given;
       problem.DropPreferences();
       const CapacityMeasures measures(problem, *gang.state, *gang.index);
-      WorkBudget part = budget_->Part(kMostForABound);
+      WorkBudget part = budget_->SubBudget(kMostForABound);
       outcome = RunSolver(problem, measures, gang.state->free(), {}, part);
       budget_->Absorb(part);
     });
@@ -181,7 +185,7 @@ class RepairSearch {
     request.work_limit = std::min(
         budget_->Remaining(),
         WorkLimitOf(request, kMostForATry + kMostForATryPerPod * PodsIn(context_->gang().root)));
-    Proposal found = Propose(*context_, request, *evictable_);
+    Proposal found = Propose(*context_, request);
     budget_->Charge(found.plan.work);
     if (!found.is_placed() || !IsARepair(members, found.plan)) {
       // Another placement with the same moves might have been a repair.
@@ -211,7 +215,7 @@ class RepairSearch {
     for (const PlacedPod& pod : plan.pods) --owed[paths.Find(pod.group)];
     return std::all_of(owed.begin(), owed.end(),
                        [](const auto& entry) { return entry.second <= 0; }) &&
-           CountStranded(root, members, plan.pods) <= most_stranded_;
+           CountStranded(root, members, plan.pods) <= goal_.most_stranded;
   }
 
   [[nodiscard]] Price PriceOfMoves() const {
@@ -258,8 +262,7 @@ class RepairSearch {
   const PlaceContext* context_;
   const MovableMembers* members_;
   const RoomRequest* base_;
-  EvictablePods* evictable_;
-  std::int64_t most_stranded_;
+  RepairGoal goal_;
   WorkBudget* budget_;
   std::vector<Choice> choices_;  // by copy
   bool may_all_return_;
@@ -269,11 +272,17 @@ class RepairSearch {
   Proof proof_;  // that each set of moves that was turned down deserved it
 };
 
+// Whether a proposal should be followed by a search for a repair. One that already needs victims or
+// held nodes stands as it is.
+inline bool MayRepair(const PlaceContext& context, const Proposal& proposal) {
+  return context.gang().repair && !proposal.evicts_others() && !proposal.enters_holds &&
+         context.IsRunning() && !proposal.proof.was_interrupted();
+}
+
 // Returns the best repair of a gang that FindRoom could not place, or placed with pods stranded. If
 // it finds none, it returns `unmoved` with what it has proved. `request` is the one that gave
 // `unmoved`.
-inline Proposal Repair(const PlaceContext& context, RoomRequest request, EvictablePods& evictable,
-                       Proposal unmoved) {
+inline Proposal Repair(const PlaceContext& context, RoomRequest request, Proposal unmoved) {
   const Group& root = context.gang().root;
   const bool is_down = !unmoved.is_placed();
   const std::int64_t stranded =
@@ -281,7 +290,7 @@ inline Proposal Repair(const PlaceContext& context, RoomRequest request, Evictab
   if (stranded == 0) return unmoved;
   // Victims and held nodes are only for reaching the minimum.
   VictimSource* const victims = is_down ? request.victims : nullptr;
-  request.may_enter_holds = request.may_enter_holds && (is_down || unmoved.enters_holds);
+  request.may_enter_holds = request.may_enter_holds && is_down;
   request.victims = nullptr;
   request.no_free_room.reset();
 
@@ -293,7 +302,9 @@ inline Proposal Repair(const PlaceContext& context, RoomRequest request, Evictab
   };
   WorkBudget budget = new_budget();
   const auto search = [&](std::int64_t most_stranded) {
-    return RepairSearch(context, members, request, evictable, most_stranded, budget).Run();
+    // A gang that is down may be met by its pods moving from one copy to another.
+    const RepairGoal goal{most_stranded, is_down ? 0 : 1};
+    return RepairSearch(context, members, request, goal, budget).Run();
   };
   // A search that allows more leaves the proof of an earlier one to matter only for `optimal`.
   Proposal best = search(0);

@@ -102,7 +102,8 @@ class RoomFinder {
       : request_(&request),
         view_(&view),
         problem_(&problem),
-        work_limit_(request.work_limit.value_or(DefaultWorkLimit(request, problem.Lacking()))) {}
+        work_limit_(request.work_limit.value_or(DefaultWorkLimit(request, problem.LackingPods()))) {
+  }
 
   FoundRoom Run() && {
     FoundRoom found =
@@ -116,7 +117,7 @@ class RoomFinder {
       found = WithCheapestVictims();
       found.proof &= without_victims;
     }
-    found.lacking = problem_->Lacking();
+    found.lacking = problem_->LackingPods();
     found.work = work_;
     return found;
   }

@@ -5,6 +5,7 @@
 // spare that a copy asks for.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -15,6 +16,7 @@
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/place/full_size.h"
 #include "gangfit/detail/place/proposal.h"
+#include "gangfit/detail/solver/problem/capacity_measures.h"
 
 namespace gangfit::detail {
 
@@ -38,23 +40,35 @@ class Spares {
  private:
   Spares(const PlaceContext& context, const PodsPerNode& per_node)
       : context_(&context), per_node_(&per_node), options_(context.options()) {
-    State& state = context.state();
+    const State& state = context.state();
     options_.hints = context.hold() ? context.hold()->nodes : std::vector<std::string>();
     NodeMask own;
     for (const GangPod& pod : context.members()) {
       if (pod.node.valid()) own.deny.push_back(state.nodes()[pod.node]->name);
     }
     options_.masks.push_back(std::move(own));
-    const LentRoom releasing = LentRoom::OfReleasingPods(state, options_.use_releasing);
-    ForEachGroup(context.gang().root, [&](const Group& leaf, const std::string& stem) {
-      if (leaf.spares == 0 || per_node.Of(leaf) == 1) return;
-      const Amounts demand = state.resources()->Demand(leaf.requests);
-      std::vector<std::string>& roomy = options_.masks.emplace_back(NodeMask{stem}).allow.emplace();
-      for (std::size_t i = 0; i < state.nodes().size(); ++i) {
-        const NodePtr& node = state.nodes()[Slot(i)];
-        if (node && state.free().Fit(Slot(i), demand) >= per_node.Of(leaf))
-          roomy.push_back(node->name);
-      }
+    KeepToNodesThatFitASpare();
+  }
+
+  // Without these masks, the pods of one spare could be spread over nodes that each fit too few.
+  void KeepToNodesThatFitASpare() {
+    RoomRequest request = context_->NewRequest();
+    request.may_enter_holds = false;
+    WithMostRoom(request, [&](const Request& gang, const Problem& problem) {
+      const State& state = *gang.state;
+      const CapacityMeasures measures(problem, state, *gang.index);
+      ForEachGroup(gang.gang->root, [&](const Group& leaf, const std::string& stem) {
+        if (leaf.spares == 0 || per_node_->Of(leaf) == 1) return;
+        const auto role = std::find_if(problem.roles.begin(), problem.roles.end(),
+                                       [&](const Role& each) { return each.group == &leaf; });
+        const FitCounts& counts = measures.OfShape(role->shape);
+        std::vector<std::string>& roomy =
+            options_.masks.emplace_back(NodeMask{stem}).allow.emplace();
+        for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+          const NodePtr& node = state.nodes()[Slot(i)];
+          if (node && counts.On(Slot(i)) >= per_node_->Of(leaf)) roomy.push_back(node->name);
+        }
+      });
     });
   }
 

@@ -52,10 +52,10 @@ class Footprint {
         if (devices.Fit(node, claims, next->pods) < next->pods) break;
         devices.Add(0, node, claims, next->pods);
       }
-      room.Borrow(node, DemandOf(*next), next->pods);
+      room.TakeUnlogged(node, DemandOf(*next), next->pods);
     }
     for (auto taken = first; taken != next; ++taken)
-      room.Borrow(node, DemandOf(*taken), -taken->pods);
+      room.TakeUnlogged(node, DemandOf(*taken), -taken->pods);
     return next == last;
   }
 

@@ -37,7 +37,7 @@ class Oracle {
         victims_(&victims),
         closures_(&closures),
         budget_(&budget),
-        cap_(kFirstCap + kCapPerPod * problem.Lacking()) {}
+        cap_(kFirstCap + kCapPerPod * problem.LackingPods()) {}
 
   // Whether some "no" was not proved.
   [[nodiscard]] bool has_doubts() const { return has_doubts_; }
@@ -51,7 +51,7 @@ class Oracle {
   }
 
   std::optional<Solution> Minimum() {
-    Outcome outcome = Ask({.any_plan_will_do = true, .minimum_only = true});
+    Outcome outcome = Ask({.stop_at_first_solution = true, .minimum_only = true});
     has_doubts_ = has_doubts_ || (!outcome.best && !outcome.proved);
     return std::move(outcome.best);
   }
@@ -118,7 +118,7 @@ class Oracle {
     State& state = victims_->state();
     budget_->Charge(closures_->Refresh());
     const CapacityMeasures measures(*problem_, state, *index_);
-    WorkBudget part = budget_->Part(cap_);
+    WorkBudget part = budget_->SubBudget(cap_);
     Outcome outcome = RunSolver(*problem_, measures, state.free(), options, part);
     was_capped_ = was_capped_ || part.stop() == Stop::kBudget;
     budget_->Absorb(part);

@@ -35,7 +35,7 @@ struct Preemption {
 
 // Whether the solution has every pod that the gang lacks, with every preference met.
 inline bool IsFlawless(const Problem& problem, const Solution& solution) {
-  return solution.pods == problem.Lacking() &&
+  return solution.pods == problem.LackingPods() &&
          std::all_of(solution.cost.begin(), solution.cost.end(),
                      [](std::int64_t entry) { return entry == 0; });
 }

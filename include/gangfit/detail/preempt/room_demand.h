@@ -58,7 +58,7 @@ class RoomDemandFinder {
     std::vector<std::pair<bool, RoomDemand>> found;
     for (std::size_t i = 0; i < std::min(measures.size(), kMostMeasures); ++i) {
       RoomDemand need = RoomDemandFinder(problem, measures, i).Make();
-      if (need.places == 0 || need.places > kMostPlacesPerPod * problem.Lacking()) continue;
+      if (need.places == 0 || need.places > kMostPlacesPerPod * problem.LackingPods()) continue;
       FitCounts& counts = *measures[i].counts;
       need.eligibility = index.EligibilityOf(counts.eligibility().filter());
       found.emplace_back(measures.size() > 1 && IsMet(need, counts), std::move(need));
@@ -105,7 +105,7 @@ class RoomDemandFinder {
   }
 
   static bool IsMet(const RoomDemand& need, FitCounts& counts) {
-    const Chain chain{.tiers = need.tiers, .last_ruled = need.tiers.size() - 1};
+    const Chain chain{.tiers = need.tiers, .last_ruled_tier = need.tiers.size() - 1};
     WorkBudget unlimited(INT64_MAX);
     return ChainRoom(chain, counts.Under(need.topology), unlimited).Capacity(need.scope) >=
            need.places;
@@ -138,7 +138,7 @@ class RoomDemandFinder {
       return problem_->shapes[each.shape].masks == masks;
     };
     if (!masks.empty() && std::all_of(measure.weights.begin(), measure.weights.end(), has_them))
-      need.denied = measures_->Denied(masks);
+      need.denied = measures_->DeniedNodes(masks);
     return need;
   }
 

@@ -35,7 +35,7 @@ struct Shortage {
 };
 
 inline Shortage ShortageOf(const Problem& problem) {
-  Shortage shortage{.pods = problem.Lacking(), .is_met = problem.units[kRootUnit].met};
+  Shortage shortage{.pods = problem.LackingPods(), .is_met = problem.units[kRootUnit].met};
   const auto demand_of = [&](const Unit& leaf) -> const Amounts& {
     return problem.shapes[problem.roles[leaf.role].shape].demand;
   };

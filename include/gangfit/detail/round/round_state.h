@@ -271,7 +271,7 @@ class RoundState {
       return kNever;
     });
     if (unknown != nullptr) {
-      const Booking& booking = *unknown->booking;
+      const QueueBooking& booking = *unknown->booking;
       return table_->FindQueue(booking.queue).valid()
                  ? Invalid(R"(pod "{}": unknown pool "{}")", unknown->name, booking.pool)
                  : Invalid(R"(pod "{}": unknown queue "{}")", unknown->name, booking.queue);

@@ -11,13 +11,7 @@ namespace gangfit::detail {
 using PodsOnNodes = std::vector<std::pair<Slot, const PodRecord*>>;
 
 // Returns the releasing pods that are on known nodes, in no fixed order.
-inline PodsOnNodes ReleasingPods(const State& state) {
-  PodsOnNodes pods;
-  for (const PodRecord* pod : state.releasing()) {
-    if (const Slot node = state.FindNode(pod->node); node.valid()) pods.emplace_back(node, pod);
-  }
-  return pods;
-}
+PodsOnNodes ReleasingPods(const State& state);
 
 // Counts the room and the devices of some pods as free for as long as it lives.
 class LentRoom {
@@ -41,16 +35,7 @@ class LentRoom {
   [[nodiscard]] const PodsOnNodes& pods() const { return pods_; }
 
   // Takes back what is lent, and lends the room of these pods.
-  void Replace(PodsOnNodes pods) {
-    for (const auto& [node, pod] : std::exchange(pods_, std::move(pods))) {
-      state_->free().Take(node, pod->demand);
-      state_->devices().Use(node, pod->Usage(), 1);
-    }
-    for (const auto& [node, pod] : pods_) {
-      state_->free().Give(node, pod->demand);
-      state_->devices().Use(node, pod->Usage(), -1);
-    }
-  }
+  void Replace(PodsOnNodes pods);
 
  private:
   State* state_;

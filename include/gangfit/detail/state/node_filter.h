@@ -37,6 +37,6 @@ struct NodeFilter {
 std::optional<std::int64_t> ParseInteger(std::string_view text);
 
 // Returns the first cause for which the filter rejects the node, or nothing if it admits it.
-std::optional<Cause> Objection(const NodeFilter& filter, const NodeRecord& node);
+std::optional<Cause> RejectionCause(const NodeFilter& filter, const NodeRecord& node);
 
 }  // namespace gangfit::detail

@@ -22,32 +22,6 @@
 
 namespace gangfit::detail {
 
-using PodsOnNodes = std::vector<std::pair<Slot, const PodRecord*>>;
-
-// Returns the releasing pods whose nodes exist, in no fixed order.
-PodsOnNodes ReleasingPods(const State& state);
-
-// Frees the room and the devices of the pods, and leaves their records as they are.
-void GiveRoomOf(State& state, const PodsOnNodes& pods);
-// Undoes GiveRoomOf.
-void TakeRoomOf(State& state, const PodsOnNodes& pods);
-
-// Returns the result of `work`, run while the room of these pods counts as free.
-template <class Work>
-auto WithRoomOf(State& state, const PodsOnNodes& pods, const Work& work) {
-  GiveRoomOf(state, pods);
-  auto result = work();
-  TakeRoomOf(state, pods);
-  return result;
-}
-
-// Returns the result of `work`. If `wanted`, the releasing pods' room counts as free meanwhile.
-template <class Work>
-auto WithReleasingRoom(State& state, bool wanted, const Work& work) {
-  if (!wanted) return work();
-  return WithRoomOf(state, ReleasingPods(state), work);
-}
-
 // The pods of one applied plan. They have no names or records, so a pod costs a few words.
 struct AppliedPlan {
   struct Leaf {

@@ -45,7 +45,7 @@ struct NodeRecord : LabelledNode {
 inline constexpr char kIdsOnlyMark = '\0';
 
 // A pod's queue, pool and start, which only a round reads.
-struct Booking {
+struct QueueBooking {
   std::string queue;
   std::string pool;
   std::int64_t started = 0;
@@ -66,8 +66,8 @@ struct PodRecord {
   std::int32_t eviction_cost = 1;
   std::string gang;
   std::string group;
-  std::unique_ptr<const PodDevices> devices;  // null for none, as most pods have
-  std::unique_ptr<const Booking> booking;     // null for the defaults
+  std::unique_ptr<const PodDevices> devices;    // null for none, as most pods have
+  std::unique_ptr<const QueueBooking> booking;  // null for the defaults
 
   [[nodiscard]] bool ids_only() const { return name.front() == kIdsOnlyMark; }
   [[nodiscard]] absl::Span<const DeviceUse> Devices() const {
@@ -77,7 +77,7 @@ struct PodRecord {
     return devices ? absl::MakeConstSpan(devices->shares) : absl::Span<const Share>();
   }
 
-  [[nodiscard]] Booking Booked() const { return booking ? *booking : Booking(); }
+  [[nodiscard]] QueueBooking Booked() const { return booking ? *booking : QueueBooking(); }
   [[nodiscard]] DeviceUsage Usage() const { return {Devices(), Shares(), &demand}; }
 };
 

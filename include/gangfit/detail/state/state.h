@@ -85,7 +85,7 @@ class State {
   [[nodiscard]] const std::shared_ptr<const ResourceNames>& resources() const { return resources_; }
   [[nodiscard]] const std::vector<Topology>& declared_topologies() const { return declared_; }
   [[nodiscard]] const SetupPtr& sharing() const { return sharing_; }
-  [[nodiscard]] const Forest& trees() const { return trees_; }
+  [[nodiscard]] const DomainTrees& trees() const { return trees_; }
   // Returns each slot's record, which is null if the slot is vacant or its node is absent.
   [[nodiscard]] const IdVector<Slot, NodePtr>& nodes() const { return nodes_; }
   [[nodiscard]] std::int64_t node_count() const { return std::ssize(slots_); }
@@ -221,7 +221,7 @@ class State {
 
   std::shared_ptr<const ResourceNames> resources_;
   std::vector<Topology> declared_;
-  Forest trees_;
+  DomainTrees trees_;
   SetupPtr sharing_;
 
   ByName<Slot> slots_;

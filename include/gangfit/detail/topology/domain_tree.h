@@ -207,6 +207,6 @@ class DomainTree {
 };
 
 // A cluster's trees, one for each topology.
-using Forest = IdVector<TopologyId, DomainTree>;
+using DomainTrees = IdVector<TopologyId, DomainTree>;
 
 }  // namespace gangfit::detail

@@ -43,8 +43,8 @@ class DeviceKind {
 
   // Returns every slice of the device that would serve the share. It ignores the share's lists of
   // models and ids.
-  [[nodiscard, gnu::flatten]] virtual DeviceSlices CutsOf(const Device& device,
-                                                          const Share& share) const {
+  [[nodiscard, gnu::flatten]] virtual DeviceSlices SlicesOf(const Device& device,
+                                                            const Share& share) const {
     DeviceSlices slices;
     if (!share.profile.empty()) return slices;
     // Built in place, since copying from an initializer list shows in the profile of shares.

@@ -24,8 +24,8 @@ struct DeviceSlice {
   std::int32_t layout = -1;  // all the slices on one device must have the same
   // Slices of one layout with the same `twin` can swap places, unless it is negative.
   std::int32_t twin = -1;
-  bool is_alone = false;          // the device may have no other tenant
-  bool parts_containers = false;  // its pod may have no other slice of the device
+  bool is_alone = false;     // the device may have no other tenant
+  bool one_per_pod = false;  // its pod may have no other slice of the device
   // These two go into the DeviceUse of the plan.
   std::optional<std::int32_t> start;
   std::string_view name;

@@ -26,7 +26,7 @@ class PartitionedKind final : public DeviceKind {
     }
   }
 
-  [[nodiscard]] DeviceSlices CutsOf(const Device& /*device*/, const Share& share) const override {
+  [[nodiscard]] DeviceSlices SlicesOf(const Device& /*device*/, const Share& share) const override {
     DeviceSlices slices;
     const auto found = table_.find(share.profile);
     if (found == table_.end()) return slices;
@@ -66,8 +66,8 @@ class SizedKind final : public DeviceKind {
     StableSort(sizes_, [](const Template& a, const Template& b) { return a.memory < b.memory; });
   }
 
-  [[nodiscard]] DeviceSlices CutsOf(const Device& device, const Share& share) const override {
-    DeviceSlices slices = DeviceKind::CutsOf(device, share);
+  [[nodiscard]] DeviceSlices SlicesOf(const Device& device, const Share& share) const override {
+    DeviceSlices slices = DeviceKind::SlicesOf(device, share);
     for (DeviceSlice& slice : slices) {
       const auto size = std::find_if(sizes_.begin(), sizes_.end(), [&](const Template& each) {
         return each.memory >= slice.memory;
@@ -75,7 +75,7 @@ class SizedKind final : public DeviceKind {
       const bool is_whole = size == sizes_.end() || size->memory > device.memory || share.count > 1;
       slice.memory = is_whole ? std::max(slice.memory, device.memory) : size->memory;
       slice.is_alone = slice.is_alone || is_whole;
-      slice.parts_containers = true;
+      slice.one_per_pod = true;
       if (!is_whole) slice.name = size->name;
     }
     return slices;
@@ -108,7 +108,7 @@ class LayoutKind final : public DeviceKind {
     }
   }
 
-  [[nodiscard]] DeviceSlices CutsOf(const Device& device, const Share& share) const override {
+  [[nodiscard]] DeviceSlices SlicesOf(const Device& device, const Share& share) const override {
     DeviceSlices slices;
     for (const Instance& instance : instances_) {
       if (share.profile.empty() && instance.memory >= MemoryOf(share, device))

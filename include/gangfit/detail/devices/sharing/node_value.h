@@ -21,8 +21,8 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/assert.h"
-#include "gangfit/detail/devices/sharing/cards.h"
 #include "gangfit/detail/devices/sharing/device_kind.h"
+#include "gangfit/detail/devices/sharing/device_loads.h"
 
 namespace gangfit::detail {
 
@@ -143,7 +143,7 @@ class NodeValue {
 
   // Returns the thousandths that the share takes of an empty device, or 0 if it cannot use one.
   static std::int32_t SizeOf(const Share& share, const Device& device, const DeviceKind& kind) {
-    for (const DeviceSlice& slice : kind.CutsOf(device, share)) {
+    for (const DeviceSlice& slice : kind.SlicesOf(device, share)) {
       Load load;
       load.Add(device, slice);
       if (load.is_overfull) continue;

@@ -10,7 +10,7 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/sort.h"
-#include "gangfit/detail/devices/sharing/cards.h"
+#include "gangfit/detail/devices/sharing/device_loads.h"
 
 namespace gangfit::detail {
 
@@ -22,15 +22,15 @@ struct ClaimPiece {
 
 // Returns a piece for each part of the claim, or the whole claim as one piece if a rule ties its
 // parts together on this node.
-inline std::vector<ClaimPiece> PiecesOf(const Cards& cards, const Claim& claim) {
+inline std::vector<ClaimPiece> PiecesOf(const DeviceLoads& cards, const Claim& claim) {
   const auto& pools = cards.node().pools;
   const auto allowed = std::count_if(pools.begin(), pools.end(),
                                      [&](const PoolRoom& pool) { return claim.Allows(pool); });
   bool is_tied = claim.has_one_part() || (claim.one_domain && allowed > 1);
   for (std::size_t part = 1; part < claim.parts() && !is_tied; ++part) {
     for (std::size_t i = 0; i < cards.size(); ++i) {
-      for (const DeviceSlice& slice : cards.CutsOf(i, claim, part))
-        is_tied = is_tied || slice.parts_containers;
+      for (const DeviceSlice& slice : cards.SlicesOf(i, claim, part))
+        is_tied = is_tied || slice.one_per_pod;
     }
   }
   if (is_tied) return {{claim}};
@@ -46,7 +46,7 @@ inline std::vector<ClaimPiece> PiecesOf(const Cards& cards, const Claim& claim) 
 
 // Returns the pieces of one resource's claims, with the pods of equal pieces summed. The hardest to
 // place come first.
-inline std::vector<Claim> MergePieces(const Cards& cards, absl::Span<const Claim> claims,
+inline std::vector<Claim> MergePieces(const DeviceLoads& cards, absl::Span<const Claim> claims,
                                       ResourceId resource) {
   std::vector<Claim> merged;
   for (const Claim& claim : claims) {

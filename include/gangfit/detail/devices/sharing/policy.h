@@ -9,12 +9,12 @@
 
 namespace gangfit::detail {
 
-class Cards;
+class DeviceLoads;
 class NodeValue;
 
 // All that SliceChooser needs to choose among one node's devices of one resource.
-struct CardPolicy {
-  Cards* cards = nullptr;  // choosing adds the pods to these
+struct NodeSharePolicy {
+  DeviceLoads* cards = nullptr;  // choosing adds the pods to these
   ResourceId resource;
   SharePolicy goal = SharePolicy::kLeastFragmentation;
   const NodeValue* value = nullptr;  // null if there is no mix; the default goal is then binpack

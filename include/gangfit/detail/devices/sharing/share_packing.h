@@ -4,7 +4,7 @@
 // them. This is a bin packing in several dimensions: slots, cores and memory.
 //
 // Method: depth-first branch and bound, in which each step gives one pod one slice. If the last
-// claim has one part, as most do, its pods are counted by Cards::Bound rather than searched.
+// claim has one part, as most do, its pods are counted by DeviceLoads::Bound rather than searched.
 // Identical pods and identical devices are never permuted.
 //
 // Cost: exponential in the number of slices, so the caller limits the steps. If they run out, the
@@ -20,7 +20,7 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/assert.h"
-#include "gangfit/detail/devices/sharing/cards.h"
+#include "gangfit/detail/devices/sharing/device_loads.h"
 
 namespace gangfit::detail {
 
@@ -28,7 +28,7 @@ namespace gangfit::detail {
 class SharePacking {
  public:
   // Up to `last.pods` pods of `last` are wanted, beside all those of `others`. It borrows both.
-  SharePacking(Cards cards, absl::Span<const Claim> others, const Claim& last)
+  SharePacking(DeviceLoads cards, absl::Span<const Claim> others, const Claim& last)
       : cards_(std::move(cards)),
         other_claims_(others),
         last_(&last),
@@ -137,7 +137,7 @@ class SharePacking {
     for (std::size_t part = 1; part < claim.parts(); ++part) {
       Totals least = {1, kAllCores, 1e30};
       for (std::size_t i = 0; i < cards_.size(); ++i) {
-        for (const DeviceSlice& slice : cards_.CutsOf(i, claim, part)) {
+        for (const DeviceSlice& slice : cards_.SlicesOf(i, claim, part)) {
           least = {std::min(least[0], slice.slots == 0 ? 1.0 : 0.0),
                    std::min<double>(least[1], slice.cores),
                    std::min(least[2], static_cast<double>(slice.memory))};
@@ -180,7 +180,7 @@ class SharePacking {
   // so would reach this one last.
   void TryEvenly() {
     if (!last_->has_one_part()) return;
-    Cards cards = cards_;
+    DeviceLoads cards = cards_;
     std::vector<Grant> grants;
     for (const Claim& claim : other_claims_) {
       if (!claim.has_one_part() || cards.Bound(claim) < claim.pods) return;
@@ -218,7 +218,7 @@ class SharePacking {
     const std::size_t lowest = item.not_before == kNoItem ? 0 : grants_[item.not_before].device;
     const auto earlier = absl::MakeConstSpan(grants_).subspan(item.first);
     for (std::size_t i = std::max(from.device, lowest); i < cards_.size(); ++i) {
-      const DeviceSlices slices = cards_.CutsOf(i, *item.claim, item.part);
+      const DeviceSlices slices = cards_.SlicesOf(i, *item.claim, item.part);
       const DeviceSlice* admitted = nullptr;
       for (std::size_t n = 0; n < slices.size(); ++n) {
         const Grant grant{item.part, i, slices[n]};
@@ -256,7 +256,7 @@ class SharePacking {
     return false;
   }
 
-  Cards cards_;
+  DeviceLoads cards_;
   absl::Span<const Claim> other_claims_;
   const Claim* last_;
   bool names_ids_;  // some claim names ids, so no two devices are alike
@@ -272,7 +272,7 @@ class SharePacking {
 
   std::int64_t best_ = -1;
   std::vector<Grant> best_grants_;
-  Cards best_cards_;
+  DeviceLoads best_cards_;
 };
 
 }  // namespace gangfit::detail

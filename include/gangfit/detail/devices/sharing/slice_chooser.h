@@ -12,7 +12,7 @@
 #include <optional>
 #include <utility>
 
-#include "gangfit/detail/devices/sharing/cards.h"
+#include "gangfit/detail/devices/sharing/device_loads.h"
 #include "gangfit/detail/devices/sharing/node_value.h"
 #include "gangfit/detail/devices/sharing/policy.h"
 
@@ -21,12 +21,12 @@ namespace gangfit::detail {
 // Adds pods to the policy's cards, and keeps track of what the node is then worth.
 class SliceChooser {
  public:
-  explicit SliceChooser(const CardPolicy& policy)
+  explicit SliceChooser(const NodeSharePolicy& policy)
       : cards_(policy.cards),
         spreads_(policy.goal == SharePolicy::kSpread),
         value_(policy.goal == SharePolicy::kLeastFragmentation ? policy.value : nullptr),
         tally_{.cpu = policy.cpu, .memory = policy.memory} {
-    const Cards& cards = *cards_;
+    const DeviceLoads& cards = *cards_;
     for (std::size_t i = 0; i < cards.size(); ++i) {
       if (cards.node().pools[cards.pool(i)].resource != policy.resource) continue;
       const std::int32_t left = cards.Left(i, cards.load(i));
@@ -91,7 +91,7 @@ class SliceChooser {
     std::optional<Option> best;
     std::pair<std::int32_t, std::int32_t> last{-1, -1};
     for (std::size_t i = 0; i < cards_->size(); ++i) {
-      const DeviceSlices slices = cards_->CutsOf(i, claim, part);
+      const DeviceSlices slices = cards_->SlicesOf(i, claim, part);
       const DeviceSlice* const slice = BestSlice(i, slices);
       if (slice == nullptr) continue;
       Load load = cards_->load(i);
@@ -113,7 +113,7 @@ class SliceChooser {
     return best;
   }
 
-  Cards* cards_;
+  DeviceLoads* cards_;
   bool spreads_;
   const NodeValue* value_;
   NodeTally tally_;

@@ -40,14 +40,14 @@ class CostBound {
   bool MayCostLess(absl::Span<const UnitEstimate> estimates, std::int64_t more_pods,
                    const Cost& ceiling) {
     GANGFIT_ASSERT(!estimates.empty() && estimates[0].unit == kRootUnit);
-    if (problem_->first_level > 0) {
+    if (problem_->first_level_entry > 0) {
       const std::pair least(LeastUnmetPods(estimates[0]), partial_->cost()[kUnmetCopies]);
       const std::pair most(ceiling[kUnmetPods], ceiling[kUnmetCopies]);
       if (least != most) return least < most;
     }
     DeriveRequirements(estimates, more_pods);
     for (std::size_t level = 0; level < problem_->levels; ++level) {
-      const std::size_t entry = problem_->first_level + level;
+      const std::size_t entry = problem_->first_level_entry + level;
       std::int64_t least = partial_->cost()[entry];
       for (std::size_t i = 0; i < estimates.size() && least <= ceiling[entry]; ++i) {
         const UnitId unit = estimates[i].unit;

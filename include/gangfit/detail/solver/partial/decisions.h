@@ -48,7 +48,7 @@ struct Nogood {
 // Where a unit's new pods must lie: one domain of each topology. It starts as the whole cluster.
 class Region {
  public:
-  explicit Region(const Forest& trees) : domains_(trees.size(), Domain::Root()) {}
+  explicit Region(const DomainTrees& trees) : domains_(trees.size(), Domain::Root()) {}
   Domain& operator[](TopologyId topology) { return domains_[topology.index()]; }
   Domain operator[](TopologyId topology) const { return domains_[topology.index()]; }
 

@@ -44,7 +44,7 @@ class PartialSolution {
         room_(&room),
         states_(problem.units.size()),
         devices_(*problem.devices, room),
-        cost_(problem.first_level + problem.levels) {
+        cost_(problem.first_level_entry + problem.levels) {
     for (std::size_t i = 0; i < states_.size(); ++i) InitializeUnit(UnitId(i));
     for (const Member& member : problem.members) {
       if (member.node.valid()) CountPods(member.leaf, member.node, 1, 0);
@@ -74,7 +74,7 @@ class PartialSolution {
   // having its device preference met.
   [[nodiscard]] Cost FinalCost() const {
     Cost cost = cost_;
-    if (problem_->first_level == 0) return cost;
+    if (problem_->first_level_entry == 0) return cost;
     cost[kUnmetPods] = problem_->preferring_pods - strict_pods_;
     cost[kUnmetCopies] = problem_->preferring_copies;
     for (std::size_t i = 0; i < states_.size(); ++i) {
@@ -267,7 +267,7 @@ class PartialSolution {
     if (problem_->has_claims) devices_.Add(assignments_.size(), node, ClaimsOf(leaf, strict), pods);
     assignments_.push_back(assignment);
     strict_pods_ += strict ? pods : 0;
-    room_->Borrow(node, DemandOf(leaf), pods);
+    room_->TakeUnlogged(node, DemandOf(leaf), pods);
     for (const CapacityMeasure& measure : *measures_) {
       FitCounts& counts = *measure.counts;
       if (counts.On(node) == 0) continue;  // A masked node must stay at zero.
@@ -403,7 +403,7 @@ class PartialSolution {
       used_[copy].push_back(domain);
       use_log_.push_back(copy);
       for (std::size_t level = 0; had_pods && level < role.preferred_levels; ++level) {
-        if (tree.TierOfLevel(level) == tier) ++cost_[problem_->first_level + level];
+        if (tree.TierOfLevel(level) == tier) ++cost_[problem_->first_level_entry + level];
       }
     }
   }
@@ -413,7 +413,7 @@ class PartialSolution {
     assignments_.pop_back();
     devices_.Undo(assignments_.size());
     strict_pods_ -= strict ? pods : 0;
-    room_->Borrow(node, DemandOf(leaf), -pods);
+    room_->TakeUnlogged(node, DemandOf(leaf), -pods);
     const std::size_t first = assignments_.size() * measures_->size();
     for (std::size_t i = 0; i < measures_->size(); ++i) {
       (*measures_)[i].counts->Set(node, old_counts_[first + i]);

@@ -46,7 +46,7 @@ struct CapacityMeasure {
 
 // All the measures of one problem. Measure i is that of shape i, and those of resources follow.
 //
-// On Basis::kFree, the constructor sets the index's counts of masked nodes to zero, and the
+// On RoomBasis::kFree, the constructor sets the index's counts of masked nodes to zero, and the
 // destructor restores them. So at most one such object may be alive for an index at a time.
 class CapacityMeasures {
  public:
@@ -54,7 +54,7 @@ class CapacityMeasures {
   // cluster, so a gang with many shapes polls `budget`, if there is one, for a deadline or
   // cancellation. Nothing is charged to it.
   CapacityMeasures(const Problem& problem, const State& state, FitIndex& index,
-                   Basis basis = Basis::kFree, WorkBudget* budget = nullptr);
+                   RoomBasis basis = RoomBasis::kFree, WorkBudget* budget = nullptr);
   CapacityMeasures(const CapacityMeasures&) = delete;
   CapacityMeasures& operator=(const CapacityMeasures&) = delete;
   CapacityMeasures(CapacityMeasures&&) = delete;
@@ -71,17 +71,17 @@ class CapacityMeasures {
   [[nodiscard]] FitCounts& OfShape(std::size_t shape) const { return *measures_[shape].counts; }
 
   // Returns whether some count is only a lower bound, in which case a failed search proves nothing.
-  [[nodiscard]] bool AnyUnsure() const {
+  [[nodiscard]] bool HasInexactCount() const {
     return std::any_of(begin(), end(), [](const CapacityMeasure& measure) {
-      return measure.counts->IsUnsureBelow(measure.enough);
+      return measure.counts->HasLowerBoundBelow(measure.enough);
     });
   }
 
   // Returns whether the shape's filter and masks admit any node, even a full one.
-  [[nodiscard]] bool AnyEligible(std::size_t shape) const;
+  [[nodiscard]] bool HasEligibleNode(std::size_t shape) const;
 
   // Returns, by slot, whether any of the masks denies the node.
-  [[nodiscard]] std::vector<bool> Denied(const std::vector<const NodeMask*>& masks) const;
+  [[nodiscard]] std::vector<bool> DeniedNodes(const std::vector<const NodeMask*>& masks) const;
 
  private:
   using Masks = std::vector<const NodeMask*>;
@@ -109,14 +109,14 @@ class CapacityMeasures {
   // or in a coarser one if the gang would otherwise weigh more than kMaxFit.
   void AddResource(ResourceId resource, const std::vector<Weight>& amounts);
 
-  // Returns the index's counts for a demand, with the masked nodes set to zero on Basis::kFree.
+  // Returns the index's counts for a demand, with the masked nodes set to zero on RoomBasis::kFree.
   FitCounts& CountsOf(const Amounts& demand, const NodeFilter& filter, const Masks& masks,
                       const Claims& claims = {}, NodeOrder order = {});
 
   const Problem* problem_;
   const State* state_;
   FitIndex* index_;
-  Basis basis_;
+  RoomBasis basis_;
   absl::InlinedVector<CapacityMeasure, 2> measures_;
   std::vector<Masks> mask_sets_;  // each distinct set has its own copy of the index's counts
   std::vector<Masked> masked_;

@@ -41,7 +41,7 @@ class Compiler {
     compiler.BlockBrokenAnchors();
     if (compiler.problem_.has_claims || compiler.problem_.has_fabrics)
       SumDeviceRules(compiler.problem_);
-    compiler.problem_.DeriveMet();
+    compiler.problem_.RecomputeMet();
     return std::move(compiler.problem_);
   }
 
@@ -100,7 +100,7 @@ class Compiler {
     role.spread_replicas = RuleOf(tree, group.spread_replicas);
     role.fabric = group.fabric;
     role.bound = ResourcesBoundBy(*state_, group);
-    role.has_idle_fabric =
+    role.has_unmeetable_fabric =
         role.fabric == DeviceRule::kRequired && !RequestsAny(*state_, group, role);
     problem_.has_fabrics = problem_.has_fabrics || group.fabric != DeviceRule::kNone;
     return role;
@@ -123,7 +123,7 @@ class Compiler {
     if (role.group->device_domain == DeviceRule::kPreferred &&
         role.Binds(problem_.shapes[role.shape])) {
       const std::size_t strict = ShapeOf(leaf, true);
-      if (options_.domains_required) {
+      if (options_.requires_local_domains) {
         role.shape = strict;
       } else {
         role.strict_shape = strict;

@@ -67,7 +67,7 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
   Claims claims;
   if (!one_domain && !problem.has_fabrics && state.devices().empty() && role.group->shares.empty())
     return claims;
-  if (AnyAbove(problem, leaf, [](const Role& above) { return above.has_idle_fabric; }))
+  if (AnyAbove(problem, leaf, [](const Role& above) { return above.has_unmeetable_fabric; }))
     return {{.count = 1, .in_fabric = true}};
   bool bound = false;
   Resources with_shares;
@@ -151,7 +151,8 @@ inline void SumDeviceRules(Problem& problem) {
     if (role.fabric == DeviceRule::kRequired && bound < std::ssize(role.load))
       problem.may_need_surplus = true;
   }
-  if (problem.preferring_pods + problem.preferring_copies > 0) problem.first_level = kDeviceEntries;
+  if (problem.preferring_pods + problem.preferring_copies > 0)
+    problem.first_level_entry = kDeviceEntries;
 }
 
 }  // namespace gangfit::detail

@@ -106,7 +106,7 @@ struct Role {
   DeviceRule fabric = DeviceRule::kNone;
   BoundResources bound;  // the resources that its device rules apply to
   // Whether it requires a fabric but requests no bound resource. Such a rule can never be met.
-  bool has_idle_fabric = false;
+  bool has_unmeetable_fabric = false;
 
   std::size_t shape = 0;  // only for a leaf
   // For a leaf that prefers one local domain, the shape of its strict pods.
@@ -185,7 +185,7 @@ struct Solution {
 // One gang, ready to solve. It borrows the gang, its masks, and the state's trees and devices,
 // which must all outlive it. Among both roles and units, a parent comes before its children.
 struct Problem {
-  const Forest* trees = nullptr;
+  const DomainTrees* trees = nullptr;
   IdVector<RoleId, Role> roles;
   IdVector<UnitId, Unit> units;
   std::vector<Shape> shapes;
@@ -193,7 +193,7 @@ struct Problem {
   std::vector<Member> members;                    // sorted by leaf and index
   absl::InlinedVector<TopologyId, 2> topologies;  // the ones that some group uses
   std::size_t levels = 0;                         // how many entries the locality cost has
-  std::size_t first_level = 0;                    // the position of the first of them in a Cost
+  std::size_t first_level_entry = 0;              // the position of the first of them in a Cost
 
   const DeviceRoom* devices = nullptr;
   bool has_claims = false;
@@ -212,7 +212,7 @@ struct Problem {
   [[nodiscard]] const Role& RoleOf(UnitId unit) const { return roles[units[unit].role]; }
   [[nodiscard]] const DomainTree& TreeOf(const Role& role) const { return (*trees)[role.topology]; }
   // Returns how many new pods would bring the gang to its full size.
-  [[nodiscard]] std::int64_t Lacking() const {
+  [[nodiscard]] std::int64_t LackingPods() const {
     return roles[kRootRole].pods - units[kRootUnit].members;
   }
 
@@ -257,7 +257,7 @@ struct Problem {
   }
 
   // Recomputes Unit::met, which is stale after a change to any minimum.
-  void DeriveMet();
+  void RecomputeMet();
 
   // Returns the path of a unit, such as "decode[2]/worker", or "decode" for all copies of that
   // group. The root's path is empty. `generic` leaves out the numbers of copies that have no

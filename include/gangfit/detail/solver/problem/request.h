@@ -17,8 +17,8 @@ namespace gangfit::detail {
 
 // Ways to compile a gang against other rules or facts than the real ones, to ask "what if".
 struct CompileOptions {
-  bool any_health = false;        // counts unhealthy devices as healthy
-  bool domains_required = false;  // requires each preferred local domain that binds a pod
+  bool any_health = false;              // counts unhealthy devices as healthy
+  bool requires_local_domains = false;  // requires each preferred local domain that binds a pod
   DeviceTrust overlooked = DeviceTrust::kExact;  // counts trust up to this value as exact
   // Request::Compile overwrites the remaining fields with the request's own.
   const std::vector<std::string>* pools = nullptr;
@@ -38,8 +38,9 @@ struct Request {
   // The nodes that other gangs close. The entry for holds, if there is one, is the last. An entry
   // may be empty, and may be rewritten between two solves of one Problem, as ClosedNodes describes.
   absl::Span<const ClosedNodes> closed;
-  bool overlooks_maintenance = false;       // as in NodeFilter
-  std::vector<PlacedPod>* scrap = nullptr;  // if set, memory that the plan may take for its pods
+  bool overlooks_maintenance = false;  // as in NodeFilter
+  std::vector<PlacedPod>* recycled_pods =
+      nullptr;  // if set, memory that the plan may take for its pods
 
   // Compiles `root`, which is the gang's root or a changed copy of it and must outlive the result.
   // Returns nothing if it has more than limits::kGangShapes shapes.

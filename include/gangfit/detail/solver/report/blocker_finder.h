@@ -91,12 +91,12 @@ class BlockerFinder {
     return {unit, std::move(outcome.best).value_or(Solution()), outcome.proved};
   }
 
-  Outcome Solve(Problem& problem, bool any_plan_will_do, std::int64_t work_limit) {
-    problem.DeriveMet();
+  Outcome Solve(Problem& problem, bool stop_at_first_solution, std::int64_t work_limit) {
+    problem.RecomputeMet();
     WorkBudget budget(work_limit, *options_);
     Outcome outcome =
         RunSolver(problem, *measures_, *room_,
-                  {.any_plan_will_do = any_plan_will_do, .recurrence = false}, budget);
+                  {.stop_at_first_solution = stop_at_first_solution, .recurrence = false}, budget);
     spent_ += budget.spent() + std::ssize(problem.units);
     return outcome;
   }

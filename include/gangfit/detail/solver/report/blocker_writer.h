@@ -110,7 +110,7 @@ class BlockerWriter {
   }
 
   static std::string NearestMissPhrase(const BlockingUnit& blocking) {
-    if (blocking.nearest_proved) return Format("holds {}", blocking.nearest.pods);
+    if (blocking.is_nearest_miss_proved) return Format("holds {}", blocking.nearest.pods);
     if (blocking.nearest.pods == 0) return "holds fewer";
     return Format("was found to hold {}", blocking.nearest.pods);
   }

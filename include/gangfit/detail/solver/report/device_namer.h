@@ -17,13 +17,13 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/room.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/devices/picker.h"
 #include "gangfit/detail/devices/sharing/share_picker.h"
 #include "gangfit/detail/devices/visibility.h"
 #include "gangfit/detail/fit/fit_index.h"
 #include "gangfit/detail/solver/problem/problem.h"
-#include "gangfit/detail/solver/problem/short_sort.h"
 #include "gangfit/detail/solver/report/pod_indexer.h"
 
 namespace gangfit::detail {
@@ -46,7 +46,7 @@ class DeviceNamer {
     std::size_t nodes = 1;
     for (std::size_t i = 1; i < order.size(); ++i)
       nodes += named.nodes[order[i]] != named.nodes[order[i - 1]] ? 1U : 0U;
-    pairs_ = DevicePicker::PairsOfANode(nodes);
+    pairs_ = DevicePicker::LinkPairsPerNode(nodes);
     for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
       const Slot node = named.nodes[order[first]];
       while (end < order.size() && named.nodes[order[end]] == node) ++end;
@@ -64,7 +64,7 @@ class DeviceNamer {
       const auto found = fabrics_->find(copy);
       return found == fabrics_->end() ? FabricId() : found->second;
     };
-    const bool blind = DeviceRoom::IsBlind(devices, node, *free_);
+    const bool blind = DeviceRoom::HasUnknownIds(devices, node, *free_);
     std::vector<Claim> claims;
     claim_pods_.clear();
     for (const std::size_t pod : pods) {
@@ -125,11 +125,11 @@ class DeviceNamer {
       std::vector<Claim> same_resource;
       std::copy_if(claims.begin(), claims.end(), std::back_inserter(same_resource),
                    [&](const Claim& claim) { return claim.resource == first.resource; });
-      Cards cards(devices, false);
-      const CardPolicy policy =
+      DeviceLoads cards(devices, false);
+      const NodeSharePolicy policy =
           index_->AppraiserOf(first.resource).PolicyOn(node, cards, problem_->share_policy, demand);
       std::optional<std::vector<Grants>> picked = PickByPolicy(policy, same_resource);
-      if (!picked) picked = PickAsPacked(Cards(devices, false), same_resource);
+      if (!picked) picked = PickAsPacked(DeviceLoads(devices, false), same_resource);
       if (!picked) {
         has_failed_ = true;
         return {};

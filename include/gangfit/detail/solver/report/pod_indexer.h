@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/problem/problem.h"
-#include "gangfit/detail/solver/problem/short_sort.h"
 #include "gangfit/detail/state/records.h"
 #include "gangfit/plan.h"
 

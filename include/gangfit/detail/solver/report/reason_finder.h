@@ -87,7 +87,7 @@ class ReasonFinder {
 
   Outcome FindAnySolution(const Problem& problem, const CapacityMeasures& measures) {
     WorkBudget budget(work_limit_, *request_->options);
-    return RunSolver(problem, measures, state_->free(), {.any_plan_will_do = true}, budget);
+    return RunSolver(problem, measures, state_->free(), {.stop_at_first_solution = true}, budget);
   }
 
   bool IsFoundToFit(const Group& root, CompileOptions compile_options = {}) {
@@ -154,7 +154,7 @@ class ReasonFinder {
 
     std::vector<bool> eligible(problem.shapes.size());
     for (std::size_t shape = 0; shape < eligible.size(); ++shape) {
-      eligible[shape] = measures.AnyEligible(shape);
+      eligible[shape] = measures.HasEligibleNode(shape);
     }
     const UnitId ineligible = FindFatalUnit(problem, [&](UnitId id) {
       return problem.units[id].kind == UnitKind::kLeaf && !eligible[problem.RoleOf(id).shape];

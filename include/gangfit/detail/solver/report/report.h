@@ -30,9 +30,9 @@ void ExplainInfeasible(const Request& request, const Problem& problem, Plan& pla
 
 // The part of a gang that keeps it from being placed, and its nearest miss.
 struct BlockingUnit {
-  UnitId unit;                  // one that cannot be met, even with the rest of the gang left out
-  Solution nearest;             // the most of its needed pods that were found to fit
-  bool nearest_proved = false;  // whether no more of them fit
+  UnitId unit;       // one that cannot be met, even with the rest of the gang left out
+  Solution nearest;  // the most of its needed pods that were found to fit
+  bool is_nearest_miss_proved = false;  // whether no more of them fit
 };
 
 // Finds the unit that blocks the gang, and its nearest miss. If `unit` is valid, an earlier call

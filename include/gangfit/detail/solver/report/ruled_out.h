@@ -40,7 +40,7 @@ inline std::vector<std::optional<Cause>> MaskCauses(const PartialSolution& parti
     for (const ClosedNodes& closed : partial.problem().closed) {
       if (&closed == mask) cause = closed.cause;
     }
-    const std::vector<bool> denied = partial.measures().Denied({mask});
+    const std::vector<bool> denied = partial.measures().DeniedNodes({mask});
     for (std::size_t i = 0; i < causes.size(); ++i) {
       if (denied[i]) causes[i] = std::min(causes[i].value_or(cause), cause);
     }

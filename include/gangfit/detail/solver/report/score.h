@@ -72,7 +72,7 @@ inline double Score(const Problem& problem, const Solution& solution, const Stat
                     FitIndex& index) {
   std::int64_t used = std::accumulate(solution.cost.begin(), solution.cost.end(), std::int64_t{0});
   if (used == 0) return 1;
-  const CapacityMeasures empty(problem, state, index, Basis::kEmptyCluster);
+  const CapacityMeasures empty(problem, state, index, RoomBasis::kEmptyCluster);
   const IdVector<UnitId, std::vector<std::int64_t>> pods =
       PodsOfPreferringCopies(problem, solution);
   const auto key = [&](UnitId copy) { return std::tie(problem.units[copy].role, pods[copy]); };

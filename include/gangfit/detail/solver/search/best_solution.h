@@ -29,7 +29,8 @@ inline std::vector<Slot> HintedNodes(const Request& request, const Problem& prob
 // Runs the solver, and then looks briefly for an equally good solution on the hinted nodes.
 inline Outcome SolveAndFollowHints(const Request& request, const Problem& problem,
                                    const SolverOptions& options, WorkBudget& budget) {
-  const CapacityMeasures measures(problem, *request.state, *request.index, Basis::kFree, &budget);
+  const CapacityMeasures measures(problem, *request.state, *request.index, RoomBasis::kFree,
+                                  &budget);
   if (measures.IsIncomplete()) return {};
   Solver solver(problem, measures, request.state->free(), options);
   Outcome outcome = solver.Solve(budget);
@@ -46,12 +47,12 @@ inline Outcome SolveAndFollowHints(const Request& request, const Problem& proble
 inline Outcome SolveWithLocalDomainsMet(const Request& request, const Problem& problem,
                                         WorkBudget& budget) {
   const std::optional<Problem> strict =
-      request.Compile(request.gang->root, {.domains_required = true});
+      request.Compile(request.gang->root, {.requires_local_domains = true});
   if (!strict) return {};
-  Outcome outcome = SolveAndFollowHints(request, *strict, {.whole_or_nothing = true}, budget);
+  Outcome outcome = SolveAndFollowHints(request, *strict, {.needs_every_pod = true}, budget);
   if (!outcome.best) return {};
   Cost& cost = outcome.best->cost;
-  cost.insert(cost.begin(), problem.first_level - strict->first_level, 0);
+  cost.insert(cost.begin(), problem.first_level_entry - strict->first_level_entry, 0);
   for (Assignment& assignment : outcome.best->assignments)
     assignment.strict = problem.RoleOf(assignment.leaf).strict_shape.has_value();
   return outcome;

@@ -15,9 +15,9 @@
 
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/base/random.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/problem.h"
-#include "gangfit/detail/solver/problem/short_sort.h"
 
 namespace gangfit::detail {
 

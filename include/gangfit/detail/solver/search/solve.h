@@ -15,9 +15,9 @@ namespace gangfit::detail {
 
 // What a caller wants of one solve, and which techniques it may use.
 struct SolverOptions {
-  bool any_plan_will_do = false;  // stops at the first solution
-  bool minimum_only = false;      // with `any_plan_will_do`, avoids pods beyond the minimums
-  bool whole_or_nothing = false;  // gives up unless the recurrence or a dive places every pod
+  bool stop_at_first_solution = false;  // stops at the first solution
+  bool minimum_only = false;            // with `any_plan_will_do`, avoids pods beyond the minimums
+  bool needs_every_pod = false;         // gives up unless the recurrence or a dive places every pod
   // These three never change what is best. Tests verify that by turning them off.
   bool recurrence = true;
   bool bounds = true;
@@ -42,7 +42,7 @@ Outcome SolveBest(const Request& request, const Problem& problem, WorkBudget& bu
 
 // Returns the work allowed to each solve that follows the main search, for hints or for a reason.
 inline std::int64_t SideWorkLimit(const Problem& problem) {
-  return std::min<std::int64_t>(500'000 + 1'000 * problem.Lacking(), 4'000'000);
+  return std::min<std::int64_t>(500'000 + 1'000 * problem.LackingPods(), 4'000'000);
 }
 
 }  // namespace gangfit::detail

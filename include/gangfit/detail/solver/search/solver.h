@@ -52,7 +52,7 @@ class Solver {
         measures_(&measures),
         room_(&room),
         options_(options),
-        dive_work_(kFirstIterationWork + kDiveWorkPerPod * problem.Lacking()) {}
+        dive_work_(kFirstIterationWork + kDiveWorkPerPod * problem.LackingPods()) {}
 
   // Runs until the best solution is proved, the options are satisfied or the budget is spent.
   // REQUIRES: this is the first call on the object.
@@ -61,16 +61,16 @@ class Solver {
     budget_ = &budget;
     const Unit& root = problem_->units[kRootUnit];
     if (root.met) best_ = partial().Snapshot();
-    if (root.blocked || problem_->Lacking() == 0) return {std::move(best_), true};
+    if (root.blocked || problem_->LackingPods() == 0) return {std::move(best_), true};
     budget.Charge(problem_->units.size());
-    const bool has_no_device_choice = !problem_->has_fabrics && problem_->first_level == 0;
+    const bool has_no_device_choice = !problem_->has_fabrics && problem_->first_level_entry == 0;
     if (!IsFinished() && options_.recurrence && has_no_device_choice &&
         !(options_.minimum_only && problem_->IsElastic()))
       RunRecurrence();
     if (!IsFinished()) Dive({});
-    const auto has_every_pod = [&] { return best_ && best_->pods == problem_->Lacking(); };
+    const auto has_every_pod = [&] { return best_ && best_->pods == problem_->LackingPods(); };
     if (!IsFinished() && !has_every_pod()) Dive({.roomiest_first = true});
-    if (options_.whole_or_nothing && !has_every_pod()) return {};
+    if (options_.needs_every_pod && !has_every_pod()) return {};
     for (std::int64_t work = kFirstIterationWork; !IsFinished();
          work = std::min(2 * work, kMostIterationWork)) {
       RunIteration(work);
@@ -79,7 +79,7 @@ class Solver {
     const bool is_flawless =
         has_every_pod() && std::all_of(best_->cost.begin(), best_->cost.end(),
                                        [](std::int64_t entry) { return entry == 0; });
-    const bool proved = IsProved() && (is_flawless || !measures_->AnyUnsure());
+    const bool proved = IsProved() && (is_flawless || !measures_->HasInexactCount());
     return {std::move(best_), proved};
   }
 
@@ -138,7 +138,7 @@ class Solver {
     return best_ ? proved_most_pods_ && proved_least_cost_ : proved_infeasible_;
   }
   bool IsFinished() {
-    return IsProved() || (best_ && options_.any_plan_will_do) || budget_->IsExhausted();
+    return IsProved() || (best_ && options_.stop_at_first_solution) || budget_->IsExhausted();
   }
 
   // Makes the solution the best if it beats the best so far, and notes what that proves: no
@@ -148,7 +148,7 @@ class Solver {
     if (!best_ || solution->pods > best_->pods) proved_least_cost_ = false;
     best_ = std::move(solution);
     current_.reset();
-    const bool full = best_->pods == problem_->Lacking();
+    const bool full = best_->pods == problem_->LackingPods();
     proved_most_pods_ = proved_most_pods_ || full;
     proved_least_cost_ = proved_least_cost_ || (full && best_->cost == cost_floor_) ||
                          (partial_ && partial_->placed() == 0 && best_->cost == partial_->cost());
@@ -183,11 +183,12 @@ class Solver {
   void RunRecurrence() {
     const std::optional<Chain> chain = ChainFinder::Find(*problem_);
     if (!chain) return;
-    if (!chain->whole_gang && (chain->preferred == 0 || chain->pods < kRecurrenceFromPods)) return;
+    if (!chain->is_whole_gang && (chain->preferred == 0 || chain->pods < kRecurrenceFromPods))
+      return;
     std::optional<Solution> solution = Recurrence::Solve(*problem_, *chain, *measures_, *budget_);
     if (!solution) return;
     const bool exact = budget_->stop() == Stop::kNone;
-    if (chain->whole_gang) {
+    if (chain->is_whole_gang) {
       best_ = std::move(solution);
       proved_most_pods_ = true;
       proved_least_cost_ = exact;
@@ -240,7 +241,7 @@ class Solver {
   // Pursues each unsettled goal in the three ways above. `work` is the length of the long run.
   void RunIteration(std::int64_t work) {
     // On a large gang, a run too short to reach the last pod is wasted.
-    const std::int64_t one_descent = problem_->Lacking() * std::ssize(problem_->units) * 8;
+    const std::int64_t one_descent = problem_->LackingPods() * std::ssize(problem_->units) * 8;
     ++iterations_;
     for (const Goal goal : {Goal::kAnySolution, Goal::kMorePods, Goal::kLowerCost}) {
       const auto goes_on = [&] { return !IsFinished() && IsUnsettled(goal); };

@@ -49,7 +49,7 @@ inline bool AreInterchangeable(const PartialSolution& partial, Slot a, Slot b) {
 inline UnitId CopyStartedBy(const PartialSolution& partial, UnitId leaf) {
   const auto& units = partial.problem().units;
   // Twins are compared by their domains and quotas, but device rules add other decisions.
-  if (partial.problem().has_fabrics || partial.problem().first_level > 0) return {};
+  if (partial.problem().has_fabrics || partial.problem().first_level_entry > 0) return {};
   if (!partial.IsUntouched(leaf)) return {};
   const Unit& group = units[units[leaf].parent];
   if (group.size > 1) return leaf;

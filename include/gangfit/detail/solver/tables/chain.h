@@ -18,7 +18,7 @@ namespace gangfit::detail {
 
 // Returns the innermost role at or above `at` that has a required level, a preferred level or a
 // spread. Returns the root if there is none.
-inline RoleId RulerOf(const Problem& problem, RoleId at) {
+inline RoleId InnermostRoleWithRule(const Problem& problem, RoleId at) {
   for (; at != kRootRole; at = problem.roles[at].parent) {
     const Role& role = problem.roles[at];
     if (role.required + role.preferred + role.spread_pods.tier + role.spread_replicas.tier != 0)
@@ -39,7 +39,7 @@ struct Chain {
 
   // Returns whether the pods of a leaf role belong to the chain.
   [[nodiscard]] bool Has(const Problem& problem, RoleId leaf) const {
-    return problem.roles[leaf].shape == shape && RulerOf(problem, leaf) == ruler;
+    return problem.roles[leaf].shape == shape && InnermostRoleWithRule(problem, leaf) == ruler;
   }
 
   // Returns the most pods, up to `count`, that the rules allow in one domain of the tier.
@@ -57,9 +57,9 @@ struct Chain {
   Tier preferred = 0;  // all the pods should span few domains of this tier
   Cost preferring;     // by level, how many groups pay for each further domain
   absl::InlinedVector<TierRule, 6> tiers;
-  Tier last_ruled = 0;  // below this tier, the rules add nothing and pods are just counted
+  Tier last_ruled_tier = 0;  // below this tier, the rules add nothing and pods are just counted
 
-  bool whole_gang = true;  // whether no other leaf and no preference was left out
+  bool is_whole_gang = true;  // whether no other leaf and no preference was left out
   // If the chain is the whole gang, a solution with fewer pods has a multiple of `step`, from
   // `minimum` up. A step of 0 means that the minimums are not that simple.
   std::int64_t step = 1;

@@ -55,13 +55,13 @@ class ChainFinder {
     }
     chain_.shape = path_.back()->shape;
     chain_.topology = path_.back()->topology;
-    chain_.ruler = RulerOf(*problem_, largest);
+    chain_.ruler = InnermostRoleWithRule(*problem_, largest);
     ForEachLeaf([&](RoleId leaf, std::int64_t pods) {
       if (leaf == largest || !chain_.Has(*problem_, leaf)) return;
       chain_.pods += pods;
       several_leaves_ = true;
     });
-    chain_.whole_gang = chain_.pods == problem_->Lacking();
+    chain_.is_whole_gang = chain_.pods == problem_->LackingPods();
   }
 
   // Turns the rules on the path into the chain's. Returns false for a replica spread, for a pod
@@ -84,11 +84,11 @@ class ChainFinder {
         continue;
       }
       if (role->spread_pods.tier != 0) return false;
-      if (role->preferred > confined && per_copy > 1) chain_.whole_gang = false;
+      if (role->preferred > confined && per_copy > 1) chain_.is_whole_gang = false;
       for (Tier tier = 0; role->required != 0 && tier <= role->required; ++tier) {
         chain_.tiers[tier].granule = std::max(chain_.tiers[tier].granule, per_copy);
       }
-      if (per_copy > 1) chain_.last_ruled = std::max(chain_.last_ruled, role->required);
+      if (per_copy > 1) chain_.last_ruled_tier = std::max(chain_.last_ruled_tier, role->required);
     }
     return true;
   }
@@ -102,7 +102,7 @@ class ChainFinder {
     for (Tier tier = spread.tier; tier != 0 && tier < chain_.tiers.size(); ++tier) {
       chain_.tiers[tier].limit = std::min(chain_.tiers[tier].limit, spread.max);
     }
-    chain_.last_ruled = std::max(chain_.last_ruled, spread.tier);
+    chain_.last_ruled_tier = std::max(chain_.last_ruled_tier, spread.tier);
   }
 
   // Sets `step` and `minimum`. The smaller sizes are simple only if just the outermost replicated

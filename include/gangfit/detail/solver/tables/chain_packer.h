@@ -44,7 +44,7 @@ class ChainPacker {
       nodes.push_back({domain, pods});
     } else if (pods == counts_->In(domain)) {
       TakeAll(domain, nodes);
-    } else if (tree_->TierOf(domain) >= room_->chain().last_ruled) {
+    } else if (tree_->TierOf(domain) >= room_->chain().last_ruled_tier) {
       PackNodes(domain, pods, nodes);
     } else {
       PackChildren(domain, pods, nodes);

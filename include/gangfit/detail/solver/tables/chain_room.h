@@ -37,7 +37,7 @@ class ChainRoom {
   // granule.
   std::int64_t Capacity(Domain domain) {
     const Tier tier = tree_->TierOf(domain);
-    if (tier >= chain_->last_ruled || counts_->In(domain) == 0) {
+    if (tier >= chain_->last_ruled_tier || counts_->In(domain) == 0) {
       return chain_->Round(tier, counts_->In(domain));
     }
     budget_->Charge(tree_->Children(domain).size());

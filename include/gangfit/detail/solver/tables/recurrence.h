@@ -46,7 +46,7 @@ class Recurrence {
     std::int64_t pods = chain.pods;
     Domain enclosing = recurrence.FindEnclosingDomain(pods);
     if (!enclosing.valid()) {
-      if (!chain.whole_gang || chain.step == 0) return std::nullopt;
+      if (!chain.is_whole_gang || chain.step == 0) return std::nullopt;
       pods = recurrence.MostInOneDomain() / chain.step * chain.step;
       if (pods == 0 || pods < chain.minimum) return std::nullopt;
       enclosing = recurrence.FindEnclosingDomain(pods);
@@ -194,7 +194,7 @@ class Recurrence {
   std::optional<DomainKey> KeyByChildren(Domain domain, std::int64_t pods, std::int64_t most) {
     const Tier below = tree_->TierOf(domain) + 1;
     absl::Span<const std::int64_t> ranked;
-    if (below >= chain_->last_ruled) {
+    if (below >= chain_->last_ruled_tier) {
       ranked = counts_->Ranked(domain);
     } else {
       scratch_.clear();

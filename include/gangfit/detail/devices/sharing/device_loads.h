@@ -35,11 +35,11 @@ struct Grant {
 using Grants = absl::InlinedVector<Grant, 2>;
 
 // A copy of the load on each of a node's devices. Adding pods to it does not change the node.
-class Cards {
+class DeviceLoads {
  public:
   // A device is closed if it is in use as a whole, or is unhealthy and `any_health` is false. With
   // `as_if_empty`, all are open and empty.
-  Cards(const NodeDevices& node, bool any_health, bool as_if_empty = false)
+  DeviceLoads(const NodeDevices& node, bool any_health, bool as_if_empty = false)
       : node_(&node), loads_(node.users.size()) {
     for (std::size_t i = 0; i < loads_.size() && !as_if_empty; ++i) {
       loads_[i] = node.tenants.On(i);
@@ -64,15 +64,15 @@ class Cards {
 
   // Returns the slices of device `i` that would serve a part of the claim. Its load may not admit
   // them.
-  [[nodiscard, gnu::flatten]] DeviceSlices CutsOf(std::size_t i, const Claim& claim,
-                                                  std::size_t part) const {
+  [[nodiscard, gnu::flatten]] DeviceSlices SlicesOf(std::size_t i, const Claim& claim,
+                                                    std::size_t part) const {
     if (loads_[i].is_closed || !claim.Allows(node_->pools[pool(i)])) return {};
     if (part == 0) return {kWholeDevice};
     const Share& share = claim.shares[part - 1];
     if (!PassesLists(device(i).model, share.models, share.deny_models) ||
         !PassesLists(device(i).id, share.ids, share.deny_ids))
       return {};
-    return kind(i).CutsOf(device(i), share);
+    return kind(i).SlicesOf(device(i), share);
   }
 
   // Returns whether a pod that has the `earlier` grants may have `next` too.
@@ -80,8 +80,7 @@ class Cards {
                              const Grant& next) const {
     return std::none_of(earlier.begin(), earlier.end(), [&](const Grant& other) {
       return (claim.one_domain && pool(other.device) != pool(next.device)) ||
-             (other.device == next.device &&
-              (other.part == next.part || next.cut.parts_containers));
+             (other.device == next.device && (other.part == next.part || next.cut.one_per_pod));
     });
   }
 
@@ -103,7 +102,7 @@ class Cards {
     const std::size_t part = claim.count > 0 ? 0 : 1;
     std::vector<std::pair<std::int64_t, Grant>> options;
     for (std::size_t i = 0; i < size(); ++i) {
-      const DeviceSlices slices = IsIn(i, home) ? CutsOf(i, claim, part) : DeviceSlices();
+      const DeviceSlices slices = IsIn(i, home) ? SlicesOf(i, claim, part) : DeviceSlices();
       const Vacancy vacancy = VacancyFor(device(i), loads_[i], slices);
       if (vacancy.next != nullptr) options.push_back({vacancy.tenants, {part, i, *vacancy.next}});
     }
@@ -132,7 +131,7 @@ class Cards {
       if (count == 0) continue;
       for (std::size_t i = 0; i < size(); ++i)
         tenants[i] =
-            IsIn(i, home) ? VacancyFor(device(i), loads_[i], CutsOf(i, claim, part)).tenants : 0;
+            IsIn(i, home) ? VacancyFor(device(i), loads_[i], SlicesOf(i, claim, part)).tenants : 0;
       // A device serves each pod at most once.
       for (std::int64_t last = -1; pods != last;) {
         last = pods;
