@@ -1,13 +1,72 @@
 // Session::Dump.
+#include <cstdint>
 #include <string>
+#include <vector>
 
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/state/overlay.h"
+#include "gangfit/detail/state/state.h"
 #include "gangfit/scenario.h"
 #include "gangfit/session.h"
-#include "lib/dump.h"
 #include "lib/session_impl.h"
 #include "lib/validate/validate.h"
 
 namespace gangfit {
+namespace detail {
+namespace {
+
+// All that a session sees, in an order that does not depend on how it came to.
+Scenario ToScenario(const State& state, const Overlay& overlay) {
+  const ResourceNames& names = *state.resources();
+  const SharingSetup& sharing = *state.sharing();
+  Scenario scenario{.topologies = state.declared_topologies(),
+                    .partition_tables = sharing.partition_tables,
+                    .template_tables = sharing.template_tables};
+  if (!sharing.mix.empty()) scenario.mix = sharing.mix;
+  if (state.now() != absl::UnixEpoch()) scenario.now = state.now();
+  for (const auto& [gang, hold] : state.gangs().holds()) scenario.holds.push_back(*hold);
+  for (const NodePtr& node : state.nodes()) {
+    if (node) scenario.nodes.push_back(ToNode(*node, names));
+  }
+  const auto unused = [&](std::string name) {
+    while (state.FindPod(name)) name += '+';
+    return name;
+  };
+  for (const auto& entry : state.pods()) {
+    Pod& pod = scenario.running.emplace_back(ToPod(*entry.second.record, names));
+    if (entry.second.record->ids_only()) pod.name = unused(pod.name.substr(1) + "#ids");
+  }
+  const auto by_name = [](const auto& a, const auto& b) { return a.name < b.name; };
+  StableSort(scenario.nodes, by_name);
+  StableSort(scenario.running, by_name);
+  for (const auto& entry : state.gangs().outlines())
+    scenario.running_gangs.push_back(*entry.second);
+  StableSort(scenario.running_gangs, by_name);
+
+  for (const auto& [gang, plans] : overlay.applied()) {
+    for (const auto& plan : plans) {
+      for (const AppliedPlan::Pod& pod : plan->pods) {
+        scenario.running.push_back({unused(Format("{}#{}", gang, scenario.running.size())),
+                                    state.nodes()[pod.node]->name,
+                                    ToRequests(plan->DemandOf(pod), names),
+                                    PodState::kRunning,
+                                    gang,
+                                    plan->leaves[pod.leaf].path,
+                                    pod.index,
+                                    {plan->DevicesOf(pod).begin(), plan->DevicesOf(pod).end()},
+                                    {plan->SharesOf(pod).begin(), plan->SharesOf(pod).end()}});
+        scenario.running.back().preemptible = false;
+        scenario.running.back().started = INT64_MAX;
+      }
+    }
+  }
+  return scenario;
+}
+
+}  // namespace
+}  // namespace detail
 
 absl::StatusOr<std::string> Session::Dump(const Gang& gang, const PlaceOptions& options) {
   return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<std::string> {
