@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "gangfit/detail/fit/replica.h"
 #include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/round.h"
+#include "gangfit/detail/round/timed_keys.h"
 #include "gangfit/detail/state/convert.h"
 #include "gangfit/pools.h"
 
@@ -42,16 +44,15 @@ inline State Emptied(const State& state) {
 inline absl::StatusOr<std::vector<PoolPlan>> Admit(Replica& emptied, const PoolSetup& setup,
                                                    const GangRequest& request) {
   const Gang& gang = request.gang;
-  PoolTable table;
-  absl::Status status = table.Read(setup);
-  if (status.ok()) status = table.Check(gang);
-  if (!status.ok()) return status;
+  const absl::StatusOr<PoolTable> table = PoolTable::Create(setup);
+  if (!table.ok()) return table.status();
+  if (absl::Status status = table->Check(gang); !status.ok()) return status;
   std::vector<PoolPlan> plans;
   std::vector<GangRequest> alone{request};
   DropTimedKeys(alone[0].gang);
-  for (std::size_t i = 0; i < table.pools().size(); ++i) {
-    const std::string& pool = table.pools()[PoolId(i)].name;
-    if (!table.MayUse(gang, PoolId(i))) {
+  for (std::size_t i = 0; i < table->pools().size(); ++i) {
+    const std::string& pool = table->pools()[PoolId(i)].name;
+    if (!table->MayUse(gang, PoolId(i))) {
       plans.push_back(
           {{.gang = gang.root.name,
             .verdict = Verdict::kInfeasible,

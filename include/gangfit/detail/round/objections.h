@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/preempt/preemptor.h"
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/round/round_state.h"
@@ -66,8 +68,9 @@ class Comebacks {
     const Victims& victims = round_->victims();
     Quorum quorum = victims[pods.front().id].gang->quorum;
     for (const ChosenVictim& pod : pods) quorum.Count(victims[pod.id].leaf, 1);
-    std::stable_partition(pods.begin(), pods.end(),
-                          [](const ChosenVictim& pod) { return pod.is_in_the_way; });
+    StableSort(pods, [](const ChosenVictim& a, const ChosenVictim& b) {
+      return a.is_in_the_way && !b.is_in_the_way;
+    });
     Parts parts;
     for (const ChosenVictim& pod : pods) {
       const Victim& victim = victims[pod.id];

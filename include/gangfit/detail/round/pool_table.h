@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/gang.h"
@@ -35,17 +37,10 @@ class PoolTable {
     std::size_t order = 0;  // by name
   };
 
-  // Call it first, and use nothing else if it fails.
-  absl::Status Read(const PoolSetup& setup) {
-    absl::Status status = CheckFairShare(setup.fair_share);
-    for (const Pool& pool : setup.pools.empty() ? std::vector<Pool>{{"default"}} : setup.pools)
-      status.Update(AddPool(pool, setup.pools));
-    for (const Queue& queue : setup.queues.empty() ? std::vector<Queue>{{"default"}} : setup.queues)
-      status.Update(AddQueue(queue));
-    std::size_t order = 0;
-    for (const auto& entry : queue_ids_) queues_[entry.second].order = order++;
-    fair_share_ = setup.fair_share;
-    return status;
+  static absl::StatusOr<PoolTable> Create(const PoolSetup& setup) {
+    PoolTable table;
+    if (absl::Status status = table.AddAll(setup); !status.ok()) return status;
+    return table;
   }
 
   [[nodiscard]] const IdVector<PoolId, PoolEntry>& pools() const { return pools_; }
@@ -76,6 +71,20 @@ class PoolTable {
 
  private:
   static constexpr double kMostFactor = 1e18;  // so that no sum or product overflows
+
+  PoolTable() = default;
+
+  absl::Status AddAll(const PoolSetup& setup) {
+    absl::Status status = CheckFairShare(setup.fair_share);
+    for (const Pool& pool : setup.pools.empty() ? std::vector<Pool>{{"default"}} : setup.pools)
+      status.Update(AddPool(pool, setup.pools));
+    for (const Queue& queue : setup.queues.empty() ? std::vector<Queue>{{"default"}} : setup.queues)
+      status.Update(AddQueue(queue));
+    std::size_t order = 0;
+    for (const auto& entry : queue_ids_) queues_[entry.second].order = order++;
+    fair_share_ = setup.fair_share;
+    return status;
+  }
 
   template <class Key>
   static Key Find(const std::map<std::string, Key, std::less<>>& ids, std::string_view name) {

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,19 +14,19 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/base/unwinding.h"
 #include "gangfit/detail/fit/replica.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/neighbours.h"
 #include "gangfit/detail/place/placed_pods.h"
-#include "gangfit/detail/preempt/preemptor.h"
+#include "gangfit/detail/preempt/reprieve.h"
 #include "gangfit/detail/preempt/victims.h"
+#include "gangfit/detail/round/gang_keys.h"
 #include "gangfit/detail/round/jobs.h"
 #include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/queue_accounts.h"
-#include "gangfit/detail/round/ties.h"
 #include "gangfit/detail/round/victim_ranking.h"
 
 namespace gangfit::detail {
@@ -40,18 +40,15 @@ class RoundState {
     EvictionReason reason;
   };
 
-  RoundState(Replica& replica, const PoolTable& table)
-      : replica_(&replica),
-        table_(&table),
-        victims_(state(), {[this](const std::string& gang) { return OutlineOf(gang); },
-                           [this](const std::string& gang) { return GangPods(state(), gang); }}),
-        accounts_(table, *state().resources()),
-        ranking_(table, accounts_, victims_) {}
   RoundState(const RoundState&) = delete;
   RoundState& operator=(const RoundState&) = delete;
   RoundState(RoundState&&) = delete;
   RoundState& operator=(RoundState&&) = delete;
-  ~RoundState() = default;
+  ~RoundState() noexcept(false) {  // undoing can allocate
+    if (unwinding_.HasBegun()) return;
+    victims_.Undo(0);
+    for (std::size_t i = reported_; i < victims_.size(); ++i) victims_.Lift(VictimId(i));
+  }
 
   [[nodiscard]] State& state() const { return replica_->state(); }
   [[nodiscard]] const PoolTable& table() const { return *table_; }
@@ -74,20 +71,6 @@ class RoundState {
     const std::optional<Problem> problem =
         RequestOf(job, job.gang(), {}, PoolId(0)).Compile(job.gang().root);
     return problem ? std::optional(ShortageOf(*problem).minimum) : std::nullopt;
-  }
-
-  // The gangs and their options must be valid. Changes nothing in the replica.
-  absl::Status Load(const std::vector<GangRequest>& gangs) {
-    absl::Status status = AddJobs(gangs);
-    if (status.ok()) status = AddNodes();
-    if (status.ok()) status = AddPods();
-    for (std::size_t i = 0; status.ok() && i < jobs_.size(); ++i) status = Open(jobs_[JobId(i)]);
-    return status;
-  }
-
-  void Restore() {
-    victims_.Undo(0);
-    for (std::size_t i = reported_; i < victims_.size(); ++i) victims_.Lift(VictimId(i));
   }
 
   // Those that are not gone.
@@ -150,6 +133,7 @@ class RoundState {
 
   // Puts the plan's pods on their nodes, as pods that any ceiling opens. They are not booked yet.
   std::vector<VictimId> Land(const Job& job, const Plan& plan, const std::vector<Slot>& nodes) {
+    GANGFIT_ASSERT(nodes.size() >= plan.pods.size());
     RunningGang& gang = *victims_.GangNamed(job.gang().root.name);
     const GangPaths paths(job.gang().root);
     std::vector<VictimId> ids;
@@ -178,7 +162,7 @@ class RoundState {
           {pod, id, is_in_the_way ? ReasonOf(victims_[pod].rank) : EvictionReason::kWithItsGang});
       if (owner.valid()) Edit(jobs_[owner], [&](Job& loser) { loser.has_lost = true; });
     }
-    std::sort(losers.begin(), losers.end());
+    StableSort(losers, std::less<>());
     losers.erase(std::unique(losers.begin(), losers.end()), losers.end());
     for (const JobId loser : losers) Edit(jobs_[loser], [&](Job& job) { Displace(job, id); });
     Edit(jobs_[id], [&](Job& /*job*/) { Book(id, stage, pods); });
@@ -203,126 +187,22 @@ class RoundState {
   }
 
  private:
+  friend class RoundLoader;
+
   static constexpr std::size_t kNameBase = 1'000'000'000;
+
+  RoundState(Replica& replica, const PoolTable& table)
+      : replica_(&replica),
+        table_(&table),
+        victims_(state(), {[this](const std::string& gang) { return OutlineOf(gang); },
+                           [this](const std::string& gang) { return GangPods(state(), gang); }}),
+        accounts_(table, *state().resources()),
+        ranking_(table, accounts_, victims_) {}
 
   [[nodiscard]] const Group* OutlineOf(const std::string& gang) const {
     const auto found = job_ids_.find(gang);
     return found != job_ids_.end() ? &jobs_[found->second].gang().root
                                    : state().gangs().FindOutline(gang).get();
-  }
-
-  absl::Status AddJobs(const std::vector<GangRequest>& gangs) {
-    jobs_.reserve(gangs.size());
-    for (const GangRequest& request : gangs) {
-      const std::string& name = request.gang.root.name;
-      absl::Status status = table_->Check(request.gang);
-      if (status.ok()) status = RefuseTimedKeys(request.gang);
-      if (!status.ok()) return status;
-      if (request.options.candidates)
-        return Invalid(R"(gang "{}": a round chooses its own candidates)", name);
-      if (!job_ids_.try_emplace(name, jobs_.size()).second)
-        return Invalid(R"(the gang "{}" is repeated)", name);
-      ties_.Add(request.gang.root, state().gangs().FindOutline(name) != nullptr);
-      jobs_.push_back({.request = &request,
-                       .queue = table_->FindQueue(request.gang.queue),
-                       .reported = GangPods(state(), name)});
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status AddNodes() {
-    owners_.resize(state().nodes().size());
-    for (std::size_t i = 0; i < owners_.size(); ++i) {
-      const NodePtr& node = state().nodes()[Slot(i)];
-      if (!node) continue;
-      const PoolId pool = owners_[Slot(i)] = table_->FindPool(node->Pool());
-      if (!pool.valid())
-        return Invalid(R"(node "{}": unknown pool "{}")", node->name, node->Pool());
-      accounts_.AddNode(pool, *node);
-    }
-    return absl::OkStatus();
-  }
-
-  [[nodiscard]] PoolId PoolOf(const PodRecord& pod, Slot node) const {
-    return pod.booking && !pod.booking->pool.empty() ? table_->FindPool(pod.booking->pool)
-                                                     : owners_[node];
-  }
-
-  absl::Status AddPods() {
-    struct Arrival {
-      std::int64_t started;
-      VictimId id;
-      Seat seat;
-    };
-    std::vector<Arrival> arrivals;
-    arrivals.reserve(state().pods().size());
-    const PodRecord* unknown = nullptr;
-    victims_.AddResidents([&](const Resident& resident, Slot node) -> std::optional<Rank> {
-      const PodRecord& pod = *resident.pod;
-      if (pod.ids_only()) return std::nullopt;
-      const Seat seat{{PoolOf(pod, node), pod.priority},
-                      pod.booking ? table_->FindQueue(pod.booking->queue) : QueueId(0),
-                      owners_[node],
-                      0,
-                      pod.preemptible};
-      const bool is_known = seat.stage.pool.valid() && seat.queue.valid();
-      if (!is_known && (unknown == nullptr || pod.name < unknown->name)) unknown = &pod;
-      arrivals.push_back({pod.booking ? pod.booking->started : 0, VictimId(victims_.size()), seat});
-      return kNever;
-    });
-    if (unknown != nullptr) {
-      const QueueBooking& booking = *unknown->booking;
-      return table_->FindQueue(booking.queue).valid()
-                 ? Invalid(R"(pod "{}": unknown pool "{}")", unknown->name, booking.pool)
-                 : Invalid(R"(pod "{}": unknown queue "{}")", unknown->name, booking.queue);
-    }
-    OccupyWithReleasing();
-    reported_ = victims_.size();
-    job_of_.resize(reported_);
-    std::sort(arrivals.begin(), arrivals.end(), [&](const Arrival& a, const Arrival& b) {
-      return a.started != b.started ? a.started < b.started
-                                    : victims_[a.id].pod->name < victims_[b.id].pod->name;
-    });
-    std::unordered_map<const RunningGang*, std::size_t> stacks;
-    for (Arrival& arrival : arrivals) {
-      const RunningGang* const gang = victims_.GangOf(arrival.id);
-      arrival.seat.stack = ++turns_;
-      if (gang != nullptr) arrival.seat.stack = stacks.try_emplace(gang, turns_).first->second;
-      if (gang != nullptr) Tie(arrival.id, arrival.seat);
-    }
-    StableSort(arrivals,
-               [](const Arrival& a, const Arrival& b) { return a.seat.stack < b.seat.stack; });
-    for (const Arrival& arrival : arrivals) ranking_.Book(arrival.id, arrival.seat);
-    return absl::OkStatus();
-  }
-
-  // They are no queue's any more, but their room is not there to borrow yet.
-  void OccupyWithReleasing() {
-    for (const PodRecord* pod : state().releasing()) {
-      if (const Slot node = state().FindNode(pod->node); node.valid())
-        accounts_.Occupy(owners_[node], PoolOf(*pod, node), pod->demand, 1);
-    }
-  }
-
-  // A gang runs where its oldest member does.
-  void Tie(VictimId member, const Seat& seat) {
-    const auto found = job_ids_.find(victims_[member].pod->gang);
-    if (found == job_ids_.end()) return;
-    job_of_[member] = found->second;
-    Job& job = jobs_[found->second];
-    if (job.stage) return;
-    job.stage = seat.stage;
-    job.stack = seat.stack;
-  }
-
-  absl::Status Open(Job& job) {
-    const bool is_tied = HasKeys(job.gang().root) || state().gangs().FindHold(job.gang().root.name);
-    if (!job.has_members()) job.kind = &kinds_.Of(*job.request, is_tied);
-    if (!Measure(job)) return TooManyShapes(job.gang());
-    job.lacked = job.shortage.pods;
-    if (job.lacked > 0 && job.kind == nullptr) job.kind = &kinds_.Of(*job.request, is_tied);
-    Want(job, 1);
-    return absl::OkStatus();
   }
 
   bool Measure(Job& job) {
@@ -408,6 +288,7 @@ class RoundState {
   VictimRanking ranking_;
   std::size_t turns_ = 0;
   std::vector<Loss> losses_;
+  Unwinding unwinding_;
 };
 
 }  // namespace gangfit::detail

@@ -13,6 +13,7 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/round/attempt.h"
+#include "gangfit/detail/round/attempt_runner.h"
 #include "gangfit/detail/round/round_state.h"
 
 namespace gangfit::detail {

@@ -6,13 +6,13 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-
 #include <map>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/queue_accounts.h"
@@ -72,6 +72,7 @@ class VictimRanking {
 
   // Call it once the pod is gone.
   void Unbook(VictimId id) {
+    GANGFIT_ASSERT((*victims_)[id].fate == Fate::kGone);
     Block* const block = Count(id, -1);
     if (block == nullptr) return;
     const auto first =

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/round/resource_totals.h"
+#include "gangfit/detail/solver/problem/minimums.h"
+#include "gangfit/detail/solver/problem/problem.h"
+
+namespace gangfit::detail {
+
+// What a gang lacks, given its members.
+struct Shortage {
+  std::int64_t pods = 0;
+  Tally all;
+  Tally minimum;  // with the groups that need the fewest pods
+  Tally certain;  // the part of it that no other choice of groups avoids
+  bool is_met = false;
+  bool has_choices = false;
+};
+
+inline Shortage ShortageOf(const Problem& problem) {
+  Shortage shortage{.pods = problem.LackingPods(), .is_met = problem.units[kRootUnit].met};
+  const auto demand_of = [&](const Unit& leaf) -> const Amounts& {
+    return problem.shapes[problem.roles[leaf.role].shape].demand;
+  };
+  for (const Unit& unit : problem.units) {
+    if (unit.kind == UnitKind::kLeaf) shortage.all.Add(demand_of(unit), unit.size - unit.members);
+  }
+  if (shortage.is_met) return shortage;
+  const Minimums minimums(problem);
+  for (std::vector<std::pair<UnitId, bool>> needed{{kRootUnit, false}}; !needed.empty();) {
+    auto [id, is_a_choice] = needed.back();
+    needed.pop_back();
+    const Unit& unit = problem.units[id];
+    if (unit.kind == UnitKind::kLeaf) {
+      shortage.minimum.Add(demand_of(unit), minimums.Pods(id));
+      if (!is_a_choice) shortage.certain.Add(demand_of(unit), minimums.Pods(id));
+    }
+    if (unit.kind == UnitKind::kInner && unit.minimum < unit.size)
+      shortage.has_choices = is_a_choice = true;
+    for (const UnitId child : minimums.NeededChildren(id)) needed.emplace_back(child, is_a_choice);
+  }
+  return shortage;
+}
+
+}  // namespace gangfit::detail

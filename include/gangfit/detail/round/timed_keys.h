@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/group_path.h"
+#include "gangfit/gang.h"
+
+namespace gangfit::detail {
+
+// Each needs a say in when or for how long, which the order of a round does not give.
+inline absl::Status RefuseTimedKeys(const Gang& gang) {
+  const char* key = nullptr;
+  if (AnyGroup(gang.root, [](const Group& group) { return group.spares > 0; })) key = "spares";
+  if (AnyGroup(gang.root, [](const Group& group) { return group.max_pods > group.pods; }))
+    key = "maxPods";
+  if (AnyGroup(gang.root, [](const Group& group) { return group.max_replicas > group.replicas; }))
+    key = "maxReplicas";
+  if (gang.repair) key = "repair";
+  if (gang.wait) key = "wait";
+  if (gang.hold_until) key = "holdUntil";
+  return key == nullptr ? absl::OkStatus()
+                        : Invalid(R"(gang "{}": a round does not support {})", gang.root.name, key);
+}
+
+inline void DropTimedKeys(Gang& gang) {
+  gang.repair = false;
+  gang.wait.reset();
+  gang.hold_until.reset();
+  ForEachGroup(gang.root, [](Group& group, const std::string& /*stem*/) {
+    group.spares = group.max_pods = group.max_replicas = 0;
+  });
+}
+
+}  // namespace gangfit::detail
