@@ -18,6 +18,7 @@
 
 namespace gangfit::detail {
 
+// Returns a state with the same nodes, but no pods, used room, cordons or maintenance taints.
 inline State Emptied(const State& state) {
   State empty;
   empty.SetResources(state.resources());
@@ -41,6 +42,8 @@ inline State Emptied(const State& state) {
   return empty;
 }
 
+// Returns, for each pool, the gang's plan or the reason against it. `emptied` is a replica of what
+// Emptied returned.
 inline absl::StatusOr<std::vector<PoolPlan>> Admit(Replica& emptied, const PoolSetup& setup,
                                                    const GangRequest& request) {
   const Gang& gang = request.gang;

@@ -1,5 +1,5 @@
-// One attempt: a gang in one pool at one priority, with evictions by rank, within its queue's
-// limits.
+// An attempt is one gang in one pool at one priority. This file turns it into a request to
+// FindRoom.
 #pragma once
 
 #include <cstddef>
@@ -15,18 +15,20 @@
 
 namespace gangfit::detail {
 
-enum class Result : std::uint8_t { kPlaced, kNoRoom, kOverLimit, kUndecided };
+// How an attempt ended when it was last tried.
+enum class AttemptResult : std::uint8_t { kPlaced, kNoRoom, kOverLimit, kUndecided };
 
+// One way to place a gang: in one of its pools, as it is or with one fallback.
 struct Attempt {
   Stage stage;
   QueueId queue;
   JobId job;
-  std::size_t variant = 0;  // of the job's kind
-  Result result = Result::kNoRoom;
-  ResourceId limit;  // that barred it
+  std::size_t variant = 0;  // an index into the variants of the job's class
+  AttemptResult result = AttemptResult::kNoRoom;
+  ResourceId limit;  // the resource whose limit barred it, if any
 };
 
-// An attempt's request for room, with all that the request borrows. It has no victims yet.
+// Owns all that an attempt's RoomRequest borrows.
 class AttemptRequest {
  public:
   AttemptRequest(RoundState& round, const Attempt& attempt)
@@ -34,9 +36,10 @@ class AttemptRequest {
         members_(round.MembersOf(*job_)),
         barriers_(round.BarriersOf(*job_)),
         held_(round.HeldFrom(*job_, members_, attempt.stage.priority)),
-        gang_(round.RequestOf(*job_, job_->kind->variants[attempt.variant], {},
+        gang_(round.RequestOf(*job_, job_->gang_class->variants[attempt.variant], {},
                               attempt.stage.pool)) {}
 
+  // Returns a request that names no victims, and must not outlive this object.
   [[nodiscard]] RoomRequest Get() const {
     RoomRequest request{.gang = gang_, .barriers = barriers_, .held = &held_};
     request.gang.pods = members_;

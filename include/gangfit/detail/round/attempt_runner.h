@@ -1,3 +1,4 @@
+// Carries out one attempt: finds room, trims the plan to the queue's limits, and commits it.
 #pragma once
 
 #include <algorithm>
@@ -17,35 +18,36 @@
 
 namespace gangfit::detail {
 
-// Carries out a round's attempts, one at a time.
-class Attempter {
+// Runs a round's attempts one at a time. They share one Preemptor, and so its tables.
+class AttemptRunner {
  public:
-  Attempter(RoundState& round, SearchPatience patience)
+  AttemptRunner(RoundState& round, SearchPatience patience)
       : round_(&round), preemptor_(round.victims()), patience_(patience) {}
 
-  // Sets the attempt's result, for a queue that would have `load` with it. If it succeeds it is
-  // carried out, and the queues that changed are returned.
+  // Tries the attempt and sets its result. `load` is what its queue would have with the gang's
+  // minimum. Returns the queues that changed, which are none unless the gang got pods.
   std::vector<QueueId> CarryOut(Attempt& attempt, double load) {
     Job& job = round_->jobs()[attempt.job];
     FoundRoom found = Search(attempt, load);
     job.has_doubts |= !found.proof.is_complete();
-    attempt.result = Result::kNoRoom;
+    attempt.result = AttemptResult::kNoRoom;
     if (!found.placement && !found.proof.is_complete()) {
-      attempt.result = Result::kUndecided;
+      attempt.result = AttemptResult::kUndecided;
       if (job.placed.empty()) job.plan = ToPlan(std::string(kAnyName), found);
     }
     if (!found.placement || found.placement->pods.empty()) return {};
 
-    attempt.result = Result::kPlaced;
+    attempt.result = AttemptResult::kPlaced;
     Victims& victims = round_->victims();
     const Victims::Mark start = victims.Now();
     for (const ChosenVictim& victim : found.victims) victims.SetFate(victim.id, Fate::kGone);
     const std::vector<Slot> nodes = std::move(found.placement->nodes);
     Plan plan = ToPlan(std::string(kAnyName), found);
-    const std::vector<VictimId> pods = round_->Land(job, plan, nodes);
+    const std::vector<VictimId> pods = round_->AddPlacedPods(job, plan, nodes);
     const std::ptrdiff_t kept = KeepWithinLimits(attempt, pods);
     if (kept == 0) {
-      attempt.result = job.shortage.has_choices ? Result::kUndecided : Result::kOverLimit;
+      attempt.result =
+          job.shortage.has_choices ? AttemptResult::kUndecided : AttemptResult::kOverLimit;
       if (job.shortage.has_choices && job.placed.empty()) job.plan = NoChoiceWithinLimits();
       victims.Undo(start);
       for (const VictimId id : pods) victims.SetFate(id, Fate::kGone);
@@ -57,7 +59,7 @@ class Attempter {
     return round_->Commit(attempt.job, attempt.stage, pods, found.victims);
   }
 
-  // Whether it would fit were no pod of its priority protected.
+  // Returns whether a short search finds room when no pod of the gang's priority is protected.
   bool FitsAmongEquals(const Attempt& attempt) {
     constexpr std::int64_t kWork = 500'000;
     constexpr std::int64_t kWorkPerPod = 1'000;

@@ -1,3 +1,5 @@
+// The reprieve at the end of a round. Each attempt chose its victims alone, so a later eviction may
+// have freed the room that an earlier one was for.
 #pragma once
 
 #include <tuple>
@@ -36,10 +38,11 @@ inline void MarkBarredVictims(RoundState& round, const Job& job, absl::Span<cons
   for (const VictimId id : back) victims.Lift(id);
 }
 
-// A later eviction may have freed the room that an earlier one was for.
+// Brings back the evicted pods that fit beside all the placed ones, the highest priority first and
+// then the oldest.
 inline void KeepVictimsThatFit(RoundState& round) {
   std::vector<VictimId> gone;
-  for (const RoundState::Loss& loss : round.losses()) gone.push_back(loss.pod);
+  for (const RoundState::RoundEviction& eviction : round.evictions()) gone.push_back(eviction.pod);
   VictimRanking& ranking = round.ranking();
   round.victims().SortByName(gone);
   StableSort(gone, [&](VictimId a, VictimId b) {
@@ -58,9 +61,9 @@ inline void KeepVictimsThatFit(RoundState& round) {
     return !is_barred[id.index()] && new_pods.FitOn(round.victims()[id].node);
   });
   for (const VictimId id : gone) {
-    if (round.victims()[id].fate != Fate::kGone) ranking.Book(id, Seat(ranking[id]));
+    if (round.victims()[id].fate != Fate::kGone) ranking.Book(id, PodBooking(ranking[id]));
   }
-  round.SettleLosses();
+  round.RemeasureLosers();
 }
 
 }  // namespace gangfit::detail

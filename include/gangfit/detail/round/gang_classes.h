@@ -1,3 +1,4 @@
+// Sorts a round's gangs into equivalence classes, so that one search answers for many like gangs.
 #pragma once
 
 #include <cstddef>
@@ -17,38 +18,44 @@
 
 namespace gangfit::detail {
 
-// Stands for a gang's name in a plan that is made for all of its kind.
+// Stands for the gang's name in a plan that is made for a whole class.
 inline constexpr std::string_view kAnyName("\0gang\0", 6);
 
-// Gangs that differ in nothing that a search reads. With no members, one's failure is that of all.
-struct Kind {
+// Gangs that differ in nothing that a search reads. If one that has no members does not fit, then
+// no other without members does.
+struct GangClass {
   const GangRequest* first = nullptr;
-  std::vector<Gang> variants;  // as it is, and then with each fallback's tolerations
-  std::optional<Shortage> whole;
+  std::vector<Gang> variants;  // the gang as it is, and then with each fallback's tolerations
+  std::optional<Shortage>
+      shortage_without_members;  // the shortage with no members, once it is known
 };
 
-class Kinds {
+// Owns the classes of one round. They never move.
+class GangClasses {
  public:
-  // A gang that `is_tied` to others, by a key or a hold, is of a kind of its own.
-  Kind& Of(const GangRequest& request, bool is_tied) {
+  // Returns the gang's class, which is made if need be. A gang that depends on others, by a key or
+  // a hold, gets a class of its own.
+  GangClass& Of(const GangRequest& request, bool depends_on_others) {
     Gang plain{request.gang.root};
     plain.root.name = kAnyName;
-    std::vector<Kind*>& near = by_hash_[Hash(plain.root)];
-    for (Kind* kind : near) {
-      if (!is_tied && kind->variants[0] == plain && AreAlike(*kind->first, request)) return *kind;
+    std::vector<GangClass*>& bucket = by_hash_[Hash(plain.root)];
+    for (GangClass* gang_class : bucket) {
+      if (!depends_on_others && gang_class->variants[0] == plain &&
+          AreAlike(*gang_class->first, request))
+        return *gang_class;
     }
-    Kind& kind = kinds_.emplace_back(Kind{&request, {plain}});
+    GangClass& gang_class = classes_.emplace_back(GangClass{&request, {plain}});
     for (const Fallback& fallback : request.gang.away)
-      Tolerate(kind.variants.emplace_back(plain).root, fallback.tolerations);
-    if (is_tied) return kind;
-    // Those that differ only in what the hash leaves out are not worth a long scan.
-    if (near.size() == kMostNear) near.erase(near.begin());
-    near.push_back(&kind);
-    return kind;
+      AddTolerations(gang_class.variants.emplace_back(plain).root, fallback.tolerations);
+    if (depends_on_others) return gang_class;
+    // Gangs that differ only in what the hash leaves out are not worth a long scan.
+    if (bucket.size() == kMostPerBucket) bucket.erase(bucket.begin());
+    bucket.push_back(&gang_class);
+    return gang_class;
   }
 
  private:
-  static constexpr std::size_t kMostNear = 16;
+  static constexpr std::size_t kMostPerBucket = 16;
 
   static std::size_t Hash(const Group& group) {
     const auto own = std::tie(group.name, group.replicas, group.pods, group.required,
@@ -67,14 +74,14 @@ class Kinds {
     return key(a) == key(b) && a.options.deadline.has_value() == b.options.deadline.has_value();
   }
 
-  static void Tolerate(Group& group, const std::vector<Toleration>& more) {
+  static void AddTolerations(Group& group, const std::vector<Toleration>& more) {
     if (group.groups.empty())
       group.tolerations.insert(group.tolerations.end(), more.begin(), more.end());
-    for (Group& child : group.groups) Tolerate(child, more);
+    for (Group& child : group.groups) AddTolerations(child, more);
   }
 
-  std::deque<Kind> kinds_;
-  std::unordered_map<std::size_t, std::vector<Kind*>> by_hash_;
+  std::deque<GangClass> classes_;
+  std::unordered_map<std::size_t, std::vector<GangClass*>> by_hash_;
 };
 
 }  // namespace gangfit::detail

@@ -1,4 +1,5 @@
-// The keys of a round's gangs, which also bind them to the pods placed in it.
+// The `exclusive` and `together` keys of a round's gangs. The state knows only those of its own
+// gangs, but a key also binds a gang to pods that are placed in the round.
 #pragma once
 
 #include <map>
@@ -12,15 +13,17 @@
 
 namespace gangfit::detail {
 
-class Ties {
+// An index from a key to the round's gangs that have it. It borrows their groups.
+class GangKeys {
  public:
-  // With `replaces_keys`, the state has an outline of that name.
+  // Adds a gang. `replaces_keys` says that the state has an outline of the same name, whose keys
+  // are then ignored.
   void Add(const Group& root, bool replaces_keys) {
     if (replaces_keys) roots_.insert(root.name);
     ForEachKey(root, [&](const std::string& key) { by_key_[key][root.name] = &root; });
   }
 
-  // Returns the roots of the gangs that have the key.
+  // Returns the roots of the gangs that have the key, whether in the state or in the round.
   [[nodiscard]] std::vector<const Group*> WithKey(const State& state,
                                                   const std::string& key) const {
     std::vector<const Group*> gangs;

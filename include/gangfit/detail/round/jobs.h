@@ -1,4 +1,4 @@
-// The gangs of a round: what each lacks, and which of them are alike.
+// A round's record of each of its gangs.
 #pragma once
 
 #include <cstddef>
@@ -18,24 +18,25 @@ namespace gangfit::detail {
 
 using JobId = Id<struct JobTag>;
 
+// One gang of a round: what it lacks, what it has been given, and what it has lost.
 struct Job {
   const GangRequest* request = nullptr;
   QueueId queue;
-  Kind* kind = nullptr;           // null if it lacked no pod
-  std::vector<GangPod> reported;  // its members when the round began
-  std::int64_t lacked = 0;        // then
+  GangClass* gang_class = nullptr;  // null if it lacked no pod
+  std::vector<GangPod> reported;    // its members when the round began
+  std::int64_t lacked = 0;          // how many pods it lacked when the round began
 
   Shortage shortage;
-  std::optional<Stage> stage;       // that its pods run at
-  std::size_t stack = 0;            // of those
-  std::vector<VictimId> placed;     // in this round, and not displaced since
-  std::size_t turn = 0;             // when the first of those was
-  Plan plan;                        // the last that it got, without its pods
-  bool is_plan_stale = false;       // as to its cost and score
-  std::vector<std::size_t> losses;  // of the floor, that it answers for
-  std::int32_t displacements = 0;
-  bool has_doubts = false;  // some search for it ended with no proof
-  bool has_lost = false;    // a reported pod, so that it gets no new one
+  std::optional<Stage> stage;          // the pool and priority that its pods run at
+  std::size_t stack = 0;               // that of its pods; see PodBooking
+  std::vector<VictimId> placed;        // its new pods that have not been displaced
+  std::size_t turn = 0;                // when it got the first of those
+  Plan plan;                           // its last plan, without the pods
+  bool is_plan_stale = false;          // some of that plan's pods were dropped
+  std::vector<std::size_t> evictions;  // the round's evictions that its plan lists
+  std::int32_t displacements = 0;      // how often it has lost placed pods
+  bool has_doubts = false;             // some search for it ended with no proof
+  bool has_lost = false;               // it has lost a reported pod, so it gets no new one
 
   [[nodiscard]] const Gang& gang() const { return request->gang; }
   [[nodiscard]] bool has_members() const { return !reported.empty() || !placed.empty(); }

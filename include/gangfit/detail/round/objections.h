@@ -1,5 +1,8 @@
-// The rules on an attempt's victims that ranks cannot express. Each names pods to spare, and the
-// search is then run again.
+// The rules on an attempt's victims that ranks cannot express, because they concern a whole set.
+//
+// They are enforced lazily: the search proposes victims, a rule that objects names pods to spare,
+// and the search runs again without those. Each objection spares a pod more, so this ends. A check
+// reads the victims and their gangs, and not the rest of the cluster.
 #pragma once
 
 #include <algorithm>
@@ -16,87 +19,92 @@
 
 namespace gangfit::detail {
 
-// A queue's surplus raises its load, but is not there when a gang that fell comes back with its
-// minimum. That gang could then evict its evictor, grow again, and so on without end.
-class Comebacks {
+// Finds fair-share evictions that would repeat without end. A queue's surplus pods raise its load,
+// but are not there when an evicted gang comes back with its minimum. That gang could then evict
+// its evictor, grow, and be evicted again.
+class EvictionCycles {
  public:
-  // Of an attempt whose casualties are gone, but still booked.
-  Comebacks(RoundState& round, PoolId pool, const std::vector<ChosenVictim>& chosen)
+  // REQUIRES: the chosen victims are gone, but still booked.
+  EvictionCycles(RoundState& round, PoolId pool, const std::vector<ChosenVictim>& chosen)
       : round_(&round), pool_(pool) {
     for (const ChosenVictim& choice : chosen) {
       const Victim& victim = round.victims()[choice.id];
       if (ReasonOf(victim.rank) != EvictionReason::kFairShare) continue;
-      Loss& loss = losses_[round.ranking()[choice.id].queue];
+      QueueLoss& loss = losses_[round.ranking()[choice.id].queue];
       loss.all.Add(*victim.demand, 1);
       if (victim.gang != nullptr) loss.gangs[round.ranking()[choice.id].stack].push_back(choice);
     }
   }
 
-  // A pod to spare, of a gang that would come back below `load`. Not valid if there is none.
-  [[nodiscard]] VictimId FindOne(double load) const {
+  // Returns a pod to spare, of a gang that would come back at a load below `load`. Returns an
+  // invalid id if there is no such gang.
+  [[nodiscard]] VictimId FindPodToSpare(double load) const {
     for (const auto& [queue, loss] : losses_) {
-      std::vector<Parts> split;
+      std::vector<GangLoss> split;
       for (const auto& gang : loss.gangs) split.push_back(Split(gang.second));
-      const auto has_surplus = [](const Parts& parts) { return parts.has_surplus; };
+      const auto has_surplus = [](const GangLoss& gang_loss) { return gang_loss.has_surplus; };
       if (std::none_of(split.begin(), split.end(), has_surplus)) continue;
       QueueAccounts& accounts = round_->accounts();
-      Tally left = accounts.Used(pool_, queue);
+      ResourceTotals left = accounts.Used(pool_, queue);
       left.Add(loss.all, -1);
-      for (const Parts& parts : split) {
-        if (parts.to_spare.valid() &&
-            accounts.Load(queue, accounts.Cost(pool_, left + parts.minimum)) < load)
-          return parts.to_spare;
+      for (const GangLoss& gang_loss : split) {
+        if (gang_loss.to_spare.valid() &&
+            accounts.Load(queue, accounts.Cost(pool_, left + gang_loss.minimum)) < load)
+          return gang_loss.to_spare;
       }
     }
     return {};
   }
 
  private:
-  struct Loss {
-    Tally all;
+  // What one queue loses by the fair-share rule.
+  struct QueueLoss {
+    ResourceTotals all;
     std::map<std::size_t, std::vector<ChosenVictim>> gangs;  // by stack
   };
 
-  struct Parts {
-    Tally minimum;
-    VictimId to_spare;  // of the minimum; not valid if the gang did not fall
+  // One gang's victims, divided into its minimum and its surplus.
+  struct GangLoss {
+    ResourceTotals minimum;
+    VictimId to_spare;  // one of the minimum; invalid if the gang is still met
     bool has_surplus = false;
   };
 
-  // Those in the way count as the surplus first, as sparing one of them would bar the same plan.
-  [[nodiscard]] Parts Split(std::vector<ChosenVictim> pods) const {
+  // Pods in the plan's way count as the surplus first, as sparing one of them would bar that plan.
+  [[nodiscard]] GangLoss Split(std::vector<ChosenVictim> pods) const {
     const Victims& victims = round_->victims();
     Quorum quorum = victims[pods.front().id].gang->quorum;
     for (const ChosenVictim& pod : pods) quorum.Count(victims[pod.id].leaf, 1);
     StableSort(pods, [](const ChosenVictim& a, const ChosenVictim& b) {
       return a.is_in_the_way && !b.is_in_the_way;
     });
-    Parts parts;
+    GangLoss gang_loss;
     for (const ChosenVictim& pod : pods) {
       const Victim& victim = victims[pod.id];
       if (quorum.Broken(victim.leaf, -1) == PartId(0)) {
-        parts.minimum.Add(*victim.demand, 1);
-        parts.to_spare = pod.id;
+        gang_loss.minimum.Add(*victim.demand, 1);
+        gang_loss.to_spare = pod.id;
       } else {
         quorum.Count(victim.leaf, -1);
-        parts.has_surplus = true;
+        gang_loss.has_surplus = true;
       }
     }
     // With a choice of groups, it may come back with others than it had.
-    const std::optional<Tally> fresh =
-        parts.to_spare.valid() ? round_->FreshMinimumOf(parts.to_spare) : std::nullopt;
-    for (std::size_t i = 0; fresh && i < parts.minimum.size(); ++i)
-      parts.has_surplus = parts.has_surplus || (*fresh)[i] < parts.minimum[i];
-    if (fresh) parts.minimum = *fresh;
-    return parts;
+    const std::optional<ResourceTotals> fresh =
+        gang_loss.to_spare.valid() ? round_->FreshMinimumOf(gang_loss.to_spare) : std::nullopt;
+    for (std::size_t i = 0; fresh && i < gang_loss.minimum.size(); ++i)
+      gang_loss.has_surplus = gang_loss.has_surplus || (*fresh)[i] < gang_loss.minimum[i];
+    if (fresh) gang_loss.minimum = *fresh;
+    return gang_loss;
   }
 
   RoundState* round_;
   PoolId pool_;
-  std::map<QueueId, Loss> losses_;
+  std::map<QueueId, QueueLoss> losses_;
 };
 
-// A borrower's pods on another pool's nodes are open only to follow one on this pool's own.
+// Returns the victims that make room on another pool's nodes although their gang does not fall on
+// this pool's own. A borrower's pods elsewhere may only go along with their whole gang.
 inline std::vector<VictimId> FindOutOfReach(RoundState& round, PoolId pool,
                                             const std::vector<ChosenVictim>& chosen) {
   const Victims& victims = round.victims();
@@ -114,13 +122,14 @@ inline std::vector<VictimId> FindOutOfReach(RoundState& round, PoolId pool,
   return elsewhere;
 }
 
-// A gang that loses a running pod gives up those that it got in this round, which join the
-// casualties. Returns that pod if the rest of its gang could then neither stay nor go.
+// Evicts the placed pods of each gang that loses a reported pod, and appends them to `chosen`. If
+// the rest of a gang could then neither stay nor go, returns that reported pod, and otherwise an
+// invalid id.
 inline VictimId WithdrawNewPods(RoundState& round, Rank limit, std::vector<ChosenVictim>& chosen) {
   Victims& victims = round.victims();
   const Victims::Mark mark = victims.Now();
   for (const ChosenVictim& choice : chosen) {
-    const Job* const loser = round.ReporterOf(choice.id);
+    const Job* const loser = round.JobOfReported(choice.id);
     if (loser != nullptr && !std::all_of(loser->placed.begin(), loser->placed.end(),
                                          [&](VictimId id) { return victims.Evict(id, limit); }))
       return choice.id;
@@ -129,13 +138,15 @@ inline VictimId WithdrawNewPods(RoundState& round, Rank limit, std::vector<Chose
   return {};
 }
 
-// For an attempt in `pool` at `load`, whose casualties are gone but still booked.
+// Returns the pods that an attempt in `pool` at `load` must spare. If there are none the victims
+// stand, and `chosen` has been extended as by WithdrawNewPods.
+// REQUIRES: the chosen victims are gone, but still booked.
 inline std::vector<VictimId> FindPodsToSpare(RoundState& round, PoolId pool, double load,
                                              std::vector<ChosenVictim>& chosen) {
   std::vector<VictimId> pods = FindOutOfReach(round, pool, chosen);
   if (!pods.empty()) return pods;
   VictimId pod = WithdrawNewPods(round, RankOfLoad(load) - 1, chosen);
-  if (!pod.valid()) pod = Comebacks(round, pool, chosen).FindOne(load);
+  if (!pod.valid()) pod = EvictionCycles(round, pool, chosen).FindPodToSpare(load);
   if (pod.valid()) pods.push_back(pod);
   return pods;
 }

@@ -1,4 +1,4 @@
-// A PoolSetup, checked, with its names as indexes.
+// A round's pools and queues, with their names turned into indexes.
 #pragma once
 
 #include <algorithm>
@@ -23,20 +23,24 @@ namespace gangfit::detail {
 using PoolId = Id<struct PoolTag>;
 using QueueId = Id<struct QueueTag>;
 
+// A PoolSetup that has been checked. It has at least one pool and one queue, and never changes.
 class PoolTable {
  public:
+  // A pool, and its relations to the others.
   struct PoolEntry {
     std::string name;
     std::vector<PoolId> borrowers;
-    // As nodes name them: itself alone, and with its lenders.
+    // The values of a node's `pool` that mean this pool, and those that mean it or a lender.
     std::vector<std::string> own;
     std::vector<std::string> reach;
   };
 
+  // A queue, and the position that breaks its ties with others.
   struct QueueEntry : Queue {
     std::size_t order = 0;  // by name
   };
 
+  // Returns the table, or InvalidArgument for the first fault in the setup.
   static absl::StatusOr<PoolTable> Create(const PoolSetup& setup) {
     PoolTable table;
     if (absl::Status status = table.AddAll(setup); !status.ok()) return status;
@@ -47,10 +51,11 @@ class PoolTable {
   [[nodiscard]] const IdVector<QueueId, QueueEntry>& queues() const { return queues_; }
   [[nodiscard]] const FairShare& fair_share() const { return fair_share_; }
 
-  // The empty name is the first's. Not valid for an unknown one.
+  // The empty name stands for the first pool or queue. An unknown name gives an invalid id.
   [[nodiscard]] PoolId FindPool(std::string_view name) const { return Find(pool_ids_, name); }
   [[nodiscard]] QueueId FindQueue(std::string_view name) const { return Find(queue_ids_, name); }
 
+  // Returns InvalidArgument if the gang names an unknown queue or pool, or a pool twice.
   [[nodiscard]] absl::Status Check(const Gang& gang) const {
     const std::string& name = gang.root.name;
     if (!FindQueue(gang.queue).valid())

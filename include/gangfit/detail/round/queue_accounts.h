@@ -1,4 +1,13 @@
-// Fair share: each pool's size, and what each queue uses, wants and deserves of it.
+// Fair share: each pool's size, and what each queue uses, demands and deserves of it.
+//
+// As in dominant resource fairness, the cost of some pods is the largest multiplier * request /
+// size over the resources. A load is a cost divided by the queue's weight, and a queue's demand is
+// the cost of its running and pending pods. Its share is the larger of its part of the weights of
+// all queues with demand, and its weighted max-min part of the pool.
+//
+// The max-min parts come from water-filling: queues are served in rising order of demand / weight,
+// and each gets its demand or its weight's part of what is left, whichever is less. That takes a
+// sort of the queues, and is done only when a share is read after a change.
 #pragma once
 
 #include <algorithm>
@@ -19,17 +28,20 @@
 
 namespace gangfit::detail {
 
+// Converts by way of 64 bits where the value allows, which is much faster.
 inline double ToDouble(absl::int128 value) {
   const auto low = static_cast<std::int64_t>(value);
   return value == low ? static_cast<double>(low) : static_cast<double>(value);
 }
 
-// Keeps 36 bits, so that fractions that are equal stay equal however they were reached.
-inline double Settled(double fraction) {
+// Rounds to 36 bits of mantissa, so that equal fractions compare equal however they were reached.
+inline double Rounded(double fraction) {
   constexpr std::uint64_t kDropped = 0xFFFF;
   return std::bit_cast<double>((std::bit_cast<std::uint64_t>(fraction) + kDropped / 2) & ~kDropped);
 }
 
+// The usage, pending demand and share of each queue in each pool. A `step` is 1 to add pods and -1
+// to remove them.
 class QueueAccounts {
  public:
   QueueAccounts(const PoolTable& table, const ResourceNames& names)
@@ -40,12 +52,12 @@ class QueueAccounts {
       const double usual = ResourceId(i) == kPods ? 0 : 1;
       multipliers_.push_back(found == given.end() ? usual : found->second);
     }
-    for (PoolBook& pool : pools_) pool.accounts.resize(table.queues().size());
+    for (PoolAccounts& pool : pools_) pool.accounts.resize(table.queues().size());
   }
 
-  // Rises when the pool's size changes, and with it every cost.
+  // Returns a number that rises when the pool's size changes, and with it every cost.
   [[nodiscard]] std::uint64_t SizeVersion(PoolId pool) const { return pools_[pool].size_version; }
-  [[nodiscard]] const Tally& Used(PoolId pool, QueueId queue) const {
+  [[nodiscard]] const ResourceTotals& Used(PoolId pool, QueueId queue) const {
     return pools_[pool].accounts[queue].used;
   }
 
@@ -56,54 +68,54 @@ class QueueAccounts {
     Occupy(pool, pool, node.used, 1);
   }
 
-  // Pods of `pool` on a node of `owner` take from the size of its other borrowers.
+  // Records pods of `pool` on a node of `owner`, which shrink the owner's other borrowers.
   void Occupy(PoolId owner, PoolId pool, absl::Span<const Amount> demand, std::int64_t step) {
     for (const PoolId borrower : table_->pools()[owner].borrowers) {
       if (borrower != pool) Resize(borrower, demand, -step);
     }
   }
 
-  void Use(PoolId pool, QueueId queue, const Amounts& demand, std::int64_t step) {
+  void AddUsed(PoolId pool, QueueId queue, const Amounts& demand, std::int64_t step) {
     Edit(pool, queue).used.Add(demand, step);
   }
-  void Want(PoolId pool, QueueId queue, const Tally& pods, std::int64_t step) {
+  void AddPending(PoolId pool, QueueId queue, const ResourceTotals& pods, std::int64_t step) {
     Edit(pool, queue).pending.Add(pods, step);
   }
 
-  // The largest multiplied fraction of the pool. Settle it before comparing.
-  double Cost(PoolId pool, const Tally& pods) {
-    PoolBook& book = pools_[pool];
-    for (std::size_t i = book.scales.size(); i < multipliers_.size(); ++i)
-      book.scales.push_back(book.size[i] > 0 ? multipliers_[i] / ToDouble(book.size[i]) : 0);
+  // Returns the pods' cost in the pool. Pass it through Rounded before comparing it.
+  double Cost(PoolId pool, const ResourceTotals& pods) {
+    PoolAccounts& entry = pools_[pool];
+    for (std::size_t i = entry.scales.size(); i < multipliers_.size(); ++i)
+      entry.scales.push_back(entry.size[i] > 0 ? multipliers_[i] / ToDouble(entry.size[i]) : 0);
     double cost = 0;
     for (std::size_t i = 0; i < pods.size(); ++i)
-      cost = std::max(cost, ToDouble(pods[i]) * book.scales[i]);
+      cost = std::max(cost, ToDouble(pods[i]) * entry.scales[i]);
     return cost;
   }
 
   [[nodiscard]] double Load(QueueId queue, double cost) const {
-    return Settled(cost / table_->queues()[queue].weight);
+    return Rounded(cost / table_->queues()[queue].weight);
   }
 
   double Share(PoolId pool, QueueId queue) {
-    if (std::exchange(pools_[pool].has_stale_shares, false)) Divide(pool);
+    if (std::exchange(pools_[pool].has_stale_shares, false)) ComputeShares(pool);
     return pools_[pool].accounts[queue].share;
   }
 
-  // The first resource of `more` that would take the queue past a limit; not valid if there is
-  // none.
-  [[nodiscard]] ResourceId OverLimit(PoolId pool, QueueId queue, const Tally& more) const {
+  // Returns the first resource in which `more` would take the queue past a limit, or an invalid id.
+  [[nodiscard]] ResourceId OverLimit(PoolId pool, QueueId queue, const ResourceTotals& more) const {
     for (const auto& [name, fraction] : table_->queues()[queue].limits) {
       const ResourceId resource = names_->Find(name);
       const std::size_t i = resource.index();
       if (!resource.valid() || more[i] == 0 || pools_[pool].size[i] <= 0) continue;
-      if (Settled(ToDouble(Used(pool, queue)[i] + more[i])) >
-          Settled(fraction * ToDouble(pools_[pool].size[i])))
+      if (Rounded(ToDouble(Used(pool, queue)[i] + more[i])) >
+          Rounded(fraction * ToDouble(pools_[pool].size[i])))
         return resource;
     }
     return {};
   }
 
+  // Returns the pool's size, and the figures of each queue that has running or pending pods in it.
   PoolUsage Usage(PoolId pool) {
     PoolUsage usage{table_->pools()[pool].name, ToResources(pools_[pool].size)};
     if (pools_[pool].size[kPods.index()] >= kNoPodLimit / 2)
@@ -121,18 +133,20 @@ class QueueAccounts {
   }
 
  private:
+  // One queue's figures in one pool.
   struct Account {
-    Tally used;
-    Tally pending;
+    ResourceTotals used;
+    ResourceTotals pending;
     bool is_stale = true;
     double demand = 0;
     double share = 0;
   };
 
-  struct PoolBook {
-    Tally size;
+  // One pool's size, and its queues' accounts.
+  struct PoolAccounts {
+    ResourceTotals size;
     std::uint64_t size_version = 0;
-    std::uint64_t divided_version = 0;
+    std::uint64_t shares_version = 0;
     std::vector<double> scales;  // by resource: the cost of one unit; empty if stale
     IdVector<QueueId, Account> accounts;
     bool has_stale_shares = true;
@@ -145,36 +159,36 @@ class QueueAccounts {
   }
 
   void Resize(PoolId pool, absl::Span<const Amount> amounts, std::int64_t step) {
-    PoolBook& book = pools_[pool];
-    book.size.Add(amounts, step);
-    ++book.size_version;
-    book.scales.clear();
-    book.has_stale_shares = true;
+    PoolAccounts& entry = pools_[pool];
+    entry.size.Add(amounts, step);
+    ++entry.size_version;
+    entry.scales.clear();
+    entry.has_stale_shares = true;
   }
 
-  // Weighted max-min: those that want the least for their weight are served first.
-  void Divide(PoolId pool) {
-    PoolBook& book = pools_[pool];
+  // Computes the share of each queue in the pool, by the water-filling described above.
+  void ComputeShares(PoolId pool) {
+    PoolAccounts& entry = pools_[pool];
     const bool was_resized =
-        std::exchange(book.divided_version, book.size_version) != book.size_version;
-    std::vector<std::pair<double, QueueId>> wanting;
+        std::exchange(entry.shares_version, entry.size_version) != entry.size_version;
+    std::vector<std::pair<double, QueueId>> by_demand;
     double weights = 0;
-    for (std::size_t i = 0; i < book.accounts.size(); ++i) {
+    for (std::size_t i = 0; i < entry.accounts.size(); ++i) {
       const double weight = table_->queues()[QueueId(i)].weight;
-      Account& account = book.accounts[QueueId(i)];
+      Account& account = entry.accounts[QueueId(i)];
       if (std::exchange(account.is_stale, false) || was_resized)
         account.demand = Cost(pool, account.used + account.pending);
       account.share = 0;
       if (account.demand == 0) continue;
-      wanting.emplace_back(account.demand / weight, i);
+      by_demand.emplace_back(account.demand / weight, i);
       weights += weight;
     }
-    std::sort(wanting.begin(), wanting.end());
+    std::sort(by_demand.begin(), by_demand.end());
     double left = 1;
     double weights_left = weights;
-    for (const auto& entry : wanting) {
-      const double weight = table_->queues()[entry.second].weight;
-      Account& account = book.accounts[entry.second];
+    for (const auto& served : by_demand) {
+      const double weight = table_->queues()[served.second].weight;
+      Account& account = entry.accounts[served.second];
       const double capped =
           std::min(account.demand, left * weight / std::max(weight, weights_left));
       account.share = std::max(weight / weights, capped);
@@ -183,12 +197,12 @@ class QueueAccounts {
     }
   }
 
-  [[nodiscard]] Resources ToResources(const Tally& tally) const {
+  [[nodiscard]] Resources ToResources(const ResourceTotals& totals) const {
     Resources resources;
-    for (std::size_t i = 0; i < tally.size(); ++i) {
-      if (tally[i] > 0)
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      if (totals[i] > 0)
         resources[names_->Name(ResourceId(i))] =
-            static_cast<std::int64_t>(std::min<absl::int128>(tally[i], INT64_MAX));
+            static_cast<std::int64_t>(std::min<absl::int128>(totals[i], INT64_MAX));
     }
     return resources;
   }
@@ -196,7 +210,7 @@ class QueueAccounts {
   const PoolTable* table_;
   const ResourceNames* names_;
   std::vector<double> multipliers_;  // by resource
-  IdVector<PoolId, PoolBook> pools_;
+  IdVector<PoolId, PoolAccounts> pools_;
 };
 
 }  // namespace gangfit::detail

@@ -1,4 +1,14 @@
 // Says why each gang that a round has left waiting got no pods.
+//
+// A gang gets the first of these reasons that applies, each found in a pass over the attempts:
+//   1. A search was undecided, the gang lost a running pod, or it was displaced too often.
+//   2. FairShare: it would fit if no pod of its own priority were protected.
+//   3. The solver's reason, for its first attempt that found no room and had an eligible node.
+//   4. NoEligibleNode.
+//   5. QueueLimit.
+//
+// The second and third take a few searches for each attempt, which gangs of one class share if they
+// have no members.
 #pragma once
 
 #include <algorithm>
@@ -22,37 +32,42 @@
 
 namespace gangfit::detail {
 
-// Writes `plan` of each job that lacked pods, has none and is not met.
-class Reasons {
+// Carries out the passes above.
+class WaitReasons {
  public:
+  // Sets `plan` of each job that lacked pods, got none, and is below its minimum or has lost a pod.
   static void Write(RoundState& round, Scheduler& scheduler) {
-    Reasons reasons(round, scheduler);
-    for (const Attempt& attempt : scheduler.attempts()) reasons.Note(attempt);
+    WaitReasons reasons(round, scheduler);
+    for (const Attempt& attempt : scheduler.attempts()) reasons.ExplainUnfinished(attempt);
     ForEachRun(scheduler.attempts(), StageOf,
-               [&](absl::Span<Attempt> stage) { reasons.FindOutranked(stage); });
+               [&](absl::Span<Attempt> stage) { reasons.ExplainFairShare(stage); });
     ForEachRun(scheduler.attempts(), StageOf,
-               [&](absl::Span<Attempt> stage) { reasons.Explain(stage); });
-    for (auto& [job, plan] : reasons.shut_out_) reasons.Close(job, std::move(plan));
-    for (const Attempt& attempt : scheduler.attempts()) reasons.ExplainTheRest(attempt);
+               [&](absl::Span<Attempt> stage) { reasons.ExplainLackOfRoom(stage); });
+    for (auto& [job, plan] : reasons.without_nodes_) reasons.SetReason(job, std::move(plan));
+    for (const Attempt& attempt : scheduler.attempts()) reasons.ExplainQueueLimit(attempt);
   }
 
  private:
-  Reasons(RoundState& round, Scheduler& scheduler)
-      : round_(&round), scheduler_(&scheduler), is_open_(round.jobs().size()) {
-    for (std::size_t i = 0; i < is_open_.size(); ++i) {
+  WaitReasons(RoundState& round, Scheduler& scheduler)
+      : round_(&round), scheduler_(&scheduler), needs_reason_(round.jobs().size()) {
+    for (std::size_t i = 0; i < needs_reason_.size(); ++i) {
       const Job& job = round.jobs()[JobId(i)];
-      is_open_[i] = job.lacked > 0 && job.placed.empty() && (!job.shortage.is_met || job.has_lost);
+      needs_reason_[i] =
+          job.lacked > 0 && job.placed.empty() && (!job.shortage.is_met || job.has_lost);
     }
   }
 
-  [[nodiscard]] bool Failed(const Attempt& attempt, Result result) const {
-    return is_open_[attempt.job.index()] && attempt.result == result && scheduler_->IsLive(attempt);
+  // Returns whether the attempt is live and ended in `result`, and its gang has no reason yet.
+  [[nodiscard]] bool Failed(const Attempt& attempt, AttemptResult result) const {
+    return needs_reason_[attempt.job.index()] && attempt.result == result &&
+           scheduler_->IsLive(attempt);
   }
 
-  // Null if the gang has members, so that what holds for its kind may not hold for it.
+  // Returns the key under which the attempt shares answers with its class. It is null if the gang
+  // has members, as its answers are then its own.
   const Gang* VariantOf(const Attempt& attempt) {
     const Job& job = round_->jobs()[attempt.job];
-    return job.has_members() ? nullptr : &job.kind->variants[attempt.variant];
+    return job.has_members() ? nullptr : &job.gang_class->variants[attempt.variant];
   }
 
   [[nodiscard]] const std::string& PoolName(const Attempt& attempt) const {
@@ -62,49 +77,57 @@ class Reasons {
     return round_->table().queues()[attempt.queue];
   }
 
-  void Close(JobId id, Plan plan) {
+  // Gives the job its final plan, with its own name in the message.
+  void SetReason(JobId id, Plan plan) {
     Job& job = round_->jobs()[id];
     plan.message =
         absl::StrReplaceAll(plan.message, {{std::string(kAnyName), job.gang().root.name}});
     job.plan = std::move(plan);
-    is_open_[id.index()] = false;
+    needs_reason_[id.index()] = false;
   }
 
-  void Close(JobId id, Reason reason, std::string message) {
-    Close(id, {.verdict = Verdict::kInfeasible, .reason = reason, .message = std::move(message)});
+  void SetReason(JobId id, Reason reason, std::string message) {
+    SetReason(id,
+              {.verdict = Verdict::kInfeasible, .reason = reason, .message = std::move(message)});
   }
 
-  void Note(const Attempt& attempt) {
+  // Gives the first reason above, which needs no search.
+  void ExplainUnfinished(const Attempt& attempt) {
     const Job& job = round_->jobs()[attempt.job];
-    if (Failed(attempt, Result::kUndecided)) Close(attempt.job, job.plan);
-    if (!is_open_[attempt.job.index()] || scheduler_->IsLive(attempt)) return;
+    if (Failed(attempt, AttemptResult::kUndecided)) SetReason(attempt.job, job.plan);
+    if (!needs_reason_[attempt.job.index()] || scheduler_->IsLive(attempt)) return;
     if (job.has_lost) {
-      Close(attempt.job, Reason::kNoDomainFits,
-            Format("{} was chosen to lose pods in this round, and so gets none in it", kAnyName));
+      SetReason(
+          attempt.job, Reason::kNoDomainFits,
+          Format("{} was chosen to lose pods in this round, and so gets none in it", kAnyName));
     } else {
-      Close(attempt.job, {.reason = Reason::kPlanningBudgetExceeded,
-                          .message = Format("{} was displaced too often in this round", kAnyName)});
+      SetReason(attempt.job,
+                {.reason = Reason::kPlanningBudgetExceeded,
+                 .message = Format("{} was displaced too often in this round", kAnyName)});
     }
   }
 
-  void FindOutranked(absl::Span<Attempt> stage) {
+  // Gives the second reason.
+  void ExplainFairShare(absl::Span<Attempt> stage) {
     std::map<const Gang*, bool> known;
     for (const Attempt& attempt : stage) {
-      if (!Failed(attempt, Result::kNoRoom)) continue;
+      if (!Failed(attempt, AttemptResult::kNoRoom)) continue;
       const auto [fits, added] = known.try_emplace(VariantOf(attempt));
       if (added || fits->first == nullptr)
-        fits->second = scheduler_->attempter().FitsAmongEquals(attempt);
+        fits->second = scheduler_->runner().FitsAmongEquals(attempt);
       if (!fits->second) continue;
-      Close(attempt.job, Reason::kFairShare,
-            Format("{} fits in pool {} only in place of pods of its own priority, and queue "
-                   "{} has no claim on their room",
-                   kAnyName, PoolName(attempt), QueueOf(attempt).name));
+      SetReason(attempt.job, Reason::kFairShare,
+                Format("{} fits in pool {} only in place of pods of its own priority, and queue "
+                       "{} has no claim on their room",
+                       kAnyName, PoolName(attempt), QueueOf(attempt).name));
     }
   }
 
-  // By a gang's first attempt that no limit barred, and that had a node if any did.
-  void Explain(absl::Span<Attempt> stage) {
-    const auto is_due = [&](const Attempt& attempt) { return Failed(attempt, Result::kNoRoom); };
+  // Gives the third reason: if possible, one that is true even with every evictable pod gone.
+  void ExplainLackOfRoom(absl::Span<Attempt> stage) {
+    const auto is_due = [&](const Attempt& attempt) {
+      return Failed(attempt, AttemptResult::kNoRoom);
+    };
     if (std::none_of(stage.begin(), stage.end(), is_due)) return;
     round_->ranking().RankFor(stage.front().stage, /*opens_equals=*/true);
     Victims& victims = round_->victims();
@@ -122,7 +145,7 @@ class Reasons {
                    absl::FunctionRef<std::optional<Plan>(const RoomRequest&)> find) {
     std::map<const Gang*, std::optional<Plan>> known;
     for (const Attempt& attempt : stage) {
-      if (!Failed(attempt, Result::kNoRoom)) continue;
+      if (!Failed(attempt, AttemptResult::kNoRoom)) continue;
       const auto [entry, added] = known.try_emplace(VariantOf(attempt));
       if (added || entry->first == nullptr)
         entry->second = find(AttemptRequest(*round_, attempt).Get());
@@ -131,27 +154,29 @@ class Reasons {
       plan->message = Format("in pool {}, {}{}", PoolName(attempt), plan->message,
                              plan->reason == Reason::kNoEligibleNode ? "" : ending);
       if (plan->reason == Reason::kNoEligibleNode) {
-        shut_out_.try_emplace(attempt.job, *std::move(plan));
+        without_nodes_.try_emplace(attempt.job, *std::move(plan));
       } else {
-        shut_out_.erase(attempt.job);
-        Close(attempt.job, *std::move(plan));
+        without_nodes_.erase(attempt.job);
+        SetReason(attempt.job, *std::move(plan));
       }
     }
   }
 
-  void ExplainTheRest(const Attempt& attempt) {
-    if (!Failed(attempt, Result::kOverLimit)) return;
+  // Gives the last reason.
+  void ExplainQueueLimit(const Attempt& attempt) {
+    if (!Failed(attempt, AttemptResult::kOverLimit)) return;
     const std::string& resource = round_->state().resources()->Name(attempt.limit);
-    Close(attempt.job, Reason::kQueueLimit,
-          Format("{} would take queue {} past its limit of {} of the {} of pool {}", kAnyName,
-                 QueueOf(attempt).name, QueueOf(attempt).limits.at(resource), resource,
-                 PoolName(attempt)));
+    SetReason(attempt.job, Reason::kQueueLimit,
+              Format("{} would take queue {} past its limit of {} of the {} of pool {}", kAnyName,
+                     QueueOf(attempt).name, QueueOf(attempt).limits.at(resource), resource,
+                     PoolName(attempt)));
   }
 
   RoundState* round_;
   Scheduler* scheduler_;
-  std::vector<bool> is_open_;       // by job: it has no reason yet
-  std::map<JobId, Plan> shut_out_;  // the open ones that had no node in some attempt
+  std::vector<bool> needs_reason_;  // by job
+  // The plans of the jobs that have no reason yet, and had no eligible node in some attempt.
+  std::map<JobId, Plan> without_nodes_;
 };
 
 }  // namespace gangfit::detail

@@ -1,5 +1,5 @@
-// Pods that were displaced or shed leave gaps, and the lowest free indexes and copies must fill
-// first.
+// A plan must fill the lowest free indexes and copies first, but pods that were displaced or
+// dropped leave gaps.
 #pragma once
 
 #include <algorithm>
@@ -19,6 +19,7 @@
 
 namespace gangfit::detail {
 
+// Gives one gang's new pods the lowest copy numbers and indexes that its members leave free.
 class Renumbering {
  public:
   explicit Renumbering(const std::vector<GangPod>& members) {
@@ -31,7 +32,8 @@ class Renumbering {
     }
   }
 
-  // Call it on the new pods in the order of the gang's leaves.
+  // Rewrites the pod's group and index.
+  // REQUIRES: the new pods are passed in the order of the gang's leaves.
   void Apply(PlacedPod& pod) {
     std::string before;
     std::string after;
@@ -59,7 +61,8 @@ class Renumbering {
     return steps;
   }
 
-  // The new path of the copy at `path`, whose last step is `step`, under the parent's new one.
+  // Returns the new path of the copy at `path`, whose last step is `step`. `parent` is the new path
+  // of its parent. A copy that has a member keeps its number.
   std::string Move(const std::string& path, const std::string& parent, std::string_view step) {
     const std::size_t open = step.find('[');
     if (open == std::string_view::npos || occupied_.contains(WithoutFirstCopies(path)))

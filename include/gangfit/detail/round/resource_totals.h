@@ -10,8 +10,9 @@
 
 namespace gangfit::detail {
 
-// Exact sums by resource. Those that the cluster has never seen are left out.
-class Tally {
+// Sums of requests by resource, in 128 bits so that they are exact. Resources that the cluster has
+// never seen are left out.
+class ResourceTotals {
  public:
   [[nodiscard]] std::size_t size() const { return sums_.size(); }
   absl::int128 operator[](std::size_t resource) const {
@@ -26,13 +27,13 @@ class Tally {
     }
   }
 
-  void Add(const Tally& other, std::int64_t times) {
+  void Add(const ResourceTotals& other, std::int64_t times) {
     if (other.size() > size()) sums_.resize(other.size());
     for (std::size_t i = 0; i < other.size(); ++i) sums_[i] += other.sums_[i] * times;
   }
 
-  Tally operator+(const Tally& other) const {
-    Tally sum = *this;
+  ResourceTotals operator+(const ResourceTotals& other) const {
+    ResourceTotals sum = *this;
     sum.Add(other, 1);
     return sum;
   }

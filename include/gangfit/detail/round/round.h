@@ -1,4 +1,9 @@
-// Session::RunRound: schedules, keeps the victims that still fit, and writes the answer.
+// Session::RunRound, which places many gangs by the rules of docs/pools.md. It has five steps:
+//   1. RoundLoader reads the gangs, the nodes and the running pods into a RoundState.
+//   2. Scheduler carries out attempts until none succeeds.
+//   3. WaitReasons says why each gang that still waits got no pods.
+//   4. KeepVictimsThatFit takes back the evictions that later ones have made needless.
+//   5. ResultOfRound writes the answer.
 #pragma once
 
 #include <vector>
@@ -16,7 +21,9 @@
 
 namespace gangfit::detail {
 
-// The gangs and their options must be valid.
+// Returns the round's plans and each pool's usage, and leaves the replica as it was. Returns
+// InvalidArgument if the setup is malformed, or does not suit a gang, a node or a pod.
+// REQUIRES: the gangs and their options have been validated.
 inline absl::StatusOr<Round> RunRound(Replica& replica, const PoolSetup& setup,
                                       const std::vector<GangRequest>& gangs) {
   const absl::StatusOr<PoolTable> table = PoolTable::Create(setup);
@@ -25,9 +32,9 @@ inline absl::StatusOr<Round> RunRound(Replica& replica, const PoolSetup& setup,
   absl::Status status = RoundLoader::WithRound(replica, *table, gangs, [&](RoundState& round) {
     Scheduler scheduler(round);
     scheduler.Run();
-    Reasons::Write(round, scheduler);
+    WaitReasons::Write(round, scheduler);
     KeepVictimsThatFit(round);
-    result = Summarise(round);
+    result = ResultOfRound(round);
   });
   if (!status.ok()) return status;
   return result;

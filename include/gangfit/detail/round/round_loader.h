@@ -1,3 +1,6 @@
+// Reads a round's gangs, nodes and running pods into a RoundState, and checks them against the pool
+// table. The cost is a sort of the running pods, and one compilation for each gang that has members
+// and for each class of those that have none.
 #pragma once
 
 #include <algorithm>
@@ -19,8 +22,12 @@
 
 namespace gangfit::detail {
 
+// The only maker of a RoundState, so that no caller sees one that is loaded in part.
 class RoundLoader {
  public:
+  // Calls `use` with the loaded round, or returns an error without calling it. Either way the
+  // replica is left as it was.
+  // REQUIRES: the gangs and their options have been validated.
   static absl::Status WithRound(Replica& replica, const PoolTable& table,
                                 const std::vector<GangRequest>& gangs,
                                 absl::FunctionRef<void(RoundState&)> use) {
@@ -31,10 +38,11 @@ class RoundLoader {
   }
 
  private:
+  // A running pod that is yet to be booked.
   struct Arrival {
     std::int64_t started;
     VictimId id;
-    Seat seat;
+    PodBooking booking;
   };
 
   explicit RoundLoader(RoundState& round) : round_(&round) {}
@@ -46,7 +54,7 @@ class RoundLoader {
     if (status.ok()) status = AddNodes();
     if (status.ok()) status = AddPods();
     for (std::size_t i = 0; status.ok() && i < round_->jobs_.size(); ++i)
-      status = Open(round_->jobs_[JobId(i)]);
+      status = AddShortage(round_->jobs_[JobId(i)]);
     return status;
   }
 
@@ -61,7 +69,7 @@ class RoundLoader {
         return Invalid(R"(gang "{}": a round chooses its own candidates)", name);
       if (!round_->job_ids_.try_emplace(name, round_->jobs_.size()).second)
         return Invalid(R"(the gang "{}" is repeated)", name);
-      round_->ties_.Add(request.gang.root, state().gangs().FindOutline(name) != nullptr);
+      round_->keys_.Add(request.gang.root, state().gangs().FindOutline(name) != nullptr);
       round_->jobs_.push_back({.request = &request,
                                .queue = round_->table_->FindQueue(request.gang.queue),
                                .reported = GangPods(state(), name)});
@@ -82,11 +90,14 @@ class RoundLoader {
     return absl::OkStatus();
   }
 
+  // Returns the pool that the pod names, or else that of its node.
   [[nodiscard]] PoolId PoolOf(const PodRecord& pod, Slot node) const {
     return pod.booking && !pod.booking->pool.empty() ? round_->table_->FindPool(pod.booking->pool)
                                                      : round_->owners_[node];
   }
 
+  // Adds the running pods as victims that have no rank yet. Of several pods with an unknown queue
+  // or pool, the error names the first by name.
   absl::Status AddPods() {
     std::vector<Arrival> arrivals;
     arrivals.reserve(state().pods().size());
@@ -94,15 +105,16 @@ class RoundLoader {
     round_->victims_.AddResidents([&](const Resident& resident, Slot node) -> std::optional<Rank> {
       const PodRecord& pod = *resident.pod;
       if (pod.ids_only()) return std::nullopt;
-      const Seat seat{{PoolOf(pod, node), pod.priority},
-                      pod.booking ? round_->table_->FindQueue(pod.booking->queue) : QueueId(0),
-                      round_->owners_[node],
-                      0,
-                      pod.preemptible};
-      const bool is_known = seat.stage.pool.valid() && seat.queue.valid();
+      const PodBooking booking{
+          {PoolOf(pod, node), pod.priority},
+          pod.booking ? round_->table_->FindQueue(pod.booking->queue) : QueueId(0),
+          round_->owners_[node],
+          0,
+          pod.preemptible};
+      const bool is_known = booking.stage.pool.valid() && booking.queue.valid();
       if (!is_known && (unknown == nullptr || pod.name < unknown->name)) unknown = &pod;
       arrivals.push_back(
-          {pod.booking ? pod.booking->started : 0, VictimId(round_->victims_.size()), seat});
+          {pod.booking ? pod.booking->started : 0, VictimId(round_->victims_.size()), booking});
       return kNever;
     });
     // This comes before any return, or the state's destructor would take these pods for new ones.
@@ -121,6 +133,7 @@ class RoundLoader {
                : Invalid(R"(pod "{}": unknown queue "{}")", pod.name, booking.queue);
   }
 
+  // Books the pods in the order of their stacks. A gang's pods share the stack of its oldest.
   void BookOldestFirst(std::vector<Arrival>& arrivals) {
     std::sort(arrivals.begin(), arrivals.end(), [&](const Arrival& a, const Arrival& b) {
       return a.started != b.started
@@ -130,17 +143,18 @@ class RoundLoader {
     std::unordered_map<const RunningGang*, std::size_t> stacks;
     for (Arrival& arrival : arrivals) {
       const RunningGang* const gang = round_->victims_.GangOf(arrival.id);
-      arrival.seat.stack = ++round_->turns_;
+      arrival.booking.stack = ++round_->turns_;
       if (gang != nullptr)
-        arrival.seat.stack = stacks.try_emplace(gang, round_->turns_).first->second;
-      if (gang != nullptr) Tie(arrival.id, arrival.seat);
+        arrival.booking.stack = stacks.try_emplace(gang, round_->turns_).first->second;
+      if (gang != nullptr) AttachToJob(arrival.id, arrival.booking);
     }
-    StableSort(arrivals,
-               [](const Arrival& a, const Arrival& b) { return a.seat.stack < b.seat.stack; });
-    for (const Arrival& arrival : arrivals) round_->ranking_.Book(arrival.id, arrival.seat);
+    StableSort(arrivals, [](const Arrival& a, const Arrival& b) {
+      return a.booking.stack < b.booking.stack;
+    });
+    for (const Arrival& arrival : arrivals) round_->ranking_.Book(arrival.id, arrival.booking);
   }
 
-  // They are no queue's any more, but their room is not there to borrow yet.
+  // Releasing pods belong to no queue any more, but their room cannot be borrowed yet.
   void OccupyWithReleasing() {
     for (const PodRecord* pod : state().releasing()) {
       if (const Slot node = state().FindNode(pod->node); node.valid())
@@ -148,24 +162,28 @@ class RoundLoader {
     }
   }
 
-  // A gang runs where its oldest member does.
-  void Tie(VictimId member, const Seat& seat) {
+  // Links a running member to its gang's job, if the round has one. The oldest member fixes the
+  // gang's pool and priority.
+  void AttachToJob(VictimId member, const PodBooking& booking) {
     const auto found = round_->job_ids_.find(round_->victims_[member].pod->gang);
     if (found == round_->job_ids_.end()) return;
     round_->job_of_[member] = found->second;
     Job& job = round_->jobs_[found->second];
     if (job.stage) return;
-    job.stage = seat.stage;
-    job.stack = seat.stack;
+    job.stage = booking.stage;
+    job.stack = booking.stack;
   }
 
-  absl::Status Open(Job& job) {
-    const bool is_tied = HasKeys(job.gang().root) || state().gangs().FindHold(job.gang().root.name);
-    if (!job.has_members()) job.kind = &round_->kinds_.Of(*job.request, is_tied);
-    if (!round_->Measure(job)) return TooManyShapes(job.gang());
+  // Finds the job's class and what it lacks, and adds that to its queue's pending demand.
+  absl::Status AddShortage(Job& job) {
+    const bool depends_on_others =
+        HasKeys(job.gang().root) || state().gangs().FindHold(job.gang().root.name);
+    if (!job.has_members()) job.gang_class = &round_->classes_.Of(*job.request, depends_on_others);
+    if (!round_->MeasureShortage(job)) return TooManyShapes(job.gang());
     job.lacked = job.shortage.pods;
-    if (job.lacked > 0 && job.kind == nullptr) job.kind = &round_->kinds_.Of(*job.request, is_tied);
-    round_->Want(job, 1);
+    if (job.lacked > 0 && job.gang_class == nullptr)
+      job.gang_class = &round_->classes_.Of(*job.request, depends_on_others);
+    round_->CountPending(job, 1);
     return absl::OkStatus();
   }
 

@@ -1,3 +1,4 @@
+// Turns the final state of a round into the Round that the caller gets.
 #pragma once
 
 #include <cstddef>
@@ -16,11 +17,11 @@
 
 namespace gangfit::detail {
 
-// The plan of the job's members alone: it has their cost and score.
+// Returns a plan that adds no pod, and so has the cost and score of the job's members as they are.
 inline Plan PlanOfMembers(RoundState& round, const Job& job) {
   const std::vector<GangPod> members = round.MembersOf(job);
   const PlaceOptions no_deadline;
-  RoomRequest request{.gang = round.RequestOf(job, job.kind->variants.back(), members,
+  RoomRequest request{.gang = round.RequestOf(job, job.gang_class->variants.back(), members,
                                               job.stage ? job.stage->pool : PoolId(0)),
                       .work_limit = 0};
   request.gang.options = &no_deadline;
@@ -28,6 +29,7 @@ inline Plan PlanOfMembers(RoundState& round, const Job& job) {
   return ToPlan(job.gang().root.name, found);
 }
 
+// Returns the job's plan with its pods, pool and priority. It may move from `job.plan`.
 inline PoolPlan PoolPlanOf(RoundState& round, Job& job) {
   const bool is_idle = job.placed.empty() && job.shortage.is_met;
   PoolPlan out{is_idle ? PlanOfMembers(round, job) : std::move(job.plan)};
@@ -69,9 +71,11 @@ inline PoolPlan PoolPlanOf(RoundState& round, Job& job) {
   return out;
 }
 
-inline Round Summarise(RoundState& round) {
+// Returns each pool's usage, and the plans of the gangs that lacked pods. Those that got some come
+// first, in the order placed. It moves from the jobs' plans.
+inline Round ResultOfRound(RoundState& round) {
   IdVector<JobId, Job>& jobs = round.jobs();
-  for (const auto& [id, evictor, reason] : round.losses()) {
+  for (const auto& [id, evictor, reason] : round.evictions()) {
     const Victim& victim = round.victims()[id];
     if (victim.fate != Fate::kGone) continue;
     jobs[evictor].plan.evictions.push_back({victim.pod->name, victim.pod->node, reason});

@@ -1,5 +1,8 @@
-// The state of a round: who runs where, for which queue and pool, and what has been evicted for
-// whom.
+// The state of a round: which pods run where, for which queue and pool, and which have been evicted
+// for which gang.
+//
+// A "reported" pod ran when the round began, and a "placed" pod was added by the round. Both are
+// entries of one Victims, the reported ones first, so that a later attempt can evict either.
 #pragma once
 
 #include <algorithm>
@@ -31,12 +34,14 @@
 
 namespace gangfit::detail {
 
-// It works on the replica's room and devices. Call Restore before destroying it.
+// Changes the replica's free room and devices as the round goes on, and puts them back when it is
+// destroyed. RoundLoader makes it.
 class RoundState {
  public:
-  struct Loss {
-    VictimId pod;  // a reported one
-    JobId job;     // that it went for
+  // The eviction of a reported pod.
+  struct RoundEviction {
+    VictimId pod;  // the evicted pod
+    JobId job;     // the job whose plan lists the eviction
     EvictionReason reason;
   };
 
@@ -52,20 +57,22 @@ class RoundState {
 
   [[nodiscard]] State& state() const { return replica_->state(); }
   [[nodiscard]] const PoolTable& table() const { return *table_; }
-  [[nodiscard]] const std::vector<Loss>& losses() const { return losses_; }
+  [[nodiscard]] const std::vector<RoundEviction>& evictions() const { return evictions_; }
   [[nodiscard]] PoolId OwnerOf(Slot node) const { return owners_[node]; }
   IdVector<JobId, Job>& jobs() { return jobs_; }
   Victims& victims() { return victims_; }
   QueueAccounts& accounts() { return accounts_; }
   VictimRanking& ranking() { return ranking_; }
 
-  // The gang of a pod that ran when the round began, if it is one of the round's.
-  [[nodiscard]] const Job* ReporterOf(VictimId pod) const {
+  // Returns the job of a reported pod. Returns null for a placed pod, and for one whose gang is not
+  // in the round.
+  [[nodiscard]] const Job* JobOfReported(VictimId pod) const {
     return pod.index() < reported_ && job_of_[pod].valid() ? &jobs_[job_of_[pod]] : nullptr;
   }
 
-  // What the pod's gang would ask for at the least with no members, if it is one of the round's.
-  [[nodiscard]] std::optional<Tally> FreshMinimumOf(VictimId pod) const {
+  // Returns what the minimum of the pod's gang would request if the gang had no members. Returns
+  // nothing if the gang is not in the round, or has too many shapes.
+  [[nodiscard]] std::optional<ResourceTotals> FreshMinimumOf(VictimId pod) const {
     if (!job_of_[pod].valid()) return std::nullopt;
     const Job& job = jobs_[job_of_[pod]];
     const std::optional<Problem> problem =
@@ -73,7 +80,7 @@ class RoundState {
     return problem ? std::optional(ShortageOf(*problem).minimum) : std::nullopt;
   }
 
-  // Those that are not gone.
+  // Returns the job's reported and placed pods that have not been evicted.
   std::vector<GangPod> MembersOf(const Job& job) {
     std::vector<GangPod> members = job.reported;
     if (job.has_lost) {
@@ -89,6 +96,8 @@ class RoundState {
     return members;
   }
 
+  // Returns the solver's request for one variant of the job's gang in a pool. It borrows `variant`
+  // and `members`.
   [[nodiscard]] Request RequestOf(const Job& job, const Gang& variant,
                                   absl::Span<const GangPod> members, PoolId pool) const {
     const PoolTable::PoolEntry& entry = table_->pools()[pool];
@@ -103,7 +112,7 @@ class RoundState {
   // `with_absent` also the reported ones that are gone.
   [[nodiscard]] std::vector<Barrier> BarriersOf(const Job& job, bool with_absent = false) const {
     if (!HasKeys(job.gang().root)) return {};
-    const auto with_key = [this](const std::string& key) { return ties_.WithKey(state(), key); };
+    const auto with_key = [this](const std::string& key) { return keys_.WithKey(state(), key); };
     const auto pods_of = [&](const std::string& gang) {
       std::vector<GangPod> pods = GangPods(state(), gang);
       if (const auto found = job_ids_.find(gang); found != job_ids_.end()) {
@@ -119,7 +128,8 @@ class RoundState {
     return BarrierFinder::Find(state(), {with_key, pods_of}, job.gang().root);
   }
 
-  // A hold ends when its gang gets pods. A round admits no guests.
+  // Returns the nodes that other gangs hold against the job. A hold ends when its gang gets pods,
+  // and a round admits no guests.
   [[nodiscard]] HeldNodes HeldFrom(const Job& job, absl::Span<const GangPod> members,
                                    std::int32_t priority) const {
     if (state().gangs().holds().empty()) return {};
@@ -131,8 +141,11 @@ class RoundState {
     });
   }
 
-  // Puts the plan's pods on their nodes, as pods that any ceiling opens. They are not booked yet.
-  std::vector<VictimId> Land(const Job& job, const Plan& plan, const std::vector<Slot>& nodes) {
+  // Puts the plan's pods on their nodes, as victims that any ceiling opens, and returns them. They
+  // count for no queue until Commit.
+  // REQUIRES: `nodes` has the node of each of the plan's pods.
+  std::vector<VictimId> AddPlacedPods(const Job& job, const Plan& plan,
+                                      const std::vector<Slot>& nodes) {
     GANGFIT_ASSERT(nodes.size() >= plan.pods.size());
     RunningGang& gang = *victims_.GangNamed(job.gang().root.name);
     const GangPaths paths(job.gang().root);
@@ -146,7 +159,8 @@ class RoundState {
     return ids;
   }
 
-  // Books the landed pods that are not gone, and the evictions. Returns the queues that changed.
+  // Books those of the new `pods` that are not gone, and records the eviction of `chosen`. Returns
+  // the queues whose usage changed, with repeats.
   std::vector<QueueId> Commit(JobId id, const Stage& stage, const std::vector<VictimId>& pods,
                               const std::vector<ChosenVictim>& chosen) {
     std::vector<QueueId> queues{jobs_[id].queue};
@@ -157,8 +171,8 @@ class RoundState {
       const JobId owner = job_of_[pod];
       if (owner.valid()) losers.push_back(owner);
       if (pod.index() >= reported_) continue;
-      jobs_[id].losses.push_back(losses_.size());
-      losses_.push_back(
+      jobs_[id].evictions.push_back(evictions_.size());
+      evictions_.push_back(
           {pod, id, is_in_the_way ? ReasonOf(victims_[pod].rank) : EvictionReason::kWithItsGang});
       if (owner.valid()) Edit(jobs_[owner], [&](Job& loser) { loser.has_lost = true; });
     }
@@ -169,18 +183,19 @@ class RoundState {
     return queues;
   }
 
-  // A gang whose victims were all kept has lost nothing, and wants its pods again. Any other may
-  // still be met.
-  void SettleLosses() {
+  // Measures again the jobs that lost reported pods, after some of those were reprieved. A gang
+  // that got all of them back counts as pending again.
+  void RemeasureLosers() {
     std::vector<bool> has_lost(jobs_.size());
-    for (const Loss& loss : losses_) {
-      const JobId owner = job_of_[loss.pod];
-      if (owner.valid() && victims_[loss.pod].fate == Fate::kGone) has_lost[owner.index()] = true;
+    for (const RoundEviction& eviction : evictions_) {
+      const JobId owner = job_of_[eviction.pod];
+      if (owner.valid() && victims_[eviction.pod].fate == Fate::kGone)
+        has_lost[owner.index()] = true;
     }
     for (std::size_t i = 0; i < has_lost.size(); ++i) {
       if (!jobs_[JobId(i)].has_lost) continue;
       Edit(jobs_[JobId(i)], [&](Job& job) {
-        Measure(job);
+        MeasureShortage(job);
         job.has_lost = has_lost[i];
       });
     }
@@ -205,9 +220,11 @@ class RoundState {
                                    : state().gangs().FindOutline(gang).get();
   }
 
-  bool Measure(Job& job) {
-    if (!job.has_members() && job.kind->whole) {
-      job.shortage = *job.kind->whole;
+  // Sets the job's shortage from its present members. Returns false if the gang has too many
+  // shapes.
+  bool MeasureShortage(Job& job) {
+    if (!job.has_members() && job.gang_class->shortage_without_members) {
+      job.shortage = *job.gang_class->shortage_without_members;
       return true;
     }
     const std::vector<GangPod> members = MembersOf(job);
@@ -215,38 +232,41 @@ class RoundState {
         RequestOf(job, job.gang(), members, PoolId(0)).Compile(job.gang().root);
     if (!problem) return false;
     job.shortage = ShortageOf(*problem);
-    if (!job.has_members()) job.kind->whole = job.shortage;
+    if (!job.has_members()) job.gang_class->shortage_without_members = job.shortage;
     return true;
   }
 
-  void Want(const Job& job, std::int64_t step) {
+  // Adds what the job lacks to its queue's pending demand, in each pool where it may run. A `step`
+  // of -1 takes that away again.
+  void CountPending(const Job& job, std::int64_t step) {
     for (std::size_t i = 0; !job.has_lost && job.shortage.pods > 0 && i < table_->pools().size();
          ++i) {
       const PoolId pool(i);
       if (job.stage ? job.stage->pool == pool : table_->MayUse(job.gang(), pool))
-        accounts_.Want(pool, job.queue, job.shortage.all, step);
+        accounts_.AddPending(pool, job.queue, job.shortage.all, step);
     }
   }
 
-  // Keeps the job's demand in the books true across a change.
+  // Applies `change` to the job, and keeps its shortage and its queue's pending demand up to date.
   template <class Change>
   void Edit(Job& job, const Change& change) {
-    Want(job, -1);
+    CountPending(job, -1);
     const std::size_t placed = job.placed.size();
     change(job);
-    if (job.placed.size() != placed) Measure(job);
-    Want(job, 1);
+    if (job.placed.size() != placed) MeasureShortage(job);
+    CountPending(job, 1);
   }
 
+  // Drops the job's placed pods that `by` has evicted. They are pending again.
   void Displace(Job& job, JobId by) {
     if (std::erase_if(job.placed, [&](VictimId id) { return victims_[id].fate == Fate::kGone; }) ==
         0)
       return;
-    // Its victims are handed on, with their room.
+    // The job's evictions pass to the job that now has the room.
     if (job.placed.empty()) {
-      for (const std::size_t loss : std::exchange(job.losses, {})) {
-        losses_[loss].job = by;
-        jobs_[by].losses.push_back(loss);
+      for (const std::size_t eviction : std::exchange(job.evictions, {})) {
+        evictions_[eviction].job = by;
+        jobs_[by].evictions.push_back(eviction);
       }
     }
     ++job.displacements;
@@ -256,6 +276,7 @@ class RoundState {
       job.stage.reset();
   }
 
+  // Books the job's new pods to its queue, at the stage's pool and priority.
   void Book(JobId id, const Stage& stage, const std::vector<VictimId>& pods) {
     Job& job = jobs_[id];
     if (job.placed.empty()) job.turn = ++turns_;
@@ -274,20 +295,20 @@ class RoundState {
 
   Replica* replica_;
   const PoolTable* table_;
-  Kinds kinds_;
-  Ties ties_;
+  GangClasses classes_;
+  GangKeys keys_;
   IdVector<JobId, Job> jobs_;
   std::unordered_map<std::string_view, JobId> job_ids_;
   IdVector<Slot, PoolId> owners_;
   std::deque<PodRecord> records_;  // of the pods placed
 
   Victims victims_;
-  std::size_t reported_ = 0;  // the victims from here on were placed
+  std::size_t reported_ = 0;  // the victims from this index on were placed
   IdVector<VictimId, JobId> job_of_;
   QueueAccounts accounts_;
   VictimRanking ranking_;
-  std::size_t turns_ = 0;
-  std::vector<Loss> losses_;
+  std::size_t turns_ = 0;  // the clock that orders stacks and first placements
+  std::vector<RoundEviction> evictions_;
   Unwinding unwinding_;
 };
 

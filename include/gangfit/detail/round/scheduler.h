@@ -1,4 +1,14 @@
 // The order of a round's attempts: the first that succeeds is carried out, until none does.
+//
+// Attempts go by stage: by pool, and then by falling priority. Within a stage each queue offers its
+// attempts in the order given, and the queue goes next whose load would be lowest with its gang's
+// minimum added. Loads change with each success, so the queues' next offers are kept in an ordered
+// set.
+//
+// A small round starts again from the first stage after each success. That is quadratic, so a large
+// round finishes its pass first. Either ends after a pass with no success. An attempt costs one
+// call of FindRoom, or none if a limit bars it or a gang of its class has failed at no higher a
+// load.
 #pragma once
 
 #include <algorithm>
@@ -29,27 +39,27 @@ void ForEachRun(absl::Span<Attempt> attempts, const Key& key, const Visit& visit
 
 inline Stage StageOf(const Attempt& attempt) { return attempt.stage; }
 
+// Lists a round's attempts, and runs them in the order above.
 class Scheduler {
  public:
   explicit Scheduler(RoundState& round)
       : round_(&round),
         attempts_(ListAttempts(round)),
         is_small_(attempts_.size() * (attempts_.size() + round.victims().size()) <= kSmallRound),
-        attempter_(round, is_small_ ? SearchPatience() : SearchPatience{kHastyPatience, 0}) {}
+        runner_(round, is_small_ ? SearchPatience() : SearchPatience{kHastyPatience, 0}) {}
 
-  // In order, each with its last result.
+  // Returns the attempts by stage and then by queue, each with its last result.
   absl::Span<Attempt> attempts() { return absl::MakeSpan(attempts_); }
-  Attempter& attempter() { return attempter_; }
+  AttemptRunner& runner() { return runner_; }
 
-  // Whether the gang lacks pods, and may get them this way.
+  // Returns whether the gang lacks pods, and may still get them by this attempt.
   [[nodiscard]] bool IsLive(const Attempt& attempt) const {
     const Job& job = round_->jobs()[attempt.job];
     return job.shortage.pods > 0 && !job.has_lost && job.displacements < kMostDisplacements &&
            (!job.stage || job.stage == attempt.stage);
   }
 
-  // A small round starts again after each success. In a large one that would be quadratic, so an
-  // attempt that has failed waits until all others have had their turn.
+  // Makes passes over the attempts until one places nothing.
   void Run() {
     do {
       has_placed_ = false;
@@ -64,7 +74,7 @@ class Scheduler {
   static constexpr std::int64_t kHastyPatience = 20'000;
   static constexpr std::int32_t kMostDisplacements = 64;  // so that every round ends
 
-  // What one queue has left to offer at one stage, and the load of the first.
+  // The attempts that one queue has left at a stage, and its load with the first of them.
   struct Offers {
     absl::Span<Attempt> left;
     double load = 0;
@@ -95,7 +105,7 @@ class Scheduler {
         if (!job.stage || job.stage == stage) attempts.push_back({stage, job.queue, id, variant});
       }
     }
-    // Its members may run where it no longer asks to.
+    // The gang's members may run in a pool or at a priority that it no longer asks for.
     if (attempts.size() == others && job.stage) attempts.push_back({*job.stage, job.queue, id});
   }
 
@@ -125,7 +135,7 @@ class Scheduler {
     }
   }
 
-  // Puts the queue's next live attempt, if it has one, in its place among the heads.
+  // Enters the queue's next live attempt, if it has one, among the heads at its present load.
   void Offer(QueueId queue) {
     const auto entry = offers_.find(queue);
     if (entry == offers_.end()) return;
@@ -136,41 +146,43 @@ class Scheduler {
     if (offers.left.empty()) return;
     const Attempt& attempt = offers.left.front();
     QueueAccounts& accounts = round_->accounts();
-    const Tally with_it =
+    const ResourceTotals with_it =
         accounts.Used(attempt.stage.pool, queue) + round_->jobs()[attempt.job].shortage.minimum;
     offers.load = accounts.Load(queue, accounts.Cost(attempt.stage.pool, with_it));
     heads_.emplace(offers.load, order, queue);
   }
 
-  // Returns the queues that changed.
+  // Tries the attempt unless it is sure to fail. Returns the queues that changed.
   std::vector<QueueId> Try(Attempt& attempt, double load) {
     const Job& job = round_->jobs()[attempt.job];
     attempt.limit =
         round_->accounts().OverLimit(attempt.stage.pool, attempt.queue, job.shortage.certain);
-    attempt.result = attempt.limit.valid() ? Result::kOverLimit : Result::kNoRoom;
+    attempt.result = attempt.limit.valid() ? AttemptResult::kOverLimit : AttemptResult::kNoRoom;
     if (attempt.limit.valid()) return {};
     // A higher load opens no more pods. After a success this may pass over one that would fit now,
     // but another pass then follows.
-    const Gang* const variant = job.has_members() ? nullptr : &job.kind->variants[attempt.variant];
+    const Gang* const variant =
+        job.has_members() ? nullptr : &job.gang_class->variants[attempt.variant];
     const auto failed = failed_from_.find(variant);
     if (failed != failed_from_.end() && load >= failed->second) return {};
 
-    std::vector<QueueId> changed = attempter_.CarryOut(attempt, load);
-    has_placed_ = has_placed_ || attempt.result == Result::kPlaced;
-    if (attempt.result == Result::kNoRoom && variant != nullptr) failed_from_[variant] = load;
+    std::vector<QueueId> changed = runner_.CarryOut(attempt, load);
+    has_placed_ = has_placed_ || attempt.result == AttemptResult::kPlaced;
+    if (attempt.result == AttemptResult::kNoRoom && variant != nullptr)
+      failed_from_[variant] = load;
     return changed;
   }
 
   RoundState* round_;
   std::vector<Attempt> attempts_;
   bool is_small_;
-  Attempter attempter_;
+  AttemptRunner runner_;
   bool has_placed_ = false;  // in this pass
 
-  // Of the stage at hand.
+  // The state of the stage that is being run.
   std::map<QueueId, Offers> offers_;
-  std::set<std::tuple<double, std::size_t, QueueId>> heads_;
-  std::map<const Gang*, double> failed_from_;  // the least load at which a kind found no room
+  std::set<std::tuple<double, std::size_t, QueueId>> heads_;  // load, order by name, queue
+  std::map<const Gang*, double> failed_from_;  // the least load at which a variant had no room
 };
 
 }  // namespace gangfit::detail

@@ -1,3 +1,4 @@
+// What a gang still has to be given, in the terms of queues' loads and limits.
 #pragma once
 
 #include <cstdint>
@@ -10,14 +11,14 @@
 
 namespace gangfit::detail {
 
-// What a gang lacks, given its members.
+// The pods that a gang lacks, given its members, and the sums of their requests.
 struct Shortage {
   std::int64_t pods = 0;
-  Tally all;
-  Tally minimum;  // with the groups that need the fewest pods
-  Tally certain;  // the part of it that no other choice of groups avoids
-  bool is_met = false;
-  bool has_choices = false;
+  ResourceTotals all;        // of every lacking pod
+  ResourceTotals minimum;    // of the minimum, with the groups that need the fewest pods
+  ResourceTotals certain;    // of the part of the minimum that no choice of groups avoids
+  bool is_met = false;       // the members already reach the minimum
+  bool has_choices = false;  // the minimum can be reached with different groups
 };
 
 inline Shortage ShortageOf(const Problem& problem) {

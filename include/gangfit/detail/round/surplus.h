@@ -1,4 +1,8 @@
-// Keeps a gang's new pods within its queue's limits.
+// Keeps a gang's new pods within its queue's limits, by dropping surplus: pods above its minimum.
+//
+// The method is greedy. Pods that request a resource that is over its limit are dropped from the
+// back, each with the new pods of any copy that it would leave in part. A second pass restores
+// those that turn out to fit. A pod is checked against the limits at most once in each pass.
 #pragma once
 
 #include "absl/types/span.h"
@@ -7,9 +11,10 @@
 
 namespace gangfit::detail {
 
-// A large pod that was dropped last may have left room for small ones that went before it.
+// Brings back the dropped pods that fit within the limits, and adds them to `taken`. A large pod
+// that was dropped last may have left room for small ones that were dropped before it.
 inline void RestoreSurplus(RoundState& round, PoolId pool, QueueId queue,
-                           absl::Span<const VictimId> pods, Tally& taken) {
+                           absl::Span<const VictimId> pods, ResourceTotals& taken) {
   Victims& victims = round.victims();
   for (const VictimId id : pods) {
     const Victim& pod = victims[id];
@@ -23,12 +28,12 @@ inline void RestoreSurplus(RoundState& round, PoolId pool, QueueId queue,
   }
 }
 
-// Drops new pods beyond the minimum, from the back, until the queue is within its limits. Returns
-// the resource that it is still over in, or else one that is not valid.
+// Drops surplus `pods` until the queue is within its limits. Returns a resource that is still over
+// its limit, or an invalid id on success.
 inline ResourceId ShedSurplus(RoundState& round, PoolId pool, QueueId queue,
                               absl::Span<const VictimId> pods) {
   Victims& victims = round.victims();
-  Tally taken;
+  ResourceTotals taken;
   for (const VictimId id : pods) taken.Add(*victims[id].demand, 1);
   ResourceId over = round.accounts().OverLimit(pool, queue, taken);
   for (auto id = pods.rbegin(); id != pods.rend() && over.valid(); ++id) {

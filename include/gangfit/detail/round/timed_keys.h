@@ -1,3 +1,5 @@
+// The gang keys that a round does not support. Each needs a say in when the gang is placed or for
+// how long room is kept, which the order of a round does not give.
 #pragma once
 
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace gangfit::detail {
 
-// Each needs a say in when or for how long, which the order of a round does not give.
+// Returns InvalidArgument, with the key's name, if the gang has such a key.
 inline absl::Status RefuseTimedKeys(const Gang& gang) {
   const char* key = nullptr;
   if (AnyGroup(gang.root, [](const Group& group) { return group.spares > 0; })) key = "spares";
@@ -24,6 +26,7 @@ inline absl::Status RefuseTimedKeys(const Gang& gang) {
                         : Invalid(R"(gang "{}": a round does not support {})", gang.root.name, key);
 }
 
+// Clears every key that RefuseTimedKeys refuses.
 inline void DropTimedKeys(Gang& gang) {
   gang.repair = false;
   gang.wait.reset();
