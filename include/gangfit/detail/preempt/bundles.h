@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/preempt/room_demand.h"
 #include "gangfit/detail/preempt/victims.h"
 
@@ -36,6 +37,7 @@ class Bundles {
 
   // The pod is open, on a node that the need may use.
   Tie Of(VictimId id, Rank ceiling) {
+    GANGFIT_ASSERT((*victims_)[id].IsOpen(ceiling));
     const RunningGang* const gang = victims_->GangOf(id);
     if (gang == nullptr) return {};
     const Victim& victim = (*victims_)[id];

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 
 namespace gangfit::detail {
 
@@ -40,6 +41,7 @@ class MinPlus {
   // `table` starts with the price of no step, which is zero.
   void Add(std::size_t child, absl::Span<const Price> table) {
     if (table.size() < 2) return;
+    GANGFIT_ASSERT(table.front() == Price());
     const std::size_t first = prices_.size();
     prices_.insert(prices_.end(), table.begin(), table.end());
     work_ += std::ssize(table);

@@ -187,11 +187,11 @@ class NodePrices {
   }
 
   void Describe(Choice& choice, bool by_name) const {
-    choice.amounts.resize(need_->demand.size());
+    choice.amounts.resize(need_->per_place.size());
     ForEachPod(*choice.item, [&](VictimId id) {
       const Victim& victim = (*victims_)[id];
-      for (std::size_t i = 0; i < need_->demand.size(); ++i)
-        choice.amounts[i] += AmountOf(*victim.demand, need_->demand[i].resource);
+      for (std::size_t i = 0; i < need_->per_place.size(); ++i)
+        choice.amounts[i] += AmountOf(*victim.demand, need_->per_place[i].resource);
       choice.rank = std::max(choice.rank, victim.rank);
       if (by_name && (choice.pod == nullptr || victim.pod->name < choice.pod->name))
         choice.pod = victim.pod;
@@ -216,7 +216,7 @@ class NodePrices {
       return std::tie(a.pod->reserved, a.pod->name) < std::tie(b.pod->reserved, b.pod->name);
     });
     absl::InlinedVector<std::pair<absl::int128, double>, 4> rest(
-        need_->demand.size(), {0, std::numeric_limits<double>::infinity()});
+        need_->per_place.size(), {0, std::numeric_limits<double>::infinity()});
     for (auto choice = choices_.rbegin(); choice != choices_.rend(); ++choice) {
       for (std::size_t i = 0; i < rest.size(); ++i) {
         if (choice->amounts[i] == 0) continue;

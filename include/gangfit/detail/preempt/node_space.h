@@ -20,11 +20,11 @@ class NodeSpace {
       : need_(&need),
         victims_(&victims),
         state_(&victims.state()),
-        room_(need.demand.size() + 1),
-        slack_(need.demand.size() + 1, INT64_MAX),
-        columns_(state_->resources()->size(), need.demand.size()) {
-    for (std::size_t i = 0; i < need.demand.size(); ++i) {
-      if (need.demand[i].resource.valid()) columns_[need.demand[i].resource] = i;
+        room_(need.per_place.size() + 1),
+        slack_(need.per_place.size() + 1, INT64_MAX),
+        columns_(state_->resources()->size(), need.per_place.size()) {
+    for (std::size_t i = 0; i < need.per_place.size(); ++i) {
+      if (need.per_place[i].resource.valid()) columns_[need.per_place[i].resource] = i;
     }
   }
 
@@ -39,8 +39,8 @@ class NodeSpace {
     node_ = node;
     has_devices_ = !need_->claims.empty() && state_->devices().On(node) != nullptr;
     room_.back() = 0;
-    for (std::size_t i = 0; i < need_->demand.size(); ++i) {
-      const absl::int128 room = state_->free().Net(node, need_->demand[i].resource);
+    for (std::size_t i = 0; i < need_->per_place.size(); ++i) {
+      const absl::int128 room = state_->free().Net(node, need_->per_place[i].resource);
       // Lifting leads from here to what is allocatable, so this is the only way out of 64 bits.
       effort_.gave_up = effort_.gave_up || room < -INT64_MAX;
       if (room < -INT64_MAX) return false;
@@ -63,22 +63,22 @@ class NodeSpace {
 
   // What would be left of the need's ith resource.
   [[nodiscard]] absl::int128 Slack(std::size_t i, std::int64_t places) const {
-    return Room(i) - absl::int128(need_->demand[i].value) * places;
+    return Room(i) - absl::int128(need_->per_place[i].value) * places;
   }
 
   bool Holds(std::int64_t places) {
-    for (std::size_t i = 0; i < need_->demand.size(); ++i) {
+    for (std::size_t i = 0; i < need_->per_place.size(); ++i) {
       if (Slack(i, places) < 0) return false;
     }
     return OnDevices(places) == places;
   }
 
   std::int64_t Places(std::int64_t most) {
-    for (std::size_t i = 0; i < need_->demand.size(); ++i) {
-      if (Room(i) < need_->demand[i].value) return 0;
+    for (std::size_t i = 0; i < need_->per_place.size(); ++i) {
+      if (Room(i) < need_->per_place[i].value) return 0;
     }
-    for (std::size_t i = 0; i < need_->demand.size(); ++i) {
-      const std::int64_t each = need_->demand[i].value;
+    for (std::size_t i = 0; i < need_->per_place.size(); ++i) {
+      const std::int64_t each = need_->per_place[i].value;
       if (most > 1) most = Room(i) - each < each ? 1 : std::min(most, Room(i) / each);
     }
     return OnDevices(most);
@@ -86,8 +86,8 @@ class NodeSpace {
 
   // For IsInTheWay. The node must hold the places.
   void Aim(std::int64_t places) {
-    for (std::size_t i = 0; i < need_->demand.size(); ++i)
-      slack_[i] = Room(i) - need_->demand[i].value * places;
+    for (std::size_t i = 0; i < need_->per_place.size(); ++i)
+      slack_[i] = Room(i) - need_->per_place[i].value * places;
   }
 
   // Whether a lifted pod alone has more than those places left, of some resource.

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/gang.h"
@@ -39,6 +40,7 @@ class Quorum {
 
   // `step` is 1 or -1.
   void Count(PartId leaf, std::int32_t step) {
+    GANGFIT_ASSERT(step == 1 || step == -1);
     for (PartId at = leaf; at.valid(); at = parts_[at].parent) {
       const bool was_met = parts_[at].met();
       parts_[at].have += step;

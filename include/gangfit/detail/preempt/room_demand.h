@@ -21,7 +21,7 @@
 namespace gangfit::detail {
 
 struct RoomDemand {
-  Amounts demand;  // of one place
+  Amounts per_place;  // of one place
   Claims claims;
   std::shared_ptr<const Eligibility> eligibility;
   std::vector<bool> denied;  // by slot; empty if none is
@@ -125,7 +125,7 @@ class RoomDemandFinder {
     Part all = Of(kRootUnit);
     all.tiers[0].granule = all.places;
     const CapacityMeasure& measure = (*measures_)[measure_];
-    RoomDemand need{.demand = measure.counts->demand(),
+    RoomDemand need{.per_place = measure.counts->demand(),
                     .claims = measure.counts->claims(),
                     .topology = topology_,
                     .scope = all.scope,
@@ -182,8 +182,7 @@ class RoomDemandFinder {
 
   // Whichever are chosen have at least the places of the smallest, and nothing more is sure.
   [[nodiscard]] Part OfAlternatives(std::vector<Part>& parts, std::size_t needed) const {
-    std::sort(parts.begin(), parts.end(),
-              [](const Part& a, const Part& b) { return a.places < b.places; });
+    StableSort(parts, [](const Part& a, const Part& b) { return a.places < b.places; });
     std::int64_t places = 0;
     for (std::size_t i = 0; i < needed; ++i) places += parts[i].places;
     Part part = Plain(places, 1);

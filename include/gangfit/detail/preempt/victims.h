@@ -9,51 +9,21 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/unwinding.h"
 #include "gangfit/detail/preempt/quorum.h"
+#include "gangfit/detail/preempt/victim.h"
 #include "gangfit/detail/state/gang_pod.h"
 #include "gangfit/detail/state/state.h"
 
 namespace gangfit::detail {
-
-// Lower goes first. A ceiling opens the pods up to a rank.
-using Rank = std::int64_t;
-inline constexpr Rank kNoEviction = INT64_MIN;  // a ceiling that opens none
-inline constexpr Rank kNever = INT64_MAX;       // a rank that no ceiling opens
-
-using VictimId = Id<struct VictimTag>;
-
-enum class Fate : std::uint8_t { kOpen, kSpared, kGone };
-
-struct RunningGang {
-  Quorum quorum;
-  std::vector<VictimId> members;  // by leaf, gone ones included
-  std::uint64_t version = 0;      // rises when a member's fate or rank changes
-  bool is_logged = true;
-  bool came_in_part = false;  // with members in a part that was not met
-};
-
-struct Victim {
-  const PodRecord* pod = nullptr;   // null for a member that is never a victim
-  const Amounts* demand = nullptr;  // equal to the pod's, and likelier to be in the cache
-  Rank rank = kNever;
-  RunningGang* gang = nullptr;  // read it through Victims::GangOf
-  Slot node;
-  VictimId next;  // on its node
-  PartId leaf;
-  std::int32_t cost = 0;
-  Fate fate = Fate::kOpen;
-  bool names_a_gang = false;  // that has not been looked up yet
-  bool is_absent = false;     // gone or lifted, so that its room is free
-
-  [[nodiscard]] bool IsOpen(Rank ceiling) const { return fate == Fate::kOpen && rank <= ceiling; }
-};
 
 class Victims {
  public:
@@ -117,6 +87,7 @@ class Victims {
   VictimId Join(RunningGang& gang, const PodRecord& pod, Slot node, Rank rank) {
     const VictimId id = Add(pod, node, rank, pod.eviction_cost);
     const PartId leaf = gang.quorum.Leaf(pod.group, pod.index);
+    GANGFIT_ASSERT(leaf.valid());
     Enrol(id, gang, leaf);
     gang.members.insert(MembersFrom(gang, PartId(leaf.index() + 1)), id);
     PutBack(id);
