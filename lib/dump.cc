@@ -17,7 +17,7 @@ namespace gangfit {
 namespace detail {
 namespace {
 
-// All that a session sees, in an order that does not depend on how it came to.
+// Returns all that a session sees, in an order that does not depend on the order of past changes.
 Scenario ToScenario(const State& state, const Overlay& overlay) {
   const ResourceNames& names = *state.resources();
   const SharingSetup& sharing = *state.sharing();

@@ -6,6 +6,7 @@
 
 namespace gangfit::detail {
 
+// Gives plans back to their session. It is a struct so that Session can name it as a friend.
 struct Recycler {
   // Lets the session's next plan reuse this one's memory. Allocating the nodes' names anew is a
   // quarter of the time of a large placement.

@@ -1,3 +1,4 @@
+// What a Session is made of, for the source files that implement its methods.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,8 @@
 
 namespace gangfit {
 
+// A replica on loan from the cluster's pool, and the overlay of the session's own changes to it.
+// The destructor undoes those and returns the replica, or discards it if the session has failed.
 class Session::Impl {
  public:
   Impl(std::shared_ptr<detail::ReplicaPool> pool, const detail::State& live,
@@ -34,10 +37,12 @@ class Session::Impl {
   detail::Replica& replica() const { return *loan_.replica; }
   detail::State& state() const { return loan_.replica->state(); }
   detail::Overlay& overlay() { return overlay_; }
-  // For Admit, which makes it. A session's nodes never change.
+  // Returns the cluster without its pods, which is null until Admit makes it. It never goes stale,
+  // as a session's nodes never change.
   std::unique_ptr<detail::Replica>& emptied() { return emptied_; }
 
-  // Runs `work` under the guard. `impl` is null in a session that was moved from.
+  // Returns the result of `work`, or an error if it throws or the session has failed before. `impl`
+  // is null in a session that was moved from.
   template <class Work>
   static auto Run(Impl* impl, const Work& work) noexcept -> decltype(work()) {
     if (impl == nullptr)

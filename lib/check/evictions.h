@@ -23,10 +23,10 @@
 
 namespace gangfit::detail {
 
-// What stays of one victim's gang.
-class Remainder {
+// The pods of one gang that a plan's evictions leave running.
+class RemainingPods {
  public:
-  Remainder(std::vector<GangPod> pods, const std::set<std::string_view>& evicted) {
+  RemainingPods(std::vector<GangPod> pods, const std::set<std::string_view>& evicted) {
     std::sort(pods.begin(), pods.end(),
               [](const GangPod& a, const GangPod& b) { return a.name < b.name; });
     for (const GangPod& pod : pods)
@@ -34,24 +34,27 @@ class Remainder {
           pod.index, Member{pod.node.valid(), evicted.contains(pod.name)});
   }
 
-  // Whether it loses a member, and keeps a pod in a copy or a group that is not met.
+  // Returns whether the gang loses a member, and keeps a pod in a copy or a group that is not met.
   bool IsLeftInPart(const Group& root) {
     Visit(root, "");
     return loses_any_ && keeps_a_part_;
   }
 
  private:
+  // The pod that has one index of a copy: the first by name, if several claim it.
   struct Member {
     bool is_on_a_node = false;
     bool is_evicted = false;
   };
 
+  // How many pods or parts count towards a minimum, and whether any of them keeps a running pod.
   struct Count {
     std::int64_t met = 0;
     bool keeps_any = false;
   };
 
-  Count Judge(Count under, std::int64_t minimum) {
+  // Returns the count of one part, given those under it, and notes if it is left in part.
+  Count CountPart(Count under, std::int64_t minimum) {
     keeps_a_part_ = keeps_a_part_ || (under.keeps_any && under.met < minimum);
     return {under.met >= minimum ? 1 : 0, under.keeps_any};
   }
@@ -71,10 +74,11 @@ class Remainder {
       Count copies;
       for (std::int64_t i = 0; i < child.replicas; ++i)
         add(copies, Visit(child, i == 0 ? name : Format("{}[{}]", name, i)));
-      add(under, Judge(copies, child.min_replicas.value_or(child.replicas)));
+      add(under, CountPart(copies, child.min_replicas.value_or(child.replicas)));
     }
-    return Judge(under, group.groups.empty() ? group.min_pods.value_or(group.pods)
-                                             : group.min_groups.value_or(std::ssize(group.groups)));
+    return CountPart(under, group.groups.empty()
+                                ? group.min_pods.value_or(group.pods)
+                                : group.min_groups.value_or(std::ssize(group.groups)));
   }
 
   std::map<std::string, std::map<std::int32_t, Member>> by_path_;
@@ -82,7 +86,7 @@ class Remainder {
   bool keeps_a_part_ = false;
 };
 
-// The guests on the nodes that a gang holds, and those of their gangs.
+// Returns the guests on the nodes that the gang holds, and the other guests of their gangs.
 inline std::set<std::string_view> GuestsOf(const State& state, const Gang& gang) {
   const HoldPtr hold = state.gangs().FindHold(gang.root.name);
   if (!hold) return {};
@@ -104,7 +108,8 @@ inline std::set<std::string_view> GuestsOf(const State& state, const Gang& gang)
   return names;
 }
 
-// That the gang's own victims are whole copies, and that each leaf gets as many pods as it loses.
+// Checks that the gang's own victims are whole copies, and that each leaf gets at least as many
+// pods as it loses.
 inline absl::Status CheckMoves(const std::vector<GangPod>& members, const Gang& gang,
                                const Plan& plan, const std::set<std::string_view>& evicted) {
   std::map<std::string, std::set<bool>> fates;  // by copy
@@ -127,7 +132,7 @@ inline absl::Status CheckMoves(const std::vector<GangPod>& members, const Gang& 
   return absl::OkStatus();
 }
 
-// That the gang may evict each victim, and that no gang is left in part.
+// Checks that the gang may evict each victim, and that no gang is left in part.
 inline absl::Status CheckEvictions(const State& state, const Overlay& overlay, const Gang& gang,
                                    const Plan& plan, const PlaceOptions& options) {
   if (plan.evictions.empty()) return absl::OkStatus();
@@ -146,15 +151,15 @@ inline absl::Status CheckEvictions(const State& state, const Overlay& overlay, c
     if (gang.repair && pod->gang == gang.root.name && !pod->reserved &&
         state.FindNode(pod->node).valid())
       continue;
-    const bool is_below = offered.contains(pod->name) ||
-                          (!options.candidates && gang.preempt && pod->priority < gang.priority);
-    if (!is_below || !pod->preemptible || pod->gang == gang.root.name)
+    const bool may_evict = offered.contains(pod->name) ||
+                           (!options.candidates && gang.preempt && pod->priority < gang.priority);
+    if (!may_evict || !pod->preemptible || pod->gang == gang.root.name)
       return Unmet(R"(gang "{}" may not evict "{}")", plan.gang, pod->name);
     gangs.insert(pod->gang);
   }
   for (const std::string& name : gangs) {
     const OutlinePtr outline = state.gangs().FindOutline(name);
-    if (outline && Remainder(overlay.PodsOf(name), evicted).IsLeftInPart(*outline))
+    if (outline && RemainingPods(overlay.PodsOf(name), evicted).IsLeftInPart(*outline))
       return Unmet(R"(gang "{}": its evictions leave gang "{}" in part)", plan.gang, name);
   }
   return CheckMoves(overlay.PodsOf(gang.root.name), gang, plan, evicted);

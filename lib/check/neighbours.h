@@ -1,5 +1,5 @@
-// Verifies what ties a plan to other gangs and to the clock: holds, `exclusive`, `together` and
-// `wait`. Like check.h it works from labels, and it shares nothing with the search.
+// Verifies the rules between a plan, other gangs and the clock: holds, `exclusive`, `together` and
+// `wait`. Like plan.h it works from labels, and it shares nothing with the search.
 #pragma once
 
 #include <algorithm>
@@ -23,11 +23,12 @@
 
 namespace gangfit::detail {
 
+// Carries out one call of CheckNeighbours.
 class NeighbourChecker {
  public:
   using PodsOf = std::function<std::vector<GangPod>(const std::string&)>;
 
-  // The pods that no longer keep a domain from other owners.
+  // Says which pods no longer keep a domain from other owners.
   struct Gone {
     bool releasing = false;
     bool victims = false;
@@ -41,22 +42,25 @@ class NeighbourChecker {
     for (std::size_t i = 0; i < plan_->pods.size(); ++i) {
       const PlacedPod& pod = plan_->pods[i];
       const Slot node = state_->FindNode(pod.node);
-      if (node.valid() && (bound.empty() || !bound[i])) new_.push_back({"", pod.group, 0, node});
+      if (node.valid() && (bound.empty() || !bound[i]))
+        new_pods_.push_back({"", pod.group, 0, node});
     }
-    members_ = Running(gang_->root.name);
+    members_ = RunningPods(gang_->root.name);
     absl::Status status = CheckHolds();
-    for (const Claim& claim : ClaimsOf(gang_->root)) status.Update(CheckExclusive(claim));
-    if (gang_->root.together && !new_.empty()) status.Update(CheckTogether(*gang_->root.together));
+    for (const ExclusiveRule& exclusive : ExclusiveRulesOf(gang_->root))
+      status.Update(CheckExclusive(exclusive));
+    if (gang_->root.together && !new_pods_.empty())
+      status.Update(CheckTogether(*gang_->root.together));
     const bool waits = gang_->wait && state_->now() < gang_->wait->until && members_.empty() &&
                        !state_->gangs().FindHold(gang_->root.name);
-    if (waits && !new_.empty() && plan_->score < gang_->wait->score)
+    if (waits && !new_pods_.empty() && plan_->score < gang_->wait->score)
       status.Update(Fault(Format("it waits for a score of {}", gang_->wait->score)));
     return status;
   }
 
  private:
   // One group's `exclusive`.
-  struct Claim {
+  struct ExclusiveRule {
     std::string stem;
     const Topology* topology;
     Exclusive rule;  // with an owner
@@ -70,21 +74,23 @@ class NeighbourChecker {
     return *state_->nodes()[pod.node];
   }
 
-  [[nodiscard]] std::vector<GangPod> Running(const std::string& gang) const {
+  // Returns the gang's pods that are on known nodes.
+  [[nodiscard]] std::vector<GangPod> RunningPods(const std::string& gang) const {
     std::vector<GangPod> pods = pods_of_(gang);
     std::erase_if(pods, [](const GangPod& pod) { return !pod.node.valid(); });
     return pods;
   }
 
-  [[nodiscard]] std::vector<GangPod> Staying(const std::string& gang) const {
-    std::vector<GangPod> pods = Running(gang);
+  // Returns those of the gang's running pods that do not count as evicted.
+  [[nodiscard]] std::vector<GangPod> StayingPods(const std::string& gang) const {
+    std::vector<GangPod> pods = RunningPods(gang);
     std::erase_if(pods, [&](const GangPod& pod) { return gone_.victims && IsEvicted(pod); });
     return pods;
   }
 
   // Returns the gang's pods that keep their domains from other owners.
-  [[nodiscard]] std::vector<GangPod> Claimants(const std::string& gang) const {
-    std::vector<GangPod> pods = Staying(gang);
+  [[nodiscard]] std::vector<GangPod> Occupants(const std::string& gang) const {
+    std::vector<GangPod> pods = StayingPods(gang);
     for (const PodRecord* pod : state_->releasing()) {
       const Slot node = state_->FindNode(pod->node);
       if (!gone_.releasing && pod->gang == gang && node.valid())
@@ -102,6 +108,7 @@ class NeighbourChecker {
     return hold && std::binary_search(hold->nodes.begin(), hold->nodes.end(), node);
   }
 
+  // Returns whether another gang's hold keeps this gang off the node.
   [[nodiscard]] bool Binds(const HoldPtr& hold, const std::string& node) const {
     const bool is_own = Has(state_->gangs().FindHold(gang_->root.name), node);
     return hold->gang != gang_->root.name && Has(hold, node) &&
@@ -115,8 +122,8 @@ class NeighbourChecker {
                             return record && record->guest;
                           });
     std::vector<std::string> entered;
-    entered.reserve(new_.size());
-    for (const GangPod& pod : new_) entered.push_back(NodeOf(pod).name);
+    entered.reserve(new_pods_.size());
+    for (const GangPod& pod : new_pods_) entered.push_back(NodeOf(pod).name);
     if (plan_->hold)
       entered.insert(entered.end(), plan_->hold->nodes.begin(), plan_->hold->nodes.end());
     for (const auto& entry : state_->gangs().holds()) {
@@ -125,7 +132,7 @@ class NeighbourChecker {
       const bool admits_pods = plan_->guest
                                    ? is_guest && !hold->closed
                                    : std::any_of(members_.begin(), members_.end(), runs_there);
-      for (std::size_t i = admits_pods ? new_.size() : 0; i < entered.size(); ++i) {
+      for (std::size_t i = admits_pods ? new_pods_.size() : 0; i < entered.size(); ++i) {
         if (Binds(hold, entered[i]))
           return Fault(Format(R"(node "{}" is held for gang "{}")", entered[i], hold->gang));
       }
@@ -133,7 +140,7 @@ class NeighbourChecker {
     return absl::OkStatus();
   }
 
-  // Null if the cluster no longer has it.
+  // Returns the group's topology, or null if the cluster no longer has it.
   [[nodiscard]] const Topology* TopologyOf(const Group& group, const Topology* inherited) const {
     for (const DomainTree& tree : state_->trees()) {
       if (tree.topology().name == group.topology) return &tree.topology();
@@ -151,22 +158,23 @@ class NeighbourChecker {
                        [&](const Level& each) { return each.name == level || each.key == level; });
   }
 
-  [[nodiscard]] std::vector<Claim> ClaimsOf(const Group& root) const {
-    std::vector<Claim> claims;
+  [[nodiscard]] std::vector<ExclusiveRule> ExclusiveRulesOf(const Group& root) const {
+    std::vector<ExclusiveRule> rules;
     const auto visit = [&](const Group& group, const std::string& stem, const Topology* topology,
                            const auto& descend) -> void {
       if (group.exclusive) {
-        Exclusive& rule = claims.emplace_back(Claim{stem, topology, *group.exclusive}).rule;
+        Exclusive& rule = rules.emplace_back(ExclusiveRule{stem, topology, *group.exclusive}).rule;
         if (rule.owner.empty()) rule.owner = root.name;
       }
       for (const Group& child : group.groups)
         descend(child, stem + child.name + "/", TopologyOf(child, topology), descend);
     };
     visit(root, "", TopologyOf(root), visit);
-    return claims;
+    return rules;
   }
 
-  static std::vector<GangPod> Under(const Claim& claim, std::vector<GangPod> pods) {
+  // Returns those of `pods` that are in the rule's group.
+  static std::vector<GangPod> PodsUnder(const ExclusiveRule& exclusive, std::vector<GangPod> pods) {
     std::erase_if(pods, [&](const GangPod& pod) {
       std::string stem;
       bool is_a_number = false;
@@ -174,7 +182,7 @@ class NeighbourChecker {
         is_a_number = letter == '[' || (is_a_number && letter != '/');
         if (!is_a_number) stem += letter;
       }
-      return !(stem + "/").starts_with(claim.stem);
+      return !(stem + "/").starts_with(exclusive.stem);
     });
     return pods;
   }
@@ -196,8 +204,10 @@ class NeighbourChecker {
     return absl::OkStatus();
   }
 
-  [[nodiscard]] bool Meet(const std::vector<GangPod>& own, const std::vector<GangPod>& others,
-                          const Claim& at) const {
+  // Returns whether the two sets of pods share a domain at the rule's level.
+  [[nodiscard]] bool ShareADomain(const std::vector<GangPod>& own,
+                                  const std::vector<GangPod>& others,
+                                  const ExclusiveRule& at) const {
     if (!Has(at.topology, at.rule.level)) return false;
     const std::set<LabelPath> taken = DomainsOf(others, *at.topology, at.rule.level);
     const std::set<LabelPath> wanted = DomainsOf(own, *at.topology, at.rule.level);
@@ -205,15 +215,15 @@ class NeighbourChecker {
                        [&](const LabelPath& domain) { return taken.contains(domain); });
   }
 
-  [[nodiscard]] absl::Status CheckExclusive(const Claim& own) const {
-    const std::vector<GangPod> pods = Under(own, new_);
+  [[nodiscard]] absl::Status CheckExclusive(const ExclusiveRule& own) const {
+    const std::vector<GangPod> pods = PodsUnder(own, new_pods_);
     absl::Status status = CheckLabels(pods, *own.topology, own.rule.level);
     state_->gangs().ForEachWithKey(own.rule.key, [&](const Group& root) {
-      for (const Claim& other :
-           root.name == gang_->root.name ? std::vector<Claim>() : ClaimsOf(root)) {
+      for (const ExclusiveRule& other :
+           root.name == gang_->root.name ? std::vector<ExclusiveRule>() : ExclusiveRulesOf(root)) {
         if (other.rule.key != own.rule.key || other.rule.owner == own.rule.owner) continue;
-        const std::vector<GangPod> others = Under(other, Claimants(root.name));
-        if (Meet(pods, others, own) || Meet(pods, others, other))
+        const std::vector<GangPod> others = PodsUnder(other, Occupants(root.name));
+        if (ShareADomain(pods, others, own) || ShareADomain(pods, others, other))
           status.Update(Fault(Format(R"(it shares a domain with gang "{}" under the key "{}")",
                                      root.name, own.rule.key)));
       }
@@ -224,11 +234,11 @@ class NeighbourChecker {
   [[nodiscard]] absl::Status CheckTogether(const Together& own) const {
     std::vector<std::pair<const Topology*, std::string>> levels{
         {TopologyOf(gang_->root), own.level}};
-    absl::Status status = CheckLabels(new_, *levels[0].first, own.level);
-    std::vector<GangPod> all = new_;
+    absl::Status status = CheckLabels(new_pods_, *levels[0].first, own.level);
+    std::vector<GangPod> all = new_pods_;
     state_->gangs().ForEachWithKey(own.key, [&](const Group& root) {
       if (root.name == gang_->root.name || !root.together || root.together->key != own.key) return;
-      const std::vector<GangPod> pods = Staying(root.name);
+      const std::vector<GangPod> pods = StayingPods(root.name);
       all.insert(all.end(), pods.begin(), pods.end());
       if (!pods.empty()) levels.emplace_back(TopologyOf(root), root.together->level);
     });
@@ -254,11 +264,12 @@ class NeighbourChecker {
   const Gang* gang_;
   const Plan* plan_;
   Gone gone_;
-  std::vector<GangPod> new_;
+  std::vector<GangPod> new_pods_;
   std::vector<GangPod> members_;  // those on a node
 };
 
-// On the state that still has the plan's victims. `bound` is as in CheckPlan.
+// Returns an error for the first rule that the plan breaks. `bound` is as in CheckPlan.
+// REQUIRES: `state` still has the plan's victims.
 inline absl::Status CheckNeighbours(const State& state, NeighbourChecker::PodsOf pods_of,
                                     const Gang& gang, const Plan& plan, NeighbourChecker::Gone gone,
                                     const std::vector<bool>& bound = {}) {
