@@ -1,7 +1,12 @@
-// The lowest ceiling under which a need could be met, were each pod free to go alone.
+// Finds the lowest ceiling under which a demand could be met, if each pod were free to go alone.
 //
-// A domain's table has, for each further granule, the rank that opens it. That of a parent is its
-// children's merged in order, and then thinned to its own granule.
+// This is a bottleneck problem, solved bottom-up over the fold tree. A fold's table has, for each
+// further granule, the rank that opens it. A parent merges its children's tables in order. If its
+// own granule is k of theirs, it keeps every kth rank, up to its limit. The root's first entry is
+// the answer.
+//
+// A table costs a partial sort of its children's entries. After a change, only the tables above the
+// changed nodes are computed again.
 #pragma once
 
 #include <algorithm>
@@ -18,13 +23,19 @@
 
 namespace gangfit::detail {
 
+// The tables of ranks for one demand.
 class Ceilings {
  public:
-  Ceilings(const RoomDemand& need, const FoldTree& folds, Victims& victims, NodeTables& nodes)
-      : need_(&need), folds_(&folds), victims_(&victims), nodes_(&nodes), tables_(folds, victims) {}
+  Ceilings(const RoomDemand& demand, const FoldTree& folds, Victims& victims, NodeTables& nodes)
+      : demand_(&demand),
+        folds_(&folds),
+        victims_(&victims),
+        nodes_(&nodes),
+        tables_(folds, victims) {}
 
-  // Under which the fold holds one granule; for the root, that is all. kNever if there is none.
-  // It may be too low until Verify has passed it.
+  // Returns the lowest ceiling under which the fold fits one granule, which for the root is the
+  // whole demand, or kNever if there is none. Ranks rise lazily, so it may be too low unless Verify
+  // returns true for it.
   Rank Lowest(FoldId fold, WorkBudget& budget) {
     nodes_->Follow();
     tables_.Follow();
@@ -32,7 +43,8 @@ class Ceilings {
     return table.empty() ? kNever : table.front();
   }
 
-  // Whether all that the ceiling opens in the fold was up to date. What was not has been touched.
+  // Returns whether every node that the ceiling opens in the fold had up-to-date ranks. Those that
+  // had not are logged, so that they are ranked again.
   bool Verify(FoldId id, Rank ceiling, WorkBudget& budget) {
     if (ceiling < victims_->lowest_risen() || Lowest(id, budget) > ceiling) return true;
     bool was_current = true;
@@ -56,17 +68,18 @@ class Ceilings {
         for (const Rank rank : nodes_->Ranks(node.slot())) merged_.push_back(rank);
       }
       for (const FoldId child : fold.children) {
-        const std::vector<Rank>& steps = Of(child, budget);
-        merged_.insert(merged_.end(), steps.begin(), steps.end());
+        const std::vector<Rank>& ranks = Of(child, budget);
+        merged_.insert(merged_.end(), ranks.begin(), ranks.end());
       }
       budget.Charge(fold.nodes.size() + fold.children.size() + merged_.size() / 4);
       budget.Charge(nodes_->TakeWork());
 
-      const std::int64_t granule = need_->tiers[fold.below].granule;
+      const std::int64_t granule = demand_->tiers[fold.below].granule;
       const Tier tier = fold.below - 1;
       const auto stride =
-          static_cast<std::size_t>(fold.is_domain ? need_->tiers[tier].granule / granule : 1);
-      const std::int64_t most = fold.is_domain ? need_->Steps(tier) : need_->places / granule;
+          static_cast<std::size_t>(fold.is_domain ? demand_->tiers[tier].granule / granule : 1);
+      const std::int64_t most =
+          fold.is_domain ? demand_->MostGranules(tier) : demand_->places / granule;
       const auto wanted =
           merged_.begin() + std::min(std::ssize(merged_), most * static_cast<std::int64_t>(stride));
       std::partial_sort(merged_.begin(), wanted, merged_.end());
@@ -76,7 +89,7 @@ class Ceilings {
     });
   }
 
-  const RoomDemand* need_;
+  const RoomDemand* demand_;
   const FoldTree* folds_;
   Victims* victims_;
   NodeTables* nodes_;

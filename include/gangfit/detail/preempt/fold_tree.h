@@ -1,5 +1,10 @@
-// A topology's tree with its wide domains cut into groups, so that a table over it is cheap to
-// repair.
+// A topology's tree with a bounded fan-out, so that tables over it are cheap to repair.
+//
+// The ceilings and prices of a domain combine those of its children. If it had thousands, a change
+// to one node would cost as much as all of them. So, as in a segment tree, a wide domain's children
+// are gathered in runs, and those in runs again. Each vertex is a "fold", and a change to one node
+// makes only the folds above it stale: logarithmically many for each tier. Building the tree takes
+// linear time.
 #pragma once
 
 #include <algorithm>
@@ -26,6 +31,7 @@ struct Fold {
   std::vector<FoldId> children;
 };
 
+// The folds of one topology, children before their parents. It borrows the domain tree.
 class FoldTree {
  public:
   FoldTree(const DomainTree& tree, std::size_t slots) : tree_(&tree), of_node_(slots) {
@@ -35,6 +41,7 @@ class FoldTree {
   [[nodiscard]] const DomainTree& tree() const { return *tree_; }
   [[nodiscard]] std::size_t size() const { return folds_.size(); }
   [[nodiscard]] FoldId root() const { return FoldId(folds_.size() - 1); }
+  // Returns the fold that has the node directly.
   [[nodiscard]] FoldId Around(Slot node) const { return of_node_[node]; }
   const Fold& operator[](FoldId id) const { return folds_[id]; }
 
@@ -92,9 +99,10 @@ class FoldTables {
     }
   }
 
+  // Marks one fold's table as stale, but not those above it.
   void Drop(FoldId id) { tables_[id].is_fresh = false; }
 
-  // `fill` is given the table to write again if it is stale.
+  // Returns the fold's table. If it is stale, `fill(table)` is first called to write it again.
   template <class Fill>
   const std::vector<Entry>& Get(FoldId id, const Fill& fill) {
     Table& table = tables_[id];

@@ -1,3 +1,4 @@
+// The test of a reprieve, for a solution of the solver.
 #pragma once
 
 #include <algorithm>
@@ -31,12 +32,13 @@ class Footprint {
     used_ = closures.DomainsUsedBy(sites);
   }
 
+  // Returns whether the solution is still valid now that the pod has been put back.
   bool operator()(VictimId id) const {
     return FitOn((*victims_)[id].node) && closures_->AllowBeside(id, used_);
   }
 
  private:
-  // Whether the solution's pods on the node fit there as it is now.
+  // Returns whether the solution's pods on the node fit there as it is now.
   [[nodiscard]] bool FitOn(Slot node) const {
     const auto [first, last] = std::equal_range(assignments_.begin(), assignments_.end(),
                                                 Assignment{.node = node}, ByNode);

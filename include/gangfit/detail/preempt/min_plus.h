@@ -1,6 +1,12 @@
-// The cheapest way to divide steps among children, each of which has a table of its price for none,
-// one, two and so on: a min-plus convolution. Convex tables are merged by their slopes, which is
-// exact and takes a sort. The others are convolved, unless they are too long.
+// Min-plus convolution: the cheapest way to divide granules among children.
+//
+// Child c has a table P_c of its price for no granule, one, two and so on. The sum S has, for each
+// n, the least P_1[n_1] + ... + P_k[n_k] with n_1 + ... + n_k = n.
+//
+// Convex tables are merged by their slopes, which is exact and takes one sort. Each other table is
+// then convolved with the sum so far, at a cost of the product of their lengths. If that product is
+// too large, the table is merged along its lower convex hull instead. The sum is then still the
+// price of a real division, but perhaps not the least.
 #pragma once
 
 #include <algorithm>
@@ -15,9 +21,10 @@
 
 namespace gangfit::detail {
 
+// The eviction cost of some granules, and then a penalty for the domains that they use.
 struct Price {
   std::int64_t cost = 0;
-  std::int64_t spread = 0;  // for the domains used; it breaks ties
+  std::int64_t spread = 0;  // only breaks ties
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of a comparison for a pointer
   auto operator<=>(const Price&) const = default;
@@ -25,20 +32,23 @@ struct Price {
   Price operator-(const Price& other) const { return {cost - other.cost, spread - other.spread}; }
 };
 
+// Computes one sum after another, and reuses its memory.
 class MinPlus {
  public:
-  // Whether some sum's cost may be above the least.
+  // Returns whether the cost in any sum so far may be above the least.
   [[nodiscard]] bool is_rough() const { return is_rough_; }
   std::int64_t TakeWork() { return std::exchange(work_, 0) / 4; }
 
-  void Start(std::size_t most_steps) {
-    most_ = most_steps;
+  // Begins a new sum of no children, for up to `most_granules`.
+  void Reset(std::size_t most_granules) {
+    most_ = most_granules;
     prices_.clear();
-    runs_.clear();
-    bent_.clear();
+    edges_.clear();
+    non_convex_.clear();
   }
 
-  // `table` starts with the price of no step, which is zero.
+  // Adds a child, whose table is copied.
+  // REQUIRES: the table starts with the price of no granule, which is zero.
   void Add(std::size_t child, absl::Span<const Price> table) {
     if (table.size() < 2) return;
     GANGFIT_ASSERT(table.front() == Price());
@@ -54,38 +64,39 @@ class MinPlus {
       has_convex_costs = has_convex_costs && before.cost <= after.cost;
     }
     if (!is_convex && table.size() * most_ <= kMostCells) {
-      bent_.push_back({child, first, table.size()});
+      non_convex_.push_back({child, first, table.size()});
       return;
     }
     is_rough_ = is_rough_ || !has_convex_costs;
     AddHull(child, first, table.size());
   }
 
-  // The table of all the children together.
+  // Returns the table of all the children together. It is valid until the next call.
   const std::vector<Price>& Sum() {
-    const auto gentler = [](const Run& a, const Run& b) {
+    const auto gentler = [](const HullEdge& a, const HullEdge& b) {
       return std::pair(a.slope, a.from) < std::pair(b.slope, b.from);
     };
-    if (!std::is_sorted(runs_.begin(), runs_.end(), gentler))
-      std::sort(runs_.begin(), runs_.end(), gentler);
+    if (!std::is_sorted(edges_.begin(), edges_.end(), gentler))
+      std::sort(edges_.begin(), edges_.end(), gentler);
     sum_.assign(1, {});
-    for (std::size_t i = 0; i < runs_.size() && sum_.size() <= most_; ++i) {
-      for (std::size_t at = runs_[i].from; at < runs_[i].to && sum_.size() <= most_; ++at)
+    for (std::size_t i = 0; i < edges_.size() && sum_.size() <= most_; ++i) {
+      for (std::size_t at = edges_[i].from; at < edges_[i].to && sum_.size() <= most_; ++at)
         sum_.push_back(sum_.back() + (prices_[at + 1] - prices_[at]));
     }
-    for (Bent& child : bent_) Convolve(child);
+    for (NonConvex& child : non_convex_) Convolve(child);
     return sum_;
   }
 
-  // After Sum: each child's part of `steps`, by child.
-  [[nodiscard]] std::vector<std::size_t> Split(std::size_t steps, std::size_t children) const {
+  // Returns each child's part of `granules` in the cheapest division.
+  // REQUIRES: Sum has been called since the last change, and has an entry for `granules`.
+  [[nodiscard]] std::vector<std::size_t> Split(std::size_t granules, std::size_t children) const {
     std::vector<std::size_t> parts(children);
-    for (auto child = bent_.rbegin(); child != bent_.rend(); ++child)
-      steps -= parts[child->child] = child->taken[steps];
-    for (const Run& run : runs_) {
-      const std::size_t taken = std::min(steps, run.to - run.from);
-      parts[run.child] += taken;
-      steps -= taken;
+    for (auto child = non_convex_.rbegin(); child != non_convex_.rend(); ++child)
+      granules -= parts[child->child] = child->taken[granules];
+    for (const HullEdge& segment : edges_) {
+      const std::size_t taken = std::min(granules, segment.to - segment.from);
+      parts[segment.child] += taken;
+      granules -= taken;
     }
     return parts;
   }
@@ -93,40 +104,42 @@ class MinPlus {
  private:
   static constexpr std::size_t kMostCells = 1U << 15U;
 
-  // An edge of a table's lower hull, between two places in `prices_`.
-  struct Run {
+  // An edge of a table's lower hull, between two positions in `prices_`.
+  struct HullEdge {
     std::pair<double, double> slope;
     std::size_t child;
     std::size_t from;
     std::size_t to;
   };
 
-  struct Bent {
+  // A table that is not convex, as a range of `prices_`.
+  struct NonConvex {
     std::size_t child;
     std::size_t first;
     std::size_t size;
-    std::vector<std::size_t> taken;  // by the steps of the sum that includes it
+    std::vector<std::size_t> taken;  // its own granules, by those of the sum that includes it
   };
 
   void AddHull(std::size_t child, std::size_t first, std::size_t size) {
     const auto edge = [&](std::size_t from, std::size_t to) {
       const Price rise = prices_[to] - prices_[from];
-      const auto steps = static_cast<double>(to - from);
-      return Run{{static_cast<double>(rise.cost) / steps, static_cast<double>(rise.spread) / steps},
-                 child,
-                 from,
-                 to};
+      const auto granules = static_cast<double>(to - from);
+      return HullEdge{
+          {static_cast<double>(rise.cost) / granules, static_cast<double>(rise.spread) / granules},
+          child,
+          from,
+          to};
     };
-    const std::size_t others = runs_.size();
+    const std::size_t others = edges_.size();
     for (std::size_t to = first + 1; to < first + size; ++to) {
-      Run run = edge(to - 1, to);
-      for (; runs_.size() > others && runs_.back().slope >= run.slope; runs_.pop_back())
-        run = edge(runs_.back().from, to);
-      runs_.push_back(run);
+      HullEdge segment = edge(to - 1, to);
+      for (; edges_.size() > others && edges_.back().slope >= segment.slope; edges_.pop_back())
+        segment = edge(edges_.back().from, to);
+      edges_.push_back(segment);
     }
   }
 
-  void Convolve(Bent& child) {
+  void Convolve(NonConvex& child) {
     before_.swap(sum_);
     const std::size_t cells = std::min(most_, before_.size() + child.size - 2) + 1;
     sum_ = before_;
@@ -146,8 +159,8 @@ class MinPlus {
 
   std::size_t most_ = 0;
   std::vector<Price> prices_;  // the tables, end to end
-  std::vector<Run> runs_;
-  std::vector<Bent> bent_;
+  std::vector<HullEdge> edges_;
+  std::vector<NonConvex> non_convex_;
   std::vector<Price> sum_;
   std::vector<Price> before_;
   std::int64_t work_ = 0;

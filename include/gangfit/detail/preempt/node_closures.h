@@ -4,7 +4,7 @@
 // its domain, and a mate keeps the gang inside its own. Each such rule is a Barrier, and is shown
 // to the solver as one mask. Evicting a pod only ever opens nodes, just as it only ever frees room,
 // so the victim search can treat both alike: it rewrites the masks before each solve, and counts a
-// pod as in the way if the placement could not keep a barrier beside it.
+// pod as in the way if the placement could not meet a barrier beside it.
 //
 // Rewriting the masks costs a step for each pod of a barrier, and one for each node of a mask that
 // has changed.
@@ -29,6 +29,7 @@
 
 namespace gangfit::detail {
 
+// A pod of another gang that closes nodes to this one.
 struct BarrierPod {
   std::string_view name;
   Slot node;
@@ -110,7 +111,7 @@ class NodeClosures {
     return static_cast<std::int64_t>(work);
   }
 
-  // Whether some barrier depends on the pod.
+  // Returns whether some barrier depends on the pod.
   [[nodiscard]] bool DependOn(VictimId id) const {
     const auto entry = FirstEntryOf(id);
     return entry != barriers_of_.end() && entry->first == id;
@@ -129,8 +130,8 @@ class NodeClosures {
     return all;
   }
 
-  // Whether a placement that kept every barrier without the pod, which is present, also does with
-  // it.
+  // Returns whether a placement that met every barrier without the pod, which is now present, also
+  // does with it.
   [[nodiscard]] bool AllowBeside(VictimId id, const UsedDomains& used) const {
     for (auto entry = FirstEntryOf(id); entry != barriers_of_.end() && entry->first == id;
          ++entry) {
@@ -190,6 +191,7 @@ class NodeClosures {
   }
 
  private:
+  // Pairs of a pod and the index of a barrier that has it.
   using Entries =
       std::vector<std::pair<VictimId, std::size_t>>;  // a pod, and a barrier that has it
 
@@ -198,7 +200,7 @@ class NodeClosures {
                                 [&](const auto& entry) { return entry.first < id; });
   }
 
-  // Whether a pod of the barrier in `domain` closes any of the sorted domains `wanted`.
+  // Returns whether a pod of the barrier in `domain` closes any of the sorted domains `wanted`.
   static bool Closes(const Barrier& barrier, Domain domain, const std::vector<Domain>& wanted) {
     const bool is_wanted = std::binary_search(wanted.begin(), wanted.end(), domain);
     return barrier.keeps_inside ? wanted.size() > (is_wanted ? 1U : 0U) : is_wanted;

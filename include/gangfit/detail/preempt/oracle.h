@@ -1,4 +1,12 @@
 // The victim search's questions to the solver, each about the state as it is at that moment.
+//
+// The prices know only a relaxation, so the solver has the last word on whether some victims
+// suffice. Each question is one solve with a cap on its work, so that a hard one cannot use the
+// whole budget. A "no" that the cap cut short is recorded as a doubt, and the search may ask again
+// with a higher cap.
+//
+// NextCeiling bisects the ranks, and FindWitness doubles the number of nodes that it clears, so
+// each takes a logarithmic number of solves.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +28,7 @@
 
 namespace gangfit::detail {
 
+// Answers for one gang, and charges all its work to one budget.
 class Oracle {
  public:
   static constexpr std::int64_t kLiftWork = 4;  // for each pod
@@ -27,7 +36,7 @@ class Oracle {
   // A placement of the minimum, and the open pods that are in its way.
   struct Witness {
     Solution solution;
-    std::vector<VictimId> in_the_way;  // the dearest first
+    std::vector<VictimId> in_the_way;  // the costliest first
   };
 
   Oracle(const Problem& problem, FitIndex& index, Victims& victims, NodeClosures& closures,
@@ -39,10 +48,11 @@ class Oracle {
         budget_(&budget),
         cap_(kFirstCap + kCapPerPod * problem.LackingPods()) {}
 
-  // Whether some "no" was not proved.
+  // Returns whether some "no" was not proved.
   [[nodiscard]] bool has_doubts() const { return has_doubts_; }
 
-  // Lets each question take more work. False if none has been cut short since the last call.
+  // Raises the cap and forgets the doubts. Returns false, and does neither, if no question has
+  // reached the cap since the last call.
   bool TryHarder() {
     if (!std::exchange(was_capped_, false)) return false;
     cap_ = std::min(cap_, INT64_MAX / 8) * 4;
@@ -50,16 +60,18 @@ class Oracle {
     return true;
   }
 
+  // Returns any placement of the gang's minimum, if one is found.
   std::optional<Solution> Minimum() {
     Outcome outcome = Ask({.stop_at_first_solution = true, .minimum_only = true});
     has_doubts_ = has_doubts_ || (!outcome.best && !outcome.proved);
     return std::move(outcome.best);
   }
 
+  // Returns the best placement that is found within the cap.
   Outcome Best() { return Ask({}); }
 
-  // The lowest rank above `floor`, up to `limit`, under which the minimum fits were all open pods
-  // free to go alone. kNever if there is none.
+  // Returns the lowest rank above `floor`, up to `limit`, under which the minimum would fit if all
+  // open pods were free to go alone. Returns kNever if there is none.
   Rank NextCeiling(Rank floor, Rank limit) {
     std::vector<Rank> ranks;
     for (const VictimId id : victims_->AllOpen(limit)) {
@@ -74,6 +86,7 @@ class Oracle {
     return *std::partition_point(ranks.begin(), ranks.end() - 1, is_too_low);
   }
 
+  // Returns the result of `work`, which runs with every pod lifted that the ceiling opens.
   template <class Work>
   auto WithAllLifted(Rank ceiling, const Work& work) -> decltype(work()) {
     const std::vector<VictimId> open = victims_->AllOpen(ceiling);
@@ -82,7 +95,8 @@ class Oracle {
     return work();
   }
 
-  // Lifts the pods of ever more nodes, the cheapest by `guide` first, until the minimum fits.
+  // Lifts the pods of ever more nodes until the minimum fits, and then puts them all back. The
+  // nodes that `guide` prices lowest go first; it may be null.
   std::optional<Witness> FindWitness(Rank ceiling, Prices* guide) {
     const std::vector<Slot> nodes = CheapestFirst(ceiling, guide);
     LiftedPods lifted(*victims_);
@@ -101,7 +115,7 @@ class Oracle {
       }
       const bool had_doubts = has_doubts_;
       std::optional<Solution> solution = Minimum();
-      if (solution) return Narrow(*std::move(solution), lifted.Take());
+      if (solution) return MakeWitness(*std::move(solution), lifted.Take());
       if (next < nodes.size()) has_doubts_ = had_doubts;
     }
     return std::nullopt;
@@ -163,7 +177,7 @@ class Oracle {
     return nodes;
   }
 
-  // With the others that it brings down.
+  // Returns the cost of the pod, with that of the members that it would bring down.
   std::int64_t FullCost(VictimId id) {
     const RunningGang* const gang = victims_->GangOf(id);
     const PartId part = gang != nullptr ? gang->quorum.Broken((*victims_)[id].leaf, -1) : PartId();
@@ -176,24 +190,24 @@ class Oracle {
     return cost;
   }
 
-  // Puts all of `lifted` back.
-  Witness Narrow(Solution solution, const std::vector<VictimId>& lifted) {
+  // Puts all of `lifted` back, the costliest first, and notes those that the solution cannot keep.
+  Witness MakeWitness(Solution solution, const std::vector<VictimId>& lifted) {
     std::vector<bool> is_used(victims_->state().nodes().size());
     for (const Assignment& assignment : solution.assignments)
       is_used[assignment.node.index()] = true;
-    std::vector<std::tuple<std::int64_t, Rank, std::string_view, VictimId>> near;
+    std::vector<std::tuple<std::int64_t, Rank, std::string_view, VictimId>> involved;
     for (const VictimId id : lifted) {
       if (is_used[(*victims_)[id].node.index()] || closures_->DependOn(id)) {
         const std::int64_t cost = FullCost(id);
-        near.emplace_back(-cost, -(*victims_)[id].rank, (*victims_)[id].pod->name, id);
+        involved.emplace_back(-cost, -(*victims_)[id].rank, (*victims_)[id].pod->name, id);
       } else {
         victims_->PutBack(id);
       }
     }
-    std::sort(near.begin(), near.end());
+    std::sort(involved.begin(), involved.end());
     Witness witness{std::move(solution)};
     const Footprint footprint(*problem_, witness.solution, *victims_, *closures_);
-    for (const auto& entry : near) {
+    for (const auto& entry : involved) {
       const auto id = std::get<VictimId>(entry);
       if (CouldStay(*victims_, id, footprint)) {
         victims_->PutBack(id);
@@ -202,7 +216,7 @@ class Oracle {
       }
     }
     for (const VictimId id : witness.in_the_way) victims_->PutBack(id);
-    budget_->Charge(4 * kLiftWork * std::ssize(near));
+    budget_->Charge(4 * kLiftWork * std::ssize(involved));
     return witness;
   }
 

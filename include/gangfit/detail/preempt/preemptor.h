@@ -28,12 +28,13 @@ struct EvictionLimits {
   bool minimum_only = false;  // any placement of the minimum will do
 };
 
+// The result of one search for victims.
 struct Preemption {
   Outcome outcome;                    // its proof does not cover placements that evict nothing
   std::vector<ChosenVictim> victims;  // by name
 };
 
-// Whether the solution has every pod that the gang lacks, with every preference met.
+// Returns whether the solution has every pod that the gang lacks, with every preference met.
 inline bool IsFlawless(const Problem& problem, const Solution& solution) {
   return solution.pods == problem.LackingPods() &&
          std::all_of(solution.cost.begin(), solution.cost.end(),

@@ -1,5 +1,5 @@
-// The tables of recent needs over one set of victims. A round asks for the same few again and
-// again.
+// Caches of the tables for recent demands over one set of victims. A round asks for the same few
+// demands again and again.
 #pragma once
 
 #include <algorithm>
@@ -16,9 +16,11 @@
 
 namespace gangfit::detail {
 
-// Moves the first entry that matches to the front, or makes one there and drops the last.
+// Looks up an entry in a least-recently-used list. Moves the first that matches to the front, or
+// else makes one there from `args`, and drops the last if the list had `most`.
 template <class Entry, class Matches, class... Args>
-Entry& Recall(std::list<Entry>& recent, std::size_t most, const Matches& matches, Args&&... args) {
+Entry& FindOrMakeRecent(std::list<Entry>& recent, std::size_t most, const Matches& matches,
+                        Args&&... args) {
   const auto found = std::find_if(recent.begin(), recent.end(), matches);
   if (found != recent.end()) {
     recent.splice(recent.begin(), recent, found);
@@ -29,24 +31,26 @@ Entry& Recall(std::list<Entry>& recent, std::size_t most, const Matches& matches
   return recent.front();
 }
 
+// All the tables of one demand: its nodes', its ceilings, and its prices under recent ceilings.
 class DemandTables {
  public:
-  DemandTables(RoomDemand need, const FoldTree& folds, Victims& victims)
-      : need_(std::move(need)),
+  DemandTables(RoomDemand demand, const FoldTree& folds, Victims& victims)
+      : demand_(std::move(demand)),
         folds_(&folds),
         victims_(&victims),
-        nodes_(need_, victims),
-        ceilings_(need_, folds, victims, nodes_) {}
+        nodes_(demand_, victims),
+        ceilings_(demand_, folds, victims, nodes_) {}
   DemandTables(const DemandTables&) = delete;
   DemandTables& operator=(const DemandTables&) = delete;
   DemandTables(DemandTables&&) = delete;
   DemandTables& operator=(DemandTables&&) = delete;
   ~DemandTables() = default;
 
-  [[nodiscard]] const RoomDemand& need() const { return need_; }
+  [[nodiscard]] const RoomDemand& demand() const { return demand_; }
   [[nodiscard]] bool gave_up() const { return nodes_.gave_up(); }
 
-  // One above `limit` may be too low.
+  // Returns the lowest ceiling under which the demand could be met. One above `limit` may be too
+  // low.
   Rank LowestCeiling(Rank limit, WorkBudget& budget) {
     Rank lowest = ceilings_.Lowest(folds_->root(), budget);
     while (lowest <= limit && !ceilings_.Verify(folds_->root(), lowest, budget))
@@ -54,16 +58,17 @@ class DemandTables {
     return lowest;
   }
 
+  // Returns the prices under a ceiling. Calls for other ceilings may destroy them.
   Prices& Under(Rank ceiling) {
     const auto matches = [&](const Prices& prices) { return prices.ceiling() == ceiling; };
-    return Recall(prices_, kCeilings, matches, need_, *folds_, *victims_, nodes_, ceilings_,
-                  ceiling);
+    return FindOrMakeRecent(prices_, kCeilings, matches, demand_, *folds_, *victims_, nodes_,
+                            ceilings_, ceiling);
   }
 
  private:
   static constexpr std::size_t kCeilings = 3;
 
-  RoomDemand need_;
+  RoomDemand demand_;
   const FoldTree* folds_;
   Victims* victims_;
   NodeTables nodes_;
@@ -71,31 +76,34 @@ class DemandTables {
   std::list<Prices> prices_;
 };
 
+// The tables of the most recently used demands, as many as a bound on memory allows.
 class PriceIndex {
  public:
   explicit PriceIndex(Victims& victims) : victims_(&victims) {}
 
   [[nodiscard]] Victims& victims() const { return *victims_; }
 
-  DemandTables& Of(const RoomDemand& need) {
+  // Returns the demand's tables. They outlive at least the next kFewestDemands - 1 calls.
+  DemandTables& Of(const RoomDemand& demand) {
     const State& state = victims_->state();
     const FoldTree& folds =
-        folds_.try_emplace(need.topology, state.trees()[need.topology], state.nodes().size())
+        folds_.try_emplace(demand.topology, state.trees()[demand.topology], state.nodes().size())
             .first->second;
-    const auto matches = [&](const DemandTables& tables) { return tables.need() == need; };
-    return Recall(needs_,
-                  std::clamp(kNodeEntries / (1 + state.nodes().size()), kFewestNeeds, kMostNeeds),
-                  matches, need, folds, *victims_);
+    const auto matches = [&](const DemandTables& tables) { return tables.demand() == demand; };
+    return FindOrMakeRecent(
+        demands_,
+        std::clamp(kNodeEntries / (1 + state.nodes().size()), kFewestDemands, kMostDemands),
+        matches, demand, folds, *victims_);
   }
 
  private:
-  static constexpr std::size_t kFewestNeeds = 8;  // more than one search uses
-  static constexpr std::size_t kMostNeeds = 128;
+  static constexpr std::size_t kFewestDemands = 8;  // more than one search uses
+  static constexpr std::size_t kMostDemands = 128;
   static constexpr std::size_t kNodeEntries = std::size_t{1} << 21U;
 
   Victims* victims_;
   std::map<TopologyId, FoldTree> folds_;
-  std::list<DemandTables> needs_;
+  std::list<DemandTables> demands_;
 };
 
 }  // namespace gangfit::detail

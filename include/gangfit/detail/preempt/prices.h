@@ -1,5 +1,13 @@
-// The least cost of victims that would meet a need under one ceiling, by a recurrence over the
-// tree. It is exact for lone pods, and otherwise a lower bound.
+// Finds the least cost of victims that would meet a demand under one ceiling.
+//
+// It is dynamic programming over the fold tree. A fold's table has the price of each number of its
+// granules. That is the min-plus sum of its children's tables, of which every kth entry is kept if
+// its granule is k of theirs. The root's price for one granule is the answer, and splitting the
+// sums from the root down gives the victims. The price is exact for lone pods and a lower bound for
+// pods in gangs, unless is_rough() or gave_up().
+//
+// A fold that the ceiling does not open is skipped without pricing its nodes. Each other costs one
+// sum, and after a change only those above the changed nodes are computed again.
 #pragma once
 
 #include <algorithm>
@@ -17,11 +25,12 @@
 
 namespace gangfit::detail {
 
+// The tables of prices for one demand under one ceiling.
 class Prices {
  public:
-  Prices(const RoomDemand& need, const FoldTree& folds, Victims& victims, NodeTables& nodes,
+  Prices(const RoomDemand& demand, const FoldTree& folds, Victims& victims, NodeTables& nodes,
          Ceilings& ceilings, Rank ceiling)
-      : need_(&need),
+      : demand_(&demand),
         folds_(&folds),
         victims_(&victims),
         ceilings_(&ceilings),
@@ -31,11 +40,12 @@ class Prices {
 
   [[nodiscard]] Rank ceiling() const { return ceiling_; }
   [[nodiscard]] bool gave_up() const { return nodes_->gave_up(); }
-  // Whether a cost may be above the least.
+  // Returns whether a cost may be above the least.
   [[nodiscard]] bool is_rough() const { return nodes_->prices().is_rough() || sums_.is_rough(); }
   void Refill() { nodes_->prices().Refill(); }
 
-  // Nothing if no victims would do, or if the meter is out.
+  // Returns the least cost of further victims. Returns nothing if no victims would do, or if the
+  // budget runs out.
   std::optional<std::int64_t> Least(WorkBudget& budget) {
     ceilings_->Verify(folds_->root(), ceiling_, budget);
     nodes_->Follow();
@@ -45,7 +55,8 @@ class Prices {
     return table[1].cost;
   }
 
-  // The victims of the cost that Least has just given, by name.
+  // Returns the victims of that cost, by name.
+  // REQUIRES: Least has returned a cost, and the victims have not changed since.
   std::vector<VictimId> Cheapest(WorkBudget& budget) {
     std::vector<VictimId> chosen;
     Choose(folds_->root(), 1, chosen, budget);
@@ -53,7 +64,7 @@ class Prices {
     return chosen;
   }
 
-  // Of the node's first granule; nothing if it can have none.
+  // Returns the cost of the node's first granule, or nothing if it cannot fit one.
   std::optional<std::int64_t> OnNode(Slot node, WorkBudget& budget) {
     nodes_->Follow();
     const absl::Span<const std::int64_t> costs = nodes_->Costs(node, ceiling_, budget);
@@ -62,29 +73,30 @@ class Prices {
   }
 
  private:
-  // The steps of the fold's children in one of its own.
+  // Returns how many granules of the fold's children make one of its own.
   [[nodiscard]] std::size_t Stride(const Fold& fold) const {
-    const auto& tiers = need_->tiers;
+    const auto& tiers = demand_->tiers;
     return static_cast<std::size_t>(
         fold.is_domain ? tiers[fold.below - 1].granule / tiers[fold.below].granule : 1);
   }
 
-  [[nodiscard]] std::size_t Steps(const Fold& fold) const {
+  [[nodiscard]] std::size_t MostGranules(const Fold& fold) const {
     return static_cast<std::size_t>(fold.is_domain
-                                        ? need_->Steps(fold.below - 1)
-                                        : need_->places / need_->tiers[fold.below].granule);
+                                        ? demand_->MostGranules(fold.below - 1)
+                                        : demand_->places / demand_->tiers[fold.below].granule);
   }
 
-  // For using one domain of the tier. A broader one outweighs many narrower ones.
+  // Returns the penalty for using one domain of the tier. A broader one outweighs many narrower
+  // ones.
   [[nodiscard]] std::int64_t SpreadOf(Tier tier) const {
     constexpr std::size_t kBitsATier = 10;
     constexpr std::size_t kMostBits = 40;
-    if (tier == 0 || tier > need_->preferred) return 0;
-    return std::int64_t{1} << std::min(kMostBits, kBitsATier * (need_->preferred - tier));
+    if (tier == 0 || tier > demand_->preferred) return 0;
+    return std::int64_t{1} << std::min(kMostBits, kBitsATier * (demand_->preferred - tier));
   }
 
   const std::vector<Price>& Of(FoldId id, WorkBudget& budget) {
-    if (budget.IsExhausted()) return no_steps_;
+    if (budget.IsExhausted()) return no_granules_;
     const std::vector<Price>& table = tables_.Get(id, [&](std::vector<Price>& stale) {
       stale.assign(1, {});
       if (ceilings_->Lowest(id, budget) > ceiling_) return;
@@ -101,7 +113,7 @@ class Prices {
   const std::vector<Price>& SumOf(const Fold& fold, WorkBudget& budget) {
     absl::InlinedVector<const std::vector<Price>*, 16> children;
     for (const FoldId child : fold.children) children.push_back(&Of(child, budget));
-    sums_.Start(Steps(fold) * Stride(fold));
+    sums_.Reset(MostGranules(fold) * Stride(fold));
     for (std::size_t i = 0; i < children.size(); ++i) sums_.Add(i, *children[i]);
 
     const std::int64_t spread = SpreadOf(fold.below);
@@ -119,12 +131,13 @@ class Prices {
     return sum;
   }
 
-  void Choose(FoldId id, std::size_t steps, std::vector<VictimId>& chosen, WorkBudget& budget) {
+  // Appends the victims that free so many of the fold's granules.
+  void Choose(FoldId id, std::size_t granules, std::vector<VictimId>& chosen, WorkBudget& budget) {
     const Fold& fold = (*folds_)[id];
-    steps *= Stride(fold);
-    if (SumOf(fold, budget).size() <= steps) return;  // the meter is out
+    granules *= Stride(fold);
+    if (SumOf(fold, budget).size() <= granules) return;  // the budget ran out
     const std::vector<std::size_t> parts =
-        sums_.Split(steps, fold.nodes.size() + fold.children.size());
+        sums_.Split(granules, fold.nodes.size() + fold.children.size());
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (parts[i] == 0) continue;
       if (fold.nodes.empty()) {
@@ -137,7 +150,7 @@ class Prices {
     budget.Charge(nodes_->TakeWork());
   }
 
-  const RoomDemand* need_;
+  const RoomDemand* demand_;
   const FoldTree* folds_;
   Victims* victims_;
   Ceilings* ceilings_;
@@ -146,7 +159,7 @@ class Prices {
   MinPlus sums_;
   FoldTables<Price> tables_;
   std::vector<Price> on_node_;
-  std::vector<Price> no_steps_{{}};
+  std::vector<Price> no_granules_{{}};
 };
 
 }  // namespace gangfit::detail

@@ -21,12 +21,14 @@ namespace gangfit::detail {
 // Tells whether a placement is still valid now that the given pod has been put back.
 using IsValidBeside = absl::FunctionRef<bool(VictimId)>;
 
+// A pod that a placement evicts.
 struct ChosenVictim {
   VictimId id;
   bool is_in_the_way = false;  // otherwise it goes only because its gang would be left in part
 };
 
-// Whether a pod that is gone or lifted could be back. It is left absent.
+// Returns whether the placement would be valid with a gone or lifted pod back. The pod stays
+// absent.
 inline bool CouldStay(Victims& victims, VictimId id, IsValidBeside is_valid) {
   victims.PutBack(id);
   const bool fits = is_valid(id);

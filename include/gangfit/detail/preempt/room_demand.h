@@ -1,5 +1,15 @@
-// What any placement of a gang's minimum needs, by one gauge: so many places, in such multiples and
-// under such caps at each tier. Every rule that this cannot say is dropped, so it is a relaxation.
+// The relaxation that bounds the victim search: a gang's minimum as a number of identical places.
+//
+// A place is one unit of a capacity measure, such as room for one pod of some shape, and a pod
+// takes as many places as its weight. Any placement of the minimum needs so many places in all. A
+// domain of each tier takes them in multiples of a granule, which comes from required levels, and
+// up to a limit, which comes from spread rules. Every rule that cannot be put this way is dropped.
+// So victims that let the gang fit also meet the demand, and the cheapest that meet it give a lower
+// bound.
+//
+// A demand is computed bottom-up over the gang's units: places and limits add, and granules combine
+// by their greatest common divisor. That takes one pass over the units for each of up to 32
+// measures.
 #pragma once
 
 #include <algorithm>
@@ -20,72 +30,78 @@
 
 namespace gangfit::detail {
 
+// What any placement of a gang's minimum needs, by one capacity measure.
 struct RoomDemand {
-  Amounts per_place;  // of one place
-  Claims claims;
+  Amounts per_place;  // the resources of one place
+  Claims claims;      // the devices of one place
   std::shared_ptr<const Eligibility> eligibility;
   std::vector<bool> denied;  // by slot; empty if none is
   TopologyId topology;
-  Domain scope = Domain::Root();  // where running members tie it
+  Domain scope = Domain::Root();  // the domain that running members confine it to
   std::int64_t places = 0;
   absl::InlinedVector<Chain::TierRule, 6> tiers;
   Tier preferred = 0;  // only breaks ties
   bool operator==(const RoomDemand&) const = default;
 
+  // Returns whether the demand may use the node.
   [[nodiscard]] bool Admits(const DomainTree& tree, Slot node) const {
     return eligibility->Admits(node) && (denied.empty() || !denied[node.index()]) &&
            (scope == Domain::Root() || tree.Contains(scope, Domain(node)));
   }
 
-  // The most granules that one domain of the tier takes.
-  [[nodiscard]] std::int64_t Steps(Tier tier) const {
+  // Returns the most granules that one domain of the tier takes.
+  [[nodiscard]] std::int64_t MostGranules(Tier tier) const {
     return std::min(places, tiers[tier].limit) / tiers[tier].granule;
   }
 
-  // The narrowest tier of which one domain has all the places.
-  [[nodiscard]] Tier Home() const {
+  // Returns the narrowest tier at which all the places must lie in one domain.
+  [[nodiscard]] Tier EnclosingTier() const {
     Tier home = 0;
     while (home + 1 < tiers.size() && tiers[home + 1].granule == places) ++home;
     return home;
   }
 };
 
+// Derives a problem's demands. One object works on one measure.
 class RoomDemandFinder {
  public:
-  // The few largest that the free room does not meet. If there is none, the largest of all.
+  // Returns the few largest demands that the free room does not meet, or if it meets them all, the
+  // largest. Returns none if no measure gives a useful demand.
   static std::vector<RoomDemand> Find(const Problem& problem, State& state, FitIndex& index) {
     const CapacityMeasures measures(problem, state, index);
     std::vector<std::pair<bool, RoomDemand>> found;
     for (std::size_t i = 0; i < std::min(measures.size(), kMostMeasures); ++i) {
-      RoomDemand need = RoomDemandFinder(problem, measures, i).Make();
-      if (need.places == 0 || need.places > kMostPlacesPerPod * problem.LackingPods()) continue;
+      RoomDemand demand = RoomDemandFinder(problem, measures, i).Make();
+      if (demand.places == 0 || demand.places > kMostPlacesPerPod * problem.LackingPods()) continue;
       FitCounts& counts = *measures[i].counts;
-      need.eligibility = index.EligibilityOf(counts.eligibility().filter());
-      found.emplace_back(measures.size() > 1 && IsMet(need, counts), std::move(need));
+      demand.eligibility = index.EligibilityOf(counts.eligibility().filter());
+      found.emplace_back(measures.size() > 1 && IsMet(demand, counts), std::move(demand));
     }
     StableSort(found, [](const auto& a, const auto& b) {
       return std::pair(a.first, -a.second.places) < std::pair(b.first, -b.second.places);
     });
-    std::vector<RoomDemand> needs;
-    for (auto& [is_met, need] : found) {
-      if (needs.empty() || (!is_met && needs.size() < kMostNeeds)) needs.push_back(std::move(need));
+    std::vector<RoomDemand> demands;
+    for (auto& [is_met, demand] : found) {
+      if (demands.empty() || (!is_met && demands.size() < kMostDemands))
+        demands.push_back(std::move(demand));
     }
-    return needs;
+    return demands;
   }
 
  private:
   static constexpr std::size_t kMostMeasures = 32;
-  static constexpr std::size_t kMostNeeds = 4;
+  static constexpr std::size_t kMostDemands = 4;
   static constexpr std::int64_t kMostPlacesPerPod = 8;
 
-  // Of the new pods that would meet one unit. With no places, each granule and limit is 0.
-  struct Part {
+  // The demand of the new pods that would meet one unit. With no places, each granule and limit is
+  // 0.
+  struct UnitDemand {
     std::int64_t places = 0;
-    std::int64_t heaviest = 0;
+    std::int64_t heaviest = 0;  // the most places that one pod takes
     absl::InlinedVector<Chain::TierRule, 6> tiers;
     Domain scope = Domain::Root();
     Tier preferred = 0;
-    bool operator==(const Part&) const = default;
+    bool operator==(const UnitDemand&) const = default;
   };
 
   RoomDemandFinder(const Problem& problem, const CapacityMeasures& measures, std::size_t measure)
@@ -94,9 +110,10 @@ class RoomDemandFinder {
         measure_(measure),
         weights_(problem.shapes.size()) {
     for (const Weight& weight : measures[measure].weights) {
-      if (IsOfAScale(weight.shape)) weights_[weight.shape] = weight.each;
+      if (IsOfComparableSize(weight.shape)) weights_[weight.shape] = weight.each;
     }
-    // That of the last group with a level, which is among the innermost.
+    // A demand follows one topology: that of the last group with a required level, which is among
+    // the innermost.
     topology_ = problem.roles[kRootRole].topology;
     for (const Role& role : problem.roles) {
       if (role.required != 0) topology_ = role.topology;
@@ -104,15 +121,16 @@ class RoomDemandFinder {
     tiers_ = (*problem.trees)[topology_].node_tier() + 1;
   }
 
-  static bool IsMet(const RoomDemand& need, FitCounts& counts) {
-    const Chain chain{.tiers = need.tiers, .last_ruled_tier = need.tiers.size() - 1};
+  static bool IsMet(const RoomDemand& demand, FitCounts& counts) {
+    const Chain chain{.tiers = demand.tiers, .last_ruled_tier = demand.tiers.size() - 1};
     WorkBudget unlimited(INT64_MAX);
-    return ChainRoom(chain, counts.Under(need.topology), unlimited).Capacity(need.scope) >=
-           need.places;
+    return ChainRoom(chain, counts.Under(demand.topology), unlimited).Capacity(demand.scope) >=
+           demand.places;
   }
 
-  // A far larger pod also takes one of a shape's places, but counting it only makes tables long.
-  [[nodiscard]] bool IsOfAScale(std::size_t shape) const {
+  // Returns whether the shape's pods are counted. A far larger pod also takes one of a shape's
+  // places, but counting it only makes the tables long.
+  [[nodiscard]] bool IsOfComparableSize(std::size_t shape) const {
     if (measure_ >= problem_->shapes.size() || shape == measure_) return true;
     const Amounts& own = problem_->shapes[measure_].demand;
     return std::any_of(own.begin(), own.end(), [&](const Amount& amount) {
@@ -122,54 +140,55 @@ class RoomDemandFinder {
   }
 
   [[nodiscard]] RoomDemand Make() const {
-    Part all = Of(kRootUnit);
+    UnitDemand all = Of(kRootUnit);
     all.tiers[0].granule = all.places;
     const CapacityMeasure& measure = (*measures_)[measure_];
-    RoomDemand need{.per_place = measure.counts->demand(),
-                    .claims = measure.counts->claims(),
-                    .topology = topology_,
-                    .scope = all.scope,
-                    .places = all.places,
-                    .tiers = std::move(all.tiers),
-                    .preferred = all.preferred};
-    if (need.places == 0) return need;
+    RoomDemand demand{.per_place = measure.counts->demand(),
+                      .claims = measure.counts->claims(),
+                      .topology = topology_,
+                      .scope = all.scope,
+                      .places = all.places,
+                      .tiers = std::move(all.tiers),
+                      .preferred = all.preferred};
+    if (demand.places == 0) return demand;
     const auto& masks = problem_->shapes[measure.weights.front().shape].masks;
     const auto has_them = [&](const Weight& each) {
       return problem_->shapes[each.shape].masks == masks;
     };
     if (!masks.empty() && std::all_of(measure.weights.begin(), measure.weights.end(), has_them))
-      need.denied = measures_->DeniedNodes(masks);
-    return need;
+      demand.denied = measures_->DeniedNodes(masks);
+    return demand;
   }
 
-  [[nodiscard]] Part Plain(std::int64_t places, std::int64_t granule) const {
-    Part part{.places = places, .heaviest = granule};
+  // Returns a demand for places in multiples of `granule`, under no other rule.
+  [[nodiscard]] UnitDemand Unconstrained(std::int64_t places, std::int64_t granule) const {
+    UnitDemand part{.places = places, .heaviest = granule};
     part.tiers.assign(tiers_, {places > 0 ? granule : 0, places});
     return part;
   }
 
-  [[nodiscard]] Part Of(UnitId id) const {
+  [[nodiscard]] UnitDemand Of(UnitId id) const {
     const Unit& unit = problem_->units[id];
-    if (unit.met) return Plain(0, 0);
+    if (unit.met) return Unconstrained(0, 0);
     const Role& role = problem_->roles[unit.role];
-    Part part =
-        unit.kind == UnitKind::kLeaf
-            ? Plain((unit.minimum - unit.members) * weights_[role.shape], weights_[role.shape])
-            : OfChildren(unit);
+    UnitDemand part = unit.kind == UnitKind::kLeaf
+                          ? Unconstrained((unit.minimum - unit.members) * weights_[role.shape],
+                                          weights_[role.shape])
+                          : OfChildren(unit);
     if (part.places > 0 && role.topology == topology_ && unit.kind != UnitKind::kCopies)
       AddRules(id, role, part);
     return part;
   }
 
-  [[nodiscard]] Part OfChildren(const Unit& unit) const {
-    std::vector<Part> parts;
+  [[nodiscard]] UnitDemand OfChildren(const Unit& unit) const {
+    std::vector<UnitDemand> parts;
     for (std::size_t i = 0; i < unit.children(); ++i) {
       if (!problem_->units[unit.Child(i)].met) parts.push_back(Of(unit.Child(i)));
     }
     const auto needed = static_cast<std::size_t>(unit.minimum - problem_->MetChildren(unit));
     const bool are_alike = std::equal(parts.begin() + 1, parts.end(), parts.begin());
     if (needed < parts.size() && !are_alike) return OfAlternatives(parts, needed);
-    Part sum = Plain(0, 0);
+    UnitDemand sum = Unconstrained(0, 0);
     for (std::size_t i = 0; i < needed; ++i) Add(sum, parts[i]);
     const Role& role = problem_->roles[unit.role];
     const SpreadRule& spread = role.spread_replicas;
@@ -180,17 +199,19 @@ class RoomDemandFinder {
     return sum;
   }
 
-  // Whichever are chosen have at least the places of the smallest, and nothing more is sure.
-  [[nodiscard]] Part OfAlternatives(std::vector<Part>& parts, std::size_t needed) const {
-    StableSort(parts, [](const Part& a, const Part& b) { return a.places < b.places; });
+  // Returns the demand of any `needed` of the parts. Whichever are chosen have at least the places
+  // of the smallest, and nothing more is sure.
+  [[nodiscard]] UnitDemand OfAlternatives(std::vector<UnitDemand>& parts,
+                                          std::size_t needed) const {
+    StableSort(parts, [](const UnitDemand& a, const UnitDemand& b) { return a.places < b.places; });
     std::int64_t places = 0;
     for (std::size_t i = 0; i < needed; ++i) places += parts[i].places;
-    Part part = Plain(places, 1);
-    for (const Part& each : parts) part.heaviest = std::max(part.heaviest, each.heaviest);
+    UnitDemand part = Unconstrained(places, 1);
+    for (const UnitDemand& each : parts) part.heaviest = std::max(part.heaviest, each.heaviest);
     return part;
   }
 
-  static void Add(Part& sum, const Part& part) {
+  static void Add(UnitDemand& sum, const UnitDemand& part) {
     if (part.places == 0) return;
     if (sum.places == 0) {
       sum = part;
@@ -206,11 +227,13 @@ class RoomDemandFinder {
     }
   }
 
+  // Lowers the rule's limit to `count` pods or copies of `each` places.
   static void Cap(Chain::TierRule& rule, std::int64_t count, std::int64_t each) {
     rule.limit = std::min(rule.limit, std::min(count, kMaxFit) * each);
   }
 
-  void AddRules(UnitId copy, const Role& role, Part& part) const {
+  // Adds the copy's own levels and spread rule, and the domain that its running members fix.
+  void AddRules(UnitId copy, const Role& role, UnitDemand& part) const {
     part.preferred = std::max(part.preferred, role.preferred);
     for (Tier tier = role.spread_pods.tier; tier != 0 && tier < tiers_; ++tier)
       Cap(part.tiers[tier], role.spread_pods.max, part.heaviest);

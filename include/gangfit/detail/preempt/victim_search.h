@@ -1,11 +1,18 @@
 // Finds the victims of the lowest top rank, and then the lowest cost, that let a gang's minimum
 // fit.
 //
-// Under each ceiling in turn it is depth-first branch and bound on one choice: a pod goes, with all
-// that its gang cannot keep, or it stays. The prices of the gang's needs are the bound, and name
-// the victims to try. The solver says whether they suffice, so every rule of a placement holds here
-// too. For a gang of one shape among lone pods, the first answer meets the bound and nothing is
-// searched.
+// Ceilings are tried in rising order, from the lowest that the gang's demands allow (ceilings.h).
+// Under each, the method is depth-first branch and bound on one choice: a pod goes, with all that
+// its gang cannot keep, or it stays. A visit to a node of the search tree has three steps:
+//   1. Bound: the cost paid so far plus the highest of the demands' prices (prices.h).
+//   2. Try the victims that gave that price. The solver says whether they suffice (oracle.h), so
+//      every rule of a placement is met without being written twice.
+//   3. If they do not, ask the oracle for any placement, and offer the pods in its way.
+// It branches on the pod of those that brings down the most. Every answer is reprieved before it is
+// compared with the best.
+//
+// For a gang of one shape among lone pods, the first answer meets the bound and nothing is
+// searched. Otherwise the worst case is exponential, and the budget and the patience end it.
 #pragma once
 
 #include <algorithm>
@@ -27,13 +34,14 @@
 
 namespace gangfit::detail {
 
+// Victims that let the gang's minimum fit, and a placement that shows it.
 struct VictimSet {
   std::vector<VictimId> victims;  // they leave no gang in part
   std::int64_t cost = 0;
   Solution solution;
 };
 
-// Every method leaves the victims and the state as it found them.
+// One gang's search. Every public method leaves the victims and the state as it found them.
 class VictimSearch {
  public:
   VictimSearch(const Problem& problem, FitIndex& index, PriceIndex& prices, NodeClosures& closures,
@@ -47,23 +55,25 @@ class VictimSearch {
         paid_before_(victims_->paid()) {
     // The prices are a bound, so they must count every node that some eviction could open.
     closures.Refresh(kNever - 1);
-    for (const RoomDemand& need : RoomDemandFinder::Find(problem, victims_->state(), index))
-      needs_.push_back(&prices.Of(need));
+    for (const RoomDemand& demand : RoomDemandFinder::Find(problem, victims_->state(), index))
+      demands_.push_back(&prices.Of(demand));
   }
 
   [[nodiscard]] const std::optional<VictimSet>& best() const { return best_; }
-  // That none is better; without one, that none exists.
+  // Returns whether it is proved that no victims are better than best(), or if that is empty, that
+  // none suffice.
   [[nodiscard]] bool proved() const {
     return is_exhausted_ && !has_doubts_ && !oracle_.has_doubts();
   }
 
-  // Among the pods up to `limit`. Once it has an answer, it looks for a cheaper one for `patience`.
+  // Searches among the pods up to the rank `limit`. Once it has an answer, it spends at most
+  // `patience` more work on a cheaper one.
   void FindCheapest(Rank limit, std::int64_t patience) {
     patience_ = patience;
     Rank lowest = kNoEviction;
-    for (DemandTables* need : needs_) {
-      lowest = std::max(lowest, need->LowestCeiling(limit, *budget_));
-      has_doubts_ = has_doubts_ || need->gave_up();
+    for (DemandTables* demand : demands_) {
+      lowest = std::max(lowest, demand->LowestCeiling(limit, *budget_));
+      has_doubts_ = has_doubts_ || demand->gave_up();
     }
     do {
       is_exhausted_ = true;
@@ -75,26 +85,27 @@ class VictimSearch {
     } while (!best_ && !budget_->IsExhausted() && oracle_.TryHarder());
   }
 
-  // After FindCheapest: looks for victims of the same cost that allow a better plan than
-  // `solution`, which is the best with those found.
+  // Looks for victims of the same cost as best() that allow a better plan than `solution`, which is
+  // the best that those allow. Does nothing if best() is empty.
   void BreakTies(Solution solution, std::int64_t patience) {
     if (!best_) return;
     best_->solution = std::move(solution);
     breaks_ties_ = true;
-    end_ = budget_->spent() + patience;
+    stop_at_work_ = budget_->spent() + patience;
     is_exhausted_ = false;
     if (Oracle::kLiftWork * static_cast<std::int64_t>(victims_->candidates()) < patience)
       Explore(ceiling_);
   }
 
  private:
+  // One decision on the path from the root. The pod goes first, and stays in the second branch.
   struct Frame {
     VictimId victim;
     Victims::Mark mark = 0;
     bool stays = false;
   };
 
-  // The strongest of the needs' bounds.
+  // The strongest of the demands' lower bounds, and the prices that gave it.
   struct Bound {
     std::int64_t cost = 0;
     Prices* source = nullptr;
@@ -105,15 +116,16 @@ class VictimSearch {
     return best_ && (breaks_ties_ ? cost > best_->cost : cost >= best_->cost);
   }
 
+  // Runs the branch and bound under one ceiling.
   void Explore(Rank ceiling) {
     ceiling_ = ceiling;
     prices_.clear();
-    for (DemandTables* need : needs_) prices_.emplace_back(&need->Under(ceiling))->Refill();
+    for (DemandTables* demand : demands_) prices_.emplace_back(&demand->Under(ceiling))->Refill();
     std::vector<Frame> stack;
     is_exhausted_ = false;
-    for (bool is_alive = true; !budget_->IsExhausted() && budget_->spent() < end_;) {
+    for (bool is_alive = true; !budget_->IsExhausted() && budget_->spent() < stop_at_work_;) {
       const VictimId next = is_alive ? Visit(stack.empty()) : VictimId();
-      if (!breaks_ties_ && IsBeaten(floor_)) {
+      if (!breaks_ties_ && IsBeaten(root_bound_)) {
         is_exhausted_ = true;
         break;
       }
@@ -138,7 +150,7 @@ class VictimSearch {
     const Victims::Mark before = victims_->Now();
     const bool is_allowed = victims_->Evict(id, ceiling_);
     const RunningGang* const gang = (*victims_)[id].gang;
-    const bool is_alone = gang == nullptr || gang->quorum.IsLoose();
+    const bool is_alone = gang == nullptr || gang->quorum.HasTwoToSpare();
     if (victims_->Now() > before)
       budget_->Charge(2 * Oracle::kLiftWork * (is_alone ? 1 : std::ssize(gang->members)));
     return is_allowed;
@@ -155,52 +167,55 @@ class VictimSearch {
     return bound;
   }
 
-  // Takes what answers it can from here. Returns the pod to branch on, if that may give a better
-  // one.
+  // Offers the answers that it finds from here. Returns the pod to branch on, or an invalid id if
+  // no better answer lies below.
   VictimId Visit(bool is_root) {
     const std::optional<Bound> bound = FindBound();
     if (!bound || IsBeaten(bound->cost)) return {};
-    if (is_root) floor_ = bound->cost;
-    if (!is_root && bound->cost == Paid() && Accept()) return {};
+    if (is_root) root_bound_ = bound->cost;
+    if (!is_root && bound->cost == Paid() && OfferIfEnough()) return {};
     if (breaks_ties_ && !MayBreakATie()) return {};
 
     std::vector<VictimId> hint;
     if (bound->source != nullptr) hint = bound->source->Cheapest(*budget_);
     if (!hint.empty() && breaks_ties_) return hint.front();
-    const Tried tried = Try(hint, /*completes=*/is_root);
+    const HintResult tried = TryHint(hint, /*completes=*/is_root);
     if (IsBeaten(bound->cost)) return {};
-    if (best_ && tried.dearest.valid() && !tried.fell_short) return tried.dearest;
+    if (best_ && tried.costliest.valid() && !tried.fell_short) return tried.costliest;
 
-    const VictimId in_the_way = Complete();
-    return in_the_way.valid() && tried.dearest.valid() ? tried.dearest : in_the_way;
+    const VictimId in_the_way = OfferWitness();
+    return in_the_way.valid() && tried.costliest.valid() ? tried.costliest : in_the_way;
   }
 
-  struct Tried {
-    VictimId dearest;  // that which brings down the most, or one that may not go
-    bool fell_short = false;
+  // What came of evicting the victims that the prices suggest.
+  struct HintResult {
+    VictimId costliest;       // the pod that brings down the most, or one that may not go
+    bool fell_short = false;  // the minimum did not fit
   };
 
-  Tried Try(const std::vector<VictimId>& hint, bool completes) {
+  // Evicts the hinted pods, offers the result, and undoes it. With `completes`, victims that fall
+  // short are added to.
+  HintResult TryHint(const std::vector<VictimId>& hint, bool completes) {
     const Victims::Mark mark = victims_->Now();
-    Tried tried;
+    HintResult tried;
     bool is_allowed = !hint.empty();
     for (std::int64_t most = -1; const VictimId id : hint) {
       const std::int64_t before = Paid();
       is_allowed = Evict(id);
-      if (!is_allowed || Paid() - before > most) tried.dearest = id;
+      if (!is_allowed || Paid() - before > most) tried.costliest = id;
       most = std::max(most, Paid() - before);
       if (!is_allowed) break;
     }
     // A first answer is worth having at any cost, and its reprieve may lower that.
-    if (is_allowed && !IsBeaten(Paid())) tried.fell_short = !Accept();
-    if (tried.fell_short && completes) Complete();
+    if (is_allowed && !IsBeaten(Paid())) tried.fell_short = !OfferIfEnough();
+    if (tried.fell_short && completes) OfferWitness();
     victims_->Undo(mark);
     return tried;
   }
 
-  // Offers the victims of some placement on top of those that are gone. Returns the dearest of
-  // them.
-  VictimId Complete() {
+  // Offers the victims of some placement on top of those that are gone. Returns the costliest of
+  // them, or an invalid id if there is none.
+  VictimId OfferWitness() {
     std::optional<Oracle::Witness> witness =
         oracle_.FindWitness(ceiling_, prices_.empty() ? nullptr : prices_.front());
     if (!witness) return {};
@@ -212,31 +227,33 @@ class VictimSearch {
     return pods.empty() ? VictimId() : pods.front();
   }
 
-  // Returns whether the minimum fits with no more victims.
-  bool Accept() {
+  // Offers the victims that are gone, if the minimum fits with no more. Returns whether it does.
+  bool OfferIfEnough() {
     std::optional<Solution> solution = oracle_.Minimum();
     if (!solution) return false;
     Offer(*std::move(solution));
     return true;
   }
 
+  // Reprieves the victims that the solution does not need, and keeps the rest if they beat best().
   void Offer(Solution solution) {
     const Victims::Mark mark = victims_->Now();
     budget_->Charge(4 * Oracle::kLiftWork * static_cast<std::int64_t>(mark - start_));
     ReprieveSince(*victims_, start_, Footprint(*problem_, solution, *victims_, *closures_));
     if (!IsBeaten(Paid()) && (!breaks_ties_ || BreaksATie(solution))) {
-      if (!best_) end_ = budget_->spent() + patience_;
+      if (!best_) stop_at_work_ = budget_->spent() + patience_;
       best_ = {victims_->GoneSince(start_), Paid(), std::move(solution)};
     }
     victims_->Undo(mark);
   }
 
+  // Returns false if even evicting every open pod is proved to allow no better plan.
   bool MayBreakATie() {
     const Outcome most = oracle_.WithAllLifted(ceiling_, [&] { return oracle_.Best(); });
     return !most.proved || (most.best && best_ && most.best->BetterThan(best_->solution));
   }
 
-  // Replaces `solution` by the best that the victims allow.
+  // Replaces `solution` by the best that the victims allow, and returns whether that beats best().
   bool BreaksATie(Solution& solution) {
     Outcome outcome = oracle_.Best();
     has_doubts_ = has_doubts_ || !outcome.proved;
@@ -251,14 +268,14 @@ class VictimSearch {
   Oracle oracle_;
   Victims::Mark start_;
   std::int64_t paid_before_;
-  std::vector<DemandTables*> needs_;
+  std::vector<DemandTables*> demands_;
 
   Rank ceiling_ = kNoEviction;
-  std::vector<Prices*> prices_;  // of each need, under the ceiling
-  std::int64_t floor_ = 0;       // no answer under it costs less
+  std::vector<Prices*> prices_;  // of each demand, under the ceiling
+  std::int64_t root_bound_ = 0;  // no answer under the ceiling costs less
   bool breaks_ties_ = false;
   std::int64_t patience_ = 0;
-  std::int64_t end_ = INT64_MAX;  // of the work to spend
+  std::int64_t stop_at_work_ = INT64_MAX;  // the work spent at which patience ends
 
   std::optional<VictimSet> best_;
   bool is_exhausted_ = false;

@@ -1,5 +1,9 @@
-// The pods that may be evicted, by node and by gang. Evicting one gives its room back to the state,
-// with that of all that its gang can then not keep, and has an exact undo.
+// The pods that may be evicted, by node and by gang.
+//
+// Evicting a pod gives its room back to the state, along with that of every member that its gang
+// can then not keep. Each change of fate goes on a trail, so a search can backtrack to any mark.
+// Each change that could alter a node's price puts the node in a log, from which the price tables
+// repair themselves. Gangs are looked up only when needed, as a search touches few of them.
 #pragma once
 
 #include <algorithm>
@@ -25,29 +29,34 @@
 
 namespace gangfit::detail {
 
+// The victims of one state, whose free room and devices it changes. It does not undo those changes
+// when it is destroyed: whoever evicts or lifts a pod undoes that, or uses LiftedPods.
 class Victims {
  public:
+  // A position in the trail.
   using Mark = std::size_t;
 
-  // Both are asked at most once for a gang. The outline is null if the gang is not known.
+  // Looks up a gang by name. Each function is called at most once for a gang, and `outline` returns
+  // null if the gang is not known.
   struct GangSource {
     std::function<const Group*(const std::string&)> outline;
     std::function<std::vector<GangPod>(const std::string&)> pods;
   };
 
-  // Leave the state as it was before destroying this.
+  // Starts with no pods. `state` must outlive it.
   Victims(State& state, GangSource source)
-      : state_(&state), source_(std::move(source)), first_(state.nodes().size()) {}
+      : state_(&state), source_(std::move(source)), first_on_node_(state.nodes().size()) {}
 
   [[nodiscard]] State& state() const { return *state_; }
-  // Looking up a gang may add some, and so move all.
+  // The reference is invalidated by adding a pod, which looking up a gang may do.
   const Victim& operator[](VictimId id) const { return victims_[id]; }
   [[nodiscard]] std::size_t size() const { return victims_.size(); }
   [[nodiscard]] std::size_t candidates() const { return candidates_; }
-  // The cost of all that are gone.
+  // Returns the total cost of the pods that are gone.
   [[nodiscard]] std::int64_t paid() const { return paid_; }
 
-  // The pod holds its room. Add all that the state has before anything else is done.
+  // Adds a pod whose room is already taken in the state. It borrows `pod`. A gang's members are
+  // fixed when it is first looked up, and only Join adds to them after that.
   VictimId Add(const PodRecord& pod, Slot node, Rank rank, std::int32_t cost) {
     return Link({.pod = &pod,
                  .demand = &pod.demand,
@@ -67,7 +76,7 @@ class Victims {
   void AddResidents(const RankOf& rank_of) {
     const Residents& residents = state_->residents();
     victims_.reserve(state_->pods().size());
-    for (std::size_t i = 0; i < first_.size(); ++i) {
+    for (std::size_t i = 0; i < first_on_node_.size(); ++i) {
       const Slot node(i);
       if (!state_->nodes()[node]) continue;
       for (const Resident& each : residents.On(node)) {
@@ -83,31 +92,34 @@ class Victims {
     }
   }
 
-  // For a member that the state has no record of. It takes its room.
+  // Adds a new member that the state has no record of, and takes its room.
+  // REQUIRES: the gang has a pod with that group and index.
   VictimId Join(RunningGang& gang, const PodRecord& pod, Slot node, Rank rank) {
     const VictimId id = Add(pod, node, rank, pod.eviction_cost);
     const PartId leaf = gang.quorum.Leaf(pod.group, pod.index);
     GANGFIT_ASSERT(leaf.valid());
-    Enrol(id, gang, leaf);
+    AddToGang(id, gang, leaf);
     gang.members.insert(MembersFrom(gang, PartId(leaf.index() + 1)), id);
     PutBack(id);
     Touch(id);
     return id;
   }
 
+  // Calls `visit(id)` for each pod on the node that is open under the ceiling.
   template <class Visit>
   void ForEachOpen(Slot node, Rank ceiling, const Visit& visit) const {
-    for (VictimId id = first_[node]; id.valid(); id = victims_[id].next) {
-      // The pods of the next nodes lie just beyond, but a list runs against the hardware's
-      // prefetching.
-      __builtin_prefetch(&victims_[VictimId(std::min(id.index() + kAhead, victims_.size() - 1))]);
+    for (VictimId id = first_on_node_[node]; id.valid(); id = victims_[id].next) {
+      // The next nodes' pods lie just beyond these, but each list runs backwards, against the
+      // hardware's prefetching.
+      __builtin_prefetch(
+          &victims_[VictimId(std::min(id.index() + kPrefetchDistance, victims_.size() - 1))]);
       if (victims_[id].IsOpen(ceiling)) visit(id);
     }
   }
 
-  // Not valid if it was never added.
+  // Returns the pod of that name on the node, or an invalid id if it was never added.
   [[nodiscard]] VictimId Find(std::string_view name, Slot node) const {
-    VictimId id = first_[node];
+    VictimId id = first_on_node_[node];
     while (id.valid() && victims_[id].pod->name != name) id = victims_[id].next;
     return id;
   }
@@ -120,20 +132,21 @@ class Victims {
     return open;
   }
 
-  // Null for a lone pod.
+  // Returns the pod's gang, or null if it goes alone. The first call for a gang looks it up.
   RunningGang* GangOf(VictimId id) {
     if (std::exchange(victims_[id].names_a_gang, false)) GangNamed(victims_[id].pod->gang);
     return victims_[id].gang;
   }
 
-  // Null if it is not known.
+  // Returns the gang, or null if its outline is not known.
   RunningGang* GangNamed(const std::string& name) {
     const auto [entry, added] = by_name_.try_emplace(name);
     const Group* const outline = added ? source_.outline(name) : nullptr;
-    if (outline != nullptr) entry->second = &Assemble(*outline, source_.pods(name));
+    if (outline != nullptr) entry->second = &AddGang(*outline, source_.pods(name));
     return entry->second;
   }
 
+  // Returns the members in a part of the gang, those that are gone included.
   [[nodiscard]] absl::Span<const VictimId> MembersUnder(const RunningGang& gang,
                                                         PartId part) const {
     const auto first = MembersFrom(gang, part);
@@ -151,15 +164,16 @@ class Victims {
     Victim& victim = victims_[id];
     if (rank <= victim.rank || victim.gang != nullptr) return SetRank(id, rank);
     lowest_risen_ = std::min(lowest_risen_, std::exchange(victim.rank, rank));
-    rises_.resize(first_.size());
+    rises_.resize(first_on_node_.size());
     ++rises_[victim.node];
   }
 
-  // Of such rises: how many the node has had, and the lowest rank that any began at.
+  // Return how many unlogged rises the node has had, and the lowest rank from which any pod rose.
   [[nodiscard]] std::uint32_t RisesOn(Slot node) const { return rises_.empty() ? 0 : rises_[node]; }
   [[nodiscard]] Rank lowest_risen() const { return lowest_risen_; }
 
-  // These two move only the pod's room. Put back all that is lifted before anything else changes.
+  // Lift frees the pod's room and devices, and PutBack takes them again. Neither changes its fate
+  // or its gang, or is logged, so undo a lift before the price tables are next read.
   void Lift(VictimId id) {
     Victim& victim = victims_[id];
     victim.is_absent = true;
@@ -175,29 +189,30 @@ class Victims {
       state_->devices().Use(victim.node, victim.pod->Usage(), 1);
   }
 
-  // Of this pod alone.
+  // Sets the fate of this pod alone, whatever that does to its gang. Undo reverses it.
   void SetFate(VictimId id, Fate fate) {
     GangOf(id);
     trail_.emplace_back(id, victims_[id].fate);
-    Change(id, fate);
+    ApplyFate(id, fate);
   }
 
-  // The pod goes with all that its gang then cannot keep. False if one of those is not open; undo
-  // it then.
+  // Evicts the pod, and all that its gang then cannot keep. Returns false if one of those is not
+  // open, and the caller must then undo the part that was done.
   bool Evict(VictimId id, Rank ceiling) {
     if (victims_[id].fate == Fate::kGone) return true;
     SetFate(id, Fate::kGone);
     const RunningGang* const gang = victims_[id].gang;
     if (gang == nullptr) return true;
     const PartId part = gang->came_in_part ? PartId(0) : gang->quorum.Broken(victims_[id].leaf);
-    return !part.valid() || Sweep(*gang, part, ceiling);
+    return !part.valid() || EvictUnmetMembers(*gang, part, ceiling);
   }
 
   [[nodiscard]] Mark Now() const { return trail_.size(); }
 
+  // Reverses every change of fate since the mark.
   void Undo(Mark mark) {
     for (; trail_.size() > mark; trail_.pop_back())
-      Change(trail_.back().first, trail_.back().second);
+      ApplyFate(trail_.back().first, trail_.back().second);
   }
 
   void SortByName(std::vector<VictimId>& ids) const {
@@ -206,7 +221,7 @@ class Victims {
     });
   }
 
-  // Those that have gone since the mark and are still gone, by name.
+  // Returns the pods that have gone since the mark and are still gone, by name.
   [[nodiscard]] std::vector<VictimId> GoneSince(Mark mark) const {
     std::vector<VictimId> gone;
     for (; mark < trail_.size(); ++mark) {
@@ -217,10 +232,11 @@ class Victims {
     return gone;
   }
 
-  // For a change to the node's room that did not go through here.
+  // Logs a change to the node's room that was not made through this class.
   void Touch(Slot node) { log_.push_back(node); }
 
-  // Every node whose room or victims have changed, or whose victims' gangs have, with repeats.
+  // Returns every node whose room, victims or victims' gangs have changed, with repeats. The log
+  // only grows, so a reader remembers how much of it it has seen.
   absl::Span<const Slot> Log() {
     for (RunningGang* gang : unlogged_) {
       for (const VictimId id : gang->members) log_.push_back(victims_[id].node);
@@ -231,10 +247,11 @@ class Victims {
   }
 
  private:
-  static constexpr std::size_t kAhead = 24;
+  static constexpr std::size_t kPrefetchDistance = 24;
 
-  // Evicts the members under `part` that are in one that is not met. False if one is not open.
-  bool Sweep(const RunningGang& gang, PartId part, Rank ceiling) {
+  // Evicts the members under `part` whose copy or group is not met. Returns false at the first that
+  // is not open.
+  bool EvictUnmetMembers(const RunningGang& gang, PartId part, Rank ceiling) {
     for (const VictimId id : MembersUnder(gang, part)) {
       const Victim& member = victims_[id];
       if (member.fate == Fate::kGone || !gang.quorum.Broken(member.leaf).valid()) continue;
@@ -246,20 +263,22 @@ class Victims {
 
   VictimId Link(Victim victim) {
     const VictimId id(victims_.size());
-    victim.next = std::exchange(first_[victim.node], id);
+    victim.next = std::exchange(first_on_node_[victim.node], id);
     victims_.push_back(victim);
     ++candidates_;
     return id;
   }
 
+  // Returns the first member whose leaf is `part` or a later one.
   [[nodiscard]] std::vector<VictimId>::const_iterator MembersFrom(const RunningGang& gang,
                                                                   PartId part) const {
     return std::partition_point(gang.members.begin(), gang.members.end(),
                                 [&](VictimId id) { return victims_[id].leaf < part; });
   }
 
-  // Of several pods that claim one index, the first by name is the member.
-  RunningGang& Assemble(const Group& outline, const std::vector<GangPod>& pods) {
+  // Makes a gang from its outline and pods. Of several pods that claim one index, the first by name
+  // is the member.
+  RunningGang& AddGang(const Group& outline, const std::vector<GangPod>& pods) {
     RunningGang& gang = gangs_.emplace_back(RunningGang{Quorum(outline)});
     std::vector<std::tuple<PartId, std::int32_t, std::string_view, Slot>> members;
     members.reserve(pods.size());
@@ -270,7 +289,7 @@ class Victims {
     for (const auto& [leaf, index, name, node] : members) {
       if (!leaf.valid() || std::exchange(last, {leaf, index}) == std::pair(leaf, index)) continue;
       if (node.valid()) {
-        Enrol(gang.members.emplace_back(FindOrAdd(name, node)), gang, leaf);
+        AddToGang(gang.members.emplace_back(FindOrAdd(name, node)), gang, leaf);
       } else {
         gang.quorum.Count(leaf, 1);
       }
@@ -281,13 +300,14 @@ class Victims {
     return gang;
   }
 
+  // A member that was never added gets an entry that no ceiling opens.
   VictimId FindOrAdd(std::string_view name, Slot node) {
     if (const VictimId id = Find(name, node); id.valid()) return id;
     victims_.push_back({.node = node});
     return VictimId(victims_.size() - 1);
   }
 
-  void Enrol(VictimId id, RunningGang& gang, PartId leaf) {
+  void AddToGang(VictimId id, RunningGang& gang, PartId leaf) {
     Victim& victim = victims_[id];
     victim.gang = &gang;
     victim.leaf = leaf;
@@ -295,7 +315,7 @@ class Victims {
     gang.quorum.Count(leaf, 1);
   }
 
-  void Change(VictimId id, Fate fate) {
+  void ApplyFate(VictimId id, Fate fate) {
     Victim& victim = victims_[id];
     const bool goes = fate == Fate::kGone;
     if ((std::exchange(victim.fate, fate) == Fate::kGone) != goes) {
@@ -306,10 +326,11 @@ class Victims {
     Touch(id);
   }
 
+  // Logs the pod's node, or all its gang's nodes if the change can alter their prices too.
   void Touch(VictimId id) {
     RunningGang* const gang = victims_[id].gang;
     if (gang != nullptr) ++gang->version;
-    if (gang == nullptr || gang->quorum.IsLoose()) {
+    if (gang == nullptr || gang->quorum.HasTwoToSpare()) {
       Touch(victims_[id].node);
       return;
     }
@@ -319,7 +340,7 @@ class Victims {
   State* state_;
   GangSource source_;
   IdVector<VictimId, Victim> victims_;
-  IdVector<Slot, VictimId> first_;
+  IdVector<Slot, VictimId> first_on_node_;
   IdVector<Slot, std::uint32_t> rises_;  // empty until there is one
   Rank lowest_risen_ = kNever;
   std::size_t candidates_ = 0;
@@ -352,7 +373,7 @@ class LiftedPods {
     victims_->Lift(id);
   }
 
-  // The caller takes over putting them back.
+  // Returns the lifted pods, and leaves it to the caller to put them back.
   std::vector<VictimId> Take() { return std::exchange(pods_, {}); }
 
  private:
