@@ -4,7 +4,6 @@
 
 // This unit has a cluster's state and its fit index.
 #include "lib/core/convert.cc"
-#include "lib/core/device_search.cc"
 #include "lib/core/devices.cc"
 #include "lib/core/domain_tree.cc"
 #include "lib/core/fit_index.cc"

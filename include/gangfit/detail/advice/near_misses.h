@@ -102,7 +102,7 @@ class NearMisses {
     for (const Assignment& each : nearest.assignments)
       nodes.insert(request.state->nodes()[each.node]->name);
     miss.fitting = nearest.pods;
-    miss.nodes.assign(nodes.begin(), nodes.end());
+    miss.nodes = {nodes.begin(), nodes.end()};
   }
 
   const Request* request_;

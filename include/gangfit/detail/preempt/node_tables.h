@@ -155,7 +155,7 @@ class NodeTables {
   NodePrices prices_;
   IdVector<Slot, Entry> entries_;
   std::size_t seen_;
-  std::vector<VictimId> pods_;
+  absl::InlinedVector<VictimId, 32> pods_;
   std::int64_t work_ = 0;
 };
 
