@@ -22,7 +22,7 @@ endif()
 
 install(DIRECTORY include/gangfit TYPE INCLUDE PATTERN detail EXCLUDE)
 install(FILES capi/gangfit.h TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples/samples DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 

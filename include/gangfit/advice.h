@@ -11,7 +11,7 @@
 
 namespace gangfit {
 
-// A domain that holds some of the pods that the blocking group needs in one.
+// A domain that fits some of the pods that the blocking group needs in one.
 struct NearMiss {
   std::string group;
   std::string level;
@@ -51,7 +51,7 @@ struct Remedy {
 
 struct Explanation {
   Plan plan;  // as Session::Place gives it
-  // If it is infeasible.
+  // If it is infeasible or undecided. Both count the pods that the gang may evict.
   std::vector<NearMiss> near_misses;  // the nearest first
   std::vector<Remedy> remedies;
   bool operator==(const Explanation&) const = default;
@@ -60,7 +60,7 @@ struct Explanation {
 struct LevelCapacity {
   std::string level;  // empty for the whole cluster
   std::int64_t domains = 0;
-  std::int64_t fitting_domains = 0;  // those that hold a whole copy of the leaf
+  std::int64_t fitting_domains = 0;  // those that fit a whole copy of the leaf
   std::int64_t usable = 0;           // pods, in whole copies that each lie in one domain
   std::int64_t largest = 0;          // the most pods in one domain
   std::string largest_domain;

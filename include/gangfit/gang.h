@@ -33,7 +33,7 @@ struct LabelRequirement {
   bool operator==(const LabelRequirement&) const = default;
 };
 
-// Holds if all its requirements do. An empty term matches no node.
+// Is met if all its requirements do. An empty term matches no node.
 using AffinityTerm = std::vector<LabelRequirement>;
 
 struct Spread {
@@ -79,7 +79,7 @@ struct Group {
   // Leaves only, as in Kubernetes.
   Resources requests;
   Labels node_selector;
-  std::vector<AffinityTerm> node_affinity;  // if there are terms, one of them must hold
+  std::vector<AffinityTerm> node_affinity;  // if there are terms, one of them must be met
   std::vector<Toleration> tolerations;
 
   std::vector<Share> shares;  // leaves only: one for each container that has any
@@ -160,10 +160,11 @@ struct PlaceOptions {
   std::vector<std::string> hints;
   // Ranks nodes and devices for pods with shares, and for all pods once the host has sent a mix.
   SharePolicy share_policy = SharePolicy::kLeastFragmentation;
-  // Plan on the room that releasing pods still hold.
+  // Plan on the room that releasing pods still take, where that gives a better plan than idle room.
   bool use_releasing = false;
   // The most work of one search, in the units of Plan::work. 0 picks a default by the gang's size.
-  // Room to grow, each spare, holds and remedies take searches of their own.
+  // Victims get what idle room has left of it, and at least half. A repair, room to grow, each
+  // spare, holds and remedies take searches of their own.
   std::int64_t budget = 0;
   // If set, the gang may evict just these, whatever the priorities and Gang::preempt say. Passed
   // over are unknown pods, the gang's own, and those that are not running or not preemptible.

@@ -72,11 +72,11 @@ class Session {
 
   // A scenario file, in JSON, on which `gangfit plan` gives what Place(gang, options) gives here.
   // To reproduce a search that a deadline or a cancel flag ended, set the budget to Plan::work;
-  // hints, links and reasons that it cut short are then followed to the end.
+  // hints, links, reasons and later searches that it cut short are then followed to the end.
   absl::StatusOr<std::string> Dump(const Gang& gang, const PlaceOptions& options = {});
 
-  // Place, and for an infeasible gang its nearest misses and the smallest changes that would make
-  // it fit, each found by solving. It changes nothing, and costs by the size of the cluster.
+  // Place, and for a gang that finds no room its nearest misses and the smallest changes that would
+  // make it fit, each found by solving. It changes nothing, and costs by the size of the cluster.
   absl::StatusOr<Explanation> Explain(const Gang& gang, const PlaceOptions& options = {});
 
   // The idle room for each of the gang's leaves, and for new gangs like it. Its running pods only

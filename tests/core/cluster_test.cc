@@ -132,7 +132,7 @@ TEST_CASE("A record can stand for many pods or for none, in a dump too") {
   CHECK(Must(ReadScenario(Must(session.Dump({Leaf("gang", 1, 1)})))).running == changes.pods);
 }
 
-TEST_CASE_METHOD(TwoNodes, "Reserve holds all of a plan or none") {
+TEST_CASE_METHOD(TwoNodes, "Reserve takes all of a plan or none") {
   const Gang small{Leaf("small", 1, 5)};
   const Gang large{Leaf("large", 2, 5)};
   const Plan small_plan = PlanFor(small);
@@ -182,7 +182,7 @@ TEST_CASE_METHOD(TwoNodes, "Reserve needs one name of its own for each pod") {
   CHECK(FreeGpus(cluster) == 15);
 }
 
-TEST_CASE_METHOD(TwoNodes, "An earlier pod of the same name does not stand in for a hold") {
+TEST_CASE_METHOD(TwoNodes, "An earlier pod of the same name does not stand in for a reservation") {
   Pod old = GpuPod("pod", "b0-r0-0", 5);
   SECTION("it is on its way out") { old.state = PodState::kReleasing; }
   SECTION("it has finished") { old.state = PodState::kDone; }

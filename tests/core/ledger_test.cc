@@ -169,7 +169,7 @@ TEST_CASE_METHOD(Enforced, "An old plan is not reserved on facts that are no lon
   CheckFailed(cluster.Reserve(gang, plan, {"p"}).status(), kAborted);
 }
 
-TEST_CASE_METHOD(Enforced, "A hold is dropped by a release or by its time to live") {
+TEST_CASE_METHOD(Enforced, "A reservation is dropped by a release or by its time to live") {
   Hold({"p", "q"});
   SECTION("released") { Must(Step(LedgerStep::kRelease)); }
   SECTION("removed by name") { Must(cluster.Update({.removed_pods = {"p", "q"}})); }
@@ -415,7 +415,7 @@ TEST_CASE_METHOD(Enforced, "A pod placed by count cannot get ids that are not fr
   CHECK(Answer(Plain(1, 3)) == "InsufficientCapacity");
 }
 
-TEST_CASE_METHOD(Restarted, "Recovered ids take the place of a hold that has none") {
+TEST_CASE_METHOD(Restarted, "Recovered ids take the place of a reservation that has none") {
   const Gang gang = Plain(1, 2);
   reservation = Must(cluster.Reserve(gang, PlanFor(gang), {"p"}));
   Enforce({{"p", "a", {{"GPU-0"}, {"GPU-1"}}, AllocationState::kUnreconciled}});
