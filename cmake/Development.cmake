@@ -21,13 +21,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-restrict)  # at -O3 it fires falsely on "a" + std::string(...)
   endif()
 endif()
-# -O3 takes half as long again to compile, for a few percent of speed. The passes that are turned off
-# here take time too, and gain nothing that the benchmarks show.
+# -O3 takes half as long again to compile, for a few percent of speed.
 add_compile_options($<$<CONFIG:Release>:-O2>)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set(quick_flags -fno-ipa-icf -fno-lifetime-dse -fno-schedule-insns2 -fstack-reuse=none)
-  add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:${quick_flags}>")
-endif()
 if(GANGFIT_WERROR)
   add_compile_options(-Werror)
 endif()

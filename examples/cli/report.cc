@@ -105,13 +105,19 @@ std::string_view Explain(EvictionReason reason) {
   return Name(reason);
 }
 
-Branch EvictionBranch(const Plan& plan) {
-  Branch branch{.text = "evicts " + Count(plan.evictions.size(), "pod")};
-  for (const Eviction& eviction : plan.evictions)
+// Lists the gang's own pods that move, or else the pods of others that it evicts.
+void AddEvictions(const Plan& plan, bool own, Branch& root) {
+  Branch branch;
+  for (const Eviction& eviction : plan.evictions) {
+    if ((eviction.reason == EvictionReason::kMoved) != own) continue;
     branch.children.push_back(
         {fmt::format("{} on {}: {}", eviction.pod, eviction.node, Explain(eviction.reason)), "pod",
          1});
-  return branch;
+  }
+  if (branch.children.empty()) return;
+  branch.text = (own ? "restarts " : "evicts ") + Count(branch.children.size(), "pod") +
+                (own ? " of its own" : "");
+  root.children.push_back(std::move(branch));
 }
 
 // Offline no victim takes any time to leave, so the nodes of the plan's pods are left out.
@@ -178,7 +184,8 @@ Branch PlacedBranch(const Outcome& outcome, const PlacementTree& tree) {
                           unplaced > 0 ? fmt::format(", {} short of its full size", unplaced) : "",
                           plan.optimal ? "optimal" : "not proved optimal", plan.score);
   if (!outcome.pool.empty()) root.children.insert(root.children.begin(), BookingBranch(outcome));
-  if (!plan.evictions.empty()) root.children.push_back(EvictionBranch(plan));
+  AddEvictions(plan, /*own=*/true, root);
+  AddEvictions(plan, /*own=*/false, root);
   if (plan.guest)
     root.children.push_back({"runs as a guest on held nodes, and yields to their holder"});
   return root;

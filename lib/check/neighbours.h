@@ -128,7 +128,9 @@ class NeighbourChecker {
       entered.insert(entered.end(), plan_->hold->nodes.begin(), plan_->hold->nodes.end());
     for (const auto& entry : state_->gangs().holds()) {
       const HoldPtr& hold = entry.second;
-      const auto runs_there = [&](const GangPod& pod) { return Has(hold, NodeOf(pod).name); };
+      const auto runs_there = [&](const GangPod& pod) {
+        return Has(hold, NodeOf(pod).name) && !IsEvicted(pod);
+      };
       const bool admits_pods = plan_->guest
                                    ? is_guest && !hold->closed
                                    : std::any_of(members_.begin(), members_.end(), runs_there);

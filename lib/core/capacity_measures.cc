@@ -160,8 +160,8 @@ void CapacityMeasures::AddResource(ResourceId resource, const std::vector<Weight
   const Shape& first = problem_->shapes[amounts.front().shape];
   bool same_filter = true;
   bool same_masks = true;
-  std::int64_t step = 0;
-  std::int64_t largest = 0;
+  std::int64_t step = amounts.front().each;
+  std::int64_t largest = step;
   for (const Weight& amount : amounts) {
     same_filter = same_filter && problem_->shapes[amount.shape].filter == first.filter;
     same_masks = same_masks && problem_->shapes[amount.shape].masks == first.masks;

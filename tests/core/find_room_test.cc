@@ -74,6 +74,41 @@ TEST_CASE("A gang evicts in the holds that it may enter", "[find_room]") {
   }
 }
 
+TEST_CASE("A repair that leaves a hold has no right to enter it", "[find_room]") {
+  Changes cluster = Racks({{"b", "r0", {8}}, {"b", "r1", {8, 8}}});
+  cluster.pods = {WholeNodePod("own", "b-r0-0", 9, "gang")};
+  cluster.holds = {{"large", 20, {"b-r0-0", "b-r1-0", "b-r1-1"}, At(100)}};
+  Gang gang = Urgent(2);
+  gang.repair = true;
+  const Plan plan = Must(Open(cluster).Place(gang));
+  CHECK(plan.verdict == Verdict::kInfeasible);
+  CHECK(plan.reason == Reason::kHeld);
+}
+
+TEST_CASE("An undecided gang keeps a hold that has drained", "[find_room]") {
+  Changes cluster = Racks({{"b", "r0", {8, 8}}});
+  cluster.holds = {{"gang", 9, {"b-r0-0", "b-r0-1"}, At(100)}};
+  Gang gang = Urgent(2);
+  gang.hold_until = At(100);
+  const Plan plan = Must(Open(cluster).Place(gang, {.budget = 1}));
+  REQUIRE(plan.verdict == Verdict::kUndecided);
+  CHECK(plan.hold == cluster.holds[0]);
+}
+
+TEST_CASE("Evicting a large owner takes work by its size, and not by its square", "[find_room]") {
+  constexpr std::int32_t kPods = 3'000;
+  Changes cluster = Racks({{"b", "r0", {8}}});
+  Gang gang = Urgent(1);
+  gang.root.exclusive = {"rack", "key"};
+  cluster.gangs = {{.name = "other", .pods = kPods, .exclusive = gang.root.exclusive}};
+  for (std::int32_t i = 0; i < kPods; ++i)
+    cluster.pods.push_back(
+        {.name = std::to_string(i), .node = "b-r0-0", .gang = "other", .index = i});
+  const Plan plan = Must(Open(cluster).Place(gang));
+  CHECK(std::ssize(plan.evictions) == kPods);
+  CHECK(plan.work < std::int64_t{500} * kPods);
+}
+
 TEST_CASE("Room to grow never makes a gang wait for a score that it could have", "[find_room]") {
   const Changes cluster =
       Racks({{"a", "r0", {8, 8}}, {"b", "r0", {8}}, {"b", "r1", {8}}, {"b", "r2", {8}}});

@@ -320,6 +320,8 @@ inline std::string UnplacedHoldFault(const Problem& problem, const Plan& plan) {
     const bool is_kept = plan.hold.value_or(Hold()).nodes == OwnHeldNodes(problem);
     return is_kept ? "" : "it does not keep just the hold that it has";
   }
+  // The repair that an elastic gang would wait for may be as undecided as that on the room of now.
+  if (!plan.hold && plan.verdict == Verdict::kUndecided) return "";
   if (!plan.hold) return HasNodesToHold(problem) ? "it holds nothing, but could fit later" : "";
   if (!WouldFitOn(problem, *plan.hold)) return "it would never fit on the nodes that it holds";
   return NewHoldFault(problem, *plan.hold);

@@ -107,12 +107,12 @@ inline Toll TollOf(const Problem& problem, const Offers& offers, const Way& way)
   return {rank, cost, way.moved.size()};
 }
 
-// What is left to solve that way, in the terms of rules.h. Holds go by where the gang runs before
-// it moves, and keys by the pods that stay.
+// What is left to solve that way, in the terms of rules.h. Holds and keys go by the pods that stay.
 inline Problem Cleared(const Problem& given, const Way& way) {
-  Problem problem = Evicted(Evicted(given, way.moved), way.victims);
+  const Problem staying = Evicted(Evicted(given, way.moved), way.victims);
+  Problem problem = staying;
   const Binding binding = way.enters_holds ? ClosedToIt(given) : Binding::kAll;
-  Deny(problem, "", [&](const Node& node) { return IsHeld(given, node, binding); });
+  Deny(problem, "", [&](const Node& node) { return IsHeld(staying, node, binding); });
   return Restated(problem, Binding::kNone);
 }
 

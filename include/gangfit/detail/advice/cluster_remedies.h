@@ -38,6 +38,7 @@ inline std::vector<Slot> NodesInMaintenance(const State& state) {
 // that the gang may evict.
 inline std::optional<std::set<std::string>> FewestNodesToBringBack(const PlaceContext& context,
                                                                    const std::vector<Slot>& nodes) {
+  constexpr char kNotAPod = '\0';  // so that no barrier takes a cordon for a pod of that name
   constexpr Rank kCordonRank = Rank{INT32_MAX} + 1;
   constexpr std::int32_t kCordonCost = 1 << 20;
   EvictablePods evictable(context);
@@ -46,7 +47,9 @@ inline std::optional<std::set<std::string>> FewestNodesToBringBack(const PlaceCo
   std::vector<VictimId> ids;
   for (const Slot slot : nodes) {
     const NodeRecord& node = *context.state().nodes()[slot];
-    cordons.push_back({.name = node.name, .demand = {{kPods, AmountOf(node.allocatable, kPods)}}});
+    cordons.push_back({.name = kNotAPod + node.name,
+                       .node = node.name,
+                       .demand = {{kPods, AmountOf(node.allocatable, kPods)}}});
     victims.PutBack(
         ids.emplace_back(victims.AddAlone(cordons.back(), slot, kCordonRank, kCordonCost)));
   }
@@ -60,7 +63,7 @@ inline std::optional<std::set<std::string>> FewestNodesToBringBack(const PlaceCo
   if (!found.placement) return std::nullopt;
   std::set<std::string> names;
   for (const ChosenVictim& each : found.victims) {
-    if (victims[each.id].rank == kCordonRank) names.insert(victims[each.id].pod->name);
+    if (victims[each.id].rank == kCordonRank) names.insert(victims[each.id].pod->node);
   }
   return names;
 }

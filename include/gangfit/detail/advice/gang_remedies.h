@@ -40,7 +40,7 @@ class GangRemedies {
     stems.resize(std::min(stems.size(), kMostGroups));
     GangRemedies finder(context);
     for (const std::string& stem : stems) finder.BroadenLevel(stem);
-    if (finder.found_.empty()) finder.DropAllLevels();
+    finder.DropAllLevels();
     for (const std::string& stem : stems) {
       finder.RaiseSpread(stem, &Group::spread_pods, "pod");
       finder.RaiseSpread(stem, &Group::spread_replicas, "replica");
@@ -73,7 +73,7 @@ class GangRemedies {
     ForEachGroup(gang.root, [&](Group& group, const std::string& each) {
       if (!stem || each == *stem) change(group);
     });
-    if (gang == context_->gang()) return std::nullopt;
+    if (gang == context_->gang() || IsInterrupted(context_->options())) return std::nullopt;
     const PlaceContext changed = context_->For(gang, context_->options());
     RoomRequest request = changed.NewRequest();
     request.victims = evictable_.IfAllowed();
@@ -145,12 +145,16 @@ class GangRemedies {
     return tier;
   }
 
+  // This is the last resort: where no single level will do, or each takes victims and this does
+  // not.
   void DropAllLevels() {
+    const auto is_harmless = [](const Remedy& remedy) { return remedy.plan.evictions.empty(); };
+    if (std::any_of(found_.begin(), found_.end(), is_harmless)) return;
     std::optional<Plan> plan = FitWith(std::nullopt, [](Group& group) {
       if (group.preferred.empty()) group.preferred = group.required;
       group.required.clear();
     });
-    if (plan)
+    if (plan && (found_.empty() || plan->evictions.empty()))
       found_.push_back({RemedyKind::kLevel,
                         "make every required level only preferred",
                         "",

@@ -8,8 +8,8 @@
 namespace gangfit::detail {
 
 // Whether a search ruled out every better answer, or with no answer every answer, and if not, why
-// not. A claim that rests on several searches is proved only if each of them is, so proofs combine
-// with `&` and in no other way.
+// not. A claim that rests on several searches is proved only if each of them is, which is what `&`
+// gives.
 class Proof {
  public:
   enum class Gap : std::uint8_t {

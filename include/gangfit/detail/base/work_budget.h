@@ -50,7 +50,7 @@ class WorkBudget {
     return part;
   }
 
-  // Charges what a Part has spent. If the host stopped the part, this budget stops too.
+  // Charges what a SubBudget has spent. If the host stopped the part, this budget stops too.
   void Absorb(const WorkBudget& part) {
     Charge(part.spent_);
     if (stop_ == Stop::kNone && part.stop_ != Stop::kBudget) stop_ = part.stop_;

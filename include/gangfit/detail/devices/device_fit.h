@@ -83,7 +83,7 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
       const bool has_ids = claim.on_empty_devices ? ListsResource(devices, claim.resource)
                                                   : VisibilityOf(devices, has_unknown_ids, claim) ==
                                                         DeviceVisibility::kIds;
-      most = has_ids ? FitWithShares(*devices, {}, claim, most, effort) : 0;
+      most = devices != nullptr && has_ids ? FitWithShares(*devices, {}, claim, most, effort) : 0;
     }
   }
   return most;

@@ -108,7 +108,8 @@ class EndingPods final : public VictimSource {
 };
 
 // Returns where the gang's minimum would go once the fewest pods have ended.
-inline Proposal ProposeOnceDrained(const PlaceContext& context, EndingPods& pods, bool mates_end) {
+inline Proposal ProposeOnceDrained(const PlaceContext& context, EndingPods& pods,
+                                   Proof no_free_room, bool mates_end) {
   constexpr std::int64_t kPatience = 100'000;
   std::vector<Barrier> barriers = context.barriers();
   for (Barrier& barrier : barriers) barrier.is_permanent = barrier.keeps_inside && !mates_end;
@@ -117,7 +118,7 @@ inline Proposal ProposeOnceDrained(const PlaceContext& context, EndingPods& pods
   request.may_enter_holds = false;
   request.victims = &pods;
   request.limits = {.patience = {kPatience, 0}, .minimum_only = true};
-  request.no_free_room = Proof();
+  request.no_free_room = no_free_room;
   Proposal proposal = Propose(context, request);
   if (proposal.is_placed() || !MayRepair(context, proposal)) return proposal;
   request.limits.minimum_only = false;  // a repair places every pod that it moves
@@ -144,12 +145,13 @@ inline std::vector<std::string> WithExclusiveDomains(const PlaceContext& context
 }
 
 // Returns no nodes if the gang could not fit however many pods ended, and nothing if that is not
-// decided.
-inline std::optional<std::vector<std::string>> FindNodesToDrain(const PlaceContext& context) {
+// decided. `no_free_room` is what the search for its plan has proved.
+inline std::optional<std::vector<std::string>> FindNodesToDrain(const PlaceContext& context,
+                                                                Proof no_free_room) {
   EndingPods pods(context);
-  Proposal proposal = ProposeOnceDrained(context, pods, /*mates_end=*/false);
+  Proposal proposal = ProposeOnceDrained(context, pods, no_free_room, /*mates_end=*/false);
   if (!proposal.is_placed() && context.gang().root.together)
-    proposal = ProposeOnceDrained(context, pods, /*mates_end=*/true);
+    proposal = ProposeOnceDrained(context, pods, no_free_room, /*mates_end=*/true);
   if (proposal.is_placed()) return WithExclusiveDomains(context, proposal);
   return proposal.proof.is_complete() ? std::optional(std::vector<std::string>()) : std::nullopt;
 }

@@ -39,7 +39,7 @@ class PlaceContext {
         members_(overlay.PodsOf(name())),
         barriers_(FindBarriers()),
         can_be_guest_(HasOnlyGuests()) {
-    if (!state().gangs().holds().empty()) held_ = FindHolds();
+    if (!state().gangs().holds().empty()) held_ = HeldFrom(members_);
   }
 
   // Returns the context of a variant of the gang, which must have its name, groups and keys.
@@ -50,12 +50,13 @@ class PlaceContext {
     return other;
   }
 
-  // Returns the context now that pods have come or gone. The gang keeps the rights to holds that it
-  // had before.
+  // Returns the context now that pods have come or gone. The gang keeps its hold and its standing
+  // as a guest.
   [[nodiscard]] PlaceContext Reread() const {
     PlaceContext other = *this;
     other.members_ = overlay_->PodsOf(name());
     other.barriers_ = FindBarriers();
+    if (held_.has_passable()) other.held_ = HeldFrom(other.members_);
     return other;
   }
 
@@ -88,6 +89,15 @@ class PlaceContext {
                      .recycled_pods = &replica_->recycled_pods()},
             .barriers = barriers_,
             .held = &held_};
+  }
+
+  // Returns the nodes that are held from the gang if just these of its members stay.
+  [[nodiscard]] HeldNodes HeldFrom(absl::Span<const GangPod> staying) const {
+    return FindHeldNodes(state(), name(), gang_->priority, [&](const Hold& other) {
+      const bool may_enter =
+          can_be_guest_ ? !other.closed && !hold_ : RunsOn(state(), staying, other);
+      return may_enter ? HoldAccess::kPassable : HoldAccess::kImpassable;
+    });
   }
 
   // Whether the pod must make room for the gang, if it is on a node that the gang holds.
@@ -127,14 +137,6 @@ class PlaceContext {
              const PodPtr record = state().FindPod(pod.name);
              return !pod.node.valid() || (record && record->guest);
            });
-  }
-
-  [[nodiscard]] HeldNodes FindHolds() const {
-    return FindHeldNodes(state(), name(), gang_->priority, [this](const Hold& other) {
-      const bool may_enter =
-          can_be_guest_ ? !other.closed && !hold_ : RunsOn(state(), members_, other);
-      return may_enter ? HoldAccess::kPassable : HoldAccess::kImpassable;
-    });
   }
 
   Replica* replica_;

@@ -40,17 +40,14 @@ class Placer {
       if (steered && !WouldDecline(*steered)) plan = *std::move(steered);
     }
     if (!plan.pods.empty() && WouldDecline(plan)) Decline(plan);
-    plan.hold = proposal.is_placed() ? HoldOfPlaced(proposal) : HoldOfPending(plan);
+    plan.hold = proposal.is_placed() ? HoldOfPlaced(proposal) : HoldOfPending(proposal);
     context_->overlay().ExpectNodes(std::move(proposal.nodes));
     return std::move(plan);
   }
 
  private:
   static bool PlacesAll(const Plan& plan) {
-    const auto moved =
-        std::count_if(plan.evictions.begin(), plan.evictions.end(),
-                      [](const Eviction& each) { return each.reason == EvictionReason::kMoved; });
-    return std::ssize(plan.pods) == plan.lacking + moved;
+    return std::ssize(plan.pods) == plan.lacking + CountMoved(plan);
   }
 
   [[nodiscard]] Proposal FindRoomOrReason() const {
@@ -68,10 +65,25 @@ class Placer {
       proposal.plan.message = why.message + "; a repair was neither found nor ruled out";
       return proposal;
     }
-    if (repairs) why.message += "; moving its running pods does not help";
+    if (repairs && CouldBeRepairedButForHolds(request, proposal)) {
+      why.reason = Reason::kHeld;
+      why.message +=
+          "; it could move its running pods to nodes that are held for others, such as " +
+          context_->held().all.holder;
+    } else if (repairs) {
+      why.message += "; moving its running pods does not help";
+    }
     why.work = proposal.plan.work;
     proposal.plan = std::move(why);
     return proposal;
+  }
+
+  [[nodiscard]] bool CouldBeRepairedButForHolds(RoomRequest request,
+                                                const Proposal& unmoved) const {
+    if (context_->held().empty()) return false;
+    request.held = nullptr;
+    request.limits.patience = {0, 0};
+    return Repair(*context_, request, unmoved).is_placed();
   }
 
   // The reason is that with every pod gone that may go, unless the gang would fit then.
@@ -131,12 +143,13 @@ class Placer {
     return HoldOf(std::move(nodes), awaits_victims || IsElastic(gang_->root));
   }
 
-  [[nodiscard]] std::optional<Hold> HoldOfPending(const Plan& plan) const {
+  [[nodiscard]] std::optional<Hold> HoldOfPending(const Proposal& proposal) const {
     const HoldPtr& old = context_->hold();
-    if (plan.verdict != Verdict::kWaiting && gang_->hold_until &&
-        *gang_->hold_until > context_->state().now()) {
+    if (proposal.plan.verdict != Verdict::kWaiting && !proposal.proof.was_interrupted() &&
+        gang_->hold_until && *gang_->hold_until > context_->state().now()) {
       // A running gang that waits to be repaired should not also have to wait for guests.
-      if (std::optional<std::vector<std::string>> nodes = FindNodesToDrain(*context_))
+      if (std::optional<std::vector<std::string>> nodes =
+              FindNodesToDrain(*context_, proposal.proof))
         return HoldOf(*std::move(nodes),
                       (old && old->closed) || (gang_->repair && context_->IsRunning()));
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -47,6 +49,12 @@ inline std::optional<Plan> FitOnFreeRoom(const PlaceContext& context, const Gang
   request.may_enter_holds = may_enter_holds;
   FoundRoom found = FindRoom(request);
   return found.placement ? std::optional(ToPlan(context.name(), found)) : std::nullopt;
+}
+
+// Returns how many of the plan's evictions are pods of its own that it places again.
+inline std::int64_t CountMoved(const Plan& plan) {
+  return std::count_if(plan.evictions.begin(), plan.evictions.end(),
+                       [](const Eviction& each) { return each.reason == EvictionReason::kMoved; });
 }
 
 inline void SortByPod(std::vector<Eviction>& evictions) {

@@ -112,10 +112,17 @@ class RepairSearch {
     return request;
   }
 
+  // Whether the gang may enter some hold only for as long as a pod of it stays there.
+  [[nodiscard]] bool MayLoseAHold() const {
+    return base_->may_enter_holds && base_->held != nullptr && base_->held->has_passable() &&
+           !context_->can_be_guest();
+  }
+
   // Whether every copy could be placed just where it is, so that moving more never hurts.
   [[nodiscard]] bool MayAllReturn() const {
     Gang loose{context_->gang().root};
-    if (AnyGroup(loose.root, [](const Group& group) { return group.exclusive.has_value(); }))
+    if (MayLoseAHold() ||
+        AnyGroup(loose.root, [](const Group& group) { return group.exclusive.has_value(); }))
       return false;
     ForEachGroup(loose.root, [](Group& group, const std::string& /*stem*/) {
       group.min_pods = group.min_groups = group.min_replicas = 0;
@@ -182,6 +189,11 @@ class RepairSearch {
     }
     if (moving.empty() || budget_->IsExhausted()) return;
     RoomRequest request = RequestOf(members, moving);
+    HeldNodes held;
+    if (MayLoseAHold()) {
+      held = context_->HeldFrom(members);
+      request.held = &held;
+    }
     request.work_limit = std::min(
         budget_->Remaining(),
         WorkLimitOf(request, kMostForATry + kMostForATryPerPod * PodsIn(context_->gang().root)));

@@ -6,6 +6,8 @@
 // final solution does not need are spared. The cost is that of the search and at most two solves.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <utility>
 
@@ -33,7 +35,12 @@ class EvictionPlanner {
 
   Preemption Run(const EvictionLimits& limits) && {
     const Victims::Mark start = victims_->Now();
-    search_.FindCheapest(limits.ceiling, limits.patience.for_cheaper);
+    // The bound does not price barriers, so on a large cluster a proof is out of reach.
+    constexpr std::int64_t kPatienceAmongBarriers = 1'000'000;
+    const std::int64_t patience = limits.patience.for_cheaper;
+    search_.FindCheapest(limits.ceiling, closures_->DependOnAnyPod()
+                                             ? std::min(patience, kPatienceAmongBarriers)
+                                             : patience);
     std::optional<VictimSet> found = search_.best();
     if (!found) return {{.proved = search_.proved()}};
 

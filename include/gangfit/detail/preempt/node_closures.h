@@ -130,6 +130,9 @@ class NodeClosures {
     return all;
   }
 
+  // Returns whether any barrier has a pod that may go.
+  [[nodiscard]] bool DependOnAnyPod() const { return !barriers_of_.empty(); }
+
   // Returns whether a placement that met every barrier without the pod, which is now present, also
   // does with it.
   [[nodiscard]] bool AllowBeside(VictimId id, const UsedDomains& used) const {
@@ -137,9 +140,10 @@ class NodeClosures {
          ++entry) {
       const std::size_t i = entry->second;
       const Barrier& barrier = barriers_[i];
+      // A sponsor that comes back may make the barrier bind in the domains of other pods too.
       const std::vector<Domain> occupied =
-          barrier.keeps_inside ? OccupiedDomains(barrier, kNoEviction)
-                               : std::vector{barrier.level.DomainOf((*victims_)[id].node)};
+          !barrier.sponsors.empty() ? OccupiedDomains(barrier, kNoEviction)
+                                    : std::vector{barrier.level.DomainOf((*victims_)[id].node)};
       for (const Domain domain : occupied) {
         if (Closes(barrier, domain, used[i])) return false;
       }
@@ -192,8 +196,7 @@ class NodeClosures {
 
  private:
   // Pairs of a pod and the index of a barrier that has it.
-  using Entries =
-      std::vector<std::pair<VictimId, std::size_t>>;  // a pod, and a barrier that has it
+  using Entries = std::vector<std::pair<VictimId, std::size_t>>;
 
   [[nodiscard]] Entries::const_iterator FirstEntryOf(VictimId id) const {
     return std::partition_point(barriers_of_.begin(), barriers_of_.end(),

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -98,6 +99,7 @@ class Oracle {
   // Lifts the pods of ever more nodes until the minimum fits, and then puts them all back. The
   // nodes that `guide` prices lowest go first; it may be null.
   std::optional<Witness> FindWitness(Rank ceiling, Prices* guide) {
+    part_costs_.clear();
     const std::vector<Slot> nodes = CheapestFirst(ceiling, guide);
     LiftedPods lifted(*victims_);
     const auto lift = [&](VictimId id) {
@@ -182,12 +184,13 @@ class Oracle {
     const RunningGang* const gang = victims_->GangOf(id);
     const PartId part = gang != nullptr ? gang->quorum.Broken((*victims_)[id].leaf, -1) : PartId();
     if (gang == nullptr || !part.valid()) return (*victims_)[id].cost;
-    std::int64_t cost = 0;
+    const auto [known, added] = part_costs_.try_emplace({gang, part});
+    if (!added) return known->second;
     for (const VictimId other : victims_->MembersUnder(*gang, part)) {
-      if ((*victims_)[other].fate != Fate::kGone) cost += (*victims_)[other].cost;
+      if ((*victims_)[other].fate != Fate::kGone) known->second += (*victims_)[other].cost;
       budget_->Charge(1);
     }
-    return cost;
+    return known->second;
   }
 
   // Puts all of `lifted` back, the costliest first, and notes those that the solution cannot keep.
@@ -227,6 +230,8 @@ class Oracle {
   WorkBudget* budget_;
   std::int64_t cap_;
   bool has_doubts_ = false;
+  // What the parts of gangs cost, for as long as one witness is looked for.
+  std::map<std::pair<const RunningGang*, PartId>, std::int64_t> part_costs_;
   bool was_capped_ = false;
 };
 
