@@ -111,7 +111,7 @@ func TestAPodGoesThroughTheLedger(t *testing.T) {
 	reserve()
 	after(1, gangfit.StateHeld)
 	after(1, "")
-	wantError(t, cluster.Advance(id, gangfit.StepCommit), gangfit.ErrAborted, "hold")
+	wantError(t, cluster.Advance(id, gangfit.StepCommit), gangfit.ErrAborted, "no pod left")
 
 	reserve()
 	must(t, cluster.Advance(id, gangfit.StepCommit, "p"))
