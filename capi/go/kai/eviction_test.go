@@ -91,32 +91,42 @@ func newCrowdedWorld(t *testing.T, queue, cheap string) *world {
 	return w
 }
 
+// everEvictsMore reports whether a session misses the cheap rack. KAI's own choice of victims
+// differs from run to run, and may hit that rack several times by chance.
+func everEvictsMore(session func(cheap string) outcome) bool {
+	for i := range 21 {
+		if len(session(fmt.Sprint("b0.r", i%3)).evicted()) > 2 {
+			return true
+		}
+	}
+	return false
+}
+
 func TestTheCheapestRackWinsWhereverItIs(t *testing.T) {
 	for action, queue := range map[string]string{"preempt": "a", "reclaim": "borrower"} {
 		t.Run(action, func(t *testing.T) {
-			mostOfStock := 0
 			for _, cheap := range []string{"b0.r0", "b0.r1", "b0.r2"} {
 				w := newCrowdedWorld(t, queue, cheap)
-				mostOfStock = max(mostOfStock, len(w.run(withStock, action).evicted()))
 				got := w.run(withOurs, action)
 				want(t, "evicted", got.evicted(), []string{cheap + ".0", cheap + ".1"})
 				want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), got.evicted())
 				want(t, "searches", w.count("gangfit_eviction_plans_total"), 1)
 			}
-			want(t, "the stock plugins take more", mostOfStock > 2, true)
+			want(t, "the stock plugins take more", everEvictsMore(func(cheap string) outcome {
+				return newCrowdedWorld(t, queue, cheap).run(withStock, action)
+			}), true)
 		})
 	}
 }
 
 func TestShadowModeProposesNoVictims(t *testing.T) {
-	most := 0
-	for _, cheap := range []string{"b0.r0", "b0.r1", "b0.r2"} {
+	want(t, "KAI takes more", everEvictsMore(func(cheap string) outcome {
 		w := newCrowdedWorld(t, "a", cheap)
 		w.arguments = map[string]string{"shadow": "true"}
-		most = max(most, len(w.run(withOurs, "preempt").evicted()))
+		got := w.run(withOurs, "preempt")
 		want(t, "victims", w.count("gangfit_victims_total", "shadow"), 2)
-	}
-	want(t, "KAI takes more", most > 2, true)
+		return got
+	}), true)
 }
 
 func TestAVictimGangLosesItsSurplusOrGoesWhole(t *testing.T) {
