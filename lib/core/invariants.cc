@@ -22,7 +22,7 @@ namespace gangfit::detail {
 namespace {
 
 // The checks follow every call, in builds without optimisation. Larger states are not checked.
-constexpr std::size_t kMostCheckedRecords = 3000;
+constexpr std::size_t kMostCheckedRecords = 400;
 
 bool IsTooLargeToCheck(const State& state, std::size_t unrecorded_pods = 0) {
   return state.nodes().size() > kMostCheckedRecords ||

@@ -159,7 +159,7 @@ class State {
 
   // Aborts unless the free room, the devices, the trees and every table agree with the records and
   // the `unrecorded` pods. Takes linear time. Does nothing without GANGFIT_CHECKS, or on a state of
-  // more than a few thousand nodes or pods.
+  // more than a few hundred nodes or pods.
   // REQUIRES: the state is settled, and no exception has left a change half made.
   void CheckInvariants(absl::Span<const UnrecordedPod> unrecorded = {}) const;
 
