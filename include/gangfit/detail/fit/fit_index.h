@@ -72,7 +72,7 @@ class FitIndex {
 
   // Aborts unless eligibility, the counts that are current and their totals agree with a plain
   // recount. Changes nothing. Does nothing without GANGFIT_CHECKS, or on a state of more than a few
-  // thousand nodes or pods.
+  // hundred nodes or pods.
   // REQUIRES: no search has pods on the state, and no count is overridden.
   void CheckInvariants() const;
 
