@@ -4,24 +4,24 @@
 #include "gangfit/session.h"
 #include "lib/place.h"
 #include "lib/session_impl.h"
-#include "lib/validate/validate.h"
 
 namespace gangfit {
 
 absl::StatusOr<Explanation> Session::Explain(const Gang& gang, const PlaceOptions& options) {
   return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Explanation> {
-    if (auto status = detail::Validate(gang, options, impl_->state().trees()); !status.ok())
-      return status;
-    return detail::Explain(detail::ContextOf(impl_->replica(), impl_->overlay(), gang, options));
+    detail::GangInSession asked(impl_->replica(), impl_->overlay(), gang, options);
+    const absl::StatusOr<detail::PlaceContext> context = asked.Context();
+    if (!context.ok()) return context.status();
+    return detail::Explain(*context);
   });
 }
 
 absl::StatusOr<Capacity> Session::Measure(const Gang& gang, const PlaceOptions& options) {
   return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Capacity> {
-    if (auto status = detail::Validate(gang, options, impl_->state().trees()); !status.ok())
-      return status;
-    return detail::MeasureCapacity(
-        detail::ContextOf(impl_->replica(), impl_->overlay(), gang, options));
+    detail::GangInSession asked(impl_->replica(), impl_->overlay(), gang, options);
+    const absl::StatusOr<detail::PlaceContext> context = asked.Context();
+    if (!context.ok()) return context.status();
+    return detail::MeasureCapacity(*context);
   });
 }
 

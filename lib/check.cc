@@ -1,11 +1,7 @@
 // Session::Check.
-#include <string>
-
-#include "gangfit/detail/state/lent_room.h"
 #include "gangfit/session.h"
 #include "lib/check/evictions.h"
-#include "lib/check/neighbours.h"
-#include "lib/check/plan.h"
+#include "lib/check/placement.h"
 #include "lib/session_impl.h"
 #include "lib/validate/validate.h"
 
@@ -15,19 +11,14 @@ absl::Status Session::Check(const Gang& gang, const Plan& plan, const PlaceOptio
   return Impl::Run(impl_.get(), [&] {
     detail::State& state = impl_->state();
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
-    detail::Overlay& overlay = impl_->overlay();
-    if (auto status = detail::CheckEvictions(state, overlay, gang, plan, options); !status.ok())
-      return status;
-    const auto pods_of = [&](const std::string& name) { return overlay.PodsOf(name); };
-    if (auto status =
-            detail::CheckNeighbours(state, pods_of, gang, plan, {options.use_releasing, true});
-        !status.ok())
-      return status;
-    return overlay.WithoutVictims(plan, [&] {
-      const auto members = overlay.PodsOf(gang.root.name);
-      const auto releasing = detail::LentRoom::OfReleasingPods(state, options.use_releasing);
-      return detail::CheckPlan(state, members, gang, plan, options.masks);
-    });
+    const auto check = [&](detail::PoolRef pool) {
+      absl::Status status = CheckEvictions(state, impl_->overlay(), gang, plan, options, pool);
+      if (!status.ok()) return status;
+      const bool counts_on_releasing = options.use_releasing || !plan.evictions.empty();
+      return CheckPlacement(state, impl_->overlay(), gang, plan,
+                            {pool, options.masks, counts_on_releasing});
+    };
+    return detail::FirstPoolThatPasses(state, gang, check).status();
   });
 }
 

@@ -1,10 +1,10 @@
 // Cluster. Each call that changes it checks all its input first, then applies changes that cannot
 // fail, and ends in Committed.
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <new>
 #include <set>
 #include <string>
 #include <string_view>
@@ -18,12 +18,16 @@
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/state/pool_table.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/limits.h"
+#include "lib/ledger/booking.h"
 #include "lib/ledger/catalog.h"
+#include "lib/ledger/checked_plan.h"
 #include "lib/ledger/ledger.h"
 #include "lib/ledger/live_state.h"
-#include "lib/ledger/reserve.h"
+#include "lib/ledger/reserved_gangs.h"
+#include "lib/ledger/resource_ids.h"
 #include "lib/session_impl.h"
 #include "lib/sharing_setup.h"
 #include "lib/validate/validate.h"
@@ -49,10 +53,16 @@ class Cluster::Impl {
           changes.gangs, changes.topologies ? *changes.topologies : state().declared_topologies());
     detail::SetupPtr sharing = state().sharing();
     if (status.ok()) status = detail::UpdateSharing(changes, sharing);
-    if (status.ok()) status = LearnResources(changes);
+    if (status.ok() && changes.now) status = CheckClock(*changes.now);
+    detail::PoolsPtr pools = state().pools();
+    if (status.ok() && changes.pool_setup) status = ReadPools(*changes.pool_setup, pools);
+    if (status.ok())
+      status = LearnResources(live_, changes,
+                              changes.device_settings ? *changes.device_settings : settings_);
     if (!status.ok()) return status;
 
     if (sharing != state().sharing()) live_.Apply(std::move(sharing));
+    if (pools != state().pools()) live_.Apply(std::move(pools));
 
     if (changes.device_settings) {
       settings_ = *changes.device_settings;
@@ -63,6 +73,7 @@ class Cluster::Impl {
     const bool time_passes = changes.now && *changes.now > now_;
     if (time_passes) MoveClock(*changes.now);
     ApplyObjects(changes);
+    ApplyBudgets(changes);
     if (time_passes) {
       ledger_.PassDeadlines();
       catalog_.Expire();
@@ -83,15 +94,26 @@ class Cluster::Impl {
     return session;
   }
 
-  absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
-                                        const std::vector<std::string>& pod_names,
-                                        const PlaceOptions& options) {
-    absl::StatusOr<ReservationId> reservation =
-        detail::Reserve(live_.state(), ledger_, gang, plan, pod_names, options);
-    if (reservation.ok() && detail::HasKeys(gang.root)) live_.Apply(detail::ToRecord(gang.root));
-    if (reservation.ok() && (plan.hold || state().gangs().FindHold(plan.gang)))
-      live_.Apply(detail::HoldAfter(plan, now_));
-    return Committed(std::move(reservation));
+  absl::StatusOr<Commitment> Commit(const Gang& gang, const Plan& plan,
+                                    const std::vector<std::string>& pod_names,
+                                    const PlaceOptions& options, detail::VictimsBy victims) {
+    absl::StatusOr<detail::CheckedPlan> checked =
+        RecheckPlan(live_.state(), ledger_, gang, plan, pod_names, options, victims);
+    if (!checked.ok()) return checked.status();
+    return Committed(std::move(Book({&*checked, 1}, live_, ledger_, gangs_).front()));
+  }
+
+  absl::StatusOr<std::vector<Commitment>> CommitRound(const PoolSetup& setup,
+                                                      const std::vector<GangRequest>& gangs,
+                                                      const Round& round,
+                                                      const PodNames& pod_names) {
+    absl::StatusOr<std::vector<detail::CheckedPlan>> plans =
+        RecheckRound(live_.state(), ledger_, setup, gangs, round, pod_names);
+    if (!plans.ok()) return plans.status();
+    std::vector<Commitment> commitments = Book(absl::MakeSpan(*plans), live_, ledger_, gangs_);
+    std::erase_if(commitments,
+                  [](const Commitment& each) { return each.reservation == ReservationId{}; });
+    return Committed(std::move(commitments));
   }
 
   absl::Status Advance(ReservationId reservation, LedgerStep step,
@@ -128,16 +150,22 @@ class Cluster::Impl {
       if (pod.node.valid() && !state().nodes()[pod.node]) stats.stray_pods.emplace_back(name);
     }
     detail::StableSort(stats.stray_pods, std::less<>());
+    stats.reservations = ledger_.Reservations();
+    for (const auto& [gang, hold] : state().gangs().holds()) stats.holds.push_back(*hold);
+    stats.gangs = gangs_.Describe();
+    for (const auto& [name, mark] : live_.marks()) stats.victims.push_back(name);
     return stats;
   }
 
  private:
   [[nodiscard]] const detail::State& state() const { return live_.state(); }
 
-  // Ends a call that may have changed the cluster: applies the catalog's changes, and journals all
-  // of them.
+  // Ends a call that may have changed the cluster: draws what follows from its changes, and
+  // journals all of them.
   template <class Result>
   Result Committed(Result result) {
+    ledger_.SpareVictimsOfGivenUp();
+    gangs_.ForgetThoseWithoutPods();
     catalog_.ApplyChanges();
     live_.Commit();
     state().CheckInvariants();
@@ -156,7 +184,7 @@ class Cluster::Impl {
 
   // What neither the ledger nor the catalog has a say in goes as one batch, which is faster.
   void ApplyObjects(const Changes& changes) {
-    const detail::ResourceNames& names = *state().resources();
+    gangs_.Follow(changes);
     live_.state().Expect(changes.nodes.size(), changes.pods.size());
     std::vector<detail::Change> steps;
     steps.reserve(changes.removed_pods.size() + changes.removed_nodes.size() +
@@ -181,9 +209,9 @@ class Cluster::Impl {
     }
     for (const Pod& pod : changes.pods) {
       if (ledger_.Has(pod.name)) {
-        ledger_.Report(pod.name, detail::ToRecord(pod, names));
+        ledger_.Report(pod.name, gangs_.RecordOf(pod));
       } else {
-        steps.emplace_back(detail::ToRecord(pod, names));
+        steps.emplace_back(gangs_.RecordOf(pod));
       }
     }
     AddGangsAndHolds(changes, steps);
@@ -197,6 +225,14 @@ class Cluster::Impl {
     for (const std::string& gang : changes.removed_holds)
       steps.emplace_back(detail::HoldRemoval{gang});
     for (const Hold& hold : changes.holds) steps.push_back(detail::ToChange(hold, now_));
+  }
+
+  // It comes after the pods, since a victim that is now reported as leaving has no mark any more.
+  void ApplyBudgets(const Changes& changes) {
+    for (const std::string& name : changes.removed_disruption_budgets)
+      live_.Apply(detail::BudgetRemoval{name});
+    for (const DisruptionBudget& budget : changes.disruption_budgets)
+      live_.Apply(LessMarkedPods(live_.marks(), budget));
   }
 
   [[nodiscard]] absl::Status CheckDevices(const Changes& changes) const {
@@ -219,46 +255,23 @@ class Cluster::Impl {
     return detail::TooManyNodes(nodes);
   }
 
-  // Calls `visit(resources, kind, owner)`.
-  template <typename Visit>
-  void ForEachResourceList(const Changes& changes, const Visit& visit) const {
-    for (const Node& node : changes.nodes) {
-      visit(node.allocatable, "node", node.name);
-      visit(node.used, "node", node.name);
-      for (const Device& device : node.devices) visit({{device.resource, 1}}, "node", node.name);
-      for (const auto& [resource, trust] : node.device_trust)
-        visit({{resource, 1}}, "node", node.name);
-    }
-    for (const DeviceProvider& provider :
-         (changes.device_settings ? *changes.device_settings : settings_).providers) {
-      for (const std::string& resource : provider.resources)
-        visit({{resource, 1}}, "provider", provider.name);
-    }
-    for (const Pod& pod : changes.pods) visit(pod.requests, "pod", pod.name);
+  // A clock never goes back, so one slip of units would end every hold and deadline for good.
+  [[nodiscard]] absl::Status CheckClock(absl::Time now) const {
+    constexpr absl::Time kYear2000 = absl::FromUnixSeconds(946'684'800);
+    if (now <= now_) return absl::OkStatus();
+    if (!detail::IsFinite(now)) return detail::Invalid("now is past the limit of the year 2262");
+    if (now_ < kYear2000 || now - now_ <= absl::Hours(24 * limits::kClockStepDays))
+      return absl::OkStatus();
+    return detail::Invalid(
+        "now is {} days after the cluster's clock, which is past the limit of {}",
+        (now - now_) / absl::Hours(24), limits::kClockStepDays);
   }
 
-  // Gives an id to each resource name that is new. It changes the state, so no later step may
-  // refuse the batch.
-  absl::Status LearnResources(const Changes& changes) {
-    std::shared_ptr<detail::ResourceNames> grown;
-    absl::Status status;
-    const auto learn = [&](const Resources& resources, std::string_view kind,
-                           const std::string& owner) {
-      for (const auto& [name, amount] : resources) {
-        const detail::ResourceNames& known = grown ? *grown : *state().resources();
-        if (amount == 0 || !status.ok() || known.Find(name).valid()) continue;
-        if (std::cmp_greater_equal(known.size(), limits::kResourceNames)) {
-          status = detail::Invalid(R"({} "{}": "{}" is past the limit of {} resource names)", kind,
-                                   owner, name, limits::kResourceNames);
-          continue;
-        }
-        if (!grown) grown = std::make_shared<detail::ResourceNames>(known);
-        grown->Add(name);
-      }
-    };
-    ForEachResourceList(changes, learn);
-    if (grown && status.ok()) live_.state().SetResources(std::move(grown));
-    return status;
+  static absl::Status ReadPools(const PoolSetup& setup, detail::PoolsPtr& pools) {
+    if (pools && pools->setup() == setup) return absl::OkStatus();
+    absl::StatusOr<detail::PoolTable> table = detail::PoolTable::Create(setup);
+    if (table.ok()) pools = std::make_shared<const detail::PoolTable>(*std::move(table));
+    return table.status();
   }
 
   std::mutex mutex_;
@@ -269,13 +282,14 @@ class Cluster::Impl {
   detail::LiveState live_;
   detail::NodeCatalog catalog_{live_, settings_, now_};
   detail::Ledger ledger_{live_, settings_, now_};
+  detail::ReservedGangs gangs_{live_};
   std::uint32_t sessions_ = 0;
 };
 
 Cluster::Cluster() {
   try {
     impl_ = std::make_unique<Impl>();
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {  // there is no memory, or no source of random numbers
     impl_ = nullptr;
   }
 }
@@ -310,7 +324,27 @@ absl::Status Cluster::Publish(const InventoryUpdate& update) {
 absl::StatusOr<ReservationId> Cluster::Reserve(const Gang& gang, const Plan& plan,
                                                const std::vector<std::string>& pod_names,
                                                const PlaceOptions& options) {
-  return Impl::Run(impl_.get(), [&] { return impl_->Reserve(gang, plan, pod_names, options); });
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<ReservationId> {
+    const absl::StatusOr<Commitment> commitment =
+        impl_->Commit(gang, plan, pod_names, options, detail::VictimsBy::kHost);
+    if (!commitment.ok()) return commitment.status();
+    return commitment->reservation;
+  });
+}
+
+absl::StatusOr<Commitment> Cluster::Commit(const Gang& gang, const Plan& plan,
+                                           const std::vector<std::string>& pod_names,
+                                           const PlaceOptions& options) {
+  return Impl::Run(impl_.get(), [&] {
+    return impl_->Commit(gang, plan, pod_names, options, detail::VictimsBy::kCluster);
+  });
+}
+
+absl::StatusOr<std::vector<Commitment>> Cluster::CommitRound(const PoolSetup& setup,
+                                                             const std::vector<GangRequest>& gangs,
+                                                             const Round& round,
+                                                             const PodNames& pod_names) {
+  return Impl::Run(impl_.get(), [&] { return impl_->CommitRound(setup, gangs, round, pod_names); });
 }
 
 absl::Status Cluster::Advance(ReservationId reservation, LedgerStep step,

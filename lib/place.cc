@@ -1,28 +1,101 @@
 // Session::Place.
+#include "lib/place.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "gangfit/detail/base/format.h"
 #include "gangfit/detail/place/place.h"
+#include "gangfit/detail/state/gang_pools.h"
 #include "gangfit/session.h"
 #include "lib/check/plan.h"
-#include "lib/place.h"
 #include "lib/session_impl.h"
 #include "lib/validate/validate.h"
 
 namespace gangfit {
+namespace detail {
+namespace {
 
-detail::PlaceContext detail::ContextOf(Replica& replica, Overlay& overlay, const Gang& gang,
-                                       const PlaceOptions& options) {
-  const PlanVerifier verify = [](const State& state, absl::Span<const GangPod> members,
-                                 const Gang& checked, const Plan& plan,
-                                 absl::Span<const NodeMask> masks) {
-    return CheckPlan(state, members, checked, plan, masks);
-  };
-  return {replica, overlay, gang, options, verify};
+// Orders the plans of one gang in several pools, the best first. An undecided one comes before an
+// infeasible one, since only all pools together prove that the gang does not fit.
+int PreferenceFor(const Plan& plan) {
+  if (plan.verdict == Verdict::kPlaced && plan.evictions.empty()) return plan.pods.empty() ? 1 : 0;
+  if (plan.reason == Reason::kWaitingForRoom) return 2;
+  if (plan.verdict == Verdict::kPlaced) return 3;
+  if (plan.verdict == Verdict::kWaiting) return 4;
+  if (plan.verdict == Verdict::kUndecided) return 5;
+  if (plan.hold) return 6;
+  return plan.reason == Reason::kNoEligibleNode ? 8 : 7;
 }
 
+}  // namespace
+
+absl::Status VerifyPlan(const State& state, absl::Span<const GangPod> members, const Gang& gang,
+                        const Plan& plan, absl::Span<const NodeMask> masks) {
+  return CheckPlan(state, members, gang, plan, masks);
+}
+
+absl::StatusOr<Plan> GangInSession::Place() {
+  const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
+  if (!pools.ok()) return pools.status();
+  PoolRef chosen;
+  absl::StatusOr<Plan> plan = PlaceInBest(*pools, chosen);
+  if (!plan.ok() || plan->verdict != Verdict::kInfeasible) return plan;
+  if (!chosen.Label().empty())
+    plan->message = Format("in pool {}, {}", chosen.Label(), plan->message);
+  if (!named_pools_.empty())
+    plan->message += "; the cluster has no pool set-up, so only nodes that name its pools count";
+  return plan;
+}
+
+absl::StatusOr<PlaceContext> GangInSession::Context() {
+  const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
+  if (!pools.ok()) return pools.status();
+  PoolRef chosen = pools->front();
+  if (pools->size() > 1) {
+    if (const absl::StatusOr<Plan> plan = PlaceInBest(*pools, chosen); !plan.ok())
+      return plan.status();
+  }
+  return ContextIn(chosen);
+}
+
+absl::StatusOr<std::vector<PoolRef>> GangInSession::ValidPools() const {
+  const State& state = replica_->state();
+  if (absl::Status status = Validate(*gang_, *options_, state.trees()); !status.ok()) return status;
+  return PoolsOf(state, *gang_);
+}
+
+absl::StatusOr<Plan> GangInSession::PlaceInBest(const std::vector<PoolRef>& pools,
+                                                PoolRef& chosen) {
+  chosen = pools.front();
+  absl::StatusOr<Plan> best = detail::Place(ContextIn(chosen));
+  for (std::size_t i = 1; i < pools.size() && best.ok() && PreferenceFor(*best) > 0; ++i) {
+    absl::StatusOr<Plan> plan = detail::Place(ContextIn(pools[i]));
+    if (plan.ok() && PreferenceFor(*plan) >= PreferenceFor(*best)) continue;
+    best = std::move(plan);
+    chosen = pools[i];
+  }
+  return best;
+}
+
+PlaceContext GangInSession::ContextIn(const PoolRef& pool) {
+  Seat seat{&gang_->root.name, gang_->priority, pool};
+  if (pool.table != nullptr) {
+    seat.reach = &pool.table->ReachOf(*gang_, pool.id);
+  } else if (!gang_->pools.empty()) {
+    named_pools_ = gang_->pools;
+    if (std::count(named_pools_.begin(), named_pools_.end(), kDefaultName) > 0)
+      named_pools_.emplace_back();
+    seat.reach = &named_pools_;
+  }
+  return {*replica_, scene_, *gang_, *options_, seat, VerifyPlan};
+}
+
+}  // namespace detail
+
 absl::StatusOr<Plan> Session::Place(const Gang& gang, const PlaceOptions& options) {
-  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Plan> {
-    detail::State& state = impl_->state();
-    if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
-    return detail::Place(detail::ContextOf(impl_->replica(), impl_->overlay(), gang, options));
+  return Impl::Run(impl_.get(), [&] {
+    return detail::GangInSession(impl_->replica(), impl_->overlay(), gang, options).Place();
   });
 }
 

@@ -1,11 +1,42 @@
+// A gang in the pools of a session, for the calls that place it or advise on it.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
 #include "gangfit/detail/place/place_context.h"
+#include "gangfit/detail/place/session_scene.h"
 
 namespace gangfit::detail {
 
-// Returns the context in which a session places a valid gang.
-PlaceContext ContextOf(Replica& replica, Overlay& overlay, const Gang& gang,
-                       const PlaceOptions& options);
+// Verifies a plan by the code of Session::Check.
+absl::Status VerifyPlan(const State& state, absl::Span<const GangPod> members, const Gang& gang,
+                        const Plan& plan, absl::Span<const NodeMask> masks);
+
+// One call's gang and options. It borrows all that it is given.
+class GangInSession {
+ public:
+  GangInSession(Replica& replica, Overlay& overlay, const Gang& gang, const PlaceOptions& options)
+      : replica_(&replica), scene_(replica.state(), overlay), gang_(&gang), options_(&options) {}
+
+  // As Session::Place. Of several pools it takes the first with idle room, or else the first in
+  // which the gang waits or evicts.
+  absl::StatusOr<Plan> Place();
+
+  // Returns the context in the pool that Place takes, or InvalidArgument. It borrows this object.
+  absl::StatusOr<PlaceContext> Context();
+
+ private:
+  [[nodiscard]] absl::StatusOr<std::vector<PoolRef>> ValidPools() const;
+  absl::StatusOr<Plan> PlaceInBest(const std::vector<PoolRef>& pools, PoolRef& chosen);
+  PlaceContext ContextIn(const PoolRef& pool);
+
+  Replica* replica_;
+  SessionScene scene_;
+  const Gang* gang_;
+  const PlaceOptions* options_;
+  std::vector<std::string> named_pools_;  // the gang's reach, where the cluster declares no pools
+};
 
 }  // namespace gangfit::detail

@@ -2,6 +2,7 @@
 #include "gangfit/plan.h"
 
 #include "gangfit/advice.h"
+#include "gangfit/pools.h"
 
 namespace gangfit {
 
@@ -53,6 +54,10 @@ std::string_view Name(Reason reason) {
       return "Held";
     case Reason::kWaitingForLocality:
       return "WaitingForLocality";
+    case Reason::kWaitingForRoom:
+      return "WaitingForRoom";
+    case Reason::kInvalidGang:
+      return "InvalidGang";
   }
   return "";
 }
@@ -85,6 +90,18 @@ std::string_view Name(Cause cause) {
       return "Devices";
     case Cause::kInsufficientResource:
       return "InsufficientResource";
+  }
+  return "";
+}
+
+std::string_view Name(FaultKind kind) {
+  switch (kind) {
+    case FaultKind::kGang:
+      return "gang";
+    case FaultKind::kPod:
+      return "pod";
+    case FaultKind::kNode:
+      return "node";
   }
   return "";
 }

@@ -41,10 +41,10 @@ absl::Status Session::Release(std::string_view gang) {
 absl::Status Session::Update(const Changes& changes) {
   return Impl::Run(impl_.get(), [&] {
     if (changes.topologies || !changes.nodes.empty() || !changes.removed_nodes.empty() ||
-        changes.device_settings || changes.now || changes.mix ||
+        changes.device_settings || changes.now || changes.mix || changes.pool_setup ||
         !changes.partition_tables.empty() || !changes.template_tables.empty()) {
       return detail::Invalid(
-          "a session changes only pods, gangs and holds; send all else to the cluster");
+          "a session changes only pods, gangs, holds and budgets; send all else to the cluster");
     }
     absl::Status status = detail::Validate(changes);
     if (status.ok())

@@ -3,6 +3,7 @@
 //  clang-format on
 
 // This unit has a cluster's state and its fit index.
+#include "lib/core/budget_book.cc"
 #include "lib/core/convert.cc"
 #include "lib/core/devices.cc"
 #include "lib/core/domain_tree.cc"

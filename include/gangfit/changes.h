@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "gangfit/pools.h"
 #include "gangfit/sharing.h"
 
 namespace gangfit {
@@ -24,7 +25,7 @@ struct Changes {
   std::vector<std::string> removed_pods;
   std::optional<DeviceSettings> device_settings;  // only until the cluster has had a node
   // Moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale, holds and
-  // waits end, and the ledger's deadlines pass only by this.
+  // waits end, and the ledger's deadlines pass only by this. limits.h says how far it may go.
   std::optional<absl::Time> now;
 
   // Added to those that the cluster has, which cannot change.
@@ -42,6 +43,12 @@ struct Changes {
 
   std::vector<Hold> holds;                 // each replaces that of its gang
   std::vector<std::string> removed_holds;  // by gang
+
+  std::vector<DisruptionBudget> disruption_budgets;  // each replaces that of its name
+  std::vector<std::string> removed_disruption_budgets;
+
+  // Replaces the pools that Place, Check and Commit keep a gang to. A round is given its own.
+  std::optional<PoolSetup> pool_setup;
 };
 
 }  // namespace gangfit

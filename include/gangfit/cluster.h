@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "gangfit/changes.h"
+#include "gangfit/commit.h"
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "gangfit/ledger.h"
@@ -19,7 +20,19 @@
 
 namespace gangfit {
 
-// Counters for monitoring.
+// A gang whose minimums the cluster knows, from Changes::gangs or from a reservation.
+struct KnownGang {
+  std::string name;
+  std::int64_t pods = 0;  // its members: reserved, running or done
+  // Whether a reservation has recorded the rest. That lasts until the gang's last pod has gone.
+  bool reserved = false;
+  std::string queue;
+  std::string pool;
+  std::int32_t priority = 0;
+  bool operator==(const KnownGang&) const = default;
+};
+
+// What a cluster has, for monitoring and for finding leaks.
 struct ClusterStats {
   std::int64_t nodes = 0;
   std::int64_t pods = 0;      // reported ones, strays included
@@ -27,6 +40,11 @@ struct ClusterStats {
   std::int64_t open_sessions = 0;
   std::int64_t full_copies = 0;         // sessions so far that had to copy the whole cluster
   std::vector<std::string> stray_pods;  // kept aside because their node is unknown, by name
+  std::vector<ReservationStatus> reservations;  // those with a pod to bind, oldest first
+  std::vector<Hold> holds;                      // by gang
+  std::vector<KnownGang> gangs;                 // by name
+  // The pods that a commit has marked, and that the host has not reported as leaving yet, by name.
+  std::vector<std::string> victims;
 };
 
 // The live state of one cluster. Keep it for the life of the scheduler and send it what changes.
@@ -56,20 +74,35 @@ class Cluster {
   // another node's, or were observed in the future. The last valid facts then stay.
   absl::Status Publish(const InventoryUpdate& update);
 
-  // Checks the plan against the live state, as Session::Check does, and reserves all its pods or
-  // none, so that concurrent sessions cannot double-book. `pod_names` name `plan.pods`, in order.
+  // Makes a plan of any verdict take effect, whole or not at all, if it passes Session::Check on
+  // the live state. `pod_names` name `plan.pods`, in order, and `options` are those of Place.
+  //   - Its pods are reserved, until each is reported or its name is removed.
+  //   - Its victims count as releasing from now on, and their room is kept for those pods. If the
+  //     host gives up all the pods, victims that it has not reported as releasing run on.
+  //   - The gang's Hold becomes that of the plan, less the nodes of those pods.
+  //   - The gang's minimums, keys, queue, pool and priority are kept until its last pod has gone.
   //
-  // A pod that is reported already counts as it is, and gets no entry in the ledger. One reported
-  // later, on whichever node, takes the place of its reservation; on the planned node it has the
-  // planned ids, unless it names others. Removing the name is LedgerStep::kRelease.
+  // A pod that is reported already counts as it is, unless its node has gone: then it is replaced.
+  // One reported later, on whichever node, takes the place of its reservation; on the planned node
+  // it has the planned ids, unless it names others.
   //
-  // Returns Aborted if the plan no longer passes, if a name is that of a ledger entry, a releasing
-  // pod or another member, or if a releasing pod's entry still has a planned id. Plan again in a
-  // later session.
-  //
-  // It evicts nothing: first report the plan's victims as gone, or as releasing with
-  // `use_releasing`. The gang's Hold changes as in Session::Apply. A gang with `exclusive` or
-  // `together` is added to Changes::gangs, so remove it when it ends.
+  // Returns Aborted if the plan no longer passes, or if a name is that of a ledger entry, a
+  // releasing pod or another member. Plan again in a later session.
+  absl::StatusOr<Commitment> Commit(const Gang& gang, const Plan& plan,
+                                    const std::vector<std::string>& pod_names,
+                                    const PlaceOptions& options = {});
+
+  // Commits all the plans of a round, or none. `setup` and `gangs` are those of Session::RunRound.
+  // It also checks each plan's pool and fallback, and the limits of its queue. Returns an entry for
+  // each gang that got pods, in the order of the round.
+  absl::StatusOr<std::vector<Commitment>> CommitRound(const PoolSetup& setup,
+                                                      const std::vector<GangRequest>& gangs,
+                                                      const Round& round,
+                                                      const PodNames& pod_names);
+
+  // As Commit of a placed plan, for a host that evicts and waits by itself. It marks no victim, and
+  // is Aborted unless the room is idle, or with `use_releasing` is being released. It is also
+  // Aborted if a releasing pod's entry still has a planned id.
   absl::StatusOr<ReservationId> Reserve(const Gang& gang, const Plan& plan,
                                         const std::vector<std::string>& pod_names,
                                         const PlaceOptions& options = {});
@@ -77,8 +110,8 @@ class Cluster {
   // Takes one step for some pods of a reservation, or with no names for all that it still has.
   // kCommit is Aborted if the reservation has lost a pod or has none left, or if the ids are no
   // longer sure to be the pod's alone. kConfirm and kFreed are FailedPrecondition out of turn. A
-  // pod with no ids leaves the ledger once it is reported, released or overdue. The other steps
-  // pass over a pod that has left.
+  // pod with no ids leaves the ledger once it is reported or released. kCommit and kRenew are
+  // Aborted for a pod that has lapsed or been evicted. The other steps pass over one that has left.
   absl::Status Advance(ReservationId reservation, LedgerStep step,
                        const std::vector<std::string>& pod_names = {});
 
@@ -96,7 +129,7 @@ class Cluster {
   // providers' resources, and by the unsettled pods.
   [[nodiscard]] absl::StatusOr<DeviceStatus> Devices() const;
 
-  // Returns the counters. It costs by the number of pods.
+  // It costs by the number of pods.
   [[nodiscard]] absl::StatusOr<ClusterStats> Stats() const;
 
  private:

@@ -124,10 +124,10 @@ struct Gang {
 
   bool preemptible = true;  // if not, it is never a guest, and neither borrows nor falls back
 
-  // Read only by Session::RunRound and Session::Admit.
-  std::string queue;               // empty for the first
-  std::vector<std::string> pools;  // empty for all
-  std::vector<Fallback> away;
+  std::string queue;  // empty for the first
+  // Empty for all. Until the cluster has a Changes::pool_setup, Place takes no pool to lend.
+  std::vector<std::string> pools;
+  std::vector<Fallback> away;  // tried only in a round
 
   // Until then, a plan that finds no room names nodes to hold. It is also when any other hold of
   // the plan ends.
@@ -161,6 +161,7 @@ struct PlaceOptions {
   // Ranks nodes and devices for pods with shares, and for all pods once the host has sent a mix.
   SharePolicy share_policy = SharePolicy::kLeastFragmentation;
   // Plan on the room that releasing pods still take, where that gives a better plan than idle room.
+  // Without it, a gang counts on that room only to evict less.
   bool use_releasing = false;
   // The most work of one search, in the units of Plan::work. 0 picks a default by the gang's size.
   // Victims get what idle room has left of it, and at least half. A repair, room to grow, each

@@ -104,7 +104,7 @@ struct Node {
   // Opaque, and read only by Cluster::Publish. Under a new `uid`, the node's facts start again.
   std::string uid;
   std::string resource_version;
-  std::string pool;  // empty for the first; read only by Session::RunRound and Session::Admit
+  std::string pool;  // empty for the first
   bool operator==(const Node&) const = default;
 };
 
@@ -134,14 +134,26 @@ struct Pod {
   bool preemptible = true;
   std::int32_t eviction_cost = 1;  // not negative
 
-  // Read only by Session::RunRound.
-  std::string queue;         // empty for the first
-  std::string pool;          // empty for its node's
+  // Where they are empty, a member has the queue and the pool that its gang was reserved in.
+  std::string queue;         // otherwise the first
+  std::string pool;          // otherwise its node's
   std::int64_t started = 0;  // on any clock: lower is older, and ties go by name
 
   bool guest = false;      // its plan was a guest's, so it yields to the gang that holds its node
   bool permanent = false;  // it never ends, as a DaemonSet's, so no hold waits for it
+  // It is not bound yet, so only its pool's lender may evict it. A dump shows reservations so.
+  bool reserved = false;
   bool operator==(const Pod&) const = default;
+};
+
+// Limits how many of some pods may be evicted. A pod may be in several, and unknown names match
+// nothing.
+struct DisruptionBudget {
+  std::string name;
+  std::vector<std::string> pods;
+  // How many more may go. Applying or committing a plan takes its victims off this number.
+  std::int64_t allowed = 0;
+  bool operator==(const DisruptionBudget&) const = default;
 };
 
 // Keeps nodes for one gang. Gangs of no higher priority get no new pod on them, except as guests.
@@ -152,6 +164,9 @@ struct Hold {
   std::vector<std::string> nodes;
   absl::Time until;     // by the cluster's clock
   bool closed = false;  // to guests too
+  // The pool that the gang is to run in; empty for each node's own. On a borrowed node the hold
+  // never binds the lender. It binds the gangs of any other pool, whatever their priority.
+  std::string pool;
   bool operator==(const Hold&) const = default;
 };
 
@@ -169,9 +184,10 @@ struct DeviceSettings {
   absl::Duration max_clock_skew = absl::Minutes(1);  // of facts observed in the future
   // A fabric loses only the member that is stale, gone or changed, and not all its members.
   bool keep_partial_fabrics = false;
-  // How long a reservation lasts until it is committed. It has nothing to do with a gang's Hold.
-  absl::Duration hold_timeout = absl::Seconds(30);
-  // How long a pod may be binding, and releasing, before it is unreconciled.
+  // How long a reservation lasts until its bind begins. Set it only if every bind begins with
+  // LedgerStep::kCommit, which finds out that it has lapsed. It has nothing to do with a Hold.
+  absl::Duration hold_timeout = absl::InfiniteDuration();
+  // How long a pod with device ids may be binding, and releasing, before it is unreconciled.
   absl::Duration bind_timeout = absl::Minutes(2);
   absl::Duration release_timeout = absl::Minutes(2);
 };

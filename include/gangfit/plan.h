@@ -15,7 +15,7 @@ enum class Verdict {
   kPlaced,      // the root is met
   kInfeasible,  // proved: no valid plan exists
   kUndecided,   // the search stopped with neither a plan nor a proof
-  kWaiting,     // it fits, but declines the plan
+  kWaiting,     // it fits, but not yet: it declines the plan, or the room is not free
 };
 
 // Why a gang is not placed: the first of these that applies.
@@ -36,11 +36,13 @@ enum class Reason {
   kFairShare,  // in a round: it would fit if it could evict any preemptible pod of its priority
   kHeld,       // it would fit on nodes that are held for other gangs
   kWaitingForLocality,  // goes with Verdict::kWaiting
+  kWaitingForRoom,      // likewise: pods are leaving the room that it needs, so it evicts no more
+  kInvalidGang,         // in a round, with Verdict::kUndecided: Round::faults has the fault
 };
 
 // Why a node takes no pod of a leaf: the first of these that applies.
 enum class Cause {
-  kOtherPool,  // in a round
+  kOtherPool,
   kUnschedulable,
   kNodeSelector,
   kNodeAffinity,
@@ -133,8 +135,8 @@ struct Plan {
   Blocker blocker;      // when infeasible
 
   bool guest = false;  // it is placed on held nodes, so report its pods as guests
-  // What the gang should hold from now on. Send it in Changes::holds, or without one remove the
-  // gang's.
+  // What the gang should hold from now on. Cluster::Commit sees to that. Otherwise send it in
+  // Changes::holds, or without one remove the gang's.
   std::optional<Hold> hold;
 
   bool operator==(const Plan&) const = default;

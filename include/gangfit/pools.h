@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "gangfit/model.h"
@@ -52,6 +54,10 @@ struct PoolPlan {
   std::string pool;           // in a round, empty if the gang gets no pod
   std::int32_t priority = 0;  // that its pods run at: its own, or a fallback's
   std::int64_t borrowed = 0;  // those of them that are on a lender's nodes
+  // It counts on the room of pods that were releasing before the round, so as to evict less.
+  bool needs_releasing = false;
+  // The gang's hold when the round began. Cluster::CommitRound replaces no other.
+  std::optional<Hold> earlier_hold;
   bool operator==(const PoolPlan&) const = default;
 };
 
@@ -72,11 +78,30 @@ struct PoolUsage {
   bool operator==(const PoolUsage&) const = default;
 };
 
+enum class FaultKind {
+  kGang,  // it is malformed, or names an unknown queue or pool, and gets no pods
+  kPod,   // it names an unknown queue or pool, and takes room but counts for no queue
+  kNode,  // it names an unknown pool, and takes no pods
+};
+
+// Returns the kind as JSON spells it, as in "gang".
+std::string_view Name(FaultKind kind);
+
+// An object that a round could not use as it is. The round goes on for all others.
+struct RoundFault {
+  FaultKind kind = FaultKind::kGang;
+  std::string name;
+  std::string message;  // one sentence for a person; its wording may change
+  bool operator==(const RoundFault&) const = default;
+};
+
 // The answer of Session::RunRound.
 struct Round {
-  // The gangs that lacked pods: those that got any in the order placed, and then the others.
+  // The gangs that lacked pods, ask for spares or are faulty: those that got pods in the order
+  // placed, and then the others.
   std::vector<PoolPlan> gangs;
-  std::vector<PoolUsage> pools;  // once it is carried out
+  std::vector<PoolUsage> pools;    // once it is carried out
+  std::vector<RoundFault> faults;  // gangs in the order given, then nodes and pods by name
   bool operator==(const Round&) const = default;
 };
 

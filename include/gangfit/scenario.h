@@ -31,6 +31,7 @@ struct Scenario {
   PoolSetup pool_setup;
   std::vector<Hold> holds;
   std::optional<absl::Time> now;
+  std::vector<DisruptionBudget> disruption_budgets;
 };
 
 // Reads one JSON document. An unknown key is InvalidArgument, as is any other fault of form. What
@@ -53,6 +54,8 @@ std::string ToJson(const std::vector<PoolPlan>& plans);
 std::string ToJson(const Explanation& explanation);
 std::string ToJson(const Capacity& capacity);
 
+std::string ToJson(const Commitment& commitment);
+std::string ToJson(const std::vector<Commitment>& commitments);
 std::string ToJson(const ClusterStats& stats);
 std::string ToJson(const DeviceStatus& status);
 

@@ -56,8 +56,8 @@ class Session {
   // Its victims stay gone, and its hold stays as it is.
   absl::Status Release(std::string_view gang);
 
-  // Adds, replaces and removes pods, gangs and holds, as Cluster::Update does. Other changes are
-  // InvalidArgument.
+  // Adds, replaces and removes pods, gangs, holds and disruption budgets, as Cluster::Update does.
+  // Other changes are InvalidArgument.
   absl::Status Update(const Changes& changes);
 
   // Rollback undoes every Apply, Release and Update since the checkpoint. That checkpoint stays
@@ -66,8 +66,8 @@ class Session {
   absl::Status Rollback(CheckpointId checkpoint);
 
   // Verifies a placed plan against every hard rule, by plain code of its own. Of
-  // `options` it reads the masks, the candidates and `use_releasing`. FailedPrecondition names the
-  // broken rule.
+  // `options` it reads the masks, the candidates and `use_releasing`; a plan that evicts may count
+  // on releasing room without that. FailedPrecondition names the broken rule.
   absl::Status Check(const Gang& gang, const Plan& plan, const PlaceOptions& options = {});
 
   // A scenario file, in JSON, on which `gangfit plan` gives what Place(gang, options) gives here.
@@ -84,13 +84,19 @@ class Session {
   absl::StatusOr<Capacity> Measure(const Gang& gang, const PlaceOptions& options = {});
 
   // One scheduling round over all pools, which changes nothing. `gangs` has the pending ones, in
-  // the order in which each queue offers them, and may have running ones too. No option may have
-  // `candidates`, and no gang may ask to hold, wait, grow or be repaired. FailedPrecondition while
-  // a plan is applied.
+  // the order in which each queue offers them, and may have running ones too. A gang that is
+  // malformed or has `candidates` is among Round::faults; only a malformed setup is
+  // InvalidArgument. FailedPrecondition while a plan is applied.
   absl::StatusOr<Round> RunRound(const PoolSetup& setup, const std::vector<GangRequest>& gangs);
 
+  // A scenario file, in JSON, on which `gangfit round` gives the plans that RunRound gives here.
+  // Faulty objects are written as they are, so the command names the first of them.
+  absl::StatusOr<std::string> DumpRound(const PoolSetup& setup,
+                                        const std::vector<GangRequest>& gangs);
+
   // Whether the gang could ever run in each pool, in their order: its plan there, or the reason,
-  // were all nodes empty and uncordoned. It costs by the size of the cluster.
+  // were all nodes empty and uncordoned, and their device facts fresh. It costs by the size of the
+  // cluster.
   absl::StatusOr<std::vector<PoolPlan>> Admit(const PoolSetup& setup, const Gang& gang,
                                               const PlaceOptions& options = {});
 

@@ -15,6 +15,7 @@
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/state/gang_pod.h"
+#include "gangfit/detail/state/gang_pools.h"
 #include "gangfit/detail/state/overlay.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/gang.h"
@@ -132,35 +133,78 @@ inline absl::Status CheckMoves(const std::vector<GangPod>& members, const Gang& 
   return absl::OkStatus();
 }
 
-// Checks that the gang may evict each victim, and that no gang is left in part.
+// Checks that the victims run, and that all of them together keep the disruption budgets and leave
+// no gang in part. The pods of a gang that is in `moving` are placed again.
+inline absl::Status CheckVictims(const State& state, const Overlay& overlay,
+                                 const std::vector<Eviction>& evictions,
+                                 const std::set<std::string_view>& moving) {
+  std::set<std::string_view> evicted;
+  std::set<std::string> gangs;
+  for (const Eviction& eviction : evictions) {
+    const PodPtr pod = state.FindPod(eviction.pod);
+    if (!pod || pod->state != PodState::kRunning || !evicted.insert(eviction.pod).second)
+      return Unmet(R"(the victim "{}" is not running, or is listed twice)", eviction.pod);
+    if (!moving.contains(pod->gang)) gangs.insert(pod->gang);
+  }
+  for (const auto& [name, budget] : state.budgets().all()) {
+    const std::int64_t down =
+        std::count_if(budget->pods.begin(), budget->pods.end(),
+                      [&](const std::string& pod) { return evicted.contains(pod); });
+    if (down > budget->allowed)
+      return Unmet(R"(the disruption budget "{}" allows {} of these {} victims)", name,
+                   budget->allowed, down);
+  }
+  for (const std::string& name : gangs) {
+    const OutlinePtr outline = state.gangs().FindOutline(name);
+    if (outline && RemainingPods(overlay.PodsOf(name), evicted).IsLeftInPart(*outline))
+      return Unmet(R"(its evictions leave gang "{}" in part)", name);
+  }
+  return absl::OkStatus();
+}
+
+// Returns whether a gang may restart this pod in a repair.
+inline bool MayMove(const State& state, const Gang& gang, const PodRecord& pod) {
+  return gang.repair && pod.gang == gang.root.name && !pod.reserved &&
+         state.FindNode(pod.node).valid();
+}
+
+// Returns whether the pod, or a victim of its gang, is on a node of the pool.
+inline bool FallsOnPool(const State& state, const Plan& plan, const PodRecord& pod, PoolRef pool) {
+  return std::any_of(plan.evictions.begin(), plan.evictions.end(), [&](const Eviction& eviction) {
+    const PodPtr other = state.FindPod(eviction.pod);
+    const Slot node = state.FindNode(other->node);
+    return (other.get() == &pod || (!pod.gang.empty() && other->gang == pod.gang)) &&
+           node.valid() && pool.table->FindPool(state.nodes()[node]->Pool()) == pool.id;
+  });
+}
+
+// Checks the evictions of one gang's plan in one pool.
 inline absl::Status CheckEvictions(const State& state, const Overlay& overlay, const Gang& gang,
-                                   const Plan& plan, const PlaceOptions& options) {
+                                   const Plan& plan, const PlaceOptions& options, PoolRef pool) {
   if (plan.evictions.empty()) return absl::OkStatus();
+  if (const absl::Status status = CheckVictims(state, overlay, plan.evictions, {gang.root.name});
+      !status.ok())
+    return Unmet(R"(gang "{}": {})", plan.gang, std::string(status.message()));
   std::set<std::string_view> offered;
   if (!options.candidates) offered = GuestsOf(state, gang);
   if (options.candidates) {
     for (const Candidate& candidate : *options.candidates) offered.insert(candidate.pod);
   }
+  const auto yields = [&](const PodRecord& pod) {
+    if (pool.table == nullptr || !state.FindNode(pod.node).valid() ||
+        PoolOfPod(state, *pool.table, pod) == pool.id)
+      return pod.preemptible && pod.priority < gang.priority;
+    return pod.yields_to_lender && FallsOnPool(state, plan, pod, pool);
+  };
   std::set<std::string_view> evicted;
-  std::set<std::string> gangs;
   for (const Eviction& eviction : plan.evictions) {
     const PodPtr pod = state.FindPod(eviction.pod);
-    if (!pod || pod->state != PodState::kRunning || !evicted.insert(eviction.pod).second)
-      return Unmet(R"(gang "{}": its victim "{}" is not running, or is listed twice)", plan.gang,
-                   eviction.pod);
-    if (gang.repair && pod->gang == gang.root.name && !pod->reserved &&
-        state.FindNode(pod->node).valid())
-      continue;
-    const bool may_evict = offered.contains(pod->name) ||
-                           (!options.candidates && gang.preempt && pod->priority < gang.priority);
-    if (!may_evict || !pod->preemptible || pod->gang == gang.root.name)
+    evicted.insert(eviction.pod);
+    if (MayMove(state, gang, *pod)) continue;
+    const bool may_evict = (offered.contains(pod->name) && pod->preemptible) ||
+                           (!options.candidates && gang.preempt && yields(*pod));
+    if (!may_evict || pod->gang == gang.root.name)
       return Unmet(R"(gang "{}" may not evict "{}")", plan.gang, pod->name);
-    gangs.insert(pod->gang);
-  }
-  for (const std::string& name : gangs) {
-    const OutlinePtr outline = state.gangs().FindOutline(name);
-    if (outline && RemainingPods(overlay.PodsOf(name), evicted).IsLeftInPart(*outline))
-      return Unmet(R"(gang "{}": its evictions leave gang "{}" in part)", plan.gang, name);
   }
   return CheckMoves(overlay.PodsOf(gang.root.name), gang, plan, evicted);
 }

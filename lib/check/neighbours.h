@@ -16,6 +16,7 @@
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/state/gang_pod.h"
+#include "gangfit/detail/state/pool_table.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/gang.h"
 #include "gangfit/plan.h"
@@ -35,8 +36,13 @@ class NeighbourChecker {
   };
 
   NeighbourChecker(const State& state, PodsOf pods_of, const Gang& gang, const Plan& plan,
-                   Gone gone)
-      : state_(&state), pods_of_(std::move(pods_of)), gang_(&gang), plan_(&plan), gone_(gone) {}
+                   PoolRef pool, Gone gone)
+      : state_(&state),
+        pods_of_(std::move(pods_of)),
+        gang_(&gang),
+        plan_(&plan),
+        pool_(pool),
+        gone_(gone) {}
 
   absl::Status Run(const std::vector<bool>& bound) {
     for (std::size_t i = 0; i < plan_->pods.size(); ++i) {
@@ -110,9 +116,16 @@ class NeighbourChecker {
 
   // Returns whether another gang's hold keeps this gang off the node.
   [[nodiscard]] bool Binds(const HoldPtr& hold, const std::string& node) const {
+    if (hold->gang == gang_->root.name || !Has(hold, node)) return false;
+    if (const Slot slot = state_->FindNode(node); pool_.table != nullptr && slot.valid()) {
+      const std::string_view owner = state_->nodes()[slot]->Pool();
+      const auto is_ours = [&](std::string_view name) {
+        return pool_.table->FindPool(name) == pool_.id;
+      };
+      if (!is_ours(hold->pool.empty() ? owner : hold->pool)) return !is_ours(owner);
+    }
     const bool is_own = Has(state_->gangs().FindHold(gang_->root.name), node);
-    return hold->gang != gang_->root.name && Has(hold, node) &&
-           (hold->priority > gang_->priority || (hold->priority == gang_->priority && !is_own));
+    return hold->priority > gang_->priority || (hold->priority == gang_->priority && !is_own);
   }
 
   [[nodiscard]] absl::Status CheckHolds() const {
@@ -265,6 +278,7 @@ class NeighbourChecker {
   PodsOf pods_of_;
   const Gang* gang_;
   const Plan* plan_;
+  PoolRef pool_;
   Gone gone_;
   std::vector<GangPod> new_pods_;
   std::vector<GangPod> members_;  // those on a node
@@ -273,10 +287,11 @@ class NeighbourChecker {
 // Returns an error for the first rule that the plan breaks. `bound` is as in CheckPlan.
 // REQUIRES: `state` still has the plan's victims.
 inline absl::Status CheckNeighbours(const State& state, NeighbourChecker::PodsOf pods_of,
-                                    const Gang& gang, const Plan& plan, NeighbourChecker::Gone gone,
+                                    const Gang& gang, const Plan& plan, PoolRef pool,
+                                    NeighbourChecker::Gone gone,
                                     const std::vector<bool>& bound = {}) {
   if (state.gangs().holds().empty() && !gang.wait && !HasKeys(gang.root)) return absl::OkStatus();
-  return NeighbourChecker(state, std::move(pods_of), gang, plan, gone).Run(bound);
+  return NeighbourChecker(state, std::move(pods_of), gang, plan, pool, gone).Run(bound);
 }
 
 }  // namespace gangfit::detail

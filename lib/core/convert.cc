@@ -36,7 +36,7 @@ NodePtr ToRecord(const Node& node, const ResourceNames& names, const SharingSetu
           : std::make_unique<const DeviceList>(node, names, setup)});
 }
 
-PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved) {
+PodPtr ToRecord(const Pod& pod, const ResourceNames& names) {
   const bool counts_itself = pod.requests.contains(std::string(kPodsName));
   Amounts demand = counts_itself ? names.Index(pod.requests) : names.Demand(pod.requests);
   demand.erase(std::remove_if(demand.begin(), demand.end(),
@@ -44,14 +44,29 @@ PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved) {
                demand.end());
   const bool is_booked = !pod.queue.empty() || !pod.pool.empty() || pod.started != 0;
   return std::make_shared<const PodRecord>(PodRecord{
-      pod.name, pod.node, std::move(demand), pod.state, reserved, pod.preemptible && !reserved,
-      pod.guest, pod.permanent, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group,
+      pod.name, pod.node, std::move(demand), pod.state, pod.reserved,
+      pod.preemptible && !pod.reserved, pod.guest, pod.permanent, pod.preemptible, pod.index,
+      pod.priority, pod.eviction_cost, pod.gang, pod.group,
       pod.devices.empty() && pod.shares.empty()
           ? nullptr
           : std::make_unique<const PodDevices>(PodDevices{pod.devices, pod.shares}),
       is_booked
           ? std::make_unique<const QueueBooking>(QueueBooking{pod.queue, pod.pool, pod.started})
           : nullptr});
+}
+
+std::shared_ptr<PodRecord> CopyOf(const PodRecord& pod) {
+  return std::make_shared<PodRecord>(PodRecord{
+      pod.name, pod.node, pod.demand, pod.state, pod.reserved, pod.preemptible, pod.guest,
+      pod.permanent, pod.yields_to_lender, pod.index, pod.priority, pod.eviction_cost, pod.gang,
+      pod.group, pod.devices ? std::make_unique<const PodDevices>(*pod.devices) : nullptr,
+      pod.booking ? std::make_unique<const QueueBooking>(*pod.booking) : nullptr});
+}
+
+BudgetPtr ToRecord(DisruptionBudget budget) {
+  std::sort(budget.pods.begin(), budget.pods.end());
+  budget.pods.erase(std::unique(budget.pods.begin(), budget.pods.end()), budget.pods.end());
+  return std::make_shared<const DisruptionBudget>(std::move(budget));
 }
 
 Group OutlineOf(const Group& group) {
@@ -125,13 +140,14 @@ Pod ToPod(const PodRecord& record, const ResourceNames& names) {
           {record.Devices().begin(), record.Devices().end()},
           {record.Shares().begin(), record.Shares().end()},
           record.priority,
-          record.preemptible,
+          record.yields_to_lender,
           record.eviction_cost,
           record.Booked().queue,
           record.Booked().pool,
           record.Booked().started,
           record.guest,
-          record.permanent};
+          record.permanent,
+          record.reserved};
 }
 
 }  // namespace gangfit::detail

@@ -41,6 +41,14 @@ absl::Status Overlay::Apply(const Gang& gang, const Plan& plan) {
     }
     ChangePod(eviction.pod, PodRemoval{eviction.pod});
   }
+  for (DisruptionBudget& budget : state_->budgets().After(plan.evictions)) {
+    const BudgetPtr left = ToRecord(std::move(budget));
+    if (left->allowed < 0) {
+      UndoTo(steps);
+      return Unmet(R"(gang "{}": it breaks the disruption budget "{}")", plan.gang, left->name);
+    }
+    ChangeBudget(left->name, left);
+  }
   if (absl::Status status = RefuseExistingMembers(gang, plan); !status.ok()) {
     UndoTo(steps);
     return status;
@@ -178,6 +186,16 @@ void Overlay::Update(const Changes& changes) {
   for (const Group& gang : changes.gangs) ChangeGang(gang.name, ToRecord(gang));
   for (const std::string& gang : changes.removed_holds) ChangeHold(gang, HoldRemoval{gang});
   for (const Hold& hold : changes.holds) ChangeHold(hold.gang, ToChange(hold, state_->now()));
+  for (const std::string& name : changes.removed_disruption_budgets)
+    ChangeBudget(name, BudgetRemoval{name});
+  for (const DisruptionBudget& budget : changes.disruption_budgets)
+    ChangeBudget(budget.name, ToRecord(budget));
+}
+
+void Overlay::ChangeBudget(const std::string& name, const Change& change) {
+  BudgetPtr old = state_->budgets().Find(name);
+  log_.emplace_back(old ? Change(std::move(old)) : Change(BudgetRemoval{name}));
+  state_->Apply(change);
 }
 
 void Overlay::ChangeHold(const std::string& gang, const Change& change) {

@@ -25,8 +25,15 @@ ResourceId ResourceNames::Find(const std::string& name) const {
 }
 
 void ResourceNames::Add(const std::string& name) {
-  if (ids_.try_emplace(name, names_.size()).second) names_.push_back(name);
+  if (ids_.contains(name)) return;
+  const ResourceId id(
+      static_cast<std::size_t>(std::find(names_.begin(), names_.end(), "") - names_.begin()));
+  if (id.index() == names_.size()) names_.push_back({});
+  names_[id] = name;
+  ids_.emplace(name, id);
 }
+
+void ResourceNames::Forget(ResourceId id) { ids_.erase(std::exchange(names_[id], {})); }
 
 Amounts ResourceNames::Index(const Resources& resources) const {
   Amounts amounts;

@@ -162,6 +162,12 @@ void State::ApplyChange(const HoldPtr& hold) { gangs_.Apply(hold); }
 
 void State::ApplyChange(const HoldRemoval& removal) { gangs_.Apply(removal); }
 
+void State::ApplyChange(const BudgetPtr& budget) { budgets_.Apply(budget); }
+
+void State::ApplyChange(const BudgetRemoval& removal) { budgets_.Apply(removal); }
+
+void State::ApplyChange(const PoolsPtr& pools) { pools_ = pools; }
+
 void State::ApplyChange(absl::Time now) { now_ = now; }
 
 void State::ApplyChange(const NodeRemoval& removal) {

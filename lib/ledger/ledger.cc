@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <random>
 
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/errors.h"
@@ -31,6 +32,28 @@ namespace {
 
 std::string IdsOnlyName(const std::string& pod) { return kIdsOnlyMark + pod; }
 
+// The name under which an entry keeps the ids of a pod that has been replaced.
+std::string RetiredName(const std::string& pod, ReservationId id) {
+  return Format("{}#{}", pod, static_cast<std::uint64_t>(id));
+}
+
+// Returns a number below 2^52, which leaves as many ids again below 2^53.
+std::uint64_t RandomStart() {
+  constexpr std::uint64_t kMost = (std::uint64_t{1} << 52U) - 1;
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(0, kMost)(source);
+}
+
+// Lifts a victim's mark, and gives its budgets back what it took.
+void Spare(LiveState& live, const std::string& pod) {
+  const VictimMark mark = std::move(live.marks().extract(pod).mapped());
+  for (const std::string& name : mark.budgets) {
+    const BudgetPtr budget = live.state().budgets().Find(name);
+    if (budget) live.Apply(ToRecord(DisruptionBudget{name, budget->pods, budget->allowed + 1}));
+  }
+  live.Apply(mark.running);
+}
+
 // Returns a record that only guards device ids. It takes no room: the host's pods account for that,
 // and room is never subtracted twice.
 PodPtr IdsOnlyRecord(std::string name, const std::string& node, std::vector<DeviceUse> devices,
@@ -44,12 +67,9 @@ PodPtr IdsOnlyRecord(std::string name, const std::string& node, std::vector<Devi
 }
 
 PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) {
-  auto record = std::make_shared<PodRecord>(
-      PodRecord{pod.name, pod.node, pod.demand, pod.state, pod.reserved, pod.preemptible, pod.guest,
-                pod.permanent, pod.index, pod.priority, pod.eviction_cost, pod.gang, pod.group});
+  const std::shared_ptr<PodRecord> record = CopyOf(pod);
   record->devices = std::make_unique<const PodDevices>(
       PodDevices{devices, {pod.Shares().begin(), pod.Shares().end()}});
-  if (pod.booking) record->booking = std::make_unique<const QueueBooking>(*pod.booking);
   return record;
 }
 
@@ -79,36 +99,121 @@ bool NameSameDevice(const PodRecord& a, const PodRecord& b) {
 
 }  // namespace
 
-absl::Status Ledger::CheckUnclaimed(const std::vector<PodPtr>& pods) const {
+Ledger::Ledger(LiveState& live, const DeviceSettings& settings, const absl::Time& now)
+    : live_(&live), settings_(&settings), now_(&now), last_id_(RandomStart()) {}
+
+bool Ledger::KeepsName(const std::string& pod) const {
+  return Has(pod) && live_->state().FindNode(entries_.at(pod).reserved->node).valid();
+}
+
+absl::Status Ledger::CheckUnclaimed(const std::vector<Pod>& pods) const {
   const State& state = live_->state();
-  for (const PodPtr& reserved : pods) {
-    for (const PodRecord* other : state.DeviceUsersOn(state.FindNode(reserved->node))) {
-      if (Has(other->name) && NameSameDevice(*other, *reserved))
-        return Outdated(R"(pod "{}": a device on node "{}" is not freed yet)", reserved->name,
-                        reserved->node);
+  for (const Pod& pod : pods) {
+    for (const PodRecord* other : state.DeviceUsersOn(state.FindNode(pod.node))) {
+      if (other->state == PodState::kReleasing && Has(other->name) &&
+          MissingFrom(other->Devices(), pod.devices).size() < pod.devices.size())
+        return Outdated(R"(pod "{}": a device on node "{}" is not freed yet)", pod.name, pod.node);
     }
   }
   return absl::OkStatus();
 }
 
-ReservationId Ledger::AddReservation(const std::vector<PodPtr>& pods, std::set<std::string> bound) {
-  const ReservationId id{++last_id_};
-  if (pods.empty()) return id;
-  Reservation& reservation = reservations_[id];
-  reservation.reported = std::move(bound);
-  for (const PodPtr& reserved : pods) {
-    GANGFIT_ASSERT(!Has(reserved->name));
-    reservation.pods.insert(reserved->name);
-    Entry& entry = entries_[reserved->name] = {.reservation = id, .reserved = reserved};
-    SetState(entry, AllocationState::kHeld);
-    WriteRecords(entry);
+void Ledger::Open(ReservationId id, std::string gang, std::set<std::string> bound) {
+  reservations_[id] = {.gang = std::move(gang), .reported = std::move(bound)};
+}
+
+void Ledger::Add(ReservationId id, const PodPtr& reserved) {
+  const std::string& name = reserved->name;
+  GANGFIT_ASSERT(!KeepsName(name));
+  const PodPtr lost = live_->state().FindPod(name);
+  if (Has(name)) Retire(entries_.at(name));
+  live_->marks().erase(name);
+  reservations_.at(id).pods.insert(name);
+  Entry& entry = entries_[name] = {
+      .reservation = id, .reserved = reserved, .lost_node = lost ? lost->node : std::string()};
+  SetState(entry, AllocationState::kHeld);
+  WriteRecords(entry);
+}
+
+void Ledger::Retire(Entry& entry) {
+  if (entry.state == AllocationState::kHeld || !entry.has_ids()) return ReleaseAsLost(entry);
+  const std::string name = RetiredName(entry.reserved->name, entry.reservation);
+  const absl::Span<const DeviceUse> ids = entry.reserved->Devices();
+  Entry retired{.reservation = entry.reservation,
+                .reserved = IdsOnlyRecord(name, entry.reserved->node, {ids.begin(), ids.end()}),
+                .is_awaited = false,
+                .has_ended = true};
+  const bool is_in_doubt = entry.state == AllocationState::kUnreconciled;
+  reservations_.at(entry.reservation).pods.insert(name);
+  Drop(entry);
+  Entry& kept = entries_[name] = std::move(retired);
+  SetState(kept, is_in_doubt ? AllocationState::kUnreconciled : AllocationState::kReleasing);
+  WriteRecords(kept);
+}
+
+void Ledger::SetAwaited(const std::string& pod, std::vector<AwaitedPod> awaited) {
+  entries_.at(pod).awaited = std::move(awaited);
+}
+
+void Ledger::MarkVictims(const std::vector<Eviction>& evictions, ReservationId owner) {
+  const State& state = live_->state();
+  for (DisruptionBudget& left : state.budgets().After(evictions))
+    live_->Apply(ToRecord(std::move(left)));
+  for (const Eviction& eviction : evictions) {
+    const PodPtr pod = state.FindPod(eviction.pod);
+    VictimMark& mark = live_->marks()[eviction.pod] = {pod, owner};
+    for (const DisruptionBudget* budget : state.budgets().Of(eviction.pod))
+      mark.budgets.insert(budget->name);
+    live_->Apply(pod);
   }
-  return id;
+}
+
+void Ledger::SpareVictimsOfGivenUp() {
+  VictimMarks& marks = live_->marks();
+  for (const ReservationId id : std::exchange(shrunk_, {})) {
+    std::set<std::string> victims;
+    for (const auto& [name, mark] : marks) {
+      if (mark.owner == id) victims.insert(name);
+    }
+    if (victims.empty()) continue;
+    const auto is_victim = [&](const AwaitedPod& pod) { return victims.contains(pod.name); };
+    ReservationId heir{};
+    for (const auto& [name, entry] : entries_) {
+      if (entry.is_awaited && heir != id &&
+          (entry.reservation == id ||
+           std::any_of(entry.awaited.begin(), entry.awaited.end(), is_victim)))
+        heir = entry.reservation == id ? id : std::max(heir, entry.reservation);
+    }
+    for (const std::string& name : victims) {
+      marks.at(name).owner = heir;
+      if (heir == ReservationId{}) Spare(*live_, name);
+    }
+  }
+}
+
+bool Ledger::IsEvicted(const Entry& entry) const {
+  return entry.is_awaited && live_->marks().contains(entry.reserved->name);
+}
+
+bool Ledger::IsStillThere(const AwaitedPod& pod) const {
+  const PodPtr record = live_->state().FindPod(pod.name);
+  const PodPtr ids = live_->state().FindPod(IdsOnlyName(pod.name));
+  return (record && record->state == PodState::kReleasing && record->node == pod.node) ||
+         (ids && ids->node == pod.node);
 }
 
 void Ledger::Report(const std::string& name, PodPtr pod) {
   GANGFIT_ASSERT(Has(name));
   Entry& entry = entries_.at(name);
+  // A late word on the pod that was lost says nothing of the one that replaces it.
+  if (pod && entry.is_awaited && pod->node == entry.lost_node &&
+      !live_->state().FindNode(pod->node).valid())
+    return;
+  if (pod && entry.is_awaited) {
+    for (auto& [victim, mark] : live_->marks()) {
+      if (mark.owner == entry.reservation) mark.owner = {};
+    }
+  }
   entry.reported = std::move(pod);
   entry.is_awaited = false;
   if (!entry.reported || entry.reported->state == PodState::kDone) {
@@ -129,6 +234,7 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
     Drop(entry);
     return;
   }
+  if (entry.state == AllocationState::kHeld) SetState(entry, entry.state);
   if (entry.state == AllocationState::kAllocated) {
     SetState(entry, entry.is_on_its_node() ? entry.state : AllocationState::kReleasing);
   }
@@ -136,21 +242,22 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
 }
 
 absl::Status Ledger::Advance(ReservationId id, LedgerStep step, std::vector<std::string> pods) {
+  const bool needs_the_pods = step == LedgerStep::kCommit || step == LedgerStep::kRenew;
   const auto found = reservations_.find(id);
-  if (found == reservations_.end()) {
-    return step == LedgerStep::kCommit ? Outdated("the reservation has no pod left")
-                                       : absl::OkStatus();
-  }
+  if (found == reservations_.end())
+    return needs_the_pods ? Outdated("the reservation has no pod left") : absl::OkStatus();
   const Reservation& reservation = found->second;
-  if (pods.empty() && step == LedgerStep::kCommit && reservation.has_lost_a_pod)
+  if (pods.empty() && needs_the_pods && reservation.has_lost_a_pod)
     return Outdated("the reservation has lost a pod");
   if (pods.empty()) pods.assign(reservation.pods.begin(), reservation.pods.end());
   std::set<std::string> stepping;
   for (std::string& pod : pods) {
+    if (!reservation.pods.contains(pod) && reservation.pods.contains(RetiredName(pod, id)))
+      pod = RetiredName(pod, id);
     if (reservation.pods.contains(pod)) {
       if (absl::Status status = CheckStep(entries_.at(pod), step); !status.ok()) return status;
       stepping.insert(std::move(pod));
-    } else if (step == LedgerStep::kCommit && !reservation.reported.contains(pod)) {
+    } else if (needs_the_pods && !reservation.reported.contains(pod)) {
       return Outdated(R"(pod "{}" is not in the reservation)", pod);
     }
   }
@@ -165,6 +272,8 @@ absl::Status Ledger::CheckStep(const Entry& entry, LedgerStep step) const {
     return absl::Status(code, detail::Format(R"(pod "{}" is {}, so it cannot be {})",
                                              entry.reserved->name, Name(entry.state), verb));
   };
+  if ((step == LedgerStep::kCommit || step == LedgerStep::kRenew) && IsEvicted(entry))
+    return Outdated(R"(pod "{}" has been evicted)", entry.reserved->name);
   if (step == LedgerStep::kCommit && !is_committed) {
     return entry.state == AllocationState::kHeld ? CheckStillUsable(*entry.reserved)
                                                  : refusal(absl::StatusCode::kAborted, "committed");
@@ -223,10 +332,14 @@ void Ledger::TakeStep(Entry& entry, LedgerStep step) {
     case LedgerStep::kDoubt:
       if (entry.has_ids()) SetState(entry, AllocationState::kUnreconciled);
       return;
+    case LedgerStep::kRenew:
+      if (entry.deadline != absl::InfiniteFuture()) SetState(entry, entry.state);
+      return;
   }
 }
 
 void Ledger::Release(Entry& entry) {
+  shrunk_.insert(entry.reservation);
   if (entry.state == AllocationState::kHeld || !entry.has_ids()) {
     Drop(entry);
     return;
@@ -276,7 +389,7 @@ void Ledger::Observe(const Allocation& fact, const IdTest& others) {
   const auto [found, is_new] = entries_.try_emplace(fact.pod);
   Entry& entry = found->second;
   if (is_new) {
-    entry = {.reservation = ReservationId{++last_id_},
+    entry = {.reservation = NewId(),
              .state = AllocationState::kAllocated,
              .reserved = IdsOnlyRecord(fact.pod, fact.node, {}),
              .reported = live_->state().FindPod(fact.pod),
@@ -313,7 +426,10 @@ void Ledger::Observe(const Allocation& fact, const IdTest& others) {
 void Ledger::PassDeadlines() {
   while (!deadlines_.empty() && deadlines_.begin()->first <= *now_) {
     Entry& entry = entries_.at(deadlines_.begin()->second);
-    if (entry.state == AllocationState::kHeld || !entry.has_ids()) {
+    if (entry.state == AllocationState::kHeld && entry.reported) {
+      reservations_.at(entry.reservation).reported.insert(entry.reserved->name);
+      Drop(entry);
+    } else if (entry.state == AllocationState::kHeld) {
       ReleaseAsLost(entry);
     } else {
       SetState(entry, AllocationState::kUnreconciled);
@@ -334,16 +450,38 @@ void Ledger::Describe(DeviceStatus& status) const {
   }
 }
 
+std::vector<ReservationStatus> Ledger::Reservations() const {
+  std::vector<ReservationStatus> all;
+  for (const auto& [id, reservation] : reservations_) {
+    ReservationStatus status{id, reservation.gang};
+    for (const std::string& name : reservation.pods) {
+      const Entry& entry = entries_.at(name);
+      if (!entry.is_awaited) continue;
+      ReservedPod& pod = status.pods.emplace_back(
+          ReservedPod{.name = name, .node = entry.reserved->node, .evicted = IsEvicted(entry)});
+      for (const AwaitedPod& other : entry.awaited) {
+        if (IsStillThere(other)) pod.waits_for.push_back(other.name);
+      }
+      if (entry.deadline != absl::InfiniteFuture()) pod.deadline = entry.deadline;
+    }
+    if (!status.pods.empty()) all.push_back(std::move(status));
+  }
+  return all;
+}
+
 void Ledger::SetState(Entry& entry, AllocationState state) {
   entry.state = state;
   entry.doubted.clear();
   if (state == AllocationState::kUnreconciled) entry.doubted = entry.reserved->devices->uses;
   absl::Duration timeout = absl::InfiniteDuration();
-  if (state == AllocationState::kHeld) timeout = settings_->hold_timeout;
+  if (state == AllocationState::kHeld && !entry.reported) timeout = settings_->hold_timeout;
+  // A host with no backend takes no steps. Once a pod's own record has its ids, the entry is idle.
+  if (state == AllocationState::kHeld && entry.reported && !entry.reported->Devices().empty())
+    timeout = settings_->bind_timeout;
   if (state == AllocationState::kReleasing) timeout = settings_->release_timeout;
   // A pod that came and went unseen would otherwise keep its ids for ever.
-  if (state == AllocationState::kBinding ||
-      (state == AllocationState::kAllocated && !entry.is_on_its_node())) {
+  if ((state == AllocationState::kBinding && entry.has_ids()) ||
+      (state == AllocationState::kAllocated && entry.has_ids() && !entry.is_on_its_node())) {
     timeout = settings_->bind_timeout;
   }
   SetDeadline(entry, *now_ + timeout);

@@ -23,26 +23,47 @@
 
 namespace gangfit::detail {
 
+// A releasing pod that a reserved one waits for. A later pod of its name is elsewhere, or running.
+struct AwaitedPod {
+  std::string name;
+  std::string node;
+  bool operator==(const AwaitedPod&) const = default;
+};
+
 // It is not thread-safe: the cluster's lock guards it.
 class Ledger {
  public:
   using IdTest = std::function<bool(const DeviceUse&)>;
 
   // All three arguments must outlive the ledger.
-  Ledger(LiveState& live, const DeviceSettings& settings, const absl::Time& now)
-      : live_(&live), settings_(&settings), now_(&now) {}
+  Ledger(LiveState& live, const DeviceSettings& settings, const absl::Time& now);
 
   [[nodiscard]] bool Has(const std::string& pod) const {
     return !entries_.empty() && entries_.contains(pod);
   }
 
-  // Returns Aborted if one of the pods names a device that an entry still has. The room of a
-  // releasing pod may be reserved, but its ids may not.
-  [[nodiscard]] absl::Status CheckUnclaimed(const std::vector<PodPtr>& pods) const;
+  // Returns whether an entry keeps the name from a new pod. One whose node has gone does not.
+  [[nodiscard]] bool KeepsName(const std::string& pod) const;
 
-  // Makes an entry for each pod, and returns the id of their reservation. The pods must pass Check,
-  // and have no entries yet. `bound` names the plan's other pods, which are reported already.
-  ReservationId AddReservation(const std::vector<PodPtr>& pods, std::set<std::string> bound);
+  // Returns Aborted if one of the pods names a device that a releasing pod's entry still has.
+  [[nodiscard]] absl::Status CheckUnclaimed(const std::vector<Pod>& pods) const;
+
+  ReservationId NewId() { return ReservationId{++last_id_}; }
+
+  // Starts a reservation, to which a pod must then be added. `bound` names the plan's other pods,
+  // which are reported already.
+  void Open(ReservationId id, std::string gang, std::set<std::string> bound);
+  // Makes an entry for a pod that has passed Check, and takes its room. It replaces a pod of that
+  // name whose node has gone.
+  void Add(ReservationId id, const PodPtr& reserved);
+  void SetAwaited(const std::string& pod, std::vector<AwaitedPod> awaited);
+
+  // Makes running pods count as releasing, and takes them off their budgets. That is undone if all
+  // the pods of `owner` are given up.
+  void MarkVictims(const std::vector<Eviction>& evictions, ReservationId owner);
+  // Lets the victims of the reservations that have been given up run on. Where another reservation
+  // waits for one of them, they all pass to that one.
+  void SpareVictimsOfGivenUp();
 
   // Takes the host's update of a pod, which must have an entry. `pod` is null for a removal.
   void Report(const std::string& name, PodPtr pod);
@@ -57,6 +78,7 @@ class Ledger {
   void PassDeadlines();
 
   void Describe(DeviceStatus& status) const;
+  [[nodiscard]] std::vector<ReservationStatus> Reservations() const;
 
  private:
   // One reserved or observed pod.
@@ -69,6 +91,8 @@ class Ledger {
     bool is_awaited = true;          // until it is reported or given up, `reserved` takes its room
     bool has_ended = false;          // a later pod of its name is another pod
     std::vector<DeviceUse> doubted;  // if it is unreconciled: the ids that no backend has settled
+    std::vector<AwaitedPod> awaited;
+    std::string lost_node;  // that of the pod that it replaces, if any
 
     [[nodiscard]] bool has_ids() const { return !reserved->Devices().empty(); }
     [[nodiscard]] bool is_on_its_node() const {
@@ -77,8 +101,9 @@ class Ledger {
     }
   };
 
-  // The pods of one call of Reserve. It lasts until none of them has an entry.
+  // The pods that one call reserved for one gang. It lasts until none of them has an entry.
   struct Reservation {
+    std::string gang;
     std::set<std::string> pods;      // those that have entries
     std::set<std::string> reported;  // pods that were reported and need no entry
     bool has_lost_a_pod = false;
@@ -89,6 +114,10 @@ class Ledger {
   // Returns Aborted if the pod's node has gone, or one of its devices is unhealthy, in doubt or
   // another pod's.
   [[nodiscard]] absl::Status CheckStillUsable(const PodRecord& reserved) const;
+  [[nodiscard]] bool IsEvicted(const Entry& entry) const;
+  [[nodiscard]] bool IsStillThere(const AwaitedPod& pod) const;
+  // Frees the name of an entry whose node has gone. Its ids stay guarded, under another name.
+  void Retire(Entry& entry);
   void TakeStep(Entry& entry, LedgerStep step);
   void Release(Entry& entry);
   void Observe(const Allocation& fact, const IdTest& others);
@@ -111,7 +140,8 @@ class Ledger {
   std::map<ReservationId, Reservation> reservations_;
   std::set<std::pair<absl::Time, std::string>> deadlines_;
   std::set<std::string> unsettled_;  // the pods whose state is not kAllocated
-  std::uint64_t last_id_ = 0;
+  std::set<ReservationId> shrunk_;   // those that have lost a pod since SpareVictimsOfGivenUp
+  std::uint64_t last_id_;
 };
 
 }  // namespace gangfit::detail

@@ -3,6 +3,8 @@
 
 #include <iterator>
 #include <memory>
+#include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -11,6 +13,7 @@
 #include "gangfit/detail/state/convert.h"
 #include "gangfit/detail/state/records.h"
 #include "gangfit/detail/state/state.h"
+#include "lib/ledger/victim_marks.h"
 
 namespace gangfit::detail {
 
@@ -34,12 +37,25 @@ class LiveState {
     pool_->InvalidateAll();
   }
 
+  // Every change to a pod passes through these marks.
+  VictimMarks& marks() { return marks_; }
+  [[nodiscard]] const VictimMarks& marks() const { return marks_; }
+
+  // Starts or stops noting the gangs whose pods change, which takes a look-up for each.
+  void WatchGangs(bool watches) { watches_gangs_ = watches; }
+  // Returns the gangs that may have lost a pod since the last call.
+  std::set<std::string> TakeChangedGangs() { return std::exchange(changed_gangs_, {}); }
+
   void Apply(Change change) {
+    Prepare(change);
     state_.Apply(change);
     unsent_.push_back(std::move(change));
   }
 
   void Apply(std::vector<Change> changes) {
+    if (watches_gangs_ || !marks_.empty()) {
+      for (Change& change : changes) Prepare(change);
+    }
     state_.ForEachPrefetched(changes, [&](const Change& change) { state_.Apply(change); });
     if (unsent_.empty()) {
       unsent_ = std::move(changes);
@@ -55,7 +71,19 @@ class LiveState {
   }
 
  private:
+  void Prepare(Change& change) {
+    if (!marks_.empty()) ApplyMarks(marks_, change);
+    if (!watches_gangs_) return;
+    PodPtr old;
+    if (const auto* pod = std::get_if<PodPtr>(&change)) old = state_.FindPod((*pod)->name);
+    if (const auto* removal = std::get_if<PodRemoval>(&change)) old = state_.FindPod(removal->name);
+    if (old && !old->gang.empty()) changed_gangs_.insert(old->gang);
+  }
+
   State state_;
+  VictimMarks marks_;
+  bool watches_gangs_ = false;
+  std::set<std::string> changed_gangs_;
   LabelPacker packer_;
   std::shared_ptr<ReplicaPool> pool_ = std::make_shared<ReplicaPool>();
   std::vector<Change> unsent_;

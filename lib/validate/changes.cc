@@ -297,6 +297,12 @@ absl::Status Validate(const Changes& changes) {
   status.Update(ValidateNames(changes.gangs, "gang"));
   for (const Group& gang : changes.gangs) status.Update(ValidateOutline(gang));
   status.Update(ValidateHolds(changes.holds));
+  status.Update(ValidateNames(changes.disruption_budgets, "disruption budget"));
+  for (const DisruptionBudget& budget : changes.disruption_budgets) {
+    if (budget.allowed < 0)
+      status.Update(Invalid(R"(disruption budget "{}": allowed is {}, and may not be negative)",
+                            budget.name, budget.allowed));
+  }
   if (changes.topologies) status.Update(ValidateTopologies(*changes.topologies));
   status.Update(ValidateTables(changes.partition_tables));
   status.Update(ValidateTables(changes.template_tables));

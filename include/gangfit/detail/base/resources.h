@@ -35,7 +35,7 @@ inline std::int64_t AmountOf(const Amounts& amounts, ResourceId resource) {
   return 0;
 }
 
-// Gives each resource name an id. Names are never removed, so an id keeps its meaning.
+// Gives each resource name an id. An id keeps its meaning until its name is forgotten.
 class ResourceNames {
  public:
   ResourceNames();
@@ -46,8 +46,14 @@ class ResourceNames {
   // Returns the name's id, which is not valid if the name was never added.
   [[nodiscard]] ResourceId Find(const std::string& name) const;
 
-  // Gives the name the next id, unless it has one.
+  // Returns how many names there are. `size` also counts the ids of forgotten ones.
+  [[nodiscard]] std::size_t count() const { return ids_.size(); }
+
+  // Gives the name an id, unless it has one.
   void Add(const std::string& name);
+
+  // Frees the id for another name. Until then, its name is empty.
+  void Forget(ResourceId id);
 
   // Returns the positive amounts of `resources`, by id.
   [[nodiscard]] Amounts Index(const Resources& resources) const;

@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -38,17 +37,16 @@ class EndingPods final : public VictimSource {
          context.hold() ? context.hold()->nodes : std::vector<std::string>()) {
       if (const Slot node = state.FindNode(name); node.valid()) is_held_[node.index()] = true;
     }
+    for (const auto& [node, pod] : context.scene().PodsBesides(context.name(), records_)) {
+      if (!pod->permanent) Add(*pod, node);
+    }
     for (std::size_t i = 0; i < state.nodes().size(); ++i) {
-      const Slot node(i);
-      if (!state.nodes()[node]) continue;
-      for (const Resident& each : state.residents().On(node)) {
-        if (!each.pod->permanent && each.pod->gang != context.name()) Add(*each.pod, node);
-      }
-      if (const std::vector<Amount>& used = state.nodes()[node]->used; !used.empty())
-        Add(StandIn({used.begin(), used.end()}), node);
+      const NodePtr& node = state.nodes()[Slot(i)];
+      if (node && !node->used.empty())
+        Add(records_.emplace_back(PodRecord{.demand = {node->used.begin(), node->used.end()}}),
+            Slot(i));
     }
     if (!context.options().use_releasing) AddReleasing();
-    AddApplied();
   }
 
   Preemptor& Open() override { return preemptor_; }
@@ -58,11 +56,6 @@ class EndingPods final : public VictimSource {
   static constexpr std::int32_t kLeavingCost = 1;
   static constexpr std::int32_t kHeldCost = 6;
   static constexpr std::int32_t kCost = 8;
-
-  // It has no name, like a pod that a session has applied, so a barrier of such a pod finds it.
-  PodRecord& StandIn(Amounts demand) {
-    return records_.emplace_back(PodRecord{.demand = std::move(demand)});
-  }
 
   // A record may stand for many pods.
   void Add(const PodRecord& pod, Slot node) {
@@ -79,25 +72,6 @@ class EndingPods final : public VictimSource {
     PodsOnNodes pods = ReleasingPods(context_->state());
     StableSort(pods, [](const auto& a, const auto& b) { return a.second->name < b.second->name; });
     for (const auto& [node, pod] : pods) Add(*pod, node);
-  }
-
-  void AddApplied() {
-    for (const auto& [gang, plans] : context_->overlay().applied()) {
-      if (gang == context_->name()) continue;
-      for (const auto& plan : plans) {
-        for (const AppliedPlan::Pod& pod : plan->pods) AddApplied(*plan, pod);
-      }
-    }
-  }
-
-  void AddApplied(const AppliedPlan& plan, const AppliedPlan::Pod& pod) {
-    PodRecord& record = StandIn(plan.DemandOf(pod));
-    const absl::Span<const DeviceUse> uses = plan.DevicesOf(pod);
-    const absl::Span<const Share> shares = plan.SharesOf(pod);
-    if (!uses.empty())
-      record.devices = std::make_unique<const PodDevices>(
-          PodDevices{{uses.begin(), uses.end()}, {shares.begin(), shares.end()}});
-    Add(record, pod.node);
   }
 
   const PlaceContext* context_;

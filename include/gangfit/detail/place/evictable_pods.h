@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -11,14 +12,16 @@
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/place_context.h"
+#include "gangfit/detail/preempt/budget_cap.h"
+#include "gangfit/detail/preempt/out_of_reach.h"
 #include "gangfit/detail/preempt/preemptor.h"
 #include "gangfit/detail/preempt/victims.h"
 
 namespace gangfit::detail {
 
 // The pods that Session::Place may evict for a gang: the host's candidates, or else the guests on
-// its hold and, with `preempt`, the pods of a lower priority. It is of no use once a pod of the
-// state has been added or removed.
+// its hold and, with `preempt`, its pool's borrowers and pods of a lower priority. It is of no use
+// once a pod of the state has been added or removed.
 class EvictablePods final : public VictimSource {
  public:
   explicit EvictablePods(const PlaceContext& context) : context_(&context) {}
@@ -42,6 +45,15 @@ class EvictablePods final : public VictimSource {
     return search_->preemptor;
   }
 
+  // A borrower's pods on other pools' nodes go only with a gang that falls on this pool's.
+  std::vector<VictimId> Veto(std::vector<ChosenVictim>& chosen) override {
+    if (context_->seat().pool.table == nullptr) return {};
+    const Victims& victims = Open().victims();
+    return FindOutOfReach(
+        victims, chosen, [&](VictimId id) { return victims[id].rank < kGuestRank; },
+        [&](VictimId id) { return OwnerOf(victims[id].node) == context_->seat().pool.id; });
+  }
+
   std::vector<Eviction> Describe(absl::Span<const ChosenVictim> chosen) override {
     std::vector<Eviction> evictions;
     for (const auto& [id, is_in_the_way] : chosen) {
@@ -49,6 +61,7 @@ class EvictablePods final : public VictimSource {
       EvictionReason why = context_->options().candidates ? EvictionReason::kCandidate
                                                           : EvictionReason::kLowerPriority;
       if (victim.rank == kGuestRank) why = EvictionReason::kGuest;
+      if (victim.rank < kGuestRank) why = EvictionReason::kBorrowed;
       if (!is_in_the_way) why = EvictionReason::kWithItsGang;
       evictions.push_back({victim.pod->name, victim.pod->node, why});
     }
@@ -56,18 +69,19 @@ class EvictablePods final : public VictimSource {
   }
 
  private:
-  static constexpr Rank kGuestRank = Rank{INT32_MIN} - 1;  // below every priority
+  static constexpr Rank kGuestRank = Rank{INT32_MIN} - 1;  // between borrowers and priorities
 
   struct Search {
     explicit Search(const PlaceContext& context)
-        : victims(context.state(), {[&context](const std::string& gang) {
-                                      return context.state().gangs().FindOutline(gang).get();
-                                    },
-                                    [&context](const std::string& gang) {
-                                      return context.overlay().PodsOf(gang);
-                                    }}) {}
+        : victims(context.state(),
+                  {[&context](const std::string& gang) {
+                     return context.state().gangs().FindOutline(gang).get();
+                   },
+                   [&context](const std::string& gang) { return context.scene().PodsOf(gang); }}),
+          budgets(victims, context.scene().budgets()) {}
 
     Victims victims;
+    BudgetCap budgets;
     Preemptor preemptor{victims};
   };
 
@@ -107,16 +121,43 @@ class EvictablePods final : public VictimSource {
   void AddLowerPriorities(const std::set<const PodRecord*>& guests, Victims& victims) const {
     const Gang& gang = context_->gang();
     const bool has_members = context_->state().PodsOfGang(gang.root.name) != nullptr;
-    victims.AddResidents([&](const Resident& each, Slot /*node*/) -> std::optional<Rank> {
-      if (!each.preemptible || each.priority >= gang.priority) return std::nullopt;
+    const PoolRef& pool = context_->seat().pool;
+    victims.AddResidents([&](const Resident& each, Slot node) -> std::optional<Rank> {
+      const bool is_of_the_pool =
+          pool.table == nullptr || pool.table->PoolOf(*each.pod, OwnerOf(node)) == pool.id;
+      if (is_of_the_pool ? !each.preemptible || each.priority >= gang.priority
+                         : !Borrows(*each.pod, node))
+        return std::nullopt;
       if (has_members && each.names_a_gang && each.pod->gang == gang.root.name) return std::nullopt;
       if (!guests.empty() && guests.contains(each.pod)) return std::nullopt;
-      return each.priority;
+      return is_of_the_pool ? each.priority : RankOfBorrowed(each.priority);
     });
   }
 
+  // REQUIRES: the gang is placed in a pool.
+  [[nodiscard]] PoolId OwnerOf(Slot node) const {
+    return context_->seat().pool.table->FindPool(context_->state().nodes()[node]->Pool());
+  }
+
+  // Whether a pod of another pool, or its gang, is on a node of this pool. A lender's pod on its
+  // own pool's node never is.
+  [[nodiscard]] bool Borrows(const PodRecord& pod, Slot node) const {
+    const PoolRef& pool = context_->seat().pool;
+    const PoolId owner = OwnerOf(node);
+    if (!pod.yields_to_lender || owner == pool.id) return pod.yields_to_lender;
+    if (pod.gang.empty() || (owner < pool.id && pool.table->PoolOf(pod, owner) == owner))
+      return false;
+    const auto [known, added] = borrows_.try_emplace(pod.gang);
+    if (added) {
+      for (const GangPod& mate : context_->scene().PodsOf(pod.gang))
+        known->second = known->second || (mate.node.valid() && OwnerOf(mate.node) == pool.id);
+    }
+    return known->second;
+  }
+
   const PlaceContext* context_;
-  std::unique_ptr<Search> search_;  // null until it is opened
+  std::unique_ptr<Search> search_;               // null until it is opened
+  mutable std::map<std::string, bool> borrows_;  // by gang, once it has been asked
 };
 
 }  // namespace gangfit::detail

@@ -1,8 +1,9 @@
-// Questions about a gang as it is written.
+// Questions about a gang as it is written, and its variants.
 #pragma once
 
 #include <cstdint>
 #include <iterator>
+#include <vector>
 
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/gang.h"
@@ -33,6 +34,13 @@ inline bool MayGrow(const Group& root) {
   return AnyGroup(root, [](const Group& group) {
     return group.max_pods > group.pods || group.max_replicas > group.replicas;
   });
+}
+
+// Adds a fallback's tolerations to every leaf.
+inline void AddTolerations(Group& group, const std::vector<Toleration>& more) {
+  if (group.groups.empty())
+    group.tolerations.insert(group.tolerations.end(), more.begin(), more.end());
+  for (Group& child : group.groups) AddTolerations(child, more);
 }
 
 }  // namespace gangfit::detail

@@ -16,7 +16,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/full_size.h"
@@ -26,18 +25,6 @@
 #include "gangfit/detail/preempt/reprieve.h"
 
 namespace gangfit::detail {
-
-// Calls `work` with the gang's context as it would be with these pods gone.
-inline void WithoutPods(const PlaceContext& context, std::vector<Eviction> pods,
-                        absl::FunctionRef<void(const PlaceContext&)> work) {
-  context.overlay()
-      .WithoutVictims({.evictions = std::move(pods)},
-                      [&] {
-                        work(context.Reread());
-                        return absl::OkStatus();
-                      })
-      .IgnoreError();
-}
 
 // Takes from a plan the victims that could stay beside its pods. None may be the gang's own.
 inline void SpareNeedlessVictims(const PlaceContext& context, Plan& plan) {
@@ -81,12 +68,14 @@ class Growth {
     for (const Eviction& each : proposal.plan.evictions)
       (each.reason == EvictionReason::kMoved ? moved : victims).push_back(each);
     Growth growth(proposal);
-    WithoutPods(context, moved, [&](const PlaceContext& after_moves) {
+    const PodsDown down(context.scene().budgets(), moved);
+    context.WithPlan({.evictions = moved}, [&](const PlaceContext& after_moves) {
       // Spares get only the room that growth leaves.
       if (MayGrow(context.gang().root) && HasSpares(context.gang().root))
         growth.Search(after_moves, victims, GrownMinimum::kAllButSpares);
       if (!growth.best_) growth.Search(after_moves, victims, GrownMinimum::kPresentSize);
-      if (growth.best_ && !victims.empty()) SpareNeedlessVictims(after_moves, *growth.best_);
+      if (growth.best_ && MayChange(context, victims))
+        SpareNeedlessVictims(after_moves, *growth.best_);
     });
     if (!growth.best_) return std::nullopt;
     Plan& plan = *growth.best_;
@@ -106,6 +95,11 @@ class Growth {
  private:
   explicit Growth(const Proposal& proposal) : proposal_(&proposal) {}
 
+  // A round has chosen its victims by more rules, and at its end keeps those that it can.
+  static bool MayChange(const PlaceContext& context, const std::vector<Eviction>& victims) {
+    return !victims.empty() && !context.seat().is_in_a_round;
+  }
+
   [[nodiscard]] std::optional<Plan> Fit(const PlaceContext& context, const Gang& gang,
                                         const PlaceOptions& options) const {
     return FitOnFreeRoom(context, gang, options, proposal_->enters_holds);
@@ -114,8 +108,9 @@ class Growth {
   // Returns the best plan for `gang` once `plan` is applied.
   [[nodiscard]] std::optional<Plan> FitAfter(const PlaceContext& context, const Plan& plan,
                                              const Gang& gang, const PlaceOptions& options) const {
-    return context.overlay().WithApplied(context.gang(), plan,
-                                         [&] { return Fit(context.Reread(), gang, options); });
+    std::optional<Plan> next;
+    context.WithPlan(plan, [&](const PlaceContext& after) { next = Fit(after, gang, options); });
+    return next;
   }
 
   void Search(const PlaceContext& context, const std::vector<Eviction>& victims,
@@ -123,13 +118,13 @@ class Growth {
     minimum_ = minimum;
     grown_.reset();
     TryWithout(context, victims);
-    if (!victims.empty()) TryOtherVictims(context);
+    if (MayChange(context, victims)) TryOtherVictims(context);
   }
 
   // Keeps the steered plan with these victims, if more of the full size fits than with earlier
   // ones.
   void TryWithout(const PlaceContext& before, const std::vector<Eviction>& victims) {
-    WithoutPods(before, victims, [&](const PlaceContext& context) {
+    before.WithPlan({.evictions = victims}, [&](const PlaceContext& context) {
       if (!grown_) grown_ = AtFullSize(context, proposal_->plan, minimum_);
       const std::optional<Plan> full =
           grown_ ? Fit(context, *grown_, context.options()) : std::nullopt;

@@ -15,6 +15,7 @@
 #include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/seat.h"
 #include "gangfit/detail/preempt/node_closures.h"
 #include "gangfit/detail/state/gang_pod.h"
 #include "gangfit/detail/state/state.h"
@@ -35,29 +36,35 @@ struct HeldNodes {
   }
 };
 
-enum class HoldAccess : std::uint8_t {
-  kIgnored,
-  kPassable,  // the gang may enter if its minimum fits nowhere else
-  kImpassable,
-};
+// Returns whether another gang's hold keeps the seat's gang off one of its nodes. Within a pool
+// that goes by priority, and of two gangs of equal priority that hold one node, both may use it.
+// Between pools, only a node's own pool passes.
+inline bool Binds(const State& state, const Hold& hold, const std::string& node, const Seat& seat,
+                  const Hold* own) {
+  const PoolTable* const table = seat.pool.table;
+  if (const Slot slot = table != nullptr ? state.FindNode(node) : Slot(); slot.valid()) {
+    const PoolId owner = table->FindPool(state.nodes()[slot]->Pool());
+    if ((hold.pool.empty() ? owner : table->FindPool(hold.pool)) != seat.pool.id)
+      return owner != seat.pool.id;
+  }
+  if (hold.priority != seat.priority) return hold.priority > seat.priority;
+  return own == nullptr || !std::binary_search(own->nodes.begin(), own->nodes.end(), node);
+}
 
-// Finds the holds that bind a gang of this name and priority. Of two gangs of equal priority that
-// hold one node, both may use it.
-inline HeldNodes FindHeldNodes(const State& state, const std::string& gang, std::int32_t priority,
-                               absl::FunctionRef<HoldAccess(const Hold&)> access_to) {
+// Finds the holds that bind the seat's gang. `may_enter` says which of them are passable: the gang
+// may enter those if its minimum fits nowhere else.
+inline HeldNodes FindHeldNodes(const State& state, const Seat& seat,
+                               absl::FunctionRef<bool(const Hold&)> may_enter) {
   HeldNodes held;
-  const HoldPtr own = state.gangs().FindHold(gang);
+  const HoldPtr own = state.gangs().FindHold(*seat.gang);
   for (const auto& [name, hold] : state.gangs().holds()) {
-    const HoldAccess access =
-        name == gang || hold->priority < priority ? HoldAccess::kIgnored : access_to(*hold);
-    if (access == HoldAccess::kIgnored) continue;
+    if (hold == own) continue;
+    const bool is_passable = may_enter(*hold);
     for (const std::string& node : hold->nodes) {
-      if (own && hold->priority == priority &&
-          std::binary_search(own->nodes.begin(), own->nodes.end(), node))
-        continue;
+      if (!Binds(state, *hold, node, seat, own.get())) continue;
       held.all.deny.push_back(node);
       if (held.all.holder.empty()) held.all.holder = name;
-      if (access == HoldAccess::kPassable) continue;
+      if (is_passable) continue;
       held.impassable.deny.push_back(node);
       if (held.impassable.holder.empty()) held.impassable.holder = name;
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "gangfit/detail/place/seat.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 
@@ -16,14 +17,15 @@ namespace gangfit::detail {
 inline constexpr absl::Duration kDefaultHold = absl::Minutes(10);
 
 // Returns the gang's hold on these nodes, or nothing if there are none.
-inline std::optional<Hold> NewHold(const Gang& gang, absl::Time now, std::vector<std::string> nodes,
-                                   bool closed) {
+inline std::optional<Hold> NewHold(const Gang& gang, const Seat& seat, absl::Time now,
+                                   std::vector<std::string> nodes, bool closed) {
   if (nodes.empty()) return std::nullopt;
   std::sort(nodes.begin(), nodes.end());
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
   const bool has_a_time = gang.hold_until && *gang.hold_until > now;
-  return Hold{gang.root.name, gang.priority, std::move(nodes),
-              has_a_time ? *gang.hold_until : now + kDefaultHold, closed};
+  return Hold{*seat.gang,       seat.priority,
+              std::move(nodes), has_a_time ? *gang.hold_until : now + kDefaultHold,
+              closed,           seat.pool.Label()};
 }
 
 }  // namespace gangfit::detail

@@ -5,13 +5,15 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/fit/replica.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/neighbours.h"
+#include "gangfit/detail/place/scene.h"
+#include "gangfit/detail/place/seat.h"
 #include "gangfit/detail/state/lent_room.h"
-#include "gangfit/detail/state/overlay.h"
 #include "gangfit/gang.h"
 #include "gangfit/plan.h"
 
@@ -23,20 +25,21 @@ using PlanVerifier = absl::Status (*)(const State& state, absl::Span<const GangP
                                       const Gang& gang, const Plan& plan,
                                       absl::Span<const NodeMask> masks);
 
-// One gang in one session: its running members, its hold, and the nodes that other gangs close to
-// it. It borrows all that it is given, and reads the state once, when it is made.
+// One gang in one session or round: its running members, its hold, and the nodes that other gangs
+// close to it. It borrows all that it is given, and reads the state once, when it is made.
 class PlaceContext {
  public:
   // The gang and the options must be valid.
-  PlaceContext(Replica& replica, Overlay& overlay, const Gang& gang, const PlaceOptions& options,
-               PlanVerifier verify)
+  PlaceContext(Replica& replica, Scene& scene, const Gang& gang, const PlaceOptions& options,
+               const Seat& seat, PlanVerifier verify)
       : replica_(&replica),
-        overlay_(&overlay),
+        scene_(&scene),
         gang_(&gang),
         options_(&options),
+        seat_(seat),
         verify_(verify),
         hold_(state().gangs().FindHold(name())),
-        members_(overlay.PodsOf(name())),
+        members_(scene.PodsOf(name())),
         barriers_(FindBarriers()),
         can_be_guest_(HasOnlyGuests()) {
     if (!state().gangs().holds().empty()) held_ = HeldFrom(members_);
@@ -50,20 +53,16 @@ class PlaceContext {
     return other;
   }
 
-  // Returns the context now that pods have come or gone. The gang keeps its hold and its standing
-  // as a guest.
-  [[nodiscard]] PlaceContext Reread() const {
-    PlaceContext other = *this;
-    other.members_ = overlay_->PodsOf(name());
-    other.barriers_ = FindBarriers();
-    if (held_.has_passable()) other.held_ = HeldFrom(other.members_);
-    return other;
+  // Calls `work` with the context as it would be once the plan is carried out, if it can be.
+  void WithPlan(const Plan& plan, absl::FunctionRef<void(const PlaceContext&)> work) const {
+    scene_->WithPlan(*gang_, plan, [&] { work(Reread()); });
   }
 
   [[nodiscard]] State& state() const { return replica_->state(); }
-  [[nodiscard]] Overlay& overlay() const { return *overlay_; }
+  [[nodiscard]] Scene& scene() const { return *scene_; }
+  [[nodiscard]] const Seat& seat() const { return seat_; }
   [[nodiscard]] const Gang& gang() const { return *gang_; }
-  [[nodiscard]] const std::string& name() const { return gang_->root.name; }
+  [[nodiscard]] const std::string& name() const { return *seat_.gang; }
   [[nodiscard]] const PlaceOptions& options() const { return *options_; }
   [[nodiscard]] PlanVerifier verifier() const { return verify_; }
   [[nodiscard]] const std::vector<GangPod>& members() const { return members_; }
@@ -86,6 +85,7 @@ class PlaceContext {
                      .gang = gang_,
                      .pods = members_,
                      .options = options_,
+                     .pools = seat_.reach,
                      .recycled_pods = &replica_->recycled_pods()},
             .barriers = barriers_,
             .held = &held_};
@@ -93,16 +93,15 @@ class PlaceContext {
 
   // Returns the nodes that are held from the gang if just these of its members stay.
   [[nodiscard]] HeldNodes HeldFrom(absl::Span<const GangPod> staying) const {
-    return FindHeldNodes(state(), name(), gang_->priority, [&](const Hold& other) {
-      const bool may_enter =
-          can_be_guest_ ? !other.closed && !hold_ : RunsOn(state(), staying, other);
-      return may_enter ? HoldAccess::kPassable : HoldAccess::kImpassable;
+    return FindHeldNodes(state(), seat_, [&](const Hold& other) {
+      return can_be_guest_ ? !other.closed && !hold_ : RunsOn(state(), staying, other);
     });
   }
 
   // Whether the pod must make room for the gang, if it is on a node that the gang holds.
   [[nodiscard]] bool MustYield(const PodRecord& pod) const {
-    return pod.guest && pod.preemptible && pod.priority <= gang_->priority && pod.gang != name();
+    return pod.guest && pod.preemptible && pod.priority <= seat_.priority && pod.gang != name() &&
+           !seat_.is_in_a_round;
   }
 
   // Returns the pods on the gang's held nodes that must yield to it.
@@ -120,19 +119,25 @@ class PlaceContext {
   }
 
  private:
+  // Returns the context now that pods have come or gone. The gang keeps its hold and its standing
+  // as a guest.
+  [[nodiscard]] PlaceContext Reread() const {
+    PlaceContext other = *this;
+    other.members_ = scene_->PodsOf(name());
+    other.barriers_ = FindBarriers();
+    if (held_.has_passable()) other.held_ = HeldFrom(other.members_);
+    return other;
+  }
+
   [[nodiscard]] std::vector<Barrier> FindBarriers() const {
     if (!HasKeys(gang_->root)) return {};
-    const auto with_key = [this](const std::string& key) {
-      std::vector<const Group*> roots;
-      state().gangs().ForEachWithKey(key, [&](const Group& root) { roots.push_back(&root); });
-      return roots;
-    };
-    const auto pods = [this](const std::string& other) { return overlay_->PodsOf(other); };
+    const auto with_key = [this](const std::string& key) { return scene_->GangsWithKey(key); };
+    const auto pods = [this](const std::string& other) { return scene_->OccupantsOf(other); };
     return BarrierFinder::Find(state(), {with_key, pods}, gang_->root);
   }
 
   [[nodiscard]] bool HasOnlyGuests() const {
-    return gang_->preemptible &&
+    return gang_->preemptible && !seat_.is_in_a_round &&
            std::all_of(members_.begin(), members_.end(), [&](const GangPod& pod) {
              const PodPtr record = state().FindPod(pod.name);
              return !pod.node.valid() || (record && record->guest);
@@ -140,9 +145,10 @@ class PlaceContext {
   }
 
   Replica* replica_;
-  Overlay* overlay_;
+  Scene* scene_;
   const Gang* gang_;
   const PlaceOptions* options_;
+  Seat seat_;
   PlanVerifier verify_;
   HoldPtr hold_;
   std::vector<GangPod> members_;

@@ -9,6 +9,7 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/preempt/victims.h"
+#include "gangfit/detail/state/served.h"
 #include "gangfit/plan.h"
 
 namespace gangfit::detail {
@@ -40,26 +41,10 @@ class PlacedPods {
 
   [[nodiscard]] bool FitOn(Slot node) const {
     return std::all_of(by_node_[node].begin(), by_node_[node].end(),
-                       [&](const PodRecord* pod) { return IsServed(*pod, node); });
+                       [&](const PodRecord* pod) { return IsServed(*state_, *pod, node); });
   }
 
  private:
-  [[nodiscard]] bool IsServed(const PodRecord& pod, Slot node) const {
-    const NodeDevices* const devices = state_->devices().On(node);
-    for (const Amount& amount : pod.demand) {
-      const Account* const account =
-          devices != nullptr ? devices->AccountOf(amount.resource) : nullptr;
-      const bool is_counted = account != nullptr && pod.Devices().empty();
-      if (state_->free().IsBelow(node, {amount.resource, is_counted ? account->uncharged() : 0}))
-        return false;
-    }
-    return std::all_of(pod.Devices().begin(), pod.Devices().end(), [&](const DeviceUse& use) {
-      const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
-      return device && devices->IsWithinCapacity(*device) &&
-             DeviceRoom::CanNameDevice(*devices, *device, node, state_->free());
-    });
-  }
-
   const State* state_;
   IdVector<Slot, std::vector<const PodRecord*>> by_node_;
 };

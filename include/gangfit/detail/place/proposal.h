@@ -21,7 +21,10 @@ struct Proposal {
   EvictionPrice price;  // of other gangs' victims
   bool enters_holds = false;
   Proof proof;
-  std::vector<Slot> nodes;  // of the plan's pods, as FindRoom placed them
+  std::vector<Slot> nodes;            // of the plan's pods, as FindRoom placed them
+  std::vector<ChosenVictim> victims;  // likewise
+  // It counts on the room of releasing pods, although the options do not say that it may.
+  bool needs_releasing = false;
 
   [[nodiscard]] bool is_placed() const { return plan.verdict == Verdict::kPlaced; }
   [[nodiscard]] bool evicts_others() const { return price.top_rank != kNoEviction; }
@@ -35,6 +38,7 @@ inline Proposal Propose(const PlaceContext& context, const RoomRequest& request)
   proposal.nodes = std::move(found.placement->nodes);
   Plan& plan = proposal.plan;
   if (!found.victims.empty()) plan.evictions = request.victims->Describe(found.victims);
+  proposal.victims = std::move(found.victims);
   plan.guest =
       context.can_be_guest() && !plan.pods.empty() && (found.enters_holds || context.IsRunning());
   return proposal;

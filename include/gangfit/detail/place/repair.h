@@ -189,6 +189,11 @@ class RepairSearch {
     }
     if (moving.empty() || budget_->IsExhausted()) return;
     RoomRequest request = RequestOf(members, moving);
+    std::vector<Eviction> moves;
+    for (const auto& [node, pod] : moving)
+      moves.push_back({pod->name, pod->node, EvictionReason::kMoved});
+    const PodsDown down(context_->scene().budgets(), moves);
+    if (!down.are_admitted()) return;
     HeldNodes held;
     if (MayLoseAHold()) {
       held = context_->HeldFrom(members);
@@ -208,8 +213,7 @@ class RepairSearch {
     Price price = PriceOfMoves();
     price.first += found.price.cost;
     if (IsBeaten(price)) return;
-    for (const auto& [node, pod] : moving)
-      found.plan.evictions.push_back({pod->name, pod->node, EvictionReason::kMoved});
+    found.plan.evictions.insert(found.plan.evictions.end(), moves.begin(), moves.end());
     SortByPod(found.plan.evictions);
     found.plan.lacking -= std::ssize(moving);
     best_ = std::move(found);

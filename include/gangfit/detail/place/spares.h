@@ -27,14 +27,15 @@ class Spares {
   // leaf. Guests on the gang's hold do not count against them.
   static std::vector<std::string> Find(const PlaceContext& before, const Plan& plan) {
     const PodsPerNode per_node(before, plan);
-    return before.overlay().WithApplied(before.gang(), plan, [&] {
-      const PlaceContext context = before.Reread();
+    std::vector<std::string> nodes;
+    before.WithPlan(plan, [&](const PlaceContext& context) {
       const LentRoom guests(context.state(), context.Guests());
       Spares spares(context, per_node);
       for (std::int64_t nth = 1; spares.AddOneForEachCopy(nth); ++nth)
         spares.options_.masks.push_back({.deny = spares.nodes_});
-      return std::move(spares.nodes_);
+      nodes = std::move(spares.nodes_);
     });
+    return nodes;
   }
 
  private:

@@ -16,6 +16,9 @@ using Rank = std::int64_t;
 inline constexpr Rank kNoEviction = INT64_MIN;  // a ceiling that opens no running pod
 inline constexpr Rank kNever = INT64_MAX;       // a rank that no ceiling opens
 
+// A pod on a borrowed node ranks below every priority.
+constexpr Rank RankOfBorrowed(std::int32_t priority) { return priority - (Rank{1} << 33U); }
+
 using VictimId = Id<struct VictimTag>;
 
 // What has been decided about a pod: nothing yet, that it stays, or that it is evicted.

@@ -11,6 +11,9 @@
 // It branches on the pod of those that brings down the most. Every answer is reprieved before it is
 // compared with the best.
 //
+// Caps, such as disruption budgets, can make a ceiling fail that the prices allow, and showing that
+// can take long. So under caps the lowest ceiling gets a limited try, and the rest are bisected.
+//
 // For a gang of one shape among lone pods, the first answer meets the bound and nothing is
 // searched. Otherwise the worst case is exponential, and the budget and the patience end it.
 #pragma once
@@ -19,10 +22,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/work_budget.h"
+#include "gangfit/detail/preempt/cap_pruner.h"
 #include "gangfit/detail/preempt/footprint.h"
 #include "gangfit/detail/preempt/node_closures.h"
 #include "gangfit/detail/preempt/oracle.h"
@@ -75,6 +80,8 @@ class VictimSearch {
       lowest = std::max(lowest, demand->LowestCeiling(limit, *budget_));
       has_doubts_ = has_doubts_ || demand->gave_up();
     }
+    is_capped_ = victims_->has_caps() && !victims_->AllowancesOf(victims_->AllOpen(limit)).empty();
+    if (is_capped_) return BisectCeilings(lowest, limit);
     do {
       is_exhausted_ = true;
       for (Rank ceiling = lowest; ceiling <= limit; ceiling = oracle_.NextCeiling(ceiling, limit)) {
@@ -116,9 +123,50 @@ class VictimSearch {
     return best_ && (breaks_ties_ ? cost > best_->cost : cost >= best_->cost);
   }
 
+  // Finds the lowest ceiling that has an answer within the caps, and then the cheapest under it.
+  void BisectCeilings(Rank lowest, Rank limit) {
+    constexpr std::int64_t kWorkPerProbe = 1'000'000;
+    std::set<Rank> distinct;
+    for (const VictimId id : victims_->AllOpen(limit)) distinct.insert((*victims_)[id].rank);
+    const std::vector<Rank> ranks(distinct.lower_bound(lowest), distinct.end());
+    is_exhausted_ = !budget_->IsExhausted();
+    if (ranks.empty()) return;
+
+    const std::int64_t patience = std::exchange(patience_, 0);
+    bool is_lowest = true;  // the ceiling below the best one is proved to fail
+    const auto fails = [&](Rank ceiling) {
+      if (Probe(ceiling, kWorkPerProbe)) return false;
+      is_lowest = is_exhausted_;
+      return true;
+    };
+    if (ranks.size() == 1 || fails(ranks.front())) {
+      if (!Probe(ranks.back(), INT64_MAX / 2)) return;
+      if (ranks.size() > 1)
+        static_cast<void>(std::partition_point(ranks.begin() + 1, ranks.end() - 1, fails));
+    }
+    patience_ = patience;
+    stop_at_work_ = budget_->spent() + patience;
+    Explore(ceiling_);
+    has_doubts_ = has_doubts_ || !is_lowest;
+  }
+
+  // Looks for any answer under the ceiling, and returns whether it found one. That then replaces
+  // best(), whatever it costs.
+  bool Probe(Rank ceiling, std::int64_t work) {
+    std::optional<VictimSet> kept = std::exchange(best_, std::nullopt);
+    const Rank kept_ceiling = ceiling_;
+    stop_at_work_ = budget_->spent() + work;
+    Explore(ceiling);
+    if (best_) return true;
+    best_ = std::move(kept);
+    ceiling_ = kept_ceiling;
+    return false;
+  }
+
   // Runs the branch and bound under one ceiling.
   void Explore(Rank ceiling) {
     ceiling_ = ceiling;
+    if (is_capped_) pruner_.emplace(*victims_, ceiling, *budget_);
     prices_.clear();
     for (DemandTables* demand : demands_) prices_.emplace_back(&demand->Under(ceiling))->Refill();
     std::vector<Frame> stack;
@@ -132,6 +180,7 @@ class VictimSearch {
       if (next.valid()) {
         stack.push_back({next, victims_->Now()});
         is_alive = Evict(next);
+        if (is_alive && pruner_) pruner_->FollowEvictionsSince(stack.back().mark);
         continue;
       }
       while (!stack.empty() && stack.back().stays) stack.pop_back();
@@ -172,6 +221,7 @@ class VictimSearch {
   VictimId Visit(bool is_root) {
     const std::optional<Bound> bound = FindBound();
     if (!bound || IsBeaten(bound->cost)) return {};
+    if (pruner_ && bound->cost > pruner_->most_payable()) return {};
     if (is_root) root_bound_ = bound->cost;
     if (!is_root && bound->cost == Paid() && OfferIfEnough()) return {};
     if (breaks_ties_ && !MayBreakATie()) return {};
@@ -270,9 +320,11 @@ class VictimSearch {
   std::int64_t paid_before_;
   std::vector<DemandTables*> demands_;
 
+  bool is_capped_ = false;  // some cap could refuse some victims
   Rank ceiling_ = kNoEviction;
-  std::vector<Prices*> prices_;  // of each demand, under the ceiling
-  std::int64_t root_bound_ = 0;  // no answer under the ceiling costs less
+  std::optional<CapPruner> pruner_;  // for that ceiling, if it is capped
+  std::vector<Prices*> prices_;      // of each demand, under the ceiling
+  std::int64_t root_bound_ = 0;      // no answer under the ceiling costs less
   bool breaks_ties_ = false;
   std::int64_t patience_ = 0;
   std::int64_t stop_at_work_ = INT64_MAX;  // the work spent at which patience ends

@@ -22,6 +22,7 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/unwinding.h"
+#include "gangfit/detail/preempt/eviction_cap.h"
 #include "gangfit/detail/preempt/quorum.h"
 #include "gangfit/detail/preempt/victim.h"
 #include "gangfit/detail/state/gang_pod.h"
@@ -189,7 +190,25 @@ class Victims {
       state_->devices().Use(victim.node, victim.pod->Usage(), 1);
   }
 
-  // Sets the fate of this pod alone, whatever that does to its gang. Undo reverses it.
+  // A cap is told of each pod that goes or comes back while it is there, and Evict keeps to it.
+  void AddCap(EvictionCap& cap) { caps_.push_back(&cap); }
+  void RemoveCap(EvictionCap& cap) { std::erase(caps_, &cap); }
+  [[nodiscard]] bool has_caps() const { return !caps_.empty(); }
+
+  // Returns whether every cap lets this pod go too.
+  [[nodiscard]] bool IsWithinCaps(VictimId id) const {
+    return std::all_of(caps_.begin(), caps_.end(),
+                       [&](const EvictionCap* cap) { return cap->Admits(id); });
+  }
+
+  // Returns the sets of these pods that the caps do not let go all together.
+  [[nodiscard]] std::vector<Allowance> AllowancesOf(absl::Span<const VictimId> open) const {
+    std::vector<Allowance> allowances;
+    for (const EvictionCap* cap : caps_) cap->ListAllowances(open, allowances);
+    return allowances;
+  }
+
+  // Sets the fate of this pod alone, whatever that does to its gang or a cap. Undo reverses it.
   void SetFate(VictimId id, Fate fate) {
     GangOf(id);
     trail_.emplace_back(id, victims_[id].fate);
@@ -197,9 +216,10 @@ class Victims {
   }
 
   // Evicts the pod, and all that its gang then cannot keep. Returns false if one of those is not
-  // open, and the caller must then undo the part that was done.
+  // open or is past a cap, and the caller must then undo the part that was done.
   bool Evict(VictimId id, Rank ceiling) {
     if (victims_[id].fate == Fate::kGone) return true;
+    if (!IsWithinCaps(id)) return false;
     SetFate(id, Fate::kGone);
     const RunningGang* const gang = victims_[id].gang;
     if (gang == nullptr) return true;
@@ -250,12 +270,12 @@ class Victims {
   static constexpr std::size_t kPrefetchDistance = 24;
 
   // Evicts the members under `part` whose copy or group is not met. Returns false at the first that
-  // is not open.
+  // may not go.
   bool EvictUnmetMembers(const RunningGang& gang, PartId part, Rank ceiling) {
     for (const VictimId id : MembersUnder(gang, part)) {
       const Victim& member = victims_[id];
       if (member.fate == Fate::kGone || !gang.quorum.Broken(member.leaf).valid()) continue;
-      if (!member.IsOpen(ceiling)) return false;
+      if (!member.IsOpen(ceiling) || !IsWithinCaps(id)) return false;
       SetFate(id, Fate::kGone);
     }
     return true;
@@ -322,6 +342,7 @@ class Victims {
       goes ? Lift(id) : PutBack(id);
       paid_ += goes ? victim.cost : -victim.cost;
       if (victim.gang != nullptr) victim.gang->quorum.Count(victim.leaf, goes ? -1 : 1);
+      for (EvictionCap* cap : caps_) cap->Count(id, goes ? 1 : -1);
     }
     Touch(id);
   }
@@ -345,6 +366,7 @@ class Victims {
   Rank lowest_risen_ = kNever;
   std::size_t candidates_ = 0;
   std::int64_t paid_ = 0;
+  std::vector<EvictionCap*> caps_;
 
   std::deque<RunningGang> gangs_;
   std::unordered_map<std::string, RunningGang*> by_name_;

@@ -1,5 +1,4 @@
-// An attempt is one gang in one pool at one priority. This file turns it into a request to
-// FindRoom.
+// An attempt is one gang in one pool at one priority. This file has the pods that it may evict.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +15,7 @@
 namespace gangfit::detail {
 
 // How an attempt ended when it was last tried.
-enum class AttemptResult : std::uint8_t { kPlaced, kNoRoom, kOverLimit, kUndecided };
+enum class AttemptResult : std::uint8_t { kPlaced, kNoRoom, kOverLimit, kUndecided, kWaiting };
 
 // One way to place a gang: in one of its pools, as it is or with one fallback.
 struct Attempt {
@@ -26,33 +25,12 @@ struct Attempt {
   std::size_t variant = 0;  // an index into the variants of the job's class
   AttemptResult result = AttemptResult::kNoRoom;
   ResourceId limit;  // the resource whose limit barred it, if any
+  bool has_sought_a_hold = false;
 };
 
-// Owns all that an attempt's RoomRequest borrows.
-class AttemptRequest {
- public:
-  AttemptRequest(RoundState& round, const Attempt& attempt)
-      : job_(&round.jobs()[attempt.job]),
-        members_(round.MembersOf(*job_)),
-        barriers_(round.BarriersOf(*job_)),
-        held_(round.HeldFrom(*job_, members_, attempt.stage.priority)),
-        gang_(round.RequestOf(*job_, job_->gang_class->variants[attempt.variant], {},
-                              attempt.stage.pool)) {}
-
-  // Returns a request that names no victims, and must not outlive this object.
-  [[nodiscard]] RoomRequest Get() const {
-    RoomRequest request{.gang = gang_, .barriers = barriers_, .held = &held_};
-    request.gang.pods = members_;
-    return request;
-  }
-
- private:
-  const Job* job_;
-  std::vector<GangPod> members_;
-  std::vector<Barrier> barriers_;
-  HeldNodes held_;
-  Request gang_;
-};
+inline PlaceContext ContextOf(RoundState& round, const Attempt& attempt) {
+  return round.ContextOf(round.jobs()[attempt.job], attempt.variant, attempt.stage);
+}
 
 // The pods that one attempt may evict: those that the round's rules open, but never the gang's own,
 // whatever they are booked as. It takes back what it has spared when it is destroyed.
@@ -91,6 +69,16 @@ class AttemptVictims final : public VictimSource {
   std::vector<VictimId> Veto(std::vector<ChosenVictim>& chosen) override {
     if (!load_) return {};
     return FindPodsToSpare(*round_, attempt_->stage.pool, *load_, chosen);
+  }
+
+  // The reasons are settled when the attempt is carried out.
+  std::vector<Eviction> Describe(absl::Span<const ChosenVictim> chosen) override {
+    std::vector<Eviction> evictions;
+    for (const ChosenVictim& each : chosen) {
+      const PodRecord& pod = *round_->victims()[each.id].pod;
+      evictions.push_back({pod.name, pod.node});
+    }
+    return evictions;
   }
 
  private:

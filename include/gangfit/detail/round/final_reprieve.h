@@ -2,7 +2,11 @@
 // have freed the room that an earlier one was for.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <map>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -19,8 +23,8 @@ namespace gangfit::detail {
 inline void MarkBarredVictims(RoundState& round, const Job& job, absl::Span<const VictimId> gone,
                               std::vector<bool>& is_barred) {
   Victims& victims = round.victims();
-  NodeClosures closures(round.state(), round.BarriersOf(job, /*with_absent=*/true), nullptr);
-  closures.SetReleasingGone(job.request->options.use_releasing);
+  NodeClosures closures(round.state(), round.BarriersWithVictims(job), nullptr);
+  closures.SetReleasingGone(job.request->options.use_releasing || job.needs_releasing);
   closures.Follow(victims);
   std::vector<PodSite> sites;
   for (const VictimId id : job.placed) sites.push_back({victims[id].pod->group, victims[id].node});
@@ -38,11 +42,67 @@ inline void MarkBarredVictims(RoundState& round, const Job& job, absl::Span<cons
   for (const VictimId id : back) victims.Lift(id);
 }
 
-// Brings back the evicted pods that fit beside all the placed ones, the highest priority first and
-// then the oldest.
+// Books each victim to its queue as it comes back, for as long as it lives. It knows which could
+// not come back without taking a queue that has new pods past a limit.
+class ReturningPods final : public EvictionCap {
+ public:
+  explicit ReturningPods(RoundState& round) : round_(&round) {
+    for (const Job& job : round.jobs()) {
+      if (job.placed.empty() || !job.stage || round.table().queues()[job.queue].limits.empty())
+        continue;
+      ResourceTotals& added = added_[{job.stage->pool, job.queue}];
+      for (const VictimId id : job.placed) added.Add(round.ranking().ChargeOf(id), 1);
+    }
+    round.victims().AddCap(*this);
+  }
+  ReturningPods(const ReturningPods&) = delete;
+  ReturningPods& operator=(const ReturningPods&) = delete;
+  ReturningPods(ReturningPods&&) = delete;
+  ReturningPods& operator=(ReturningPods&&) = delete;
+  ~ReturningPods() override { round_->victims().RemoveCap(*this); }
+
+  void Count(VictimId id, std::int64_t step) override {
+    VictimRanking& ranking = round_->ranking();
+    step > 0 ? ranking.Unbook(id) : ranking.Book(id, PodBooking(ranking[id]));
+  }
+  [[nodiscard]] bool Admits(VictimId /*id*/) const override { return true; }
+  void ListAllowances(absl::Span<const VictimId> /*open*/,
+                      std::vector<Allowance>& /*allowances*/) const override {}
+
+  // A pod counts against its own queue, and shrinks the other pools that borrow its node.
+  [[nodiscard]] bool MayReturn(VictimId id) const {
+    const PodBooking& booking = round_->ranking()[id];
+    const Charge charge = round_->ranking().ChargeOf(id);
+    QueueAccounts& accounts = round_->accounts();
+    for (const auto& [account, added] : added_) {
+      const auto [pool, queue] = account;
+      for (std::size_t i = 0; i < added.size(); ++i) {
+        const ResourceId resource(i);
+        const double amount = charge.Of(resource);
+        if (added[i] == 0 || amount == 0) continue;
+        const bool is_own = booking.IsOf(pool, queue);
+        if (!is_own && accounts.Excess(pool, queue, resource, 0) > 0) continue;
+        accounts.Occupy(booking.owner, booking.stage.pool, charge, 1);
+        const double excess = accounts.Excess(pool, queue, resource, is_own ? amount : 0);
+        accounts.Occupy(booking.owner, booking.stage.pool, charge, -1);
+        if (excess > 0) return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  RoundState* round_;
+  std::map<std::pair<PoolId, QueueId>, ResourceTotals> added_;  // for the queues that have limits
+};
+
+// Brings back the evicted pods that fit beside all the placed ones and within their queues' limits,
+// the highest priority first and then the oldest.
 inline void KeepVictimsThatFit(RoundState& round) {
   std::vector<VictimId> gone;
-  for (const RoundState::RoundEviction& eviction : round.evictions()) gone.push_back(eviction.pod);
+  for (const RoundState::RoundEviction& eviction : round.evictions()) {
+    if (eviction.reason != EvictionReason::kMoved) gone.push_back(eviction.pod);
+  }
   VictimRanking& ranking = round.ranking();
   round.victims().SortByName(gone);
   StableSort(gone, [&](VictimId a, VictimId b) {
@@ -57,12 +117,11 @@ inline void KeepVictimsThatFit(RoundState& round) {
       MarkBarredVictims(round, job, gone, is_barred);
   }
   const PlacedPods new_pods(round.victims(), placed);
+  ReturningPods returning(round);
   Reprieve(round.victims(), gone, [&](VictimId id) {
-    return !is_barred[id.index()] && new_pods.FitOn(round.victims()[id].node);
+    return !is_barred[id.index()] && new_pods.FitOn(round.victims()[id].node) &&
+           returning.MayReturn(id);
   });
-  for (const VictimId id : gone) {
-    if (round.victims()[id].fate != Fate::kGone) ranking.Book(id, PodBooking(ranking[id]));
-  }
   round.RemeasureLosers();
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/hash/hash.h"
+#include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/round/shortage.h"
 #include "gangfit/gang.h"
 #include "gangfit/plan.h"
@@ -33,21 +34,21 @@ struct GangClass {
 // Owns the classes of one round. They never move.
 class GangClasses {
  public:
-  // Returns the gang's class, which is made if need be. A gang that depends on others, by a key or
-  // a hold, gets a class of its own.
-  GangClass& Of(const GangRequest& request, bool depends_on_others) {
-    Gang plain{request.gang.root};
+  // Returns the gang's class, which is made if need be. A gang that has a key, a hold or a
+  // rule that goes by time gets a class of its own, whose variants have its name and those rules.
+  GangClass& Of(const GangRequest& request, bool has_a_hold) {
+    const Gang& gang = request.gang;
+    if (has_a_hold || HasKeys(gang.root) || gang.hold_until || gang.wait || gang.repair ||
+        MayGrow(gang.root) || HasSpares(gang.root))
+      return Add(request, gang);
+    Gang plain{gang.root};
     plain.root.name = kAnyName;
     std::vector<GangClass*>& bucket = by_hash_[Hash(plain.root)];
     for (GangClass* gang_class : bucket) {
-      if (!depends_on_others && gang_class->variants[0] == plain &&
-          AreAlike(*gang_class->first, request))
+      if (gang_class->variants[0] == plain && AreAlike(*gang_class->first, request))
         return *gang_class;
     }
-    GangClass& gang_class = classes_.emplace_back(GangClass{&request, {plain}});
-    for (const Fallback& fallback : request.gang.away)
-      AddTolerations(gang_class.variants.emplace_back(plain).root, fallback.tolerations);
-    if (depends_on_others) return gang_class;
+    GangClass& gang_class = Add(request, plain);
     // Gangs that differ only in what the hash leaves out are not worth a long scan.
     if (bucket.size() == kMostPerBucket) bucket.erase(bucket.begin());
     bucket.push_back(&gang_class);
@@ -56,6 +57,13 @@ class GangClasses {
 
  private:
   static constexpr std::size_t kMostPerBucket = 16;
+
+  GangClass& Add(const GangRequest& request, const Gang& gang) {
+    GangClass& gang_class = classes_.emplace_back(GangClass{&request, {gang}});
+    for (const Fallback& fallback : request.gang.away)
+      AddTolerations(gang_class.variants.emplace_back(gang).root, fallback.tolerations);
+    return gang_class;
+  }
 
   static std::size_t Hash(const Group& group) {
     const auto own = std::tie(group.name, group.replicas, group.pods, group.required,
@@ -72,12 +80,6 @@ class GangClasses {
                       options.use_releasing, options.budget, options.cancel);
     };
     return key(a) == key(b) && a.options.deadline.has_value() == b.options.deadline.has_value();
-  }
-
-  static void AddTolerations(Group& group, const std::vector<Toleration>& more) {
-    if (group.groups.empty())
-      group.tolerations.insert(group.tolerations.end(), more.begin(), more.end());
-    for (Group& child : group.groups) AddTolerations(child, more);
   }
 
   std::deque<GangClass> classes_;

@@ -4,13 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/round/gang_classes.h"
-#include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/shortage.h"
 #include "gangfit/detail/round/victim_ranking.h"
+#include "gangfit/detail/state/pool_table.h"
 #include "gangfit/gang.h"
 #include "gangfit/plan.h"
 
@@ -22,7 +23,7 @@ using JobId = Id<struct JobTag>;
 struct Job {
   const GangRequest* request = nullptr;
   QueueId queue;
-  GangClass* gang_class = nullptr;  // null if it lacked no pod
+  GangClass* gang_class = nullptr;  // null if it has no attempts
   std::vector<GangPod> reported;    // its members when the round began
   std::int64_t lacked = 0;          // how many pods it lacked when the round began
 
@@ -37,6 +38,14 @@ struct Job {
   std::int32_t displacements = 0;      // how often it has lost placed pods
   bool has_doubts = false;             // some search for it ended with no proof
   bool has_lost = false;               // it has lost a reported pod, so it gets no new one
+  bool needs_releasing = false;        // some of its new pods count on room that is being released
+  bool is_repaired = false;            // it has moved pods, so its new ones are not displaced
+
+  HoldPtr earlier_hold;        // when the round began; the state has the present one
+  bool has_spares = false;     // they have been found for its present pods
+  bool has_new_hold = false;   // it has chosen nodes to drain
+  std::string fault;           // why it gets no attempts, if it is faulty
+  bool has_an_outline = true;  // its root says what may not be left in part
 
   [[nodiscard]] const Gang& gang() const { return request->gang; }
   [[nodiscard]] bool has_members() const { return !reported.empty() || !placed.empty(); }

@@ -9,10 +9,10 @@
 #include <cstddef>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/preempt/out_of_reach.h"
 #include "gangfit/detail/preempt/preemptor.h"
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/round/round_state.h"
@@ -31,7 +31,7 @@ class EvictionCycles {
       const Victim& victim = round.victims()[choice.id];
       if (ReasonOf(victim.rank) != EvictionReason::kFairShare) continue;
       QueueLoss& loss = losses_[round.ranking()[choice.id].queue];
-      loss.all.Add(*victim.demand, 1);
+      loss.all.Add(round.ranking().ChargeOf(choice.id), 1);
       if (victim.gang != nullptr) loss.gangs[round.ranking()[choice.id].stack].push_back(choice);
     }
   }
@@ -82,7 +82,7 @@ class EvictionCycles {
     for (const ChosenVictim& pod : pods) {
       const Victim& victim = victims[pod.id];
       if (quorum.Broken(victim.leaf, -1) == PartId(0)) {
-        gang_loss.minimum.Add(*victim.demand, 1);
+        gang_loss.minimum.Add(round_->ranking().ChargeOf(pod.id), 1);
         gang_loss.to_spare = pod.id;
       } else {
         quorum.Count(victim.leaf, -1);
@@ -102,25 +102,6 @@ class EvictionCycles {
   PoolId pool_;
   std::map<QueueId, QueueLoss> losses_;
 };
-
-// Returns the victims that make room on another pool's nodes although their gang does not fall on
-// this pool's own. A borrower's pods elsewhere may only go along with their whole gang.
-inline std::vector<VictimId> FindOutOfReach(RoundState& round, PoolId pool,
-                                            const std::vector<ChosenVictim>& chosen) {
-  const Victims& victims = round.victims();
-  std::set<const RunningGang*> leaving;
-  std::vector<VictimId> elsewhere;
-  for (const auto& [id, is_in_the_way] : chosen) {
-    if (!is_in_the_way || round.ranking()[id].stage.pool == pool) continue;
-    if (round.ranking()[id].owner != pool) {
-      elsewhere.push_back(id);
-    } else if (victims[id].gang != nullptr && !victims[id].gang->quorum.IsMet()) {
-      leaving.insert(victims[id].gang);
-    }
-  }
-  std::erase_if(elsewhere, [&](VictimId id) { return leaving.contains(victims[id].gang); });
-  return elsewhere;
-}
 
 // Evicts the placed pods of each gang that loses a reported pod, and appends them to `chosen`. If
 // the rest of a gang could then neither stay nor go, returns that reported pod, and otherwise an
@@ -143,7 +124,9 @@ inline VictimId WithdrawNewPods(RoundState& round, Rank limit, std::vector<Chose
 // REQUIRES: the chosen victims are gone, but still booked.
 inline std::vector<VictimId> FindPodsToSpare(RoundState& round, PoolId pool, double load,
                                              std::vector<ChosenVictim>& chosen) {
-  std::vector<VictimId> pods = FindOutOfReach(round, pool, chosen);
+  std::vector<VictimId> pods = FindOutOfReach(
+      round.victims(), chosen, [&](VictimId id) { return round.ranking()[id].stage.pool != pool; },
+      [&](VictimId id) { return round.ranking()[id].owner == pool; });
   if (!pods.empty()) return pods;
   VictimId pod = WithdrawNewPods(round, RankOfLoad(load) - 1, chosen);
   if (!pod.valid()) pod = EvictionCycles(round, pool, chosen).FindPodToSpare(load);

@@ -1,9 +1,10 @@
 // Fair share: each pool's size, and what each queue uses, demands and deserves of it.
 //
 // As in dominant resource fairness, the cost of some pods is the largest multiplier * request /
-// size over the resources. A load is a cost divided by the queue's weight, and a queue's demand is
-// the cost of its running and pending pods. Its share is the larger of its part of the weights of
-// all queues with demand, and its weighted max-min part of the pool.
+// size over the resources, where a share requests its fraction of each device. A load is a cost
+// divided by the queue's weight, and a queue's demand is the cost of its running and pending pods.
+// Its share is the larger of its part of the weights of all queues with demand, and its weighted
+// max-min part of the pool.
 //
 // The max-min parts come from water-filling: queues are served in rising order of demand / weight,
 // and each gets its demand or its weight's part of what is left, whichever is less. That takes a
@@ -14,25 +15,18 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/numeric/int128.h"
-#include "absl/types/span.h"
 #include "gangfit/detail/base/resources.h"
-#include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/resource_totals.h"
+#include "gangfit/detail/state/pool_table.h"
 #include "gangfit/detail/state/records.h"
 #include "gangfit/pools.h"
 
 namespace gangfit::detail {
-
-// Converts by way of 64 bits where the value allows, which is much faster.
-inline double ToDouble(absl::int128 value) {
-  const auto low = static_cast<std::int64_t>(value);
-  return value == low ? static_cast<double>(low) : static_cast<double>(value);
-}
 
 // Rounds to 36 bits of mantissa, so that equal fractions compare equal however they were reached.
 inline double Rounded(double fraction) {
@@ -62,34 +56,41 @@ class QueueAccounts {
   }
 
   void AddNode(PoolId pool, const NodeRecord& node) {
-    Resize(pool, node.allocatable, 1);
+    Resize(pool, {node.allocatable}, 1);
     for (const PoolId borrower : table_->pools()[pool].borrowers)
-      Resize(borrower, node.allocatable, 1);
-    Occupy(pool, pool, node.used, 1);
+      Resize(borrower, {node.allocatable}, 1);
+    Occupy(pool, pool, {node.used}, 1);
   }
 
-  // Records pods of `pool` on a node of `owner`, which shrink the owner's other borrowers.
-  void Occupy(PoolId owner, PoolId pool, absl::Span<const Amount> demand, std::int64_t step) {
+  // Records pods of `pool` on a node of `owner`, which shrink the owner's other borrowers. Either
+  // may be unknown.
+  void Occupy(PoolId owner, PoolId pool, const Charge& charge, std::int64_t step) {
+    if (!owner.valid()) return;
     for (const PoolId borrower : table_->pools()[owner].borrowers) {
-      if (borrower != pool) Resize(borrower, demand, -step);
+      if (borrower != pool) Resize(borrower, charge, -step);
     }
   }
 
-  void AddUsed(PoolId pool, QueueId queue, const Amounts& demand, std::int64_t step) {
-    Edit(pool, queue).used.Add(demand, step);
+  void AddUsed(PoolId pool, QueueId queue, const Charge& charge, std::int64_t step) {
+    Edit(pool, queue).used.Add(charge, step);
   }
   void AddPending(PoolId pool, QueueId queue, const ResourceTotals& pods, std::int64_t step) {
     Edit(pool, queue).pending.Add(pods, step);
   }
 
-  // Returns the pods' cost in the pool. Pass it through Rounded before comparing it.
-  double Cost(PoolId pool, const ResourceTotals& pods) {
+  // Returns the cost of one unit of each resource in the pool.
+  const std::vector<double>& Scales(PoolId pool) {
     PoolAccounts& entry = pools_[pool];
     for (std::size_t i = entry.scales.size(); i < multipliers_.size(); ++i)
-      entry.scales.push_back(entry.size[i] > 0 ? multipliers_[i] / ToDouble(entry.size[i]) : 0);
+      entry.scales.push_back(entry.size[i] > 0 ? multipliers_[i] / entry.size[i] : 0);
+    return entry.scales;
+  }
+
+  // Returns the pods' cost in the pool. Pass it through Rounded before comparing it.
+  double Cost(PoolId pool, const ResourceTotals& pods) {
+    const std::vector<double>& scales = Scales(pool);
     double cost = 0;
-    for (std::size_t i = 0; i < pods.size(); ++i)
-      cost = std::max(cost, ToDouble(pods[i]) * entry.scales[i]);
+    for (std::size_t i = 0; i < pods.size(); ++i) cost = std::max(cost, pods[i] * scales[i]);
     return cost;
   }
 
@@ -102,14 +103,26 @@ class QueueAccounts {
     return pools_[pool].accounts[queue].share;
   }
 
-  // Returns the first resource in which `more` would take the queue past a limit, or an invalid id.
-  [[nodiscard]] ResourceId OverLimit(PoolId pool, QueueId queue, const ResourceTotals& more) const {
-    for (const auto& [name, fraction] : table_->queues()[queue].limits) {
-      const ResourceId resource = names_->Find(name);
+  // Returns how far the queue would be past its limit of the resource with `change` added to what
+  // it uses, or 0 if it would be within it.
+  [[nodiscard]] double Excess(PoolId pool, QueueId queue, ResourceId resource,
+                              double change) const {
+    const std::map<std::string, double>& limits = table_->queues()[queue].limits;
+    const auto limit = limits.find(names_->Name(resource));
+    const double size = pools_[pool].size[resource.index()];
+    if (limit == limits.end() || size <= 0) return 0;
+    const double used = Used(pool, queue)[resource.index()] + change;
+    return Rounded(used) > Rounded(limit->second * size) ? used - limit->second * size : 0;
+  }
+
+  // Returns the first resource of `more` in which the queue would be past a limit, with that added
+  // and `freed` taken away. Returns an invalid id if there is none.
+  [[nodiscard]] ResourceId OverLimit(PoolId pool, QueueId queue, const ResourceTotals& more,
+                                     const ResourceTotals& freed = {}) const {
+    for (const auto& limit : table_->queues()[queue].limits) {
+      const ResourceId resource = names_->Find(limit.first);
       const std::size_t i = resource.index();
-      if (!resource.valid() || more[i] == 0 || pools_[pool].size[i] <= 0) continue;
-      if (Rounded(ToDouble(Used(pool, queue)[i] + more[i])) >
-          Rounded(fraction * ToDouble(pools_[pool].size[i])))
+      if (resource.valid() && more[i] > 0 && Excess(pool, queue, resource, more[i] - freed[i]) > 0)
         return resource;
     }
     return {};
@@ -118,7 +131,7 @@ class QueueAccounts {
   // Returns the pool's size, and the figures of each queue that has running or pending pods in it.
   PoolUsage Usage(PoolId pool) {
     PoolUsage usage{table_->pools()[pool].name, ToResources(pools_[pool].size)};
-    if (pools_[pool].size[kPods.index()] >= kNoPodLimit / 2)
+    if (pools_[pool].size.Whole(kPods.index()) >= kNoPodLimit / 2)
       usage.size.erase(std::string(kPodsName));
     for (std::size_t i = 0; i < table_->queues().size(); ++i) {
       const QueueId queue(i);
@@ -158,7 +171,7 @@ class QueueAccounts {
     return account;
   }
 
-  void Resize(PoolId pool, absl::Span<const Amount> amounts, std::int64_t step) {
+  void Resize(PoolId pool, const Charge& amounts, std::int64_t step) {
     PoolAccounts& entry = pools_[pool];
     entry.size.Add(amounts, step);
     ++entry.size_version;
@@ -200,9 +213,7 @@ class QueueAccounts {
   [[nodiscard]] Resources ToResources(const ResourceTotals& totals) const {
     Resources resources;
     for (std::size_t i = 0; i < totals.size(); ++i) {
-      if (totals[i] > 0)
-        resources[names_->Name(ResourceId(i))] =
-            static_cast<std::int64_t>(std::min<absl::int128>(totals[i], INT64_MAX));
+      if (totals.Whole(i) > 0) resources[names_->Name(ResourceId(i))] = totals.Whole(i);
     }
     return resources;
   }

@@ -1,7 +1,8 @@
 // Says why each gang that a round has left waiting got no pods.
 //
 // A gang gets the first of these reasons that applies, each found in a pass over the attempts:
-//   1. A search was undecided, the gang lost a running pod, or it was displaced too often.
+//   1. The gang waits for locality, a search was undecided, the gang lost a running pod, or it was
+//   displaced too often.
 //   2. FairShare: it would fit if no pod of its own priority were protected.
 //   3. The solver's reason, for its first attempt that found no room and had an eligible node.
 //   4. NoEligibleNode.
@@ -94,7 +95,8 @@ class WaitReasons {
   // Gives the first reason above, which needs no search.
   void ExplainUnfinished(const Attempt& attempt) {
     const Job& job = round_->jobs()[attempt.job];
-    if (Failed(attempt, AttemptResult::kUndecided)) SetReason(attempt.job, job.plan);
+    if (Failed(attempt, AttemptResult::kUndecided) || Failed(attempt, AttemptResult::kWaiting))
+      SetReason(attempt.job, job.plan);
     if (!needs_reason_[attempt.job.index()] || scheduler_->IsLive(attempt)) return;
     if (job.has_lost) {
       SetReason(
@@ -148,7 +150,7 @@ class WaitReasons {
       if (!Failed(attempt, AttemptResult::kNoRoom)) continue;
       const auto [entry, added] = known.try_emplace(VariantOf(attempt));
       if (added || entry->first == nullptr)
-        entry->second = find(AttemptRequest(*round_, attempt).Get());
+        entry->second = find(ContextOf(*round_, attempt).NewRequest());
       std::optional<Plan> plan = entry->second;
       if (!plan) continue;
       plan->message = Format("in pool {}, {}{}", PoolName(attempt), plan->message,

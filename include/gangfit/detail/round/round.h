@@ -8,35 +8,29 @@
 
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "gangfit/detail/fit/replica.h"
 #include "gangfit/detail/round/final_reprieve.h"
-#include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/reasons.h"
 #include "gangfit/detail/round/round_loader.h"
 #include "gangfit/detail/round/round_result.h"
 #include "gangfit/detail/round/round_state.h"
 #include "gangfit/detail/round/scheduler.h"
+#include "gangfit/detail/state/pool_table.h"
 #include "gangfit/pools.h"
 
 namespace gangfit::detail {
 
-// Returns the round's plans and each pool's usage, and leaves the replica as it was. Returns
-// InvalidArgument if the setup is malformed, or does not suit a gang, a node or a pod.
-// REQUIRES: the gangs and their options have been validated.
-inline absl::StatusOr<Round> RunRound(Replica& replica, const PoolSetup& setup,
-                                      const std::vector<GangRequest>& gangs) {
-  const absl::StatusOr<PoolTable> table = PoolTable::Create(setup);
-  if (!table.ok()) return table.status();
+// Returns the round's plans and each pool's usage, and leaves the replica as it was.
+inline Round RunRound(Replica& replica, const PoolTable& table,
+                      const std::vector<GangRequest>& gangs, const RoundChecks& checks) {
   Round result;
-  absl::Status status = RoundLoader::WithRound(replica, *table, gangs, [&](RoundState& round) {
+  RoundLoader::WithRound(replica, table, gangs, checks, [&](RoundState& round) {
     Scheduler scheduler(round);
     scheduler.Run();
     WaitReasons::Write(round, scheduler);
     KeepVictimsThatFit(round);
     result = ResultOfRound(round);
   });
-  if (!status.ok()) return status;
   return result;
 }
 

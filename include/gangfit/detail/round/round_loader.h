@@ -1,6 +1,6 @@
-// Reads a round's gangs, nodes and running pods into a RoundState, and checks them against the pool
-// table. The cost is a sort of the running pods, and one compilation for each gang that has members
-// and for each class of those that have none.
+// Reads a round's gangs, nodes and running pods into a RoundState, and notes those that are faulty
+// or do not suit the pool table. The cost is a sort of the running pods, and one compilation for
+// each gang that has members and for each class of those that have none.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -16,25 +18,28 @@
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/fit/replica.h"
-#include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/round_state.h"
-#include "gangfit/detail/round/timed_keys.h"
+#include "gangfit/detail/state/pool_table.h"
 
 namespace gangfit::detail {
+
+// What a round asks of the code that checks input and plans.
+struct RoundChecks {
+  absl::FunctionRef<absl::Status(const GangRequest&)> request;  // finds a fault in a gang
+  absl::FunctionRef<absl::Status(const Group&)> outline;        // likewise, in just its minimums
+  PlanVerifier plan;
+};
 
 // The only maker of a RoundState, so that no caller sees one that is loaded in part.
 class RoundLoader {
  public:
-  // Calls `use` with the loaded round, or returns an error without calling it. Either way the
-  // replica is left as it was.
-  // REQUIRES: the gangs and their options have been validated.
-  static absl::Status WithRound(Replica& replica, const PoolTable& table,
-                                const std::vector<GangRequest>& gangs,
-                                absl::FunctionRef<void(RoundState&)> use) {
-    RoundState round(replica, table);
-    absl::Status status = RoundLoader(round).AddAll(gangs);
-    if (status.ok()) use(round);
-    return status;
+  // Calls `use` with the loaded round, and leaves the replica as it was.
+  static void WithRound(Replica& replica, const PoolTable& table,
+                        const std::vector<GangRequest>& gangs, const RoundChecks& checks,
+                        absl::FunctionRef<void(RoundState&)> use) {
+    RoundState round(replica, table, checks.plan);
+    RoundLoader(round).AddAll(gangs, checks);
+    use(round);
   }
 
  private:
@@ -49,88 +54,100 @@ class RoundLoader {
 
   [[nodiscard]] State& state() const { return round_->state(); }
 
-  absl::Status AddAll(const std::vector<GangRequest>& gangs) {
-    absl::Status status = AddJobs(gangs);
-    if (status.ok()) status = AddNodes();
-    if (status.ok()) status = AddPods();
-    for (std::size_t i = 0; status.ok() && i < round_->jobs_.size(); ++i)
-      status = AddShortage(round_->jobs_[JobId(i)]);
-    return status;
-  }
-
-  absl::Status AddJobs(const std::vector<GangRequest>& gangs) {
+  void AddAll(const std::vector<GangRequest>& gangs, const RoundChecks& checks) {
     round_->jobs_.reserve(gangs.size());
-    for (const GangRequest& request : gangs) {
-      const std::string& name = request.gang.root.name;
-      absl::Status status = round_->table_->Check(request.gang);
-      if (status.ok()) status = RefuseTimedKeys(request.gang);
-      if (!status.ok()) return status;
-      if (request.options.candidates)
-        return Invalid(R"(gang "{}": a round chooses its own candidates)", name);
-      if (!round_->job_ids_.try_emplace(name, round_->jobs_.size()).second)
-        return Invalid(R"(the gang "{}" is repeated)", name);
-      round_->keys_.Add(request.gang.root, state().gangs().FindOutline(name) != nullptr);
-      round_->jobs_.push_back({.request = &request,
-                               .queue = round_->table_->FindQueue(request.gang.queue),
-                               .reported = GangPods(state(), name)});
+    std::vector<JobId> ids;
+    ids.reserve(gangs.size());
+    for (const GangRequest& request : gangs) ids.push_back(AddJob(request, checks));
+    AddNodes();
+    AddPods();
+    std::vector<RoundFault>& faults = round_->faults_;
+    for (std::size_t i = 0; i < gangs.size(); ++i) {
+      const std::string& name = gangs[i].gang.root.name;
+      if (ids[i].valid()) AddShortage(round_->jobs_[ids[i]]);
+      std::string fault = ids[i].valid() ? round_->jobs_[ids[i]].fault
+                                         : Format(R"(the gang "{}" is repeated)", name);
+      if (!fault.empty()) faults.push_back({FaultKind::kGang, name, std::move(fault)});
     }
-    return absl::OkStatus();
+    StableSort(strays_, [](const RoundFault& a, const RoundFault& b) {
+      return std::tie(b.kind, a.name) < std::tie(a.kind, b.name);
+    });
+    faults.insert(faults.end(), strays_.begin(), strays_.end());
   }
 
-  absl::Status AddNodes() {
+  // Returns an invalid id if an earlier gang has the name.
+  JobId AddJob(const GangRequest& request, const RoundChecks& checks) {
+    const Gang& gang = request.gang;
+    const std::string& name = gang.root.name;
+    const auto [entry, added] = round_->job_ids_.try_emplace(name, round_->jobs_.size());
+    if (!added) return {};
+    absl::Status status = checks.request(request);
+    if (status.ok()) status = round_->table_->Check(gang);
+    if (status.ok() && request.options.candidates)
+      status = Invalid(R"(gang "{}": a round chooses its own candidates)", name);
+    const bool has_an_outline = status.ok() || checks.outline(gang.root).ok();
+    const bool is_known = state().gangs().FindOutline(name) != nullptr;
+    if (status.ok() || (has_an_outline && !is_known)) round_->keys_.Add(gang.root, is_known);
+    round_->jobs_.push_back({.request = &request,
+                             .queue = round_->table_->FindQueue(gang.queue),
+                             .reported = GangPods(state(), name),
+                             .earlier_hold = state().gangs().FindHold(name),
+                             .fault = status.ok() ? "" : CauseOf(status),
+                             .has_an_outline = has_an_outline});
+    return entry->second;
+  }
+
+  void AddNodes() {
     round_->owners_.resize(state().nodes().size());
     for (std::size_t i = 0; i < round_->owners_.size(); ++i) {
       const NodePtr& node = state().nodes()[Slot(i)];
       if (!node) continue;
       const PoolId pool = round_->owners_[Slot(i)] = round_->table_->FindPool(node->Pool());
-      if (!pool.valid())
-        return Invalid(R"(node "{}": unknown pool "{}")", node->name, node->Pool());
-      round_->accounts_.AddNode(pool, *node);
+      if (pool.valid()) {
+        round_->accounts_.AddNode(pool, *node);
+        continue;
+      }
+      round_->has_unknown_owners_ = true;
+      strays_.push_back({FaultKind::kNode, node->name,
+                         Format(R"(node "{}": unknown pool "{}")", node->name, node->Pool())});
     }
-    return absl::OkStatus();
   }
 
-  // Returns the pool that the pod names, or else that of its node.
-  [[nodiscard]] PoolId PoolOf(const PodRecord& pod, Slot node) const {
-    return pod.booking && !pod.booking->pool.empty() ? round_->table_->FindPool(pod.booking->pool)
-                                                     : round_->owners_[node];
-  }
-
-  // Adds the running pods as victims that have no rank yet. Of several pods with an unknown queue
-  // or pool, the error names the first by name.
-  absl::Status AddPods() {
+  // Adds the running pods as victims that have no rank yet.
+  void AddPods() {
     std::vector<Arrival> arrivals;
     arrivals.reserve(state().pods().size());
-    const PodRecord* unknown = nullptr;
     round_->victims_.AddResidents([&](const Resident& resident, Slot node) -> std::optional<Rank> {
       const PodRecord& pod = *resident.pod;
       if (pod.ids_only()) return std::nullopt;
-      const PodBooking booking{
-          {PoolOf(pod, node), pod.priority},
-          pod.booking ? round_->table_->FindQueue(pod.booking->queue) : QueueId(0),
-          round_->owners_[node],
-          0,
-          pod.preemptible};
-      const bool is_known = booking.stage.pool.valid() && booking.queue.valid();
-      if (!is_known && (unknown == nullptr || pod.name < unknown->name)) unknown = &pod;
+      const PoolId owner = round_->owners_[node];
+      const PodBooking booking{{round_->table_->PoolOf(pod, owner), pod.priority},
+                               round_->table_->QueueOf(pod),
+                               owner,
+                               0,
+                               pod.yields_to_lender,
+                               pod.reserved};
+      if (pod.booking) NoteUnknownNames(pod, booking);
       arrivals.push_back(
           {pod.booking ? pod.booking->started : 0, VictimId(round_->victims_.size()), booking});
       return kNever;
     });
-    // This comes before any return, or the state's destructor would take these pods for new ones.
     round_->reported_ = round_->victims_.size();
-    if (unknown != nullptr) return UnknownQueueOrPool(*unknown);
+    for (const Arrival& arrival : arrivals) round_->ranking_.MeasureShares(arrival.id);
     OccupyWithReleasing();
     round_->job_of_.resize(round_->reported_);
     BookOldestFirst(arrivals);
-    return absl::OkStatus();
   }
 
-  [[nodiscard]] absl::Status UnknownQueueOrPool(const PodRecord& pod) const {
-    const QueueBooking& booking = *pod.booking;
-    return round_->table_->FindQueue(booking.queue).valid()
-               ? Invalid(R"(pod "{}": unknown pool "{}")", pod.name, booking.pool)
-               : Invalid(R"(pod "{}": unknown queue "{}")", pod.name, booking.queue);
+  void NoteUnknownNames(const PodRecord& pod, const PodBooking& booking) {
+    const QueueBooking& names = *pod.booking;
+    if (!booking.queue.valid()) {
+      strays_.push_back({FaultKind::kPod, pod.name,
+                         Format(R"(pod "{}": unknown queue "{}")", pod.name, names.queue)});
+    } else if (!booking.stage.pool.valid() && !names.pool.empty()) {
+      strays_.push_back({FaultKind::kPod, pod.name,
+                         Format(R"(pod "{}": unknown pool "{}")", pod.name, names.pool)});
+    }
   }
 
   // Books the pods in the order of their stacks. A gang's pods share the stack of its oldest.
@@ -157,8 +174,11 @@ class RoundLoader {
   // Releasing pods belong to no queue any more, but their room cannot be borrowed yet.
   void OccupyWithReleasing() {
     for (const PodRecord* pod : state().releasing()) {
-      if (const Slot node = state().FindNode(pod->node); node.valid())
-        round_->accounts_.Occupy(round_->owners_[node], PoolOf(*pod, node), pod->demand, 1);
+      const Slot node = state().FindNode(pod->node);
+      if (!node.valid()) continue;
+      const PoolId owner = round_->owners_[node];
+      const Amounts parts = PartsOf(state(), *pod, *state().nodes()[node]);
+      round_->accounts_.Occupy(owner, round_->table_->PoolOf(*pod, owner), {pod->demand, parts}, 1);
     }
   }
 
@@ -175,19 +195,27 @@ class RoundLoader {
   }
 
   // Finds the job's class and what it lacks, and adds that to its queue's pending demand.
-  absl::Status AddShortage(Job& job) {
-    const bool depends_on_others =
-        HasKeys(job.gang().root) || state().gangs().FindHold(job.gang().root.name);
-    if (!job.has_members()) job.gang_class = &round_->classes_.Of(*job.request, depends_on_others);
-    if (!round_->MeasureShortage(job)) return TooManyShapes(job.gang());
+  void AddShortage(Job& job) {
+    const std::string& name = job.gang().root.name;
+    if (job.fault.empty() && job.stage && !job.stage->pool.valid())
+      job.fault = Format(R"(gang "{}": its pods run in an unknown pool)", name);
+    if (!job.fault.empty()) return;
+    const bool has_a_hold = job.earlier_hold != nullptr;
+    if (!job.has_members()) job.gang_class = &round_->classes_.Of(*job.request, has_a_hold);
+    if (!round_->MeasureShortage(job)) {
+      job.fault = CauseOf(TooManyShapes(job.gang()));
+      job.gang_class = nullptr;
+      return;
+    }
     job.lacked = job.shortage.pods;
-    if (job.lacked > 0 && job.gang_class == nullptr)
-      job.gang_class = &round_->classes_.Of(*job.request, depends_on_others);
+    const bool has_attempts = job.lacked > 0 || (job.stage && HasSpares(job.gang().root));
+    if (has_attempts && job.gang_class == nullptr)
+      job.gang_class = &round_->classes_.Of(*job.request, has_a_hold);
     round_->CountPending(job, 1);
-    return absl::OkStatus();
   }
 
   RoundState* round_;
+  std::vector<RoundFault> strays_;  // the faults of nodes and pods
 };
 
 }  // namespace gangfit::detail

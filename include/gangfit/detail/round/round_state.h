@@ -23,20 +23,23 @@
 #include "gangfit/detail/fit/replica.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/neighbours.h"
+#include "gangfit/detail/place/place_context.h"
 #include "gangfit/detail/place/placed_pods.h"
+#include "gangfit/detail/preempt/budget_cap.h"
 #include "gangfit/detail/preempt/reprieve.h"
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/round/gang_keys.h"
 #include "gangfit/detail/round/jobs.h"
-#include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/queue_accounts.h"
 #include "gangfit/detail/round/victim_ranking.h"
+#include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/state/pool_table.h"
 
 namespace gangfit::detail {
 
-// Changes the replica's free room and devices as the round goes on, and puts them back when it is
-// destroyed. RoundLoader makes it.
-class RoundState {
+// Changes the replica's free room, devices and holds as the round goes on, and puts them back when
+// it is destroyed. RoundLoader makes it.
+class RoundState final : public Scene {
  public:
   // The eviction of a reported pod.
   struct RoundEviction {
@@ -49,16 +52,18 @@ class RoundState {
   RoundState& operator=(const RoundState&) = delete;
   RoundState(RoundState&&) = delete;
   RoundState& operator=(RoundState&&) = delete;
-  ~RoundState() noexcept(false) {  // undoing can allocate
+  ~RoundState() noexcept(false) override {  // undoing can allocate
     if (unwinding_.HasBegun()) return;
     victims_.Undo(0);
     for (std::size_t i = reported_; i < victims_.size(); ++i) victims_.Lift(VictimId(i));
+    for (const Job& job : jobs_) RestoreHold(job);
   }
 
   [[nodiscard]] State& state() const { return replica_->state(); }
   [[nodiscard]] const PoolTable& table() const { return *table_; }
   [[nodiscard]] const std::vector<RoundEviction>& evictions() const { return evictions_; }
   [[nodiscard]] PoolId OwnerOf(Slot node) const { return owners_[node]; }
+  [[nodiscard]] const std::vector<RoundFault>& faults() const { return faults_; }
   IdVector<JobId, Job>& jobs() { return jobs_; }
   Victims& victims() { return victims_; }
   QueueAccounts& accounts() { return accounts_; }
@@ -71,74 +76,92 @@ class RoundState {
   }
 
   // Returns what the minimum of the pod's gang would request if the gang had no members. Returns
-  // nothing if the gang is not in the round, or has too many shapes.
-  [[nodiscard]] std::optional<ResourceTotals> FreshMinimumOf(VictimId pod) const {
-    if (!job_of_[pod].valid()) return std::nullopt;
+  // nothing if the gang is not in the round, or is faulty.
+  [[nodiscard]] std::optional<ResourceTotals> FreshMinimumOf(VictimId pod) {
+    if (!job_of_[pod].valid() || !jobs_[job_of_[pod]].fault.empty()) return std::nullopt;
     const Job& job = jobs_[job_of_[pod]];
-    const std::optional<Problem> problem =
-        RequestOf(job, job.gang(), {}, PoolId(0)).Compile(job.gang().root);
-    return problem ? std::optional(ShortageOf(*problem).minimum) : std::nullopt;
+    const std::optional<Shortage> shortage = ShortageWith(job, {});
+    return shortage ? std::optional(shortage->minimum) : std::nullopt;
   }
 
-  // Returns the job's reported and placed pods that have not been evicted.
-  std::vector<GangPod> MembersOf(const Job& job) {
-    std::vector<GangPod> members = job.reported;
-    if (job.has_lost) {
-      std::erase_if(members, [&](const GangPod& pod) {
-        const VictimId id = pod.node.valid() ? victims_.Find(pod.name, pod.node) : VictimId();
-        return id.valid() && victims_[id].fate == Fate::kGone;
-      });
-    }
-    for (const VictimId id : job.placed) {
-      const PodRecord& pod = *victims_[id].pod;
-      members.push_back({pod.name, pod.group, pod.index, victims_[id].node, pod.Devices()});
-    }
-    return members;
+  [[nodiscard]] std::vector<GangPod> PodsOf(const std::string& gang) const override {
+    return PodsOfGang(gang, [](const Victim& pod) { return pod.fate == Fate::kGone; });
   }
 
-  // Returns the solver's request for one variant of the job's gang in a pool. It borrows `variant`
-  // and `members`.
-  [[nodiscard]] Request RequestOf(const Job& job, const Gang& variant,
-                                  absl::Span<const GangPod> members, PoolId pool) const {
-    const PoolTable::PoolEntry& entry = table_->pools()[pool];
+  [[nodiscard]] std::vector<GangPod> OccupantsOf(const std::string& gang) const override {
+    return PodsOfGang(gang, [](const Victim& pod) { return pod.is_absent; });
+  }
+
+  [[nodiscard]] std::vector<const Group*> GangsWithKey(const std::string& key) const override {
+    return keys_.WithKey(state(), key);
+  }
+
+  PodsOnNodes PodsBesides(const std::string& gang, std::deque<PodRecord>& /*stand_ins*/) override {
+    PodsOnNodes pods;
+    for (std::size_t i = 0; i < victims_.size(); ++i) {
+      const Victim& victim = victims_[VictimId(i)];
+      if (victim.pod != nullptr && !victim.is_absent && victim.pod->gang != gang)
+        pods.emplace_back(victim.node, victim.pod);
+    }
+    return pods;
+  }
+
+  void WithPlan(const Gang& gang, const Plan& plan, absl::FunctionRef<void()> work) override {
+    const Victims::Mark mark = victims_.Now();
+    for (const Eviction& eviction : plan.evictions) victims_.SetFate(Find(eviction), Fate::kGone);
+    const GangPaths paths(gang.root);
+    for (const PlacedPod& pod : plan.pods) {
+      auto& [node, record] =
+          tried_.emplace_back(state().FindNode(pod.node), RecordOfPlaced(state(), paths, pod, ""));
+      record.gang = plan.gang;
+      Occupy(node, record, 1);
+    }
+    work();
+    for (std::size_t i = 0; i < plan.pods.size(); ++i, tried_.pop_back())
+      Occupy(tried_.back().first, tried_.back().second, -1);
+    victims_.Undo(mark);
+  }
+
+  [[nodiscard]] VictimId Find(const Eviction& eviction) const {
+    return victims_.Find(eviction.pod, state().FindNode(eviction.node));
+  }
+
+  [[nodiscard]] Seat SeatOf(const Job& job, const Stage& stage) const {
     // A lone pool has every node, and its gangs then share the fit index with all others.
-    const std::vector<std::string>* const pools =
-        job.gang().preemptible ? &entry.reach : &entry.own;
-    return {&state(), &replica_->index(),    &variant,
-            members,  &job.request->options, table_->pools().size() > 1 ? pools : nullptr};
+    const bool has_all = table_->pools().size() == 1 && !has_unknown_owners_;
+    return {&job.gang().root.name,
+            stage.priority,
+            {table_, stage.pool},
+            has_all ? nullptr : &table_->ReachOf(job.gang(), stage.pool),
+            /*is_in_a_round=*/true};
   }
 
-  // Returns the barriers of the job's keys. They have the pods that are there now, and if
-  // `with_absent` also the reported ones that are gone.
-  [[nodiscard]] std::vector<Barrier> BarriersOf(const Job& job, bool with_absent = false) const {
-    if (!HasKeys(job.gang().root)) return {};
-    const auto with_key = [this](const std::string& key) { return keys_.WithKey(state(), key); };
-    const auto pods_of = [&](const std::string& gang) {
-      std::vector<GangPod> pods = GangPods(state(), gang);
-      if (const auto found = job_ids_.find(gang); found != job_ids_.end()) {
-        for (const VictimId id : jobs_[found->second].placed)
-          pods.push_back({victims_[id].pod->name, victims_[id].pod->group, 0, victims_[id].node});
-      }
-      std::erase_if(pods, [&](const GangPod& pod) {
-        const VictimId id = pod.node.valid() ? victims_.Find(pod.name, pod.node) : VictimId();
-        return !with_absent && id.valid() && victims_[id].is_absent;
-      });
-      return pods;
+  // Returns the context of one variant of the job's gang, as the round stands now.
+  PlaceContext ContextOf(const Job& job, std::size_t variant, const Stage& stage) {
+    return {*replica_,          *this,  job.gang_class->variants[variant], job.request->options,
+            SeatOf(job, stage), verify_};
+  }
+
+  // Returns the barriers of the job's keys, with the reported pods that are gone among their pods.
+  [[nodiscard]] std::vector<Barrier> BarriersWithVictims(const Job& job) const {
+    const auto with_key = [this](const std::string& key) { return GangsWithKey(key); };
+    const auto pods_of = [this](const std::string& gang) {
+      return PodsOfGang(gang, [](const Victim& /*pod*/) { return false; });
     };
     return BarrierFinder::Find(state(), {with_key, pods_of}, job.gang().root);
   }
 
-  // Returns the nodes that other gangs hold against the job. A hold ends when its gang gets pods,
-  // and a round admits no guests.
-  [[nodiscard]] HeldNodes HeldFrom(const Job& job, absl::Span<const GangPod> members,
-                                   std::int32_t priority) const {
-    if (state().gangs().holds().empty()) return {};
-    return FindHeldNodes(state(), job.gang().root.name, priority, [&](const Hold& hold) {
-      const auto holder = job_ids_.find(hold.gang);
-      if (holder != job_ids_.end() && !jobs_[holder->second].placed.empty())
-        return HoldAccess::kIgnored;
-      return RunsOn(state(), members, hold) ? HoldAccess::kPassable : HoldAccess::kImpassable;
-    });
+  // Replaces the job's hold. Returns whether that lets go of any node.
+  bool SetHold(const Job& job, std::optional<Hold> hold) const {
+    if (!hold && state().gangs().holds().empty()) return false;
+    const std::string& gang = job.gang().root.name;
+    const HoldPtr old = state().gangs().FindHold(gang);
+    const bool lets_go =
+        old && (!hold || hold->priority != old->priority || hold->pool != old->pool ||
+                !std::includes(hold->nodes.begin(), hold->nodes.end(), old->nodes.begin(),
+                               old->nodes.end()));
+    state().Apply(hold ? ToChange(*std::move(hold), state().now()) : Change(HoldRemoval{gang}));
+    return lets_go;
   }
 
   // Puts the plan's pods on their nodes, as victims that any ceiling opens, and returns them. They
@@ -152,15 +175,17 @@ class RoundState {
     std::vector<VictimId> ids;
     for (std::size_t i = 0; i < plan.pods.size(); ++i) {
       // The names rise, so that of pods that are otherwise alike the last placed goes first.
-      const PodRecord& record = records_.emplace_back(RecordOfPlaced(
+      PodRecord& record = records_.emplace_back(RecordOfPlaced(
           state(), paths, plan.pods[i], std::to_string(records_.size() + kNameBase)));
+      record.gang = job.gang().root.name;
       ids.push_back(victims_.Join(gang, record, nodes[i], kNoEviction));
+      ranking_.MeasureShares(ids.back());
     }
     return ids;
   }
 
-  // Books those of the new `pods` that are not gone, and records the eviction of `chosen`. Returns
-  // the queues whose usage changed, with repeats.
+  // Books those of the new `pods` that are not gone, and records the eviction of `chosen`, of which
+  // the job's own have moved. Returns the queues whose usage changed, with repeats.
   std::vector<QueueId> Commit(JobId id, const Stage& stage, const std::vector<VictimId>& pods,
                               const std::vector<ChosenVictim>& chosen) {
     std::vector<QueueId> queues{jobs_[id].queue};
@@ -169,6 +194,11 @@ class RoundState {
       ranking_.Unbook(pod);
       queues.push_back(ranking_[pod].queue);
       const JobId owner = job_of_[pod];
+      if (owner == id) {
+        evictions_.push_back({pod, id, EvictionReason::kMoved});
+        jobs_[id].is_repaired = true;
+        continue;
+      }
       if (owner.valid()) losers.push_back(owner);
       if (pod.index() >= reported_) continue;
       jobs_[id].evictions.push_back(evictions_.size());
@@ -189,13 +219,14 @@ class RoundState {
     std::vector<bool> has_lost(jobs_.size());
     for (const RoundEviction& eviction : evictions_) {
       const JobId owner = job_of_[eviction.pod];
-      if (owner.valid() && victims_[eviction.pod].fate == Fate::kGone)
+      if (owner.valid() && victims_[eviction.pod].fate == Fate::kGone &&
+          eviction.reason != EvictionReason::kMoved)
         has_lost[owner.index()] = true;
     }
     for (std::size_t i = 0; i < has_lost.size(); ++i) {
       if (!jobs_[JobId(i)].has_lost) continue;
       Edit(jobs_[JobId(i)], [&](Job& job) {
-        MeasureShortage(job);
+        if (job.fault.empty()) MeasureShortage(job);
         job.has_lost = has_lost[i];
       });
     }
@@ -206,18 +237,70 @@ class RoundState {
 
   static constexpr std::size_t kNameBase = 1'000'000'000;
 
-  RoundState(Replica& replica, const PoolTable& table)
-      : replica_(&replica),
+  RoundState(Replica& replica, const PoolTable& table, PlanVerifier verify)
+      : Scene(replica.state()),
+        replica_(&replica),
         table_(&table),
+        verify_(verify),
+        share_sizes_(state()),
         victims_(state(), {[this](const std::string& gang) { return OutlineOf(gang); },
                            [this](const std::string& gang) { return GangPods(state(), gang); }}),
+        budget_cap_(victims_, budgets()),
         accounts_(table, *state().resources()),
         ranking_(table, accounts_, victims_) {}
 
   [[nodiscard]] const Group* OutlineOf(const std::string& gang) const {
+    const Job* const job = JobNamed(gang);
+    const Group* const known = state().gangs().FindOutline(gang).get();
+    const bool is_given = job != nullptr && job->has_an_outline;
+    return is_given && (job->fault.empty() || known == nullptr) ? &job->gang().root : known;
+  }
+
+  [[nodiscard]] const Job* JobNamed(const std::string& gang) const {
     const auto found = job_ids_.find(gang);
-    return found != job_ids_.end() ? &jobs_[found->second].gang().root
-                                   : state().gangs().FindOutline(gang).get();
+    return found != job_ids_.end() ? &jobs_[found->second] : nullptr;
+  }
+
+  // Returns the gang's reported, placed and tried pods, less the victims that `is_out`.
+  template <class IsOut>
+  [[nodiscard]] std::vector<GangPod> PodsOfGang(const std::string& gang,
+                                                const IsOut& is_out) const {
+    const Job* const job = JobNamed(gang);
+    std::vector<GangPod> pods = job != nullptr ? job->reported : GangPods(state(), gang);
+    std::erase_if(pods, [&](const GangPod& pod) {
+      const VictimId id = pod.node.valid() ? victims_.Find(pod.name, pod.node) : VictimId();
+      return id.valid() && is_out(victims_[id]);
+    });
+    for (std::size_t i = 0; job != nullptr && i < job->placed.size(); ++i) {
+      const Victim& placed = victims_[job->placed[i]];
+      const PodRecord& pod = *placed.pod;
+      if (!is_out(placed))
+        pods.push_back({pod.name, pod.group, pod.index, placed.node, pod.Devices()});
+    }
+    for (const auto& [node, pod] : tried_) {
+      if (pod.gang == gang) pods.push_back({"", pod.group, pod.index, node, pod.Devices()});
+    }
+    return pods;
+  }
+
+  // Takes the room and the devices of a tried pod, or with a step of -1 gives them back.
+  void Occupy(Slot node, const PodRecord& pod, std::int32_t step) const {
+    step > 0 ? state().free().Take(node, pod.demand) : state().free().Give(node, pod.demand);
+    if (state().devices().On(node) != nullptr) state().devices().Use(node, pod.Usage(), step);
+  }
+
+  void RestoreHold(const Job& job) const {
+    const std::string& gang = job.gang().root.name;
+    if (state().gangs().holds().empty() && !job.earlier_hold) return;
+    state().Apply(job.earlier_hold ? Change(job.earlier_hold) : Change(HoldRemoval{gang}));
+  }
+
+  // Returns nothing if the gang has too many shapes.
+  std::optional<Shortage> ShortageWith(const Job& job, absl::Span<const GangPod> members) {
+    const Request request{&state(), &replica_->index(), &job.gang(), members,
+                          &job.request->options};
+    const std::optional<Problem> problem = request.Compile(job.gang().root);
+    return problem ? std::optional(ShortageOf(*problem, share_sizes_)) : std::nullopt;
   }
 
   // Sets the job's shortage from its present members. Returns false if the gang has too many
@@ -227,11 +310,9 @@ class RoundState {
       job.shortage = *job.gang_class->shortage_without_members;
       return true;
     }
-    const std::vector<GangPod> members = MembersOf(job);
-    const std::optional<Problem> problem =
-        RequestOf(job, job.gang(), members, PoolId(0)).Compile(job.gang().root);
-    if (!problem) return false;
-    job.shortage = ShortageOf(*problem);
+    std::optional<Shortage> shortage = ShortageWith(job, PodsOf(job.gang().root.name));
+    if (!shortage) return false;
+    job.shortage = *std::move(shortage);
     if (!job.has_members()) job.gang_class->shortage_without_members = job.shortage;
     return true;
   }
@@ -268,6 +349,10 @@ class RoundState {
         evictions_[eviction].job = by;
         jobs_[by].evictions.push_back(eviction);
       }
+      // The job that has its room may have counted on what was being released there.
+      jobs_[by].needs_releasing |= std::exchange(job.needs_releasing, false);
+      job.has_spares = job.has_new_hold = false;
+      RestoreHold(job);
     }
     ++job.displacements;
     job.is_plan_stale = true;
@@ -282,12 +367,13 @@ class RoundState {
     if (job.placed.empty()) job.turn = ++turns_;
     if (!job.stage) job.stack = job.turn;
     job.stage = stage;
+    job.has_spares = false;
     job_of_.resize(victims_.size());
     for (const VictimId pod : pods) {
       if (victims_[pod].fate == Fate::kGone) continue;
       victims_.SetRank(pod, kNever);
-      ranking_.Book(
-          pod, {stage, job.queue, owners_[victims_[pod].node], job.stack, job.gang().preemptible});
+      ranking_.Book(pod, {stage, job.queue, owners_[victims_[pod].node], job.stack,
+                          job.gang().preemptible && !job.is_repaired});
       job_of_[pod] = id;
       job.placed.push_back(pod);
     }
@@ -295,14 +381,20 @@ class RoundState {
 
   Replica* replica_;
   const PoolTable* table_;
+  PlanVerifier verify_;
+  ShareSizes share_sizes_;
   GangClasses classes_;
   GangKeys keys_;
   IdVector<JobId, Job> jobs_;
   std::unordered_map<std::string_view, JobId> job_ids_;
-  IdVector<Slot, PoolId> owners_;
-  std::deque<PodRecord> records_;  // of the pods placed
+  IdVector<Slot, PoolId> owners_;  // not valid for a node of an unknown pool
+  bool has_unknown_owners_ = false;
+  std::vector<RoundFault> faults_;
+  std::deque<std::pair<Slot, PodRecord>> tried_;  // the pods of the plans that WithPlan is trying
+  std::deque<PodRecord> records_;                 // of the pods placed
 
   Victims victims_;
+  BudgetCap budget_cap_;
   std::size_t reported_ = 0;  // the victims from this index on were placed
   IdVector<VictimId, JobId> job_of_;
   QueueAccounts accounts_;

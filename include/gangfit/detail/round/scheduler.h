@@ -6,7 +6,7 @@
 // set.
 //
 // A small round starts again from the first stage after each success. That is quadratic, so a large
-// round finishes its pass first. Either ends after a pass with no success. An attempt costs one
+// round finishes its pass first. Either ends after a pass with no success. Most attempts cost one
 // call of FindRoom, or none if a limit bars it or a gang of its class has failed at no higher a
 // load.
 #pragma once
@@ -24,6 +24,7 @@
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/round/attempt.h"
 #include "gangfit/detail/round/attempt_runner.h"
+#include "gangfit/detail/round/round_holds.h"
 #include "gangfit/detail/round/round_state.h"
 
 namespace gangfit::detail {
@@ -46,32 +47,31 @@ class Scheduler {
       : round_(&round),
         attempts_(ListAttempts(round)),
         is_small_(attempts_.size() * (attempts_.size() + round.victims().size()) <= kSmallRound),
-        runner_(round, is_small_ ? SearchPatience() : SearchPatience{kHastyPatience, 0}) {}
+        runner_(round, /*is_hasty=*/!is_small_) {}
 
   // Returns the attempts by stage and then by queue, each with its last result.
   absl::Span<Attempt> attempts() { return absl::MakeSpan(attempts_); }
   AttemptRunner& runner() { return runner_; }
 
-  // Returns whether the gang lacks pods, and may still get them by this attempt.
+  // Returns whether the gang lacks pods or spares, and may still get them by this attempt.
   [[nodiscard]] bool IsLive(const Attempt& attempt) const {
     const Job& job = round_->jobs()[attempt.job];
-    return job.shortage.pods > 0 && !job.has_lost && job.displacements < kMostDisplacements &&
-           (!job.stage || job.stage == attempt.stage);
+    return (job.shortage.pods > 0 || LacksSpares(job)) && !job.has_lost &&
+           job.displacements < kMostDisplacements && (!job.stage || job.stage == attempt.stage);
   }
 
-  // Makes passes over the attempts until one places nothing.
+  // Makes passes over the attempts until one places nothing and lets go of no held node.
   void Run() {
     do {
-      has_placed_ = false;
+      has_changed_ = false;
       ForEachRun(attempts(), StageOf, [&](absl::Span<Attempt> stage) {
         if (!MustRestart()) RunStage(stage);
       });
-    } while (has_placed_);
+    } while (has_changed_);
   }
 
  private:
   static constexpr std::size_t kSmallRound = 1'000'000;
-  static constexpr std::int64_t kHastyPatience = 20'000;
   static constexpr std::int32_t kMostDisplacements = 64;  // so that every round ends
 
   // The attempts that one queue has left at a stage, and its load with the first of them.
@@ -83,7 +83,7 @@ class Scheduler {
   static std::vector<Attempt> ListAttempts(RoundState& round) {
     std::vector<Attempt> attempts;
     for (std::size_t i = 0; i < round.jobs().size(); ++i) {
-      if (round.jobs()[JobId(i)].lacked > 0) AddAttempts(round, JobId(i), attempts);
+      if (round.jobs()[JobId(i)].gang_class != nullptr) AddAttempts(round, JobId(i), attempts);
     }
     StableSort(attempts, [](const Attempt& a, const Attempt& b) {
       return std::tie(a.stage.pool, b.stage.priority, a.queue) <
@@ -109,7 +109,7 @@ class Scheduler {
     if (attempts.size() == others && job.stage) attempts.push_back({*job.stage, job.queue, id});
   }
 
-  [[nodiscard]] bool MustRestart() const { return has_placed_ && is_small_; }
+  [[nodiscard]] bool MustRestart() const { return has_changed_ && is_small_; }
 
   void RunStage(absl::Span<Attempt> stage) {
     const PoolId pool = stage.front().stage.pool;
@@ -129,6 +129,7 @@ class Scheduler {
       offers.left.remove_prefix(1);
       const std::uint64_t size_version = round_->accounts().SizeVersion(pool);
       for (const QueueId changed : Try(attempt, offers.load)) Offer(changed);
+      has_changed_ = SettleHold(*round_, attempt) || has_changed_;
       Offer(queue);
       if (round_->accounts().SizeVersion(pool) == size_version) continue;
       for (const auto& entry : offers_) Offer(entry.first);
@@ -155,19 +156,28 @@ class Scheduler {
   // Tries the attempt unless it is sure to fail. Returns the queues that changed.
   std::vector<QueueId> Try(Attempt& attempt, double load) {
     const Job& job = round_->jobs()[attempt.job];
-    attempt.limit =
-        round_->accounts().OverLimit(attempt.stage.pool, attempt.queue, job.shortage.certain);
-    attempt.result = attempt.limit.valid() ? AttemptResult::kOverLimit : AttemptResult::kNoRoom;
-    if (attempt.limit.valid()) return {};
+    const QueueAccounts& accounts = round_->accounts();
+    const Stage& stage = attempt.stage;
+    attempt.result = AttemptResult::kNoRoom;
+    if (job.shortage.pods == 0) return {};
+    attempt.limit = accounts.OverLimit(stage.pool, attempt.queue, job.shortage.certain);
+    if (attempt.limit.valid() && accounts
+                                     .OverLimit(stage.pool, attempt.queue, job.shortage.certain,
+                                                round_->ranking().UsedBelow(stage, attempt.queue))
+                                     .valid()) {
+      attempt.result = AttemptResult::kOverLimit;
+      return {};
+    }
     // A higher load opens no more pods. After a success this may pass over one that would fit now,
     // but another pass then follows.
-    const Gang* const variant =
-        job.has_members() ? nullptr : &job.gang_class->variants[attempt.variant];
+    const Gang* const variant = job.has_members() || attempt.limit.valid()
+                                    ? nullptr
+                                    : &job.gang_class->variants[attempt.variant];
     const auto failed = failed_from_.find(variant);
     if (failed != failed_from_.end() && load >= failed->second) return {};
 
     std::vector<QueueId> changed = runner_.CarryOut(attempt, load);
-    has_placed_ = has_placed_ || attempt.result == AttemptResult::kPlaced;
+    has_changed_ = has_changed_ || attempt.result == AttemptResult::kPlaced;
     if (attempt.result == AttemptResult::kNoRoom && variant != nullptr)
       failed_from_[variant] = load;
     return changed;
@@ -177,7 +187,7 @@ class Scheduler {
   std::vector<Attempt> attempts_;
   bool is_small_;
   AttemptRunner runner_;
-  bool has_placed_ = false;  // in this pass
+  bool has_changed_ = false;  // in this pass
 
   // The state of the stage that is being run.
   std::map<QueueId, Offers> offers_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gangfit/detail/round/resource_totals.h"
+#include "gangfit/detail/round/share_sizes.h"
 #include "gangfit/detail/solver/problem/minimums.h"
 #include "gangfit/detail/solver/problem/problem.h"
 
@@ -14,20 +15,24 @@ namespace gangfit::detail {
 // The pods that a gang lacks, given its members, and the sums of their requests.
 struct Shortage {
   std::int64_t pods = 0;
-  ResourceTotals all;        // of every lacking pod
-  ResourceTotals minimum;    // of the minimum, with the groups that need the fewest pods
-  ResourceTotals certain;    // of the part of the minimum that no choice of groups avoids
-  bool is_met = false;       // the members already reach the minimum
-  bool has_choices = false;  // the minimum can be reached with different groups
+  ResourceTotals all;      // of every lacking pod
+  ResourceTotals minimum;  // of the minimum, with the groups that need the fewest pods
+  ResourceTotals certain;  // of the part of the minimum that no choice of groups avoids
+  bool is_met = false;     // the members already reach the minimum
+  // What the minimum counts for depends on which groups, or which devices, it is reached with.
+  bool has_choices = false;
 };
 
-inline Shortage ShortageOf(const Problem& problem) {
+inline Shortage ShortageOf(const Problem& problem, ShareSizes& sizes) {
   Shortage shortage{.pods = problem.LackingPods(), .is_met = problem.units[kRootUnit].met};
-  const auto demand_of = [&](const Unit& leaf) -> const Amounts& {
-    return problem.shapes[problem.roles[leaf.role].shape].demand;
+  const auto add = [&](ResourceTotals& totals, const Unit& leaf, std::int64_t pods) {
+    const Role& role = problem.roles[leaf.role];
+    const ShareSizes::Least shares = sizes.Of(role.group->shares);
+    totals.Add(Charge{problem.shapes[role.shape].demand, shares.parts}, pods);
+    shortage.has_choices = shortage.has_choices || (shares.varies && !shortage.is_met);
   };
   for (const Unit& unit : problem.units) {
-    if (unit.kind == UnitKind::kLeaf) shortage.all.Add(demand_of(unit), unit.size - unit.members);
+    if (unit.kind == UnitKind::kLeaf) add(shortage.all, unit, unit.size - unit.members);
   }
   if (shortage.is_met) return shortage;
   const Minimums minimums(problem);
@@ -36,8 +41,8 @@ inline Shortage ShortageOf(const Problem& problem) {
     needed.pop_back();
     const Unit& unit = problem.units[id];
     if (unit.kind == UnitKind::kLeaf) {
-      shortage.minimum.Add(demand_of(unit), minimums.Pods(id));
-      if (!is_a_choice) shortage.certain.Add(demand_of(unit), minimums.Pods(id));
+      add(shortage.minimum, unit, minimums.Pods(id));
+      if (!is_a_choice) add(shortage.certain, unit, minimums.Pods(id));
     }
     if (unit.kind == UnitKind::kInner && unit.minimum < unit.size)
       shortage.has_choices = is_a_choice = true;

@@ -14,31 +14,32 @@ namespace gangfit::detail {
 // Brings back the dropped pods that fit within the limits, and adds them to `taken`. A large pod
 // that was dropped last may have left room for small ones that were dropped before it.
 inline void RestoreSurplus(RoundState& round, PoolId pool, QueueId queue,
-                           absl::Span<const VictimId> pods, ResourceTotals& taken) {
+                           absl::Span<const VictimId> pods, const ResourceTotals& freed,
+                           ResourceTotals& taken) {
   Victims& victims = round.victims();
   for (const VictimId id : pods) {
     const Victim& pod = victims[id];
     if (pod.fate != Fate::kGone || pod.gang->quorum.Broken(pod.leaf, 1).valid()) continue;
-    taken.Add(*pod.demand, 1);
-    if (round.accounts().OverLimit(pool, queue, taken).valid()) {
-      taken.Add(*pod.demand, -1);
+    taken.Add(round.ranking().ChargeOf(id), 1);
+    if (round.accounts().OverLimit(pool, queue, taken, freed).valid()) {
+      taken.Add(round.ranking().ChargeOf(id), -1);
     } else {
       victims.SetFate(id, Fate::kOpen);
     }
   }
 }
 
-// Drops surplus `pods` until the queue is within its limits. Returns a resource that is still over
-// its limit, or an invalid id on success.
+// Drops surplus `pods` until the queue is within its limits, once its own victims have `freed` so
+// much. Returns a resource that is still over its limit, or an invalid id on success.
 inline ResourceId ShedSurplus(RoundState& round, PoolId pool, QueueId queue,
-                              absl::Span<const VictimId> pods) {
+                              absl::Span<const VictimId> pods, const ResourceTotals& freed) {
   Victims& victims = round.victims();
   ResourceTotals taken;
-  for (const VictimId id : pods) taken.Add(*victims[id].demand, 1);
-  ResourceId over = round.accounts().OverLimit(pool, queue, taken);
+  for (const VictimId id : pods) taken.Add(round.ranking().ChargeOf(id), 1);
+  ResourceId over = round.accounts().OverLimit(pool, queue, taken, freed);
   for (auto id = pods.rbegin(); id != pods.rend() && over.valid(); ++id) {
     const Victim& pod = victims[*id];
-    if (pod.fate == Fate::kGone || AmountOf(*pod.demand, over) == 0) continue;
+    if (pod.fate == Fate::kGone || round.ranking().ChargeOf(*id).Of(over) == 0) continue;
     const PartId falls = pod.gang->quorum.Broken(pod.leaf, -1);
     if (falls == PartId(0)) continue;
     const Victims::Mark mark = victims.Now();
@@ -47,10 +48,11 @@ inline ResourceId ShedSurplus(RoundState& round, PoolId pool, QueueId queue,
          falls.valid() ? victims.MembersUnder(*pod.gang, falls) : absl::Span<const VictimId>()) {
       if (victims[other].IsOpen(kNoEviction)) victims.SetFate(other, Fate::kGone);
     }
-    for (const VictimId gone : victims.GoneSince(mark)) taken.Add(*victims[gone].demand, -1);
-    over = round.accounts().OverLimit(pool, queue, taken);
+    for (const VictimId gone : victims.GoneSince(mark))
+      taken.Add(round.ranking().ChargeOf(gone), -1);
+    over = round.accounts().OverLimit(pool, queue, taken, freed);
   }
-  if (!over.valid()) RestoreSurplus(round, pool, queue, pods, taken);
+  if (!over.valid()) RestoreSurplus(round, pool, queue, pods, freed, taken);
   return over;
 }
 

@@ -2,7 +2,7 @@
 //
 // docs/pools.md lets an attempt evict by three rules: borrowers, then lower priorities, then pods
 // of its own priority whose queue is over its fair share. All three are put on one scale of ranks,
-// so that the victim search needs only a ceiling.
+// so that the victim search needs only a ceiling. The fourth rule is in fair_remainder.h.
 //
 // The third rule ranks a pod by the load of its stack: its gang, and all that comes before that in
 // its queue. So each queue's preemptible pods of one priority are kept in a block, oldest first,
@@ -23,8 +23,8 @@
 
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/preempt/victims.h"
-#include "gangfit/detail/round/pool_table.h"
 #include "gangfit/detail/round/queue_accounts.h"
+#include "gangfit/detail/state/pool_table.h"
 #include "gangfit/plan.h"
 
 namespace gangfit::detail {
@@ -36,9 +36,8 @@ struct Stage {
   bool operator==(const Stage&) const = default;
 };
 
-// A borrowed pod ranks below every priority, and a pod over its queue's share above, the highest
-// load lowest. The bits of positive doubles are ordered as their values are.
-constexpr Rank RankOfBorrowed(std::int32_t priority) { return priority - (Rank{1} << 33U); }
+// A pod over its queue's share ranks above every priority, the highest load lowest. The bits of
+// positive doubles are ordered as their values are.
 inline Rank RankOfLoad(double load) { return kNever - 1 - std::bit_cast<Rank>(load); }
 
 // Returns the rule that gave a pod this rank.
@@ -47,13 +46,19 @@ inline EvictionReason ReasonOf(Rank rank) {
   return rank <= INT32_MAX ? EvictionReason::kLowerPriority : EvictionReason::kFairShare;
 }
 
-// Whose account a running pod is on, and where it stands in its queue.
+// Whose account a running pod is on, and where it stands in its queue. A pod whose pool or queue is
+// not valid is on none.
 struct PodBooking {
   Stage stage;
   QueueId queue;
   PoolId owner;           // the pool of its node
   std::size_t stack = 0;  // the same for a gang's pods; lower is older
   bool preemptible = false;
+  bool is_reserved = false;  // it has its place in its queue, but yields only to its lender
+
+  [[nodiscard]] bool IsOf(PoolId pool, QueueId of) const {
+    return stage.pool == pool && queue == of;
+  }
 };
 
 // Books pods to their queues' accounts, and keeps their ranks in Victims up to date.
@@ -65,6 +70,44 @@ class VictimRanking {
   }
 
   const PodBooking& operator[](VictimId id) const { return bookings_[id]; }
+
+  // Notes what the pod's shares count for. Call it before the pod's charge is first read.
+  void MeasureShares(VictimId id) {
+    const Victim& victim = (*victims_)[id];
+    const State& state = victims_->state();
+    if (!victim.pod->Shares().empty())
+      parts_[id.index()] = PartsOf(state, *victim.pod, *state.nodes()[victim.node]);
+  }
+
+  [[nodiscard]] Charge ChargeOf(VictimId id) const {
+    const auto parts = parts_.empty() ? parts_.end() : parts_.find(id.index());
+    return parts == parts_.end() ? Charge{*(*victims_)[id].demand}
+                                 : Charge{*(*victims_)[id].demand, parts->second};
+  }
+
+  // Returns the queue's preemptible pods in the pool whose priority is in [lowest, highest], by
+  // rising priority and then the youngest first.
+  [[nodiscard]] std::vector<VictimId> PodsOf(PoolId pool, QueueId queue, std::int64_t lowest,
+                                             std::int64_t highest) const {
+    std::vector<VictimId> pods;
+    for (const auto& [priority, block] : blocks_[pool][queue]) {
+      if (priority < lowest || priority > highest) continue;
+      for (auto queued = block.pods.rbegin(); queued != block.pods.rend(); ++queued) {
+        if (!bookings_[queued->id].is_reserved) pods.push_back(queued->id);
+      }
+    }
+    return pods;
+  }
+
+  // Returns what the queue's preemptible pods below the stage's priority count for.
+  [[nodiscard]] ResourceTotals UsedBelow(const Stage& stage, QueueId queue) const {
+    ResourceTotals used;
+    for (const auto& [priority, lower] : blocks_[stage.pool][queue]) {
+      if (priority >= stage.priority) break;
+      used.Add(lower.used, 1);
+    }
+    return used;
+  }
 
   // Adds the pod to its queue. It is cheapest if no pod of its block is younger.
   void Book(VictimId id, const PodBooking& booking) {
@@ -140,12 +183,13 @@ class VictimRanking {
   }
 
   // Adds the pod's request to the accounts, or with a `step` of -1 removes it. Returns the pod's
-  // block, or null if it is not preemptible.
+  // block, or null if it is not preemptible or on no account.
   Block* Count(VictimId id, std::int64_t step) {
     const PodBooking& booking = bookings_[id];
-    const Amounts& demand = *(*victims_)[id].demand;
-    accounts_->AddUsed(booking.stage.pool, booking.queue, demand, step);
-    accounts_->Occupy(booking.owner, booking.stage.pool, demand, step);
+    const Charge charge = ChargeOf(id);
+    accounts_->Occupy(booking.owner, booking.stage.pool, charge, step);
+    if (!booking.stage.pool.valid() || !booking.queue.valid()) return nullptr;
+    accounts_->AddUsed(booking.stage.pool, booking.queue, charge, step);
     Blocks& blocks = blocks_[booking.stage.pool][booking.queue];
     const bool comes_first =
         ranked_for_ && (!booking.preemptible || booking.stage.priority > ranked_for_->priority);
@@ -156,7 +200,7 @@ class VictimRanking {
     const auto [block, added] = blocks.try_emplace(booking.stage.priority);
     if (added && ranked_for_ == booking.stage)
       stage_blocks_.emplace_back(booking.queue, &block->second);
-    block->second.used.Add(demand, step);
+    block->second.used.Add(charge, step);
     return &block->second;
   }
 
@@ -187,7 +231,7 @@ class VictimRanking {
                  : kNever;
     const bool is_open =
         booking.stage.priority < stage.priority || (opens_equals_ && booking.stage == stage);
-    return is_open ? booking.stage.priority : kNever;
+    return is_open && !booking.is_reserved ? booking.stage.priority : kNever;
   }
 
   // Returns whether the pod's gang has a member on the pool's nodes. Such a gang can go whole,
@@ -195,7 +239,8 @@ class VictimRanking {
   bool BorrowsWithItsGang(VictimId id, PoolId pool) {
     const RunningGang* const gang = (*victims_)[id].gang;
     const PodBooking& booking = bookings_[id];
-    if (gang == nullptr || (booking.stage.pool < pool && booking.owner == booking.stage.pool))
+    if (gang == nullptr ||
+        (booking.owner.valid() && booking.owner < pool && booking.owner == booking.stage.pool))
       return false;
     const auto [known, added] = borrows_.try_emplace(gang);
     if (added) {
@@ -210,16 +255,13 @@ class VictimRanking {
   // total.
   void SumStacks(const Stage& stage, QueueId queue, Block& block, std::size_t first) {
     ResourceTotals stack = accounts_->Used(stage.pool, queue);
-    for (const auto& [priority, lower] : blocks_[stage.pool][queue]) {
-      if (priority >= stage.priority) break;
-      stack.Add(lower.used, -1);
-    }
+    stack.Add(UsedBelow(stage, queue), -1);
     for (std::size_t i = block.pods.size(); i-- > first;) {
       QueuedPod& queued = block.pods[i];
       const bool is_in_a_gang =
           i + 1 < block.pods.size() && block.pods[i + 1].stack == queued.stack;
       queued.cost = is_in_a_gang ? block.pods[i + 1].cost : accounts_->Cost(stage.pool, stack);
-      stack.Add(*(*victims_)[queued.id].demand, -1);
+      stack.Add(ChargeOf(queued.id), -1);
     }
   }
 
@@ -236,8 +278,9 @@ class VictimRanking {
     while (open < pods.size() && is_protected(pods[open])) ++open;
     const auto rank = [&](std::size_t first, std::size_t end) {
       for (std::size_t i = first; i < end; ++i)
-        victims_->SetRankLazily(
-            pods[i].id, i < open ? kNever : RankOfLoad(accounts_->Load(queue, pods[i].cost)));
+        victims_->SetRankLazily(pods[i].id, i < open || bookings_[pods[i].id].is_reserved
+                                                ? kNever
+                                                : RankOfLoad(accounts_->Load(queue, pods[i].cost)));
     };
     rank(std::min(before, open), std::max(before, open));
     rank(changed_from, pods.size());
@@ -247,6 +290,7 @@ class VictimRanking {
   QueueAccounts* accounts_;
   Victims* victims_;
   IdVector<VictimId, PodBooking> bookings_;
+  std::unordered_map<std::size_t, Amounts> parts_;  // of the pods that have shares
   IdVector<PoolId, IdVector<QueueId, Blocks>> blocks_;
 
   std::optional<Stage> ranked_for_;

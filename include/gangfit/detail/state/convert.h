@@ -1,6 +1,8 @@
 // Converts between the public values and the records that a State stores.
 #pragma once
 
+#include <memory>
+
 #include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/base/packed_labels.h"
@@ -15,9 +17,14 @@ namespace gangfit::detail {
 NodePtr ToRecord(const Node& node, const ResourceNames& names, const SharingSetup& setup,
                  LabelPacker& packer);
 
-// Returns a pod's record, or with `reserved` a reservation's. It leaves out the resources that
+// Returns a pod's record. It leaves out the resources that
 // `names` lacks: no node has those, so they bear on no plan.
-PodPtr ToRecord(const Pod& pod, const ResourceNames& names, bool reserved = false);
+PodPtr ToRecord(const Pod& pod, const ResourceNames& names);
+
+// Returns a copy to change before it is shared.
+std::shared_ptr<PodRecord> CopyOf(const PodRecord& pod);
+
+BudgetPtr ToRecord(DisruptionBudget budget);
 
 // Returns the part of a gang that matters once it runs: its shape, its minimums and its keys.
 Group OutlineOf(const Group& group);

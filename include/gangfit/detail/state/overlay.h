@@ -80,13 +80,13 @@ class Overlay {
   // Gives the likely node of each pod of the next plan to be applied, which spares looking them up.
   void ExpectNodes(std::vector<Slot> nodes) { expected_ = std::move(nodes); }
 
-  // Removes the plan's victims and takes the room of its pods, or returns an error and changes
-  // nothing.
+  // Removes the plan's victims, takes them off their budgets and takes the room of its pods, or
+  // returns an error and changes nothing.
   // REQUIRES: the gang is valid.
   absl::Status Apply(const Gang& gang, const Plan& plan);
   // Gives back the room of the gang's applied plans.
   void Release(std::string_view gang);
-  // Makes the changes to pods, gangs and holds.
+  // Makes the changes to pods, gangs, holds and budgets.
   // REQUIRES: they are valid.
   void Update(const Changes& changes);
 
@@ -130,7 +130,7 @@ class Overlay {
     std::string gang;
     Plans plans;
   };
-  // One entry of the undo log. A Change puts a pod, a gang or a hold back as it was.
+  // One entry of the undo log. A Change puts a pod, a gang, a hold or a budget back as it was.
   using Step = std::variant<Change, Applied, Released>;
 
   // Fills `applied` with the plan's groups and nodes as indexes.
@@ -151,6 +151,7 @@ class Overlay {
   void ChangePod(const std::string& name, const Change& change);
   void ChangeGang(const std::string& name, const Change& change);
   void ChangeHold(const std::string& gang, const Change& change);
+  void ChangeBudget(const std::string& name, const Change& change);
   // Removes the plan's victims, and returns the size that the log had before.
   std::size_t RemoveVictims(const Plan& plan);
   // Undoes steps until the log has this size.

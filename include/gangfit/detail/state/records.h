@@ -44,7 +44,7 @@ struct NodeRecord : LabelledNode {
 // No pod's name starts with it.
 inline constexpr char kIdsOnlyMark = '\0';
 
-// A pod's queue, pool and start, which only a round reads.
+// A pod's queue, pool and start, which most clusters leave at their defaults.
 struct QueueBooking {
   std::string queue;
   std::string pool;
@@ -61,6 +61,7 @@ struct PodRecord {
   bool preemptible : 1 = false;
   bool guest : 1 = false;
   bool permanent : 1 = false;
+  bool yields_to_lender : 1 = false;  // it is preemptible, or would be were it not reserved
   std::int32_t index = 0;
   std::int32_t priority = 0;
   std::int32_t eviction_cost = 1;
@@ -105,8 +106,18 @@ struct HoldRemoval {
   std::string gang;
 };
 
+using BudgetPtr = std::shared_ptr<const DisruptionBudget>;  // its pods are sorted and distinct
+
+struct BudgetRemoval {
+  std::string name;
+};
+
+class PoolTable;
+using PoolsPtr = std::shared_ptr<const PoolTable>;
+
 // One validated step from a state to the next. It cannot be refused.
-using Change = std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval, SetupPtr, OutlinePtr,
-                            GangRemoval, HoldPtr, HoldRemoval, absl::Time>;
+using Change =
+    std::variant<NodePtr, PodPtr, NodeRemoval, PodRemoval, SetupPtr, OutlinePtr, GangRemoval,
+                 HoldPtr, HoldRemoval, BudgetPtr, BudgetRemoval, PoolsPtr, absl::Time>;
 
 }  // namespace gangfit::detail

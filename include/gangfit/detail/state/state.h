@@ -21,6 +21,7 @@
 #include "gangfit/detail/base/resources.h"
 #include "gangfit/detail/base/room.h"
 #include "gangfit/detail/devices/device_room.h"
+#include "gangfit/detail/state/budget_book.h"
 #include "gangfit/detail/state/gang_book.h"
 #include "gangfit/detail/state/records.h"
 #include "gangfit/detail/state/residents.h"
@@ -92,6 +93,9 @@ class State {
   [[nodiscard]] const ByName<BoundPod>& pods() const { return pods_; }
   [[nodiscard]] const PodSet& releasing() const { return releasing_; }
   [[nodiscard]] const GangBook& gangs() const { return gangs_; }
+  [[nodiscard]] const BudgetBook& budgets() const { return budgets_; }
+  // Returns the pools that the host has declared, or null.
+  [[nodiscard]] const PoolsPtr& pools() const { return pools_; }
   [[nodiscard]] absl::Time now() const { return now_; }
 
   [[nodiscard]] const Room& free() const { return free_; }
@@ -122,7 +126,7 @@ class State {
   // Returns the pods that name devices on the node, whether or not the node exists.
   [[nodiscard]] absl::Span<const PodRecord* const> DeviceUsersOn(Slot node) const;
 
-  // REQUIRES: `resources` extends the current names.
+  // REQUIRES: `resources` has each name that is in use, under its present id.
   void SetResources(std::shared_ptr<const ResourceNames> resources);
 
   // Builds every tree again, and leaves them settled. With no topology, there is one tree of just
@@ -180,6 +184,9 @@ class State {
   void ApplyChange(const GangRemoval& removal);
   void ApplyChange(const HoldPtr& hold);
   void ApplyChange(const HoldRemoval& removal);
+  void ApplyChange(const BudgetPtr& budget);
+  void ApplyChange(const BudgetRemoval& removal);
+  void ApplyChange(const PoolsPtr& pools);
   void ApplyChange(absl::Time now);
 
   void ApplyChange(const NodeRemoval& removal);
@@ -240,6 +247,8 @@ class State {
   std::optional<Residents> residents_;
   std::unordered_map<std::string, PodSet> by_gang_;
   GangBook gangs_;
+  BudgetBook budgets_;
+  PoolsPtr pools_;
   absl::Time now_ = absl::UnixEpoch();
 };
 

@@ -1,4 +1,4 @@
-// A round's pools and queues, with their names turned into indexes.
+// Pools and queues, with their names turned into indexes.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/state/records.h"
 #include "gangfit/gang.h"
 #include "gangfit/pools.h"
 
@@ -22,6 +23,9 @@ namespace gangfit::detail {
 
 using PoolId = Id<struct PoolTag>;
 using QueueId = Id<struct QueueTag>;
+
+// The name of the one pool, or the one queue, of a setup that lists none.
+inline constexpr const char* kDefaultName = "default";
 
 // A PoolSetup that has been checked. It has at least one pool and one queue, and never changes.
 class PoolTable {
@@ -49,17 +53,36 @@ class PoolTable {
 
   [[nodiscard]] const IdVector<PoolId, PoolEntry>& pools() const { return pools_; }
   [[nodiscard]] const IdVector<QueueId, QueueEntry>& queues() const { return queues_; }
-  [[nodiscard]] const FairShare& fair_share() const { return fair_share_; }
+  [[nodiscard]] const PoolSetup& setup() const { return setup_; }
+  [[nodiscard]] const FairShare& fair_share() const { return setup_.fair_share; }
 
   // The empty name stands for the first pool or queue. An unknown name gives an invalid id.
   [[nodiscard]] PoolId FindPool(std::string_view name) const { return Find(pool_ids_, name); }
   [[nodiscard]] QueueId FindQueue(std::string_view name) const { return Find(queue_ids_, name); }
 
+  // Returns the pool that the pod runs for, given the pool of its node.
+  [[nodiscard]] PoolId PoolOf(const PodRecord& pod, PoolId owner) const {
+    return pod.booking && !pod.booking->pool.empty() ? FindPool(pod.booking->pool) : owner;
+  }
+  [[nodiscard]] QueueId QueueOf(const PodRecord& pod) const {
+    return pod.booking ? FindQueue(pod.booking->queue) : QueueId(0);
+  }
+
+  // Returns the values of a node's `pool` on which the gang may run for this pool.
+  [[nodiscard]] const std::vector<std::string>& ReachOf(const Gang& gang, PoolId pool) const {
+    return gang.preemptible ? pools_[pool].reach : pools_[pool].own;
+  }
+
   // Returns InvalidArgument if the gang names an unknown queue or pool, or a pool twice.
   [[nodiscard]] absl::Status Check(const Gang& gang) const {
-    const std::string& name = gang.root.name;
     if (!FindQueue(gang.queue).valid())
-      return Invalid(R"(gang "{}": unknown queue "{}")", name, gang.queue);
+      return Invalid(R"(gang "{}": unknown queue "{}")", gang.root.name, gang.queue);
+    return CheckPools(gang);
+  }
+
+  // As Check, but passes over the queue.
+  [[nodiscard]] absl::Status CheckPools(const Gang& gang) const {
+    const std::string& name = gang.root.name;
     for (auto pool = gang.pools.begin(); pool != gang.pools.end(); ++pool) {
       if (!pool_ids_.contains(*pool))
         return Invalid(R"(gang "{}": unknown pool "{}")", name, *pool);
@@ -81,13 +104,14 @@ class PoolTable {
 
   absl::Status AddAll(const PoolSetup& setup) {
     absl::Status status = CheckFairShare(setup.fair_share);
-    for (const Pool& pool : setup.pools.empty() ? std::vector<Pool>{{"default"}} : setup.pools)
+    for (const Pool& pool : setup.pools.empty() ? std::vector<Pool>{{kDefaultName}} : setup.pools)
       status.Update(AddPool(pool, setup.pools));
-    for (const Queue& queue : setup.queues.empty() ? std::vector<Queue>{{"default"}} : setup.queues)
+    for (const Queue& queue :
+         setup.queues.empty() ? std::vector<Queue>{{kDefaultName}} : setup.queues)
       status.Update(AddQueue(queue));
     std::size_t order = 0;
     for (const auto& entry : queue_ids_) queues_[entry.second].order = order++;
-    fair_share_ = setup.fair_share;
+    setup_ = setup;
     return status;
   }
 
@@ -162,7 +186,18 @@ class PoolTable {
   IdVector<QueueId, QueueEntry> queues_;
   std::map<std::string, PoolId, std::less<>> pool_ids_;
   std::map<std::string, QueueId, std::less<>> queue_ids_;
-  FairShare fair_share_;
+  PoolSetup setup_;
+};
+
+// One pool of a table, or with no table a cluster in which pools play no part.
+struct PoolRef {
+  const PoolTable* table = nullptr;
+  PoolId id;
+
+  // Returns what a hold or a pod of this pool says for it. That is empty unless there are several.
+  [[nodiscard]] std::string Label() const {
+    return table != nullptr && table->pools().size() > 1 ? table->pools()[id].name : std::string();
+  }
 };
 
 }  // namespace gangfit::detail

@@ -1,0 +1,76 @@
+// Verifies where a plan puts its pods: its pool, the rules between gangs, and the gang's own.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/state/gang_pools.h"
+#include "gangfit/detail/state/lent_room.h"
+#include "gangfit/detail/state/overlay.h"
+#include "lib/check/neighbours.h"
+#include "lib/check/plan.h"
+
+namespace gangfit::detail {
+
+// The pods of a plan that were reported before it is checked. They count where they really are.
+struct BoundPods {
+  std::vector<bool> by_pod;  // empty if there are none
+  std::set<std::string, std::less<>> names;
+};
+
+// The room that a plan is checked on.
+struct CheckedRoom {
+  PoolRef pool;
+  absl::Span<const NodeMask> masks;
+  bool counts_on_releasing = false;
+};
+
+// Returns FailedPrecondition for the first rule that the plan breaks. It leaves the state as it
+// was. REQUIRES: the gang is valid, and the plan's victims are running.
+inline absl::Status CheckPlacement(State& state, Overlay& overlay, const Gang& gang,
+                                   const Plan& plan, const CheckedRoom& room,
+                                   const BoundPods& bound = {}) {
+  for (std::size_t i = 0; room.pool.table != nullptr && i < plan.pods.size(); ++i) {
+    const std::vector<std::string>& reach = room.pool.table->ReachOf(gang, room.pool.id);
+    const Slot node = state.FindNode(plan.pods[i].node);
+    if (node.valid() && (bound.by_pod.empty() || !bound.by_pod[i]) &&
+        std::find(reach.begin(), reach.end(), state.nodes()[node]->Pool()) == reach.end())
+      return Unmet(R"(gang "{}": node "{}" is not open to it in pool {})", plan.gang,
+                   plan.pods[i].node, room.pool.table->pools()[room.pool.id].name);
+  }
+  const auto pods_of = [&](const std::string& name) {
+    std::vector<GangPod> pods = overlay.PodsOf(name);
+    std::erase_if(pods, [&](const GangPod& pod) { return bound.names.contains(pod.name); });
+    return pods;
+  };
+  absl::Status status = CheckNeighbours(state, pods_of, gang, plan, room.pool,
+                                        {room.counts_on_releasing, true}, bound.by_pod);
+  if (!status.ok()) return status;
+  return overlay.WithoutVictims(plan, [&] {
+    const LentRoom releasing = LentRoom::OfReleasingPods(state, room.counts_on_releasing);
+    return CheckPlan(state, pods_of(gang.root.name), gang, plan, room.masks, bound.by_pod);
+  });
+}
+
+// Returns the first of the gang's pools in which `check` passes, or else its first error.
+inline absl::StatusOr<PoolRef> FirstPoolThatPasses(const State& state, const Gang& gang,
+                                                   absl::FunctionRef<absl::Status(PoolRef)> check) {
+  const absl::StatusOr<std::vector<PoolRef>> pools = PoolsOf(state, gang);
+  if (!pools.ok()) return pools.status();
+  absl::Status first;
+  for (const PoolRef& pool : *pools) {
+    const absl::Status status = check(pool);
+    if (status.ok()) return pool;
+    first.Update(status);
+  }
+  return first;
+}
+
+}  // namespace gangfit::detail

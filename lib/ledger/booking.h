@@ -1,0 +1,53 @@
+// Makes checked plans take effect: marks their victims, reserves their pods and changes their
+// holds.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/commit.h"
+#include "lib/ledger/awaited_pods.h"
+#include "lib/ledger/checked_plan.h"
+#include "lib/ledger/ledger.h"
+#include "lib/ledger/reserved_gangs.h"
+
+namespace gangfit::detail {
+
+// Returns a commitment for each plan.
+// REQUIRES: the live state is the one that they were checked on.
+inline std::vector<Commitment> Book(absl::Span<CheckedPlan> plans, LiveState& live, Ledger& ledger,
+                                    ReservedGangs& gangs) {
+  std::vector<Commitment> commitments;
+  for (const CheckedPlan& checked : plans) {
+    Commitment& commitment = commitments.emplace_back(Commitment{checked.gang->root.name});
+    if (checked.hold) live.Apply(*checked.hold);
+    if (checked.pods.empty() && checked.bound.empty()) continue;
+    commitment.reservation = ledger.NewId();
+    commitment.evictions = checked.evictions;
+    ledger.MarkVictims(checked.evictions,
+                       checked.bound.empty() ? commitment.reservation : ReservationId{});
+    gangs.Record(*checked.gang, checked.standing);
+  }
+  AwaitedPods awaited(live.state());
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    CheckedPlan& checked = plans[i];
+    if (checked.pods.empty()) continue;
+    awaited.Begin(checked);
+    ledger.Open(commitments[i].reservation, commitments[i].gang, std::move(checked.bound));
+    for (Pod& pod : checked.pods) {
+      pod.reserved = true;
+      const PodPtr record = ToRecord(pod, *live.state().resources());
+      pod.reserved = false;
+      ledger.Add(commitments[i].reservation, record);
+      std::vector<AwaitedPod> leaving = awaited.Of(*record);
+      CommittedPod& committed = commitments[i].pods.emplace_back(CommittedPod{std::move(pod)});
+      for (const AwaitedPod& other : leaving) committed.waits_for.push_back(other.name);
+      ledger.SetAwaited(record->name, std::move(leaving));
+    }
+  }
+  return commitments;
+}
+
+}  // namespace gangfit::detail
