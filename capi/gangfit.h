@@ -26,7 +26,7 @@ extern "C" {
 #endif
 
 /* Rises with each addition. A library serves programs built for its own version or a lower one. */
-#define GANGFIT_ABI_VERSION 1
+#define GANGFIT_ABI_VERSION 2
 uint32_t gangfit_abi_version(void);
 
 /* ---- Errors ---- */
@@ -195,7 +195,8 @@ enum {
   GANGFIT_POD_NOT_PREEMPTIBLE = 1,
   GANGFIT_POD_HAS_EVICTION_COST = 2,
   GANGFIT_POD_GUEST = 4,
-  GANGFIT_POD_PERMANENT = 8
+  GANGFIT_POD_PERMANENT = 8,
+  GANGFIT_POD_RESERVED = 16
 };
 
 typedef struct gangfit_pod {
@@ -225,9 +226,17 @@ typedef struct gangfit_hold {
   int64_t until_ns;    /* since 1970 */
   int32_t priority;
   uint32_t flags; /* GANGFIT_HOLD_* */
+  gangfit_string pool;
 } gangfit_hold;
 
-/* Removals go first. A node, pod, gang or hold replaces the one of its name. */
+/* Limits how many of some pods may be evicted. */
+typedef struct gangfit_disruption_budget {
+  gangfit_string name;
+  gangfit_range pods; /* in `values` */
+  int64_t allowed;
+} gangfit_disruption_budget;
+
+/* Removals go first. A node, pod, gang, hold or budget replaces the one of its name. */
 typedef struct gangfit_changes {
   size_t size;
   gangfit_text strings;
@@ -257,6 +266,11 @@ typedef struct gangfit_changes {
   gangfit_array removed_gangs; /* of gangfit_string */
   gangfit_array holds;         /* of gangfit_hold */
   gangfit_array removed_holds; /* of gangfit_string: their gangs */
+
+  gangfit_array disruption_budgets;         /* of gangfit_disruption_budget */
+  gangfit_array removed_disruption_budgets; /* of gangfit_string */
+  /* Unless empty, a scenario document with only `format`, `pools`, `queues` and `fairShare`. */
+  gangfit_string pool_setup_json;
 } gangfit_changes;
 
 /* ---- A gang: include/gangfit/gang.h ---- */
@@ -434,7 +448,7 @@ typedef struct gangfit_placed_pod {
 typedef struct gangfit_eviction {
   gangfit_string pod;
   gangfit_string node;
-  gangfit_string reason; /* as in "LowerPriority"; never read by the library */
+  gangfit_string reason; /* as in "LowerPriority", which is the default; read only by a commit */
 } gangfit_eviction;
 
 /* The calls that take a plan accept one from gangfit_session_place(), or one that you build. */
@@ -465,6 +479,41 @@ void gangfit_plan_free(const gangfit_plan* plan);
 
 /* Frees the NUL-terminated JSON that a call gave out. */
 void gangfit_json_free(const char* json);
+
+/* ---- What a host has to do after a commit: include/gangfit/commit.h ---- */
+
+/* One gang's part of a commit. */
+typedef struct gangfit_commitment {
+  gangfit_string gang;
+  uint64_t reservation;    /* 0 if the plan has no pods */
+  gangfit_range pods;      /* in `pods` and in `waits_for` */
+  gangfit_range evictions; /* the pods that the host must now evict */
+} gangfit_commitment;
+
+/* Each of `pods` is as it is to be reported once it is bound. To report some, put them in a
+ * gangfit_changes with this message's `strings` and its last four arrays. */
+typedef struct gangfit_commit {
+  size_t size;
+  gangfit_text strings;
+  gangfit_array commitments; /* of gangfit_commitment */
+  gangfit_array pods;        /* of gangfit_pod */
+  /* Of gangfit_range in `values`, one for each pod: the pods that must leave before it is bound. */
+  gangfit_array waits_for;
+  gangfit_array evictions;   /* of gangfit_eviction */
+  gangfit_array amounts;     /* of gangfit_amount */
+  gangfit_array device_uses; /* of gangfit_device_use */
+  gangfit_array shares;      /* of gangfit_share */
+  gangfit_array values;      /* of gangfit_string */
+} gangfit_commit;
+
+void gangfit_commit_free(const gangfit_commit* commit);
+
+/* Gives the pod to report for the one at `index` in the plan, as the only pod of a message with no
+ * commitments. It commits nothing. `pool` and `priority` are those of a gangfit_pool_plan, or else
+ * empty and the gang's own. Pass `*report` to gangfit_commit_free(). */
+const gangfit_error* gangfit_pod_to_report(const gangfit_gang* gang, const gangfit_plan* plan,
+                                           gangfit_text pool, int32_t priority, size_t index,
+                                           gangfit_text name, const gangfit_commit** report);
 
 /* ---- Others' formats: include/gangfit/links.h, inventory.h and wire.h ---- */
 
@@ -526,10 +575,19 @@ typedef struct gangfit_inventory_update {
 const gangfit_error* gangfit_cluster_publish(gangfit_cluster* cluster,
                                              const gangfit_inventory_update* inventory);
 
-/* Checks the plan against the live state, as gangfit_session_check() does, and reserves all its
- * pods, or none: GANGFIT_ABORTED. `pod_names` has a gangfit_string in `strings` for each pod of the
- * plan, in order. A pod reported under such a name takes the place of its reservation; removing the
- * name releases it. `options` and `reservation` may be NULL. */
+/* Makes a plan of any verdict take effect, whole or not at all: GANGFIT_ABORTED. It reserves the
+ * plan's pods, marks its victims and sets the gang's hold. `pod_names` has a gangfit_string in
+ * `strings` for each pod of the plan, in order. A pod reported under such a name takes the place of
+ * its reservation; removing the name releases it. `options` are those of the placement, and may be
+ * NULL. `*commit` has one commitment; pass it to gangfit_commit_free(). */
+const gangfit_error* gangfit_cluster_commit(gangfit_cluster* cluster, const gangfit_gang* gang,
+                                            const gangfit_plan* plan, gangfit_text strings,
+                                            gangfit_array pod_names,
+                                            const gangfit_place_options* options,
+                                            const gangfit_commit** commit);
+
+/* As gangfit_cluster_commit() of a placed plan, for a host that evicts and waits by itself. It
+ * marks no victim. `options` and `reservation` may be NULL. */
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
                                              const gangfit_plan* plan, gangfit_text strings,
                                              gangfit_array pod_names,
@@ -541,7 +599,8 @@ enum {
   GANGFIT_STEP_CONFIRM = 2,
   GANGFIT_STEP_RELEASE = 3,
   GANGFIT_STEP_FREED = 4,
-  GANGFIT_STEP_DOUBT = 5
+  GANGFIT_STEP_DOUBT = 5,
+  GANGFIT_STEP_RENEW = 6
 };
 
 /* Takes one GANGFIT_STEP_* for the named pods of a reservation, or with none for all of them. */
@@ -556,7 +615,8 @@ const gangfit_error* gangfit_cluster_reconcile(gangfit_cluster* cluster, gangfit
 /* The providers and the ledger, as one object. Pass `*json` to gangfit_json_free(). */
 const gangfit_error* gangfit_cluster_devices(const gangfit_cluster* cluster, const char** json);
 
-/* Counters, as one object. Pass `*json` to gangfit_json_free(). */
+/* Counters, reservations, holds and known gangs, as one object. Pass `*json` to
+ * gangfit_json_free(). */
 const gangfit_error* gangfit_cluster_stats(const gangfit_cluster* cluster, const char** json);
 
 /* ---- One cycle's private view: include/gangfit/session.h. One thread at a time. ---- */
@@ -583,8 +643,8 @@ const gangfit_error* gangfit_session_apply(gangfit_session* session, const gangf
 /* Takes back all that gangfit_session_apply() placed for the gang of this name. */
 const gangfit_error* gangfit_session_release(gangfit_session* session, gangfit_text gang);
 
-/* Adds, replaces and removes pods, gangs and holds, in this session only. Other changes are
- * refused. */
+/* Adds, replaces and removes pods, gangs, holds and disruption budgets, in this session only.
+ * Other changes are refused. */
 const gangfit_error* gangfit_session_update(gangfit_session* session,
                                             const gangfit_changes* changes);
 
@@ -626,10 +686,65 @@ typedef struct gangfit_gang_request {
   const gangfit_place_options* options; /* may be NULL */
 } gangfit_gang_request;
 
-/* One scheduling round over `requests`, an array of gangfit_gang_request. It changes nothing, and
- * gives what `gangfit round --json` prints. Pass `*json` to gangfit_json_free(). */
+enum { GANGFIT_POOL_PLAN_NEEDS_RELEASING = 1 };
+
+/* What a gang gets in one pool. Its strings and ranges lie in `plan`. */
+typedef struct gangfit_pool_plan {
+  const gangfit_plan* plan;
+  gangfit_array earlier_holds; /* of gangfit_hold: none, or the gang's when the round began */
+  gangfit_string pool;         /* empty if the gang gets no pod */
+  int32_t priority;
+  uint32_t flags; /* GANGFIT_POOL_PLAN_* */
+  int64_t borrowed;
+} gangfit_pool_plan;
+
+/* An object that a round could not use as it is. */
+typedef struct gangfit_round_fault {
+  gangfit_string kind; /* "gang", "pod" or "node" */
+  gangfit_string name;
+  gangfit_string message; /* one sentence for a person */
+} gangfit_round_fault;
+
+typedef struct gangfit_round {
+  size_t size;
+  gangfit_text strings;
+  gangfit_array plans;       /* of gangfit_pool_plan */
+  gangfit_array faults;      /* of gangfit_round_fault */
+  gangfit_string usage_json; /* an object with the `pools` of `gangfit round --json` */
+} gangfit_round;
+
+/* Frees its plans too. */
+void gangfit_round_free(const gangfit_round* round);
+
+/* One scheduling round over `requests`, an array of gangfit_gang_request. It changes nothing. A
+ * gang or options that are malformed are among the faults, and the round goes on. Pass `*round` to
+ * gangfit_round_free(); it may outlive the session. */
+const gangfit_error* gangfit_session_plan_round(gangfit_session* session, gangfit_text setup,
+                                                gangfit_array requests,
+                                                const gangfit_round** round);
+
+/* The same round, as `gangfit round --json` prints it. Pass `*json` to gangfit_json_free(). */
 const gangfit_error* gangfit_session_run_round(gangfit_session* session, gangfit_text setup,
                                                gangfit_array requests, const char** json);
+
+/* A scenario file on which `gangfit round` gives that round. Pass `*json` to gangfit_json_free().
+ */
+const gangfit_error* gangfit_session_dump_round(gangfit_session* session, gangfit_text setup,
+                                                gangfit_array requests, const char** json);
+
+/* The name of a round's new pod. Those of one gang come in the order of its plan. */
+typedef struct gangfit_pod_name {
+  gangfit_string gang;
+  gangfit_string name;
+} gangfit_pod_name;
+
+/* Commits all the `plans` of a round, or none: GANGFIT_ABORTED. `setup` and `requests` are those
+ * that it was planned with. `pod_names` has a gangfit_pod_name in `strings` for each new pod.
+ * `*commit` has a commitment for each gang that got pods; pass it to gangfit_commit_free(). */
+const gangfit_error* gangfit_cluster_commit_round(gangfit_cluster* cluster, gangfit_text setup,
+                                                  gangfit_array requests, gangfit_array plans,
+                                                  gangfit_text strings, gangfit_array pod_names,
+                                                  const gangfit_commit** commit);
 
 /* Whether the gang could ever run in each pool, as a list like a round's `gangs`. `options` may be
  * NULL. Pass `*json` to gangfit_json_free(). */

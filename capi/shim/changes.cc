@@ -19,8 +19,9 @@ namespace {
 constexpr std::array kPodStates = {PodState::kRunning, PodState::kReleasing, PodState::kDone};
 constexpr std::array kTrusts = {DeviceTrust::kExact, DeviceTrust::kUnenforced, DeviceTrust::kStale,
                                 DeviceTrust::kNotReady};
-constexpr std::array kSteps = {LedgerStep::kCommit, LedgerStep::kConfirm, LedgerStep::kRelease,
-                               LedgerStep::kFreed, LedgerStep::kDoubt};  // from 1
+constexpr std::array kSteps = {LedgerStep::kCommit,  LedgerStep::kConfirm,
+                               LedgerStep::kRelease, LedgerStep::kFreed,
+                               LedgerStep::kDoubt,   LedgerStep::kRenew};  // from 1
 
 std::vector<Pod> ReadPods(const gangfit_changes& message) {
   const Strings text(message.strings);
@@ -29,7 +30,8 @@ std::vector<Pod> ReadPods(const gangfit_changes& message) {
   const Records<gangfit_device_use> uses(message.device_uses, "device_uses");
   return pods.Map(pods.All(), [&](const gangfit_pod& record) {
     RequireKnownFlags(record.flags, GANGFIT_POD_NOT_PREEMPTIBLE | GANGFIT_POD_HAS_EVICTION_COST |
-                                        GANGFIT_POD_GUEST | GANGFIT_POD_PERMANENT);
+                                        GANGFIT_POD_GUEST | GANGFIT_POD_PERMANENT |
+                                        GANGFIT_POD_RESERVED);
     Pod pod;
     pod.name = text(record.name);
     pod.node = text(record.node);
@@ -50,6 +52,7 @@ std::vector<Pod> ReadPods(const gangfit_changes& message) {
     pod.started = record.started;
     pod.guest = (record.flags & GANGFIT_POD_GUEST) != 0;
     pod.permanent = (record.flags & GANGFIT_POD_PERMANENT) != 0;
+    pod.reserved = (record.flags & GANGFIT_POD_RESERVED) != 0;
     return pod;
   });
 }
@@ -64,7 +67,17 @@ std::vector<Group> ReadOutlines(const gangfit_changes& message) {
   });
 }
 
-Changes ToChanges(const gangfit_changes& message) {
+std::vector<DisruptionBudget> ReadBudgets(const gangfit_changes& message) {
+  const Strings text(message.strings);
+  const Records<gangfit_disruption_budget> budgets(message.disruption_budgets,
+                                                   "disruption_budgets");
+  const Records<gangfit_string> values(message.values, "values");
+  return budgets.Map(budgets.All(), [&](const gangfit_disruption_budget& record) {
+    return DisruptionBudget{text(record.name), values.Map(record.pods, text), record.allowed};
+  });
+}
+
+std::vector<Node> ReadNodes(const gangfit_changes& message) {
   const Strings text(message.strings);
   const MapReader maps(message);
   const Records<gangfit_node> nodes(message.nodes, "nodes");
@@ -118,18 +131,27 @@ Changes ToChanges(const gangfit_changes& message) {
     node.pool = text(record.pool);
     return node;
   };
+  return nodes.Map(nodes.All(), to_node);
+}
 
+Changes ToChanges(const gangfit_changes& message) {
+  const Strings text(message.strings);
   Changes changes;
   if (message.topologies_json.size > 0)
     changes.topologies = ReadTopologies(text(message.topologies_json));
   if (message.device_settings_json.size > 0)
     changes.device_settings = ReadDeviceSettings(text(message.device_settings_json));
   if (message.sharing_json.size > 0) ReadSharing(text(message.sharing_json), changes);
+  if (message.pool_setup_json.size > 0)
+    changes.pool_setup = ReadPoolSetup(text(message.pool_setup_json), "pool_setup_json");
   if (message.now_ns != 0) changes.now = absl::FromUnixNanos(message.now_ns);
-  changes.nodes = nodes.Map(nodes.All(), to_node);
+  changes.nodes = ReadNodes(message);
   changes.pods = ReadPods(message);
   changes.gangs = ReadOutlines(message);
-  changes.holds = ReadHolds(message);
+  changes.holds = ReadHolds(message, message.holds, "holds");
+  changes.disruption_budgets = ReadBudgets(message);
+  changes.removed_disruption_budgets =
+      ReadNames(message.strings, message.removed_disruption_budgets, "removed_disruption_budgets");
   changes.removed_holds = ReadNames(message.strings, message.removed_holds, "removed_holds");
   changes.removed_gangs = ReadNames(message.strings, message.removed_gangs, "removed_gangs");
   changes.removed_nodes = ReadNames(message.strings, message.removed_nodes, "removed_nodes");

@@ -4,18 +4,22 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "capi/gangfit.h"
 #include "gangfit/changes.h"
+#include "gangfit/commit.h"
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "gangfit/ledger.h"
 #include "gangfit/model.h"
 #include "gangfit/plan.h"
+#include "gangfit/pools.h"
 
 struct gangfit_cancel {
   std::atomic<bool> flag{false};
@@ -28,10 +32,29 @@ InventoryUpdate ReadInventoryUpdate(const gangfit_inventory_update* message);
 LedgerStep ReadStep(std::uint32_t step);
 Gang ReadGang(const gangfit_gang* message);
 PlaceOptions ReadOptions(const gangfit_place_options* message);  // null stands for the defaults
-std::vector<GangRequest> ReadRequests(const gangfit_array& requests);
 Plan ReadPlan(const gangfit_plan* message);
+Plan ReadPlanToCommit(const gangfit_plan* message);  // also reads the reasons of its evictions
+PoolPlan ReadPoolPlan(const gangfit_pool_plan& record);
+Round ReadRound(const gangfit_array& plans);
+PodNames ReadPodNames(const gangfit_text& strings, const gangfit_array& array);
 std::vector<std::string> ReadNames(const gangfit_text& strings, const gangfit_array& array,
                                    std::string_view name);
+
+// The gangs of a round. One whose messages are refused gets a stand-in that the core finds faulty,
+// so that the round treats it as any other faulty gang.
+class RoundRequests {
+ public:
+  explicit RoundRequests(const gangfit_array& requests);
+
+  [[nodiscard]] const std::vector<GangRequest>& gangs() const { return gangs_; }
+
+  // Replaces what the round says of each stand-in with the fault of its messages.
+  void ExplainRefusals(Round& round) const;
+
+ private:
+  std::vector<GangRequest> gangs_;
+  std::map<std::string, std::string> refusals_;  // by gang
+};
 
 // A plan message together with the memory that it points into.
 struct OwnedPlan : gangfit_plan {
@@ -41,9 +64,40 @@ struct OwnedPlan : gangfit_plan {
   std::vector<std::int64_t> cost_storage;
   std::vector<gangfit_eviction> eviction_storage;
   gangfit_hold hold_storage;
+  gangfit_hold earlier_hold_storage;
   std::vector<gangfit_string> value_storage;
 };
 
 std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan);
+
+// Returns a record that points to `out`, the message of `plan.plan`, and adds the rest to that.
+gangfit_pool_plan WritePoolPlan(const PoolPlan& plan, OwnedPlan& out);
+
+// A round message together with the memory that it points into.
+struct OwnedRound : gangfit_round {
+  std::string string_storage;
+  std::vector<std::unique_ptr<OwnedPlan>> plan_messages;
+  std::vector<gangfit_pool_plan> plan_storage;
+  std::vector<gangfit_round_fault> fault_storage;
+};
+
+std::unique_ptr<OwnedRound> WriteRound(const Round& round);
+
+// A commit message together with the memory that it points into.
+struct OwnedCommit : gangfit_commit {
+  std::string string_storage;
+  std::vector<gangfit_commitment> commitment_storage;
+  std::vector<gangfit_pod> pod_storage;
+  std::vector<gangfit_range> wait_storage;
+  std::vector<gangfit_eviction> eviction_storage;
+  std::vector<gangfit_amount> amount_storage;
+  std::vector<gangfit_device_use> use_storage;
+  std::vector<gangfit_share> share_storage;
+  std::vector<gangfit_string> value_storage;
+};
+
+std::unique_ptr<OwnedCommit> WriteCommit(absl::Span<const Commitment> commitments);
+// Returns a message with this pod and no commitment.
+std::unique_ptr<OwnedCommit> WriteReport(const Pod& pod);
 
 }  // namespace gangfit::capi

@@ -39,8 +39,8 @@ inline std::vector<Topology> ReadTopologies(std::string_view json) {
   return ReadPart(json, "topologies_json", {"format", "topologies"}).topologies;
 }
 
-inline PoolSetup ReadPoolSetup(std::string_view json) {
-  return ReadPart(json, "setup", {"format", "pools", "queues", "fairShare"}).pool_setup;
+inline PoolSetup ReadPoolSetup(std::string_view json, std::string_view name) {
+  return ReadPart(json, name, {"format", "pools", "queues", "fairShare"}).pool_setup;
 }
 
 inline void ReadSharing(std::string_view json, Changes& changes) {
@@ -66,7 +66,7 @@ inline DeviceSettings ReadDeviceSettings(std::string_view json) {
     };
     set(settings.max_age, "maxAgeNs");
     set(settings.max_clock_skew, "maxClockSkewNs");
-    set(settings.hold_timeout, "holdTimeoutNs");
+    if (root["holdTimeoutNs"].Integer() != 0) set(settings.hold_timeout, "holdTimeoutNs");
     set(settings.bind_timeout, "bindTimeoutNs");
     set(settings.release_timeout, "releaseTimeoutNs");
     return settings;

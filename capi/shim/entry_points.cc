@@ -15,6 +15,7 @@
 #include "capi/shim/documents.h"
 #include "capi/shim/records.h"
 #include "gangfit/cluster.h"
+#include "gangfit/commit.h"
 #include "gangfit/links.h"
 #include "gangfit/scenario.h"
 #include "gangfit/session.h"
@@ -139,6 +140,18 @@ absl::StatusOr<std::string> WriteText(std::uint32_t format, std::string_view tex
 Cluster& Core(gangfit_cluster* cluster) { return Require(cluster, "cluster").core; }
 Session& Core(gangfit_session* session) { return Require(session, "session").core; }
 
+PoolSetup ReadSetup(const gangfit_text& setup) {
+  return ReadPoolSetup(Utf8(setup, "setup"), "setup");
+}
+
+absl::StatusOr<Round> RunRound(gangfit_session* session, const gangfit_text& setup,
+                               const gangfit_array& requests) {
+  const RoundRequests read(requests);
+  absl::StatusOr<Round> round = Core(session).RunRound(ReadSetup(setup), read.gangs());
+  if (round.ok()) read.ExplainRefusals(*round);
+  return round;
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -152,6 +165,14 @@ void gangfit_error_free(const gangfit_error* error) {
 }
 
 void gangfit_plan_free(const gangfit_plan* plan) { delete static_cast<const OwnedPlan*>(plan); }
+
+void gangfit_round_free(const gangfit_round* round) {
+  delete static_cast<const OwnedRound*>(round);
+}
+
+void gangfit_commit_free(const gangfit_commit* commit) {
+  delete static_cast<const OwnedCommit*>(commit);
+}
 
 void gangfit_json_free(const char* json) { delete[] json; }
 
@@ -183,6 +204,19 @@ const gangfit_error* gangfit_parse_link_matrix(gangfit_text matrix, gangfit_text
       NewJson);
 }
 
+const gangfit_error* gangfit_pod_to_report(const gangfit_gang* gang, const gangfit_plan* plan,
+                                           gangfit_text pool, int32_t priority, size_t index,
+                                           gangfit_text name, const gangfit_commit** report) {
+  return Produce(
+      report,
+      [&] {
+        return PodToReport(ReadGang(gang),
+                           {ReadPlan(plan), std::string(Utf8(pool, "pool")), priority}, index,
+                           std::string(Utf8(name, "name")));
+      },
+      [](const Pod& pod) { return WriteReport(pod).release(); });
+}
+
 const gangfit_error* gangfit_cluster_new(gangfit_cluster** cluster) { return NewHandle(cluster); }
 
 void gangfit_cluster_free(gangfit_cluster* cluster) { delete cluster; }
@@ -195,6 +229,38 @@ const gangfit_error* gangfit_cluster_update(gangfit_cluster* cluster,
 const gangfit_error* gangfit_cluster_publish(gangfit_cluster* cluster,
                                              const gangfit_inventory_update* inventory) {
   return Guard([&] { return Core(cluster).Publish(ReadInventoryUpdate(inventory)); });
+}
+
+const gangfit_error* gangfit_cluster_commit(gangfit_cluster* cluster, const gangfit_gang* gang,
+                                            const gangfit_plan* plan, gangfit_text strings,
+                                            gangfit_array pod_names,
+                                            const gangfit_place_options* options,
+                                            const gangfit_commit** commit) {
+  return Produce(
+      commit,
+      [&] {
+        return Core(cluster).Commit(ReadGang(gang), ReadPlanToCommit(plan),
+                                    ReadNames(strings, pod_names, "pod_names"),
+                                    ReadOptions(options));
+      },
+      [](const Commitment& commitment) {
+        return WriteCommit({&commitment, 1}).release();
+      });
+}
+
+const gangfit_error* gangfit_cluster_commit_round(gangfit_cluster* cluster, gangfit_text setup,
+                                                  gangfit_array requests, gangfit_array plans,
+                                                  gangfit_text strings, gangfit_array pod_names,
+                                                  const gangfit_commit** commit) {
+  return Produce(
+      commit,
+      [&] {
+        return Core(cluster).CommitRound(ReadSetup(setup), RoundRequests(requests).gangs(),
+                                         ReadRound(plans), ReadPodNames(strings, pod_names));
+      },
+      [](const std::vector<Commitment>& commitments) {
+        return WriteCommit(commitments).release();
+      });
 }
 
 const gangfit_error* gangfit_cluster_reserve(gangfit_cluster* cluster, const gangfit_gang* gang,
@@ -301,14 +367,25 @@ const gangfit_error* gangfit_session_dump(gangfit_session* session, const gangfi
       json, [&] { return Core(session).Dump(ReadGang(gang), ReadOptions(options)); }, NewJson);
 }
 
+const gangfit_error* gangfit_session_plan_round(gangfit_session* session, gangfit_text setup,
+                                                gangfit_array requests,
+                                                const gangfit_round** round) {
+  return Produce(
+      round, [&] { return RunRound(session, setup, requests); },
+      [](const Round& found) { return WriteRound(found).release(); });
+}
+
 const gangfit_error* gangfit_session_run_round(gangfit_session* session, gangfit_text setup,
                                                gangfit_array requests, const char** json) {
   return Produce(
+      json, [&] { return AsJson(RunRound(session, setup, requests)); }, NewJson);
+}
+
+const gangfit_error* gangfit_session_dump_round(gangfit_session* session, gangfit_text setup,
+                                                gangfit_array requests, const char** json) {
+  return Produce(
       json,
-      [&] {
-        return AsJson(
-            Core(session).RunRound(ReadPoolSetup(Utf8(setup, "setup")), ReadRequests(requests)));
-      },
+      [&] { return Core(session).DumpRound(ReadSetup(setup), RoundRequests(requests).gangs()); },
       NewJson);
 }
 
@@ -335,8 +412,7 @@ const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_tex
   return Produce(
       json,
       [&] {
-        return AsJson(Core(session).Admit(ReadPoolSetup(Utf8(setup, "setup")), ReadGang(gang),
-                                          ReadOptions(options)));
+        return AsJson(Core(session).Admit(ReadSetup(setup), ReadGang(gang), ReadOptions(options)));
       },
       NewJson);
 }

@@ -107,15 +107,21 @@ inline std::vector<DeviceUse> ReadUses(const Strings& text, const Records<gangfi
   });
 }
 
+// Reads an array of holds whose strings and nodes lie in `message`.
 template <typename Message>
-std::vector<Hold> ReadHolds(const Message& message) {
+std::vector<Hold> ReadHolds(const Message& message, const gangfit_array& array,
+                            std::string_view name) {
   const Strings text(message.strings);
-  const Records<gangfit_hold> holds(message.holds, "holds");
+  const Records<gangfit_hold> holds(array, name);
   const Records<gangfit_string> values(message.values, "values");
   return holds.Map(holds.All(), [&](const gangfit_hold& record) {
     RequireKnownFlags(record.flags, GANGFIT_HOLD_CLOSED);
-    return Hold{text(record.gang), record.priority, values.Map(record.nodes, text),
-                absl::FromUnixNanos(record.until_ns), record.flags != 0};
+    return Hold{text(record.gang),
+                record.priority,
+                values.Map(record.nodes, text),
+                absl::FromUnixNanos(record.until_ns),
+                record.flags != 0,
+                text(record.pool)};
   });
 }
 

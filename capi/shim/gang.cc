@@ -171,11 +171,4 @@ PlaceOptions ReadOptions(const gangfit_place_options* message) {
   return message == nullptr ? PlaceOptions() : ReadMessage(message, "options", ToOptions);
 }
 
-std::vector<GangRequest> ReadRequests(const gangfit_array& requests) {
-  const Records<gangfit_gang_request> records(requests, "requests");
-  return records.Map(records.All(), [](const gangfit_gang_request& record) {
-    return GangRequest{ReadGang(record.gang), ReadOptions(record.options)};
-  });
-}
-
 }  // namespace gangfit::capi

@@ -52,6 +52,9 @@ GANGFIT_ENDED_WITH(gangfit_eviction, reason)
 GANGFIT_ENDED_WITH(gangfit_plan, values)
 GANGFIT_ENDED_WITH(gangfit_inventory_update, document)
 GANGFIT_ENDED_WITH(gangfit_gang_request, options)
+GANGFIT_ENDED_WITH(gangfit_disruption_budget, allowed)
+GANGFIT_ENDED_WITH(gangfit_pool_plan, borrowed)
+GANGFIT_ENDED_WITH(gangfit_pod_name, name)
 
 #undef GANGFIT_ENDED_WITH
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +12,7 @@
 
 #include "capi/shim/convert.h"
 #include "capi/shim/fields.h"
+#include "capi/shim/output.h"
 #include "capi/shim/records.h"
 #include "gangfit/scenario.h"
 
@@ -20,6 +21,25 @@ namespace {
 
 constexpr std::array kVerdicts = {Verdict::kUndecided, Verdict::kPlaced, Verdict::kInfeasible,
                                   Verdict::kWaiting};
+constexpr std::array kEvictionReasons = {EvictionReason::kLowerPriority, EvictionReason::kCandidate,
+                                         EvictionReason::kBorrowed,      EvictionReason::kFairShare,
+                                         EvictionReason::kGuest,         EvictionReason::kMoved,
+                                         EvictionReason::kWithItsGang};
+
+EvictionReason ReadEvictionReason(std::string_view name) {
+  if (name.empty()) return Eviction().reason;
+  for (const EvictionReason reason : kEvictionReasons) {
+    if (Name(reason) == name) return reason;
+  }
+  Refuse("unknown reason \"{}\"", name);
+}
+
+std::optional<Hold> ReadOptionalHold(const gangfit_plan& message, const gangfit_array& array,
+                                     std::string_view name) {
+  if (array.count == 0) return std::nullopt;
+  if (array.count > 1) Refuse("{} has more than one", name);
+  return std::move(ReadHolds(message, array, name).front());
+}
 
 Plan ToPlan(const gangfit_plan& message) {
   RequireKnownFlags(message.flags, GANGFIT_PLAN_OPTIMAL | GANGFIT_PLAN_GUEST);
@@ -43,8 +63,7 @@ Plan ToPlan(const gangfit_plan& message) {
   plan.cost = cost.Map(cost.All(), [](std::int64_t entry) { return entry; });
   plan.score = message.score;
   plan.guest = (message.flags & GANGFIT_PLAN_GUEST) != 0;
-  if (message.holds.count > 1) Refuse("holds has more than one");
-  for (Hold& hold : ReadHolds(message)) plan.hold = std::move(hold);
+  plan.hold = ReadOptionalHold(message, message.holds, "holds");
   const Records<gangfit_eviction> evictions(message.evictions, "evictions");
   plan.evictions = evictions.Map(evictions.All(), [&](const gangfit_eviction& record) {
     return Eviction{text(record.pod), text(record.node)};
@@ -52,17 +71,15 @@ Plan ToPlan(const gangfit_plan& message) {
   return plan;
 }
 
-void CheckTableSize(std::size_t size) {
-  if (size > std::numeric_limits<std::uint32_t>::max())
-    Refuse("the names in the plan are past the limit of 4 GiB");
-}
-
-gangfit_string Append(std::string& table, std::string_view text) {
-  CheckTableSize(table.size() + text.size());
-  const gangfit_string string = {static_cast<std::uint32_t>(table.size()),
-                                 static_cast<std::uint32_t>(text.size())};
-  table += text;
-  return string;
+// Only a commit reads the reasons of evictions. Other calls accept anything there.
+Plan ToPlanWithReasons(const gangfit_plan& message) {
+  Plan plan = ToPlan(message);
+  const Strings text(message.strings);
+  const Records<gangfit_eviction> evictions(message.evictions, "evictions");
+  plan.evictions = evictions.Map(evictions.All(), [&](const gangfit_eviction& record) {
+    return Eviction{text(record.pod), text(record.node), ReadEvictionReason(text(record.reason))};
+  });
+  return plan;
 }
 
 // Pods come by group and in tree order, so neighbours often share a name. The table grows once, as
@@ -93,32 +110,52 @@ void WritePods(const std::vector<PlacedPod>& pods, OwnedPlan& out) {
   }
   table.resize(end);
   for (std::size_t i = 0; i < pods.size(); ++i) {
-    if (pods[i].devices.empty()) continue;
-    out.pod_storage[i].devices = {static_cast<std::uint32_t>(out.use_storage.size()),
-                                  static_cast<std::uint32_t>(pods[i].devices.size())};
-    for (const DeviceUse& use : pods[i].devices) {
-      out.use_storage.push_back({Append(table, use.id), Append(table, use.template_name),
-                                 use.start.value_or(0),
-                                 use.start ? std::uint32_t{GANGFIT_USE_HAS_START} : 0U});
-    }
+    if (!pods[i].devices.empty())
+      out.pod_storage[i].devices = AppendUses(pods[i].devices, table, out.use_storage);
   }
 }
 
-void WriteHold(const Hold& hold, OwnedPlan& out) {
-  for (const std::string& node : hold.nodes)
-    out.value_storage.push_back(Append(out.string_storage, node));
-  out.hold_storage = {out.gang,
-                      {0, static_cast<std::uint32_t>(hold.nodes.size())},
-                      absl::ToUnixNanos(hold.until),
-                      hold.priority,
-                      hold.closed ? std::uint32_t{GANGFIT_HOLD_CLOSED} : 0U};
-  out.holds = GANGFIT_ARRAY(&out.hold_storage, 1);
-  out.values = GANGFIT_ARRAY(out.value_storage.data(), out.value_storage.size());
+// Returns an array with just `record`, which it fills.
+gangfit_array WriteHold(const Hold& hold, gangfit_hold& record, OwnedPlan& out) {
+  record = {Append(out.string_storage, hold.gang),
+            AppendNames(hold.nodes, out.string_storage, out.value_storage),
+            absl::ToUnixNanos(hold.until),
+            hold.priority,
+            hold.closed ? std::uint32_t{GANGFIT_HOLD_CLOSED} : 0U,
+            Append(out.string_storage, hold.pool)};
+  return GANGFIT_ARRAY(&record, 1);
+}
+
+// Points the message to its storage, which may have moved as it grew.
+void PointToStorage(OwnedPlan& out) {
+  out.strings = {out.string_storage.data(), out.string_storage.size()};
+  out.pods = ArrayOf(out.pod_storage);
+  out.cost = ArrayOf(out.cost_storage);
+  out.device_uses = ArrayOf(out.use_storage);
+  out.evictions = ArrayOf(out.eviction_storage);
+  out.values = ArrayOf(out.value_storage);
 }
 
 }  // namespace
 
 Plan ReadPlan(const gangfit_plan* message) { return ReadMessage(message, "plan", ToPlan); }
+
+Plan ReadPlanToCommit(const gangfit_plan* message) {
+  return ReadMessage(message, "plan", ToPlanWithReasons);
+}
+
+PoolPlan ReadPoolPlan(const gangfit_pool_plan& record) {
+  RequireKnownFlags(record.flags, GANGFIT_POOL_PLAN_NEEDS_RELEASING);
+  return ReadMessage(record.plan, "plan", [&](const gangfit_plan& message) {
+    return PoolPlan{
+        .plan = ToPlanWithReasons(message),
+        .pool = Strings(message.strings)(record.pool),
+        .priority = record.priority,
+        .borrowed = record.borrowed,
+        .needs_releasing = record.flags != 0,
+        .earlier_hold = ReadOptionalHold(message, record.earlier_holds, "earlier_holds")};
+  });
+}
 
 std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
   auto out = std::make_unique<OwnedPlan>();
@@ -129,7 +166,7 @@ std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
       std::find(kVerdicts.begin(), kVerdicts.end(), plan.verdict) - kVerdicts.begin());
   if (plan.optimal) out->flags |= GANGFIT_PLAN_OPTIMAL;
   if (plan.guest) out->flags |= GANGFIT_PLAN_GUEST;
-  if (plan.hold) WriteHold(*plan.hold, *out);
+  if (plan.hold) out->holds = WriteHold(*plan.hold, out->hold_storage, *out);
   out->lacking = plan.lacking;
   out->work = plan.work;
   out->score = plan.score;
@@ -141,16 +178,23 @@ std::unique_ptr<OwnedPlan> WritePlan(const Plan& plan) {
 
   WritePods(plan.pods, *out);
   out->cost_storage = plan.cost;
-  for (const Eviction& eviction : plan.evictions)
-    out->eviction_storage.push_back({Append(table, eviction.pod), Append(table, eviction.node),
-                                     Append(table, Name(eviction.reason))});
-  out->evictions = GANGFIT_ARRAY(out->eviction_storage.data(), out->eviction_storage.size());
-
-  out->strings = {table.data(), table.size()};
-  out->pods = GANGFIT_ARRAY(out->pod_storage.data(), out->pod_storage.size());
-  out->cost = GANGFIT_ARRAY(out->cost_storage.data(), out->cost_storage.size());
-  out->device_uses = GANGFIT_ARRAY(out->use_storage.data(), out->use_storage.size());
+  AppendEvictions(plan.evictions, table, out->eviction_storage);
+  PointToStorage(*out);
   return out;
+}
+
+gangfit_pool_plan WritePoolPlan(const PoolPlan& plan, OwnedPlan& out) {
+  const gangfit_pool_plan record = {
+      .plan = &out,
+      .earlier_holds = plan.earlier_hold
+                           ? WriteHold(*plan.earlier_hold, out.earlier_hold_storage, out)
+                           : gangfit_array{},
+      .pool = Append(out.string_storage, plan.pool),
+      .priority = plan.priority,
+      .flags = plan.needs_releasing ? std::uint32_t{GANGFIT_POOL_PLAN_NEEDS_RELEASING} : 0U,
+      .borrowed = plan.borrowed};
+  PointToStorage(out);
+  return record;
 }
 
 }  // namespace gangfit::capi

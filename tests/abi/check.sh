@@ -57,7 +57,7 @@ while IFS='|' read -r expected edit; do
   [[ $verdict == "$expected" ]] || fail "the edit $edit $verdict the ABI, unexpectedly"
 done <<'EDITS'
 keeps|s/^\} gangfit_node;/uint32_t more; &/
-keeps|s/GANGFIT_STEP_DOUBT = 5/&, GANGFIT_STEP_MORE = 6/
+keeps|s/GANGFIT_STEP_DOUBT = 5/&, GANGFIT_STEP_MORE = 99/
 breaks|s/^\} gangfit_range;/uint32_t more; &/
 breaks|s/gangfit_range allocatable;/uint32_t more; &/
 breaks|s/int32_t score;/float score;/

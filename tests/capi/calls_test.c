@@ -196,7 +196,7 @@ static void a_published_device_goes_through_the_ledger(fixture* f) {
   CHECK(devices_contain(f->cluster, "[{\"id\":\"g0\"}],\"state\":\"Binding\""));
   CHECK_FAILS(gangfit_cluster_advance(f->cluster, id, GANGFIT_STEP_FREED, strings, names),
               GANGFIT_FAILED_PRECONDITION, "Binding");
-  CHECK_REFUSED(gangfit_cluster_advance(f->cluster, id, 6, strings, names), "step");
+  CHECK_REFUSED(gangfit_cluster_advance(f->cluster, id, 7, strings, names), "step");
   CHECK_REFUSED(
       gangfit_cluster_reconcile(
           f->cluster,

@@ -131,11 +131,28 @@ AT(gangfit_group, max_replicas, 208);
 AT(gangfit_group, max_pods, 216);
 AT(gangfit_group, spares, 224);
 
-SIZE(gangfit_hold, 32);
+SIZE(gangfit_hold, 40);
 AT(gangfit_hold, nodes, 8);
 AT(gangfit_hold, until_ns, 16);
 AT(gangfit_hold, priority, 24);
 AT(gangfit_hold, flags, 28);
+AT(gangfit_hold, pool, 32);
+
+SIZE(gangfit_disruption_budget, 24);
+AT(gangfit_disruption_budget, pods, 8);
+AT(gangfit_disruption_budget, allowed, 16);
+
+SIZE(gangfit_commitment, 32);
+AT(gangfit_commitment, reservation, 8);
+AT(gangfit_commitment, pods, 16);
+AT(gangfit_commitment, evictions, 24);
+
+SIZE(gangfit_round_fault, 24);
+AT(gangfit_round_fault, name, 8);
+AT(gangfit_round_fault, message, 16);
+
+SIZE(gangfit_pod_name, 16);
+AT(gangfit_pod_name, name, 8);
 
 SIZE(gangfit_node_mask, 28);
 AT(gangfit_node_mask, deny, 8);
@@ -170,7 +187,7 @@ SIZE(gangfit_array, 24);
 AT(gangfit_array, count, 8);
 AT(gangfit_array, stride, 16);
 
-SIZE(gangfit_changes, 512);
+SIZE(gangfit_changes, 568);
 AT(gangfit_changes, strings, 8);
 AT(gangfit_changes, nodes, 24);
 AT(gangfit_changes, pods, 48);
@@ -195,6 +212,9 @@ AT(gangfit_changes, groups, 416);
 AT(gangfit_changes, removed_gangs, 440);
 AT(gangfit_changes, holds, 464);
 AT(gangfit_changes, removed_holds, 488);
+AT(gangfit_changes, disruption_budgets, 512);
+AT(gangfit_changes, removed_disruption_budgets, 536);
+AT(gangfit_changes, pool_setup_json, 560);
 
 SIZE(gangfit_inventory_update, 64);
 AT(gangfit_inventory_update, strings, 8);
@@ -255,6 +275,30 @@ AT(gangfit_plan, device_uses, 136);
 AT(gangfit_plan, evictions, 160);
 AT(gangfit_plan, holds, 184);
 AT(gangfit_plan, values, 208);
+
+SIZE(gangfit_pool_plan, 56);
+AT(gangfit_pool_plan, earlier_holds, 8);
+AT(gangfit_pool_plan, pool, 32);
+AT(gangfit_pool_plan, priority, 40);
+AT(gangfit_pool_plan, flags, 44);
+AT(gangfit_pool_plan, borrowed, 48);
+
+SIZE(gangfit_round, 80);
+AT(gangfit_round, strings, 8);
+AT(gangfit_round, plans, 24);
+AT(gangfit_round, faults, 48);
+AT(gangfit_round, usage_json, 72);
+
+SIZE(gangfit_commit, 216);
+AT(gangfit_commit, strings, 8);
+AT(gangfit_commit, commitments, 24);
+AT(gangfit_commit, pods, 48);
+AT(gangfit_commit, waits_for, 72);
+AT(gangfit_commit, evictions, 96);
+AT(gangfit_commit, amounts, 120);
+AT(gangfit_commit, device_uses, 144);
+AT(gangfit_commit, shares, 168);
+AT(gangfit_commit, values, 192);
 #endif
 
 IS(GANGFIT_INVALID_ARGUMENT, 1);
@@ -264,6 +308,8 @@ IS(GANGFIT_RESOURCE_EXHAUSTED, 4);
 IS(GANGFIT_INTERNAL, 5);
 IS(GANGFIT_POD_GUEST, 4);
 IS(GANGFIT_POD_PERMANENT, 8);
+IS(GANGFIT_POD_RESERVED, 16);
+IS(GANGFIT_POOL_PLAN_NEEDS_RELEASING, 1);
 IS(GANGFIT_HOLD_CLOSED, 1);
 IS(GANGFIT_GANG_REPAIR, 4);
 IS(GANGFIT_WAITING, 3);
@@ -310,6 +356,7 @@ IS(GANGFIT_STEP_CONFIRM, 2);
 IS(GANGFIT_STEP_RELEASE, 3);
 IS(GANGFIT_STEP_FREED, 4);
 IS(GANGFIT_STEP_DOUBT, 5);
+IS(GANGFIT_STEP_RENEW, 6);
 IS(GANGFIT_USE_HAS_START, 1);
 IS(GANGFIT_SHARE_HAS_MEMORY, 1);
 IS(GANGFIT_SHARE_HAS_MEMORY_PERCENT, 2);
