@@ -100,8 +100,8 @@ func (s *Session) Explain(ctx context.Context, gang Gang, options PlaceOptions) 
 			Plan planJSON
 		}
 	}
-	err := s.withRequests(ctx, PoolSetup{}, []GangRequest{{gang, options}}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, requests []C.gangfit_gang_request, out **C.char) *C.gangfit_error {
-		return C.gangfit_session_explain(handle, requests[0].gang, requests[0].options, out)
+	err := s.ask(ctx, PoolSetup{}, GangRequest{gang, options}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, request C.gangfit_gang_request, out **C.char) *C.gangfit_error {
+		return C.gangfit_session_explain(handle, request.gang, request.options, out)
 	})
 	if err != nil {
 		return Explanation{}, err
@@ -126,8 +126,8 @@ func (s *Session) Measure(ctx context.Context, gang Gang, options PlaceOptions) 
 			Requests, Free resourcesJSON
 		}
 	}
-	err := s.withRequests(ctx, PoolSetup{}, []GangRequest{{gang, options}}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, requests []C.gangfit_gang_request, out **C.char) *C.gangfit_error {
-		return C.gangfit_session_measure(handle, requests[0].gang, requests[0].options, out)
+	err := s.ask(ctx, PoolSetup{}, GangRequest{gang, options}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, request C.gangfit_gang_request, out **C.char) *C.gangfit_error {
+		return C.gangfit_session_measure(handle, request.gang, request.options, out)
 	})
 	if err != nil {
 		return Capacity{}, err

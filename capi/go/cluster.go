@@ -102,13 +102,9 @@ func (c *Cluster) OpenSession() (*Session, error) {
 	return session, nil
 }
 
-// Reserve checks the plan against the live state, as [Session.Check] does, and reserves all its pods
-// or none, so that concurrent sessions cannot double-book. podNames name plan.Pods, in order. A pod that
-// is reported already counts as it is, and gets no entry in the ledger. One reported later, on whichever
-// node, takes the place of its reservation; on the planned node it has the planned ids, unless it names
-// others. Removing the name is [StepRelease]. It returns [ErrAborted] if the plan no longer passes, a name
-// is that of a ledger entry, a releasing pod or another member, or a releasing pod's entry still has a
-// planned id.
+// Reserve is [Cluster.Commit] of a placed plan, for a host that evicts and waits by itself. It marks no
+// victim, and returns [ErrAborted] unless the room is idle, or with UseReleasing is being released. It
+// also does if a releasing pod's entry still has a planned id.
 func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string, options PlaceOptions) (ReservationID, error) {
 	e := newEncoder()
 	defer e.recycle()
@@ -120,7 +116,7 @@ func (c *Cluster) Reserve(gang Gang, plan Plan, podNames []string, options Place
 	return ReservationID(id), err
 }
 
-// Stats returns the counters.
+// Stats returns the counters, reservations, holds and known gangs. It costs by the number of pods.
 func (c *Cluster) Stats() (stats ClusterStats, err error) {
 	err = c.query(&stats, func(handle *C.gangfit_cluster, document **C.char) *C.gangfit_error {
 		return C.gangfit_cluster_stats(handle, document)

@@ -16,7 +16,7 @@ import (
 // An encoder builds the messages of one call, in pointer-free slices that later calls reuse.
 //
 // A message points into those slices, and cgo forbids passing Go memory that holds Go pointers. So
-// messages cross by value, to the small C functions in cluster.go and session.go.
+// messages cross by value, to small C functions such as those in cluster.go and session.go.
 type encoder struct {
 	err error // the first fault; the messages are then not to be used
 
@@ -44,6 +44,7 @@ type encoder struct {
 	candidates   []C.gangfit_candidate
 	evictions    []C.gangfit_eviction
 	holds        []C.gangfit_hold
+	budgets      []C.gangfit_disruption_budget
 }
 
 const (
@@ -68,7 +69,7 @@ func (e *encoder) recycle() {
 		masks: e.masks[:0], placed: e.placed[:0], cost: e.cost[:0],
 		devices: e.devices[:0], links: e.links[:0], uses: e.uses[:0], trusts: e.trusts[:0], shares: e.shares[:0],
 		gangs: e.gangs[:0], fallbacks: e.fallbacks[:0], candidates: e.candidates[:0], evictions: e.evictions[:0],
-		holds: e.holds[:0],
+		holds: e.holds[:0], budgets: e.budgets[:0],
 	}
 	encoders.Put(e)
 }
@@ -124,6 +125,12 @@ func (e *encoder) str(s string) C.gangfit_string {
 	}
 	e.text = append(e.text, s...)
 	return C.gangfit_string{offset: C.uint32_t(offset), size: C.uint32_t(len(s))}
+}
+
+// wholeText appends a string that crosses on its own, and not as part of a message.
+func (e *encoder) wholeText(s string) C.gangfit_text {
+	size := e.str(s).size
+	return C.gangfit_text{data: (*C.char)(arrayOf(e.text[len(e.text)-int(size):]).data), size: C.size_t(size)}
 }
 
 func (e *encoder) nameRange(names []string) C.gangfit_range {
@@ -185,7 +192,8 @@ func nanos(t time.Time) C.int64_t {
 }
 
 func (e *encoder) hold(hold *Hold) {
-	record := C.gangfit_hold{gang: e.str(hold.Gang), nodes: e.nameRange(hold.Nodes), until_ns: nanos(hold.Until), priority: C.int32_t(hold.Priority)}
+	record := C.gangfit_hold{gang: e.str(hold.Gang), nodes: e.nameRange(hold.Nodes), until_ns: nanos(hold.Until),
+		priority: C.int32_t(hold.Priority), pool: e.str(hold.Pool)}
 	if hold.Closed {
 		record.flags = C.GANGFIT_HOLD_CLOSED
 	}

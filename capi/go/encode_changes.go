@@ -97,6 +97,9 @@ func (e *encoder) pod(pod *Pod) {
 	if pod.Permanent {
 		record.flags |= C.GANGFIT_POD_PERMANENT
 	}
+	if pod.Reserved {
+		record.flags |= C.GANGFIT_POD_RESERVED
+	}
 	if pod.Guest {
 		record.flags |= C.GANGFIT_POD_GUEST
 	}
@@ -105,6 +108,12 @@ func (e *encoder) pod(pod *Pod) {
 		record.eviction_cost = C.int32_t(*pod.EvictionCost)
 	}
 	e.pods = append(e.pods, record)
+}
+
+func (e *encoder) poolSetup(setup *PoolSetup) C.gangfit_string {
+	return e.document("pool setup", map[string]any{
+		"format": "gangfit/v1", "pools": setup.Pools, "queues": setup.Queues, "fairShare": setup.FairShare,
+	})
 }
 
 func (e *encoder) changes(changes *Changes) C.gangfit_changes {
@@ -121,6 +130,11 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 		first := len(e.groups)
 		e.group(&changes.Gangs[i], first, 0, 1)
 		e.gangs = append(e.gangs, last(e.groups, len(e.groups)-first))
+	}
+	for _, budget := range changes.DisruptionBudgets {
+		e.budgets = append(e.budgets, C.gangfit_disruption_budget{
+			name: e.str(budget.Name), pods: e.nameRange(budget.Pods), allowed: C.int64_t(budget.Allowed),
+		})
 	}
 	message := C.gangfit_changes{
 		gangs:         arrayOf(e.gangs),
@@ -145,6 +159,12 @@ func (e *encoder) changes(changes *Changes) C.gangfit_changes {
 		sharing_json:  e.tablesAndMix(changes),
 		links:         arrayOf(e.links),
 		device_uses:   arrayOf(e.uses),
+
+		disruption_budgets:         arrayOf(e.budgets),
+		removed_disruption_budgets: e.nameArray(changes.RemovedDisruptionBudgets),
+	}
+	if changes.PoolSetup != nil {
+		message.pool_setup_json = e.poolSetup(changes.PoolSetup)
 	}
 	if changes.Topologies != nil {
 		message.topologies_json = e.document("topologies", map[string]any{"format": "gangfit/v1", "topologies": changes.Topologies})

@@ -21,13 +21,16 @@ func (e *encoder) plan(plan *Plan) C.gangfit_plan {
 		e.cost = append(e.cost, C.int64_t(entry))
 	}
 	for _, eviction := range plan.Evictions {
-		e.evictions = append(e.evictions, C.gangfit_eviction{pod: e.str(eviction.Pod), node: e.str(eviction.Node)})
+		e.evictions = append(e.evictions, C.gangfit_eviction{
+			pod: e.str(eviction.Pod), node: e.str(eviction.Node), reason: e.str(string(eviction.Reason)),
+		})
 	}
+	firstHold := len(e.holds)
 	if plan.Hold != nil {
 		e.hold(plan.Hold)
 	}
 	message := C.gangfit_plan{
-		holds:       arrayOf(e.holds),
+		holds:       arrayOf(e.holds[firstHold:]),
 		values:      arrayOf(e.names),
 		size:        C.sizeof_gangfit_plan,
 		pods:        arrayOf(e.placed),

@@ -44,16 +44,23 @@ func fullChanges() gangfit.Changes {
 		Pods: []gangfit.Pod{
 			{Name: "p0", Node: "n0", Requests: gangfit.Resources{"memory": 5},
 				Priority: 4, NotPreemptible: true, EvictionCost: pointerTo[int32](0), Queue: "q", Pool: "lent"},
-			{Name: "p1", Node: "n0", Started: -1, State: gangfit.PodRunning, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
+			{Name: "p1", Node: "n0", Started: -1, Reserved: true, State: gangfit.PodRunning, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
 				Shares: []gangfit.Share{{Resource: "gpu", Profile: "half"}}},
 			{Name: "p2", Node: "n1", Guest: true, Permanent: true, State: gangfit.PodReleasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
 			{Name: "p3", Node: "n1", State: gangfit.PodDone, Gang: "llm", Group: "decode[1]/worker", Index: 2},
 		},
-		RemovedNodes: []string{"old-node"},
-		RemovedPods:  []string{"old-pod"},
-		RemovedGangs: []string{"old-gang"},
-		RemovedHolds: []string{"old-hold"},
-		Holds:        []gangfit.Hold{{Gang: "a", Priority: 2, Nodes: []string{"n1", "n0"}, Until: time.Unix(60, 5), Closed: true}},
+		RemovedNodes:             []string{"old-node"},
+		RemovedPods:              []string{"old-pod"},
+		RemovedGangs:             []string{"old-gang"},
+		RemovedHolds:             []string{"old-hold"},
+		Holds:                    []gangfit.Hold{{Gang: "a", Priority: 2, Nodes: []string{"n1", "n0"}, Until: time.Unix(60, 5), Closed: true, Pool: "lent"}},
+		DisruptionBudgets:        []gangfit.DisruptionBudget{{Name: "web", Pods: []string{"p0", "p1"}, Allowed: 1}},
+		RemovedDisruptionBudgets: []string{"old-budget"},
+		PoolSetup: &gangfit.PoolSetup{
+			Pools:     []gangfit.Pool{{Name: "spare"}, {Name: "lent", AwayPools: []string{"spare"}}},
+			Queues:    []gangfit.Queue{{Name: "q", Weight: pointerTo(2.0), Limits: map[string]float64{"gpu": 0.5}}},
+			FairShare: gangfit.FairShare{ProtectedFraction: pointerTo(0.25), Resources: map[string]float64{"cpu": 3}},
+		},
 		Gangs: []gangfit.Group{{Name: "a", Pods: 2, Topology: "power", Exclusive: gangfit.Exclusive{Level: "feed", Key: "k"}}, {Name: "b", MinGroups: gangfit.AtLeast(1), Groups: []gangfit.Group{
 			{Name: "c", Replicas: 3, MinReplicas: gangfit.AtLeast(2), Groups: []gangfit.Group{{Name: "d", Pods: 5, MinPods: gangfit.AtLeast(4)}}}}}},
 		PartitionTables: map[string]gangfit.PartitionTable{"halves": {"half": {Size: 2, Starts: []int32{0, 2}}}},
@@ -164,6 +171,8 @@ func TestEveryInputFieldReachesTheCore(t *testing.T) {
 		Pods:  []gangfit.Pod{{Name: "old-pod", Node: "n0"}},
 		Gangs: []gangfit.Group{{Name: "old-gang", Pods: 1}},
 		Holds: []gangfit.Hold{{Gang: "old-hold", Nodes: []string{"n0"}, Until: time.Unix(60, 0)}},
+
+		DisruptionBudgets: []gangfit.DisruptionBudget{{Name: "old-budget", Pods: []string{"p0"}}},
 	})
 	must(t, cluster.Update(fullChanges()))
 	dump, err := openSession(t, cluster).Dump(fullGang(), fullOptions())
@@ -268,9 +277,9 @@ func TestEveryCounterComesBack(t *testing.T) {
 	gang := rackGang("train", 3)
 	plan := place(t, session, gang, defaults)
 	must(t, hold(cluster, gang, plan))
-	wantEqual(t, stats(t, cluster), gangfit.ClusterStats{
-		Nodes: 6, Pods: 4, Reserved: 3, OpenSessions: 1, FullCopies: 2, StrayPods: []string{"stray"},
-	})
+	got := stats(t, cluster)
+	wantEqual(t, []int{got.Nodes, got.Pods, got.Reserved, got.OpenSessions, got.FullCopies}, []int{6, 4, 3, 1, 2})
+	wantEqual(t, got.StrayPods, []string{"stray"})
 }
 
 func TestNilTopologiesKeepAndEmptyOnesReset(t *testing.T) {

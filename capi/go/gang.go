@@ -136,10 +136,10 @@ type Gang struct {
 
 	NotPreemptible bool // and so it is never a guest, and neither borrows nor falls back
 
-	// Read only by [Session.RunRound] and [Session.Admit].
-	Queue string   // empty for the first
-	Pools []string // none means all
-	Away  []Fallback
+	Queue string // empty for the first
+	// None means all. Until the cluster has a Changes.PoolSetup, Place takes no pool to lend.
+	Pools []string
+	Away  []Fallback // tried only in a round
 
 	// Until then, a plan that finds no room names nodes to hold. It is also when any other hold of the plan ends.
 	HoldUntil time.Time
@@ -171,7 +171,8 @@ type PlaceOptions struct {
 	Hints []string
 	// Ranks nodes and devices for pods with shares, and for all pods once the host has sent a Mix.
 	SharePolicy SharePolicy
-	// Plan on the room that releasing pods still take.
+	// Plan on the room that releasing pods still take. Without it, a gang counts on that room only to
+	// evict less.
 	UseReleasing bool
 	// The most work to spend, in the units of Plan.Work. 0 picks a default by the gang's size.
 	Budget int64

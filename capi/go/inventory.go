@@ -29,9 +29,9 @@ type DeviceSettings struct {
 	MaxClockSkew time.Duration    `json:"maxClockSkewNs,omitempty"` // of facts observed in the future: 1 minute
 	// A fabric loses only the member that is stale, gone or changed, and not all its members.
 	KeepPartialFabrics bool          `json:"keepPartialFabrics,omitempty"`
-	HoldTimeout        time.Duration `json:"holdTimeoutNs,omitempty"`    // of a reservation: 30 seconds
-	BindTimeout        time.Duration `json:"bindTimeoutNs,omitempty"`    // 2 minutes
-	ReleaseTimeout     time.Duration `json:"releaseTimeoutNs,omitempty"` // 2 minutes
+	HoldTimeout        time.Duration `json:"holdTimeoutNs,omitempty"`    // of a reservation, until StepCommit: never
+	BindTimeout        time.Duration `json:"bindTimeoutNs,omitempty"`    // of a pod with device ids: 2 minutes
+	ReleaseTimeout     time.Duration `json:"releaseTimeoutNs,omitempty"` // likewise
 }
 
 // An InventoryUpdate is all that one provider knows of one node.

@@ -3,8 +3,10 @@ package gangfit
 // #include "capi/gangfit.h"
 import "C"
 
-// A ReservationID names one call of [Cluster.Reserve], so that a late message about it cannot touch a
-// later one.
+import "time"
+
+// A ReservationID names the pods that one call reserved for one gang, so that a late message about them
+// cannot touch later ones. Each Cluster counts from a random start, so that also holds across a restart.
 type ReservationID uint64
 
 // An AllocationState is where a pod's device ids stand. In every state they go to no other pod.
@@ -12,8 +14,8 @@ type AllocationState string
 
 // The states of the ledger. StateHeld and HoldTimeout are about reservations, and not about a gang's [Hold].
 const (
-	StateHeld         AllocationState = "Held"         // reserved; dropped after HoldTimeout
-	StateBinding      AllocationState = "Binding"      // committed; unreconciled after BindTimeout
+	StateHeld         AllocationState = "Held"         // reserved; dropped after HoldTimeout, if the host has set one
+	StateBinding      AllocationState = "Binding"      // committed; if it has ids, unreconciled after BindTimeout
 	StateAllocated    AllocationState = "Allocated"    // confirmed; releasing once its pod is removed or done
 	StateReleasing    AllocationState = "Releasing"    // not free yet; unreconciled after ReleaseTimeout
 	StateUnreconciled AllocationState = "Unreconciled" // in doubt until Reconcile settles it
@@ -35,6 +37,8 @@ const (
 	StepFreed LedgerStep = "Freed"
 	// StepDoubt says that the backend may or may not have them, as when an undo failed: unreconciled.
 	StepDoubt LedgerStep = "Doubt"
+	// StepRenew says that the host is still at it: the deadline, if there is one, starts again.
+	StepRenew LedgerStep = "Renew"
 )
 
 var ledgerSteps = map[LedgerStep]C.uint32_t{
@@ -43,6 +47,7 @@ var ledgerSteps = map[LedgerStep]C.uint32_t{
 	StepRelease: C.GANGFIT_STEP_RELEASE,
 	StepFreed:   C.GANGFIT_STEP_FREED,
 	StepDoubt:   C.GANGFIT_STEP_DOUBT,
+	StepRenew:   C.GANGFIT_STEP_RENEW,
 }
 
 // An Allocation is one pod's entry in the ledger.
@@ -52,6 +57,23 @@ type Allocation struct {
 	Devices     []DeviceUse     `json:"devices,omitempty"`
 	State       AllocationState `json:"state,omitempty"` // empty means StateAllocated
 	Reservation ReservationID   `json:"reservation,omitempty"`
+}
+
+// A ReservedPod has room kept for it, and is not reported yet.
+type ReservedPod struct {
+	Name     string   `json:"name"`
+	Node     string   `json:"node"`
+	WaitsFor []string `json:"waitsFor"` // the pods that must still leave before it is bound
+	Evicted  bool     `json:"evicted"`  // a later plan has taken its room: give it up
+	// When it lapses or falls into doubt, unless renewed. Zero means never.
+	Deadline time.Time `json:"deadline"`
+}
+
+// A ReservationStatus is what is left of one reservation.
+type ReservationStatus struct {
+	ID   ReservationID `json:"id"`
+	Gang string        `json:"gang"`
+	Pods []ReservedPod `json:"pods"` // by name
 }
 
 // A DeviceStatus is the state of the providers and of the ledger.
@@ -64,8 +86,8 @@ type DeviceStatus struct {
 // Advance takes one step for some pods of a reservation, or with no names for all that it still has.
 // StepCommit returns [ErrAborted] if the reservation has lost a pod or has none left, or if the ids are
 // no longer sure to be the pod's alone. StepConfirm and StepFreed return [ErrFailedPrecondition] out of
-// turn. A pod with no ids leaves the ledger once it is reported, released or overdue. The other steps
-// pass over one that has left.
+// turn. A pod with no ids leaves the ledger once it is reported or released. StepCommit and StepRenew
+// return ErrAborted for a pod that has lapsed or been evicted. The other steps pass over one that has left.
 func (c *Cluster) Advance(reservation ReservationID, step LedgerStep, podNames ...string) error {
 	e := newEncoder()
 	defer e.recycle()

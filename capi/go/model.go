@@ -104,8 +104,7 @@ type Node struct {
 	UID             string
 	ResourceVersion string
 
-	// Empty for the first. Read only by [Session.RunRound] and [Session.Admit].
-	Pool string
+	Pool string // empty for the first
 }
 
 // A PodState says what a bound pod takes and counts for.
@@ -140,13 +139,23 @@ type Pod struct {
 	NotPreemptible bool
 	EvictionCost   *int32 // not negative; nil means 1
 
-	// Read only by [Session.RunRound].
-	Queue   string // empty for the first
-	Pool    string // empty for its node's
+	// Where they are empty, a member has the queue and the pool that its gang was reserved in.
+	Queue   string // otherwise the first
+	Pool    string // otherwise its node's
 	Started int64  // on any clock: lower is older, and ties go by name
 
 	Guest     bool // its plan was a guest's, so it yields to the gang that holds its node
 	Permanent bool // it never ends, as a DaemonSet's, so no hold waits for it
+	Reserved  bool // it is not bound yet, so only its pool's lender may evict it
+}
+
+// A DisruptionBudget limits how many of some pods may be evicted. A pod may be in several, and unknown
+// names match nothing.
+type DisruptionBudget struct {
+	Name string
+	Pods []string
+	// How many more may go. Applying or committing a plan takes its victims off this number.
+	Allowed int
 }
 
 // A Hold keeps nodes for one gang. Gangs of no higher priority get no new pod on them, except as guests.
@@ -157,6 +166,9 @@ type Hold struct {
 	Nodes    []string
 	Until    time.Time // by the cluster's clock
 	Closed   bool      // to guests too
+	// The pool that the gang is to run in; empty for each node's own. On a borrowed node the hold never
+	// binds the lender. It binds the gangs of any other pool, whatever their priority.
+	Pool string
 }
 
 // Changes are one batch, applied whole or not at all. Removals go first, and an unknown name among
@@ -172,7 +184,8 @@ type Changes struct {
 
 	DeviceSettings *DeviceSettings // only until the cluster has had a node
 	// Unless zero, it moves the cluster's clock, which starts at 1970 and never goes back. Facts go stale,
-	// holds and waits end, and the ledger's deadlines pass only by this.
+	// holds and waits end, and the ledger's deadlines pass only by this. Once it is past the year 2000, one
+	// batch may move it by at most 366 days.
 	Now time.Time
 
 	// Added to those that the cluster has, which cannot change.
@@ -190,9 +203,26 @@ type Changes struct {
 
 	Holds        []Hold   // each replaces that of its gang
 	RemovedHolds []string // by gang
+
+	DisruptionBudgets        []DisruptionBudget // each replaces that of its name
+	RemovedDisruptionBudgets []string
+
+	// Unless nil, it replaces the pools that Place, Check and Commit keep a gang to. A round is given its own.
+	PoolSetup *PoolSetup
 }
 
-// ClusterStats are the counters of a cluster.
+// A KnownGang is one whose minimums the cluster knows, from Changes.Gangs or from a reservation.
+type KnownGang struct {
+	Name string `json:"name"`
+	Pods int    `json:"pods"` // its members: reserved, running or done
+	// Whether a reservation has recorded the rest. That lasts until the gang's last pod has gone.
+	Reserved bool   `json:"reserved"`
+	Queue    string `json:"queue"`
+	Pool     string `json:"pool"`
+	Priority int32  `json:"priority"`
+}
+
+// ClusterStats say what a cluster has, for monitoring and for finding leaks.
 type ClusterStats struct {
 	Nodes        int      `json:"nodes"`
 	Pods         int      `json:"pods"`     // reported ones, strays included
@@ -200,4 +230,10 @@ type ClusterStats struct {
 	OpenSessions int      `json:"openSessions"`
 	FullCopies   int      `json:"fullCopies"` // sessions so far that had to copy the whole cluster
 	StrayPods    []string `json:"strayPods"`  // kept aside because their node is unknown, by name
+
+	Reservations []ReservationStatus `json:"reservations"` // those with a pod to bind, oldest first
+	Holds        []Hold              `json:"holds"`        // by gang
+	Gangs        []KnownGang         `json:"gangs"`        // by name
+	// The pods that a commit has marked, and that the host has not reported as leaving yet, by name.
+	Victims []string `json:"victims"`
 }

@@ -8,7 +8,7 @@ const (
 	Placed     Verdict = "placed"     // the root is met
 	Infeasible Verdict = "infeasible" // proved: no valid plan exists
 	Undecided  Verdict = "undecided"  // the search stopped with neither a plan nor a proof
-	Waiting    Verdict = "waiting"    // it fits, but declines the plan
+	Waiting    Verdict = "waiting"    // it fits, but not yet: it declines the plan, or the room is not free
 )
 
 // A Reason says why a gang is not placed. There will be more.
@@ -31,6 +31,8 @@ const (
 	ReasonFairShare                Reason = "FairShare"                              // in a round: only pods of its priority are in the way
 	ReasonHeld                     Reason = "Held"                                   // it would fit on nodes that are held for other gangs
 	ReasonWaitingForLocality       Reason = "WaitingForLocality"                     // goes with Waiting
+	ReasonWaitingForRoom           Reason = "WaitingForRoom"                         // likewise: pods are leaving the room that it needs
+	ReasonInvalidGang              Reason = "InvalidGang"                            // in a round, with Undecided: see Round.Faults
 )
 
 // A Cause says why a node takes no pod of a leaf. There will be more.
@@ -38,7 +40,7 @@ type Cause string
 
 // The first of these that applies is given.
 const (
-	CauseOtherPool            Cause = "OtherPool" // in a round
+	CauseOtherPool            Cause = "OtherPool"
 	CauseUnschedulable        Cause = "Unschedulable"
 	CauseNodeSelector         Cause = "NodeSelector"
 	CauseNodeAffinity         Cause = "NodeAffinity"
@@ -128,6 +130,7 @@ type Plan struct {
 	Blocker Blocker // when infeasible
 
 	Guest bool // it is placed on held nodes, so report its pods as guests
-	// What the gang should hold from now on. Send it in Changes.Holds, or if it is nil remove the gang's.
+	// What the gang should hold from now on. [Cluster.Commit] sees to that. Otherwise send it in
+	// Changes.Holds, or if it is nil remove the gang's.
 	Hold *Hold
 }

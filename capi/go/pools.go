@@ -42,6 +42,10 @@ type PoolPlan struct {
 	Pool     string // in a round, empty if the gang gets no pod
 	Priority int32  // that its pods run at: its own, or a fallback's
 	Borrowed int    // those of them that are on a lender's nodes
+	// It counts on the room of pods that were releasing before the round, so as to evict less.
+	NeedsReleasing bool
+	// The gang's hold when the round began. [Cluster.CommitRound] replaces no other.
+	EarlierHold *Hold
 }
 
 // A QueueUsage is one queue's part of one pool. The last three are fractions of the pool.
@@ -60,9 +64,28 @@ type PoolUsage struct {
 	Queues []QueueUsage // those with any pod there, running or pending
 }
 
+// A FaultKind says what sort of object a RoundFault is about. There will be more.
+type FaultKind string
+
+// The kinds of fault.
+const (
+	FaultGang FaultKind = "gang" // it is malformed, or names an unknown queue or pool, and gets no pods
+	FaultPod  FaultKind = "pod"  // it names an unknown queue or pool, and takes room but counts for no queue
+	FaultNode FaultKind = "node" // it names an unknown pool, and takes no pods
+)
+
+// A RoundFault is an object that a round could not use as it is. The round goes on for all others.
+type RoundFault struct {
+	Kind    FaultKind
+	Name    string
+	Message string // one sentence for a person; its wording may change
+}
+
 // A Round is the answer of [Session.RunRound].
 type Round struct {
-	// The gangs that lacked pods: those that got any in the order placed, and then the others.
-	Gangs []PoolPlan
-	Pools []PoolUsage // once it is carried out
+	// The gangs that lacked pods, ask for spares or are faulty: those that got pods in the order placed, and
+	// then the others.
+	Gangs  []PoolPlan
+	Pools  []PoolUsage  // once it is carried out
+	Faults []RoundFault // gangs in the order given, then nodes and pods by name
 }

@@ -51,7 +51,7 @@ func TestARoundComesBackWhole(t *testing.T) {
 		Gang: "owner", Verdict: gangfit.Placed, Lacking: 2, Work: owner.Work, Optimal: true, Cost: []int64{0, 0}, Score: 1,
 		Pods:      []gangfit.PlacedPod{{"", 0, "n0", nil}, {"", 1, "n1", nil}},
 		Evictions: []gangfit.Eviction{{"lodger", "n0", gangfit.EvictionBorrowed}},
-		Hold:      &gangfit.Hold{Gang: "owner", Nodes: []string{"n0", "n1"}, Until: time.Unix(600, 0).UTC(), Closed: true},
+		Hold:      &gangfit.Hold{Gang: "owner", Nodes: []string{"n0", "n1"}, Until: time.Unix(600, 0).UTC(), Closed: true, Pool: "home"},
 	}})
 	wantEqual(t, round.Gangs[1].Reason, gangfit.ReasonQueueLimit)
 	wantEqual(t, round.Pools[0], gangfit.PoolUsage{Pool: "home", Size: gangfit.Resources{"cpu": 1500, "gpu": 16}, Queues: []gangfit.QueueUsage{

@@ -115,7 +115,8 @@ func (s *Session) Place(ctx context.Context, gang Gang, options PlaceOptions) (P
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, err := takePlan(result.plan)
+	defer C.gangfit_plan_free(result.plan)
+	plan, err := decodePlan(result.plan, tableOf(result.plan.strings))
 	if plan.Verdict == Undecided {
 		err = contextError(ctx)
 	}
@@ -186,8 +187,8 @@ func (s *Session) Release(gang string) error {
 	})
 }
 
-// Update adds, replaces and removes pods and gangs in this session, as when simulating an eviction. Other
-// changes are [ErrInvalidArgument].
+// Update adds, replaces and removes pods, gangs, holds and disruption budgets in this session, as when
+// simulating an eviction. Other changes are [ErrInvalidArgument].
 func (s *Session) Update(changes Changes) error {
 	e := newEncoder()
 	defer e.recycle()

@@ -7,5 +7,9 @@ func Example() {
 	// train-1 on n1: refused
 	// train-0 on n2: accepted
 	// train-1 on n3: accepted
-	// reserved
+	// evict batch
+	// bind train-0 to n2
+	// train-1 waits for batch
+	// batch has left
+	// bind train-1 to n3
 }

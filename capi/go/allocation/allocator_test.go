@@ -242,3 +242,28 @@ func TestThePodsOfAGangArePreparedTogether(t *testing.T) {
 	h.must(<-results)
 	h.want("0 allocated, a0 Binding, a1 Binding", 2)
 }
+
+func TestNoGangOutlivesItsReservedPods(t *testing.T) {
+	h := newHost(t)
+	wantGangs := func(want int) {
+		t.Helper()
+		stats, err := h.cluster.Stats()
+		h.must(err)
+		if len(stats.Gangs) != want {
+			t.Fatalf("got the gangs %+v, want %d", stats.Gangs, want)
+		}
+	}
+	token := h.reserve("a", 2)
+	h.start(h.prepare(token, "a0")) // reported as a pod of no gang
+	wantGangs(1)
+	h.must(h.Release(ctx, token, "a1"))
+	wantGangs(0)
+
+	h.reserve("lapses", 1)
+	h.wait(time.Minute)
+	wantGangs(0)
+
+	_, err := h.try(h.propose("no-ids", 1, 0))
+	h.must(err)
+	wantGangs(0)
+}

@@ -110,7 +110,8 @@ func (h *host) restart(adapter allocation.Adapter) {
 	h.cluster, err = gangfit.NewCluster()
 	h.must(err)
 	changes := gangfit.Changes{Now: h.now,
-		DeviceSettings: &gangfit.DeviceSettings{Providers: []gangfit.DeviceProvider{provider}, MaxAge: 1e4 * time.Hour}}
+		DeviceSettings: &gangfit.DeviceSettings{Providers: []gangfit.DeviceProvider{provider}, MaxAge: 1e4 * time.Hour,
+			HoldTimeout: 30 * time.Second}}
 	for _, node := range nodes {
 		changes.Nodes = append(changes.Nodes, gangfit.Node{Name: node, UID: node, Allocatable: gpus(devicesPerNode)})
 	}
