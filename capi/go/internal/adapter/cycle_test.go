@@ -140,3 +140,13 @@ func TestChurnLeavesNoDriftAndNoLeak(t *testing.T) {
 	fakehost.WantEqual(t, host.Count("gangfit_fallbacks_total"), 0)
 	fakehost.WantEqual(t, host.Planner.RememberedJobs() < 200, true)
 }
+
+func TestALeapOfTheClockOnlyReloadsTheCluster(t *testing.T) {
+	host, job := fakehost.New(t, []int64{8}), fakehost.InOneRack(1)
+	const year = 365 * 24 * time.Hour
+	for _, leap := range []time.Duration{0, 2 * year, -2 * year} {
+		host.Now = host.Now.Add(leap)
+		fakehost.WantNodes(t, fakehost.Decide(host.Open("resyncPeriod", "100000h"), job), "r0-0")
+	}
+	fakehost.WantEqual(t, host.Count("gangfit_resyncs_total"), 2)
+}

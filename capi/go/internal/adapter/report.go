@@ -22,8 +22,8 @@ var verdicts = map[planning.Action]gangfit.Verdict{
 func verdictOf(d planning.Decision) gangfit.Verdict {
 	// None of these is a proof that the job does not fit.
 	switch d.Reason {
-	case gangfit.ReasonWaitingForLocality, planning.TooFewPods, planning.UnsupportedPodRequest,
-		planning.InvalidAnnotation, planning.Repairing:
+	case gangfit.ReasonWaitingForLocality, gangfit.ReasonWaitingForRoom, planning.TooFewPods,
+		planning.UnsupportedPodRequest, planning.InvalidAnnotation, planning.Repairing:
 		return gangfit.Waiting
 	}
 	return verdicts[d.Action]

@@ -16,7 +16,7 @@ import (
 const Provider = "node-annotation"
 
 // reservationTimeout is long, because other plugins may delay a bind for minutes. Abandoned reservations do
-// not wait for it: each session releases them.
+// not wait for it: each session releases them. A lapse is safe, since every bind begins with [Claim.Prepare].
 const reservationTimeout = 15 * time.Minute
 
 // A Config is the plugin's arguments for device topology, which docs/volcano.md describes.

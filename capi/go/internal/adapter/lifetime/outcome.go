@@ -61,7 +61,7 @@ func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search S
 // NoteWait fixes the end of a job's wait for locality if the result is a plan that it declined. Do not call
 // it in shadow mode.
 func (c *Cycle) NoteWait(job *translate.Job, result *planning.Result) {
-	if result.Plan.Verdict == gangfit.Waiting {
+	if result.Plan.Reason == gangfit.ReasonWaitingForLocality {
 		c.state.holdStateOf(job.Name, job.UID).waitUntil = result.Request.Gang.Wait.Until
 	}
 }

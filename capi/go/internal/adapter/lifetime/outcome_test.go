@@ -62,3 +62,26 @@ func TestARepairEvictsNoPodOfAnotherJob(t *testing.T) {
 		fakehost.WantEqual(t, decision.Reason == planning.Repairing, want != "")
 	}
 }
+
+func TestAJobWaitsForTheReleasingRoomThatItHolds(t *testing.T) {
+	host, jobs := newJobWithHold(t)
+	host.ByName["r0-1"].Releasing = 8
+	fakehost.WantNodes(t, fakehost.Decide(session(host, 0, jobs, holding...), jobs[0]), "r0-0", "r0-1")
+
+	jobs[0].IdleOnly = true
+	cycle := session(host, 0, jobs, holding...)
+	fakehost.WantOutcome(t, fakehost.Decide(cycle, jobs[0]), planning.Wait, gangfit.ReasonWaitingForRoom)
+	wantHeld(t, host, cycle, "r0-0 r0-1")
+	fakehost.WantEqual(t, host.Count("gangfit_plans_total", "waiting"), 1)
+}
+
+func TestAWaitForRoomDoesNotStartTheWaitForLocality(t *testing.T) {
+	host, job := fakehost.New(t, []int64{8, 0}, []int64{8, 0}), annotated(fakehost.InOneRack(2), "wait", `{"score": 1, "for": "1m"}`)
+	job.Root.Required, job.Root.Preferred = "", "rack"
+	jobs := []*translate.Job{job}
+	session(host, 0, jobs).Lifetime.NoteWait(job, &planning.Result{
+		Plan:    gangfit.Plan{Verdict: gangfit.Waiting, Reason: gangfit.ReasonWaitingForRoom},
+		Request: &translate.Request{Gang: gangfit.Gang{Wait: gangfit.Wait{Score: 1, Until: host.Now.Add(time.Minute)}}},
+	})
+	fakehost.WantOutcome(t, fakehost.Decide(session(host, time.Hour, jobs), job), planning.Wait, gangfit.ReasonWaitingForLocality)
+}

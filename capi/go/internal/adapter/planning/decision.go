@@ -17,7 +17,8 @@ const (
 	Pass Action = iota
 	// Steer has the host put each pod where the placement says.
 	Steer
-	// Wait keeps the job pending: it is proved not to fit, or its annotations have it wait.
+	// Wait keeps the job pending: it is proved not to fit, its held nodes are not free yet, or its
+	// annotations have it wait.
 	Wait
 	// FallBack leaves the job to the host if that keeps its hard rules, and else keeps it pending.
 	FallBack

@@ -93,7 +93,7 @@ func (r *run) meetMinimums() Decision {
 	provedTooFew := r.goal.Offer == nil && r.Plan.Optimal && len(r.Request.Members)+len(r.Plan.Pods) < r.Job.MinPods
 	r.buildRequest(true)
 	decision = r.planUntilHostAgrees()
-	if decision.Action == Wait && !provedTooFew && decision.Reason != gangfit.ReasonWaitingForLocality ||
+	if decision.Action == Wait && !provedTooFew && r.Plan.Verdict != gangfit.Waiting ||
 		decision.Action == Steer && !decision.Placement.Completes(r.Job) {
 		return Failure(translate.UnsupportedError("its minimums leave a choice among unlike pods, and the first does not fit"))
 	}
