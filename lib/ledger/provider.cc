@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -29,11 +30,14 @@ struct InventoryContent {
   std::set<Row> membership;  // a device, its resource and its local domain
   std::set<Row> fabrics;     // a fabric, a member and one of its local domains
   std::map<std::pair<std::string_view, std::string_view>, std::int32_t> links;
+  // A device, its model, its memory and its slots.
+  std::set<std::tuple<std::string_view, std::string_view, std::int64_t, std::int32_t>> hardware;
   std::set<std::string_view> unhealthy;
 
   explicit InventoryContent(const DeviceInventory& inventory) {
     for (const Device& device : inventory.devices) {
       membership.insert(Row{device.id, device.resource, device.domain});
+      hardware.emplace(device.id, device.model, device.memory, device.slots);
       if (!device.healthy) unhealthy.insert(device.id);
     }
     for (const DeviceLink& link : inventory.links)
@@ -49,7 +53,7 @@ struct InventoryContent {
 
   [[nodiscard]] bool DiffersOnlyInHealth(const InventoryContent& other) const {
     return membership == other.membership && fabrics == other.fabrics && links == other.links &&
-           unhealthy != other.unhealthy;
+           hardware == other.hardware && unhealthy != other.unhealthy;
   }
 };
 

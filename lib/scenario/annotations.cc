@@ -14,6 +14,7 @@
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/inventory.h"
 #include "lib/scenario/document.h"
+#include "lib/scenario/sharing_reader.h"
 #include "lib/scenario/spelling.h"
 #include "lib/validate/validate.h"
 
@@ -80,10 +81,14 @@ DeviceInventory ReadInventory(const Field& root) {
       .observed_at = root["observedAt"].Required().Time().value_or(absl::Time())};
   if (const auto until = root["freshUntil"].Time()) inventory.fresh_until = *until;
   for (const Field& entry : root["devices"].Items()) {
-    inventory.devices.push_back({.id = entry["id"].Required().Text(),
-                                 .resource = entry["resourceName"].Required().Text(),
-                                 .domain = entry["localDomain"].Text(),
-                                 .healthy = entry["health"].TextView() == "Healthy"});
+    inventory.devices.push_back(
+        {.id = entry["id"].Required().Text(),
+         .resource = entry["resourceName"].Required().Text(),
+         .domain = entry["localDomain"].Text(),
+         .healthy = entry["health"].TextView() == "Healthy",
+         .model = entry["model"].Text(),
+         .memory = reading::ReadQuantity(entry["memory"], Rounding::kDown).value_or(0),
+         .slots = reading::ReadInt32(entry["slots"]).value_or(Device().slots)});
   }
   ReadLocalDomains(root, inventory.devices);
   inventory.links = root["links"].AsDeviceLinks();

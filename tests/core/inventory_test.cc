@@ -59,11 +59,35 @@ TEST_CASE_METHOD(OneNode, "An inventory annotation is read whole") {
   CHECK(Must(ParseInventory(largest.Of(kAnnotation))).generation == UINT64_MAX);
 }
 
+TEST_CASE_METHOD(OneNode, "A published device is shared by its memory, model and slots") {
+  const Edit sized{R"("Healthy")", R"("Healthy", "memory": "80Gi", "model": "H100", "slots": 3)"};
+  DeviceInventory facts = Must(ParseInventory(sized.Of(kAnnotation)));
+  Must(Publish("a", facts));
+  const auto fitting = [&](std::int64_t gibibytes, const std::string& model) {
+    const Share share{.resource = "gpu", .memory = gibibytes << 30, .models = {model}};
+    return PlanFor({{.name = "gang", .pods = 9, .min_pods = 0, .shares = {share}}}).pods.size();
+  };
+  CHECK(fitting(40, "H100") == 2);
+  CHECK(fitting(1, "H100") == 3);
+  CHECK(fitting(1, "L4") == 0);
+
+  SECTION("a change of memory") { facts.devices[0].memory /= 2; }
+  SECTION("a change of model") { facts.devices[0].model = "L4"; }
+  SECTION("a change of slots") { facts.devices[0].slots = 1; }
+  CheckFailed(Publish("a", facts), kClash, "other content");
+  ++facts.generation;
+  Must(Publish("a", facts));
+  CHECK(fitting(40, facts.devices[0].model) == (facts.devices[0].model == "L4" ? 2 : 1));
+  CHECK(DevicesOn("a").at("GPU-0").model == facts.devices[0].model);
+}
+
 TEST_CASE_METHOD(OneNode, "A malformed annotation is refused by its cause") {
   const std::vector<Edit> edits = {
       {"]}]}]}", "]}]}]", "JSON"},
       {"]}]}]}", "]}]}]} {}", ""},
       {"v1alpha1", "v2", "v2"},
+      {R"("Healthy")", R"("Healthy", "memory": "80GB")", "80GB"},
+      {R"("Healthy")", R"("Healthy", "slots": 0)", "slots"},
       {": 7", ": -7", "generation"},
       {": 7", ": 7.5", "generation"},
       {R"("generation": 7,)", "", "generation"},

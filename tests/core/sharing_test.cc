@@ -116,7 +116,7 @@ Changes RandomCluster(Random& random) {
       device.domain = random.Pick<std::string>({"left", "right"});
       device.healthy = !random.Percent(8);
       device.model = random.Pick<std::string>({"old", "new"});
-      device.memory = random.Pick({8, 10});
+      device.memory = random.Pick({8, 10, 0});
       device.slots = random.Pick({2, 3, 10});
       if (random.Percent(25)) {
         device.partitions = "cut";
@@ -247,6 +247,30 @@ TEST_CASE("A share under unknown ids leaves its node with counts", "[shares]") {
   CHECK(Must(session.Place(Sharing(Memory(1)))).verdict == Verdict::kInfeasible);
   CHECK(Must(session.Place({Leaf("gang", 1, 2)})).verdict == Verdict::kInfeasible);
   CHECK(Placed(session, {Leaf("gang", 1, 1)}).pods.at(0).devices.empty());
+}
+
+TEST_CASE("A device of unknown size is shared up to 100 percent, and never by bytes", "[shares]") {
+  const Changes cluster{.nodes = {CardNode("a", 1, {})}};
+  const auto percent = [](std::int32_t part) {
+    return Share{.resource = "gpu", .memory_percent = part};
+  };
+  Session session = Open(cluster);
+  CHECK(Must(session.Place(Sharing(percent(60), 2))).verdict == Verdict::kInfeasible);
+  CHECK(Must(session.Place(Sharing(Memory(1)))).verdict == Verdict::kInfeasible);
+  const Plan halves = Placed(session, Sharing(percent(50), 2));
+  CHECK(Mentions(session.Check(Sharing(percent(60), 2), halves), "has too little left"));
+  CHECK(Mentions(session.Check(Sharing(Memory(1), 2), halves), "has too little left"));
+
+  Must(session.Update(
+      {.pods = {{.name = "p", .node = "a", .devices = {{"a0"}}, .shares = {percent(60)}}}}));
+  CHECK(Must(session.Place(Sharing(percent(41)))).verdict == Verdict::kInfeasible);
+  CHECK(FirstUse(session, Sharing(percent(40))).id == "a0");
+
+  Session laid_out =
+      Open({.nodes = {CardNode("a", 1, {.templates = "pair"})},
+            .template_tables = {{"pair", {.layouts = {{"halves", {{"half", 8, 2}}}}}}}});
+  CHECK(Must(laid_out.Place(Sharing(percent(60)))).verdict == Verdict::kInfeasible);
+  CHECK(Placed(laid_out, Sharing(percent(50), 2)).pods.size() == 2);
 }
 
 TEST_CASE("Tight packings of many shares are found", "[shares]") {

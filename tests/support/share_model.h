@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <string>
@@ -121,13 +122,25 @@ class ShareModel {
     return true;
   }
 
-  static bool HoldsInstances(const Device& device, const Layout& layout,
-                             const std::vector<Tenant>& tenants) {
+  // A device of unknown size is taken to be as large as its largest layout.
+  [[nodiscard]] bool IsEnough(std::int64_t instance, const Share& share,
+                              const Device& device) const {
+    if (share.memory || device.memory > 0) return instance >= Asked(share, device);
+    std::int64_t size = 0;
+    for (const Layout& layout : cluster_->template_tables.at(device.templates).layouts) {
+      const std::vector<std::int64_t> memory = MemoryByPlace(layout);
+      size = std::max(size, std::accumulate(memory.begin(), memory.end(), std::int64_t{0}));
+    }
+    return instance * 100 >= size * share.memory_percent.value_or(100);
+  }
+
+  [[nodiscard]] bool HoldsInstances(const Device& device, const Layout& layout,
+                                    const std::vector<Tenant>& tenants) const {
     std::vector<std::int64_t> memory = MemoryByPlace(layout);
     for (const Tenant& tenant : tenants) {
       if (tenant.use.template_name != layout.name || !tenant.use.start) return false;
       std::int64_t& instance = memory.at(static_cast<std::size_t>(tenant.use.start.value_or(0)));
-      if (instance < Asked(*tenant.share, device) ||
+      if (!IsEnough(instance, *tenant.share, device) ||
           (tenant.share->cores == 100 && tenants.size() > 1))
         return false;
       instance = -1;
@@ -139,12 +152,13 @@ class ShareModel {
   static bool HoldsAmounts(const Device& device, const std::vector<Template>& sizes,
                            const std::vector<Tenant>& tenants) {
     std::int64_t memory = 0;
+    std::int64_t percent = 0;  // of a device of unknown size
     std::int64_t cores = 0;
     for (const Tenant& tenant : tenants) {
       const std::int64_t asked = Asked(*tenant.share, device);
       const auto size = std::find_if(sizes.begin(), sizes.end(),
                                      [&](const Template& each) { return each.memory >= asked; });
-      const bool is_rounded = size != sizes.end() && tenant.share->count == 1;
+      const bool is_rounded = size != sizes.end() && tenant.share->count == 1 && device.memory > 0;
       const bool is_alone = tenant.share->cores == 100 || (!sizes.empty() && !is_rounded);
       const bool meets_own =
           tenant.pod >= 0 && &tenant != &tenants.back() && tenant.pod == tenants.back().pod;
@@ -153,9 +167,12 @@ class ShareModel {
         return false;
       }
       memory += is_rounded ? size->memory : asked;
+      if (device.memory == 0 && !tenant.share->memory)
+        percent += tenant.share->memory_percent.value_or(100);
       cores += tenant.share->cores;
     }
-    return memory <= device.memory && cores <= 100 && std::ssize(tenants) <= device.slots;
+    return memory <= device.memory && percent <= 100 && cores <= 100 &&
+           std::ssize(tenants) <= device.slots;
   }
 
   // With the tenant that was added last.

@@ -16,11 +16,13 @@ namespace gangfit::detail {
 // A whole device, in thousandths.
 inline constexpr std::int32_t kWholeMilli = 1000;
 
-// Returns how much of the device's memory the share asks for.
+// Returns how much of the device's memory the share asks for, in the unit of MemoryLimit. Bytes
+// cannot be promised on a device of unknown size, so there they are past the limit.
 inline std::int64_t MemoryOf(const Share& share, const Device& device) {
-  if (share.memory) return *share.memory;
+  if (share.memory) return device.memory == 0 && *share.memory > 0 ? INT64_MAX : *share.memory;
+  const std::int64_t limit = MemoryLimit(device);
   const std::int64_t percent = share.memory_percent.value_or(100);
-  return device.memory / 100 * percent + device.memory % 100 * percent / 100;
+  return limit / 100 * percent + limit % 100 * percent / 100;
 }
 
 // Returns `part` in thousandths of `whole`, or kWholeMilli if `whole` is 0.
@@ -60,8 +62,19 @@ class DeviceKind {
   [[nodiscard]] virtual std::int32_t Left(const Device& device, const Load& load) const {
     GANGFIT_ASSERT(load.tenants > 0 && !load.is_closed);
     if (load.tenants >= device.slots) return 0;
-    return std::min(Milli(device.memory - load.memory, device.memory),
+    return std::min(Milli(MemoryLimit(device) - load.memory, MemoryLimit(device)),
                     Milli(kAllCores - load.cores, kAllCores));
+  }
+
+  // Returns the fraction of the device that one of the share's slices is, for a queue's accounts.
+  [[nodiscard]] virtual double FractionOf(const Device& device, const Share& share,
+                                          const DeviceSlice& slice) const {
+    if (slice.is_alone || slice.memory > MemoryLimit(device)) return 1;
+    const bool is_as_asked = !share.memory && slice.name.empty();
+    const double memory =
+        is_as_asked ? share.memory_percent.value_or(100) / 100.0
+                    : static_cast<double>(slice.memory) / static_cast<double>(MemoryLimit(device));
+    return std::max(memory, static_cast<double>(slice.cores) / kAllCores);
   }
 
   // Ranks the slices that a device admits. The first with the highest merit is taken.

@@ -15,9 +15,18 @@ namespace gangfit::detail {
 // Cores are counted in percent of a device.
 inline constexpr std::int32_t kAllCores = 100;
 
+// The memory of a device of unknown size is counted in percent too.
+inline constexpr std::int64_t kAllOfUnknownMemory = 100;
+
+// Returns the memory that the device's slices may add up to: in bytes, or in percent if its size is
+// unknown.
+inline std::int64_t MemoryLimit(const Device& device) {
+  return device.memory == 0 ? kAllOfUnknownMemory : device.memory;
+}
+
 // The part of one device that serves one share.
 struct DeviceSlice {
-  std::int64_t memory = 0;
+  std::int64_t memory = 0;  // in the unit of its device's MemoryLimit
   std::int32_t cores = 0;
   // A bit for each slot that it covers. If there are any, `Device::slots` is no limit.
   std::uint64_t slots = 0;
@@ -55,7 +64,7 @@ struct Load {
   [[nodiscard]] bool Admits(const Device& device, const DeviceSlice& slice) const {
     if (is_closed || (tenants > 0 && (slice.is_alone || slice.layout != layout))) return false;
     if (slice.slots != 0) return (slice.slots & slots) == 0;
-    return tenants < device.slots && slice.memory <= device.memory - memory &&
+    return tenants < device.slots && slice.memory <= MemoryLimit(device) - memory &&
            slice.cores <= kAllCores - cores;
   }
 
@@ -94,7 +103,7 @@ inline Vacancy VacancyFor(const Device& device, const Load& load, const DeviceSl
     if (slice.slots == 0) {
       std::int64_t tenants = slice.is_alone ? 1 : device.slots - load.tenants;
       if (slice.memory > 0)
-        tenants = std::min(tenants, (device.memory - load.memory) / slice.memory);
+        tenants = std::min(tenants, (MemoryLimit(device) - load.memory) / slice.memory);
       if (slice.cores > 0)
         tenants = std::min<std::int64_t>(tenants, (kAllCores - load.cores) / slice.cores);
       return {tenants, &slice};

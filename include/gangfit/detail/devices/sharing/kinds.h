@@ -39,6 +39,11 @@ class PartitionedKind final : public DeviceKind {
     return Milli(std::popcount(slots_ & ~load.slots), std::popcount(slots_));
   }
 
+  [[nodiscard]] double FractionOf(const Device& /*device*/, const Share& /*share*/,
+                                  const DeviceSlice& slice) const override {
+    return static_cast<double>(std::popcount(slice.slots)) / std::popcount(slots_);
+  }
+
   // Prefers the slice that leaves the most placements possible, each weighted by its size.
   [[nodiscard]] std::int32_t Merit(const Load& before, const DeviceSlice& slice) const override {
     std::int32_t open = 0;
@@ -73,7 +78,7 @@ class SizedKind final : public DeviceKind {
         return each.memory >= slice.memory;
       });
       const bool is_whole = size == sizes_.end() || size->memory > device.memory || share.count > 1;
-      slice.memory = is_whole ? std::max(slice.memory, device.memory) : size->memory;
+      slice.memory = is_whole ? std::max(slice.memory, MemoryLimit(device)) : size->memory;
       slice.is_alone = slice.is_alone || is_whole;
       slice.one_per_pod = true;
       if (!is_whole) slice.name = size->name;
@@ -86,14 +91,17 @@ class SizedKind final : public DeviceKind {
 };
 
 // A device that is divided into fixed instances by one of TemplateTable::layouts, such as Volcano's
-// MIG geometries. Each instance has its own cores.
+// MIG geometries. Each instance has its own cores. A device of unknown size is taken to be as
+// large as its largest layout.
 class LayoutKind final : public DeviceKind {
  public:
   explicit LayoutKind(std::vector<Layout> layouts) : layouts_(std::move(layouts)) {
     for (std::size_t i = 0; i < layouts_.size(); ++i) {
       const std::size_t first = instances_.size();
       std::int32_t place = 0;
+      double total = 0;
       for (const Template& instance : layouts_[i].instances) {
+        total += static_cast<double>(instance.memory) * instance.count;
         for (const std::int32_t twin = place; place < twin + instance.count; ++place) {
           instances_.push_back({instance.memory,
                                 {.slots = std::uint64_t{1} << place,
@@ -103,6 +111,7 @@ class LayoutKind final : public DeviceKind {
                                  .name = layouts_[i].name}});
         }
       }
+      largest_layout_ = std::max(largest_layout_, total);
       StableSort(absl::MakeSpan(instances_).subspan(first),
                  [](const Instance& a, const Instance& b) { return a.memory < b.memory; });
     }
@@ -111,7 +120,7 @@ class LayoutKind final : public DeviceKind {
   [[nodiscard]] DeviceSlices SlicesOf(const Device& device, const Share& share) const override {
     DeviceSlices slices;
     for (const Instance& instance : instances_) {
-      if (share.profile.empty() && instance.memory >= MemoryOf(share, device))
+      if (share.profile.empty() && Serves(instance, device, share))
         slices.emplace_back(instance.slice).is_alone = share.cores == kAllCores;
     }
     return slices;
@@ -121,9 +130,17 @@ class LayoutKind final : public DeviceKind {
     std::int32_t left = 0;
     for (const Instance& instance : instances_) {
       if (load.Admits(device, instance.slice))
-        left += Milli(std::min(instance.memory, device.memory), device.memory);
+        left += static_cast<std::int32_t>(PartOf(instance, device, kWholeMilli));
     }
     return std::min(left, kWholeMilli - 1);
+  }
+
+  [[nodiscard]] double FractionOf(const Device& device, const Share& /*share*/,
+                                  const DeviceSlice& slice) const override {
+    for (const Instance& instance : instances_) {
+      if (instance.slice == slice) return PartOf(instance, device, 1);
+    }
+    return 1;
   }
 
  private:
@@ -132,8 +149,22 @@ class LayoutKind final : public DeviceKind {
     DeviceSlice slice;
   };
 
+  // Returns how many parts the instance has of a device of `whole` parts.
+  [[nodiscard]] double PartOf(const Instance& instance, const Device& device, double whole) const {
+    const double size = device.memory == 0 ? largest_layout_ : static_cast<double>(device.memory);
+    return std::min(whole, static_cast<double>(instance.memory) * whole / size);
+  }
+
+  [[nodiscard]] bool Serves(const Instance& instance, const Device& device,
+                            const Share& share) const {
+    if (share.memory) return instance.memory >= *share.memory;
+    if (device.memory != 0) return instance.memory >= MemoryOf(share, device);
+    return PartOf(instance, device, 100) >= share.memory_percent.value_or(100);
+  }
+
   std::vector<Layout> layouts_;
   std::vector<Instance> instances_;
+  double largest_layout_ = 0;  // its memory
 };
 
 }  // namespace gangfit::detail

@@ -149,7 +149,8 @@ class NodeValue {
       if (load.is_overfull) continue;
       return load.is_closed ? kWholeMilli : std::max(1, kWholeMilli - kind.Left(device, load));
     }
-    return share.profile.empty() && MemoryOf(share, device) == device.memory ? kWholeMilli : 0;
+    return share.profile.empty() && MemoryOf(share, device) == MemoryLimit(device) ? kWholeMilli
+                                                                                   : 0;
   }
 
   // Computes Usable for every amount left. `requests` has the number of requests of each size.

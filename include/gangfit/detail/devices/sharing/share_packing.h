@@ -159,7 +159,7 @@ class SharePacking {
         continue;
       have[0] += std::max(0, cards_.device(i).slots - load.tenants);
       have[1] += kAllCores - load.cores;
-      have[2] += static_cast<double>(cards_.device(i).memory - load.memory);
+      have[2] += static_cast<double>(MemoryLimit(cards_.device(i)) - load.memory);
     }
     for (double& size : have) size *= 1 + 1e-9;  // so that rounding never lowers the bound
     for (const Claim& claim : other_claims_) {
