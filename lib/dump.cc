@@ -1,12 +1,17 @@
-// Session::Dump.
+// Session::Dump and Session::DumpRound.
 #include <cstdint>
+#include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/state/convert.h"
 #include "gangfit/detail/state/overlay.h"
+#include "gangfit/detail/state/pool_table.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/scenario.h"
 #include "gangfit/session.h"
@@ -27,6 +32,8 @@ Scenario ToScenario(const State& state, const Overlay& overlay) {
   if (!sharing.mix.empty()) scenario.mix = sharing.mix;
   if (state.now() != absl::UnixEpoch()) scenario.now = state.now();
   for (const auto& [gang, hold] : state.gangs().holds()) scenario.holds.push_back(*hold);
+  for (const auto& [name, budget] : state.budgets().all())
+    scenario.disruption_budgets.push_back(*budget);
   for (const NodePtr& node : state.nodes()) {
     if (node) scenario.nodes.push_back(ToNode(*node, names));
   }
@@ -65,6 +72,16 @@ Scenario ToScenario(const State& state, const Overlay& overlay) {
   return scenario;
 }
 
+// Returns the scenario with these gangs, as JSON. Each stands in for the outline of its name.
+std::string DumpWith(Scenario scenario, std::vector<GangRequest> gangs) {
+  scenario.gangs = std::move(gangs);
+  std::set<std::string_view> names;
+  for (const GangRequest& request : scenario.gangs) names.insert(request.gang.root.name);
+  std::erase_if(scenario.running_gangs,
+                [&](const Group& root) { return names.contains(root.name); });
+  return ToJson(scenario);
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -73,10 +90,25 @@ absl::StatusOr<std::string> Session::Dump(const Gang& gang, const PlaceOptions& 
     const detail::State& state = impl_->state();
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
     Scenario scenario = detail::ToScenario(state, impl_->overlay());
-    scenario.gangs.push_back({gang, options});
-    std::erase_if(scenario.running_gangs,
-                  [&](const Group& root) { return root.name == gang.root.name; });
-    return ToJson(scenario);
+    if (const auto& table = state.pools()) {
+      scenario.pool_setup = table->setup();
+      // The command sends a setup to its cluster only if it lists a pool.
+      if (scenario.pool_setup.pools.empty()) scenario.pool_setup.pools = {{"default"}};
+    }
+    return detail::DumpWith(std::move(scenario), {{gang, options}});
+  });
+}
+
+absl::StatusOr<std::string> Session::DumpRound(const PoolSetup& setup,
+                                               const std::vector<GangRequest>& gangs) {
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<std::string> {
+    if (const auto& applied = impl_->overlay().applied(); !applied.empty())
+      return detail::Unmet(R"(a round starts from reported pods, but gang "{}" has applied ones)",
+                           applied.begin()->first);
+    if (const auto table = detail::PoolTable::Create(setup); !table.ok()) return table.status();
+    Scenario scenario = detail::ToScenario(impl_->state(), impl_->overlay());
+    scenario.pool_setup = setup;
+    return detail::DumpWith(std::move(scenario), gangs);
   });
 }
 

@@ -43,11 +43,11 @@ inline void ReadLifetime(const Field& field, Gang& gang) {
 inline void ReadHoldsAndClock(const Field& root, Scenario& scenario) {
   scenario.now = root["now"].Time();
   for (const Field& entry : root["holds"].Items()) {
-    entry.AllowOnly({"gang", "priority", "nodes", "until", "closed"});
+    entry.AllowOnly({"gang", "priority", "nodes", "until", "closed", "pool"});
     scenario.holds.push_back({entry["gang"].Required().Text(),
                               ReadInt32(entry["priority"]).value_or(0),
                               entry["nodes"].Required().Texts(), ReadUntil(entry),
-                              entry["closed"].Bool().value_or(false)});
+                              entry["closed"].Bool().value_or(false), entry["pool"].Text()});
   }
 }
 

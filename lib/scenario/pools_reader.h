@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "gangfit/pools.h"
 #include "gangfit/scenario.h"
@@ -16,6 +17,16 @@ namespace gangfit::reading {
 inline std::int32_t ReadEvictionCost(const Field& field) {
   return static_cast<std::int32_t>(
       field.Integer(0, std::numeric_limits<std::int32_t>::max()).value_or(1));
+}
+
+inline std::vector<DisruptionBudget> ReadDisruptionBudgets(const Field& list) {
+  std::vector<DisruptionBudget> budgets;
+  for (const Field& entry : list.Items()) {
+    entry.AllowOnly({"name", "pods", "allowed"});
+    budgets.push_back({entry["name"].Required().Text(), entry["pods"].Required().Texts(),
+                       entry["allowed"].Required().Integer().value_or(0)});
+  }
+  return budgets;
 }
 
 inline std::map<std::string, double> ReadNumbers(const Field& map) {

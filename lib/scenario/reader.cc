@@ -102,7 +102,7 @@ Node ReadNodeEntry(const Field& field) {
 Pod ReadPodEntry(const Field& field) {
   field.AllowOnly({"name", "node", "requests", "state", "gang", "group", "index", "devices",
                    "share", "priority", "preemptible", "evictionCost", "queue", "pool", "guest",
-                   "permanent"});
+                   "permanent", "reserved"});
   return {
       .name = field["name"].Required().Text(),
       .node = field["node"].Required().Text(),
@@ -120,6 +120,7 @@ Pod ReadPodEntry(const Field& field) {
       .pool = field["pool"].Text(),
       .guest = field["guest"].Bool().value_or(false),
       .permanent = field["permanent"].Bool().value_or(false),
+      .reserved = field["reserved"].Bool().value_or(false),
   };
 }
 
@@ -290,7 +291,7 @@ Scenario ReadScenario(const Field& root) {
 
   root.AllowOnly({"format", "topologies", "nodes", "running", "gangs", "partitionTables",
                   "templateTables", "mix", "runningGangs", "pools", "queues", "fairShare", "holds",
-                  "now"});
+                  "now", "disruptionBudgets"});
   const std::vector<Field> nodes = root["nodes"].Items();
   if (std::ssize(nodes) > limits::kNodes) {
     root["nodes"].Refuse(detail::TooManyNodes(std::ssize(nodes)));
@@ -300,6 +301,7 @@ Scenario ReadScenario(const Field& root) {
   Scenario scenario;
   reading::ReadTablesAndMix(root, scenario);
   scenario.pool_setup = reading::ReadPoolSetup(root);
+  scenario.disruption_budgets = reading::ReadDisruptionBudgets(root["disruptionBudgets"]);
   reading::ReadHoldsAndClock(root, scenario);
   for (const Field& entry : root["runningGangs"].Items())
     scenario.running_gangs.push_back(ReadOutlineEntry(entry));

@@ -1,4 +1,4 @@
-// What the calls give out, as JSON: plans, rounds, advice and counters.
+// What the calls give out, as JSON: plans, rounds, commitments, advice and counters.
 #include "lib/scenario/result_writer.h"
 
 #include <cstdint>
@@ -90,6 +90,8 @@ Json Encode(const PoolPlan& plan) {
   PutUnlessEmpty(map, "pool", plan.pool);
   map["priority"] = plan.priority;
   map["borrowed"] = plan.borrowed;
+  if (plan.needs_releasing) map["needsReleasing"] = true;
+  if (plan.earlier_hold) map["earlierHold"] = Encode(*plan.earlier_hold);
   if (plan.plan.pods.empty()) return map;
   for (Json& pod : map["pods"].items()) {
     pod["pool"] = plan.pool;
@@ -108,6 +110,48 @@ Json Encode(const QueueUsage& usage) {
 
 Json Encode(const PoolUsage& usage) {
   return {{"name", usage.pool}, {"size", Encode(usage.size)}, {"queues", Encode(usage.queues)}};
+}
+
+Json Encode(const RoundFault& fault) {
+  return {{"kind", Name(fault.kind)}, {"name", fault.name}, {"message", fault.message}};
+}
+
+Json Encode(const CommittedPod& committed) {
+  Json map = {{"pod", Encode(committed.pod)}};
+  map["pod"]["started"] = committed.pod.started;
+  PutUnlessEmpty(map, "waitsFor", committed.waits_for);
+  return map;
+}
+
+Json Encode(const Commitment& commitment) {
+  Json map = {{"gang", commitment.gang},
+              {"reservation", static_cast<std::uint64_t>(commitment.reservation)}};
+  PutUnlessEmpty(map, "pods", commitment.pods);
+  PutUnlessEmpty(map, "evictions", commitment.evictions);
+  return map;
+}
+
+Json Encode(const ReservedPod& pod) {
+  Json map = {{"name", pod.name}, {"node", pod.node}};
+  PutUnlessEmpty(map, "waitsFor", pod.waits_for);
+  if (pod.evicted) map["evicted"] = true;
+  if (pod.deadline) map["deadline"] = Encode(*pod.deadline);
+  return map;
+}
+
+Json Encode(const ReservationStatus& reservation) {
+  return {{"id", static_cast<std::uint64_t>(reservation.id)},
+          {"gang", reservation.gang},
+          {"pods", Encode(reservation.pods)}};
+}
+
+Json Encode(const KnownGang& gang) {
+  Json map = {{"name", gang.name}, {"pods", gang.pods}};
+  if (gang.reserved) map["reserved"] = true;
+  PutUnlessEmpty(map, "queue", gang.queue);
+  PutUnlessEmpty(map, "pool", gang.pool);
+  if (gang.priority != 0) map["priority"] = gang.priority;
+  return map;
 }
 
 Json Encode(const ProviderStatus& status) {
@@ -161,6 +205,7 @@ std::string ToJson(const Round& round) {
     return map;
   });
   writing::AppendSection(out, "pools", round.pools, plainly);
+  if (!round.faults.empty()) writing::AppendSection(out, "faults", round.faults, plainly);
   return out.replace(0, out.find('"'), "{").append("}\n");
 }
 
@@ -178,13 +223,26 @@ std::string ToJson(const Capacity& capacity) {
                             {"leaves", writing::Encode(capacity.leaves)}});
 }
 
+std::string ToJson(const Commitment& commitment) {
+  return writing::JsonText(writing::Encode(commitment));
+}
+
+std::string ToJson(const std::vector<Commitment>& commitments) {
+  return writing::JsonText(writing::Encode(commitments));
+}
+
 std::string ToJson(const ClusterStats& stats) {
-  return writing::JsonText({{"nodes", stats.nodes},
-                            {"pods", stats.pods},
-                            {"reserved", stats.reserved},
-                            {"openSessions", stats.open_sessions},
-                            {"fullCopies", stats.full_copies},
-                            {"strayPods", stats.stray_pods}});
+  writing::Json map = {{"nodes", stats.nodes},
+                       {"pods", stats.pods},
+                       {"reserved", stats.reserved},
+                       {"openSessions", stats.open_sessions},
+                       {"fullCopies", stats.full_copies},
+                       {"strayPods", stats.stray_pods}};
+  writing::PutUnlessEmpty(map, "reservations", stats.reservations);
+  writing::PutUnlessEmpty(map, "holds", stats.holds);
+  writing::PutUnlessEmpty(map, "gangs", stats.gangs);
+  writing::PutUnlessEmpty(map, "victims", stats.victims);
+  return writing::JsonText(map);
 }
 
 std::string ToJson(const DeviceStatus& status) {

@@ -58,6 +58,7 @@ Json Encode(const Pod& pod) {
   PutUnlessEmpty(map, "pool", pod.pool);
   if (pod.guest) map["guest"] = true;
   if (pod.permanent) map["permanent"] = true;
+  if (pod.reserved) map["reserved"] = true;
   return map;
 }
 
@@ -126,6 +127,10 @@ Json Encode(const Fallback& fallback) {
 
 Json Encode(const Candidate& candidate) {
   return {{"pod", candidate.pod}, {"rank", candidate.rank}, {"cost", candidate.cost}};
+}
+
+Json Encode(const DisruptionBudget& budget) {
+  return {{"name", budget.name}, {"pods", budget.pods}, {"allowed", budget.allowed}};
 }
 
 Json Encode(const Pool& pool) {
@@ -229,6 +234,8 @@ std::string ToJson(const Scenario& scenario) {
   if (!scenario.running_gangs.empty())
     writing::AppendSection(out, "runningGangs", scenario.running_gangs, plainly);
   if (!scenario.holds.empty()) writing::AppendSection(out, "holds", scenario.holds, plainly);
+  if (!scenario.disruption_budgets.empty())
+    writing::AppendSection(out, "disruptionBudgets", scenario.disruption_budgets, plainly);
   if (!scenario.gangs.empty()) writing::AppendSection(out, "gangs", scenario.gangs, plainly);
   return out.append("}\n");
 }

@@ -42,6 +42,7 @@ Json Encode(const Hold& hold) {
               {"nodes", hold.nodes},
               {"until", Encode(hold.until)}};
   if (hold.closed) map["closed"] = true;
+  PutUnlessEmpty(map, "pool", hold.pool);
   return map;
 }
 

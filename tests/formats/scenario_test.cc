@@ -158,6 +158,32 @@ TEST_CASE("a member without requests gets its leaf's, and only a member") {
   }
 }
 
+TEST_CASE("budgets, the pool of a hold and reserved pods are read and written back") {
+  const auto read = ReadScenario(R"({"format": "gangfit/v1",
+    "disruptionBudgets": [{"name": "web", "pods": ["p", "q"], "allowed": 1},
+                          {"name": "none", "pods": [], "allowed": 0}],
+    "holds": [{"gang": "g", "nodes": ["n"], "until": "1970-01-01T00:00:00Z", "pool": "b"}],
+    "running": [{"name": "p", "node": "n", "reserved": true}, {"name": "q", "node": "n"}]})");
+  REQUIRE(read.ok());
+  for (const Scenario& scenario : {*read, ReadScenario(ToJson(*read)).value()}) {
+    CHECK(scenario.disruption_budgets ==
+          std::vector<DisruptionBudget>{{"web", {"p", "q"}, 1}, {"none", {}, 0}});
+    CHECK(scenario.holds.at(0).pool == "b");
+    CHECK(scenario.running.at(0).reserved);
+    CHECK(!scenario.running.at(1).reserved);
+  }
+}
+
+TEST_CASE("the budgets of several files reach the cluster, unless a name is repeated") {
+  const std::string web =
+      "format: gangfit/v1\ndisruptionBudgets:\n- {name: web, pods: [p], allowed: 1}\n";
+  CHECK(Read({web, Replace(web, "web", "db")}).loaded.disruption_budgets ==
+        std::vector<DisruptionBudget>{{"web", {"p"}, 1}, {"db", {"p"}, 1}});
+  CheckRefused(TryRead({web, web}),
+               R"(b.yaml:3: repeated disruption budget name "web"; the first is at a.yaml:3)");
+  CheckRefused(TryRead({Replace(web, "web", "''")}), "a.yaml:3: ");
+}
+
 TEST_CASE("the keys of eviction and pools are read, inherited and written back") {
   const absl::StatusOr<Scenario> read = ReadKeys(R"(
     "pools": [{"name": "a"}, {"name": "b", "awayPools": ["a"]}],
@@ -204,6 +230,10 @@ TEST_CASE("a refusal names the line, the key, the value and the cause") {
       {R"("gangs": [{"name": "g", "pods": 1, "pools": []}])", "pools: is empty"},
       {R"("gangs": [{"name": "g", "pods": 1, "share": {}}])", "share.resource: is missing"},
       {R"("queues": [{"name": "q", "weight": "1,5"}])", R"([q].weight: "1,5" is not a number)"},
+      {R"("disruptionBudgets": [{"pods": [], "allowed": 0}])", "name: is missing"},
+      {R"("disruptionBudgets": [{"name": "b", "allowed": 0}])", "[b].pods: is missing"},
+      {R"("disruptionBudgets": [{"name": "b", "pods": []}])", "[b].allowed: is missing"},
+      {R"("disruptionBudgets": [{"name": "b", "pods": [], "allowed": -1}])", R"("-1" is below)"},
       {R"("nodes": [{}])", "nodes[0].name: is missing"},
       {R"("nodes": [null])", "nodes[0]: has no value"},
       {R"("nodes": {"n": {}})", "nodes: expected a list, found a map"},
