@@ -164,8 +164,8 @@ class ArgumentParser {
   }
 
   void TakeWords(const std::vector<std::string>& words) {
-    constexpr std::array<std::string_view, 5> kCommands = {"plan", "round", "explain", "capacity",
-                                                           "convert"};  // as Command
+    constexpr std::array<std::string_view, 6> kCommands = {
+        "plan", "round", "explain", "capacity", "convert", "admit"};  // as Command
     if (words.empty()) {
       fault_ = "name a command, as in `gangfit plan FILE...`";
       return;
@@ -176,20 +176,25 @@ class ArgumentParser {
         static_cast<Command>(known == kCommands.end() ? 0 : known - kCommands.begin());
     options.files.assign(words.begin() + 1, words.end());
     options.input.for_measure = options.command == Command::kCapacity;
-    options.input.for_round =
-        options.command == Command::kRound || options.command == Command::kConvert;
+    const bool has_no_page =
+        options.command == Command::kConvert || options.command == Command::kAdmit;
+    options.input.for_round = options.command == Command::kRound ||
+                              options.command == Command::kConvert ||
+                              options.command == Command::kAdmit;
+    options.input.allows_unknown_pools = options.command == Command::kConvert;
     options.explains = options.command == Command::kExplain || !out_.html.empty();
     if (options.shape) options.shape->pods = pods_.value_or(1);
     if (options.shape && options.command != Command::kCapacity) fault_ = "--pod goes with capacity";
     if (options.shape && !options.gangs.empty()) fault_ = "--pod does not go with --gang";
     if (pods_ && !options.shape) fault_ = "--pods goes with --pod";
-    if (!out_.html.empty() && options.command == Command::kConvert)
-      fault_ = "--html does not go with convert";
+    if (!out_.html.empty() && has_no_page)
+      fault_ = fmt::format("--html does not go with {}", words[0]);
     if (options.files.empty())
       fault_ = fmt::format("{} needs a file, or - for standard input", words[0]);
     if (known == kCommands.end())
       fault_ = fmt::format(
-          "unknown command \"{}\"; there are plan, explain, capacity, convert and round", words[0]);
+          "unknown command \"{}\"; there are plan, explain, capacity, convert, round and admit",
+          words[0]);
   }
 
   Arguments out_;

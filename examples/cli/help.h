@@ -18,6 +18,8 @@ Commands:
             how many copies of each gang do.
   convert   Prints the scenario that the input means.
   round     One scheduling round over a scenario's pools and queues.
+  admit     Whether each gang could ever run, pool by pool, were all nodes
+            empty and uncordoned.
 
 A FILE is JSON or YAML, a folder of those, or - for standard input. Give any
 mix, in any order, of:
@@ -48,8 +50,8 @@ Options:
   --version         Print the version.
 
 Exit status:
-  0  every gang is placed        2  bad input or arguments
-  1  some gang is not            3  gangfit itself failed
+  0  every gang is placed, or admitted    2  bad input or arguments
+  1  some gang is not                     3  gangfit itself failed
 
 Why is my job pending?
   kubectl get nodes,pods,podgroups,hypernodes -A -o json | gangfit explain -

@@ -5,13 +5,16 @@
 #include <exception>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <iostream>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "examples/cli/admission_report.h"
 #include "examples/cli/arguments.h"
 #include "examples/cli/branch.h"
 #include "examples/cli/help.h"
@@ -72,6 +75,13 @@ int Main(int argc, char** argv) {
     std::cerr << "gangfit: warning: " << Printable(warning) << '\n';
   const Command command = arguments->options.command;
   if (command == Command::kConvert) return Print(run->scenario, kSuccess);
+  if (command == Command::kAdmit) {
+    const std::vector<Admission>& gangs = run->admissions;
+    const bool all_admitted =
+        std::all_of(gangs.begin(), gangs.end(), std::mem_fn(&Admission::IsAdmitted));
+    return Print(arguments->json ? AdmissionJson(gangs) : AdmissionTrees(gangs),
+                 all_admitted ? kSuccess : kNotPlaced);
+  }
   if (const int status = arguments->html.empty() ? kSuccess : WritePage(*arguments, *run);
       status != kSuccess)
     return status;

@@ -232,6 +232,7 @@ class PageData {
                          {"message", json::String(plan.message)},
                          {"misses", json::List(misses)},
                          {"name", json::String(plan.gang)},
+                         {"needsReleasing", json::Bool(outcome.needs_releasing)},
                          {"optimal", json::Bool(plan.optimal)},
                          {"pool", json::String(outcome.pool)},
                          {"reason", json::String(Name(plan.reason))},

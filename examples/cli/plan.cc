@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -30,18 +29,18 @@ absl::Status PlaceInOneRound(Input& input, Session& session, Run& run) {
     by_name.emplace(gang.request.gang.root.name, &gang);
   }
   absl::StatusOr<Round> round = session.RunRound(input.pool_setup, requests);
-  if (absl::IsInvalidArgument(round.status())) {
-    const std::string message(round.status().message());
-    const auto culprit =
-        std::find_if(input.gangs.begin(), input.gangs.end(), [&](const InputGang& gang) {
-          return message.starts_with(fmt::format("gang \"{}\":", gang.request.gang.root.name));
-        });
-    if (culprit != input.gangs.end()) return culprit->origin.Refusal(message);
-  }
   if (!round.ok()) return round.status();
-  for (auto& [plan, pool, priority, borrowed] : round->gangs) {
-    InputGang& gang = *by_name.at(plan.gang);
-    run.outcomes.push_back({std::move(gang), std::move(plan), std::move(pool), priority, borrowed});
+  // A host's round goes on without a faulty object. In a file it is a slip, to be put right.
+  if (!round->faults.empty()) {
+    const RoundFault& fault = round->faults.front();
+    const absl::Status refusal = absl::InvalidArgumentError(fault.message);
+    return fault.kind == FaultKind::kGang ? Located(refusal, *by_name.at(fault.name)) : refusal;
+  }
+  for (PoolPlan& each : round->gangs) {
+    InputGang& gang = *by_name.at(each.plan.gang);
+    run.outcomes.push_back({std::move(gang), std::move(each.plan), std::move(each.pool),
+                            each.priority, each.borrowed, each.needs_releasing,
+                            std::move(each.earlier_hold)});
   }
   run.pools = std::move(round->pools);
   return absl::OkStatus();
@@ -59,24 +58,28 @@ absl::Status Measure(const std::vector<InputGang>& gangs, bool takes_all, Sessio
   return absl::OkStatus();
 }
 
-// From a dump, in which published devices are the nodes' own. Check validates a gang before it
-// looks at the plan.
+absl::Status Admit(Input& input, Session& session, Run& run) {
+  for (InputGang& gang : input.gangs) {
+    absl::StatusOr<std::vector<PoolPlan>> pools =
+        session.Admit(input.pool_setup, gang.request.gang, gang.request.options);
+    if (!pools.ok()) return Located(pools.status(), gang);
+    run.admissions.push_back({std::move(gang), *std::move(pools)});
+  }
+  return absl::OkStatus();
+}
+
+// As a dump, in which published devices are the nodes' own. Check validates a gang before it looks
+// at the plan.
 absl::Status Convert(Input& input, Session& session, Run& run) {
-  const absl::StatusOr<std::string> dump = session.Dump({{.name = " ", .pods = 1}});
-  absl::StatusOr<Scenario> scenario = dump.ok() ? ReadScenario(*dump) : dump.status();
-  if (!scenario.ok()) return scenario.status();
-  scenario->gangs.clear();
-  scenario->pool_setup = std::move(input.pool_setup);
-  std::set<std::string> names;
+  std::vector<GangRequest> requests;
   for (InputGang& gang : input.gangs) {
     const absl::Status status = session.Check(gang.request.gang, {}, gang.request.options);
     if (absl::IsInvalidArgument(status)) return Located(status, gang);
-    names.insert(gang.request.gang.root.name);
-    scenario->gangs.push_back(std::move(gang.request));
+    requests.push_back(std::move(gang.request));
   }
-  std::erase_if(scenario->running_gangs,
-                [&](const Group& root) { return names.contains(root.name); });
-  run.scenario = ToJson(*scenario);
+  absl::StatusOr<std::string> dump = session.DumpRound(input.pool_setup, requests);
+  if (!dump.ok()) return dump.status();
+  run.scenario = *std::move(dump);
   return absl::OkStatus();
 }
 
@@ -107,6 +110,7 @@ absl::Status Answer(const PlanOptions& options, Input& input, Session& session, 
   if (options.command == Command::kCapacity)
     return Measure(input.gangs, !options.gangs.empty(), session, run);
   if (options.command == Command::kConvert) return Convert(input, session, run);
+  if (options.command == Command::kAdmit) return Admit(input, session, run);
   return PlaceInTurn(input.gangs, options.explains, session, run);
 }
 

@@ -2,6 +2,7 @@
 // in one round.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,7 +17,7 @@
 
 namespace gangfit::cli {
 
-enum class Command { kPlan, kRound, kExplain, kCapacity, kConvert };
+enum class Command { kPlan, kRound, kExplain, kCapacity, kConvert, kAdmit };
 
 struct PlanOptions {
   Command command = Command::kPlan;
@@ -35,6 +36,8 @@ struct Outcome {
   std::string pool;
   std::int32_t priority = 0;
   std::int64_t borrowed = 0;
+  bool needs_releasing = false;
+  std::optional<Hold> earlier_hold;
   // For `explain`, and for a page.
   std::vector<NearMiss> near_misses;
   std::vector<Remedy> remedies;
@@ -42,8 +45,21 @@ struct Outcome {
 
 // Whether the plan is one that `explain` looks into.
 inline bool FoundNoRoom(const Plan& plan) {
-  return plan.verdict == Verdict::kInfeasible || plan.verdict == Verdict::kUndecided;
+  return plan.verdict == Verdict::kInfeasible ||
+         (plan.verdict == Verdict::kUndecided && plan.reason != Reason::kInvalidGang);
 }
+
+// Whether one gang could ever run.
+struct Admission {
+  InputGang gang;
+  std::vector<PoolPlan> pools;  // its plan in each
+
+  [[nodiscard]] bool HasVerdict(Verdict verdict) const {
+    return std::any_of(pools.begin(), pools.end(),
+                       [&](const PoolPlan& each) { return each.plan.verdict == verdict; });
+  }
+  [[nodiscard]] bool IsAdmitted() const { return HasVerdict(Verdict::kPlaced); }
+};
 
 struct Run {
   Changes cluster;
@@ -52,6 +68,7 @@ struct Run {
   std::vector<std::string> warnings;
   std::optional<std::vector<PoolUsage>> pools;  // after a round
   std::vector<Capacity> capacities;
+  std::vector<Admission> admissions;
   std::string scenario;  // after `convert`
 };
 

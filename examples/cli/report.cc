@@ -69,7 +69,11 @@ Branch RefusalBranch(const Plan& plan) {
   Branch root{.text = fmt::format("{}: {} ({})", plan.gang, Name(plan.verdict), Name(plan.reason)),
               .children = {{.text = plan.message}}};
   const Blocker& blocker = plan.blocker;
-  if (plan.verdict == Verdict::kUndecided) {
+  if (plan.reason == Reason::kInvalidGang) {
+    root.children.push_back({"it was not tried, and gets no pods until it is corrected"});
+  } else if (plan.reason == Reason::kWaitingForRoom) {
+    root.children.push_back({"it evicts no more while it waits for their room"});
+  } else if (plan.verdict == Verdict::kUndecided) {
     root.children.push_back(
         {.text = fmt::format("spent {} of work; a larger --budget may decide it", plan.work)});
   } else if (blocker.open_nodes > 0 || !blocker.ruled_out.empty()) {
@@ -186,6 +190,8 @@ Branch PlacedBranch(const Outcome& outcome, const PlacementTree& tree) {
   if (!outcome.pool.empty()) root.children.insert(root.children.begin(), BookingBranch(outcome));
   AddEvictions(plan, /*own=*/true, root);
   AddEvictions(plan, /*own=*/false, root);
+  if (outcome.needs_releasing)
+    root.children.push_back({"counts on the room of pods that are already leaving"});
   if (plan.guest)
     root.children.push_back({"runs as a guest on held nodes, and yields to their holder"});
   return root;
@@ -196,7 +202,8 @@ Branch PlacedBranch(const Outcome& outcome, const PlacementTree& tree) {
 std::string JsonReport(const Run& run, Command command) {
   Round round{.pools = run.pools.value_or(std::vector<PoolUsage>())};
   for (const Outcome& outcome : run.outcomes)
-    round.gangs.push_back({outcome.plan, outcome.pool, outcome.priority, outcome.borrowed});
+    round.gangs.push_back({outcome.plan, outcome.pool, outcome.priority, outcome.borrowed,
+                           outcome.needs_releasing, outcome.earlier_hold});
   auto report = nlohmann::ordered_json::parse(ToJson(round));
   if (!run.pools) report.erase("pools");
   if (command == Command::kCapacity) report.erase("evict");

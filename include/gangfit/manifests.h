@@ -46,8 +46,9 @@ struct Input {
 
 struct InputOptions {
   bool strict = false;  // refuse a rule that would be ignored
-  // The gangs are for Session::RunRound, so unknown pools and queues are refused. Otherwise what
-  // says where a gang may run among pools counts as ignored.
+  // The gangs are for Session::RunRound or Session::Admit, so unknown pools and queues are refused.
+  // Otherwise the cluster is sent the input's pools, if it has any, and a gang's fallbacks and its
+  // queue's limits count as ignored.
   bool for_round = false;
   // The gangs are for Session::Measure, so host ports and anti-affinity also keep their copies
   // apart.
@@ -60,6 +61,9 @@ struct InputOptions {
   std::vector<std::string> levels;
   // The attribute of a ResourceSlice's devices that names their local domain.
   std::string domain_attribute;
+  // With `for_round`: the input is only to be written out again, so it may name pools and queues
+  // that it does not declare, as a dump can.
+  bool allows_unknown_pools = false;
 };
 
 // Takes any number of files, with their documents in any order. Bad input is InvalidArgument and

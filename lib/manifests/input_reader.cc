@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -112,7 +113,7 @@ class InputReader::Impl {
                 .warnings = std::move(read_.warnings)};
     if (!read_.fair_share.values.empty())
       input.pool_setup.fair_share = std::move(read_.fair_share.values[0]);
-    if (options_.for_round) status = manifests::CheckPools(input.pool_setup, read_);
+    status = TakePools(input);
     if (!status.ok()) return status;
     Changes& batch = input.loaded;
     if (!read_.topologies.values.empty()) batch.topologies = std::move(read_.topologies.values);
@@ -123,6 +124,7 @@ class InputReader::Impl {
     batch.pods = std::move(read_.pods.values);
     batch.gangs = std::move(read_.running_gangs.values);
     batch.holds = std::move(read_.holds.values);
+    batch.disruption_budgets = std::move(read_.disruption_budgets.values);
     batch.now = options_.now ? options_.now : read_.now;
     read_.device_provider.Configure(batch.now, batch);
     status = cluster.Update(batch);
@@ -228,7 +230,7 @@ class InputReader::Impl {
     if (status.ok()) status = manifests::FinishWorkloads(read_);
     for (auto& [sequence, gang] : read_.gangs) {
       read_.running_gangs.Add(gang.request.gang.root, gang.origin);
-      if (!options_.for_round) IgnorePools(gang);
+      if (!options_.for_round) IgnoreRoundRules(gang);
     }
     status.Update(manifests::CheckGangNames(read_));
     if (!status.ok()) return status;
@@ -239,15 +241,41 @@ class InputReader::Impl {
     return absl::OkStatus();
   }
 
-  void IgnorePools(InputGang& input) {
+  // Notes the gang's hard rules that Session::Place does not keep.
+  void IgnoreRoundRules(InputGang& input) {
     const Gang& gang = input.request.gang;
-    if (read_.pools.values.empty() && read_.queues.values.empty() && gang.pools.empty() &&
-        gang.away.empty())
-      return;
-    input.ignored.emplace_back("pools and queues, which only a round honours");
-    if (!std::exchange(has_ignored_pools_, true))
+    const std::vector<Queue>& queues = read_.queues.values;
+    const auto queue = std::find_if(queues.begin(), queues.end(), [&](const Queue& each) {
+      return gang.queue.empty() || each.name == gang.queue;
+    });
+    std::string rules = gang.away.empty() ? "" : "its away fallbacks";
+    if (queue != queues.end() && !queue->limits.empty())
+      rules +=
+          detail::Format("{}the limits of queue {}", rules.empty() ? "" : " and ", queue->name);
+    if (rules.empty()) return;
+    input.ignored.push_back(rules + ", which only a round honours");
+    if (ignored_round_rules_.insert(rules).second)
       read_.ignored.push_back(
           detail::Format("{}: ignored {}", input.origin.ToString(), input.ignored.back()));
+  }
+
+  // Checks the pools and queues as far as the gangs' use needs, and has the cluster sent them if
+  // the gangs are for Session::Place.
+  absl::Status TakePools(Input& input) {
+    const PoolSetup& setup = input.pool_setup;
+    if (!options_.for_round && setup.pools.empty()) return absl::OkStatus();
+    absl::Status status = manifests::CheckSetup(setup, read_);
+    if (!status.ok()) return status;
+    if (options_.for_round)
+      return options_.allows_unknown_pools ? status : manifests::CheckBookings(setup, read_);
+    input.loaded.pool_setup = setup;
+    status = manifests::CheckPoolsOfGangs(setup, read_);
+    if (!status.ok()) return status;
+    // A live cluster may have such nodes and pods, and its dump must still give its plan.
+    status = manifests::CheckBookings(setup, read_);
+    if (options_.strict || !absl::IsInvalidArgument(status)) return status;
+    input.warnings.emplace_back(status.message());
+    return absl::OkStatus();
   }
 
   void CompletePods() {
@@ -277,8 +305,8 @@ class InputReader::Impl {
   std::int64_t sequence_ = 0;
   Collection read_;
   manifests::ScenarioDocuments scenarios_;
-  bool has_ignored_pools_ = false;
-  std::map<std::string, Skipped> skipped_;  // by kind
+  std::set<std::string> ignored_round_rules_;  // those that have a warning
+  std::map<std::string, Skipped> skipped_;     // by kind
 };
 
 InputReader::InputReader(InputOptions options) {

@@ -11,6 +11,7 @@
 #include "gangfit/changes.h"
 #include "gangfit/cluster.h"
 #include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/model.h"
 #include "gangfit/origin.h"
 #include "gangfit/pools.h"
@@ -20,14 +21,22 @@
 namespace gangfit::manifests {
 namespace {
 
-// Runs an empty round on a cluster of just these objects, and returns its refusal at `origin`.
+// Runs an empty round on a cluster of just these objects, and returns its refusal or its first
+// fault at `origin`.
 absl::Status TryRound(const PoolSetup& setup, const Changes& objects, const Origin& origin) {
   Cluster scratch;
   absl::Status status = scratch.Update(objects);
   absl::StatusOr<Session> session = scratch.OpenSession();
-  if (status.ok()) status = session.ok() ? session->RunRound(setup, {}).status() : session.status();
+  status.Update(session.status());
+  if (status.ok()) {
+    const absl::StatusOr<Round> round = session->RunRound(setup, {});
+    if (round.ok() && !round->faults.empty()) return origin.Refusal(round->faults.front().message);
+    status = round.status();
+  }
   return absl::IsInvalidArgument(status) ? origin.Refusal(std::string(status.message())) : status;
 }
+
+}  // namespace
 
 // The core says what is wrong, but not where it was read. So a refused setup is tried again with
 // fewer entries, until the last of them is the culprit.
@@ -48,8 +57,6 @@ absl::Status CheckSetup(const PoolSetup& setup, const Collection& read) {
   }
   return status;
 }
-
-}  // namespace
 
 absl::Status LocateRefusal(const absl::Status& refusal, const Changes& batch,
                            const Collection& read) {
@@ -80,11 +87,13 @@ absl::Status LocateRefusal(const absl::Status& refusal, const Changes& batch,
     send({.gangs = {batch.gangs[i]}}, read.running_gangs.origins[i]);
   for (std::size_t i = 0; i < batch.holds.size(); ++i)
     send({.holds = {batch.holds[i]}}, read.holds.origins[i]);
+  for (std::size_t i = 0; i < batch.disruption_budgets.size(); ++i)
+    send({.disruption_budgets = {batch.disruption_budgets[i]}}, read.disruption_budgets.origins[i]);
   return located.ok() ? refusal : located;
 }
 
-absl::Status CheckPools(const PoolSetup& setup, const Collection& read) {
-  absl::Status status = CheckSetup(setup, read);
+absl::Status CheckBookings(const PoolSetup& setup, const Collection& read) {
+  absl::Status status;
   std::set<std::pair<std::string, std::string>> tried{{}};  // pools and queues
   for (std::size_t i = 0; status.ok() && i < read.nodes.values.size(); ++i) {
     const Node& node = read.nodes.values[i];
@@ -100,6 +109,20 @@ absl::Status CheckPools(const PoolSetup& setup, const Collection& read) {
         TryRound(setup, {.nodes = {{.name = pod.node}}, .pods = {booked}}, read.pods.origins[i]);
   }
   return status;
+}
+
+absl::Status CheckPoolsOfGangs(const PoolSetup& setup, const Collection& read) {
+  std::set<std::string> known;
+  for (const Pool& pool : setup.pools) known.insert(pool.name);
+  for (const auto& [sequence, input] : read.gangs) {
+    const Gang& gang = input.request.gang;
+    for (const std::string& pool : gang.pools) {
+      if (!known.contains(pool))
+        return input.origin.Refusal(
+            detail::Format(R"(gang "{}": unknown pool "{}")", gang.root.name, pool));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace gangfit::manifests

@@ -14,8 +14,13 @@ namespace gangfit::manifests {
 absl::Status LocateRefusal(const absl::Status& refusal, const Changes& batch,
                            const Collection& read);
 
-// Refuses, at its origin, a setup that a round would refuse, or a node or pod that names an unknown
-// pool or queue.
-absl::Status CheckPools(const PoolSetup& setup, const Collection& read);
+// Refuses, at its origin, a setup that a round would refuse.
+absl::Status CheckSetup(const PoolSetup& setup, const Collection& read);
+
+// Refuses, at its origin, the first node or pod that names an unknown pool or queue.
+absl::Status CheckBookings(const PoolSetup& setup, const Collection& read);
+
+// Refuses, at its origin, the first gang that names a pool which the setup does not list.
+absl::Status CheckPoolsOfGangs(const PoolSetup& setup, const Collection& read);
 
 }  // namespace gangfit::manifests

@@ -65,6 +65,7 @@ absl::Status ScenarioDocuments::Read(const Value& value, const std::string& file
   add_all(scenario.running, root["running"], out.pods);
   add_all(scenario.running_gangs, root["runningGangs"], out.running_gangs);
   add_all(scenario.holds, root["holds"], out.holds);
+  add_all(scenario.disruption_budgets, root["disruptionBudgets"], out.disruption_budgets);
   add_all(scenario.pool_setup.pools, root["pools"], out.pools);
   add_all(scenario.pool_setup.queues, root["queues"], out.queues);
   const std::vector<Field> gangs = root["gangs"].Items();

@@ -61,6 +61,7 @@ absl::Status CheckObjectNames(const Collection& read) {
   status.Update(CheckUnique(read.nodes, "node"));
   status.Update(CheckUnique(read.pods, "pod"));
   status.Update(CheckPendingNames(read));
+  status.Update(CheckUnique(read.disruption_budgets, "disruption budget"));
   return status;
 }
 

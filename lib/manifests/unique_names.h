@@ -6,7 +6,7 @@
 
 namespace gangfit::manifests {
 
-// Checks the topologies, the nodes, and the pods, both running and pending.
+// Checks the topologies, the nodes, the pods, both running and pending, and the disruption budgets.
 absl::Status CheckObjectNames(const Collection& read);
 
 // Checks `read.running_gangs`, which must have the outlines of the pending gangs too.

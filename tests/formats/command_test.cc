@@ -39,7 +39,7 @@ TEST_CASE("a round says whom each eviction is for") {
   const json report = json::parse(Gangfit("round --json examples/samples/pools.yaml").out);
   CHECK(report.at("evict").at(0) ==
         json{{"pod", "etl-0"}, {"node", "g1"}, {"reason", "Borrowed"}, {"for", "train"}});
-  CheckHas(Gangfit("plan examples/samples/pools.yaml").err, "ignored pools and queues");
+  CheckHas(Gangfit("plan examples/samples/pools.yaml").err, "ignored the limits of queue data");
   CHECK(Gangfit("plan --strict examples/samples/pools.yaml").status == 2);
 }
 

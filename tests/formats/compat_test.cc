@@ -31,6 +31,11 @@ bool MayChange(const std::string& key) {
          key == "start" || key == "ignored";
 }
 
+// Version 1.0 ignored pools outside a round, so there it evicted a borrower only for its priority.
+bool IsNowKnownToBorrow(const nlohmann::json& then, const nlohmann::json& now) {
+  return then == "LowerPriority" && now == "Borrowed";
+}
+
 void CheckSameMeaning(const nlohmann::json& then, const nlohmann::json& now,
                       const std::string& key) {
   INFO(key);
@@ -42,7 +47,7 @@ void CheckSameMeaning(const nlohmann::json& then, const nlohmann::json& now,
   } else if (then.is_object()) {
     for (const auto& member : then.items())
       CheckSameMeaning(member.value(), now.at(member.key()), member.key());
-  } else if (!MayChange(key)) {
+  } else if (!MayChange(key) && !IsNowKnownToBorrow(then, now)) {
     CHECK(now == then);
   }
 }

@@ -46,6 +46,7 @@
  * @property {number} score
  * @property {number} lacking
  * @property {boolean} guest
+ * @property {boolean} needsReleasing
  * @property {string} pool
  * @property {string[]} ignored
  * @property {string} topology empty for the first

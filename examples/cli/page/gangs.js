@@ -6,6 +6,15 @@ const gangBatch = 100;
 /** A longer list gets a search field. */
 const unsearchedGangs = 10;
 
+/** What follows from the reasons that are no lack of room. */
+const reasonNotes = new Map([
+  ["WaitingForRoom", "it evicts no more while it waits for their room"],
+  ["InvalidGang", "it was not tried, and gets no pods until it is corrected"],
+]);
+
+/** @type {(gang: Gang) => string} */
+const reasonText = ({ reason }) => (reasonNotes.has(reason) ? `${reason}: ${reasonNotes.get(reason)}` : reason);
+
 /** @type {(gang: Gang) => string} */
 function outcomeText(gang) {
   if (gang.verdict !== "placed") return gang.message;
@@ -16,6 +25,7 @@ function outcomeText(gang) {
     `${count(pods, "pod")} on ${count(gang.changes.filter(newPods).length, "node")}`,
     gang.pool && ` in pool ${gang.pool}`,
     gang.guest ? ", as a guest" : "",
+    gang.needsReleasing ? ", on the room of pods that are already leaving" : "",
     short > 0 ? `, ${short} short of its full size` : "",
   ].join("");
 }
@@ -37,7 +47,7 @@ function gangFacts(gang, show) {
   const grade = `${gang.optimal ? "optimal" : "not proved optimal"}, score ${gang.score.toFixed(2)}`;
   return [
     make("p", "", outcomeText(gang)),
-    make("p", "quiet", gang.verdict === "placed" ? grade : gang.reason),
+    make("p", "quiet", gang.verdict === "placed" ? grade : reasonText(gang)),
     ...headedList(`Evicts ${count(victims.length, "pod")}`, victims, ({ pod, node }) =>
       link(`${pod} on ${run.nodes[node].name}`, { nodes: [node] }),
     ),

@@ -88,6 +88,7 @@ struct Collection {
   const InputOptions* options = nullptr;
   Located<Group> running_gangs;
   Located<Hold> holds;
+  Located<DisruptionBudget> disruption_budgets;
   std::optional<absl::Time> now;
   Located<Pool> pools;
   Located<Queue> queues;
