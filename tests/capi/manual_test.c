@@ -39,7 +39,31 @@ static void the_gang_is_four_pods_in_one_rack(fixture* f) {
   gangfit_plan_free(plan);
 }
 
+static void a_record_of_a_commit_is_reported_as_it_is(fixture* f) {
+  const gangfit_plan* plan = NULL;
+  CHECK_OK(gangfit_session_place(f->session, &f->gang, NULL, &plan));
+  const gangfit_string names[] = {add("train-0"), add("train-1")};
+  const gangfit_array pod_names = GANGFIT_ARRAY(names, 2);
+  const gangfit_commit* commit = NULL;
+  CHECK_OK(gangfit_cluster_commit(f->cluster, &f->gang, plan, strings, pod_names, NULL, &commit));
+  gangfit_plan_free(plan);
+  const gangfit_pod* pod = gangfit_at(commit->pods, 1);
+
+  const gangfit_changes report = {.size = sizeof report,
+                                  .strings = commit->strings,
+                                  .pods = {pod, 1, commit->pods.stride},
+                                  .amounts = commit->amounts,
+                                  .device_uses = commit->device_uses,
+                                  .shares = commit->shares,
+                                  .values = commit->values};
+
+  CHECK(update(f->cluster, report));
+  CHECK(stats_contain(f, "\"pods\":1,\"reserved\":1"));
+  gangfit_commit_free(commit);
+}
+
 int main(void) {
+  run(a_record_of_a_commit_is_reported_as_it_is);
   run(an_error_is_printed);
   run(the_gang_is_four_pods_in_one_rack);
   return 0;
