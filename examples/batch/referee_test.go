@@ -35,6 +35,7 @@ type referee struct {
 	cluster *simCluster
 	jobs    map[*simJob]*jobRecord
 	repeats []repeatedEviction // of this tick
+	newPods map[*simPod]bool   // likewise
 
 	breaches map[rule]int
 	first    map[rule]string // the first breach of each rule
@@ -61,7 +62,7 @@ type repeatedEviction struct {
 }
 
 func newReferee(cluster *simCluster) *referee {
-	r := &referee{cluster: cluster, jobs: map[*simJob]*jobRecord{},
+	r := &referee{cluster: cluster, jobs: map[*simJob]*jobRecord{}, newPods: map[*simPod]bool{},
 		breaches: map[rule]int{}, first: map[rule]string{}, seen: map[string]int{}}
 	cluster.observe = r.observe
 	return r
@@ -171,7 +172,9 @@ func (r *referee) checkPlace(pod *simPod) {
 }
 
 // checkLimit judges a queue when it gets a pod. Later the pool may shrink, and that is no breach.
+// A round's pods come all at once, so other pools' pods of this tick count as later.
 func (r *referee) checkLimit(pod *simPod) {
+	r.newPods[pod] = true
 	var size, used float64
 	for _, node := range r.cluster.nodes {
 		if node.up() && (node.Pool == pod.Pool || borrows(pod.Pool, node.Pool)) {
@@ -183,7 +186,7 @@ func (r *referee) checkLimit(pod *simPod) {
 		case !other.member():
 		case other.Pool == pod.Pool && other.job.Queue == pod.job.Queue:
 			used += cardsOfPod(other.job)
-		case other.Pool != pod.Pool && borrows(pod.Pool, other.node.Pool):
+		case other.Pool != pod.Pool && borrows(pod.Pool, other.node.Pool) && !r.newPods[other]:
 			size -= cardsOfPod(other.job)
 		}
 	}
@@ -302,7 +305,7 @@ func (r *referee) endTick() {
 			r.breach(secondVictims, "%s evicts again, while the victims of %s are leaving", repeat.job.Root.Name, repeat.earlier.preemptor)
 		}
 	}
-	r.repeats = nil
+	r.repeats, r.newPods = nil, map[*simPod]bool{}
 	for _, job := range r.cluster.jobs {
 		record, pods := r.jobs[job], r.cluster.count(job, running)
 		coming := r.cluster.count(job, nominated) + r.cluster.count(job, binding)
