@@ -1,4 +1,4 @@
-// A minimal host: it plans a gang, refuses one of the chosen nodes, plans again and reserves.
+// A minimal host: it plans a gang, refuses one of the chosen nodes, plans again and commits.
 #include <iostream>
 #include <string>
 #include <vector>
@@ -43,8 +43,9 @@ absl::Status Schedule(gangfit::Cluster& cluster, const gangfit::Gang& gang) {
       if (!fits) mask.deny.push_back(pod.node);
       accepted = accepted && fits;
     }
-    // Aborted would mean that another session took the room first. After this, bind.
-    if (accepted) return cluster.Reserve(gang, *plan, names).status();
+    // Aborted would mean that another session took the room first. After this, evict the
+    // commitment's victims, and bind each pod once those that it waits for have gone.
+    if (accepted) return cluster.Commit(gang, *plan, names).status();
   }
 }
 

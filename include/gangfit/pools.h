@@ -54,7 +54,7 @@ struct PoolPlan {
   std::string pool;           // in a round, empty if the gang gets no pod
   std::int32_t priority = 0;  // that its pods run at: its own, or a fallback's
   std::int64_t borrowed = 0;  // those of them that are on a lender's nodes
-  // It counts on the room of pods that were releasing before the round, so as to evict less.
+  // It counts on the room of pods that were releasing before the round.
   bool needs_releasing = false;
   // The gang's hold when the round began. Cluster::CommitRound replaces no other.
   std::optional<Hold> earlier_hold;

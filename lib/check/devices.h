@@ -32,7 +32,9 @@ class DeviceChecker {
  public:
   using Fault = std::optional<std::string>;
 
-  explicit DeviceChecker(const State& state) : state_(&state) {}
+  // `counted` is as in CheckPlan.
+  DeviceChecker(const State& state, const std::set<Slot>& counted)
+      : state_(&state), counted_(&counted) {}
 
   // Checks a new pod's ids and its `device_domain`. No later pod may have the same devices.
   Fault Take(const PodWithDevices& pod) {
@@ -128,7 +130,9 @@ class DeviceChecker {
     return own->list->trust().at(resource);
   }
 
-  [[nodiscard]] bool GivesIds(Slot node, const std::string& resource) const {
+  [[nodiscard]] bool GivesIds(const PodWithDevices& pod, const std::string& resource) const {
+    const Slot node = pod.node;
+    if (pod.devices.empty() && counted_->contains(node)) return false;
     const NodeDevices* own = state_->devices().On(node);
     return own != nullptr && !DeviceRoom::HasUnknownIds(*own, node, state_->free()) &&
            TrustOf(node, resource) == DeviceTrust::kExact;
@@ -137,7 +141,7 @@ class DeviceChecker {
   // Says why a required rule cannot go by the devices that the node lists, if it cannot.
   [[nodiscard]] Fault TrustFault(const PodWithDevices& pod, const std::string& resource) const {
     const DeviceTrust trust = TrustOf(pod.node, resource);
-    if (!pod.is_new || GivesIds(pod.node, resource)) return std::nullopt;
+    if (!pod.is_new || GivesIds(pod, resource)) return std::nullopt;
     const std::vector<const Device*> listed = ListedDevices(pod.node, resource);
     const std::int64_t allocatable =
         AmountOf(state_->nodes()[pod.node]->allocatable, state_->resources()->Find(resource));
@@ -187,7 +191,7 @@ class DeviceChecker {
       const std::optional<std::size_t> device = own->list->Find(use.id);
       if (!device) return fault(R"(has no device "{}")");
       const Device& listed = own->list->devices()[*device];
-      if (!GivesIds(pod.node, listed.resource))
+      if (!GivesIds(pod, listed.resource))
         return fault(R"(gives only counts, not the device "{}")");
       if (!listed.healthy) return fault(R"(has "{}" as unhealthy)");
       const auto whole = pod.leaf->requests.find(listed.resource);
@@ -221,7 +225,7 @@ class DeviceChecker {
   // Checks that the pod names as many devices of each listed resource as it asks for.
   Fault CountFault(const PodWithDevices& pod) {
     for (const Share& share : pod.leaf->shares) {
-      if (!GivesIds(pod.node, share.resource) || ListedDevices(pod.node, share.resource).empty())
+      if (!GivesIds(pod, share.resource) || ListedDevices(pod.node, share.resource).empty())
         return OnNode(pod, R"(gives no share of "{}")", share.resource);
     }
     const NodeDevices* const own = state_->devices().On(pod.node);
@@ -237,7 +241,7 @@ class DeviceChecker {
     }
     for (const std::string& resource : resources->second) {
       const std::int64_t wanted = DevicesAskedBy(*pod.leaf)[resource];
-      if (!GivesIds(pod.node, resource)) {
+      if (!GivesIds(pod, resource)) {
         if (wanted > 0 && !TakeByCount(pod.node, resource, wanted))
           return OnNode(pod, R"(has too few "{}" that are not in use by id)", resource);
         continue;
@@ -266,6 +270,7 @@ class DeviceChecker {
   }
 
   const State* state_;
+  const std::set<Slot>* counted_;
   std::map<Slot, std::set<std::string>> resources_;  // that a node lists
   std::set<std::pair<Slot, std::size_t>> taken_;
   std::map<std::pair<Slot, std::size_t>, Load> loads_;         // of the devices with new shares

@@ -30,6 +30,7 @@ struct CheckedRoom {
   PoolRef pool;
   absl::Span<const NodeMask> masks;
   bool counts_on_releasing = false;
+  std::set<Slot> counted;  // as in CheckPlan, for victims that are gone from the state already
 };
 
 // Returns FailedPrecondition for the first rule that the plan breaks. It leaves the state as it
@@ -54,8 +55,10 @@ inline absl::Status CheckPlacement(State& state, Overlay& overlay, const Gang& g
                                         {room.counts_on_releasing, true}, bound.by_pod);
   if (!status.ok()) return status;
   return overlay.WithoutVictims(plan, [&] {
+    std::set<Slot> counted = room.counted;
+    if (room.counts_on_releasing) AddCountedNodes(state, plan, counted);
     const LentRoom releasing = LentRoom::OfReleasingPods(state, room.counts_on_releasing);
-    return CheckPlan(state, pods_of(gang.root.name), gang, plan, room.masks, bound.by_pod);
+    return CheckPlan(state, pods_of(gang.root.name), gang, plan, room.masks, bound.by_pod, counted);
   });
 }
 

@@ -46,8 +46,9 @@ bool AnyNew(const CheckedPods& pods) {
 // Checks one plan, and keeps the first broken rule.
 class PlanChecker {
  public:
-  PlanChecker(const State& state, const Gang& gang, absl::Span<const NodeMask> masks)
-      : state_(&state), gang_(&gang), devices_(state) {
+  PlanChecker(const State& state, const Gang& gang, absl::Span<const NodeMask> masks,
+              const std::set<Slot>& counted)
+      : state_(&state), gang_(&gang), devices_(state, counted) {
     for (const NodeMask& mask : masks) {
       masks_.push_back({mask.group, {mask.deny.begin(), mask.deny.end()}});
       if (mask.allow) masks_.back().allow.emplace(mask.allow->begin(), mask.allow->end());
@@ -269,12 +270,21 @@ absl::Status CheckPlaced(const Gang& gang, const Plan& plan) {
   return absl::OkStatus();
 }
 
+void AddCountedNodes(const State& state, const Plan& plan, std::set<Slot>& counted) {
+  for (const PlacedPod& pod : plan.pods) {
+    const Slot node = state.FindNode(pod.node);
+    const NodeDevices* const devices = node.valid() ? state.devices().On(node) : nullptr;
+    if (devices != nullptr && DeviceRoom::HasUnknownIds(*devices, node, state.free()))
+      counted.insert(node);
+  }
+}
+
 absl::Status CheckPlan(const State& state, absl::Span<const GangPod> members, const Gang& gang,
                        const Plan& plan, absl::Span<const NodeMask> masks,
-                       const std::vector<bool>& bound) {
+                       const std::vector<bool>& bound, const std::set<Slot>& counted) {
   if (absl::Status status = CheckPlaced(gang, plan); !status.ok()) return status;
   GANGFIT_ASSERT(bound.empty() || bound.size() == plan.pods.size());
-  PlanChecker checker(state, gang, masks);
+  PlanChecker checker(state, gang, masks, counted);
   for (const GangPod& member : members) {
     checker.Add(member.group, {member.index, member.node, false, false, member.devices});
   }

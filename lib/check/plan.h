@@ -6,6 +6,7 @@
 // the cost goes by the gang's copies, and by its pods times its depth, and not by the cluster.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,9 +36,13 @@ absl::Status CheckPlaced(const Gang& gang, const Plan& plan);
 
 // The gang must be valid, and `members` its pods apart from the plan's. Where `bound` is not empty
 // it marks the plan's pods that are on their nodes already, so that only their places in the gang
-// are checked. FailedPrecondition names the first broken rule.
+// are checked. On the `counted` nodes a pod may lack ids, as they gave none while pods that are
+// gone from the state were there. FailedPrecondition names the first broken rule.
 absl::Status CheckPlan(const State& state, absl::Span<const GangPod> members, const Gang& gang,
                        const Plan& plan, absl::Span<const NodeMask> masks,
-                       const std::vector<bool>& bound = {});
+                       const std::vector<bool>& bound = {}, const std::set<Slot>& counted = {});
+
+// Adds those of the plan's nodes that give only counts, because a pod there has unknown ids.
+void AddCountedNodes(const State& state, const Plan& plan, std::set<Slot>& counted);
 
 }  // namespace gangfit::detail

@@ -84,7 +84,8 @@ class LimitChecker {
       }
     }
     for (const auto& [name, pod] : state.pods()) {
-      if (pod.node.valid() && state.nodes()[pod.node] && !pod.record->ids_only())
+      if (pod.record->state == PodState::kRunning && state.nodes()[pod.node] &&
+          !pod.record->ids_only())
         AddReported(*pod.record, *state.nodes()[pod.node]);
     }
   }
@@ -100,7 +101,7 @@ class LimitChecker {
       const std::string& name = state_->resources()->Name(resource);
       const auto limit = table_->queues()[queue].limits.find(name);
       const double size = sizes_[pool][resource];
-      if (limit != table_->queues()[queue].limits.end() && amount > 0 && size > 0 &&
+      if (limit != table_->queues()[queue].limits.end() && amount > 0 &&
           used > limit->second * size * (1 + kTolerance))
         return Unmet(R"(gang "{}" would take queue {} past its limit of {} of the {} of pool {})",
                      pod.gang, table_->queues()[queue].name, limit->second, name,
@@ -125,7 +126,7 @@ class LimitChecker {
   void AddReported(const PodRecord& pod, const NodeRecord& node) {
     const PoolId owner = table_->FindPool(node.Pool());
     const PoolId pool = table_->PoolOf(pod, owner);
-    if (pod.state == PodState::kRunning) AddPod(pod, node, 1, used_[{pool, table_->QueueOf(pod)}]);
+    AddPod(pod, node, 1, used_[{pool, table_->QueueOf(pod)}]);
     if (!owner.valid()) return;
     for (const PoolId borrower : table_->pools()[owner].borrowers) {
       if (borrower != pool) AddPod(pod, node, -1, sizes_[borrower]);

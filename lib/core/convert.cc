@@ -20,7 +20,7 @@ Labels LabelsAndPool(const Node& node) {
 }  // namespace
 
 NodePtr ToRecord(const Node& node, const ResourceNames& names, const SharingSetup& setup,
-                 LabelPacker& packer) {
+                 LabelPacker& packer, std::shared_ptr<const Node> if_fresh) {
   Amounts allocatable = names.Index(node.allocatable);
   if (!node.allocatable.contains(std::string(kPodsName)))
     allocatable.push_back({kPods, kNoPodLimit});
@@ -33,7 +33,7 @@ NodePtr ToRecord(const Node& node, const ResourceNames& names, const SharingSetu
       {used.begin(), used.end()},
       node.devices.empty() && node.device_trust.empty()
           ? nullptr
-          : std::make_unique<const DeviceList>(node, names, setup)});
+          : std::make_unique<const DeviceList>(node, names, setup, std::move(if_fresh))});
 }
 
 PodPtr ToRecord(const Pod& pod, const ResourceNames& names) {

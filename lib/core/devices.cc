@@ -13,11 +13,13 @@
 
 namespace gangfit::detail {
 
-DeviceList::DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup)
+DeviceList::DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup,
+                       std::shared_ptr<const Node> if_fresh)
     : devices_(node.devices),
       links_(node.links),
       trust_(node.device_trust),
-      by_id_(devices_.size()) {
+      by_id_(devices_.size()),
+      if_fresh_(std::move(if_fresh)) {
   std::iota(by_id_.begin(), by_id_.end(), std::size_t{0});
   std::sort(by_id_.begin(), by_id_.end(),
             [&](std::size_t a, std::size_t b) { return devices_[a].id < devices_[b].id; });

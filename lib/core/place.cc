@@ -71,9 +71,12 @@ Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request
 
 void PreferReleasingRoom(const PlaceContext& context, RoomRequest request, Proposal& proposal) {
   if (context.options().use_releasing || context.state().releasing().empty() ||
-      proposal.proof.was_interrupted() ||
-      (proposal.is_placed() ? proposal.plan.evictions.empty() : !AwaitsVictims(context)))
+      proposal.proof.was_interrupted() || (proposal.is_placed() && proposal.plan.evictions.empty()))
     return;
+  // Place tells other gangs that there is no room. A round's commit says whom each pod waits for.
+  const bool may_wait =
+      proposal.is_placed() || context.seat().is_in_a_round || AwaitsVictims(context);
+  if (!may_wait && request.victims == nullptr) return;
   const PlaceOptions options = WithReleasingRoom(context.options());
   request.gang.options = &options;
   Proposal other = ProposeOrRepair(context.For(context.gang(), options), request);
@@ -82,6 +85,7 @@ void PreferReleasingRoom(const PlaceContext& context, RoomRequest request, Propo
     return std::pair(each.price, each.plan.evictions.size());
   };
   if (!other.is_placed() || (proposal.is_placed() && !(loss(other) < loss(proposal)))) return;
+  if (!may_wait && other.plan.evictions.empty()) return;
   other.plan.work = proposal.plan.work;
   other.needs_releasing = true;
   proposal = std::move(other);

@@ -168,9 +168,14 @@ void NodeCatalog::Rebuild(const std::string& name) {
   for (std::size_t i = own_devices; i < node.devices.size(); ++i) {
     if (unlisted_.contains(node.devices[i].id)) node.devices[i].healthy = false;
   }
-  if (known == nodes_.end() || known->second.shown == node) return;
-  live_->Apply(live_->RecordOf(node));
+  if (known == nodes_.end()) return;
+  std::optional<Node> if_fresh = node;
+  for (const std::unique_ptr<Provider>& provider : providers_) provider->OverlookAge(*if_fresh);
+  if (if_fresh == node) if_fresh.reset();
+  if (known->second.shown == node && known->second.if_fresh == if_fresh) return;
+  live_->Apply(live_->RecordOf(node, if_fresh ? std::make_shared<const Node>(*if_fresh) : nullptr));
   known->second.shown = std::move(node);
+  known->second.if_fresh = std::move(if_fresh);
 }
 
 void NodeCatalog::SetUnlisted(const std::string& node, std::set<std::string> ids) {

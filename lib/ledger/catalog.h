@@ -64,7 +64,8 @@ class NodeCatalog {
  private:
   struct KnownNode {
     Node sent;
-    std::optional<Node> shown;  // what the live state has, but for the versions
+    std::optional<Node> shown;     // what the live state has, but for the versions
+    std::optional<Node> if_fresh;  // what it would have were no facts stale, if that differs
   };
 
   [[nodiscard]] Provider* Find(std::string_view name) const;

@@ -53,6 +53,17 @@ class FabricTable {
     return serving;
   }
 
+  // As FabricsServing, for those that would serve it but for stale facts.
+  [[nodiscard]] std::vector<std::string> FabricsDormant(const std::string& node,
+                                                        const std::string& domain) const {
+    std::vector<std::string> dormant;
+    for (const std::string& id : FabricsNaming(node)) {
+      const Member& member = fabrics_.at(id).members.at(node);
+      if (member.is_dormant && member.domains.contains(domain)) dormant.push_back(id);
+    }
+    return dormant;
+  }
+
   void Describe(ProviderStatus& status) const {
     for (const auto& [id, fabric] : fabrics_) {
       const bool serves = std::any_of(fabric.members.begin(), fabric.members.end(),
@@ -118,8 +129,10 @@ class FabricTable {
     std::optional<Pin> pinned;
     bool is_fresh = false;
     bool is_served = false;
+    bool is_dormant = false;  // it would be served were all facts fresh
 
-    [[nodiscard]] bool is_intact() const { return is_fresh && pinned && pinned == seen; }
+    [[nodiscard]] bool is_as_pinned() const { return pinned && pinned == seen; }
+    [[nodiscard]] bool is_intact() const { return is_fresh && is_as_pinned(); }
   };
 
   struct Fabric {
@@ -157,15 +170,19 @@ class FabricTable {
     }
     const bool serves =
         keeps_partial_ || all([](const Member& member) { return member.is_intact(); });
+    const bool would_serve =
+        keeps_partial_ || all([](const Member& member) { return member.is_as_pinned(); });
     for (auto& [node, member] : fabric.members) {
       const bool is_served = serves && member.is_intact();
+      const bool is_dormant = !is_served && would_serve && member.is_as_pinned();
+      if (std::exchange(member.is_dormant, is_dormant) != is_dormant) changed.insert(node);
       if (std::exchange(member.is_served, is_served) != is_served) changed.insert(node);
     }
   }
 
   void Erase(const std::string& id, Nodes& changed) {
     for (const auto& [node, member] : fabrics_.at(id).members) {
-      if (member.is_served) changed.insert(node);
+      if (member.is_served || member.is_dormant) changed.insert(node);
       const auto naming = naming_.find(node);
       naming->second.erase(id);
       if (naming->second.empty()) naming_.erase(naming);

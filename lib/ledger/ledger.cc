@@ -37,11 +37,12 @@ std::string RetiredName(const std::string& pod, ReservationId id) {
   return Format("{}#{}", pod, static_cast<std::uint64_t>(id));
 }
 
-// Returns a number below 2^52, which leaves as many ids again below 2^53.
+// Returns a number of 16 digits, which leaves 2^52 more ids below 2^53.
 std::uint64_t RandomStart() {
+  constexpr std::uint64_t kLeast = std::uint64_t{1} << 50U;
   constexpr std::uint64_t kMost = (std::uint64_t{1} << 52U) - 1;
   std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>(0, kMost)(source);
+  return std::uniform_int_distribution<std::uint64_t>(kLeast, kMost)(source);
 }
 
 // Lifts a victim's mark, and gives its budgets back what it took.

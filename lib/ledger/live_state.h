@@ -27,8 +27,8 @@ class LiveState {
   [[nodiscard]] const State& state() const { return state_; }
   [[nodiscard]] const std::shared_ptr<ReplicaPool>& pool() const { return pool_; }
 
-  NodePtr RecordOf(const Node& node) {
-    return ToRecord(node, *state_.resources(), *state_.sharing(), packer_);
+  NodePtr RecordOf(const Node& node, std::shared_ptr<const Node> if_fresh = nullptr) {
+    return ToRecord(node, *state_.resources(), *state_.sharing(), packer_, std::move(if_fresh));
   }
 
   void SetTopologies(const std::vector<Topology>& topologies) {

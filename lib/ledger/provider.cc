@@ -307,6 +307,26 @@ bool Provider::AddTo(Node& node, const std::set<std::string>& in_use) {
   return has_tombstones;
 }
 
+void Provider::OverlookAge(Node& node) const {
+  const auto facts = facts_.find(node.name);
+  if (facts == facts_.end()) return;
+  const std::optional<DeviceInventory>& inventory = facts->second.inventory;
+  if (!inventory) return;
+  for (const Device& published : inventory->devices) {
+    for (const std::string& id : fabrics_.FabricsDormant(node.name, published.domain)) {
+      const auto is_it = [&](const Device& device) { return device.id == published.id; };
+      const auto device = std::find_if(node.devices.begin(), node.devices.end(), is_it);
+      if (device != node.devices.end()) device->fabrics.push_back(name() + "/" + id);
+    }
+  }
+  for (const std::string& resource : spec_->resources) {
+    const auto trust = node.device_trust.find(resource);
+    if (trust == node.device_trust.end() || trust->second != DeviceTrust::kStale) continue;
+    trust->second = DeviceTrust::kUnenforced;
+    if (is_enforced_) node.device_trust.erase(trust);
+  }
+}
+
 ProviderStatus Provider::Describe() const {
   ProviderStatus status{.name = name(), .enforced = is_enforced_};
   for (const auto& [node, facts] : facts_) {

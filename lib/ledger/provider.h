@@ -53,6 +53,9 @@ class Provider {
   // `in_use`. Returns whether there are tombstones among the devices.
   bool AddTo(Node& node, const std::set<std::string>& in_use);
 
+  // Changes a node that has been through AddTo to what it would be were all facts fresh.
+  void OverlookAge(Node& node) const;
+
   [[nodiscard]] ProviderStatus Describe() const;
 
  private:

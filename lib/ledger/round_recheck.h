@@ -64,6 +64,7 @@ class RoundRecheck {
     PoolRef pool;                // that of its pods, or else of its hold
     std::vector<Gang> variants;  // the ways in which it may run there
     std::vector<Eviction> evictions;
+    std::set<Slot> counted;  // its nodes that give only counts while the round's victims are there
   };
 
   // A hold that has only been renewed, or has ended, is still the one that the round saw.
@@ -92,6 +93,7 @@ class RoundRecheck {
         request->second,
         &plan,
         {*live_, *overlay_, gang, plan.plan, names == pod_names.end() ? none_ : names->second}});
+    AddCountedNodes(*live_, plan.plan, entry.counted);
     status = entry.checker.Read(ledger);
     if (status.ok()) status = entry.checker.DropVictimsThatLeft();
     return status.ok() ? FindVariants(entry) : status;
@@ -187,7 +189,8 @@ class RoundRecheck {
     }
     absl::Status status;
     for (const Gang& variant : entry.variants) {
-      status = entry.checker.Check(variant, {entry.pool, entry.request->options.masks, true});
+      status = entry.checker.Check(variant,
+                                   {entry.pool, entry.request->options.masks, true, entry.counted});
       if (status.ok()) break;
     }
     if (!status.ok()) return status;

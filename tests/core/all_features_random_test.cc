@@ -12,6 +12,7 @@
 #include "tests/support/builders.h"
 #include "tests/support/lifetime_audit.h"
 #include "tests/support/lifetime_generator.h"
+#include "tests/support/releasing_rule.h"
 #include "tests/support/remedy_rules.h"
 #include "tests/support/round_trip.h"
 
@@ -223,7 +224,9 @@ TEST_CASE("Gangs with all features at once get the answer of brute force", "[ran
   std::vector<std::uint64_t> unproved;
   for (const std::uint64_t seed : seeds) {
     CAPTURE(seed);
-    AllFeaturesTrial trial(LifetimeGenerator(seed).Make());
+    Problem problem = LifetimeGenerator(seed).Make();
+    RequireNoFault(SettleReleasingRoom(problem));
+    AllFeaturesTrial trial(std::move(problem));
     const std::string fault = trial.Fault(/*explains=*/seed % 2 == 0);
     INFO(trial.Transcript());
     RequireNoFault(fault);

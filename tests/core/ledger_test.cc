@@ -169,19 +169,64 @@ TEST_CASE_METHOD(Enforced, "An old plan is not reserved on facts that are no lon
   CheckFailed(cluster.Reserve(gang, plan, {"p"}).status(), kAborted);
 }
 
-TEST_CASE_METHOD(Enforced, "A reservation is dropped by a release or by its time to live") {
+TEST_CASE_METHOD(Enforced, "A reservation lasts until it is given up") {
   Hold({"p", "q"});
+  Wait(absl::Hours(9));
+  CHECK(Entries() == "p Held, q Held");
   SECTION("released") { Must(Step(LedgerStep::kRelease)); }
   SECTION("removed by name") { Must(cluster.Update({.removed_pods = {"p", "q"}})); }
-  SECTION("expired") {
-    Wait(absl::Seconds(29));
-    CHECK(Entries() == "p Held, q Held");
-    Wait(absl::Seconds(2));
-  }
   CHECK(Entries().empty());
   CHECK(FreeIds().size() == 4);
   CheckFailed(Step(LedgerStep::kCommit), kAborted);
   CheckFailed(Step(LedgerStep::kCommit, {"p"}), kAborted);
+}
+
+TEST_CASE_METHOD(Enforced, "A lost pod's name is free again, and its ids are not") {
+  Hold({"p"});
+  Must(Step(LedgerStep::kCommit));
+  Report("p");
+  Must(Step(LedgerStep::kConfirm));
+  SetNode("b", 2);
+  Must(cluster.Update({.removed_nodes = {"a"}}));
+  const Gang gang = Plain(1, 2);
+  const ReservationId second = Must(cluster.Reserve(gang, PlanFor(gang), {"p"}));
+  const std::string retired = "p#" + std::to_string(static_cast<std::uint64_t>(reservation));
+  CHECK(Entries() == "p Held, " + retired + " Releasing");
+  Report("p");  // a late word on the lost one
+  CHECK(FreeGpus(cluster) == 0);
+  Must(Step(LedgerStep::kFreed, {"p"}));
+  CHECK(Entries() == "p Held");
+  Must(cluster.Advance(second, LedgerStep::kCommit));
+}
+
+TEST_CASE_METHOD(Enforced, "A pod waits for its victim's ids until they are freed") {
+  Hold({"p", "q"});
+  Must(Step(LedgerStep::kCommit));
+  Report("p");
+  Report("q");
+  Must(Step(LedgerStep::kConfirm));
+  Gang urgent = Plain(1, 2, "urgent");
+  urgent.priority = 1;
+  urgent.preempt = true;
+  const Commitment commitment = Must(cluster.Commit(urgent, PlanFor(urgent), {"u"}));
+  const Names victim = {commitment.evictions.at(0).pod};
+  CHECK(commitment.pods.at(0).waits_for == victim);
+  Must(cluster.Update({.removed_pods = victim}));
+  CHECK(Must(cluster.Stats()).reservations.at(0).pods.at(0).waits_for == victim);
+  CheckFailed(cluster.Advance(commitment.reservation, LedgerStep::kCommit), kAborted);
+  Must(Step(LedgerStep::kFreed, victim));
+  CHECK(Must(cluster.Stats()).reservations.at(0).pods.at(0).waits_for.empty());
+  Must(cluster.Advance(commitment.reservation, LedgerStep::kCommit));
+}
+
+TEST_CASE_METHOD(Enforced, "An entry whose pod runs with its ids ends by itself") {
+  Hold({"p"});
+  Pod pod = GpuPod("p", "a", 2);
+  pod.devices = Unsettled("p").value_or(Allocation()).devices;
+  Must(cluster.Update({.pods = {pod}}));
+  Wait(absl::Minutes(3));
+  CHECK(Entries().empty());
+  CHECK(FreeIds().size() == 2);
 }
 
 TEST_CASE_METHOD(Enforced, "A commit takes all the pods that it names, or none") {
@@ -369,6 +414,7 @@ TEST_CASE_METHOD(Restarted, "A pod with no ids is only held") {
   const Gang gang = Plain(1, 2);
   reservation = Must(cluster.Reserve(gang, PlanFor(gang), {"p"}));
   Must(Step(LedgerStep::kCommit));
+  Wait(absl::Hours(9));
   CHECK(FreeGpus(cluster) == 2);
   std::int64_t free = 4;
   SECTION("reported") {
@@ -376,7 +422,6 @@ TEST_CASE_METHOD(Restarted, "A pod with no ids is only held") {
     free = 2;
   }
   SECTION("released") { Must(Step(LedgerStep::kRelease)); }
-  SECTION("overdue") { Wait(absl::Minutes(3)); }
   CHECK(Entries().empty());
   Must(Step(LedgerStep::kConfirm, {"p"}));
   CHECK(FreeGpus(cluster) == free);

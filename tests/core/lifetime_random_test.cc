@@ -17,6 +17,7 @@
 #include "tests/support/generator.h"
 #include "tests/support/lifetime_rules.h"
 #include "tests/support/neighbour_rules.h"
+#include "tests/support/releasing_rule.h"
 #include "tests/support/round_trip.h"
 
 namespace gangfit::test {
@@ -110,6 +111,7 @@ TEST_CASE("Holds and keys bind as in brute force", "[random][lifetime]") {
       4000, {"placed", "guest", "Held", "NoDomainFits", "refused"},
       [](Problem& problem, Generator& generator, Seen& seen) {
         AddNeighbours(problem, generator);
+        RequireNoFault(SettleReleasingRoom(problem));
         Asked asked(problem);
         const Plan& plan = asked.plan;
         INFO(asked.dump << ToJson(plan));
@@ -289,6 +291,7 @@ TEST_CASE("A repair moves as few pods as brute force", "[random][lifetime]") {
                      std::erase_if(problem.cluster.pods,
                                    [&](const Pod& pod) { return pod.node == lost.name; });
                    problem.gang.repair = true;
+                   RequireNoFault(SettleReleasingRoom(problem));
                    const Asked asked(problem);
                    const Plan& plan = asked.plan;
                    INFO(asked.dump << ToJson(plan));

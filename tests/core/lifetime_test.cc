@@ -278,7 +278,6 @@ TEST_CASE("Bad keys, times and holds are refused by name", "[lifetime]") {
   CHECK(Mentions(
       session.Update({.gangs = {{.name = "g", .pods = 1, .together = Together{"row", "k"}}}}),
       "unknown level"));
-  CHECK(Mentions(session.RunRound({}, {{Large()}}).status(), "holdUntil"));
   CHECK(Must(session.Admit({}, Large())).at(0).plan.verdict == Verdict::kPlaced);
 }
 

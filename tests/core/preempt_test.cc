@@ -15,6 +15,7 @@
 #include "tests/support/catch.h"
 #include "tests/support/eviction_generator.h"
 #include "tests/support/eviction_rules.h"
+#include "tests/support/releasing_rule.h"
 
 namespace gangfit::test {
 namespace {
@@ -127,7 +128,8 @@ Plan ReplayEviction(const std::string& dump) {
   Session session = Open({.topologies = scenario.topologies,
                           .nodes = scenario.nodes,
                           .pods = scenario.running,
-                          .gangs = scenario.running_gangs});
+                          .gangs = scenario.running_gangs,
+                          .disruption_budgets = scenario.disruption_budgets});
   return Must(session.Place(scenario.gangs.at(0).gang, scenario.gangs.at(0).options));
 }
 
@@ -161,6 +163,8 @@ Plan RequireBestPlan(const Problem& problem, const std::optional<BestEviction>& 
   REQUIRE(PlaceReversed(problem) == plan);
   REQUIRE(ReplayEviction(dump) == plan);
 
+  // A search on idle room that is cut short may lead on to releasing room.
+  if (HasReleasingPods(problem) && !problem.options.use_releasing) return plan;
   PlaceOptions hurried = problem.options;
   hurried.budget = random.Between(1, static_cast<int>(plan.work) + 1);
   const Plan early = Must(session.Place(problem.gang, hurried));
@@ -204,6 +208,7 @@ void Count(const Problem& problem, const Plan& plan, const BestEviction& best, K
       {"locality cost", !best.answer.cost.empty()},
       {"candidates", problem.options.candidates.has_value()},
       {"free victims", HasFreeVictims(OffersOf(problem))},
+      {"budgets", !problem.cluster.disruption_budgets.empty()},
       {"ties", best.ties > 1}};
   for (const Eviction& eviction : plan.evictions) is[std::string(Name(eviction.reason))] = true;
   for (const PlacedPod& pod : plan.pods) is["device ids"] |= !pod.devices.empty();
@@ -218,7 +223,8 @@ void CompareWithBruteForce(std::uint64_t count, bool with_devices) {
   for (const std::uint64_t seed : seeds) {
     CAPTURE(seed);
     EvictionGenerator generator(seed, with_devices);
-    const Problem problem = generator.Make();
+    Problem problem = generator.Make();
+    RequireNoFault(SettleReleasingRoom(problem));
     const std::optional<BestEviction> best = BruteForceVictims(problem);
     const Plan plan = RequireBestPlan(problem, best, generator.random());
     if (best && !plan.optimal) unproved.push_back(seed);
@@ -229,7 +235,7 @@ void CompareWithBruteForce(std::uint64_t count, bool with_devices) {
   CHECK(unproved.size() <= seeds.size() / 100);
   if (seeds.size() < count) return;
   if (!with_devices) kinds.erase("device ids");
-  CHECK(kinds.size() == (with_devices ? 18 : 17));
+  CHECK(kinds.size() == (with_devices ? 19 : 18));
   for (const auto& [kind, seen] : kinds) {
     CAPTURE(kind);
     CHECK(seen > seeds.size() / 1000);

@@ -125,8 +125,10 @@ struct ProvidedCluster {
     Plan plan = Must(session.Place(gang));
     if (plan.verdict == Verdict::kPlaced) Must(session.Check(gang, plan));
     const Scenario dump = Must(ReadScenario(Must(session.Dump(gang))));
-    Session replay =
-        Open({.topologies = dump.topologies, .nodes = dump.nodes, .pods = dump.running});
+    Session replay = Open({.topologies = dump.topologies,
+                           .nodes = dump.nodes,
+                           .pods = dump.running,
+                           .now = dump.now});
     CHECK(Must(replay.Place(dump.gangs.at(0).gang)) == plan);
     CAPTURE(plan.message);
     CHECK(plan.message.find("GPU-") == std::string::npos);

@@ -66,6 +66,20 @@ TEST_CASE_METHOD(ThreeMembers, "A fabric waits for all its members, in any order
   CHECK(Answer(InFabric(7, 1)) == "DeviceTopologyFabricUnavailable");
 }
 
+TEST_CASE_METHOD(ThreeMembers, "Stale facts do not keep a gang from being admitted") {
+  Declare();
+  Send({"a", "b", "c"});
+  Wait(absl::Minutes(3));
+  Send({"a"});
+  const auto admitted = [&](const Gang& gang) {
+    return Must(Must(cluster.OpenSession()).Admit({}, gang)).at(0).plan.verdict == Verdict::kPlaced;
+  };
+  CHECK(admitted(InFabric(3, 2)));
+  CHECK_FALSE(admitted(InFabric(7, 1)));
+  Must(cluster.Update({.removed_nodes = {"c"}}));
+  CHECK_FALSE(admitted(InFabric(2, 2)));
+}
+
 TEST_CASE_METHOD(ThreeMembers, "A fabric gang's reason is the state of the facts") {
   Declare();
   CHECK(Answer(InFabric(3, 2)) == "DeviceTopologyDataNotReady");

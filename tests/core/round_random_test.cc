@@ -27,7 +27,8 @@ std::string ScenarioOf(const World& world) {
                          .nodes = world.cluster.nodes,
                          .running = world.cluster.pods,
                          .gangs = world.gangs,
-                         .pool_setup = world.setup});
+                         .pool_setup = world.setup,
+                         .disruption_budgets = world.cluster.disruption_budgets});
 }
 
 void RequireValidPlacement(const World& before, const World& after, const PoolPlan& entry) {
@@ -83,6 +84,13 @@ void RequireWithinLimits(const World& before, const World& after, const PoolPlan
   }
 }
 
+// Whether a queue is past its limit of a resource that it has got more of.
+bool IsPastALimit(const World& before, const World& after) {
+  return std::any_of(after.cluster.pods.begin(), after.cluster.pods.end(), [&](const Pod& pod) {
+    return pod.started > before.clock && !IsWithinLimits(after, pod.pool, pod.queue, pod.requests);
+  });
+}
+
 // No gang is left waiting beside room that it fits in.
 void RequireNoRoom(const World& after, const Gang& gang) {
   if (!World::Named(after.setup.queues, gang.queue).limits.empty()) return;
@@ -132,9 +140,15 @@ class Referee {
     REQUIRE_FALSE(HasOverfullNode(after.cluster));
     const Changes crowded = CarriedOut(world, round, {}).cluster;
     REQUIRE(LeavesGangsWhole(crowded, victims));
+    REQUIRE(KeepsBudgets(crowded, victims));
+    Cluster cluster;
+    Must(cluster.Update(world.cluster));
+    REQUIRE(Must(cluster.CommitRound(world.setup, world.gangs, round, NamesFor(round))).size() ==
+            Winners(round).size());
     for (const PodNames& enough : SmallerSets(crowded, victims)) {
       CAPTURE(enough);
-      REQUIRE(HasOverfullNode(CarriedOut(world, round, enough).cluster));
+      const World fuller = CarriedOut(world, round, enough);
+      REQUIRE((HasOverfullNode(fuller.cluster) || IsPastALimit(world, fuller)));
     }
     const std::set<std::string> losers = LosersOf(world, round);
     for (const PoolPlan& entry : round.gangs) {
@@ -193,6 +207,7 @@ TEST_CASE("Rounds keep the contract as gangs come and go", "[random][round]") {
     for (int step = 0; step < kSteps; ++step) {
       CAPTURE(seed, step);
       generator.Churn(world);
+      DrawBudgets(generator.random(), world.cluster);
       if (!referee.Play(world)) unsettled.emplace_back(seed, step);
     }
   }

@@ -276,7 +276,7 @@ TEST_CASE("Admit judges each pool as if it were empty and uncordoned", "[round]"
   CHECK(reasons() == std::vector{Reason::kQueueLimit, Reason::kNone});
 }
 
-TEST_CASE("A bad setup is refused by name", "[round]") {
+TEST_CASE("A bad setup is refused by name, and a bad object is reported", "[round]") {
   World world = Lending(2);
   Start(world, {"old"}, "x");
   Gang& gang = Submit(world, "gang", 1, "x");
@@ -312,7 +312,22 @@ TEST_CASE("A bad setup is refused by name", "[round]") {
     world.gangs[0].options.candidates.emplace();
     words = {"\"gang\"", "candidates"};
   }
-  const absl::Status status = Open(world.cluster).RunRound(world.setup, world.gangs).status();
+  SECTION("a gang's level") { gang.root.required = "odd"; }
+  SECTION("a repeated gang") {
+    world.gangs.push_back(GangRequest(world.gangs[0]));
+    words = {"\"gang\"", "repeated"};
+  }
+  Submit(world, "good", 1, "y", 1);
+  const absl::StatusOr<Round> round = Open(world.cluster).RunRound(world.setup, world.gangs);
+  CHECK(round.ok() == (world.setup == Lending(2).setup));
+  absl::Status status = round.status();
+  if (round.ok()) {
+    CHECK(Winners(*round).at(0) == "good");
+    REQUIRE(round->faults.size() == 1);
+    status = absl::InvalidArgumentError(round->faults[0].message);
+    CHECK(
+        Mentions(status, std::string(Name(round->faults[0].kind)) + " \"" + round->faults[0].name));
+  }
   CAPTURE(status, words);
   CHECK(absl::IsInvalidArgument(status));
   for (const std::string& word : words) CHECK(Mentions(status, word));

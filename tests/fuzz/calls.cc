@@ -1,10 +1,12 @@
 // A host that makes any sequence of calls to the C ABI.
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gangfit.h"
 #include "tests/fuzz/dice.h"
@@ -22,11 +24,18 @@ template <typename T, auto kFree>
 using Owned = std::unique_ptr<T, Freer<kFree>>;
 using SessionHandle = Owned<gangfit_session, gangfit_session_free>;
 
-constexpr std::string_view kPoolSetup = R"({"format": "gangfit/v1",
-    "pools": [{"name": "a"}, {"name": "b", "awayPools": ["a"]}],
-    "queues": [{"name": "q0"}, {"name": "q1", "weight": 2}]})";
-
 gangfit_text Text(std::string_view text) { return {text.data(), text.size()}; }
+
+// Reservation ids differ from run to run. They are the only numbers of 16 digits.
+std::string WithoutIds(std::string text) {
+  constexpr std::size_t kIdDigits = 16;
+  for (std::size_t first = 0; first < text.size();) {
+    const std::size_t end = std::min(text.find_first_not_of("0123456789", first), text.size());
+    if (end - first == kIdDigits) text.replace(first, kIdDigits, kIdDigits, '0');
+    first = end + 1;
+  }
+  return text;
+}
 
 class Host {
  public:
@@ -63,7 +72,7 @@ class Host {
     Expect(!error || error->code != GANGFIT_INTERNAL, "no call is an internal error",
            error ? error->message : "");
     if (error && error->code == GANGFIT_RESOURCE_EXHAUSTED) trail_->RunOut();
-    trail_->Note(error ? error->message : "");
+    trail_->Note(WithoutIds(error ? error->message : ""));
     return !error;
   }
 
@@ -85,7 +94,7 @@ class Host {
   template <typename Call>
   std::string Json(const Call& call) {
     std::string json = UnnotedJson(call);
-    trail_->Note(json);
+    trail_->Note(WithoutIds(json));
     return json;
   }
 
@@ -129,7 +138,7 @@ class Host {
     } else if (kind == 4) {
       const gangfit_array names = message.PodNames(dice_.Below(2));
       const gangfit_text strings = message.strings();
-      const std::uint32_t step = dice_.Below(7);
+      const std::uint32_t step = dice_.Below(8);
       Change(cluster,
              [&] { return gangfit_cluster_advance(cluster, reservation_, step, strings, names); });
     } else {
@@ -151,7 +160,7 @@ class Host {
     const std::size_t next = stats.find(',', copies);
     Expect(next != std::string::npos, "a key follows fullCopies", stats);
     trail_->Note(stats.substr(0, copies));
-    trail_->Note(stats.substr(next));
+    trail_->Note(WithoutIds(stats.substr(next)));
   }
 
   void ChangeSession(gangfit_session* session) {
@@ -179,16 +188,50 @@ class Host {
     const gangfit_place_options options = messages[2].Options();
     const std::array<gangfit_gang_request, 2> requests = {{{&gang, &options}, {&other, &options}}};
     const gangfit_array both = GANGFIT_ARRAY(requests.data(), requests.size());
-    const std::uint32_t kind = dice_.Below(4);
+    const std::uint32_t kind = dice_.Below(6);
+    if (kind == 5) return CommitRound(session, both);
     const std::string before = StateOf(session);
     Json([&](auto out) {
       if (kind == 0) return gangfit_session_explain(session, &gang, &options, out);
       if (kind == 1) return gangfit_session_measure(session, &gang, &options, out);
       if (kind == 2) return gangfit_session_admit(session, Text(kPoolSetup), &gang, &options, out);
+      if (kind == 4) return gangfit_session_dump_round(session, Text(kPoolSetup), both, out);
       return gangfit_session_run_round(session, Text(kPoolSetup), both, out);
     });
     const std::string after = StateOf(session);
     Expect(trail_->has_run_out() || after == before, "a question changes nothing", after);
+  }
+
+  // The session may be older than the cluster, so the commit may fail.
+  void CommitRound(gangfit_session* session, gangfit_array requests) {
+    const gangfit_round* planned = nullptr;
+    const bool is_ok =
+        Note(gangfit_session_plan_round(session, Text(kPoolSetup), requests, &planned));
+    const Owned<const gangfit_round, gangfit_round_free> round(planned);
+    if (!is_ok) return;
+    constexpr std::string_view kNames = "g0g1p0p1p2p3p4p5p6p7p8p9";
+    std::vector<gangfit_pod_name> names;
+    std::uint32_t next = dice_.Below(10);
+    const auto* const plans = static_cast<const gangfit_pool_plan*>(round->plans.data);
+    for (std::size_t i = 0; i < round->plans.count; ++i) {
+      const gangfit_plan& plan = *plans[i].plan;
+      const bool is_first =
+          std::string_view(plan.strings.data + plan.gang.offset, plan.gang.size) == "g0";
+      for (std::size_t pod = 0; pod < plan.pods.count % 64; ++pod)
+        names.push_back({{is_first ? 0U : 2U, 2}, {4 + 2 * (next++ % 10), 2}});
+    }
+    Commit([&](auto out) {
+      return gangfit_cluster_commit_round(cluster_.get(), Text(kPoolSetup), requests, round->plans,
+                                          Text(kNames), GANGFIT_ARRAY(names.data(), names.size()),
+                                          out);
+    });
+  }
+
+  template <typename Call>
+  void Commit(const Call& call) {
+    const gangfit_commit* made = nullptr;
+    Change(cluster_.get(), [&] { return call(&made); });
+    gangfit_commit_free(made);
   }
 
   void Schedule(gangfit_session* session) {
@@ -221,6 +264,11 @@ class Host {
     Message message(dice_);
     const gangfit_array names = message.PodNames(plan.pods.count % 64);
     const gangfit_text strings = message.strings();
+    if (dice_.OneIn(2)) {
+      return Commit([&](auto out) {
+        return gangfit_cluster_commit(cluster_.get(), &gang, &plan, strings, names, &options, out);
+      });
+    }
     Change(cluster_.get(), [&] {
       return gangfit_cluster_reserve(cluster_.get(), &gang, &plan, strings, names, &options,
                                      &reservation_);

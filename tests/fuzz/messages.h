@@ -16,6 +16,10 @@
 
 namespace gangfit::fuzz {
 
+inline constexpr std::string_view kPoolSetup = R"({"format": "gangfit/v1",
+    "pools": [{"name": "a"}, {"name": "b", "awayPools": ["a"]}],
+    "queues": [{"name": "q0"}, {"name": "q1", "weight": 2}]})";
+
 inline constexpr std::int64_t kSecond = 1'000'000'000;
 
 // Owns what one message points to. Make a single message with each.
@@ -48,6 +52,9 @@ class Message {
     if (dice_->OneIn(8)) changes.removed_holds = Names({GangName()});
     if (dice_->OneIn(6))
       Push(gangfit_hold{Add(GangName()), Push(Add(NodeName())), Time(), Priority(), Bits(1)});
+    if (dice_->OneIn(6))
+      Push(gangfit_disruption_budget{Add("web"), Push(Add(PodName())), dice_->Below(2)});
+    if (!for_session && dice_->OneIn(8)) changes.pool_setup_json = Add(std::string(kPoolSetup));
     return Finish(changes);
   }
 
@@ -216,6 +223,7 @@ class Message {
     Expose(changes.gangs, All<gangfit_range>());
     Expose(changes.groups, All<gangfit_group>());
     Expose(changes.holds, All<gangfit_hold>());
+    Expose(changes.disruption_budgets, All<gangfit_disruption_budget>());
     changes = WithMaps(changes);
     changes.fabrics = changes.values;
     return changes;
@@ -363,9 +371,10 @@ class Message {
   std::deque<std::vector<gangfit_string>> lists_;
   Vectors<gangfit_string, gangfit_range, gangfit_label, gangfit_amount, gangfit_taint,
           gangfit_device, gangfit_device_link, gangfit_device_use, gangfit_device_trust,
-          gangfit_share, gangfit_node, gangfit_pod, gangfit_hold, gangfit_toleration,
-          gangfit_label_requirement, gangfit_affinity_term, gangfit_group, gangfit_fallback,
-          gangfit_node_mask, gangfit_candidate, gangfit_placed_pod, gangfit_eviction>
+          gangfit_share, gangfit_node, gangfit_pod, gangfit_hold, gangfit_disruption_budget,
+          gangfit_toleration, gangfit_label_requirement, gangfit_affinity_term, gangfit_group,
+          gangfit_fallback, gangfit_node_mask, gangfit_candidate, gangfit_placed_pod,
+          gangfit_eviction>
       records_;
 };
 

@@ -521,6 +521,7 @@ class Simulation {
     reported_.clear();
     unreported_.clear();
     settings_.keep_partial_fabrics = random_.Percent(30);
+    settings_.hold_timeout = absl::Seconds(30);
     known_ = KnownFacts(settings_);
     cluster_ = std::make_unique<Cluster>();
     Must(cluster_->Update({.device_settings = settings_, .now = now_}));

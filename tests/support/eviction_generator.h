@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tests/support/device_generator.h"
+#include "tests/support/eviction_rules.h"
 #include "tests/support/generator.h"
 #include "tests/support/problem.h"
 #include "tests/support/rules.h"
@@ -50,6 +51,7 @@ class EvictionGenerator {
     problem.options.use_releasing = random_.Percent(20);
     if (random_.Percent(10)) problem.options.masks = {{.deny = {"n1"}}};
     if (random_.Percent(10)) problem.options.hints = {"n2"};
+    DrawBudgets(random_, cluster);
     return problem;
   }
 

@@ -17,6 +17,7 @@
 #include "gangfit/plan.h"
 #include "tests/support/audit.h"
 #include "tests/support/brute_force.h"
+#include "tests/support/random.h"
 #include "tests/support/rules.h"
 
 namespace gangfit::test {
@@ -107,6 +108,28 @@ inline bool LeavesGangsWhole(const Changes& cluster, const PodNames& gone) {
   return true;
 }
 
+inline bool KeepsBudgets(const Changes& cluster, const PodNames& gone) {
+  for (const DisruptionBudget& budget : cluster.disruption_budgets) {
+    const auto is_in_it = [&](const std::string& pod) { return Has(budget.pods, pod); };
+    if (std::count_if(gone.begin(), gone.end(), is_in_it) > budget.allowed) return false;
+  }
+  return true;
+}
+
+// Now and then, adds budgets that overlap and name a pod that is not there.
+inline void DrawBudgets(Random& random, Changes& cluster) {
+  cluster.disruption_budgets.clear();
+  while (cluster.disruption_budgets.size() < 3 && random.Percent(30)) {
+    DisruptionBudget budget{"budget-" + std::to_string(cluster.disruption_budgets.size()),
+                            {"stranger"},
+                            random.Between(0, 2)};
+    for (const Pod& pod : cluster.pods) {
+      if (random.Percent(50)) budget.pods.push_back(pod.name);
+    }
+    cluster.disruption_budgets.push_back(std::move(budget));
+  }
+}
+
 // The sets of victims that are left if one pod stays, or all those of one gang, and that leave
 // gangs whole. A plan that any of them would serve has a needless victim.
 inline std::vector<PodNames> SmallerSets(const Changes& cluster, const PodNames& victims) {
@@ -141,7 +164,10 @@ inline std::string EvictionFault(const Problem& problem, const Plan& plan) {
     if (!offers.contains(name)) return "it may not evict " + name;
   }
   if (!LeavesGangsWhole(problem.cluster, victims)) return "a gang is left in part";
-  return HardFault(Evicted(problem, victims), plan);
+  if (!KeepsBudgets(problem.cluster, victims)) return "a budget is broken";
+  Problem rest = Evicted(problem, victims);
+  rest.options.use_releasing |= !victims.empty();
+  return HardFault(rest, plan);
 }
 
 struct BestEviction {
@@ -173,7 +199,8 @@ inline std::optional<BestEviction> BruteForceVictims(const Problem& problem) {
   std::optional<BestEviction> best;
   for (const auto& [price, victims] : sets) {
     if (best && best->price < price) break;
-    if (!LeavesGangsWhole(problem.cluster, victims)) continue;
+    if (!LeavesGangsWhole(problem.cluster, victims) || !KeepsBudgets(problem.cluster, victims))
+      continue;
     const Problem rest = Evicted(problem, victims);
     const auto answer = Enumeration::Run(Rules(rest), Enumeration::Goal::kBest);
     if (!answer) continue;

@@ -32,6 +32,7 @@ inline std::string WayFault(const Problem& problem, const Plan& plan) {
     if (!offers.contains(name)) return "it may not evict: " + name;
   }
   if (!LeavesGangsWhole(problem.cluster, way.victims)) return "a gang is left in part";
+  if (!KeepsBudgets(problem.cluster, VictimsOf(plan))) return "a budget is broken";
   if (!Has(MoveSets(problem), way.moved)) return "it may not move those pods";
   const Problem rest = Cleared(problem, way);
   if (std::string fault = HardFault(rest, plan); !fault.empty()) return fault;
@@ -297,6 +298,7 @@ inline std::string PlacedHoldFault(const Problem& problem, const Plan& plan) {
 inline bool HasNodesToHold(const Problem& problem) {
   const Problem drained = Drained(problem);
   for (const PodNames& moved : MoveSets(drained)) {
+    if (!KeepsBudgets(problem.cluster, moved)) continue;
     if (FitsBy(moved.empty() ? drained : MadeRigid(drained), {.moved = moved})) return true;
   }
   return false;

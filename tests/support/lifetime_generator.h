@@ -43,6 +43,7 @@ class LifetimeGenerator {
     }
     for (std::size_t i = cluster().pods.size(); i < most; ++i) AddLonePod("p" + std::to_string(i));
     problem_.options.use_releasing = random_.Percent(35);
+    DrawBudgets(random_, cluster());
     return problem_;
   }
 

@@ -202,7 +202,10 @@ inline std::vector<Way> CheapestWays(const Problem& problem,
                std::includes(way.victims.begin(), way.victims.end(), other.victims.begin(),
                              other.victims.end());
       });
-      if (!is_wasteful && LeavesGangsWhole(problem.cluster, way.victims) && FitsBy(problem, way))
+      PodNames down = way.victims;
+      down.insert(way.moved.begin(), way.moved.end());
+      if (!is_wasteful && LeavesGangsWhole(problem.cluster, way.victims) &&
+          KeepsBudgets(problem.cluster, down) && FitsBy(problem, way))
         found.push_back(way);
     }
     if (!found.empty()) break;

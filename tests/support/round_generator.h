@@ -16,6 +16,8 @@ class RoundGenerator {
  public:
   explicit RoundGenerator(std::uint64_t seed) : generator_(seed), random_(generator_.random()) {}
 
+  Random& random() { return random_; }
+
   World MakeWorld(int nodes) {
     World world;
     world.cluster.topologies = generator_.Topologies();

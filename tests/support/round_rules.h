@@ -72,6 +72,9 @@ inline void ListLeaves(const Group& group, const std::string& path,
 // The world with the round's new pods, and without `gone`.
 inline World CarriedOut(World world, const Round& round, const PodNames& gone) {
   std::erase_if(world.cluster.pods, [&](const Pod& pod) { return gone.contains(pod.name); });
+  for (DisruptionBudget& budget : world.cluster.disruption_budgets) {
+    for (const std::string& pod : gone) budget.allowed -= Has(budget.pods, pod) ? 1 : 0;
+  }
   for (const PoolPlan& entry : round.gangs) {
     if (entry.plan.pods.empty()) continue;
     const Gang& gang = world.GangNamed(entry.plan.gang);
@@ -167,6 +170,22 @@ inline Resources SizeOf(const World& world, const std::string& pool) {
   }
   std::erase_if(size, [](const auto& entry) { return entry.second == 0; });
   return size;
+}
+
+// Whether the queue is within its limits of the resources that `added` has.
+inline bool IsWithinLimits(const World& world, const std::string& pool, const std::string& queue,
+                           const Resources& added) {
+  Resources used;
+  for (const Pod& pod : world.cluster.pods) {
+    if (pod.pool == pool && pod.queue == queue) Add(used, pod.requests, 1);
+  }
+  for (const auto& [resource, fraction] : World::Named(world.setup.queues, queue).limits) {
+    const auto size = static_cast<double>(Requested(SizeOf(world, pool), resource));
+    if (Requested(added, resource) > 0 &&
+        static_cast<double>(Requested(used, resource)) > fraction * size)
+      return false;
+  }
+  return true;
 }
 
 inline double CostOf(const Resources& pods, const Resources& size, const FairShare& rules) {

@@ -19,7 +19,8 @@ inline std::string RoundTripFault(Session& session, const Problem& problem, cons
                         .pods = read.running,
                         .now = read.now,
                         .gangs = read.running_gangs,
-                        .holds = read.holds});
+                        .holds = read.holds,
+                        .disruption_budgets = read.disruption_budgets});
   if (Must(again.Place(read.gangs.at(0).gang, read.gangs.at(0).options)) != plan)
     return "a dump gives another plan";
   if (plan.verdict != Verdict::kPlaced) return "";

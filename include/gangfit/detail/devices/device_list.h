@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,7 +50,8 @@ inline bool SharesAlike(const Device& a, const Device& b) {
 class DeviceList {
  public:
   // REQUIRES: the node is valid, and `names` and `setup` have its devices' resources and tables.
-  DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup);
+  DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup,
+ std::shared_ptr<const Node> if_fresh = nullptr);
 
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   [[nodiscard]] const std::vector<DeviceLink>& links() const { return links_; }
@@ -61,6 +63,9 @@ class DeviceList {
   [[nodiscard]] const std::vector<DevicePool>& pools() const { return pools_; }
   [[nodiscard]] const DeviceKind& KindOf(std::size_t device) const { return *kinds_[device]; }
   [[nodiscard]] std::size_t PoolOf(std::size_t device) const { return pool_of_[device]; }
+
+  // Returns the node as it would be were no published facts stale, or null if that is no different.
+  [[nodiscard]] const Node* if_fresh() const { return if_fresh_.get(); }
 
   // Returns the index of the device with this id, if there is one.
   [[nodiscard]] std::optional<std::size_t> Find(std::string_view id) const {
@@ -87,6 +92,7 @@ class DeviceList {
   std::vector<std::size_t> pool_of_;  // by device
   std::vector<KindPtr> kinds_;        // by device
   LinkScores scores_;
+  std::shared_ptr<const Node> if_fresh_;
 };
 
 }  // namespace gangfit::detail

@@ -18,8 +18,8 @@ absl::StatusOr<Plan> Place(const PlaceContext& context);
 Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request);
 
 // Replaces a proposal by one that evicts less because it counts on the room of releasing pods, if
-// there is one. So a gang never evicts for room that is already coming free. It also tries that
-// room for a gang that is not placed, if its own victims are leaving.
+// there is one. So a gang never evicts for room that is already coming free. A gang that is not
+// placed gets that room if it evicts too, if its own victims are leaving, or in a round.
 void PreferReleasingRoom(const PlaceContext& context, RoomRequest request, Proposal& proposal);
 
 // Moves the pods of a placed proposal to where the gang has room to grow, and then declines it if

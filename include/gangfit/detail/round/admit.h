@@ -28,14 +28,16 @@ inline State Emptied(const State& state) {
   const auto is_stale = [](const auto& entry) { return entry.second == DeviceTrust::kStale; };
   for (const NodePtr& record : state.nodes()) {
     if (!record) continue;
-    if (!record->unschedulable && record->used.empty() &&
-        (!record->list ||
-         std::none_of(record->list->trust().begin(), record->list->trust().end(), is_stale)) &&
+    const DeviceList* const list = record->list.get();
+    const Node* const fresh = list != nullptr ? list->if_fresh() : nullptr;
+    const bool has_stale_facts =
+        list != nullptr && std::any_of(list->trust().begin(), list->trust().end(), is_stale);
+    if (!record->unschedulable && record->used.empty() && fresh == nullptr && !has_stale_facts &&
         std::none_of(record->taints.begin(), record->taints.end(), IsMaintenance)) {
       empty.Apply(record);
       continue;
     }
-    Node node = ToNode(*record, *state.resources());
+    Node node = fresh != nullptr ? *fresh : ToNode(*record, *state.resources());
     node.unschedulable = false;
     node.used.clear();
     std::erase_if(node.taints, IsMaintenance);

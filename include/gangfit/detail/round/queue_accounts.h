@@ -6,6 +6,8 @@
 // Its share is the larger of its part of the weights of all queues with demand, and its weighted
 // max-min part of the pool.
 //
+// Releasing pods count for nothing here, just as the victims of the round itself do.
+//
 // The max-min parts come from water-filling: queues are served in rising order of demand / weight,
 // and each gets its demand or its weight's part of what is left, whichever is less. That takes a
 // sort of the queues, and is done only when a share is read after a change.
@@ -51,6 +53,9 @@ class QueueAccounts {
 
   // Returns a number that rises when the pool's size changes, and with it every cost.
   [[nodiscard]] std::uint64_t SizeVersion(PoolId pool) const { return pools_[pool].size_version; }
+  [[nodiscard]] double Size(PoolId pool, ResourceId resource) const {
+    return pools_[pool].size[resource.index()];
+  }
   [[nodiscard]] const ResourceTotals& Used(PoolId pool, QueueId queue) const {
     return pools_[pool].accounts[queue].used;
   }
@@ -109,8 +114,8 @@ class QueueAccounts {
                               double change) const {
     const std::map<std::string, double>& limits = table_->queues()[queue].limits;
     const auto limit = limits.find(names_->Name(resource));
-    const double size = pools_[pool].size[resource.index()];
-    if (limit == limits.end() || size <= 0) return 0;
+    if (limit == limits.end()) return 0;
+    const double size = std::max(Size(pool, resource), 0.0);
     const double used = Used(pool, queue)[resource.index()] + change;
     return Rounded(used) > Rounded(limit->second * size) ? used - limit->second * size : 0;
   }

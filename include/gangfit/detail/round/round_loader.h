@@ -134,7 +134,6 @@ class RoundLoader {
     });
     round_->reported_ = round_->victims_.size();
     for (const Arrival& arrival : arrivals) round_->ranking_.MeasureShares(arrival.id);
-    OccupyWithReleasing();
     round_->job_of_.resize(round_->reported_);
     BookOldestFirst(arrivals);
   }
@@ -169,17 +168,6 @@ class RoundLoader {
       return a.booking.stack < b.booking.stack;
     });
     for (const Arrival& arrival : arrivals) round_->ranking_.Book(arrival.id, arrival.booking);
-  }
-
-  // Releasing pods belong to no queue any more, but their room cannot be borrowed yet.
-  void OccupyWithReleasing() {
-    for (const PodRecord* pod : state().releasing()) {
-      const Slot node = state().FindNode(pod->node);
-      if (!node.valid()) continue;
-      const PoolId owner = round_->owners_[node];
-      const Amounts parts = PartsOf(state(), *pod, *state().nodes()[node]);
-      round_->accounts_.Occupy(owner, round_->table_->PoolOf(*pod, owner), {pod->demand, parts}, 1);
-    }
   }
 
   // Links a running member to its gang's job, if the round has one. The oldest member fixes the

@@ -161,6 +161,8 @@ class Scheduler {
     attempt.result = AttemptResult::kNoRoom;
     if (job.shortage.pods == 0) return {};
     attempt.limit = accounts.OverLimit(stage.pool, attempt.queue, job.shortage.certain);
+    // Where the pool has none of the resource, the search gives the truer reason.
+    if (attempt.limit.valid() && accounts.Size(stage.pool, attempt.limit) <= 0) attempt.limit = {};
     if (attempt.limit.valid() && accounts
                                      .OverLimit(stage.pool, attempt.queue, job.shortage.certain,
                                                 round_->ranking().UsedBelow(stage, attempt.queue))

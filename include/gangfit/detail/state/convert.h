@@ -15,7 +15,7 @@ namespace gangfit::detail {
 
 // REQUIRES: `names` and `setup` have all the node's resources and tables.
 NodePtr ToRecord(const Node& node, const ResourceNames& names, const SharingSetup& setup,
-                 LabelPacker& packer);
+                 LabelPacker& packer, std::shared_ptr<const Node> if_fresh = nullptr);
 
 // Returns a pod's record. It leaves out the resources that
 // `names` lacks: no node has those, so they bear on no plan.
