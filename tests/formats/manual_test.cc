@@ -109,6 +109,8 @@ TEST_CASE("every block of the manual works as it is shown") {
     INFO(block.page << "\n" << block.text);
     const std::string key = block.text.substr(0, block.text.find(':'));
     if (IsExcerptOfATest(block.text)) continue;
+    // That example's own test compares its output with this block.
+    if (absl::StrContains(block.lead, "`go run ./examples/batch` prints")) continue;
     if (block.language.empty()) {
       CheckOutput(block);
     } else if (block.language == "sh") {

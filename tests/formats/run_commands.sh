@@ -15,6 +15,8 @@ ln -s "$root"/bench/testdata/openb_pod_list_halves.csv data/csv/openb_pod_list_d
 PATH=$1:$PATH
 
 make() { MAKEFLAGS='' command make --dry-run -C "$root" "$@"; }
+# As in: go test PACKAGE...
+go() { compgen -G "$root/$2/*_test.go" >/dev/null; }
 kubectl() { awk 'FNR == 1 { print "---" } 1' "$root"/examples/samples/{cluster,prefill-decode}.yaml; }
 # As in: sudo apt-get install PACKAGE...
 sudo() { for package in "${@:3}"; do grep -q " $package\$" "$root/cmake/setup.sh"; done; }
