@@ -14,9 +14,10 @@ absl::Status Session::Check(const Gang& gang, const Plan& plan, const PlaceOptio
     const auto check = [&](detail::PoolRef pool) {
       absl::Status status = CheckEvictions(state, impl_->overlay(), gang, plan, options, pool);
       if (!status.ok()) return status;
-      const bool counts_on_releasing = options.use_releasing || !plan.evictions.empty();
-      return CheckPlacement(state, impl_->overlay(), gang, plan,
-                            {pool, options.masks, counts_on_releasing});
+      const detail::ReleasingRoom releasing = options.use_releasing || !plan.evictions.empty()
+                                                  ? detail::ReleasingRoom::kFree
+                                                  : detail::ReleasingRoom::kTaken;
+      return CheckPlacement(state, impl_->overlay(), gang, plan, {pool, options.masks, releasing});
     };
     return detail::FirstPoolThatPasses(state, gang, check).status();
   });

@@ -28,6 +28,7 @@
 #include "lib/ledger/live_state.h"
 #include "lib/ledger/reserved_gangs.h"
 #include "lib/ledger/resource_ids.h"
+#include "lib/ledger/sparing.h"
 #include "lib/session_impl.h"
 #include "lib/sharing_setup.h"
 #include "lib/validate/validate.h"
@@ -153,7 +154,7 @@ class Cluster::Impl {
     stats.reservations = ledger_.Reservations();
     for (const auto& [gang, hold] : state().gangs().holds()) stats.holds.push_back(*hold);
     stats.gangs = gangs_.Describe();
-    for (const auto& [name, mark] : live_.marks()) stats.victims.push_back(name);
+    for (const auto& [name, mark] : live_.marks().all()) stats.victims.push_back(name);
     return stats;
   }
 
@@ -164,7 +165,7 @@ class Cluster::Impl {
   // journals all of them.
   template <class Result>
   Result Committed(Result result) {
-    ledger_.SpareVictimsOfGivenUp();
+    SpareVictimsOfGivenUp(live_, ledger_);
     gangs_.ForgetThoseWithoutPods();
     catalog_.ApplyChanges();
     live_.Commit();
@@ -229,10 +230,17 @@ class Cluster::Impl {
 
   // It comes after the pods, since a victim that is now reported as leaving has no mark any more.
   void ApplyBudgets(const Changes& changes) {
-    for (const std::string& name : changes.removed_disruption_budgets)
+    const auto forget = [&](const std::string& name) {
+      if (const detail::BudgetPtr old = state().budgets().Find(name)) live_.marks().Forget(*old);
+    };
+    for (const std::string& name : changes.removed_disruption_budgets) {
+      forget(name);
       live_.Apply(detail::BudgetRemoval{name});
-    for (const DisruptionBudget& budget : changes.disruption_budgets)
-      live_.Apply(LessMarkedPods(live_.marks(), budget));
+    }
+    for (const DisruptionBudget& budget : changes.disruption_budgets) {
+      forget(budget.name);
+      live_.Apply(live_.marks().TakeOff(budget));
+    }
   }
 
   [[nodiscard]] absl::Status CheckDevices(const Changes& changes) const {
@@ -270,8 +278,9 @@ class Cluster::Impl {
   static absl::Status ReadPools(const PoolSetup& setup, detail::PoolsPtr& pools) {
     if (pools && pools->setup() == setup) return absl::OkStatus();
     absl::StatusOr<detail::PoolTable> table = detail::PoolTable::Create(setup);
-    if (table.ok()) pools = std::make_shared<const detail::PoolTable>(*std::move(table));
-    return table.status();
+    if (!table.ok()) return table.status();
+    pools = std::make_shared<const detail::PoolTable>(*std::move(table));
+    return absl::OkStatus();
   }
 
   std::mutex mutex_;

@@ -2,6 +2,7 @@
 #include "lib/place.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <utility>
 
 #include "gangfit/detail/base/format.h"
@@ -16,16 +17,30 @@ namespace gangfit {
 namespace detail {
 namespace {
 
-// Orders the plans of one gang in several pools, the best first. An undecided one comes before an
-// infeasible one, since only all pools together prove that the gang does not fit.
-int PreferenceFor(const Plan& plan) {
-  if (plan.verdict == Verdict::kPlaced && plan.evictions.empty()) return plan.pods.empty() ? 1 : 0;
-  if (plan.reason == Reason::kWaitingForRoom) return 2;
-  if (plan.verdict == Verdict::kPlaced) return 3;
-  if (plan.verdict == Verdict::kWaiting) return 4;
-  if (plan.verdict == Verdict::kUndecided) return 5;
-  if (plan.hold) return 6;
-  return plan.reason == Reason::kNoEligibleNode ? 8 : 7;
+// What a gang gets in one of its pools, the best first. Undecided comes before the refusals, since
+// only all pools together prove that it does not fit.
+enum class PoolOutcome : std::uint8_t {
+  kIdleRoom,
+  kMetAlready,
+  kReleasingRoom,
+  kVictims,
+  kDeclined,
+  kUndecided,
+  kHolds,
+  kNoRoom,
+  kNoNodes,
+};
+
+PoolOutcome OutcomeOf(const Plan& plan) {
+  if (plan.verdict == Verdict::kPlaced && !plan.evictions.empty()) return PoolOutcome::kVictims;
+  if (plan.verdict == Verdict::kPlaced)
+    return plan.pods.empty() ? PoolOutcome::kMetAlready : PoolOutcome::kIdleRoom;
+  if (plan.verdict == Verdict::kWaiting)
+    return plan.reason == Reason::kWaitingForRoom ? PoolOutcome::kReleasingRoom
+                                                  : PoolOutcome::kDeclined;
+  if (plan.verdict == Verdict::kUndecided) return PoolOutcome::kUndecided;
+  if (plan.hold) return PoolOutcome::kHolds;
+  return plan.reason == Reason::kNoEligibleNode ? PoolOutcome::kNoNodes : PoolOutcome::kNoRoom;
 }
 
 }  // namespace
@@ -68,13 +83,24 @@ absl::StatusOr<std::vector<PoolRef>> GangInSession::ValidPools() const {
 absl::StatusOr<Plan> GangInSession::PlaceInBest(const std::vector<PoolRef>& pools,
                                                 PoolRef& chosen) {
   chosen = pools.front();
-  absl::StatusOr<Plan> best = detail::Place(ContextIn(chosen));
-  for (std::size_t i = 1; i < pools.size() && best.ok() && PreferenceFor(*best) > 0; ++i) {
-    absl::StatusOr<Plan> plan = detail::Place(ContextIn(pools[i]));
-    if (plan.ok() && PreferenceFor(*plan) >= PreferenceFor(*best)) continue;
+  EvictionPrice best_price;
+  absl::StatusOr<Plan> best = detail::Place(ContextIn(chosen), best_price);
+  if (pools.size() == 1 || !best.ok()) return best;
+  const auto is_proved = [](const Plan& plan) {
+    return plan.verdict != Verdict::kUndecided && (plan.evictions.empty() || plan.optimal);
+  };
+  bool are_all_proved = is_proved(*best);
+  for (std::size_t i = 1; i < pools.size() && OutcomeOf(*best) != PoolOutcome::kIdleRoom; ++i) {
+    EvictionPrice price;
+    absl::StatusOr<Plan> plan = detail::Place(ContextIn(pools[i]), price);
+    if (!plan.ok()) return plan;
+    are_all_proved = are_all_proved && is_proved(*plan);
+    if (std::pair(OutcomeOf(*plan), price) >= std::pair(OutcomeOf(*best), best_price)) continue;
     best = std::move(plan);
+    best_price = price;
     chosen = pools[i];
   }
+  if (!best->evictions.empty() && !are_all_proved) best->optimal = false;
   return best;
 }
 

@@ -20,8 +20,8 @@ class GangInSession {
   GangInSession(Replica& replica, Overlay& overlay, const Gang& gang, const PlaceOptions& options)
       : replica_(&replica), scene_(replica.state(), overlay), gang_(&gang), options_(&options) {}
 
-  // As Session::Place. Of several pools it takes the first with idle room, or else the first in
-  // which the gang waits or evicts.
+  // As Session::Place. Of several pools it takes the first with idle room, or else with releasing
+  // room, or else the one with the cheapest victims.
   absl::StatusOr<Plan> Place();
 
   // Returns the context in the pool that Place takes, or InvalidArgument. It borrows this object.

@@ -19,7 +19,7 @@ absl::StatusOr<Result> WithTable(const State& state, const PoolSetup& setup, con
   const absl::StatusOr<PoolTable> table = PoolTable::Create(setup);
   if (!table.ok()) return table.status();
   const auto check = [&](const GangRequest& request) {
-    return Validate(request.gang, request.options, state.trees());
+    return ValidateForRound(request, *table, state.trees());
   };
   return work(*table, RoundChecks{check, ValidateOutline, VerifyPlan});
 }

@@ -37,8 +37,8 @@ class Session::Impl {
   detail::Replica& replica() const { return *loan_.replica; }
   detail::State& state() const { return loan_.replica->state(); }
   detail::Overlay& overlay() { return overlay_; }
-  // Returns the cluster without its pods, which is null until Admit makes it. It never goes stale,
-  // as a session's nodes never change.
+  // Returns the cluster without its pods, which is null until Admit makes it. It is kept, as a
+  // session's nodes never change.
   std::unique_ptr<detail::Replica>& emptied() { return emptied_; }
 
   // Returns the result of `work`, or an error if it throws or the session has failed before. `impl`

@@ -11,7 +11,7 @@ import "context"
 // [ErrInvalidArgument]. It returns [ErrFailedPrecondition] while a plan is applied.
 //
 // The end of ctx leaves the gangs that have no plan yet Undecided. The round is still valid, and is
-// returned with the error of ctx.
+// returned with the error of ctx. If ctx has ended before the call, there is only that error.
 func (s *Session) RunRound(ctx context.Context, setup PoolSetup, gangs []GangRequest) (Round, error) {
 	input := newRoundInput(&setup, gangs)
 	defer input.free()
@@ -46,7 +46,7 @@ func (s *Session) DumpRound(setup PoolSetup, gangs []GangRequest) ([]byte, error
 }
 
 // Admit says whether the gang could ever run in each pool, in their order: its plan there, or the
-// reason, were all nodes empty and uncordoned, and their device facts fresh. It costs by the size of the
+// reason, were all nodes uncordoned and empty but for permanent pods, and their device facts fresh. It costs by the size of the
 // cluster.
 func (s *Session) Admit(ctx context.Context, setup PoolSetup, gang Gang, options PlaceOptions) ([]PoolPlan, error) {
 	var answer []struct {

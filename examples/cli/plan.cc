@@ -130,12 +130,20 @@ absl::Status WarnOfRivals(Cluster& cluster, Run& run) {
   return absl::OkStatus();
 }
 
-absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
+absl::Status WarnOfGaps(const Cluster& cluster, const Input& input, const std::vector<Node>& nodes,
                         std::vector<std::string>& warnings) {
   const absl::StatusOr<ClusterStats> stats = cluster.Stats();
   if (!stats.ok()) return stats.status();
   if (input.gangs.empty()) warnings.emplace_back("the input has no gangs");
   if (stats->nodes == 0) warnings.emplace_back("the input has no nodes");
+  for (const Queue& queue : input.pool_setup.queues) {
+    for (const auto& limit : queue.limits) {
+      const auto has_it = [&](const Node& node) { return node.allocatable.contains(limit.first); };
+      if (limit.first != "pods" && std::none_of(nodes.begin(), nodes.end(), has_it))
+        warnings.push_back(fmt::format(R"(queue {} has a limit of "{}", which no node has)",
+                                       queue.name, limit.first));
+    }
+  }
   if (const std::vector<std::string>& strays = stats->stray_pods; !strays.empty()) {
     const std::string others =
         strays.size() > 1 ? fmt::format(" and {} more", strays.size() - 1) : "";
@@ -162,7 +170,9 @@ absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
   Run run{.cluster = std::move(input->loaded),
           .files = std::move(files),
           .warnings = std::move(input->warnings)};
-  if (absl::Status status = WarnOfGaps(cluster, *input, run.warnings); !status.ok()) return status;
+  if (absl::Status status = WarnOfGaps(cluster, *input, run.cluster.nodes, run.warnings);
+      !status.ok())
+    return status;
 
   absl::StatusOr<Session> session = cluster.OpenSession();
   if (!session.ok()) return session.status();

@@ -161,7 +161,7 @@ struct PlaceOptions {
   // Ranks nodes and devices for pods with shares, and for all pods once the host has sent a mix.
   SharePolicy share_policy = SharePolicy::kLeastFragmentation;
   // Plan on the room that releasing pods still take, where that gives a better plan than idle room.
-  // Without it, a gang counts on that room only to evict less, or in a round.
+  // Without it, a gang counts on that room only where it may evict.
   bool use_releasing = false;
   // The most work of one search, in the units of Plan::work. 0 picks a default by the gang's size.
   // Victims get what idle room has left of it, and at least half. A repair, room to grow, each

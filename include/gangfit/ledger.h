@@ -58,7 +58,7 @@ struct ReservedPod {
   std::string name;
   std::string node;
   std::vector<std::string> waits_for;  // the pods that must still leave before it is bound
-  bool evicted = false;                // a later plan has taken its room: give it up
+  bool evicted = false;  // a later plan has its room, or its node has gone: give it up
   std::optional<absl::Time> deadline;  // when it lapses or falls into doubt, unless renewed
   bool operator==(const ReservedPod&) const = default;
 };

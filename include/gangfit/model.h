@@ -130,7 +130,7 @@ struct Pod {
   std::vector<DeviceUse> devices;
   std::vector<Share> shares;
 
-  std::int32_t priority = 0;
+  std::int32_t priority = 0;  // at 0, a member has the one that its gang was reserved at
   bool preemptible = true;
   std::int32_t eviction_cost = 1;  // not negative
 

@@ -95,8 +95,8 @@ class Session {
                                         const std::vector<GangRequest>& gangs);
 
   // Whether the gang could ever run in each pool, in their order: its plan there, or the reason,
-  // were all nodes empty and uncordoned, and their device facts fresh. It costs by the size of the
-  // cluster.
+  // were all nodes uncordoned and empty but for permanent pods, and their device facts fresh. It
+  // costs by the size of the cluster.
   absl::StatusOr<std::vector<PoolPlan>> Admit(const PoolSetup& setup, const Gang& gang,
                                               const PlaceOptions& options = {});
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <set>
 #include <string>
@@ -25,11 +26,18 @@ struct BoundPods {
   std::set<std::string, std::less<>> names;
 };
 
+// Whether a plan may count on the room of releasing pods.
+enum class ReleasingRoom : std::uint8_t {
+  kTaken,
+  kFree,
+  kLentAlready,  // it is free, and the caller has made the state show that
+};
+
 // The room that a plan is checked on.
 struct CheckedRoom {
   PoolRef pool;
   absl::Span<const NodeMask> masks;
-  bool counts_on_releasing = false;
+  ReleasingRoom releasing = ReleasingRoom::kTaken;
   std::set<Slot> counted;  // as in CheckPlan, for victims that are gone from the state already
 };
 
@@ -51,13 +59,15 @@ inline absl::Status CheckPlacement(State& state, Overlay& overlay, const Gang& g
     std::erase_if(pods, [&](const GangPod& pod) { return bound.names.contains(pod.name); });
     return pods;
   };
-  absl::Status status = CheckNeighbours(state, pods_of, gang, plan, room.pool,
-                                        {room.counts_on_releasing, true}, bound.by_pod);
+  absl::Status status =
+      CheckNeighbours(state, pods_of, gang, plan, room.pool,
+                      {room.releasing != ReleasingRoom::kTaken, true}, bound.by_pod);
   if (!status.ok()) return status;
   return overlay.WithoutVictims(plan, [&] {
     std::set<Slot> counted = room.counted;
-    if (room.counts_on_releasing) AddCountedNodes(state, plan, counted);
-    const LentRoom releasing = LentRoom::OfReleasingPods(state, room.counts_on_releasing);
+    const bool lends = room.releasing == ReleasingRoom::kFree;
+    if (lends) AddCountedNodes(state, plan, counted);
+    const LentRoom releasing = LentRoom::OfReleasingPods(state, lends);
     return CheckPlan(state, pods_of(gang.root.name), gang, plan, room.masks, bound.by_pod, counted);
   });
 }

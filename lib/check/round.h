@@ -68,7 +68,9 @@ inline absl::Status CheckRightToEvict(const State& state, const Gang& gang, cons
   return CheckMoves(GangPods(state, gang.root.name), gang, plan, evicted);
 }
 
-// The sizes of the pools and the use of the queues, summed from the records.
+// The sizes of the pools and the use of the queues, summed from the records. A limit binds at the
+// size of the attempt, so each size is the largest that it can have been: without releasing pods,
+// and before any lender's new ones.
 class LimitChecker {
  public:
   // REQUIRES: the round's victims are gone from the state, and its new pods are not there yet.

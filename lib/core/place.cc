@@ -61,7 +61,14 @@ std::optional<Hold> HoldOf(const PlaceContext& context, std::vector<std::string>
 
 }  // namespace
 
-absl::StatusOr<Plan> Place(const PlaceContext& context) { return Placer(context).Run(); }
+absl::StatusOr<Plan> Place(const PlaceContext& context) {
+  EvictionPrice price;
+  return Place(context, price);
+}
+
+absl::StatusOr<Plan> Place(const PlaceContext& context, EvictionPrice& price) {
+  return Placer(context).Run(price);
+}
 
 Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request) {
   Proposal proposal = Propose(context, request);
@@ -73,22 +80,24 @@ void PreferReleasingRoom(const PlaceContext& context, RoomRequest request, Propo
   if (context.options().use_releasing || context.state().releasing().empty() ||
       proposal.proof.was_interrupted() || (proposal.is_placed() && proposal.plan.evictions.empty()))
     return;
-  // Place tells other gangs that there is no room. A round's commit says whom each pod waits for.
-  const bool may_wait =
-      proposal.is_placed() || context.seat().is_in_a_round || AwaitsVictims(context);
-  if (!may_wait && request.victims == nullptr) return;
+  if (!proposal.is_placed() && request.victims == nullptr && !AwaitsVictims(context)) return;
   const PlaceOptions options = WithReleasingRoom(context.options());
   request.gang.options = &options;
   Proposal other = ProposeOrRepair(context.For(context.gang(), options), request);
-  proposal.plan.work += other.plan.work;
+  other.plan.work = proposal.plan.work += other.plan.work;
   const auto loss = [](const Proposal& each) {
     return std::pair(each.price, each.plan.evictions.size());
   };
-  if (!other.is_placed() || (proposal.is_placed() && !(loss(other) < loss(proposal)))) return;
-  if (!may_wait && other.plan.evictions.empty()) return;
-  other.plan.work = proposal.plan.work;
-  other.needs_releasing = true;
-  proposal = std::move(other);
+  const bool is_better =
+      other.is_placed() && (!proposal.is_placed() || loss(other) < loss(proposal));
+  other.needs_releasing = is_better;
+  // The wider room has the last word on whether the gang fits at all.
+  if (is_better || (!proposal.is_placed() && !other.proof.is_complete())) {
+    proposal = std::move(other);
+    return;
+  }
+  proposal.proof &= other.proof;
+  proposal.plan.optimal = proposal.plan.optimal && other.proof.is_complete();
 }
 
 void SteerOrDecline(const PlaceContext& context, Proposal& proposal) {

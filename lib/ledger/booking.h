@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -12,24 +14,42 @@
 #include "lib/ledger/checked_plan.h"
 #include "lib/ledger/ledger.h"
 #include "lib/ledger/reserved_gangs.h"
+#include "lib/ledger/sparing.h"
 
 namespace gangfit::detail {
+
+// A plan takes the place of the gang's reserved pods whose nodes have gone. Otherwise the gang
+// would have those members twice if a node came back.
+inline void GiveUpLostPods(const State& state, Ledger& ledger, const std::string& gang) {
+  const PodSet* const pods = state.PodsOfGang(gang);
+  if (pods == nullptr) return;
+  std::set<std::string> reserved;
+  for (const PodRecord* pod : *pods) {
+    if (pod->reserved) reserved.insert(pod->name);
+  }
+  for (const std::string& name : reserved) ledger.GiveUpIfLost(name);
+}
 
 // Returns a commitment for each plan.
 // REQUIRES: the live state is the one that they were checked on.
 inline std::vector<Commitment> Book(absl::Span<CheckedPlan> plans, LiveState& live, Ledger& ledger,
                                     ReservedGangs& gangs) {
   std::vector<Commitment> commitments;
+  std::vector<Eviction> evictions;
   for (const CheckedPlan& checked : plans) {
     Commitment& commitment = commitments.emplace_back(Commitment{checked.gang->root.name});
     if (checked.hold) live.Apply(*checked.hold);
     if (checked.pods.empty() && checked.bound.empty()) continue;
     commitment.reservation = ledger.NewId();
     commitment.evictions = checked.evictions;
-    ledger.MarkVictims(checked.evictions,
-                       checked.bound.empty() ? commitment.reservation : ReservationId{});
+    MarkVictims(live, checked.evictions,
+                checked.bound.empty() ? commitment.reservation : ReservationId{});
+    evictions.insert(evictions.end(), checked.evictions.begin(), checked.evictions.end());
+    GiveUpLostPods(live.state(), ledger, commitment.gang);
     gangs.Record(*checked.gang, checked.standing);
   }
+  for (DisruptionBudget& left : live.state().budgets().After(evictions))
+    live.Apply(ToRecord(std::move(left)));
   AwaitedPods awaited(live.state());
   for (std::size_t i = 0; i < plans.size(); ++i) {
     CheckedPlan& checked = plans[i];

@@ -55,22 +55,22 @@ absl::StatusOr<CheckedPlan> RecheckPlan(State& live, const Ledger& ledger, const
     status = CheckPlaced(gang, plan);
   if (!status.ok()) return status;
   Overlay overlay(live, 0);
-  PlanRecheck checker(live, overlay, gang, plan, pod_names);
-  if (by_host) checker.TakeEvictions();
-  status = checker.Read(ledger);
-  if (status.ok()) status = checker.DropVictimsThatLeft();
-  if (!status.ok()) return status;
+  const absl::StatusOr<PlanRecheck> recheck =
+      PlanRecheck::Create(live, overlay, ledger, gang, plan, pod_names, victims);
+  if (!recheck.ok()) return recheck.status();
 
-  const bool counts_on_releasing = options.use_releasing || (!by_host && !plan.evictions.empty());
+  const ReleasingRoom releasing = options.use_releasing || (!by_host && !plan.evictions.empty())
+                                      ? ReleasingRoom::kFree
+                                      : ReleasingRoom::kTaken;
   const absl::StatusOr<PoolRef> pool = FirstPoolThatPasses(live, gang, [&](PoolRef each) {
-    absl::Status rights = CheckEvictions(live, overlay, gang, checker.plan(), options, each);
-    return rights.ok() ? checker.Check(gang, {each, options.masks, counts_on_releasing}) : rights;
+    absl::Status rights = CheckEvictions(live, overlay, gang, recheck->plan(), options, each);
+    return rights.ok() ? recheck->Check(gang, {each, options.masks, releasing}) : rights;
   });
   if (!pool.ok()) return AsOutdated(pool.status());
-  CheckedPlan checked = checker.Result(
-      pool->table != nullptr ? pool->Label() : UndeclaredPoolOf(live, gang, checker.plan()),
-      gang.priority, checker.plan().evictions);
-  if (by_host && counts_on_releasing && !checker.Check(gang, {*pool, options.masks}).ok()) {
+  CheckedPlan checked = recheck->Result(
+      pool->table != nullptr ? pool->Label() : UndeclaredPoolOf(live, gang, recheck->plan()),
+      gang.priority, recheck->plan().evictions);
+  if (by_host && options.use_releasing && !recheck->Check(gang, {*pool, options.masks}).ok()) {
     if (status = ledger.CheckUnclaimed(checked.pods); !status.ok()) return status;
   }
   return checked;

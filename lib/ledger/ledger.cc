@@ -8,6 +8,7 @@
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
+#include "gangfit/detail/state/served.h"
 
 namespace gangfit {
 
@@ -43,16 +44,6 @@ std::uint64_t RandomStart() {
   constexpr std::uint64_t kMost = (std::uint64_t{1} << 52U) - 1;
   std::random_device source;
   return std::uniform_int_distribution<std::uint64_t>(kLeast, kMost)(source);
-}
-
-// Lifts a victim's mark, and gives its budgets back what it took.
-void Spare(LiveState& live, const std::string& pod) {
-  const VictimMark mark = std::move(live.marks().extract(pod).mapped());
-  for (const std::string& name : mark.budgets) {
-    const BudgetPtr budget = live.state().budgets().Find(name);
-    if (budget) live.Apply(ToRecord(DisruptionBudget{name, budget->pods, budget->allowed + 1}));
-  }
-  live.Apply(mark.running);
 }
 
 // Returns a record that only guards device ids. It takes no room: the host's pods account for that,
@@ -128,7 +119,7 @@ void Ledger::Add(ReservationId id, const PodPtr& reserved) {
   GANGFIT_ASSERT(!KeepsName(name));
   const PodPtr lost = live_->state().FindPod(name);
   if (Has(name)) Retire(entries_.at(name));
-  live_->marks().erase(name);
+  live_->marks().Remove(name);
   reservations_.at(id).pods.insert(name);
   Entry& entry = entries_[name] = {
       .reservation = id, .reserved = reserved, .lost_node = lost ? lost->node : std::string()};
@@ -156,51 +147,52 @@ void Ledger::SetAwaited(const std::string& pod, std::vector<AwaitedPod> awaited)
   entries_.at(pod).awaited = std::move(awaited);
 }
 
-void Ledger::MarkVictims(const std::vector<Eviction>& evictions, ReservationId owner) {
-  const State& state = live_->state();
-  for (DisruptionBudget& left : state.budgets().After(evictions))
-    live_->Apply(ToRecord(std::move(left)));
-  for (const Eviction& eviction : evictions) {
-    const PodPtr pod = state.FindPod(eviction.pod);
-    VictimMark& mark = live_->marks()[eviction.pod] = {pod, owner};
-    for (const DisruptionBudget* budget : state.budgets().Of(eviction.pod))
-      mark.budgets.insert(budget->name);
-    live_->Apply(pod);
-  }
+void Ledger::GiveUpIfLost(const std::string& pod) {
+  if (Has(pod) && entries_.at(pod).is_awaited && !KeepsName(pod)) Release(entries_.at(pod));
 }
 
-void Ledger::SpareVictimsOfGivenUp() {
-  VictimMarks& marks = live_->marks();
+std::vector<ReservationId> Ledger::TakeGivenUp() {
+  std::vector<ReservationId> given_up;
+  const auto is_awaited = [&](const std::string& pod) { return entries_.at(pod).is_awaited; };
   for (const ReservationId id : std::exchange(shrunk_, {})) {
-    std::set<std::string> victims;
-    for (const auto& [name, mark] : marks) {
-      if (mark.owner == id) victims.insert(name);
-    }
-    if (victims.empty()) continue;
-    const auto is_victim = [&](const AwaitedPod& pod) { return victims.contains(pod.name); };
-    ReservationId heir{};
-    for (const auto& [name, entry] : entries_) {
-      if (entry.is_awaited && heir != id &&
-          (entry.reservation == id ||
-           std::any_of(entry.awaited.begin(), entry.awaited.end(), is_victim)))
-        heir = entry.reservation == id ? id : std::max(heir, entry.reservation);
-    }
-    for (const std::string& name : victims) {
-      marks.at(name).owner = heir;
-      if (heir == ReservationId{}) Spare(*live_, name);
-    }
+    const auto found = reservations_.find(id);
+    if (found == reservations_.end() ||
+        std::none_of(found->second.pods.begin(), found->second.pods.end(), is_awaited))
+      given_up.push_back(id);
   }
+  return given_up;
+}
+
+std::map<std::string, ReservationId> Ledger::AwaitedBy() const {
+  std::map<std::string, ReservationId> owners;
+  for (const auto& [name, entry] : entries_) {
+    if (!entry.is_awaited) continue;
+    for (const AwaitedPod& pod : entry.awaited)
+      owners[pod.name] = std::max(owners[pod.name], entry.reservation);
+  }
+  return owners;
 }
 
 bool Ledger::IsEvicted(const Entry& entry) const {
-  return entry.is_awaited && live_->marks().contains(entry.reserved->name);
+  return entry.is_awaited && live_->marks().all().contains(entry.reserved->name);
 }
 
-bool Ledger::IsStillThere(const AwaitedPod& pod) const {
+// A running pod of the name may be a later one, or the victim as a late report shows it. Either
+// way it matters only if it is in the way.
+bool Ledger::RunsInTheWay(const AwaitedPod& pod, const Entry& entry) const {
+  const State& state = live_->state();
+  const PodPtr record = state.FindPod(pod.name);
+  const Slot node = state.FindNode(pod.node);
+  return record && record->state == PodState::kRunning && !record->reserved && node.valid() &&
+         record->node == pod.node && pod.node == entry.reserved->node &&
+         !IsServed(state, *entry.reserved, node);
+}
+
+bool Ledger::IsStillThere(const AwaitedPod& pod, const Entry& entry) const {
   const PodPtr record = live_->state().FindPod(pod.name);
   const PodPtr ids = live_->state().FindPod(IdsOnlyName(pod.name));
   return (record && record->state == PodState::kReleasing && record->node == pod.node) ||
-         (ids && ids->node == pod.node);
+         (ids && ids->node == pod.node) || RunsInTheWay(pod, entry);
 }
 
 void Ledger::Report(const std::string& name, PodPtr pod) {
@@ -210,11 +202,7 @@ void Ledger::Report(const std::string& name, PodPtr pod) {
   if (pod && entry.is_awaited && pod->node == entry.lost_node &&
       !live_->state().FindNode(pod->node).valid())
     return;
-  if (pod && entry.is_awaited) {
-    for (auto& [victim, mark] : live_->marks()) {
-      if (mark.owner == entry.reservation) mark.owner = {};
-    }
-  }
+  if (pod && entry.is_awaited) live_->marks().Disown(entry.reservation);
   entry.reported = std::move(pod);
   entry.is_awaited = false;
   if (!entry.reported || entry.reported->state == PodState::kDone) {
@@ -276,6 +264,10 @@ absl::Status Ledger::CheckStep(const Entry& entry, LedgerStep step) const {
   if ((step == LedgerStep::kCommit || step == LedgerStep::kRenew) && IsEvicted(entry))
     return Outdated(R"(pod "{}" has been evicted)", entry.reserved->name);
   if (step == LedgerStep::kCommit && !is_committed) {
+    for (const AwaitedPod& other : entry.awaited) {
+      if (RunsInTheWay(other, entry))
+        return Outdated(R"(pod "{}": "{}" runs in its room)", entry.reserved->name, other.name);
+    }
     return entry.state == AllocationState::kHeld ? CheckStillUsable(*entry.reserved)
                                                  : refusal(absl::StatusCode::kAborted, "committed");
   }
@@ -458,10 +450,12 @@ std::vector<ReservationStatus> Ledger::Reservations() const {
     for (const std::string& name : reservation.pods) {
       const Entry& entry = entries_.at(name);
       if (!entry.is_awaited) continue;
-      ReservedPod& pod = status.pods.emplace_back(
-          ReservedPod{.name = name, .node = entry.reserved->node, .evicted = IsEvicted(entry)});
+      ReservedPod& pod =
+          status.pods.emplace_back(ReservedPod{.name = name,
+                                               .node = entry.reserved->node,
+                                               .evicted = IsEvicted(entry) || !KeepsName(name)});
       for (const AwaitedPod& other : entry.awaited) {
-        if (IsStillThere(other)) pod.waits_for.push_back(other.name);
+        if (IsStillThere(other, entry)) pod.waits_for.push_back(other.name);
       }
       if (entry.deadline != absl::InfiniteFuture()) pod.deadline = entry.deadline;
     }

@@ -58,12 +58,13 @@ class Ledger {
   void Add(ReservationId id, const PodPtr& reserved);
   void SetAwaited(const std::string& pod, std::vector<AwaitedPod> awaited);
 
-  // Makes running pods count as releasing, and takes them off their budgets. That is undone if all
-  // the pods of `owner` are given up.
-  void MarkVictims(const std::vector<Eviction>& evictions, ReservationId owner);
-  // Lets the victims of the reservations that have been given up run on. Where another reservation
-  // waits for one of them, they all pass to that one.
-  void SpareVictimsOfGivenUp();
+  // Gives up a reserved pod if its node has gone.
+  void GiveUpIfLost(const std::string& pod);
+
+  // Returns the reservations that have lost their last awaited pod since the last call.
+  std::vector<ReservationId> TakeGivenUp();
+  // Returns each pod that a reserved one waits for, with the newest reservation that does.
+  [[nodiscard]] std::map<std::string, ReservationId> AwaitedBy() const;
 
   // Takes the host's update of a pod, which must have an entry. `pod` is null for a removal.
   void Report(const std::string& name, PodPtr pod);
@@ -115,7 +116,8 @@ class Ledger {
   // another pod's.
   [[nodiscard]] absl::Status CheckStillUsable(const PodRecord& reserved) const;
   [[nodiscard]] bool IsEvicted(const Entry& entry) const;
-  [[nodiscard]] bool IsStillThere(const AwaitedPod& pod) const;
+  [[nodiscard]] bool RunsInTheWay(const AwaitedPod& pod, const Entry& entry) const;
+  [[nodiscard]] bool IsStillThere(const AwaitedPod& pod, const Entry& entry) const;
   // Frees the name of an entry whose node has gone. Its ids stay guarded, under another name.
   void Retire(Entry& entry);
   void TakeStep(Entry& entry, LedgerStep step);
@@ -140,7 +142,7 @@ class Ledger {
   std::map<ReservationId, Reservation> reservations_;
   std::set<std::pair<absl::Time, std::string>> deadlines_;
   std::set<std::string> unsettled_;  // the pods whose state is not kAllocated
-  std::set<ReservationId> shrunk_;   // those that have lost a pod since SpareVictimsOfGivenUp
+  std::set<ReservationId> shrunk_;   // those that have lost a pod since TakeGivenUp
   std::uint64_t last_id_;
 };
 

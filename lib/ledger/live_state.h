@@ -43,6 +43,7 @@ class LiveState {
 
   // Starts or stops noting the gangs whose pods change, which takes a look-up for each.
   void WatchGangs(bool watches) { watches_gangs_ = watches; }
+  void NoteChangedGang(const std::string& gang) { changed_gangs_.insert(gang); }
   // Returns the gangs that may have lost a pod since the last call.
   std::set<std::string> TakeChangedGangs() { return std::exchange(changed_gangs_, {}); }
 
@@ -53,7 +54,7 @@ class LiveState {
   }
 
   void Apply(std::vector<Change> changes) {
-    if (watches_gangs_ || !marks_.empty()) {
+    if (watches_gangs_ || !marks_.all().empty()) {
       for (Change& change : changes) Prepare(change);
     }
     state_.ForEachPrefetched(changes, [&](const Change& change) { state_.Apply(change); });
@@ -72,7 +73,7 @@ class LiveState {
 
  private:
   void Prepare(Change& change) {
-    if (!marks_.empty()) ApplyMarks(marks_, change);
+    if (!marks_.all().empty()) marks_.ApplyTo(change);
     if (!watches_gangs_) return;
     PodPtr old;
     if (const auto* pod = std::get_if<PodPtr>(&change)) old = state_.FindPod((*pod)->name);

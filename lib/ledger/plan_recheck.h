@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/place/gang_shape.h"
@@ -28,56 +28,26 @@ inline absl::Status AsOutdated(const absl::Status& status) {
 // Has a copy of the plan, which it brings in line with what has happened since that was made.
 class PlanRecheck {
  public:
-  // It borrows all but the plan.
-  // REQUIRES: the gang is valid.
-  PlanRecheck(State& live, Overlay& overlay, const Gang& gang, Plan plan,
-              const std::vector<std::string>& pod_names)
-      : live_(&live),
-        overlay_(&overlay),
-        gang_(&gang),
-        plan_(std::move(plan)),
-        names_(&pod_names) {}
+  // Checks the plan's form and names. It borrows all but the plan and the ledger.
+  // REQUIRES: the gang is valid, and nothing is being tried on the state.
+  static absl::StatusOr<PlanRecheck> Create(State& live, Overlay& overlay, const Ledger& ledger,
+                                            const Gang& gang, Plan plan,
+                                            const std::vector<std::string>& pod_names,
+                                            VictimsBy victims) {
+    PlanRecheck recheck(live, overlay, gang, std::move(plan), pod_names, victims);
+    absl::Status status = recheck.CheckForm();
+    if (status.ok()) status = recheck.FindBoundPods(ledger);
+    if (status.ok()) status = recheck.DropVictimsThatLeft();
+    if (!status.ok()) return status;
+    // A plan without pods leaves no trace in the state, so only this shows that it is out of date.
+    if (pod_names.empty() && recheck.ChangesHold() &&
+        recheck.plan_.lacking > recheck.CountLacking())
+      return Outdated(R"(gang "{}" has got pods since its plan was made)", gang.root.name);
+    return recheck;
+  }
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] bool is_placed() const { return plan_.verdict == Verdict::kPlaced; }
-
-  // Checks the plan's form and its names, and puts the pods that are reported already where they
-  // really are. Call it before the state is tried on.
-  absl::Status Read(const Ledger& ledger) {
-    if (absl::Status status = CheckForm(); !status.ok()) return status;
-    const GangPaths paths(gang_->root);
-    bound_.by_pod.resize(names_->size());
-    for (std::size_t i = 0; i < names_->size(); ++i) {
-      const std::string& name = (*names_)[i];
-      PlacedPod& planned = plan_.pods[i];
-      if (ledger.KeepsName(name))
-        return Outdated(R"(the name "{}" is taken by a reservation)", name);
-      const PodPtr pod = live_->FindPod(name);
-      if (!pod || (pod->state != PodState::kDone && !live_->FindNode(pod->node).valid())) continue;
-      if (!MayStandFor(*pod, paths, planned))
-        return Outdated(R"(the name "{}" is taken by another pod)", name);
-      bound_.by_pod[i] = true;
-      bound_.names.insert(name);
-      planned.node = pod->node;
-      planned.devices.assign(pod->Devices().begin(), pod->Devices().end());
-    }
-    // A plan without pods leaves no trace in the state, so only this shows that it is out of date.
-    if (plan_.pods.empty() && ChangesHold() && plan_.lacking > CountLacking(paths))
-      return Outdated(R"(gang "{}" has got pods since its plan was made)", plan_.gang);
-    return absl::OkStatus();
-  }
-
-  // Leaves out the victims that are leaving or gone. Aborted if one runs on another node by now.
-  absl::Status DropVictimsThatLeft() {
-    for (const Eviction& eviction : std::exchange(plan_.evictions, {})) {
-      const PodPtr pod = IsPodName(eviction.pod) ? live_->FindPod(eviction.pod) : nullptr;
-      if (!pod || pod->state != PodState::kRunning || !live_->FindNode(pod->node).valid()) continue;
-      if (pod->node != eviction.node)
-        return Outdated(R"(gang "{}": its victim "{}" is on another node)", plan_.gang, pod->name);
-      plan_.evictions.push_back(eviction);
-    }
-    return absl::OkStatus();
-  }
 
   // Returns the plan's evictions, and goes on as if it had none.
   std::vector<Eviction> TakeEvictions() { return std::exchange(plan_.evictions, {}); }
@@ -88,6 +58,12 @@ class PlanRecheck {
     Plan plan = plan_;
     if (plan.hold) {
       const HoldPtr old = live_->gangs().FindHold(plan.gang);
+      const Hold& hold = *plan.hold;
+      const PoolTable* const table = room.pool.table;
+      const bool is_of_the_pool =
+          table == nullptr || hold.pool.empty() || table->FindPool(hold.pool) == room.pool.id;
+      if (ChangesHold() && (hold.priority > variant.priority || !is_of_the_pool))
+        return Unmet(R"(gang "{}": its hold is above its priority, or in another pool)", plan.gang);
       std::set<std::string_view> known;
       if (old) known.insert(old->nodes.begin(), old->nodes.end());
       for (const PlacedPod& pod : plan_.pods) known.insert(pod.node);
@@ -120,6 +96,51 @@ class PlanRecheck {
   }
 
  private:
+  PlanRecheck(State& live, Overlay& overlay, const Gang& gang, Plan plan,
+              const std::vector<std::string>& pod_names, VictimsBy victims)
+      : live_(&live),
+        overlay_(&overlay),
+        gang_(&gang),
+        plan_(std::move(plan)),
+        names_(&pod_names),
+        by_host_(victims == VictimsBy::kHost) {
+    if (by_host_) plan_.evictions.clear();
+  }
+
+  // Puts the pods that are reported already where they really are.
+  absl::Status FindBoundPods(const Ledger& ledger) {
+    if (names_->empty()) return absl::OkStatus();
+    const GangPaths paths(gang_->root);
+    bound_.by_pod.resize(names_->size());
+    for (std::size_t i = 0; i < names_->size(); ++i) {
+      const std::string& name = (*names_)[i];
+      PlacedPod& planned = plan_.pods[i];
+      if (ledger.KeepsName(name))
+        return Outdated(R"(gang "{}": the name "{}" is taken by a reservation)", plan_.gang, name);
+      const PodPtr pod = live_->FindPod(name);
+      if (!pod || (pod->state != PodState::kDone && !live_->FindNode(pod->node).valid())) continue;
+      if (!MayStandFor(*pod, paths, planned))
+        return Outdated(R"(gang "{}": the name "{}" is taken by another pod)", plan_.gang, name);
+      bound_.by_pod[i] = true;
+      bound_.names.insert(name);
+      planned.node = pod->node;
+      planned.devices.assign(pod->Devices().begin(), pod->Devices().end());
+    }
+    return absl::OkStatus();
+  }
+
+  // Leaves out the victims that are leaving or gone. Aborted if one runs on another node by now.
+  absl::Status DropVictimsThatLeft() {
+    for (const Eviction& eviction : std::exchange(plan_.evictions, {})) {
+      const PodPtr pod = IsPodName(eviction.pod) ? live_->FindPod(eviction.pod) : nullptr;
+      if (!pod || pod->state != PodState::kRunning || !live_->FindNode(pod->node).valid()) continue;
+      if (pod->node != eviction.node)
+        return Outdated(R"(gang "{}": its victim "{}" is on another node)", plan_.gang, pod->name);
+      plan_.evictions.push_back(eviction);
+    }
+    return absl::OkStatus();
+  }
+
   [[nodiscard]] absl::Status CheckForm() const {
     const std::string& gang = gang_->root.name;
     if (plan_.gang != gang)
@@ -144,11 +165,12 @@ class PlanRecheck {
   }
 
   // Returns whether a reported pod that has a planned pod's name is that pod. Restarted jobs reuse
-  // names, so it may instead be one that is on its way out.
+  // names, so it may instead be one that is on its way out. Only a host that uses Reserve may
+  // report its members without their gang.
   [[nodiscard]] bool MayStandFor(const PodRecord& pod, const GangPaths& paths,
                                  const PlacedPod& planned) const {
     if (pod.state == PodState::kReleasing) return false;
-    if (pod.gang.empty()) return pod.state == PodState::kRunning;
+    if (pod.gang.empty()) return by_host_ && pod.state == PodState::kRunning;
     return pod.gang == plan_.gang &&
            paths.MemberKey(pod.group, pod.index) == paths.MemberKey(planned.group, planned.index);
   }
@@ -158,7 +180,8 @@ class PlanRecheck {
     return old ? plan_.hold != *old : plan_.hold.has_value();
   }
 
-  [[nodiscard]] std::int64_t CountLacking(const GangPaths& paths) const {
+  [[nodiscard]] std::int64_t CountLacking() const {
+    const GangPaths paths(gang_->root);
     std::set<std::vector<std::size_t>> members;
     for (const GangPod& pod : GangPods(*live_, plan_.gang)) {
       const Group* const leaf = paths.Find(pod.group);
@@ -173,6 +196,7 @@ class PlanRecheck {
   const Gang* gang_;
   Plan plan_;
   const std::vector<std::string>* names_;
+  bool by_host_;
   BoundPods bound_;
 };
 

@@ -31,6 +31,7 @@ class ReservedGangs {
     entry->second = {gang.queue, standing, is_the_hosts};
     live_->Apply(ToRecord(gang.root));
     live_->WatchGangs(true);
+    live_->NoteChangedGang(name);
   }
 
   // Notes the outlines that a batch sends and removes.
@@ -43,8 +44,8 @@ class ReservedGangs {
     }
   }
 
-  // Returns the record of a reported pod, with its gang's queue and pool where it names none.
-  // Otherwise a borrower would pass for its lender's pod.
+  // Returns the record of a reported pod, with its gang's queue, pool and priority where it names
+  // none. Otherwise a borrower would pass for its lender's pod.
   [[nodiscard]] PodPtr RecordOf(const Pod& pod) const {
     const ResourceNames& names = *live_->state().resources();
     const auto found = gangs_.empty() || pod.gang.empty() ? gangs_.end() : gangs_.find(pod.gang);
@@ -52,6 +53,7 @@ class ReservedGangs {
     Pod booked = pod;
     if (booked.queue.empty()) booked.queue = found->second.queue;
     if (booked.pool.empty()) booked.pool = found->second.standing.pool;
+    if (booked.priority == 0) booked.priority = found->second.standing.priority;
     return ToRecord(booked, names);
   }
 

@@ -5,6 +5,7 @@
 // and by the cluster only if a queue that gets pods has limits.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -46,6 +47,7 @@ class RoundRecheck {
       if (!limits_ && !entry.plan->plan.pods.empty() && !table_->queues()[queue].limits.empty())
         limits_.emplace(*live_, *table_);
     }
+    const LentRoom releasing(*live_, ReleasingPods(*live_));
     std::vector<CheckedPlan> plans;
     for (Entry& entry : entries_) {
       absl::StatusOr<CheckedPlan> checked = CheckAndAdd(entry);
@@ -60,7 +62,7 @@ class RoundRecheck {
   struct Entry {
     const GangRequest* request;
     const PoolPlan* plan;
-    PlanRecheck checker;
+    PlanRecheck recheck;
     PoolRef pool;                // that of its pods, or else of its hold
     std::vector<Gang> variants;  // the ways in which it may run there
     std::vector<Eviction> evictions;
@@ -84,19 +86,23 @@ class RoundRecheck {
         plan.plan.hold == plan.earlier_hold)
       return absl::OkStatus();
 
-    const auto& [gang, options] = *request->second;
-    absl::Status status = Validate(gang, options, live_->trees());
-    if (status.ok()) status = table_->Check(gang);
+    // A faulty gang can still let go of its hold.
+    const Gang& gang = request->second->gang;
+    absl::Status status =
+        plan.plan.pods.empty() && !plan.plan.hold ? absl::OkStatus() : FaultIn(*request->second);
     if (!status.ok()) return status;
     const auto names = pod_names.find(name);
-    Entry& entry = entries_.emplace_back(Entry{
-        request->second,
-        &plan,
-        {*live_, *overlay_, gang, plan.plan, names == pod_names.end() ? none_ : names->second}});
+    absl::StatusOr<PlanRecheck> recheck =
+        PlanRecheck::Create(*live_, *overlay_, ledger, gang, plan.plan,
+                            names == pod_names.end() ? none_ : names->second, VictimsBy::kCluster);
+    if (!recheck.ok()) return recheck.status();
+    Entry& entry = entries_.emplace_back(Entry{request->second, &plan, *std::move(recheck)});
     AddCountedNodes(*live_, plan.plan, entry.counted);
-    status = entry.checker.Read(ledger);
-    if (status.ok()) status = entry.checker.DropVictimsThatLeft();
-    return status.ok() ? FindVariants(entry) : status;
+    return FindVariants(entry);
+  }
+
+  [[nodiscard]] absl::Status FaultIn(const GangRequest& request) const {
+    return ValidateForRound(request, *table_, live_->trees());
   }
 
   absl::Status FindVariants(Entry& entry) const {
@@ -129,17 +135,25 @@ class RoundRecheck {
     return absl::OkStatus();
   }
 
+  // Whether the gang has members that it lacks as it is given, as after a commit that resized it.
+  [[nodiscard]] bool HasOutgrown(const Group& root) const {
+    const GangPaths paths(root);
+    const std::vector<GangPod> pods = GangPods(*live_, root.name);
+    return std::any_of(pods.begin(), pods.end(), [&](const GangPod& pod) {
+      const Group* const leaf = paths.Find(pod.group);
+      return leaf == nullptr || pod.index >= leaf->pods;
+    });
+  }
+
   // The round took the minimums and the keys of running gangs from its requests.
   void AddOutlines(const std::set<std::string_view>& victims_gangs) {
     Changes changes;
     for (const auto& [name, request] : requests_) {
-      const auto& [gang, options] = *request;
-      if (!victims_gangs.contains(name) && !HasKeys(gang.root)) continue;
-      const bool is_sound =
-          Validate(gang, options, live_->trees()).ok() && table_->Check(gang).ok();
-      if (is_sound ||
-          (!live_->gangs().FindOutline(gang.root.name) && ValidateOutline(gang.root).ok()))
-        changes.gangs.push_back(gang.root);
+      const Group& root = request->gang.root;
+      if (!victims_gangs.contains(name) && !HasKeys(root)) continue;
+      if (live_->gangs().FindOutline(root.name) ? FaultIn(*request).ok() && !HasOutgrown(root)
+                                                : ValidateOutline(root).ok())
+        changes.gangs.push_back(root);
     }
     overlay_->Update(changes);
   }
@@ -149,7 +163,7 @@ class RoundRecheck {
     std::set<std::string_view> victims_gangs;
     std::set<std::string_view> moving;
     for (const Entry& entry : entries_) {
-      const Plan& plan = entry.checker.plan();
+      const Plan& plan = entry.recheck.plan();
       if (plan.evictions.empty()) continue;
       absl::Status status =
           CheckRightToEvict(*live_, entry.request->gang, plan, entry.pool, entry.plan->priority);
@@ -166,7 +180,7 @@ class RoundRecheck {
     Changes changes;
     for (Eviction& eviction : all) changes.removed_pods.push_back(std::move(eviction.pod));
     overlay_->Update(changes);
-    for (Entry& entry : entries_) entry.evictions = entry.checker.TakeEvictions();
+    for (Entry& entry : entries_) entry.evictions = entry.recheck.TakeEvictions();
     return absl::OkStatus();
   }
 
@@ -189,13 +203,13 @@ class RoundRecheck {
     }
     absl::Status status;
     for (const Gang& variant : entry.variants) {
-      status = entry.checker.Check(variant,
-                                   {entry.pool, entry.request->options.masks, true, entry.counted});
+      status = entry.recheck.Check(variant, {entry.pool, entry.request->options.masks,
+                                             ReleasingRoom::kLentAlready, entry.counted});
       if (status.ok()) break;
     }
     if (!status.ok()) return status;
     CheckedPlan checked =
-        entry.checker.Result(plan.pool, plan.priority, std::move(entry.evictions));
+        entry.recheck.Result(plan.pool, plan.priority, std::move(entry.evictions));
     overlay_->Update({.pods = checked.pods, .removed_holds = {plan.plan.gang}});
     for (std::size_t i = 0; limits_ && status.ok() && i < checked.pods.size(); ++i)
       status = limits_->AddNew(*live_->FindPod(checked.pods[i].name), entry.pool.id);

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "gangfit/changes.h"
+#include "gangfit/detail/state/pool_table.h"
 #include "gangfit/detail/topology/domain_tree.h"
 #include "gangfit/gang.h"
 #include "gangfit/ledger.h"
@@ -54,5 +55,14 @@ absl::Status ValidateOutline(const Group& root);
 // Checks a gang to place, and its options. It costs by the groups as written, not by their copies
 // or pods.
 absl::Status Validate(const Gang& gang, const PlaceOptions& options, const DomainTrees& trees);
+
+// As Validate, and checks what a round asks of a gang besides.
+inline absl::Status ValidateForRound(const GangRequest& request, const PoolTable& table,
+                                     const DomainTrees& trees) {
+  absl::Status status = Validate(request.gang, request.options, trees);
+  if (status.ok()) status = table.Check(request.gang);
+  if (!status.ok() || !request.options.candidates) return status;
+  return Invalid(R"(gang "{}": a round chooses its own candidates)", request.gang.root.name);
+}
 
 }  // namespace gangfit::detail

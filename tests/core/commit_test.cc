@@ -65,6 +65,75 @@ TEST_CASE_METHOD(LiveCluster, "Victims that another reservation waits for stay m
   CHECK(Stats().victims.empty());
 }
 
+TEST_CASE_METHOD(LiveCluster, "A late report of a victim ends no wait", "[commit]") {
+  AddRack("r", 1);
+  Pod victim = Start("low", "b-r-0");
+  const Commitment urgent = Commit(Ask("urgent", 1, 5));
+  SECTION("with its start filled in") { victim.started = 7; }
+  SECTION("after one that shows it leaving") {
+    Send({.pods = {GpuPod("low", "b-r-0", 1, PodState::kReleasing)}});
+    Send({.pods = {victim}});
+    CHECK(absl::IsAborted(cluster.Advance(urgent.reservation, LedgerStep::kCommit)));
+  }
+  Send({.pods = {victim}});
+  CHECK(Stats().reservations.at(0).pods.at(0).waits_for == Names{"low"});
+}
+
+TEST_CASE_METHOD(LiveCluster, "A victim is not spared into a gang that has fallen", "[commit]") {
+  AddRack("r", 3);
+  Gang elastic = Ask("elastic", 3);
+  elastic.root.min_pods = 2;
+  Bind(Commit(elastic));
+  const Commitment first = Commit(Ask("first", 1, 5));
+  const Gang gang = Ask("second", 1, 5);
+  const Commitment second = Commit(gang);
+  REQUIRE(second.evictions.size() == 2);
+  Remove(first);
+  CHECK(Stats().victims.size() == 3);
+  Remove(second);
+  CHECK(Stats().victims.empty());
+}
+
+TEST_CASE_METHOD(LiveCluster, "A reserved pod whose node has gone is replaced", "[commit]") {
+  AddRack("r", 2);
+  const Gang gang = Ask("gang", 1);
+  Send({.removed_nodes = {Commit(gang).pods.at(0).pod.node}});
+  CHECK(Stats().reservations.at(0).pods.at(0).evicted);
+  Commit(gang);
+  AddRack("r", 2);
+  CHECK(FreeGpus(cluster) == 1);
+}
+
+TEST_CASE_METHOD(LiveCluster, "A commit takes no stranger for a member", "[commit]") {
+  AddRack("r", 2);
+  Start("stranger", "b-r-0");
+  const Gang gang = Ask("gang", 1);
+  CHECK(Mentions(cluster.Commit(gang, Place(gang), {"stranger"}).status(), "taken"));
+  Must(cluster.Reserve(gang, Place(gang), {"stranger"}));
+  CHECK(Stats().gangs.empty());
+
+  const Plan forged{.gang = "gang", .hold = Hold{"gang", 1000, {"b-r-1"}, At(kStart + 60)}};
+  CHECK(Mentions(cluster.Commit(gang, forged, {}).status(), "priority"));
+}
+
+TEST_CASE_METHOD(LiveCluster, "A member has the priority of its commit", "[commit]") {
+  AddRack("r", 1);
+  Pod pod = Commit(Ask("high", 1, 9)).pods.at(0).pod;
+  CHECK(Place(Ask("higher", 1, 10)).message.find("reserved") != std::string::npos);
+  pod.priority = 0;
+  Send({.pods = {pod}});
+  CHECK(Place(Ask("low", 1, 1)).verdict == Verdict::kInfeasible);
+}
+
+TEST_CASE_METHOD(LiveCluster, "A gang with nobody left to evict waits too", "[commit]") {
+  AddRack("r", 1);
+  Send({.pods = {GpuPod("leaving", "b-r-0", 1, PodState::kReleasing)}});
+  Gang gang = Ask("gang", 1, 5);
+  CHECK(Place(gang).reason == Reason::kWaitingForRoom);
+  gang.preempt = false;
+  CHECK(Place(gang).verdict == Verdict::kInfeasible);
+}
+
 TEST_CASE_METHOD(LiveCluster, "A gang waits for releasing room before it evicts", "[commit]") {
   AddRack("r", 3);
   Start("p0", "b-r-0");

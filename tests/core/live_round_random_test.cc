@@ -146,6 +146,7 @@ class SlowHost {
 
   void Count(const PoolPlan& entry) {
     const Plan& plan = entry.plan;
+    REQUIRE((plan.reason == Reason::kNone) == (plan.verdict == Verdict::kPlaced));
     ++(*seen_)[std::string(Name(plan.reason))];
     if (entry.needs_releasing) ++(*seen_)["releasing room"];
     if (plan.hold && plan.verdict != Verdict::kPlaced) ++(*seen_)["holds"];

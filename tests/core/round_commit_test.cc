@@ -146,6 +146,19 @@ TEST_CASE_METHOD(Lender, "Place and Check keep a gang to one of its pools", "[co
   CHECK(Mentions(session.Place(Ask("gang", 1, 0, {"odd"})).status(), "unknown pool"));
 }
 
+TEST_CASE_METHOD(Lender, "Place evicts in the pool with the cheapest victims", "[commit][round]") {
+  AddRack("s", 1, "other");
+  std::vector<Pod> pods = {GpuPod("p0", "b-r-0", 1), GpuPod("p1", "b-r-1", 1),
+                           GpuPod("cheap", "b-s-0", 1)};
+  pods[0].priority = pods[1].priority = 3;
+  Send({.pods = pods, .pool_setup = setup});
+  const Gang gang = Ask("urgent", 1, 5);
+  CHECK(Place(gang).optimal);
+  const Commitment commitment = Commit(gang);
+  CHECK(commitment.evictions.at(0).pod == "cheap");
+  CHECK(commitment.pods.at(0).pod.pool == "other");
+}
+
 TEST_CASE_METHOD(LiveCluster, "A hold of a round binds the gangs after it", "[round][lifetime]") {
   AddRack("r", 2);
   Pod stays = GpuPod("stays", "b-r-0", 1);
@@ -219,6 +232,68 @@ TEST_CASE_METHOD(LiveCluster, "A round repairs a gang within its budgets", "[rou
   CHECK(repair.evictions.at(0).reason == EvictionReason::kMoved);
   REQUIRE(repair.pods.size() == 2);
   CHECK(repair.pods[0].waits_for == Names{survivor});
+}
+
+TEST_CASE_METHOD(LiveCluster, "A round leaves no gang in part that has grown since", "[round]") {
+  AddRack("r", 3);
+  Bind(CommitRound({{Ask("low", 2)}}).at(0));
+  const std::vector<GangRequest> gangs = {{Ask("low", 2)}, {Ask("high", 2, 5)}};
+  const Round round = RunRound(gangs);
+  AddRack("s", 1);
+  Bind(CommitRound({{Ask("low", 3), {.masks = {{.allow = Names{"b-s-0"}}}}}}).at(0));
+  CHECK(Mentions(CommitRound(gangs, round).status(), "in part"));
+}
+
+TEST_CASE_METHOD(LiveCluster, "A queue takes back what another has just grown by", "[round]") {
+  AddRack("r", 3);
+  setup.queues = {{"x"}, {"y"}};
+  Gang elastic = Ask("elastic", 3);
+  elastic.root.min_pods = 1;
+  Send({.pods = {{.name = "first", .node = "b-r-0", .requests = {{"gpu", 1}}, .gang = "elastic"}}});
+  Gang pair = Ask("pair", 2);
+  pair.queue = "y";
+  const Round round = RunRound({{elastic}, {pair}});
+  CHECK(Winners(round) == Names{"pair"});
+  CHECK(VictimsOf(round).empty());
+}
+
+TEST_CASE_METHOD(LiveCluster, "A gang that is evicted or faulty loses its hold", "[round]") {
+  AddRack("r", 2);
+  Gang low = Ask("low", 1);
+  low.root.spares = 1;
+  Bind(CommitRound({{low}}).at(0));
+  REQUIRE(Stats().holds.size() == 1);
+  const bool is_faulty = GENERATE(false, true);
+  if (is_faulty) low.queue = "deleted";
+  const std::vector<GangRequest> gangs = {{low}, {is_faulty ? Ask("next", 1) : Ask("next", 2, 5)}};
+  const Round round = RunRound(gangs);
+  CHECK(round.gangs.at(1).plan.reason ==
+        (is_faulty ? Reason::kInvalidGang : Reason::kNoDomainFits));
+  CHECK(Must(CommitRound(gangs, round)).at(0).gang == "next");
+  CHECK(Stats().holds.empty());
+}
+
+TEST_CASE_METHOD(LiveCluster, "No gang is admitted to a permanent pod's room", "[round]") {
+  AddRack("r", 2);
+  Pod daemon = GpuPod("daemon", "b-r-0", 1);
+  daemon.permanent = true;
+  daemon.preemptible = false;
+  Send({.pods = {daemon, GpuPod("passing", "b-r-1", 1)}});
+  Session session = Must(cluster.OpenSession());
+  CHECK(Must(session.Admit({}, Ask("one", 1))).at(0).plan.verdict == Verdict::kPlaced);
+  CHECK(Must(session.Admit({}, Ask("two", 2))).at(0).plan.verdict == Verdict::kInfeasible);
+}
+
+TEST_CASE_METHOD(LiveCluster, "A round that stops early on releasing room is undecided",
+                 "[round]") {
+  AddRack("r", 24);
+  for (int i = 0; i < 24; ++i)
+    Send({.pods = {GpuPod("p" + std::to_string(i), "b-r-" + std::to_string(i), 1,
+                          PodState::kReleasing)}});
+  const Gang gang{
+      {.name = "gang", .groups = {Leaf("a", 3, 1, "rack"), Leaf("b", 4, 1), Leaf("c", 5, 1)}}};
+  for (std::int64_t budget = 1; budget < 100'000; budget *= 2)
+    CHECK(RunRound({{gang, {.budget = budget}}}).gangs.at(0).plan.verdict != Verdict::kInfeasible);
 }
 
 TEST_CASE("Shares count in a queue's cost and limits", "[round][sharing]") {

@@ -314,7 +314,7 @@ TEST_CASE("A bad setup is refused by name, and a bad object is reported", "[roun
   }
   SECTION("a gang's level") { gang.root.required = "odd"; }
   SECTION("a repeated gang") {
-    world.gangs.push_back(GangRequest(world.gangs[0]));
+    Submit(world, "gang", 1, "x");
     words = {"\"gang\"", "repeated"};
   }
   Submit(world, "good", 1, "y", 1);

@@ -27,7 +27,7 @@ World MakeWorld(Random& random) {
                  {{"own", random.Pick({1.0, 2.0})}, {"x"}, {"y", random.Pick({0.5, 1.0})}}};
   if (random.Percent(45)) world.setup.queues[0].limits["gpu"] = random.Pick({0.3, 0.4, 0.5});
   world.setup.fair_share.protected_fraction = random.Pick({0.0, 0.5, 1.0});
-  const Names queues =
+  const auto queues =
       random.Pick<Names>({{"x"}, {"x", "x", "y"}, {"own", "x"}, {"own", "own", "x", "y"}});
   for (Node& node : world.cluster.nodes) {
     node.pool = "p";

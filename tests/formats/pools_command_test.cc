@@ -55,6 +55,11 @@ TEST_CASE("a gang's unknown pool, and a bad pool, are refused by line") {
   CheckHas(lender.err, R"(<stdin>:2: pool "away": awayPools: unknown pool "rihgt")");
 }
 
+TEST_CASE("a limit of a resource that no node has is a warning") {
+  const std::string queues = "queues: [{name: q, limits: {gpus: 0.5}}]\n";
+  CheckHas(Gangfit("round -", kTwoPools + queues).err, R"(a limit of "gpus", which no node has)");
+}
+
 TEST_CASE("outside a round a node's unknown pool is a warning, unless the command is strict") {
   const std::string input = Replace(kTwoPools, "pool: left", "pool: lfet");
   const Result result = Gangfit("plan -", input);

@@ -27,7 +27,8 @@ inline std::string SettleReleasingRoom(Problem& problem) {
     if (plan.verdict != Verdict::kInfeasible) return "";
     bare.options.use_releasing = true;
     const Plan opted = Must(session.Place(bare.gang, bare.options));
-    return WayOf(bare, opted).victims.empty() ? "" : "it could evict beside releasing room";
+    const bool may_evict = bare.gang.preempt || bare.options.candidates;
+    return may_evict && opted.verdict == Verdict::kPlaced ? "it overlooks releasing room" : "";
   }
   const std::string dump = Must(session.Dump(bare.gang, bare.options));
   if (std::string fault = RoundTripFault(session, bare, dump, plan); !fault.empty()) return fault;

@@ -13,13 +13,16 @@ namespace gangfit::detail {
 // As Session::Place, in one pool.
 absl::StatusOr<Plan> Place(const PlaceContext& context);
 
+// As Place, and sets `price` to that of the plan's victims.
+absl::StatusOr<Plan> Place(const PlaceContext& context, EvictionPrice& price);
+
 // Finds room, and if the gang allows it and needs it, a repair. The plan is not yet steered,
 // declined, explained or given a hold.
 Proposal ProposeOrRepair(const PlaceContext& context, const RoomRequest& request);
 
 // Replaces a proposal by one that evicts less because it counts on the room of releasing pods, if
 // there is one. So a gang never evicts for room that is already coming free. A gang that is not
-// placed gets that room if it evicts too, if its own victims are leaving, or in a round.
+// placed gets that room too, if it may evict or its own victims are leaving.
 void PreferReleasingRoom(const PlaceContext& context, RoomRequest request, Proposal& proposal);
 
 // Moves the pods of a placed proposal to where the gang has room to grow, and then declines it if

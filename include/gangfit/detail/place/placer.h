@@ -5,6 +5,7 @@
 // fits on idle room and asks for none of those takes only the first.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -23,7 +24,7 @@ class Placer {
  public:
   explicit Placer(const PlaceContext& context) : context_(&context) {}
 
-  [[nodiscard]] absl::StatusOr<Plan> Run() const {
+  [[nodiscard]] absl::StatusOr<Plan> Run(EvictionPrice& price) const {
     Proposal proposal = FindRoomOrReason();
     if (proposal.proof.gap() == Proof::Gap::kTooManyShapes) return TooManyShapes(context_->gang());
     SteerOrDecline(*context_, proposal);
@@ -35,6 +36,7 @@ class Placer {
       plan.hold = HoldOfPlaced(*context_, plan, AwaitsRoom(proposal));
     }
     if (proposal.is_placed() && proposal.needs_releasing && plan.evictions.empty()) Postpone(plan);
+    price = proposal.price;
     context_->scene().ExpectNodes(std::move(proposal.nodes));
     return std::move(plan);
   }
@@ -71,8 +73,11 @@ class Placer {
     if (!has_no_room || proposal.is_placed()) return proposal;
 
     Plan why = Explain(request);
+    if (context_->gang().preempt && OutranksAReservation())
+      why.message += "; a reserved pod and its gang cannot be evicted until it is bound";
     if (proposal.plan.verdict == Verdict::kUndecided) {
-      proposal.plan.message = why.message + "; a repair was neither found nor ruled out";
+      proposal.plan.message = Format("{}; {} was neither found nor ruled out", why.message,
+                                     repairs ? "a repair" : "room that is being released");
       return proposal;
     }
     if (repairs && CouldBeRepairedButForHolds(request, proposal)) {
@@ -86,6 +91,14 @@ class Placer {
     why.work = proposal.plan.work;
     proposal.plan = std::move(why);
     return proposal;
+  }
+
+  [[nodiscard]] bool OutranksAReservation() const {
+    const auto& pods = context_->state().pods();
+    return std::any_of(pods.begin(), pods.end(), [&](const auto& entry) {
+      const PodRecord& pod = *entry.second.record;
+      return pod.reserved && pod.yields_to_lender && pod.priority < context_->gang().priority;
+    });
   }
 
   [[nodiscard]] bool CouldBeRepairedButForHolds(RoomRequest request,

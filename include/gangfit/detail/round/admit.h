@@ -17,8 +17,8 @@
 
 namespace gangfit::detail {
 
-// Returns a state with the same nodes, but no pods, used room, cordons, maintenance taints or stale
-// device facts.
+// Returns a state with the same nodes, but no used room, cordons, maintenance taints or stale
+// device facts. Its only pods are those that will never leave.
 inline State Emptied(const State& state) {
   State empty;
   empty.SetResources(state.resources());
@@ -44,6 +44,10 @@ inline State Emptied(const State& state) {
     std::erase_if(node.device_trust, is_stale);
     empty.Apply(ToRecord(node, *state.resources(), *state.sharing(), packer));
   }
+  for (const auto& [name, pod] : state.pods()) {
+    const PodRecord& record = *pod.record;
+    if (record.permanent && !record.preemptible && record.gang.empty()) empty.Apply(pod.record);
+  }
   empty.Settle();
   return empty;
 }
@@ -66,7 +70,6 @@ inline absl::StatusOr<std::vector<PoolPlan>> Admit(Replica& emptied, const PoolT
                                                    const RoundChecks& checks) {
   const Gang& gang = request.gang;
   if (absl::Status status = checks.request(request); !status.ok()) return status;
-  if (absl::Status status = table.Check(gang); !status.ok()) return status;
   std::vector<PoolPlan> plans;
   std::vector<GangRequest> alone{request};
   DropTimedKeys(alone[0].gang);

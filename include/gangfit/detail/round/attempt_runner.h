@@ -66,13 +66,12 @@ class AttemptRunner {
 
  private:
   static constexpr SearchPatience kHaste{20'000, 0};
-  static constexpr std::int64_t kSearchesAtALimit = 32;
 
   // Returns nothing if the queue cannot be brought within its limits.
   std::optional<Proposal> SearchWithinLimits(const Attempt& attempt, double load) {
     const auto search = [&] { return Search(attempt, load); };
     if (!attempt.limit.valid()) return search();
-    return LimitSearch(*round_, attempt, load, search, is_hasty_ ? 0 : kSearchesAtALimit).Run();
+    return LimitSearch(*round_, attempt, load, search, is_hasty_).Run();
   }
 
   // Searches by the first three rules, and if those make no room by the fourth too.

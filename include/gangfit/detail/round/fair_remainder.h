@@ -96,13 +96,13 @@ class FairRemainder final : public EvictionCap {
     round_->ranking().RankFor(stage);
     Victims& victims = round_->victims();
     const Rank ceiling = RankOfLoad(load_) - 1;
-    for (const VictimId id :
-         round_->ranking().PodsOf(pool_, queue, stage.priority, stage.priority)) {
-      if (victims[id].rank <= ceiling || !KeepsEnoughWithout(queue, remainder, id)) continue;
+    round_->ranking().ForEachPod(pool_, queue, stage.priority, stage.priority, [&](VictimId id) {
+      if (victims[id].rank <= ceiling || !KeepsEnoughWithout(queue, remainder, id)) return true;
       queues_.try_emplace(queue, remainder);
       earlier_ranks_.emplace(id, victims[id].rank);
       victims.SetRank(id, ceiling);
-    }
+      return true;
+    });
   }
 
   [[nodiscard]] bool IsEnough(QueueId queue, const Remainder& remainder, double cost) const {

@@ -30,23 +30,20 @@ namespace gangfit::detail {
 // One attempt's search. It leaves the victims as it found them.
 class LimitSearch {
  public:
-  // `find_room` searches on the round as it stands, and is called at most `most_searches` times
-  // beyond the first four.
+  // `find_room` searches on the round as it stands. A hasty search looks at few pods, and takes its
+  // first answer.
   LimitSearch(RoundState& round, const Attempt& attempt, double load,
-              absl::FunctionRef<Proposal()> find_room, std::int64_t most_searches)
+              absl::FunctionRef<Proposal()> find_room, bool is_hasty)
       : round_(&round),
         victims_(&round.victims()),
         attempt_(&attempt),
         job_(&round.jobs()[attempt.job]),
         load_(load),
         find_room_(find_room),
-        searches_left_(most_searches),
+        is_hasty_(is_hasty),
         start_(victims_->Now()) {
     round.ranking().RankFor(attempt.stage);
-    for (const VictimId id : round.ranking().PodsOf(attempt.stage.pool, attempt.queue, INT32_MIN,
-                                                    std::int64_t{attempt.stage.priority} - 1)) {
-      if ((*victims_)[id].pod->gang != job_->gang().root.name) own_.push_back(id);
-    }
+    ListOwnPods();
     StableSort(own_, [&](VictimId a, VictimId b) {
       return std::tie((*victims_)[a].rank, (*victims_)[a].cost) <
              std::tie((*victims_)[b].rank, (*victims_)[b].cost);
@@ -59,13 +56,26 @@ class LimitSearch {
     if (lowest_rank_ == kNever) return std::nullopt;
     Proposal for_room = find_room_();
     if (!for_room.is_placed() || !OverWithout(IdsOf(for_room)).valid()) return for_room;
-    proof_ = for_room.proof;
+    proof_ &= for_room.proof;
     lowest_rank_ = std::max(lowest_rank_, for_room.price.top_rank);
     Complete(IdsOf(for_room));
+    if (is_hasty_ && best_) {
+      proof_ &= Proof(Proof::Gap::kInexactStep);
+      return Result();
+    }
     if (std::any_of(for_room.victims.begin(), for_room.victims.end(),
                     [&](const ChosenVictim& each) { return !IsOwn(each.id); }))
       Complete(VictimsAmongOwn());
     Explore(0);
+    return Result();
+  }
+
+ private:
+  static constexpr std::size_t kPodsInHaste = 64;
+  static constexpr std::int64_t kMostSearches = 32;
+  static constexpr std::int64_t kMostSteps = 2'000;
+
+  std::optional<Proposal> Result() {
     if (!best_ && proof_.is_complete()) return std::nullopt;
     if (!best_) return Proposal{.proof = proof_};
     best_->proof &= proof_;
@@ -73,8 +83,22 @@ class LimitSearch {
     return std::move(best_);
   }
 
- private:
-  static constexpr std::int64_t kMostSteps = 2'000;
+  // A hasty search stops some way past the pods that would free enough.
+  void ListOwnPods() {
+    ResourceTotals freed;
+    std::size_t beyond = 0;
+    const auto add = [&](VictimId id) {
+      if ((*victims_)[id].pod->gang == job_->gang().root.name || !victims_->IsWithinCaps(id))
+        return true;
+      own_.push_back(id);
+      freed.Add(round_->ranking().ChargeOf(id), 1);
+      if (!is_hasty_ || Over(freed).valid() || ++beyond < kPodsInHaste) return true;
+      proof_ &= Proof(Proof::Gap::kInexactStep);
+      return false;
+    };
+    round_->ranking().ForEachPod(attempt_->stage.pool, attempt_->queue, INT32_MIN,
+                                 std::int64_t{attempt_->stage.priority} - 1, add);
+  }
 
   static std::vector<VictimId> IdsOf(const Proposal& proposal) {
     std::vector<VictimId> ids;
@@ -263,7 +287,8 @@ class LimitSearch {
   const Job* job_;
   double load_;
   absl::FunctionRef<Proposal()> find_room_;
-  std::int64_t searches_left_;
+  bool is_hasty_;
+  std::int64_t searches_left_ = kMostSearches;
   std::int64_t steps_left_ = kMostSteps;
   Victims::Mark start_;
 

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/sort.h"
@@ -70,14 +71,17 @@ class EvictionCycles {
     bool has_surplus = false;
   };
 
-  // Pods in the plan's way count as the surplus first, as sparing one of them would bar that plan.
+  // Placed pods count as the surplus first, as they must go if a reported one does. Then come the
+  // pods in the plan's way, as sparing one of them would bar that plan.
   [[nodiscard]] GangLoss Split(std::vector<ChosenVictim> pods) const {
     const Victims& victims = round_->victims();
     Quorum quorum = victims[pods.front().id].gang->quorum;
     for (const ChosenVictim& pod : pods) quorum.Count(victims[pod.id].leaf, 1);
-    StableSort(pods, [](const ChosenVictim& a, const ChosenVictim& b) {
-      return a.is_in_the_way && !b.is_in_the_way;
-    });
+    const auto order = [&](const ChosenVictim& pod) {
+      return std::pair(round_->JobOfReported(pod.id) != nullptr, !pod.is_in_the_way);
+    };
+    StableSort(pods,
+               [&](const ChosenVictim& a, const ChosenVictim& b) { return order(a) < order(b); });
     GangLoss gang_loss;
     for (const ChosenVictim& pod : pods) {
       const Victim& victim = victims[pod.id];
@@ -111,8 +115,10 @@ inline VictimId WithdrawNewPods(RoundState& round, Rank limit, std::vector<Chose
   const Victims::Mark mark = victims.Now();
   for (const ChosenVictim& choice : chosen) {
     const Job* const loser = round.JobOfReported(choice.id);
-    if (loser != nullptr && !std::all_of(loser->placed.begin(), loser->placed.end(),
-                                         [&](VictimId id) { return victims.Evict(id, limit); }))
+    if (loser != nullptr &&
+        !std::all_of(loser->placed.begin(), loser->placed.end(), [&](VictimId id) {
+          return victims[id].fate != Fate::kSpared && victims.Evict(id, limit);
+        }))
       return choice.id;
   }
   for (const VictimId id : victims.GoneSince(mark)) chosen.push_back({id});

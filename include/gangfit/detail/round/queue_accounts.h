@@ -6,8 +6,6 @@
 // Its share is the larger of its part of the weights of all queues with demand, and its weighted
 // max-min part of the pool.
 //
-// Releasing pods count for nothing here, just as the victims of the round itself do.
-//
 // The max-min parts come from water-filling: queues are served in rising order of demand / weight,
 // and each gets its demand or its weight's part of what is left, whichever is less. That takes a
 // sort of the queues, and is done only when a share is read after a change.

@@ -54,7 +54,7 @@ class WaitReasons {
     for (std::size_t i = 0; i < needs_reason_.size(); ++i) {
       const Job& job = round.jobs()[JobId(i)];
       needs_reason_[i] =
-          job.lacked > 0 && job.placed.empty() && (!job.shortage.is_met || job.has_lost);
+          job.gang_class != nullptr && job.placed.empty() && (!job.shortage.is_met || job.has_lost);
     }
   }
 
@@ -140,7 +140,13 @@ class WaitReasons {
                   open.empty() ? "" : "; that is with every pod gone that it could ever evict",
                   ExplainIfNoRoom);
     }
-    ExplainEach(stage, "", ExplainNoRoom);
+    const bool has_budgets = !open.empty() && !round_->state().budgets().all().empty();
+    ExplainEach(
+        stage,
+        has_budgets
+            ? "; no eviction that leaves gangs whole and keeps the disruption budgets makes room"
+            : "",
+        ExplainNoRoom);
   }
 
   void ExplainEach(absl::Span<Attempt> stage, std::string_view ending,

@@ -67,6 +67,7 @@ class RoundLoader {
       if (ids[i].valid()) AddShortage(round_->jobs_[ids[i]]);
       std::string fault = ids[i].valid() ? round_->jobs_[ids[i]].fault
                                          : Format(R"(the gang "{}" is repeated)", name);
+      if (ids[i].valid() && !fault.empty()) round_->SetHold(round_->jobs_[ids[i]], std::nullopt);
       if (!fault.empty()) faults.push_back({FaultKind::kGang, name, std::move(fault)});
     }
     StableSort(strays_, [](const RoundFault& a, const RoundFault& b) {
@@ -81,18 +82,15 @@ class RoundLoader {
     const std::string& name = gang.root.name;
     const auto [entry, added] = round_->job_ids_.try_emplace(name, round_->jobs_.size());
     if (!added) return {};
-    absl::Status status = checks.request(request);
-    if (status.ok()) status = round_->table_->Check(gang);
-    if (status.ok() && request.options.candidates)
-      status = Invalid(R"(gang "{}": a round chooses its own candidates)", name);
+    const absl::Status status = checks.request(request);
     const bool has_an_outline = status.ok() || checks.outline(gang.root).ok();
     const bool is_known = state().gangs().FindOutline(name) != nullptr;
     if (status.ok() || (has_an_outline && !is_known)) round_->keys_.Add(gang.root, is_known);
     round_->jobs_.push_back({.request = &request,
-                             .queue = round_->table_->FindQueue(gang.queue),
                              .reported = GangPods(state(), name),
                              .earlier_hold = state().gangs().FindHold(name),
                              .fault = status.ok() ? "" : CauseOf(status),
+                             .queue = round_->table_->FindQueue(gang.queue),
                              .has_an_outline = has_an_outline});
     return entry->second;
   }
@@ -134,6 +132,7 @@ class RoundLoader {
     });
     round_->reported_ = round_->victims_.size();
     for (const Arrival& arrival : arrivals) round_->ranking_.MeasureShares(arrival.id);
+    OccupyWithReleasing();
     round_->job_of_.resize(round_->reported_);
     BookOldestFirst(arrivals);
   }
@@ -168,6 +167,17 @@ class RoundLoader {
       return a.booking.stack < b.booking.stack;
     });
     for (const Arrival& arrival : arrivals) round_->ranking_.Book(arrival.id, arrival.booking);
+  }
+
+  // Releasing pods belong to no queue any more, but their room cannot be borrowed yet. Where a
+  // reservation has that room already, it would be taken off twice.
+  void OccupyWithReleasing() {
+    for (const auto& [node, pod] : ReleasingPods(state())) {
+      if (!IsServed(state(), *pod, node)) continue;
+      const PoolId owner = round_->owners_[node];
+      const Amounts parts = PartsOf(state(), *pod, *state().nodes()[node]);
+      round_->accounts_.Occupy(owner, round_->table_->PoolOf(*pod, owner), {pod->demand, parts}, 1);
+    }
   }
 
   // Links a running member to its gang's job, if the round has one. The oldest member fixes the

@@ -34,7 +34,7 @@ inline std::optional<Hold> FinalHold(RoundState& round, const Job& job, const Pl
   const Gang& gang = job.gang();
   const HoldPtr hold = round.state().gangs().FindHold(gang.root.name);
   const bool keeps_it =
-      hold && (job.shortage.is_met ? job.has_spares : !job.has_lost || !job.has_spares);
+      hold && (job.shortage.is_met ? job.has_spares : !job.has_lost || !HasSpares(gang.root));
   if (!job.stage || plan.pods.empty() || (plan.evictions.empty() && !job.needs_releasing))
     return keeps_it ? std::optional(*hold) : std::nullopt;
   std::vector<std::string> nodes = keeps_it ? hold->nodes : std::vector<std::string>();

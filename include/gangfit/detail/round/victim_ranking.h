@@ -85,18 +85,17 @@ class VictimRanking {
                                  : Charge{*(*victims_)[id].demand, parts->second};
   }
 
-  // Returns the queue's preemptible pods in the pool whose priority is in [lowest, highest], by
-  // rising priority and then the youngest first.
-  [[nodiscard]] std::vector<VictimId> PodsOf(PoolId pool, QueueId queue, std::int64_t lowest,
-                                             std::int64_t highest) const {
-    std::vector<VictimId> pods;
+  // Calls `visit(id)` on the queue's preemptible pods in the pool whose priority is in [lowest,
+  // highest], by rising priority and then the youngest first, until it returns false.
+  template <class Visit>
+  void ForEachPod(PoolId pool, QueueId queue, std::int64_t lowest, std::int64_t highest,
+                  const Visit& visit) const {
     for (const auto& [priority, block] : blocks_[pool][queue]) {
       if (priority < lowest || priority > highest) continue;
       for (auto queued = block.pods.rbegin(); queued != block.pods.rend(); ++queued) {
-        if (!bookings_[queued->id].is_reserved) pods.push_back(queued->id);
+        if (!bookings_[queued->id].is_reserved && !visit(queued->id)) return;
       }
     }
-    return pods;
   }
 
   // Returns what the queue's preemptible pods below the stage's priority count for.
