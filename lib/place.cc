@@ -52,9 +52,10 @@ absl::Status VerifyPlan(const State& state, absl::Span<const GangPod> members, c
 
 absl::StatusOr<Plan> GangInSession::Place() {
   const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
-  if (!pools.ok()) return pools.status();
-  PoolRef chosen;
-  absl::StatusOr<Plan> plan = PlaceInBest(*pools, chosen);
+  PoolRef chosen = pools.ok() ? pools->front() : PoolRef();
+  absl::StatusOr<Plan> plan = !pools.ok()          ? pools.status()
+                              : pools->size() == 1 ? detail::Place(ContextIn(chosen))
+                                                   : PlaceInBest(*pools, chosen);
   if (!plan.ok() || plan->verdict != Verdict::kInfeasible) return plan;
   if (!chosen.Label().empty())
     plan->message = Format("in pool {}, {}", chosen.Label(), plan->message);
@@ -85,7 +86,7 @@ absl::StatusOr<Plan> GangInSession::PlaceInBest(const std::vector<PoolRef>& pool
   chosen = pools.front();
   EvictionPrice best_price;
   absl::StatusOr<Plan> best = detail::Place(ContextIn(chosen), best_price);
-  if (pools.size() == 1 || !best.ok()) return best;
+  if (!best.ok()) return best;
   const auto is_proved = [](const Plan& plan) {
     return plan.verdict != Verdict::kUndecided && (plan.evictions.empty() || plan.optimal);
   };
