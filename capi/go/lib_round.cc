@@ -2,6 +2,5 @@
 //go:build !gangfit_installed
 //  clang-format on
 
-// This unit has rounds and advice.
-#include "lib/advice.cc"
+// This unit has rounds.
 #include "lib/round.cc"
