@@ -51,7 +51,7 @@ class DeviceList {
  public:
   // REQUIRES: the node is valid, and `names` and `setup` have its devices' resources and tables.
   DeviceList(const Node& node, const ResourceNames& names, const SharingSetup& setup,
- std::shared_ptr<const Node> if_fresh = nullptr);
+             std::shared_ptr<const Node> if_fresh = nullptr);
 
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   [[nodiscard]] const std::vector<DeviceLink>& links() const { return links_; }
