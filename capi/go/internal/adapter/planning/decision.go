@@ -53,6 +53,7 @@ type Decision struct {
 	Action    Action
 	Placement translate.Placement // with Steer; it may have no new pod
 	Victims   []string            // the pods that must go first, by ID
+	Score     float64             // of a new plan, as in [gangfit.Plan]; 0 if an earlier plan is reused
 	Reason    gangfit.Reason
 	Message   string
 }

@@ -154,7 +154,7 @@ func (r *run) planUntilHostAgrees() Decision {
 				return Decision{Action: FallBack, Reason: HostRefused, Message: err.Error()}
 			}
 			if len(masks) == 0 {
-				return Decision{Action: Steer, Placement: r.Request.Placement(&plan), Victims: victims}
+				return Decision{Action: Steer, Placement: r.Request.Placement(&plan), Victims: victims, Score: plan.Score}
 			}
 			r.Options.Masks = slices.Concat(r.Options.Masks, masks)
 		}
