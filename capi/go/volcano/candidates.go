@@ -68,10 +68,15 @@ func (c *candidates) ranking() func(*api.JobInfo) (rank int32, mayEvict bool) {
 	}
 	own, ranks := c.session.Queues[claimant.Queue], map[api.QueueID]int32{}
 	goesFirst := func(a, b any) bool { return c.session.VictimQueueOrderFn(a, b, own) }
-	for rank, queue := range inOrder(c.session.Queues, goesFirst) {
-		if queue != own && queue.Reclaimable() {
-			ranks[queue.UID] = int32(rank)
+	// The proportion plugin knows only the queues that have a job, and panics when it compares any other.
+	others := map[api.QueueID]*api.QueueInfo{}
+	for _, job := range c.session.Jobs {
+		if queue := c.session.Queues[job.Queue]; queue != nil && queue != own && queue.Reclaimable() {
+			others[job.Queue] = queue
 		}
+	}
+	for rank, queue := range inOrder(others, goesFirst) {
+		ranks[queue.UID] = int32(rank)
 	}
 	return func(job *api.JobInfo) (int32, bool) {
 		rank, mayEvict := ranks[job.Queue]
