@@ -27,3 +27,5 @@ tiers:
   # These two choose the victims where gangfit proposes none, or KAI refuses them.
   - name: sg-nodelocalgreedy
   - name: sg-multinodegang
+  # KAI needs this one to open last.
+  - name: backgroundpods

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"time"
 
-	kaifake "github.com/kai-scheduler/KAI-scheduler/pkg/apis/client/clientset/versioned/fake"
-	"github.com/kai-scheduler/KAI-scheduler/pkg/apis/kai/v1alpha1"
-	queues "github.com/kai-scheduler/KAI-scheduler/pkg/apis/scheduling/v2"
-	"github.com/kai-scheduler/KAI-scheduler/pkg/apis/scheduling/v2alpha2"
-	"github.com/kai-scheduler/KAI-scheduler/pkg/common/constants"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/cache"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/conf"
+	kaifake "github.com/kai-scheduler/api/client/clientset/versioned/fake"
+	"github.com/kai-scheduler/api/constants"
+	"github.com/kai-scheduler/api/kai/v1alpha1"
+	queues "github.com/kai-scheduler/api/scheduling/v2"
+	"github.com/kai-scheduler/api/scheduling/v2alpha2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -28,7 +28,7 @@ const (
 )
 
 // newCache returns KAI's real one, on fake clients. It runs until the process ends.
-func newCache(work sessions.Work) cache.Cache {
+func newCache(work sessions.Work) (cache.Cache, error) {
 	unlimited := queues.QueueResource{Quota: -1, Limit: -1, OverQuotaWeight: 1}
 	own := []runtime.Object{
 		&v1alpha1.Topology{ObjectMeta: metav1.ObjectMeta{Name: topology}, Spec: v1alpha1.TopologySpec{
@@ -56,15 +56,18 @@ func newCache(work sessions.Work) cache.Cache {
 		}
 	}
 	client := fake.NewSimpleClientset(builtIn...)
-	filled := cache.New(&cache.SchedulerCacheParams{
+	filled, err := cache.New(&cache.SchedulerCacheParams{
 		KubeClient: client, KAISchedulerClient: kaifake.NewSimpleClientset(own...), DiscoveryClient: client.Discovery(),
 		NodePoolParams: &conf.SchedulingNodePoolParams{}, FullHierarchyFairness: true,
 		NumOfStatusRecordingWorkers: 1, StuckInReleasingThreshold: time.Minute,
 	})
+	if err != nil {
+		return nil, err
+	}
 	never := make(chan struct{})
 	filled.Run(never)
 	filled.WaitForCacheSync(never)
-	return filled
+	return filled, nil
 }
 
 func inGroup(pod *corev1.Pod, group string) *corev1.Pod {

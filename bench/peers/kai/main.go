@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/kai-scheduler/KAI-scheduler/pkg/apis/scheduling/v1alpha2"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/allocate"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api"
@@ -18,6 +17,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/plugins"
 
+	"github.com/gangfit/gangfit/bench/peers/objects"
 	"github.com/gangfit/gangfit/bench/peers/sessions"
 	plugin "github.com/gangfit/gangfit/capi/go/kai"
 )
@@ -42,7 +42,11 @@ func start(work sessions.Work, withGangfit bool, bind func(pod, node string)) (s
 		listed := config.Tiers[0].Plugins
 		listed[slices.IndexFunc(listed, func(option conf.PluginOption) bool { return option.Name == "topology" })].Name = plugin.Name
 	}
-	filled, mux := newCache(work), http.NewServeMux()
+	filled, err := newCache(work)
+	if err != nil {
+		return sessions.Scheduler{}, err
+	}
+	mux := http.NewServeMux()
 	return sessions.Scheduler{Churn: churnOf(filled), Session: func(gangs int) error {
 		session, err := framework.OpenSession(offline{filled, gangs, work.Count, bind}, config, &conf.SchedulerParams{}, "compare", mux)
 		if err != nil {
@@ -64,16 +68,21 @@ type offline struct {
 func (o offline) Snapshot() (*api.ClusterInfo, error) {
 	snapshot, err := o.Cache.Snapshot()
 	for gang := o.shown; err == nil && gang < o.gangs; gang++ {
-		delete(snapshot.PodGroupInfos, common_info.PodGroupID(sessions.GangName(gang)))
+		group := objects.Meta(sessions.GangName(gang))
+		delete(snapshot.PodGroupInfos, common_info.NewPodGroupID(group.Namespace, group.Name))
 	}
 	return snapshot, err
 }
 
-func (o offline) Bind(pod *pod_info.PodInfo, node string, _ map[string]string, _ []v1alpha2.NUMAZonePlacement) error {
+func (o offline) Bind(pod *pod_info.PodInfo, node string, _ map[string]string, _ cache.NUMAPrediction) error {
 	o.bind(pod.Name, node)
 	return nil
 }
 
-func (offline) RecordJobStatusEvent(*podgroup_info.PodGroupInfo) error { return nil }
+func (offline) RecordJobStatusEvent(*podgroup_info.PodGroupInfo,
+	func(*podgroup_info.PodGroupInfo, *pod_info.PodInfo) ([]*common_info.TasksFitError, error),
+) error {
+	return nil
+}
 
 func (offline) WaitForWorkers(<-chan struct{}) {}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ai-dynamo/grove/operator/api/common/constants"
 	grovev1 "github.com/ai-dynamo/grove/operator/api/core/v1alpha1"
-	kaiv1 "github.com/kai-scheduler/KAI-scheduler/pkg/apis/kai/v1alpha1"
+	kaiv1 "github.com/kai-scheduler/api/kai/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	grovev1 "github.com/ai-dynamo/grove/operator/api/core/v1alpha1"
-	kaiv1 "github.com/kai-scheduler/KAI-scheduler/pkg/apis/kai/v1alpha1"
+	kaiv1 "github.com/kai-scheduler/api/kai/v1alpha1"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/grove"

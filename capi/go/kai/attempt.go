@@ -8,8 +8,8 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// plannedScore outweighs the sum of KAI's own node scores, which stays below 1e8.
-const plannedScore = 1e9
+// plannedScore outweighs the sum of KAI's own node scores, which stays below 1e9.
+const plannedScore = 1e12
 
 // An attempt steers one try of KAI at a job. Each sub-group is offered only its planned nodes, so a
 // pod that is refused its own stays within every required domain. Methods that KAI calls for any
@@ -41,8 +41,9 @@ func (a *attempt) score(task *pod_info.PodInfo, node *node_info.NodeInfo) float6
 	return 0
 }
 
+// noteTrying ignores a pod that is not in the plan, such as a background pod that KAI puts back.
 func (a *attempt) noteTrying(task *pod_info.PodInfo) {
-	if a != nil {
+	if a != nil && a.placement[string(task.UID)] != "" {
 		a.trying = task
 	}
 }

@@ -31,8 +31,12 @@ func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []planning.Vic
 			ranks[own] = int32(len(ranks) + 1)
 		}
 		gang := planning.VictimJob{Rank: ranks[own]}
+		var protected pod_info.PodsMap
+		if job.IsSemiPreemptibleJob() {
+			protected = podgroup_info.GetCoreTasks(job, s.session.TaskOrderFn)
+		}
 		for id, task := range job.GetAllPodsMap() {
-			if pod_status.IsActiveAllocatedStatus(task.Status) && task.Status != pod_status.Pipelined {
+			if pod_status.IsActiveAllocatedStatus(task.Status) && task.Status != pod_status.Pipelined && protected[id] == nil {
 				tasks[string(id)] = task
 				gang.Candidates = append(gang.Candidates, mirror.PodUsage{ID: string(id), Node: task.NodeName, Requests: requests(task)})
 			}

@@ -1,12 +1,12 @@
 package kai
 
 import (
-	"github.com/kai-scheduler/KAI-scheduler/pkg/apis/scheduling/v2alpha2"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
+	"github.com/kai-scheduler/api/scheduling/v2alpha2"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -22,7 +22,11 @@ func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_in
 		p.preemptor = tasks[0]
 	}
 	if isRoot && p.handles(job) {
-		switch decision := p.decide(job, tasks, nodes); decision.Action {
+		decision := p.decide(job, tasks, nodes)
+		if !p.simulating {
+			p.scores.note(job, tasks, decision)
+		}
+		switch decision.Action {
 		case planning.Steer:
 			p.attempt = &attempt{job: jobName(job), placement: decision.Placement}
 		case planning.Wait:

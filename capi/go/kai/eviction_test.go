@@ -9,6 +9,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
+	"github.com/kai-scheduler/api/scheduling/v2alpha2"
 )
 
 func TestSimulationsEvictForAGangThatOnlyWeCanPlace(t *testing.T) {
@@ -178,4 +179,27 @@ func TestALeaderIsNoSurplus(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheMinimumOfASemiPreemptibleJobIsNoVictim(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8}})
+	protected := w.add(group{name: "protected", pods: 1, gpus: 8, on: []string{"b0.r0.0"}})
+	protected.priority, protected.preemptibility = 5, v2alpha2.SemiPreemptible
+	w.add(group{name: "victim", pods: 2, gpus: 4, on: []string{"b0.r1.0", "b0.r1.0"}}).priority = 10
+	w.add(group{name: "job", rule: required("rack"), pods: 1, gpus: 8})
+	want(t, "evicted", w.run(withOurs, "preempt").evicted(), []string{"b0.r1.0", "b0.r1.0"})
+	want(t, "proposed", w.count("gangfit_victims_total"), 2)
+}
+
+func TestNoPodIsEvictedForTheHostPortOfATerminatingOne(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {9}, "b0.r1": {8}})
+	listen := func(task *tasks_fake.TestTaskBasic) { task.HostPorts = []int32{80} }
+	w.add(group{name: "leaving", pods: 1, gpus: 1, on: []string{"b0.r0.0"},
+		edit: func(task *tasks_fake.TestTaskBasic) { listen(task); task.State = pod_status.Releasing }})
+	w.add(group{name: "one", pods: 1, gpus: 8, on: []string{"b0.r0.0"}}).priority = 10
+	w.add(group{name: "two", pods: 2, gpus: 4, on: []string{"b0.r1.0", "b0.r1.0"}}).priority = 10
+	w.add(group{name: "job", rule: required("rack"), pods: 1, gpus: 8, edit: listen})
+	got := w.run(withOurs, "preempt")
+	want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), []string{"b0.r0.0"})
+	want(t, "spared", len(got.nodes("two", pod_status.Running, "")), 2)
 }

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
@@ -59,13 +60,25 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*translate.Job, error
 			return nil, err
 		}
 		for _, node := range nodes {
-			if d.session.PredicateFn(task, info, d.session.ClusterInfo.Nodes[node]) != nil {
+			if d.refuses(task, info, d.session.ClusterInfo.Nodes[node], job.Simulated) {
 				refused = append(refused, node)
 			}
 		}
 		return refused, nil
 	}
 	return job, d.fault
+}
+
+// refuses reports whether KAI's predicates keep the task off the node. A simulation looks past the host ports,
+// affinity and devices of terminating pods, as KAI's own does, so that it evicts no more pods for them.
+func (s source) refuses(task *pod_info.PodInfo, job *podgroup_info.PodGroupInfo, node *node_info.NodeInfo, simulated bool) (refused bool) {
+	ask := func() { refused = s.session.PredicateFn(task, job, node) != nil }
+	if simulated {
+		s.session.WithoutTerminatingPods(task, node, ask)
+	} else {
+		ask()
+	}
+	return refused
 }
 
 // subGroupOf describes a sub-group, and reports whether a needed pod is under it. KAI chose the needed pods

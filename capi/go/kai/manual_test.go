@@ -5,8 +5,8 @@ package kai
 import (
 	"testing"
 
-	kaiv1 "github.com/kai-scheduler/KAI-scheduler/pkg/apis/kai/v1"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/conf"
+	kaiv1 "github.com/kai-scheduler/api/kai/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"

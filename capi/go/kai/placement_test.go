@@ -6,6 +6,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
+	corev1 "k8s.io/api/core/v1"
 )
 
 func TestPlacesSiblingsThatTheStockPluginLeavesPending(t *testing.T) {
@@ -117,4 +118,18 @@ func TestTheReasonReachesTheJobOnce(t *testing.T) {
 	w.add(group{name: "job", rule: required("rack"), pods: 4, gpus: 8})
 	want(t, "reasons", w.run(withOurs, "consolidation", "reclaim", "preempt").reasons(),
 		[]string{"NoDomainFits: ns/job needs 4 pods in one rack; the best rack, b0/r1, holds 3"})
+}
+
+func TestOnlyPodsThatTolerateACordonGoOnItsNode(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+	node := w.nodes["b0.r0.1"]
+	node.Unschedulable = true
+	w.nodes["b0.r0.1"] = node
+	job := w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8})
+	want(t, "without the toleration", w.run(withOurs).bound(""), nil)
+
+	job.tolerations = []corev1.Toleration{{Key: corev1.TaintNodeUnschedulable, Operator: corev1.TolerationOpExists}}
+	want(t, "with it", w.run(withOurs).bound(""), []string{"b0.r0.0", "b0.r0.1"})
+	want(t, "replans", w.count("gangfit_replans_total"), 0)
+	want(t, "fallbacks", w.count("gangfit_fallbacks_total"), 0)
 }

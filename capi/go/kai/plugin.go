@@ -15,6 +15,7 @@ import (
 type plugin struct {
 	planner   *adapter.Planner
 	arguments framework.PluginArguments
+	scores    scoreRecorder
 
 	session           *framework.Session
 	source            source
@@ -69,6 +70,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 
 func (p *plugin) OnSessionClose(*framework.Session) {
 	p.endAttempt()
+	p.scores.publish(p.session)
 	p.cycle.Close()
 }
 

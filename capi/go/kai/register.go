@@ -22,7 +22,8 @@ var sharedPlanner = sync.OnceValue(func() *adapter.Planner {
 func Register() { framework.RegisterPluginBuilder(Name, builder(sharedPlanner())) }
 
 func builder(planner *adapter.Planner) framework.PluginBuilder {
+	writer := &scoreWriter{}
 	return func(arguments framework.PluginArguments) framework.Plugin {
-		return &plugin{planner: planner, arguments: arguments}
+		return &plugin{planner: planner, arguments: arguments, scores: scoreRecorder{writer: writer}}
 	}
 }

@@ -9,14 +9,15 @@ import (
 	"testing"
 	"time"
 
-	kaifake "github.com/kai-scheduler/KAI-scheduler/pkg/apis/client/clientset/versioned/fake"
-	queues "github.com/kai-scheduler/KAI-scheduler/pkg/apis/scheduling/v2"
-	"github.com/kai-scheduler/KAI-scheduler/pkg/apis/scheduling/v2alpha2"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/cache"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/conf"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
+	kaifake "github.com/kai-scheduler/api/client/clientset/versioned/fake"
+	queues "github.com/kai-scheduler/api/scheduling/v2"
+	"github.com/kai-scheduler/api/scheduling/v2alpha2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,11 +94,15 @@ func newBusyWorld(t testing.TB, nodes, podsPerNode int, gangs map[string]int) *b
 	}
 	client, kaiClient := fake.NewSimpleClientset(objects...), kaifake.NewSimpleClientset(kaiObjects...)
 	w.clearActions = func() { client.ClearActions(); kaiClient.ClearActions() }
-	w.cache = cache.New(&cache.SchedulerCacheParams{
+	var err error
+	w.cache, err = cache.New(&cache.SchedulerCacheParams{
 		KubeClient: client, KAISchedulerClient: kaiClient, DiscoveryClient: client.Discovery(),
 		NodePoolParams: &conf.SchedulingNodePoolParams{}, FullHierarchyFairness: true,
 		NumOfStatusRecordingWorkers: 1, StuckInReleasingThreshold: time.Minute,
 	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	w.cache.Run(t.Context().Done())
 	w.cache.WaitForCacheSync(t.Context().Done())
 	return w
@@ -148,9 +153,9 @@ func TestAThousandSessionsLeakNothing(t *testing.T) {
 		session := w.open(w.config(withOurs))
 		nodes := slices.Collect(maps.Values(session.ClusterInfo.Nodes))
 		statement := session.Statement()
-		for _, name := range []common_info.PodGroupID{"fits", "too-large"} {
-			job := session.ClusterInfo.PodGroupInfos[name]
-			want(t, string(name), common.AllocateJob(session, statement, nodes, job, false), name == "fits")
+		for _, name := range []string{"fits", "too-large"} {
+			job := session.ClusterInfo.PodGroupInfos[common_info.NewPodGroupID("ns", name)]
+			want(t, name, common.AllocateJob(session, statement, nodes, job, podgroup_info.RealTaskAllocation), name == "fits")
 		}
 		statement.Discard()
 		framework.CloseSession(session)

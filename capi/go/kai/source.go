@@ -59,7 +59,7 @@ func (s source) Read(name string, node *mirror.Node) bool {
 	if info == nil {
 		return false
 	}
-	node.Object, node.Unschedulable = info.Node, info.Node.Spec.Unschedulable
+	node.Object = info.Node
 	for i, amount := range info.AllocatableVector {
 		if amount > 0 || i == resource_info.PodsIndex {
 			resource := resourceName(info.VectorMap, i)

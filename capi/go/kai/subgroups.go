@@ -35,8 +35,11 @@ func (p *plugin) chooseSubGroups(job *podgroup_info.PodGroupInfo) {
 	if job.RootSubGroupSet.IsMinRequirementSatisfied() || !hasChoice(job.RootSubGroupSet) {
 		return
 	}
-	simulated := slices.ContainsFunc(slices.Collect(maps.Values(job.GetAllPodsMap())), isVictim)
-	first := podgroup_info.GetTasksToAllocate(job, p.session.SubGroupOrderFn, p.session.TaskOrderFn, !simulated)
+	mode := podgroup_info.RealTaskAllocation
+	if slices.ContainsFunc(slices.Collect(maps.Values(job.GetAllPodsMap())), isVictim) {
+		mode = podgroup_info.VictimReallocation
+	}
+	first := p.source.tasksToAllocate(job, mode)
 	if p.cycle.DryRun(func() (*translate.Job, error) { return p.source.describe(job, first) }) != nil {
 		return
 	}

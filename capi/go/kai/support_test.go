@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kai-scheduler/KAI-scheduler/pkg/apis/kai/v1alpha1"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
@@ -21,6 +20,8 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/jobs_fake"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/nodes_fake"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
+	"github.com/kai-scheduler/api/kai/v1alpha1"
+	"github.com/kai-scheduler/api/scheduling/v2alpha2"
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/mock/gomock"
 	corev1 "k8s.io/api/core/v1"
@@ -109,6 +110,8 @@ type job struct {
 
 	annotations, labels map[string]string // of its PodGroup
 	owner               string            // the kind of its pods' controller
+	tolerations         []corev1.Toleration
+	preemptibility      v2alpha2.Preemptibility
 }
 
 func (w *world) add(root group) *job {
@@ -179,9 +182,10 @@ type decorated struct {
 
 func (d decorated) OnSessionOpen(session *framework.Session) {
 	for _, job := range d.world.jobs {
-		info := session.ClusterInfo.PodGroupInfos[common_info.PodGroupID(job.name)]
+		info := session.ClusterInfo.PodGroupInfos[common_info.NewPodGroupID("ns", job.name)]
 		info.PodGroup.Annotations, info.PodGroup.Labels = job.annotations, job.labels
 		for _, task := range info.GetAllPodsMap() {
+			task.Pod.Spec.Tolerations = append(task.Pod.Spec.Tolerations, job.tolerations...)
 			if job.owner != "" {
 				task.Pod.OwnerReferences = []metav1.OwnerReference{{Kind: job.owner}}
 			}
@@ -190,8 +194,8 @@ func (d decorated) OnSessionOpen(session *framework.Session) {
 	d.Plugin.OnSessionOpen(session)
 }
 
-// An outcome is the jobs after one session.
-type outcome map[common_info.PodGroupID]*podgroup_info.PodGroupInfo
+// An outcome is the jobs after one session, by name.
+type outcome map[string]*podgroup_info.PodGroupInfo
 
 // run runs the allocate action and then the others, and leaves the world as it was.
 func (w *world) run(placers []string, actions ...string) outcome {
@@ -216,7 +220,8 @@ func (w *world) run(placers []string, actions ...string) outcome {
 	}
 	for _, job := range w.jobs {
 		basic := &jobs_fake.TestJobBasic{Name: job.name, Namespace: "ns", QueueName: job.queue, Priority: job.priority,
-			RequiredGPUsPerTask: job.fraction, RequiredGpuMemory: job.memory, RequiredMultiFractionDevicesPerTask: job.cards}
+			RequiredGPUsPerTask: job.fraction, RequiredGpuMemory: job.memory, RequiredMultiFractionDevicesPerTask: job.cards,
+			Preemptibility: job.preemptibility}
 		basic.RootSubGroupSet = job.set(subgroup_info.RootSubGroupSetName, basic)
 		test.Jobs = append(test.Jobs, basic)
 	}
@@ -228,11 +233,15 @@ func (w *world) run(placers []string, actions ...string) outcome {
 	if opened != nil {
 		opened.OnSessionClose(session) // the harness does not
 	}
-	return session.ClusterInfo.PodGroupInfos
+	jobs := outcome{}
+	for _, job := range session.ClusterInfo.PodGroupInfos {
+		jobs[job.Name] = job
+	}
+	return jobs
 }
 
 // nodes lists, in order, those of a job's pods that have the status and whose sub-group has the prefix.
-func (o outcome) nodes(job common_info.PodGroupID, status pod_status.PodStatus, prefix string) []string {
+func (o outcome) nodes(job string, status pod_status.PodStatus, prefix string) []string {
 	var nodes []string
 	for _, task := range o[job].GetAllPodsMap() {
 		if task.Status == status && strings.HasPrefix(task.SubGroupName, prefix) {

@@ -46,10 +46,10 @@ func (p *plugin) propose(context framework.ScenarioGeneratorContext) framework.S
 	}
 	partial := probe.PartialPendingJob
 	job := p.session.ClusterInfo.PodGroupInfos[partial.UID]
-	if job == nil || !p.handles(job) {
+	if job == nil || partial.IsResizeStandIn() || !p.handles(job) { // a resize needs room on its own node
 		return nil
 	}
-	needed := p.source.tasksToAllocate(job)
+	needed := p.source.tasksToAllocate(job, podgroup_info.SimulatedTaskAllocation)
 	if len(needed) == 0 {
 		return nil
 	}
@@ -59,7 +59,8 @@ func (p *plugin) propose(context framework.ScenarioGeneratorContext) framework.S
 	if len(p.lastVictims.victims) == 0 {
 		return nil
 	}
-	proposed := scenario.NewByNodeScenario(p.session, partial, p.source.tasksToAllocate(partial), nil, nil)
+	probed := p.source.tasksToAllocate(partial, podgroup_info.PartialTaskAllocation)
+	proposed := scenario.NewByNodeScenario(p.session, partial, probed, nil, nil)
 	byJob := map[common_info.PodGroupID][]*pod_info.PodInfo{}
 	for _, victim := range p.lastVictims.victims {
 		byJob[victim.Job] = append(byJob[victim.Job], p.source.currentTask(victim))
@@ -98,7 +99,11 @@ func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.S
 			}
 			return offer
 		},
-		Describe:       func() (*translate.Job, error) { return p.source.describe(job, p.source.tasksToAllocate(job)) },
+		Describe: func() (*translate.Job, error) {
+			described, err := p.source.describe(job, p.source.tasksToAllocate(job, podgroup_info.SimulatedTaskAllocation))
+			described.Simulated = true
+			return described, err
+		},
 		PipelinedNodes: func() []string { return nodesOf(job.PodStatusIndex[pod_status.Pipelined]) },
 		CarryOut: func(_ *translate.Job, plan planning.Decision) error {
 			victims = tasksOf(plan.Victims)
@@ -113,6 +118,6 @@ func (s source) currentTask(task *pod_info.PodInfo) *pod_info.PodInfo {
 	return s.session.ClusterInfo.PodGroupInfos[task.Job].GetAllPodsMap()[task.UID]
 }
 
-func (s source) tasksToAllocate(job *podgroup_info.PodGroupInfo) []*pod_info.PodInfo {
-	return podgroup_info.GetTasksToAllocate(job, s.session.SubGroupOrderFn, s.session.TaskOrderFn, false)
+func (s source) tasksToAllocate(job *podgroup_info.PodGroupInfo, mode podgroup_info.TaskAllocationMode) []*pod_info.PodInfo {
+	return podgroup_info.GetTasksToAllocate(job, s.session.SubGroupOrderFn, s.session.TaskOrderFn, mode)
 }
