@@ -54,8 +54,12 @@ func (r *scoreRecorder) note(job *podgroup_info.PodGroupInfo, tasks []*pod_info.
 func (r *scoreRecorder) publish(session *framework.Session) {
 	for job, gang := range r.jobs {
 		bound := boundPods(job)
-		if slices.ContainsFunc(gang.tried, func(pod string) bool { return bound[pod] != "" }) {
-			r.writer.write(session.Cache.KubeClient().Discovery().RESTClient(), gang.name, gang.scoreOf(bound))
+		if !slices.ContainsFunc(gang.tried, func(pod string) bool { return bound[pod] != "" }) {
+			continue
+		}
+		// This is KAI's own connection, with its credentials and rate limit. A fake clientset has none.
+		if client := session.Cache.KubeClient().Discovery().RESTClient(); client != nil {
+			r.writer.write(client, gang.name, gang.scoreOf(bound))
 		}
 	}
 }

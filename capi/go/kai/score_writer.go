@@ -7,6 +7,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
@@ -103,8 +104,10 @@ func (s *scoreWrite) send(name types.NamespacedName) error {
 		if err != nil {
 			return err
 		}
-		return s.client.Patch(kind).AbsPath(podGangAPI).Namespace(name.Namespace).Resource("podgangs").Name(name.Name).
-			SubResource("status").Param("fieldManager", Name).Body(data).Do(ctx).Error()
+		// KAI's client asks for protobuf, in which no custom resource is served.
+		return s.client.Patch(kind).SetHeader("Accept", runtime.ContentTypeJSON).AbsPath(podGangAPI).
+			Namespace(name.Namespace).Resource("podgangs").Name(name.Name).SubResource("status").
+			Param("fieldManager", Name).Body(data).Do(ctx).Error()
 	}
 	err := patch(types.MergePatchType, fields{"status": fields{"placementScore": s.score}})
 	if !apierrors.IsInvalid(err) {
