@@ -3,6 +3,7 @@ package volcano
 import (
 	"context"
 	"maps"
+	"reflect"
 
 	kubeframework "k8s.io/kubernetes/pkg/scheduler/framework"
 	"volcano.sh/volcano/pkg/scheduler/cache"
@@ -40,13 +41,26 @@ func (p *plugin) SetupBindContextExtension(_ *kubeframework.CycleState, bind *ca
 
 	// The session and the cache share the task and its Pod, so the annotations go on copies.
 	own, pod := *task, *task.Pod
-	pod.Annotations = map[string]string{}
-	maps.Copy(pod.Annotations, task.Pod.Annotations)
+	pod.Annotations = detachBindAnnotations(&own, task.Pod.Annotations)
 	maps.Copy(pod.Annotations, data.cards)
 	if _, brought := pod.Annotations[translate.DeviceIDsAnnotation]; brought && requests != nil {
 		pod.Annotations[translate.DeviceIDsAnnotation] = "[]" // a bind can replace an annotation, but not remove it
 	}
 	own.Pod, bind.TaskInfo = &pod, &own
+}
+
+// detachBindAnnotations returns a copy of the annotations that a task would be bound with, for the caller to
+// add to and set on the task's Pod. Volcano v1.15 binds with the Pod's own. Later versions bind with the
+// task's field PodAnnotations, so if the struct that task points to has it, it is set to the copy too.
+func detachBindAnnotations(task any, ofPod map[string]string) map[string]string {
+	detached := map[string]string{}
+	if field := reflect.ValueOf(task).Elem().FieldByName("PodAnnotations"); field.IsValid() {
+		maps.Copy(detached, field.Interface().(map[string]string))
+		field.Set(reflect.ValueOf(detached))
+	} else {
+		maps.Copy(detached, ofPod)
+	}
+	return detached
 }
 
 // A binder acts on each pod's [bindData]. Volcano copies a pod's annotations into its Binding, so the API
