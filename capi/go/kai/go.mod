@@ -93,7 +93,6 @@ require (
 	github.com/quic-go/quic-go v0.59.1 // indirect
 	github.com/robfig/cron/v3 v3.0.1 // indirect
 	github.com/spf13/cobra v1.10.1 // indirect
-	github.com/spf13/pflag v1.0.10 // indirect
 	github.com/stretchr/testify v1.11.1 // indirect
 	github.com/twitchyliquid64/golang-asm v0.15.1 // indirect
 	github.com/ugorji/go/codec v1.3.1 // indirect
@@ -177,6 +176,7 @@ require (
 	github.com/gangfit/gangfit/capi/go/internal/adapter v0.0.0
 	github.com/kai-scheduler/api v0.2.1
 	github.com/prometheus/client_golang v1.23.2
+	github.com/spf13/pflag v1.0.10
 	go.uber.org/mock v0.6.0
 	k8s.io/api v0.36.2
 	k8s.io/apimachinery v0.36.2

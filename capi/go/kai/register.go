@@ -6,6 +6,8 @@ import (
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 )
@@ -18,8 +20,23 @@ var sharedPlanner = sync.OnceValue(func() *adapter.Planner {
 })
 
 // Register makes the plugin known to KAI, and its metrics to the default Prometheus registry. Call
-// it before the scheduler runs.
-func Register() { framework.RegisterPluginBuilder(Name, builder(sharedPlanner())) }
+// it before the scheduler runs. From the first session on, klog has the verbosity of KAI's flag --v.
+func Register() {
+	build, setVerbosity := builder(sharedPlanner()), sync.OnceFunc(copyVerbosityToKlog)
+	framework.RegisterPluginBuilder(Name, func(arguments framework.PluginArguments) framework.Plugin {
+		setVerbosity() // KAI has parsed its flags by now
+		return build(arguments)
+	})
+}
+
+// copyVerbosityToKlog applies KAI's flag, which otherwise reaches only KAI's own logger.
+func copyVerbosityToKlog() {
+	if flag := pflag.Lookup("v"); flag != nil {
+		if err := new(klog.Level).Set(flag.Value.String()); err != nil { // any Level sets the global one
+			klog.ErrorS(err, "gangfit cannot follow --v")
+		}
+	}
+}
 
 func builder(planner *adapter.Planner) framework.PluginBuilder {
 	writer := &scoreWriter{}

@@ -2,7 +2,10 @@
 package main
 
 import (
+	"fmt"
 	"log"
+	"os"
+	"slices"
 
 	"github.com/kai-scheduler/KAI-scheduler/cmd/scheduler/app"
 
@@ -10,6 +13,11 @@ import (
 )
 
 func main() {
+	fmt.Println(versions())
+	// To KAI this flag means to print its version and run on, so only the flag alone ends the program.
+	if slices.Equal(os.Args[1:], []string{"--version"}) {
+		return
+	}
 	kai.Register()
 	if err := app.RunApp(); err != nil {
 		log.Fatal(err)

@@ -19,7 +19,6 @@ import (
 	_ "volcano.sh/volcano/pkg/scheduler/actions"
 	_ "volcano.sh/volcano/pkg/scheduler/plugins"
 	"volcano.sh/volcano/pkg/util"
-	"volcano.sh/volcano/pkg/version"
 
 	"github.com/gangfit/gangfit/capi/go/volcano"
 )
@@ -50,8 +49,9 @@ func run() error {
 	server.RegisterOptions()
 	cliflag.InitFlags()
 
+	fmt.Println(versions())
 	if server.PrintVersion {
-		version.PrintVersionAndExit()
+		return nil
 	}
 	if err := server.CheckOptionOrDie(); err != nil {
 		return err
