@@ -18,10 +18,14 @@ HOST_MODULES = $(dir $(wildcard capi/go/internal/*/go.mod capi/go/*/go.mod bench
 HOSTS_GO = bash cmake/hosts-go.sh
 # A static binary cannot use glibc's resolver. Every command has the tags, so Kubernetes compiles once.
 TAGS = -tags netgo,osusergo
-STATIC = -ldflags '-s -w -linkmode external -extldflags -static'
+VERSION = $(shell sed -n 's/^project.gangfit VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
+STATIC = -ldflags '-s -w -X main.release=$(VERSION) -linkmode external -extldflags -static'
+DOCKER ?= docker
+REGISTRY ?= registry.example.com
+IMAGE_TAG ?= $(VERSION)
 
 .PHONY: build configure demo package test test-sanitized test-threads test-abi record-abi test-packages
-.PHONY: test-allocations test-conda test-page fuzz simulate bench bench-reading hosts test-hosts bench-hosts compare e2e lint format clean
+.PHONY: test-allocations test-conda test-page fuzz simulate bench bench-reading hosts images test-hosts bench-hosts compare e2e lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -105,6 +109,12 @@ hosts:
 	$(HOSTS_GO) -C capi/go/volcano build $(TAGS) $(STATIC) -o "$(BIN)/" ./cmd/gangfit-volcano
 	$(HOSTS_GO) -C capi/go/kai build $(TAGS) $(STATIC) -o "$(BIN)/" ./cmd/gangfit-kai
 	bash cmake/check-static.sh "$(BIN)/gangfit-volcano" "$(BIN)/gangfit-kai"
+
+images: hosts
+	set -e; for host in volcano kai; do \
+	  $(DOCKER) build --file examples/hosts/Dockerfile --build-arg HOST=$$host \
+	    --tag $(REGISTRY)/gangfit-$$host:$(IMAGE_TAG) "$(BIN)"; \
+	done
 
 # The vet within go test would analyse all of Kubernetes a second time.
 test-hosts:
