@@ -9,6 +9,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
@@ -30,14 +31,14 @@ func (s source) candidates(order *utils.JobsOrderByQueues) (gangs []planning.Vic
 		if ranks[own] == 0 {
 			ranks[own] = int32(len(ranks) + 1)
 		}
-		gang := planning.VictimJob{Rank: ranks[own]}
+		gang := planning.VictimJob{Rank: ranks[own], Objects: map[string]*corev1.Pod{}}
 		var protected pod_info.PodsMap
 		if job.IsSemiPreemptibleJob() {
 			protected = podgroup_info.GetCoreTasks(job, s.session.TaskOrderFn)
 		}
 		for id, task := range job.GetAllPodsMap() {
 			if pod_status.IsActiveAllocatedStatus(task.Status) && task.Status != pod_status.Pipelined && protected[id] == nil {
-				tasks[string(id)] = task
+				tasks[string(id)], gang.Objects[string(id)] = task, task.Pod
 				gang.Candidates = append(gang.Candidates, mirror.PodUsage{ID: string(id), Node: task.NodeName, Requests: requests(task)})
 			}
 		}

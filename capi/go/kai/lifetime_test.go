@@ -81,6 +81,7 @@ func TestKeysBindAJobWithNoTopologyAndForbidAFallback(t *testing.T) {
 		for reason, arguments := range map[string]map[string]string{
 			"PlanningBudgetExceeded": {"budget": "1"}, "Unsupported": {"misspelt": "1"},
 		} {
+			w.restart() // with no good arguments to keep
 			w.arguments = arguments
 			got := w.run(withOurs)
 			want(t, reason, len(got.bound("")), 0)

@@ -8,13 +8,15 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/resource_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
+	"github.com/kai-scheduler/api/scheduling/v2alpha2"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
@@ -22,10 +24,22 @@ import (
 type source struct {
 	session *framework.Session
 	sharing func() bool // whether the nodes list their cards
+
+	jobsByName func() map[string]*podgroup_info.PodGroupInfo
 }
 
 func newSource(session *framework.Session) source {
-	return source{session, sync.OnceValue(func() bool { return anyGangHasShares(session) })}
+	return source{
+		session: session,
+		sharing: sync.OnceValue(func() bool { return anyGangHasShares(session) }),
+		jobsByName: sync.OnceValue(func() map[string]*podgroup_info.PodGroupInfo {
+			jobs := make(map[string]*podgroup_info.PodGroupInfo, len(session.ClusterInfo.PodGroupInfos))
+			for _, job := range session.ClusterInfo.PodGroupInfos {
+				jobs[jobName(job)] = job
+			}
+			return jobs
+		}),
+	}
 }
 
 // Topologies returns KAI's topologies, each with the host as its last level. That does not change their
@@ -99,11 +113,8 @@ func resourceName(names *resource_info.ResourceVectorMap, index int) string {
 	return string(names.ResourceAt(index))
 }
 
-func (s source) queueAndAncestors(id common_info.QueueID) []string {
-	var names []string
-	queues := s.session.ClusterInfo.Queues
-	for ; queues[id] != nil && !slices.Contains(names, string(id)); id = queues[id].ParentQueue {
-		names = append(names, string(id))
-	}
-	return names
+// Scheduler implements [adapter.Host]. The schedulers of several node pools share a scheduler name.
+func (s source) Scheduler() adapter.Scheduler {
+	return adapter.Scheduler{Client: s.session.Cache.KubeClient(), PodGroupAPIVersion: v2alpha2.GroupVersion.String(),
+		Name: strings.TrimSuffix(s.session.GetSchedulerName()+"-"+s.session.NodePoolName(), "-")}
 }

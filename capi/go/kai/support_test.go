@@ -50,7 +50,8 @@ type world struct {
 	nodes     map[string]nodes_fake.TestNodeBasic
 	jobs      []*job
 	arguments map[string]string
-	limit     float64 // of the GPUs of queue "a"; 0 for none
+	limit     float64           // of the GPUs of queue "a"; 0 for none
+	editPods  func(*corev1.Pod) // unless nil, for what KAI's harness cannot set
 	registry  *prometheus.Registry
 	planner   *adapter.Planner
 }
@@ -186,6 +187,9 @@ func (d decorated) OnSessionOpen(session *framework.Session) {
 		info.PodGroup.Annotations, info.PodGroup.Labels = job.annotations, job.labels
 		for _, task := range info.GetAllPodsMap() {
 			task.Pod.Spec.Tolerations = append(task.Pod.Spec.Tolerations, job.tolerations...)
+			if d.world.editPods != nil {
+				d.world.editPods(task.Pod)
+			}
 			if job.owner != "" {
 				task.Pod.OwnerReferences = []metav1.OwnerReference{{Kind: job.owner}}
 			}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"volcano.sh/volcano/pkg/scheduler/actions/gangpreempt"
 	"volcano.sh/volcano/pkg/scheduler/actions/utils"
 	"volcano.sh/volcano/pkg/scheduler/api"
@@ -25,14 +26,17 @@ type candidates struct {
 	tasks map[string]*api.TaskInfo
 }
 
-// candidatesFor lists the pods that the action may evict for the claimant. It costs by the session's jobs,
+// candidatesFor lists the pods that the action may evict for the context's job. It costs by the session's jobs,
 // and one call of the plugins for each pod of a job that may lose any.
-func (s *source) candidatesFor(claimant *api.JobInfo, action *evictor) *candidates {
+func (s *source) candidatesFor(context *api.EvictionContext, action *evictor) *candidates {
 	c := &candidates{session: s.session, action: action, oneTier: make([]conf.Tier, 1), tasks: map[string]*api.TaskInfo{},
-		context: &api.EvictionContext{Kind: action.kind, Job: claimant, HyperNode: framework.ClusterTopHyperNode}}
+		context: context}
 	for _, tier := range s.session.Tiers {
 		c.oneTier[0].Plugins = append(c.oneTier[0].Plugins, tier.Plugins...)
 	}
+	// The veto is in every tier, and one call of it will do.
+	isVeto := func(option conf.PluginOption) bool { return option.Name == vetoName }
+	c.oneTier[0].Plugins = append(slices.DeleteFunc(c.oneTier[0].Plugins, isVeto), conf.PluginOption{Name: vetoName})
 	rankOf := c.ranking()
 	for _, id := range slices.Sorted(maps.Keys(s.session.Jobs)) {
 		job := s.session.Jobs[id]
@@ -40,10 +44,10 @@ func (s *source) candidatesFor(claimant *api.JobInfo, action *evictor) *candidat
 		if !mayEvict || !utils.IsJobPreemptableForGangEviction(job) {
 			continue
 		}
-		gang := planning.VictimJob{Rank: rank}
+		gang := planning.VictimJob{Rank: rank, Objects: map[string]*corev1.Pod{}}
 		for _, task := range job.Tasks {
 			if c.isCandidate(task) {
-				c.tasks[string(task.UID)] = task
+				c.tasks[string(task.UID)], gang.Objects[string(task.UID)] = task, task.Pod
 				gang.Candidates = append(gang.Candidates,
 					mirror.PodUsage{ID: string(task.UID), Node: task.NodeName, Requests: requests(task)})
 			}

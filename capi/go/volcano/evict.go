@@ -35,6 +35,8 @@ func (e *evictor) Execute(session *framework.Session) {
 	if p := e.extension.plugin; p != nil && p.session == session {
 		p.evictor = e
 		defer func() { p.evictor = nil }()
+		defer p.addVeto()()
+		defer p.noteEvictions()
 	}
 	e.Action.Execute(session)
 }
@@ -45,11 +47,13 @@ var emptyHyperNode = gradients{{{Name: "<gangfit-nowhere>"}}}
 
 // evictFor looks for victims for the job. It returns Steer once they are evicted and the job is pipelined.
 func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
+	p.noteEvictions()
 	var offered *candidates
 	return p.cycle.Evict(adapter.Eviction{
 		Job: string(info.UID), Action: p.evictor.Name(),
 		Offer: func() *planning.Offer {
-			if offered = p.source.candidatesFor(info, p.evictor); len(offered.tasks) == 0 {
+			p.ownSearch = &api.EvictionContext{Kind: p.evictor.kind, Job: info, HyperNode: framework.ClusterTopHyperNode}
+			if offered = p.source.candidatesFor(p.ownSearch, p.evictor); len(offered.tasks) == 0 {
 				return nil
 			}
 			return offered.offer(p.cycle.Config.Shadow)

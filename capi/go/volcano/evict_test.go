@@ -265,6 +265,7 @@ func TestVictimsMayHaveSharesButAJobWithSharesFallsBack(t *testing.T) {
 	want(t, "evicted", w.evict().evicted, []string{"old-0"})
 	want(t, "placed", w.count("gangfit_eviction_plans_total", "placed"), 1)
 
+	w.restart()
 	w.pods, w.groups = w.pods[:1], w.groups[:1]
 	w.addShared("job", "hard", 1, vgpuOf(cardMemory))
 	w.groups[1].Spec.PriorityClassName = "high"

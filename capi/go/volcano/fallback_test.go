@@ -74,7 +74,8 @@ func TestShadowModeAndOtherQueuesChangeNothing(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8, 8, 8, 8}})
 	w.addGroup("job", 2, "hard", rackTier)
 	w.addPods("job", "worker", 5, 8) // which the stock plugin leaves pending
-	for _, arguments := range []framework.Arguments{{"queues": []any{"x", "y"}}, {"misspelt": 1}, {"shadow": true}} {
+	w.addQueue("x")
+	for _, arguments := range []framework.Arguments{{"misspelt": 1}, {"queues": []any{"x", "y"}}, {"shadow": true}} {
 		want(t, "plans", w.count("gangfit_plans_total"), 0)
 		w.arguments = arguments
 		want(t, "pods", len(w.run(ours).bound), 0)

@@ -7,8 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+	"volcano.sh/volcano/cmd/scheduler/app/options"
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/framework"
+	"volcano.sh/volcano/pkg/util"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 )
@@ -24,13 +27,16 @@ type plugin struct {
 	cycle   *adapter.Cycle
 	attempt *attempt // the one being steered, if any
 	evictor *evictor // the gang eviction that is running, if any
+
+	ownSearch       *api.EvictionContext // of the plugin's last search for victims
+	neverPreempting map[api.JobID]bool
 }
 
 func (p *plugin) Name() string { return Name }
 
 func (p *plugin) OnSessionOpen(session *framework.Session) {
 	p.session = session
-	p.source = &source{session: session}
+	p.source, p.neverPreempting = &source{session: session}, map[api.JobID]bool{}
 	p.cycle = p.planner.Open(p.source, argumentsAsText(p.arguments))
 	if order := gradientPlugins(session); slices.Index(order, stockPlugin) >= 0 &&
 		slices.Index(order, stockPlugin) < slices.Index(order, Name) {
@@ -85,13 +91,10 @@ func (p *plugin) endAttempt() {
 	p.attempt = nil
 }
 
-func queueAndAncestors(session *framework.Session, id api.QueueID) []string {
-	var names []string
-	for queue := session.Queues[id]; queue != nil && !slices.Contains(names, queue.Name); {
-		names = append(names, queue.Name)
-		queue = session.Queues[api.QueueID(queue.Queue.Spec.Parent)]
-	}
-	return names
+// Scheduler implements [adapter.Host].
+func (s *source) Scheduler() adapter.Scheduler {
+	return adapter.Scheduler{Client: s.session.KubeClient(), Name: util.GenerateComponentName(options.ServerOpts.SchedulerNames),
+		PodGroupAPIVersion: v1beta1.SchemeGroupVersion.String()}
 }
 
 // argumentsAsText turns Volcano's YAML values into the strings that the adapter parses. A list is joined with

@@ -199,9 +199,9 @@ func TestASharedPodWaitsIfItCanGetNoAllocation(t *testing.T) {
 	w := newSharedWorld(t, map[string][]int{"b0.r0": {1}})
 	pod := w.addShared("job", "", 1, vgpuOf(1))[0]
 	for _, test := range []struct{ key, sharing, policy string }{
-		{"sharing", "vgpu", "spread"}, {"sharing", "misspelt", ""}, {"misspelt", "vgpu", ""},
+		{"sharing", "misspelt", ""}, {"misspelt", "vgpu", ""}, {"sharing", "vgpu", "spread"},
 	} {
-		delete(w.arguments, "sharing")
+		clear(w.arguments)
 		w.arguments[test.key], pod.Annotations[vgpu.VGPUPodGroupPolicyAnnotation] = test.sharing, test.policy
 		want(t, "pending", len(w.schedule(ours)), 1)
 		want(t, "nodes", len(w.nodesOf("job")), 0)

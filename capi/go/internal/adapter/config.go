@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -25,6 +27,10 @@ type Config struct {
 	DumpDir      string
 	HoldAfter    time.Duration // 0 means never
 	HoldFor      time.Duration
+	MaxSpares    intstr.IntOrString  // nodes, or a percentage of the cluster's
+	WiderKeys    bool                // across namespaces, an exclusive key binds at both gangs' levels
+	Allowed      map[string][]string // by annotation, the queues that may use it; one that is not listed is open to all
+	KeepBudgets  bool
 	Devices      claims.Config
 	Sharing      gangfit.WireFormat // none turns it off
 	SharePolicy  gangfit.SharePolicy
@@ -35,7 +41,8 @@ var errNotPositive = errors.New("it must be above 0")
 // ParseConfig reads a plugin's arguments. Its error names every unknown key and bad value, and the config
 // then still has the arguments that could be read.
 func ParseConfig(arguments map[string]string) (Config, error) {
-	config := Config{Timeout: time.Second, ResyncPeriod: 10 * time.Minute, HoldFor: 10 * time.Minute}
+	config := Config{Timeout: time.Second, ResyncPeriod: 10 * time.Minute, HoldFor: 10 * time.Minute,
+		MaxSpares: intstr.FromString("5%"), Allowed: map[string][]string{}, KeepBudgets: true}
 	var faults []error
 	for _, key := range slices.Sorted(maps.Keys(arguments)) {
 		if err := config.set(key, arguments[key]); err != nil {
@@ -50,6 +57,10 @@ func ParseConfig(arguments map[string]string) (Config, error) {
 }
 
 func (c *Config) set(key, value string) (err error) {
+	if annotation, isAllow := strings.CutPrefix(key, "allow."); isAllow && translate.IsRuleName(annotation) {
+		c.Allowed[annotation] = splitNames(value)
+		return nil
+	}
 	switch key {
 	case "shadow":
 		c.Shadow, err = strconv.ParseBool(value)
@@ -68,6 +79,17 @@ func (c *Config) set(key, value string) (err error) {
 		c.HoldAfter, err = translate.ParseDuration(value)
 	case "holdFor":
 		c.HoldFor, err = translate.ParseDuration(value)
+	case "maxSpares":
+		c.MaxSpares = intstr.Parse(value)
+		if nodes, fault := intstr.GetScaledValueFromIntOrPercent(&c.MaxSpares, 100, false); fault != nil || nodes < 0 {
+			err = errors.New(`it must be a number of nodes, or a percentage such as "5%"`)
+		}
+	case "crossNamespaceKeys":
+		if c.WiderKeys = value == "wider"; !c.WiderKeys && value != "narrower" {
+			err = errors.New(`it must be "narrower" or "wider"`)
+		}
+	case "keepDisruptionBudgets":
+		c.KeepBudgets, err = strconv.ParseBool(value)
 	case "dumpDir":
 		c.DumpDir = value
 	case "deviceResources":
@@ -98,6 +120,22 @@ func (c *Config) set(key, value string) (err error) {
 		err = errors.New("there is no such argument")
 	}
 	return err
+}
+
+// namedQueues returns every queue that an argument names, in order and each once.
+func (c *Config) namedQueues() []string {
+	names := slices.Concat(append(slices.Collect(maps.Values(c.Allowed)), c.Queues)...)
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// maxSparesAmong returns how many nodes of a cluster of that size may be spares. A percentage above 0 allows
+// at least one.
+func (c *Config) maxSparesAmong(nodes int) int {
+	scaled := func(roundUp bool) int {
+		count, _ := intstr.GetScaledValueFromIntOrPercent(&c.MaxSpares, nodes, roundUp) // set has checked it
+		return count
+	}
+	return max(scaled(false), min(scaled(true), 1))
 }
 
 func splitNames(list string) []string {

@@ -10,6 +10,7 @@ import (
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
@@ -21,6 +22,7 @@ type Cycle struct {
 	Config   Config
 	Lifetime *lifetime.Cycle // the holds and annotations; the plugin tells it which jobs to follow
 	Claims   claims.Set      // the devices reserved for the last plan, which the plugin takes as it binds
+	Budgets  *disruption.Budgets
 
 	planner       *Planner
 	source        mirror.Source
@@ -37,18 +39,28 @@ type Cycle struct {
 }
 
 // Handles reports whether the plugin is on for a queue, given with its ancestors if it has any.
-func (c *Cycle) Handles(queues ...string) bool { return !c.misconfigured && c.coversQueue(queues) }
+func (c *Cycle) Handles(queues ...string) bool { return !c.misconfigured && c.Covers(queues...) }
 
 // Enforces reports whether the plugin must keep the hard rules of a queue's jobs. Unlike [Cycle.Handles] it
 // is false in shadow mode, and stays true with bad arguments, so that a typo does not lift those rules.
-func (c *Cycle) Enforces(queues ...string) bool { return !c.Config.Shadow && c.coversQueue(queues) }
+func (c *Cycle) Enforces(queues ...string) bool { return !c.Config.Shadow && c.Covers(queues...) }
 
-func (c *Cycle) coversQueue(queueAndAncestors []string) bool {
-	isNamed := func(queue string) bool { return slices.Contains(c.Config.Queues, queue) }
-	return len(c.Config.Queues) == 0 || slices.ContainsFunc(queueAndAncestors, isNamed)
+// Covers reports whether a queue, given with its ancestors, is among those of the argument "queues".
+func (c *Cycle) Covers(queues ...string) bool {
+	return len(c.Config.Queues) == 0 || namesAny(c.Config.Queues, queues)
 }
 
-// IsMisconfigured reports whether the plugin's arguments could not be read, which turns it off.
+// Allows reports whether the jobs of a queue, given with its ancestors, may have the named annotation.
+func (c *Cycle) Allows(annotation string, queues ...string) bool {
+	allowed, isRestricted := c.Config.Allowed[annotation]
+	return !isRestricted || namesAny(allowed, queues)
+}
+
+func namesAny(list, queues []string) bool {
+	return slices.ContainsFunc(queues, func(queue string) bool { return slices.Contains(list, queue) })
+}
+
+// IsMisconfigured reports whether the plugin has never had arguments that it could read, which turns it off.
 func (c *Cycle) IsMisconfigured() bool { return c.misconfigured }
 
 // DeviceResources returns the resources for which device topology is on.
@@ -86,11 +98,17 @@ func (c *Cycle) refreshHold(due *lifetime.Job) {
 	c.Lifetime.RefreshHold(ctx, job, c.newSearch(job, c.planner.historyOf(job.Name).missedNodes))
 }
 
-// Close ends the cycle. It releases the claims that no pod has taken, and holds the nodes that evictions
-// are freeing.
+// Close ends the cycle. It releases the claims that no pod has taken, holds the nodes that evictions are
+// freeing, tells each job what it holds, and saves what must survive a restart.
 func (c *Cycle) Close() {
 	c.DropClaims()
+	c.RefreshHolds() // for a session in which the host has tried no job
 	c.Lifetime.HoldFreedNodes()
+	for _, event := range c.Lifetime.Announce() {
+		c.planner.connection.announce(event)
+	}
+	c.planner.faults.endSession()
+	c.planner.save()
 }
 
 func (c *Cycle) searchContext() (context.Context, context.CancelFunc) {

@@ -27,8 +27,8 @@ func TestDeviceArgumentsThatCannotWorkTurnThePluginOff(t *testing.T) {
 		"adapter of its own":   {"deviceResources": gpu, "deviceIds": "annotation"},
 	} {
 		cycle := host.Planner.Open(hostWithDevices{host}, arguments)
-		if cycle.Handles() || cycle.DeviceResources() != nil || !strings.Contains(host.Planner.LastConfigError(), fault) {
-			t.Errorf("%v: got the error %q", arguments, host.Planner.LastConfigError())
+		if cycle.Handles() || cycle.DeviceResources() != nil || !strings.Contains(host.Planner.ConfigFaults(), fault) {
+			t.Errorf("%v: got the error %q", arguments, host.Planner.ConfigFaults())
 		}
 	}
 	arguments := map[string]string{"deviceResources": gpu}

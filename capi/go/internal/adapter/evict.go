@@ -1,6 +1,10 @@
 package adapter
 
 import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
@@ -36,13 +40,28 @@ func (c *Cycle) Evict(eviction Eviction) planning.Decision {
 	return decision
 }
 
+// NoteEvicted says that the host has committed the eviction of a pod, so that it counts against its budgets and
+// is deleted again if it stays. Never call it for a simulated eviction.
+func (c *Cycle) NoteEvicted(job string, pod *corev1.Pod) {
+	if !c.Config.Shadow {
+		c.planner.evictions.Note(job, pod)
+	}
+}
+
+// AwaitsVictims reports whether a pod that was evicted for the job has not begun to leave yet. The host shows
+// that pod as staying, so a new search would choose victims a second time.
+func (c *Cycle) AwaitsVictims(job string) bool {
+	return c.planner.evictions.IsFreeing(c.Lifetime.FreedFor(job))
+}
+
 func (c *Cycle) evict(eviction Eviction) (decision planning.Decision) {
 	defer func() {
 		if err := panicToError(recover()); err != nil {
 			decision = planning.Failure(err)
 		}
 	}()
-	if _, isBlocked := c.Lifetime.Blocked(eviction.Job); isBlocked || c.Lifetime.AnnotationError(eviction.Job) != nil {
+	if _, isBlocked := c.Lifetime.Blocked(eviction.Job); isBlocked || c.Lifetime.AnnotationError(eviction.Job) != nil ||
+		c.AwaitsVictims(eviction.Job) {
 		return planning.Decision{Action: planning.Wait, Reason: noCandidates}
 	}
 	if err := c.Sync(); err != nil {
@@ -63,6 +82,11 @@ func (c *Cycle) evict(eviction Eviction) (decision planning.Decision) {
 	if offer == nil {
 		return planning.Decision{Action: planning.Wait, Reason: noCandidates}
 	}
+	candidates := map[string]*corev1.Pod{}
+	for _, victim := range offer.Jobs {
+		maps.Copy(candidates, victim.Objects)
+	}
+	offer.Budgets = c.Budgets.Among(candidates)
 	result := c.newSearch(job, c.planner.historyOf(job.Name).missedNodes).Run(ctx, planning.Goal{Offer: offer})
 	if decision = result.Decision; c.Config.Shadow {
 		return decision

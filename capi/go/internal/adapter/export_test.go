@@ -1,5 +1,11 @@
 package adapter
 
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
 const (
 	MaxMisses       = maxMisses
 	ForgetMissAfter = forgetMissAfter
@@ -7,4 +13,7 @@ const (
 
 func (p *Planner) RememberedJobs() int { return len(p.histories) }
 
-func (p *Planner) LastConfigError() string { return p.lastConfigError }
+// ConfigFaults returns the messages of the faults that are present.
+func (p *Planner) ConfigFaults() string {
+	return fmt.Sprint(slices.Sorted(maps.Keys(p.faults.byMessage)))
+}

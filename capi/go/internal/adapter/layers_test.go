@@ -23,7 +23,8 @@ const (
 var (
 	// layers has the adapter's packages, lowest first. Each may import only those before it.
 	layers = []string{
-		mirrorDir, adapterDir + "/translate", adapterDir + "/planning", adapterDir + "/lifetime", adapterDir + "/claims",
+		mirrorDir, adapterDir + "/translate", adapterDir + "/planning", adapterDir + "/quota", adapterDir + "/disruption",
+		adapterDir + "/store", adapterDir + "/lifetime", adapterDir + "/claims",
 		adapterDir, adapterDir + "/adaptertest", adapterDir + "/adaptertest/fakehost",
 	}
 	hostDirs = []string{"volcano", "kai", "grove"}

@@ -21,7 +21,7 @@ metadata:
     gangfit.github.io/together: '{"level": "block", "key": "llm"}'
     gangfit.github.io/max-size: '{"decode": 8}'
 `), &object), nil)
-	rules, err := translate.ParseAnnotations("ml/job", object.Annotations)
+	rules, err := translate.ParseAnnotations("ml/job", object.Annotations, translate.IsRuleName)
 	fakehost.WantEqual(t, err, nil)
 	fakehost.WantEqual(t, rules.Together, gangfit.Together{Level: "block", Key: "ml/llm"})
 	fakehost.WantEqual(t, rules.MaxSize["decode"], 8)

@@ -17,7 +17,11 @@ type metrics struct {
 	syncSeconds prometheus.Histogram
 	resyncs     prometheus.Counter
 	drift       prometheus.Counter
-	heldNodes   prometheus.Gauge
+
+	heldNodes       *prometheus.GaugeVec
+	evictionRetries prometheus.Counter
+	configErrors    *prometheus.GaugeVec
+	stateErrors     prometheus.Counter
 }
 
 func newMetrics(registerer prometheus.Registerer) metrics {
@@ -63,9 +67,21 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "gangfit_resyncs_total",
 			Help: "Times that the cluster was loaded in full.",
 		}),
-		heldNodes: with.NewGauge(prometheus.GaugeOpts{
+		heldNodes: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "gangfit_held_nodes",
-			Help: "Nodes that are held for a gang.",
+			Help: "Nodes that are held for a queue's gangs.",
+		}, []string{"queue"}),
+		evictionRetries: with.NewCounter(prometheus.CounterOpts{
+			Name: "gangfit_eviction_retries_total",
+			Help: "Deletes of a victim that did not begin to leave when the host evicted it.",
+		}),
+		configErrors: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "gangfit_config_errors",
+			Help: "1 while the scheduler's configuration has a mistake of this cause. The log names it.",
+		}, []string{"cause"}),
+		stateErrors: with.NewCounter(prometheus.CounterOpts{
+			Name: "gangfit_state_errors_total",
+			Help: "Failed reads and writes of the ConfigMap that keeps holds over a restart.",
 		}),
 		drift: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_drift_total",

@@ -1,17 +1,17 @@
 package adapter
 
 import (
-	"errors"
 	"maps"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/klog/v2"
+	"k8s.io/client-go/kubernetes"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/allocation"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -21,12 +21,17 @@ import (
 type Planner struct {
 	// Backend enforces device ids, if a vendor has one. Set it before the first cycle.
 	Backend allocation.Adapter
+	// Client, unless nil, takes the place of the host's. Set it before the first cycle.
+	Client kubernetes.Interface
 
-	now             func() time.Time
-	metrics         metrics
-	lifetime        *lifetime.State
-	histories       map[string]*jobHistory
-	lastConfigError string
+	now           func() time.Time
+	metrics       metrics
+	connection    *connection // nil before the first cycle
+	lifetime      *lifetime.State
+	evictions     *disruption.Evictions
+	histories     map[string]*jobHistory
+	goodArguments map[string]string // nil until there have been any
+	faults        configFaults
 
 	mirror   *mirror.Mirror // nil before the first sync, and after a failed one
 	loadedAt time.Time      // the last full load
@@ -41,41 +46,62 @@ type Planner struct {
 func NewPlanner(registerer prometheus.Registerer, now func() time.Time) *Planner {
 	metrics := newMetrics(registerer)
 	return &Planner{now: now, metrics: metrics, lifetime: lifetime.NewState(now, metrics.heldNodes),
+		evictions:     disruption.NewEvictions(now, metrics.evictionRetries),
 		histories:     map[string]*jobHistory{},
+		faults:        configFaults{now, metrics.configErrors, map[string]*configFault{}},
 		deviceMetrics: sync.OnceValue(func() *claims.Metrics { return claims.NewMetrics(registerer) })}
 }
 
-// Open starts a cycle. It costs nothing until the first decision. With bad arguments the cycle leaves
-// every job to the host.
-func (p *Planner) Open(source mirror.Source, arguments map[string]string) *Cycle {
+// Open starts a cycle, which reads the host's nodes only at its first decision. The first cycle also takes
+// over what an earlier process has saved. With no good arguments, present or past, the cycle leaves every job
+// to the host.
+func (p *Planner) Open(host Host, arguments map[string]string) *Cycle {
 	now := p.now()
 	maps.DeleteFunc(p.histories, func(_ string, h *jobHistory) bool { return now.Sub(h.lastTried) > forgetJobAfter })
-	config, err := ParseConfig(arguments)
-	if _, hasDevices := source.(mirror.DeviceSource); !hasDevices && len(config.Devices.Resources) > 0 {
-		err = errors.Join(err, errors.New("this host has no device topology: leave out deviceResources"))
+	if p.connection == nil {
+		scheduler := host.Scheduler()
+		if p.Client != nil {
+			scheduler.Client = p.Client
+		}
+		p.connection = connect(scheduler, p.metrics.stateErrors)
 	}
-	if _, hasDevices := source.(mirror.DeviceSource); !hasDevices && config.Sharing != "" {
-		err = errors.Join(err, errors.New("this host shares devices by itself: leave out sharing"))
-	}
-	if p.Backend != nil && config.Devices.IDsByAnnotation {
-		err = errors.Join(err, errors.New("this scheduler has an adapter of its own: leave out deviceIds"))
-	}
-	if err != nil {
-		p.LogConfigError("gangfit is off: " + err.Error())
-	}
-	c := &Cycle{Config: config, Claims: claims.Set{}, misconfigured: err != nil, planner: p, source: source,
-		changedNodes: map[string]bool{}, placements: map[string]translate.Placement{}}
-	c.Lifetime = p.lifetime.Open(lifetime.Options{HoldAfter: config.HoldAfter, HoldFor: config.HoldFor, Scope: c})
+	p.connection.store.Load(p.connection.ctx, now, p.restore)
+	p.evictions.Finish(p.connection.ctx, p.connection.Client, host.FindPod)
+
+	config, isUsable := p.chooseConfig(host, arguments)
+	c := &Cycle{Config: config, Claims: claims.Set{}, Budgets: p.openBudgets(config), misconfigured: !isUsable, planner: p,
+		source: host, changedNodes: map[string]bool{}, placements: map[string]translate.Placement{}}
+	c.Lifetime = p.lifetime.Open(lifetime.Options{
+		HoldAfter: config.HoldAfter, HoldFor: config.HoldFor, WiderKeys: config.WiderKeys, Scope: c, Host: host,
+		MayEvict: c.Budgets.Allow, NoteEvicted: c.NoteEvicted,
+		MaxSpares: sync.OnceValue(func() int {
+			nodes := 0
+			for range host.Nodes() {
+				nodes++
+			}
+			return config.maxSparesAmong(nodes)
+		}),
+		NodesSharingDomains: func(nodes []string, levels []gangfit.Level) []string {
+			return p.mirror.NodesSharingDomains(nodes, levels)
+		},
+	})
 	return c
 }
 
-// LogConfigError logs a fault in the configuration, unless it was the last one logged.
-func (p *Planner) LogConfigError(message string) {
-	if message != p.lastConfigError {
-		p.lastConfigError = message
-		klog.ErrorS(nil, message)
+func (p *Planner) openBudgets(config Config) *disruption.Budgets {
+	if !config.KeepBudgets {
+		return disruption.Open(nil, p.evictions)
 	}
+	watcher := p.connection.watchBudgets()
+	if !watcher.HasListed() {
+		p.LogConfigError("gangfit lets nothing be evicted until it can list and watch PodDisruptionBudgets: " +
+			"add that to the scheduler's role, or set keepDisruptionBudgets to false")
+	}
+	return disruption.Open(watcher, p.evictions)
 }
+
+// LogConfigError logs and counts a fault in the host's set-up. Call it in every session that has the fault.
+func (p *Planner) LogConfigError(message string) { p.faults.note(badSetup, message) }
 
 // Stats returns the counters of the cluster, which are all zero before the first decision.
 func (p *Planner) Stats() (gangfit.ClusterStats, error) {
@@ -85,8 +111,16 @@ func (p *Planner) Stats() (gangfit.ClusterStats, error) {
 	return p.mirror.Cluster().Stats()
 }
 
-// Close frees the cluster. A later cycle loads a new one.
+// Close frees the cluster, and ends the planner's use of the API server. A later cycle starts both anew.
 func (p *Planner) Close() {
+	p.dropMirror()
+	if p.connection != nil {
+		p.connection.stop()
+		p.connection = nil
+	}
+}
+
+func (p *Planner) dropMirror() {
 	if p.mirror != nil {
 		p.mirror.Close()
 		p.mirror, p.ledger = nil, nil

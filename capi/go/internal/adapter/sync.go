@@ -28,7 +28,7 @@ func (c *Cycle) Sync() (err error) {
 	defer func() {
 		c.syncError = cmp.Or(panicToError(recover()), err)
 		if c.syncError != nil && !errors.As(c.syncError, new(translate.UnsupportedError)) {
-			c.planner.Close() // the mirror may be half updated
+			c.planner.dropMirror() // the mirror may be half updated
 		}
 		err = c.syncError
 	}()
@@ -51,7 +51,7 @@ func (p *Planner) sync(source mirror.Source, config Config) error {
 		return err
 	}
 	if p.mirror != nil && (!reflect.DeepEqual(config.Devices, p.deviceConfig) || p.mirror.Sync(source, topologies) != nil) {
-		p.Close()
+		p.dropMirror()
 	}
 	if p.mirror == nil || p.now().Sub(p.loadedAt) >= config.ResyncPeriod {
 		if err := p.reload(source, topologies, config.Devices); err != nil {
@@ -69,7 +69,7 @@ func (p *Planner) sync(source mirror.Source, config Config) error {
 func (p *Planner) reload(source mirror.Source, topologies []gangfit.Topology, config claims.Config) error {
 	fresh, err := mirror.New(p.now)
 	if err != nil {
-		p.Close()
+		p.dropMirror()
 		return err
 	}
 	var ledger *claims.Ledger
@@ -85,14 +85,14 @@ func (p *Planner) reload(source mirror.Source, topologies []gangfit.Topology, co
 		p.metrics.drift.Add(float64(drift))
 	}
 	if err != nil {
-		p.Close()
+		p.dropMirror()
 		fresh.Close()
 		return err
 	}
 	if p.ledger != nil && drift == 0 {
 		fresh.Close()
 	} else {
-		p.Close()
+		p.dropMirror()
 		p.mirror, p.ledger, p.deviceConfig = fresh, ledger, config
 	}
 	p.metrics.resyncs.Inc()

@@ -16,6 +16,7 @@ static long long heap_in_use(void) { return -1; }
 import "C"
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"testing"
@@ -23,6 +24,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
@@ -46,6 +48,17 @@ func Count(t testing.TB, gatherer prometheus.Gatherer, name string, values ...st
 		}
 	}
 	return total
+}
+
+// Await returns once done does, which another goroutine must bring about. The deadline only ends a wait that
+// would never end.
+func Await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	err := wait.PollUntilContextTimeout(t.Context(), time.Millisecond, time.Minute, true,
+		func(context.Context) (bool, error) { return done(), nil })
+	if err != nil {
+		t.Fatalf("waiting for %s: %v", what, err)
+	}
 }
 
 // CheckNoLeak runs a warm-up and then 1,000 sessions, which must leave no session open and grow

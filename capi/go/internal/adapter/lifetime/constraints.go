@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
@@ -21,7 +20,7 @@ func (c *Cycle) Constrain(job *translate.Job, topologies []gangfit.Topology) (pl
 	constraints := planning.Constraints{ClosedNodes: c.closedToGrowth(job), Wait: c.waitOf(own),
 		Together: own.rules.Together, Exclusive: own.rules.Exclusive}
 	if own.rules.HasKeys() {
-		constraints.Neighbours = c.neighbours(own, topologies)
+		c.addNeighbours(own, job.Root.Topology, topologies, &constraints)
 	}
 	for _, h := range c.state.jobs {
 		if h.hold != nil {
@@ -64,31 +63,4 @@ func (c *Cycle) waitOf(job *followed) gangfit.Wait {
 		wait.Until = h.waitUntil
 	}
 	return wait
-}
-
-// neighbours returns the job's base gang and the running jobs that share a key with it, each with only the
-// keys that it shares.
-func (c *Cycle) neighbours(own *followed, topologies []gangfit.Topology) (neighbours []mirror.Neighbour) {
-	add := func(name, topology string, keys translate.AnnotationRules, nodes []string) {
-		if topology, err := keys.TopologyOfKeys(topology, topologies); err == nil && len(nodes) > 0 {
-			neighbours = append(neighbours,
-				mirror.Neighbour{Name: name, Topology: topology, Together: keys.Together, Exclusive: keys.Exclusive, Nodes: nodes})
-		}
-	}
-	if base := own.Base; base != nil {
-		add("the base "+base.Name, base.Topology, translate.AnnotationRules{Together: own.rules.Together}, base.Nodes())
-	}
-	for _, other := range c.withKeys {
-		var shared translate.AnnotationRules
-		if own.Base == nil && other.rules.Together.Key == own.rules.Together.Key {
-			shared.Together = other.rules.Together
-		}
-		if other.rules.Exclusive.Key == own.rules.Exclusive.Key {
-			shared.Exclusive = other.rules.Exclusive
-		}
-		if other != own && shared.HasKeys() {
-			add(other.Name, other.Topology, shared, other.Nodes())
-		}
-	}
-	return neighbours
 }

@@ -4,8 +4,11 @@ import (
 	"maps"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/quota"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -36,21 +39,51 @@ type followed struct {
 	Job
 	rules           translate.AnnotationRules
 	annotationError error
+	otherOwners     []string // of its exclusive key, as of its last search
+}
+
+func (j *Job) queue() string {
+	if len(j.Queues) == 0 {
+		return ""
+	}
+	return j.Queues[0]
 }
 
 // A Scope says for which queues the plugin acts. Each method takes a queue with its ancestors.
 type Scope interface {
+	// Covers reports whether the queue is one of the plugin's, whatever its mode.
+	Covers(queues ...string) bool
+	// Allows reports whether the queue's jobs may have the annotation of that name, such as "spares".
+	Allows(annotation string, queues ...string) bool
 	// Handles reports whether the plugin plans the queue's jobs, if only in shadow mode.
 	Handles(queues ...string) bool
 	// Enforces reports whether the plugin must keep the hard rules of the queue's jobs.
 	Enforces(queues ...string) bool
 }
 
-// Options are the settings of one cycle.
+// A Host is a session of the host, as far as holds go.
+type Host interface {
+	quota.Source
+	// QueueOf returns the queue of the job with that namespace/name.
+	QueueOf(job string) string
+}
+
+// Options are the settings of one cycle, and what it needs of the rest of the plugin.
 type Options struct {
 	HoldAfter time.Duration // how long a job is refused before it holds nodes; 0 means never
 	HoldFor   time.Duration // how long a hold lasts
+	WiderKeys bool          // across namespaces, an exclusive key binds at both gangs' levels
 	Scope     Scope
+	Host      Host
+
+	// MaxSpares returns how many nodes may be held as spares in all.
+	MaxSpares func() int
+	// MayEvict reports whether the disruption budgets let all the pods go.
+	MayEvict func(pods ...*corev1.Pod) bool
+	// NoteEvicted is told of each pod that a repair has evicted.
+	NoteEvicted func(job string, pod *corev1.Pod)
+	// NodesSharingDomains is [mirror.Mirror.NodesSharingDomains]. It is called only during a search.
+	NodesSharingDomains func(nodes []string, levels []gangfit.Level) []string
 }
 
 // A Cycle applies a [State] to one session of the host, and is the [planning.Rules] of its searches.
@@ -58,9 +91,10 @@ type Options struct {
 type Cycle struct {
 	state   *State
 	options Options
+	opened  *quota.Accounts // see accounts
 
 	jobs        map[string]*followed
-	withKeys    []*followed // the jobs that have a together or exclusive key
+	withKeys    []*followed // the jobs of the plugin's queues that have a together or exclusive key
 	holdsByNode map[string][]*gangfit.Hold
 	admitted    map[string]map[heldNode]bool // by job: where its last plan enters holds
 	blocked     map[string]planning.Decision // by job: see Blocked
@@ -73,23 +107,36 @@ func (s *State) Open(options Options) *Cycle {
 		admitted: map[string]map[heldNode]bool{}, blocked: map[string]planning.Decision{}}
 }
 
+// accounts reads the host's queues at its first call, so a session with no hold pays nothing for them.
+func (c *Cycle) accounts() *quota.Accounts {
+	if c.opened == nil {
+		c.opened = quota.Open(c.options.Host)
+	}
+	return c.opened
+}
+
 // MustFollow reports whether [Cycle.Follow] needs a job. It also needs every job that has a base gang.
 func (c *Cycle) MustFollow(job string, annotations map[string]string) bool {
 	return c.state.jobs[job] != nil || translate.HasAnnotationRules(annotations)
 }
 
-// Follow reads the jobs' annotations, ends the holds that are over, and forgets every job that is not
-// listed. Call it once, at the start of the session. It plans nothing.
+// Follow reads the jobs' annotations, ends the holds that are over or past their quota, and forgets every
+// job that is not listed. Call it once, at the start of the session. It plans nothing.
 func (c *Cycle) Follow(jobs []Job) {
 	for _, each := range jobs {
 		job := &followed{Job: each}
-		job.rules, job.annotationError = translate.ParseAnnotations(job.Name, job.Annotations)
+		job.rules, job.annotationError = translate.ParseAnnotations(job.Name, job.Annotations,
+			func(annotation string) bool { return c.options.Scope.Allows(annotation, job.Queues...) })
+		if job.rules.Spares > 0 {
+			// Each spare costs a search. One more than can be granted is enough to tell the job why it has no more.
+			job.rules.Spares = min(job.rules.Spares, c.options.MaxSpares()+1)
+		}
 		if job.rules.Together.Key != "" {
 			job.Base = nil
 		} else if job.Base != nil {
 			job.rules.Together = gangfit.Together{Level: job.Base.Level, Key: "base " + job.Base.Name}
 		}
-		if c.jobs[job.Name] = job; job.rules.HasKeys() {
+		if c.jobs[job.Name] = job; job.rules.HasKeys() && c.options.Scope.Covers(job.Queues...) {
 			c.withKeys = append(c.withKeys, job)
 		}
 	}
@@ -97,7 +144,7 @@ func (c *Cycle) Follow(jobs []Job) {
 		job := c.jobs[name]
 		return job == nil || job.UID != h.uid || !c.mayHold(job) || !h.update(job, c.state.now())
 	})
-	c.indexHolds()
+	c.grant()
 }
 
 // mayHold is false in shadow mode, with bad arguments and outside the plugin's queues.

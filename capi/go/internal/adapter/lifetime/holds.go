@@ -5,10 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/klog/v2"
-
 	gangfit "github.com/gangfit/gangfit/capi/go"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // A heldNode is one node of one gang's hold.
@@ -49,26 +46,6 @@ func (c *Cycle) Revoke(job string) { delete(c.admitted, job) }
 // newHoldEnd returns when a hold that starts now will end.
 func (c *Cycle) newHoldEnd() time.Time { return c.state.now().Add(c.options.HoldFor) }
 
-// setHold replaces a job's hold with one that ends at until. A nil hold ends the job's present one.
-func (c *Cycle) setHold(h *holdState, hold *gangfit.Hold, until time.Time) {
-	old := h.hold
-	if hold == nil && old == nil {
-		return
-	}
-	if hold == nil {
-		h.endHold(c.state.now())
-	} else {
-		hold.Until, h.hold = until, hold
-	}
-	if hold != nil && old != nil && slices.Equal(hold.Nodes, old.Nodes) {
-		return
-	}
-	if hold != nil {
-		klog.V(2).InfoS("gangfit holds nodes", "job", hold.Gang, "nodes", len(hold.Nodes), "until", until)
-	}
-	c.indexHolds()
-}
-
 func (c *Cycle) indexHolds() {
 	clear(c.holdsByNode)
 	for _, h := range c.state.jobs {
@@ -79,13 +56,12 @@ func (c *Cycle) indexHolds() {
 			c.holdsByNode[node] = append(c.holdsByNode[node], h.hold)
 		}
 	}
-	c.state.heldNodes.Set(float64(len(c.holdsByNode)))
 }
 
-// closedHoldOf returns a hold of the nodes for the job that admits no guest, or nil if there are no nodes.
-func closedHoldOf(job *translate.Job, nodes []string) *gangfit.Hold {
-	if len(nodes) == 0 {
-		return nil
+// FreedFor returns the nodes from which pods have been evicted for a job that has yet to start.
+func (c *Cycle) FreedFor(job string) []string {
+	if request := c.state.requestOf(job); request != nil && request.Evicted {
+		return request.Nodes
 	}
-	return &gangfit.Hold{Gang: job.Name, Priority: job.Priority, Nodes: slices.Compact(slices.Sorted(slices.Values(nodes))), Closed: true}
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/quota"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -32,6 +33,7 @@ func TestAHoldKeepsOutAllButHigherPriorities(t *testing.T) {
 	fakehost.WantNodes(t, fakehost.Decide(cycle, small), "r0-0")
 	fakehost.WantEqual(t, cycle.Lifetime.CheckHolds(small.Name, 1, "r0-0"), nil)
 	fakehost.WantEqual(t, cycle.Lifetime.CheckHolds(jobs[0].Name, 0, "r0-0"), nil)
+	cycle.Close()
 	fakehost.WantEqual(t, host.Count("gangfit_held_nodes"), 2)
 }
 
@@ -62,8 +64,9 @@ func TestAHoldEndsWithItsReason(t *testing.T) {
 			wantHeld(t, host, session(host, 0, jobs, holding...), "")
 		})
 	}
-	for _, arguments := range [][]string{{"shadow", "true"}, {"queues", "other"}, {"misspelt", "1"}} {
+	for _, arguments := range [][]string{{"shadow", "true"}, {"queues", "other"}} {
 		host, jobs := newJobWithHold(t)
+		host.Tenants = []quota.Queue{{Name: "other"}}
 		wantHeld(t, host, session(host, 0, jobs, arguments...), "")
 	}
 }

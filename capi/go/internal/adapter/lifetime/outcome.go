@@ -14,10 +14,10 @@ type Searcher interface {
 }
 
 // PlacementGoal returns the goal with which to plan a job that the host is about to try. It asks for nodes
-// to hold if the job has been refused for long enough and holds none.
+// to hold if the job has been refused for long enough and asks for none yet.
 func (c *Cycle) PlacementGoal(job *translate.Job) planning.Goal {
 	h := c.state.jobs[job.Name]
-	if c.options.HoldAfter > 0 && !job.Simulated && !job.Started && h != nil && h.hold == nil &&
+	if c.options.HoldAfter > 0 && !job.Simulated && !job.Started && h != nil && h.request == nil &&
 		c.state.now().Sub(h.waitingSince) >= c.options.HoldAfter {
 		return planning.Goal{HoldUntil: c.newHoldEnd()}
 	}
@@ -30,6 +30,7 @@ func (c *Cycle) PlacementGoal(job *translate.Job) planning.Goal {
 func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search Searcher,
 	result *planning.Result) (decision planning.Decision, repair *planning.Decision) {
 	decision = result.Decision
+	decision.Message += c.nameOwners(job.Name, &result.Plan)
 	if job.Started {
 		return decision, nil
 	}
@@ -39,9 +40,12 @@ func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search S
 	case decision.Reason == gangfit.ReasonWaitingForLocality, decision.Reason == planning.InvalidAnnotation:
 		c.blocked[job.Name] = decision
 	case decision.Action == planning.Steer:
-		if result.Plan.Hold != nil && c.state.holdOf(job.Name) == nil {
+		if spares := sparesOf(&result.Plan); len(spares) > 0 && c.state.requestOf(job.Name) == nil {
+			for _, requests := range decision.Placement.Demand(job) {
+				c.accounts().Start(c.jobNamed(job.Name).queue(), requests)
+			}
 			h := c.state.holdStateOf(job.Name, job.UID)
-			c.setHold(h, result.Plan.Hold, c.newHoldEnd())
+			c.setRequest(h, job.Priority, &HoldRequest{Spares: spares, Until: c.newHoldEnd()})
 			h.provisional = true
 		}
 	case result.Plan.Verdict == gangfit.Infeasible, result.Plan.Verdict == gangfit.Undecided:
@@ -50,8 +54,8 @@ func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search S
 			return c.startRepair(job, plan), &plan.Decision
 		}
 		if c.options.HoldAfter > 0 {
-			if h := c.state.holdStateOf(job.Name, job.UID); h.hold == nil {
-				c.setHold(h, result.Plan.Hold, result.Request.Gang.HoldUntil)
+			if h := c.state.holdStateOf(job.Name, job.UID); h.request == nil && result.Plan.Hold != nil {
+				c.setRequest(h, job.Priority, requestToStart(result, result.Request.Gang.HoldUntil))
 			}
 		}
 	}
@@ -81,10 +85,11 @@ func (c *Cycle) NoteEviction(job *translate.Job, pipelinedNodes func() []string)
 // HoldFreedNodes gives each job of [Cycle.NoteEviction] a hold of the nodes that its victims are leaving.
 // Call it at the end of the session.
 func (c *Cycle) HoldFreedNodes() {
+	c.opened = nil // the evictions have changed what the queues use
 	for _, each := range c.evictions {
-		if hold := closedHoldOf(each.job, each.pipelinedNodes()); hold != nil {
+		if nodes := sorted(each.pipelinedNodes()); len(nodes) > 0 {
 			h := c.state.holdStateOf(each.job.Name, each.job.UID)
-			c.setHold(h, hold, c.newHoldEnd())
+			c.setRequest(h, each.job.Priority, &HoldRequest{Nodes: nodes, Until: c.newHoldEnd(), Evicted: true})
 			h.provisional = false
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
@@ -51,6 +53,7 @@ func TestARepairEvictsNoPodOfAnotherJob(t *testing.T) {
 			evicted = pods
 			return nil
 		}
+		job.Root.Pods[0].Object = &corev1.Pod{} // as a search would inspect it
 		request := translate.NewRequest(job, nil, false)
 		infeasible := &planning.Result{Request: request, Plan: gangfit.Plan{Verdict: gangfit.Infeasible},
 			Decision: planning.Decision{Action: planning.Wait, Reason: gangfit.ReasonNoDomainFits}}

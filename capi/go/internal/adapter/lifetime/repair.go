@@ -5,19 +5,21 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // planRepair looks for the fewest of a job's own pods that must move for it to have its minimum again. It
-// returns nil if the job did not ask for repair, is being repaired already, or has no such plan. It costs at
-// most one search.
+// returns nil if the job did not ask for repair, is being repaired already, or has no such plan, or if a
+// disruption budget forbids that plan. It costs at most one search.
 func (c *Cycle) planRepair(ctx context.Context, job *translate.Job, search Searcher, failed *planning.Result) *planning.Result {
 	if failed.Decision.Action != planning.Wait {
 		return nil // with no proof, the host may yet place the lost pods where the job runs
 	}
-	h := c.state.jobs[job.Name]
-	if !c.jobNamed(job.Name).rules.Repair || len(failed.Request.Members) == 0 || h != nil && h.repairing {
+	request := c.state.requestOf(job.Name)
+	if !c.jobNamed(job.Name).rules.Repair || len(failed.Request.Members) == 0 || request != nil && request.Repairing {
 		return nil
 	}
 	repair := search.Run(ctx, planning.Goal{Repair: true, UseReleasing: failed.Options.UseReleasing})
@@ -27,7 +29,20 @@ func (c *Cycle) planRepair(ctx context.Context, job *translate.Job, search Searc
 	if !areMembers(repair.Decision.Victims, repair.Request) {
 		return nil // the host has offered no other job's pods, and only it may choose those
 	}
+	if !c.options.MayEvict(objectsOf(job, repair.Decision.Victims)...) {
+		return nil
+	}
 	return repair
+}
+
+// objectsOf returns the Pods of those of a job's pods, which must have been inspected.
+func objectsOf(job *translate.Job, ids []string) (objects []*corev1.Pod) {
+	for pod := range job.Root.AllPods() {
+		if slices.Contains(ids, pod.ID) {
+			objects = append(objects, pod.Object)
+		}
+	}
+	return objects
 }
 
 // areMembers reports whether every one of the pods is a member of the request's gang.
@@ -43,12 +58,16 @@ func areMembers(pods []string, request *translate.Request) bool {
 // anew. It returns the decision by which the job waits for the rest of the cycle.
 func (c *Cycle) startRepair(job *translate.Job, repair *planning.Result) planning.Decision {
 	h, moved := c.state.holdStateOf(job.Name, job.UID), repair.Decision.Victims
-	c.setHold(h, repair.Plan.Hold, c.newHoldEnd())
-	h.repairing, h.provisional = true, false
+	c.setRequest(h, job.Priority,
+		&HoldRequest{Nodes: plannedBy(&repair.Plan), Spares: sparesOf(&repair.Plan), Until: c.newHoldEnd(), Evicted: true, Repairing: true})
+	h.provisional = false
 	decision := planning.Decision{Action: planning.Wait, Reason: planning.Repairing,
 		Message: fmt.Sprintf("its lost pods cannot be replaced where it runs, so %d more are evicted to move with them", len(moved))}
 	if err := job.EvictOwnPods(moved); err != nil {
 		decision.Message += ": " + err.Error()
+	}
+	for _, pod := range objectsOf(job, moved) {
+		c.options.NoteEvicted(job.Name, pod)
 	}
 	c.blocked[job.Name] = decision
 	return decision

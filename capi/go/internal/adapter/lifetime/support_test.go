@@ -52,6 +52,7 @@ func session(h *fakehost.Host, after time.Duration, jobs []*translate.Job, argum
 		}
 		if cycle.Lifetime.MustFollow(job.Name, job.Annotations) {
 			followed = append(followed, lifetime.Job{Name: job.Name, UID: job.UID, Annotations: job.Annotations, Priority: job.Priority,
+				Queues:  []string{h.QueueOf(job.Name)},
 				Pending: len(nodes) < len(job.Root.Pods), Started: job.Started,
 				Nodes: func() []string { return nodes }, Describe: func() (*translate.Job, error) { return job, nil }})
 		}

@@ -3,6 +3,8 @@ package planning
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -12,6 +14,7 @@ import (
 type Offer struct {
 	Jobs        []VictimJob
 	SurplusOnly bool // only pods above their job's minimums may go
+	Budgets     []gangfit.DisruptionBudget
 
 	// RefusedVictims, unless nil, returns those of a plan's victims that may not go together with the rest.
 	RefusedVictims func(victims []string) []string
@@ -24,6 +27,7 @@ type VictimJob struct {
 	Job        *translate.Job // only its minimums and placed pods are read
 	Rank       int32          // lower goes first
 	Candidates []mirror.PodUsage
+	Objects    map[string]*corev1.Pod // of the candidates, by ID
 }
 
 // addOffer lets the search evict the offered pods, and use releasing room before it does.
@@ -34,7 +38,7 @@ func (r *run) addOffer() {
 		gangs[i] = mirror.VictimGang{Root: root, Members: members, Candidates: victim.Candidates, Rank: victim.Rank}
 	}
 	overlay, candidates := r.Mirror.CandidatesOverlay(gangs)
-	r.candidates, r.Options.Candidates, r.Options.UseReleasing = overlay, &candidates, true
+	r.candidates, r.Options.Candidates, r.Options.UseReleasing = overlay.WithBudgets(r.goal.Offer.Budgets), &candidates, true
 }
 
 // withdrawRefusedVictims reports whether the host refuses some of the victims. Those stop being candidates.

@@ -25,6 +25,15 @@ const (
 	sparesAnnotation    = annotationPrefix + "spares"
 )
 
+var errNotAllowed = errors.New("the scheduler's arguments do not allow it in this queue")
+
+// IsRuleName reports whether there is an annotation of that name, without the prefix, that asks something of a
+// placement.
+func IsRuleName(name string) bool {
+	return slices.Contains([]string{waitAnnotation, maxSizeAnnotation, togetherAnnotation, exclusiveAnnotation,
+		repairAnnotation, sparesAnnotation}, annotationPrefix+name)
+}
+
 // These have the same prefix, but are no rules of placement.
 const (
 	// DumpAnnotation, on a PodGroup, asks for a dump of its next failed placement: one for each value.
@@ -70,13 +79,17 @@ func HasAnnotationRules(annotations map[string]string) bool {
 
 // ParseAnnotations reads the annotations of the job with that namespace/name. With the first
 // [AnnotationError] it still returns every rule that it could read, because a running job's keys bind other
-// jobs regardless.
-func ParseAnnotations(job string, annotations map[string]string) (r AnnotationRules, fault error) {
+// jobs regardless. An annotation that isAllowed refuses, by its name without the prefix, is an error and no rule.
+func ParseAnnotations(job string, annotations map[string]string, isAllowed func(name string) bool) (r AnnotationRules, fault error) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if !isRule(key) {
 			continue
 		}
-		if err := r.set(job, key, annotations[key]); err != nil && fault == nil {
+		err := errNotAllowed
+		if isAllowed(strings.TrimPrefix(key, annotationPrefix)) {
+			err = r.set(job, key, annotations[key])
+		}
+		if err != nil && fault == nil {
 			fault = AnnotationError{key, err}
 		}
 	}

@@ -13,12 +13,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/fake"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/store"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -37,19 +40,40 @@ type Host struct {
 	registry *prometheus.Registry
 	Planner  *adapter.Planner
 	Now      time.Time
+	Tenancy
 }
 
 // New takes the idle GPUs of each node, by rack.
 func New(t *testing.T, racks ...[]int64) *Host {
-	h := &Host{t: t, ByName: map[string]*Node{}, registry: prometheus.NewRegistry(), Now: time.Unix(1e9, 0)}
+	h := &Host{t: t, ByName: map[string]*Node{}, Now: time.Unix(1e9, 0)}
 	for rack, nodes := range racks {
 		for i, idle := range nodes {
 			h.Add(fmt.Sprintf("r%d-%d", rack, i), idle)
 		}
 	}
-	h.Planner = adapter.NewPlanner(h.registry, func() time.Time { return h.Now })
-	t.Cleanup(h.Planner.Close)
+	h.Client, h.Pods = fake.NewClientset(), map[types.UID]*corev1.Pod{}
+	h.restart()
 	return h
+}
+
+// RestartOnceSaved waits until the stored state has the text, and then replaces the planner and its metrics
+// as a new process would.
+func (h *Host) RestartOnceSaved(text string) {
+	h.t.Helper()
+	adaptertest.Await(h.t, "the state to have "+text, func() bool {
+		stored, err := h.Client.CoreV1().ConfigMaps("").List(h.t.Context(), metav1.ListOptions{})
+		return err == nil && len(stored.Items) == 1 && strings.Contains(stored.Items[0].Data[store.Key], text)
+	})
+	h.restart()
+}
+
+func (h *Host) restart() {
+	if h.Planner != nil {
+		h.Planner.Close()
+	}
+	h.registry = prometheus.NewRegistry()
+	h.Planner = adapter.NewPlanner(h.registry, func() time.Time { return h.Now })
+	h.t.Cleanup(h.Planner.Close)
 }
 
 // RackOf returns "r1" for "r1-0".

@@ -1,0 +1,100 @@
+package volcano
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"volcano.sh/volcano/pkg/scheduler/api"
+	"volcano.sh/volcano/pkg/scheduler/conf"
+	"volcano.sh/volcano/pkg/scheduler/plugins/proportion"
+	"volcano.sh/volcano/pkg/scheduler/plugins/util"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
+)
+
+// vetoName is the name under which the plugin's veto of victims is in the session's tiers.
+const vetoName = Name + "-veto"
+
+// addVeto has every search for victims of a gang eviction, Volcano's own too, ask [plugin.permittedVictims]
+// until undo is called. The veto goes in each tier, as Volcano asks the next tier when one refuses every pod.
+func (p *plugin) addVeto() (undo func()) {
+	all := p.session.Tiers
+	p.session.AddUnifiedEvictableFn(vetoName, p.permittedVictims)
+	p.session.Tiers = nil
+	for _, tier := range all {
+		p.session.Tiers = append(p.session.Tiers, conf.Tier{Plugins: append(slices.Clone(tier.Plugins), conf.PluginOption{Name: vetoName})})
+	}
+	return func() { p.session.Tiers = all }
+}
+
+// permittedVictims adds the rules that Volcano keeps in its preempt and reclaim actions, but not in their
+// gang counterparts: preemptionPolicy, the victims' shares under the proportion plugin, and disruption budgets.
+func (p *plugin) permittedVictims(context *api.EvictionContext, tasks []*api.TaskInfo) ([]*api.TaskInfo, int) {
+	claimant := context.Job
+	// In shadow mode it binds only the plugin's own search, which then reports what it would do.
+	if !p.cycle.Enforces(queueAndAncestors(p.session, claimant.Queue)...) && context != p.ownSearch {
+		return nil, util.Abstain
+	}
+	if p.neverPreempts(claimant) {
+		return nil, util.Reject
+	}
+	var permitted []*api.TaskInfo
+	var pods []*corev1.Pod
+	for _, task := range tasks {
+		if context.Kind != api.EvictionKindGangReclaim || p.isAboveItsShare(task) {
+			permitted, pods = append(permitted, task), append(pods, task.Pod)
+		}
+	}
+	refused := sets.New(p.cycle.Budgets.Refused(pods)...)
+	return slices.DeleteFunc(permitted, func(task *api.TaskInfo) bool { return refused.Has(task.Pod) }), util.Permit
+}
+
+func (p *plugin) neverPreempts(job *api.JobInfo) bool {
+	never, known := p.neverPreempting[job.UID]
+	if !known {
+		classes := p.session.InformerFactory().Scheduling().V1().PriorityClasses().Lister()
+		for _, task := range job.TaskStatusIndex[api.Pending] {
+			never = never || disruption.NeverPreempts(task.Pod, job.PodGroup.Spec.PriorityClassName, classes)
+		}
+		p.neverPreempting[job.UID] = never
+	}
+	return never
+}
+
+// isAboveItsShare reports whether the proportion plugin, if it rules on reclaim, lets the pod's queue lose a
+// pod. Without this, two queues within their shares would take one rack from each other for ever.
+//
+// Each pod is judged alone, so a gang can go whole though that takes its queue below its share. The claimant
+// stays within its own share, so nothing can be taken back from it.
+func (p *plugin) isAboveItsShare(task *api.TaskInfo) bool {
+	option, isOn := optionOf(p.session, proportion.PluginName)
+	if !isOn || option.EnabledReclaimable == nil || !*option.EnabledReclaimable {
+		return true
+	}
+	all := p.session.Tiers
+	defer func() { p.session.Tiers = all }()
+	p.session.Tiers = []conf.Tier{{Plugins: []conf.PluginOption{option}}}
+	return len(p.session.Reclaimable(nil, []*api.TaskInfo{task})) > 0
+}
+
+// noteEvictions tells the cycle of the pods that Volcano has evicted and that have yet to begin leaving. No
+// statement may be open, or a simulated eviction would be taken for a real one.
+func (p *plugin) noteEvictions() {
+	for id, job := range p.session.Jobs {
+		for _, task := range job.TaskStatusIndex[api.Releasing] {
+			if task.Pod.DeletionTimestamp == nil {
+				p.cycle.NoteEvicted(string(id), task.Pod)
+			}
+		}
+	}
+}
+
+// FindPod implements [adapter.Host].
+func (s *source) FindPod(job string, uid types.UID) *corev1.Pod {
+	if info := s.session.Jobs[api.JobID(job)]; info != nil && info.Tasks[api.TaskID(uid)] != nil {
+		return info.Tasks[api.TaskID(uid)].Pod
+	}
+	return nil
+}
