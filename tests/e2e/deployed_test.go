@@ -68,6 +68,9 @@ func (d *deployedScheduler) checkPermissions(configMap string) {
 	d.submit(spared)
 	d.awaitPlaced(spared)
 	d.checkPlanned("placed", 1)
+	d.await("the hold to be saved", func() bool {
+		return d.admin.Get(d.ctx, client.ObjectKey{Namespace: d.namespace, Name: configMap}, &corev1.ConfigMap{}) == nil
+	})
 	assert.NotContains(d.t, strings.ToLower(d.logText()), "forbidden")
 }
 
