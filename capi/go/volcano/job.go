@@ -20,6 +20,7 @@ func (s *source) describe(info *api.JobInfo) (*translate.Job, error) {
 		return s.refusedNodes(info.Tasks[api.TaskID(pod.ID)], nodes)
 	}
 	s.addLifetime(job, info)
+	s.addPodRules(job, info)
 	if err := checkSupported(info); err != nil {
 		return nil, err
 	}
@@ -110,15 +111,18 @@ func (s *source) addSubJobs(root *translate.SubGroup, info *api.JobInfo, constra
 		policies[id] = &translate.SubGroup{Name: local(string(id)), MinSubGroups: int(info.MinSubJobs[id])}
 		root.SubGroups = append(root.SubGroups, policies[id])
 	}
-	for _, subJob := range inOrder(info.SubJobs, s.session.SubJobOrderFn) {
-		policy := policies[subJob.GID]
+	subJobs := inOrder(info.SubJobs, s.session.SubJobOrderFn)
+	required := s.requiredSubJobs(info, subJobs)
+	for rank, subJob := range subJobs {
+		pods, policy := s.podsOf(subJob.Tasks), policies[subJob.GID]
+		setTurns(pods, subJob, required[subJob], rank, len(subJobs))
 		if policy == nil { // the pods that no policy takes, under the job's own limit
-			root.SubGroups = append(root.SubGroups, &translate.SubGroup{Name: "others", Pods: s.podsOf(subJob.Tasks)})
+			root.SubGroups = append(root.SubGroups, &translate.SubGroup{Name: "others", Pods: pods})
 			continue
 		}
 		subGroup := &translate.SubGroup{
 			Name:    local(string(subJob.UID)),
-			Pods:    s.podsOf(subJob.Tasks),
+			Pods:    pods,
 			MinPods: int(subJob.MinAvailable),
 		}
 		if hard, limit := subJob.IsHardTopologyMode(); hard {
@@ -132,6 +136,39 @@ func (s *source) addSubJobs(root *translate.SubGroup, info *api.JobInfo, constra
 	return nil
 }
 
+// requiredSubJobs returns the first of the sub-jobs that each policy lacks for its minimum, which Volcano takes first.
+func (s *source) requiredSubJobs(info *api.JobInfo, subJobs []*api.SubJobInfo) map[*api.SubJobInfo]bool {
+	lacking, required := maps.Clone(info.MinSubJobs), map[*api.SubJobInfo]bool{}
+	for _, subJob := range subJobs {
+		if lacking[subJob.GID] > 0 && s.session.SubJobReady(info, subJob) {
+			lacking[subJob.GID]--
+		}
+	}
+	for _, subJob := range subJobs {
+		if lacking[subJob.GID] > 0 && !s.session.SubJobReady(info, subJob) {
+			lacking[subJob.GID]--
+			required[subJob] = true
+		}
+	}
+	return required
+}
+
+// setTurns orders the pods of a sub-job, which has that rank among all, as Volcano takes them: the minimums of the
+// required sub-jobs, then their other pods, and then the rest in the same way.
+func setTurns(pods []*translate.Pod, subJob *api.SubJobInfo, isRequired bool, rank, all int) {
+	if !isRequired {
+		rank += 2 * all
+	}
+	lacking := int(subJob.MinAvailable - subJob.ReadyTaskNum())
+	for _, pod := range pods {
+		if pod.Turn = rank; pod.IsPending() {
+			if lacking--; lacking < 0 {
+				pod.Turn += all
+			}
+		}
+	}
+}
+
 func (s *source) podsOf(tasks api.TasksMap) []*translate.Pod {
 	var pods []*translate.Pod
 	for _, task := range inOrder(tasks, s.session.TaskOrderFn) {
@@ -143,6 +180,7 @@ func (s *source) podsOf(tasks api.TasksMap) []*translate.Pod {
 			pod.Done = true // Volcano counts a best-effort pod as ready, and backfills it
 		case task.Status == api.Pending && !task.SchGated:
 			pod.Object, pod.Requests, pod.Hint = task.Pod, requests(task), task.Pod.Status.NominatedNodeName
+			pod.VolumeNodes = s.volumeNodes(task.Pod)
 		default:
 			continue
 		}

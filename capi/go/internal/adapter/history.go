@@ -37,8 +37,9 @@ func (p *Planner) historyOf(job string) *jobHistory {
 	return h
 }
 
-// NoteMissedNode says that the host did not put a pod of the job on its planned node. That happens with rules
-// among the gang's own pods, which a check of one pod at a time cannot see. Later plans avoid the node.
+// NoteMissedNode says that the host did not put a pod of the job on its planned node. That happens if the
+// host takes the pods in another order than was planned, or has a rule among them that no pod's spec shows. Later
+// plans avoid the node, and the host judges them with the earlier pods in place.
 func (c *Cycle) NoteMissedNode(job, node string) {
 	h := c.planner.historyOf(job)
 	h.missedNodes, h.misses, h.lastMissed = append(h.missedNodes, node), h.misses+1, h.lastTried

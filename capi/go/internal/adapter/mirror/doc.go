@@ -12,5 +12,8 @@
 // eviction, permanent pods and the pods of a [Neighbour]. A record of a pod that the totals count either
 // requests nothing or has its requests taken out of the totals, so no room is counted twice.
 //
+// For the rules between pods, a search may also have the cluster get a topology for a label, and every node a
+// made-up resource. Those stay, and bind no other search.
+//
 // Nothing here is safe for concurrent use.
 package mirror

@@ -17,6 +17,7 @@ func (m *Mirror) DrainOverlay(members []Member, requests map[string]gangfit.Reso
 			records[i].Requests = splitter.takeOut(PodUsage{member.ID, member.Node, own}).Requests
 		}
 	}
+	addTokens(records, members)
 	for node, pods := range permanent {
 		sum := noRequests()
 		for _, pod := range pods {

@@ -14,6 +14,8 @@ type Member struct {
 	Gang  string
 	Group string // the path of its leaf below the gang's root
 	Index int32  // within that leaf
+
+	Tokens gangfit.Resources // what it takes of those of [Mirror.Token], in an overlay only
 }
 
 // Record returns the member as a pod of the core with the given requests.
@@ -46,7 +48,9 @@ func (m *Mirror) copyDeviceUse(record *gangfit.Pod) {
 
 // MembersOverlay returns an overlay that tells the core where a gang's members are.
 func (m *Mirror) MembersOverlay(members []Member) Overlay {
-	return Overlay{gangfit.Changes{Pods: m.memberRecords(members)}}
+	records := m.memberRecords(members)
+	addTokens(records, members)
+	return Overlay{gangfit.Changes{Pods: records}}
 }
 
 // WithMembers puts a gang's members in the live cluster while use runs. A reservation needs that, because

@@ -15,8 +15,11 @@ type Mirror struct {
 	cluster          *gangfit.Cluster
 	now              func() time.Time
 	topologies       []gangfit.Topology
+	keyTopologies    []gangfit.Topology // see TopologyOfKey
+	tokens           int                // on each node; see Token
 	nodes            map[string]*sentNode
-	devices          *deviceRecords // nil while device topology is off
+	softlyTainted    map[string]bool // the nodes with a PreferNoSchedule taint
+	devices          *deviceRecords  // nil while device topology is off
 	releasingRecords int
 	syncNumber       int // counts the calls of Sync
 
@@ -46,6 +49,7 @@ func New(now func() time.Time) (*Mirror, error) {
 		cluster:       cluster,
 		now:           now,
 		nodes:         map[string]*sentNode{},
+		softlyTainted: map[string]bool{},
 		scratchNode:   Node{Allocatable: gangfit.Resources{}, Idle: gangfit.Resources{}, FutureIdle: gangfit.Resources{}},
 		scratchTotals: gangfit.Resources{},
 	}, nil

@@ -18,8 +18,8 @@ import (
 // differences in one batch. It costs one comparison for each node, device pod and tenant.
 func (m *Mirror) Sync(source Source, topologies []gangfit.Topology) error {
 	var changes gangfit.Changes
-	if !reflect.DeepEqual(topologies, m.topologies) {
-		m.topologies = topologies
+	if !reflect.DeepEqual(topologies, m.topologies) || len(m.keyTopologies) >= maxKeyTopologies {
+		m.topologies, m.keyTopologies = topologies, nil
 		changes.Topologies = append([]gangfit.Topology{}, topologies...)
 	}
 	if m.devices != nil {
@@ -85,7 +85,8 @@ func (m *Mirror) compare(source Source, name string, changes *gangfit.Changes) b
 		}
 		if !reflect.DeepEqual(node, sent.node) {
 			sent.node = node
-			changes.Nodes = append(changes.Nodes, node)
+			changes.Nodes = append(changes.Nodes, m.withTokens(node))
+			m.noteSoftTaints(&node)
 		}
 	}
 	if m.devices != nil {
@@ -101,6 +102,7 @@ func (m *Mirror) remove(name string, sent *sentNode, changes *gangfit.Changes) {
 	m.setTotals(name, sent, nil, nil, nil, changes)
 	changes.RemovedNodes = append(changes.RemovedNodes, name)
 	delete(m.nodes, name)
+	delete(m.softlyTainted, name)
 }
 
 func convertNode(name string, read *Node) gangfit.Node {

@@ -73,9 +73,10 @@ type Result struct {
 //
 // The core does not know all of a host's predicates, and running those on every node would cost too much.
 // So Run plans, has the host check the planned nodes and victims alone, denies what the host refuses, and
-// plans again, up to maxPlans times. It does so on idle room, and then on releasing room if that placed no
-// pod. On each it reads the job's minimums loosely, and then strictly if the plan misses one. The usual cost
-// is one plan and one predicate call for each pod, and the most is 4*maxPlans plans. The end of ctx stops it.
+// plans again, a bounded number of times. It does so on idle room, and then on releasing room if that placed no
+// pod. On each it tries the readings of the job's [translate.PodRules] in turn, with the job's minimums read
+// loosely, and then strictly if the plan misses one. Last, it looks for an equal plan that suits the job's soft
+// rules better. The usual cost is one plan and one predicate call for each pod. The end of ctx stops it.
 func (s *Search) Run(ctx context.Context, goal Goal) *Result {
 	r := &run{Search: s, Result: &Result{}, ctx: ctx, goal: goal, hostRefused: len(s.Avoid) > 0}
 	defer func() {

@@ -5,5 +5,8 @@
 // tree for a job that is to be placed, and [RunningGang] for one that may lose pods. [ParseAnnotations]
 // reads the rules that a PodGroup's annotations add.
 //
+// [PodRules] are the rules between pods, and the soft ones. The core has neither, so they become [Restrictions]
+// on a request.
+//
 // The package keeps no state and never searches.
 package translate

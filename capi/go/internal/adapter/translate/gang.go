@@ -19,6 +19,8 @@ type groupCopy struct {
 	members  []*Pod         // its placed pods, if it is a leaf of those
 	anchored bool           // there are members at or below it
 	needed   bool           // its parent cannot do without it
+	mark     podMark        // of its pods, if it is a leaf
+	within   []int          // the domain rules that bind all its pods, and that a group above it has to keep
 }
 
 // A gangBuilder turns a job's tree of sub-groups into the core's tree of groups.
@@ -37,6 +39,7 @@ type gangBuilder struct {
 // A scope is the topology rules that a sub-group inherits from its ancestors.
 type scope struct {
 	topology string
+	isNested bool           // it is below the root
 	required map[string]int // by topology, the depth of the narrowest level so far
 }
 
@@ -53,7 +56,10 @@ func (b gangBuilder) copyOf(subGroup *SubGroup, inherited scope) *groupCopy {
 	if len(c.children) == 0 {
 		return nil
 	}
-	if only := c.children[0]; len(subGroup.SubGroups) == 0 && len(c.children) == 1 {
+	b.bindDomainRules(c, own, !inherited.isNested)
+	if only := c.children[0]; len(subGroup.SubGroups) == 0 && len(c.children) == 1 && len(only[0].children) == 0 &&
+		c.group.Groups[0].SpreadPods.Level == "" {
+		rules = c.group
 		// One group says as much as two, and reads better in a message.
 		merged := only[0]
 		merged.group.Name, merged.group.Topology = rules.Name, rules.Topology
@@ -61,7 +67,7 @@ func (b gangBuilder) copyOf(subGroup *SubGroup, inherited scope) *groupCopy {
 		if rules.Fabric != "" {
 			merged.group.Fabric, merged.group.DeviceResources = rules.Fabric, rules.DeviceResources
 		}
-		merged.needed = c.needed
+		merged.group.SpreadPods, merged.needed, merged.within = rules.SpreadPods, c.needed, c.within
 		return merged
 	}
 	return c
@@ -72,7 +78,7 @@ func (b gangBuilder) copyOf(subGroup *SubGroup, inherited scope) *groupCopy {
 func (b gangBuilder) rulesOf(subGroup *SubGroup, inherited scope) (gangfit.Group, scope) {
 	group := gangfit.Group{Name: subGroup.Name, Topology: subGroup.Topology,
 		Fabric: subGroup.Fabric.Strength, DeviceResources: subGroup.Fabric.Resources}
-	own := scope{cmp.Or(subGroup.Topology, inherited.topology), inherited.required}
+	own := scope{cmp.Or(subGroup.Topology, inherited.topology), true, inherited.required}
 	narrows := func(key string) bool {
 		depth := b.depth(own.topology, key)
 		return key != "" && (depth == 0 || depth > own.required[own.topology]) // the core refuses an unknown level by name
@@ -107,10 +113,7 @@ func (b gangBuilder) addPods(c *groupCopy, subGroup *SubGroup, own scope) {
 		group := pending.rules
 		group.Name = cmp.Or(pending.role, subGroup.Name)
 		group.Pods, group.MinPods = len(pending.pods), gangfit.AtLeast(pending.minimum)
-		if b.depth(own.topology, group.SpreadPods.Level) == 0 {
-			group.SpreadPods = gangfit.Spread{} // the topology has no host level
-		}
-		kinds = append(kinds, &groupCopy{group: group, leaf: pending})
+		kinds = append(kinds, &groupCopy{group: group, leaf: pending, mark: pending.mark, within: pending.mark.within})
 	}
 	// A member anchors a fabric only if its leaf requests the fabric's resource.
 	firstPlaced := len(kinds)
@@ -118,14 +121,14 @@ func (b gangBuilder) addPods(c *groupCopy, subGroup *SubGroup, own scope) {
 		if pod.IsPending() {
 			continue
 		}
-		group := b.leaves.rulesOf(subGroup, pod)
+		group, mark := b.leaves.rulesOf(subGroup, pod), b.leaves.marks.of(pod)
 		group.Name = "placed"
 		at := firstPlaced + slices.IndexFunc(kinds[firstPlaced:], func(kind *groupCopy) bool {
 			group.Pods = kind.group.Pods
-			return reflect.DeepEqual(kind.group, group)
+			return kind.mark.equal(mark) && reflect.DeepEqual(kind.group, group)
 		})
 		if at < firstPlaced {
-			at, kinds = len(kinds), append(kinds, &groupCopy{group: group, anchored: true})
+			at, kinds = len(kinds), append(kinds, &groupCopy{group: group, anchored: true, mark: mark, within: mark.within})
 		}
 		kinds[at].members = append(kinds[at].members, pod)
 		kinds[at].group.Pods = len(kinds[at].members)
@@ -171,6 +174,7 @@ func (b gangBuilder) addSubGroups(c *groupCopy, subGroup *SubGroup, own scope) {
 		for _, one := range open {
 			choice.addChild([]*groupCopy{one}, 1)
 		}
+		b.bindDomainRules(choice, own, false)
 		c.addChild([]*groupCopy{choice}, 1)
 	}
 }
@@ -181,7 +185,8 @@ func groupIntoReplicas(siblings []*groupCopy) [][]*groupCopy {
 	var kinds [][]*groupCopy
 	for _, one := range siblings {
 		at := slices.IndexFunc(kinds, func(copies []*groupCopy) bool {
-			return !one.anchored && !copies[0].anchored && equalButForNames(one.group, copies[0].group)
+			return !one.anchored && !copies[0].anchored && slices.Equal(one.within, copies[0].within) &&
+				equalButForNames(one.group, copies[0].group) && haveSameMasks(one, copies[0])
 		})
 		if at < 0 {
 			kinds = append(kinds, []*groupCopy{one})
@@ -198,6 +203,12 @@ func equalButForNames(a, b gangfit.Group) bool {
 	return children && reflect.DeepEqual(a, b)
 }
 
+// haveSameMasks reports whether two copies of equal groups have the same nodes open to each leaf.
+func haveSameMasks(a, b *groupCopy) bool {
+	return sameNodeSets(a.mark.nodes, b.mark.nodes) &&
+		slices.EqualFunc(a.children, b.children, func(a, b []*groupCopy) bool { return haveSameMasks(a[0], b[0]) })
+}
+
 // pathCharacters replaces the characters that have a meaning in the core's group paths.
 var pathCharacters = strings.NewReplacer("/", "-", "[", "(", "]", ")")
 
@@ -210,13 +221,18 @@ func (c *groupCopy) addChild(copies []*groupCopy, minimum int) {
 	if len(copies) > 1 {
 		name = strings.TrimRight(name, "-0123456789")
 	}
-	name = cmp.Or(name, "pods")
-	group.Name = name
-	taken := func(sibling gangfit.Group) bool { return sibling.Name == group.Name }
-	for n := 2; slices.ContainsFunc(c.group.Groups, taken); n++ {
-		group.Name = fmt.Sprintf("%s (%d)", name, n)
-	}
+	group.Name = c.freeName(cmp.Or(name, "pods"))
 	c.group.Groups = append(c.group.Groups, group)
 	c.children = append(c.children, copies)
 	c.anchored = c.anchored || copies[0].anchored
+}
+
+// freeName returns the name, with a number if a child of c has it.
+func (c *groupCopy) freeName(name string) string {
+	free := name
+	taken := func(child gangfit.Group) bool { return child.Name == free }
+	for n := 2; slices.ContainsFunc(c.group.Groups, taken); n++ {
+		free = fmt.Sprintf("%s (%d)", name, n)
+	}
+	return free
 }

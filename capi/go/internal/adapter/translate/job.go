@@ -2,6 +2,7 @@ package translate
 
 import (
 	"iter"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -27,6 +28,13 @@ type Job struct {
 	// RefusedNodes runs the host's predicates for the pod, and returns the nodes that fail them. An error
 	// means that the pod can go nowhere.
 	RefusedNodes func(pod *Pod, nodes []string) ([]string, error)
+	// AssumePod has the host's predicates see a pending pod on a node until undo. Call it right after
+	// RefusedNodes has accepted that node, and undo in reverse order. Without it each pod is judged alone.
+	AssumePod func(pod *Pod, node string) (undo func(), err error)
+	// RunningPods yields the pods that are on a node and not leaving it, those of this job included.
+	RunningPods iter.Seq[RunningPod]
+	// NamespaceLabels returns the labels of a namespace.
+	NamespaceLabels func(namespace string) map[string]string
 	// InspectPod returns the object and requests that a placed pod would have if it were pending. It is nil
 	// if those do not describe the job's pods in full, as with shares or a device policy.
 	InspectPod func(pod *Pod) (*corev1.Pod, gangfit.Resources)
@@ -34,6 +42,12 @@ type Job struct {
 	EvictOwnPods func(pods []string) error
 
 	spares int // spare nodes for each sub-group that has pods
+}
+
+// A RunningPod is any pod that has a node.
+type RunningPod struct {
+	ID, Node string
+	Object   *corev1.Pod
 }
 
 // A SubGroup is a job's root or a group below it. It has either SubGroups or Pods, in the order in which the
@@ -69,6 +83,9 @@ type Pod struct {
 	DeviceDomain DeviceRule
 	Needed       bool   // it must be placed, whatever the minimums say
 	Hint         string // a node to favour
+	Turn         int    // the host takes the pods of a lower turn first, whatever their sub-groups
+
+	VolumeNodes []*corev1.NodeSelector // where its bound volumes can be used
 }
 
 // A DeviceRule binds the devices of some resources. The zero value is no rule.
@@ -132,6 +149,18 @@ func (j *Job) IsMet(counts func(*Pod) bool) bool {
 		}
 	}
 	return total >= j.MinPods && j.Root.IsMet(counts)
+}
+
+// PendingInOrder returns the pending pods in the order in which the host will place them.
+func (j *Job) PendingInOrder() []*Pod {
+	pods := slices.DeleteFunc(slices.Collect(j.Root.AllPods()), func(pod *Pod) bool { return !pod.IsPending() })
+	slices.SortStableFunc(pods, func(a, b *Pod) int {
+		if a.Needed != b.Needed {
+			return countIf(b.Needed) - countIf(a.Needed)
+		}
+		return a.Turn - b.Turn
+	})
+	return pods
 }
 
 // AnyPod counts every pod. With it, IsMet tells whether enough pods exist.

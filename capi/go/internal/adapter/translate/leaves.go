@@ -10,13 +10,13 @@ import (
 
 // A leaf is the pending pods of one sub-group that have the same role, requests and rules.
 type leaf struct {
-	subGroup     *SubGroup
-	role         string
-	hostConflict string // see hostConflictOf
-	rules        gangfit.Group
-	pods         []*Pod
-	minimum      int    // pods that it needs if its sub-group gets any new pod
-	maskPath     string // its path in the gang without copy numbers, as a node mask names it
+	subGroup *SubGroup
+	role     string
+	mark     podMark
+	rules    gangfit.Group
+	pods     []*Pod
+	minimum  int    // pods that it needs if its sub-group gets any new pod
+	maskPath string // its path in the gang without copy numbers, as a node mask names it
 }
 
 // A leafSet sorts a job's pending pods into leaves, and gives each leaf a minimum.
@@ -31,14 +31,15 @@ type leaf struct {
 // leaves.
 type leafSet struct {
 	strict     bool
+	marks      *podMarks
 	all        []*leaf
 	bySubGroup map[*SubGroup][]*leaf
 	needed     map[*SubGroup]bool     // sub-groups that must be met, whatever their parents' minimums
 	labels     map[*SubGroup][]string // the labels that each sub-group's nodes must have
 }
 
-func newLeafSet(job *Job, strict bool) *leafSet {
-	l := &leafSet{strict: strict, bySubGroup: map[*SubGroup][]*leaf{}, needed: map[*SubGroup]bool{}, labels: map[*SubGroup][]string{}}
+func newLeafSet(job *Job, strict bool, marks *podMarks) *leafSet {
+	l := &leafSet{strict: strict, marks: marks, bySubGroup: map[*SubGroup][]*leaf{}, needed: map[*SubGroup]bool{}, labels: map[*SubGroup][]string{}}
 	l.add(job.Root, nil)
 
 	placed, placedByRole := 0, map[string]int{}
@@ -88,28 +89,33 @@ func (l *leafSet) add(subGroup *SubGroup, nodeLabels []string) {
 // rulesOf returns a leaf group with the pod's requests and node rules. For a placed pod that has not been
 // inspected, it has only the requests.
 func (l *leafSet) rulesOf(subGroup *SubGroup, pod *Pod) gangfit.Group {
+	requests := pod.Requests
+	if tokens := l.marks.tokensOf(pod); tokens != nil {
+		requests = maps.Clone(tokens)
+		maps.Copy(requests, pod.Requests)
+	}
 	if pod.Object == nil || pod.Done {
-		return gangfit.Group{Requests: pod.Requests}
+		return gangfit.Group{Requests: requests}
 	}
 	rules := NodeRules(&pod.Object.Spec)
+	for _, selector := range pod.VolumeNodes {
+		rules.NodeAffinity = requireSelector(rules.NodeAffinity, selector)
+	}
 	rules.NodeAffinity = requireLabels(rules.NodeAffinity, l.labels[subGroup])
-	rules.Requests, rules.Shares = pod.Requests, pod.Shares
+	rules.Requests, rules.Shares = requests, pod.Shares
 	rules.DeviceDomain, rules.DeviceResources = pod.DeviceDomain.Strength, pod.DeviceDomain.Resources
 	return rules
 }
 
 // leafOf returns the leaf to which a pending pod belongs, and adds one if there is none yet.
 func (l *leafSet) leafOf(subGroup *SubGroup, pod *Pod) *leaf {
-	rules, conflict := l.rulesOf(subGroup, pod), hostConflictOf(pod.Object)
-	if conflict != "" {
-		rules.SpreadPods = gangfit.Spread{Level: gangfit.HostnameKey, Max: 1}
-	}
+	rules, mark := l.rulesOf(subGroup, pod), l.marks.of(pod)
 	for _, known := range slices.Backward(l.bySubGroup[subGroup]) {
-		if known.role == pod.Role && known.hostConflict == conflict && reflect.DeepEqual(known.rules, rules) {
+		if known.role == pod.Role && known.mark.equal(mark) && reflect.DeepEqual(known.rules, rules) {
 			return known
 		}
 	}
-	added := &leaf{subGroup: subGroup, role: pod.Role, hostConflict: conflict, rules: rules}
+	added := &leaf{subGroup: subGroup, role: pod.Role, mark: mark, rules: rules}
 	l.all = append(l.all, added)
 	l.bySubGroup[subGroup] = append(l.bySubGroup[subGroup], added)
 	return added

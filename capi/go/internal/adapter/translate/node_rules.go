@@ -1,12 +1,7 @@
 package translate
 
 import (
-	"fmt"
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
@@ -37,8 +32,12 @@ func nodeAffinity(affinity *corev1.Affinity) []gangfit.AffinityTerm {
 		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
 		return nil
 	}
-	var terms []gangfit.AffinityTerm
-	for _, term := range affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+	return termsOfSelector(affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+}
+
+// termsOfSelector returns nil, which admits every node, if a term tests only fields.
+func termsOfSelector(selector *corev1.NodeSelector) (terms []gangfit.AffinityTerm) {
+	for _, term := range selector.NodeSelectorTerms {
 		if len(term.MatchExpressions) == 0 && len(term.MatchFields) > 0 {
 			return nil
 		}
@@ -69,30 +68,4 @@ func requireLabels(terms []gangfit.AffinityTerm, keys []string) []gangfit.Affini
 		}
 	}
 	return terms
-}
-
-// hostConflictOf names a host port or an anti-affinity selector that the pod must have to itself on its node,
-// or returns "". Two pods with the same conflict cannot share a node, which the host's predicates do not
-// reveal when asked about one pod at a time.
-func hostConflictOf(pod *corev1.Pod) string {
-	for _, container := range pod.Spec.Containers {
-		for _, port := range container.Ports {
-			if port.HostPort > 0 {
-				return fmt.Sprint("port ", port.Protocol, " ", port.HostIP, ":", port.HostPort)
-			}
-		}
-	}
-	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
-		return ""
-	}
-	for _, term := range pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-		ownNamespace := slices.Contains(term.Namespaces, pod.Namespace) ||
-			len(term.Namespaces) == 0 && term.NamespaceSelector == nil
-		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		if term.TopologyKey == gangfit.HostnameKey && ownNamespace && err == nil &&
-			selector.Matches(labels.Set(pod.Labels)) {
-			return "labels " + selector.String()
-		}
-	}
-	return ""
 }

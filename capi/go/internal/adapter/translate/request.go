@@ -2,6 +2,8 @@ package translate
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -11,10 +13,13 @@ import (
 // A Request is a job as a gang of the core, with the way back from a plan to the job's pods.
 type Request struct {
 	Gang    gangfit.Gang
-	Members []mirror.Member // the job's placed pods
+	Members []mirror.Member    // the job's placed pods
+	Masks   []gangfit.NodeMask // of its restrictions
 
 	leaves map[string]*leaf  // the pending pods, by the path of their group
 	placed map[string][]*Pod // the members, likewise
+	marks  *podMarks
+	masked map[string]bool // the groups that have their masks, by the path without copy numbers
 }
 
 // NewRequest translates a job that has at least one member or pod to place.
@@ -23,10 +28,20 @@ type Request struct {
 // meets the job's minimums, but the gang may not fit where the job would. Without it, the gang fits wherever
 // the job would, but a plan must be checked with [Placement.Completes].
 func NewRequest(job *Job, topologies []gangfit.Topology, strict bool) *Request {
-	b := gangBuilder{newLeafSet(job, strict), topologies, job.spares}
+	return newRequest(job, topologies, strict, nil)
+}
+
+// NewRequest is as the function [NewRequest] for the job of these rules, and keeps the restrictions too.
+func (r *PodRules) NewRequest(restrictions Restrictions, strict bool) *Request {
+	return newRequest(r.job, r.mirror.Topologies(), strict, r.newPodMarks(restrictions))
+}
+
+func newRequest(job *Job, topologies []gangfit.Topology, strict bool, marks *podMarks) *Request {
+	b := gangBuilder{newLeafSet(job, strict, marks), topologies, job.spares}
 	root := b.copyOf(job.Root, scope{})
 	root.group.Name = job.Name
-	r := &Request{Gang: gangfit.Gang{Root: root.group}, leaves: map[string]*leaf{}, placed: map[string][]*Pod{}}
+	r := &Request{Gang: gangfit.Gang{Root: root.group}, leaves: map[string]*leaf{}, placed: map[string][]*Pod{},
+		marks: marks, masked: map[string]bool{}}
 	r.indexPods(root, &root.group, "", "")
 	return r
 }
@@ -38,12 +53,18 @@ func (r *Request) indexPods(c *groupCopy, named *gangfit.Group, path, maskPath s
 		c.leaf.maskPath = maskPath
 		r.leaves[path] = c.leaf
 	}
+	if len(c.mark.nodes) > 0 && !r.masked[maskPath] {
+		r.masked[maskPath] = true
+		for _, set := range c.mark.nodes {
+			r.Masks = append(r.Masks, set.mask(maskPath))
+		}
+	}
 	if len(c.members) > 0 {
 		r.placed[path] = c.members
 	}
 	for index, pod := range c.members {
-		r.Members = append(r.Members,
-			mirror.Member{ID: pod.ID, Node: pod.Node, Done: pod.Done, Gang: r.Gang.Root.Name, Group: path, Index: int32(index)})
+		r.Members = append(r.Members, mirror.Member{ID: pod.ID, Node: pod.Node, Done: pod.Done,
+			Gang: r.Gang.Root.Name, Group: path, Index: int32(index), Tokens: r.marks.tokensOf(pod)})
 	}
 	below := func(parent, name string) string { return strings.TrimPrefix(parent+"/"+name, "/") }
 	for i, copies := range c.children {
@@ -67,9 +88,35 @@ func (r *Request) PodOf(planned gangfit.PlacedPod) *Pod {
 	return r.placed[planned.Group][planned.Index]
 }
 
-// MaskPath returns the path by which a [gangfit.NodeMask] names the leaf of a planned pod, which must be
-// a pending one.
-func (r *Request) MaskPath(planned gangfit.PlacedPod) string { return r.leaves[planned.Group].maskPath }
+// PodsLike returns the pods that have the same requests and rules as a planned one, in every copy of its group.
+func (r *Request) PodsLike(planned gangfit.PlacedPod) (pods []*Pod) {
+	own := r.leaves[planned.Group]
+	if own == nil {
+		return r.placed[planned.Group]
+	}
+	for _, path := range slices.Sorted(maps.Keys(r.leaves)) {
+		if each := r.leaves[path]; each.maskPath == own.maskPath {
+			pods = append(pods, each.pods...)
+		}
+	}
+	return pods
+}
+
+// DropTokens takes the tokens out of the gang's requests. A reservation must not take them, since they would
+// then bind other gangs.
+func (r *Request) DropTokens() {
+	if r.marks != nil && len(r.marks.tokens) > 0 {
+		dropTokens(&r.Gang.Root)
+	}
+}
+
+func dropTokens(group *gangfit.Group) {
+	group.Requests = maps.Clone(group.Requests)
+	maps.DeleteFunc(group.Requests, func(resource string, _ int64) bool { return mirror.IsToken(resource) })
+	for i := range group.Groups {
+		dropTokens(&group.Groups[i])
+	}
+}
 
 // Placement returns the nodes of the members and of the plan's pods.
 func (r *Request) Placement(plan *gangfit.Plan) Placement {
