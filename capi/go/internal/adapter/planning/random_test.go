@@ -53,6 +53,8 @@ type model struct {
 	job   *translate.Job
 	pods  []*translate.Pod
 	nodes map[string]string
+
+	alsoValid func() bool // unless nil, a further test of the assignment
 }
 
 func (m *model) check(subGroup *translate.SubGroup) (met, anyNew, valid bool, nodes []string) {
@@ -102,7 +104,7 @@ func (m *model) valid() bool {
 		byRole[pod.Role]++
 	}
 	met, _, valid, _ := m.check(m.job.Root)
-	return met && valid && total >= m.job.MinPods && byRole["x"] >= m.job.MinByRole["x"] && byRole["y"] >= m.job.MinByRole["y"]
+	return met && valid && (m.alsoValid == nil || m.alsoValid()) && total >= m.job.MinPods && byRole["x"] >= m.job.MinByRole["x"] && byRole["y"] >= m.job.MinByRole["y"]
 }
 
 func (m *model) anyValid(pods []*translate.Pod) bool {
