@@ -1,9 +1,15 @@
 package kai
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/cache/cluster_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
 	corev1 "k8s.io/api/core/v1"
 )
@@ -17,18 +23,26 @@ func repel(task *tasks_fake.TestTaskBasic) {
 func TestANodeThatKAIRefusesIsPlannedAround(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8, 9}, "b0.r1": {8, 8, 8}})
 	w.add(group{name: "other", pods: 1, gpus: 1, on: []string{"b0.r0.1"}, edit: repel})
-	w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8, edit: repel})
+	w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8, edit: func(task *tasks_fake.TestTaskBasic) {
+		task.PodAffinityLabels = map[string]string{"noisy": "yes"}
+	}})
 	want(t, "racks", racksOf(w.run(withOurs).bound("")), []string{"b0.r1"})
 	want(t, "replans", w.count("gangfit_replans_total"), 1)
 }
 
 func TestAPlanThatKAICouldNotFollowIsNotRepeated(t *testing.T) {
-	w := newWorld(t, map[string][]int{"b0.r0": {3}, "b0.r1": {2, 1}})
-	w.add(group{name: "job", rule: required("rack"), groups: []group{
-		{name: "a", pods: 1, gpus: 1, edit: repel}, {name: "b", pods: 1, gpus: 2, edit: repel},
-	}})
-	want(t, "at first", len(w.run(withOurs).bound("")), 0)
-	want(t, "then", w.run(withOurs).bound(""), []string{"b0.r1.0", "b0.r1.1"})
+	w := &labelledWorld{world: newWorld(t, map[string][]int{"b0.r0": {2}, "b0.r1": {2, 1}})}
+	w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 1})
+	w.edits = append(w.edits, func(session *framework.Session) {
+		session.AddPredicateFn(func(_ *pod_info.PodInfo, _ *podgroup_info.PodGroupInfo, node *node_info.NodeInfo) error {
+			if len(node.PodAffinityInfo.(*cluster_info.K8sNodePodAffinityInfo).NodeInfo.Pods) > 0 {
+				return errors.New("a rule that no pod shows allows one pod a node")
+			}
+			return nil
+		})
+	})
+	want(t, "at first", len(w.runOurs().bound("")), 0)
+	want(t, "then", w.runOurs().bound(""), []string{"b0.r1.0", "b0.r1.1"})
 }
 
 func TestWhatWeCannotSettleGoesToTheStockPlugin(t *testing.T) {

@@ -54,6 +54,7 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*translate.Job, error
 	}
 	job.Annotations = annotationsOf(info)
 	d.addLifetime(job, info)
+	d.addPodRules(job)
 	job.RefusedNodes = func(pod *translate.Pod, nodes []string) (refused []string, err error) {
 		task := d.tasks[pod.ID]
 		if err := d.session.PrePredicateFn(task, info); err != nil {
@@ -144,7 +145,7 @@ func (d *describer) podsOf(set *subgroup_info.PodSet) []*translate.Pod {
 			if d.shared {
 				d.addShare(pod, task)
 			}
-			pod.Needed = d.needed[task.UID]
+			pod.Needed, pod.VolumeNodes = d.needed[task.UID], d.volumeNodes(task.Pod)
 			d.tasks[pod.ID] = task
 			pods = append(pods, pod)
 		}

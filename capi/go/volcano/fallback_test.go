@@ -1,10 +1,12 @@
 package volcano
 
 import (
+	"errors"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 )
 
@@ -24,7 +26,8 @@ func TestANodeThatVolcanoRefusesIsPlannedAround(t *testing.T) {
 	w.addGroup("other", 1, "", 0)
 	runOn(w.addPods("other", "noisy", 1, 0)[0], "b0.r0.1")
 	w.addGroup("job", 2, "hard", rackTier)
-	avoid(w.addPods("job", "worker", 2, 8), "noisy")
+	avoid(w.pods, "worker")
+	w.addPods("job", "worker", 2, 8)
 	want(t, "racks", w.run(alone).domains("", rackTier), []string{"b0.r1"})
 	want(t, "replans", w.count("gangfit_replans_total"), 1)
 }
@@ -39,8 +42,15 @@ func TestPodsThatRepelTheirOwnKindGetAHostEach(t *testing.T) {
 func TestAPlanThatVolcanoCouldNotFollowIsNotRepeated(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {2}, "b0.r1": {8, 8}})
 	w.addGroup("job", 2, "hard", rackTier)
-	avoid(w.addPods("job", "a", 1, 1), "b")
-	avoid(w.addPods("job", "b", 1, 1), "a")
+	w.addPods("job", "job", 2, 1)
+	w.extension.Action = prelude{w.extension.Action, func(session *framework.Session) {
+		session.AddPredicateFn("gang", func(task *api.TaskInfo, node *api.NodeInfo) error {
+			if len(session.NodeMap[node.Name].GetPods()) > 0 {
+				return errors.New("a rule that no pod shows allows one pod a node")
+			}
+			return nil
+		})
+	}}
 	want(t, "at first", len(w.run(alone).bound), 0)
 	want(t, "then", w.run(alone).domains("", rackTier), []string{"b0.r1"})
 }

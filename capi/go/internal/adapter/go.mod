@@ -62,6 +62,7 @@ require (
 	k8s.io/api v0.35.5
 	k8s.io/apimachinery v0.35.5
 	k8s.io/client-go v0.35.5
+	k8s.io/component-helpers v0.35.5
 	k8s.io/klog/v2 v2.140.0
 )
 

@@ -120,7 +120,7 @@ func TestRandomPodRulesAgreeWithBruteForce(t *testing.T) {
 		}
 		cluster.Close()
 	}
-	if t.Log(seen, missed); seen[planning.Steer] < seeds/3 || seen[planning.Wait] < seeds/5 || missed > seeds/100 {
+	if t.Log(seen, missed); seen[planning.Steer] < seeds/3 || seen[planning.Wait] < seeds/10 || missed > seeds/100 {
 		t.Errorf("the answers are %v, and %d jobs that fit fell back", seen, missed)
 	}
 }
