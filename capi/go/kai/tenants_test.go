@@ -39,7 +39,7 @@ func newBlockedWorld(t *testing.T, queue, other string) *world {
 func (w *world) heldAfterTwoSessions(queue string) int {
 	w.run(withOurs)
 	w.run(withOurs)
-	return w.count("gangfit_held_nodes", queue)
+	return w.count("gangfit_queue_held_nodes", queue)
 }
 
 func TestHoldsStayWithinTheQueuesLimit(t *testing.T) {
@@ -55,7 +55,7 @@ func TestHoldsYieldToAnotherQueuesQuota(t *testing.T) {
 	want(t, "held", w.heldAfterTwoSessions("borrower"), 6)
 	w.add(group{name: "job", pods: 2, gpus: 8})
 	want(t, "bound", len(w.run(withOurs).bound("")), 2)
-	want(t, "held once it asks", w.count("gangfit_held_nodes", "borrower"), 4)
+	want(t, "held once it asks", w.count("gangfit_queue_held_nodes", "borrower"), 4)
 }
 
 func TestATinyPodHoldsFewSpares(t *testing.T) {

@@ -81,7 +81,7 @@ func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 // place. It passes over the pods that the queue has no quota for, if the job can do without them.
 func (p *plugin) pipeline(statement *framework.Statement, info *api.JobInfo, job *translate.Job, plan planning.Decision) error {
 	pipelined := translate.Placement{}
-	for pod := range job.Root.AllPods() {
+	for _, pod := range job.PendingInOrder() {
 		task, node := info.Tasks[api.TaskID(pod.ID)], plan.Placement[pod.ID]
 		if task.Status != api.Pending || node == "" || !p.session.Allocatable(p.session.Queues[info.Queue], task) {
 			continue

@@ -59,7 +59,7 @@ func newBlockedWorld(t *testing.T, sharer string) (_ *world, other *v1beta1.Queu
 func (w *world) heldAfterTwoSessions() int {
 	w.run(ours)
 	w.run(ours)
-	return w.count("gangfit_held_nodes", "q")
+	return w.count("gangfit_queue_held_nodes", "q")
 }
 
 func TestHoldsStayWithinTheQueuesCapability(t *testing.T) {
@@ -86,7 +86,7 @@ func TestHoldsLeaveAnotherQueueItsGuaranteeAndItsShare(t *testing.T) {
 		w.addGroup("claim", 1, "", 0).Spec.Queue = other.Name
 		w.addPods("claim", "claim", 8, 8)
 		want(t, "bound", len(w.run(ours).bound), 3)
-		want(t, "once it asks for its share", w.count("gangfit_held_nodes", "q"), 2)
+		want(t, "once it asks for its share", w.count("gangfit_queue_held_nodes", "q"), 2)
 	}
 }
 

@@ -3,6 +3,8 @@ package adapter
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 )
 
 // metrics are the series that every plugin exports. docs/hosts.md describes them.
@@ -18,7 +20,7 @@ type metrics struct {
 	resyncs     prometheus.Counter
 	drift       prometheus.Counter
 
-	heldNodes       *prometheus.GaugeVec
+	holds           lifetime.Metrics
 	evictionRetries prometheus.Counter
 	configErrors    *prometheus.GaugeVec
 	stateErrors     prometheus.Counter
@@ -67,10 +69,16 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "gangfit_resyncs_total",
 			Help: "Times that the cluster was loaded in full.",
 		}),
-		heldNodes: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "gangfit_held_nodes",
-			Help: "Nodes that are held for a queue's gangs.",
-		}, []string{"queue"}),
+		holds: lifetime.Metrics{
+			Held: with.NewGauge(prometheus.GaugeOpts{
+				Name: "gangfit_held_nodes",
+				Help: "Nodes that are held for a gang.",
+			}),
+			HeldByQueue: with.NewGaugeVec(prometheus.GaugeOpts{
+				Name: "gangfit_queue_held_nodes",
+				Help: "Nodes that are held for a queue's gangs.",
+			}, []string{"queue"}),
+		},
 		evictionRetries: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_eviction_retries_total",
 			Help: "Deletes of a victim that did not begin to leave when the host evicted it.",

@@ -45,7 +45,7 @@ type Planner struct {
 // only one.
 func NewPlanner(registerer prometheus.Registerer, now func() time.Time) *Planner {
 	metrics := newMetrics(registerer)
-	return &Planner{now: now, metrics: metrics, lifetime: lifetime.NewState(now, metrics.heldNodes),
+	return &Planner{now: now, metrics: metrics, lifetime: lifetime.NewState(now, metrics.holds),
 		evictions:     disruption.NewEvictions(now, metrics.evictionRetries),
 		histories:     map[string]*jobHistory{},
 		faults:        configFaults{now, metrics.configErrors, map[string]*configFault{}},

@@ -5,8 +5,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 )
+
+// Metrics count the held nodes. Two queues may hold one node, so the whole is not the sum of the queues.
+type Metrics struct {
+	Held        prometheus.Gauge
+	HeldByQueue *prometheus.GaugeVec
+}
 
 // An Event tells a job's owner what it holds.
 type Event struct {
@@ -14,7 +21,7 @@ type Event struct {
 	Type, Reason, Message string
 }
 
-// Announce brings the metric of held nodes up to date, and returns an event for each job whose hold has
+// Announce brings the metrics of held nodes up to date, and returns an event for each job whose hold has
 // changed since its last one. Call it at the end of the session, as a hold may move several times within it.
 func (c *Cycle) Announce() (events []Event) {
 	byQueue := map[string]map[string]bool{}
@@ -31,14 +38,15 @@ func (c *Cycle) Announce() (events []Event) {
 			events, h.announced = append(events, event), event.Message
 		}
 	}
+	c.state.metrics.Held.Set(float64(len(c.holdsByNode)))
 	for queue := range c.state.reported {
 		if byQueue[queue] == nil {
-			c.state.heldNodes.DeleteLabelValues(queue)
+			c.state.metrics.HeldByQueue.DeleteLabelValues(queue)
 			delete(c.state.reported, queue)
 		}
 	}
 	for queue, nodes := range byQueue {
-		c.state.heldNodes.WithLabelValues(queue).Set(float64(len(nodes)))
+		c.state.metrics.HeldByQueue.WithLabelValues(queue).Set(float64(len(nodes)))
 		c.state.reported[queue] = true
 	}
 	return events

@@ -3,22 +3,20 @@ package lifetime
 import (
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
 
 // A State is what is remembered of jobs from one session to the next.
 type State struct {
-	now       func() time.Time
-	heldNodes *prometheus.GaugeVec
-	jobs      map[string]*holdState
-	reported  map[string]bool // the queues that have a series in heldNodes
+	now      func() time.Time
+	metrics  Metrics
+	jobs     map[string]*holdState
+	reported map[string]bool // the queues that have a series in the metrics
 }
 
-// NewState returns a state with no holds. It keeps heldNodes at the number of nodes that each queue holds.
-func NewState(now func() time.Time, heldNodes *prometheus.GaugeVec) *State {
-	return &State{now: now, heldNodes: heldNodes, jobs: map[string]*holdState{}, reported: map[string]bool{}}
+// NewState returns a state with no holds.
+func NewState(now func() time.Time, metrics Metrics) *State {
+	return &State{now: now, metrics: metrics, jobs: map[string]*holdState{}, reported: map[string]bool{}}
 }
 
 // A holdState is the hold and the timers of a job that is waiting to start, or that holds nodes.

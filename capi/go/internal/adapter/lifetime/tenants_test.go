@@ -33,7 +33,7 @@ func TestAHoldYieldsToQuotaAndReturns(t *testing.T) {
 		if events := cycle.Lifetime.Announce(); len(events) != 1 || events[0].Reason != step.reason {
 			t.Errorf("with %v: got the events %v, want one of %s", step.queues, events, step.reason)
 		}
-		fakehost.WantEqual(t, host.Count("gangfit_held_nodes", "team"), len(strings.Fields(step.held)))
+		fakehost.WantEqual(t, host.Count("gangfit_queue_held_nodes", "team"), len(strings.Fields(step.held)))
 		fakehost.WantEqual(t, len(session(host, time.Second, jobs, holding...).Lifetime.Announce()), 0)
 	}
 }
@@ -65,7 +65,7 @@ func TestSparesStayUnderTheCapAndQueuesTakeTurns(t *testing.T) {
 		greedy, modest int
 	}{{nil, 3, 2}, {[]string{"maxSpares", "20%"}, 18, 2}, {[]string{"maxSpares", "2"}, 1, 1}, {[]string{"maxSpares", "0"}, 0, 0}} {
 		session(host, 0, jobs, step.arguments...).Close()
-		got := [...]int{host.Count("gangfit_held_nodes", "greedy"), host.Count("gangfit_held_nodes", "modest"), host.Count("gangfit_held_nodes", "tiny")}
+		got := [...]int{host.Count("gangfit_queue_held_nodes", "greedy"), host.Count("gangfit_queue_held_nodes", "modest"), host.Count("gangfit_queue_held_nodes", "tiny")}
 		fakehost.WantEqual(t, got, [...]int{step.greedy, step.modest, 0})
 	}
 }
