@@ -145,7 +145,7 @@ func (d *describer) podsOf(set *subgroup_info.PodSet) []*translate.Pod {
 			if d.shared {
 				d.addShare(pod, task)
 			}
-			pod.Needed, pod.VolumeNodes = d.needed[task.UID], d.volumeNodes(task.Pod)
+			pod.Needed = d.needed[task.UID]
 			d.tasks[pod.ID] = task
 			pods = append(pods, pod)
 		}

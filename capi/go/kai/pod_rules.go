@@ -26,6 +26,7 @@ func (d *describer) addPodRules(job *translate.Job) {
 		}
 		return namespace.Labels
 	}
+	job.VolumeNodes = d.volumeNodes
 	job.AssumePod = func(pod *translate.Pod, node string) (undo func(), err error) {
 		task := d.tasks[pod.ID]
 		// KAI's predicates check the quota too, so pods above the minimum must not be charged to the queue yet.
@@ -38,9 +39,6 @@ func (d *describer) addPodRules(job *translate.Job) {
 
 // volumeNodes returns where the pod's bound volumes can be used.
 func (s source) volumeNodes(pod *corev1.Pod) []*corev1.NodeSelector {
-	if !translate.HasClaims(pod) {
-		return nil
-	}
 	informers := s.session.Cache.KubeInformerFactory().Core().V1()
 	return translate.VolumeNodes(pod, informers.PersistentVolumeClaims().Lister().PersistentVolumeClaims(pod.Namespace).Get,
 		informers.PersistentVolumes().Lister().Get)

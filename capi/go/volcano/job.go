@@ -180,7 +180,6 @@ func (s *source) podsOf(tasks api.TasksMap) []*translate.Pod {
 			pod.Done = true // Volcano counts a best-effort pod as ready, and backfills it
 		case task.Status == api.Pending && !task.SchGated:
 			pod.Object, pod.Requests, pod.Hint = task.Pod, requests(task), task.Pod.Status.NominatedNodeName
-			pod.VolumeNodes = s.volumeNodes(task.Pod)
 		default:
 			continue
 		}

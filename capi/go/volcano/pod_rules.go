@@ -30,6 +30,7 @@ func (s *source) addPodRules(job *translate.Job, info *api.JobInfo) {
 		}
 		return namespace.Labels
 	}
+	job.VolumeNodes = s.volumeNodes
 	job.AssumePod = func(pod *translate.Pod, node string) (undo func(), err error) {
 		task := info.Tasks[api.TaskID(pod.ID)]
 		if translate.HasClaims(task.Pod) && len(pod.Shares) == 0 && s.rules[info.UID] == nil && !s.takesPluginDevices(task, node) {
@@ -41,9 +42,6 @@ func (s *source) addPodRules(job *translate.Job, info *api.JobInfo) {
 
 // volumeNodes returns where the pod's bound volumes can be used.
 func (s *source) volumeNodes(pod *corev1.Pod) []*corev1.NodeSelector {
-	if !translate.HasClaims(pod) {
-		return nil
-	}
 	informers := s.session.InformerFactory().Core().V1()
 	return translate.VolumeNodes(pod, informers.PersistentVolumeClaims().Lister().PersistentVolumeClaims(pod.Namespace).Get,
 		informers.PersistentVolumes().Lister().Get)

@@ -192,6 +192,36 @@ func TestARepairKeepsAHostPort(t *testing.T) {
 	want(t, "held", w.count("gangfit_held_nodes"), 3)
 }
 
+func TestARepairMovesNoPodAwayFromItsVolume(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8, 8}})
+	annotateGroup(w.addGroup("job", 2, "hard", rackTier), "repair", "true")
+	pods := w.addPods("job", "job", 2, 8)
+	runOn(pods[0], "b0.r0.0")
+	want(t, "with a volume", len(w.runWithVolumes(true, pods, "b0.r0.0")[api.Releasing]), 0)
+	pods[0].Spec.Volumes = nil
+	want(t, "without", w.run(ours).evicted, []string{"job-0"})
+}
+
+func TestALonePodWithAHostPortGoesWhereItHasHostsToGrowTo(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8, 8, 8}})
+	annotateGroup(w.addGroup("job", 1, "hard", rackTier), "max-size", "3")
+	adaptertest.Apply(w.addPods("job", "job", 1, 1), adaptertest.HostPort("", 80))
+	want(t, "rack", w.run(ours).domains("", rackTier), []string{"b0.r1"})
+}
+
+func TestGangsThatGetDeviceIDsKeepOnlyTheirOwnPodsApart(t *testing.T) {
+	w := newDeviceWorld(t, map[string][]int{"x": {4, 4}, "y": {4, 4}})
+	for _, job := range []string{"first", "second"} {
+		w.addJob(job, 3, 1, hardDomain)
+		pods := w.pods[len(w.pods)-3:]
+		adaptertest.Apply(pods[:1], adaptertest.Apart(hostKey, "of="+job, 0))
+		adaptertest.Apply(pods[1:], adaptertest.Labelled("of", job))
+	}
+	want(t, "refusals", w.schedule(ours), map[string]string{})
+	want(t, "ids", len(w.domainsOf("")), 6)
+	w.wantFirstPlan()
+}
+
 func TestBoundLocalVolumesAreKeptByTheFirstPlan(t *testing.T) {
 	w := newLabelledWorld(t)
 	w.addGroup("job", 3, "hard", rackTier)

@@ -3,6 +3,7 @@ package planning
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -16,6 +17,8 @@ const (
 	maxPlansInPlace = 32
 	// From this plan on, a refused pod is tried on every node, to learn all its refusals at once.
 	scanFromPlan = 3
+	// leastPinnedWork is the least budget of a plan around pinned pods.
+	leastPinnedWork = 1_000_000
 )
 
 // A question is what the core is asked for a job, before anything is learnt from refusals.
@@ -40,6 +43,7 @@ func (r *run) planUntilHostAgrees(q question) Decision {
 	r.question = q
 	var pins, detours, nextDetour translate.Restrictions
 	var isPinned, hasGuessed bool
+	var pinnedWork int64
 	var best *Result // the largest accepted part of a plan that has the job's minimum
 	orBest := func(decision Decision) Decision {
 		if best == nil || decision.Action == Steer && len(r.Plan.Pods) >= len(best.Plan.Pods) {
@@ -49,12 +53,20 @@ func (r *run) planUntilHostAgrees(q question) Decision {
 	}
 	for attempt := 1; attempt <= q.plans; attempt++ {
 		r.buildRequest(q.With(r.learnt, detours, pins), q.strict)
-		plan, err := r.Mirror.Place(r.ctx, r.Request.Gang, r.Options, r.overlays...)
+		options := r.Options
+		if isPinned {
+			options.Budget = pinnedWork
+		}
+		plan, err := r.Mirror.Place(r.ctx, r.Request.Gang, options, r.overlays...)
 		if err != nil {
 			return orBest(Failure(err))
 		}
 		r.Plan = plan
 		r.Work.Observe(float64(plan.Work))
+		if !isPinned {
+			// A search that cannot prove its plan best spends its whole budget, and many may follow this one.
+			pinnedWork = min(max(plan.Work/8, leastPinnedWork), cmp.Or(options.Budget, math.MaxInt64))
+		}
 		// Under loose minimums, pins that lead nowhere show as a plan with too few pods.
 		isDeadEnd := plan.Verdict != gangfit.Placed || isPinned && !r.Request.Placement(&plan).Completes(r.Job) && r.goal.Offer == nil
 		if isDeadEnd && isPinned && best == nil {
@@ -134,11 +146,15 @@ func (r *run) restore(earlier Result) Decision {
 // unplacedDecision keeps the job pending if the last plan is a proof or a wait, and otherwise falls back.
 func (r *run) unplacedDecision(hasGuessed bool) Decision {
 	decision := Decision{Action: Wait, Reason: r.Plan.Reason, Message: r.Plan.Message}
+	isMasked := func(nodes gangfit.RuledOut) bool { return nodes.Cause == gangfit.CauseMasked }
+	if r.podRules.HasHardRules() && slices.ContainsFunc(r.Plan.Blocker.RuledOut, isMasked) {
+		decision.Message += "; its pods' host ports, affinities or spread constraints mask nodes"
+	}
 	if r.Plan.Verdict == gangfit.Undecided {
 		decision.Action = FallBack
 	} else if (r.hostRefused || hasGuessed) && r.Plan.Verdict != gangfit.Waiting {
 		decision.Action, decision.Reason = FallBack, HostRefused
-		decision.Message = "without what the host refused, " + r.Plan.Message
+		decision.Message = "without what the host refused, " + decision.Message
 	}
 	return decision
 }

@@ -136,7 +136,7 @@ func countByRack(decision planning.Decision) []int {
 func TestALargeSpreadTakesOnePlan(t *testing.T) {
 	host := fakehost.New(t, slices.Repeat([][]int64{slices.Repeat([]int64{8}, 100)}, 7)...)
 	job := jobOf(podsWith("p", 500, 8, adaptertest.Labelled("job", "j"), adaptertest.Spread("rack", "job", 1, corev1.DoNotSchedule)))
-	fakehost.WantEqual(t, fmt.Sprint(countByRack(fakehost.Decide(host.Open(), job))), "[71 71 71 71 72 72 72]")
+	fakehost.WantEqual(t, fmt.Sprint(countByRack(fakehost.Decide(host.Open("timeout", "1m"), job))), "[71 71 71 71 72 72 72]")
 	fakehost.WantEqual(t, host.Count("gangfit_replans_total"), 0)
 }
 
@@ -145,6 +145,48 @@ func TestAnElasticGangGetsAsManyPodsAsItsSpreadAllows(t *testing.T) {
 	job := jobOf(podsWith("p", 9, 8, adaptertest.Labelled("job", "j"), adaptertest.Spread("rack", "job", 1, corev1.DoNotSchedule)))
 	job.MinPods = 3
 	fakehost.WantEqual(t, fmt.Sprint(countByRack(fakehost.Decide(host.Open(), job))), "[1 2 2]")
+}
+
+// jobOfShards returns a job that needs all its sub-groups, each with the pods that podsOf names after it.
+func jobOfShards(shards int, required string, podsOf func(name string) []*translate.Pod) *translate.Job {
+	job := jobOf()
+	for i := range shards {
+		name := fmt.Sprint("shard-", i)
+		pods := podsOf(name + "-")
+		job.Root.SubGroups = append(job.Root.SubGroups, &translate.SubGroup{Name: name, Pods: pods, MinPods: len(pods), Required: required})
+	}
+	job.Root.MinSubGroups = shards
+	return job
+}
+
+func TestRulesAcrossManySubGroupsAreKept(t *testing.T) {
+	host, inJob := fakehost.New(t, slices.Repeat([][]int64{{8, 8, 8, 8}}, 12)...), adaptertest.Labelled("job", "j")
+	leadersApart := jobOfShards(12, "rack", func(name string) []*translate.Pod {
+		return slices.Concat(podsWith(name+"leader", 1, 1, inJob, adaptertest.Apart("rack", "job", 0)), podsWith(name, 2, 2))
+	})
+	spread := jobOfShards(6, "", func(name string) []*translate.Pod {
+		return podsWith(name, 5, 1, inJob, adaptertest.Spread("rack", "job", 1, corev1.DoNotSchedule))
+	})
+	fakehost.WantEqual(t, fmt.Sprint(countByRack(fakehost.Decide(host.Open("timeout", "1m"), leadersApart))), "[3 3 3 3 3 3 3 3 3 3 3 3]")
+	fakehost.WantEqual(t, host.Count("gangfit_replans_total"), 0)
+	fakehost.WantEqual(t, fmt.Sprint(countByRack(fakehost.Decide(host.Open("timeout", "1m"), spread))), "[2 2 2 2 2 2 3 3 3 3 3 3]")
+}
+
+func TestHundredsOfPodsEachGoToTheirVolume(t *testing.T) {
+	host := fakehost.New(t, slices.Repeat([][]int64{slices.Repeat([]int64{8}, 32)}, 16)...)
+	job, selectors := jobOf(), map[*corev1.Pod][]*corev1.NodeSelector{}
+	for name, node := range host.ByName {
+		node.Object.Labels[gangfit.HostnameKey] = name
+		volume, _, use := adaptertest.LocalVolume("", name)
+		pod := fakehost.NewPod(name, 8)
+		use(pod.Object)
+		job.Root.Pods, selectors[pod.Object] = append(job.Root.Pods, pod), []*corev1.NodeSelector{volume.Spec.NodeAffinity.Required}
+	}
+	job.MinPods, job.VolumeNodes = len(job.Root.Pods), func(pod *corev1.Pod) []*corev1.NodeSelector { return selectors[pod] }
+	decision := fakehost.Decide(host.Open("timeout", "1m"), job)
+	if at := slices.IndexFunc(job.Root.Pods, func(pod *translate.Pod) bool { return decision.Placement[pod.ID] != pod.ID }); at >= 0 {
+		t.Errorf("pod %s is on %q: %s", job.Root.Pods[at].ID, decision.Placement[job.Root.Pods[at].ID], decision.Message)
+	}
 }
 
 func TestARuleThatOnlyTheHostKnowsIsLearntInOneSearch(t *testing.T) {

@@ -78,7 +78,7 @@ func (g conflictGraph) cover(classes []*podClass, key string) (rules []domainRul
 	covered := conflictGraph{}
 	for _, a := range classes {
 		for _, b := range classes {
-			if !g.joins(a, b) || covered.joins(a, b) || a == b && len(a.pods) == 1 {
+			if !g.joins(a, b) || covered.joins(a, b) {
 				continue
 			}
 			var clique, shunned []*podClass
@@ -128,29 +128,33 @@ func podsOf(classes []*podClass) PodSet {
 	return pods
 }
 
-// keyBetween returns a key of which no domain may have pods of two of the groups, although pods of one group may
-// share a domain. It returns "" if there is none.
-func (r *PodRules) keyBetween(groups [][]*Pod) string {
-	graphs := r.conflictGraphs()
-	for _, key := range slices.Sorted(maps.Keys(graphs)) {
-		g, areApart, mayShare := graphs[key], true, false
-		var earlier []*podClass
-		for _, pods := range groups {
-			var own []*podClass
-			for _, pod := range pods {
-				class := r.classOf[pod]
-				mayShare = mayShare || !g.joinsAll(class, own)
-				if !slices.Contains(own, class) {
-					own, areApart = append(own, class), areApart && g.joinsAll(class, earlier)
-				}
-			}
-			earlier = append(earlier, own...)
-		}
-		if areApart && mayShare && !r.mayLackKey(setOf(slices.Concat(groups...)), key) {
-			return key
+// classesOf returns the distinct classes of the pods.
+func (r *PodRules) classesOf(pods []*Pod) (classes []*podClass) {
+	for _, pod := range pods {
+		if class := r.classOf[pod]; !slices.Contains(classes, class) {
+			classes = append(classes, class)
 		}
 	}
-	return ""
+	return classes
+}
+
+// separates reports whether, of every two of the groups, each class of one conflicts with each of the other. With
+// someSuffice, one such pair is enough.
+func (g conflictGraph) separates(groups [][]*podClass, someSuffice bool) bool {
+	for i, own := range groups {
+		for _, other := range groups[:i] {
+			conflicts := 0
+			for _, a := range own {
+				for _, b := range other {
+					conflicts += countIf(g.joins(a, b))
+				}
+			}
+			if conflicts == 0 || !someSuffice && conflicts < len(own)*len(other) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // mayLackKey reports whether one of the pods might run on a node that has no value for the key.

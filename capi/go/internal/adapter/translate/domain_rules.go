@@ -44,7 +44,8 @@ func (r *PodRules) newPodMarks(restrictions Restrictions) *podMarks {
 				continue
 			}
 		}
-		if len(rule.pods) > max(rule.most, 1) {
+		// A cap that the pods cannot exceed still tells the core how much room they need to grow.
+		if len(rule.pods) > max(rule.most, 1) || rule.most == 1 {
 			m.domains = append(m.domains, rule)
 		}
 	}
@@ -218,17 +219,46 @@ func (b gangBuilder) bindChildren(c *groupCopy, bound []int, rule domainRule, ow
 	}
 }
 
-// spreadReplicas keeps the copies of a group apart if their pods conflict at a level of its topology.
+// spreadReplicas keeps the copies of a group apart at the broadest level of its topology at which they conflict.
+// They do if all their pods do or, where each copy lies in one domain, if any two pods that they need do.
 func (b gangBuilder) spreadReplicas(group *gangfit.Group, copies []*groupCopy, own scope) {
 	rules := b.leaves.marks.rules
 	if len(copies) < 2 || len(rules.conflictGraphs()) == 0 {
 		return
 	}
-	var pods [][]*Pod
+	var all, needed [][]*podClass
+	var pods []*Pod
 	for _, one := range copies {
-		pods = append(pods, one.pods())
+		pods = append(pods, one.pods()...)
+		all, needed = append(all, rules.classesOf(one.pods())), append(needed, rules.classesOf(one.neededPods()))
 	}
-	if key := rules.keyBetween(pods); key != "" {
-		group.SpreadReplicas.Level = rules.levelLike(cmp.Or(group.Topology, b.topologyName(own)), key)
+	topology := cmp.Or(group.Topology, b.topologyName(own))
+	for key, graph := range rules.conflictGraphs() {
+		level := rules.levelLike(topology, key)
+		depth := b.depth(topology, level)
+		if level == "" || group.SpreadReplicas.Level != "" && b.depth(topology, group.SpreadReplicas.Level) <= depth {
+			continue
+		}
+		// Where all the pods conflict, a cap on them says as much and is far quicker to plan.
+		isClique := graph.separates([][]*podClass{all[0], all[0]}, false) && graph.separates(all, false)
+		areApart := graph.separates(all, false) || depth <= b.depth(topology, group.Required) && graph.separates(needed, true)
+		if areApart && !isClique && !rules.mayLackKey(setOf(pods), key) {
+			group.SpreadReplicas.Level = level
+		}
 	}
+}
+
+// neededPods returns a pod of each leaf at or below c that gets a pod whenever c does.
+func (c *groupCopy) neededPods() (pods []*Pod) {
+	if c.leaf != nil && c.leaf.minimum > 0 {
+		return c.leaf.pods[:1]
+	}
+	for i, copies := range c.children {
+		if least := c.group.Groups[i].MinReplicas; c.group.MinGroups == nil && (least == nil || *least == len(copies)) {
+			for _, one := range copies {
+				pods = append(pods, one.neededPods()...)
+			}
+		}
+	}
+	return pods
 }

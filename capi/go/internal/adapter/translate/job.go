@@ -35,6 +35,8 @@ type Job struct {
 	RunningPods iter.Seq[RunningPod]
 	// NamespaceLabels returns the labels of a namespace.
 	NamespaceLabels func(namespace string) map[string]string
+	// VolumeNodes returns where each bound volume of a pod that has claims can be used.
+	VolumeNodes func(pod *corev1.Pod) []*corev1.NodeSelector
 	// InspectPod returns the object and requests that a placed pod would have if it were pending. It is nil
 	// if those do not describe the job's pods in full, as with shares or a device policy.
 	InspectPod func(pod *Pod) (*corev1.Pod, gangfit.Resources)
@@ -84,8 +86,6 @@ type Pod struct {
 	Needed       bool   // it must be placed, whatever the minimums say
 	Hint         string // a node to favour
 	Turn         int    // the host takes the pods of a lower turn first, whatever their sub-groups
-
-	VolumeNodes []*corev1.NodeSelector // where its bound volumes can be used
 }
 
 // A DeviceRule binds the devices of some resources. The zero value is no rule.

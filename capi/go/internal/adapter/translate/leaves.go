@@ -30,6 +30,7 @@ type leaf struct {
 // Each pod is compared with the leaves of its sub-group, latest first, so the cost is at most pods times
 // leaves.
 type leafSet struct {
+	job        *Job
 	strict     bool
 	marks      *podMarks
 	all        []*leaf
@@ -39,7 +40,7 @@ type leafSet struct {
 }
 
 func newLeafSet(job *Job, strict bool, marks *podMarks) *leafSet {
-	l := &leafSet{strict: strict, marks: marks, bySubGroup: map[*SubGroup][]*leaf{}, needed: map[*SubGroup]bool{}, labels: map[*SubGroup][]string{}}
+	l := &leafSet{job: job, strict: strict, marks: marks, bySubGroup: map[*SubGroup][]*leaf{}, needed: map[*SubGroup]bool{}, labels: map[*SubGroup][]string{}}
 	l.add(job.Root, nil)
 
 	placed, placedByRole := 0, map[string]int{}
@@ -98,8 +99,10 @@ func (l *leafSet) rulesOf(subGroup *SubGroup, pod *Pod) gangfit.Group {
 		return gangfit.Group{Requests: requests}
 	}
 	rules := NodeRules(&pod.Object.Spec)
-	for _, selector := range pod.VolumeNodes {
-		rules.NodeAffinity = requireSelector(rules.NodeAffinity, selector)
+	if l.job.VolumeNodes != nil && HasClaims(pod.Object) {
+		for _, selector := range l.job.VolumeNodes(pod.Object) {
+			rules.NodeAffinity = requireSelector(rules.NodeAffinity, selector)
+		}
 	}
 	rules.NodeAffinity = requireLabels(rules.NodeAffinity, l.labels[subGroup])
 	rules.Requests, rules.Shares = requests, pod.Shares
@@ -111,7 +114,8 @@ func (l *leafSet) rulesOf(subGroup *SubGroup, pod *Pod) gangfit.Group {
 func (l *leafSet) leafOf(subGroup *SubGroup, pod *Pod) *leaf {
 	rules, mark := l.rulesOf(subGroup, pod), l.marks.of(pod)
 	for _, known := range slices.Backward(l.bySubGroup[subGroup]) {
-		if known.role == pod.Role && known.mark.equal(mark) && reflect.DeepEqual(known.rules, rules) {
+		if known.role == pod.Role && known.mark.equal(mark) && sameAffinity(known.rules.NodeAffinity, rules.NodeAffinity) &&
+			reflect.DeepEqual(known.rules, rules) {
 			return known
 		}
 	}

@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -68,4 +70,13 @@ func requireLabels(terms []gangfit.AffinityTerm, keys []string) []gangfit.Affini
 		}
 	}
 	return terms
+}
+
+// sameAffinity is far quicker than a comparison of whole leaves, which matters where each pod has a volume of its own.
+func sameAffinity(a, b []gangfit.AffinityTerm) bool {
+	return slices.EqualFunc(a, b, func(a, b gangfit.AffinityTerm) bool {
+		return slices.EqualFunc(a, b, func(a, b gangfit.LabelRequirement) bool {
+			return a.Key == b.Key && a.Operator == b.Operator && slices.Equal(a.Values, b.Values)
+		})
+	})
 }

@@ -20,6 +20,8 @@ type spreading struct {
 	staying map[string]int // those of them that are sure to stay
 	// No floor below the lowest has room for all the pods, and they are too few to reach one above the highest.
 	lowest, highest int
+
+	nodes map[string][]string // by domain; filled when first needed
 }
 
 func (r *PodRules) newSpreading(t *term) *spreading {
@@ -101,7 +103,9 @@ func (s *spreading) addLayers(step int, into *Restrictions) (isNew bool) {
 	var layer []*Pod
 	depth, width, rest := 0, 0, s.pods
 	flush := func(limit int) {
-		if len(layer) > 0 {
+		if limit <= floor && s.rules.cutsSubGroups(layer) {
+			s.dealOut(layer, limit, into)
+		} else if len(layer) > 0 {
 			into.Confine(layer, s.nodesBelow(limit, s.counts))
 			into.domains = append(into.domains, domainRule{pods: setOf(layer), key: s.term.key, most: depth})
 		}
@@ -121,6 +125,23 @@ func (s *spreading) addLayers(step int, into *Restrictions) (isNew bool) {
 	return isNew
 }
 
+// dealOut gives each pod of one full layer a domain of its own, for a layer that no group of the gang can cap.
+func (s *spreading) dealOut(layer []*Pod, level int, into *Restrictions) {
+	if s.nodes == nil {
+		s.nodes = map[string][]string{}
+		for _, node := range s.rules.nodesWhere(s.term.key, func(string) bool { return true }) {
+			domain, _ := s.rules.mirror.DomainOf(node, s.term.key)
+			s.nodes[domain] = append(s.nodes[domain], node)
+		}
+	}
+	for _, domain := range slices.Sorted(maps.Keys(s.counts)) {
+		if s.counts[domain] < level {
+			into.Confine(layer[:1], s.nodes[domain])
+			layer = layer[1:]
+		}
+	}
+}
+
 // layersAreExact reports whether the layers rule out no valid plan. They leave no choice of a floor, or of the pods
 // for each layer, if the skew is one and the pods are all alike.
 func (s *spreading) layersAreExact() bool {
@@ -130,7 +151,9 @@ func (s *spreading) layersAreExact() bool {
 		}
 	}
 	kinds := s.rules.podKinds()
-	return s.term.maxSkew == 1 && len(s.counts) >= s.term.minDomains && kinds.leaves == 1
+	// A pod has no leaf while its sub-group lacks pods, and would take a place in a layer all the same.
+	hasNoLeaf := func(pod *Pod) bool { return kinds.of[pod].leaf == nil }
+	return s.term.maxSkew == 1 && len(s.counts) >= s.term.minDomains && kinds.leaves == 1 && !slices.ContainsFunc(s.pods, hasNoLeaf)
 }
 
 // podKinds tells which of a job's pending pods can stand in for each other.
@@ -161,4 +184,20 @@ func (r *PodRules) podKinds() *podKinds {
 func (r *PodRules) areInterchangeable(pods []*Pod) bool {
 	kinds := r.podKinds().of
 	return !slices.ContainsFunc(pods, func(pod *Pod) bool { return kinds[pod] != kinds[pods[0]] })
+}
+
+// cutsSubGroups reports whether the pods are in several sub-groups, and are only a part of one.
+func (r *PodRules) cutsSubGroups(pods []*Pod) bool {
+	inside := map[*SubGroup]int{}
+	for _, pod := range pods {
+		if own := r.podKinds().of[pod].leaf; own != nil {
+			inside[own.subGroup]++
+		}
+	}
+	for subGroup, count := range inside {
+		if len(inside) > 1 && count < len(subGroup.Pods) {
+			return true
+		}
+	}
+	return false
 }

@@ -21,7 +21,7 @@ func HasClaims(pod *corev1.Pod) bool {
 }
 
 // VolumeNodes returns the node affinity of each volume to which a claim of the pod is bound, for
-// [Pod.VolumeNodes]. It passes over what it cannot look up, which the host's predicates then judge.
+// [Job.VolumeNodes]. It passes over what it cannot look up, which the host's predicates then judge.
 func VolumeNodes(pod *corev1.Pod, claimNamed func(string) (*corev1.PersistentVolumeClaim, error),
 	volumeNamed func(string) (*corev1.PersistentVolume, error)) (selectors []*corev1.NodeSelector) {
 	for _, source := range pod.Spec.Volumes {
