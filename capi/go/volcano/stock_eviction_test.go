@@ -1,0 +1,52 @@
+package volcano
+
+import (
+	"testing"
+
+	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+	"volcano.sh/volcano/pkg/scheduler/actions/gangpreempt"
+	"volcano.sh/volcano/pkg/scheduler/actions/gangreclaim"
+	"volcano.sh/volcano/pkg/scheduler/api"
+	"volcano.sh/volcano/pkg/scheduler/util"
+)
+
+// addLender adds a queue of the same weight as the claimant's, with a gang of 8-GPU pods on the nodes.
+func (w *world) addLender(nodes ...string) {
+	lender := util.BuildQueue("lender", 1, nil)
+	lender.Spec.Reclaimable = new(true)
+	w.others = []*v1beta1.Queue{lender}
+	w.addRunning("lent", int32(len(nodes)), 8, nodes...).Spec.Queue = lender.Name
+}
+
+func TestReclaimTakesNothingFromAQueueWithinItsProportion(t *testing.T) {
+	// There is room for both queues' gangs, but only one rack that can take either.
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8}, "b0.r2": {8}})
+	w.addLender("b0.r0.0", "b0.r0.1")
+	w.addUrgent(2, 8)
+	want(t, "stock", len(w.run(stock, gangreclaim.New()).evicted), 2)
+	want(t, "evicted", w.evict().evicted, nil)
+
+	// With a node in two racks, the search for victims is Volcano's own.
+	w.hyperNodes["b1.r0"] = []string{"b0.r0.0"}
+	want(t, "evicted on a fallback", w.evict().evicted, nil)
+	want(t, "fallbacks, one for each action", w.count("gangfit_eviction_plans_total", "Unsupported"), 2)
+}
+
+func TestReclaimTakesAGangThatIsLargerThanItsQueuesExcess(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+	w.addLender("b0.r0.0", "b0.r0.1")
+	w.addUrgent(1, 8)
+	want(t, "evicted", w.evict().evicted, []string{"lent-0", "lent-1"})
+	want(t, "fallbacks", w.count("gangfit_eviction_plans_total", "undecided"), 0)
+}
+
+func TestVolcanosOwnSearchLeavesNoGangInPart(t *testing.T) {
+	// The job needs victims for its queue's quota, which is a case for Volcano's own search.
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8, 8}, "b0.r2": {8, 8}})
+	w.queue.Spec.Capability = api.BuildResourceListWithGPU("100", "1Ti", "32")
+	w.addRunning("wide", 2, 8, "b0.r0.0", "b0.r1.0")
+	w.addRunning("narrow", 2, 8, "b0.r2.0", "b0.r2.1")
+	w.addUrgent(1, 8)
+	want(t, "stock", len(w.run(stock, gangpreempt.New()).evicted), 1)
+	want(t, "evicted", w.evict().evicted, []string{"narrow-0", "narrow-1"})
+}
