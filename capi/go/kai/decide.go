@@ -3,9 +3,9 @@ package kai
 import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
-	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 	"github.com/kai-scheduler/api/scheduling/v2alpha2"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
@@ -19,7 +19,7 @@ func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_in
 ) ([]node_info.NodeSet, error) {
 	isRoot := group == &job.RootSubGroupSet.SubGroupInfo
 	if isRoot && len(tasks) > 0 && !isVictim(tasks[0]) {
-		p.preemptor = tasks[0]
+		p.search.preemptor = tasks[0]
 	}
 	if isRoot && p.handles(job) {
 		decision := p.decide(job, tasks, nodes)
@@ -50,53 +50,41 @@ func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_in
 }
 
 func (p *plugin) decide(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo, nodes node_info.NodeSet) planning.Decision {
-	if placement := p.restoreVictims(job, tasks); placement != nil {
-		return planning.Decision{Action: planning.Steer, Placement: placement}
+	switch {
+	case p.cycle.Config.Shadow || p.search.job == nil || len(tasks) == 0:
+	case isVictim(tasks[0]):
+		return p.decideVictim(job, tasks, nodes)
+	case p.search.tried != nil && job.UID == p.search.job.UID && p.search.tried.decision.Placement[string(tasks[0].UID)] != "":
+		return p.followMoves(tasks)
 	}
+	return p.plan(job, tasks, allowedOf(nodes, p.session))
+}
+
+// plan has the adapter decide on the tasks. Unless allowed is nil, they may take only those nodes.
+func (p *plugin) plan(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo, allowed *[]string) planning.Decision {
 	return p.cycle.Decide(jobName(job), func() (*translate.Job, error) {
-		described, err := p.source.describe(job, tasks)
-		described.Simulated = p.simulating
-		if err == nil && len(nodes) < len(p.session.ClusterInfo.Nodes) {
-			names := make([]string, len(nodes))
-			for i, node := range nodes {
-				names[i] = node.Name
-			}
-			described.AllowedNodes = &names
-		}
+		described, err := p.source.describeCompact(job, tasks)
+		described.Simulated, described.AllowedNodes = p.simulating, allowed
 		return described, err
 	})
 }
 
-// restoreVictims returns a placement that puts the victims of a simulation back on their own nodes, or nil if
-// they no longer fit there. KAI spares a pod only if it gets its own node again, which is worth more than a
-// better plan. But a victim that KAI tries before the preemptor is planned afresh, as its own room is what
-// the preemptor is after.
-func (p *plugin) restoreVictims(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) translate.Placement {
-	if p.cycle.Config.Shadow || p.preemptor == nil || p.preemptor.Status != pod_status.Pipelined {
+// allowedOf returns the names of the nodes, or nil if they are all that the session has.
+func allowedOf(nodes node_info.NodeSet, session *framework.Session) *[]string {
+	if len(nodes) == len(session.ClusterInfo.Nodes) {
 		return nil
 	}
-	if len(job.PodStatusIndex[pod_status.Pipelined]) > 0 {
-		return nil // a pod that has moved may have taken the gang to another domain
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
 	}
-	placement := translate.Placement{}
-	var pods []*translate.Pod
-	for _, task := range tasks {
-		if !isVictim(task) || task.IsSharedGPURequest() {
-			return nil
-		}
-		placement[string(task.UID)] = task.NodeName
-		pods = append(pods, pendingPod(task))
-	}
-	if !p.cycle.HasRoom(&translate.Job{Root: &translate.SubGroup{Pods: pods}}, placement) {
-		return nil
-	}
-	return placement
+	return &names
 }
 
 // explain records why the job stays pending. It keeps the first reason of the session, as later ones come
 // from simulations.
 func (p *plugin) explain(job *podgroup_info.PodGroupInfo, decision planning.Decision) {
-	if !p.explained[job] && p.session.ClusterInfo.PodGroupInfos[job.UID] == job {
+	if decision.Reason != "" && !p.explained[job] && p.session.ClusterInfo.PodGroupInfos[job.UID] == job {
 		p.explained[job] = true
 		job.AddSimpleJobFitError(v2alpha2.UnschedulableReason(decision.Reason), decision.Message)
 	}

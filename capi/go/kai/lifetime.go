@@ -19,7 +19,6 @@ import (
 
 // followJobs tells the cycle of the jobs that hold nodes, wait to, or have annotations or a base gang.
 func (p *plugin) followJobs() {
-	guardEvictions(p.source, p.cycle)
 	var followed []lifetime.Job
 	podGangs := sync.OnceValue(p.source.podGangs)
 	for _, job := range p.session.ClusterInfo.PodGroupInfos {

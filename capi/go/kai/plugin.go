@@ -21,11 +21,11 @@ type plugin struct {
 	source            source
 	cycle             *adapter.Cycle
 	stock             *stock
+	packer            packer
 	attempt           *attempt // the one being steered, if any
 	favouredSubGroups favouredSubGroups
-	preemptor         *pod_info.PodInfo // a pod of the job that is being simulated
-	lastVictims       victimChoice      // reused while KAI probes the same job
-	simulating        bool              // since the first search for victims
+	search            search // the last for victims
+	simulating        bool   // since the first search for victims
 	explained         map[*podgroup_info.PodGroupInfo]bool
 }
 
@@ -34,22 +34,27 @@ func (p *plugin) Name() string { return Name }
 func (p *plugin) OnSessionOpen(session *framework.Session) {
 	p.session, p.source = session, newSource(session)
 	p.cycle = p.planner.Open(p.source, p.arguments)
-	p.stock = newStock(session)
+	p.stock, p.packer = newStock(session), packer{session: session}
 	p.explained = map[*podgroup_info.PodGroupInfo]bool{}
 	if p.stock.configured && !p.cycle.Config.Shadow {
 		p.planner.LogConfigError("gangfit is in shadow mode until the " + stockPlugin + " plugin is disabled")
 		p.cycle.Config.Shadow = true
 	}
+	guardEvictions(p.source, p.cycle)
 	p.followJobs()
 	session.AddPredicateFn(p.predicate)
+	session.AddPredicateFn(p.keepOffFreedNodes)
 	session.AddPreJobAllocationFn(p.startAttempt)
-	session.AddOnJobSolutionStartFn(func() { p.preemptor = nil })
 	session.ScenarioGeneratorRegistrations = slices.Insert(session.ScenarioGeneratorRegistrations, 0,
 		framework.ScenarioGeneratorRegistration{Name: Name, Factory: p.propose})
 	session.AddSubsetNodesFn(p.subsetNodes)
+	session.AddNodePreOrderFn(p.packer.prepare)
 	session.AddNodeOrderFn(func(task *pod_info.PodInfo, node *node_info.NodeInfo) (float64, error) {
 		if p.attempt != nil {
 			return p.attempt.score(task, node), nil
+		}
+		if p.packer.active {
+			return p.packer.score(task, node), nil
 		}
 		return p.stock.score(task, node)
 	})
@@ -61,10 +66,10 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		func(a, b any) int { return p.favouredSubGroups.compare(a, b) })
 	session.AddEventHandler(&framework.EventHandler{
 		AllocateFunc: func(event *framework.Event) {
-			p.cycle.MarkNodeChanged(event.Task.NodeName)
+			p.markNodeChanged(event.Task.NodeName)
 			p.attempt.allocated(event.Task)
 		},
-		DeallocateFunc: func(event *framework.Event) { p.cycle.MarkNodeChanged(event.Task.NodeName) },
+		DeallocateFunc: func(event *framework.Event) { p.markNodeChanged(event.Task.NodeName) },
 	})
 }
 
@@ -72,6 +77,11 @@ func (p *plugin) OnSessionClose(*framework.Session) {
 	p.endAttempt()
 	p.scores.publish(p.session)
 	p.cycle.Close()
+}
+
+func (p *plugin) markNodeChanged(node string) {
+	p.cycle.MarkNodeChanged(node)
+	p.packer.markNodeChanged(node)
 }
 
 func (p *plugin) endAttempt() {
@@ -87,6 +97,7 @@ func (p *plugin) startAttempt(job *podgroup_info.PodGroupInfo) {
 	p.endAttempt()
 	p.stock.startAttempt(job)
 	p.favouredSubGroups = nil
+	p.packer.active = !hasPlacementRules(job) && p.cycle.Enforces(p.source.queueAndAncestors(job.Queue)...)
 	if !p.simulating {
 		p.cycle.RefreshHolds()
 	}
