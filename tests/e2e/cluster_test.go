@@ -33,16 +33,21 @@ type cluster struct {
 	t          *testing.T
 	ctx        context.Context
 	host       host
+	racks      int // a whole number of blocks
 	client     client.Client
 	kubeconfig string
 	clientOf   func(user string) (client.Client, error) // with every permission
 	arguments  fields                                   // of the plugin, besides dumpDir
 	actions    string                                   // unless empty, in place of the shipped ones
+	stock      bool                                     // the host's own topology plugin runs, and gangfit does not
+	flags      []string                                 // of the scheduler, after the usual ones
 }
 
-func startCluster(t *testing.T, h host) *cluster {
+func startCluster(t *testing.T, h host) *cluster { return startClusterOf(t, h, racks) }
+
+func startClusterOf(t *testing.T, h host, racks int, options ...func(*envtest.APIServer)) *cluster {
 	log.SetLogger(logr.Discard())
-	c := &cluster{t: t, ctx: untilStopped(t), host: h, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
+	c := &cluster{t: t, ctx: untilStopped(t), host: h, racks: racks, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	etcdLog, serverLog := newLog(t, "etcd"), newLog(t, "kube-apiserver")
 	server := &envtest.APIServer{Path: onPath(t, "kube-apiserver"), Out: serverLog, Err: serverLog}
 	server.Configure().
@@ -50,6 +55,9 @@ func startCluster(t *testing.T, h host) *cluster {
 		Set("endpoint-reconciler-type", "none"). // it refuses a loopback address
 		// No controller is there to make service accounts, or to untaint a new node.
 		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
+	for _, apply := range options {
+		apply(server)
+	}
 	environment := &envtest.Environment{ // it listens on localhost
 		ControlPlane: envtest.ControlPlane{
 			APIServer: server,
@@ -159,7 +167,12 @@ func (c *cluster) podGroup(g gang) *unstructured.Unstructured {
 
 func (c *cluster) await(what string, done func() bool) {
 	c.t.Helper()
-	err := wait.PollUntilContextTimeout(c.ctx, 200*time.Millisecond, patience, true,
+	c.awaitEvery(200*time.Millisecond, what, done)
+}
+
+func (c *cluster) awaitEvery(interval time.Duration, what string, done func() bool) {
+	c.t.Helper()
+	err := wait.PollUntilContextTimeout(c.ctx, interval, patience, true,
 		func(context.Context) (bool, error) { return done(), nil })
 	require.NoError(c.t, err, "waiting for %s", what)
 }

@@ -28,15 +28,10 @@ func evictsOnePodFromTheCheapestRack(t *testing.T, c *cluster) {
 			c.create(pod)
 		}
 	}
-	urgent := gang{name: "urgent", within: rack, pods: nodesPerRack, gpus: gpusPerNode}
-	c.create(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: urgent.name}, Value: 100})
-	group := c.host.podGroup(urgent)
-	group.Object["spec"].(fields)["priorityClassName"] = urgent.name
-	c.create(group)
-	for i := range urgent.pods {
-		c.create(urgent.pod(c.host, i))
-	}
-	c.actions = "enqueue, allocate, gangpreempt, gangreclaim, backfill"
+	urgent := gang{name: "urgent", within: rack, pods: nodesPerRack, gpus: gpusPerNode, priority: "urgent"}
+	c.create(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: urgent.priority}, Value: 100})
+	c.submit(urgent)
+	c.actions = c.host.evictingActions()
 	c.startScheduler(fast)
 
 	nominated := map[string]string{}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,12 +12,24 @@ import (
 type gang struct {
 	name   string
 	within level // 0 for no topology, which leaves it to the host
+	prefer level // unless 0, it prefers to use few domains of this level, and has no other rule
 	pods   int
 	gpus   int64 // of each pod
 	parts  int   // if not 0, the pods are dealt to so many sub-groups, each of which needs one rack
 
 	rack        string // unless empty, its pods select this one
+	queue       string // empty for "default"
+	priority    string // unless empty, the name of a PriorityClass
 	annotations map[string]string
+}
+
+// spec returns the fields that both hosts' PodGroups have in common.
+func (g gang) spec() fields {
+	spec := fields{"queue": cmp.Or(g.queue, "default")}
+	if g.priority != "" {
+		spec["priorityClassName"] = g.priority
+	}
+	return spec
 }
 
 func (g gang) podName(index int) string { return fmt.Sprintf("%s-%d", g.name, index) }
@@ -31,6 +44,7 @@ func (g gang) partOf(index int) string {
 
 func (g gang) pod(h host, index int) *corev1.Pod {
 	pod := newPod(g.podName(index), g.gpus)
+	pod.Spec.PriorityClassName = g.priority
 	if g.rack != "" {
 		pod.Spec.NodeSelector = map[string]string{rack.label(): g.rack}
 	}
@@ -60,7 +74,9 @@ func (g gang) faults(placements map[string]string) []string {
 	}
 	for i := range g.pods {
 		if node := placements[g.podName(i)]; node != "" {
-			keep(g.name, g.within, node)
+			if g.within != 0 {
+				keep(g.name, g.within, node)
+			}
 			if g.parts > 0 {
 				keep(g.name+"/"+g.partOf(i), rack, node)
 			}

@@ -13,6 +13,14 @@ type host interface {
 	crds() (module, folder string)
 	// install declares the topology and a queue without limits.
 	install(c *cluster)
+	// addQueue declares a queue that deserves so many GPUs, and may borrow more.
+	addQueue(c *cluster, name string, gpus int)
+	// stockPlugin is the host's own plugin for topology.
+	stockPlugin() string
+	// streamFlags make the scheduler log the end of each session, and little else.
+	streamFlags() []string
+	// evictingActions is empty if the shipped actions evict for priority and fair share.
+	evictingActions() string
 	// flags cap the API requests, and keep every listener besides --listen-address on loopback or off.
 	flags(c *cluster, perSecond int) []string
 

@@ -31,6 +31,18 @@ func (kai) install(c *cluster) {
 	c.create(object("scheduling.run.ai/v2", "Queue", "default", fields{"resources": resources, "parentQueue": "all"}))
 }
 
+func (kai) addQueue(c *cluster, name string, gpus int) {
+	quota := func(amount int) fields { return fields{"quota": amount, "limit": -1, "overQuotaWeight": 1} }
+	resources := fields{"cpu": quota(-1), "memory": quota(-1), "gpu": quota(gpus)}
+	c.create(object("scheduling.run.ai/v2", "Queue", name, fields{"resources": resources, "parentQueue": "all"}))
+}
+
+func (kai) stockPlugin() string { return "topology" }
+
+func (kai) streamFlags() []string { return []string{"--v=1"} }
+
+func (kai) evictingActions() string { return "" }
+
 // The plugin server always binds 127.0.0.1. The profiler would bind every address, but is off by default.
 func (kai) flags(_ *cluster, perSecond int) []string {
 	return []string{"--plugin-server-port=0", fmt.Sprint("--qps=", perSecond), fmt.Sprint("--burst=", perSecond)}
@@ -40,9 +52,11 @@ func (kai) levelName(l level) string { return l.label() }
 
 func (kai) podGroup(g gang) *unstructured.Unstructured {
 	required := func(l level) fields { return fields{"topology": "network", "requiredTopologyLevel": l.label()} }
-	spec := fields{"queue": "default"}
+	spec := g.spec()
 	if g.within != 0 {
 		spec["topologyConstraint"] = required(g.within)
+	} else if g.prefer != 0 {
+		spec["topologyConstraint"] = fields{"topology": "network", "preferredTopologyLevel": g.prefer.label()}
 	}
 	if g.parts == 0 {
 		spec["minMember"] = g.pods

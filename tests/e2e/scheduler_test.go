@@ -28,18 +28,21 @@ type scheduler struct {
 	*cluster
 	address string // of the metrics
 	dumpDir string
+	logPath string
 	kill    func() // sends SIGKILL and waits
 }
 
 func (c *cluster) startScheduler(perSecond int) *scheduler {
 	s := &scheduler{cluster: c, address: "127.0.0.1:" + freePort(c.t), dumpDir: c.t.TempDir()}
 	name := "gangfit-" + c.host.name()
-	flags := append(c.host.flags(c, perSecond), "--scheduler-conf="+s.writeConfig(), "--listen-address="+s.address)
+	flags := slices.Concat(c.host.flags(c, perSecond), c.flags,
+		[]string{"--scheduler-conf=" + s.writeConfig(), "--listen-address=" + s.address})
 	command := exec.Command(onPath(c.t, name), flags...)
 	// Nothing is inherited, so it knows of no other cluster. Volcano always opens a Unix socket.
 	command.Env = []string{"KUBECONFIG=" + c.kubeconfig, "DEBUG_SOCKET_DIR=" + c.t.TempDir()}
 	output := newLog(c.t, name)
 	command.Stdout, command.Stderr = output, output
+	s.logPath = output.Name()
 	require.NoError(c.t, command.Start())
 	s.kill = sync.OnceFunc(func() {
 		assert.NoError(c.t, command.Process.Kill())
@@ -49,7 +52,7 @@ func (c *cluster) startScheduler(perSecond int) *scheduler {
 	return s
 }
 
-// writeConfig adds the actions and arguments to the shipped configuration.
+// writeConfig adds the actions and arguments to the shipped configuration, or takes gangfit out of it.
 func (s *scheduler) writeConfig() (path string) {
 	text, err := os.ReadFile(filepath.Join(repository, "examples/hosts", s.host.name()+".yaml"))
 	require.NoError(s.t, err)
@@ -67,11 +70,27 @@ func (s *scheduler) writeConfig() (path string) {
 			}
 		}
 	}
+	if s.stock {
+		replaceGangfit(config, s.host.stockPlugin())
+	}
 	text, err = yaml.Marshal(config)
 	require.NoError(s.t, err)
 	path = filepath.Join(s.t.TempDir(), "scheduler.yaml")
 	require.NoError(s.t, os.WriteFile(path, text, 0o600))
 	return path
+}
+
+// replaceGangfit lists a plugin once, in the place of gangfit.
+func replaceGangfit(config fields, name string) {
+	for _, tier := range items(config, "tiers") {
+		plugins := slices.DeleteFunc(items(tier, "plugins"), func(plugin fields) bool { return plugin["name"] == name })
+		for i, plugin := range plugins {
+			if plugin["name"] == "gangfit" {
+				plugins[i] = fields{"name": name}
+			}
+		}
+		tier["plugins"] = plugins
+	}
 }
 
 func (s *scheduler) metrics() map[string]*dto.MetricFamily {

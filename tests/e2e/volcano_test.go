@@ -15,6 +15,7 @@ func TestVolcano(t *testing.T) {
 		scenario{"fabrics", keepsGangsInOneFabricAcrossAKill},
 		scenario{"vgpu", sharesCardsAcrossAKill},
 		scenario{"evicts", evictsOnePodFromTheCheapestRack},
+		scenario{"stream-checks", findsEachFault},
 		scenario{"admission", guardsTheDeviceAnnotations})
 }
 
@@ -31,7 +32,7 @@ func (volcano) crds() (module, folder string) {
 	return "volcano.sh/volcano", "config/crd/volcano/bases"
 }
 
-func (volcano) install(c *cluster) {
+func (v volcano) install(c *cluster) {
 	hyperNode := func(l level, node string, members []fields) {
 		c.create(object("topology.volcano.sh/v1alpha1", "HyperNode", l.around(node),
 			fields{"tier": int(l), "tierName": l.String(), "members": members}))
@@ -39,7 +40,7 @@ func (volcano) install(c *cluster) {
 	member := func(kind, name string) fields {
 		return fields{"type": kind, "selector": fields{"exactMatch": fields{"name": name}}}
 	}
-	for first := 0; first < racks; first += racksPerBlock {
+	for first := 0; first < c.racks; first += racksPerBlock {
 		var inBlock []fields
 		for r := first; r < first+racksPerBlock; r++ {
 			var inRack []fields
@@ -51,11 +52,23 @@ func (volcano) install(c *cluster) {
 		}
 		hyperNode(block, nodeName(first, 0), inBlock)
 	}
+	v.addQueue(c, "default", 1)
+}
 
-	queue := object(volcanoScheduling, "Queue", "default", fields{"weight": 1})
+// The proportion plugin deals the cluster out by weight.
+func (volcano) addQueue(c *cluster, name string, gpus int) {
+	queue := object(volcanoScheduling, "Queue", name, fields{"weight": gpus, "reclaimable": true})
 	c.create(queue)
 	queue.Object["status"] = fields{"state": "Open"} // as Volcano's controller would
 	require.NoError(c.t, c.client.Status().Update(c.ctx, queue))
+}
+
+func (volcano) stockPlugin() string { return "network-topology-aware" }
+
+func (volcano) streamFlags() []string { return []string{"-v=1", "--vmodule=scheduler=4"} }
+
+func (volcano) evictingActions() string {
+	return "enqueue, allocate, gangpreempt, gangreclaim, backfill"
 }
 
 // The health check and pprof are off by default.
@@ -70,9 +83,12 @@ func (volcano) levelName(l level) string { return l.String() }
 
 func (volcano) podGroup(g gang) *unstructured.Unstructured {
 	hard := func(l level) fields { return fields{"mode": "hard", "highestTierAllowed": int(l)} }
-	spec := fields{"queue": "default", "minMember": g.pods}
+	spec := g.spec()
+	spec["minMember"] = g.pods
 	if g.within != 0 {
 		spec["networkTopology"] = hard(g.within)
+	} else if g.prefer != 0 {
+		spec["networkTopology"] = fields{"mode": "soft", "highestTierAllowed": int(g.prefer)}
 	}
 	if g.parts > 0 {
 		spec["subGroupPolicy"] = []fields{{
