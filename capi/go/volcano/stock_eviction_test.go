@@ -6,7 +6,6 @@ import (
 	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 	"volcano.sh/volcano/pkg/scheduler/actions/gangpreempt"
 	"volcano.sh/volcano/pkg/scheduler/actions/gangreclaim"
-	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/util"
 )
 
@@ -41,12 +40,13 @@ func TestReclaimTakesAGangThatIsLargerThanItsQueuesExcess(t *testing.T) {
 }
 
 func TestVolcanosOwnSearchLeavesNoGangInPart(t *testing.T) {
-	// The job needs victims for its queue's quota, which is a case for Volcano's own search.
-	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8, 8}, "b0.r2": {8, 8}})
-	w.queue.Spec.Capability = api.BuildResourceListWithGPU("100", "1Ti", "32")
+	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8}})
 	w.addRunning("wide", 2, 8, "b0.r0.0", "b0.r1.0")
-	w.addRunning("narrow", 2, 8, "b0.r2.0", "b0.r2.1")
 	w.addUrgent(1, 8)
+	w.hyperNodes["b1.r0"] = []string{"b0.r0.0"} // a node in two racks, for which gangfit plans nothing
 	want(t, "stock", len(w.run(stock, gangpreempt.New()).evicted), 1)
-	want(t, "evicted", w.evict().evicted, []string{"narrow-0", "narrow-1"})
+	want(t, "evicted", w.evict().evicted, nil)
+
+	w.groups[0].Spec.MinMember = 1
+	want(t, "evicted of a surplus", len(w.evict().evicted), 1)
 }
