@@ -12,6 +12,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
@@ -293,4 +294,25 @@ func TestRandomPodRulesAgreeWithKAI(t *testing.T) {
 	if refusals < 5*seeds || placed < seeds/2 {
 		t.Errorf("only %d nodes were refused, and %d gangs placed", refusals, placed)
 	}
+}
+
+func TestNoMoreIsEvictedWhileVictimsStillHaveThePort(t *testing.T) {
+	w := newLabelledWorld(t)
+	for node := range w.nodes {
+		w.add(group{name: "low-" + node, pods: 1, gpus: 8, on: []string{node}, edit: func(task *tasks_fake.TestTaskBasic) {
+			if node == "b0.r2.1" {
+				task.State = pod_status.Releasing
+			}
+		}})
+		w.give("low-"+node, "", adaptertest.HostPort("", 80))
+	}
+	w.add(group{name: "job", rule: required("rack"), pods: 1, gpus: 8}).priority = 75
+	w.give("job", "", adaptertest.HostPort("", 80))
+	got := w.runOurs("preempt")
+	var leaving []string
+	for job := range got {
+		leaving = append(leaving, got.nodes(job, pod_status.Releasing, "")...)
+	}
+	want(t, "leaving", leaving, []string{"b0.r2.1"})
+	want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), []string{"b0.r2.1"})
 }

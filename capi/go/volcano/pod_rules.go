@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	k8sframework "k8s.io/kubernetes/pkg/scheduler/framework"
+	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
@@ -89,4 +90,32 @@ func onNode(pod *corev1.Pod, node string) *corev1.Pod {
 	placed := *pod
 	placed.Spec.NodeName = node
 	return &placed
+}
+
+// hideLeavingPods has Kubernetes' filters overlook the pods that are terminating, until restore. A search for
+// victims counts on their room, and would otherwise evict others for the ports and domains that they still have.
+func (s *source) hideLeavingPods() (restore func()) {
+	var putBacks []func()
+	for name, info := range s.session.Nodes {
+		node := s.session.NodeMap[name]
+		if node == nil || info.Releasing.IsEmpty() {
+			continue
+		}
+		for _, pod := range slices.Clone(node.GetPods()) {
+			if pod.GetPod().DeletionTimestamp != nil && node.RemovePod(klog.Background(), pod.GetPod()) == nil {
+				putBacks = append(putBacks, func() { node.AddPodInfo(pod) })
+			}
+		}
+		// The ports are a set, so those went too that a pipelined pod shares with a pod that it waits for.
+		for _, pod := range node.GetPods() {
+			for _, port := range schedutil.GetHostPorts(pod.GetPod()) {
+				node.GetUsedPorts().Add(port.HostIP, string(port.Protocol), port.HostPort)
+			}
+		}
+	}
+	return func() {
+		for _, putBack := range putBacks {
+			putBack()
+		}
+	}
 }
