@@ -76,8 +76,10 @@ func (c *cluster) runStream(scheduler streamScheduler, workload [][]arrival) str
 		for _, arrived := range arrivals {
 			all = append(all, s.startJob(arrived))
 		}
-		s.settle()
-		s.recordStep(step)
+		atRest := s.settle()
+		if s.recordStep(step); !atRest {
+			break // every further step would loop as well
+		}
 	}
 	s.checkMetrics()
 	for _, j := range all {
@@ -92,8 +94,9 @@ func (s *stream) report(kind faultKind, format string, values ...any) {
 	}
 }
 
-// settle runs the stand-ins after each session, until the cluster is at rest or is found in a loop.
-func (s *stream) settle() {
+// settle runs the stand-ins after each session, until the cluster is at rest. It returns false if it finds
+// a loop first.
+func (s *stream) settle() bool {
 	before := map[*job][]int{}
 	for _, j := range s.jobs {
 		before[j] = slices.Clone(j.evictions)
@@ -108,7 +111,7 @@ func (s *stream) settle() {
 			for index, evictions := range j.evictions {
 				if evictions-before[j][index] >= loopEvictions {
 					s.report(evictionLoop, "%s was evicted %d times in one step", j.podName(index), loopEvictions)
-					return
+					return false
 				}
 			}
 		}
@@ -119,6 +122,7 @@ func (s *stream) settle() {
 			s.report(gangInPart, "%s has %d of %d pods", j.name, len(s.placementsOf(j)), j.pods)
 		}
 	}
+	return true
 }
 
 func (s *stream) isNewlyInPart(j *job) bool {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,29 +17,25 @@ func withoutEvents(server *envtest.APIServer) {
 	server.Configure().Set("runtime-config", "/v1/events=false")
 }
 
-// A streamKind is one row of the table, apart from its host and plugin.
-type streamKind struct {
-	name           string
-	withPriorities bool
-}
-
 // TestStream plays the same jobs to each host with gangfit and with the host's own topology plugin.
 func TestStream(t *testing.T) {
 	seeds, steps := uint64(1), 7
+	kinds := []streamKind{{name: "queues", withQueues: true}, {name: "both", withQueues: true, withPriorities: true}}
 	if *streamTable {
 		seeds, steps = 5, 12
+		kinds = slices.Insert(kinds, 1, streamKind{name: "priorities", withPriorities: true})
 	}
 	for _, h := range []host{volcano{}, kai{}} {
 		t.Run(h.name(), func(t *testing.T) {
 			t.Parallel()
 			c := startClusterOf(t, h, streamRacks, withoutEvents)
 			c.installTenants()
-			for _, kind := range []streamKind{{"queues", false}, {"priorities", true}} {
+			for _, kind := range kinds {
 				for _, plugin := range []string{"gangfit", "stock"} {
 					var total streamResult
 					for seed := uint64(1); seed <= seeds; seed++ {
 						t.Run(fmt.Sprintf("%s/%s/%d", kind.name, plugin, seed), func(t *testing.T) {
-							total.add(playStream(c.lend(t), kind, plugin == "stock", newWorkload(seed, steps, kind.withPriorities)))
+							total.add(playStream(c.lend(t), kind, plugin == "stock", newWorkload(seed, steps, kind)))
 						})
 					}
 					if *streamTable && total.steps > 0 {

@@ -38,16 +38,25 @@ func (c *cluster) installTenants() {
 	}
 }
 
-// newWorkload returns the arrivals of each step. A seed gives the same jobs with priorities and without, and
-// a shorter workload is the start of a longer one.
-func newWorkload(seed uint64, steps int, withPriorities bool) [][]arrival {
+// A streamKind says whether the jobs differ in queue and in priority.
+type streamKind struct {
+	name                       string
+	withQueues, withPriorities bool
+}
+
+// newWorkload returns the arrivals of each step. A seed gives the same jobs for every kind, and a shorter
+// workload is the start of a longer one.
+func newWorkload(seed uint64, steps int, kind streamKind) [][]arrival {
 	random := rand.New(rand.NewPCG(seed, 0))
 	workload := make([][]arrival, steps)
 	for step := range workload {
 		for i := range arrivalsPerStep {
 			job := randomArrival(random)
 			job.name = fmt.Sprintf("step%d-job%d", step, i)
-			if !withPriorities {
+			if !kind.withQueues {
+				job.queue = ""
+			}
+			if !kind.withPriorities {
 				job.priority = streamPriorities[0]
 			}
 			workload[step] = append(workload[step], job)

@@ -2,14 +2,17 @@ package kai
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common/solvers"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/resource_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
@@ -21,13 +24,19 @@ const maxMoveSearches = 8
 
 // chooseMoves returns the fewest pods that make room for the job and fit elsewhere. The search for victims does
 // not ask where they would go. So each answer is simulated, and the jobs that find no room are left out of the
-// next search. It changes nothing in the session.
+// next search. It changes nothing in the session. The decision is [planning.Wait] only if no moves are left to try.
 func (p *plugin) chooseMoves(job *podgroup_info.PodGroupInfo, probe *solvers.SolveContext) victimChoice {
 	staying := map[common_info.PodGroupID]bool{}
-	mayMove := func(other *podgroup_info.PodGroupInfo) bool { return !staying[other.UID] && p.mayMoveFor(other, job) }
+	mostFree, anyShared := mostFreeGPUs(probe.FeasibleNodes), false
+	mayMove := func(other *podgroup_info.PodGroupInfo) bool {
+		anyShared = anyShared || hasSharedPod(other.RootSubGroupSet)
+		return !staying[other.UID] && p.mayMoveFor(other, job) && fewestGPUs(other) <= mostFree
+	}
 	for range maxMoveSearches {
 		choice := p.chooseVictims(job, probe, mayMove)
-		if len(choice.victims) == 0 {
+		if len(choice.victims) == 0 && anyShared {
+			break // only KAI's own search frees a card that pods share
+		} else if len(choice.victims) == 0 {
 			return choice
 		}
 		stuck, fits := p.simulateMoves(job, probe, &choice)
@@ -41,7 +50,26 @@ func (p *plugin) chooseMoves(job *podgroup_info.PodGroupInfo, probe *solvers.Sol
 			staying[id] = true
 		}
 	}
-	return victimChoice{decision: planning.Decision{Action: planning.Wait}}
+	return victimChoice{}
+}
+
+// mostFreeGPUs returns the most GPUs that are idle or releasing on one node.
+func mostFreeGPUs(nodes map[string]*node_info.NodeInfo) (most float64) {
+	for _, node := range nodes {
+		most = max(most, freeGPUs(node))
+	}
+	return most
+}
+
+// fewestGPUs returns the whole GPUs of the job's smallest pod that has a node.
+func fewestGPUs(job *podgroup_info.PodGroupInfo) float64 {
+	fewest := math.Inf(1)
+	for _, task := range job.GetAllPodsMap() {
+		if pod_status.IsActiveAllocatedStatus(task.Status) {
+			fewest = min(fewest, math.Floor(task.ResReqVector.Get(resource_info.GPUIndex)))
+		}
+	}
+	return fewest
 }
 
 // gateOtherGenerators keeps KAI's own generators out of the consolidations that gangfit has settled. They would

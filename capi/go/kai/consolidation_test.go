@@ -1,10 +1,13 @@
 package kai
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
 )
 
 var fewRacks = &topology_info.TopologyConstraintInfo{Topology: "network", PreferredLevel: "rack"}
@@ -40,8 +43,14 @@ func TestConsolidationDoesNotMoveAGangOntoItsSpare(t *testing.T) {
 }
 
 func TestConsolidationMovesTheFewestPodsThatFitElsewhere(t *testing.T) {
-	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8}, "b0.r2": {8}, "b0.r3": {4, 4}})
-	w.add(group{name: "immovable", pods: 1, gpus: 6, on: []string{"b0.r0.0"}})
+	const many = 2 * maxMoveSearches
+	w := newWorld(t, map[string][]int{"b0.r0": slices.Repeat([]int{8}, many), "b0.r1": {8}, "b0.r2": {8}, "b0.r3": {4, 4}, "b0.r4": {8}})
+	for i := range many {
+		w.add(group{name: fmt.Sprint("large", i), pods: 1, gpus: 6, on: []string{fmt.Sprint("b0.r0.", i)}})
+	}
+	// This pod would fit elsewhere, but selects its own node.
+	w.add(group{name: "pinned", pods: 1, gpus: 4, on: []string{"b0.r4.0"},
+		edit: func(task *tasks_fake.TestTaskBasic) { task.NodeAffinityNames = []string{"b0.r4.0"} }})
 	for _, name := range []string{"a", "b"} {
 		w.add(group{name: name, pods: 1, gpus: 3, on: []string{"b0.r1.0"}})
 	}

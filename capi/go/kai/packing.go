@@ -42,11 +42,16 @@ func (p *packer) prepare(task *pod_info.PodInfo, _ []*node_info.NodeInfo) error 
 	for _, domain := range p.changed {
 		domain.freeGPUs, domain.isChanged = 0, false
 		for _, node := range domain.nodes {
-			domain.freeGPUs += max(0, node.IdleVector.Get(resource_info.GPUIndex)+node.ReleasingVector.Get(resource_info.GPUIndex))
+			domain.freeGPUs += freeGPUs(node)
 		}
 	}
 	p.changed = p.changed[:0]
 	return nil
+}
+
+// freeGPUs returns the node's GPUs that are idle or releasing.
+func freeGPUs(node *node_info.NodeInfo) float64 {
+	return max(0, node.IdleVector.Get(resource_info.GPUIndex)+node.ReleasingVector.Get(resource_info.GPUIndex))
 }
 
 func (p *packer) findDomains() {
