@@ -48,6 +48,7 @@ var emptyHyperNode = gradients{{{Name: "<gangfit-nowhere>"}}}
 // evictFor looks for victims for the job. It returns Steer once they are evicted and the job is pipelined.
 func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 	p.noteEvictions()
+	defer p.source.hideLeavingPods()()
 	var offered *candidates
 	return p.cycle.Evict(adapter.Eviction{
 		Job: string(info.UID), Action: p.evictor.Name(),
