@@ -383,3 +383,14 @@ func TestRandomPodRulesAgreeWithVolcano(t *testing.T) {
 		t.Errorf("only %d nodes were refused, and %d gangs placed", refusals, placed)
 	}
 }
+
+func TestNoMoreIsEvictedWhileVictimsStillHaveThePort(t *testing.T) {
+	w, _ := newFullWorld(t, 2)
+	adaptertest.Apply(w.pods, adaptertest.HostPort("", 80))
+	first := w.evict()
+	want(t, "evicted", len(first.evicted), 2)
+	for _, victim := range first.evicted {
+		w.pod(victim).DeletionTimestamp = new(metav1.Now())
+	}
+	want(t, "evicted next", w.evict().evicted, []string{})
+}
