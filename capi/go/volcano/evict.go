@@ -67,6 +67,7 @@ func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 		},
 		PipelinedNodes: func() []string { return nodesOf(info.TaskStatusIndex[api.Pipelined]) },
 		CarryOut: func(job *translate.Job, plan planning.Decision) error {
+			plan.Victims = offered.withVictimsForQuota(job, plan)
 			statement, undo := evict(p.session, offered.tasksOf(plan.Victims), p.evictor.Name())
 			defer undo()
 			if err := p.pipeline(statement, info, job, plan); err != nil {

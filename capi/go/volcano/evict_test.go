@@ -180,13 +180,13 @@ func TestPredicatesSeeTheNodeWithoutItsVictims(t *testing.T) {
 	want(t, "placed", w.count("gangfit_eviction_plans_total", "placed"), 1)
 }
 
-func TestVolcanoEvictsForQuota(t *testing.T) {
+func TestAJobThatLacksOnlyQuotaEvictsForIt(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
 	w.queue.Spec.Capability = api.BuildResourceListWithGPU("100", "1Ti", "8")
 	w.addRunning("old", 1, 8, "b0.r0.0")
 	w.addUrgent(1, 8)
 	want(t, "evicted", w.evict().evicted, []string{"old-0"})
-	want(t, "fallbacks", w.count("gangfit_eviction_plans_total", "HostRefused"), 1)
+	want(t, "fallbacks", w.count("gangfit_eviction_plans_total", "HostRefused"), 0)
 }
 
 func TestReclaimHonoursTheQueues(t *testing.T) {
