@@ -1,10 +1,11 @@
 package volcano
 
-// The configurations that docs/volcano.md shows.
+// The examples of docs/volcano.md, docs/tenants.md and docs/pod-rules.md.
 
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"volcano.sh/volcano/pkg/scheduler/conf"
 
@@ -42,4 +43,43 @@ func TestTheManualsConfigurationsAreRead(t *testing.T) {
 `)
 	want(t, "sharing", sharing.Sharing, gangfit.VolcanoVGPU)
 	want(t, "policy", sharing.SharePolicy, gangfit.PolicyBinpack)
+
+	tenants := configOf(t, `
+- plugins:
+  - name: gangfit
+    arguments:
+      maxSpares: "2%"
+      allow.spares: serving
+      allow.exclusive: serving, training
+`)
+	want(t, "spares", tenants.MaxSpares, intstr.FromString("2%"))
+	want(t, "allowed", tenants.Allowed, map[string][]string{"spares": {"serving"}, "exclusive": {"serving", "training"}})
+}
+
+func TestTheManualsPodRulesSpreadOverHealthyNodes(t *testing.T) {
+	w := newLabelledWorld(t)
+	for _, node := range w.nodes {
+		node.Labels["example.com/block"], node.Labels["example.com/rack"] = "b0", node.Labels["rack"]
+		if node.Labels["feed"] >= "2" {
+			node.Labels["example.com/healthy"] = "yes"
+		}
+	}
+	w.addGroup("job", 6, "hard", blockTier)
+	for _, pod := range w.addPods("job", "job", 6, 8) {
+		want(t, "error", yaml.UnmarshalStrict([]byte(`
+metadata:
+  labels: {job: chat}
+spec:
+  topologySpreadConstraints:
+  - {topologyKey: example.com/rack, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {job: chat}}}
+  nodeSelector: {example.com/block: b0}
+  affinity:
+    nodeAffinity:
+      preferredDuringSchedulingIgnoredDuringExecution:
+      - {weight: 50, preference: {matchExpressions: [{key: example.com/healthy, operator: Exists}]}}
+`), pod), nil)
+	}
+	bound := w.run(ours).bound
+	want(t, "pods by rack", w.countsBy("rack", bound, ""), []int{1, 1, 2, 2})
+	want(t, "pods by health", w.countsBy("example.com/healthy", bound, ""), []int{6})
 }
