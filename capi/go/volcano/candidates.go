@@ -17,29 +17,30 @@ import (
 
 // candidates are the pods that one action lets one job evict, by Volcano's rules.
 type candidates struct {
-	session *framework.Session
-	action  *evictor
-	context *api.EvictionContext
-	oneTier []conf.Tier // with all the session's plugins
+	session  *framework.Session
+	action   *evictor
+	context  *api.EvictionContext
+	oneTier  []conf.Tier // with all the session's plugins
+	ownRules func(*api.EvictionContext, []*api.TaskInfo) []*api.TaskInfo
 
 	gangs []planning.VictimJob
 	tasks map[string]*api.TaskInfo
 }
 
-// candidatesFor lists the pods that the action may evict for the context's job. It costs by the session's jobs,
-// and one call of the plugins for each pod of a job that may lose any.
-func (s *source) candidatesFor(context *api.EvictionContext, action *evictor) *candidates {
-	c := &candidates{session: s.session, action: action, oneTier: make([]conf.Tier, 1), tasks: map[string]*api.TaskInfo{},
-		context: context}
-	for _, tier := range s.session.Tiers {
-		c.oneTier[0].Plugins = append(c.oneTier[0].Plugins, tier.Plugins...)
+// candidatesFor lists the pods that the running action may evict for a job. It costs by the session's jobs, and
+// one call of the plugins for each pod of a job that may lose any.
+func (p *plugin) candidatesFor(claimant *api.JobInfo) *candidates {
+	c := &candidates{session: p.session, action: p.evictor, oneTier: make([]conf.Tier, 1), ownRules: p.permittedVictims,
+		context: &api.EvictionContext{Kind: p.evictor.kind, Job: claimant, HyperNode: framework.ClusterTopHyperNode},
+		tasks:   map[string]*api.TaskInfo{}}
+	for _, tier := range p.session.Tiers {
+		if !isStockEvictionTier(tier) {
+			c.oneTier[0].Plugins = append(c.oneTier[0].Plugins, tier.Plugins...)
+		}
 	}
-	// The veto is in every tier, and one call of it will do.
-	isVeto := func(option conf.PluginOption) bool { return option.Name == vetoName }
-	c.oneTier[0].Plugins = append(slices.DeleteFunc(c.oneTier[0].Plugins, isVeto), conf.PluginOption{Name: vetoName})
 	rankOf := c.ranking()
-	for _, id := range slices.Sorted(maps.Keys(s.session.Jobs)) {
-		job := s.session.Jobs[id]
+	for _, id := range slices.Sorted(maps.Keys(p.session.Jobs)) {
+		job := p.session.Jobs[id]
 		rank, mayEvict := rankOf(job)
 		if !mayEvict || !utils.IsJobPreemptableForGangEviction(job) {
 			continue
@@ -53,7 +54,7 @@ func (s *source) candidatesFor(context *api.EvictionContext, action *evictor) *c
 			}
 		}
 		if len(gang.Candidates) > 0 {
-			gang.Job = s.describeRunning(job)
+			gang.Job = p.source.describeRunning(job)
 			c.gangs = append(c.gangs, gang)
 		}
 	}
@@ -103,7 +104,7 @@ func (c *candidates) permitted(tasks []*api.TaskInfo) []*api.TaskInfo {
 	all := c.session.Tiers
 	defer func() { c.session.Tiers = all }()
 	c.session.Tiers = c.oneTier
-	return c.session.UnifiedEvictable(c.context, tasks)
+	return c.ownRules(c.context, c.session.UnifiedEvictable(c.context, tasks))
 }
 
 // offer returns the candidates in the adapter's terms. In shadow mode it simulates no eviction: even one that

@@ -9,36 +9,16 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/conf"
 	"volcano.sh/volcano/pkg/scheduler/plugins/proportion"
-	"volcano.sh/volcano/pkg/scheduler/plugins/util"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 )
 
-// vetoName is the name under which the plugin's veto of victims is in the session's tiers.
-const vetoName = Name + "-veto"
-
-// addVeto has every search for victims of a gang eviction, Volcano's own too, ask [plugin.permittedVictims]
-// until undo is called. The veto goes in each tier, as Volcano asks the next tier when one refuses every pod.
-func (p *plugin) addVeto() (undo func()) {
-	all := p.session.Tiers
-	p.session.AddUnifiedEvictableFn(vetoName, p.permittedVictims)
-	p.session.Tiers = nil
-	for _, tier := range all {
-		p.session.Tiers = append(p.session.Tiers, conf.Tier{Plugins: append(slices.Clone(tier.Plugins), conf.PluginOption{Name: vetoName})})
-	}
-	return func() { p.session.Tiers = all }
-}
-
-// permittedVictims adds the rules that Volcano keeps in its preempt and reclaim actions, but not in their
-// gang counterparts: preemptionPolicy, the victims' shares under the proportion plugin, and disruption budgets.
-func (p *plugin) permittedVictims(context *api.EvictionContext, tasks []*api.TaskInfo) ([]*api.TaskInfo, int) {
-	claimant := context.Job
-	// In shadow mode it binds only the plugin's own search, which then reports what it would do.
-	if !p.cycle.Enforces(queueAndAncestors(p.session, claimant.Queue)...) && context != p.ownSearch {
-		return nil, util.Abstain
-	}
-	if p.neverPreempts(claimant) {
-		return nil, util.Reject
+// permittedVictims returns the tasks that may go by the rules that Volcano keeps in its preempt and reclaim actions,
+// but not in their gang counterparts: preemptionPolicy, the victims' shares under the proportion plugin, and
+// disruption budgets.
+func (p *plugin) permittedVictims(context *api.EvictionContext, tasks []*api.TaskInfo) []*api.TaskInfo {
+	if p.neverPreempts(context.Job) {
+		return nil
 	}
 	var permitted []*api.TaskInfo
 	var pods []*corev1.Pod
@@ -48,7 +28,7 @@ func (p *plugin) permittedVictims(context *api.EvictionContext, tasks []*api.Tas
 		}
 	}
 	refused := sets.New(p.cycle.Budgets.Refused(pods)...)
-	return slices.DeleteFunc(permitted, func(task *api.TaskInfo) bool { return refused.Has(task.Pod) }), util.Permit
+	return slices.DeleteFunc(permitted, func(task *api.TaskInfo) bool { return refused.Has(task.Pod) })
 }
 
 func (p *plugin) neverPreempts(job *api.JobInfo) bool {

@@ -35,7 +35,7 @@ func (e *evictor) Execute(session *framework.Session) {
 	if p := e.extension.plugin; p != nil && p.session == session {
 		p.evictor = e
 		defer func() { p.evictor = nil }()
-		defer p.addVeto()()
+		defer p.limitStockEviction()()
 		defer p.noteEvictions()
 	}
 	e.Action.Execute(session)
@@ -53,8 +53,7 @@ func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 	return p.cycle.Evict(adapter.Eviction{
 		Job: string(info.UID), Action: p.evictor.Name(),
 		Offer: func() *planning.Offer {
-			p.ownSearch = &api.EvictionContext{Kind: p.evictor.kind, Job: info, HyperNode: framework.ClusterTopHyperNode}
-			if offered = p.source.candidatesFor(p.ownSearch, p.evictor); len(offered.tasks) == 0 {
+			if offered = p.candidatesFor(info); len(offered.tasks) == 0 {
 				return nil
 			}
 			return offered.offer(p.cycle.Config.Shadow)

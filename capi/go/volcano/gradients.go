@@ -18,7 +18,6 @@ type gradients = [][]*api.HyperNodeInfo
 // keep the job pending. In a gang eviction it evicts for the job instead.
 func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose api.SearchPurpose) gradients {
 	p.endAttempt()
-	unlimitStockEviction(p.session)
 	volcanosGradients := func() gradients {
 		if _, routed := p.source.routed[job.UID]; routed {
 			return gradients{{root}}
@@ -48,9 +47,6 @@ func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose
 	} else if p.evictor != nil && !needsPlan {
 		if decision.Action = p.evictFor(job); decision.Action == planning.Steer || decision.Action == planning.Wait || requiresPlan {
 			return emptyHyperNode
-		}
-		if decision.Action == planning.FallBack {
-			p.limitStockEviction(job)
 		}
 	} else if p.cycle.Config.Shadow {
 		decision.Action = planning.Pass

@@ -28,7 +28,6 @@ type plugin struct {
 	attempt *attempt // the one being steered, if any
 	evictor *evictor // the gang eviction that is running, if any
 
-	ownSearch       *api.EvictionContext // of the plugin's last search for victims
 	neverPreempting map[api.JobID]bool
 }
 

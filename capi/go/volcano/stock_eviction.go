@@ -8,32 +8,41 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/conf"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 	"volcano.sh/volcano/pkg/scheduler/plugins/util"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 )
 
 // stockEvictionRule names the rule on the victims of Volcano's own search. No plugin has that name.
 const stockEvictionRule = Name + "-stock-eviction"
 
-// limitStockEviction holds Volcano's own search for a job's victims to the rules of gangfit's, until
-// [unlimitStockEviction]. Left alone, that search hears only the first tier of plugins, and takes just the pods
-// of a gang that are in one HyperNode. The rule has a tier of its own before all others, so it is the one heard.
-func (p *plugin) limitStockEviction(claimant *api.JobInfo) {
-	session, offered := p.session, p.source.candidatesFor(
-		&api.EvictionContext{Kind: p.evictor.kind, Job: claimant, HyperNode: framework.ClusterTopHyperNode}, p.evictor)
-	session.Tiers = slices.Concat([]conf.Tier{{Plugins: []conf.PluginOption{{Name: stockEvictionRule}}}}, session.Tiers)
+// limitStockEviction holds Volcano's own search for victims to the rules of gangfit's, for the jobs of the plugin's
+// queues and until undo is called. Left alone, that search hears only the first tier of plugins that permits a pod,
+// and takes just the pods of a gang that are in one HyperNode. The rule has a tier of its own before all others, so
+// it is the one heard.
+func (p *plugin) limitStockEviction() (undo func()) {
+	session, all := p.session, p.session.Tiers
+	var offered *candidates // for the job that was asked about last; an action takes each job once
 	session.AddUnifiedEvictableFn(stockEvictionRule, func(context *api.EvictionContext, tasks []*api.TaskInfo) ([]*api.TaskInfo, int) {
-		if context.Job != claimant {
+		if !p.cycle.Enforces(queueAndAncestors(session, context.Job.Queue)...) {
 			return nil, util.Abstain
 		}
-		tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *api.TaskInfo) bool { return offered.tasks[string(task.UID)] == nil })
+		var permitted []*api.TaskInfo
+		adapter.SurvivePanic(func() {
+			if offered == nil || offered.context.Job != context.Job {
+				offered = p.candidatesFor(context.Job)
+			}
+			tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *api.TaskInfo) bool { return offered.tasks[string(task.UID)] == nil })
+			permitted = keepingGangsWhole(session, offered.permitted(keepingGangsWhole(session, tasks)))
+		})
 		// Volcano would take an empty answer as a reason to ask the next tier, so a task of no pod is added.
-		return append(keepingGangsWhole(session, offered.permitted(keepingGangsWhole(session, tasks))), &api.TaskInfo{}), util.Permit
+		return append(permitted, &api.TaskInfo{}), util.Permit
 	})
+	session.Tiers = slices.Concat([]conf.Tier{{Plugins: []conf.PluginOption{{Name: stockEvictionRule}}}}, all)
+	return func() { session.Tiers = all }
 }
 
-func unlimitStockEviction(session *framework.Session) {
-	if first := session.Tiers[0].Plugins; len(first) == 1 && first[0].Name == stockEvictionRule {
-		session.Tiers = session.Tiers[1:]
-	}
+func isStockEvictionTier(tier conf.Tier) bool {
+	return len(tier.Plugins) == 1 && tier.Plugins[0].Name == stockEvictionRule
 }
 
 // keepingGangsWhole returns the tasks of each job that is there in full, and those that any other can spare.

@@ -6,6 +6,10 @@ import (
 	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 	"volcano.sh/volcano/pkg/scheduler/actions/gangpreempt"
 	"volcano.sh/volcano/pkg/scheduler/actions/gangreclaim"
+	"volcano.sh/volcano/pkg/scheduler/api"
+	"volcano.sh/volcano/pkg/scheduler/conf"
+	"volcano.sh/volcano/pkg/scheduler/framework"
+	"volcano.sh/volcano/pkg/scheduler/plugins/conformance"
 	"volcano.sh/volcano/pkg/scheduler/util"
 )
 
@@ -49,4 +53,42 @@ func TestVolcanosOwnSearchLeavesNoGangInPart(t *testing.T) {
 
 	w.groups[0].Spec.MinMember = 1
 	want(t, "evicted of a surplus", len(w.evict().evicted), 1)
+}
+
+func TestALaterTierDoesNotPermitWhatTheFirstHasRefused(t *testing.T) {
+	// The second arguments turn the plugin off, so that only Volcano's own search runs.
+	for _, arguments := range []framework.Arguments{nil, {"misspelt": 1}} {
+		w := newWorld(t, map[string][]int{"b0.r0": {8}})
+		w.arguments = arguments
+		w.addRunning("dns", 1, 8, "b0.r0.0")
+		w.addUrgent(1, 8)
+		inTwoTiers := preparedAction{w.extension.gangPreempt(), func(session *framework.Session) {
+			all := session.Tiers[0].Plugins
+			session.Tiers = []conf.Tier{{Plugins: all[:3]}, {Plugins: all[3:]}}
+		}}
+		want(t, "evicted", w.run(ours, inTwoTiers).evicted, []string{"dns-0"})
+		w.pod("dns-0").Spec.PriorityClassName = "system-cluster-critical"
+		want(t, "evicted though critical", w.run(ours, inTwoTiers).evicted, nil)
+	}
+}
+
+func TestAPanicOverVictimsEvictsNothingAndSparesTheScheduler(t *testing.T) {
+	w := newCrowdedWorld(t)
+	got := w.run(ours, preparedAction{w.extension.gangPreempt(), func(session *framework.Session) {
+		session.AddUnifiedEvictableFn(conformance.PluginName,
+			func(*api.EvictionContext, []*api.TaskInfo) ([]*api.TaskInfo, int) { panic("a fault") })
+	}})
+	want(t, "evicted", got.evicted, nil)
+	want(t, "errors", w.count("gangfit_eviction_plans_total", "InternalError"), 1)
+}
+
+// A preparedAction edits the session before its action runs.
+type preparedAction struct {
+	framework.Action
+	prepare func(*framework.Session)
+}
+
+func (a preparedAction) Execute(session *framework.Session) {
+	a.prepare(session)
+	a.Action.Execute(session)
 }

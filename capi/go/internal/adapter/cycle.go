@@ -80,12 +80,11 @@ func (c *Cycle) RefreshHolds() {
 	}
 	c.holdsRefreshed = true
 	for _, job := range c.Lifetime.DueForRefresh() {
-		c.refreshHold(job)
+		SurvivePanic(func() { c.refreshHold(job) })
 	}
 }
 
 func (c *Cycle) refreshHold(due *lifetime.Job) {
-	defer func() { _ = panicToError(recover()) }()
 	if c.Sync() != nil {
 		return
 	}
@@ -128,6 +127,12 @@ func (c *Cycle) newSearch(job *translate.Job, avoid []string) *planning.Search {
 			return c.permanentPods
 		},
 	}
+}
+
+// SurvivePanic calls run, and logs its panic, if any, rather than pass it on to the host.
+func SurvivePanic(run func()) {
+	defer func() { _ = panicToError(recover()) }()
+	run()
 }
 
 // panicToError logs the value of recover and returns it as an error, or returns nil if there was no panic.
