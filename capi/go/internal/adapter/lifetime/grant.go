@@ -93,7 +93,7 @@ func (c *Cycle) grantSpares(asking []*holdState, granted map[*holdState][]string
 	}
 	var spares []spare
 	for _, h := range asking {
-		for turn, node := range h.sparesHeldFirst() {
+		for turn, node := range slices.Concat(h.splitSpares()) {
 			spares = append(spares, spare{h, node, turn})
 		}
 	}
@@ -119,9 +119,8 @@ func (c *Cycle) grantSpares(asking []*holdState, granted map[*holdState][]string
 	}
 }
 
-// sparesHeldFirst returns the requested spares, beginning with those that the job holds already.
-func (h *holdState) sparesHeldFirst() []string {
-	var held, others []string
+// splitSpares returns the requested spares that the job holds, and then the others.
+func (h *holdState) splitSpares() (held, others []string) {
 	for _, node := range h.request.Spares {
 		if h.hold != nil && slices.Contains(h.hold.Nodes, node) {
 			held = append(held, node)
@@ -129,7 +128,7 @@ func (h *holdState) sparesHeldFirst() []string {
 			others = append(others, node)
 		}
 	}
-	return append(held, others...)
+	return held, others
 }
 
 func sorted(nodes []string) []string { return slices.Compact(slices.Sorted(slices.Values(nodes))) }

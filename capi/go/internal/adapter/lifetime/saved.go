@@ -15,18 +15,21 @@ type SavedJob struct {
 	Hold         *HoldRequest `json:"hold,omitempty"`
 }
 
-// Save returns those jobs, by name. It leaves out the times of a job that has only spares, since they move on
-// in every session and would each time be written again.
+// Save returns those jobs, by name. It leaves out the nodes that quota has denied, since tenants can ask for more
+// of those than the store can take, unless pods were evicted from them. It also leaves out the times of a job that
+// has only spares, since they move on in every session and would each time be written again.
 func (s *State) Save() (saved []SavedJob) {
 	for _, name := range slices.Sorted(maps.Keys(s.jobs)) {
 		h := s.jobs[name]
 		job := SavedJob{Name: name, UID: h.uid, WaitingSince: h.waitingSince, WaitUntil: h.waitUntil}
 		switch {
-		case h.request == nil || h.provisional:
+		case h.request == nil || h.provisional || h.hold == nil && !h.request.Evicted:
 		case len(h.request.Nodes) > 0:
-			job.Hold = h.request
+			job.Hold = new(*h.request)
+			job.Hold.Spares, _ = h.splitSpares()
 		default:
-			job.Hold, job.WaitingSince = &HoldRequest{Spares: h.request.Spares}, time.Time{}
+			held, _ := h.splitSpares()
+			job.Hold, job.WaitingSince = &HoldRequest{Spares: held}, time.Time{}
 		}
 		if job.Hold != nil || !job.WaitUntil.IsZero() {
 			saved = append(saved, job)

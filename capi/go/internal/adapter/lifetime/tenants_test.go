@@ -2,15 +2,19 @@ package lifetime_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/quota"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/store"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -122,4 +126,22 @@ func TestAHoldSurvivesARestartWithItsEnd(t *testing.T) {
 	host.Now = host.Now.Add(-time.Minute)
 	host.RestartOnceSaved("r0-1")
 	wantHeld(t, host, session(host, 0, jobs, holding...), "")
+}
+
+func TestOnlyGrantedNodesAreSaved(t *testing.T) {
+	host := fakehost.New(t, slices.Repeat([]int64{8}, 20))
+	var jobs []*translate.Job
+	for i := range 5 {
+		node := fmt.Sprint("r0-", i)
+		host.ByName[node].Idle = 0
+		jobs = append(jobs, runningOn(annotated(fakehost.InOneRack(1), "spares", "64"), fmt.Sprint("team/job", i), node))
+	}
+	session(host, 0, jobs, "maxSpares", "3").Close()
+	host.RestartOnceSaved("spares")
+	stored, err := host.Client.CoreV1().ConfigMaps(store.Namespace()).Get(t.Context(), "gangfit-fake", metav1.GetOptions{})
+	fakehost.WantEqual(t, err, nil)
+	saved := regexp.MustCompile(`r0-\d+`).FindAllString(stored.Data[store.Key], -1)
+	fakehost.WantEqual(t, len(slices.Compact(slices.Sorted(slices.Values(saved)))), 3) // gangs may share a spare
+	session(host, 0, jobs, "maxSpares", "3").Close()
+	fakehost.WantEqual(t, host.Count("gangfit_held_nodes"), 3)
 }
