@@ -266,3 +266,16 @@ func TestRandomPreferencesCostNoPodAndNoRack(t *testing.T) {
 		t.Errorf("only %d plans were improved", improved)
 	}
 }
+
+func TestAGangWithTooManyDistinctConflictsIsLeftToTheHost(t *testing.T) {
+	for count, reason := range map[int]gangfit.Reason{16: "", 400: planning.Unsupported} {
+		var pods []*translate.Pod
+		for i := range count {
+			// Each pod has a rule of its own against the other half, so no three of them form a clique.
+			pods = append(pods, podsWith(fmt.Sprint("p", i, "-"), 1, 0, adaptertest.Labelled("half", fmt.Sprint(i%2)),
+				adaptertest.Apart(gangfit.HostnameKey, fmt.Sprint("half=", 1-i%2, ",id!=", i), 0))...)
+		}
+		decision := fakehost.Decide(fakehost.New(t, slices.Repeat([]int64{8}, 8)).Open(), jobOf(pods))
+		fakehost.WantEqual(t, decision.Reason, reason)
+	}
+}

@@ -126,8 +126,12 @@ func (r *run) allNodes() []string {
 
 // tryReadings plans under each reading of the pod rules in turn, until one gives a plan or a proof.
 func (r *run) tryReadings() (decision Decision) {
+	readings, err := r.podRules.Readings()
+	if err != nil {
+		return Failure(err)
+	}
 	var first *Result // the first that found no room
-	for _, reading := range r.podRules.Readings() {
+	for _, reading := range readings {
 		if reading.InOrder {
 			decision = r.planUntilHostAgrees(question{Restrictions: reading.Restrictions, strict: true})
 		} else {

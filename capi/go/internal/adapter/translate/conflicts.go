@@ -12,12 +12,17 @@ import (
 // maxSingledOut is the most pods of a class that each get a rule of their own, to keep another class off their nodes.
 const maxSingledOut = 4
 
+// maxCoverSteps bounds the work of covering one graph, which no timeout interrupts.
+const maxCoverSteps = 10_000_000
+
+const errTangled UnsupportedError = "its pods have too many distinct anti-affinities and host ports to plan"
+
 // A conflictGraph says which classes of a job's pods may not share a domain of one key.
 //
 // The core cannot keep two given pods apart, but it can cap a set of pods at one a domain. So the edges are
 // covered greedily by cliques, in which any two pods conflict. On a single node a clique can also shut out
 // further pods that do not conflict with each other. Any edge that is left is found when a plan is checked.
-// Each clique costs by its classes times all the classes.
+// Each clique costs its classes times all the classes in steps.
 type conflictGraph map[[2]*podClass]bool
 
 // conflictGraphs returns a graph for each key that has an edge.
@@ -60,10 +65,14 @@ func (g conflictGraph) isClique(class *podClass) bool {
 }
 
 // addConflicts adds the rules that keep the job's conflicting pods apart.
-func (r *PodRules) addConflicts(certain, assumed *Restrictions) {
+func (r *PodRules) addConflicts(certain, assumed *Restrictions) error {
 	graphs := r.conflictGraphs()
 	for _, key := range slices.Sorted(maps.Keys(graphs)) {
-		for _, rule := range graphs[key].cover(r.classes, key) {
+		rules, err := graphs[key].cover(r.classes, key)
+		if err != nil {
+			return err
+		}
+		for _, rule := range rules {
 			// Kubernetes lets any number of them onto the nodes that lack the key, and the core lets none.
 			if r.mayLackKey(rule.pods, key) {
 				assumed.domains = append(assumed.domains, rule)
@@ -72,14 +81,19 @@ func (r *PodRules) addConflicts(certain, assumed *Restrictions) {
 			}
 		}
 	}
+	return nil
 }
 
-func (g conflictGraph) cover(classes []*podClass, key string) (rules []domainRule) {
-	covered := conflictGraph{}
+// cover returns rules for the graph's edges, or an error if that takes more than [maxCoverSteps].
+func (g conflictGraph) cover(classes []*podClass, key string) (rules []domainRule, err error) {
+	covered, steps := conflictGraph{}, 0
 	for _, a := range classes {
 		for _, b := range classes {
 			if !g.joins(a, b) || covered.joins(a, b) {
 				continue
+			}
+			if steps > maxCoverSteps {
+				return nil, errTangled
 			}
 			var clique, shunned []*podClass
 			switch {
@@ -95,6 +109,7 @@ func (g conflictGraph) cover(classes []*podClass, key string) (rules []domainRul
 					rules = append(rules, domainRule{pods: PodSet{pod: true}, key: key, most: 1, shunned: setOf(b.pods)})
 				}
 				covered[[2]*podClass{b, a}] = true
+				steps += len(a.pods) * len(classes)
 				continue
 			default:
 				continue
@@ -104,10 +119,11 @@ func (g conflictGraph) cover(classes []*podClass, key string) (rules []domainRul
 					covered[[2]*podClass{c, d}], covered[[2]*podClass{d, c}] = true, true
 				}
 			}
+			steps += len(clique) * len(classes)
 			rules = append(rules, domainRule{pods: podsOf(clique), key: key, most: 1, shunned: podsOf(shunned)})
 		}
 	}
-	return rules
+	return rules, nil
 }
 
 // grow adds to a clique each class that keeps it one, and that conflicts with the shunned classes too.

@@ -14,11 +14,13 @@ const maxSpreadReadings = 3
 
 // Readings returns the readings to plan with in turn. The last one admits all valid plans, but may admit
 // invalid ones too. Any before it assume more than the rules say, so that their plans are valid. Most jobs
-// have only one.
-func (r *PodRules) Readings() []Reading {
+// have only one. The error is an [UnsupportedError].
+func (r *PodRules) Readings() ([]Reading, error) {
 	var certain, assumed Restrictions
 	var spreadings []*spreading
-	r.addConflicts(&certain, &assumed)
+	if err := r.addConflicts(&certain, &assumed); err != nil {
+		return nil, err
+	}
 	for _, each := range r.hard {
 		switch each.kind {
 		case repels:
@@ -43,10 +45,10 @@ func (r *PodRules) Readings() []Reading {
 			readings = append(readings, reading)
 		}
 		if reading.AdmitsAll {
-			return readings
+			return readings, nil
 		}
 	}
-	return append(readings, Reading{Restrictions: certain, AdmitsAll: true})
+	return append(readings, Reading{Restrictions: certain, AdmitsAll: true}), nil
 }
 
 // closeRepelledDomains keeps the job's pods out of the domains in which a pod that stays repels them.
