@@ -20,8 +20,12 @@ import (
 	_ "volcano.sh/volcano/pkg/scheduler/plugins"
 	"volcano.sh/volcano/pkg/util"
 
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/volcano"
 )
+
+// release is gangfit's version. The Makefile has the linker set it to that of CMakeLists.txt.
+var release = "unreleased"
 
 func main() {
 	err := run()
@@ -49,7 +53,7 @@ func run() error {
 	server.RegisterOptions()
 	cliflag.InitFlags()
 
-	fmt.Println(versions())
+	fmt.Println(adapter.Versions(release, "Volcano", "volcano.sh/volcano"))
 	if server.PrintVersion {
 		return nil
 	}
