@@ -144,3 +144,13 @@ func TestAVictimThatStaysIsDeletedAgainAndNoOtherIsChosen(t *testing.T) {
 		return err != nil
 	})
 }
+
+func TestAVictimWithAPodLeftStaysOffTheHeldNodes(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+	old := w.add(group{name: "old", rule: required("rack"), pods: 2, gpus: 8, on: []string{"b0.r0.0", "b0.r0.1"}})
+	old.priority = 10
+	w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8})
+	want(t, "evicted", w.run(withOurs, "preempt").evicted(), old.on)
+	old.on = old.on[:1]
+	want(t, "bound", w.run(withOurs, "preempt").nodes("old", pod_status.Binding, ""), nil)
+}

@@ -184,3 +184,18 @@ func TestAVictimThatStaysIsDeletedAgainAndNoOtherIsChosen(t *testing.T) {
 		return err != nil
 	})
 }
+
+func TestAVictimWithAPodLeftStaysOffTheHeldNodes(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+	w.addGroup("old", 2, "hard", rackTier)
+	for i, pod := range w.addPods("old", "old", 2, 8) {
+		runOn(pod, fmt.Sprint("b0.r0.", i))
+	}
+	w.addUrgent(2, 8)
+	want(t, "evicted", w.evict().evicted, []string{"old-0", "old-1"})
+	w.remove("old-1")
+	w.addPods("old", "again", 1, 8)
+	got := w.evict()
+	want(t, "bound", got.bound, nil)
+	wantText(t, got.conditions["old"], "it is being evicted")
+}

@@ -73,7 +73,7 @@ func (p *Planner) Open(host Host, arguments map[string]string) *Cycle {
 		source: host, changedNodes: map[string]bool{}, placements: map[string]translate.Placement{}}
 	c.Lifetime = p.lifetime.Open(lifetime.Options{
 		HoldAfter: config.HoldAfter, HoldFor: config.HoldFor, WiderKeys: config.WiderKeys, Scope: c, Host: host,
-		MayEvict: c.Budgets.Allow, NoteEvicted: c.NoteEvicted,
+		MayEvict: c.Budgets.Allow, NoteEvicted: c.NoteEvicted, IsEvicting: p.evictions.IsEvicting,
 		MaxSpares: sync.OnceValue(func() int {
 			nodes := 0
 			for range host.Nodes() {

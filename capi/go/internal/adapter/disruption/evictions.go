@@ -140,3 +140,13 @@ func (e *Evictions) IsFreeing(nodes []string) bool {
 	}
 	return false
 }
+
+// IsEvicting reports whether a pod of the job has been told to go and has not been seen to leave.
+func (e *Evictions) IsEvicting(job string) bool {
+	for _, each := range e.byUID {
+		if each.Job == job && each.leftAt.IsZero() {
+			return true
+		}
+	}
+	return false
+}

@@ -17,7 +17,7 @@ func (c *Cycle) Constrain(job *translate.Job, topologies []gangfit.Topology) (pl
 		return planning.Constraints{}, err
 	}
 	c.Revoke(job.Name)
-	constraints := planning.Constraints{ClosedNodes: c.closedToGrowth(job), Wait: c.waitOf(own),
+	constraints := planning.Constraints{ClosedNodes: c.closedHeldNodes(job), Wait: c.waitOf(own),
 		Together: own.rules.Together, Exclusive: own.rules.Exclusive}
 	if own.rules.HasKeys() {
 		c.addNeighbours(own, job.Root.Topology, topologies, &constraints)
@@ -41,12 +41,13 @@ func (c *Cycle) StillAllows(job *translate.Job, placement translate.Placement) b
 	return !c.jobNamed(job.Name).rules.HasKeys()
 }
 
-// closedToGrowth returns the nodes held against a job that has its minimum and runs on one of them. KAI calls
-// each further pod needed, so the core would take the job for one below its minimum and let it in.
-func (c *Cycle) closedToGrowth(job *translate.Job) []string {
+// closedHeldNodes returns the nodes held against a job that runs on one of them, if the core would wrongly let it in
+// as a gang that the holder waits for and that cannot end without its missing pods. That is so for a job that has its
+// minimum, since KAI calls each further pod needed, and for a victim that has yet to lose its last pods.
+func (c *Cycle) closedHeldNodes(job *translate.Job) []string {
 	isOpen := func(node string) bool { return c.CheckHolds(job.Name, job.Priority, node) == nil }
 	for pod := range job.Root.AllPods() {
-		if job.Started && !isOpen(pod.Node) {
+		if !isOpen(pod.Node) && (job.Started || c.options.IsEvicting(job.Name)) {
 			return slices.DeleteFunc(slices.Sorted(maps.Keys(c.holdsByNode)), isOpen)
 		}
 	}

@@ -82,6 +82,8 @@ type Options struct {
 	MayEvict func(pods ...*corev1.Pod) bool
 	// NoteEvicted is told of each pod that a repair has evicted.
 	NoteEvicted func(job string, pod *corev1.Pod)
+	// IsEvicting reports whether an evicted pod of the job has yet to begin leaving.
+	IsEvicting func(job string) bool
 	// NodesSharingDomains is [mirror.Mirror.NodesSharingDomains]. It is called only during a search.
 	NodesSharingDomains func(nodes []string, levels []gangfit.Level) []string
 }

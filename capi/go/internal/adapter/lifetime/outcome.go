@@ -34,6 +34,9 @@ func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search S
 	if job.Started {
 		return decision, nil
 	}
+	if decision.Action == planning.Wait && len(c.closedHeldNodes(job)) > 0 {
+		decision.Message += "; it is being evicted, so held nodes are closed to it"
+	}
 	c.NoteWait(job, result)
 	switch {
 	case job.Simulated:
