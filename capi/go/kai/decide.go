@@ -86,6 +86,10 @@ func allowedOf(nodes node_info.NodeSet, session *framework.Session) *[]string {
 func (p *plugin) explain(job *podgroup_info.PodGroupInfo, decision planning.Decision) {
 	if decision.Reason != "" && !p.explained[job] && p.session.ClusterInfo.PodGroupInfos[job.UID] == job {
 		p.explained[job] = true
-		job.AddSimpleJobFitError(v2alpha2.UnschedulableReason(decision.Reason), decision.Message)
+		addReason(job, decision)
 	}
+}
+
+func addReason(job *podgroup_info.PodGroupInfo, decision planning.Decision) {
+	job.AddSimpleJobFitError(v2alpha2.UnschedulableReason(decision.Reason), decision.Message)
 }

@@ -154,3 +154,18 @@ func TestAVictimWithAPodLeftStaysOffTheHeldNodes(t *testing.T) {
 	old.on = old.on[:1]
 	want(t, "bound", w.run(withOurs, "preempt").nodes("old", pod_status.Binding, ""), nil)
 }
+
+func TestAGangIsToldOfTheBudgetThatBlocksIt(t *testing.T) {
+	for action, queue := range map[string]string{"preempt": "a", "reclaim": "borrower"} {
+		for allowed := range int32(2) {
+			w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+			web := w.add(group{name: "web", least: 1, pods: 2, gpus: 8, on: []string{"b0.r0.0", "b0.r0.1"}, edit: labelled})
+			web.queue, web.priority = queue, 10
+			w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8})
+			w.protect(allowed)
+			got := w.run(withOurs, action)
+			want(t, "evicted", got.evicted(), nil)
+			got.wantReason(t, "PodDisruptionBudget ns/web")
+		}
+	}
+}

@@ -113,8 +113,12 @@ func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.S
 		}
 		return use()
 	}
+	var explain func(planning.Decision)
+	if mayMove == nil { // pods that a budget keeps from moving might have nowhere to go anyway
+		explain = func(why planning.Decision) { addReason(job, why) }
+	}
 	choice.decision = p.cycle.Evict(adapter.Eviction{
-		Job: jobName(job), Action: string(probe.ActionType),
+		Job: jobName(job), Action: string(probe.ActionType), Explain: explain,
 		Offer: func() *planning.Offer {
 			offer := &planning.Offer{WithoutVictims: without}
 			offer.Jobs, candidates = p.source.candidates(probe.GenerateVictimsQueue())

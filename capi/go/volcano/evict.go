@@ -3,6 +3,7 @@ package volcano
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"volcano.sh/volcano/pkg/scheduler/actions/gangpreempt"
 	"volcano.sh/volcano/pkg/scheduler/actions/gangreclaim"
@@ -65,6 +66,9 @@ func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 			return p.source.describe(info)
 		},
 		PipelinedNodes: func() []string { return nodesOf(info.TaskStatusIndex[api.Pipelined]) },
+		Explain: func(why planning.Decision) {
+			info.JobFitErrors = strings.TrimPrefix(info.JobFitErrors+"; "+why.Err().Error(), "; ")
+		},
 		CarryOut: func(job *translate.Job, plan planning.Decision) error {
 			plan.Victims = offered.withVictimsForQuota(job, plan)
 			statement, undo := evict(p.session, offered.tasksOf(plan.Victims), p.evictor.Name())

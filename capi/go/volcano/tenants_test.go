@@ -199,3 +199,25 @@ func TestAVictimWithAPodLeftStaysOffTheHeldNodes(t *testing.T) {
 	want(t, "bound", got.bound, nil)
 	wantText(t, got.conditions["old"], "it is being evicted")
 }
+
+func TestAGangIsToldOfTheBudgetOnlyIfThatBlocksIt(t *testing.T) {
+	for _, each := range []struct{ pods, allowed, mentions int }{{2, 0, 1}, {2, 1, 1}, {3, 0, 0}} {
+		w := newWorld(t, map[string][]int{"b0.r0": {8, 8}})
+		w.addRunning("web", 0, 8, "b0.r0.0", "b0.r0.1")
+		w.protect("web", int32(each.allowed))
+		w.addUrgent(each.pods, 8)
+		got := w.evict()
+		want(t, "evicted", got.evicted, nil)
+		want(t, fmt.Sprint(each, got.conditions["job"]), strings.Count(got.conditions["job"], "PodDisruptionBudget ns/web"), each.mentions)
+	}
+}
+
+func TestAGangIsToldOfTheBudgetThatBlocksItsRepair(t *testing.T) {
+	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8, 8}})
+	annotateGroup(w.addGroup("job", 2, "hard", rackTier), "repair", "true")
+	runOn(w.addPods("job", "web", 2, 8)[0], "b0.r0.0")
+	w.protect("web", 0)
+	got := w.run(ours)
+	want(t, "evicted", got.evicted, nil)
+	wantText(t, got.conditions["job"], "it is not repaired, since the PodDisruptionBudget ns/web")
+}

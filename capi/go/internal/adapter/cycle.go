@@ -35,6 +35,7 @@ type Cycle struct {
 	claimingJob    string                         // the job whose plan Claims is for
 	plannedCards   map[string]gangfit.PlacedPod   // by pod: of the last plan with shares, while those are free
 	permanentPods  map[string][]mirror.PodUsage   // by node; nil until a gang chooses nodes to hold
+	toldOfBudgets  map[string]bool                // by job: see Eviction.Explain
 	holdsRefreshed bool
 }
 

@@ -1,10 +1,13 @@
 package adapter
 
 import (
+	"context"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
+	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
@@ -22,6 +25,9 @@ type Eviction struct {
 	// PipelinedNodes is called at the end of the cycle, and returns the nodes on which the job's pods then
 	// wait.
 	PipelinedNodes func() []string
+	// Explain, unless nil, adds to the job's message that only a disruption budget keeps it from evicting. It is
+	// called at most once a cycle for a job, and never in shadow mode.
+	Explain func(why planning.Decision)
 }
 
 // noCandidates is the reason to wait when no search for victims was made. It is neither counted nor logged.
@@ -78,20 +84,26 @@ func (c *Cycle) evict(eviction Eviction) (decision planning.Decision) {
 	}
 	ctx, cancel := c.searchContext()
 	defer cancel()
+	refusals := c.Budgets.Refusals()
 	offer := eviction.Offer()
+	hostWithheldPods := c.Budgets.Refusals() > refusals
 	if offer == nil {
+		if hostWithheldPods {
+			c.explainBudgets(ctx, eviction, *job)
+		}
 		return planning.Decision{Action: planning.Wait, Reason: noCandidates}
 	}
-	candidates := map[string]*corev1.Pod{}
-	for _, victim := range offer.Jobs {
-		maps.Copy(candidates, victim.Objects)
-	}
+	candidates := offer.Objects()
 	offer.Budgets = c.Budgets.Among(candidates)
 	result := c.newSearch(job, c.planner.historyOf(job.Name).missedNodes).Run(ctx, planning.Goal{Offer: offer})
 	if decision = result.Decision; c.Config.Shadow {
 		return decision
 	}
 	if c.Lifetime.NoteWait(job, result); decision.Action != planning.Steer {
+		if result.Plan.Verdict == gangfit.Infeasible &&
+			(hostWithheldPods || !c.Budgets.Allow(slices.Collect(maps.Values(candidates))...)) {
+			c.explainBudgets(ctx, eviction, *job)
+		}
 		return decision
 	}
 	delete(c.placements, job.Name)
@@ -102,4 +114,29 @@ func (c *Cycle) evict(eviction Eviction) (decision planning.Decision) {
 		c.Lifetime.NoteEviction(job, eviction.PipelinedNodes)
 	}
 	return decision
+}
+
+// explainBudgets searches again as if there were no disruption budgets, and tells the job which budget forbids the
+// victims of that plan. It runs no predicate of the host, since even a simulated eviction can write to a pod.
+func (c *Cycle) explainBudgets(ctx context.Context, eviction Eviction, job translate.Job) {
+	if eviction.Explain == nil || c.Config.Shadow || c.toldOfBudgets[job.Name] {
+		return
+	}
+	job.AssumePod, job.RefusedNodes = nil, func(*translate.Pod, []string) ([]string, error) { return nil, nil }
+	defer c.Lifetime.Revoke(job.Name)
+	var victims []*corev1.Pod
+	c.Budgets.Waive(func() {
+		if offer := eviction.Offer(); offer != nil {
+			offer.WithoutVictims = func(_ []string, use func() error) error { return use() }
+			candidates := offer.Objects()
+			for _, id := range c.newSearch(&job, nil).Run(ctx, planning.Goal{Offer: offer}).Decision.Victims {
+				victims = append(victims, candidates[id])
+			}
+		}
+	})
+	if err := c.Budgets.Check(victims...); err != nil {
+		c.toldOfBudgets[job.Name] = true
+		eviction.Explain(planning.Decision{Action: planning.Wait, Reason: planning.DisruptionBudget,
+			Message: "nothing is evicted for it, since " + err.Error()})
+	}
 }

@@ -70,10 +70,10 @@ func (p *Planner) Open(host Host, arguments map[string]string) *Cycle {
 
 	config, isUsable := p.chooseConfig(host, arguments)
 	c := &Cycle{Config: config, Claims: claims.Set{}, Budgets: p.openBudgets(config), misconfigured: !isUsable, planner: p,
-		source: host, changedNodes: map[string]bool{}, placements: map[string]translate.Placement{}}
+		source: host, changedNodes: map[string]bool{}, placements: map[string]translate.Placement{}, toldOfBudgets: map[string]bool{}}
 	c.Lifetime = p.lifetime.Open(lifetime.Options{
 		HoldAfter: config.HoldAfter, HoldFor: config.HoldFor, WiderKeys: config.WiderKeys, Scope: c, Host: host,
-		MayEvict: c.Budgets.Allow, NoteEvicted: c.NoteEvicted, IsEvicting: p.evictions.IsEvicting,
+		CheckBudgets: c.Budgets.Check, NoteEvicted: c.NoteEvicted, IsEvicting: p.evictions.IsEvicting,
 		MaxSpares: sync.OnceValue(func() int {
 			nodes := 0
 			for range host.Nodes() {

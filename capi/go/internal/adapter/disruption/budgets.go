@@ -1,10 +1,14 @@
 package disruption
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,6 +23,8 @@ type Budgets struct {
 
 	byNamespace map[string][]*budget
 	byPod       map[types.UID][]*budget
+	refusals    int
+	areWaived   bool
 }
 
 // A budget is a number of pods that may go.
@@ -30,8 +36,8 @@ type budget struct {
 }
 
 var (
-	unlisted    = &budget{name: "the budgets cannot be listed"}
-	undeletable = &budget{name: "the pod cannot be deleted"}
+	unlisted    = &budget{name: "the scheduler cannot list PodDisruptionBudgets"}
+	undeletable = &budget{name: "a pod that was evicted before cannot be deleted"}
 )
 
 // Open returns the budgets of a session. With a nil watcher, they protect only the pods that cannot be deleted.
@@ -40,7 +46,25 @@ func Open(watcher *Watcher, evictions *Evictions) *Budgets {
 }
 
 // Refused returns those of the pods that may not go, if they are taken in order.
-func (b *Budgets) Refused(pods []*corev1.Pod) (refused []*corev1.Pod) {
+func (b *Budgets) Refused(pods []*corev1.Pod) []*corev1.Pod {
+	refused, _ := b.take(pods)
+	return refused
+}
+
+// Check returns nil if all the pods may go together. Otherwise its error names the first budget that forbids it.
+func (b *Budgets) Check(pods ...*corev1.Pod) error {
+	switch _, spent := b.take(pods); spent {
+	case nil:
+		return nil
+	case unlisted, undeletable:
+		return errors.New(spent.name)
+	default:
+		return fmt.Errorf("the PodDisruptionBudget %s allows too few disruptions", spent.name)
+	}
+}
+
+// take returns the pods that may not go if they are taken in order, and the budget that stops the first of those.
+func (b *Budgets) take(pods []*corev1.Pod) (refused []*corev1.Pod, spent *budget) {
 	left := map[*budget]int{}
 	isSpent := func(each *budget) bool {
 		if _, known := left[each]; !known {
@@ -50,15 +74,26 @@ func (b *Budgets) Refused(pods []*corev1.Pod) (refused []*corev1.Pod) {
 	}
 	for _, pod := range pods {
 		budgets := b.chargedFor(pod)
-		if slices.ContainsFunc(budgets, isSpent) {
-			refused = append(refused, pod)
+		if at := slices.IndexFunc(budgets, isSpent); at >= 0 {
+			refused, spent = append(refused, pod), cmp.Or(spent, budgets[at])
 			continue
 		}
 		for _, each := range budgets {
 			left[each]--
 		}
 	}
-	return refused
+	b.refusals += len(refused)
+	return refused, spent
+}
+
+// Refusals returns how often the budgets have refused a pod in this session.
+func (b *Budgets) Refusals() int { return b.refusals }
+
+// Waive lets every pod go while ask runs, which must evict nothing.
+func (b *Budgets) Waive(ask func()) {
+	b.areWaived = true
+	defer func() { b.areWaived = false }()
+	ask()
 }
 
 // Allow reports whether all the pods may go together.
@@ -96,6 +131,9 @@ func (b *Budgets) left(own *budget) int {
 
 // chargedFor returns the budgets that evicting the pod would lower. A pod on its way out has been paid for.
 func (b *Budgets) chargedFor(pod *corev1.Pod) []*budget {
+	if b.areWaived {
+		return nil
+	}
 	if evicted := b.evictions.byUID[pod.UID]; evicted != nil && b.evictions.isStuck(evicted) {
 		return []*budget{undeletable}
 	} else if evicted != nil {
@@ -131,6 +169,7 @@ func (b *Budgets) inNamespace(namespace string) []*budget {
 		return budgets
 	}
 	objects, _ := b.watcher.lister.PodDisruptionBudgets(namespace).List(labels.Everything()) // a cache cannot fail
+	slices.SortFunc(objects, func(a, b *policyv1.PodDisruptionBudget) int { return cmp.Compare(a.Name, b.Name) })
 	for _, object := range objects {
 		selector, err := metav1.LabelSelectorAsSelector(object.Spec.Selector)
 		if err != nil {

@@ -78,8 +78,8 @@ type Options struct {
 
 	// MaxSpares returns how many nodes may be held as spares in all.
 	MaxSpares func() int
-	// MayEvict reports whether the disruption budgets let all the pods go.
-	MayEvict func(pods ...*corev1.Pod) bool
+	// CheckBudgets returns an error that names a disruption budget, unless they let all the pods go.
+	CheckBudgets func(pods ...*corev1.Pod) error
 	// NoteEvicted is told of each pod that a repair has evicted.
 	NoteEvicted func(job string, pod *corev1.Pod)
 	// IsEvicting reports whether an evicted pod of the job has yet to begin leaving.

@@ -54,7 +54,11 @@ func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search S
 	case result.Plan.Verdict == gangfit.Infeasible, result.Plan.Verdict == gangfit.Undecided:
 		// An undecided job is kept waiting as a refused one is, so it may hold nodes too.
 		if plan := c.planRepair(ctx, job, search, result); plan != nil {
-			return c.startRepair(job, plan), &plan.Decision
+			err := c.options.CheckBudgets(objectsOf(job, plan.Decision.Victims)...)
+			if err == nil {
+				return c.startRepair(job, plan), &plan.Decision
+			}
+			decision.Message += "; it is not repaired, since " + err.Error()
 		}
 		if c.options.HoldAfter > 0 {
 			if h := c.state.holdStateOf(job.Name, job.UID); h.request == nil && result.Plan.Hold != nil {

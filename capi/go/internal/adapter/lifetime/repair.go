@@ -12,8 +12,8 @@ import (
 )
 
 // planRepair looks for the fewest of a job's own pods that must move for it to have its minimum again. It
-// returns nil if the job did not ask for repair, is being repaired already, or has no such plan, or if a
-// disruption budget forbids that plan. It costs at most one search.
+// returns nil if the job did not ask for repair, is being repaired already, or has no such plan. It costs at most
+// one search.
 func (c *Cycle) planRepair(ctx context.Context, job *translate.Job, search Searcher, failed *planning.Result) *planning.Result {
 	if failed.Decision.Action != planning.Wait {
 		return nil // with no proof, the host may yet place the lost pods where the job runs
@@ -28,9 +28,6 @@ func (c *Cycle) planRepair(ctx context.Context, job *translate.Job, search Searc
 	}
 	if !areMembers(repair.Decision.Victims, repair.Request) {
 		return nil // the host has offered no other job's pods, and only it may choose those
-	}
-	if !c.options.MayEvict(objectsOf(job, repair.Decision.Victims)...) {
-		return nil
 	}
 	return repair
 }

@@ -36,6 +36,9 @@ const InvalidAnnotation gangfit.Reason = "InvalidAnnotation"
 // Repairing is the reason to wait in the session in which a job's own pods are evicted to move.
 const Repairing gangfit.Reason = "Repairing"
 
+// DisruptionBudget is a further reason to wait: the job has victims, but their budgets do not let them go.
+const DisruptionBudget gangfit.Reason = "DisruptionBudget"
+
 // The reasons to fall back, besides gangfit.ReasonPlanningBudgetExceeded.
 const (
 	// HostRefused means that no plan was found on which the host's predicates agree.

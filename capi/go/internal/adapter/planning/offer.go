@@ -1,6 +1,7 @@
 package planning
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,15 @@ type VictimJob struct {
 	Rank       int32          // lower goes first
 	Candidates []mirror.PodUsage
 	Objects    map[string]*corev1.Pod // of the candidates, by ID
+}
+
+// Objects returns the Pods of all the candidates, by ID.
+func (o *Offer) Objects() map[string]*corev1.Pod {
+	objects := map[string]*corev1.Pod{}
+	for _, victim := range o.Jobs {
+		maps.Copy(objects, victim.Objects)
+	}
+	return objects
 }
 
 // addOffer lets the search evict the offered pods, and use releasing room before it does.
