@@ -145,11 +145,7 @@ func (r *run) restore(earlier Result) Decision {
 
 // unplacedDecision keeps the job pending if the last plan is a proof or a wait, and otherwise falls back.
 func (r *run) unplacedDecision(hasGuessed bool) Decision {
-	decision := Decision{Action: Wait, Reason: r.Plan.Reason, Message: r.Plan.Message}
-	isMasked := func(nodes gangfit.RuledOut) bool { return nodes.Cause == gangfit.CauseMasked }
-	if r.podRules.HasHardRules() && slices.ContainsFunc(r.Plan.Blocker.RuledOut, isMasked) {
-		decision.Message += "; its pods' host ports, affinities or spread constraints mask nodes"
-	}
+	decision := Decision{Action: Wait, Reason: r.Plan.Reason, Message: r.refusalMessage()}
 	if r.Plan.Verdict == gangfit.Undecided {
 		decision.Action = FallBack
 	} else if (r.hostRefused || hasGuessed) && r.Plan.Verdict != gangfit.Waiting {

@@ -279,3 +279,10 @@ func TestAGangWithTooManyDistinctConflictsIsLeftToTheHost(t *testing.T) {
 		fakehost.WantEqual(t, decision.Reason, reason)
 	}
 }
+
+func TestARefusalNamesTheSpreadConstraintAndNotItsLayers(t *testing.T) {
+	host := fakehost.New(t, []int64{8, 8, 8, 8, 8}, []int64{8, 0})
+	job := jobOf(podsWith("p", 5, 8, adaptertest.Labelled("job", "j"), adaptertest.Spread("rack", "job", 1, corev1.DoNotSchedule)))
+	fakehost.WantEqual(t, fakehost.Decide(host.Open(), job).Message,
+		"team/job does not fit under its spread constraint over rack (there is too little free gpu on 1 of its eligible nodes)")
+}

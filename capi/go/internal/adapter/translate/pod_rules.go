@@ -165,6 +165,17 @@ func (r *PodRules) IsSpread(pod *Pod) bool {
 	return class != nil && slices.ContainsFunc(class.carries, func(each *term) bool { return each.kind == spreads })
 }
 
+// SpreadKeys returns the topology keys of the job's hard spread constraints, sorted.
+func (r *PodRules) SpreadKeys() (keys []string) {
+	for _, each := range r.hard {
+		if each.kind == spreads {
+			keys = append(keys, each.key)
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
 // isFree reports whether a plan may give the pod a node.
 func (r *PodRules) isFree(pod *Pod) bool { return pod.IsPending() || r.leaving.Members }
 
