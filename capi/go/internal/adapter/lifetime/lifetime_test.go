@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
@@ -178,4 +180,16 @@ func TestARepairEvictsOnceAndHoldsItsNodes(t *testing.T) {
 	}
 	job.Root.Pods = nil // until its controller makes them anew
 	wantHeld(t, host, session(host, 0, []*translate.Job{job}), "r1-0 r1-1")
+}
+
+func TestSparesAndRoomToGrowLeaveTaintedNodesForAnEqualRack(t *testing.T) {
+	for _, annotation := range [][]string{{"spares", "1"}, {"max-size", "3"}} {
+		for rack, clean := range map[string][]int64{"r1": {8, 8, 8, 8}, "r0": {8, 8}} {
+			host, job := fakehost.New(t, []int64{8, 8, 8}, clean), annotated(fakehost.InOneRack(2), annotation...)
+			for _, node := range []string{"r0-0", "r0-1", "r0-2"} {
+				host.ByName[node].Object.Spec.Taints = []corev1.Taint{{Key: "worn", Effect: corev1.TaintEffectPreferNoSchedule}}
+			}
+			fakehost.WantNodes(t, fakehost.Decide(session(host, 0, []*translate.Job{job}), job), rack+"-0", rack+"-1")
+		}
+	}
 }

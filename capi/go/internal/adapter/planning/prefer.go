@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxTrials bounds the plans that are made for a job's preferences, less those that the host refuses.
+	// maxTrials bounds the plans of one round for a job's preferences, less those that the host refuses.
 	maxTrials = 24
 	// plansPerTrial is how many plans one trial may take to find one that the host accepts.
 	plansPerTrial = 4
@@ -22,7 +22,7 @@ const (
 // A preferrer looks for a plan that is as good as an accepted one, and goes less against the job's soft rules.
 //
 // The core has no soft rules, so each trial plans again with some made hard. A trial is kept if it has as many
-// pods and spares, no more victims, no worse locality, and a lower weighted sum of misses. The first asks for
+// pods and spares, as much room to grow, no more victims, no worse locality, and a lower weighted sum of misses. The first asks for
 // every preference in full, which usually settles it. Otherwise they are taken heaviest first. Each is bisected to
 // the lowest limit that can be kept, and then held there. If it is still missed, its best nodes become hints.
 type preferrer struct {
@@ -35,39 +35,85 @@ type preferrer struct {
 	topologies []gangfit.Topology // those that the gang names
 	// hintsOnly is for a gang with a device preference. A plan does not show how far it meets that, but hints never cost it.
 	hintsOnly bool
-	// keepsDomains is for a gang that chose its domains for their room to grow or for spares.
-	keepsDomains bool
+	// grows is for a gang that chose its domains for their room to grow.
+	grows bool
+	// fullSize, unless nil, is the best plan for such a gang's full size. A trial must leave it as good a one.
+	fullSize *gangfit.Plan
 }
 
 // followPreferences returns the decision, or one like it that suits the job's soft rules better.
 func (r *run) followPreferences(decision Decision) Decision {
-	p := &preferrer{run: r, preferences: r.podRules.Preferences(decision.Placement), held: r.question}
+	p := &preferrer{run: r, preferences: r.podRules.Preferences(decision.Placement)}
 	if p.missesOf(decision.Placement) == 0 {
 		return decision
 	}
 	r.Decision = decision
-	p.kept, p.held.plans = *r.Result, plansPerTrial
+	p.kept = *r.Result
+	first := r.question
 	p.readGang(&r.Request.Gang.Root, true)
-	if p.keepsDomains {
-		p.held.Restrictions = p.held.With(p.withinKeptDomains())
-	}
 	r.goal.HoldUntil = time.Time{} // a trial that fails needs no nodes to hold
 	r.Options.Budget = 2*r.Plan.Work + trialWork
 	if r.Budget > 0 {
 		r.Options.Budget = min(r.Options.Budget, r.Budget)
 	}
-	if p.hintsOnly || len(p.preferences) == 1 || !p.tryAllInFull() {
-		for _, each := range p.preferences {
-			p.follow(each)
+	if p.grows {
+		// Other domains must have as much room to grow. Within its own, the gang has that room whichever nodes it takes.
+		if p.fullSize = p.planFullSize(&p.kept); p.fullSize != nil {
+			p.improve(first)
 		}
+		p.fullSize, first.Restrictions = nil, first.With(p.withinKeptDomains())
+	}
+	if p.missesOf(p.kept.Decision.Placement) > 0 {
+		p.improve(first)
 	}
 	p.kept.Decision.Score, p.kept.Plan.Score = decision.Score, decision.Score // a trial's is relative to its own rules
 	return r.restore(p.kept)
 }
 
+// improve makes one round of trials, all of which keep to the question.
+func (p *preferrer) improve(q question) {
+	p.held, p.trials = q, 0
+	p.held.plans = plansPerTrial
+	if p.hintsOnly || len(p.preferences) == 1 || !p.tryAllInFull() {
+		for _, each := range p.preferences {
+			p.follow(each)
+		}
+	}
+}
+
+// planFullSize asks a result's question again for the gang at its full size, with no eviction. It returns nil if the
+// result evicts or the core finds no plan.
+func (p *preferrer) planFullSize(result *Result) *gangfit.Plan {
+	if len(result.Decision.Victims) > 0 {
+		return nil
+	}
+	gang, options := result.Request.Gang, result.Options
+	gang.Root, gang.Wait, options.Candidates = atFullSize(gang.Root), gangfit.Wait{}, nil
+	plan, err := p.Mirror.Place(p.ctx, gang, options, result.overlays...)
+	if err != nil || plan.Verdict != gangfit.Placed {
+		return nil
+	}
+	return &plan
+}
+
+// atFullSize returns a copy of the group that has all the pods and replicas that it may grow to, and no spares.
+func atFullSize(group gangfit.Group) gangfit.Group {
+	group.Pods, group.Replicas = max(group.Pods, group.MaxPods), max(group.Replicas, group.MaxReplicas)
+	group.MaxPods, group.MaxReplicas, group.Spares, group.Groups = 0, 0, 0, slices.Clone(group.Groups)
+	for i, child := range group.Groups {
+		group.Groups[i] = atFullSize(child)
+	}
+	return group
+}
+
+// isAsGood reports whether there is a plan, with as many pods as another and no higher cost.
+func isAsGood(plan, other *gangfit.Plan) bool {
+	return plan != nil && len(plan.Pods) >= len(other.Pods) && slices.Compare(plan.Cost, other.Cost) <= 0
+}
+
 func (p *preferrer) readGang(group *gangfit.Group, isRoot bool) {
 	p.hintsOnly = p.hintsOnly || group.Fabric == gangfit.RulePreferred || group.DeviceDomain == gangfit.RulePreferred
-	p.keepsDomains = p.keepsDomains || group.MaxPods+group.MaxReplicas+group.Spares > 0
+	p.grows = p.grows || group.MaxPods+group.MaxReplicas > 0
 	for i, each := range p.Mirror.Topologies() {
 		isKnown := slices.ContainsFunc(p.topologies, func(known gangfit.Topology) bool { return known.Name == each.Name })
 		if !isKnown && (each.Name == group.Topology || isRoot && i == 0 && group.Topology == "") {
@@ -145,8 +191,7 @@ func (p *preferrer) try(more translate.Restrictions, widens bool) bool {
 	p.Decision = p.planUntilHostAgrees(q)
 	trial, kept := p.Result, &p.kept
 	if trial.Decision.Action != Steer || !trial.Decision.Placement.Completes(p.Job) ||
-		p.missesOf(trial.Decision.Placement) >= p.missesOf(kept.Decision.Placement) ||
-		len(trial.Plan.Pods) < len(kept.Plan.Pods) || slices.Compare(trial.Plan.Cost, kept.Plan.Cost) > 0 {
+		p.missesOf(trial.Decision.Placement) >= p.missesOf(kept.Decision.Placement) || !isAsGood(&trial.Plan, &kept.Plan) {
 		return false
 	}
 	costs, keptCosts := p.costsOf(trial, widens), p.costsOf(kept, widens)
@@ -154,6 +199,9 @@ func (p *preferrer) try(more translate.Restrictions, widens bool) bool {
 		if costs[i] > keptCosts[i] {
 			return false
 		}
+	}
+	if p.fullSize != nil && !isAsGood(p.planFullSize(trial), p.fullSize) {
+		return false
 	}
 	p.kept = *trial
 	return true
