@@ -22,6 +22,9 @@ func (p *plugin) readPolicies() {
 			continue
 		}
 		if rules := readDeviceRules(job, p.cycle.DeviceResources()); rules != nil {
+			if err := p.cycle.WhyOff(); err != nil && rules.refusal.Reason == gangfit.ReasonDeviceDataNotReady {
+				rules.refusal.Message = err.Error() + "; " + rules.refusal.Message
+			}
 			p.source.rules[id] = rules
 		}
 	}

@@ -19,10 +19,7 @@ import (
 // the nodes whose cards have no room, the pod gets its cards when it is allocated, and a bind without
 // them is refused.
 
-var (
-	errNoGrant    = errors.New("gangfit has given the pod no cards on its node")
-	errBadSharing = errors.New("gangfit cannot read its arguments")
-)
+var errNoGrant = errors.New("gangfit has given the pod no cards on its node")
 
 // ignorePercentages has Volcano ignore the resource vgpu-memory-percentage. No node has it, so Volcano would
 // find room for no pod that asks for it. It must run before Volcano's cache reads the pods.
@@ -83,10 +80,10 @@ func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 	if p.cycle.Config.Shadow {
 		return nil, nil
 	}
-	if p.cycle.IsMisconfigured() && p.cycle.Config.Sharing == "" { // the key itself may be misspelt
+	if err := p.cycle.WhyOff(); err != nil && p.cycle.Config.Sharing == "" { // the key itself may be misspelt
 		for _, format := range []gangfit.WireFormat{gangfit.VolcanoVGPU, gangfit.VolcanoGPUShare} {
 			if hasLimitsOf(format, task.Pod) && !deviceshareHas(p.session, format) {
-				return nil, errBadSharing
+				return nil, err
 			}
 		}
 	}

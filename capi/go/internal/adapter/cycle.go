@@ -24,12 +24,12 @@ type Cycle struct {
 	Claims   claims.Set      // the devices reserved for the last plan, which the plugin takes as it binds
 	Budgets  *disruption.Budgets
 
-	planner       *Planner
-	source        mirror.Source
-	misconfigured bool
-	synced        bool
-	syncError     error
-	changedNodes  map[string]bool // since the last sync
+	planner      *Planner
+	source       mirror.Source
+	whyOff       error
+	synced       bool
+	syncError    error
+	changedNodes map[string]bool // since the last sync
 
 	placements     map[string]translate.Placement // the last of each job, if it is on idle room
 	claimingJob    string                         // the job whose plan Claims is for
@@ -40,7 +40,7 @@ type Cycle struct {
 }
 
 // Handles reports whether the plugin is on for a queue, given with its ancestors if it has any.
-func (c *Cycle) Handles(queues ...string) bool { return !c.misconfigured && c.Covers(queues...) }
+func (c *Cycle) Handles(queues ...string) bool { return c.whyOff == nil && c.Covers(queues...) }
 
 // Enforces reports whether the plugin must keep the hard rules of a queue's jobs. Unlike [Cycle.Handles] it
 // is false in shadow mode, and stays true with bad arguments, so that a typo does not lift those rules.
@@ -61,12 +61,13 @@ func namesAny(list, queues []string) bool {
 	return slices.ContainsFunc(queues, func(queue string) bool { return slices.Contains(list, queue) })
 }
 
-// IsMisconfigured reports whether the plugin has never had arguments that it could read, which turns it off.
-func (c *Cycle) IsMisconfigured() bool { return c.misconfigured }
+// WhyOff returns the mistake in the arguments if the plugin has never had good ones, which turns it off, and
+// otherwise nil.
+func (c *Cycle) WhyOff() error { return c.whyOff }
 
 // DeviceResources returns the resources for which device topology is on.
 func (c *Cycle) DeviceResources() []string {
-	if c.misconfigured {
+	if c.whyOff != nil {
 		return nil
 	}
 	return c.Config.Devices.Resources

@@ -68,8 +68,8 @@ func (p *Planner) Open(host Host, arguments map[string]string) *Cycle {
 	p.connection.store.Load(p.connection.ctx, now, p.restore)
 	p.evictions.Finish(p.connection.ctx, p.connection.Client, host.FindPod)
 
-	config, isUsable := p.chooseConfig(host, arguments)
-	c := &Cycle{Config: config, Claims: claims.Set{}, Budgets: p.openBudgets(config), misconfigured: !isUsable, planner: p,
+	config, whyOff := p.chooseConfig(host, arguments)
+	c := &Cycle{Config: config, Claims: claims.Set{}, Budgets: p.openBudgets(config), whyOff: whyOff, planner: p,
 		source: host, changedNodes: map[string]bool{}, placements: map[string]translate.Placement{}, toldOfBudgets: map[string]bool{}}
 	c.Lifetime = p.lifetime.Open(lifetime.Options{
 		HoldAfter: config.HoldAfter, HoldFor: config.HoldFor, WiderKeys: config.WiderKeys, Scope: c, Host: host,

@@ -10,33 +10,34 @@ import (
 )
 
 // chooseConfig returns the settings for a session: those of the arguments, or if those have a mistake, the
-// last good ones. With neither, isUsable is false and the config has the arguments that could be read.
+// last good ones. With neither, the error says why the plugin is off, and the config has the arguments that could be read.
 //
 // An unknown queue is a mistake unless the last good arguments name it too. Otherwise deleting a queue would
 // block every later change, a switch to shadow mode included.
-func (p *Planner) chooseConfig(host Host, arguments map[string]string) (config Config, isUsable bool) {
+func (p *Planner) chooseConfig(host Host, arguments map[string]string) (Config, error) {
 	config, err := p.parseFor(host, arguments)
 	good, goodErr := p.parseFor(host, p.goodArguments)
 	hasGood := p.goodArguments != nil && goodErr == nil
 	const keeping = "gangfit keeps its last good arguments: "
 	if err != nil && hasGood {
 		p.faults.note(badArguments, keeping+err.Error())
-		return good, true
+		return good, nil
 	} else if err != nil {
-		p.faults.note(badArguments, "gangfit is off: "+err.Error())
-		return config, false
+		err = fmt.Errorf("gangfit is off: %w", err)
+		p.faults.note(badArguments, err.Error())
+		return config, err
 	}
 	unknown := slices.DeleteFunc(config.namedQueues(), host.HasQueue)
 	isNew := func(queue string) bool { return !slices.Contains(good.namedQueues(), queue) }
 	if hasGood && slices.ContainsFunc(unknown, isNew) {
 		p.faults.note(unknownQueue, fmt.Sprintf("%sthe new ones name the unknown queues %q", keeping, unknown))
-		return good, true
+		return good, nil
 	} else if len(unknown) > 0 {
 		p.faults.note(unknownQueue, fmt.Sprintf("gangfit's arguments name the unknown queues %q", unknown))
 	}
 	p.goodArguments = map[string]string{}
 	maps.Copy(p.goodArguments, arguments)
-	return config, true
+	return config, nil
 }
 
 // parseFor is [ParseConfig], and also refuses the arguments that this host or scheduler cannot serve.

@@ -59,6 +59,8 @@ type Scope interface {
 	Handles(queues ...string) bool
 	// Enforces reports whether the plugin must keep the hard rules of the queue's jobs.
 	Enforces(queues ...string) bool
+	// WhyOff returns the mistake that has turned the plugin off, or nil.
+	WhyOff() error
 }
 
 // A Host is a session of the host, as far as holds go.
@@ -185,6 +187,9 @@ func (c *Cycle) RequiresPlan(name string) (why planning.Decision, required bool)
 	if why, required = c.blocked[name]; required || !job.rules.HasKeys() {
 		return why, required
 	}
-	return planning.Decision{Action: planning.Wait, Reason: planning.Unsupported,
-		Message: "a gang that is kept together with others, or apart from them, goes only where gangfit has planned it"}, true
+	message := "a gang that is kept together with others, or apart from them, goes only where gangfit has planned it"
+	if err := c.options.Scope.WhyOff(); err != nil {
+		message = err.Error() + "; " + message
+	}
+	return planning.Decision{Action: planning.Wait, Reason: planning.Unsupported, Message: message}, true
 }

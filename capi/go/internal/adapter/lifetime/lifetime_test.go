@@ -193,3 +193,10 @@ func TestSparesAndRoomToGrowLeaveTaintedNodesForAnEqualRack(t *testing.T) {
 		}
 	}
 }
+
+func TestAGangThatNeedsAPlanIsToldWhyThePluginIsOff(t *testing.T) {
+	job := annotated(fakehost.InOneRack(1), "exclusive", `{"level": "rack", "key": "k"}`)
+	cycle := session(fakehost.New(t, []int64{8}), 0, []*translate.Job{job}, "holdAftr", "1m")
+	why, _ := cycle.Lifetime.RequiresPlan(job.Name)
+	fakehost.WantEqual(t, strings.HasPrefix(why.Message, `gangfit is off: argument "holdAftr"`), true)
+}
