@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/common/solvers"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/actions/utils"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/eviction_info"
@@ -34,10 +36,13 @@ type evictionGuard struct {
 
 	claimant *podgroup_info.PodGroupInfo // the job for which an action last began to search
 	moved    map[types.UID]*corev1.Pod   // running pods that have been given another place, if only in a simulation
+	withheld jobsByID                    // those that budgets have kept out of the claimant's queue of victims
 }
 
-func guardEvictions(source source, cycle *adapter.Cycle) {
-	g, session := &evictionGuard{source: source, cycle: cycle, moved: map[types.UID]*corev1.Pod{}}, source.session
+type jobsByID = map[common_info.PodGroupID]*podgroup_info.PodGroupInfo
+
+func guardEvictions(source source, cycle *adapter.Cycle) *evictionGuard {
+	g, session := &evictionGuard{source: source, cycle: cycle, moved: map[types.UID]*corev1.Pod{}, withheld: jobsByID{}}, source.session
 	session.Cache = notingCache{session.Cache, cycle}
 	session.AddVictimInvariantPrePredicateFn(g.checkClaimant)
 	session.AddPreemptVictimFilterFn(g.mayLosePods)
@@ -53,6 +58,7 @@ func guardEvictions(source source, cycle *adapter.Cycle) {
 		},
 		DeallocateFunc: func(event *framework.Event) { delete(g.moved, event.Task.Pod.UID) },
 	})
+	return g
 }
 
 func (g *evictionGuard) binds(claimant *podgroup_info.PodGroupInfo) bool {
@@ -62,6 +68,7 @@ func (g *evictionGuard) binds(claimant *podgroup_info.PodGroupInfo) bool {
 // checkClaimant stops an action before it searches for a job for which nothing may be evicted now. Each of
 // preempt, reclaim and consolidation calls it first.
 func (g *evictionGuard) checkClaimant(task *pod_info.PodInfo) *api.VictimInvariantPrePredicateFailure {
+	clear(g.withheld)
 	if g.claimant = g.session.ClusterInfo.PodGroupInfos[task.Job]; !g.binds(g.claimant) {
 		return nil
 	}
@@ -88,7 +95,24 @@ func (g *evictionGuard) mayLosePods(claimant, victim *podgroup_info.PodGroupInfo
 		}
 	}
 	refused := len(g.cycle.Budgets.Refused(pods))
-	return refused == 0 || refused < len(pods) && (victim.IsElastic() || !hasStarted(victim))
+	mayLose := refused == 0 || refused < len(pods) && (victim.IsElastic() || !hasStarted(victim))
+	if !mayLose {
+		g.withheld[victim.UID] = victim
+	}
+	return mayLose
+}
+
+// victimsQueue returns KAI's queue of victims for a probe. KAI filters that only once a search, so the withheld jobs
+// are judged again here, and join it while the budgets are waived.
+func (g *evictionGuard) victimsQueue(probe *solvers.SolveContext) *utils.JobsOrderByQueues {
+	queue, admits := probe.GenerateVictimsQueue(), g.session.PreemptVictimFilter
+	if probe.ActionType == framework.Reclaim {
+		admits = g.session.ReclaimVictimFilter
+	}
+	admitted := maps.Clone(g.withheld)
+	maps.DeleteFunc(admitted, func(_ common_info.PodGroupID, job *podgroup_info.PodGroupInfo) bool { return !admits(g.claimant, job) })
+	queue.InitializeWithJobs(admitted)
+	return queue
 }
 
 // keepsBudgets reports whether all the pods that a simulated scenario evicts or moves may go together.

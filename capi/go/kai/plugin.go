@@ -21,6 +21,7 @@ type plugin struct {
 	source            source
 	cycle             *adapter.Cycle
 	stock             *stock
+	guard             *evictionGuard
 	packer            packer
 	attempt           *attempt // the one being steered, if any
 	favouredSubGroups favouredSubGroups
@@ -40,7 +41,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		p.planner.LogConfigError("gangfit is in shadow mode until the " + stockPlugin + " plugin is disabled")
 		p.cycle.Config.Shadow = true
 	}
-	guardEvictions(p.source, p.cycle)
+	p.guard = guardEvictions(p.source, p.cycle)
 	p.followJobs()
 	session.AddPredicateFn(p.predicate)
 	session.AddPredicateFn(p.keepOffFreedNodes)

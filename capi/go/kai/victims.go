@@ -121,7 +121,7 @@ func (p *plugin) chooseVictims(job *podgroup_info.PodGroupInfo, probe *solvers.S
 		Job: jobName(job), Action: string(probe.ActionType), Explain: explain,
 		Offer: func() *planning.Offer {
 			offer := &planning.Offer{WithoutVictims: without}
-			offer.Jobs, candidates = p.source.candidates(probe.GenerateVictimsQueue())
+			offer.Jobs, candidates = p.source.candidates(p.guard.victimsQueue(probe))
 			if mayMove != nil {
 				offer.Jobs = slices.DeleteFunc(offer.Jobs, func(victim planning.VictimJob) bool {
 					return !mayMove(p.session.ClusterInfo.PodGroupInfos[candidates[victim.Candidates[0].ID].Job])
