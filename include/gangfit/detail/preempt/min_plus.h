@@ -102,7 +102,7 @@ class MinPlus {
   }
 
  private:
-  static constexpr std::size_t kMostCells = 1U << 15U;
+  static constexpr std::size_t kMostCells = 1U << 18U;
 
   // An edge of a table's lower hull, between two positions in `prices_`.
   struct HullEdge {

@@ -5,10 +5,12 @@
 // Under each, the method is depth-first branch and bound on one choice: a pod goes, with all that
 // its gang cannot keep, or it stays. A visit to a node of the search tree has three steps:
 //   1. Bound: the cost paid so far plus the highest of the demands' prices (prices.h).
-//   2. Try the victims that gave that price. The solver says whether they suffice (oracle.h), so
+//   2. Try the victims that gave that price, and those that the other demands then need. The solver
+//   says whether they suffice (oracle.h), so
 //      every rule of a placement is met without being written twice.
 //   3. If they do not, ask the oracle for any placement, and offer the pods in its way.
-// It branches on the pod of those that brings down the most. Every answer is reprieved before it is
+// It branches on the pod of those that brings down the most, and for a gang's pod takes the branch
+// with the lower bound first. Every answer is reprieved before it is
 // compared with the best.
 //
 // Caps, such as disruption budgets, can make a ceiling fail that the prices allow, and showing that
@@ -105,11 +107,12 @@ class VictimSearch {
   }
 
  private:
-  // One decision on the path from the root. The pod goes first, and stays in the second branch.
+  // One decision on the path from the root: the pod goes, or it stays.
   struct Frame {
     VictimId victim;
     Victims::Mark mark = 0;
     bool stays = false;
+    bool is_second = false;  // whether the other branch is done with
   };
 
   // The strongest of the demands' lower bounds, and the prices that gave it.
@@ -166,33 +169,70 @@ class VictimSearch {
   // Runs the branch and bound under one ceiling.
   void Explore(Rank ceiling) {
     ceiling_ = ceiling;
+    cheapest_pod_.reset();
     if (is_capped_) pruner_.emplace(*victims_, ceiling, *budget_);
     prices_.clear();
     for (DemandTables* demand : demands_) prices_.emplace_back(&demand->Under(ceiling))->Refill();
     std::vector<Frame> stack;
     is_exhausted_ = false;
-    for (bool is_alive = true; !budget_->IsExhausted() && budget_->spent() < stop_at_work_;) {
+    bool is_among_gangs = false;  // whether it has only descended so far, and only by gangs
+    for (bool is_alive = true; !budget_->IsExhausted() && HasPatience(is_among_gangs);) {
       const VictimId next = is_alive ? Visit(stack.empty()) : VictimId();
       if (!breaks_ties_ && IsBeaten(root_bound_)) {
         is_exhausted_ = true;
         break;
       }
+      is_among_gangs =
+          (is_among_gangs || stack.empty()) && next.valid() && victims_->GangOf(next) != nullptr;
       if (next.valid()) {
-        stack.push_back({next, victims_->Now()});
-        is_alive = Evict(next);
-        if (is_alive && pruner_) pruner_->FollowEvictionsSince(stack.back().mark);
+        stack.push_back({next, victims_->Now(), IsBetterSpared(next)});
+        is_alive = Decide(stack.back());
         continue;
       }
-      while (!stack.empty() && stack.back().stays) stack.pop_back();
+      while (!stack.empty() && stack.back().is_second) stack.pop_back();
       is_exhausted_ = stack.empty() && !budget_->IsExhausted();
       if (stack.empty()) break;
       victims_->Undo(stack.back().mark);
-      victims_->SetFate(stack.back().victim, Fate::kSpared);
-      stack.back().stays = is_alive = true;
+      stack.back().stays = !stack.back().stays;
+      stack.back().is_second = true;
+      is_alive = Decide(stack.back());
     }
     victims_->Undo(start_);
     for (const Prices* prices : prices_)
       has_doubts_ = has_doubts_ || prices->gave_up() || (best_ && prices->is_rough());
+  }
+
+  // The prices' own answer may cut into large gangs. So even a search with no patience goes on down
+  // its first descent among gangs, until the answer is within an eighth of the bound.
+  [[nodiscard]] bool HasPatience(bool is_among_gangs) const {
+    return budget_->spent() < stop_at_work_ || (is_among_gangs && best_ && !breaks_ties_ &&
+                                                best_->cost > root_bound_ + root_bound_ / 8);
+  }
+
+  // Takes the frame's branch, and returns false if the pod may not go.
+  bool Decide(const Frame& frame) {
+    if (frame.stays) {
+      victims_->SetFate(frame.victim, Fate::kSpared);
+      return true;
+    }
+    if (!Evict(frame.victim)) return false;
+    if (pruner_) pruner_->FollowEvictionsSince(frame.mark);
+    return true;
+  }
+
+  // Returns whether the bound is lower with the pod spared than with it gone. The prices charge a
+  // node only its part of a gang, so they favour large gangs until the whole is paid for.
+  bool IsBetterSpared(VictimId id) {
+    if (breaks_ties_ || victims_->GangOf(id) == nullptr) return false;
+    const auto bound_if = [&](bool stays) {
+      const Victims::Mark mark = victims_->Now();
+      if (stays) victims_->SetFate(id, Fate::kSpared);
+      const std::optional<Bound> bound = stays || Evict(id) ? FindBound() : std::nullopt;
+      victims_->Undo(mark);
+      return bound ? bound->cost : INT64_MAX;
+    };
+    const std::int64_t if_gone = bound_if(false);
+    return if_gone > last_bound_ && (IsBeaten(if_gone) || bound_if(true) < if_gone);
   }
 
   bool Evict(VictimId id) {
@@ -216,14 +256,27 @@ class VictimSearch {
     return bound;
   }
 
+  // Returns a cost below which no pod under the ceiling goes.
+  std::int64_t CheapestPod() {
+    if (cheapest_pod_) return *cheapest_pod_;
+    std::int64_t least = INT32_MAX;
+    for (const VictimId id : victims_->AllOpen(ceiling_))
+      least = std::min<std::int64_t>(least, (*victims_)[id].cost);
+    return cheapest_pod_.emplace(least);
+  }
+
   // Offers the answers that it finds from here. Returns the pod to branch on, or an invalid id if
   // no better answer lies below.
   VictimId Visit(bool is_root) {
-    const std::optional<Bound> bound = FindBound();
+    std::optional<Bound> bound = FindBound();
     if (!bound || IsBeaten(bound->cost)) return {};
     if (pruner_ && bound->cost > pruner_->most_payable()) return {};
-    if (is_root) root_bound_ = bound->cost;
     if (!is_root && bound->cost == Paid() && OfferIfEnough()) return {};
+    // The prices may see room enough where the solver does not. Then at least one more pod goes.
+    if (bound->cost == Paid()) bound->cost += CheapestPod();
+    if (is_root) root_bound_ = bound->cost;
+    last_bound_ = bound->cost;
+    if (IsBeaten(bound->cost)) return {};
     if (breaks_ties_ && !MayBreakATie()) return {};
 
     std::vector<VictimId> hint;
@@ -255,6 +308,15 @@ class VictimSearch {
       if (!is_allowed || Paid() - before > most) tried.costliest = id;
       most = std::max(most, Paid() - before);
       if (!is_allowed) break;
+    }
+    // The hint meets one demand, and the others may need more.
+    for (std::size_t more = 1; is_allowed && more < prices_.size() && !IsBeaten(Paid()); ++more) {
+      const std::optional<Bound> rest = FindBound();
+      is_allowed = rest && !IsBeaten(rest->cost);
+      if (!is_allowed || rest->cost == Paid()) break;
+      const std::vector<VictimId> further = rest->source->Cheapest(*budget_);
+      is_allowed =
+          std::all_of(further.begin(), further.end(), [&](VictimId id) { return Evict(id); });
     }
     // A first answer is worth having at any cost, and its reprieve may lower that.
     if (is_allowed && !IsBeaten(Paid())) tried.fell_short = !OfferIfEnough();
@@ -325,6 +387,8 @@ class VictimSearch {
   std::optional<CapPruner> pruner_;  // for that ceiling, if it is capped
   std::vector<Prices*> prices_;      // of each demand, under the ceiling
   std::int64_t root_bound_ = 0;      // no answer under the ceiling costs less
+  std::optional<std::int64_t> cheapest_pod_;
+  std::int64_t last_bound_ = 0;  // that of the latest visit
   bool breaks_ties_ = false;
   std::int64_t patience_ = 0;
   std::int64_t stop_at_work_ = INT64_MAX;  // the work spent at which patience ends
