@@ -397,6 +397,7 @@ typedef struct gangfit_node_mask {
   gangfit_range deny;   /* in `nodes` */
   gangfit_range allow;  /* in `nodes` */
   uint32_t flags;       /* GANGFIT_MASK_* */
+  gangfit_string rule;  /* what it stands for, which a refusal names; may be empty */
 } gangfit_node_mask;
 
 /* A cost without its flag must be 0, and means 1. */

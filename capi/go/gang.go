@@ -162,6 +162,8 @@ type NodeMask struct {
 	// Unless nil, every other node is denied. It is a pointer so that a list to which nothing was
 	// appended allows no node, and not all.
 	Allow *[]string
+	// What it stands for, as in "hostPort 80/TCP". A refusal names it.
+	Rule string
 }
 
 // PlaceOptions steer one placement. The zero value has the defaults.

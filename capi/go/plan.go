@@ -60,6 +60,7 @@ type RuledOut struct {
 	Cause    Cause  `json:"cause"`
 	Resource string `json:"resource"` // for CauseInsufficientResource
 	Nodes    int    `json:"nodes"`
+	Key      string `json:"key"` // of the taint or label that bars them, or the mask's Rule; may be empty
 }
 
 // A Blocker is the part of an infeasible gang that blocks it, and its nearest miss.

@@ -137,6 +137,7 @@ PlaceOptions ToOptions(const gangfit_place_options& message) {
     RequireKnownFlags(record.flags, GANGFIT_MASK_HAS_ALLOW);
     NodeMask mask;
     mask.group = text(record.group);
+    mask.rule = text(record.rule);
     mask.deny = nodes.Map(record.deny, text);
     if ((record.flags & GANGFIT_MASK_HAS_ALLOW) != 0) {
       mask.allow = nodes.Map(record.allow, text);

@@ -33,21 +33,22 @@ bool DoubtsDevices(Reason reason) {
 }
 
 std::string Explain(const RuledOut& ruled_out, Reason reason) {
+  const std::string& key = ruled_out.key;
   switch (ruled_out.cause) {
     case Cause::kOtherPool:
       return "in pools that it may not use";
     case Cause::kUnschedulable:
       return "cordoned or not ready";
     case Cause::kNodeSelector:
-      return "not matched by its node selector";
+      return "not matched by its node selector on " + key;
     case Cause::kNodeAffinity:
-      return "not matched by its node affinity";
+      return "not matched by its node affinity" + (key.empty() ? "" : " on " + key);
     case Cause::kTaint:
-      return "with a taint that it does not tolerate";
+      return fmt::format("with the taint {}, which it does not tolerate", key);
     case Cause::kMissingLevelLabel:
-      return "without the label of a level that it needs";
+      return fmt::format("without the label {}, which a level needs", key);
     case Cause::kMasked:
-      return "barred by a mask";
+      return key.empty() ? "barred by a mask" : "barred by its " + key;
     case Cause::kNotTogether:
       return "outside the domain of the gangs that share its key";
     case Cause::kExclusive:

@@ -143,6 +143,7 @@ struct NodeMask {
   std::string group;
   std::vector<std::string> deny;
   std::optional<std::vector<std::string>> allow;  // if set, every other node is denied
+  std::string rule;  // what it stands for, as in "hostPort 80/TCP"; a refusal names it
   bool operator==(const NodeMask&) const = default;
 };
 

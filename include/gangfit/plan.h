@@ -78,6 +78,8 @@ struct RuledOut {
   Cause cause = Cause::kUnschedulable;
   std::string resource;  // for Cause::kInsufficientResource
   std::int64_t nodes = 0;
+  // The key of the taint or label that bars the nodes, or the rule of the mask. It may be empty.
+  std::string key;
   bool operator==(const RuledOut&) const = default;
 };
 

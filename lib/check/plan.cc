@@ -180,8 +180,9 @@ class PlanChecker {
 
   void CheckNode(const CheckedPod& pod, const NodeFilter& filter, const std::string& path,
                  const std::string& stem) {
-    if (const std::optional<Cause> cause = RejectionCause(filter, NodeOf(pod))) {
-      Fail(path, Format("node \"{}\" does not admit it ({})", NodeOf(pod).name, Name(*cause)));
+    if (const std::optional<Rejection> rejection = RejectionOf(filter, NodeOf(pod))) {
+      Fail(path,
+           Format("node \"{}\" does not admit it ({})", NodeOf(pod).name, Name(rejection->cause)));
     }
     if (IsMasked(NodeOf(pod).name, stem)) {
       Fail(path, Format("node \"{}\" is masked", NodeOf(pod).name));

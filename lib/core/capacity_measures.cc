@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <numeric>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +16,7 @@ namespace gangfit::detail {
 namespace {
 
 constexpr std::size_t kShapesWithoutPolling = 8;
+constexpr std::size_t kMostStepsOfAResource = 5;
 
 // Returns whether `claims` has, for each claim in `as`, one on the same resource under rules that
 // are at least as strict.
@@ -152,7 +155,23 @@ void CapacityMeasures::AddResources() {
     }
   }
   for (const auto& [name, amounts] : requests) {
-    if (amounts.size() > 1) AddResource(state_->resources()->Find(std::string(name)), amounts);
+    if (amounts.size() == 1) continue;
+    const ResourceId resource = state_->resources()->Find(std::string(name));
+    AddResource(resource, amounts);
+    if (name.find('/') != std::string_view::npos) AddLargerSteps(resource, amounts);
+  }
+}
+
+void CapacityMeasures::AddLargerSteps(ResourceId resource, const std::vector<Weight>& amounts) {
+  std::set<std::int64_t> steps;
+  for (const Weight& amount : amounts) steps.insert(amount.each);
+  if (steps.size() > kMostStepsOfAResource) return;
+  for (auto step = std::next(steps.begin()); step != steps.end(); ++step) {
+    std::vector<Weight> rounded;
+    for (const Weight& amount : amounts) {
+      if (amount.each >= *step) rounded.push_back({amount.shape, amount.each / *step * *step});
+    }
+    if (rounded.size() > 1) AddResource(resource, rounded);
   }
 }
 

@@ -17,6 +17,8 @@ DomainTree::DomainTree(Topology topology)
     if (level.key == kHostnameKey) break;
     ++node_tier_;
   }
+  tier_sizes_.resize(node_tier_ + 1);
+  tier_sizes_[0] = 1;
   inner_.emplace_back();
   inner_links_.emplace_back();
 }
@@ -101,6 +103,7 @@ void DomainTree::Attach(Domain child, Domain parent) {
   InnerDomain& inner = MarkUnsettled(parent);
   LinkOf(child) = {parent, static_cast<std::uint32_t>(inner.children.size())};
   inner.children.push_back(child);
+  ++tier_sizes_[inner.tier + 1];
   ++inner.live;
   ++inner.arrivals;
 }
@@ -109,6 +112,7 @@ Domain DomainTree::Detach(Domain child) {
   const Link link = std::exchange(LinkOf(child), {});
   InnerDomain& inner = MarkUnsettled(link.parent);
   inner.children[link.position] = {};
+  --tier_sizes_[inner.tier + 1];
   --inner.live;
   return link.parent;
 }

@@ -20,19 +20,13 @@
 namespace gangfit::detail {
 
 Eligibility::Eligibility(NodeFilter filter, const IdVector<Slot, NodePtr>& nodes)
-    : filter_(std::move(filter)), codes_(PaddedSlots(nodes.size()), kNoNode) {
+    : filter_(std::move(filter)), codes_(PaddedSlots(nodes.size()), kRejected) {
   for (std::size_t i = 0; i < nodes.size(); ++i) Update(Slot(i), nodes[Slot(i)].get());
 }
 
 void Eligibility::Update(Slot slot, const NodeRecord* node) {
   Grow(slot.index() + 1);
-  if (node == nullptr) {
-    codes_[slot] = kNoNode;
-  } else if (const std::optional<Cause> cause = RejectionCause(filter_, *node)) {
-    codes_[slot] = static_cast<std::uint8_t>(static_cast<int>(*cause) + 1);
-  } else {
-    codes_[slot] = kAdmitted;
-  }
+  codes_[slot] = node == nullptr || RejectionOf(filter_, *node) ? kRejected : kAdmitted;
 }
 
 absl::Span<const std::int64_t> DomainCounts::Ranked(Domain inner) {
@@ -237,6 +231,27 @@ Appraiser& FitIndex::AppraiserOf(ResourceId resource) {
   return *appraiser;
 }
 
+Tier FitIndex::TierOfFabrics(TopologyId topology) {
+  if (const auto known = fabric_tiers_.find(topology); known != fabric_tiers_.end())
+    return known->second;
+  const DomainTree& tree = state_->trees()[topology];
+  Tier tier = tree.node_tier();
+  std::vector<Domain> domains;
+  for (const Fabric& fabric : state_->devices().fabrics()) {
+    if (fabric.nodes.empty()) continue;
+    Domain around = tree.Ancestor(Domain(fabric.nodes.front()), tier);
+    for (const Slot node : fabric.nodes) {
+      while (!tree.Contains(around, Domain(node))) around = tree.Parent(around);
+    }
+    tier = tree.TierOf(around);
+    domains.push_back(around);
+  }
+  for (Domain& domain : domains) domain = tree.Ancestor(domain, tier);
+  std::sort(domains.begin(), domains.end());
+  const bool has_two = std::adjacent_find(domains.begin(), domains.end()) != domains.end();
+  return fabric_tiers_[topology] = domains.empty() || has_two ? 0 : tier;
+}
+
 void FitIndex::Trim() {
   ++epoch_;
   while (entries_.size() > most_shapes_) entries_.erase(Oldest());
@@ -248,6 +263,7 @@ void FitIndex::BeforeNodeChange(Slot slot) {
 }
 
 void FitIndex::AfterNodeChange(Slot slot) {
+  fabric_tiers_.clear();
   for (const auto& filter : filters_) filter->Update(slot, state_->nodes()[slot].get());
 }
 

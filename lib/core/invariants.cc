@@ -305,7 +305,7 @@ void Overlay::CheckInvariants() const {
 void Eligibility::CheckInvariants(const IdVector<Slot, NodePtr>& nodes) const {
   const Eligibility expected(filter_, nodes);
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    GANGFIT_ASSERT((i < codes_.size() ? codes_[Slot(i)] : kNoNode) == expected.codes_[Slot(i)]);
+    GANGFIT_ASSERT((i < codes_.size() ? codes_[Slot(i)] : kRejected) == expected.codes_[Slot(i)]);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 namespace gangfit::detail {
 
@@ -34,6 +35,22 @@ bool MeetsRequirement(const LabelRequirement& requirement, const PackedLabels& l
     }
   }
   return false;
+}
+
+// Returns nothing if there are no terms, or one is met. Otherwise returns the key at which they all
+// fail, which is empty if they differ in that.
+std::optional<std::string_view> UnmetAffinityKey(const std::vector<AffinityTerm>& terms,
+                                                 const PackedLabels& labels) {
+  std::optional<std::string_view> common;
+  for (const AffinityTerm& term : terms) {
+    const auto unmet = std::find_if_not(term.begin(), term.end(), [&](const auto& requirement) {
+      return MeetsRequirement(requirement, labels);
+    });
+    if (!term.empty() && unmet == term.end()) return std::nullopt;
+    const std::string_view key = term.empty() ? std::string_view() : unmet->key;
+    common = common.value_or(key) == key ? key : "";
+  }
+  return common;
 }
 
 bool Tolerates(const Toleration& toleration, const Taint& taint) {
@@ -71,33 +88,27 @@ std::optional<std::int64_t> ParseInteger(std::string_view text) {
   return value;
 }
 
-std::optional<Cause> RejectionCause(const NodeFilter& filter, const NodeRecord& node) {
+std::optional<Rejection> RejectionOf(const NodeFilter& filter, const NodeRecord& node) {
   if (!filter.pools.empty() &&
       std::find(filter.pools.begin(), filter.pools.end(), node.Pool()) == filter.pools.end())
-    return Cause::kOtherPool;
-  if (node.unschedulable && !filter.overlooks_maintenance) return Cause::kUnschedulable;
+    return Rejection{Cause::kOtherPool};
+  if (node.unschedulable && !filter.overlooks_maintenance) return Rejection{Cause::kUnschedulable};
   for (const auto& [key, value] : filter.selector) {
-    if (node.labels.Find(key) != value) return Cause::kNodeSelector;
+    if (node.labels.Find(key) != value) return Rejection{Cause::kNodeSelector, key};
   }
-  const auto meets_term = [&](const AffinityTerm& term) {
-    return !term.empty() && std::all_of(term.begin(), term.end(), [&](const auto& requirement) {
-      return MeetsRequirement(requirement, node.labels);
-    });
-  };
-  if (!filter.affinity.empty() &&
-      std::none_of(filter.affinity.begin(), filter.affinity.end(), meets_term)) {
-    return Cause::kNodeAffinity;
-  }
+  if (const std::optional<std::string_view> key = UnmetAffinityKey(filter.affinity, node.labels))
+    return Rejection{Cause::kNodeAffinity, *key};
   for (const Taint& taint : node.taints) {
     if (filter.overlooks_maintenance && IsMaintenance(taint)) continue;
     if (taint.effect != TaintEffect::kPreferNoSchedule &&
         std::none_of(filter.tolerations.begin(), filter.tolerations.end(),
                      [&](const Toleration& toleration) { return Tolerates(toleration, taint); })) {
-      return Cause::kTaint;
+      return Rejection{Cause::kTaint, taint.key};
     }
   }
   for (const std::string& key : filter.level_keys) {
-    if (node.labels.Find(key).value_or("").empty()) return Cause::kMissingLevelLabel;
+    if (node.labels.Find(key).value_or("").empty())
+      return Rejection{Cause::kMissingLevelLabel, key};
   }
   return std::nullopt;
 }

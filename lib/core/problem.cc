@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/sort.h"
@@ -25,6 +26,59 @@ void Problem::RecomputeMet() {
     Unit& unit = units[UnitId(i)];
     unit.met = (unit.kind == UnitKind::kLeaf ? unit.members : MetChildren(unit)) >= unit.minimum;
   }
+}
+
+Cost Problem::CostOf(absl::Span<const Assignment> assignments) const {
+  Cost cost(first_level_entry + levels);
+  if (first_level_entry > 0) {
+    cost[kUnmetPods] = preferring_pods;
+    cost[kUnmetCopies] = preferring_copies;
+  }
+  if (std::none_of(roles.begin(), roles.end(),
+                   [](const Role& role) { return role.preferred != 0; }))
+    return cost;
+
+  // Each copy that prefers a level, with each domain that it uses down to there. Neighbouring pods
+  // mostly share a rack, so the last of each role is not listed again.
+  using Use = std::pair<UnitId, Domain>;
+  std::vector<Use> uses;
+  absl::InlinedVector<Use, 4> last(roles.size());
+  const auto add = [&](UnitId leaf, Slot node) {
+    for (UnitId at = leaf; at.valid(); at = units[at].parent) {
+      const Unit& unit = units[at];
+      const Role& role = roles[unit.role];
+      if (role.preferred == 0 || unit.kind == UnitKind::kCopies) continue;
+      Domain domain = TreeOf(role).Ancestor(Domain(node), role.preferred);
+      if (std::exchange(last[unit.role.index()], {at, domain}) == Use(at, domain)) continue;
+      for (; domain.valid(); domain = TreeOf(role).Parent(domain)) uses.emplace_back(at, domain);
+    }
+  };
+  for (const Member& member : members) {
+    if (member.node.valid()) add(member.leaf, member.node);
+  }
+  const DomainTree& tree = TreeOf(roles[kRootRole]);
+  const bool racks_tell_all = std::all_of(roles.begin(), roles.end(), [&](const Role& role) {
+    return role.preferred == 0 || (&TreeOf(role) == &tree && role.preferred < tree.node_tier());
+  });
+  Use before;
+  for (const Assignment& assignment : assignments) {
+    const Use leaf_in_rack(assignment.leaf, tree.Parent(Domain(assignment.node)));
+    if (!racks_tell_all || std::exchange(before, leaf_in_rack) != leaf_in_rack)
+      add(assignment.leaf, assignment.node);
+  }
+  std::sort(uses.begin(), uses.end());
+  uses.erase(std::unique(uses.begin(), uses.end()), uses.end());
+
+  // Each copy has the root once, which takes back its first domain of each level.
+  for (const auto& [copy, domain] : uses) {
+    const Role& role = RoleOf(copy);
+    const Tier tier = TreeOf(role).TierOf(domain);
+    for (std::size_t level = 0; level < role.preferred_levels; ++level) {
+      if (tier == 0) --cost[first_level_entry + level];
+      if (tier == TreeOf(role).TierOfLevel(level)) ++cost[first_level_entry + level];
+    }
+  }
+  return cost;
 }
 
 std::string Problem::Path(UnitId id, bool generic) const {

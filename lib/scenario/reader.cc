@@ -210,10 +210,11 @@ GangRequest ReadGangEntry(const Field& field) {
   reading::ReadPriorityAndPools(field, request);
   reading::ReadLifetime(field, request.gang);
   for (const Field& entry : field["masks"].Items()) {
-    entry.AllowOnly({"group", "deny", "allow"});
+    entry.AllowOnly({"group", "deny", "allow", "rule"});
     RefuseBlankKeys(entry);
     NodeMask& mask = request.options.masks.emplace_back();
     mask.group = entry["group"].Text();
+    mask.rule = entry["rule"].Text();
     mask.deny = entry["deny"].Texts();
     if (const Field allow = entry["allow"]) mask.allow = allow.Texts();
   }

@@ -21,6 +21,7 @@ Json Encode(const PlacedPod& pod) {
 Json Encode(const RuledOut& ruled_out) {
   Json map = {{"cause", Name(ruled_out.cause)}};
   PutUnlessEmpty(map, "resource", ruled_out.resource);
+  PutUnlessEmpty(map, "key", ruled_out.key);
   map["nodes"] = ruled_out.nodes;
   return map;
 }

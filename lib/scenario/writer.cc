@@ -118,6 +118,7 @@ Json Encode(const NodeMask& mask) {
   PutUnlessEmpty(map, "group", mask.group);
   PutUnlessEmpty(map, "deny", mask.deny);
   if (mask.allow) map["allow"] = *mask.allow;
+  PutUnlessEmpty(map, "rule", mask.rule);
   return map;
 }
 

@@ -154,10 +154,11 @@ AT(gangfit_round_fault, message, 16);
 SIZE(gangfit_pod_name, 16);
 AT(gangfit_pod_name, name, 8);
 
-SIZE(gangfit_node_mask, 28);
+SIZE(gangfit_node_mask, 36);
 AT(gangfit_node_mask, deny, 8);
 AT(gangfit_node_mask, allow, 16);
 AT(gangfit_node_mask, flags, 24);
+AT(gangfit_node_mask, rule, 28);
 
 SIZE(gangfit_placed_pod, 28);
 AT(gangfit_placed_pod, node, 8);

@@ -179,15 +179,19 @@ TEST_CASE("Remedies and near misses count the right to evict", "[find_room]") {
 
 TEST_CASE("A gang that is undecided on idle room still evicts, holds and gets remedies",
           "[find_room]") {
-  // The racks have room for 24 pairs, and for a 25th once "low" has gone.
+  // The racks have room for 24 pairs, and for a 25th once "low" has gone. The pairs' spreads leave
+  // them to the search, which cannot prove that. They bind only on one large node, alone in its
+  // rack.
   std::vector<Rack> racks(12, {"b", "", {8, 8, 8, 8, 8}});
   for (std::size_t i = 0; i < racks.size(); ++i) racks[i].name = "r" + std::to_string(i);
   racks[0].gpus.push_back(8);
+  racks.push_back({"b", "large", {16}});
   Changes cluster = Racks(racks);
   cluster.pods = {WholeNodePod("low", "b-r0-5")};
   Gang gang{{.name = "gang", .groups = {Leaf("a", 2, 8, "rack"), Leaf("b", 2, 8, "rack")}}, 9};
   gang.root.groups[0].replicas = 12;
   gang.root.groups[1].replicas = 13;
+  for (Group& group : gang.root.groups) group.spread_pods = {"host", 1};
   gang.hold_until = At(100);
   const PlaceOptions options{.budget = 1'000'000};
   const Explanation explanation = Must(Open(cluster).Explain(gang, options));

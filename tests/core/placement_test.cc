@@ -181,6 +181,42 @@ TEST_CASE("An explanation names the blocking group and its nearest miss") {
                                 .open_nodes = 6});
 }
 
+TEST_CASE("A node that lacks several resources counts under the one that most nodes lack") {
+  Changes cluster = Racks({{"b0", "r0", {0, 0, 0}}});
+  for (Node& node : cluster.nodes) node.allocatable = {{"cpu", 8}, {"nvidia.com/gpu", 8}};
+  for (const Node& node : cluster.nodes)
+    cluster.pods.push_back({node.name, node.name, {{"cpu", 6}, {"nvidia.com/gpu", 8}}});
+  Gang gang{{.name = "gang", .pods = 1, .requests = {{"cpu", 4}, {"nvidia.com/gpu", 1}}}};
+  CHECK(RuledOutNodes(Must(Open(cluster).Place(gang))) ==
+        Tally{{"InsufficientResource nvidia.com/gpu", 3}});
+  cluster.pods[0].requests.erase("nvidia.com/gpu");
+  CHECK(RuledOutNodes(Must(Open(cluster).Place(gang))) == Tally{{"InsufficientResource cpu", 3}});
+  gang.root.requests["nvidia.com/GPU"] = 1;
+  CHECK(Must(Open(cluster).Place(gang)).message ==
+        "gang needs 1 pod; the cluster holds 0 (no node has any nvidia.com/GPU)");
+}
+
+TEST_CASE("A refusal names the taint, the label or the mask's rule that bars each node") {
+  Changes cluster = Racks({{"b0", "r0", {8, 8, 8, 8, 8}}});
+  for (Node& node : cluster.nodes) node.labels.insert({{"model", "h100"}, {"zone", "a"}});
+  cluster.nodes[0].labels["model"] = "a100";
+  cluster.nodes[1].labels["zone"] = "b";
+  cluster.nodes[2].taints = {{"dedicated"}};
+  cluster.nodes[3].taints = {{"tolerated"}, {"broken"}};
+  Gang gang{Leaf("gang", 1, 8)};
+  gang.root.node_selector = {{"model", "h100"}, {"block", "b0"}};
+  gang.root.node_affinity = {{{"zone", LabelOperator::kIn, {"a"}}}};
+  gang.root.tolerations = {{.key = "tolerated", .op = TolerationOperator::kExists}};
+  const Plan plan =
+      Must(Open(cluster).Place(gang, {.masks = {{.deny = {"b0-r0-4"}, .rule = "hostPort 80"}}}));
+  CHECK(
+      plan.message ==
+      "no node is open to gang: 1 node is outside its node selector on model, 1 node is outside "
+      "its node affinity on zone, 1 node has the taint broken, which it does not tolerate, 1 node "
+      "has the taint dedicated, which it does not tolerate, 1 node is barred by its hostPort 80");
+  CHECK(plan.blocker.ruled_out.at(2) == RuledOut{Cause::kTaint, "", 1, "broken"});
+}
+
 TEST_CASE("The message names the resource that runs out, and the label that is missing") {
   Changes cluster = Racks({{"b0", "r0", {8, 8}}});
   for (Node& node : cluster.nodes) node.allocatable["memory"] = 100;

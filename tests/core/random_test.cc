@@ -2,6 +2,7 @@
 // it.
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -56,13 +57,13 @@ void RequireHonestPlan(Problem problem, const Answer& best, Random& random) {
   REQUIRE(Must(Open(problem.cluster).Place(problem.gang, problem.options)) == plan);
 }
 
-void CompareWithBruteForce(Problem (Generator::*family)(), std::uint64_t count) {
+void CompareWithBruteForce(const std::function<Problem(Generator&)>& family, std::uint64_t count) {
   const std::vector<std::uint64_t> seeds = Seeds(count);
   std::vector<std::uint64_t> vague_reasons;
   for (const std::uint64_t seed : seeds) {
     CAPTURE(seed);
     Generator generator(seed);
-    const Problem problem = (generator.*family)();
+    const Problem problem = family(generator);
     const Answer best = BruteForce(problem);
     const Reason reason = RequireBestPlan(problem, best);
     if (reason != best.reason && reason == Reason::kNoDomainFits) vague_reasons.push_back(seed);
@@ -83,6 +84,21 @@ TEST_CASE("Gangs of nested segments get the answer of brute force", "[random]") 
 
 TEST_CASE("Gangs with device rules get the answer of brute force", "[random][devices]") {
   CompareWithBruteForce(&Generator::WithDevices, 2'000);
+}
+
+TEST_CASE("Gangs on fabrics that match racks get the answer of brute force", "[random][devices]") {
+  const auto with_a_fabric_for_each_rack = [](Generator& generator) {
+    Problem problem = generator.WithDevices();
+    for (Node& node : problem.cluster.nodes) {
+      Labels labels = node.labels;
+      const std::string rack = labels["example.com/block"] + "-" + labels["example.com/rack"];
+      for (Device& device : node.devices) {
+        if (!device.fabrics.empty()) device.fabrics = {rack};
+      }
+    }
+    return problem;
+  };
+  CompareWithBruteForce(with_a_fabric_for_each_rack, 1'000);
 }
 
 TEST_CASE("Gangs on devices in doubt get the answer of brute force", "[random][devices]") {

@@ -4,12 +4,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gangfit/detail/fit/replica.h"
+#include "gangfit/detail/solver/partial/leaf_room.h"
+#include "gangfit/detail/solver/partial/partial_solution.h"
 #include "gangfit/detail/solver/problem/request.h"
 #include "gangfit/detail/solver/search/solve.h"
 #include "gangfit/detail/state/convert.h"
+#include "gangfit/scenario.h"
 #include "tests/support/catch.h"
 #include "tests/support/generator.h"
 #include "tests/support/problem.h"
@@ -41,6 +45,27 @@ std::vector<std::int64_t> ValueOf(const Outcome& outcome) {
   return value;
 }
 
+// Replays a solution through the search's own books, which the recurrence does not use.
+void RequireValid(const Problem& problem, const CapacityMeasures& measures, Room& room,
+                  const Solution& solution) {
+  PartialSolution partial(problem, measures, room);
+  for (const Assignment& pods : solution.assignments) {
+    const LeafRoom leaf_room(partial, pods.leaf, partial.RegionOf(pods.leaf));
+    REQUIRE(leaf_room.InRegion(Domain(pods.node)));
+    REQUIRE(leaf_room.In(Domain(pods.node)) >= pods.pods);
+    partial.Pin(pods, solution.fabrics);
+  }
+  for (std::size_t i = 0; i < problem.units.size(); ++i) {
+    const Unit& unit = problem.units[UnitId(i)];
+    const UnitState& state = partial[UnitId(i)];
+    if (state.placed == 0) continue;
+    const bool is_leaf = unit.kind == UnitKind::kLeaf;
+    REQUIRE((is_leaf ? unit.minimum - unit.members - state.placed : state.missing_children) <= 0);
+  }
+  REQUIRE(partial.placed() == solution.pods);
+  REQUIRE(partial.FinalCost() == solution.cost);
+}
+
 // Returns how many of the variants finished, and so could be compared exactly.
 std::size_t RequireAgreement(const Changes& cluster, const Gang& gang,
                              const std::vector<SolverOptions>& variants) {
@@ -57,6 +82,13 @@ std::size_t RequireAgreement(const Changes& cluster, const Gang& gang,
     return RunSolver(*problem, measures, state.free(), options, budget);
   };
   const Outcome usual = solve({});
+  if (usual.best) RequireValid(*problem, measures, state.free(), *usual.best);
+  for (const bool minimum_only : {false, true}) {
+    const Outcome any = solve({.stop_at_first_solution = true, .minimum_only = minimum_only});
+    if (any.best) RequireValid(*problem, measures, state.free(), *any.best);
+    if (usual.best ? any.proved : usual.proved)
+      REQUIRE(any.best.has_value() == usual.best.has_value());
+  }
   std::size_t compared = 0;
   for (const SolverOptions& options : variants) {
     CAPTURE(options.recurrence, options.bounds, options.symmetry);
@@ -144,6 +176,66 @@ TEST_CASE("The recurrence and the search agree on deep trees", "[random]") {
     if (random.Percent(30))
       gang.root.groups.push_back({.name = "launcher", .pods = 1, .requests = {{"cpu", 6}}});
     compared += RequireAgreement(UnevenCluster(random, 20), gang, {{.recurrence = false}});
+  }
+  CHECK(compared >= seeds.size() / (seeds.size() < 300 ? 4 : 2));
+}
+
+// Copies of a leader and workers, or lone pods, with some of the rules that the recurrence follows.
+Group RandomPart(test::Random& random, std::string name) {
+  const auto pods = [&](const char* leaf, int most) {
+    return Group{.name = leaf,
+                 .pods = random.Between(1, most),
+                 .requests = {{"gpu", random.Between(0, 3)}, {"cpu", random.Between(1, 3)}}};
+  };
+  Group part =
+      random.Percent(50) ? pods("", 3) : Group{.groups = {pods("leader", 1), pods("worker", 2)}};
+  part.name = std::move(name);
+  part.replicas = random.Pick({1, 2, 3, 4});
+  part.required = random.Pick({"", "block", "rack", "rack", "rack", "host"});
+  if (random.Percent(20)) part.preferred = random.Pick({"block", "rack", "rack", "host"});
+  if (random.Percent(20)) part.min_replicas = random.Between(0, static_cast<int>(part.replicas));
+  if (random.Percent(20))
+    part.spread_replicas = {random.Pick({"block", "rack"}), random.Between(1, 2)};
+  if (random.Percent(10)) part.spread_pods = {random.Pick({"rack", "host"}), random.Between(1, 2)};
+  return part;
+}
+
+// Runs a few of the gang's pods, those of one copy on neighbouring nodes. They take no room.
+void AddMembers(test::Random& random, const Gang& gang, Changes& cluster) {
+  for (const Group& part : gang.root.groups) {
+    for (std::int64_t copy = 0; copy < part.replicas; ++copy) {
+      if (!random.Percent(30)) continue;
+      const std::string path = part.name + "[" + std::to_string(copy) + "]";
+      const std::string& node = random.Pick(cluster.nodes).name;
+      for (const char* leaf : {"/leader", "/worker"}) {
+        if (random.Percent(30)) continue;
+        cluster.pods.push_back({.name = path + leaf,
+                                .node = node,
+                                .gang = gang.root.name,
+                                .group = part.groups.empty() ? path : path + leaf});
+      }
+    }
+  }
+}
+
+TEST_CASE("The recurrence and the search agree on gangs of several parts", "[random]") {
+  const std::vector<std::uint64_t> seeds = test::Seeds(1'500);
+  std::size_t compared = 0;
+  for (const std::uint64_t seed : seeds) {
+    CAPTURE(seed);
+    test::Random random(seed);
+    Gang gang{{.name = "gang",
+               .required = random.Pick({"", "", "zone", "block"}),
+               .preferred = random.Pick({"", "block", "rack", "rack"})}};
+    for (int part = random.Between(2, 3); part > 0; --part)
+      gang.root.groups.push_back(RandomPart(random, "part" + std::to_string(part)));
+    Changes cluster = UnevenCluster(random, random.Between(8, 18));
+    if (random.Percent(30)) AddMembers(random, gang, cluster);
+    INFO(ToJson(Scenario{.topologies = *cluster.topologies,
+                         .nodes = cluster.nodes,
+                         .running = cluster.pods,
+                         .gangs = {{gang}}}));
+    compared += RequireAgreement(cluster, gang, {{.recurrence = false}});
   }
   CHECK(compared >= seeds.size() / (seeds.size() < 300 ? 4 : 2));
 }

@@ -103,7 +103,7 @@ inline Gang Rack8() {
 
 #ifdef GANGFIT_CAN_MEASURE_HEAP
 // The heap held by a Cluster of these nodes and pods, with one Session that has placed a gang.
-inline double HeapBytesPerNode(const Changes& changes) {
+inline double HeapBytesPerNode(const Changes& changes, const Gang& gang = Rack8()) {
   const auto in_use = [] {
     const auto heap = mallinfo2();
     return static_cast<double>(heap.uordblks + heap.hblkhd);
@@ -112,7 +112,7 @@ inline double HeapBytesPerNode(const Changes& changes) {
   Cluster cluster;
   Must(cluster.Update(changes));
   Session session = Must(cluster.OpenSession());
-  Must(session.Place(Rack8()));
+  Must(session.Place(gang));
   return (in_use() - before) / static_cast<double>(changes.nodes.size());
 }
 #endif

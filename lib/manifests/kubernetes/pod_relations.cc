@@ -275,8 +275,8 @@ class TermTranslator {
     for (const auto& [term, choices] : around) {
       if (choices.size() > 1) gang_->workload->notices.emplace_back(span.stem, term->notice);
       if (choices.size() > 1) continue;
-      NodeMask& mask =
-          gang_->workload->input.request.options.masks.emplace_back(NodeMask{span.stem});
+      NodeMask& mask = gang_->workload->input.request.options.masks.emplace_back(
+          NodeMask{.group = span.stem, .rule = term->notice.rule});
       (term->repels ? mask.deny : mask.allow.emplace()) = *choices.begin();
     }
   }

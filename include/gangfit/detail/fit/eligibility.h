@@ -18,7 +18,7 @@ constexpr std::size_t PaddedSlots(std::size_t slots) {
   return (slots + kBlockSlots - 1) / kBlockSlots * kBlockSlots;
 }
 
-// Whether one filter admits each node, and if not, why not.
+// Whether one filter admits each node.
 class Eligibility {
  public:
   static constexpr std::uint8_t kAdmitted = 0;
@@ -30,16 +30,10 @@ class Eligibility {
   // the node.
   [[nodiscard]] const std::uint8_t* codes() const { return codes_.data(); }
   [[nodiscard]] bool Admits(Slot slot) const { return codes_[slot] == kAdmitted; }
-  // Returns why the filter rejects the node.
-  // REQUIRES: the node exists, and is not admitted.
-  [[nodiscard]] Cause CauseAt(Slot slot) const {
-    GANGFIT_ASSERT(!Admits(slot) && codes_[slot] != kNoNode);
-    return static_cast<Cause>(codes_[slot] - 1);
-  }
 
   // Adds entries for new slots, which have no node.
   void Grow(std::size_t slots) {
-    if (codes_.size() < slots) codes_.resize(PaddedSlots(slots), kNoNode);
+    if (codes_.size() < slots) codes_.resize(PaddedSlots(slots), kRejected);
   }
 
   // Asks the filter about the node again. `node` is null if it is gone.
@@ -50,7 +44,7 @@ class Eligibility {
   void CheckInvariants(const IdVector<Slot, NodePtr>& nodes) const;
 
  private:
-  static constexpr std::uint8_t kNoNode = UINT8_MAX;
+  static constexpr std::uint8_t kRejected = 1;  // or there is no node
 
   NodeFilter filter_;
   IdVector<Slot, std::uint8_t> codes_;

@@ -63,6 +63,11 @@ class FitIndex {
   // REQUIRES: no search has pods on the state.
   Appraiser& AppraiserOf(ResourceId resource);
 
+  // Returns the tier at which each fabric lies within one domain, and no domain has two. Returns 0
+  // if there is none. The answer costs a pass over the fabrics' nodes, and is kept until a node
+  // changes.
+  Tier TierOfFabrics(TopologyId topology);
+
   // Ends a placement, and drops the shapes beyond the bound that were used longest ago.
   void Trim();
 
@@ -96,6 +101,7 @@ class FitIndex {
   std::vector<std::shared_ptr<Eligibility>> filters_;
   std::map<ResourceId, std::unique_ptr<Appraiser>> appraisers_;
   std::vector<Entry> entries_;
+  std::map<TopologyId, Tier> fabric_tiers_;
   std::size_t most_shapes_ = kShapes;
   std::uint64_t epoch_ = 0;  // how many placements have ended
 };

@@ -25,10 +25,15 @@
 #include "gangfit/detail/fit/eligibility.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/problem/problem.h"
-#include "gangfit/detail/solver/tables/chain.h"
-#include "gangfit/detail/solver/tables/chain_room.h"
 
 namespace gangfit::detail {
+
+// One domain of a tier may take a multiple of `granule` places, up to `limit`.
+struct TierRule {
+  std::int64_t granule = 1;
+  std::int64_t limit = kMaxFit;
+  bool operator==(const TierRule&) const = default;
+};
 
 // What any placement of a gang's minimum needs, by one capacity measure.
 struct RoomDemand {
@@ -39,7 +44,7 @@ struct RoomDemand {
   TopologyId topology;
   Domain scope = Domain::Root();  // the domain that running members confine it to
   std::int64_t places = 0;
-  absl::InlinedVector<Chain::TierRule, 6> tiers;
+  absl::InlinedVector<TierRule, 6> tiers;
   Tier preferred = 0;  // only breaks ties
   bool operator==(const RoomDemand&) const = default;
 
@@ -98,7 +103,7 @@ class RoomDemandFinder {
   struct UnitDemand {
     std::int64_t places = 0;
     std::int64_t heaviest = 0;  // the most places that one pod takes
-    absl::InlinedVector<Chain::TierRule, 6> tiers;
+    absl::InlinedVector<TierRule, 6> tiers;
     Domain scope = Domain::Root();
     Tier preferred = 0;
     bool operator==(const UnitDemand&) const = default;
@@ -121,11 +126,22 @@ class RoomDemandFinder {
     tiers_ = (*problem.trees)[topology_].node_tier() + 1;
   }
 
+  // Returns how many of the demand's places the domain has free under its rules.
+  static std::int64_t FreePlaces(const RoomDemand& demand, const DomainCounts& counts,
+                                 Domain domain) {
+    std::int64_t places = counts.In(domain);
+    if (places > 0 && !domain.is_node()) {
+      places = 0;
+      for (const Domain child : counts.tree().Children(domain))
+        places += FreePlaces(demand, counts, child);
+    }
+    const TierRule& rule = demand.tiers[counts.tree().TierOf(domain)];
+    places = std::min(places, rule.limit);
+    return rule.granule == 1 ? places : places - places % rule.granule;
+  }
+
   static bool IsMet(const RoomDemand& demand, FitCounts& counts) {
-    const Chain chain{.tiers = demand.tiers, .last_ruled_tier = demand.tiers.size() - 1};
-    WorkBudget unlimited(INT64_MAX);
-    return ChainRoom(chain, counts.Under(demand.topology), unlimited).Capacity(demand.scope) >=
-           demand.places;
+    return FreePlaces(demand, counts.Under(demand.topology), demand.scope) >= demand.places;
   }
 
   // Returns whether the shape's pods are counted. A far larger pod also takes one of a shape's
@@ -228,7 +244,7 @@ class RoomDemandFinder {
   }
 
   // Lowers the rule's limit to `count` pods or copies of `each` places.
-  static void Cap(Chain::TierRule& rule, std::int64_t count, std::int64_t each) {
+  static void Cap(TierRule& rule, std::int64_t count, std::int64_t each) {
     rule.limit = std::min(rule.limit, std::min(count, kMaxFit) * each);
   }
 

@@ -36,7 +36,13 @@ struct NodeFilter {
 // Reads a decimal integer as Kubernetes' Gt and Lt operators do. Returns nothing for other text.
 std::optional<std::int64_t> ParseInteger(std::string_view text);
 
+// Why a filter rejects a node.
+struct Rejection {
+  Cause cause = Cause::kUnschedulable;
+  std::string_view key;  // of the one label or taint at fault, if any; borrowed from either of them
+};
+
 // Returns the first cause for which the filter rejects the node, or nothing if it admits it.
-std::optional<Cause> RejectionCause(const NodeFilter& filter, const NodeRecord& node);
+std::optional<Rejection> RejectionOf(const NodeFilter& filter, const NodeRecord& node);
 
 }  // namespace gangfit::detail

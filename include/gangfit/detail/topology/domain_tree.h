@@ -49,6 +49,8 @@ class DomainTree {
 
   // Every Domain::inner() is below this.
   [[nodiscard]] std::size_t inner_size() const { return inner_.size(); }
+  // Returns how many domains the tier has.
+  [[nodiscard]] std::size_t DomainsIn(Tier tier) const { return tier_sizes_[tier]; }
   [[nodiscard]] Tier TierOf(Domain domain) const {
     return domain.is_node() ? node_tier_ : inner_[domain.inner()].tier;
   }
@@ -198,6 +200,7 @@ class DomainTree {
   Topology topology_;
   Tier node_tier_ = 1;
   std::vector<std::int64_t> unlabelled_;  // by level: how many nodes lack its label
+  std::vector<std::size_t> tier_sizes_;
   IdVector<Slot, Link> node_links_;
   std::vector<Link> inner_links_;
   std::vector<InnerDomain> inner_;

@@ -42,6 +42,16 @@ struct CapacityMeasure {
     for (const Weight& weight : weights) total += weight.each * pods(weight.shape);
     return total;
   }
+
+  [[nodiscard]] std::int64_t WeightOf(std::size_t shape) const {
+    return Weigh([&](std::size_t each) { return each == shape ? 1 : 0; });
+  }
+
+  [[nodiscard]] std::int64_t WeighLoad(absl::Span<const ShapeCount> load) const {
+    std::int64_t total = 0;
+    for (const ShapeCount& count : load) total += count.pods * WeightOf(count.shape);
+    return total;
+  }
 };
 
 // All the measures of one problem. Measure i is that of shape i, and those of resources follow.
@@ -77,6 +87,11 @@ class CapacityMeasures {
     });
   }
 
+  // Returns what FitIndex::TierOfFabrics does.
+  [[nodiscard]] Tier TierOfFabrics(TopologyId topology) const {
+    return index_->TierOfFabrics(topology);
+  }
+
   // Returns whether the shape's filter and masks admit any node, even a full one.
   [[nodiscard]] bool HasEligibleNode(std::size_t shape) const;
 
@@ -104,6 +119,10 @@ class CapacityMeasures {
 
   // Adds a measure for each resource that more than one shape requests.
   void AddResources();
+
+  // Devices come few to a node, so what a node has left over matters: 6 GPUs take one pod of 4, and
+  // a pod of 8 takes the room of two. This adds a measure for each size but the smallest.
+  void AddLargerSteps(ResourceId resource, const std::vector<Weight>& amounts);
 
   // Adds the measure of one resource. It counts in the largest step that divides all the amounts,
   // or in a coarser one if the gang would otherwise weigh more than kMaxFit.

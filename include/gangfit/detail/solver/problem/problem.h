@@ -84,6 +84,7 @@ struct Shape {
 struct ShapeCount {
   std::size_t shape = 0;  // an index into Problem::shapes
   std::int64_t pods = 0;
+  bool operator==(const ShapeCount&) const = default;
 };
 
 // Allows at most `max` pods or copies in one domain of `tier`. Tier 0 means that there is no rule.
@@ -258,6 +259,9 @@ struct Problem {
 
   // Recomputes Unit::met, which is stale after a change to any minimum.
   void RecomputeMet();
+
+  // Returns the cost of the members with these new pods, if no device preference is met.
+  [[nodiscard]] Cost CostOf(absl::Span<const Assignment> assignments) const;
 
   // Returns the path of a unit, such as "decode[2]/worker", or "decode" for all copies of that
   // group. The root's path is empty. `generic` leaves out the numbers of copies that have no

@@ -79,24 +79,25 @@ class BlockerFinder {
 
  private:
   static constexpr std::int64_t kSolves = 4;  // the work limits that the descent may spend
-  static constexpr std::int64_t kWorkToPlaceAPod = 500;
+  // Where the most pods are not proved quickly, a longer search seldom finds more.
+  static constexpr std::int64_t kPartForAMiss = 8;
+  static constexpr std::int64_t kWorkToPlaceAPod = 300;
 
   // Places as much as possible of a unit that is already isolated.
   BlockingUnit NearestMiss(UnitId unit) {
     // For all copies of a group, only whole copies count. For one copy, any pod does.
     TrimToNeededPods(unit, problem_.units[unit].kind != UnitKind::kCopies);
     problem_.units[unit].minimum = 0;
-    Outcome outcome =
-        Solve(problem_, false, work_limit_ + kWorkToPlaceAPod * minimums_->Pods(unit));
+    Outcome outcome = Solve(problem_, false,
+                            work_limit_ / kPartForAMiss + kWorkToPlaceAPod * minimums_->Pods(unit));
     return {unit, std::move(outcome.best).value_or(Solution()), outcome.proved};
   }
 
   Outcome Solve(Problem& problem, bool stop_at_first_solution, std::int64_t work_limit) {
     problem.RecomputeMet();
     WorkBudget budget(work_limit, *options_);
-    Outcome outcome =
-        RunSolver(problem, *measures_, *room_,
-                  {.stop_at_first_solution = stop_at_first_solution, .recurrence = false}, budget);
+    Outcome outcome = RunSolver(problem, *measures_, *room_,
+                                {.stop_at_first_solution = stop_at_first_solution}, budget);
     spent_ += budget.spent() + std::ssize(problem.units);
     return outcome;
   }

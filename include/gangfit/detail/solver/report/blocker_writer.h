@@ -68,10 +68,9 @@ class BlockerWriter {
     const Blocker& blocker = FillBlocker(leaf, {});
     plan_->message = Format("no node is open to {}: ", Subject());
     if (blocker.ruled_out.empty()) plan_->message += "the cluster has none";
-    for (const RuledOut& entry : blocker.ruled_out) {
-      if (&entry != blocker.ruled_out.data()) plan_->message += ", ";
-      plan_->message += RuledOutPhrase(entry);
-    }
+    for (std::size_t i = 0; i < std::min(blocker.ruled_out.size(), kNamedCauses); ++i)
+      plan_->message += (i == 0 ? "" : ", ") + RuledOutPhrase(blocker.ruled_out[i]);
+    if (blocker.ruled_out.size() > kNamedCauses) plan_->message += ", and more";
   }
 
   // Writes what the blocking unit needs, under which rules, and how much of that fits.
@@ -150,6 +149,9 @@ class BlockerWriter {
         return RuledOutPhrase(entry);
     }
     if (!blocker.level.empty() && blocker.open_nodes > 0) return "";
+    if (const auto absent =
+            AbsentResource(problem_->shapes[problem_->RoleOf(leaf_).shape], *state_))
+      return "no node has any " + *absent;
     for (const RuledOut& entry : blocker.ruled_out) {
       if (entry.cause != Cause::kOutsideAnchor) return RuledOutPhrase(entry);
     }
@@ -170,18 +172,17 @@ class BlockerWriter {
       case Cause::kUnschedulable:
         return Format("{} {} unschedulable", nodes, is);
       case Cause::kNodeSelector:
-        return Format("{} {} outside its node selector", nodes, is);
+        return Format("{} {} outside its node selector on {}", nodes, is, entry.key);
       case Cause::kNodeAffinity:
-        return Format("{} {} outside its node affinity", nodes, is);
+        return Format("{} {} outside its node affinity{}{}", nodes, is,
+                      entry.key.empty() ? "" : " on ", entry.key);
       case Cause::kTaint:
-        return Format("{} {} a taint that it does not tolerate", nodes, has);
+        return Format("{} {} the taint {}, which it does not tolerate", nodes, has, entry.key);
       case Cause::kMissingLevelLabel:
-        return Format(
-            "{} {} no label {}", nodes, has,
-            absl::StrJoin(problem_->shapes[problem_->RoleOf(leaf_).shape].filter.level_keys,
-                          " or no "));
+        return Format("{} {} no label {}", nodes, has, entry.key);
       case Cause::kMasked:
-        return Format("{} {} masked", nodes, is);
+        return entry.key.empty() ? Format("{} {} masked", nodes, is)
+                                 : Format("{} {} barred by its {}", nodes, is, entry.key);
       case Cause::kNotTogether:
         return Format("{} {} outside the domain of the gangs that share its key", nodes, is);
       case Cause::kExclusive:
@@ -340,7 +341,9 @@ class BlockerWriter {
     return rules.empty() ? copies : Format("{}, with {}", copies, absl::StrJoin(rules, " and "));
   }
 
-  static constexpr std::size_t kNamedChildren = 3;  // the most that one message lists
+  // The most of each that one message lists.
+  static constexpr std::size_t kNamedChildren = 3;
+  static constexpr std::size_t kNamedCauses = 6;
 
   const PartialSolution* partial_;
   const Problem* problem_;

@@ -2,14 +2,16 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/partial/leaf_room.h"
@@ -31,21 +33,45 @@ inline std::vector<std::string> DemandNames(const Shape& shape) {
 }
 
 // Returns, by slot, why masks keep the shape off the node. Of several causes, it gives the first in
-// the order of Cause.
-inline std::vector<std::optional<Cause>> MaskCauses(const PartialSolution& partial,
-                                                    const State& state, std::size_t shape) {
-  std::vector<std::optional<Cause>> causes(state.nodes().size());
+// the order of Cause. It is empty if the shape has no mask.
+inline std::vector<std::optional<Rejection>> MaskRejections(const PartialSolution& partial,
+                                                            const State& state, std::size_t shape) {
+  std::vector<std::optional<Rejection>> rejections;
   for (const NodeMask* mask : partial.problem().shapes[shape].masks) {
     Cause cause = Cause::kMasked;
     for (const ClosedNodes& closed : partial.problem().closed) {
       if (&closed == mask) cause = closed.cause;
     }
     const std::vector<bool> denied = partial.measures().DeniedNodes({mask});
-    for (std::size_t i = 0; i < causes.size(); ++i) {
-      if (denied[i]) causes[i] = std::min(causes[i].value_or(cause), cause);
+    rejections.resize(state.nodes().size());
+    for (std::size_t i = 0; i < denied.size(); ++i) {
+      if (denied[i] && (!rejections[i] || cause < rejections[i]->cause))
+        rejections[i] = {cause, mask->rule};
     }
   }
-  return causes;
+  return rejections;
+}
+
+// Appends an entry for each resource of the shape that some of the nodes lack. A node that lacks
+// several counts under the one that the most nodes lack. On a tie, that is an extended resource
+// such as a GPU, since its pods are what has used up the others.
+inline void BlameResources(const Shape& shape, const Room& free, std::vector<Slot> nodes,
+                           std::vector<RuledOut>& ruled_out) {
+  const std::vector<std::string> names = DemandNames(shape);
+  const auto lacks = [&](std::size_t i) {
+    return [&free, amount = shape.demand[i]](Slot node) {
+      return free.At(node, amount.resource) < amount.value;
+    };
+  };
+  std::vector<std::pair<std::int64_t, bool>> blame(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i)
+    blame[i] = {std::count_if(nodes.begin(), nodes.end(), lacks(i)),
+                absl::StrContains(names[i], '/')};
+  for (const std::size_t i : SortedPositions(
+           names.size(), [&](std::size_t a, std::size_t b) { return blame[a] > blame[b]; })) {
+    const auto count = static_cast<std::int64_t>(std::erase_if(nodes, lacks(i)));
+    if (count > 0) ruled_out.push_back({Cause::kInsufficientResource, names[i], count});
+  }
 }
 
 // Fills in the blocker's `leaf`, `open_nodes` and `ruled_out`, with the cause of the most nodes
@@ -56,48 +82,50 @@ inline void CountRuledOut(const PartialSolution& partial, const State& state, Un
   GANGFIT_ASSERT(partial.placed() == 0);
   const std::size_t shape = partial.problem().RoleOf(leaf).shape;
   const FitCounts& counts = partial.measures().OfShape(shape);
-  const std::vector<std::optional<Cause>> denied = MaskCauses(partial, state, shape);
+  const std::vector<std::optional<Rejection>> masked = MaskRejections(partial, state, shape);
   const Region region = partial.RegionOf(leaf);
   const LeafRoom leaf_room(partial, leaf, region);
   const bool anchored = leaf_room.start() != Domain::Root();
-  const Amounts& demand = counts.demand();
 
-  std::array<std::int64_t, static_cast<std::size_t>(Cause::kDevices) + 1> by_cause{};
-  std::vector<std::int64_t> by_resource(demand.size());
-  const auto count = [&](Cause cause) { ++by_cause[static_cast<std::size_t>(cause)]; };
+  std::map<std::pair<Cause, std::string_view>, std::int64_t> by_cause;
+  const auto count = [&](Rejection rejection) { ++by_cause[{rejection.cause, rejection.key}]; };
+  std::vector<Slot> short_nodes;
   for (std::size_t i = 0; i < state.nodes().size(); ++i) {
     const Slot node(i);
     if (!state.nodes()[node]) continue;
     if (!counts.eligibility().Admits(node)) {
-      count(counts.eligibility().CauseAt(node));
-    } else if (const std::optional<Cause> cause = denied[i]) {
-      count(*cause);
+      count(RejectionOf(counts.eligibility().filter(), *state.nodes()[node]).value_or(Rejection()));
+    } else if (const auto rejection = masked.empty() ? std::nullopt : masked[i]) {
+      count(*rejection);
     } else if (anchored && !leaf_room.InRegion(Domain(node))) {
-      count(Cause::kOutsideAnchor);
+      count({Cause::kOutsideAnchor});
     } else if (counts.On(node) > 0) {
       ++blocker.open_nodes;
+    } else if (state.free().Covers(node, counts.demand())) {
+      count({Cause::kDevices});
     } else {
-      if (state.free().Covers(node, demand)) {
-        count(Cause::kDevices);
-        continue;
-      }
-      std::size_t lacking = 0;
-      while (state.free().At(node, demand[lacking].resource) >= demand[lacking].value) ++lacking;
-      ++by_resource[lacking];
+      short_nodes.push_back(node);
     }
   }
 
   std::vector<RuledOut>& ruled_out = blocker.ruled_out;
-  for (std::size_t i = 0; i < by_cause.size(); ++i) {
-    ruled_out.push_back({static_cast<Cause>(i), "", by_cause[i]});
-  }
-  const std::vector<std::string> names = DemandNames(partial.problem().shapes[shape]);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    ruled_out.push_back({Cause::kInsufficientResource, names[i], by_resource[i]});
-  }
-  std::erase_if(ruled_out, [](const RuledOut& entry) { return entry.nodes == 0; });
+  for (const auto& [why, nodes] : by_cause)
+    ruled_out.push_back({why.first, "", nodes, std::string(why.second)});
+  BlameResources(partial.problem().shapes[shape], state.free(), std::move(short_nodes), ruled_out);
   StableSort(ruled_out, [](const RuledOut& a, const RuledOut& b) { return a.nodes > b.nodes; });
   blocker.leaf = partial.problem().Path(leaf, /*generic=*/true);
+}
+
+// Returns the name of a resource that the shape requests and that no node has at all, if any.
+inline std::optional<std::string> AbsentResource(const Shape& shape, const State& state) {
+  const std::vector<std::string> names = DemandNames(shape);
+  for (std::size_t i = 0; i + 1 < names.size(); ++i) {
+    const auto has_it = [&](const NodePtr& node) {
+      return node && AmountOf(node->allocatable, shape.demand[i].resource) > 0;
+    };
+    if (std::none_of(state.nodes().begin(), state.nodes().end(), has_it)) return names[i];
+  }
+  return std::nullopt;
 }
 
 // Returns the resource that runs out first on the most nodes, among those with room for a pod of

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -26,7 +28,37 @@ inline std::vector<Slot> HintedNodes(const Request& request, const Problem& prob
   return nodes;
 }
 
-// Runs the solver, and then looks briefly for an equally good solution on the hinted nodes.
+// Looks briefly for an equally good solution in which the copies that have a level use fewer
+// domains of the narrower ones, down to the racks. It solves the gang as if they preferred those
+// too.
+inline void UseFewerRacks(const Request& request, const Problem& problem,
+                          const CapacityMeasures& measures, Solution& solution) {
+  const auto racks_of = [&](const Role& role) { return problem.TreeOf(role).node_tier() - 1; };
+  const auto could_narrow = [&](const Role& role) {
+    const Tier own = std::max(role.required, role.preferred);
+    return role.pods > 1 && own > 0 && own < racks_of(role);
+  };
+  if (std::none_of(problem.roles.begin(), problem.roles.end(), could_narrow)) return;
+  Problem narrow = problem;
+  for (Role& role : narrow.roles) {
+    if (could_narrow(role)) role.preferred = role.preferred_levels = racks_of(role);
+  }
+  const Cost before = narrow.CostOf(solution.assignments);
+  if (before == narrow.CostOf({})) return;
+
+  constexpr std::int64_t kWork = 10'000;
+  constexpr std::int64_t kWorkPerPod = 400;
+  WorkBudget budget(kWork + kWorkPerPod * solution.pods, *request.options);
+  std::optional<Solution> found =
+      Solver(narrow, measures, request.state->free(), {}).Solve(budget).best;
+  if (!found || !(narrow.CostOf(found->assignments) < before)) return;
+  const Cost own = problem.CostOf(found->assignments);
+  const auto devices = static_cast<std::ptrdiff_t>(problem.first_level_entry);
+  std::copy(own.begin() + devices, own.end(), found->cost.begin() + devices);
+  if (!solution.BetterThan(*found)) solution = *std::move(found);
+}
+
+// Runs the solver, and then breaks its ties: by the hinted nodes, and short of that by the racks.
 inline Outcome SolveAndFollowHints(const Request& request, const Problem& problem,
                                    const SolverOptions& options, WorkBudget& budget) {
   const CapacityMeasures measures(problem, *request.state, *request.index, RoomBasis::kFree,
@@ -34,6 +66,8 @@ inline Outcome SolveAndFollowHints(const Request& request, const Problem& proble
   if (measures.IsIncomplete()) return {};
   Solver solver(problem, measures, request.state->free(), options);
   Outcome outcome = solver.Solve(budget);
+  if (outcome.best && !solver.has_broken_ties())
+    UseFewerRacks(request, problem, measures, *outcome.best);
   if (outcome.best && !request.options->hints.empty()) {
     WorkBudget for_hints(SideWorkLimit(problem), *request.options);
     solver.FollowHints(*outcome.best, HintedNodes(request, problem), for_hints);

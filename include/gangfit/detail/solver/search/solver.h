@@ -1,8 +1,8 @@
 // The driver, which spends a budget on finding the best solution of a Problem and on proving it so.
 //
-// The recurrence comes first. If its chain is the whole gang, that is the answer. Otherwise the
-// chain's cost is a lower bound, and a dive places the other pods around it. Up to two greedy dives
-// follow, tightest first and then roomiest first. These steps settle most gangs.
+// The recurrence comes first, and settles most gangs. Where it leaves some pods out, its cost is a
+// lower bound, and a dive places the other pods around its own. Up to two greedy dives follow,
+// tightest first and then roomiest first.
 //
 // After that come iterations of doubling length. Each pursues the goals that are not proved yet:
 // any solution, or once there is one, more pods and then a lower cost. A goal gets three things:
@@ -37,7 +37,6 @@
 #include "gangfit/detail/solver/search/leaf_sorter.h"
 #include "gangfit/detail/solver/search/neighbourhood.h"
 #include "gangfit/detail/solver/search/solve.h"
-#include "gangfit/detail/solver/tables/chain_finder.h"
 #include "gangfit/detail/solver/tables/recurrence.h"
 
 namespace gangfit::detail {
@@ -63,13 +62,14 @@ class Solver {
     if (root.met) best_ = partial().Snapshot();
     if (root.blocked || problem_->LackingPods() == 0) return {std::move(best_), true};
     budget.Charge(problem_->units.size());
-    const bool has_no_device_choice = !problem_->has_fabrics && problem_->first_level_entry == 0;
-    if (!IsFinished() && options_.recurrence && has_no_device_choice &&
-        !(options_.minimum_only && problem_->IsElastic()))
-      RunRecurrence();
+    // The recurrence meets no device preference, so there it is only for a gang that is hard to
+    // fit.
+    const bool dives_first = problem_->first_level_entry > 0;
+    if (!IsFinished() && !dives_first) TakeRecurrence();
     if (!IsFinished()) Dive({});
     const auto has_every_pod = [&] { return best_ && best_->pods == problem_->LackingPods(); };
     if (!IsFinished() && !has_every_pod()) Dive({.roomiest_first = true});
+    if (!IsFinished() && dives_first && !has_every_pod()) TakeRecurrence();
     if (options_.needs_every_pod && !has_every_pod()) return {};
     for (std::int64_t work = kFirstIterationWork; !IsFinished();
          work = std::min(2 * work, kMostIterationWork)) {
@@ -82,6 +82,9 @@ class Solver {
     const bool proved = IsProved() && (is_flawless || !measures_->HasInexactCount());
     return {std::move(best_), proved};
   }
+
+  // Returns whether the best solution is the recurrence's, which has seen to the narrower levels.
+  [[nodiscard]] bool has_broken_ties() const { return has_broken_ties_; }
 
   // Looks briefly for a solution that is as good as `solution` and has more pods on hinted nodes,
   // and replaces it if there is one. `hints` must be in tree order.
@@ -119,7 +122,6 @@ class Solver {
   static constexpr std::int64_t kDiveWorkPerPod = 2'000;
   static constexpr std::int64_t kDiveDeadEnds = 32;
   static constexpr std::int64_t kShortRuns = 4;
-  static constexpr std::int64_t kRecurrenceFromPods = 8;
 
   // Returns the lowest ceiling that admits `cost`.
   static Cost JustAbove(Cost cost) {
@@ -142,16 +144,18 @@ class Solver {
   }
 
   // Makes the solution the best if it beats the best so far, and notes what that proves: no
-  // solution has more than every pod, or costs less than a lower bound.
-  void KeepIfBetter(std::optional<Solution> solution) {
-    if (!solution || (best_ && !solution->BetterThan(*best_))) return;
+  // solution has more than every pod, or costs less than a lower bound. Returns whether it did.
+  bool KeepIfBetter(std::optional<Solution> solution) {
+    if (!solution || (best_ && !solution->BetterThan(*best_))) return false;
     if (!best_ || solution->pods > best_->pods) proved_least_cost_ = false;
     best_ = std::move(solution);
     current_.reset();
+    has_broken_ties_ = false;
     const bool full = best_->pods == problem_->LackingPods();
     proved_most_pods_ = proved_most_pods_ || full;
     proved_least_cost_ = proved_least_cost_ || (full && best_->cost == cost_floor_) ||
                          (partial_ && partial_->placed() == 0 && best_->cost == partial_->cost());
+    return true;
   }
 
   // Orders the leaves, and makes one run of branch and bound.
@@ -178,26 +182,24 @@ class Solver {
     return std::move(result.best);
   }
 
-  // Places the gang's chain, if it has one that is worth it. Where the chain is only part of the
-  // gang, its cost is a lower bound, and a dive adds the rest.
-  void RunRecurrence() {
-    const std::optional<Chain> chain = ChainFinder::Find(*problem_);
-    if (!chain) return;
-    if (!chain->is_whole_gang && (chain->preferred == 0 || chain->pods < kRecurrenceFromPods))
-      return;
-    std::optional<Solution> solution = Recurrence::Solve(*problem_, *chain, *measures_, *budget_);
-    if (!solution) return;
-    const bool exact = budget_->stop() == Stop::kNone;
-    if (chain->is_whole_gang) {
-      best_ = std::move(solution);
-      proved_most_pods_ = true;
-      proved_least_cost_ = exact;
-      return;
-    }
-    if (exact) cost_floor_ = solution->cost;
-    KeepIfBetter(RunWithFixed(solution->assignments, {}, {.stop_at_first = true},
-                              {.preferences = PreferenceMode::kHeuristic}, LeafOrdering::kByCopy,
-                              {dive_work_, kDiveDeadEnds}));
+  // Runs the recurrence, and keeps what it has found and proved.
+  void TakeRecurrence() {
+    if (!options_.recurrence) return;
+    const RecurrenceGoal goal = !options_.stop_at_first_solution ? RecurrenceGoal::kBest
+                                : options_.minimum_only          ? RecurrenceGoal::kCheapestMinimum
+                                                                 : RecurrenceGoal::kAnyMinimum;
+    RecurrenceResult result = RunRecurrence(*problem_, *measures_, *room_, goal, *budget_);
+    cost_floor_ = std::move(result.floor);
+    has_broken_ties_ = KeepIfBetter(std::move(result.solution));
+    proved_infeasible_ = proved_infeasible_ || result.is_infeasible;
+    proved_most_pods_ = proved_most_pods_ || result.has_most_pods;
+    proved_least_cost_ = proved_least_cost_ || result.has_least_cost;
+    if (!result.start || IsFinished()) return;
+    KeepIfBetter(RunWithFixed(result.start->assignments, result.start->fabrics,
+                              {.stop_at_first = true},
+                              {.minimal = options_.minimum_only && !problem_->may_need_surplus,
+                               .preferences = PreferenceMode::kHeuristic},
+                              LeafOrdering::kByCopy, {dive_work_, kDiveDeadEnds}));
   }
 
   // Looks greedily for a first solution.
@@ -310,6 +312,7 @@ class Solver {
   std::optional<Solution> best_;
   std::optional<Solution> current_;  // where the neighbourhood search stands
   Cost cost_floor_;                  // if not empty, no solution with every pod costs less
+  bool has_broken_ties_ = false;
   bool proved_infeasible_ = false;
   bool proved_most_pods_ = false;
   bool proved_least_cost_ = false;  // among the solutions with at least as many pods as `best_`

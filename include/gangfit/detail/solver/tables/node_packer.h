@@ -1,9 +1,8 @@
-// Chooses nodes for a chain's pods within a domain where every choice costs the same.
+// Chooses nodes for pods of one shape, within a domain where every choice costs the same.
 //
 // It is best fit: the pods go where there is least room, which keeps large gaps whole for later
-// gangs. While granules or limits apply, it fills the children of a domain from the least roomy up.
-// Below that, it takes the tightest nodes by a best-first walk that opens only the subtrees whose
-// summaries promise one.
+// gangs. The domain may be the whole cluster, so it finds the tightest nodes by a best-first walk
+// that opens only the subtrees whose summaries promise one.
 #pragma once
 
 #include <algorithm>
@@ -18,73 +17,48 @@
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/fit/domain_counts.h"
-#include "gangfit/detail/solver/tables/chain_room.h"
+#include "gangfit/detail/solver/tables/parts.h"
 
 namespace gangfit::detail {
 
-// Sorts portions whose domains are all of one tier.
-inline void SortInTreeOrder(const DomainTree& tree, Portion* first, Portion* last) {
-  const auto before = [&](const Portion& a, const Portion& b) {
-    return tree.Before(a.domain, b.domain);
-  };
-  if (!std::is_sorted(first, last, before)) std::sort(first, last, before);
-}
-
 // Turns a number of pods in a domain into numbers of pods on nodes. It changes no count.
-class ChainPacker {
+class NodePacker {
  public:
-  ChainPacker(ChainRoom& room, WorkBudget& budget)
-      : room_(&room), counts_(&room.counts()), tree_(&room.tree()), budget_(&budget) {}
+  // `counts` are those of the shape.
+  NodePacker(std::size_t shape, DomainCounts& counts, WorkBudget& budget)
+      : shape_(shape), counts_(&counts), tree_(&counts.tree()), budget_(&budget) {}
 
-  // Appends a portion to `nodes` for each node that it uses, in tree order.
-  // REQUIRES: `pods` is a positive number that the domain can take under the chain's rules.
-  void Pack(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
+  // Appends an entry to `nodes` for each node that it uses, in tree order.
+  // REQUIRES: `pods` is a positive number that the domain has room for.
+  void Pack(Domain domain, std::int64_t pods, std::vector<ShapeOnNode>& nodes) {
     GANGFIT_ASSERT(pods > 0 && pods <= counts_->In(domain));
     if (domain.is_node()) {
-      nodes.push_back({domain, pods});
+      nodes.push_back({shape_, domain.slot(), pods});
     } else if (pods == counts_->In(domain)) {
       TakeAll(domain, nodes);
-    } else if (tree_->TierOf(domain) >= room_->chain().last_ruled_tier) {
-      PackNodes(domain, pods, nodes);
     } else {
-      PackChildren(domain, pods, nodes);
+      PackNodes(domain, pods, nodes);
     }
   }
 
  private:
   // Fills every node under the domain.
-  void TakeAll(Domain domain, std::vector<Portion>& nodes) {
+  void TakeAll(Domain domain, std::vector<ShapeOnNode>& nodes) {
     budget_->Charge(tree_->Children(domain).size());
     for (const Domain child : tree_->Children(domain)) {
       const std::int64_t pods = counts_->In(child);
       if (pods == 0) continue;
       if (child.is_node()) {
-        nodes.push_back({child, pods});
+        nodes.push_back({shape_, child.slot(), pods});
       } else {
         TakeAll(child, nodes);
       }
     }
   }
 
-  // Fills the children up to their capacities, the least roomy first.
-  void PackChildren(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
-    Portions children = room_->Children(domain);
-    absl::InlinedVector<std::pair<std::int64_t, std::size_t>, 32> by_room(children.size());
-    for (std::size_t i = 0; i < children.size(); ++i)
-      by_room[i] = {counts_->In(children[i].domain), i};
-    std::sort(by_room.begin(), by_room.end());
-    for (const auto& [room, position] : by_room) {
-      children[position].pods = std::min(children[position].pods, pods);
-      pods -= children[position].pods;
-    }
-    for (const Portion& child : children) {
-      if (child.pods > 0) Pack(child.domain, child.pods, nodes);
-    }
-  }
-
   // Takes the tightest nodes first, and of those the ones in the fullest racks. A rack here is the
   // parent of a node.
-  void PackNodes(Domain domain, std::int64_t pods, std::vector<Portion>& nodes) {
+  void PackNodes(Domain domain, std::int64_t pods, std::vector<ShapeOnNode>& nodes) {
     // A subtree or a node that waits on the heap.
     struct Entry {
       NodeExtremes key;
@@ -116,35 +90,39 @@ class ChainPacker {
         std::push_heap(heap.begin(), heap.end(), later);
       }
     }
-    SortInTreeOrder(*tree_, nodes.data() + first, nodes.data() + nodes.size());
+    const auto before = [&](const ShapeOnNode& a, const ShapeOnNode& b) {
+      return tree_->Before(Domain(a.node), Domain(b.node));
+    };
+    const auto added = nodes.begin() + static_cast<std::ptrdiff_t>(first);
+    if (!std::is_sorted(added, nodes.end(), before)) std::sort(added, nodes.end(), before);
   }
 
   // Puts all the pods on the rack's first tightest node, if they fit there, and returns whether
   // they did. That saves pushing a large rack onto the heap.
   bool TakeTightest(absl::Span<const Domain> rack, float tightest, std::int64_t pods,
-                    std::vector<Portion>& nodes) {
+                    std::vector<ShapeOnNode>& nodes) {
     const auto* const node = std::find_if(rack.begin(), rack.end(), [&](Domain each) {
       return counts_->In(each) > 0 && counts_->Extremes(each).tightest == tightest;
     });
     if (node == rack.end() || counts_->In(*node) < pods) return false;
-    nodes.push_back({*node, pods});
+    nodes.push_back({shape_, node->slot(), pods});
     return true;
   }
 
   // Fills one node, or the nodes of a rack in tree order, with up to `wanted` pods. Returns how
   // many it placed.
-  std::int64_t TakeInOrder(Domain domain, std::int64_t wanted, std::vector<Portion>& nodes) {
+  std::int64_t TakeInOrder(Domain domain, std::int64_t wanted, std::vector<ShapeOnNode>& nodes) {
     const auto from = domain.is_node() ? absl::MakeConstSpan(&domain, 1) : tree_->Children(domain);
     std::int64_t taken = 0;
     for (std::size_t i = 0; i < from.size() && taken < wanted; ++i) {
       const std::int64_t pods = std::min(wanted - taken, counts_->In(from[i]));
-      if (pods > 0) nodes.push_back({from[i], pods});
+      if (pods > 0) nodes.push_back({shape_, from[i].slot(), pods});
       taken += pods;
     }
     return taken;
   }
 
-  ChainRoom* room_;
+  std::size_t shape_;
   DomainCounts* counts_;
   const DomainTree* tree_;
   WorkBudget* budget_;
