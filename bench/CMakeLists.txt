@@ -1,6 +1,6 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(gangfit_bench placement.cc)
+add_executable(gangfit_bench placement.cc untidy.cc)
 target_include_directories(gangfit_bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_bench PRIVATE gangfit::gangfit benchmark::benchmark fmt::fmt-header-only)
 
@@ -23,7 +23,7 @@ set_tests_properties(replay_gangs_runs PROPERTIES PASS_REGULAR_EXPRESSION "kueue
 set_tests_properties(replay_holds_runs PROPERTIES PASS_REGULAR_EXPRESSION " 1[0-9][0-9].. h\ngangfit-hold.* [0-9].. h\n$")
 
 # Checks that each benchmark runs and that its plans are optimal. It does not look at the times.
-add_test(NAME bench_runs COMMAND gangfit_bench "--benchmark_filter=/5120$|Round/1024$" --benchmark_min_time=0.01)
+add_test(NAME bench_runs COMMAND gangfit_bench "--benchmark_filter=/5120$|Round/1024$|/2048(/|$)" --benchmark_min_time=0.01)
 
 if(GANGFIT_BUILD_MANIFESTS)
   find_package(PkgConfig REQUIRED)

@@ -41,6 +41,14 @@ inline Gang Slices128() {
   return {{.name = "slices128", .required = "block", .groups = {slice}}};
 }
 
+// The same slices, and a leader that asks for a little more.
+inline Gang Headed128() {
+  Gang gang = Slices128();
+  gang.root.name = "headed128";
+  gang.root.groups.push_back({.name = "leader", .pods = 1, .requests = Amounts(100, 1552, 8)});
+  return gang;
+}
+
 inline Gang Fabric16() {
   return {{.name = "fabric16",
            .pods = 16,

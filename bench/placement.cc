@@ -3,7 +3,6 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -222,42 +221,29 @@ void OpenSession(benchmark::State& state) {
   state.counters["full_copies"] = static_cast<double>(Must(cluster.Stats()).full_copies);
 }
 
-// The baseline: what a scheduler without an index pays for one pod shape before it can choose.
-void Recount(benchmark::State& state) {
-  using Amounts = std::array<std::int64_t, 4>;
-  const auto flatten = [](const Resources& amounts, std::int64_t pods) -> Amounts {
-    return {amounts.at("cpu"), amounts.at("memory"), amounts.at("nvidia.com/gpu"), pods};
-  };
-  Amounts request = flatten(fleet::WholeNodeRequests(), 1);
-  const std::set<std::string> idle = IdleNodes(Fleet(state));
-  std::vector<Amounts> free;
-  for (const Node& node : Fleet(state).nodes) {
-    Amounts& left = free.emplace_back(flatten(node.allocatable, node.allocatable.at("pods")));
-    if (idle.contains(node.name)) continue;
-    for (std::size_t r = 0; r < left.size(); ++r) left[r] -= request[r];
-  }
-  std::vector<std::int64_t> racks(free.size() / fleet::kNodesPerRack);
+// The unit of the goals: sorting 5,120 random numbers, as a scheduler that ranks so many nodes
+// must. Its time varies little between processors.
+void Sort(benchmark::State& state) {
+  test::Random random(7);
+  std::vector<std::size_t> scores(5120);
   while (state.KeepRunning()) {
-    benchmark::DoNotOptimize(request);  // a real request is no compile-time constant
-    std::fill(racks.begin(), racks.end(), 0);
-    for (std::size_t n = 0; n < free.size(); ++n) {
-      racks[n / fleet::kNodesPerRack] +=
-          std::min({free[n][0] / request[0], free[n][1] / request[1], free[n][2] / request[2],
-                    free[n][3] / request[3]});
-    }
-    benchmark::DoNotOptimize(racks.data());
+    state.PauseTiming();
+    for (std::size_t& score : scores) score = random.Below(SIZE_MAX);
+    state.ResumeTiming();
+    std::sort(scores.begin(), scores.end());
     benchmark::ClobberMemory();
   }
 }
 
 std::vector<std::vector<std::int64_t>> Sizes() { return {{1024, 5120, 16384, 65536}}; }
 
-BENCHMARK(Recount)->ArgsProduct(Sizes());
+BENCHMARK(Sort);
 BENCHMARK_CAPTURE(Place, rack8, fleet::Rack8())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, spill128, Spill128())->ArgsProduct(Sizes());
 // The smallest cluster has too few idle nodes for this one.
 BENCHMARK_CAPTURE(Place, block1024, Block1024())->ArgsProduct({{5120, 16384, 65536}});
 BENCHMARK_CAPTURE(Place, slices128, Slices128())->ArgsProduct(Sizes());
+BENCHMARK_CAPTURE(Place, headed128, Headed128())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, nested18, Nested18())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, serving, Serving())->ArgsProduct(Sizes());
 BENCHMARK_CAPTURE(Place, fabric16, Fabric16())->ArgsProduct(Sizes());

@@ -21,9 +21,11 @@ class RatioReporter : public benchmark::BenchmarkReporter {
     for (const Run& run : runs) {
       // With repetitions, the median comes after the single runs and replaces them.
       if (run.run_type == Run::RT_Iteration || run.aggregate_name == "median") {
-        figures_[run.run_name.str()] = run.GetAdjustedCPUTime();
+        const std::string& size = run.run_name.args;
+        const std::string name = run.run_name.function_name + (size.empty() ? "" : "/") + size;
+        figures_[name] = run.GetAdjustedCPUTime();
         if (const auto heap = run.counters.find("heap_bytes_per_node"); heap != run.counters.end())
-          figures_["heap of " + run.run_name.str()] = heap->second * std::stod(run.run_name.args);
+          figures_["heap of " + name] = heap->second * std::stod(size);
       }
     }
   }
@@ -31,16 +33,22 @@ class RatioReporter : public benchmark::BenchmarkReporter {
   void Finalize() override {
     display_->Finalize();
     std::fflush(stdout);
-    PrintSpeedup("Place/rack8", 50);
-    PrintSpeedup("Place/spill128", 10);
-    PrintSpeedup("Place/slices128", 10);
-    PrintSpeedup("Place/block1024", 2);
-    PrintSpeedup("Place/serving", 2);
-    PrintSpeedup("Place/fabric16", 5);
-    PrintSpeedup("NewShape", 2);
+    PrintMultiple("Place/rack8/65536", "Sort", 0.05);
+    PrintMultiple("Place/spill128/65536", "Sort", 0.2);
+    PrintMultiple("Place/slices128/65536", "Sort", 0.2);
+    PrintMultiple("Place/block1024/65536", "Sort", 1);
+    PrintMultiple("Place/serving/65536", "Sort", 1);
+    PrintMultiple("Place/fabric16/65536", "Sort", 0.4);
+    PrintMultiple("NewShape/65536", "Sort", 1);
+    PrintMultiple("Preempt/5120", "Sort", 16);
+    PrintMultiple("Preempt/65536", "Sort", 200);
+    for (const std::string name :
+         {"Untidy/headed", "Untidy/fleet", "Untidy/learning", "OneTooMany"}) {
+      PrintMultiple(name + "/2048", "Sort", 4);
+      PrintMultiple(name + "/20480", name + "/2048", 10);
+      PrintMultiple("heap of " + name + "/20480", "heap of " + name + "/2048", 10);
+    }
     PrintMultiple("OpenSession/65536", "OpenSession/1024", 3);
-    PrintMultiple("Preempt/5120", "Recount/5120", 100);
-    PrintMultiple("Preempt/65536", "Recount/65536", 100);
     PrintMultiple("Round/10240", "Round/1024", 15);
     PrintMultiple("Load/131072", "Load/13107", 15);
     PrintMultiple("heap of Load/131072", "heap of Load/13107", 11);
@@ -53,17 +61,9 @@ class RatioReporter : public benchmark::BenchmarkReporter {
     return figures_.at(above) / figures_.at(below);
   }
 
-  void PrintSpeedup(const std::string& family, double goal) const {
-    const std::string name = family + "/65536";
-    if (const double speedup = Ratio("Recount/65536", name); speedup > 0) {
-      fmt::print(stderr, "{:<22} {:7.1f} times faster than Recount (goal: {}, {})\n", name, speedup,
-                 goal, speedup >= goal ? "met" : "MISSED");
-    }
-  }
-
   void PrintMultiple(const std::string& name, const std::string& base, double goal) const {
     if (const double ratio = Ratio(name, base); ratio > 0) {
-      fmt::print(stderr, "{:<22} {:7.1f} times {} (goal: at most {}, {})\n", name, ratio, base,
+      fmt::print(stderr, "{:<32} {:7.2f} times {} (goal: at most {}, {})\n", name, ratio, base,
                  goal, ratio <= goal ? "met" : "MISSED");
     }
   }

@@ -21,7 +21,11 @@ var (
 	Spill128  = Gang{Name: "spill128", Preferred: Rack, Roles: []Role{{"main", 1, 128, WholeNode, ""}}}
 	Block1024 = Gang{Name: "block1024", Preferred: Block, Roles: []Role{{"main", 1, 1024, WholeNode, ""}}}
 	Slices128 = Gang{Name: "slices128", Required: Block, Roles: []Role{{"slice", 32, 4, WholeNode, Rack}}}
-	Nested18  = Gang{Name: "nested18", Required: Block, Roles: []Role{
+	Headed128 = Gang{Name: "headed128", Required: Block, Roles: []Role{
+		{"slice", 32, 4, WholeNode, Rack},
+		{"leader", 1, 1, Shape{100, 1552 << 10, 8}, ""},
+	}}
+	Nested18 = Gang{Name: "nested18", Required: Block, Roles: []Role{
 		{"prefill", 2, 3, WholeNode, Rack},
 		{"decode", 3, 4, Shape{48, 768 << 10, 4}, Rack},
 	}}

@@ -58,11 +58,13 @@ func (g *gangfitSide) open(churn fleet.Churn) time.Duration {
 }
 
 func (g *gangfitSide) place(gang fleet.Gang) (placement fleet.Placement, took time.Duration) {
-	role := gang.Roles[0]
-	root := gangfit.Group{Pods: role.Pods, Requests: amounts(role.Shape)}
-	if role.Required != "" {
-		root.Name, root.Replicas, root.Required = role.Name, role.Copies, string(role.Required)
-		root = gangfit.Group{Groups: []gangfit.Group{root}}
+	var root gangfit.Group
+	for _, role := range gang.Roles {
+		root.Groups = append(root.Groups, gangfit.Group{Name: role.Name, Replicas: role.Copies, Pods: role.Pods,
+			Required: string(role.Required), Requests: amounts(role.Shape)})
+	}
+	if role := gang.Roles[0]; len(gang.Roles) == 1 && role.Required == "" {
+		root = gangfit.Group{Pods: role.Pods, Requests: amounts(role.Shape)}
 	}
 	root.Name, root.Required, root.Preferred = gang.Name, string(gang.Required), string(gang.Preferred)
 	start := time.Now()
@@ -80,9 +82,9 @@ func placedName(node int) string { return fmt.Sprint("placed-on-", node) }
 
 func (g *gangfitSide) add(gang fleet.Gang, placement fleet.Placement) {
 	var changes gangfit.Changes
-	requests := amounts(gang.Roles[0].Shape)
-	for _, node := range placement {
-		changes.Pods = append(changes.Pods, gangfit.Pod{Name: placedName(node), Node: fleet.NodeName(node), Requests: requests})
+	members := gang.Members()
+	for i, node := range placement {
+		changes.Pods = append(changes.Pods, gangfit.Pod{Name: placedName(node), Node: fleet.NodeName(node), Requests: amounts(members[i].Shape)})
 	}
 	must(g.session.Update(changes))
 }

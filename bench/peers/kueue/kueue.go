@@ -19,7 +19,7 @@ import (
 	"github.com/gangfit/gangfit/bench/peers/objects"
 )
 
-// The name of the one topology, flavor, queue and pod set.
+// The name of the one topology, flavor, queue and group of pod sets.
 const only = "main"
 
 var quiet = logr.NewContext(context.Background(), logr.Discard())
@@ -77,8 +77,9 @@ func (k *kueueSide) open(churn fleet.Churn) time.Duration {
 	return took
 }
 
-func (k *kueueSide) place(gang fleet.Gang) (placement fleet.Placement, took time.Duration) {
-	role, rules := gang.Roles[0], &kueue.PodSetTopologyRequest{}
+// podSetOf makes a role a pod set, with its copies as slices.
+func podSetOf(gang fleet.Gang, role fleet.Role) scheduler.TASPodSetRequests {
+	rules := &kueue.PodSetTopologyRequest{}
 	if gang.Required != "" {
 		rules.Required = new(string(gang.Required))
 	} else {
@@ -87,10 +88,24 @@ func (k *kueueSide) place(gang fleet.Gang) (placement fleet.Placement, took time
 	if role.Required != "" {
 		rules.PodSetSliceRequiredTopology, rules.PodSetSliceSize = new(string(role.Required)), new(int32(role.Pods))
 	}
+	// Kueue's webhook refuses a group that has slices, but its placement takes one, and that is its fastest way
+	// to keep a leader in its workers' block.
+	if len(gang.Roles) > 1 {
+		rules.PodSetGroupName = new(only)
+	}
 	count := int32(role.Copies * role.Pods)
-	requests := scheduler.WorkloadTASRequests{only: {{
-		PodSet:            &kueue.PodSet{Name: only, Count: count, TopologyRequest: rules},
-		SinglePodRequests: resources.NewRequestsFromResourceList(objects.Resources(role.Shape)), Count: count, Flavor: only}}}
+	return scheduler.TASPodSetRequests{
+		PodSet:            &kueue.PodSet{Name: kueue.PodSetReference(role.Name), Count: count, TopologyRequest: rules},
+		SinglePodRequests: resources.NewRequestsFromResourceList(objects.Resources(role.Shape)),
+		Count:             count, Flavor: only, PodSetGroupName: rules.PodSetGroupName,
+	}
+}
+
+func (k *kueueSide) place(gang fleet.Gang) (placement fleet.Placement, took time.Duration) {
+	requests := scheduler.WorkloadTASRequests{}
+	for _, role := range gang.Roles {
+		requests[only] = append(requests[only], podSetOf(gang, role))
+	}
 	same := scheduler.WithWorkload(&kueue.Workload{ObjectMeta: objects.Meta(gang.Name)})
 	start := time.Now()
 	found := k.queue.FindTopologyAssignmentsForWorkload(quiet, requests, same)
@@ -98,20 +113,23 @@ func (k *kueueSide) place(gang fleet.Gang) (placement fleet.Placement, took time
 	if found.Failure() != nil {
 		return nil, took
 	}
-	for _, domain := range found[only].TopologyAssignment.Domains {
-		for range domain.Count {
-			placement = append(placement, fleet.NodeNumber(domain.Values[len(domain.Values)-1]))
+	for _, role := range gang.Roles {
+		first := len(placement)
+		for _, domain := range found[kueue.PodSetReference(role.Name)].TopologyAssignment.Domains {
+			for range domain.Count {
+				placement = append(placement, fleet.NodeNumber(domain.Values[len(domain.Values)-1]))
+			}
 		}
+		slices.Sort(placement[first:]) // by rack, which is how its slices are meant
 	}
-	slices.Sort(placement) // by rack, which is how its slices are meant
 	return placement, took
 }
 
 func usage(gang fleet.Gang, placement fleet.Placement) workload.Usage {
 	var domains workload.TASFlavorUsage
-	requests := resources.NewRequestsFromResourceList(objects.Resources(gang.Roles[0].Shape))
-	for _, node := range placement {
-		domains = append(domains, workload.TopologyDomainRequests{Values: []string{fleet.NodeName(node)}, SinglePodRequests: requests, Count: 1})
+	for i, member := range gang.Members()[:len(placement)] {
+		domains = append(domains, workload.TopologyDomainRequests{Values: []string{fleet.NodeName(placement[i])},
+			SinglePodRequests: resources.NewRequestsFromResourceList(objects.Resources(member.Shape)), Count: 1})
 	}
 	return workload.Usage{TAS: workload.TASUsage{only: domains}}
 }

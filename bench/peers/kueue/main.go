@@ -142,8 +142,8 @@ func main() {
 	}
 	debug.SetGCPercent(400)
 	runtime.LockOSThread()
-	works := []work{later(fleet.Rack8), later(fleet.Spill128), later(fleet.Slices128), later(fleet.Block1024),
-		{"NewShape", fleet.Rack8, newShape}, {"OpenSession", fleet.Gang{}, openSession}}
+	works := []work{later(fleet.Rack8), later(fleet.Spill128), later(fleet.Slices128), later(fleet.Headed128),
+		later(fleet.Block1024), {"NewShape", fleet.Rack8, newShape}, {"OpenSession", fleet.Gang{}, openSession}}
 	var rows []result.Row
 	var players []*player // one that was freed late would spoil the measure of a later one's heap
 	for _, nodes := range sizes {

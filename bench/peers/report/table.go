@@ -17,6 +17,7 @@ var goals = map[work]float64{
 	{"kueue", "rack8", 5120}: 100, {"kueue", "rack8", 65536}: 1000,
 	{"kueue", "spill128", 5120}: 100, {"kueue", "spill128", 65536}: 1000,
 	{"kueue", "slices128", 5120}: 100, {"kueue", "slices128", 65536}: 1000,
+	{"kueue", "headed128", 5120}: 100, {"kueue", "headed128", 65536}: 1000,
 	{"kueue", "block1024", 5120}: 30, {"kueue", "block1024", 65536}: 300,
 	{"kueue", "OpenSession", 5120}: 50, {"kueue", "OpenSession", 65536}: 1000,
 	{"kueue", "NewShape", 5120}:   100,
