@@ -80,6 +80,7 @@ class Simulation {
     std::vector<Pod> pods;
     absl::Time expiry;
     bool expired = false;  // its devices are free, but the host may still try to commit it
+    bool has_lost_a_pod = false;
   };
 
   // A pod whose devices the backend has.
@@ -188,12 +189,25 @@ class Simulation {
       return true;
     }
     hold.reservation = Must(reservation);
+    for (const Pod& pod : hold.pods) ReplaceIfLost(pod.name);
     for (const Pod& pod : hold.pods) owners_.Grant(pod);
     known_.CheckGrant(gang, plan, now_);
     Count("outcome: plan granted");
     if (gang.root.fabric == DeviceRule::kRequired) Count("outcome: fabric granted");
     holds_.push_back(std::move(hold));
     return true;
+  }
+
+  // A held pod whose node has gone is given up when another takes its name.
+  void ReplaceIfLost(const std::string& name) {
+    for (Hold& hold : holds_) {
+      for (Pod& pod : hold.pods) {
+        if (hold.expired || pod.name != name || !removed_.contains(pod.node)) continue;
+        owners_.Free(pod);
+        pod.devices.clear();
+        hold.has_lost_a_pod = true;
+      }
+    }
   }
 
   static std::vector<std::string> NamesOf(const std::vector<Pod>& pods) {
@@ -203,7 +217,7 @@ class Simulation {
     return names;
   }
 
-  // The ledger may still have it, and must then refuse it.
+  // The ledger may still have it, and must then refuse it unless its node has gone.
   std::string UnusedName(const std::vector<Pod>& siblings) {
     for (std::size_t number = random_.Below(kPodNames);; ++number) {
       std::string name = "pod-" + std::to_string(number);
@@ -226,6 +240,7 @@ class Simulation {
       return true;
     }
     Must(status);
+    if (hold.has_lost_a_pod) throw Violation(Invariant::kOneOwner, "a replaced pod was committed");
     for (const Pod& pod : hold.pods) {
       if (hold.expired) owners_.Grant(pod);
       claims_[pod.name] = {pod, Phase::kBinding, hold.reservation};
@@ -476,6 +491,7 @@ class Simulation {
     const std::string name = Hardware::Name(AnyNode());
     Must(cluster_->Update({.removed_nodes = {name}}));
     known_.Removed(name);
+    removed_.insert(name);
     return true;
   }
 
@@ -488,6 +504,7 @@ class Simulation {
     const Node record = hardware_.AsNode(node);
     Must(cluster_->Update({.nodes = {record}}));
     known_.Reported(record);
+    removed_.erase(record.name);
     versions_[record.name] = record.resource_version;
   }
 
@@ -588,6 +605,7 @@ class Simulation {
   std::vector<Session> sessions_;
   std::vector<Proposal> proposals_;
   std::vector<Hold> holds_;
+  std::set<std::string> removed_;  // nodes
   std::set<std::string> reported_;
   std::map<std::string, std::string> versions_;  // by node, as last reported
 };
