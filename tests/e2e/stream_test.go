@@ -3,7 +3,6 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,7 +22,7 @@ func TestStream(t *testing.T) {
 	kinds := []streamKind{{name: "queues", withQueues: true}, {name: "both", withQueues: true, withPriorities: true}}
 	if *streamTable {
 		seeds, steps = 5, 12
-		kinds = slices.Insert(kinds, 1, streamKind{name: "priorities", withPriorities: true})
+		kinds[1] = streamKind{name: "priorities", withPriorities: true}
 	}
 	for _, h := range []host{volcano{}, kai{}} {
 		t.Run(h.name(), func(t *testing.T) {
