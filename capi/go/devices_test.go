@@ -60,7 +60,7 @@ func TestDeviceReasonsAreSpeltAsInTheCore(t *testing.T) {
 	_, session := open(t, changes)
 	split := place(t, session, deviceGang(1, 8, gangfit.RuleRequired, ""), defaults)
 	wantEqual(t, split.Reason, gangfit.ReasonDomainFragmented)
-	wantEqual(t, split.Blocker.RuledOut, []gangfit.RuledOut{{gangfit.CauseDevices, "", 1}})
+	wantEqual(t, split.Blocker.RuledOut, []gangfit.RuledOut{{Cause: gangfit.CauseDevices, Nodes: 1}})
 	apart := place(t, session, deviceGang(1, 8, "", gangfit.RuleRequired), defaults)
 	wantEqual(t, apart.Reason, gangfit.ReasonFabricUnavailable)
 

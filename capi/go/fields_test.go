@@ -223,7 +223,7 @@ func TestEveryFieldOfABlockerComesBack(t *testing.T) {
 	barred[3].Taints = []gangfit.Taint{{Key: "drain"}}
 	delete(barred[4].Labels, "rack")
 	barred[5].Used = gangfit.Resources{"gpu": 1}
-	options := gangfit.PlaceOptions{Masks: []gangfit.NodeMask{{Deny: []string{barred[6].Name}}}}
+	options := gangfit.PlaceOptions{Masks: []gangfit.NodeMask{{Deny: []string{barred[6].Name}, Rule: "host port"}}}
 	_, session := open(t, changes)
 
 	leaf := rackGang("worker", 4).Root
@@ -238,13 +238,13 @@ func TestEveryFieldOfABlockerComesBack(t *testing.T) {
 		Group: "worker", Level: "rack", Domain: "r0", Needed: 4, Fitting: 3,
 		Leaf: "worker", OpenNodes: 5,
 		RuledOut: []gangfit.RuledOut{
-			{gangfit.CauseUnschedulable, "", 1},
-			{gangfit.CauseNodeSelector, "", 1},
-			{gangfit.CauseNodeAffinity, "", 1},
-			{gangfit.CauseTaint, "", 1},
-			{gangfit.CauseMissingLevelLabel, "", 1},
-			{gangfit.CauseMasked, "", 1},
-			{gangfit.CauseInsufficientResource, "gpu", 1},
+			{Cause: gangfit.CauseUnschedulable, Nodes: 1},
+			{Cause: gangfit.CauseNodeSelector, Nodes: 1, Key: "pool"},
+			{Cause: gangfit.CauseNodeAffinity, Nodes: 1, Key: "old"},
+			{Cause: gangfit.CauseTaint, Nodes: 1, Key: "drain"},
+			{Cause: gangfit.CauseMissingLevelLabel, Nodes: 1, Key: "rack"},
+			{Cause: gangfit.CauseMasked, Nodes: 1, Key: "host port"},
+			{Cause: gangfit.CauseInsufficientResource, Resource: "gpu", Nodes: 1},
 		},
 	})
 }
@@ -263,7 +263,7 @@ func TestReasonsAreSpeltAsInTheCore(t *testing.T) {
 	wantEqual(t, place(t, session, rackGang("g", 1), nowhere).Reason, gangfit.ReasonNoEligibleNode)
 	wantEqual(t, place(t, session, rackGang("g", 3), defaults).Reason, gangfit.ReasonInsufficientCapacity)
 	wantEqual(t, place(t, session, rackGang("anchored", 2), defaults).Blocker.RuledOut,
-		[]gangfit.RuledOut{{gangfit.CauseOutsideAnchor, "", 2}, {gangfit.CauseInsufficientResource, "gpu", 1}})
+		[]gangfit.RuledOut{{Cause: gangfit.CauseOutsideAnchor, Nodes: 2}, {Cause: gangfit.CauseInsufficientResource, Resource: "gpu", Nodes: 1}})
 }
 
 func TestEveryCounterComesBack(t *testing.T) {

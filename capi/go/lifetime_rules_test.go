@@ -25,7 +25,7 @@ func TestAHoldAndItsGuestGoThereAndBack(t *testing.T) {
 	small.NotPreemptible = true
 	barred := place(t, session, small, defaults)
 	wantEqual(t, barred.Reason, gangfit.ReasonHeld)
-	wantEqual(t, barred.Blocker.RuledOut, []gangfit.RuledOut{{gangfit.CauseHeld, "", 2}})
+	wantEqual(t, barred.Blocker.RuledOut, []gangfit.RuledOut{{Cause: gangfit.CauseHeld, Nodes: 2}})
 
 	guest := gangfit.Pod{Name: "guest", Node: "n1", Requests: small.Root.Requests, Guest: true}
 	must(t, session.Update(gangfit.Changes{RemovedPods: []string{"old"}, Pods: []gangfit.Pod{guest}}))

@@ -71,7 +71,7 @@ func TestAdmitAnswersForEachPool(t *testing.T) {
 	gang.NotPreemptible = true
 	plans, err = session.Admit(context.Background(), lending(), gang, defaults)
 	must(t, err)
-	wantEqual(t, plans[1].Blocker.RuledOut, []gangfit.RuledOut{{gangfit.CauseOtherPool, "", 2}})
+	wantEqual(t, plans[1].Blocker.RuledOut, []gangfit.RuledOut{{Cause: gangfit.CauseOtherPool, Nodes: 2}})
 
 	gang.Queue = "c"
 	_, err = session.Admit(context.Background(), lending(), gang, defaults)

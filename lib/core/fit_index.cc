@@ -231,17 +231,19 @@ Appraiser& FitIndex::AppraiserOf(ResourceId resource) {
   return *appraiser;
 }
 
-Tier FitIndex::TierOfFabrics(TopologyId topology) {
-  if (const auto known = fabric_tiers_.find(topology); known != fabric_tiers_.end())
+FabricLayout FitIndex::LayoutOfFabrics(TopologyId topology) {
+  if (const auto known = fabric_layouts_.find(topology); known != fabric_layouts_.end())
     return known->second;
   const DomainTree& tree = state_->trees()[topology];
   Tier tier = tree.node_tier();
+  bool share_a_node = false;
   std::vector<Domain> domains;
   for (const Fabric& fabric : state_->devices().fabrics()) {
     if (fabric.nodes.empty()) continue;
     Domain around = tree.Ancestor(Domain(fabric.nodes.front()), tier);
     for (const Slot node : fabric.nodes) {
       while (!tree.Contains(around, Domain(node))) around = tree.Parent(around);
+      share_a_node = share_a_node || state_->devices().On(node)->fabrics.size() > 1;
     }
     tier = tree.TierOf(around);
     domains.push_back(around);
@@ -249,7 +251,7 @@ Tier FitIndex::TierOfFabrics(TopologyId topology) {
   for (Domain& domain : domains) domain = tree.Ancestor(domain, tier);
   std::sort(domains.begin(), domains.end());
   const bool has_two = std::adjacent_find(domains.begin(), domains.end()) != domains.end();
-  return fabric_tiers_[topology] = domains.empty() || has_two ? 0 : tier;
+  return fabric_layouts_[topology] = {domains.empty() ? 0 : tier, has_two, share_a_node};
 }
 
 void FitIndex::Trim() {
@@ -263,7 +265,7 @@ void FitIndex::BeforeNodeChange(Slot slot) {
 }
 
 void FitIndex::AfterNodeChange(Slot slot) {
-  fabric_tiers_.clear();
+  fabric_layouts_.clear();
   for (const auto& filter : filters_) filter->Update(slot, state_->nodes()[slot].get());
 }
 

@@ -1,9 +1,11 @@
-// Reads a gang in up to three ways, and places the parts of each until one settles it.
+// Reads a gang in up to four ways, and places the parts of each until one settles it.
 //
 //   1. With its many copies narrowed to racks. That is a restriction, whose plan is the best if it
 //      costs no more than the room by any one measure allows.
 //   2. At its full size, which gives the bound, and a plan that may be cheaper.
-//   3. At its minimum, if the full size does not fit and the smaller ones are not simple.
+//   3. With no regard to locality, if the full size does not fit and the smaller ones were too much
+//      work. That gives the most pods.
+//   4. At its minimum, if the full size does not fit and the smaller ones are not simple.
 #include "gangfit/detail/solver/tables/recurrence.h"
 
 #include <algorithm>
@@ -40,6 +42,11 @@ class Recurrence {
       result.has_most_pods = true;
     }
     if (!is_full_size_ruled_out_ || result.solution || result.is_infeasible) return result;
+    if (has_run_out_) {
+      RecurrenceResult loose = Place({.minds_locality = false, .breaks_ties = false});
+      if (loose.solution)
+        return {.solution = std::move(loose.solution), .has_most_pods = loose.has_most_pods};
+    }
     return {.is_infeasible =
                 Minimum({.minds_locality = false, .breaks_ties = false}).is_infeasible};
   }
@@ -85,11 +92,13 @@ class Recurrence {
   }
 
   RecurrenceResult Place(const Reading& reading) {
+    is_full_size_ruled_out_ = false;
     std::optional<GangParts> gang = PartReader::Read(*problem_, *measures_, reading);
     if (!gang) return {};
     if (reading.narrows_copies) gang->has_simple_minimums = false;
     WorkBudget part = budget_->SubBudget(kMostWork + kMostWorkPerPod * problem_->LackingPods());
     PlacedParts placed = PartPlacer::Place(*problem_, *measures_, *gang, *room_, part);
+    has_run_out_ = part.IsExhausted();
     budget_->Absorb(part);
 
     is_full_size_ruled_out_ = placed.is_full_size_ruled_out;
@@ -132,6 +141,7 @@ class Recurrence {
   Room* room_;
   WorkBudget* budget_;
   bool is_full_size_ruled_out_ = false;  // by the last reading
+  bool has_run_out_ = false;             // whether that reading spent all its work
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ Outcome SolveBest(const Request& request, const Problem& problem, WorkBudget& bu
     Outcome outcome = SolveWithLocalDomainsMet(request, problem, budget);
     if (outcome.best) return outcome;
   }
-  return SolveAndFollowHints(request, problem, {}, budget);
+  return SolveAndBreakTies(request, problem, {}, budget);
 }
 
 }  // namespace gangfit::detail

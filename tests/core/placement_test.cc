@@ -196,6 +196,53 @@ TEST_CASE("A node that lacks several resources counts under the one that most no
         "gang needs 1 pod; the cluster holds 0 (no node has any nvidia.com/GPU)");
 }
 
+TEST_CASE("A refusal says when no node or device could ever take a pod") {
+  Changes cluster = Racks({{"b0", "r0", {1}}});
+  cluster.nodes[0].devices = {{.id = "0", .resource = "gpu", .model = "h100", .memory = 80}};
+  const auto why = [&](const Group& leaf) {
+    const std::string message = Must(Open(cluster).Place({leaf})).message;
+    return message.substr(message.find('('));
+  };
+  const auto sharing = [](const Share& share) {
+    return Group{.name = "gang", .pods = 1, .shares = {share}};
+  };
+  CHECK(why(Leaf("gang", 1, 2)) == "(no node has as much gpu as one pod requests)");
+  CHECK(why(sharing({.resource = "gpus"})) == "(no node lists devices of gpus)");
+  CHECK(why(sharing({.resource = "gpu", .models = {"a100"}})) ==
+        "(no gpu is of a model that it allows)");
+  CHECK(why(sharing({.resource = "gpu", .memory = 81})) ==
+        "(no gpu that it allows has as much memory as it asks for)");
+}
+
+TEST_CASE("A refusal blames a rule only if the nodes that it bars have room") {
+  Changes cluster = Racks({{"b0", "r0", {0, 0, 0, 8}}});
+  cluster.nodes[3].taints = {{"gpu"}};
+  cluster.nodes[3].labels["kind"] = "gpu";
+  Gang gang{Leaf("gang", 1, 8)};
+  CHECK(Must(Open(cluster).Place(gang)).message ==
+        "gang needs 1 pod; the cluster holds 0 (1 node has the taint gpu, which it does not "
+        "tolerate)");
+  cluster.nodes[3].taints.clear();
+  cluster.pods = {GpuPod("busy", "b0-r0-3", 8)};
+  gang.root.node_selector = {{"kind", "gpu"}};
+  CHECK(Must(Open(cluster).Place(gang)).message ==
+        "gang needs 1 pod; the cluster holds 0 (1 node has too little free gpu)");
+}
+
+TEST_CASE("A nearest miss counts no unhealthy device") {
+  Changes cluster = Racks({{"b0", "r0", {1, 1}}});
+  for (Node& node : cluster.nodes) node.devices = {{.id = "0", .resource = "gpu"}};
+  cluster.nodes[0].devices[0].healthy = false;
+  CHECK(Must(Open(cluster).Place({Leaf("gang", 3, 1)})).blocker.fitting == 1);
+}
+
+TEST_CASE("A refusal for a spread does not blame the full nodes") {
+  Gang gang{Leaf("gang", 3, 8)};
+  gang.root.spread_pods = Spread{"rack", 1};
+  CHECK(Must(Open(Racks({{"b0", "r0", {8, 8, 0}}, {"b0", "r1", {8, 8}}})).Place(gang)).message ==
+        "gang needs 3 pods, with at most 1 pod per rack; the cluster holds 2");
+}
+
 TEST_CASE("A refusal names the taint, the label or the mask's rule that bars each node") {
   Changes cluster = Racks({{"b0", "r0", {8, 8, 8, 8, 8}}});
   for (Node& node : cluster.nodes) node.labels.insert({{"model", "h100"}, {"zone", "a"}});

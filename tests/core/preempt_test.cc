@@ -288,6 +288,30 @@ TEST_CASE("Victims that cost nothing still go only for the minimum", "[preempt]"
   CHECK(plan.pods.size() == 2);
 }
 
+TEST_CASE("A cheap pod that one branch has decided on still bounds the others", "[preempt]") {
+  Changes cluster = Racks({{"b0", "r0", {8, 9}}});
+  cluster.nodes[0].allocatable["cpu"] = 9;
+  cluster.nodes[1].allocatable["cpu"] = 6;
+  const auto run = [&](int node, std::int64_t gpus, std::int64_t cores, std::int32_t cost) {
+    Pod pod =
+        Victim("v" + std::to_string(cluster.pods.size()), cluster.nodes[node].name, gpus, 0, cost);
+    pod.requests["cpu"] = cores;
+    cluster.pods.push_back(std::move(pod));
+  };
+  run(1, 1, 2, 10);
+  run(0, 2, 4, 13);
+  run(0, 0, 1, 13);
+  run(0, 4, 4, 12);
+  run(1, 4, 1, 9);
+  run(1, 1, 2, 18);
+  run(1, 1, 1, 2);
+  Group root{.name = "gang", .groups = {Leaf("a", 1, 5), Leaf("b", 2, 2), Leaf("c", 1, 5)}};
+  for (Group& leaf : root.groups) leaf.requests["cpu"] = leaf.name == "c" ? 3 : 1;
+  const Plan plan = PlacedOn(cluster, Preemptor(root));
+  CHECK(plan.optimal);
+  CHECK(VictimsOf(plan) == PodNames{"v1", "v3", "v4", "v6"});
+}
+
 TEST_CASE("A spent budget evicts nothing", "[preempt]") {
   const Plan plan = Must(Open(TwoFullNodes()).Place(Preemptor(Leaf("gang", 2, 2)), {.budget = 1}));
   CHECK(plan.verdict == Verdict::kUndecided);

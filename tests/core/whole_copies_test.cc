@@ -1,4 +1,5 @@
 // Serving and training gangs of several parts, the fewest racks, and victims that are gangs.
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -162,6 +163,126 @@ TEST_CASE("Each of many copies that require a block gets a rack, if there are en
     CHECK(RacksOf(plan, "copy[0]").size() == 1);
     CHECK(RacksOf(plan, "copy[1]").size() == 1);
   }
+}
+
+TEST_CASE("A part is measured although the others have dozens of measures", "[copies]") {
+  Changes cluster = Racks(EqualRacks(4, {1, 1}));
+  for (Node& node : cluster.nodes) node.allocatable["cpu"] = 1000;
+  Gang gang{{.name = "gang", .preferred = "rack"}};
+  for (int cores = 1; cores <= 32; ++cores) {
+    gang.root.groups.push_back(
+        {.name = "cpu" + std::to_string(cores), .pods = 1, .requests = {{"cpu", cores}}});
+  }
+  gang.root.groups.push_back(Leaf("gpu", 3, 1));
+  CHECK(RacksOf(PlacedOn(cluster, gang, kSmallBudget)).size() == 2);
+}
+
+TEST_CASE("Copies keep their spread when their largest part is too much for a table", "[copies]") {
+  std::vector<Rack> racks;
+  for (int i = 0; i < 8; ++i)
+    racks.push_back({"b" + std::to_string(i / 2), "r" + std::to_string(i), {100, 100}});
+  Changes cluster = Racks(racks);
+  for (Node& node : cluster.nodes) node.allocatable.insert({{"cpu", 8}, {"tpu", 30}});
+  Gang gang{{.name = "gang",
+             .groups = {{.name = "train", .pods = 400, .requests = {{"tpu", 1}}},
+                        {.name = "serve",
+                         .replicas = 4,
+                         .required = "block",
+                         .spread_replicas = Spread{"block", 1},
+                         .groups = {{.name = "leader", .pods = 1, .requests = {{"cpu", 1}}},
+                                    Leaf("worker", 100, 1)}}}}};
+  CHECK(PlacedOn(cluster, gang).pods.size() == 804);
+  gang.root.groups[1].replicas = 5;
+  CHECK(Must(Open(cluster).Place(gang)).verdict == Verdict::kInfeasible);
+}
+
+TEST_CASE("A large leaf that runs more than its minimum grows", "[copies]") {
+  std::vector<Rack> racks = EqualRacks(3200, {3, 2});
+  Changes cluster = Racks(racks);
+  cluster.pods = {Member("", 0, "b-r0-0"), Member("", 1, "b-r0-1")};
+  Gang gang{Leaf("gang", 30'000, 1)};
+  gang.root.min_pods = 1;
+  gang.root.preferred = "host";
+  CHECK(PlacedOn(cluster, gang).pods.size() == 15'998);
+}
+
+TEST_CASE("Copies that partly run get the same plan in any order of the nodes", "[copies]") {
+  Changes cluster = Racks({{"b0", "r0", {6, 7, 2}},
+                           {"b0", "r1", {3, 1, 3}},
+                           {"b0", "r2", {5, 1, 5}},
+                           {"b0", "r3", {3, 7, 4}},
+                           {"b1", "r0", {1, 2, 6}},
+                           {"b1", "r1", {2, 8, 7}},
+                           {"b1", "r2", {8, 5, 7}},
+                           {"b1", "r3", {3, 1, 5}}});
+  const std::vector<std::int64_t> cores = {3, 3, 4, 3, 3, 6, 8, 8, 6, 5, 3, 8,
+                                           4, 5, 3, 7, 6, 7, 6, 4, 4, 9, 8, 6};
+  for (std::size_t i = 0; i < cores.size(); ++i) cluster.nodes[i].allocatable["cpu"] = cores[i];
+  cluster.pods = {Member("old[0]", 0, "b0-r1-2"), Member("old[1]", 0, "b1-r0-0"),
+                  Member("old[2]", 0, "b1-r2-2"), Member("old[3]", 0, "b1-r1-1")};
+  for (Pod& member : cluster.pods) member.requests.clear();
+  // The spread on each copy is left to the search, which starts from the tables' pods.
+  const Gang gang{{.name = "gang",
+                   .preferred = "rack",
+                   .groups = {{.name = "old",
+                               .replicas = 4,
+                               .pods = 2,
+                               .required = "rack",
+                               .requests = {{"cpu", 1}, {"gpu", 1}}},
+                              {.name = "wide",
+                               .replicas = 3,
+                               .pods = 5,
+                               .preferred = "rack",
+                               .spread_pods = Spread{"host", 2},
+                               .requests = {{"cpu", 2}, {"gpu", 2}}}}}};
+  const Plan plan = PlacedOn(cluster, gang, {.budget = 500'000});
+  std::reverse(cluster.nodes.begin(), cluster.nodes.end());
+  CHECK(PlacedOn(cluster, gang, {.budget = 500'000}).pods == plan.pods);
+}
+
+// Racks of eight nodes, each with one GPU that a pod of cost 10 uses.
+Changes BusyRacks(int racks) {
+  Changes cluster = Racks(EqualRacks(racks, std::vector<std::int64_t>(8, 1)));
+  for (const Node& node : cluster.nodes)
+    cluster.pods.emplace_back(GpuPod(node.name, node.name, 1)).eviction_cost = 10;
+  return cluster;
+}
+
+TEST_CASE("Victims are priced by the fabrics within a rack", "[copies]") {
+  // Each rack has two fabrics of four nodes. The four idle nodes of a rack are two of each.
+  Changes cluster = BusyRacks(24);
+  for (std::size_t i = 0; i < cluster.nodes.size(); ++i) {
+    cluster.nodes[i].devices = {{.id = "0", .resource = "gpu", .fabrics = {std::to_string(i / 4)}}};
+    cluster.pods[i].devices = {{"0"}};
+  }
+  std::erase_if(cluster.pods, [](const Pod& pod) { return pod.node.back() % 4 < 2; });
+  Group copy = Replicated(Leaf("copy", 4, 1), 6);
+  copy.fabric = DeviceRule::kRequired;
+  const Plan plan = PlacedOn(
+      cluster, {.root = {.name = "gang", .groups = {copy}}, .priority = 9, .preempt = true});
+  CHECK(plan.evictions.size() == 12);
+  CHECK(plan.optimal);
+}
+
+TEST_CASE("Victims are priced for a group whose copies are larger than the others", "[copies]") {
+  // Each rack has one idle node, so there is room for all the pods but for no copy.
+  Changes cluster = BusyRacks(40);
+  std::erase_if(cluster.pods, [](const Pod& pod) { return pod.node.back() == '0'; });
+  const Group root{.name = "gang",
+                   .groups = {Leaf("single", 6, 1), Replicated(Leaf("copy", 4, 1, "rack"), 6)}};
+  const Plan plan = PlacedOn(cluster, {.root = root, .priority = 9, .preempt = true});
+  CHECK(plan.evictions.size() == 18);
+  CHECK(plan.optimal);
+}
+
+TEST_CASE("Among equal victims, a gang that requires a block takes the fewest racks", "[copies]") {
+  // The first four racks have one pod each that is as cheap as those of the last.
+  Changes cluster = BusyRacks(5);
+  for (Pod& pod : cluster.pods) {
+    if (pod.node.ends_with("-0") || pod.node.starts_with("b-r4")) pod.eviction_cost = 1;
+  }
+  const Gang gang{.root = Leaf("gang", 4, 1, "block"), .priority = 9, .preempt = true};
+  CHECK(RacksOf(PlacedOn(cluster, gang)) == std::set<std::string>{"b-r4"});
 }
 
 TEST_CASE("A round's first answer does not cut into large gangs", "[copies]") {

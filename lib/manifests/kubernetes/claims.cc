@@ -352,7 +352,10 @@ class DraDialect final : public Dialect {
         leaf.requests[ResourceOf(driver)] += count;
         if (claimed->in_one_domain) ApplyDevicePolicy({{{ResourceOf(driver)}}}, leaf);
         if (const auto nodes = plugin_nodes_.find(ResourceOf(driver)); nodes != plugin_nodes_.end())
-          workload.input.request.options.masks.push_back({.group = path, .deny = nodes->second});
+          workload.input.request.options.masks.push_back(
+              {.group = path,
+               .deny = nodes->second,
+               .rule = "claim, since a device plugin has their devices"});
       }
     }
   }

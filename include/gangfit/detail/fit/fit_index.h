@@ -27,6 +27,13 @@
 
 namespace gangfit::detail {
 
+// How a cluster's fabrics lie in one topology.
+struct FabricLayout {
+  Tier tier = 0;                // the narrowest at which each fabric lies within one domain
+  bool share_a_domain = false;  // whether some domain of that tier has two
+  bool share_a_node = false;
+};
+
 // Which room is counted: what is free now, or all that is allocatable.
 enum class RoomBasis { kFree, kEmptyCluster };
 
@@ -63,10 +70,9 @@ class FitIndex {
   // REQUIRES: no search has pods on the state.
   Appraiser& AppraiserOf(ResourceId resource);
 
-  // Returns the tier at which each fabric lies within one domain, and no domain has two. Returns 0
-  // if there is none. The answer costs a pass over the fabrics' nodes, and is kept until a node
-  // changes.
-  Tier TierOfFabrics(TopologyId topology);
+  // Returns how the fabrics lie in the topology. The answer costs a pass over the fabrics' nodes,
+  // and is kept until a node changes.
+  FabricLayout LayoutOfFabrics(TopologyId topology);
 
   // Ends a placement, and drops the shapes beyond the bound that were used longest ago.
   void Trim();
@@ -101,7 +107,7 @@ class FitIndex {
   std::vector<std::shared_ptr<Eligibility>> filters_;
   std::map<ResourceId, std::unique_ptr<Appraiser>> appraisers_;
   std::vector<Entry> entries_;
-  std::map<TopologyId, Tier> fabric_tiers_;
+  std::map<TopologyId, FabricLayout> fabric_layouts_;
   std::size_t most_shapes_ = kShapes;
   std::uint64_t epoch_ = 0;  // how many placements have ended
 };

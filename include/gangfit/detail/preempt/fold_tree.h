@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <list>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -34,7 +36,12 @@ struct Fold {
 // The folds of one topology, children before their parents. It borrows the domain tree.
 class FoldTree {
  public:
-  FoldTree(const DomainTree& tree, std::size_t slots) : tree_(&tree), of_node_(slots) {
+  // `splits_racks` adds the tier that RoomDemand describes.
+  // REQUIRES: it is false if some node is in two fabrics.
+  FoldTree(const State& state, TopologyId topology, bool splits_racks)
+      : tree_(&state.trees()[topology]),
+        devices_(splits_racks ? &state.devices() : nullptr),
+        of_node_(state.nodes().size()) {
     Add(Domain::Root());
   }
 
@@ -61,13 +68,43 @@ class FoldTree {
     const Tier below = tree_->TierOf(domain) + 1;
     const absl::Span<const Domain> children = tree_->Children(domain);
     const bool are_nodes = below == tree_->node_tier();
-    if (are_nodes && children.size() <= kMostNodes)
-      return Gather({.below = below, .is_domain = true, .nodes = children});
+    if (are_nodes && devices_ == nullptr) return AddNodes(children, below);
     std::vector<FoldId> row;
-    for (std::size_t i = 0; i < children.size(); i += are_nodes ? kMostNodes : 1) {
-      row.push_back(are_nodes ? Gather({.below = below, .nodes = children.subspan(i, kMostNodes)})
-                              : Add(children[i]));
+    if (are_nodes) {
+      for (std::vector<Domain>& nodes : ByFabric(children))
+        row.push_back(AddNodes(split_racks_.emplace_back(std::move(nodes)), below + 1));
+    } else {
+      for (const Domain child : children) row.push_back(Add(child));
     }
+    return AddFolds(std::move(row), below);
+  }
+
+  // Returns the nodes of each fabric, and those of none, in the order of their first nodes.
+  [[nodiscard]] std::vector<std::vector<Domain>> ByFabric(absl::Span<const Domain> nodes) const {
+    std::map<FabricId, std::size_t> positions;
+    std::vector<std::vector<Domain>> groups;
+    for (const Domain node : nodes) {
+      const NodeDevices* const own = devices_->On(node.slot());
+      const FabricId fabric = own == nullptr || own->fabrics.empty() ? FabricId() : own->fabrics[0];
+      const auto [entry, is_new] = positions.try_emplace(fabric, groups.size());
+      if (is_new) groups.emplace_back();
+      groups[entry->second].push_back(node);
+    }
+    return groups;
+  }
+
+  // Adds a domain whose children are these nodes.
+  FoldId AddNodes(absl::Span<const Domain> nodes, Tier below) {
+    if (nodes.size() <= kMostNodes)
+      return Gather({.below = below, .is_domain = true, .nodes = nodes});
+    std::vector<FoldId> row;
+    for (std::size_t i = 0; i < nodes.size(); i += kMostNodes)
+      row.push_back(Gather({.below = below, .nodes = nodes.subspan(i, kMostNodes)}));
+    return AddFolds(std::move(row), below);
+  }
+
+  // Adds a domain over a row of folds.
+  FoldId AddFolds(std::vector<FoldId> row, Tier below) {
     while (row.size() > kMostChildren) {
       const std::vector<FoldId> wide = std::exchange(row, {});
       for (std::size_t i = 0; i < wide.size(); i += kMostChildren) {
@@ -79,6 +116,8 @@ class FoldTree {
   }
 
   const DomainTree* tree_;
+  const DeviceRoom* devices_;                   // null unless racks are split
+  std::list<std::vector<Domain>> split_racks_;  // the folds point into these
   IdVector<FoldId, Fold> folds_;
   IdVector<Slot, FoldId> of_node_;
 };

@@ -86,9 +86,10 @@ class PriceIndex {
   // Returns the demand's tables. They outlive at least the next kFewestDemands - 1 calls.
   DemandTables& Of(const RoomDemand& demand) {
     const State& state = victims_->state();
-    const FoldTree& folds =
-        folds_.try_emplace(demand.topology, state.trees()[demand.topology], state.nodes().size())
-            .first->second;
+    const FoldTree& folds = folds_
+                                .try_emplace({demand.topology, demand.splits_racks}, state,
+                                             demand.topology, demand.splits_racks)
+                                .first->second;
     const auto matches = [&](const DemandTables& tables) { return tables.demand() == demand; };
     return FindOrMakeRecent(
         demands_,
@@ -102,7 +103,7 @@ class PriceIndex {
   static constexpr std::size_t kNodeEntries = std::size_t{1} << 21U;
 
   Victims* victims_;
-  std::map<TopologyId, FoldTree> folds_;
+  std::map<std::pair<TopologyId, bool>, FoldTree> folds_;  // by the arguments that made them
   std::list<DemandTables> demands_;
 };
 

@@ -6,12 +6,11 @@
 // its gang cannot keep, or it stays. A visit to a node of the search tree has three steps:
 //   1. Bound: the cost paid so far plus the highest of the demands' prices (prices.h).
 //   2. Try the victims that gave that price, and those that the other demands then need. The solver
-//   says whether they suffice (oracle.h), so
-//      every rule of a placement is met without being written twice.
+//   says whether they suffice (oracle.h), so every rule of a placement is met without being
+//      written twice.
 //   3. If they do not, ask the oracle for any placement, and offer the pods in its way.
 // It branches on the pod of those that brings down the most, and for a gang's pod takes the branch
-// with the lower bound first. Every answer is reprieved before it is
-// compared with the best.
+// with the lower bound first. Every answer is reprieved before it is compared with the best.
 //
 // Caps, such as disruption budgets, can make a ceiling fail that the prices allow, and showing that
 // can take long. So under caps the lowest ceiling gets a limited try, and the rest are bisected.
@@ -35,7 +34,7 @@
 #include "gangfit/detail/preempt/oracle.h"
 #include "gangfit/detail/preempt/price_index.h"
 #include "gangfit/detail/preempt/reprieve.h"
-#include "gangfit/detail/preempt/room_demand.h"
+#include "gangfit/detail/preempt/room_demand_finder.h"
 #include "gangfit/detail/preempt/victims.h"
 #include "gangfit/detail/solver/problem/problem.h"
 
@@ -256,12 +255,15 @@ class VictimSearch {
     return bound;
   }
 
-  // Returns a cost below which no pod under the ceiling goes.
+  // Returns a cost below which no pod under the ceiling goes. Every branch uses the same value, so
+  // it counts the pods that this branch has evicted or spared too.
   std::int64_t CheapestPod() {
     if (cheapest_pod_) return *cheapest_pod_;
     std::int64_t least = INT32_MAX;
-    for (const VictimId id : victims_->AllOpen(ceiling_))
-      least = std::min<std::int64_t>(least, (*victims_)[id].cost);
+    for (std::size_t i = 0; i < victims_->size(); ++i) {
+      const Victim& victim = (*victims_)[VictimId(i)];
+      if (victim.rank <= ceiling_) least = std::min<std::int64_t>(least, victim.cost);
+    }
     return cheapest_pod_.emplace(least);
   }
 
@@ -282,12 +284,29 @@ class VictimSearch {
     std::vector<VictimId> hint;
     if (bound->source != nullptr) hint = bound->source->Cheapest(*budget_);
     if (!hint.empty() && breaks_ties_) return hint.front();
+    if (is_root && !breaks_ties_) TryGroupsFirst();
     const HintResult tried = TryHint(hint, /*completes=*/is_root);
     if (IsBeaten(bound->cost)) return {};
     if (best_ && tried.costliest.valid() && !tried.fell_short) return tried.costliest;
 
     const VictimId in_the_way = OfferWitness();
     return in_the_way.valid() && tried.costliest.valid() ? tried.costliest : in_the_way;
+  }
+
+  // Offers the victims that make room for one group after another, and then for the rest. The
+  // gang's own prices cannot tell which room suits which group.
+  void TryGroupsFirst() {
+    const Victims::Mark mark = victims_->Now();
+    std::vector<VictimId> hint;
+    for (std::size_t i = 0; i < demands_.size(); ++i) {
+      if (!demands_[i]->demand().is_of_one_group || !prices_[i]->Least(*budget_)) continue;
+      for (const VictimId id : prices_[i]->Cheapest(*budget_)) {
+        hint.push_back(id);
+        Evict(id);
+      }
+    }
+    victims_->Undo(mark);
+    if (!hint.empty()) TryHint(hint, /*completes=*/true);
   }
 
   // What came of evicting the victims that the prices suggest.
@@ -384,11 +403,11 @@ class VictimSearch {
 
   bool is_capped_ = false;  // some cap could refuse some victims
   Rank ceiling_ = kNoEviction;
-  std::optional<CapPruner> pruner_;  // for that ceiling, if it is capped
-  std::vector<Prices*> prices_;      // of each demand, under the ceiling
-  std::int64_t root_bound_ = 0;      // no answer under the ceiling costs less
-  std::optional<std::int64_t> cheapest_pod_;
-  std::int64_t last_bound_ = 0;  // that of the latest visit
+  std::optional<CapPruner> pruner_;           // for that ceiling, if it is capped
+  std::vector<Prices*> prices_;               // of each demand, under the ceiling
+  std::int64_t root_bound_ = 0;               // no answer under the ceiling costs less
+  std::optional<std::int64_t> cheapest_pod_;  // under the ceiling, once it is asked for
+  std::int64_t last_bound_ = 0;               // that of the latest visit
   bool breaks_ties_ = false;
   std::int64_t patience_ = 0;
   std::int64_t stop_at_work_ = INT64_MAX;  // the work spent at which patience ends

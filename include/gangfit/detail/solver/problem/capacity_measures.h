@@ -87,9 +87,9 @@ class CapacityMeasures {
     });
   }
 
-  // Returns what FitIndex::TierOfFabrics does.
-  [[nodiscard]] Tier TierOfFabrics(TopologyId topology) const {
-    return index_->TierOfFabrics(topology);
+  // Returns what FitIndex::LayoutOfFabrics does.
+  [[nodiscard]] FabricLayout LayoutOfFabrics(TopologyId topology) const {
+    return index_->LayoutOfFabrics(topology);
   }
 
   // Returns whether the shape's filter and masks admit any node, even a full one.

@@ -128,6 +128,16 @@ struct Role {
     return std::any_of(pod.claims.begin(), pod.claims.end(),
                        [&](const Claim& claim) { return Binds(claim.resource); });
   }
+
+  // Returns whether such a pod can only go to a node of the copy's fabric. Where missing facts are
+  // overlooked, a node counts as being in every fabric.
+  [[nodiscard]] bool KeepsToItsFabric(const Shape& pod) const {
+    const auto overlooks = [](const Claim& claim) {
+      return claim.overlooked == DeviceTrust::kNotReady;
+    };
+    return fabric == DeviceRule::kRequired && Binds(pod) &&
+           std::none_of(pod.claims.begin(), pod.claims.end(), overlooks);
+  }
 };
 
 // Along any path from the root, single copies alternate with kCopies units.

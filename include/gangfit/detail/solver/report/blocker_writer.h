@@ -16,6 +16,7 @@
 #include "gangfit/detail/solver/partial/partial_solution.h"
 #include "gangfit/detail/solver/problem/problem.h"
 #include "gangfit/detail/solver/report/blocker_finder.h"
+#include "gangfit/detail/solver/report/impossible_request.h"
 #include "gangfit/detail/solver/report/ruled_out.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/plan.h"
@@ -75,7 +76,10 @@ class BlockerWriter {
 
   // Writes what the blocking unit needs, under which rules, and how much of that fits.
   void WriteShortfall(const BlockingUnit& blocking, Reason reason) {
-    Blocker& blocker = FillBlocker(blocking.unit, blocking.nearest);
+    // If the search for a nearest miss found nothing, it cannot show which leaf falls short.
+    const bool has_no_miss = blocking.nearest.pods == 0 && !blocking.is_nearest_miss_proved;
+    Blocker& blocker = FillBlocker(blocking.unit, blocking.nearest,
+                                   has_no_miss ? MostDemandingLeaf(blocking.unit) : UnitId());
     const Unit& unit = problem_->units[blocking.unit];
     std::string within;
     std::string where = RequiresOneFabric(blocking.unit) ? "the best fabric" : "the cluster";
@@ -149,17 +153,33 @@ class BlockerWriter {
         return RuledOutPhrase(entry);
     }
     if (!blocker.level.empty() && blocker.open_nodes > 0) return "";
-    if (const auto absent =
-            AbsentResource(problem_->shapes[problem_->RoleOf(leaf_).shape], *state_))
-      return "no node has any " + *absent;
-    for (const RuledOut& entry : blocker.ruled_out) {
-      if (entry.cause != Cause::kOutsideAnchor) return RuledOutPhrase(entry);
-    }
+    // With a node for each pod, it is a rule that stands in the way, and the sentence has named it.
+    if (reason == Reason::kNoDomainFits && blocker.open_nodes >= blocker.needed) return "";
+    if (auto remark = ImpossibleRequest(*problem_, *state_, leaf_)) return *std::move(remark);
+    if (const RuledOut* const entry = MainCause()) return RuledOutPhrase(*entry);
     if (reason != Reason::kInsufficientCapacity || blocker.open_nodes == 0) return "";
     const std::vector<Share>& shares = problem_->RoleOf(leaf_).group->shares;
     if (!shares.empty()) return "counting its shares of " + shares.front().resource;
     const std::string resource = ScarcestResource(*partial_, *state_, leaf_);
     return resource == kPodsName ? "the nodes reach their pod limit" : resource + " runs out first";
+  }
+
+  // Returns the entry that best explains the shortfall, or null if there is none. That is a rule
+  // whose nodes have room for all the missing pods, or else the cause of the most nodes. A rule
+  // that bars only full nodes comes last, since dropping it would not help.
+  [[nodiscard]] const RuledOut* MainCause() const {
+    const Blocker& blocker = plan_->blocker;
+    const auto blame = [&](const RuledOut& entry) {
+      if (entry.cause == Cause::kOutsideAnchor) return 0;
+      const auto barred = barred_room_.find({entry.cause, entry.key});
+      if (barred == barred_room_.end()) return 2;
+      if (barred->second == 0) return 1;
+      return barred->second >= blocker.needed - blocker.fitting ? 3 : 2;
+    };
+    const auto main =
+        std::max_element(blocker.ruled_out.begin(), blocker.ruled_out.end(),
+                         [&](const RuledOut& a, const RuledOut& b) { return blame(a) < blame(b); });
+    return main == blocker.ruled_out.end() || blame(*main) == 0 ? nullptr : &*main;
   }
 
   [[nodiscard]] std::string RuledOutPhrase(const RuledOut& entry) const {
@@ -218,8 +238,9 @@ class BlockerWriter {
     return domain.is_node() ? state_->nodes()[node]->name : tree.Path(domain);
   }
 
-  // Sets `leaf_`, and every field of the plan's blocker but `level` and `domain`.
-  Blocker& FillBlocker(UnitId id, const Solution& nearest) {
+  // Sets `leaf_`, and every field of the plan's blocker but `level` and `domain`. Unless a `leaf`
+  // is given, it is the one that `nearest` leaves furthest from its minimum.
+  Blocker& FillBlocker(UnitId id, const Solution& nearest, UnitId leaf = {}) {
     Blocker& blocker = plan_->blocker;
     blocker.group = problem_->Path(id, /*generic=*/true);
     blocker.needed = minimums_->Pods(id);
@@ -227,8 +248,8 @@ class BlockerWriter {
     IdVector<UnitId, std::int64_t> placed(problem_->units.size());
     for (const Assignment& assignment : nearest.assignments)
       placed[assignment.leaf] += assignment.pods;
-    leaf_ = ShortestLeaf(id, placed).second;
-    CountRuledOut(*partial_, *state_, leaf_, blocker);
+    leaf_ = leaf.valid() ? leaf : ShortestLeaf(id, placed).second;
+    barred_room_ = CountRuledOut(*partial_, *state_, leaf_, blocker);
     return blocker;
   }
 
@@ -245,6 +266,32 @@ class BlockerWriter {
         shortest = leaf;
     }
     return shortest;
+  }
+
+  // Returns a needed leaf at or under the unit, of the shape whose needed pods would take the
+  // largest part of the cluster's room for it. The result is not valid if no leaf is needed.
+  [[nodiscard]] UnitId MostDemandingLeaf(UnitId id) const {
+    std::vector<std::int64_t> pods(problem_->shapes.size());
+    UnitId most_demanding;
+    double largest_part = 0;
+    for (std::vector<UnitId> units{id}; !units.empty();) {
+      const UnitId unit = units.back();
+      units.pop_back();
+      if (problem_->units[unit].kind != UnitKind::kLeaf) {
+        const std::vector<UnitId> children = minimums_->NeededChildren(unit);
+        units.insert(units.end(), children.rbegin(), children.rend());
+        continue;
+      }
+      const Role& role = problem_->RoleOf(unit);
+      pods[role.shape] += minimums_->Pods(unit);
+      const std::int64_t room =
+          partial_->measures().OfShape(role.shape).Under(role.topology).In(Domain::Root());
+      const double part = static_cast<double>(pods[role.shape]) / static_cast<double>(1 + room);
+      if (part <= largest_part) continue;
+      largest_part = part;
+      most_demanding = unit;
+    }
+    return most_demanding;
   }
 
   // Returns the innermost copy at or above the unit that has a required level. The result is not
@@ -350,7 +397,8 @@ class BlockerWriter {
   const Minimums* minimums_;
   const State* state_;
   Plan* plan_;
-  UnitId leaf_;  // the blocker's leaf that is furthest from its minimum
+  UnitId leaf_;             // the blocker's leaf
+  BarredRoom barred_room_;  // for that leaf
 };
 
 }  // namespace gangfit::detail

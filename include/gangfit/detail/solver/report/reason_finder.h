@@ -150,7 +150,8 @@ class ReasonFinder {
     const std::optional<Problem> compiled = WithClosedNodes(0).Compile(root, {.any_health = true});
     if (!compiled) return false;
     const Problem& problem = *compiled;
-    const CapacityMeasures measures = MeasuresOf(problem);
+    std::optional<CapacityMeasures> own_measures;
+    const CapacityMeasures& measures = own_measures.emplace(problem, *state_, *request_->index);
 
     std::vector<bool> eligible(problem.shapes.size());
     for (std::size_t shape = 0; shape < eligible.size(); ++shape) {
@@ -169,7 +170,12 @@ class ReasonFinder {
       const Outcome outcome = FindAnySolution(problem, measures);
       if (outcome.best || !outcome.proved) return false;
     }
-    ExplainShortfall(problem, measures, Reason::kInsufficientCapacity);
+    // The nearest miss counts no unhealthy device as room.
+    own_measures.reset();
+    const std::optional<Problem> healthy =
+        has_devices ? WithClosedNodes(0).Compile(root) : std::nullopt;
+    const Problem& shown = healthy ? *healthy : problem;
+    ExplainShortfall(shown, MeasuresOf(shown), Reason::kInsufficientCapacity);
     return true;
   }
 

@@ -74,11 +74,26 @@ inline void BlameResources(const Shape& shape, const Room& free, std::vector<Slo
   }
 }
 
+// For each rule that bars some nodes, by its cause and key: the pods that their free room would
+// take.
+using BarredRoom = std::map<std::pair<Cause, std::string_view>, std::int64_t>;
+
+// Returns how many pods of the demand the node's free amounts would take.
+inline std::int64_t PodsByAmounts(const Room& free, Slot node, const Amounts& demand) {
+  std::int64_t pods = kMaxFit;
+  for (const Amount& amount : demand) {
+    const std::int64_t room = free.At(node, amount.resource);
+    if (room < amount.value) return 0;
+    pods = std::min(pods, room / amount.value);
+  }
+  return pods;
+}
+
 // Fills in the blocker's `leaf`, `open_nodes` and `ruled_out`, with the cause of the most nodes
 // first. Each node counts under one cause.
 // REQUIRES: `partial` has no new pod.
-inline void CountRuledOut(const PartialSolution& partial, const State& state, UnitId leaf,
-                          Blocker& blocker) {
+inline BarredRoom CountRuledOut(const PartialSolution& partial, const State& state, UnitId leaf,
+                                Blocker& blocker) {
   GANGFIT_ASSERT(partial.placed() == 0);
   const std::size_t shape = partial.problem().RoleOf(leaf).shape;
   const FitCounts& counts = partial.measures().OfShape(shape);
@@ -89,14 +104,20 @@ inline void CountRuledOut(const PartialSolution& partial, const State& state, Un
 
   std::map<std::pair<Cause, std::string_view>, std::int64_t> by_cause;
   const auto count = [&](Rejection rejection) { ++by_cause[{rejection.cause, rejection.key}]; };
+  BarredRoom barred;
+  const auto bar = [&](Slot node, Rejection rejection) {
+    count(rejection);
+    barred[{rejection.cause, rejection.key}] += PodsByAmounts(state.free(), node, counts.demand());
+  };
   std::vector<Slot> short_nodes;
   for (std::size_t i = 0; i < state.nodes().size(); ++i) {
     const Slot node(i);
     if (!state.nodes()[node]) continue;
     if (!counts.eligibility().Admits(node)) {
-      count(RejectionOf(counts.eligibility().filter(), *state.nodes()[node]).value_or(Rejection()));
+      bar(node,
+          RejectionOf(counts.eligibility().filter(), *state.nodes()[node]).value_or(Rejection()));
     } else if (const auto rejection = masked.empty() ? std::nullopt : masked[i]) {
-      count(*rejection);
+      bar(node, *rejection);
     } else if (anchored && !leaf_room.InRegion(Domain(node))) {
       count({Cause::kOutsideAnchor});
     } else if (counts.On(node) > 0) {
@@ -114,18 +135,7 @@ inline void CountRuledOut(const PartialSolution& partial, const State& state, Un
   BlameResources(partial.problem().shapes[shape], state.free(), std::move(short_nodes), ruled_out);
   StableSort(ruled_out, [](const RuledOut& a, const RuledOut& b) { return a.nodes > b.nodes; });
   blocker.leaf = partial.problem().Path(leaf, /*generic=*/true);
-}
-
-// Returns the name of a resource that the shape requests and that no node has at all, if any.
-inline std::optional<std::string> AbsentResource(const Shape& shape, const State& state) {
-  const std::vector<std::string> names = DemandNames(shape);
-  for (std::size_t i = 0; i + 1 < names.size(); ++i) {
-    const auto has_it = [&](const NodePtr& node) {
-      return node && AmountOf(node->allocatable, shape.demand[i].resource) > 0;
-    };
-    if (std::none_of(state.nodes().begin(), state.nodes().end(), has_it)) return names[i];
-  }
-  return std::nullopt;
+  return barred;
 }
 
 // Returns the resource that runs out first on the most nodes, among those with room for a pod of

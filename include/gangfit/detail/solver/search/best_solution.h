@@ -59,8 +59,8 @@ inline void UseFewerRacks(const Request& request, const Problem& problem,
 }
 
 // Runs the solver, and then breaks its ties: by the hinted nodes, and short of that by the racks.
-inline Outcome SolveAndFollowHints(const Request& request, const Problem& problem,
-                                   const SolverOptions& options, WorkBudget& budget) {
+inline Outcome SolveAndBreakTies(const Request& request, const Problem& problem,
+                                 const SolverOptions& options, WorkBudget& budget) {
   const CapacityMeasures measures(problem, *request.state, *request.index, RoomBasis::kFree,
                                   &budget);
   if (measures.IsIncomplete()) return {};
@@ -83,7 +83,7 @@ inline Outcome SolveWithLocalDomainsMet(const Request& request, const Problem& p
   const std::optional<Problem> strict =
       request.Compile(request.gang->root, {.requires_local_domains = true});
   if (!strict) return {};
-  Outcome outcome = SolveAndFollowHints(request, *strict, {.needs_every_pod = true}, budget);
+  Outcome outcome = SolveAndBreakTies(request, *strict, {.needs_every_pod = true}, budget);
   if (!outcome.best) return {};
   Cost& cost = outcome.best->cost;
   cost.insert(cost.begin(), problem.first_level_entry - strict->first_level_entry, 0);

@@ -44,7 +44,7 @@ class DomainPrices {
       of_cost_[tier] = allot(tier, &Preference::preferred);
     cost_unit_ = next;
     for (Tier tier = gang.required + 1; tier <= gang.rack_tier; ++tier)
-      of_tie_[tier] = allot(tier, &Preference::narrowed);
+      of_tie_[tier] = allot(tier, &Preference::tie_break);
   }
 
   // Returns whether the cheapest by these prices has the lowest cost too.
@@ -80,7 +80,7 @@ class DomainPrices {
     Tier depth = 0;
     for (const Preference& each : gang_->preferences) {
       if ((each.parts & parts) == 0 || pricing == Pricing::kNone) continue;
-      depth = std::max({depth, each.preferred, pricing == Pricing::kCost ? 0 : each.narrowed});
+      depth = std::max({depth, each.preferred, pricing == Pricing::kCost ? 0 : each.tie_break});
     }
     return depth;
   }
@@ -117,7 +117,7 @@ class DomainPrices {
     const bool is_below_cost = tier >= Depth(parts, Pricing::kCost);
     for (const Preference& each : gang_->preferences) {
       if ((parts & ~each.parts) == 0 && (each.is_of_whole_gang || !gang_->around_members.valid()) &&
-          (tier <= each.preferred || (tier <= each.narrowed && is_below_cost)))
+          (tier <= each.preferred || (tier <= each.tie_break && is_below_cost)))
         return &each;
     }
     return nullptr;
@@ -129,7 +129,7 @@ class DomainPrices {
   [[nodiscard]] double Of(const Preference& preference, Tier tier, Pricing pricing) const {
     if (pricing == Pricing::kNone) return 0;
     if (tier <= preference.preferred) return of_cost_[tier];
-    return tier <= preference.narrowed && pricing == Pricing::kCostAndTies ? of_tie_[tier] : 0;
+    return tier <= preference.tie_break && pricing == Pricing::kCostAndTies ? of_tie_[tier] : 0;
   }
 
   // Returns the price less what its ties add.

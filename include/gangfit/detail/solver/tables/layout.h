@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -34,11 +35,7 @@ class Layout {
   // Packs the portions and every anchored copy, and returns the portions that did not fit.
   // REQUIRES: this is the first call.
   Portions Pack(Portions racks) {
-    for (const AnchoredCopy& copy : gang_->anchored) {
-      if (std::none_of(racks.begin(), racks.end(),
-                       [&](const Portion& portion) { return portion.domain == copy.rack; }))
-        racks.push_back({copy.rack});
-    }
+    if (!gang_->anchored.empty()) AddAnchoredRacks(racks);
     Portions failed;
     for (const Portion& portion : racks) {
       if (!packer_->Pack(portion.domain, gang_->LoadOf(portion))) failed.push_back(portion);
@@ -78,6 +75,17 @@ class Layout {
     Domain rack;
     std::int64_t most = 0;  // the part's pieces, if nothing were packed there
   };
+
+  // Appends the racks that have only anchored copies. They come in tree order, so that a plan does
+  // not depend on the order in which the nodes arrived.
+  void AddAnchoredRacks(Portions& racks) const {
+    std::set<Domain> others;
+    for (const AnchoredCopy& copy : gang_->anchored) others.insert(copy.rack);
+    for (const Portion& portion : racks) others.erase(portion.domain);
+    std::vector<Domain> sorted(others.begin(), others.end());
+    StableSort(sorted, [&](Domain a, Domain b) { return tree_->Before(a, b); });
+    for (const Domain rack : sorted) racks.push_back({rack});
+  }
 
   // Returns the domains of the tier that have a member or a packed pod, in tree order.
   [[nodiscard]] std::vector<Domain> DomainsInUse(Tier tier) const {

@@ -107,10 +107,18 @@ class PartPlacer {
     for (const Preference& each : gang_->preferences)
       preferring_ |= each.is_of_whole_gang ? 0 : each.parts;
     for (std::size_t part = 0; part < gang_->parts.size(); ++part) {
-      if (part > 0 && !Has(ruled | preferring_, part)) continue;
-      if (AddToTable(part, kMostCells) || !Has(ruled, part)) continue;
-      all_[part] = 0;
-      result_.has_every_part = false;
+      if (all_[part] == 0 || (part > 0 && !Has(ruled | preferring_, part))) continue;
+      if (!AddToTable(part, kMostCells) && Has(ruled, part)) LeaveOut(part);
+    }
+  }
+
+  // Leaves a part to the search, with the later parts that keep a spread only through it.
+  void LeaveOut(std::size_t part) {
+    all_[part] = 0;
+    result_.has_every_part = false;
+    for (const SpreadLimit& limit : gang_->limits) {
+      if (limit.weights[part] == 0) continue;
+      for (PartSet rest = limit.followers; rest != 0; rest &= rest - 1) LeaveOut(FirstPart(rest));
     }
   }
 
@@ -259,7 +267,7 @@ class PartPlacer {
     for (const Preference& each : gang_->preferences) {
       if (!each.is_of_whole_gang) continue;
       costless = std::max(costless, each.preferred);
-      unnoticed = std::max({unnoticed, costless, each.narrowed});
+      unnoticed = std::max({unnoticed, costless, each.tie_break});
     }
     bool is_free = may_grow_table;
     for (std::size_t part = 0; part < gang_->parts.size(); ++part) {

@@ -29,7 +29,7 @@ class PartReader {
   static std::optional<GangParts> Read(const Problem& problem, const CapacityMeasures& measures,
                                        const Reading& reading) {
     PartReader reader(problem, measures, reading);
-    if (!reader.CanBeMet(kRootUnit)) return std::nullopt;
+    if (!reader.IsWanted(kRootUnit)) return std::nullopt;
     reader.ReadUnit(kRootUnit, {});
     const GangParts& gang = reader.gang_;
     const bool has_one_kind_of_pod = reader.found_.size() == 1 && problem.shapes.size() == 1;
@@ -251,9 +251,7 @@ class PartReader {
     const SpreadLimit& limit = gang_.limits[last];
     context.rules.limits ^= RuleSet{1} << last;
     const Domain members = members_.Around(copy);
-    const bool can =
-        members.valid() && std::count(limit.taken.begin(), limit.taken.end(),
-                                      gang_.tree->Ancestor(members, limit.tier)) <= limit.most;
+    const bool can = members.valid() && limit.TakenIn(*gang_.tree, members) <= limit.most;
     gang_.has_every_unit = gang_.has_every_unit && can;
     return can;
   }
@@ -268,7 +266,7 @@ class PartReader {
     const SpreadRule& spread = rules_[problem_->units[copy].role].spread_pods;
     if (spread.tier == 0) return;
     context.rules.limits |= NextRule(gang_.limits.size());
-    gang_.limits.push_back({spread.tier, spread.max, {}, members_.OfEachPod(copy, spread.tier)});
+    gang_.limits.push_back({spread.tier, spread.max, {}, 0, members_.OfEachPod(copy, spread.tier)});
     copies_under_limit_.push_back(0);
   }
 
@@ -277,7 +275,8 @@ class PartReader {
     const SpreadRule& spread = rules_[unit.role].spread_replicas;
     if (spread.tier == 0) return;
     context.rules.limits |= NextRule(gang_.limits.size());
-    gang_.limits.push_back({spread.tier, spread.max, {}, members_.OfEachCopy(copies, spread.tier)});
+    gang_.limits.push_back(
+        {spread.tier, spread.max, {}, 0, members_.OfEachCopy(copies, spread.tier)});
     const Children children = CountChildren(unit);
     copies_under_limit_.push_back(
         reading_.is_minimum ? std::max(1, children.needed - children.wanted + children.untouched)
@@ -298,16 +297,16 @@ class PartReader {
     const RoleId role = problem_->units[copy].role;
     const RoleRules& rules = rules_[role];
     NoteDroppedPreference(role, context.confined);
-    const Tier narrowed = rules.has_level && !context.is_tie_broken ? rules_.tie_tier() : 0;
-    if (std::max(rules.preferred, narrowed) <= context.confined) return;
-    context.is_tie_broken = context.is_tie_broken || narrowed > 0;
+    const Tier tie_break = rules.has_level && !context.is_tie_broken ? rules_.tie_tier() : 0;
+    if (std::max(rules.preferred, tie_break) <= context.confined) return;
+    context.is_tie_broken = context.is_tie_broken || tie_break > 0;
     const auto index = static_cast<std::size_t>(
         std::find(preferring_.begin(), preferring_.end(), role) - preferring_.begin());
     context.rules.preferences |= NextRule(index);
     if (index < preferring_.size()) return;
     preferring_.push_back(role);
     gang_.preferences.push_back({.preferred = rules.preferred,
-                                 .narrowed = narrowed,
+                                 .tie_break = tie_break,
                                  .is_of_whole_gang = is_whole_gang,
                                  .used = members_.UsedBy(role)});
     if (rules.preferred > 0 && !is_whole_gang) has_inner_preference_ = true;
@@ -431,6 +430,7 @@ class PartReader {
     const std::int32_t copies = copies_under_limit_[index];
     if (copies > 0 && parts != 0) {
       limit.weights[FirstPart(parts)] = 1;
+      limit.followers = parts & (parts - 1);
       limit.each_taken = found_[FirstPart(parts)].part.count / copies;
       limit.most *= limit.each_taken;
       return;

@@ -130,14 +130,20 @@ struct SpreadLimit {
   // REQUIRES: the domain is no broader than `tier`.
   [[nodiscard]] std::int64_t RoomIn(const DomainTree& tree, Domain domain) const {
     if (taken.empty()) return most;
+    return std::max<std::int64_t>(0, most - each_taken * TakenIn(tree, domain));
+  }
+
+  // Returns the running pods or copies that count against the limit over the domain.
+  [[nodiscard]] std::int64_t TakenIn(const DomainTree& tree, Domain domain) const {
     const auto [first, last] =
         std::equal_range(taken.begin(), taken.end(), tree.Ancestor(domain, tier));
-    return std::max<std::int64_t>(0, most - each_taken * (last - first));
+    return last - first;
   }
 
   Tier tier = 0;
   std::int64_t most = 0;
   Pieces weights{};
+  PartSet followers = 0;  // these weigh nothing, because they share copies with a part that does
   std::vector<Domain> taken;  // sorted, with an entry for each running pod or copy
   std::int64_t each_taken = 1;
 };
@@ -150,7 +156,7 @@ struct Preference {
 
   PartSet parts = 0;
   Tier preferred = 0;  // down to this tier, each domain adds to the locality cost
-  Tier narrowed = 0;   // below that and down to this one, fewer domains only break ties
+  Tier tie_break = 0;  // below that and down to this one, fewer domains only break ties
   bool is_of_whole_gang = false;
   std::vector<Domain> used;  // sorted: the domains of every tier that have a member of it
 };

@@ -32,6 +32,7 @@ struct PieceOption {
 
 using PieceOptions = std::vector<PieceOption>;
 
+// The prices of the domains that have been added so far, by the pieces that they take.
 class PieceTable {
  public:
   // Returns the size of the table for these pieces, or some number above 2^32 if it is that large.

@@ -47,11 +47,17 @@ class RackPatterns {
   RackPatterns(const GangParts& gang, const CapacityMeasures& measures, RackPacker& packer,
                WorkBudget& budget)
       : gang_(&gang), packer_(&packer), budget_(&budget) {
+    PartSet measured = 0;
     for (const CapacityMeasure& source : measures) {
       PieceMeasure measure{.source = &source};
-      for (std::size_t part = 0; part < gang.parts.size(); ++part)
+      PartSet weighed = 0;
+      for (std::size_t part = 0; part < gang.parts.size(); ++part) {
         measure.weights[part] = source.WeighLoad(gang.parts[part].load);
-      if (measure.Weigh(gang.All()) == 0 || measures_.size() == kMostMeasures) continue;
+        weighed |= (measure.weights[part] > 0 ? 1U : 0U) << part;
+      }
+      // Each part needs a measure, however many the other parts have.
+      if ((measures_.size() < kMostMeasures ? weighed : weighed & ~measured) == 0) continue;
+      measured |= weighed;
       measure.counts = &source.counts->Under(gang.topology);
       measures_.push_back(measure);
     }

@@ -120,15 +120,11 @@ class GangRules {
   // Turns a required fabric into a required tier, and returns false if it cannot.
   bool ReadFabric(const Role& role, RoleRules& rules) const {
     if (role.fabric != DeviceRule::kRequired) return true;
-    const Tier tier = measures_->TierOfFabrics(topology_);
+    const FabricLayout fabrics = measures_->LayoutOfFabrics(topology_);
+    const Tier tier = fabrics.share_a_domain ? 0 : fabrics.tier;
     rules.required = std::max(rules.required, tier);
-    // Where missing facts are overlooked, a node counts as being in every fabric.
-    const auto overlooks = [](const Claim& claim) {
-      return claim.overlooked == DeviceTrust::kNotReady;
-    };
     const auto is_bound = [&](const ShapeCount& pods) {
-      const Shape& shape = problem_->shapes[pods.shape];
-      return role.Binds(shape) && std::none_of(shape.claims.begin(), shape.claims.end(), overlooks);
+      return role.KeepsToItsFabric(problem_->shapes[pods.shape]);
     };
     return tier > 0 && std::all_of(role.load.begin(), role.load.end(), is_bound);
   }
