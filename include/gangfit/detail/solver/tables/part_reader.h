@@ -247,7 +247,7 @@ class PartReader {
   // Returns false, and leaves the copy out, if they must not be added or if all its members are
   // done.
   bool LeavesReplicaLimit(UnitId copy, Context& context) {
-    const std::size_t last = kMostRules - 1 - absl::countl_zero(context.rules.limits);
+    const auto last = static_cast<std::size_t>(absl::bit_width(context.rules.limits)) - 1;
     const SpreadLimit& limit = gang_.limits[last];
     context.rules.limits ^= RuleSet{1} << last;
     const Domain members = members_.Around(copy);

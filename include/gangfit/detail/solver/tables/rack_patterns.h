@@ -250,7 +250,8 @@ class RackPatterns {
       if (count < 0 || (count == 0 && cell == 0)) continue;
       if (keeps_subsets && count > 0 && cell > 0) patterns.push_back({at});
       bool is_dominated = false;
-      for (std::size_t part = 0, step = 1; step < cells; step *= most[part++] + 1) {
+      for (std::size_t part = 0, step = 1; step < cells;
+           step *= static_cast<std::size_t>(most[part++]) + 1) {
         if (at[part] < most[part] && beside_[cell + step] == count)
           is_dominated = is_dominated || !keeps_subsets || at[part] > 0;
       }
