@@ -118,7 +118,7 @@ func fullGang() gangfit.Gang {
 func fullOptions() gangfit.PlaceOptions {
 	return gangfit.PlaceOptions{
 		Masks: []gangfit.NodeMask{
-			{Deny: []string{"n1"}},
+			{Deny: []string{"n1"}, Rule: "hostPort 80"},
 			{Group: "decode/worker", Allow: &[]string{"n0", "n1"}},
 			{Group: "router", Allow: new([]string)},
 		},

@@ -11,6 +11,47 @@
 #include "gangfit/detail/solver/problem/minimums.h"
 
 namespace gangfit::detail {
+namespace {
+
+using Use = std::pair<UnitId, Domain>;
+
+// Returns each copy that prefers a level, once with each domain that it uses down to that level.
+std::vector<Use> DomainsInUse(const Problem& problem, absl::Span<const Assignment> assignments) {
+  std::vector<Use> uses;
+  // Neighbouring pods mostly share a rack, so the last use of each role is not listed again.
+  absl::InlinedVector<Use, 4> last(problem.roles.size());
+  const auto add = [&](UnitId leaf, Slot node) {
+    for (UnitId at = leaf; at.valid(); at = problem.units[at].parent) {
+      const Unit& unit = problem.units[at];
+      const Role& role = problem.roles[unit.role];
+      if (role.preferred == 0 || unit.kind == UnitKind::kCopies) continue;
+      Domain domain = problem.TreeOf(role).Ancestor(Domain(node), role.preferred);
+      if (std::exchange(last[unit.role.index()], {at, domain}) == Use(at, domain)) continue;
+      for (; domain.valid(); domain = problem.TreeOf(role).Parent(domain))
+        uses.emplace_back(at, domain);
+    }
+  };
+  for (const Member& member : problem.members) {
+    if (member.node.valid()) add(member.leaf, member.node);
+  }
+  const DomainTree& tree = problem.TreeOf(problem.roles[kRootRole]);
+  const bool racks_tell_all =
+      std::all_of(problem.roles.begin(), problem.roles.end(), [&](const Role& role) {
+        return role.preferred == 0 ||
+               (&problem.TreeOf(role) == &tree && role.preferred < tree.node_tier());
+      });
+  Use before;
+  for (const Assignment& assignment : assignments) {
+    const Use leaf_in_rack(assignment.leaf, tree.Parent(Domain(assignment.node)));
+    if (!racks_tell_all || std::exchange(before, leaf_in_rack) != leaf_in_rack)
+      add(assignment.leaf, assignment.node);
+  }
+  std::sort(uses.begin(), uses.end());
+  uses.erase(std::unique(uses.begin(), uses.end()), uses.end());
+  return uses;
+}
+
+}  // namespace
 
 void Problem::DropPreferences() {
   for (Role& role : roles) {
@@ -38,39 +79,8 @@ Cost Problem::CostOf(absl::Span<const Assignment> assignments) const {
                    [](const Role& role) { return role.preferred != 0; }))
     return cost;
 
-  // Each copy that prefers a level, with each domain that it uses down to there. Neighbouring pods
-  // mostly share a rack, so the last of each role is not listed again.
-  using Use = std::pair<UnitId, Domain>;
-  std::vector<Use> uses;
-  absl::InlinedVector<Use, 4> last(roles.size());
-  const auto add = [&](UnitId leaf, Slot node) {
-    for (UnitId at = leaf; at.valid(); at = units[at].parent) {
-      const Unit& unit = units[at];
-      const Role& role = roles[unit.role];
-      if (role.preferred == 0 || unit.kind == UnitKind::kCopies) continue;
-      Domain domain = TreeOf(role).Ancestor(Domain(node), role.preferred);
-      if (std::exchange(last[unit.role.index()], {at, domain}) == Use(at, domain)) continue;
-      for (; domain.valid(); domain = TreeOf(role).Parent(domain)) uses.emplace_back(at, domain);
-    }
-  };
-  for (const Member& member : members) {
-    if (member.node.valid()) add(member.leaf, member.node);
-  }
-  const DomainTree& tree = TreeOf(roles[kRootRole]);
-  const bool racks_tell_all = std::all_of(roles.begin(), roles.end(), [&](const Role& role) {
-    return role.preferred == 0 || (&TreeOf(role) == &tree && role.preferred < tree.node_tier());
-  });
-  Use before;
-  for (const Assignment& assignment : assignments) {
-    const Use leaf_in_rack(assignment.leaf, tree.Parent(Domain(assignment.node)));
-    if (!racks_tell_all || std::exchange(before, leaf_in_rack) != leaf_in_rack)
-      add(assignment.leaf, assignment.node);
-  }
-  std::sort(uses.begin(), uses.end());
-  uses.erase(std::unique(uses.begin(), uses.end()), uses.end());
-
   // Each copy has the root once, which takes back its first domain of each level.
-  for (const auto& [copy, domain] : uses) {
+  for (const auto& [copy, domain] : DomainsInUse(*this, assignments)) {
     const Role& role = RoleOf(copy);
     const Tier tier = TreeOf(role).TierOf(domain);
     for (std::size_t level = 0; level < role.preferred_levels; ++level) {

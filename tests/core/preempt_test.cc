@@ -292,7 +292,7 @@ TEST_CASE("A cheap pod that one branch has decided on still bounds the others", 
   Changes cluster = Racks({{"b0", "r0", {8, 9}}});
   cluster.nodes[0].allocatable["cpu"] = 9;
   cluster.nodes[1].allocatable["cpu"] = 6;
-  const auto run = [&](int node, std::int64_t gpus, std::int64_t cores, std::int32_t cost) {
+  const auto run = [&](std::size_t node, std::int64_t gpus, std::int64_t cores, std::int32_t cost) {
     Pod pod =
         Victim("v" + std::to_string(cluster.pods.size()), cluster.nodes[node].name, gpus, 0, cost);
     pod.requests["cpu"] = cores;

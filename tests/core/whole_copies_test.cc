@@ -178,9 +178,8 @@ TEST_CASE("A part is measured although the others have dozens of measures", "[co
 }
 
 TEST_CASE("Copies keep their spread when their largest part is too much for a table", "[copies]") {
-  std::vector<Rack> racks;
-  for (int i = 0; i < 8; ++i)
-    racks.push_back({"b" + std::to_string(i / 2), "r" + std::to_string(i), {100, 100}});
+  std::vector<Rack> racks = EqualRacks(8, {100, 100});
+  for (std::size_t i = 0; i < racks.size(); ++i) racks[i].block += std::to_string(i / 2);
   Changes cluster = Racks(racks);
   for (Node& node : cluster.nodes) node.allocatable.insert({{"cpu", 8}, {"tpu", 30}});
   Gang gang{{.name = "gang",
@@ -290,8 +289,8 @@ TEST_CASE("A round's first answer does not cut into large gangs", "[copies]") {
   Changes cluster = Racks(EqualRacks(6, {8, 8, 8, 8}));
   cluster.gangs = {Leaf("a-wide", 16, 8)};
   for (int i = 0; i < 24; ++i) {
-    Pod& pod = cluster.pods.emplace_back(
-        GpuPod("pod-" + std::to_string(10 + i), cluster.nodes[i].name, 8));
+    const std::string& node = cluster.nodes[static_cast<std::size_t>(i)].name;
+    Pod& pod = cluster.pods.emplace_back(GpuPod("pod-" + std::to_string(10 + i), node, 8));
     pod.gang = i < 16 ? "a-wide" : "pair-" + std::to_string(i / 2);
     pod.index = i < 16 ? i : i % 2;
     if (i >= 16 && i % 2 == 0) cluster.gangs.push_back(Leaf(pod.gang, 2, 8));

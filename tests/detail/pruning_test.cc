@@ -50,7 +50,8 @@ void RequireValid(const Problem& problem, const CapacityMeasures& measures, Room
                   const Solution& solution) {
   PartialSolution partial(problem, measures, room);
   for (const Assignment& pods : solution.assignments) {
-    const LeafRoom leaf_room(partial, pods.leaf, partial.RegionOf(pods.leaf));
+    const Region region = partial.RegionOf(pods.leaf);
+    const LeafRoom leaf_room(partial, pods.leaf, region);
     REQUIRE(leaf_room.InRegion(Domain(pods.node)));
     REQUIRE(leaf_room.In(Domain(pods.node)) >= pods.pods);
     partial.Pin(pods, solution.fabrics);

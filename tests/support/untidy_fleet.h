@@ -25,7 +25,7 @@ inline Pod LoadOf(std::size_t node, Random& random) {
   const int idle_percent = Random(rack).Pick({0, 0, 0, 0, 0, 3, 3, 6, 15, 50});
   Pod pod{.name = fleet::PodName(node), .node = fleet::NodeName(node)};
   if (random.Percent(idle_percent)) return pod;
-  const int gpus = random.Percent(8) ? random.Between(1, 7) : 8;
+  const std::int64_t gpus = random.Percent(8) ? random.Between(1, 7) : 8;
   pod.requests =
       Amounts(gpus * random.Pick({8, 12, 14, 15}), gpus * random.Pick({96, 192, 240}), gpus);
   return pod;

@@ -182,7 +182,7 @@ class BlockerWriter {
     return main == blocker.ruled_out.end() || blame(*main) == 0 ? nullptr : &*main;
   }
 
-  [[nodiscard]] std::string RuledOutPhrase(const RuledOut& entry) const {
+  static std::string RuledOutPhrase(const RuledOut& entry) {
     const std::string nodes = Quantity(entry.nodes, "node");
     const std::string_view is = entry.nodes == 1 ? "is" : "are";
     const std::string_view has = entry.nodes == 1 ? "has" : "have";

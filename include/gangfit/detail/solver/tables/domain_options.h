@@ -65,9 +65,7 @@ class DomainOptions {
   [[nodiscard]] bool IsWithinLimits(Domain domain, const Pieces& pieces) const {
     return std::all_of(gang_->limits.begin(), gang_->limits.end(), [&](const SpreadLimit& limit) {
       return tree_->TierOf(domain) < limit.tier ||
-             std::inner_product(pieces.begin(), pieces.end(), limit.weights.begin(),
-                                std::int64_t{0}, std::plus<>(),
-                                std::multiplies<std::int64_t>()) <= limit.RoomIn(*tree_, domain);
+             limit.Weigh(pieces) <= limit.RoomIn(*tree_, domain);
     });
   }
 

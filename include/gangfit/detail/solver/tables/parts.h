@@ -126,6 +126,13 @@ struct Enclosure {
 
 // A spread. The weights of the pieces in one domain of `tier` may not add up to more than `most`.
 struct SpreadLimit {
+  [[nodiscard]] std::int64_t Weigh(const Pieces& pieces) const {
+    std::int64_t total = 0;
+    for (std::size_t part = 0; part < kMostParts; ++part)
+      total += std::int64_t{pieces[part]} * weights[part];
+    return total;
+  }
+
   // Returns what the gang's members have left of the limit at and under the domain.
   // REQUIRES: the domain is no broader than `tier`.
   [[nodiscard]] std::int64_t RoomIn(const DomainTree& tree, Domain domain) const {
