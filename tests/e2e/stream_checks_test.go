@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	dto "github.com/prometheus/client_model/go"
@@ -21,10 +22,12 @@ type scriptedScheduler struct {
 func (s *scriptedScheduler) awaitSession() {
 	s.lag--
 	for i, pod := range s.pods() {
+		// Between the first pod's end and its replacement, another pod leads the list.
+		isFirst := strings.HasPrefix(pod.Name, gang{name: "pair"}.podName(0))
 		switch {
 		case pod.Spec.NodeName == "" && i < len(s.nodes) && (i < len(s.nodes)-1 || s.lag < 0):
 			s.bind(&pod, s.nodes[i])
-		case pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil && i == 0 && s.evictions > 0:
+		case pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil && isFirst && s.evictions > 0:
 			s.evictions--
 			require.NoError(s.t, s.client.Delete(s.ctx, &pod))
 		}
