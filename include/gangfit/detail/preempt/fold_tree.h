@@ -45,7 +45,6 @@ class FoldTree {
     Add(Domain::Root());
   }
 
-  [[nodiscard]] const DomainTree& tree() const { return *tree_; }
   [[nodiscard]] std::size_t size() const { return folds_.size(); }
   [[nodiscard]] FoldId root() const { return FoldId(folds_.size() - 1); }
   // Returns the fold that has the node directly.

@@ -30,7 +30,6 @@ class RoomDemandFinder {
     const CapacityMeasures measures(problem, state, index);
     struct Found {
       bool is_met;
-      std::size_t measure;
       RoomDemand demand;
     };
     std::vector<Found> found;
@@ -38,7 +37,7 @@ class RoomDemandFinder {
       const RoomDemandFinder finder(problem, measures, index, i);
       RoomDemand demand = finder.Make(finder.Of(kRootUnit));
       if (demand.places == 0 || demand.places > kMostPlacesPerPod * problem.LackingPods()) continue;
-      found.push_back({measures.size() > 1 && finder.IsMet(demand), i, std::move(demand)});
+      found.push_back({measures.size() > 1 && finder.IsMet(demand), std::move(demand)});
     }
     StableSort(found, [](const Found& a, const Found& b) {
       return std::pair(a.is_met, -a.demand.places) < std::pair(b.is_met, -b.demand.places);

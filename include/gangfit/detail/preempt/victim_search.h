@@ -6,7 +6,7 @@
 // its gang cannot keep, or it stays. A visit to a node of the search tree has three steps:
 //   1. Bound: the cost paid so far plus the highest of the demands' prices (prices.h).
 //   2. Try the victims that gave that price, and those that the other demands then need. The solver
-//   says whether they suffice (oracle.h), so every rule of a placement is met without being
+//      says whether they suffice (oracle.h), so every rule of a placement is met without being
 //      written twice.
 //   3. If they do not, ask the oracle for any placement, and offer the pods in its way.
 // It branches on the pod of those that brings down the most, and for a gang's pod takes the branch
