@@ -26,7 +26,7 @@ extern "C" {
 #endif
 
 /* Rises with each addition. A library serves programs built for its own version or a lower one. */
-#define GANGFIT_ABI_VERSION 2
+#define GANGFIT_ABI_VERSION 3
 uint32_t gangfit_abi_version(void);
 
 /* ---- Errors ---- */
@@ -398,6 +398,10 @@ typedef struct gangfit_node_mask {
   gangfit_range allow;  /* in `nodes` */
   uint32_t flags;       /* GANGFIT_MASK_* */
   gangfit_string rule;  /* what it stands for, which a refusal names; may be empty */
+  /* In `nodes`: the names of pods that close their domains for as long as they are there. */
+  gangfit_range avoid;
+  gangfit_string topology; /* of `level`; empty for the cluster's first */
+  gangfit_string level;    /* of those domains; empty for the node */
 } gangfit_node_mask;
 
 /* A cost without its flag must be 0, and means 1. */

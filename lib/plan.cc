@@ -58,6 +58,10 @@ std::string_view Name(Reason reason) {
       return "WaitingForRoom";
     case Reason::kInvalidGang:
       return "InvalidGang";
+    case Reason::kRuleNotEvaluated:
+      return "RuleNotEvaluated";
+    case Reason::kTooFewPods:
+      return "TooFewPods";
   }
   return "";
 }

@@ -145,7 +145,10 @@ func (e *encoder) gang(gang *Gang) C.gangfit_gang {
 
 func (e *encoder) options(options *PlaceOptions) C.gangfit_place_options {
 	for _, mask := range options.Masks {
-		record := C.gangfit_node_mask{group: e.str(mask.Group), deny: e.nameRange(mask.Deny), rule: e.str(mask.Rule)}
+		record := C.gangfit_node_mask{
+			group: e.str(mask.Group), deny: e.nameRange(mask.Deny), rule: e.str(mask.Rule),
+			avoid: e.nameRange(mask.Avoid), topology: e.str(mask.Topology), level: e.str(mask.Level),
+		}
 		if mask.Allow != nil {
 			record.allow = e.nameRange(*mask.Allow)
 			record.flags = C.GANGFIT_MASK_HAS_ALLOW

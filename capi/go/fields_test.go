@@ -121,6 +121,7 @@ func fullOptions() gangfit.PlaceOptions {
 			{Deny: []string{"n1"}, Rule: "hostPort 80"},
 			{Group: "decode/worker", Allow: &[]string{"n0", "n1"}},
 			{Group: "router", Allow: new([]string)},
+			{Avoid: []string{"db"}, Topology: "power", Level: "feed"},
 		},
 		Hints:        []string{"n0"},
 		UseReleasing: true,

@@ -164,6 +164,12 @@ type NodeMask struct {
 	Allow *[]string
 	// What it stands for, as in "hostPort 80/TCP". A refusal names it.
 	Rule string
+
+	// Pods of other gangs that close their domains for as long as they are there, as a host port or
+	// an anti-affinity does. So the gang may evict one to open its domain.
+	Avoid    []string
+	Topology string // of Level; empty for the cluster's first
+	Level    string // of those domains, by name or key; empty for the node
 }
 
 // PlaceOptions steer one placement. The zero value has the defaults.

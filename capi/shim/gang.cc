@@ -139,6 +139,9 @@ PlaceOptions ToOptions(const gangfit_place_options& message) {
     mask.group = text(record.group);
     mask.rule = text(record.rule);
     mask.deny = nodes.Map(record.deny, text);
+    mask.avoid = nodes.Map(record.avoid, text);
+    mask.topology = text(record.topology);
+    mask.level = text(record.level);
     if ((record.flags & GANGFIT_MASK_HAS_ALLOW) != 0) {
       mask.allow = nodes.Map(record.allow, text);
     } else if (record.allow.count != 0) {

@@ -144,6 +144,12 @@ struct NodeMask {
   std::vector<std::string> deny;
   std::optional<std::vector<std::string>> allow;  // if set, every other node is denied
   std::string rule;  // what it stands for, as in "hostPort 80/TCP"; a refusal names it
+
+  // Pods of other gangs that close their domains for as long as they are there, as a host port or
+  // an anti-affinity does. So the gang may evict one to open its domain.
+  std::vector<std::string> avoid;
+  std::string topology;  // of `level`; empty for the cluster's first
+  std::string level;     // of those domains, by name or key; empty for the node
   bool operator==(const NodeMask&) const = default;
 };
 

@@ -15,7 +15,7 @@ enum class Verdict {
   kPlaced,      // the root is met
   kInfeasible,  // proved: no valid plan exists
   kUndecided,   // the search stopped with neither a plan nor a proof
-  kWaiting,     // it fits, but not yet: it declines the plan, or the room is not free
+  kWaiting,     // not yet: it declines its plan, its room is not free, or it lacks pods
 };
 
 // Why a gang is not placed: the first of these that applies.
@@ -32,12 +32,14 @@ enum class Reason {
   kDomainFragmented,          // it would fit without `fabric` and `device_domain`
   kNoDomainFits,              // the topology rules leave no room
   kPlanningBudgetExceeded,    // goes with Verdict::kUndecided
-  kQueueLimit,                // in a round: a limit of its queue barred every attempt
+  kQueueLimit,                // a limit of its queue, or a manifest's quota, bars its minimum
   kFairShare,  // in a round: it would fit if it could evict any preemptible pod of its priority
   kHeld,       // it would fit on nodes that are held for other gangs
   kWaitingForLocality,  // goes with Verdict::kWaiting
   kWaitingForRoom,      // likewise: pods are leaving the room that it needs, so it evicts no more
-  kInvalidGang,         // in a round, with Verdict::kUndecided: Round::faults has the fault
+  kInvalidGang,         // with Verdict::kUndecided: the gang is malformed, and was not tried
+  kRuleNotEvaluated,    // with Verdict::kUndecided: it depends on a manifest's rule that is ignored
+  kTooFewPods,          // with Verdict::kWaiting: pods that it needs are missing or gated
 };
 
 // Why a node takes no pod of a leaf: the first of these that applies.

@@ -15,6 +15,7 @@
 #include "gangfit/detail/state/gang_pools.h"
 #include "gangfit/detail/state/lent_room.h"
 #include "gangfit/detail/state/overlay.h"
+#include "lib/check/avoided_pods.h"
 #include "lib/check/neighbours.h"
 #include "lib/check/plan.h"
 
@@ -59,9 +60,10 @@ inline absl::Status CheckPlacement(State& state, Overlay& overlay, const Gang& g
     std::erase_if(pods, [&](const GangPod& pod) { return bound.names.contains(pod.name); });
     return pods;
   };
-  absl::Status status =
-      CheckNeighbours(state, pods_of, gang, plan, room.pool,
-                      {room.releasing != ReleasingRoom::kTaken, true}, bound.by_pod);
+  const bool releasing_are_gone = room.releasing != ReleasingRoom::kTaken;
+  absl::Status status = CheckNeighbours(state, pods_of, gang, plan, room.pool,
+                                        {releasing_are_gone, true}, bound.by_pod);
+  status.Update(CheckAvoidedPods(state, plan, room.masks, releasing_are_gone, bound.by_pod));
   if (!status.ok()) return status;
   return overlay.WithoutVictims(plan, [&] {
     std::set<Slot> counted = room.counted;

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/avoided_pods.h"
 #include "gangfit/detail/place/neighbours.h"
 #include "gangfit/detail/state/lent_room.h"
 #include "gangfit/detail/state/served.h"
@@ -39,7 +40,7 @@ class AwaitedPods {
         moved_.push_back({eviction.pod, eviction.node});
     }
     barriers_.clear();
-    if (!HasKeys(checked.gang->root) || state_->releasing().empty()) return;
+    if (state_->releasing().empty()) return;
     const auto with_key = [&](const std::string& key) {
       std::vector<const Group*> roots;
       state_->gangs().ForEachWithKey(key, [&](const Group& root) { roots.push_back(&root); });
@@ -47,10 +48,11 @@ class AwaitedPods {
     };
     const auto pods = [&](const std::string& gang) { return GangPods(*state_, gang); };
     barriers_ = BarrierFinder::Find(*state_, {with_key, pods}, checked.gang->root);
+    AddAvoidedPods(*state_, checked.masks, barriers_);
   }
 
   // Returns them by name. Besides those in its way, a pod waits for the members that its gang
-  // moves, and for other owners' pods in its exclusive domains.
+  // moves, for other owners' pods in its exclusive domains, and for those that its masks avoid.
   // REQUIRES: the pod has taken its room.
   std::vector<AwaitedPod> Of(const PodRecord& pod) {
     const Slot node = state_->FindNode(pod.node);

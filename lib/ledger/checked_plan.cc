@@ -70,6 +70,7 @@ absl::StatusOr<CheckedPlan> RecheckPlan(State& live, const Ledger& ledger, const
   CheckedPlan checked = recheck->Result(
       pool->table != nullptr ? pool->Label() : UndeclaredPoolOf(live, gang, recheck->plan()),
       gang.priority, recheck->plan().evictions);
+  checked.masks = options.masks;
   if (by_host && options.use_releasing && !recheck->Check(gang, {*pool, options.masks}).ok()) {
     if (status = ledger.CheckUnclaimed(checked.pods); !status.ok()) return status;
   }

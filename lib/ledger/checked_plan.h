@@ -36,12 +36,14 @@ struct CheckedPlan {
   std::set<std::string> bound;      // the plan's other pods, which are reported already
   std::vector<Eviction> evictions;  // of the victims that still run
   std::optional<Change> hold;       // unless the gang's hold stays as it is
+  absl::Span<const NodeMask> masks;
 };
 
 // Whether a commit sees to the plan's victims, and so may count on releasing room.
 enum class VictimsBy : std::uint8_t { kCluster, kHost };
 
-// As the checks of Cluster::Commit, or with kHost of Cluster::Reserve. The result borrows `gang`.
+// As the checks of Cluster::Commit, or with kHost of Cluster::Reserve. The result borrows `gang`
+// and the options' masks.
 absl::StatusOr<CheckedPlan> RecheckPlan(State& live, const Ledger& ledger, const Gang& gang,
                                         const Plan& plan, const std::vector<std::string>& pod_names,
                                         const PlaceOptions& options, VictimsBy victims);

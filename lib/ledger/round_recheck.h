@@ -210,6 +210,7 @@ class RoundRecheck {
     if (!status.ok()) return status;
     CheckedPlan checked =
         entry.recheck.Result(plan.pool, plan.priority, std::move(entry.evictions));
+    checked.masks = entry.request->options.masks;
     overlay_->Update({.pods = checked.pods, .removed_holds = {plan.plan.gang}});
     for (std::size_t i = 0; limits_ && status.ok() && i < checked.pods.size(); ++i)
       status = limits_->AddNew(*live_->FindPod(checked.pods[i].name), entry.pool.id);

@@ -134,6 +134,9 @@ class Field {
   // the document's size.
   [[nodiscard]] std::string Describe(std::string_view cause) const;
 
+  // Returns a copy of all that is at this place, which is null if it is absent.
+  [[nodiscard]] Value Copy() const { return *this ? *value_ : Value(); }
+
   [[nodiscard]] std::string_view key() const;
   [[nodiscard]] Origin origin() const;
 

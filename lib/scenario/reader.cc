@@ -210,13 +210,16 @@ GangRequest ReadGangEntry(const Field& field) {
   reading::ReadPriorityAndPools(field, request);
   reading::ReadLifetime(field, request.gang);
   for (const Field& entry : field["masks"].Items()) {
-    entry.AllowOnly({"group", "deny", "allow", "rule"});
+    entry.AllowOnly({"group", "deny", "allow", "rule", "avoid", "topology", "level"});
     RefuseBlankKeys(entry);
     NodeMask& mask = request.options.masks.emplace_back();
     mask.group = entry["group"].Text();
     mask.rule = entry["rule"].Text();
     mask.deny = entry["deny"].Texts();
     if (const Field allow = entry["allow"]) mask.allow = allow.Texts();
+    mask.avoid = entry["avoid"].Texts();
+    mask.topology = entry["topology"].Text();
+    mask.level = entry["level"].Text();
   }
   request.options.hints = field["hints"].Texts();
   request.options.use_releasing = field["useReleasing"].Bool().value_or(false);

@@ -119,6 +119,9 @@ Json Encode(const NodeMask& mask) {
   PutUnlessEmpty(map, "deny", mask.deny);
   if (mask.allow) map["allow"] = *mask.allow;
   PutUnlessEmpty(map, "rule", mask.rule);
+  PutUnlessEmpty(map, "avoid", mask.avoid);
+  PutUnlessEmpty(map, "topology", mask.topology);
+  PutUnlessEmpty(map, "level", mask.level);
   return map;
 }
 

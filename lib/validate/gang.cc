@@ -279,6 +279,16 @@ class GangValidator {
   std::int64_t copies_ = 0;
 };
 
+Fault FaultInLevel(const NodeMask& mask, const DomainTrees& trees) {
+  if (mask.topology.empty() && mask.level.empty()) return std::nullopt;
+  for (const DomainTree& tree : trees) {
+    if (!mask.topology.empty() && tree.topology().name != mask.topology) continue;
+    if (mask.level.empty() || tree.FindLevel(mask.level)) return std::nullopt;
+    return Format(R"(names the unknown level "{}")", mask.level);
+  }
+  return Format(R"(names the unknown topology "{}")", mask.topology);
+}
+
 }  // namespace
 
 absl::Status ValidateKeyedLevels(const std::vector<Group>& gangs,
@@ -321,6 +331,8 @@ absl::Status Validate(const Gang& gang, const PlaceOptions& options, const Domai
     if (paths.Find(mask.group) == nullptr) {
       return Invalid(R"(gang "{}": a mask names the unknown group "{}")", name, mask.group);
     }
+    if (const Fault level = FaultInLevel(mask, trees))
+      return Invalid(R"(gang "{}": a mask {})", name, *level);
   }
   return absl::OkStatus();
 }

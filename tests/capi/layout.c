@@ -154,11 +154,14 @@ AT(gangfit_round_fault, message, 16);
 SIZE(gangfit_pod_name, 16);
 AT(gangfit_pod_name, name, 8);
 
-SIZE(gangfit_node_mask, 36);
+SIZE(gangfit_node_mask, 60);
 AT(gangfit_node_mask, deny, 8);
 AT(gangfit_node_mask, allow, 16);
 AT(gangfit_node_mask, flags, 24);
 AT(gangfit_node_mask, rule, 28);
+AT(gangfit_node_mask, avoid, 36);
+AT(gangfit_node_mask, topology, 44);
+AT(gangfit_node_mask, level, 52);
 
 SIZE(gangfit_placed_pod, 28);
 AT(gangfit_placed_pod, node, 8);

@@ -44,6 +44,7 @@ class LifetimeGenerator {
     for (std::size_t i = cluster().pods.size(); i < most; ++i) AddLonePod("p" + std::to_string(i));
     problem_.options.use_releasing = random_.Percent(35);
     DrawBudgets(random_, cluster());
+    if (random_.Percent(25)) DrawAvoidedPods();
     return problem_;
   }
 
@@ -117,6 +118,17 @@ class LifetimeGenerator {
     if (!random_.Percent(together_chance)) return;
     root.together = {levels_[std::min(narrowest, random_.Pick<std::size_t>({0, 1, 1, 2}))].name,
                      "k"};
+  }
+
+  void DrawAvoidedPods() {
+    NodeMask mask{.avoid = {"stranger"}, .level = random_.Pick({"", "", "rack"})};
+    if (const Group& root = problem_.gang.root; !root.groups.empty() && random_.Percent(40))
+      mask.group = random_.Pick(root.groups).name;
+    for (const Pod& pod : cluster().pods) {
+      if (pod.gang != problem_.gang.root.name && random_.Percent(40))
+        mask.avoid.push_back(pod.name);
+    }
+    problem_.options.masks.push_back(std::move(mask));
   }
 
   // One group may grow, and one leaf may have spares.

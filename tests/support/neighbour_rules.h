@@ -1,5 +1,5 @@
-// The reference model of what ties a gang to others: holds, `exclusive` and `together`, each
-// restated as masks and `required`, node by node.
+// The reference model of what ties a gang to others: holds, `exclusive`, `together` and
+// avoided pods, each restated as masks and `required`, node by node.
 #pragma once
 
 #include <algorithm>
@@ -139,6 +139,24 @@ inline bool IsHeld(const Problem& problem, const Node& node, Binding binding) {
   });
 }
 
+inline void KeepFromAvoidedPods(Problem& problem, const NodeMask& mask) {
+  std::vector<Topology> topologies = TopologiesOf(problem.cluster);
+  std::erase_if(topologies, [&](const Topology& each) {
+    return !mask.topology.empty() && each.name != mask.topology;
+  });
+  const NamedLevel level{topologies.at(0), mask.level};
+  for (const Pod& pod : problem.cluster.pods) {
+    const bool is_there = pod.state == PodState::kRunning ||
+                          (pod.state == PodState::kReleasing && !problem.options.use_releasing);
+    for (const Node& taken : problem.cluster.nodes) {
+      if (!is_there || taken.name != pod.node || !Has(mask.avoid, pod.name)) continue;
+      Deny(problem, mask.group, [&](const Node& node) {
+        return mask.level.empty() ? node.name == taken.name : level.Joins(node, taken);
+      });
+    }
+  }
+}
+
 // The same problem in the terms of rules.h.
 inline Problem Restated(const Problem& given, Binding binding) {
   Problem problem = given;
@@ -151,6 +169,7 @@ inline Problem Restated(const Problem& given, Binding binding) {
          Deny(problem, stem, [&](const Node& node) { return !level.IsOn(node); });
          KeepApart(problem, *group.exclusive, stem, level);
        });
+  for (const NodeMask& mask : given.options.masks) KeepFromAvoidedPods(problem, mask);
   Deny(problem, "", [&](const Node& node) { return IsHeld(given, node, binding); });
   return problem;
 }

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/fit/replica.h"
+#include "gangfit/detail/place/avoided_pods.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/neighbours.h"
 #include "gangfit/detail/place/scene.h"
@@ -130,10 +131,17 @@ class PlaceContext {
   }
 
   [[nodiscard]] std::vector<Barrier> FindBarriers() const {
-    if (!HasKeys(gang_->root)) return {};
-    const auto with_key = [this](const std::string& key) { return scene_->GangsWithKey(key); };
-    const auto pods = [this](const std::string& other) { return scene_->OccupantsOf(other); };
-    return BarrierFinder::Find(state(), {with_key, pods}, gang_->root);
+    std::vector<Barrier> barriers;
+    if (HasKeys(gang_->root)) {
+      const auto with_key = [this](const std::string& key) { return scene_->GangsWithKey(key); };
+      const auto pods = [this](const std::string& other) { return scene_->OccupantsOf(other); };
+      barriers = BarrierFinder::Find(state(), {with_key, pods}, gang_->root);
+    }
+    const auto has_left = [this](const std::string& pod, Slot node) {
+      return scene_->HasLeft(pod, node);
+    };
+    AddAvoidedPods(state(), options_->masks, has_left, barriers);
+    return barriers;
   }
 
   [[nodiscard]] bool HasOnlyGuests() const {

@@ -35,6 +35,11 @@ class Scene {
     return PodsOf(gang);
   }
 
+  // Returns whether a pod that the state has on this node has been evicted or lifted.
+  [[nodiscard]] virtual bool HasLeft(const std::string& /*pod*/, Slot /*node*/) const {
+    return false;
+  }
+
   // Returns the roots of the gangs that have this `exclusive` or `together` key.
   [[nodiscard]] virtual std::vector<const Group*> GangsWithKey(const std::string& key) const = 0;
 

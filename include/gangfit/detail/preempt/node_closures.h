@@ -47,6 +47,7 @@ struct Barrier {
   bool is_permanent = false;     // no pod of it counts as gone, whatever becomes of its room
   std::vector<BarrierPod> pods;  // by domain, and then by name
   std::vector<BarrierPod> sponsors;  // if there are any, the rule binds only while one is present
+  std::string rule;                  // of the mask that it stands for, if any
 };
 
 // Where one of the gang's new pods goes.
@@ -65,7 +66,8 @@ class NodeClosures {
   // `fixed` may be null. No releasing pod counts as gone yet.
   NodeClosures(const State& state, std::vector<Barrier> barriers, const ClosedNodes* fixed)
       : state_(&state), barriers_(std::move(barriers)), occupied_(barriers_.size()) {
-    for (const Barrier& barrier : barriers_) masks_.push_back({{barrier.group}, barrier.cause});
+    for (const Barrier& barrier : barriers_)
+      masks_.push_back({{.group = barrier.group, .rule = barrier.rule}, barrier.cause});
     if (fixed != nullptr) masks_.push_back(*fixed);
     if (has_barriers()) Refresh();
   }

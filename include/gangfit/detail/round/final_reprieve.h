@@ -113,7 +113,8 @@ inline void KeepVictimsThatFit(RoundState& round) {
   std::vector<VictimId> placed;
   for (const Job& job : round.jobs()) {
     placed.insert(placed.end(), job.placed.begin(), job.placed.end());
-    if (!gone.empty() && !job.placed.empty() && HasKeys(job.gang().root))
+    if (!gone.empty() && !job.placed.empty() &&
+        (HasKeys(job.gang().root) || AvoidsPods(job.request->options.masks)))
       MarkBarredVictims(round, job, gone, is_barred);
   }
   const PlacedPods new_pods(round.victims(), placed);

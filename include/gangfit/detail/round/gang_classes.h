@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/hash/hash.h"
+#include "gangfit/detail/place/avoided_pods.h"
 #include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/round/shortage.h"
 #include "gangfit/gang.h"
@@ -34,12 +35,13 @@ struct GangClass {
 // Owns the classes of one round. They never move.
 class GangClasses {
  public:
-  // Returns the gang's class, which is made if need be. A gang that has a key, a hold or a
-  // rule that goes by time gets a class of its own, whose variants have its name and those rules.
+  // Returns the gang's class, which is made if need be. A gang that has a key, a hold, pods to
+  // avoid or a rule that goes by time gets a class of its own, whose variants have its name and
+  // those rules.
   GangClass& Of(const GangRequest& request, bool has_a_hold) {
     const Gang& gang = request.gang;
     if (has_a_hold || HasKeys(gang.root) || gang.hold_until || gang.wait || gang.repair ||
-        MayGrow(gang.root) || HasSpares(gang.root))
+        MayGrow(gang.root) || HasSpares(gang.root) || AvoidsPods(request.options.masks))
       return Add(request, gang);
     Gang plain{gang.root};
     plain.root.name = kAnyName;

@@ -92,6 +92,11 @@ class RoundState final : public Scene {
     return PodsOfGang(gang, [](const Victim& pod) { return pod.is_absent; });
   }
 
+  [[nodiscard]] bool HasLeft(const std::string& pod, Slot node) const override {
+    const VictimId id = victims_.Find(pod, node);
+    return id.valid() && victims_[id].is_absent;
+  }
+
   [[nodiscard]] std::vector<const Group*> GangsWithKey(const std::string& key) const override {
     return keys_.WithKey(state(), key);
   }
@@ -142,13 +147,16 @@ class RoundState final : public Scene {
             SeatOf(job, stage), verify_};
   }
 
-  // Returns the barriers of the job's keys, with the reported pods that are gone among their pods.
+  // Returns the job's barriers, with the reported pods that are gone among their pods.
   [[nodiscard]] std::vector<Barrier> BarriersWithVictims(const Job& job) const {
     const auto with_key = [this](const std::string& key) { return GangsWithKey(key); };
     const auto pods_of = [this](const std::string& gang) {
       return PodsOfGang(gang, [](const Victim& /*pod*/) { return false; });
     };
-    return BarrierFinder::Find(state(), {with_key, pods_of}, job.gang().root);
+    std::vector<Barrier> barriers =
+        BarrierFinder::Find(state(), {with_key, pods_of}, job.gang().root);
+    AddAvoidedPods(state(), job.request->options.masks, barriers);
+    return barriers;
   }
 
   // Replaces the job's hold. Returns whether that lets go of any node.
