@@ -43,7 +43,6 @@ TEST_CASE("one node reads the same however its file is written") {
            "\xEF\xBB\xBF# note\r\n---\r\n---\r\n" + yaml + "...\n",
            Utf16(wide, false),
            Utf16(wide, true),
-           Utf16(wide.substr(1), false),
            "[" + list + "]",
            "// note\n" + list,
            std::string("{apiVersion: v1, kind: Node, metadata: {name: né, labels: {r: '01'}}}"),
@@ -79,9 +78,19 @@ TEST_CASE("UTF-16 surrogate pairs survive the ends of buffers") {
     wide += u"\U0001F600x";
     faces += "\U0001F600x";
   }
+  const bool big_endian = GENERATE(false, true);
   const bool same =
-      Read({Utf16(wide + u"}}]", false)}).loaded.nodes.at(0).labels.at("faces") == faces;
+      Read({Utf16(wide + u"}}]", big_endian)}).loaded.nodes.at(0).labels.at("faces") == faces;
   CHECK(same);
+}
+
+TEST_CASE("UTF-16 that is broken or has no byte order mark is refused") {
+  const std::u16string text = u"format: gangfit/v1\n# note";
+  const std::string marked = Utf16(u"\uFEFF" + text, false);
+  CheckRefused(TryRead({Utf16(text, false)}), "UTF-16 with a byte order mark");
+  CheckRefused(TryRead({Utf16(uR"({"format": "gangfit/v1"})", false)}), "byte order mark");
+  CheckRefused(TryRead({marked + "x"}), "a.yaml:2: not text in UTF-16");
+  CheckRefused(TryRead({marked + "\x01\xDCxx"}), "a.yaml:2: not text in UTF-16");
 }
 
 TEST_CASE("anchors and merge keys expand") {

@@ -79,6 +79,8 @@ absl::Status ParseDocuments(std::istream& bytes, const std::string& file, const 
   Utf8Text text(&bytes);
   absl::Status status = ParseText(text, {.file = file}, sinks);
   if (bytes.bad()) return absl::InvalidArgumentError(detail::Format("{}: cannot be read", file));
+  if (!text.fault().empty())
+    return Origin{.file = file, .line = text.fault_line()}.Refusal(text.fault());
   return status;
 }
 

@@ -17,8 +17,8 @@ struct Sinks {
   std::function<absl::Status(const Value& document)> document;
 };
 
-// Parses UTF-8 or UTF-16 text that has any number of JSON documents, and then any number of YAML
-// ones. A fault is InvalidArgument, and names `file` and the line.
+// Parses text that has any number of JSON documents, and then any number of YAML ones. It is UTF-8,
+// or UTF-16 with a byte order mark. A fault is InvalidArgument, and names `file` and the line.
 absl::Status ParseDocuments(std::istream& bytes, const std::string& file, const Sinks& sinks);
 
 // Parses the rest of `text`, which is UTF-8, with aliases and merge keys expanded.

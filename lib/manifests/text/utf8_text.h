@@ -1,40 +1,36 @@
 // Decodes a file to UTF-8 as it is read.
 #pragma once
 
+#include <iconv.h>
+
+#include <algorithm>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <ios>
 #include <istream>
+#include <memory>
 #include <streambuf>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace gangfit::manifests {
 
-inline void AppendUtf8(std::uint32_t code, std::string& out) {
-  if (code < 0x80) {
-    out.push_back(static_cast<char>(code));
-    return;
-  }
-  int trailing = 1;
-  if (code >= 0x800) trailing = code < 0x10000 ? 2 : 3;
-  out.push_back(static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing))));
-  while (trailing-- > 0) {
-    out.push_back(static_cast<char>(0x80U | ((code >> (6 * trailing)) & 0x3FU)));
-  }
-}
-
-// A stream of a file's text as UTF-8 without a byte order mark, with lookahead. It accepts UTF-16
-// because PowerShell's `kubectl ... > file` writes that. Broken UTF-16 comes out as broken UTF-8,
-// which the parsers refuse with its line.
+// A stream of a file's text as UTF-8 without a byte order mark, with lookahead. A file is UTF-16 if
+// it starts with that encoding's mark, as PowerShell's `kubectl ... > file` does. Any other file is
+// passed on as it is, and the parsers refuse what is not UTF-8.
 class Utf8Text final : public std::streambuf {
  public:
   explicit Utf8Text(std::istream* bytes) : bytes_(bytes) {
     ReadChunk();
-    if (raw_.starts_with("\xFF\xFE") || (raw_.size() > 1 && raw_[1] == '\0')) {
-      encoding_ = Encoding::kUtf16LittleEndian;
-    } else if (raw_.starts_with("\xFE\xFF") || raw_.starts_with('\0')) {
-      encoding_ = Encoding::kUtf16BigEndian;
+    if (raw_.starts_with("\xFF\xFE") || raw_.starts_with("\xFE\xFF")) {
+      iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+      if (reinterpret_cast<std::intptr_t>(decoder) == -1) {
+        fault_ = "this system's iconv cannot read UTF-16; save the file as UTF-8";
+      } else {
+        decoder_.reset(decoder);
+      }
     }
     SkipByteOrderMark();
   }
@@ -56,8 +52,14 @@ class Utf8Text final : public std::streambuf {
     if (Peek().starts_with("\xEF\xBB\xBF")) gbump(3);
   }
 
+  // Returns why the text ends before the file does, or the empty string, and the line of that end.
+  [[nodiscard]] std::string_view fault() const { return fault_; }
+  [[nodiscard]] std::int64_t fault_line() const { return decoded_lines_ + 1; }
+
  private:
-  enum class Encoding { kUtf8, kUtf16LittleEndian, kUtf16BigEndian };
+  struct CloseDecoder {
+    void operator()(iconv_t decoder) const { iconv_close(decoder); }
+  };
   static constexpr std::ptrdiff_t kChunkBytes = 65536;
 
   int_type underflow() override {
@@ -77,10 +79,11 @@ class Utf8Text final : public std::streambuf {
   }
 
   void Refill() {
+    if (!fault_.empty()) return;
     text_.erase(0, static_cast<std::size_t>(gptr() - eback()));
     ReadChunk();
-    if (encoding_ != Encoding::kUtf8) {
-      DecodeUtf16();
+    if (decoder_) {
+      Decode();
     } else {
       text_ += raw_;
       raw_.clear();
@@ -88,35 +91,28 @@ class Utf8Text final : public std::streambuf {
     setg(text_.data(), text_.data(), text_.data() + text_.size());
   }
 
-  [[nodiscard]] std::uint32_t UnitAt(std::size_t at) const {
-    const std::uint32_t first = static_cast<unsigned char>(raw_[at]);
-    const std::uint32_t second = static_cast<unsigned char>(raw_[at + 1]);
-    return encoding_ == Encoding::kUtf16BigEndian ? first << 8U | second : second << 8U | first;
-  }
-
-  void DecodeUtf16() {
-    const bool last = !bytes_->good();
-    std::size_t at = 0;
-    // A pair of surrogates may straddle two chunks, so the last unit waits for the next one.
-    for (; at + (last ? 2 : 4) <= raw_.size(); at += 2) {
-      std::uint32_t code = UnitAt(at);
-      if (code >> 10U == 0x36 && at + 4 <= raw_.size() && UnitAt(at + 2) >> 10U == 0x37) {
-        at += 2;
-        code = 0x10000 + ((code & 0x3FFU) << 10U | (UnitAt(at) & 0x3FFU));
-      }
-      AppendUtf8(code, text_);
-    }
-    raw_.erase(0, at);
-    if (last && !raw_.empty()) {
-      text_.push_back('\xFF');
-      raw_.clear();
-    }
+  // A character that straddles two chunks stays in `raw_` until the next one is read.
+  void Decode() {
+    const std::size_t kept = text_.size();
+    std::size_t unread = raw_.size();
+    std::size_t room = 2 * unread;  // two bytes of UTF-16 make at most three of UTF-8
+    text_.resize(kept + room);
+    char* from = raw_.data();
+    char* to = text_.data() + kept;
+    const bool stopped = iconv(decoder_.get(), &from, &unread, &to, &room) == SIZE_MAX;
+    if (stopped && (errno != EINVAL || !bytes_->good()))
+      fault_ = "not text in UTF-16, though it starts with that byte order mark";
+    decoded_lines_ += std::count(text_.data() + kept, to, '\n');
+    text_.resize(text_.size() - room);
+    raw_.erase(0, raw_.size() - unread);
   }
 
   std::istream* bytes_;
-  Encoding encoding_ = Encoding::kUtf8;
+  std::unique_ptr<std::remove_pointer_t<iconv_t>, CloseDecoder> decoder_;  // null for UTF-8
   std::string raw_;  // read, but not yet decoded
   std::string text_;
+  std::string_view fault_;
+  std::int64_t decoded_lines_ = 0;
 };
 
 }  // namespace gangfit::manifests

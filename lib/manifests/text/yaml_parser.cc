@@ -116,7 +116,9 @@ class YamlParser {
     if (parser_.error == YAML_READER_ERROR) {
       const std::size_t offset = std::max(parser_.problem_offset, bytes_before_chunk_);
       Fail(LineInChunk(offset - bytes_before_chunk_),
-           detail::Format("not text in UTF-8 or UTF-16: {}", problem));
+           detail::Format(
+               "not text in UTF-8: {}; save it as UTF-8, or as UTF-16 with a byte order mark",
+               problem));
       return;
     }
     std::string cause = detail::Format("not valid YAML: {}", problem);
