@@ -44,7 +44,21 @@ Billionths RoundedToStore(Billionths amounts) {
 
 Billionths AsStored(const Field& list) { return RoundedToStore(AsWritten(list)); }
 
-using ListReader = Billionths (*)(const Field&);
+// Returns a container's requests, with its limits in place of those that are missing.
+Billionths RequestsAsWritten(const Field& resources) {
+  Billionths requests = AsWritten(resources["requests"]);
+  requests.merge(AsWritten(resources["limits"]));
+  return requests;
+}
+
+Billionths RequestsAsStored(const Field& resources) {
+  return RoundedToStore(RequestsAsWritten(resources));
+}
+
+Billionths LimitsAsWritten(const Field& resources) { return AsWritten(resources["limits"]); }
+
+// Takes the amounts to add up from a container's `resources`.
+using AmountsReader = Billionths (*)(const Field& resources);
 
 void AddTo(Billionths& total, const Billionths& more) {
   for (const auto& [name, amount] : more) total[name] += amount;
@@ -62,41 +76,45 @@ bool IsResizeRefused(const Field& status) {
   });
 }
 
-Billionths ContainerRequests(ListReader read, const Field& container,
-                             const std::vector<Field>& statuses, bool resize_refused) {
-  Billionths requests = read(container["resources"]["requests"]);
-  requests.merge(read(container["resources"]["limits"]));
-  // While a container is being shrunk in place, it still has its old size.
+// While a pod or a container is being shrunk in place, it still has the size in its `status`.
+void ApplyResize(Billionths& requests, const Field& status, bool resize_refused) {
+  if (!status["resources"]) return;
+  if (resize_refused) requests.clear();  // it will never get its spec
+  RaiseTo(requests, AsStored(status["resources"]["requests"]));
+  RaiseTo(requests, AsStored(status["allocatedResources"]));
+}
+
+Billionths ContainerAmounts(AmountsReader read, const Field& container,
+                            const std::vector<Field>& statuses, bool resize_refused) {
+  Billionths requests = read(container["resources"]);
   for (const Field& status : statuses) {
-    if (!status["resources"] || status["name"].TextView() != container["name"].Text()) continue;
-    if (resize_refused) requests.clear();  // it will never get its spec
-    RaiseTo(requests, read(status["resources"]["requests"]));
-    RaiseTo(requests, read(status["allocatedResources"]));
+    if (status["name"].TextView() == container["name"].TextView())
+      ApplyResize(requests, status, resize_refused);
   }
   return requests;
 }
 
 // Returns what the containers need at their peak. Without `status`, it goes by the spec alone.
-Billionths AllContainersRequests(ListReader read, const Field& spec,
-                                 const std::optional<Field>& status) {
+Billionths PeakOfContainers(AmountsReader read, const Field& spec,
+                            const std::optional<Field>& status) {
   const bool resize_refused = status && IsResizeRefused(*status);
   const auto statuses = [&](std::string_view key) {
     return status ? (*status)[key].Items() : std::vector<Field>();
   };
   Billionths total;
   for (const Field& container : spec["containers"].Items())
-    AddTo(total, ContainerRequests(read, container, statuses("containerStatuses"), resize_refused));
+    AddTo(total, ContainerAmounts(read, container, statuses("containerStatuses"), resize_refused));
   // Init containers run one at a time, each beside the sidecars that were started before it.
   Billionths sidecars;
   Billionths init_peak;
   for (const Field& container : spec["initContainers"].Items()) {
     if (container["restartPolicy"].TextView() == "Always") {
       const Billionths requests =
-          ContainerRequests(read, container, statuses("initContainerStatuses"), resize_refused);
+          ContainerAmounts(read, container, statuses("initContainerStatuses"), resize_refused);
       AddTo(total, requests);
       AddTo(sidecars, requests);
     } else {
-      Billionths requests = ContainerRequests(read, container, {}, false);  // it cannot be resized
+      Billionths requests = ContainerAmounts(read, container, {}, false);  // it cannot be resized
       AddTo(requests, sidecars);
       RaiseTo(init_peak, requests);
     }
@@ -114,11 +132,10 @@ Billionths PodLevelRequests(const Field& spec) {
   if (requests.empty() && limits.empty()) return {};
   // Huge pages are never overcommitted, so their limit is their request. For the rest, a limit
   // stands in only where no container asks.
-  const Billionths asked = AllContainersRequests(AsWritten, spec, std::nullopt);
-  for (const auto& [name, amount] : asked) {
+  for (const auto& [name, amount] : PeakOfContainers(LimitsAsWritten, spec, std::nullopt)) {
     if (IsHugePages(name) && !requests.contains(name)) limits.emplace(name, amount);
   }
-  for (const auto& [name, amount] : asked) {
+  for (const auto& [name, amount] : PeakOfContainers(RequestsAsWritten, spec, std::nullopt)) {
     if (!IsHugePages(name) && !limits.empty()) requests.emplace(name, amount);
   }
   requests.merge(limits);
@@ -134,7 +151,13 @@ bool IsPodLevel(std::string_view name) {
 
 Resources EffectiveRequests(const Field& spec, const Field& status) {
   Billionths total = RoundedToStore(PodLevelRequests(spec));
-  total.merge(AllContainersRequests(AsStored, spec, status));
+  if (!total.empty()) {
+    // The status also has the resources that only containers ask for, which are counted below.
+    Billionths resized = total;
+    ApplyResize(resized, status, IsResizeRefused(status));
+    for (auto& [name, amount] : total) amount = resized[name];
+  }
+  total.merge(PeakOfContainers(RequestsAsStored, spec, status));
   AddTo(total, AsStored(spec["overhead"]));
   Resources requests;
   for (const auto& [name, billionths] : total) {

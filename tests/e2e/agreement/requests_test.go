@@ -46,13 +46,16 @@ func (r random) resourceList(n int, names ...corev1.ResourceName) corev1.Resourc
 	return list
 }
 
-// As the API server demands, a container's request of what is never overcommitted is its limit.
+// A container's request of what is never overcommitted is mostly its limit, as the API server
+// demands. A template that has not been through the server may differ.
 func (r random) container(name string) corev1.Container {
 	requests := r.resourceList(2, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage)
 	limits := r.resourceList(3, resourceNames...)
 	for _, name := range []corev1.ResourceName{hugePages, gpu} {
 		if limit, ok := limits[name]; ok && r.oneIn(2) {
 			requests[name] = limit
+		} else if r.oneIn(6) {
+			requests[name] = r.amount(name)
 		}
 	}
 	return corev1.Container{Name: name, Resources: corev1.ResourceRequirements{Requests: requests, Limits: limits}}
@@ -104,7 +107,10 @@ func (r random) podWithResources(name string) *corev1.Pod {
 	if r.oneIn(2) {
 		pod.Status.ContainerStatuses = r.statuses(spec.Containers)
 		pod.Status.InitContainerStatuses = r.statuses(spec.InitContainers)
-		pod.Status.Resources = &corev1.ResourceRequirements{Requests: r.resourceList(2, resourceNames...)}
+		pod.Status.AllocatedResources = r.resourceList(3, resourceNames...)
+		if !r.oneIn(3) {
+			pod.Status.Resources = &corev1.ResourceRequirements{Requests: r.resourceList(2, resourceNames...)}
+		}
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady}, {
 			Type:   pick(r, corev1.PodResizePending, corev1.PodResizePending, corev1.PodResizeInProgress),
 			Reason: pick(r, corev1.PodReasonInfeasible, corev1.PodReasonDeferred),
@@ -163,6 +169,10 @@ func stored(pod *corev1.Pod) *corev1.Pod {
 			lists = append(lists, status.Resources.Requests)
 		}
 	}
+	lists = append(lists, pod.Status.AllocatedResources)
+	if pod.Status.Resources != nil {
+		lists = append(lists, pod.Status.Resources.Requests)
+	}
 	for _, list := range lists {
 		for name, amount := range list {
 			amount.RoundUp(resource.Milli)
@@ -173,8 +183,12 @@ func stored(pod *corev1.Pod) *corev1.Pod {
 }
 
 // counted is what kube-scheduler counts for a pod. It reads the status only of one that is bound.
+// A pod has a pod-level status only in a cluster that resizes pod-level resources.
 func counted(pod *corev1.Pod) map[corev1.ResourceName]int64 {
-	options := podresource.PodResourcesOptions{UseStatusResources: pod.Spec.NodeName != ""}
+	options := podresource.PodResourcesOptions{
+		UseStatusResources: pod.Spec.NodeName != "",
+		InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	}
 	return amounts(podresource.PodRequests(stored(pod), options))
 }
 
@@ -185,6 +199,7 @@ var withoutFeature = map[string]func(*corev1.Pod){
 	"overhead":           func(pod *corev1.Pod) { pod.Spec.Overhead = nil },
 	"pod-level amounts":  func(pod *corev1.Pod) { pod.Spec.Resources = nil },
 	"container statuses": func(pod *corev1.Pod) { pod.Status.ContainerStatuses = nil },
+	"pod-level status":   func(pod *corev1.Pod) { pod.Status.Resources = nil },
 	"sidecar statuses":   func(pod *corev1.Pod) { pod.Status.InitContainerStatuses = nil },
 	"infeasible resizes": func(pod *corev1.Pod) { pod.Status.Conditions = nil },
 	"limits":             func(pod *corev1.Pod) { pod.Spec.Containers[0].Resources.Limits = nil },
