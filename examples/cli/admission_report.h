@@ -2,12 +2,13 @@
 #pragma once
 
 #include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "examples/cli/branch.h"
 #include "examples/cli/json_text.h"
 #include "examples/cli/plan.h"
+#include "examples/cli/summaries.h"
 #include "fmt/format.h"
 #include "gangfit/plan.h"
 #include "gangfit/pools.h"
@@ -46,25 +47,28 @@ inline Branch AdmissionBranch(const Gang& gang, const PoolPlan& in_pool) {
   return {text};
 }
 
-inline std::string_view AdmissionVerdict(const Admission& admission) {
+inline std::string AdmissionVerdict(const Admission& admission) {
   if (admission.IsAdmitted()) return "admitted";
-  return admission.HasVerdict(Verdict::kUndecided) ? "undecided; a larger --budget may decide it"
-                                                   : "rejected";
+  for (const PoolPlan& in_pool : admission.pools) {
+    if (in_pool.plan.reason == Reason::kPlanningBudgetExceeded)
+      return "undecided; a larger --budget may decide it";
+  }
+  return admission.HasVerdict(Verdict::kUndecided) ? "undecided" : "rejected";
 }
 
 // A tree for each gang, with a branch for each pool.
 inline std::string AdmissionTrees(const std::vector<Admission>& admissions) {
-  std::string out;
+  std::vector<GangTree> gangs;
   for (const Admission& admission : admissions) {
     const Gang& gang = admission.gang.request.gang;
-    Branch root{.text = fmt::format("{}: {}", gang.root.name, AdmissionVerdict(admission))};
+    Branch root{.text = AdmissionVerdict(admission)};
     for (const PoolPlan& in_pool : admission.pools)
       root.children.push_back(AdmissionBranch(gang, in_pool));
     for (const std::string& rule : admission.gang.ignored)
       root.children.push_back({.text = "ignored: " + rule});
-    out += (out.empty() ? "" : "\n") + Render(root);
+    gangs.push_back({gang.root.name, std::move(root)});
   }
-  return out.empty() ? "There is no gang to admit.\n" : out;
+  return gangs.empty() ? "There is no gang to admit.\n" : RenderSummedUp(gangs);
 }
 
 }  // namespace gangfit::cli

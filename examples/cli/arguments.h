@@ -8,7 +8,6 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,10 +16,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
+#include "examples/cli/json_text.h"
 #include "examples/cli/plan.h"
+#include "examples/cli/pod_flags.h"
 #include "fmt/format.h"
-#include "gangfit/quantity.h"
+#include "gangfit/scenario.h"
 
 namespace gangfit::cli {
 
@@ -37,7 +37,7 @@ class ArgumentParser {
  public:
   // Every error is InvalidArgument.
   static absl::StatusOr<Arguments> Parse(int argc, char** argv) {
-    const std::array<option, 13> flags = {
+    const std::array<option, 16> flags = {
         {{"help", no_argument, nullptr, kHelp},
          {"version", no_argument, nullptr, kVersion},
          {"json", no_argument, nullptr, kJson},
@@ -48,6 +48,9 @@ class ArgumentParser {
          {"gang", required_argument, nullptr, kGang},
          {"pod", required_argument, nullptr, kPod},
          {"pods", required_argument, nullptr, kPods},
+         {"selector", required_argument, nullptr, kSelector},
+         {"tolerate", required_argument, nullptr, kTolerate},
+         {"tolerate-all", no_argument, nullptr, kTolerateAll},
          {"levels", required_argument, nullptr, kLevels},
          {"domain-attribute", required_argument, nullptr, kAttribute},
          {}}};
@@ -75,6 +78,9 @@ class ArgumentParser {
     kGang,
     kPod,
     kPods,
+    kSelector,
+    kTolerate,
+    kTolerateAll,
     kLevels,
     kAttribute
   };
@@ -125,8 +131,15 @@ class ArgumentParser {
     if (flag == kNow) TakeNow(value);
     if (flag == kHtml) out_.html = value;
     if (flag == kGang) options.gangs.push_back(value);
-    if (flag == kPod) TakePod(value);
-    if (flag == kPods) pods_ = Number("--pods", value, 1);
+    if (flag == kPod)
+      TakeEntries(value, AddRequest, "--pod takes requests such as cpu=4,nvidia.com/gpu=8");
+    if (flag == kPods) pod_.pods = Number("--pods", value, 1);
+    if (flag == kSelector)
+      TakeEntries(value, AddSelector, "--selector takes key=value, key!=value, key or !key");
+    if (flag == kTolerate)
+      TakeEntries(value, AddToleration,
+                  "--tolerate takes key[=value][:effect], such as team=ml:NoSchedule");
+    if (flag == kTolerateAll) pod_.tolerations.push_back({.op = TolerationOperator::kExists});
     if (flag == kLevels) options.input.levels = SplitAtCommas(value);
     if (flag == kAttribute) options.input.domain_attribute = value;
   }
@@ -139,28 +152,38 @@ class ArgumentParser {
     return number;
   }
 
-  // The cluster's clock starts at 1970, and Abseil also reads "infinite-future".
-  void TakeNow(std::string text) {
-    std::replace(text.begin(), text.end(), ' ', 'T');  // as a file may have it
-    absl::Time& now = out_.options.input.now.emplace();
-    if (!absl::ParseTime(absl::RFC3339_full, text, &now, nullptr) || now < absl::UnixEpoch() ||
-        now == absl::InfiniteFuture())
+  // The time is read as a scenario's `now`, so that the flag and files take the same spellings.
+  void TakeNow(const std::string& text) {
+    const absl::StatusOr<Scenario> scenario = ReadScenario(
+        json::Object({{"format", json::String("gangfit/v1")}, {"now", json::String(text)}}));
+    if (scenario.ok()) {
+      out_.options.input.now = scenario->now;
+    } else {
       fault_ = fmt::format("--now takes a time such as 2026-03-01T09:00:00Z, not \"{}\"", text);
+    }
   }
 
-  // It tolerates every taint, as the nodes of accelerators mostly have one.
-  void TakePod(const std::string& text) {
-    Group& shape = out_.options.shape.emplace(
-        Group{.name = "pod", .tolerations = {{.op = TolerationOperator::kExists}}});
-    for (const std::string& entry : SplitAtCommas(text)) {
-      const std::size_t equals = entry.find('=');
-      const absl::StatusOr<std::int64_t> amount =
-          ParseQuantity(entry.substr(0, equals), entry.substr(equals + 1), Rounding::kUp);
-      if (equals == std::string::npos || equals == 0 || !amount.ok() ||
-          !shape.requests.emplace(entry.substr(0, equals), *amount).second)
-        fault_ =
-            fmt::format("--pod takes requests such as cpu=4,nvidia.com/gpu=8, not \"{}\"", entry);
+  // Adds each entry of a list to the pod. `usage` opens the message for one that `add` refuses.
+  void TakeEntries(const std::string& list, bool (&add)(const std::string&, Group&),
+                   std::string_view usage) {
+    for (const std::string& entry : SplitAtCommas(list)) {
+      if (!add(entry, pod_)) fault_ = fmt::format("{}, not \"{}\"", usage, entry);
     }
+  }
+
+  // Puts the pod that the flags describe in place of the input's gangs.
+  void FinishPod() {
+    PlanOptions& options = out_.options;
+    if (given_.contains(kPod)) {
+      options.shape = pod_;
+      if (options.command != Command::kCapacity) fault_ = "--pod goes with capacity";
+      if (!options.gangs.empty()) fault_ = "--pod does not go with --gang";
+      return;
+    }
+    if (given_.contains(kPods)) fault_ = "--pods goes with --pod";
+    if (given_.contains(kSelector)) fault_ = "--selector goes with --pod";
+    if (given_.contains(kTolerate)) fault_ = "--tolerate goes with --pod";
+    if (given_.contains(kTolerateAll)) fault_ = "--tolerate-all goes with --pod";
   }
 
   void TakeWords(const std::vector<std::string>& words) {
@@ -183,10 +206,7 @@ class ArgumentParser {
                               options.command == Command::kAdmit;
     options.input.allows_unknown_pools = options.command == Command::kConvert;
     options.explains = options.command == Command::kExplain || !out_.html.empty();
-    if (options.shape) options.shape->pods = pods_.value_or(1);
-    if (options.shape && options.command != Command::kCapacity) fault_ = "--pod goes with capacity";
-    if (options.shape && !options.gangs.empty()) fault_ = "--pod does not go with --gang";
-    if (pods_ && !options.shape) fault_ = "--pods goes with --pod";
+    FinishPod();
     if (!out_.html.empty() && has_no_page)
       fault_ = fmt::format("--html does not go with {}", words[0]);
     if (options.files.empty())
@@ -199,7 +219,7 @@ class ArgumentParser {
 
   Arguments out_;
   std::set<int> given_;
-  std::optional<std::int64_t> pods_;
+  Group pod_{.name = "pod", .pods = 1};
   std::string fault_;
 };
 

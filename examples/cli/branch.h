@@ -1,4 +1,4 @@
-// A tree of lines for a terminal.
+// A tree of lines, and how a terminal shows it. The page shows the same trees as lists.
 #pragma once
 
 #include <algorithm>
@@ -20,11 +20,36 @@ struct Branch {
   std::string series;
   std::size_t pods = 0;
   std::vector<Branch> children;
+  std::vector<std::string> nodes;  // that the line is about; the page links to them
+};
+
+// What a command says of one gang. The tree's first line leaves out the name.
+struct GangTree {
+  std::string name;
+  Branch tree;
+
+  [[nodiscard]] Branch WithName() const {
+    Branch named = tree;
+    named.text.insert(0, name + ": ");
+    return named;
+  }
 };
 
 template <typename Number>
 std::string Count(Number number, std::string_view noun) {
   return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
+}
+
+inline constexpr std::size_t kNamedInAList = 3;
+
+// Returns the first few names and counts the rest, as in "a, b, c and 7 more".
+inline std::string NameAFew(const std::vector<std::string>& names) {
+  std::string text;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (i == kNamedInAList) return fmt::format("{} and {} more", text, names.size() - i);
+    text += (i == 0 ? "" : ", ") + names[i];
+  }
+  return text;
 }
 
 // The bytes of the printable UTF-8 character that `text` starts with, or 0.

@@ -38,9 +38,9 @@ inline std::string LevelLine(const LeafCapacity& leaf, const LevelCapacity& leve
   return level.largest_domain.empty() ? line : fmt::format("{}, in {}", line, level.largest_domain);
 }
 
-inline Branch CapacityBranch(const Capacity& capacity) {
-  Branch root{fmt::format("{}: {}{} {}", capacity.gang, capacity.exact ? "" : "at least ",
-                          capacity.copies, capacity.copies == 1 ? "copy fits" : "copies fit")};
+inline GangTree CapacityTree(const Capacity& capacity) {
+  Branch root{fmt::format("{}{} {}", capacity.exact ? "" : "at least ", capacity.copies,
+                          capacity.copies == 1 ? "copy fits" : "copies fit")};
   for (const LeafCapacity& leaf : capacity.leaves) {
     Branch& branch = root.children.emplace_back(Branch{fmt::format(
         "{}{} of {}; free on its nodes: {}", leaf.group.empty() ? "" : leaf.group + ": ",
@@ -48,7 +48,7 @@ inline Branch CapacityBranch(const Capacity& capacity) {
     for (const LevelCapacity& level : leaf.levels)
       branch.children.push_back({LevelLine(leaf, level)});
   }
-  return root;
+  return {capacity.gang, std::move(root)};
 }
 
 }  // namespace gangfit::cli

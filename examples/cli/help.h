@@ -36,6 +36,12 @@ Options:
   --gang NAME       Ask about this gang alone. It can be given several times.
   --pod R=N,...     For capacity: a pod's requests, in place of the gangs.
   --pods N          With --pod: how many make a gang. The default is 1.
+  --selector KEY=VALUE,...
+                    With --pod: its nodes' labels. Also KEY!=VALUE, KEY, !KEY.
+  --tolerate KEY[=VALUE][:EFFECT],...
+                    With --pod: taints that it tolerates, beside that of each
+                    accelerator that it requests.
+  --tolerate-all    With --pod: it tolerates every taint.
   --levels KEY,...  Node labels, broadest first, in place of a topology object.
   --domain-attribute NAME
                     The attribute that names a DRA device's local domain.

@@ -21,6 +21,7 @@
 #include "examples/cli/page.h"
 #include "examples/cli/plan.h"
 #include "examples/cli/report.h"
+#include "examples/cli/summaries.h"
 #include "gangfit/plan.h"
 
 namespace gangfit::cli {
@@ -71,7 +72,7 @@ int Main(int argc, char** argv) {
   if (!run.ok())
     return Fail(absl::IsInvalidArgument(run.status()) ? kBadInput : kFailure,
                 std::string(run.status().message()));
-  for (const std::string& warning : run->warnings)
+  for (const std::string& warning : arguments->json ? run->warnings : SumUpWarnings(run->warnings))
     std::cerr << "gangfit: warning: " << Printable(warning) << '\n';
   const Command command = arguments->options.command;
   if (command == Command::kConvert) return Print(run->scenario, kSuccess);

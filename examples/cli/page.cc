@@ -18,7 +18,11 @@
 #include "examples/cli/capacity_table.h"
 #include "examples/cli/json_text.h"
 #include "examples/cli/node_usage.h"
+#include "examples/cli/outcome_trees.h"
 #include "examples/cli/plan.h"
+#include "examples/cli/reasons.h"
+#include "examples/cli/summaries.h"
+#include "examples/cli/taints.h"
 #include "gangfit/advice.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
@@ -69,22 +73,11 @@ const std::string* TopologyOf(const Group& group) {
   return nullptr;
 }
 
-std::string_view EffectName(TaintEffect effect) {
-  if (effect == TaintEffect::kNoSchedule) return "NoSchedule";
-  return effect == TaintEffect::kNoExecute ? "NoExecute" : "PreferNoSchedule";
-}
-
 // A round does not explain its gangs, so all that it has is the blocker, which names no nodes.
 std::vector<NearMiss> NearestMiss(const Blocker& blocker) {
   if (blocker.domain.empty() || blocker.fitting == 0 || blocker.fitting >= blocker.needed)
     return {};
   return {{blocker.group, blocker.level, blocker.domain, blocker.needed, blocker.fitting}};
-}
-
-json::Text Outline(const Branch& branch) {
-  Items children;
-  for (const Branch& child : branch.children) children.push_back(Outline(child));
-  return json::Object({{"children", json::List(children)}, {"text", json::String(branch.text)}});
 }
 
 class PageData {
@@ -100,7 +93,7 @@ class PageData {
     Amounts freed;
   };
 
-  explicit PageData(const Run& run) : run_(&run) {
+  explicit PageData(const Run& run) : run_(&run), trees_(run, /*advises=*/!run.pools) {
     for (const Node& node : run.cluster.nodes) {
       node_indexes_.emplace(node.name, usage_.size());
       usage_.emplace_back(node);
@@ -141,19 +134,27 @@ class PageData {
     }
     Items capacities;
     for (const Capacity& capacity : run_->capacities)
-      capacities.push_back(Outline(CapacityBranch(capacity)));
+      capacities.push_back(Outline(CapacityTree(capacity).WithName()));
+    Items pools;
+    for (const PoolUsage& pool : run_->pools.value_or(std::vector<PoolUsage>()))
+      pools.push_back(Outline(PoolBranch(pool)));
     Items wanted;
     for (const std::size_t resource : wanted_) wanted.push_back(std::to_string(resource));
-    return json::Object({{"capacities", json::List(capacities)},
+    const json::Text barring_taints = BarringTaints(nullptr);
+    return json::Object({{"barringTaints", barring_taints},
+                         {"capacities", json::List(capacities)},
                          {"gangs", json::List(gangs)},
                          {"holds", json::List(holds)},
                          {"labels", json::List(labels_.values())},
                          {"nodes", nodes},
+                         {"pools", json::List(pools)},
                          {"resources", json::Strings(resources_.values())},
+                         {"taintSets", json::List(taint_sets_.values())},
                          {"taints", json::Strings(taints_.values())},
+
                          {"topologies", topologies},
                          {"wanted", json::List(wanted)},
-                         {"warnings", json::Strings(run_->warnings)}});
+                         {"warnings", json::Strings(SumUpWarnings(run_->warnings))}});
   }
 
   json::Text Topologies() {
@@ -197,12 +198,15 @@ class PageData {
     }
     Items taints;
     for (const Taint& taint : node.taints) {
-      const std::string text = taint.key + (taint.value.empty() ? "" : "=") + taint.value + ":" +
-                               std::string(EffectName(taint.effect));
-      taints.push_back(std::to_string(taints_.IndexOf(text)));
+      const std::size_t index = taints_.IndexOf(SpellTaint(taint));
+      taints.push_back(std::to_string(index));
+      if (taint.effect != TaintEffect::kPreferNoSchedule) hard_taints_.emplace(index, &taint);
+      if (IsExtendedResource(taint.key) && node.allocatable.contains(taint.key))
+        accelerator_taints_.insert(index);
     }
     return json::Object({{"cordoned", node.unschedulable ? json::Bool(true) : ""},
                          {"labels", json::List(labels)},
+                         {"limitsPods", node.allocatable.contains("pods") ? json::Bool(true) : ""},
                          {"name", json::String(node.name)},
                          {"pool", node.pool.empty() ? "" : json::String(node.pool)},
                          {"taints", taints.empty() ? "" : json::List(taints)},
@@ -217,29 +221,41 @@ class PageData {
     Items misses;
     for (const NearMiss& miss : run_->pools ? NearestMiss(plan.blocker) : outcome.near_misses) {
       misses.push_back(json::Object({{"domain", json::String(miss.domain)},
-                                     {"fitting", std::to_string(miss.fitting)},
                                      {"level", json::String(miss.level)},
-                                     {"needed", std::to_string(miss.needed)},
-                                     {"nodes", NodeIndexes(miss.nodes)}}));
+                                     {"nodes", NodeIndexes(miss.nodes)},
+                                     {"text", json::String(WordNearMiss(miss))}}));
     }
-    Items remedies;
-    for (const Remedy& remedy : outcome.remedies) remedies.push_back(json::String(remedy.message));
-    return json::Object({{"changes", ChangeEntries(root, plan)},
-                         {"guest", json::Bool(plan.guest)},
+    Branch tree = trees_.Of(outcome).tree;
+    if (plan.verdict != Verdict::kPlaced) tree.text = WordReason(plan).summary;
+    return json::Object({{"barringTaints", BarringTaints(&root)},
+                         {"changes", ChangeEntries(root, plan)},
                          {"hold", plan.hold ? HoldEntry(*plan.hold) : ""},
-                         {"ignored", json::Strings(outcome.gang.ignored)},
-                         {"lacking", std::to_string(plan.lacking)},
-                         {"message", json::String(plan.message)},
                          {"misses", json::List(misses)},
                          {"name", json::String(plan.gang)},
-                         {"needsReleasing", json::Bool(outcome.needs_releasing)},
-                         {"optimal", json::Bool(plan.optimal)},
-                         {"pool", json::String(outcome.pool)},
-                         {"reason", json::String(Name(plan.reason))},
-                         {"remedies", json::List(remedies)},
-                         {"score", json::Number(plan.score)},
+                         {"outline", Outline(tree)},
+
                          {"topology", json::String(topology != nullptr ? *topology : "")},
                          {"verdict", json::String(Name(plan.verdict))}});
+  }
+
+  // Returns the index of the set of taints that keep all of a gang's pods off a node. Without a
+  // gang, only the accelerators' own taints are tolerated.
+  json::Text BarringTaints(const Group* root) {
+    Items set;
+    for (const auto& [index, taint] : hard_taints_) {
+      if (root != nullptr ? !AnyLeafTolerates(*root, *taint) : !accelerator_taints_.contains(index))
+        set.push_back(std::to_string(index));
+    }
+    return std::to_string(taint_sets_.IndexOf(json::List(set)));
+  }
+
+  [[nodiscard]] json::Text Outline(const Branch& branch) const {
+    Items children;
+    for (const Branch& child : branch.children) children.push_back(Outline(child));
+    return json::Object({{"children", children.empty() ? "" : json::List(children)},
+                         {"nodes", branch.nodes.empty() ? "" : NodeIndexes(branch.nodes)},
+                         {"series", branch.series.empty() ? "" : json::String(branch.series)},
+                         {"text", json::String(branch.text)}});
   }
 
   json::Text ChangeEntries(const Group& root, const Plan& plan) {
@@ -248,8 +264,7 @@ class PageData {
       const auto node = node_indexes_.find(eviction.node);
       if (node == node_indexes_.end()) continue;
       Change& change = changes[node->second];
-      change.victims.push_back(json::Object(
-          {{"pod", json::String(eviction.pod)}, {"reason", json::String(Name(eviction.reason))}}));
+      change.victims.push_back(json::String(trees_.victims().OnItsNode(eviction, plan.gang)));
       if (const Pod* victim = std::exchange(victims_.at(eviction.pod), nullptr))
         usage_[node->second].Leave(*victim, change.freed);
     }
@@ -277,11 +292,9 @@ class PageData {
   }
 
   [[nodiscard]] json::Text HoldEntry(const Hold& hold) const {
-    const std::string until =
-        absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", hold.until, absl::UTCTimeZone());
     return json::Object({{"gang", json::String(hold.gang)},
                          {"nodes", NodeIndexes(hold.nodes)},
-                         {"until", json::String(until)}});
+                         {"until", json::String(WordTime(hold.until))}});
   }
 
   [[nodiscard]] json::Text NodeIndexes(const std::vector<std::string>& names) const {
@@ -304,6 +317,7 @@ class PageData {
   }
 
   const Run* run_;
+  OutcomeTrees trees_;
   std::unordered_map<std::string_view, std::size_t> node_indexes_;
   std::vector<NodeUsage> usage_;                              // by node
   std::unordered_map<std::string_view, const Pod*> victims_;  // null unless it holds resources
@@ -312,6 +326,9 @@ class PageData {
   Table resources_;
   Table labels_;  // as JSON: a list of the key and the value
   Table taints_;
+  std::map<std::size_t, const Taint*> hard_taints_;  // those that bar pods, by index in `taints_`
+  std::set<std::size_t> accelerator_taints_;         // those whose key is a resource of their node
+  Table taint_sets_;                                 // as JSON: a list of indexes in `taints_`
 };
 
 }  // namespace

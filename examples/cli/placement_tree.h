@@ -9,6 +9,7 @@
 #include <string_view>
 #include <system_error>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -35,6 +36,22 @@ std::vector<std::pair<Key, Pods>> Partition(const Pods& pods, KeyOf key_of) {
     parts[position->second].second.push_back(pod);
   }
   return parts;
+}
+
+// Returns the nodes of the pods, each once, in the order in which they first appear.
+inline std::vector<std::string> NodesOf(const Pods& pods) {
+  std::vector<std::string> nodes;
+  std::unordered_set<std::string_view> seen;
+  for (const PlacedPod* pod : pods) {
+    if (seen.insert(pod->node).second) nodes.push_back(pod->node);
+  }
+  return nodes;
+}
+
+inline Pods PodsOf(const Plan& plan) {
+  Pods pods;
+  for (const PlacedPod& pod : plan.pods) pods.push_back(&pod);
+  return pods;
 }
 
 // "pod 3" or "pods 0-2, 5".
@@ -102,9 +119,7 @@ class PlacementTree {
   }
 
   [[nodiscard]] Branch Build(const Gang& gang, const Plan& plan) const {
-    Pods pods;
-    for (const PlacedPod& pod : plan.pods) pods.push_back(&pod);
-    return GroupBranch(gang.root, pods, 0, &topologies_.front());
+    return GroupBranch(gang.root, PodsOf(plan), 0, &topologies_.front());
   }
 
  private:
@@ -152,14 +167,17 @@ class PlacementTree {
     std::vector<Branch> branches;
     for (const auto& [step, part] : Split(pods, domain)) {
       if (step.first == kNode) {
-        branches.push_back(
-            {fmt::format("{}: {}", step.second, IndexRanges(part)), "node", part.size()});
+        branches.push_back({fmt::format("{}: {}", step.second, IndexRanges(part)),
+                            "node",
+                            part.size(),
+                            {},
+                            NodesOf(part)});
         AddDevices(part, branches.back());
         continue;
       }
       const Domain child = domain.Enter(step);
       branches.push_back({fmt::format("{}: {}", child.Name(), Count(part.size(), "pod")),
-                          child.Level(), part.size(), DomainBranches(part, child)});
+                          child.Level(), part.size(), DomainBranches(part, child), NodesOf(part)});
     }
     return branches;
   }
@@ -171,8 +189,10 @@ class PlacementTree {
       if (named.name == group.topology) topology = &named;
     }
     const Domain domain = Narrow(pods, {.topology = topology});
-    Branch branch{
-        .text = Count(pods.size(), "pod"), .series = group.name + " replica", .pods = pods.size()};
+    Branch branch{.text = Count(pods.size(), "pod"),
+                  .series = group.name + " replica",
+                  .pods = pods.size(),
+                  .nodes = NodesOf(pods)};
     const auto parts = Split(pods, domain);
     if (parts.size() == 1) {
       branch.text += " on " + pods.front()->node;

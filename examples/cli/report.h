@@ -10,7 +10,7 @@ namespace gangfit::cli {
 std::string JsonReport(const Run& run, Command command);
 
 // A tree for each gang: its groups, their domains and their nodes, its victims, or why it is not
-// placed. After a round, also one for each pool.
+// placed. Like gangs share one tree. After a round, also one for each pool.
 std::string TreeReport(const Run& run, Command command);
 
 }  // namespace gangfit::cli

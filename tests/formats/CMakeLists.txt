@@ -1,7 +1,8 @@
 gangfit_add_test(formats_test
   SOURCES command_test.cc compat_test.cc device_annotations_test.cc dialects_test.cc
           dump_test.cc grove_fixture_test.cc grove_test.cc limits_test.cc manifests_test.cc
-          manual_test.cc pools_command_test.cc results_test.cc scenario_test.cc
+          manual_test.cc pod_flags_test.cc pools_command_test.cc results_test.cc scenario_test.cc
+          summaries_test.cc
   LIBRARIES gangfit::manifests absl::strings fmt::fmt-header-only nlohmann_json::nlohmann_json)
 add_dependencies(formats_test gangfit_cli)
 target_compile_definitions(formats_test PRIVATE GANGFIT_COMMAND="$<TARGET_FILE:gangfit_cli>")

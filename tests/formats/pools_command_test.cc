@@ -101,7 +101,7 @@ TEST_CASE("a gang that waits for room says so") {
   CHECK(result.status == 1);
   CheckHas(result.out, "g: waiting (WaitingForRoom)");
   CheckHas(result.out, "it evicts no more");
-  CheckHas(Contents(folder + "/page.html"), R"("reason":"WaitingForRoom")");
+  CheckHas(Contents(folder + "/page.html"), "it evicts no more while it waits");
   std::filesystem::remove_all(folder);
 }
 

@@ -52,13 +52,38 @@ export function namedAfter(text) {
     ],
     nodes,
     running: [
-      { name: `victim${text}`, node: text, requests },
+      { name: `victim${text}`, node: text, gang: `job${text}`, requests },
       { name: "keeper", node: nodes[2].name, priority: 9, requests },
       { name: `stray${text}`, node: "gone", requests },
     ],
     gangs: [
       { name: `placed${text}`, priority: 5, preempt: true, ...pair },
       { name: `pending${text}`, ...pair },
+    ],
+  };
+}
+
+/**
+ * One rack of four idle nodes with 8 GPUs each. One is held, one is tainted for repair, and one has
+ * only its accelerator's own taint. The gangs fit nowhere, and `mechanic` tolerates the repair.
+ */
+export function closedRoom() {
+  /** @type {(name: string, ...keys: string[]) => object} */
+  const node = (name, ...keys) => ({
+    name,
+    labels: { rack: "r1" },
+    allocatable: { [gpu]: 8 },
+    taints: keys.map((key) => ({ key, effect: "NoSchedule" })),
+  });
+  const tooLarge = { pods: 9, requests: { [gpu]: 8 } };
+  return {
+    topologies: [{ name: "network", levels: [{ name: "rack", key: "rack" }] }],
+    nodes: [node("open"), node("kept"), node("broken", "repair"), node("usual", gpu)],
+    running: [{ name: "agent", node: "open" }],
+    holds: [{ gang: "other", nodes: ["kept"], until: "2030-01-01T00:00:00Z" }],
+    gangs: [
+      { name: "plain", ...tooLarge },
+      { name: "mechanic", ...tooLarge, tolerations: [{ key: "repair", operator: "Exists" }] },
     ],
   };
 }

@@ -4,32 +4,13 @@ import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { gangfit, inputFile, launch, sample, scratch, visit } from "./harness.js";
 import { largeCluster, namedAfter } from "./inputs.js";
+import { chooseGang, elements, isInView, texts, tiles } from "./queries.js";
 
 /** @typedef {import("./harness.js").Page} Page */
 /** @typedef {import("./harness.js").Plan} Plan */
 
 /** @type {(names: string[]) => string[]} */
 const distinct = (names) => [...new Set(names)].sort();
-
-/** The names of the nodes whose tiles match. @type {(page: Page, selector: string) => Promise<string[]>} */
-const tiles = (page, selector) =>
-  page.$$eval(`#map .tile${selector}`, (all) => all.map((tile) => tile.dataset.name ?? "").sort());
-
-/** @type {(page: Page, selector: string) => Promise<string[]>} */
-const texts = (page, selector) => page.$$eval(selector, (all) => all.map((each) => each.textContent ?? ""));
-
-/** @type {(page: Page) => Promise<number>} */
-const elements = (page) => page.evaluate(() => document.querySelectorAll("*").length);
-
-/** @type {(page: Page, name: string) => Promise<void>} */
-const chooseGang = (page, name) => page.locator(".gang > button > strong").getByText(name, { exact: true }).click();
-
-/** Whether the element lies within the part of the map that shows. @type {(page: Page, selector: string) => Promise<boolean>} */
-const isInView = (page, selector) =>
-  page.$eval(selector, (element) => {
-    const { x, y, width, height } = element.getBoundingClientRect();
-    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
-  });
 
 /** The paths of the boxes that are marked as near misses. @type {(page: Page) => Promise<string[]>} */
 const missedDomains = (page) =>
@@ -160,7 +141,8 @@ describe("the page", () => {
           [".domain.miss strong", `level${text} domain1${text}`],
           ["#topology", `topology${text}`],
           ["#resource", `resource${text}`],
-          ["#details", `victim${text}, for placed${text}`],
+          ["#details", `victim${text} of job job${text}, for placed${text}`],
+          ["#gangs", `job job${text}: 1 pod`],
           ["#details", `taint${text}=${text}`],
           ["#details", `key${text}=domain0${text}`],
           ["#warnings", `stray${text}`],

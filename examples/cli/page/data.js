@@ -5,7 +5,14 @@
 /** @typedef {{name: string, key: string}} Level */
 /** @typedef {{name: string, levels: Level[]}} Topology the levels above the node, broadest first */
 /** @typedef {{gang: string, nodes: number[], until: string}} Hold */
-/** @typedef {{text: string, children: Outline[]}} Outline */
+
+/**
+ * @typedef {object} Outline a line of the command's text, with the lines below it
+ * @property {string} text
+ * @property {Outline[]} [children]
+ * @property {number[]} [nodes] that the line is about
+ * @property {string} [series] what it is one of, as in "rack"
+ */
 
 /**
  * @typedef {object} ClusterNode
@@ -15,6 +22,7 @@
  * @property {number[]} labels only those that a topology or a gang reads
  * @property {number[]} [taints]
  * @property {boolean} [cordoned]
+ * @property {boolean} [limitsPods]
  * @property {string} [pool]
  */
 
@@ -22,7 +30,7 @@
  * @typedef {object} Change what one plan does to one node
  * @property {number} node
  * @property {{path: string, pods: number}[]} groups the new pods
- * @property {{pod: string, reason: string}[]} victims
+ * @property {string[]} victims a line for each
  * @property {Amounts} added
  * @property {Amounts} freed
  */
@@ -31,8 +39,7 @@
  * @typedef {object} NearMiss
  * @property {string} level
  * @property {string} domain
- * @property {number} needed
- * @property {number} fitting
+ * @property {string} text
  * @property {number[]} nodes none in a round
  */
 
@@ -40,19 +47,11 @@
  * @typedef {object} Gang
  * @property {string} name
  * @property {string} verdict
- * @property {string} reason
- * @property {string} message
- * @property {boolean} optimal
- * @property {number} score
- * @property {number} lacking
- * @property {boolean} guest
- * @property {boolean} needsReleasing
- * @property {string} pool
- * @property {string[]} ignored
+ * @property {Outline} outline
+ * @property {number} barringTaints the one of `taintSets` that none of its pods tolerates
  * @property {string} topology empty for the first
  * @property {Change[]} changes
  * @property {NearMiss[]} misses
- * @property {string[]} remedies
  * @property {Hold} [hold]
  */
 
@@ -62,11 +61,14 @@
  * @property {string[]} resources
  * @property {[key: string, value: string][]} labels
  * @property {string[]} taints
+ * @property {number[][]} taintSets
+ * @property {number} barringTaints the one of `taintSets` that bars a pod with only its accelerator's toleration
  * @property {number[]} wanted the resources that gangs request
  * @property {Topology[]} topologies
  * @property {Gang[]} gangs in the order in which they were placed
  * @property {Hold[]} holds those of the input
  * @property {Outline[]} capacities
+ * @property {Outline[]} pools after a round
  * @property {string[]} warnings
  */
 

@@ -7,7 +7,8 @@ function roomTable(state) {
   for (const resource of new Set([...total, ...used].map(([each]) => each))) {
     const room = roomOf(state, resource);
     const cells = [room.before, room.after].map((amount) => quantity(resource, amount));
-    cells.push(room.total > 0 ? quantity(resource, room.total) : "–");
+    if (isUnlimited(state.node, resource)) cells.push("no limit");
+    else cells.push(room.total > 0 ? quantity(resource, room.total) : "–");
     const name = make("th", "", shortName(resource));
     name.title = run.resources[resource];
     body.append(make("tr", "", name, ...cells.map((cell) => make("td", "", cell))));
@@ -22,9 +23,7 @@ function showDetails(state) {
   const arrivals = changes.flatMap(({ gang, change }) =>
     change.groups.map(({ path, pods }) => `${count(pods, "pod")} of ${gang.name} ${path}`.trimEnd()),
   );
-  const victims = changes.flatMap(({ gang, change }) =>
-    change.victims.map(({ pod, reason }) => `${pod}, for ${gang.name} (${reason})`),
-  );
+  const victims = changes.flatMap(({ change }) => change.victims);
   byId("details", HTMLElement).replaceChildren(
     make("h2", "", node.name),
     make("p", "", node.cordoned ? "Cordoned or not ready" : ""),
@@ -32,7 +31,7 @@ function showDetails(state) {
     roomTable(state),
     ...headedList("New pods", arrivals),
     ...headedList("Victims", victims),
-    ...headedList("Near misses", misses.map(({ gang, miss }) => `${gang.name}: ${missText(miss)}`)),
+    ...headedList("Near misses", misses.map(({ gang, miss }) => `${gang.name}: ${miss.text}`)),
     ...headedList("Held", holds.map((hold) => `for ${hold.gang} until ${hold.until}`)),
     ...headedList("Taints", (node.taints ?? []).map((taint) => run.taints[taint])),
     ...headedList("Labels that placement reads", node.labels.map((label) => run.labels[label].join("="))),

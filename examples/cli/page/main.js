@@ -3,20 +3,24 @@
 /** Up to this many nodes, tiles start out wide enough for names. */
 const namedNodes = 128;
 
+/** @typedef {{names: string[], nodes: number[]}} Match what a search finds, by its names in lower case */
+
 class Page {
   #topology = byId("topology", HTMLSelectElement);
   #resource = byId("resource", HTMLSelectElement);
   #onlyMarked = byId("only-marked", HTMLInputElement);
   #search = byId("search", HTMLInputElement);
   #map = new ClusterMap((node) => this.#chooseNode(node));
-  #gangs = new GangList((gang, place) => this.#chooseGang(gang, place));
+  #gangs = new GangList((gang, nodes) => this.#chooseGang(gang, nodes));
   /** @type {NodeState[]} */
   #scene = [];
   /** @type {NearMiss[]} */
   #misses = [];
   /** @type {number | null} */
   #node = null;
-  /** @type {number[]} */
+  /** The nodes of the link that was last followed. @type {number[] | null} */
+  #linked = null;
+  /** Each is a node, or the nodes of a domain. @type {Match[]} */
   #matches = [];
   #match = 0;
 
@@ -45,6 +49,7 @@ class Page {
     this.#topology.addEventListener("change", () => {
       this.#layOut(this.#topology.selectedIndex);
       this.#paint();
+      this.#find();
     });
     this.#resource.addEventListener("change", () => this.#paint());
     this.#onlyMarked.addEventListener("change", () => this.#filter());
@@ -53,7 +58,8 @@ class Page {
       if (key === "Enter") this.#showMatch(this.#match + (shiftKey ? -1 : 1));
     });
     document.addEventListener("keydown", (event) => {
-      if (event.key !== "/" || event.target === this.#search) return;
+      const isTyping = event.target instanceof HTMLInputElement && event.target.type === "search";
+      if (event.key !== "/" || isTyping) return;
       event.preventDefault();
       this.#search.focus();
       this.#search.select();
@@ -73,7 +79,9 @@ class Page {
   }
 
   #filter() {
-    const found = this.#search.value.trim() === "" ? null : new Set(this.#matches);
+    const searched = this.#search.value.trim() === "" ? null : this.#matches.flatMap(({ nodes }) => nodes);
+    const nodes = this.#linked ?? searched;
+    const found = nodes && new Set(nodes);
     /** @type {(node: number) => boolean} */
     const keep = (node) => marksOf(this.#scene[node]).length > 0 || (found?.has(node) ?? false);
     this.#map.filter(found, this.#onlyMarked.checked ? keep : null);
@@ -81,9 +89,10 @@ class Page {
 
   /**
    * @param {Gang | null} gang null for all
-   * @param {Place} [place] where to go, if not to the first that it marks
+   * @param {number[]} [nodes] where to go, if not to the first that it marks
    */
-  #chooseGang(gang, place) {
+  #chooseGang(gang, nodes) {
+    this.#linked = nodes ?? null;
     this.#scene = sceneOf(gang);
     this.#misses = gang ? gang.misses : run.gangs.flatMap(({ misses }) => misses);
     this.#gangs.choose(gang);
@@ -92,11 +101,11 @@ class Page {
     this.#paint();
     const whole = run.gangs.length > 0 ? "The cluster after every plan" : "The cluster as it is";
     byId("caption", HTMLElement).textContent = gang ? `The cluster after the turn of ${gang.name}` : whole;
-    const node = place?.nodes[0] ?? this.#node;
+    const node = nodes?.[0] ?? this.#node;
     if (node !== null) this.#chooseNode(node);
     if (!gang) return;
     const marked = [...gang.changes.map((change) => change.node), ...heldNodes(gang)];
-    this.#map.reveal(this.#map.nodesAt(place ?? gang.misses[0] ?? { nodes: marked }));
+    this.#map.reveal(nodes ?? (gang.misses.length > 0 ? this.#map.nodesAt(gang.misses[0]) : marked));
   }
 
   /** @param {number} node */
@@ -106,15 +115,20 @@ class Page {
     showDetails(this.#scene[node]);
   }
 
-  /** Any part of a name matches, in any case. The whole name comes first. */
+  /** Any part of a node's or a domain's name matches, in any case. A whole name comes first. */
   #find() {
     const query = this.#search.value.trim().toLowerCase();
-    /** @type {(node: number) => string} */
-    const nameOf = (node) => run.nodes[node].name.toLowerCase();
-    this.#matches = query === "" ? [] : nodesByName.filter((node) => nameOf(node).includes(query));
+    const nodes = nodesByName.map((node) => ({ names: [run.nodes[node].name.toLowerCase()], nodes: [node] }));
+    const domains = this.#map.domains().map(({ level, path, nodes }) => {
+      const value = path.slice(path.lastIndexOf("/") + 1);
+      const names = [path, value].flatMap((name) => [name, `${level} ${name}`]);
+      return { names: names.map((name) => name.toLowerCase()), nodes };
+    });
+    this.#matches = [...nodes, ...domains].filter(({ names }) => query && names.some((name) => name.includes(query)));
+    this.#linked = null;
     this.#filter();
     byId("matches", HTMLElement).textContent = query === "" ? "" : "no match";
-    this.#showMatch(Math.max(0, this.#matches.findIndex((node) => nameOf(node) === query)));
+    this.#showMatch(Math.max(0, this.#matches.findIndex(({ names }) => names.includes(query))));
   }
 
   /** @param {number} match wraps around */
@@ -123,8 +137,9 @@ class Page {
     if (length === 0) return;
     this.#match = (match + length) % length;
     byId("matches", HTMLElement).textContent = `${this.#match + 1} of ${length}`;
-    this.#chooseNode(this.#matches[this.#match]);
-    this.#map.reveal([this.#matches[this.#match]]);
+    const { nodes } = this.#matches[this.#match];
+    this.#chooseNode(nodes[0]);
+    this.#map.reveal(nodes);
   }
 }
 

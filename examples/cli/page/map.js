@@ -20,10 +20,12 @@ const markSigns = {
 class ClusterMap {
   #element = byId("map", HTMLElement);
   #mainResources = run.nodes.map(mainResource);
+  #shortNames = shortNames(run.nodes.map(({ name }) => name));
   /** By node. */
   #tiles = run.nodes.map((node, index) => {
     const tile = make("button", "tile");
     tile.dataset.name = node.name;
+    tile.dataset.shortName = this.#shortNames[index];
     tile.value = String(index);
     tile.tabIndex = -1;
     return tile;
@@ -45,7 +47,7 @@ class ClusterMap {
 
   /** @param {(node: number) => void} onChoose */
   constructor(onChoose) {
-    const longest = run.nodes.reduce((most, { name }) => Math.max(most, name.length), 0);
+    const longest = this.#shortNames.reduce((most, name) => Math.max(most, name.length), 0);
     this.#element.style.setProperty("--name-length", String(longest));
     // Safari does not focus a button that is clicked.
     for (const type of ["click", "focusin"]) {
@@ -129,16 +131,21 @@ class ClusterMap {
     return nodes.every((node) => box?.nodes.includes(node)) ? box : undefined;
   }
 
-  /** @param {Place} place */
-  nodesAt(place) {
-    return "domain" in place && place.nodes.length === 0 ? (this.#boxOf(place)?.nodes ?? []) : place.nodes;
+  /** A round's near miss names no nodes, so its whole domain stands in. @param {NearMiss} miss */
+  nodesAt(miss) {
+    return miss.nodes.length === 0 ? (this.#boxOf(miss)?.nodes ?? []) : miss.nodes;
+  }
+
+  /** Returns the domains of the topology that is drawn. */
+  domains() {
+    return this.#boxes.filter(({ level }) => level !== "").map(({ level, path, nodes }) => ({ level, path, nodes }));
   }
 
   /** @type {(node: number, state: NodeState, resource: number) => void} */
   #paintTile(node, state, resource) {
     const { total, kept, after } = roomOf(state, resource);
     const marks = marksOf(state);
-    const look = [resource, kept, after, marks].join();
+    const look = [resource, kept, after, marks, state.tainted].join();
     if (look === this.#looks[node]) return;
     this.#looks[node] = look;
 
@@ -146,13 +153,17 @@ class ClusterMap {
     for (const mark of Object.keys(markSigns)) tile.classList.remove(mark);
     tile.classList.add(...marks);
     tile.classList.toggle("cordoned", state.node.cordoned === true);
+    tile.classList.toggle("tainted", state.tainted);
     tile.classList.toggle("plain", !acceleratorRanks[this.#mainResources[node]]);
     tile.replaceChildren(...marks.map((mark) => make("b", mark, markSigns[mark].glyph)));
     tile.style.setProperty("--kept", `${total && (100 * kept) / total}%`);
     tile.style.setProperty("--filled", `${total && (100 * after) / total}%`);
     const words = marks.map((mark) => markSigns[mark].words);
     if (state.node.cordoned) words.push("cordoned");
-    if (total > 0) {
+    if (state.tainted) words.push("tainted");
+    if (isUnlimited(state.node, resource)) {
+      words.unshift(`${count(after, "pod")}, no limit`);
+    } else if (total > 0) {
       words.unshift(`${quantity(resource, after)} of ${quantity(resource, total)} ${shortName(resource)}`);
     }
     tile.title = [state.node.name, ...words].join(", ");
@@ -160,20 +171,14 @@ class ClusterMap {
   }
 
   /**
-   * What is free of the nodes' likeliest accelerator. A cordoned node has nothing free.
+   * What is free of the nodes' likeliest accelerator.
    * @type {(nodes: number[], scene: NodeState[], gauges: number[]) => string}
    */
   static #freeText(nodes, scene, gauges) {
     const resource = nodes
       .map((node) => gauges[node])
       .reduce((best, each) => (best < 0 || acceleratorRanks[each] > acceleratorRanks[best] ? each : best));
-    if (resource < 0) return "";
-    let free = 0;
-    for (const node of nodes) {
-      const { total, after } = roomOf(scene[node], resource);
-      if (!scene[node].node.cordoned) free += Math.max(0, total - after);
-    }
-    return `${quantity(resource, free)} ${shortName(resource)} free`;
+    return resource < 0 ? "" : idleRoomText(nodes.map((node) => scene[node]), resource);
   }
 
   /**
@@ -204,14 +209,17 @@ class ClusterMap {
     this.#current?.removeAttribute("aria-current");
     this.#current = this.#tiles[node];
     this.#current.setAttribute("aria-current", "true");
-    this.#moveTabStop(this.#current);
+    if (!this.#current.closest("[hidden]")) this.#moveTabStop(this.#current);
   }
 
-  /** Scrolls to the first of them as they are drawn. @param {number[]} nodes */
+  /** Scrolls the map, and never the page, to the first of them as they are drawn. @param {number[]} nodes */
   reveal(nodes) {
     const wanted = new Set(nodes);
     const first = this.#order.find((node) => wanted.has(node));
-    if (first !== undefined) this.#tiles[first].scrollIntoView({ block: "center" });
+    if (first === undefined || this.#tiles[first].closest("[hidden]")) return;
+    const tile = this.#tiles[first].getBoundingClientRect();
+    const map = this.#element.getBoundingClientRect();
+    this.#element.scrollTop += (tile.top + tile.bottom - map.top - map.bottom) / 2;
   }
 
   /** The map is one stop for Tab. @param {HTMLButtonElement | undefined} tile */

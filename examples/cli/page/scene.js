@@ -7,6 +7,7 @@
  * @property {{gang: Gang, change: Change}[]} changes
  * @property {{gang: Gang, miss: NearMiss}[]} misses
  * @property {Hold[]} holds
+ * @property {boolean} tainted a taint keeps the chosen gang off it, or most pods if none is chosen
  */
 
 /** @typedef {"new" | "victim" | "miss" | "held"} Mark */
@@ -17,8 +18,12 @@
  * @returns {NodeState[]} by node
  */
 function sceneOf(chosen) {
+  const barring = new Set(run.taintSets[chosen?.barringTaints ?? run.barringTaints]);
   /** @type {NodeState[]} */
-  const scene = run.nodes.map((node) => ({ node, earlier: [], changes: [], misses: [], holds: [] }));
+  const scene = run.nodes.map((node) => {
+    const tainted = (node.taints ?? []).some((taint) => barring.has(taint));
+    return { node, earlier: [], changes: [], misses: [], holds: [], tainted };
+  });
   const holds = new Map(run.holds.map((hold) => [hold.gang, hold]));
   for (const gang of run.gangs) {
     const isShown = chosen === null || gang === chosen;
@@ -76,6 +81,32 @@ function roomOf(state, resource) {
     gained += amountOf(change.added, resource);
   }
   return { total: amountOf(state.node.total, resource), before, kept, after: kept + gained };
+}
+
+/** @type {(node: ClusterNode, resource: number) => boolean} */
+const isUnlimited = (node, resource) => run.resources[resource] === "pods" && !node.limitsPods;
+
+/**
+ * Says how much of the resource is idle on these nodes, apart from what is held or tainted. A
+ * cordoned node counts for nothing.
+ * @type {(states: NodeState[], resource: number) => string}
+ */
+function idleRoomText(states, resource) {
+  const idle = { free: 0, held: 0, tainted: 0 };
+  for (const state of states) {
+    if (state.node.cordoned) continue;
+    const { total, after } = roomOf(state, resource);
+    const room = isUnlimited(state.node, resource) ? Infinity : Math.max(0, total - after);
+    if (state.holds.length > 0) idle.held += room;
+    else if (state.tainted) idle.tainted += room;
+    else idle.free += room;
+  }
+  if (idle.free === Infinity) return "no limit on pods";
+  const parts = [`${quantity(resource, idle.free)} ${shortName(resource)} free`];
+  for (const kind of /** @type {const} */ (["held", "tainted"])) {
+    if (idle[kind] > 0) parts.push(`${idle[kind] === Infinity ? "the rest" : quantity(resource, idle[kind])} ${kind}`);
+  }
+  return parts.join(", ");
 }
 
 /** How likely each resource is to be an accelerator. Nothing but its name and its use tells. */

@@ -32,12 +32,13 @@ function byId(id, kind) {
  * @param {Item[]} items
  * @param {number} batch
  * @param {(item: Item) => HTMLElement} draw
+ * @param {number} first how many to start with, if not a whole batch
  */
-function fillInBatches(parent, items, batch, draw) {
+function fillInBatches(parent, items, batch, draw, first = batch) {
   const more = make("button", "link more");
   let drawn = 0;
   const add = () => {
-    more.before(...items.slice(drawn, (drawn += batch)).map(draw));
+    more.before(...items.slice(drawn, (drawn += drawn === 0 ? first : batch)).map(draw));
     more.textContent = `and ${numbers.format(items.length - drawn)} more`;
     if (drawn >= items.length) more.remove();
   };
@@ -46,17 +47,11 @@ function fillInBatches(parent, items, batch, draw) {
   add();
 }
 
-/**
- * A heading and a list, or nothing if there are no items.
- * @template Item
- * @param {string} heading
- * @param {Item[]} items
- * @param {(item: Item) => Node | string} draw
- */
-function headedList(heading, items, draw = String) {
-  if (items.length === 0) return [];
+/** A heading and a list, or nothing if there are no lines. @type {(heading: string, lines: string[]) => HTMLElement[]} */
+function headedList(heading, lines) {
+  if (lines.length === 0) return [];
   const list = make("ul", "");
-  fillInBatches(list, items, 10, (item) => make("li", "", draw(item)));
+  fillInBatches(list, lines, 10, (line) => make("li", "", line));
   return [make("h3", "", heading), list];
 }
 
@@ -78,7 +73,3 @@ function quantity(resource, amount) {
 
 /** As "gpu" for "nvidia.com/gpu". @type {(resource: number) => string} */
 const shortName = (resource) => run.resources[resource].replace(/^.*\//, "");
-
-/** @type {(miss: NearMiss) => string} */
-const missText = (miss) =>
-  `${miss.level} ${miss.domain} holds ${miss.fitting} of ${count(miss.needed, "pod")}`;
