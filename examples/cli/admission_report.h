@@ -35,8 +35,8 @@ inline std::string AdmissionJson(const std::vector<Admission>& admissions) {
 inline Branch AdmissionBranch(const Gang& gang, const PoolPlan& in_pool) {
   const Plan& plan = in_pool.plan;
   if (plan.verdict != Verdict::kPlaced) {
-    return {.text = fmt::format("pool {}: {} ({})", in_pool.pool, Name(plan.verdict),
-                                Name(plan.reason)),
+    const std::string pool = in_pool.pool.empty() ? "every pool" : "pool " + in_pool.pool;
+    return {.text = fmt::format("{}: {} ({})", pool, Name(plan.verdict), Name(plan.reason)),
             .children = {{.text = plan.message}}};
   }
   std::string text =

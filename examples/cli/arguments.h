@@ -204,6 +204,7 @@ class ArgumentParser {
     options.input.for_round = options.command == Command::kRound ||
                               options.command == Command::kConvert ||
                               options.command == Command::kAdmit;
+    options.input.for_turns = !has_no_page && options.command != Command::kCapacity;
     options.input.allows_unknown_pools = options.command == Command::kConvert;
     options.explains = options.command == Command::kExplain || !out_.html.empty();
     FinishPod();

@@ -1,17 +1,16 @@
 #include "examples/cli/plan.h"
 
 #include <algorithm>
-#include <cstdint>
+#include <cstddef>
+#include <set>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "examples/cli/files.h"
-#include "examples/cli/turns.h"
+#include "examples/cli/pool_answers.h"
 #include "fmt/format.h"
 #include "gangfit/cluster.h"
 #include "gangfit/manifests.h"
@@ -21,28 +20,18 @@
 namespace gangfit::cli {
 namespace {
 
-absl::Status PlaceInOneRound(Input& input, Session& session, Run& run) {
-  std::vector<GangRequest> requests;
-  std::unordered_map<std::string, InputGang*> by_name;
-  for (InputGang& gang : input.gangs) {
-    requests.push_back(gang.request);
-    by_name.emplace(gang.request.gang.root.name, &gang);
+absl::Status TakeTurns(const Input& input, const TurnOptions& options, Session& session, Run& run) {
+  absl::StatusOr<std::vector<Turn>> turns = PlaceInTurns(input, session, options);
+  if (!turns.ok()) return turns.status();
+  for (Turn& turn : *turns) {
+    Outcome& outcome =
+        run.outcomes.emplace_back(Outcome{.gang = *turn.gang,
+                                          .plan = std::move(turn.answer.plan),
+                                          .near_misses = std::move(turn.answer.near_misses),
+                                          .remedies = std::move(turn.answer.remedies),
+                                          .fits_alone = turn.fits_alone});
+    if (!turn.open_rule.empty()) outcome.gang.ignored.push_back(turn.open_rule);
   }
-  absl::StatusOr<Round> round = session.RunRound(input.pool_setup, requests);
-  if (!round.ok()) return round.status();
-  // A host's round goes on without a faulty object. In a file it is a slip, to be put right.
-  if (!round->faults.empty()) {
-    const RoundFault& fault = round->faults.front();
-    const absl::Status refusal = absl::InvalidArgumentError(fault.message);
-    return fault.kind == FaultKind::kGang ? Located(refusal, *by_name.at(fault.name)) : refusal;
-  }
-  for (PoolPlan& each : round->gangs) {
-    InputGang& gang = *by_name.at(each.plan.gang);
-    run.outcomes.push_back({std::move(gang), std::move(each.plan), std::move(each.pool),
-                            each.priority, each.borrowed, each.needs_releasing,
-                            std::move(each.earlier_hold)});
-  }
-  run.pools = std::move(round->pools);
   return absl::OkStatus();
 }
 
@@ -54,16 +43,6 @@ absl::Status Measure(const std::vector<InputGang>& gangs, bool takes_all, Sessio
     absl::StatusOr<Capacity> capacity = session.Measure(input.request.gang, input.request.options);
     if (!capacity.ok()) return Located(capacity.status(), input);
     run.capacities.push_back(*std::move(capacity));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Admit(Input& input, Session& session, Run& run) {
-  for (InputGang& gang : input.gangs) {
-    absl::StatusOr<std::vector<PoolPlan>> pools =
-        session.Admit(input.pool_setup, gang.request.gang, gang.request.options);
-    if (!pools.ok()) return Located(pools.status(), gang);
-    run.admissions.push_back({std::move(gang), *std::move(pools)});
   }
   return absl::OkStatus();
 }
@@ -83,58 +62,71 @@ absl::Status Convert(Input& input, Session& session, Run& run) {
   return absl::OkStatus();
 }
 
-absl::Status KeepWanted(const PlanOptions& options, std::vector<InputGang>& gangs) {
+absl::Status KeepWanted(const PlanOptions& options, Input& input) {
   if (options.shape) {
-    gangs.clear();
-    gangs.push_back({.request = {{*options.shape}}, .origin = {"--pod"}});
+    input.gangs = {{.request = {{*options.shape}}, .origin = {"--pod"}}};
+    input.unplanned.clear();
   }
-  for (const std::string& name : options.gangs) {
-    const auto is_it = [&](const InputGang& gang) { return gang.request.gang.root.name == name; };
-    if (std::none_of(gangs.begin(), gangs.end(), is_it))
-      return absl::InvalidArgumentError(fmt::format(R"(--gang: the input has no gang "{}")", name));
+  const std::set<std::string> wanted(options.gangs.begin(), options.gangs.end());
+  std::set<std::string> missing = wanted;
+  for (std::vector<InputGang>* gangs : {&input.gangs, &input.unplanned}) {
+    std::erase_if(*gangs, [&](const InputGang& gang) {
+      return !wanted.empty() && !wanted.contains(gang.request.gang.root.name);
+    });
+    for (InputGang& gang : *gangs) {
+      missing.erase(gang.request.gang.root.name);
+      if (options.budget) gang.request.options.budget = *options.budget;
+    }
   }
-  const std::vector<std::string>& names = options.gangs;
-  std::vector<InputGang> wanted;
-  for (InputGang& gang : gangs) {
-    if (options.budget) gang.request.options.budget = *options.budget;
-    if (names.empty() ||
-        std::find(names.begin(), names.end(), gang.request.gang.root.name) != names.end())
-      wanted.push_back(std::move(gang));
-  }
-  gangs = std::move(wanted);
-  return absl::OkStatus();
+  if (missing.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      fmt::format(R"(--gang: the input has no gang "{}")", *missing.begin()));
 }
 
 absl::Status Answer(const PlanOptions& options, Input& input, Session& session, Run& run) {
-  if (options.command == Command::kRound) return PlaceInOneRound(input, session, run);
-  if (options.command == Command::kCapacity)
-    return Measure(input.gangs, !options.gangs.empty(), session, run);
-  if (options.command == Command::kConvert) return Convert(input, session, run);
   if (options.command == Command::kAdmit) return Admit(input, session, run);
-  return PlaceInTurn(input.gangs, options.explains, session, run);
+  if (options.command == Command::kRound) {
+    if (!input.is_for_turns) return PlaceInOneRound(input, session, run);
+    const absl::Status status = TakeTurns(input, {.preempts = true}, session, run);
+    return status.ok() ? AddTheOnlyPool(session, run) : status;
+  }
+  if (options.command == Command::kPlan || options.command == Command::kExplain)
+    return TakeTurns(input, {.explains = options.explains}, session, run);
+  for (const InputGang& gang : input.unplanned)
+    run.warnings.push_back("left out: " + gang.ruling.value_or(Plan()).message);
+  if (options.command == Command::kConvert) return Convert(input, session, run);
+  return Measure(input.gangs, !options.gangs.empty(), session, run);
 }
 
-absl::Status WarnOfRivals(Cluster& cluster, Run& run) {
-  absl::StatusOr<Session> untouched = cluster.OpenSession();
-  if (!untouched.ok()) return untouched.status();
-  bool has_rivals = false;
+void WarnOfRivals(Run& run) {
   for (const Outcome& outcome : run.outcomes) {
-    has_rivals = has_rivals || !outcome.plan.pods.empty();
-    if (!has_rivals || outcome.plan.verdict != Verdict::kInfeasible) continue;
-    const auto alone = untouched->Place(outcome.gang.request.gang, outcome.gang.request.options);
-    if (alone.ok() && alone->verdict == Verdict::kPlaced)
+    if (outcome.fits_alone)
       run.warnings.push_back(
           fmt::format("{} fits alone, but gangs ahead of it in this run take its room; see --gang",
-                      alone->gang));
+                      outcome.plan.gang));
   }
-  return absl::OkStatus();
 }
 
-absl::Status WarnOfGaps(const Cluster& cluster, const Input& input, const std::vector<Node>& nodes,
+void NameJobsOfVictims(const Input& input, Run& run) {
+  for (const Outcome& outcome : run.outcomes) {
+    for (const Eviction& eviction : outcome.plan.evictions) run.jobs.try_emplace(eviction.pod);
+    for (const Remedy& remedy : outcome.remedies) {
+      for (const Eviction& eviction : remedy.plan.evictions) run.jobs.try_emplace(eviction.pod);
+    }
+  }
+  for (std::size_t i = 0; i < input.loaded.pods.size() && !run.jobs.empty(); ++i) {
+    if (const auto victim = run.jobs.find(input.loaded.pods[i].name); victim != run.jobs.end())
+      victim->second = input.JobOf(i);
+  }
+}
+
+absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
                         std::vector<std::string>& warnings) {
+  const std::vector<Node>& nodes = input.loaded.nodes;
   const absl::StatusOr<ClusterStats> stats = cluster.Stats();
   if (!stats.ok()) return stats.status();
-  if (input.gangs.empty()) warnings.emplace_back("the input has no gangs");
+  if (input.gangs.empty() && input.unplanned.empty())
+    warnings.emplace_back("the input has no gangs");
   if (stats->nodes == 0) warnings.emplace_back("the input has no nodes");
   for (const Queue& queue : input.pool_setup.queues) {
     for (const auto& limit : queue.limits) {
@@ -164,21 +156,18 @@ absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
   Cluster cluster;
   absl::StatusOr<Input> input = reader.Finish(cluster);
   if (!input.ok()) return input.status();
-  if (absl::Status status = KeepWanted(options, input->gangs); !status.ok()) return status;
-  if (options.input.strict && input->gangs.empty())
+  if (absl::Status status = KeepWanted(options, *input); !status.ok()) return status;
+  if (options.input.strict && input->gangs.empty() && input->unplanned.empty())
     return absl::InvalidArgumentError("the input has no gangs");
-  Run run{.cluster = std::move(input->loaded),
-          .files = std::move(files),
-          .warnings = std::move(input->warnings)};
-  if (absl::Status status = WarnOfGaps(cluster, *input, run.cluster.nodes, run.warnings);
-      !status.ok())
-    return status;
+  Run run{.files = std::move(files), .warnings = std::move(input->warnings)};
+  if (absl::Status status = WarnOfGaps(cluster, *input, run.warnings); !status.ok()) return status;
 
   absl::StatusOr<Session> session = cluster.OpenSession();
   if (!session.ok()) return session.status();
-  absl::Status status = Answer(options, *input, *session, run);
-  if (status.ok() && options.command == Command::kExplain) status = WarnOfRivals(cluster, run);
-  if (!status.ok()) return status;
+  if (absl::Status status = Answer(options, *input, *session, run); !status.ok()) return status;
+  if (options.command == Command::kExplain) WarnOfRivals(run);
+  NameJobsOfVictims(*input, run);
+  run.cluster = std::move(input->loaded);
   return run;
 }
 

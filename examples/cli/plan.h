@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,12 +42,18 @@ struct Outcome {
   // For `explain`, and for a page.
   std::vector<NearMiss> near_misses;
   std::vector<Remedy> remedies;
+  bool fits_alone = false;
 };
 
 // Whether the plan is one that `explain` looks into.
 inline bool FoundNoRoom(const Plan& plan) {
-  return plan.verdict == Verdict::kInfeasible ||
-         (plan.verdict == Verdict::kUndecided && plan.reason != Reason::kInvalidGang);
+  return plan.reason == Reason::kPlanningBudgetExceeded ||
+         (plan.verdict == Verdict::kInfeasible && plan.reason != Reason::kQueueLimit);
+}
+
+// Returns the error with the place of the gang's definition, if the gang is at fault.
+inline absl::Status Located(const absl::Status& status, const InputGang& gang) {
+  return absl::IsInvalidArgument(status) ? gang.origin.Refusal(std::string(status.message())) : status;
 }
 
 // Whether one gang could ever run.
@@ -66,6 +73,7 @@ struct Run {
   std::vector<std::string> files;  // those in folders too
   std::vector<Outcome> outcomes;   // of the gangs that lacked pods, in the order they were placed
   std::vector<std::string> warnings;
+  std::map<std::string, std::string> jobs;  // of the pods that plans and remedies evict, or empty
   std::optional<std::vector<PoolUsage>> pools;  // after a round
   std::vector<Capacity> capacities;
   std::vector<Admission> admissions;

@@ -55,6 +55,10 @@ inline ReasonWording WordReason(const Plan& plan) {
     case Reason::kInvalidGang:
       return {"its definition has a fault",
               "it was not tried, and gets no pods until it is corrected"};
+    case Reason::kRuleNotEvaluated:
+      return {"one of its rules is not evaluated", "it takes no room from the other gangs"};
+    case Reason::kTooFewPods:
+      return {"too few of its pods exist or are ungated", "it takes no room from the other gangs"};
   }
   return {std::string(Name(plan.reason))};
 }

@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -12,29 +11,14 @@
 #include "examples/cli/plan.h"
 #include "examples/cli/reasons.h"
 #include "fmt/format.h"
-#include "gangfit/advice.h"
-#include "gangfit/model.h"
 #include "gangfit/plan.h"
 
 namespace gangfit::cli {
 
-// Returns the name of the job that a running pod belongs to, or the empty string.
-inline std::string JobOf(const Pod& pod) { return pod.gang; }
-
-// Knows the job of each pod that a run's plans or remedies evict. The run must outlive it.
+// The run must outlive it.
 class Victims {
  public:
-  explicit Victims(const Run& run) {
-    for (const Outcome& outcome : run.outcomes) {
-      Note(outcome.plan);
-      for (const Remedy& remedy : outcome.remedies) Note(remedy.plan);
-    }
-    if (jobs_.empty()) return;
-    for (const Pod& pod : run.cluster.pods) {
-      if (const auto victim = jobs_.find(pod.name); victim != jobs_.end())
-        victim->second = JobOf(pod);
-    }
-  }
+  explicit Victims(const Run& run) : jobs_(&run.jobs) {}
 
   // Adds a branch for the gang's own pods that move, and one for the pods of others, if it has any.
   // In the second, jobs come first, by name, and then the pods that have none.
@@ -43,7 +27,7 @@ class Victims {
     std::vector<Branch> jobless;
     std::map<std::string_view, std::vector<Branch>> by_job;
     for (const Eviction& eviction : plan.evictions) {
-      const std::string& job = jobs_.at(eviction.pod);
+      const std::string& job = jobs_->at(eviction.pod);
       Branch line{.text = fmt::format("{} on {}: {}", eviction.pod, eviction.node,
                                       WordEviction(eviction.reason)),
                   .series = "pod",
@@ -71,17 +55,13 @@ class Victims {
 
   // Returns the line for one victim in the details of its node.
   [[nodiscard]] std::string OnItsNode(const Eviction& eviction, std::string_view gang) const {
-    const std::string& job = jobs_.at(eviction.pod);
+    const std::string& job = jobs_->at(eviction.pod);
     return fmt::format("{}{}, for {}: {}", eviction.pod, job.empty() ? "" : " of job " + job, gang,
                        WordEviction(eviction.reason));
   }
 
  private:
-  void Note(const Plan& plan) {
-    for (const Eviction& eviction : plan.evictions) jobs_.try_emplace(eviction.pod);
-  }
-
-  std::unordered_map<std::string_view, std::string> jobs_;  // by the victim's name
+  const std::map<std::string, std::string>* jobs_;  // by the victim's name
 };
 
 }  // namespace gangfit::cli

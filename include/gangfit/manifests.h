@@ -1,8 +1,9 @@
-// Reads files into a cluster and gangs: scenario documents, kubectl's dumps and the manifests of
-// Volcano, KAI, Grove and Kueue, in JSON or YAML. Link gangfit::manifests. docs/manifests.md says
-// what each kind becomes.
+// Reads files into a cluster and gangs, and places those as their own schedulers could: scenario
+// documents, kubectl's dumps and workloads' manifests, in JSON or YAML. Link gangfit::manifests.
+// docs/manifests.md says what each kind becomes.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <iosfwd>
 #include <map>
@@ -15,13 +16,19 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "gangfit/advice.h"
 #include "gangfit/cluster.h"
 #include "gangfit/model.h"
 #include "gangfit/origin.h"
 #include "gangfit/pools.h"
 #include "gangfit/scenario.h"
+#include "gangfit/session.h"
 
 namespace gangfit {
+namespace manifests {
+struct Surroundings;
+struct Workload;
+}  // namespace manifests
 
 // A gang that was read, with what a caller needs to report on it.
 struct InputGang {
@@ -31,6 +38,11 @@ struct InputGang {
   // The names of the pending pods that came as Pod objects, by their paths without "[0]" and their
   // indexes.
   std::map<std::pair<std::string, std::int32_t>, std::string> pod_names;
+
+  // The verdict that its manifest settles, if it is faulty, of an unknown kind or short of pods.
+  std::optional<Plan> ruling;
+  bool may_be_barred = false;                           // by a hard rule among the ignored ones
+  std::shared_ptr<const manifests::Workload> workload;  // null for a scenario's gang
 
   // Returns the name of the pod's Pod object, or the empty string if it has none yet.
   [[nodiscard]] std::string NameOf(const PlacedPod& pod) const;
@@ -42,6 +54,15 @@ struct Input {
   std::vector<InputGang> gangs;  // in file order
   PoolSetup pool_setup;
   std::vector<std::string> warnings;  // one line each; every ignored rule has one
+
+  // The workloads that have a ruling but no gang. Of their requests, only the name is set.
+  std::vector<InputGang> unplanned;
+  bool is_for_turns = false;  // see InputOptions::for_turns
+  std::shared_ptr<const manifests::Surroundings> surroundings;
+
+  // Returns the job of the pod at this position in `loaded.pods`: its gang, or else its controller,
+  // or else the empty string.
+  [[nodiscard]] std::string JobOf(std::size_t pod) const;
 };
 
 struct InputOptions {
@@ -64,6 +85,10 @@ struct InputOptions {
   // With `for_round`: the input is only to be written out again, so it may name pools and queues
   // that it does not declare, as a dump can.
   bool allows_unknown_pools = false;
+  // The gangs are for PlaceInTurns. Otherwise the rules that only it keeps count as ignored:
+  // quotas, a choice of flavors, and some rules between pods. With `for_round` this holds only for
+  // an input with no pools, no queues and no scenario's gang, as Input::is_for_turns then says.
+  bool for_turns = false;
 };
 
 // Takes any number of files, with their documents in any order. Bad input is InvalidArgument and
@@ -92,5 +117,26 @@ class InputReader {
   std::unique_ptr<Impl> impl_;
   absl::StatusCode failure_ = absl::StatusCode::kOk;
 };
+
+struct TurnOptions {
+  bool explains = false;  // the gangs that find no room, as Session::Explain does
+  bool preempts = false;  // the gangs of manifests may evict, unless their policy is Never
+};
+
+// One gang's answer.
+struct Turn {
+  const InputGang* gang = nullptr;  // in the input
+  Explanation answer;
+  std::string open_rule;    // a hard rule that was not evaluated, beyond those that the gang lists
+  bool fits_alone = false;  // with `explains`: it is infeasible only for the gangs ahead of it
+};
+
+// Places the gangs that lack pods, by falling priority, then oldest first, then in file order. Each
+// sees the room, the quota and the pods of the earlier ones, and no gang both gets pods and loses
+// some. docs/verdicts.md says what each verdict promises. `session` must be of the cluster that the
+// input was sent to, and is left as it was. A gang that is malformed is InvalidArgument with its
+// origin, unless a cluster has accepted it.
+absl::StatusOr<std::vector<Turn>> PlaceInTurns(const Input& input, Session& session,
+                                               const TurnOptions& options = {});
 
 }  // namespace gangfit

@@ -6,7 +6,7 @@ pkg_check_modules(gangfit_re2 REQUIRED IMPORTED_TARGET re2)
 # is optimised less and so compiles in half the time.
 file(GLOB_RECURSE workload_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
 set(bulk_sources ${workload_sources})
-set(bulk "^(text/|fields/|common/object|kubernetes/(built_in|nodes|pods)|input_|scenario_|unique_)")
+set(bulk "^(text/|fields/|common/(object|owners|members)|standings|kubernetes/(built_in|nodes|pods)|input_|scenario_|unique_)")
 list(FILTER bulk_sources INCLUDE REGEX ${bulk})
 list(FILTER workload_sources EXCLUDE REGEX ${bulk})
 
@@ -15,7 +15,7 @@ gangfit_unite(gangfit_workloads workloads ${workload_sources})
 target_compile_options(gangfit_workloads PRIVATE $<$<CONFIG:Release>:-Og>)
 target_include_directories(gangfit_workloads PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_workloads PRIVATE
-  gangfit::gangfit absl::strings gangfit_fmt PkgConfig::gangfit_re2)
+  gangfit::gangfit gangfit_private_deps PkgConfig::gangfit_re2)
 
 add_library(gangfit_manifests STATIC ${bulk_sources} $<TARGET_OBJECTS:gangfit_workloads>)
 gangfit_unite(gangfit_manifests manifests ${bulk_sources})

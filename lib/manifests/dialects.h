@@ -5,7 +5,8 @@
 
 namespace gangfit::manifests {
 
-// Returns one of each dialect. Where several describe one pod, the first has it.
-Dialects NewDialects();
+// Adds one of each dialect to a list that then stays where it is. Where several describe one pod,
+// the first has it.
+void AddDialects(Dialects& dialects);
 
 }  // namespace gangfit::manifests

@@ -9,62 +9,26 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "gangfit/cluster.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
-#include "gangfit/wire.h"
 #include "lib/manifests/common/collection.h"
-#include "lib/manifests/common/device_policy.h"
+#include "lib/manifests/common/flavors.h"
 #include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/sizes.h"
 #include "lib/manifests/common/topologies.h"
 #include "lib/manifests/fields/notices.h"
-#include "lib/manifests/fields/pod_spec.h"
-#include "lib/manifests/fields/vgpu.h"
+#include "lib/manifests/kubernetes/nodes.h"
 #include "lib/manifests/kubernetes/pod_relations.h"
+#include "lib/manifests/standings.h"
+#include "lib/manifests/turns/gang_relations.h"
+#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/workload_devices.h"
 
 namespace gangfit::manifests {
 namespace {
-
-// Removes the cards of nodes on which some pod's cards are unknown. Returns the models of the cards
-// that remain.
-std::vector<std::string> DropUnknownVgpuCards(Collection& out) {
-  std::set<std::string> models;
-  for (Node& node : out.nodes.values) {
-    if (out.nodes_of_unknown_vgpus.contains(node.name))
-      std::erase_if(node.devices, [](const Device& device) { return device.resource == kVgpu; });
-    for (const Device& device : node.devices) {
-      if (device.resource == kVgpu) models.insert(device.model);
-    }
-  }
-  return {models.begin(), models.end()};
-}
-
-// A pod's own policy covers its partition or sub-group if it is in one, and otherwise the gang.
-absl::Status AddDevices(Workload& workload, const std::vector<std::string>& models) {
-  absl::Status status;
-  const auto refuse = [&](const std::string& cause) {
-    status.Update(
-        workload.input.origin.Refusal(detail::Format(R"(gang "{}": {})", workload.name(), cause)));
-  };
-  ForEachGroup(workload.root(), [&](Group& leaf, const std::string& path) {
-    const auto own = workload.leaves.find(path);
-    if (own == workload.leaves.end()) return;
-    const PodTemplate& pod = *own->second.pod;
-    if (pod.device_policy) {
-      const auto idle =
-          ApplyDevicePolicy(*pod.device_policy, leaf.min_replicas ? leaf : workload.root());
-      if (idle)
-        refuse(detail::Format("no pod that volcano.sh/device-topology covers requests {}", *idle));
-    }
-    if (pod.vgpu_limits.empty()) return;
-    auto shares =
-        ReadRequest(kVgpu, {pod.vgpu_annotations, pod.vgpu_limits, pod.vgpu_init_limits}, models);
-    if (!shares.ok()) refuse(detail::CauseOf(shares.status()));
-    if (shares.ok()) leaf.shares = *std::move(shares);
-  });
-  return status;
-}
 
 // Clears each required level that is broader than a parent's. Schedulers allow one, though it adds
 // nothing, and gangfit would refuse it. `narrowest` has the level required so far in each topology.
@@ -93,24 +57,132 @@ void ReportIgnored(Workload& workload, std::set<std::string>& warned, Collection
         path.empty() ? notice.rule : detail::Format("{}: {}", path, notice.rule);
     if (!listed.insert(rule).second) continue;
     workload.input.ignored.push_back(rule);
+    workload.input.may_be_barred = workload.input.may_be_barred || MayBar(notice.effect);
     if (warned.insert(notice.message).second) out.ignored.push_back(notice.message);
+  }
+}
+
+// A gang waits if it cannot do without a group that is short of pods. If it can, those get no node.
+void RuleOnShortfalls(Workload& workload) {
+  if (workload.shortfalls.empty() || workload.input.ruling) return;
+  for (const auto& [path, phrase] : workload.shortfalls)
+    workload.input.request.options.masks.push_back(
+        {.group = path, .allow = std::vector<std::string>(), .rule = "lack of pods"});
+  if (HasPodsForMinimum(workload)) return;
+  const auto& [path, phrase] = *workload.shortfalls.begin();
+  workload.Rule(Verdict::kWaiting, Reason::kTooFewPods,
+                detail::Format("{} {}", path.empty() ? workload.name() : path, phrase));
+}
+
+// Adds a topology for each label by which a pod keeps others from its domain, so that a mask can
+// name that level and eviction can lift it.
+void AddTopologiesOfRivals(Collection& out) {
+  std::set<std::string> keys;
+  bool is_needed = false;
+  for (const Workload& workload : out.workloads) {
+    is_needed = is_needed || !workload.leaves.empty();
+    for (const auto& [path, leaf] : workload.leaves) {
+      for (const PodTerm& term : leaf.pod->terms) keys.insert(term.repels ? term.key : "");
+    }
+  }
+  for (const auto& [content, ban] : out.around.bans) keys.insert(is_needed ? ban.term.key : "");
+  for (const std::string& key : keys) {
+    if (!key.empty() && key != kHostnameKey) TopologyOfLabel(key, out);
+  }
+}
+
+// For a use other than PlaceInTurns, gives the request what it can say of the rules that only a
+// turn keeps in full, and notes the rest.
+void KeepWithoutTurns(Workload& workload, std::optional<Occupancy>& occupancy, Collection& out) {
+  GangRequest& request = workload.input.request;
+  Bill bill = workload.bill;
+  if (!workload.flavor_choices.empty()) {
+    const FlavorChoice& first = workload.flavor_choices.front();
+    ApplyFlavors(first, out.topologies.values, out.nodes.values, request.gang.root);
+    bill.insert(first.bill.begin(), first.bill.end());
+  }
+  if (workload.flavor_choices.size() > 1)
+    workload.NoteRule("", "its flavors after the first", Effect::kMayAdmit);
+  if (!workload.barred.empty() ||
+      QuotaCheck(workload, bill, out.around.accounts).Shortage(request.gang.root, Size::kFull))
+    workload.NoteRule("", "its quota");
+  if (workload.quorum)
+    workload.NoteRule("", "the choice of which pods make up the minimum", Effect::kMayAdmit);
+  if (!MayHaveRelations(workload, out.around)) return;
+  if (!occupancy) occupancy.emplace(out.nodes.values, out.pods.values, out.around);
+  const GangRelations relations(request.gang.root, workload, *occupancy);
+  if (relations.open_rule().empty()) relations.Restrict(request);
+  if (!relations.open_rule().empty()) workload.NoteRule("", relations.open_rule());
+  // The masks would outlast the pods that its affinity needs.
+  for (const Pod* pod : relations.Attractors())
+    out.pods.values[static_cast<std::size_t>(pod - out.pods.values.data())].preemptible = false;
+}
+
+// Returns the gang as eviction must see it. If one pod's loss restarts them all, it needs them all.
+Group OutlineOf(const Workload& workload) {
+  Group outline = workload.root();
+  ForEachGroup(outline, [&](Group& group, const std::string& /*path*/) {
+    if (workload.standing.restarts_together)
+      group.min_pods = group.min_replicas = group.min_groups = std::nullopt;
+  });
+  return outline;
+}
+
+// One tenant's gang that the cluster would refuse must not stop the others.
+void SetAsideIfInvalid(Workload& workload, Cluster& scratch, Collection& out) {
+  const absl::Status status = scratch.Update({.gangs = {workload.root()}});
+  if (!absl::IsInvalidArgument(status)) return;
+  const std::string message(workload.input.origin.Refusal(detail::CauseOf(status)).message());
+  out.ignored.push_back(message + "; the other gangs are planned");
+  workload.Rule(Verdict::kUndecided, Reason::kInvalidGang, message);
+  workload.root() = {.name = workload.name()};
+  workload.leaves.clear();
+}
+
+void Publish(Workload& workload, Collection& out) {
+  InputGang input = std::move(workload.input);
+  const bool is_planned =
+      input.request.gang.root.pods > 0 || !input.request.gang.root.groups.empty();
+  const std::int64_t sequence = workload.sequence;
+  input.workload = std::make_shared<const Workload>(std::move(workload));
+  if (is_planned) {
+    out.gangs.emplace(sequence, std::move(input));
+  } else if (input.ruling) {
+    out.unplanned.push_back(std::move(input));
   }
 }
 
 }  // namespace
 
-absl::Status FinishWorkloads(Collection& out) {
-  const std::vector<std::string> models = DropUnknownVgpuCards(out);
-  HonourPodRelations(out);
+absl::Status FinishWorkloads(const Dialects& dialects, Collection& out) {
+  Cluster scratch;
+  for (Workload& workload : out.workloads) {
+    if (workload.is_accepted && !workload.has_no_pods()) SetAsideIfInvalid(workload, scratch, out);
+  }
+  SettleStandings(out);
+  absl::Status status = AddWorkloadDevices(out);
+  for (const std::unique_ptr<Dialect>& dialect : dialects) dialect->AddShares(out);
+  for (const std::unique_ptr<Dialect>& dialect : dialects) {
+    if (status.ok()) status = dialect->AddQuotas(out);
+  }
+  if (!status.ok()) return status;
+  PrepareNodes(out);
+  AddRulesForPodTerms(out);
+  AddTopologiesOfRivals(out);
+  std::optional<Occupancy> occupancy;
   std::set<std::string> warned;
   for (Workload& workload : out.workloads) {
-    if (absl::Status status = AddDevices(workload, models); !status.ok()) return status;
+    RuleOnShortfalls(workload);
+    if (!out.is_for_turns && !workload.leaves.empty()) KeepWithoutTurns(workload, occupancy, out);
     const std::vector<Topology>& topologies = out.topologies.values;
     DropImpliedLevels(workload.root(), topologies.empty() ? nullptr : topologies.data(),
                       std::vector<std::size_t>(topologies.size()), out);
     // Nothing is placed for a gang whose pods all run, so none of its rules is broken.
-    if (!workload.leaves.empty()) ReportIgnored(workload, warned, out);
-    out.gangs.emplace(workload.sequence, std::move(workload.input));
+    if (workload.has_no_pods() ||
+        (!workload.leaves.empty() && LackingPods(workload.root(), workload, Size::kFull) > 0))
+      ReportIgnored(workload, warned, out);
+    if (!workload.has_no_pods()) out.running_gangs.Add(OutlineOf(workload), workload.input.origin);
+    Publish(workload, out);
   }
   return absl::OkStatus();
 }

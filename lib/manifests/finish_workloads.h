@@ -4,11 +4,12 @@
 
 #include "absl/status/status.h"
 #include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/dialect.h"
 
 namespace gangfit::manifests {
 
-// Moves each workload to `out.gangs`, with its affinity, devices and notices. Every dialect must
-// have finished.
-absl::Status FinishWorkloads(Collection& out);
+// Moves each workload to `out.gangs` or `out.unplanned`, with its affinity, devices, quotas and
+// notices, and adds its outline. Every dialect must have finished.
+absl::Status FinishWorkloads(const Dialects& dialects, Collection& out);
 
 }  // namespace gangfit::manifests

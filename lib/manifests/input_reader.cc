@@ -33,10 +33,12 @@
 #include "lib/manifests/dialects.h"
 #include "lib/manifests/finish_workloads.h"
 #include "lib/manifests/kubernetes/built_in.h"
+#include "lib/manifests/kubernetes/well_known_levels.h"
 #include "lib/manifests/locate_refusal.h"
 #include "lib/manifests/scenario_documents.h"
 #include "lib/manifests/text/documents.h"
 #include "lib/manifests/unique_names.h"
+#include "lib/manifests/workloads/unknown_kinds.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit {
@@ -75,12 +77,14 @@ class InputReader::Impl {
  public:
   explicit Impl(InputOptions options) : options_(std::move(options)) {
     read_.options = &options_;
+    manifests::AddDialects(dialects_);
     std::vector<std::string> keys = options_.levels;
     if (keys.empty()) return;
     if (std::find(keys.begin(), keys.end(), kHostnameKey) == keys.end())
       keys.emplace_back(kHostnameKey);
     read_.topologies.Add({std::string(manifests::kStandInTopology), manifests::LevelsOf(keys)},
                          {"--levels"});
+    read_.has_stand_in = true;
   }
 
   absl::Status Read(std::istream& text, const std::string& file, bool may_be_empty) {
@@ -134,18 +138,16 @@ class InputReader::Impl {
     if (!status.ok()) return status;
 
     input.warnings.insert(input.warnings.end(), read_.ignored.begin(), read_.ignored.end());
-    if (!skipped_.empty()) input.warnings.push_back(SkippedWarning());
+    if (std::string skipped = unknown_.Warning(); !skipped.empty())
+      input.warnings.push_back(std::move(skipped));
+    input.unplanned = std::move(read_.unplanned);
+    input.is_for_turns = read_.is_for_turns;
+    input.surroundings = std::make_shared<const manifests::Surroundings>(std::move(read_.around));
     for (auto& [sequence, gang] : read_.gangs) input.gangs.push_back(std::move(gang));
     return input;
   }
 
  private:
-  // The objects of one kind that no dialect reads.
-  struct Skipped {
-    Origin first;
-    std::int64_t count = 0;
-  };
-
   // kubectl writes a list's `kind` after its items, so an item that has its own does not wait.
   absl::StatusOr<bool> TakeItem(const Value& list, const Value& item) {
     const std::string list_kind = TextAt(list, "kind");
@@ -195,7 +197,18 @@ class InputReader::Impl {
                   .sequence = sequence_};
     if (const Value* metadata = value.Find("metadata")) {
       object.name = TextAt(*metadata, "name");
+      if (object.name.empty()) {
+        object.name = TextAt(*metadata, "generateName");
+        if (object.name.ends_with('-')) object.name.pop_back();
+        // Several objects may have one, and each would get a name of its own.
+        if (const int uses = ++generated_names_[object.kind + "/" + TextAt(*metadata, "namespace") +
+                                                "/" + object.name];
+            uses > 1 && !object.name.empty())
+          object.name += detail::Format("-{}", uses);
+      }
       object.name_space = TextAt(*metadata, "namespace");
+      object.is_accepted = !TextAt(*metadata, "uid").empty();
+      object.created = TextAt(*metadata, "creationTimestamp");
     }
     if (object.name_space.empty()) object.name_space = "default";
 
@@ -204,9 +217,9 @@ class InputReader::Impl {
       if (dialect->Reads(object)) reader = dialect.get();
     }
     const Origin origin{.file = file_, .line = value.line};
+    if (!IsBuiltIn(object)) read_.owners.Add(object, value);
     if (reader == nullptr && !IsBuiltIn(object)) {
-      const std::string kind = grouped ? type.kind + "." + object.api_group : type.kind;
-      ++skipped_.try_emplace(kind, Skipped{.first = origin}).first->second.count;
+      unknown_.Add(object, value);
       // A repeated key here may be a missing `---`, with an object that matters behind it.
       return object.Open(value).status();
     }
@@ -224,12 +237,22 @@ class InputReader::Impl {
     for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
       if (status.ok()) status = dialect->AddTopologies(read_);
     }
+    if (!status.ok()) return status;
+    manifests::AddWellKnownLevels(read_);
+    manifests::WarnOfEmptyLevels(read_);
+    const bool is_a_plain_round = read_.pools.values.empty() && read_.queues.values.empty() &&
+                                  read_.fair_share.values.empty() && read_.gangs.empty() &&
+                                  read_.has_node_objects;
+    read_.is_for_turns = options_.for_turns && (!options_.for_round || is_a_plain_round);
+    for (auto& [sequence, gang] : read_.gangs)
+      read_.running_gangs.Add(gang.request.gang.root, gang.origin);
+    for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) dialect->Prepare(read_);
     for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
       if (status.ok()) status = dialect->Finish(read_);
     }
-    if (status.ok()) status = manifests::FinishWorkloads(read_);
+    unknown_.AddGangs(read_);
+    if (status.ok()) status = manifests::FinishWorkloads(dialects_, read_);
     for (auto& [sequence, gang] : read_.gangs) {
-      read_.running_gangs.Add(gang.request.gang.root, gang.origin);
       if (!options_.for_round) IgnoreRoundRules(gang);
     }
     status.Update(manifests::CheckGangNames(read_));
@@ -281,32 +304,19 @@ class InputReader::Impl {
   void CompletePods() {
     std::vector<Pod>& pods = read_.pods.values;
     for (std::size_t i = 0; i < pods.size(); ++i) pods[i].started = static_cast<std::int64_t>(i);
-    for (const auto& [i, name] : read_.pod_classes) {
-      const std::optional<std::int32_t> priority = FindPriority(read_, name);
-      pods[i].priority = priority.value_or(0);
-      pods[i].preemptible = pods[i].preemptible && priority;  // it may outrank any gang
-    }
     scenarios_.FillMemberDefaults(read_);
   }
 
-  [[nodiscard]] std::string SkippedWarning() const {
-    std::string kinds;
-    for (const auto& [kind, skipped] : skipped_) {
-      kinds += detail::Format("{}{} {} (from {})", kinds.empty() ? "" : ", ", skipped.count, kind,
-                              skipped.first.ToString());
-    }
-    return "skipped kinds that gangfit does not read: " + kinds;
-  }
-
   InputOptions options_;
-  manifests::Dialects dialects_ = manifests::NewDialects();
+  manifests::Dialects dialects_;
   absl::Status status_;
   std::string file_;  // the one being read
   std::int64_t sequence_ = 0;
   Collection read_;
   manifests::ScenarioDocuments scenarios_;
   std::set<std::string> ignored_round_rules_;  // those that have a warning
-  std::map<std::string, Skipped> skipped_;     // by kind
+  manifests::UnknownKinds unknown_;
+  std::map<std::string, int> generated_names_;  // how often each has come
 };
 
 InputReader::InputReader(InputOptions options) {
@@ -325,6 +335,16 @@ absl::Status InputReader::Read(std::istream& text, const std::string& file, bool
 
 absl::StatusOr<Input> InputReader::Finish(Cluster& cluster) {
   return detail::Guarded(failure_, [&] { return impl_->Finish(cluster); });
+}
+
+std::string Input::JobOf(std::size_t pod) const {
+  const manifests::PodLabels* const labels = surroundings ? surroundings->LabelsOf(pod) : nullptr;
+  if (!loaded.pods.at(pod).gang.empty() || labels == nullptr) return loaded.pods[pod].gang;
+  const std::vector<std::string> owners = manifests::OwnersOf(*labels);
+  if (owners.empty()) return "";
+  // An owner that a label names is above the one that made the pod.
+  return manifests::Qualified(labels->Text(manifests::kNamespaceKey),
+                              owners.back().substr(owners.back().rfind('/') + 1));
 }
 
 std::string InputGang::NameOf(const PlacedPod& pod) const {

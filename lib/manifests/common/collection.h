@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -21,7 +20,9 @@
 #include "gangfit/model.h"
 #include "gangfit/origin.h"
 #include "gangfit/pools.h"
-#include "lib/manifests/fields/anti_affinity.h"
+#include "lib/manifests/common/owners.h"
+#include "lib/manifests/common/surroundings.h"
+#include "lib/manifests/common/workload.h"
 #include "lib/manifests/fields/device_annotations.h"
 #include "lib/manifests/fields/notices.h"
 #include "lib/manifests/fields/pod_labels.h"
@@ -48,29 +49,16 @@ struct PendingPod {
   std::shared_ptr<const PodTemplate> spec;
   Origin origin;
   std::int64_t sequence = 0;
+  std::string created;
+  std::string nominated_node;
+  std::vector<Notice> requests_for_levels;  // by annotations, which only its owner can honour
+  std::string fault;                        // of one that a cluster has accepted
+  bool exists = true;                       // or else a template stands for it
 };
 
-// A gang from a manifest, with what cannot be settled until all objects are known. FinishWorkloads
-// turns it into an InputGang.
-struct Workload {
-  // The pods of one leaf of the gang.
-  struct Leaf {
-    std::shared_ptr<const PodTemplate> pod;
-    // Returns the labels of one copy's pods, given the copy numbers along its path.
-    std::function<PodLabels(const std::vector<std::int64_t>&)> labels;
-  };
-
-  InputGang input;
-  std::string name_space;
-  std::int64_t sequence = 0;
-  std::map<std::string, Leaf> leaves;  // by path with no copy numbers; only those that may get pods
-  std::vector<std::pair<std::string, Notice>> notices;  // each with such a path
-
-  // Records that a plan does not honour `rule`. Use NoteIgnored instead if the rule has a field.
-  void NoteRule(const std::string& path, const std::string& rule);
-
-  Group& root() { return input.request.gang.root; }
-  [[nodiscard]] const std::string& name() const { return input.request.gang.root.name; }
+struct PriorityClass {
+  std::int32_t value = 0;
+  bool never_preempts = false;
 };
 
 // What the readers of all files and dialects add to.
@@ -78,13 +66,23 @@ struct Collection {
   Located<Topology> topologies;
   Located<Node> nodes;
   Located<Pod> pods;
-  std::vector<const PodLabels*> pod_labels;  // beside `pods`; null for a scenario's
   std::deque<PendingPod> pending;
-  std::unordered_set<PodLabels, HashOfLabels> label_sets;
+  Surroundings around;
+  Owners owners;
   std::deque<Workload> workloads;
   std::unordered_set<std::string> workload_names;
   std::unordered_set<std::string> workload_objects;  // their names with their kinds
-  std::set<std::string> nodes_of_unknown_vgpus;
+  // Objects that only others read, by their keys. Those of no namespace have an empty one.
+  std::map<std::string, Value> referenced;
+  // The pod group objects, each as the key by which pods name it and its qualified name.
+  std::set<std::pair<std::string_view, std::string>> pod_groups;
+  std::vector<std::pair<Object, Origin>> empty_groups;  // those of them that have no pod yet
+  // Nodes on which some pod's cards are unknown, each with the resource of those cards.
+  std::set<std::pair<std::string, std::string>> unknown_cards;
+  std::vector<std::size_t> cordoned;  // the nodes that are ready, and so only tainted
+  bool has_node_objects = false;
+  bool has_stand_in = false;  // a topology for any that is named but is not in the input
+  bool is_for_turns = false;
   const InputOptions* options = nullptr;
   Located<Group> running_gangs;
   Located<Hold> holds;
@@ -96,12 +94,14 @@ struct Collection {
   Changes sharing;                               // just the tables and the mix
   std::multimap<std::int64_t, InputGang> gangs;  // by the sequence of their documents
 
-  std::map<std::string, std::int32_t> priority_classes;  // the global default is also under ""
+  std::map<std::string, PriorityClass> priority_classes;  // the global default is also under ""
   std::vector<std::pair<std::size_t, std::string>>
       pod_classes;  // of those in `pods` with no priority yet
-  RunningAntiAffinity anti_affinity;
+  std::unordered_set<std::size_t> unready_pods;
+  std::set<std::string> claims_in_use;  // the volume claims of running pods
   AnnotationProvider device_provider;
 
+  std::vector<InputGang> unplanned;
   std::vector<std::string> warnings;
   std::vector<std::string> ignored;  // warnings too, unless the reader is strict
 };

@@ -32,8 +32,7 @@ const Topology* LabelTopologies::Find(const std::string& name, const Collection&
   const auto entry = entries_.find(name);
   const Topology* const named =
       FindTopology(out, entry != entries_.end() ? entry->second.topology : name);
-  return named != nullptr || out.options->levels.empty() ? named
-                                                         : FindTopology(out, kStandInTopology);
+  return named != nullptr ? named : FindStandIn(out);
 }
 
 std::vector<const Topology*> LabelTopologies::FindSuitable(const std::string& key,

@@ -25,10 +25,7 @@
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
-namespace {
 
-// Returns the labels of all the members. One that they do not all have alike gets the value
-// kVaries.
 PodLabels CommonLabels(const Members& members) {
   std::map<std::string_view, std::pair<std::string_view, std::size_t>> seen;
   for (const Member& member : members) {
@@ -43,14 +40,11 @@ PodLabels CommonLabels(const Members& members) {
   return common;
 }
 
-}  // namespace
-
 void AssignPod(Workload& workload, const Member& member, const std::string& path,
                std::int64_t index) {
   Pod& pod = *member.pod;
   std::tie(pod.gang, pod.group, pod.index) =
       std::tuple(workload.name(), path, static_cast<std::int32_t>(index));
-  if (member.spec) workload.input.pod_names[{WithoutFirstCopies(path), pod.index}] = pod.name;
 }
 
 std::vector<Members> SplitByShape(const Members& members) {
@@ -107,33 +101,55 @@ void FillCopies(Workload& workload, const std::string& stem, Group& leaf,
 }
 
 void FillGroup(Workload& workload, const std::string& path, Group& group, Members members,
-               std::int64_t minimum, const Field& where) {
-  const std::int64_t missing = std::max<std::int64_t>(0, minimum - std::ssize(members));
-  const bool is_pending = AnyPending(members);
+               std::int64_t minimum) {
+  const std::int64_t gated = TakeGated(workload, members);
+  const std::int64_t present = std::ssize(members);
+  if (present < minimum) {
+    NoteShortfall(workload, path, minimum, present, gated);
+    // It keeps its running pods, and gets no others.
+    for (Member& member : members) member.spec = nullptr;
+  }
   const std::vector<Members> shapes = SplitByShape(members);
   if (shapes.size() == 1) {
     FillCopies(workload, path, group, shapes, [&](std::int64_t /*copy*/) { return path; });
-    // Those that have not been created yet are taken to be like the others.
-    if (is_pending) group.pods += missing;
-    group.min_pods = std::min(minimum, group.pods);
-  } else {
-    PutRunningFirst(members);
-    for (const Members& shape : shapes) {
-      Group& leaf = group.groups.emplace_back(Group{.name = std::to_string(group.groups.size())});
-      std::string below = ChildPath(path, leaf.name);
-      FillCopies(workload, below, leaf, {shape}, [&](std::int64_t /*copy*/) { return below; });
-      leaf.min_pods = std::count_if(
-          members.begin(), members.begin() + (minimum - missing), [&](const Member& member) {
-            return member.pod->gang == workload.name() && member.pod->group == below;
-          });
-    }
-    if (minimum > 0 && minimum < std::ssize(members))
-      NoteIgnored(workload, path, {{where, "the choice of which unlike pods make up the minimum"}});
+    group.pods = std::max(group.pods, minimum);
+    group.min_pods = minimum;
+    return;
   }
-  if (missing > 0 && (!is_pending || shapes.size() > 1))
-    NoteIgnored(
-        workload, path,
-        {{where, detail::Format("a minimum of {} with {} in the input", minimum, members.size())}});
+  PutRunningFirst(members);
+  Workload::Quorum quorum{minimum};
+  for (const Members& shape : shapes) {
+    Group& leaf = group.groups.emplace_back(Group{.name = std::to_string(group.groups.size())});
+    std::string below = ChildPath(path, leaf.name);
+    FillCopies(workload, below, leaf, {shape}, [&](std::int64_t /*copy*/) { return below; });
+    leaf.min_pods =
+        std::count_if(members.begin(), members.begin() + minimum, [&](const Member& member) {
+          return member.pod->gang == workload.name() && member.pod->group == below;
+        });
+    quorum.floors[below] = 0;
+  }
+  if (minimum == 0 || minimum == present) return;
+  if (path.empty()) {
+    workload.quorum = std::move(quorum);
+  } else {
+    workload.NoteRule(path, "the choice of which unlike pods make up the minimum",
+                      Effect::kMayAdmit);
+  }
+}
+
+std::int64_t TakeGated(const Workload& workload, Members& members) {
+  return static_cast<std::int64_t>(std::erase_if(members, [&](const Member& member) {
+    const bool is_gated = member.spec && member.spec->is_gated;
+    if (is_gated) std::tie(member.pod->gang, member.pod->index) = std::pair(workload.name(), -1);
+    return is_gated;
+  }));
+}
+
+void NoteShortfall(Workload& workload, const std::string& path, std::int64_t needed,
+                   std::int64_t present, std::int64_t gated) {
+  workload.shortfalls[path] = detail::Format(
+      "needs {} pod{}, and has {}{}", needed, needed == 1 ? "" : "s", present,
+      gated > 0 ? detail::Format(" besides {} behind a scheduling gate", gated) : "");
 }
 
 std::shared_ptr<const PodTemplate> AdmittedTemplate(const Field& own, const Members& pods,
@@ -144,7 +160,9 @@ std::shared_ptr<const PodTemplate> AdmittedTemplate(const Field& own, const Memb
   const std::vector<Members> shapes = SplitByShape(pods);
   if (shapes.size() == 1)
     return std::find_if(pods.begin(), pods.end(), [](const Member& pod) { return pod.spec; })->spec;
-  NoteIgnored(workload, path, {{own, "what sets its pending pods apart from their template"}});
+  NoteIgnored(
+      workload, path,
+      {{own, "what sets its pending pods apart from their template", Effect::kMayTolerate}});
   return written;
 }
 

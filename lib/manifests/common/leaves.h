@@ -15,6 +15,10 @@
 
 namespace gangfit::manifests {
 
+// Returns the labels of all the members. One that they do not all have alike gets the value
+// kVaries.
+PodLabels CommonLabels(const Members& members);
+
 // Makes the pod the member at `path` and `index` of the workload's gang.
 void AssignPod(Workload& workload, const Member& member, const std::string& path,
                std::int64_t index);
@@ -30,10 +34,17 @@ void FillCopies(Workload& workload, const std::string& stem, Group& leaf,
                 absl::FunctionRef<std::string(std::int64_t copy)> path_of);
 
 // Gives `group` these pods, of which it needs `minimum`. Pods of several shapes get a leaf for each
-// shape, and the needed ones are then those that run and the first by name. `where` is the
-// minimum's field.
+// shape, and the needed ones are then those that run and the first by name. With too few pods
+// it gets a shortfall.
 void FillGroup(Workload& workload, const std::string& path, Group& group, Members members,
-               std::int64_t minimum, const Field& where);
+               std::int64_t minimum);
+
+// Removes the gated pods from `members`, and returns how many there were. They stay the gang's.
+std::int64_t TakeGated(const Workload& workload, Members& members);
+
+// Records that the group at `path` has too few pods that may be placed to reach its minimum.
+void NoteShortfall(Workload& workload, const std::string& path, std::int64_t needed,
+                   std::int64_t present, std::int64_t gated);
 
 // Returns the template of the pending `pods` if they have one shape, and otherwise the owner's
 // `own`. Admission adds to a template, so pods say better what more of their kind will ask for.

@@ -19,6 +19,12 @@ bool Object::Is(std::string_view group, std::string_view wanted_kind) const {
   return api_group == group && kind == wanted_kind;
 }
 
+std::string Object::Key() const { return OwnerKey(name_space, OwnerKind(api_group, kind), name); }
+
+std::string OwnerKey(std::string_view name_space, std::string_view kind, std::string_view name) {
+  return std::string(name_space).append("/").append(kind).append("/").append(name);
+}
+
 void DeferredObjects::Add(const Object& object, const Value& value) {
   objects_.emplace_back(object, value);
 }

@@ -22,6 +22,8 @@ struct Object {
   std::string name;
   std::string file;
   std::int64_t sequence = 0;  // its place among all documents and items
+  bool is_accepted = false;   // it has a uid, so a cluster has taken it
+  std::string created;        // its creationTimestamp
 
   // Returns "namespace/name" for a name in this object's namespace, or the bare name in the default
   // one.
@@ -29,7 +31,12 @@ struct Object {
   // Returns a document of the object's `value`, whose messages name the object.
   [[nodiscard]] Document Open(const Value& value) const;
   [[nodiscard]] bool Is(std::string_view group, std::string_view wanted_kind) const;
+  // Returns the key by which Owners knows it.
+  [[nodiscard]] std::string Key() const;
 };
+
+// Returns such a key. `kind` is as OwnerKind gives it.
+std::string OwnerKey(std::string_view name_space, std::string_view kind, std::string_view name);
 
 using ObjectReader = absl::FunctionRef<void(const Object& object, const Field& root)>;
 
@@ -41,6 +48,8 @@ class DeferredObjects {
 
   // Calls `read` on each object in input order, and stops at the first whose document has a fault.
   absl::Status ForEach(ObjectReader read) const;
+
+  [[nodiscard]] const std::vector<std::pair<Object, Value>>& all() const { return objects_; }
 
  private:
   std::vector<std::pair<Object, Value>> objects_;

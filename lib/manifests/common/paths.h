@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "gangfit/gang.h"
@@ -19,6 +20,16 @@ std::string WithoutFirstCopies(std::string path);
 
 // Returns the path with no copy numbers.
 std::string StemOf(std::string path);
+
+// Returns the copy numbers along a path.
+std::vector<std::int64_t> CopyNumbersOf(const std::string& path);
+
+// Returns whether `path` is `stem`, or below it. Neither has copy numbers.
+bool IsAtOrBelow(const std::string& path, const std::string& stem);
+
+// Returns the group at a path with no copy numbers, which must exist.
+Group& GroupAt(Group& root, const std::string& stem);
+const Group& GroupAt(const Group& root, const std::string& stem);
 
 // Calls `visit` on the group and on all groups below it, parents first. Paths start below `group`.
 void ForEachGroup(Group& group,

@@ -10,6 +10,7 @@
 
 #include "gangfit/detail/base/format.h"
 #include "gangfit/gang.h"
+#include "gangfit/limits.h"
 #include "gangfit/model.h"
 #include "gangfit/origin.h"
 #include "lib/manifests/common/collection.h"
@@ -58,12 +59,53 @@ std::string AddTopology(Topology topology, const Origin& origin, std::string_vie
   return out.topologies.values.back().name;
 }
 
-void RequireLevelLabels(const Topology& topology, const Collection& out, Group& group) {
+const Topology* FindStandIn(const Collection& out) {
+  return out.has_stand_in ? FindTopology(out, kStandInTopology) : nullptr;
+}
+
+bool ValuesAreDomains(const Topology& topology, std::size_t level, const std::vector<Node>& nodes) {
+  const std::string& key = topology.levels[level].key;
+  if (key == kHostnameKey) return true;
+  const auto is_the_node = [](const Level& above) { return above.key == kHostnameKey; };
+  if (std::any_of(topology.levels.begin(),
+                  topology.levels.begin() + static_cast<std::ptrdiff_t>(level), is_the_node))
+    return false;
+  const auto value_of = [](const Node& node, const std::string& label) {
+    const auto found = node.labels.find(label);
+    return found == node.labels.end() ? std::string_view() : found->second;
+  };
+  std::unordered_map<std::string_view, const Node*> firsts;  // by value
+  for (const Node& node : nodes) {
+    if (value_of(node, key).empty()) continue;
+    const Node& first = *firsts.try_emplace(value_of(node, key), &node).first->second;
+    for (std::size_t i = 0; i < level; ++i) {
+      if (value_of(node, topology.levels[i].key) != value_of(first, topology.levels[i].key))
+        return false;
+    }
+  }
+  return true;
+}
+
+std::optional<std::string> TopologyOfLabel(const std::string& key, Collection& out) {
+  std::map<std::string, std::string>& known = out.around.label_topologies;
+  if (known.contains(key)) return known.at(key);
+  std::vector<Topology>& all = out.topologies.values;
+  // The first topology is every gang's default, so it must not be one that a single rule brought.
+  if (all.empty()) out.topologies.Add({"default", {{"host", std::string(kHostnameKey)}}}, {});
+  for (const Topology& topology : all) {
+    const std::optional<std::size_t> level = FindLevel(topology, key);
+    if (level && topology.levels[*level].key == key &&
+        ValuesAreDomains(topology, *level, out.nodes.values))
+      return known[key] = topology.name;
+  }
+  if (std::ssize(all) >= limits::kTopologies) return std::nullopt;
+  return known[key] = AddTopology({"by " + key, LevelsOf({key})}, {}, "a label", out);
+}
+
+void RequireLevelLabels(const Topology& topology, const std::vector<Node>& nodes, Group& group) {
   for (const Level& level : topology.levels) {
     const auto has_it = [&](const Node& node) { return node.labels.contains(level.key); };
-    if (level.key == kHostnameKey ||
-        std::all_of(out.nodes.values.begin(), out.nodes.values.end(), has_it))
-      continue;
+    if (level.key == kHostnameKey || std::all_of(nodes.begin(), nodes.end(), has_it)) continue;
     const LabelRequirement rule{level.key, LabelOperator::kExists};
     ForEachGroup(group, [&](Group& leaf, const std::string& /*path*/) {
       if (leaf.groups.empty() && leaf.node_affinity.empty()) leaf.node_affinity.push_back({rule});

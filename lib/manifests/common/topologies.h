@@ -14,7 +14,8 @@
 
 namespace gangfit::manifests {
 
-inline constexpr std::string_view kStandInTopology = "levels";  // made of InputOptions::levels
+inline constexpr std::string_view kStandInTopology =
+    "levels";  // of InputOptions::levels, or of well-known labels
 
 // Returns null if there is none of that name. The pointer lasts until a topology is added.
 const Topology* FindTopology(const Collection& out, std::string_view name);
@@ -32,7 +33,18 @@ std::vector<Level> LevelsOf(const std::vector<std::string>& keys);
 std::string AddTopology(Topology topology, const Origin& origin, std::string_view system,
                         Collection& out);
 
+// Returns the topology that stands in for any that is named but is not in the input, or null.
+const Topology* FindStandIn(const Collection& out);
+
 // Keeps the group's pods off nodes that lack one of the topology's labels, as KAI and Kueue do.
-void RequireLevelLabels(const Topology& topology, const Collection& out, Group& group);
+void RequireLevelLabels(const Topology& topology, const std::vector<Node>& nodes, Group& group);
+
+// Returns whether each value of the level's label is one domain of it. Kubernetes goes by a label's
+// value, and a topology by the whole path to it.
+bool ValuesAreDomains(const Topology& topology, std::size_t level, const std::vector<Node>& nodes);
+
+// Returns the name of a topology in which each value of the label is one domain, and adds one if
+// there is none. Returns nothing once there are too many topologies.
+std::optional<std::string> TopologyOfLabel(const std::string& key, Collection& out);
 
 }  // namespace gangfit::manifests

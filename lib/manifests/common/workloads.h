@@ -1,6 +1,9 @@
 // The steps by which a dialect builds a Workload.
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <map>
 #include <string>
 
 #include "gangfit/gang.h"
@@ -24,12 +27,33 @@ void NoteIgnored(Workload& workload, const std::string& path, const IgnoredRules
 // spec says.
 void NotePluginAnnotations(const Field& pod_group, Workload& workload);
 
-// Gives `leaf` the template's requests and node rules, and records the template under `path`. The
-// labels need not have the namespace or the ports.
+// The labels by which a pod names its group, where that is an object of its own.
+inline constexpr std::array<std::string_view, 6> kGroupKeys = {kVolcanoGroupKey,
+                                                               kKaiGroupKey,
+                                                               kNativeGroupKey,
+                                                               kCoschedulingGroupKey,
+                                                               "pod-group.scheduling.sigs.k8s.io",
+                                                               kKoordinatorGroupKey};
+
+// Records as ignored the pod group that these labels name, if it is not in the input.
+void NoteMissingGroup(const PodLabels& labels, Workload& workload, const std::string& path,
+                      const Collection& out);
+
+// Gives `leaf` the template's requests and node rules, and records the template under `path`. Its
+// labels are as ReadPodLabels gives them.
 void SetPods(Workload& workload, const std::string& path, Group& leaf, Workload::Leaf pods);
 
 // Sets the gang's priority from the workload's own class if it names one, or else from its first
 // leaf's pods.
-void SetPriority(Workload& workload, const Field& own_class, const Collection& out);
+void SetPriority(Workload& workload, const std::string& own_class, const Collection& out);
+
+// Gives the gang a priority of its own, which no class overrules.
+void SetOwnPriority(Workload& workload, std::int32_t priority);
+
+// Renames gangs, and their pods' references to them. A name that is in use is not given again.
+void RenameWorkloads(const std::map<std::string, std::string>& new_names, Collection& out);
+
+// Returns the time of a creationTimestamp, or the infinite future if it is missing or malformed.
+absl::Time CreationTime(const std::string& text);
 
 }  // namespace gangfit::manifests

@@ -26,6 +26,12 @@ class AnnotationProvider {
   // Keeps the node's inventory annotation, if it has one.
   void Read(const Node& node, const Field& annotations);
 
+  // Returns whether some node's annotation has devices of the resource.
+  [[nodiscard]] bool Provides(const std::string& resource) const {
+    return (named_resources_.empty() ? resources_of_unreadable_nodes_ : named_resources_)
+        .contains(resource);
+  }
+
   // Adds the provider and the time to the first batch of a cluster.
   void Configure(std::optional<absl::Time> now, Changes& batch) const;
 

@@ -5,24 +5,41 @@
 #include <string>
 #include <string_view>
 
+#include "absl/strings/match.h"
 #include "gangfit/detail/base/format.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 
-Notice Notice::Of(const Field& field, const std::string& rule) {
-  return {rule, field.Describe(rule + " is not honoured")};
+Notice Notice::Of(const IgnoredRule& ignored) {
+  return {ignored.rule, ignored.field.Describe(ignored.rule + " is not honoured"), ignored.effect};
 }
 
-void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored, bool reads_kueue) {
+Notice Notice::At(const Origin& origin, const std::string& rule, Effect effect) {
+  return {rule, detail::Format("{}: {} is not honoured", origin.ToString(), rule), effect};
+}
+
+std::string Missing(std::string_view kind, std::string_view name, std::string_view plural) {
+  return detail::Format("{} {} (not in the input; add {})", kind, name, plural);
+}
+
+void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored,
+                                const std::set<std::string, std::less<>>& honoured) {
   for (const Field& annotation : annotations.Members()) {
     const std::string_view key = annotation.key();
-    const bool on_devices =
-        key == "gpu-fraction" || key == "gpu-memory" || key == "grove.io/mnnvl-group";
-    const bool on_topology = AsksForTopology(key) && !(reads_kueue && key.starts_with("kueue."));
-    if (!on_devices && !on_topology) continue;
+    const auto mentions = [&](const char* word) { return absl::StrContains(std::string(key), word); };
+    const bool is_a_schedulers =
+        key.starts_with("kai.scheduler/") || key.starts_with("kueue.x-k8s.io/") ||
+        key.starts_with("gang.scheduling.koordinator.sh/") ||
+        key.starts_with("volcano.sh/network-") || key.starts_with("volcano.sh/numa-");
+    const bool asks = (is_a_schedulers && mentions("topology") && !mentions("unconstrained")) ||
+                      key == "grove.io/mnnvl-group";
+    if (!asks || honoured.contains(key)) continue;
     if (const std::string value = annotation.Text(); value.empty() || value == "none") continue;
-    ignored.push_back({annotation, detail::Format("annotation {}", key)});
+    // The name of a topology asks for nothing without one of its levels.
+    const bool is_soft = mentions("preferred") || key.ends_with("/topology");
+    ignored.push_back({annotation, detail::Format("annotation {}", key),
+                       is_soft ? Effect::kNone : Effect::kMayBar});
   }
 }
 

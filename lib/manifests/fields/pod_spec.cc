@@ -14,12 +14,10 @@
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "gangfit/model.h"
-#include "gangfit/wire.h"
 #include "lib/manifests/fields/notices.h"
-#include "lib/manifests/fields/pod_labels.h"
 #include "lib/manifests/fields/pod_requests.h"
 #include "lib/manifests/fields/selectors.h"
-#include "lib/manifests/fields/vgpu.h"
+#include "lib/manifests/fields/shared_gpus.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
@@ -36,78 +34,45 @@ bool IsParsable(const LabelRequirement& rule) {
 
 void ReadNodeAffinity(const Field& affinity, Group& leaf, IgnoredRules& ignored) {
   affinity.AllowOnly({kRequiredAffinity, kPreferredAffinity});
-  if (!affinity[kPreferredAffinity].Items().empty()) {
-    ignored.push_back({affinity[kPreferredAffinity], "preferred nodeAffinity"});
-  }
-  if (!affinity[kRequiredAffinity]) return;
-  affinity[kRequiredAffinity].AllowOnly({"nodeSelectorTerms"});
-  const Field terms = affinity[kRequiredAffinity]["nodeSelectorTerms"].Required();
-  if (terms.Items().empty()) terms.Refuse("needs at least one term");
-  bool admits_all = false;
-  for (const Field& term : terms.Items()) {
-    term.AllowOnly({"matchExpressions", "matchFields"});
-    AffinityTerm rules = term["matchExpressions"].AsRequirements();
-    CheckRequirements(rules, term["matchExpressions"]);
-    if (!term["matchFields"].Items().empty()) {
-      ignored.push_back({term["matchFields"], "nodeAffinity matchFields"});
-      // With its only requirements ignored a term admits every node; an empty one would admit none.
-      admits_all = admits_all || rules.empty();
-    }
-    if (!std::all_of(rules.begin(), rules.end(), IsParsable)) rules.clear();
-    leaf.node_affinity.push_back(std::move(rules));
-  }
-  if (admits_all) leaf.node_affinity.clear();
-}
-
-void ReadPodAffinity(const Field& affinity, PodTemplate& pod, IgnoredRules& ignored) {
-  affinity.AllowOnly({kRequiredAffinity, kPreferredAffinity});
   if (!affinity[kPreferredAffinity].Items().empty())
-    ignored.push_back(
-        {affinity[kPreferredAffinity], detail::Format("preferred {}", affinity.key())});
-  for (const Field& term : affinity[kRequiredAffinity].Items()) {
-    const std::string rule = detail::Format("required {}", affinity.key());
-    const Field spaces = term["namespaceSelector"];
-    if (!term["labelSelector"] || term["topologyKey"].TextView().empty() ||
-        !ReadSelector(spaces).empty()) {
-      ignored.push_back({term, rule});
-      continue;
-    }
-    pod.terms.push_back({affinity.key() == "podAntiAffinity", term["topologyKey"].Text(),
-                         ReadSelector(term["labelSelector"]), term["namespaces"].Texts(),
-                         static_cast<bool>(spaces), term["matchLabelKeys"].Texts(),
-                         term["mismatchLabelKeys"].Texts(), Notice::Of(term, rule)});
+    ignored.push_back({affinity[kPreferredAffinity], "preferred nodeAffinity", Effect::kNone});
+  leaf.node_affinity = ReadNodeSelector(affinity[kRequiredAffinity]);
+}
+
+// A scheduler's own gates only stop the pod until it has placed it.
+void ReadGates(const Field& gates, PodTemplate& pod) {
+  for (const Field& gate : gates.Items()) {
+    const std::string_view name = gate["name"].TextView();
+    if (name == "kueue.x-k8s.io/admission") pod.waits_for_kueue = true;
+    if (!name.starts_with("kueue.x-k8s.io/") && !name.starts_with("grove.io/") &&
+        !name.starts_with("scheduling.volcano.sh/"))
+      pod.is_gated = true;
   }
 }
 
-// A scheduler's own gates only stop the pod until it has placed it, so only other gates are
-// reported.
-void IgnoreGates(const Field& gates, IgnoredRules& ignored) {
-  const std::vector<Field> items = gates.Items();
-  const auto is_a_schedulers = [](const Field& gate) {
-    const std::string name = gate["name"].Text();
-    return name.starts_with("kueue.x-k8s.io/") || name.starts_with("grove.io/") ||
-           name.starts_with("scheduling.volcano.sh/");
-  };
-  if (!std::all_of(items.begin(), items.end(), is_a_schedulers))
-    ignored.push_back({gates, "schedulingGates"});
+// A pod that names its node passes no scheduler. The kubelet still checks its room, its selectors,
+// its ports and the taints that evict.
+void PinToNode(const std::string& node, PodTemplate& pod) {
+  pod.leaf.node_selector[std::string(kNodeNameLabel)] = node;
+  pod.leaf.tolerations.push_back(
+      {.op = TolerationOperator::kExists, .effect = TaintEffect::kNoSchedule});
+  pod.skew_limits.clear();
+  std::erase_if(pod.terms, [](const PodTerm& term) { return !term.is_port(); });
+  pod.names_its_node = true;
 }
 
 void ReadDeviceRequests(const Field& spec, const Field& annotations, PodTemplate& pod) {
   for (const Field& claim : spec["resourceClaims"].Items()) {
     const Field named = claim["resourceClaimName"];
     pod.claims.push_back({named ? named.Text() : claim["resourceClaimTemplateName"].Text(), !named,
-                          Notice::Of(claim, "resourceClaims")});
+                          Notice::Of({claim, "resourceClaims"})});
   }
   if (const Field text = annotations["volcano.sh/device-topology"]) {
     absl::StatusOr<DevicePolicy> policy = ParseDevicePolicy(text.Text());
     if (!policy.ok()) text.Refuse(policy.status());
     if (policy.ok()) pod.device_policy = *std::move(policy);
   }
-  if (!TakeVgpuRequests(pod.leaf.requests)) return;
-  WirePod wire = ReadWirePod(spec, annotations);
-  pod.vgpu_limits = std::move(wire.limits);
-  pod.vgpu_init_limits = std::move(wire.init_limits);
-  pod.vgpu_annotations = std::move(wire.annotations);
+  pod.gpu_annotations = ReadGpuAnnotations(annotations);
 }
 
 void IgnoreContainerRules(const Field& container, IgnoredRules& ignored) {
@@ -141,19 +106,32 @@ void IgnoreContainerRules(const Field& container, IgnoredRules& ignored) {
   container["resources"].AllowOnly({"requests", "limits", "claims"});
 }
 
-// Any volume but these may be tied to some nodes, or count against a node's attachments.
-void IgnoreBoundVolumes(const Field& volumes, IgnoredRules& ignored) {
+// Any other kind of volume may be tied to some nodes, or conflict with another pod's.
+void ReadVolumes(const Field& volumes, PodTemplate& pod, IgnoredRules& ignored) {
   const std::initializer_list<std::string_view> unbound = {
-      "name",        "configMap", "secret", "emptyDir", "projected",
-      "downwardAPI", "hostPath",  "image",  "nfs",      "gitRepo"};
+      "name",     "configMap", "secret", "emptyDir", "projected", "downwardAPI",
+      "hostPath", "image",     "nfs",    "gitRepo",  "csi"};
   for (const Field& volume : volumes.Items()) {
     for (const Field& source : volume.Members()) {
       if (!source || std::find(unbound.begin(), unbound.end(), source.key()) != unbound.end())
         continue;
-      ignored.push_back(
-          {source, detail::Format("{} volume {}", source.key(), volume["name"].Text())});
+      if (source.key() == "persistentVolumeClaim") {
+        pod.volumes.push_back({source["claimName"].Required().Text()});
+      } else if (source.key() == "ephemeral") {
+        VolumeClaim& claim = pod.volumes.emplace_back(VolumeClaim{volume["name"].Text(), true});
+        if (const Field name = source["volumeClaimTemplate"]["spec"]["storageClassName"])
+          claim.storage_class = name.Text();
+      } else {
+        ignored.push_back(
+            {source, detail::Format("{} volume {}", source.key(), volume["name"].Text())});
+      }
     }
   }
+}
+
+Container ReadResources(const Field& resources) {
+  return {resources["requests"].AsResources(Rounding::kUp),
+          resources["limits"].AsResources(Rounding::kUp)};
 }
 
 void IgnoreUnknownPodKeys(const Field& spec, IgnoredRules& ignored) {
@@ -165,7 +143,7 @@ void IgnoreUnknownPodKeys(const Field& spec, IgnoredRules& ignored) {
       "imagePullSecrets", "initContainers", "nodeName", "nodeSelector", "os", "overhead",
       "preemptionPolicy", "priority", "priorityClassName", "readinessGates", "resourceClaims",
       "resources", "restartPolicy", "runtimeClassName", "schedulerName", "schedulingGates",
-      "securityContext", "serviceAccount", "serviceAccountName", "setHostnameAsFQDN",
+      "schedulingGroup",      "securityContext", "serviceAccount", "serviceAccountName", "setHostnameAsFQDN",
       "shareProcessNamespace", "subdomain", "terminationGracePeriodSeconds", "tolerations",
       "topologySpreadConstraints", "volumes"}, ignored);
   // clang-format on
@@ -173,29 +151,46 @@ void IgnoreUnknownPodKeys(const Field& spec, IgnoredRules& ignored) {
 
 }  // namespace
 
-std::vector<std::pair<std::string, Field>> ReadHostPorts(const Field& spec) {
-  std::vector<std::pair<std::string, Field>> ports;
-  const bool host_network = spec["hostNetwork"].Bool().value_or(false);
-  for (const char* key : {"initContainers", "containers"}) {
-    for (const Field& container : spec[key].Items()) {
-      // One that ends before the pod starts keeps no port.
-      if (key[0] == 'i' && container["restartPolicy"].TextView() != "Always") continue;
-      for (const Field& port : container["ports"].Items()) {
-        std::int64_t number = port["hostPort"].Integer().value_or(0);
-        if (number == 0 && host_network) number = port["containerPort"].Integer().value_or(0);
-        const std::string protocol = port["protocol"].Text();
-        if (number != 0)
-          ports.emplace_back(
-              detail::Format("{}{}/{}", kPortPrefix, number, protocol.empty() ? "TCP" : protocol),
-              port);
-      }
+std::vector<AffinityTerm> ReadNodeSelector(const Field& selector) {
+  if (!selector) return {};
+  selector.AllowOnly({"nodeSelectorTerms"});
+  const Field list = selector["nodeSelectorTerms"].Required();
+  if (list.Items().empty()) list.Refuse("needs at least one term");
+  std::vector<AffinityTerm> terms;
+  for (const Field& term : list.Items()) {
+    term.AllowOnly({"matchExpressions", "matchFields"});
+    AffinityTerm& rules = terms.emplace_back(term["matchExpressions"].AsRequirements());
+    CheckRequirements(rules, term["matchExpressions"]);
+    const bool is_parsable = std::all_of(rules.begin(), rules.end(), IsParsable);
+    for (const LabelRequirement& rule : term["matchFields"].AsRequirements()) {
+      if (rule.key != kNodeNameLabel || rule.values.size() != 1 ||
+          (rule.op != LabelOperator::kIn && rule.op != LabelOperator::kNotIn))
+        term["matchFields"].Refuse("takes only metadata.name, with In or NotIn and one value");
+      rules.push_back(rule);
+    }
+    if (!is_parsable) rules.clear();
+  }
+  return terms;
+}
+
+std::vector<Container> ReadContainers(const Field& spec) {
+  std::vector<Container> containers;
+  for (const std::string_view key : {"initContainers", "containers"}) {
+    for (const Field& field : spec[key].Items()) {
+      Container& container = containers.emplace_back(ReadResources(field["resources"]));
+      container.is_init = key == "initContainers";
+      container.is_sidecar = container.is_init && field["restartPolicy"].TextView() == "Always";
     }
   }
-  return ports;
+  return containers;
 }
 
 PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
-  PodTemplate pod{.priority_class = spec["priorityClassName"].Text()};
+  PodTemplate pod{.runtime_class = spec["runtimeClassName"].Text(),
+                  .priority_class = spec["priorityClassName"].Text(),
+                  .never_preempts = spec["preemptionPolicy"].TextView() == "Never",
+                  .has_deadline = static_cast<bool>(spec["activeDeadlineSeconds"]),
+                  .is_created = static_cast<bool>(metadata["uid"])};
   if (const auto priority = spec["priority"].Integer(INT32_MIN, INT32_MAX))
     pod.priority = static_cast<std::int32_t>(*priority);
   Group& leaf = pod.leaf;
@@ -210,36 +205,25 @@ PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
     }
   }
   leaf.requests = EffectiveRequests(spec, spec["status"]);  // a template has no status
+  pod.containers = ReadContainers(spec);
+  pod.whole_pod = ReadResources(spec["resources"]);
+  pod.overhead = spec["overhead"].AsResources(Rounding::kUp);
   leaf.node_selector = spec["nodeSelector"].AsLabels();
   leaf.tolerations = spec["tolerations"].AsTolerations();
 
   const Field affinity = spec["affinity"];
   affinity.AllowOnly({"nodeAffinity", "podAffinity", "podAntiAffinity"});
   ReadNodeAffinity(affinity["nodeAffinity"], leaf, ignored);
-  ReadPodAffinity(affinity["podAffinity"], pod, ignored);
-  ReadPodAffinity(affinity["podAntiAffinity"], pod, ignored);
-  for (const auto& [key, port] : ReadHostPorts(spec)) {
-    pod.ports.push_back(key);
-    pod.terms.push_back({.repels = true,
-                         .key = std::string(kHostnameKey),
-                         .selector = {{key, LabelOperator::kExists}},
-                         .any_namespace = true,
-                         .notice = Notice::Of(port, "hostPort " + key.substr(kPortPrefix.size()))});
-  }
+  pod.terms = ReadPodTerms(spec, ignored);
+  pod.skew_limits = ReadSkewLimits(spec, ignored);
+  if (!spec["nodeName"].TextView().empty()) PinToNode(spec["nodeName"].Text(), pod);
   ReadDeviceRequests(spec, metadata["annotations"], pod);
-
-  if (const Field spread = spec["topologySpreadConstraints"]; !spread.Items().empty())
-    ignored.push_back({spread, "topologySpreadConstraints"});
-  IgnoreGates(spec["schedulingGates"], ignored);
-  if (!spec["nodeName"].TextView().empty()) ignored.push_back({spec["nodeName"], "nodeName"});
-  // A runtime class adds overhead, a node selector and tolerations when the pod is created.
-  if (!spec["runtimeClassName"].TextView().empty() && !metadata["uid"])
-    ignored.push_back({spec["runtimeClassName"], "runtimeClassName"});
+  ReadGates(spec["schedulingGates"], pod);
   for (const char* key : {"initContainers", "containers"}) {
     for (const Field& container : spec[key].Items()) IgnoreContainerRules(container, ignored);
   }
-  IgnoreBoundVolumes(spec["volumes"], ignored);
-  for (const auto& [field, rule] : ignored) pod.ignored.push_back(Notice::Of(field, rule));
+  ReadVolumes(spec["volumes"], pod, ignored);
+  for (const IgnoredRule& rule : ignored) pod.ignored.push_back(Notice::Of(rule));
   return pod;
 }
 

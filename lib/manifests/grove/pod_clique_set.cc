@@ -21,6 +21,8 @@
 #include "gangfit/origin.h"
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/dialect.h"
+#include "lib/manifests/common/leaves.h"
+#include "lib/manifests/common/members.h"
 #include "lib/manifests/common/object.h"
 #include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/topologies.h"
@@ -43,15 +45,18 @@ std::int64_t ReadMinAvailable(const Field& field, std::int64_t fallback, std::in
   return minimum;
 }
 
+// The replicas of the PodCliques and PodCliqueScalingGroups in the input, by qualified name.
+using Scales = std::map<std::string, std::int64_t>;
+
 // Turns one PodCliqueSet into its gangs.
 class SetReader {
  public:
-  SetReader(const Object* object, const std::set<std::string>* first_design, Collection* out)
+  SetReader(const Object* object, const std::set<std::string>* first_design, const Scales* scales,
+            Collection* out)
       : object_(object),
+        scales_(scales),
         out_(out),
-        constraints_(
-            &out->topologies.values, first_design,
-            out->options->levels.empty() ? nullptr : FindTopology(*out, kStandInTopology)) {}
+        constraints_(&out->topologies.values, first_design, FindStandIn(*out)) {}
 
   void Read(const Field& root) {
     const Field spec = root["spec"].Required();
@@ -67,13 +72,8 @@ class SetReader {
     IgnorePlacementAnnotations(root["metadata"]["annotations"], ignored);
 
     Gang gang;
-    const Field priority_class = set["priorityClassName"];
-    const std::optional<std::int32_t> priority = FindPriority(*out_, priority_class.Text());
-    if (!priority) {
-      ignored.push_back({priority_class, detail::Format("PriorityClass {} (not in the input)",
-                                                        priority_class.Text())});
-    }
-    gang.priority = priority.value_or(0);
+    priority_class_ = set["priorityClassName"].Text();
+    kai_queue_ = root["metadata"]["labels"]["kai.scheduler/queue"].Text();
     ReportIgnored("", set, std::move(ignored));
     gang.root = ReadTree(set);
     constraints_.Finish(gang.root, out_->warnings);
@@ -123,12 +123,37 @@ class SetReader {
     gang.root.name = workload.name();
     workload.input.request.gang = std::move(gang);
     workload.notices = notices_;
+    workload.standing.kai_queue = kai_queue_;
     for (const std::shared_ptr<const Clique>& clique : cliques_) {
       workload.leaves[ChildPath(clique->scaling_group, clique->name)] = {
           clique->pod,
           [clique, set = object_->name, replica](const std::vector<std::int64_t>& copies) {
             return LabelsOf(*clique, set, replica, copies.front());
           }};
+      const Group& leaf = GroupAt(workload.root(), ChildPath(clique->scaling_group, clique->name));
+      if (clique->pod->is_gated)
+        NoteShortfall(workload, ChildPath(clique->scaling_group, clique->name), *leaf.min_pods, 0,
+                      leaf.pods);
+    }
+    Rescale(workload, object_->Qualify(detail::Format("{}-{}", object_->name, replica)));
+    KeepAboveNuma(workload, *out_);
+    SetPriority(workload, priority_class_, *out_);
+  }
+
+  // An autoscaler changes the counts of a scaling group or a clique on their own objects.
+  void Rescale(Workload& workload, const std::string& prefix) const {
+    for (Group& group : workload.root().groups) {
+      std::int64_t& count = group.groups.empty() ? group.pods : group.replicas;
+      const auto scale = scales_->find(prefix + "-" + group.name);
+      if (scale != scales_->end()) {
+        count = std::max(scale->second,
+                         (group.groups.empty() ? group.min_pods : group.min_replicas).value_or(1));
+      } else if (object_->is_accepted && autoscaled_.contains(group.name)) {
+        workload.NoteRule(group.name,
+                          Missing("the autoscaled count of", group.name,
+                                  group.groups.empty() ? "podcliques" : "podcliquescalinggroups"),
+                          Effect::kNone);
+      }
     }
   }
 
@@ -156,6 +181,7 @@ class SetReader {
 
   Group ReadScalingGroup(const Field& field, const TopologyScope& parent) {
     Group group{.name = field["name"].Text(), .replicas = field["replicas"].Integer(1).value_or(1)};
+    if (field["scaleConfig"]) autoscaled_.insert(group.name);
     group.min_replicas = ReadMinAvailable(field["minAvailable"], 1, group.replicas);
     IgnoredRules ignored;
     IgnoreUnknownKeys(field,
@@ -188,6 +214,7 @@ class SetReader {
     leaf.name = field["name"].Text();
     leaf.pods =
         std::max<std::int64_t>(spec["replicas"].Integer().value_or(0), 1);  // Grove's 0 is 1
+    if (spec["autoScalingConfig"]) autoscaled_.insert(leaf.name);
     leaf.min_pods = ReadMinAvailable(spec["minAvailable"], leaf.pods, leaf.pods);
     constraints_.Read(field["topologyConstraint"], parent, leaf);
 
@@ -200,7 +227,8 @@ class SetReader {
         {"roleName", "podSpec", "replicas", "minAvailable", "startsAfter", "autoScalingConfig"},
         ignored);
     cliques_.push_back(std::make_shared<const Clique>(
-        Clique{scaling_group, leaf.name, PodLabels(field["labels"].AsLabels()), pod}));
+        Clique{scaling_group, leaf.name, ReadPodLabels(object_->name_space, field, spec["podSpec"]),
+               pod}));
     ReportIgnored(ChildPath(scaling_group, leaf.name), field, std::move(ignored));
     return leaf;
   }
@@ -211,11 +239,15 @@ class SetReader {
     if (const Field sharing = field["resourceSharing"]; !sharing.Items().empty()) {
       ignored.push_back({sharing, "resourceSharing"});
     }
-    for (const auto& [where, rule] : ignored) notices_.emplace_back(path, Notice::Of(where, rule));
+    for (const IgnoredRule& rule : ignored) notices_.emplace_back(path, Notice::Of(rule));
   }
 
   const Object* object_;
+  const Scales* scales_;
   Collection* out_;
+  std::string priority_class_;
+  std::string kai_queue_;
+  std::set<std::string> autoscaled_;  // scaling groups and cliques
   ConstraintReader constraints_;
   std::map<std::string, Field> unclaimed_;  // the cliques that no scaling group has taken
   std::vector<std::shared_ptr<const Clique>> cliques_;
@@ -270,7 +302,8 @@ class GroveDialect final : public Dialect {
   [[nodiscard]] bool Reads(const Object& object) const override {
     return object.api_group == "grove.io" &&
            (object.kind == "PodCliqueSet" || object.kind == "ClusterTopologyBinding" ||
-            object.kind == "ClusterTopology");
+            object.kind == "ClusterTopology" || object.kind == "PodClique" ||
+            object.kind == "PodCliqueScalingGroup");
   }
 
   absl::Status Read(const Object& object, const Value& value, Collection& out) override {
@@ -281,6 +314,8 @@ class GroveDialect final : public Dialect {
                                 object.api_version);
     } else if (object.kind == "PodCliqueSet") {
       sets_.Add(object, value);  // its topology may come later
+    } else if (object.kind.starts_with("PodClique")) {
+      scales_[object.Qualify(object.name)] = ReadCount(root["spec"]["replicas"]);
     } else {
       const bool first_design = object.kind == "ClusterTopology";
       if (first_design) first_design_.insert(object.name);
@@ -300,13 +335,30 @@ class GroveDialect final : public Dialect {
   }
 
   absl::Status Finish(Collection& out) override {
-    return sets_.ForEach([&](const Object& object, const Field& root) {
-      SetReader(&object, &first_design_, &out).Read(root);
-    });
+    if (sets_.empty()) return absl::OkStatus();
+    const PodsOfOwners pods(out);
+    std::map<std::string, std::string> new_names;
+    absl::Status status = ForEachWorkload(
+        sets_, [&](const Object& object) { return pods.Below(object.Key()); }, out,
+        [&](const Object& object, const Field& root, const OwnedPods& /*pods*/) {
+          SetReader(&object, &first_design_, &scales_, &out).Read(root);
+          out.owners.Settle(object.Key());
+          // The set of a DynamoGraphDeployment has one replica, and stands for it.
+          for (const std::string& owner : out.owners.Of(object.Key())) {
+            const std::string prefix = OwnerKey(object.name_space, "DynamoGraphDeployment", "");
+            if (!owner.starts_with(prefix) || !out.owners.Has(owner)) continue;
+            out.owners.Settle(owner);
+            new_names[object.Qualify(object.name + "-0")] =
+                object.Qualify(owner.substr(prefix.size()));
+          }
+        });
+    RenameWorkloads(new_names, out);
+    return status;
   }
 
  private:
   DeferredObjects sets_;
+  Scales scales_;
   std::set<std::string> first_design_;  // the topologies that came as a ClusterTopology
 };
 

@@ -1,4 +1,5 @@
-// Grove's kinds: PodCliqueSet, ClusterTopologyBinding, and the ClusterTopology of its first design.
+// Grove's kinds: PodCliqueSet with the counts of its parts, ClusterTopologyBinding, and the
+// ClusterTopology of its first design.
 #pragma once
 
 #include <memory>

@@ -20,6 +20,7 @@
 #include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/workloads.h"
 #include "lib/manifests/fields/pod_labels.h"
+#include "lib/manifests/grove/topology.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
@@ -38,8 +39,9 @@ class PodGangReader {
     for (const Field& group : spec["podgroups"].Items())
       reader.ListPodGroup(object, group, pods, all);
     // A PodCliqueSet in the input already stands for the gang.
-    all.is_taken = all.is_taken || out.workload_names.contains(object.Qualify(object.name));
-    if (!HasPods(all, root, out)) return;
+    all.is_taken = all.is_taken || out.workload_names.contains(object.Qualify(object.name)) ||
+                   out.owners.IsSettled(object.Key());
+    if (!HasPods(object, root, all, out)) return;
     reader.is_pending_ = AnyPending(all.free);
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
     for (const Field& config : spec["topologyConstraintGroupConfigs"].Items())
@@ -50,7 +52,8 @@ class PodGangReader {
     }
     reader.Constrain(spec, workload.root());
     DropEmptyGroups(workload.root());
-    SetPriority(workload, spec["priorityClassName"], out);
+    KeepAboveNuma(workload, out);
+    SetPriority(workload, spec["priorityClassName"].Text(), out);
   }
 
  private:
@@ -92,7 +95,7 @@ class PodGangReader {
     auto& [field, pods] = entry.mapped();
     Group& leaf = parent.groups.emplace_back(Group{.name = name.Text()});
     FillGroup(workload, ChildPath(above, leaf.name), leaf, std::move(pods),
-              field["minReplicas"].Integer(0, limits::kGangPods).value_or(0), field["minReplicas"]);
+              field["minReplicas"].Integer(0, limits::kGangPods).value_or(0));
     Constrain(field, leaf);
   }
 
@@ -140,9 +143,11 @@ class PodGangDialect final : public Dialect {
     PodGangReader::PodsByName pods;
     if (!gangs_.empty())
       ForEachPod(out, [&](const Member& member) { pods.emplace(member.pod->name, member); });
-    return gangs_.ForEach([&](const Object& object, const Field& root) {
-      PodGangReader::Read(object, root, pods, out);
-    });
+    return ForEachPodGroup(
+        gangs_, {"grove.io/podgang"}, out,
+        [&](const Object& object, const Field& root, const OwnedPods& /*labelled*/) {
+          PodGangReader::Read(object, root, pods, out);
+        });
   }
 
  private:

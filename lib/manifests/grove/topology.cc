@@ -13,6 +13,8 @@
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/topologies.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
@@ -84,6 +86,21 @@ std::vector<Level> ReadGroveLevels(const Field& list, bool first_design) {
     });
   }
   return levels;
+}
+
+void KeepAboveNuma(Workload& workload, Collection& out) {
+  const Topology* const topology = FindTopology(out, workload.root().topology);
+  ForEachGroup(workload.root(), [&](Group& group, const std::string& path) {
+    const Topology* const own =
+        group.topology.empty() ? topology : FindTopology(out, group.topology);
+    const std::optional<std::size_t> level =
+        own != nullptr ? FindLevel(*own, group.required) : std::nullopt;
+    if (!level) return;
+    const std::optional<std::size_t> host = FindLevel(*own, kHostnameKey);
+    if (own->levels[*level].name != "numa" && (!host || *level <= *host)) return;
+    workload.NoteRule(path, detail::Format("the level {} within a node", own->levels[*level].name));
+    group.required = host ? own->levels[*host].name : "";
+  });
 }
 
 TopologyScope ConstraintReader::Read(const Field& constraint, TopologyScope scope, Group& group) {

@@ -8,6 +8,7 @@
 
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "lib/manifests/common/collection.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
@@ -15,6 +16,10 @@ namespace gangfit::manifests {
 // Returns the levels, broadest first. In Grove's first design, the ClusterTopology, that is a fixed
 // order of names and not the order of the list.
 std::vector<Level> ReadGroveLevels(const Field& list, bool first_design);
+
+// Turns each required level that lies within a node, as `numa` does, into the node, and notes it. A
+// node label says nothing of a pod's NUMA node, which only the kubelet chooses.
+void KeepAboveNuma(Workload& workload, Collection& out);
 
 // What a constraint inherits from those above it.
 struct TopologyScope {

@@ -21,10 +21,23 @@
 #include "lib/manifests/common/topologies.h"
 #include "lib/manifests/common/workloads.h"
 #include "lib/manifests/fields/pod_labels.h"
+#include "lib/manifests/kai/fractions.h"
+#include "lib/manifests/kai/queues.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {
+
+// Refuses the field and returns null if there is none of that name.
+const Topology* FindKaiTopology(const Field& name, const LabelTopologies& topologies,
+                                const Collection& out) {
+  const Topology* const topology = topologies.Find(name.Text(), out);
+  if (topology == nullptr)
+    name.Refuse(
+        R"(the input has no topology "{}"; add `kubectl get topologies.kai.scheduler -o yaml`, or give --levels)",
+        name.Text());
+  return topology;
+}
 
 // Turns one PodGroup and its pods into a workload, with a group for each sub-group.
 class KaiGroupReader {
@@ -46,7 +59,10 @@ class KaiGroupReader {
       out.workloads.pop_back();
       return;
     }
-    SetPriority(workload, spec["priorityClassName"], out);
+    workload.standing = {.kai_queue = spec["queue"].Text(), .is_kais = true};
+    if (const std::string_view mode = spec["preemptibility"].TextView(); !mode.empty())
+      workload.standing.is_preemptible = mode != "non-preemptible";
+    SetPriority(workload, spec["priorityClassName"].Text(), out);
   }
 
  private:
@@ -80,7 +96,7 @@ class KaiGroupReader {
     }
     if (group.groups.empty()) {
       FillGroup(*workload_, path, group, pods_[name],
-                field["minMember"].Integer(0, limits::kGangPods).value_or(1), field["minMember"]);
+                field["minMember"].Integer(0, limits::kGangPods).value_or(1));
     } else if (const auto minimum = field["minSubGroup"].Integer()) {
       group.min_groups = std::min(*minimum, std::ssize(group.groups));
     }
@@ -92,17 +108,12 @@ class KaiGroupReader {
     rule.AllowOnly({"topology", "requiredTopologyLevel", "preferredTopologyLevel"});
     const std::string name = rule["topology"].Text();
     if (name.empty()) return;
-    const Topology* const topology = topologies_->Find(name, *out_);
-    if (topology == nullptr) {
-      rule["topology"].Refuse(
-          R"(the input has no topology "{}"; add `kubectl get topologies.kai.scheduler -o yaml`, or give --levels)",
-          name);
-      return;
-    }
+    const Topology* const topology = FindKaiTopology(rule["topology"], *topologies_, *out_);
+    if (topology == nullptr) return;
     group.topology = topology->name;
     group.required = topologies_->LevelOf(rule["requiredTopologyLevel"], name, *topology);
     group.preferred = topologies_->LevelOf(rule["preferredTopologyLevel"], name, *topology);
-    RequireLevelLabels(*topology, *out_, group);
+    RequireLevelLabels(*topology, out_->nodes.values, group);
   }
 
   const LabelTopologies* topologies_;
@@ -117,27 +128,68 @@ class KaiGroupReader {
 class KaiDialect final : public Dialect {
  public:
   [[nodiscard]] bool Reads(const Object& object) const override {
-    return object.Is("kai.scheduler", "Topology") || object.Is("scheduling.run.ai", "PodGroup");
+    return object.Is("kai.scheduler", "Topology") || object.Is("scheduling.run.ai", "PodGroup") ||
+           object.Is("scheduling.run.ai", "Queue");
   }
 
-  absl::Status Read(const Object& object, const Value& value, Collection& /*out*/) override {
+  absl::Status Read(const Object& object, const Value& value, Collection& out) override {
+    if (object.kind == "Queue") return queues_.Read(object, value, out);
+    if (object.kind == "PodGroup")
+      out.pod_groups.emplace(kKaiGroupKey, object.Qualify(object.name));
     object.kind == "Topology" ? topologies_.Add(object, value) : groups_.Add(object, value);
     return absl::OkStatus();
   }
 
   absl::Status AddTopologies(Collection& out) override { return topologies_.AddTo("KAI", out); }
 
+  // KAI makes a PodGroup of these labels and annotations.
+  void Annotate(Source& source, Blueprint& blueprint) const override {
+    if (const Field queue = source.Find("labels", "kai.scheduler/queue", blueprint))
+      blueprint.standing.kai_queue = queue.Text();
+    if (const Field mode = source.Find("labels", "kai.scheduler/preemptibility", blueprint))
+      blueprint.standing.is_preemptible = mode.TextView() != "non-preemptible";
+    if (const Field name = source.metadata["labels"]["priorityClassName"])
+      blueprint.priority_class = name.Text();
+    if (const Field minimum = source.metadata["annotations"]["kai.scheduler/batch-min-member"]) {
+      blueprint.minimum = ReadCount(minimum);
+      blueprint.is_a_gang = true;
+    }
+    const Field name = source.Find("annotations", "kai.scheduler/topology", blueprint);
+    if (name.TextView().empty() || blueprint.RunsWhole()) return;
+    const Topology* const topology = FindKaiTopology(name, topologies_, source.out);
+    if (topology == nullptr) return;
+    blueprint.is_a_gang = true;
+    blueprint.honoured.emplace(name.key());
+    const auto level = [&](const Field& field) {
+      blueprint.honoured.emplace(field.key());
+      return topologies_.LevelOf(field, name.Text(), *topology);
+    };
+    blueprint.levels = {
+        topology->name,
+        level(source.Find("annotations", "kai.scheduler/topology-required-placement", blueprint)),
+        level(source.Find("annotations", "kai.scheduler/topology-preferred-placement", blueprint)),
+        true};
+  }
+
   absl::Status Finish(Collection& out) override {
-    return ForEachOwner(groups_, {kKaiGroupKey}, out,
-                        [&](const Object& object, const Field& root, const OwnedPods& pods) {
-                          if (HasPods(pods, root, out))
-                            KaiGroupReader::Read(object, root, topologies_, pods.free, out);
-                        });
+    return ForEachPodGroup(groups_, {kKaiGroupKey}, out,
+                           [&](const Object& object, const Field& root, const OwnedPods& pods) {
+                             if (HasPods(object, root, pods, out))
+                               KaiGroupReader::Read(object, root, topologies_, pods.free, out);
+                           });
+  }
+
+  void AddShares(Collection& out) override { ShareKaiFractions(out); }
+
+  absl::Status AddQuotas(Collection& out) override {
+    queues_.Charge(out);
+    return absl::OkStatus();
   }
 
  private:
   LabelTopologies topologies_;
   DeferredObjects groups_;
+  KaiQueues queues_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// KAI's kinds: Topology and PodGroup.
+// KAI: its Topology, PodGroup and Queue, its parts of GPUs, and its annotations on other workloads.
 #pragma once
 
 #include <memory>

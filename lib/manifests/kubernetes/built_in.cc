@@ -19,14 +19,16 @@ void ReadPriorityClass(const Object& object, const Field& root, Collection& out)
   using Range = std::numeric_limits<std::int32_t>;
   const auto value = static_cast<std::int32_t>(
       root["value"].Required().Integer(Range::min(), Range::max()).value_or(0));
-  if (!out.priority_classes.emplace(object.name, value).second) root.Refuse("is defined twice");
-  if (root["globalDefault"].Bool().value_or(false)) out.priority_classes.emplace("", value);
+  const PriorityClass read{value, root["preemptionPolicy"].TextView() == "Never"};
+  if (!out.priority_classes.emplace(object.name, read).second) root.Refuse("is defined twice");
+  if (root["globalDefault"].Bool().value_or(false)) out.priority_classes.emplace("", read);
 }
 
 }  // namespace
 
 bool IsBuiltIn(const Object& object) {
-  if (object.api_group.empty()) return object.kind == "Node" || object.kind == "Pod";
+  if (object.api_group.empty())
+    return object.kind == "Node" || object.kind == "Pod" || object.kind == "Namespace";
   return object.api_group == "scheduling.k8s.io" && object.kind == "PriorityClass";
 }
 
@@ -34,10 +36,12 @@ absl::Status ReadBuiltIn(const Object& object, const Value& value, const Dialect
                          Collection& out) {
   GANGFIT_ASSERT(IsBuiltIn(object));
   Document document = object.Open(value);
+  if (object.kind == "Pod") return ReadPod(object, document, dialects, out);
   if (object.kind == "Node") {
     ReadNode(object, document.root(), out);
-  } else if (object.kind == "Pod") {
-    ReadPod(object, document.root(), dialects, out);
+  } else if (object.kind == "Namespace") {
+    out.around.namespaces[object.name] =
+        PodLabels(document.root()["metadata"]["labels"].AsLabels());
   } else {
     ReadPriorityClass(object, document.root(), out);
   }

@@ -10,7 +10,8 @@
 
 namespace gangfit::manifests {
 
-// Returns whether the object is a Node, a Pod or a PriorityClass, which every dialect builds on.
+// Returns whether the object is a Node, a Pod, a Namespace or a PriorityClass, which every dialect
+// builds on.
 bool IsBuiltIn(const Object& object);
 // Reads an object for which IsBuiltIn is true.
 absl::Status ReadBuiltIn(const Object& object, const Value& value, const Dialects& dialects,

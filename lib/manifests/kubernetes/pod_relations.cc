@@ -2,26 +2,54 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/format.h"
-#include "gangfit/gang.h"
-#include "gangfit/model.h"
-#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/expanded_gang.h"
 #include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/topologies.h"
-#include "lib/manifests/fields/pod_spec.h"
 #include "lib/manifests/kubernetes/pod_selections.h"
 
 namespace gangfit::manifests {
 namespace {
+
+// Lets a group's rules name the label as a level, if need be by giving it another topology. Returns
+// the level's position, or nothing if the group has rules on a topology that will not do.
+std::optional<std::size_t> UseLabel(const std::string& key, const std::string& stem, Group& root,
+                                    Collection& out) {
+  std::string name;
+  ForEachGroup(root, [&](const Group& group, const std::string& path) {
+    if (IsAtOrBelow(stem, path) && !group.topology.empty()) name = group.topology;
+  });
+  std::vector<Topology>& all = out.topologies.values;
+  if (all.empty() && key == kHostnameKey) return 0;
+  const std::optional<std::string> other =
+      key == kHostnameKey ? std::nullopt : TopologyOfLabel(key, out);
+  const auto own = std::find_if(all.begin(), all.end(), [&](const Topology& each) {
+    return name.empty() || each.name == name;
+  });
+  if (own == all.end()) return std::nullopt;
+  if (key == kHostnameKey && !FindLevel(*own, key))
+    own->levels.push_back({FindLevel(*own, "host") ? key : "host", key});
+  const std::optional<std::size_t> level = FindLevel(*own, key);
+  if (level && own->levels[*level].key == key && ValuesAreDomains(*own, *level, out.nodes.values))
+    return level;
+  Group& group = GroupAt(root, stem);
+  if (!other || !group.required.empty() || !group.preferred.empty() || group.spread_pods ||
+      group.spread_replicas || group.exclusive)
+    return std::nullopt;
+  for (Group& child : group.groups) {
+    if (child.topology.empty()) child.topology = own->name;
+  }
+  group.topology = *other;
+  return FindLevel(*FindTopology(out, *other), key);
+}
 
 // Turns into rules the terms of one gang that share a node label and a direction.
 class TermTranslator {
@@ -30,108 +58,67 @@ class TermTranslator {
   struct Use {
     std::size_t leaf = 0;
     const PodTerm* term = nullptr;
-    const std::string* text = nullptr;
     const Selection* selection = nullptr;
   };
 
-  // `position` is the gang's among all expanded gangs. `uses` must not be empty.
-  TermTranslator(ExpandedGang& gang, std::size_t position, std::vector<Use> uses, Collection& out)
-      : gang_(&gang),
-        position_(position),
+  // `uses` must not be empty.
+  TermTranslator(Workload& workload, const ExpandedGang& gang, std::vector<Use> uses,
+                 Collection& out)
+      : workload_(&workload),
+        gang_(&gang),
         uses_(std::move(uses)),
         key_(uses_.front().term->key),
         out_(&out),
         linked_(gang.leaves.size(), std::vector<bool>(gang.leaves.size())) {}
 
-  void Honour() {
-    std::erase_if(uses_, [&](const Use& use) {
-      if (!use.selection->is_exact || gang_->is_truncated()) NoteUnhonoured(use);
-      return !use.selection->is_exact || gang_->is_truncated();
-    });
-    if (uses_.empty()) return;
+  void Translate() {
     for (const Use& use : uses_) {
-      for (const std::size_t other : SelectedOwnLeaves(use))
+      for (const std::size_t other : use.selection->LeavesOf(gang_))
         linked_[use.leaf][other] = linked_[other][use.leaf] = true;
     }
     for (std::size_t i = 0; i < linked_.size(); ++i) {
-      if (SpanOf(i).group->pods == 1) linked_[i][i] = false;
+      if (gang_->SpanOf(i).group->pods == 1) linked_[i][i] = false;
     }
     std::map<std::string, std::vector<const CopySpan*>> by_stem;
     for (const CopySpan& span : gang_->spans) by_stem[span.stem].push_back(&span);
     const bool repels = uses_.front().term->repels;
     for (const auto& [stem, copies] : by_stem)
       repels ? AddSpreads(copies) : AddRequiredLevel(copies);
-    std::map<std::string, std::vector<const Use*>> by_leaf;
+    if (out_->is_for_turns) return;
     for (const Use& use : uses_) {
       const std::vector<bool>& left = linked_[use.leaf];
-      if (std::find(left.begin(), left.end(), true) != left.end()) NoteUnhonoured(use);
-      by_leaf[SpanOf(use.leaf).stem].push_back(&use);
+      if (std::find(left.begin(), left.end(), true) != left.end() || !KeepFromOtherGangs(use))
+        workload_->NoteRule(gang_->SpanOf(use.leaf).stem, use.term->rule);
     }
-    for (const auto& [stem, uses] : by_leaf) HonourAgainstOthers(uses);
   }
 
  private:
-  [[nodiscard]] const CopySpan& SpanOf(std::size_t leaf) const {
-    return gang_->spans[gang_->leaves[leaf].span];
+  [[nodiscard]] Group& GroupOf(const CopySpan& span) const {
+    return GroupAt(workload_->root(), span.stem);
   }
 
-  [[nodiscard]] std::vector<std::size_t> SelectedOwnLeaves(const Use& use) const {
-    const auto own = use.selection->pending.find(position_);
-    return own == use.selection->pending.end() ? std::vector<std::size_t>() : own->second;
-  }
-
-  void NoteUnhonoured(const Use& use) {
-    gang_->workload->notices.emplace_back(SpanOf(use.leaf).stem, use.term->notice);
-  }
-
-  // Returns the position of the terms' label among the levels of the group's topology. If the label
-  // is the hostname and the topology lacks that level, it is added.
-  std::optional<std::size_t> LevelIn(const CopySpan& span) {
-    std::vector<Topology>& all = out_->topologies.values;
-    const auto topology = std::find_if(all.begin(), all.end(), [&](const Topology& each) {
-      return span.topology.empty() || each.name == span.topology;
-    });
-    if (topology == all.end())
-      return key_ == kHostnameKey ? std::optional<std::size_t>(0) : std::nullopt;
-    if (key_ == kHostnameKey && !FindLevel(*topology, key_))
-      topology->levels.push_back({FindLevel(*topology, "host") ? key_ : "host", key_});
-    const std::optional<std::size_t> level = FindLevel(*topology, key_);
-    if (level && key_ != kHostnameKey && !ValuesAreDomains(*topology, *level)) {
-      const std::string rule = detail::Format(
-          "pod affinity by {} on nodes that lack it or share its value across domains", key_);
-      gang_->workload->NoteRule(span.stem, rule);
+  // Returns whether the label's level is narrower than `level`, or is it. The group must use both.
+  [[nodiscard]] bool IsWithin(const CopySpan& span, std::size_t position,
+                              const std::string& level) const {
+    std::string name;
+    for (const CopySpan* at = &span; name.empty(); at = &gang_->spans[at->parent]) {
+      name = at->group->topology;
+      if (at == gang_->spans.data()) break;
     }
-    return level;
-  }
-
-  // Returns whether each value of the label names one domain. Kubernetes goes by a label's value,
-  // and a topology by the whole path to it.
-  [[nodiscard]] bool ValuesAreDomains(const Topology& topology, std::size_t level) const {
-    const std::vector<Node>& nodes = out_->nodes.values;
-    std::map<std::string_view, std::size_t> firsts;  // by value, the first node that has it
-    for (std::size_t at = 0; at < nodes.size(); ++at) {
-      const Node& node = nodes[at];
-      const auto value = node.labels.find(key_);
-      if (value == node.labels.end()) {
-        if (uses_.front().term->repels) return false;
-        continue;
-      }
-      const Labels& first = nodes[firsts.try_emplace(value->second, at).first->second].labels;
-      for (std::size_t i = 0; i < level; ++i) {
-        const auto own = node.labels.find(topology.levels[i].key);
-        if (own == node.labels.end() || !first.contains(own->first) ||
-            first.at(own->first) != own->second)
-          return false;
-      }
-    }
-    return true;
-  }
-
-  [[nodiscard]] std::size_t LevelPosition(const CopySpan& span, const std::string& level) const {
     const std::vector<Topology>& all = out_->topologies.values;
     const Topology* const topology =
-        span.topology.empty() && !all.empty() ? &all.front() : FindTopology(*out_, span.topology);
-    return topology == nullptr ? 0 : FindLevel(*topology, level).value_or(0);
+        name.empty() && !all.empty() ? &all.front() : FindTopology(*out_, name);
+    return topology == nullptr || position >= FindLevel(*topology, level).value_or(0);
+  }
+
+  // Records that a rule may ask for more than the terms do.
+  void AddStandIn(const CopySpan& span, void (*undo)(Group&)) const {
+    workload_->stand_ins.emplace_back(span.stem, undo);
+    if (!out_->is_for_turns)
+      workload_->NoteRule(
+          span.stem,
+          detail::Format("what its {} allows beyond a rule on {}", uses_.front().term->rule, key_),
+          Effect::kMayAdmit);
   }
 
   // Returns whether `visit(a, b)` is true for each pair of a leaf copy of `one` and a leaf copy of
@@ -141,25 +128,33 @@ class TermTranslator {
                               const Visit& visit) const {
     for (std::size_t a = one.first; a < one.end; ++a) {
       for (std::size_t b = other.first; b < other.end; ++b) {
-        if ((a != b || SpanOf(a).group->pods > 1) && !visit(a, b)) return false;
+        if ((a != b || gang_->SpanOf(a).group->pods > 1) && !visit(a, b)) return false;
       }
     }
     return true;
   }
 
-  // Sets `rule` to a spread of one, and clears the links that this covers, if all pods repel each
-  // other in each of those pairs of copies.
-  void SpreadIfAllRepel(const std::vector<std::pair<const CopySpan*, const CopySpan*>>& pairs,
-                        std::optional<Spread> Group::*rule) {
+  // Sets `Rule` to a spread of one, and clears the links that this covers, if all pods repel each
+  // other in each of those pairs of copies. Anti-affinity does not bind a node that lacks the
+  // label, but a spread never uses one.
+  template <std::optional<Spread> Group::*Rule>
+  void SpreadIfAllRepel(const std::vector<std::pair<const CopySpan*, const CopySpan*>>& pairs) {
     bool has_any = false;
     const auto is_linked = [&](std::size_t a, std::size_t b) { return has_any = linked_[a][b]; };
     for (const auto& [one, other] : pairs) {
       if (!AllPairs(*one, *other, is_linked)) return;
     }
-    const std::optional<std::size_t> level = has_any ? LevelIn(*pairs.front().first) : std::nullopt;
+    if (!has_any) return;
+    const CopySpan& span = *pairs.front().first;
+    const std::optional<std::size_t> level = UseLabel(key_, span.stem, workload_->root(), *out_);
     if (!level) return;
-    std::optional<Spread>& spread = pairs.front().first->group->*rule;
-    if (!spread || *level < LevelPosition(*pairs.front().first, spread->level)) spread = {key_, 1};
+    std::optional<Spread>& spread = GroupOf(span).*Rule;
+    if (!spread || !IsWithin(span, *level, spread->level)) spread = {key_, 1};
+    const std::vector<Node>& nodes = out_->nodes.values;
+    if (key_ != kHostnameKey && std::any_of(nodes.begin(), nodes.end(), [&](const Node& node) {
+          return !node.labels.contains(key_);
+        }))
+      AddStandIn(span, [](Group& group) { (group.*Rule).reset(); });
     for (const auto& [one, other] : pairs)
       static_cast<void>(AllPairs(*one, *other, [&](std::size_t a, std::size_t b) {
         return !(linked_[a][b] = linked_[b][a] = false);
@@ -174,8 +169,8 @@ class TermTranslator {
       for (std::size_t j = i + 1; j < copies.size() && copies[j]->parent == copies[i]->parent; ++j)
         across.emplace_back(copies[i], copies[j]);
     }
-    SpreadIfAllRepel(within, &Group::spread_pods);
-    SpreadIfAllRepel(across, &Group::spread_replicas);
+    SpreadIfAllRepel<&Group::spread_pods>(within);
+    SpreadIfAllRepel<&Group::spread_replicas>(across);
   }
 
   // Returns whether affinity ties all of the copy's pods together, and none of them to a pod
@@ -195,149 +190,124 @@ class TermTranslator {
            (reached.size() > 1 || linked_[span.first][span.first]);
   }
 
+  // Returns whether only one of a connected copy's pods can ever start a domain, so that all must
+  // share it. That is the first pod of those that have one term alike, or else a leader with none.
+  [[nodiscard]] bool HasOneSeed(const CopySpan& span) const {
+    std::set<std::size_t> drawn;
+    std::set<const Selection*> selections;
+    bool draws_itself = false;
+    for (const Use& use : uses_) {
+      if (use.leaf < span.first || use.leaf >= span.end) continue;
+      if (use.selection->HasOthersThan(gang_, workload_->name())) return false;
+      const std::vector<std::size_t> own = use.selection->LeavesOf(gang_);
+      draws_itself = draws_itself || std::binary_search(own.begin(), own.end(), use.leaf);
+      drawn.insert(use.leaf);
+      selections.insert(use.selection);
+    }
+    std::int64_t free = 0;
+    for (std::size_t leaf = span.first; leaf < span.end; ++leaf)
+      free += drawn.contains(leaf) ? 0 : gang_->SpanOf(leaf).group->pods;
+    return free == 0 ? selections.size() == 1 : free == 1 && !draws_itself;
+  }
+
   void AddRequiredLevel(const std::vector<const CopySpan*>& copies) {
-    if (!std::all_of(copies.begin(), copies.end(),
-                     [&](const CopySpan* span) { return IsConnected(*span); }))
-      return;
-    const std::optional<std::size_t> level = LevelIn(*copies.front());
+    const auto all = [&](bool (TermTranslator::*test)(const CopySpan&) const) {
+      return std::all_of(copies.begin(), copies.end(),
+                         [&](const CopySpan* span) { return (this->*test)(*span); });
+    };
+    if (!all(&TermTranslator::IsConnected)) return;
+    const CopySpan& first = *copies.front();
+    const bool is_exact = all(&TermTranslator::HasOneSeed);
+    if (!is_exact && !first.group->required.empty()) return;
+    const std::optional<std::size_t> level = UseLabel(key_, first.stem, workload_->root(), *out_);
     if (!level) return;
-    std::string& required = copies.front()->group->required;
-    if (required.empty() || *level > LevelPosition(*copies.front(), required)) required = key_;
+    std::string& required = GroupOf(first).required;
+    if (required.empty() || IsWithin(first, *level, required)) required = key_;
+    if (!is_exact) AddStandIn(first, [](Group& group) { group.required.clear(); });
     for (const CopySpan* span : copies) {
       for (std::size_t leaf = span->first; leaf < span->end; ++leaf)
         linked_[leaf].assign(linked_.size(), false);
     }
   }
 
-  // Returns whether the running pod is in one of this gang's `own` selected leaves, so that the
-  // rules among those cover it.
-  [[nodiscard]] bool IsLinked(const Pod& pod, const std::vector<std::size_t>& own) const {
-    if (pod.gang != gang_->workload->name()) return false;
-    const std::string stem = StemOf(pod.group);
-    return std::any_of(own.begin(), own.end(),
-                       [&](std::size_t leaf) { return SpanOf(leaf).stem == stem; });
+  // Returns whether the term is kept against other pending gangs, by an `exclusive` rule if need
+  // be. The further copies of the gang that Session::Measure counts would differ only in the job's
+  // name.
+  [[nodiscard]] bool KeepFromOtherGangs(const Use& use) const {
+    const Selection& selection = *use.selection;
+    const bool has_own = !selection.LeavesOf(gang_).empty();
+    const bool repels_its_copies = has_own && out_->options->for_measure && use.term->repels &&
+                                   selection.text.find("job-name") == std::string::npos;
+    if (selection.pending.size() == (has_own ? 1 : 0) && !repels_its_copies) return true;
+    const CopySpan& span = gang_->SpanOf(use.leaf);
+    if (!use.term->repels || !selection.IsMutual() ||
+        !UseLabel(key_, span.stem, workload_->root(), *out_))
+      return false;
+    std::optional<Exclusive>& exclusive = GroupOf(span).exclusive;
+    if (!exclusive) exclusive = {key_, selection.text};
+    return exclusive->key == selection.text;
   }
 
-  // Returns the nodes that share the label's value with the node of some other selected pod. Pods
-  // that attract become non-preemptible.
-  [[nodiscard]] std::vector<std::string> NodesAround(const Use& use) const {
-    const std::vector<std::size_t> own = SelectedOwnLeaves(use);
-    std::set<std::string_view> hosts;
-    for (Pod* pod : use.selection->running) {
-      if (IsLinked(*pod, own)) continue;
-      hosts.insert(pod->node);
-      if (!use.term->repels) pod->preemptible = false;  // the mask would outlast it
-    }
-    if (key_ == kHostnameKey || hosts.empty()) return {hosts.begin(), hosts.end()};
-    std::set<std::string_view> values;
-    for (const Node& node : out_->nodes.values) {
-      if (hosts.contains(node.name) && node.labels.contains(key_))
-        values.insert(node.labels.at(key_));
-    }
-    std::vector<std::string> nodes;
-    for (const Node& node : out_->nodes.values) {
-      if (node.labels.contains(key_) && values.contains(node.labels.at(key_)))
-        nodes.push_back(node.name);
-    }
-    return nodes;
-  }
-
-  // Returns whether the term selects just the pending pods that have it, so that one key keeps them
-  // all apart.
-  static bool IsMutual(const Selection& selection) {
-    std::size_t selected = 0;
-    for (const auto& [gang, leaves] : selection.pending) {
-      for (const std::size_t leaf : leaves) {
-        if (!selection.term_owners.contains({gang, leaf})) return false;
-        ++selected;
-      }
-    }
-    return selected == selection.term_owners.size();
-  }
-
-  // Handles the pods outside the gang's own links. The uses are those of one leaf's copies. A mask
-  // binds all copies, so they must agree on it.
-  void HonourAgainstOthers(const std::vector<const Use*>& uses) {
-    const CopySpan& span = SpanOf(uses.front()->leaf);
-    std::map<const PodTerm*, std::set<std::vector<std::string>>> around;
-    std::set<const Selection*> seen;
-    for (const Use* use : uses) {
-      if (!seen.insert(use->selection).second) continue;
-      const bool has_own = !SelectedOwnLeaves(*use).empty();
-      const bool has_others = use->selection->pending.size() > (has_own ? 1 : 0);
-      if ((has_others || (has_own && RepelsItsCopies(*use))) && !KeepApart(*use, span))
-        NoteUnhonoured(*use);
-      std::vector<std::string> nodes = NodesAround(*use);
-      // The first pod that is drawn to its own kind may go anywhere.
-      if (use->term->repels ? !nodes.empty() : !nodes.empty() || (!has_own && !has_others))
-        around[use->term].insert(std::move(nodes));
-    }
-    for (const auto& [term, choices] : around) {
-      if (choices.size() > 1) gang_->workload->notices.emplace_back(span.stem, term->notice);
-      if (choices.size() > 1) continue;
-      NodeMask& mask = gang_->workload->input.request.options.masks.emplace_back(
-          NodeMask{.group = span.stem, .rule = term->notice.rule});
-      (term->repels ? mask.deny : mask.allow.emplace()) = *choices.begin();
-    }
-  }
-
-  // Returns whether the term also repels the further copies of the gang that Session::Measure
-  // counts. Those would differ only in the job's name.
-  [[nodiscard]] bool RepelsItsCopies(const Use& use) const {
-    return out_->options->for_measure && use.term->repels &&
-           use.text->find("job-name") == std::string::npos;
-  }
-
-  // Gives the group an `exclusive` rule for the term. Returns false if that cannot express it.
-  bool KeepApart(const Use& use, const CopySpan& span) {
-    if (!use.term->repels || !IsMutual(*use.selection) || !LevelIn(span)) return false;
-    if (!span.group->exclusive) span.group->exclusive = {key_, *use.text};
-    return span.group->exclusive->key == *use.text;
-  }
-
-  ExpandedGang* gang_;
-  std::size_t position_;
+  Workload* workload_;
+  const ExpandedGang* gang_;
   std::vector<Use> uses_;
   std::string key_;
   Collection* out_;
   std::vector<std::vector<bool>> linked_;  // the pairs of leaf copies that no rule covers yet
 };
 
-}  // namespace
+using Uses = std::map<std::pair<bool, std::string>, std::vector<TermTranslator::Use>>;
 
-void HonourPodRelations(Collection& out) {
-  const auto has_terms = [](const Workload& workload) {
-    return std::any_of(workload.leaves.begin(), workload.leaves.end(),
-                       [](const auto& leaf) { return !leaf.second.pod->terms.empty(); });
-  };
-  if (out.anti_affinity.empty() &&
-      std::none_of(out.workloads.begin(), out.workloads.end(), has_terms))
-    return;
-  std::vector<ExpandedGang> gangs;
-  for (Workload& workload : out.workloads) {
-    if (!workload.leaves.empty()) gangs.emplace_back(workload);
-  }
-  Selections selections(gangs, out);
-  std::map<std::tuple<std::size_t, bool, std::string>, std::vector<TermTranslator::Use>> uses;
-  for (std::size_t position = 0; position < gangs.size(); ++position) {
-    ExpandedGang& gang = gangs[position];
-    for (std::size_t i = 0; i < gang.leaves.size(); ++i) {
-      const LeafCopy& leaf = gang.leaves[i];
-      if (leaf.pod == nullptr) continue;
-      for (const PodTerm& term : leaf.pod->terms) {
-        auto& [text, selection] = selections.Of(term, leaf.labels);
-        selection.term_owners.emplace(position, i);
-        uses[{position, term.repels, term.key}].push_back({i, &term, &text, &selection});
-      }
-      if (const auto pod = out.anti_affinity.Find(leaf.labels, leaf.pod->terms))
-        gang.workload->NoteRule(gang.spans[leaf.span].stem,
-                                detail::Format("podAntiAffinity of the running pod {}", *pod));
+// A spread constraint gets its cap in the gang's turn, when the pods around it are known.
+void PrepareSpreads(Workload& workload, Selections& selections, Collection& out) {
+  for (auto& [path, leaf] : workload.leaves) {
+    const PodLabels labels = leaf.labels(CopyNumbersOf(path));
+    for (const SkewLimit& limit : leaf.pod->skew_limits) {
+      const Selection& selection =
+          selections.Of({.key = limit.key, .selector = limit.selector}, labels);
+      const bool is_one_pod = workload.root().pods == 1;
+      if (!out.is_for_turns &&
+          (!is_one_pod || selection.pending.size() > 1 || out.options->for_measure))
+        workload.NoteRule(path, "topologySpreadConstraints");
+      const bool is_free = leaf.capped_key.empty() || limit.key == kHostnameKey;
+      if (out.is_for_turns && !is_one_pod && is_free &&
+          !GroupAt(workload.root(), path).spread_pods &&
+          UseLabel(limit.key, path, workload.root(), out))
+        leaf.capped_key = limit.key;
     }
   }
-  for (auto& [key, own] : uses)
-    TermTranslator(gangs[std::get<std::size_t>(key)], std::get<std::size_t>(key), std::move(own),
-                   out)
-        .Honour();
+}
+
+bool HasTerms(const Workload& workload) {
+  return std::any_of(workload.leaves.begin(), workload.leaves.end(), [](const auto& leaf) {
+    return !leaf.second.pod->terms.empty() || !leaf.second.pod->skew_limits.empty();
+  });
+}
+
+}  // namespace
+
+void AddRulesForPodTerms(Collection& out) {
+  if (std::none_of(out.workloads.begin(), out.workloads.end(), HasTerms)) return;
+  std::deque<ExpandedGang> gangs;
+  for (Workload& workload : out.workloads) gangs.emplace_back(workload.root(), workload);
+  Selections selections(gangs, out);
+  std::vector<Uses> uses(gangs.size());
+  for (std::size_t at = 0; at < gangs.size(); ++at) {
+    const ExpandedGang& gang = gangs[at];
+    for (std::size_t i = 0; i < gang.leaves.size() && !gang.is_truncated(); ++i) {
+      if (gang.leaves[i].pod == nullptr) continue;
+      for (const PodTerm& term : gang.leaves[i].pod->terms) {
+        Selection& selection = selections.Of(term, gang.leaves[i].labels);
+        selection.term_owners.emplace(&gang, i);
+        if (selection.is_exact) uses[at][{term.repels, term.key}].push_back({i, &term, &selection});
+      }
+    }
+  }
+  for (std::size_t at = 0; at < gangs.size(); ++at) {
+    for (auto& [key, own] : uses[at])
+      TermTranslator(out.workloads[at], gangs[at], std::move(own), out).Translate();
+    PrepareSpreads(out.workloads[at], selections, out);
+  }
 }
 
 }  // namespace gangfit::manifests

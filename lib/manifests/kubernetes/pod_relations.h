@@ -1,23 +1,21 @@
-// Turns required pod affinity, anti-affinity and host ports into rules that a plan honours.
+// Turns the affinity and anti-affinity among a gang's own pods into rules that the search knows.
 //
 // Kubernetes states these between pairs of pods, and gangfit's rules are on groups. So each gang is
 // expanded into its leaf copies, and for each node label and direction a matrix marks the pairs of
 // copies that some term links. Then:
 // - A group whose copies are each one connected component under affinity gets `required`.
 // - A group whose pods, or whose copies, all repel each other gets a spread of one.
-// - Terms that select running pods become masks.
-// - Gangs that repel each other alike get `exclusive`.
-// A link that none of those covers gets a notice.
-//
-// The matrix is quadratic in a gang's leaf copies, so past ExpandedGang::kMostCopies every term
-// gets a notice instead. If no pod has a term, nothing is expanded.
+// - Pending gangs that repel each other alike get `exclusive`.
+// PlaceInTurns checks each plan against the terms themselves, so it keeps those that none of these
+// rules covers. For any other use they count as ignored.
 #pragma once
 
 #include "lib/manifests/common/collection.h"
 
 namespace gangfit::manifests {
 
-// Adds the rules, masks and notices to every workload of `out`.
-void HonourPodRelations(Collection& out);
+// Adds the rules and notices to every workload of `out`, and a topology for each label that they
+// use.
+void AddRulesForPodTerms(Collection& out);
 
 }  // namespace gangfit::manifests

@@ -9,6 +9,9 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 #include "gangfit/model.h"
 #include "lib/manifests/common/collection.h"
@@ -19,7 +22,7 @@
 #include "lib/manifests/fields/pod_labels.h"
 #include "lib/manifests/fields/pod_requests.h"
 #include "lib/manifests/fields/pod_spec.h"
-#include "lib/manifests/fields/vgpu.h"
+#include "lib/manifests/fields/shared_gpus.h"
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
@@ -57,72 +60,107 @@ void ReadEvictionFields(const Field& root, Pod& pod, Collection& out) {
                     priority_class != "system-cluster-critical";
 }
 
-const PodLabels* ReadLabels(const Object& object, const Field& root, Collection& out) {
-  PodLabels labels;
-  labels.Add(kNamespaceKey, object.name_space);
-  for (const Field& label : root["metadata"]["labels"].Members())
-    labels.Add(label.key(), label.Text());
-  for (const Field& annotation : root["metadata"]["annotations"].Members()) {
-    const std::string_view key = annotation.key();
-    if (key == kVolcanoGroupKey.substr(1)) labels.Add(kVolcanoGroupKey, annotation.Text());
-    if (key == kKaiGroupKey.substr(1)) labels.Add(kKaiGroupKey, annotation.Text());
-    // Older controllers write these as annotations only.
-    if (key == "volcano.sh/task-spec" || key == "batch.kubernetes.io/job-completion-index") {
-      if (!labels.Find(key)) labels.Add(key, annotation.Text());
-    }
-    if (AsksForTopology(key)) labels.Add(kAsksForTopologyKey, "");
-  }
-  for (const auto& [port, field] : ReadHostPorts(root["spec"])) labels.Add(port, "");
-  return &*out.label_sets.insert(std::move(labels)).first;
+// A gang counts these toward its size after they have succeeded.
+bool CountsWhenDone(const PodLabels& labels) {
+  const auto keys = {kVolcanoGroupKey, kKaiGroupKey,
+                     std::string_view("jobset.sigs.k8s.io/jobset-name"),
+                     std::string_view("training.kubeflow.org/job-name"),
+                     std::string_view("kueue.x-k8s.io/pod-group-name")};
+  return std::any_of(keys.begin(), keys.end(),
+                     [&](std::string_view key) { return labels.Find(key); });
 }
 
 // Pods of one controller follow each other, so they mostly share a template.
 void AddPending(const Object& object, const Field& root, Pod pod, const PodLabels* labels,
                 Collection& out) {
   PodTemplate spec = ReadPodTemplate(root["spec"], root["metadata"]);
-  IgnoredRules ignored;
-  IgnorePlacementAnnotations(root["metadata"]["annotations"], ignored);
-  for (const auto& [field, rule] : ignored) {
-    if (!AsksForTopology(field.key())) spec.ignored.push_back(Notice::Of(field, rule));
+  for (VolumeClaim& volume : spec.volumes) {
+    if (volume.is_made && spec.is_created) volume = {object.name + "-" + volume.name};
   }
   const bool is_like_the_last = !out.pending.empty() && *out.pending.back().spec == spec;
-  out.pending.push_back({std::move(pod), labels,
-                         is_like_the_last ? out.pending.back().spec
-                                          : std::make_shared<const PodTemplate>(std::move(spec)),
-                         root.origin(), object.sequence});
+  PendingPod pending{std::move(pod),
+                     labels,
+                     is_like_the_last ? out.pending.back().spec
+                                      : std::make_shared<const PodTemplate>(std::move(spec)),
+                     root.origin(),
+                     object.sequence,
+                     object.created,
+                     root["status"]["nominatedNodeName"].Text()};
+  IgnoredRules ignored;
+  IgnorePlacementAnnotations(root["metadata"]["annotations"], ignored);
+  for (const IgnoredRule& rule : ignored) pending.requests_for_levels.push_back(Notice::Of(rule));
+  out.pending.push_back(std::move(pending));
+}
+
+// Records what keeps other pods from this one, which is to be the next running pod.
+void AddRivalries(const Object& object, const Field& spec, const PodLabels& labels,
+                  Collection& out) {
+  for (PodTerm& term : ReadRunningTerms(spec)) {
+    term.selector = term.selector.For(labels);
+    const std::string content = term.key + " " + term.selector.Text();
+    out.around.bans.try_emplace(content, Surroundings::Ban{std::move(term)})
+        .first->second.pods.push_back(out.pods.values.size());
+  }
+  for (const Field& volume : spec["volumes"].Items()) {
+    if (const Field claim = volume["persistentVolumeClaim"]["claimName"])
+      out.claims_in_use.insert(object.Qualify(claim.Text()));
+  }
+}
+
+bool IsUnready(const Field& status) {
+  for (const Field& condition : status["conditions"].Items()) {
+    if (condition["type"].TextView() == "Ready")
+      return !absl::EqualsIgnoreCase(condition["status"].Text(), "true");
+  }
+  return status["phase"].TextView() == "Pending";
+}
+
+void AddRunning(const Object& object, const Field& root, Pod pod, const PodLabels* labels,
+                Collection& out) {
+  if (pod.state != PodState::kDone) {
+    pod.requests = EffectiveRequests(root["spec"], root["status"]);
+    pod.devices = ReadDeviceIds(root["metadata"]["annotations"], out.warnings);
+    AddRivalries(object, root["spec"], *labels, out);
+    if (IsUnready(root["status"])) out.unready_pods.insert(out.pods.values.size());
+  }
+  ReadEvictionFields(root, pod, out);
+  if (const GpuFormat* const unknown = ReadSharesInUse(root, pod, out.warnings))
+    out.unknown_cards.emplace(pod.node, unknown->resource);
+  out.around.pod_labels.resize(out.pods.values.size());
+  out.around.pod_labels.push_back(labels);
+  out.pods.Add(std::move(pod), root.origin());
 }
 
 }  // namespace
 
-void ReadPod(const Object& object, const Field& root, const Dialects& dialects, Collection& out) {
+absl::Status ReadPod(const Object& object, Document& document, const Dialects& dialects,
+                     Collection& out) {
+  const Field root = document.root();
   const Field spec = root["spec"].Required();
-  const std::string phase = root["status"]["phase"].Text();
+  const std::string_view phase = root["status"]["phase"].TextView();
   Pod pod{.name = object.Qualify(object.name), .node = spec["nodeName"].Text()};
   if (root["metadata"]["deletionTimestamp"]) pod.state = PodState::kReleasing;
   if (phase == "Succeeded") pod.state = PodState::kDone;
-  if (phase == "Failed" || (pod.node.empty() && pod.state != PodState::kRunning)) return;
-  const PodLabels* const labels = ReadLabels(object, root, out);
-  // Volcano and KAI count a pod that has succeeded toward its gang's minimum.
-  if (pod.state == PodState::kDone && !labels->Find(kVolcanoGroupKey) &&
-      !labels->Find(kKaiGroupKey))
-    return;
+  const auto [labels, is_new] =
+      out.around.label_sets.insert(ReadPodLabels(object.name_space, root["metadata"], spec));
+  if (is_new) out.owners.AddPod(*labels);
+  if (phase == "Failed" || (pod.node.empty() && pod.state != PodState::kRunning) ||
+      (pod.state == PodState::kDone && !CountsWhenDone(*labels)))
+    return object.is_accepted ? absl::OkStatus() : document.status();
   for (const std::unique_ptr<Dialect>& dialect : dialects) {
     if (pod.state != PodState::kDone) dialect->VisitPod(object, root, pod, out);
   }
-  if (pod.node.empty()) {
-    AddPending(object, root, std::move(pod), labels, out);
-    return;
+  const bool is_pending = pod.node.empty();
+  (is_pending ? AddPending : AddRunning)(object, root, std::move(pod), &*labels, out);
+  if (!object.is_accepted || !absl::IsInvalidArgument(document.status())) return document.status();
+  if (is_pending) {
+    out.pending.back().fault = detail::CauseOf(document.status());
+  } else {
+    out.pods.values.back().preemptible = false;
+    out.ignored.push_back(
+        detail::Format("{}; the rest of the pod counts", detail::CauseOf(document.status())));
   }
-  if (pod.state != PodState::kDone) {
-    pod.requests = EffectiveRequests(spec, root["status"]);
-    pod.devices = ReadDeviceIds(root["metadata"]["annotations"], out.warnings);
-    if (!ReadVgpuAllocation(root, pod, out.warnings)) out.nodes_of_unknown_vgpus.insert(pod.node);
-    out.anti_affinity.Add(pod.name, *labels, spec);
-  }
-  ReadEvictionFields(root, pod, out);
-  out.pod_labels.resize(out.pods.values.size());
-  out.pod_labels.push_back(labels);
-  out.pods.Add(std::move(pod), root.origin());
+  return absl::OkStatus();
 }
 
 }  // namespace gangfit::manifests

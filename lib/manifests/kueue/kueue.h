@@ -1,4 +1,5 @@
-// Kueue's kinds, Topology, ResourceFlavor and WorkloadPriorityClass, and the batch/v1 Job.
+// Kueue: its Workloads and pod groups, its topologies, flavors and queues, and its labels and
+// annotations on other workloads. It must finish after the dialect of those.
 #pragma once
 
 #include <memory>

@@ -16,6 +16,7 @@
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
 #include "gangfit/origin.h"
+#include "lib/manifests/common/blueprint.h"
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/object.h"
 #include "lib/manifests/common/topologies.h"
@@ -34,12 +35,9 @@ class HyperNodes {
   void Add(const Object& object, const Value& value) { objects_.Add(object, value); }
 
   // Adds a topology with a level for each tier, and gives each node a label for each tier with the
-  // name of its HyperNode there. With no HyperNode in the input, the stand-in topology serves.
+  // name of its HyperNode there.
   absl::Status AddTopology(Collection& out) {
-    if (objects_.empty()) {
-      TakeStandIn(out);
-      return absl::OkStatus();
-    }
+    if (objects_.empty()) return absl::OkStatus();
     for (std::size_t i = 0; i < out.nodes.values.size(); ++i) {
       positions_[out.nodes.values[i].name] = i;
       labels_.emplace_back(out.nodes.values[i].labels);
@@ -56,11 +54,10 @@ class HyperNodes {
     return status;
   }
 
-  // Gives `group` the level of a `networkTopology`. A hard rule with no limit, or with one above
+  // Returns the level of a `networkTopology`. A hard rule with no limit, or with one above
   // the highest tier, is no rule.
-  void Constrain(const Field& rule, Workload& workload, const std::string& path,
-                 Group& group) const {
-    if (!rule) return;
+  [[nodiscard]] Levels LevelsOf(const Field& rule, IgnoredRules& ignored) const {
+    if (!rule) return {};
     rule.AllowOnly({"mode", "highestTierAllowed", "highestTierName"});
     const std::string mode = rule["mode"].Text();
     const Field number = rule["highestTierAllowed"];
@@ -68,29 +65,40 @@ class HyperNodes {
     if (!mode.empty() && mode != "hard" && mode != "soft")
       rule["mode"].Refuse(R"("{}" is neither hard nor soft)", mode);
     if (number && !name.TextView().empty()) name.Refuse("cannot be set beside highestTierAllowed");
-    if (mode != "soft" && !number && name.TextView().empty()) return;
+    if (mode != "soft" && !number && name.TextView().empty()) return {};
     if (tiers_.empty()) {
       rule.Refuse(
           "the input has no HyperNode; add `kubectl get hypernodes -o yaml`, or give --levels");
-      return;
+      return {};
     }
-    workload.root().topology = topology_;
+    Levels levels{topology_};
     if (mode == "soft") {
-      group.preferred = tiers_.begin()->second.name;
+      levels.preferred = tiers_.begin()->second.name;
     } else if (number) {
       const auto above = tiers_.upper_bound(number.Integer().value_or(0));
       if (above == tiers_.begin()) {
         number.Refuse("is below the lowest tier, {}, so it can never be met", above->first);
       } else if (number.Integer() <= tiers_.rbegin()->first) {
-        group.required = std::prev(above)->second.name;
+        levels.required = std::prev(above)->second.name;
       }
     } else {
       for (const auto& [tier, level] : tiers_) {
-        if (level.name == name.Text() || level.key == name.Text()) group.required = level.name;
+        if (level.name == name.Text() || level.key == name.Text()) levels.required = level.name;
       }
-      if (group.required.empty())
-        NoteIgnored(workload, path,
-                    {{name, detail::Format("the unknown tier name {}", name.Text())}});
+      if (levels.required.empty())
+        ignored.push_back({name, detail::Format("the unknown tier name {}", name.Text())});
+    }
+    return levels;
+  }
+
+  // With no HyperNode in the input, takes the tiers from the stand-in topology, whose narrowest
+  // level above the node is tier 1.
+  void TakeStandIn(const Collection& out) {
+    const Topology* const topology = FindStandIn(out);
+    if (topology == nullptr || !objects_.empty()) return;
+    topology_ = topology->name;
+    for (auto level = topology->levels.rbegin(); level != topology->levels.rend(); ++level) {
+      if (level->key != kHostnameKey) tiers_.emplace(std::ssize(tiers_) + 1, *level);
     }
   }
 
@@ -106,17 +114,6 @@ class HyperNodes {
       return this == other || (parent != nullptr && parent->IsUnder(other));
     }
   };
-
-  // Takes the tiers from the stand-in topology, whose narrowest level above the node is tier 1.
-  void TakeStandIn(const Collection& out) {
-    const Topology* const topology =
-        out.options->levels.empty() ? nullptr : FindTopology(out, kStandInTopology);
-    if (topology == nullptr) return;
-    topology_ = topology->name;
-    for (auto level = topology->levels.rbegin(); level != topology->levels.rend(); ++level) {
-      if (level->key != kHostnameKey) tiers_.emplace(std::ssize(tiers_) + 1, *level);
-    }
-  }
 
   void DeclareTier(const Object& object, const Field& root) {
     const std::int64_t tier = root["spec"]["tier"].Required().Integer().value_or(0);

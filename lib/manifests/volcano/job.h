@@ -32,7 +32,10 @@ class VolcanoJobReader {
   static void Read(const Object& object, const Field& root, const HyperNodes& tree,
                    const Members& pods, Collection& out) {
     const std::string phase = root["status"]["state"]["phase"].Text();
-    if (phase == "Completed" || phase == "Failed" || phase == "Terminated" || phase == "Aborted")
+    out.owners.Settle(object.Key());
+    // Each of these goes on from "ing" to "ed" with no new pod.
+    if (phase == "Failed" || phase.starts_with("Complet") || phase.starts_with("Terminat") ||
+        phase.starts_with("Abort"))
       return;
     const Field spec = root["spec"].Required();
     if (spec["tasks"].Required().Items().empty()) spec["tasks"].Refuse("needs at least one task");
@@ -41,13 +44,17 @@ class VolcanoJobReader {
     for (const Field& task : spec["tasks"].Items()) reader.AddTask(task, position++, pods);
     Workload& workload = *reader.workload_;
     if (reader.tasks_.empty()) {
+      out.workload_names.erase(workload.name());
       out.workloads.pop_back();
       return;
     }
     reader.SetMinimums(spec["minAvailable"]);
     if (reader.needs_rules_ || !tree.empty())
       ReadVolcanoRules(spec, tree, workload, "", workload.root());
-    SetPriority(workload, spec["priorityClassName"], out);
+    ReadVolcanoStanding(root, workload, out);
+    workload.standing.restarts_together = RestartsOnEviction(spec["policies"]);
+    for (const Field& task : spec["tasks"].Items())
+      workload.standing.restarts_together |= RestartsOnEviction(task["policies"]);
     for (const Member& pod : pods) reader.AddMember(pod);
   }
 
@@ -61,6 +68,19 @@ class VolcanoJobReader {
 
   VolcanoJobReader(const Object& object, const HyperNodes& tree, Workload& workload)
       : object_(&object), tree_(&tree), workload_(&workload) {}
+
+  // Returns whether the loss of one pod takes the whole job down.
+  static bool RestartsOnEviction(const Field& policies) {
+    for (const Field& policy : policies.Items()) {
+      std::vector<std::string> events = policy["events"].Texts();
+      events.push_back(policy["event"].Text());
+      const bool is_on_eviction = std::count(events.begin(), events.end(), "PodEvicted") +
+                                      std::count(events.begin(), events.end(), "*") >
+                                  0;
+      if (is_on_eviction && policy["action"].TextView().ends_with("Job")) return true;
+    }
+    return false;
+  }
 
   static Task ReadCounts(const Field& field) {
     Task task{field["replicas"].Integer(0, limits::kGangPods).value_or(0)};
@@ -91,28 +111,31 @@ class VolcanoJobReader {
         Group{.name = name, .pods = task.partition_size > 0 ? task.partition_size : task.replicas});
     leaf.replicas = task.replicas / leaf.pods;
     const Field metadata = field["template"]["metadata"];
-    Labels labels = metadata["labels"].AsLabels();
-    labels.insert({{"volcano.sh/job-name", object_->name},
-                   {"volcano.sh/job-namespace", object_->name_space},
-                   {kVolcanoTaskLabel, name},
-                   {"volcano.sh/task-index", std::string(kVaries)}});
+    const PodLabels labels = ReadPodLabels(object_->name_space, metadata, field["template"]["spec"])
+                                 .With("volcano.sh/job-name", object_->name)
+                                 .With("volcano.sh/job-namespace", object_->name_space)
+                                 .With(kVolcanoTaskLabel, name)
+                                 .With("volcano.sh/task-index", kVaries);
     std::erase_if(pods,
                   [&](const Member& pod) { return pod.labels->Find(kVolcanoTaskLabel) != name; });
     const bool runs_whole = !AnyPending(pods) && std::ssize(pods) >= task.replicas;
     needs_rules_ = needs_rules_ || !runs_whole;
     SetPods(*workload_, name, leaf,
             {AdmittedTemplate(field["template"], pods, *workload_, name),
-             [common = PodLabels(labels),
+             [common = labels,
               has_partitions = task.partition_size > 0](const std::vector<std::int64_t>& copies) {
                PodLabels own = common;
                if (has_partitions)
                  own.Add("volcano.sh/partition-id", std::to_string(copies.back()));
                return own;
              }});
+    if (workload_->leaves.at(name).pod->is_gated)
+      NoteShortfall(*workload_, name, task.minimum, 0, task.replicas);
     IgnoredRules ignored;
     IgnorePlacementAnnotations(metadata["annotations"], ignored);
     if (const std::string numa = field["topologyPolicy"].Text(); !numa.empty() && numa != "none")
-      ignored.push_back({field["topologyPolicy"], "topologyPolicy"});
+      ignored.push_back({field["topologyPolicy"], "topologyPolicy",
+                         numa == "best-effort" ? Effect::kNone : Effect::kMayBar});
     NoteIgnored(*workload_, name, ignored);
     if (!runs_whole || !tree_->empty())
       ReadVolcanoRules(field["partitionPolicy"], *tree_, *workload_, name, leaf);
@@ -129,6 +152,7 @@ class VolcanoJobReader {
     }
     std::int64_t rest = field.Integer(0, all).value_or(0);
     if (rest == 0) rest = sum;
+    Workload::Quorum quorum{rest};
     const bool keeps_tasks = rest >= sum;
     for (Task& task : tasks_) {
       task.minimum =
@@ -137,8 +161,7 @@ class VolcanoJobReader {
     }
     const auto open = std::count_if(tasks_.begin(), tasks_.end(),
                                     [](const Task& task) { return task.minimum < task.replicas; });
-    if (rest > 0 && open > 1 && field.Integer() < all)
-      NoteIgnored(*workload_, "", {{field, "the choice of which tasks make up the minimum"}});
+    const bool has_a_choice = rest > 0 && open > 1 && quorum.pods < all;
     for (std::size_t i = 0; i < tasks_.size(); ++i) {
       Group& leaf = workload_->root().groups[i];
       const std::int64_t pods =
@@ -149,7 +172,10 @@ class VolcanoJobReader {
       } else {
         leaf.min_pods = pods;
       }
+      const std::int64_t step = std::max<std::int64_t>(tasks_[i].partition_size, 1);
+      quorum.floors[leaf.name] = (tasks_[i].minimum + step - 1) / step;
     }
+    if (has_a_choice) workload_->quorum = std::move(quorum);
   }
 
   // A pod's name ends in its index within its task.

@@ -31,19 +31,21 @@ namespace gangfit::manifests {
 // it first chooses which pods are needed, and then counts those in each group.
 class VolcanoGroupReader {
  public:
-  static void Read(const Object& object, const Field& root, const HyperNodes& tree,
-                   const Members& pods, Collection& out) {
+  static void Read(const Object& object, const Field& root, const HyperNodes& tree, Members pods,
+                   Collection& out) {
     const Field spec = root["spec"];
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
     NotePluginAnnotations(root, workload);
     VolcanoGroupReader reader(spec, workload);
+    reader.gated_ = TakeGated(workload, pods);
     reader.PartitionPods(pods);
     reader.ChooseNeeded(pods);
     for (const Policy& policy : reader.policies_) reader.AddPolicy(policy);
     reader.AddRoles();
     for (const Policy& policy : reader.policies_) reader.Constrain(policy, tree);
     ReadVolcanoRules(spec, tree, workload, "", workload.root());
-    SetPriority(workload, spec["priorityClassName"], out);
+    reader.SetQuorum();
+    ReadVolcanoStanding(root, workload, out);
   }
 
  private:
@@ -117,8 +119,8 @@ class VolcanoGroupReader {
         if (wanted-- > 0) MarkNeeded(job, policy.size);
       }
       if (wanted > 0)
-        NoteIgnored(*workload_, policy.name,
-                    {{policy.field, "a minimum of more sub-groups than the input has"}});
+        workload_->shortfalls[""] = detail::Format("needs {} sub-groups of {}, and has {}",
+                                                   policy.minimum, policy.name, policy.jobs.size());
     }
     const std::int64_t minimum = spec_["minMember"].Integer(0, limits::kGangPods).value_or(0);
     ChooseForRoles(pods, minimum);
@@ -135,10 +137,11 @@ class VolcanoGroupReader {
       std::erase_if(own, [&](const Member& pod) {
         return pod.labels->Find(kVolcanoTaskLabel) != role.key();
       });
-      if (MarkNeeded(own, role.Integer().value_or(0)) > 0 && (own.empty() || roles_.size() > 1))
-        NoteIgnored(
-            *workload_, "",
-            {{role, detail::Format("a minimum of more {} pods than the input has", role.key())}});
+      const std::int64_t needed = role.Integer().value_or(0);
+      if (MarkNeeded(own, needed) > 0)
+        workload_->shortfalls[""] =
+            detail::Format("needs {} pods of {}, and has {}", needed, role.key(), own.size());
+      role_floors_[std::string(role.key())] = needed;
     }
   }
 
@@ -152,17 +155,30 @@ class VolcanoGroupReader {
         if (std::ssize(needed_) < minimum) MarkNeeded(job, policy.size);
       }
     }
-    missing_ = MarkNeeded(pods, minimum);
+    if (MarkNeeded(pods, minimum) > 0)
+      NoteShortfall(*workload_, "", minimum, std::ssize(pods), gated_);
     const auto has_jobs = [](const Policy& policy) { return !policy.jobs.empty(); };
     const bool has_parts =
         std::ssize(roles_) + std::count_if(policies_.begin(), policies_.end(), has_jobs) > 1;
-    if ((has_parts || has_slack) && before < needed_.size() && needed_.size() < pods.size())
+    has_a_choice_ =
+        (has_parts || has_slack) && before < needed_.size() && needed_.size() < pods.size();
+  }
+
+  // A quorum can stand for the choice only among roles whose pods are alike.
+  void SetQuorum() {
+    if (!has_a_choice_) return;
+    Workload::Quorum quorum{spec_["minMember"].Integer().value_or(0)};
+    for (const Group& group : workload_->root().groups) {
+      if (group.groups.empty() && roles_.contains(group.name == "default" ? "" : group.name))
+        quorum.floors[group.name] = role_floors_[group.name];
+    }
+    if (quorum.floors.size() == workload_->root().groups.size()) {
+      workload_->quorum = std::move(quorum);
+    } else {
       NoteIgnored(*workload_, "",
-                  {{spec_["minMember"], "the choice of which roles make up the minimum"}});
-    if (missing_ > 0 && (has_parts || roles_.empty()))
-      NoteIgnored(*workload_, "",
-                  {{spec_["minMember"],
-                    detail::Format("a minimum of {} with {} in the input", minimum, pods.size())}});
+                  {{spec_["minMember"], "the choice of which roles make up the minimum",
+                    Effect::kMayAdmit}});
+    }
   }
 
   // Sub-groups that are alike are copies of one leaf, which the search places far faster.
@@ -195,7 +211,7 @@ class VolcanoGroupReader {
     for (const auto& [values, job] : policy.jobs) {
       FillGroup(*workload_, ChildPath(policy.name, values),
                 group.groups.emplace_back(Group{.name = values}), job,
-                std::max(policy.size, CountNeeded(job)), policy.field);
+                std::max(policy.size, CountNeeded(job)));
     }
   }
 
@@ -203,7 +219,7 @@ class VolcanoGroupReader {
     Group& root = workload_->root();
     if (root.groups.empty() && roles_.size() == 1) {
       const Members& pods = roles_.begin()->second;
-      FillGroup(*workload_, "", root, pods, CountNeeded(pods) + missing_, spec_["minMember"]);
+      FillGroup(*workload_, "", root, pods, CountNeeded(pods));
       return;
     }
     for (const auto& [role, pods] : roles_) {
@@ -212,7 +228,7 @@ class VolcanoGroupReader {
                       [&](const Policy& policy) { return policy.name == name; }))
         name += "-rest";
       FillGroup(*workload_, name, root.groups.emplace_back(Group{.name = name}), pods,
-                CountNeeded(pods), spec_["minMember"]);
+                CountNeeded(pods));
     }
   }
 
@@ -233,7 +249,9 @@ class VolcanoGroupReader {
   std::vector<Policy> policies_;
   std::map<std::string, Members> roles_;  // of the pods that no policy has
   std::set<const Pod*> needed_;
-  std::int64_t missing_ = 0;  // pods of minMember that are not in the input
+  std::map<std::string, std::int64_t> role_floors_;  // the minimums of the roles, if they apply
+  std::int64_t gated_ = 0;
+  bool has_a_choice_ = false;  // of the pods that make up minMember
 };
 
 }  // namespace gangfit::manifests

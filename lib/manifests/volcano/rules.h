@@ -7,6 +7,8 @@
 #include "gangfit/inventory.h"
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/device_policy.h"
+#include "lib/manifests/common/tenants.h"
+#include "lib/manifests/common/workloads.h"
 #include "lib/manifests/volcano/hyper_nodes.h"
 #include "lib/scenario/document.h"
 
@@ -14,12 +16,30 @@ namespace gangfit::manifests {
 
 inline constexpr const char* kVolcanoTaskLabel = "volcano.sh/task-spec";
 
+// Sets the queue, the priority and the protection that a Job or a PodGroup gives its pods.
+inline void ReadVolcanoStanding(const Field& root, Workload& workload, const Collection& out) {
+  const Field spec = root["spec"];
+  workload.standing.volcano_queue =
+      spec["queue"].TextView().empty() ? "default" : spec["queue"].Text();
+  for (const char* section : {"labels", "annotations"}) {
+    if (const Field mark = root["metadata"][section]["volcano.sh/preemptable"];
+        mark && ForbidsPreemption(mark.TextView()))
+      workload.standing.is_preemptible = false;
+  }
+  SetPriority(workload, spec["priorityClassName"].Text(), out);
+}
+
 // Gives `group` the `networkTopology` and `deviceTopology` of `owner`, unless the workload has no
 // pod to place.
 inline void ReadVolcanoRules(const Field& owner, const HyperNodes& tree, Workload& workload,
                              const std::string& path, Group& group) {
   if (workload.leaves.empty()) return;
-  tree.Constrain(owner["networkTopology"], workload, path, group);
+  IgnoredRules ignored;
+  const Levels levels = tree.LevelsOf(owner["networkTopology"], ignored);
+  NoteIgnored(workload, path, ignored);
+  if (!levels.topology.empty())
+    std::tie(workload.root().topology, group.required, group.preferred) =
+        std::tie(levels.topology, levels.required, levels.preferred);
   const Field field = owner["deviceTopology"];
   const DevicePolicy policy = field ? field.AsDevicePolicy() : DevicePolicy();
   if (policy.requirements.empty()) return;

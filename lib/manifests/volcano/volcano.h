@@ -1,4 +1,4 @@
-// Volcano's kinds: HyperNode, Job and PodGroup.
+// Volcano: its HyperNode, Job, PodGroup and Queue, and its annotations on other workloads.
 #pragma once
 
 #include <memory>

@@ -1,0 +1,88 @@
+#include "lib/manifests/kubernetes/disruption_budgets.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "lib/manifests/fields/selectors.h"
+
+namespace gangfit::manifests {
+namespace {
+
+// Reads a number of pods, or a percentage of `all`, which rounds up.
+std::int64_t ReadPodsOrPercent(const Field& field, std::int64_t all) {
+  std::string text = field.Text();
+  if (!text.ends_with('%')) return field.Integer(0, INT32_MAX).value_or(0);
+  text.pop_back();
+  std::int32_t percent = 0;
+  if (!absl::SimpleAtoi(text, &percent) || percent < 0 || percent > 100)
+    field.Refuse(R"("{}" is not a percentage)", field.TextView());
+  return (all * percent + 99) / 100;
+}
+
+class DisruptionBudgetDialect final : public Dialect {
+ public:
+  [[nodiscard]] bool Reads(const Object& object) const override {
+    return object.Is("policy", "PodDisruptionBudget");
+  }
+
+  absl::Status Read(const Object& object, const Value& value, Collection& /*out*/) override {
+    budgets_.Add(object, value);
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish(Collection& out) override {
+    if (budgets_.empty()) return absl::OkStatus();
+    std::unordered_map<std::string, std::unordered_map<const PodLabels*, Members>>
+        pods;  // by namespace
+    ForEachPod(out, [&](const Member& pod) {
+      if (pod.pod->state == PodState::kRunning)
+        pods[pod.labels->Text(kNamespaceKey)][pod.labels].push_back(pod);
+    });
+    return budgets_.ForEach([&](const Object& object, const Field& root) {
+      if (!root["spec"]["selector"]) return;
+      const AffinityTerm selector = ReadUncheckedSelector(root["spec"]["selector"]);
+      Members selected;
+      for (const auto& [labels, members] : pods[object.name_space]) {
+        if (labels->Matches(selector))
+          selected.insert(selected.end(), members.begin(), members.end());
+      }
+      DisruptionBudget budget{object.Qualify(object.name), {}, Allowed(root, selected, out)};
+      for (const Member& member : selected) {
+        if (!member.spec) budget.pods.push_back(member.pod->name);
+      }
+      std::sort(budget.pods.begin(), budget.pods.end());
+      out.disruption_budgets.Add(std::move(budget), root.origin());
+    });
+  }
+
+ private:
+  // Without a status, it is worked out as the controller would from the pods in the input.
+  static std::int64_t Allowed(const Field& root, const Members& selected, const Collection& out) {
+    if (const auto allowed = root["status"]["disruptionsAllowed"].Integer()) return *allowed;
+    const std::int64_t all = std::ssize(selected);
+    const std::int64_t healthy = std::count_if(
+        selected.begin(), selected.end(),
+        [&](const Member& pod) { return !pod.spec && !out.unready_pods.contains(pod.position); });
+    const Field most_down = root["spec"]["maxUnavailable"];
+    const std::int64_t needed = most_down ? all - ReadPodsOrPercent(most_down, all)
+                                          : ReadPodsOrPercent(root["spec"]["minAvailable"], all);
+    return std::max<std::int64_t>(0, healthy - std::max<std::int64_t>(0, needed));
+  }
+
+  DeferredObjects budgets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> NewDisruptionBudgetDialect() {
+  return std::make_unique<DisruptionBudgetDialect>();
+}
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,219 @@
+// PlaceInTurns: the order of the gangs, and what each plan leaves to the next.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/manifests.h"
+#include "lib/manifests/turns/gang_turn.h"
+#include "lib/manifests/turns/ground.h"
+
+namespace gangfit {
+namespace manifests {
+namespace {
+
+std::vector<const InputGang*> InOrder(const Input& input) {
+  std::vector<const InputGang*> gangs;
+  for (const InputGang& gang : input.gangs) gangs.push_back(&gang);
+  for (const InputGang& gang : input.unplanned) gangs.push_back(&gang);
+  const auto key = [](const InputGang* gang) {
+    return std::pair(-std::int64_t{gang->request.gang.priority},
+                     gang->workload ? gang->workload->created : absl::InfiniteFuture());
+  };
+  detail::StableSort(gangs,
+                     [&](const InputGang* a, const InputGang* b) { return key(a) < key(b); });
+  return gangs;
+}
+
+bool IsDrawnToPods(const InputGang& gang) {
+  if (!gang.workload) return false;
+  for (const auto& [path, leaf] : gang.workload->leaves) {
+    for (const PodTerm& term : leaf.pod->terms) {
+      if (!term.repels && term.selector.same_labels.empty()) return true;
+    }
+  }
+  return false;
+}
+
+absl::StatusOr<Answer> AnswerOfScenario(const GangRequest& request, bool explains,
+                                        Session& session) {
+  absl::StatusOr<Plan> plan = session.Place(request.gang, request.options);
+  if (!plan.ok()) return plan.status();
+  Answer answer{request, {*std::move(plan)}};
+  if (!explains || !FoundNoRoom(answer.plan())) return answer;
+  absl::StatusOr<Explanation> explanation = session.Explain(request.gang, request.options);
+  if (!explanation.ok()) return explanation.status();
+  answer.explanation = *std::move(explanation);
+  return answer;
+}
+
+absl::StatusOr<Answer> AnswerOf(const InputGang& gang, const TurnOptions& options, Ground& ground) {
+  absl::StatusOr<Answer> answer =
+      gang.workload ? AnswerFor(gang, options, ground)
+                    : AnswerOfScenario(gang.request, options.explains, ground.session());
+  if (!absl::IsInvalidArgument(answer.status())) return answer;
+  const absl::Status fault = gang.origin.Refusal(detail::CauseOf(answer.status()));
+  if (!gang.workload || !gang.workload->is_accepted) return fault;
+  return Answer{gang.request,
+                {{.gang = gang.request.gang.root.name,
+                  .lacking = 1,
+                  .reason = Reason::kInvalidGang,
+                  .message = std::string(fault.message())}}};
+}
+
+class Turns {
+ public:
+  Turns(const Input& input, Session& session, const TurnOptions& options)
+      : input_(&input), options_(&options), ground_(input, session) {
+    for (const Pod& pod : input.loaded.pods) {
+      if (!pod.gang.empty()) members_[pod.gang].push_back(&pod);
+    }
+  }
+
+  absl::StatusOr<std::vector<Turn>> Run() && {
+    std::vector<const InputGang*> gangs = InOrder(*input_);
+    // A pod may be drawn to one that comes after it, and its scheduler then tries it again.
+    for (bool is_last = false; !gangs.empty();) {
+      std::vector<const InputGang*> later;
+      for (const InputGang* gang : gangs) {
+        absl::StatusOr<Answer> answer = Decide(*gang);
+        if (!answer.ok()) return answer.status();
+        if (!is_last && answer->plan().reason == Reason::kNoEligibleNode && IsDrawnToPods(*gang)) {
+          later.push_back(gang);
+        } else if (absl::Status status = Take(*gang, *answer); !status.ok()) {
+          return status;
+        }
+      }
+      is_last = later.size() == gangs.size();
+      gangs = std::move(later);
+    }
+    return std::move(turns_);
+  }
+
+ private:
+  absl::StatusOr<Answer> Decide(const InputGang& gang) {
+    const auto lost = losses_.find(gang.request.gang.root.name);
+    if (lost == losses_.end() || gang.ruling) return AnswerOf(gang, *options_, ground_);
+    GangRequest barred{gang.request.gang, {.masks = {{.allow = std::vector<std::string>()}}}};
+    barred.gang.preempt = barred.gang.repair = false;
+    barred.gang.hold_until.reset();
+    absl::StatusOr<Answer> answer =
+        AnswerOf({.request = barred, .origin = gang.origin}, {}, ground_);
+    if (!answer.ok()) return answer;
+    Plan& plan = answer->plan();
+    plan.lacking -= lost->second;
+    if (plan.verdict == Verdict::kPlaced) return answer;
+    plan.reason = Reason::kNoDomainFits;
+    plan.message = detail::Format("{} loses pods in this run, and so gets none in it", plan.gang);
+    plan.blocker = {};
+    return answer;
+  }
+
+  absl::Status Take(const InputGang& gang, Answer& answer) {
+    const Plan& plan = answer.plan();
+    // A workload that gets no pod leaves the session as it is.
+    if (!gang.workload || !plan.pods.empty()) {
+      if (absl::Status status = Apply(answer.request, plan); !status.ok()) return status;
+    }
+    if (gang.workload) Book(gang, answer, ground_);
+    for (const Eviction& eviction : plan.evictions) Lose(eviction.pod);
+    if (plan.lacking == 0 && !plan.hold) return absl::OkStatus();
+    turns_.push_back({&gang, std::move(answer.explanation), std::move(answer.open_rule)});
+    return absl::OkStatus();
+  }
+
+  // Makes the plan part of the session, and keeps later gangs from evicting this one's members.
+  absl::Status Apply(const GangRequest& request, const Plan& plan) {
+    Session& session = ground_.session();
+    Changes changes;
+    if (plan.verdict != Verdict::kPlaced) {
+      changes.removed_holds = {plan.gang};
+      if (plan.hold) changes.holds = {*plan.hold};
+      return session.Update(changes);
+    }
+    absl::Status status = session.Check(request.gang, plan, request.options);
+    if (status.ok()) status = session.Apply(request.gang, plan);
+    if (!status.ok())
+      return absl::InternalError(
+          detail::Format("the plan for {} does not hold: {}", plan.gang, status.ToString()));
+    if (plan.pods.empty()) return status;
+    std::set<std::string_view> moved;
+    for (const Eviction& eviction : plan.evictions) moved.insert(eviction.pod);
+    for (const Pod* member : members_[plan.gang]) {
+      if (!moved.contains(member->name)) changes.pods.emplace_back(*member).preemptible = false;
+    }
+    return session.Update(changes);
+  }
+
+  void Lose(const std::string& victim) {
+    const std::vector<Pod>& pods = input_->loaded.pods;
+    for (std::size_t i = positions_.size(); i < pods.size(); ++i)
+      positions_.emplace(pods[i].name, i);
+    const auto position = positions_.find(victim);
+    if (position == positions_.end()) return;
+    if (const std::string& gang = pods[position->second].gang; !gang.empty()) ++losses_[gang];
+    if (Occupancy* const occupancy = ground_.occupancy()) {
+      if (const auto id = occupancy->FindPod(victim)) occupancy->SetPresent(*id, false);
+    }
+    if (!input_->surroundings) return;
+    for (const Surroundings::Charge& charge : input_->surroundings->charges) {
+      if (charge.pod == position->second) ground_.accounts()[charge.account].used -= charge.amount;
+    }
+  }
+
+  const Input* input_;
+  const TurnOptions* options_;
+  Ground ground_;
+  std::unordered_map<std::string, std::vector<const Pod*>> members_;  // by gang
+  std::unordered_map<std::string_view, std::size_t> positions_;  // of pods, once one is evicted
+  std::unordered_map<std::string, std::int64_t> losses_;         // by gang
+  std::vector<Turn> turns_;
+};
+
+absl::Status FindThoseThatFitAlone(const Input& input, Session& session, TurnOptions options,
+                                   std::vector<Turn>& turns) {
+  options.explains = false;
+  std::optional<Ground> untouched;
+  bool has_rivals = false;
+  for (Turn& turn : turns) {
+    has_rivals = has_rivals || !turn.answer.plan.pods.empty();
+    if (!has_rivals || turn.answer.plan.verdict != Verdict::kInfeasible) continue;
+    if (!untouched) untouched.emplace(input, session);
+    absl::StatusOr<Answer> alone = AnswerOf(*turn.gang, options, *untouched);
+    if (!alone.ok()) return alone.status();
+    turn.fits_alone = alone->plan().verdict == Verdict::kPlaced;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace manifests
+
+absl::StatusOr<std::vector<Turn>> PlaceInTurns(const Input& input, Session& session,
+                                               const TurnOptions& options) {
+  absl::StatusCode failure = absl::StatusCode::kOk;
+  return detail::Guarded(failure, [&]() -> absl::StatusOr<std::vector<Turn>> {
+    const absl::StatusOr<CheckpointId> start = session.Checkpoint();
+    if (!start.ok()) return start.status();
+    absl::StatusOr<std::vector<Turn>> turns = manifests::Turns(input, session, options).Run();
+    absl::Status status = turns.status();
+    status.Update(session.Rollback(*start));
+    if (status.ok() && options.explains)
+      status = manifests::FindThoseThatFitAlone(input, session, options, *turns);
+    if (!status.ok()) return status;
+    return turns;
+  });
+}
+
+}  // namespace gangfit
