@@ -30,6 +30,7 @@ struct Arguments {
   std::string html;
   bool asks_for_help = false;
   bool asks_for_version = false;
+  bool asks_for_kinds = false;
 };
 
 // getopt_long rather than Abseil's flags, which exit with 1 on a bad flag: here that is a verdict.
@@ -193,6 +194,11 @@ class ArgumentParser {
       fault_ = "name a command, as in `gangfit plan FILE...`";
       return;
     }
+    if (words[0] == "kinds") {
+      out_.asks_for_kinds = true;
+      if (words.size() > 1 || !given_.empty()) fault_ = "kinds takes no file and no option";
+      return;
+    }
     const auto* const known = std::find(kCommands.begin(), kCommands.end(), words[0]);
     PlanOptions& options = out_.options;
     options.command =
@@ -214,7 +220,8 @@ class ArgumentParser {
       fault_ = fmt::format("{} needs a file, or - for standard input", words[0]);
     if (known == kCommands.end())
       fault_ = fmt::format(
-          "unknown command \"{}\"; there are plan, explain, capacity, convert, round and admit",
+          "unknown command \"{}\"; there are plan, explain, capacity, convert, round, admit and "
+          "kinds",
           words[0]);
   }
 

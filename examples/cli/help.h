@@ -10,8 +10,8 @@ Says where each gang of pods fits in a cluster, or why it fits nowhere. It only
 reads files: nothing is bound or evicted, and no cluster is contacted.
 
 Commands:
-  plan      Places the gangs that lack pods, by falling priority and then in
-            file order. Each sees what the earlier ones took.
+  plan      Places the gangs that lack pods, by falling priority and then
+            oldest first. Each sees what the earlier ones took.
   explain   As plan, and for each gang that does not fit, the nearest misses
             and the smallest changes that would make it fit.
   capacity  Free against usable room by level, the largest gang that fits, and
@@ -20,14 +20,16 @@ Commands:
   round     One scheduling round over a scenario's pools and queues.
   admit     Whether each gang could ever run, pool by pool, were all nodes
             empty and uncordoned.
+  kinds     Reads the table of `kubectl api-resources`, and prints those of its
+            resources that gangfit reads, for `kubectl get`.
 
 A FILE is JSON or YAML, a folder of those, or - for standard input. Give any
 mix, in any order, of:
-  Kubernetes  Node, Pod, Job, PriorityClass, ResourceSlice, ResourceClaim, lists
-  Volcano     HyperNode, Job, PodGroup
-  KAI         Topology, PodGroup
-  Grove       ClusterTopologyBinding, ClusterTopology, PodCliqueSet, PodGang
-  Kueue       Topology, and its annotations on a Job
+  Kubernetes  nodes, pods, Jobs, Deployments, StatefulSets, pod groups, volumes,
+              claims, quotas, disruption budgets, and lists of those
+  schedulers  the topologies, groups, jobs and queues of Volcano, KAI, Grove,
+              Kueue, Koordinator and scheduler-plugins
+  workloads   JobSet, LeaderWorkerSet, and those of Kubeflow, Ray and Dynamo
   scenarios   documents with `format: gangfit/v1`, such as a session's dump
 
 Options:
@@ -60,7 +62,8 @@ Exit status:
   1  some gang is not                     3  gangfit itself failed
 
 Why is my job pending?
-  kubectl get nodes,pods,podgroups,hypernodes -A -o json | gangfit explain -
+  kubectl get $(kubectl api-resources | gangfit kinds) -A -o json |
+    gangfit explain -
 
 How many pods of 8 GPUs fit in one rack?
   gangfit capacity --levels example.com/rack --pod nvidia.com/gpu=8 dump.json

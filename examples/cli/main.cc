@@ -18,6 +18,7 @@
 #include "examples/cli/arguments.h"
 #include "examples/cli/branch.h"
 #include "examples/cli/help.h"
+#include "examples/cli/kinds.h"
 #include "examples/cli/page.h"
 #include "examples/cli/plan.h"
 #include "examples/cli/report.h"
@@ -67,6 +68,11 @@ int Main(int argc, char** argv) {
     return Fail(kBadInput, std::string(arguments.status().message()) + "; see gangfit --help");
   if (arguments->asks_for_help) return Print(kHelp, kSuccess);
   if (arguments->asks_for_version) return Print("gangfit " GANGFIT_VERSION "\n", kSuccess);
+  if (arguments->asks_for_kinds) {
+    const absl::StatusOr<std::string> resources = ResourcesToFetch(std::cin);
+    return resources.ok() ? Print(*resources, kSuccess)
+                          : Fail(kBadInput, std::string(resources.status().message()));
+  }
 
   const absl::StatusOr<Run> run = PlanFiles(arguments->options);
   if (!run.ok())

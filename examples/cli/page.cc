@@ -20,6 +20,7 @@
 #include "examples/cli/node_usage.h"
 #include "examples/cli/outcome_trees.h"
 #include "examples/cli/plan.h"
+#include "examples/cli/planned_pods.h"
 #include "examples/cli/reasons.h"
 #include "examples/cli/summaries.h"
 #include "examples/cli/taints.h"
@@ -52,16 +53,6 @@ class Table {
   std::map<std::string, std::size_t> indexes_;
   std::vector<std::string> values_;
 };
-
-// The leaf at a path such as "decode[2]/worker".
-const Group& LeafAt(const Group& group, std::string_view path) {
-  const std::string_view step = path.substr(0, path.find('/'));
-  for (const Group& child : group.groups) {
-    if (child.name == step.substr(0, step.find('[')))
-      return LeafAt(child, path.substr(std::min(step.size() + 1, path.size())));
-  }
-  return group;
-}
 
 // The topology of the first group that names one or has a level. Null if none does.
 const std::string* TopologyOf(const Group& group) {
@@ -270,11 +261,8 @@ class PageData {
     }
     for (const PlacedPod& pod : plan.pods) {
       const std::size_t node = node_indexes_.at(pod.node);
-      const Group& leaf = LeafAt(root, pod.group);
       ++changes[node].groups[pod.group];
-      usage_[node].Arrive(
-          {.requests = leaf.requests, .devices = pod.devices, .shares = leaf.shares},
-          changes[node].added);
+      usage_[node].Arrive(AsRunning(pod, root), changes[node].added);
     }
     Items list;
     for (const auto& [node, change] : changes) {

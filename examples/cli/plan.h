@@ -53,7 +53,8 @@ inline bool FoundNoRoom(const Plan& plan) {
 
 // Returns the error with the place of the gang's definition, if the gang is at fault.
 inline absl::Status Located(const absl::Status& status, const InputGang& gang) {
-  return absl::IsInvalidArgument(status) ? gang.origin.Refusal(std::string(status.message())) : status;
+  return absl::IsInvalidArgument(status) ? gang.origin.Refusal(std::string(status.message()))
+                                         : status;
 }
 
 // Whether one gang could ever run.

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_join.h"
+#include "examples/cli/planned_pods.h"
 #include "fmt/format.h"
 #include "gangfit/plan.h"
 #include "gangfit/pools.h"
@@ -37,6 +38,14 @@ absl::StatusOr<Round> RoundOf(const std::unordered_map<std::string, const InputG
   const RoundFault& fault = round->faults.front();
   const absl::Status refusal = absl::InvalidArgumentError(fault.message);
   return fault.kind == FaultKind::kGang ? Located(refusal, *gangs.at(fault.name)) : refusal;
+}
+
+// Returns the changes that a cluster would report once the plan is carried out.
+Changes AsReported(const Gang& gang, const Plan& plan) {
+  Changes changes;
+  for (const Eviction& eviction : plan.evictions) changes.removed_pods.push_back(eviction.pod);
+  for (const PlacedPod& pod : plan.pods) changes.pods.push_back(AsRunning(pod, gang.root));
+  return changes;
 }
 
 }  // namespace
@@ -81,9 +90,7 @@ absl::Status AddTheOnlyPool(Session& session, Run& run) {
     if (outcome.gang.ruling || outcome.plan.reason == Reason::kInvalidGang) continue;
     const Gang& gang = outcome.gang.request.gang;
     requests.push_back({gang, {.masks = {{.allow = std::vector<std::string>()}}}});
-    if (absl::Status status =
-            outcome.plan.pods.empty() ? absl::OkStatus() : session.Apply(gang, outcome.plan);
-        !status.ok())
+    if (absl::Status status = session.Update(AsReported(gang, outcome.plan)); !status.ok())
       return status;
   }
   absl::StatusOr<Round> round = session.RunRound({}, requests);

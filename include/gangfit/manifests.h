@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -117,6 +118,9 @@ class InputReader {
   std::unique_ptr<Impl> impl_;
   absl::StatusCode failure_ = absl::StatusCode::kOk;
 };
+
+// Returns whether an InputReader reads objects of this kind, such as "batch/v1" and "Job".
+bool ReadsKind(std::string_view api_version, std::string_view kind);
 
 struct TurnOptions {
   bool explains = false;  // the gangs that find no room, as Session::Explain does

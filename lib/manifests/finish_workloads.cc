@@ -58,7 +58,12 @@ void ReportIgnored(Workload& workload, std::set<std::string>& warned, Collection
     if (!listed.insert(rule).second) continue;
     workload.input.ignored.push_back(rule);
     workload.input.may_be_barred = workload.input.may_be_barred || MayBar(notice.effect);
-    if (warned.insert(notice.message).second) out.ignored.push_back(notice.message);
+    const std::string origin = workload.input.origin.ToString();
+    if (!warned.insert(notice.message.empty() ? origin + rule : notice.message).second) continue;
+    out.ignored.push_back(
+        notice.message.empty()
+            ? detail::Format(R"({}: gang "{}": {} is not honoured)", origin, workload.name(), rule)
+            : notice.message);
   }
 }
 

@@ -71,6 +71,22 @@ TypeName TypeOf(const Value& object, TypeName fallback) {
   return fallback;
 }
 
+Object ObjectOf(const TypeName& type) {
+  const std::size_t slash = type.api_version.find('/');
+  const bool grouped = slash != std::string::npos;
+  return {.api_group = grouped ? type.api_version.substr(0, slash) : "",
+          .api_version = type.api_version.substr(grouped ? slash + 1 : 0),
+          .kind = type.kind};
+}
+
+// Returns null if no dialect reads the object.
+manifests::Dialect* ReaderOf(const Object& object, const manifests::Dialects& dialects) {
+  for (const std::unique_ptr<manifests::Dialect>& dialect : dialects) {
+    if (dialect->Reads(object)) return dialect.get();
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 class InputReader::Impl {
@@ -188,13 +204,8 @@ class InputReader::Impl {
   }
 
   absl::Status ReadObject(const Value& value, const TypeName& type) {
-    const std::size_t slash = type.api_version.find('/');
-    const bool grouped = slash != std::string::npos;
-    Object object{.api_group = grouped ? type.api_version.substr(0, slash) : "",
-                  .api_version = type.api_version.substr(grouped ? slash + 1 : 0),
-                  .kind = type.kind,
-                  .file = file_,
-                  .sequence = sequence_};
+    Object object = ObjectOf(type);
+    std::tie(object.file, object.sequence) = std::tie(file_, sequence_);
     if (const Value* metadata = value.Find("metadata")) {
       object.name = TextAt(*metadata, "name");
       if (object.name.empty()) {
@@ -212,10 +223,7 @@ class InputReader::Impl {
     }
     if (object.name_space.empty()) object.name_space = "default";
 
-    manifests::Dialect* reader = nullptr;
-    for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
-      if (dialect->Reads(object)) reader = dialect.get();
-    }
+    manifests::Dialect* const reader = IsBuiltIn(object) ? nullptr : ReaderOf(object, dialects_);
     const Origin origin{.file = file_, .line = value.line};
     if (!IsBuiltIn(object)) read_.owners.Add(object, value);
     if (reader == nullptr && !IsBuiltIn(object)) {
@@ -335,6 +343,13 @@ absl::Status InputReader::Read(std::istream& text, const std::string& file, bool
 
 absl::StatusOr<Input> InputReader::Finish(Cluster& cluster) {
   return detail::Guarded(failure_, [&] { return impl_->Finish(cluster); });
+}
+
+bool ReadsKind(std::string_view api_version, std::string_view kind) {
+  const Object object = ObjectOf({std::string(api_version), std::string(kind)});
+  manifests::Dialects dialects;
+  manifests::AddDialects(dialects);
+  return IsBuiltIn(object) || ReaderOf(object, dialects) != nullptr;
 }
 
 std::string Input::JobOf(std::size_t pod) const {

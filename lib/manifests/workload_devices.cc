@@ -86,7 +86,8 @@ absl::Status AddWorkloadDevices(Collection& out) {
     const absl::Status fault =
         workload.input.origin.Refusal(detail::Format(R"(gang "{}": {})", workload.name(), cause));
     if (!workload.is_accepted) return fault;
-    out.ignored.push_back(detail::Format("{}; the other gangs are planned", std::string(fault.message())));
+    out.ignored.push_back(
+        detail::Format("{}; the other gangs are planned", std::string(fault.message())));
     workload.Rule(Verdict::kUndecided, Reason::kInvalidGang, std::string(fault.message()));
   }
   return absl::OkStatus();

@@ -114,9 +114,9 @@ TEST_CASE("a Volcano PodGroup is a gang of its pods, anchored by those that run"
   const Planned anchored = PlanOne(group + pending + Member("p0", "nodeName: a1"));
   CHECK(anchored.Hosts() == Names{"a2"});
   CHECK(anchored.gang.NameOf(anchored.plan.pods.at(0)) == "p1");
-  CHECK(PlanOne(Replace(group, "minMember: 2", "minMember: 4") + pending).plan.verdict ==
-        Verdict::kInfeasible);
-  CheckHas(Read({group}).warnings.at(0), "none of its pods is in the input");
+  const Planned short_of_pods = PlanOne(Replace(group, "minMember: 2", "minMember: 4") + pending);
+  CHECK(short_of_pods.gang.ruling.value_or(Plan()).reason == Reason::kTooFewPods);
+  CHECK(Read({group}).unplanned.at(0).ruling.value_or(Plan()).reason == Reason::kTooFewPods);
   CheckRefused(TryRead({group + pending}), "the input has no HyperNode");
 }
 
@@ -141,7 +141,8 @@ TEST_CASE("groups of one name in two namespaces are two gangs") {
   CHECK((all[0].plan.gang == "g" && all[0].RackByPod().contains("p")));
   CHECK((all[1].plan.gang == "ml/g" && all[1].RackByPod().contains("ml/q")));
   CHECK(all[1].plan.pods.size() == 2);
-  CHECK(all[2].gang.ignored == std::vector<std::string>{"its gang (not in the input)"});
+  CHECK(all[2].gang.ignored ==
+        std::vector<std::string>{"PodGroup web/g (not in the input; add podgroups)"});
 }
 
 TEST_CASE("Kueue's slices each keep to one domain") {
@@ -155,7 +156,7 @@ TEST_CASE("Kueue's slices each keep to one domain") {
   for (const PlacedPod& pod : PlanOne(slices(4, 2)).plan.pods) racks[pod.group] += pod.node[0];
   CHECK(Names{racks["slice[0]"], racks["slice[1]"]} == Names{"aa", "bb"});
   CHECK(PlanOne(slices(4, 4)).plan.verdict == Verdict::kInfeasible);
-  CheckRefused(TryRead({slices(5, 2)}), "slices of 2 do not divide 5 pods");
+  CheckRefused(TryRead({slices(5, 2)}, {.levels = {"rack"}}), "slices of 2 do not divide 5 pods");
   CheckRefused(TryRead({slices(4, 2)}), R"(no topology in the input has the level "rack")");
 }
 
@@ -202,8 +203,7 @@ TEST_CASE("affinity among a gang's pods gathers them, and anti-affinity spreads 
   CHECK(plan(3, 1, Affinity("podAntiAffinity", "rack")).empty());
   CHECK(plan(5, 1, Affinity("podAntiAffinity", "kubernetes.io/hostname")) ==
         Names{"a1", "a2", "b1", "b2", "b3"});
-  CHECK(PlanOne(Nodes() + JobOf(2, 1, "", Affinity("podAffinity", "zone"))).gang.ignored ==
-        std::vector<std::string>{"required podAffinity"});
+  CHECK(plan(2, 1, Affinity("podAffinity", "zone")).empty());  // no node has that label
 }
 
 TEST_CASE("affinity to running pods goes by their namespace") {

@@ -137,20 +137,14 @@ TEST_CASE("what Grove would let pass with no effect is warned of") {
 }
 
 TEST_CASE("a rule that is not honoured is listed, warned of, and refused when strict") {
-  const std::string required = "requiredDuringSchedulingIgnoredDuringExecution";
   const std::string preferred = "preferredDuringSchedulingIgnoredDuringExecution";
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"affinity: {podAntiAffinity: {" + required + ": [{}]}}", "required podAntiAffinity"},
       {"affinity: {podAffinity: {" + preferred + ": [{}]}}", "preferred podAffinity"},
       {"affinity: {nodeAffinity: {" + preferred + ": [{}]}}", "preferred nodeAffinity"},
-      {"affinity: {nodeAffinity: {" + required + ": {nodeSelectorTerms: [{matchFields: [{}]}]}}}",
-       "nodeAffinity matchFields"},
-      {"topologySpreadConstraints: [{}]", "topologySpreadConstraints"},
+      {"topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone}]", "topologySpreadConstraints"},
       {"resourceClaims: [{}]", "resourceClaims"},
-      {"runtimeClassName: sandbox", "runtimeClassName"},
-
-      {"volumes: [{name: shm, emptyDir: {}}, {name: data, persistentVolumeClaim: {}}]",
-       "persistentVolumeClaim volume data"},
+      {"runtimeClassName: sandbox", "RuntimeClass sandbox (not in the input; add runtimeclasses)"},
+      {"volumes: [{name: shm, emptyDir: {}}, {name: data, iscsi: {lun: 1}}]", "iscsi volume data"},
       {"nodeSelecter: {pool: gpu}", "unknown field nodeSelecter"},
   };
   for (const auto& [yaml, rule] : cases) {
@@ -165,24 +159,6 @@ TEST_CASE("a rule that is not honoured is listed, warned of, and refused when st
   CheckRefused(
       TryRead({kBinding, std::string(kSet) + "\ntopologyConstraint: {}\n"}, {.strict = true}),
       "unknown field topologyConstraint is not honoured");
-}
-
-TEST_CASE("a running pod's anti-affinity is listed only where it can match") {
-  const std::string pod = R"(
-apiVersion: v1
-kind: Pod
-metadata: {name: loner, namespace: ml}
-spec:
-  nodeName: n
-  affinity:
-    podAntiAffinity:
-      requiredDuringSchedulingIgnoredDuringExecution:
-      - labelSelector: {matchLabels: {role: edge}}
-)";
-  const std::string set = Replace(kSet, "name: router", "name: router\n      labels: {role: edge}");
-  CHECK(Read({kBinding, set, pod}).gangs.at(0).ignored ==
-        std::vector<std::string>{"router: podAntiAffinity of the running pod ml/loner"});
-  CHECK(Read({kBinding, set, Replace(pod, "ml}", "web}")}).gangs.at(0).ignored.empty());
 }
 
 TEST_CASE("a set's priority comes from its PriorityClass") {

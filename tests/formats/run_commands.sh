@@ -17,7 +17,12 @@ PATH=$1:$PATH
 make() { MAKEFLAGS='' command make --dry-run -C "$root" "$@"; }
 # As in: go test PACKAGE...
 go() { compgen -G "$root/$2/*_test.go" >/dev/null; }
-kubectl() { awk 'FNR == 1 { print "---" } 1' "$root"/examples/samples/{cluster,prefill-decode}.yaml; }
+kubectl() {
+  case $1 in
+    api-resources) echo "nodes no v1 false Node" ;;
+    *) awk 'FNR == 1 { print "---" } 1' "$root"/examples/samples/{cluster,prefill-decode}.yaml ;;
+  esac
+}
 # As in: sudo apt-get install PACKAGE...
 sudo() { for package in "${@:3}"; do grep -q " $package\$" "$root/cmake/setup.sh"; done; }
 

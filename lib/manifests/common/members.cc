@@ -32,7 +32,8 @@ void ReplaceWithInvalid(const Object& object, const Origin& origin, const absl::
   for (; out.workloads.size() > first; out.workloads.pop_back())
     out.workload_names.erase(out.workloads.back().name());
   out.owners.Settle(object.Key());
-  out.ignored.push_back(detail::Format("{}; the other gangs are planned", std::string(fault.message())));
+  out.ignored.push_back(
+      detail::Format("{}; the other gangs are planned", std::string(fault.message())));
   for (const Member& member : pods) member.pod->preemptible = false;
   if (!pods.empty() && !AnyPending(pods)) return;
   Workload& workload = AddWorkload(object, object.name, origin, out);

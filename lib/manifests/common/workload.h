@@ -118,7 +118,7 @@ struct Workload {
 
   // Records that a plan does not honour `rule`. Use NoteIgnored instead if the rule has a field.
   void NoteRule(const std::string& path, const std::string& rule, Effect effect = Effect::kMayBar) {
-    notices.emplace_back(path, Notice::At(input.origin, rule, effect));
+    notices.emplace_back(path, Notice{rule, "", effect});
   }
 
   // Gives it its verdict without a search.

@@ -15,10 +15,6 @@ Notice Notice::Of(const IgnoredRule& ignored) {
   return {ignored.rule, ignored.field.Describe(ignored.rule + " is not honoured"), ignored.effect};
 }
 
-Notice Notice::At(const Origin& origin, const std::string& rule, Effect effect) {
-  return {rule, detail::Format("{}: {} is not honoured", origin.ToString(), rule), effect};
-}
-
 std::string Missing(std::string_view kind, std::string_view name, std::string_view plural) {
   return detail::Format("{} {} (not in the input; add {})", kind, name, plural);
 }
@@ -27,7 +23,9 @@ void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored,
                                 const std::set<std::string, std::less<>>& honoured) {
   for (const Field& annotation : annotations.Members()) {
     const std::string_view key = annotation.key();
-    const auto mentions = [&](const char* word) { return absl::StrContains(std::string(key), word); };
+    const auto mentions = [&](const char* word) {
+      return absl::StrContains(std::string(key), word);
+    };
     const bool is_a_schedulers =
         key.starts_with("kai.scheduler/") || key.starts_with("kueue.x-k8s.io/") ||
         key.starts_with("gang.scheduling.koordinator.sh/") ||
@@ -43,11 +41,15 @@ void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored,
   }
 }
 
+IgnoredRule UnknownField(const Field& field) {
+  return {field, detail::Format("unknown field {}", field.key())};
+}
+
 void IgnoreUnknownKeys(const Field& map, std::initializer_list<std::string_view> known,
                        IgnoredRules& ignored) {
   for (const Field& member : map.Members()) {
-    if (std::find(known.begin(), known.end(), member.key()) != known.end()) continue;
-    ignored.push_back({member, detail::Format("unknown field {}", member.key())});
+    if (std::find(known.begin(), known.end(), member.key()) == known.end())
+      ignored.push_back(UnknownField(member));
   }
 }
 

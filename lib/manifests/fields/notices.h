@@ -40,11 +40,10 @@ using IgnoredRules = std::vector<IgnoredRule>;
 // An ignored rule in a form that outlives its document.
 struct Notice {
   std::string rule;
-  std::string message;  // with its file and line
+  std::string message;  // with its file and line; empty for a rule that has no field
   Effect effect = Effect::kMayBar;
 
   static Notice Of(const IgnoredRule& ignored);
-  static Notice At(const Origin& origin, const std::string& rule, Effect effect = Effect::kMayBar);
   // Where it was read makes no difference.
   bool operator==(const Notice& other) const { return rule == other.rule; }
 };
@@ -58,8 +57,10 @@ std::string Missing(std::string_view kind, std::string_view name, std::string_vi
 void IgnorePlacementAnnotations(const Field& annotations, IgnoredRules& ignored,
                                 const std::set<std::string, std::less<>>& honoured = {});
 
-// Adds the keys of `map` that are not `known`. Each is misspelt or newer than this reader, and
-// either way it may be a constraint.
+// An unknown field is misspelt or newer than this reader, and either way it may be a constraint.
+IgnoredRule UnknownField(const Field& field);
+
+// Adds the keys of `map` that are not `known`.
 void IgnoreUnknownKeys(const Field& map, std::initializer_list<std::string_view> known,
                        IgnoredRules& ignored);
 

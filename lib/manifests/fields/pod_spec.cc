@@ -1,6 +1,7 @@
 #include "lib/manifests/fields/pod_spec.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
@@ -75,34 +76,23 @@ void ReadDeviceRequests(const Field& spec, const Field& annotations, PodTemplate
   pod.gpu_annotations = ReadGpuAnnotations(annotations);
 }
 
+// clang-format off
+constexpr std::array<std::string_view, 25> kContainerKeys = {
+    "args", "command", "env", "envFrom", "image", "imagePullPolicy", "lifecycle", "livenessProbe",
+    "name", "ports", "readinessProbe", "resizePolicy", "resources", "restartPolicy",
+    "restartPolicyRules", "securityContext", "startupProbe", "stdin", "stdinOnce",
+    "terminationMessagePath", "terminationMessagePolicy", "tty", "volumeDevices", "volumeMounts",
+    "workingDir"};
+// clang-format on
+
+bool IsContainerKey(std::string_view key) {
+  return std::find(kContainerKeys.begin(), kContainerKeys.end(), key) != kContainerKeys.end();
+}
+
 void IgnoreContainerRules(const Field& container, IgnoredRules& ignored) {
-  IgnoreUnknownKeys(container,
-                    {"name",
-                     "image",
-                     "command",
-                     "args",
-                     "workingDir",
-                     "ports",
-                     "envFrom",
-                     "env",
-                     "resources",
-                     "resizePolicy",
-                     "restartPolicy",
-                     "restartPolicyRules",
-                     "volumeMounts",
-                     "volumeDevices",
-                     "livenessProbe",
-                     "readinessProbe",
-                     "startupProbe",
-                     "lifecycle",
-                     "terminationMessagePath",
-                     "terminationMessagePolicy",
-                     "imagePullPolicy",
-                     "securityContext",
-                     "stdin",
-                     "stdinOnce",
-                     "tty"},
-                    ignored);
+  for (const Field& member : container.Members()) {
+    if (!IsContainerKey(member.key())) ignored.push_back(UnknownField(member));
+  }
   container["resources"].AllowOnly({"requests", "limits", "claims"});
 }
 
@@ -143,10 +133,14 @@ void IgnoreUnknownPodKeys(const Field& spec, IgnoredRules& ignored) {
       "imagePullSecrets", "initContainers", "nodeName", "nodeSelector", "os", "overhead",
       "preemptionPolicy", "priority", "priorityClassName", "readinessGates", "resourceClaims",
       "resources", "restartPolicy", "runtimeClassName", "schedulerName", "schedulingGates",
-      "schedulingGroup",      "securityContext", "serviceAccount", "serviceAccountName", "setHostnameAsFQDN",
-      "shareProcessNamespace", "subdomain", "terminationGracePeriodSeconds", "tolerations",
-      "topologySpreadConstraints", "volumes"}, ignored);
+      "schedulingGroup", "securityContext", "serviceAccount", "serviceAccountName",
+      "setHostnameAsFQDN", "shareProcessNamespace", "subdomain", "terminationGracePeriodSeconds",
+      "tolerations", "topologySpreadConstraints", "volumes"}, ignored);
   // clang-format on
+  // A container's field that has slipped up a level is no new rule, and the API server drops it.
+  for (IgnoredRule& rule : ignored) {
+    if (IsContainerKey(rule.field.key())) rule.effect = Effect::kNone;
+  }
 }
 
 }  // namespace

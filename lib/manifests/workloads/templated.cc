@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -73,8 +74,15 @@ class TemplatedDialect final : public Dialect {
   }
 
   absl::Status Read(const Object& object, const Value& value, Collection& out) override {
-    if (const std::optional<std::size_t> kind = KindOf(object))
+    if (const std::optional<std::size_t> kind = KindOf(object)) {
+      const Origin origin{.file = object.file, .line = value.line};
+      const auto [first, added] = origins_.emplace(object.kind + object.Key(), origin);
+      if (!added)
+        return origin.Refusal(detail::Format(R"(repeated gang name "{}"; the first is at {})",
+                                             object.Qualify(object.name),
+                                             first->second.ToString()));
       objects_.at(*kind).Add(object, value);
+    }
     if (IsARuntime(object))
       out.referenced[OwnerKey(object.kind == "TrainingRuntime" ? object.name_space : "",
                               object.kind, object.name)] = value;
@@ -199,7 +207,8 @@ class TemplatedDialect final : public Dialect {
 
   const Dialects* all_;
   std::array<DeferredObjects, kKinds.size()> objects_;
-  std::optional<PodsOfOwners> pods_;  // nothing if there are no objects
+  std::map<std::string, Origin> origins_;  // of those
+  std::optional<PodsOfOwners> pods_;       // nothing if there are no objects
 };
 
 }  // namespace
