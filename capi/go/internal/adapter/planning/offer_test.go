@@ -5,8 +5,11 @@ import (
 	"slices"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
@@ -69,5 +72,32 @@ func TestNoRandomVictimGangIsLeftInPart(t *testing.T) {
 	}
 	if broken < 100 || shrunk < 100 {
 		t.Errorf("only %d gangs went whole, and %d shrank", broken, shrunk)
+	}
+}
+
+func TestAPodThatRepelsTheGangIsEvictedThoughThereIsRoom(t *testing.T) {
+	for name, rule := range map[string]adaptertest.PodRule{
+		"port": adaptertest.HostPort("", 80),
+		"node": adaptertest.Apart(corev1.LabelHostname, "app", 0),
+		"rack": adaptertest.Apart("rack", "app", 0),
+	} {
+		t.Run(name, func(t *testing.T) {
+			host := fakehost.New(t, []int64{8})
+			rival := podsWith("rival", 1, 0, rule, adaptertest.Labelled("app", "old"))[0]
+			rival.Node = "r0-0"
+			job := jobOf(podsWith("new", 1, 8, rule))
+			job.RunningPods = slices.Values([]translate.RunningPod{{ID: rival.ID, Node: rival.Node, Object: rival.Object}})
+			victim := planning.VictimJob{Job: jobOf([]*translate.Pod{rival}), Candidates: []mirror.PodUsage{{ID: rival.ID, Node: rival.Node}}}
+			decision := host.Open().Evict(adapter.Eviction{Job: job.Name,
+				Offer: func() *planning.Offer {
+					return &planning.Offer{Jobs: []planning.VictimJob{victim},
+						WithoutVictims: func(_ []string, use func() error) error { return use() }}
+				},
+				Describe: func() (*translate.Job, error) { return job, nil },
+				CarryOut: func(*translate.Job, planning.Decision) error { return nil },
+			})
+			fakehost.WantNodes(t, decision, "r0-0")
+			fakehost.WantEqual(t, slices.Equal(decision.Victims, []string{rival.ID}), true)
+		})
 	}
 }

@@ -111,7 +111,7 @@ func (r *run) leavingPods() translate.Leaving {
 			}
 			return byID
 		})
-		leaving.Other = func(id string) bool { return candidates()[id] }
+		leaving.Other, leaving.Evicts = func(id string) bool { return candidates()[id] }, true
 	}
 	return leaving
 }

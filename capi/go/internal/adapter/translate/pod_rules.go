@@ -35,6 +35,7 @@ type PodRules struct {
 type Leaving struct {
 	Members bool                 // the job's own pods may move
 	Other   func(id string) bool // unless nil, whether a pod of another job may go
+	Evicts  bool                 // those pods are the plan's candidates
 }
 
 // A podClass is the pods that carry the same hard terms, and are matched by the same.
@@ -44,7 +45,8 @@ type podClass struct {
 }
 
 // NewPodRules reads the rules of a job's pods. For a job with none it costs one look at each pod. Otherwise it
-// costs by the job's pods times its distinct terms and, unless it has only host ports, by the cluster's pods too.
+// costs by the job's pods times its distinct terms and, unless it has only host ports and evicts nothing, by the
+// cluster's pods too.
 func NewPodRules(job *Job, cluster *mirror.Mirror, leaving Leaving) *PodRules {
 	r := &PodRules{job: job, mirror: cluster, leaving: leaving}
 	selectsPods, hasPorts := false, false
@@ -61,7 +63,7 @@ func NewPodRules(job *Job, cluster *mirror.Mirror, leaving Leaving) *PodRules {
 		table.namespaceLabels = func(string) map[string]string { return nil }
 	}
 	objects := r.readOwnPods(table)
-	if selectsPods && job.RunningPods != nil {
+	if (selectsPods || leaving.Evicts) && job.RunningPods != nil {
 		r.readOtherPods(table)
 	}
 	for _, each := range table.all {

@@ -1,5 +1,11 @@
 package translate
 
+import (
+	"slices"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
+
 // A Reading is the hard [PodRules] as restrictions that the core can keep.
 type Reading struct {
 	Restrictions
@@ -51,7 +57,7 @@ func (r *PodRules) Readings() ([]Reading, error) {
 	return append(readings, Reading{Restrictions: certain, AdmitsAll: true}), nil
 }
 
-// closeRepelledDomains keeps the job's pods out of the domains in which a pod that stays repels them.
+// closeRepelledDomains keeps the job's pods out of the domains in which a pod repels them, unless that pod goes.
 func (r *PodRules) closeRepelledDomains(t *term, into *Restrictions) {
 	closeTo := func(pods, own PodSet, others []RunningPod) {
 		closed := map[string]bool{}
@@ -63,9 +69,35 @@ func (r *PodRules) closeRepelledDomains(t *term, into *Restrictions) {
 		if len(closed) > 0 {
 			into.Deny(r.freePods(pods), r.nodesWhere(t.key, func(domain string) bool { return closed[domain] }))
 		}
+		r.avoidCandidates(t, r.freePods(pods), others, into)
 	}
 	closeTo(t.carriers, t.matched, t.otherMatched)
 	closeTo(t.matched, t.carriers, t.otherCarriers)
+}
+
+// avoidCandidates has the core evict the rivals that it may, wherever it puts the pods beside one. For a key that is
+// like no level the core cannot tell where that is, and a check of the plan finds the clash.
+func (r *PodRules) avoidCandidates(t *term, pods []*Pod, others []RunningPod, into *Restrictions) {
+	var rivals []string
+	for _, other := range others {
+		if _, hasKey := r.mirror.DomainOf(other.Node, t.key); hasKey && r.leaving.Evicts && r.leaving.Other(other.ID) {
+			rivals = append(rivals, other.ID)
+		}
+	}
+	if len(rivals) == 0 {
+		return
+	}
+	slices.Sort(rivals)
+	if t.key == gangfit.HostnameKey {
+		into.avoid(pods, rivals, "", "")
+		return
+	}
+	for _, topology := range r.mirror.Topologies() {
+		if level := r.levelLike(topology.Name, t.key); level != "" {
+			into.avoid(pods, rivals, topology.Name, level)
+			return
+		}
+	}
 }
 
 // addAffinity keeps the carriers of a required affinity in the domains that have a matching pod, or with the

@@ -19,6 +19,9 @@ type Restrictions struct {
 type nodeSet struct {
 	nodes []string
 	only  bool
+	// With rivals, the nodes are those in their domains, and evicting them opens those.
+	rivals          []string
+	topology, level string // of those domains; empty for the node
 }
 
 // A domainRule binds some pods within the domains of a key. A request keeps it for the parts of the gang that
@@ -41,6 +44,11 @@ func (r *Restrictions) Deny(pods []*Pod, nodes []string) {
 // Confine keeps the pods on the nodes.
 func (r *Restrictions) Confine(pods []*Pod, nodes []string) {
 	r.addNodeSet(pods, &nodeSet{nodes: nodes, only: true})
+}
+
+// avoid keeps the pods out of the domains of the rivals, which must be candidates, unless a plan evicts those.
+func (r *Restrictions) avoid(pods []*Pod, rivals []string, topology, level string) {
+	r.addNodeSet(pods, &nodeSet{rivals: rivals, topology: topology, level: level})
 }
 
 func (r *Restrictions) addNodeSet(pods []*Pod, set *nodeSet) {
@@ -67,14 +75,16 @@ func (r Restrictions) With(others ...Restrictions) Restrictions {
 }
 
 func sameNodeSets(a, b []*nodeSet) bool {
-	return slices.EqualFunc(a, b, func(a, b *nodeSet) bool { return a == b || a.only == b.only && slices.Equal(a.nodes, b.nodes) })
+	return slices.EqualFunc(a, b, func(a, b *nodeSet) bool {
+		return a == b || a.only == b.only && a.level == b.level && slices.Equal(a.nodes, b.nodes) && slices.Equal(a.rivals, b.rivals)
+	})
 }
 
 func (s *nodeSet) mask(group string) gangfit.NodeMask {
 	if s.only {
 		return gangfit.NodeMask{Group: group, Allow: &s.nodes}
 	}
-	return gangfit.NodeMask{Group: group, Deny: s.nodes}
+	return gangfit.NodeMask{Group: group, Deny: s.nodes, Avoid: s.rivals, Topology: s.topology, Level: s.level}
 }
 
 func setOf(pods []*Pod) PodSet {
