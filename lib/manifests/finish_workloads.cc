@@ -133,15 +133,20 @@ Group OutlineOf(const Workload& workload) {
   return outline;
 }
 
-// One tenant's gang that the cluster would refuse must not stop the others.
-void SetAsideIfInvalid(Workload& workload, Cluster& scratch, Collection& out) {
-  const absl::Status status = scratch.Update({.gangs = {workload.root()}});
-  if (!absl::IsInvalidArgument(status)) return;
-  const std::string message(workload.input.origin.Refusal(detail::CauseOf(status)).message());
+// Refuses a gang that the cluster would refuse. One that a real cluster has accepted is set aside
+// instead, so that it does not stop other tenants' gangs.
+absl::Status ValidateGang(Workload& workload, Cluster& scratch, Collection& out) {
+  absl::Status status = scratch.Update({.gangs = {workload.root()}});
+  if (!absl::IsInvalidArgument(status)) return status;
+  status = workload.input.origin.Refusal(detail::CauseOf(status));
+  if (!workload.is_accepted) return status;
+  const std::string message(status.message());
   out.ignored.push_back(message + "; the other gangs are planned");
   workload.Rule(Verdict::kUndecided, Reason::kInvalidGang, message);
   workload.root() = {.name = workload.name()};
   workload.leaves.clear();
+  workload.pod_sets.clear();
+  return absl::OkStatus();
 }
 
 void Publish(Workload& workload, Collection& out) {
@@ -159,10 +164,25 @@ void Publish(Workload& workload, Collection& out) {
 
 }  // namespace
 
+absl::Status FinishDialects(const Dialects& dialects, Collection& out) {
+  Cluster scratch;
+  std::size_t next = 0;
+  for (const std::unique_ptr<Dialect>& dialect : dialects) {
+    absl::Status status = dialect->Finish(out);
+    for (; status.ok() && next < out.workloads.size(); ++next) {
+      Workload& workload = out.workloads[next];
+      if (!workload.root().groups.empty()) status = ValidateGang(workload, scratch, out);
+    }
+    if (!status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status FinishWorkloads(const Dialects& dialects, Collection& out) {
   Cluster scratch;
   for (Workload& workload : out.workloads) {
-    if (workload.is_accepted && !workload.has_no_pods()) SetAsideIfInvalid(workload, scratch, out);
+    if (!workload.is_accepted || workload.has_no_pods()) continue;
+    if (absl::Status status = ValidateGang(workload, scratch, out); !status.ok()) return status;
   }
   SettleStandings(out);
   absl::Status status = AddWorkloadDevices(out);

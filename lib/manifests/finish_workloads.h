@@ -8,6 +8,10 @@
 
 namespace gangfit::manifests {
 
+// Has each dialect add its gangs. A dialect finds the groups of earlier ones' gangs by their paths,
+// so each gang that has groups is validated before the next dialect runs.
+absl::Status FinishDialects(const Dialects& dialects, Collection& out);
+
 // Moves each workload to `out.gangs` or `out.unplanned`, with its affinity, devices, quotas and
 // notices, and adds its outline. Every dialect must have finished.
 absl::Status FinishWorkloads(const Dialects& dialects, Collection& out);

@@ -255,9 +255,7 @@ class InputReader::Impl {
     for (auto& [sequence, gang] : read_.gangs)
       read_.running_gangs.Add(gang.request.gang.root, gang.origin);
     for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) dialect->Prepare(read_);
-    for (const std::unique_ptr<manifests::Dialect>& dialect : dialects_) {
-      if (status.ok()) status = dialect->Finish(read_);
-    }
+    status = manifests::FinishDialects(dialects_, read_);
     unknown_.AddGangs(read_);
     if (status.ok()) status = manifests::FinishWorkloads(dialects_, read_);
     for (auto& [sequence, gang] : read_.gangs) {

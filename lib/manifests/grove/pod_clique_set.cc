@@ -130,11 +130,12 @@ class SetReader {
           [clique, set = object_->name, replica](const std::vector<std::int64_t>& copies) {
             return LabelsOf(*clique, set, replica, copies.front());
           }};
-      const Group& leaf = GroupAt(workload.root(), ChildPath(clique->scaling_group, clique->name));
-      if (clique->pod->is_gated)
-        NoteShortfall(workload, ChildPath(clique->scaling_group, clique->name), *leaf.min_pods, 0,
-                      leaf.pods);
     }
+    ForEachGroup(workload.root(), [&](const Group& group, const std::string& path) {
+      const auto leaf = workload.leaves.find(path);
+      if (leaf != workload.leaves.end() && leaf->second.pod->is_gated)
+        NoteShortfall(workload, path, group.min_pods.value_or(group.pods), 0, group.pods);
+    });
     Rescale(workload, object_->Qualify(detail::Format("{}-{}", object_->name, replica)));
     KeepAboveNuma(workload, *out_);
     SetPriority(workload, priority_class_, *out_);
