@@ -50,8 +50,8 @@ struct PodSet {
   Field pod_template;     // with `metadata` and `spec`
   std::int64_t pods = 1;  // of each copy
   std::int64_t copies = 1;
-  // Of the copies if there are several, and otherwise of the pods. Nothing means all.
-  std::optional<std::int64_t> minimum;
+  std::optional<std::int64_t> minimum;  // of pods; nothing means all
+  bool has_whole_copies = false;        // even its only copy gets all its pods or none
 
   Members members;
   Labels labels;  // that the controller adds

@@ -135,8 +135,9 @@ class GangBuilder {
       pods = layer.size;
     }
     group->pods = pods;
-    elastics_.push_back(elastic.value_or(Elastic{path, 1, set.size()}));
-    if (set.minimum) Require(elastics_.back(), *set.minimum * (set.copies > 1 ? set.pods : 1));
+    elastics_.push_back(
+        elastic.value_or(Elastic{path, set.has_whole_copies ? pods : 1, set.size()}));
+    if (set.minimum) Require(elastics_.back(), *set.minimum);
     AddPods(set, layout, path, *group);
   }
 
@@ -144,7 +145,9 @@ class GangBuilder {
     const bool is_new = !set.name.empty() && set.name.find_first_of("/[]") == std::string::npos &&
                         set.shared_group.find_first_of("/[]") == std::string::npos &&
                         names_.insert(ChildPath(set.shared_group, set.name)).second &&
-                        !names_.contains(set.shared_group);
+                        !names_.contains(set.shared_group) &&
+                        !shared_groups_.contains(ChildPath(set.shared_group, set.name));
+    shared_groups_.insert(set.shared_group);
     if (!is_new)
       set.pod_template.Refuse(R"("{}" is repeated, or is no name for its pods)", set.name);
     return is_new;
@@ -202,12 +205,11 @@ class GangBuilder {
   void HoldBackGated(const PodSet& set, const std::string& path, std::int64_t gated, Group& leaf) {
     const std::int64_t open = set.size() - gated;
     const bool is_alone = blueprint_->sets.size() == 1;
-    const std::int64_t needed = is_alone && blueprint_->minimum ? *blueprint_->minimum
-                                : set.minimum ? *set.minimum * (set.copies > 1 ? set.pods : 1)
-                                              : set.size();
+    const std::int64_t needed =
+        is_alone && blueprint_->minimum ? *blueprint_->minimum : set.minimum.value_or(set.size());
     if (open < needed || open <= 0) {
       NoteShortfall(*workload_, path, needed, std::max<std::int64_t>(open, 0), gated);
-    } else if (leaf.pods == set.size()) {
+    } else if (leaf.pods == set.size() && !set.has_whole_copies) {
       leaf.pods = elastics_.back().pods = open;
     } else {
       workload_->NoteRule(path, "the schedulingGates of some of its pods");
@@ -312,7 +314,7 @@ class GangBuilder {
     const std::int64_t units =
         (std::clamp<std::int64_t>(pods, 0, elastic.pods) + elastic.step - 1) / elastic.step;
     Group& group = GroupAt(workload_->root(), elastic.path);
-    (group.replicas > 1 ? group.min_replicas : group.min_pods) = units;
+    (group.replicas > 1 || elastic.step > 1 ? group.min_replicas : group.min_pods) = units;
     return units * elastic.step;
   }
 
@@ -344,7 +346,8 @@ class GangBuilder {
   const Source* source_;
   Workload* workload_;
   Collection* out_;
-  std::set<std::string> names_;
+  std::set<std::string> names_;  // the paths of the sets
+  std::set<std::string> shared_groups_;
   std::vector<Elastic> elastics_;                       // beside the sets
   std::vector<std::pair<std::string, Levels>> levels_;  // by path
 };

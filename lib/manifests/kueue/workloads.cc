@@ -54,7 +54,15 @@ Workload* BuildWorkload(Source& source, const LabelTopologies& topologies) {
         blueprint.sets.emplace_back(PodSet{.name = field["name"] ? field["name"].Text() : "main",
                                            .pod_template = field["template"].Required(),
                                            .pods = ReadCount(field["count"])});
-    if (field["minCount"]) set.minimum = std::min(ReadCount(field["minCount"]), set.pods);
+    if (!field["minCount"]) continue;
+    set.minimum = std::min(ReadCount(field["minCount"]), set.pods);
+    // Kueue settles the size of such a set when it admits it.
+    for (const Field& assignment :
+         source.root["status"]["admission"]["podSetAssignments"].Items()) {
+      if (assignment["name"].TextView() != set.name) continue;
+      set.pods = ReadCount(assignment["count"], set.pods);
+      set.minimum.reset();
+    }
   }
   DealPods(source.pods, blueprint.sets);
   for (std::size_t i = 0; i < fields.size(); ++i) {

@@ -92,7 +92,8 @@ PodSet ReadComponent(const std::string& name, const Field& component, Value pod,
   if (component["multinode"]) {
     set.pods = ReadCount(component["multinode"]["nodeCount"], 2);
     set.copies = replicas;
-    if (replicas == 1) set.minimum = least * set.pods;
+    set.minimum = least * set.pods;
+    set.has_whole_copies = true;
   }
   return set;
 }

@@ -36,7 +36,7 @@ std::int64_t CountIndexes(const Field& list) {
 std::int64_t PodsFromNowOn(const Field& spec, const Field& status, std::int64_t alive) {
   const std::int64_t succeeded = status["succeeded"].Integer(0, INT32_MAX).value_or(0);
   const std::int64_t left = spec["completions"]
-                                ? spec["completions"].Integer().value_or(0) - succeeded -
+                                ? spec["completions"].Integer(0).value_or(0) - succeeded -
                                       CountIndexes(status["failedIndexes"])
                             : succeeded > 0 ? alive
                                             : INT64_MAX;

@@ -21,7 +21,7 @@ PodSet ReadReplicatedJob(const Field& job, const Field& annotations, const Sourc
   const std::int64_t parallelism = ReadCount(spec["parallelism"]);
   PodSet set{.name = name,
              .pod_template = spec["template"].Required(),
-             .pods = std::min(parallelism, spec["completions"].Integer().value_or(parallelism)),
+             .pods = std::min(parallelism, spec["completions"].Integer(0).value_or(parallelism)),
              .copies = ReadCount(job["replicas"]),
              .members = source.PodsWith(kReplicatedJobLabel, name),
              .labels = {{"jobset.sigs.k8s.io/jobset-name", source.object.name},

@@ -30,11 +30,11 @@ PodSet ReadWorkers(const Field& group, bool autoscales, const Source& source) {
   set.pods = hosts == 1 ? replicas : hosts;
   if (hosts != 1) {
     set.copies = replicas;
+    set.has_whole_copies = true;
     set.copy_label = "ray.io/worker-group-replica-index";
     set.index_label = "ray.io/replica-host-index";
   }
-  // The minimum of a set with one copy counts pods.
-  if (autoscales) set.minimum = hosts != 1 && replicas == 1 ? least * hosts : least;
+  if (autoscales) set.minimum = least * hosts;
   return set;
 }
 
