@@ -53,7 +53,9 @@ inline std::string AdmissionVerdict(const Admission& admission) {
     if (in_pool.plan.reason == Reason::kPlanningBudgetExceeded)
       return "undecided; a larger --budget may decide it";
   }
-  return admission.HasVerdict(Verdict::kUndecided) ? "undecided" : "rejected";
+  const bool is_open =
+      admission.HasVerdict(Verdict::kUndecided) || admission.HasVerdict(Verdict::kWaiting);
+  return is_open ? "undecided" : "rejected";
 }
 
 // A tree for each gang, with a branch for each pool.

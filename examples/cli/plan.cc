@@ -92,8 +92,13 @@ absl::Status Answer(const PlanOptions& options, Input& input, Session& session, 
   }
   if (options.command == Command::kPlan || options.command == Command::kExplain)
     return TakeTurns(input, {.explains = options.explains}, session, run);
-  for (const InputGang& gang : input.unplanned)
-    run.warnings.push_back("left out: " + gang.ruling.value_or(Plan()).message);
+  // A gang that is short of pods would pass for one that fits nowhere.
+  const auto leave_out = [&](const InputGang& gang) {
+    if (gang.ruling) run.warnings.push_back("left out: " + gang.ruling->message);
+    return gang.ruling.has_value();
+  };
+  std::erase_if(input.gangs, leave_out);
+  std::erase_if(input.unplanned, leave_out);
   if (options.command == Command::kConvert) return Convert(input, session, run);
   return Measure(input.gangs, !options.gangs.empty(), session, run);
 }

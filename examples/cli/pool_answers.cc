@@ -109,8 +109,7 @@ absl::Status Admit(const Input& input, Session& session, Run& run) {
         session.Admit(input.pool_setup, gang.request.gang, gang.request.options);
     if (!pools.ok()) return Located(pools.status(), gang);
     for (PoolPlan& each : *pools) {
-      // Pods that are yet to come change nothing in whether it could ever run.
-      if (gang.ruling && gang.ruling->verdict == Verdict::kUndecided) each.plan = *gang.ruling;
+      if (gang.ruling) each.plan = *gang.ruling;
       if (gang.may_be_barred && each.plan.verdict == Verdict::kPlaced)
         each.plan = InDoubt(gang, each.plan);
     }
