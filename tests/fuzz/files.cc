@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::int64_t kBudget = 3000;
 constexpr std::size_t kMostGangs = 6;
+constexpr std::size_t kMostTurns = 12;
 
 template <typename Answer>
 bool NoteJson(const absl::StatusOr<Answer>& answer, Trail& trail) {
@@ -29,6 +30,11 @@ double CopiesAndPods(const Group& group) {
   auto each = static_cast<double>(std::max({group.pods, group.max_pods, std::int64_t{1}}));
   for (const Group& child : group.groups) each += CopiesAndPods(child);
   return each * static_cast<double>(std::max(group.replicas, group.max_replicas));
+}
+
+bool IsOnlySlow(const GangRequest& request) {
+  const double size = CopiesAndPods(request.gang.root);
+  return size > 2000 && size < 4e6;
 }
 
 void PlaceAndApply(const GangRequest& request, Session& session, Trail& trail) {
@@ -48,10 +54,7 @@ void PlaceAndApply(const GangRequest& request, Session& session, Trail& trail) {
 
 void Schedule(Cluster& cluster, const PoolSetup& setup, std::vector<GangRequest> gangs,
               Trail& trail) {
-  std::erase_if(gangs, [](const GangRequest& request) {
-    const double size = CopiesAndPods(request.gang.root);
-    return size > 2000 && size < 4e6;
-  });
+  std::erase_if(gangs, IsOnlySlow);
   if (gangs.size() > kMostGangs) gangs.resize(kMostGangs);
   for (GangRequest& request : gangs) request.options.budget = kBudget;
   absl::StatusOr<Session> session = cluster.OpenSession();
@@ -62,12 +65,27 @@ void Schedule(Cluster& cluster, const PoolSetup& setup, std::vector<GangRequest>
   for (const GangRequest& request : gangs) PlaceAndApply(request, *session, trail);
 }
 
-}  // namespace
+// PlaceInTurns checks each of its plans itself, and one that does not hold is an internal error.
+void TakeTurns(Cluster& cluster, Input& input, Trail& trail) {
+  std::erase_if(input.gangs, [](const InputGang& gang) { return IsOnlySlow(gang.request); });
+  if (input.gangs.size() > kMostTurns) input.gangs.resize(kMostTurns);
+  for (InputGang& gang : input.gangs) gang.request.options.budget = kBudget;
+  absl::StatusOr<Session> session = cluster.OpenSession();
+  if (!trail.NoteSuccess(session.status(), "a session opens")) return;
+  for (const TurnOptions& options :
+       {TurnOptions(), {.explains = true}, {.preempts = true}, {true, true}}) {
+    const absl::StatusOr<std::vector<Turn>> turns = PlaceInTurns(input, *session, options);
+    if (!trail.Note(turns.status())) return;
+    for (const Turn& turn : *turns) {
+      const Plan& plan = turn.answer.plan;
+      Expect(plan.verdict == Verdict::kPlaced || (plan.pods.empty() && plan.evictions.empty()),
+             "only a placed gang takes room", plan.gang);
+      trail.Note(ToJson(turn.answer));
+    }
+  }
+}
 
-void Manifests(std::string_view input, Trail& trail) {
-  // A comment's length is enough to choose among the options.
-  InputOptions options{.for_round = input.size() % 2 == 0, .for_measure = input.size() % 5 == 0};
-  if (input.size() % 3 == 0) options.levels = {"example.com/rack"};
+void ReadAndAsk(std::string_view input, InputOptions options, Trail& trail) {
   InputReader reader(std::move(options));
   std::istringstream text{std::string(input)};
   if (!trail.Note(reader.Read(text, "input"))) return;
@@ -75,10 +93,21 @@ void Manifests(std::string_view input, Trail& trail) {
   absl::StatusOr<Input> read = reader.Finish(cluster);
   if (!trail.Note(read.status())) return;
   for (const std::string& warning : read->warnings) trail.Note(warning);
+  if (read->is_for_turns) return TakeTurns(cluster, *read, trail);
   std::vector<GangRequest> gangs;
   gangs.reserve(read->gangs.size());
   for (InputGang& gang : read->gangs) gangs.push_back(std::move(gang.request));
   Schedule(cluster, read->pool_setup, std::move(gangs), trail);
+}
+
+}  // namespace
+
+void Manifests(std::string_view input, Trail& trail) {
+  // A comment's length is enough to choose among the options.
+  InputOptions options{.for_round = input.size() % 2 == 0, .for_measure = input.size() % 5 == 0};
+  if (input.size() % 3 == 0) options.levels = {"example.com/rack"};
+  ReadAndAsk(input, options, trail);
+  ReadAndAsk(input, {.levels = options.levels, .for_turns = true}, trail);
 }
 
 void Scenarios(std::string_view input, Trail& trail) {
