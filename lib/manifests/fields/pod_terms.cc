@@ -67,10 +67,7 @@ AffinityTerm NoPod() { return {{"@none", LabelOperator::kExists}}; }
 
 PodTerm ReadTerm(const Field& term, bool repels, AffinityTerm (*read)(const Field&)) {
   PodSelector selector{term["labelSelector"] ? read(term["labelSelector"]) : NoPod(),
-                       term["namespaces"].Texts(),
-                       {},
-                       term["matchLabelKeys"].Texts(),
-                       term["mismatchLabelKeys"].Texts()};
+                       term["namespaces"].Texts()};
   if (term["namespaceSelector"]) selector.namespace_selector = read(term["namespaceSelector"]);
   return {repels, term["topologyKey"].Text(), selector,
           repels ? "required podAntiAffinity" : "required podAffinity"};
@@ -145,8 +142,10 @@ std::vector<PodTerm> ReadPodTerms(const Field& spec, IgnoredRules& ignored) {
                         {"labelSelector", "namespaces", "namespaceSelector", "topologyKey",
                          "matchLabelKeys", "mismatchLabelKeys"},
                         ignored);
-      terms.emplace_back(ReadTerm(term, key == "podAntiAffinity", ReadSelector)).key =
-          ReadTopologyKey(term);
+      PodTerm& read = terms.emplace_back(ReadTerm(term, key == "podAntiAffinity", ReadSelector));
+      read.key = ReadTopologyKey(term);
+      read.selector.same_labels = term["matchLabelKeys"].Texts();
+      read.selector.other_labels = term["mismatchLabelKeys"].Texts();
     }
   }
   for (const HostPort& port : ReadHostPorts(spec)) AddPortTerms(port, terms);

@@ -69,7 +69,8 @@ struct SkewLimit {
 std::vector<PodTerm> ReadPodTerms(const Field& spec, IgnoredRules& ignored);
 
 // Returns the anti-affinity of a running pod, which may have a selector that would be refused
-// today.
+// today. The API server has merged `matchLabelKeys` and `mismatchLabelKeys` into it, by the labels
+// that the pod had then, so those are not read.
 std::vector<PodTerm> ReadRunningTerms(const Field& spec);
 
 // Returns the hard spread constraints. The soft ones go to `ignored`.

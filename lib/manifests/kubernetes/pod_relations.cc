@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -278,6 +279,80 @@ void PrepareSpreads(Workload& workload, Selections& selections, Collection& out)
   }
 }
 
+const Node* FindNode(const std::string& name, const Collection& out) {
+  const std::vector<Node>& nodes = out.nodes.values;
+  const auto found =
+      std::find_if(nodes.begin(), nodes.end(), [&](const Node& node) { return node.name == name; });
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+bool IsInADomain(const Node& node, const std::string& key) {
+  return key == kHostnameKey || node.labels.contains(key);
+}
+
+// Returns whether a host port or an anti-affinity of `pod` keeps `other` from sharing the node.
+bool Repels(const PodTemplate& pod, const PodLabels& labels, const PodLabels& other,
+            const Node& node, const Namespaces& namespaces) {
+  return std::any_of(pod.terms.begin(), pod.terms.end(), [&](const PodTerm& term) {
+    if (!term.repels || !IsInADomain(node, term.key)) return false;
+    const PodSelector selector = term.selector.For(labels);
+    return selector.Matches(other, namespaces) && !selector.TellsApart(other);
+  });
+}
+
+// Returns whether the scheduler runs its InterPodAffinity filter for the pod at all. It does so
+// only for the pod's own terms, or for the anti-affinity of a running pod.
+bool IsFilteredByAffinity(const LeafCopy& leaf, const Collection& out) {
+  const std::vector<PodTerm>& terms = leaf.pod->terms;
+  if (!std::all_of(terms.begin(), terms.end(), std::mem_fn(&PodTerm::is_port))) return true;
+  for (const auto& [content, ban] : out.around.bans) {
+    if (!ban.term.selector.Matches(leaf.labels, out.around.namespaces)) continue;
+    for (const std::size_t pod : ban.pods) {
+      const Node* const node = FindNode(out.pods.values[pod].node, out);
+      if (node != nullptr && IsInADomain(*node, ban.term.key)) return true;
+    }
+  }
+  return false;
+}
+
+// Denies the node to each leaf of which no copy may share it with the pod that is nominated there.
+void KeepFromNominee(const PendingPod& nominee, const Node& node, const ExpandedGang& gang,
+                     const Collection& out, Workload& workload) {
+  const Namespaces& namespaces = out.around.namespaces;
+  std::map<std::string, bool> clashes;  // by stem
+  for (std::size_t i = 0; i < gang.leaves.size() && !gang.is_truncated(); ++i) {
+    const LeafCopy& leaf = gang.leaves[i];
+    if (leaf.pod == nullptr) continue;
+    bool& all = clashes.try_emplace(gang.SpanOf(i).stem, true).first->second;
+    all = all && !leaf.pod->names_its_node &&
+          (Repels(*leaf.pod, leaf.labels, *nominee.labels, node, namespaces) ||
+           (Repels(*nominee.spec, *nominee.labels, leaf.labels, node, namespaces) &&
+            IsFilteredByAffinity(leaf, out)));
+  }
+  for (const auto& [stem, all] : clashes) {
+    if (all)
+      workload.input.request.options.masks.push_back(
+          {.group = stem, .deny = {node.name}, .rule = "clash with nominated " + nominee.pod.name});
+  }
+}
+
+// To pods of no higher priority, the scheduler shows a nominated pod on its node, though not in the
+// node's wider domains.
+void KeepFromNominees(const std::deque<ExpandedGang>& gangs, Collection& out) {
+  for (const PendingPod& nominee : out.pending) {
+    if (nominee.nominated_node.empty()) continue;
+    const Node* const node = FindNode(nominee.nominated_node, out);
+    const auto own = std::find_if(out.workloads.begin(), out.workloads.end(),
+                                  [&](Workload& each) { return each.name() == nominee.pod.gang; });
+    if (node == nullptr || own == out.workloads.end()) continue;
+    for (std::size_t at = 0; at < gangs.size(); ++at) {
+      Workload& workload = out.workloads[at];
+      if (&workload != &*own && workload.gang().priority <= own->gang().priority)
+        KeepFromNominee(nominee, *node, gangs[at], out, workload);
+    }
+  }
+}
+
 bool HasTerms(const Workload& workload) {
   return std::any_of(workload.leaves.begin(), workload.leaves.end(), [](const auto& leaf) {
     return !leaf.second.pod->terms.empty() || !leaf.second.pod->skew_limits.empty();
@@ -290,6 +365,7 @@ void AddRulesForPodTerms(Collection& out) {
   if (std::none_of(out.workloads.begin(), out.workloads.end(), HasTerms)) return;
   std::deque<ExpandedGang> gangs;
   for (Workload& workload : out.workloads) gangs.emplace_back(workload.root(), workload);
+  KeepFromNominees(gangs, out);
   Selections selections(gangs, out);
   std::vector<Uses> uses(gangs.size());
   for (std::size_t at = 0; at < gangs.size(); ++at) {

@@ -8,6 +8,8 @@
 // - Pending gangs that repel each other alike get `exclusive`.
 // PlaceInTurns checks each plan against the terms themselves, so it keeps those that none of these
 // rules covers. For any other use they count as ignored.
+//
+// A pod is also kept from a node where it would clash with a nominated pod.
 #pragma once
 
 #include "lib/manifests/common/collection.h"

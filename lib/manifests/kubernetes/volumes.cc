@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,8 @@ class VolumeDialect final : public Dialect {
     const Field root = document.root();
     if (object.kind == "PersistentVolume") {
       volumes_[object.name] = ReadVolume(root);
+      if (!root["spec"]["claimRef"] || root["status"]["phase"].TextView() == "Available")
+        classes_with_spares_.insert(ClassOf(root).value_or(""));
     } else if (object.kind == "StorageClass") {
       ReadClass(object.name, root);
     } else {
@@ -70,27 +73,55 @@ class VolumeDialect final : public Dialect {
     std::vector<AffinityTerm> allowed;
   };
 
+  // The scheduler tests a volume's terms on a node's labels alone, so `matchFields` bar no node.
+  static std::vector<AffinityTerm> ReadVolumeAffinity(const Field& required) {
+    std::vector<AffinityTerm> terms = ReadNodeSelector(required);
+    const auto is_a_field = [](const LabelRequirement& rule) { return rule.key == kNodeNameLabel; };
+    for (AffinityTerm& term : terms) {
+      if (std::erase_if(term, is_a_field) > 0)
+        term.push_back({std::string(kNodeNameLabel), LabelOperator::kExists});
+    }
+    return terms;
+  }
+
+  // Older volumes have their zones and regions as labels. Each binds the nodes that have any such
+  // label, and a node's new label stands in for an old one that it lacks.
+  static void AddZoneLabels(const Field& labels, Reach& reach) {
+    constexpr std::string_view kNew = "topology.kubernetes.io/";
+    constexpr std::string_view kOld = "failure-domain.beta.kubernetes.io/";
+    std::map<std::string, std::string> new_keys;  // by each of the keys
+    AffinityTerm unlabelled;
+    for (const char* const place : {"zone", "region"}) {
+      for (const std::string_view prefix : {kNew, kOld}) {
+        const std::string key = std::string(prefix) + place;
+        new_keys[key] = std::string(kNew) + place;
+        unlabelled.push_back({key, LabelOperator::kDoesNotExist});
+      }
+    }
+    for (const auto& [key, new_key] : new_keys) {
+      const std::vector<std::string> listed = absl::StrSplit(labels[key].Text(), "__");
+      // The scheduler ignores a list with an empty entry.
+      if (std::count(listed.begin(), listed.end(), "") > 0) continue;
+      reach.push_back({{{key, LabelOperator::kIn, listed}}, unlabelled});
+      if (key != new_key)
+        reach.back().push_back(
+            {{key, LabelOperator::kDoesNotExist}, {new_key, LabelOperator::kIn, listed}});
+    }
+  }
+
   static Reach ReadVolume(const Field& root) {
     Reach reach;
     if (const Field required = root["spec"]["nodeAffinity"]["required"])
-      reach.push_back(ReadNodeSelector(required));
-    // Older volumes have their zones as labels, which bind only the nodes that have such a label.
-    for (const char* const place : {"zone", "region"}) {
-      const std::string key = std::string("topology.kubernetes.io/") + place;
-      const std::string old_key = std::string("failure-domain.beta.kubernetes.io/") + place;
-      const Field labels = root["metadata"]["labels"];
-      const std::string values = (labels[key] ? labels[key] : labels[old_key]).Text();
-      if (values.empty()) continue;
-      const std::vector<std::string> listed = absl::StrSplit(values, "__");
-      AffinityTerm unlabelled;
-      for (const char* const any :
-           {"topology.kubernetes.io/zone", "topology.kubernetes.io/region",
-            "failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region"})
-        unlabelled.push_back({any, LabelOperator::kDoesNotExist});
-      reach.push_back({{{key, LabelOperator::kIn, listed}}, unlabelled});
-      if (!labels[key]) reach.back().push_back({{old_key, LabelOperator::kIn, listed}});
-    }
+      reach.push_back(ReadVolumeAffinity(required));
+    AddZoneLabels(root["metadata"]["labels"], reach);
     return reach;
+  }
+
+  // Returns the class of a claim or a volume. The old annotation overrides the field.
+  static std::optional<std::string> ClassOf(const Field& root) {
+    const Field old = root["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"];
+    const Field name = old ? old : root["spec"]["storageClassName"];
+    return name ? std::optional(name.Text()) : std::nullopt;
   }
 
   static Claim ReadClaim(const Field& root) {
@@ -101,7 +132,7 @@ class VolumeDialect final : public Dialect {
                     root["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].Text(),
                 .is_for_one_pod = std::count(modes.begin(), modes.end(), "ReadWriteOncePod") > 0,
                 .is_being_deleted = static_cast<bool>(root["metadata"]["deletionTimestamp"])};
-    if (spec["storageClassName"]) claim.storage_class = spec["storageClassName"].Text();
+    claim.storage_class = ClassOf(root);
     return claim;
   }
 
@@ -165,6 +196,10 @@ class VolumeDialect final : public Dialect {
                      "storageclasses");
     if (known == classes_.end() || !known->second.provisions_on_demand)
       return detail::Format("PersistentVolumeClaim {}, which is not bound yet", name);
+    // The scheduler binds a spare volume if it can, wherever the class may make new ones.
+    if (!known->second.allowed.empty() && claim.selected_node.empty() &&
+        classes_with_spares_.contains(class_name))
+      return detail::Format("PersistentVolumeClaim {}, which may get a volume that exists", name);
     if (!known->second.allowed.empty()) reach.push_back(known->second.allowed);
     if (!claim.selected_node.empty())
       reach.push_back({{{std::string(kNodeNameLabel), LabelOperator::kIn, {claim.selected_node}}}});
@@ -174,6 +209,7 @@ class VolumeDialect final : public Dialect {
   std::map<std::string, Reach> volumes_;
   std::map<std::string, Claim> claims_;
   std::map<std::string, StorageClass> classes_;
+  std::set<std::string> classes_with_spares_;  // which have a volume that is not bound
   std::string default_class_;
   std::map<std::string, int> users_;  // by claim: 1 if just one pending pod has it, and else more
   std::optional<NodeRules> nodes_;

@@ -97,7 +97,8 @@ std::int64_t GangRelations::CountedBy(const Tally& tally, const Company& company
 // yet.
 bool GangRelations::MayFollowItsOwn(const PodFilter& filter, const Company& company) const {
   return std::any_of(company.begin(), company.end(), [&](const auto& other) {
-    return copies_[other.first].filter.attracted != filter.attracted &&
+    const PodFilter& its = copies_[other.first].filter;
+    return (its.attracted != filter.attracted || its.IsFirst()) &&
            CountedBy(*filter.attracted.front().tally, {other}) > 0;
   });
 }
