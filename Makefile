@@ -146,6 +146,7 @@ compare: configure
 e2e: configure hosts
 	@bash cmake/control-plane.sh "$(CONTROL_PLANE)"
 	$(COMPILE) --target bin/gangfit
+	$(HOSTS_GO) -C tests/e2e build $(TAGS) -o "$(BIN)/" k8s.io/kubernetes/cmd/kubectl
 	$(HOSTS_GO) -C tests/e2e vet $(TAGS) ./...
 	PATH="$(BIN):$$PATH:$(CONTROL_PLANE)/bin" \
 	  $(HOSTS_GO) -C tests/e2e test $(TAGS) -vet=off -count=1 -v $(GO_TEST_FLAGS) ./...

@@ -55,8 +55,14 @@ func requireAdmission(t *testing.T, nodes []*corev1.Node, running, probes []*cor
 	capacities := ask[struct{ Gangs []gang }](t, objects, "capacity", "--json").Gangs
 	plans := ask[struct{ Gangs []gang }](t, objects, "plan", "--json").Gangs
 	require.Equal(t, []int{len(probes), len(probes)}, []int{len(capacities), len(plans)})
+	// A pod whose affinity finds no node has its turn after the others.
+	turns := map[string]gang{}
+	for _, plan := range plans {
+		turns[plan.Name] = plan
+	}
 	for i, probe := range probes {
-		require.Equal(t, []string{probe.Name, probe.Name}, []string{capacities[i].Name, plans[i].Name})
+		plan := turns[probe.Name]
+		require.Equal(t, []string{probe.Name, probe.Name}, []string{capacities[i].Name, plan.Name})
 		free := capacities[i].Leaves[0].Free.Memory().Value()
 		var admitting []string
 		for n, node := range nodes {
@@ -69,11 +75,11 @@ func requireAdmission(t *testing.T, nodes []*corev1.Node, running, probes []*cor
 				admitting = append(admitting, node.Name)
 			}
 		}
-		require.Len(t, plans[i].Pods, min(1, len(admitting)), show(probe))
-		for _, placed := range plans[i].Pods {
+		require.Len(t, plan.Pods, min(1, len(admitting)), show(probe))
+		for _, placed := range plan.Pods {
 			require.Contains(t, admitting, placed.Node, show(probe))
 		}
-		ignored = append(ignored, plans[i].Ignored)
+		ignored = append(ignored, plan.Ignored)
 	}
 	return ignored
 }

@@ -141,34 +141,26 @@ func TestNodeSelectorsAndAffinity(t *testing.T) {
 }
 
 // gangfit takes matchFields to hold on every node, and lists them as ignored.
-func TestMatchFieldsAreIgnoredAloud(t *testing.T) {
+func TestMatchFields(t *testing.T) {
 	t.Parallel()
 	r, seen := seeded(5), tally{}
 	nodes := r.labelledNodes()
 	var probes []*corev1.Pod
-	relaxed := map[*corev1.Pod]*corev1.Pod{}
 	for i := range 200 {
 		probe, terms := newProbe(i), r.nodeSelectorTerms()
 		probe.Spec.Affinity = requiring(terms)
 		term := &terms[r.IntN(len(terms))]
-		term.MatchFields = []corev1.NodeSelectorRequirement{
-			{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{"no-node"}},
-		}
-		relaxed[probe] = probe.DeepCopy()
-		term.MatchFields[0].Operator = pick(r, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)
+		term.MatchFields = r.nodeFields()
 		term.MatchFields[0].Values[0] = pick(r, nodes...).Name
 		probes = append(probes, probe)
 	}
 	ignored := requireAdmission(t, nodes, nil, probes, func(probe *corev1.Pod, node int) bool {
-		matches := matchesNode(relaxed[probe], nodes[node])
+		matches := matchesNode(probe, nodes[node])
 		seen.note("admitted", matches)
-		seen.note("as in Kubernetes", matches == matchesNode(probe, nodes[node]))
 		return matches
 	})
-	for i, rules := range ignored {
-		require.Contains(t, strings.Join(rules, "\n"), "matchFields", show(probes[i]))
-	}
-	seen.requireEach(t, bothWays("admitted", "as in Kubernetes")...)
+	require.Empty(t, slices.Concat(ignored...))
+	seen.requireEach(t, bothWays("admitted")...)
 }
 
 // The API server refuses these pods, whatever their other terms.
