@@ -144,6 +144,7 @@ class Turns {
     }
     absl::Status status = session.Check(request.gang, plan, request.options);
     if (status.ok()) status = session.Apply(request.gang, plan);
+    if (absl::IsResourceExhausted(status)) return status;
     if (!status.ok())
       return absl::InternalError(
           detail::Format("the plan for {} does not hold: {}", plan.gang, status.ToString()));
