@@ -76,6 +76,12 @@ TEST_CASE("each sub-group of a LeaderWorkerSet has a domain to itself") {
         "a a b b c");
 }
 
+TEST_CASE("the sub-groups of all a LeaderWorkerSet's replicas are bounded together") {
+  CheckRefused(TryRead({LeaderWorkerSet(10'000, 1'000'000, "subgroup-exclusive-topology",
+                                        "subGroupPolicy: {subGroupSize: 1}")}),
+               "past the limit of 1000000");
+}
+
 TEST_CASE("a JobSet is one gang of all its jobs' pods") {
   const std::string set = JobSet("set", ReplicatedJob("x", 2, 2) + "," + ReplicatedJob("y", 1, 1));
   CHECK(Verdicts(Racks("a1 a2 a3 a4 a5") + set) == "set: 5");

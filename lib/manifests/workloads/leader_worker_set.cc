@@ -67,9 +67,14 @@ Blueprints ReadLeaderWorkerSet(Source& source) {
   for (const Member& pod : source.pods)
     by_group[pod.labels->Text(KeyOf("group-index"))].push_back(pod);
 
+  const std::int64_t replicas = spec["replicas"].Integer(0, limits::kWorkloadGangs).value_or(1);
+  // Each sub-group has labels of its own, so those of all replicas take memory together.
+  if (group["subGroupPolicy"] && replicas * size > limits::kGangPods) {
+    spec.Refuse("its pods in sub-groups are past the limit of {}", limits::kGangPods);
+    return {};
+  }
   Blueprints blueprints;
-  for (std::int64_t replica = 0;
-       replica < spec["replicas"].Integer(0, limits::kWorkloadGangs).value_or(1); ++replica) {
+  for (std::int64_t replica = 0; replica < replicas; ++replica) {
     const std::string index = std::to_string(replica);
     const Members& pods = by_group[index];
     const auto set = [&](const char* name, const Field& pod) {
