@@ -9,8 +9,10 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "examples/cli/files.h"
 #include "examples/cli/pool_answers.h"
+#include "examples/cli/summaries.h"
 #include "fmt/format.h"
 #include "gangfit/cluster.h"
 #include "gangfit/manifests.h"
@@ -69,7 +71,9 @@ absl::Status KeepWanted(const PlanOptions& options, Input& input) {
   }
   const std::set<std::string> wanted(options.gangs.begin(), options.gangs.end());
   std::set<std::string> missing = wanted;
+  std::vector<std::string> all;
   for (std::vector<InputGang>* gangs : {&input.gangs, &input.unplanned}) {
+    for (const InputGang& gang : *gangs) all.push_back(gang.request.gang.root.name);
     std::erase_if(*gangs, [&](const InputGang& gang) {
       return !wanted.empty() && !wanted.contains(gang.request.gang.root.name);
     });
@@ -79,8 +83,13 @@ absl::Status KeepWanted(const PlanOptions& options, Input& input) {
     }
   }
   if (missing.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      fmt::format(R"(--gang: the input has no gang "{}")", *missing.begin()));
+  // A gang may have the name of its Workload, or the number of its replica.
+  const std::string& name = *missing.begin();
+  std::erase_if(all, [&](const std::string& each) {
+    return !absl::StrContains(each, name.substr(name.find('/') + 1));
+  });
+  return absl::InvalidArgumentError(fmt::format(R"(--gang: the input has no gang "{}"{})", name,
+                                                all.empty() ? "" : "; it has " + NameAFew(all)));
 }
 
 absl::Status Answer(const PlanOptions& options, Input& input, Session& session, Run& run) {

@@ -17,12 +17,18 @@
 namespace gangfit::cli {
 namespace {
 
-// Returns the plan of a gang that fits, but that one of its ignored rules may bar.
+// Returns whether one of the gang's ignored rules could overturn the plan's verdict.
+bool IsInDoubt(const InputGang& gang, const Plan& plan) {
+  return plan.verdict == Verdict::kInfeasible ? gang.may_be_let_in
+                                              : gang.may_be_barred && !plan.pods.empty();
+}
+
 Plan InDoubt(const InputGang& gang, const Plan& plan) {
   return {.gang = plan.gang,
           .lacking = plan.lacking,
           .reason = Reason::kRuleNotEvaluated,
-          .message = fmt::format("{} fits, but this is not evaluated: {}", plan.gang,
+          .message = fmt::format("{} {}, but this is not evaluated: {}", plan.gang,
+                                 plan.pods.empty() ? "does not fit" : "fits",
                                  absl::StrJoin(gang.ignored, "; "))};
 }
 
@@ -68,7 +74,7 @@ absl::Status PlaceInOneRound(const Input& input, Session& session, Run& run) {
     if (!round.ok()) return round.status();
     for (const PoolPlan& each : round->gangs) {
       const InputGang& gang = *in_round.at(each.plan.gang);
-      if (!gang.may_be_barred || each.plan.pods.empty()) continue;
+      if (!IsInDoubt(gang, each.plan)) continue;
       left_out.push_back({gang, InDoubt(gang, each.plan)});
       in_round.erase(each.plan.gang);
     }
@@ -110,8 +116,7 @@ absl::Status Admit(const Input& input, Session& session, Run& run) {
     if (!pools.ok()) return Located(pools.status(), gang);
     for (PoolPlan& each : *pools) {
       if (gang.ruling) each.plan = *gang.ruling;
-      if (gang.may_be_barred && each.plan.verdict == Verdict::kPlaced)
-        each.plan = InDoubt(gang, each.plan);
+      if (IsInDoubt(gang, each.plan)) each.plan = InDoubt(gang, each.plan);
     }
     run.admissions.push_back({gang, *std::move(pools)});
   }

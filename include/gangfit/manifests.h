@@ -42,6 +42,7 @@ struct InputGang {
 
   // The verdict that its manifest settles, if it is faulty, of an unknown kind or short of pods.
   std::optional<Plan> ruling;
+  bool may_be_let_in = false;                           // by an ignored rule, if it does not fit
   bool may_be_barred = false;                           // by a hard rule among the ignored ones
   std::shared_ptr<const manifests::Workload> workload;  // null for a scenario's gang
 

@@ -19,6 +19,7 @@
 #include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/sizes.h"
 #include "lib/manifests/common/topologies.h"
+#include "lib/manifests/faulty_objects.h"
 #include "lib/manifests/fields/notices.h"
 #include "lib/manifests/kubernetes/nodes.h"
 #include "lib/manifests/kubernetes/pod_relations.h"
@@ -57,6 +58,8 @@ void ReportIgnored(Workload& workload, std::set<std::string>& warned, Collection
         path.empty() ? notice.rule : detail::Format("{}: {}", path, notice.rule);
     if (!listed.insert(rule).second) continue;
     workload.input.ignored.push_back(rule);
+    workload.input.may_be_let_in = workload.input.may_be_let_in || MayAdmit(notice.effect) ||
+                                   notice.effect == Effect::kMayTolerate;
     workload.input.may_be_barred = workload.input.may_be_barred || MayBar(notice.effect);
     const std::string origin = workload.input.origin.ToString();
     if (!warned.insert(notice.message.empty() ? origin + rule : notice.message).second) continue;
@@ -191,6 +194,7 @@ absl::Status FinishWorkloads(const Dialects& dialects, Collection& out) {
     if (status.ok()) status = dialect->AddQuotas(out);
   }
   if (!status.ok()) return status;
+  NoteFaultyObjects(out);
   PrepareNodes(out);
   AddRulesForPodTerms(out);
   AddTopologiesOfRivals(out);

@@ -232,7 +232,13 @@ class InputReader::Impl {
       return object.Open(value).status();
     }
     if (object.name.empty()) return origin.Refusal(type.kind + ": metadata.name is missing");
-    if (reader != nullptr) return reader->Read(object, value, read_);
+    if (reader != nullptr) {
+      absl::Status status = reader->Read(object, value, read_);
+      if (!object.is_accepted || !absl::IsInvalidArgument(status)) return status;
+      read_.ignored.push_back(detail::CauseOf(status) + "; the other gangs are planned");
+      read_.faulty_objects.push_back(std::move(object));
+      return absl::OkStatus();
+    }
     absl::Status status = ReadBuiltIn(object, value, dialects_, read_);
     if (const std::int64_t nodes = std::ssize(read_.nodes.values); nodes > limits::kNodes)
       status.Update(origin.Refusal(detail::CauseOf(detail::TooManyNodes(nodes))));

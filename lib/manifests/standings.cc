@@ -52,6 +52,31 @@ bool IsProtected(const PodLabels& labels, const Standing* gang, std::int32_t pri
          !IsPreemptibleUnderKai({}, priority);
 }
 
+void AddToRealms(std::size_t pod, const PodLabels& labels, const Standing& standing,
+                 Surroundings& around) {
+  const auto add = [&](std::string_view system, std::string_view name) {
+    if (!name.empty()) around.realms[RealmOf(system, name)].push_back(pod);
+  };
+  add("volcano", standing.volcano_queue);
+  add("kai", standing.kai_queue);
+  if (!standing.local_queue.empty())
+    add("kueue", Qualified(labels.Text(kNamespaceKey), standing.local_queue));
+  if (standing.volcano_queue.empty() && !standing.is_kais)
+    add("scheduler", labels.Find(kSchedulerKey).value_or(""));
+}
+
+// Volcano and KAI evict only the pods that they have scheduled.
+void SpareOtherSchedulers(Workload& workload, const Surroundings& around) {
+  if (workload.standing.volcano_queue.empty() && !workload.standing.is_kais) return;
+  const std::string prefix = RealmOf("scheduler", "");
+  for (auto realm = around.realms.lower_bound(prefix);
+       realm != around.realms.end() && realm->first.starts_with(prefix); ++realm)
+    workload.spared_realms.insert(realm->first);
+  for (const auto& [path, leaf] : workload.leaves)
+    workload.spared_realms.erase(
+        RealmOf("scheduler", leaf.labels(CopyNumbersOf(path)).Text(kSchedulerKey)));
+}
+
 void AddMember(const Pod& pod, Workload& workload) {
   const Group* const leaf = detail::GangPaths(workload.root()).Find(pod.group);
   if (leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods)
@@ -89,8 +114,11 @@ void SettleStandings(Collection& out) {
     if (pod.preemptible &&
         IsProtected(*labels, gang != nullptr ? &gang->standing : nullptr, pod.priority))
       pod.preemptible = false;
+    if (pod.preemptible && pod.state == PodState::kRunning)
+      AddToRealms(i, *labels, gang != nullptr ? gang->standing : StandingOf(*labels), out.around);
   }
   for (Workload& workload : out.workloads) {
+    SpareOtherSchedulers(workload, out.around);
     for (auto& [path, indexes] : workload.members) {
       std::sort(indexes.begin(), indexes.end());
       indexes.erase(std::unique(indexes.begin(), indexes.end()), indexes.end());

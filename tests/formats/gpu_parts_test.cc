@@ -60,5 +60,10 @@ TEST_CASE("gpushare divides a node's memory evenly among its cards") {
                           "nodeName: a1, $pod(volcano.sh/gpu-memory: 3000)")) == "job: 3");
 }
 
+TEST_CASE("a resource whose name only starts like a GPU's is a plain one") {
+  CHECK(Hosts(Racks("a1") + Racks("b1", "nvidia.com/gpu-h100: 1") +
+              Manifest("v1 Pod", "p", "$pod(nvidia.com/gpu-h100: 1)")) == "b1");
+}
+
 }  // namespace
 }  // namespace gangfit::formats_test

@@ -77,5 +77,19 @@ TEST_CASE("a ResourceQuota binds its own namespace and scope, and goes by its st
         "job: infeasible QueueLimit");
 }
 
+TEST_CASE("a ResourceQuota goes by the default priority class, and says what it cannot count") {
+  const std::string gang = Racks("a1") + Deployment("web", 1, 1);
+  CHECK(Verdicts(gang +
+                 "---\n{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: "
+                 "usual}, value: 1, globalDefault: true}\n" +
+                 Manifest("v1 ResourceQuota", "q",
+                          "hard: {pods: 0}, scopeSelector: {matchExpressions: [{scopeName: "
+                          "PriorityClass, operator: In, values: [usual]}]}")) ==
+        "web: infeasible QueueLimit");
+  CHECK(Verdicts(gang + Running("old", "a1", 1) +
+                 Manifest("v1 ResourceQuota", "q", "hard: {limits.cpu: 3}")) ==
+        "web: undecided RuleNotEvaluated");
+}
+
 }  // namespace
 }  // namespace gangfit::formats_test

@@ -138,5 +138,35 @@ TEST_CASE("gangs go by priority, then by age, and then in file order") {
         "urgent: 1; z: 1; a: 1; young: infeasible InsufficientCapacity");
 }
 
+TEST_CASE("an accepted object that cannot be read leaves only its own tenant undecided") {
+  CHECK(Verdicts(Racks("a1") + Pending("p, namespace: x", 1) + Pending("q, namespace: y", 1) +
+                 Manifest("v1 ResourceQuota", "all, namespace: x, uid: u", "hard: {cpu: 100P}")) ==
+        "x/p: undecided RuleNotEvaluated; y/q: 1");
+}
+
+TEST_CASE("a pod is tried again once the pod that it is drawn to has a node") {
+  const std::string drawn =
+      Pending("drawn", 1,
+              "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+              "[{topologyKey: rack, labelSelector: {matchLabels: {app: db}}}]}}");
+  const std::string full = Racks("a1 b1") + Running("old, labels: {app: db}", "a1", 4) + drawn;
+  CHECK(Hosts(full + Pending("new, labels: {app: db}", 1)) == "b1; b1");
+  CHECK(Verdicts(full + Pending("new, labels: {app: db}", 1, "runtimeClassName: gone")) ==
+        "new: undecided RuleNotEvaluated; drawn: undecided RuleNotEvaluated");
+}
+
+TEST_CASE("a StatefulSet's pod goes to the volume that it has kept") {
+  const std::string text =
+      Racks("a1 b1") +
+      Manifest("apps/v1 StatefulSet", "db",
+               "replicas: 1, volumeClaimTemplates: [{metadata: {name: data}}], " + PodTemplate(1)) +
+      Manifest("v1 PersistentVolumeClaim", "data-db-0", "volumeName: disk") +
+      Manifest("v1 PersistentVolume", "disk",
+               "nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: rack, "
+               "operator: In, values: [b]}]}]}}");
+  CHECK(Hosts(text) == "b1");
+  CHECK(Verdicts(Replace(text, "replicas: 1", "replicas: 2")) == "db: undecided RuleNotEvaluated");
+}
+
 }  // namespace
 }  // namespace gangfit::formats_test

@@ -85,5 +85,55 @@ TEST_CASE("victims are listed by their job") {
   CheckHas(Gangfit("explain -", text).out, "crawl");
 }
 
+TEST_CASE(
+    "a scheduler spares the pods of other schedulers, and of queues that it may not take from") {
+  const auto in_volcano = [](const std::string& queue) {
+    return ", annotations: {scheduling.volcano.sh/queue-name: " + queue + "}";
+  };
+  const std::string urgent =
+      Pending("urgent" + in_volcano("a"), 4, "priority: 50, schedulerName: volcano");
+  CHECK(Evicted(Racks("a1") + urgent + Running("old", "a1", 4, "schedulerName: default-scheduler"))
+            .empty());
+  const std::string text = Racks("a1") + urgent + Running("old" + in_volcano("b"), "a1", 4);
+  const std::string queue =
+      Manifest("scheduling.volcano.sh/v1beta1 Queue", "b", "reclaimable: false");
+  CHECK(Evicted(text + queue).empty());
+  CHECK(Evicted(text + Replace(queue, "false", "true")) == "old");
+
+  const std::string kai =
+      Racks("a1", "nvidia.com/gpu: 1") +
+      Manifest("v1 Pod", "urgent, labels: {kai.scheduler/queue: a}",
+               "priority: 50, $pod(nvidia.com/gpu: 1)") +
+      Manifest("v1 Pod", "old, labels: {kai.scheduler/queue: b}",
+               "nodeName: a1, $pod(nvidia.com/gpu: 1)") +
+      Manifest("scheduling.run.ai/v2 Queue", "b", "resources: {gpu: {quota: 1, limit: -1}}");
+  CHECK(Evicted(kai).empty());
+  CHECK(Evicted(Replace(kai, "quota: 1", "quota: 0")) == "old");
+}
+
+TEST_CASE("Kueue preempts only as its ClusterQueue allows") {
+  const std::string in_queue = ", labels: {kueue.x-k8s.io/queue-name: q}";
+  const std::string text = Racks("a1") + Running("old" + in_queue, "a1", 4) +
+                           BatchJob("urgent" + in_queue, 1, 4, "priority: 50") +
+                           Manifest("kueue.x-k8s.io/v1beta2 LocalQueue", "q", "clusterQueue: all") +
+                           Manifest("kueue.x-k8s.io/v1beta2 ResourceFlavor", "f", "") +
+                           Manifest("kueue.x-k8s.io/v1beta2 ClusterQueue", "all",
+                                    "namespaceSelector: {}, preemption: {withinClusterQueue: "
+                                    "Never}, resourceGroups: [{coveredResources: [cpu], flavors: "
+                                    "[{name: f, resources: [{name: cpu, nominalQuota: 8}]}]}]");
+  CHECK(Evicted(text).empty());
+  CHECK(Evicted(Replace(text, "Never", "LowerPriority")) == "old");
+}
+
+TEST_CASE("a budget with no status counts the replicas that are missing as down") {
+  const std::string text =
+      Racks("a1") + Urgent() + Deployment("web", 2, 4) +
+      Running("old, labels: {app: web}" + OwnedBy("apps/v1 Deployment", "web"), "a1", 4) +
+      Manifest("policy/v1 PodDisruptionBudget", "web", "selector: {}, maxUnavailable: 1");
+  CHECK(Evicted(text).empty());
+  CheckHas(Gangfit("plan -", text).err, "1 of its 2 pods are not in the input");
+  CHECK(Evicted(Replace(text, "replicas: 2", "replicas: 1")) == "old");
+}
+
 }  // namespace
 }  // namespace gangfit::formats_test

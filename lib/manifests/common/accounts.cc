@@ -67,10 +67,10 @@ bool Accounts::Covers(AccountId id, double amount) const {
 std::string Accounts::DescribeShortage(AccountId id, double needed) const {
   const Account& account = accounts_[id];
   const std::string& resource = account.resource;
-  return detail::Format("needs {} {}, and {} has {} left of {}{}", DescribeAmount(resource, needed),
+  return detail::Format("needs {} {}, and {} has {} left{} {}", DescribeAmount(resource, needed),
                         resource, account.title, DescribeAmount(resource, std::max(0.0, Left(id))),
-                        DescribeAmount(resource, account.quota),
-                        account.parent ? ", with what it may borrow" : "");
+                        account.parent ? " with what it may borrow, on a quota of" : " of",
+                        DescribeAmount(resource, account.quota));
 }
 
 }  // namespace gangfit::manifests

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/limits.h"
 
 namespace gangfit::manifests {
@@ -54,6 +55,17 @@ Field Source::Find(std::string_view section, std::string_view key,
 
 std::int64_t ReadCount(const Field& field, std::int64_t by_default) {
   return field.Integer(0, limits::kGangPods).value_or(by_default);
+}
+
+void NoteMissingPods(const Source& source, std::int64_t wanted) {
+  const std::int64_t missing = wanted - std::ssize(source.pods);
+  if (source.pods.empty() || missing <= 0 ||
+      !source.out.missing_pods.emplace(source.pods.front().pod, missing).second)
+    return;
+  source.out.warnings.push_back(source.root.Describe(
+      detail::Format("{} of its {} pods are not in the input, so they are not planned; a quota or "
+                     "a webhook may keep them from being made",
+                     missing, wanted)));
 }
 
 PodLabels LabelsOf(const PodSet& set, const Object& object) {

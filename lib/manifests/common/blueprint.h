@@ -141,6 +141,9 @@ class Source {
 // Returns a count of pods or copies, which may be 0.
 std::int64_t ReadCount(const Field& field, std::int64_t by_default = 1);
 
+// Warns if the input has some of the pods of a workload that is left to its pods, but not all.
+void NoteMissingPods(const Source& source, std::int64_t wanted);
+
 // Adds the blueprint's gang, if it has any pod, and returns it or null.
 Workload* BuildGang(Blueprint blueprint, const Source& source);
 

@@ -98,9 +98,13 @@ struct Collection {
   std::vector<std::pair<std::size_t, std::string>>
       pod_classes;  // of those in `pods` with no priority yet
   std::unordered_set<std::size_t> unready_pods;
+  // How many pods a controller has yet to make, by the first of those that it has.
+  std::map<const Pod*, std::int64_t> missing_pods;
+  std::string default_priority_class;
   std::set<std::string> claims_in_use;  // the volume claims of running pods
   AnnotationProvider device_provider;
 
+  std::vector<Object> faulty_objects;  // accepted by a cluster, and no workloads
   std::vector<InputGang> unplanned;
   std::vector<std::string> warnings;
   std::vector<std::string> ignored;  // warnings too, unless the reader is strict

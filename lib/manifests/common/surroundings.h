@@ -34,6 +34,8 @@ struct Surroundings {
   // For each node label that a term uses, a topology in which its values are the domains.
   std::map<std::string, std::string> label_topologies;
 
+  // The preemptible pods of each scheduler and of each queue, under the keys of RealmOf.
+  std::map<std::string, std::vector<std::size_t>> realms;
   Accounts accounts;
   std::vector<Charge> charges;  // what evicting a pod gives back
 

@@ -31,6 +31,12 @@ bool ForbidsPreemption(std::string_view value);
 // Returns the queues that a pod's own labels and annotations name.
 Standing StandingOf(const PodLabels& labels);
 
+// Returns the key of a realm, which is a set of pods that a scheduler spares or not as a whole.
+// `system` is "volcano", "kai" or "kueue" for a queue, and "scheduler" for all the pods of one.
+inline std::string RealmOf(std::string_view system, std::string_view name) {
+  return std::string(system).append(" ").append(name);
+}
+
 // Returns whether KAI would preempt a workload of this standing and priority.
 bool IsPreemptibleUnderKai(const Standing& standing, std::int32_t priority);
 

@@ -108,6 +108,7 @@ struct Workload {
   // does.
   std::vector<std::pair<std::string, void (*)(Group&)>> stand_ins;
   std::vector<Promise> promises;
+  std::set<std::string> spared_realms;  // whose pods its scheduler would not evict for it
 
   // The indexes of its running and done members, by their paths with no "[0]".
   std::map<std::string, std::vector<std::int32_t>> members;

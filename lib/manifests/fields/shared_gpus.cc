@@ -25,10 +25,14 @@ constexpr std::array<GpuFormat, 3> kGpuFormats = {{
      "hami.io/vgpu-devices-allocated"},
 }};
 
-// The time-sliced "nvidia.com/gpu.shared" is a plain resource.
+// Any other name with the prefix, such as the time-sliced "nvidia.com/gpu.shared", is a plain
+// resource.
 bool AsksForAPart(const GpuFormat& format, std::string_view limit) {
+  constexpr std::array<std::string_view, 8> kEndings = {
+      "", "number", "memory", "memory-percentage", "-percentage", "cores", "mem", "mem-percentage"};
   return limit != format.count && limit.starts_with(format.prefix) &&
-         !limit.substr(format.prefix.size()).starts_with('.');
+         std::find(kEndings.begin(), kEndings.end(), limit.substr(format.prefix.size())) !=
+             kEndings.end();
 }
 
 void RemoveLimits(const GpuFormat& format, Resources& requests) {

@@ -76,6 +76,25 @@ void KaiQueues::Charge(Collection& out) const {
     }
     return charges;
   });
+  // A queue gives pods up to another only while it has more GPUs than its quota.
+  for (const auto& [queue, caps] : caps_) {
+    const auto pods = out.around.realms.find(RealmOf("kai", queue));
+    if (pods == out.around.realms.end()) continue;
+    double used = 0;
+    for (const std::size_t position : pods->second) {
+      const Pod& pod = out.pods.values[position];
+      used += GpusOf({.requests = &pod.requests, .shares = &pod.shares}, largest_card);
+    }
+    const auto is_past = [&](const Cap& cap) {
+      return !cap.binds_preemptible && out.around.accounts[cap.account].resource == kNvidiaGpu &&
+             !out.around.accounts.Covers(cap.account, used);
+    };
+    if (std::any_of(caps.begin(), caps.end(), is_past)) continue;
+    for (Workload& workload : out.workloads) {
+      if (workload.standing.is_kais && workload.standing.kai_queue != queue)
+        workload.spared_realms.insert(pods->first);
+    }
+  }
 }
 
 }  // namespace gangfit::manifests

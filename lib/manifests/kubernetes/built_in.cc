@@ -21,7 +21,8 @@ void ReadPriorityClass(const Object& object, const Field& root, Collection& out)
       root["value"].Required().Integer(Range::min(), Range::max()).value_or(0));
   const PriorityClass read{value, root["preemptionPolicy"].TextView() == "Never"};
   if (!out.priority_classes.emplace(object.name, read).second) root.Refuse("is defined twice");
-  if (root["globalDefault"].Bool().value_or(false)) out.priority_classes.emplace("", read);
+  if (root["globalDefault"].Bool().value_or(false) && out.priority_classes.emplace("", read).second)
+    out.default_priority_class = object.name;
 }
 
 }  // namespace

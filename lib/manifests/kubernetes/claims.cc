@@ -339,6 +339,11 @@ class DraDialect final : public Dialect {
           requests_.find({Qualified(workload.name_space, claim.name), claim.is_template});
       const ClaimRequest* const claimed =
           found != requests_.end() && found->second ? &*found->second : nullptr;
+      if (found == requests_.end() && claim.is_template && !claim.name.empty()) {
+        workload.NoteRule(path,
+                          Missing("ResourceClaimTemplate", claim.name, "resourceclaimtemplates"));
+        continue;
+      }
       // Several pods that name one claim would share its devices.
       const auto is_known = [&](const auto& count) { return DriverOf(count.first).has_value(); };
       if (claimed == nullptr ||

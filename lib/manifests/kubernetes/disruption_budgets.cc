@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -39,19 +40,32 @@ class DisruptionBudgetDialect final : public Dialect {
 
   absl::Status Finish(Collection& out) override {
     if (budgets_.empty()) return absl::OkStatus();
-    std::unordered_map<std::string, std::unordered_map<const PodLabels*, Members>>
-        pods;  // by namespace
+    std::unordered_map<const PodLabels*, Members> pods;
     ForEachPod(out, [&](const Member& pod) {
-      if (pod.pod->state == PodState::kRunning)
-        pods[pod.labels->Text(kNamespaceKey)][pod.labels].push_back(pod);
+      if (pod.pod->state == PodState::kRunning) pods[pod.labels].push_back(pod);
     });
+    std::map<std::pair<std::string_view, std::string_view>, std::vector<const PodLabels*>> having;
+    for (const auto& [labels, members] : pods)
+      labels->ForEach([&, set = labels](std::string_view key, std::string_view value) {
+        having[{key, value}].push_back(set);
+      });
     return budgets_.ForEach([&](const Object& object, const Field& root) {
       if (!root["spec"]["selector"]) return;
-      const AffinityTerm selector = ReadUncheckedSelector(root["spec"]["selector"]);
+      AffinityTerm selector = ReadUncheckedSelector(root["spec"]["selector"]);
+      selector.push_back({std::string(kNamespaceKey), LabelOperator::kIn, {object.name_space}});
+      // Only the pods with the rarest of the labels that it needs are looked at.
+      const std::vector<const PodLabels*>* fewest = nullptr;
+      for (const LabelRequirement& rule : selector) {
+        if (rule.op != LabelOperator::kIn || rule.values.size() != 1) continue;
+        const auto sets = having.find({rule.key, rule.values.front()});
+        if (sets == having.end()) return;
+        if (fewest == nullptr || sets->second.size() < fewest->size()) fewest = &sets->second;
+      }
       Members selected;
-      for (const auto& [labels, members] : pods[object.name_space]) {
+      for (const PodLabels* labels :
+           fewest != nullptr ? *fewest : std::vector<const PodLabels*>()) {
         if (labels->Matches(selector))
-          selected.insert(selected.end(), members.begin(), members.end());
+          selected.insert(selected.end(), pods[labels].begin(), pods[labels].end());
       }
       DisruptionBudget budget{object.Qualify(object.name), {}, Allowed(root, selected, out)};
       for (const Member& member : selected) {
@@ -66,7 +80,9 @@ class DisruptionBudgetDialect final : public Dialect {
   // Without a status, it is worked out as the controller would from the pods in the input.
   static std::int64_t Allowed(const Field& root, const Members& selected, const Collection& out) {
     if (const auto allowed = root["status"]["disruptionsAllowed"].Integer()) return *allowed;
-    const std::int64_t all = std::ssize(selected);
+    std::int64_t all = std::ssize(selected);
+    for (const Member& pod : selected)
+      all += out.missing_pods.contains(pod.pod) ? out.missing_pods.at(pod.pod) : 0;
     const std::int64_t healthy = std::count_if(
         selected.begin(), selected.end(),
         [&](const Member& pod) { return !pod.spec && !out.unready_pods.contains(pod.position); });

@@ -50,6 +50,10 @@ PodLabels ScopesOf(const PodLabels& labels, const Resources& requests, bool has_
   return scopes;
 }
 
+bool CrossesNamespaces(const PodTerm& term) {
+  return !term.is_port() && (!term.selector.namespaces.empty() || term.selector.namespace_selector);
+}
+
 class ResourceQuotaDialect final : public Dialect {
  public:
   [[nodiscard]] bool Reads(const Object& object) const override {
@@ -62,6 +66,8 @@ class ResourceQuotaDialect final : public Dialect {
     Quota quota{object.Qualify(object.name), ReadScopes(root["spec"])};
     for (const Field& hard : root["spec"]["hard"].Members()) {
       const std::optional<Counted> counted = Counted::Of(hard.key());
+      quota.caps_claims = quota.caps_claims || hard.key().ends_with("persistentvolumeclaims") ||
+                          hard.key().ends_with("requests.storage");
       if (!counted) continue;
       const auto amount = [&](const Field& field) {
         const auto read = ParseQuantity(counted->resource, field.TextView(), Rounding::kDown);
@@ -83,8 +89,12 @@ class ResourceQuotaDialect final : public Dialect {
     ForEachPod(out, [&](const Member& pod) { AddUse(pod, out); });
     for (Workload& workload : out.workloads) {
       for (const auto& [path, leaf] : workload.leaves) {
-        const PodLabels scopes =
-            ScopesOf(leaf.labels(CopyNumbersOf(path)), leaf.requests, leaf.pod->has_deadline);
+        PodLabels labels = leaf.labels(CopyNumbersOf(path));
+        if (!leaf.pod->is_created && !out.default_priority_class.empty())
+          labels.Add(kPriorityClassKey, out.default_priority_class);
+        PodLabels scopes = ScopesOf(labels, leaf.requests, leaf.pod->has_deadline);
+        if (std::any_of(leaf.pod->terms.begin(), leaf.pod->terms.end(), CrossesNamespaces))
+          scopes.Add("CrossNamespacePodAffinity", "");
         for (const Quota& quota : quotas_[workload.name_space]) {
           if (scopes.Matches(quota.scopes)) Charge(quota, path, leaf, workload);
         }
@@ -104,6 +114,9 @@ class ResourceQuotaDialect final : public Dialect {
     std::string name;
     AffinityTerm scopes;
     std::vector<Entry> entries;
+    bool caps_claims = false;
+    bool is_undercounted =
+        false;  // it has no status, and counts something of pods that is not kept
   };
 
   static AffinityTerm ReadScopes(const Field& spec) {
@@ -121,25 +134,40 @@ class ResourceQuotaDialect final : public Dialect {
     return scopes;
   }
 
-  // A quota with no status is charged the pods that exist. Their limits are not kept, so those
-  // count as their requests.
-  void AddUse(const Member& pod, Collection& out) const {
+  // A quota with no status is charged the pods that exist. Their limits count as their requests.
+  void AddUse(const Member& pod, Collection& out) {
     if (pod.pod->state != PodState::kRunning || (pod.spec && !pod.spec->is_created)) return;
     const auto quotas = quotas_.find(pod.labels->Text(kNamespaceKey));
     if (quotas == quotas_.end()) return;
     const Resources& requests = pod.spec ? pod.spec->leaf.requests : pod.pod->requests;
-    for (const Quota& quota : quotas->second) {
-      if (!quota.scopes.empty() && !ScopesOf(*pod.labels, requests, false).Matches(quota.scopes))
-        continue;
+    for (Quota& quota : quotas->second) {
+      const bool is_in_scope =
+          quota.scopes.empty() || ScopesOf(*pod.labels, requests, false).Matches(quota.scopes);
+      const bool may_be_in_scope =
+          std::any_of(quota.scopes.begin(), quota.scopes.end(), [](const LabelRequirement& scope) {
+            return scope.key == "Terminating" || scope.key == "CrossNamespacePodAffinity";
+          });
       for (const Entry& entry : quota.entries) {
-        if (!entry.has_status)
-          out.around.accounts[entry.account].used += entry.counted.In(requests);
+        if (entry.has_status) continue;
+        if (is_in_scope) out.around.accounts[entry.account].used += entry.counted.In(requests);
+        // An extended resource's limit is always its request.
+        const bool may_be_larger =
+            entry.counted.is_limit && entry.counted.resource.find('/') == std::string::npos;
+        quota.is_undercounted =
+            quota.is_undercounted || (is_in_scope ? may_be_larger : may_be_in_scope);
       }
     }
   }
 
   static void Charge(const Quota& quota, const std::string& path, const Workload::Leaf& leaf,
                      Workload& workload) {
+    const auto is_made = [](const VolumeClaim& volume) { return volume.is_made; };
+    if (quota.caps_claims &&
+        std::any_of(leaf.pod->volumes.begin(), leaf.pod->volumes.end(), is_made))
+      workload.NoteRule(path, "the storage that ResourceQuota " + quota.name + " allows");
+    if (quota.is_undercounted && !leaf.pod->is_created)
+      workload.NoteRule(
+          path, "what running pods use of ResourceQuota " + quota.name + ", which has no status");
     for (const auto& [counted, account, has_status] : quota.entries) {
       workload.bill[account][path] = counted.In(counted.is_limit ? leaf.limits : leaf.requests);
       workload.paid_at_creation.insert(account);

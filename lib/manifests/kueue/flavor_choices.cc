@@ -36,6 +36,7 @@ class FlavorChooser {
     if (workload_->standing.is_admitted) {
       KeepAssignedFlavors();
     } else if (FindQueue()) {
+      SpareOtherQueues();
       for (const Workload::PodSet& set : workload_->pod_sets) AddSlots(set);
       if (workload_->barred.empty()) ListChoices();
     }
@@ -90,6 +91,30 @@ class FlavorChooser {
     return true;
   }
 
+  // Kueue preempts only as the ClusterQueue's policies say, and by default not at all.
+  void SpareOtherQueues() const {
+    for (const auto& [name, local] : queues_->local_queues) {
+      const auto other = queues_->cluster_queues.find(local.cluster_queue);
+      const bool is_in_cohort = other != queues_->cluster_queues.end() && !queue_->cohort.empty() &&
+                                !other->second.cohort.empty();
+      const bool may_preempt = local.cluster_queue == queue_name_
+                                   ? queue_->preempts_its_own
+                                   : queue_->preempts_in_cohort && is_in_cohort &&
+                                         RootOf(other->second) == RootOf(*queue_);
+      if (!may_preempt) workload_->spared_realms.insert(RealmOf("kueue", name));
+    }
+  }
+
+  [[nodiscard]] std::string RootOf(const QuotaHolder& queue) const {
+    std::string root = queue.cohort;
+    for (std::size_t steps = queues_->cohorts.size(); steps > 0; --steps) {
+      const auto cohort = queues_->cohorts.find(root);
+      if (cohort != queues_->cohorts.end() && !cohort->second.cohort.empty())
+        root = cohort->second.cohort;
+    }
+    return root;
+  }
+
   // Calls `visit` on the path and the pods of each leaf of the set.
   template <class Visit>
   void ForEachLeaf(const Workload::PodSet& set, const Visit& visit) const {
@@ -128,10 +153,10 @@ class FlavorChooser {
       Slot& slot = slots_.emplace_back(Slot{&set, &group, group.flavors});
       std::erase_if(slot.flavors, [&](const std::string& flavor) { return !Suits(flavor, set); });
       if (slot.flavors.empty())
-        workload_->barred =
-            detail::Format("has no flavor{} in ClusterQueue {}: none of {} suits its node rules{}",
-                           whose, queue_name_, absl::StrJoin(group.flavors, ", "),
-                           set.level_keys.empty() ? "" : " and its topology");
+        workload_->barred = detail::Format(
+            "has no flavor{} in ClusterQueue {}: none of {} suits its node rules and tolerations{}",
+            whose, queue_name_, absl::StrJoin(group.flavors, ", "),
+            set.level_keys.empty() ? "" : " and its topology");
     }
     if (!uncovered.empty())
       workload_->barred = detail::Format("requests {}{}, of which ClusterQueue {} has no quota",

@@ -81,6 +81,11 @@ class KueueDialect final : public Dialect {
           std::any_of(set.members.begin(), set.members.end(), has_passed))
         blueprint.standing.is_admitted = true;
     }
+    for (const Field& misplaced : source.metadata["annotations"].Members()) {
+      if (misplaced.key().starts_with("kueue.x-k8s.io/podset-"))
+        blueprint.ignored.push_back(
+            {misplaced, "a podset annotation outside the pod template", Effect::kNone});
+    }
     const Field name = source.metadata["labels"]["kueue.x-k8s.io/priority-class"];
     if (const auto priority = priorities_.find(name.Text()); priority != priorities_.end()) {
       blueprint.priority = priority->second;

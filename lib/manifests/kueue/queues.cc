@@ -48,6 +48,11 @@ QuotaHolder ReadHolder(const Object& object, const Field& root, Accounts& accoun
   for (const char* key : {"cohort", "cohortName", "parentName"}) holder.cohort += spec[key].Text();
   if (spec["namespaceSelector"])
     holder.namespaces = ReadUncheckedSelector(spec["namespaceSelector"]);
+  const auto allows = [&](const char* key) {
+    return spec["preemption"][key] && spec["preemption"][key].TextView() != "Never";
+  };
+  holder.preempts_its_own = allows("withinClusterQueue");
+  holder.preempts_in_cohort = allows("reclaimWithinCohort");
   ReadQuotas(object, spec, holder, accounts);
   for (const Field& flavor : root["status"]["flavorsReservation"].Items()) {
     holder.has_usage = true;

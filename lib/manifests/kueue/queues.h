@@ -37,6 +37,8 @@ struct QuotaHolder {
   std::vector<ResourceGroup> groups;
   std::optional<AffinityTerm> namespaces;  // nothing selects none
   bool is_stopped = false;
+  bool preempts_its_own = false;
+  bool preempts_in_cohort = false;
   bool has_usage = false;  // its status says what it has reserved
   std::map<std::pair<std::string, std::string>, AccountId> accounts;  // by flavor and resource
 };

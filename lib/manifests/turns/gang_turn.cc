@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,8 +18,6 @@
 
 namespace gangfit::manifests {
 namespace {
-
-NodeMask NoNode() { return {.allow = std::vector<std::string>()}; }
 
 // Lower is better. Undecided comes before the refusals, since only all ways together prove one.
 int RankOf(const Plan& plan) {
@@ -50,9 +49,13 @@ class GangTurn {
       GangRequest request = gang_->request;
       request.gang.preempt =
           request.gang.preempt || (options_->preempts && !workload_->standing.never_preempts);
+      if (request.gang.preempt) ProtectSparedPods();
       answer = InBestFlavors(request);
-      DoubtIfOpen(request, answer);
-      if (options_->explains && FoundNoRoom(answer.plan())) Explain(answer);
+      HeedRulesNotEvaluated(request, answer);
+      if (options_->explains && FoundNoRoom(answer.plan())) {
+        ProtectSparedPods();
+        Explain(answer);
+      }
       status_.Update(session().Rollback(*start));
     }
     answer.plan().lacking = gang_->ruling ? std::max<std::int64_t>(lacking_, 1) : lacking_;
@@ -87,13 +90,29 @@ class GangTurn {
   }
 
   // A gang that runs at its minimum is placed even if it can get no more pods.
-  void GiveUp(Answer& answer, const std::string& rule) {
+  void PlaceNoPods(Answer& answer, const std::string& rule) {
     answer.request.options.masks.push_back(NoNode());
     answer.request.gang.preempt = false;
     const bool is_met = LackingPods(answer.request.gang.root, *workload_, Size::kMinimum) == 0;
     if (is_met) (answer.plan() = Place(answer.request)).optimal = false;
     if (!is_met)
       LeaveOpen(answer, rule, "fits, but no plan was found or ruled out that also keeps this");
+  }
+
+  void ProtectSparedPods() {
+    const Input& input = ground_->input();
+    std::set<std::size_t> spared;
+    for (const std::string& name : workload_->spared_realms) {
+      if (const auto realm = input.surroundings->realms.find(name);
+          realm != input.surroundings->realms.end())
+        spared.insert(realm->second.begin(), realm->second.end());
+    }
+    Changes changes;
+    for (const std::size_t pod : spared) {
+      if (!ground_->evicted().contains(pod))
+        changes.pods.emplace_back(input.loaded.pods[pod]).preemptible = false;
+    }
+    status_.Update(session().Update(changes));
   }
 
   void KeepPromisedRoom() {
@@ -187,7 +206,7 @@ class GangTurn {
     answer.bill = bill;
     // Other pods might have filled the quota better.
     if (cuts > 0 && workload_->leaves.size() > 1) answer.plan().optimal = false;
-    if (!quota.Covers(answer.plan())) GiveUp(answer, "its quota");
+    if (!quota.Covers(answer.plan())) PlaceNoPods(answer, "its quota");
     return answer;
   }
 
@@ -235,7 +254,7 @@ class GangTurn {
         pieces->is_maximal && relations.IsGreedyExact() && plan.evictions.empty();
     if (session().Check(request.gang, plan, request.options).ok()) {
       const bool was_optimal = answer.plan().optimal;
-      answer = {request, {Measured(request, std::move(plan))}};
+      answer = {request, {WithCostAndScore(request, std::move(plan))}};
       const auto is_zero = [](std::int64_t cost) { return cost == 0; };
       answer.plan().optimal =
           was_optimal && is_the_most &&
@@ -247,7 +266,7 @@ class GangTurn {
                                              needed, rule, plan.pods.size()));
       answer.plan().work = plan.work;
     } else {
-      GiveUp(answer, rule);
+      PlaceNoPods(answer, rule);
     }
   }
 
@@ -256,7 +275,7 @@ class GangTurn {
   }
 
   // Returns the plan with its own cost and score, which are those of the gang once it runs.
-  Plan Measured(const GangRequest& request, Plan plan) {
+  Plan WithCostAndScore(const GangRequest& request, Plan plan) {
     const absl::StatusOr<CheckpointId> start = session().Checkpoint();
     status_.Update(start.status());
     if (!start.ok()) return plan;
@@ -275,7 +294,7 @@ class GangTurn {
     return nullptr;
   }
 
-  void DoubtIfOpen(GangRequest request, Answer& answer) {
+  void HeedRulesNotEvaluated(GangRequest request, Answer& answer) {
     const Plan& plan = answer.plan();
     const Notice* open = nullptr;
     if (plan.verdict == Verdict::kPlaced) {

@@ -17,6 +17,8 @@
 
 namespace gangfit::manifests {
 
+inline NodeMask NoNode() { return {.allow = std::vector<std::string>()}; }
+
 // A plan, with the request that it is a plan for.
 struct Answer {
   GangRequest request;

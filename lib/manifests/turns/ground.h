@@ -47,6 +47,8 @@ class Ground {
   Occupancy* occupancy() { return occupancy_ ? &*occupancy_ : nullptr; }
   // The gangs whose pods have been promised room and have not taken it yet.
   std::vector<const InputGang*>& promised() { return promised_; }
+  // The positions of the pods that earlier turns have evicted.
+  std::set<std::size_t>& evicted() { return evicted_; }
 
  private:
   const Input* input_;
@@ -55,6 +57,7 @@ class Ground {
   std::vector<Topology> topologies_;
   std::optional<Occupancy> occupancy_;
   std::vector<const InputGang*> promised_;
+  std::set<std::size_t> evicted_;
 };
 
 }  // namespace gangfit::manifests

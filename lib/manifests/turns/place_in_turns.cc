@@ -16,6 +16,7 @@
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/manifests.h"
+#include "lib/manifests/common/paths.h"
 #include "lib/manifests/turns/gang_turn.h"
 #include "lib/manifests/turns/ground.h"
 
@@ -36,11 +37,23 @@ std::vector<const InputGang*> InOrder(const Input& input) {
   return gangs;
 }
 
-bool IsDrawnToPods(const InputGang& gang) {
-  if (!gang.workload) return false;
+// Returns whether pods that come later could open a node to the gang, by drawing it there or by
+// evening out a spread. With `other`, only that gang's pods count.
+bool MayWaitFor(const InputGang& gang, const Input& input, const InputGang* other = nullptr) {
+  if (!gang.workload || (other != nullptr && !other->workload)) return false;
   for (const auto& [path, leaf] : gang.workload->leaves) {
+    std::vector<PodSelector> selectors;
     for (const PodTerm& term : leaf.pod->terms) {
-      if (!term.repels && term.selector.same_labels.empty()) return true;
+      if (!term.repels && term.selector.same_labels.empty()) selectors.push_back(term.selector);
+    }
+    for (const SkewLimit& limit : leaf.pod->skew_limits) selectors.push_back(limit.selector);
+    for (const PodSelector& selector : selectors) {
+      if (other == nullptr) return true;
+      for (const auto& [its_path, its] : other->workload->leaves) {
+        if (selector.For(leaf.labels(CopyNumbersOf(path)))
+                .Matches(its.labels(CopyNumbersOf(its_path)), input.surroundings->namespaces))
+          return true;
+      }
     }
   }
   return false;
@@ -83,17 +96,20 @@ class Turns {
 
   absl::StatusOr<std::vector<Turn>> Run() && {
     std::vector<const InputGang*> gangs = InOrder(*input_);
-    // A pod may be drawn to one that comes after it, and its scheduler then tries it again.
+    // A scheduler tries a pod again once others have come.
     for (bool is_last = false; !gangs.empty();) {
       std::vector<const InputGang*> later;
       for (const InputGang* gang : gangs) {
         absl::StatusOr<Answer> answer = Decide(*gang);
         if (!answer.ok()) return answer.status();
-        if (!is_last && answer->plan().reason == Reason::kNoEligibleNode && IsDrawnToPods(*gang)) {
+        const bool may_wait = answer->plan().verdict == Verdict::kInfeasible &&
+                              FoundNoRoom(answer->plan()) && MayWaitFor(*gang, *input_);
+        if (may_wait && !is_last) {
           later.push_back(gang);
-        } else if (absl::Status status = Take(*gang, *answer); !status.ok()) {
-          return status;
+          continue;
         }
+        if (may_wait) HeedUndecidedGangs(*gang, *answer);
+        if (absl::Status status = Take(*gang, *answer); !status.ok()) return status;
       }
       is_last = later.size() == gangs.size();
       gangs = std::move(later);
@@ -105,7 +121,7 @@ class Turns {
   absl::StatusOr<Answer> Decide(const InputGang& gang) {
     const auto lost = losses_.find(gang.request.gang.root.name);
     if (lost == losses_.end() || gang.ruling) return AnswerOf(gang, *options_, ground_);
-    GangRequest barred{gang.request.gang, {.masks = {{.allow = std::vector<std::string>()}}}};
+    GangRequest barred{gang.request.gang, {.masks = {NoNode()}}};
     barred.gang.preempt = barred.gang.repair = false;
     barred.gang.hold_until.reset();
     absl::StatusOr<Answer> answer =
@@ -118,6 +134,21 @@ class Turns {
     plan.message = detail::Format("{} loses pods in this run, and so gets none in it", plan.gang);
     plan.blocker = {};
     return answer;
+  }
+
+  // A gang that waits for the pods of an undecided one is undecided too.
+  void HeedUndecidedGangs(const InputGang& gang, Answer& answer) const {
+    for (const Turn& turn : turns_) {
+      if (turn.answer.plan.verdict != Verdict::kUndecided || !MayWaitFor(gang, *input_, turn.gang))
+        continue;
+      answer.open_rule = "where the pods of " + turn.answer.plan.gang + " go";
+      answer.explanation = {{.gang = answer.plan().gang,
+                             .lacking = answer.plan().lacking,
+                             .reason = Reason::kRuleNotEvaluated,
+                             .message = detail::Format("{} does not fit, but that depends on {}",
+                                                       answer.plan().gang, answer.open_rule)}};
+      return;
+    }
   }
 
   absl::Status Take(const InputGang& gang, Answer& answer) {
@@ -163,6 +194,7 @@ class Turns {
       positions_.emplace(pods[i].name, i);
     const auto position = positions_.find(victim);
     if (position == positions_.end()) return;
+    ground_.evicted().insert(position->second);
     if (const std::string& gang = pods[position->second].gang; !gang.empty()) ++losses_[gang];
     if (Occupancy* const occupancy = ground_.occupancy()) {
       if (const auto id = occupancy->FindPod(victim)) occupancy->SetPresent(*id, false);

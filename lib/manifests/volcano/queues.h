@@ -28,6 +28,7 @@ class VolcanoQueues {
           {"the capability of Queue " + object.name, resource, static_cast<double>(amount)}));
     }
     if (root["status"]["state"].TextView().starts_with("Clos")) closed_.insert(object.name);
+    if (!root["spec"]["reclaimable"].Bool().value_or(true)) unreclaimable_.insert(object.name);
     return document.status();
   }
 
@@ -43,8 +44,13 @@ class VolcanoQueues {
       return charges;
     });
     for (Workload& workload : out.workloads) {
-      if (const std::string& queue = workload.standing.volcano_queue; closed_.contains(queue))
+      const std::string& queue = workload.standing.volcano_queue;
+      if (closed_.contains(queue))
         workload.barred = "waits in Queue " + queue + ", which is closed";
+      for (const std::string& other : unreclaimable_) {
+        if (!queue.empty() && other != queue)
+          workload.spared_realms.insert(RealmOf("volcano", other));
+      }
     }
   }
 
@@ -52,6 +58,7 @@ class VolcanoQueues {
   std::map<std::string, std::string> parents_;
   std::map<std::string, std::vector<AccountId>> accounts_;
   std::set<std::string> closed_;
+  std::set<std::string> unreclaimable_;
 };
 
 }  // namespace gangfit::manifests

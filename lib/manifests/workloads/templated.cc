@@ -77,6 +77,7 @@ class TemplatedDialect final : public Dialect {
     if (const std::optional<std::size_t> kind = KindOf(object)) {
       const Origin origin{.file = object.file, .line = value.line};
       const auto [first, added] = origins_.emplace(object.kind + object.Key(), origin);
+      if (!added && object.is_accepted) return absl::OkStatus();  // two dumps have it
       if (!added)
         return origin.Refusal(detail::Format(R"(repeated gang name "{}"; the first is at {})",
                                              object.Qualify(object.name),
@@ -197,7 +198,10 @@ class TemplatedDialect final : public Dialect {
         continue;
       }
       for (const std::unique_ptr<Dialect>& dialect : *all_) dialect->Annotate(source, blueprint);
-      if (!blueprint.is_a_gang && !source.pods.empty()) continue;
+      if (!blueprint.is_a_gang && !source.pods.empty()) {
+        NoteMissingPods(source, blueprint.size());
+        continue;
+      }
       out.owners.Settle(object.Key());
       if (!blueprint.is_a_gang && blueprint.is_suspended) continue;
       BuildGang(std::move(blueprint), source);

@@ -76,7 +76,8 @@ func (r Restrictions) With(others ...Restrictions) Restrictions {
 
 func sameNodeSets(a, b []*nodeSet) bool {
 	return slices.EqualFunc(a, b, func(a, b *nodeSet) bool {
-		return a == b || a.only == b.only && a.level == b.level && slices.Equal(a.nodes, b.nodes) && slices.Equal(a.rivals, b.rivals)
+		return a == b || a.only == b.only && a.topology == b.topology && a.level == b.level &&
+			slices.Equal(a.nodes, b.nodes) && slices.Equal(a.rivals, b.rivals)
 	})
 }
 
