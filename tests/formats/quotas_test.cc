@@ -31,7 +31,6 @@ TEST_CASE("a quota bars a minimum, trims the pods above it, and counts those tha
       {KaiQueue("q", -1, -1, "parentQueue: top") + KaiQueue("top", 0, 3000),
        ", labels: {kai.scheduler/queue: q}"},
       {Manifest("v1 ResourceQuota", "q", "hard: {requests.cpu: 3}"), ""},
-      {Manifest("v1 ResourceQuota", "q", "hard: {limits.cpu: 3}"), ""},
       {Manifest("v1 ResourceQuota", "q", "hard: {pods: 3}"), ""},
   }));
   CAPTURE(quota);
@@ -86,6 +85,10 @@ TEST_CASE("a ResourceQuota goes by the default priority class, and says what it 
                           "hard: {pods: 0}, scopeSelector: {matchExpressions: [{scopeName: "
                           "PriorityClass, operator: In, values: [usual]}]}")) ==
         "web: infeasible QueueLimit");
+  const std::string limits =
+      Manifest("v1 ResourceQuota", "q", "hard: {limits.cpu: 3}", "used: {limits.cpu: 2}");
+  CHECK(Verdicts(gang + limits) == "web: 1");
+  CHECK(Verdicts(gang + Replace(limits, "cpu: 2", "cpu: 3")) == "web: infeasible QueueLimit");
   CHECK(Verdicts(gang + Running("old", "a1", 1) +
                  Manifest("v1 ResourceQuota", "q", "hard: {limits.cpu: 3}")) ==
         "web: undecided RuleNotEvaluated");

@@ -129,7 +129,8 @@ TEST_CASE("a budget with no status counts the replicas that are missing as down"
   const std::string text =
       Racks("a1") + Urgent() + Deployment("web", 2, 4) +
       Running("old, labels: {app: web}" + OwnedBy("apps/v1 Deployment", "web"), "a1", 4) +
-      Manifest("policy/v1 PodDisruptionBudget", "web", "selector: {}, maxUnavailable: 1");
+      Manifest("policy/v1 PodDisruptionBudget", "web",
+               "selector: {matchLabels: {app: web}}, maxUnavailable: 1");
   CHECK(Evicted(text).empty());
   CheckHas(Gangfit("plan -", text).err, "1 of its 2 pods are not in the input");
   CHECK(Evicted(Replace(text, "replicas: 2", "replicas: 1")) == "old");
