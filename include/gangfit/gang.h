@@ -36,6 +36,38 @@ struct LabelRequirement {
 // Is met if all its requirements do. An empty term matches no node.
 using AffinityTerm = std::vector<LabelRequirement>;
 
+// Some devices, chosen by their attributes.
+struct DeviceRequest {
+  // Unique in its leaf. Requests that follow each other, and whose names agree up to a '/', are
+  // alternatives, of which a pod gets one: "gpu/large", or failing that "gpu/small".
+  std::string name;
+  std::int32_t count = 1;
+  bool all = false;      // in place of a count: all the node's devices that match, and at least one
+  std::string resource;  // unless empty, only devices of it match, and its device rules bind them
+  AffinityTerm selector;                // on the attributes; an empty one matches every device
+  std::vector<Toleration> tolerations;  // of the devices' taints
+  bool operator==(const DeviceRequest&) const = default;
+};
+
+// The devices of some requests must all have an attribute, and agree in its value.
+struct DeviceConstraint {
+  std::string attribute;
+  std::vector<std::string>
+      requests;           // "gpu" covers all its alternatives; none covers the whole claim
+  bool distinct = false;  // they must all differ instead
+  bool operator==(const DeviceConstraint&) const = default;
+};
+
+// Requests that are served together, as those of a Kubernetes ResourceClaim are.
+struct DeviceClaim {
+  std::vector<DeviceRequest> requests;
+  std::vector<DeviceConstraint> constraints;
+  // Unless empty, all pods of the cluster whose claims have this name get the same devices, which
+  // are free once the last has gone. Device rules do not bind them.
+  std::string shared_as;
+  bool operator==(const DeviceClaim&) const = default;
+};
+
 struct Spread {
   std::string level;     // by name or key
   std::int64_t max = 1;  // at least 1
@@ -99,6 +131,7 @@ struct Group {
   std::int64_t spares = 0;  // leaves only: nodes to hold for each copy, within its rules
 
   std::vector<Group> groups;
+  std::vector<DeviceClaim> claims;  // leaves only: of each pod
   bool operator==(const Group&) const = default;
 };
 

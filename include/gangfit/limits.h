@@ -13,6 +13,8 @@ inline constexpr std::int64_t kNodeDevices = 1'024;
 inline constexpr std::int64_t kDeviceTenants = 1'024;
 inline constexpr std::int64_t kDeviceSlots = 64;  // of partitions, or instances of a layout
 inline constexpr std::int64_t kPodShares = 64;
+inline constexpr std::int64_t kPodDeviceRequests =
+    256;  // in all its claims; likewise their constraints
 inline constexpr std::int64_t kResourceNames = 256;  // that one cluster has in use at a time
 inline constexpr std::int64_t kGangDepth = 16;       // groups on a path, the root included
 inline constexpr std::int64_t kGangPods = 1'000'000;

@@ -59,6 +59,16 @@ struct Device {
   // At most one of these names a table: one of Changes, or a built-in one of docs/sharing.md.
   std::string partitions;
   std::string templates;
+
+  // For claims, which get the devices that have attributes. Those need no `resource`. On a node,
+  // the devices of one resource either all have attributes or none has, and the first kind takes no
+  // shares.
+  Labels attributes;
+  std::vector<Taint> taints;
+  Resources consumes;  // of its node's counters, while it is in use
+  // It is one device on every node that lists it so under this id. It has no resource, and consumes
+  // nothing.
+  bool remote = false;
   bool operator==(const Device&) const = default;
 };
 
@@ -77,6 +87,8 @@ struct DeviceUse {
   std::optional<std::int32_t>
       start;                  // a partition's first slot, or an instance's place in its layout
   std::string template_name;  // of the size or the layout
+  std::string request;        // the name of the claim's request that it serves, if any
+  std::string shared_claim;   // that claim's `shared_as`
   bool operator==(const DeviceUse&) const = default;
 };
 
@@ -104,7 +116,8 @@ struct Node {
   // Opaque, and read only by Cluster::Publish. Under a new `uid`, the node's facts start again.
   std::string uid;
   std::string resource_version;
-  std::string pool;  // empty for the first
+  std::string pool;    // empty for the first
+  Resources counters;  // that its devices consume; the names are its own, and are no resources
   bool operator==(const Node&) const = default;
 };
 

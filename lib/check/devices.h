@@ -15,6 +15,7 @@
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/gang.h"
+#include "lib/check/claims.h"
 
 namespace gangfit::detail {
 
@@ -34,12 +35,14 @@ class DeviceChecker {
 
   // `counted` is as in CheckPlan.
   DeviceChecker(const State& state, const std::set<Slot>& counted)
-      : state_(&state), counted_(&counted) {}
+      : state_(&state), counted_(&counted), claims_(state) {}
 
   // Checks a new pod's ids and its `device_domain`. No later pod may have the same devices.
   Fault Take(const PodWithDevices& pod) {
     Fault fault = TakeIds(pod);
     if (!fault) fault = CountFault(pod);
+    if (!fault && (!pod.devices.empty() || !pod.leaf->claims.empty()))
+      fault = claims_.Take(*pod.leaf, pod.node, pod.devices);
     if (!fault && pod.leaf->device_domain == DeviceRule::kRequired) fault = DomainFault(pod);
     return fault;
   }
@@ -91,7 +94,13 @@ class DeviceChecker {
   [[nodiscard]] std::vector<std::string> BoundResources(const Group& group,
                                                         const Group& leaf) const {
     std::vector<std::string> bound;
-    for (const auto& [resource, amount] : DevicesAskedBy(leaf)) {
+    Resources asked = DevicesAskedBy(leaf);
+    for (const DeviceClaim& claim : leaf.claims) {
+      for (const DeviceRequest& request : claim.requests) {
+        if (claim.shared_as.empty() && !request.resource.empty()) asked[request.resource] = 1;
+      }
+    }
+    for (const auto& [resource, amount] : asked) {
       const ResourceId id = state_->resources()->Find(resource);
       const bool is_covered = group.device_resources.empty()
                                   ? state_->devices().AnyNodeLists(id)
@@ -118,10 +127,22 @@ class DeviceChecker {
                                                         const std::string& resource) const {
     std::vector<const Device*> named = ListedDevices(pod.node, resource);
     std::erase_if(named, [&](const Device* device) {
-      return std::none_of(pod.devices.begin(), pod.devices.end(),
-                          [&](const DeviceUse& use) { return use.id == device->id; });
+      return std::none_of(pod.devices.begin(), pod.devices.end(), [&](const DeviceUse& use) {
+        return use.id == device->id && IsBound(use, *pod.leaf);
+      });
     });
     return named;
+  }
+
+  // Returns whether device rules bind the use. They bind a claim's only if its request has a
+  // resource.
+  static bool IsBound(const DeviceUse& use, const Group& leaf) {
+    for (const DeviceClaim& claim : leaf.claims) {
+      for (const DeviceRequest& request : claim.requests) {
+        if (request.name == use.request && request.resource.empty()) return false;
+      }
+    }
+    return use.shared_claim.empty();
   }
 
   [[nodiscard]] DeviceTrust TrustOf(Slot node, const std::string& resource) const {
@@ -183,6 +204,7 @@ class DeviceChecker {
     Resources seen;
     std::map<std::size_t, std::vector<const Share*>> shared;
     for (const DeviceUse& use : pod.devices) {
+      if (IsForAClaim(use)) continue;
       const auto fault = [&](const char* format) {
         return OnNode(pod, fmt::runtime(format), use.id);
       };
@@ -225,7 +247,8 @@ class DeviceChecker {
   // Checks that the pod names as many devices of each listed resource as it asks for.
   Fault CountFault(const PodWithDevices& pod) {
     for (const Share& share : pod.leaf->shares) {
-      if (!GivesIds(pod, share.resource) || ListedDevices(pod.node, share.resource).empty())
+      const std::vector<const Device*> listed = ListedDevices(pod.node, share.resource);
+      if (!GivesIds(pod, share.resource) || listed.empty() || !listed.front()->attributes.empty())
         return OnNode(pod, R"(gives no share of "{}")", share.resource);
     }
     const NodeDevices* const own = state_->devices().On(pod.node);
@@ -236,7 +259,7 @@ class DeviceChecker {
     }
     Resources given;
     for (const DeviceUse& use : pod.devices) {
-      if (const auto device = own->list->Find(use.id))
+      if (const auto device = own->list->Find(use.id); device && !IsForAClaim(use))
         ++given[own->list->devices()[*device].resource];
     }
     for (const std::string& resource : resources->second) {
@@ -271,6 +294,7 @@ class DeviceChecker {
 
   const State* state_;
   const std::set<Slot>* counted_;
+  ClaimChecker claims_;
   std::map<Slot, std::set<std::string>> resources_;  // that a node lists
   std::set<std::pair<Slot, std::size_t>> taken_;
   std::map<std::pair<Slot, std::size_t>, Load> loads_;         // of the devices with new shares

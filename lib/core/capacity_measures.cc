@@ -25,7 +25,8 @@ bool BindsAsMuch(const Claims& claims, const Claims& as) {
     return std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
       return claim.resource == least.resource && (claim.one_domain || !least.one_domain) &&
              (claim.in_fabric || !least.in_fabric) &&
-             (least.shares.empty() || claim.shares == least.shares);
+             (least.shares.empty() || claim.shares == least.shares) &&
+             claim.selection == least.selection;
     });
   });
 }
@@ -124,6 +125,7 @@ void CapacityMeasures::AddShape(const Shape& shape) {
 NodeOrder CapacityMeasures::OrderOf(const Shape& shape) {
   const std::vector<MixEntry>& mix = state_->sharing()->mix;
   if (basis_ != RoomBasis::kFree || (!problem_->has_shares && mix.empty())) return {};
+  if (!shape.claims.empty() && shape.claims.back().only_selects()) return {};
   const auto* const sharing =
       std::find_if(shape.claims.begin(), shape.claims.end(),
                    [](const Claim& claim) { return !claim.shares.empty(); });

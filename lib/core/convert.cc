@@ -122,6 +122,7 @@ Node ToNode(const NodeRecord& record, const ResourceNames& names) {
   if (record.list) {
     node.devices = record.list->devices();
     node.links = record.list->links();
+    node.counters = record.list->counters();
     node.device_trust = record.list->trust();
   }
   const auto limit = node.allocatable.try_emplace(std::string(kPodsName), 0).first;

@@ -25,6 +25,19 @@
 
 namespace gangfit::detail {
 
+namespace {
+
+// The device of a shared claim is like no other, since the claim's pods must come to it.
+bool SameForClaims(const NodeDevices& x, const NodeDevices& y, const ClaimBook& book) {
+  if (!x.list->has_claimable() && !y.list->has_claimable()) return true;
+  const auto is_used = [](std::int32_t users) { return users > 0; };
+  return x.users == y.users && x.list->devices() == y.list->devices() &&
+         x.list->counters() == y.list->counters() &&
+         (book.held.empty() || std::none_of(x.users.begin(), x.users.end(), is_used));
+}
+
+}  // namespace
+
 bool SameForShares(const NodeDevices& x, const NodeDevices& y) {
   bool alike = x.users == y.users && x.pools == y.pools && x.untrusted == y.untrusted;
   for (std::size_t i = 0; alike && i < x.users.size(); ++i) {
@@ -80,22 +93,41 @@ void PlannedClaims::AddOnListed(std::size_t step, Slot node, const Claims& claim
   const auto [entry, added] = nodes_.try_emplace(node.index());
   OnNode& own = entry->second;
   if (added) own.has_unknown_ids = DeviceRoom::HasUnknownIds(*devices, node, *free_);
-  log_.push_back({step, &own, own.claims.size()});
+  log_.push_back({step, &own, own.claims.size(), own.claimants.size()});
+  bool is_assigned = false;
   for (const Claim& claim : claims) {
-    if (ListsResource(devices, claim.resource)) own.claims.emplace_back(claim).pods = pods;
+    if (IsAssigned(devices, own.has_unknown_ids, claim)) {
+      is_assigned = true;
+    } else if (ListsResource(devices, claim.resource)) {
+      own.claims.emplace_back(claim).pods = pods;
+    }
   }
+  if (is_assigned) own.claimants.push_back({node, claims, pods, own.has_unknown_ids});
 }
 
 void PlannedClaims::UndoLast() {
   log_.back().node->claims.resize(log_.back().claims);
+  log_.back().node->claimants.resize(log_.back().claimants);
   log_.pop_back();
 }
 
 std::int64_t PlannedClaims::Fit(Slot node, const Claims& claims, std::int64_t most) const {
   const OnNode* const own = Find(node);
-  if (own == nullptr) return FitAlone(*room_, *free_, node, claims, most, effort_);
   const NodeDevices* const devices = room_->On(node);
+  if (own == nullptr) {
+    most = FitAlone(*room_, *free_, node, claims, most, effort_);
+    if (most == 0 || !SpansNodes(claims)) return most;
+    return FitBesideClaimants(
+        {node, claims, most,
+         devices != nullptr && DeviceRoom::HasUnknownIds(*devices, node, *free_)},
+        {});
+  }
+  bool is_assigned = false;
   for (const Claim& claim : claims) {
+    if (IsAssigned(devices, own->has_unknown_ids, claim)) {
+      is_assigned = true;
+      continue;
+    }
     const bool has_ids =
         VisibilityOf(devices, own->has_unknown_ids, claim) == DeviceVisibility::kIds;
     const auto shares_it = [&](const Claim& other) {
@@ -109,7 +141,50 @@ std::int64_t PlannedClaims::Fit(Slot node, const Claims& claims, std::int64_t mo
         most, FitAlone(devices, own->has_unknown_ids, claim, free_->At(node, claim.resource)));
     if (most > 0 && has_ids) most = FitBeside(*devices, own->claims, claim, most);
   }
-  return most;
+  return is_assigned && most > 0
+             ? FitBesideClaimants({node, claims, most, own->has_unknown_ids}, *own)
+             : most;
+}
+
+std::int64_t PlannedClaims::FitBesideClaimants(const Claimants& pods, const OnNode& own) const {
+  const auto spans_nodes = [](const OnNode& node) {
+    return std::any_of(node.claimants.begin(), node.claimants.end(),
+                       [](const Claimants& each) { return SpansNodes(each.claims); });
+  };
+  std::vector<const Claimants*> all;
+  for (const Claimants& each : own.claimants) all.push_back(&each);
+  all.push_back(&pods);
+  if (!SpansNodes(pods.claims) && !spans_nodes(own))
+    return FitClaimants(*room_, all, Reach::kOneNode, effort_);
+  // What fails on this node alone must not send the search back through all the others.
+  Claimants fitting = pods;
+  if (!own.claimants.empty()) fitting.pods = FitClaimants(*room_, all, Reach::kOneNode, effort_);
+  if (fitting.pods == 0) return 0;
+  all.clear();
+  for (const Entry& entry : log_) {
+    const std::vector<Claimants>& there = entry.node->claimants;
+    const bool is_new = entry.claimants < there.size() &&
+                        std::find(all.begin(), all.end(), &there[entry.claimants]) == all.end();
+    if (is_new && (entry.node == &own || spans_nodes(*entry.node)))
+      all.push_back(&there[entry.claimants]);
+  }
+  all.push_back(&fitting);
+  return FitClaimants(*room_, all, Reach::kCluster, effort_);
+}
+
+std::int64_t PlannedClaims::FitAnywhere(const Claims& claims) const {
+  if (!SpansNodes(claims)) return kMaxFit;
+  const Selection& selection = claims.back().selection;
+  auto known = std::find_if(remote_bounds_.begin(), remote_bounds_.end(),
+                            [&](const auto& each) { return each.first == selection; });
+  if (known == remote_bounds_.end())
+    known = remote_bounds_.emplace(known, selection, MostByRemoteDevices(*room_, selection));
+  std::int64_t most = known->second;
+  for (const auto& [slot, node] : nodes_) {
+    for (const Claimants& each : node.claimants)
+      most -= each.claims.back().selection == selection ? each.pods : 0;
+  }
+  return std::max<std::int64_t>(most, 0);
 }
 
 bool PlannedClaims::ListedAlike(Slot a, Slot b, bool for_shares) const {
@@ -117,14 +192,17 @@ bool PlannedClaims::ListedAlike(Slot a, Slot b, bool for_shares) const {
   const NodeDevices* const y = room_->On(b);
   const auto view = [&](Slot node, const NodeDevices& devices) {
     const OnNode* const own = Find(node);
-    return own != nullptr ? *own : OnNode{DeviceRoom::HasUnknownIds(devices, node, *free_)};
+    OnNode seen = own != nullptr ? *own : OnNode{DeviceRoom::HasUnknownIds(devices, node, *free_)};
+    for (Claimants& each : seen.claimants) each.node = Slot();
+    return seen;
   };
   const auto alike = [](const Account& p, const Account& q) {
     return p.uncharged() == q.uncharged() && p.lists_all() == q.lists_all();
   };
   return x->pools == y->pools && x->untrusted == y->untrusted &&
          std::equal(x->accounts.begin(), x->accounts.end(), y->accounts.begin(), alike) &&
-         view(a, *x) == view(b, *y) && (!for_shares || SameForShares(*x, *y));
+         view(a, *x) == view(b, *y) && (!for_shares || SameForShares(*x, *y)) &&
+         SameForClaims(*x, *y, room_->claims());
 }
 
 std::int64_t PlannedClaims::FitBeside(const NodeDevices& devices, const std::vector<Claim>& others,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,6 +19,7 @@ DeviceList::DeviceList(const Node& node, const ResourceNames& names, const Shari
     : devices_(node.devices),
       links_(node.links),
       trust_(node.device_trust),
+      counters_(node.counters),
       by_id_(devices_.size()),
       if_fresh_(std::move(if_fresh)) {
   std::iota(by_id_.begin(), by_id_.end(), std::size_t{0});
@@ -59,9 +61,23 @@ void DeviceList::AddToPool(std::size_t index, const ResourceNames& names) {
            devices_[known.devices.front()].domain == device.domain;
   });
   if (pool == pools_.end()) pool = pools_.insert(pool, std::move(own));
-  AddResource(pool->resource);
+  if (pool->resource.valid()) AddResource(pool->resource);
+  if (!device.attributes.empty() &&
+      std::find(claimable_.begin(), claimable_.end(), pool->resource) == claimable_.end())
+    claimable_.push_back(pool->resource);
   pool->devices.push_back(index);
   pool_of_.push_back(static_cast<std::size_t>(pool - pools_.begin()));
+}
+
+std::int64_t NodeDevices::CounterLeft(const std::string& name) const {
+  std::int64_t left = list->counters().at(name);
+  for (std::size_t i = 0; i < users.size() && left >= 0; ++i) {
+    const Resources& consumes = list->devices()[i].consumes;
+    if (const auto amount = users[i] > 0 ? consumes.find(name) : consumes.end();
+        amount != consumes.end())
+      left -= amount->second;
+  }
+  return std::max<std::int64_t>(left, -1);
 }
 
 DeviceRoom::DeviceRoom() = default;
@@ -128,13 +144,13 @@ void DeviceRoom::UseListed(NodeDevices& own, const DeviceUsage& pod, std::int32_
     const auto device = own.list->Find(use.id);
     if (!device) continue;
     PoolRoom& pool = own.pools[own.list->PoolOf(*device)];
-    if (!pod.shares.empty()) {
+    if (!pod.shares.empty() && !IsForAClaim(use)) {
       const std::int64_t nth = std::count(named.begin(), named.end(), pool.resource) -
                                AmountOf(*pod.demand, pool.resource);
       if (const Share* share = ShareAt(pod.shares, own.list->devices()[*device].resource, nth))
         own.tenants.Use(*own.list, *device, *share, use, step);
     }
-    named.push_back(pool.resource);
+    if (!IsForAClaim(use)) named.push_back(pool.resource);
     own.users[*device] += step;
     if (own.users[*device] != (step > 0 ? 1 : 0)) continue;
     (own.list->devices()[*device].healthy ? pool.free : pool.unhealthy) -= step;
@@ -151,6 +167,44 @@ void DeviceRoom::UseListed(NodeDevices& own, const DeviceUsage& pod, std::int32_
     if (!pod.shares.empty()) CountShares(own, account, pod, ids - whole, step);
     account.in_use += step * std::count(changed.begin(), changed.end(), account.resource);
   }
+}
+
+void DeviceRoom::UseAcrossNodes(Slot node, absl::Span<const DeviceUse> uses, std::int32_t step) {
+  const DeviceList& list = *nodes_[node].list;
+  std::set<std::string> shared;
+  for (const DeviceUse& use : uses) {
+    const auto device = list.Find(use.id);
+    if (!device) continue;
+    if (list.devices()[*device].remote) ClaimBook::Count(claims_.remote_users, use.id, step);
+    if (use.shared_claim.empty()) continue;
+    ClaimBook::Count(claims_.held[use.shared_claim].users, KeyOf(node, list.devices()[*device]),
+                     step);
+    shared.insert(use.shared_claim);
+  }
+  for (const std::string& claim : shared) {
+    if ((claims_.held[claim].pods += step) == 0) claims_.held.erase(claim);
+  }
+}
+
+bool DeviceRoom::IsHeldSoundly(const HeldClaim& held, const DeviceKey& key) const {
+  const auto& [node, id] = key;
+  const std::int32_t users = node.valid()
+                                 ? nodes_[node].users[nodes_[node].list->Find(id).value_or(0)]
+                                 : claims_.remote_users.at(id);
+  return users == held.pods && held.IsAgreed();
+}
+
+bool DeviceRoom::ServesBesideClaims(Slot node, std::size_t device, const DeviceUse& use) const {
+  const NodeDevices& own = nodes_[node];
+  const Device& listed = own.list->devices()[device];
+  const HeldClaim* const held = claims_.Find(use.shared_claim);
+  for (const auto& [name, amount] : listed.consumes) {
+    if (amount > 0 && own.CounterLeft(name) < 0) return false;
+  }
+  if (held != nullptr) return IsHeldSoundly(*held, KeyOf(node, listed));
+  const auto remote =
+      listed.remote ? claims_.remote_users.find(listed.id) : claims_.remote_users.end();
+  return remote != claims_.remote_users.end() ? remote->second == 1 : own.IsWithinCapacity(device);
 }
 
 void DeviceRoom::CountShares(const NodeDevices& own, Account& account, const DeviceUsage& pod,
@@ -170,6 +224,9 @@ void DeviceRoom::CountList(const DeviceList& list, std::int32_t step) {
   for (const ResourceId resource : list.resources()) {
     if (listing_nodes_.size() <= resource.index()) listing_nodes_.resize(resource.index() + 1);
     listing_nodes_[resource] += step;
+  }
+  for (const Device& device : list.devices()) {
+    if (device.remote) ClaimBook::Count(claims_.remote_listings, device.attributes, step);
   }
   for (const UntrustedResource& entry : list.untrusted())
     untrusted_.at(static_cast<std::size_t>(entry.trust)) += step;

@@ -149,7 +149,7 @@ void DeviceRoom::CheckEquals(const DeviceRoom& expected) const {
     GANGFIT_ASSERT(listing_nodes_[id] ==
                    (i < expected.listing_nodes_.size() ? expected.listing_nodes_[id] : 0));
   }
-  GANGFIT_ASSERT(fabric_count() == expected.fabric_count());
+  GANGFIT_ASSERT(fabric_count() == expected.fabric_count() && claims_ == expected.claims_);
   GANGFIT_ASSERT(fabric_count() + vacant_.size() == fabrics_.size());
   for (const Fabric& fabric : expected.fabrics_) {
     const auto id = fabric_ids_.find(fabric.name);

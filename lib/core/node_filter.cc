@@ -1,5 +1,7 @@
 #include "gangfit/detail/state/node_filter.h"
 
+#include "gangfit/detail/devices/claims/requests.h"
+
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
@@ -13,8 +15,8 @@ namespace gangfit::detail {
 
 namespace {
 
-bool MeetsRequirement(const LabelRequirement& requirement, const PackedLabels& labels) {
-  const std::optional<std::string_view> value = labels.Find(requirement.key);
+// REQUIRES: the requirement's values are sorted.
+bool MeetsRequirement(const LabelRequirement& requirement, std::optional<std::string_view> value) {
   const auto& values = requirement.values;
   switch (requirement.op) {
     case LabelOperator::kIn:
@@ -44,7 +46,7 @@ std::optional<std::string_view> UnmetAffinityKey(const std::vector<AffinityTerm>
   std::optional<std::string_view> common;
   for (const AffinityTerm& term : terms) {
     const auto unmet = std::find_if_not(term.begin(), term.end(), [&](const auto& requirement) {
-      return MeetsRequirement(requirement, labels);
+      return MeetsRequirement(requirement, labels.Find(requirement.key));
     });
     if (!term.empty() && unmet == term.end()) return std::nullopt;
     const std::string_view key = term.empty() ? std::string_view() : unmet->key;
@@ -60,6 +62,23 @@ bool Tolerates(const Toleration& toleration, const Taint& taint) {
 }
 
 }  // namespace
+
+bool MeetsSelector(const AffinityTerm& selector, const Labels& attributes) {
+  return std::all_of(selector.begin(), selector.end(), [&](const LabelRequirement& requirement) {
+    const auto found = attributes.find(requirement.key);
+    return MeetsRequirement(requirement, found == attributes.end()
+                                             ? std::nullopt
+                                             : std::optional<std::string_view>(found->second));
+  });
+}
+
+bool ToleratesAll(absl::Span<const Toleration> tolerations, absl::Span<const Taint> taints) {
+  return std::all_of(taints.begin(), taints.end(), [&](const Taint& taint) {
+    return taint.effect == TaintEffect::kPreferNoSchedule ||
+           std::any_of(tolerations.begin(), tolerations.end(),
+                       [&](const Toleration& each) { return Tolerates(each, taint); });
+  });
+}
 
 bool IsMaintenance(const Taint& taint) {
   return taint.key == "node.kubernetes.io/unschedulable" ||

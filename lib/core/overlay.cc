@@ -166,7 +166,7 @@ bool Overlay::FitsItsDevices(const AppliedPlan& plan, const AppliedPlan::Pod& po
   }
   return std::all_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
-    return device && devices->IsWithinCapacity(*device) &&
+    return device && state_->devices().Serves(pod.node, *device, use) &&
            DeviceRoom::CanNameDevice(*devices, *device, pod.node, state_->free());
   });
 }

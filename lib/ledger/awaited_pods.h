@@ -72,7 +72,8 @@ class AwaitedPods {
   }
 
  private:
-  // Begins with all the node's releasing pods, and takes back each that the pod can do without.
+  // Begins with all the releasing pods that could have its room or its devices, and takes back each
+  // that the pod can do without.
   PodsOnNodes InTheWayOf(const PodRecord& pod, Slot node) {
     if (state_->releasing().empty() || IsServed(*state_, pod, node)) return {};
     if (!by_node_) {
@@ -80,6 +81,13 @@ class AwaitedPods {
       for (const auto& each : ReleasingPods(*state_)) (*by_node_)[each.first].push_back(each);
     }
     PodsOnNodes needed = (*by_node_)[node];
+    for (const auto& [other_node, others] : *by_node_) {
+      if (!state_->devices().BearsOnOtherNodes(pod.Devices())) break;
+      for (const auto& other : others) {
+        if (other_node != node && state_->devices().BearsOnOtherNodes(other.second->Devices()))
+          needed.push_back(other);
+      }
+    }
     const auto order = [&](const PodRecord* other) {
       return std::tuple<bool, const std::string&>(!own_victims_.contains(other->name), other->name);
     };

@@ -296,7 +296,7 @@ absl::Status Ledger::CheckStillUsable(const PodRecord& reserved) const {
   };
   const absl::Span<const PodRecord* const> users = state.DeviceUsersOn(node);
   const auto is_sound = [&](const DeviceUse& use) {
-    return devices->IsWithinCapacity(devices->list->Find(use.id).value_or(0));
+    return state.devices().Serves(node, devices->list->Find(use.id).value_or(0), use);
   };
   const absl::Span<const DeviceUse> uses = reserved.Devices();
   if (std::all_of(uses.begin(), uses.end(), is_usable) &&

@@ -18,6 +18,7 @@
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
+#include "lib/validate/claims.h"
 #include "lib/validate/validate.h"
 
 namespace gangfit::detail {
@@ -132,6 +133,7 @@ const std::string* Provider::NodeOf(const std::string& id) const {
 
 absl::Status Provider::CheckContent(const std::string& node,
                                     const DeviceInventory& inventory) const {
+  if (const auto fault = FaultInClaimable(inventory.devices, {})) return Invalid("{}", *fault);
   if (const auto fault = FaultInDevices(inventory.devices, inventory.links))
     return Invalid("{}", *fault);
   for (const Device& device : inventory.devices) {

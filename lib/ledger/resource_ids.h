@@ -31,7 +31,9 @@ void ForEachResourceName(const Changes& changes, const DeviceSettings& settings,
   for (const Node& node : changes.nodes) {
     visit_all(node.allocatable, "node", node.name);
     visit_all(node.used, "node", node.name);
-    for (const Device& device : node.devices) visit(device.resource, "node", node.name);
+    for (const Device& device : node.devices) {
+      if (!device.resource.empty()) visit(device.resource, "node", node.name);
+    }
     for (const auto& [resource, trust] : node.device_trust) visit(resource, "node", node.name);
   }
   for (const DeviceProvider& provider : settings.providers) {

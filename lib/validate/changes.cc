@@ -17,6 +17,7 @@
 #include "gangfit/detail/base/resources.h"
 #include "gangfit/detail/state/records.h"
 #include "gangfit/limits.h"
+#include "lib/validate/claims.h"
 #include "lib/validate/sharing.h"
 #include "lib/validate/validate.h"
 
@@ -74,7 +75,9 @@ absl::Status ValidateTopologies(const std::vector<Topology>& topologies) {
 }
 
 Fault FaultInDevice(const Device& device) {
-  if (Fault fault = FaultInDeviceResource(device.resource)) return fault;
+  const bool is_only_for_claims = device.resource.empty() && !device.attributes.empty();
+  if (Fault fault = is_only_for_claims ? std::nullopt : FaultInDeviceResource(device.resource))
+    return fault;
   if (!device.partitions.empty() && !device.templates.empty())
     return "it has both partitions and templates";
   if (Fault fault = FaultInRange("memory", device.memory, 0)) return fault;
@@ -152,8 +155,9 @@ absl::Status ValidateNode(const Node& node) {
       return Invalid(R"(node "{}": deviceTrust: {})", node.name, *fault);
   }
   if (node.devices.empty() && node.links.empty()) return absl::OkStatus();
-  if (const Fault fault = FaultInDevices(node.devices, node.links))
-    return Invalid(R"(node "{}": {})", node.name, *fault);
+  Fault fault = FaultInDevices(node.devices, node.links);
+  if (!fault) fault = FaultInClaimable(node.devices, node.counters);
+  if (fault) return Invalid(R"(node "{}": {})", node.name, *fault);
   return absl::OkStatus();
 }
 

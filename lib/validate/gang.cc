@@ -17,6 +17,7 @@
 #include "gangfit/detail/state/node_filter.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/limits.h"
+#include "lib/validate/claims.h"
 #include "lib/validate/lifetime.h"
 #include "lib/validate/sharing.h"
 #include "lib/validate/validate.h"
@@ -117,6 +118,7 @@ Fault FaultInInner(const Group& group) {
     return "minPods, requests, nodeSelector, nodeAffinity and tolerations belong on a leaf";
   }
   if (!group.shares.empty()) return "share belongs on a leaf";
+  if (!group.claims.empty()) return "claims belong on a leaf";
   absl::InlinedVector<std::string_view, 8> names;
   for (const Group& child : group.groups) {
     if (child.name.empty()) return "one of its groups has no name";
@@ -173,6 +175,7 @@ class GangValidator {
     if (!fault) fault = FaultInSize(group, copies);
     if (!fault && !trees_->empty()) fault = FaultInRules(group);
     if (!fault) fault = FaultInDeviceRules(group);
+    if (!fault && !group.claims.empty()) fault = FaultInClaimsOf(group);
     if (fault) return Invalid("{}: {}", Where(), *fault);
     for (const Group& child : group.groups) {
       if (absl::Status status = Visit(child, copies * MostReplicas(group)); !status.ok())
@@ -188,6 +191,21 @@ class GangValidator {
     const Group* group;
     const DomainTree* tree;
   };
+
+  Fault FaultInClaimsOf(const Group& leaf) {
+    Fault fault = FaultInClaims(leaf.claims);
+    for (const DeviceClaim& claim : leaf.claims) {
+      for (const DeviceRequest& request : claim.requests) {
+        if (!fault) fault = FaultInAffinity({request.selector});
+        if (!fault) fault = FaultInTolerations(request.tolerations);
+      }
+      if (!claim.shared_as.empty() &&
+          *shared_claims_.try_emplace(claim.shared_as, &claim).first->second != claim)
+        fault = Format(R"(another group has a different claim that is shared as "{}")",
+                       claim.shared_as);
+    }
+    return fault ? Fault("claims: " + *fault) : fault;
+  }
 
   static std::int64_t MostReplicas(const Group& group) {
     return std::max(group.replicas, group.max_replicas);
@@ -274,6 +292,7 @@ class GangValidator {
   }
 
   const DomainTrees* trees_;
+  std::map<std::string_view, const DeviceClaim*> shared_claims_;
   absl::InlinedVector<Step, 4> path_;
   std::int64_t pods_ = 0;
   std::int64_t copies_ = 0;

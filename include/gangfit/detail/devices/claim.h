@@ -11,6 +11,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/base/ids.h"
+#include "gangfit/detail/devices/claims/requests.h"
 #include "gangfit/detail/devices/device_room.h"
 
 namespace gangfit::detail {
@@ -50,6 +51,8 @@ struct Claim {
   Fabrics fabrics;  // the devices must lie in all of these
   ClaimedShares shares;
   std::int64_t pods = 1;
+  // Only the last of a pod's claims can have this, and that one has no resource.
+  Selection selection;
   bool operator==(const Claim&) const = default;
 
   // Returns whether the claims differ at most in their number of pods.
@@ -57,6 +60,10 @@ struct Claim {
     other.pods = pods;
     return *this == other;
   }
+
+  // Returns whether it asks for no devices by itself. It then has the pod's selection, or the rules
+  // for the devices of one resource in that.
+  [[nodiscard]] bool only_selects() const { return count == 0 && shares.empty(); }
 
   // A claim has parts: part 0 is its whole devices, even if there are none, and each share is a
   // further part.
@@ -100,9 +107,16 @@ struct Claim {
   }
 };
 
+// The limit on each packing search, and what the searches so far have cost.
+struct PackingEffort {
+  std::int64_t most_steps = 0;
+  std::int64_t work = 0;
+  bool gave_up = false;  // some search ran out of steps, so its count is only a lower bound
+};
+
 // One pod's claims: one for each resource that it requests and that some node lists or a rule
-// names. A claim with no valid resource stands for a rule that binds nothing, and so is met
-// nowhere.
+// names. A claim with a count but no valid resource stands for a rule that binds nothing, and so is
+// met nowhere.
 using Claims = absl::InlinedVector<Claim, 1>;
 
 }  // namespace gangfit::detail

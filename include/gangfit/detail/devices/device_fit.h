@@ -2,7 +2,8 @@
 // there.
 //
 // Whole devices in one pool need only a division. Several pools need packing.h, and shares need
-// sharing/share_packing.h; those searches are bounded by a number of steps.
+// sharing/share_packing.h, and devices with attributes need claims/assignment_search.h; those
+// searches are bounded by a number of steps.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/room.h"
 #include "gangfit/detail/devices/claim.h"
+#include "gangfit/detail/devices/claims/assign.h"
 #include "gangfit/detail/devices/device_room.h"
 #include "gangfit/detail/devices/visibility.h"
 
@@ -57,26 +59,23 @@ inline std::int64_t FitAlone(const NodeDevices* devices, bool has_unknown_ids, c
 // both are known.
 bool SameForShares(const NodeDevices& x, const NodeDevices& y);
 
-// The limit on each packing search, and what the searches so far have cost.
-struct PackingEffort {
-  std::int64_t most_steps = 0;
-  std::int64_t work = 0;
-  bool gave_up = false;  // some search ran out of steps, so its count is only a lower bound
-};
-
 // Returns how many pods of `claim` fit beside `others`, up to `most`. It is for the case that some
 // of these claims have shares.
 std::int64_t FitWithShares(const NodeDevices& devices, absl::Span<const Claim> others,
                            const Claim& claim, std::int64_t most, PackingEffort& effort);
 
-// Returns how many pods with all these claims fit on the node, up to `most`.
+// Returns how many pods with all these claims fit on the node, up to `most`. For claims that span
+// nodes, that is only an upper bound.
 inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node,
                              const Claims& claims, std::int64_t most, PackingEffort& effort) {
   const NodeDevices* const devices = room.On(node);
   const bool has_unknown_ids =
       devices != nullptr && DeviceRoom::HasUnknownIds(*devices, node, free);
+  bool is_assigned = false;
   for (const Claim& claim : claims) {
-    if (claim.shares.empty()) {
+    if (IsAssigned(devices, has_unknown_ids, claim)) {
+      is_assigned = true;
+    } else if (claim.shares.empty()) {
       most =
           std::min(most, FitAlone(devices, has_unknown_ids, claim, free.At(node, claim.resource)));
     } else {
@@ -86,7 +85,9 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
       most = devices != nullptr && has_ids ? FitWithShares(*devices, {}, claim, most, effort) : 0;
     }
   }
-  return most;
+  if (!is_assigned || most == 0) return most;
+  const Claimants pods{node, claims, most, has_unknown_ids};
+  return FitClaimants(room, {&pods}, Reach::kOneNode, effort);
 }
 
 // The claims that one search has placed so far, by node. It assigns no devices: a pod fits if some
@@ -116,6 +117,9 @@ class PlannedClaims {
   // Returns how many more pods with these claims fit on the node, up to `most`.
   [[nodiscard]] std::int64_t Fit(Slot node, const Claims& claims, std::int64_t most) const;
 
+  // Returns an upper bound on how many more pods with these claims fit in the whole cluster.
+  [[nodiscard]] std::int64_t FitAnywhere(const Claims& claims) const;
+
   // Returns whether the two nodes' devices could swap places in any plan.
   [[nodiscard]] bool Alike(Slot a, Slot b, bool for_shares) const {
     const NodeDevices* const x = room_->On(a);
@@ -129,6 +133,7 @@ class PlannedClaims {
   struct OnNode {
     bool has_unknown_ids = false;  // as it was before the search took any of its room
     std::vector<Claim> claims;
+    std::vector<Claimants> claimants;  // of its devices with attributes
     bool operator==(const OnNode&) const = default;
   };
 
@@ -137,6 +142,7 @@ class PlannedClaims {
     std::size_t step;
     OnNode* node;
     std::size_t claims;
+    std::size_t claimants;
   };
 
   void AddOnListed(std::size_t step, Slot node, const Claims& claims, std::int64_t pods);
@@ -147,6 +153,10 @@ class PlannedClaims {
     const auto found = nodes_.find(node.index());
     return found == nodes_.end() ? nullptr : &found->second;
   }
+
+  // Returns how many of the pods fit beside all planned ones that compete with them for devices
+  // with attributes.
+  [[nodiscard]] std::int64_t FitBesideClaimants(const Claimants& pods, const OnNode& own) const;
 
   // Returns how many pods of `claim` fit beside `others`, up to `most`, if none has shares.
   [[nodiscard]] std::int64_t FitBeside(const NodeDevices& devices, const std::vector<Claim>& others,
@@ -160,6 +170,7 @@ class PlannedClaims {
 
   std::unordered_map<std::size_t, OnNode> nodes_;  // by slot
   std::vector<Entry> log_;
+  mutable std::vector<std::pair<Selection, std::int64_t>> remote_bounds_;  // as they are asked for
   mutable PackingEffort effort_{kMostSteps};
 };
 

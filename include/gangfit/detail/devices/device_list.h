@@ -59,6 +59,13 @@ class DeviceList {
   [[nodiscard]] const std::vector<UntrustedResource>& untrusted() const { return untrusted_; }
   // Returns the resources that have devices or are untrusted.
   [[nodiscard]] absl::Span<const ResourceId> resources() const { return resources_; }
+  [[nodiscard]] const Resources& counters() const { return counters_; }
+  // Returns whether any device has attributes, and so can be given to a claim.
+  [[nodiscard]] bool has_claimable() const { return !claimable_.empty(); }
+  [[nodiscard]] bool IsClaimable(ResourceId resource) const {
+    return resource.valid() &&
+           std::find(claimable_.begin(), claimable_.end(), resource) != claimable_.end();
+  }
   [[nodiscard]] const LinkScores& scores() const { return scores_; }
   [[nodiscard]] const std::vector<DevicePool>& pools() const { return pools_; }
   [[nodiscard]] const DeviceKind& KindOf(std::size_t device) const { return *kinds_[device]; }
@@ -87,6 +94,8 @@ class DeviceList {
   std::map<std::string, DeviceTrust> trust_;
   std::vector<UntrustedResource> untrusted_;
   absl::InlinedVector<ResourceId, 2> resources_;
+  absl::InlinedVector<ResourceId, 2> claimable_;  // one that is not valid stands for no resource
+  Resources counters_;
   std::vector<std::size_t> by_id_;  // the devices, sorted by id
   std::vector<DevicePool> pools_;
   std::vector<std::size_t> pool_of_;  // by device

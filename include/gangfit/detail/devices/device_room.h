@@ -14,6 +14,7 @@
 #include "gangfit/detail/base/ids.h"
 #include "gangfit/detail/base/resources.h"
 #include "gangfit/detail/base/room.h"
+#include "gangfit/detail/devices/claims/claim_book.h"
 #include "gangfit/detail/devices/device_list.h"
 #include "gangfit/detail/devices/device_usage.h"
 #include "gangfit/detail/devices/sharing/census.h"
@@ -82,6 +83,9 @@ struct NodeDevices {
                              : users[device] == load.tenants && !load.is_overfull;
   }
 
+  // Returns what the devices in use leave of a counter, or -1 if they take more than it has.
+  [[nodiscard]] std::int64_t CounterLeft(const std::string& name) const;
+
   // Returns null if the node lists no device of the resource.
   [[nodiscard]] const Account* AccountOf(ResourceId resource) const {
     for (const Account& account : accounts) {
@@ -115,9 +119,11 @@ class DeviceRoom {
     return node.index() < nodes_.size() && nodes_[node].list != nullptr ? &nodes_[node] : nullptr;
   }
   [[nodiscard]] const IdVector<FabricId, Fabric>& fabrics() const { return fabrics_; }
+  [[nodiscard]] const IdVector<Slot, NodeDevices>& nodes() const { return nodes_; }
+  [[nodiscard]] const ClaimBook& claims() const { return claims_; }
   [[nodiscard]] const RequestCensus& census() const { return census_; }
   [[nodiscard]] std::size_t fabric_count() const { return fabric_ids_.size(); }
-  // Returns whether no node has ever listed a device.
+  // Returns whether no node has ever listed a device of a resource.
   [[nodiscard]] bool empty() const { return listing_nodes_.empty(); }
   [[nodiscard]] bool AnyNodeLists(ResourceId resource) const {
     return resource.index() < listing_nodes_.size() && listing_nodes_[resource] > 0;
@@ -146,7 +152,27 @@ class DeviceRoom {
   [[nodiscard]] static bool CanNameDevice(const NodeDevices& devices, std::size_t device, Slot node,
                                           const Room& free) {
     const ResourceId resource = devices.pools[devices.list->PoolOf(device)].resource;
-    return devices.FindUntrusted(resource) == nullptr && !HasUnknownIds(devices, node, free);
+    return !resource.valid() ||
+           (devices.FindUntrusted(resource) == nullptr && !HasUnknownIds(devices, node, free));
+  }
+
+  // Returns whether a pod that is counted as using the device really has it. It does not if the
+  // device or one of its counters is overfull, or if the pods of a shared claim disagree. REQUIRES:
+  // the node lists the device.
+  [[nodiscard]] bool Serves(Slot node, std::size_t device, const DeviceUse& use) const {
+    const NodeDevices& own = nodes_[node];
+    return own.list->has_claimable() ? ServesBesideClaims(node, device, use)
+                                     : own.IsWithinCapacity(device);
+  }
+
+  // Returns whether all the claim's pods have this device of it, and no others do.
+  [[nodiscard]] bool IsHeldSoundly(const HeldClaim& held, const DeviceKey& key) const;
+
+  // Returns whether the pod may have a device that pods of other nodes could want.
+  [[nodiscard]] bool BearsOnOtherNodes(absl::Span<const DeviceUse> uses) const {
+    return std::any_of(uses.begin(), uses.end(), [&](const DeviceUse& use) {
+      return !use.shared_claim.empty() || !claims_.remote_listings.empty();
+    });
   }
 
   // Gives the node its devices, all free. `list` must live until Unlist.
@@ -160,7 +186,9 @@ class DeviceRoom {
   // Marks a pod's devices as used if `step` is 1, and as given back if it is -1. Ids that the node
   // does not list are ignored.
   void Use(Slot node, const DeviceUsage& pod, std::int32_t step) {
-    if (On(node) != nullptr) UseListed(nodes_[node], pod, step);
+    if (On(node) == nullptr) return;
+    UseListed(nodes_[node], pod, step);
+    if (nodes_[node].list->has_claimable()) UseAcrossNodes(node, pod.uses, step);
   }
 
   // Aborts unless this equals `expected`, which was built afresh, in all but its fabric ids.
@@ -168,6 +196,9 @@ class DeviceRoom {
   void CheckEquals(const DeviceRoom& expected) const;
 
  private:
+  [[nodiscard]] bool ServesBesideClaims(Slot node, std::size_t device, const DeviceUse& use) const;
+  // Enters the pod's remote devices and shared claims into the book, or takes them out.
+  void UseAcrossNodes(Slot node, absl::Span<const DeviceUse> uses, std::int32_t step);
   void UseListed(NodeDevices& own, const DeviceUsage& pod, std::int32_t step);
 
   // Adds the pod's shares to the census and the account. `ids` is how many devices it names for
@@ -183,6 +214,7 @@ class DeviceRoom {
 
   IdVector<Slot, NodeDevices> nodes_;
   RequestCensus census_;
+  ClaimBook claims_;
   IdVector<ResourceId, std::int32_t> listing_nodes_;  // how many nodes list each
   // By DeviceTrust: how many resources of nodes have it.
   std::array<std::int32_t, static_cast<std::size_t>(DeviceTrust::kNotReady) + 1> untrusted_{};

@@ -87,7 +87,7 @@ class Growth {
     plan.optimal = proposal.plan.optimal && plan.cost == proposal.plan.cost &&
                    !AnyGroup(context.gang().root, [](const Group& group) {
                      return group.device_domain == DeviceRule::kPreferred ||
-                            group.fabric == DeviceRule::kPreferred;
+                            group.fabric == DeviceRule::kPreferred || HasAlternatives(group);
                    });
     return std::move(plan);
   }

@@ -34,30 +34,39 @@ class Footprint {
 
   // Returns whether the solution is still valid now that the pod has been put back.
   bool operator()(VictimId id) const {
-    return FitOn((*victims_)[id].node) && closures_->AllowBeside(id, used_);
+    const auto [first, last] = std::equal_range(assignments_.begin(), assignments_.end(),
+                                                Assignment{.node = (*victims_)[id].node}, ByNode);
+    const bool fits =
+        BearsOnAll(id) ? Fit(assignments_.begin(), assignments_.end()) : Fit(first, last);
+    return fits && closures_->AllowBeside(id, used_);
+  }
+
+  // Returns whether the pod's devices could be in the way of the solution's pods on other nodes.
+  [[nodiscard]] bool BearsOnAll(VictimId id) const {
+    return problem_->claims_span_nodes && !(*victims_)[id].pod->Devices().empty();
   }
 
  private:
-  // Returns whether the solution's pods on the node fit there as it is now.
-  [[nodiscard]] bool FitOn(Slot node) const {
-    const auto [first, last] = std::equal_range(assignments_.begin(), assignments_.end(),
-                                                Assignment{.node = node}, ByNode);
+  using Iterator = std::vector<Assignment>::const_iterator;
+
+  // Returns whether these pods of the solution fit on their nodes as those are now.
+  [[nodiscard]] bool Fit(Iterator first, Iterator last) const {
     Room& room = victims_->state().free();
     PlannedClaims devices(victims_->state().devices(), room);
     auto next = first;
-    for (; next != last && room.Fit(node, DemandOf(*next)) >= next->pods; ++next) {
+    for (; next != last && room.Fit(next->node, DemandOf(*next)) >= next->pods; ++next) {
       if (problem_->has_claims) {
         const Claims claims = problem_->ClaimsOf(next->leaf, next->strict, [&](UnitId copy) {
           const auto found = fabrics_->find(copy);
           return found == fabrics_->end() ? FabricId() : found->second;
         });
-        if (devices.Fit(node, claims, next->pods) < next->pods) break;
-        devices.Add(0, node, claims, next->pods);
+        if (devices.Fit(next->node, claims, next->pods) < next->pods) break;
+        devices.Add(0, next->node, claims, next->pods);
       }
-      room.TakeUnlogged(node, DemandOf(*next), next->pods);
+      room.TakeUnlogged(next->node, DemandOf(*next), next->pods);
     }
     for (auto taken = first; taken != next; ++taken)
-      room.TakeUnlogged(node, DemandOf(*taken), -taken->pods);
+      room.TakeUnlogged(taken->node, DemandOf(*taken), -taken->pods);
     return next == last;
   }
 

@@ -198,9 +198,12 @@ class Oracle {
     std::vector<bool> is_used(victims_->state().nodes().size());
     for (const Assignment& assignment : solution.assignments)
       is_used[assignment.node.index()] = true;
+    Witness witness{std::move(solution)};
+    const Footprint footprint(*problem_, witness.solution, *victims_, *closures_);
     std::vector<std::tuple<std::int64_t, Rank, std::string_view, VictimId>> involved;
     for (const VictimId id : lifted) {
-      if (is_used[(*victims_)[id].node.index()] || closures_->DependOn(id)) {
+      if (is_used[(*victims_)[id].node.index()] || closures_->DependOn(id) ||
+          footprint.BearsOnAll(id)) {
         const std::int64_t cost = FullCost(id);
         involved.emplace_back(-cost, -(*victims_)[id].rank, (*victims_)[id].pod->name, id);
       } else {
@@ -208,8 +211,6 @@ class Oracle {
       }
     }
     std::sort(involved.begin(), involved.end());
-    Witness witness{std::move(solution)};
-    const Footprint footprint(*problem_, witness.solution, *victims_, *closures_);
     for (const auto& entry : involved) {
       const auto id = std::get<VictimId>(entry);
       if (CouldStay(*victims_, id, footprint)) {

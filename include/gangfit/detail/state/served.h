@@ -19,7 +19,7 @@ inline bool IsServed(const State& state, const PodRecord& pod, Slot node) {
   }
   return std::all_of(pod.Devices().begin(), pod.Devices().end(), [&](const DeviceUse& use) {
     const auto device = devices != nullptr ? devices->list->Find(use.id) : std::nullopt;
-    return device && devices->IsWithinCapacity(*device) &&
+    return device && state.devices().Serves(node, *device, use) &&
            DeviceRoom::CanNameDevice(*devices, *device, node, state.free());
   });
 }

@@ -35,6 +35,7 @@ class LeafRoom {
           checks_each_node_ || (other != topology_ && region[other] != Domain::Root());
     }
     if (partial.problem().has_fabrics) RestrictToFabrics();
+    if (partial.problem().claims_span_nodes) HeedOtherNodes();
   }
 
   [[nodiscard]] TopologyId topology() const { return topology_; }
@@ -46,8 +47,9 @@ class LeafRoom {
   // node.
   [[nodiscard]] std::int64_t In(Domain domain) const {
     std::int64_t room = counts_->In(domain);
-    if (room == 0 || has_no_room_) return 0;
-    room = spreads_.Limit(domain, room - partial_->ForbiddenRoom(leaf_, domain, strict_));
+    if (room == 0 || most_ == 0) return 0;
+    room = spreads_.Limit(domain,
+                          std::min(most_, room - partial_->ForbiddenRoom(leaf_, domain, strict_)));
     if (room == 0 || !checks_each_node_ || !domain.is_node()) return room;
     if (!InRegion(domain)) return 0;
     return claims_.empty() ? room : partial_->devices().Fit(domain.slot(), claims_, room);
@@ -62,12 +64,18 @@ class LeafRoom {
   }
 
   // Returns an upper bound on how many of `wanted` pods fit in all. It is exact unless another
-  // topology has a spread.
+  // topology has a spread, or claims span nodes.
   std::int64_t Total(std::int64_t wanted, WorkBudget& budget) const {
     return Sum(start(), wanted, budget);
   }
 
  private:
+  void HeedOtherNodes() {
+    claims_ = partial_->ClaimsOf(leaf_, strict_);
+    checks_each_node_ = checks_each_node_ || !claims_.empty();
+    most_ = std::min(most_, partial_->devices().FitAnywhere(claims_));
+  }
+
   // Narrows the start to the fabrics that are chosen for the leaf's pods.
   void RestrictToFabrics() {
     const Problem& problem = partial_->problem();
@@ -76,12 +84,12 @@ class LeafRoom {
       const UnitState& state = (*partial_)[at];
       if (!state.has_chosen_fabric || !problem.FabricBinds(at, leaf_)) continue;
       if (!state.fabric.valid()) {
-        has_no_room_ = has_no_room_ || problem.RoleOf(at).fabric == DeviceRule::kRequired;
+        if (problem.RoleOf(at).fabric == DeviceRule::kRequired) most_ = 0;
         continue;
       }
       const Domain enclosing = partial_->EnclosingDomain(state.fabric, topology_);
       if (tree.Contains(start_, enclosing)) start_ = enclosing;
-      has_no_room_ = has_no_room_ || !tree.Contains(enclosing, start_);
+      if (!tree.Contains(enclosing, start_)) most_ = 0;
       checks_each_node_ = true;
       if (claims_.empty()) claims_ = partial_->ClaimsOf(leaf_, strict_);
     }
@@ -126,9 +134,9 @@ class LeafRoom {
   Domain start_;
   DomainCounts* counts_;
   SpreadLimits spreads_;
-  bool checks_each_node_;  // whether a fabric or another topology rules out some nodes
-  bool has_no_room_ = false;
-  Claims claims_;  // empty unless a fabric is chosen for the pods
+  bool checks_each_node_;          // whether a fabric or another topology rules out some nodes
+  std::int64_t most_ = INT64_MAX;  // in the whole cluster
+  Claims claims_;                  // empty where the counts say all about devices
 };
 
 }  // namespace gangfit::detail

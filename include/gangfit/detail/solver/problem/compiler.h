@@ -16,6 +16,7 @@
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/devices/claims/assign.h"
 #include "gangfit/detail/solver/problem/device_rules.h"
 #include "gangfit/detail/solver/problem/problem.h"
 #include "gangfit/detail/state/gang_pod.h"
@@ -111,7 +112,8 @@ class Compiler {
     return {tree.TierOfLevel(tree.FindLevel(spread->level).value_or(0)), spread->max};
   }
 
-  // Gives a leaf role its shape, and its strict shape if it prefers one local domain.
+  // Gives a leaf role its shape, and its strict shape if it prefers one local domain, or has
+  // alternatives.
   void AddShapes(RoleId leaf) {
     Role& role = problem_.roles[leaf];
     role.shape = ShapeOf(leaf, false);
@@ -120,8 +122,11 @@ class Compiler {
       problem_.has_shares = problem_.has_shares || !claim.shares.empty();
       problem_.names_ids = problem_.names_ids || claim.NamesIds();
     }
-    if (role.group->device_domain == DeviceRule::kPreferred &&
-        role.Binds(problem_.shapes[role.shape])) {
+    problem_.claims_span_nodes =
+        problem_.claims_span_nodes || SpansNodes(problem_.shapes[role.shape].claims);
+    if ((role.group->device_domain == DeviceRule::kPreferred &&
+         role.Binds(problem_.shapes[role.shape])) ||
+        HasAlternatives(*role.group)) {
       const std::size_t strict = ShapeOf(leaf, true);
       if (options_.requires_local_domains) {
         role.shape = strict;

@@ -3,13 +3,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <iterator>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/assert.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/solver/problem/problem.h"
 #include "gangfit/detail/solver/problem/request.h"
@@ -42,7 +45,15 @@ inline bool RequestsAny(const State& state, const Group& group, const Role& bind
   const auto shares = [&](const Share& share) {
     return binding.Binds(state.resources()->Find(share.resource));
   };
+  const auto claims = [&](const DeviceClaim& claim) {
+    return claim.shared_as.empty() &&
+           std::any_of(claim.requests.begin(), claim.requests.end(),
+                       [&](const DeviceRequest& request) {
+                         return binding.Binds(state.resources()->Find(request.resource));
+                       });
+  };
   return std::any_of(group.requests.begin(), group.requests.end(), bound) ||
+         std::any_of(group.claims.begin(), group.claims.end(), claims) ||
          std::any_of(group.shares.begin(), group.shares.end(), shares) ||
          std::any_of(group.groups.begin(), group.groups.end(),
                      [&](const Group& child) { return RequestsAny(state, child, binding); });
@@ -57,25 +68,52 @@ bool AnyAbove(const Problem& problem, RoleId role, const Test& test) {
   return false;
 }
 
+// Returns the leaf's claims. With `strict`, the pod's own have only their first alternatives.
+inline Selection SelectionOf(const Group& leaf, bool strict, const ClaimBook& book) {
+  std::vector<DeviceClaim> claims = leaf.claims;
+  bool spans_nodes = false;
+  for (DeviceClaim& claim : claims) {
+    std::vector<DeviceRequest>& requests = claim.requests;
+    if (strict && claim.shared_as.empty())
+      requests.erase(std::unique(requests.begin(), requests.end(), AreAlternatives),
+                     requests.end());
+    for (DeviceRequest& request : requests) {
+      for (LabelRequirement& each : request.selector) StableSort(each.values, std::less<>());
+      spans_nodes = spans_nodes || !claim.shared_as.empty() || book.AnyRemoteMatches(request);
+    }
+  }
+  return {std::move(claims), spans_nodes};
+}
+
 // Returns the device claims of one pod of the leaf, before any fabric is chosen. `strict` treats a
-// preferred local domain as required. A required rule that binds no resource becomes a claim on no
-// resource, which no node can meet.
+// preferred local domain and first alternatives as required. A required rule that binds no resource
+// becomes a claim on no resource, which no node can meet.
 inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId leaf, bool strict,
                            CompileOptions compile_options) {
   const Role& role = problem.roles[leaf];
-  const bool one_domain = strict || role.group->device_domain == DeviceRule::kRequired;
+  const DeviceRule domain = role.group->device_domain;
+  const bool one_domain =
+      domain == DeviceRule::kRequired || (strict && domain == DeviceRule::kPreferred);
   Claims claims;
-  if (!one_domain && !problem.has_fabrics && state.devices().empty() && role.group->shares.empty())
+  if (!one_domain && !problem.has_fabrics && state.devices().empty() &&
+      role.group->shares.empty() && role.group->claims.empty())
     return claims;
   if (AnyAbove(problem, leaf, [](const Role& above) { return above.has_unmeetable_fabric; }))
     return {{.count = 1, .in_fabric = true}};
   bool bound = false;
-  Resources with_shares;
-  for (const Share& share : role.group->shares) with_shares[share.resource] = 0;
-  if (!with_shares.empty()) {
-    for (const auto& [name, count] : role.group->requests) with_shares[name] = count;
+  Resources amounts;
+  for (const Share& share : role.group->shares) amounts[share.resource] = 0;
+  std::set<std::string> selected;  // the resources whose rules bind claims
+  for (const DeviceClaim& claim : role.group->claims) {
+    for (const DeviceRequest& request : claim.requests) {
+      if (claim.shared_as.empty() && !request.resource.empty())
+        amounts[*selected.insert(request.resource).first] = 0;
+    }
   }
-  for (const auto& request : with_shares.empty() ? role.group->requests : with_shares) {
+  if (!amounts.empty()) {
+    for (const auto& [name, count] : role.group->requests) amounts[name] = count;
+  }
+  for (const auto& request : amounts.empty() ? role.group->requests : amounts) {
     const auto& [name, count] = request;
     const ResourceId resource = state.resources()->Find(name);
     std::vector<Share> shares;
@@ -84,7 +122,7 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
     const bool matters =
         state.devices().AnyNodeLists(resource) ||
         AnyAbove(problem, leaf, [&](const Role& above) { return above.Binds(resource); });
-    if (shares.empty() && (count == 0 || !matters)) continue;
+    if (shares.empty() && ((count == 0 && !selected.contains(name)) || !matters)) continue;
     Claim& claim = claims.emplace_back(Claim{.resource = resource,
                                              .count = count,
                                              .any_health = compile_options.any_health,
@@ -96,7 +134,11 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
       return above.fabric == DeviceRule::kRequired && above.Binds(resource);
     });
   }
-  if (one_domain && !bound) claims.push_back({.count = 1, .one_domain = true});
+  if (domain == DeviceRule::kRequired && !bound) claims.push_back({.count = 1, .one_domain = true});
+  if (role.group->claims.empty()) return claims;
+  claims.push_back({.any_health = compile_options.any_health,
+                    .overlooked = compile_options.overlooked,
+                    .selection = SelectionOf(*role.group, strict, state.devices().claims())});
   return claims;
 }
 
@@ -110,7 +152,8 @@ inline void AnchorFabrics(const State& state, UnitId leaf, Slot node,
     absl::InlinedVector<const PoolRoom*, 8> pools;
     for (const DeviceUse& use : devices != nullptr ? uses : absl::Span<const DeviceUse>()) {
       const auto device = devices->list->Find(use.id);
-      if (device) pools.push_back(&devices->pools[devices->list->PoolOf(*device)]);
+      if (device && use.shared_claim.empty())
+        pools.push_back(&devices->pools[devices->list->PoolOf(*device)]);
     }
     const auto other = [&](const PoolRoom* pool) { return pool->resource != claim.resource; };
     if (devices != nullptr && std::all_of(pools.begin(), pools.end(), other)) {

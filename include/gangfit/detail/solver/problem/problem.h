@@ -110,7 +110,7 @@ struct Role {
   bool has_unmeetable_fabric = false;
 
   std::size_t shape = 0;  // only for a leaf
-  // For a leaf that prefers one local domain, the shape of its strict pods.
+  // For a leaf that prefers one local domain or some alternatives, the shape of its strict pods.
   std::optional<std::size_t> strict_shape;
   std::int64_t pods = 0;                    // in one full copy
   absl::InlinedVector<ShapeCount, 2> load;  // the pods of one full copy, by shape
@@ -208,6 +208,9 @@ struct Problem {
 
   const DeviceRoom* devices = nullptr;
   bool has_claims = false;
+  // Whether a pod can take devices from pods on other nodes. Counts are then only upper bounds,
+  // even on one node, and PlannedClaims has the last word.
+  bool claims_span_nodes = false;
   bool has_shares = false;
   bool names_ids = false;  // whether a share names device ids, so that no two nodes are alike
   SharePolicy share_policy = SharePolicy::kLeastFragmentation;

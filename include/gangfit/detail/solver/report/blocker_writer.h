@@ -121,7 +121,7 @@ class BlockerWriter {
   // Returns a remark on why a device rule cannot be met, or an empty string.
   [[nodiscard]] std::string WhyNoDevices() const {
     for (const Claim& claim : problem_->shapes[problem_->RoleOf(leaf_).shape].claims) {
-      if (!claim.resource.valid())
+      if (!claim.resource.valid() && !claim.only_selects())
         return "the rule covers no resource that a node lists devices for";
     }
     for (const auto& [copy, fabrics] : problem_->fabric_anchors) {

@@ -2,7 +2,7 @@
 //
 // The search has only made sure that some packing exists on each node. This chooses one, node by
 // node: the shares first, by the share policy, and then the whole devices from what is left, by
-// their links.
+// their links. Devices with attributes are chosen apart from those.
 #pragma once
 
 #include <algorithm>
@@ -19,6 +19,7 @@
 #include "gangfit/detail/base/room.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
+#include "gangfit/detail/devices/claims/assign.h"
 #include "gangfit/detail/devices/picker.h"
 #include "gangfit/detail/devices/sharing/share_picker.h"
 #include "gangfit/detail/devices/visibility.h"
@@ -35,7 +36,7 @@ class DeviceNamer {
               FitIndex& index, const PlaceOptions& options)
       : problem_(&problem), fabrics_(&fabrics), free_(&free), index_(&index), options_(&options) {}
 
-  // Fills in the devices of each pod. Returns false if the shares of some node could not be laid
+  // Fills in the devices of each pod. Returns false if the shares or the claims could not be laid
   // out.
   bool Name(NamedPods& named) {
     std::vector<std::size_t> order(named.pods.size());
@@ -53,10 +54,31 @@ class DeviceNamer {
       if (const NodeDevices* devices = problem_->devices->On(node))
         NameOn(node, *devices, absl::MakeConstSpan(order).subspan(first, end - first), named);
     }
+    if (!spanning_.empty()) Assign(spanning_, named);
     return !has_failed_;
   }
 
  private:
+  struct PodClaims {
+    std::size_t pod;  // its position in the plan
+    Claimants claimants;
+  };
+
+  // Gives the pods their devices with attributes. On failure it sets `has_failed_`.
+  void Assign(std::vector<PodClaims>& pods, NamedPods& named) {
+    // The order of slots depends on the cluster's history, and that of the plan's pods does not.
+    StableSort(pods, [](const PodClaims& a, const PodClaims& b) { return a.pod < b.pod; });
+    std::vector<const Claimants*> all;
+    all.reserve(pods.size());
+    for (const PodClaims& each : pods) all.push_back(&each.claimants);
+    const auto uses = AssignDevices(*problem_->devices, all);
+    has_failed_ = has_failed_ || !uses;
+    for (std::size_t i = 0; uses && i < pods.size(); ++i) {
+      std::vector<DeviceUse>& own = named.pods[pods[i].pod].devices;
+      own.insert(own.end(), (*uses)[i].begin(), (*uses)[i].end());
+    }
+  }
+
   // Chooses the devices of all the pods on one node. `pods` are positions in `named`.
   void NameOn(Slot node, const NodeDevices& devices, absl::Span<const std::size_t> pods,
               NamedPods& named) {
@@ -67,13 +89,27 @@ class DeviceNamer {
     const bool blind = DeviceRoom::HasUnknownIds(devices, node, *free_);
     std::vector<Claim> claims;
     claim_pods_.clear();
+    std::vector<PodClaims> assigned;
     for (const std::size_t pod : pods) {
       const Assignment& source = named.sources[pod];
-      for (Claim& claim : problem_->ClaimsOf(source.leaf, source.strict, fabric_of)) {
-        if (VisibilityOf(&devices, blind, claim) != DeviceVisibility::kIds) continue;
+      Claims own = problem_->ClaimsOf(source.leaf, source.strict, fabric_of);
+      const auto is_assigned = [&](const Claim& claim) {
+        return IsAssigned(&devices, blind, claim);
+      };
+      if (std::any_of(own.begin(), own.end(), is_assigned))
+        assigned.push_back({pod, {node, own, 1, blind}});
+      for (Claim& claim : own) {
+        if (is_assigned(claim) || VisibilityOf(&devices, blind, claim) != DeviceVisibility::kIds)
+          continue;
         claims.push_back(std::move(claim));
         claim_pods_.push_back(pod);
       }
+    }
+    if (std::any_of(assigned.begin(), assigned.end(),
+                    [](const PodClaims& each) { return SpansNodes(each.claimants.claims); })) {
+      spanning_.insert(spanning_.end(), assigned.begin(), assigned.end());
+    } else if (!assigned.empty()) {
+      Assign(assigned, named);
     }
     std::vector<Grants> shared;
     std::optional<NodeDevices> rest;
@@ -164,6 +200,7 @@ class DeviceNamer {
   const PlaceOptions* options_;
   std::size_t pairs_ = 0;  // how many pairs of devices one node's link search may look at
   bool has_failed_ = false;
+  std::vector<PodClaims> spanning_;      // those of all nodes on which some claim spans nodes
   std::vector<std::size_t> claim_pods_;  // the pod of each claim on one node
 };
 

@@ -120,7 +120,8 @@ inline BarredRoom CountRuledOut(const PartialSolution& partial, const State& sta
       bar(node, *rejection);
     } else if (anchored && !leaf_room.InRegion(Domain(node))) {
       count({Cause::kOutsideAnchor});
-    } else if (counts.On(node) > 0) {
+    } else if (counts.On(node) > 0 && (!SpansNodes(counts.claims()) ||
+                                       partial.devices().Fit(node, counts.claims(), 1) > 0)) {
       ++blocker.open_nodes;
     } else if (state.free().Covers(node, counts.demand())) {
       count({Cause::kDevices});

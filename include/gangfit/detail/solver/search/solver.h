@@ -184,7 +184,7 @@ class Solver {
 
   // Runs the recurrence, and keeps what it has found and proved.
   void TakeRecurrence() {
-    if (!options_.recurrence) return;
+    if (!options_.recurrence || problem_->claims_span_nodes) return;
     const RecurrenceGoal goal = !options_.stop_at_first_solution ? RecurrenceGoal::kBest
                                 : options_.minimum_only          ? RecurrenceGoal::kCheapestMinimum
                                                                  : RecurrenceGoal::kAnyMinimum;

@@ -1,0 +1,233 @@
+// Decides whether claims can all get devices together, and which.
+//
+// Problem: each need takes a number of devices by one of its options. The devices of some options
+// must agree or differ in an attribute, and devices draw on counters. That is NP-hard.
+//
+// Method: depth-first search, one device a step, with the options in their order, so that the first
+// answer has the earliest alternatives. Devices that nothing tells apart form one lot, and are not
+// permuted. Needs that a rule ties together form one part, and no rule is open between two parts.
+// So whether the remaining parts can be served depends only on what is left of each lot, and a
+// failure there is remembered. That turns the n! orders of n aligned pairs into 2^n sets.
+//
+// Cost: one step for each device if nothing is in the way. Otherwise it is exponential, and the
+// caller limits the steps. A step costs by the lots of an option, times its rules.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <utility>
+#include <vector>
+
+namespace gangfit::detail {
+
+// Claims and devices, with every name turned into a position.
+struct AssignmentProblem {
+  static constexpr std::int32_t kMissing = -1;
+
+  // Free devices that are interchangeable.
+  struct Lot {
+    std::int32_t size = 0;
+    std::vector<std::int32_t> values;                            // by attribute, or kMissing
+    std::vector<std::pair<std::size_t, std::int64_t>> consumes;  // of each, by counter
+  };
+  struct Rule {
+    std::size_t attribute = 0;
+    bool distinct = false;
+  };
+  struct Option {
+    std::int64_t count = 1;
+    std::vector<std::size_t> lots;
+    std::vector<std::size_t> rules;  // of its part
+  };
+  using Need = std::vector<Option>;
+  struct Part {
+    std::vector<Need> needs;
+    std::vector<Rule> rules;
+    std::int64_t copies = 1;  // each of which has the rules to itself
+  };
+
+  std::vector<Lot> lots;
+  std::vector<std::int64_t> counters;  // what is left of each
+  std::vector<Part> parts;
+};
+
+// One search. It borrows the problem.
+class AssignmentSearch {
+ public:
+  enum class Result : std::uint8_t { kFits, kDoesNotFit, kGaveUp };
+
+  // One device, and what it is for.
+  struct Pick {
+    std::size_t part = 0;
+    std::int64_t copy = 0;
+    std::size_t need = 0;
+    std::size_t option = 0;
+    std::int64_t taken = 0;    // by that option before it
+    std::size_t position = 0;  // in the option's lots
+    std::size_t first = 0;     // among the picks, the first of its copy of the part
+  };
+
+  explicit AssignmentSearch(const AssignmentProblem& problem)
+      : problem_(&problem), counters_(problem.counters) {
+    for (const AssignmentProblem::Lot& lot : problem.lots) left_.push_back(lot.size);
+  }
+
+  // Returns an upper bound on the copies of a part that the devices which are left could serve
+  // alone.
+  [[nodiscard]] std::int64_t MostCopies(const AssignmentProblem::Part& part) const {
+    std::int64_t most = INT32_MAX;
+    for (const AssignmentProblem::Need& need : part.needs) {
+      std::int64_t copies = 0;
+      for (const AssignmentProblem::Option& option : need) {
+        std::int64_t devices = 0;
+        for (const std::size_t lot : option.lots) devices += Available(lot);
+        copies += devices / option.count;
+        scans_ += option.lots.size();
+      }
+      most = std::min(most, copies);
+    }
+    return most;
+  }
+
+  // Takes at most `most_dead_ends` steps back.
+  // REQUIRES: this is the first call.
+  Result Solve(std::int64_t most_dead_ends) {
+    Pick next = StartOf(0, 0);
+    if (!MayServeTheRest(next)) return Result::kDoesNotFit;
+    for (std::int64_t dead_ends = 0; next.part < problem_->parts.size();) {
+      const bool starts_a_part = next.first == picks_.size();
+      const bool is_new = starts_a_part && next.option == 0 && next.position == 0;
+      // A search that has met no obstacle yet has nothing to gain from the bounds.
+      if ((!is_new || dead_ends == 0 || MayServeTheRest(next)) && FindDevice(next)) {
+        Take(picks_.emplace_back(next), 1);
+        next = After(next);
+        continue;
+      }
+      if (picks_.empty()) return Result::kDoesNotFit;
+      if (++dead_ends > most_dead_ends) return Result::kGaveUp;
+      if (starts_a_part) failures_.insert(StateAt(next));
+      next = picks_.back();
+      picks_.pop_back();
+      Take(next, -1);
+      ++next.position;
+    }
+    return Result::kFits;
+  }
+
+  // Returns the picks, by part and copy, once Solve has found that all fit.
+  [[nodiscard]] const std::vector<Pick>& picks() const { return picks_; }
+  [[nodiscard]] std::size_t LotOf(const Pick& pick) const {
+    return OptionOf(pick).lots[pick.position];
+  }
+  [[nodiscard]] std::int64_t work() const {
+    constexpr std::size_t kScansPerUnit = 16;
+    return static_cast<std::int64_t>(scans_ / kScansPerUnit);
+  }
+
+ private:
+  using State = std::pair<std::pair<std::size_t, std::int64_t>, std::vector<std::int32_t>>;
+
+  [[nodiscard]] const AssignmentProblem::Option& OptionOf(const Pick& pick) const {
+    return problem_->parts[pick.part].needs[pick.need][pick.option];
+  }
+
+  [[nodiscard]] State StateAt(const Pick& start) const {
+    scans_ += left_.size();
+    return {{start.part, start.copy}, left_};
+  }
+
+  // Returns the first pick of this copy, or of the next part that has any.
+  [[nodiscard]] Pick StartOf(std::size_t part, std::int64_t copy) const {
+    for (; part < problem_->parts.size() && copy >= problem_->parts[part].copies; ++part) copy = 0;
+    return {.part = part, .copy = copy, .first = picks_.size()};
+  }
+
+  [[nodiscard]] Pick After(Pick pick) const {
+    if (++pick.taken < OptionOf(pick).count) return pick;
+    if (pick.need + 1 == problem_->parts[pick.part].needs.size())
+      return StartOf(pick.part, pick.copy + 1);
+    return {.part = pick.part, .copy = pick.copy, .need = pick.need + 1, .first = pick.first};
+  }
+
+  // Returns how many more devices of the lot the counters allow.
+  [[nodiscard]] std::int64_t Available(std::size_t lot) const {
+    std::int64_t devices = left_[lot];
+    for (const auto& [counter, amount] : problem_->lots[lot].consumes)
+      devices = std::min(devices, std::max<std::int64_t>(0, counters_[counter]) / amount);
+    return devices;
+  }
+
+  // Returns false only if the parts from this one on cannot all be served.
+  [[nodiscard]] bool MayServeTheRest(const Pick& start) const {
+    std::int64_t spare = 0;
+    for (std::size_t lot = 0; lot < left_.size(); ++lot) spare += Available(lot);
+    for (std::size_t i = start.part; i < problem_->parts.size(); ++i) {
+      const AssignmentProblem::Part& part = problem_->parts[i];
+      const std::int64_t copies = part.copies - (i == start.part ? start.copy : 0);
+      if (copies == 0) continue;
+      if (MostCopies(part) < copies) return false;
+      for (const AssignmentProblem::Need& need : part.needs) {
+        std::int64_t least = INT32_MAX;
+        for (const AssignmentProblem::Option& option : need) least = std::min(least, option.count);
+        spare -= copies * least;
+      }
+    }
+    return spare >= 0 && (failures_.empty() || !failures_.contains(StateAt(start)));
+  }
+
+  // Returns whether a device of the lot keeps the option's rules beside the earlier picks of its
+  // part.
+  [[nodiscard]] bool KeepsRules(const Pick& pick, std::size_t lot) const {
+    for (const std::size_t index : OptionOf(pick).rules) {
+      const auto [attribute, distinct] = problem_->parts[pick.part].rules[index];
+      const std::int32_t value = problem_->lots[lot].values[attribute];
+      if (value == AssignmentProblem::kMissing) return false;
+      for (std::size_t i = picks_.size(); i-- > pick.first; ++scans_) {
+        const std::vector<std::size_t>& its = OptionOf(picks_[i]).rules;
+        if (std::find(its.begin(), its.end(), index) == its.end()) continue;
+        if ((problem_->lots[LotOf(picks_[i])].values[attribute] == value) == distinct) return false;
+        if (!distinct) break;
+      }
+    }
+    return true;
+  }
+
+  // Moves the pick on to the first lot that it may take, provided that the later lots have enough
+  // for the rest of its option. The first pick of a need also moves on to later options.
+  bool FindDevice(Pick& pick) const {
+    const AssignmentProblem::Need& need = problem_->parts[pick.part].needs[pick.need];
+    for (; pick.option < need.size(); ++pick.option, pick.position = 0) {
+      const AssignmentProblem::Option& option = need[pick.option];
+      std::int64_t found = 0;
+      for (std::size_t i = pick.position;
+           i < option.lots.size() && found < option.count - pick.taken; ++i, ++scans_) {
+        const std::int64_t devices = Available(option.lots[i]);
+        if (devices == 0 || !KeepsRules(pick, option.lots[i])) continue;
+        if (found == 0) pick.position = i;
+        found += devices;
+      }
+      if (found >= option.count - pick.taken) return true;
+      if (pick.taken > 0) break;
+    }
+    return false;
+  }
+
+  void Take(const Pick& pick, std::int32_t step) {
+    constexpr std::size_t kScansPerStep = 8;
+    scans_ += kScansPerStep;
+    left_[LotOf(pick)] -= step;
+    for (const auto& [counter, amount] : problem_->lots[LotOf(pick)].consumes)
+      counters_[counter] -= step * amount;
+  }
+
+  const AssignmentProblem* problem_;
+  std::vector<std::int32_t> left_;  // by lot
+  std::vector<std::int64_t> counters_;
+  std::vector<Pick> picks_;
+  std::set<State> failures_;
+  mutable std::size_t scans_ = 0;
+};
+
+}  // namespace gangfit::detail
