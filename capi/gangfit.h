@@ -109,7 +109,7 @@ typedef struct gangfit_taint {
   uint32_t effect; /* GANGFIT_EFFECT_* */
 } gangfit_taint;
 
-enum { GANGFIT_DEVICE_UNHEALTHY = 1 };
+enum { GANGFIT_DEVICE_UNHEALTHY = 1, GANGFIT_DEVICE_REMOTE = 2 };
 
 typedef struct gangfit_device {
   gangfit_string id; /* unique on its node */
@@ -122,6 +122,9 @@ typedef struct gangfit_device {
   gangfit_string model;
   gangfit_string partitions;
   gangfit_string templates;
+  gangfit_range attributes; /* in `labels`: claims get only the devices that have some */
+  gangfit_range taints;
+  gangfit_range consumes; /* in `amounts`: of its node's counters */
 } gangfit_device;
 
 /* How close two devices of one node are, by their ids. Higher is closer. */
@@ -140,7 +143,9 @@ typedef struct gangfit_device_use {
   gangfit_string id;
   gangfit_string template_name;
   int32_t start;
-  uint32_t flags; /* GANGFIT_USE_* */
+  uint32_t flags;              /* GANGFIT_USE_* */
+  gangfit_string request;      /* the name of the claim's request that it serves, if any */
+  gangfit_string shared_claim; /* that claim's `sharedAs` */
 } gangfit_device_use;
 
 /* One container's part of some devices: include/gangfit/sharing.h */
@@ -186,6 +191,7 @@ typedef struct gangfit_node {
   gangfit_string uid;
   gangfit_string resource_version;
   gangfit_string pool;
+  gangfit_range counters; /* in `amounts`: what its devices consume, all in whole units */
 } gangfit_node;
 
 enum { GANGFIT_POD_RUNNING = 0, GANGFIT_POD_RELEASING = 1, GANGFIT_POD_DONE = 2 };
@@ -349,6 +355,8 @@ typedef struct gangfit_group {
   int64_t max_replicas;
   int64_t max_pods;
   int64_t spares;
+  /* Unless empty, the list that a scenario has under `claims`; docs/claims.md has its keys. */
+  gangfit_string claims_json;
 } gangfit_group;
 
 typedef struct gangfit_fallback {

@@ -60,7 +60,10 @@ func (t stringTable) names(array C.gangfit_array) []string {
 
 func (t stringTable) uses(array C.gangfit_array) []DeviceUse {
 	return decodeAll(array, func(record *C.gangfit_device_use) DeviceUse {
-		use := DeviceUse{ID: t.str(record.id), Template: t.str(record.template_name)}
+		use := DeviceUse{
+			ID: t.str(record.id), Template: t.str(record.template_name),
+			Request: t.str(record.request), SharedClaim: t.str(record.shared_claim),
+		}
 		if record.flags&C.GANGFIT_USE_HAS_START != 0 {
 			start := int32(record.start)
 			use.Start = &start

@@ -174,7 +174,10 @@ func (e *encoder) document(name string, value any) C.gangfit_string {
 
 func (e *encoder) useRange(uses []DeviceUse) C.gangfit_range {
 	for _, use := range uses {
-		record := C.gangfit_device_use{id: e.str(use.ID), template_name: e.str(use.Template)}
+		record := C.gangfit_device_use{
+			id: e.str(use.ID), template_name: e.str(use.Template),
+			request: e.str(use.Request), shared_claim: e.str(use.SharedClaim),
+		}
 		if use.Start != nil {
 			record.start, record.flags = C.int32_t(*use.Start), C.GANGFIT_USE_HAS_START
 		}

@@ -16,6 +16,15 @@ var (
 	}
 )
 
+func (e *encoder) taintRange(taints []Taint) C.gangfit_range {
+	for _, taint := range taints {
+		e.taints = append(e.taints, C.gangfit_taint{
+			key: e.str(taint.Key), value: e.str(taint.Value), effect: enum(e, effects, taint.Effect),
+		})
+	}
+	return last(e.taints, len(taints))
+}
+
 func (e *encoder) deviceRange(devices []Device) C.gangfit_range {
 	for i := range devices {
 		device := &devices[i]
@@ -29,9 +38,15 @@ func (e *encoder) deviceRange(devices []Device) C.gangfit_range {
 			slots:      C.int32_t(device.Slots),
 			partitions: e.str(device.Partitions),
 			templates:  e.str(device.Templates),
+			attributes: e.labelRange(device.Attributes),
+			taints:     e.taintRange(device.Taints),
+			consumes:   e.amountRange(device.Consumes),
 		}
 		if device.Unhealthy {
-			record.flags = C.GANGFIT_DEVICE_UNHEALTHY
+			record.flags |= C.GANGFIT_DEVICE_UNHEALTHY
+		}
+		if device.Remote {
+			record.flags |= C.GANGFIT_DEVICE_REMOTE
 		}
 		e.devices = append(e.devices, record)
 	}
@@ -48,11 +63,6 @@ func (e *encoder) linkRange(links []DeviceLink) C.gangfit_range {
 }
 
 func (e *encoder) node(node *Node) {
-	for _, taint := range node.Taints {
-		e.taints = append(e.taints, C.gangfit_taint{
-			key: e.str(taint.Key), value: e.str(taint.Value), effect: enum(e, effects, taint.Effect),
-		})
-	}
 	for resource, trust := range node.DeviceTrust {
 		e.trusts = append(e.trusts, C.gangfit_device_trust{resource: e.str(resource), trust: enum(e, trusts, trust)})
 	}
@@ -61,13 +71,14 @@ func (e *encoder) node(node *Node) {
 		labels:           e.labelRange(node.Labels),
 		allocatable:      e.amountRange(node.Allocatable),
 		used:             e.amountRange(node.Used),
-		taints:           last(e.taints, len(node.Taints)),
+		taints:           e.taintRange(node.Taints),
 		devices:          e.deviceRange(node.Devices),
 		links:            e.linkRange(node.Links),
 		device_trust:     last(e.trusts, len(node.DeviceTrust)),
 		uid:              e.str(node.UID),
 		resource_version: e.str(node.ResourceVersion),
 		pool:             e.str(node.Pool),
+		counters:         e.amountRange(node.Counters),
 	}
 	if node.Unschedulable {
 		record.flags = C.GANGFIT_NODE_UNSCHEDULABLE

@@ -86,6 +86,7 @@ func (e *encoder) group(group *Group, root, parent, depth int) {
 		max_replicas:     C.int64_t(group.MaxReplicas),
 		max_pods:         C.int64_t(group.MaxPods),
 		spares:           C.int64_t(group.Spares),
+		claims_json:      e.claims(group.Claims),
 	}
 	minimum := func(value *int, flag C.uint32_t) C.int64_t {
 		if value == nil {

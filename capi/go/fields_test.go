@@ -38,7 +38,11 @@ func fullChanges() gangfit.Changes {
 			Links: []gangfit.DeviceLink{{A: "g1", B: "g0", Score: 7}},
 		}, {
 			Name: "n1", Unschedulable: true, Pool: "spare", Taints: []gangfit.Taint{{Key: "t4"}},
-			Devices:     []gangfit.Device{{ID: "e0", Resource: "nic", Templates: "sized"}},
+			Devices: []gangfit.Device{{ID: "e0", Resource: "nic", Templates: "sized"},
+				{ID: "c0", Resource: "fpga", Attributes: map[string]string{"root": "0", "empty": ""}, Consumes: gangfit.Resources{"cpu": 3},
+					Taints: []gangfit.Taint{{Key: "t5", Value: "v5"}, {Key: "t6", Effect: gangfit.EffectNoExecute}}},
+				{ID: "r0", Attributes: map[string]string{"kind": "channel"}, Remote: true, Unhealthy: true}},
+			Counters:    gangfit.Resources{"cpu": 7},
 			DeviceTrust: map[string]gangfit.DeviceTrust{"nic": gangfit.TrustUnenforced, "gpu": gangfit.TrustStale, "npu": gangfit.TrustNotReady},
 		}},
 		Pods: []gangfit.Pod{
@@ -46,7 +50,7 @@ func fullChanges() gangfit.Changes {
 				Priority: 4, NotPreemptible: true, EvictionCost: pointerTo[int32](0), Queue: "q", Pool: "lent"},
 			{Name: "p1", Node: "n0", Started: -1, Reserved: true, State: gangfit.PodRunning, Devices: []gangfit.DeviceUse{{ID: "g1"}, {ID: "gone", Start: pointerTo[int32](0), Template: "t"}},
 				Shares: []gangfit.Share{{Resource: "gpu", Profile: "half"}}},
-			{Name: "p2", Node: "n1", Guest: true, Permanent: true, State: gangfit.PodReleasing, Devices: []gangfit.DeviceUse{{ID: "e0"}}},
+			{Name: "p2", Node: "n1", Guest: true, Permanent: true, State: gangfit.PodReleasing, Devices: []gangfit.DeviceUse{{ID: "e0"}, {ID: "r0", Request: "channel", SharedClaim: "domain"}}},
 			{Name: "p3", Node: "n1", State: gangfit.PodDone, Gang: "llm", Group: "decode[1]/worker", Index: 2},
 		},
 		RemovedNodes:             []string{"old-node"},
@@ -70,6 +74,18 @@ func fullChanges() gangfit.Changes {
 		},
 		Mix: []gangfit.MixEntry{{Share: gangfit.Share{Resource: "gpu", Cores: 5}, CPU: 1500, Memory: 6, Pods: 7}},
 	}
+}
+
+func fullClaims() []gangfit.DeviceClaim {
+	return []gangfit.DeviceClaim{{
+		Requests: []gangfit.DeviceRequest{
+			{Name: "a", Count: 2, Resource: "fpga", Selector: []gangfit.LabelRequirement{
+				{Key: "root", Values: []string{"0", "1"}}, {Key: "old", Operator: gangfit.LabelDoesNotExist}}},
+			{Name: "b", All: true, Tolerations: []gangfit.Toleration{
+				{Key: "t5", Value: "v5"}, {Operator: gangfit.TolerationExists, Effect: gangfit.EffectNoExecute}}},
+		},
+		Constraints: []gangfit.DeviceConstraint{{Attribute: "root"}, {Attribute: "port", Requests: []string{"a"}, Distinct: true}},
+	}, {Requests: []gangfit.DeviceRequest{{Name: "channel"}}, SharedAs: "domain"}}
 }
 
 func fullGang() gangfit.Gang {
@@ -110,7 +126,7 @@ func fullGang() gangfit.Gang {
 			Groups: []gangfit.Group{{
 				Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack",
 				SpreadReplicas: gangfit.Spread{Level: "rack"},
-				Groups:         []gangfit.Group{worker, {Name: "leader", Pods: 1}},
+				Groups:         []gangfit.Group{worker, {Name: "leader", Pods: 1, Claims: fullClaims()}},
 			}, {Name: "router", Pods: 2, MinPods: gangfit.AtLeast(0)}},
 		}}
 }

@@ -119,6 +119,8 @@ type Group struct {
 	Spares      int // leaves only: nodes to hold for each copy, within its rules
 
 	Groups []Group
+
+	Claims []DeviceClaim // leaves only: of each pod
 }
 
 // A Fallback is a way to run on more nodes, at a priority that is no higher than the gang's own.

@@ -54,6 +54,14 @@ type Device struct {
 	// At most one of these names a table: one of Changes, or a built-in one of docs/sharing.md.
 	Partitions string `json:"partitions"`
 	Templates  string `json:"templates"`
+
+	// For claims, which get the devices that have attributes. Those need no Resource. On a node, the devices
+	// of one resource either all have attributes or none has, and the first kind takes no shares.
+	Attributes map[string]string `json:"attributes,omitempty"`
+	Taints     []Taint           `json:"taints,omitempty"`
+	Consumes   Resources         `json:"consumes,omitempty"` // of its node's Counters, while it is in use
+	// It is one device on every node that lists it so under this id. It has no Resource, and consumes nothing.
+	Remote bool `json:"remote,omitempty"`
 }
 
 // A DeviceLink says how close two devices of one node are. A pair that is not listed has score 0.
@@ -69,6 +77,9 @@ type DeviceUse struct {
 	ID       string `json:"id"`
 	Start    *int32 `json:"start,omitempty"`    // a partition's first slot, or an instance's place in its layout
 	Template string `json:"template,omitempty"` // the name of the size or the layout
+
+	Request     string `json:"request,omitempty"`     // the name of the claim's request that it serves, if any
+	SharedClaim string `json:"sharedClaim,omitempty"` // that claim's SharedAs
 }
 
 // A DeviceTrust says how far a node's devices of one resource can be relied on. The zero value is
@@ -105,6 +116,9 @@ type Node struct {
 	ResourceVersion string
 
 	Pool string // empty for the first
+
+	// What its devices consume, all in whole units. The names are its own, and are no resources.
+	Counters Resources
 }
 
 // A PodState says what a bound pod takes and counts for.

@@ -122,6 +122,8 @@ func wireDevices(devices []Device) (converted []wireDevice) {
 		if device.Slots == 0 {
 			device.Slots = defaultSlots
 		}
+		// No format has a place for what only claims read.
+		device.Attributes, device.Taints, device.Consumes, device.Remote = nil, nil, nil, false
 		healthy := !device.Unhealthy
 		converted = append(converted, wireDevice{device, &healthy})
 	}

@@ -97,7 +97,7 @@ std::vector<Node> ReadNodes(const gangfit_changes& message) {
         .effect = ReadEnum(kEffects, taint.effect, "effect").value_or(TaintEffect::kNoSchedule)};
   };
   const auto to_device = [&](const gangfit_device& device) {
-    RequireKnownFlags(device.flags, GANGFIT_DEVICE_UNHEALTHY);
+    RequireKnownFlags(device.flags, GANGFIT_DEVICE_UNHEALTHY | GANGFIT_DEVICE_REMOTE);
     return Device{.id = text(device.id),
                   .resource = text(device.resource),
                   .domain = text(device.domain),
@@ -107,7 +107,11 @@ std::vector<Node> ReadNodes(const gangfit_changes& message) {
                   .memory = device.memory,
                   .slots = device.slots == 0 ? Device().slots : device.slots,
                   .partitions = text(device.partitions),
-                  .templates = text(device.templates)};
+                  .templates = text(device.templates),
+                  .attributes = maps.ReadLabels(device.attributes),
+                  .taints = taints.Map(device.taints, to_taint),
+                  .consumes = maps.ReadResources(device.consumes),
+                  .remote = (device.flags & GANGFIT_DEVICE_REMOTE) != 0};
   };
   const auto to_link = [&](const gangfit_device_link& link) {
     return DeviceLink{.a = text(link.a), .b = text(link.b), .score = link.score};
@@ -129,6 +133,7 @@ std::vector<Node> ReadNodes(const gangfit_changes& message) {
     node.uid = text(record.uid);
     node.resource_version = text(record.resource_version);
     node.pool = text(record.pool);
+    node.counters = maps.ReadResources(record.counters);
     return node;
   };
   return nodes.Map(nodes.All(), to_node);

@@ -13,6 +13,7 @@
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/ledger.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/claims_reader.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/reader.h"
 
@@ -49,6 +50,10 @@ inline void ReadSharing(std::string_view json, Changes& changes) {
   changes.partition_tables = std::move(scenario.partition_tables);
   changes.template_tables = std::move(scenario.template_tables);
   changes.mix = std::move(scenario.mix);
+}
+
+inline std::vector<DeviceClaim> ReadClaimsJson(std::string_view json) {
+  return OrRefuse(ReadJson(json, reading::ReadDeviceClaims), "claims_json");
 }
 
 inline DeviceSettings ReadDeviceSettings(std::string_view json) {

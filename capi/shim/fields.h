@@ -103,7 +103,7 @@ inline std::vector<DeviceUse> ReadUses(const Strings& text, const Records<gangfi
   return uses.Map(range, [&](const gangfit_device_use& use) {
     RequireKnownFlags(use.flags, GANGFIT_USE_HAS_START);
     return DeviceUse{text(use.id), ReadFlagged(use.start, use.flags, "start"),
-                     text(use.template_name)};
+                     text(use.template_name), text(use.request), text(use.shared_claim)};
   });
 }
 

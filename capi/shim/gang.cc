@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "capi/shim/convert.h"
+#include "capi/shim/documents.h"
 #include "capi/shim/fields.h"
 #include "capi/shim/group_tree.h"
 #include "capi/shim/records.h"
@@ -54,6 +55,7 @@ class GroupReader {
     group.max_replicas = record.max_replicas;
     group.max_pods = record.max_pods;
     group.spares = record.spares;
+    if (record.claims_json.size > 0) group.claims = ReadClaimsJson(text_(record.claims_json));
     return group;
   }
 

@@ -50,9 +50,10 @@ inline gangfit_range AppendNames(const std::vector<std::string>& names, std::str
 inline gangfit_range AppendUses(const std::vector<DeviceUse>& uses, std::string& table,
                                 std::vector<gangfit_device_use>& records) {
   return AppendAll(uses, records, [&](const DeviceUse& use) {
-    return gangfit_device_use{Append(table, use.id), Append(table, use.template_name),
-                              use.start.value_or(0),
-                              use.start ? std::uint32_t{GANGFIT_USE_HAS_START} : 0U};
+    return gangfit_device_use{
+        Append(table, use.id),      Append(table, use.template_name),
+        use.start.value_or(0),      use.start ? std::uint32_t{GANGFIT_USE_HAS_START} : 0U,
+        Append(table, use.request), Append(table, use.shared_claim)};
   });
 }
 

@@ -3,10 +3,20 @@
 #include <string>
 #include <vector>
 
+#include "lib/scenario/spelling.h"
+
 namespace gangfit::encoding {
 
+Json Encode(const Taint& taint) {
+  Json map = {{"key", taint.key}};
+  if (!taint.value.empty()) map["value"] = taint.value;
+  map["effect"] = spelling::Of(taint.effect, spelling::kTaintEffects);
+  return map;
+}
+
 Json Encode(const Device& device) {
-  Json map = {{"id", device.id}, {"resource", device.resource}};
+  Json map = {{"id", device.id}};
+  if (!device.resource.empty() || device.attributes.empty()) map["resource"] = device.resource;
   if (!device.domain.empty()) map["domain"] = device.domain;
   if (!device.fabrics.empty()) map["fabrics"] = device.fabrics;
   if (!device.healthy) map["healthy"] = false;
@@ -15,6 +25,10 @@ Json Encode(const Device& device) {
   if (device.slots != Device().slots) map["slots"] = device.slots;
   if (!device.partitions.empty()) map["partitions"] = device.partitions;
   if (!device.templates.empty()) map["templates"] = device.templates;
+  if (!device.attributes.empty()) map["attributes"] = device.attributes;
+  for (const Taint& taint : device.taints) map["taints"].push_back(Encode(taint));
+  if (!device.consumes.empty()) map["consumes"] = device.consumes;
+  if (device.remote) map["remote"] = true;
   return map;
 }
 
@@ -22,6 +36,8 @@ Json Encode(const DeviceUse& use) {
   Json map = {{"id", use.id}};
   if (use.start) map["start"] = *use.start;
   if (!use.template_name.empty()) map["template"] = use.template_name;
+  if (!use.request.empty()) map["request"] = use.request;
+  if (!use.shared_claim.empty()) map["sharedClaim"] = use.shared_claim;
   return map;
 }
 

@@ -7,6 +7,7 @@
 
 namespace gangfit::encoding {
 
+Json Encode(const Taint& taint);
 Json Encode(const Device& device);
 Json Encode(const DeviceUse& use);
 Json Encode(const Share& share);

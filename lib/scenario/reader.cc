@@ -16,6 +16,7 @@
 #include "gangfit/links.h"
 #include "gangfit/quantity.h"
 #include "gangfit/scenario.h"
+#include "lib/scenario/claims_reader.h"
 #include "lib/scenario/document.h"
 #include "lib/scenario/lifetime_reader.h"
 #include "lib/scenario/node_count.h"
@@ -25,11 +26,6 @@
 
 namespace gangfit {
 namespace {
-
-// A rule that was begun and left blank is a slip, not a wish for no rule.
-void RefuseBlankKeys(const Field& map) {
-  for (const Field& member : map.Members()) static_cast<void>(member.Required());
-}
 
 std::int32_t ReadInt32OrZero(const Field& field) { return reading::ReadInt32(field).value_or(0); }
 
@@ -46,10 +42,12 @@ Topology ReadTopologyEntry(const Field& field) {
 
 Device ReadDeviceEntry(const Field& field) {
   field.AllowOnly({"id", "resource", "domain", "fabrics", "healthy", "model", "memory", "slots",
-                   "partitions", "templates"});
+                   "partitions", "templates", "attributes", "taints", "consumes", "remote"});
+  // Only a device for claims may lack a resource.
+  const Field resource = field["attributes"] ? field["resource"] : field["resource"].Required();
   return {
       .id = field["id"].Required().Text(),
-      .resource = field["resource"].Required().Text(),
+      .resource = resource.Text(),
       .domain = field["domain"].Text(),
       .fabrics = field["fabrics"].Texts(),
       .healthy = field["healthy"].Bool().value_or(true),
@@ -58,6 +56,10 @@ Device ReadDeviceEntry(const Field& field) {
       .slots = reading::ReadInt32(field["slots"]).value_or(Device().slots),
       .partitions = field["partitions"].Text(),
       .templates = field["templates"].Text(),
+      .attributes = field["attributes"].AsLabels(),
+      .taints = field["taints"].AsTaints(),
+      .consumes = reading::ReadCounters(field["consumes"], Rounding::kUp),
+      .remote = field["remote"].Bool().value_or(false),
   };
 }
 
@@ -76,7 +78,7 @@ std::vector<DeviceLink> ReadLinkMatrix(const Field& field, const std::vector<Dev
 
 Node ReadNodeEntry(const Field& field) {
   field.AllowOnly({"name", "pool", "labels", "allocatable", "used", "taints", "unschedulable",
-                   "devices", "links", "linkMatrix", "deviceTrust"});
+                   "devices", "links", "linkMatrix", "deviceTrust", "counters"});
   Node node{
       .name = field["name"].Required().Text(),
       .labels = field["labels"].AsLabels(),
@@ -86,6 +88,7 @@ Node ReadNodeEntry(const Field& field) {
       .unschedulable = field["unschedulable"].Bool().value_or(false),
   };
   node.devices = field["devices"].AsDevices();
+  node.counters = reading::ReadCounters(field["counters"], Rounding::kDown);
   node.pool = field["pool"].Text();
   node.links = field["links"].AsDeviceLinks();
   for (const Field& entry : field["deviceTrust"].Members()) {
@@ -141,16 +144,18 @@ void CheckGroupKeys(const Field& field, bool is_root) {
                      "masks",       "hints",        "useReleasing", "budget",
                      "share",       "sharePolicy",  "pools",        "away",
                      "candidates",  "exclusive",    "together",     "maxPods",
-                     "spares",      "holdUntil",    "wait",         "repair"});
+                     "spares",      "holdUntil",    "wait",         "repair",
+                     "claims"});
   } else {
     field.AllowOnly({"name",         "groups",       "minGroups",       "pods",
                      "minPods",      "replicas",     "minReplicas",     "topology",
                      "required",     "preferred",    "spreadPods",      "spreadReplicas",
                      "requests",     "nodeSelector", "nodeAffinity",    "tolerations",
                      "deviceDomain", "fabric",       "deviceResources", "share",
-                     "exclusive",    "maxReplicas",  "maxPods",         "spares"});
+                     "exclusive",    "maxReplicas",  "maxPods",         "spares",
+                     "claims"});
   }
-  RefuseBlankKeys(field);
+  reading::RefuseBlankKeys(field);
   for (const char* key : {"topology", "required", "preferred"}) {
     if (field[key] && field[key].TextView().empty()) field[key].Refuse("is empty");
   }
@@ -181,6 +186,7 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
   };
   reading::ReadKeyedRules(field, group);
   reading::ReadGrowth(field, group);
+  group.claims = reading::ReadDeviceClaims(field["claims"]);
   for (const Field& term : field["nodeAffinity"].Items()) {
     group.node_affinity.push_back(term.AsRequirements());
   }
@@ -211,7 +217,7 @@ GangRequest ReadGangEntry(const Field& field) {
   reading::ReadLifetime(field, request.gang);
   for (const Field& entry : field["masks"].Items()) {
     entry.AllowOnly({"group", "deny", "allow", "rule", "avoid", "topology", "level"});
-    RefuseBlankKeys(entry);
+    reading::RefuseBlankKeys(entry);
     NodeMask& mask = request.options.masks.emplace_back();
     mask.group = entry["group"].Text();
     mask.rule = entry["rule"].Text();
@@ -245,9 +251,10 @@ std::vector<DeviceLink> Field::AsDeviceLinks() const {
 std::vector<DeviceUse> Field::AsDeviceUses() const {
   std::vector<DeviceUse> uses;
   for (const Field& entry : Items()) {
-    entry.AllowOnly({"id", "start", "template"});
+    entry.AllowOnly({"id", "start", "template", "request", "sharedClaim"});
     uses.push_back({entry["id"].Required().Text(), reading::ReadInt32(entry["start"]),
-                    entry["template"].Text()});
+                    entry["template"].Text(), entry["request"].Text(),
+                    entry["sharedClaim"].Text()});
   }
   return uses;
 }

@@ -20,13 +20,6 @@ Json Encode(const Topology& topology) {
   return {{"name", topology.name}, {"levels", Encode(topology.levels)}};
 }
 
-Json Encode(const Taint& taint) {
-  Json map = {{"key", taint.key}};
-  PutUnlessEmpty(map, "value", taint.value);
-  map["effect"] = spelling::Of(taint.effect, spelling::kTaintEffects);
-  return map;
-}
-
 Json Encode(const Node& node) {
   Json map = {{"name", node.name}};
   PutUnlessEmpty(map, "labels", node.labels);
@@ -35,6 +28,8 @@ Json Encode(const Node& node) {
   PutUnlessEmpty(map, "taints", node.taints);
   if (node.unschedulable) map["unschedulable"] = true;
   PutUnlessEmpty(map, "pool", node.pool);
+  // Counters are no resources, so even one that is named "cpu" is written as it is.
+  if (!node.counters.empty()) map["counters"] = node.counters;
   PutUnlessEmpty(map, "devices", node.devices);
   PutUnlessEmpty(map, "links", node.links);
   for (const auto& [resource, trust] : node.device_trust)
@@ -78,6 +73,30 @@ Json Encode(const LabelRequirement& requirement) {
   return map;
 }
 
+Json Encode(const DeviceRequest& request) {
+  Json map = {{"name", request.name}};
+  if (request.count != 1) map["count"] = request.count;
+  if (request.all) map["all"] = true;
+  PutUnlessEmpty(map, "resource", request.resource);
+  PutUnlessEmpty(map, "selector", request.selector);
+  PutUnlessEmpty(map, "tolerations", request.tolerations);
+  return map;
+}
+
+Json Encode(const DeviceConstraint& constraint) {
+  Json map = {{"attribute", constraint.attribute}};
+  PutUnlessEmpty(map, "requests", constraint.requests);
+  if (constraint.distinct) map["distinct"] = true;
+  return map;
+}
+
+Json Encode(const DeviceClaim& claim) {
+  Json map = {{"requests", Encode(claim.requests)}};
+  PutUnlessEmpty(map, "constraints", claim.constraints);
+  PutUnlessEmpty(map, "sharedAs", claim.shared_as);
+  return map;
+}
+
 Json Encode(const Spread& spread) { return {{"level", spread.level}, {"max", spread.max}}; }
 
 Json Encode(const Group& group) {
@@ -97,6 +116,7 @@ Json Encode(const Group& group) {
   PutUnlessEmpty(map, "nodeAffinity", group.node_affinity);
   PutUnlessEmpty(map, "tolerations", group.tolerations);
   PutUnlessEmpty(map, "share", group.shares);
+  PutUnlessEmpty(map, "claims", group.claims);
   PutDeviceRule(map, "deviceDomain", group.device_domain);
   PutDeviceRule(map, "fabric", group.fabric);
   PutUnlessEmpty(map, "deviceResources", group.device_resources);

@@ -31,10 +31,12 @@ void PutDeviceRule(Json& map, const char* key, DeviceRule rule);
 
 // The templates below see only what is declared before them. These are defined in writer.cc.
 Json Encode(const Level& level);
-Json Encode(const Taint& taint);
 Json Encode(const Pod& pod);
 Json Encode(const Toleration& toleration);
 Json Encode(const LabelRequirement& requirement);
+Json Encode(const DeviceRequest& request);
+Json Encode(const DeviceConstraint& constraint);
+Json Encode(const DeviceClaim& claim);
 Json Encode(const Group& group);
 Json Encode(const NodeMask& mask);
 Json Encode(const Fallback& fallback);

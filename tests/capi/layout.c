@@ -23,7 +23,7 @@ SIZE(gangfit_taint, 20);
 AT(gangfit_taint, value, 8);
 AT(gangfit_taint, effect, 16);
 
-SIZE(gangfit_device, 72);
+SIZE(gangfit_device, 96);
 AT(gangfit_device, resource, 8);
 AT(gangfit_device, domain, 16);
 AT(gangfit_device, fabrics, 24);
@@ -33,15 +33,20 @@ AT(gangfit_device, memory, 40);
 AT(gangfit_device, model, 48);
 AT(gangfit_device, partitions, 56);
 AT(gangfit_device, templates, 64);
+AT(gangfit_device, attributes, 72);
+AT(gangfit_device, taints, 80);
+AT(gangfit_device, consumes, 88);
 
 SIZE(gangfit_device_link, 20);
 AT(gangfit_device_link, b, 8);
 AT(gangfit_device_link, score, 16);
 
-SIZE(gangfit_device_use, 24);
+SIZE(gangfit_device_use, 40);
 AT(gangfit_device_use, template_name, 8);
 AT(gangfit_device_use, start, 16);
 AT(gangfit_device_use, flags, 20);
+AT(gangfit_device_use, request, 24);
+AT(gangfit_device_use, shared_claim, 32);
 
 SIZE(gangfit_share, 72);
 AT(gangfit_share, profile, 8);
@@ -58,7 +63,7 @@ AT(gangfit_share, deny_ids, 64);
 SIZE(gangfit_device_trust, 12);
 AT(gangfit_device_trust, trust, 8);
 
-SIZE(gangfit_node, 92);
+SIZE(gangfit_node, 100);
 AT(gangfit_node, labels, 8);
 AT(gangfit_node, allocatable, 16);
 AT(gangfit_node, used, 24);
@@ -70,6 +75,7 @@ AT(gangfit_node, device_trust, 60);
 AT(gangfit_node, uid, 68);
 AT(gangfit_node, resource_version, 76);
 AT(gangfit_node, pool, 84);
+AT(gangfit_node, counters, 92);
 
 SIZE(gangfit_pod, 104);
 AT(gangfit_pod, node, 8);
@@ -101,7 +107,7 @@ SIZE(gangfit_affinity_term, 8);
 SIZE(gangfit_spread, 16);
 AT(gangfit_spread, max, 8);
 
-SIZE(gangfit_group, 232);
+SIZE(gangfit_group, 240);
 AT(gangfit_group, parent, 8);
 AT(gangfit_group, flags, 12);
 AT(gangfit_group, replicas, 16);
@@ -130,6 +136,7 @@ AT(gangfit_group, together_key, 200);
 AT(gangfit_group, max_replicas, 208);
 AT(gangfit_group, max_pods, 216);
 AT(gangfit_group, spares, 224);
+AT(gangfit_group, claims_json, 232);
 
 SIZE(gangfit_hold, 40);
 AT(gangfit_hold, nodes, 8);
@@ -323,6 +330,7 @@ IS(GANGFIT_EFFECT_NO_SCHEDULE, 1);
 IS(GANGFIT_EFFECT_PREFER_NO_SCHEDULE, 2);
 IS(GANGFIT_EFFECT_NO_EXECUTE, 3);
 IS(GANGFIT_DEVICE_UNHEALTHY, 1);
+IS(GANGFIT_DEVICE_REMOTE, 2);
 IS(GANGFIT_NODE_UNSCHEDULABLE, 1);
 IS(GANGFIT_POD_RUNNING, 0);
 IS(GANGFIT_POD_RELEASING, 1);
