@@ -1,6 +1,7 @@
 package kai
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/resource_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
@@ -52,7 +54,8 @@ func hasSharedPod(member subgroup_info.SubGroupMember) bool {
 }
 
 // readCards fills in a node's cards and their tenants from KAI's totals. It numbers the idle cards first,
-// then those that are being released, then the shared ones, and last those that are taken whole.
+// then those that are being released, then the shared ones, and last those that are taken whole. A running
+// pod is a tenant under its own ID, so that a search can free its cards.
 func readCards(info *node_info.NodeInfo, node *mirror.Node) {
 	count := min(int(info.AllocatableVector.Get(resource_info.GPUIndex)), maxCards)
 	size := info.MemoryOfEveryGpuOnNode
@@ -69,12 +72,13 @@ func readCards(info *node_info.NodeInfo, node *mirror.Node) {
 			groups = append(groups, group)
 		}
 	}
+	sharers, wholeUsers := runningGPUPods(info)
+	cardsOf := map[*pod_info.PodInfo][]gangfit.DeviceUse{}
 	for i, card := range node.Cards {
+		use := gangfit.DeviceUse{ID: card.ID}
 		add := func(name string, memory int64, leaving bool) {
 			if memory > 0 {
-				node.Tenants = append(node.Tenants, mirror.Tenant{Name: name + card.ID, Leaving: leaving, WireHolding: gangfit.WireHolding{
-					Shares:  []gangfit.Share{{Resource: cardResource, Memory: new(memory * mebibyte)}},
-					Devices: []gangfit.DeviceUse{{ID: card.ID}}}})
+				node.Tenants = append(node.Tenants, newTenant(name+card.ID, memory, leaving, use))
 			}
 		}
 		switch {
@@ -83,12 +87,54 @@ func readCards(info *node_info.NodeInfo, node *mirror.Node) {
 			add("leaving ", size, true)
 		case i-free < len(groups):
 			leaving := info.ReleasingSharedGPUsMemory[groups[i-free]] // less what is pipelined
-			add("staying ", info.AllocatedSharedGPUsMemory[groups[i-free]]-leaving, false)
+			staying := info.AllocatedSharedGPUsMemory[groups[i-free]] - leaving
+			for _, task := range sharers[groups[i-free]] {
+				cardsOf[task] = append(cardsOf[task], use)
+				staying -= info.GetResourceGpuMemory(&task.GpuRequirement)
+			}
+			add("staying ", staying, false)
 			add("leaving ", leaving, true)
+		case len(wholeUsers) > 0:
+			cardsOf[wholeUsers[0]], wholeUsers = append(cardsOf[wholeUsers[0]], use), wholeUsers[1:]
 		default:
 			add("staying ", size, false)
 		}
 	}
+	for task, uses := range cardsOf {
+		memory := size
+		if task.IsSharedGPUAllocation() {
+			memory = info.GetResourceGpuMemory(&task.GpuRequirement)
+		}
+		if memory > 0 {
+			node.Tenants = append(node.Tenants, newTenant(string(task.UID), memory, false, uses...))
+		}
+	}
+}
+
+func newTenant(name string, mebibytes int64, leaving bool, cards ...gangfit.DeviceUse) mirror.Tenant {
+	share := gangfit.Share{Resource: cardResource, Count: int32(len(cards)), Memory: new(mebibytes * mebibyte)}
+	return mirror.Tenant{Name: name, Leaving: leaving, WireHolding: gangfit.WireHolding{Shares: []gangfit.Share{share}, Devices: cards}}
+}
+
+// runningGPUPods returns the node's pods that have cards and could be evicted or moved: those with a part of a
+// card by its group, and those with whole cards once for each card, in a fixed order.
+func runningGPUPods(info *node_info.NodeInfo) (sharers map[string][]*pod_info.PodInfo, wholeUsers []*pod_info.PodInfo) {
+	sharers = map[string][]*pod_info.PodInfo{}
+	for _, task := range info.PodInfos {
+		switch {
+		case !pod_status.IsActiveAllocatedStatus(task.Status) || task.Status == pod_status.Pipelined:
+		case task.IsSharedGPUAllocation():
+			for _, group := range task.GPUGroupIDs() {
+				sharers[group] = append(sharers[group], task)
+			}
+		case !pod_info.IsResourceReservationTask(task.Pod):
+			for range min(int(task.ResReqVector.Get(resource_info.GPUIndex)), maxCards) {
+				wholeUsers = append(wholeUsers, task)
+			}
+		}
+	}
+	slices.SortFunc(wholeUsers, func(a, b *pod_info.PodInfo) int { return cmp.Compare(a.UID, b.UID) })
+	return sharers, wholeUsers
 }
 
 // addShare gives a pod its GPU request as a share. It is for every pod of a job that has a shared one, so

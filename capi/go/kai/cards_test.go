@@ -74,3 +74,24 @@ func TestAGangOfWholeAndSharedPodsCountsEachCardOnce(t *testing.T) {
 	want(t, "nodes", w.run(withOurs).bound(""), []string{"b0.r1.0", "b0.r1.0", "b0.r1.0"})
 	want(t, "fallbacks", w.count("gangfit_fallbacks_total"), 0)
 }
+
+func TestFractionsEvictTheCheapestTenants(t *testing.T) {
+	for victim, node := range map[string]string{"large": "b0.r0.0", "whole": "b0.r1.0"} {
+		w := newWorld(t, map[string][]int{"b0.r0": {1}, "b0.r1": {1}})
+		onCard := func(task *tasks_fake.TestTaskBasic) { task.GPUGroups = []string{"a"} }
+		for name, fraction := range map[string]float64{"small": 0.2, "large": 0.7} {
+			tenant := w.add(group{name: name, pods: 1, on: []string{"b0.r0.0"}, edit: onCard})
+			tenant.fraction, tenant.priority = fraction, 10
+		}
+		whole := w.add(group{name: "whole", pods: 1, gpus: 1, on: []string{"b0.r1.0"}})
+		if whole.priority = 20; victim == "whole" {
+			whole.priority = 5
+		}
+		w.add(group{name: "job", rule: required("rack"), pods: 2}).fraction = 0.4
+		got := w.run(withOurs, "preempt")
+		want(t, "evicted", got.evicted(), []string{node})
+		want(t, victim, got.nodes(victim, pod_status.Releasing, ""), []string{node})
+		want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), []string{node, node})
+		want(t, "our victims", w.count("gangfit_victims_total"), 1)
+	}
+}

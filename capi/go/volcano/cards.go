@@ -15,6 +15,7 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
@@ -44,6 +45,8 @@ type sharing struct {
 	models   func() []string
 	requests map[api.TaskID]shareRequest
 	mutex    sync.Mutex // Volcano runs a pod's predicates on many goroutines
+
+	pipelining bool // the plugin is evicting for a job, whose pods it will pipeline itself
 }
 
 // A shareRequest is a pod's parsed request for shares, or the fault in it.
@@ -171,18 +174,19 @@ func isTentative(task *api.TaskInfo) bool {
 	return task.Status == api.Allocated || task.Status == api.Pipelined
 }
 
-// addShares gives the job's pending pods their requests for shares.
+// addShares gives the job's pending pods their requests for shares, and its placed ones too if a plan may move
+// them or keep spares for them.
 func (s *source) addShares(job *translate.Job, info *api.JobInfo) (err error) {
-	shared, whole := false, false
+	shared, whole, placedToo := false, false, adapter.MayMoveOrSpare(job)
 	for pod := range job.Root.AllPods() {
-		if task := info.Tasks[api.TaskID(pod.ID)]; pod.Object != nil {
+		if task := info.Tasks[api.TaskID(pod.ID)]; pod.Object != nil || placedToo && pod.Node != "" {
 			shares, fault := s.sharing.requestOf(task)
 			pod.Shares, err = shares, cmp.Or(err, fault)
 			shared, whole = shared || len(shares) > 0, whole || deviceRequests(task, s.deviceResources) != nil
 		}
 	}
 	// Volcano binds a pod whose node has enough idle memory in all, though the planned card's is releasing.
-	job.IdleOnly = job.IdleOnly || shared
+	job.IdleOnly = job.IdleOnly || shared && !s.sharing.pipelining
 	if err == nil && shared && whole {
 		return translate.UnsupportedError("it asks for both shares and deviceResources")
 	}

@@ -50,6 +50,10 @@ var emptyHyperNode = gradients{{{Name: "<gangfit-nowhere>"}}}
 func (p *plugin) evictFor(info *api.JobInfo) planning.Action {
 	p.noteEvictions()
 	defer p.source.hideLeavingPods()()
+	if s := p.source.sharing; s != nil {
+		s.pipelining = true
+		defer func() { s.pipelining = false }()
+	}
 	var offered *candidates
 	return p.cycle.Evict(adapter.Eviction{
 		Job: string(info.UID), Action: p.evictor.Name(),

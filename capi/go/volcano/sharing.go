@@ -13,6 +13,7 @@ import (
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // Sharing stands in for the deviceshare plugin, in every queue and action. A predicate keeps a pod off
@@ -138,7 +139,19 @@ func (p *plugin) grantCards(task *api.TaskInfo) error {
 		p.cycle.MarkNodeChanged(task.NodeName)
 	}
 	s.grants[task.UID] = grant{task.Job, task.NodeName, gangfit.WireHolding{Shares: shares, Devices: devices}}
+	if task.Status == api.Pipelined && task.EvictionOccurred && p.evictor == nil {
+		p.holdFreedCards(p.session.Jobs[task.Job])
+	}
 	return nil
+}
+
+// holdFreedCards has a job hold the nodes from which preempt or reclaim has evicted pods for it. Volcano forgets a
+// pipelined pod at the end of the session, so another could take the card and the job would evict again.
+func (p *plugin) holdFreedCards(job *api.JobInfo) {
+	if job.PodGroup != nil && !hasStarted(job) && p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...) {
+		p.cycle.Lifetime.NoteEviction(&translate.Job{Name: string(job.UID), UID: string(job.PodGroup.UID), Priority: job.Priority},
+			func() []string { return nodesOf(job.TaskStatusIndex[api.Pipelined]) })
+	}
 }
 
 // allocationOf returns the annotations to bind a pod with, or nil if it has no shares.

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"volcano.sh/volcano/pkg/scheduler/actions/preempt"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/config"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/gpushare"
@@ -230,5 +231,72 @@ func TestSharingGivesWayToDeviceshareAndWritesNothingInShadowMode(t *testing.T) 
 		w.schedule(placers)
 		want(t, "nodes", w.nodesOf("job"), []string{"b0.r0.0"})
 		want(t, "cards", len(w.cardsOf("job")), 0)
+	}
+}
+
+func (w *deviceWorld) addUrgentShared(count, memory int) {
+	for _, pod := range w.addShared("job", "hard", count, vgpuOf(memory)) {
+		pod.Spec.Priority = new(int32(100))
+	}
+	w.groups[len(w.groups)-1].Spec.PriorityClassName = "high"
+}
+
+// leaving lists the jobs that a session with these actions has pods of on their way out.
+func (w *deviceWorld) leaving(then ...framework.Action) (jobs []string) {
+	for job, why := range w.schedule(ours, then...) {
+		if why == "leaving" {
+			jobs = append(jobs, job)
+		}
+	}
+	slices.Sort(jobs)
+	return jobs
+}
+
+func TestASharedGangEvictsCardByCard(t *testing.T) {
+	// The node's totals have room for the pod, so only a search that sees the cards evicts for it.
+	w := newSharedWorld(t, map[string][]int{"b0.r0": {3}})
+	for i, memory := range []int{300, 300} {
+		w.addTenant(fmt.Sprint("small", i), "b0.r0.0/0", memory)
+		w.addTenant(fmt.Sprint("other", i), "b0.r0.0/1", memory)
+	}
+	w.addTenant("large", "b0.r0.0/2", 600)
+	w.addUrgentShared(1, 800)
+	want(t, "victims", w.leaving(w.extension.gangPreempt()), []string{"large"})
+	want(t, "fallbacks", w.count("gangfit_fallbacks_total"), 0)
+}
+
+func TestASharedGangKeepsTheCardThatWasFreedForIt(t *testing.T) {
+	for _, name := range []string{"gangpreempt", "preempt"} {
+		for _, holdAfter := range []string{"", "1ns"} {
+			w := newSharedWorld(t, map[string][]int{"b0.r0": {1}, "b0.r1": {1}})
+			if holdAfter != "" {
+				w.arguments["holdAfter"] = holdAfter
+			}
+			action := map[string]framework.Action{"gangpreempt": w.extension.gangPreempt(), "preempt": preempt.New()}[name]
+			for i, card := range []string{"b0.r0.0/0", "b0.r1.0/0"} {
+				w.addTenant(fmt.Sprint("old", i), card, 600)
+				w.groups[i].Spec.MinMember = 0
+			}
+			w.addUrgentShared(1, 700)
+			w.groups[2].Spec.NetworkTopology = nil
+			victims := w.leaving(action)
+			if len(victims) != 1 {
+				t.Fatalf("%s evicts %v", name, victims)
+			}
+			victim := w.pod(victims[0] + "-0")
+			victim.DeletionTimestamp = new(metav1.Now())
+			if name == "gangpreempt" {
+				want(t, "while the victim leaves", w.leaving(action), victims)
+			} else {
+				w.schedule(ours)
+			}
+			want(t, "bound early", len(w.nodesOf("job")), 0)
+
+			w.remove(victim.Name)
+			w.addShared("early", "", 1, vgpuOf(700))
+			w.groups[3].Spec.PriorityClassName = "high"
+			w.schedule(ours)
+			want(t, name+holdAfter, w.cardsOf("job"), []string{victim.Spec.NodeName + "/0"})
+		}
 	}
 }

@@ -25,7 +25,7 @@ func (c *Cycle) notePlannedCards(job *translate.Job, result *planning.Result) {
 // keepsCards reports whether every pending pod that was planned with shares still has its cards.
 func (c *Cycle) keepsCards(job *translate.Job, placement translate.Placement) bool {
 	for pod := range job.Root.AllPods() {
-		if node := placement[pod.ID]; node != "" && len(pod.Shares) > 0 && c.PlannedCards(pod.ID, node) == nil {
+		if node := placement[pod.ID]; node != "" && pod.IsPending() && len(pod.Shares) > 0 && c.PlannedCards(pod.ID, node) == nil {
 			return false
 		}
 	}
@@ -64,4 +64,11 @@ func (c *Cycle) FindCards(shares []gangfit.Share, node string, useReleasing bool
 		return nil, cmp.Or(err, ErrNoCards)
 	}
 	return plan.Pods[0].Devices, nil
+}
+
+// MayMoveOrSpare reports whether the job asks for repair or spares. The plugin must then give its placed pods
+// their shares too, since a plan may need room for pods like them.
+func MayMoveOrSpare(job *translate.Job) bool {
+	rules, _ := translate.ParseAnnotations(job.Name, job.Annotations, func(string) bool { return true })
+	return rules.Repair || rules.Spares > 0
 }

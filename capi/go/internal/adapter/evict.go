@@ -77,7 +77,7 @@ func (c *Cycle) evict(eviction Eviction) (decision planning.Decision) {
 	switch {
 	case err != nil:
 		return planning.Failure(err)
-	case job.IdleOnly || job.HasShares():
+	case job.IdleOnly:
 		return planning.Failure(translate.UnsupportedError("it cannot be planned on room that others still hold"))
 	case translate.Placement{}.Completes(job):
 		return planning.Failure(translate.UnsupportedError("it has reached its minimum, and gangfit evicts for no more"))
@@ -107,6 +107,11 @@ func (c *Cycle) evict(eviction Eviction) (decision planning.Decision) {
 		return decision
 	}
 	delete(c.placements, job.Name)
+	if job.HasShares() {
+		// These cards are not idle yet, so they serve only while the host pipelines the job.
+		c.notePlannedCards(job, result)
+		defer c.DropPlannedCards()
+	}
 	if err := eviction.CarryOut(job, decision); err != nil {
 		return planning.Decision{Action: planning.FallBack, Reason: planning.HostRefused, Message: err.Error()}
 	}

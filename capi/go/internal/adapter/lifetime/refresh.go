@@ -34,7 +34,9 @@ func (c *Cycle) RefreshHold(ctx context.Context, job *translate.Job, search Sear
 		}
 		return
 	}
-	old, goal := h.request, planning.Goal{}
+	old := h.request
+	// The room that was freed for a job is its own, even if it cannot be placed there until that room is idle.
+	goal := planning.Goal{UseReleasing: old.Evicted && job.IdleOnly && job.HasShares()}
 	if c.options.HoldAfter > 0 {
 		goal.HoldUntil = old.Until
 	}

@@ -22,7 +22,8 @@ func (c *Cycle) planRepair(ctx context.Context, job *translate.Job, search Searc
 	if !c.jobNamed(job.Name).rules.Repair || len(failed.Request.Members) == 0 || request != nil && request.Repairing {
 		return nil
 	}
-	repair := search.Run(ctx, planning.Goal{Repair: true, UseReleasing: failed.Options.UseReleasing})
+	// A job that is placed only on idle room must not move pods for room that is coming free anyway.
+	repair := search.Run(ctx, planning.Goal{Repair: true, UseReleasing: failed.Options.UseReleasing || job.IdleOnly})
 	if repair.Decision.Action != planning.Steer || len(repair.Decision.Victims) == 0 {
 		return nil
 	}

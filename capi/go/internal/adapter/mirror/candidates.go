@@ -15,8 +15,9 @@ type VictimGang struct {
 }
 
 // CandidatesOverlay returns an overlay in which each candidate is a record of its own, within its gang and
-// out of its node's totals, and the list of those records for [gangfit.PlaceOptions]. It passes over a
-// candidate whose node the host does not list. It costs by the pods of the gangs.
+// out of its node's totals, and the list of those records for [gangfit.PlaceOptions]. A candidate's [Tenant]
+// is part of its record. It passes over a candidate whose node the host does not list. It costs by the pods
+// of the gangs.
 func (m *Mirror) CandidatesOverlay(gangs []VictimGang) (Overlay, []gangfit.Candidate) {
 	var changes gangfit.Changes
 	var candidates []gangfit.Candidate
@@ -35,18 +36,16 @@ func (m *Mirror) CandidatesOverlay(gangs []VictimGang) (Overlay, []gangfit.Candi
 			if !m.HasNode(candidate.Node) {
 				continue
 			}
-			record := splitter.takeOut(candidate)
 			if i, isMember := indexOf[candidate.ID]; isMember {
-				records[i].Requests = record.Requests
+				splitter.takeOutMember(&records[i], candidate)
 			} else {
-				records = append(records, record)
+				records = append(records, splitter.takeOut(candidate))
 			}
 			candidates = append(candidates, gangfit.Candidate{Pod: candidate.ID, Rank: gang.Rank})
 		}
 		changes.Pods = append(changes.Pods, records...)
 	}
-	changes.Pods = append(changes.Pods, splitter.remainders()...)
-	return Overlay{changes}, candidates
+	return splitter.overlay(changes), candidates
 }
 
 // moveToListedNode puts each member whose node the host does not list on a candidate's node, with no

@@ -7,14 +7,15 @@ import gangfit "github.com/gangfit/gangfit/capi/go"
 //
 // It takes two kinds of pod out of their nodes' totals. Each member that requests lists, by ID, gets those
 // requests, so that moving it frees them. The permanent pods, by node, become records that never end, so
-// that no hold waits for them. The mirror must have the nodes of both. It costs by those pods.
+// that no hold waits for them. Both take their tenants with them. The mirror must have the nodes of both. It
+// costs by those pods.
 func (m *Mirror) DrainOverlay(members []Member, requests map[string]gangfit.Resources, permanent map[string][]PodUsage) Overlay {
 	splitter, records := m.newTotalsSplitter(), m.memberRecords(members)
 	isMember := make(map[string]bool, len(members))
 	for i, member := range members {
 		isMember[member.ID] = true
 		if own, isListed := requests[member.ID]; isListed {
-			records[i].Requests = splitter.takeOut(PodUsage{member.ID, member.Node, own}).Requests
+			splitter.takeOutMember(&records[i], PodUsage{ID: member.ID, Node: member.Node, Requests: own})
 		}
 	}
 	addTokens(records, members)
@@ -25,7 +26,7 @@ func (m *Mirror) DrainOverlay(members []Member, requests map[string]gangfit.Reso
 				continue
 			}
 			record := splitter.takeOut(pod)
-			if m.HasDevicePod(node, pod.ID) {
+			if m.HasDevicePod(node, pod.ID) || len(record.Shares)+len(record.Devices) > 0 {
 				record.Permanent = true
 				records = append(records, record)
 				continue
@@ -36,7 +37,7 @@ func (m *Mirror) DrainOverlay(members []Member, requests map[string]gangfit.Reso
 		}
 		records = append(records, gangfit.Pod{Name: "permanent on " + node, Node: node, Requests: sum, Permanent: true})
 	}
-	return Overlay{gangfit.Changes{Pods: append(records, splitter.remainders()...)}}
+	return splitter.overlay(gangfit.Changes{Pods: records})
 }
 
 // PermanentPods returns, by node, the pods that never end. It costs by all the pods of the cluster.

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -72,16 +73,18 @@ func (m *Mirror) HasRoom(demand map[string]gangfit.Resources, useReleasing bool)
 // room each of them would free. It does not change the mirror.
 type totalsSplitter struct {
 	mirror *Mirror
+	merged []string                     // the records of the tenants that are now part of their pods' records
 	left   map[string]gangfit.Resources // by node: the totals without the pods taken out so far
 }
 
-func (m *Mirror) newTotalsSplitter() totalsSplitter {
-	return totalsSplitter{m, map[string]gangfit.Resources{}}
+func (m *Mirror) newTotalsSplitter() *totalsSplitter {
+	return &totalsSplitter{mirror: m, left: map[string]gangfit.Resources{}}
 }
 
 // takeOut returns a record with the pod's room, and deducts that from its node, which the mirror must have.
-// A device pod's record keeps its devices and its one of "pods", which the totals never counted.
-func (s totalsSplitter) takeOut(pod PodUsage) gangfit.Pod {
+// A device pod's record keeps its devices and its one of "pods", which the totals never counted. The
+// record also has the shares and devices of the pod's tenant, unless that is leaving already.
+func (s *totalsSplitter) takeOut(pod PodUsage) gangfit.Pod {
 	totals := s.left[pod.Node]
 	if totals == nil {
 		totals = noRequests()
@@ -98,15 +101,27 @@ func (s totalsSplitter) takeOut(pod PodUsage) gangfit.Pod {
 		requests[resource] = min(amount, totals[resource])
 		totals[resource] -= requests[resource]
 	}
-	return gangfit.Pod{Name: pod.ID, Node: pod.Node, Requests: requests, Devices: own.Devices}
+	record := gangfit.Pod{Name: pod.ID, Node: pod.Node, Requests: requests, Devices: own.Devices}
+	if tenant, isTenant := s.mirror.nodes[pod.Node].tenants[pod.ID]; isTenant && !tenant.Leaving {
+		record.Shares, record.Devices = tenant.Shares, slices.Concat(own.Devices, tenant.Devices)
+		s.merged = append(s.merged, tenantRecordName(pod.ID, pod.Node))
+	}
+	return record
 }
 
-// remainders returns the records that replace the totals of the nodes from which pods were taken out.
-func (s totalsSplitter) remainders() (records []gangfit.Pod) {
+// takeOutMember is takeOut for a pod that has a record in its gang already.
+func (s *totalsSplitter) takeOutMember(member *gangfit.Pod, pod PodUsage) {
+	record := s.takeOut(pod)
+	member.Requests, member.Shares, member.Devices = record.Requests, record.Shares, record.Devices
+}
+
+// overlay returns the changes together with what taking pods out has left: smaller totals, and fewer tenants.
+func (s *totalsSplitter) overlay(changes gangfit.Changes) Overlay {
+	changes.RemovedPods = append(changes.RemovedPods, s.merged...)
 	for node, left := range s.left {
-		records = append(records, gangfit.Pod{Name: totalsName(gangfit.PodRunning, node), Node: node, Requests: left})
+		changes.Pods = append(changes.Pods, gangfit.Pod{Name: totalsName(gangfit.PodRunning, node), Node: node, Requests: left})
 	}
-	return records
+	return Overlay{changes}
 }
 
 // WithoutTotals returns an overlay in which the node lacks its running totals. Its tenants and device pods stay.
