@@ -62,7 +62,7 @@ static void null_inputs_and_outputs(fixture* f) {
 }
 
 static void short_and_huge_sizes(fixture* f) {
-  f->changes.nodes.stride = sizeof(gangfit_node) - 1;
+  f->changes.nodes.stride = offsetof(gangfit_node, counters) - 1;
   CHECK_REFUSED(update(f), "changes: nodes[0]: 91 bytes are too few");
   f->changes.nodes.stride = SIZE_MAX / 2;
   CHECK_REFUSED(update(f), "limit");

@@ -103,5 +103,23 @@ TEST_CASE_METHOD(LendingCluster, "a round is dumped with its faults, but only if
   CHECK(absl::IsFailedPrecondition(session.DumpRound(setup, {}).status()));
 }
 
+TEST_CASE("a dump with claims replays, and gives the aligned GPU and NIC that are left") {
+  const Scenario sample = Must(ReadScenario(Gangfit("convert examples/samples/aligned.yaml").out));
+  Cluster cluster;
+  Must(cluster.Update(
+      {.nodes = sample.nodes,
+       .pods = {{.name = "old", .node = "n2", .devices = {{.id = "gpu0", .request = "gpu"}}}}}));
+  Gang gang = sample.gangs.at(0).gang;
+  gang.root.pods = 1;
+  Session session = Must(cluster.OpenSession());
+  const std::string dump = Must(session.Dump(gang));
+  CHECK(Gangfit("convert -", dump).out == dump);
+
+  const json replayed = Gangfit("plan --json -", dump).Gangs().at(0);
+  CHECK(replayed == json::parse(ToJson(Must(session.Place(gang)))));
+  CHECK(replayed.at("pods") == json::parse(R"([{"group": "", "index": 0, "node": "n2",
+      "devices": [{"id": "gpu1", "request": "gpu"}, {"id": "nic0", "request": "nic"}]}])"));
+}
+
 }  // namespace
 }  // namespace gangfit::formats_test

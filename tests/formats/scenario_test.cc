@@ -268,6 +268,62 @@ TEST_CASE("the keys of a device for shares are read") {
   CheckRefused(ReadDeviceWith(R"("memory": "80GB")"), R"(memory: "80GB" is not a quantity)");
 }
 
+TEST_CASE("the keys of claims survive writing and reading") {
+  const DeviceClaim own{
+      .requests = {{.name = "a",
+                    .count = 2,
+                    .resource = "gpu",
+                    .selector = {{"root", LabelOperator::kIn, {"0"}}}},
+                   {.name = "b", .all = true, .tolerations = {{.key = "k", .value = "v"}}}},
+      .constraints = {{"root"}, {"port", {"a"}, true}}};
+  const DeviceClaim shared{.requests = {{"channel"}}, .shared_as = "domain"};
+  const Device part{.id = "g",
+                    .resource = "gpu",
+                    .attributes = {{"root", "0"}},
+                    .taints = {{"k", "v", TaintEffect::kNoExecute}},
+                    .consumes = {{"cpu", 1500}}};
+  const Device channel{.id = "c", .attributes = {{"type", ""}}, .remote = true};
+  const Scenario scenario{
+      .nodes = {{.name = "n", .devices = {part, channel}, .counters = {{"cpu", 2000}}}},
+      .running = {{.name = "p",
+                   .node = "n",
+                   .devices = {{.id = "c", .request = "channel", .shared_claim = "domain"}}}},
+      .gangs = {{.gang = {{.name = "job", .pods = 1, .claims = {own, shared}}}}}};
+  const std::string text = ToJson(scenario);
+  const absl::StatusOr<Scenario> read = ReadScenario(text);
+  REQUIRE(read.status() == absl::OkStatus());
+  CHECK(read->nodes == scenario.nodes);
+  CHECK(read->running == scenario.running);
+  CHECK(read->gangs.at(0).gang == scenario.gangs[0].gang);
+
+  const nlohmann::json written = nlohmann::json::parse(text);
+  CHECK(written["nodes"][0]["devices"][1].dump() ==
+        R"({"attributes":{"type":""},"id":"c","remote":true})");
+  CHECK(written["gangs"][0]["claims"][1].dump() ==
+        R"({"requests":[{"name":"channel"}],"sharedAs":"domain"})");
+}
+
+TEST_CASE("counters are plain quantities, which round against the pod") {
+  const absl::StatusOr<Scenario> read = ReadKeys(R"("nodes": [{"name": "n",
+      "counters": {"cpu": 2.5, "memory": "1Ki"},
+      "devices": [{"id": "g", "attributes": {"a": "b"}, "consumes": {"cpu": 0.5}}]}])");
+  REQUIRE(read.status() == absl::OkStatus());
+  CHECK(read->nodes.at(0).counters == Resources{{"cpu", 2}, {"memory", 1024}});
+  CHECK(read->nodes[0].devices.at(0).consumes == Resources{{"cpu", 1}});
+}
+
+TEST_CASE("malformed claims are refused by name") {
+  const std::vector<std::pair<std::string, const char*>> cases = {
+      {R"({"shared": "s"})", "shared: unknown key"},
+      {R"({"requests": [{"count": 1}]})", "name: is missing"},
+      {R"({"requests": [{"name": "r", "selector": null}]})", "has no value"},
+      {R"({"constraints": [{"distinct": true}]})", "attribute: is missing"},
+  };
+  for (const auto& [claim, message] : cases)
+    CheckRefused(ReadKeys(R"("gangs": [{"name": "g", "pods": 1, "claims": [)" + claim + "]}]"),
+                 message);
+}
+
 TEST_CASE("malformed device keys are refused by name") {
   CheckRefused(ReadDeviceWith(R"("fabric": "f")"), "nodes[n].devices[0].fabric: unknown key");
   CheckRefused(ReadDeviceWith(R"("fabrics": "f")"), "fabrics: expected a list");
