@@ -177,8 +177,8 @@ static void malformed_devices(fixture* f) {
   CHECK_REFUSED(update(f), "nodes[1]: range [0, 1) is outside the 0 devices");
   f->changes.devices = (gangfit_array)GANGFIT_ARRAY(&device, 1);
   CHECK_REFUSED(update(f), "nodes[1]: devices[0]: range [0, 1) is outside the 0 fabrics");
-  device.flags = 2;
-  CHECK_REFUSED(update(f), "devices[0]: unknown flags 0x2");
+  device.flags = 4;
+  CHECK_REFUSED(update(f), "devices[0]: unknown flags 0x4");
   f->nodes[0].links.count = 1;
   CHECK_REFUSED(update(f), "nodes[0]: range [0, 1) is outside the 0 links");
 
