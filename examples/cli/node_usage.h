@@ -22,7 +22,9 @@ class NodeUsage {
   // A resource that is only shared need not be allocatable, so its devices are counted.
   [[nodiscard]] Amounts Totals() const {
     Amounts totals;
-    for (const Device& device : node_->devices) ++totals[device.resource];
+    for (const Device& device : node_->devices) {
+      if (!device.resource.empty()) ++totals[device.resource];
+    }
     for (const auto& [name, amount] : node_->allocatable) {
       if (amount > 0) totals[name] = static_cast<double>(amount);
     }
@@ -37,11 +39,12 @@ class NodeUsage {
   void Move(const Pod& pod, std::int64_t step, Amounts& sum) {
     for (const auto& [name, amount] : pod.requests) sum[name] += static_cast<double>(amount);
     if (!pod.requests.contains("pods")) ++sum["pods"];
-    if (pod.shares.empty()) return;
     Resources whole = pod.requests;  // those come first among its devices
     for (const DeviceUse& use : pod.devices) {
-      const std::string& resource = ResourceOf(use.id, pod);
-      if (whole[resource]-- > 0) continue;
+      const bool is_claimed = !use.request.empty() || !use.shared_claim.empty();
+      if (!is_claimed && pod.shares.empty()) continue;
+      const std::string resource = ResourceOf(use.id, pod);
+      if (resource.empty() || (!is_claimed && whole[resource]-- > 0)) continue;
       std::int64_t& tenants = tenants_[use.id];
       const bool was_free = tenants == 0;
       tenants += step;
@@ -50,11 +53,11 @@ class NodeUsage {
   }
 
   // A node does not list the devices that were published for it.
-  [[nodiscard]] const std::string& ResourceOf(const std::string& id, const Pod& sharer) const {
+  [[nodiscard]] std::string ResourceOf(const std::string& id, const Pod& sharer) const {
     for (const Device& device : node_->devices) {
       if (device.id == id) return device.resource;
     }
-    return sharer.shares.front().resource;
+    return sharer.shares.empty() ? "" : sharer.shares.front().resource;
   }
 
   const Node* node_;

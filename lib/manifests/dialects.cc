@@ -1,11 +1,11 @@
 #include "lib/manifests/dialects.h"
 
 #include "lib/manifests/common/dialect.h"
+#include "lib/manifests/dra/dra.h"
 #include "lib/manifests/grove/pod_clique_set.h"
 #include "lib/manifests/grove/pod_gang.h"
 #include "lib/manifests/kai/kai.h"
 #include "lib/manifests/kubernetes/admission.h"
-#include "lib/manifests/kubernetes/claims.h"
 #include "lib/manifests/kubernetes/disruption_budgets.h"
 #include "lib/manifests/kubernetes/lone_pods.h"
 #include "lib/manifests/kubernetes/pod_groups.h"

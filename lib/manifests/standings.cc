@@ -83,6 +83,21 @@ void AddMember(const Pod& pod, Workload& workload) {
     workload.members[WithoutFirstCopies(pod.group)].push_back(pod.index);
 }
 
+// `gang` is null for a pod that is in none.
+void SettlePod(std::size_t position, Workload* gang, Collection& out) {
+  Pod& pod = out.pods.values[position];
+  if (gang != nullptr && pod.state != PodState::kReleasing) AddMember(pod, *gang);
+  const PodLabels* const labels = out.around.LabelsOf(position);
+  if (labels == nullptr) return;
+  Standing* const standing = gang != nullptr ? &gang->standing : nullptr;
+  if (standing != nullptr) TakeQueues(*labels, *standing);
+  if (standing != nullptr && standing->has_priority) pod.priority = gang->gang().priority;
+  pod.preemptible = pod.preemptible && !IsProtected(*labels, standing, pod.priority);
+  if (pod.preemptible && pod.state == PodState::kRunning)
+    AddToRealms(position, *labels, standing != nullptr ? *standing : StandingOf(*labels),
+                out.around);
+}
+
 }  // namespace
 
 void SettleStandings(Collection& out) {
@@ -103,20 +118,7 @@ void SettleStandings(Collection& out) {
     // With its class unknown, it may outrank any gang.
     if (!priority && (gang == nullptr || !gang->standing.has_priority)) pods[i].preemptible = false;
   }
-  for (std::size_t i = 0; i < pods.size(); ++i) {
-    Pod& pod = pods[i];
-    Workload* const gang = gang_of(pod);
-    if (gang != nullptr && pod.state != PodState::kReleasing) AddMember(pod, *gang);
-    const PodLabels* const labels = out.around.LabelsOf(i);
-    if (labels == nullptr) continue;
-    if (gang != nullptr) TakeQueues(*labels, gang->standing);
-    if (gang != nullptr && gang->standing.has_priority) pod.priority = gang->gang().priority;
-    if (pod.preemptible &&
-        IsProtected(*labels, gang != nullptr ? &gang->standing : nullptr, pod.priority))
-      pod.preemptible = false;
-    if (pod.preemptible && pod.state == PodState::kRunning)
-      AddToRealms(i, *labels, gang != nullptr ? gang->standing : StandingOf(*labels), out.around);
-  }
+  for (std::size_t i = 0; i < pods.size(); ++i) SettlePod(i, gang_of(pods[i]), out);
   for (Workload& workload : out.workloads) {
     SpareOtherSchedulers(workload, out.around);
     for (auto& [path, indexes] : workload.members) {

@@ -48,6 +48,12 @@ const GpuFormat* FormatOfLeaf(const Group& leaf, const PodTemplate& pod, const M
 // A pod's own policy covers its partition or sub-group if it is in one, and otherwise the gang.
 // Returns the first fault, or the empty string.
 std::string AddDevices(Workload& workload, const Models& models) {
+  for (const auto& [path, policy] : workload.device_policies) {
+    if (const auto idle = ApplyDevicePolicy(policy, GroupAt(workload.root(), path)))
+      workload.NoteRule(
+          path, detail::Format("deviceTopology on {}, which no request or claim is known to give",
+                               *idle));
+  }
   for (const auto& [path, pods] : workload.leaves) {
     Group& leaf = GroupAt(workload.root(), path);
     const PodTemplate& pod = *pods.pod;
@@ -83,7 +89,7 @@ absl::Status AddWorkloadDevices(Collection& out) {
   for (Workload& workload : out.workloads) {
     const std::string cause = AddDevices(workload, models);
     if (cause.empty()) continue;
-    const absl::Status fault =
+    absl::Status fault =
         workload.input.origin.Refusal(detail::Format(R"(gang "{}": {})", workload.name(), cause));
     if (!workload.is_accepted) return fault;
     out.ignored.push_back(

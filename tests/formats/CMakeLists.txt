@@ -1,5 +1,6 @@
 gangfit_add_test(formats_test
-  SOURCES command_test.cc compat_test.cc device_annotations_test.cc dialects_test.cc dump_test.cc
+  SOURCES command_test.cc compat_test.cc device_annotations_test.cc dialects_test.cc dra_test.cc
+          dump_test.cc
           gpu_parts_test.cc grove_fixture_test.cc grove_test.cc kueue_test.cc levels_test.cc
           limits_test.cc manifest_commands_test.cc manifests_test.cc manual_test.cc
           pod_flags_test.cc pod_groups_test.cc pod_rules_test.cc pools_command_test.cc

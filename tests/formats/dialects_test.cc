@@ -229,61 +229,6 @@ TEST_CASE("a host port is taken once on a node, by running and by new pods") {
   CHECK(both.at(1).plan.verdict == Verdict::kInfeasible);
 }
 
-constexpr const char* kSlices = R"(---
-apiVersion: resource.k8s.io/v1
-kind: ResourceSlice
-metadata: {name: a1}
-spec:
-  driver: gpu.example.com
-  nodeName: a1
-  pool: {name: a1, generation: 1, resourceSliceCount: 1}
-  devices:
-  - {name: g0, attributes: {numa: {int: 0}}}
-  - {name: g1, attributes: {numa: {int: 0}}}
-  - {name: g2, attributes: {numa: {int: 1}}}
-  - {name: g3, attributes: {numa: {int: 1}}}
----
-apiVersion: resource.k8s.io/v1
-kind: ResourceClaim
-metadata: {name: used}
-status:
-  allocation: {devices: {results: [{driver: gpu.example.com, pool: a1, device: g1}]}}
----
-apiVersion: resource.k8s.io/v1
-kind: ResourceClaimTemplate
-metadata: {name: pair}
-spec:
-  spec:
-    devices:
-      requests: [{name: gpus, exactly: {deviceClassName: gpu.example.com, count: 2}}]
-      constraints: [{matchAttribute: gpu.example.com/numa}]
-)";
-
-TEST_CASE("ResourceSlices list devices, and a claim gets free ones of one local domain") {
-  const std::string text =
-      Nodes() + kSlices + PodOf("p", 1, "resourceClaims: [{resourceClaimTemplateName: pair}]");
-  const InputOptions by_numa{.domain_attribute = "gpu.example.com/numa"};
-  const Planned pair = PlanOne(text, by_numa);
-  CHECK(pair.plan.pods.at(0).devices == std::vector<DeviceUse>{{"g2"}, {"g3"}});
-  CHECK(pair.gang.ignored.empty());
-  CHECK(PlanOne(Replace(text, "count: 2", "count: 3"), by_numa).plan.verdict ==
-        Verdict::kInfeasible);
-  CHECK(PlanOne(text).gang.ignored == std::vector<std::string>{"resourceClaims"});
-  CheckHas(Read({Replace(text, "Count: 1", "Count: 2")}).warnings.at(0), "lacks 1 of its slices");
-}
-
-TEST_CASE("a device class stands for its driver only if it selects nothing narrower") {
-  const std::string text =
-      Nodes() + Replace(kSlices, "ClassName: gpu.example.com", "ClassName: big") +
-      PodOf("p", 1, "resourceClaims: [{resourceClaimTemplateName: pair}]") +
-      "---\n{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: big},\n"
-      " spec: {selectors: [{cel: {expression: \"device.driver == 'gpu.example.com'\"}}]}}\n";
-  const InputOptions by_numa{.domain_attribute = "gpu.example.com/numa"};
-  CHECK(PlanOne(text, by_numa).plan.pods.at(0).devices.size() == 2);
-  CHECK(PlanOne(Replace(text, "com'", "com' && more"), by_numa).gang.ignored ==
-        std::vector<std::string>{"resourceClaims"});
-}
-
 TEST_CASE("pod affinity sees the gang's own running pods in other leaves") {
   const auto gang = [](const std::string& kind) {
     return Nodes() + VolcanoGroup("", "minMember: 2") +

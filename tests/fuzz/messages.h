@@ -245,6 +245,31 @@ class Message {
     return {first, 4};
   }
 
+  // Gives the node's devices attributes, and now and then makes the last one remote.
+  void MakeClaimable(gangfit_node& node) {
+    node.counters = Push(gangfit_amount{Add("slices"), Count(2, 4)});
+    for (std::uint32_t i = 0; i < node.devices.count; ++i) {
+      gangfit_device& device = All<gangfit_device>()[node.devices.first + i];
+      device.attributes = Push(gangfit_label{Add("root"), Add(dice_->Pick({"0", "1"}))});
+      if (dice_->OneIn(8)) device.taints = Push(gangfit_taint{Add("taint"), {}, Bits(2)});
+      if (dice_->OneIn(3)) device.consumes = Push(gangfit_amount{Add("slices"), Count(1, 2)});
+      if (i + 1 == node.devices.count && dice_->OneIn(3))
+        device = {.id = device.id, .flags = GANGFIT_DEVICE_REMOTE, .attributes = device.attributes};
+    }
+  }
+
+  gangfit_string Claims() {
+    const std::string request = dice_->Pick(
+        {R"({"name": "a"})", R"({"name": "a", "all": true, "resource": "x/gpu"})",
+         R"({"name": "a", "count": 2, "tolerations": [{"operator": "Exists"}]})",
+         R"({"name": "a/0", "selector": [{"key": "root", "operator": "In", "values": ["0"]}]},
+            {"name": "a/1"})"});
+    const std::string rule = dice_->Pick(
+        {"", R"(, "sharedAs": "s")", R"(, "constraints": [{"attribute": "root"}])",
+         R"(, "constraints": [{"attribute": "root", "requests": ["a"], "distinct": true}])"});
+    return Add(R"([{"requests": [)" + request + "]" + rule + "}]");
+  }
+
   gangfit_node Node(const char* name) {
     gangfit_node node{.name = Add(name), .flags = dice_->OneIn(12) ? 1U : 0U};
     node.labels =
@@ -256,6 +281,7 @@ class Message {
     if (dice_->OneIn(8)) node.taints = Push(gangfit_taint{Add("taint"), {}, Bits(2)});
     if (dice_->OneIn(3)) return node;
     node.devices = Devices();
+    if (dice_->OneIn(3)) MakeClaimable(node);
     if (dice_->OneIn(3)) node.links = Push(gangfit_device_link{Add("d0"), Add("d2"), Cost()});
     if (dice_->OneIn(8)) node.device_trust = Push(gangfit_device_trust{Add("x/gpu"), Bits(2)});
     return node;
@@ -280,6 +306,8 @@ class Message {
     if (!dice_->OneIn(2)) return {};
     gangfit_device_use use{Add(dice_->Pick({"d0", "d1", "d2", "n0-0", "n1-1"}))};
     if (dice_->OneIn(6)) use = {use.id, {}, dice_->Around(0, 3), GANGFIT_USE_HAS_START};
+    if (dice_->OneIn(6)) use.request = Add("a");
+    if (dice_->OneIn(12)) use.shared_claim = Add("s");
     return Push(use);
   }
 
@@ -312,6 +340,7 @@ class Message {
       leaf.flags |= GANGFIT_GROUP_HAS_MIN_PODS;
       leaf.min_pods = Count(0, 1);
     }
+    if (dice_->OneIn(6)) leaf.claims_json = Claims();
     if (dice_->OneIn(4)) leaf.tolerations = Toleration();
     if (dice_->OneIn(4)) leaf.device_domain = dice_->Below(3);
     if (dice_->OneIn(12)) leaf.max_pods = Count(3, 5);

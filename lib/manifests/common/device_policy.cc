@@ -12,12 +12,22 @@
 
 namespace gangfit::manifests {
 
+bool ClaimsResource(const Group& leaf, const std::string& resource) {
+  return std::any_of(leaf.claims.begin(), leaf.claims.end(), [&](const DeviceClaim& claim) {
+    return claim.shared_as.empty() &&
+           std::any_of(claim.requests.begin(), claim.requests.end(),
+                       [&](const DeviceRequest& request) { return request.resource == resource; });
+  });
+}
+
 std::optional<std::string> ApplyDevicePolicy(const DevicePolicy& policy, Group& unit) {
   for (const DevicePolicy::Requirement& requirement : policy.requirements) {
     bool selects_any = false;
     ForEachGroup(unit, [&](Group& leaf, const std::string& /*path*/) {
       const auto request = leaf.requests.find(requirement.resource);
-      if (request == leaf.requests.end() || request->second == 0) return;
+      if ((request == leaf.requests.end() || request->second == 0) &&
+          !ClaimsResource(leaf, requirement.resource))
+        return;
       selects_any = true;
       std::vector<std::string>& bound = leaf.device_resources;
       // A leaf has one rule for all its resources, so a hard one displaces the soft ones.

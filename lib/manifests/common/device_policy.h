@@ -9,6 +9,9 @@
 
 namespace gangfit::manifests {
 
+// Returns whether each pod of the leaf claims devices of the resource for itself.
+bool ClaimsResource(const Group& leaf, const std::string& resource);
+
 // Gives `unit` the policy's fabric rule, and each leaf below it the domain rules for the resources
 // that it requests. If no pod of the group requests a resource of the policy, it stops and returns
 // that resource.

@@ -44,8 +44,8 @@ std::vector<std::int64_t> CopyNumbersOf(const std::string& path) {
   return numbers;
 }
 
-bool IsAtOrBelow(const std::string& path, const std::string& stem) {
-  return detail::IsUnderStem(path, stem);
+bool IsAtOrBelow(const std::string& lower, const std::string& upper) {
+  return detail::IsUnderStem(lower, upper);
 }
 
 const Group& GroupAt(const Group& root, const std::string& stem) {

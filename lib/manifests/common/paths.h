@@ -24,8 +24,8 @@ std::string StemOf(std::string path);
 // Returns the copy numbers along a path.
 std::vector<std::int64_t> CopyNumbersOf(const std::string& path);
 
-// Returns whether `path` is `stem`, or below it. Neither has copy numbers.
-bool IsAtOrBelow(const std::string& path, const std::string& stem);
+// Returns whether the one path is the other, or below it. Neither has copy numbers.
+bool IsAtOrBelow(const std::string& lower, const std::string& upper);
 
 // Returns the group at a path with no copy numbers, which must exist.
 Group& GroupAt(Group& root, const std::string& stem);

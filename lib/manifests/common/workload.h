@@ -107,6 +107,8 @@ struct Workload {
   // Groups whose `required` or spreads stand in for pod affinity, and may ask for more than it
   // does.
   std::vector<std::pair<std::string, void (*)(Group&)>> stand_ins;
+  std::vector<std::pair<std::string, DevicePolicy>>
+      device_policies;  // that wait for its claims to be read
   std::vector<Promise> promises;
   std::set<std::string> spared_realms;  // whose pods its scheduler would not evict for it
 

@@ -29,19 +29,20 @@ struct HostPort {
 std::vector<HostPort> ReadHostPorts(const Field& spec) {
   std::vector<HostPort> ports;
   const bool host_network = spec["hostNetwork"].Bool().value_or(false);
-  for (const char* key : {"initContainers", "containers"}) {
-    for (const Field& container : spec[key].Items()) {
-      // One that ends before the pod starts keeps no port.
-      if (key[0] == 'i' && container["restartPolicy"].TextView() != "Always") continue;
-      for (const Field& port : container["ports"].Items()) {
-        std::int64_t number = port["hostPort"].Integer().value_or(0);
-        if (number == 0 && host_network) number = port["containerPort"].Integer().value_or(0);
-        if (number == 0) continue;
-        const std::string_view protocol = port["protocol"].TextView();
-        const std::string_view address = port["hostIP"].TextView();
-        ports.push_back({detail::Format("{}/{}", number, protocol.empty() ? "TCP" : protocol),
-                         std::string(address.empty() ? kAnyAddress : address)});
-      }
+  // An init container that ends before the pod starts keeps no port.
+  std::vector<Field> containers = spec["initContainers"].Items();
+  std::erase_if(containers,
+                [](const Field& each) { return each["restartPolicy"].TextView() != "Always"; });
+  for (const Field& container : spec["containers"].Items()) containers.push_back(container);
+  for (const Field& container : containers) {
+    for (const Field& port : container["ports"].Items()) {
+      std::int64_t number = port["hostPort"].Integer().value_or(0);
+      if (number == 0 && host_network) number = port["containerPort"].Integer().value_or(0);
+      if (number == 0) continue;
+      const std::string_view protocol = port["protocol"].TextView();
+      const std::string_view address = port["hostIP"].TextView();
+      ports.push_back({detail::Format("{}/{}", number, protocol.empty() ? "TCP" : protocol),
+                       std::string(address.empty() ? kAnyAddress : address)});
     }
   }
   return ports;

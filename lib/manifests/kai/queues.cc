@@ -76,7 +76,10 @@ void KaiQueues::Charge(Collection& out) const {
     }
     return charges;
   });
-  // A queue gives pods up to another only while it has more GPUs than its quota.
+  SpareQueuesWithinQuota(largest_card, out);
+}
+
+void KaiQueues::SpareQueuesWithinQuota(double largest_card, Collection& out) const {
   for (const auto& [queue, caps] : caps_) {
     const auto pods = out.around.realms.find(RealmOf("kai", queue));
     if (pods == out.around.realms.end()) continue;

@@ -25,6 +25,9 @@ class KaiQueues {
     bool binds_preemptible = false;
   };
 
+  // A queue gives pods up to another only while it has more GPUs than its quota.
+  void SpareQueuesWithinQuota(double largest_card, Collection& out) const;
+
   std::map<std::string, std::string> parents_;
   std::map<std::string, std::vector<Cap>> caps_;
 };

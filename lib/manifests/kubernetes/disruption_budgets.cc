@@ -27,6 +27,44 @@ std::int64_t ReadPodsOrPercent(const Field& field, std::int64_t all) {
   return (all * percent + 99) / 100;
 }
 
+// The running pods, by their labels.
+class RunningPods {
+ public:
+  explicit RunningPods(Collection& out) {
+    ForEachPod(out, [&](const Member& pod) {
+      if (pod.pod->state == PodState::kRunning) pods_[pod.labels].push_back(pod);
+    });
+    for (const auto& [labels, members] : pods_)
+      labels->ForEach([&, set = labels](std::string_view key, std::string_view value) {
+        having_[{key, value}].push_back(set);
+      });
+  }
+
+  // The selector must need one value of some label. Only the pods with the rarest such label are
+  // looked at.
+  [[nodiscard]] Members Select(const AffinityTerm& selector) const {
+    const std::vector<const PodLabels*>* fewest = nullptr;
+    for (const LabelRequirement& rule : selector) {
+      if (rule.op != LabelOperator::kIn || rule.values.size() != 1) continue;
+      const auto sets = having_.find({rule.key, rule.values.front()});
+      if (sets == having_.end()) return {};
+      if (fewest == nullptr || sets->second.size() < fewest->size()) fewest = &sets->second;
+    }
+    Members selected;
+    if (fewest == nullptr) return selected;
+    for (const PodLabels* labels : *fewest) {
+      const Members& members = pods_.at(labels);
+      if (labels->Matches(selector))
+        selected.insert(selected.end(), members.begin(), members.end());
+    }
+    return selected;
+  }
+
+ private:
+  std::unordered_map<const PodLabels*, Members> pods_;
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<const PodLabels*>> having_;
+};
+
 class DisruptionBudgetDialect final : public Dialect {
  public:
   [[nodiscard]] bool Reads(const Object& object) const override {
@@ -40,33 +78,12 @@ class DisruptionBudgetDialect final : public Dialect {
 
   absl::Status Finish(Collection& out) override {
     if (budgets_.empty()) return absl::OkStatus();
-    std::unordered_map<const PodLabels*, Members> pods;
-    ForEachPod(out, [&](const Member& pod) {
-      if (pod.pod->state == PodState::kRunning) pods[pod.labels].push_back(pod);
-    });
-    std::map<std::pair<std::string_view, std::string_view>, std::vector<const PodLabels*>> having;
-    for (const auto& [labels, members] : pods)
-      labels->ForEach([&, set = labels](std::string_view key, std::string_view value) {
-        having[{key, value}].push_back(set);
-      });
+    const RunningPods pods(out);
     return budgets_.ForEach([&](const Object& object, const Field& root) {
       if (!root["spec"]["selector"]) return;
       AffinityTerm selector = ReadUncheckedSelector(root["spec"]["selector"]);
       selector.push_back({std::string(kNamespaceKey), LabelOperator::kIn, {object.name_space}});
-      // Only the pods with the rarest of the labels that it needs are looked at.
-      const std::vector<const PodLabels*>* fewest = nullptr;
-      for (const LabelRequirement& rule : selector) {
-        if (rule.op != LabelOperator::kIn || rule.values.size() != 1) continue;
-        const auto sets = having.find({rule.key, rule.values.front()});
-        if (sets == having.end()) return;
-        if (fewest == nullptr || sets->second.size() < fewest->size()) fewest = &sets->second;
-      }
-      Members selected;
-      for (const PodLabels* labels :
-           fewest != nullptr ? *fewest : std::vector<const PodLabels*>()) {
-        if (labels->Matches(selector))
-          selected.insert(selected.end(), pods[labels].begin(), pods[labels].end());
-      }
+      const Members selected = pods.Select(selector);
       DisruptionBudget budget{object.Qualify(object.name), {}, Allowed(root, selected, out)};
       for (const Member& member : selected) {
         if (!member.spec) budget.pods.push_back(member.pod->name);

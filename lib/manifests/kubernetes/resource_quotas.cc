@@ -68,6 +68,8 @@ class ResourceQuotaDialect final : public Dialect {
       const std::optional<Counted> counted = Counted::Of(hard.key());
       quota.caps_claims = quota.caps_claims || hard.key().ends_with("persistentvolumeclaims") ||
                           hard.key().ends_with("requests.storage");
+      quota.caps_devices =
+          quota.caps_devices || hard.key().ends_with(".deviceclass.resource.k8s.io/devices");
       if (!counted) continue;
       const auto amount = [&](const Field& field) {
         const auto read = ParseQuantity(counted->resource, field.TextView(), Rounding::kDown);
@@ -115,6 +117,7 @@ class ResourceQuotaDialect final : public Dialect {
     AffinityTerm scopes;
     std::vector<Entry> entries;
     bool caps_claims = false;
+    bool caps_devices = false;
     bool is_undercounted =
         false;  // it has no status, and counts something of pods that is not kept
   };
@@ -165,6 +168,8 @@ class ResourceQuotaDialect final : public Dialect {
     if (quota.caps_claims &&
         std::any_of(leaf.pod->volumes.begin(), leaf.pod->volumes.end(), is_made))
       workload.NoteRule(path, "the storage that ResourceQuota " + quota.name + " allows");
+    if (quota.caps_devices && !leaf.pod->claims.empty() && !leaf.pod->is_created)
+      workload.NoteRule(path, "the devices that ResourceQuota " + quota.name + " allows");
     if (quota.is_undercounted && !leaf.pod->is_created)
       workload.NoteRule(
           path, "what running pods use of ResourceQuota " + quota.name + ", which has no status");

@@ -66,6 +66,7 @@ bool Nest(const Level& level, std::vector<Level>& levels, const std::vector<Node
 
 std::string AddLevels(std::string name, std::vector<Level> levels, Collection& out) {
   std::vector<std::string> named;
+  named.reserve(levels.size());
   for (const Level& level : levels)
     named.push_back(detail::Format("{} ({})", level.name, level.key));
   levels.push_back({"host", std::string(kHostnameKey)});

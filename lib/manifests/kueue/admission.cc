@@ -53,6 +53,7 @@ void KeepToDomains(const Field& assignment, const std::string& path, Workload& w
   std::vector<std::string> allowed;
   for (const Node& node : out.nodes.values) {
     std::vector<std::string> values;
+    values.reserve(keys.size());
     for (const std::string& key : keys)
       values.push_back(node.labels.contains(key) ? node.labels.at(key) : node.name);
     const auto domain = pods.find(values);

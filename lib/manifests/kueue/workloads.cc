@@ -29,6 +29,7 @@ constexpr std::string_view kPodGroupLabel = "kueue.x-k8s.io/pod-group-name";
 // Gives each pod to the set that its labels name, or else to one with its requests that has room.
 void DealPods(const Members& pods, std::vector<PodSet>& sets) {
   std::vector<Resources> requests;
+  requests.reserve(sets.size());
   for (const PodSet& set : sets)
     requests.push_back(
         EffectiveRequests(set.pod_template["spec"], set.pod_template["spec"]["status"]));

@@ -46,10 +46,7 @@ GangRelations::GangRelations(const Group& root, const Workload& workload, Occupa
   FindOpenRule();
 }
 
-void GangRelations::FindOpenRule() {
-  if (gang_.is_truncated() && !empty())
-    open_rule_ =
-        detail::Format("rules between the pods of more than {} copies", ExpandedGang::kMostCopies);
+std::set<const Tally*> GangRelations::TalliesToCheck() const {
   std::set<const Tally*> tallies;
   for (const auto& [i, pods] : lacking_) {
     const PodFilter& filter = copies_[i].filter;
@@ -57,7 +54,6 @@ void GangRelations::FindOpenRule() {
     for (const PodFilter::Term& term : filter.attracted) tallies.insert(term.tally);
     for (const PodFilter::Skew& skew : filter.skews) tallies.insert(skew.tally);
   }
-  const Namespaces& namespaces = occupancy_->around().namespaces;
   for (const auto& [content, ban] : occupancy_->bans()) {
     const PodSelector& selector = ban.selectors.front();
     for (const auto& [i, pods] : lacking_) {
@@ -65,7 +61,15 @@ void GangRelations::FindOpenRule() {
       if (gang_.leaves[i].labels.Matches(selector.labels)) tallies.insert(&ban);
     }
   }
-  for (const Tally* tally : tallies) {
+  return tallies;
+}
+
+void GangRelations::FindOpenRule() {
+  if (gang_.is_truncated() && !empty())
+    open_rule_ =
+        detail::Format("rules between the pods of more than {} copies", ExpandedGang::kMostCopies);
+  const Namespaces& namespaces = occupancy_->around().namespaces;
+  for (const Tally* tally : TalliesToCheck()) {
     for (const PodSelector& selector : tally->selectors) {
       if (ReadsNamespaces(selector) && !namespaces.contains(workload_->name_space))
         open_rule_ = Missing("namespaceSelector on Namespace", workload_->name_space, "namespaces");
@@ -249,7 +253,8 @@ bool GangRelations::IsGreedyExact() const {
     return term.tally->domains->key == kHostnameKey || CountedBy(*term.tally, lacking_) == 0;
   };
   const auto binds_pods_together = [](const Group& group) {
-    return !group.required.empty() || group.fabric == DeviceRule::kRequired;
+    return !group.required.empty() || group.fabric == DeviceRule::kRequired ||
+           !group.claims.empty();
   };
   return filter.skews.size() == 1 && (filter.attracted.empty() || !filter.IsFirst()) &&
          std::all_of(filter.repelled.begin(), filter.repelled.end(), is_harmless) &&

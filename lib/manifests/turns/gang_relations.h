@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,8 @@ class GangRelations {
   // The pods that may join those of a mask, by leaf copy.
   using Company = std::map<std::size_t, std::int64_t>;
 
+  // Returns the tallies of the gang's own rules, and the bans on it that read namespaces.
+  [[nodiscard]] std::set<const Tally*> TalliesToCheck() const;
   void FindOpenRule();
   [[nodiscard]] std::int64_t CountedBy(const Tally& tally, const Company& company) const;
   [[nodiscard]] std::vector<NodeMask> MasksOf(const std::vector<std::size_t>& copies,

@@ -11,6 +11,7 @@
 
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/devices/claims/requests.h"
 #include "lib/manifests/common/flavors.h"
 #include "lib/manifests/common/sizes.h"
 #include "lib/manifests/turns/gang_relations.h"
@@ -271,7 +272,8 @@ class GangTurn {
   }
 
   static bool PrefersDevices(const Group& group) {
-    return group.device_domain == DeviceRule::kPreferred || group.fabric == DeviceRule::kPreferred;
+    return group.device_domain == DeviceRule::kPreferred ||
+           group.fabric == DeviceRule::kPreferred || detail::HasAlternatives(group);
   }
 
   // Returns the plan with its own cost and score, which are those of the gang once it runs.

@@ -84,7 +84,8 @@ class PiecewisePlacer {
             .node_affinity = leaf.node_affinity,
             .tolerations = leaf.tolerations,
             .shares = leaf.shares,
-            .device_domain = leaf.device_domain};
+            .device_domain = leaf.device_domain,
+            .claims = leaf.claims};
     if (leaf.device_domain != DeviceRule::kNone) root.device_resources = leaf.device_resources;
     piece.options.masks = relations_->MasksOfNext(first.group, pods);
     for (const NodeMask& mask : request_->options.masks) {

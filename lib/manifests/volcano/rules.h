@@ -1,12 +1,14 @@
 // What Volcano's Jobs and PodGroups spell alike.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "gangfit/gang.h"
 #include "gangfit/inventory.h"
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/device_policy.h"
+#include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/tenants.h"
 #include "lib/manifests/common/workloads.h"
 #include "lib/manifests/volcano/hyper_nodes.h"
@@ -43,8 +45,14 @@ inline void ReadVolcanoRules(const Field& owner, const HyperNodes& tree, Workloa
   const Field field = owner["deviceTopology"];
   const DevicePolicy policy = field ? field.AsDevicePolicy() : DevicePolicy();
   if (policy.requirements.empty()) return;
-  if (const auto idle = ApplyDevicePolicy(policy, group))
+  const auto has_claims = [](const auto& leaf) { return !leaf.second.pod->claims.empty(); };
+  if (std::any_of(workload.leaves.begin(), workload.leaves.end(), has_claims)) {
+    ForEachGroup(workload.root(), [&](const Group& each, const std::string& its_path) {
+      if (&each == &group) workload.device_policies.emplace_back(its_path, policy);
+    });
+  } else if (const auto idle = ApplyDevicePolicy(policy, group)) {
     field.Refuse("no pod that it covers requests {}", *idle);
+  }
 }
 
 }  // namespace gangfit::manifests

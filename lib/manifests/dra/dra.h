@@ -1,5 +1,5 @@
-// Dynamic resource allocation, for whole devices: ResourceSlices as inventories, and claims as
-// requests.
+// Dynamic resource allocation: ResourceSlices as devices, and pods' claims as DeviceClaims. It must
+// finish after the dialects that add workloads.
 #pragma once
 
 #include <memory>
