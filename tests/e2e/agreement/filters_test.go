@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-var rounds = flag.Uint64("rounds", 1, "how many times as many worlds to compare with kube-scheduler's filters")
+var rounds = flag.Uint64("rounds", 1, "how many times as many worlds to compare")
 
 type gangPlan struct {
 	Name, Verdict, Reason, Message string
