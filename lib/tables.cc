@@ -1,4 +1,6 @@
-// The built-in tables. docs/sharing.md gives their sources. A released one must never change.
+// The built-in tables. docs/sharing.md gives their sources. A released one changes only where it
+// disagrees with its source, and what was written under it must still be read.
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -40,11 +42,19 @@ Template Instances(std::int32_t count, int slices, int gb) {
   return {std::to_string(slices) + "g." + std::to_string(gb) + "gb", gb * kGi, count};
 }
 
-TemplateTable A100Geometries(int gb, int whole_gb) {
-  return {.layouts = {{"group1", {Instances(7, 1, gb)}},
-                      {"group2", {Instances(3, 2, 2 * gb), Instances(1, 1, gb)}},
-                      {"group3", {Instances(2, 3, 4 * gb)}},
-                      {"group4", {Instances(1, 7, whole_gb)}}}};
+// `mebibytes` are those of the instances of one, two, three and seven slices. They may be less than
+// the names say, which count `gb` for each memory slot.
+TemplateTable A100Geometries(int gb, const std::array<std::int64_t, 4>& mebibytes) {
+  const auto instances = [&](std::int32_t count, int slices, int slots, std::int64_t memory) {
+    Template each = Instances(count, slices, slots * gb);
+    each.memory = memory * kMi;
+    return each;
+  };
+  return {
+      .layouts = {{"group1", {instances(7, 1, 1, mebibytes[0])}},
+                  {"group2", {instances(3, 2, 2, mebibytes[1]), instances(1, 1, 1, mebibytes[0])}},
+                  {"group3", {instances(2, 3, 4, mebibytes[2])}},
+                  {"group4", {instances(1, 7, 8, mebibytes[3])}}}};
 }
 
 }  // namespace
@@ -66,8 +76,8 @@ const TemplateTable* BuiltInTemplates(std::string_view name) {
        {.layouts = {{"group1", {Instances(4, 1, 6)}},
                     {"group2", {Instances(2, 2, 12)}},
                     {"group3", {Instances(1, 4, 24)}}}}},
-      {"volcano-a100-40", A100Geometries(5, 40)},
-      {"volcano-a100-80", A100Geometries(10, 79)},
+      {"volcano-a100-40", A100Geometries(5, {5120, 10240, 20480, 40960})},
+      {"volcano-a100-80", A100Geometries(10, {9728, 19968, 40192, 80896})},
       {"ascend-310p", {.sizes = {{"vir01", 3 * kGi}, {"vir02", 6 * kGi}, {"vir04", 12 * kGi}}}},
       {"ascend-910a",
        {.sizes = {{"vir02", 2184 * kMi},

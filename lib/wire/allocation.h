@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -68,6 +69,28 @@ inline std::string SizeName(const WireFormat& format, std::int64_t memory) {
   return least != nullptr ? least->name : "";
 }
 
+// Returns the memory of the layout's instance that a use names, if the table has it.
+inline std::optional<std::int64_t> InstanceMemory(const TemplateTable& table,
+                                                  const DeviceUse& use) {
+  for (const Layout& layout : table.layouts) {
+    std::int32_t position = layout.name == use.template_name ? use.start.value_or(-1) : -1;
+    for (const Template& instance : layout.instances) {
+      if (position >= 0 && position < instance.count) return instance.memory;
+      position -= instance.count;
+    }
+  }
+  return std::nullopt;
+}
+
+// Older records round an 80 GB A100's instance up to whole GiB, which is more than it holds. No
+// other built-in table has such an amount at that place, so this returns the instance's own.
+inline std::int64_t UnroundedMemory(const DeviceUse& use, std::int64_t memory) {
+  constexpr std::int64_t kGibibyte = 1024 * kMebibyte;
+  const std::int64_t own =
+      InstanceMemory(*BuiltInTemplates("volcano-a100-80"), use).value_or(memory);
+  return memory == (own + kGibibyte - 1) / kGibibyte * kGibibyte ? own : memory;
+}
+
 // A record is "id,type,MiB,cores". It becomes a share of its own, as the amounts may differ by
 // card.
 inline void ReadRecord(const WireFormat& format, std::string_view record, WireHolding& holding,
@@ -80,13 +103,56 @@ inline void ReadRecord(const WireFormat& format, std::string_view record, WireHo
   }
   const std::int64_t memory = faults.Number(where, fields[2], 0, kMostMebibytes) * kMebibyte;
   const auto cores = static_cast<std::int32_t>(faults.Number(where, fields[3], 0, 100));
-  holding.shares.push_back({.resource = format.name, .memory = memory, .cores = cores});
   DeviceUse& use = holding.devices.emplace_back(ReadUse(where, fields[0], faults));
+  holding.shares.push_back(
+      {.resource = format.name, .memory = UnroundedMemory(use, memory), .cores = cores});
   if (format.family == Family::kAscend) use.template_name = SizeName(format, memory);
 }
 
+// Returns whether each device of one container's records is also in another's.
+inline bool HasNoOtherDevice(std::string_view records, std::string_view others) {
+  const auto id_of = [](std::string_view record) { return record.substr(0, record.find(',')); };
+  std::set<std::string_view> ids;
+  for (const auto record : SplitNonEmpty(others, ':')) ids.insert(id_of(record));
+  for (const auto record : SplitNonEmpty(records, ':')) {
+    if (!ids.contains(id_of(record))) return false;
+  }
+  return true;
+}
+
+// Reads the records that take room, and returns the shares that they must match.
+//
+// Writers differ in which empty places they keep, and older ones have no records for init
+// containers, so the lists of records go to the containers that ask, in turn.
+inline std::vector<Share> ReadRecords(const WireFormat& format, const WirePod& pod,
+                                      std::string_view text, WireHolding& holding, Faults& faults) {
+  const std::vector<ContainerShare> containers = ContainerShares(format, pod, faults);
+  const std::vector<std::string_view> lists = SplitNonEmpty(text, ';');
+  const bool has_inits =
+      std::ssize(lists) > std::count_if(containers.begin(), containers.end(),
+                                        [](const auto& one) { return one.share && !one.is_init; });
+  std::vector<std::string_view> list_of(containers.size());
+  std::size_t next = 0;
+  for (std::size_t i = 0; i < containers.size() && next < lists.size(); ++i) {
+    if (containers[i].share && (has_inits || !containers[i].is_init)) list_of[i] = lists[next++];
+  }
+  const auto read = [&](std::string_view list) {
+    for (const auto record : SplitNonEmpty(list, ':')) ReadRecord(format, record, holding, faults);
+  };
+  std::vector<Share> asked;
+  for (std::size_t i = 0; i < containers.size(); ++i) {
+    const auto& [share, is_init, lender] = containers[i];
+    if (!share || (is_init && !has_inits)) continue;
+    if (lender && HasNoOtherDevice(list_of[i], list_of[*lender])) continue;
+    asked.push_back(*share);
+    read(list_of[i]);
+  }
+  while (next < lists.size()) read(lists[next++]);
+  return asked;
+}
+
 inline WireHolding ReadHolding(const WireFormat& format, const WirePod& pod, Faults& faults) {
-  const std::vector<Share> asked = ReadAmounts(format, pod, faults);
+  std::vector<Share> asked = ReadAmounts(format, pod, faults);
   WireHolding holding;
   if (asked.empty()) return holding;
   const std::string_view text = FindAnnotation(pod.annotations, format.allocated).value_or("");
@@ -97,10 +163,7 @@ inline WireHolding ReadHolding(const WireFormat& format, const WirePod& pod, Fau
           {std::to_string(faults.Number(format.allocated, index, 0, limits::kNodeDevices))});
     }
   } else {
-    for (const auto container : SplitNonEmpty(text, ';')) {
-      for (const auto record : SplitNonEmpty(container, ':'))
-        ReadRecord(format, record, holding, faults);
-    }
+    asked = ReadRecords(format, pod, text, holding, faults);
   }
   CheckCount(format.allocated, asked, holding.devices, faults);
   return holding;
@@ -113,13 +176,7 @@ inline std::int64_t TemplateMemory(const Device& device, const DeviceUse& use, F
     for (const Template& size : table->sizes) {
       if (size.name == use.template_name) return size.memory;
     }
-    for (const Layout& layout : table->layouts) {
-      std::int32_t position = layout.name == use.template_name ? use.start.value_or(-1) : -1;
-      for (const Template& instance : layout.instances) {
-        if (position >= 0 && position < instance.count) return instance.memory;
-        position -= instance.count;
-      }
-    }
+    if (const auto memory = InstanceMemory(*table, use)) return *memory;
   }
   faults.Add(use.id, "it has no such template as {} in a built-in table",
              spelling::Quote(use.template_name));
@@ -131,10 +188,9 @@ inline std::string WriteRecord(const WireFormat& format, const Share& share, con
   std::string id(faults.CheckField("devices", use.id));
   std::int64_t mebibytes = device.memory / kMebibyte * share.memory_percent.value_or(100) / 100;
   if (share.memory) mebibytes = *share.memory / kMebibyte;
-  if (!device.templates.empty()) {
-    mebibytes = TemplateMemory(device, use, faults) / kMebibyte;
-    if (use.start) id += detail::Format("[{}-{}]", use.template_name, *use.start);
-  }
+  if (!device.templates.empty()) mebibytes = TemplateMemory(device, use, faults) / kMebibyte;
+  if (use.start && !use.template_name.empty())
+    id += detail::Format("[{}-{}]", faults.CheckField("devices", use.template_name), *use.start);
   return detail::Format("{},{},{},{}:", id, format.type, mebibytes, share.cores);
 }
 
@@ -144,18 +200,24 @@ inline const Device* FindRegistered(const WireGrant& grant, const std::string& i
   return found != grant.registered.end() ? &*found : nullptr;
 }
 
-// The grant must have one registered device for each that the pod asks for. Only HAMi for NVIDIA
-// keeps an empty place for a container that asks for nothing.
+// The grant must have one registered device for each that the pod's shares ask for.
 inline std::string WriteRecords(const WireFormat& format, const WirePod& pod,
                                 const WireGrant& grant, Faults& faults) {
   GANGFIT_ASSERT(faults.ok() && !grant.devices.empty());
+  const std::vector<ContainerShare> containers = ContainerShares(format, pod, faults);
+  std::vector<std::ptrdiff_t> first_use;  // by container, in the grant's devices
+  std::ptrdiff_t uses = 0;
+  for (const auto& [share, is_init, lender] : containers) {
+    first_use.push_back(uses);
+    if (share && !lender) uses += share->count;
+  }
   std::string text;
-  auto use = grant.devices.begin();
-  for (const Resources& limits : pod.limits) {
-    const auto share = ContainerAmounts(format, limits, faults);
+  for (std::size_t k = 0; k < containers.size(); ++k) {
+    const auto& [share, is_init, lender] = containers[k];
+    auto use = grant.devices.begin() + first_use[lender.value_or(k)];
     for (std::int32_t i = 0; share && i < share->count; ++i, ++use)
       text += WriteRecord(format, *share, *FindRegistered(grant, use->id), *use, faults);
-    if (share || format.family == Family::kHami) text += ';';
+    if (share || ListsEveryContainer(format)) text += ';';
   }
   if (format.family == Family::kVgpu) text.pop_back();
   return text;

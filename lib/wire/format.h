@@ -50,6 +50,12 @@ inline std::string_view ModeOf(std::string_view model) {
   return model.ends_with(kMigSuffix) ? "mig" : "hami-core";
 }
 
+// HAMi's device plugins take a pod's records by position: one place for each init container, and
+// then one for each other container.
+inline bool ListsEveryContainer(const WireFormat& format) {
+  return format.family == Family::kHami || format.family == Family::kAscend;
+}
+
 inline WireFormat AscendFormat(std::string_view name, const std::string& chip) {
   return {.family = Family::kAscend,
           .name = std::string(name),

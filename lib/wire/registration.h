@@ -121,6 +121,27 @@ inline std::vector<Device> ReadHamiCards(const WireFormat& format, const Field& 
   return devices;
 }
 
+// Before it wrote JSON, HAMi had records of "uuid,split,MiB,cores,type,numa,healthy", and later
+// with ",index,mode".
+inline Device ReadOlderHamiCard(const WireFormat& format, std::string_view record, Faults& faults) {
+  const std::string where = RecordName(format.registration, record);
+  const std::vector<std::string_view> fields = Split(record, ',');
+  if (fields.size() != 7 && fields.size() != 9) {
+    faults.Add(where, "it has {} fields, and not 7 or 9", fields.size());
+    return {};
+  }
+  if (fields[6] != "true" && fields[6] != "false")
+    faults.Add(where, "its health is neither true nor false");
+  if (fields.size() == 9 && fields[8] == "mig")
+    faults.Add(where, "HAMi's MIG mode is not supported");
+  return {.id = std::string(fields[0]),
+          .resource = format.name,
+          .healthy = fields[6] == "true",
+          .model = std::string(fields[4]),
+          .memory = faults.Number(where, fields[2], 1, kMostMebibytes) * kMebibyte,
+          .slots = static_cast<std::int32_t>(faults.Number(where, fields[1], 1, kMostTenants))};
+}
+
 inline std::string WriteHamiCards(const WireFormat& format, const std::vector<Device>& devices,
                                   Faults& faults) {
   auto cards = encoding::Json::List();
@@ -160,6 +181,9 @@ inline std::vector<Device> ReadNode(const WireFormat& format, const WireNode& no
   if (format.family == Family::kVgpu) {
     for (const auto record : SplitNonEmpty(text, ':'))
       devices.push_back(ReadVgpuCard(format, record, faults));
+  } else if (format.family == Family::kHami && text.find_first_of("[{") == std::string_view::npos) {
+    for (const auto record : SplitNonEmpty(text, ':'))
+      devices.push_back(ReadOlderHamiCard(format, record, faults));
   } else if (!text.empty()) {
     auto read = ReadJson(text, [&](const Field& root) { return ReadHamiCards(format, root); });
     if (read.ok()) {

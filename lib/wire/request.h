@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -69,15 +70,54 @@ inline std::optional<Share> ContainerAmounts(const WireFormat& format, const Res
   return share;
 }
 
+// One container, in the order of a pod's records.
+struct ContainerShare {
+  std::optional<Share> share;  // nothing if it asks for no device
+  bool is_init = false;
+  // For an init container, a later container whose devices have room for it until that one starts.
+  // It then takes none of its own.
+  std::optional<std::size_t> lender;
+};
+
+// Returns whether `small` fits in the room of `large` on any device.
+inline bool FitsWithin(const Share& small, const Share& large) {
+  if (small.count > large.count || small.cores > large.cores) return false;
+  if (large.memory) return small.memory && *small.memory <= *large.memory;
+  const std::int32_t percent = large.memory_percent.value_or(100);
+  return percent == 100 || (!small.memory && small.memory_percent.value_or(100) <= percent);
+}
+
+// Returns the containers that the format has records for. The format must not be gpushare.
+inline std::vector<ContainerShare> ContainerShares(const WireFormat& format, const WirePod& pod,
+                                                   Faults& faults) {
+  std::vector<ContainerShare> containers;
+  if (ListsEveryContainer(format)) {
+    for (const Resources& limits : pod.init_limits)
+      containers.push_back({.share = ContainerAmounts(format, limits, faults), .is_init = true});
+  }
+  const std::size_t inits = containers.size();
+  for (const Resources& limits : pod.limits)
+    containers.push_back({.share = ContainerAmounts(format, limits, faults)});
+  for (std::size_t i = 0; i < inits; ++i) {
+    ContainerShare& init = containers[i];
+    for (std::size_t k = inits; init.share && !init.lender && k < containers.size(); ++k) {
+      const std::optional<Share>& room = containers[k].share;
+      if (room && FitsWithin(*init.share, *room)) init.lender = k;
+    }
+  }
+  return containers;
+}
+
 // Returns the pod's shares, without its choice of models and ids.
 inline std::vector<Share> ReadAmounts(const WireFormat& format, const WirePod& pod,
                                       Faults& faults) {
   if (format.family == Family::kGpushare) return GpushareAmounts(format, pod, faults);
   std::vector<Share> shares;
   std::int64_t records = 0;  // each is read back as a share
-  for (const Resources& limits : pod.limits) {
-    if (auto share = ContainerAmounts(format, limits, faults))
-      records += shares.emplace_back(*std::move(share)).count;
+  for (ContainerShare& container : ContainerShares(format, pod, faults)) {
+    if (!container.share) continue;
+    records += container.share->count;
+    if (!container.lender) shares.push_back(*std::move(container.share));
   }
   if (records > limits::kPodShares)
     faults.Add(format.count, "its sum is above the limit of {}", limits::kPodShares);
