@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/config"
@@ -54,10 +55,32 @@ func (c *cluster) submitShared(g gang, memory int64) {
 	}
 }
 
+// serveBoundPods does for each bound pod what the vGPU device plugin would, so that the next may be bound to its node.
+func (c *cluster) serveBoundPods() {
+	waiting := map[string]string{} // by node
+	for _, pod := range c.pods() {
+		if pod.Spec.NodeName == "" || pod.Annotations[vgpu.DeviceBindPhase] == "success" {
+			continue
+		}
+		assert.Empty(c.t, waiting[pod.Spec.NodeName], "the device plugin could take that pod for %s", pod.Name)
+		waiting[pod.Spec.NodeName] = pod.Name
+		assert.Equal(c.t, pod.Annotations[vgpu.AssignedIDsAnnotations], pod.Annotations[vgpu.AssignedIDsToAllocateAnnotations])
+		assert.Equal(c.t, "allocating", pod.Annotations[vgpu.DeviceBindPhase])
+		served := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
+		require.NoError(c.t, c.client.Patch(c.ctx, served, annotation(vgpu.DeviceBindPhase, "success")))
+		require.NoError(c.t, c.client.Patch(c.ctx, served, annotation(vgpu.AssignedIDsToAllocateAnnotations, "")))
+		require.NoError(c.t, c.client.Patch(c.ctx, newNode(pod.Spec.NodeName), annotation(vgpu.DeviceName, nil)))
+	}
+}
+
 // awaitCards returns the memory in use on each card once the gang is bound, as Volcano's decoder reads it.
 func (c *cluster) awaitCards(g gang) map[string]uint {
 	c.t.Helper()
-	c.await("every pod of "+g.name+" to be bound", func() bool { return g.placed(c.host.placements(c)) == g.pods })
+	c.await("every pod of "+g.name+" to be bound", func() bool {
+		done := g.placed(c.host.placements(c)) == g.pods
+		c.serveBoundPods()
+		return done
+	})
 	used := map[string]uint{}
 	for _, pod := range c.pods() {
 		if pod.Spec.NodeName == "" {
@@ -66,9 +89,7 @@ func (c *cluster) awaitCards(g gang) map[string]uint {
 		uses := slices.Concat(vgpu.DecodePodDevices(pod.Annotations[vgpu.AssignedIDsAnnotations])...)
 		require.Len(c.t, uses, 1, "the cards of %s", pod.Name)
 		assert.True(c.t, strings.HasPrefix(uses[0].UUID, pod.Spec.NodeName+"/"), "%s is on %s with %v", pod.Name, pod.Spec.NodeName, uses)
-		assert.Equal(c.t, pod.Annotations[vgpu.AssignedIDsAnnotations], pod.Annotations[vgpu.AssignedIDsToAllocateAnnotations])
 		assert.Equal(c.t, pod.Spec.NodeName, pod.Annotations[vgpu.AssignedNodeAnnotations])
-		assert.Equal(c.t, "allocating", pod.Annotations[vgpu.DeviceBindPhase])
 		used[uses[0].UUID] += uses[0].Usedmem
 	}
 	return used

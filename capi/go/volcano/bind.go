@@ -16,6 +16,7 @@ import (
 type bindData struct {
 	claim   *claims.Claim     // nil if the pod gets no ids
 	cards   map[string]string // the annotations of its shares
+	lock    *nodeLock         // nil if it has none
 	refusal error
 }
 
@@ -36,6 +37,9 @@ func (p *plugin) SetupBindContextExtension(_ *kubeframework.CycleState, bind *ca
 	}
 	if data.refusal == nil && data.claim == nil {
 		data.claim, data.refusal = p.cycle.AssignDevices(string(task.UID), task.NodeName, requests)
+	}
+	if s := p.source.sharing; data.refusal == nil && data.cards != nil {
+		data.lock = s.locks.of(p.session.KubeClient(), formatOf(s.format, task.Pod), task.Pod, task.NodeName)
 	}
 	bind.Extensions[Name] = data
 
@@ -69,16 +73,31 @@ type binder struct{}
 
 func (binder) PreBind(ctx context.Context, bind *cache.BindContext) error {
 	data, _ := bind.Extensions[Name].(bindData)
+	if data.lock != nil {
+		if err := data.lock.take(ctx); err != nil {
+			if data.claim != nil {
+				data.claim.RollBack()
+			}
+			return err
+		}
+	}
 	if data.claim == nil {
 		return data.refusal
 	}
 	annotations, err := data.claim.Prepare(ctx)
+	if err != nil && data.lock != nil {
+		data.lock.giveUp() // Volcano rolls back only the binders that have succeeded
+	}
 	maps.Copy(bind.TaskInfo.Pod.Annotations, annotations)
 	return err
 }
 
 func (binder) PreBindRollBack(_ context.Context, bind *cache.BindContext) {
-	if data, _ := bind.Extensions[Name].(bindData); data.claim != nil {
+	data, _ := bind.Extensions[Name].(bindData)
+	if data.claim != nil {
 		data.claim.RollBack()
+	}
+	if data.lock != nil {
+		data.lock.giveUp()
 	}
 }

@@ -2,16 +2,16 @@ package volcano
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	"volcano.sh/volcano/pkg/scheduler/api"
-	"volcano.sh/volcano/pkg/scheduler/api/devices/config"
-	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/gpushare"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -22,13 +22,17 @@ import (
 
 // A shareCache is what GPU sharing keeps from one session to the next.
 type shareCache struct {
-	format gangfit.WireFormat
+	format gangfit.WireFormat // as configured, so it may be anyAscend
 	// The grants are kept because Volcano's copy of a pod lacks its annotations until the API server has
 	// reported its bind.
 	grants    map[api.TaskID]grant
 	cards     sessionCache[*corev1.Node, []gangfit.Device]
 	podShares sessionCache[*corev1.Pod, gangfit.WireHolding]
 	faults    sessionCache[string, bool] // that have been logged
+
+	config       deviceConfig
+	configReadAt time.Time
+	locks        *nodeLocks // binds that are under way keep it when the cache is reset
 }
 
 // A grant is the cards of a pod that this scheduler has put on a node.
@@ -59,7 +63,7 @@ type shareRequest struct {
 // their annotations.
 func (c *shareCache) open(session *framework.Session, format gangfit.WireFormat) *sharing {
 	if c.format != format {
-		*c = shareCache{format: format, grants: map[api.TaskID]grant{}}
+		*c = shareCache{format: format, grants: map[api.TaskID]grant{}, locks: &nodeLocks{}}
 	}
 	c.cards.nextSession()
 	c.podShares.nextSession()
@@ -92,13 +96,19 @@ func (c *shareCache) cardsOf(node *corev1.Node) []gangfit.Device {
 		return nil
 	}
 	return c.cards.get(node, func() []gangfit.Device {
-		// The annotation outlives its device plugin.
-		if count := node.Status.Allocatable[config.VolcanoVGPUNumber]; c.format == gangfit.VolcanoVGPU && count.IsZero() {
-			return nil
-		}
-		cards, err := c.format.ReadRegistration(gangfit.WireNode{Annotations: node.Annotations, Capacity: wireAmounts(node.Status.Capacity)})
-		if err != nil {
-			c.logOnce(err, "gangfit shares no card of a node whose registration is malformed", klog.KObj(node))
+		var cards []gangfit.Device
+		for _, format := range formatsOn(c.format, node) {
+			read, err := c.config.readCards(format, node)
+			if err == nil && slices.ContainsFunc(read, func(card gangfit.Device) bool {
+				return slices.ContainsFunc(cards, func(other gangfit.Device) bool { return other.ID == card.ID })
+			}) {
+				err = errors.New("two kinds of chip have the same id")
+			}
+			if err != nil {
+				c.logOnce(err, "gangfit shares no card of a node whose registration is malformed", klog.KObj(node))
+				return nil
+			}
+			cards = append(cards, read...)
 		}
 		return cards
 	})
@@ -108,10 +118,11 @@ func (c *shareCache) cardsOf(node *corev1.Node) []gangfit.Device {
 // it returns a share of no known card, which keeps new shares off the node.
 func (c *shareCache) sharesInUse(pod *corev1.Pod) gangfit.WireHolding {
 	return c.podShares.get(pod, func() gangfit.WireHolding {
-		shares, err := c.format.ReadAllocation(wirePod(pod))
+		format := formatOf(c.format, pod)
+		shares, err := format.ReadAllocation(wirePod(pod))
 		if err != nil {
 			c.logOnce(err, "gangfit shares no more cards of a node while a pod's are unknown", klog.KObj(pod))
-			return gangfit.WireHolding{Shares: []gangfit.Share{{Resource: string(c.format)}}}
+			return gangfit.WireHolding{Shares: []gangfit.Share{{Resource: string(format)}}}
 		}
 		return shares
 	})
@@ -121,26 +132,15 @@ func (c *shareCache) sharesInUse(pod *corev1.Pod) gangfit.WireHolding {
 // nothing.
 func (s *sharing) asksForShares(pod *corev1.Pod) bool { return s != nil && hasLimitsOf(s.format, pod) }
 
-func hasLimitsOf(format gangfit.WireFormat, pod *corev1.Pod) bool {
-	hasLimit := func(container corev1.Container) bool {
-		for name := range container.Resources.Limits {
-			if format == gangfit.VolcanoVGPU && strings.HasPrefix(string(name), "volcano.sh/vgpu-") ||
-				format == gangfit.VolcanoGPUShare && (name == gpushare.VolcanoGPUResource || name == gpushare.VolcanoGPUNumber) {
-				return true
-			}
-		}
-		return false
-	}
-	return slices.ContainsFunc(pod.Spec.Containers, hasLimit) || slices.ContainsFunc(pod.Spec.InitContainers, hasLimit)
-}
-
 func (s *sharing) requestOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 	if !s.asksForShares(task.Pod) {
 		return nil, nil
 	}
 	request, known := s.requests[task.UID]
 	if !known {
-		request.shares, request.fault = s.format.ReadRequest(wirePod(task.Pod), s.models())
+		if request.fault = checkContainers(s.format, task.Pod); request.fault == nil {
+			request.shares, request.fault = formatOf(s.format, task.Pod).ReadRequest(wirePod(task.Pod), s.models())
+		}
 		s.requests[task.UID] = request
 	}
 	return request.shares, request.fault
@@ -162,7 +162,7 @@ func (s *sharing) read(info *api.NodeInfo, node *mirror.Node) {
 		if granted := s.grants[task.UID]; granted.node == info.Name {
 			tenant.WireHolding = granted.shares
 		} else if !isTentative(task) { // or it is about to be given its cards
-			tenant.WireHolding = s.sharesInUse(task.Pod)
+			tenant.WireHolding = s.config.inConfiguredTerms(s.sharesInUse(task.Pod), node.Cards)
 		}
 		if len(tenant.Shares) > 0 {
 			node.Tenants = append(node.Tenants, tenant)
@@ -206,7 +206,7 @@ func wirePod(pod *corev1.Pod) gangfit.WirePod {
 func wireAmounts(list corev1.ResourceList) gangfit.Resources {
 	amounts := gangfit.Resources{}
 	for name, amount := range list {
-		if strings.HasPrefix(string(name), "volcano.sh/") {
+		if strings.HasPrefix(string(name), "volcano.sh/") || strings.HasPrefix(string(name), ascendPrefix) {
 			amounts[string(name)] = amount.Value()
 		}
 	}

@@ -257,7 +257,7 @@ func TestVictimsMayHoldDeviceIDs(t *testing.T) {
 	want(t, "placed", w.count("gangfit_eviction_plans_total", "placed"), 1)
 }
 
-func TestVictimsMayHaveSharesButAJobWithSharesFallsBack(t *testing.T) {
+func TestVictimsAndTheJobThatEvictsThemMayHaveShares(t *testing.T) {
 	w := newSharedWorld(t, map[string][]int{"b0.r0": {1}})
 	w.addTenant("old", "b0.r0.0/0", cardMemory).Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] =
 		w.nodes[0].Status.Allocatable[corev1.ResourceCPU]
@@ -269,8 +269,8 @@ func TestVictimsMayHaveSharesButAJobWithSharesFallsBack(t *testing.T) {
 	w.pods, w.groups = w.pods[:1], w.groups[:1]
 	w.addShared("job", "hard", 1, vgpuOf(cardMemory))
 	w.groups[1].Spec.PriorityClassName = "high"
-	want(t, "evicted by Volcano", w.evict().evicted, []string{"old-0"})
-	want(t, "unsupported", w.count("gangfit_eviction_plans_total", "Unsupported"), 1)
+	want(t, "evicted for shares", w.evict().evicted, []string{"old-0"})
+	want(t, "placed with shares", w.count("gangfit_eviction_plans_total", "placed"), 1)
 }
 
 // A step is an action that a test makes up.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"volcano.sh/volcano/pkg/scheduler/api"
+	"volcano.sh/volcano/pkg/scheduler/api/devices/ascend/hami"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/config"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/gpushare"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/vgpu"
@@ -20,11 +21,19 @@ import (
 // the nodes whose cards have no room, the pod gets its cards when it is allocated, and a bind without
 // them is refused.
 
-var errNoGrant = errors.New("gangfit has given the pod no cards on its node")
+var (
+	errNoGrant      = errors.New("gangfit has given the pod no cards on its node")
+	errAscendUnused = errors.New("it asks for part of an Ascend chip, which neither gangfit nor deviceshare is set to share")
+)
 
-// ignorePercentages has Volcano ignore the resource vgpu-memory-percentage. No node has it, so Volcano would
-// find room for no pod that asks for it. It must run before Volcano's cache reads the pods.
-func ignorePercentages() { api.IgnoredDevicesList.Append(config.VolcanoVGPUMemoryPercentage) }
+// ignorePercentages has Volcano ignore vgpu-memory-percentage and the memory of Ascend chips. No node has those
+// resources, so Volcano would find room for no pod that asks for one. It must run before Volcano's cache reads the pods.
+func ignorePercentages() {
+	api.IgnoredDevicesList.Append(config.VolcanoVGPUMemoryPercentage)
+	for _, chip := range ascendChips {
+		api.IgnoredDevicesList.Append(ascendPrefix + chip + memorySuffix)
+	}
+}
 
 func (p *plugin) openSharing() {
 	p.source.deviceResources = p.cycle.DeviceResources()
@@ -47,6 +56,8 @@ func deviceshareHas(session *framework.Session, format gangfit.WireFormat) bool 
 	if format == gangfit.VolcanoGPUShare {
 		switches = map[string]bool{
 			deviceshare.GPUSharingPredicate: gpushare.GpuSharingEnable, deviceshare.GPUNumberPredicate: gpushare.GpuNumberEnable}
+	} else if format == anyAscend {
+		switches = map[string]bool{deviceshare.AscendHAMiVNPUEnable: hami.AscendHAMiVNPUEnable}
 	}
 	for key, on := range switches {
 		for _, tier := range session.Tiers {
@@ -87,6 +98,10 @@ func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 				return nil, err
 			}
 		}
+	}
+	// Volcano ignores that memory, so it would bind the pod with no allocation.
+	if p.cycle.Config.Sharing != anyAscend && asksForAscendMemory(task.Pod) && !deviceshareHas(p.session, anyAscend) {
+		return nil, errAscendUnused
 	}
 	return p.source.sharing.requestOf(task)
 }
@@ -164,6 +179,6 @@ func (p *plugin) allocationOf(task *api.TaskInfo) (map[string]string, error) {
 	if granted.node != task.NodeName {
 		return nil, errNoGrant
 	}
-	return s.format.WriteAllocation(wirePod(task.Pod), gangfit.WireGrant{Node: task.NodeName,
+	return s.config.writeAllocation(formatOf(s.format, task.Pod), wirePod(task.Pod), gangfit.WireGrant{Node: task.NodeName,
 		Registered: s.cardsOf(p.session.Nodes[task.NodeName].Node), Devices: granted.shares.Devices, Time: time.Now()})
 }
