@@ -37,6 +37,11 @@ class ClaimChecker {
       if (!index) return Format(R"(its node has no device "{}")", use.id);
       const Device& device = own->list->devices()[*index];
       if (IsForAClaim(use)) {
+        if (!device.healthy) return Format(R"(the device "{}" is unhealthy)", device.id);
+        if (!DeviceRoom::CanNameDevice(*own, *index, node, state_->free()))
+          return Format(R"(its node gives only counts, not the device "{}")", device.id);
+        if (use.start || !use.template_name.empty())
+          return Format(R"(it cuts the whole device "{}")", device.id);
         given.push_back({&use, &device});
       } else if (Fault fault =
                      device.attributes.empty() ? std::nullopt : TakeDevice(node, device, {})) {
@@ -55,8 +60,8 @@ class ClaimChecker {
       const auto its = std::stable_partition(given.begin(), given.end(), is_for_another);
       const std::vector<Given> devices(its, given.end());
       given.erase(its, given.end());
-      if (Fault fault =
-              claim.shared_as.empty() ? Serve(claim, node, devices) : Share(claim, node, devices))
+      if (Fault fault = claim.shared_as.empty() ? Serve(claim, node, devices, /*takes=*/true)
+                                                : Share(claim, node, devices))
         return fault;
     }
     return given.empty()
@@ -85,10 +90,8 @@ class ClaimChecker {
                                        : own.users[index] > 0;
     if (is_used || !taken_.insert(KeyOf(node, device)).second)
       return Format(R"(the device "{}" is in use)", device.id);
-    if (!device.healthy || !ToleratesAll(tolerations, device.taints))
-      return Format(R"(the device "{}" is unhealthy or tainted)", device.id);
-    if (!DeviceRoom::CanNameDevice(own, index, node, state_->free()))
-      return Format(R"(its node gives only counts, not the device "{}")", device.id);
+    if (!ToleratesAll(tolerations, device.taints))
+      return Format(R"(the device "{}" is tainted)", device.id);
     for (const auto& [name, amount] : device.consumes) {
       std::int64_t& left = counters_.try_emplace({node, name}, own.CounterLeft(name)).first->second;
       if (amount > 0 && amount > left)
@@ -113,8 +116,9 @@ class ClaimChecker {
     return Format(R"(a claim's devices break its constraint on "{}")", constraint.attribute);
   }
 
-  // Checks that the devices are those that the claim asks for, and takes them.
-  Fault Serve(const DeviceClaim& claim, Slot node, const std::vector<Given>& given) {
+  // Checks that the devices are those that the claim asks for. With `takes`, they must also be
+  // free, and are not from then on.
+  Fault Serve(const DeviceClaim& claim, Slot node, const std::vector<Given>& given, bool takes) {
     if (given.empty())
       return Format(R"(the request "{}" gets no device)",
                     WithoutAlternative(claim.requests.front().name));
@@ -128,7 +132,8 @@ class ClaimChecker {
         if (!Matches(request, *device))
           return Format(R"(the request "{}" does not match the device "{}")", request.name,
                         device->id);
-        if (Fault fault = TakeDevice(node, *device, request.tolerations)) return fault;
+        if (Fault fault = takes ? TakeDevice(node, *device, request.tolerations) : std::nullopt)
+          return fault;
         ++count;
       }
       const std::int64_t wanted =
@@ -151,25 +156,24 @@ class ClaimChecker {
     return std::nullopt;
   }
 
-  // The first pod of a shared claim is served, and the others must have the same devices.
+  // All the pods of a shared claim must have the same devices. Unless a running pod has the claim,
+  // those must serve it on the node of each, and the first pod takes them.
   Fault Share(const DeviceClaim& claim, Slot node, const std::vector<Given>& given) {
     std::multiset<DeviceKey> keys;
     for (const Given& each : given) keys.insert(KeyOf(node, *each.device));
     const auto [first, added] = shared_.try_emplace(claim.shared_as);
     const HeldClaim* const held = state_->devices().claims().Find(claim.shared_as);
-    if (added && held == nullptr) {
-      first->second = keys;
-      return Serve(claim, node, given);
+    if (added && held == nullptr) first->second = keys;
+    if (added && held != nullptr) {
+      for (const auto& [key, users] : held->users) {
+        if (!state_->devices().IsHeldSoundly(*held, key))
+          return Format(R"(the devices of the shared claim "{}" are in dispute)", claim.shared_as);
+        first->second.insert(key);
+      }
     }
-    for (const auto& [key, users] : added ? held->users : std::map<DeviceKey, std::int32_t>()) {
-      if (!state_->devices().IsHeldSoundly(*held, key))
-        return Format(R"(the pods of the shared claim "{}" do not agree on its devices)",
-                      claim.shared_as);
-      first->second.insert(key);
-    }
-    return keys == first->second
-               ? std::nullopt
-               : Fault(Format(R"(the shared claim "{}" has other devices)", claim.shared_as));
+    if (keys != first->second)
+      return Format(R"(the shared claim "{}" has other devices)", claim.shared_as);
+    return held == nullptr ? Serve(claim, node, given, /*takes=*/added) : std::nullopt;
   }
 
   const State* state_;

@@ -153,7 +153,9 @@ class DeviceChecker {
 
   [[nodiscard]] bool GivesIds(const PodWithDevices& pod, const std::string& resource) const {
     const Slot node = pod.node;
-    if (pod.devices.empty() && counted_->contains(node)) return false;
+    if (counted_->contains(node) &&
+        std::all_of(pod.devices.begin(), pod.devices.end(), IsForAClaim))
+      return false;
     const NodeDevices* own = state_->devices().On(node);
     return own != nullptr && !DeviceRoom::HasUnknownIds(*own, node, state_->free()) &&
            TrustOf(node, resource) == DeviceTrust::kExact;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -102,26 +103,29 @@ void PlannedClaims::AddOnListed(std::size_t step, Slot node, const Claims& claim
       own.claims.emplace_back(claim).pods = pods;
     }
   }
-  if (is_assigned) own.claimants.push_back({node, claims, pods, own.has_unknown_ids});
+  if (!is_assigned) return;
+  own.claimants.push_back({node, claims, pods, own.has_unknown_ids});
+  log_.back().adds_claimants = true;
+  if (SpansNodes(claims)) log_.back().view = views_.Of(*room_, node, claims, effort_);
+  if (log_.back().view == RemoteViews::kEntangled) ++own.entangled;
+  remote_fits_.clear();
 }
 
 void PlannedClaims::UndoLast() {
   log_.back().node->claims.resize(log_.back().claims);
   log_.back().node->claimants.resize(log_.back().claimants);
+  if (log_.back().view == RemoteViews::kEntangled) --log_.back().node->entangled;
+  if (log_.back().adds_claimants) remote_fits_.clear();
   log_.pop_back();
 }
 
 std::int64_t PlannedClaims::Fit(Slot node, const Claims& claims, std::int64_t most) const {
   const OnNode* const own = Find(node);
-  const NodeDevices* const devices = room_->On(node);
   if (own == nullptr) {
     most = FitAlone(*room_, *free_, node, claims, most, effort_);
-    if (most == 0 || !SpansNodes(claims)) return most;
-    return FitBesideClaimants(
-        {node, claims, most,
-         devices != nullptr && DeviceRoom::HasUnknownIds(*devices, node, *free_)},
-        {});
+    return SpansNodes(claims) ? FitAcrossNodes(node, claims, most) : most;
   }
+  const NodeDevices* const devices = room_->On(node);
   bool is_assigned = false;
   for (const Claim& claim : claims) {
     if (IsAssigned(devices, own->has_unknown_ids, claim)) {
@@ -142,33 +146,60 @@ std::int64_t PlannedClaims::Fit(Slot node, const Claims& claims, std::int64_t mo
     if (most > 0 && has_ids) most = FitBeside(*devices, own->claims, claim, most);
   }
   return is_assigned && most > 0
-             ? FitBesideClaimants({node, claims, most, own->has_unknown_ids}, *own)
+             ? FitBesideClaimants({node, claims, most, own->has_unknown_ids}, own)
              : most;
 }
 
-std::int64_t PlannedClaims::FitBesideClaimants(const Claimants& pods, const OnNode& own) const {
-  const auto spans_nodes = [](const OnNode& node) {
-    return std::any_of(node.claimants.begin(), node.claimants.end(),
-                       [](const Claimants& each) { return SpansNodes(each.claims); });
-  };
-  std::vector<const Claimants*> all;
-  for (const Claimants& each : own.claimants) all.push_back(&each);
-  all.push_back(&pods);
-  if (!SpansNodes(pods.claims) && !spans_nodes(own))
-    return FitClaimants(*room_, all, Reach::kOneNode, effort_);
+std::int64_t PlannedClaims::FitAcrossNodes(Slot node, const Claims& claims,
+                                           std::int64_t most) const {
+  if (Find(node) != nullptr) return Fit(node, claims, most);
+  if (most == 0 || !SpansNodes(claims)) return most;
+  const NodeDevices* const devices = room_->On(node);
+  const bool has_unknown_ids =
+      devices != nullptr && DeviceRoom::HasUnknownIds(*devices, node, *free_);
+  return FitBesideClaimants({node, claims, most, has_unknown_ids}, nullptr);
+}
+
+std::int64_t PlannedClaims::FitBesideClaimants(Claimants pods, const OnNode* own) const {
   // What fails on this node alone must not send the search back through all the others.
-  Claimants fitting = pods;
-  if (!own.claimants.empty()) fitting.pods = FitClaimants(*room_, all, Reach::kOneNode, effort_);
-  if (fitting.pods == 0) return 0;
-  all.clear();
-  for (const Entry& entry : log_) {
-    const std::vector<Claimants>& there = entry.node->claimants;
-    const bool is_new = entry.claimants < there.size() &&
-                        std::find(all.begin(), all.end(), &there[entry.claimants]) == all.end();
-    if (is_new && (entry.node == &own || spans_nodes(*entry.node)))
-      all.push_back(&there[entry.claimants]);
+  if (own != nullptr) {
+    std::vector<const Claimants*> all;
+    all.reserve(own->claimants.size() + 1);
+    for (const Claimants& each : own->claimants) all.push_back(&each);
+    all.push_back(&pods);
+    pods.pods = FitClaimants(*room_, all, Reach::kOneNode, effort_);
+    if (pods.pods == 0) return 0;
+    if (own->entangled > 0) return FitInCluster(pods, own);
   }
-  all.push_back(&fitting);
+  if (!SpansNodes(pods.claims)) return pods.pods;
+  const std::size_t view = views_.Of(*room_, pods.node, pods.claims, effort_);
+  if (view == RemoteViews::kEntangled) return FitInCluster(pods, own);
+  const auto [known, added] = remote_fits_.try_emplace({view, pods.pods});
+  if (added) {
+    Claimants stand_in = views_.StandIn(view);
+    stand_in.pods = pods.pods;
+    known->second = FitInCluster(stand_in, nullptr);
+  }
+  return known->second;
+}
+
+std::int64_t PlannedClaims::FitInCluster(const Claimants& pods, const OnNode* own) const {
+  constexpr std::int64_t kEntriesPerUnit = 8;
+  effort_.work += std::ssize(log_) / kEntriesPerUnit;
+  std::vector<const Claimants*> all;
+  std::map<std::size_t, Claimants> by_view;
+  for (const Entry& entry : log_) {
+    if (!entry.adds_claimants) continue;
+    const Claimants& planned = entry.node->claimants[entry.claimants];
+    if (entry.node == own || entry.node->entangled > 0) {
+      all.push_back(&planned);
+    } else if (entry.view) {
+      const auto [merged, added] = by_view.try_emplace(*entry.view, views_.StandIn(*entry.view));
+      merged->second.pods += planned.pods;
+      if (added) all.push_back(&merged->second);
+    }
+  }
+  all.push_back(&pods);
   return FitClaimants(*room_, all, Reach::kCluster, effort_);
 }
 

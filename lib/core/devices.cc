@@ -80,6 +80,13 @@ std::int64_t NodeDevices::CounterLeft(const std::string& name) const {
   return std::max<std::int64_t>(left, -1);
 }
 
+bool NodeDevices::IsWithinCounters(std::size_t device) const {
+  const Resources& consumes = list->devices()[device].consumes;
+  return std::all_of(consumes.begin(), consumes.end(), [&](const auto& each) {
+    return each.second == 0 || CounterLeft(each.first) >= 0;
+  });
+}
+
 DeviceRoom::DeviceRoom() = default;
 DeviceRoom::DeviceRoom(const DeviceRoom& other) = default;
 DeviceRoom::DeviceRoom(DeviceRoom&& other) noexcept = default;
@@ -177,8 +184,9 @@ void DeviceRoom::UseAcrossNodes(Slot node, absl::Span<const DeviceUse> uses, std
     if (!device) continue;
     if (list.devices()[*device].remote) ClaimBook::Count(claims_.remote_users, use.id, step);
     if (use.shared_claim.empty()) continue;
-    ClaimBook::Count(claims_.held[use.shared_claim].users, KeyOf(node, list.devices()[*device]),
-                     step);
+    HeldClaim& held = claims_.held[use.shared_claim];
+    ClaimBook::Count(held.users, KeyOf(node, list.devices()[*device]), step);
+    if (!use.request.empty()) ClaimBook::Count(held.requests, {use.id, use.request}, step);
     shared.insert(use.shared_claim);
   }
   for (const std::string& claim : shared) {
@@ -188,20 +196,19 @@ void DeviceRoom::UseAcrossNodes(Slot node, absl::Span<const DeviceUse> uses, std
 
 bool DeviceRoom::IsHeldSoundly(const HeldClaim& held, const DeviceKey& key) const {
   const auto& [node, id] = key;
-  const std::int32_t users = node.valid()
-                                 ? nodes_[node].users[nodes_[node].list->Find(id).value_or(0)]
-                                 : claims_.remote_users.at(id);
-  return users == held.pods && held.IsAgreed();
+  if (!held.IsAgreed()) return false;
+  if (!node.valid()) return claims_.remote_users.at(id) == held.pods;
+  const NodeDevices& own = nodes_[node];
+  const std::size_t device = own.list->Find(id).value_or(0);
+  return own.users[device] == held.pods && own.IsWithinCounters(device);
 }
 
 bool DeviceRoom::ServesBesideClaims(Slot node, std::size_t device, const DeviceUse& use) const {
   const NodeDevices& own = nodes_[node];
   const Device& listed = own.list->devices()[device];
   const HeldClaim* const held = claims_.Find(use.shared_claim);
-  for (const auto& [name, amount] : listed.consumes) {
-    if (amount > 0 && own.CounterLeft(name) < 0) return false;
-  }
   if (held != nullptr) return IsHeldSoundly(*held, KeyOf(node, listed));
+  if (!own.IsWithinCounters(device)) return false;
   const auto remote =
       listed.remote ? claims_.remote_users.find(listed.id) : claims_.remote_users.end();
   return remote != claims_.remote_users.end() ? remote->second == 1 : own.IsWithinCapacity(device);

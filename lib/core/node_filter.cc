@@ -1,7 +1,5 @@
 #include "gangfit/detail/state/node_filter.h"
 
-#include "gangfit/detail/devices/claims/requests.h"
-
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
@@ -10,6 +8,8 @@
 #include <string_view>
 #include <system_error>
 #include <vector>
+
+#include "gangfit/detail/devices/claims/requests.h"
 
 namespace gangfit::detail {
 

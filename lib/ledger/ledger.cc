@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <random>
+#include <set>
 
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/errors.h"
@@ -65,12 +66,19 @@ PodPtr WithDevices(const PodRecord& pod, const std::vector<DeviceUse>& devices) 
   return record;
 }
 
+// Returns whether the uses are of the same part of a device, whichever claims they are for.
+bool AreOfOnePart(const DeviceUse& a, const DeviceUse& b) {
+  return a.id == b.id && a.start == b.start && a.template_name == b.template_name;
+}
+
 // Returns the uses of `wanted` that `named` lacks.
 std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,
                                    absl::Span<const DeviceUse> wanted) {
   std::vector<DeviceUse> missing;
   for (const DeviceUse& use : wanted) {
-    if (std::find(named.begin(), named.end(), use) == named.end()) missing.push_back(use);
+    if (std::none_of(named.begin(), named.end(),
+                     [&](const DeviceUse& other) { return AreOfOnePart(use, other); }))
+      missing.push_back(use);
   }
   return missing;
 }
@@ -79,14 +87,60 @@ std::vector<DeviceUse> MissingFrom(absl::Span<const DeviceUse> named,
 std::vector<DeviceUse> AsWholeDevices(const std::vector<DeviceUse>& uses) {
   std::vector<DeviceUse> whole;
   for (const DeviceUse& use : uses) {
-    if (std::find(whole.begin(), whole.end(), DeviceUse{use.id}) == whole.end())
-      whole.push_back({use.id});
+    if (std::none_of(whole.begin(), whole.end(),
+                     [&](const DeviceUse& other) { return other.id == use.id; }))
+      whole.push_back({.id = use.id, .request = use.request, .shared_claim = use.shared_claim});
   }
   return whole;
 }
 
-bool NameSameDevice(const PodRecord& a, const PodRecord& b) {
-  return MissingFrom(a.Devices(), b.Devices()).size() < b.Devices().size();
+// Returns whether the node lists the device as a remote one.
+bool IsRemoteOn(const State& state, Slot node, const std::string& id) {
+  const NodeDevices* const devices = state.devices().On(node);
+  const auto device = devices != nullptr ? devices->list->Find(id) : std::nullopt;
+  return device && devices->list->devices()[*device].remote;
+}
+
+// Returns whether some pod for which `counts` is true has the device of `use`, other than through
+// the same shared claim. For a remote device that is in use, it takes a pass over the nodes.
+template <class Counts>
+bool HasRival(const State& state, Slot node, const DeviceUse& use, const Counts& counts) {
+  const auto is_rival = [&](const PodRecord* pod) {
+    return std::any_of(pod->Devices().begin(), pod->Devices().end(), [&](const DeviceUse& other) {
+      return AreOfOnePart(use, other) &&
+             (use.shared_claim.empty() || use.shared_claim != other.shared_claim) && counts(*pod);
+    });
+  };
+  const auto has_one = [&](Slot slot) {
+    const absl::Span<const PodRecord* const> users = state.DeviceUsersOn(slot);
+    return std::any_of(users.begin(), users.end(), is_rival);
+  };
+  if (!state.devices().claims().remote_users.contains(use.id) || !IsRemoteOn(state, node, use.id))
+    return has_one(node);
+  for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+    if (IsRemoteOn(state, Slot(i), use.id) && has_one(Slot(i))) return true;
+  }
+  return false;
+}
+
+// Returns whether the pods that are not releasing overdraw a counter of the listed device.
+bool LacksACounter(const State& state, Slot node, const std::string& id) {
+  const DeviceList& list = *state.devices().On(node)->list;
+  std::set<std::size_t> in_use;
+  for (const PodRecord* pod : state.DeviceUsersOn(node)) {
+    for (const DeviceUse& use : pod->Devices()) {
+      const auto device = list.Find(use.id);
+      if (device && pod->state != PodState::kReleasing) in_use.insert(*device);
+    }
+  }
+  for (const auto& [name, amount] : list.devices()[list.Find(id).value_or(0)].consumes) {
+    std::int64_t left = list.counters().at(name);
+    for (const std::size_t device : in_use) {
+      const Resources& consumes = list.devices()[device].consumes;
+      if (amount > 0 && consumes.contains(name) && (left -= consumes.at(name)) < 0) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -100,10 +154,12 @@ bool Ledger::KeepsName(const std::string& pod) const {
 
 absl::Status Ledger::CheckUnclaimed(const std::vector<Pod>& pods) const {
   const State& state = live_->state();
+  const auto is_not_freed = [&](const PodRecord& other) {
+    return other.state == PodState::kReleasing && Has(other.name);
+  };
   for (const Pod& pod : pods) {
-    for (const PodRecord* other : state.DeviceUsersOn(state.FindNode(pod.node))) {
-      if (other->state == PodState::kReleasing && Has(other->name) &&
-          MissingFrom(other->Devices(), pod.devices).size() < pod.devices.size())
+    for (const DeviceUse& use : pod.devices) {
+      if (HasRival(state, state.FindNode(pod.node), use, is_not_freed))
         return Outdated(R"(pod "{}": a device on node "{}" is not freed yet)", pod.name, pod.node);
     }
   }
@@ -290,18 +346,19 @@ absl::Status Ledger::CheckStillUsable(const PodRecord& reserved) const {
            DeviceRoom::CanNameDevice(*devices, *device, node, state.free());
   };
   // A reservation may have been planned on the room of releasing pods.
-  const auto is_rival = [&](const PodRecord* other) {
-    return other->name != reserved.name && other->state != PodState::kReleasing &&
-           NameSameDevice(*other, reserved);
+  const auto stays = [&](const PodRecord& other) {
+    return other.name != reserved.name && other.state != PodState::kReleasing;
   };
-  const absl::Span<const PodRecord* const> users = state.DeviceUsersOn(node);
+  const auto is_contested = [&](const DeviceUse& use) {
+    return HasRival(state, node, use, stays) || LacksACounter(state, node, use.id);
+  };
   const auto is_sound = [&](const DeviceUse& use) {
     return state.devices().Serves(node, devices->list->Find(use.id).value_or(0), use);
   };
   const absl::Span<const DeviceUse> uses = reserved.Devices();
   if (std::all_of(uses.begin(), uses.end(), is_usable) &&
       (std::all_of(uses.begin(), uses.end(), is_sound) ||
-       std::none_of(users.begin(), users.end(), is_rival))) {
+       std::none_of(uses.begin(), uses.end(), is_contested))) {
     return absl::OkStatus();
   }
   return Outdated(R"(pod "{}": a device on node "{}" is no longer usable)", reserved.name,

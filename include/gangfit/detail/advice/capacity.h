@@ -12,6 +12,8 @@
 #include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
 #include "gangfit/advice.h"
+#include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/devices/device_fit.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/place/place_context.h"
@@ -22,11 +24,39 @@
 
 namespace gangfit::detail {
 
+// Counts the room for pods whose claims span nodes, of which the fit index has only an upper bound.
+// It fills the domain's nodes, the roomiest first. So all that it counts fit together, but another
+// order may fit more. It costs by the square of the nodes that it fills.
+inline std::int64_t FillDomain(const State& state, const FitCounts& counts, const DomainTree& tree,
+                               Domain domain) {
+  PlannedClaims planned(state.devices(), state.free());
+  std::vector<std::pair<std::int64_t, Slot>> nodes;
+  const auto note = [&](Domain node) {
+    if (const std::int64_t most = counts.On(node.slot()); most > 0)
+      nodes.emplace_back(planned.Fit(node.slot(), counts.claims(), most), node.slot());
+    return true;
+  };
+  tree.ForEach(
+      domain, tree.node_tier(), [](Domain) { return true; }, note);
+  StableSort(nodes, [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::int64_t room = 0;
+  for (const auto& [alone, node] : nodes) {
+    if (alone == 0 || planned.FitAnywhere(counts.claims()) == 0) break;
+    const std::int64_t pods = planned.Fit(node, counts.claims(), alone);
+    if (pods > 0) planned.Add(0, node, counts.claims(), pods);
+    room += pods;
+  }
+  return room;
+}
+
 inline LevelCapacity MeasureLevel(const State& state, const TopologyLevel& domains,
-                                  const DomainCounts& counts, std::int64_t pods) {
+                                  FitCounts& counts, TopologyId topology, std::int64_t pods) {
   LevelCapacity level;
+  const DomainCounts& totals = counts.Under(topology);
   for (const Domain domain : domains.Domains()) {
-    const std::int64_t room = counts.In(domain);
+    const std::int64_t room = SpansNodes(counts.claims())
+                                  ? FillDomain(state, counts, totals.tree(), domain)
+                                  : totals.In(domain);
     ++level.domains;
     if (room >= pods) ++level.fitting_domains;
     level.usable += room - room % pods;
@@ -54,10 +84,10 @@ inline LeafCapacity MeasureLeaf(const State& state, const Problem& problem,
     leaf.free[name] = static_cast<std::int64_t>(std::min<absl::int128>(free, INT64_MAX));
   }
   const DomainTree& tree = problem.TreeOf(role);
-  leaf.levels.push_back(MeasureLevel(state, {&tree, 0}, counts.Under(role.topology), leaf.pods));
+  leaf.levels.push_back(MeasureLevel(state, {&tree, 0}, counts, role.topology, leaf.pods));
   for (std::size_t i = 0; i < tree.topology().levels.size(); ++i) {
     leaf.levels.push_back(
-        MeasureLevel(state, {&tree, tree.TierOfLevel(i)}, counts.Under(role.topology), leaf.pods));
+        MeasureLevel(state, {&tree, tree.TierOfLevel(i)}, counts, role.topology, leaf.pods));
     leaf.levels.back().level = tree.topology().levels[i].name;
   }
   return leaf;

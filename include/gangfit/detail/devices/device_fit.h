@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -18,6 +20,7 @@
 #include "gangfit/detail/base/room.h"
 #include "gangfit/detail/devices/claim.h"
 #include "gangfit/detail/devices/claims/assign.h"
+#include "gangfit/detail/devices/claims/remote_views.h"
 #include "gangfit/detail/devices/device_room.h"
 #include "gangfit/detail/devices/visibility.h"
 
@@ -117,6 +120,11 @@ class PlannedClaims {
   // Returns how many more pods with these claims fit on the node, up to `most`.
   [[nodiscard]] std::int64_t Fit(Slot node, const Claims& claims, std::int64_t most) const;
 
+  // Returns what Fit does, and is quicker.
+  // REQUIRES: `most` pods would fit if no pod were planned on any other node, by FitAlone.
+  [[nodiscard]] std::int64_t FitAcrossNodes(Slot node, const Claims& claims,
+                                            std::int64_t most) const;
+
   // Returns an upper bound on how many more pods with these claims fit in the whole cluster.
   [[nodiscard]] std::int64_t FitAnywhere(const Claims& claims) const;
 
@@ -134,6 +142,7 @@ class PlannedClaims {
     bool has_unknown_ids = false;  // as it was before the search took any of its room
     std::vector<Claim> claims;
     std::vector<Claimants> claimants;  // of its devices with attributes
+    std::int32_t entangled = 0;        // how many of those are, by RemoteViews
     bool operator==(const OnNode&) const = default;
   };
 
@@ -143,6 +152,8 @@ class PlannedClaims {
     OnNode* node;
     std::size_t claims;
     std::size_t claimants;
+    bool adds_claimants = false;
+    std::optional<std::size_t> view;  // of those claimants, if they span nodes
   };
 
   void AddOnListed(std::size_t step, Slot node, const Claims& claims, std::int64_t pods);
@@ -155,8 +166,12 @@ class PlannedClaims {
   }
 
   // Returns how many of the pods fit beside all planned ones that compete with them for devices
-  // with attributes.
-  [[nodiscard]] std::int64_t FitBesideClaimants(const Claimants& pods, const OnNode& own) const;
+  // with attributes. If `own` is null, they must fit on their node alone.
+  [[nodiscard]] std::int64_t FitBesideClaimants(Claimants pods, const OnNode* own) const;
+
+  // Returns how many of the pods fit beside the planned claims that span nodes, and beside all the
+  // claims on `own`, which may be null.
+  [[nodiscard]] std::int64_t FitInCluster(const Claimants& pods, const OnNode* own) const;
 
   // Returns how many pods of `claim` fit beside `others`, up to `most`, if none has shares.
   [[nodiscard]] std::int64_t FitBeside(const NodeDevices& devices, const std::vector<Claim>& others,
@@ -171,6 +186,9 @@ class PlannedClaims {
   std::unordered_map<std::size_t, OnNode> nodes_;  // by slot
   std::vector<Entry> log_;
   mutable std::vector<std::pair<Selection, std::int64_t>> remote_bounds_;  // as they are asked for
+  mutable RemoteViews views_;
+  // How many pods fit, by their view and by how many were asked for, since the log last changed.
+  mutable std::map<std::pair<std::size_t, std::int64_t>, std::int64_t> remote_fits_;
   mutable PackingEffort effort_{kMostSteps};
 };
 

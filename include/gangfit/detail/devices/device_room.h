@@ -85,6 +85,8 @@ struct NodeDevices {
 
   // Returns what the devices in use leave of a counter, or -1 if they take more than it has.
   [[nodiscard]] std::int64_t CounterLeft(const std::string& name) const;
+  // Returns whether none of the counters that the device consumes is overdrawn.
+  [[nodiscard]] bool IsWithinCounters(std::size_t device) const;
 
   // Returns null if the node lists no device of the resource.
   [[nodiscard]] const Account* AccountOf(ResourceId resource) const {
@@ -157,15 +159,16 @@ class DeviceRoom {
   }
 
   // Returns whether a pod that is counted as using the device really has it. It does not if the
-  // device or one of its counters is overfull, or if the pods of a shared claim disagree. REQUIRES:
-  // the node lists the device.
+  // device or one of its counters is overfull, or if the pods of a shared claim disagree.
+  // REQUIRES: the node lists the device.
   [[nodiscard]] bool Serves(Slot node, std::size_t device, const DeviceUse& use) const {
     const NodeDevices& own = nodes_[node];
     return own.list->has_claimable() ? ServesBesideClaims(node, device, use)
                                      : own.IsWithinCapacity(device);
   }
 
-  // Returns whether all the claim's pods have this device of it, and no others do.
+  // Returns whether all the claim's pods have this device of it, no others do, and its counters are
+  // not overdrawn.
   [[nodiscard]] bool IsHeldSoundly(const HeldClaim& held, const DeviceKey& key) const;
 
   // Returns whether the pod may have a device that pods of other nodes could want.

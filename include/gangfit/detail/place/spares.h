@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/devices/device_fit.h"
 #include "gangfit/detail/place/full_size.h"
 #include "gangfit/detail/place/proposal.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
@@ -63,11 +64,15 @@ class Spares {
         const auto role = std::find_if(problem.roles.begin(), problem.roles.end(),
                                        [&](const Role& each) { return each.group == &leaf; });
         const FitCounts& counts = measures.OfShape(role->shape);
+        const PlannedClaims devices(state.devices(), state.free());
+        const std::int64_t pods = per_node_->Of(leaf);
         std::vector<std::string>& roomy =
             options_.masks.emplace_back(NodeMask{stem}).allow.emplace();
         for (std::size_t i = 0; i < state.nodes().size(); ++i) {
           const NodePtr& node = state.nodes()[Slot(i)];
-          if (node && counts.On(Slot(i)) >= per_node_->Of(leaf)) roomy.push_back(node->name);
+          if (node && counts.On(Slot(i)) >= pods &&
+              (!SpansNodes(counts.claims()) || devices.Fit(Slot(i), counts.claims(), pods) == pods))
+            roomy.push_back(node->name);
         }
       });
     });

@@ -36,8 +36,9 @@ class Footprint {
   bool operator()(VictimId id) const {
     const auto [first, last] = std::equal_range(assignments_.begin(), assignments_.end(),
                                                 Assignment{.node = (*victims_)[id].node}, ByNode);
-    const bool fits =
-        BearsOnAll(id) ? Fit(assignments_.begin(), assignments_.end()) : Fit(first, last);
+    // A pod that keeps its node from giving ids can send the pods there to remote devices.
+    const bool tests_all = BearsOnAll(id) || (problem_->claims_span_nodes && first != last);
+    const bool fits = tests_all ? Fit(assignments_.begin(), assignments_.end()) : Fit(first, last);
     return fits && closures_->AllowBeside(id, used_);
   }
 

@@ -13,7 +13,8 @@ inline bool IsServed(const State& state, const PodRecord& pod, Slot node) {
   for (const Amount& amount : pod.demand) {
     const Account* const account =
         devices != nullptr ? devices->AccountOf(amount.resource) : nullptr;
-    const bool is_counted = account != nullptr && pod.Devices().empty();
+    const bool is_counted =
+        account != nullptr && std::all_of(pod.Devices().begin(), pod.Devices().end(), IsForAClaim);
     if (state.free().IsBelow(node, {amount.resource, is_counted ? account->uncharged() : 0}))
       return false;
   }

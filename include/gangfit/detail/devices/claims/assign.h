@@ -36,8 +36,7 @@ inline bool SpansNodes(const Claims& claims) {
 
 enum class Reach : std::uint8_t {
   // Shared claims are left out, and remote devices count as free. That gives an upper bound which
-  // no
-  // change to another node can put out of date.
+  // no change to another node can put out of date.
   kOneNode,
   kCluster,
 };

@@ -52,13 +52,15 @@ class AssignmentBuilder {
   }
 
   // Returns the devices of each of the claimants.
-  // REQUIRES: the search has found that all fit.
-  [[nodiscard]] std::vector<std::vector<DeviceUse>> UsesOf(const AssignmentSearch& search) const {
+  // REQUIRES: the picks serve every part.
+  [[nodiscard]] std::vector<std::vector<DeviceUse>> UsesOf(
+      absl::Span<const AssignmentSearch::Pick> picks) const {
     std::vector<std::vector<DeviceUse>> uses(all_.size());
     std::vector<std::size_t> used(members_.size());
-    for (const AssignmentSearch::Pick& pick : search.picks()) {
+    for (const AssignmentSearch::Pick& pick : picks) {
       const Source& source = sources_[pick.part];
-      const std::size_t lot = search.LotOf(pick);
+      const std::size_t lot =
+          problem_.parts[pick.part].needs[pick.need][pick.option].lots[pick.position];
       const DeviceUse use{
           .id = candidates_[members_[lot][used[lot]++]].device->id,
           .request = std::string(source.requests[pick.need][pick.option]),
@@ -71,7 +73,9 @@ class AssignmentBuilder {
       const HeldClaim* const held = room_->claims().Find(shared.claim->shared_as);
       for (const std::size_t owner : held != nullptr ? shared.owners : std::vector<std::size_t>()) {
         for (const auto& [key, users] : held->users)
-          uses[owner].push_back({.id = key.second, .shared_claim = shared.claim->shared_as});
+          uses[owner].push_back({.id = key.second,
+                                 .request = held->RequestOf(key.second),
+                                 .shared_claim = shared.claim->shared_as});
       }
     }
     return uses;
@@ -91,8 +95,8 @@ class AssignmentBuilder {
   struct Source {
     std::size_t owner = 0;
     const Shared* shared = nullptr;
-    std::vector<std::vector<std::string_view>>
-        requests;  // by need and option; empty for a plain one
+    // The names of the requests, by need and option. That of a plain one is empty.
+    std::vector<std::vector<std::string_view>> requests;
   };
   // A free device that some option may take. Until the lots are formed, options list these.
   struct Candidate {
@@ -115,16 +119,27 @@ class AssignmentBuilder {
     return attributes_.size() - 1;
   }
 
-  [[nodiscard]] bool Reaches(Slot node, const DeviceKey& key) const {
-    if (key.first.valid()) return key.first == node;
-    const NodeDevices* const devices = room_->On(node);
-    const auto index = devices != nullptr ? devices->list->Find(key.second) : std::nullopt;
-    return index && devices->list->devices()[*index].remote;
+  // Returns whether the pods' node can give the device by its id, and the device is healthy.
+  [[nodiscard]] bool IsUsable(const Claimants& pods, std::size_t index) const {
+    const NodeDevices& devices = *room_->On(pods.node);
+    const ResourceId resource = devices.pools[devices.list->PoolOf(index)].resource;
+    const Claim& any = pods.claims.back();
+    const bool has_ids =
+        !resource.valid() || VisibilityOf(&devices, pods.has_unknown_ids,
+                                          {.resource = resource, .overlooked = any.overlooked}) ==
+                                 DeviceVisibility::kIds;
+    return has_ids && (devices.list->devices()[index].healthy || any.any_health);
   }
 
+  // Returns whether every pod of the shared claim can use the device from its own node.
   [[nodiscard]] bool AllReach(const Shared& shared, const DeviceKey& key) const {
-    return std::all_of(shared.owners.begin(), shared.owners.end(),
-                       [&](std::size_t owner) { return Reaches(all_[owner]->node, key); });
+    return std::all_of(shared.owners.begin(), shared.owners.end(), [&](std::size_t owner) {
+      const Claimants& pods = *all_[owner];
+      const NodeDevices* const devices = room_->On(pods.node);
+      const auto index = devices != nullptr ? devices->list->Find(key.second) : std::nullopt;
+      return index && (devices->list->devices()[*index].remote ? Slot() : pods.node) == key.first &&
+             IsUsable(pods, *index);
+    });
   }
 
   // Returns whether the device is free, and is one that the pod may have under the rules of
@@ -133,18 +148,28 @@ class AssignmentBuilder {
     const Claimants& pods = *all_[source.owner];
     const NodeDevices& devices = *room_->On(pods.node);
     const Device& device = devices.list->devices()[index];
-    const PoolRoom& pool = devices.pools[devices.list->PoolOf(index)];
-    const Claim& any = pods.claims.back();
     const bool is_free = device.remote ? reach_ == Reach::kOneNode ||
                                              !room_->claims().remote_users.contains(device.id)
                                        : devices.users[index] == 0;
-    const bool has_ids = !pool.resource.valid() ||
-                         VisibilityOf(&devices, pods.has_unknown_ids,
-                                      {.resource = pool.resource, .overlooked = any.overlooked}) ==
-                             DeviceVisibility::kIds;
-    return is_free && has_ids && (device.healthy || any.any_health) &&
-           (bound == nullptr || bound->Allows(pool)) &&
+    return is_free && IsUsable(pods, index) &&
+           (bound == nullptr || bound->Allows(devices.pools[devices.list->PoolOf(index)])) &&
            (source.shared == nullptr || AllReach(*source.shared, KeyOf(pods.node, device)));
+  }
+
+  // Returns the most devices that the request matches on any node of the shared claim's pods.
+  std::int64_t MostMatches(const DeviceRequest& request, const Shared& shared) {
+    std::int64_t most = 0;
+    for (const std::size_t owner : shared.owners) {
+      const NodeDevices* const devices = room_->On(all_[owner]->node);
+      if (devices == nullptr) continue;
+      const std::vector<Device>& listed = devices->list->devices();
+      matches_ += std::ssize(listed);
+      most = std::max<std::int64_t>(
+          most, std::count_if(listed.begin(), listed.end(), [&](const Device& device) {
+            return MatchesRequest(request, device);
+          }));
+    }
+    return most;
   }
 
   // Adds the request as an option of the draft's last need, unless nothing could serve it. `bound`
@@ -155,12 +180,9 @@ class AssignmentBuilder {
     Option option{request.all ? 0 : request.count};
     for (std::size_t i = 0; devices != nullptr && i < devices->users.size(); ++i, ++matches_) {
       const Device& device = devices->list->devices()[i];
-      const bool is_of_its_resource =
-          request.name.empty()
-              ? devices->pools[devices->list->PoolOf(i)].resource == bound->resource
-              : request.resource.empty() || request.resource == device.resource;
-      if (device.attributes.empty() || !is_of_its_resource ||
-          !MeetsSelector(request.selector, device.attributes))
+      if (request.name.empty() && bound != nullptr
+              ? devices->pools[devices->list->PoolOf(i)].resource != bound->resource
+              : !MatchesRequest(request, device))
         continue;
       option.count += request.all ? 1 : 0;
       if (!IsOpen(draft.source, i, bound) || !ToleratesAll(request.tolerations, device.taints))
@@ -172,6 +194,9 @@ class AssignmentBuilder {
       option.lots.push_back(known->second);
     }
     ++options_;
+    // It must be all for each of the pods, or the answer would depend on which of them came first.
+    if (request.all && draft.source.shared != nullptr)
+      option.count = MostMatches(request, *draft.source.shared);
     if (option.count == 0 || std::ssize(option.lots) < option.count) return nullptr;
     if (bound != nullptr && bound->one_domain) {
       const auto [rule, added] =

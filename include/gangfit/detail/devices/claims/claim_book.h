@@ -25,7 +25,14 @@ inline DeviceKey KeyOf(Slot node, const Device& device) {
 struct HeldClaim {
   std::int32_t pods = 0;
   std::map<DeviceKey, std::int32_t> users;
+  std::map<std::pair<std::string, std::string>, std::int32_t> requests;  // by device id and name
   bool operator==(const HeldClaim&) const = default;
+
+  // Returns the name of the request that the device serves. It is empty if no pod gives one.
+  [[nodiscard]] std::string RequestOf(const std::string& id) const {
+    const auto found = requests.lower_bound({id, ""});
+    return found != requests.end() && found->first.first == id ? found->first.second : "";
+  }
 
   // Returns whether all its pods name the same devices.
   [[nodiscard]] bool IsAgreed() const {

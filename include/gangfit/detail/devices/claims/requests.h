@@ -48,6 +48,24 @@ inline bool IsForAClaim(const DeviceUse& use) {
 bool MeetsSelector(const AffinityTerm& selector, const Labels& attributes);
 bool ToleratesAll(absl::Span<const Toleration> tolerations, absl::Span<const Taint> taints);
 
+// REQUIRES: the values of the request's selector are sorted.
+inline bool MatchesRequest(const DeviceRequest& request, const Device& device) {
+  return !device.attributes.empty() &&
+         (request.resource.empty() || request.resource == device.resource) &&
+         MeetsSelector(request.selector, device.attributes);
+}
+
+// Returns whether a pod of the leaf has the device for a plain request or for one of its own that
+// names a resource. Device rules bind only those.
+inline bool IsBoundByRules(const DeviceUse& use, const Group& leaf) {
+  for (const DeviceClaim& claim : leaf.claims) {
+    for (const DeviceRequest& request : claim.requests) {
+      if (request.name == use.request && request.resource.empty()) return false;
+    }
+  }
+  return use.shared_claim.empty();
+}
+
 // The claims of one pod. Copies are cheap, and compare by value.
 class Selection {
  public:

@@ -52,7 +52,10 @@ class LeafRoom {
                           std::min(most_, room - partial_->ForbiddenRoom(leaf_, domain, strict_)));
     if (room == 0 || !checks_each_node_ || !domain.is_node()) return room;
     if (!InRegion(domain)) return 0;
-    return claims_.empty() ? room : partial_->devices().Fit(domain.slot(), claims_, room);
+    if (claims_.empty()) return room;
+    return partial_->problem().has_fabrics
+               ? partial_->devices().Fit(domain.slot(), claims_, room)
+               : partial_->devices().FitAcrossNodes(domain.slot(), claims_, room);
   }
 
   // Returns whether the node lies within the region in every topology.

@@ -152,7 +152,7 @@ inline void AnchorFabrics(const State& state, UnitId leaf, Slot node,
     absl::InlinedVector<const PoolRoom*, 8> pools;
     for (const DeviceUse& use : devices != nullptr ? uses : absl::Span<const DeviceUse>()) {
       const auto device = devices->list->Find(use.id);
-      if (device && use.shared_claim.empty())
+      if (device && IsBoundByRules(use, *problem.RoleOf(leaf).group))
         pools.push_back(&devices->pools[devices->list->PoolOf(*device)]);
     }
     const auto other = [&](const PoolRoom* pool) { return pool->resource != claim.resource; };

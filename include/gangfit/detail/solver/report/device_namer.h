@@ -11,6 +11,7 @@
 #include <numeric>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -55,6 +56,8 @@ class DeviceNamer {
         NameOn(node, *devices, absl::MakeConstSpan(order).subspan(first, end - first), named);
     }
     if (!spanning_.empty()) Assign(spanning_, named);
+    for (const std::size_t pod : assigned_)
+      SortUses(*problem_->devices->On(named.nodes[pod])->list, named.pods[pod].devices);
     return !has_failed_;
   }
 
@@ -76,7 +79,20 @@ class DeviceNamer {
     for (std::size_t i = 0; uses && i < pods.size(); ++i) {
       std::vector<DeviceUse>& own = named.pods[pods[i].pod].devices;
       own.insert(own.end(), (*uses)[i].begin(), (*uses)[i].end());
+      assigned_.push_back(pods[i].pod);
     }
+  }
+
+  // Puts a pod's devices into the order of PlacedPod::devices. Those of a resource without
+  // attributes are in order already.
+  static void SortUses(const DeviceList& list, std::vector<DeviceUse>& uses) {
+    const auto order = [&](const DeviceUse& use) {
+      const std::size_t index = list.Find(use.id).value_or(0);
+      const Device& device = list.devices()[index];
+      return std::pair<std::string_view, std::size_t>(device.resource,
+                                                      device.attributes.empty() ? 0 : index);
+    };
+    StableSort(uses, [&](const DeviceUse& a, const DeviceUse& b) { return order(a) < order(b); });
   }
 
   // Chooses the devices of all the pods on one node. `pods` are positions in `named`.
@@ -201,6 +217,7 @@ class DeviceNamer {
   std::size_t pairs_ = 0;  // how many pairs of devices one node's link search may look at
   bool has_failed_ = false;
   std::vector<PodClaims> spanning_;      // those of all nodes on which some claim spans nodes
+  std::vector<std::size_t> assigned_;    // the pods that have devices with attributes
   std::vector<std::size_t> claim_pods_;  // the pod of each claim on one node
 };
 
