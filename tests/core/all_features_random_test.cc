@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tests/support/builders.h"
+#include "tests/support/claim_generator.h"
 #include "tests/support/lifetime_audit.h"
 #include "tests/support/lifetime_generator.h"
 #include "tests/support/releasing_rule.h"
@@ -270,6 +271,33 @@ TEST_CASE("Gangs with all features at once get the answer of brute force", "[ran
                               "level remedy that evicts"}) {
     CAPTURE(outcome);
     CHECK(seen[outcome] >= 2);
+  }
+}
+
+TEST_CASE("Gangs with claims and all other features get the answer of brute force",
+          "[random][lifetime][claims]") {
+  constexpr std::uint64_t kSeeds = 600;
+  const std::vector<std::uint64_t> seeds = Seeds(kSeeds);
+  std::map<std::string, std::size_t> seen;
+  for (const std::uint64_t seed : seeds) {
+    CAPTURE(seed);
+    Problem problem = LifetimeGenerator(seed).Make();
+    ClaimGenerator(seed).AddTo(problem);
+    RequireNoFault(SettleReleasingRoom(problem));
+    AllFeaturesTrial trial(std::move(problem));
+    const std::string fault = trial.Fault(/*explains=*/seed % 2 == 0);
+    INFO(trial.Transcript());
+    RequireNoFault(fault);
+    for (const std::string& outcome : trial.outcomes()) ++seen[outcome];
+  }
+  CAPTURE(seen);
+  CHECK(seen["unproved"] <= seeds.size() / 100);
+  if (seeds.size() < kSeeds) return;
+  for (const char* outcome :
+       {"holds nodes to fit later", "repair", "spares", "growth steered a plan",
+        "victim goes with its gang", "releasing room with eviction"}) {
+    CAPTURE(outcome);
+    CHECK(seen[outcome] >= 1);
   }
 }
 

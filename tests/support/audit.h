@@ -41,14 +41,15 @@ inline std::string ReadPods(const Rules& rules, const Plan& plan, Placement& add
 inline std::string ReadDevices(const Rules& rules, const Plan& plan, Grants& grants) {
   grants.clear();
   for (const LeafCopy& leaf : rules.leaves()) {
-    std::map<std::int32_t, Set> by_index;
+    std::map<std::int32_t, Grant> by_index;
     for (const PlacedPod& pod : plan.pods) {
       if (pod.group != leaf.path) continue;
-      const Set named = DevicesNamed(rules.nodes()[rules.node_numbers().at(pod.node)], pod.devices);
-      if (named.count() != pod.devices.size()) return "an unknown or repeated id on " + pod.node;
+      const Grant named = GrantOf(rules.nodes()[rules.node_numbers().at(pod.node)], pod.devices);
+      if (AllOf(named).count() != pod.devices.size())
+        return "an unknown or repeated id on " + pod.node;
       by_index[pod.index] = named;
     }
-    std::vector<Set>& sets = grants.emplace_back();
+    std::vector<Grant>& sets = grants.emplace_back();
     for (const auto& [index, named] : by_index) sets.push_back(named);
   }
   return "";
@@ -67,7 +68,11 @@ inline std::string IdOrderFault(const Rules& rules, const Plan& plan) {
   for (const PlacedPod& pod : plan.pods) {
     std::multimap<std::string, DeviceUse> by_resource;
     for (const Device& device : rules.nodes()[rules.node_numbers().at(pod.node)].devices) {
-      if (Has(pod.devices, {device.id})) by_resource.emplace(device.resource, DeviceUse{device.id});
+      for (const DeviceUse& use : pod.devices) {
+        const DeviceUse whole{
+            .id = device.id, .request = use.request, .shared_claim = use.shared_claim};
+        if (use == whole) by_resource.emplace(device.resource, use);
+      }
     }
     std::vector<DeviceUse> ordered;
     for (const auto& [resource, use] : by_resource) ordered.push_back(use);

@@ -70,7 +70,7 @@ class Enumeration {
     const LeafCopy& copy = rules_.leaves()[leaf];
     const std::int64_t left = copy.size - std::ssize(copy.members) - std::ssize(added_[leaf]);
     for (std::size_t node = first_node; left > 0 && node < rules_.nodes().size(); ++node) {
-      for (const Set& devices : devices_.Choices(leaf, node, added_, grants_)) {
+      for (const Grant& devices : devices_.ChoicesWithClaims(leaf, node, added_, grants_)) {
         added_[leaf].push_back(node);
         grants_[leaf].push_back(devices);
         Extend(leaf, node, pods);

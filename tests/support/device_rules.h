@@ -1,6 +1,7 @@
 // The reference model, part 3: which devices a pod may have, and the preferences that they meet.
 // For up to 64 devices a node and 64 fabrics. Of shares it knows only the simplest: a pod with no
-// whole device takes a percentage of the memory of one. share_model.h has all the others.
+// whole device takes a percentage of the memory of one. share_model.h has all the others,
+// and claim_rules.h has claims.
 #pragma once
 
 #include <algorithm>
@@ -13,30 +14,20 @@
 #include <utility>
 #include <vector>
 
+#include "tests/support/claim_rules.h"
 #include "tests/support/rules.h"
 
 namespace gangfit::test {
 
-// The devices of each pod of a Placement. A device is its position in its node's list.
-using Grants = std::vector<std::vector<Set>>;
-
 // Step 3 of what is best.
 struct Preferences {
-  std::int64_t domains = 0;
+  std::int64_t domains = 0;  // pods that have their preferred domain and their first alternatives
   std::int64_t fabrics = 0;
   bool operator==(const Preferences&) const = default;
   bool operator<(const Preferences& other) const {
     return domains != other.domains ? domains < other.domains : fabrics < other.fabrics;
   }
 };
-
-inline Set DevicesNamed(const Node& node, const std::vector<DeviceUse>& uses) {
-  Set named;
-  for (std::size_t d = 0; d < node.devices.size(); ++d) {
-    named.set(d, Has(uses, DeviceUse{node.devices[d].id}));
-  }
-  return named;
-}
 
 inline std::int64_t Requested(const Resources& amounts, const std::string& resource) {
   return amounts.contains(resource) ? amounts.at(resource) : 0;
@@ -52,7 +43,7 @@ inline std::int64_t PercentTaken(const std::vector<Share>& shares) {
 class DeviceRules {
  public:
   // The rules must outlive this.
-  explicit DeviceRules(const Rules& rules) : rules_(rules) {
+  explicit DeviceRules(const Rules& rules) : rules_(rules), claims_(rules) {
     for (const Node& node : rules.nodes()) AddNode(node);
   }
 
@@ -65,7 +56,7 @@ class DeviceRules {
     Set free = nodes_[node].usable;
     for (std::size_t other = 0; other < added.size(); ++other) {
       for (std::size_t i = 0; i < added[other].size(); ++i) {
-        if (added[other][i] == node) free &= ~grants[other][i];
+        if (added[other][i] == node) free &= ~AllOf(grants[other][i]);
       }
     }
     std::vector<Set> sets(1);
@@ -83,19 +74,33 @@ class DeviceRules {
     return sets;
   }
 
+  // Returns each of those sets with each way to serve the pod's claims.
+  std::vector<Grant> ChoicesWithClaims(std::size_t leaf, std::size_t node, const Placement& added,
+                                       const Grants& grants) const {
+    std::vector<Grant> choices;
+    for (const Set& plain : Choices(leaf, node, added, grants)) {
+      for (const std::vector<Claimed>& claimed : claims_.Choices(leaf, node))
+        choices.push_back({plain, claimed});
+    }
+    return choices;
+  }
+
   // As Rules::Fault, for the device rules.
   std::string_view Fault(const Placement& added, const Grants& grants, std::size_t open) const {
     for (std::size_t leaf = 0; leaf < added.size(); ++leaf) {
       for (std::size_t i = 0; i < added[leaf].size(); ++i) {
         const std::size_t node = added[leaf][i];
-        const Set& set = grants[leaf][i];
-        if (!IsWhatItAsks(leaf, node, set)) return "a pod has the wrong number of devices";
-        if ((set & ~nodes_[node].healthy).any()) return "a device is not healthy";
-        if (LeafGroup(leaf).device_domain == DeviceRule::kRequired && !InDomain(leaf, node, set)) {
+        const Grant& grant = grants[leaf][i];
+        if (!IsWhatItAsks(leaf, node, grant.plain)) return "a pod has the wrong number of devices";
+        if ((AllOf(grant) & ~nodes_[node].healthy).any()) return "a device is not healthy";
+        if (!GivesIds(node, grant.claimed)) return "a claim has a device that cannot be named";
+        if (LeafGroup(leaf).device_domain == DeviceRule::kRequired &&
+            !InDomain(leaf, node, grant)) {
           return "`deviceDomain` is broken";
         }
       }
     }
+    if (const std::string_view fault = claims_.Fault(added, grants); !fault.empty()) return fault;
     if (!FitOnDevices(added, grants)) return "a device is not to be had";
     if (!FitByCount(added)) return "a pod can only get devices that are in use";
     bool broken = false;
@@ -111,9 +116,16 @@ class DeviceRules {
   Preferences Preferred(const Placement& added, const Grants& grants, std::size_t open) const {
     Preferences met;
     for (std::size_t leaf = 0; leaf < added.size(); ++leaf) {
-      if (LeafGroup(leaf).device_domain != DeviceRule::kPreferred) continue;
+      // A preference for one domain that binds no resource is void.
+      const bool prefers_domain = LeafGroup(leaf).device_domain == DeviceRule::kPreferred &&
+                                  !Bound(LeafGroup(leaf), leaf).empty();
+      const std::vector<std::string> second_choices = SecondChoices(LeafGroup(leaf));
+      if (!prefers_domain && second_choices.empty()) continue;
       for (std::size_t i = 0; i < added[leaf].size(); ++i) {
-        if (InDomain(leaf, added[leaf][i], grants[leaf][i])) ++met.domains;
+        bool is_met = !prefers_domain || InDomain(leaf, added[leaf][i], grants[leaf][i]);
+        for (const Claimed& each : grants[leaf][i].claimed)
+          is_met = is_met && !Has(second_choices, each.request);
+        if (is_met) ++met.domains;
       }
       const LeafCopy& copy = rules_.leaves()[leaf];
       if (leaf >= open)
@@ -159,8 +171,9 @@ class DeviceRules {
   std::int64_t PercentUsed(const Node& node, const Device& device) const {
     std::int64_t used = 0;
     for (const Pod* pod : rules_.holders()) {
-      if (pod->node == node.name && Has(pod->devices, {device.id}))
-        used += PercentTaken(pod->shares);
+      for (const DeviceUse& use : pod->devices) {
+        if (pod->node == node.name && use.id == device.id) used += PercentTaken(pod->shares);
+      }
     }
     return used;
   }
@@ -179,7 +192,8 @@ class DeviceRules {
         const std::size_t node = added[leaf][i];
         const std::vector<std::int64_t>& used = nodes_[node].percent_used;
         for (std::size_t d = 0; d < used.size(); ++d) {
-          if (grants[leaf][i][d] && used[d] + (taken[{node, d}] += percent) > 100) return false;
+          if (grants[leaf][i].plain[d] && used[d] + (taken[{node, d}] += percent) > 100)
+            return false;
         }
       }
     }
@@ -201,7 +215,7 @@ class DeviceRules {
       }
       Set& twins = view.earlier_twins.emplace_back();
       for (std::size_t e = 0; e < d; ++e) {
-        twins.set(e, node.devices[e].resource == device.resource &&
+        twins.set(e, device.attributes.empty() && node.devices[e].resource == device.resource &&
                          node.devices[e].domain == device.domain && view.fabrics[e] == fabrics);
       }
     }
@@ -221,9 +235,10 @@ class DeviceRules {
       Set in_use;
       for (const Pod* pod : rules_.holders()) {
         if (pod->node != node.name) continue;
-        const Set named = DevicesNamed(node, pod->devices) & listed;
+        const Grant grant = GrantOf(node, pod->devices);
+        const Set named = grant.plain & listed;
         const std::int64_t request = Requested(pod->requests, resource);
-        in_use |= named;
+        in_use |= AllOf(grant) & listed;
         requested += request;
         unnamed += std::max<std::int64_t>(0, request - Size(named));
         if (is_exact && request > Size(named)) view.blind = true;
@@ -236,6 +251,13 @@ class DeviceRules {
 
   bool IsDoubted(std::size_t node, const std::string& resource) const {
     return nodes_[node].vouched.contains(resource);
+  }
+
+  bool GivesIds(std::size_t node, const std::vector<Claimed>& claimed) const {
+    return std::all_of(claimed.begin(), claimed.end(), [&](const Claimed& each) {
+      const std::string& resource = rules_.nodes()[node].devices[each.device].resource;
+      return resource.empty() || (!nodes_[node].blind && !IsDoubted(node, resource));
+    });
   }
 
   bool FitByCount(const Placement& added) const {
@@ -257,6 +279,11 @@ class DeviceRules {
     std::vector<std::string> bound;
     Resources asked = LeafGroup(leaf).requests;
     for (const Share& share : LeafGroup(leaf).shares) ++asked[share.resource];
+    for (const DeviceClaim& claim : LeafGroup(leaf).claims) {
+      for (const DeviceRequest& request : claim.requests) {
+        if (claim.shared_as.empty() && !request.resource.empty()) ++asked[request.resource];
+      }
+    }
     for (const auto& [resource, amount] : asked) {
       const bool is_covered = group.device_resources.empty()
                                   ? resources_.contains(resource)
@@ -290,8 +317,9 @@ class DeviceRules {
     return true;
   }
 
-  bool InDomain(std::size_t leaf, std::size_t node, const Set& set) const {
+  bool InDomain(std::size_t leaf, std::size_t node, const Grant& grant) const {
     const std::vector<Device>& devices = rules_.nodes()[node].devices;
+    const Set set = BindableOf(grant, LeafGroup(leaf));
     bool any = false;
     for (const std::string& resource : Bound(LeafGroup(leaf), leaf)) {
       const Set may_get = IsDoubted(node, resource) ? nodes_[node].vouched.at(resource) : set;
@@ -322,13 +350,14 @@ class DeviceRules {
       for (const std::string& resource : Bound(*copy.group, leaf)) {
         for (const Pod* pod : rules_.leaves()[leaf].running) {
           const std::size_t node = rules_.node_numbers().at(pod->node);
-          const Set named = DevicesNamed(rules_.nodes()[node], pod->devices);
+          const Set named =
+              BindableOf(GrantOf(rules_.nodes()[node], pod->devices), LeafGroup(leaf));
           joined.fabrics &= FabricsOf(node, named, resource);
           joined.any = true;
         }
         for (std::size_t i = 0; i < added[leaf].size(); ++i) {
           const std::size_t node = added[leaf][i];
-          joined.fabrics &= FabricsOf(node, grants[leaf][i], resource);
+          joined.fabrics &= FabricsOf(node, BindableOf(grants[leaf][i], LeafGroup(leaf)), resource);
           if (!IsVouchedFor(node, resource)) joined.fabrics.reset();
           joined.any = joined.any_new = true;
         }
@@ -338,6 +367,7 @@ class DeviceRules {
   }
 
   const Rules& rules_;
+  ClaimRules claims_;
   std::set<std::string> resources_;  // those that some node lists
   std::map<std::string, std::size_t> fabric_numbers_;
   std::vector<NodeView> nodes_;
