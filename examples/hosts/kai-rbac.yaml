@@ -9,6 +9,10 @@ rules:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [list, watch]
+# The plugin clears the allocation of a claim whose pod's bind has failed.
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims/status, resourceclaims/binding]
+  verbs: [update]
 # The plugin writes the placementScore of Grove's gangs.
 - apiGroups: [scheduler.grove.io]
   resources: [podgangs/status]

@@ -17,6 +17,7 @@ const plannedScore = 1e12
 type attempt struct {
 	job       string
 	placement translate.Placement
+	devices   translate.ClaimedDevices
 	trying    *pod_info.PodInfo // until it is allocated
 }
 

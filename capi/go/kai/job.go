@@ -13,6 +13,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
+	corev1 "k8s.io/api/core/v1"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -31,7 +32,12 @@ type describer struct {
 // describe returns the job in the adapter's terms, with the tasks that KAI is about to allocate as needed.
 // The job's other pending pods come along as optional, so that it gets the domain in which it can grow most.
 func (s source) describe(info *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo) (*translate.Job, error) {
-	return s.newDescriber(tasks).job(info)
+	job, err := s.newDescriber(tasks).job(info)
+	if err == nil {
+		all := info.GetAllPodsMap()
+		err = s.inventory.Describe(job, func(pod *translate.Pod) *corev1.Pod { return all[common_info.PodID(pod.ID)].Pod }, "")
+	}
+	return job, err
 }
 
 func (s source) newDescriber(needed []*pod_info.PodInfo) *describer {
@@ -61,7 +67,8 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*translate.Job, error
 			return nil, err
 		}
 		for _, node := range nodes {
-			if d.refuses(task, info, d.session.ClusterInfo.Nodes[node], job.Simulated) {
+			// A plan names a device that a terminating pod has only if KAI is to pipeline the gang.
+			if d.refuses(task, info, d.session.ClusterInfo.Nodes[node], job.Simulated || pod.ClaimsPlanned) {
 				refused = append(refused, node)
 			}
 		}

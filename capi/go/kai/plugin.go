@@ -9,6 +9,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 )
 
 // A plugin connects one session of KAI to one cycle of the adapter.
@@ -20,6 +21,7 @@ type plugin struct {
 	session           *framework.Session
 	source            source
 	cycle             *adapter.Cycle
+	claims            func() *dra.Host
 	stock             *stock
 	guard             *evictionGuard
 	packer            packer
@@ -34,6 +36,7 @@ func (p *plugin) Name() string { return Name }
 
 func (p *plugin) OnSessionOpen(session *framework.Session) {
 	p.session, p.source = session, newSource(session)
+	p.source.inventory = p.planner.Inventory
 	p.cycle = p.planner.Open(p.source, p.arguments)
 	p.stock, p.packer = newStock(session), packer{session: session}
 	p.explained = map[*podgroup_info.PodGroupInfo]bool{}
@@ -41,6 +44,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		p.planner.LogConfigError("gangfit is in shadow mode until the " + stockPlugin + " plugin is disabled")
 		p.cycle.Config.Shadow = true
 	}
+	p.claims = p.cycle.OpenInventory(p.source.claimHost)
 	p.guard = guardEvictions(p.source, p.cycle)
 	p.followJobs()
 	session.AddPredicateFn(p.predicate)
@@ -67,10 +71,11 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		func(a, b any) int { return p.favouredSubGroups.compare(a, b) })
 	session.AddEventHandler(&framework.EventHandler{
 		AllocateFunc: func(event *framework.Event) {
-			p.markNodeChanged(event.Task.NodeName)
+			p.noteMoved(event.Task)
+			p.usePlannedDevices(event.Task)
 			p.attempt.allocated(event.Task)
 		},
-		DeallocateFunc: func(event *framework.Event) { p.markNodeChanged(event.Task.NodeName) },
+		DeallocateFunc: func(event *framework.Event) { p.noteMoved(event.Task) },
 	})
 }
 
@@ -78,6 +83,11 @@ func (p *plugin) OnSessionClose(*framework.Session) {
 	p.endAttempt()
 	p.scores.publish(p.session)
 	p.cycle.Close()
+}
+
+func (p *plugin) noteMoved(task *pod_info.PodInfo) {
+	p.markNodeChanged(task.NodeName)
+	p.source.inventory.NotePodMoved(task.Pod, task.NodeName)
 }
 
 func (p *plugin) markNodeChanged(node string) {

@@ -30,7 +30,7 @@ func (d *describer) addPodRules(job *translate.Job) {
 	job.AssumePod = func(pod *translate.Pod, node string) (undo func(), err error) {
 		task := d.tasks[pod.ID]
 		// KAI's predicates check the quota too, so pods above the minimum must not be charged to the queue yet.
-		if pod.Needed && translate.HasClaims(task.Pod) && task.Status == pod_status.Pending && !task.IsSharedGPURequest() {
+		if pod.Needed && pod.NeedsHostsClaims() && task.Status == pod_status.Pending && !task.IsSharedGPURequest() {
 			return d.reserveClaims(task, node)
 		}
 		return d.showToPredicates(task, node), nil

@@ -17,13 +17,15 @@ import (
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
 // A source reads a session's nodes and jobs. Amounts are KAI's own, so the two always agree.
 type source struct {
-	session *framework.Session
-	sharing func() bool // whether the nodes list their cards
+	session   *framework.Session
+	sharing   func() bool // whether the nodes list their cards
+	inventory *dra.Inventory
 
 	jobsByName func() map[string]*podgroup_info.PodGroupInfo
 }
@@ -85,6 +87,7 @@ func (s source) Read(name string, node *mirror.Node) bool {
 	if s.sharing() {
 		readCards(info, node)
 	}
+	s.inventory.Read(name, node)
 	return true
 }
 

@@ -5,6 +5,7 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -17,6 +18,7 @@ import (
 type attempt struct {
 	job       *api.JobInfo
 	placement translate.Placement
+	devices   translate.ClaimedDevices
 	tree      *tree
 	subJob    *api.SubJobInfo // the one being allocated
 
@@ -27,8 +29,8 @@ type attempt struct {
 	skippedPods   bool   // Volcano would have tried pods that the plan leaves out
 }
 
-func newAttempt(job *api.JobInfo, placement translate.Placement, tree *tree) *attempt {
-	return &attempt{job: job, placement: placement, tree: tree, pending: len(job.TaskStatusIndex[api.Pending])}
+func newAttempt(job *api.JobInfo, plan planning.Decision, tree *tree) *attempt {
+	return &attempt{job: job, placement: plan.Placement, devices: plan.Devices, tree: tree, pending: len(job.TaskStatusIndex[api.Pending])}
 }
 
 func (a *attempt) jobGradients() gradients { return a.gradientsOf(a.job.Tasks) }

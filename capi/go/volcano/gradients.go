@@ -38,12 +38,18 @@ func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose
 	}
 	decision := planning.Decision{Action: planning.FallBack}
 	if purpose == api.PurposeAllocate {
-		decision = p.cycle.Decide(string(job.UID), func() (*translate.Job, error) {
+		var described *translate.Job
+		decision = p.cycle.Decide(string(job.UID), func() (_ *translate.Job, err error) {
 			if requiresPlan && hasBestEffortPod(job) {
 				return nil, translate.UnsupportedError("together and exclusive cannot bind a pod that requests nothing")
 			}
-			return p.source.describe(job)
+			described, err = p.source.describe(job)
+			return described, err
 		})
+		// Volcano does not count devices, so it would bind the pods at once.
+		if decision.Action == planning.Steer && !p.cycle.ClaimedDevicesAreFree(described, decision) {
+			decision = awaitsDevices
+		}
 	} else if p.evictor != nil && !needsPlan {
 		if decision.Action = p.evictFor(job); decision.Action == planning.Steer || decision.Action == planning.Wait || requiresPlan {
 			return emptyHyperNode
@@ -57,7 +63,7 @@ func (p *plugin) jobGradients(job *api.JobInfo, root *api.HyperNodeInfo, purpose
 		decision.Action == planning.FallBack && !needsPlan && hostKeepsRules(p.session, job):
 		return volcanosGradients()
 	case decision.Action == planning.Steer:
-		p.attempt = newAttempt(job, decision.Placement, p.source.tree)
+		p.attempt = newAttempt(job, decision, p.source.tree)
 		return p.attempt.jobGradients()
 	case decision.Reason != "":
 		// The gang plugin puts this in the PodGroup's condition, its events and those of its pods.

@@ -21,7 +21,7 @@ func (p *plugin) readPolicies() {
 		if len(job.TaskStatusIndex[api.Pending]) == 0 {
 			continue
 		}
-		if rules := readDeviceRules(job, p.cycle.DeviceResources()); rules != nil {
+		if rules := readDeviceRules(job, p.cycle.DeviceResources(), p.claims); rules != nil {
 			if err := p.cycle.WhyOff(); err != nil && rules.refusal.Reason == gangfit.ReasonDeviceDataNotReady {
 				rules.refusal.Message = err.Error() + "; " + rules.refusal.Message
 			}

@@ -47,6 +47,9 @@ func (s *source) describe(info *api.JobInfo) (*translate.Job, error) {
 		// Volcano binds a pod whose node has enough idle devices, though the planned ones are releasing.
 		job.IdleOnly = job.IdleOnly || rules.anyHard(info.TaskStatusIndex[api.Pending])
 	}
+	if err := s.addClaims(job, info); err != nil {
+		return nil, err
+	}
 	return job, nil
 }
 
@@ -197,13 +200,14 @@ func inOrder[K ~string, V any](items map[K]V, less func(a, b any) bool) []V {
 	return sorted
 }
 
-// refusedNodes runs Volcano's predicates for the task, and returns the nodes that fail them.
+// refusedNodes runs Volcano's predicates for the task, and returns the nodes that fail them. They do not judge
+// claims that are planned.
 func (s *source) refusedNodes(task *api.TaskInfo, nodes []string) (refused []string, err error) {
-	s.checkingPlan = true
-	defer func() { s.checkingPlan = false }()
-	if err := s.session.PrePredicateFn(task); err != nil {
+	if err := s.prePredicate(task, s.claimsPlanned[task.UID]); err != nil {
 		return nil, err
 	}
+	s.checkingPlan = true
+	defer func() { s.checkingPlan = false }()
 	for _, node := range nodes {
 		if s.session.PredicateForAllocateAction(task, s.session.Nodes[node]) != nil {
 			refused = append(refused, node)

@@ -14,19 +14,22 @@ import (
 	"volcano.sh/volcano/pkg/util"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 )
 
 // A plugin connects one session of Volcano to one cycle of the adapter.
 type plugin struct {
 	planner   *adapter.Planner
 	shares    *shareCache
+	grants    *dra.Ledger
 	arguments framework.Arguments
 
 	session *framework.Session
 	source  *source
 	cycle   *adapter.Cycle
-	attempt *attempt // the one being steered, if any
-	evictor *evictor // the gang eviction that is running, if any
+	claims  *dra.Host // nil if gangfit plans no claims
+	attempt *attempt  // the one being steered, if any
+	evictor *evictor  // the gang eviction that is running, if any
 
 	neverPreempting map[api.JobID]bool
 }
@@ -41,6 +44,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		slices.Index(order, stockPlugin) < slices.Index(order, Name) {
 		p.planner.LogConfigError("gangfit is never asked: list it before " + stockPlugin)
 	}
+	p.openClaims()
 	p.readPolicies()
 	p.openSharing()
 	p.followJobs()
@@ -59,7 +63,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 			return nil
 		}
 		p.attempt.nominate(task)
-		return cmp.Or(p.checkDevicePolicy(task, ""), p.checkPlanRequired(task, ""), p.checkShareRequest(task))
+		return cmp.Or(p.checkDevicePolicy(task, ""), p.checkPlanRequired(task, ""), p.checkShareRequest(task), p.takeOverClaims(task))
 	})
 	session.AddPredicateFn(Name, func(task *api.TaskInfo, node *api.NodeInfo) error {
 		if err := p.checkNode(task, node); err != nil || p.source.sharing == nil || p.cycle.Config.Shadow {
@@ -71,17 +75,23 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 		AllocateFunc: func(event *framework.Event) {
 			p.cycle.MarkNodeChanged(event.Task.NodeName)
 			p.attempt.allocated(event.Task)
-			if err := cmp.Or(p.checkDevicePolicy(event.Task, event.Task.NodeName), p.grantCards(event.Task)); err != nil {
+			p.source.inventory.NotePodMoved(event.Task.Pod, event.Task.NodeName)
+			if err := cmp.Or(p.checkDevicePolicy(event.Task, event.Task.NodeName), p.grantCards(event.Task), p.grantClaims(event.Task)); err != nil {
 				event.Err = err
 			}
 		},
-		DeallocateFunc: func(event *framework.Event) { p.cycle.MarkNodeChanged(event.Task.NodeName) },
+		DeallocateFunc: func(event *framework.Event) {
+			p.cycle.MarkNodeChanged(event.Task.NodeName)
+			p.source.inventory.NotePodMoved(event.Task.Pod, event.Task.NodeName)
+			p.grants.Release(event.Task.Pod.UID)
+		},
 	})
 }
 
 func (p *plugin) OnSessionClose(*framework.Session) {
 	p.endAttempt()
 	p.cycle.Close()
+	p.grants.Sweep(p.source.isBinding)
 	*p = plugin{} // lets the snapshot go
 }
 

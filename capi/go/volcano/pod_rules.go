@@ -34,7 +34,7 @@ func (s *source) addPodRules(job *translate.Job, info *api.JobInfo) {
 	job.VolumeNodes = s.volumeNodes
 	job.AssumePod = func(pod *translate.Pod, node string) (undo func(), err error) {
 		task := info.Tasks[api.TaskID(pod.ID)]
-		if translate.HasClaims(task.Pod) && len(pod.Shares) == 0 && s.rules[info.UID] == nil && !s.takesPluginDevices(task, node) {
+		if pod.NeedsHostsClaims() && len(pod.Shares) == 0 && s.rules[info.UID] == nil && !s.takesPluginDevices(task, node) {
 			return s.reserveClaims(task, node)
 		}
 		return s.showToPredicates(task, node)

@@ -11,13 +11,14 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 const policyAnnotation = "volcano.sh/device-topology"
 
-// deviceRules are what the pods' annotations ask of one job. The methods accept nil, for no rules.
+// deviceRules are what the annotations of its pods and its PodGroup ask of one job. The methods accept nil, for no rules.
 type deviceRules struct {
 	pods    map[api.TaskID]podRules // of the pods that a policy selects
 	refusal planning.Decision       // with a reason, if the rules cannot be kept whatever is free
@@ -28,9 +29,9 @@ type podRules struct {
 	domain, fabric translate.DeviceRule
 }
 
-// readDeviceRules returns the rules in the annotations of the job's pods, or nil if there are none. Device
-// topology is on for the known resources.
-func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
+// readDeviceRules returns the rules in the annotations of the job, or nil if there are none. Device topology is on
+// for the known resources, and for claimed devices unless claims is nil.
+func readDeviceRules(job *api.JobInfo, known []string, claims *dra.Host) *deviceRules {
 	if !hasPolicy(job) {
 		return nil
 	}
@@ -40,8 +41,11 @@ func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
 		subJob := slices.SortedFunc(maps.Values(job.SubJobs[id].Tasks),
 			func(a, b *api.TaskInfo) int { return strings.Compare(a.Name, b.Name) })
 		policy, err := policyOf(subJob)
+		if err == nil && len(policy.Requirements) == 0 {
+			policy, err = inheritedPolicy(job, subJob, claims)
+		}
 		if err == nil {
-			err = rules.apply(policy, subJob, known)
+			err = rules.apply(policy, subJob, known, claims)
 		}
 		if err != nil {
 			rules.refusal = planning.Decision{Action: planning.Wait, Reason: planning.UnsupportedPodRequest, Message: err.Error()}
@@ -54,7 +58,17 @@ func readDeviceRules(job *api.JobInfo, known []string) *deviceRules {
 	return rules
 }
 
+func policyOfPodGroup(job *api.JobInfo) (text string, annotated bool) {
+	if job.PodGroup != nil {
+		text, annotated = job.PodGroup.Annotations[policyAnnotation]
+	}
+	return text, annotated
+}
+
 func hasPolicy(job *api.JobInfo) bool {
+	if _, annotated := policyOfPodGroup(job); annotated {
+		return true
+	}
 	for _, task := range job.Tasks {
 		if _, annotated := task.Pod.Annotations[policyAnnotation]; annotated {
 			return true
@@ -86,13 +100,32 @@ func policyOf(subJob []*api.TaskInfo) (agreed gangfit.DevicePolicy, _ error) {
 	return agreed, nil
 }
 
-func (r *deviceRules) apply(policy gangfit.DevicePolicy, subJob []*api.TaskInfo, known []string) error {
+// inheritedPolicy returns what the PodGroup's policy, if it has one, asks of a sub-job. It leaves out a requirement
+// that selects only pods of other sub-jobs.
+func inheritedPolicy(job *api.JobInfo, subJob []*api.TaskInfo, claims *dra.Host) (policy gangfit.DevicePolicy, err error) {
+	text, annotated := policyOfPodGroup(job)
+	if !annotated {
+		return policy, nil
+	}
+	if policy, err = gangfit.ParseDevicePolicy(text); err != nil {
+		return policy, fmt.Errorf("the PodGroup has an invalid device policy: %w", err)
+	}
+	policy.Requirements = slices.DeleteFunc(policy.Requirements, func(requirement gangfit.DeviceRequirement) bool {
+		asks := func(task *api.TaskInfo) bool {
+			return task.InitResreq.Get(corev1.ResourceName(requirement.Resource)) > 0 || claims.MayClaim(task.Pod, requirement.Resource)
+		}
+		return !slices.ContainsFunc(subJob, asks) && slices.ContainsFunc(slices.Collect(maps.Values(job.Tasks)), asks)
+	})
+	return policy, nil
+}
+
+func (r *deviceRules) apply(policy gangfit.DevicePolicy, subJob []*api.TaskInfo, known []string, claims *dra.Host) error {
 	for _, requirement := range policy.Requirements {
-		selected, err := selectPods(subJob, requirement.Resource)
+		selected, byRequest, err := selectPods(subJob, requirement.Resource, claims)
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(known, requirement.Resource) {
+		if byRequest && !slices.Contains(known, requirement.Resource) {
 			if requirement.Rule == gangfit.RuleRequired || policy.Fabric == gangfit.RuleRequired {
 				r.refusal = planning.Decision{Action: planning.Wait, Reason: gangfit.ReasonDeviceDataNotReady,
 					Message: fmt.Sprintf("the scheduler has device topology off for %s", requirement.Resource)}
@@ -116,9 +149,9 @@ func (r *deviceRules) apply(policy gangfit.DevicePolicy, subJob []*api.TaskInfo,
 	return nil
 }
 
-// selectPods returns the pods of a sub-job that request the resource, or an error if a device policy cannot
-// apply to them.
-func selectPods(subJob []*api.TaskInfo, resource string) (selected []*api.TaskInfo, _ error) {
+// selectPods returns the pods of a sub-job that request or claim the resource, and whether any requests it. It
+// returns an error if a device policy cannot apply to them.
+func selectPods(subJob []*api.TaskInfo, resource string, claims *dra.Host) (selected []*api.TaskInfo, byRequest bool, _ error) {
 	askedBy := func(containers []corev1.Container) (count int, whole bool) {
 		for _, container := range containers {
 			if amount := container.Resources.Requests[corev1.ResourceName(resource)]; !amount.IsZero() {
@@ -129,18 +162,21 @@ func selectPods(subJob []*api.TaskInfo, resource string) (selected []*api.TaskIn
 	}
 	for _, task := range subJob {
 		if task.InitResreq.Get(corev1.ResourceName(resource)) == 0 {
+			if claims.MayClaim(task.Pod, resource) {
+				selected = append(selected, task)
+			}
 			continue
 		}
 		regular, whole := askedBy(task.Pod.Spec.Containers)
 		if others, _ := askedBy(task.Pod.Spec.InitContainers); regular != 1 || others > 0 || !whole {
-			return nil, fmt.Errorf("pod %s must ask for whole devices of %s in exactly one regular container", task.Name, resource)
+			return nil, false, fmt.Errorf("pod %s must ask for whole devices of %s in exactly one regular container", task.Name, resource)
 		}
-		selected = append(selected, task)
+		selected, byRequest = append(selected, task), true
 	}
 	if len(selected) == 0 {
-		return nil, fmt.Errorf("the device requirement for %s selects no pod", resource)
+		return nil, false, fmt.Errorf("the device requirement for %s selects no pod", resource)
 	}
-	return selected, nil
+	return selected, byRequest, nil
 }
 
 func (r *deviceRules) of(task api.TaskID) podRules {

@@ -11,6 +11,7 @@ import (
 	"github.com/gangfit/gangfit/capi/go/allocation"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 )
 
 // Name is the plugin's name in the scheduler's configuration.
@@ -46,12 +47,13 @@ type extension struct {
 	framework.Action
 	planner *adapter.Planner
 	shares  shareCache
+	grants  dra.Ledger
 	plugin  *plugin // of the open session, if it is configured
 }
 
 func (e *extension) build(arguments framework.Arguments) framework.Plugin {
-	e.plugin = &plugin{planner: e.planner, shares: &e.shares, arguments: arguments}
-	return e.plugin
+	e.plugin = &plugin{planner: e.planner, shares: &e.shares, grants: &e.grants, arguments: arguments}
+	return claimingPlugin{e.plugin}
 }
 
 func (e *extension) Execute(session *framework.Session) {

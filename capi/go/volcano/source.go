@@ -13,6 +13,7 @@ import (
 	"volcano.sh/volcano/pkg/util"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
@@ -27,6 +28,10 @@ type source struct {
 
 	sharing         *sharing // nil while it is off
 	deviceResources []string
+
+	inventory     *dra.Inventory
+	claimsPlanned map[api.TaskID]bool // as of the last description of each pod
+	claimsHidden  map[api.TaskID]bool // the predicates last saw these pods without their claims
 }
 
 func (s *source) Topologies() (_ []gangfit.Topology, err error) {
@@ -53,6 +58,7 @@ func (s *source) Read(name string, node *mirror.Node) bool {
 		node.FutureIdle[string(resource)] = inUnits(idle + info.Releasing.Get(resource) - info.Pipelined.Get(resource))
 	}
 	s.sharing.read(info, node)
+	s.inventory.Read(name, node)
 	return true
 }
 

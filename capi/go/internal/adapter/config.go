@@ -14,6 +14,7 @@ import (
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -32,6 +33,7 @@ type Config struct {
 	Allowed      map[string][]string // by annotation, the queues that may use it; one that is not listed is open to all
 	KeepBudgets  bool
 	Devices      claims.Config
+	DRA          dra.Config
 	Sharing      gangfit.WireFormat // none turns it off
 	SharePolicy  gangfit.SharePolicy
 }
@@ -42,7 +44,8 @@ var errNotPositive = errors.New("it must be above 0")
 // then still has the arguments that could be read.
 func ParseConfig(arguments map[string]string) (Config, error) {
 	config := Config{Timeout: time.Second, ResyncPeriod: 10 * time.Minute, HoldFor: 10 * time.Minute,
-		MaxSpares: intstr.FromString("5%"), Allowed: map[string][]string{}, KeepBudgets: true}
+		MaxSpares: intstr.FromString("5%"), Allowed: map[string][]string{}, KeepBudgets: true,
+		DRA: dra.Config{DomainAttribute: "resource.kubernetes.io/pcieRoot", FabricLabel: "nvidia.com/gpu.clique"}}
 	var faults []error
 	for _, key := range slices.Sorted(maps.Keys(arguments)) {
 		if err := config.set(key, arguments[key]); err != nil {
@@ -105,6 +108,18 @@ func (c *Config) set(key, value string) (err error) {
 	case "deviceIds":
 		if c.Devices.IDsByAnnotation = value == "annotation"; !c.Devices.IDsByAnnotation {
 			err = errors.New(`it must be "annotation", or left out`)
+		}
+	case "planClaims":
+		var on bool
+		on, err = strconv.ParseBool(value)
+		c.DRA.Off = err == nil && !on
+	case "claimDomainAttribute":
+		if c.DRA.DomainAttribute = value; !strings.Contains(value, "/") {
+			err = errors.New("it must be an attribute with its domain, such as resource.kubernetes.io/pcieRoot")
+		}
+	case "claimFabricLabel":
+		if c.DRA.FabricLabel = value; value == "" {
+			err = errors.New("it must be a node label")
 		}
 	case "sharing":
 		formats := map[string]gangfit.WireFormat{"vgpu": gangfit.VolcanoVGPU, "gpushare": gangfit.VolcanoGPUShare}

@@ -31,11 +31,11 @@ type Cycle struct {
 	syncError    error
 	changedNodes map[string]bool // since the last sync
 
-	placements     map[string]translate.Placement // the last of each job, if it is on idle room
-	claimingJob    string                         // the job whose plan Claims is for
-	plannedCards   map[string]gangfit.PlacedPod   // by pod: of the last plan with shares, while those are free
-	permanentPods  map[string][]mirror.PodUsage   // by node; nil until a gang chooses nodes to hold
-	toldOfBudgets  map[string]bool                // by job: see Eviction.Explain
+	placements     map[string]planning.Decision // the last of each job, if it is on idle room
+	claimingJob    string                       // the job whose plan Claims is for
+	plannedCards   map[string]gangfit.PlacedPod // by pod: of the last plan with shares, while those are free
+	permanentPods  map[string][]mirror.PodUsage // by node; nil until a gang chooses nodes to hold
+	toldOfBudgets  map[string]bool              // by job: see Eviction.Explain
 	holdsRefreshed bool
 }
 
@@ -108,6 +108,8 @@ func (c *Cycle) Close() {
 	for _, event := range c.Lifetime.Announce() {
 		c.planner.connection.announce(event)
 	}
+	c.reportEnforcement()
+	c.planner.Inventory.Close()
 	c.planner.faults.endSession()
 	c.planner.save()
 }

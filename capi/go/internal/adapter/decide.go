@@ -76,8 +76,8 @@ func (c *Cycle) decide(name string, describe func() (*translate.Job, error)) (de
 		return planning.Decision{Action: planning.FallBack, Reason: planning.HostRefused,
 			Message: fmt.Sprintf("the host did not follow the last %d plans", history.misses)}, true
 	}
-	if last, found := c.placements[job.Name]; found && c.canReuse(job, last) {
-		return planning.Decision{Action: planning.Steer, Placement: last}, false
+	if last, found := c.placements[job.Name]; found && c.canReuse(job, last.Placement) && c.ClaimedDevicesAreFree(job, last) {
+		return planning.Decision{Action: planning.Steer, Placement: last.Placement, Devices: last.Devices}, false
 	}
 	return c.plan(job, history), true
 }
@@ -111,7 +111,7 @@ func (c *Cycle) plan(job *translate.Job, history *jobHistory) planning.Decision 
 		} else if err := c.reserveDevices(job, result); err != nil {
 			return claims.Refusal(job.Name, err)
 		}
-		c.placements[job.Name] = decision.Placement
+		c.placements[job.Name] = decision
 	} else if decision.Action == planning.Wait || decision.Action == planning.FallBack {
 		c.dumpIfAsked(search, result, history)
 	}

@@ -13,7 +13,9 @@ import (
 
 // reserveDevices puts the devices of a plan, if it has any, in [Cycle.Claims].
 func (c *Cycle) reserveDevices(job *translate.Job, result *planning.Result) error {
-	hasIDs := func(planned gangfit.PlacedPod) bool { return len(planned.Devices) > 0 }
+	hasIDs := func(planned gangfit.PlacedPod) bool {
+		return slices.ContainsFunc(planned.Devices, func(use gangfit.DeviceUse) bool { return use.Request == "" })
+	}
 	if c.Config.Shadow || !slices.ContainsFunc(result.Plan.Pods, hasIDs) {
 		return nil
 	}
@@ -45,7 +47,7 @@ func (c *Cycle) AssignDevices(pod, node string, requests gangfit.Resources) (cla
 		}
 	}()
 	reserved, err := ledger.Assign(pod, node, requests, c.Config.Timeout, func() error {
-		if c.placements[c.claimingJob][pod] == "" {
+		if c.placements[c.claimingJob].Placement[pod] == "" {
 			c.DropClaims()
 		}
 		c.MarkNodeChanged(node)

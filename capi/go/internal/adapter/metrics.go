@@ -20,6 +20,9 @@ type metrics struct {
 	resyncs     prometheus.Counter
 	drift       prometheus.Counter
 
+	idsEnforced    prometheus.Gauge
+	claimFallbacks prometheus.Counter
+
 	holds           lifetime.Metrics
 	evictionRetries prometheus.Counter
 	configErrors    *prometheus.GaugeVec
@@ -56,6 +59,14 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "gangfit_victims_total",
 			Help: "Pods that those searches chose.",
 		}, []string{"mode"}),
+		idsEnforced: with.NewGauge(prometheus.GaugeOpts{
+			Name: "gangfit_device_ids_enforced",
+			Help: "1 while pods get the device ids that gangfit plans, by their claims or by an adapter's backend.",
+		}),
+		claimFallbacks: with.NewCounter(prometheus.CounterOpts{
+			Name: "gangfit_claim_fallbacks_total",
+			Help: "Plans for gangs whose ResourceClaims were left to the host.",
+		}),
 		replans: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_replans_total",
 			Help: "Plans made again because the host refused a node or a victim.",

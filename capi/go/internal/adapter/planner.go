@@ -12,9 +12,10 @@ import (
 	"github.com/gangfit/gangfit/capi/go/allocation"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
-	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 )
 
 // A Planner is what a plugin keeps from one session to the next.
@@ -23,6 +24,8 @@ type Planner struct {
 	Backend allocation.Adapter
 	// Client, unless nil, takes the place of the host's. Set it before the first cycle.
 	Client kubernetes.Interface
+	// Inventory has the devices for ResourceClaims. A plugin that reads it must call [Cycle.OpenInventory].
+	Inventory *dra.Inventory
 
 	now           func() time.Time
 	metrics       metrics
@@ -47,6 +50,7 @@ func NewPlanner(registerer prometheus.Registerer, now func() time.Time) *Planner
 	metrics := newMetrics(registerer)
 	return &Planner{now: now, metrics: metrics, lifetime: lifetime.NewState(now, metrics.holds),
 		evictions:     disruption.NewEvictions(now, metrics.evictionRetries),
+		Inventory:     dra.NewInventory(now, metrics.claimFallbacks),
 		histories:     map[string]*jobHistory{},
 		faults:        configFaults{now, metrics.configErrors, map[string]*configFault{}},
 		deviceMetrics: sync.OnceValue(func() *claims.Metrics { return claims.NewMetrics(registerer) })}
@@ -70,7 +74,7 @@ func (p *Planner) Open(host Host, arguments map[string]string) *Cycle {
 
 	config, whyOff := p.chooseConfig(host, arguments)
 	c := &Cycle{Config: config, Claims: claims.Set{}, Budgets: p.openBudgets(config), whyOff: whyOff, planner: p,
-		source: host, changedNodes: map[string]bool{}, placements: map[string]translate.Placement{}, toldOfBudgets: map[string]bool{}}
+		source: host, changedNodes: map[string]bool{}, placements: map[string]planning.Decision{}, toldOfBudgets: map[string]bool{}}
 	c.Lifetime = p.lifetime.Open(lifetime.Options{
 		HoldAfter: config.HoldAfter, HoldFor: config.HoldFor, WiderKeys: config.WiderKeys, Scope: c, Host: host,
 		CheckBudgets: c.Budgets.Check, NoteEvicted: c.NoteEvicted, IsEvicting: p.evictions.IsEvicting,

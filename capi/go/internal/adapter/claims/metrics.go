@@ -11,7 +11,7 @@ import (
 
 // Metrics are the gauges and counters of device topology. They outlive each [Ledger].
 type Metrics struct {
-	age, enforced, tombstones                 prometheus.Gauge
+	age, tombstones                           prometheus.Gauge
 	nodes, devices, fabrics, allocations      *prometheus.GaugeVec
 	refusedInventories, rollbacks, recoveries *prometheus.CounterVec
 	sweepErrors                               prometheus.Counter
@@ -31,7 +31,6 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 	}
 	return &Metrics{
 		age:                gauge("gangfit_device_inventory_age_seconds", "Age of the oldest device facts."),
-		enforced:           gauge("gangfit_device_ids_enforced", "1 once a backend that enforces device ids has recovered."),
 		tombstones:         gauge("gangfit_device_tombstones", "Devices in use that keep an outdated membership."),
 		nodes:              gauges("gangfit_device_nodes", "state", "Nodes, by the state of their device facts."),
 		devices:            gauges("gangfit_devices", "health", "Published devices."),
@@ -55,7 +54,6 @@ func (m *Metrics) set(status gangfit.DeviceStatus) {
 	}
 	provider := status.Providers[0]
 	m.age.Set(provider.Age.Seconds())
-	m.enforced.Set(map[bool]float64{true: 1}[provider.Enforced])
 	m.tombstones.Set(float64(provider.Tombstones))
 	setAll(m.nodes, map[string]int{"pending": provider.PendingNodes, "fresh": provider.FreshNodes, "stale": provider.StaleNodes})
 	setAll(m.devices, map[string]int{"healthy": provider.HealthyDevices, "unhealthy": provider.UnhealthyDevices})

@@ -49,6 +49,9 @@ func (l *Ledger) reserve(gang gangfit.Gang, plan gangfit.Plan, pods []string, op
 // while that backend is failing to recover.
 func (l *Ledger) NeedsIDs() bool { return l.enforced || l.sweepError != "" }
 
+// HasEnforcer reports whether a vendor's backend has recovered. Ids that go by annotation are only an operator's word.
+func (l *Ledger) HasEnforcer() bool { return l.enforced && l.annotationBackend == nil }
+
 // Assign reserves devices for one tentative pod on the node that the host has chosen. It returns no claim
 // if the node has no ids to give. It calls syncNode to have the mirror read the node anew, without the pod.
 func (l *Ledger) Assign(pod, node string, requests gangfit.Resources, timeout time.Duration, syncNode func() error) (Set, error) {

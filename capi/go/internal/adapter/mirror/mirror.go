@@ -32,6 +32,7 @@ type Mirror struct {
 type sentNode struct {
 	object          *corev1.Node
 	domains         map[string]string
+	madeUpLabels    map[string]string
 	unschedulable   bool
 	node            gangfit.Node
 	used, releasing gangfit.Resources // the two totals; each is empty or lists "pods"

@@ -28,16 +28,18 @@ type Source interface {
 type Node struct {
 	Object        *corev1.Node      // never changed in place, since a sync compares the pointer
 	Domains       map[string]string // further topology labels; replace this map, do not fill it
+	MadeUpLabels  map[string]string // for node affinities that gangfit adds; replace this map too
 	Unschedulable bool              // the node takes no pod, whatever the pod tolerates
 
 	Allocatable gangfit.Resources
 	Idle        gangfit.Resources // free now
 	FutureIdle  gangfit.Resources // free once its releasing pods have left and its pipelined ones have come
 
-	// Cards are the devices that pods may share, under a resource that no pod requests. Replace this
-	// slice, do not fill it.
-	Cards   []gangfit.Device
-	Tenants []Tenant // of the cards; append to this slice
+	// Cards are the devices that pods may share or claim, under a resource that no pod requests. Replace
+	// this slice, do not fill it.
+	Cards    []gangfit.Device
+	Counters gangfit.Resources // that the cards consume; replace this map, do not fill it
+	Tenants  []Tenant          // of the cards; append to this slice
 }
 
 // A PodUsage is what one running pod adds to its node's totals.

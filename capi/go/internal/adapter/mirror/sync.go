@@ -65,7 +65,7 @@ func (m *Mirror) compare(source Source, name string, changes *gangfit.Changes) b
 	clear(read.Allocatable)
 	clear(read.Idle)
 	clear(read.FutureIdle)
-	read.Cards, read.Tenants = nil, read.Tenants[:0]
+	read.Cards, read.Counters, read.Tenants, read.MadeUpLabels = nil, nil, read.Tenants[:0], nil
 	if !source.Read(name, read) {
 		return false
 	}
@@ -76,8 +76,9 @@ func (m *Mirror) compare(source Source, name string, changes *gangfit.Changes) b
 	}
 	sent.syncNumber = m.syncNumber
 	if sent.object != read.Object || sent.unschedulable != read.Unschedulable || !maps.Equal(sent.domains, read.Domains) ||
-		!maps.Equal(sent.node.Allocatable, read.Allocatable) || !sameCards(sent.node.Devices, read.Cards) {
-		sent.object, sent.domains, sent.unschedulable = read.Object, read.Domains, read.Unschedulable
+		!maps.Equal(sent.node.Allocatable, read.Allocatable) || !sameCards(sent.node.Devices, read.Cards) ||
+		!maps.Equal(sent.node.Counters, read.Counters) || !maps.Equal(sent.madeUpLabels, read.MadeUpLabels) {
+		sent.object, sent.domains, sent.madeUpLabels, sent.unschedulable = read.Object, read.Domains, read.MadeUpLabels, read.Unschedulable
 		// Most new objects differ only in a heartbeat.
 		node := convertNode(name, read)
 		if m.devices != nil {
@@ -109,6 +110,7 @@ func convertNode(name string, read *Node) gangfit.Node {
 	labels := map[string]string{}
 	maps.Copy(labels, read.Object.Labels)
 	maps.Copy(labels, read.Domains)
+	maps.Copy(labels, read.MadeUpLabels)
 	return gangfit.Node{
 		Name:          name,
 		Labels:        labels,
@@ -116,6 +118,7 @@ func convertNode(name string, read *Node) gangfit.Node {
 		Taints:        taintsOf(read.Object),
 		Unschedulable: read.Unschedulable,
 		Devices:       read.Cards,
+		Counters:      read.Counters,
 	}
 }
 

@@ -121,7 +121,8 @@ func (r *run) askHost(attempt int) (checked *check, mustReplan bool, err error) 
 }
 
 func (r *run) steer() Decision {
-	return Decision{Action: Steer, Placement: r.Request.Placement(&r.Plan), Victims: victimsOf(&r.Plan), Score: r.Plan.Score}
+	return Decision{Action: Steer, Placement: r.Request.Placement(&r.Plan), Victims: victimsOf(&r.Plan), Score: r.Plan.Score,
+		Devices: r.Request.ClaimedDevices(&r.Plan)}
 }
 
 // withOnly returns the result that the last plan would be with only some of its pods.
@@ -131,7 +132,7 @@ func (r *run) withOnly(pods []gangfit.PlacedPod) Result {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Index, b.Index))
 	})
 	part.Decision = r.steer()
-	part.Decision.Placement = r.Request.Placement(&part.Plan)
+	part.Decision.Placement, part.Decision.Devices = r.Request.Placement(&part.Plan), r.Request.ClaimedDevices(&part.Plan)
 	return part
 }
 

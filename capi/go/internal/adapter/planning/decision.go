@@ -30,6 +30,9 @@ const TooFewPods gangfit.Reason = "TooFewPods"
 // UnsupportedPodRequest is the reason to wait while a device policy cannot apply to its pods.
 const UnsupportedPodRequest gangfit.Reason = "DeviceTopologyUnsupportedPodRequest"
 
+// ClaimNotReady is the reason to wait while a ResourceClaim that a minimum needs is missing, or cannot be used yet.
+const ClaimNotReady gangfit.Reason = "ResourceClaimNotReady"
+
 // InvalidAnnotation is the reason to wait while an annotation of the PodGroup cannot be read, or cannot apply.
 const InvalidAnnotation gangfit.Reason = "InvalidAnnotation"
 
@@ -54,9 +57,10 @@ const (
 // A Decision is the answer for one job.
 type Decision struct {
 	Action    Action
-	Placement translate.Placement // with Steer; it may have no new pod
-	Victims   []string            // the pods that must go first, by ID
-	Score     float64             // of a new plan, as in [gangfit.Plan]; 0 if an earlier plan is reused
+	Placement translate.Placement      // with Steer; it may have no new pod
+	Devices   translate.ClaimedDevices // of the placement's new pods
+	Victims   []string                 // the pods that must go first, by ID
+	Score     float64                  // of a new plan, as in [gangfit.Plan]; 0 if an earlier plan is reused
 	Reason    gangfit.Reason
 	Message   string
 }
@@ -70,7 +74,10 @@ func Failure(err error) Decision {
 		return Decision{}
 	}
 	decision := Decision{Action: FallBack, Reason: InternalError, Message: err.Error()}
+	var wait translate.WaitError
 	switch {
+	case errors.As(err, &wait):
+		decision.Action, decision.Reason = Wait, wait.Reason
 	case errors.As(err, new(translate.InfeasibleError)):
 		decision.Action, decision.Reason = Wait, gangfit.ReasonNoDomainFits
 	case errors.As(err, new(translate.AnnotationError)):

@@ -81,7 +81,7 @@ func (r *run) prepare() (err error) {
 		if pod.Hint != "" {
 			r.hints = append(r.hints, pod.Hint)
 		}
-		r.podsInteract = r.podsInteract || pod.IsPending() && translate.HasClaims(pod.Object)
+		r.podsInteract = r.podsInteract || pod.IsPending() && pod.NeedsHostsClaims()
 	}
 	if r.Job.AllowedNodes != nil || len(r.Avoid) > 0 {
 		r.masks = []gangfit.NodeMask{{Allow: r.Job.AllowedNodes, Deny: r.Avoid}}

@@ -1,6 +1,10 @@
 package translate
 
-import "fmt"
+import (
+	"fmt"
+
+	gangfit "github.com/gangfit/gangfit/capi/go"
+)
 
 // An UnsupportedError says what a job or cluster has that gangfit does not model. The job falls back.
 type UnsupportedError string
@@ -12,6 +16,14 @@ func (e UnsupportedError) Error() string { return string(e) }
 type InfeasibleError string
 
 func (e InfeasibleError) Error() string { return string(e) }
+
+// A WaitError says why a job cannot be planned yet. The job stays pending.
+type WaitError struct {
+	Reason  gangfit.Reason
+	Message string
+}
+
+func (e WaitError) Error() string { return e.Message }
 
 // An AnnotationError names an annotation that cannot be read or cannot apply. The job stays pending.
 type AnnotationError struct {

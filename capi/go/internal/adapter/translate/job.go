@@ -79,6 +79,11 @@ type Pod struct {
 	// A placed pod lists only what a fabric rule binds, unless it has been inspected.
 	Requests gangfit.Resources
 
+	// With ClaimsPlanned, these two say all that its ResourceClaims ask for. Otherwise only the host knows.
+	ClaimsPlanned bool
+	Claims        []gangfit.DeviceClaim  // those that a plan gives devices to
+	ClaimNodes    []*corev1.NodeSelector // its node must meet each, as where a claim has its devices already
+
 	// These are set for a pending pod.
 	Object       *corev1.Pod
 	Shares       []gangfit.Share
@@ -96,6 +101,11 @@ type DeviceRule struct {
 
 // IsPending reports whether the pod still needs a node.
 func (p *Pod) IsPending() bool { return p.Node == "" && !p.Done }
+
+// NeedsHostsClaims reports whether a pending pod claims a volume, or a device that no plan chooses.
+func (p *Pod) NeedsHostsClaims() bool {
+	return HasClaims(p.Object) && (!p.ClaimsPlanned || hasVolumeClaims(p.Object))
+}
 
 // AllPods yields the sub-group's own pods, and then those of every sub-group below it.
 func (g *SubGroup) AllPods() iter.Seq[*Pod] {

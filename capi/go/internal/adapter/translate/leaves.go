@@ -88,7 +88,7 @@ func (l *leafSet) add(subGroup *SubGroup, nodeLabels []string) {
 }
 
 // rulesOf returns a leaf group with the pod's requests and node rules. For a placed pod that has not been
-// inspected, it has only the requests.
+// inspected, it has only the requests and claims.
 func (l *leafSet) rulesOf(subGroup *SubGroup, pod *Pod) gangfit.Group {
 	requests := pod.Requests
 	if tokens := l.marks.tokensOf(pod); tokens != nil {
@@ -96,7 +96,7 @@ func (l *leafSet) rulesOf(subGroup *SubGroup, pod *Pod) gangfit.Group {
 		maps.Copy(requests, pod.Requests)
 	}
 	if pod.Object == nil || pod.Done {
-		return gangfit.Group{Requests: requests}
+		return gangfit.Group{Requests: requests, Claims: pod.Claims}
 	}
 	rules := NodeRules(&pod.Object.Spec)
 	if l.job.VolumeNodes != nil && HasClaims(pod.Object) {
@@ -104,8 +104,11 @@ func (l *leafSet) rulesOf(subGroup *SubGroup, pod *Pod) gangfit.Group {
 			rules.NodeAffinity = requireSelector(rules.NodeAffinity, selector)
 		}
 	}
+	for _, selector := range pod.ClaimNodes {
+		rules.NodeAffinity = requireSelector(rules.NodeAffinity, selector)
+	}
 	rules.NodeAffinity = requireLabels(rules.NodeAffinity, l.labels[subGroup])
-	rules.Requests, rules.Shares = requests, pod.Shares
+	rules.Requests, rules.Shares, rules.Claims = requests, pod.Shares, pod.Claims
 	rules.DeviceDomain, rules.DeviceResources = pod.DeviceDomain.Strength, pod.DeviceDomain.Resources
 	return rules
 }

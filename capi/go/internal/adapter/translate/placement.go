@@ -9,6 +9,10 @@ import (
 // A Placement maps the ID of each planned or already placed pod of a job to its node.
 type Placement map[string]string
 
+// ClaimedDevices maps the ID of a planned pod to the devices for its claims. A pod whose claims are all allocated
+// already has an entry with none.
+type ClaimedDevices map[string][]gangfit.DeviceUse
+
 func (p Placement) counts(pod *Pod) bool { return !pod.IsPending() || p[pod.ID] != "" }
 
 // Meets reports whether the sub-group reaches its minimum under the placement.

@@ -127,6 +127,19 @@ func dropTokens(group *gangfit.Group) {
 	}
 }
 
+// ClaimedDevices returns the devices of each of the plan's pending pods whose claims are planned, by the pod's ID.
+func (r *Request) ClaimedDevices(plan *gangfit.Plan) (devices ClaimedDevices) {
+	for _, planned := range plan.Pods {
+		if pod := r.PodOf(planned); pod.ClaimsPlanned && pod.IsPending() {
+			if devices == nil {
+				devices = ClaimedDevices{}
+			}
+			devices[pod.ID] = slices.DeleteFunc(slices.Clone(planned.Devices), func(use gangfit.DeviceUse) bool { return use.Request == "" })
+		}
+	}
+	return devices
+}
+
 // Placement returns the nodes of the members and of the plan's pods.
 func (r *Request) Placement(plan *gangfit.Plan) Placement {
 	placement := Placement{}

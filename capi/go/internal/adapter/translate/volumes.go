@@ -15,7 +15,11 @@ const maxRequirements = 256 - 16
 // HasClaims reports whether the pod claims a volume or a device. Only the host knows all that such a pod needs of
 // a node, and what it leaves for the next pod.
 func HasClaims(pod *corev1.Pod) bool {
-	return len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+	return len(pod.Spec.ResourceClaims) > 0 || hasVolumeClaims(pod)
+}
+
+func hasVolumeClaims(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
 		return volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil
 	})
 }
