@@ -7,14 +7,17 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/resource_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
@@ -158,5 +161,18 @@ func (d *describer) addShare(pod *translate.Pod, task *pod_info.PodInfo) {
 	}
 	if isVictim(task) {
 		pod.Hint = task.NodeName // KAI spares it only there
+	}
+}
+
+// addPlacedShares gives the job's placed pods their shares, if a plan may move them or keep spares for them.
+func (d *describer) addPlacedShares(job *translate.Job, info *podgroup_info.PodGroupInfo) {
+	if !d.shared || !adapter.MayMoveOrSpare(job) {
+		return
+	}
+	tasks := info.GetAllPodsMap()
+	for pod := range job.Root.AllPods() {
+		if pod.Node != "" {
+			d.addShare(pod, tasks[common_info.PodID(pod.ID)])
+		}
 	}
 }

@@ -95,3 +95,25 @@ func TestFractionsEvictTheCheapestTenants(t *testing.T) {
 		want(t, "our victims", w.count("gangfit_victims_total"), 1)
 	}
 }
+
+func TestAGangOfFractionsIsRepairedAndKeepsSpares(t *testing.T) {
+	onCard := func(task *tasks_fake.TestTaskBasic) {
+		if task.NodeName != "" {
+			task.GPUGroups = []string{"a"}
+		}
+	}
+	w := newWorld(t, map[string][]int{"b0.r0": {1}, "b0.r1": {2}})
+	job := w.add(group{name: "job", rule: required("rack"), pods: 2, on: []string{"b0.r0.0"}, edit: onCard})
+	job.fraction = 0.6
+	job.annotate("repair", "true")
+	got := w.run(withOurs)
+	want(t, "evicted", got.evicted(), []string{"b0.r0.0"})
+	got.wantReason(t, "Repairing")
+
+	w = newWorld(t, map[string][]int{"b0.r0": {1, 1}, "b0.r1": {1}})
+	old := w.add(group{name: "old", rule: required("rack"), pods: 1, on: []string{"b0.r0.0"}, edit: onCard})
+	old.fraction = 0.6
+	old.annotate("spares", "1")
+	w.add(group{name: "job", least: 1, pods: 2, gpus: 1})
+	want(t, "beside the spare", w.run(withOurs).bound(""), []string{"b0.r1.0"})
+}

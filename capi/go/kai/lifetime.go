@@ -77,12 +77,11 @@ func (p *plugin) predicate(task *pod_info.PodInfo, job *podgroup_info.PodGroupIn
 // addLifetime gives a job what holds, spares and repair need.
 func (d *describer) addLifetime(job *translate.Job, info *podgroup_info.PodGroupInfo) {
 	job.UID, job.Priority, job.Started = string(info.PodGroupUID), info.Priority, hasStarted(info)
-	if !d.shared {
-		job.InspectPod = func(pod *translate.Pod) (*corev1.Pod, gangfit.Resources) {
-			task := info.GetAllPodsMap()[common_info.PodID(pod.ID)]
-			return task.Pod, requests(task)
-		}
+	job.InspectPod = func(pod *translate.Pod) (*corev1.Pod, gangfit.Resources) {
+		task := info.GetAllPodsMap()[common_info.PodID(pod.ID)]
+		return task.Pod, requests(task)
 	}
+	d.addPlacedShares(job, info)
 	job.EvictOwnPods = func(pods []string) (err error) {
 		metadata := eviction_info.EvictionMetadata{EvictionGangSize: len(pods), Action: "repair"}
 		for _, id := range pods {

@@ -26,7 +26,8 @@ var shared = sync.OnceValue(func() *extension {
 
 // Register makes the plugin known to Volcano, and its metrics to the default Prometheus registry.
 // It also registers the stock allocate, gangpreempt and gangreclaim actions anew, and has Volcano
-// ignore the resource vgpu-memory-percentage, which no node has. Call it before the scheduler runs.
+// ignore vgpu-memory-percentage and the memory of Ascend chips, which no node has. Call it before the
+// scheduler runs.
 func Register() {
 	ignorePercentages()
 	framework.RegisterPluginBuilder(Name, shared().build)

@@ -47,6 +47,7 @@ func (p *plugin) openSharing() {
 		return
 	}
 	p.source.sharing = p.shares.open(p.session, format)
+	p.shares.refreshConfig(p.session.KubeClient())
 }
 
 // deviceshareHas reports whether the deviceshare plugin serves the format. It also reads that plugin's global

@@ -122,9 +122,9 @@ func (c *Config) set(key, value string) (err error) {
 			err = errors.New("it must be a node label")
 		}
 	case "sharing":
-		formats := map[string]gangfit.WireFormat{"vgpu": gangfit.VolcanoVGPU, "gpushare": gangfit.VolcanoGPUShare}
+		formats := map[string]gangfit.WireFormat{"vgpu": gangfit.VolcanoVGPU, "gpushare": gangfit.VolcanoGPUShare, "ascend": "ascend"}
 		if c.Sharing = formats[value]; c.Sharing == "" {
-			err = errors.New(`it must be "vgpu" or "gpushare", or left out`)
+			err = errors.New(`it must be "vgpu", "gpushare" or "ascend", or left out`)
 		}
 	case "sharePolicy":
 		c.SharePolicy = gangfit.SharePolicy(value)

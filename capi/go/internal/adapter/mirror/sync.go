@@ -17,7 +17,7 @@ import (
 // Hosts give a snapshot and no list of changes, so it compares each node with what it last sent and sends the
 // differences in one batch. It costs one comparison for each node, device pod and tenant.
 func (m *Mirror) Sync(source Source, topologies []gangfit.Topology) error {
-	var changes gangfit.Changes
+	changes := gangfit.Changes{TemplateTables: tablesOf(source)}
 	if !reflect.DeepEqual(topologies, m.topologies) || len(m.keyTopologies) >= maxKeyTopologies {
 		m.topologies, m.keyTopologies = topologies, nil
 		changes.Topologies = append([]gangfit.Topology{}, topologies...)

@@ -24,12 +24,12 @@ func (r *AnnotationRules) ApplyTo(job *Job, topologies []gangfit.Topology) (err 
 	if !r.Repair && r.Spares == 0 {
 		return nil
 	}
-	if job.InspectPod == nil || job.HasShares() {
+	if job.InspectPod == nil {
 		key := sparesAnnotation
 		if r.Repair {
 			key = repairAnnotation
 		}
-		return AnnotationError{key, errors.New("it does not apply to a gang with shared GPUs or a device policy")}
+		return AnnotationError{key, errors.New("it does not apply to a gang with a device policy")}
 	}
 	job.spares = r.Spares
 	for pod := range job.Root.AllPods() {
