@@ -153,10 +153,14 @@ class DeviceChecker {
 
   [[nodiscard]] bool GivesIds(const PodWithDevices& pod, const std::string& resource) const {
     const Slot node = pod.node;
-    if (counted_->contains(node) &&
-        std::all_of(pod.devices.begin(), pod.devices.end(), IsForAClaim))
-      return false;
     const NodeDevices* own = state_->devices().On(node);
+    const auto has_no_resource = [&](const DeviceUse& use) {
+      const auto device = own != nullptr ? own->list->Find(use.id) : std::nullopt;
+      return device && own->list->devices()[*device].resource.empty();
+    };
+    if (counted_->contains(node) &&
+        std::all_of(pod.devices.begin(), pod.devices.end(), has_no_resource))
+      return false;
     return own != nullptr && !DeviceRoom::HasUnknownIds(*own, node, state_->free()) &&
            TrustOf(node, resource) == DeviceTrust::kExact;
   }

@@ -193,6 +193,22 @@ TEST_CASE("A bind does not begin once another pod has taken a claim's device", "
   CHECK(absl::IsAborted(cluster.Advance(commitment.reservation, LedgerStep::kCommit)));
 }
 
+TEST_CASE("A round can commit a claim on a node whose ids its victim hid", "[claims]") {
+  Changes contents = NodesListing({DeviceOfKind("a", "gpu")});
+  contents.nodes[0].allocatable = {{"gpu", 1}};
+  contents.nodes[0].devices[0].resource = "gpu";
+  contents.nodes[0].devices[0].domain = "x";
+  contents.pods = {GpuPod("low", "n0", 1)};
+  Gang gang = Claiming(1, {{{.name = "one", .resource = "gpu"}}});
+  gang.root.device_domain = DeviceRule::kRequired;
+  gang.priority = 1;
+  Cluster cluster;
+  Must(cluster.Update(contents));
+  const Round round = Must(Open(contents).RunRound({}, {{gang}}));
+  REQUIRE(ClaimedIds(round.gangs.at(0).plan) == Names{"a"});
+  CHECK(cluster.CommitRound({}, {{gang}}, round, {{"gang", {"new"}}}).ok());
+}
+
 TEST_CASE("Check refuses each kind of broken claim", "[claims]") {
   Changes cluster = NodesListing({DeviceOfKind("g0", "gpu"), DeviceOfKind("n0", "nic"),
                                   DeviceOfKind("g1", "gpu", "1"), DeviceOfKind("n1", "nic", "1"),

@@ -62,6 +62,7 @@ class ClaimGenerator {
     if (random_.Percent(25)) AddMember(problem);
     DeviceGenerator(random_).NameDevices(cluster);
     Furnish(cluster, problem.gang.root);
+    if (crowded) HideNoFlaws(cluster);
     return problem;
   }
 
@@ -96,6 +97,20 @@ class ClaimGenerator {
   static void ForLeaves(Group& group, const Visit& visit) {
     if (group.groups.empty()) visit(group);
     for (Group& child : group.groups) ForLeaves(child, visit);
+  }
+
+  // The victim search takes it that no eviction makes a node fit fewer pods. One would, were the
+  // victim's unknown ids all that let pods onto devices that they could not have by id.
+  static void HideNoFlaws(Changes& cluster) {
+    for (Pod& pod : cluster.pods) {
+      const Node& node = NodeOf(pod, cluster);
+      const bool is_flawed =
+          std::any_of(node.devices.begin(), node.devices.end(), [](const Device& device) {
+            return !device.resource.empty() &&
+                   (!device.healthy || !device.taints.empty() || !device.consumes.empty());
+          });
+      if (is_flawed && GrantOf(node, pod.devices).plain.none()) pod.requests.erase("gpu");
+    }
   }
 
   void AddMember(Problem& problem) {
