@@ -55,6 +55,9 @@ func (d *deployedScheduler) checkPermissions(configMap string) {
 	for _, needed := range []authorizationv1.ResourceAttributes{
 		{Verb: "list", Group: "policy", Resource: "poddisruptionbudgets"},
 		{Verb: "watch", Group: "policy", Resource: "poddisruptionbudgets"},
+		{Verb: "get", Resource: "pods", Namespace: namespace},
+		{Verb: "update", Group: "resource.k8s.io", Resource: "resourceclaims", Subresource: "status", Namespace: namespace},
+		{Verb: "update", Group: "resource.k8s.io", Resource: "resourceclaims", Subresource: "binding", Namespace: namespace},
 		{Verb: "create", Resource: "events", Namespace: namespace},
 		{Verb: "create", Resource: "configmaps", Namespace: d.namespace},
 		{Verb: "get", Resource: "configmaps", Namespace: d.namespace, Name: configMap},

@@ -27,6 +27,8 @@ func runScenarios(t *testing.T, h host, own ...scenario) {
 		{"restarts", overfillsNothingAfterAKill},
 		{"holds", startsALargeGangDespiteSmallOnes},
 		{"grows", scalesAndRollsInsideOneBlock},
+		{"claims", alignsClaimsInOneClique},
+		{"claim-binds", givesNoDeviceTwiceThroughFailedBindsAndAKill},
 	}
 	for _, each := range append(common, own...) {
 		t.Run(each.name, func(t *testing.T) { each.run(t, c.lend(t)) })

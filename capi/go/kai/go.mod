@@ -154,7 +154,6 @@ require (
 	k8s.io/kube-scheduler v0.35.4 // indirect
 	k8s.io/kubectl v0.35.4 // indirect
 	k8s.io/kubelet v0.35.4 // indirect
-	k8s.io/kubernetes v1.35.4 // indirect
 	k8s.io/metrics v0.35.4 // indirect
 	k8s.io/mount-utils v0.35.4 // indirect
 	k8s.io/pod-security-admission v0.35.4 // indirect
@@ -182,6 +181,7 @@ require (
 	k8s.io/apimachinery v0.36.2
 	k8s.io/client-go v0.35.5
 	k8s.io/klog/v2 v2.140.0
+	k8s.io/kubernetes v1.35.4
 )
 
 replace github.com/gangfit/gangfit/capi/go/internal/adapter => ../internal/adapter

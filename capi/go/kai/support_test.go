@@ -17,6 +17,7 @@ import (
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/conf_util"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/dra_fake"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/jobs_fake"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/nodes_fake"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
@@ -52,6 +53,7 @@ type world struct {
 	arguments map[string]string
 	limit     float64           // of the GPUs of queue "a"; 0 for none
 	editPods  func(*corev1.Pod) // unless nil, for what KAI's harness cannot set
+	dra       dra_fake.TestDRAObjects
 	registry  *prometheus.Registry
 	planner   *adapter.Planner
 }
@@ -210,8 +212,9 @@ func (w *world) run(placers []string, actions ...string) outcome {
 	})
 	const plenty = 1000
 	test := test_utils.TestTopologyBasic{
-		Nodes:      w.nodes,
-		Topologies: topologies(),
+		Nodes:          w.nodes,
+		Topologies:     topologies(),
+		TestDRAObjects: w.dra,
 		Queues: []test_utils.TestQueueBasic{
 			{Name: "a", DeservedGPUs: plenty, MaxAllowedGPUs: w.limit, GPUOverQuotaWeight: 1}, {Name: "borrower", GPUOverQuotaWeight: 1},
 		},

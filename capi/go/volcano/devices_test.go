@@ -30,6 +30,7 @@ func TestSixAndTwoDevicesAreNotEight(t *testing.T) {
 	wantText(t, refusal, "DeviceTopologyDomainFragmented: ")
 	want(t, "ids in the message", strings.Contains(refusal, "split/d"), false)
 	want(t, "six", w.domainsOf("six"), times(6, "split/d0"))
+	want(t, "an annotation counts as enforcing", w.count("gangfit_device_ids_enforced"), 0)
 
 	w.remove("six")
 	annotate(w.pods, devicePolicy("soft", ""))
@@ -273,6 +274,7 @@ func TestNoPlainPodIsBoundWithoutIDsWhileTheBackendFails(t *testing.T) {
 		backend.failing = ""
 		w.schedule(ours)
 		want(t, call+" works", w.domainsOf("plain"), times(3, "n/d0"))
+		want(t, "enforced", w.count("gangfit_device_ids_enforced"), 1)
 	}
 }
 

@@ -1,16 +1,18 @@
 package volcano
 
-// The examples of docs/volcano.md, docs/tenants.md and docs/pod-rules.md.
+// The examples of docs/volcano.md, docs/tenants.md, docs/dra.md and docs/pod-rules.md.
 
 import (
 	"testing"
 
+	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"volcano.sh/volcano/pkg/scheduler/conf"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/dratest"
 )
 
 // configOf reads the first plugin of some tiers.
@@ -82,4 +84,42 @@ spec:
 	bound := w.run(ours).bound
 	want(t, "pods by rack", w.countsBy("rack", bound, ""), []int{1, 1, 2, 2})
 	want(t, "pods by health", w.countsBy("example.com/healthy", bound, ""), []int{6})
+}
+
+func TestTheManualsClaimsAreAlignedInOneClique(t *testing.T) {
+	var template resourceapi.ResourceClaimTemplate
+	want(t, "error", yaml.UnmarshalStrict([]byte(`
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata: {name: gpu-with-nic}
+spec:
+  spec:
+    devices:
+      requests:
+      - {name: gpu, exactly: {deviceClassName: gpu.nvidia.com, allocationMode: ExactCount, count: 1}}
+      - {name: nic, exactly: {deviceClassName: nic.example.com, allocationMode: ExactCount, count: 1}}
+      constraints:
+      - matchAttribute: resource.kubernetes.io/pcieRoot
+`), &template), nil)
+	w := newClaimWorld(t, 3, "a", "b")
+	want(t, "error", yaml.UnmarshalStrict([]byte(`
+metadata:
+  annotations:
+    volcano.sh/device-topology: |
+      {"requirements": [{"resource": {"extendedResourceName": "nvidia.com/gpu"}, "mode": "soft"}],
+       "fabric": {"mode": "hard"}}
+`), w.addGroup("job", 2, "", 0)), nil)
+	for i, clique := range []string{"x", "y", "x"} {
+		w.nodes[i].Labels["nvidia.com/gpu.clique"] = clique
+		w.slices = append(w.slices, dratest.Slice(dratest.NIC, w.nodes[i].Name, "b"))
+	}
+	for _, pod := range w.addPods("job", "job", 2, 0) {
+		w.claimFor(0, 0, pod).Spec = template.Spec.Spec
+	}
+	bound := w.run(ours).bound
+	want(t, "bound", len(bound), 2)
+	for pod, node := range bound {
+		want(t, "it is in the small clique", node == "b0.r0.1", false)
+		want(t, "devices", w.claimed(pod), []string{node + "/gpu-1", node + "/nic-0"})
+	}
 }

@@ -10,8 +10,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
 	"volcano.sh/apis/pkg/apis/scheduling"
 	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 	"volcano.sh/apis/pkg/apis/topology/v1alpha1"
@@ -34,6 +36,7 @@ import (
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/dratest"
 )
 
 func TestMain(m *testing.M) {
@@ -68,6 +71,10 @@ type world struct {
 	registry   *prometheus.Registry
 	planner    *adapter.Planner
 	extension  *extension
+
+	slices []*resourceapi.ResourceSlice
+	claims []*resourceapi.ResourceClaim
+	client kubernetes.Interface // of the last session
 }
 
 // newWorld takes the GPUs of each node, by rack names such as "b0.r1".
@@ -143,6 +150,7 @@ func (w *world) harness() *uthelper.TestCommonStruct {
 			capacity.PluginName: capacity.New, conformance.PluginName: conformance.New,
 		},
 	}
+	test.ResourceSlices, test.ResourceClaims, test.DeviceClasses = w.slices, w.claims, dratest.Classes()
 	for _, pod := range w.pods {
 		test.Pods = append(test.Pods, pod.DeepCopy())
 	}
@@ -195,6 +203,7 @@ func (w *world) run(placers []string, then ...framework.Action) outcome {
 	test := w.harness()
 	session := test.RegisterSession(w.tiers(placers), w.actions)
 	jobs := session.Jobs
+	w.client = session.KubeClient()
 	test.Run(append([]framework.Action{w.extension}, then...))
 	result := outcome{map[string]string{}, map[string]string{}, map[string]string{}, map[string]string{}, nil}
 	for _, job := range jobs {

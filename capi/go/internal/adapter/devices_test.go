@@ -22,6 +22,7 @@ func TestDeviceArgumentsThatCannotWorkTurnThePluginOff(t *testing.T) {
 	for fault, arguments := range map[string]map[string]string{
 		"extended resources":   {"deviceResources": gpu + ",cpu"},
 		"need deviceResources": {"deviceKeepPartialFabrics": "true"},
+		"with its domain":      {"claimDomainAttribute": "pcieRoot"},
 		"above 0":              {"deviceResources": gpu, "deviceMaxAge": "0s"},
 		`must be "annotation"`: {"deviceResources": gpu, "deviceIds": "true"},
 		"adapter of its own":   {"deviceResources": gpu, "deviceIds": "annotation"},

@@ -40,7 +40,12 @@ type Planned struct {
 // Allocate returns an allocation for each of a pod's claims, and changes nothing. Kubernetes' allocator builds the
 // new ones, from slices in which it can choose only the planned device for each request. So it checks the
 // selectors, constraints, taints and counters once more, and that each device is free in the host's tracker.
-func (in *Inventory) Allocate(planned Planned) ([]Allocation, error) {
+func (in *Inventory) Allocate(planned Planned) (_ []Allocation, err error) {
+	defer func() { // the host's event handlers call this, and a panic there would stop all scheduling
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("panic: %v", panicked)
+		}
+	}()
 	host := in.host()
 	if host == nil || !in.poolsRead {
 		return nil, errors.New("its claims were not planned in this session")

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -40,6 +41,7 @@ type jobClaims struct {
 	host      *Host
 	deadline  time.Time
 	claimants []*claimant
+	joined    sets.Set[types.UID]       // the allocated claims of its pending pods
 	users     map[types.UID][]*claimant // by claim
 }
 
@@ -51,7 +53,7 @@ type jobClaims struct {
 // error only if a hard device rule binds a claim. A pod whose claims are not ready is dropped from the job, and
 // the job waits if it needs that pod.
 func (in *Inventory) Describe(job *translate.Job, objectOf func(*translate.Pod) *corev1.Pod, whyNot string) error {
-	j := &jobClaims{Inventory: in, users: map[types.UID][]*claimant{}}
+	j := &jobClaims{Inventory: in, users: map[types.UID][]*claimant{}, joined: sets.New[types.UID]()}
 	j.collect(job.Root, objectOf)
 	isPending := func(c *claimant) bool { return c.IsPending() }
 	// Spares and repairs need room for pods like those that run.
@@ -75,7 +77,7 @@ func (in *Inventory) Describe(job *translate.Job, objectOf func(*translate.Pod) 
 		return j.leaveToHost(job.Name, err)
 	}
 	if err == nil {
-		err = in.readUsage(j.host)
+		err = in.readUsage(j.host, j.joined)
 	}
 	if err == nil {
 		err = in.resync()
@@ -188,7 +190,7 @@ func (j *jobClaims) translateClaim(c *claimant, claim podClaim) error {
 		}
 		return notReady("claim %s is allocated already, so a hard device policy cannot bind it", claim.Name)
 	} else if allocation != nil {
-		if allocation.NodeSelector != nil {
+		if j.joined.Insert(claim.UID); allocation.NodeSelector != nil {
 			c.nodes = append(c.nodes, j.byLabels(allocation.NodeSelector))
 		}
 		return nil

@@ -196,3 +196,35 @@ func TestAnAllocationHasTheConfigurationAndNoTraceOfItsPins(t *testing.T) {
 	isPinned := func(device resourceapi.Device) bool { return device.Attributes[pinAttribute].IntValue != nil }
 	want(t, "the slice is changed", slices.ContainsFunc(w.slices[0].Spec.Devices, isPinned), false)
 }
+
+// BenchmarkSession plans 64 pods with four aligned pairs each on 2,000 nodes, once the selectors are known.
+func BenchmarkSession(b *testing.B) {
+	var nodes []string
+	for i := range 2000 {
+		nodes = append(nodes, fmt.Sprint("n", i))
+	}
+	w, roots := newWorld(b, nodes...), strings.Split("01234567", "")
+	for _, node := range nodes {
+		w.slices = append(w.slices, dratest.Slice(dratest.GPU, node, roots...), dratest.Slice(dratest.NIC, node, roots...))
+	}
+	var pods []*corev1.Pod
+	for i := range 64 {
+		var claims []*resourceapi.ResourceClaim
+		for pair := range 4 {
+			claims = append(claims, dratest.Claim(fmt.Sprint("p", i, "-", pair), 1, 1))
+		}
+		pods = append(pods, w.addPod(fmt.Sprint("p", i), claims...))
+	}
+	session := func() {
+		w.open()
+		job, err := w.describe(len(pods), pods...)
+		w.must(err)
+		for _, planned := range w.place(job, nodes...) {
+			_, err := w.inventory.Allocate(planned)
+			w.must(err)
+		}
+	}
+	for session(); b.Loop(); {
+		session()
+	}
+}

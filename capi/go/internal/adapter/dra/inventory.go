@@ -87,6 +87,8 @@ type Inventory struct {
 	usageRead  bool             // since a pod with claims last came or went
 	staleNodes sets.Set[string] // whose pods have changed since they were read
 
+	kept sets.Set[types.UID] // the allocated claims that the last job's pending pods will join
+
 	state
 }
 

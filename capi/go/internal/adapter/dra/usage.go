@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/dynamic-resource-allocation/resourceclaim"
 	"k8s.io/dynamic-resource-allocation/structured"
@@ -68,8 +69,12 @@ func (h *Host) claimsOf(pod *corev1.Pod) (claims []podClaim, fault error) {
 }
 
 // readUsage brings the tenants up to date. It costs by the taken devices, and by the pods of the nodes that have
-// changed since the last call of the session.
-func (in *Inventory) readUsage(host *Host) (err error) {
+// changed since the last call of the session. The devices of the kept claims count as those of no pod, since the job
+// that is being planned keeps them whichever of their pods leave.
+func (in *Inventory) readUsage(host *Host, kept sets.Set[types.UID]) (err error) {
+	if !kept.Equal(in.kept) {
+		in.kept, in.usageRead, in.staleNodes = kept, false, sets.KeySet(in.nodes)
+	}
 	if in.usageRead {
 		return nil
 	}
@@ -115,7 +120,7 @@ func (in *Inventory) readPods(host *Host, view *nodeView) {
 		for _, claim := range claims {
 			for _, d := range in.devicesOf(host.allocationOf(claim.ResourceClaim)) {
 				isRepeated := slices.ContainsFunc(tenant.Devices, func(use gangfit.DeviceUse) bool { return use.ID == d.coreID })
-				if isRepeated || !d.reach.has(view.object) {
+				if delete(in.leavingSince, d.id); isRepeated || in.kept.Has(claim.UID) || !d.reach.has(view.object) {
 					continue
 				}
 				use := gangfit.DeviceUse{ID: d.coreID, Request: runningRequest}
@@ -124,7 +129,7 @@ func (in *Inventory) readPods(host *Host, view *nodeView) {
 				}
 				tenant.Devices, view.held = append(tenant.Devices, use), append(view.held, d.id)
 				in.holders[d.id]++
-				if delete(in.leavingSince, d.id); pod.Leaving {
+				if pod.Leaving {
 					in.leavingSince[d.id] = in.lastUsed
 				}
 			}
