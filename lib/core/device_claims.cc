@@ -108,6 +108,20 @@ bool MayTakeLocalDevice(const DeviceClaim& claim, absl::Span<const Device> liste
   return false;
 }
 
+// Returns how many pods the free remote devices could serve, or kMaxFit if a local one matches too.
+std::int64_t MostByRequest(const DeviceRoom& room, const DeviceRequest& request) {
+  std::set<std::string_view> free;
+  for (const NodeDevices& devices : room.nodes()) {
+    for (std::size_t i = 0; i < devices.users.size(); ++i) {
+      const Device& device = devices.list->devices()[i];
+      if (!MatchesRequest(request, device)) continue;
+      if (!device.remote) return kMaxFit;
+      if (!room.claims().remote_users.contains(device.id)) free.insert(device.id);
+    }
+  }
+  return std::ssize(free) / request.count;
+}
+
 }  // namespace
 
 std::size_t RemoteViews::Of(const DeviceRoom& room, Slot node, const Claims& claims,
@@ -201,18 +215,7 @@ std::int64_t MostByRemoteDevices(const DeviceRoom& room, const Selection& select
           request.name != WithoutAlternative(request.name) ||
           !room.claims().AnyRemoteMatches(request))
         continue;
-      std::set<std::string_view> free;
-      bool has_local = false;
-      for (const NodeDevices& devices : room.nodes()) {
-        for (std::size_t i = 0; i < devices.users.size() && !has_local; ++i) {
-          const Device& device = devices.list->devices()[i];
-          if (device.attributes.empty() || !MeetsSelector(request.selector, device.attributes))
-            continue;
-          has_local = !device.remote;
-          if (!room.claims().remote_users.contains(device.id)) free.insert(device.id);
-        }
-      }
-      if (!has_local) most = std::min(most, std::ssize(free) / request.count);
+      most = std::min(most, MostByRequest(room, request));
     }
   }
   return most;

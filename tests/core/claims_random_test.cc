@@ -204,6 +204,19 @@ std::vector<GangRequest> RivalClaimants(ClaimGenerator& generator, const Problem
   return gangs;
 }
 
+bool EvictsUnknownIds(const Changes& cluster, const Round& round) {
+  const auto is_plain = [](const DeviceUse& use) { return use.request.empty(); };
+  for (const PoolPlan& entry : round.gangs) {
+    for (const std::string& victim : VictimsOf(entry.plan)) {
+      const Pod& pod = PodNamed(cluster, victim);
+      if (Requested(pod.requests, "gpu") > 0 &&
+          std::none_of(pod.devices.begin(), pod.devices.end(), is_plain))
+        return true;
+    }
+  }
+  return false;
+}
+
 TEST_CASE("A round gives claims valid devices, and can be committed", "[random][claims][round]") {
   const Names outcomes = {"victim", "victim on another node", "shared", "remote"};
   ForEachClaimSeed(800, outcomes, [](ClaimGenerator& generator, ClaimOutcomes& seen) {
@@ -218,17 +231,8 @@ TEST_CASE("A round gives claims valid devices, and can be committed", "[random][
     INFO(ToJson(round));
     REQUIRE(round.faults.empty());
     Must(cluster.CommitRound({}, gangs, round, NamesFor(round)));
-    // A pod may have been given only counts before such a one was evicted for another.
-    const auto hides_ids = [&](const Pod& pod) {
-      return Requested(pod.requests, "gpu") > 0 &&
-             !std::any_of(pod.devices.begin(), pod.devices.end(),
-                          [](const DeviceUse& use) { return use.request.empty(); });
-    };
-    for (const PoolPlan& entry : round.gangs) {
-      for (const std::string& victim : VictimsOf(entry.plan)) {
-        if (hides_ids(PodNamed(problem.cluster, victim))) return;
-      }
-    }
+    // A pod may have been given only counts before such a victim went for another.
+    if (EvictsUnknownIds(problem.cluster, round)) return;
     for (const PoolPlan& entry : round.gangs) problem = Evicted(problem, VictimsOf(entry.plan));
     for (const PoolPlan& entry : round.gangs) {
       CAPTURE(entry.plan.gang);

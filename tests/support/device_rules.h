@@ -89,15 +89,8 @@ class DeviceRules {
   std::string_view Fault(const Placement& added, const Grants& grants, std::size_t open) const {
     for (std::size_t leaf = 0; leaf < added.size(); ++leaf) {
       for (std::size_t i = 0; i < added[leaf].size(); ++i) {
-        const std::size_t node = added[leaf][i];
-        const Grant& grant = grants[leaf][i];
-        if (!IsWhatItAsks(leaf, node, grant.plain)) return "a pod has the wrong number of devices";
-        if ((AllOf(grant) & ~nodes_[node].healthy).any()) return "a device is not healthy";
-        if (!GivesIds(node, grant.claimed)) return "a claim has a device that cannot be named";
-        if (LeafGroup(leaf).device_domain == DeviceRule::kRequired &&
-            !InDomain(leaf, node, grant)) {
-          return "`deviceDomain` is broken";
-        }
+        const std::string_view fault = PodFault(leaf, added[leaf][i], grants[leaf][i]);
+        if (!fault.empty()) return fault;
       }
     }
     if (const std::string_view fault = claims_.Fault(added, grants); !fault.empty()) return fault;
@@ -167,6 +160,15 @@ class DeviceRules {
   }
 
   const Group& LeafGroup(std::size_t leaf) const { return *rules_.leaves()[leaf].group; }
+
+  std::string_view PodFault(std::size_t leaf, std::size_t node, const Grant& grant) const {
+    if (!IsWhatItAsks(leaf, node, grant.plain)) return "a pod has the wrong number of devices";
+    if ((AllOf(grant) & ~nodes_[node].healthy).any()) return "a device is not healthy";
+    if (!GivesIds(node, grant.claimed)) return "a claim has a device that cannot be named";
+    if (LeafGroup(leaf).device_domain == DeviceRule::kRequired && !InDomain(leaf, node, grant))
+      return "`deviceDomain` is broken";
+    return "";
+  }
 
   std::int64_t PercentUsed(const Node& node, const Device& device) const {
     std::int64_t used = 0;

@@ -83,6 +83,16 @@ class DeviceNamer {
     }
   }
 
+  // Assigns the devices of one node's pods, unless that must wait for the pods of all nodes.
+  void AssignOrDefer(std::vector<PodClaims>& assigned, NamedPods& named) {
+    if (std::any_of(assigned.begin(), assigned.end(),
+                    [](const PodClaims& each) { return SpansNodes(each.claimants.claims); })) {
+      spanning_.insert(spanning_.end(), assigned.begin(), assigned.end());
+    } else {
+      Assign(assigned, named);
+    }
+  }
+
   // Puts a pod's devices into the order of PlacedPod::devices. Those of a resource without
   // attributes are in order already.
   static void SortUses(const DeviceList& list, std::vector<DeviceUse>& uses) {
@@ -121,12 +131,7 @@ class DeviceNamer {
         claim_pods_.push_back(pod);
       }
     }
-    if (std::any_of(assigned.begin(), assigned.end(),
-                    [](const PodClaims& each) { return SpansNodes(each.claimants.claims); })) {
-      spanning_.insert(spanning_.end(), assigned.begin(), assigned.end());
-    } else if (!assigned.empty()) {
-      Assign(assigned, named);
-    }
+    if (!assigned.empty()) AssignOrDefer(assigned, named);
     std::vector<Grants> shared;
     std::optional<NodeDevices> rest;
     if (problem_->has_shares)
