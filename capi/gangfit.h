@@ -26,7 +26,7 @@ extern "C" {
 #endif
 
 /* Rises with each addition. A library serves programs built for its own version or a lower one. */
-#define GANGFIT_ABI_VERSION 3
+#define GANGFIT_ABI_VERSION 4
 uint32_t gangfit_abi_version(void);
 
 /* ---- Errors ---- */

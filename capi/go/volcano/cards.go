@@ -22,7 +22,7 @@ import (
 
 // A shareCache is what GPU sharing keeps from one session to the next.
 type shareCache struct {
-	format gangfit.WireFormat // as configured, so it may be anyAscend
+	format gangfit.WireFormat // as configured, so it may be adapter.AnyAscend
 	// The grants are kept because Volcano's copy of a pod lacks its annotations until the API server has
 	// reported its bind.
 	grants    map[api.TaskID]grant

@@ -21,6 +21,7 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api/devices/config"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 )
 
 // A device plugin cuts cards as its ConfigMap says, and a record names an instance only by its place in that.
@@ -42,7 +43,7 @@ func deviceConfigMaps(format gangfit.WireFormat) []types.NamespacedName {
 	switch format {
 	case gangfit.VolcanoVGPU:
 		return places
-	case anyAscend:
+	case adapter.AnyAscend:
 		return slices.Insert(places, 0, types.NamespacedName{Namespace: "kube-system", Name: "hami-scheduler-device"})
 	default:
 		return nil
@@ -114,7 +115,7 @@ func parseDeviceConfig(text string, format gangfit.WireFormat) (deviceConfig, er
 	read := deviceConfig{text: text, tables: map[string]gangfit.TemplateTable{}, byChip: map[gangfit.WireFormat]string{}}
 	var file deviceConfigFile
 	err := yaml.Unmarshal([]byte(text), &file)
-	if err == nil && format == anyAscend {
+	if err == nil && format == adapter.AnyAscend {
 		err = read.addSizes(file.VNPUs)
 	} else if err == nil {
 		read.addLayouts(&file)

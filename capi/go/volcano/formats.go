@@ -10,10 +10,8 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/gpushare"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 )
-
-// anyAscend stands for the formats of all Ascend chips, since one cluster may have several.
-const anyAscend gangfit.WireFormat = "ascend"
 
 const (
 	ascendPrefix = "huawei.com/"
@@ -24,7 +22,7 @@ const (
 var ascendChips = []string{"Ascend310P", "Ascend910A", "Ascend910B2", "Ascend910B3", "Ascend910B4", "Ascend910B4-1", "Ascend910C"}
 
 func formatOfChip(chip string) gangfit.WireFormat {
-	return anyAscend + "-" + gangfit.WireFormat(strings.ToLower(strings.TrimPrefix(chip, "Ascend")))
+	return adapter.AnyAscend + "-" + gangfit.WireFormat(strings.ToLower(strings.TrimPrefix(chip, "Ascend")))
 }
 
 // chipOfLimit returns the chip whose count or memory the resource is, or "".
@@ -36,7 +34,7 @@ func chipOfLimit(name corev1.ResourceName) string {
 	return chip
 }
 
-// isLimitOf reports whether the resource is one of the format's, which may be anyAscend.
+// isLimitOf reports whether the resource is one of the format's, which may be adapter.AnyAscend.
 func isLimitOf(format gangfit.WireFormat, name corev1.ResourceName) bool {
 	switch format {
 	case gangfit.VolcanoVGPU:
@@ -44,7 +42,7 @@ func isLimitOf(format gangfit.WireFormat, name corev1.ResourceName) bool {
 	case gangfit.VolcanoGPUShare:
 		return name == gpushare.VolcanoGPUResource || name == gpushare.VolcanoGPUNumber
 	default:
-		return format == anyAscend && chipOfLimit(name) != ""
+		return format == adapter.AnyAscend && chipOfLimit(name) != ""
 	}
 }
 
@@ -81,7 +79,7 @@ func chipsOf(pod *corev1.Pod) []string {
 
 // formatOf returns the format of the shares of a pod that has limits of the configured one.
 func formatOf(configured gangfit.WireFormat, pod *corev1.Pod) gangfit.WireFormat {
-	if configured == anyAscend {
+	if configured == adapter.AnyAscend {
 		return formatOfChip(chipsOf(pod)[0])
 	}
 	return configured
@@ -94,7 +92,7 @@ func formatsOn(configured gangfit.WireFormat, node *corev1.Node) (formats []gang
 		count := node.Status.Allocatable[corev1.ResourceName(name)]
 		return !count.IsZero()
 	}
-	if configured == anyAscend {
+	if configured == adapter.AnyAscend {
 		for _, chip := range ascendChips {
 			if offers(ascendPrefix + chip) {
 				formats = append(formats, formatOfChip(chip))
@@ -108,7 +106,7 @@ func formatsOn(configured gangfit.WireFormat, node *corev1.Node) (formats []gang
 
 // checkContainers returns an error if the device plugin could not give each container of the pod its own record.
 func checkContainers(configured gangfit.WireFormat, pod *corev1.Pod) error {
-	if configured == anyAscend && len(chipsOf(pod)) > 1 {
+	if configured == adapter.AnyAscend && len(chipsOf(pod)) > 1 {
 		return errors.New("it asks for more than one kind of Ascend chip")
 	}
 	for _, container := range pod.Spec.InitContainers {
@@ -119,7 +117,7 @@ func checkContainers(configured gangfit.WireFormat, pod *corev1.Pod) error {
 		// The wire formats take an init container to have ended before the others start.
 		isSidecar := container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
 		for name := range container.Resources.Limits {
-			if configured == anyAscend && isSidecar && chipOfLimit(name) != "" {
+			if configured == adapter.AnyAscend && isSidecar && chipOfLimit(name) != "" {
 				return errors.New("a sidecar cannot have an Ascend chip")
 			}
 		}

@@ -57,7 +57,7 @@ func deviceshareHas(session *framework.Session, format gangfit.WireFormat) bool 
 	if format == gangfit.VolcanoGPUShare {
 		switches = map[string]bool{
 			deviceshare.GPUSharingPredicate: gpushare.GpuSharingEnable, deviceshare.GPUNumberPredicate: gpushare.GpuNumberEnable}
-	} else if format == anyAscend {
+	} else if format == adapter.AnyAscend {
 		switches = map[string]bool{deviceshare.AscendHAMiVNPUEnable: hami.AscendHAMiVNPUEnable}
 	}
 	for key, on := range switches {
@@ -101,7 +101,7 @@ func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 		}
 	}
 	// Volcano ignores that memory, so it would bind the pod with no allocation.
-	if p.cycle.Config.Sharing != anyAscend && asksForAscendMemory(task.Pod) && !deviceshareHas(p.session, anyAscend) {
+	if p.cycle.Config.Sharing != adapter.AnyAscend && asksForAscendMemory(task.Pod) && !deviceshareHas(p.session, adapter.AnyAscend) {
 		return nil, errAscendUnused
 	}
 	return p.source.sharing.requestOf(task)

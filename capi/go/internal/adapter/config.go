@@ -18,6 +18,9 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
+// AnyAscend stands for the formats of all Ascend chips, since one cluster may have several.
+const AnyAscend gangfit.WireFormat = "ascend"
+
 // A Config is a plugin's arguments. docs/hosts.md describes them.
 type Config struct {
 	Shadow       bool
@@ -122,7 +125,7 @@ func (c *Config) set(key, value string) (err error) {
 			err = errors.New("it must be a node label")
 		}
 	case "sharing":
-		formats := map[string]gangfit.WireFormat{"vgpu": gangfit.VolcanoVGPU, "gpushare": gangfit.VolcanoGPUShare, "ascend": "ascend"}
+		formats := map[string]gangfit.WireFormat{"vgpu": gangfit.VolcanoVGPU, "gpushare": gangfit.VolcanoGPUShare, "ascend": AnyAscend}
 		if c.Sharing = formats[value]; c.Sharing == "" {
 			err = errors.New(`it must be "vgpu", "gpushare" or "ascend", or left out`)
 		}
