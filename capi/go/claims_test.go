@@ -30,7 +30,7 @@ func alignedGang(name string) gangfit.Gang {
 
 func alignedDevices() []gangfit.DeviceUse {
 	return []gangfit.DeviceUse{
-		{ID: "ch", Request: "channel", SharedClaim: "domain"}, {ID: "g1", Request: "gpu"}, {ID: "e1", Request: "nic"},
+		{ID: "g1", Request: "gpu"}, {ID: "e1", Request: "nic"}, {ID: "ch", Request: "channel", SharedClaim: "domain"},
 	}
 }
 
@@ -40,7 +40,7 @@ func TestAClaimGetsAnAlignedGPUAndNIC(t *testing.T) {
 	plan := place(t, session, gang, defaults)
 	wantEqual(t, plan.Pods, []gangfit.PlacedPod{{Node: "n0", Devices: alignedDevices()}})
 	must(t, session.Check(gang, plan, defaults))
-	plan.Pods[0].Devices[1].ID = "g0"
+	plan.Pods[0].Devices[0].ID = "g0"
 	wantError(t, session.Check(gang, plan, defaults), gangfit.ErrFailedPrecondition, `constraint on "root"`)
 }
 

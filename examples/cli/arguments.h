@@ -179,6 +179,10 @@ class ArgumentParser {
       options.shape = pod_;
       if (options.command != Command::kCapacity) fault_ = "--pod goes with capacity";
       if (!options.gangs.empty()) fault_ = "--pod does not go with --gang";
+      for (const auto& [name, amount] : pod_.requests) {
+        if (name.starts_with("deviceclass.resource.kubernetes.io/"))
+          fault_ = fmt::format("--pod takes no device class; give a Pod that requests {}", name);
+      }
       return;
     }
     if (given_.contains(kPods)) fault_ = "--pods goes with --pod";

@@ -68,7 +68,7 @@ struct LevelCapacity {
 };
 
 // For the pods of one leaf, on the nodes that admit them, with no other pod of the gang and no
-// spread.
+// spread. Where its claims span nodes, more pods may fit than its levels count.
 struct LeafCapacity {
   std::string group;
   std::int64_t pods = 0;  // of one copy

@@ -45,10 +45,31 @@ const GpuFormat* FormatOfLeaf(const Group& leaf, const PodTemplate& pod, const M
   return nullptr;
 }
 
+// Device rules bind only requests that are not shared and have one resource. This notes the other
+// requests that a hard policy may be meant for.
+void NoteUnboundClaims(const DevicePolicy& policy, Group& unit, Workload& workload) {
+  std::set<std::string> hard;  // resources
+  for (const auto& [resource, rule] : policy.requirements) {
+    if (rule == DeviceRule::kRequired || policy.fabric == DeviceRule::kRequired)
+      hard.insert(resource);
+  }
+  if (hard.empty()) return;
+  ForEachGroup(unit, [&](const Group& leaf, const std::string& /*path*/) {
+    for (const DeviceClaim& claim : leaf.claims) {
+      for (const DeviceRequest& request : claim.requests) {
+        if (request.resource.empty() ||
+            (!claim.shared_as.empty() && hard.contains(request.resource)))
+          workload.NoteRule("", "deviceTopology on the request " + request.name);
+      }
+    }
+  });
+}
+
 // A pod's own policy covers its partition or sub-group if it is in one, and otherwise the gang.
 // Returns the first fault, or the empty string.
 std::string AddDevices(Workload& workload, const Models& models) {
   for (const auto& [path, policy] : workload.device_policies) {
+    NoteUnboundClaims(policy, GroupAt(workload.root(), path), workload);
     if (const auto idle = ApplyDevicePolicy(policy, GroupAt(workload.root(), path)))
       workload.NoteRule(
           path, detail::Format("deviceTopology on {}, which no request or claim is known to give",
@@ -58,8 +79,9 @@ std::string AddDevices(Workload& workload, const Models& models) {
     Group& leaf = GroupAt(workload.root(), path);
     const PodTemplate& pod = *pods.pod;
     if (pod.device_policy) {
-      if (const auto idle =
-              ApplyDevicePolicy(*pod.device_policy, leaf.min_replicas ? leaf : workload.root()))
+      Group& unit = leaf.min_replicas ? leaf : workload.root();
+      NoteUnboundClaims(*pod.device_policy, unit, workload);
+      if (const auto idle = ApplyDevicePolicy(*pod.device_policy, unit))
         return detail::Format("no pod that volcano.sh/device-topology covers requests {}", *idle);
     }
     const GpuFormat* const format = FormatOfLeaf(leaf, pod, models);

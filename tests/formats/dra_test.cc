@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "fmt/format.h"
 #include "tests/formats/turns.h"
 #include "tests/support/catch.h"
@@ -73,7 +74,8 @@ std::string AllocatedClaim(std::string_view name, std::string_view device,
                   device, user.empty() ? "" : fmt::format("{{resource: pods, name: {}}}", user)));
 }
 
-// Returns all the devices that the expression selects.
+// Returns all the devices that the expression selects. In it, "@" stands for the driver's
+// attributes, and "#" for its capacities.
 std::string SelectedBy(std::string_view expression) {
   return DevicesGiven(
       Racks("a1") + ClassOfAll() +
@@ -85,9 +87,9 @@ std::string SelectedBy(std::string_view expression) {
             " other.com/link: {string: nv}}}") +
       ClaimTemplate(
           Asking(fmt::format(R"(allocationMode: All, selectors: [{{cel: {{expression: "{}"}}}}])",
-                             Replace(Replace(std::string(expression) + " // @ #", "@",
-                                             "device.attributes['gpu.example.com']"),
-                                     "#", "device.capacity['gpu.example.com']")))) +
+                             absl::StrReplaceAll(std::string(expression),
+                                                 {{"@", "device.attributes['gpu.example.com']"},
+                                                  {"#", "device.capacity['gpu.example.com']"}})))) +
       Pending("p", 1, kFromTemplate));
 }
 
@@ -105,6 +107,9 @@ TEST_CASE("device selectors compare attributes and capacities") {
   CHECK(SelectedBy("#.memory.isLessThan(quantity('80Gi'))") == "old");
   CHECK(SelectedBy("has(device.attributes['other.com'].link)") == "new");
   CHECK(SelectedBy("!('link' in device.attributes['other.com'])") == "old");
+  CHECK(SelectedBy("@.model.startsWith('H') && @.model.endsWith('00')") == "new");
+  CHECK(SelectedBy("@.model.contains('A1')") == "old");
+  CHECK(SelectedBy("@.model.lowerAscii().matches('^.*h[0-9]+')") == "new");
   CHECK(SelectedBy("true || false && false") == "new old");
   CHECK(SelectedBy("(true || false) && false") == "infeasible");
 }
@@ -115,10 +120,51 @@ TEST_CASE("an error in a selector leaves the gang undecided, unless an operand h
 }
 
 TEST_CASE("a selector outside the part of CEL that is read is not evaluated") {
-  CHECK(SelectedBy("@.model.matches('^H')") == "undecided");
+  CHECK(SelectedBy("@.model.matches('(')") == "undecided");
   CHECK(SelectedBy("@.index + 1 == 10") == "undecided");
   CHECK(SelectedBy("@.model ==") == "undecided");
   CHECK(SelectedBy(std::string(100, '!') + "true") == "undecided");
+}
+
+TEST_CASE("nested lists in a selector cost by their length") {
+  std::string nested = "true";
+  for (int depth = 0; depth < 20; ++depth)
+    nested = fmt::format("({} in [false, false, true])", nested);
+  CHECK(SelectedBy(nested) == "new old");
+}
+
+TEST_CASE("a claim whose selector is not evaluated keeps its class and its count") {
+  CHECK(DevicesGiven(
+            FourGpus() + ClassOfAll() +
+            ClaimTemplate(Asking("count: 5, selectors: [{cel: {expression: '1 + 1 == 2'}}]")) +
+            Pending("p", 1, kFromTemplate)) == "infeasible");
+}
+
+TEST_CASE("a refusal names the request or the attribute that is short") {
+  const auto refusal = [](const std::string& devices, int pods, const std::string& more = "") {
+    return PlansInTurns(FourGpus() + ClassOfAll() + ClaimTemplate(devices) + more +
+                        Deployment("d", pods, 0, kFromTemplate))
+        .at(0)
+        .message;
+  };
+  const auto aligned = [](std::string_view attribute) {
+    return fmt::format("{}, constraints: [{{matchAttribute: gpu.example.com/{}}}]",
+                       Asking("count: 3"), attribute);
+  };
+  CheckHas(refusal(Asking(), 5), "too few free devices match its request t.r)");
+  CheckHas(refusal(Asking("selectors: [{cel: {expression: 'false'}}]"), 1),
+           "no device matches its request t.r");
+  CheckHas(refusal(aligned("numa"), 1), "too few free devices agree in gpu.example.com/numa");
+  CheckHas(refusal(aligned("root"), 1), "has the attribute gpu.example.com/root");
+  CheckHas(refusal(Asking(), 1,
+                   Manifest("resource.k8s.io/v1beta2 DeviceTaintRule", "rule",
+                            "deviceSelector: {pool: p}, taint: {key: old, effect: NoExecute}")),
+           "some have the taint old");
+  CheckHas(PlansInTurns(Racks("a1") + ClassOfAll() + ClaimTemplate(Asking()) +
+                        Pending("p", 1, kFromTemplate))
+               .at(0)
+               .message,
+           "add resourceslices");
 }
 
 TEST_CASE("a claim gets free devices that agree in an attribute") {
@@ -134,11 +180,14 @@ TEST_CASE("a claim gets free devices that agree in an attribute") {
   CHECK(claiming("count: 3", "distinctAttribute") == "infeasible");
 }
 
-TEST_CASE("a pool that lacks a slice is left out, with a warning") {
+TEST_CASE("a pool that lacks a slice or repeats a name is left out, with a warning") {
   const std::string text = Replace(FourGpus(), "Count: 1", "Count: 2") + ClassOfAll() +
                            ClaimTemplate(Asking()) + Pending("p", 1, kFromTemplate);
   CHECK(DevicesGiven(text) == "infeasible");
   CheckHas(Read({text}).warnings.at(0), "lacks 1 of its slices");
+  CheckHas(Read({Replace(FourGpus(), "g1", "g0")}).warnings.at(0), R"(lists "g0" twice)");
+  CHECK(DevicesGiven(Replace(text, "any,", "any, allocationMode: All,") +
+                     Slice("q", "nodeName: a1", "{name: h0}")) == "undecided");
 }
 
 TEST_CASE("a class that the input lacks is its driver's, or else is asked for") {
@@ -196,6 +245,10 @@ TEST_CASE("partitions of one GPU share its counters") {
   CHECK(DevicesGiven(cluster + Deployment("d", 3, 1, kFromTemplate)) == "infeasible");
   CHECK(DevicesGiven(cluster + AllocatedClaim("used", "whole") + Pending("p", 1, kFromTemplate)) ==
         "infeasible");
+  // No node lists a device for several claims, but what it consumes still counts.
+  CHECK(DevicesGiven(
+            Replace(cluster, "name: whole", "name: whole, allowMultipleAllocations: true") +
+            AllocatedClaim("used", "whole") + Pending("p", 1, kFromTemplate)) == "undecided");
 }
 
 TEST_CASE("pods that name one claim share its device, on its node") {
@@ -221,6 +274,9 @@ TEST_CASE("a device that several nodes reach is given once") {
             "{name: far}");
   CHECK(DevicesGiven(cluster + ClaimTemplate(Asking()) + Pending("p", 1, kFromTemplate) +
                      Pending("q", 1, kFromTemplate)) == "gpu.example.com/p/far; infeasible");
+  CHECK(DevicesGiven(cluster + ClaimTemplate(Asking()) + AllocatedClaim("common", "far", "first") +
+                     Running("first", "gone", 1, kByName) + Pending("p", 1, kFromTemplate)) ==
+        "infeasible");
   CHECK(
       Hosts(cluster +
             Manifest("resource.k8s.io/v1 ResourceClaim", "common", "devices: {" + Asking() + "}") +
@@ -263,6 +319,25 @@ TEST_CASE("what a claim asks that is not evaluated leaves its gang undecided") {
   CHECK(Verdicts(FourGpus() + ClassOfAll() + ClaimTemplate(Asking()) +
                  Running("first", "a1", 1, kFromTemplate) + Pending("p", 1, kFromTemplate)) ==
         "p: undecided RuleNotEvaluated");
+  const std::string two_claims = Replace(kByName, "}]", "}, {name: d, resourceClaimName: other}]");
+  CHECK(Verdicts(FourGpus() + ClassOfAll() + ClaimTemplate(Asking()) +
+                 AllocatedClaim("common", "g0", "first") + Running("first", "a1", 1, two_claims) +
+                 Pending("p", 1, kFromTemplate)) == "p: undecided RuleNotEvaluated");
+}
+
+TEST_CASE("a hard device policy that cannot bind a named claim leaves its gang undecided") {
+  const auto task = [](std::string_view name, std::string_view claims) {
+    return fmt::format("{{name: {}, replicas: 1, {}}}", name, PodTemplate(1, claims));
+  };
+  const std::string text =
+      FourGpus() + ClassOfAll() + ClaimTemplate(Asking()) +
+      Manifest("resource.k8s.io/v1 ResourceClaim", "common", "devices: {" + Asking() + "}") +
+      Manifest("batch.volcano.sh/v1alpha1 Job", "j",
+               fmt::format("deviceTopology: {{requirements: [{{resource: {{extendedResourceName: "
+                           "example.com/gpu}}, mode: hard}}]}}, tasks: [{}, {}]",
+                           task("a", kFromTemplate), task("b", kByName)));
+  const std::vector<std::string> ignored = Read({text}).gangs.at(0).ignored;
+  CHECK(ignored == std::vector<std::string>{"deviceTopology on the request common.r"});
 }
 
 }  // namespace

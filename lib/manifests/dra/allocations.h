@@ -1,6 +1,7 @@
 // The devices that ResourceClaims have been given, and the running pods that have those.
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <set>
 #include <string>
@@ -39,20 +40,28 @@ class Allocations {
   // Returns null if the claim is not allocated.
   [[nodiscard]] const Allocation* Find(const std::string& claim) const;
 
-  // Returns a running pod on one of these nodes that has claims of which the input has none, or the
-  // empty string.
+  // Returns a running pod on one of these nodes that has a claim that the input lacks, or the empty
+  // string.
   [[nodiscard]] std::string PodWithUnknownClaims(const std::set<std::string>& nodes) const;
 
   // Returns whether a claim that was made for this pending pod is allocated already.
   [[nodiscard]] bool IsPartlyServed(const std::string& pod) const;
 
  private:
+  // A running pod that has claims.
+  struct Claimant {
+    std::string node;
+    std::size_t claims = 0;
+    std::set<std::string> known;  // those of them that are in the input
+  };
+
+  void NoteKnownClaims();
+
   std::map<std::string, Allocation> allocations_;
   std::set<std::string> known_;                            // every claim of the input
   std::map<std::string, std::set<std::string>> named_by_;  // the running pods that name each claim
-  std::map<std::string, std::string> claimants_;  // the nodes of the running pods with claims
-  std::multimap<std::string, std::string>
-      made_for_;  // the claims that were made for each pending pod
+  std::map<std::string, Claimant> claimants_;
+  std::multimap<std::string, std::string> made_for_;  // the claims of each pending pod
 };
 
 }  // namespace gangfit::manifests

@@ -4,10 +4,13 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "lib/scenario/billionths.h"
 #include "re2/re2.h"
@@ -72,8 +75,17 @@ std::optional<Fact> Relate(std::string_view op, const Fact& a, const Fact& b) {
   return Truth(op == "!=" || op.front() == (*sign < 0 ? '<' : '>'));
 }
 
-// Returns the result of a method with one argument.
-std::optional<Fact> Call(std::string_view method, const Fact& a, const Fact& b) {
+std::optional<Fact> CallOnText(std::string_view method, const Fact& a, const Fact& b) {
+  if (a.type != FactType::kString || b.type != FactType::kString) return std::nullopt;
+  if (method == "lowerAscii") return Fact{FactType::kString, absl::AsciiStrToLower(a.text)};
+  if (method == "upperAscii") return Fact{FactType::kString, absl::AsciiStrToUpper(a.text)};
+  if (method == "startsWith") return Truth(a.text.starts_with(b.text));
+  if (method == "endsWith") return Truth(a.text.ends_with(b.text));
+  return Truth(absl::StrContains(a.text, b.text));
+}
+
+// Returns the result of a method of quantities and versions.
+std::optional<Fact> CallOnAmount(std::string_view method, const Fact& a, const Fact& b) {
   const std::optional<int> sign =
       a.type == FactType::kQuantity || a.type == FactType::kVersion ? Compare(a, b) : std::nullopt;
   if (!sign) return std::nullopt;
@@ -94,6 +106,8 @@ class CelParser {
  private:
   static constexpr int kMostTokens = 4'000;  // Kubernetes takes 10 KiB of text
   static constexpr int kMostDepth = 32;
+  static constexpr int kMostCalls = 4;  // in one chain
+  static constexpr int kMostPatternBytes = 1 << 16;
 
   // A device's attributes or capacities of one domain.
   struct Section {
@@ -173,13 +187,17 @@ class CelParser {
     }
     if (!Accept("in")) return left;
     if (token_ != "[") return ParsePresence(left);
-    std::vector<Operand> tests;
-    for (Advance(); is_known_ && !Accept("]"); Accept(","))
-      tests.push_back(Combine(Relate, "==", left, ParseUnary()));
-    return [tests, left](const DeviceFacts& device) -> std::optional<Fact> {
-      if (!left(device)) return std::nullopt;
-      return Truth(std::any_of(tests.begin(), tests.end(),
-                               [&](const Operand& test) { return AsTruth(test(device)) == true; }));
+    std::vector<Operand> items;
+    for (Advance(); is_known_ && !Accept("]"); Accept(",")) items.push_back(ParseUnary());
+    return [items, left](const DeviceFacts& device) -> std::optional<Fact> {
+      const std::optional<Fact> wanted = left(device);
+      bool is_listed = false;
+      for (const Operand& item : items) {
+        const std::optional<Fact> value = item(device);
+        if (!wanted || !value) return std::nullopt;
+        is_listed = is_listed || AsTruth(Relate("==", *wanted, *value)) == true;
+      }
+      return wanted ? std::optional(Truth(is_listed)) : std::nullopt;
     };
   }
 
@@ -204,6 +222,41 @@ class CelParser {
     };
   }
 
+  // Reads what follows `target.`.
+  Operand ParseCall(const Operand& target) {
+    const std::string method = token_;
+    Advance();
+    Expect("(");
+    Operand result = Constant({});
+    if (method == "matches") {
+      result = Matching(target, TakeString());
+    } else if (method == "lowerAscii" || method == "upperAscii") {
+      result = Combine(CallOnText, method, target, Constant({FactType::kString}));
+    } else if (method == "startsWith" || method == "endsWith" || method == "contains") {
+      result = Combine(CallOnText, method, target, ParseUnary());
+    } else {
+      is_known_ = is_known_ &&
+                  (method == "compareTo" || method == "isLessThan" || method == "isGreaterThan");
+      result = Combine(CallOnAmount, method, target, ParseUnary());
+    }
+    Expect(")");
+    return result;
+  }
+
+  // CEL's patterns are those of RE2.
+  Operand Matching(const Operand& target, const std::string& text) {
+    RE2::Options options(RE2::Quiet);
+    options.set_max_mem(kMostPatternBytes);
+    const auto pattern = std::make_shared<const RE2>(text, options);
+    is_known_ = is_known_ && pattern->ok();
+    return [target, pattern](const DeviceFacts& device) {
+      const std::optional<Fact> fact = target(device);
+      return fact && fact->type == FactType::kString
+                 ? std::optional(Truth(RE2::PartialMatch(fact->text, *pattern)))
+                 : std::nullopt;
+    };
+  }
+
   Operand ParseUnary() {
     is_known_ = is_known_ && ++depth_ <= kMostDepth;
     Operand operand = Constant({});
@@ -212,14 +265,9 @@ class CelParser {
     } else if (is_known_) {
       operand = ParsePrimary();
     }
-    if (Accept(".")) {
-      const std::string method = token_;
-      is_known_ = is_known_ &&
-                  (method == "compareTo" || method == "isLessThan" || method == "isGreaterThan");
-      Advance();
-      Expect("(");
-      operand = Combine(Call, method, operand, ParseUnary());
-      Expect(")");
+    for (int calls = 0; is_known_ && Accept("."); ++calls) {
+      is_known_ = calls < kMostCalls;
+      operand = ParseCall(operand);
     }
     --depth_;
     return operand;

@@ -1,5 +1,5 @@
 // The part of CEL that drivers' examples use to select devices: comparisons of the driver, the
-// attributes and the capacities, `in` and `has`, joined by `&&`, `||` and `!`.
+// attributes and the capacities, `in`, `has` and tests of strings, joined by `&&`, `||` and `!`.
 #pragma once
 
 #include <functional>

@@ -34,7 +34,6 @@ void AddRequest(const std::string& name, const Field& field, ClaimSpec& spec) {
 
 ClaimSpec ClaimSpec::Read(const Field& spec) {
   ClaimSpec read;
-  std::int64_t devices = 0;
   for (const Field& request : spec["devices"]["requests"].Items()) {
     const std::string name = request["name"].Text();
     const std::vector<Field> alternatives = request["firstAvailable"].Items();
@@ -42,15 +41,7 @@ ClaimSpec ClaimSpec::Read(const Field& spec) {
     // The first version has the fields of `exactly` in the request itself.
     if (alternatives.empty())
       AddRequest(name, request["exactly"] ? request["exactly"] : request, read);
-    devices +=
-        std::max_element(
-            read.requests.end() - std::max<std::ptrdiff_t>(std::ssize(alternatives), 1),
-            read.requests.end(),
-            [](const Request& a, const Request& b) { return a.request.count < b.request.count; })
-            ->request.count;
   }
-  if (devices > kMostDevices)
-    read.unread = detail::Format("a claim of over {} devices", kMostDevices);
   for (const Field& constraint : spec["devices"]["constraints"].Items()) {
     const Field distinct = constraint["distinctAttribute"];
     read.constraints.push_back(
@@ -61,10 +52,7 @@ ClaimSpec ClaimSpec::Read(const Field& spec) {
 }
 
 ClaimSpec ClaimSpec::OfCount(const std::string& device_class, std::int32_t count) {
-  ClaimSpec spec{{{{.name = "devices", .count = count}, device_class}}};
-  if (count > kMostDevices)
-    spec.unread = detail::Format("a claim of over {} devices", kMostDevices);
-  return spec;
+  return {{{{.name = "devices", .count = count}, device_class}}};
 }
 
 std::optional<DeviceClaim> ClaimSpec::Resolve(const std::string& prefix, DeviceClasses& classes,
@@ -72,21 +60,33 @@ std::optional<DeviceClaim> ClaimSpec::Resolve(const std::string& prefix, DeviceC
   if (!unread.empty()) doubts.push_back({detail::Format("{}, in claim {}", unread, prefix)});
   if (!unread.empty() || requests.empty()) return std::nullopt;
   DeviceClaim claim{.constraints = constraints};
-  std::map<std::string, std::set<std::string>> resources;  // of each request with its alternatives
+  // These two are of each request with its alternatives.
+  std::map<std::string, std::set<std::string>> resources;
+  std::map<std::string, std::int64_t> most_devices;
   bool is_known = true;
   for (const Request& each : requests) {
     const DeviceMatch& match = classes.Match(each.device_class, each.expressions);
     for (const Notice& doubt : match.doubts) {
-      // A request for all would also need the devices that are not listed.
-      doubts.emplace_back(doubt).effect =
-          each.request.all && MayAdmit(doubt.effect) ? Effect::kEither : doubt.effect;
+      // For a request for all, one more device can help as well as hurt.
+      doubts.emplace_back(doubt).effect = each.request.all ? Effect::kEither : doubt.effect;
     }
     is_known = is_known && !match.attribute.empty();
     DeviceRequest& request = claim.requests.emplace_back(each.request);
     request.name = prefix + "." + request.name;
     request.selector = {{match.attribute, LabelOperator::kExists}};
-    resources[std::string(detail::WithoutAlternative(request.name))].insert(match.resources.begin(),
-                                                                            match.resources.end());
+    const std::string stem(detail::WithoutAlternative(request.name));
+    resources[stem].insert(match.resources.begin(), match.resources.end());
+    most_devices[stem] =
+        std::max(most_devices[stem], request.all ? match.most_on_a_node : request.count);
+    if (request.all && !classes.slices().pool_left_out().empty())
+      doubts.push_back(
+          {"a request for all devices, without pool " + classes.slices().pool_left_out()});
+  }
+  std::int64_t devices = 0;
+  for (const auto& [stem, most] : most_devices) devices += most;
+  if (devices > kMostDevices) {
+    doubts.push_back({detail::Format("over {} devices, in claim {}", kMostDevices, prefix)});
+    return std::nullopt;
   }
   for (DeviceRequest& request : claim.requests) {
     const std::set<std::string>& own =

@@ -55,17 +55,22 @@ DeviceMatch DeviceClasses::Mark(const std::vector<std::string>& expressions) {
     selectors.push_back(*std::move(selector));
   }
   DeviceMatch match{detail::Format("selection-{}", ++marks_)};
+  std::map<std::size_t, std::int64_t> counts;  // by node
   slices_->ForEach([&](const PoolName& /*pool*/, const std::string& /*name*/, SliceDevice& entry) {
     if (entry.nodes.empty()) return;
     for (std::size_t i = 0; i < selectors.size(); ++i) {
       const std::optional<bool> is_selected = selectors[i](entry.facts);
       if (!is_selected)
-        Doubt(match.doubts, "an error on some devices of the selector " + expressions[i],
+        Doubt(match.doubts,
+              "a selector that reads what some devices lack, or compares unlike types: " +
+                  expressions[i],
               Effect::kEither);
       if (is_selected != true) return;
     }
     entry.device.attributes[match.attribute];
     match.resources.insert(entry.device.resource);
+    for (const std::size_t node : entry.nodes)
+      match.most_on_a_node = std::max(match.most_on_a_node, ++counts[node]);
     if (!entry.unread.empty()) Doubt(match.doubts, entry.unread, Effect::kMayAdmit);
   });
   return match;
@@ -90,7 +95,17 @@ const DeviceMatch& DeviceClasses::Match(const std::string& device_class,
     return known->second = {.doubts = {{Missing("DeviceClass", device_class, "deviceclasses")}}};
   }
   all.insert(all.end(), expressions.begin(), expressions.end());
-  return known->second = Mark(all);
+  // Without the selectors that are not understood, it has at least the devices that it should.
+  const auto unread = std::stable_partition(all.begin(), all.end(), [](const std::string& each) {
+    return CompileSelector(each).has_value();
+  });
+  DeviceMatch& match = known->second = Mark({all.begin(), unread});
+  for (auto each = unread; each != all.end(); ++each)
+    Doubt(match.doubts, "the device selector " + *each, Effect::kMayBar);
+  if (slices_->empty())
+    Doubt(match.doubts, Missing("the devices of class", device_class, "resourceslices"),
+          Effect::kMayAdmit);
+  return match;
 }
 
 std::map<std::string, std::vector<Notice>> DeviceClasses::NameResources(Collection& out) {

@@ -2,6 +2,7 @@
 // becomes an attribute that just those devices have.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -20,6 +21,7 @@ struct DeviceMatch {
   std::string attribute;            // that each of them has; empty if they cannot be known
   std::set<std::string> resources;  // of those
   std::vector<Notice> doubts;
+  std::int64_t most_on_a_node = 0;
 };
 
 // It borrows the slices, and marks their devices.
@@ -28,6 +30,8 @@ class DeviceClasses {
   explicit DeviceClasses(ResourceSlices& slices) : slices_(&slices) {}
 
   void Read(const std::string& name, const Field& spec);
+
+  [[nodiscard]] const ResourceSlices& slices() const { return *slices_; }
 
   // The result lasts as long as this object.
   const DeviceMatch& Match(const std::string& device_class,

@@ -190,7 +190,7 @@ class DraDialect final : public Dialect {
       leaf.requests.erase(resource);
       const std::string name = resource.substr(kOfAClass.size());
       const auto count = static_cast<std::int32_t>(std::min<std::int64_t>(amount, INT32_MAX));
-      if (auto claim = ClaimSpec::OfCount(name, count).Resolve(name, classes_, doubts))
+      if (auto claim = ClaimSpec::OfCount(name, count).Resolve("class:" + name, classes_, doubts))
         leaf.claims.push_back(*std::move(claim));
     }
   }

@@ -115,6 +115,15 @@ void ResourceSlices::Read(const Field& spec) {
   }
 }
 
+std::string ResourceSlices::FaultOf(const Pool& pool) {
+  if (pool.missing > 0) return detail::Format("lacks {} of its slices", pool.missing);
+  std::set<std::string_view> names;
+  for (const auto& [name, entry] : pool.devices) {
+    if (!names.insert(name).second) return detail::Format(R"(lists "{}" twice)", name);
+  }
+  return "";
+}
+
 void ResourceSlices::FindUnread(Pool& pool) {
   std::map<std::string_view, std::set<std::size_t>> nodes;  // by counter
   for (const auto& [name, entry] : pool.devices) {
@@ -133,10 +142,11 @@ void ResourceSlices::FindUnread(Pool& pool) {
 void ResourceSlices::Locate(Collection& out) {
   std::erase_if(pools_, [&](const auto& entry) {
     const auto& [name, pool] = entry;
-    if (pool.missing <= 0) return false;
-    out.warnings.push_back(
-        detail::Format(R"({}: pool "{}" of {} lacks {} of its slices, so it is left out)",
-                       pool.origin.ToString(), name.second, name.first, pool.missing));
+    const std::string fault = FaultOf(pool);
+    if (fault.empty()) return false;
+    out.warnings.push_back(detail::Format(R"({}: pool "{}" of {} {}, so it is left out)",
+                                          pool.origin.ToString(), name.second, name.first, fault));
+    pool_left_out_ = name.second;
     return true;
   });
   if (pools_.empty()) return;
@@ -177,6 +187,14 @@ void ResourceSlices::List(Collection& out) const {
           node.counters[counter] = pool.counters.at(counter);
       }
     }
+  }
+}
+
+void ResourceSlices::Withhold(const PoolName& pool, SliceDevice& entry) {
+  Resources& counters = pools_.at(pool).counters;
+  for (const auto& [name, amount] : std::exchange(entry.device.consumes, {})) {
+    if (const auto left = counters.find(name); left != counters.end())
+      left->second -= std::min(left->second, amount);
   }
 }
 

@@ -31,13 +31,21 @@ class ResourceSlices {
  public:
   void Read(const Field& spec);
 
-  // Leaves out the pools that lack a slice, and gives each device of the others its nodes and its
-  // id.
+  // Leaves out the pools that lack a slice or repeat a name, as Kubernetes does, and gives each
+  // device of the others its nodes and its id.
   void Locate(Collection& out);
 
   // Lists each device on its nodes, with the counters that it consumes.
   void List(Collection& out) const;
 
+  // Takes what an allocated device that no node lists consumes off its pool's counters.
+  void Withhold(const PoolName& pool, SliceDevice& entry);
+
+  // Returns the name of a pool that was left out, or the empty string.
+  [[nodiscard]] const std::string& pool_left_out() const { return pool_left_out_; }
+
+  // Returns whether the input has no slice.
+  [[nodiscard]] bool empty() const { return pools_.empty() && pool_left_out_.empty(); }
   [[nodiscard]] bool HasDriver(const std::string& driver) const;
   [[nodiscard]] SliceDevice* Find(const PoolName& pool, const std::string& name);
 
@@ -58,9 +66,12 @@ class ResourceSlices {
     Resources counters;
   };
 
+  // Returns why the pool must be left out, or the empty string.
+  static std::string FaultOf(const Pool& pool);
   static void FindUnread(Pool& pool);
 
   std::map<PoolName, Pool> pools_;
+  std::string pool_left_out_;
 };
 
 // Returns a device's taint, or nothing if it bars no claim.

@@ -48,6 +48,7 @@ func (r random) comparison() string {
 		fmt.Sprintf("%s['numa'] %s %d", attribute, order, r.IntN(2)),
 		attribute+".model in ['b', 'c']",
 		attribute+".ecc",
+		attribute+".model"+pick(r, ".upperAscii().matches('^A')", ".contains('b')", ".startsWith('a')", ".lowerAscii().endsWith('b')"),
 		fmt.Sprintf("%s.compareTo(%s) %s 0", memory, size, order),
 		fmt.Sprintf("%s.%s(%s)", memory, method, size),
 		fmt.Sprintf("%s.cuda.%s(%s)", attribute, method, version),

@@ -16,6 +16,7 @@
 #include "gangfit/detail/solver/partial/partial_solution.h"
 #include "gangfit/detail/solver/problem/problem.h"
 #include "gangfit/detail/solver/report/blocker_finder.h"
+#include "gangfit/detail/solver/report/claim_shortage.h"
 #include "gangfit/detail/solver/report/impossible_request.h"
 #include "gangfit/detail/solver/report/ruled_out.h"
 #include "gangfit/detail/state/state.h"
@@ -156,8 +157,27 @@ class BlockerWriter {
     // With a node for each pod, it is a rule that stands in the way, and the sentence has named it.
     if (reason == Reason::kNoDomainFits && blocker.open_nodes >= blocker.needed) return "";
     if (auto remark = ImpossibleRequest(*problem_, *state_, leaf_)) return *std::move(remark);
-    if (const RuledOut* const entry = MainCause()) return RuledOutPhrase(*entry);
-    if (reason != Reason::kInsufficientCapacity || blocker.open_nodes == 0) return "";
+    const RuledOut* const entry = MainCause();
+    if (entry == nullptr || entry->cause == Cause::kDevices) {
+      if (std::string remark = WhyClaimsFail(); !remark.empty()) return remark;
+    }
+    if (entry != nullptr) return RuledOutPhrase(*entry);
+    return reason == Reason::kInsufficientCapacity && blocker.open_nodes > 0 ? WhatRunsOut() : "";
+  }
+
+  // Returns a remark on the leaf's claims, or an empty string if none of them is to blame alone.
+  [[nodiscard]] std::string WhyClaimsFail() const {
+    const Role& role = problem_->RoleOf(leaf_);
+    if (role.group->claims.empty()) return "";
+    const bool all_are_alike = problem_->shapes.size() == 1;
+    return ClaimShortage(*state_, partial_->measures().OfShape(role.shape))
+        .Describe(all_are_alike ? plan_->blocker.needed : minimums_->Pods(leaf_));
+  }
+
+  [[nodiscard]] std::string WhatRunsOut() const {
+    if (!problem_->RoleOf(leaf_).group->claims.empty() &&
+        !IsBoundByAmounts(*partial_, *state_, leaf_))
+      return "counting the devices of its claims";
     const std::vector<Share>& shares = problem_->RoleOf(leaf_).group->shares;
     if (!shares.empty()) return "counting its shares of " + shares.front().resource;
     const std::string resource = ScarcestResource(*partial_, *state_, leaf_);

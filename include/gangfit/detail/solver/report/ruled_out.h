@@ -139,6 +139,18 @@ inline BarredRoom CountRuledOut(const PartialSolution& partial, const State& sta
   return barred;
 }
 
+// Returns whether on most nodes with room for a pod of the leaf, its plain requests set the limit.
+inline bool IsBoundByAmounts(const PartialSolution& partial, const State& state, UnitId leaf) {
+  const FitCounts& counts = partial.measures().OfShape(partial.problem().RoleOf(leaf).shape);
+  std::int64_t balance = 0;
+  for (std::size_t i = 0; i < state.nodes().size(); ++i) {
+    const std::int32_t fitting = state.nodes()[Slot(i)] ? counts.On(Slot(i)) : 0;
+    if (fitting > 0)
+      balance += PodsByAmounts(state.free(), Slot(i), counts.demand()) == fitting ? 1 : -1;
+  }
+  return balance > 0;
+}
+
 // Returns the resource that runs out first on the most nodes, among those with room for a pod of
 // the leaf.
 inline std::string ScarcestResource(const PartialSolution& partial, const State& state,
