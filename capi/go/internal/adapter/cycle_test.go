@@ -50,6 +50,18 @@ func TestAGangThatGrowsPodByPodIsPlannedOnce(t *testing.T) {
 	fakehost.WantNodes(t, fakehost.Decide(cycle, job), "r1-0", "r1-1", "r1-3")
 }
 
+func TestACyclePlansAgainOnceTheCauseOfAFailedSyncIsRemoved(t *testing.T) {
+	host := fakehost.New(t, []int64{8})
+	cycle := host.Open()
+	fakehost.WantEqual(t, cycle.Sync(), nil)
+	host.ByName["r0-1"] = &fakehost.Node{} // with no object
+	cycle.MarkNodeChanged("r0-1")
+	fakehost.WantEqual(t, cycle.Sync() != nil, true)
+	delete(host.ByName, "r0-1")
+	cycle.ReloadAfterError()
+	fakehost.WantNodes(t, fakehost.Decide(cycle, fakehost.InOneRack(1)), "r0-0")
+}
+
 func TestAPanicInASyncIsAnErrorAndTheNextSessionLoadsAnew(t *testing.T) {
 	host := fakehost.New(t, []int64{8})
 	fakehost.WantNodes(t, fakehost.Decide(host.Open(), fakehost.InOneRack(1)), "r0-0")

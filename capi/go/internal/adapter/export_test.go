@@ -17,3 +17,5 @@ func (p *Planner) RememberedJobs() int { return len(p.histories) }
 func (p *Planner) ConfigFaults() string {
 	return fmt.Sprint(slices.Sorted(maps.Keys(p.faults.byMessage)))
 }
+
+func (c *Cycle) ReloadAfterError() { c.reloadAfterError() }

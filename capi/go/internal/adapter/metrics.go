@@ -65,7 +65,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 		}),
 		claimFallbacks: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_claim_fallbacks_total",
-			Help: "Plans for gangs whose ResourceClaims were left to the host.",
+			Help: "Plans for gangs whose ResourceClaims were left to the host, and pods whose planned devices it replaced.",
 		}),
 		replans: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_replans_total",

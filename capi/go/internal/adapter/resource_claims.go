@@ -22,8 +22,14 @@ func (c *Cycle) OpenInventory(host func() *dra.Host) func() *dra.Host {
 				c.MarkNodeChanged(node)
 			}
 			return c.Sync()
-		}})
+		},
+		Reload: c.reloadAfterError})
 	return host
+}
+
+// ClearAbandoned is [dra.Inventory.ClearAbandoned], for a plugin to call from the host's own code.
+func (c *Cycle) ClearAbandoned(gangs iter.Seq[[]dra.GangPod]) {
+	SurvivePanic(func() { c.planner.Inventory.ClearAbandoned(gangs) })
 }
 
 // ClaimedDevicesAreFree reports whether the devices that a decision has for the claims of the job's pending pods

@@ -43,6 +43,17 @@ func (c *Cycle) Sync() (err error) {
 	return c.planner.mirror.SyncNodes(c.source, maps.Keys(c.changedNodes))
 }
 
+// reloadAfterError loads the cluster anew, for a caller that has removed the cause of a failed [Cycle.Sync]. With
+// device topology the error lasts, since the ledger has gone with the mirror and had this cycle's reservations.
+func (c *Cycle) reloadAfterError() {
+	if len(c.DeviceResources()) > 0 {
+		return
+	}
+	c.synced = false
+	clear(c.changedNodes)
+	_ = c.Sync() // each later call returns its error
+}
+
 // sync sends what has changed, and loads everything anew if that failed or the resync period has passed.
 func (p *Planner) sync(source mirror.Source, config Config) error {
 	defer prometheus.NewTimer(p.metrics.syncSeconds).ObserveDuration()

@@ -2,7 +2,7 @@ package dra
 
 import (
 	"context"
-	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -24,66 +24,104 @@ type claimVersion struct {
 	version string
 }
 
-// clearAbandoned clears the allocations that only pending pods of the job have, once they have stayed so for
-// abandonAfter. Until then the pods are planned on those devices, which is how a bind that was cut short goes on.
-// If it clears any, the job waits for the host to see that.
-func (j *jobClaims) clearAbandoned() (wait error) {
-	if j.session.DryRun {
-		return nil
+// A GangPod is a pod of a gang that the plugin plans.
+type GangPod struct {
+	Object    *corev1.Pod
+	IsPending bool // it has no node, and no bind of it is under way
+}
+
+// A usedClaim is an allocated claim, with the pods of one gang that name it.
+type usedClaim struct {
+	claim *resourceapi.ResourceClaim
+	users []GangPod
+}
+
+// ClearAbandoned clears the allocations that only pending pods of one of the gangs have, once they have stayed so
+// for abandonAfter. Until then the pods are planned on those devices, which is how a bind that was cut short goes on.
+// A pod whose claim it clears waits for the next session, in which the host can see that.
+//
+// Call it before the host places any pod, and never in a simulation. Only the first call of a session does anything.
+// It costs one look-up for each claim of the gangs, and its requests to the API server share one timeout.
+func (in *Inventory) ClearAbandoned(gangs iter.Seq[[]GangPod]) {
+	if in.swept || in.session.DryRun || in.host() == nil {
+		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), j.session.Timeout)
+	in.swept = true
+	host, now := in.host(), in.now()
+	ctx, cancel := context.WithTimeout(context.Background(), in.session.Timeout)
 	defer cancel()
-	for _, c := range j.claimants {
-		for _, claim := range c.claims {
-			users := j.users[claim.UID]
-			if users[0] != c || !isAbandoned(claim.ResourceClaim, users) {
+	for pods := range gangs {
+		for uid, used := range host.allocatedClaimsOf(pods) {
+			if !isAbandoned(used.claim, used.users) {
 				continue
 			}
-			key := claimVersion{claim.UID, claim.ResourceVersion}
-			if j.abandoned[key].IsZero() {
-				j.abandoned[key] = j.lastUsed
+			key := claimVersion{uid, used.claim.ResourceVersion}
+			if in.abandoned[key].IsZero() {
+				in.abandoned[key] = now
 			}
-			if j.lastUsed.Sub(j.abandoned[key]) < abandonAfter || ctx.Err() != nil {
+			if now.Sub(in.abandoned[key]) < abandonAfter || ctx.Err() != nil {
 				continue
 			}
-			j.abandoned[key] = j.lastUsed // a failure is not tried again at once
-			if err := clearAllocation(ctx, j.host.Client, claim.ResourceClaim, users); err != nil {
-				klog.ErrorS(err, "gangfit could not clear an abandoned allocation", "claim", klog.KObj(claim))
-			} else {
-				wait = notReady("the abandoned allocation of claim %s has just been cleared", claim.Name)
+			in.abandoned[key] = now // a failure is not tried again at once
+			if isCleared, err := clearAllocation(ctx, host.Client, used); err != nil {
+				klog.ErrorS(err, "gangfit could not clear an abandoned allocation", "claim", klog.KObj(used.claim))
+			} else if isCleared {
+				in.cleared.Insert(uid)
 			}
 		}
 	}
-	return wait
+}
+
+// allocatedClaimsOf returns the allocated claims of the pods that have not finished.
+func (h *Host) allocatedClaimsOf(pods []GangPod) map[types.UID]usedClaim {
+	byUID := map[types.UID]usedClaim{}
+	for _, pod := range pods {
+		if phase := pod.Object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+			continue
+		}
+		claims, _ := h.claimsOf(pod.Object) // a missing claim has no allocation
+		for _, claim := range claims {
+			if claim.Status.Allocation != nil {
+				byUID[claim.UID] = usedClaim{claim.ResourceClaim, append(byUID[claim.UID].users, pod)}
+			}
+		}
+	}
+	return byUID
 }
 
 // isAbandoned reports whether a claim was allocated for some of its users, who are all still pending. An allocation
 // with no reservation may be an administrator's, unless the claim belongs to a pod.
-func isAbandoned(claim *resourceapi.ResourceClaim, users []*claimant) bool {
-	if claim.Status.Allocation == nil || slices.ContainsFunc(users, func(c *claimant) bool { return !c.IsPending() }) {
+func isAbandoned(claim *resourceapi.ResourceClaim, users []GangPod) bool {
+	if claim.Status.Allocation == nil || slices.ContainsFunc(users, func(pod GangPod) bool { return !pod.IsPending }) {
 		return false
 	}
 	if len(claim.Status.ReservedFor) == 0 {
-		return metav1.IsControlledBy(claim, users[0].object)
+		return metav1.IsControlledBy(claim, users[0].Object)
 	}
 	return !slices.ContainsFunc(claim.Status.ReservedFor, func(holder resourceapi.ResourceClaimConsumerReference) bool {
-		return !slices.ContainsFunc(users, func(c *claimant) bool { return c.object.UID == holder.UID })
+		return !slices.ContainsFunc(users, func(pod GangPod) bool { return pod.Object.UID == holder.UID })
 	})
 }
 
-// clearAllocation fails if a user has been bound, or the claim has changed, since the host's snapshot.
-func clearAllocation(ctx context.Context, client kubernetes.Interface, claim *resourceapi.ResourceClaim, users []*claimant) error {
-	for _, c := range users {
-		if bound, err := isBound(ctx, client, c.object); err != nil {
-			return err
-		} else if bound {
-			return errors.New("a pod of it has been bound after all")
+// clearAllocation clears a claim if the API server's copy is abandoned too, and reports whether it has. The host's
+// copy is no proof: KAI takes the pods that it evicts in a simulation off it, and keeps its resource version.
+func clearAllocation(ctx context.Context, client kubernetes.Interface, used usedClaim) (bool, error) {
+	claims := client.ResourceV1().ResourceClaims(used.claim.Namespace)
+	live, err := claims.Get(ctx, used.claim.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	if err != nil || live.UID != used.claim.UID || live.ResourceVersion != used.claim.ResourceVersion || !isAbandoned(live, used.users) {
+		return false, err
+	}
+	for _, pod := range used.users {
+		if bound, err := isBound(ctx, client, pod.Object); bound || err != nil {
+			return false, err
 		}
 	}
-	cleared := claim.DeepCopy()
-	cleared.Status = resourceapi.ResourceClaimStatus{}
-	_, err := client.ResourceV1().ResourceClaims(claim.Namespace).UpdateStatus(ctx, cleared, metav1.UpdateOptions{})
-	return err
+	live.Status = resourceapi.ResourceClaimStatus{}
+	_, err = claims.UpdateStatus(ctx, live, metav1.UpdateOptions{})
+	return err == nil, err
 }
 
 // isBound asks the API server, and not a cache, whether the pod has a node.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
@@ -39,7 +38,7 @@ type claimant struct {
 type jobClaims struct {
 	*Inventory
 	host      *Host
-	deadline  time.Time
+	selected  sets.Set[string] // the attributes of its selectors
 	claimants []*claimant
 	joined    sets.Set[types.UID]       // the allocated claims of its pending pods
 	users     map[types.UID][]*claimant // by claim
@@ -53,7 +52,7 @@ type jobClaims struct {
 // error only if a hard device rule binds a claim. A pod whose claims are not ready is dropped from the job, and
 // the job waits if it needs that pod.
 func (in *Inventory) Describe(job *translate.Job, objectOf func(*translate.Pod) *corev1.Pod, whyNot string) error {
-	j := &jobClaims{Inventory: in, users: map[types.UID][]*claimant{}, joined: sets.New[types.UID]()}
+	j := &jobClaims{Inventory: in, users: map[types.UID][]*claimant{}, joined: sets.New[types.UID](), selected: sets.New[string]()}
 	j.collect(job.Root, objectOf)
 	isPending := func(c *claimant) bool { return c.IsPending() }
 	// Spares and repairs need room for pods like those that run.
@@ -63,13 +62,15 @@ func (in *Inventory) Describe(job *translate.Job, objectOf func(*translate.Pod) 
 	if j.host = in.host(); j.host == nil {
 		return nil
 	}
-	in.lastUsed, j.deadline = in.now(), time.Now().Add(in.session.Timeout)
+	in.lastUsed = in.now()
 	if err := j.lookUp(job); err != nil {
 		return err
 	}
 	var err error = translate.UnsupportedError(whyNot)
 	if job.HasShares() {
 		err = translate.UnsupportedError("it also asks for shares of devices")
+	} else if in.lastUsed.Before(in.refusedUntil) {
+		err = translate.UnsupportedError("the core has refused the cluster's devices: " + in.refusal.Error())
 	} else if whyNot == "" {
 		err = j.translate()
 	}
@@ -118,9 +119,6 @@ func (j *jobClaims) lookUp(job *translate.Job) error {
 			j.users[claim.UID] = append(j.users[claim.UID], c)
 		}
 	}
-	if err := j.clearAbandoned(); err != nil {
-		return err
-	}
 	if first == nil {
 		return nil
 	}
@@ -142,6 +140,9 @@ func (j *jobClaims) checkReady(c *claimant) error {
 		return errors.New("its last bind is still being undone")
 	}
 	for _, claim := range c.claims {
+		if j.cleared.Has(claim.UID) {
+			return fmt.Errorf("the abandoned allocation of claim %s has just been cleared", claim.Name)
+		}
 		if claim.DeletionTimestamp != nil {
 			return fmt.Errorf("claim %s is being deleted", claim.Name)
 		}
@@ -174,7 +175,8 @@ func (j *jobClaims) translate() error {
 			}
 		}
 	}
-	return j.listDevices()
+	j.listDevices()
+	return j.checkCrowding(j.selected)
 }
 
 // translateClaim adds a claim to its pod. One that is allocated already only limits the pod's nodes.
@@ -226,6 +228,12 @@ func (j *jobClaims) leaveToHost(job string, why error) error {
 		klog.InfoS("gangfit plans the gang's nodes, but leaves its claims to the host", "job", job, "why", why)
 	}
 	return nil
+}
+
+// NoteFallback logs and counts that the host has chosen the devices of a pod, since its planned ones could not be had.
+func (in *Inventory) NoteFallback(pod *corev1.Pod, why error) {
+	in.fallbacks.Inc()
+	klog.InfoS("gangfit leaves a pod's devices to the host", "pod", klog.KObj(pod), "why", why)
 }
 
 // apply gives the pods what has been translated, and has their device rules bind the claimed devices.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -137,7 +138,7 @@ func TestAnAbandonedAllocationIsFirstUsedAndThenCleared(t *testing.T) {
 		w.slices = append(w.slices, dratest.Slice(dratest.GPU, "n", "0"), dratest.Slice(dratest.GPU, "other", "0"))
 		dratest.Allocate(claim, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a", UID: "a"}}, "n", "gpu-0")
 		pod := w.addPod("a", claim)
-		w.open()
+		w.openAndClear(pod)
 		job, err := w.describe(1, pod)
 		w.must(err)
 		want(t, "it fits elsewhere", w.place(job, "other") != nil, false)
@@ -152,7 +153,7 @@ func TestAnAbandonedAllocationIsFirstUsedAndThenCleared(t *testing.T) {
 			w.must(err)
 		}
 		w.now = w.now.Add(abandonAfter)
-		w.open()
+		w.openAndClear(pod)
 		_, err = w.describe(1, pod)
 		want(t, "it waits", errors.As(err, new(translate.WaitError)), !isBound)
 		want(t, "the allocation stays", w.stored("a").Status.Allocation != nil, isBound)
@@ -166,10 +167,55 @@ func TestAnAllocationThatNoPodHasReservedStays(t *testing.T) {
 	pod := w.addPod("a", claim)
 	for range 2 {
 		w.now = w.now.Add(abandonAfter)
+		w.openAndClear(pod)
 		_, err := w.describe(1, pod)
 		w.must(err)
 	}
 	want(t, "its devices", dratest.Devices(w.stored("a").Status.Allocation), []string{"n/gpu-1"})
+}
+
+func TestAClaimOfAPodThatOnlyASimulationHasEvictedStays(t *testing.T) {
+	w, claim := newPair(t), dratest.Claim("both", 1, 0)
+	dratest.Allocate(claim, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a", UID: "a"}}, "n", "gpu-0")
+	claim.Status.ReservedFor = append(claim.Status.ReservedFor, resourceapi.ResourceClaimConsumerReference{Name: "victim", UID: "victim"})
+	pod := w.addPod("a", claim)
+	claim.Status.ReservedFor = claim.Status.ReservedFor[:1] // in the host's copy alone
+	for range 2 {
+		w.now = w.now.Add(abandonAfter)
+		w.openAndClear(pod)
+	}
+	want(t, "its pods", len(w.stored("both").Status.ReservedFor), 2)
+}
+
+func TestOnlyTheSweepClearsAnAllocation(t *testing.T) {
+	w, claim := newPair(t), dratest.Claim("a", 1, 0)
+	dratest.Allocate(claim, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a", UID: "a"}}, "n", "gpu-0")
+	pod := w.addPod("a", claim)
+	w.openAndClear(pod)
+	w.now = w.now.Add(abandonAfter)
+	w.open()
+	_, err := w.describe(1, pod)
+	w.must(err)
+	want(t, "it is allocated after a dry run", w.stored("a").Status.Allocation != nil, true)
+	w.openAndClear(pod)
+	want(t, "it is allocated after the sweep", w.stored("a").Status.Allocation != nil, false)
+}
+
+func TestClaimsAreLeftToTheHostForAWhileOnceTheCoreRefusesTheDevices(t *testing.T) {
+	w := newPair(t)
+	pod, reloads := w.addPod("a", dratest.Claim("a", 1, 0)), 0
+	w.inventory.session.Resync = func(iter.Seq[string]) error { return gangfit.ErrInvalidArgument }
+	w.inventory.session.Reload = func() { reloads++ }
+	_, err := w.describe(1, pod)
+	want(t, "the error", err, gangfit.ErrInvalidArgument)
+	want(t, "reloads", reloads, 1)
+	for _, isPlanned := range []bool{false, true} {
+		w.open()
+		job, err := w.describe(1, pod)
+		w.must(err)
+		want(t, "its claims are planned", job.Root.Pods[0].ClaimsPlanned, isPlanned)
+		w.now = w.now.Add(refusalPause)
+	}
 }
 
 func TestADeviceThatWasTakenSinceThePlanIsRefused(t *testing.T) {

@@ -1,6 +1,7 @@
 package dra
 
 import (
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/structured"
 
+	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
 )
 
@@ -23,6 +25,9 @@ const (
 	forgetAfter = 10 * time.Minute
 	// compiledSelectors is how many CEL programs are cached.
 	compiledSelectors = 256
+	// refusalPause is how long claims are left to the host once the core has refused the devices. Each refusal costs
+	// a full load of the mirror.
+	refusalPause = time.Minute
 )
 
 // A Tracker is the part of kube-scheduler's ResourceClaimTracker that this package uses. Both hosts have one.
@@ -70,10 +75,12 @@ type Session struct {
 	Config
 	// Host returns nil if the host allocates no claims. It is called once the host's other plugins are open.
 	Host    func() *Host
-	Timeout time.Duration // for evaluating one job's selectors
+	Timeout time.Duration // for evaluating one namespace's selectors, and for clearing abandoned allocations
 	DryRun  bool          // nothing is written to the API server
 	// Resync has the mirror read these nodes anew.
 	Resync func(nodes iter.Seq[string]) error
+	// Reload has the mirror read every node anew, after an error of Resync.
+	Reload func()
 }
 
 // An Inventory is the devices of a cluster's ResourceSlices, and who has them. The methods that a plugin calls
@@ -88,6 +95,13 @@ type Inventory struct {
 	staleNodes sets.Set[string] // whose pods have changed since they were read
 
 	kept sets.Set[types.UID] // the allocated claims that the last job's pending pods will join
+
+	swept      bool                     // for abandoned allocations, in this session
+	cleared    sets.Set[types.UID]      // the claims that the sweep has cleared
+	evaluating map[string]time.Duration // by namespace, the time that its selectors have taken in this session
+
+	refusal      error // the core's last, of the devices
+	refusedUntil time.Time
 
 	state
 }
@@ -132,6 +146,7 @@ func (in *Inventory) reset() {
 // Open starts a cycle. Call it before the cycle's first sync.
 func (in *Inventory) Open(session Session) {
 	in.session, in.poolsRead, in.usageRead = session, false, false
+	in.swept, in.cleared, in.evaluating = false, sets.New[types.UID](), map[string]time.Duration{}
 	now := in.now()
 	isOld := func(used time.Time) bool { return now.Sub(used) > forgetAfter }
 	if session.Config != in.config || !in.lastUsed.IsZero() && isOld(in.lastUsed) {
@@ -199,15 +214,20 @@ func (in *Inventory) Read(name string, node *mirror.Node) {
 	node.Tenants = append(node.Tenants, view.ofNoPod...)
 }
 
-// resync sends the nodes that have changed. After an error the inventory starts afresh, so that a device which
-// the core refuses cannot keep the jobs without claims from being planned.
+// resync sends the nodes that have changed. After an error the inventory starts afresh and the mirror is loaded
+// without its devices, so that a device which the core refuses cannot keep the jobs without claims from being planned.
 func (in *Inventory) resync() error {
 	if len(in.changedNodes) == 0 {
 		return nil
 	}
 	err := in.session.Resync(maps.Keys(in.changedNodes))
-	if clear(in.changedNodes); err != nil {
-		in.reset()
+	if clear(in.changedNodes); err == nil {
+		return nil
 	}
+	if errors.Is(err, gangfit.ErrInvalidArgument) {
+		in.refusal, in.refusedUntil = err, in.now().Add(refusalPause)
+	}
+	in.reset()
+	in.session.Reload()
 	return err
 }

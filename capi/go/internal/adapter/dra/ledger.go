@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
@@ -37,11 +38,12 @@ type Ledger struct {
 type Grant struct {
 	Job string // for the host to find the pod by
 
-	pod         *corev1.Pod
-	allocations []Allocation
-	tracker     Tracker
-	client      kubernetes.Interface
-	isTaken     bool // for a bind; only the session uses this
+	pod          *corev1.Pod
+	allocations  []Allocation
+	tracker      Tracker
+	client       kubernetes.Interface
+	isTaken      bool                // for a bind; only the session uses this
+	preallocated sets.Set[types.UID] // the claims that had an allocation and no pod, as an administrator's may
 
 	mutex   sync.Mutex // is held during writes
 	void    bool       // it may no longer be written
@@ -56,10 +58,13 @@ func (l *Ledger) Reserve(host *Host, job string, pod *corev1.Pod, allocations []
 	if l.grants == nil {
 		l.grants, l.byClaim = map[types.UID]*Grant{}, map[types.UID][]*Grant{}
 	}
-	g := &Grant{Job: job, pod: pod, allocations: allocations, tracker: host.Claims, client: host.Client}
+	g := &Grant{Job: job, pod: pod, allocations: allocations, tracker: host.Claims, client: host.Client, preallocated: sets.New[types.UID]()}
 	l.grants[pod.UID] = g
 	for _, each := range allocations {
 		if !each.IsNew {
+			if l.isPreallocated(each.Claim) {
+				g.preallocated.Insert(each.Claim.UID)
+			}
 			continue
 		}
 		l.byClaim[each.Claim.UID] = append(l.byClaim[each.Claim.UID], g)
@@ -71,6 +76,13 @@ func (l *Ledger) Reserve(host *Host, job string, pod *corev1.Pod, allocations []
 		}
 	}
 	return nil
+}
+
+// isPreallocated reports whether an allocated claim has no pod, or had none before the binds that are under way.
+func (l *Ledger) isPreallocated(claim *resourceapi.ResourceClaim) bool {
+	return !slices.ContainsFunc(claim.Status.ReservedFor, func(holder resourceapi.ResourceClaimConsumerReference) bool {
+		return !l.Has(holder.UID) || !l.grants[holder.UID].preallocated.Has(claim.UID)
+	})
 }
 
 // key names an allocation in the tracker. Under the claim's own UID, the host would refuse the claim's other pods.
@@ -190,8 +202,8 @@ func (g *Grant) reserve(ctx context.Context, claim *resourceapi.ResourceClaim, o
 	return true, nil
 }
 
-// undo takes the pod off its claims, and clears those that no other pod has. A bind can fail with its outcome
-// unknown, so a pod that turns out to be bound keeps them. The mutex must be held.
+// undo takes the pod off its claims, and clears those that no other pod has, unless they were preallocated. A bind
+// can fail with its outcome unknown, so a pod that turns out to be bound keeps them. The mutex must be held.
 func (g *Grant) undo() {
 	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
 	defer cancel()
@@ -215,7 +227,7 @@ func (g *Grant) unreserve(claim *resourceapi.ResourceClaim) (bool, error) {
 	}
 	claim.Status.ReservedFor = slices.DeleteFunc(claim.Status.ReservedFor,
 		func(holder resourceapi.ResourceClaimConsumerReference) bool { return holder.UID == g.pod.UID })
-	if len(claim.Status.ReservedFor) == 0 {
+	if len(claim.Status.ReservedFor) == 0 && !g.preallocated.Has(claim.UID) {
 		claim.Status = resourceapi.ResourceClaimStatus{}
 	}
 	return true, nil

@@ -69,6 +69,24 @@ func TestASharedClaimIsClearedWithItsLastPod(t *testing.T) {
 	want(t, "it is allocated", w.stored("both").Status.Allocation != nil, false)
 }
 
+func TestAFailedBindLeavesAnAdministratorsAllocation(t *testing.T) {
+	w, claim := newPair(t), dratest.Claim("both", 1, 0)
+	dratest.Allocate(claim, &corev1.Pod{}, "n", "gpu-1")
+	claim.Status.ReservedFor = nil
+	var grants []*Grant
+	for _, name := range []string{"a", "b"} { // the second is planned while the first is being bound
+		w.reserve(w.addPod(name, claim))
+		grants = append(grants, w.ledger.Take(types.UID(name)))
+		w.must(grants[len(grants)-1].Write(context.Background()))
+		w.tracker.claims["both"] = w.stored("both")
+	}
+	for _, grant := range grants {
+		grant.RollBack()
+	}
+	want(t, "its pods", len(w.stored("both").Status.ReservedFor), 0)
+	want(t, "its devices", dratest.Devices(w.stored("both").Status.Allocation), []string{"n/gpu-1"})
+}
+
 func TestAPodThatWasBoundAfterAllKeepsItsClaim(t *testing.T) {
 	w := newPair(t)
 	pod := w.addPod("a", dratest.Claim("a", 1, 0))

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/structured"
 
@@ -33,9 +34,9 @@ const (
 // A nodeView is what the mirror is told of one node.
 type nodeView struct {
 	object   *corev1.Node
-	pools    []*pool // that name the node
-	isListed bool    // its devices are up to date
-	crowded  bool    // it has too many to list
+	pools    []*pool          // that name the node
+	isListed bool             // its devices are up to date
+	unlisted sets.Set[string] // if it has too many devices to list, their attributes
 	devices  []gangfit.Device
 	counters gangfit.Resources
 	labels   map[string]string // never changed in place
@@ -149,7 +150,7 @@ func (in *Inventory) listAnew(p *pool) {
 }
 
 // listDevices brings the devices of every node up to date.
-func (in *Inventory) listDevices() (fault error) {
+func (in *Inventory) listDevices() {
 	if in.wantsChanged {
 		for _, p := range in.pools {
 			maps.DeleteFunc(p.matches, func(s *selector, _ *matches) bool { return in.selectors[s.key] != s })
@@ -159,7 +160,11 @@ func (in *Inventory) listDevices() (fault error) {
 		if !view.isListed || in.wantsChanged {
 			devices, counters, unsettled := in.devicesOn(view)
 			in.setLabel(view, unsettledLabel, map[bool]string{true: "true"}[unsettled])
-			if view.crowded = len(devices) > maxNodeDevices; view.crowded {
+			if view.unlisted = nil; len(devices) > maxNodeDevices {
+				view.unlisted = sets.New[string]()
+				for _, d := range devices {
+					view.unlisted.Insert(slices.Collect(maps.Keys(d.Attributes))...)
+				}
 				devices, counters = nil, nil
 			}
 			if view.isListed = true; !reflect.DeepEqual(devices, view.devices) || !maps.Equal(counters, view.counters) {
@@ -167,12 +172,20 @@ func (in *Inventory) listDevices() (fault error) {
 				in.changedNodes.Insert(name)
 			}
 		}
-		if view.crowded {
-			fault = translate.UnsupportedError(fmt.Sprintf("a node reaches more than %d devices that claims select", maxNodeDevices))
-		}
 	}
 	in.wantsChanged = false
-	return fault
+}
+
+// checkCrowding returns an error if one of the selectors, given by their attributes, matches a device of a node that
+// has too many to list. A job whose selectors match none of those loses nothing by that.
+func (in *Inventory) checkCrowding(selected sets.Set[string]) error {
+	attributes := selected.UnsortedList()
+	for _, view := range in.nodes {
+		if view.unlisted != nil && view.unlisted.HasAny(attributes...) {
+			return translate.UnsupportedError(fmt.Sprintf("it selects devices of a node that reaches more than %d which claims select", maxNodeDevices))
+		}
+	}
+	return nil
 }
 
 // devicesOn lists the devices that some selector matches, and those whose use would take counters from them.

@@ -64,9 +64,10 @@ func (j *jobClaims) convertClaim(c *claimant, claim podClaim, isShared bool) (co
 		if err != nil {
 			return converted, translate.UnsupportedError(err.Error())
 		}
-		if selectors[i], err = j.selectorFor(j.deadline, class.Spec.Selectors, each.Selectors); err != nil {
+		if selectors[i], err = j.selectorFor(claim.Namespace, class.Spec.Selectors, each.Selectors); err != nil {
 			return converted, err
 		}
+		j.selected.Insert(selectors[i].attribute)
 		one, err := convertRequest(each, selectors[i])
 		if err != nil {
 			return converted, err

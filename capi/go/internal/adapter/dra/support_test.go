@@ -37,6 +37,7 @@ type world struct {
 	placed   map[string][]PlacedPod
 	client   *fake.Clientset
 	ledger   Ledger
+	timeout  time.Duration
 
 	registry  *prometheus.Registry
 	inventory *Inventory
@@ -93,7 +94,7 @@ func newWorld(t testing.TB, nodes ...string) *world {
 	w := &world{t: t, now: time.Unix(1e9, 0), nodes: map[string]*corev1.Node{}, classes: dratest.Classes(), placed: map[string][]PlacedPod{},
 		features: structured.Features{AdminAccess: true, PrioritizedList: true, PartitionableDevices: true, DeviceTaints: true},
 		tracker:  &tracker{claims: map[string]*resourceapi.ResourceClaim{}, pending: map[types.UID]*resourceapi.ResourceClaim{}},
-		client:   fake.NewSimpleClientset(), registry: prometheus.NewRegistry()}
+		client:   fake.NewSimpleClientset(), registry: prometheus.NewRegistry(), timeout: time.Minute}
 	for _, name := range nodes {
 		w.nodes[name] = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}}}
 	}
@@ -136,10 +137,20 @@ func (w *world) host() *Host {
 
 // open starts a session.
 func (w *world) open() {
-	w.inventory.Open(Session{Config: Config{DomainAttribute: dratest.Root, FabricLabel: "clique"}, Host: w.host, Timeout: time.Minute,
+	w.inventory.Open(Session{Config: Config{DomainAttribute: dratest.Root, FabricLabel: "clique"}, Host: w.host, Timeout: w.timeout,
 		Resync: func(nodes iter.Seq[string]) error { return w.mirror.SyncNodes(w, nodes) }})
 	topologies, _ := w.Topologies()
 	w.must(w.mirror.Sync(w, topologies))
+}
+
+// openAndClear starts a session, and clears the abandoned allocations of a gang of pending pods.
+func (w *world) openAndClear(pods ...*corev1.Pod) {
+	var gang []GangPod
+	for _, pod := range pods {
+		gang = append(gang, GangPod{Object: pod, IsPending: true})
+	}
+	w.open()
+	w.inventory.ClearAbandoned(slices.Values([][]GangPod{gang}))
 }
 
 // addPod makes a pod with the claims, and stores them all.

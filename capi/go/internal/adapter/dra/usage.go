@@ -199,3 +199,20 @@ func (in *Inventory) AreFree(uses []gangfit.DeviceUse) bool {
 		return d == nil || in.taken.Has(d.id)
 	})
 }
+
+// AreFreeFor reports whether the host's tracker has each of a pod's planned devices as free now, or as allocated to
+// a claim of that pod. It costs by the taken devices.
+func (in *Inventory) AreFreeFor(pod *corev1.Pod, uses []gangfit.DeviceUse) bool {
+	host := in.host()
+	taken, err := host.takenDevices()
+	claims, _ := host.claimsOf(pod) // a missing claim has no devices
+	for _, claim := range claims {
+		for _, d := range in.devicesOf(host.allocationOf(claim.ResourceClaim)) {
+			taken.Delete(d.id)
+		}
+	}
+	return err == nil && !slices.ContainsFunc(uses, func(use gangfit.DeviceUse) bool {
+		d := in.planned(use)
+		return d == nil || taken.Has(d.id)
+	})
+}
