@@ -19,6 +19,8 @@ type attempt struct {
 	placement translate.Placement
 	devices   translate.ClaimedDevices
 	trying    *pod_info.PodInfo // until it is allocated
+
+	awaitsDevices bool // pods are still leaving some of the planned devices
 }
 
 // nodesOf returns the planned nodes of the tasks.
@@ -55,9 +57,10 @@ func (a *attempt) allocated(task *pod_info.PodInfo) {
 	}
 }
 
-// end reports the planned node of a pod that KAI could not allocate.
+// end reports the planned node of a pod that KAI could not allocate. A claim outlasts its pod for a moment, which
+// is no fault of the node.
 func (a *attempt) end(cycle *adapter.Cycle) {
-	if a != nil && a.trying != nil {
+	if a != nil && a.trying != nil && !a.awaitsDevices {
 		cycle.NoteMissedNode(a.job, a.placement[string(a.trying.UID)])
 	}
 }

@@ -28,7 +28,8 @@ func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_in
 		}
 		switch decision.Action {
 		case planning.Steer:
-			p.attempt = &attempt{job: jobName(job), placement: decision.Placement, devices: decision.Devices}
+			p.attempt = &attempt{job: jobName(job), placement: decision.Placement, devices: decision.Devices,
+				awaitsDevices: !p.simulating && p.needsTakenDevices(tasks, decision.Devices)}
 		case planning.Wait:
 			p.explain(job, decision)
 			return nil, nil

@@ -67,7 +67,7 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*translate.Job, error
 			return nil, err
 		}
 		for _, node := range nodes {
-			// A plan names a device that a terminating pod has only if KAI is to pipeline the gang.
+			// A plan may name a terminating pod's device. awaitPlannedDevices then keeps KAI from binding the pod.
 			if d.refuses(task, info, d.session.ClusterInfo.Nodes[node], job.Simulated || pod.ClaimsPlanned) {
 				refused = append(refused, node)
 			}

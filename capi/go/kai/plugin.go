@@ -49,6 +49,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	p.followJobs()
 	session.AddPredicateFn(p.predicate)
 	session.AddPredicateFn(p.keepOffFreedNodes)
+	session.AddPredicateFn(p.awaitPlannedDevices)
 	session.AddPreJobAllocationFn(p.startAttempt)
 	session.ScenarioGeneratorRegistrations = slices.Insert(session.ScenarioGeneratorRegistrations, 0,
 		framework.ScenarioGeneratorRegistration{Name: Name, Factory: p.propose})
@@ -81,6 +82,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 
 func (p *plugin) OnSessionClose(*framework.Session) {
 	p.endAttempt()
+	p.cycle.ClearAbandoned(p.plannedGangs) // for a session in which KAI has tried no job
 	p.scores.publish(p.session)
 	p.cycle.Close()
 }
@@ -110,6 +112,7 @@ func (p *plugin) startAttempt(job *podgroup_info.PodGroupInfo) {
 	p.favouredSubGroups = nil
 	p.packer.active = !hasPlacementRules(job) && p.cycle.Enforces(p.source.queueAndAncestors(job.Queue)...)
 	if !p.simulating {
+		p.cycle.ClearAbandoned(p.plannedGangs)
 		p.cycle.RefreshHolds()
 	}
 	if p.handles(job) {

@@ -3,20 +3,24 @@ package kai
 import (
 	"errors"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/common/k8s_utils"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
+	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/api/scheduling/v1alpha2"
 	"github.com/kai-scheduler/api/utilities/resources"
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // KAI allocates a pod's claims as it gives the pod its node, and passes the allocations to its binder in the
@@ -79,6 +83,43 @@ func (s source) allocationsInBindRequests() map[types.NamespacedName]*resourceap
 	return byClaim
 }
 
+// plannedGangs yields the pods with claims of each job that the plugin plans and that has a pending pod.
+func (p *plugin) plannedGangs(yield func([]dra.GangPod) bool) {
+	for _, job := range p.session.ClusterInfo.PodGroupInfos {
+		if len(job.PodStatusIndex[pod_status.Pending]) == 0 || !p.handles(job) {
+			continue
+		}
+		var pods []dra.GangPod
+		for _, task := range job.GetAllPodsMap() {
+			if len(task.Pod.Spec.ResourceClaims) > 0 {
+				pods = append(pods, dra.GangPod{Object: task.Pod, IsPending: task.Status == pod_status.Pending})
+			}
+		}
+		if !yield(pods) {
+			return
+		}
+	}
+}
+
+// needsTakenDevices reports whether the job that was described last has a planned device that is not free yet.
+func (p *plugin) needsTakenDevices(tasks []*pod_info.PodInfo, devices translate.ClaimedDevices) bool {
+	return slices.ContainsFunc(tasks, func(task *pod_info.PodInfo) bool { return !p.source.inventory.AreFree(devices[string(task.UID)]) })
+}
+
+// awaitPlannedDevices is a predicate. It refuses a pod while another has one of its planned devices, or KAI would
+// bind it with any that are free. KAI then asks again without the terminating pods, and so pipelines it.
+func (p *plugin) awaitPlannedDevices(task *pod_info.PodInfo, _ *podgroup_info.PodGroupInfo, node *node_info.NodeInfo) error {
+	if p.attempt == nil || !p.attempt.awaitsDevices {
+		return nil
+	}
+	id := string(task.UID)
+	devices := p.attempt.devices[id]
+	if len(devices) > 0 && (p.attempt.placement[id] != node.Name || !p.source.inventory.AreFreeFor(task.Pod, devices)) {
+		return common_info.NewFitError(task.Name, task.Namespace, node.Name, "pods are leaving the devices that its claims need")
+	}
+	return nil
+}
+
 // usePlannedDevices gives a pod that has just got its planned node the planned allocations. It works whether KAI's
 // own handler has run already or has yet to, since that keeps an allocation which the task has. If the devices
 // cannot be had, KAI's own choice stands.
@@ -105,7 +146,7 @@ func (p *plugin) usePlannedDevices(task *pod_info.PodInfo) {
 		}
 		task.ResourceClaimInfo[each.PodClaim] = &v1alpha2.ResourceClaimAllocation{Name: each.PodClaim, Allocation: each.Result.DeepCopy()}
 	}
-	if err != nil {
-		klog.V(2).InfoS("gangfit leaves a pod's devices to KAI", "pod", klog.KObj(task.Pod), "err", err)
+	if err != nil && task.Status == pod_status.Allocated { // a pipelined pod is planned anew before its bind
+		p.source.inventory.NoteFallback(task.Pod, err)
 	}
 }

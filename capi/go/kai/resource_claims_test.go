@@ -4,15 +4,19 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	featuregates "github.com/kai-scheduler/KAI-scheduler/pkg/common/feature_gates"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/dra_fake"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/test_utils/tasks_fake"
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/dratest"
 )
 
@@ -44,9 +48,6 @@ func (w *world) addHolder(name, node string, devices ...string) {
 	claim, pod := &resourceapi.ResourceClaim{}, &corev1.Pod{}
 	pod.Name, pod.UID = name+"-0", types.UID(name+"-0")
 	dratest.Allocate(claim, pod, node, devices...)
-	for i := range devices {
-		claim.Status.Allocation.Devices.Results[i].Driver = "nvidia.com/gpu" // as in KAI's harness
-	}
 	w.dra.ResourceClaims[len(w.dra.ResourceClaims)-1].ClaimStatus = &claim.Status
 }
 
@@ -66,6 +67,7 @@ func TestClaimsArePlannedWithTheirGang(t *testing.T) {
 	w.add(group{name: "job", rule: required("rack"), groups: []group{
 		{name: "a", pods: 1, gpus: 1, edit: w.claiming("small", 1)}, {name: "b", pods: 1, gpus: 1, edit: w.claiming("large", 2)}}})
 	want(t, "devices", w.run(withOurs).claimed(), []string{"b0.r0.0/0", "b0.r0.0/2", "b0.r0.1/0"})
+	want(t, "fallbacks", w.count("gangfit_claim_fallbacks_total"), 0)
 	want(t, "replans", w.count("gangfit_replans_total"), 0)
 	want(t, "enforced", w.count("gangfit_device_ids_enforced"), 1)
 }
@@ -86,4 +88,31 @@ func TestAGangEvictsTheFewestForClaimedDevices(t *testing.T) {
 	want(t, "evicted", got.nodes("both", pod_status.Releasing, ""), []string{"b0.r0.1"})
 	want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), []string{"b0.r0.1"})
 	want(t, "victims", w.count("gangfit_victims_total"), 1)
+}
+
+func TestAGangIsPipelinedWhileAPlannedDeviceIsTaken(t *testing.T) {
+	w := newClaimWorld(t, 2)
+	w.addHolder("old", "b0.r0.0", "0")
+	holder, claiming := w.jobs[0], w.jobs[0].edit
+	holder.edit = func(task *tasks_fake.TestTaskBasic) { claiming(task); task.State = pod_status.Releasing }
+	w.add(group{name: "job", rule: required("rack"), groups: []group{
+		{name: "a", pods: 1, gpus: 1, edit: w.claiming("first", 1)}, {name: "b", pods: 1, gpus: 1, edit: w.claiming("second", 1)}}})
+	got := w.run(withOurs)
+	want(t, "bound", got.bound(""), nil)
+	want(t, "pipelined", got.nodes("job", pod_status.Pipelined, ""), []string{"b0.r0.0", "b0.r0.0"})
+	want(t, "fallbacks", w.count("gangfit_claim_fallbacks_total"), 0)
+}
+
+func TestAnAbandonedAllocationIsClearedThoughItsGangIsOverQuota(t *testing.T) {
+	w, now := newClaimWorld(t, 1), time.Now()
+	w.planner = adapter.NewPlanner(prometheus.NewRegistry(), func() time.Time { return now })
+	t.Cleanup(w.planner.Close)
+	w.addHolder("job", "b0.r0.0", "0")
+	w.limit, w.jobs[0].on, w.jobs[0].gpus, w.jobs[0].rule = 1, nil, 2, required("rack")
+	for _, isAllocated := range []bool{true, false} {
+		w.run(withOurs)
+		claim, err := w.client.ResourceV1().ResourceClaims("ns").Get(t.Context(), "job", metav1.GetOptions{})
+		want(t, "it is allocated", err != nil || claim.Status.Allocation != nil, isAllocated)
+		now = now.Add(time.Minute)
+	}
 }

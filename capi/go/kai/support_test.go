@@ -27,9 +27,11 @@ import (
 	"go.uber.org/mock/gomock"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/dratest"
 )
 
 func TestMain(m *testing.M) {
@@ -56,6 +58,7 @@ type world struct {
 	dra       dra_fake.TestDRAObjects
 	registry  *prometheus.Registry
 	planner   *adapter.Planner
+	client    kubernetes.Interface // of the last session with slices
 }
 
 // newWorld takes the GPUs of each node, by rack names such as "b0.r1".
@@ -195,6 +198,13 @@ func (d decorated) OnSessionOpen(session *framework.Session) {
 			if job.owner != "" {
 				task.Pod.OwnerReferences = []metav1.OwnerReference{{Kind: job.owner}}
 			}
+		}
+	}
+	if len(d.world.dra.ResourceSlices) > 0 { // the harness's driver has a slash in its name, which Kubernetes forbids
+		d.world.client = session.Cache.KubeClient()
+		all, _ := session.InternalK8sPlugins().SessionDRAManager.ResourceSlices().ListWithDeviceTaintRules()
+		for _, slice := range all {
+			slice.Spec.Driver = dratest.GPU
 		}
 	}
 	d.Plugin.OnSessionOpen(session)
