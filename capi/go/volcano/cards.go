@@ -23,20 +23,20 @@ import (
 // A shareCache is what GPU sharing keeps from one session to the next.
 type shareCache struct {
 	format gangfit.WireFormat // as configured, so it may be adapter.AnyAscend
-	// The grants are kept because Volcano's copy of a pod lacks its annotations until the API server has
+	// The assignments are kept because Volcano's copy of a pod lacks its annotations until the API server has
 	// reported its bind.
-	grants    map[api.TaskID]grant
-	cards     sessionCache[*corev1.Node, []gangfit.Device]
-	podShares sessionCache[*corev1.Pod, gangfit.WireHolding]
-	faults    sessionCache[string, bool] // that have been logged
+	assignments map[api.TaskID]cardAssignment
+	cards       sessionCache[*corev1.Node, []gangfit.Device]
+	podShares   sessionCache[*corev1.Pod, gangfit.WireHolding]
+	faults      sessionCache[string, bool] // that have been logged
 
 	config       deviceConfig
 	configReadAt time.Time
 	locks        *nodeLocks // binds that are under way keep it when the cache is reset
 }
 
-// A grant is the cards of a pod that this scheduler has put on a node.
-type grant struct {
+// A cardAssignment is the cards of a pod that this scheduler has put on a node.
+type cardAssignment struct {
 	job    api.JobID
 	node   string
 	shares gangfit.WireHolding
@@ -59,16 +59,16 @@ type shareRequest struct {
 	fault  error
 }
 
-// open starts a session. It forgets the grants of pods that have gone, are pending again, or run and so have
+// open starts a session. It forgets the assignments of pods that have gone, are pending again, or run and so have
 // their annotations.
 func (c *shareCache) open(session *framework.Session, format gangfit.WireFormat) *sharing {
 	if c.format != format {
-		*c = shareCache{format: format, grants: map[api.TaskID]grant{}, locks: &nodeLocks{}}
+		*c = shareCache{format: format, assignments: map[api.TaskID]cardAssignment{}, locks: &nodeLocks{}}
 	}
 	c.cards.nextSession()
 	c.podShares.nextSession()
 	c.faults.nextSession()
-	maps.DeleteFunc(c.grants, func(id api.TaskID, g grant) bool {
+	maps.DeleteFunc(c.assignments, func(id api.TaskID, g cardAssignment) bool {
 		job := session.Jobs[g.job]
 		return job == nil || job.Tasks[id] == nil || job.Tasks[id].Status == api.Pending || job.Tasks[id].Status == api.Running
 	})
@@ -159,8 +159,8 @@ func (s *sharing) read(info *api.NodeInfo, node *mirror.Node) {
 			continue
 		}
 		tenant := mirror.Tenant{Name: string(task.UID), Leaving: task.Status == api.Releasing}
-		if granted := s.grants[task.UID]; granted.node == info.Name {
-			tenant.WireHolding = granted.shares
+		if assigned := s.assignments[task.UID]; assigned.node == info.Name {
+			tenant.WireHolding = assigned.shares
 		} else if !isTentative(task) { // or it is about to be given its cards
 			tenant.WireHolding = s.config.inConfiguredTerms(s.sharesInUse(task.Pod), node.Cards)
 		}

@@ -23,7 +23,7 @@ func registerNPUs(node *corev1.Node, chip string, count, memory int) {
 }
 
 func newAscendWorld(t *testing.T) *deviceWorld {
-	ignorePercentages()
+	ignoreUnlistedResources()
 	w := newSharedWorld(t, map[string][]int{"b0.r0": {0}})
 	w.arguments["sharing"] = "ascend"
 	registerNPUs(w.nodes[0], "Ascend310P", 1, 21527)

@@ -14,10 +14,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
 	"volcano.sh/volcano/pkg/scheduler/api"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/config"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/gpushare"
@@ -367,8 +370,23 @@ func TestATurnOutlastsTheSchedulerAndEndsWithItsBind(t *testing.T) {
 	want(t, "once that lock is old", tryBriefly(lockOf(2, &nodeLocks{})), "<nil>")
 }
 
+func TestATurnIsGivenUpDespiteAConflict(t *testing.T) {
+	w, locks := newSharedWorld(t, map[string][]int{"b0.r0": {gangSize}}), &nodeLocks{}
+	a, binds := pluginCases["vgpu 1.12"].binds(w)
+	lock := locks.of(a, gangfit.VolcanoVGPU, binds[0].TaskInfo.Pod, theNode)
+	want(t, "take", lock.take(t.Context()), nil)
+	want(t, "gates", len(locks.gates), 0)
+	patches := 0
+	a.Interface.(*fake.Clientset).PrependReactor("patch", "nodes", func(clienttesting.Action) (bool, runtime.Object, error) {
+		patches++
+		return patches == 1, nil, apierrors.NewConflict(corev1.Resource("nodes"), theNode, nil)
+	})
+	lock.giveUp()
+	want(t, "annotations", a.node().Annotations, w.nodes[0].Annotations)
+}
+
 func TestAPodWaitsIfItsDevicePluginCannotServeIt(t *testing.T) {
-	ignorePercentages()
+	ignoreUnlistedResources()
 	w := newSharedWorld(t, map[string][]int{"b0.r0": {2}})
 	pod := w.addShared("init", "", 1, vgpuOf(1))[0]
 	pod.Spec.InitContainers = slices.Clone(pod.Spec.Containers)

@@ -81,6 +81,11 @@ func (p *plugin) subJobGradients(subJob *api.SubJobInfo, within *api.HyperNodeIn
 	return askOtherPlugins(p.session, func() gradients { return p.session.HyperNodeGradientForSubJobFn(subJob, within, purpose) })
 }
 
+// needsRouting reports whether the job has device rules, shares or annotations that the plugin plans.
+func (p *plugin) needsRouting(job *api.JobInfo) bool {
+	return p.enforcedRules(job.UID) != nil || p.plansShares(job) || p.plansAnnotations(job)
+}
+
 // routeThroughGradients makes the allocate action ask for the gradients of every job with device rules,
 // shares or annotations. By itself it asks only for a job with a hard limit or a sub-group policy, so the
 // others get a limit that all nodes meet, on the session's copy and until undo.
@@ -88,8 +93,7 @@ func (p *plugin) routeThroughGradients() (undo func()) {
 	p.source.routed = map[api.JobID]*scheduling.NetworkTopologySpec{}
 	for id, job := range p.session.Jobs {
 		// While the HyperNodes are not ready, Volcano would pass over the job altogether.
-		if p.enforcedRules(id) == nil && !p.plansShares(job) && !p.plansAnnotations(job) ||
-			job.ContainsHardTopology() || job.ContainsSubJobPolicy() || !p.session.HyperNodesReadyToSchedule {
+		if !p.needsRouting(job) || job.ContainsHardTopology() || job.ContainsSubJobPolicy() || !p.session.HyperNodesReadyToSchedule {
 			continue
 		}
 		p.source.routed[id] = job.NetworkTopology

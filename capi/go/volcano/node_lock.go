@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
 	"volcano.sh/volcano/pkg/scheduler/api/devices/nvidia/vgpu"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -96,8 +97,37 @@ func lastTurn(node *corev1.Node) *turn {
 
 // nodeLocks are what the binds of one process share. The zero value is ready, and is safe for many goroutines.
 type nodeLocks struct {
-	gates   sync.Map // by node, a channel with one place, so that only one bind polls for its turn
 	binding sync.Map // by pod UID, the context of its batch of binds while that runs
+
+	mutex sync.Mutex
+	gates map[string]*nodeGate // of the nodes that binds are waiting for
+}
+
+// A nodeGate lets only one bind at a time poll for its turn on a node.
+type nodeGate struct {
+	polling chan struct{} // has one place
+	binds   int           // that poll or wait to
+}
+
+// joinGate returns the node's gate, which is kept until each of its binds has called leave.
+func (l *nodeLocks) joinGate(node string) (gate *nodeGate, leave func()) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.gates == nil {
+		l.gates = map[string]*nodeGate{}
+	}
+	if gate = l.gates[node]; gate == nil {
+		gate = &nodeGate{polling: make(chan struct{}, 1)}
+		l.gates[node] = gate
+	}
+	gate.binds++
+	return gate, func() {
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
+		if gate.binds--; gate.binds == 0 {
+			delete(l.gates, node)
+		}
+	}
 }
 
 // A nodeLock takes and gives up one pod's turn on its node.
@@ -121,11 +151,11 @@ func (l *nodeLock) take(batch context.Context) error {
 	late := func() error {
 		return fmt.Errorf("gangfit could not lock node %s for its device plugin: %w", l.node, why)
 	}
-	stored, _ := l.locks.gates.LoadOrStore(l.node, make(chan struct{}, 1))
-	gate := stored.(chan struct{})
+	gate, leave := l.locks.joinGate(l.node)
+	defer leave()
 	select {
-	case gate <- struct{}{}:
-		defer func() { <-gate }()
+	case gate.polling <- struct{}{}:
+		defer func() { <-gate.polling }()
 	case <-ctx.Done():
 		return late()
 	}
@@ -220,17 +250,24 @@ func (l *nodeLock) giveUp() {
 	if err != nil && !apierrors.IsNotFound(err) || err == nil && pod.UID == l.own.UID && pod.Spec.NodeName == l.node {
 		return
 	}
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { return l.removeTurn(ctx) })
+}
+
+// removeTurn removes the pod's turn and its lock from the Node, unless another pod has the turn by now.
+func (l *nodeLock) removeTurn(ctx context.Context) error {
 	node, err := l.client.CoreV1().Nodes().Get(ctx, l.node, metav1.GetOptions{})
 	if err != nil {
-		return
+		return err
 	}
-	if last := lastTurn(node); last != nil && last.UID == l.own.UID {
-		removed := map[string]any{turnAnnotation: nil}
-		if key, value := last.lock(); node.Annotations[key] == value {
-			removed[key] = nil
-		}
-		_ = l.annotateNode(ctx, node, removed)
+	last := lastTurn(node)
+	if last == nil || last.UID != l.own.UID {
+		return nil
 	}
+	removed := map[string]any{turnAnnotation: nil}
+	if key, value := last.lock(); node.Annotations[key] == value {
+		removed[key] = nil
+	}
+	return l.annotateNode(ctx, node, removed)
 }
 
 // annotateNode fails if the Node has changed since it was read. A nil value removes its annotation.

@@ -48,6 +48,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 	p.readPolicies()
 	p.openSharing()
 	p.followJobs()
+	p.cycle.ClearAbandoned(p.plannedGangs)
 	if len(p.cycle.DeviceResources()) > 0 {
 		// The facts and the ledger move on with no gang to plan.
 		if err := p.cycle.Sync(); err != nil {
@@ -76,7 +77,7 @@ func (p *plugin) OnSessionOpen(session *framework.Session) {
 			p.cycle.MarkNodeChanged(event.Task.NodeName)
 			p.attempt.allocated(event.Task)
 			p.source.inventory.NotePodMoved(event.Task.Pod, event.Task.NodeName)
-			if err := cmp.Or(p.checkDevicePolicy(event.Task, event.Task.NodeName), p.grantCards(event.Task), p.grantClaims(event.Task)); err != nil {
+			if err := cmp.Or(p.checkDevicePolicy(event.Task, event.Task.NodeName), p.assignCards(event.Task), p.grantClaims(event.Task)); err != nil {
 				event.Err = err
 			}
 		},

@@ -29,7 +29,7 @@ var shared = sync.OnceValue(func() *extension {
 // ignore vgpu-memory-percentage and the memory of Ascend chips, which no node has. Call it before the
 // scheduler runs.
 func Register() {
-	ignorePercentages()
+	ignoreUnlistedResources()
 	framework.RegisterPluginBuilder(Name, shared().build)
 	framework.RegisterAction(shared())
 	framework.RegisterAction(shared().gangPreempt())

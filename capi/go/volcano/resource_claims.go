@@ -52,7 +52,12 @@ func (p *plugin) claimHost() *dra.Host {
 		}
 	}
 	manager, at := p.session.SharedDRAManager(), slices.Index(order, predicates.PluginName)
-	if manager == nil || at < 0 || at > slices.Index(order, Name) {
+	if manager == nil || at < 0 {
+		return nil
+	}
+	if at > slices.Index(order, Name) {
+		p.planner.LogConfigError("gangfit plans no ResourceClaims: list it after " + predicates.PluginName +
+			" with its predicate enabled, or set planClaims to false")
 		return nil
 	}
 	return &dra.Host{
@@ -60,6 +65,25 @@ func (p *plugin) claimHost() *dra.Host {
 		Features: dynamicresources.AllocatorFeatures(feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate)),
 		Claims:   manager.ResourceClaims(), Classes: manager.DeviceClasses(), Slices: manager.ResourceSlices().ListWithDeviceTaintRules,
 		Nodes: p.source.nodeObjects, PodsOn: p.source.podsOn, InFlight: p.grants.InFlight, IsSettling: p.grants.Has,
+	}
+}
+
+// plannedGangs yields the pods with claims of each job that the plugin plans and that has a pending pod.
+func (p *plugin) plannedGangs(yield func([]dra.GangPod) bool) {
+	for _, job := range p.session.Jobs {
+		if len(job.TaskStatusIndex[api.Pending]) == 0 || !job.ContainsNetworkTopology() && !job.ContainsSubJobPolicy() && !p.needsRouting(job) ||
+			!p.cycle.Handles(queueAndAncestors(p.session, job.Queue)...) {
+			continue
+		}
+		var pods []dra.GangPod
+		for _, task := range job.Tasks {
+			if len(task.Pod.Spec.ResourceClaims) > 0 {
+				pods = append(pods, dra.GangPod{Object: task.Pod, IsPending: task.Status == api.Pending})
+			}
+		}
+		if !yield(pods) {
+			return
+		}
 	}
 }
 

@@ -5,12 +5,15 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 
+	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/dratest"
 )
 
@@ -168,4 +171,27 @@ func TestAGangEvictsForClaimedDevicesOnce(t *testing.T) {
 	want(t, "evicted while it leaves", got.evicted, nil)
 	want(t, "bound while it leaves", len(got.bound), 0)
 	want(t, "pipelined", got.pipelined, map[string]string{"job-0": "b0.r0.1"})
+}
+
+func TestListingThePluginBeforePredicatesIsAFault(t *testing.T) {
+	for _, isReversed := range []bool{false, true} {
+		w := newClaimWorld(t, 1, "a")
+		w.isReversed, w.arguments = isReversed, framework.Arguments{"keepDisruptionBudgets": false}
+		w.run(alone)
+		want(t, "it is shown", w.count("gangfit_config_errors", "setup") > 0, isReversed)
+	}
+}
+
+func TestAnAbandonedAllocationIsClearedThoughItsGangIsNeverTried(t *testing.T) {
+	w, now := newClaimWorld(t, 1, "a"), time.Now()
+	w.extension.planner = adapter.NewPlanner(prometheus.NewRegistry(), func() time.Time { return now })
+	t.Cleanup(w.extension.planner.Close)
+	w.addGroup("job", 2, "hard", rackTier) // it lacks a pod
+	pod := w.addPods("job", "job", 1, 0)[0]
+	dratest.Allocate(w.claimFor(1, 0, pod), pod, "b0.r0.0", "gpu-0")
+	w.run(ours)
+	want(t, "at first", w.claimed("job-0"), []string{"b0.r0.0/gpu-0"})
+	now = now.Add(time.Minute)
+	w.run(ours)
+	want(t, "later", w.claimed("job-0"), nil)
 }

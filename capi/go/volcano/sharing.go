@@ -22,13 +22,13 @@ import (
 // them is refused.
 
 var (
-	errNoGrant      = errors.New("gangfit has given the pod no cards on its node")
+	errNoCards      = errors.New("gangfit has given the pod no cards on its node")
 	errAscendUnused = errors.New("it asks for part of an Ascend chip, which neither gangfit nor deviceshare is set to share")
 )
 
-// ignorePercentages has Volcano ignore vgpu-memory-percentage and the memory of Ascend chips. No node has those
+// ignoreUnlistedResources has Volcano ignore vgpu-memory-percentage and the memory of Ascend chips. No node has those
 // resources, so Volcano would find room for no pod that asks for one. It must run before Volcano's cache reads the pods.
-func ignorePercentages() {
+func ignoreUnlistedResources() {
 	api.IgnoredDevicesList.Append(config.VolcanoVGPUMemoryPercentage)
 	for _, chip := range ascendChips {
 		api.IgnoredDevicesList.Append(ascendPrefix + chip + memorySuffix)
@@ -134,9 +134,9 @@ func (p *plugin) filterByCards(task *api.TaskInfo, node *api.NodeInfo) error {
 	return api.NewFitErrWithStatus(task, node, &api.Status{Code: code, Reason: err.Error(), Plugin: Name})
 }
 
-// grantCards gives cards to a pod that has just been allocated, in dry runs too. A grant counts only while
+// assignCards gives cards to a pod that has just been allocated, in dry runs too. An assignment counts only while
 // its pod is on the node.
-func (p *plugin) grantCards(task *api.TaskInfo) error {
+func (p *plugin) assignCards(task *api.TaskInfo) error {
 	if !isTentative(task) {
 		return nil // an eviction has been undone
 	}
@@ -145,7 +145,7 @@ func (p *plugin) grantCards(task *api.TaskInfo) error {
 		return err
 	}
 	s := p.source.sharing
-	delete(s.grants, task.UID)
+	delete(s.assignments, task.UID)
 	devices := p.cycle.PlannedCards(string(task.UID), task.NodeName)
 	if devices == nil {
 		if devices, err = p.cycle.FindCards(shares, task.NodeName, task.Status == api.Pipelined); err != nil {
@@ -154,7 +154,7 @@ func (p *plugin) grantCards(task *api.TaskInfo) error {
 		p.cycle.DropPlannedCards()
 		p.cycle.MarkNodeChanged(task.NodeName)
 	}
-	s.grants[task.UID] = grant{task.Job, task.NodeName, gangfit.WireHolding{Shares: shares, Devices: devices}}
+	s.assignments[task.UID] = cardAssignment{task.Job, task.NodeName, gangfit.WireHolding{Shares: shares, Devices: devices}}
 	if task.Status == api.Pipelined && task.EvictionOccurred && p.evictor == nil {
 		p.holdFreedCards(p.session.Jobs[task.Job])
 	}
@@ -176,10 +176,10 @@ func (p *plugin) allocationOf(task *api.TaskInfo) (map[string]string, error) {
 		return nil, err
 	}
 	s := p.source.sharing
-	granted := s.grants[task.UID]
-	if granted.node != task.NodeName {
-		return nil, errNoGrant
+	assigned := s.assignments[task.UID]
+	if assigned.node != task.NodeName {
+		return nil, errNoCards
 	}
 	return s.config.writeAllocation(formatOf(s.format, task.Pod), wirePod(task.Pod), gangfit.WireGrant{Node: task.NodeName,
-		Registered: s.cardsOf(p.session.Nodes[task.NodeName].Node), Devices: granted.shares.Devices, Time: time.Now()})
+		Registered: s.cardsOf(p.session.Nodes[task.NodeName].Node), Devices: assigned.shares.Devices, Time: time.Now()})
 }

@@ -176,7 +176,7 @@ func TestMIGInstancesAreNotGivenTwice(t *testing.T) {
 }
 
 func TestAPercentageNeedsNoTotal(t *testing.T) {
-	ignorePercentages()
+	ignoreUnlistedResources()
 	w := newSharedWorld(t, map[string][]int{"b0.r0": {1}})
 	w.schedule(ours)
 	w.addShared("job", "", 1, limits{config.VolcanoVGPUNumber: 1, config.VolcanoVGPUMemoryPercentage: 25})

@@ -65,6 +65,7 @@ type world struct {
 	queue      *v1beta1.Queue
 	others     []*v1beta1.Queue
 	sharer     string // the plugin that shares the cluster among the queues
+	isReversed bool   // the plugins are listed last to first
 	actions    []conf.Configuration
 	hyperNodes map[string][]string // by name, the nodes under each
 	arguments  framework.Arguments
@@ -185,6 +186,9 @@ func (w *world) tiers(placers []string) []conf.Tier {
 		}
 		plugins.ApplyPluginConfDefaults(&option)
 		tier.Plugins = append(tier.Plugins, option)
+	}
+	if w.isReversed {
+		slices.Reverse(tier.Plugins)
 	}
 	return []conf.Tier{tier}
 }
