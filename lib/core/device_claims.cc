@@ -13,6 +13,7 @@
 #include "gangfit/detail/devices/claims/assign.h"
 #include "gangfit/detail/devices/claims/assignment_builder.h"
 #include "gangfit/detail/devices/claims/assignment_search.h"
+#include "gangfit/detail/devices/claims/largest_first.h"
 #include "gangfit/detail/devices/claims/remote_views.h"
 
 namespace gangfit::detail {
@@ -175,13 +176,13 @@ std::int64_t FitClaimants(const DeviceRoom& room, absl::Span<const Claimants* co
   for (std::int64_t pods = most; fitting < most; pods = (fitting + most + 1) / 2) {
     builder.ForEachPartOf(all.size() - 1,
                           [&](AssignmentProblem::Part& part) { part.copies = pods; });
-    AssignmentSearch search(builder.problem());
     // A step of the other packings does that much more.
     constexpr std::int64_t kDeadEndsPerStep = 8;
-    const AssignmentSearch::Result result = search.Solve(kDeadEndsPerStep * effort.most_steps);
-    effort.work += search.work();
-    effort.gave_up = effort.gave_up || result == AssignmentSearch::Result::kGaveUp;
-    if (result == AssignmentSearch::Result::kFits) {
+    const AssignmentOutcome outcome =
+        AssignLargestFirst(builder.problem(), kDeadEndsPerStep * effort.most_steps);
+    effort.work += outcome.work;
+    effort.gave_up = effort.gave_up || outcome.result == AssignmentSearch::Result::kGaveUp;
+    if (outcome.result == AssignmentSearch::Result::kFits) {
       fitting = pods;
     } else {
       most = pods - 1;
@@ -198,10 +199,10 @@ std::optional<std::vector<std::vector<DeviceUse>>> AssignDevices(
   // Searched together, a dead end on one node would go back through the choices on all others.
   std::vector<AssignmentSearch::Pick> picks;
   for (const auto& [leader, parts] : IndependentParts(builder.problem())) {
-    const AssignmentProblem problem = ProblemOfParts(builder.problem(), parts);
-    AssignmentSearch search(problem);
-    if (search.Solve(kMostDeadEnds) != AssignmentSearch::Result::kFits) return std::nullopt;
-    for (const AssignmentSearch::Pick& pick : search.picks())
+    const AssignmentOutcome outcome =
+        AssignLargestFirst(ProblemOfParts(builder.problem(), parts), kMostDeadEnds);
+    if (outcome.result != AssignmentSearch::Result::kFits) return std::nullopt;
+    for (const AssignmentSearch::Pick& pick : outcome.picks)
       picks.emplace_back(pick).part = parts[pick.part];
   }
   return builder.UsesOf(picks);

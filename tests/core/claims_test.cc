@@ -96,6 +96,88 @@ TEST_CASE("Partitions of one card share its counters", "[claims]") {
   CHECK(PlacedOn(cluster, whole).evictions.size() == 1);
 }
 
+// Adds a card with the partitions of an 80 GB GPU. A partition's root is its card.
+void AddPartitionedCard(Node& node, const std::string& card) {
+  struct Profile {
+    std::string kind;
+    int slices;
+    int cores;
+    std::vector<int> starts;
+  };
+  const std::vector<Profile> profiles = {{"1g", 1, 14, {0, 1, 2, 3, 4, 5, 6}},
+                                         {"2g", 2, 28, {0, 2, 4}},
+                                         {"3g", 4, 42, {0, 4}},
+                                         {"7g", 8, 98, {0}}};
+  node.counters[card + "-cores"] = 98;
+  for (const Profile& profile : profiles) {
+    for (const int start : profile.starts) {
+      Device& device = node.devices.emplace_back(
+          DeviceOfKind(card + "-" + profile.kind + std::to_string(start), profile.kind, card));
+      device.consumes[card + "-cores"] = profile.cores;
+      for (int slice = start; slice < start + profile.slices; ++slice) {
+        const std::string counter = card + "-slice" + std::to_string(slice);
+        node.counters[counter] = device.consumes[counter] = 1;
+      }
+    }
+  }
+}
+
+Changes NodesWithEightCards(int nodes) {
+  Changes cluster = NodesListing({}, nodes);
+  for (Node& node : cluster.nodes) {
+    for (int card = 0; card < 8; ++card) AddPartitionedCard(node, "gpu" + std::to_string(card));
+  }
+  return cluster;
+}
+
+// Returns a gang with a leaf for each kind, of that many pods with one such device each.
+Gang ClaimingKinds(const std::vector<std::pair<std::string, int>>& kinds) {
+  Gang gang{{.name = "gang"}};
+  for (const auto& [kind, pods] : kinds)
+    gang.root.groups.push_back(Claiming(pods, {{RequestOfKind("one", kind)}}, "of-" + kind).root);
+  return gang;
+}
+
+TEST_CASE("Small partitions leave room for the large ones of their gang", "[claims]") {
+  for (const int nodes : {1, 16}) {
+    const Changes cluster = NodesWithEightCards(nodes);
+    CHECK(PlacedOn(cluster, ClaimingKinds({{"1g", 8}, {"2g", 4}, {"3g", 4}})).optimal);
+    CHECK(PlacedOn(cluster, ClaimingKinds({{"1g", 8}, {"3g", 4}, {"7g", 4}})).optimal);
+  }
+}
+
+TEST_CASE("Mixed partitions fill the cards exactly, and no further", "[claims]") {
+  const Changes cluster = NodesWithEightCards(1);
+  CHECK(PlacedOn(cluster, ClaimingKinds({{"1g", 16}, {"2g", 8}, {"3g", 8}})).pods.size() == 32);
+  CHECK(IsProvedNotToFit(cluster, ClaimingKinds({{"1g", 17}, {"2g", 8}, {"3g", 8}})));
+  // The sums of the counters allow this, but a card with a 3g has room for only two 2g.
+  CHECK(IsProvedNotToFit(cluster, ClaimingKinds({{"2g", 21}, {"3g", 4}})));
+}
+
+TEST_CASE("Eight cards serve eight sets of partitions that each fill a card", "[claims]") {
+  const Changes cluster = NodesWithEightCards(1);
+  const DeviceClaim set{
+      {RequestOfKind("a", "1g", 2), RequestOfKind("b", "2g"), RequestOfKind("c", "3g")},
+      {{"root"}}};
+  CHECK(ClaimedIds(PlacedOn(cluster, Claiming(8, set))).size() == 32);
+  CHECK(IsProvedNotToFit(cluster, Claiming(9, set)));
+}
+
+TEST_CASE("Distinct devices are no more than their values", "[claims]") {
+  std::vector<Device> devices;
+  devices.reserve(120);
+  for (int i = 0; i < 120; ++i)
+    devices.push_back(DeviceOfKind("d" + std::to_string(i), "gpu", std::to_string(i % 30)));
+  const Changes cluster = NodesListing(devices);
+  const auto distinct = [](std::vector<DeviceRequest> requests) {
+    return Claiming(1, {std::move(requests), {{.attribute = "root", .distinct = true}}});
+  };
+  CHECK(ClaimedIds(PlacedOn(cluster, distinct({{"a", 30}}))).size() == 30);
+  CHECK(IsProvedNotToFit(cluster, distinct({{"a", 31}})));
+  CHECK(IsProvedNotToFit(cluster, distinct({{"a", 15}, {"b", 16}})));
+  CHECK(ClaimedIds(PlacedOn(cluster, distinct({{"a/many", 31}, {"a/few", 2}}))).size() == 2);
+}
+
 TEST_CASE("A request for all needs every match free, and at least one", "[claims]") {
   Changes cluster =
       NodesListing({DeviceOfKind("a", "gpu"), DeviceOfKind("b", "gpu"), DeviceOfKind("c", "nic")});

@@ -71,7 +71,8 @@ class AssignmentBuilder {
     }
     for (const auto& [name, shared] : shared_) {
       const HeldClaim* const held = room_->claims().Find(shared.claim->shared_as);
-      for (const std::size_t owner : held != nullptr ? shared.owners : std::vector<std::size_t>()) {
+      if (held == nullptr) continue;
+      for (const std::size_t owner : shared.owners) {
         for (const auto& [key, users] : held->users)
           uses[owner].push_back({.id = key.second,
                                  .request = held->RequestOf(key.second),

@@ -8,6 +8,8 @@
 // permuted. Needs that a rule ties together form one part, and no rule is open between two parts.
 // So whether the remaining parts can be served depends only on what is left of each lot, and a
 // failure there is remembered. That turns the n! orders of n aligned pairs into 2^n sets.
+// Where devices draw on counters, their sums bound the remaining parts (counter_sums.h), and a
+// failure also stands for those that differ only in which card is which (card_symmetry.h).
 //
 // Cost: one step for each device if nothing is in the way. Otherwise it is exponential, and the
 // caller limits the steps. A step costs by the lots of an option, times its rules.
@@ -16,42 +18,17 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/devices/claims/assignment_problem.h"
+#include "gangfit/detail/devices/claims/card_symmetry.h"
+#include "gangfit/detail/devices/claims/counter_sums.h"
+
 namespace gangfit::detail {
-
-// Claims and devices, with every name turned into a position.
-struct AssignmentProblem {
-  static constexpr std::int32_t kMissing = -1;
-
-  // Free devices that are interchangeable.
-  struct Lot {
-    std::int32_t size = 0;
-    std::vector<std::int32_t> values;                            // by attribute, or kMissing
-    std::vector<std::pair<std::size_t, std::int64_t>> consumes;  // of each, by counter
-  };
-  struct Rule {
-    std::size_t attribute = 0;
-    bool distinct = false;
-  };
-  struct Option {
-    std::int64_t count = 1;
-    std::vector<std::size_t> lots;
-    std::vector<std::size_t> rules;  // of its part
-  };
-  using Need = std::vector<Option>;
-  struct Part {
-    std::vector<Need> needs;
-    std::vector<Rule> rules;
-    std::int64_t copies = 1;  // each of which has the rules to itself
-  };
-
-  std::vector<Lot> lots;
-  std::vector<std::int64_t> counters;  // what is left of each
-  std::vector<Part> parts;
-};
 
 // One search. It borrows the problem.
 class AssignmentSearch {
@@ -95,19 +72,25 @@ class AssignmentSearch {
   // REQUIRES: this is the first call.
   Result Solve(std::int64_t most_dead_ends) {
     Pick next = StartOf(0, 0);
-    if (!MayServeTheRest(next)) return Result::kDoesNotFit;
+    if (!problem_->counters.empty()) PrepareCounterSums();
+    if (!HasValuesForAllParts() || !MayServeTheRest(next)) return Result::kDoesNotFit;
+    // A search that has met no obstacle yet has nothing to gain from the bounds. It tests the parts
+    // that it began until then as it comes back to them.
+    std::size_t untested = SIZE_MAX;  // how many of the first picks those have
     for (std::int64_t dead_ends = 0; next.part < problem_->parts.size();) {
       const bool starts_a_part = next.first == picks_.size();
-      const bool is_new = starts_a_part && next.option == 0 && next.position == 0;
-      // A search that has met no obstacle yet has nothing to gain from the bounds.
-      if ((!is_new || dead_ends == 0 || MayServeTheRest(next)) && FindDevice(next)) {
+      const bool is_new = next.option == 0 && next.position == 0;
+      const bool is_due = starts_a_part && dead_ends > 0 && (is_new || picks_.size() < untested);
+      if (is_due) untested = std::min(untested, picks_.size());
+      const bool is_pruned = is_due && !MayServeTheRest(next);
+      if (!is_pruned && FindDevice(next)) {
         Take(picks_.emplace_back(next), 1);
         next = After(next);
         continue;
       }
       if (picks_.empty()) return Result::kDoesNotFit;
       if (++dead_ends > most_dead_ends) return Result::kGaveUp;
-      if (starts_a_part) failures_.insert(StateAt(next));
+      if (starts_a_part && !is_pruned) failures_.insert(StateAt(next, RemainderAt(next)));
       next = picks_.back();
       picks_.pop_back();
       Take(next, -1);
@@ -129,13 +112,52 @@ class AssignmentSearch {
  private:
   using State = std::pair<std::pair<std::size_t, std::int64_t>, std::vector<std::int32_t>>;
 
+  // What the parts from some part on could use, in a problem that has counters.
+  struct Remainder {
+    std::vector<std::int32_t> devices;  // by lot
+    std::vector<std::int64_t> counters;
+  };
+
   [[nodiscard]] const AssignmentProblem::Option& OptionOf(const Pick& pick) const {
     return problem_->parts[pick.part].needs[pick.need][pick.option];
   }
 
-  [[nodiscard]] State StateAt(const Pick& start) const {
-    scans_ += left_.size();
-    return {{start.part, start.copy}, left_};
+  void PrepareCounterSums() {
+    sums_.emplace(*problem_);
+    wanted_until_.resize(left_.size());
+    for (std::size_t i = 0; i < problem_->parts.size(); ++i) {
+      for (const AssignmentProblem::Need& need : problem_->parts[i].needs) {
+        for (const AssignmentProblem::Option& option : need) {
+          for (const std::size_t lot : option.lots) wanted_until_[lot] = i + 1;
+          scans_ += option.lots.size();
+        }
+      }
+    }
+  }
+
+  // Leaves out the devices that no remaining part wants or that the counters do not allow, and so
+  // much of each counter as the other devices could not consume. It is empty without counters.
+  [[nodiscard]] Remainder RemainderAt(const Pick& start) const {
+    if (!sums_) return {};
+    Remainder rest{std::vector<std::int32_t>(left_.size()),
+                   std::vector<std::int64_t>(counters_.size())};
+    for (std::size_t lot = 0; lot < left_.size(); ++lot) {
+      if (wanted_until_[lot] <= start.part) continue;
+      rest.devices[lot] = static_cast<std::int32_t>(Available(lot));
+      for (const auto& [counter, amount] : problem_->lots[lot].consumes)
+        CounterSums::AddProduct(rest.counters[counter], rest.devices[lot], amount);
+    }
+    for (std::size_t i = 0; i < counters_.size(); ++i)
+      rest.counters[i] = std::clamp<std::int64_t>(counters_[i], 0, rest.counters[i]);
+    scans_ += left_.size() + counters_.size();
+    return rest;
+  }
+
+  [[nodiscard]] State StateAt(const Pick& start, const Remainder& rest) {
+    scans_ += left_.size() + counters_.size();
+    if (!sums_) return {{start.part, start.copy}, left_};
+    if (!symmetry_) symmetry_.emplace(*problem_);
+    return {{start.part, start.copy}, symmetry_->KeyOf(rest.devices, rest.counters)};
   }
 
   // Returns the first pick of this copy, or of the next part that has any.
@@ -160,7 +182,7 @@ class AssignmentSearch {
   }
 
   // Returns false only if the parts from this one on cannot all be served.
-  [[nodiscard]] bool MayServeTheRest(const Pick& start) const {
+  [[nodiscard]] bool MayServeTheRest(const Pick& start) {
     std::int64_t spare = 0;
     for (std::size_t lot = 0; lot < left_.size(); ++lot) spare += Available(lot);
     for (std::size_t i = start.part; i < problem_->parts.size(); ++i) {
@@ -174,7 +196,63 @@ class AssignmentSearch {
         spare -= copies * least;
       }
     }
-    return spare >= 0 && (failures_.empty() || !failures_.contains(StateAt(start)));
+    if (spare < 0) return false;
+    const Remainder rest = RemainderAt(start);
+    if (sums_ && !sums_->MayServe(*problem_, start.part, start.copy, rest.counters)) return false;
+    return failures_.empty() || !failures_.contains(StateAt(start, rest));
+  }
+
+  // Returns how many devices of these lots could go to `copies` sets, in each of which the values
+  // of the attribute differ.
+  template <class Lots>
+  [[nodiscard]] std::int64_t MostDistinct(const Lots& lots, std::size_t attribute,
+                                          std::int64_t copies) const {
+    std::map<std::int32_t, std::int64_t> devices;  // by value
+    for (const std::size_t lot : lots)
+      devices[problem_->lots[lot].values[attribute]] += Available(lot);
+    devices.erase(AssignmentProblem::kMissing);
+    scans_ += lots.size();
+    std::int64_t most = 0;
+    for (const auto& [value, count] : devices) most += std::min(count, copies);
+    return most;
+  }
+
+  // Returns false only if the needs under this `distinct` rule together lack values.
+  [[nodiscard]] bool HasValuesFor(const AssignmentProblem::Part& part, std::size_t rule) const {
+    std::set<std::size_t> lots;
+    std::int64_t devices = 0;
+    for (const AssignmentProblem::Need& need : part.needs) {
+      std::int64_t least = INT32_MAX;
+      for (const AssignmentProblem::Option& option : need) {
+        const bool is_bound = std::count(option.rules.begin(), option.rules.end(), rule) > 0;
+        least = std::min(least, is_bound ? option.count : 0);
+        if (!is_bound) continue;
+        lots.insert(option.lots.begin(), option.lots.end());
+        scans_ += option.lots.size();
+      }
+      devices += least;
+    }
+    return devices * part.copies <= MostDistinct(lots, part.rules[rule].attribute, part.copies);
+  }
+
+  [[nodiscard]] bool HasValuesForAllParts() const {
+    for (const AssignmentProblem::Part& part : problem_->parts) {
+      for (std::size_t rule = 0; rule < part.rules.size(); ++rule) {
+        if (part.rules[rule].distinct && !HasValuesFor(part, rule)) return false;
+      }
+    }
+    return true;
+  }
+
+  // Returns false only if what is left has too few values for the pick's option alone.
+  [[nodiscard]] bool HasValuesForOption(const Pick& pick) const {
+    const AssignmentProblem::Option& option = OptionOf(pick);
+    for (const std::size_t index : option.rules) {
+      const auto [attribute, distinct] = problem_->parts[pick.part].rules[index];
+      if (distinct && option.count > 1 && MostDistinct(option.lots, attribute, 1) < option.count)
+        return false;
+    }
+    return true;
   }
 
   // Returns whether a device of the lot keeps the option's rules beside the earlier picks of its
@@ -200,6 +278,7 @@ class AssignmentSearch {
     const AssignmentProblem::Need& need = problem_->parts[pick.part].needs[pick.need];
     for (; pick.option < need.size(); ++pick.option, pick.position = 0) {
       const AssignmentProblem::Option& option = need[pick.option];
+      if (pick.taken == 0 && pick.position == 0 && !HasValuesForOption(pick)) continue;
       std::int64_t found = 0;
       for (std::size_t i = pick.position;
            i < option.lots.size() && found < option.count - pick.taken; ++i, ++scans_) {
@@ -227,6 +306,10 @@ class AssignmentSearch {
   std::vector<std::int64_t> counters_;
   std::vector<Pick> picks_;
   std::set<State> failures_;
+  // These three are only for a problem with counters.
+  std::optional<CounterSums> sums_;
+  std::vector<std::size_t> wanted_until_;  // by lot, one past the last part that lists it
+  std::optional<CardSymmetry> symmetry_;   // from the first failure on
   mutable std::size_t scans_ = 0;
 };
 
