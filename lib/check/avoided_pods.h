@@ -30,6 +30,23 @@ inline LabelPath DomainUnder(const NodeMask& mask, const State& state, Slot slot
   return {node.name};
 }
 
+// Returns the domains in which a pod that the mask avoids stays, each with one such pod.
+inline std::map<LabelPath, std::string_view> ClosedDomains(const State& state, const Plan& plan,
+                                                           const NodeMask& mask,
+                                                           bool releasing_are_gone) {
+  std::set<std::string_view> victims;
+  for (const Eviction& eviction : plan.evictions) victims.insert(eviction.pod);
+  std::map<LabelPath, std::string_view> closed;
+  for (const std::string& name : mask.avoid) {
+    const PodPtr pod = state.FindPod(name);
+    if (!pod || pod->state == PodState::kDone || victims.contains(name)) continue;
+    if (releasing_are_gone && pod->state == PodState::kReleasing) continue;
+    if (const Slot node = state.FindNode(pod->node); node.valid())
+      closed.emplace(DomainUnder(mask, state, node), name);
+  }
+  return closed;
+}
+
 // Returns FailedPrecondition if a new pod shares a domain with an avoided pod that stays. The
 // plan's victims do not stay, nor do releasing pods if `releasing_are_gone`. `bound` is as in
 // CheckPlan.
@@ -38,16 +55,7 @@ inline absl::Status CheckAvoidedPods(const State& state, const Plan& plan,
                                      const std::vector<bool>& bound) {
   for (const NodeMask& mask : masks) {
     if (mask.avoid.empty()) continue;
-    std::set<std::string_view> victims;
-    for (const Eviction& eviction : plan.evictions) victims.insert(eviction.pod);
-    std::map<LabelPath, std::string_view> closed;  // each with one of the pods there
-    for (const std::string& name : mask.avoid) {
-      const PodPtr pod = state.FindPod(name);
-      if (!pod || pod->state == PodState::kDone || victims.contains(name)) continue;
-      if (releasing_are_gone && pod->state == PodState::kReleasing) continue;
-      if (const Slot node = state.FindNode(pod->node); node.valid())
-        closed.emplace(DomainUnder(mask, state, node), name);
-    }
+    const auto closed = ClosedDomains(state, plan, mask, releasing_are_gone);
     for (std::size_t i = 0; i < plan.pods.size(); ++i) {
       const PlacedPod& pod = plan.pods[i];
       const Slot node = state.FindNode(pod.node);

@@ -116,32 +116,38 @@ class ClaimChecker {
     return Format(R"(a claim's devices break its constraint on "{}")", constraint.attribute);
   }
 
+  // Adds to `count` the devices that name the request, which must be none or all that it asks for.
+  Fault ServeRequest(const DeviceRequest& request, Slot node, const std::vector<Given>& given,
+                     bool takes, std::int64_t& count) {
+    for (const auto& [use, device] : given) {
+      if (use->request != request.name) continue;
+      if (!Matches(request, *device))
+        return Format(R"(the request "{}" does not match the device "{}")", request.name,
+                      device->id);
+      if (Fault fault = takes ? TakeDevice(node, *device, request.tolerations) : std::nullopt)
+        return fault;
+      ++count;
+    }
+    const std::vector<Device>& listed = state_->devices().On(node)->list->devices();
+    const std::int64_t wanted =
+        !request.all ? request.count
+                     : std::count_if(listed.begin(), listed.end(),
+                                     [&](const Device& each) { return Matches(request, each); });
+    if (count == 0 || count == wanted) return std::nullopt;
+    return Format(R"(the request "{}" gets {} devices, not {})", request.name, count, wanted);
+  }
+
   // Checks that the devices are those that the claim asks for. With `takes`, they must also be
   // free, and are not from then on.
   Fault Serve(const DeviceClaim& claim, Slot node, const std::vector<Given>& given, bool takes) {
     if (given.empty())
       return Format(R"(the request "{}" gets no device)",
                     WithoutAlternative(claim.requests.front().name));
-    const std::vector<Device>& listed = state_->devices().On(node)->list->devices();
     std::map<std::string_view, int> served;  // how many alternatives of each request
     std::size_t devices = 0;
     for (const DeviceRequest& request : claim.requests) {
       std::int64_t count = 0;
-      for (const auto& [use, device] : given) {
-        if (use->request != request.name) continue;
-        if (!Matches(request, *device))
-          return Format(R"(the request "{}" does not match the device "{}")", request.name,
-                        device->id);
-        if (Fault fault = takes ? TakeDevice(node, *device, request.tolerations) : std::nullopt)
-          return fault;
-        ++count;
-      }
-      const std::int64_t wanted =
-          !request.all ? request.count
-                       : std::count_if(listed.begin(), listed.end(),
-                                       [&](const Device& each) { return Matches(request, each); });
-      if (count > 0 && count != wanted)
-        return Format(R"(the request "{}" gets {} devices, not {})", request.name, count, wanted);
+      if (Fault fault = ServeRequest(request, node, given, takes, count)) return fault;
       served[WithoutAlternative(request.name)] += count > 0 ? 1 : 0;
       devices += static_cast<std::size_t>(count);
     }

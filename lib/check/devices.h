@@ -206,6 +206,16 @@ class DeviceChecker {
     return load.is_overfull ? Fault("has too little left") : std::nullopt;
   }
 
+  Fault TakeWhole(const PodWithDevices& pod, std::size_t device, const DeviceUse& use) {
+    if (use.start || !use.template_name.empty())
+      return OnNode(pod, R"(cuts the whole device "{}")", use.id);
+    if (state_->devices().On(pod.node)->users[device] > 0 || loads_.contains({pod.node, device}))
+      return OnNode(pod, R"(has the device "{}" in use)", use.id);
+    if (!taken_.emplace(pod.node, device).second)
+      return OnNode(pod, R"(gives the device "{}" twice)", use.id);
+    return std::nullopt;
+  }
+
   Fault TakeIds(const PodWithDevices& pod) {
     Resources seen;
     std::map<std::size_t, std::vector<const Share*>> shared;
@@ -231,10 +241,7 @@ class DeviceChecker {
         shared[*device].push_back(share);
         continue;
       }
-      if (use.start || !use.template_name.empty()) return fault(R"(cuts the whole device "{}")");
-      if (own->users[*device] > 0 || loads_.contains({pod.node, *device}))
-        return fault(R"(has the device "{}" in use)");
-      if (!taken_.emplace(pod.node, *device).second) return fault(R"(gives the device "{}" twice)");
+      if (Fault cause = TakeWhole(pod, *device, use)) return cause;
     }
     return std::nullopt;
   }

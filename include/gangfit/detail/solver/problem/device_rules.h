@@ -85,6 +85,17 @@ inline Selection SelectionOf(const Group& leaf, bool strict, const ClaimBook& bo
   return {std::move(claims), spans_nodes};
 }
 
+// Returns the resources whose rules bind some request of the leaf's DeviceClaims.
+inline std::set<std::string> ResourcesOfClaims(const Group& leaf) {
+  std::set<std::string> resources;
+  for (const DeviceClaim& claim : leaf.claims) {
+    for (const DeviceRequest& request : claim.requests) {
+      if (claim.shared_as.empty() && !request.resource.empty()) resources.insert(request.resource);
+    }
+  }
+  return resources;
+}
+
 // Returns the device claims of one pod of the leaf, before any fabric is chosen. `strict` treats a
 // preferred local domain and first alternatives as required. A required rule that binds no resource
 // becomes a claim on no resource, which no node can meet.
@@ -101,15 +112,10 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
   if (AnyAbove(problem, leaf, [](const Role& above) { return above.has_unmeetable_fabric; }))
     return {{.count = 1, .in_fabric = true}};
   bool bound = false;
+  const std::set<std::string> selected = ResourcesOfClaims(*role.group);
   Resources amounts;
   for (const Share& share : role.group->shares) amounts[share.resource] = 0;
-  std::set<std::string> selected;  // the resources whose rules bind claims
-  for (const DeviceClaim& claim : role.group->claims) {
-    for (const DeviceRequest& request : claim.requests) {
-      if (claim.shared_as.empty() && !request.resource.empty())
-        amounts[*selected.insert(request.resource).first] = 0;
-    }
-  }
+  for (const std::string& name : selected) amounts[name] = 0;
   if (!amounts.empty()) {
     for (const auto& [name, count] : role.group->requests) amounts[name] = count;
   }
@@ -142,24 +148,34 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
   return claims;
 }
 
+// Returns the pools of a running member's bound devices of one resource. If none of those ids is
+// known, it is taken to use any of its node's devices of that resource.
+inline absl::InlinedVector<const PoolRoom*, 8> PoolsOfMember(const NodeDevices* devices,
+                                                             absl::Span<const DeviceUse> uses,
+                                                             const Group& leaf,
+                                                             ResourceId resource) {
+  absl::InlinedVector<const PoolRoom*, 8> pools;
+  if (devices == nullptr) return pools;
+  for (const DeviceUse& use : uses) {
+    const auto device = devices->list->Find(use.id);
+    if (!device || !IsBoundByRules(use, leaf)) continue;
+    const PoolRoom& pool = devices->pools[devices->list->PoolOf(*device)];
+    if (pool.resource == resource) pools.push_back(&pool);
+  }
+  if (!pools.empty()) return pools;
+  for (const PoolRoom& pool : devices->pools) {
+    if (pool.resource == resource) pools.push_back(&pool);
+  }
+  return pools;
+}
+
 // Narrows Problem::fabric_anchors, for each copy above one running member, to the fabrics that
-// reach all the member's bound devices. If none of its ids of a resource is known, it is taken to
-// use any of its node's devices of that resource.
+// reach all the member's bound devices.
 inline void AnchorFabrics(const State& state, UnitId leaf, Slot node,
                           absl::Span<const DeviceUse> uses, Problem& problem) {
-  const NodeDevices* const devices = state.devices().On(node);
-  for (const Claim& claim : problem.shapes[problem.RoleOf(leaf).shape].claims) {
-    absl::InlinedVector<const PoolRoom*, 8> pools;
-    for (const DeviceUse& use : devices != nullptr ? uses : absl::Span<const DeviceUse>()) {
-      const auto device = devices->list->Find(use.id);
-      if (device && IsBoundByRules(use, *problem.RoleOf(leaf).group))
-        pools.push_back(&devices->pools[devices->list->PoolOf(*device)]);
-    }
-    const auto other = [&](const PoolRoom* pool) { return pool->resource != claim.resource; };
-    if (devices != nullptr && std::all_of(pools.begin(), pools.end(), other)) {
-      for (const PoolRoom& pool : devices->pools) pools.push_back(&pool);
-    }
-    pools.erase(std::remove_if(pools.begin(), pools.end(), other), pools.end());
+  const Role& role = problem.RoleOf(leaf);
+  for (const Claim& claim : problem.shapes[role.shape].claims) {
+    const auto pools = PoolsOfMember(state.devices().On(node), uses, *role.group, claim.resource);
     for (UnitId at = leaf; at.valid(); at = problem.units[at].parent) {
       if (!problem.HasFabric(at) || !problem.RoleOf(at).Binds(claim.resource)) continue;
       const Fabrics none;
