@@ -96,6 +96,17 @@ inline std::set<std::string> ResourcesOfClaims(const Group& leaf) {
   return resources;
 }
 
+// Returns the leaf's requests, with a 0 for each other resource that it shares or has `selected`.
+// Returns nothing if it does neither, which spares most leaves the copy.
+inline Resources RequestsWithDevices(const Group& leaf, const std::set<std::string>& selected) {
+  Resources amounts;
+  for (const Share& share : leaf.shares) amounts[share.resource] = 0;
+  for (const std::string& name : selected) amounts[name] = 0;
+  if (amounts.empty()) return amounts;
+  for (const auto& [name, count] : leaf.requests) amounts[name] = count;
+  return amounts;
+}
+
 // Returns the device claims of one pod of the leaf, before any fabric is chosen. `strict` treats a
 // preferred local domain and first alternatives as required. A required rule that binds no resource
 // becomes a claim on no resource, which no node can meet.
@@ -113,12 +124,7 @@ inline Claims ClaimsOfLeaf(const State& state, const Problem& problem, RoleId le
     return {{.count = 1, .in_fabric = true}};
   bool bound = false;
   const std::set<std::string> selected = ResourcesOfClaims(*role.group);
-  Resources amounts;
-  for (const Share& share : role.group->shares) amounts[share.resource] = 0;
-  for (const std::string& name : selected) amounts[name] = 0;
-  if (!amounts.empty()) {
-    for (const auto& [name, count] : role.group->requests) amounts[name] = count;
-  }
+  const Resources amounts = RequestsWithDevices(*role.group, selected);
   for (const auto& request : amounts.empty() ? role.group->requests : amounts) {
     const auto& [name, count] = request;
     const ResourceId resource = state.resources()->Find(name);
