@@ -20,6 +20,7 @@
 #include "gangfit/advice.h"
 #include "gangfit/cluster.h"
 #include "gangfit/model.h"
+#include "gangfit/moves.h"
 #include "gangfit/origin.h"
 #include "gangfit/pools.h"
 #include "gangfit/scenario.h"
@@ -62,6 +63,10 @@ struct Input {
   bool is_for_turns = false;  // see InputOptions::for_turns
   std::shared_ptr<const manifests::Surroundings> surroundings;
 
+  std::optional<MoveGoal> goal;  // of the one scenario document that may have one
+  std::int64_t goal_budget = 0;  // as MoveOptions::budget
+  Origin goal_origin;
+
   // Returns the job of the pod at this position in `loaded.pods`: its gang, or else its controller,
   // or else the empty string.
   [[nodiscard]] std::string JobOf(std::size_t pod) const;
@@ -91,6 +96,9 @@ struct InputOptions {
   // quotas, a choice of flavors, and some rules between pods. With `for_round` this holds only for
   // an input with no pools, no queues and no scenario's gang, as Input::is_for_turns then says.
   bool for_turns = false;
+  // The input is for PlanMoves, or for the moves that PlaceInTurns offers as a remedy, so the rules
+  // of running pods are read too. Otherwise no pod of a manifest moves. It implies `for_turns`.
+  bool for_moves = false;
 };
 
 // Takes any number of files, with their documents in any order. Bad input is InvalidArgument and
@@ -143,5 +151,10 @@ struct Turn {
 // origin, unless a cluster has accepted it.
 absl::StatusOr<std::vector<Turn>> PlaceInTurns(const Input& input, Session& session,
                                                const TurnOptions& options = {});
+
+// Session::PlanMoves for the input's gangs. docs/verdicts.md says which pods of manifests may move.
+// `session` and malformed gangs are as for PlaceInTurns.
+absl::StatusOr<MovePlan> PlanMoves(const Input& input, Session& session, const MoveGoal& goal,
+                                   const MoveOptions& options = {});
 
 }  // namespace gangfit

@@ -92,6 +92,7 @@ manifests::Dialect* ReaderOf(const Object& object, const manifests::Dialects& di
 class InputReader::Impl {
  public:
   explicit Impl(InputOptions options) : options_(std::move(options)) {
+    options_.for_turns = options_.for_turns || options_.for_moves;
     read_.options = &options_;
     manifests::AddDialects(dialects_);
     std::vector<std::string> keys = options_.levels;
@@ -133,6 +134,11 @@ class InputReader::Impl {
                 .warnings = std::move(read_.warnings)};
     if (!read_.fair_share.values.empty())
       input.pool_setup.fair_share = std::move(read_.fair_share.values[0]);
+    if (!read_.goal.values.empty()) {
+      input.goal = std::move(read_.goal.values[0]);
+      input.goal_budget = read_.goal_budget;
+      input.goal_origin = std::move(read_.goal.origins[0]);
+    }
     status = TakePools(input);
     if (!status.ok()) return status;
     Changes& batch = input.loaded;

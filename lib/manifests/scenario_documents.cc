@@ -53,6 +53,11 @@ absl::Status ScenarioDocuments::Read(const Value& value, const std::string& file
     if (!out.fair_share.values.empty()) rules.Refuse("an earlier document has one too");
     out.fair_share.Add(scenario.pool_setup.fair_share, rules.origin());
   }
+  if (scenario.goal) {
+    if (!out.goal.values.empty()) root["goal"].Refuse("an earlier document has one too");
+    out.goal.Add(*std::move(scenario.goal), root["goal"].origin());
+    out.goal_budget = scenario.goal_budget;
+  }
   if (!document.status().ok()) return document.status();
   const auto add_all = [](auto& values, const Field& list, auto& located) {
     const std::vector<Field> items = list.Items();

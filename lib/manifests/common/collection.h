@@ -18,6 +18,7 @@
 #include "gangfit/gang.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
+#include "gangfit/moves.h"
 #include "gangfit/origin.h"
 #include "gangfit/pools.h"
 #include "lib/manifests/common/owners.h"
@@ -90,7 +91,9 @@ struct Collection {
   std::optional<absl::Time> now;
   Located<Pool> pools;
   Located<Queue> queues;
-  Located<FairShare> fair_share;                 // at most one
+  Located<FairShare> fair_share;  // at most one
+  Located<MoveGoal> goal;         // at most one
+  std::int64_t goal_budget = 0;
   Changes sharing;                               // just the tables and the mix
   std::multimap<std::int64_t, InputGang> gangs;  // by the sequence of their documents
 
