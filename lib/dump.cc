@@ -1,4 +1,4 @@
-// Session::Dump and Session::DumpRound.
+// Session::Dump, Session::DumpRound and Session::DumpMoves.
 #include <cstdint>
 #include <set>
 #include <string>
@@ -16,6 +16,7 @@
 #include "gangfit/scenario.h"
 #include "gangfit/session.h"
 #include "lib/session_impl.h"
+#include "lib/validate/goal.h"
 #include "lib/validate/validate.h"
 
 namespace gangfit {
@@ -23,7 +24,9 @@ namespace detail {
 namespace {
 
 // Returns all that a session sees, in an order that does not depend on the order of past changes.
-Scenario ToScenario(const State& state, const Overlay& overlay) {
+// With `marks_applied`, the pods of applied plans are written as reserved, so that they do not
+// move.
+Scenario ToScenario(const State& state, const Overlay& overlay, bool marks_applied = false) {
   const ResourceNames& names = *state.resources();
   const SharingSetup& sharing = *state.sharing();
   Scenario scenario{.topologies = state.declared_topologies(),
@@ -66,10 +69,20 @@ Scenario ToScenario(const State& state, const Overlay& overlay) {
                                     {plan->SharesOf(pod).begin(), plan->SharesOf(pod).end()}});
         scenario.running.back().preemptible = false;
         scenario.running.back().started = INT64_MAX;
+        scenario.running.back().reserved = marks_applied;
       }
     }
   }
   return scenario;
+}
+
+// Returns the cluster's pools as a dump has them.
+PoolSetup PoolSetupOf(const State& state) {
+  if (!state.pools()) return {};
+  PoolSetup setup = state.pools()->setup();
+  // The command sends a setup to its cluster only if it lists a pool.
+  if (setup.pools.empty()) setup.pools = {{"default"}};
+  return setup;
 }
 
 // Returns the scenario with these gangs, as JSON. Each stands in for the outline of its name.
@@ -90,12 +103,28 @@ absl::StatusOr<std::string> Session::Dump(const Gang& gang, const PlaceOptions& 
     const detail::State& state = impl_->state();
     if (auto status = detail::Validate(gang, options, state.trees()); !status.ok()) return status;
     Scenario scenario = detail::ToScenario(state, impl_->overlay());
-    if (const auto& table = state.pools()) {
-      scenario.pool_setup = table->setup();
-      // The command sends a setup to its cluster only if it lists a pool.
-      if (scenario.pool_setup.pools.empty()) scenario.pool_setup.pools = {{"default"}};
-    }
+    scenario.pool_setup = detail::PoolSetupOf(state);
     return detail::DumpWith(std::move(scenario), {{gang, options}});
+  });
+}
+
+absl::StatusOr<std::string> Session::DumpMoves(const MoveGoal& goal,
+                                               const std::vector<GangRequest>& gangs,
+                                               const MoveOptions& options) {
+  return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<std::string> {
+    const detail::State& state = impl_->state();
+    const auto valid = detail::ValidGangsOf(goal, gangs, state);
+    if (!valid.ok()) return valid.status();
+    if (options.budget < 0) return detail::Invalid("budget {} is negative", options.budget);
+    Scenario scenario = detail::ToScenario(state, impl_->overlay(), /*marks_applied=*/true);
+    scenario.pool_setup = detail::PoolSetupOf(state);
+    scenario.goal = goal;
+    scenario.goal_budget = options.budget;
+    // A malformed gang does not move, and the command would refuse it.
+    std::vector<GangRequest> requests;
+    requests.reserve(valid->size());
+    for (const GangRequest* request : *valid) requests.push_back(*request);
+    return detail::DumpWith(std::move(scenario), std::move(requests));
   });
 }
 

@@ -18,6 +18,7 @@
 #include "gangfit/scenario.h"
 #include "lib/scenario/claims_reader.h"
 #include "lib/scenario/document.h"
+#include "lib/scenario/goal_reader.h"
 #include "lib/scenario/lifetime_reader.h"
 #include "lib/scenario/node_count.h"
 #include "lib/scenario/pools_reader.h"
@@ -145,7 +146,7 @@ void CheckGroupKeys(const Field& field, bool is_root) {
                      "share",       "sharePolicy",  "pools",        "away",
                      "candidates",  "exclusive",    "together",     "maxPods",
                      "spares",      "holdUntil",    "wait",         "repair",
-                     "claims"});
+                     "claims",      "moves"});
   } else {
     field.AllowOnly({"name",         "groups",       "minGroups",       "pods",
                      "minPods",      "replicas",     "minReplicas",     "topology",
@@ -153,7 +154,7 @@ void CheckGroupKeys(const Field& field, bool is_root) {
                      "requests",     "nodeSelector", "nodeAffinity",    "tolerations",
                      "deviceDomain", "fabric",       "deviceResources", "share",
                      "exclusive",    "maxReplicas",  "maxPods",         "spares",
-                     "claims"});
+                     "claims",       "moves"});
   }
   reading::RefuseBlankKeys(field);
   for (const char* key : {"topology", "required", "preferred"}) {
@@ -187,6 +188,7 @@ Group ReadGroupEntry(const Field& field, bool is_root) {
   reading::ReadKeyedRules(field, group);
   reading::ReadGrowth(field, group);
   group.claims = reading::ReadDeviceClaims(field["claims"]);
+  group.moves = spelling::Read<Moves>(field["moves"], spelling::kMoves);
   for (const Field& term : field["nodeAffinity"].Items()) {
     group.node_affinity.push_back(term.AsRequirements());
   }
@@ -302,7 +304,7 @@ Scenario ReadScenario(const Field& root) {
 
   root.AllowOnly({"format", "topologies", "nodes", "running", "gangs", "partitionTables",
                   "templateTables", "mix", "runningGangs", "pools", "queues", "fairShare", "holds",
-                  "now", "disruptionBudgets"});
+                  "now", "disruptionBudgets", "goal"});
   const std::vector<Field> nodes = root["nodes"].Items();
   if (std::ssize(nodes) > limits::kNodes) {
     root["nodes"].Refuse(detail::TooManyNodes(std::ssize(nodes)));
@@ -314,6 +316,7 @@ Scenario ReadScenario(const Field& root) {
   scenario.pool_setup = reading::ReadPoolSetup(root);
   scenario.disruption_budgets = reading::ReadDisruptionBudgets(root["disruptionBudgets"]);
   reading::ReadHoldsAndClock(root, scenario);
+  reading::ReadGoal(root["goal"], scenario);
   for (const Field& entry : root["runningGangs"].Items())
     scenario.running_gangs.push_back(ReadOutlineEntry(entry));
   for (const Field& entry : root["topologies"].Items()) {

@@ -1,6 +1,7 @@
-// What the calls give out, as JSON: plans, rounds, commitments, advice and counters.
+// What the calls give out, as JSON: plans, rounds, moves, commitments, advice and counters.
 #include "lib/scenario/result_writer.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -63,10 +64,20 @@ Json Encode(const NearMiss& miss) {
           {"needed", miss.needed}, {"fitting", miss.fitting}, {"nodes", miss.nodes}};
 }
 
+Json Encode(const MovedPod& pod) {
+  Json map = {{"pod", pod.pod}, {"from", pod.from}, {"to", pod.to}};
+  PutUnlessEmpty(map, "devices", pod.devices);
+  return map;
+}
+
+Json Encode(const MoveStep& step) { return {{"gang", step.gang}, {"pods", Encode(step.pods)}}; }
+
 Json Encode(const Remedy& remedy) {
-  return {{"kind", Name(remedy.kind)},  {"message", remedy.message}, {"group", remedy.group},
-          {"level", remedy.level},      {"count", remedy.count},     {"nodes", remedy.nodes},
-          {"plan", Encode(remedy.plan)}};
+  Json map = {{"kind", Name(remedy.kind)},  {"message", remedy.message}, {"group", remedy.group},
+              {"level", remedy.level},      {"count", remedy.count},     {"nodes", remedy.nodes},
+              {"plan", Encode(remedy.plan)}};
+  PutUnlessEmpty(map, "steps", remedy.steps);
+  return map;
 }
 
 Json Encode(const LevelCapacity& level) {
@@ -222,6 +233,25 @@ std::string ToJson(const Capacity& capacity) {
                             {"copies", capacity.copies},
                             {"exact", capacity.exact},
                             {"leaves", writing::Encode(capacity.leaves)}});
+}
+
+std::string ToJson(const MovePlan& plan) {
+  writing::Json map = {{"verdict", Name(plan.verdict)}};
+  if (plan.verdict == MoveVerdict::kPlanned) {
+    map["optimal"] = plan.optimal;
+    map["cost"] = plan.cost;
+  } else {
+    map["reason"] = Name(plan.reason);
+    map["message"] = plan.message;
+  }
+  map["work"] = plan.work;
+  std::string out = writing::JsonText(map);
+  out.pop_back();  // The lists go before the closing brace.
+  writing::AppendSection(out, "steps", plan.steps,
+                         [](const MoveStep& step) { return writing::Encode(step); });
+  writing::AppendSection(out, "gangs", plan.fitted ? 1 : 0,
+                         [&](std::size_t) { return writing::Encode(*plan.fitted); });
+  return out.append("}\n");
 }
 
 std::string ToJson(const Commitment& commitment) {

@@ -25,8 +25,9 @@ inline constexpr std::array<std::string_view, 4> kDeviceTrusts = {"exact", "unen
                                                                   "notReady"};
 inline constexpr std::array<std::string_view, 3> kSharePolicies = {"leastFragmentation", "binpack",
                                                                    "spread"};
-// The format has no word for DeviceRule::kNone: the key is left out.
+// The format has no word for DeviceRule::kNone or Moves::kNever: the key is left out.
 inline constexpr std::array<std::string_view, 3> kDeviceRules = {"", "preferred", "required"};
+inline constexpr std::array<std::string_view, 3> kMoves = {"", "whole", "singly"};
 
 // Returns the text in quotes. It cuts a long one short, so that a wrong file does not become the
 // message.

@@ -1,5 +1,6 @@
 // A scenario as JSON.
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -129,6 +130,7 @@ Json Encode(const Group& group) {
   if (group.max_replicas != 0) map["maxReplicas"] = group.max_replicas;
   if (group.max_pods != 0) map["maxPods"] = group.max_pods;
   if (group.spares != 0) map["spares"] = group.spares;
+  if (group.moves != Moves::kNever) map["moves"] = spelling::Of(group.moves, spelling::kMoves);
   PutUnlessEmpty(map, "groups", group.groups);
   return map;
 }
@@ -212,6 +214,17 @@ void AppendSetup(std::string& out, const PoolSetup& setup) {
   out.append(",\n \"fairShare\": ").append(JsonText(map));
 }
 
+void AppendGoal(std::string& out, const MoveGoal& goal, std::int64_t budget) {
+  Json map = Json::Map();
+  PutUnlessEmpty(map, "fit", goal.fit);
+  PutUnlessEmpty(map, "empty", goal.empty);
+  if (const auto& free = goal.free)
+    map["free"] = {{"level", free->level}, {"count", free->count}, {"resource", free->resource}};
+  if (goal.max_cost) map["maxCost"] = *goal.max_cost;
+  if (budget != 0) map["budget"] = budget;
+  out.append(",\n \"goal\": ").append(JsonText(map));
+}
+
 bool HasShares(const Group& group) {
   return !group.shares.empty() || std::any_of(group.groups.begin(), group.groups.end(), HasShares);
 }
@@ -247,6 +260,7 @@ std::string ToJson(const Scenario& scenario) {
   };
   if (scenario.now)
     out.append(",\n \"now\": ").append(writing::JsonText(writing::Encode(*scenario.now)));
+  if (scenario.goal) writing::AppendGoal(out, *scenario.goal, scenario.goal_budget);
   if (!scenario.topologies.empty())
     writing::AppendSection(out, "topologies", scenario.topologies, plainly);
   writing::AppendTables(out, "partitionTables", scenario.partition_tables);

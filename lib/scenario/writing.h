@@ -44,6 +44,8 @@ Json Encode(const Candidate& candidate);
 // These are defined in result_writer.cc.
 Json Encode(const PlacedPod& pod);
 Json Encode(const Eviction& eviction);
+Json Encode(const MovedPod& pod);
+Json Encode(const MoveStep& step);
 Json Encode(const QueueUsage& usage);
 Json Encode(const PoolPlan& plan);
 Json Encode(const CommittedPod& committed);
