@@ -1,8 +1,10 @@
-// Session::Check.
+// Session::Check and Session::CheckMoves.
 #include "gangfit/session.h"
 #include "lib/check/evictions.h"
+#include "lib/check/move_plan.h"
 #include "lib/check/placement.h"
 #include "lib/session_impl.h"
+#include "lib/validate/goal.h"
 #include "lib/validate/validate.h"
 
 namespace gangfit {
@@ -20,6 +22,17 @@ absl::Status Session::Check(const Gang& gang, const Plan& plan, const PlaceOptio
       return CheckPlacement(state, impl_->overlay(), gang, plan, {pool, options.masks, releasing});
     };
     return detail::FirstPoolThatPasses(state, gang, check).status();
+  });
+}
+
+absl::Status Session::CheckMoves(const MoveGoal& goal, const std::vector<GangRequest>& gangs,
+                                 const MovePlan& plan) {
+  return Impl::Run(impl_.get(), [&]() -> absl::Status {
+    detail::State& state = impl_->state();
+    detail::Overlay& overlay = impl_->overlay();
+    const auto valid = detail::ValidGangsOf(goal, gangs, state);
+    if (!valid.ok()) return valid.status();
+    return CheckMovePlan(state, overlay, goal, *valid, plan);
   });
 }
 

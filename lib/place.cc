@@ -110,9 +110,7 @@ PlaceContext GangInSession::ContextIn(const PoolRef& pool) {
   if (pool.table != nullptr) {
     seat.reach = &pool.table->ReachOf(*gang_, pool.id);
   } else if (!gang_->pools.empty()) {
-    named_pools_ = gang_->pools;
-    if (std::count(named_pools_.begin(), named_pools_.end(), kDefaultName) > 0)
-      named_pools_.emplace_back();
+    named_pools_ = ReachWithoutTable(*gang_);
     seat.reach = &named_pools_;
   }
   return {*replica_, scene_, *gang_, *options_, seat, VerifyPlan};

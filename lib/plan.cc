@@ -110,6 +110,36 @@ std::string_view Name(FaultKind kind) {
   return "";
 }
 
+std::string_view Name(MoveVerdict verdict) {
+  switch (verdict) {
+    case MoveVerdict::kPlanned:
+      return "planned";
+    case MoveVerdict::kInfeasible:
+      return "infeasible";
+    case MoveVerdict::kUndecided:
+      return "undecided";
+  }
+  return "";
+}
+
+std::string_view Name(MoveReason reason) {
+  switch (reason) {
+    case MoveReason::kNone:
+      return "";
+    case MoveReason::kUnmovable:
+      return "Unmovable";
+    case MoveReason::kDisruptionBudget:
+      return "DisruptionBudget";
+    case MoveReason::kMaxCost:
+      return "MaxCost";
+    case MoveReason::kNoRoom:
+      return "NoRoom";
+    case MoveReason::kPlanningBudgetExceeded:
+      return "PlanningBudgetExceeded";
+  }
+  return "";
+}
+
 std::string_view Name(RemedyKind kind) {
   switch (kind) {
     case RemedyKind::kLevel:
@@ -122,6 +152,8 @@ std::string_view Name(RemedyKind kind) {
       return "fewerPods";
     case RemedyKind::kFewerCopies:
       return "fewerCopies";
+    case RemedyKind::kMove:
+      return "move";
     case RemedyKind::kUncordon:
       return "uncordon";
     case RemedyKind::kEvict:

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gangfit/model.h"
+#include "gangfit/moves.h"
 #include "gangfit/plan.h"
 
 namespace gangfit {
@@ -32,6 +33,7 @@ enum class RemedyKind {
   kUncordon,     // `nodes` are schedulable and ready again
   kEvict,        // the plan's victims go, whatever their priorities
   kReleasing,    // the pods that are terminating have left
+  kMove,         // running pods restart elsewhere, by `steps`
 };
 
 // As in "level" and "fewerPods".
@@ -46,6 +48,7 @@ struct Remedy {
   std::int64_t count = 0;
   std::vector<std::string> nodes;
   Plan plan;  // that the change allows
+  std::vector<MoveStep> steps;
   bool operator==(const Remedy&) const = default;
 };
 

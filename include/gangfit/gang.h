@@ -91,6 +91,13 @@ struct Together {
 
 enum class DeviceRule { kNone, kPreferred, kRequired };
 
+// Which running pods Session::PlanMoves may restart elsewhere. A unit's pods move together.
+enum class Moves {
+  kNever,
+  kWhole,   // each copy's running pods are one unit; the outermost such group counts
+  kSingly,  // leaves only: each running pod is a unit
+};
+
 // A leaf has `pods`; an inner group has `groups`. A minimum that is not set means all. Every field
 // but `replicas`, `min_replicas` and `spread_replicas` applies to each copy on its own.
 struct Group {
@@ -132,6 +139,7 @@ struct Group {
 
   std::vector<Group> groups;
   std::vector<DeviceClaim> claims;  // leaves only: of each pod
+  Moves moves = Moves::kNever;
   bool operator==(const Group&) const = default;
 };
 

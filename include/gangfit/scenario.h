@@ -2,6 +2,7 @@
 // keys.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,6 +14,7 @@
 #include "gangfit/cluster.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "gangfit/moves.h"
 #include "gangfit/plan.h"
 #include "gangfit/pools.h"
 
@@ -32,6 +34,8 @@ struct Scenario {
   std::vector<Hold> holds;
   std::optional<absl::Time> now;
   std::vector<DisruptionBudget> disruption_budgets;
+  std::optional<MoveGoal> goal;
+  std::int64_t goal_budget = 0;  // as MoveOptions::budget
 };
 
 // Reads one JSON document. An unknown key is InvalidArgument, as is any other fault of form. What
@@ -53,6 +57,9 @@ std::string ToJson(const std::vector<PoolPlan>& plans);
 // One entry of `gangs` in the output of `gangfit explain --json` and `gangfit capacity --json`.
 std::string ToJson(const Explanation& explanation);
 std::string ToJson(const Capacity& capacity);
+
+// The output of `gangfit move --json`.
+std::string ToJson(const MovePlan& plan);
 
 std::string ToJson(const Commitment& commitment);
 std::string ToJson(const std::vector<Commitment>& commitments);

@@ -12,6 +12,7 @@
 #include "gangfit/changes.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "gangfit/moves.h"
 #include "gangfit/plan.h"
 #include "gangfit/pools.h"
 
@@ -77,11 +78,30 @@ class Session {
 
   // Place, and for a gang that finds no room its nearest misses and the smallest changes that would
   // make it fit, each found by solving. It changes nothing, and costs by the size of the cluster.
-  absl::StatusOr<Explanation> Explain(const Gang& gang, const PlaceOptions& options = {});
+  // Moves are a remedy only for the `running` gangs, which are as those of PlanMoves.
+  absl::StatusOr<Explanation> Explain(const Gang& gang, const PlaceOptions& options = {},
+                                      const std::vector<GangRequest>& running = {});
 
   // The idle room for each of the gang's leaves, and for new gangs like it. Its running pods only
   // take room. It changes nothing, and costs by the size of the cluster.
   absl::StatusOr<Capacity> Measure(const Gang& gang, const PlaceOptions& options = {});
+
+  // Finds the cheapest steps that reach the goal, and changes nothing. `gangs` has the running
+  // gangs that may move, and that of MoveGoal::fit; all other pods stay, as do reserved ones and
+  // those of applied plans. Of a gang's options it reads the masks and the share policy. A running
+  // gang that is malformed does not move. A malformed goal, one with an unknown name, and a name
+  // that `gangs` has twice are InvalidArgument. It costs by the size of the cluster.
+  absl::StatusOr<MovePlan> PlanMoves(const MoveGoal& goal, const std::vector<GangRequest>& gangs,
+                                     const MoveOptions& options = {});
+
+  // Verifies each step of a planned MovePlan in its turn, and then the goal and the cost, by plain
+  // code of its own. FailedPrecondition names the step and the broken rule.
+  absl::Status CheckMoves(const MoveGoal& goal, const std::vector<GangRequest>& gangs,
+                          const MovePlan& plan);
+
+  // A scenario file, in JSON, on which `gangfit move` gives what PlanMoves gives here.
+  absl::StatusOr<std::string> DumpMoves(const MoveGoal& goal, const std::vector<GangRequest>& gangs,
+                                        const MoveOptions& options = {});
 
   // One scheduling round over all pools, which changes nothing. `gangs` has the pending ones, in
   // the order in which each queue offers them, and may have running ones too. A gang that is

@@ -12,19 +12,6 @@ namespace gangfit::detail {
 
 namespace {
 
-const char* Describe(Proof::Gap gap) {
-  switch (gap) {
-    case Proof::Gap::kCancelled:
-      return "the search was cancelled";
-    case Proof::Gap::kDeadline:
-      return "the deadline passed";
-    case Proof::Gap::kInexactStep:
-      return "a step of the search, such as packing a node's devices, took too long";
-    default:
-      return "the budget ran out";
-  }
-}
-
 Plan InfeasiblePlan(const Request& request, const Problem& problem) {
   Plan plan{request.gang->root.name, Verdict::kInfeasible, problem.LackingPods()};
   ExplainInfeasible(request, problem, plan);

@@ -15,6 +15,8 @@ namespace gangfit::detail {
 inline std::optional<std::string> FaultInGrowth(const Group& group, bool is_root) {
   if (!group.groups.empty() && (group.max_pods != 0 || group.spares != 0))
     return "maxPods and spares belong on a leaf";
+  if (!group.groups.empty() && group.moves == Moves::kSingly)
+    return "moves: singly belongs on a leaf";
   if (is_root && group.max_replicas != 0) return "maxReplicas does not apply to the root";
   if (group.max_pods != 0 && group.max_pods < group.pods)
     return Format("maxPods is {}, which is below the count of {}", group.max_pods, group.pods);

@@ -30,6 +30,7 @@ const std::map<std::string, int>& Layers() {
                                                   {"gangfit/detail/place", 13},
                                                   {"gangfit/detail/round", 14},
                                                   {"gangfit/detail/advice", 14},
+                                                  {"gangfit/detail/moves", 14},
                                                   {"lib", 15},
                                                   {"lib/manifests", 16},
                                                   {"capi", 16}};

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "gangfit/advice.h"
-#include "gangfit/detail/advice/phrases.h"
+#include "gangfit/detail/base/phrases.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/place.h"

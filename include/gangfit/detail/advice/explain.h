@@ -12,7 +12,7 @@
 #include "gangfit/detail/advice/cluster_remedies.h"
 #include "gangfit/detail/advice/gang_remedies.h"
 #include "gangfit/detail/advice/near_misses.h"
-#include "gangfit/detail/advice/phrases.h"
+#include "gangfit/detail/base/phrases.h"
 #include "gangfit/detail/place/place.h"
 
 namespace gangfit::detail {

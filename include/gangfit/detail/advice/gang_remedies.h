@@ -16,9 +16,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "gangfit/advice.h"
-#include "gangfit/detail/advice/phrases.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
+#include "gangfit/detail/base/phrases.h"
 #include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/place/place.h"

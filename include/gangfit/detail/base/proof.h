@@ -57,4 +57,18 @@ class Proof {
   Gap gap_ = Gap::kNone;
 };
 
+// Returns the start of a sentence that says why a search stopped.
+inline const char* Describe(Proof::Gap gap) {
+  switch (gap) {
+    case Proof::Gap::kCancelled:
+      return "the search was cancelled";
+    case Proof::Gap::kDeadline:
+      return "the deadline passed";
+    case Proof::Gap::kInexactStep:
+      return "a step of the search, such as packing a node's devices, took too long";
+    default:
+      return "the budget ran out";
+  }
+}
+
 }  // namespace gangfit::detail

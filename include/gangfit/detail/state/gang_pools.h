@@ -1,6 +1,7 @@
 // The pools in which a gang may run outside a round.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -34,6 +35,13 @@ inline const PodRecord* OldestMember(const State& state, const std::string& gang
 // Returns the pool that a pod on a known node runs for. It is not valid if the table lacks it.
 inline PoolId PoolOfPod(const State& state, const PoolTable& table, const PodRecord& pod) {
   return table.PoolOf(pod, table.FindPool(state.nodes()[state.FindNode(pod.node)]->Pool()));
+}
+
+// Returns the values of a node's `pool` that the gang names, for a cluster that declares no pools.
+inline std::vector<std::string> ReachWithoutTable(const Gang& gang) {
+  std::vector<std::string> reach = gang.pools;
+  if (std::count(reach.begin(), reach.end(), kDefaultName) > 0) reach.emplace_back();
+  return reach;
 }
 
 // Returns the pools to try, in order: that of the gang's members, or else those that it names. It

@@ -1,6 +1,7 @@
 // Nodes and pods as stored. Records are immutable, so the cluster and its sessions share them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -38,6 +39,12 @@ struct NodeRecord : LabelledNode {
   std::unique_ptr<const DeviceList> list;  // null if it lists no devices
 
   [[nodiscard]] std::string_view Pool() const { return labels.Find(kPoolKey).value_or(""); }
+  // Returns whether it can allocate some of the resource, or lists devices of it.
+  [[nodiscard]] bool Has(ResourceId resource) const {
+    return resource.valid() &&
+           (AmountOf(allocatable, resource) > 0 ||
+            (list && std::count(list->resources().begin(), list->resources().end(), resource) > 0));
+  }
 };
 
 // Starts the name of a record that keeps a ledger entry's device ids in use, and stands for no pod.

@@ -1,4 +1,4 @@
-// Pieces of the messages of remedies.
+// Pieces of messages.
 #pragma once
 
 #include <cstddef>

@@ -1,0 +1,166 @@
+// What the exact search for moves knows of each pod. None of it changes during the search.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/moves/domain_rules.h"
+#include "gangfit/detail/moves/goals.h"
+
+namespace gangfit::detail {
+
+// Pods that can trade places in any plan.
+struct Twins {
+  Amounts demand;
+  std::vector<Slot> open_nodes;      // on which one would fit were all movers gone
+  std::vector<std::int64_t> filled;  // places, by size
+  bool is_in_the_way = false;        // of a Clearing
+};
+
+struct DraftPod {
+  Slot home;                     // not valid for a pod of the goal
+  MoveUnitId unit;               // valid only for a mover
+  const Twins* twins = nullptr;  // a mover has none until its unit is first dismissed
+};
+
+// The movers, the pods that the goal's gang is sure to need, and the other members of their gangs.
+class DraftPods {
+ public:
+  // REQUIRES: no step has been carried out, now and whenever ListTwins is called.
+  DraftPods(Rehearsal& rehearsal, const Goal& goal, const PlaceSizes& sizes)
+      : rehearsal_(&rehearsal), goal_(&goal), sizes_(&sizes) {
+    const Movers& movers = rehearsal.movers();
+    for (const Mover& pod : movers.pods()) pods_.push_back({pod.home, pod.unit});
+    const Gang* const goal_gang = goal.gang() != nullptr ? &goal.gang()->gang() : nullptr;
+    if (goal_gang != nullptr) {
+      std::vector<DomainRules::Member> members = AddGoalPods(*goal.gang());
+      AddRules(*goal_gang, std::move(members));
+      names_pods_ = AvoidsPods(goal.gang()->Context(*goal_gang).options().masks);
+    }
+    const GangRequest* last = nullptr;
+    for (const MoveUnit& unit : movers.units()) {
+      if (std::exchange(last, unit.gang) == unit.gang) continue;
+      if (&unit.gang->gang != goal_gang) AddRules(unit.gang->gang, {});
+      names_pods_ = names_pods_ || AvoidsPods(unit.gang->options.masks);
+    }
+    rehearsal.budget().Charge(10 * pods_.size());
+  }
+
+  const DraftPod& operator[](DraftPodId id) const { return pods_[id]; }
+  [[nodiscard]] std::size_t size() const { return pods_.size(); }
+  [[nodiscard]] const std::vector<DraftPodId>& goal_pods() const { return goal_pods_; }
+  [[nodiscard]] const DomainRules& rules() const { return rules_; }
+
+  // Gives the unit's pods their twins. That costs by the cluster, so it waits until it is needed.
+  void ListTwins(MoveUnitId unit) {
+    const Movers& movers = rehearsal_->movers();
+    const std::vector<MoverId>& ids = movers[unit].pods;
+    for (auto id = ids.begin(); id != ids.end(); ++id) {
+      const Twins*& twins = pods_[DraftPodId(id->index())].twins;
+      if (twins != nullptr) return;
+      const auto twin = std::find_if(ids.begin(), id, [&](MoverId other) {
+        return !names_pods_ && movers[other].record->group == movers[*id].record->group &&
+               CanShareARequest(movers[other], movers[*id]);
+      });
+      twins = twin != id ? pods_[DraftPodId(twin->index())].twins : &TwinsOf(*id);
+    }
+  }
+
+ private:
+  Twins& AddTwins(const Amounts& demand, std::vector<Slot> open_nodes) {
+    Twins& twins = twins_.emplace_back(Twins{demand, std::move(open_nodes)});
+    for (std::size_t size = 0; size < sizes_->size(); ++size)
+      twins.filled.push_back(sizes_->FilledBy(size, demand, twins.open_nodes));
+    return twins;
+  }
+
+  const Twins& TwinsOf(MoverId id) {
+    const Movers& movers = rehearsal_->movers();
+    const Mover& pod = movers[id];
+    const StepGang step(rehearsal_->state(), rehearsal_->GangOf(pod.unit), movers, {id});
+    std::vector<Slot> nodes = movers.nodes();
+    rehearsal_->WithOpenNodes(step.NewRequest(), [&](const Problem& problem, const auto& open_to) {
+      const Group* const leaf = step.LeafAt(pod.record->group);
+      for (std::size_t role = 0; role < problem.roles.size(); ++role) {
+        if (problem.roles[RoleId(role)].group == leaf) nodes = open_to(RoleId(role));
+      }
+    });
+    Twins& twins = AddTwins(pod.record->demand, std::move(nodes));
+    // What a claim takes depends on the node, so the goal's last check decides that.
+    const Clearing* const clearing = goal_->clearing();
+    twins.is_in_the_way = clearing != nullptr && pod.leaf->claims.empty() &&
+                          clearing->IsInTheWay(*pod.record, pod.home);
+    return twins;
+  }
+
+  // Appends the leaves under the unit that are not met, but are in every placement of the gang, up
+  // to the numbering of copies.
+  static void ListNeededLeaves(const Problem& problem, UnitId id, std::vector<UnitId>& leaves) {
+    const Unit& unit = problem.units[id];
+    if (unit.met) return;
+    if (unit.kind == UnitKind::kLeaf) leaves.push_back(id);
+    const bool are_alike = unit.kind == UnitKind::kCopies && unit.members == 0;
+    if (unit.kind == UnitKind::kLeaf || (unit.minimum < unit.size && !are_alike)) return;
+    for (std::size_t i = 0; std::cmp_less(i, unit.minimum); ++i)
+      ListNeededLeaves(problem, unit.Child(i), leaves);
+  }
+
+  std::vector<DomainRules::Member> AddGoalPods(const SeatedGang& gang) {
+    std::vector<DomainRules::Member> members;
+    const PlaceContext context = gang.Context(gang.gang());
+    rehearsal_->WithOpenNodes(
+        context.NewRequest(), [&](const Problem& problem, const auto& open_to) {
+          std::vector<UnitId> leaves;
+          ListNeededLeaves(problem, kRootUnit, leaves);
+          for (const UnitId id : leaves) {
+            const Unit& leaf = problem.units[id];
+            const Twins& twins =
+                AddTwins(problem.shapes[problem.RoleOf(id).shape].demand, open_to(leaf.role));
+            const std::string& path = paths_.emplace_back(problem.Path(id));
+            for (std::int32_t i = leaf.members; i < leaf.minimum; ++i) {
+              members.push_back({goal_pods_.emplace_back(pods_.size()), path});
+              pods_.push_back({.twins = &twins});
+            }
+            // Fewer pods still give a relaxation, and no search could place this many.
+            if (goal_pods_.size() > kMostGoalPods) return;
+          }
+        });
+    return members;
+  }
+
+  void AddRules(const Gang& gang, std::vector<DomainRules::Member> members) {
+    const GangPaths paths(gang.root);
+    std::vector<GangPod> running = rehearsal_->scene().PodsOf(gang.root.name);
+    StableSort(running, [](const GangPod& a, const GangPod& b) { return a.name < b.name; });
+    for (const GangPod& pod : running) {
+      const Group* const leaf = paths.Find(pod.group);
+      if (!pod.node.valid() || leaf == nullptr || pod.index < 0 || pod.index >= leaf->pods)
+        continue;
+      const MoverId mover = rehearsal_->movers().Find(pod.name, pod.node);
+      members.push_back(
+          {DraftPodId(mover.valid() ? mover.index() : pods_.size()), pod.group, pod.node});
+      if (!mover.valid()) pods_.push_back({pod.node});
+    }
+    rules_.AddGang(rehearsal_->state(), gang.root, members);
+  }
+
+  static constexpr std::size_t kMostGoalPods = 256;
+
+  Rehearsal* rehearsal_;
+  const Goal* goal_;
+  const PlaceSizes* sizes_;
+  IdVector<DraftPodId, DraftPod> pods_;
+  std::vector<DraftPodId> goal_pods_;
+  std::deque<Twins> twins_;
+  std::deque<std::string> paths_;  // of the goal's pods
+  DomainRules rules_;
+  bool names_pods_ = false;  // some mask avoids pods by name, so that no two movers are alike
+};
+
+}  // namespace gangfit::detail

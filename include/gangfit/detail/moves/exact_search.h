@@ -1,0 +1,255 @@
+// Finds the cheapest steps that reach a goal, or proves that there are none.
+//
+// It is depth-first branch and bound on the last state, in which a unit moves only when something
+// demands it. The goal comes first: it clears sets of nodes, or brings pods that need nodes. The
+// pod with the fewest nodes left tries each of them. That may overfill the node, break a spread, or
+// leave the steps with no valid order, as in a swap. Each such conflict names some open units, of
+// which any plan from here on moves one: the search dismisses each in turn, with the earlier ones
+// staying, and their pods then need nodes too. With no pod waiting, FindRoom places the steps. If
+// it refuses them, for a rule that the draft does not model, any open unit may be to blame.
+//
+// It prunes by the cost of opening a node and by counts of places (place_sizes.h). The limit on the
+// cost doubles from one pass to the next, so that dear branches do not hide cheap plans. The search
+// is exponential in the steps, and suits plans of up to a dozen or so.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/moves/device_choices.h"
+#include "gangfit/detail/moves/step_order.h"
+
+namespace gangfit::detail {
+
+// One search. It borrows all that it is given.
+class ExactSearch {
+ public:
+  struct Result {
+    std::optional<Route> route;
+    Proof proof;  // that no route within the limits is cheaper, or without one that there is none
+  };
+
+  ExactSearch(Rehearsal& rehearsal, const Goal& goal, const PlaceSizes& sizes)
+      : rehearsal_(&rehearsal),
+        movers_(&rehearsal.movers()),
+        goal_(&goal),
+        pods_(rehearsal, goal, sizes),
+        draft_(rehearsal.state(), *movers_, sizes, pods_),
+        order_(rehearsal, pods_, draft_) {
+    if (goal.clearing() != nullptr) RankSets(*goal.clearing());
+  }
+
+  // Looks for a route that costs from `least` to `most`. REQUIRES: none costs less.
+  Result Run(std::int64_t least, std::int64_t most) && {
+    most_ = most;
+    for (least_ = least; least_ <= most_ && !budget().IsExhausted(); least_ = limit_ + 1) {
+      limit_ = std::min(most_, least_ + least_ / 2 + 1);
+      has_met_the_limit_ = false;
+      goal_->clearing() != nullptr ? ClearSets(0, goal_->clearing()->count(), 0) : Explore({});
+      if (!has_met_the_limit_ || limit_ >= most_) break;
+    }
+    Proof proof = Proof::Of(budget().stop() == Stop::kNone, budget());
+    if (doubtful_cost_ <= most_) proof &= Proof(Proof::Gap::kInexactStep);
+    return {std::move(best_), proof};
+  }
+
+ private:
+  static constexpr int kDeepest = 600;  // to spare the host's stack
+
+  struct RankedSet {
+    double least_cost = 0;  // these add up to a lower bound over any sets
+    const std::vector<Slot>* nodes = nullptr;
+  };
+
+  struct Option {
+    std::int64_t cost = 0;
+    double slack = 0;
+    Slot node;
+  };
+
+  // A pod that waits, and the nodes that it could still get, the likeliest first.
+  struct Options {
+    DraftPodId pod;
+    std::vector<Option> nodes;
+  };
+
+  [[nodiscard]] WorkBudget& budget() const { return rehearsal_->budget(); }
+
+  [[nodiscard]] std::int64_t CostLeft() const { return std::min(limit_, most_) - draft_.cost(); }
+
+  bool Affords(std::int64_t more) {
+    has_met_the_limit_ = has_met_the_limit_ || more > CostLeft();
+    return more <= CostLeft();
+  }
+
+  // Notes that a plan of the draft's cost or more was neither found nor ruled out.
+  void Doubt() { doubtful_cost_ = std::min(doubtful_cost_, draft_.cost()); }
+
+  template <class Work>
+  void Descend(const Work& work) {
+    if (most_ < least_ || budget().IsExhausted() || !Affords(0)) return;
+    budget().Charge(10);
+    ++depth_ > kDeepest ? Doubt() : work();
+    --depth_;
+  }
+
+  void RankSets(const Clearing& clearing) {
+    for (const std::vector<Slot>& nodes : clearing.sets()) {
+      RankedSet& set = sets_.emplace_back(RankedSet{0, &nodes});
+      for (const Slot node : nodes) {
+        for (const MoverId pod : movers_->On(node)) {
+          if (clearing.IsInTheWay(*(*movers_)[pod].record, node))
+            set.least_cost += movers_->ShareOfCost(pod);
+        }
+      }
+    }
+    StableSort(sets_,
+               [](const RankedSet& a, const RankedSet& b) { return a.least_cost < b.least_cost; });
+  }
+
+  // Clears `count` more of the sets from `first` on. `so_far` is the least cost of the others.
+  void ClearSets(std::size_t first, std::int64_t count, double so_far) {
+    if (count == 0) return Explore({});
+    const auto needed = static_cast<std::size_t>(count);
+    for (std::size_t i = first; i + needed <= sets_.size() && !budget().IsExhausted(); ++i) {
+      double least = so_far;
+      for (std::size_t next = i; next < i + needed; ++next) least += sets_[next].least_cost;
+      budget().Charge(needed + sets_[i].nodes->size());
+      if (most_ < least_ || !Affords(WholeCostOf(least) - draft_.cost())) return;
+      const std::size_t dismissed = draft_.dismissed().size();
+      for (const Slot node : *sets_[i].nodes) Clear(node);
+      if (draft_.MayHaveEnoughPlaces())
+        Descend([&] { ClearSets(i + 1, count - 1, so_far + sets_[i].least_cost); });
+      while (draft_.dismissed().size() > dismissed) draft_.Reopen(draft_.dismissed().back());
+      for (const Slot node : *sets_[i].nodes) draft_.SetClosed(node, {});
+    }
+  }
+
+  void Clear(Slot node) {
+    const Clearing& clearing = *goal_->clearing();
+    draft_.SetClosed(node, clearing.resource());
+    for (const MoverId id : movers_->On(node)) {
+      const Mover& pod = (*movers_)[id];
+      if (draft_.IsOpen(pod.unit) && clearing.IsInTheWay(*pod.record, node) &&
+          !budget().IsExhausted())
+        draft_.Decide(pod.unit, Draft::Choice::kDismissed);
+    }
+  }
+
+  // `last` is the pod that has just been given a node, if its conflicts may not all be resolved.
+  void Explore(DraftPodId last) {
+    if (!draft_.MayHaveEnoughPlaces()) return;
+    if (auto units = last.valid() ? draft_.UnitsInTheWayOf(last) : std::nullopt)
+      return DismissOneOf(*std::move(units), last);
+    const Options options = FewestOptions();
+    if (options.pod.valid() && options.nodes.empty()) return;
+    if (auto units = order_.UnitsInTheWay()) return DismissOneOf(*std::move(units), {});
+    options.pod.valid() ? TryEach(options) : Confirm();
+  }
+
+  void DismissOneOf(std::vector<MoveUnitId> units, DraftPodId last) {
+    std::sort(units.begin(), units.end(), [&](MoveUnitId a, MoveUnitId b) {
+      return std::pair((*movers_)[a].cost, a) < std::pair((*movers_)[b].cost, b);
+    });
+    std::size_t tried = 0;
+    for (; tried < units.size() && !budget().IsExhausted(); ++tried) {
+      const MoveUnitId unit = units[tried];
+      if (!Affords((*movers_)[unit].cost)) break;
+      draft_.Decide(unit, Draft::Choice::kDismissed);
+      Descend([&] { Explore(last); });
+      draft_.Reopen(unit);
+      draft_.Decide(unit, Draft::Choice::kStays);
+    }
+    while (tried > 0) draft_.Reopen(units[--tried]);
+  }
+
+  // Once a pod has tried a node, its twins need not.
+  void TryEach(const Options& options) {
+    const std::size_t bans = bans_.size();
+    for (const Option& option : options.nodes) {
+      if (!Affords(option.cost)) break;
+      draft_.Assign(options.pod, option.node);
+      Descend([&] { Explore(options.pod); });
+      draft_.Unassign(options.pod);
+      bans_.emplace_back(pods_[options.pod].twins, option.node);
+    }
+    bans_.resize(bans);
+  }
+
+  // Lists the pod's nodes, but no more than `enough`.
+  void ListOptions(DraftPodId pod, std::size_t enough, std::vector<Option>& options) {
+    const Twins* const twins = pods_[pod].twins;
+    options.clear();
+    for (const Slot node : twins->open_nodes) {
+      if (options.size() >= enough) return;
+      budget().Charge(pods_.rules().WorkOf(pod));
+      const std::int64_t cost = draft_.CostToOpen(pod, node, CostLeft());
+      if (cost != Draft::kNever && Affords(cost) &&
+          std::find(bans_.begin(), bans_.end(), std::pair(twins, node)) == bans_.end())
+        options.push_back({cost, 0, node});
+    }
+  }
+
+  Options FewestOptions() {
+    Options fewest;
+    std::vector<Option> options;
+    const Twins* last = nullptr;
+    for (const DraftPodId pod : draft_.to_place()) {
+      if (draft_.NodeOf(pod).valid() || std::exchange(last, pods_[pod].twins) == pods_[pod].twins)
+        continue;
+      const std::size_t enough = fewest.pod.valid() ? fewest.nodes.size() : SIZE_MAX;
+      ListOptions(pod, enough, options);
+      if (options.size() >= enough) continue;
+      fewest.pod = pod;
+      fewest.nodes.swap(options);
+    }
+    for (Option& option : fewest.nodes) option.slack = draft_.Slack(fewest.pod, option.node);
+    StableSortShort(fewest.nodes, [](const Option& a, const Option& b) {
+      return std::tie(a.cost, a.slack) < std::tie(b.cost, b.slack);
+    });
+    return fewest;
+  }
+
+  void Confirm() {
+    rehearsal_->TakeProof();
+    if (std::optional<Route> route = order_.Rehearse(*goal_)) {
+      most_ = route->cost - 1;
+      best_ = std::move(route);
+      return;
+    }
+    const Goal* const refused = order_.has_tried_the_goal() ? goal_ : nullptr;
+    if (!rehearsal_->TakeProof().is_complete() ||
+        OtherDevicesMightDo(rehearsal_->state(), *movers_, draft_, refused))
+      Doubt();
+    std::vector<MoveUnitId> open;
+    for (std::size_t i = 0; i < movers_->units().size(); ++i) {
+      if (draft_.IsOpen(MoveUnitId(i))) open.emplace_back(i);
+    }
+    budget().Charge(movers_->units().size());
+    DismissOneOf(std::move(open), {});
+  }
+
+  Rehearsal* rehearsal_;
+  const Movers* movers_;
+  const Goal* goal_;
+  DraftPods pods_;
+  Draft draft_;
+  StepOrder order_;
+  std::vector<RankedSet> sets_;
+  std::vector<std::pair<const Twins*, Slot>> bans_;
+
+  std::int64_t least_ = 0;  // no route costs less, but for doubts
+  std::int64_t most_ = 0;   // a route that costs more is of no use
+  std::int64_t limit_ = 0;  // of this pass
+  bool has_met_the_limit_ = false;
+  std::int64_t doubtful_cost_ = INT64_MAX;
+  int depth_ = 0;
+  std::optional<Route> best_;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,165 @@
+// The two kinds of goal, as the searches for moves see them.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/moves/clearing.h"
+#include "gangfit/detail/moves/move_prices.h"
+#include "gangfit/detail/moves/rehearsal.h"
+#include "gangfit/detail/place/placed_pods.h"
+
+namespace gangfit::detail {
+
+// Steps that reach the goal.
+struct Route {
+  std::vector<Step> steps;
+  std::optional<Plan> fitted;
+  std::int64_t cost = 0;
+};
+
+// The cheapest aim at some prices.
+struct PricedAim {
+  std::optional<Aim> aim;
+  bool is_proved = false;  // that no aim is cheaper, or without one that there is none
+  double price = 0;        // what all nodes pay under it
+};
+
+// Either nodes to clear or a gang to fit. It borrows what it is given.
+class Goal {
+ public:
+  Goal(Rehearsal& rehearsal, const Clearing& clearing)
+      : rehearsal_(&rehearsal), clearing_(&clearing) {}
+  Goal(Rehearsal& rehearsal, const SeatedGang& gang) : rehearsal_(&rehearsal), gang_(&gang) {}
+
+  // One of these two is null.
+  [[nodiscard]] const Clearing* clearing() const { return clearing_; }
+  [[nodiscard]] const SeatedGang* gang() const { return gang_; }
+
+  // Returns the steps that have been carried out, if the goal holds after them.
+  [[nodiscard]] std::optional<Route> Reached() const {
+    constexpr std::int64_t kMostWork = 10'000'000;
+    Route route{.steps = rehearsal_->steps(), .cost = rehearsal_->CostSoFar()};
+    if (clearing_ != nullptr)
+      return std::ssize(ClearSetsAfter(route.steps)) >= clearing_->count() ? std::optional(route)
+                                                                           : std::nullopt;
+    const PlaceContext context = gang_->Context(gang_->gang());
+    FoundRoom found = rehearsal_->Ask(context.NewRequest(), kMostWork);
+    if (!found.placement) return std::nullopt;
+    route.fitted = ToPlan(context.name(), found);
+    route.fitted->guest = context.can_be_guest() && !route.fitted->pods.empty() &&
+                          (found.enters_holds || context.IsRunning());
+    return route;
+  }
+
+  // REQUIRES: the goal is a clearing.
+  [[nodiscard]] std::vector<std::size_t> ClearSetsAfter(const std::vector<Step>& steps) const {
+    std::vector<bool> is_busy(rehearsal_->state().nodes().size());
+    std::vector<bool> has_moved(movers().units().size());
+    const auto add = [&](const PodRecord& pod, Slot node) {
+      if (clearing_->IsInTheWay(pod, node)) is_busy[node.index()] = true;
+    };
+    for (const Step& step : steps) {
+      has_moved[step.unit.index()] = true;
+      for (const Arrival& arrival : step.arrivals) add(*arrival.record, arrival.node);
+    }
+    for (const Mover& pod : movers().pods()) {
+      if (!has_moved[pod.unit.index()]) add(*pod.record, pod.home);
+    }
+    rehearsal_->budget().Charge(movers().pods().size() + is_busy.size());
+    return clearing_->SetsWithout(is_busy);
+  }
+
+  // REQUIRES: no step has been carried out.
+  [[nodiscard]] PricedAim CheapestAim(const MovePrices& prices) const {
+    return clearing_ != nullptr ? CheapestSets(prices) : CheapestRoom(prices);
+  }
+
+ private:
+  [[nodiscard]] const Movers& movers() const { return rehearsal_->movers(); }
+
+  // Returns what the node pays if it is cleared, beyond what it would pay anyway.
+  [[nodiscard]] double PriceOfClearing(Slot node, const MovePrices& prices) const {
+    double price = -prices.OfNode(node) - prices.EarningsOfCleared(node, clearing_->resource());
+    for (const MoverId pod : movers().On(node)) {
+      if (prices.Of(pod) < 0 || clearing_->IsInTheWay(*movers()[pod].record, node))
+        price += prices.Of(pod);
+    }
+    return price;
+  }
+
+  [[nodiscard]] PricedAim CheapestSets(const MovePrices& prices) const {
+    const auto& sets = clearing_->sets();
+    if (std::ssize(sets) < clearing_->count()) return {.is_proved = true};
+    std::vector<std::pair<double, std::size_t>> ranked;
+    for (const std::vector<Slot>& nodes : sets) {
+      double price = 0;
+      for (const Slot node : nodes) price += PriceOfClearing(node, prices);
+      ranked.emplace_back(price, ranked.size());
+    }
+    std::partial_sort(ranked.begin(), ranked.begin() + clearing_->count(), ranked.end());
+    ranked.resize(static_cast<std::size_t>(clearing_->count()));
+    Aim aim{.closed_resource = clearing_->resource()};
+    double total = 0;
+    for (const Slot node : movers().nodes()) total += prices.OfNode(node);
+    for (const auto& [price, set] : ranked) {
+      total += price;
+      aim.cleared.insert(aim.cleared.end(), sets[set].begin(), sets[set].end());
+    }
+    for (const Slot node : aim.cleared) {
+      for (const MoverId pod : movers().On(node)) {
+        if (clearing_->IsInTheWay(*movers()[pod].record, node)) aim.in_the_way.push_back(pod);
+      }
+    }
+    return {std::move(aim), true, total};
+  }
+
+  // A toll stands for what a node would earn without the gang, although the gang may leave it some
+  // of that. So the price is exact only while no node earns anything.
+  [[nodiscard]] PricedAim CheapestRoom(const MovePrices& prices) const {
+    constexpr std::int64_t kMostWork = 2'000'000;
+    constexpr std::int64_t kPatience = 200'000;
+    State& state = rehearsal_->state();
+    const PriceScale scale(prices);
+    MoverVictims victims(state, movers(), [&](MoverId pod) { return scale(prices.Of(pod)); });
+    bool is_exact = std::all_of(movers().nodes().begin(), movers().nodes().end(),
+                                [&](Slot node) { return prices.OfNode(node) == 0; });
+    for (const Slot node : movers().nodes()) {
+      if (const std::int32_t toll = scale(-prices.OfNode(node)); toll > 0)
+        victims.AddToll(node, toll);
+    }
+    const PlaceContext context = gang_->Context(gang_->gang());
+    RoomRequest request = context.NewRequest();
+    request.victims = &victims;
+    request.limits = {.patience = {kPatience, 0}, .minimum_only = true};
+    const FoundRoom found = rehearsal_->Ask(request, kMostWork);
+    // The search takes the gang's own pods to anchor it where they are, but those could move too.
+    const bool is_proved = found.proof.is_complete() && !HasOwnMovers();
+    if (!found.placement) return {.is_proved = is_proved};
+
+    Aim aim{.in_the_way = victims.MoversAmong(found.victims)};
+    const GangPaths paths(gang_->gang().root);
+    for (const PlacedPod& pod : found.placement->pods) {
+      auto record = std::make_shared<PodRecord>(RecordOfPlaced(state, paths, pod, "goal"));
+      record->gang = context.name();
+      aim.goal_pods.emplace_back(found.placement->nodes[aim.goal_pods.size()], std::move(record));
+    }
+    return {std::move(aim), is_proved && is_exact, scale.PriceOf(found.price.cost)};
+  }
+
+  [[nodiscard]] bool HasOwnMovers() const {
+    return std::any_of(movers().units().begin(), movers().units().end(),
+                       [&](const MoveUnit& unit) { return &unit.gang->gang == &gang_->gang(); });
+  }
+
+  Rehearsal* rehearsal_;
+  const Clearing* clearing_ = nullptr;
+  const SeatedGang* gang_ = nullptr;
+};
+
+}  // namespace gangfit::detail

@@ -1,0 +1,285 @@
+// What it really costs to move a pod, once the room that it needs elsewhere is counted.
+//
+// This is a Lagrangian relaxation. A place of each size (place_sizes.h) has a price, which a pod
+// pays for the places that it fills, and a node earns for those that it has left. The cost of a
+// unit is split among its pods. Each node can then choose alone which of its pods leave, and the
+// sum of what the nodes pay is a lower bound on any plan, whatever the prices and the split. Each
+// call of Adjust is a subgradient step: a size that is short gets dearer, and a unit's cost shifts
+// to those of its pods that left without the others. A step costs by the nodes and the movers.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "gangfit/detail/base/random.h"
+#include "gangfit/detail/moves/place_sizes.h"
+
+namespace gangfit::detail {
+
+// One way to reach the goal, which does not yet say where the movers go.
+struct Aim {
+  std::vector<Slot> cleared;                       // for a Clearing
+  ResourceId closed_resource;                      // of which those nodes give no more
+  std::vector<std::pair<Slot, PodPtr>> goal_pods;  // for `fit`
+  std::vector<MoverId> in_the_way;
+};
+
+// The prices of one set of movers. REQUIRES: the state has no step carried out when it is used.
+class MovePrices {
+ public:
+  MovePrices(const State& state, const Movers& movers, const PlaceSizes& sizes)
+      : state_(&state),
+        movers_(&movers),
+        sizes_(&sizes),
+        pods_(movers.pods().size()),
+        nodes_(state.nodes().size()),
+        surcharges_(movers.units().size()) {
+    typical_cost_ = std::max(1.0, static_cast<double>(movers.total_cost())) /
+                    std::max(1.0, static_cast<double>(pods_.size()));
+    places_.assign(sizes.size(), {.step = typical_cost_ / 4});
+    Random random;
+    for (PodPrice& pod : pods_) pod.jitter = typical_cost_ * (random.Fraction() - 0.5);
+    for (const Slot node : movers.nodes()) ListChoices(node);
+  }
+
+  [[nodiscard]] double Of(MoverId pod) const { return pods_[pod].price; }
+  // Returns what the node pays if the goal leaves it alone, which is never positive.
+  [[nodiscard]] double OfNode(Slot node) const { return nodes_[node].price; }
+  [[nodiscard]] double typical_cost() const { return typical_cost_; }
+  // Returns the work of one call of Update and one of Adjust.
+  [[nodiscard]] std::int64_t work() const { return std::ssize(pods_) + choices_; }
+  // Whether sums of these prices, as updated without jitter, are lower bounds.
+  [[nodiscard]] bool are_bounds() const {
+    return !has_surcharges_ && (has_all_choices_ || steps_ == 0);
+  }
+
+  // Returns the price of the places that the pod fills.
+  [[nodiscard]] double OfPlacesFor(MoverId pod) const {
+    double price = 0;
+    for (std::size_t size = 0; size < places_.size(); ++size)
+      price += places_[size].price * static_cast<double>(sizes_->FilledBy(size, pod));
+    return price;
+  }
+
+  // Returns the most that a cleared node can earn by its other resources.
+  [[nodiscard]] double EarningsOfCleared(Slot node, ResourceId closed) const {
+    double earnings = 0;
+    for (std::size_t size = 0; size < places_.size(); ++size) {
+      if (places_[size].price > 0)
+        earnings += places_[size].price * static_cast<double>(PlacesOfCleared(size, node, closed));
+    }
+    return earnings;
+  }
+
+  // What a unit has turned out to cost beyond its price, for rules that sizes do not capture.
+  [[nodiscard]] double SurchargeOf(MoveUnitId unit) const { return surcharges_[unit]; }
+  void SetSurcharge(MoveUnitId unit, double surcharge) {
+    surcharges_[unit] = surcharge;
+    has_surcharges_ = has_surcharges_ || surcharge > 0;
+  }
+
+  // Works out the prices of pods and nodes. A little `jitter`, as a share of a typical cost, splits
+  // ties, so that the mix of pods that leave follows the prices of places smoothly.
+  void Update(double jitter) {
+    for (std::size_t i = 0; i < pods_.size(); ++i) {
+      const MoverId id(i);
+      const MoveUnitId unit = (*movers_)[id].unit;
+      PodPrice& pod = pods_[id];
+      pod.price = movers_->ShareOfCost(id) + pod.shift + OfPlacesFor(id) + jitter * pod.jitter +
+                  surcharges_[unit] / static_cast<double>((*movers_)[unit].pods.size());
+    }
+    for (const Slot node : movers_->nodes()) Choose(nodes_[node]);
+  }
+
+  // Takes one step, for the aim that is cheapest at the prices of the last Update.
+  void Adjust(const Aim& aim) {
+    std::vector<std::int64_t> shortage(places_.size());
+    std::vector<bool> leaves(pods_.size());
+    const std::vector<bool> is_aimed_at = CountAimedNodes(aim, shortage);
+    for (const MoverId pod : aim.in_the_way) leaves[pod.index()] = true;
+    for (const Slot slot : movers_->nodes()) {
+      if (is_aimed_at[slot.index()]) continue;
+      const NodeChoices& node = nodes_[slot];
+      ForEachLeaving(node, node.chosen, [&](MoverId pod) { leaves[pod.index()] = true; });
+      for (std::size_t size = 0; size < places_.size(); ++size)
+        shortage[size] -= node.places[node.chosen * places_.size() + size];
+    }
+    for (std::size_t pod = 0; pod < pods_.size(); ++pod) {
+      for (std::size_t size = 0; leaves[pod] && size < places_.size(); ++size)
+        shortage[size] += sizes_->FilledBy(size, MoverId(pod));
+    }
+    for (std::size_t size = 0; size < places_.size(); ++size) places_[size].Follow(shortage[size]);
+    for (const MoveUnit& unit : movers_->units()) ShiftCost(unit, leaves);
+    ++steps_;
+  }
+
+ private:
+  static constexpr std::size_t kMostChoices = 64;
+
+  // The price of one size. Its step grows while the shortage keeps its sign, and halves when not.
+  struct PlacePrice {
+    double price = 0;
+    double step = 0;
+    std::int64_t last_shortage = 0;
+
+    void Follow(std::int64_t shortage) {
+      constexpr double kLargestStep = 1e12;
+      if (shortage == 0 || (shortage < 0 && price == 0)) return;
+      if (last_shortage != 0) step *= (shortage > 0) == (last_shortage > 0) ? 1.25 : 0.6;
+      step = std::min(step, kLargestStep);
+      price = std::max(0.0, price + (shortage > 0 ? step : -step));
+      last_shortage = shortage;
+    }
+  };
+
+  struct PodPrice {
+    double price = 0;
+    double shift = 0;  // those of a unit add up to 0
+    double jitter = 0;
+  };
+
+  // The ways in which pods can leave one node. A choice is a number with a digit for each kind of
+  // pod, which says how many of the cheapest of that kind leave.
+  struct NodeChoices {
+    std::vector<absl::InlinedVector<MoverId, 4>> kinds;  // pods with equal requests
+    std::vector<std::int32_t> places;                    // a row for each choice
+    std::size_t count = 1;
+    std::size_t chosen = 0;
+    double price = 0;
+  };
+
+  template <class Visit>
+  static void ForEachLeaving(const NodeChoices& node, std::size_t choice, const Visit& visit) {
+    for (const auto& kind : node.kinds) {
+      for (std::size_t i = 0; i < choice % (kind.size() + 1); ++i) visit(kind[i]);
+      choice /= kind.size() + 1;
+    }
+  }
+
+  [[nodiscard]] std::int64_t AmountFor(std::size_t size, const PodRecord& pod) const {
+    return AmountOf(pod.demand, sizes_->ResourceOf(size));
+  }
+
+  void ListChoices(Slot slot) {
+    NodeChoices& node = nodes_[slot];
+    for (const MoverId pod : movers_->On(slot)) {
+      auto kind = std::find_if(node.kinds.begin(), node.kinds.end(), [&](const auto& known) {
+        return (*movers_)[known.front()].record->demand == (*movers_)[pod].record->demand;
+      });
+      const std::size_t digits = kind == node.kinds.end() ? 1 : kind->size() + 1;
+      if (node.count / digits * (digits + 1) > kMostChoices) {
+        has_all_choices_ = false;
+        continue;
+      }
+      node.count = node.count / digits * (digits + 1);
+      (kind == node.kinds.end() ? node.kinds.emplace_back() : *kind).push_back(pod);
+    }
+    choices_ += static_cast<std::int64_t>(node.count);
+    for (std::size_t choice = 0; choice < node.count; ++choice) {
+      for (std::size_t size = 0; size < places_.size(); ++size) {
+        absl::int128 room = state_->free().Net(slot, sizes_->ResourceOf(size));
+        ForEachLeaving(node, choice,
+                       [&](MoverId pod) { room += AmountFor(size, *(*movers_)[pod].record); });
+        node.places.push_back(static_cast<std::int32_t>(sizes_->Places(size, slot, room)));
+      }
+    }
+  }
+
+  void Choose(NodeChoices& node) const {
+    for (auto& kind : node.kinds)
+      StableSortShort(kind, [&](MoverId a, MoverId b) { return Of(a) < Of(b); });
+    for (std::size_t choice = 0; choice < node.count; ++choice) {
+      double price = 0;
+      ForEachLeaving(node, choice, [&](MoverId pod) { price += Of(pod); });
+      for (std::size_t size = 0; size < places_.size(); ++size)
+        price -= places_[size].price * node.places[choice * places_.size() + size];
+      if (choice > 0 && price >= node.price) continue;
+      node.price = price;
+      node.chosen = choice;
+    }
+  }
+
+  [[nodiscard]] std::int64_t PlacesOfCleared(std::size_t size, Slot node, ResourceId closed) const {
+    if (closed == kPods || closed == sizes_->ResourceOf(size)) return 0;
+    absl::int128 room = state_->free().Net(node, sizes_->ResourceOf(size));
+    for (const MoverId pod : movers_->On(node)) room += AmountFor(size, *(*movers_)[pod].record);
+    return sizes_->Places(size, node, room);
+  }
+
+  // Takes the places that the aim's nodes have left off the shortage, and returns those nodes.
+  std::vector<bool> CountAimedNodes(const Aim& aim, std::vector<std::int64_t>& shortage) const {
+    std::vector<bool> is_aimed_at(nodes_.size());
+    for (const Slot node : aim.cleared) is_aimed_at[node.index()] = true;
+    for (const auto& [node, pod] : aim.goal_pods) is_aimed_at[node.index()] = true;
+    for (std::size_t size = 0; size < places_.size(); ++size) {
+      for (const Slot node : aim.cleared)
+        shortage[size] -= PlacesOfCleared(size, node, aim.closed_resource);
+      std::map<Slot, absl::int128> gains;
+      for (const auto& [node, pod] : aim.goal_pods) gains[node] -= AmountFor(size, *pod);
+      for (const MoverId id : aim.in_the_way) {
+        const auto gain = gains.find((*movers_)[id].home);
+        if (gain != gains.end()) gain->second += AmountFor(size, *(*movers_)[id].record);
+      }
+      for (const auto& [node, gain] : gains)
+        shortage[size] -=
+            sizes_->Places(size, node, state_->free().Net(node, sizes_->ResourceOf(size)) + gain);
+    }
+    return is_aimed_at;
+  }
+
+  void ShiftCost(const MoveUnit& unit, const std::vector<bool>& leaves) {
+    const auto has_left = [&](MoverId pod) { return leaves[pod.index()]; };
+    const auto pods = static_cast<double>(unit.pods.size());
+    const auto left =
+        static_cast<double>(std::count_if(unit.pods.begin(), unit.pods.end(), has_left));
+    const double step = static_cast<double>(unit.cost) / pods / (1 + 0.1 * steps_);
+    for (const MoverId pod : unit.pods)
+      pods_[pod].shift += step * ((has_left(pod) ? 1 : 0) - left / pods);
+  }
+
+  const State* state_;
+  const Movers* movers_;
+  const PlaceSizes* sizes_;
+  std::vector<PlacePrice> places_;  // by size
+  IdVector<MoverId, PodPrice> pods_;
+  IdVector<Slot, NodeChoices> nodes_;
+  IdVector<MoveUnitId, double> surcharges_;
+  double typical_cost_ = 1;  // of a pod
+  std::int64_t choices_ = 0;
+  int steps_ = 0;
+  bool has_all_choices_ = true;
+  bool has_surcharges_ = false;
+};
+
+// Returns the least whole cost that is not below a bound, with room for errors of rounding.
+inline std::int64_t WholeCostOf(double bound) {
+  constexpr double kHighest = 1e18;
+  return static_cast<std::int64_t>(std::ceil(std::clamp(bound * (1 - 1e-9) - 1e-3, 0.0, kHighest)));
+}
+
+// Turns prices into the whole numbers that the search for victims takes, rounding down.
+class PriceScale {
+ public:
+  explicit PriceScale(const MovePrices& prices) : factor_(kTypical / prices.typical_cost()) {}
+
+  [[nodiscard]] std::int32_t operator()(double price) const {
+    return static_cast<std::int32_t>(std::clamp(price * factor_, 0.0, kHighest));
+  }
+  [[nodiscard]] double PriceOf(std::int64_t scaled) const {
+    return static_cast<double>(scaled) / factor_;
+  }
+
+ private:
+  static constexpr double kTypical = 1 << 12;
+  static constexpr double kHighest = 1 << 28;
+
+  double factor_;
+};
+
+}  // namespace gangfit::detail

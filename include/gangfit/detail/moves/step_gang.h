@@ -1,0 +1,174 @@
+// Puts the question of one step to FindRoom, so that moves need no placement rule of their own.
+//
+// The step's pods are all that their gang lacks, and it needs them all: every other place in the
+// gang that has no pod gets a stand-in that is done, which counts as placed and anchors nothing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/moves/movers.h"
+#include "gangfit/detail/place/place_context.h"
+#include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/state/gang_pools.h"
+
+namespace gangfit::detail {
+
+// Where a plan of moves is made. It borrows all that it points to.
+struct MoveSetting {
+  Replica* replica = nullptr;
+  Scene* scene = nullptr;
+  const MoveOptions* options = nullptr;
+};
+
+// A gang in one pool, with those of its options that bear on moves.
+class SeatedGang {
+ public:
+  SeatedGang(const MoveSetting& setting, const GangRequest& request, PoolRef pool)
+      : setting_(&setting),
+        gang_(&request.gang),
+        options_{.masks = request.options.masks,
+                 .share_policy = request.options.share_policy,
+                 .deadline = setting.options->deadline,
+                 .cancel = setting.options->cancel},
+        seat_{&gang_->root.name, gang_->priority, pool} {
+    if (pool.table != nullptr) {
+      seat_.reach = &pool.table->ReachOf(*gang_, pool.id);
+    } else if (!gang_->pools.empty()) {
+      named_pools_ = ReachWithoutTable(*gang_);
+      seat_.reach = &named_pools_;
+    }
+  }
+  SeatedGang(const SeatedGang&) = delete;
+  SeatedGang& operator=(const SeatedGang&) = delete;
+  SeatedGang(SeatedGang&&) = delete;
+  SeatedGang& operator=(SeatedGang&&) = delete;
+  ~SeatedGang() = default;
+
+  [[nodiscard]] const Gang& gang() const { return *gang_; }
+  [[nodiscard]] const PoolRef& pool() const { return seat_.pool; }
+  PlaceOptions& options() { return options_; }
+
+  // Returns the context of the gang, or of a variant of it, on the state as it is now.
+  [[nodiscard]] PlaceContext Context(const Gang& variant) const {
+    return {*setting_->replica, *setting_->scene, variant, options_, seat_, nullptr};
+  }
+
+ private:
+  const MoveSetting* setting_;
+  const Gang* gang_;
+  PlaceOptions options_;
+  std::vector<std::string> named_pools_;
+  Seat seat_;
+};
+
+// Returns whether one request to FindRoom can have both pods. A leaf has one set of requests, and
+// a running pod keeps its own.
+inline bool CanShareARequest(const Mover& a, const Mover& b) {
+  return a.leaf != b.leaf ||
+         (a.record->demand == b.record->demand && a.record->Shares() == b.record->Shares());
+}
+
+// The request to place some movers of one gang.
+class StepGang {
+ public:
+  // REQUIRES: the pods can share a request.
+  StepGang(const State& state, const SeatedGang& seated, const Movers& movers,
+           absl::Span<const MoverId> pods)
+      : gang_(Variant(state, seated.gang(), movers, pods)),
+        context_(seated.Context(gang_)),
+        paths_(gang_.root) {
+    for (const MoverId id : pods) keys_.push_back(KeyOf(*movers[id].record));
+    std::set<Key> present(keys_.begin(), keys_.end());
+    const std::set<Key> moving = present;
+    for (const GangPod& pod : context_.members()) {
+      Key key = KeyOf(pod);
+      if (moving.contains(key)) continue;
+      present.insert(std::move(key));
+      members_.push_back(pod);
+    }
+    AddStandIns(gang_.root, "", present);
+  }
+
+  // The result borrows this object.
+  [[nodiscard]] RoomRequest NewRequest() const {
+    RoomRequest request = context_.NewRequest();
+    request.gang.pods = members_;
+    request.may_enter_holds = false;
+    return request;
+  }
+
+  // Returns the leaf at the path in the gang of the request.
+  [[nodiscard]] const Group* LeafAt(std::string_view path) const { return paths_.Find(path); }
+
+  // Returns the size of the gang, by which making this object costs.
+  [[nodiscard]] std::size_t size() const { return members_.size() + keys_.size(); }
+
+  // Returns the position in a placement of each of the movers, in their order.
+  [[nodiscard]] std::vector<std::size_t> PositionsIn(const Placement& placement) const {
+    std::map<Key, std::size_t> by_key;
+    for (const PlacedPod& pod : placement.pods) by_key.emplace(KeyOf(pod), by_key.size());
+    std::vector<std::size_t> positions;
+    for (const Key& key : keys_) positions.push_back(by_key.at(key));
+    return positions;
+  }
+
+ private:
+  using Key = std::vector<std::size_t>;
+
+  template <class AnyPod>
+  [[nodiscard]] Key KeyOf(const AnyPod& pod) const {
+    return paths_.MemberKey(pod.group, pod.index);
+  }
+
+  static Gang Variant(const State& state, const Gang& gang, const Movers& movers,
+                      absl::Span<const MoverId> pods) {
+    std::map<const Group*, const PodRecord*> by_leaf;
+    for (const MoverId id : pods) by_leaf.emplace(movers[id].leaf, movers[id].record.get());
+    Gang variant{.root = gang.root, .priority = gang.priority, .preemptible = false};
+    Rewrite(*state.resources(), gang.root, by_leaf, variant.root);
+    return variant;
+  }
+
+  static void Rewrite(const ResourceNames& names, const Group& original,
+                      const std::map<const Group*, const PodRecord*>& by_leaf, Group& group) {
+    group.min_pods = group.min_groups = group.min_replicas = std::nullopt;
+    if (const auto pod = by_leaf.find(&original); pod != by_leaf.end()) {
+      group.requests = ToRequests(pod->second->demand, names);
+      group.requests.erase(std::string(kPodsName));
+      group.shares.assign(pod->second->Shares().begin(), pod->second->Shares().end());
+    }
+    for (std::size_t i = 0; i < group.groups.size(); ++i)
+      Rewrite(names, original.groups[i], by_leaf, group.groups[i]);
+  }
+
+  void AddStandIns(const Group& group, const std::string& path, const std::set<Key>& present) {
+    const std::string* kept = nullptr;
+    for (std::int32_t index = 0; index < group.pods; ++index) {
+      if (present.contains(paths_.MemberKey(path, index))) continue;
+      if (kept == nullptr) kept = &stand_in_paths_.emplace_back(path);
+      members_.push_back({.group = *kept, .index = index});
+    }
+    for (const Group& child : group.groups) {
+      for (std::int64_t copy = 0; copy < child.replicas; ++copy)
+        AddStandIns(child, Format("{}{}{}[{}]", path, path.empty() ? "" : "/", child.name, copy),
+                    present);
+    }
+  }
+
+  Gang gang_;
+  PlaceContext context_;
+  GangPaths paths_;
+  std::vector<Key> keys_;  // of the movers
+  std::vector<GangPod> members_;
+  std::deque<std::string> stand_in_paths_;
+};
+
+}  // namespace gangfit::detail
