@@ -38,7 +38,7 @@ class ArgumentParser {
  public:
   // Every error is InvalidArgument.
   static absl::StatusOr<Arguments> Parse(int argc, char** argv) {
-    const std::array<option, 16> flags = {
+    const std::array<option, 21> flags = {
         {{"help", no_argument, nullptr, kHelp},
          {"version", no_argument, nullptr, kVersion},
          {"json", no_argument, nullptr, kJson},
@@ -54,6 +54,11 @@ class ArgumentParser {
          {"tolerate-all", no_argument, nullptr, kTolerateAll},
          {"levels", required_argument, nullptr, kLevels},
          {"domain-attribute", required_argument, nullptr, kAttribute},
+         {"fit", required_argument, nullptr, kFit},
+         {"empty", required_argument, nullptr, kEmpty},
+         {"free", required_argument, nullptr, kFree},
+         {"resource", required_argument, nullptr, kResource},
+         {"max-cost", required_argument, nullptr, kMaxCost},
          {}}};
     ArgumentParser parser;
     for (int flag = 0, row = 0; parser.fault_.empty() &&
@@ -83,7 +88,12 @@ class ArgumentParser {
     kTolerate,
     kTolerateAll,
     kLevels,
-    kAttribute
+    kAttribute,
+    kFit,
+    kEmpty,
+    kFree,
+    kResource,
+    kMaxCost
   };
 
   // Empty pieces are kept, to be refused.
@@ -143,6 +153,20 @@ class ArgumentParser {
     if (flag == kTolerateAll) pod_.tolerations.push_back({.op = TolerationOperator::kExists});
     if (flag == kLevels) options.input.levels = SplitAtCommas(value);
     if (flag == kAttribute) options.input.domain_attribute = value;
+    if (flag == kFit) options.goal.fit = value;
+    if (flag == kEmpty) options.goal.empty = SplitAtCommas(value);
+    if (flag == kFree) TakeFree(value);
+    if (flag == kResource) options.goal.resource = value;
+    if (flag == kMaxCost) options.goal.max_cost = Number("--max-cost", value, 0);
+  }
+
+  void TakeFree(const std::string& text) {
+    const std::size_t equals = text.rfind('=');
+    if (equals != std::string::npos && equals > 0)
+      out_.options.goal.free = {text.substr(0, equals), Number("", text.substr(equals + 1), 1)};
+    if (!out_.options.goal.free || !fault_.empty())
+      fault_ =
+          fmt::format("--free takes a level and a count from 1, as in rack=2, not \"{}\"", text);
   }
 
   std::int64_t Number(std::string_view flag, std::string_view text, std::int64_t least) {
@@ -191,9 +215,23 @@ class ArgumentParser {
     if (given_.contains(kTolerateAll)) fault_ = "--tolerate-all goes with --pod";
   }
 
+  void CheckGoalFlags() {
+    if (out_.options.command == Command::kMove) {
+      if (given_.count(kFit) + given_.count(kEmpty) + given_.count(kFree) > 1)
+        fault_ = "move takes one goal, so give only one of --fit, --empty and --free";
+      if (given_.contains(kGang)) fault_ = "--gang does not go with move; --fit names its gang";
+      return;
+    }
+    if (given_.contains(kFit)) fault_ = "--fit goes with move";
+    if (given_.contains(kEmpty)) fault_ = "--empty goes with move";
+    if (given_.contains(kFree)) fault_ = "--free goes with move";
+    if (given_.contains(kResource)) fault_ = "--resource goes with move";
+    if (given_.contains(kMaxCost)) fault_ = "--max-cost goes with move";
+  }
+
   void TakeWords(const std::vector<std::string>& words) {
-    constexpr std::array<std::string_view, 6> kCommands = {
-        "plan", "round", "explain", "capacity", "convert", "admit"};  // as Command
+    constexpr std::array<std::string_view, 7> kCommands = {
+        "plan", "round", "explain", "capacity", "convert", "admit", "move"};  // as Command
     if (words.empty()) {
       fault_ = "name a command, as in `gangfit plan FILE...`";
       return;
@@ -217,15 +255,20 @@ class ArgumentParser {
     options.input.for_turns = !has_no_page && options.command != Command::kCapacity;
     options.input.allows_unknown_pools = options.command == Command::kConvert;
     options.explains = options.command == Command::kExplain || !out_.html.empty();
+    // Moves are among the remedies, which only gangs that take turns get.
+    options.input.for_moves =
+        options.command == Command::kMove ||
+        (options.explains && options.input.for_turns && !options.input.for_round);
     FinishPod();
+    CheckGoalFlags();
     if (!out_.html.empty() && has_no_page)
       fault_ = fmt::format("--html does not go with {}", words[0]);
     if (options.files.empty())
       fault_ = fmt::format("{} needs a file, or - for standard input", words[0]);
     if (known == kCommands.end())
       fault_ = fmt::format(
-          "unknown command \"{}\"; there are plan, explain, capacity, convert, round, admit and "
-          "kinds",
+          "unknown command \"{}\"; there are plan, explain, move, capacity, convert, round, admit "
+          "and kinds",
           words[0]);
   }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "fmt/format.h"
@@ -21,6 +22,7 @@ struct Branch {
   std::size_t pods = 0;
   std::vector<Branch> children;
   std::vector<std::string> nodes;  // that the line is about; the page links to them
+  std::vector<std::pair<std::string, std::string>> routes;  // of moved pods: from and to
 };
 
 // What a command says of one gang. The tree's first line leaves out the name.

@@ -62,6 +62,13 @@ int WritePage(const Arguments& arguments, const Run& run) {
   return file ? kSuccess : fail(kFailure, std::strerror(errno));
 }
 
+bool IsAllPlanned(const Run& run) {
+  if (run.moves) return run.moves->plan.verdict == MoveVerdict::kPlanned;
+  return std::all_of(run.outcomes.begin(), run.outcomes.end(), [](const Outcome& outcome) {
+    return outcome.plan.verdict == Verdict::kPlaced;
+  });
+}
+
 int Main(int argc, char** argv) {
   const absl::StatusOr<Arguments> arguments = ArgumentParser::Parse(argc, argv);
   if (!arguments.ok())
@@ -92,11 +99,8 @@ int Main(int argc, char** argv) {
   if (const int status = arguments->html.empty() ? kSuccess : WritePage(*arguments, *run);
       status != kSuccess)
     return status;
-  const bool all_placed =
-      std::all_of(run->outcomes.begin(), run->outcomes.end(),
-                  [](const Outcome& outcome) { return outcome.plan.verdict == Verdict::kPlaced; });
   return Print(arguments->json ? JsonReport(*run, command) : TreeReport(*run, command),
-               all_placed ? kSuccess : kNotPlaced);
+               IsAllPlanned(*run) ? kSuccess : kNotPlaced);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "absl/time/time.h"
 #include "examples/cli/amounts.h"
+#include "examples/cli/move_trees.h"
 #include "examples/cli/reasons.h"
 #include "fmt/format.h"
 #include "gangfit/gang.h"
@@ -147,6 +148,7 @@ Branch OutcomeTrees::PlacedBranch(const Outcome& outcome) const {
 
 Branch OutcomeTrees::RemedyBranch(const Gang& gang, const Remedy& remedy) const {
   Branch branch{.text = remedy.message, .nodes = remedy.nodes};
+  AddSteps(remedy.steps, "step", branch);
   if (!remedy.plan.pods.empty()) {
     Branch placed = placements_.Build(gang, remedy.plan);
     const std::string nodes = placed.nodes.size() > 1 ? ", on " + NameAFew(placed.nodes) : "";

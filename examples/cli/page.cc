@@ -17,6 +17,7 @@
 #include "examples/cli/branch.h"
 #include "examples/cli/capacity_table.h"
 #include "examples/cli/json_text.h"
+#include "examples/cli/move_trees.h"
 #include "examples/cli/node_usage.h"
 #include "examples/cli/outcome_trees.h"
 #include "examples/cli/plan.h"
@@ -24,9 +25,11 @@
 #include "examples/cli/reasons.h"
 #include "examples/cli/summaries.h"
 #include "examples/cli/taints.h"
+#include "fmt/format.h"
 #include "gangfit/advice.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
+#include "gangfit/moves.h"
 #include "gangfit/plan.h"
 
 namespace gangfit::cli {
@@ -76,10 +79,12 @@ class PageData {
   static json::Text Of(const Run& run) { return PageData(run).Build(); }
 
  private:
-  // What one plan does to one node.
+  // What one plan, or one step of moves, does to one node.
   struct Change {
     std::map<std::string, std::int64_t> groups;  // new pods, by the path of their leaf
     Items victims;
+    Items departures;
+    Items arrivals;
     Amounts added;
     Amounts freed;
   };
@@ -91,10 +96,18 @@ class PageData {
     }
     for (const Outcome& outcome : run.outcomes) {
       NoteNeeds(outcome.gang.request.gang.root);
-      for (const Eviction& eviction : outcome.plan.evictions) victims_[eviction.pod] = nullptr;
+      for (const Eviction& eviction : outcome.plan.evictions) leaving_[eviction.pod] = nullptr;
     }
+    if (run.moves) NoteMoves(*run.moves);
     for (const Capacity& capacity : run.capacities) {
       for (const LeafCapacity& leaf : capacity.leaves) NoteRequests(leaf.requests);
+    }
+  }
+
+  void NoteMoves(const MoveOutcome& moves) {
+    for (const std::string& name : moves.resources) wanted_.insert(resources_.IndexOf(name));
+    for (const MoveStep& step : moves.plan.steps) {
+      for (const MovedPod& pod : step.pods) leaving_[pod.pod] = nullptr;
     }
   }
 
@@ -116,6 +129,13 @@ class PageData {
   json::Text Build() {
     const json::Text topologies = Topologies();
     const json::Text nodes = Nodes();
+    Items moves;
+    Items steps;
+    if (const auto& outcome = run_->moves) {
+      moves = {Outline(GoalBranch(*outcome)), Outline(FreeBranch(*outcome))};
+      for (std::size_t i = 0; i < outcome->plan.steps.size(); ++i)
+        steps.push_back(StepEntry(outcome->plan.steps[i], StepName(outcome->plan.steps, i)));
+    }
     Items gangs;
     for (const Outcome& outcome : run_->outcomes) gangs.push_back(GangEntry(outcome));
     Items holds;
@@ -137,9 +157,11 @@ class PageData {
                          {"gangs", json::List(gangs)},
                          {"holds", json::List(holds)},
                          {"labels", json::List(labels_.values())},
+                         {"moves", json::List(moves)},
                          {"nodes", nodes},
                          {"pools", json::List(pools)},
                          {"resources", json::Strings(resources_.values())},
+                         {"steps", json::List(steps)},
                          {"taintSets", json::List(taint_sets_.values())},
                          {"taints", json::Strings(taints_.values())},
 
@@ -171,7 +193,7 @@ class PageData {
       const auto node = node_indexes_.find(pod.node);
       if (node == node_indexes_.end() || pod.state == PodState::kDone) continue;
       usage_[node->second].Arrive(pod, used[node->second]);
-      if (const auto victim = victims_.find(pod.name); victim != victims_.end())
+      if (const auto victim = leaving_.find(pod.name); victim != leaving_.end())
         victim->second = &pod;
     }
     Items list;
@@ -219,7 +241,7 @@ class PageData {
     Branch tree = trees_.Of(outcome).tree;
     if (plan.verdict != Verdict::kPlaced) tree.text = WordReason(plan).summary;
     return json::Object({{"barringTaints", BarringTaints(&root)},
-                         {"changes", ChangeEntries(root, plan)},
+                         {"changes", ChangeEntries(ChangesOf(root, plan))},
                          {"hold", plan.hold ? HoldEntry(*plan.hold) : ""},
                          {"misses", json::List(misses)},
                          {"name", json::String(plan.gang)},
@@ -227,6 +249,31 @@ class PageData {
 
                          {"topology", json::String(topology != nullptr ? *topology : "")},
                          {"verdict", json::String(Name(plan.verdict))}});
+  }
+
+  // A step has a turn on the page, as a gang has.
+  json::Text StepEntry(const MoveStep& step, const std::string& name) {
+    std::map<std::size_t, Change> changes;
+    for (const MovedPod& move : step.pods) {
+      const std::size_t from = node_indexes_.at(move.from);
+      changes[from].departures.push_back(
+          json::String(fmt::format("{} to {}, in {}", move.pod, move.to, name)));
+      usage_[from].Leave(*leaving_.at(move.pod), changes[from].freed);
+    }
+    for (const MovedPod& move : step.pods) {
+      const std::size_t to = node_indexes_.at(move.to);
+      changes[to].arrivals.push_back(
+          json::String(fmt::format("{} from {}, in {}", move.pod, move.from, name)));
+      Pod pod = *leaving_.at(move.pod);
+      pod.devices = move.devices;
+      usage_[to].Arrive(pod, changes[to].added);
+    }
+    return json::Object({{"barringTaints", BarringTaints(nullptr)},
+                         {"changes", ChangeEntries(changes)},
+                         {"misses", json::List({})},
+                         {"name", json::String(name)},
+                         {"outline", Outline(StepBranch(step))},
+                         {"topology", json::String("")}});
   }
 
   // Returns the index of the set of taints that keep all of a gang's pods off a node. Without a
@@ -243,20 +290,23 @@ class PageData {
   [[nodiscard]] json::Text Outline(const Branch& branch) const {
     Items children;
     for (const Branch& child : branch.children) children.push_back(Outline(child));
+    Items routes;
+    for (const auto& [from, to] : branch.routes) routes.push_back(NodeIndexes({from, to}));
     return json::Object({{"children", children.empty() ? "" : json::List(children)},
                          {"nodes", branch.nodes.empty() ? "" : NodeIndexes(branch.nodes)},
+                         {"routes", routes.empty() ? "" : json::List(routes)},
                          {"series", branch.series.empty() ? "" : json::String(branch.series)},
                          {"text", json::String(branch.text)}});
   }
 
-  json::Text ChangeEntries(const Group& root, const Plan& plan) {
+  std::map<std::size_t, Change> ChangesOf(const Group& root, const Plan& plan) {
     std::map<std::size_t, Change> changes;
     for (const Eviction& eviction : plan.evictions) {
       const auto node = node_indexes_.find(eviction.node);
       if (node == node_indexes_.end()) continue;
       Change& change = changes[node->second];
       change.victims.push_back(json::String(trees_.victims().OnItsNode(eviction, plan.gang)));
-      if (const Pod* victim = std::exchange(victims_.at(eviction.pod), nullptr))
+      if (const Pod* victim = std::exchange(leaving_.at(eviction.pod), nullptr))
         usage_[node->second].Leave(*victim, change.freed);
     }
     for (const PlacedPod& pod : plan.pods) {
@@ -264,6 +314,13 @@ class PageData {
       ++changes[node].groups[pod.group];
       usage_[node].Arrive(AsRunning(pod, root), changes[node].added);
     }
+    return changes;
+  }
+
+  json::Text ChangeEntries(const std::map<std::size_t, Change>& changes) {
+    const auto unless_empty = [](const Items& items) {
+      return items.empty() ? "" : json::List(items);
+    };
     Items list;
     for (const auto& [node, change] : changes) {
       Items groups;
@@ -271,6 +328,8 @@ class PageData {
         groups.push_back(
             json::Object({{"path", json::String(path)}, {"pods", std::to_string(pods)}}));
       list.push_back(json::Object({{"added", Pairs(change.added)},
+                                   {"arrivals", unless_empty(change.arrivals)},
+                                   {"departures", unless_empty(change.departures)},
                                    {"freed", Pairs(change.freed)},
                                    {"groups", json::List(groups)},
                                    {"node", std::to_string(node)},
@@ -307,8 +366,9 @@ class PageData {
   const Run* run_;
   OutcomeTrees trees_;
   std::unordered_map<std::string_view, std::size_t> node_indexes_;
-  std::vector<NodeUsage> usage_;                              // by node
-  std::unordered_map<std::string_view, const Pod*> victims_;  // null unless it holds resources
+  std::vector<NodeUsage> usage_;  // by node
+  std::unordered_map<std::string_view, const Pod*>
+      leaving_;                       // victims and moved pods; null unless it holds resources
   std::set<std::string> label_keys_;  // those that placement reads; a real node has many more
   std::set<std::size_t> wanted_;
   Table resources_;

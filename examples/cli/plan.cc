@@ -4,19 +4,22 @@
 #include <cstddef>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "examples/cli/files.h"
+#include "examples/cli/goal_flags.h"
+#include "examples/cli/move_answer.h"
 #include "examples/cli/pool_answers.h"
 #include "examples/cli/summaries.h"
 #include "fmt/format.h"
 #include "gangfit/cluster.h"
 #include "gangfit/manifests.h"
 #include "gangfit/plan.h"
+#include "gangfit/scenario.h"
 #include "gangfit/session.h"
 
 namespace gangfit::cli {
@@ -61,6 +64,12 @@ absl::Status Convert(Input& input, Session& session, Run& run) {
   absl::StatusOr<std::string> dump = session.DumpRound(input.pool_setup, requests);
   if (!dump.ok()) return dump.status();
   run.scenario = *std::move(dump);
+  if (!input.goal) return absl::OkStatus();
+  absl::StatusOr<Scenario> scenario = ReadScenario(run.scenario);
+  if (!scenario.ok()) return scenario.status();
+  scenario->goal = input.goal;
+  scenario->goal_budget = input.goal_budget;
+  run.scenario = ToJson(*scenario);
   return absl::OkStatus();
 }
 
@@ -70,30 +79,34 @@ absl::Status KeepWanted(const PlanOptions& options, Input& input) {
     input.unplanned.clear();
   }
   const std::set<std::string> wanted(options.gangs.begin(), options.gangs.end());
-  std::set<std::string> missing = wanted;
-  std::vector<std::string> all;
+  for (const std::string& name : wanted) {
+    if (absl::Status status = CheckGangName("--gang", name, input); !status.ok()) return status;
+  }
   for (std::vector<InputGang>* gangs : {&input.gangs, &input.unplanned}) {
-    for (const InputGang& gang : *gangs) all.push_back(gang.request.gang.root.name);
     std::erase_if(*gangs, [&](const InputGang& gang) {
       return !wanted.empty() && !wanted.contains(gang.request.gang.root.name);
     });
     for (InputGang& gang : *gangs) {
-      missing.erase(gang.request.gang.root.name);
       if (options.budget) gang.request.options.budget = *options.budget;
     }
   }
-  if (missing.empty()) return absl::OkStatus();
-  // A gang may have the name of its Workload, or the number of its replica.
-  const std::string& name = *missing.begin();
-  std::erase_if(all, [&](const std::string& each) {
-    return !absl::StrContains(each, name.substr(name.find('/') + 1));
-  });
-  return absl::InvalidArgumentError(fmt::format(R"(--gang: the input has no gang "{}"{})", name,
-                                                all.empty() ? "" : "; it has " + NameAFew(all)));
+  return absl::OkStatus();
+}
+
+// Only `move` plans for a goal, and `convert` keeps it.
+absl::Status NoteUnusedGoal(const PlanOptions& options, Input& input) {
+  if (!input.goal || options.command == Command::kMove || options.command == Command::kConvert)
+    return absl::OkStatus();
+  constexpr std::string_view kCause = "goal: only `gangfit move` plans for it";
+  if (options.input.strict) return input.goal_origin.Refusal(kCause);
+  input.warnings.push_back(
+      fmt::format("{}: {}, so it is ignored", input.goal_origin.ToString(), kCause));
+  return absl::OkStatus();
 }
 
 absl::Status Answer(const PlanOptions& options, Input& input, Session& session, Run& run) {
   if (options.command == Command::kAdmit) return Admit(input, session, run);
+  if (options.command == Command::kMove) return AnswerMove(options, input, session, run);
   if (options.command == Command::kRound) {
     if (!input.is_for_turns) return PlaceInOneRound(input, session, run);
     const absl::Status status = TakeTurns(input, {.preempts = true}, session, run);
@@ -139,8 +152,6 @@ absl::Status WarnOfGaps(const Cluster& cluster, const Input& input,
   const std::vector<Node>& nodes = input.loaded.nodes;
   const absl::StatusOr<ClusterStats> stats = cluster.Stats();
   if (!stats.ok()) return stats.status();
-  if (input.gangs.empty() && input.unplanned.empty())
-    warnings.emplace_back("the input has no gangs");
   if (stats->nodes == 0) warnings.emplace_back("the input has no nodes");
   for (const Queue& queue : input.pool_setup.queues) {
     for (const auto& limit : queue.limits) {
@@ -171,8 +182,11 @@ absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
   absl::StatusOr<Input> input = reader.Finish(cluster);
   if (!input.ok()) return input.status();
   if (absl::Status status = KeepWanted(options, *input); !status.ok()) return status;
-  if (options.input.strict && input->gangs.empty() && input->unplanned.empty())
-    return absl::InvalidArgumentError("the input has no gangs");
+  if (absl::Status status = NoteUnusedGoal(options, *input); !status.ok()) return status;
+  if (options.command != Command::kMove && input->gangs.empty() && input->unplanned.empty()) {
+    if (options.input.strict) return absl::InvalidArgumentError("the input has no gangs");
+    input->warnings.emplace_back("the input has no gangs");
+  }
   Run run{.files = std::move(files), .warnings = std::move(input->warnings)};
   if (absl::Status status = WarnOfGaps(cluster, *input, run.warnings); !status.ok()) return status;
 

@@ -10,24 +10,28 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "examples/cli/free_domains.h"
+#include "examples/cli/goal_flags.h"
 #include "gangfit/advice.h"
 #include "gangfit/manifests.h"
 #include "gangfit/model.h"
+#include "gangfit/moves.h"
 #include "gangfit/plan.h"
 #include "gangfit/pools.h"
 
 namespace gangfit::cli {
 
-enum class Command { kPlan, kRound, kExplain, kCapacity, kConvert, kAdmit };
+enum class Command { kPlan, kRound, kExplain, kCapacity, kConvert, kAdmit, kMove };
 
 struct PlanOptions {
   Command command = Command::kPlan;
   std::vector<std::string> files;  // "-" is standard input
   InputOptions input;
   bool explains = false;               // the gangs that do not fit
-  std::optional<std::int64_t> budget;  // replaces each gang's own
+  std::optional<std::int64_t> budget;  // replaces each gang's own, and the goal's
   std::vector<std::string> gangs;      // the only ones to ask about; none means all
   std::optional<Group> shape;          // for `capacity`, in place of the input's gangs
+  GoalFlags goal;                      // for `move`
 };
 
 struct Outcome {
@@ -69,6 +73,14 @@ struct Admission {
   [[nodiscard]] bool IsAdmitted() const { return HasVerdict(Verdict::kPlaced); }
 };
 
+// What `move` was asked, and what it found.
+struct MoveOutcome {
+  MoveGoal goal;
+  MovePlan plan;
+  std::vector<std::string> resources;  // that `free` goes by
+  std::vector<FreeAtLevel> free;
+};
+
 struct Run {
   Changes cluster;
   std::vector<std::string> files;  // those in folders too
@@ -79,6 +91,7 @@ struct Run {
   std::vector<Capacity> capacities;
   std::vector<Admission> admissions;
   std::string scenario;  // after `convert`
+  std::optional<MoveOutcome> moves;
 };
 
 // InvalidArgument for bad input; any other error is not the user's fault.

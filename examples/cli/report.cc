@@ -8,6 +8,7 @@
 #include "examples/cli/branch.h"
 #include "examples/cli/capacity_table.h"
 #include "examples/cli/json_text.h"
+#include "examples/cli/move_trees.h"
 #include "examples/cli/outcome_trees.h"
 #include "examples/cli/plan.h"
 #include "examples/cli/summaries.h"
@@ -56,9 +57,57 @@ std::string OutcomeText(const Run& run, bool advises) {
   return out.empty() ? "No gang lacks pods.\n" : out;
 }
 
+// Adds what only the input knows to the entry of a gang's plan.
+void AddNamesAndRules(const Outcome& outcome, nlohmann::ordered_json& entry) {
+  for (std::size_t pod = 0; pod < outcome.plan.pods.size(); ++pod) {
+    if (const std::string name = outcome.gang.NameOf(outcome.plan.pods[pod]); !name.empty())
+      entry["pods"][pod]["name"] = name;
+  }
+  if (!outcome.gang.ignored.empty()) entry["ignored"] = outcome.gang.ignored;
+}
+
+// Returns the object as text, with a line for each entry of its lists.
+std::string InLines(const nlohmann::ordered_json& report) {
+  std::string out;
+  for (const auto& section : report.items()) {
+    out += fmt::format(R"({}"{}": )", out.empty() ? "{" : ", ", section.key());
+    if (!section.value().is_array() || section.value().empty()) {
+      out += json::Write(section.value());
+      continue;
+    }
+    out += '[';
+    for (const auto& entry : section.value()) {
+      out += out.back() == '[' ? "\n " : ",\n ";
+      out += json::Write(entry);
+    }
+    out += "\n]";
+  }
+  return out + "}\n";
+}
+
+std::string MovesJson(const MoveOutcome& moves, const std::vector<Outcome>& fitted) {
+  auto report = nlohmann::ordered_json::parse(ToJson(moves.plan));
+  for (const Outcome& outcome : fitted) AddNamesAndRules(outcome, report["gangs"][0]);
+  for (const FreeAtLevel& level : moves.free) {
+    report["free"].push_back({{"level", level.level},
+                              {"resources", moves.resources},
+                              {"domains", level.domains},
+                              {"before", level.before},
+                              {"after", level.after},
+                              {"freed", level.freed}});
+  }
+  return InLines(report);
+}
+
+std::string MovesText(const MoveOutcome& moves, const Run& run) {
+  std::string out = RenderSteps(moves) + "\n" + Render(FreeBranch(moves));
+  return run.outcomes.empty() ? out : out + "\n" + OutcomeText(run, /*advises=*/false);
+}
+
 }  // namespace
 
 std::string JsonReport(const Run& run, Command command) {
+  if (run.moves) return MovesJson(*run.moves, run.outcomes);
   Round round{.pools = run.pools.value_or(std::vector<PoolUsage>())};
   for (const Outcome& outcome : run.outcomes)
     round.gangs.push_back({outcome.plan, outcome.pool, outcome.priority, outcome.borrowed,
@@ -72,26 +121,14 @@ std::string JsonReport(const Run& run, Command command) {
     const Outcome& outcome = run.outcomes[i];
     auto& entry = report["gangs"][i];
     if (!run.pools) entry = PlanEntry(outcome, command == Command::kExplain);
-    for (std::size_t pod = 0; pod < outcome.plan.pods.size(); ++pod) {
-      if (const std::string name = outcome.gang.NameOf(outcome.plan.pods[pod]); !name.empty())
-        entry["pods"][pod]["name"] = name;
-    }
-    if (!outcome.gang.ignored.empty()) entry["ignored"] = outcome.gang.ignored;
+    AddNamesAndRules(outcome, entry);
   }
-  std::string out;
-  for (const auto& section : report.items()) {
-    out += fmt::format(R"({}"{}": [)", out.empty() ? "{" : ", ", section.key());
-    for (const auto& entry : section.value()) {
-      out += out.back() == '[' ? "\n " : ",\n ";
-      out += json::Write(entry);
-    }
-    out += section.value().empty() ? "]" : "\n]";
-  }
-  return out + "}\n";
+  return InLines(report);
 }
 
 std::string TreeReport(const Run& run, Command command) {
   if (command == Command::kCapacity) return CapacityText(run);
+  if (run.moves) return MovesText(*run.moves, run);
   std::string out = OutcomeText(run, command == Command::kExplain);
   for (const PoolUsage& pool : run.pools.value_or(std::vector<PoolUsage>()))
     out += "\n" + Render(PoolBranch(pool));

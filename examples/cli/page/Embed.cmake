@@ -34,8 +34,8 @@ endfunction()
 function(gangfit_embed_page output)
   gangfit_read_page_files(page page.html)
   gangfit_read_page_files(STYLE page.css)
-  gangfit_read_page_files(SCRIPT data.js text.js outline.js names.js scene.js domains.js map.js
-                          gangs.js details.js main.js)
+  gangfit_read_page_files(SCRIPT data.js text.js outline.js names.js scene.js domains.js routes.js
+                          map.js gangs.js details.js main.js)
   gangfit_policy_hash("${STYLE}" STYLE_HASH)
   gangfit_policy_hash("${SCRIPT}" SCRIPT_HASH)
   foreach(slot STYLE_HASH SCRIPT_HASH STYLE SCRIPT)

@@ -31,6 +31,8 @@ function showDetails(state) {
     roomTable(state),
     ...headedList("New pods", arrivals),
     ...headedList("Victims", victims),
+    ...headedList("Pods that move away", changes.flatMap(({ change }) => change.departures ?? [])),
+    ...headedList("Pods that move here", changes.flatMap(({ change }) => change.arrivals ?? [])),
     ...headedList("Near misses", misses.map(({ gang, miss }) => `${gang.name}: ${miss.text}`)),
     ...headedList("Held", holds.map((hold) => `for ${hold.gang} until ${hold.until}`)),
     ...headedList("Taints", (node.taints ?? []).map((taint) => run.taints[taint])),

@@ -1,4 +1,4 @@
-// The list of gangs, with what each got or why it got nothing.
+// The list of gangs, with what each got or why it got nothing. The steps of moves come before them.
 
 const gangBatch = 100;
 /** A longer list gets a search field. */
@@ -12,16 +12,21 @@ class GangList {
   #chosen = null;
   #onChoose;
 
-  /** @param {(gang: Gang | null, nodes?: number[]) => void} onChoose null stands for all gangs */
+  /** @param {(gang: Gang | null, line?: Outline) => void} onChoose null stands for all gangs */
   constructor(onChoose) {
     this.#onChoose = onChoose;
     const search = byId("gang-search", HTMLInputElement);
-    search.hidden = run.gangs.length <= unsearchedGangs;
+    search.hidden = turns.length <= unsearchedGangs;
     search.addEventListener("input", () => this.#draw(search.value.trim().toLowerCase()));
-    if (run.gangs.length > 0) this.#draw("");
+    if (run.steps.length > 0) {
+      search.placeholder = "Find a job";
+      search.setAttribute("aria-label", search.placeholder);
+    }
+    if (turns.length > 0) this.#draw("");
+    byId("moves", HTMLElement).append(...run.moves.map((note) => outlineNote(note, (line) => onChoose(null, line))));
     fillInBatches(byId("capacities", HTMLElement), run.capacities, gangBatch, outlineNote);
     fillInBatches(byId("pools", HTMLElement), run.pools, gangBatch, outlineNote);
-    if (run.gangs.length + run.capacities.length === 0) {
+    if (run.gangs.length + run.capacities.length + run.moves.length === 0) {
       this.#list.append(make("p", "note", "No gang lacks pods."));
     }
     byId("warnings", HTMLElement).append(...headedList("Warnings", run.warnings));
@@ -29,7 +34,7 @@ class GangList {
 
   /** @param {string} query part of a name, or a verdict */
   #draw(query) {
-    const gangs = run.gangs.filter(({ name, verdict }) => verdict === query || name.toLowerCase().includes(query));
+    const gangs = turns.filter(({ name, verdict }) => verdict === query || name.toLowerCase().includes(query));
     this.#buttons.clear();
     fillInBatches(this.#list, [null, ...gangs], gangBatch, (gang) => this.#entry(gang));
     if (gangs.length === 0) this.#list.append(make("p", "note", "No gang matches."));
@@ -37,14 +42,15 @@ class GangList {
 
   /** @param {Gang | null} gang */
   #entry(gang) {
-    const button = make("button", "", make("strong", "", gang ? gang.name : "All gangs"));
+    const all = run.steps.length > 0 ? "All steps" : "All gangs";
+    const button = make("button", "", make("strong", "", gang ? gang.name : all));
     button.setAttribute("aria-pressed", String(gang === this.#chosen));
     button.addEventListener("click", () => this.#onChoose(gang));
     this.#buttons.set(gang, button);
     if (!gang) return make("section", "gang", button);
-    button.append(make("span", `verdict ${gang.verdict}`, gang.verdict));
+    if (gang.verdict) button.append(make("span", `verdict ${gang.verdict}`, gang.verdict));
     const { text, children = [] } = gang.outline;
-    const lists = outlineLists(children, (nodes) => this.#onChoose(gang, nodes));
+    const lists = outlineLists(children, (line) => this.#onChoose(gang, line));
     return make("section", "gang", button, make("p", "line", text), ...lists);
   }
 

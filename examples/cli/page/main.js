@@ -11,7 +11,7 @@ class Page {
   #onlyMarked = byId("only-marked", HTMLInputElement);
   #search = byId("search", HTMLInputElement);
   #map = new ClusterMap((node) => this.#chooseNode(node));
-  #gangs = new GangList((gang, nodes) => this.#chooseGang(gang, nodes));
+  #gangs = new GangList((gang, line) => this.#chooseGang(gang, line));
   /** @type {NodeState[]} */
   #scene = [];
   /** @type {NearMiss[]} */
@@ -27,7 +27,9 @@ class Page {
   constructor() {
     const placed = run.gangs.filter((gang) => gang.verdict === "placed").length;
     const tally = run.gangs.length > 0 ? `, ${numbers.format(placed)} of ${count(run.gangs.length, "gang")} placed` : "";
-    byId("summary", HTMLElement).textContent = count(run.nodes.length, "node") + tally;
+    const steps = run.steps.length > 0 ? `, ${count(run.steps.length, "step")}` : "";
+    byId("summary", HTMLElement).textContent = count(run.nodes.length, "node") + steps + tally;
+    for (const mark of document.querySelectorAll("#legend .of-moves")) mark.toggleAttribute("hidden", steps === "");
     for (const { name } of run.topologies) this.#topology.append(make("option", "", name));
     this.#topology.parentElement?.toggleAttribute("hidden", run.topologies.length < 2);
     for (const name of run.resources) this.#resource.append(make("option", "", name));
@@ -43,6 +45,20 @@ class Page {
   /** @type {(gang: Gang | undefined) => number} */
   static #topologyOf(gang) {
     return Math.max(0, run.topologies.findIndex(({ name }) => name === gang?.topology));
+  }
+
+  /** @param {Gang | null} gang */
+  static #captionOf(gang) {
+    if (gang) return gang.verdict ? `The cluster after the turn of ${gang.name}` : `The cluster after ${gang.name}`;
+    if (run.steps.length > 0) return "The cluster after the whole plan";
+    return run.gangs.length > 0 ? "The cluster after every plan" : "The cluster as it is";
+  }
+
+  /** Without a line, they are those of all the steps. @type {(line?: Outline) => Route[]} */
+  static #routesOf(line) {
+    if (line) return line.routes ?? [];
+    const routes = run.steps.flatMap(({ outline }) => outline.routes ?? []);
+    return routes.length > mostRoutes ? [] : routes;
   }
 
   #listen() {
@@ -89,21 +105,22 @@ class Page {
 
   /**
    * @param {Gang | null} gang null for all
-   * @param {number[]} [nodes] where to go, if not to the first that it marks
+   * @param {Outline} [line] whose nodes to go to, if not to the first that the gang marks
    */
-  #chooseGang(gang, nodes) {
+  #chooseGang(gang, line) {
+    const nodes = line?.nodes;
     this.#linked = nodes ?? null;
     this.#scene = sceneOf(gang);
     this.#misses = gang ? gang.misses : run.gangs.flatMap(({ misses }) => misses);
     this.#gangs.choose(gang);
-    const topology = gang ? Page.#topologyOf(gang) : this.#topology.selectedIndex;
+    const topology = gang?.verdict ? Page.#topologyOf(gang) : this.#topology.selectedIndex;
     if (run.topologies.length > 1 && topology !== this.#topology.selectedIndex) this.#layOut(topology);
     this.#paint();
-    const whole = run.gangs.length > 0 ? "The cluster after every plan" : "The cluster as it is";
-    byId("caption", HTMLElement).textContent = gang ? `The cluster after the turn of ${gang.name}` : whole;
+    this.#map.showRoutes(Page.#routesOf(line ?? gang?.outline));
+    byId("caption", HTMLElement).textContent = Page.#captionOf(gang);
     const node = nodes?.[0] ?? this.#node;
     if (node !== null) this.#chooseNode(node);
-    if (!gang) return;
+    if (!gang) return this.#map.reveal(nodes ?? []);
     const marked = [...gang.changes.map((change) => change.node), ...heldNodes(gang)];
     this.#map.reveal(nodes ?? (gang.misses.length > 0 ? this.#map.nodesAt(gang.misses[0]) : marked));
   }

@@ -4,6 +4,8 @@
 const markSigns = {
   new: { glyph: "+", words: "new pods" },
   victim: { glyph: "×", words: "victims" },
+  source: { glyph: "↑", words: "pods move away" },
+  destination: { glyph: "↓", words: "pods move here" },
   miss: { glyph: "≈", words: "near miss" },
   held: { glyph: "H", words: "held" },
 };
@@ -30,6 +32,7 @@ class ClusterMap {
     tile.tabIndex = -1;
     return tile;
   });
+  #routes = new RouteLayer(this.#tiles);
   /** How each tile was last painted, so that only those that change are touched. */
   #looks = run.nodes.map(() => "");
   /** @type {Box[]} */
@@ -57,13 +60,14 @@ class ClusterMap {
       });
     }
     this.#element.addEventListener("keydown", (event) => this.#onKey(event));
+    new ResizeObserver(() => this.#routes.draw()).observe(this.#element);
   }
 
   /** Call `paint` next. @param {Level[]} levels */
   layOut(levels) {
     this.#boxes = [];
     this.#order = [];
-    this.#element.replaceChildren(this.#contents(domainTree(levels), levels));
+    this.#element.replaceChildren(this.#contents(domainTree(levels), levels), this.#routes.element);
     this.#boxesByName = new Map(this.#boxes.map((box) => [JSON.stringify([box.level, box.path]), box]));
   }
 
@@ -197,11 +201,18 @@ class ClusterMap {
       element.hidden = keep !== null && !nodes.some((node) => keep(node) || this.#missedNodes.has(node));
     }
     if (!this.#tabStop || this.#tabStop.closest("[hidden]")) this.#moveTabStop(this.#shownTiles()[0]);
+    this.#routes.draw();
+  }
+
+  /** @param {Route[]} routes */
+  showRoutes(routes) {
+    this.#routes.show(routes);
   }
 
   /** @param {boolean} named */
   showNames(named) {
     this.#element.classList.toggle("named", named);
+    this.#routes.draw();
   }
 
   /** @param {number} node */

@@ -7,7 +7,7 @@ const seriesBatch = 50;
 /**
  * Returns a list for each run of like lines, so that a long run hides none of the lines after it.
  * @param {Outline[]} lines
- * @param {(nodes: number[]) => void} [show] follows the link of a line that is about nodes
+ * @param {(line: Outline) => void} [show] follows the link of a line that is about nodes
  * @returns {HTMLElement[]}
  */
 function outlineLists(lines, show) {
@@ -27,14 +27,14 @@ function outlineLists(lines, show) {
   });
 }
 
-/** @type {(line: Outline, show?: (nodes: number[]) => void) => HTMLElement} */
-function outlineText({ text, nodes }, show) {
-  if (!show || !nodes?.length) return make("span", "line", text);
-  const link = make("button", "line link", text);
-  link.addEventListener("click", () => show(nodes));
+/** @type {(line: Outline, show?: (line: Outline) => void) => HTMLElement} */
+function outlineText(line, show) {
+  if (!show || !line.nodes?.length) return make("span", "line", line.text);
+  const link = make("button", "line link", line.text);
+  link.addEventListener("click", () => show(line));
   return link;
 }
 
-/** A tree that stands alone, as a pool's does. @type {(outline: Outline) => HTMLElement} */
-const outlineNote = ({ text, children = [] }) =>
-  make("section", "note", make("strong", "line", text), ...outlineLists(children));
+/** A tree that stands alone, as a pool's does. @type {(outline: Outline, show?: (line: Outline) => void) => HTMLElement} */
+const outlineNote = ({ text, children = [] }, show) =>
+  make("section", "note", make("strong", "line", text), ...outlineLists(children, show));

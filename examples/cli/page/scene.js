@@ -10,7 +10,7 @@
  * @property {boolean} tainted a taint keeps the chosen gang off it, or most pods if none is chosen
  */
 
-/** @typedef {"new" | "victim" | "miss" | "held"} Mark */
+/** @typedef {"new" | "victim" | "source" | "destination" | "miss" | "held"} Mark */
 
 /**
  * A gang sees what earlier ones took and hold, and nothing of later ones.
@@ -25,7 +25,7 @@ function sceneOf(chosen) {
     return { node, earlier: [], changes: [], misses: [], holds: [], tainted };
   });
   const holds = new Map(run.holds.map((hold) => [hold.gang, hold]));
-  for (const gang of run.gangs) {
+  for (const gang of turns) {
     const isShown = chosen === null || gang === chosen;
     for (const change of gang.changes) {
       if (isShown) scene[change.node].changes.push({ gang, change });
@@ -59,13 +59,15 @@ function marksOf(state) {
   const marks = [];
   if (state.changes.some(({ change }) => change.groups.length > 0)) marks.push("new");
   if (state.changes.some(({ change }) => change.victims.length > 0)) marks.push("victim");
+  if (state.changes.some(({ change }) => change.departures)) marks.push("source");
+  if (state.changes.some(({ change }) => change.arrivals)) marks.push("destination");
   if (state.misses.length > 0) marks.push("miss");
   if (state.holds.length > 0) marks.push("held");
   return marks;
 }
 
 /**
- * Use goes from `before` down to `kept` as victims leave, and up to `after` as new pods come.
+ * Use goes from `before` down to `kept` as pods leave, and up to `after` as others come.
  * @param {NodeState} state
  * @param {number} resource
  */

@@ -38,7 +38,7 @@ function fillInBatches(parent, items, batch, draw, first = batch) {
   const more = make("button", "link more");
   let drawn = 0;
   const add = () => {
-    more.before(...items.slice(drawn, (drawn += drawn === 0 ? first : batch)).map(draw));
+    more.before(...items.slice(drawn, (drawn += drawn === 0 ? first : batch)).map((item) => draw(item)));
     more.textContent = `and ${numbers.format(items.length - drawn)} more`;
     if (drawn >= items.length) more.remove();
   };
