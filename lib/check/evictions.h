@@ -111,8 +111,8 @@ inline std::set<std::string_view> GuestsOf(const State& state, const Gang& gang)
 
 // Checks that the gang's own victims are whole copies, and that each leaf gets at least as many
 // pods as it loses.
-inline absl::Status CheckMoves(const std::vector<GangPod>& members, const Gang& gang,
-                               const Plan& plan, const std::set<std::string_view>& evicted) {
+inline absl::Status CheckRepair(const std::vector<GangPod>& members, const Gang& gang,
+                                const Plan& plan, const std::set<std::string_view>& evicted) {
   std::map<std::string, std::set<bool>> fates;  // by copy
   std::map<const Group*, std::int64_t> lost;
   const GangPaths paths(gang.root);
@@ -206,7 +206,7 @@ inline absl::Status CheckEvictions(const State& state, const Overlay& overlay, c
     if (!may_evict || pod->gang == gang.root.name)
       return Unmet(R"(gang "{}" may not evict "{}")", plan.gang, pod->name);
   }
-  return CheckMoves(overlay.PodsOf(gang.root.name), gang, plan, evicted);
+  return CheckRepair(overlay.PodsOf(gang.root.name), gang, plan, evicted);
 }
 
 }  // namespace gangfit::detail

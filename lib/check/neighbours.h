@@ -44,6 +44,9 @@ class NeighbourChecker {
         pool_(pool),
         gone_(gone) {}
 
+  // From now on a hold binds the gang even if some of its members run on that hold's nodes.
+  void BarHeldNodes() { bars_held_nodes_ = true; }
+
   absl::Status Run(const std::vector<bool>& bound) {
     for (std::size_t i = 0; i < plan_->pods.size(); ++i) {
       const PlacedPod& pod = plan_->pods[i];
@@ -147,7 +150,8 @@ class NeighbourChecker {
       const bool admits_pods = plan_->guest
                                    ? is_guest && !hold->closed
                                    : std::any_of(members_.begin(), members_.end(), runs_there);
-      for (std::size_t i = admits_pods ? new_pods_.size() : 0; i < entered.size(); ++i) {
+      for (std::size_t i = admits_pods && !bars_held_nodes_ ? new_pods_.size() : 0;
+           i < entered.size(); ++i) {
         if (Binds(hold, entered[i]))
           return Fault(Format(R"(node "{}" is held for gang "{}")", entered[i], hold->gang));
       }
@@ -280,6 +284,7 @@ class NeighbourChecker {
   const Plan* plan_;
   PoolRef pool_;
   Gone gone_;
+  bool bars_held_nodes_ = false;
   std::vector<GangPod> new_pods_;
   std::vector<GangPod> members_;  // those on a node
 };

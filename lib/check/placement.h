@@ -42,19 +42,28 @@ struct CheckedRoom {
   std::set<Slot> counted;  // as in CheckPlan, for victims that are gone from the state already
 };
 
+// Returns FailedPrecondition if a new pod is on a node that the gang may not use in this pool.
+// `bound` is as in CheckPlan.
+inline absl::Status CheckReach(const State& state, const Gang& gang, const Plan& plan, PoolRef pool,
+                               const std::vector<bool>& bound = {}) {
+  for (std::size_t i = 0; pool.table != nullptr && i < plan.pods.size(); ++i) {
+    const std::vector<std::string>& reach = pool.table->ReachOf(gang, pool.id);
+    const Slot node = state.FindNode(plan.pods[i].node);
+    if (node.valid() && (bound.empty() || !bound[i]) &&
+        std::find(reach.begin(), reach.end(), state.nodes()[node]->Pool()) == reach.end())
+      return Unmet(R"(gang "{}": node "{}" is not open to it in pool {})", plan.gang,
+                   plan.pods[i].node, pool.table->pools()[pool.id].name);
+  }
+  return absl::OkStatus();
+}
+
 // Returns FailedPrecondition for the first rule that the plan breaks. It leaves the state as it
 // was. REQUIRES: the gang is valid, and the plan's victims are running.
 inline absl::Status CheckPlacement(State& state, Overlay& overlay, const Gang& gang,
                                    const Plan& plan, const CheckedRoom& room,
                                    const BoundPods& bound = {}) {
-  for (std::size_t i = 0; room.pool.table != nullptr && i < plan.pods.size(); ++i) {
-    const std::vector<std::string>& reach = room.pool.table->ReachOf(gang, room.pool.id);
-    const Slot node = state.FindNode(plan.pods[i].node);
-    if (node.valid() && (bound.by_pod.empty() || !bound.by_pod[i]) &&
-        std::find(reach.begin(), reach.end(), state.nodes()[node]->Pool()) == reach.end())
-      return Unmet(R"(gang "{}": node "{}" is not open to it in pool {})", plan.gang,
-                   plan.pods[i].node, room.pool.table->pools()[room.pool.id].name);
-  }
+  if (absl::Status status = CheckReach(state, gang, plan, room.pool, bound.by_pod); !status.ok())
+    return status;
   const auto pods_of = [&](const std::string& name) {
     std::vector<GangPod> pods = overlay.PodsOf(name);
     std::erase_if(pods, [&](const GangPod& pod) { return bound.names.contains(pod.name); });

@@ -27,7 +27,7 @@ struct CheckedPod {
   bool is_new = false;
   bool needs_room = false;  // it is new, and not on its node yet
   absl::Span<const DeviceUse> devices;
-  const Group* leaf = nullptr;  // once it is found
+  const Group* leaf = nullptr;  // once it is found, unless the pod has requests of its own
 };
 
 using CheckedPods = std::vector<CheckedPod>;
@@ -58,6 +58,9 @@ class PlanChecker {
   void Add(std::string_view group, CheckedPod pod) {
     by_path_[WithoutFirstCopies(group)].push_back(pod);
   }
+
+  // From now on no minimum applies.
+  void WaiveMinimums() { has_minimums_ = false; }
 
   absl::Status Run() {
     const Topology& first = state_->trees()[TopologyId(0)].topology();
@@ -99,6 +102,7 @@ class PlanChecker {
     const Topology& topology = TopologyOf(group, inherited);
     Copy copy = group.groups.empty() ? CheckLeaf(group, path, stem)
                                      : CheckChildren(group, path, stem, topology);
+    copy.met = copy.met || !has_minimums_;
     if (!AnyNew(copy.pods)) return copy;
     if (!copy.met) Fail(path, "it is placed in part, below its minimum");
     if (!group.required.empty()) {
@@ -128,6 +132,24 @@ class PlanChecker {
     return inherited;
   }
 
+  // Returns the paths of the group's copies. Without minimums, only those that have pods matter.
+  [[nodiscard]] std::vector<std::string> CopiesOf(const Group& group,
+                                                  const std::string& name) const {
+    std::vector<std::string> paths;
+    if (has_minimums_) {
+      for (std::int64_t i = 0; i < group.replicas; ++i)
+        paths.push_back(i == 0 ? name : Format("{}[{}]", name, i));
+      return paths;
+    }
+    std::set<std::string> found;
+    for (auto at = by_path_.lower_bound(name); at != by_path_.end() && at->first.starts_with(name);
+         ++at) {
+      const std::string path = at->first.substr(0, at->first.find('/', name.size()));
+      if (path == name || path[name.size()] == '[') found.insert(path);
+    }
+    return {found.begin(), found.end()};
+  }
+
   Copy CheckChildren(const Group& group, const std::string& path, const std::string& stem,
                      const Topology& topology) {
     Copy all;
@@ -137,14 +159,13 @@ class PlanChecker {
       const std::string child_stem = stem.empty() ? child.name : stem + "/" + child.name;
       std::vector<CheckedPods> copies;
       std::int64_t met_copies = 0;
-      for (std::int64_t i = 0; i < child.replicas; ++i) {
-        Copy copy =
-            CheckCopy(child, i == 0 ? name : Format("{}[{}]", name, i), child_stem, topology);
+      for (const std::string& copy_path : CopiesOf(child, name)) {
+        Copy copy = CheckCopy(child, copy_path, child_stem, topology);
         met_copies += copy.met ? 1 : 0;
         all.pods.insert(all.pods.end(), copy.pods.begin(), copy.pods.end());
         copies.push_back(std::move(copy.pods));
       }
-      if (met_copies >= child.min_replicas.value_or(child.replicas)) {
+      if (!has_minimums_ || met_copies >= child.min_replicas.value_or(child.replicas)) {
         ++met_groups;
       } else if (std::any_of(copies.begin(), copies.end(), AnyNew)) {
         Fail(name, "it is placed in part, with fewer replicas than its minimum");
@@ -163,7 +184,7 @@ class PlanChecker {
     const auto entry = by_path_.extract(path);
     const NodeFilter filter = NodeFilter::Of(leaf);
     for (CheckedPod& pod : entry ? entry.mapped() : CheckedPods()) {
-      pod.leaf = &leaf;
+      if (pod.leaf == nullptr) pod.leaf = &leaf;
       if (pod.index < 0 || pod.index >= leaf.pods) {
         if (pod.is_new) Fail(path, Format("it has no index {}", pod.index));
         continue;
@@ -187,7 +208,8 @@ class PlanChecker {
     if (IsMasked(NodeOf(pod).name, stem)) {
       Fail(path, Format("node \"{}\" is masked", NodeOf(pod).name));
     }
-    TakeRoom(pod, std::string(kPodsName), 1, path);
+    const std::string pods(kPodsName);
+    if (!pod.leaf->requests.contains(pods)) TakeRoom(pod, pods, 1, path);
     for (const auto& [resource, amount] : pod.leaf->requests) TakeRoom(pod, resource, amount, path);
     if (const auto fault = devices_.Take({pod.leaf, pod.node, pod.devices})) Fail(path, *fault);
   }
@@ -237,6 +259,7 @@ class PlanChecker {
   std::vector<MaskSets> masks_;
   std::map<std::string, CheckedPods> by_path_;  // members first
   std::map<std::pair<Slot, std::string>, std::int64_t> left_;
+  bool has_minimums_ = true;
   absl::Status status_;
 };
 
@@ -294,6 +317,23 @@ absl::Status CheckPlan(const State& state, absl::Span<const GangPod> members, co
     const Slot node = state.FindNode(pod.node);
     if (!node.valid()) return Unmet(R"(gang "{}": unknown node "{}")", plan.gang, pod.node);
     checker.Add(pod.group, {pod.index, node, true, bound.empty() || !bound[i], pod.devices});
+  }
+  return checker.Run();
+}
+
+absl::Status CheckMovedPods(const State& state, absl::Span<const GangPod> members, const Gang& gang,
+                            const Plan& plan, absl::Span<const Group> leaves,
+                            absl::Span<const NodeMask> masks) {
+  const std::set<Slot> counted;
+  PlanChecker checker(state, gang, masks, counted);
+  checker.WaiveMinimums();
+  for (const GangPod& member : members) {
+    checker.Add(member.group, {member.index, member.node, false, false, member.devices});
+  }
+  for (std::size_t i = 0; i < plan.pods.size(); ++i) {
+    const PlacedPod& pod = plan.pods[i];
+    checker.Add(pod.group,
+                {pod.index, state.FindNode(pod.node), true, true, pod.devices, &leaves[i]});
   }
   return checker.Run();
 }

@@ -42,6 +42,13 @@ absl::Status CheckPlan(const State& state, absl::Span<const GangPod> members, co
                        const Plan& plan, absl::Span<const NodeMask> masks,
                        const std::vector<bool>& bound = {}, const std::set<Slot>& counted = {});
 
+// As CheckPlan, for pods that have been taken off their nodes to start again. No minimum applies,
+// and each of the plan's pods has the requests and shares of its own entry in `leaves`.
+// REQUIRES: the plan's nodes are known, and the gang has the paths of all the pods.
+absl::Status CheckMovedPods(const State& state, absl::Span<const GangPod> members, const Gang& gang,
+                            const Plan& plan, absl::Span<const Group> leaves,
+                            absl::Span<const NodeMask> masks);
+
 // Adds those of the plan's nodes that give only counts, because a pod there has unknown ids.
 void AddCountedNodes(const State& state, const Plan& plan, std::set<Slot>& counted);
 
