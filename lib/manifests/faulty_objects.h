@@ -31,11 +31,13 @@ inline bool MayDependOn(const Workload& workload, const Object& object) {
 
 inline void NoteFaultyObjects(Collection& out) {
   for (const Object& object : out.faulty_objects) {
-    for (Workload& workload : out.workloads) {
+    const auto note = [&](Workload& workload) {
       if (MayDependOn(workload, object))
         workload.NoteRule("", detail::Format("the faulty {} {}", object.kind, object.name),
                           Effect::kEither);
-    }
+    };
+    for (Workload& workload : out.workloads) note(workload);
+    for (Mover& mover : out.around.movers) note(mover.workload);
   }
 }
 

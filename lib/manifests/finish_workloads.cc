@@ -23,6 +23,7 @@
 #include "lib/manifests/fields/notices.h"
 #include "lib/manifests/kubernetes/nodes.h"
 #include "lib/manifests/kubernetes/pod_relations.h"
+#include "lib/manifests/moves/movers.h"
 #include "lib/manifests/standings.h"
 #include "lib/manifests/turns/gang_relations.h"
 #include "lib/manifests/turns/ground.h"
@@ -44,6 +45,12 @@ void DropImpliedLevels(Group& group, const Topology* topology, std::vector<std::
     above = std::max(above, *level);
   }
   for (Group& child : group.groups) DropImpliedLevels(child, topology, narrowest, out);
+}
+
+void DropImpliedLevels(Group& root, const Collection& out) {
+  const std::vector<Topology>& topologies = out.topologies.values;
+  DropImpliedLevels(root, topologies.empty() ? nullptr : topologies.data(),
+                    std::vector<std::size_t>(topologies.size()), out);
 }
 
 // Lists the workload's ignored rules on its gang, and warns of each. The replicas of one manifest
@@ -152,6 +159,19 @@ absl::Status ValidateGang(Workload& workload, Cluster& scratch, Collection& out)
   return absl::OkStatus();
 }
 
+// The terms of a mover's pods are among the bans. It runs after the workloads have their
+// topologies, as there can be only so many.
+void FinishMovers(Collection& out) {
+  if (!out.around.movers.empty()) {
+    AddRulesForTermsOfMovers(out);
+    for (const auto& [content, ban] : out.around.bans) {
+      if (!ban.term.key.empty() && ban.term.key != kHostnameKey) TopologyOfLabel(ban.term.key, out);
+    }
+  }
+  for (Mover& mover : out.around.movers) DropImpliedLevels(mover.workload.root(), out);
+  SettleRestarts(out);
+}
+
 void Publish(Workload& workload, Collection& out) {
   InputGang input = std::move(workload.input);
   const bool is_planned =
@@ -198,14 +218,13 @@ absl::Status FinishWorkloads(const Dialects& dialects, Collection& out) {
   PrepareNodes(out);
   AddRulesForPodTerms(out);
   AddTopologiesOfRivals(out);
+  FinishMovers(out);
   std::optional<Occupancy> occupancy;
   std::set<std::string> warned;
   for (Workload& workload : out.workloads) {
     RuleOnShortfalls(workload);
     if (!out.is_for_turns && !workload.leaves.empty()) KeepWithoutTurns(workload, occupancy, out);
-    const std::vector<Topology>& topologies = out.topologies.values;
-    DropImpliedLevels(workload.root(), topologies.empty() ? nullptr : topologies.data(),
-                      std::vector<std::size_t>(topologies.size()), out);
+    DropImpliedLevels(workload.root(), out);
     // Nothing is placed for a gang whose pods all run, so none of its rules is broken.
     if (workload.has_no_pods() ||
         (!workload.leaves.empty() && LackingPods(workload.root(), workload, Size::kFull) > 0))

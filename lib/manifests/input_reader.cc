@@ -209,6 +209,11 @@ class InputReader::Impl {
     return ReadObject(value, type);
   }
 
+  void AddOwner(const Object& object, const Value& value) {
+    read_.owners.Add(object, value);
+    if (options_.for_moves) read_.controllers.Add(object, value);
+  }
+
   absl::Status ReadObject(const Value& value, const TypeName& type) {
     Object object = ObjectOf(type);
     std::tie(object.file, object.sequence) = std::tie(file_, sequence_);
@@ -231,7 +236,7 @@ class InputReader::Impl {
 
     manifests::Dialect* const reader = IsBuiltIn(object) ? nullptr : ReaderOf(object, dialects_);
     const Origin origin{.file = file_, .line = value.line};
-    if (!IsBuiltIn(object)) read_.owners.Add(object, value);
+    if (!IsBuiltIn(object)) AddOwner(object, value);
     if (reader == nullptr && !IsBuiltIn(object)) {
       unknown_.Add(object, value);
       // A repeated key here may be a missing `---`, with an object that matters behind it.
@@ -365,11 +370,7 @@ bool ReadsKind(std::string_view api_version, std::string_view kind) {
 std::string Input::JobOf(std::size_t pod) const {
   const manifests::PodLabels* const labels = surroundings ? surroundings->LabelsOf(pod) : nullptr;
   if (!loaded.pods.at(pod).gang.empty() || labels == nullptr) return loaded.pods[pod].gang;
-  const std::vector<std::string> owners = manifests::OwnersOf(*labels);
-  if (owners.empty()) return "";
-  // An owner that a label names is above the one that made the pod.
-  return manifests::Qualified(labels->Text(manifests::kNamespaceKey),
-                              owners.back().substr(owners.back().rfind('/') + 1));
+  return manifests::JobOf(*labels);
 }
 
 std::string InputGang::NameOf(const PlacedPod& pod) const {

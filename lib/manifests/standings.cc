@@ -40,13 +40,11 @@ void CompleteStanding(Workload& workload) {
   }
 }
 
-// A reservation pod keeps a GPU for KAI's tenants, and goes only once they have.
 bool IsProtected(const PodLabels& labels, const Standing* gang, std::int32_t priority) {
   const Standing own = StandingOf(labels);
   if (own.is_preemptible == false || (gang != nullptr && gang->is_preemptible == false))
     return true;
-  if (labels.Find("app") == "kai-resource-reservation" || labels.Find("app") == "runai-reservation")
-    return true;
+  if (IsKaiReservation(labels)) return true;
   const bool says_so = own.is_preemptible || (gang != nullptr && gang->is_preemptible);
   return (own.is_kais || (gang != nullptr && gang->is_kais)) && !says_so &&
          !IsPreemptibleUnderKai({}, priority);

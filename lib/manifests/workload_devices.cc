@@ -108,6 +108,10 @@ std::string AddDevices(Workload& workload, const Models& models) {
 
 absl::Status AddWorkloadDevices(Collection& out) {
   const Models models = DropUnknownCards(out);
+  for (Mover& mover : out.around.movers) {
+    if (const std::string cause = AddDevices(mover.workload, models); !cause.empty())
+      mover.workload.NoteRule("", cause);
+  }
   for (Workload& workload : out.workloads) {
     const std::string cause = AddDevices(workload, models);
     if (cause.empty()) continue;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -28,6 +29,7 @@
 #include "lib/manifests/fields/notices.h"
 #include "lib/manifests/fields/pod_labels.h"
 #include "lib/manifests/fields/pod_spec.h"
+#include "lib/manifests/moves/controllers.h"
 
 namespace gangfit::manifests {
 
@@ -104,7 +106,10 @@ struct Collection {
   // How many pods a controller has yet to make, by the first of those that it has.
   std::map<const Pod*, std::int64_t> missing_pods;
   std::string default_priority_class;
-  std::set<std::string> claims_in_use;  // the volume claims of running pods
+  std::multiset<std::string> claims_in_use;  // the volume claims of running pods, once for each
+  Controllers controllers;                   // only for moves, as is the next
+  // Replicas mostly share a template, so this has that of the last running pod with these labels.
+  std::unordered_map<const PodLabels*, std::shared_ptr<const PodTemplate>> last_specs;
   AnnotationProvider device_provider;
 
   std::vector<Object> faulty_objects;  // accepted by a cluster, and no workloads

@@ -62,6 +62,13 @@ std::vector<std::string> OwnersOf(const PodLabels& labels) {
   return owners;
 }
 
+std::string JobOf(const PodLabels& labels) {
+  const std::vector<std::string> owners = OwnersOf(labels);
+  if (owners.empty()) return "";
+  // An owner that a label names is above the one that made the pod.
+  return Qualified(labels.Text(kNamespaceKey), owners.back().substr(owners.back().rfind('/') + 1));
+}
+
 void Owners::Add(const Object& object, const Value& value) {
   // Faults are for the object's own reader to find.
   const Value none;

@@ -17,6 +17,9 @@ namespace gangfit::manifests {
 // controller labels all that it makes, so those reach past objects that are not in the input.
 std::vector<std::string> OwnersOf(const PodLabels& labels);
 
+// Returns the qualified name of the topmost of those, or the empty string if there is none.
+std::string JobOf(const PodLabels& labels);
+
 // The owners of all objects but pods, which Members finds by their labels.
 class Owners {
  public:

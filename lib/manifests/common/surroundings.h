@@ -2,14 +2,17 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <map>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
 #include "lib/manifests/common/accounts.h"
+#include "lib/manifests/common/mover.h"
 #include "lib/manifests/fields/pod_labels.h"
 #include "lib/manifests/fields/pod_terms.h"
+#include "lib/manifests/fields/restart.h"
 
 namespace gangfit::manifests {
 
@@ -38,6 +41,12 @@ struct Surroundings {
   std::map<std::string, std::vector<std::size_t>> realms;
   Accounts accounts;
   std::vector<Charge> charges;  // what evicting a pod gives back
+
+  // Only with InputOptions::for_moves. A pod that is permanent, does not run or is a scenario's has
+  // an empty restart, or lies past their end.
+  std::vector<Restart> restarts;
+  std::deque<Mover> movers;
+  std::vector<std::string> tainted_for_cordons;  // the nodes, once a pending pod tolerates cordons
 
   [[nodiscard]] const PodLabels* LabelsOf(std::size_t pod) const {
     return pod < pod_labels.size() ? pod_labels[pod] : nullptr;

@@ -46,6 +46,11 @@ bool IsPreemptibleUnderKai(const Standing& standing, std::int32_t priority) {
   return standing.is_preemptible.value_or(priority < kThreshold);
 }
 
+bool IsKaiReservation(const PodLabels& labels) {
+  return labels.Find("app") == "kai-resource-reservation" ||
+         labels.Find("app") == "runai-reservation";
+}
+
 void ChargeTenants(Collection& out, absl::FunctionRef<Charges(const Tenant&)> charges_of) {
   std::unordered_map<std::string_view, const Standing*> of_gang;
   for (Workload& workload : out.workloads) {

@@ -40,6 +40,9 @@ inline std::string RealmOf(std::string_view system, std::string_view name) {
 // Returns whether KAI would preempt a workload of this standing and priority.
 bool IsPreemptibleUnderKai(const Standing& standing, std::int32_t priority);
 
+// Returns whether the pod only keeps a GPU for KAI's tenants, and goes once they have.
+bool IsKaiReservation(const PodLabels& labels);
+
 // Books each running pod to its accounts, and adds each leaf's to the bill of its gang.
 void ChargeTenants(Collection& out, absl::FunctionRef<Charges(const Tenant&)> charges_of);
 

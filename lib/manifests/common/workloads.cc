@@ -26,6 +26,7 @@ Workload& AddWorkload(const Object& object, const std::string& name, const Origi
                                                            object.Key(),
                                                            object.is_accepted,
                                                            CreationTime(object.created)});
+  workload.may_move = out.options->for_moves;
   // Objects of two kinds may have one name. A second of one kind keeps it, and is refused later.
   const std::string plain = object.Qualify(name);
   const std::string with_kind = detail::Format("{} ({}.{})", plain, object.kind, object.api_group);

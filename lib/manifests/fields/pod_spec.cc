@@ -179,7 +179,7 @@ std::vector<Container> ReadContainers(const Field& spec) {
   return containers;
 }
 
-PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
+PodTemplate ReadReplacementTemplate(const Field& spec, const Field& metadata) {
   PodTemplate pod{.runtime_class = spec["runtimeClassName"].Text(),
                   .priority_class = spec["priorityClassName"].Text(),
                   .never_preempts = spec["preemptionPolicy"].TextView() == "Never",
@@ -210,7 +210,6 @@ PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
   ReadNodeAffinity(affinity["nodeAffinity"], leaf, ignored);
   pod.terms = ReadPodTerms(spec, ignored);
   pod.skew_limits = ReadSkewLimits(spec, ignored);
-  if (!spec["nodeName"].TextView().empty()) PinToNode(spec["nodeName"].Text(), pod);
   ReadDeviceRequests(spec, metadata["annotations"], pod);
   ReadGates(spec["schedulingGates"], pod);
   for (const char* key : {"initContainers", "containers"}) {
@@ -218,6 +217,12 @@ PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
   }
   ReadVolumes(spec["volumes"], pod, ignored);
   for (const IgnoredRule& rule : ignored) pod.ignored.push_back(Notice::Of(rule));
+  return pod;
+}
+
+PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata) {
+  PodTemplate pod = ReadReplacementTemplate(spec, metadata);
+  if (!spec["nodeName"].TextView().empty()) PinToNode(spec["nodeName"].Text(), pod);
   return pod;
 }
 

@@ -76,6 +76,9 @@ struct PodTemplate {
 // rules that a plan cannot honour to `ignored`.
 PodTemplate ReadPodTemplate(const Field& spec, const Field& metadata);
 
+// The same for the pod that will replace a running one, which does not get its `nodeName`.
+PodTemplate ReadReplacementTemplate(const Field& spec, const Field& metadata);
+
 // Returns the terms of a NodeSelector, which is a required node affinity. Those of `matchFields`
 // test kNodeNameLabel.
 std::vector<AffinityTerm> ReadNodeSelector(const Field& selector);

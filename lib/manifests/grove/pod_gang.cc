@@ -50,7 +50,7 @@ class PodGangReader {
       if (reader.unplaced_.contains(group["name"].Text()))
         reader.AddLeaf(workload, group["name"], "", workload.root());
     }
-    reader.Constrain(spec, workload.root());
+    reader.Constrain(workload, spec, workload.root());
     DropEmptyGroups(workload.root());
     KeepAboveNuma(workload, out);
     SetPriority(workload, spec["priorityClassName"].Text(), out);
@@ -83,7 +83,7 @@ class PodGangReader {
         workload.root().groups.emplace_back(Group{.name = config["name"].Required().Text()});
     for (const Field& name : config["podGroupNames"].Items())
       AddLeaf(workload, name, group.name, group);
-    Constrain(config, group);
+    Constrain(workload, config, group);
   }
 
   void AddLeaf(Workload& workload, const Field& name, const std::string& above, Group& parent) {
@@ -96,19 +96,24 @@ class PodGangReader {
     Group& leaf = parent.groups.emplace_back(Group{.name = name.Text()});
     FillGroup(workload, ChildPath(above, leaf.name), leaf, std::move(pods),
               field["minReplicas"].Integer(0, limits::kGangPods).value_or(0));
-    Constrain(field, leaf);
+    Constrain(workload, field, leaf);
   }
 
   // Levels go by their keys, so without a name any topology that has the key will do.
-  void Constrain(const Field& owner, Group& group) const {
+  void Constrain(Workload& workload, const Field& owner, Group& group) const {
     const Field pack = owner["topologyConstraint"]["packConstraint"];
     pack.AllowOnly({"required", "preferred"});
     const std::string key =
         pack[pack["required"].TextView().empty() ? "preferred" : "required"].Text();
-    if (key.empty() || !is_pending_) return;
+    if (key.empty() || (!is_pending_ && !workload.may_move)) return;
     const LabelTopologies none;
     const Topology* const topology =
         name_.TextView().empty() ? none.FindWithKey(key, *out_) : none.Find(name_.Text(), *out_);
+    if (topology == nullptr && !is_pending_) {
+      if (!pack["required"].TextView().empty())
+        workload.unread_rule = Missing("a topology with the level", key, "clustertopologybindings");
+      return;
+    }
     if (topology == nullptr) {
       pack.Refuse(
           "the input does not have its topology; add `kubectl get clustertopologybindings -o "

@@ -100,7 +100,7 @@ class KaiGroupReader {
     } else if (const auto minimum = field["minSubGroup"].Integer()) {
       group.min_groups = std::min(*minimum, std::ssize(group.groups));
     }
-    if (is_pending_) Constrain(field["topologyConstraint"], group);
+    if (is_pending_ || workload_->may_move) Constrain(field["topologyConstraint"], group);
   }
 
   // A topology's name is not inherited, and without one there is no rule.
@@ -108,6 +108,11 @@ class KaiGroupReader {
     rule.AllowOnly({"topology", "requiredTopologyLevel", "preferredTopologyLevel"});
     const std::string name = rule["topology"].Text();
     if (name.empty()) return;
+    if (!is_pending_ && topologies_->Find(name, *out_) == nullptr) {
+      if (!rule["requiredTopologyLevel"].TextView().empty())
+        workload_->unread_rule = Missing("Topology", name, "topologies.kai.scheduler");
+      return;
+    }
     const Topology* const topology = FindKaiTopology(rule["topology"], *topologies_, *out_);
     if (topology == nullptr) return;
     group.topology = topology->name;
@@ -155,7 +160,10 @@ class KaiDialect final : public Dialect {
       blueprint.is_a_gang = true;
     }
     const Field name = source.Find("annotations", "kai.scheduler/topology", blueprint);
-    if (name.TextView().empty() || blueprint.RunsWhole()) return;
+    if (name.TextView().empty()) return;
+    if (blueprint.RunsWhole() &&
+        (!source.out.options->for_moves || topologies_.Find(name.Text(), source.out) == nullptr))
+      return;
     const Topology* const topology = FindKaiTopology(name, topologies_, source.out);
     if (topology == nullptr) return;
     blueprint.is_a_gang = true;

@@ -94,9 +94,14 @@ class DisruptionBudgetDialect final : public Dialect {
   }
 
  private:
-  // Without a status, it is worked out as the controller would from the pods in the input.
+  // Without a status, it is worked out as the controller would from the pods in the input. The
+  // API server evicts no pod while the status is behind the spec.
   static std::int64_t Allowed(const Field& root, const Members& selected, const Collection& out) {
-    if (const auto allowed = root["status"]["disruptionsAllowed"].Integer()) return *allowed;
+    if (const auto allowed = root["status"]["disruptionsAllowed"].Integer()) {
+      const bool is_stale = root["status"]["observedGeneration"].Integer().value_or(0) <
+                            root["metadata"]["generation"].Integer().value_or(0);
+      return is_stale ? 0 : *allowed;
+    }
     std::int64_t all = std::ssize(selected);
     for (const Member& pod : selected)
       all += out.missing_pods.contains(pod.pod) ? out.missing_pods.at(pod.pod) : 0;

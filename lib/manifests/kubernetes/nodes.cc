@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "gangfit/detail/base/group_path.h"
 #include "gangfit/model.h"
 #include "gangfit/quantity.h"
 #include "lib/manifests/common/collection.h"
@@ -66,9 +67,12 @@ void PrepareNodes(Collection& out) {
       are_names_used = are_names_used || SelectsByName(leaf);
     }
   }
+  for (const Mover& mover : out.around.movers)
+    are_names_used = are_names_used || detail::AnyGroup(mover.workload.root(), SelectsByName);
   for (std::size_t i = 0; is_tolerated && i < out.cordoned.size(); ++i) {
     Node& node = out.nodes.values[out.cordoned[i]];
     node.unschedulable = false;
+    out.around.tainted_for_cordons.push_back(node.name);
     if (std::count(node.taints.begin(), node.taints.end(), cordon) == 0)
       node.taints.insert(node.taints.begin(), cordon);
   }

@@ -8,10 +8,13 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/group_path.h"
 #include "lib/manifests/common/expanded_gang.h"
 #include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/topologies.h"
@@ -218,7 +221,12 @@ class TermTranslator {
     };
     if (!all(&TermTranslator::IsConnected)) return;
     const CopySpan& first = *copies.front();
-    const bool is_exact = all(&TermTranslator::HasOneSeed);
+    // Pods that stay while others of their gang move may draw those to several domains.
+    const bool moves_in_parts = workload_->root().moves != Moves::kWhole &&
+                                detail::AnyGroup(workload_->root(), [](const Group& group) {
+                                  return group.moves != Moves::kNever;
+                                });
+    const bool is_exact = !moves_in_parts && all(&TermTranslator::HasOneSeed);
     if (!is_exact && !first.group->required.empty()) return;
     const std::optional<std::size_t> level = UseLabel(key_, first.stem, workload_->root(), *out_);
     if (!level) return;
@@ -338,7 +346,8 @@ void KeepFromNominee(const PendingPod& nominee, const Node& node, const Expanded
 
 // To pods of no higher priority, the scheduler shows a nominated pod on its node, though not in the
 // node's wider domains.
-void KeepFromNominees(const std::deque<ExpandedGang>& gangs, Collection& out) {
+void KeepFromNominees(const std::vector<Workload*>& workloads,
+                      const std::deque<ExpandedGang>& gangs, Collection& out) {
   for (const PendingPod& nominee : out.pending) {
     if (nominee.nominated_node.empty()) continue;
     const Node* const node = FindNode(nominee.nominated_node, out);
@@ -346,7 +355,7 @@ void KeepFromNominees(const std::deque<ExpandedGang>& gangs, Collection& out) {
                                   [&](Workload& each) { return each.name() == nominee.pod.gang; });
     if (node == nullptr || own == out.workloads.end()) continue;
     for (std::size_t at = 0; at < gangs.size(); ++at) {
-      Workload& workload = out.workloads[at];
+      Workload& workload = *workloads[at];
       if (&workload != &*own && workload.gang().priority <= own->gang().priority)
         KeepFromNominee(nominee, *node, gangs[at], out, workload);
     }
@@ -359,14 +368,13 @@ bool HasTerms(const Workload& workload) {
   });
 }
 
-}  // namespace
-
-void AddRulesForPodTerms(Collection& out) {
-  if (std::none_of(out.workloads.begin(), out.workloads.end(), HasTerms)) return;
+std::deque<ExpandedGang> ExpandAll(const std::vector<Workload*>& workloads) {
   std::deque<ExpandedGang> gangs;
-  for (Workload& workload : out.workloads) gangs.emplace_back(workload.root(), workload);
-  KeepFromNominees(gangs, out);
-  Selections selections(gangs, out);
+  for (const Workload* workload : workloads) gangs.emplace_back(workload->root(), *workload);
+  return gangs;
+}
+
+std::vector<Uses> UsesOf(const std::deque<ExpandedGang>& gangs, Selections& selections) {
   std::vector<Uses> uses(gangs.size());
   for (std::size_t at = 0; at < gangs.size(); ++at) {
     const ExpandedGang& gang = gangs[at];
@@ -379,10 +387,46 @@ void AddRulesForPodTerms(Collection& out) {
       }
     }
   }
+  return uses;
+}
+
+}  // namespace
+
+void AddRulesForPodTerms(Collection& out) {
+  if (std::none_of(out.workloads.begin(), out.workloads.end(), HasTerms)) return;
+  std::vector<Workload*> workloads;
+  for (Workload& workload : out.workloads) workloads.push_back(&workload);
+  const std::deque<ExpandedGang> gangs = ExpandAll(workloads);
+  KeepFromNominees(workloads, gangs, out);
+  Selections selections(gangs, out);
+  std::vector<Uses> uses = UsesOf(gangs, selections);
   for (std::size_t at = 0; at < gangs.size(); ++at) {
     for (auto& [key, own] : uses[at])
       TermTranslator(out.workloads[at], gangs[at], std::move(own), out).Translate();
     PrepareSpreads(out.workloads[at], selections, out);
+  }
+}
+
+void AddRulesForTermsOfMovers(Collection& out) {
+  std::vector<Workload*> all;
+  std::vector<Workload*> related;  // those whose pods may have terms about each other
+  std::unordered_map<std::size_t, std::string_view> names;
+  for (Mover& mover : out.around.movers) {
+    all.push_back(&mover.workload);
+    if (mover.places.size() == 1 || !HasTerms(mover.workload)) continue;
+    related.push_back(&mover.workload);
+    for (const Mover::Place& place : mover.places) names.emplace(place.pod, mover.workload.name());
+  }
+  const auto is_nominated = [](const PendingPod& pod) { return !pod.nominated_node.empty(); };
+  if (std::any_of(out.pending.begin(), out.pending.end(), is_nominated))
+    KeepFromNominees(all, ExpandAll(all), out);
+  if (related.empty()) return;
+  const std::deque<ExpandedGang> gangs = ExpandAll(related);
+  Selections selections(gangs, out, names);
+  std::vector<Uses> uses = UsesOf(gangs, selections);
+  for (std::size_t at = 0; at < gangs.size(); ++at) {
+    for (auto& [key, own] : uses[at])
+      TermTranslator(*related[at], gangs[at], std::move(own), out).Translate();
   }
 }
 

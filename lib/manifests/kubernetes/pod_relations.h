@@ -20,4 +20,7 @@ namespace gangfit::manifests {
 // use.
 void AddRulesForPodTerms(Collection& out);
 
+// The same for the movers of `out`.
+void AddRulesForTermsOfMovers(Collection& out);
+
 }  // namespace gangfit::manifests

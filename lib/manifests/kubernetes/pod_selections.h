@@ -52,12 +52,16 @@ struct Selection {
 // for affinity, by the distinct label sets of the running pods.
 class Selections {
  public:
-  Selections(const std::deque<ExpandedGang>& gangs, const Collection& out)
+  // The running pods at the positions in `other_gangs` count as members of those instead of their
+  // own.
+  Selections(const std::deque<ExpandedGang>& gangs, const Collection& out,
+             const std::unordered_map<std::size_t, std::string_view>& other_gangs = {})
       : gangs_(&gangs), out_(&out) {
     for (std::size_t i = 0; i < out.around.pod_labels.size(); ++i) {
       const Pod& pod = out.pods.values[i];
       if (out.around.pod_labels[i] != nullptr && pod.state != PodState::kDone)
-        running_[out.around.pod_labels[i]].insert(pod.gang);
+        running_[out.around.pod_labels[i]].insert(other_gangs.contains(i) ? other_gangs.at(i)
+                                                                          : pod.gang);
     }
   }
 

@@ -16,12 +16,14 @@
 #include "gangfit/model.h"
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/dialect.h"
+#include "lib/manifests/common/node_rules.h"
 #include "lib/manifests/common/object.h"
 #include "lib/manifests/fields/device_annotations.h"
 #include "lib/manifests/fields/notices.h"
 #include "lib/manifests/fields/pod_labels.h"
 #include "lib/manifests/fields/pod_requests.h"
 #include "lib/manifests/fields/pod_spec.h"
+#include "lib/manifests/fields/restart.h"
 #include "lib/manifests/fields/shared_gpus.h"
 #include "lib/scenario/document.h"
 
@@ -161,6 +163,26 @@ absl::Status ReadPod(const Object& object, Document& document, const Dialects& d
         detail::Format("{}; the rest of the pod counts", detail::CauseOf(document.status())));
   }
   return absl::OkStatus();
+}
+
+// A fault here keeps the pod in place, and is no fault of the input.
+void AddRestart(const Object& object, const Value& value, Collection& out) {
+  const Pod& pod = out.pods.values.back();
+  if (pod.state != PodState::kRunning || pod.permanent) return;
+  Document document = object.Open(value);
+  Restart restart = ReadRestart(document.root());
+  if (restart.spec && !document.status().ok()) {
+    restart.open_rule = detail::CauseOf(document.status());
+    restart.spec = std::make_shared<const PodTemplate>(
+        PodTemplate{.leaf = {.requests = pod.requests, .tolerations = {EveryTaint()}}});
+  }
+  if (restart.spec) {
+    std::shared_ptr<const PodTemplate>& last = out.last_specs[out.around.pod_labels.back()];
+    if (!last || *last != *restart.spec) last = restart.spec;
+    restart.spec = last;
+  }
+  out.around.restarts.resize(out.pods.values.size() - 1);
+  out.around.restarts.push_back(std::move(restart));
 }
 
 }  // namespace gangfit::manifests

@@ -53,6 +53,12 @@ class VolumeDialect final : public Dialect {
         for (const VolumeClaim& volume : leaf.pod->volumes) Honour(volume, path, workload, out);
       }
     }
+    for (Mover& mover : out.around.movers) {
+      for (const auto& [path, leaf] : mover.workload.leaves) {
+        for (const VolumeClaim& volume : leaf.pod->volumes)
+          Honour(volume, path, mover.workload, out, /*is_running=*/true);
+      }
+    }
     return absl::OkStatus();
   }
 
@@ -65,6 +71,7 @@ class VolumeDialect final : public Dialect {
     std::optional<std::string> storage_class;
     std::string selected_node;
     bool is_for_one_pod = false;
+    bool is_for_one_node = false;
     bool is_being_deleted = false;
   };
 
@@ -131,6 +138,7 @@ class VolumeDialect final : public Dialect {
                 .selected_node =
                     root["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].Text(),
                 .is_for_one_pod = std::count(modes.begin(), modes.end(), "ReadWriteOncePod") > 0,
+                .is_for_one_node = modes == std::vector<std::string>{"ReadWriteOnce"},
                 .is_being_deleted = static_cast<bool>(root["metadata"]["deletionTimestamp"])};
     claim.storage_class = ClassOf(root);
     return claim;
@@ -151,7 +159,7 @@ class VolumeDialect final : public Dialect {
   }
 
   void Honour(const VolumeClaim& volume, const std::string& path, Workload& workload,
-              const Collection& out) {
+              const Collection& out, bool is_running = false) {
     const std::string name = Qualified(workload.name_space, volume.name);
     Reach reach;
     std::string open;  // the rule that is not evaluated, if any
@@ -159,6 +167,12 @@ class VolumeDialect final : public Dialect {
       open = Follow(name, {.storage_class = volume.storage_class}, reach);
     } else if (const auto claim = claims_.find(name); claim == claims_.end()) {
       open = Missing("PersistentVolumeClaim", name, "persistentvolumeclaims");
+    } else if (is_running) {
+      open = Follow(name, claim->second, reach);
+      // The scheduler would let the pod go, but its volume cannot be attached to a second node.
+      if (claim->second.is_for_one_node && out.claims_in_use.count(name) > 1)
+        open =
+            detail::Format("ReadWriteOnce of PersistentVolumeClaim {}, which other pods use", name);
     } else {
       open = Follow(name, claim->second, reach);
       const bool is_shared = users_.at(name) > 1;

@@ -92,7 +92,12 @@ void TopologyRequest::ApplyTo(PodSet& set, Blueprint& blueprint, const LabelTopo
         .Refuse(
             R"(no topology in the input has the level "{}"; add `kubectl get topologies.kueue.x-k8s.io -o yaml`, or give --levels)",
             key);
-  if (topology == nullptr) return;
+  if (topology == nullptr) {
+    if (required || !slices.empty())
+      blueprint.ignored.push_back(
+          {set.pod_template, Missing("Topology with the level", key, "topologies.kueue.x-k8s.io")});
+    return;
+  }
   set.has_other_topologies = suitable.size() > 1;
   set.level_keys = {key};
   Levels levels{topology->name, topologies.LevelOf(required, "", *topology),

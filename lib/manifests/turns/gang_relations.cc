@@ -86,6 +86,11 @@ bool GangRelations::empty() const {
                      [](const Copy& copy) { return copy.filter.empty(); });
 }
 
+bool GangRelations::IsSettled(const Tally& tally) const {
+  return keeps_counts_ || std::none_of(tally.occupants.begin(), tally.occupants.end(),
+                                       [&](OccupantId id) { return MayMove(id); });
+}
+
 std::int64_t GangRelations::CountedBy(const Tally& tally, const Company& company) const {
   std::int64_t counted = 0;
   for (const auto& [i, pods] : company) {
@@ -133,9 +138,9 @@ NodeMask GangRelations::Avoiding(const PodFilter::Term& term) const {
     if (!other.is_present || domains.of_node[other.node] == LabelDomains::kNone) continue;
     const bool may_go = other.pod != nullptr &&
                         (other.pod->preemptible || other.pod->state == PodState::kReleasing);
-    if (may_go && has_level) {
+    if ((may_go || MayMove(id)) && has_level) {
       avoided.push_back(other.pod->name);
-    } else {
+    } else if (!MayMove(id)) {
       is_closed[domains.of_node[other.node]] = true;
     }
   }
@@ -164,8 +169,8 @@ std::vector<NodeMask> GangRelations::MasksOf(const std::vector<std::size_t>& cop
       masks.push_back(Avoiding(term));
   }
   for (const PodFilter::Term& term : filter.attracted) {
-    const bool needs_others = all_have(term, &PodFilter::attracted) && !filter.IsFirst() &&
-                              !MayFollowItsOwn(filter, company);
+    const bool needs_others = all_have(term, &PodFilter::attracted) && IsSettled(*term.tally) &&
+                              !filter.IsFirst() && !MayFollowItsOwn(filter, company);
     masks.push_back(Allowing(term.rule, [&](std::size_t node) {
       return needs_others ? term.tally->Around(node) > 0
                           : term.tally->domains->of_node[node] != LabelDomains::kNone;
@@ -174,7 +179,7 @@ std::vector<NodeMask> GangRelations::MasksOf(const std::vector<std::size_t>& cop
   for (const PodFilter::Skew& skew : filter.skews) {
     const std::int64_t own = skew.counts_itself ? 1 : 0;
     const std::int64_t most =
-        all_have(skew, &PodFilter::skews)
+        all_have(skew, &PodFilter::skews) && IsSettled(*skew.tally)
             ? skew.Floor(CountedBy(*skew.tally, company) - own) + skew.most - own
             : INT64_MAX;
     masks.push_back(Allowing(std::string(PodFilter::kSpreadRule), [&](std::size_t node) {
@@ -197,7 +202,7 @@ void GangRelations::Restrict(GangRequest& request) const {
     Group& leaf = GroupAt(request.gang.root, stem);
     for (const PodFilter::Skew& skew : copies_[copies.front()].filter.skews) {
       // A cap also counts the leaf's running members, which the constraint need not.
-      if (copies.size() > 1 || !skew.counts_itself || leaf.spread_pods ||
+      if (copies.size() > 1 || !skew.counts_itself || leaf.spread_pods || !IsSettled(*skew.tally) ||
           skew.tally->domains->key != workload_->leaves.at(stem).capped_key)
         continue;
       const std::int64_t members = leaf.pods - lacking_.at(copies.front());

@@ -30,6 +30,13 @@ class GangRelations {
   // Returns a rule that cannot be evaluated for this gang, or the empty string.
   [[nodiscard]] const std::string& open_rule() const { return open_rule_; }
 
+  // Has Restrict allow for moves of the occupants in `may_move`, which it borrows. With
+  // `keeps_counts`, affinity and spread constraints still count them where they are now.
+  void ExpectMoves(const std::vector<bool>& may_move, bool keeps_counts) {
+    may_move_ = &may_move;
+    keeps_counts_ = keeps_counts;
+  }
+
   // Adds the masks and caps to a request whose gang is the root's.
   void Restrict(GangRequest& request) const;
   // Returns the masks for `pods` more pods of one leaf copy, with no others of the gang.
@@ -62,6 +69,11 @@ class GangRelations {
   // Returns the tallies of the gang's own rules, and the bans on it that read namespaces.
   [[nodiscard]] std::set<const Tally*> TalliesToCheck() const;
   void FindOpenRule();
+  [[nodiscard]] bool MayMove(OccupantId id) const {
+    return may_move_ != nullptr && id < may_move_->size() && (*may_move_)[id];
+  }
+  // Returns whether the tally's counts can be taken to hold until the gang is placed.
+  [[nodiscard]] bool IsSettled(const Tally& tally) const;
   [[nodiscard]] std::int64_t CountedBy(const Tally& tally, const Company& company) const;
   [[nodiscard]] std::vector<NodeMask> MasksOf(const std::vector<std::size_t>& copies,
                                               const Company& company) const;
@@ -78,6 +90,8 @@ class GangRelations {
   std::map<std::string, std::size_t> positions_;  // of those, by their paths with no "[0]"
   Company lacking_;
   std::string open_rule_;
+  const std::vector<bool>* may_move_ = nullptr;
+  bool keeps_counts_ = true;
 };
 
 }  // namespace gangfit::manifests

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/errors.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/devices/claims/requests.h"
@@ -118,16 +119,7 @@ class GangTurn {
 
   void KeepPromisedRoom() {
     Changes changes;
-    for (const InputGang* other : ground_->promised()) {
-      for (const Workload::Promise& promise : other->workload->promises) {
-        if (other == gang_ || promise.priority < gang_->request.gang.priority) continue;
-        changes.pods.push_back({.name = detail::Format("promise {} to {}", changes.pods.size(),
-                                                       other->request.gang.root.name),
-                                .node = promise.node,
-                                .requests = promise.requests,
-                                .preemptible = false});
-      }
-    }
+    AddPromisedRoom(*ground_, gang_, gang_->request.gang.priority, changes);
     if (!changes.pods.empty()) status_.Update(session().Update(changes));
   }
 
@@ -355,17 +347,57 @@ class GangTurn {
   absl::Status status_;
 };
 
+absl::StatusOr<Answer> AnswerOfScenario(const GangRequest& request, bool explains, Ground& ground) {
+  Session& session = ground.session();
+  absl::StatusOr<Plan> plan = session.Place(request.gang, request.options);
+  if (!plan.ok()) return plan.status();
+  Answer answer{request, {*std::move(plan)}};
+  if (!explains || !FoundNoRoom(answer.plan())) return answer;
+  // Where manifests' pods may move too, one search for all of them comes later.
+  absl::StatusOr<Explanation> explanation =
+      ground.has_movers()
+          ? session.Explain(request.gang, request.options)
+          : session.Explain(request.gang, request.options, ground.scenario_movers());
+  if (!explanation.ok()) return explanation.status();
+  answer.explanation = *std::move(explanation);
+  return answer;
+}
+
 }  // namespace
 
-absl::StatusOr<Answer> AnswerFor(const InputGang& gang, const TurnOptions& options,
-                                 Ground& ground) {
-  return GangTurn(gang, options, ground).Run();
+absl::StatusOr<Answer> AnswerOf(const InputGang& gang, const TurnOptions& options, Ground& ground) {
+  absl::StatusOr<Answer> answer = gang.workload
+                                      ? GangTurn(gang, options, ground).Run()
+                                      : AnswerOfScenario(gang.request, options.explains, ground);
+  if (!absl::IsInvalidArgument(answer.status())) return answer;
+  const absl::Status fault = gang.origin.Refusal(detail::CauseOf(answer.status()));
+  if (!gang.workload || !gang.workload->is_accepted) return fault;
+  return Answer{gang.request,
+                {{.gang = gang.request.gang.root.name,
+                  .lacking = 1,
+                  .reason = Reason::kInvalidGang,
+                  .message = std::string(fault.message())}}};
+}
+
+void AddPromisedRoom(Ground& ground, const InputGang* own, std::int32_t priority,
+                     Changes& changes) {
+  for (const InputGang* other : ground.promised()) {
+    for (const Workload::Promise& promise : other->workload->promises) {
+      if (other == own || promise.priority < priority) continue;
+      changes.pods.push_back({.name = detail::Format("promise {} to {}", changes.pods.size(),
+                                                     other->request.gang.root.name),
+                              .node = promise.node,
+                              .requests = promise.requests,
+                              .preemptible = false});
+    }
+  }
 }
 
 void Book(const InputGang& gang, Answer& answer, Ground& ground) {
   const Plan& plan = answer.plan();
   if (plan.pods.empty()) return;
   std::erase(ground.promised(), &gang);
+  ground.grown().insert(plan.gang);
   for (const auto& [account, amount] :
        QuotaCheck(*gang.workload, answer.bill, ground.accounts()).Charges(plan))
     ground.accounts()[account].used += amount;

@@ -6,6 +6,7 @@
 // evaluated at all then turn into `undecided` whichever verdict they could overturn.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -29,9 +30,12 @@ struct Answer {
   Plan& plan() { return explanation.plan; }
 };
 
-// Returns the gang's answer, and leaves the ground as it was.
-// REQUIRES: the gang has a workload.
-absl::StatusOr<Answer> AnswerFor(const InputGang& gang, const TurnOptions& options, Ground& ground);
+// Returns the gang's answer, and leaves the ground as it was. A gang that is malformed is
+// InvalidArgument with its origin, unless a cluster has accepted it.
+absl::StatusOr<Answer> AnswerOf(const InputGang& gang, const TurnOptions& options, Ground& ground);
+
+// Adds a pod for each promise of room that binds this priority, but for those to the gang `own`.
+void AddPromisedRoom(Ground& ground, const InputGang* own, std::int32_t priority, Changes& changes);
 
 // Charges a placed answer to the quotas, and enters its pods into the occupancy.
 void Book(const InputGang& gang, Answer& answer, Ground& ground);

@@ -6,8 +6,11 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
+#include "gangfit/detail/base/group_path.h"
 #include "gangfit/manifests.h"
 #include "gangfit/session.h"
 #include "lib/manifests/common/accounts.h"
@@ -28,7 +31,8 @@ inline bool MayHaveRelations(const Workload& workload, const Surroundings& aroun
 // It borrows the input and the session.
 class Ground {
  public:
-  Ground(const Input& input, Session& session) : input_(&input), session_(&session) {
+  Ground(const Input& input, Session& session, bool is_for_moves = false)
+      : input_(&input), session_(&session) {
     if (input.surroundings) accounts_ = input.surroundings->accounts;
     if (input.loaded.topologies) topologies_ = *input.loaded.topologies;
     for (const InputGang& gang : input.gangs) {
@@ -37,10 +41,14 @@ class Ground {
       if (!occupancy_ && MayHaveRelations(*gang.workload, *input.surroundings))
         occupancy_.emplace(input.loaded.nodes, input.loaded.pods, *input.surroundings);
     }
+    if (is_for_moves) PrepareForMoves();
   }
 
   [[nodiscard]] const Input& input() const { return *input_; }
   [[nodiscard]] const std::vector<Topology>& topologies() const { return topologies_; }
+  // These two say what may move, if the ground was made for moves.
+  [[nodiscard]] bool has_movers() const { return has_movers_; }
+  [[nodiscard]] const std::vector<GangRequest>& scenario_movers() const { return scenario_movers_; }
   Session& session() { return *session_; }
   Accounts& accounts() { return accounts_; }
   // Null if no gang has a rule between pods.
@@ -49,8 +57,33 @@ class Ground {
   std::vector<const InputGang*>& promised() { return promised_; }
   // The positions of the pods that earlier turns have evicted.
   std::set<std::size_t>& evicted() { return evicted_; }
+  // The names of the workloads that earlier turns have given pods.
+  std::set<std::string>& grown() { return grown_; }
+
+  // Returns the position of the input's running pod of this name, if there is one.
+  std::optional<std::size_t> FindPod(std::string_view name) {
+    const std::vector<Pod>& pods = input_->loaded.pods;
+    for (std::size_t i = positions_.size(); i < pods.size(); ++i)
+      positions_.emplace(pods[i].name, i);
+    const auto found = positions_.find(name);
+    return found == positions_.end() ? std::nullopt : std::optional(found->second);
+  }
 
  private:
+  void PrepareForMoves() {
+    const auto moves = [](const Group& group) { return group.moves != Moves::kNever; };
+    for (const InputGang& gang : input_->gangs) {
+      if (!gang.workload && detail::AnyGroup(gang.request.gang.root, moves))
+        scenario_movers_.push_back(gang.request);
+    }
+    if (!input_->surroundings) return;
+    for (const Mover& mover : input_->surroundings->movers) {
+      has_movers_ = true;
+      if (!occupancy_ && MayHaveRelations(mover.workload, *input_->surroundings))
+        occupancy_.emplace(input_->loaded.nodes, input_->loaded.pods, *input_->surroundings);
+    }
+  }
+
   const Input* input_;
   Session* session_;
   Accounts accounts_;
@@ -58,6 +91,10 @@ class Ground {
   std::optional<Occupancy> occupancy_;
   std::vector<const InputGang*> promised_;
   std::set<std::size_t> evicted_;
+  std::set<std::string> grown_;
+  bool has_movers_ = false;
+  std::vector<GangRequest> scenario_movers_;
+  std::unordered_map<std::string_view, std::size_t> positions_;  // filled when it is first needed
 };
 
 }  // namespace gangfit::manifests

@@ -116,6 +116,12 @@ void Occupancy::SetPresent(OccupantId id, bool is_present) {
   for (Tally* tally : entry.bans) Count(entry.occupant, is_present ? 1 : -1, *tally);
 }
 
+void Occupancy::Move(OccupantId id, const Pod& pod) {
+  SetPresent(id, false);
+  entries_[id].occupant = {NodeNamed(pod.node), &pod};
+  SetPresent(id, true);
+}
+
 // Every list of occupants is sorted, so the newest is the last of each that has it.
 void Occupancy::UndoTo(std::size_t mark) {
   for (; entries_.size() > mark; entries_.pop_back()) {

@@ -87,6 +87,8 @@ class Occupancy {
   // Adds a placed pod that has these bans.
   OccupantId Add(const PodLabels& labels, std::size_t node, const std::vector<Tally*>& bans);
   void SetPresent(OccupantId id, bool is_present);
+  // Makes a running pod present as `pod`, which it borrows, on that one's node.
+  void Move(OccupantId id, const Pod& pod);
 
   // Takes back the pods that were added since `mark`.
   [[nodiscard]] std::size_t Mark() const { return entries_.size(); }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/manifests.h"
 #include "lib/manifests/common/paths.h"
+#include "lib/manifests/moves/move_remedy.h"
 #include "lib/manifests/turns/gang_turn.h"
 #include "lib/manifests/turns/ground.h"
 
@@ -59,36 +61,12 @@ bool MayWaitFor(const InputGang& gang, const Input& input, const InputGang* othe
   return false;
 }
 
-absl::StatusOr<Answer> AnswerOfScenario(const GangRequest& request, bool explains,
-                                        Session& session) {
-  absl::StatusOr<Plan> plan = session.Place(request.gang, request.options);
-  if (!plan.ok()) return plan.status();
-  Answer answer{request, {*std::move(plan)}};
-  if (!explains || !FoundNoRoom(answer.plan())) return answer;
-  absl::StatusOr<Explanation> explanation = session.Explain(request.gang, request.options);
-  if (!explanation.ok()) return explanation.status();
-  answer.explanation = *std::move(explanation);
-  return answer;
-}
-
-absl::StatusOr<Answer> AnswerOf(const InputGang& gang, const TurnOptions& options, Ground& ground) {
-  absl::StatusOr<Answer> answer =
-      gang.workload ? AnswerFor(gang, options, ground)
-                    : AnswerOfScenario(gang.request, options.explains, ground.session());
-  if (!absl::IsInvalidArgument(answer.status())) return answer;
-  const absl::Status fault = gang.origin.Refusal(detail::CauseOf(answer.status()));
-  if (!gang.workload || !gang.workload->is_accepted) return fault;
-  return Answer{gang.request,
-                {{.gang = gang.request.gang.root.name,
-                  .lacking = 1,
-                  .reason = Reason::kInvalidGang,
-                  .message = std::string(fault.message())}}};
-}
-
 class Turns {
  public:
   Turns(const Input& input, Session& session, const TurnOptions& options)
-      : input_(&input), options_(&options), ground_(input, session) {
+      : input_(&input),
+        options_(&options),
+        ground_(input, session, /*is_for_moves=*/options.explains) {
     for (const Pod& pod : input.loaded.pods) {
       if (!pod.gang.empty()) members_[pod.gang].push_back(&pod);
     }
@@ -151,7 +129,17 @@ class Turns {
     }
   }
 
+  // Each search costs by the size of the cluster, so a long queue gets it only for its head.
+  absl::Status OfferMoves(const InputGang& gang, Answer& answer) {
+    constexpr int kMostMoveRemedies = 10;
+    if (!FoundNoRoom(answer.plan()) || !NeedsMoveRemedy(gang, ground_) ||
+        losses_.contains(answer.plan().gang) || ++move_searches_ > kMostMoveRemedies)
+      return absl::OkStatus();
+    return AddMoveRemedy(gang, ground_, answer.explanation);
+  }
+
   absl::Status Take(const InputGang& gang, Answer& answer) {
+    if (absl::Status status = OfferMoves(gang, answer); !status.ok()) return status;
     const Plan& plan = answer.plan();
     // A workload that gets no pod leaves the session as it is.
     if (!gang.workload || !plan.pods.empty()) {
@@ -189,19 +177,17 @@ class Turns {
   }
 
   void Lose(const std::string& victim) {
-    const std::vector<Pod>& pods = input_->loaded.pods;
-    for (std::size_t i = positions_.size(); i < pods.size(); ++i)
-      positions_.emplace(pods[i].name, i);
-    const auto position = positions_.find(victim);
-    if (position == positions_.end()) return;
-    ground_.evicted().insert(position->second);
-    if (const std::string& gang = pods[position->second].gang; !gang.empty()) ++losses_[gang];
+    const std::optional<std::size_t> position = ground_.FindPod(victim);
+    if (!position) return;
+    ground_.evicted().insert(*position);
+    if (const std::string& gang = input_->loaded.pods[*position].gang; !gang.empty())
+      ++losses_[gang];
     if (Occupancy* const occupancy = ground_.occupancy()) {
       if (const auto id = occupancy->FindPod(victim)) occupancy->SetPresent(*id, false);
     }
     if (!input_->surroundings) return;
     for (const Surroundings::Charge& charge : input_->surroundings->charges) {
-      if (charge.pod == position->second) ground_.accounts()[charge.account].used -= charge.amount;
+      if (charge.pod == *position) ground_.accounts()[charge.account].used -= charge.amount;
     }
   }
 
@@ -209,8 +195,8 @@ class Turns {
   const TurnOptions* options_;
   Ground ground_;
   std::unordered_map<std::string, std::vector<const Pod*>> members_;  // by gang
-  std::unordered_map<std::string_view, std::size_t> positions_;  // of pods, once one is evicted
-  std::unordered_map<std::string, std::int64_t> losses_;         // by gang
+  std::unordered_map<std::string, std::int64_t> losses_;              // by gang
+  int move_searches_ = 0;
   std::vector<Turn> turns_;
 };
 

@@ -49,8 +49,11 @@ class VolcanoJobReader {
       return;
     }
     reader.SetMinimums(spec["minAvailable"]);
-    if (reader.needs_rules_ || !tree.empty())
+    if (reader.needs_rules_ || !tree.empty()) {
       ReadVolcanoRules(spec, tree, workload, "", workload.root());
+    } else {
+      SkipVolcanoRules(spec, tree, workload);
+    }
     ReadVolcanoStanding(root, workload, out);
     workload.standing.restarts_together = RestartsOnEviction(spec["policies"]);
     for (const Field& task : spec["tasks"].Items())
@@ -137,8 +140,11 @@ class VolcanoJobReader {
       ignored.push_back({field["topologyPolicy"], "topologyPolicy",
                          numa == "best-effort" ? Effect::kNone : Effect::kMayBar});
     NoteIgnored(*workload_, name, ignored);
-    if (!runs_whole || !tree_->empty())
+    if (!runs_whole || !tree_->empty()) {
       ReadVolcanoRules(field["partitionPolicy"], *tree_, *workload_, name, leaf);
+    } else {
+      SkipVolcanoRules(field["partitionPolicy"], *tree_, *workload_);
+    }
   }
 
   // Volcano skips the tasks' minimums if the job's is below their sum. What the job needs beyond

@@ -233,14 +233,17 @@ class VolcanoGroupReader {
   }
 
   void Constrain(const Policy& policy, const HyperNodes& tree) {
+    const auto constrain = [&](Group& group, bool is_pending) {
+      if (is_pending || workload_->leaves.empty()) {
+        ReadVolcanoRules(policy.field, tree, *workload_, policy.name, group);
+      } else {
+        SkipVolcanoRules(policy.field, tree, *workload_);
+      }
+    };
     for (Group& group : workload_->root().groups) {
       if (group.name != policy.name) continue;
-      if (group.groups.empty() && workload_->leaves.contains(policy.name))
-        ReadVolcanoRules(policy.field, tree, *workload_, policy.name, group);
-      for (Group& job : group.groups) {
-        if (AnyPending(policy.jobs.at(job.name)))
-          ReadVolcanoRules(policy.field, tree, *workload_, policy.name, job);
-      }
+      if (group.groups.empty()) constrain(group, workload_->leaves.contains(policy.name));
+      for (Group& job : group.groups) constrain(job, AnyPending(policy.jobs.at(job.name)));
     }
   }
 

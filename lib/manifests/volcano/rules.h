@@ -31,11 +31,31 @@ inline void ReadVolcanoStanding(const Field& root, Workload& workload, const Col
   SetPriority(workload, spec["priorityClassName"].Text(), out);
 }
 
-// Gives `group` the `networkTopology` and `deviceTopology` of `owner`, unless the workload has no
-// pod to place.
+inline std::string MissingHyperNodes() {
+  return Missing("networkTopology on", "HyperNodes", "hypernodes");
+}
+
+inline bool IsHardNetworkRule(const Field& rule) {
+  return rule["mode"].TextView() != "soft" &&
+         (rule["highestTierAllowed"] || !rule["highestTierName"].TextView().empty());
+}
+
+// Records the hard rules of `owner` that are passed over, as all the pods that they bind run.
+inline void SkipVolcanoRules(const Field& owner, const HyperNodes& tree, Workload& workload) {
+  if (!workload.may_move) return;
+  if (IsHardNetworkRule(owner["networkTopology"]))
+    workload.unread_rule = tree.empty() ? MissingHyperNodes() : "its networkTopology";
+  if (owner["deviceTopology"]) workload.unread_rule = "its deviceTopology";
+}
+
+// Gives `group` the `networkTopology` and `deviceTopology` of `owner`. A workload that has no pod
+// to place gets at most the first, for its moves.
 inline void ReadVolcanoRules(const Field& owner, const HyperNodes& tree, Workload& workload,
                              const std::string& path, Group& group) {
-  if (workload.leaves.empty()) return;
+  if (workload.leaves.empty() && (!workload.may_move || tree.empty() || owner["deviceTopology"])) {
+    SkipVolcanoRules(owner, tree, workload);
+    return;
+  }
   IgnoredRules ignored;
   const Levels levels = tree.LevelsOf(owner["networkTopology"], ignored);
   NoteIgnored(workload, path, ignored);

@@ -64,7 +64,12 @@ class VolcanoDialect final : public Dialect {
         Replace(At(rule, {field}), Scalar(absl::AsciiStrToLower(value.Text())));
     }
     if (!rule.children.empty()) blueprint.network_topology = source.Keep(std::move(rule));
-    if (!blueprint.network_topology || blueprint.RunsWhole()) return;
+    if (!blueprint.network_topology) return;
+    if (blueprint.RunsWhole() && (!source.out.options->for_moves || tree_.empty())) {
+      if (IsHardNetworkRule(*blueprint.network_topology))
+        blueprint.ignored.push_back({source.root, MissingHyperNodes()});
+      return;
+    }
     blueprint.is_a_gang = true;
     if (Levels levels = tree_.LevelsOf(*blueprint.network_topology, blueprint.ignored);
         !levels.topology.empty())

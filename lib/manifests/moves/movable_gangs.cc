@@ -1,0 +1,157 @@
+#include "lib/manifests/moves/movable_gangs.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "lib/manifests/common/node_rules.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/turns/gang_relations.h"
+
+namespace gangfit::manifests {
+namespace {
+
+constexpr int kMostDenials = 4;
+
+}  // namespace
+
+MovableGangs::MovableGangs(Ground& ground, const std::string& fit)
+    : ground_(&ground),
+      pods_(&ground.input().loaded.pods),
+      around_(ground.input().surroundings.get()) {
+  if (around_ == nullptr) return;
+  if (ground.occupancy() != nullptr) may_move_.resize(ground.occupancy()->Mark());
+  const auto is_evicted = [&](const Mover::Place& place) {
+    return ground.evicted().contains(place.pod);
+  };
+  for (const Mover& mover : around_->movers) {
+    if (mover.workload.name() != fit && !ground.grown().contains(mover.workload.name()) &&
+        std::none_of(mover.places.begin(), mover.places.end(), is_evicted))
+      Enlist(mover);
+  }
+  for (std::size_t pod = 0; pod < around_->restarts.size(); ++pod) {
+    const Restart& restart = around_->restarts[pod];
+    if (restart.spec && restart.stays.empty() && !members_.contains(pod))
+      doubt_ = "moves of " + (*pods_)[pod].name;
+  }
+}
+
+void MovableGangs::Enlist(const Mover& mover) {
+  Occupancy* const occupancy = ground_->occupancy();
+  for (const Mover::Place& place : mover.places) {
+    members_.emplace(place.pod, Membership{entries_.size(), &place});
+    const Pod& pod = (*pods_)[place.pod];
+    top_priority_ = std::max(top_priority_, pod.priority);
+    if (occupancy == nullptr || !around_->restarts[place.pod].stays.empty()) continue;
+    if (const auto id = occupancy->FindPod(pod.name)) may_move_[*id] = true;
+  }
+  entries_.push_back({&mover});
+}
+
+const Mover* MovableGangs::MoverOf(std::size_t pod) const {
+  const auto member = members_.find(pod);
+  return member == members_.end() ? nullptr : entries_[member->second.entry].mover;
+}
+
+const std::string& MovableGangs::OpenRuleOf(std::size_t pod) const {
+  const std::string& own = around_->restarts[pod].open_rule;
+  return own.empty() ? entries_[members_.at(pod).entry].open_rule : own;
+}
+
+void MovableGangs::Deny(std::size_t pod, std::vector<std::string> nodes, const std::string& rule) {
+  Membership& member = members_.at(pod);
+  ++member.denials;
+  entries_[member.entry].denials.push_back(
+      {.group = member.place->path, .deny = std::move(nodes), .rule = rule});
+}
+
+void MovableGangs::AddRelations(Entry& entry, Caution caution, GangRequest& request) {
+  Occupancy& occupancy = *ground_->occupancy();
+  const auto set_present = [&](bool is_present) {
+    for (const Mover::Place& place : entry.mover->places) {
+      if (const auto id = occupancy.FindPod((*pods_)[place.pod].name))
+        occupancy.SetPresent(*id, is_present);
+    }
+  };
+  set_present(false);
+  GangRelations relations(request.gang.root, entry.mover->workload, occupancy);
+  relations.ExpectMoves(may_move_, caution == Caution::kStrict);
+  entry.open_rule = relations.open_rule();
+  if (entry.open_rule.empty()) relations.Restrict(request);
+  set_present(true);
+}
+
+GangRequest MovableGangs::RequestOf(Entry& entry, Caution caution) {
+  const Workload& workload = entry.mover->workload;
+  GangRequest request = workload.input.request;
+  for (const auto& [stem, undo] : workload.stand_ins) {
+    if (caution == Caution::kSound) undo(GroupAt(request.gang.root, stem));
+  }
+  if (MayHaveRelations(workload, *around_)) AddRelations(entry, caution, request);
+  request.options.masks.insert(request.options.masks.end(), entry.denials.begin(),
+                               entry.denials.end());
+  return request;
+}
+
+// The session keeps a reserved pod's unit in place, and the pod still anchors its gang.
+void MovableGangs::AddTo(Caution caution, std::vector<GangRequest>& gangs, Changes& changes) {
+  for (Entry& entry : entries_) gangs.push_back(RequestOf(entry, caution));
+  for (const auto& [position, member] : members_) {
+    const Restart& restart = around_->restarts[position];
+    Pod& pod = changes.pods.emplace_back((*pods_)[position]);
+    pod.gang = entries_[member.entry].mover->workload.name();
+    std::tie(pod.group, pod.index) = std::tie(member.place->path, member.place->index);
+    pod.eviction_cost = static_cast<std::int32_t>(std::clamp<std::int64_t>(
+        std::int64_t{pod.eviction_cost} + restart.stated_cost, 0, INT32_MAX));
+    pod.reserved = !restart.stays.empty() || member.denials >= kMostDenials ||
+                   (caution != Caution::kSound && !OpenRuleOf(position).empty());
+  }
+  AddOtherPods(changes);
+}
+
+// A gang's pods that have ended or are ending have no place in its mover's tree.
+void MovableGangs::AddOtherPods(Changes& changes) const {
+  if (around_ == nullptr) return;
+  std::unordered_set<std::string_view> gangs;
+  for (const Entry& entry : entries_) {
+    if (!entry.mover->is_gang) continue;
+    gangs.insert(entry.mover->job);
+    changes.removed_gangs.push_back(entry.mover->job);
+  }
+  for (std::size_t i = 0; i < pods_->size(); ++i) {
+    const Pod& pod = (*pods_)[i];
+    if (members_.contains(i) || ground_->evicted().contains(i)) continue;
+    if (gangs.contains(pod.gang)) {
+      Pod& outsider = changes.pods.emplace_back(pod);
+      outsider.gang = outsider.group = "";
+    } else if (i < around_->restarts.size() && around_->restarts[i].leaves_with_its_tenants) {
+      changes.pods.emplace_back(pod).permanent = true;
+    }
+  }
+}
+
+void MovableGangs::AddWithThoseThatStay(std::vector<GangRequest>& gangs, Changes& changes) {
+  AddTo(Caution::kSound, gangs, changes);
+  std::unordered_set<std::string> changed;
+  for (Pod& pod : changes.pods) {
+    pod.reserved = false;
+    changed.insert(pod.name);
+  }
+  for (std::size_t i = 0; i < around_->restarts.size(); ++i) {
+    if (around_->restarts[i].stays.empty() || changed.contains((*pods_)[i].name)) continue;
+    Pod& pod = changes.pods.emplace_back((*pods_)[i]);
+    std::tie(pod.gang, pod.group, pod.index) = std::tuple("the pod " + pod.name, "", 0);
+    gangs.push_back({{{.name = pod.gang,
+                       .pods = 1,
+                       .requests = pod.requests,
+                       .tolerations = {EveryTaint()},
+                       .moves = Moves::kSingly}}});
+  }
+}
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,83 @@
+// The movers of an input as Session::PlanMoves takes them, and what is learnt of them from plans
+// that break a rule.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "gangfit/changes.h"
+#include "gangfit/gang.h"
+#include "lib/manifests/common/mover.h"
+#include "lib/manifests/turns/ground.h"
+
+namespace gangfit::manifests {
+
+// How much a search is told. Only the first leaves it every valid plan, and so gives proofs.
+enum class Caution : std::uint8_t {
+  kSound,    // just the rules that hold wherever the other pods go
+  kCareful,  // also those that stand in for affinity, and no pod with an open rule moves
+  kStrict,   // also affinity and spread constraints, as they are before any step
+};
+
+// It borrows the ground.
+class MovableGangs {
+ public:
+  // The running pods of the gang `fit` stay, as do those of gangs that earlier turns have changed.
+  MovableGangs(Ground& ground, const std::string& fit);
+
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+  // Returns why even Caution::kSound may lose a valid plan, or the empty string.
+  [[nodiscard]] const std::string& doubt() const { return doubt_; }
+  // By OccupantId. It is empty if the ground has no occupancy.
+  [[nodiscard]] const std::vector<bool>& may_move() const { return may_move_; }
+  [[nodiscard]] std::int32_t top_priority() const { return top_priority_; }
+
+  // Adds the gangs, and the changes that make their pods their members.
+  void AddTo(Caution caution, std::vector<GangRequest>& gangs, Changes& changes);
+  // The same with Caution::kSound, but as if every pod that stays for a reason of its own could
+  // move.
+  void AddWithThoseThatStay(std::vector<GangRequest>& gangs, Changes& changes);
+
+  // These take a pod's position. The first returns null if it is in no mover.
+  [[nodiscard]] const Mover* MoverOf(std::size_t pod) const;
+  [[nodiscard]] const std::string& PathOf(std::size_t pod) const {
+    return members_.at(pod).place->path;
+  }
+  // Returns the pod's rule that is not evaluated, or the empty string.
+  [[nodiscard]] const std::string& OpenRuleOf(std::size_t pod) const;
+  // Keeps the pod off the nodes from now on, or in place if that has been tried often enough.
+  void Deny(std::size_t pod, std::vector<std::string> nodes, const std::string& rule);
+
+ private:
+  struct Entry {
+    const Mover* mover = nullptr;
+    std::vector<NodeMask> denials;
+    std::string open_rule;  // between its pods and others
+  };
+
+  struct Membership {
+    std::size_t entry = 0;
+    const Mover::Place* place = nullptr;
+    int denials = 0;
+  };
+
+  void Enlist(const Mover& mover);
+  GangRequest RequestOf(Entry& entry, Caution caution);
+  void AddRelations(Entry& entry, Caution caution, GangRequest& request);
+  void AddOtherPods(Changes& changes) const;
+
+  Ground* ground_;
+  const std::vector<Pod>* pods_;
+  const Surroundings* around_;
+  std::vector<Entry> entries_;
+  std::map<std::size_t, Membership> members_;  // by the pods' positions
+  std::vector<bool> may_move_;
+  std::int32_t top_priority_ = INT32_MIN;
+  std::string doubt_;
+};
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,328 @@
+#include "lib/manifests/moves/move_search.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/group_path.h"
+#include "lib/manifests/common/flavors.h"
+#include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/sizes.h"
+#include "lib/manifests/moves/blockers.h"
+#include "lib/manifests/moves/movable_gangs.h"
+#include "lib/manifests/moves/step_replay.h"
+#include "lib/manifests/turns/gang_relations.h"
+#include "lib/manifests/turns/gang_turn.h"
+
+namespace gangfit::manifests {
+namespace {
+
+constexpr int kMostSearches = 12;  // for one choice of flavors
+constexpr int kFirstStrictSearch = 3;
+constexpr std::int64_t kNoPlanAtAnyCost = INT64_MAX;
+
+// Returns the manifest's gang that the goal is to fit, or null. A malformed goal has none, so that
+// the session refuses it.
+const InputGang* FindWorkloadToFit(const MoveGoal& goal, const Input& input) {
+  if (goal.fit.empty() || !goal.empty.empty() || goal.free || goal.max_cost.value_or(0) < 0)
+    return nullptr;
+  for (const std::vector<InputGang>* gangs : {&input.gangs, &input.unplanned}) {
+    for (const InputGang& gang : *gangs) {
+      if (gang.workload && gang.request.gang.root.name == goal.fit) return &gang;
+    }
+  }
+  return nullptr;
+}
+
+class MoveSearch {
+ public:
+  MoveSearch(const MoveGoal& goal, const MoveOptions& options, Ground& ground)
+      : goal_(&goal),
+        options_(&options),
+        ground_(&ground),
+        fit_(FindWorkloadToFit(goal, ground.input())) {}
+
+  absl::StatusOr<MovePlan> Run(bool names_blockers) && {
+    std::optional<MovePlan> plan = fit_ != nullptr ? AnswerWithNoStep() : std::nullopt;
+    if (!plan) {
+      const std::vector<GangRequest> ways = WaysToFit();
+      plan = InBestWay(ways);
+      if (names_blockers && status_.ok()) NameBlockers(ways.front(), *plan);
+    }
+    if (!status_.ok()) return status_;
+    plan->work = work_;
+    return *std::move(plan);
+  }
+
+ private:
+  struct Outcome {
+    MovePlan plan;
+    std::int64_t bound = 0;  // no valid plan costs less
+  };
+
+  Session& session() { return ground_->session(); }
+
+  // After an error it returns an undecided plan.
+  Plan TakeTurn() {
+    absl::StatusOr<Answer> answer = AnswerOf(*fit_, {}, *ground_);
+    status_.Update(answer.status());
+    if (answer.ok()) work_ += answer->plan().work;
+    return answer.ok() ? std::move(answer->plan()) : Plan();
+  }
+
+  // Returns the answer if the gang fits as it is, or if no room would let it.
+  std::optional<MovePlan> AnswerWithNoStep() {
+    Plan plan = TakeTurn();
+    if (plan.verdict == Verdict::kPlaced)
+      return MovePlan{.verdict = MoveVerdict::kPlanned, .optimal = true, .fitted = std::move(plan)};
+    if (!fit_->ruling && (FoundNoRoom(plan) || plan.reason == Reason::kRuleNotEvaluated)) {
+      // A quota that an ignored rule might lift leaves nothing to search for either.
+      if (!WaysToFit().empty()) return std::nullopt;
+    }
+    return MovePlan{.verdict = plan.verdict == Verdict::kUndecided ? MoveVerdict::kUndecided
+                                                                   : MoveVerdict::kInfeasible,
+                    .reason = MoveReason::kNoRoom,
+                    .message = std::move(plan.message)};
+  }
+
+  // Returns the gang of `fit` with each choice of flavors that its quotas allow. Any other goal has
+  // one way, which is not used.
+  [[nodiscard]] std::vector<GangRequest> WaysToFit() const {
+    if (fit_ == nullptr) return {{}};
+    const Workload& workload = *fit_->workload;
+    std::vector<GangRequest> ways;
+    for (const FlavorChoice& choice :
+         workload.flavor_choices.empty() ? std::vector<FlavorChoice>(1) : workload.flavor_choices) {
+      GangRequest request = fit_->request;
+      ApplyFlavors(choice, ground_->topologies(), ground_->input().loaded.nodes, request.gang.root);
+      Bill bill = workload.bill;
+      bill.insert(choice.bill.begin(), choice.bill.end());
+      if (!QuotaCheck(workload, bill, ground_->accounts())
+               .Shortage(request.gang.root, Size::kMinimum))
+        ways.push_back(std::move(request));
+    }
+    return ways;
+  }
+
+  MovePlan InBestWay(const std::vector<GangRequest>& ways) {
+    // Undecided comes before infeasible, since only all ways together prove that.
+    const auto rank = [](const MovePlan& plan) {
+      return std::tuple(plan.verdict != MoveVerdict::kPlanned,
+                        plan.verdict == MoveVerdict::kInfeasible, plan.cost,
+                        plan.reason != MoveReason::kMaxCost);
+    };
+    std::optional<MovePlan> best;
+    std::int64_t bound = kNoPlanAtAnyCost;
+    for (const GangRequest& way : ways) {
+      Outcome outcome = Solve(way);
+      bound = std::min(bound, outcome.bound);
+      if (!best || rank(outcome.plan) < rank(*best)) best = std::move(outcome.plan);
+    }
+    best->optimal = best->verdict == MoveVerdict::kPlanned && best->cost <= bound;
+    return *std::move(best);
+  }
+
+  Outcome Solve(const GangRequest& way) {
+    MovableGangs movers(*ground_, goal_->fit);
+    const std::string doubt = DoubtOf(movers);
+    Outcome outcome{Search(movers, way, Caution::kSound, false)};
+    MovePlan& plan = outcome.plan;
+    if (plan.verdict == MoveVerdict::kInfeasible) {
+      if (doubt.empty()) return {std::move(plan), kNoPlanAtAnyCost};
+      plan.verdict = MoveVerdict::kUndecided;
+      plan.message += ", but this is not evaluated: " + doubt;
+    }
+    if (plan.optimal && doubt.empty()) outcome.bound = plan.cost;
+    bool is_fit_strict = false;
+    for (int searches = 1; plan.verdict == MoveVerdict::kPlanned; ++searches) {
+      const Obstacle obstacle = Verify(movers, plan);
+      if (obstacle.message.empty()) break;
+      const bool is_hopeless = obstacle.is_fits && is_fit_strict;
+      is_fit_strict = is_fit_strict || obstacle.is_fits;
+      plan = is_hopeless || searches == kMostSearches
+                 ? MovePlan()
+                 : Search(movers, way,
+                          searches < kFirstStrictSearch ? Caution::kCareful : Caution::kStrict,
+                          is_fit_strict);
+      if (plan.verdict != MoveVerdict::kPlanned &&
+          plan.reason != MoveReason::kPlanningBudgetExceeded)
+        plan = {.reason = obstacle.is_fits ? MoveReason::kNoRoom : MoveReason::kUnmovable,
+                .message = obstacle.message};
+    }
+    return outcome;
+  }
+
+  // Returns why the first search may lose a valid plan, or the empty string.
+  [[nodiscard]] std::string DoubtOf(const MovableGangs& movers) const {
+    if (fit_ != nullptr) {
+      if (fit_->workload->quorum) return "the choice of which pods make up the minimum";
+      for (const auto& [path, notice] : fit_->workload->notices) {
+        if (MayAdmit(notice.effect) || notice.effect == Effect::kMayTolerate) return notice.rule;
+      }
+    }
+    const std::int32_t priority =
+        std::max(movers.top_priority(), fit_ != nullptr ? fit_->request.gang.priority : INT32_MIN);
+    for (const InputGang* gang : ground_->promised()) {
+      for (const Workload::Promise& promise : gang->workload->promises) {
+        if (gang == fit_ || promise.priority < priority)
+          return detail::Format("who may use the room that {} is promised on {}",
+                                gang->request.gang.root.name, promise.node);
+      }
+    }
+    return movers.doubt();
+  }
+
+  MovePlan Search(MovableGangs& movers, const GangRequest& way, Caution caution,
+                  bool is_fit_strict) {
+    std::vector<GangRequest> gangs;
+    Changes changes;
+    movers.AddTo(caution, gangs, changes);
+    AddGangToFit(way, movers, is_fit_strict, gangs);
+    return PlanInSession(std::move(gangs), std::move(changes));
+  }
+
+  // `gangs` has the movers, which keep off the nodes where the gang has been promised room.
+  void AddGangToFit(GangRequest request, const MovableGangs& movers, bool is_strict,
+                    std::vector<GangRequest>& gangs) {
+    if (fit_ == nullptr) return;
+    const Workload& workload = *fit_->workload;
+    NodeMask promised{.rule = "room that is promised to " + goal_->fit};
+    for (const Workload::Promise& promise : workload.promises)
+      promised.deny.push_back(promise.node);
+    for (GangRequest& mover : gangs) {
+      if (!promised.deny.empty()) mover.options.masks.push_back(promised);
+    }
+    for (const auto& [stem, undo] : workload.stand_ins) {
+      if (!is_strict) undo(GroupAt(request.gang.root, stem));
+    }
+    if (ground_->occupancy() != nullptr) {
+      GangRelations relations(request.gang.root, workload, *ground_->occupancy());
+      relations.ExpectMoves(movers.may_move(), is_strict);
+      if (relations.open_rule().empty()) relations.Restrict(request);
+    }
+    gangs.push_back(std::move(request));
+  }
+
+  // After an error it returns an undecided plan.
+  MovePlan PlanInSession(std::vector<GangRequest> gangs, Changes changes) {
+    for (const InputGang& gang : ground_->input().gangs) {
+      if (!gang.workload) gangs.push_back(gang.request);
+    }
+    // A node can be emptied though a pod is nominated there.
+    const std::size_t first_promise = changes.pods.size();
+    AddPromisedRoom(*ground_, fit_, INT32_MIN, changes);
+    for (std::size_t i = first_promise; i < changes.pods.size(); ++i)
+      changes.pods[i].permanent = true;
+    KeepCordonedNodesTaken(changes);
+    MoveOptions options = *options_;
+    if (options.budget > 0) options.budget = std::max<std::int64_t>(1, options.budget - work_);
+    MovePlan plan;
+    WithChanges(changes, [&] {
+      absl::StatusOr<MovePlan> found = session().PlanMoves(*goal_, gangs, options);
+      status_.Update(found.status());
+      if (found.ok()) plan = *std::move(found);
+    });
+    work_ += plan.work;
+    return plan;
+  }
+
+  // Where a pending pod tolerates cordons, the session knows them only as taints.
+  void KeepCordonedNodesTaken(Changes& changes) const {
+    if (!goal_->free || !ground_->input().surroundings) return;
+    for (const std::string& node : ground_->input().surroundings->tainted_for_cordons)
+      changes.pods.push_back({.name = "the cordon of " + node,
+                              .node = node,
+                              .requests = {{goal_->free->resource, 1}, {"pods", 0}},
+                              .permanent = true});
+  }
+
+  void WithChanges(const Changes& changes, absl::FunctionRef<void()> act) {
+    const absl::StatusOr<CheckpointId> start = session().Checkpoint();
+    status_.Update(start.status());
+    if (!status_.ok()) return;
+    status_.Update(session().Update(changes));
+    if (status_.ok()) act();
+    status_.Update(session().Rollback(*start));
+  }
+
+  struct Obstacle {
+    std::string message;   // empty if there is none
+    bool is_fits = false;  // it is the gang of `fit` that fails, after valid steps
+  };
+
+  // Gives a valid plan the names of its jobs, and the plan that its gang gets in its turn.
+  Obstacle Verify(MovableGangs& movers, MovePlan& plan) {
+    StepReplay replay(*ground_, movers);
+    Obstacle obstacle;
+    for (MoveStep& step : plan.steps) {
+      std::string broken = replay.Play(step);
+      if (obstacle.message.empty()) obstacle.message = std::move(broken);
+      if (const Mover* const mover =
+              movers.MoverOf(ground_->FindPod(step.pods.front().pod).value()))
+        step.gang = mover->job;
+    }
+    if (!obstacle.message.empty() || fit_ == nullptr) return obstacle;
+    Plan fitted;
+    WithChanges({.pods = {replay.moved().begin(), replay.moved().end()}},
+                [&] { fitted = TakeTurn(); });
+    if (fitted.verdict == Verdict::kPlaced) {
+      plan.fitted = std::move(fitted);
+      return {};
+    }
+    return {fitted.verdict == Verdict::kUndecided
+                ? (plan.steps.empty() ? "" : "after moves, ") + fitted.message
+                : "no plan was found or ruled out that also keeps the rules between pods: " +
+                      fitted.message,
+            true};
+  }
+
+  void NameBlockers(const GangRequest& way, MovePlan& plan) {
+    if (plan.verdict == MoveVerdict::kPlanned || !ground_->input().surroundings) return;
+    MovableGangs movers(*ground_, goal_->fit);
+    if (std::string stays = DescribePodsThatStayOn(goal_->empty, movers, *ground_);
+        !stays.empty()) {
+      plan = {.verdict = MoveVerdict::kInfeasible,
+              .reason = MoveReason::kUnmovable,
+              .message = std::move(stays)};
+    } else if (plan.reason == MoveReason::kUnmovable) {
+      stays = DescribePodsThatStayIn(plan.message, *ground_);
+      if (!stays.empty()) plan.message += "; " + stays;
+    } else if (plan.reason == MoveReason::kNoRoom && plan.verdict == MoveVerdict::kInfeasible) {
+      stays = DescribePodsThatStayIn(StepsIfAllCouldMove(way, movers), *ground_);
+      if (!stays.empty()) plan.message += "; other moves might do, but " + stays;
+    }
+  }
+
+  std::vector<MoveStep> StepsIfAllCouldMove(const GangRequest& way, MovableGangs& movers) {
+    const std::vector<Restart>& restarts = ground_->input().surroundings->restarts;
+    if (std::all_of(restarts.begin(), restarts.end(),
+                    [](const Restart& each) { return each.stays.empty(); }))
+      return {};
+    std::vector<GangRequest> gangs;
+    Changes changes;
+    movers.AddWithThoseThatStay(gangs, changes);
+    AddGangToFit(way, movers, false, gangs);
+    return PlanInSession(std::move(gangs), std::move(changes)).steps;
+  }
+
+  const MoveGoal* goal_;
+  const MoveOptions* options_;
+  Ground* ground_;
+  const InputGang* fit_;  // null unless the goal is to fit a manifest's gang
+  std::int64_t work_ = 0;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<MovePlan> SearchMoves(const MoveGoal& goal, const MoveOptions& options,
+                                     bool names_blockers, Ground& ground) {
+  return MoveSearch(goal, options, ground).Run(names_blockers);
+}
+
+}  // namespace gangfit::manifests

@@ -1,0 +1,24 @@
+// Gives a Mover its groups, its units and its pods' places.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "lib/manifests/common/collection.h"
+#include "lib/manifests/common/mover.h"
+
+namespace gangfit::manifests {
+
+// Fills a mover that has only its name. The pods are positions among the running ones, and keep the
+// places that they have in the tree `outline`, whose levels and device rules are copied.
+//
+// A unit is the smallest part that its gang can do without: a pod above its leaf's minimum, a copy
+// above its group's, or else the whole gang. With `is_whole` it is always the whole gang.
+void BuildMoverTree(const Group& outline, const std::vector<std::size_t>& pods, bool is_whole,
+                    const Collection& out, Mover& mover);
+
+// Returns whether where the pod may go depends on where its like are, so that it needs a leaf to
+// itself. `is_whole` says whether they all move with it.
+bool NeedsOwnLeaf(const PodTemplate& pod, bool is_whole);
+
+}  // namespace gangfit::manifests
