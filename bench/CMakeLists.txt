@@ -1,6 +1,6 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(gangfit_bench placement.cc untidy.cc)
+add_executable(gangfit_bench moves.cc placement.cc untidy.cc)
 target_include_directories(gangfit_bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gangfit_bench PRIVATE gangfit::gangfit benchmark::benchmark fmt::fmt-header-only)
 
@@ -19,8 +19,10 @@ set_tests_properties(replay_runs PROPERTIES PASS_REGULAR_EXPRESSION "100.00% of 
 set(gangs gangfit_replay gangs --data ${CMAKE_CURRENT_SOURCE_DIR}/testdata --load 0.8 --seed 1)
 add_test(NAME replay_gangs_runs COMMAND ${gangs} --json)
 add_test(NAME replay_holds_runs COMMAND ${gangs} --passing)
+add_test(NAME replay_moves_runs COMMAND ${gangs} --moves 0.02)
 set_tests_properties(replay_gangs_runs PROPERTIES PASS_REGULAR_EXPRESSION "kueue.*Excess\": 0.6.*gangfit.*Excess\": 0.5.*-wait.*Excess\": 0.2")
 set_tests_properties(replay_holds_runs PROPERTIES PASS_REGULAR_EXPRESSION " 1[0-9][0-9].. h\ngangfit-hold.* [0-9].. h\n$")
+set_tests_properties(replay_moves_runs PROPERTIES PASS_REGULAR_EXPRESSION "gangfit +0.[56].*gangfit-move +0.[23].*hour, 0")
 
 # Checks that each benchmark runs and that its plans are optimal. It does not look at the times.
 add_test(NAME bench_runs COMMAND gangfit_bench "--benchmark_filter=/5120$|Round/1024$|/2048(/|$)" --benchmark_min_time=0.01)

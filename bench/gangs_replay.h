@@ -26,6 +26,7 @@ struct GangPolicy {
   bool waits = false;      // for locality
   bool lets_pass = false;  // a job that fits starts, whatever waits; large gangs are asked first
   bool holds = false;      // for each large gang that waits
+  double move_cap = 0;     // the share of the running GPUs that may be moved within any hour
 };
 
 struct GangResult {
@@ -34,6 +35,7 @@ struct GangResult {
   double utilisation = 0;
   double mean_wait_hours = 0;
   double longest_large_wait_hours = 0;
+  double moved_share = 0;  // of the running GPUs, in a mean hour
 };
 
 class GangsReplay {
@@ -43,7 +45,8 @@ class GangsReplay {
         policy_(policy),
         kueue_(trace.hosts),
         host_(trace.hosts),
-        free_(trace.hosts.size(), kHostGpus) {
+        free_(trace.hosts.size(), kHostGpus),
+        ends_(trace.jobs.size()) {
     hosts_with_[kHostGpus] = std::ssize(free_);
   }
 
@@ -63,8 +66,12 @@ class GangsReplay {
     }
     const auto mean = [](const Sum& sum) { return sum.count == 0 ? 0 : sum.total / sum.count; };
     const auto capacity = static_cast<double>(std::ssize(free_) * kHostGpus * (kPasses - 1));
-    return {mean(excess_), mean(one_rack_), busy_ / capacity / static_cast<double>(trace_->period),
-            mean(waits_) / kHour, static_cast<double>(longest_large_wait_) / kHour};
+    return {mean(excess_),
+            mean(one_rack_),
+            busy_ / capacity / static_cast<double>(trace_->period),
+            mean(waits_) / kHour,
+            static_cast<double>(longest_large_wait_) / kHour,
+            busy_ > 0 ? moved_gpus_ * kHour / busy_ : 0};
   }
 
  private:
@@ -119,6 +126,7 @@ class GangsReplay {
   bool TryToStart(std::size_t id, bool holds) {
     const Job& job = trace_->jobs[id];
     if (!holds && (!HasRoomFor(job) || refused_.contains(job.gpus))) return false;
+    if (policy_.move_cap > 0 && job.hosts() > 1 && job.gpus <= kRackGpus) MoveJobsFor(id);
     Wishes wishes;
     if (holds) wishes.hold_until = now_ + kHoldTime;
     if (policy_.waits && wait_until_ < 0) wait_until_ = now_ + kLongestWaitForLocality;
@@ -131,8 +139,45 @@ class GangsReplay {
     wait_until_ = -1;
     Score(job, hosts);
     Take(hosts, job.gpus_each());
-    running_.emplace(std::pair(now_ + job.duration, id), std::move(hosts));
+    if (policy_.move_cap > 0 && RacksOf(hosts) == 1) host_.AllowMoves(id, job);
+    ends_[id] = now_ + job.duration;
+    running_.emplace(std::pair(ends_[id], id), std::move(hosts));
     return true;
+  }
+
+  // Returns how many more GPUs the cap lets move now.
+  std::int64_t GpusLeftToMove() {
+    while (!recent_moves_.empty() && recent_moves_.front().first + kHour <= now_)
+      recent_moves_.pop_front();
+    std::int64_t running = 0;
+    for (const std::int64_t free : free_) running += kHostGpus - free;
+    auto left = static_cast<std::int64_t>(policy_.move_cap * static_cast<double>(running));
+    for (const auto& [time, gpus] : recent_moves_) left -= gpus;
+    return left;
+  }
+
+  // Makes room in one rack for a job that is about to start. A move takes no time.
+  void MoveJobsFor(std::size_t id) {
+    const std::int64_t left = GpusLeftToMove();
+    if (left <= 0) return;
+    for (MovedJob& moved : host_.MakeRoomInARack(id, trace_->jobs[id], left)) {
+      const Job& job = trace_->jobs[moved.id];
+      HostList& hosts = running_.at({ends_[moved.id], moved.id});
+      Take(hosts, -job.gpus_each());
+      hosts = std::move(moved.hosts);
+      Take(hosts, job.gpus_each());
+      const std::int64_t gpus = job.hosts() * job.gpus_each();
+      recent_moves_.emplace_back(now_, gpus);
+      if (now_ >= trace_->period && now_ < kPasses * trace_->period)
+        moved_gpus_ += static_cast<double>(gpus);
+    }
+  }
+
+  [[nodiscard]] std::int64_t RacksOf(const HostList& hosts) const {
+    std::set<std::pair<std::string_view, std::string_view>> racks;
+    for (const std::size_t host : hosts)
+      racks.emplace(trace_->hosts[host].block, trace_->hosts[host].rack);
+    return std::ssize(racks);
   }
 
   void EndFirst() {
@@ -163,11 +208,9 @@ class GangsReplay {
     if (job.gpus >= kLargeGpus)
       longest_large_wait_ = std::max(longest_large_wait_, now_ - job.arrival);
     if (job.hosts() == 1) return;
-    std::set<std::pair<std::string_view, std::string_view>> racks;
-    for (const std::size_t host : hosts)
-      racks.emplace(trace_->hosts[host].block, trace_->hosts[host].rack);
-    excess_.Add(std::ssize(racks) - (job.gpus + kRackGpus - 1) / kRackGpus);
-    if (job.gpus <= kRackGpus) one_rack_.Add(racks.size() == 1 ? 1 : 0);
+    const std::int64_t racks = RacksOf(hosts);
+    excess_.Add(racks - (job.gpus + kRackGpus - 1) / kRackGpus);
+    if (job.gpus <= kRackGpus) one_rack_.Add(racks == 1 ? 1 : 0);
   }
 
   const GangTrace* trace_;
@@ -185,10 +228,14 @@ class GangsReplay {
   std::list<std::size_t> large_;    // the large gangs that wait, if jobs pass
   bool is_large_due_ = false;       // one has come, or a host is free
 
+  std::vector<std::int64_t> ends_;                                  // by job, once it has started
+  std::deque<std::pair<std::int64_t, std::int64_t>> recent_moves_;  // each one's time and GPUs
+
   Sum excess_;
   Sum one_rack_;
   Sum waits_;
   double busy_ = 0;
+  double moved_gpus_ = 0;
   std::int64_t longest_large_wait_ = 0;
 };
 

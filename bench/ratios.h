@@ -26,6 +26,8 @@ class RatioReporter : public benchmark::BenchmarkReporter {
         figures_[name] = run.GetAdjustedCPUTime();
         if (const auto heap = run.counters.find("heap_bytes_per_node"); heap != run.counters.end())
           figures_["heap of " + name] = heap->second * std::stod(size);
+        if (const auto cost = run.counters.find("cost"); cost != run.counters.end())
+          figures_["cost of " + name] = cost->second;
       }
     }
   }
@@ -48,6 +50,11 @@ class RatioReporter : public benchmark::BenchmarkReporter {
       PrintMultiple(name + "/20480", name + "/2048", 10);
       PrintMultiple("heap of " + name + "/20480", "heap of " + name + "/2048", 10);
     }
+    for (const std::string name : {"FreeRacks/few", "FreeRacks/some", "FreeRacks/many"}) {
+      PrintMultiple(name + "/20480", name + "/2048", 15);
+      PrintCosts(name + "/2048", name + "_greedily/2048");
+      PrintCosts(name + "/20480", name + "_greedily/20480");
+    }
     PrintMultiple("OpenSession/65536", "OpenSession/1024", 3);
     PrintMultiple("Round/10240", "Round/1024", 15);
     PrintMultiple("Load/131072", "Load/13107", 15);
@@ -66,6 +73,15 @@ class RatioReporter : public benchmark::BenchmarkReporter {
       fmt::print(stderr, "{:<32} {:7.2f} times {} (goal: at most {}, {})\n", name, ratio, base,
                  goal, ratio <= goal ? "met" : "MISSED");
     }
+  }
+
+  // A run that found no plan has no cost.
+  void PrintCosts(const std::string& name, const std::string& base) const {
+    for (const std::string& each : {name, base}) {
+      if (figures_.contains(each) && !figures_.contains("cost of " + each))
+        fmt::print(stderr, "{:<32} found no plan\n", each);
+    }
+    PrintMultiple("cost of " + name, "cost of " + base, 1);
   }
 
   benchmark::BenchmarkReporter* display_ = benchmark::CreateDefaultDisplayReporter();  // not owned

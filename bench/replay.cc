@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::string_view kHelp =
     R"(Usage: gangfit_replay sharing --data DIR --workload NAME --seed N --out FILE
-       gangfit_replay gangs --data DIR --load L --seed N [--passing] [--json]
+       gangfit_replay gangs --data DIR --load L --seed N [--passing | --moves CAP]
+                            [--json]
 
 `sharing` places the pods of Alibaba's GPU-sharing trace one by one, and prints
 how much of the GPUs is allocated once the demand reaches their capacity.
@@ -36,6 +37,9 @@ the protocol, and says where to get the traces.
   --load L         The fraction of the GPUs that is asked for, such as 0.9.
   --seed N         Of the arrivals.
   --passing        Let jobs pass those that wait, without holds and with them.
+  --moves CAP      Compare gangfit with a policy that moves running jobs so that
+                   a gang fits in one rack. CAP is the most of the running GPUs
+                   that may move within an hour, such as 0.02.
   --json           Print a list of objects in place of the table.
 )";
 
@@ -44,10 +48,11 @@ void Run(int argc, char** argv) {
   const bool is_gangs = name == "gangs";
   if (!is_gangs && name != "sharing" && name != "--help" && name != "-h")
     throw BadInput("the replays are `sharing` and `gangs`; see --help");
-  Flags given = is_gangs
-                    ? ReadFlags(argc - 1, argv + 1, {"data", "load", "seed"}, {"passing", "json"})
-                    : ReadFlags(argc - 1, argv + 1, {"data", "workload", "seed", "out", "policy"},
-                                {"learn", "afresh"});
+  Flags given =
+      is_gangs
+          ? ReadFlags(argc - 1, argv + 1, {"data", "load", "seed", "moves"}, {"passing", "json"})
+          : ReadFlags(argc - 1, argv + 1, {"data", "workload", "seed", "out", "policy"},
+                      {"learn", "afresh"});
   if (name.starts_with('-') || given.contains("help")) {
     std::cout << kHelp;
   } else if (is_gangs) {
