@@ -96,6 +96,13 @@ class DomainRules {
     return nullptr;
   }
 
+  // Returns the rules of the pod.
+  [[nodiscard]] std::vector<const DomainRule*> Of(DraftPodId pod) const {
+    std::vector<const DomainRule*> rules;
+    for (const auto& [rule, copy] : by_pod_[pod]) rules.push_back(&rules_[rule]);
+    return rules;
+  }
+
   // Returns the work of one call of BrokenBy.
   [[nodiscard]] std::size_t WorkOf(DraftPodId pod) const {
     std::size_t work = 1;

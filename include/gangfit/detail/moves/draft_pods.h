@@ -72,12 +72,42 @@ class DraftPods {
     }
   }
 
+  // Returns whether a move of the unit could change anything. REQUIRES: its twins are listed.
+  [[nodiscard]] bool MayGainByMoving(MoveUnitId unit) const {
+    const std::vector<MoverId>& ids = rehearsal_->movers()[unit].pods;
+    bool may_change = false;
+    for (const MoverId id : ids) {
+      const DraftPod& pod = pods_[DraftPodId(id.index())];
+      if (pod.twins->open_nodes.empty()) return false;
+      may_change = may_change || pod.twins->open_nodes != std::vector{pod.home} ||
+                   rehearsal_->state().devices().On(pod.home) != nullptr;
+    }
+    return may_change;
+  }
+
  private:
   Twins& AddTwins(const Amounts& demand, std::vector<Slot> open_nodes) {
     Twins& twins = twins_.emplace_back(Twins{demand, std::move(open_nodes)});
     for (std::size_t size = 0; size < sizes_->size(); ++size)
       twins.filled.push_back(sizes_->FilledBy(size, demand, twins.open_nodes));
     return twins;
+  }
+
+  // A copy that lies in one required domain can leave it only in one step. If it has pods of
+  // another unit, those anchor this pod at any moment, wherever they move themselves.
+  void KeepToAnchors(DraftPodId id, std::vector<Slot>& nodes) const {
+    const DraftPod& pod = pods_[id];
+    for (const DomainRule* rule : rules_.Of(id)) {
+      bool is_anchored = false;
+      bool is_broken = rule->kind != DomainRule::Kind::kRequired;
+      for (const DomainRule::Entry& entry : rule->entries) {
+        const DraftPod& other = pods_[entry.pod];
+        is_anchored = is_anchored || (other.home.valid() && other.unit != pod.unit);
+        is_broken = is_broken || (other.home.valid() && rule->Counts(other.home, pod.home));
+      }
+      if (is_anchored && !is_broken)
+        std::erase_if(nodes, [&](Slot node) { return rule->Counts(pod.home, node); });
+    }
   }
 
   const Twins& TwinsOf(MoverId id) {
@@ -91,6 +121,7 @@ class DraftPods {
         if (problem.roles[RoleId(role)].group == leaf) nodes = open_to(RoleId(role));
       }
     });
+    KeepToAnchors(DraftPodId(id.index()), nodes);
     Twins& twins = AddTwins(pod.record->demand, std::move(nodes));
     // What a claim takes depends on the node, so the goal's last check decides that.
     const Clearing* const clearing = goal_->clearing();

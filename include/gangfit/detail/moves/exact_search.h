@@ -42,6 +42,7 @@ class ExactSearch {
         draft_(rehearsal.state(), *movers_, sizes, pods_),
         order_(rehearsal, pods_, draft_) {
     if (goal.clearing() != nullptr) RankSets(*goal.clearing());
+    if (movers_->pods().size() <= kMostToTestAhead) KeepUnitsThatCannotMove();
   }
 
   // Looks for a route that costs from `least` to `most`. REQUIRES: none costs less.
@@ -60,6 +61,7 @@ class ExactSearch {
 
  private:
   static constexpr int kDeepest = 600;  // to spare the host's stack
+  static constexpr std::size_t kMostToTestAhead = 200;
 
   struct RankedSet {
     double least_cost = 0;  // these add up to a lower bound over any sets
@@ -98,6 +100,15 @@ class ExactSearch {
     --depth_;
   }
 
+  // The counts of places are much tighter once they know of these.
+  void KeepUnitsThatCannotMove() {
+    for (std::size_t i = 0; i < movers_->units().size(); ++i) {
+      pods_.ListTwins(MoveUnitId(i));
+      if (!pods_.MayGainByMoving(MoveUnitId(i)))
+        draft_.Decide(MoveUnitId(i), Draft::Choice::kStays);
+    }
+  }
+
   void RankSets(const Clearing& clearing) {
     for (const std::vector<Slot>& nodes : clearing.sets()) {
       RankedSet& set = sets_.emplace_back(RankedSet{0, &nodes});
@@ -122,23 +133,26 @@ class ExactSearch {
       budget().Charge(needed + sets_[i].nodes->size());
       if (most_ < least_ || !Affords(WholeCostOf(least) - draft_.cost())) return;
       const std::size_t dismissed = draft_.dismissed().size();
-      for (const Slot node : *sets_[i].nodes) Clear(node);
-      if (draft_.MayHaveEnoughPlaces())
+      const auto clear = [&](Slot node) { return Clear(node); };
+      if (std::all_of(sets_[i].nodes->begin(), sets_[i].nodes->end(), clear) &&
+          draft_.MayHaveEnoughPlaces())
         Descend([&] { ClearSets(i + 1, count - 1, so_far + sets_[i].least_cost); });
       while (draft_.dismissed().size() > dismissed) draft_.Reopen(draft_.dismissed().back());
       for (const Slot node : *sets_[i].nodes) draft_.SetClosed(node, {});
     }
   }
 
-  void Clear(Slot node) {
+  // Returns false if a pod that is in the way stays.
+  bool Clear(Slot node) {
     const Clearing& clearing = *goal_->clearing();
     draft_.SetClosed(node, clearing.resource());
-    for (const MoverId id : movers_->On(node)) {
+    return std::all_of(movers_->On(node).begin(), movers_->On(node).end(), [&](MoverId id) {
       const Mover& pod = (*movers_)[id];
-      if (draft_.IsOpen(pod.unit) && clearing.IsInTheWay(*pod.record, node) &&
-          !budget().IsExhausted())
+      if (!clearing.IsInTheWay(*pod.record, node)) return true;
+      if (draft_.IsOpen(pod.unit) && !budget().IsExhausted())
         draft_.Decide(pod.unit, Draft::Choice::kDismissed);
-    }
+      return !draft_.NodeOf(DraftPodId(id.index())).valid();
+    });
   }
 
   // `last` is the pod that has just been given a node, if its conflicts may not all be resolved.

@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -43,8 +44,7 @@ class MovePrices {
     typical_cost_ = std::max(1.0, static_cast<double>(movers.total_cost())) /
                     std::max(1.0, static_cast<double>(pods_.size()));
     places_.assign(sizes.size(), {.step = typical_cost_ / 4});
-    Random random;
-    for (PodPrice& pod : pods_) pod.jitter = typical_cost_ * (random.Fraction() - 0.5);
+    for (PodPrice& pod : pods_) pod.jitter = typical_cost_ * (random_.Fraction() - 0.5);
     for (const Slot node : movers.nodes()) ListChoices(node);
   }
 
@@ -56,7 +56,7 @@ class MovePrices {
   [[nodiscard]] std::int64_t work() const { return std::ssize(pods_) + choices_; }
   // Whether sums of these prices, as updated without jitter, are lower bounds.
   [[nodiscard]] bool are_bounds() const {
-    return !has_surcharges_ && (has_all_choices_ || steps_ == 0);
+    return !charges_in_full_ && (has_all_choices_ || steps_ == 0);
   }
 
   // Returns the price of the places that the pod fills.
@@ -79,22 +79,41 @@ class MovePrices {
 
   // What a unit has turned out to cost beyond its price, for rules that sizes do not capture.
   [[nodiscard]] double SurchargeOf(MoveUnitId unit) const { return surcharges_[unit]; }
-  void SetSurcharge(MoveUnitId unit, double surcharge) {
-    surcharges_[unit] = surcharge;
-    has_surcharges_ = has_surcharges_ || surcharge > 0;
-  }
+  // REQUIRES: units are charged in full.
+  void SetSurcharge(MoveUnitId unit, double surcharge) { surcharges_[unit] = surcharge; }
 
   // Works out the prices of pods and nodes. A little `jitter`, as a share of a typical cost, splits
   // ties, so that the mix of pods that leave follows the prices of places smoothly.
   void Update(double jitter) {
     for (std::size_t i = 0; i < pods_.size(); ++i) {
       const MoverId id(i);
-      const MoveUnitId unit = (*movers_)[id].unit;
-      PodPrice& pod = pods_[id];
-      pod.price = movers_->ShareOfCost(id) + pod.shift + OfPlacesFor(id) + jitter * pod.jitter +
-                  surcharges_[unit] / static_cast<double>((*movers_)[unit].pods.size());
+      pods_[id].price = PartOf(id) + OfPlacesFor(id) + jitter * pods_[id].jitter;
     }
     for (const Slot node : movers_->nodes()) Choose(nodes_[node]);
+  }
+
+  // From now on, a unit's whole cost falls on those of its pods that leave, so that an aim that is
+  // tried again has its true price. That finds cheaper aims, but gives no bounds.
+  void ChargeInFull() { charges_in_full_ = true; }
+
+  // Gives about one unit in four its even split again, to get away from a local optimum.
+  void Forget() {
+    for (const MoveUnit& unit : movers_->units()) {
+      if (random_.Below(4) > 0) continue;
+      for (const MoverId pod : unit.pods) pods_[pod].shift = 0;
+    }
+  }
+
+  // Returns what the units of these pods cost beyond the pods' own parts.
+  [[nodiscard]] double RestOfUnits(const std::vector<MoverId>& pods) const {
+    std::set<MoveUnitId> units;
+    double rest = 0;
+    for (const MoverId pod : pods) {
+      const MoveUnitId unit = (*movers_)[pod].unit;
+      if (units.insert(unit).second) rest += CostOf(unit);
+      rest -= PartOf(pod);
+    }
+    return rest;
   }
 
   // Takes one step, for the aim that is cheapest at the prices of the last Update.
@@ -140,7 +159,7 @@ class MovePrices {
 
   struct PodPrice {
     double price = 0;
-    double shift = 0;  // those of a unit add up to 0
+    double shift = 0;  // in even shares of its unit's cost; for a bound, those add up to 0
     double jitter = 0;
   };
 
@@ -164,6 +183,17 @@ class MovePrices {
 
   [[nodiscard]] std::int64_t AmountFor(std::size_t size, const PodRecord& pod) const {
     return AmountOf(pod.demand, sizes_->ResourceOf(size));
+  }
+
+  [[nodiscard]] double CostOf(MoveUnitId unit) const {
+    return static_cast<double>((*movers_)[unit].cost) + surcharges_[unit];
+  }
+
+  // Returns the pod's part of its unit's cost.
+  [[nodiscard]] double PartOf(MoverId pod) const {
+    const MoveUnitId unit = (*movers_)[pod].unit;
+    return CostOf(unit) / static_cast<double>((*movers_)[unit].pods.size()) *
+           (1 + pods_[pod].shift);
   }
 
   void ListChoices(Slot slot) {
@@ -238,9 +268,13 @@ class MovePrices {
     const auto pods = static_cast<double>(unit.pods.size());
     const auto left =
         static_cast<double>(std::count_if(unit.pods.begin(), unit.pods.end(), has_left));
-    const double step = static_cast<double>(unit.cost) / pods / (1 + 0.1 * steps_);
-    for (const MoverId pod : unit.pods)
-      pods_[pod].shift += step * ((has_left(pod) ? 1 : 0) - left / pods);
+    for (const MoverId pod : unit.pods) {
+      if (!charges_in_full_) {
+        pods_[pod].shift += ((has_left(pod) ? 1 : 0) - left / pods) / (1 + 0.1 * steps_);
+      } else if (has_left(pod)) {
+        pods_[pod].shift = pods / left - 1;
+      }
+    }
   }
 
   const State* state_;
@@ -254,7 +288,8 @@ class MovePrices {
   std::int64_t choices_ = 0;
   int steps_ = 0;
   bool has_all_choices_ = true;
-  bool has_surcharges_ = false;
+  bool charges_in_full_ = false;
+  Random random_;
 };
 
 // Returns the least whole cost that is not below a bound, with room for errors of rounding.

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -59,33 +60,42 @@ class RouteSearch {
   static constexpr std::size_t kLongestToImprove = 16;
   static constexpr int kMostRounds = 32;
   static constexpr int kRoundsWithoutGain = 12;
-  static constexpr int kRoundsBeforeSurcharges = 4;
-  static constexpr int kStepsBeforeRounds = 40;
-  static constexpr int kStepsInARound = 2;
+  static constexpr int kRoundsForTheBound = 3;
+  static constexpr int kStepsOfTheFirstRound = 40;
+  static constexpr int kStepsOfARound = 8;
   static constexpr double kJitter = 0.05;
 
   [[nodiscard]] WorkBudget& budget() const { return rehearsal_->budget(); }
   [[nodiscard]] bool IsSettled() const { return most_ < least_; }
 
   void RunRounds() {
-    std::optional<Aim> aim = AimAt(0);
-    if (!aim) return;
-    found_.first_choice = aim->in_the_way;
-    for (int round = 0, last_gain = 0; round < kMostRounds; ++round) {
-      if (Settle(*aim, round >= kRoundsBeforeSurcharges)) last_gain = round;
-      if (round - last_gain >= kRoundsWithoutGain) return;
-      for (int step = 0; step < (round == 0 ? kStepsBeforeRounds : kStepsInARound); ++step) {
+    PricedAim priced = AimAt(0);
+    if (!priced.aim) return;
+    found_.first_choice = priced.aim->in_the_way;
+    Aim likeliest = *priced.aim;
+    for (int round = 0, last_gain = 0;
+         round - last_gain < kRoundsWithoutGain && round < kMostRounds; ++round) {
+      if (round == kRoundsForTheBound) prices_.ChargeInFull();
+      if (Settle(likeliest, round >= kRoundsForTheBound)) last_gain = round;
+      if (round > kRoundsForTheBound) prices_.Forget();
+      double lowest = std::numeric_limits<double>::infinity();
+      for (int step = 0; step < (round == 0 ? kStepsOfTheFirstRound : kStepsOfARound); ++step) {
         if (IsSettled() || budget().IsExhausted()) return;
-        prices_.Adjust(*aim);
+        prices_.Adjust(*priced.aim);
         if (goal_->clearing() != nullptr && prices_.are_bounds()) AimAt(0);
-        aim = AimAt(kJitter);
-        if (!aim) return;
+        priced = AimAt(kJitter);
+        if (!priced.aim) return;
+        // While the prices of places are still far off, only the last aim is of use.
+        const double price = priced.price + prices_.RestOfUnits(priced.aim->in_the_way);
+        if (round > 0 && price >= lowest) continue;
+        lowest = price;
+        likeliest = *priced.aim;
       }
     }
   }
 
   // Without jitter, the price of the aim may raise the bound.
-  std::optional<Aim> AimAt(double jitter) {
+  PricedAim AimAt(double jitter) {
     prices_.Update(jitter);
     budget().Charge(prices_.work());
     PricedAim priced = goal_->CheapestAim(prices_);
@@ -95,7 +105,7 @@ class RouteSearch {
     } else if (priced.is_proved && jitter == 0 && prices_.are_bounds()) {
       least_ = std::max(least_, WholeCostOf(priced.price));
     }
-    return std::move(priced.aim);
+    return priced;
   }
 
   // Returns whether it found the best route so far.
