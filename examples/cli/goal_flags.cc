@@ -70,10 +70,11 @@ absl::StatusOr<std::vector<std::string>> NodesToEmpty(const std::vector<std::str
                         : fmt::format(R"(--empty: no node matches the selector "{}")", list));
 }
 
-absl::Status CheckLevel(const std::string& level, const Changes& cluster) {
+// Takes a level's name or key.
+absl::StatusOr<std::string> NameOfLevel(const std::string& level, const Changes& cluster) {
   std::vector<std::string> names;
   for (const Level& each : FirstLevels(cluster)) {
-    if (level == each.name || level == each.key) return absl::OkStatus();
+    if (level == each.name || level == each.key) return each.name;
     names.push_back(each.name);
   }
   return absl::InvalidArgumentError(
@@ -83,7 +84,9 @@ absl::Status CheckLevel(const std::string& level, const Changes& cluster) {
 
 absl::StatusOr<FreeDomains> DomainsToFree(FreeDomains free, const std::string& resource,
                                           const Input& input) {
-  if (absl::Status status = CheckLevel(free.level, input.loaded); !status.ok()) return status;
+  const absl::StatusOr<std::string> level = NameOfLevel(free.level, input.loaded);
+  if (!level.ok()) return level.status();
+  free.level = *level;
   free.resource = resource;
   if (resource.empty() && input.goal && input.goal->free)
     free.resource = input.goal->free->resource;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <set>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -73,21 +73,37 @@ absl::Status Convert(Input& input, Session& session, Run& run) {
   return absl::OkStatus();
 }
 
+bool HasMoves(const Group& group) {
+  return group.moves != Moves::kNever ||
+         std::any_of(group.groups.begin(), group.groups.end(), HasMoves);
+}
+
+bool IsWanted(const PlanOptions& options, const InputGang& gang) {
+  const std::vector<std::string>& wanted = options.gangs;
+  return wanted.empty() ||
+         std::find(wanted.begin(), wanted.end(), gang.request.gang.root.name) != wanted.end();
+}
+
+// Drops the gangs that are not asked about. One whose pods a remedy may move has to stay, and gets
+// the last turn, so that it takes no room from the others.
 absl::Status KeepWanted(const PlanOptions& options, Input& input) {
   if (options.shape) {
     input.gangs = {{.request = {{*options.shape}}, .origin = {"--pod"}}};
     input.unplanned.clear();
   }
-  const std::set<std::string> wanted(options.gangs.begin(), options.gangs.end());
-  for (const std::string& name : wanted) {
+  for (const std::string& name : options.gangs) {
     if (absl::Status status = CheckGangName("--gang", name, input); !status.ok()) return status;
   }
   for (std::vector<InputGang>* gangs : {&input.gangs, &input.unplanned}) {
     std::erase_if(*gangs, [&](const InputGang& gang) {
-      return !wanted.empty() && !wanted.contains(gang.request.gang.root.name);
+      const bool may_move = options.input.for_moves && HasMoves(gang.request.gang.root);
+      return !IsWanted(options, gang) && !may_move;
     });
     for (InputGang& gang : *gangs) {
       if (options.budget) gang.request.options.budget = *options.budget;
+      if (IsWanted(options, gang)) continue;
+      gang.request.gang.priority = INT32_MIN;
+      gang.request.options.budget = 1;
     }
   }
   return absl::OkStatus();
@@ -193,6 +209,7 @@ absl::StatusOr<Run> PlanFiles(const PlanOptions& options) {
   absl::StatusOr<Session> session = cluster.OpenSession();
   if (!session.ok()) return session.status();
   if (absl::Status status = Answer(options, *input, *session, run); !status.ok()) return status;
+  std::erase_if(run.outcomes, [&](const Outcome& each) { return !IsWanted(options, each.gang); });
   if (options.command == Command::kExplain) WarnOfRivals(run);
   NameJobsOfVictims(*input, run);
   run.cluster = std::move(input->loaded);

@@ -27,11 +27,11 @@ class RouteLayer {
     this.element.replaceChildren(...shown.map(([from, to]) => this.#arrow(this.#tiles[from], this.#tiles[to])));
   }
 
-  /** It bends to one side, so that it shows between neighbours. @type {(from: HTMLElement, to: HTMLElement) => Element} */
+  /** It bends down, away from the headings. @type {(from: HTMLElement, to: HTMLElement) => Element} */
   #arrow(from, to) {
     const [start, end] = [this.#centreOf(from), this.#centreOf(to)];
     const [across, down] = [end.x - start.x, end.y - start.y];
-    const bend = Math.min(0.3, 50 / Math.hypot(across, down));
+    const bend = (across < 0 ? 1 : -1) * Math.min(0.3, 50 / Math.hypot(across, down));
     const via = { x: start.x + across / 2 + down * bend, y: start.y + down / 2 - across * bend };
     const degrees = (Math.atan2(end.y - via.y, end.x - via.x) * 180) / Math.PI;
     const arrow = RouteLayer.#shape("g", {});
