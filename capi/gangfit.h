@@ -26,7 +26,7 @@ extern "C" {
 #endif
 
 /* Rises with each addition. A library serves programs built for its own version or a lower one. */
-#define GANGFIT_ABI_VERSION 4
+#define GANGFIT_ABI_VERSION 5
 uint32_t gangfit_abi_version(void);
 
 /* ---- Errors ---- */
@@ -318,6 +318,8 @@ typedef struct gangfit_spread {
 
 enum { GANGFIT_RULE_NONE = 0, GANGFIT_RULE_PREFERRED = 1, GANGFIT_RULE_REQUIRED = 2 };
 
+enum { GANGFIT_MOVES_NEVER = 0, GANGFIT_MOVES_WHOLE = 1, GANGFIT_MOVES_SINGLY = 2 };
+
 /* A minimum without its flag must be 0, and means all. */
 enum {
   GANGFIT_GROUP_HAS_MIN_REPLICAS = 1,
@@ -357,6 +359,7 @@ typedef struct gangfit_group {
   int64_t spares;
   /* Unless empty, the list that a scenario has under `claims`; docs/claims.md has its keys. */
   gangfit_string claims_json;
+  uint64_t moves; /* GANGFIT_MOVES_* */
 } gangfit_group;
 
 typedef struct gangfit_fallback {
@@ -764,6 +767,104 @@ const gangfit_error* gangfit_cluster_commit_round(gangfit_cluster* cluster, gang
 const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_text setup,
                                            const gangfit_gang* gang,
                                            const gangfit_place_options* options, const char** json);
+
+/* ---- Move plans: include/gangfit/moves.h. `requests` is an array of gangfit_gang_request, with
+ * the running gangs that may move and that of `fit`. A running gang whose messages are malformed
+ * does not move. ---- */
+
+/* A `max_cost` without its flag must be 0, and means no limit. */
+enum { GANGFIT_GOAL_HAS_MAX_COST = 1 };
+
+/* Set exactly one of `empty`, `fit` and the `free_` fields. */
+typedef struct gangfit_move_goal {
+  size_t size;
+  gangfit_text strings;
+  gangfit_array empty; /* of gangfit_string: nodes */
+  gangfit_string fit;  /* a gang of `requests` */
+  gangfit_string free_level;
+  gangfit_string free_resource;
+  int64_t free_count; /* with a level, 0 means 1 */
+  int64_t max_cost;
+  uint64_t flags; /* GANGFIT_GOAL_* */
+} gangfit_move_goal;
+
+/* These bound the whole search, in place of their namesakes in each request's options. */
+typedef struct gangfit_move_options {
+  size_t size;
+  const gangfit_cancel* cancel; /* may be NULL */
+  int64_t budget;               /* in the units of a plan's `work`; 0 picks a default */
+  int64_t timeout_ns;           /* from the start of the call; 0 is none, below 0 has passed */
+} gangfit_move_options;
+
+typedef struct gangfit_moved_pod {
+  gangfit_string pod;
+  gangfit_string from;
+  gangfit_string to;
+  gangfit_range devices; /* in `device_uses`: those on `to` */
+} gangfit_moved_pod;
+
+/* Takes one unit off its nodes, and then places all its pods again. */
+typedef struct gangfit_move_step {
+  gangfit_string gang;
+  gangfit_range pods;
+} gangfit_move_step;
+
+enum {
+  GANGFIT_MOVE_PLAN_UNDECIDED = 0,
+  GANGFIT_MOVE_PLAN_PLANNED = 1,
+  GANGFIT_MOVE_PLAN_INFEASIBLE = 2
+};
+
+/* gangfit_session_check_moves() accepts one from the library, or one that you build. */
+typedef struct gangfit_move_plan {
+  size_t size;
+  gangfit_text strings;
+  gangfit_array steps;        /* of gangfit_move_step, in their order */
+  gangfit_array pods;         /* of gangfit_moved_pod */
+  gangfit_array device_uses;  /* of gangfit_device_use */
+  const gangfit_plan* fitted; /* that of the gang of `fit`, after the last step; or NULL */
+  uint32_t verdict;           /* GANGFIT_MOVE_PLAN_* */
+  uint32_t flags;             /* GANGFIT_PLAN_OPTIMAL or 0 */
+  int64_t cost;
+  int64_t work;
+  /* Empty when planned, and never read by the library. */
+  gangfit_string reason;  /* as in "NoRoom" */
+  gangfit_string message; /* names what cannot move and why, for a person */
+} gangfit_move_plan;
+
+/* Only for plans that the library made. Frees `fitted` too. */
+void gangfit_move_plan_free(const gangfit_move_plan* plan);
+
+/* Finds the cheapest steps that reach the goal, and changes nothing. A goal that is out of reach is
+ * a verdict, not an error. `options` may be NULL. Pass `*plan` to gangfit_move_plan_free(); it may
+ * outlive the session. */
+const gangfit_error* gangfit_session_plan_moves(gangfit_session* session,
+                                                const gangfit_move_goal* goal,
+                                                gangfit_array requests,
+                                                const gangfit_move_options* options,
+                                                const gangfit_move_plan** plan);
+
+/* Verifies each step in its turn, and then the goal and the cost; GANGFIT_FAILED_PRECONDITION names
+ * the step and the broken rule. */
+const gangfit_error* gangfit_session_check_moves(gangfit_session* session,
+                                                 const gangfit_move_goal* goal,
+                                                 gangfit_array requests,
+                                                 const gangfit_move_plan* plan);
+
+/* A scenario file on which `gangfit move` gives what gangfit_session_plan_moves() gives here.
+ * `options` may be NULL. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_session_dump_moves(gangfit_session* session,
+                                                const gangfit_move_goal* goal,
+                                                gangfit_array requests,
+                                                const gangfit_move_options* options,
+                                                const char** json);
+
+/* As gangfit_session_explain(), with one more remedy: to move gangs of `running`, an array of
+ * gangfit_gang_request. `options` may be NULL. Pass `*json` to gangfit_json_free(). */
+const gangfit_error* gangfit_session_explain_with_moves(gangfit_session* session,
+                                                        const gangfit_gang* gang,
+                                                        const gangfit_place_options* options,
+                                                        gangfit_array running, const char** json);
 
 #ifdef __cplusplus
 }

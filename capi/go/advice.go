@@ -28,6 +28,7 @@ const (
 	RemedyUncordon    RemedyKind = "uncordon"    // Nodes are schedulable and ready again
 	RemedyEvict       RemedyKind = "evict"       // the plan's victims go, whatever their priorities
 	RemedyReleasing   RemedyKind = "releasing"   // the pods that are terminating have left
+	RemedyMove        RemedyKind = "move"        // running pods restart elsewhere, by Steps
 )
 
 // A Remedy is one change that is enough on its own.
@@ -39,6 +40,7 @@ type Remedy struct {
 	Count   int
 	Nodes   []string
 	Plan    Plan // that the change allows
+	Steps   []MoveStep
 }
 
 // An Explanation says why a gang is pending.
@@ -92,6 +94,17 @@ func (p planJSON) plan() Plan {
 // that would make it fit. It changes nothing, and costs by the size of the cluster. If ctx ends, what was
 // found so far is returned with its error.
 func (s *Session) Explain(ctx context.Context, gang Gang, options PlaceOptions) (Explanation, error) {
+	return s.ExplainWithMoves(ctx, gang, options, nil)
+}
+
+// ExplainWithMoves is [Session.Explain] with one more remedy: to move some of the running gangs, which are
+// as those of [Session.PlanMoves].
+func (s *Session) ExplainWithMoves(ctx context.Context, gang Gang, options PlaceOptions, running []GangRequest) (Explanation, error) {
+	movers := newRoundInput(&PoolSetup{}, running)
+	defer movers.free()
+	if movers.err != nil {
+		return Explanation{}, movers.err
+	}
 	var answer struct {
 		planJSON
 		NearMisses []NearMiss
@@ -101,7 +114,7 @@ func (s *Session) Explain(ctx context.Context, gang Gang, options PlaceOptions) 
 		}
 	}
 	err := s.ask(ctx, PoolSetup{}, GangRequest{gang, options}, &answer, func(handle *C.gangfit_session, _ C.gangfit_text, request C.gangfit_gang_request, out **C.char) *C.gangfit_error {
-		return C.gangfit_session_explain(handle, request.gang, request.options, out)
+		return C.gangfit_session_explain_with_moves(handle, request.gang, request.options, arrayOf(movers.requests), out)
 	})
 	if err != nil {
 		return Explanation{}, err

@@ -3,7 +3,8 @@
 // Keep one [Cluster] for the life of the scheduler and send it what changes. Each cycle, open a
 // [Session], call [Session.Place], check the chosen nodes with your own predicates, deny those that
 // fail and place again, then [Cluster.Commit] the plan, evict its victims and bind its pods. A scheduler with
-// pools and queues calls [Session.RunRound] and [Cluster.CommitRound] in their place.
+// pools and queues calls [Session.RunRound] and [Cluster.CommitRound] in their place. To make room
+// without losing a job, [Session.PlanMoves] finds running pods to restart elsewhere.
 //
 // All methods are safe to call from any goroutine, keep no reference to their arguments, and change
 // nothing when they fail. Strings must be valid UTF-8.

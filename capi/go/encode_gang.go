@@ -20,6 +20,10 @@ var (
 		RulePreferred: C.GANGFIT_RULE_PREFERRED,
 		RuleRequired:  C.GANGFIT_RULE_REQUIRED,
 	}
+	moveRules = map[Moves]C.uint32_t{
+		MovesWhole:  C.GANGFIT_MOVES_WHOLE,
+		MovesSingly: C.GANGFIT_MOVES_SINGLY,
+	}
 )
 
 func (e *encoder) termRange(terms []AffinityTerm) C.gangfit_range {
@@ -87,6 +91,7 @@ func (e *encoder) group(group *Group, root, parent, depth int) {
 		max_pods:         C.int64_t(group.MaxPods),
 		spares:           C.int64_t(group.Spares),
 		claims_json:      e.claims(group.Claims),
+		moves:            C.uint64_t(enum(e, moveRules, group.Moves)),
 	}
 	minimum := func(value *int, flag C.uint32_t) C.int64_t {
 		if value == nil {

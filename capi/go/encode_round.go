@@ -13,8 +13,8 @@ import (
 	"unsafe"
 )
 
-// A roundInput holds the messages of a round in C memory. Many cannot cross by value, and Go memory that
-// crosses may hold no Go pointer.
+// A roundInput holds the messages of a round or of a move plan in C memory. Many cannot cross by value, and
+// Go memory that crosses may hold no Go pointer.
 type roundInput struct {
 	err      error // the first fault that is no single gang's; the messages are then not to be used
 	setup    C.gangfit_text
@@ -101,12 +101,18 @@ func (in *roundInput) poolPlan(plan *PoolPlan) C.gangfit_pool_plan {
 	if plan.NeedsReleasing {
 		record.flags = C.GANGFIT_POOL_PLAN_NEEDS_RELEASING
 	}
-	p := e.plan(&plan.Plan)
-	in.move(&record.earlier_holds, &p.pods, &p.cost, &p.device_uses, &p.evictions, &p.holds, &p.values)
-	p.strings = in.copyText(p.strings)
-	record.plan = (*C.gangfit_plan)(in.copyOf(unsafe.Pointer(&p), p.size))
-	in.fail(e.err)
+	in.move(&record.earlier_holds)
+	record.plan = in.plan(e, &plan.Plan)
 	return record
+}
+
+// plan encodes a plan after whatever e has, which so lies in the plan's message too.
+func (in *roundInput) plan(e *encoder, plan *Plan) *C.gangfit_plan {
+	p := e.plan(plan)
+	in.move(&p.pods, &p.cost, &p.device_uses, &p.evictions, &p.holds, &p.values)
+	p.strings = in.copyText(p.strings)
+	in.fail(e.err)
+	return (*C.gangfit_plan)(in.copyOf(unsafe.Pointer(&p), p.size))
 }
 
 // explainRefusals replaces what the round says of each stand-in with the fault of its gang.

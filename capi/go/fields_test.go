@@ -116,7 +116,7 @@ func fullGang() gangfit.Gang {
 		DeviceDomain:    gangfit.RuleRequired,
 		DeviceResources: []string{"nic", "gpu"},
 		Exclusive:       gangfit.Exclusive{Level: "hall", Key: "k", Owner: "team"},
-		MaxReplicas:     2, MaxPods: 8, Spares: 3,
+		MaxReplicas:     2, MaxPods: 8, Spares: 3, Moves: gangfit.MovesSingly,
 	}
 	return gangfit.Gang{Priority: -3, Preempt: true, NotPreemptible: true, Queue: "q", Pools: []string{"lent"},
 		HoldUntil: time.Unix(120, 0), Wait: gangfit.Wait{Score: 0.5, Until: time.Unix(180, 0)}, Repair: true,
@@ -124,7 +124,7 @@ func fullGang() gangfit.Gang {
 			Name: "llm", Required: "block", MinGroups: gangfit.AtLeast(1), Fabric: gangfit.RulePreferred,
 			Together: gangfit.Together{Level: "block", Key: "set"},
 			Groups: []gangfit.Group{{
-				Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack",
+				Name: "decode", Replicas: 4, MinReplicas: gangfit.AtLeast(3), Preferred: "rack", Moves: gangfit.MovesWhole,
 				SpreadReplicas: gangfit.Spread{Level: "rack"},
 				Groups:         []gangfit.Group{worker, {Name: "leader", Pods: 1, Claims: fullClaims()}},
 			}, {Name: "router", Pods: 2, MinPods: gangfit.AtLeast(0)}},

@@ -77,6 +77,16 @@ const (
 	RuleRequired  DeviceRule = "required"
 )
 
+// Moves says which running pods [Session.PlanMoves] may restart elsewhere. A unit's pods move together.
+type Moves string
+
+// The ways in which a group moves.
+const (
+	MovesNever  Moves = ""       // the default
+	MovesWhole  Moves = "whole"  // each copy's running pods are one unit; the outermost such group counts
+	MovesSingly Moves = "singly" // leaves only: each running pod is a unit
+)
+
 // AtLeast returns a minimum for a Group.
 func AtLeast(n int) *int { return &n }
 
@@ -121,6 +131,8 @@ type Group struct {
 	Groups []Group
 
 	Claims []DeviceClaim // leaves only: of each pod
+
+	Moves Moves
 }
 
 // A Fallback is a way to run on more nodes, at a priority that is no higher than the gang's own.

@@ -5,6 +5,7 @@ package gangfit_test
 import (
 	"context"
 	"log"
+	"strings"
 	"testing"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -78,4 +79,29 @@ func TestTheManualsRegistrationIsRefusedByItsRecord(t *testing.T) {
 	wantEqual(t, len(cards), 0)
 	wantError(t, err, gangfit.ErrInvalidArgument,
 		`volcano.sh/node-vgpu-register: record "GPU-1,10,lots,NVIDIA-A10,true": "lots" is not a whole number`)
+}
+
+func drainAsInTheManual(ctx context.Context, session *gangfit.Session, running []gangfit.GangRequest, log *log.Logger) error {
+	goal := gangfit.MoveGoal{Empty: []string{"n0"}}
+	plan, err := session.PlanMoves(ctx, goal, running, gangfit.MoveOptions{})
+	if err != nil {
+		return err
+	}
+	if plan.Verdict != gangfit.MovePlanned {
+		log.Println(plan.Reason, plan.Message) // names what cannot move
+	}
+	for _, step := range plan.Steps {
+		for _, pod := range step.Pods {
+			log.Println("restart", pod.Pod, "on", pod.To)
+		}
+	}
+	return nil
+}
+
+func TestTheManualsNodeIsDrainedInOrder(t *testing.T) {
+	changes, running := needsAChain()
+	_, session := open(t, changes)
+	var output strings.Builder
+	must(t, drainAsInTheManual(context.Background(), session, running, log.New(&output, "", 0)))
+	wantEqual(t, output.String(), "restart small-0 on n2\nrestart large-0 on n1\n")
 }

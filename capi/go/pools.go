@@ -30,7 +30,7 @@ type PoolSetup struct {
 	FairShare FairShare
 }
 
-// A GangRequest is one gang of a round.
+// A GangRequest is one gang of a round or of a move plan.
 type GangRequest struct {
 	Gang    Gang
 	Options PlaceOptions // with no Candidates

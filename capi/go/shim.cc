@@ -7,5 +7,6 @@
 #include "capi/shim/commit.cc"
 #include "capi/shim/entry_points.cc"
 #include "capi/shim/gang.cc"
+#include "capi/shim/moves.cc"
 #include "capi/shim/plan.cc"
 #include "capi/shim/round.cc"

@@ -18,6 +18,7 @@
 #include "gangfit/inventory.h"
 #include "gangfit/ledger.h"
 #include "gangfit/model.h"
+#include "gangfit/moves.h"
 #include "gangfit/plan.h"
 #include "gangfit/pools.h"
 
@@ -36,12 +37,15 @@ Plan ReadPlan(const gangfit_plan* message);
 Plan ReadPlanToCommit(const gangfit_plan* message);  // also reads the reasons of its evictions
 PoolPlan ReadPoolPlan(const gangfit_pool_plan& record);
 Round ReadRound(const gangfit_array& plans);
+MoveGoal ReadMoveGoal(const gangfit_move_goal* message);
+MoveOptions ReadMoveOptions(const gangfit_move_options* message);  // null stands for the defaults
+MovePlan ReadMovePlan(const gangfit_move_plan* message);
 PodNames ReadPodNames(const gangfit_text& strings, const gangfit_array& array);
 std::vector<std::string> ReadNames(const gangfit_text& strings, const gangfit_array& array,
                                    std::string_view name);
 
-// The gangs of a round. One whose messages are refused gets a stand-in that the core finds faulty,
-// so that the round treats it as any other faulty gang.
+// The gangs of a round or of a move plan. One whose messages are refused gets a stand-in that the
+// core finds faulty, so that it is treated as any other faulty gang.
 class RoundRequests {
  public:
   explicit RoundRequests(const gangfit_array& requests);
@@ -50,6 +54,9 @@ class RoundRequests {
 
   // Replaces what the round says of each stand-in with the fault of its messages.
   void ExplainRefusals(Round& round) const;
+
+  // Returns gangs(), but throws the fault of the goal's own gang if that has a stand-in.
+  [[nodiscard]] const std::vector<GangRequest>& GangsFor(const MoveGoal& goal) const;
 
  private:
   std::vector<GangRequest> gangs_;
@@ -82,6 +89,17 @@ struct OwnedRound : gangfit_round {
 };
 
 std::unique_ptr<OwnedRound> WriteRound(const Round& round);
+
+// A move plan message together with the memory that it points into.
+struct OwnedMovePlan : gangfit_move_plan {
+  std::string string_storage;
+  std::vector<gangfit_move_step> step_storage;
+  std::vector<gangfit_moved_pod> pod_storage;
+  std::vector<gangfit_device_use> use_storage;
+  std::unique_ptr<OwnedPlan> fitted_message;
+};
+
+std::unique_ptr<OwnedMovePlan> WriteMovePlan(const MovePlan& plan);
 
 // A commit message together with the memory that it points into.
 struct OwnedCommit : gangfit_commit {

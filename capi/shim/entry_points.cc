@@ -170,6 +170,10 @@ void gangfit_round_free(const gangfit_round* round) {
   delete static_cast<const OwnedRound*>(round);
 }
 
+void gangfit_move_plan_free(const gangfit_move_plan* plan) {
+  delete static_cast<const OwnedMovePlan*>(plan);
+}
+
 void gangfit_commit_free(const gangfit_commit* commit) {
   delete static_cast<const OwnedCommit*>(commit);
 }
@@ -392,8 +396,19 @@ const gangfit_error* gangfit_session_dump_round(gangfit_session* session, gangfi
 const gangfit_error* gangfit_session_explain(gangfit_session* session, const gangfit_gang* gang,
                                              const gangfit_place_options* options,
                                              const char** json) {
+  return gangfit_session_explain_with_moves(session, gang, options, {}, json);
+}
+
+const gangfit_error* gangfit_session_explain_with_moves(gangfit_session* session,
+                                                        const gangfit_gang* gang,
+                                                        const gangfit_place_options* options,
+                                                        gangfit_array running, const char** json) {
   return Produce(
-      json, [&] { return AsJson(Core(session).Explain(ReadGang(gang), ReadOptions(options))); },
+      json,
+      [&] {
+        const PlaceOptions read = ReadOptions(options);  // first, as it starts the clock
+        return AsJson(Core(session).Explain(ReadGang(gang), read, RoundRequests(running).gangs()));
+      },
       NewJson);
 }
 
@@ -413,6 +428,47 @@ const gangfit_error* gangfit_session_admit(gangfit_session* session, gangfit_tex
       json,
       [&] {
         return AsJson(Core(session).Admit(ReadSetup(setup), ReadGang(gang), ReadOptions(options)));
+      },
+      NewJson);
+}
+
+const gangfit_error* gangfit_session_plan_moves(gangfit_session* session,
+                                                const gangfit_move_goal* goal,
+                                                gangfit_array requests,
+                                                const gangfit_move_options* options,
+                                                const gangfit_move_plan** plan) {
+  return Produce(
+      plan,
+      [&] {
+        const MoveOptions bounds = ReadMoveOptions(options);  // first, as it starts the clock
+        const MoveGoal read = ReadMoveGoal(goal);
+        return Core(session).PlanMoves(read, RoundRequests(requests).GangsFor(read), bounds);
+      },
+      [](const MovePlan& found) { return WriteMovePlan(found).release(); });
+}
+
+const gangfit_error* gangfit_session_check_moves(gangfit_session* session,
+                                                 const gangfit_move_goal* goal,
+                                                 gangfit_array requests,
+                                                 const gangfit_move_plan* plan) {
+  return Guard([&] {
+    const MoveGoal read = ReadMoveGoal(goal);
+    return Core(session).CheckMoves(read, RoundRequests(requests).GangsFor(read),
+                                    ReadMovePlan(plan));
+  });
+}
+
+const gangfit_error* gangfit_session_dump_moves(gangfit_session* session,
+                                                const gangfit_move_goal* goal,
+                                                gangfit_array requests,
+                                                const gangfit_move_options* options,
+                                                const char** json) {
+  return Produce(
+      json,
+      [&] {
+        const MoveGoal read = ReadMoveGoal(goal);
+        return Core(session).DumpMoves(read, RoundRequests(requests).GangsFor(read),
+                                       ReadMoveOptions(options));
       },
       NewJson);
 }

@@ -1,7 +1,9 @@
 // Readers of the fields that several messages have. These throw BadInput or std::bad_alloc.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -36,6 +38,14 @@ std::optional<Number> ReadFlagged(Number value, std::uint64_t flag, std::string_
   if (flag != 0) return value;
   if (value != 0) Refuse("{} is {} without its flag", name, value);
   return std::nullopt;
+}
+
+inline std::optional<std::chrono::steady_clock::time_point> ReadDeadline(std::int64_t timeout_ns) {
+  if (timeout_ns == 0) return std::nullopt;
+  const auto now = std::chrono::steady_clock::now();
+  const auto longest = std::chrono::steady_clock::time_point::max() - now;
+  return now + std::clamp<std::chrono::nanoseconds>(std::chrono::nanoseconds(timeout_ns),
+                                                    std::chrono::nanoseconds(-1), longest);
 }
 
 template <typename Value>

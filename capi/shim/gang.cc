@@ -1,8 +1,5 @@
 // The messages that ask for a placement: a gang and its options.
-#include <algorithm>
 #include <array>
-#include <chrono>
-#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -22,6 +19,7 @@ constexpr std::array kLabelOperators = {LabelOperator::kIn,     LabelOperator::k
                                         LabelOperator::kGt,     LabelOperator::kLt};
 constexpr std::array kDeviceRules = {DeviceRule::kNone, DeviceRule::kPreferred,
                                      DeviceRule::kRequired};
+constexpr std::array kMoveRules = {Moves::kNever, Moves::kWhole, Moves::kSingly};
 constexpr std::array kPolicies = {SharePolicy::kLeastFragmentation, SharePolicy::kBinpack,
                                   SharePolicy::kSpread};
 
@@ -56,6 +54,7 @@ class GroupReader {
     group.max_pods = record.max_pods;
     group.spares = record.spares;
     if (record.claims_json.size > 0) group.claims = ReadClaimsJson(text_(record.claims_json));
+    group.moves = ReadEnum(kMoveRules, record.moves, "moves");
     return group;
   }
 
@@ -117,14 +116,6 @@ Gang ToGang(const gangfit_gang& message) {
   if (message.wait_until_ns != 0 || message.wait_score != 0)
     gang.wait = {message.wait_score, absl::FromUnixNanos(message.wait_until_ns)};
   return gang;
-}
-
-std::optional<std::chrono::steady_clock::time_point> ReadDeadline(std::int64_t timeout_ns) {
-  if (timeout_ns == 0) return std::nullopt;
-  const auto now = std::chrono::steady_clock::now();
-  const auto longest = std::chrono::steady_clock::time_point::max() - now;
-  return now + std::clamp<std::chrono::nanoseconds>(std::chrono::nanoseconds(timeout_ns),
-                                                    std::chrono::nanoseconds(-1), longest);
 }
 
 PlaceOptions ToOptions(const gangfit_place_options& message) {

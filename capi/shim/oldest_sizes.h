@@ -55,6 +55,11 @@ GANGFIT_ENDED_WITH(gangfit_gang_request, options)
 GANGFIT_ENDED_WITH(gangfit_disruption_budget, allowed)
 GANGFIT_ENDED_WITH(gangfit_pool_plan, borrowed)
 GANGFIT_ENDED_WITH(gangfit_pod_name, name)
+GANGFIT_ENDED_WITH(gangfit_move_goal, flags)
+GANGFIT_ENDED_WITH(gangfit_move_options, timeout_ns)
+GANGFIT_ENDED_WITH(gangfit_moved_pod, devices)
+GANGFIT_ENDED_WITH(gangfit_move_step, pods)
+GANGFIT_ENDED_WITH(gangfit_move_plan, message)
 
 #undef GANGFIT_ENDED_WITH
 

@@ -53,6 +53,12 @@ void RoundRequests::ExplainRefusals(Round& round) const {
   }
 }
 
+const std::vector<GangRequest>& RoundRequests::GangsFor(const MoveGoal& goal) const {
+  const auto found = refusals_.find(goal.fit);
+  if (!goal.fit.empty() && found != refusals_.end()) throw BadInput(found->second);
+  return gangs_;
+}
+
 Round ReadRound(const gangfit_array& plans) {
   const Records<gangfit_pool_plan> records(plans, "plans");
   return {.gangs = records.Map(records.All(), ReadPoolPlan)};

@@ -8,16 +8,6 @@ static const char pools[] =
     "\"awayPools\": [\"a\"]}]}";
 static const gangfit_text setup = {pools, sizeof pools - 1};
 
-static bool equals(gangfit_text table, gangfit_string string, const char* text) {
-  const gangfit_plan holder = {.strings = table};
-  return plan_equals(&holder, string, text);
-}
-
-static bool contains(gangfit_text table, gangfit_string string, const char* text) {
-  const gangfit_plan holder = {.strings = table};
-  return plan_contains(&holder, string, text);
-}
-
 /* Sends the batch, and opens a session that sees it. */
 static void update(fixture* f, const gangfit_changes* changes) {
   CHECK_OK(gangfit_cluster_update(f->cluster, changes));
@@ -41,18 +31,18 @@ static void crowd(fixture* f, const char* pool) {
 static void carry_out(fixture* f, const gangfit_commit* commit, const char* reason) {
   CHECK(commit->size == sizeof *commit && commit->commitments.count == 1);
   const gangfit_commitment* gang = gangfit_at(commit->commitments, 0);
-  CHECK(equals(commit->strings, gang->gang, "train") && gang->reservation != 0);
+  CHECK(table_equals(commit->strings, gang->gang, "train") && gang->reservation != 0);
   CHECK(gang->pods.count == 3 && gang->evictions.count == 1 && commit->waits_for.count == 3);
   const gangfit_eviction* victim = gangfit_at(commit->evictions, gang->evictions.first);
-  CHECK(equals(commit->strings, victim->pod, "old") &&
-        equals(commit->strings, victim->reason, reason));
+  CHECK(table_equals(commit->strings, victim->pod, "old") &&
+        table_equals(commit->strings, victim->reason, reason));
   for (size_t i = 0; i < 3; ++i) {
     const gangfit_pod* pod = gangfit_at(commit->pods, i);
     const gangfit_range* waits = gangfit_at(commit->waits_for, i);
-    CHECK(waits->count == (equals(commit->strings, pod->node, "n4") ? 1U : 0U));
+    CHECK(waits->count == (table_equals(commit->strings, pod->node, "n4") ? 1U : 0U));
     if (waits->count == 0) continue;
     const gangfit_string* name = gangfit_at(commit->values, waits->first);
-    CHECK(equals(commit->strings, *name, "old"));
+    CHECK(table_equals(commit->strings, *name, "old"));
   }
   CHECK(stats_contain(f, "\"reserved\":3") && stats_contain(f, "\"victims\":[\"old\"]"));
 
@@ -100,9 +90,11 @@ static void a_round_goes_past_a_malformed_gang_and_is_committed(fixture* f) {
   CHECK_OK(gangfit_session_plan_round(f->session, setup, requests, &round));
   CHECK(round->size == sizeof *round && round->plans.count == 2 && round->faults.count == 1);
   const gangfit_round_fault* fault = gangfit_at(round->faults, 0);
-  CHECK(equals(round->strings, fault->kind, "gang") && equals(round->strings, fault->name, "odd"));
-  CHECK(contains(round->strings, fault->message, "requests[0]: gang: groups[0]: unknown fabric 9"));
-  CHECK(contains(round->strings, round->usage_json, "\"size\":{\"gpu\":40}"));
+  CHECK(table_equals(round->strings, fault->kind, "gang") &&
+        table_equals(round->strings, fault->name, "odd"));
+  CHECK(table_contains(round->strings, fault->message,
+                       "requests[0]: gang: groups[0]: unknown fabric 9"));
+  CHECK(table_contains(round->strings, round->usage_json, "\"size\":{\"gpu\":40}"));
   const gangfit_pool_plan* first = gangfit_at(round->plans, 0);
   CHECK(plan_equals(first->plan, first->pool, "a") && first->plan->pods.count == 3);
   const gangfit_pool_plan* second = gangfit_at(round->plans, 1);
@@ -137,8 +129,9 @@ static void a_planned_pod_becomes_one_to_report(fixture* f) {
   CHECK_OK(gangfit_pod_to_report(&f->gang, plan, pool, 7, 1, name, &report));
   CHECK(report->commitments.count == 0 && report->pods.count == 1);
   const gangfit_pod* pod = gangfit_at(report->pods, 0);
-  CHECK(equals(report->strings, pod->name, "t1") && equals(report->strings, pod->node, "n1"));
-  CHECK(equals(report->strings, pod->pool, "a") && pod->priority == 7 && pod->index == 1);
+  CHECK(table_equals(report->strings, pod->name, "t1") &&
+        table_equals(report->strings, pod->node, "n1"));
+  CHECK(table_equals(report->strings, pod->pool, "a") && pod->priority == 7 && pod->index == 1);
   gangfit_commit_free(report);
   CHECK_REFUSED(gangfit_pod_to_report(&f->gang, plan, pool, 7, 2, name, &report), "");
   gangfit_plan_free(plan);

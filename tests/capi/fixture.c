@@ -31,17 +31,25 @@ gangfit_string add(const char* text) {
   return string;
 }
 
+bool table_equals(gangfit_text source, gangfit_string string, const char* text) {
+  return string.size == strlen(text) && table_contains(source, string, text);
+}
+
+bool table_contains(gangfit_text source, gangfit_string string, const char* text) {
+  CHECK((size_t)string.offset + string.size <= source.size);
+  const size_t size = strlen(text);
+  for (size_t at = 0; at + size <= string.size; ++at) {
+    if (memcmp(source.data + string.offset + at, text, size) == 0) return true;
+  }
+  return false;
+}
+
 bool plan_equals(const gangfit_plan* plan, gangfit_string string, const char* text) {
-  return string.size == strlen(text) && plan_contains(plan, string, text);
+  return table_equals(plan->strings, string, text);
 }
 
 bool plan_contains(const gangfit_plan* plan, gangfit_string string, const char* text) {
-  CHECK((size_t)string.offset + string.size <= plan->strings.size);
-  const size_t size = strlen(text);
-  for (size_t at = 0; at + size <= string.size; ++at) {
-    if (memcmp(plan->strings.data + string.offset + at, text, size) == 0) return true;
-  }
-  return false;
+  return table_contains(plan->strings, string, text);
 }
 
 void run(void (*test)(fixture*)) {

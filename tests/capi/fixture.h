@@ -19,7 +19,9 @@ void check_error(const gangfit_error* error, uint32_t code, const char* words, i
 gangfit_string add(const char* text);
 extern const gangfit_text strings;
 
-/* Whether a string of the plan is, or has in it, this text. */
+/* Whether a string of the table, or of the plan, is or has in it this text. */
+bool table_equals(gangfit_text source, gangfit_string string, const char* text);
+bool table_contains(gangfit_text source, gangfit_string string, const char* text);
 bool plan_equals(const gangfit_plan* plan, gangfit_string string, const char* text);
 bool plan_contains(const gangfit_plan* plan, gangfit_string string, const char* text);
 

@@ -107,7 +107,7 @@ SIZE(gangfit_affinity_term, 8);
 SIZE(gangfit_spread, 16);
 AT(gangfit_spread, max, 8);
 
-SIZE(gangfit_group, 240);
+SIZE(gangfit_group, 248);
 AT(gangfit_group, parent, 8);
 AT(gangfit_group, flags, 12);
 AT(gangfit_group, replicas, 16);
@@ -137,6 +137,15 @@ AT(gangfit_group, max_replicas, 208);
 AT(gangfit_group, max_pods, 216);
 AT(gangfit_group, spares, 224);
 AT(gangfit_group, claims_json, 232);
+AT(gangfit_group, moves, 240);
+
+SIZE(gangfit_moved_pod, 32);
+AT(gangfit_moved_pod, from, 8);
+AT(gangfit_moved_pod, to, 16);
+AT(gangfit_moved_pod, devices, 24);
+
+SIZE(gangfit_move_step, 16);
+AT(gangfit_move_step, pods, 8);
 
 SIZE(gangfit_hold, 40);
 AT(gangfit_hold, nodes, 8);
@@ -310,6 +319,34 @@ AT(gangfit_commit, amounts, 120);
 AT(gangfit_commit, device_uses, 144);
 AT(gangfit_commit, shares, 168);
 AT(gangfit_commit, values, 192);
+
+SIZE(gangfit_move_goal, 96);
+AT(gangfit_move_goal, strings, 8);
+AT(gangfit_move_goal, empty, 24);
+AT(gangfit_move_goal, fit, 48);
+AT(gangfit_move_goal, free_level, 56);
+AT(gangfit_move_goal, free_resource, 64);
+AT(gangfit_move_goal, free_count, 72);
+AT(gangfit_move_goal, max_cost, 80);
+AT(gangfit_move_goal, flags, 88);
+
+SIZE(gangfit_move_options, 32);
+AT(gangfit_move_options, cancel, 8);
+AT(gangfit_move_options, budget, 16);
+AT(gangfit_move_options, timeout_ns, 24);
+
+SIZE(gangfit_move_plan, 144);
+AT(gangfit_move_plan, strings, 8);
+AT(gangfit_move_plan, steps, 24);
+AT(gangfit_move_plan, pods, 48);
+AT(gangfit_move_plan, device_uses, 72);
+AT(gangfit_move_plan, fitted, 96);
+AT(gangfit_move_plan, verdict, 104);
+AT(gangfit_move_plan, flags, 108);
+AT(gangfit_move_plan, cost, 112);
+AT(gangfit_move_plan, work, 120);
+AT(gangfit_move_plan, reason, 128);
+AT(gangfit_move_plan, message, 136);
 #endif
 
 IS(GANGFIT_INVALID_ARGUMENT, 1);
@@ -381,3 +418,10 @@ IS(GANGFIT_GANG_PREEMPT, 1);
 IS(GANGFIT_GANG_NOT_PREEMPTIBLE, 2);
 IS(GANGFIT_CANDIDATE_HAS_COST, 1);
 IS(GANGFIT_OPTIONS_HAS_CANDIDATES, 2);
+IS(GANGFIT_MOVES_NEVER, 0);
+IS(GANGFIT_MOVES_WHOLE, 1);
+IS(GANGFIT_MOVES_SINGLY, 2);
+IS(GANGFIT_GOAL_HAS_MAX_COST, 1);
+IS(GANGFIT_MOVE_PLAN_UNDECIDED, 0);
+IS(GANGFIT_MOVE_PLAN_PLANNED, 1);
+IS(GANGFIT_MOVE_PLAN_INFEASIBLE, 2);

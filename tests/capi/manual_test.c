@@ -62,7 +62,27 @@ static void a_record_of_a_commit_is_reported_as_it_is(fixture* f) {
   gangfit_commit_free(commit);
 }
 
+static void a_rack_that_is_free_needs_no_step(fixture* f) {
+  gangfit_session* session = f->session;
+  const gangfit_array requests = {0};
+
+  static const char table[] =
+      "rack"
+      "gpu";
+  const gangfit_move_goal goal = {.size = sizeof goal,
+                                  .strings = {table, sizeof table - 1},
+                                  .free_level = {0, 4},
+                                  .free_resource = {4, 3}};
+  const gangfit_move_plan* plan = NULL;
+  const gangfit_error* error = gangfit_session_plan_moves(session, &goal, requests, NULL, &plan);
+
+  CHECK_OK(error);
+  CHECK(plan->verdict == GANGFIT_MOVE_PLAN_PLANNED && plan->steps.count == 0);
+  gangfit_move_plan_free(plan);
+}
+
 int main(void) {
+  run(a_rack_that_is_free_needs_no_step);
   run(a_record_of_a_commit_is_reported_as_it_is);
   run(an_error_is_printed);
   run(the_gang_is_four_pods_in_one_rack);
