@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,12 +26,14 @@ class Clearing {
       : state_(&state),
         resource_(goal.free ? state.resources()->Find(goal.free->resource) : kPods),
         is_of_all_pods_(!goal.free),
-        count_(goal.free ? goal.free->count : 1) {
+        count_(goal.free ? goal.free->count : 1),
+        set_of_(state.nodes().size()) {
     const IdVector<Slot, std::string> stayers = StayersByNode(scene, movers);
     for (std::vector<Slot>& nodes : goal.free ? DomainsOf(*goal.free) : SetOf(goal.empty, movers)) {
       const auto blocked = std::find_if(nodes.begin(), nodes.end(),
                                         [&](Slot node) { return !stayers[node].empty(); });
       if (blocked == nodes.end()) {
+        for (const Slot node : nodes) set_of_[node] = sets_.size();
         sets_.push_back(std::move(nodes));
       } else {
         obstacles_.push_back(Format("{} on {}", stayers[*blocked], state.nodes()[*blocked]->name));
@@ -49,6 +52,7 @@ class Clearing {
   // Returns whether the pod keeps its node from being clear.
   [[nodiscard]] bool IsInTheWay(const PodRecord& pod, Slot node) const {
     if (is_of_all_pods_) return !pod.permanent && pod.state == PodState::kRunning;
+    if (!pod.devices) return AmountOf(pod.demand, resource_) > 0;
     const std::string& name = state_->resources()->Name(resource_);
     const DeviceList* const list = state_->nodes()[node]->list.get();
     const auto is_shared = [&](const Share& share) { return share.resource == name; };
@@ -61,15 +65,12 @@ class Clearing {
            std::any_of(pod.Devices().begin(), pod.Devices().end(), is_named);
   }
 
-  // Returns the sets that have none of these nodes.
-  [[nodiscard]] std::vector<std::size_t> SetsWithout(const std::vector<bool>& is_busy) const {
-    std::vector<std::size_t> clear;
-    const auto busy = [&](Slot node) { return is_busy[node.index()]; };
-    for (std::size_t i = 0; i < sets_.size(); ++i) {
-      if (std::none_of(sets_[i].begin(), sets_[i].end(), busy)) clear.push_back(i);
-    }
-    return clear;
+  [[nodiscard]] bool IsInTheWay(const Mover& pod) const {
+    return AmountOf(pod.demand, resource_) > 0 || IsInTheWay(*pod.record, pod.home);
   }
+
+  // Returns the position of the node's set among `sets`, if it has one.
+  [[nodiscard]] std::optional<std::size_t> SetWith(Slot node) const { return set_of_[node]; }
 
  private:
   using Sets = std::vector<std::vector<Slot>>;
@@ -86,7 +87,7 @@ class Clearing {
     for (const PodsOnNodes& pods :
          {scene.PodsBesides(no_gang, stand_ins), ReleasingPods(*state_)}) {
       for (const auto& [node, pod] : pods) {
-        if (!IsInTheWay(*pod, node) || movers.Find(pod->name, node).valid()) continue;
+        if (movers.Has(*pod, node) || !IsInTheWay(*pod, node)) continue;
         if (!pod->name.empty() && !pod->ids_only()) {
           add(node, pod->name);
         } else if (pod->name.empty() || !is_of_all_pods_) {
@@ -137,6 +138,7 @@ class Clearing {
   bool is_of_all_pods_;
   std::int64_t count_;
   Sets sets_;
+  IdVector<Slot, std::optional<std::size_t>> set_of_;
   std::vector<std::string> obstacles_;
 };
 

@@ -65,7 +65,7 @@ class Draft {
         places_(state.nodes().size() * sizes.size()),
         spare_places_(sizes.size()) {
     for (std::size_t i = 0; i < pods.size(); ++i) nodes_.push_back(pods[DraftPodId(i)].home);
-    for (const Mover& pod : movers.pods()) most_room_.Add(pod.home, pod.record->demand, 1);
+    for (const Mover& pod : movers.pods()) most_room_.Add(pod.home, pod.demand, 1);
     for (const Slot node : movers.nodes()) CountPlaces(node);
     for (const DraftPodId pod : pods.goal_pods()) AddToPlace(pod, 1);
   }
@@ -132,7 +132,7 @@ class Draft {
     for (const Amount& amount : (*pods_)[pod].twins->demand) {
       if (room_.At(node, amount.resource) >= 0) continue;
       for (const MoverId other : movers_->On(node)) {
-        if (AmountOf((*movers_)[other].record->demand, amount.resource) > 0)
+        if (AmountOf((*movers_)[other].demand, amount.resource) > 0)
           AddIfOpen((*movers_)[other].unit, units);
       }
       return units;
@@ -172,7 +172,7 @@ class Draft {
       Lack left = lack;
       for (; !pods.empty() && (*movers_)[pods.front()].unit == unit; pods.remove_prefix(1)) {
         for (std::size_t i = 0; may_go && i < demand.size(); ++i)
-          left[i] -= AmountOf((*movers_)[pods.front()].record->demand, demand[i].resource);
+          left[i] -= AmountOf((*movers_)[pods.front()].demand, demand[i].resource);
       }
       if (!may_go) continue;
       const bool is_enough =
@@ -195,11 +195,11 @@ class Draft {
     for (const MoverId id : (*movers_)[unit].pods) {
       const Mover& pod = (*movers_)[id];
       if (is_dismissed) {
-        room_.Add(pod.home, pod.record->demand, step);
+        room_.Add(pod.home, pod.demand, step);
         nodes_[DraftPodId(id.index())] = step > 0 ? Slot() : pod.home;
         AddToPlace(DraftPodId(id.index()), step);
       } else {
-        most_room_.Add(pod.home, pod.record->demand, -step);
+        most_room_.Add(pod.home, pod.demand, -step);
       }
     }
     for (const MoverId id : (*movers_)[unit].pods) CountPlaces((*movers_)[id].home);

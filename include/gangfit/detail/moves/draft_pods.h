@@ -60,7 +60,7 @@ class DraftPods {
   // Gives the unit's pods their twins. That costs by the cluster, so it waits until it is needed.
   void ListTwins(MoveUnitId unit) {
     const Movers& movers = rehearsal_->movers();
-    const std::vector<MoverId>& ids = movers[unit].pods;
+    const MoverIds& ids = movers[unit].pods;
     for (auto id = ids.begin(); id != ids.end(); ++id) {
       const Twins*& twins = pods_[DraftPodId(id->index())].twins;
       if (twins != nullptr) return;
@@ -74,7 +74,7 @@ class DraftPods {
 
   // Returns whether a move of the unit could change anything. REQUIRES: its twins are listed.
   [[nodiscard]] bool MayGainByMoving(MoveUnitId unit) const {
-    const std::vector<MoverId>& ids = rehearsal_->movers()[unit].pods;
+    const MoverIds& ids = rehearsal_->movers()[unit].pods;
     bool may_change = false;
     for (const MoverId id : ids) {
       const DraftPod& pod = pods_[DraftPodId(id.index())];
@@ -122,11 +122,11 @@ class DraftPods {
       }
     });
     KeepToAnchors(DraftPodId(id.index()), nodes);
-    Twins& twins = AddTwins(pod.record->demand, std::move(nodes));
+    Twins& twins = AddTwins(pod.demand, std::move(nodes));
     // What a claim takes depends on the node, so the goal's last check decides that.
     const Clearing* const clearing = goal_->clearing();
-    twins.is_in_the_way = clearing != nullptr && pod.leaf->claims.empty() &&
-                          clearing->IsInTheWay(*pod.record, pod.home);
+    twins.is_in_the_way =
+        clearing != nullptr && pod.leaf->claims.empty() && clearing->IsInTheWay(pod);
     return twins;
   }
 

@@ -114,8 +114,7 @@ class ExactSearch {
       RankedSet& set = sets_.emplace_back(RankedSet{0, &nodes});
       for (const Slot node : nodes) {
         for (const MoverId pod : movers_->On(node)) {
-          if (clearing.IsInTheWay(*(*movers_)[pod].record, node))
-            set.least_cost += movers_->ShareOfCost(pod);
+          if (clearing.IsInTheWay((*movers_)[pod])) set.least_cost += movers_->ShareOfCost(pod);
         }
       }
     }
@@ -148,7 +147,7 @@ class ExactSearch {
     draft_.SetClosed(node, clearing.resource());
     return std::all_of(movers_->On(node).begin(), movers_->On(node).end(), [&](MoverId id) {
       const Mover& pod = (*movers_)[id];
-      if (!clearing.IsInTheWay(*pod.record, node)) return true;
+      if (!clearing.IsInTheWay(pod)) return true;
       if (draft_.IsOpen(pod.unit) && !budget().IsExhausted())
         draft_.Decide(pod.unit, Draft::Choice::kDismissed);
       return !draft_.NodeOf(DraftPodId(id.index())).valid();

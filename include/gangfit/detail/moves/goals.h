@@ -45,9 +45,11 @@ class Goal {
   [[nodiscard]] std::optional<Route> Reached() const {
     constexpr std::int64_t kMostWork = 10'000'000;
     Route route{.steps = rehearsal_->steps(), .cost = rehearsal_->CostSoFar()};
-    if (clearing_ != nullptr)
-      return std::ssize(ClearSetsAfter(route.steps)) >= clearing_->count() ? std::optional(route)
-                                                                           : std::nullopt;
+    if (clearing_ != nullptr) {
+      const std::vector<std::int64_t> pods = PodsInTheWayAfter(route.steps);
+      if (std::count(pods.begin(), pods.end(), 0) < clearing_->count()) return std::nullopt;
+      return route;
+    }
     const PlaceContext context = gang_->Context(gang_->gang());
     FoundRoom found = rehearsal_->Ask(context.NewRequest(), kMostWork);
     if (!found.placement) return std::nullopt;
@@ -57,22 +59,36 @@ class Goal {
     return route;
   }
 
-  // REQUIRES: the goal is a clearing.
-  [[nodiscard]] std::vector<std::size_t> ClearSetsAfter(const std::vector<Step>& steps) const {
-    std::vector<bool> is_busy(rehearsal_->state().nodes().size());
+  // Returns, for each set, how many pods keep it from being clear. REQUIRES: the goal is a
+  // clearing.
+  [[nodiscard]] std::vector<std::int64_t> PodsInTheWayAfter(const std::vector<Step>& steps) const {
+    std::vector<std::int64_t> pods(clearing_->sets().size());
     std::vector<bool> has_moved(movers().units().size());
-    const auto add = [&](const PodRecord& pod, Slot node) {
-      if (clearing_->IsInTheWay(pod, node)) is_busy[node.index()] = true;
+    const auto add = [&](Slot node, bool is_in_the_way) {
+      if (const std::optional<std::size_t> set = clearing_->SetWith(node); set && is_in_the_way)
+        ++pods[*set];
     };
     for (const Step& step : steps) {
       has_moved[step.unit.index()] = true;
-      for (const Arrival& arrival : step.arrivals) add(*arrival.record, arrival.node);
+      for (const Arrival& each : step.arrivals)
+        add(each.node, clearing_->IsInTheWay(*each.record, each.node));
     }
-    for (const Mover& pod : movers().pods()) {
-      if (!has_moved[pod.unit.index()]) add(*pod.record, pod.home);
+    for (const Mover& pod : movers().pods())
+      add(pod.home, !has_moved[pod.unit.index()] && clearing_->IsInTheWay(pod));
+    rehearsal_->budget().Charge(movers().pods().size() + pods.size());
+    return pods;
+  }
+
+  // Returns the room that the goal has at the end of the route.
+  [[nodiscard]] Aim AimOf(const Route& route) const {
+    if (route.fitted) return {.goal_pods = GoalPodsOf(route.fitted->pods)};
+    Aim aim{.closed_resource = clearing_->resource()};
+    const std::vector<std::int64_t> pods = PodsInTheWayAfter(route.steps);
+    for (std::size_t set = 0; set < pods.size(); ++set) {
+      const std::vector<Slot>& nodes = clearing_->sets()[set];
+      if (pods[set] == 0) aim.cleared.insert(aim.cleared.end(), nodes.begin(), nodes.end());
     }
-    rehearsal_->budget().Charge(movers().pods().size() + is_busy.size());
-    return clearing_->SetsWithout(is_busy);
+    return aim;
   }
 
   // REQUIRES: no step has been carried out.
@@ -87,8 +103,7 @@ class Goal {
   [[nodiscard]] double PriceOfClearing(Slot node, const MovePrices& prices) const {
     double price = -prices.OfNode(node) - prices.EarningsOfCleared(node, clearing_->resource());
     for (const MoverId pod : movers().On(node)) {
-      if (prices.Of(pod) < 0 || clearing_->IsInTheWay(*movers()[pod].record, node))
-        price += prices.Of(pod);
+      if (prices.Of(pod) < 0 || clearing_->IsInTheWay(movers()[pod])) price += prices.Of(pod);
     }
     return price;
   }
@@ -113,7 +128,7 @@ class Goal {
     }
     for (const Slot node : aim.cleared) {
       for (const MoverId pod : movers().On(node)) {
-        if (clearing_->IsInTheWay(*movers()[pod].record, node)) aim.in_the_way.push_back(pod);
+        if (clearing_->IsInTheWay(movers()[pod])) aim.in_the_way.push_back(pod);
       }
     }
     return {std::move(aim), true, total};
@@ -142,14 +157,22 @@ class Goal {
     const bool is_proved = found.proof.is_complete() && !HasOwnMovers();
     if (!found.placement) return {.is_proved = is_proved};
 
-    Aim aim{.in_the_way = victims.MoversAmong(found.victims)};
-    const GangPaths paths(gang_->gang().root);
-    for (const PlacedPod& pod : found.placement->pods) {
-      auto record = std::make_shared<PodRecord>(RecordOfPlaced(state, paths, pod, "goal"));
-      record->gang = context.name();
-      aim.goal_pods.emplace_back(found.placement->nodes[aim.goal_pods.size()], std::move(record));
-    }
+    Aim aim{.goal_pods = GoalPodsOf(found.placement->pods),
+            .in_the_way = victims.MoversAmong(found.victims)};
     return {std::move(aim), is_proved && is_exact, scale.PriceOf(found.price.cost)};
+  }
+
+  [[nodiscard]] std::vector<std::pair<Slot, PodPtr>> GoalPodsOf(
+      const std::vector<PlacedPod>& placed) const {
+    const State& state = rehearsal_->state();
+    const GangPaths paths(gang_->gang().root);
+    std::vector<std::pair<Slot, PodPtr>> pods;
+    for (const PlacedPod& pod : placed) {
+      auto record = std::make_shared<PodRecord>(RecordOfPlaced(state, paths, pod, "goal"));
+      record->gang = gang_->gang().root.name;
+      pods.emplace_back(state.FindNode(pod.node), std::move(record));
+    }
+    return pods;
   }
 
   [[nodiscard]] bool HasOwnMovers() const {

@@ -53,7 +53,7 @@ class MovePrices {
   [[nodiscard]] double OfNode(Slot node) const { return nodes_[node].price; }
   [[nodiscard]] double typical_cost() const { return typical_cost_; }
   // Returns the work of one call of Update and one of Adjust.
-  [[nodiscard]] std::int64_t work() const { return std::ssize(pods_) + choices_; }
+  [[nodiscard]] std::size_t work() const { return pods_.size() + choices_; }
   // Whether sums of these prices, as updated without jitter, are lower bounds.
   [[nodiscard]] bool are_bounds() const {
     return !charges_in_full_ && (has_all_choices_ || steps_ == 0);
@@ -127,7 +127,7 @@ class MovePrices {
       const NodeChoices& node = nodes_[slot];
       ForEachLeaving(node, node.chosen, [&](MoverId pod) { leaves[pod.index()] = true; });
       for (std::size_t size = 0; size < places_.size(); ++size)
-        shortage[size] -= node.places[node.chosen * places_.size() + size];
+        shortage[size] -= PlacesLeft(node, node.chosen, size);
     }
     for (std::size_t pod = 0; pod < pods_.size(); ++pod) {
       for (std::size_t size = 0; leaves[pod] && size < places_.size(); ++size)
@@ -166,8 +166,8 @@ class MovePrices {
   // The ways in which pods can leave one node. A choice is a number with a digit for each kind of
   // pod, which says how many of the cheapest of that kind leave.
   struct NodeChoices {
-    std::vector<absl::InlinedVector<MoverId, 4>> kinds;  // pods with equal requests
-    std::vector<std::int32_t> places;                    // a row for each choice
+    absl::InlinedVector<MoverIds, 2> kinds;  // pods with equal requests
+    std::size_t first_row = 0;               // of its choices in `places_left_`
     std::size_t count = 1;
     std::size_t chosen = 0;
     double price = 0;
@@ -181,8 +181,8 @@ class MovePrices {
     }
   }
 
-  [[nodiscard]] std::int64_t AmountFor(std::size_t size, const PodRecord& pod) const {
-    return AmountOf(pod.demand, sizes_->ResourceOf(size));
+  [[nodiscard]] std::int64_t AmountFor(std::size_t size, const Amounts& demand) const {
+    return AmountOf(demand, sizes_->ResourceOf(size));
   }
 
   [[nodiscard]] double CostOf(MoveUnitId unit) const {
@@ -196,11 +196,16 @@ class MovePrices {
            (1 + pods_[pod].shift);
   }
 
+  [[nodiscard]] std::int32_t PlacesLeft(const NodeChoices& node, std::size_t choice,
+                                        std::size_t size) const {
+    return places_left_[(node.first_row + choice) * places_.size() + size];
+  }
+
   void ListChoices(Slot slot) {
     NodeChoices& node = nodes_[slot];
     for (const MoverId pod : movers_->On(slot)) {
       auto kind = std::find_if(node.kinds.begin(), node.kinds.end(), [&](const auto& known) {
-        return (*movers_)[known.front()].record->demand == (*movers_)[pod].record->demand;
+        return (*movers_)[known.front()].demand == (*movers_)[pod].demand;
       });
       const std::size_t digits = kind == node.kinds.end() ? 1 : kind->size() + 1;
       if (node.count / digits * (digits + 1) > kMostChoices) {
@@ -210,13 +215,13 @@ class MovePrices {
       node.count = node.count / digits * (digits + 1);
       (kind == node.kinds.end() ? node.kinds.emplace_back() : *kind).push_back(pod);
     }
-    choices_ += static_cast<std::int64_t>(node.count);
+    node.first_row = std::exchange(choices_, choices_ + node.count);
     for (std::size_t choice = 0; choice < node.count; ++choice) {
       for (std::size_t size = 0; size < places_.size(); ++size) {
         absl::int128 room = state_->free().Net(slot, sizes_->ResourceOf(size));
         ForEachLeaving(node, choice,
-                       [&](MoverId pod) { room += AmountFor(size, *(*movers_)[pod].record); });
-        node.places.push_back(static_cast<std::int32_t>(sizes_->Places(size, slot, room)));
+                       [&](MoverId pod) { room += AmountFor(size, (*movers_)[pod].demand); });
+        places_left_.push_back(static_cast<std::int32_t>(sizes_->Places(size, slot, room)));
       }
     }
   }
@@ -228,7 +233,7 @@ class MovePrices {
       double price = 0;
       ForEachLeaving(node, choice, [&](MoverId pod) { price += Of(pod); });
       for (std::size_t size = 0; size < places_.size(); ++size)
-        price -= places_[size].price * node.places[choice * places_.size() + size];
+        price -= places_[size].price * PlacesLeft(node, choice, size);
       if (choice > 0 && price >= node.price) continue;
       node.price = price;
       node.chosen = choice;
@@ -238,7 +243,7 @@ class MovePrices {
   [[nodiscard]] std::int64_t PlacesOfCleared(std::size_t size, Slot node, ResourceId closed) const {
     if (closed == kPods || closed == sizes_->ResourceOf(size)) return 0;
     absl::int128 room = state_->free().Net(node, sizes_->ResourceOf(size));
-    for (const MoverId pod : movers_->On(node)) room += AmountFor(size, *(*movers_)[pod].record);
+    for (const MoverId pod : movers_->On(node)) room += AmountFor(size, (*movers_)[pod].demand);
     return sizes_->Places(size, node, room);
   }
 
@@ -251,10 +256,10 @@ class MovePrices {
       for (const Slot node : aim.cleared)
         shortage[size] -= PlacesOfCleared(size, node, aim.closed_resource);
       std::map<Slot, absl::int128> gains;
-      for (const auto& [node, pod] : aim.goal_pods) gains[node] -= AmountFor(size, *pod);
+      for (const auto& [node, pod] : aim.goal_pods) gains[node] -= AmountFor(size, pod->demand);
       for (const MoverId id : aim.in_the_way) {
         const auto gain = gains.find((*movers_)[id].home);
-        if (gain != gains.end()) gain->second += AmountFor(size, *(*movers_)[id].record);
+        if (gain != gains.end()) gain->second += AmountFor(size, (*movers_)[id].demand);
       }
       for (const auto& [node, gain] : gains)
         shortage[size] -=
@@ -285,7 +290,8 @@ class MovePrices {
   IdVector<Slot, NodeChoices> nodes_;
   IdVector<MoveUnitId, double> surcharges_;
   double typical_cost_ = 1;  // of a pod
-  std::int64_t choices_ = 0;
+  std::size_t choices_ = 0;
+  std::vector<std::int32_t> places_left_;  // a row for each choice of each node, by size
   int steps_ = 0;
   bool has_all_choices_ = true;
   bool charges_in_full_ = false;

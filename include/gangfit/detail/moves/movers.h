@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/base/sort.h"
@@ -21,18 +22,21 @@ namespace gangfit::detail {
 using MoverId = Id<struct MoverTag>;
 using MoveUnitId = Id<struct MoveUnitTag>;
 
+using MoverIds = absl::InlinedVector<MoverId, 4>;
+
 // A running pod that may move.
 struct Mover {
   PodPtr record;  // as it is before any step
   Slot home;
   MoveUnitId unit;
   const Group* leaf = nullptr;
+  Amounts demand;  // the record's, kept here so that a pass over all movers stays in the cache
 };
 
 // The pods of one step.
 struct MoveUnit {
   const GangRequest* gang = nullptr;
-  std::vector<MoverId> pods;  // by name
+  MoverIds pods;  // by name
   std::int64_t cost = 0;
   const DisruptionBudget* broken_budget = nullptr;  // set only where budgets are overlooked
 };
@@ -61,7 +65,7 @@ class Movers {
   [[nodiscard]] const IdVector<MoveUnitId, MoveUnit>& units() const { return units_; }
   // Returns all nodes, in the order of the first topology.
   [[nodiscard]] const std::vector<Slot>& nodes() const { return nodes_; }
-  [[nodiscard]] const std::vector<MoverId>& On(Slot node) const { return on_node_[node]; }
+  [[nodiscard]] const MoverIds& On(Slot node) const { return on_node_[node]; }
   [[nodiscard]] std::int64_t total_cost() const { return total_cost_; }
   // Whether some unit has more pods in a disruption budget than that allows.
   [[nodiscard]] bool has_unit_over_budget() const { return has_unit_over_budget_; }
@@ -72,6 +76,11 @@ class Movers {
       if (pods_[id].record->name == name) return id;
     }
     return {};
+  }
+
+  [[nodiscard]] bool Has(const PodRecord& pod, Slot node) const {
+    return std::any_of(on_node_[node].begin(), on_node_[node].end(),
+                       [&](MoverId id) { return pods_[id].record.get() == &pod; });
   }
 
   // Returns an even share of the cost of the pod's unit. Over any set of pods, these add up to no
@@ -131,6 +140,7 @@ class Movers {
                [](const Mover& a, const Mover& b) { return a.record->name < b.record->name; });
     for (Mover& pod : pods) {
       pod.unit = MoveUnitId(units_.size());
+      pod.demand = pod.record->demand;
       unit.cost += pod.record->eviction_cost;
       on_node_[pod.home].push_back(unit.pods.emplace_back(pods_.size()));
       pods_.push_back(std::move(pod));
@@ -157,7 +167,7 @@ class Movers {
   std::vector<Slot> nodes_;
   IdVector<MoverId, Mover> pods_;
   IdVector<MoveUnitId, MoveUnit> units_;
-  IdVector<Slot, std::vector<MoverId>> on_node_;
+  IdVector<Slot, MoverIds> on_node_;
   std::int64_t total_cost_ = 0;
   bool has_unit_over_budget_ = false;
 };

@@ -8,12 +8,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <set>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "gangfit/detail/moves/draft.h"
+#include "absl/numeric/int128.h"
+#include "gangfit/detail/moves/goals.h"
 
 namespace gangfit::detail {
 
@@ -29,36 +30,22 @@ class NeededSteps {
       for (const Arrival& each : arrivals)
         events_[each.node].push_back({i, each.record->demand, true});
     }
-    if (route.fitted) {
-      const GangPaths paths(goal.gang()->gang().root);
-      for (const PlacedPod& pod : route.fitted->pods)
-        events_[state.FindNode(pod.node)].push_back(
-            {route.steps.size(), state.resources()->Demand(paths.Find(pod.group)->requests), true});
-      return;
+    if (clearing_ != nullptr) {
+      in_the_way_ = goal.PodsInTheWayAfter(route.steps);
+      spare_sets_ = std::count(in_the_way_.begin(), in_the_way_.end(), 0) - clearing_->count();
     }
-    const std::vector<std::size_t> clear = goal.ClearSetsAfter(route.steps);
-    spare_sets_ = std::ssize(clear) - clearing_->count();
-    for (const std::size_t set : clear) {
-      for (const Slot node : clearing_->sets()[set]) clear_set_of_[node] = set;
-    }
+    for (const auto& [node, pod] : goal.AimOf(route).goal_pods)
+      events_[node].push_back({route.steps.size(), pod->demand, true});
   }
 
   // False says nothing.
   [[nodiscard]] bool IsSurelyNeeded(std::size_t step) const {
-    std::set<std::size_t> spoilt;
-    for (const Arrival& each : route_->steps[step].arrivals) {
-      const Mover& pod = (*movers_)[each.pod];
-      if (IsOverfullWithout(step, pod.home)) return true;
-      const auto set = clear_set_of_.find(pod.home);
-      if (set != clear_set_of_.end() && clearing_->IsInTheWay(*pod.record, pod.home))
-        spoilt.insert(set->second);
-    }
-    // Without the step, the set that a pod goes to might be clear in its place.
-    const auto is_cleared_too = [&](const Arrival& each) { return IsOnlyPodOn(each); };
     const std::vector<Arrival>& arrivals = route_->steps[step].arrivals;
-    return !spoilt.empty() &&
-           std::ssize(spoilt) >
-               spare_sets_ + std::count_if(arrivals.begin(), arrivals.end(), is_cleared_too);
+    const auto overfills = [&](const Arrival& each) {
+      return IsOverfullWithout(step, (*movers_)[each.pod].home);
+    };
+    return (clearing_ != nullptr && SetsLostWithout(arrivals) > spare_sets_) ||
+           std::any_of(arrivals.begin(), arrivals.end(), overfills);
   }
 
  private:
@@ -68,17 +55,20 @@ class NeededSteps {
     bool arrives = false;
   };
 
-  // Returns false if the node is sure to have another pod that keeps it from being clear.
-  [[nodiscard]] bool IsOnlyPodOn(const Arrival& arrival) const {
-    if (clearing_->resource() == kPods) return false;
-    const ResourceId resource = clearing_->resource();
-    const MoveUnitId unit = (*movers_)[arrival.pod].unit;
-    absl::int128 room = state_->free().Net(arrival.node, resource);
-    for (const Event& event : events_.at(arrival.node)) {
-      if (route_->steps[event.step].unit != unit)
-        room += (event.arrives ? -1 : 1) * AmountOf(event.demand, resource);
+  [[nodiscard]] std::int64_t SetsLostWithout(const std::vector<Arrival>& arrivals) const {
+    std::map<std::size_t, std::int64_t> more_pods;
+    const auto add = [&](const PodRecord& pod, Slot node, int step) {
+      const std::optional<std::size_t> set = clearing_->SetWith(node);
+      if (set && clearing_->IsInTheWay(pod, node)) more_pods[*set] += step;
+    };
+    for (const Arrival& each : arrivals) {
+      add(*(*movers_)[each.pod].record, (*movers_)[each.pod].home, 1);
+      add(*each.record, each.node, -1);
     }
-    return room >= AmountOf(state_->nodes()[arrival.node]->allocatable, resource);
+    std::int64_t lost = 0;
+    for (const auto& [set, more] : more_pods)
+      lost += (in_the_way_[set] == 0 ? 1 : 0) - (in_the_way_[set] + more == 0 ? 1 : 0);
+    return lost;
   }
 
   [[nodiscard]] bool IsOverfullWithout(std::size_t step, Slot node) const {
@@ -99,7 +89,7 @@ class NeededSteps {
   const Clearing* clearing_;
   const Route* route_;
   std::map<Slot, std::vector<Event>> events_;  // in order
-  std::map<Slot, std::size_t> clear_set_of_;
+  std::vector<std::int64_t> in_the_way_;       // by set, after the last step
   std::int64_t spare_sets_ = 0;
 };
 

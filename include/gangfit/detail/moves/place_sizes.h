@@ -11,7 +11,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -148,19 +147,22 @@ class PlaceSizes {
 
   // Returns the amounts of each resource that the most pods request.
   [[nodiscard]] std::vector<Amount> CommonRequests() const {
-    std::map<std::string_view, std::map<std::int64_t, std::int64_t>> pods;
+    const ResourceNames& names = *state_->resources();
+    IdVector<ResourceId, std::map<std::int64_t, std::int64_t>> pods(names.size());
     for (const Mover& pod : movers_->pods()) {
-      for (const Amount& amount : pod.record->demand) {
-        if (amount.resource != kPods)
-          ++pods[state_->resources()->Name(amount.resource)][amount.value];
-      }
+      for (const Amount& amount : pod.demand) ++pods[amount.resource][amount.value];
     }
+    const auto by_name = [&](std::size_t a, std::size_t b) {
+      return names.Name(ResourceId(a)) < names.Name(ResourceId(b));
+    };
     std::vector<Amount> amounts;
-    for (const auto& [name, by_value] : pods) {
-      const ResourceId resource = state_->resources()->Find(std::string(name));
+    for (const std::size_t index : SortedPositions(names.size(), by_name)) {
+      const ResourceId resource(index);
+      const auto& by_value = pods[resource];
+      if (resource == kPods || by_value.empty()) continue;
       std::int64_t most = 0;
-      for (const Slot node : movers_->nodes())
-        most = std::max(most, AmountOf(state_->nodes()[node]->allocatable, resource));
+      for (const NodePtr& node : state_->nodes())
+        most = std::max(most, node ? AmountOf(node->allocatable, resource) : 0);
       std::vector<std::pair<std::int64_t, std::int64_t>> values(
           by_value.upper_bound(most / kMostPlacesOnANode), by_value.end());
       StableSort(values, [](const auto& a, const auto& b) { return a.second > b.second; });
@@ -181,8 +183,7 @@ class PlaceSizes {
   }
 
   [[nodiscard]] std::int32_t Filled(const Size& size, MoverId pod) const {
-    return sets_[set_of_[pod]].is_within[size.set] ? Filled(size, (*movers_)[pod].record->demand)
-                                                   : 0;
+    return sets_[set_of_[pod]].is_within[size.set] ? Filled(size, (*movers_)[pod].demand) : 0;
   }
 
   // Returns the places that are free, and those that all movers would fill.

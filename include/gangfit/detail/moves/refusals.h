@@ -36,9 +36,12 @@ class RefusalWriter {
     const std::string example = ExampleOf(found);
     if (found.proof.is_complete())
       return {MoveReason::kNoRoom, Format("no order of moves can {}{}", Wish(*given_), example)};
+    const char* const why =
+        found.proof.gap() == Proof::Gap::kInexactStep
+            ? "the search, which tries neither every choice of devices nor very long plans, ended"
+            : Describe(found.proof.gap());
     return {MoveReason::kPlanningBudgetExceeded,
-            Format("{} before moves to {} were found or ruled out{}", Describe(found.proof.gap()),
-                   Wish(*given_), example)};
+            Format("{} before moves to {} were found or ruled out{}", why, Wish(*given_), example)};
   }
 
   // Returns the refusal for a unit that the search would move, but that a budget does not let go.
@@ -111,7 +114,7 @@ class RefusalWriter {
     PodsOnNodes pods = context.scene().PodsBesides(context.name(), stand_ins);
     std::erase_if(pods, [&](const auto& each) {
       const PodRecord& pod = *each.second;
-      return pod.name.empty() || pod.ids_only() || movers_->Find(pod.name, each.first).valid();
+      return pod.name.empty() || pod.ids_only() || movers_->Has(pod, each.first);
     });
     StableSort(pods, [](const auto& a, const auto& b) { return a.second->name < b.second->name; });
     Victims& search = victims.Open().victims();

@@ -132,6 +132,13 @@ class Rehearsal {
     return step.has_value();
   }
 
+  // As Move, to the nodes of a step that was found before.
+  bool Repeat(const Step& step) {
+    std::vector<Slot> nodes;
+    for (const Arrival& each : step.arrivals) nodes.push_back(each.node);
+    return Move(step.unit, {.nodes = nodes});
+  }
+
   // Returns where the unit would go were the cheapest victims gone, and lists those. It changes
   // nothing. REQUIRES: the limits have victims, among which the unit's own pods are not open.
   std::optional<Step> AimAtVictims(MoveUnitId unit, const StepLimits& limits,

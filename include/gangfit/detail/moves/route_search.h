@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/moves/better_locality.h"
 #include "gangfit/detail/moves/exact_search.h"
 #include "gangfit/detail/moves/settler.h"
 
@@ -50,7 +51,10 @@ class RouteSearch {
       found_.proof = Proof::Of(false, budget());
     } else {
       ExactSearch::Result exact = ExactSearch(*rehearsal_, *goal_, sizes_).Run(least_, most_);
-      if (exact.route) found_.route = std::move(exact.route);
+      if (exact.route) {
+        LocalityImprover(*rehearsal_, *goal_).Improve(*exact.route);
+        found_.route = std::move(exact.route);
+      }
       found_.proof = exact.proof;
     }
     return std::move(found_);

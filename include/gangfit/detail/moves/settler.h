@@ -81,7 +81,7 @@ class Settler {
     double largest = 0;
     for (const MoverId id : unit.pods) {
       const Mover& pod = (*movers_)[id];
-      for (const Amount& amount : pod.record->demand) {
+      for (const Amount& amount : pod.demand) {
         const std::int64_t has = AmountOf(state().nodes()[pod.home]->allocatable, amount.resource);
         const bool is_device =
             state().resources()->Name(amount.resource).find('/') != std::string::npos;
@@ -129,7 +129,7 @@ class Settler {
   [[nodiscard]] double PriceInAChain(MoverId id) const {
     const Mover& pod = (*movers_)[id];
     if (is_in_the_way_[pod.unit.index()]) return prices_->typical_cost() / 100;
-    const std::vector<MoverId>& beside = movers_->On(pod.home);
+    const MoverIds& beside = movers_->On(pod.home);
     const auto mates = std::count_if(beside.begin(), beside.end(), [&](MoverId other) {
       return (*movers_)[other].unit == pod.unit;
     });

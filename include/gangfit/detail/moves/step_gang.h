@@ -16,6 +16,7 @@
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/moves/movers.h"
 #include "gangfit/detail/place/place_context.h"
+#include "gangfit/detail/solver/problem/device_rules.h"
 #include "gangfit/detail/state/convert.h"
 #include "gangfit/detail/state/gang_pools.h"
 
@@ -72,8 +73,7 @@ class SeatedGang {
 // Returns whether one request to FindRoom can have both pods. A leaf has one set of requests, and
 // a running pod keeps its own.
 inline bool CanShareARequest(const Mover& a, const Mover& b) {
-  return a.leaf != b.leaf ||
-         (a.record->demand == b.record->demand && a.record->Shares() == b.record->Shares());
+  return a.leaf != b.leaf || (a.demand == b.demand && a.record->Shares() == b.record->Shares());
 }
 
 // The request to place some movers of one gang.
@@ -94,6 +94,8 @@ class StepGang {
       present.insert(std::move(key));
       members_.push_back(pod);
     }
+    // A reservation has the index of the pod that it is for, so the order of the two could matter.
+    StableSortShort(members_, [](const GangPod& a, const GangPod& b) { return a.name < b.name; });
     AddStandIns(gang_.root, "", present);
   }
 
@@ -133,20 +135,25 @@ class StepGang {
     std::map<const Group*, const PodRecord*> by_leaf;
     for (const MoverId id : pods) by_leaf.emplace(movers[id].leaf, movers[id].record.get());
     Gang variant{.root = gang.root, .priority = gang.priority, .preemptible = false};
-    Rewrite(*state.resources(), gang.root, by_leaf, variant.root);
+    Rewrite(state, gang.root, by_leaf, variant.root);
     return variant;
   }
 
-  static void Rewrite(const ResourceNames& names, const Group& original,
+  static void Rewrite(const State& state, const Group& original,
                       const std::map<const Group*, const PodRecord*>& by_leaf, Group& group) {
     group.min_pods = group.min_groups = group.min_replicas = std::nullopt;
     if (const auto pod = by_leaf.find(&original); pod != by_leaf.end()) {
-      group.requests = ToRequests(pod->second->demand, names);
+      group.requests = ToRequests(pod->second->demand, *state.resources());
       group.requests.erase(std::string(kPodsName));
       group.shares.assign(pod->second->Shares().begin(), pod->second->Shares().end());
     }
     for (std::size_t i = 0; i < group.groups.size(); ++i)
-      Rewrite(names, original.groups[i], by_leaf, group.groups[i]);
+      Rewrite(state, original.groups[i], by_leaf, group.groups[i]);
+    // A pod that asks for no device, unlike its leaf, is free of the rule and does not void it.
+    if (group.fabric == DeviceRule::kNone) return;
+    const Role binding{.bound = ResourcesBoundBy(state, group)};
+    if (!RequestsAny(state, group, binding) && RequestsAny(state, original, binding))
+      group.fabric = DeviceRule::kNone;
   }
 
   void AddStandIns(const Group& group, const std::string& path, const std::set<Key>& present) {

@@ -110,7 +110,7 @@ class StepOrder {
   }
 
   void SetNode(MoverId pod, Slot node) {
-    const Amounts& demand = (*movers_)[pod].record->demand;
+    const Amounts& demand = (*movers_)[pod].demand;
     if (const Slot old = std::exchange(nodes_[IdOf(pod)], node); old.valid())
       room_.Add(old, demand, 1);
     if (node.valid()) room_.Add(node, demand, -1);
@@ -118,7 +118,7 @@ class StepOrder {
 
   // Moves the unit, and returns whether that is valid. Either way, TakeBack undoes it.
   bool Take(MoveUnitId unit) {
-    const std::vector<MoverId>& pods = (*movers_)[unit].pods;
+    const MoverIds& pods = (*movers_)[unit].pods;
     for (const MoverId pod : pods) SetNode(pod, Slot());
     return std::all_of(pods.begin(), pods.end(), [&](MoverId pod) {
       const Slot node = draft_->NodeOf(IdOf(pod));
@@ -135,7 +135,7 @@ class StepOrder {
   // A refusal notes the open units that have a part in it.
   bool Admits(MoverId pod, Slot node) {
     rehearsal_->budget().Charge(pods_->rules().WorkOf(IdOf(pod)));
-    if (!room_.Covers(node, (*movers_)[pod].record->demand)) {
+    if (!room_.Covers(node, (*movers_)[pod].demand)) {
       for (const MoverId other : movers_->On(node))
         draft_->AddIfOpen((*movers_)[other].unit, in_the_way_);
       return false;
