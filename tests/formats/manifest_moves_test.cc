@@ -377,6 +377,67 @@ TEST_CASE("A pod group keeps its level, and moves whole unless it has a pod to s
            "not evaluated: PodGroup g (not in the input");
 }
 
+TEST_CASE("The plugins' annotation lets a job's pod group move, and says how") {
+  const auto plan_for = [](std::string_view moves) {
+    const std::string joins =
+        ", annotations: {scheduling.k8s.io/group-name: g}" + OwnedBy("example.com/v1 Trainer", "t");
+    return EmptyA1(Racks("a1 b1") + Running("p0" + joins, "a1", 1) +
+                   Running("p1" + joins, "b1", 1) +
+                   Manifest("scheduling.volcano.sh/v1beta1 PodGroup",
+                            fmt::format("g, annotations: {{gangfit.github.io/moves: {}}}", moves),
+                            "minMember: 2"));
+  };
+  CHECK(plan_for("whole") == "g: p0>b1 p1>b1");
+  CHECK(plan_for("singly") == "g: p0>b1");
+  CheckHas(plan_for("never"), "may lose the work of Trainer t");
+}
+
+TEST_CASE("A Volcano Job keeps its HyperNode, and stays if the input has none") {
+  std::string job =
+      Racks("a1 a2 b1 c1 c2") +
+      Manifest(
+          "batch.volcano.sh/v1alpha1 Job", "v, annotations: {gangfit.github.io/moves: whole}",
+          "networkTopology: {mode: hard, highestTierAllowed: 1}, tasks: [{name: t, replicas: 2, " +
+              PodTemplate(4) + "}]");
+  for (const auto& [name, node] : {std::pair("v-t-0", "a1"), {"v-t-1", "a2"}})
+    job += Running(fmt::format("{}, labels: {{volcano.sh/job-name: v, volcano.sh/task-spec: t}}{}",
+                               name, OwnedBy("batch.volcano.sh/v1alpha1 Job", "v")),
+                   node, 4);
+  CheckHas(EmptyA1(job), "not evaluated: networkTopology on HyperNodes");
+  for (const char* rack : {"a", "b", "c"})
+    job += Manifest(
+        "topology.volcano.sh/v1alpha1 HyperNode", rack,
+        fmt::format(
+            "tier: 1, members: [{{type: Node, selector: {{regexMatch: {{pattern: '^{}'}}}}}}]",
+            rack));
+  CheckHas(EmptyA1(job), ">c1");
+  CheckHas(EmptyA1(job), ">c2");
+}
+
+TEST_CASE("A copy of a scaling group moves alone if its gang can do without it") {
+  const auto steps = [](int minimum) {
+    std::string text = Racks("a1 b1 c1") +
+                       Manifest("grove.io/v1alpha1 PodCliqueSet", "s",
+                                fmt::format("replicas: 1, template: {{cliques: [{{name: w, spec: "
+                                            "{{replicas: 2, podSpec: {{$pod(cpu: 1)}}}}}}], "
+                                            "podCliqueScalingGroups: [{{name: g, cliqueNames: [w], "
+                                            "replicas: 2, minAvailable: {}}}]}}",
+                                            minimum));
+    for (int pod = 0; pod < 4; ++pod)
+      text += Running(
+          fmt::format("p{0}, labels: {{app.kubernetes.io/part-of: s, "
+                      "grove.io/podcliqueset-replica-index: '0', "
+                      "grove.io/podcliquescalinggroup: s-0-g, "
+                      "grove.io/podcliquescalinggroup-replica-index: '{1}', "
+                      "grove.io/podclique: s-0-g-{1}-w, grove.io/podclique-pod-index: '{2}'}}{3}",
+                      pod, pod / 2, pod % 2, OwnedBy("grove.io/v1alpha1 PodClique", "w")),
+          pod == 0 ? "a1" : "b1", 1);
+    return PlanOf(text, {.empty = {"a1"}}).steps;
+  };
+  CHECK(steps(1).at(0).pods.size() == 2);
+  CHECK(steps(2).at(0).pods.size() == 4);
+}
+
 TEST_CASE("A native group whose disruptionMode is all moves whole") {
   const std::string_view joins = "schedulingGroup: {podGroupName: g}";
   const MovePlan plan =
@@ -489,6 +550,8 @@ TEST_CASE("Explaining offers moves that hold after the earlier turns") {
                "---\nformat: gangfit/v1\ngangs: [{name: big, pods: 1, requests: {cpu: 4}}]") ==
         "big: web: w0>b1");
   CHECK(Offers(Fragmented() + BatchJob("big", 1, 4, "futureRule: x")).empty());
+  CHECK(Offers(Fragmented() + Pending("p", 4) + Pending("q", 4) + Pending("r", 5)) ==
+        "p: web: w0>b1 | q: web: w0>b1");
   const std::string on_b = "priority: 9, nodeSelector: {rack: b}, ";
   CHECK(Offers(Fragmented() + BatchJob("big", 1, 4) + Pending("first", 1, on_b)) ==
         "big: web: w0>b1");

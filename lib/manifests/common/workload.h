@@ -119,7 +119,8 @@ struct Workload {
   std::vector<FlavorChoice> flavor_choices;  // in the order to try them
   std::string barred;  // why its queue takes no pod of it whatever the room; empty if it does
 
-  bool may_move = false;    // so its levels are read even if all its pods run
+  bool may_move = false;               // so its levels are read even if all its pods run
+  Moves stated_moves = Moves::kNever;  // by the annotation that gangfit's plugins read
   std::string unread_rule;  // a hard one that was passed over, as it binds only pods that run
 
   // Records that a plan does not honour `rule`. Use NoteIgnored instead if the rule has a field.

@@ -51,6 +51,13 @@ void NotePluginAnnotations(const Field& pod_group, Workload& workload) {
   }
 }
 
+void ReadStatedMoves(const Field& root, Workload& workload) {
+  const std::string_view moves =
+      root["metadata"]["annotations"]["gangfit.github.io/moves"].TextView();
+  if (moves == "whole") workload.stated_moves = Moves::kWhole;
+  if (moves == "singly") workload.stated_moves = Moves::kSingly;
+}
+
 void NoteMissingGroup(const PodLabels& labels, Workload& workload, const std::string& path,
                       const Collection& out) {
   for (const std::string_view key : kGroupKeys) {

@@ -27,6 +27,9 @@ void NoteIgnored(Workload& workload, const std::string& path, const IgnoredRules
 // spec says.
 void NotePluginAnnotations(const Field& pod_group, Workload& workload);
 
+// Reads the annotation by which a PodGroup or a Volcano Job lets gangfit's plugins move it.
+void ReadStatedMoves(const Field& root, Workload& workload);
+
 // The labels by which a pod names its group, where that is an object of its own.
 inline constexpr std::array<std::string_view, 6> kGroupKeys = {kVolcanoGroupKey,
                                                                kKaiGroupKey,

@@ -47,6 +47,7 @@ class KaiGroupReader {
     const Field spec = root["spec"];
     Workload& workload = AddWorkload(object, object.name, root.origin(), out);
     NotePluginAnnotations(root, workload);
+    ReadStatedMoves(root, workload);
     KaiGroupReader reader(topologies, workload, AnyPending(pods), out);
     reader.PartitionPods(spec, pods);
     reader.Fill(spec, "", "", workload.root(), 1);

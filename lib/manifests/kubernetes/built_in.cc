@@ -1,6 +1,5 @@
 #include "lib/manifests/kubernetes/built_in.h"
 
-#include <cstddef>
 #include <cstdint>
 #include <limits>
 
@@ -38,12 +37,7 @@ absl::Status ReadBuiltIn(const Object& object, const Value& value, const Dialect
                          Collection& out) {
   GANGFIT_ASSERT(IsBuiltIn(object));
   Document document = object.Open(value);
-  if (object.kind == "Pod") {
-    const std::size_t running = out.pods.values.size();
-    absl::Status status = ReadPod(object, document, dialects, out);
-    if (out.options->for_moves && out.pods.values.size() > running) AddRestart(object, value, out);
-    return status;
-  }
+  if (object.kind == "Pod") return ReadPod(object, document, dialects, out);
   if (object.kind == "Node") {
     ReadNode(object, document.root(), out);
   } else if (object.kind == "Namespace") {

@@ -133,6 +133,26 @@ void AddRunning(const Object& object, const Field& root, Pod pod, const PodLabel
   out.pods.Add(std::move(pod), root.origin());
 }
 
+// Records how the last running pod could move. It reads a copy of the pod's document, as a fault
+// here only keeps the pod in place.
+void AddRestart(Document document, Collection& out) {
+  const Pod& pod = out.pods.values.back();
+  if (pod.state != PodState::kRunning || pod.permanent) return;
+  Restart restart = ReadRestart(document.root());
+  if (restart.spec && !document.status().ok()) {
+    restart.open_rule = detail::CauseOf(document.status());
+    restart.spec = std::make_shared<const PodTemplate>(
+        PodTemplate{.leaf = {.requests = pod.requests, .tolerations = {EveryTaint()}}});
+  }
+  if (restart.spec) {
+    std::shared_ptr<const PodTemplate>& last = out.last_specs[out.around.pod_labels.back()];
+    if (!last || *last != *restart.spec) last = restart.spec;
+    restart.spec = last;
+  }
+  out.around.restarts.resize(out.pods.values.size() - 1);
+  out.around.restarts.push_back(std::move(restart));
+}
+
 }  // namespace
 
 absl::Status ReadPod(const Object& object, Document& document, const Dialects& dialects,
@@ -154,6 +174,7 @@ absl::Status ReadPod(const Object& object, Document& document, const Dialects& d
   }
   const bool is_pending = pod.node.empty();
   (is_pending ? AddPending : AddRunning)(object, root, std::move(pod), &*labels, out);
+  if (!is_pending && out.options->for_moves) AddRestart(document, out);
   if (!object.is_accepted || !absl::IsInvalidArgument(document.status())) return document.status();
   if (is_pending) {
     out.pending.back().fault = detail::CauseOf(document.status());
@@ -163,26 +184,6 @@ absl::Status ReadPod(const Object& object, Document& document, const Dialects& d
         detail::Format("{}; the rest of the pod counts", detail::CauseOf(document.status())));
   }
   return absl::OkStatus();
-}
-
-// A fault here keeps the pod in place, and is no fault of the input.
-void AddRestart(const Object& object, const Value& value, Collection& out) {
-  const Pod& pod = out.pods.values.back();
-  if (pod.state != PodState::kRunning || pod.permanent) return;
-  Document document = object.Open(value);
-  Restart restart = ReadRestart(document.root());
-  if (restart.spec && !document.status().ok()) {
-    restart.open_rule = detail::CauseOf(document.status());
-    restart.spec = std::make_shared<const PodTemplate>(
-        PodTemplate{.leaf = {.requests = pod.requests, .tolerations = {EveryTaint()}}});
-  }
-  if (restart.spec) {
-    std::shared_ptr<const PodTemplate>& last = out.last_specs[out.around.pod_labels.back()];
-    if (!last || *last != *restart.spec) last = restart.spec;
-    restart.spec = last;
-  }
-  out.around.restarts.resize(out.pods.values.size() - 1);
-  out.around.restarts.push_back(std::move(restart));
 }
 
 }  // namespace gangfit::manifests

@@ -15,7 +15,4 @@ namespace gangfit::manifests {
 absl::Status ReadPod(const Object& object, Document& document, const Dialects& dialects,
                      Collection& out);
 
-// Records how the Pod could move. It must be the last of the running pods of `out`.
-void AddRestart(const Object& object, const Value& value, Collection& out);
-
 }  // namespace gangfit::manifests

@@ -1,5 +1,8 @@
-// The remedy of moves, where manifests have a say in it.
+// The remedy of moves, where manifests have a say in it. If a gang and all that may move are a
+// scenario's, Session::Explain finds it instead.
 #pragma once
+
+#include <optional>
 
 #include "absl/status/status.h"
 #include "gangfit/advice.h"
@@ -8,11 +11,24 @@
 
 namespace gangfit::manifests {
 
-// Returns whether AddMoveRemedy may find moves for the gang. If the gang and all that may move are
-// a scenario's, Session::Explain finds them instead.
-bool NeedsMoveRemedy(const InputGang& gang, const Ground& ground);
+// It borrows the ground. Each search costs by the size of the cluster, so only the first few gangs
+// get one, and a gang that is like the one before it shares that one's.
+class MoveRemedies {
+ public:
+  explicit MoveRemedies(Ground& ground) : ground_(&ground) {}
 
-// Adds the remedy, if there are steps after which the gang is placed in its turn.
-absl::Status AddMoveRemedy(const InputGang& gang, Ground& ground, Explanation& explanation);
+  // Adds the remedy, if there are steps after which the gang is placed in its turn.
+  absl::Status Offer(const InputGang& gang, Explanation& explanation);
+  // Call it whenever a turn changes the ground.
+  void Forget() { last_ = nullptr; }
+
+ private:
+  absl::Status Search(const InputGang& gang);
+
+  Ground* ground_;
+  int searches_ = 0;
+  const InputGang* last_ = nullptr;
+  std::optional<Remedy> remedy_;  // of that one
+};
 
 }  // namespace gangfit::manifests

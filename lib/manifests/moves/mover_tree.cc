@@ -37,9 +37,9 @@ void RequireSameLabels(const Group& outline, Group& leaf) {
 
 class MoverTreeBuilder {
  public:
-  MoverTreeBuilder(const std::vector<std::size_t>& pods, bool has_paths, bool is_whole,
+  MoverTreeBuilder(const std::vector<std::size_t>& pods, bool has_paths, Moves units,
                    const Collection& out, Mover& mover)
-      : is_whole_(is_whole), out_(&out), mover_(&mover) {
+      : units_(units), out_(&out), mover_(&mover) {
     for (const std::size_t pod : pods)
       pods_[has_paths ? WithoutFirstCopies(out.pods.values[pod].group) : ""].push_back(pod);
   }
@@ -72,8 +72,9 @@ class MoverTreeBuilder {
       if (is_one_unit) whole.push_back(parent.groups.size());
       parent.groups.push_back(std::move(group));
     }
-    if (is_whole_ || std::cmp_less_equal(parent.groups.size() - first,
-                                         outline.min_replicas.value_or(outline.replicas)))
+    if (units_ == Moves::kWhole ||
+        std::cmp_less_equal(parent.groups.size() - first,
+                            outline.min_replicas.value_or(outline.replicas)))
       return !whole.empty();
     for (const std::size_t copy : whole) parent.groups[copy].moves = Moves::kWhole;
     return false;
@@ -84,8 +85,8 @@ class MoverTreeBuilder {
     const auto own = pods_.find(from);
     if (own == pods_.end()) return false;
     const std::int64_t minimum = outline.min_pods.value_or(outline.pods);
-    const bool is_one_unit =
-        is_whole_ || (std::ssize(own->second) <= minimum && (minimum > 1 || !path.empty()));
+    const bool is_needed = std::ssize(own->second) <= minimum && (minimum > 1 || !path.empty());
+    const bool is_one_unit = units_ == Moves::kNever ? is_needed : units_ == Moves::kWhole;
     const std::vector<Members> shapes = ShapesOf(own->second, is_one_unit);
     for (const Members& shape : shapes) {
       const bool is_alone = shapes.size() == 1;
@@ -132,7 +133,7 @@ class MoverTreeBuilder {
         std::tie(outline.device_domain, outline.device_resources);
   }
 
-  bool is_whole_;
+  Moves units_;
   const Collection* out_;
   Mover* mover_;
   std::map<std::string, std::vector<std::size_t>> pods_;  // by their paths in the outline
@@ -146,10 +147,10 @@ bool NeedsOwnLeaf(const PodTemplate& pod, bool is_whole) {
                                    [](const PodTerm& term) { return !term.repels; }));
 }
 
-void BuildMoverTree(const Group& outline, const std::vector<std::size_t>& pods, bool is_whole,
+void BuildMoverTree(const Group& outline, const std::vector<std::size_t>& pods, Moves units,
                     const Collection& out, Mover& mover) {
   Group& root = mover.workload.root();
-  if (MoverTreeBuilder(pods, mover.is_gang, is_whole, out, mover).Fill(outline, "", root, ""))
+  if (MoverTreeBuilder(pods, mover.is_gang, units, out, mover).Fill(outline, "", root, ""))
     root.moves = Moves::kWhole;
 }
 

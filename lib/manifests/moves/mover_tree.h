@@ -12,9 +12,10 @@ namespace gangfit::manifests {
 // Fills a mover that has only its name. The pods are positions among the running ones, and keep the
 // places that they have in the tree `outline`, whose levels and device rules are copied.
 //
-// A unit is the smallest part that its gang can do without: a pod above its leaf's minimum, a copy
-// above its group's, or else the whole gang. With `is_whole` it is always the whole gang.
-void BuildMoverTree(const Group& outline, const std::vector<std::size_t>& pods, bool is_whole,
+// `units` may say that the whole gang is one unit, or that each pod is. With Moves::kNever, a unit
+// is the smallest part that the gang can do without: a pod above its leaf's minimum, a copy above
+// its group's, or else all of it.
+void BuildMoverTree(const Group& outline, const std::vector<std::size_t>& pods, Moves units,
                     const Collection& out, Mover& mover);
 
 // Returns whether where the pod may go depends on where its like are, so that it needs a leaf to

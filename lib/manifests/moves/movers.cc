@@ -126,8 +126,9 @@ class MoverSorter {
   void Sort(std::size_t pod) {
     const PodLabels& labels = *out_->around.LabelsOf(pod);
     Restart& restart = RestartOf(pod);
-    const std::string group = out_->controllers.Judge(labels, restart);
     const Workload* const gang = GangOf(out_->pods.values[pod]);
+    if (gang != nullptr && gang->stated_moves != Moves::kNever) restart.consents = true;
+    const std::string group = out_->controllers.Judge(labels, restart);
     if (gang == nullptr && group.empty() && !restart.stays.empty()) return;
     std::size_t at = 0;
     if (gang != nullptr) {
@@ -174,13 +175,15 @@ class MoverSorter {
     mover.is_gang = set.gang != nullptr;
     if (mover.is_gang) {
       mover.job = workload.root().name = set.gang->name();
-      BuildMoverTree(set.gang->root(), set.pods,
-                     !set.group.empty() || set.gang->standing.restarts_together, *out_, mover);
+      const bool is_whole = !set.group.empty() || set.gang->standing.restarts_together;
+      BuildMoverTree(set.gang->root(), set.pods, is_whole ? Moves::kWhole : set.gang->stated_moves,
+                     *out_, mover);
       NoteRulesOfGang(*set.gang, mover);
     } else {
       mover.job = set.group.empty() ? JobOf(labels) : set.group;
       workload.root().name = NewName(mover.job, first.name);
-      BuildMoverTree({.pods = 1}, set.pods, !set.group.empty(), *out_, mover);
+      BuildMoverTree({.pods = 1}, set.pods, set.group.empty() ? Moves::kSingly : Moves::kWhole,
+                     *out_, mover);
     }
     KeepWholeUnits(mover);
     const bool is_too_varied = std::ssize(workload.leaves) > limits::kGangShapes;

@@ -129,20 +129,14 @@ class Turns {
     }
   }
 
-  // Each search costs by the size of the cluster, so a long queue gets it only for its head.
-  absl::Status OfferMoves(const InputGang& gang, Answer& answer) {
-    constexpr int kMostMoveRemedies = 10;
-    if (!FoundNoRoom(answer.plan()) || !NeedsMoveRemedy(gang, ground_) ||
-        losses_.contains(answer.plan().gang) || ++move_searches_ > kMostMoveRemedies)
-      return absl::OkStatus();
-    return AddMoveRemedy(gang, ground_, answer.explanation);
-  }
-
   absl::Status Take(const InputGang& gang, Answer& answer) {
-    if (absl::Status status = OfferMoves(gang, answer); !status.ok()) return status;
     const Plan& plan = answer.plan();
+    if (FoundNoRoom(plan) && !losses_.contains(plan.gang)) {
+      if (absl::Status status = moves_.Offer(gang, answer.explanation); !status.ok()) return status;
+    }
     // A workload that gets no pod leaves the session as it is.
     if (!gang.workload || !plan.pods.empty()) {
+      moves_.Forget();
       if (absl::Status status = Apply(answer.request, plan); !status.ok()) return status;
     }
     if (gang.workload) Book(gang, answer, ground_);
@@ -194,9 +188,9 @@ class Turns {
   const Input* input_;
   const TurnOptions* options_;
   Ground ground_;
+  MoveRemedies moves_{ground_};
   std::unordered_map<std::string, std::vector<const Pod*>> members_;  // by gang
   std::unordered_map<std::string, std::int64_t> losses_;              // by gang
-  int move_searches_ = 0;
   std::vector<Turn> turns_;
 };
 

@@ -28,6 +28,7 @@ inline void ReadVolcanoStanding(const Field& root, Workload& workload, const Col
         mark && ForbidsPreemption(mark.TextView()))
       workload.standing.is_preemptible = false;
   }
+  ReadStatedMoves(root, workload);
   SetPriority(workload, spec["priorityClassName"].Text(), out);
 }
 
