@@ -1,5 +1,5 @@
 # The permissions that gangfit-kai needs beyond those of KAI's chart, for a release in the namespace
-# kai-scheduler. Volcano's chart already grants all that gangfit-volcano needs.
+# kai-scheduler. Volcano's chart already grants these. Moves need moves-rbac.yaml too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -24,8 +24,11 @@ type deployedScheduler struct {
 	namespace string
 }
 
-func deployScheduler(t *testing.T, h host, namespace, account string, objects manifests) *deployedScheduler {
+func deployScheduler(t *testing.T, h host, namespace, account string, objects manifests, prepare ...func(*cluster)) *deployedScheduler {
 	c := startCluster(t, h)
+	for _, each := range prepare {
+		each(c)
+	}
 	admin, err := c.clientOf("admin")
 	require.NoError(t, err)
 	require.NoError(t, admin.Create(c.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))

@@ -35,9 +35,10 @@ func (j *job) currentPod(index int) string {
 // standIns do the work of the kubelets, KAI's binder, the garbage collector and a job controller.
 type standIns struct {
 	*cluster
-	jobs        []*job                 // those that have not ended
-	pods        map[string]*corev1.Pod // as of the last call of reconcile
-	terminating map[string]int         // for how many sessions, by pod
+	jobs        []*job                                   // those that have not ended
+	pods        map[string]*corev1.Pod                   // as of the last call of reconcile
+	terminating map[string]int                           // for how many sessions, by pod
+	editPod     func(j *job, index int, pod *corev1.Pod) // unless nil, it sees each pod before that is created
 }
 
 func newStandIns(c *cluster) *standIns {
@@ -47,7 +48,9 @@ func newStandIns(c *cluster) *standIns {
 func (s *standIns) startJob(arrived arrival) *job {
 	j := &job{arrival: arrived, evictions: make([]int, arrived.pods), runningSince: notRunning}
 	s.jobs = append(s.jobs, j)
-	s.create(s.host.podGroup(j.gang))
+	group := s.host.podGroup(j.gang)
+	group.SetAnnotations(j.annotations)
+	s.create(group)
 	for index := range j.pods {
 		s.createPod(j, index)
 	}
@@ -57,6 +60,9 @@ func (s *standIns) startJob(arrived arrival) *job {
 func (s *standIns) createPod(j *job, index int) {
 	pod := j.pod(s.host, index)
 	pod.Name = j.currentPod(index)
+	if s.editPod != nil {
+		s.editPod(j, index, pod)
+	}
 	s.create(pod)
 }
 
@@ -110,7 +116,7 @@ func (c *cluster) bind(pod *corev1.Pod, node string) {
 
 // runKubelets starts the bound pods, and ends the evicted ones once they have had their time.
 func (s *standIns) runKubelets() (busy bool) {
-	running := client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Running"}}`))
+	running := client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`))
 	for name, pod := range s.pods {
 		switch {
 		case pod.DeletionTimestamp != nil:

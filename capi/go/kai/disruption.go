@@ -72,14 +72,18 @@ func (g *evictionGuard) checkClaimant(task *pod_info.PodInfo) *api.VictimInvaria
 	if g.claimant = g.session.ClusterInfo.PodGroupInfos[task.Job]; !g.binds(g.claimant) {
 		return nil
 	}
-	classes := g.session.Cache.KubeInformerFactory().Scheduling().V1().PriorityClasses().Lister()
 	switch {
-	case disruption.NeverPreempts(task.Pod, g.claimant.PodGroup.Spec.PriorityClassName, classes):
+	case g.neverPreempts(task, g.claimant):
 		return &api.VictimInvariantPrePredicateFailure{Err: errNeverPreempts}
 	case g.cycle.AwaitsVictims(jobName(g.claimant)):
 		return &api.VictimInvariantPrePredicateFailure{Err: errAwaitsVictims}
 	}
 	return nil
+}
+
+func (s source) neverPreempts(task *pod_info.PodInfo, job *podgroup_info.PodGroupInfo) bool {
+	classes := s.session.Cache.KubeInformerFactory().Scheduling().V1().PriorityClasses().Lister()
+	return disruption.NeverPreempts(task.Pod, job.PodGroup.Spec.PriorityClassName, classes)
 }
 
 // mayLosePods keeps a job out of the search if its budgets let none of its pods go, or only some of a gang that

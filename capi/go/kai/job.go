@@ -63,6 +63,9 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*translate.Job, error
 	d.addPodRules(job)
 	job.RefusedNodes = func(pod *translate.Pod, nodes []string) (refused []string, err error) {
 		task := d.tasks[pod.ID]
+		if task == nil {
+			task = asPending(info.GetAllPodsMap()[common_info.PodID(pod.ID)])
+		}
 		if err := d.session.PrePredicateFn(task, info); err != nil {
 			return nil, err
 		}
@@ -75,6 +78,13 @@ func (d *describer) job(info *podgroup_info.PodGroupInfo) (*translate.Job, error
 		return refused, nil
 	}
 	return job, d.fault
+}
+
+// asPending returns a copy of a running task that has no node.
+func asPending(running *pod_info.PodInfo) *pod_info.PodInfo {
+	task, pod := running.Clone(), *running.Pod
+	task.Status, task.NodeName, task.Pod, pod.Spec.NodeName = pod_status.Pending, "", &pod, ""
+	return task
 }
 
 // refuses reports whether KAI's predicates keep the task off the node. A simulation looks past the host ports,

@@ -2,6 +2,8 @@ package kai
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/common_info"
@@ -14,6 +16,7 @@ import (
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/moves"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -32,6 +35,18 @@ func (p *plugin) followJobs() {
 			Pending: len(job.PodStatusIndex[pod_status.Pending]) > 0, Started: hasStarted(job), Base: base,
 			Nodes:    func() []string { return nodesOf(job.GetAllPodsMap()) },
 			Describe: func() (*translate.Job, error) { return p.source.describe(job, nil) },
+			PlacedPods: func(yield func(*corev1.Pod) bool) {
+				for _, task := range job.GetAllPodsMap() {
+					if pod_status.IsActiveAllocatedStatus(task.Status) && !yield(task.Pod) {
+						return
+					}
+				}
+			},
+			Pinned: job.PodGroup != nil && moves.EndsWithItsPod(job.PodGroup) || hasSharedPod(job.RootSubGroupSet),
+			NeverPreempts: func() bool {
+				return slices.ContainsFunc(slices.Collect(maps.Values(job.PodStatusIndex[pod_status.Pending])),
+					func(task *pod_info.PodInfo) bool { return p.source.neverPreempts(task, job) })
+			},
 		})
 	}
 	p.cycle.Lifetime.Follow(followed)

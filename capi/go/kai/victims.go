@@ -88,6 +88,8 @@ func (p *plugin) followSearch(probe *solvers.SolveContext) {
 		p.search.choice = last.choice
 	case next.action != framework.Consolidation:
 		p.search.choice = p.chooseVictims(job, probe, nil)
+	case p.cycle.MovesFor(p.source.queueAndAncestors(job.Queue)...):
+		p.search.choice.decision.Action = planning.Wait // which also keeps KAI's own generators out
 	case !p.cycle.Config.Shadow: // which must not steer a simulation
 		p.search.choice = p.chooseMoves(job, probe)
 	}

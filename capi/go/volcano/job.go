@@ -17,7 +17,12 @@ func (s *source) describe(info *api.JobInfo) (*translate.Job, error) {
 	job := jobWithMinimums(info)
 	job.Annotations = info.PodGroup.Annotations
 	job.RefusedNodes = func(pod *translate.Pod, nodes []string) ([]string, error) {
-		return s.refusedNodes(info.Tasks[api.TaskID(pod.ID)], nodes)
+		task := info.Tasks[api.TaskID(pod.ID)]
+		if !pod.IsPending() {
+			task = task.Clone()
+			task.Status, task.NodeName, task.Pod = api.Pending, "", onNode(task.Pod, "")
+		}
+		return s.refusedNodes(task, nodes)
 	}
 	s.addLifetime(job, info)
 	s.addPodRules(job, info)

@@ -6,6 +6,7 @@ import (
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/moves"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -22,6 +23,15 @@ func (p *plugin) followJobs() {
 			Pending: len(job.TaskStatusIndex[api.Pending]) > 0, Started: hasStarted(job),
 			Nodes:    func() []string { return nodesOf(job.Tasks) },
 			Describe: func() (*translate.Job, error) { return p.source.describe(job) },
+			PlacedPods: func(yield func(*corev1.Pod) bool) {
+				for _, task := range job.Tasks {
+					if api.AllocatedStatus(task.Status) && !yield(task.Pod) {
+						return
+					}
+				}
+			},
+			Pinned:        hasPolicy(job) || moves.EndsWithItsPod(job.PodGroup),
+			NeverPreempts: func() bool { return p.neverPreempts(job) },
 		})
 	}
 	p.cycle.Lifetime.Follow(followed)

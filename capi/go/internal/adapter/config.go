@@ -15,6 +15,7 @@ import (
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/claims"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/moves"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -35,6 +36,7 @@ type Config struct {
 	WiderKeys    bool                // across namespaces, an exclusive key binds at both gangs' levels
 	Allowed      map[string][]string // by annotation, the queues that may use it; one that is not listed is open to all
 	KeepBudgets  bool
+	Moves        moves.Config
 	Devices      claims.Config
 	DRA          dra.Config
 	Sharing      gangfit.WireFormat // none turns it off
@@ -48,7 +50,8 @@ var errNotPositive = errors.New("it must be above 0")
 func ParseConfig(arguments map[string]string) (Config, error) {
 	config := Config{Timeout: time.Second, ResyncPeriod: 10 * time.Minute, HoldFor: 10 * time.Minute,
 		MaxSpares: intstr.FromString("5%"), Allowed: map[string][]string{}, KeepBudgets: true,
-		DRA: dra.Config{DomainAttribute: "resource.kubernetes.io/pcieRoot", FabricLabel: "nvidia.com/gpu.clique"}}
+		Moves: moves.Config{After: 5 * time.Minute, Timeout: 10 * time.Minute, QuietTime: 6 * time.Hour, MaxPerHour: 16},
+		DRA:   dra.Config{DomainAttribute: "resource.kubernetes.io/pcieRoot", FabricLabel: "nvidia.com/gpu.clique"}}
 	var faults []error
 	for _, key := range slices.Sorted(maps.Keys(arguments)) {
 		if err := config.set(key, arguments[key]); err != nil {
@@ -85,6 +88,22 @@ func (c *Config) set(key, value string) (err error) {
 		c.HoldAfter, err = translate.ParseDuration(value)
 	case "holdFor":
 		c.HoldFor, err = translate.ParseDuration(value)
+	case "moves":
+		if c.Moves.Mode = moves.Mode(value); c.Moves.Mode != moves.Active && c.Moves.Mode != moves.Shadow {
+			c.Moves.Mode, err = moves.Off, errors.New(`it must be "active" or "shadow", or left out`)
+		}
+	case "moveFor":
+		if c.Moves.Queues = splitNames(value); len(c.Moves.Queues) == 0 {
+			err = errors.New("it names no queue; leave it out for all")
+		}
+	case "moveAfter":
+		c.Moves.After, err = translate.ParseDuration(value)
+	case "moveTimeout":
+		c.Moves.Timeout, err = translate.ParseDuration(value)
+	case "moveQuietTime":
+		c.Moves.QuietTime, err = translate.ParseDuration(value)
+	case "maxMovesPerHour":
+		c.Moves.MaxPerHour, err = positive(strconv.ParseInt(value, 10, 32))
 	case "maxSpares":
 		c.MaxSpares = intstr.Parse(value)
 		if nodes, fault := intstr.GetScaledValueFromIntOrPercent(&c.MaxSpares, 100, false); fault != nil || nodes < 0 {
@@ -142,7 +161,7 @@ func (c *Config) set(key, value string) (err error) {
 
 // namedQueues returns every queue that an argument names, in order and each once.
 func (c *Config) namedQueues() []string {
-	names := slices.Concat(append(slices.Collect(maps.Values(c.Allowed)), c.Queues)...)
+	names := slices.Concat(append(slices.Collect(maps.Values(c.Allowed)), c.Queues, c.Moves.Queues)...)
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 

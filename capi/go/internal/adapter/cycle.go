@@ -13,6 +13,7 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/moves"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
@@ -37,6 +38,7 @@ type Cycle struct {
 	permanentPods  map[string][]mirror.PodUsage // by node; nil until a gang chooses nodes to hold
 	toldOfBudgets  map[string]bool              // by job: see Eviction.Explain
 	holdsRefreshed bool
+	moves          func() *moves.Cycle // opens it at the first call, by when the plugin has settled its mode
 }
 
 // Handles reports whether the plugin is on for a queue, given with its ancestors if it has any.
@@ -73,14 +75,19 @@ func (c *Cycle) DeviceResources() []string {
 	return c.Config.Devices.Resources
 }
 
-// RefreshHolds plans each job that holds nodes anew, and each running job that asks for spares. Call it once
-// the host's predicates work and before it places any pod, so that a node that has come free goes to a gang
-// that waits for it. Only the first call of a cycle does anything.
-func (c *Cycle) RefreshHolds() {
-	if c.holdsRefreshed || c.Config.Shadow {
+// RefreshHolds takes the moves a stage further, and plans anew each job that holds nodes and each running job that
+// asks for spares. Call it once the host's predicates work and before it places any pod, so that a node that has
+// come free goes to a gang that waits for it. Only the first call of a cycle does anything.
+func (c *Cycle) RefreshHolds() { c.refreshHolds(c.moves().Advance) }
+
+func (c *Cycle) refreshHolds(advanceMoves func()) {
+	if c.holdsRefreshed {
 		return
 	}
 	c.holdsRefreshed = true
+	if SurvivePanic(advanceMoves); c.Config.Shadow {
+		return
+	}
 	for _, job := range c.Lifetime.DueForRefresh() {
 		SurvivePanic(func() { c.refreshHold(job) })
 	}
@@ -103,7 +110,7 @@ func (c *Cycle) refreshHold(due *lifetime.Job) {
 // freeing, tells each job what it holds, and saves what must survive a restart.
 func (c *Cycle) Close() {
 	c.DropClaims()
-	c.RefreshHolds() // for a session in which the host has tried no job
+	c.refreshHolds(c.moves().Watch) // for a session in which the host has tried no job
 	c.Lifetime.HoldFreedNodes()
 	for _, event := range c.Lifetime.Announce() {
 		c.planner.connection.announce(event)

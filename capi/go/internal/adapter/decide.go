@@ -96,7 +96,7 @@ func (c *Cycle) plan(job *translate.Job, history *jobHistory) planning.Decision 
 	ctx, cancel := c.searchContext()
 	defer cancel()
 	search := c.newSearch(job, history.missedNodes)
-	result := search.Run(ctx, c.Lifetime.PlacementGoal(job))
+	result := c.moves().Place(job, func() *planning.Result { return search.Run(ctx, c.Lifetime.PlacementGoal(job)) })
 	decision := result.Decision
 	if !c.Config.Shadow {
 		var repair *planning.Decision

@@ -13,5 +13,6 @@
 //   - disruption keeps evictions within their budgets, and finishes them;
 //   - store keeps a document over a restart;
 //   - lifetime keeps holds, spares, repairs and waits from one session to the next;
+//   - moves restarts running pods elsewhere, for a gang that has waited;
 //   - claims takes device ids from a plan to a bind.
 package adapter

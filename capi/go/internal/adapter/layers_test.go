@@ -24,7 +24,7 @@ var (
 	// layers has the adapter's packages, lowest first. Each may import only those before it.
 	layers = []string{
 		mirrorDir, adapterDir + "/translate", adapterDir + "/planning", adapterDir + "/quota", adapterDir + "/disruption",
-		adapterDir + "/store", adapterDir + "/lifetime", adapterDir + "/claims", adapterDir + "/dra",
+		adapterDir + "/store", adapterDir + "/lifetime", adapterDir + "/moves", adapterDir + "/claims", adapterDir + "/dra",
 		adapterDir, adapterDir + "/adaptertest", adapterDir + "/adaptertest/fakehost", adapterDir + "/adaptertest/dratest",
 	}
 	hostDirs = []string{"volcano", "kai", "grove"}

@@ -15,6 +15,7 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/dra"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/moves"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 )
 
@@ -32,6 +33,7 @@ type Planner struct {
 	connection    *connection // nil before the first cycle
 	lifetime      *lifetime.State
 	evictions     *disruption.Evictions
+	moves         *moves.State
 	histories     map[string]*jobHistory
 	goodArguments map[string]string // nil until there have been any
 	faults        configFaults
@@ -50,6 +52,7 @@ func NewPlanner(registerer prometheus.Registerer, now func() time.Time) *Planner
 	metrics := newMetrics(registerer)
 	return &Planner{now: now, metrics: metrics, lifetime: lifetime.NewState(now, metrics.holds),
 		evictions:     disruption.NewEvictions(now, metrics.evictionRetries),
+		moves:         moves.NewState(now, registerer),
 		Inventory:     dra.NewInventory(now, metrics.claimFallbacks),
 		histories:     map[string]*jobHistory{},
 		faults:        configFaults{now, metrics.configErrors, map[string]*configFault{}},
@@ -75,7 +78,9 @@ func (p *Planner) Open(host Host, arguments map[string]string) *Cycle {
 	config, whyOff := p.chooseConfig(host, arguments)
 	c := &Cycle{Config: config, Claims: claims.Set{}, Budgets: p.openBudgets(config), whyOff: whyOff, planner: p,
 		source: host, changedNodes: map[string]bool{}, placements: map[string]planning.Decision{}, toldOfBudgets: map[string]bool{}}
+	c.moves = sync.OnceValue(func() *moves.Cycle { return c.openMoves(host) })
 	c.Lifetime = p.lifetime.Open(lifetime.Options{
+		AwaitsMoves: p.moves.Follows, MoveHolds: func() []lifetime.MoveHold { return c.moves().Holds() },
 		HoldAfter: config.HoldAfter, HoldFor: config.HoldFor, WiderKeys: config.WiderKeys, Scope: c, Host: host,
 		CheckBudgets: c.Budgets.Check, NoteEvicted: c.NoteEvicted, IsEvicting: p.evictions.IsEvicting,
 		MaxSpares: sync.OnceValue(func() int {

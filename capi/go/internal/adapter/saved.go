@@ -6,6 +6,7 @@ import (
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/moves"
 )
 
 const savedFormat = "gangfit-state/v1"
@@ -17,6 +18,7 @@ type savedState struct {
 	Arguments map[string]string     `json:"arguments"` // the last good ones; null if there have been none
 	Jobs      []lifetime.SavedJob   `json:"jobs,omitempty"`
 	Evictions []disruption.Eviction `json:"evictions,omitempty"`
+	Moves     moves.Saved           `json:"moves,omitzero"`
 }
 
 func (p *Planner) restore(document string) error {
@@ -32,11 +34,12 @@ func (p *Planner) restore(document string) error {
 	}
 	p.lifetime.Restore(saved.Jobs)
 	p.evictions.Restore(saved.Evictions)
+	p.moves.Restore(saved.Moves)
 	return nil
 }
 
 func (p *Planner) save() {
 	// These types have nothing that JSON cannot hold.
-	document, _ := json.Marshal(savedState{savedFormat, p.goodArguments, p.lifetime.Save(), p.evictions.Unfinished()})
+	document, _ := json.Marshal(savedState{savedFormat, p.goodArguments, p.lifetime.Save(), p.evictions.Unfinished(), p.moves.Save()})
 	p.connection.store.Save(string(document))
 }

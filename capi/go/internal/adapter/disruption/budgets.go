@@ -99,6 +99,9 @@ func (b *Budgets) Waive(ask func()) {
 // Allow reports whether all the pods may go together.
 func (b *Budgets) Allow(pods ...*corev1.Pod) bool { return len(b.Refused(pods)) == 0 }
 
+// CountOver returns how many budgets select the pod.
+func (b *Budgets) CountOver(pod *corev1.Pod) int { return len(b.covering(pod)) }
+
 // Among returns the budgets of the candidates for a search of the core. The pods are named by their keys.
 func (b *Budgets) Among(candidates map[string]*corev1.Pod) []gangfit.DisruptionBudget {
 	pods := map[*budget][]string{}

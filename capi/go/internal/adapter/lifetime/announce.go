@@ -25,7 +25,7 @@ type Event struct {
 // changed since its last one. Call it at the end of the session, as a hold may move several times within it.
 func (c *Cycle) Announce() (events []Event) {
 	byQueue := map[string]map[string]bool{}
-	for _, h := range c.state.jobs {
+	for h := range c.holders() {
 		if h.hold != nil {
 			if byQueue[h.queue] == nil {
 				byQueue[h.queue] = map[string]bool{}
@@ -33,6 +33,9 @@ func (c *Cycle) Announce() (events []Event) {
 			for _, node := range h.hold.Nodes {
 				byQueue[h.queue][node] = true
 			}
+		}
+		if c.forMoves[h.name] != nil {
+			continue // moves have events of their own
 		}
 		if event := h.event(); !h.provisional && event.Message != h.announced && (h.request != nil || h.announced != "") {
 			events, h.announced = append(events, event), event.Message

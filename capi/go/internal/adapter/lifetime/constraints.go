@@ -22,7 +22,7 @@ func (c *Cycle) Constrain(job *translate.Job, topologies []gangfit.Topology) (pl
 	if own.rules.HasKeys() {
 		c.addNeighbours(own, job.Root.Topology, topologies, &constraints)
 	}
-	for _, h := range c.state.jobs {
+	for h := range c.holders() {
 		if h.hold != nil {
 			constraints.Holds = append(constraints.Holds, *h.hold)
 		}

@@ -1,6 +1,7 @@
 package lifetime
 
 import (
+	"iter"
 	"maps"
 	"time"
 
@@ -24,8 +25,14 @@ type Job struct {
 	Started     bool      // it has its minimum
 	Base        *BaseGang // nil for most jobs
 
-	Nodes    func() []string // of its pods, be they pipelined, running or leaving
-	Describe func() (*translate.Job, error)
+	Nodes      func() []string // of its pods, be they pipelined, running or leaving
+	Describe   func() (*translate.Job, error)
+	PlacedPods iter.Seq[*corev1.Pod] // those that have a node and are not leaving
+
+	// Pinned means that the host knows of a reason not to move its pods, whatever its annotations say.
+	Pinned bool
+	// NeverPreempts, unless nil, reports whether nothing may be evicted for its pending pods.
+	NeverPreempts func() bool
 }
 
 // A BaseGang is another job, in whose domain of Level a job must stay. The base is not bound in return.
@@ -86,6 +93,10 @@ type Options struct {
 	NoteEvicted func(job string, pod *corev1.Pod)
 	// IsEvicting reports whether an evicted pod of the job has yet to begin leaving.
 	IsEvicting func(job string) bool
+	// AwaitsMoves reports whether moves are considered for a job, which is then followed.
+	AwaitsMoves func(job string) bool
+	// MoveHolds returns the holds that moves ask for at the start of the session.
+	MoveHolds func() []MoveHold
 	// NodesSharingDomains is [mirror.Mirror.NodesSharingDomains]. It is called only during a search.
 	NodesSharingDomains func(nodes []string, levels []gangfit.Level) []string
 }
@@ -103,6 +114,7 @@ type Cycle struct {
 	admitted    map[string]map[heldNode]bool // by job: where its last plan enters holds
 	blocked     map[string]planning.Decision // by job: see Blocked
 	evictions   []eviction
+	forMoves    map[string]*holdState // by job; each takes the place of the job's own hold
 }
 
 // Open starts a cycle, which follows no job until [Cycle.Follow].
@@ -121,7 +133,7 @@ func (c *Cycle) accounts() *quota.Accounts {
 
 // MustFollow reports whether [Cycle.Follow] needs a job. It also needs every job that has a base gang.
 func (c *Cycle) MustFollow(job string, annotations map[string]string) bool {
-	return c.state.jobs[job] != nil || translate.HasAnnotationRules(annotations)
+	return c.state.jobs[job] != nil || c.options.AwaitsMoves(job) || translate.HasAnnotationRules(annotations)
 }
 
 // Follow reads the jobs' annotations, ends the holds that are over or past their quota, and forgets every
@@ -148,7 +160,7 @@ func (c *Cycle) Follow(jobs []Job) {
 		job := c.jobs[name]
 		return job == nil || job.UID != h.uid || !c.mayHold(job) || !h.update(job, c.state.now())
 	})
-	c.grant()
+	_ = c.HoldForMoves(c.options.MoveHolds()) // the moves ask again before they go on
 }
 
 // mayHold is false in shadow mode, with bad arguments and outside the plugin's queues.
@@ -173,6 +185,9 @@ func (c *Cycle) Blocked(job string) (why planning.Decision, isBlocked bool) {
 	why, isBlocked = c.blocked[job]
 	return why, isBlocked
 }
+
+// Block has a job wait for the rest of the cycle.
+func (c *Cycle) Block(job string, why planning.Decision) { c.blocked[job] = why }
 
 // RequiresPlan reports whether a job's pods may go only where a plan has them, and if so why. The host must
 // not place such a job by itself.

@@ -42,6 +42,11 @@ func byUrgency(a, b *holdState) int {
 func (c *Cycle) grant() {
 	var asking []*holdState
 	for _, h := range c.state.jobs {
+		if c.forMoves[h.name] != nil {
+			h.hold, h.shortfall = nil, nil
+		}
+	}
+	for h := range c.holders() {
 		if h.request != nil {
 			asking = append(asking, h)
 		}

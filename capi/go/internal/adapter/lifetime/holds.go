@@ -48,7 +48,7 @@ func (c *Cycle) newHoldEnd() time.Time { return c.state.now().Add(c.options.Hold
 
 func (c *Cycle) indexHolds() {
 	clear(c.holdsByNode)
-	for _, h := range c.state.jobs {
+	for h := range c.holders() {
 		if h.hold == nil {
 			continue
 		}

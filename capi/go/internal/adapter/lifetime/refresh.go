@@ -14,7 +14,7 @@ import (
 func (c *Cycle) DueForRefresh() (due []*Job) {
 	for _, job := range c.jobs {
 		wantsSpares := job.Started && job.rules.Spares > 0 && c.mayHold(job) && len(job.Nodes()) > 0
-		if job.annotationError == nil && (wantsSpares || c.state.requestOf(job.Name) != nil) {
+		if job.annotationError == nil && c.forMoves[job.Name] == nil && (wantsSpares || c.state.requestOf(job.Name) != nil) {
 			c.state.holdStateOf(job.Name, job.UID).priority = job.Priority
 			due = append(due, &job.Job)
 		}

@@ -31,19 +31,28 @@ func (m *Mirror) Dump(gang gangfit.Gang, options gangfit.PlaceOptions, overlays 
 
 // inSession keeps a session open only while use runs, so none is left open whatever the host does.
 func (m *Mirror) inSession(overlays []Overlay, use func(*gangfit.Session) error) error {
-	session, err := m.cluster.OpenSession()
+	session, err := m.openSession(overlays)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
+	return use(session)
+}
+
+func (m *Mirror) openSession(overlays []Overlay) (*gangfit.Session, error) {
+	session, err := m.cluster.OpenSession()
+	if err != nil {
+		return nil, err
+	}
 	for _, overlay := range overlays {
 		changes := overlay.changes
 		if len(changes.Pods)+len(changes.RemovedPods)+len(changes.Holds) == 0 {
 			continue
 		}
 		if err := session.Update(changes); err != nil {
-			return err
+			session.Close()
+			return nil, err
 		}
 	}
-	return use(session)
+	return session, nil
 }

@@ -39,6 +39,9 @@ const InvalidAnnotation gangfit.Reason = "InvalidAnnotation"
 // Repairing is the reason to wait in the session in which a job's own pods are evicted to move.
 const Repairing gangfit.Reason = "Repairing"
 
+// Moving is the reason to wait while a job's old pods leave in a move, or while a job that moves for it has no nodes.
+const Moving gangfit.Reason = "Moving"
+
 // DisruptionBudget is a further reason to wait: the job has victims, but their budgets do not let them go.
 const DisruptionBudget gangfit.Reason = "DisruptionBudget"
 

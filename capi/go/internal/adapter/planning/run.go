@@ -2,7 +2,6 @@ package planning
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -41,15 +40,15 @@ type run struct {
 }
 
 func (r *run) decide() Decision {
+	if err := r.checkNodesAreListed(); err != nil {
+		return Failure(err)
+	}
 	anyPending := false
 	for pod := range r.Job.Root.AllPods() {
 		anyPending = anyPending || pod.IsPending()
-		if pod.Node != "" && !r.Mirror.HasNode(pod.Node) {
-			return Failure(translate.UnsupportedError(fmt.Sprintf("a pod of it is on %s, which the host does not list", pod.Node)))
-		}
 	}
 	if !anyPending && !r.goal.RenewSpares || !r.Job.IsMet(translate.AnyPod) {
-		return Decision{Action: Wait, Reason: TooFewPods, Message: "too few of its pods can be scheduled yet"}
+		return Decision{Action: Wait, Reason: TooFewPods, Message: tooFewPods}
 	}
 	if err := r.prepare(); err != nil {
 		return Failure(err)

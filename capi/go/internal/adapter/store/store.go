@@ -37,6 +37,8 @@ type Store struct {
 	failedAt time.Time              // of the last Load
 	latest   atomic.Pointer[string] // the document to have; nil until a Load has succeeded
 	changed  chan struct{}
+	// These count the documents that Save has taken, and those of them that are written or overtaken.
+	saved, written atomic.Int64
 }
 
 // Namespace returns the namespace of the process: its kubeconfig's if it has one, and else its pod's.
@@ -85,10 +87,20 @@ func (s *Store) Save(document string) {
 		return
 	}
 	s.latest.Store(&document)
+	s.saved.Add(1)
 	select {
 	case s.changed <- struct{}{}:
 	default: // a write is due already, and will take the latest
 	}
+}
+
+// IsLoaded reports whether a Load has succeeded.
+func (s *Store) IsLoaded() bool { return s.latest.Load() != nil }
+
+// Receipt returns a function that reports whether the API server has the last document of Save, or a later one.
+func (s *Store) Receipt() (isWritten func() bool) {
+	saved := s.saved.Load()
+	return func() bool { return s.IsLoaded() && s.written.Load() >= saved }
 }
 
 func (s *Store) writeChanges(ctx context.Context) {
@@ -101,9 +113,12 @@ func (s *Store) writeChanges(ctx context.Context) {
 		case <-retry:
 		}
 		retry = nil
+		saved := s.saved.Load() // before the document, which is then at least as new
 		if err := s.write(ctx, *s.latest.Load()); err != nil {
 			s.report("write", err)
 			retry = time.After(retryAfter)
+		} else {
+			s.written.Store(saved)
 		}
 	}
 }

@@ -23,6 +23,7 @@ const (
 	exclusiveAnnotation = annotationPrefix + "exclusive"
 	repairAnnotation    = annotationPrefix + "repair"
 	sparesAnnotation    = annotationPrefix + "spares"
+	movesAnnotation     = annotationPrefix + "moves"
 )
 
 var errNotAllowed = errors.New("the scheduler's arguments do not allow it in this queue")
@@ -31,7 +32,7 @@ var errNotAllowed = errors.New("the scheduler's arguments do not allow it in thi
 // placement.
 func IsRuleName(name string) bool {
 	return slices.Contains([]string{waitAnnotation, maxSizeAnnotation, togetherAnnotation, exclusiveAnnotation,
-		repairAnnotation, sparesAnnotation}, annotationPrefix+name)
+		repairAnnotation, sparesAnnotation, movesAnnotation}, annotationPrefix+name)
 }
 
 // These have the same prefix, but are no rules of placement.
@@ -57,6 +58,7 @@ type AnnotationRules struct {
 	Exclusive gangfit.Exclusive
 	Repair    bool
 	Spares    int
+	Moves     gangfit.Moves
 }
 
 // HasKeys reports whether the job has a together or an exclusive key.
@@ -130,6 +132,12 @@ func (r *AnnotationRules) set(job, key, value string) error {
 			return fmt.Errorf("it must be a whole number from 0 to %d", maxSpares)
 		}
 		r.Spares = spares
+	case movesAnnotation:
+		if moves := gangfit.Moves(value); moves == gangfit.MovesWhole || moves == gangfit.MovesSingly {
+			r.Moves = moves
+			return nil
+		}
+		return errors.New(`it must be "whole" or "singly"`)
 	default:
 		return errors.New("there is no such annotation")
 	}

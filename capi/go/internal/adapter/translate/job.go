@@ -26,7 +26,7 @@ type Job struct {
 	Simulated      bool // the host is only simulating, so no hold or repair follows
 
 	// RefusedNodes runs the host's predicates for the pod, and returns the nodes that fail them. An error
-	// means that the pod can go nowhere.
+	// means that the pod can go nowhere. For a placed pod they judge a pending copy of it.
 	RefusedNodes func(pod *Pod, nodes []string) ([]string, error)
 	// AssumePod has the host's predicates see a pending pod on a node until undo. Call it right after
 	// RefusedNodes has accepted that node, and undo in reverse order. Without it each pod is judged alone.
