@@ -141,6 +141,37 @@ absl::StatusOr<Plan> PlaceAsInTheReadme(Cluster& cluster) {
   return plan;
 }
 
+absl::Status MoveAsInTheManual(Session& session, const std::vector<GangRequest>& gangs,
+                               std::vector<std::string>& restarted) {
+  // NOLINTNEXTLINE(readability-identifier-naming): it stands for a function of the host
+  const auto Restart = [&](const std::string& pod, const std::string& node,
+                           const std::vector<DeviceUse>& /*devices*/) {
+    restarted.push_back(pod + " on " + node);
+  };
+  const gangfit::MoveGoal goal{.fit = "pretrain", .max_cost = 100};
+  absl::StatusOr<gangfit::MovePlan> plan = session.PlanMoves(goal, gangs);
+  if (!plan.ok()) return plan.status();
+  for (const gangfit::MoveStep& step : plan->steps) {
+    for (const gangfit::MovedPod& pod : step.pods) Restart(pod.pod, pod.to, pod.devices);
+  }
+  return absl::OkStatus();
+}
+
+TEST_CASE("the manual's host restarts the pod that is in the way") {
+  Cluster cluster;
+  REQUIRE(cluster
+              .Update({.nodes = {{"large", {}, {{"gpu", 8}}}, {"small", {}, {{"gpu", 2}}}},
+                       .pods = {{"web-0", "large", {{"gpu", 2}}, PodState::kRunning, "web"}}})
+              .ok());
+  const std::vector<GangRequest> gangs{
+      {{{.name = "web", .pods = 1, .requests = {{"gpu", 2}}, .moves = Moves::kSingly}}},
+      {{{.name = "pretrain", .pods = 1, .requests = {{"gpu", 8}}}}}};
+  Session session = cluster.OpenSession().value();
+  std::vector<std::string> restarted;
+  REQUIRE(MoveAsInTheManual(session, gangs, restarted).ok());
+  CHECK(restarted == std::vector<std::string>{"web-0 on small"});
+}
+
 TEST_CASE("the README's gang gets as many copies as fit") {
   Changes changes;
   changes.topologies = {Topology{"network", {{"block", "block"}, {"rack", "rack"}}}};

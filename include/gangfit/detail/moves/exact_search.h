@@ -45,10 +45,12 @@ class ExactSearch {
     if (movers_->pods().size() <= kMostToTestAhead) KeepUnitsThatCannotMove();
   }
 
-  // Looks for a route that costs from `least` to `most`. REQUIRES: none costs less.
-  Result Run(std::int64_t least, std::int64_t most) && {
+  // Looks for a route that costs from `least` to `most`, with at most `patience` of the budget.
+  // REQUIRES: none costs less.
+  Result Run(std::int64_t least, std::int64_t most, std::int64_t patience) && {
+    last_work_ = budget().spent() + patience;
     most_ = most;
-    for (least_ = least; least_ <= most_ && !budget().IsExhausted(); least_ = limit_ + 1) {
+    for (least_ = least; least_ <= most_ && !MustStop(); least_ = limit_ + 1) {
       limit_ = std::min(most_, least_ + least_ / 2 + 1);
       has_met_the_limit_ = false;
       goal_->clearing() != nullptr ? ClearSets(0, goal_->clearing()->count(), 0) : Explore({});
@@ -82,6 +84,11 @@ class ExactSearch {
 
   [[nodiscard]] WorkBudget& budget() const { return rehearsal_->budget(); }
 
+  bool MustStop() {
+    if (budget().spent() > last_work_) doubtful_cost_ = 0;
+    return budget().IsExhausted() || budget().spent() > last_work_;
+  }
+
   [[nodiscard]] std::int64_t CostLeft() const { return std::min(limit_, most_) - draft_.cost(); }
 
   bool Affords(std::int64_t more) {
@@ -94,7 +101,7 @@ class ExactSearch {
 
   template <class Work>
   void Descend(const Work& work) {
-    if (most_ < least_ || budget().IsExhausted() || !Affords(0)) return;
+    if (most_ < least_ || MustStop() || !Affords(0)) return;
     budget().Charge(10);
     ++depth_ > kDeepest ? Doubt() : work();
     --depth_;
@@ -126,7 +133,7 @@ class ExactSearch {
   void ClearSets(std::size_t first, std::int64_t count, double so_far) {
     if (count == 0) return Explore({});
     const auto needed = static_cast<std::size_t>(count);
-    for (std::size_t i = first; i + needed <= sets_.size() && !budget().IsExhausted(); ++i) {
+    for (std::size_t i = first; i + needed <= sets_.size() && !MustStop(); ++i) {
       double least = so_far;
       for (std::size_t next = i; next < i + needed; ++next) least += sets_[next].least_cost;
       budget().Charge(needed + sets_[i].nodes->size());
@@ -148,7 +155,7 @@ class ExactSearch {
     return std::all_of(movers_->On(node).begin(), movers_->On(node).end(), [&](MoverId id) {
       const Mover& pod = (*movers_)[id];
       if (!clearing.IsInTheWay(pod)) return true;
-      if (draft_.IsOpen(pod.unit) && !budget().IsExhausted())
+      if (draft_.IsOpen(pod.unit) && !MustStop())
         draft_.Decide(pod.unit, Draft::Choice::kDismissed);
       return !draft_.NodeOf(DraftPodId(id.index())).valid();
     });
@@ -170,7 +177,7 @@ class ExactSearch {
       return std::pair((*movers_)[a].cost, a) < std::pair((*movers_)[b].cost, b);
     });
     std::size_t tried = 0;
-    for (; tried < units.size() && !budget().IsExhausted(); ++tried) {
+    for (; tried < units.size() && !MustStop(); ++tried) {
       const MoveUnitId unit = units[tried];
       if (!Affords((*movers_)[unit].cost)) break;
       draft_.Decide(unit, Draft::Choice::kDismissed);
@@ -259,6 +266,7 @@ class ExactSearch {
   std::int64_t least_ = 0;  // no route costs less, but for doubts
   std::int64_t most_ = 0;   // a route that costs more is of no use
   std::int64_t limit_ = 0;  // of this pass
+  std::int64_t last_work_ = 0;
   bool has_met_the_limit_ = false;
   std::int64_t doubtful_cost_ = INT64_MAX;
   int depth_ = 0;

@@ -50,7 +50,9 @@ class RouteSearch {
     } else if (budget().IsExhausted()) {
       found_.proof = Proof::Of(false, budget());
     } else {
-      ExactSearch::Result exact = ExactSearch(*rehearsal_, *goal_, sizes_).Run(least_, most_);
+      const bool is_large = found_.first_choice.size() > kMostPodsToSearchInFull;
+      ExactSearch::Result exact = ExactSearch(*rehearsal_, *goal_, sizes_)
+                                      .Run(least_, most_, is_large ? kBriefSearch : INT64_MAX / 2);
       if (exact.route) {
         LocalityImprover(*rehearsal_, *goal_).Improve(*exact.route);
         found_.route = std::move(exact.route);
@@ -62,6 +64,9 @@ class RouteSearch {
 
  private:
   static constexpr std::size_t kLongestToImprove = 16;
+  // With more pods in the way, the exact search either finds a plain obstacle at once or nothing.
+  static constexpr std::size_t kMostPodsToSearchInFull = 64;
+  static constexpr std::int64_t kBriefSearch = 10'000'000;
   static constexpr int kMostRounds = 32;
   static constexpr int kRoundsWithoutGain = 12;
   static constexpr int kRoundsForTheBound = 3;
