@@ -49,10 +49,10 @@ test: build
 	ctest --preset $(PRESET) --parallel $(JOBS)
 	go test -race ./...
 
-# make test fails a sample of the allocations. This fails every one in turn.
+# make test fails a sample of the allocations. This also fails every call stack that allocates.
 test-allocations: configure
 	$(COMPILE) --target gangfit_replay_corpus
-	printf '%s\n' $(FUZZ_TARGETS) | xargs -I {} -P $(JOBS) $(BIN)/gangfit_replay_corpus {} 1000000
+	printf '%s\n' $(FUZZ_TARGETS) | xargs -I {} -P $(JOBS) $(BIN)/gangfit_replay_corpus {} 200 stacks
 
 test-sanitized:
 	@$(SETUP) clang

@@ -58,11 +58,12 @@ class Host {
 
   void Step() {
     SessionHandle& session = sessions_.at(dice_.Below(2));
-    const std::uint32_t step = dice_.Below(12);
+    const std::uint32_t step = dice_.Below(14);
     if (step < 4) return Schedule(session.get());
     if (step < 7) return ChangeCluster();
     if (step < 9) return ChangeSession(session.get());
     if (step < 10) return Ask(session.get());
+    if (step < 12) return AskAboutMoves(session.get());
     session.reset();
     if (!dice_.OneIn(16)) session = Open();
   }
@@ -200,6 +201,58 @@ class Host {
     });
     const std::string after = StateOf(session);
     Expect(trail_->has_run_out() || after == before, "a question changes nothing", after);
+  }
+
+  void AskAboutMoves(gangfit_session* session) {
+    std::array<Message, 5> messages = {Message(dice_), Message(dice_), Message(dice_),
+                                       Message(dice_), Message(dice_)};
+    if (!dice_.OneIn(4)) {
+      const gangfit_changes members = messages[0].Members("g0");
+      Note(gangfit_session_update(session, &members));
+    }
+    const gangfit_gang mover = dice_.OneIn(4) ? messages[1].Gang("g0") : messages[1].Mover("g0");
+    const gangfit_gang other = messages[2].Gang("g1");
+    const gangfit_place_options options = messages[3].Options();
+    const gangfit_move_goal goal = messages[4].Goal();
+    const gangfit_move_options bounds = {.size = sizeof bounds, .budget = 20 * options.budget};
+    const std::array<gangfit_gang_request, 2> requests = {{{&mover, &options}, {&other, nullptr}}};
+    const gangfit_array first = GANGFIT_ARRAY(requests.data(), 1);
+    const gangfit_array both = GANGFIT_ARRAY(requests.data(), 2);
+    const std::string before = StateOf(session);
+    const std::uint32_t kind = dice_.Below(6);
+    if (kind < 3) {
+      PlanMoves(session, goal, both, bounds);
+    } else if (kind == 3) {
+      CheckMadeUpMoves(session, goal, both);
+    } else {
+      Json([&](auto out) {
+        if (kind == 4) return gangfit_session_dump_moves(session, &goal, both, &bounds, out);
+        return gangfit_session_explain_with_moves(session, &other, &options, first, out);
+      });
+    }
+    const std::string after = StateOf(session);
+    Expect(trail_->has_run_out() || after == before, "planning moves changes nothing", after);
+  }
+
+  void PlanMoves(gangfit_session* session, const gangfit_move_goal& goal, gangfit_array requests,
+                 const gangfit_move_options& options) {
+    const gangfit_move_plan* found = nullptr;
+    const bool is_ok = Note(gangfit_session_plan_moves(session, &goal, requests, &options, &found));
+    const Owned<const gangfit_move_plan, gangfit_move_plan_free> plan(found);
+    if (!is_ok) return;
+    trail_->Note({plan->strings.data, plan->strings.size});
+    if (plan->verdict != GANGFIT_MOVE_PLAN_PLANNED) return;
+    if (NoteSuccess(gangfit_session_check_moves(session, &goal, requests, found),
+                    "a move plan passes CheckMoves"))
+      trail_->CountSteps(plan->steps.count);
+  }
+
+  void CheckMadeUpMoves(gangfit_session* session, const gangfit_move_goal& goal,
+                        gangfit_array requests) {
+    std::array<Message, 2> messages = {Message(dice_), Message(dice_)};
+    const gangfit_plan fitted = messages[0].Plan("g1");
+    const gangfit_move_plan plan = messages[1].MovePlan(dice_.OneIn(2) ? &fitted : nullptr);
+    Note(gangfit_session_check_moves(session, &goal, requests, &plan));
   }
 
   // The session may be older than the cluster, so the commit may fail.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <utility>
@@ -16,6 +17,7 @@ namespace gangfit::fuzz {
 namespace {
 
 constexpr std::int64_t kBudget = 3000;
+constexpr std::int64_t kMoveBudget = 100'000;  // enough for a chain on a few nodes
 constexpr std::size_t kMostGangs = 6;
 constexpr std::size_t kMostTurns = 12;
 
@@ -52,26 +54,53 @@ void PlaceAndApply(const GangRequest& request, Session& session, Trail& trail) {
   }
 }
 
+void PlanAndCheckMoves(const MoveGoal& goal, const std::vector<GangRequest>& gangs,
+                       Session& session, Trail& trail) {
+  const absl::StatusOr<MovePlan> plan = session.PlanMoves(goal, gangs, {.budget = kMoveBudget});
+  if (!NoteJson(plan, trail)) return;
+  const absl::StatusOr<std::string> dump = session.DumpMoves(goal, gangs);
+  if (trail.NoteSuccess(dump.status(), "a valid goal can be dumped"))
+    trail.NoteSuccess(ReadScenario(*dump).status(), "a dump can be read");
+  if (plan->verdict == MoveVerdict::kPlanned &&
+      trail.NoteSuccess(session.CheckMoves(goal, gangs, *plan), "a move plan passes CheckMoves"))
+    trail.CountSteps(plan->steps.size());
+  for (const GangRequest& request : gangs) {
+    if (request.gang.root.name == goal.fit)
+      NoteJson(session.Explain(request.gang, {.budget = kMoveBudget}, gangs), trail);
+  }
+}
+
 void Schedule(Cluster& cluster, const PoolSetup& setup, std::vector<GangRequest> gangs,
-              Trail& trail) {
+              const std::optional<MoveGoal>& goal, Trail& trail) {
   std::erase_if(gangs, IsOnlySlow);
   if (gangs.size() > kMostGangs) gangs.resize(kMostGangs);
   for (GangRequest& request : gangs) request.options.budget = kBudget;
   absl::StatusOr<Session> session = cluster.OpenSession();
-  if (!trail.NoteSuccess(session.status(), "a session opens") || gangs.empty()) return;
+  if (!trail.NoteSuccess(session.status(), "a session opens")) return;
+  if (goal) PlanAndCheckMoves(*goal, gangs, *session, trail);
+  if (gangs.empty()) return;
   NoteJson(session->RunRound(setup, gangs), trail);
   NoteJson(session->Admit(setup, gangs[0].gang, gangs[0].options), trail);
   NoteJson(session->Measure(gangs[0].gang, gangs[0].options), trail);
   for (const GangRequest& request : gangs) PlaceAndApply(request, *session, trail);
 }
 
+// Manifests have no goal, so theirs is to empty the node of their first pod.
+void PlanMovesOf(const Input& input, Session& session, Trail& trail) {
+  if (!input.goal && input.loaded.pods.empty()) return;
+  const MoveGoal goal = input.goal ? *input.goal : MoveGoal{.empty = {input.loaded.pods[0].node}};
+  const absl::StatusOr<MovePlan> plan = PlanMoves(input, session, goal, {.budget = kMoveBudget});
+  if (NoteJson(plan, trail)) trail.CountSteps(plan->steps.size());
+}
+
 // PlaceInTurns checks each of its plans itself, and one that does not hold is an internal error.
-void TakeTurns(Cluster& cluster, Input& input, Trail& trail) {
+void TakeTurns(Cluster& cluster, Input& input, bool is_for_moves, Trail& trail) {
   std::erase_if(input.gangs, [](const InputGang& gang) { return IsOnlySlow(gang.request); });
   if (input.gangs.size() > kMostTurns) input.gangs.resize(kMostTurns);
   for (InputGang& gang : input.gangs) gang.request.options.budget = kBudget;
   absl::StatusOr<Session> session = cluster.OpenSession();
   if (!trail.NoteSuccess(session.status(), "a session opens")) return;
+  if (is_for_moves) PlanMovesOf(input, *session, trail);
   for (const TurnOptions& options :
        {TurnOptions(), {.explains = true}, {.preempts = true}, {true, true}}) {
     const absl::StatusOr<std::vector<Turn>> turns = PlaceInTurns(input, *session, options);
@@ -85,19 +114,19 @@ void TakeTurns(Cluster& cluster, Input& input, Trail& trail) {
   }
 }
 
-void ReadAndAsk(std::string_view input, InputOptions options, Trail& trail) {
-  InputReader reader(std::move(options));
+void ReadAndAsk(std::string_view input, const InputOptions& options, Trail& trail) {
+  InputReader reader(options);
   std::istringstream text{std::string(input)};
   if (!trail.Note(reader.Read(text, "input"))) return;
   Cluster cluster;
   absl::StatusOr<Input> read = reader.Finish(cluster);
   if (!trail.Note(read.status())) return;
   for (const std::string& warning : read->warnings) trail.Note(warning);
-  if (read->is_for_turns) return TakeTurns(cluster, *read, trail);
+  if (read->is_for_turns) return TakeTurns(cluster, *read, options.for_moves, trail);
   std::vector<GangRequest> gangs;
   gangs.reserve(read->gangs.size());
   for (InputGang& gang : read->gangs) gangs.push_back(std::move(gang.request));
-  Schedule(cluster, read->pool_setup, std::move(gangs), trail);
+  Schedule(cluster, read->pool_setup, std::move(gangs), read->goal, trail);
 }
 
 }  // namespace
@@ -107,7 +136,8 @@ void Manifests(std::string_view input, Trail& trail) {
   InputOptions options{.for_round = input.size() % 2 == 0, .for_measure = input.size() % 5 == 0};
   if (input.size() % 3 == 0) options.levels = {"example.com/rack"};
   ReadAndAsk(input, options, trail);
-  ReadAndAsk(input, {.levels = options.levels, .for_turns = true}, trail);
+  const bool for_moves = input.find("move") != std::string_view::npos;
+  ReadAndAsk(input, {.levels = options.levels, .for_turns = true, .for_moves = for_moves}, trail);
 }
 
 void Scenarios(std::string_view input, Trail& trail) {
@@ -121,10 +151,11 @@ void Scenarios(std::string_view input, Trail& trail) {
                   .template_tables = read->template_tables,
                   .mix = read->mix,
                   .gangs = read->running_gangs,
-                  .holds = read->holds};
+                  .holds = read->holds,
+                  .disruption_budgets = read->disruption_budgets};
   Cluster cluster;
   if (trail.Note(cluster.Update(changes)))
-    Schedule(cluster, read->pool_setup, std::move(read->gangs), trail);
+    Schedule(cluster, read->pool_setup, std::move(read->gangs), read->goal, trail);
 }
 
 }  // namespace gangfit::fuzz

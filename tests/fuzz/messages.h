@@ -60,17 +60,17 @@ class Message {
 
   gangfit_gang Gang(const char* name) {
     Tree(name);
-    gangfit_gang gang{.size = sizeof gang, .priority = Priority(), .flags = Bits(3)};
-    if (dice_->OneIn(6)) gang.hold_until_ns = Time();
-    if (dice_->OneIn(12)) std::tie(gang.wait_until_ns, gang.wait_score) = std::tuple(Time(), 0.9);
-    if (dice_->OneIn(4)) gang.queue = Add("q1");
-    if (dice_->OneIn(8)) Push(gangfit_fallback{Toleration(), gang.priority});
-    Expose(gang.groups, All<gangfit_group>());
-    Expose(gang.terms, All<gangfit_affinity_term>());
-    Expose(gang.requirements, All<gangfit_label_requirement>());
-    Expose(gang.tolerations, All<gangfit_toleration>());
-    Expose(gang.away, All<gangfit_fallback>());
-    return WithMaps(gang);
+    return GangOfTree();
+  }
+
+  // A single leaf that may move, with places for the pods of Members().
+  gangfit_gang Mover(const char* name) {
+    gangfit_group root{.name = Add(name), .moves = GANGFIT_MOVES_WHOLE + dice_->Below(2)};
+    AddRules(root);
+    MakeLeaf(root);
+    root.pods = 3;
+    Push(root);
+    return GangOfTree();
   }
 
   gangfit_place_options Options() {
@@ -103,6 +103,60 @@ class Message {
     Expose(plan.evictions, All<gangfit_eviction>());
     Expose(plan.holds, All<gangfit_hold>());
     Expose(plan.values, All<gangfit_string>());
+    plan.strings = strings();
+    return plan;
+  }
+
+  // Running members of a gang whose root is a leaf.
+  gangfit_changes Members(const char* gang) {
+    std::int32_t index = 0;
+    for (const char* name : {"p0", "p1", "p2"}) {
+      Push(gangfit_pod{.name = Add(name),
+                       .node = Add(NodeName()),
+                       .requests = Requests(),
+                       .gang = Add(gang),
+                       .index = index++});
+    }
+    return Finish({.size = sizeof(gangfit_changes)});
+  }
+
+  gangfit_move_goal Goal() {
+    gangfit_move_goal goal{.size = sizeof goal};
+    const std::uint32_t kind = dice_->Below(3);
+    if (kind == 0 || dice_->OneIn(32)) Push(Add(NodeName()));
+    if (kind == 1) goal.fit = Add(GangName());
+    if (kind == 2) {
+      goal.free_level = Level();
+      goal.free_resource = Add(dice_->Pick({"cpu", "x/gpu"}));
+      goal.free_count = Count(1, 3);
+    }
+    if (dice_->OneIn(4)) {
+      goal.flags = GANGFIT_GOAL_HAS_MAX_COST;
+      goal.max_cost = Count(0, 3);
+    }
+    Expose(goal.empty, All<gangfit_string>());
+    goal.strings = strings();
+    return goal;
+  }
+
+  // One that a host has made up.
+  gangfit_move_plan MovePlan(const gangfit_plan* fitted) {
+    gangfit_move_plan plan{.size = sizeof plan,
+                           .fitted = fitted,
+                           .verdict = GANGFIT_MOVE_PLAN_PLANNED,
+                           .cost = Count(0, 3)};
+    for (std::uint32_t steps = dice_->Below(4); steps > 0; --steps) {
+      const gangfit_moved_pod pod{Add(PodName()), Add(NodeName()), Add(NodeName()), Uses()};
+      const gangfit_range pods = Push(pod);
+      if (pods.first > 0 && dice_->OneIn(2)) {
+        ++All<gangfit_move_step>().back().pods.count;
+      } else {
+        Push(gangfit_move_step{Add(GangName()), pods});
+      }
+    }
+    Expose(plan.steps, All<gangfit_move_step>());
+    Expose(plan.pods, All<gangfit_moved_pod>());
+    Expose(plan.device_uses, All<gangfit_device_use>());
     plan.strings = strings();
     return plan;
   }
@@ -210,6 +264,20 @@ class Message {
       whole.size = dice_->Below(256) * static_cast<std::uint32_t>(sizeof whole) / 256;
     whole.strings = strings();
     return whole;
+  }
+
+  gangfit_gang GangOfTree() {
+    gangfit_gang gang{.size = sizeof gang, .priority = Priority(), .flags = Bits(3)};
+    if (dice_->OneIn(6)) gang.hold_until_ns = Time();
+    if (dice_->OneIn(12)) std::tie(gang.wait_until_ns, gang.wait_score) = std::tuple(Time(), 0.9);
+    if (dice_->OneIn(4)) gang.queue = Add("q1");
+    if (dice_->OneIn(8)) Push(gangfit_fallback{Toleration(), gang.priority});
+    Expose(gang.groups, All<gangfit_group>());
+    Expose(gang.terms, All<gangfit_affinity_term>());
+    Expose(gang.requirements, All<gangfit_label_requirement>());
+    Expose(gang.tolerations, All<gangfit_toleration>());
+    Expose(gang.away, All<gangfit_fallback>());
+    return WithMaps(gang);
   }
 
   gangfit_changes Finish(gangfit_changes changes) {
@@ -378,6 +446,7 @@ class Message {
     }
     const bool is_leaf = depth == 2 || !dice_->OneIn(3);
     if (is_leaf) MakeLeaf(group);
+    group.moves = dice_->Below(is_leaf || dice_->OneIn(16) ? 3 : 2);
     if (!is_leaf && dice_->OneIn(4)) {
       group.flags |= GANGFIT_GROUP_HAS_MIN_GROUPS;
       group.min_groups = 1;
@@ -403,7 +472,7 @@ class Message {
           gangfit_share, gangfit_node, gangfit_pod, gangfit_hold, gangfit_disruption_budget,
           gangfit_toleration, gangfit_label_requirement, gangfit_affinity_term, gangfit_group,
           gangfit_fallback, gangfit_node_mask, gangfit_candidate, gangfit_placed_pod,
-          gangfit_eviction>
+          gangfit_eviction, gangfit_moved_pod, gangfit_move_step>
       records_;
 };
 

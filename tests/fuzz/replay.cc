@@ -1,7 +1,8 @@
-// Usage, in the source root: gangfit_replay_corpus TARGET FAILURES
+// Usage, in the source root: gangfit_replay_corpus TARGET FAILURES [stacks]
 // Runs a target on its corpus, and then again with an allocation that fails: at up to FAILURES
-// places for each input, both once and from there on. The answers must be the same until one says
-// that memory has run out.
+// places for each input, both once and from there on. With `stacks`, it also fails an allocation of
+// every call stack that makes one. The answers must be the same until one says that memory has run
+// out.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -12,10 +13,12 @@
 #include <map>
 #include <new>
 #include <random>
+#include <set>
 #include <sstream>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 #include "tests/fuzz/scarcity.h"
 #include "tests/fuzz/targets.h"
@@ -67,18 +70,44 @@ Trail RunShortOfMemory(const Target& target, std::string_view input, Scarcity sc
   return trail;
 }
 
-int Replay(const Target& target, std::int64_t failures) {
+// Returns the first and the last allocation of each call stack that is not in `known`, and adds
+// those stacks to it. A run for each allocation would take quadratic time, mostly for repeats.
+std::set<std::int64_t> AllocationsOfNewStacks(const Target& target, std::string_view input,
+                                              std::set<std::uint64_t>& known) {
+  std::vector<std::uint64_t> stacks;
+  RunShortOfMemory(target, input, {.stacks = &stacks});
+  std::set<std::int64_t> chosen;
+  std::map<std::uint64_t, std::int64_t> last;  // by new stack
+  std::int64_t nth = 0;
+  for (const std::uint64_t stack : stacks) {
+    const bool is_first = known.insert(stack).second;
+    if (is_first) chosen.insert(nth);
+    if (is_first || last.contains(stack)) last[stack] = nth;
+    ++nth;
+  }
+  for (const auto& [stack, allocation] : last) chosen.insert(allocation);
+  return chosen;
+}
+
+int Replay(const Target& target, std::int64_t failures, bool covers_stacks) {
+  std::set<std::uint64_t> stacks;
   std::size_t plans = 0;
+  std::size_t steps = 0;
   std::int64_t shortages = 0;
   for (const auto& [name, input] : InputsOf(target)) {
     std::fprintf(stderr, "%s\n", name.c_str());
     Trail whole;
     target.run(input, whole);
     plans += whole.plans();
+    steps += whole.steps();
     Expect(RunShortOfMemory(target, input, {}).Follows(whole), "equal inputs give equal answers");
     const std::int64_t allocations = AllocationsInLastScope();
     const std::int64_t stride = 1 + allocations / failures;
-    for (std::int64_t first = stride / 2; first < allocations; first += stride) {
+    std::set<std::int64_t> places;
+    if (covers_stacks) places = AllocationsOfNewStacks(target, input, stacks);
+    for (std::int64_t place = stride / 2; place < allocations; place += stride)
+      places.insert(place);
+    for (const std::int64_t first : places) {
       for (const std::int64_t last : {first, INT64_MAX}) {
         const Trail trail = RunShortOfMemory(target, input, {first, last});
         Expect(trail.Follows(whole), "a failed allocation gives no other answer",
@@ -87,8 +116,9 @@ int Replay(const Target& target, std::int64_t failures) {
       }
     }
   }
-  std::printf("%zu plans; memory ran out in %s runs\n", plans, std::to_string(shortages).c_str());
-  return plans > 0 && shortages > 0 ? 0 : 1;
+  std::printf("%zu plans and %zu steps of moves; memory ran out in %s runs\n", plans, steps,
+              std::to_string(shortages).c_str());
+  return plans > 0 && (steps > 0 || target.run == Annotations) && shortages > 0 ? 0 : 1;
 }
 
 }  // namespace
@@ -99,10 +129,11 @@ int Replay(const Target& target, std::int64_t failures) {
 extern "C" const char* __lsan_default_suppressions() { return "leak:libre2"; }
 
 int main(int argc, char** argv) {
+  const bool covers_stacks = argc == 4 && std::string_view(argv[3]) == "stacks";
   for (const gangfit::fuzz::Target& target : gangfit::fuzz::kTargets) {
-    if (argc == 3 && target.name == argv[1])
-      return gangfit::fuzz::Replay(target, std::max(1LL, std::atoll(argv[2])));
+    if ((argc == 3 || covers_stacks) && target.name == argv[1])
+      return gangfit::fuzz::Replay(target, std::max(1LL, std::atoll(argv[2])), covers_stacks);
   }
-  std::fputs("usage: gangfit_replay_corpus TARGET FAILURES\n", stderr);
+  std::fputs("usage: gangfit_replay_corpus TARGET FAILURES [stacks]\n", stderr);
   return 2;
 }

@@ -2,10 +2,14 @@
 // link that with --wrap for malloc, calloc and realloc, which Eigen calls.
 #pragma once
 
+#include <unwind.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <new>
+#include <utility>
+#include <vector>
 
 namespace gangfit::fuzz {
 
@@ -13,7 +17,20 @@ namespace gangfit::fuzz {
 struct Scarcity {
   std::int64_t first = 0;
   std::int64_t last = -1;
+  std::vector<std::uint64_t>* stacks = nullptr;  // if set, gets each allocation's StackHash
 };
+
+// Returns a hash of the return addresses of all the calls under way.
+inline std::uint64_t StackHash() {
+  std::uint64_t hash = 0;
+  const auto add_frame = [](_Unwind_Context* frame, void* state) {
+    auto& sum = *static_cast<std::uint64_t*>(state);
+    sum = (sum + _Unwind_GetIP(frame)) * 0x9E3779B97F4A7C15U;
+    return _URC_NO_REASON;
+  };
+  _Unwind_Backtrace(add_frame, &hash);
+  return hash;
+}
 
 class ScopedScarcity {
  public:
@@ -27,6 +44,12 @@ class ScopedScarcity {
 
   static bool NextFails() {
     if (current == nullptr) return false;
+    if (std::vector<std::uint64_t>* const stacks = current->scarcity_.stacks) {
+      const ScopedScarcity* const scope =
+          std::exchange(current, nullptr);  // the list allocates too
+      stacks->push_back(StackHash());
+      current = scope;
+    }
     const std::int64_t nth = count++;
     return nth >= current->scarcity_.first && nth <= current->scarcity_.last;
   }

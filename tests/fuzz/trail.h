@@ -54,9 +54,11 @@ class Trail {
   }
 
   void CountPlan() { ++plans_; }
+  void CountSteps(std::size_t steps) { steps_ += steps; }
 
   [[nodiscard]] bool has_run_out() const { return has_run_out_; }
   [[nodiscard]] std::size_t plans() const { return plans_; }  // that were placed and checked
+  [[nodiscard]] std::size_t steps() const { return steps_; }  // of move plans
 
   [[nodiscard]] bool Follows(const Trail& whole) const {
     return (has_run_out_ || size_ == whole.size_) &&
@@ -67,6 +69,7 @@ class Trail {
   std::array<std::size_t, 512> hashes_{};
   std::size_t size_ = 0;
   std::size_t plans_ = 0;
+  std::size_t steps_ = 0;
   bool may_run_out_;
   bool has_run_out_ = false;
 };
