@@ -55,12 +55,12 @@ void AddPortTerms(const HostPort& port, std::vector<PodTerm>& terms) {
       port.address == kAnyAddress
           ? std::vector{port.Label()}
           : std::vector{port.LabelOn(port.address), port.LabelOn(kAnyAddress)};
-  for (const std::string& label : rivals)
-    terms.push_back(
-        {true,
-         std::string(kHostnameKey),
-         {.labels = {{label, LabelOperator::kExists}}, .namespace_selector = AffinityTerm()},
-         "hostPort " + port.port});
+  for (const std::string& label : rivals) {
+    // GCC 12 destroys a nested aggregate twice if a later initialiser throws.
+    const PodSelector selector{.labels = {{label, LabelOperator::kExists}},
+                               .namespace_selector = AffinityTerm()};
+    terms.push_back({true, std::string(kHostnameKey), selector, "hostPort " + port.port});
+  }
 }
 
 // A selector that is left out selects no pod.
