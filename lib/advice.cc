@@ -16,8 +16,8 @@ absl::StatusOr<Explanation> Session::Explain(const Gang& gang, const PlaceOption
     if (!context.ok()) return context.status();
     absl::StatusOr<Explanation> explanation = detail::Explain(*context);
     if (!explanation.ok()) return explanation;
-    const absl::Status status = AddRemedyOfMoves(impl_->replica(), impl_->overlay(),
-                                                 {gang, options}, running, *explanation);
+    const absl::Status status = SearchForMoveRemedy(impl_->replica(), impl_->overlay(),
+                                                    {gang, options}, running, *explanation);
     if (!status.ok()) return status;
     return explanation;
   });

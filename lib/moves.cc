@@ -2,13 +2,11 @@
 #include "lib/moves.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <set>
-#include <string>
+#include <iterator>
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/base/phrases.h"
+#include "gangfit/detail/advice/move_remedy.h"
 #include "gangfit/detail/moves/planner.h"
 #include "gangfit/detail/place/session_scene.h"
 #include "gangfit/session.h"
@@ -35,39 +33,24 @@ absl::StatusOr<MovePlan> PlanMoves(Replica& replica, Overlay& overlay, const Mov
   return MovePlanner(setting, goal, *valid, is_valid).Run(explains);
 }
 
-Remedy RemedyOf(MovePlan plan) {
-  std::set<std::string> jobs;
-  for (const MoveStep& step : plan.steps) jobs.insert(step.gang);
-  return {.kind = RemedyKind::kMove,
-          .message =
-              Format("move {} in {}, and nothing is lost: {}", Counted(std::ssize(jobs), "job"),
-                     Counted(std::ssize(plan.steps), "step"), Listed({jobs.begin(), jobs.end()})),
-          .count = std::ssize(jobs),
-          .plan = plan.fitted.value_or(Plan()),
-          .steps = std::move(plan.steps)};
-}
-
 }  // namespace
 
-absl::Status AddRemedyOfMoves(Replica& replica, Overlay& overlay, GangRequest pending,
-                              const std::vector<GangRequest>& running, Explanation& explanation) {
+absl::Status SearchForMoveRemedy(Replica& replica, Overlay& overlay, GangRequest pending,
+                                 const std::vector<GangRequest>& running,
+                                 Explanation& explanation) {
   const Verdict verdict = explanation.plan.verdict;
   const bool finds_no_room = verdict == Verdict::kInfeasible || verdict == Verdict::kUndecided;
   if (!finds_no_room || running.empty() || IsInterrupted(pending.options)) return absl::OkStatus();
   const MoveGoal goal{.fit = pending.gang.root.name};
-  const std::int64_t given = pending.options.budget;
-  const MoveOptions options{given > 0 ? given : 5'000'000 + 5'000 * replica.state().node_count(),
+  const MoveOptions options{BudgetOfMoveRemedy(pending.options, replica.state().node_count()),
                             pending.options.deadline, pending.options.cancel};
   std::vector<GangRequest> gangs;
   gangs.push_back(std::move(pending));
   std::copy_if(running.begin(), running.end(), std::back_inserter(gangs),
                [&](const GangRequest& each) { return each.gang.root.name != goal.fit; });
   absl::StatusOr<MovePlan> plan = PlanMoves(replica, overlay, goal, gangs, options, false);
-  if (!plan.ok() || plan->steps.empty()) return plan.status();
-  std::vector<Remedy>& remedies = explanation.remedies;
-  const auto evicts = [](const Remedy& each) { return each.kind == RemedyKind::kEvict; };
-  remedies.insert(std::find_if(remedies.begin(), remedies.end(), evicts),
-                  RemedyOf(*std::move(plan)));
+  if (!plan.ok()) return plan.status();
+  AddMoveRemedy(*std::move(plan), explanation);
   return absl::OkStatus();
 }
 

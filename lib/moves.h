@@ -13,7 +13,7 @@ namespace gangfit::detail {
 
 // Adds the remedy of moving some of the `running` gangs, ahead of that of eviction, if the gang
 // finds no room and a short search finds such moves.
-absl::Status AddRemedyOfMoves(Replica& replica, Overlay& overlay, GangRequest pending,
-                              const std::vector<GangRequest>& running, Explanation& explanation);
+absl::Status SearchForMoveRemedy(Replica& replica, Overlay& overlay, GangRequest pending,
+                                 const std::vector<GangRequest>& running, Explanation& explanation);
 
 }  // namespace gangfit::detail

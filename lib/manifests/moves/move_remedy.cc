@@ -1,14 +1,9 @@
 #include "lib/manifests/moves/move_remedy.h"
 
-#include <algorithm>
 #include <cstdint>
-#include <set>
-#include <string>
 #include <utility>
-#include <vector>
 
-#include "gangfit/detail/base/format.h"
-#include "gangfit/detail/base/phrases.h"
+#include "gangfit/detail/advice/move_remedy.h"
 #include "lib/manifests/moves/move_search.h"
 
 namespace gangfit::manifests {
@@ -39,27 +34,16 @@ bool AreLikeReplicas(const InputGang& a, const InputGang& b) {
 
 }  // namespace
 
-// The budget and the words are those of Session::Explain.
 absl::Status MoveRemedies::Search(const InputGang& gang) {
   last_ = &gang;
-  remedy_.reset();
+  plan_ = {};
   if (++searches_ > kMostMoveRemedies) return absl::OkStatus();
-  const std::int64_t given = gang.request.options.budget;
   const std::int64_t budget =
-      given > 0 ? given : 5'000'000 + 5'000 * std::ssize(ground_->input().loaded.nodes);
+      detail::BudgetOfMoveRemedy(gang.request.options, std::ssize(ground_->input().loaded.nodes));
   absl::StatusOr<MovePlan> plan = SearchMoves(
       {.fit = gang.request.gang.root.name}, {.budget = budget}, /*names_blockers=*/false, *ground_);
-  if (!plan.ok() || plan->steps.empty()) return plan.status();
-  std::set<std::string> jobs;
-  for (const MoveStep& step : plan->steps) jobs.insert(step.gang);
-  std::string message = detail::Format(
-      "move {} in {}, and nothing is lost: {}", detail::Counted(std::ssize(jobs), "job"),
-      detail::Counted(std::ssize(plan->steps), "step"), detail::Listed({jobs.begin(), jobs.end()}));
-  remedy_ = Remedy{.kind = RemedyKind::kMove,
-                   .message = std::move(message),
-                   .count = std::ssize(jobs),
-                   .plan = plan->fitted.value_or(Plan()),
-                   .steps = std::move(plan->steps)};
+  if (!plan.ok()) return plan.status();
+  plan_ = *std::move(plan);
   return absl::OkStatus();
 }
 
@@ -69,11 +53,8 @@ absl::Status MoveRemedies::Offer(const InputGang& gang, Explanation& explanation
   if (last_ == nullptr || !AreLikeReplicas(*last_, gang)) {
     if (absl::Status status = Search(gang); !status.ok()) return status;
   }
-  if (!remedy_) return absl::OkStatus();
-  remedy_->plan.gang = gang.request.gang.root.name;
-  std::vector<Remedy>& remedies = explanation.remedies;
-  const auto evicts = [](const Remedy& each) { return each.kind == RemedyKind::kEvict; };
-  remedies.insert(std::find_if(remedies.begin(), remedies.end(), evicts), *remedy_);
+  if (plan_.fitted) plan_.fitted->gang = gang.request.gang.root.name;
+  detail::AddMoveRemedy(plan_, explanation);
   return absl::OkStatus();
 }
 

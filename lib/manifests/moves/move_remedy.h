@@ -2,8 +2,6 @@
 // scenario's, Session::Explain finds it instead.
 #pragma once
 
-#include <optional>
-
 #include "absl/status/status.h"
 #include "gangfit/advice.h"
 #include "gangfit/manifests.h"
@@ -28,7 +26,7 @@ class MoveRemedies {
   Ground* ground_;
   int searches_ = 0;
   const InputGang* last_ = nullptr;
-  std::optional<Remedy> remedy_;  // of that one
+  MovePlan plan_;  // of that one
 };
 
 }  // namespace gangfit::manifests
