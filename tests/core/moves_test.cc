@@ -153,6 +153,21 @@ TEST_CASE("A moved gang takes the fewest racks that the room allows", "[moves]")
   CHECK(Told(site.PlanFor({.empty = {"a0"}}).steps) == Names{"job-0>d0", "job-1>d1"});
 }
 
+TEST_CASE("A pod that asks for other devices than its leaf keeps its gang's fabric", "[moves]") {
+  Site site({"a0", "a1", "a2"});
+  for (Node& node : site.cluster.nodes) {
+    node.allocatable = {{"gpu", 1}, {"npu", 1}};
+    node.devices = {{"g", "gpu", "", {"left"}},
+                    {"n", "npu", "", {node.name == "a1" ? "right" : "left"}}};
+  }
+  // Its mate's NPU is in the fabric "right", which has no GPU.
+  Group& root = site.Runs("job", 1, {"a0", "a1"});
+  root.requests = site.cluster.pods[1].requests = {{"npu", 1}};
+  root.fabric = DeviceRule::kRequired;
+  site.cluster.pods[1].permanent = true;
+  CHECK(site.PlanFor({.empty = {"a0"}}).verdict != MoveVerdict::kPlanned);
+}
+
 TEST_CASE("A search for moves that is cut short proves nothing", "[moves]") {
   const std::atomic<bool> cancelled = true;
   for (const MoveOptions& options : {MoveOptions{.budget = 1}, MoveOptions{.cancel = &cancelled}}) {

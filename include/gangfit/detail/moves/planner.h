@@ -19,7 +19,7 @@ namespace gangfit::detail {
 // Carries out one call. It borrows all that it is given, and leaves the state as it found it.
 class MovePlanner {
  public:
-  // Returns whether a plan is valid. The planner asks only whether a step can be left out.
+  // Returns whether a plan is valid. The planner asks only where FindRoom cannot tell.
   using Verifier = absl::FunctionRef<bool(const MovePlan&)>;
 
   // REQUIRES: the goal and the gangs are valid, and the gangs are sorted by name.
@@ -132,7 +132,13 @@ class MovePlanner {
   Outcome Pursue(const Pass& pass, const Goal& goal, std::int64_t max_cost) {
     const Movers& movers = pass.rehearsal->movers();
     FoundRoute found{goal.Reached()};
+    const auto is_valid = [&](const Route& route) { return verify_(ToPlan(movers, route)); };
     if (!found.route) found = RouteSearch(*pass.rehearsal, goal, max_cost).Run();
+    const auto strays = [&](const Mover& pod) { return StraysFromItsFabric(state(), movers, pod); };
+    if (!found.is_out_of_reach && std::any_of(movers.pods().begin(), movers.pods().end(), strays)) {
+      if (found.route && pass.is_for_use && !is_valid(*found.route)) found.route.reset();
+      if (!found.route || found.route->cost > 0) found.proof &= Proof(Proof::Gap::kInexactStep);
+    }
     Outcome outcome{.proof = found.proof,
                     .is_out_of_reach = found.is_out_of_reach,
                     .has_unit_over_budget = movers.has_unit_over_budget()};
@@ -143,7 +149,6 @@ class MovePlanner {
       outcome.refusal = refusal.Of(found);
     }
     if (!found.route) return outcome;
-    const auto is_valid = [&](const Route& route) { return verify_(ToPlan(movers, route)); };
     if (pass.is_for_use) DropNeedlessSteps(state(), movers, goal, is_valid, *found.route);
     outcome.plan = ToPlan(movers, *found.route);
     return outcome;

@@ -4,6 +4,7 @@
 // gang that has no pod gets a stand-in that is done, which counts as placed and anchors nothing.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -74,6 +75,21 @@ class SeatedGang {
 // a running pod keeps its own.
 inline bool CanShareARequest(const Mover& a, const Mover& b) {
   return a.leaf != b.leaf || (a.demand == b.demand && a.record->Shares() == b.record->Shares());
+}
+
+// Returns whether the pod is under a required fabric, and asks for other resources than its leaf.
+// The members that stay anchor the fabric by the leaf's resources, which a request for this pod
+// no longer has, so FindRoom's answer is not to be relied on.
+inline bool StraysFromItsFabric(const State& state, const Movers& movers, const Mover& pod) {
+  const auto needs_a_fabric = [](const Group& group) {
+    return group.fabric == DeviceRule::kRequired;
+  };
+  if (state.devices().empty() || !AnyGroup(movers[pod.unit].gang->gang.root, needs_a_fabric))
+    return false;
+  const Amounts of_leaf = state.resources()->Demand(pod.leaf->requests);
+  const auto is_same = [](const Amount& a, const Amount& b) { return a.resource == b.resource; };
+  return !std::is_permutation(of_leaf.begin(), of_leaf.end(), pod.demand.begin(), pod.demand.end(),
+                              is_same);
 }
 
 // The request to place some movers of one gang.
