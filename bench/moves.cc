@@ -39,16 +39,16 @@ void FreeRacks(benchmark::State& state, Mover mover, std::size_t one_in) {
   state.counters["proved"] = plan.optimal ? 1 : 0;
 }
 
-void OnceOnTwoSizes(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Arg(2048)->Arg(20480)->Iterations(1);
+void ThriceOnTwoSizes(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Arg(2048)->Arg(20480)->Iterations(3);
 }
 
-BENCHMARK_CAPTURE(FreeRacks, few, Mover::kPlanner, 32)->Apply(OnceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, few_greedily, Mover::kGreedy, 32)->Apply(OnceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, some, Mover::kPlanner, 16)->Apply(OnceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, some_greedily, Mover::kGreedy, 16)->Apply(OnceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, many, Mover::kPlanner, 8)->Apply(OnceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, many_greedily, Mover::kGreedy, 8)->Apply(OnceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, few, Mover::kPlanner, 32)->Apply(ThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, few_greedily, Mover::kGreedy, 32)->Apply(ThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, some, Mover::kPlanner, 16)->Apply(ThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, some_greedily, Mover::kGreedy, 16)->Apply(ThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, many, Mover::kPlanner, 8)->Apply(ThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, many_greedily, Mover::kGreedy, 8)->Apply(ThriceOnTwoSizes);
 
 }  // namespace
 }  // namespace gangfit::bench
