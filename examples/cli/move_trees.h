@@ -97,8 +97,7 @@ inline Branch GoalBranch(const MoveOutcome& moves) {
   root.text += fmt::format("{} ({})", Name(plan.verdict), Name(plan.reason));
   root.children.push_back({plan.message});
   if (plan.reason == MoveReason::kPlanningBudgetExceeded)
-    root.children.push_back(
-        {fmt::format("spent {} of work; a larger --budget may decide it", plan.work)});
+    root.children.push_back({fmt::format("spent {} of work; --budget sets the limit", plan.work)});
   return root;
 }
 

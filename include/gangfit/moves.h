@@ -64,7 +64,8 @@ enum class MoveVerdict {
   kUndecided,   // the search stopped with neither a plan nor a proof
 };
 
-// Why there is no plan.
+// Why there is no plan. On manifests, a rule that is not evaluated can make the verdict kUndecided
+// with kUnmovable or kNoRoom.
 enum class MoveReason {
   kNone,
   kUnmovable,               // pods that may not move are in the way

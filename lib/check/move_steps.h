@@ -52,7 +52,7 @@ class MoveStepChecker {
   using Member = CheckedUnits::Member;
 
   // What is kept of a gang from its first step on. No step changes any of it but its pods' places.
-  struct Mover {
+  struct MovingGang {
     const GangRequest* request = nullptr;
     CheckedUnits units;
     std::vector<PoolRef> pools;
@@ -61,13 +61,13 @@ class MoveStepChecker {
   };
 
   // Returns null if the gang was not given, or is malformed.
-  Mover* FindMover(const std::string& name) {
+  MovingGang* FindGang(const std::string& name) {
     if (const auto found = movers_.find(name); found != movers_.end()) return &found->second;
     const auto request = requests_.find(name);
     if (request == requests_.end()) return nullptr;
     const Gang& gang = request->second->gang;
-    Mover mover{request->second, CheckedUnits(*state_, gang.root, overlay_->PodsOf(name)),
-                *PoolsOf(*state_, gang)};
+    MovingGang mover{request->second, CheckedUnits(*state_, gang.root, overlay_->PodsOf(name)),
+                     *PoolsOf(*state_, gang)};
     for (const NodeMask& mask : request->second->options.masks) {
       mover.denied.emplace_back(mask.deny.begin(), mask.deny.end());
       mover.allowed.emplace_back();
@@ -77,7 +77,7 @@ class MoveStepChecker {
   }
 
   absl::Status CarryOut(const MoveStep& step) {
-    Mover* const mover = FindMover(step.gang);
+    MovingGang* const mover = FindGang(step.gang);
     if (mover == nullptr) return Unmet(R"(gang "{}" is unknown or malformed)", step.gang);
     const absl::StatusOr<std::vector<Member*>> unit = UnitOf(step, mover->units);
     if (!unit.ok()) return unit.status();
@@ -163,7 +163,7 @@ class MoveStepChecker {
   }
 
   // Returns the gang's masks with their lists cut down to the nodes of the plan.
-  static std::vector<NodeMask> MasksFor(const Mover& mover, const Plan& plan) {
+  static std::vector<NodeMask> MasksFor(const MovingGang& mover, const Plan& plan) {
     std::vector<NodeMask> masks;
     for (std::size_t i = 0; i < mover.denied.size(); ++i) {
       const NodeMask& whole = mover.request->options.masks[i];
@@ -178,7 +178,7 @@ class MoveStepChecker {
   }
 
   // Checks the unit's pods as new ones. REQUIRES: they are off their nodes.
-  [[nodiscard]] absl::Status CheckArrival(const Mover& mover, const std::vector<Member*>& unit,
+  [[nodiscard]] absl::Status CheckArrival(const MovingGang& mover, const std::vector<Member*>& unit,
                                           const std::vector<Pod>& pods) const {
     const Gang& gang = mover.request->gang;
     Plan plan{gang.root.name, Verdict::kPlaced};
@@ -198,7 +198,7 @@ class MoveStepChecker {
   }
 
   // Checks that in one of the gang's pools its nodes are open, and no hold or key bars them.
-  [[nodiscard]] absl::Status CheckPools(const Mover& mover, const Plan& plan,
+  [[nodiscard]] absl::Status CheckPools(const MovingGang& mover, const Plan& plan,
                                         const std::vector<GangPod>& anchors) const {
     const Gang& gang = mover.request->gang;
     const auto pods_of = [&](const std::string& name) {
@@ -220,7 +220,7 @@ class MoveStepChecker {
   Overlay* overlay_;
   std::set<std::string_view> emptied_;
   std::map<std::string_view, const GangRequest*> requests_;
-  std::map<std::string_view, Mover> movers_;
+  std::map<std::string_view, MovingGang> movers_;
   std::int64_t cost_ = 0;
 };
 

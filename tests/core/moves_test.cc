@@ -177,6 +177,22 @@ TEST_CASE("A search for moves that is cut short proves nothing", "[moves]") {
   }
 }
 
+TEST_CASE("No moves are searched for a gang that has idle room in a later pool", "[moves]") {
+  Site site = Chain();
+  for (Node& node : site.cluster.nodes) node.pool = "busy";
+  site.cluster.pool_setup = PoolSetup{.pools = {{"busy"}, {"idle"}}};
+  site.Waits("gang", 1, 8);
+  const MovePlan with_moves = site.PlanFor({.fit = "gang"});
+  CHECK(with_moves.cost == 2);
+
+  site.cluster.nodes.push_back({"b0", {{"block", "x"}, {"rack", "b"}}, {{"gpu", 8}}});
+  site.cluster.nodes.back().pool = "idle";
+  const MovePlan plan = site.PlanFor({.fit = "gang"});
+  CHECK(plan.verdict == MoveVerdict::kPlanned);
+  CHECK(plan.steps.empty());
+  CHECK(plan.work < with_moves.work);
+}
+
 TEST_CASE("A faulty goal is refused, and a faulty running gang only stays", "[moves]") {
   Site site = Chain();
   Session session = Open(site.cluster);

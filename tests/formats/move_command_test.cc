@@ -129,7 +129,7 @@ TEST_CASE("--max-cost and --budget replace those of the goal") {
   CHECK(MovesOf("--max-cost 3", ChainSample("goal: {fit: pretrain, maxCost: 2}")).at("cost") == 3);
   const std::string hurried = ChainSample("goal: {fit: pretrain, budget: 1}");
   CHECK(MovesOf("", hurried).at("reason") == "PlanningBudgetExceeded");
-  CheckHas(Gangfit("move -", hurried).out, "a larger --budget may decide it");
+  CheckHas(Gangfit("move -", hurried).out, "--budget sets the limit");
   CHECK(MovesOf("--budget 0", hurried).at("cost") == 3);
 }
 

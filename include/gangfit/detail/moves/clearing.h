@@ -30,21 +30,22 @@ class Clearing {
         set_of_(state.nodes().size()) {
     const IdVector<Slot, std::string> stayers = StayersByNode(scene, movers);
     for (std::vector<Slot>& nodes : goal.free ? DomainsOf(*goal.free) : SetOf(goal.empty, movers)) {
-      const auto blocked = std::find_if(nodes.begin(), nodes.end(),
-                                        [&](Slot node) { return !stayers[node].empty(); });
-      if (blocked == nodes.end()) {
-        for (const Slot node : nodes) set_of_[node] = sets_.size();
-        sets_.push_back(std::move(nodes));
-      } else {
-        obstacles_.push_back(Format("{} on {}", stayers[*blocked], state.nodes()[*blocked]->name));
+      bool is_blocked = false;
+      for (const Slot node : nodes) {
+        if (stayers[node].empty() || (is_blocked && goal.free)) continue;
+        obstacles_.push_back(Format("{} on {}", stayers[node], state.nodes()[node]->name));
+        is_blocked = true;
       }
+      if (is_blocked) continue;
+      for (const Slot node : nodes) set_of_[node] = sets_.size();
+      sets_.push_back(std::move(nodes));
     }
   }
 
   // Returns the sets that only movers keep from being clear, in tree order.
   [[nodiscard]] const std::vector<std::vector<Slot>>& sets() const { return sets_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
-  // Returns, for each other set, something that stays in it, as in "web-0 on n1".
+  // Returns something that stays, as in "web-0 on n1", for each other domain or each such node.
   [[nodiscard]] const std::vector<std::string>& obstacles() const { return obstacles_; }
   // Returns the resource of which a cleared node gives no more.
   [[nodiscard]] ResourceId resource() const { return resource_; }

@@ -93,16 +93,19 @@ class NeededSteps {
   std::int64_t spare_sets_ = 0;
 };
 
-// Drops steps, the dearest first, for as long as the route stays valid.
-inline void DropNeedlessSteps(const State& state, const Movers& movers, const Goal& goal,
+// Drops steps, the dearest first, for as long as the route stays valid. Only the host's deadline or
+// cancellation stops it, and not a spent budget.
+inline void DropNeedlessSteps(const Rehearsal& rehearsal, const Goal& goal,
                               absl::FunctionRef<bool(const Route&)> is_valid, Route& route) {
+  const Movers& movers = rehearsal.movers();
   for (bool has_dropped = true; has_dropped;) {
-    const NeededSteps needed(state, movers, goal, route);
+    const NeededSteps needed(rehearsal.state(), movers, goal, route);
     const auto cost_of = [&](std::size_t step) { return movers[route.steps[step].unit].cost; };
     const auto is_dearer = [&](std::size_t a, std::size_t b) { return cost_of(a) > cost_of(b); };
     has_dropped = false;
     for (const std::size_t step : SortedPositions(route.steps.size(), is_dearer)) {
       if (needed.IsSurelyNeeded(step)) continue;
+      if (rehearsal.budget().Poll()) return;
       Route shorter = route;
       shorter.cost -= cost_of(step);
       shorter.steps.erase(shorter.steps.begin() + static_cast<std::ptrdiff_t>(step));

@@ -72,7 +72,7 @@ class MovePlanner {
       if (dearer.plan || !dearer.proof.is_complete()) {
         outcome.refusal = {MoveReason::kMaxCost,
                            Format("no moves that cost at most {} can {}", *goal_->max_cost,
-                                  RefusalWriter::Wish(*goal_))};
+                                  RefusalWriter::TaskOf(*goal_))};
         if (dearer.plan)
           outcome.refusal.message += Format("; some that cost {} can", dearer.plan->cost);
         return;
@@ -80,13 +80,14 @@ class MovePlanner {
       outcome.refusal = dearer.refusal;
     }
     if (!outcome.has_unit_over_budget) return;
-    Outcome bolder = Search(Budgets::kOverlooked, INT64_MAX, false);
-    const bool gets_further = bolder.plan || (outcome.is_out_of_reach && !bolder.is_out_of_reach);
-    if (gets_further && bolder.refusal.reason == MoveReason::kDisruptionBudget)
-      outcome.refusal = std::move(bolder.refusal);
+    Outcome unbudgeted = Search(Budgets::kOverlooked, INT64_MAX, false);
+    const bool gets_further =
+        unbudgeted.plan || (outcome.is_out_of_reach && !unbudgeted.is_out_of_reach);
+    if (gets_further && unbudgeted.refusal.reason == MoveReason::kDisruptionBudget)
+      outcome.refusal = std::move(unbudgeted.refusal);
   }
 
-  // Unless it `is_for_use`, any plan will do.
+  // Unless it `is_for_use`, the plan only words a refusal, and is neither verified nor trimmed.
   Outcome Search(Budgets budgets, std::int64_t max_cost, bool is_for_use = true) {
     const Movers movers(state(), *setting_->scene, gangs_, budgets);
     Rehearsal rehearsal(*setting_, movers, gangs_, budget_);
@@ -94,20 +95,25 @@ class MovePlanner {
     const Pass pass{&rehearsal, budgets, is_for_use};
     if (goal_->fit.empty()) {
       const Clearing clearing(state(), *setting_->scene, movers, *goal_);
-      return Pursue(pass, Goal(rehearsal, clearing), max_cost);
+      return SearchFor(pass, Goal(rehearsal, clearing), max_cost);
     }
     const GangRequest& gang = **std::find_if(gangs_.begin(), gangs_.end(), [&](const auto* each) {
       return each->gang.root.name == goal_->fit;
     });
     const absl::StatusOr<std::vector<PoolRef>> pools = PoolsOf(state(), gang.gang);
+    // A search in one pool may spend the whole budget, so each is first asked for idle room.
+    for (const PoolRef& pool : *pools) {
+      const SeatedGang seated(*setting_, gang, pool);
+      if (const auto route = pools->size() > 1 ? Goal(rehearsal, seated).Reached() : std::nullopt)
+        return {ToPlan(movers, *route)};
+    }
     std::optional<Outcome> best;
     for (const PoolRef& pool : *pools) {
       const SeatedGang seated(*setting_, gang, pool);
-      Outcome outcome = Pursue(pass, Goal(rehearsal, seated), max_cost);
+      Outcome outcome = SearchFor(pass, Goal(rehearsal, seated), max_cost);
       const Proof proof = outcome.proof & (best ? best->proof : Proof());
       if (!best || IsBetter(outcome, *best)) best = std::move(outcome);
       best->proof = proof;
-      if (best->plan && best->plan->steps.empty()) break;
       if (best->plan) max_cost = best->plan->cost;
     }
     return *std::move(best);
@@ -129,7 +135,7 @@ class MovePlanner {
     bool is_for_use = true;
   };
 
-  Outcome Pursue(const Pass& pass, const Goal& goal, std::int64_t max_cost) {
+  Outcome SearchFor(const Pass& pass, const Goal& goal, std::int64_t max_cost) {
     const Movers& movers = pass.rehearsal->movers();
     FoundRoute found{goal.Reached()};
     const auto is_valid = [&](const Route& route) { return verify_(ToPlan(movers, route)); };
@@ -149,7 +155,7 @@ class MovePlanner {
       outcome.refusal = refusal.Of(found);
     }
     if (!found.route) return outcome;
-    if (pass.is_for_use) DropNeedlessSteps(state(), movers, goal, is_valid, *found.route);
+    if (pass.is_for_use) DropNeedlessSteps(*pass.rehearsal, goal, is_valid, *found.route);
     outcome.plan = ToPlan(movers, *found.route);
     return outcome;
   }

@@ -25,7 +25,7 @@ class RefusalWriter {
       : rehearsal_(&rehearsal), movers_(&rehearsal.movers()), goal_(&goal), given_(&given) {}
 
   // Returns what the goal asks for, as in "free 2 racks".
-  static std::string Wish(const MoveGoal& goal) {
+  static std::string TaskOf(const MoveGoal& goal) {
     if (goal.free) return "free " + Counted(goal.free->count, goal.free->level);
     return goal.fit.empty() ? "empty " + Listed(goal.empty) : "make room for " + goal.fit;
   }
@@ -35,13 +35,14 @@ class RefusalWriter {
     if (found.is_out_of_reach) return goal_->clearing() != nullptr ? OfClearing() : OfGang();
     const std::string example = ExampleOf(found);
     if (found.proof.is_complete())
-      return {MoveReason::kNoRoom, Format("no order of moves can {}{}", Wish(*given_), example)};
+      return {MoveReason::kNoRoom, Format("no order of moves can {}{}", TaskOf(*given_), example)};
     const char* const why =
         found.proof.gap() == Proof::Gap::kInexactStep
             ? "the search, which tries neither every choice of devices nor very long plans, ended"
             : Describe(found.proof.gap());
-    return {MoveReason::kPlanningBudgetExceeded,
-            Format("{} before moves to {} were found or ruled out{}", why, Wish(*given_), example)};
+    return {
+        MoveReason::kPlanningBudgetExceeded,
+        Format("{} before moves to {} were found or ruled out{}", why, TaskOf(*given_), example)};
   }
 
   // Returns the refusal for a unit that the search would move, but that a budget does not let go.
@@ -58,7 +59,7 @@ class RefusalWriter {
       if (budget == nullptr) continue;
       return {MoveReason::kDisruptionBudget,
               Format("to {}, {} would have to move, but the disruption budget {} lets {} be down",
-                     Wish(*given_), NameOf(unit), budget->name,
+                     TaskOf(*given_), NameOf(unit), budget->name,
                      budget->allowed > 0 ? "only " + Counted(budget->allowed, "pod") : "no pod")};
     }
     return {};
@@ -74,13 +75,21 @@ class RefusalWriter {
 
   [[nodiscard]] std::string ExampleOf(const FoundRoute& found) const {
     if (!found.stuck.valid()) return "";
-    return Format(": {} is in the way, and finds no room elsewhere", NameOf(found.stuck));
+    NodeMask in_the_way{.deny = given_->empty, .rule = "the nodes that it has to leave"};
+    for (const MoverId pod : found.first_choice)
+      in_the_way.deny.push_back((*movers_)[pod].record->node);
+    const std::string why = rehearsal_->ExplainNoMove(found.stuck, std::move(in_the_way));
+    return Format(": {} is in the way, and finds no room elsewhere{}", NameOf(found.stuck),
+                  why.empty() ? "" : "; " + why);
   }
 
   [[nodiscard]] MoveRefusal OfClearing() const {
     const Clearing& clearing = *goal_->clearing();
     const std::vector<std::string>& obstacles = clearing.obstacles();
-    if (!given_->free) return {MoveReason::kUnmovable, obstacles.front() + " may not move"};
+    if (!given_->free)
+      return {MoveReason::kUnmovable,
+              Format("something may not move on {}, such as {}",
+                     Counted(std::ssize(obstacles), "node"), Listed(obstacles))};
     const FreeDomains& free = *given_->free;
     const auto all = std::ssize(clearing.sets()) + std::ssize(obstacles);
     if (all < free.count)

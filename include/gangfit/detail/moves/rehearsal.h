@@ -149,6 +149,22 @@ class Rehearsal {
     return step;
   }
 
+  // Returns why the unit, were it the next to move, would find no room under the mask, or the empty
+  // string if a brief search cannot tell. It changes nothing.
+  std::string ExplainNoMove(MoveUnitId id, NodeMask mask) {
+    const MoveUnit& unit = (*movers_)[id];
+    if (BatchesOf(unit, {}).size() > 1) return "";
+    const Mark start = Now();
+    SeatedGang& gang = GangOf(id);
+    for (const MoverId pod : unit.pods) Lift((*movers_)[pod].record, (*movers_)[pod].home);
+    gang.options().masks.push_back(std::move(mask));
+    const std::optional<Plan> refusal =
+        ExplainIfNoRoom(StepGang(state(), gang, *movers_, unit.pods).NewRequest());
+    gang.options().masks.pop_back();
+    UndoTo(start);
+    return refusal ? refusal->message : "";
+  }
+
   // Calls FindRoom on a part of the budget.
   FoundRoom Ask(RoomRequest request, std::int64_t most_work) {
     constexpr std::int64_t kWorkPerCall = 500;
