@@ -1,5 +1,6 @@
 // Move plans on Kubernetes objects: which pods move, with which others, and under which rules.
 #include <algorithm>
+#include <map>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -326,7 +327,45 @@ TEST_CASE("Affinity and spread constraints bind a step") {
   CHECK(EmptyA1(Racks("a1 a2 b1") + spread) == "web: w0>a2");
   CHECK(EmptyA1(Racks("a1 b1") + spread) ==
         "undecided Unmovable: no plan was found or ruled out in which w0 keeps its "
-        "topologySpreadConstraints");
+        "topologySpreadConstraints (maxSkew 1 over rack)");
+}
+
+TEST_CASE("A long drain keeps spreads that are skewed already, one step after another") {
+  // Each app has 6 pods on a1, 3 in rack b and none in rack c. Rack a keeps room on a2.
+  std::string dump = Racks("a1 a2 b1 c1", "cpu: 64");
+  for (const std::string app : {"p", "q", "r", "s"}) {
+    const std::string spread = Replace(std::string(kSpreadOverRacks), "app: web", "app: " + app);
+    for (int i = 0; i < 9; ++i)
+      dump += Replica(fmt::format("{0}{1}, labels: {{app: {0}}}", app, i), i < 6 ? "a1" : "b1", 1,
+                      spread, app);
+  }
+  const MovePlan plan = PlanOf(dump, {.empty = {"a1"}});
+  INFO(plan.message);
+  REQUIRE(plan.steps.size() == 24);
+  CHECK(plan.optimal);
+  std::map<std::string, std::map<char, int>> counts;  // by app and rack
+  for (const MoveStep& step : plan.steps) {
+    auto& racks = counts.try_emplace(step.gang, std::map<char, int>{{'a', 6}, {'b', 3}, {'c', 0}})
+                      .first->second;
+    --racks['a'];
+    const int fewest = std::min({racks['a'], racks['b'], racks['c']});
+    CHECK(step.pods.front().to != "a1");
+    CHECK(++racks[step.pods.front().to.front()] - fewest <= 1);
+  }
+}
+
+TEST_CASE("A pod follows the one that it is drawn to, once that has moved") {
+  const std::string near = Term("podAffinity", "db", "kubernetes.io/hostname");
+  const std::string pair =
+      Replica("app", "a1", 1, near, "app") + Replica("db, labels: {app: db}", "a1", 1, "", "db");
+  CHECK(EmptyA1(Racks("a1 b1") + pair) == "db: db>b1; app: app>b1");
+}
+
+TEST_CASE("A pod that finds no room is named with the cause") {
+  const std::string outcome =
+      EmptyA1(Racks("a1 b1") + Replica("p", "a1", 1, "nodeSelector: {rack: a}"));
+  CheckHas(outcome, "infeasible NoRoom: no order of moves can empty a1: web (p) is in the way");
+  CheckHas(outcome, "selector");
 }
 
 TEST_CASE("A LeaderWorkerSet's group moves whole, and its workers follow their leader") {

@@ -63,11 +63,10 @@ const std::string& MovableGangs::OpenRuleOf(std::size_t pod) const {
   return own.empty() ? entries_[members_.at(pod).entry].open_rule : own;
 }
 
-void MovableGangs::Deny(std::size_t pod, std::vector<std::string> nodes, const std::string& rule) {
+void MovableGangs::Deny(std::size_t pod, NodeMask mask) {
   Membership& member = members_.at(pod);
   ++member.denials;
-  entries_[member.entry].denials.push_back(
-      {.group = member.place->path, .deny = std::move(nodes), .rule = rule});
+  entries_[member.entry].denials.push_back(std::move(mask));
 }
 
 void MovableGangs::AddRelations(Entry& entry, Caution caution, GangRequest& request) {
@@ -99,7 +98,9 @@ GangRequest MovableGangs::RequestOf(Entry& entry, Caution caution) {
 }
 
 // The session keeps a reserved pod's unit in place, and the pod still anchors its gang.
-void MovableGangs::AddTo(Caution caution, std::vector<GangRequest>& gangs, Changes& changes) {
+MoveProblem MovableGangs::Problem(Caution caution) {
+  MoveProblem problem;
+  auto& [gangs, changes] = problem;
   for (Entry& entry : entries_) gangs.push_back(RequestOf(entry, caution));
   for (const auto& [position, member] : members_) {
     const Restart& restart = around_->restarts[position];
@@ -112,6 +113,7 @@ void MovableGangs::AddTo(Caution caution, std::vector<GangRequest>& gangs, Chang
                    (caution != Caution::kSound && !OpenRuleOf(position).empty());
   }
   AddOtherPods(changes);
+  return problem;
 }
 
 // A gang's pods that have ended or are ending have no place in its mover's tree.
@@ -135,8 +137,9 @@ void MovableGangs::AddOtherPods(Changes& changes) const {
   }
 }
 
-void MovableGangs::AddWithThoseThatStay(std::vector<GangRequest>& gangs, Changes& changes) {
-  AddTo(Caution::kSound, gangs, changes);
+MoveProblem MovableGangs::ProblemWithThoseThatStay() {
+  MoveProblem problem = Problem(Caution::kSound);
+  auto& [gangs, changes] = problem;
   std::unordered_set<std::string> changed;
   for (Pod& pod : changes.pods) {
     pod.reserved = false;
@@ -152,6 +155,7 @@ void MovableGangs::AddWithThoseThatStay(std::vector<GangRequest>& gangs, Changes
                        .tolerations = {EveryTaint()},
                        .moves = Moves::kSingly}}});
   }
+  return problem;
 }
 
 }  // namespace gangfit::manifests

@@ -23,6 +23,12 @@ enum class Caution : std::uint8_t {
   kStrict,   // also affinity and spread constraints, as they are before any step
 };
 
+// What Session::PlanMoves is given, and the changes that its session needs first.
+struct MoveProblem {
+  std::vector<GangRequest> gangs;
+  Changes changes;
+};
+
 // It borrows the ground.
 class MovableGangs {
  public:
@@ -36,11 +42,11 @@ class MovableGangs {
   [[nodiscard]] const std::vector<bool>& may_move() const { return may_move_; }
   [[nodiscard]] std::int32_t top_priority() const { return top_priority_; }
 
-  // Adds the gangs, and the changes that make their pods their members.
-  void AddTo(Caution caution, std::vector<GangRequest>& gangs, Changes& changes);
+  // Returns the gangs, and the changes that make their pods their members.
+  MoveProblem Problem(Caution caution);
   // The same with Caution::kSound, but as if every pod that stays for a reason of its own could
   // move.
-  void AddWithThoseThatStay(std::vector<GangRequest>& gangs, Changes& changes);
+  MoveProblem ProblemWithThoseThatStay();
 
   // These take a pod's position. The first returns null if it is in no mover.
   [[nodiscard]] const Mover* MoverOf(std::size_t pod) const;
@@ -49,8 +55,9 @@ class MovableGangs {
   }
   // Returns the pod's rule that is not evaluated, or the empty string.
   [[nodiscard]] const std::string& OpenRuleOf(std::size_t pod) const;
-  // Keeps the pod off the nodes from now on, or in place if that has been tried often enough.
-  void Deny(std::size_t pod, std::vector<std::string> nodes, const std::string& rule);
+  // Binds the pod by the mask from now on, or keeps it in place if that has been tried often
+  // enough.
+  void Deny(std::size_t pod, NodeMask mask);
 
  private:
   struct Entry {

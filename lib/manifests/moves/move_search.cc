@@ -16,6 +16,7 @@
 #include "lib/manifests/moves/blockers.h"
 #include "lib/manifests/moves/movable_gangs.h"
 #include "lib/manifests/moves/step_replay.h"
+#include "lib/manifests/moves/stepwise.h"
 #include "lib/manifests/turns/gang_relations.h"
 #include "lib/manifests/turns/gang_turn.h"
 
@@ -24,6 +25,7 @@ namespace {
 
 constexpr int kMostSearches = 12;  // for one choice of flavors
 constexpr int kFirstStrictSearch = 3;
+constexpr int kLastSearchToMend = 4;
 constexpr std::int64_t kNoPlanAtAnyCost = INT64_MAX;
 
 // Returns the manifest's gang that the goal is to fit, or null. A malformed goal has none, so that
@@ -130,7 +132,8 @@ class MoveSearch {
   Outcome Solve(const GangRequest& way) {
     MovableGangs movers(*ground_, goal_->fit);
     const std::string doubt = DoubtOf(movers);
-    Outcome outcome{Search(movers, way, Caution::kSound, false)};
+    MoveProblem problem = WithTheRest(movers.Problem(Caution::kSound), way, movers, false);
+    Outcome outcome{Search(problem)};
     MovePlan& plan = outcome.plan;
     if (plan.verdict == MoveVerdict::kInfeasible) {
       if (doubt.empty()) return {std::move(plan), kNoPlanAtAnyCost};
@@ -142,13 +145,17 @@ class MoveSearch {
     for (int searches = 1; plan.verdict == MoveVerdict::kPlanned; ++searches) {
       const Obstacle obstacle = Verify(movers, plan);
       if (obstacle.message.empty()) break;
+      if (obstacle.is_a_refused_pod && searches <= kLastSearchToMend && Mend(problem, movers, plan))
+        break;
       const bool is_hopeless = obstacle.is_fits && is_fit_strict;
       is_fit_strict = is_fit_strict || obstacle.is_fits;
-      plan = is_hopeless || searches == kMostSearches
-                 ? MovePlan()
-                 : Search(movers, way,
-                          searches < kFirstStrictSearch ? Caution::kCareful : Caution::kStrict,
-                          is_fit_strict);
+      plan = MovePlan();
+      if (!is_hopeless && searches < kMostSearches) {
+        const Caution caution =
+            searches < kFirstStrictSearch ? Caution::kCareful : Caution::kStrict;
+        problem = WithTheRest(movers.Problem(caution), way, movers, is_fit_strict);
+        plan = Search(problem);
+      }
       if (plan.verdict != MoveVerdict::kPlanned &&
           plan.reason != MoveReason::kPlanningBudgetExceeded)
         plan = {.reason = obstacle.is_fits ? MoveReason::kNoRoom : MoveReason::kUnmovable,
@@ -177,13 +184,21 @@ class MoveSearch {
     return movers.doubt();
   }
 
-  MovePlan Search(MovableGangs& movers, const GangRequest& way, Caution caution,
-                  bool is_fit_strict) {
-    std::vector<GangRequest> gangs;
-    Changes changes;
-    movers.AddTo(caution, gangs, changes);
-    AddGangToFit(way, movers, is_fit_strict, gangs);
-    return PlanInSession(std::move(gangs), std::move(changes));
+  // Adds to the movers' problem the gang of `fit`, a scenario's gangs, and the room that is not
+  // free.
+  MoveProblem WithTheRest(MoveProblem problem, const GangRequest& way, const MovableGangs& movers,
+                          bool is_fit_strict) {
+    AddGangToFit(way, movers, is_fit_strict, problem.gangs);
+    for (const InputGang& gang : ground_->input().gangs) {
+      if (!gang.workload) problem.gangs.push_back(gang.request);
+    }
+    // A node can be emptied though a pod is nominated there.
+    std::vector<Pod>& pods = problem.changes.pods;
+    const std::size_t first_promise = pods.size();
+    AddPromisedRoom(*ground_, fit_, INT32_MIN, problem.changes);
+    for (std::size_t i = first_promise; i < pods.size(); ++i) pods[i].permanent = true;
+    KeepCordonedNodesTaken(problem.changes);
+    return problem;
   }
 
   // `gangs` has the movers, which keep off the nodes where the gang has been promised room.
@@ -208,27 +223,38 @@ class MoveSearch {
     gangs.push_back(std::move(request));
   }
 
+  // Calls `plan` with what is left of the budget, on a session that has the problem's changes.
   // After an error it returns an undecided plan.
-  MovePlan PlanInSession(std::vector<GangRequest> gangs, Changes changes) {
-    for (const InputGang& gang : ground_->input().gangs) {
-      if (!gang.workload) gangs.push_back(gang.request);
-    }
-    // A node can be emptied though a pod is nominated there.
-    const std::size_t first_promise = changes.pods.size();
-    AddPromisedRoom(*ground_, fit_, INT32_MIN, changes);
-    for (std::size_t i = first_promise; i < changes.pods.size(); ++i)
-      changes.pods[i].permanent = true;
-    KeepCordonedNodesTaken(changes);
+  MovePlan PlanOn(const MoveProblem& problem,
+                  absl::FunctionRef<absl::StatusOr<MovePlan>(const MoveOptions&)> plan) {
     MoveOptions options = *options_;
     if (options.budget > 0) options.budget = std::max<std::int64_t>(1, options.budget - work_);
-    MovePlan plan;
-    WithChanges(changes, [&] {
-      absl::StatusOr<MovePlan> found = session().PlanMoves(*goal_, gangs, options);
-      status_.Update(found.status());
-      if (found.ok()) plan = *std::move(found);
+    absl::StatusOr<MovePlan> found = MovePlan();
+    WithChanges(problem.changes, [&] { found = plan(options); });
+    status_.Update(found.status());
+    if (!found.ok()) return {};
+    work_ += found->work;
+    return *std::move(found);
+  }
+
+  MovePlan Search(const MoveProblem& problem) {
+    return PlanOn(problem, [&](const MoveOptions& options) {
+      return session().PlanMoves(*goal_, problem.gangs, options);
     });
-    work_ += plan.work;
-    return plan;
+  }
+
+  // Tries other destinations for the plan's units. Returns whether that has made it valid.
+  bool Mend(const MoveProblem& problem, MovableGangs& movers, MovePlan& plan) {
+    MovePlan mended = PlanOn(problem, [&](const MoveOptions& options) {
+      return ReplanStepwise(plan, *goal_, options, problem, movers, *ground_);
+    });
+    if (mended.verdict != MoveVerdict::kPlanned) return false;
+    bool is_valid = false;
+    WithChanges(problem.changes,
+                [&] { is_valid = session().CheckMoves(*goal_, problem.gangs, mended).ok(); });
+    if (!is_valid || !Verify(movers, mended).message.empty()) return false;
+    plan = std::move(mended);
+    return true;
   }
 
   // Where a pending pod tolerates cordons, the session knows them only as taints.
@@ -251,22 +277,46 @@ class MoveSearch {
   }
 
   struct Obstacle {
-    std::string message;   // empty if there is none
-    bool is_fits = false;  // it is the gang of `fit` that fails, after valid steps
+    std::string message;            // empty if there is none
+    bool is_fits = false;           // it is the gang of `fit` that fails, after valid steps
+    bool is_a_refused_pod = false;  // the rules of all moved pods are evaluated, and one is broken
   };
 
-  // Gives a valid plan the names of its jobs, and the plan that its gang gets in its turn.
+  // Returns a rule of a moved pod that is not evaluated, or else the first that is broken. Each
+  // refused pod is denied the nodes that would refuse it.
+  Obstacle PlaySteps(const std::vector<MoveStep>& steps, MovableGangs& movers, StepReplay& replay) {
+    Obstacle obstacle;
+    for (const MoveStep& step : steps) {
+      for (RefusedPod& refused : replay.Play(step)) {
+        if (obstacle.message.empty())
+          obstacle = {.message = detail::Format(
+                          "no plan was found or ruled out in which {} keeps its {}",
+                          ground_->input().loaded.pods[refused.pod].name, refused.mask.rule),
+                      .is_a_refused_pod = true};
+        movers.Deny(refused.pod, std::move(refused.mask));
+      }
+    }
+    for (const Pod& pod : replay.moved()) {
+      const std::size_t position = ground_->FindPod(pod.name).value();
+      if (movers.MoverOf(position) != nullptr && !movers.OpenRuleOf(position).empty())
+        return {detail::Format("for {}, this is not evaluated: {}", pod.name,
+                               movers.OpenRuleOf(position))};
+    }
+    return obstacle;
+  }
+
+  // Gives a plan with valid steps the names of its jobs, and the plan that its gang gets in its
+  // turn.
   Obstacle Verify(MovableGangs& movers, MovePlan& plan) {
     StepReplay replay(*ground_, movers);
-    Obstacle obstacle;
+    if (Obstacle obstacle = PlaySteps(plan.steps, movers, replay); !obstacle.message.empty())
+      return obstacle;
     for (MoveStep& step : plan.steps) {
-      std::string broken = replay.Play(step);
-      if (obstacle.message.empty()) obstacle.message = std::move(broken);
       if (const Mover* const mover =
               movers.MoverOf(ground_->FindPod(step.pods.front().pod).value()))
         step.gang = mover->job;
     }
-    if (!obstacle.message.empty() || fit_ == nullptr) return obstacle;
+    if (fit_ == nullptr) return {};
     Plan fitted;
     WithChanges({.pods = {replay.moved().begin(), replay.moved().end()}},
                 [&] { fitted = TakeTurn(); });
@@ -303,11 +353,7 @@ class MoveSearch {
     if (std::all_of(restarts.begin(), restarts.end(),
                     [](const Restart& each) { return each.stays.empty(); }))
       return {};
-    std::vector<GangRequest> gangs;
-    Changes changes;
-    movers.AddWithThoseThatStay(gangs, changes);
-    AddGangToFit(way, movers, false, gangs);
-    return PlanInSession(std::move(gangs), std::move(changes)).steps;
+    return Search(WithTheRest(movers.ProblemWithThoseThatStay(), way, movers, false)).steps;
   }
 
   const MoveGoal* goal_;

@@ -2,9 +2,9 @@
 //
 // The first search is told only what every valid plan keeps to, so its refusal is a proof and its
 // least cost is a bound. Its steps are then played through the rules between pods, and a manifest's
-// gang of `fit` takes its turn after them. While that fails, the search runs again with more
-// restrictions. Such a plan is optimal only if it meets the first one's bound, and no such refusal
-// is a proof.
+// gang of `fit` takes its turn after them. While that fails, the same units try other destinations
+// (stepwise.h), and then the search runs again with more restrictions. Such a plan is optimal only
+// if it meets the first one's bound, and no such refusal is a proof.
 #pragma once
 
 #include "absl/status/statusor.h"

@@ -4,28 +4,37 @@
 #include <cstddef>
 #include <deque>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "gangfit/gang.h"
 #include "gangfit/moves.h"
 #include "lib/manifests/moves/movable_gangs.h"
 #include "lib/manifests/turns/ground.h"
 
 namespace gangfit::manifests {
 
+// A pod that its new node would refuse.
+struct RefusedPod {
+  std::size_t pod = 0;  // its position among the running pods
+  NodeMask mask;        // keeps its leaf off all the nodes that would refuse it at that moment
+};
+
 // It borrows both. The ground's occupancy has the pods where the steps leave them, for as long as
 // this lives.
 class StepReplay {
  public:
-  StepReplay(Ground& ground, MovableGangs& gangs) : ground_(&ground), gangs_(&gangs) {}
+  StepReplay(Ground& ground, const MovableGangs& gangs) : ground_(&ground), gangs_(&gangs) {}
   StepReplay(const StepReplay&) = delete;
   StepReplay& operator=(const StepReplay&) = delete;
-  ~StepReplay();
+  ~StepReplay() { TakeBack(0); }
 
   // Takes the step's pods off their nodes, and enters them again in an order that keeps the rules.
-  // A pod that no order admits is entered anyway, and denied the nodes that would refuse it.
-  // Returns the rule that it breaks or that is not evaluated, with the pod's name, or else the
-  // empty string.
-  std::string Play(const MoveStep& step);
+  // Returns the pods that no order admits, which are entered anyway.
+  std::vector<RefusedPod> Play(const MoveStep& step);
+
+  // Puts back all but the first `kept` of the moved pods.
+  void TakeBack(std::size_t kept);
 
   // The pods of all steps so far, on their new nodes.
   [[nodiscard]] const std::deque<Pod>& moved() const { return moved_; }
@@ -33,11 +42,12 @@ class StepReplay {
  private:
   struct Arrival;
 
-  std::string Enter(std::vector<Arrival> waiting);
+  std::vector<RefusedPod> Enter(std::vector<Arrival> waiting);
 
   Ground* ground_;
-  MovableGangs* gangs_;
+  const MovableGangs* gangs_;
   std::deque<Pod> moved_;
+  // Beside those. The pod is null for one that the occupancy does not follow.
   std::vector<std::pair<OccupantId, const Pod*>> originals_;
 };
 

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "gangfit/detail/base/format.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -66,6 +69,12 @@ std::int64_t PodFilter::Skew::Floor(std::int64_t more) const {
   return low;
 }
 
+bool PodFilter::Skew::Refuses(std::size_t node) const {
+  const std::int64_t count = tally->Around(node) + (counts_itself ? 1 : 0);
+  return tally->domains->of_node[node] == LabelDomains::kNone ||
+         (count > most && count - Floor(0) > most);
+}
+
 std::vector<Tally*> PodFilter::BansOf(const PodTemplate& pod, const PodLabels& labels,
                                       Occupancy& occupancy) {
   std::vector<Tally*> bans;
@@ -118,11 +127,18 @@ std::string_view PodFilter::Objection(std::size_t node) const {
     if (lacks_label(tally) || (tally->Around(node) == 0 && !IsFirst())) return rule;
   }
   for (const Skew& skew : skews) {
-    const std::int64_t count = skew.tally->Around(node) + (skew.counts_itself ? 1 : 0);
-    if (lacks_label(skew.tally) || (count > skew.most && count - skew.Floor(0) > skew.most))
-      return kSpreadRule;
+    if (skew.Refuses(node)) return kSpreadRule;
   }
   return "";
+}
+
+std::string PodFilter::DescribeObjection(std::size_t node) const {
+  const std::string_view rule = Objection(node);
+  for (const Skew& skew : skews) {
+    if (rule == kSpreadRule && skew.Refuses(node))
+      return detail::Format("{} (maxSkew {} over {})", rule, skew.most, skew.tally->domains->key);
+  }
+  return std::string(rule);
 }
 
 }  // namespace gangfit::manifests

@@ -33,6 +33,7 @@ struct PodFilter {
 
     // Returns the count that every eligible domain could reach with this many more pods.
     [[nodiscard]] std::int64_t Floor(std::int64_t more) const;
+    [[nodiscard]] bool Refuses(std::size_t node) const;
   };
 
   std::vector<Term> repelled;   // by its own anti-affinity and ports, and by other pods' bans
@@ -54,6 +55,8 @@ struct PodFilter {
   [[nodiscard]] bool IsFirst() const;
   // Returns the rule that keeps the pod off the node, or the empty string.
   [[nodiscard]] std::string_view Objection(std::size_t node) const;
+  // The same, but it says which of the pod's spread constraints that is.
+  [[nodiscard]] std::string DescribeObjection(std::size_t node) const;
 };
 
 }  // namespace gangfit::manifests
