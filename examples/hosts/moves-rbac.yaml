@@ -1,4 +1,4 @@
-# The permission that moves need on either host; see docs/live-moves.md. Neither host's chart grants it.
+# The permissions that moves need on either host; see docs/live-moves.md.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -7,6 +7,13 @@ rules:
 - apiGroups: [""]
   resources: [pods/eviction]
   verbs: [create]
+# To tell whether a job outlives the eviction of its pods.
+- apiGroups: [batch, batch.volcano.sh]
+  resources: [jobs]
+  verbs: [get]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

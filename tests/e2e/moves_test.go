@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,14 +37,15 @@ func TestMoves(t *testing.T) {
 }
 
 // A gang needs a whole rack. Rack 0 has a job that moves whole, and two replicas of which a budget lets one go. Racks
-// 1 and 2 have one pod each, which would be cheaper to move, but a budget keeps the first and the second has not
-// opted in. The other racks have a pod of another scheduler. The scheduler is killed while the first pods are down.
+// 1 to 3 have one pod each, which would be cheaper to move, but a budget keeps the first, the second has not opted
+// in, and the third's Job would fail. The other racks have a pod of another scheduler. The scheduler is killed while
+// the first pods are down.
 func movesJobsForARackAcrossAKill(t *testing.T, s *scheduler) {
-	for r := 3; r < racks; r++ {
+	for r := 4; r < racks; r++ {
 		s.occupy(r, 1)
 	}
 	firstNodes := map[string][]string{"train": {nodeName(0, 0), nodeName(0, 1)}, "web": {nodeName(0, 2), nodeName(0, 3)},
-		"guarded": {nodeName(1, 0)}, "unwilling": {nodeName(2, 0)}}
+		"guarded": {nodeName(1, 0)}, "unwilling": {nodeName(2, 0)}, "frail": {nodeName(3, 0)}}
 	controllers := newStandIns(s.cluster)
 	controllers.editPod = func(j *job, index int, pod *corev1.Pod) {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, "app", j.name)
@@ -60,6 +62,12 @@ func movesJobsForARackAcrossAKill(t *testing.T, s *scheduler) {
 		return controllers.startJob(arrival{gang: g})
 	}
 	train, web, guarded, unwilling := start("train", "whole", rack), start("web", "singly", 0), start("guarded", "whole", rack), start("unwilling", "", rack)
+	frail := start("frail", "whole", rack)
+	for name, backoffLimit := range map[string]int32{"train": 6, "web": 6, "guarded": 6, "unwilling": 6, "frail": 0} {
+		s.create(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: batchv1.JobSpec{BackoffLimit: &backoffLimit,
+			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever,
+				Containers: []corev1.Container{{Name: "main", Image: "none"}}}}}})
+	}
 	budgets := []*budget{s.addBudget(web, 1), s.addBudget(guarded, 1)}
 	reconcileUntil := func(what string, done func() bool) {
 		s.awaitEvery(100*time.Millisecond, what, func() bool {
@@ -82,7 +90,7 @@ func movesJobsForARackAcrossAKill(t *testing.T, s *scheduler) {
 		return !slices.ContainsFunc(controllers.jobs, isDown)
 	})
 
-	for j, evictions := range map[*job]string{train: "[1 1]", web: "[1 1]", guarded: "[0]", unwilling: "[0]", large: "[0 0 0 0 0 0 0 0]"} {
+	for j, evictions := range map[*job]string{train: "[1 1]", web: "[1 1]", guarded: "[0]", unwilling: "[0]", frail: "[0]", large: "[0 0 0 0 0 0 0 0]"} {
 		assert.Equal(t, evictions, fmt.Sprint(j.evictions), "evictions of %s", j.name)
 		assert.Empty(t, j.faults(controllers.placementsOf(j)))
 	}

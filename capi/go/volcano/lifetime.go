@@ -2,6 +2,7 @@ package volcano
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"volcano.sh/apis/pkg/apis/scheduling"
 	"volcano.sh/volcano/pkg/scheduler/api"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -17,6 +18,9 @@ func (p *plugin) followJobs() {
 		if job.PodGroup == nil || !p.cycle.Lifetime.MustFollow(string(id), job.PodGroup.Annotations) {
 			continue
 		}
+		// Volcano places no pod of a queue that is closing or closed, so one that is evicted would not come back.
+		queue := p.session.Queues[job.Queue]
+		isClosed := queue == nil || queue.Queue.Status.State != scheduling.QueueStateOpen
 		followed = append(followed, lifetime.Job{
 			Name: string(id), UID: string(job.PodGroup.UID), Annotations: job.PodGroup.Annotations,
 			Queues: queueAndAncestors(p.session, job.Queue), Priority: job.Priority,
@@ -30,8 +34,8 @@ func (p *plugin) followJobs() {
 					}
 				}
 			},
-			Pinned:        hasPolicy(job) || moves.EndsWithItsPod(job.PodGroup),
-			NeverPreempts: func() bool { return p.neverPreempts(job) },
+			Pinned:        hasPolicy(job) || moves.EndsWithItsPod(job.PodGroup) || isClosed,
+			NeverPreempts: func() bool { return isClosed || p.neverPreempts(job) },
 		})
 	}
 	p.cycle.Lifetime.Follow(followed)

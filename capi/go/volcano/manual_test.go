@@ -1,6 +1,6 @@
 package volcano
 
-// The examples of docs/volcano.md, docs/tenants.md, docs/dra.md and docs/pod-rules.md.
+// The examples of docs/volcano.md, docs/tenants.md, docs/dra.md, docs/live-moves.md and docs/pod-rules.md.
 
 import (
 	"testing"
@@ -8,11 +8,14 @@ import (
 	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 	"volcano.sh/volcano/pkg/scheduler/conf"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/dratest"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/moves"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
 // configOf reads the first plugin of some tiers.
@@ -56,6 +59,25 @@ func TestTheManualsConfigurationsAreRead(t *testing.T) {
 `)
 	want(t, "spares", tenants.MaxSpares, intstr.FromString("2%"))
 	want(t, "allowed", tenants.Allowed, map[string][]string{"spares": {"serving"}, "exclusive": {"serving", "training"}})
+}
+
+func TestTheManualTurnsMovesOn(t *testing.T) {
+	want(t, "mode", configOf(t, `
+- plugins:
+  - name: gangfit
+    arguments:
+      moves: shadow
+`).Moves.Mode, moves.Shadow)
+
+	var group v1beta1.PodGroup
+	want(t, "error", yaml.UnmarshalStrict([]byte(`
+metadata:
+  annotations:
+    gangfit.github.io/moves: whole
+`), &group), nil)
+	rules, err := translate.ParseAnnotations("ns/job", group.Annotations, func(string) bool { return true })
+	want(t, "error", err, nil)
+	want(t, "moves", rules.Moves, gangfit.MovesWhole)
 }
 
 func TestTheManualsPodRulesSpreadOverHealthyNodes(t *testing.T) {

@@ -6,7 +6,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
+	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 	"volcano.sh/volcano/pkg/scheduler/framework"
+	"volcano.sh/volcano/pkg/scheduler/util"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
 )
@@ -68,6 +70,15 @@ func TestVolcanosPredicatesJudgeADestination(t *testing.T) {
 func TestAPodThatOwnsItsPodGroupStays(t *testing.T) {
 	w, api := newMovingWorld(t)
 	w.groups[0].OwnerReferences = []metav1.OwnerReference{{Kind: "Pod"}}
+	w.runUntil("a verdict", func() bool { return w.count("gangfit_move_plans_total", "infeasible") > 0 })
+	want(t, "evicted", len(api.Accepted()), 0)
+}
+
+func TestAPodOfAClosingQueueStays(t *testing.T) {
+	w, api := newMovingWorld(t)
+	closing := util.BuildQueue("closing", 1, nil)
+	closing.Status.State = v1beta1.QueueStateClosing
+	w.others, w.groups[0].Spec.Queue = append(w.others, closing), closing.Name
 	w.runUntil("a verdict", func() bool { return w.count("gangfit_move_plans_total", "infeasible") > 0 })
 	want(t, "evicted", len(api.Accepted()), 0)
 }

@@ -37,6 +37,7 @@ func (c *Cycle) openMoves(host Host) *moves.Cycle {
 		Context: p.connection.ctx, Client: p.connection.Client, Store: p.connection.store, Announce: p.connection.announce,
 		// The Eviction API keeps budgets whatever keepDisruptionBudgets says, so plans must too.
 		OpenBudgets: func() *disruption.Budgets { return disruption.Open(p.connection.watchBudgets(), p.evictions) },
+		Reserve:     c.Budgets.Reserve,
 		Sync: func() (*mirror.Mirror, error) {
 			err := c.Sync()
 			return p.mirror, err

@@ -23,6 +23,7 @@ type Budgets struct {
 
 	byNamespace map[string][]*budget
 	byPod       map[types.UID][]*budget
+	reserved    []*corev1.Pod
 	refusals    int
 	areWaived   bool
 }
@@ -86,6 +87,10 @@ func (b *Budgets) take(pods []*corev1.Pod) (refused []*corev1.Pod, spent *budget
 	return refused, spent
 }
 
+// Reserve counts the pods against their budgets, in the place of those of an earlier call. It is for pods that are
+// being evicted beside the session.
+func (b *Budgets) Reserve(pods []*corev1.Pod) { b.reserved = pods }
+
 // Refusals returns how often the budgets have refused a pod in this session.
 func (b *Budgets) Refusals() int { return b.refusals }
 
@@ -126,6 +131,11 @@ func (b *Budgets) left(own *budget) int {
 	left := own.allowed
 	for _, evicted := range b.evictions.byUID {
 		if left > 0 && evicted.pod != nil && slices.Contains(b.covering(evicted.pod), own) {
+			left--
+		}
+	}
+	for _, pod := range b.reserved {
+		if left > 0 && slices.Contains(b.chargedFor(pod), own) {
 			left--
 		}
 	}

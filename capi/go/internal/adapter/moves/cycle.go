@@ -30,6 +30,8 @@ type Options struct {
 	// FindPod returns a pod of the job, or nil if it has gone.
 	FindPod     func(job string, uid types.UID) *corev1.Pod
 	OpenBudgets func() *disruption.Budgets
+	// Reserve keeps the session's own evictions from spending the disruptions that the pods need.
+	Reserve func(pods []*corev1.Pod)
 	// Sync brings the mirror up to date with the host.
 	Sync func() (*mirror.Mirror, error)
 	// NewSearch is called only after a sync has succeeded.
@@ -91,11 +93,15 @@ func (c *Cycle) advance(hasPredicates bool) {
 	}
 }
 
-// settle makes the holds those of the run as it now is, and stops a run whose holds quota denies.
+// settle makes the holds and the reserved disruptions those of the run as it now is. It stops a run whose holds
+// quota denies.
 func (c *Cycle) settle() {
 	if err := c.Lifetime.HoldForMoves(c.Holds()); err != nil && c.saved.Run != nil && !c.saved.Run.hasStopped() {
 		c.stop(stoppedByQuota, err)
 		_ = c.Lifetime.HoldForMoves(c.Holds()) // the pods that are down get what quota allows
+	}
+	if s := c.saved.Run.underWay(); s != nil && (s.eviction != nil || !c.saved.Run.hasStopped()) {
+		c.Reserve(c.stayingPods(s))
 	}
 	steps := 0
 	if c.saved.Run != nil {

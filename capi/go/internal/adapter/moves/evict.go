@@ -16,8 +16,8 @@ import (
 const evictFor = time.Minute
 
 type evictionResult struct {
-	asked int // the pods whose eviction was, or may have been, accepted
-	err   error
+	evicted int // the pods whose eviction was, or may have been, accepted
+	err     error
 }
 
 // evict has the pods evicted in the background.
@@ -28,14 +28,18 @@ func (c *Cycle) evict(s *step, pods []*corev1.Pod) {
 	go func(ctx context.Context, client kubernetes.Interface, earlier int) {
 		ctx, cancel := context.WithTimeout(ctx, evictFor)
 		defer cancel()
-		asked, err := evictAll(ctx, client, pods)
-		result <- evictionResult{earlier + asked, err}
+		evicted, err := evictAll(ctx, client, pods)
+		result <- evictionResult{earlier + evicted, err}
 	}(c.Context, c.Client, len(s.Pods)-len(pods))
 }
 
-// evictAll asks the Eviction API about every pod in a dry run, so that a unit is not broken up for a refusal that
-// could be foreseen. It then evicts them in turn, up to the first refusal. It never deletes a pod.
-func evictAll(ctx context.Context, client kubernetes.Interface, pods []*corev1.Pod) (asked int, err error) {
+// evictAll reads the pods' controllers, and asks the Eviction API about every pod in a dry run, so that a unit is
+// not broken up for a refusal that could be foreseen. It then evicts them in turn, up to the first refusal. It never
+// deletes a pod.
+func evictAll(ctx context.Context, client kubernetes.Interface, pods []*corev1.Pod) (evicted int, err error) {
+	if err := checkControllers(ctx, client, pods); err != nil {
+		return 0, err
+	}
 	for _, pod := range pods {
 		if err := evictOne(ctx, client, pod, metav1.DryRunAll); err != nil {
 			return 0, err
@@ -68,15 +72,15 @@ func evictOne(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod,
 func (c *Cycle) takeEvictionResult(s *step) {
 	select {
 	case result := <-s.eviction:
-		s.eviction, s.asked = nil, result.asked
-		c.metrics.pods.WithLabelValues(string(Active)).Add(float64(result.asked))
+		s.eviction, s.evicted = nil, result.evicted
+		c.metrics.pods.WithLabelValues(string(Active)).Add(float64(result.evicted))
 		if result.err == nil {
 			return
 		}
 		if own := c.recordOf(s); own != nil {
-			own.Pods = int64(result.asked)
+			own.Pods = int64(result.evicted)
 		}
-		if result.asked == 0 {
+		if result.evicted == 0 {
 			s.Stage = planned
 		}
 		c.stop(stoppedByEviction, result.err)

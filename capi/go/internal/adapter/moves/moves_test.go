@@ -131,6 +131,44 @@ func TestABudgetLetsReplicasGoSinglyButNotTogether(t *testing.T) {
 	}
 }
 
+func TestAJobThatAMoveWouldEndIsPassedOver(t *testing.T) {
+	w := newWorld(t, 1, 1, 1)
+	w.running("team/fixed", "", 4, "r2-0")
+	w.ownByJob(w.running("team/frail", "whole", 4, "r0-0"), 0)
+	w.ownByJob(w.running("team/hardy", "whole", 2, "r1-0", "r1-0"), 2)
+	w.waiting("big/gang", 1)
+	w.wait()
+	w.untilAllRun()
+	w.wantEvicted("hardy hardy")
+	w.wantEvent("MoveRefused", "could end Job team/frail, by its backoffLimit")
+}
+
+func TestASessionLeavesAStepTheDisruptionsThatItNeeds(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	web := w.running("team/web", "singly", 4, "r0-0", "r1-0")
+	w.addBudget("one", "web", 1)
+	w.waiting("big/gang", 1)
+	w.wait()
+	w.until("the budget to be read", func() bool { return w.budgets.Allow(web.pods[0]) })
+	w.until("the step to begin", func() bool { return w.isBlocked(web) })
+	fakehost.WantEqual(t, w.budgets.Allow(web.pods[0]) || w.budgets.Allow(web.pods[1]), false)
+}
+
+func TestPodsWithVolumesSwapNodesOnlyIfTheHostAgrees(t *testing.T) {
+	w := newWorld(t, 1, 1, 1)
+	w.running("team/fixed", "", 4, "r1-0")
+	w.running("team/full", "", 8, "r2-0")
+	pair := w.running("team/pair", "whole", 2, "r0-0", "r1-0")
+	pair.editPods(func(pod *corev1.Pod) {
+		pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}}}}
+	})
+	pair.refused = []string{"r1-0"}
+	w.waiting("big/gang", 1)
+	w.wait()
+	w.untilCounted("plans", "infeasible")
+	w.wantEvicted("")
+}
+
 func TestMoversKeepTheRulesAmongTheirPods(t *testing.T) {
 	for _, moves := range []string{"whole", "singly"} {
 		w := newWorld(t, 2, 2)

@@ -15,8 +15,8 @@ import (
 func (c *Cycle) Place(job *translate.Job, search func() *planning.Result) *planning.Result {
 	r := c.saved.Run
 	s := r.underWay()
-	isDown := s != nil && !s.isPlaced && !r.hasStopped()
-	if isDown && job.Name == s.Job {
+	isDown := s != nil && !s.isPlaced
+	if isDown && job.Name == s.Job && !r.hasStopped() {
 		if result := c.placeMover(s, job, search); result != nil {
 			return result
 		}

@@ -1,11 +1,13 @@
 package moves
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
@@ -126,6 +128,25 @@ func (p *problem) verify(r *run) error {
 		plan.Steps, plan.Cost = append(plan.Steps, converted), plan.Cost+int64(len(s.Pods))
 	}
 	return p.mirror.CheckMoves(p.goal, p.gangs, plan, p.overlays...)
+}
+
+// objectionsTo returns, by job, why a plan could end it. It waits for the API server, and reads nothing that a sync
+// changes, so it may run beside the sessions.
+func (p *problem) objectionsTo(ctx context.Context, client kubernetes.Interface, plan *gangfit.MovePlan) map[string]error {
+	ctx, cancel := context.WithTimeout(ctx, evictFor)
+	defer cancel()
+	moved, objections := map[string][]*corev1.Pod{}, map[string]error{}
+	for _, s := range plan.Steps {
+		for _, pod := range s.Pods {
+			moved[s.Gang] = append(moved[s.Gang], p.movers[s.Gang].pods[pod.Pod].Object)
+		}
+	}
+	for job, pods := range moved {
+		if err := checkControllers(ctx, client, pods); err != nil {
+			objections[job] = err
+		}
+	}
+	return objections
 }
 
 // objectsOf returns the Pods of a step that has been verified.

@@ -117,6 +117,10 @@ func (c *Cycle) reportPlan(r *run) {
 	}
 }
 
+func (c *Cycle) reportUnmovable(job party, why error) {
+	c.tell(job, corev1.EventTypeWarning, "MoveRefused", "gangfit does not move it: "+why.Error())
+}
+
 func (c *Cycle) reportStep(s *step) {
 	c.tell(s.party, corev1.EventTypeNormal, "Moving", fmt.Sprintf("gangfit moves it %s, to make room for %s", s.route(), c.saved.Run.Gang.Job))
 }
@@ -126,7 +130,7 @@ func (c *Cycle) reportBack(s *step) {
 }
 
 func (c *Cycle) reportLost(s *step) {
-	c.tell(s.party, corev1.EventTypeWarning, "MoveTimedOut", fmt.Sprintf("it is not back after %v, so gangfit holds no node for it any more", c.Timeout))
+	c.tell(s.party, corev1.EventTypeWarning, "MoveTimedOut", fmt.Sprintf("it is not back after %v, so gangfit holds no node for it any more", c.timeFor(s)))
 }
 
 func (c *Cycle) reportEnd(outcome outcome, why error) {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -15,12 +15,18 @@ func (c *Cycle) watchRun() {
 	if len(r.Steps) > 0 && r.fitted == nil && !r.hasStopped() {
 		c.takeOver(r.Steps[0])
 	}
-	if s := r.underWay(); s != nil {
+	if !r.hasStopped() {
+		c.watchGang(r)
+	}
+	if s := c.saved.Run.underWay(); s != nil {
 		c.watchStep(s)
+	} else if c.saved.Run != nil && c.now().Sub(r.Since) > patience {
+		c.stop(stoppedByTimeout, c.overdue())
 	}
-	if c.saved.Run == nil || r.hasStopped() {
-		return
-	}
+}
+
+// watchGang stops a run whose gang no longer waits for it.
+func (c *Cycle) watchGang(r *run) {
 	switch gang := c.Lifetime.Followed(r.Gang.Job); {
 	case c.Mode != Active:
 		c.stop(stoppedByChange, errTurnedOff)
@@ -28,14 +34,15 @@ func (c *Cycle) watchRun() {
 		c.stop(started, nil)
 	case !c.mayMoveFor(gang) || gang.UID != r.Gang.UID:
 		c.stop(stoppedByChange, errors.New("the gang no longer waits for them"))
-	case r.underWay() == nil && c.now().Sub(r.Since) > patience:
-		c.stop(stoppedByTimeout, c.overdue())
 	}
 }
 
 // takeOver tells by its pods whether an earlier process has begun a step. One that it has not is planned again.
 func (c *Cycle) takeOver(s *step) {
-	anyLeft := len(c.stayingPods(s)) < len(s.Pods)
+	anyLeft := slices.ContainsFunc(s.Pods, func(pod movedPod) bool {
+		object := c.FindPod(s.Job, types.UID(pod.ID)) // one that has only ended was not evicted
+		return object == nil || object.DeletionTimestamp != nil
+	})
 	if s.Stage == announced && anyLeft {
 		c.noteBegun(s)
 	} else if s.Stage == begun && !anyLeft {
@@ -82,7 +89,7 @@ func (c *Cycle) prepareStep() {
 	s := r.Steps[0]
 	if s.Stage == planned {
 		s.Stage = announced
-		s.Placed, s.Ready = c.count(s.Job)
+		s.before = c.describeBefore(s.Job)
 		return
 	}
 	if s.isSaved == nil {
@@ -99,7 +106,7 @@ func (c *Cycle) prepareStep() {
 		c.planAgain(err)
 		return
 	}
-	s.Placed, s.Ready = c.count(s.Job)
+	s.before = c.describeBefore(s.Job)
 	c.noteBegun(s)
 	c.evict(s, p.objectsOf(s))
 }
@@ -138,34 +145,39 @@ func (c *Cycle) watchStep(s *step) {
 	}
 	isOverdue := c.now().Sub(r.Since) > patience+evictFor
 	switch {
-	case len(staying) == 0 || r.hasStopped() || c.Mode != Active:
+	case len(staying) == 0 || r.hasStopped():
 	case isOverdue:
 		c.stop(stoppedByEviction, fmt.Errorf("the pod %s has not begun to leave", staying[0].Name))
-	case s.eviction == nil && s.asked == 0:
-		c.evict(s, staying) // an earlier process did not finish
+	case s.eviction == nil && s.evicted == 0:
+		if c.settle(); !r.hasStopped() { // an earlier process did not finish, and quota may have changed since
+			c.evict(s, staying)
+		}
 	default:
 		// Its pods that have yet to leave would anchor the first replacements.
 		c.Lifetime.Block(s.Job, c.awaitsEviction())
 	}
 	// The pods that a stopped run has not evicted stay. The host may be slow to show the others as leaving.
-	isOver := s.eviction == nil && (len(staying) == 0 || r.hasStopped() && (len(s.Pods)-len(staying) >= s.asked || isOverdue))
+	isOver := s.eviction == nil && (len(staying) == 0 || r.hasStopped() && (len(s.Pods)-len(staying) >= s.evicted || isOverdue))
 	s.hasLeft = isOver && !slices.ContainsFunc(s.Pods, func(pod movedPod) bool {
 		object := c.livePod(s, pod)
 		return object != nil && object.DeletionTimestamp != nil
 	})
-	placed, ready := c.count(s.Job)
-	s.isPlaced = isOver && placed >= s.Placed
-	if s.hasLeft && s.isPlaced && ready >= s.Ready {
+	placed, ready := c.isBack(s)
+	s.isPlaced = isOver && placed
+	if s.hasLeft && s.isPlaced && ready {
 		c.reportBack(s)
 		if r.Steps, r.Since = r.Steps[1:], c.now(); r.hasStopped() {
 			c.saved.Run = nil
 		}
-	} else if c.now().Sub(r.Since) > c.Timeout {
+	} else if c.now().Sub(r.Since) > c.timeFor(s) {
 		c.reportLost(s)
-		c.stop(stoppedByTimeout, fmt.Errorf("%s is not back after %v", s.Job, c.Timeout))
+		c.stop(stoppedByTimeout, fmt.Errorf("%s is not back after %v", s.Job, c.timeFor(s)))
 		c.saved.Run = nil
 	}
 }
+
+// timeFor returns how long a step may take.
+func (c *Cycle) timeFor(s *step) time.Duration { return s.Grace + c.Timeout }
 
 // stop ends the run. If pods are down, it lasts until they are back, and holds nodes for them alone.
 func (c *Cycle) stop(outcome outcome, why error) {
@@ -180,40 +192,4 @@ func (c *Cycle) stop(outcome outcome, why error) {
 	} else {
 		c.saved.Run = nil
 	}
-}
-
-// livePod returns a pod of the step, or nil if it has gone or ended.
-func (c *Cycle) livePod(s *step, pod movedPod) *corev1.Pod {
-	object := c.FindPod(s.Job, types.UID(pod.ID))
-	if object == nil || object.Status.Phase == corev1.PodFailed || object.Status.Phase == corev1.PodSucceeded {
-		return nil
-	}
-	return object
-}
-
-// stayingPods returns the pods of the step that have not begun to leave.
-func (c *Cycle) stayingPods(s *step) (staying []*corev1.Pod) {
-	for _, pod := range s.Pods {
-		if object := c.livePod(s, pod); object != nil && object.DeletionTimestamp == nil {
-			staying = append(staying, object)
-		}
-	}
-	return staying
-}
-
-// count returns how many pods of a job have a node and are not leaving, and how many of those are ready.
-func (c *Cycle) count(name string) (placed, ready int) {
-	followed := c.Lifetime.Followed(name)
-	if followed == nil {
-		return 0, 0
-	}
-	isReady := func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	}
-	for pod := range followed.PlacedPods {
-		if placed++; slices.ContainsFunc(pod.Status.Conditions, isReady) {
-			ready++
-		}
-	}
-	return placed, ready
 }

@@ -41,6 +41,8 @@ const (
 	patience = time.Minute
 	// passOverFor is how long a job stays out of plans after a step of it was refused.
 	passOverFor = 10 * time.Minute
+	// longestGrace bounds the time that a step's pods get to leave, since a tenant sets it and nodes are held meanwhile.
+	longestGrace = time.Hour
 )
 
 // A State is what is remembered of moves from one session to the next.
@@ -91,15 +93,21 @@ type step struct {
 	party
 	Pods  []movedPod `json:"pods"`
 	Stage stage      `json:"stage,omitempty"`
-	// These count all the job's pods before the step. It is done when there are as many again.
-	Placed int `json:"placed,omitempty"`
-	Ready  int `json:"ready,omitempty"`
+	before
 
 	isSaved  func() bool
 	eviction chan evictionResult // nil unless the API server is being asked
-	asked    int                 // the pods whose eviction it has accepted
+	evicted  int                 // the pods whose eviction it has accepted
 	hasLeft  bool                // the pods are gone
 	isPlaced bool                // their replacements have nodes
+}
+
+// before describes a step's job as it was when the step began.
+type before struct {
+	Placed int           `json:"placed,omitempty"`
+	Ready  int           `json:"ready,omitempty"`
+	Newest time.Time     `json:"newest,omitzero"` // the creation of its latest pod; replacements are later
+	Grace  time.Duration `json:"grace,omitempty"` // the longest that one of its pods may take to leave
 }
 
 type stage string
@@ -153,10 +161,11 @@ func NewState(now func() time.Time, registerer prometheus.Registerer) *State {
 func (s *State) Save() Saved { return s.saved }
 
 // Restore takes over the moves of an earlier process. No move is planned before the store has been read, so there
-// are none here yet.
+// are none here yet. The run's wait starts afresh, since no pod was placed while there was no scheduler.
 func (s *State) Restore(saved Saved) {
 	if saved.Run != nil {
 		saved.Run.Steps = slices.DeleteFunc(saved.Run.Steps, func(each *step) bool { return each == nil })
+		saved.Run.Since = s.now()
 	}
 	s.saved, s.turn = saved, nil
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
@@ -87,6 +88,53 @@ func TestAMoverThatDoesNotComeBackEndsTheRun(t *testing.T) {
 	fakehost.WantEqual(t, w.Count("gangfit_move_runs_total", "timeout"), 1)
 	fakehost.WantEqual(t, len(w.api.Accepted()), 1)
 	w.wantEvent("MoveTimedOut", "10m")
+}
+
+func TestAStepHasItsPodsGracePeriodOnTopOfItsTime(t *testing.T) {
+	w, pair, _ := newPairWorld(t)
+	pair.isStuck = true
+	pair.editPods(func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(900)) })
+	w.wait()
+	w.untilDown(pair)
+	w.Now = w.Now.Add(24 * time.Minute)
+	w.sessions()
+	fakehost.WantEqual(t, strings.Count(w.held, ":"), 4)
+	w.Now = w.Now.Add(2 * time.Minute)
+	w.session()
+	w.wantEvent("MoveTimedOut", "25m")
+}
+
+func TestAStepOutlastsTheAbsenceOfTheScheduler(t *testing.T) {
+	w, pair, _ := newPairWorld(t)
+	pair.isStuck = true
+	w.wait()
+	w.untilDown(pair)
+	w.RestartOnceSaved(`"stage":"begun"`)
+	w.Now = w.Now.Add(time.Hour)
+	w.sessions()
+	fakehost.WantEqual(t, w.held, "r0-0:gang r0-1:gang r1-0:pair r1-1:pair")
+}
+
+func TestAStepEndsThoughItsJobHasShrunk(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.running("team/fixed", "", 4, "r1-0", "r1-1")
+	web := w.running("team/web", "singly", 4, "r0-0", "r1-1")
+	w.waiting("big/gang", 1)
+	w.wait()
+	w.untilDown(web)
+	web.size, web.pods = 1, slices.Delete(web.pods, 1, 2)
+	w.untilAllRun()
+	w.wantEvent("Moved", "")
+}
+
+func TestAJobThatAMoveWouldNowEndIsNotEvicted(t *testing.T) {
+	w, pair, _ := newPairWorld(t)
+	setFailed := w.ownByJob(pair, 2)
+	w.wait()
+	w.untilCounted("plans", "planned")
+	setFailed(1)
+	w.untilCounted("runs", "refused")
+	w.wantEvicted("")
 }
 
 func TestAMoverWhoseDestinationIsTakenGoesBack(t *testing.T) {
@@ -181,6 +229,28 @@ func TestANewLeaderFinishesAStepThatWasOnlyAnnounced(t *testing.T) {
 	wantOn(t, pair, "r1-0 r1-1")
 	wantOn(t, gang, "r0-0 r0-1")
 	w.wantEvicted("pair")
+}
+
+func TestANewLeaderEvictsNothingWithoutCause(t *testing.T) {
+	for name, change := range map[string]func(w *world, pair *job){
+		"a pod has only ended": func(w *world, pair *job) {
+			pair.pods[0].Status.Phase = corev1.PodSucceeded
+			clear(pair.annotations)
+		},
+		"the gang has gone": func(w *world, pair *job) { pair.pods, w.jobs = pair.pods[1:], w.jobs[:2] },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, pair, _ := newPairWorld(t)
+			w.wait()
+			w.untilCounted("plans", "planned")
+			w.session()
+			w.RestartOnceSaved(`"stage":"announced"`)
+			change(w, pair)
+			w.untilCounted("runs")
+			w.sessions()
+			w.wantEvicted("")
+		})
+	}
 }
 
 func TestANewLeaderVerifiesAStepOfWhichNothingWasEvicted(t *testing.T) {

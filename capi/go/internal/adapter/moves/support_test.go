@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,7 @@ import (
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -31,9 +33,10 @@ type world struct {
 	arguments []string
 	jobs      []*job
 	serial    int
-	held      string          // after the last session, as "node:job" in order
-	lifetime  *lifetime.Cycle // of the last session
-	mostDown  int             // the most jobs that have lacked a moved pod at once
+	held      string              // after the last session, as "node:job" in order
+	lifetime  *lifetime.Cycle     // of the last session
+	budgets   *disruption.Budgets // of the last session
+	mostDown  int                 // the most jobs that have lacked a moved pod at once
 }
 
 type job struct {
@@ -99,7 +102,7 @@ func (w *world) addPod(j *job) *corev1.Pod {
 	namespace, stem, _ := strings.Cut(j.name, "/")
 	name := fmt.Sprintf("%s-%02d", stem, w.serial)
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, UID: types.UID(name), Labels: map[string]string{"job": stem},
-		OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Controller: new(true)}}}}
+		CreationTimestamp: metav1.Unix(int64(w.serial), 0), OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Controller: new(true)}}}}
 	if j.edit != nil {
 		j.edit(pod)
 	}
@@ -119,6 +122,20 @@ func (w *world) addBudget(name, job string, allowed int32) {
 		Spec:   policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"job": job}}},
 		Status: policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed}}
 	fakehost.WantEqual(w.t, w.Client.Tracker().Add(budget), nil)
+}
+
+// ownByJob puts the pods under a Job of Kubernetes, and returns a function that sets how many of them have failed.
+func (w *world) ownByJob(j *job, backoffLimit int32) (setFailed func(int32)) {
+	namespace, name, _ := strings.Cut(j.name, "/")
+	j.editPods(func(pod *corev1.Pod) {
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: name, Controller: new(true)}}
+	})
+	owner := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: batchv1.JobSpec{BackoffLimit: &backoffLimit}}
+	fakehost.WantEqual(w.t, w.Client.Tracker().Add(owner), nil)
+	return func(failed int32) {
+		owner.Status.Failed = failed
+		fakehost.WantEqual(w.t, w.Client.Tracker().Update(batchv1.SchemeGroupVersion.WithResource("jobs"), owner, namespace), nil)
+	}
 }
 
 func (j *job) placed() []*corev1.Pod {
@@ -221,7 +238,7 @@ func (w *world) session() {
 				PlacedPods: slices.Values(j.placed()), NeverPreempts: func() bool { return j.neverPreempts }})
 		}
 	}
-	w.lifetime = cycle.Lifetime
+	w.lifetime, w.budgets = cycle.Lifetime, cycle.Budgets
 	cycle.Lifetime.Follow(followed)
 	cycle.RefreshHolds()
 	order := slices.Clone(w.jobs)

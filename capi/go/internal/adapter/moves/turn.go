@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
@@ -16,7 +17,7 @@ type turn struct {
 	gang       party
 	searches   int
 	denied     map[string][]string // by job, the nodes that the host has refused; a job that is listed is planned with its pod rules
-	passedOver map[string]bool     // the jobs whose destinations quota would not hold
+	passedOver map[string]bool     // the jobs whose destinations quota would not hold, or that a move could end
 	lastFault  error               // why the last plan was dropped
 
 	isDue  bool              // a search is to start
@@ -25,8 +26,9 @@ type turn struct {
 }
 
 type searchResult struct {
-	plan gangfit.MovePlan
-	err  error
+	plan       gangfit.MovePlan
+	objections map[string]error // by job, why its controller may not outlive the plan
+	err        error
 }
 
 func newTurn(gang party) *turn {
@@ -113,13 +115,20 @@ func (c *Cycle) startSearch() {
 		c.giveUpFor(err)
 		return
 	}
-	ctx, cancel := context.WithTimeout(c.Context, searchFor)
-	answer, survive, seconds := make(chan searchResult, 1), c.SurvivePanic, c.metrics.searchSeconds
+	ctx, cancel := context.WithCancel(c.Context)
+	answer, survive, seconds, client := make(chan searchResult, 1), c.SurvivePanic, c.metrics.searchSeconds, c.Client
 	t.isDue, t.answer, t.cancel = false, answer, cancel
 	go func() {
 		defer cancel()
 		result := searchResult{err: errors.New("the search failed")}
-		survive(func() { timed(seconds, func() { result.plan, result.err = search(ctx) }) })
+		survive(func() {
+			searching, stop := context.WithTimeout(ctx, searchFor)
+			defer stop()
+			var plan gangfit.MovePlan
+			var err error
+			timed(seconds, func() { plan, err = search(searching) })
+			result = searchResult{plan, p.objectionsTo(ctx, client, &plan), err}
+		})
 		answer <- result
 	}()
 }
@@ -139,6 +148,10 @@ func (c *Cycle) takeAnswer(result searchResult) {
 		c.endTurn() // room has come free by itself
 		return
 	}
+	if len(result.objections) > 0 {
+		c.passOver(result.objections)
+		return
+	}
 	r := c.newRun(plan)
 	if err := c.approve(r); err != nil {
 		c.turn.learn(err)
@@ -150,6 +163,18 @@ func (c *Cycle) takeAnswer(result searchResult) {
 		return
 	}
 	c.saved.Run = r
+}
+
+// passOver has the next search, and other gangs' for a while, leave the jobs where they are.
+func (c *Cycle) passOver(objections map[string]error) {
+	for _, name := range slices.Sorted(maps.Keys(objections)) {
+		c.turn.passedOver[name] = true
+		c.turn.learn(objections[name])
+		c.saved.History = append(c.saved.History, record{Job: name, At: c.now()})
+		if job := c.Lifetime.Followed(name); job != nil {
+			c.reportUnmovable(partyOf(job), objections[name])
+		}
+	}
 }
 
 // explain returns why there is no plan, with what the core cannot know.
