@@ -157,6 +157,7 @@ lint: configure
 	$(SOURCES) '*.h' '*.c' '*.cc' | xargs -0 clang-format --dry-run --Werror
 	@unformatted=$$($(SOURCES) '*.go' | xargs -0 gofmt -d) && test -z "$$unformatted" || { echo "$$unformatted"; exit 1; }
 	go vet -race ./...
+	$(HOSTS_GO) run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 	run-clang-tidy -quiet -p $(BUILD_DIR) -j $(JOBS) '^(?!.*/catch_main\.cc$$)'
 
 format:
