@@ -24,7 +24,10 @@ install(DIRECTORY include/gangfit TYPE INCLUDE PATTERN detail EXCLUDE)
 install(FILES capi/gangfit.h TYPE INCLUDE)
 install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
-install(DIRECTORY examples/samples DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+# The manual links to these by their paths in the source tree.
+install(DIRECTORY examples TYPE DOC PATTERN cli EXCLUDE)
+install(DIRECTORY include TYPE DOC PATTERN detail EXCLUDE)
+install(FILES capi/gangfit.h DESTINATION ${CMAKE_INSTALL_DOCDIR}/capi)
 
 write_basic_package_version_file(gangfitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/gangfitConfig.cmake ${PROJECT_BINARY_DIR}/gangfitConfigVersion.cmake

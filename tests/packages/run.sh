@@ -29,6 +29,7 @@ with_cmake() {
 with_prefix() {
   local prefix=$1
   places "$prefix/bin/gangfit" plan host/two.yaml
+  bash "$root/tests/packages/check_links.sh" "$prefix/share/doc/gangfit"
   PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name gangfit.pc)")
   LD_LIBRARY_PATH=$(dirname "$PKG_CONFIG_PATH")
   export PKG_CONFIG_PATH LD_LIBRARY_PATH
@@ -38,7 +39,7 @@ with_prefix() {
   [[ $(readelf -d host_c) == *"[libgangfit.so.1]"* ]]
   places ./host_c
   places ./host_cpp
-  echo "ok: the command and pkg-config, $2"
+  echo "ok: the command, the manual and pkg-config, $2"
 }
 
 # The working tree as a repository with a tag.
