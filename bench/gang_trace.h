@@ -1,5 +1,5 @@
 // Microsoft's ITP jobs, with large gangs added, as arrivals on Alibaba's Lingjun tree.
-// docs/lifetime.md has the protocol.
+// docs/measuring.md has the protocol.
 #pragma once
 
 #include <algorithm>

@@ -18,7 +18,7 @@ constexpr std::string_view kHelp =
 
 `sharing` places the pods of Alibaba's GPU-sharing trace one by one, and prints
 how much of the GPUs is allocated once the demand reaches their capacity.
-docs/sharing.md says where to get the trace.
+docs/measuring.md says where to get the trace.
 
   --data DIR       Has openb_node_list_gpu_node.csv and openb_pod_list_NAME.csv.
   --workload NAME  Such as default, gpushare100 or gpuspec33.
@@ -30,7 +30,7 @@ docs/sharing.md says where to get the trace.
   --afresh         Also time decisions that score every node anew.
 
 `gangs` runs Microsoft's ITP jobs on Alibaba's Lingjun tree, under Kueue's rule,
-under gangfit, and under gangfit with a wait for locality. docs/lifetime.md has
+under gangfit, and under gangfit with a wait for locality. docs/measuring.md has
 the protocol, and says where to get the traces.
 
   --data DIR       Has lingjun/topo.csv and itp/clusterNN.csv.

@@ -12,17 +12,16 @@ type work struct {
 	nodes      int
 }
 
-// How many times as fast gangfit should be.
+// How many times as fast gangfit should be. Opening a session and KAI's whole session have no goal, since the hosts'
+// own work bounds them.
 var goals = map[work]float64{
 	{"kueue", "rack8", 5120}: 100, {"kueue", "rack8", 65536}: 1000,
 	{"kueue", "spill128", 5120}: 100, {"kueue", "spill128", 65536}: 1000,
 	{"kueue", "slices128", 5120}: 100, {"kueue", "slices128", 65536}: 1000,
 	{"kueue", "headed128", 5120}: 100, {"kueue", "headed128", 65536}: 1000,
 	{"kueue", "block1024", 5120}: 30, {"kueue", "block1024", 65536}: 300,
-	{"kueue", "OpenSession", 5120}: 50, {"kueue", "OpenSession", 65536}: 1000,
 	{"kueue", "NewShape", 5120}:   100,
 	{"volcano", "nested18", 5000}: 50,
-	{"kai", "nested18", 5000}:     10,
 }
 
 // The most instructions that the plugin may add to a session that has no topology rule, in percent.
