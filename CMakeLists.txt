@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(gangfit VERSION 1.0.0 LANGUAGES C CXX
+project(gangfit VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Places a whole gang of pods on a cluster's topology")
 
 set(CMAKE_C_STANDARD 11)

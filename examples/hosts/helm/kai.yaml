@@ -5,7 +5,7 @@ global:
 scheduler:
   image:
     name: gangfit-kai
-    tag: 1.0.0
+    tag: 1.1.0
   plugins:
     # KAI's topology plugin stays on, since the chart changes the plugins before it changes the image.
     gangfit:

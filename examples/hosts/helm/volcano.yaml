@@ -3,7 +3,7 @@ basic:
   # The chart takes all of its images from this one registry.
   image_registry: registry.example.com
   scheduler_image_name: gangfit-volcano
-  scheduler_image_tag_version: 1.0.0
+  scheduler_image_tag_version: 1.1.0
 custom:
   # Without this, the old scheduler and the new one both place pods during an upgrade.
   leader_elect_enable: true
