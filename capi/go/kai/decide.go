@@ -1,12 +1,15 @@
 package kai
 
 import (
+	"slices"
+
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/node_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/podgroup_info/subgroup_info"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/framework"
 	"github.com/kai-scheduler/api/scheduling/v2alpha2"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -34,6 +37,11 @@ func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_in
 			p.explain(job, decision)
 			return nil, nil
 		case planning.FallBack:
+			if slices.ContainsFunc(tasks, hasHardSpread) {
+				decision.Message += "; it stays pending, since KAI would not keep its spread constraint"
+				p.explain(job, decision)
+				return nil, nil
+			}
 			if _, requiresPlan := p.cycle.Lifetime.RequiresPlan(jobName(job)); requiresPlan {
 				p.explain(job, decision)
 			}
@@ -48,6 +56,12 @@ func (p *plugin) subsetNodes(job *podgroup_info.PodGroupInfo, group *subgroup_in
 		return nil, nil
 	}
 	return p.stock.subsetNodes(job, group, podSets, tasks, nodes)
+}
+
+func hasHardSpread(task *pod_info.PodInfo) bool {
+	return slices.ContainsFunc(task.Pod.Spec.TopologySpreadConstraints, func(each corev1.TopologySpreadConstraint) bool {
+		return each.WhenUnsatisfiable == corev1.DoNotSchedule
+	})
 }
 
 func (p *plugin) decide(job *podgroup_info.PodGroupInfo, tasks []*pod_info.PodInfo, nodes node_info.NodeSet) planning.Decision {

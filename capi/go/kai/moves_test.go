@@ -66,7 +66,7 @@ func TestActiveMovesTakeThePlaceOfConsolidation(t *testing.T) {
 		disturbed int
 	}{
 		{map[string]string{"moves": "active"}, 0},
-		{map[string]string{"moves": "active", "moveFor": "borrower"}, 1},
+		{map[string]string{"moves": "active", "moveQueues": "borrower"}, 1},
 		{map[string]string{"moves": "shadow"}, 1},
 		{nil, 1},
 	} {

@@ -159,6 +159,16 @@ func TestAnElasticGangGrowsOnlyAsFarAsItsSpreadAllows(t *testing.T) {
 	want(t, "by rack", w.countsBy("rack", w.runOurs().bound("")), []int{1, 2, 2, 2})
 }
 
+func TestAGangWithAHardSpreadIsNotLeftToKAI(t *testing.T) {
+	for when, bound := range map[corev1.UnsatisfiableConstraintAction]int{corev1.DoNotSchedule: 0, corev1.ScheduleAnyway: 4} {
+		w := newLabelledWorld(t)
+		w.arguments = map[string]string{"budget": "1"}
+		w.add(group{name: "job", rule: required("block"), pods: 4, gpus: 8})
+		w.give("job", "", adaptertest.Labelled("job", "j"), adaptertest.Spread("rack", "job", 1, when))
+		want(t, string(when), len(w.runOurs().bound("")), bound)
+	}
+}
+
 func TestLocalVolumesAreKeptByTheFirstPlan(t *testing.T) {
 	w := newLabelledWorld(t)
 	w.add(group{name: "job", rule: required("rack"), pods: 3, gpus: 8})

@@ -23,6 +23,7 @@ import (
 
 var (
 	errNoCards      = errors.New("gangfit has given the pod no cards on its node")
+	errShadowShares = errors.New("it asks for part of a device, which gangfit does not share in shadow mode, and deviceshare is off")
 	errAscendUnused = errors.New("it asks for part of an Ascend chip, which neither gangfit nor deviceshare is set to share")
 )
 
@@ -88,11 +89,9 @@ func (p *plugin) plansShares(job *api.JobInfo) bool {
 	return false
 }
 
-// sharesOf returns the shares that the task requests, or none in shadow mode.
+// sharesOf returns the shares that the task requests, or none in shadow mode. It refuses a pod that nothing would
+// give its cards.
 func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
-	if p.cycle.Config.Shadow {
-		return nil, nil
-	}
 	if err := p.cycle.WhyOff(); err != nil && p.cycle.Config.Sharing == "" { // the key itself may be misspelt
 		for _, format := range []gangfit.WireFormat{gangfit.VolcanoVGPU, gangfit.VolcanoGPUShare} {
 			if hasLimitsOf(format, task.Pod) && !deviceshareHas(p.session, format) {
@@ -104,7 +103,13 @@ func (p *plugin) sharesOf(task *api.TaskInfo) ([]gangfit.Share, error) {
 	if p.cycle.Config.Sharing != adapter.AnyAscend && asksForAscendMemory(task.Pod) && !deviceshareHas(p.session, adapter.AnyAscend) {
 		return nil, errAscendUnused
 	}
-	return p.source.sharing.requestOf(task)
+	if !p.cycle.Config.Shadow {
+		return p.source.sharing.requestOf(task)
+	}
+	if p.source.sharing.asksForShares(task.Pod) && !deviceshareHas(p.session, p.cycle.Config.Sharing) {
+		return nil, errShadowShares
+	}
+	return nil, nil
 }
 
 func (p *plugin) checkShareRequest(task *api.TaskInfo) error {

@@ -223,15 +223,19 @@ func TestSharingGivesWayToDeviceshareAndWritesNothingInShadowMode(t *testing.T) 
 	for _, shadow := range []bool{false, true} {
 		w := newSharedWorld(t, map[string][]int{"b0.r0": {1}})
 		w.arguments["shadow"] = shadow
-		placers := ours
-		if !shadow {
-			placers = append(slices.Clone(ours), deviceshare.PluginName) // listed, though the harness does not build it
-		}
 		w.addShared("job", "hard", 1, vgpuOf(1))
-		w.schedule(placers)
+		w.schedule(append(slices.Clone(ours), deviceshare.PluginName)) // listed, though the harness does not build it
 		want(t, "nodes", w.nodesOf("job"), []string{"b0.r0.0"})
 		want(t, "cards", len(w.cardsOf("job")), 0)
 	}
+}
+
+func TestInShadowModeASharedPodWaitsUnlessDeviceshareIsOn(t *testing.T) {
+	w := newSharedWorld(t, map[string][]int{"b0.r0": {1}})
+	w.arguments["shadow"] = true
+	w.addShared("job", "hard", 1, vgpuOf(1))
+	w.schedule(ours)
+	want(t, "nodes", len(w.nodesOf("job")), 0)
 }
 
 func (w *deviceWorld) addUrgentShared(count, memory int) {

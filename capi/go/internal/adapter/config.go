@@ -89,10 +89,14 @@ func (c *Config) set(key, value string) (err error) {
 	case "holdFor":
 		c.HoldFor, err = translate.ParseDuration(value)
 	case "moves":
-		if c.Moves.Mode = moves.Mode(value); c.Moves.Mode != moves.Active && c.Moves.Mode != moves.Shadow {
-			c.Moves.Mode, err = moves.Off, errors.New(`it must be "active" or "shadow", or left out`)
+		switch mode := moves.Mode(value); mode {
+		case moves.Active, moves.Shadow:
+			c.Moves.Mode = mode
+		case "off", "false": // YAML reads a bare off as false
+		default:
+			err = errors.New(`it must be "active", "shadow" or "off"`)
 		}
-	case "moveFor":
+	case "moveQueues":
 		if c.Moves.Queues = splitNames(value); len(c.Moves.Queues) == 0 {
 			err = errors.New("it names no queue; leave it out for all")
 		}

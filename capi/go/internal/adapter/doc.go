@@ -9,6 +9,7 @@
 //   - mirror keeps the core's cluster equal to the host's state;
 //   - translate turns jobs into gangs;
 //   - planning searches until the host agrees with a plan;
+//   - dra plans ResourceClaims together with their gang;
 //   - quota bounds the nodes that each queue may hold;
 //   - disruption keeps evictions within their budgets, and finishes them;
 //   - store keeps a document over a restart;

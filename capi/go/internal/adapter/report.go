@@ -23,7 +23,7 @@ func verdictOf(d planning.Decision) gangfit.Verdict {
 	// None of these is a proof that the job does not fit.
 	switch d.Reason {
 	case gangfit.ReasonWaitingForLocality, gangfit.ReasonWaitingForRoom, planning.TooFewPods,
-		planning.UnsupportedPodRequest, planning.InvalidAnnotation, planning.Repairing, planning.Moving:
+		planning.UnsupportedPodRequest, planning.InvalidAnnotation, planning.Repairing, planning.Moving, planning.ClaimNotReady:
 		return gangfit.Waiting
 	}
 	return verdicts[d.Action]

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/moves"
 )
 
 // chooseConfig returns the settings for a session: those of the arguments, or if those have a mistake, the
@@ -21,7 +22,7 @@ func (p *Planner) chooseConfig(host Host, arguments map[string]string) (Config, 
 	const keeping = "gangfit keeps its last good arguments: "
 	if err != nil && hasGood {
 		p.faults.note(badArguments, keeping+err.Error())
-		return good, nil
+		return good.restrainedBy(config), nil
 	} else if err != nil {
 		err = fmt.Errorf("gangfit is off: %w", err)
 		p.faults.note(badArguments, err.Error())
@@ -31,13 +32,25 @@ func (p *Planner) chooseConfig(host Host, arguments map[string]string) (Config, 
 	isNew := func(queue string) bool { return !slices.Contains(good.namedQueues(), queue) }
 	if hasGood && slices.ContainsFunc(unknown, isNew) {
 		p.faults.note(unknownQueue, fmt.Sprintf("%sthe new ones name the unknown queues %q", keeping, unknown))
-		return good, nil
+		return good.restrainedBy(config), nil
 	} else if len(unknown) > 0 {
 		p.faults.note(unknownQueue, fmt.Sprintf("gangfit's arguments name the unknown queues %q", unknown))
 	}
 	p.goodArguments = map[string]string{}
 	maps.Copy(p.goodArguments, arguments)
 	return config, nil
+}
+
+// restrainedBy returns the config, but in shadow mode or with no moves if the other asks for that. A mistake in
+// another argument must not keep an administrator from stopping the plugin.
+func (c Config) restrainedBy(other Config) Config {
+	if other.Shadow {
+		c.Shadow, c.Devices.DryRun = true, true
+	}
+	if c.Moves.Mode == moves.Active {
+		c.Moves.Mode = other.Moves.Mode
+	}
+	return c
 }
 
 // parseFor is [ParseConfig], and also refuses the arguments that this host or scheduler cannot serve.

@@ -37,7 +37,7 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 		fabrics:            gauges("gangfit_device_fabrics", "state", "Declared fabrics."),
 		allocations:        gauges("gangfit_device_allocations", "state", "Pods in the ledger."),
 		refusedInventories: counters("gangfit_device_inventory_errors_total", "cause", "Node annotations that were refused."),
-		rollbacks:          counters("gangfit_device_rollbacks_total", "stage", "Claims on device ids that did not end in a bind."),
+		rollbacks:          counters("gangfit_device_rollbacks_total", "stage", "Reservations of device ids that did not end in a bind."),
 		recoveries:         counters("gangfit_device_recoveries_total", "result", "Attempts to load the ledger from its backend."),
 		sweepErrors: with.NewCounter(prometheus.CounterOpts{
 			Name: "gangfit_device_sweep_errors_total",

@@ -49,7 +49,7 @@ func TestNothingMovesUnlessItIsTurnedOnAndTheGangHasWaited(t *testing.T) {
 	for name, prepare := range map[string]func(*world, *job){
 		"off":              func(w *world, _ *job) { w.arguments = nil },
 		"too early":        func(w *world, _ *job) { w.set("moveAfter", "6m") },
-		"another queue":    func(w *world, _ *job) { w.set("moveFor", "serving") },
+		"another queue":    func(w *world, _ *job) { w.set("moveQueues", "serving") },
 		"preemption Never": func(_ *world, gang *job) { gang.neverPreempts = true },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -270,7 +270,7 @@ func TestBadJobsDoNotStopTheOthers(t *testing.T) {
 
 func TestBadArgumentsAreNamed(t *testing.T) {
 	for key, value := range map[string]string{
-		"moves": "true", "moveFor": "", "moveAfter": "0s", "moveTimeout": "soon", "moveQuietTime": "-1h", "maxMovesPerHour": "0",
+		"moves": "true", "moveQueues": "", "moveAfter": "0s", "moveTimeout": "soon", "moveQuietTime": "-1h", "maxMovesPerHour": "0",
 	} {
 		if _, err := adapter.ParseConfig(map[string]string{key: value}); err == nil || !strings.Contains(err.Error(), key) {
 			t.Errorf("%s: got %v", key, err)

@@ -106,8 +106,8 @@ type step struct {
 type before struct {
 	Placed int           `json:"placed,omitempty"`
 	Ready  int           `json:"ready,omitempty"`
-	Newest time.Time     `json:"newest,omitzero"` // the creation of its latest pod; replacements are later
-	Grace  time.Duration `json:"grace,omitempty"` // the longest that one of its pods may take to leave
+	Newest time.Time     `json:"newest,omitzero"`   // the creation of its latest pod; replacements are later
+	Grace  time.Duration `json:"graceNs,omitempty"` // the longest that one of its pods may take to leave
 }
 
 type stage string

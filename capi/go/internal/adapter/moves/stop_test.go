@@ -164,12 +164,15 @@ func TestTheRestIsPlannedAgainWhenTheClusterChanges(t *testing.T) {
 
 func TestARunStopsBeforeAStepThatNoLongerServes(t *testing.T) {
 	for name, change := range map[string]func(w *world, a *job){
-		"a pod is in the way": func(w *world, _ *job) { w.running("other/intruder", "", 1, "r0-0") },
-		"a job opts out":      func(_ *world, a *job) { clear(a.annotations) },
-		"the gang has gone":   func(w *world, _ *job) { w.jobs = w.jobs[:3] },
-		"moves are off":       func(w *world, _ *job) { w.arguments = nil },
-		"shadow mode":         func(w *world, _ *job) { w.set("shadow", "true") },
-		"quota":               func(w *world, _ *job) { w.Tenants[0].Limit = gangfit.Resources{"gpu": 8} },
+		"a pod is in the way":     func(w *world, _ *job) { w.running("other/intruder", "", 1, "r0-0") },
+		"a job opts out":          func(_ *world, a *job) { clear(a.annotations) },
+		"the gang has gone":       func(w *world, _ *job) { w.jobs = w.jobs[:3] },
+		"moves are off":           func(w *world, _ *job) { w.arguments = nil },
+		"shadow mode":             func(w *world, _ *job) { w.set("shadow", "true") },
+		"moves: off":              func(w *world, _ *job) { w.set("moves", "off") },
+		"no moves, and a typo":    func(w *world, _ *job) { w.arguments = []string{"tiemout", "1s"} },
+		"shadow mode, and a typo": func(w *world, _ *job) { w.set("shadow", "true", "tiemout", "1s") },
+		"quota":                   func(w *world, _ *job) { w.Tenants[0].Limit = gangfit.Resources{"gpu": 8} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, a, _, _ := newBlockedWorld(t)
