@@ -17,8 +17,8 @@
 
 namespace gangfit::detail {
 
-// For `empty` there is one set, to be cleared of pods. For `free` there is one for each domain, to
-// be cleared of the pods that take the resource.
+// The sets of one goal. For `empty` there is one set, to be cleared of pods. For `free` there is
+// one for each domain, to be cleared of the pods that take the resource.
 class Clearing {
  public:
   // REQUIRES: the goal is valid, and is not `fit`.
@@ -45,9 +45,10 @@ class Clearing {
   // Returns the sets that only movers keep from being clear, in tree order.
   [[nodiscard]] const std::vector<std::vector<Slot>>& sets() const { return sets_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
-  // Returns something that stays, as in "web-0 on n1", for each other domain or each such node.
+  // Returns pods that cannot move, as in "web-0 on n1": one for each domain that cannot be freed,
+  // or for each node that cannot be emptied.
   [[nodiscard]] const std::vector<std::string>& obstacles() const { return obstacles_; }
-  // Returns the resource of which a cleared node gives no more.
+  // Returns the resource that no pod may take on a cleared node.
   [[nodiscard]] ResourceId resource() const { return resource_; }
 
   // Returns whether the pod keeps its node from being clear.

@@ -36,7 +36,9 @@ inline bool MayChooseForOthers(const State& state, const Movers& movers, const M
          (!claims.empty() && !state.devices().claims().remote_listings.empty());
 }
 
-// `refused_goal` is set if the steps were all placed, and only the goal did not hold after them.
+// Returns whether a draft that FindRoom refused might be valid with other devices on the same
+// nodes. `refused_goal` is set if the steps were all placed, and only the goal did not hold after
+// them.
 inline bool OtherDevicesMightDo(const State& state, const Movers& movers, const Draft& draft,
                                 const Goal* refused_goal) {
   struct Chooser {
@@ -45,7 +47,7 @@ inline bool OtherDevicesMightDo(const State& state, const Movers& movers, const 
     bool is_picky = false;
   };
   std::vector<Chooser> choosers;
-  for (const MoveUnitId unit : draft.dismissed()) {
+  for (const MoveUnitId unit : draft.moving()) {
     for (const MoverId id : movers[unit].pods) {
       const Slot node = draft.NodeOf(DraftPodId(id.index()));
       if (state.devices().On(node) == nullptr) continue;
@@ -55,7 +57,7 @@ inline bool OtherDevicesMightDo(const State& state, const Movers& movers, const 
                IsPickyAboutDevices(movers[unit].gang->gang.root, *state.devices().On(node))});
     }
   }
-  const SeatedGang* const gang = refused_goal != nullptr ? refused_goal->gang() : nullptr;
+  const GangInPool* const gang = refused_goal != nullptr ? refused_goal->gang() : nullptr;
   return std::any_of(choosers.begin(), choosers.end(), [&](const Chooser& one) {
     if (refused_goal != nullptr && (gang == nullptr || !one.pod->leaf->claims.empty()))
       return !one.pod->leaf->claims.empty();

@@ -1,8 +1,7 @@
 // The last state of a plan of moves, while a search decides it.
-//
-// Each unit is open, stays, or is dismissed. An open unit counts as being where it is. A dismissed
-// one has left, and its pods wait for nodes, as those of the goal's gang do. A pod may be given a
-// node that it overfills, and the search then dismisses others from there.
+// Each unit stays, moves, or is still open. An open unit counts as being where it is. One that
+// moves has left, and its pods wait for nodes, as those of the goal's gang do. A pod may be given a
+// node that it overfills, and the search then has other units move from there.
 #pragma once
 
 #include <algorithm>
@@ -15,43 +14,15 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/numeric/int128.h"
 #include "gangfit/detail/moves/draft_pods.h"
+#include "gangfit/detail/moves/signed_room.h"
 
 namespace gangfit::detail {
 
-// The free amounts of each node, which may be negative. Unlike a Room, it is as quick either way.
-class SignedRoom {
- public:
-  explicit SignedRoom(const State& state) : width_(state.resources()->size()) {
-    for (std::size_t node = 0; node < state.nodes().size(); ++node) {
-      for (std::size_t resource = 0; resource < width_; ++resource)
-        cells_.push_back(state.free().Net(Slot(node), ResourceId(resource)));
-    }
-  }
-
-  [[nodiscard]] absl::int128 At(Slot node, ResourceId resource) const {
-    return cells_[node.index() * width_ + resource.index()];
-  }
-  // Returns whether the demand fits so many more times. With 0, whether none of it is overfull.
-  [[nodiscard]] bool Covers(Slot node, const Amounts& demand, int times = 1) const {
-    return std::all_of(demand.begin(), demand.end(), [&](const Amount& amount) {
-      return At(node, amount.resource) >= times * amount.value;
-    });
-  }
-  // Gives the amounts back, or with a step of -1 takes them.
-  void Add(Slot node, const Amounts& amounts, int step) {
-    for (const Amount& amount : amounts)
-      cells_[node.index() * width_ + amount.resource.index()] += step * amount.value;
-  }
-
- private:
-  std::size_t width_;
-  std::vector<absl::int128> cells_;
-};
-
-// Each change has a method that undoes it, to be called in reverse order.
+// One draft. It borrows its arguments. Each change has a method that undoes it, and changes must be
+// undone in reverse order.
 class Draft {
  public:
-  enum class Choice : std::uint8_t { kOpen, kStays, kDismissed };
+  enum class Choice : std::uint8_t { kOpen, kStays, kMoves };
   static constexpr std::int64_t kNever = INT64_MAX;
 
   Draft(const State& state, const Movers& movers, const PlaceSizes& sizes, DraftPods& pods)
@@ -71,8 +42,8 @@ class Draft {
   }
 
   [[nodiscard]] std::int64_t cost() const { return cost_; }
-  [[nodiscard]] const std::vector<MoveUnitId>& dismissed() const { return dismissed_; }
-  // Returns the pods of the goal and of the dismissed units, with or without nodes.
+  [[nodiscard]] const std::vector<MoveUnitId>& moving() const { return moving_; }
+  // Returns the pods of the goal and of the moving units, with or without nodes.
   [[nodiscard]] const std::vector<DraftPodId>& to_place() const { return to_place_; }
   [[nodiscard]] Slot NodeOf(DraftPodId pod) const { return nodes_[pod]; }
   [[nodiscard]] bool IsOpen(MoveUnitId unit) const {
@@ -86,13 +57,13 @@ class Draft {
   void Assign(DraftPodId pod, Slot node) { Occupy(pod, nodes_[pod] = node, 1); }
   void Unassign(DraftPodId pod) { Occupy(pod, std::exchange(nodes_[pod], Slot()), -1); }
 
-  // Says that the node is cleared of a resource, or with one that is not valid that it is not.
+  // Keeps pods that take the resource off the node. An id that is not valid opens the node again.
   void SetClosed(Slot node, ResourceId resource) {
     closed_[node] = resource;
     CountPlaces(node);
   }
 
-  // Returns false if the pods that wait cannot all get places, whatever else is dismissed.
+  // Returns false if the pods that wait cannot all get places, whatever else moves.
   [[nodiscard]] bool MayHaveEnoughPlaces() const {
     return std::all_of(spare_places_.begin(), spare_places_.end(),
                        [](std::int64_t spare) { return spare >= 0; });
@@ -101,25 +72,26 @@ class Draft {
   // Returns a lower bound on the cost of the open units that must go for the pod to have the node.
   // Past `limit` it may be too high, but it is kNever only if none would do.
   [[nodiscard]] std::int64_t CostToOpen(DraftPodId pod, Slot node, std::int64_t limit) const {
-    const Twins& twins = *(*pods_)[pod].twins;
-    const bool is_closed = closed_[node] == kPods || (closed_[node].valid() && twins.is_in_the_way);
+    const PodClass& pod_class = *(*pods_)[pod].pod_class;
+    const bool is_closed =
+        closed_[node] == kPods || (closed_[node].valid() && pod_class.is_in_the_way);
     const auto if_decided = [&](DraftPodId other) {
       return IsOpen((*pods_)[other].unit) ? Slot() : nodes_[other];
     };
-    if (is_closed || !most_room_.Covers(node, twins.demand) ||
+    if (is_closed || !most_room_.Covers(node, pod_class.demand) ||
         pods_->rules().BrokenBy(pod, node, if_decided) != nullptr)
       return kNever;
-    if (room_.Covers(node, twins.demand)) return 0;
+    if (room_.Covers(node, pod_class.demand)) return 0;
     Lack lack;
-    for (const Amount& amount : twins.demand)
+    for (const Amount& amount : pod_class.demand)
       lack.push_back(amount.value - room_.At(node, amount.resource));
-    return CheapestCover(movers_->On(node), twins.demand, lack, limit + 1);
+    return CheapestCover(movers_->On(node), pod_class.demand, lack, limit + 1);
   }
 
   // Returns how much room the node would have left beside the pod, in pods of its size.
   [[nodiscard]] double Slack(DraftPodId pod, Slot node) const {
     auto slack = static_cast<double>(kNever);
-    for (const Amount& amount : (*pods_)[pod].twins->demand)
+    for (const Amount& amount : (*pods_)[pod].pod_class->demand)
       slack = std::min(slack, static_cast<double>(room_.At(node, amount.resource)) /
                                   static_cast<double>(amount.value));
     return slack;
@@ -129,7 +101,7 @@ class Draft {
   [[nodiscard]] std::optional<std::vector<MoveUnitId>> UnitsInTheWayOf(DraftPodId pod) const {
     const Slot node = nodes_[pod];
     std::vector<MoveUnitId> units;
-    for (const Amount& amount : (*pods_)[pod].twins->demand) {
+    for (const Amount& amount : (*pods_)[pod].pod_class->demand) {
       if (room_.At(node, amount.resource) >= 0) continue;
       for (const MoverId other : movers_->On(node)) {
         if (AmountOf((*movers_)[other].demand, amount.resource) > 0)
@@ -184,17 +156,17 @@ class Draft {
 
   // Makes a choice take effect, or with a step of -1 undoes that.
   void Apply(MoveUnitId unit, Choice choice, int step) {
-    const bool is_dismissed = choice == Choice::kDismissed;
-    if (is_dismissed && step > 0) {
-      pods_->ListTwins(unit);
-      dismissed_.push_back(unit);
-    } else if (is_dismissed) {
-      dismissed_.pop_back();
+    const bool moves = choice == Choice::kMoves;
+    if (moves && step > 0) {
+      pods_->ClassifyPods(unit);
+      moving_.push_back(unit);
+    } else if (moves) {
+      moving_.pop_back();
     }
-    if (is_dismissed) cost_ += step * (*movers_)[unit].cost;
+    if (moves) cost_ += step * (*movers_)[unit].cost;
     for (const MoverId id : (*movers_)[unit].pods) {
       const Mover& pod = (*movers_)[id];
-      if (is_dismissed) {
+      if (moves) {
         room_.Add(pod.home, pod.demand, step);
         nodes_[DraftPodId(id.index())] = step > 0 ? Slot() : pod.home;
         AddToPlace(DraftPodId(id.index()), step);
@@ -212,12 +184,12 @@ class Draft {
 
   void CountWaiting(DraftPodId pod, int step) {
     for (std::size_t size = 0; size < spare_places_.size(); ++size)
-      spare_places_[size] -= step * (*pods_)[pod].twins->filled[size];
+      spare_places_[size] -= step * (*pods_)[pod].pod_class->filled[size];
   }
 
   void Occupy(DraftPodId pod, Slot node, int step) {
-    room_.Add(node, (*pods_)[pod].twins->demand, -step);
-    most_room_.Add(node, (*pods_)[pod].twins->demand, -step);
+    room_.Add(node, (*pods_)[pod].pod_class->demand, -step);
+    most_room_.Add(node, (*pods_)[pod].pod_class->demand, -step);
     CountWaiting(pod, -step);
     CountPlaces(node);
   }
@@ -243,11 +215,11 @@ class Draft {
   DraftPods* pods_;
   IdVector<MoveUnitId, Choice> choices_;
   IdVector<DraftPodId, Slot> nodes_;  // not valid for a pod that waits
-  std::vector<MoveUnitId> dismissed_;
+  std::vector<MoveUnitId> moving_;
   std::vector<DraftPodId> to_place_;
   std::int64_t cost_ = 0;
   SignedRoom room_;
-  SignedRoom most_room_;  // were all open units dismissed too
+  SignedRoom most_room_;  // if all open units left too
   IdVector<Slot, ResourceId> closed_;
   std::vector<std::int64_t> places_;        // a row for each node, by size
   std::vector<std::int64_t> spare_places_;  // by size: all nodes', less those that pods wait for

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,8 +14,8 @@
 
 namespace gangfit::detail {
 
-// Pods that can trade places in any plan.
-struct Twins {
+// Pods of one class can trade places in any plan.
+struct PodClass {
   Amounts demand;
   std::vector<Slot> open_nodes;      // on which one would fit were all movers gone
   std::vector<std::int64_t> filled;  // places, by size
@@ -24,18 +23,18 @@ struct Twins {
 };
 
 struct DraftPod {
-  Slot home;                     // not valid for a pod of the goal
-  MoveUnitId unit;               // valid only for a mover
-  const Twins* twins = nullptr;  // a mover has none until its unit is first dismissed
+  Slot home;                            // not valid for a pod of the goal
+  MoveUnitId unit;                      // valid only for a mover
+  const PodClass* pod_class = nullptr;  // a mover has none until ClassifyPods has seen its unit
 };
 
 // The movers, the pods that the goal's gang is sure to need, and the other members of their gangs.
 class DraftPods {
  public:
-  // REQUIRES: no step has been carried out, now and whenever ListTwins is called.
-  DraftPods(Rehearsal& rehearsal, const Goal& goal, const PlaceSizes& sizes)
-      : rehearsal_(&rehearsal), goal_(&goal), sizes_(&sizes) {
-    const Movers& movers = rehearsal.movers();
+  // REQUIRES: no step has been carried out, now and whenever ClassifyPods is called.
+  DraftPods(StepSimulator& simulator, const Goal& goal, const PlaceSizes& sizes)
+      : simulator_(&simulator), goal_(&goal), sizes_(&sizes) {
+    const Movers& movers = simulator.movers();
     for (const Mover& pod : movers.pods()) pods_.push_back({pod.home, pod.unit});
     const Gang* const goal_gang = goal.gang() != nullptr ? &goal.gang()->gang() : nullptr;
     if (goal_gang != nullptr) {
@@ -49,7 +48,7 @@ class DraftPods {
       if (&unit.gang->gang != goal_gang) AddRules(unit.gang->gang, {});
       names_pods_ = names_pods_ || AvoidsPods(unit.gang->options.masks);
     }
-    rehearsal.budget().Charge(10 * pods_.size());
+    simulator.budget().Charge(10 * pods_.size());
   }
 
   const DraftPod& operator[](DraftPodId id) const { return pods_[id]; }
@@ -57,44 +56,44 @@ class DraftPods {
   [[nodiscard]] const std::vector<DraftPodId>& goal_pods() const { return goal_pods_; }
   [[nodiscard]] const DomainRules& rules() const { return rules_; }
 
-  // Gives the unit's pods their twins. That costs by the cluster, so it waits until it is needed.
-  void ListTwins(MoveUnitId unit) {
-    const Movers& movers = rehearsal_->movers();
+  // Gives the unit's pods their classes. That costs by the cluster, so it waits until it is needed.
+  void ClassifyPods(MoveUnitId unit) {
+    const Movers& movers = simulator_->movers();
     const MoverIds& ids = movers[unit].pods;
     for (auto id = ids.begin(); id != ids.end(); ++id) {
-      const Twins*& twins = pods_[DraftPodId(id->index())].twins;
-      if (twins != nullptr) return;
-      const auto twin = std::find_if(ids.begin(), id, [&](MoverId other) {
+      const PodClass*& pod_class = pods_[DraftPodId(id->index())].pod_class;
+      if (pod_class != nullptr) return;
+      const auto like = std::find_if(ids.begin(), id, [&](MoverId other) {
         return !names_pods_ && movers[other].record->group == movers[*id].record->group &&
                CanShareARequest(movers[other], movers[*id]);
       });
-      twins = twin != id ? pods_[DraftPodId(twin->index())].twins : &TwinsOf(*id);
+      pod_class = like != id ? pods_[DraftPodId(like->index())].pod_class : &NewClassOf(*id);
     }
   }
 
-  // Returns whether a move of the unit could change anything. REQUIRES: its twins are listed.
+  // Returns whether a move of the unit could change anything. REQUIRES: its pods are classified.
   [[nodiscard]] bool MayGainByMoving(MoveUnitId unit) const {
-    const MoverIds& ids = rehearsal_->movers()[unit].pods;
+    const MoverIds& ids = simulator_->movers()[unit].pods;
     bool may_change = false;
     for (const MoverId id : ids) {
       const DraftPod& pod = pods_[DraftPodId(id.index())];
-      if (pod.twins->open_nodes.empty()) return false;
-      may_change = may_change || pod.twins->open_nodes != std::vector{pod.home} ||
-                   rehearsal_->state().devices().On(pod.home) != nullptr;
+      if (pod.pod_class->open_nodes.empty()) return false;
+      may_change = may_change || pod.pod_class->open_nodes != std::vector{pod.home} ||
+                   simulator_->state().devices().On(pod.home) != nullptr;
     }
     return may_change;
   }
 
  private:
-  Twins& AddTwins(const Amounts& demand, std::vector<Slot> open_nodes) {
-    Twins& twins = twins_.emplace_back(Twins{demand, std::move(open_nodes)});
+  PodClass& AddClass(const Amounts& demand, std::vector<Slot> open_nodes) {
+    PodClass& pod_class = classes_.emplace_back(PodClass{demand, std::move(open_nodes)});
     for (std::size_t size = 0; size < sizes_->size(); ++size)
-      twins.filled.push_back(sizes_->FilledBy(size, demand, twins.open_nodes));
-    return twins;
+      pod_class.filled.push_back(sizes_->FilledBy(size, demand, pod_class.open_nodes));
+    return pod_class;
   }
 
-  // A copy that lies in one required domain can leave it only in one step. If it has pods of
-  // another unit, those anchor this pod at any moment, wherever they move themselves.
+  // Drops the nodes outside a required domain that the pod cannot leave. A copy changes its domain
+  // only if all its pods move in one step, so it never does if some of them are in another unit.
   void KeepToAnchors(DraftPodId id, std::vector<Slot>& nodes) const {
     const DraftPod& pod = pods_[id];
     for (const DomainRule* rule : rules_.Of(id)) {
@@ -110,24 +109,24 @@ class DraftPods {
     }
   }
 
-  const Twins& TwinsOf(MoverId id) {
-    const Movers& movers = rehearsal_->movers();
+  const PodClass& NewClassOf(MoverId id) {
+    const Movers& movers = simulator_->movers();
     const Mover& pod = movers[id];
-    const StepGang step(rehearsal_->state(), rehearsal_->GangOf(pod.unit), movers, {id});
+    const StepRequest step(simulator_->state(), simulator_->GangOf(pod.unit), movers, {id});
     std::vector<Slot> nodes = movers.nodes();
-    rehearsal_->WithOpenNodes(step.NewRequest(), [&](const Problem& problem, const auto& open_to) {
+    simulator_->WithOpenNodes(step.NewRequest(), [&](const Problem& problem, const auto& open_to) {
       const Group* const leaf = step.LeafAt(pod.record->group);
       for (std::size_t role = 0; role < problem.roles.size(); ++role) {
         if (problem.roles[RoleId(role)].group == leaf) nodes = open_to(RoleId(role));
       }
     });
     KeepToAnchors(DraftPodId(id.index()), nodes);
-    Twins& twins = AddTwins(pod.demand, std::move(nodes));
+    PodClass& pod_class = AddClass(pod.demand, std::move(nodes));
     // What a claim takes depends on the node, so the goal's last check decides that.
     const Clearing* const clearing = goal_->clearing();
-    twins.is_in_the_way =
+    pod_class.is_in_the_way =
         clearing != nullptr && pod.leaf->claims.empty() && clearing->IsInTheWay(pod);
-    return twins;
+    return pod_class;
   }
 
   // Appends the leaves under the unit that are not met, but are in every placement of the gang, up
@@ -142,21 +141,21 @@ class DraftPods {
       ListNeededLeaves(problem, unit.Child(i), leaves);
   }
 
-  std::vector<DomainRules::Member> AddGoalPods(const SeatedGang& gang) {
+  std::vector<DomainRules::Member> AddGoalPods(const GangInPool& gang) {
     std::vector<DomainRules::Member> members;
     const PlaceContext context = gang.Context(gang.gang());
-    rehearsal_->WithOpenNodes(
+    simulator_->WithOpenNodes(
         context.NewRequest(), [&](const Problem& problem, const auto& open_to) {
           std::vector<UnitId> leaves;
           ListNeededLeaves(problem, kRootUnit, leaves);
           for (const UnitId id : leaves) {
             const Unit& leaf = problem.units[id];
-            const Twins& twins =
-                AddTwins(problem.shapes[problem.RoleOf(id).shape].demand, open_to(leaf.role));
+            const PodClass& pod_class =
+                AddClass(problem.shapes[problem.RoleOf(id).shape].demand, open_to(leaf.role));
             const std::string& path = paths_.emplace_back(problem.Path(id));
             for (std::int32_t i = leaf.members; i < leaf.minimum; ++i) {
               members.push_back({goal_pods_.emplace_back(pods_.size()), path});
-              pods_.push_back({.twins = &twins});
+              pods_.push_back({.pod_class = &pod_class});
             }
             // Fewer pods still give a relaxation, and no search could place this many.
             if (goal_pods_.size() > kMostGoalPods) return;
@@ -167,28 +166,28 @@ class DraftPods {
 
   void AddRules(const Gang& gang, std::vector<DomainRules::Member> members) {
     const GangPaths paths(gang.root);
-    std::vector<GangPod> running = rehearsal_->scene().PodsOf(gang.root.name);
+    std::vector<GangPod> running = simulator_->scene().PodsOf(gang.root.name);
     StableSort(running, [](const GangPod& a, const GangPod& b) { return a.name < b.name; });
     for (const GangPod& pod : running) {
       const Group* const leaf = paths.Find(pod.group);
       if (!pod.node.valid() || leaf == nullptr || pod.index < 0 || pod.index >= leaf->pods)
         continue;
-      const MoverId mover = rehearsal_->movers().Find(pod.name, pod.node);
+      const MoverId mover = simulator_->movers().Find(pod.name, pod.node);
       members.push_back(
           {DraftPodId(mover.valid() ? mover.index() : pods_.size()), pod.group, pod.node});
       if (!mover.valid()) pods_.push_back({pod.node});
     }
-    rules_.AddGang(rehearsal_->state(), gang.root, members);
+    rules_.AddGang(simulator_->state(), gang.root, members);
   }
 
   static constexpr std::size_t kMostGoalPods = 256;
 
-  Rehearsal* rehearsal_;
+  StepSimulator* simulator_;
   const Goal* goal_;
   const PlaceSizes* sizes_;
   IdVector<DraftPodId, DraftPod> pods_;
   std::vector<DraftPodId> goal_pods_;
-  std::deque<Twins> twins_;
+  std::deque<PodClass> classes_;
   std::deque<std::string> paths_;  // of the goal's pods
   DomainRules rules_;
   bool names_pods_ = false;  // some mask avoids pods by name, so that no two movers are alike

@@ -4,9 +4,9 @@
 // demands it. The goal comes first: it clears sets of nodes, or brings pods that need nodes. The
 // pod with the fewest nodes left tries each of them. That may overfill the node, break a spread, or
 // leave the steps with no valid order, as in a swap. Each such conflict names some open units, of
-// which any plan from here on moves one: the search dismisses each in turn, with the earlier ones
-// staying, and their pods then need nodes too. With no pod waiting, FindRoom places the steps. If
-// it refuses them, for a rule that the draft does not model, any open unit may be to blame.
+// which any plan from here on moves one. The search tries each in turn, with the earlier ones
+// staying, and its pods then need nodes too. With no pod waiting, FindRoom places the steps. If it
+// refuses them, for a rule that the draft does not model, any open unit may be to blame.
 //
 // It prunes by the cost of opening a node and by counts of places (place_sizes.h). The limit on the
 // cost doubles from one pass to the next, so that dear branches do not hide cheap plans. The search
@@ -34,13 +34,13 @@ class ExactSearch {
     Proof proof;  // that no route within the limits is cheaper, or without one that there is none
   };
 
-  ExactSearch(Rehearsal& rehearsal, const Goal& goal, const PlaceSizes& sizes)
-      : rehearsal_(&rehearsal),
-        movers_(&rehearsal.movers()),
+  ExactSearch(StepSimulator& simulator, const Goal& goal, const PlaceSizes& sizes)
+      : simulator_(&simulator),
+        movers_(&simulator.movers()),
         goal_(&goal),
-        pods_(rehearsal, goal, sizes),
-        draft_(rehearsal.state(), *movers_, sizes, pods_),
-        order_(rehearsal, pods_, draft_) {
+        pods_(simulator, goal, sizes),
+        draft_(simulator.state(), *movers_, sizes, pods_),
+        order_(simulator, pods_, draft_) {
     if (goal.clearing() != nullptr) RankSets(*goal.clearing());
     if (movers_->pods().size() <= kMostToTestAhead) KeepUnitsThatCannotMove();
   }
@@ -57,7 +57,7 @@ class ExactSearch {
       if (!has_met_the_limit_ || limit_ >= most_) break;
     }
     Proof proof = Proof::Of(budget().stop() == Stop::kNone, budget());
-    if (doubtful_cost_ <= most_) proof &= Proof(Proof::Gap::kInexactStep);
+    if (unproved_cost_ <= most_) proof &= Proof(Proof::Gap::kInexactStep);
     return {std::move(best_), proof};
   }
 
@@ -82,35 +82,36 @@ class ExactSearch {
     std::vector<Option> nodes;
   };
 
-  [[nodiscard]] WorkBudget& budget() const { return rehearsal_->budget(); }
+  [[nodiscard]] WorkBudget& budget() const { return simulator_->budget(); }
 
   bool MustStop() {
-    if (budget().spent() > last_work_) doubtful_cost_ = 0;
+    if (budget().spent() > last_work_) unproved_cost_ = 0;
     return budget().IsExhausted() || budget().spent() > last_work_;
   }
 
   [[nodiscard]] std::int64_t CostLeft() const { return std::min(limit_, most_) - draft_.cost(); }
 
+  // Returns whether the draft may cost this much more. If not, a later pass may be needed.
   bool Affords(std::int64_t more) {
     has_met_the_limit_ = has_met_the_limit_ || more > CostLeft();
     return more <= CostLeft();
   }
 
-  // Notes that a plan of the draft's cost or more was neither found nor ruled out.
-  void Doubt() { doubtful_cost_ = std::min(doubtful_cost_, draft_.cost()); }
+  // Records that a plan of the draft's cost or more was neither found nor ruled out.
+  void NoteUnproved() { unproved_cost_ = std::min(unproved_cost_, draft_.cost()); }
 
   template <class Work>
   void Descend(const Work& work) {
     if (most_ < least_ || MustStop() || !Affords(0)) return;
     budget().Charge(10);
-    ++depth_ > kDeepest ? Doubt() : work();
+    ++depth_ > kDeepest ? NoteUnproved() : work();
     --depth_;
   }
 
-  // The counts of places are much tighter once they know of these.
+  // Decides at once that such units stay, which makes the counts of places much tighter.
   void KeepUnitsThatCannotMove() {
     for (std::size_t i = 0; i < movers_->units().size(); ++i) {
-      pods_.ListTwins(MoveUnitId(i));
+      pods_.ClassifyPods(MoveUnitId(i));
       if (!pods_.MayGainByMoving(MoveUnitId(i)))
         draft_.Decide(MoveUnitId(i), Draft::Choice::kStays);
     }
@@ -138,12 +139,12 @@ class ExactSearch {
       for (std::size_t next = i; next < i + needed; ++next) least += sets_[next].least_cost;
       budget().Charge(needed + sets_[i].nodes->size());
       if (most_ < least_ || !Affords(WholeCostOf(least) - draft_.cost())) return;
-      const std::size_t dismissed = draft_.dismissed().size();
+      const std::size_t moving = draft_.moving().size();
       const auto clear = [&](Slot node) { return Clear(node); };
       if (std::all_of(sets_[i].nodes->begin(), sets_[i].nodes->end(), clear) &&
           draft_.MayHaveEnoughPlaces())
         Descend([&] { ClearSets(i + 1, count - 1, so_far + sets_[i].least_cost); });
-      while (draft_.dismissed().size() > dismissed) draft_.Reopen(draft_.dismissed().back());
+      while (draft_.moving().size() > moving) draft_.Reopen(draft_.moving().back());
       for (const Slot node : *sets_[i].nodes) draft_.SetClosed(node, {});
     }
   }
@@ -155,24 +156,25 @@ class ExactSearch {
     return std::all_of(movers_->On(node).begin(), movers_->On(node).end(), [&](MoverId id) {
       const Mover& pod = (*movers_)[id];
       if (!clearing.IsInTheWay(pod)) return true;
-      if (draft_.IsOpen(pod.unit) && !MustStop())
-        draft_.Decide(pod.unit, Draft::Choice::kDismissed);
+      if (draft_.IsOpen(pod.unit) && !MustStop()) draft_.Decide(pod.unit, Draft::Choice::kMoves);
       return !draft_.NodeOf(DraftPodId(id.index())).valid();
     });
   }
 
-  // `last` is the pod that has just been given a node, if its conflicts may not all be resolved.
+  // Branches on the next conflict or waiting pod. `last` is the pod that has just been given a
+  // node, if its conflicts may not all be resolved.
   void Explore(DraftPodId last) {
     if (!draft_.MayHaveEnoughPlaces()) return;
     if (auto units = last.valid() ? draft_.UnitsInTheWayOf(last) : std::nullopt)
-      return DismissOneOf(*std::move(units), last);
+      return MoveOneOf(*std::move(units), last);
     const Options options = FewestOptions();
     if (options.pod.valid() && options.nodes.empty()) return;
-    if (auto units = order_.UnitsInTheWay()) return DismissOneOf(*std::move(units), {});
+    if (auto units = order_.UnitsInTheWay()) return MoveOneOf(*std::move(units), {});
     options.pod.valid() ? TryEach(options) : Confirm();
   }
 
-  void DismissOneOf(std::vector<MoveUnitId> units, DraftPodId last) {
+  // Branches on which of the units moves, the cheapest first. Those before it then stay.
+  void MoveOneOf(std::vector<MoveUnitId> units, DraftPodId last) {
     std::sort(units.begin(), units.end(), [&](MoveUnitId a, MoveUnitId b) {
       return std::pair((*movers_)[a].cost, a) < std::pair((*movers_)[b].cost, b);
     });
@@ -180,7 +182,7 @@ class ExactSearch {
     for (; tried < units.size() && !MustStop(); ++tried) {
       const MoveUnitId unit = units[tried];
       if (!Affords((*movers_)[unit].cost)) break;
-      draft_.Decide(unit, Draft::Choice::kDismissed);
+      draft_.Decide(unit, Draft::Choice::kMoves);
       Descend([&] { Explore(last); });
       draft_.Reopen(unit);
       draft_.Decide(unit, Draft::Choice::kStays);
@@ -188,7 +190,7 @@ class ExactSearch {
     while (tried > 0) draft_.Reopen(units[--tried]);
   }
 
-  // Once a pod has tried a node, its twins need not.
+  // Once a pod has tried a node, the other pods of its class need not.
   void TryEach(const Options& options) {
     const std::size_t bans = bans_.size();
     for (const Option& option : options.nodes) {
@@ -196,31 +198,33 @@ class ExactSearch {
       draft_.Assign(options.pod, option.node);
       Descend([&] { Explore(options.pod); });
       draft_.Unassign(options.pod);
-      bans_.emplace_back(pods_[options.pod].twins, option.node);
+      bans_.emplace_back(pods_[options.pod].pod_class, option.node);
     }
     bans_.resize(bans);
   }
 
   // Lists the pod's nodes, but no more than `enough`.
   void ListOptions(DraftPodId pod, std::size_t enough, std::vector<Option>& options) {
-    const Twins* const twins = pods_[pod].twins;
+    const PodClass* const pod_class = pods_[pod].pod_class;
     options.clear();
-    for (const Slot node : twins->open_nodes) {
+    for (const Slot node : pod_class->open_nodes) {
       if (options.size() >= enough) return;
       budget().Charge(pods_.rules().WorkOf(pod));
       const std::int64_t cost = draft_.CostToOpen(pod, node, CostLeft());
       if (cost != Draft::kNever && Affords(cost) &&
-          std::find(bans_.begin(), bans_.end(), std::pair(twins, node)) == bans_.end())
+          std::find(bans_.begin(), bans_.end(), std::pair(pod_class, node)) == bans_.end())
         options.push_back({cost, 0, node});
     }
   }
 
+  // Returns the waiting pod with the fewest nodes left. The pod is not valid if none waits.
   Options FewestOptions() {
     Options fewest;
     std::vector<Option> options;
-    const Twins* last = nullptr;
+    const PodClass* last = nullptr;
     for (const DraftPodId pod : draft_.to_place()) {
-      if (draft_.NodeOf(pod).valid() || std::exchange(last, pods_[pod].twins) == pods_[pod].twins)
+      if (draft_.NodeOf(pod).valid() ||
+          std::exchange(last, pods_[pod].pod_class) == pods_[pod].pod_class)
         continue;
       const std::size_t enough = fewest.pod.valid() ? fewest.nodes.size() : SIZE_MAX;
       ListOptions(pod, enough, options);
@@ -235,40 +239,42 @@ class ExactSearch {
     return fewest;
   }
 
+  // Has FindRoom place the steps of a complete draft. If it refuses them, any open unit may be in
+  // the way.
   void Confirm() {
-    rehearsal_->TakeProof();
-    if (std::optional<Route> route = order_.Rehearse(*goal_)) {
+    simulator_->TakeProof();
+    if (std::optional<Route> route = order_.Simulate(*goal_)) {
       most_ = route->cost - 1;
       best_ = std::move(route);
       return;
     }
     const Goal* const refused = order_.has_tried_the_goal() ? goal_ : nullptr;
-    if (!rehearsal_->TakeProof().is_complete() ||
-        OtherDevicesMightDo(rehearsal_->state(), *movers_, draft_, refused))
-      Doubt();
+    if (!simulator_->TakeProof().is_complete() ||
+        OtherDevicesMightDo(simulator_->state(), *movers_, draft_, refused))
+      NoteUnproved();
     std::vector<MoveUnitId> open;
     for (std::size_t i = 0; i < movers_->units().size(); ++i) {
       if (draft_.IsOpen(MoveUnitId(i))) open.emplace_back(i);
     }
     budget().Charge(movers_->units().size());
-    DismissOneOf(std::move(open), {});
+    MoveOneOf(std::move(open), {});
   }
 
-  Rehearsal* rehearsal_;
+  StepSimulator* simulator_;
   const Movers* movers_;
   const Goal* goal_;
   DraftPods pods_;
   Draft draft_;
   StepOrder order_;
   std::vector<RankedSet> sets_;
-  std::vector<std::pair<const Twins*, Slot>> bans_;
+  std::vector<std::pair<const PodClass*, Slot>> bans_;
 
-  std::int64_t least_ = 0;  // no route costs less, but for doubts
-  std::int64_t most_ = 0;   // a route that costs more is of no use
-  std::int64_t limit_ = 0;  // of this pass
-  std::int64_t last_work_ = 0;
+  std::int64_t least_ = 0;      // no route costs less, unless it costs `unproved_cost_` or more
+  std::int64_t most_ = 0;       // a route that costs more is of no use
+  std::int64_t limit_ = 0;      // of this pass
+  std::int64_t last_work_ = 0;  // the search stops once more than this is spent
   bool has_met_the_limit_ = false;
-  std::int64_t doubtful_cost_ = INT64_MAX;
+  std::int64_t unproved_cost_ = INT64_MAX;  // of the cheapest branch that has no proof
   int depth_ = 0;
   std::optional<Route> best_;
 };

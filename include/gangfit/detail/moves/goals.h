@@ -11,7 +11,7 @@
 
 #include "gangfit/detail/moves/clearing.h"
 #include "gangfit/detail/moves/move_prices.h"
-#include "gangfit/detail/moves/rehearsal.h"
+#include "gangfit/detail/moves/step_simulator.h"
 #include "gangfit/detail/place/placed_pods.h"
 
 namespace gangfit::detail {
@@ -23,35 +23,35 @@ struct Route {
   std::int64_t cost = 0;
 };
 
-// The cheapest aim at some prices.
-struct PricedAim {
-  std::optional<Aim> aim;
-  bool is_proved = false;  // that no aim is cheaper, or without one that there is none
-  double price = 0;        // what all nodes pay under it
+// The cheapest target at some prices.
+struct PricedTarget {
+  std::optional<TargetRoom> target;
+  bool is_proved = false;  // that no target is cheaper, or without one that there is none
+  double price = 0;        // the sum of what the nodes pay with this target
 };
 
-// Either nodes to clear or a gang to fit. It borrows what it is given.
+// A goal is either nodes to clear or a gang to fit. It borrows what it is given.
 class Goal {
  public:
-  Goal(Rehearsal& rehearsal, const Clearing& clearing)
-      : rehearsal_(&rehearsal), clearing_(&clearing) {}
-  Goal(Rehearsal& rehearsal, const SeatedGang& gang) : rehearsal_(&rehearsal), gang_(&gang) {}
+  Goal(StepSimulator& simulator, const Clearing& clearing)
+      : simulator_(&simulator), clearing_(&clearing) {}
+  Goal(StepSimulator& simulator, const GangInPool& gang) : simulator_(&simulator), gang_(&gang) {}
 
-  // One of these two is null.
+  // Exactly one of these two is null.
   [[nodiscard]] const Clearing* clearing() const { return clearing_; }
-  [[nodiscard]] const SeatedGang* gang() const { return gang_; }
+  [[nodiscard]] const GangInPool* gang() const { return gang_; }
 
   // Returns the steps that have been carried out, if the goal holds after them.
   [[nodiscard]] std::optional<Route> Reached() const {
     constexpr std::int64_t kMostWork = 10'000'000;
-    Route route{.steps = rehearsal_->steps(), .cost = rehearsal_->CostSoFar()};
+    Route route{.steps = simulator_->steps(), .cost = simulator_->CostSoFar()};
     if (clearing_ != nullptr) {
       const std::vector<std::int64_t> pods = PodsInTheWayAfter(route.steps);
       if (std::count(pods.begin(), pods.end(), 0) < clearing_->count()) return std::nullopt;
       return route;
     }
     const PlaceContext context = gang_->Context(gang_->gang());
-    FoundRoom found = rehearsal_->Ask(context.NewRequest(), kMostWork);
+    FoundRoom found = simulator_->CallFindRoom(context.NewRequest(), kMostWork);
     if (!found.placement) return std::nullopt;
     route.fitted = ToPlan(context.name(), found);
     route.fitted->guest = context.can_be_guest() && !route.fitted->pods.empty() &&
@@ -75,29 +75,30 @@ class Goal {
     }
     for (const Mover& pod : movers().pods())
       add(pod.home, !has_moved[pod.unit.index()] && clearing_->IsInTheWay(pod));
-    rehearsal_->budget().Charge(movers().pods().size() + pods.size());
+    simulator_->budget().Charge(movers().pods().size() + pods.size());
     return pods;
   }
 
   // Returns the room that the goal has at the end of the route.
-  [[nodiscard]] Aim AimOf(const Route& route) const {
+  [[nodiscard]] TargetRoom TargetOf(const Route& route) const {
     if (route.fitted) return {.goal_pods = GoalPodsOf(route.fitted->pods)};
-    Aim aim{.closed_resource = clearing_->resource()};
+    TargetRoom target{.closed_resource = clearing_->resource()};
     const std::vector<std::int64_t> pods = PodsInTheWayAfter(route.steps);
     for (std::size_t set = 0; set < pods.size(); ++set) {
       const std::vector<Slot>& nodes = clearing_->sets()[set];
-      if (pods[set] == 0) aim.cleared.insert(aim.cleared.end(), nodes.begin(), nodes.end());
+      if (pods[set] == 0) target.cleared.insert(target.cleared.end(), nodes.begin(), nodes.end());
     }
-    return aim;
+    return target;
   }
 
+  // Returns the target that costs least at these prices.
   // REQUIRES: no step has been carried out.
-  [[nodiscard]] PricedAim CheapestAim(const MovePrices& prices) const {
+  [[nodiscard]] PricedTarget CheapestTarget(const MovePrices& prices) const {
     return clearing_ != nullptr ? CheapestSets(prices) : CheapestRoom(prices);
   }
 
  private:
-  [[nodiscard]] const Movers& movers() const { return rehearsal_->movers(); }
+  [[nodiscard]] const Movers& movers() const { return simulator_->movers(); }
 
   // Returns what the node pays if it is cleared, beyond what it would pay anyway.
   [[nodiscard]] double PriceOfClearing(Slot node, const MovePrices& prices) const {
@@ -108,7 +109,7 @@ class Goal {
     return price;
   }
 
-  [[nodiscard]] PricedAim CheapestSets(const MovePrices& prices) const {
+  [[nodiscard]] PricedTarget CheapestSets(const MovePrices& prices) const {
     const auto& sets = clearing_->sets();
     if (std::ssize(sets) < clearing_->count()) return {.is_proved = true};
     std::vector<std::pair<double, std::size_t>> ranked;
@@ -119,27 +120,28 @@ class Goal {
     }
     std::partial_sort(ranked.begin(), ranked.begin() + clearing_->count(), ranked.end());
     ranked.resize(static_cast<std::size_t>(clearing_->count()));
-    Aim aim{.closed_resource = clearing_->resource()};
+    TargetRoom target{.closed_resource = clearing_->resource()};
     double total = 0;
     for (const Slot node : movers().nodes()) total += prices.OfNode(node);
     for (const auto& [price, set] : ranked) {
       total += price;
-      aim.cleared.insert(aim.cleared.end(), sets[set].begin(), sets[set].end());
+      target.cleared.insert(target.cleared.end(), sets[set].begin(), sets[set].end());
     }
-    for (const Slot node : aim.cleared) {
+    for (const Slot node : target.cleared) {
       for (const MoverId pod : movers().On(node)) {
-        if (clearing_->IsInTheWay(movers()[pod])) aim.in_the_way.push_back(pod);
+        if (clearing_->IsInTheWay(movers()[pod])) target.in_the_way.push_back(pod);
       }
     }
-    return {std::move(aim), true, total};
+    return {std::move(target), true, total};
   }
 
-  // A toll stands for what a node would earn without the gang, although the gang may leave it some
-  // of that. So the price is exact only while no node earns anything.
-  [[nodiscard]] PricedAim CheapestRoom(const MovePrices& prices) const {
+  // Has the search for victims choose the movers that make room for the gang. Using a node also
+  // costs a toll, which is what the node would earn without the gang. The gang may leave it some of
+  // that, so the price is exact only while no node earns anything.
+  [[nodiscard]] PricedTarget CheapestRoom(const MovePrices& prices) const {
     constexpr std::int64_t kMostWork = 2'000'000;
     constexpr std::int64_t kPatience = 200'000;
-    State& state = rehearsal_->state();
+    State& state = simulator_->state();
     const PriceScale scale(prices);
     MoverVictims victims(state, movers(), [&](MoverId pod) { return scale(prices.Of(pod)); });
     bool is_exact = std::all_of(movers().nodes().begin(), movers().nodes().end(),
@@ -152,19 +154,20 @@ class Goal {
     RoomRequest request = context.NewRequest();
     request.victims = &victims;
     request.limits = {.patience = {kPatience, 0}, .minimum_only = true};
-    const FoundRoom found = rehearsal_->Ask(request, kMostWork);
-    // The search takes the gang's own pods to anchor it where they are, but those could move too.
+    const FoundRoom found = simulator_->CallFindRoom(request, kMostWork);
+    // FindRoom lets the gang's running pods anchor it. If those may move too, it has proved
+    // nothing.
     const bool is_proved = found.proof.is_complete() && !HasOwnMovers();
     if (!found.placement) return {.is_proved = is_proved};
 
-    Aim aim{.goal_pods = GoalPodsOf(found.placement->pods),
-            .in_the_way = victims.MoversAmong(found.victims)};
-    return {std::move(aim), is_proved && is_exact, scale.PriceOf(found.price.cost)};
+    TargetRoom target{.goal_pods = GoalPodsOf(found.placement->pods),
+                      .in_the_way = victims.MoversAmong(found.victims)};
+    return {std::move(target), is_proved && is_exact, scale.PriceOf(found.price.cost)};
   }
 
   [[nodiscard]] std::vector<std::pair<Slot, PodPtr>> GoalPodsOf(
       const std::vector<PlacedPod>& placed) const {
-    const State& state = rehearsal_->state();
+    const State& state = simulator_->state();
     const GangPaths paths(gang_->gang().root);
     std::vector<std::pair<Slot, PodPtr>> pods;
     for (const PlacedPod& pod : placed) {
@@ -180,9 +183,9 @@ class Goal {
                        [&](const MoveUnit& unit) { return &unit.gang->gang == &gang_->gang(); });
   }
 
-  Rehearsal* rehearsal_;
+  StepSimulator* simulator_;
   const Clearing* clearing_ = nullptr;
-  const SeatedGang* gang_ = nullptr;
+  const GangInPool* gang_ = nullptr;
 };
 
 }  // namespace gangfit::detail

@@ -20,16 +20,9 @@
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/base/random.h"
 #include "gangfit/detail/moves/place_sizes.h"
+#include "gangfit/detail/moves/target_room.h"
 
 namespace gangfit::detail {
-
-// One way to reach the goal, which does not yet say where the movers go.
-struct Aim {
-  std::vector<Slot> cleared;                       // for a Clearing
-  ResourceId closed_resource;                      // of which those nodes give no more
-  std::vector<std::pair<Slot, PodPtr>> goal_pods;  // for `fit`
-  std::vector<MoverId> in_the_way;
-};
 
 // The prices of one set of movers. REQUIRES: the state has no step carried out when it is used.
 class MovePrices {
@@ -54,7 +47,7 @@ class MovePrices {
   [[nodiscard]] double typical_cost() const { return typical_cost_; }
   // Returns the work of one call of Update and one of Adjust.
   [[nodiscard]] std::size_t work() const { return pods_.size() + choices_; }
-  // Whether sums of these prices, as updated without jitter, are lower bounds.
+  // Returns whether sums of these prices, as updated without jitter, are lower bounds.
   [[nodiscard]] bool are_bounds() const {
     return !charges_in_full_ && (has_all_choices_ || steps_ == 0);
   }
@@ -77,9 +70,10 @@ class MovePrices {
     return earnings;
   }
 
-  // What a unit has turned out to cost beyond its price, for rules that sizes do not capture.
+  // Returns what a unit has turned out to cost beyond its price, for rules that sizes do not
+  // capture.
   [[nodiscard]] double SurchargeOf(MoveUnitId unit) const { return surcharges_[unit]; }
-  // REQUIRES: units are charged in full.
+  // REQUIRES: ChargeInFull has been called, since a surcharge voids the bounds.
   void SetSurcharge(MoveUnitId unit, double surcharge) { surcharges_[unit] = surcharge; }
 
   // Works out the prices of pods and nodes. A little `jitter`, as a share of a typical cost, splits
@@ -92,12 +86,12 @@ class MovePrices {
     for (const Slot node : movers_->nodes()) Choose(nodes_[node]);
   }
 
-  // From now on, a unit's whole cost falls on those of its pods that leave, so that an aim that is
-  // tried again has its true price. That finds cheaper aims, but gives no bounds.
+  // From now on, a unit's whole cost falls on those of its pods that leave, so that a target that
+  // is tried again has its true price. That finds cheaper targets, but gives no bounds.
   void ChargeInFull() { charges_in_full_ = true; }
 
-  // Gives about one unit in four its even split again, to get away from a local optimum.
-  void Forget() {
+  // Splits the cost of about one unit in four evenly again, to get away from a local optimum.
+  void ResetSomeSplits() {
     for (const MoveUnit& unit : movers_->units()) {
       if (random_.Below(4) > 0) continue;
       for (const MoverId pod : unit.pods) pods_[pod].shift = 0;
@@ -116,14 +110,14 @@ class MovePrices {
     return rest;
   }
 
-  // Takes one step, for the aim that is cheapest at the prices of the last Update.
-  void Adjust(const Aim& aim) {
+  // Takes one subgradient step, for the target that is cheapest at the prices of the last Update.
+  void Adjust(const TargetRoom& target) {
     std::vector<std::int64_t> shortage(places_.size());
     std::vector<bool> leaves(pods_.size());
-    const std::vector<bool> is_aimed_at = CountAimedNodes(aim, shortage);
-    for (const MoverId pod : aim.in_the_way) leaves[pod.index()] = true;
+    const std::vector<bool> is_in_target = CountTargetNodes(target, shortage);
+    for (const MoverId pod : target.in_the_way) leaves[pod.index()] = true;
     for (const Slot slot : movers_->nodes()) {
-      if (is_aimed_at[slot.index()]) continue;
+      if (is_in_target[slot.index()]) continue;
       const NodeChoices& node = nodes_[slot];
       ForEachLeaving(node, node.chosen, [&](MoverId pod) { leaves[pod.index()] = true; });
       for (std::size_t size = 0; size < places_.size(); ++size)
@@ -247,17 +241,18 @@ class MovePrices {
     return sizes_->Places(size, node, room);
   }
 
-  // Takes the places that the aim's nodes have left off the shortage, and returns those nodes.
-  std::vector<bool> CountAimedNodes(const Aim& aim, std::vector<std::int64_t>& shortage) const {
-    std::vector<bool> is_aimed_at(nodes_.size());
-    for (const Slot node : aim.cleared) is_aimed_at[node.index()] = true;
-    for (const auto& [node, pod] : aim.goal_pods) is_aimed_at[node.index()] = true;
+  // Takes the places that the target's nodes have left off the shortage, and returns those nodes.
+  std::vector<bool> CountTargetNodes(const TargetRoom& target,
+                                     std::vector<std::int64_t>& shortage) const {
+    std::vector<bool> is_in_target(nodes_.size());
+    for (const Slot node : target.cleared) is_in_target[node.index()] = true;
+    for (const auto& [node, pod] : target.goal_pods) is_in_target[node.index()] = true;
     for (std::size_t size = 0; size < places_.size(); ++size) {
-      for (const Slot node : aim.cleared)
-        shortage[size] -= PlacesOfCleared(size, node, aim.closed_resource);
+      for (const Slot node : target.cleared)
+        shortage[size] -= PlacesOfCleared(size, node, target.closed_resource);
       std::map<Slot, absl::int128> gains;
-      for (const auto& [node, pod] : aim.goal_pods) gains[node] -= AmountFor(size, pod->demand);
-      for (const MoverId id : aim.in_the_way) {
+      for (const auto& [node, pod] : target.goal_pods) gains[node] -= AmountFor(size, pod->demand);
+      for (const MoverId id : target.in_the_way) {
         const auto gain = gains.find((*movers_)[id].home);
         if (gain != gains.end()) gain->second += AmountFor(size, (*movers_)[id].demand);
       }
@@ -265,7 +260,7 @@ class MovePrices {
         shortage[size] -=
             sizes_->Places(size, node, state_->free().Net(node, sizes_->ResourceOf(size)) + gain);
     }
-    return is_aimed_at;
+    return is_in_target;
   }
 
   void ShiftCost(const MoveUnit& unit, const std::vector<bool>& leaves) {

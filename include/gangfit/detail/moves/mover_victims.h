@@ -1,3 +1,4 @@
+// The movers as victims, so that FindRoom can say which of them to take away.
 #pragma once
 
 #include <cstddef>
@@ -12,9 +13,8 @@
 
 namespace gangfit::detail {
 
-// The movers as pods that FindRoom may take away. Each goes alone, at a price that stands for its
-// part in its unit's move. That keeps the search's tables exact, which victims that span nodes do
-// not.
+// Each mover is a victim of its own, at a price that stands for its part in its unit's move. That
+// keeps the search's tables exact, which victims that span nodes do not.
 class MoverVictims final : public VictimSource {
  public:
   MoverVictims(State& state, const Movers& movers, absl::FunctionRef<std::int32_t(MoverId)> price)

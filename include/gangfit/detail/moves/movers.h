@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -43,7 +44,8 @@ struct MoveUnit {
 
 enum class Budgets : std::uint8_t { kKept, kOverlooked };
 
-// Ids follow the names of gangs and the order of their groups, so that they may break ties.
+// All movers and their units. Ids follow the names of gangs and the order of their groups, so that
+// they may break ties.
 class Movers {
  public:
   // It borrows the gangs. REQUIRES: they are valid, and sorted by name.
@@ -67,7 +69,7 @@ class Movers {
   [[nodiscard]] const std::vector<Slot>& nodes() const { return nodes_; }
   [[nodiscard]] const MoverIds& On(Slot node) const { return on_node_[node]; }
   [[nodiscard]] std::int64_t total_cost() const { return total_cost_; }
-  // Whether some unit has more pods in a disruption budget than that allows.
+  // Returns whether some unit has more pods in a disruption budget than that allows.
   [[nodiscard]] bool has_unit_over_budget() const { return has_unit_over_budget_; }
 
   // Returns the mover of that name on the node, or an id that is not valid.

@@ -34,11 +34,11 @@ class NeededSteps {
       in_the_way_ = goal.PodsInTheWayAfter(route.steps);
       spare_sets_ = std::count(in_the_way_.begin(), in_the_way_.end(), 0) - clearing_->count();
     }
-    for (const auto& [node, pod] : goal.AimOf(route).goal_pods)
+    for (const auto& [node, pod] : goal.TargetOf(route).goal_pods)
       events_[node].push_back({route.steps.size(), pod->demand, true});
   }
 
-  // False says nothing.
+  // Returns true only if the route is not valid without the step. It may miss such a step.
   [[nodiscard]] bool IsSurelyNeeded(std::size_t step) const {
     const std::vector<Arrival>& arrivals = route_->steps[step].arrivals;
     const auto overfills = [&](const Arrival& each) {
@@ -95,17 +95,17 @@ class NeededSteps {
 
 // Drops steps, the dearest first, for as long as the route stays valid. Only the host's deadline or
 // cancellation stops it, and not a spent budget.
-inline void DropNeedlessSteps(const Rehearsal& rehearsal, const Goal& goal,
+inline void DropNeedlessSteps(const StepSimulator& simulator, const Goal& goal,
                               absl::FunctionRef<bool(const Route&)> is_valid, Route& route) {
-  const Movers& movers = rehearsal.movers();
+  const Movers& movers = simulator.movers();
   for (bool has_dropped = true; has_dropped;) {
-    const NeededSteps needed(rehearsal.state(), movers, goal, route);
+    const NeededSteps needed(simulator.state(), movers, goal, route);
     const auto cost_of = [&](std::size_t step) { return movers[route.steps[step].unit].cost; };
     const auto is_dearer = [&](std::size_t a, std::size_t b) { return cost_of(a) > cost_of(b); };
     has_dropped = false;
     for (const std::size_t step : SortedPositions(route.steps.size(), is_dearer)) {
       if (needed.IsSurelyNeeded(step)) continue;
-      if (rehearsal.budget().Poll()) return;
+      if (simulator.budget().Poll()) return;
       Route shorter = route;
       shorter.cost -= cost_of(step);
       shorter.steps.erase(shorter.steps.begin() + static_cast<std::ptrdiff_t>(step));

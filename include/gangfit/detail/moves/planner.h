@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -32,7 +33,8 @@ class MovePlanner {
         budget_(WorkLimit(),
                 {.deadline = setting.options->deadline, .cancel = setting.options->cancel}) {}
 
-  // Without `explains`, the reason of an infeasible plan is never a budget or the cost.
+  // With `explains`, further searches tell whether a disruption budget or `max_cost` is the reason
+  // that a goal is infeasible.
   MovePlan Run(bool explains) && {
     Outcome outcome = Search(Budgets::kKept, goal_->max_cost.value_or(INT64_MAX));
     MovePlan plan = outcome.plan.value_or(MovePlan());
@@ -41,7 +43,7 @@ class MovePlanner {
     } else {
       plan.verdict =
           outcome.proof.is_complete() ? MoveVerdict::kInfeasible : MoveVerdict::kUndecided;
-      if (explains && outcome.proof.is_complete()) Blame(outcome);
+      if (explains && outcome.proof.is_complete()) FindLimitInTheWay(outcome);
       plan.reason = outcome.refusal.reason;
       plan.message = std::move(outcome.refusal.message);
     }
@@ -66,7 +68,7 @@ class MovePlanner {
   }
 
   // Searches again with one limit lifted at a time, to find the one that stands in the way.
-  void Blame(Outcome& outcome) {
+  void FindLimitInTheWay(Outcome& outcome) {
     if (goal_->max_cost && !outcome.is_out_of_reach) {
       const Outcome dearer = Search(Budgets::kKept, INT64_MAX, false);
       if (dearer.plan || !dearer.proof.is_complete()) {
@@ -87,15 +89,16 @@ class MovePlanner {
       outcome.refusal = std::move(unbudgeted.refusal);
   }
 
-  // Unless it `is_for_use`, the plan only words a refusal, and is neither verified nor trimmed.
+  // Without `is_for_use`, the plan only serves to word a refusal, and is neither verified nor
+  // trimmed.
   Outcome Search(Budgets budgets, std::int64_t max_cost, bool is_for_use = true) {
     const Movers movers(state(), *setting_->scene, gangs_, budgets);
-    Rehearsal rehearsal(*setting_, movers, gangs_, budget_);
+    StepSimulator simulator(*setting_, movers, gangs_, budget_);
     budget_.Charge(10 * (movers.pods().size() + movers.nodes().size()));
-    const Pass pass{&rehearsal, budgets, is_for_use};
+    const Pass pass{&simulator, budgets, is_for_use};
     if (goal_->fit.empty()) {
       const Clearing clearing(state(), *setting_->scene, movers, *goal_);
-      return SearchFor(pass, Goal(rehearsal, clearing), max_cost);
+      return SearchFor(pass, Goal(simulator, clearing), max_cost);
     }
     const GangRequest& gang = **std::find_if(gangs_.begin(), gangs_.end(), [&](const auto* each) {
       return each->gang.root.name == goal_->fit;
@@ -103,14 +106,14 @@ class MovePlanner {
     const absl::StatusOr<std::vector<PoolRef>> pools = PoolsOf(state(), gang.gang);
     // A search in one pool may spend the whole budget, so each is first asked for idle room.
     for (const PoolRef& pool : *pools) {
-      const SeatedGang seated(*setting_, gang, pool);
-      if (const auto route = pools->size() > 1 ? Goal(rehearsal, seated).Reached() : std::nullopt)
+      const GangInPool in_pool(*setting_, gang, pool);
+      if (const auto route = pools->size() > 1 ? Goal(simulator, in_pool).Reached() : std::nullopt)
         return {ToPlan(movers, *route)};
     }
     std::optional<Outcome> best;
     for (const PoolRef& pool : *pools) {
-      const SeatedGang seated(*setting_, gang, pool);
-      Outcome outcome = SearchFor(pass, Goal(rehearsal, seated), max_cost);
+      const GangInPool in_pool(*setting_, gang, pool);
+      Outcome outcome = SearchFor(pass, Goal(simulator, in_pool), max_cost);
       const Proof proof = outcome.proof & (best ? best->proof : Proof());
       if (!best || IsBetter(outcome, *best)) best = std::move(outcome);
       best->proof = proof;
@@ -130,16 +133,16 @@ class MovePlanner {
   }
 
   struct Pass {
-    Rehearsal* rehearsal = nullptr;
+    StepSimulator* simulator = nullptr;
     Budgets budgets = Budgets::kKept;
     bool is_for_use = true;
   };
 
   Outcome SearchFor(const Pass& pass, const Goal& goal, std::int64_t max_cost) {
-    const Movers& movers = pass.rehearsal->movers();
+    const Movers& movers = pass.simulator->movers();
     FoundRoute found{goal.Reached()};
     const auto is_valid = [&](const Route& route) { return verify_(ToPlan(movers, route)); };
-    if (!found.route) found = RouteSearch(*pass.rehearsal, goal, max_cost).Run();
+    if (!found.route) found = RouteSearch(*pass.simulator, goal, max_cost).Run();
     const auto strays = [&](const Mover& pod) { return StraysFromItsFabric(state(), movers, pod); };
     if (!found.is_out_of_reach && std::any_of(movers.pods().begin(), movers.pods().end(), strays)) {
       if (found.route && pass.is_for_use && !is_valid(*found.route)) found.route.reset();
@@ -148,14 +151,14 @@ class MovePlanner {
     Outcome outcome{.proof = found.proof,
                     .is_out_of_reach = found.is_out_of_reach,
                     .has_unit_over_budget = movers.has_unit_over_budget()};
-    const RefusalWriter refusal(*pass.rehearsal, goal, *goal_);
+    const RefusalWriter refusal(*pass.simulator, goal, *goal_);
     if (pass.budgets == Budgets::kOverlooked) {
       outcome.refusal = refusal.OfBudgets(found);
     } else if (!found.route) {
       outcome.refusal = refusal.Of(found);
     }
     if (!found.route) return outcome;
-    if (pass.is_for_use) DropNeedlessSteps(*pass.rehearsal, goal, is_valid, *found.route);
+    if (pass.is_for_use) DropNeedlessSteps(*pass.simulator, goal, is_valid, *found.route);
     outcome.plan = ToPlan(movers, *found.route);
     return outcome;
   }

@@ -1,7 +1,6 @@
 // Says why no steps reach a goal.
 #pragma once
 
-#include <algorithm>
 #include <deque>
 #include <string>
 #include <utility>
@@ -21,8 +20,8 @@ struct MoveRefusal {
 // Writes the refusals of one search. It borrows all that it is given.
 class RefusalWriter {
  public:
-  RefusalWriter(Rehearsal& rehearsal, const Goal& goal, const MoveGoal& given)
-      : rehearsal_(&rehearsal), movers_(&rehearsal.movers()), goal_(&goal), given_(&given) {}
+  RefusalWriter(StepSimulator& simulator, const Goal& goal, const MoveGoal& given)
+      : simulator_(&simulator), movers_(&simulator.movers()), goal_(&goal), given_(&given) {}
 
   // Returns what the goal asks for, as in "free 2 racks".
   static std::string TaskOf(const MoveGoal& goal) {
@@ -30,7 +29,7 @@ class RefusalWriter {
     return goal.fit.empty() ? "empty " + Listed(goal.empty) : "make room for " + goal.fit;
   }
 
-  // REQUIRES: the search found no route.
+  // Returns the reason and the message for a search that found no route.
   [[nodiscard]] MoveRefusal Of(const FoundRoute& found) const {
     if (found.is_out_of_reach) return goal_->clearing() != nullptr ? OfClearing() : OfGang();
     const std::string example = ExampleOf(found);
@@ -78,7 +77,7 @@ class RefusalWriter {
     NodeMask in_the_way{.deny = given_->empty, .rule = "the nodes that it has to leave"};
     for (const MoverId pod : found.first_choice)
       in_the_way.deny.push_back((*movers_)[pod].record->node);
-    const std::string why = rehearsal_->ExplainNoMove(found.stuck, std::move(in_the_way));
+    const std::string why = simulator_->ExplainNoMove(found.stuck, std::move(in_the_way));
     return Format(": {} is in the way, and finds no room elsewhere{}", NameOf(found.stuck),
                   why.empty() ? "" : "; " + why);
   }
@@ -104,7 +103,7 @@ class RefusalWriter {
 
   [[nodiscard]] MoveRefusal OfGang() const {
     const PlaceContext context = goal_->gang()->Context(goal_->gang()->gang());
-    MoverVictims all(rehearsal_->state(), *movers_, [](MoverId) { return 0; });
+    MoverVictims all(simulator_->state(), *movers_, [](MoverId) { return 0; });
     RoomRequest request = context.NewRequest();
     request.victims = &all;
     std::string message =
@@ -118,7 +117,7 @@ class RefusalWriter {
   // Returns some pods that may not move, without which the gang would fit, if there are such.
   [[nodiscard]] std::vector<std::string> StayersInTheWay(const PlaceContext& context) const {
     constexpr std::int64_t kMostWork = 1'000'000;
-    MoverVictims victims(rehearsal_->state(), *movers_, [](MoverId) { return 0; });
+    MoverVictims victims(simulator_->state(), *movers_, [](MoverId) { return 0; });
     std::deque<PodRecord> stand_ins;
     PodsOnNodes pods = context.scene().PodsBesides(context.name(), stand_ins);
     std::erase_if(pods, [&](const auto& each) {
@@ -132,7 +131,7 @@ class RefusalWriter {
     request.victims = &victims;
     request.limits = {.patience = {0, 0}, .minimum_only = true};
     std::vector<std::string> stayers;
-    for (const ChosenVictim& each : rehearsal_->Ask(request, kMostWork).victims) {
+    for (const ChosenVictim& each : simulator_->CallFindRoom(request, kMostWork).victims) {
       const Victim& victim = search[each.id];
       if (victim.cost > 0)
         stayers.push_back(Format("{} on {}", victim.pod->name, victim.pod->node));
@@ -140,7 +139,7 @@ class RefusalWriter {
     return stayers;
   }
 
-  Rehearsal* rehearsal_;
+  StepSimulator* simulator_;
   const Movers* movers_;
   const Goal* goal_;
   const MoveGoal* given_;

@@ -1,10 +1,9 @@
 // The search for the cheapest steps that reach one goal.
-//
-// First come rounds of a quick method. Each aims at the goal as cheaply as the prices allow
-// (move_prices.h), and settles the pods that are in the way (settler.h). What went wrong raises
-// prices for the next round. The prices also give a lower bound, and a route that meets it ends the
-// search. Otherwise the exact search (exact_search.h) gets the rest of the budget, unless the route
-// is too long for it to be of any use.
+// First come rounds of a quick method. Each chooses the room for the goal that is cheapest at the
+// current prices (move_prices.h), and moves the pods that are in its way (greedy_search.h). A unit
+// that was hard to move gets dearer for the next round. The prices also give a lower bound, and a
+// route that meets it ends the search. Otherwise the exact search (exact_search.h) gets the rest of
+// the budget, unless the route is too long for it to be of any use.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +16,7 @@
 
 #include "gangfit/detail/moves/better_locality.h"
 #include "gangfit/detail/moves/exact_search.h"
-#include "gangfit/detail/moves/settler.h"
+#include "gangfit/detail/moves/greedy_search.h"
 
 namespace gangfit::detail {
 
@@ -34,27 +33,27 @@ struct FoundRoute {
 // One search. It borrows all that it is given.
 class RouteSearch {
  public:
-  RouteSearch(Rehearsal& rehearsal, const Goal& goal, std::int64_t max_cost)
-      : rehearsal_(&rehearsal),
-        movers_(&rehearsal.movers()),
+  RouteSearch(StepSimulator& simulator, const Goal& goal, std::int64_t max_cost)
+      : simulator_(&simulator),
+        movers_(&simulator.movers()),
         goal_(&goal),
-        sizes_(rehearsal.state(), *movers_),
-        prices_(rehearsal.state(), *movers_, sizes_),
+        sizes_(simulator.state(), *movers_),
+        prices_(simulator.state(), *movers_, sizes_),
         most_(std::min(max_cost, movers_->total_cost())) {}
 
   FoundRoute Run() && {
     RunRounds();
-    if (IsSettled()) return std::move(found_);
+    if (HaveBoundsMet()) return std::move(found_);
     if (found_.route && found_.route->steps.size() > kLongestToImprove) {
       found_.proof = Proof(Proof::Gap::kInexactStep);
     } else if (budget().IsExhausted()) {
       found_.proof = Proof::Of(false, budget());
     } else {
       const bool is_large = found_.first_choice.size() > kMostPodsToSearchInFull;
-      ExactSearch::Result exact = ExactSearch(*rehearsal_, *goal_, sizes_)
+      ExactSearch::Result exact = ExactSearch(*simulator_, *goal_, sizes_)
                                       .Run(least_, most_, is_large ? kBriefSearch : INT64_MAX / 2);
       if (exact.route) {
-        LocalityImprover(*rehearsal_, *goal_).Improve(*exact.route);
+        LocalityImprover(*simulator_, *goal_).Improve(*exact.route);
         found_.route = std::move(exact.route);
       }
       found_.proof = exact.proof;
@@ -64,7 +63,8 @@ class RouteSearch {
 
  private:
   static constexpr std::size_t kLongestToImprove = 16;
-  // With more pods in the way, the exact search either finds a plain obstacle at once or nothing.
+  // With more pods in the way than this, the exact search either finds a plain obstacle at once or
+  // nothing.
   static constexpr std::size_t kMostPodsToSearchInFull = 64;
   static constexpr std::int64_t kBriefSearch = 10'000'000;
   static constexpr int kMostRounds = 32;
@@ -74,41 +74,43 @@ class RouteSearch {
   static constexpr int kStepsOfARound = 8;
   static constexpr double kJitter = 0.05;
 
-  [[nodiscard]] WorkBudget& budget() const { return rehearsal_->budget(); }
-  [[nodiscard]] bool IsSettled() const { return most_ < least_; }
+  [[nodiscard]] WorkBudget& budget() const { return simulator_->budget(); }
+  // Returns whether the bounds have met, so that no better route is left to find.
+  [[nodiscard]] bool HaveBoundsMet() const { return most_ < least_; }
 
   void RunRounds() {
-    PricedAim priced = AimAt(0);
-    if (!priced.aim) return;
-    found_.first_choice = priced.aim->in_the_way;
-    Aim likeliest = *priced.aim;
+    PricedTarget priced = ChooseTarget(0);
+    if (!priced.target) return;
+    found_.first_choice = priced.target->in_the_way;
+    TargetRoom likeliest = *priced.target;
     for (int round = 0, last_gain = 0;
          round - last_gain < kRoundsWithoutGain && round < kMostRounds; ++round) {
       if (round == kRoundsForTheBound) prices_.ChargeInFull();
-      if (Settle(likeliest, round >= kRoundsForTheBound)) last_gain = round;
-      if (round > kRoundsForTheBound) prices_.Forget();
+      if (SearchGreedily(likeliest, round >= kRoundsForTheBound)) last_gain = round;
+      if (round > kRoundsForTheBound) prices_.ResetSomeSplits();
       double lowest = std::numeric_limits<double>::infinity();
       for (int step = 0; step < (round == 0 ? kStepsOfTheFirstRound : kStepsOfARound); ++step) {
-        if (IsSettled() || budget().IsExhausted()) return;
-        prices_.Adjust(*priced.aim);
-        if (goal_->clearing() != nullptr && prices_.are_bounds()) AimAt(0);
-        priced = AimAt(kJitter);
-        if (!priced.aim) return;
-        // While the prices of places are still far off, only the last aim is of use.
-        const double price = priced.price + prices_.RestOfUnits(priced.aim->in_the_way);
+        if (HaveBoundsMet() || budget().IsExhausted()) return;
+        prices_.Adjust(*priced.target);
+        if (goal_->clearing() != nullptr && prices_.are_bounds()) ChooseTarget(0);
+        priced = ChooseTarget(kJitter);
+        if (!priced.target) return;
+        // While the prices of places are still far off, only the last target is of use.
+        const double price = priced.price + prices_.RestOfUnits(priced.target->in_the_way);
         if (round > 0 && price >= lowest) continue;
         lowest = price;
-        likeliest = *priced.aim;
+        likeliest = *priced.target;
       }
     }
   }
 
-  // Without jitter, the price of the aim may raise the bound.
-  PricedAim AimAt(double jitter) {
+  // Returns the cheapest target at the current prices. Without jitter, its price may raise the
+  // lower bound.
+  PricedTarget ChooseTarget(double jitter) {
     prices_.Update(jitter);
     budget().Charge(prices_.work());
-    PricedAim priced = goal_->CheapestAim(prices_);
-    if (!priced.aim && priced.is_proved) {
+    PricedTarget priced = goal_->CheapestTarget(prices_);
+    if (!priced.target && priced.is_proved) {
       found_.is_out_of_reach = true;
       least_ = INT64_MAX;
     } else if (priced.is_proved && jitter == 0 && prices_.are_bounds()) {
@@ -117,15 +119,15 @@ class RouteSearch {
     return priced;
   }
 
-  // Returns whether it found the best route so far.
-  bool Settle(const Aim& aim, bool learns) {
-    std::vector<Lesson> lessons;
+  // Runs the greedy search, and returns whether it found the best route so far.
+  bool SearchGreedily(const TargetRoom& target, bool surcharges) {
+    std::vector<UnitOutcome> outcomes;
     std::optional<Route> route =
-        Settler(*rehearsal_, sizes_, prices_, aim).Run(*goal_, most_, lessons);
-    for (const Lesson& lesson : lessons) {
-      if (lesson.is_stuck && lesson.is_in_the_way && !found_.stuck.valid())
-        found_.stuck = lesson.unit;
-      if (learns) Learn(lesson);
+        GreedySearch(*simulator_, sizes_, prices_, target).Run(*goal_, most_, outcomes);
+    for (const UnitOutcome& outcome : outcomes) {
+      if (outcome.is_stuck && outcome.is_in_the_way && !found_.stuck.valid())
+        found_.stuck = outcome.unit;
+      if (surcharges) Surcharge(outcome);
     }
     if (!route) return false;
     most_ = route->cost - 1;
@@ -135,18 +137,18 @@ class RouteSearch {
 
   // A unit that was stuck gets dearer each time. One that needed a chain pays for as much of it as
   // the prices of places do not cover.
-  void Learn(const Lesson& lesson) {
-    const MoveUnit& unit = (*movers_)[lesson.unit];
-    const double before = prices_.SurchargeOf(lesson.unit);
-    auto uncovered = static_cast<double>(lesson.chain_cost);
+  void Surcharge(const UnitOutcome& outcome) {
+    const MoveUnit& unit = (*movers_)[outcome.unit];
+    const double before = prices_.SurchargeOf(outcome.unit);
+    auto uncovered = static_cast<double>(outcome.chain_cost);
     for (const MoverId pod : unit.pods) uncovered -= prices_.OfPlacesFor(pod);
     const double if_stuck = 2 * before + static_cast<double>(unit.cost) + prices_.typical_cost();
     const auto highest = static_cast<double>(movers_->total_cost() + 1);
     prices_.SetSurcharge(
-        lesson.unit, std::min(highest, lesson.is_stuck ? if_stuck : std::max(before, uncovered)));
+        outcome.unit, std::min(highest, outcome.is_stuck ? if_stuck : std::max(before, uncovered)));
   }
 
-  Rehearsal* rehearsal_;
+  StepSimulator* simulator_;
   const Movers* movers_;
   const Goal* goal_;
   PlaceSizes sizes_;

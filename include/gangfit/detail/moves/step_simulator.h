@@ -16,7 +16,7 @@
 #include "gangfit/detail/base/unwinding.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/moves/mover_victims.h"
-#include "gangfit/detail/moves/step_gang.h"
+#include "gangfit/detail/moves/step_request.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 
 namespace gangfit::detail {
@@ -36,19 +36,20 @@ struct Step {
 
 // Where one attempt at a step may put the pods.
 struct StepLimits {
-  absl::Span<const Slot> nodes;     // if there are any, that of each of the unit's pods
+  absl::Span<const Slot> nodes;     // the node of each of the unit's pods, or empty for any
   const NodeMask* mask = nullptr;   // binds the pods that have shares or claims
-  MoverVictims* victims = nullptr;  // if set, the pods may count on the room of those
+  MoverVictims* victims = nullptr;  // if set, the pods may count on the room of these victims
 };
 
-// Every change is on a trail, and the destructor leaves the state as it was found.
-class Rehearsal {
+// It records every change on a trail, so that it can undo them. The destructor leaves the state as
+// it was found.
+class StepSimulator {
  public:
   using Mark = std::size_t;
 
   // It borrows its arguments. The keys of the gangs bind others while it lives.
-  Rehearsal(const MoveSetting& setting, const Movers& movers,
-            absl::Span<const GangRequest* const> gangs, WorkBudget& budget)
+  StepSimulator(const MoveSetting& setting, const Movers& movers,
+                absl::Span<const GangRequest* const> gangs, WorkBudget& budget)
       : setting_(&setting), movers_(&movers), budget_(&budget) {
     for (const GangRequest* gang : gangs) {
       const Group& root = gang->gang.root;
@@ -57,11 +58,11 @@ class Rehearsal {
       state().Apply(ToRecord(root));
     }
   }
-  Rehearsal(const Rehearsal&) = delete;
-  Rehearsal& operator=(const Rehearsal&) = delete;
-  Rehearsal(Rehearsal&&) = delete;
-  Rehearsal& operator=(Rehearsal&&) = delete;
-  ~Rehearsal() noexcept(false) {  // undoing can allocate
+  StepSimulator(const StepSimulator&) = delete;
+  StepSimulator& operator=(const StepSimulator&) = delete;
+  StepSimulator(StepSimulator&&) = delete;
+  StepSimulator& operator=(StepSimulator&&) = delete;
+  ~StepSimulator() noexcept(false) {  // undoing can allocate
     if (!unwinding_.HasBegun()) UndoTo(0);
   }
 
@@ -111,7 +112,7 @@ class Rehearsal {
   }
 
   // Takes a pod or a reservation off its node.
-  void Lift(const PodPtr& pod, Slot node) {
+  void TakeOff(const PodPtr& pod, Slot node) {
     Take(node, {kPods, 0});
     trail_.emplace_back(Change(pod));
     state().Apply(PodRemoval{pod->name});
@@ -141,8 +142,8 @@ class Rehearsal {
 
   // Returns where the unit would go were the cheapest victims gone, and lists those. It changes
   // nothing. REQUIRES: the limits have victims, among which the unit's own pods are not open.
-  std::optional<Step> AimAtVictims(MoveUnitId unit, const StepLimits& limits,
-                                   std::vector<MoverId>& in_the_way) {
+  std::optional<Step> FindVictimsFor(MoveUnitId unit, const StepLimits& limits,
+                                     std::vector<MoverId>& in_the_way) {
     const Mark start = Now();
     std::optional<Step> step = Try(unit, limits, in_the_way);
     UndoTo(start);
@@ -155,18 +156,18 @@ class Rehearsal {
     const MoveUnit& unit = (*movers_)[id];
     if (BatchesOf(unit, {}).size() > 1) return "";
     const Mark start = Now();
-    SeatedGang& gang = GangOf(id);
-    for (const MoverId pod : unit.pods) Lift((*movers_)[pod].record, (*movers_)[pod].home);
+    GangInPool& gang = GangOf(id);
+    for (const MoverId pod : unit.pods) TakeOff((*movers_)[pod].record, (*movers_)[pod].home);
     gang.options().masks.push_back(std::move(mask));
     const std::optional<Plan> refusal =
-        ExplainIfNoRoom(StepGang(state(), gang, *movers_, unit.pods).NewRequest());
+        ExplainIfNoRoom(StepRequest(state(), gang, *movers_, unit.pods).NewRequest());
     gang.options().masks.pop_back();
     UndoTo(start);
     return refusal ? refusal->message : "";
   }
 
-  // Calls FindRoom on a part of the budget.
-  FoundRoom Ask(RoomRequest request, std::int64_t most_work) {
+  // Calls FindRoom with at most `most_work` of the budget, and charges what that spends.
+  FoundRoom CallFindRoom(RoomRequest request, std::int64_t most_work) {
     constexpr std::int64_t kWorkPerCall = 500;
     if (budget_->Poll() || budget_->IsExhausted()) return {.proof = Proof::Of(false, *budget_)};
     request.work_limit = std::min(budget_->Remaining(), WorkLimitOf(request, most_work));
@@ -196,7 +197,7 @@ class Rehearsal {
   }
 
   // Returns the gang of a unit, in the pool that its members ran in before any step.
-  SeatedGang& GangOf(MoveUnitId unit) {
+  GangInPool& GangOf(MoveUnitId unit) {
     const GangRequest& request = *(*movers_)[unit].gang;
     auto found = gangs_.find(&request);
     if (found == gangs_.end())
@@ -222,7 +223,7 @@ class Rehearsal {
     changed_.push_back(node);
   }
 
-  // The empty amount makes undoing list the node as changed too.
+  // Puts a pod on its node. Taking an empty amount lists the node as changed, now and on undoing.
   void Put(const PodPtr& pod, Slot node) {
     Take(node, {kPods, 0});
     trail_.emplace_back(Change(PodRemoval{pod->name}));
@@ -255,12 +256,12 @@ class Rehearsal {
     return batches;
   }
 
-  // Leaves it to the caller to undo what it has done.
+  // Takes the unit off its nodes and places it again. The caller must undo that if it fails.
   std::optional<Step> Try(MoveUnitId id, const StepLimits& limits,
                           std::vector<MoverId>& in_the_way) {
     const MoveUnit& unit = (*movers_)[id];
-    SeatedGang& gang = GangOf(id);
-    for (const MoverId pod : unit.pods) Lift((*movers_)[pod].record, (*movers_)[pod].home);
+    GangInPool& gang = GangOf(id);
+    for (const MoverId pod : unit.pods) TakeOff((*movers_)[pod].record, (*movers_)[pod].home);
     Step step{id, std::vector<Arrival>(unit.pods.size())};
     for (const std::vector<std::size_t>& batch : BatchesOf(unit, limits.nodes)) {
       std::vector<MoverId> pods;
@@ -277,7 +278,7 @@ class Rehearsal {
   }
 
   // Returns the pods' arrivals in their order, or none.
-  std::vector<Arrival> Place(SeatedGang& gang, absl::Span<const MoverId> pods, Slot node,
+  std::vector<Arrival> Place(GangInPool& gang, absl::Span<const MoverId> pods, Slot node,
                              const StepLimits& limits, std::vector<MoverId>& in_the_way) {
     std::vector<NodeMask>& masks = gang.options().masks;
     const std::size_t own_masks = masks.size();
@@ -286,7 +287,7 @@ class Rehearsal {
       budget_->Charge(movers_->nodes().size());
     }
     if (limits.mask != nullptr) AddMaskOfDevicePods(pods, *limits.mask, masks);
-    const StepGang step(state(), gang, *movers_, pods);
+    const StepRequest step(state(), gang, *movers_, pods);
     budget_->Charge(kWorkPerMember * static_cast<std::int64_t>(step.size()));
     RoomRequest request = step.NewRequest();
     if (limits.victims != nullptr) {
@@ -294,7 +295,7 @@ class Rehearsal {
       request.victims = limits.victims;
       request.limits = {.patience = {kMostWorkForAStep / 10, 0}, .minimum_only = true};
     }
-    FoundRoom found = Ask(request, kMostWorkForAStep + 1'000 * std::ssize(pods));
+    FoundRoom found = CallFindRoom(request, kMostWorkForAStep + 1'000 * std::ssize(pods));
     masks.resize(own_masks);
     std::vector<Arrival> arrivals;
     if (!found.placement) return arrivals;
@@ -340,7 +341,7 @@ class Rehearsal {
   const MoveSetting* setting_;
   const Movers* movers_;
   WorkBudget* budget_;
-  std::map<const GangRequest*, SeatedGang> gangs_;                 // those that have been asked for
+  std::map<const GangRequest*, GangInPool> gangs_;                 // those that have been asked for
   std::vector<std::variant<Change, TakenRoom, StepTaken>> trail_;  // a Change is the undoing one
   std::vector<Step> steps_;
   std::vector<Slot> changed_;

@@ -18,9 +18,9 @@ struct MoveSetting {
 };
 
 // A gang in one pool, with those of its options that bear on moves.
-class SeatedGang {
+class GangInPool {
  public:
-  SeatedGang(const MoveSetting& setting, const GangRequest& request, PoolRef pool)
+  GangInPool(const MoveSetting& setting, const GangRequest& request, PoolRef pool)
       : setting_(&setting),
         gang_(&request.gang),
         options_{.masks = request.options.masks,
@@ -35,11 +35,11 @@ class SeatedGang {
       seat_.reach = &named_pools_;
     }
   }
-  SeatedGang(const SeatedGang&) = delete;
-  SeatedGang& operator=(const SeatedGang&) = delete;
-  SeatedGang(SeatedGang&&) = delete;
-  SeatedGang& operator=(SeatedGang&&) = delete;
-  ~SeatedGang() = default;
+  GangInPool(const GangInPool&) = delete;
+  GangInPool& operator=(const GangInPool&) = delete;
+  GangInPool(GangInPool&&) = delete;
+  GangInPool& operator=(GangInPool&&) = delete;
+  ~GangInPool() = default;
 
   [[nodiscard]] const Gang& gang() const { return *gang_; }
   [[nodiscard]] const PoolRef& pool() const { return seat_.pool; }

@@ -8,15 +8,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/format.h"
+#include "gangfit/detail/moves/gang_in_pool.h"
 #include "gangfit/detail/moves/movers.h"
-#include "gangfit/detail/moves/seated_gang.h"
 #include "gangfit/detail/solver/problem/device_rules.h"
 #include "gangfit/detail/state/convert.h"
 
@@ -44,13 +46,13 @@ inline bool StraysFromItsFabric(const State& state, const Movers& movers, const 
 }
 
 // The request to place some movers of one gang.
-class StepGang {
+class StepRequest {
  public:
   // REQUIRES: the pods can share a request.
-  StepGang(const State& state, const SeatedGang& seated, const Movers& movers,
-           absl::Span<const MoverId> pods)
-      : gang_(Variant(state, seated.gang(), movers, pods)),
-        context_(seated.Context(gang_)),
+  StepRequest(const State& state, const GangInPool& in_pool, const Movers& movers,
+              absl::Span<const MoverId> pods)
+      : gang_(Variant(state, in_pool.gang(), movers, pods)),
+        context_(in_pool.Context(gang_)),
         paths_(gang_.root) {
     for (const MoverId id : pods) keys_.push_back(KeyOf(*movers[id].record));
     std::set<Key> present(keys_.begin(), keys_.end());
