@@ -12,7 +12,7 @@
 #include "lib/manifests/kubernetes/resource_quotas.h"
 #include "lib/manifests/kubernetes/volumes.h"
 #include "lib/manifests/kueue/kueue.h"
-#include "lib/manifests/moves/movers.h"
+#include "lib/manifests/moves/pod_sorter.h"
 #include "lib/manifests/volcano/volcano.h"
 #include "lib/manifests/workloads/templated.h"
 
@@ -31,7 +31,7 @@ void AddDialects(Dialects& dialects) {
   // These add to the gangs of those above.
   dialects.push_back(NewAdmissionDialect());
   dialects.push_back(NewDisruptionBudgetDialect());
-  dialects.push_back(NewMoverDialect());
+  dialects.push_back(NewMovableGangDialect());
   dialects.push_back(NewVolumeDialect());
   dialects.push_back(NewDraDialect());
   dialects.push_back(NewResourceQuotaDialect());

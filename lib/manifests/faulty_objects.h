@@ -37,7 +37,7 @@ inline void NoteFaultyObjects(Collection& out) {
                           Effect::kEither);
     };
     for (Workload& workload : out.workloads) note(workload);
-    for (Mover& mover : out.around.movers) note(mover.workload);
+    for (MovableGang& movable : out.around.movables) note(movable.workload);
   }
 }
 

@@ -23,10 +23,10 @@
 #include "lib/manifests/fields/notices.h"
 #include "lib/manifests/kubernetes/nodes.h"
 #include "lib/manifests/kubernetes/pod_relations.h"
-#include "lib/manifests/moves/movers.h"
+#include "lib/manifests/moves/pod_sorter.h"
 #include "lib/manifests/standings.h"
 #include "lib/manifests/turns/gang_relations.h"
-#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/turns/turn_state.h"
 #include "lib/manifests/workload_devices.h"
 
 namespace gangfit::manifests {
@@ -114,15 +114,14 @@ void KeepWithoutTurns(Workload& workload, std::optional<Occupancy>& occupancy, C
   if (!workload.flavor_choices.empty()) {
     const FlavorChoice& first = workload.flavor_choices.front();
     ApplyFlavors(first, out.topologies.values, out.nodes.values, request.gang.root);
-    bill.insert(first.bill.begin(), first.bill.end());
+    bill = workload.BillWith(first);
   }
   if (workload.flavor_choices.size() > 1)
     workload.NoteRule("", "its flavors after the first", Effect::kMayAdmit);
   if (!workload.barred.empty() ||
       QuotaCheck(workload, bill, out.around.accounts).Shortage(request.gang.root, Size::kFull))
     workload.NoteRule("", "its quota");
-  if (workload.quorum)
-    workload.NoteRule("", "the choice of which pods make up the minimum", Effect::kMayAdmit);
+  if (workload.quorum) workload.NoteRule("", Workload::Quorum::kRule, Effect::kMayAdmit);
   if (!MayHaveRelations(workload, out.around)) return;
   if (!occupancy) occupancy.emplace(out.nodes.values, out.pods.values, out.around);
   const GangRelations relations(request.gang.root, workload, *occupancy);
@@ -159,17 +158,17 @@ absl::Status ValidateGang(Workload& workload, Cluster& scratch, Collection& out)
   return absl::OkStatus();
 }
 
-// The terms of a mover's pods are among the bans. It runs after the workloads have their
+// The terms of a movable gang's pods are among the bans. It runs after the workloads have their
 // topologies, as there can be only so many.
-void FinishMovers(Collection& out) {
-  if (!out.around.movers.empty()) {
-    AddRulesForTermsOfMovers(out);
+void FinishMovableGangs(Collection& out) {
+  if (!out.around.movables.empty()) {
+    AddRulesForTermsOfMovables(out);
     for (const auto& [content, ban] : out.around.bans) {
       if (!ban.term.key.empty() && ban.term.key != kHostnameKey) TopologyOfLabel(ban.term.key, out);
     }
   }
-  for (Mover& mover : out.around.movers) DropImpliedLevels(mover.workload.root(), out);
-  SettleRestarts(out);
+  for (MovableGang& movable : out.around.movables) DropImpliedLevels(movable.workload.root(), out);
+  FinishRestarts(out);
 }
 
 void Publish(Workload& workload, Collection& out) {
@@ -218,7 +217,7 @@ absl::Status FinishWorkloads(const Dialects& dialects, Collection& out) {
   PrepareNodes(out);
   AddRulesForPodTerms(out);
   AddTopologiesOfRivals(out);
-  FinishMovers(out);
+  FinishMovableGangs(out);
   std::optional<Occupancy> occupancy;
   std::set<std::string> warned;
   for (Workload& workload : out.workloads) {

@@ -6,7 +6,6 @@
 #include <istream>
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>

@@ -1,6 +1,5 @@
 #include "lib/manifests/workload_devices.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -108,9 +107,9 @@ std::string AddDevices(Workload& workload, const Models& models) {
 
 absl::Status AddWorkloadDevices(Collection& out) {
   const Models models = DropUnknownCards(out);
-  for (Mover& mover : out.around.movers) {
-    if (const std::string cause = AddDevices(mover.workload, models); !cause.empty())
-      mover.workload.NoteRule("", cause);
+  for (MovableGang& movable : out.around.movables) {
+    if (const std::string cause = AddDevices(movable.workload, models); !cause.empty())
+      movable.workload.NoteRule("", cause);
   }
   for (Workload& workload : out.workloads) {
     const std::string cause = AddDevices(workload, models);

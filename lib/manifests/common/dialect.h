@@ -23,10 +23,13 @@ class Dialect {
   Dialect& operator=(const Dialect&) = delete;
   virtual ~Dialect() = default;
 
-  // Returns whether the object is of a kind that this dialect reads.
-  [[nodiscard]] virtual bool Reads(const Object& object) const = 0;
+  // Returns whether the object is of a kind that this dialect reads. One that only works on what
+  // others have read needs neither this nor Read.
+  [[nodiscard]] virtual bool Reads(const Object& /*object*/) const { return false; }
   // Takes an object for which Reads is true. `value` lives only for this call.
-  virtual absl::Status Read(const Object& object, const Value& value, Collection& out) = 0;
+  virtual absl::Status Read(const Object& /*object*/, const Value& /*value*/, Collection& /*out*/) {
+    return absl::OkStatus();
+  }
   // Sees each Pod that has not ended, and may make it a member of the gang that its own fields
   // name. Most dialects assign pods in Finish instead.
   virtual void VisitPod(const Object& /*object*/, const Field& /*root*/, Pod& /*pod*/,

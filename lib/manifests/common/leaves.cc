@@ -14,9 +14,9 @@
 #include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/phrases.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
-#include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/members.h"
 #include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/workloads.h"
@@ -148,7 +148,7 @@ std::int64_t TakeGated(const Workload& workload, Members& members) {
 void NoteShortfall(Workload& workload, const std::string& path, std::int64_t needed,
                    std::int64_t present, std::int64_t gated) {
   workload.shortfalls[path] = detail::Format(
-      "needs {} pod{}, and has {}{}", needed, needed == 1 ? "" : "s", present,
+      "needs {}, and has {}{}", detail::Counted(needed, "pod"), present,
       gated > 0 ? detail::Format(" besides {} behind a scheduling gate", gated) : "");
 }
 

@@ -24,7 +24,7 @@ std::string StemOf(std::string path);
 // Returns the copy numbers along a path.
 std::vector<std::int64_t> CopyNumbersOf(const std::string& path);
 
-// Returns whether the one path is the other, or below it. Neither has copy numbers.
+// Returns whether `lower` is `upper`, or below it. Only `lower` may have copy numbers.
 bool IsAtOrBelow(const std::string& lower, const std::string& upper);
 
 // Returns the group at a path with no copy numbers, which must exist.

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "lib/manifests/common/accounts.h"
-#include "lib/manifests/common/mover.h"
+#include "lib/manifests/common/movable_gang.h"
 #include "lib/manifests/fields/pod_labels.h"
 #include "lib/manifests/fields/pod_terms.h"
 #include "lib/manifests/fields/restart.h"
@@ -45,7 +45,7 @@ struct Surroundings {
   // Only with InputOptions::for_moves. A pod that is permanent, does not run or is a scenario's has
   // an empty restart, or lies past their end.
   std::vector<Restart> restarts;
-  std::deque<Mover> movers;
+  std::deque<MovableGang> movables;
   std::vector<std::string> tainted_for_cordons;  // the nodes, once a pending pod tolerates cordons
 
   [[nodiscard]] const PodLabels* LabelsOf(std::size_t pod) const {

@@ -16,6 +16,7 @@
 #include "gangfit/manifests.h"
 #include "gangfit/plan.h"
 #include "lib/manifests/common/accounts.h"
+#include "lib/manifests/common/paths.h"
 #include "lib/manifests/fields/notices.h"
 #include "lib/manifests/fields/pod_labels.h"
 #include "lib/manifests/fields/pod_spec.h"
@@ -27,14 +28,15 @@ struct Standing {
   std::string volcano_queue;
   std::string kai_queue;
   std::string local_queue;  // Kueue's
-  bool is_admitted =
-      false;  // by Kueue, so its pods have their flavors' rules and its quota is paid
+  // Whether Kueue has admitted it, so that its pods have their flavors' rules and its quota is
+  // paid.
+  bool is_admitted = false;
   bool has_admission = false;  // a Workload in the input says what it has been given
 
   // Whether it has a priority of its own, which its running pods then have too.
   bool has_priority = false;
   std::optional<bool> is_preemptible;  // if it says so itself
-  bool is_kais = false;
+  bool is_kais = false;                // KAI schedules it
   bool restarts_together = false;
   bool never_preempts = false;
 };
@@ -79,6 +81,9 @@ struct Workload {
 
   // A minimum of pods that any leaves may make up. The gang as it stands takes them from the first.
   struct Quorum {
+    // What messages call it, where it is not evaluated.
+    static constexpr const char* kRule = "the choice of which pods make up the minimum";
+
     std::int64_t pods = 0;
     std::map<std::string, std::int64_t> floors;  // by path: the pods or copies needed regardless
   };
@@ -105,10 +110,10 @@ struct Workload {
   // The groups that lack pods for their minimums, each with a phrase that says so.
   std::map<std::string, std::string> shortfalls;
   // Groups whose `required` or spreads stand in for pod affinity, and may ask for more than it
-  // does.
+  // does. Each has the function that takes those rules off it.
   std::vector<std::pair<std::string, void (*)(Group&)>> stand_ins;
-  std::vector<std::pair<std::string, DevicePolicy>>
-      device_policies;  // that wait for its claims to be read
+  // The policies that wait for its claims to be read.
+  std::vector<std::pair<std::string, DevicePolicy>> device_policies;
   std::vector<Promise> promises;
   std::set<std::string> spared_realms;  // whose pods its scheduler would not evict for it
 
@@ -126,6 +131,18 @@ struct Workload {
   // Records that a plan does not honour `rule`. Use NoteIgnored instead if the rule has a field.
   void NoteRule(const std::string& path, const std::string& rule, Effect effect = Effect::kMayBar) {
     notices.emplace_back(path, Notice{rule, "", effect});
+  }
+
+  // Takes the rules of `stand_ins` off a copy of the gang.
+  void DropStandIns(Group& copy) const {
+    for (const auto& [stem, drop] : stand_ins) drop(GroupAt(copy, stem));
+  }
+
+  // Returns what the gang pays with one choice of flavors.
+  [[nodiscard]] Bill BillWith(const FlavorChoice& choice) const {
+    Bill whole = bill;
+    whole.insert(choice.bill.begin(), choice.bill.end());
+    return whole;
   }
 
   // Gives it its verdict without a search.

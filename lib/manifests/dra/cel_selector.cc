@@ -1,6 +1,5 @@
 #include "lib/manifests/dra/cel_selector.h"
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>

@@ -112,8 +112,9 @@ class DraDialect final : public Dialect {
     for (Workload& workload : out.workloads) {
       for (const auto& [path, leaf] : workload.leaves) AddClaims(path, workload, out);
     }
-    for (Mover& mover : out.around.movers) {
-      for (const auto& [path, leaf] : mover.workload.leaves) AddClaims(path, mover.workload, out);
+    for (MovableGang& movable : out.around.movables) {
+      for (const auto& [path, leaf] : movable.workload.leaves)
+        AddClaims(path, movable.workload, out);
     }
     FinishDevices(out.options->domain_attribute);
     slices_.List(out);

@@ -1,7 +1,6 @@
 #include "lib/manifests/kubernetes/disruption_budgets.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>

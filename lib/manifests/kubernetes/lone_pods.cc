@@ -1,9 +1,6 @@
 #include "lib/manifests/kubernetes/lone_pods.h"
 
-#include <cstddef>
-#include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -12,11 +9,9 @@
 #include "lib/manifests/common/collection.h"
 #include "lib/manifests/common/dialect.h"
 #include "lib/manifests/common/leaves.h"
-#include "lib/manifests/common/object.h"
 #include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/workloads.h"
 #include "lib/manifests/fields/pod_labels.h"
-#include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -25,12 +20,6 @@ namespace {
 // It must finish after the dialects that assign pods.
 class LonePodDialect final : public Dialect {
  public:
-  [[nodiscard]] bool Reads(const Object& /*object*/) const override { return false; }
-  absl::Status Read(const Object& /*object*/, const Value& /*value*/,
-                    Collection& /*out*/) override {
-    return absl::OkStatus();
-  }
-
   absl::Status Finish(Collection& out) override {
     for (const auto& [group, origin] : out.empty_groups) {
       if (out.owners.IsSettled(group.Key())) continue;

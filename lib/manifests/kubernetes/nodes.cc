@@ -67,8 +67,8 @@ void PrepareNodes(Collection& out) {
       are_names_used = are_names_used || SelectsByName(leaf);
     }
   }
-  for (const Mover& mover : out.around.movers)
-    are_names_used = are_names_used || detail::AnyGroup(mover.workload.root(), SelectsByName);
+  for (const MovableGang& movable : out.around.movables)
+    are_names_used = are_names_used || detail::AnyGroup(movable.workload.root(), SelectsByName);
   for (std::size_t i = 0; is_tolerated && i < out.cordoned.size(); ++i) {
     Node& node = out.nodes.values[out.cordoned[i]];
     node.unschedulable = false;

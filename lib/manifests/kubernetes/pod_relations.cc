@@ -407,15 +407,16 @@ void AddRulesForPodTerms(Collection& out) {
   }
 }
 
-void AddRulesForTermsOfMovers(Collection& out) {
+void AddRulesForTermsOfMovables(Collection& out) {
   std::vector<Workload*> all;
   std::vector<Workload*> related;  // those whose pods may have terms about each other
   std::unordered_map<std::size_t, std::string_view> names;
-  for (Mover& mover : out.around.movers) {
-    all.push_back(&mover.workload);
-    if (mover.places.size() == 1 || !HasTerms(mover.workload)) continue;
-    related.push_back(&mover.workload);
-    for (const Mover::Place& place : mover.places) names.emplace(place.pod, mover.workload.name());
+  for (MovableGang& movable : out.around.movables) {
+    all.push_back(&movable.workload);
+    if (movable.places.size() == 1 || !HasTerms(movable.workload)) continue;
+    related.push_back(&movable.workload);
+    for (const MovableGang::Place& place : movable.places)
+      names.emplace(place.pod, movable.workload.name());
   }
   const auto is_nominated = [](const PendingPod& pod) { return !pod.nominated_node.empty(); };
   if (std::any_of(out.pending.begin(), out.pending.end(), is_nominated))

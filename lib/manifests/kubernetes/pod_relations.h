@@ -20,7 +20,7 @@ namespace gangfit::manifests {
 // use.
 void AddRulesForPodTerms(Collection& out);
 
-// The same for the movers of `out`.
-void AddRulesForTermsOfMovers(Collection& out);
+// The same for the movable gangs of `out`.
+void AddRulesForTermsOfMovables(Collection& out);
 
 }  // namespace gangfit::manifests

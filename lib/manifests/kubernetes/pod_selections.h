@@ -1,7 +1,6 @@
 // The pods of the input that each term selects, before any is placed.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <map>

@@ -1,7 +1,6 @@
 #include "lib/manifests/kubernetes/resource_quotas.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>

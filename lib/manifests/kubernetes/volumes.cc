@@ -12,7 +12,6 @@
 #include "absl/strings/str_split.h"
 #include "gangfit/detail/base/format.h"
 #include "lib/manifests/common/node_rules.h"
-#include "lib/manifests/common/paths.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -53,10 +52,10 @@ class VolumeDialect final : public Dialect {
         for (const VolumeClaim& volume : leaf.pod->volumes) Honour(volume, path, workload, out);
       }
     }
-    for (Mover& mover : out.around.movers) {
-      for (const auto& [path, leaf] : mover.workload.leaves) {
+    for (MovableGang& movable : out.around.movables) {
+      for (const auto& [path, leaf] : movable.workload.leaves) {
         for (const VolumeClaim& volume : leaf.pod->volumes)
-          Honour(volume, path, mover.workload, out, /*is_running=*/true);
+          Honour(volume, path, movable.workload, out, /*is_running=*/true);
       }
     }
     return absl::OkStatus();

@@ -5,17 +5,11 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/strings/numbers.h"
-#include "gangfit/limits.h"
-#include "lib/manifests/common/leaves.h"
 #include "lib/manifests/common/members.h"
-#include "lib/manifests/common/topologies.h"
-#include "lib/manifests/common/workloads.h"
-#include "lib/manifests/kueue/admission.h"
 #include "lib/manifests/kueue/flavor_choices.h"
 #include "lib/manifests/kueue/queues.h"
 #include "lib/manifests/kueue/topology_requests.h"

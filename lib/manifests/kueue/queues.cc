@@ -1,10 +1,7 @@
 #include "lib/manifests/kueue/queues.h"
 
-#include <algorithm>
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "gangfit/detail/base/format.h"
 #include "lib/manifests/common/node_rules.h"

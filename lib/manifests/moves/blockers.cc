@@ -11,7 +11,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "gangfit/detail/base/format.h"
-#include "lib/manifests/common/paths.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -30,11 +29,11 @@ std::string JoinFirstStays(std::vector<std::string> stays) {
   return absl::StrJoin(stays, "; ");
 }
 
-// Returns the rule by which a mover's pod can run on none but these nodes, or the empty string.
-std::string FindTie(const Mover& mover, const std::string& path,
+// Returns the rule by which a movable pod can run on none but these nodes, or the empty string.
+std::string FindTie(const MovableGang& movable, const std::string& path,
                     const std::set<std::string_view>& nodes) {
   const auto is_listed = [&](const std::string& node) { return nodes.contains(node); };
-  for (const NodeMask& mask : mover.workload.input.request.options.masks) {
+  for (const NodeMask& mask : movable.workload.input.request.options.masks) {
     if (mask.group == path && mask.allow &&
         std::all_of(mask.allow->begin(), mask.allow->end(), is_listed))
       return mask.rule;
@@ -42,13 +41,13 @@ std::string FindTie(const Mover& mover, const std::string& path,
   return "";
 }
 
-std::string DescribeThoseThatStay(const std::set<std::string>& names, Ground& ground) {
-  const Surroundings& around = *ground.input().surroundings;
+std::string DescribeThoseThatStay(const std::set<std::string>& names, TurnState& state) {
+  const Surroundings& around = *state.input().surroundings;
   std::vector<std::string> stays;
   for (const std::string& name : names) {
-    const std::optional<std::size_t> i = ground.FindPod(name);
+    const std::optional<std::size_t> i = state.FindPod(name);
     if (!i || around.LabelsOf(*i) == nullptr) continue;
-    const Pod& pod = ground.input().loaded.pods[*i];
+    const Pod& pod = state.input().loaded.pods[*i];
     if (pod.permanent) {
       stays.push_back(DescribeStay(pod, "it is a DaemonSet's or a mirror pod"));
     } else if (*i < around.restarts.size() && !around.restarts[*i].stays.empty()) {
@@ -61,8 +60,8 @@ std::string DescribeThoseThatStay(const std::set<std::string>& names, Ground& gr
 }  // namespace
 
 std::string DescribePodsThatStayOn(const std::vector<std::string>& nodes, const MovableGangs& gangs,
-                                   Ground& ground) {
-  const Input& input = ground.input();
+                                   TurnState& state) {
+  const Input& input = state.input();
   if (!input.surroundings) return "";
   const std::set<std::string_view> emptied(nodes.begin(), nodes.end());
   std::vector<std::string> stays;
@@ -70,8 +69,9 @@ std::string DescribePodsThatStayOn(const std::vector<std::string>& nodes, const 
     const Pod& pod = input.loaded.pods[i];
     if (!emptied.contains(pod.node)) continue;
     std::string reason = input.surroundings->restarts[i].stays;
-    if (const Mover* const mover = gangs.MoverOf(i); mover != nullptr && reason.empty()) {
-      if (const std::string tie = FindTie(*mover, gangs.PathOf(i), emptied); !tie.empty())
+    if (const MovableGang* const movable = gangs.MovableOf(i);
+        movable != nullptr && reason.empty()) {
+      if (const std::string tie = FindTie(*movable, gangs.PathOf(i), emptied); !tie.empty())
         reason = detail::Format("its {} is on no node that remains", tie);
     }
     if (!reason.empty()) stays.push_back(DescribeStay(pod, reason));
@@ -79,16 +79,16 @@ std::string DescribePodsThatStayOn(const std::vector<std::string>& nodes, const 
   return JoinFirstStays(std::move(stays));
 }
 
-std::string DescribePodsThatStayIn(const std::vector<MoveStep>& steps, Ground& ground) {
+std::string DescribePodsThatStayIn(const std::vector<MoveStep>& steps, TurnState& state) {
   std::set<std::string> names;
   for (const MoveStep& step : steps) {
     for (const MovedPod& pod : step.pods) names.insert(pod.pod);
   }
-  return DescribeThoseThatStay(names, ground);
+  return DescribeThoseThatStay(names, state);
 }
 
-std::string DescribePodsThatStayIn(const std::string& message, Ground& ground) {
-  return DescribeThoseThatStay(absl::StrSplit(message, absl::ByAnyChar(" ,;:()")), ground);
+std::string DescribePodsThatStayIn(const std::string& message, TurnState& state) {
+  return DescribeThoseThatStay(absl::StrSplit(message, absl::ByAnyChar(" ,;:()")), state);
 }
 
 }  // namespace gangfit::manifests

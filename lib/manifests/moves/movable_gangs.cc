@@ -5,12 +5,11 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
-#include <vector>
 
 #include "lib/manifests/common/node_rules.h"
-#include "lib/manifests/common/paths.h"
 #include "lib/manifests/turns/gang_relations.h"
 
 namespace gangfit::manifests {
@@ -20,42 +19,40 @@ constexpr int kMostDenials = 4;
 
 }  // namespace
 
-MovableGangs::MovableGangs(Ground& ground, const std::string& fit)
-    : ground_(&ground),
-      pods_(&ground.input().loaded.pods),
-      around_(ground.input().surroundings.get()) {
+MovableGangs::MovableGangs(TurnState& state, const std::string& fit)
+    : state_(&state), pods_(&state.input().loaded.pods), around_(state.input().surroundings.get()) {
   if (around_ == nullptr) return;
-  if (ground.occupancy() != nullptr) may_move_.resize(ground.occupancy()->Mark());
-  const auto is_evicted = [&](const Mover::Place& place) {
-    return ground.evicted().contains(place.pod);
+  if (state.occupancy() != nullptr) may_move_.resize(state.occupancy()->Mark());
+  const auto is_evicted = [&](const MovableGang::Place& place) {
+    return state.evicted().contains(place.pod);
   };
-  for (const Mover& mover : around_->movers) {
-    if (mover.workload.name() != fit && !ground.grown().contains(mover.workload.name()) &&
-        std::none_of(mover.places.begin(), mover.places.end(), is_evicted))
-      Enlist(mover);
+  for (const MovableGang& movable : around_->movables) {
+    if (movable.workload.name() != fit && !state.grown().contains(movable.workload.name()) &&
+        std::none_of(movable.places.begin(), movable.places.end(), is_evicted))
+      Enlist(movable);
   }
   for (std::size_t pod = 0; pod < around_->restarts.size(); ++pod) {
     const Restart& restart = around_->restarts[pod];
     if (restart.spec && restart.stays.empty() && !members_.contains(pod))
-      doubt_ = "moves of " + (*pods_)[pod].name;
+      gap_in_proof_ = "moves of " + (*pods_)[pod].name;
   }
 }
 
-void MovableGangs::Enlist(const Mover& mover) {
-  Occupancy* const occupancy = ground_->occupancy();
-  for (const Mover::Place& place : mover.places) {
+void MovableGangs::Enlist(const MovableGang& movable) {
+  Occupancy* const occupancy = state_->occupancy();
+  for (const MovableGang::Place& place : movable.places) {
     members_.emplace(place.pod, Membership{entries_.size(), &place});
     const Pod& pod = (*pods_)[place.pod];
     top_priority_ = std::max(top_priority_, pod.priority);
     if (occupancy == nullptr || !around_->restarts[place.pod].stays.empty()) continue;
     if (const auto id = occupancy->FindPod(pod.name)) may_move_[*id] = true;
   }
-  entries_.push_back({&mover});
+  entries_.push_back({&movable});
 }
 
-const Mover* MovableGangs::MoverOf(std::size_t pod) const {
+const MovableGang* MovableGangs::MovableOf(std::size_t pod) const {
   const auto member = members_.find(pod);
-  return member == members_.end() ? nullptr : entries_[member->second.entry].mover;
+  return member == members_.end() ? nullptr : entries_[member->second.entry].movable;
 }
 
 const std::string& MovableGangs::OpenRuleOf(std::size_t pod) const {
@@ -70,15 +67,15 @@ void MovableGangs::Deny(std::size_t pod, NodeMask mask) {
 }
 
 void MovableGangs::AddRelations(Entry& entry, Caution caution, GangRequest& request) {
-  Occupancy& occupancy = *ground_->occupancy();
+  Occupancy& occupancy = *state_->occupancy();
   const auto set_present = [&](bool is_present) {
-    for (const Mover::Place& place : entry.mover->places) {
+    for (const MovableGang::Place& place : entry.movable->places) {
       if (const auto id = occupancy.FindPod((*pods_)[place.pod].name))
         occupancy.SetPresent(*id, is_present);
     }
   };
   set_present(false);
-  GangRelations relations(request.gang.root, entry.mover->workload, occupancy);
+  GangRelations relations(request.gang.root, entry.movable->workload, occupancy);
   relations.ExpectMoves(may_move_, caution == Caution::kStrict);
   entry.open_rule = relations.open_rule();
   if (entry.open_rule.empty()) relations.Restrict(request);
@@ -86,11 +83,9 @@ void MovableGangs::AddRelations(Entry& entry, Caution caution, GangRequest& requ
 }
 
 GangRequest MovableGangs::RequestOf(Entry& entry, Caution caution) {
-  const Workload& workload = entry.mover->workload;
+  const Workload& workload = entry.movable->workload;
   GangRequest request = workload.input.request;
-  for (const auto& [stem, undo] : workload.stand_ins) {
-    if (caution == Caution::kSound) undo(GroupAt(request.gang.root, stem));
-  }
+  if (caution == Caution::kSound) workload.DropStandIns(request.gang.root);
   if (MayHaveRelations(workload, *around_)) AddRelations(entry, caution, request);
   request.options.masks.insert(request.options.masks.end(), entry.denials.begin(),
                                entry.denials.end());
@@ -105,7 +100,7 @@ MoveProblem MovableGangs::Problem(Caution caution) {
   for (const auto& [position, member] : members_) {
     const Restart& restart = around_->restarts[position];
     Pod& pod = changes.pods.emplace_back((*pods_)[position]);
-    pod.gang = entries_[member.entry].mover->workload.name();
+    pod.gang = entries_[member.entry].movable->workload.name();
     std::tie(pod.group, pod.index) = std::tie(member.place->path, member.place->index);
     pod.eviction_cost = static_cast<std::int32_t>(std::clamp<std::int64_t>(
         std::int64_t{pod.eviction_cost} + restart.stated_cost, 0, INT32_MAX));
@@ -116,18 +111,18 @@ MoveProblem MovableGangs::Problem(Caution caution) {
   return problem;
 }
 
-// A gang's pods that have ended or are ending have no place in its mover's tree.
+// A gang's pods that have ended or are ending have no place in its movable tree.
 void MovableGangs::AddOtherPods(Changes& changes) const {
   if (around_ == nullptr) return;
   std::unordered_set<std::string_view> gangs;
   for (const Entry& entry : entries_) {
-    if (!entry.mover->is_gang) continue;
-    gangs.insert(entry.mover->job);
-    changes.removed_gangs.push_back(entry.mover->job);
+    if (!entry.movable->is_gang) continue;
+    gangs.insert(entry.movable->job);
+    changes.removed_gangs.push_back(entry.movable->job);
   }
   for (std::size_t i = 0; i < pods_->size(); ++i) {
     const Pod& pod = (*pods_)[i];
-    if (members_.contains(i) || ground_->evicted().contains(i)) continue;
+    if (members_.contains(i) || state_->evicted().contains(i)) continue;
     if (gangs.contains(pod.gang)) {
       Pod& outsider = changes.pods.emplace_back(pod);
       outsider.gang = outsider.group = "";

@@ -1,18 +1,17 @@
-// The movers of an input as Session::PlanMoves takes them, and what is learnt of them from plans
-// that break a rule.
+// The movable gangs of an input as Session::PlanMoves takes them, and what is learnt of them from
+// plans that break a rule.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "gangfit/changes.h"
 #include "gangfit/gang.h"
-#include "lib/manifests/common/mover.h"
-#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/common/movable_gang.h"
+#include "lib/manifests/turns/turn_state.h"
 
 namespace gangfit::manifests {
 
@@ -29,16 +28,16 @@ struct MoveProblem {
   Changes changes;
 };
 
-// It borrows the ground.
+// The gangs for one goal. It borrows the state.
 class MovableGangs {
  public:
   // The running pods of the gang `fit` stay, as do those of gangs that earlier turns have changed.
-  MovableGangs(Ground& ground, const std::string& fit);
+  MovableGangs(TurnState& state, const std::string& fit);
 
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   // Returns why even Caution::kSound may lose a valid plan, or the empty string.
-  [[nodiscard]] const std::string& doubt() const { return doubt_; }
-  // By OccupantId. It is empty if the ground has no occupancy.
+  [[nodiscard]] const std::string& gap_in_proof() const { return gap_in_proof_; }
+  // By OccupantId. It is empty if the state has no occupancy.
   [[nodiscard]] const std::vector<bool>& may_move() const { return may_move_; }
   [[nodiscard]] std::int32_t top_priority() const { return top_priority_; }
 
@@ -48,8 +47,8 @@ class MovableGangs {
   // move.
   MoveProblem ProblemWithThoseThatStay();
 
-  // These take a pod's position. The first returns null if it is in no mover.
-  [[nodiscard]] const Mover* MoverOf(std::size_t pod) const;
+  // These take a pod's position. The first returns null if it is in no movable gang.
+  [[nodiscard]] const MovableGang* MovableOf(std::size_t pod) const;
   [[nodiscard]] const std::string& PathOf(std::size_t pod) const {
     return members_.at(pod).place->path;
   }
@@ -61,30 +60,30 @@ class MovableGangs {
 
  private:
   struct Entry {
-    const Mover* mover = nullptr;
+    const MovableGang* movable = nullptr;
     std::vector<NodeMask> denials;
     std::string open_rule;  // between its pods and others
   };
 
   struct Membership {
     std::size_t entry = 0;
-    const Mover::Place* place = nullptr;
+    const MovableGang::Place* place = nullptr;
     int denials = 0;
   };
 
-  void Enlist(const Mover& mover);
+  void Enlist(const MovableGang& movable);
   GangRequest RequestOf(Entry& entry, Caution caution);
   void AddRelations(Entry& entry, Caution caution, GangRequest& request);
   void AddOtherPods(Changes& changes) const;
 
-  Ground* ground_;
+  TurnState* state_;
   const std::vector<Pod>* pods_;
   const Surroundings* around_;
   std::vector<Entry> entries_;
   std::map<std::size_t, Membership> members_;  // by the pods' positions
   std::vector<bool> may_move_;
   std::int32_t top_priority_ = INT32_MIN;
-  std::string doubt_;
+  std::string gap_in_proof_;
 };
 
 }  // namespace gangfit::manifests

@@ -39,16 +39,16 @@ absl::Status MoveRemedies::Search(const InputGang& gang) {
   plan_ = {};
   if (++searches_ > kMostMoveRemedies) return absl::OkStatus();
   const std::int64_t budget =
-      detail::BudgetOfMoveRemedy(gang.request.options, std::ssize(ground_->input().loaded.nodes));
+      detail::BudgetOfMoveRemedy(gang.request.options, std::ssize(state_->input().loaded.nodes));
   absl::StatusOr<MovePlan> plan = SearchMoves(
-      {.fit = gang.request.gang.root.name}, {.budget = budget}, /*names_blockers=*/false, *ground_);
+      {.fit = gang.request.gang.root.name}, {.budget = budget}, /*names_blockers=*/false, *state_);
   if (!plan.ok()) return plan.status();
   plan_ = *std::move(plan);
   return absl::OkStatus();
 }
 
 absl::Status MoveRemedies::Offer(const InputGang& gang, Explanation& explanation) {
-  if (!ground_->has_movers() && (!gang.workload || ground_->scenario_movers().empty()))
+  if (!state_->has_movables() && (!gang.workload || state_->scenario_movables().empty()))
     return absl::OkStatus();
   if (last_ == nullptr || !AreLikeReplicas(*last_, gang)) {
     if (absl::Status status = Search(gang); !status.ok()) return status;

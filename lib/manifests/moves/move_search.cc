@@ -5,13 +5,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/format.h"
-#include "gangfit/detail/base/group_path.h"
 #include "lib/manifests/common/flavors.h"
-#include "lib/manifests/common/paths.h"
 #include "lib/manifests/common/sizes.h"
 #include "lib/manifests/moves/blockers.h"
 #include "lib/manifests/moves/movable_gangs.h"
@@ -24,8 +23,8 @@ namespace gangfit::manifests {
 namespace {
 
 constexpr int kMostSearches = 12;  // for one choice of flavors
-constexpr int kFirstStrictSearch = 3;
-constexpr int kLastSearchToMend = 4;
+constexpr int kSearchesBeforeStrict = 3;
+constexpr int kLastSearchToReplan = 4;
 constexpr std::int64_t kNoPlanAtAnyCost = INT64_MAX;
 
 // Returns the manifest's gang that the goal is to fit, or null. A malformed goal has none, so that
@@ -41,13 +40,14 @@ const InputGang* FindWorkloadToFit(const MoveGoal& goal, const Input& input) {
   return nullptr;
 }
 
+// One call of SearchMoves. It borrows all that it is given.
 class MoveSearch {
  public:
-  MoveSearch(const MoveGoal& goal, const MoveOptions& options, Ground& ground)
+  MoveSearch(const MoveGoal& goal, const MoveOptions& options, TurnState& state)
       : goal_(&goal),
         options_(&options),
-        ground_(&ground),
-        fit_(FindWorkloadToFit(goal, ground.input())) {}
+        state_(&state),
+        fit_(FindWorkloadToFit(goal, state.input())) {}
 
   absl::StatusOr<MovePlan> Run(bool names_blockers) && {
     std::optional<MovePlan> plan = fit_ != nullptr ? AnswerWithNoStep() : std::nullopt;
@@ -67,11 +67,11 @@ class MoveSearch {
     std::int64_t bound = 0;  // no valid plan costs less
   };
 
-  Session& session() { return ground_->session(); }
+  Session& session() { return state_->session(); }
 
-  // After an error it returns an undecided plan.
+  // Places the gang of `fit` as its turn would. After an error it returns an undecided plan.
   Plan TakeTurn() {
-    absl::StatusOr<Answer> answer = AnswerOf(*fit_, {}, *ground_);
+    absl::StatusOr<Answer> answer = AnswerOf(*fit_, {}, *state_);
     status_.Update(answer.status());
     if (answer.ok()) work_ += answer->plan().work;
     return answer.ok() ? std::move(answer->plan()) : Plan();
@@ -101,10 +101,8 @@ class MoveSearch {
     for (const FlavorChoice& choice :
          workload.flavor_choices.empty() ? std::vector<FlavorChoice>(1) : workload.flavor_choices) {
       GangRequest request = fit_->request;
-      ApplyFlavors(choice, ground_->topologies(), ground_->input().loaded.nodes, request.gang.root);
-      Bill bill = workload.bill;
-      bill.insert(choice.bill.begin(), choice.bill.end());
-      if (!QuotaCheck(workload, bill, ground_->accounts())
+      ApplyFlavors(choice, state_->topologies(), state_->input().loaded.nodes, request.gang.root);
+      if (!QuotaCheck(workload, workload.BillWith(choice), state_->accounts())
                .Shortage(request.gang.root, Size::kMinimum))
         ways.push_back(std::move(request));
     }
@@ -129,95 +127,96 @@ class MoveSearch {
     return *std::move(best);
   }
 
+  // Searches for one way to fit, with more restrictions after each plan that breaks a rule.
   Outcome Solve(const GangRequest& way) {
-    MovableGangs movers(*ground_, goal_->fit);
-    const std::string doubt = DoubtOf(movers);
-    MoveProblem problem = WithTheRest(movers.Problem(Caution::kSound), way, movers, false);
+    MovableGangs movables(*state_, goal_->fit);
+    const std::string gap = GapInProof(movables);
+    MoveProblem problem = Completed(movables.Problem(Caution::kSound), way, movables, false);
     Outcome outcome{Search(problem)};
     MovePlan& plan = outcome.plan;
     if (plan.verdict == MoveVerdict::kInfeasible) {
-      if (doubt.empty()) return {std::move(plan), kNoPlanAtAnyCost};
+      if (gap.empty()) return {std::move(plan), kNoPlanAtAnyCost};
       plan.verdict = MoveVerdict::kUndecided;
-      plan.message += ", but this is not evaluated: " + doubt;
+      plan.message += ", but this is not evaluated: " + gap;
     }
-    if (plan.optimal && doubt.empty()) outcome.bound = plan.cost;
+    if (plan.optimal && gap.empty()) outcome.bound = plan.cost;
     bool is_fit_strict = false;
     for (int searches = 1; plan.verdict == MoveVerdict::kPlanned; ++searches) {
-      const Obstacle obstacle = Verify(movers, plan);
+      const Obstacle obstacle = Verify(movables, plan);
       if (obstacle.message.empty()) break;
-      if (obstacle.is_a_refused_pod && searches <= kLastSearchToMend && Mend(problem, movers, plan))
+      if (obstacle.is_a_refused_pod && searches <= kLastSearchToReplan &&
+          TryOtherDestinations(problem, movables, plan))
         break;
-      const bool is_hopeless = obstacle.is_fits && is_fit_strict;
-      is_fit_strict = is_fit_strict || obstacle.is_fits;
+      const bool is_hopeless = obstacle.is_of_gang_to_fit && is_fit_strict;
+      is_fit_strict = is_fit_strict || obstacle.is_of_gang_to_fit;
       plan = MovePlan();
       if (!is_hopeless && searches < kMostSearches) {
         const Caution caution =
-            searches < kFirstStrictSearch ? Caution::kCareful : Caution::kStrict;
-        problem = WithTheRest(movers.Problem(caution), way, movers, is_fit_strict);
+            searches < kSearchesBeforeStrict ? Caution::kCareful : Caution::kStrict;
+        problem = Completed(movables.Problem(caution), way, movables, is_fit_strict);
         plan = Search(problem);
       }
       if (plan.verdict != MoveVerdict::kPlanned &&
           plan.reason != MoveReason::kPlanningBudgetExceeded)
-        plan = {.reason = obstacle.is_fits ? MoveReason::kNoRoom : MoveReason::kUnmovable,
+        plan = {.reason = obstacle.is_of_gang_to_fit ? MoveReason::kNoRoom : MoveReason::kUnmovable,
                 .message = obstacle.message};
     }
     return outcome;
   }
 
   // Returns why the first search may lose a valid plan, or the empty string.
-  [[nodiscard]] std::string DoubtOf(const MovableGangs& movers) const {
+  [[nodiscard]] std::string GapInProof(const MovableGangs& movables) const {
     if (fit_ != nullptr) {
-      if (fit_->workload->quorum) return "the choice of which pods make up the minimum";
+      if (fit_->workload->quorum) return Workload::Quorum::kRule;
       for (const auto& [path, notice] : fit_->workload->notices) {
         if (MayAdmit(notice.effect) || notice.effect == Effect::kMayTolerate) return notice.rule;
       }
     }
-    const std::int32_t priority =
-        std::max(movers.top_priority(), fit_ != nullptr ? fit_->request.gang.priority : INT32_MIN);
-    for (const InputGang* gang : ground_->promised()) {
+    const std::int32_t priority = std::max(
+        movables.top_priority(), fit_ != nullptr ? fit_->request.gang.priority : INT32_MIN);
+    for (const InputGang* gang : state_->promised()) {
       for (const Workload::Promise& promise : gang->workload->promises) {
         if (gang == fit_ || promise.priority < priority)
           return detail::Format("who may use the room that {} is promised on {}",
                                 gang->request.gang.root.name, promise.node);
       }
     }
-    return movers.doubt();
+    return movables.gap_in_proof();
   }
 
-  // Adds to the movers' problem the gang of `fit`, a scenario's gangs, and the room that is not
-  // free.
-  MoveProblem WithTheRest(MoveProblem problem, const GangRequest& way, const MovableGangs& movers,
-                          bool is_fit_strict) {
-    AddGangToFit(way, movers, is_fit_strict, problem.gangs);
-    for (const InputGang& gang : ground_->input().gangs) {
+  // Completes a problem that has only the movable gangs. It adds the gang of `fit`, a scenario's
+  // gangs, and the room that is not free.
+  MoveProblem Completed(MoveProblem problem, const GangRequest& way, const MovableGangs& movables,
+                        bool is_fit_strict) {
+    AddGangToFit(way, movables, is_fit_strict, problem.gangs);
+    for (const InputGang& gang : state_->input().gangs) {
       if (!gang.workload) problem.gangs.push_back(gang.request);
     }
     // A node can be emptied though a pod is nominated there.
     std::vector<Pod>& pods = problem.changes.pods;
     const std::size_t first_promise = pods.size();
-    AddPromisedRoom(*ground_, fit_, INT32_MIN, problem.changes);
+    state_->AddPromisedRoom(fit_, INT32_MIN, problem.changes);
     for (std::size_t i = first_promise; i < pods.size(); ++i) pods[i].permanent = true;
     KeepCordonedNodesTaken(problem.changes);
     return problem;
   }
 
-  // `gangs` has the movers, which keep off the nodes where the gang has been promised room.
-  void AddGangToFit(GangRequest request, const MovableGangs& movers, bool is_strict,
+  // `gangs` has the movable ones, which it keeps off the nodes where the gang has been promised
+  // room.
+  void AddGangToFit(GangRequest request, const MovableGangs& movables, bool is_strict,
                     std::vector<GangRequest>& gangs) {
     if (fit_ == nullptr) return;
     const Workload& workload = *fit_->workload;
     NodeMask promised{.rule = "room that is promised to " + goal_->fit};
     for (const Workload::Promise& promise : workload.promises)
       promised.deny.push_back(promise.node);
-    for (GangRequest& mover : gangs) {
-      if (!promised.deny.empty()) mover.options.masks.push_back(promised);
+    for (GangRequest& movable : gangs) {
+      if (!promised.deny.empty()) movable.options.masks.push_back(promised);
     }
-    for (const auto& [stem, undo] : workload.stand_ins) {
-      if (!is_strict) undo(GroupAt(request.gang.root, stem));
-    }
-    if (ground_->occupancy() != nullptr) {
-      GangRelations relations(request.gang.root, workload, *ground_->occupancy());
-      relations.ExpectMoves(movers.may_move(), is_strict);
+    if (!is_strict) workload.DropStandIns(request.gang.root);
+    if (state_->occupancy() != nullptr) {
+      GangRelations relations(request.gang.root, workload, *state_->occupancy());
+      relations.ExpectMoves(movables.may_move(), is_strict);
       if (relations.open_rule().empty()) relations.Restrict(request);
     }
     gangs.push_back(std::move(request));
@@ -244,23 +243,23 @@ class MoveSearch {
   }
 
   // Tries other destinations for the plan's units. Returns whether that has made it valid.
-  bool Mend(const MoveProblem& problem, MovableGangs& movers, MovePlan& plan) {
-    MovePlan mended = PlanOn(problem, [&](const MoveOptions& options) {
-      return ReplanStepwise(plan, *goal_, options, problem, movers, *ground_);
+  bool TryOtherDestinations(const MoveProblem& problem, MovableGangs& movables, MovePlan& plan) {
+    MovePlan replanned = PlanOn(problem, [&](const MoveOptions& options) {
+      return ReplanStepwise(plan, *goal_, options, problem, movables, *state_);
     });
-    if (mended.verdict != MoveVerdict::kPlanned) return false;
+    if (replanned.verdict != MoveVerdict::kPlanned) return false;
     bool is_valid = false;
     WithChanges(problem.changes,
-                [&] { is_valid = session().CheckMoves(*goal_, problem.gangs, mended).ok(); });
-    if (!is_valid || !Verify(movers, mended).message.empty()) return false;
-    plan = std::move(mended);
+                [&] { is_valid = session().CheckMoves(*goal_, problem.gangs, replanned).ok(); });
+    if (!is_valid || !Verify(movables, replanned).message.empty()) return false;
+    plan = std::move(replanned);
     return true;
   }
 
   // Where a pending pod tolerates cordons, the session knows them only as taints.
   void KeepCordonedNodesTaken(Changes& changes) const {
-    if (!goal_->free || !ground_->input().surroundings) return;
-    for (const std::string& node : ground_->input().surroundings->tainted_for_cordons)
+    if (!goal_->free || !state_->input().surroundings) return;
+    for (const std::string& node : state_->input().surroundings->tainted_for_cordons)
       changes.pods.push_back({.name = "the cordon of " + node,
                               .node = node,
                               .requests = {{goal_->free->resource, 1}, {"pods", 0}},
@@ -277,44 +276,45 @@ class MoveSearch {
   }
 
   struct Obstacle {
-    std::string message;            // empty if there is none
-    bool is_fits = false;           // it is the gang of `fit` that fails, after valid steps
-    bool is_a_refused_pod = false;  // the rules of all moved pods are evaluated, and one is broken
+    std::string message;             // empty if there is none
+    bool is_of_gang_to_fit = false;  // it is the gang of `fit` that fails, after valid steps
+    bool is_a_refused_pod = false;   // the rules of all moved pods are evaluated, and one is broken
   };
 
   // Returns a rule of a moved pod that is not evaluated, or else the first that is broken. Each
   // refused pod is denied the nodes that would refuse it.
-  Obstacle PlaySteps(const std::vector<MoveStep>& steps, MovableGangs& movers, StepReplay& replay) {
+  Obstacle PlaySteps(const std::vector<MoveStep>& steps, MovableGangs& movables,
+                     StepReplay& replay) {
     Obstacle obstacle;
     for (const MoveStep& step : steps) {
       for (RefusedPod& refused : replay.Play(step)) {
         if (obstacle.message.empty())
           obstacle = {.message = detail::Format(
                           "no plan was found or ruled out in which {} keeps its {}",
-                          ground_->input().loaded.pods[refused.pod].name, refused.mask.rule),
+                          state_->input().loaded.pods[refused.pod].name, refused.mask.rule),
                       .is_a_refused_pod = true};
-        movers.Deny(refused.pod, std::move(refused.mask));
+        movables.Deny(refused.pod, std::move(refused.mask));
       }
     }
     for (const Pod& pod : replay.moved()) {
-      const std::size_t position = ground_->FindPod(pod.name).value();
-      if (movers.MoverOf(position) != nullptr && !movers.OpenRuleOf(position).empty())
+      const std::size_t position = state_->FindPod(pod.name).value();
+      if (movables.MovableOf(position) != nullptr && !movables.OpenRuleOf(position).empty())
         return {detail::Format("for {}, this is not evaluated: {}", pod.name,
-                               movers.OpenRuleOf(position))};
+                               movables.OpenRuleOf(position))};
     }
     return obstacle;
   }
 
-  // Gives a plan with valid steps the names of its jobs, and the plan that its gang gets in its
-  // turn.
-  Obstacle Verify(MovableGangs& movers, MovePlan& plan) {
-    StepReplay replay(*ground_, movers);
-    if (Obstacle obstacle = PlaySteps(plan.steps, movers, replay); !obstacle.message.empty())
+  // Returns what keeps the plan from being valid, if anything does. A valid plan gets the names of
+  // its jobs, and the plan that its gang gets in its turn.
+  Obstacle Verify(MovableGangs& movables, MovePlan& plan) {
+    StepReplay replay(*state_, movables);
+    if (Obstacle obstacle = PlaySteps(plan.steps, movables, replay); !obstacle.message.empty())
       return obstacle;
     for (MoveStep& step : plan.steps) {
-      if (const Mover* const mover =
-              movers.MoverOf(ground_->FindPod(step.pods.front().pod).value()))
-        step.gang = mover->job;
+      if (const MovableGang* const movable =
+              movables.MovableOf(state_->FindPod(step.pods.front().pod).value()))
+        step.gang = movable->job;
     }
     if (fit_ == nullptr) return {};
     Plan fitted;
@@ -331,34 +331,35 @@ class MoveSearch {
             true};
   }
 
+  // Adds to a refusal the pods that are in the way, and why each of them stays.
   void NameBlockers(const GangRequest& way, MovePlan& plan) {
-    if (plan.verdict == MoveVerdict::kPlanned || !ground_->input().surroundings) return;
-    MovableGangs movers(*ground_, goal_->fit);
-    if (std::string stays = DescribePodsThatStayOn(goal_->empty, movers, *ground_);
+    if (plan.verdict == MoveVerdict::kPlanned || !state_->input().surroundings) return;
+    MovableGangs movables(*state_, goal_->fit);
+    if (std::string stays = DescribePodsThatStayOn(goal_->empty, movables, *state_);
         !stays.empty()) {
       plan = {.verdict = MoveVerdict::kInfeasible,
               .reason = MoveReason::kUnmovable,
               .message = std::move(stays)};
     } else if (plan.reason == MoveReason::kUnmovable) {
-      stays = DescribePodsThatStayIn(plan.message, *ground_);
+      stays = DescribePodsThatStayIn(plan.message, *state_);
       if (!stays.empty()) plan.message += "; " + stays;
     } else if (plan.reason == MoveReason::kNoRoom && plan.verdict == MoveVerdict::kInfeasible) {
-      stays = DescribePodsThatStayIn(StepsIfAllCouldMove(way, movers), *ground_);
+      stays = DescribePodsThatStayIn(StepsIfAllCouldMove(way, movables), *state_);
       if (!stays.empty()) plan.message += "; other moves might do, but " + stays;
     }
   }
 
-  std::vector<MoveStep> StepsIfAllCouldMove(const GangRequest& way, MovableGangs& movers) {
-    const std::vector<Restart>& restarts = ground_->input().surroundings->restarts;
+  std::vector<MoveStep> StepsIfAllCouldMove(const GangRequest& way, MovableGangs& movables) {
+    const std::vector<Restart>& restarts = state_->input().surroundings->restarts;
     if (std::all_of(restarts.begin(), restarts.end(),
                     [](const Restart& each) { return each.stays.empty(); }))
       return {};
-    return Search(WithTheRest(movers.ProblemWithThoseThatStay(), way, movers, false)).steps;
+    return Search(Completed(movables.ProblemWithThoseThatStay(), way, movables, false)).steps;
   }
 
   const MoveGoal* goal_;
   const MoveOptions* options_;
-  Ground* ground_;
+  TurnState* state_;
   const InputGang* fit_;  // null unless the goal is to fit a manifest's gang
   std::int64_t work_ = 0;
   absl::Status status_;
@@ -367,8 +368,8 @@ class MoveSearch {
 }  // namespace
 
 absl::StatusOr<MovePlan> SearchMoves(const MoveGoal& goal, const MoveOptions& options,
-                                     bool names_blockers, Ground& ground) {
-  return MoveSearch(goal, options, ground).Run(names_blockers);
+                                     bool names_blockers, TurnState& state) {
+  return MoveSearch(goal, options, state).Run(names_blockers);
 }
 
 }  // namespace gangfit::manifests

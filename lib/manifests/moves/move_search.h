@@ -9,14 +9,14 @@
 
 #include "absl/status/statusor.h"
 #include "gangfit/moves.h"
-#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/turns/turn_state.h"
 
 namespace gangfit::manifests {
 
-// Leaves the ground as it was. `names_blockers` may cost one more search, which finds the pods that
+// Leaves the state as it was. `names_blockers` may cost one more search, which finds the pods that
 // stay and are in the way.
-// REQUIRES: the ground was made for moves.
+// REQUIRES: the state was made for moves.
 absl::StatusOr<MovePlan> SearchMoves(const MoveGoal& goal, const MoveOptions& options,
-                                     bool names_blockers, Ground& ground);
+                                     bool names_blockers, TurnState& state);
 
 }  // namespace gangfit::manifests

@@ -4,8 +4,7 @@
 #include "gangfit/detail/base/errors.h"
 #include "gangfit/manifests.h"
 #include "lib/manifests/moves/move_search.h"
-#include "lib/manifests/turns/gang_turn.h"
-#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/turns/turn_state.h"
 
 namespace gangfit {
 namespace manifests {
@@ -32,9 +31,9 @@ absl::StatusOr<MovePlan> PlanMoves(const Input& input, Session& session, const M
     for (const InputGang& gang : input.gangs) {
       if (absl::Status status = manifests::CheckGang(gang, session); !status.ok()) return status;
     }
-    manifests::Ground ground(input, session, /*is_for_moves=*/true);
+    manifests::TurnState state(input, session, /*is_for_moves=*/true);
     absl::StatusOr<MovePlan> plan =
-        manifests::SearchMoves(goal, options, /*names_blockers=*/true, ground);
+        manifests::SearchMoves(goal, options, /*names_blockers=*/true, state);
     if (absl::IsInvalidArgument(plan.status()) && input.goal == goal)
       return input.goal_origin.Refusal(detail::CauseOf(plan.status()));
     return plan;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -20,36 +21,36 @@ struct StepReplay::Arrival {
 void StepReplay::TakeBack(std::size_t kept) {
   for (; originals_.size() > kept; originals_.pop_back()) {
     const auto [id, pod] = originals_.back();
-    if (pod != nullptr) ground_->occupancy()->Move(id, *pod);
+    if (pod != nullptr) state_->occupancy()->Move(id, *pod);
   }
   moved_.resize(kept);
 }
 
 std::vector<RefusedPod> StepReplay::Play(const MoveStep& step) {
-  const Input& input = ground_->input();
-  Occupancy* const occupancy = ground_->occupancy();
+  const Input& input = state_->input();
+  Occupancy* const occupancy = state_->occupancy();
   std::vector<Arrival> waiting;
   for (const MovedPod& each : step.pods) {
-    const std::size_t position = ground_->FindPod(each.pod).value();
+    const std::size_t position = state_->FindPod(each.pod).value();
     Pod& pod = moved_.emplace_back(input.loaded.pods[position]);
     std::tie(pod.node, pod.devices) = std::tie(each.to, each.devices);
     originals_.emplace_back(0, nullptr);
-    const Mover* const mover = gangs_->MoverOf(position);
-    if (mover == nullptr || occupancy == nullptr) continue;
+    const MovableGang* const movable = gangs_->MovableOf(position);
+    if (movable == nullptr || occupancy == nullptr) continue;
     const std::string& path = gangs_->PathOf(position);
     const OccupantId id = occupancy->FindPod(pod.name).value();
     originals_.back() = {id, (*occupancy)[id].pod};
     occupancy->SetPresent(id, false);
-    waiting.push_back(
-        {position, id, &pod,
-         PodFilter::Of(*mover->workload.leaves.at(path).pod, GroupAt(mover->workload.root(), path),
-                       *input.surroundings->LabelsOf(position), *occupancy)});
+    waiting.push_back({position, id, &pod,
+                       PodFilter::Of(*movable->workload.leaves.at(path).pod,
+                                     GroupAt(movable->workload.root(), path),
+                                     *input.surroundings->LabelsOf(position), *occupancy)});
   }
   return waiting.empty() ? std::vector<RefusedPod>() : Enter(std::move(waiting));
 }
 
 std::vector<RefusedPod> StepReplay::Enter(std::vector<Arrival> waiting) {
-  Occupancy& occupancy = *ground_->occupancy();
+  Occupancy& occupancy = *state_->occupancy();
   const auto enter = [&](const Arrival& arrival) {
     if (!arrival.filter.Objection(occupancy.NodeNamed(arrival.pod->node)).empty()) return false;
     occupancy.Move(arrival.id, *arrival.pod);

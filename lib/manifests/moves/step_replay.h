@@ -10,7 +10,7 @@
 #include "gangfit/gang.h"
 #include "gangfit/moves.h"
 #include "lib/manifests/moves/movable_gangs.h"
-#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/turns/turn_state.h"
 
 namespace gangfit::manifests {
 
@@ -20,11 +20,11 @@ struct RefusedPod {
   NodeMask mask;        // keeps its leaf off all the nodes that would refuse it at that moment
 };
 
-// It borrows both. The ground's occupancy has the pods where the steps leave them, for as long as
-// this lives.
+// One replay. It borrows its arguments. The state's occupancy has the pods where the steps leave
+// them, for as long as this lives.
 class StepReplay {
  public:
-  StepReplay(Ground& ground, const MovableGangs& gangs) : ground_(&ground), gangs_(&gangs) {}
+  StepReplay(TurnState& state, const MovableGangs& gangs) : state_(&state), gangs_(&gangs) {}
   StepReplay(const StepReplay&) = delete;
   StepReplay& operator=(const StepReplay&) = delete;
   ~StepReplay() { TakeBack(0); }
@@ -44,10 +44,10 @@ class StepReplay {
 
   std::vector<RefusedPod> Enter(std::vector<Arrival> waiting);
 
-  Ground* ground_;
+  TurnState* state_;
   const MovableGangs* gangs_;
   std::deque<Pod> moved_;
-  // Beside those. The pod is null for one that the occupancy does not follow.
+  // For each of those, the occupant as it was. The pod is null if the occupancy does not follow it.
   std::vector<std::pair<OccupantId, const Pod*>> originals_;
 };
 

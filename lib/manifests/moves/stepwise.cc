@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -16,12 +17,12 @@ namespace {
 class StepwisePlanner {
  public:
   StepwisePlanner(const MoveGoal& goal, const MoveOptions& options, const MoveProblem& problem,
-                  const MovableGangs& movers, Ground& ground)
+                  const MovableGangs& movables, TurnState& state)
       : goal_(&goal),
         options_(&options),
         problem_(&problem),
-        ground_(&ground),
-        replay_(ground, movers) {
+        state_(&state),
+        replay_(state, movables) {
     for (const GangRequest& gang : problem.gangs) gangs_.emplace(gang.gang.root.name, &gang);
     for (const Pod& pod : problem.changes.pods) changed_pods_.emplace(pod.name, &pod);
   }
@@ -87,7 +88,7 @@ class StepwisePlanner {
     return refused;
   }
 
-  // Plans with no other movers than these. After an error it returns an undecided plan.
+  // Plans with no other movable gangs than these. After an error it returns an undecided plan.
   MovePlan Ask(std::vector<GangRequest> gangs) {
     constexpr std::int64_t kWorkPerStep = 2'000'000;
     constexpr std::int64_t kWorkPerNode = 1'000;
@@ -95,10 +96,10 @@ class StepwisePlanner {
         fit != gangs_.end() && (gangs.empty() || gangs[0].gang.root.name != goal_->fit))
       gangs.push_back(*fit->second);
     MoveOptions options = *options_;
-    options.budget = kWorkPerStep + kWorkPerNode * std::ssize(ground_->input().loaded.nodes);
+    options.budget = kWorkPerStep + kWorkPerNode * std::ssize(state_->input().loaded.nodes);
     if (options_->budget > 0) options.budget = std::min(options.budget, options_->budget - work_);
     if (!status_.ok() || options.budget <= 0) return {};
-    absl::StatusOr<MovePlan> plan = ground_->session().PlanMoves(*goal_, gangs, options);
+    absl::StatusOr<MovePlan> plan = state_->session().PlanMoves(*goal_, gangs, options);
     status_.Update(plan.status());
     if (!plan.ok()) return {};
     work_ += plan->work;
@@ -113,7 +114,7 @@ class StepwisePlanner {
       if (std::any_of(steps.begin(), steps.end(), is_its))
         changes.pods.emplace_back(pod).reserved = true;
     }
-    status_.Update(ground_->session().Update(changes));
+    status_.Update(state_->session().Update(changes));
   }
 
   enum class Spot : std::uint8_t { kAtHome, kPinnedAtHome, kPinnedAtDestination };
@@ -125,24 +126,24 @@ class StepwisePlanner {
       Pod& pod = changes.pods.emplace_back(
           changed != changed_pods_.end()
               ? *changed->second
-              : ground_->input().loaded.pods[ground_->FindPod(each.pod).value()]);
+              : state_->input().loaded.pods[state_->FindPod(each.pod).value()]);
       pod.reserved = spot != Spot::kAtHome;
       if (spot == Spot::kPinnedAtDestination)
         std::tie(pod.node, pod.devices) = std::tie(each.to, each.devices);
     }
-    status_.Update(ground_->session().Update(changes));
+    status_.Update(state_->session().Update(changes));
   }
 
   void Remove(const MoveStep& step) {
     Changes changes;
     for (const MovedPod& each : step.pods) changes.removed_pods.push_back(each.pod);
-    status_.Update(ground_->session().Update(changes));
+    status_.Update(state_->session().Update(changes));
   }
 
   const MoveGoal* goal_;
   const MoveOptions* options_;
   const MoveProblem* problem_;
-  Ground* ground_;
+  TurnState* state_;
   StepReplay replay_;
   std::unordered_map<std::string_view, const GangRequest*> gangs_;
   std::unordered_map<std::string_view, const Pod*> changed_pods_;
@@ -155,8 +156,8 @@ class StepwisePlanner {
 
 absl::StatusOr<MovePlan> ReplanStepwise(const MovePlan& plan, const MoveGoal& goal,
                                         const MoveOptions& options, const MoveProblem& problem,
-                                        const MovableGangs& movers, Ground& ground) {
-  return StepwisePlanner(goal, options, problem, movers, ground).Run(plan);
+                                        const MovableGangs& movables, TurnState& state) {
+  return StepwisePlanner(goal, options, problem, movables, state).Run(plan);
 }
 
 }  // namespace gangfit::manifests

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "gangfit/moves.h"
 #include "lib/manifests/moves/movable_gangs.h"
-#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/turns/turn_state.h"
 
 namespace gangfit::manifests {
 
@@ -19,6 +19,6 @@ namespace gangfit::manifests {
 // REQUIRES: the session has the problem's changes, and the plan is the core's for that problem.
 absl::StatusOr<MovePlan> ReplanStepwise(const MovePlan& plan, const MoveGoal& goal,
                                         const MoveOptions& options, const MoveProblem& problem,
-                                        const MovableGangs& movers, Ground& ground);
+                                        const MovableGangs& movables, TurnState& state);
 
 }  // namespace gangfit::manifests

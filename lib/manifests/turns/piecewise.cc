@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -171,9 +171,9 @@ class PiecewisePlacer {
 }  // namespace
 
 absl::StatusOr<PiecewisePlan> PlacePiecewise(const GangRequest& request, const Plan& draft,
-                                             GangRelations& relations, Ground& ground) {
-  return PiecewisePlacer(request, draft, relations, *ground.occupancy(), ground.topologies(),
-                         ground.session())
+                                             GangRelations& relations, TurnState& state) {
+  return PiecewisePlacer(request, draft, relations, *state.occupancy(), state.topologies(),
+                         state.session())
       .Run();
 }
 

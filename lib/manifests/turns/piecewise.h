@@ -6,7 +6,7 @@
 #include "gangfit/gang.h"
 #include "gangfit/plan.h"
 #include "lib/manifests/turns/gang_relations.h"
-#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/turns/turn_state.h"
 
 namespace gangfit::manifests {
 
@@ -15,9 +15,9 @@ struct PiecewisePlan {
   bool is_maximal = true;  // each of the others is proved to have no node beside them
 };
 
-// Finds other nodes for the pods of `draft`, a placed plan for the request. It leaves the ground as
+// Finds other nodes for the pods of `draft`, a placed plan for the request. It leaves the state as
 // it was, and costs a search for each pod.
 absl::StatusOr<PiecewisePlan> PlacePiecewise(const GangRequest& request, const Plan& draft,
-                                             GangRelations& relations, Ground& ground);
+                                             GangRelations& relations, TurnState& state);
 
 }  // namespace gangfit::manifests

@@ -1,12 +1,10 @@
 // PlaceInTurns: the order of the gangs, and what each plan leaves to the next.
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -18,9 +16,11 @@
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/manifests.h"
 #include "lib/manifests/common/paths.h"
+#include "lib/manifests/common/sizes.h"
 #include "lib/manifests/moves/move_remedy.h"
+#include "lib/manifests/turns/gang_relations.h"
 #include "lib/manifests/turns/gang_turn.h"
-#include "lib/manifests/turns/ground.h"
+#include "lib/manifests/turns/turn_state.h"
 
 namespace gangfit {
 namespace manifests {
@@ -66,7 +66,7 @@ class Turns {
   Turns(const Input& input, Session& session, const TurnOptions& options)
       : input_(&input),
         options_(&options),
-        ground_(input, session, /*is_for_moves=*/options.explains) {
+        state_(input, session, /*is_for_moves=*/options.explains) {
     for (const Pod& pod : input.loaded.pods) {
       if (!pod.gang.empty()) members_[pod.gang].push_back(&pod);
     }
@@ -98,12 +98,12 @@ class Turns {
  private:
   absl::StatusOr<Answer> Decide(const InputGang& gang) {
     const auto lost = losses_.find(gang.request.gang.root.name);
-    if (lost == losses_.end() || gang.ruling) return AnswerOf(gang, *options_, ground_);
+    if (lost == losses_.end() || gang.ruling) return AnswerOf(gang, *options_, state_);
     GangRequest barred{gang.request.gang, {.masks = {NoNode()}}};
     barred.gang.preempt = barred.gang.repair = false;
     barred.gang.hold_until.reset();
     absl::StatusOr<Answer> answer =
-        AnswerOf({.request = barred, .origin = gang.origin}, {}, ground_);
+        AnswerOf({.request = barred, .origin = gang.origin}, {}, state_);
     if (!answer.ok()) return answer;
     Plan& plan = answer->plan();
     plan.lacking -= lost->second;
@@ -139,7 +139,7 @@ class Turns {
       moves_.Forget();
       if (absl::Status status = Apply(answer.request, plan); !status.ok()) return status;
     }
-    if (gang.workload) Book(gang, answer, ground_);
+    if (gang.workload) Book(gang, answer);
     for (const Eviction& eviction : plan.evictions) Lose(eviction.pod);
     if (plan.lacking == 0 && !plan.hold) return absl::OkStatus();
     turns_.push_back({&gang, std::move(answer.explanation), std::move(answer.open_rule)});
@@ -148,7 +148,7 @@ class Turns {
 
   // Makes the plan part of the session, and keeps later gangs from evicting this one's members.
   absl::Status Apply(const GangRequest& request, const Plan& plan) {
-    Session& session = ground_.session();
+    Session& session = state_.session();
     Changes changes;
     if (plan.verdict != Verdict::kPlaced) {
       changes.removed_holds = {plan.gang};
@@ -170,25 +170,39 @@ class Turns {
     return session.Update(changes);
   }
 
+  // Charges a workload's new pods to its quotas, and enters them into the occupancy.
+  void Book(const InputGang& gang, Answer& answer) {
+    const Plan& plan = answer.plan();
+    if (plan.pods.empty()) return;
+    std::erase(state_.promised(), &gang);
+    state_.grown().insert(plan.gang);
+    for (const auto& [account, amount] :
+         QuotaCheck(*gang.workload, answer.bill, state_.accounts()).Charges(plan))
+      state_.accounts()[account].used += amount;
+    if (state_.occupancy() != nullptr)
+      GangRelations(answer.request.gang.root, *gang.workload, *state_.occupancy()).Enter(plan);
+  }
+
+  // Takes a victim out of the quotas and the occupancy.
   void Lose(const std::string& victim) {
-    const std::optional<std::size_t> position = ground_.FindPod(victim);
+    const std::optional<std::size_t> position = state_.FindPod(victim);
     if (!position) return;
-    ground_.evicted().insert(*position);
+    state_.evicted().insert(*position);
     if (const std::string& gang = input_->loaded.pods[*position].gang; !gang.empty())
       ++losses_[gang];
-    if (Occupancy* const occupancy = ground_.occupancy()) {
+    if (Occupancy* const occupancy = state_.occupancy()) {
       if (const auto id = occupancy->FindPod(victim)) occupancy->SetPresent(*id, false);
     }
     if (!input_->surroundings) return;
     for (const Surroundings::Charge& charge : input_->surroundings->charges) {
-      if (charge.pod == *position) ground_.accounts()[charge.account].used -= charge.amount;
+      if (charge.pod == *position) state_.accounts()[charge.account].used -= charge.amount;
     }
   }
 
   const Input* input_;
   const TurnOptions* options_;
-  Ground ground_;
-  MoveRemedies moves_{ground_};
+  TurnState state_;
+  MoveRemedies moves_{state_};
   std::unordered_map<std::string, std::vector<const Pod*>> members_;  // by gang
   std::unordered_map<std::string, std::int64_t> losses_;              // by gang
   std::vector<Turn> turns_;
@@ -197,7 +211,7 @@ class Turns {
 absl::Status FindThoseThatFitAlone(const Input& input, Session& session, TurnOptions options,
                                    std::vector<Turn>& turns) {
   options.explains = false;
-  std::optional<Ground> untouched;
+  std::optional<TurnState> untouched;
   bool has_rivals = false;
   for (Turn& turn : turns) {
     has_rivals = has_rivals || !turn.answer.plan.pods.empty();

@@ -7,7 +7,6 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "gangfit/limits.h"
 #include "lib/manifests/common/topologies.h"
 #include "lib/manifests/workloads/kinds.h"
 

@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "gangfit/detail/base/format.h"
-#include "lib/manifests/common/leaves.h"
 #include "lib/manifests/common/workloads.h"
 #include "lib/manifests/workloads/kinds.h"
 

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,6 +12,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "gangfit/changes.h"
+#include "gangfit/detail/base/format.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/manifests.h"
 #include "gangfit/session.h"
@@ -28,10 +32,10 @@ inline bool MayHaveRelations(const Workload& workload, const Surroundings& aroun
   });
 }
 
-// It borrows the input and the session.
-class Ground {
+// The state between two turns. It borrows the input and the session.
+class TurnState {
  public:
-  Ground(const Input& input, Session& session, bool is_for_moves = false)
+  TurnState(const Input& input, Session& session, bool is_for_moves = false)
       : input_(&input), session_(&session) {
     if (input.surroundings) accounts_ = input.surroundings->accounts;
     if (input.loaded.topologies) topologies_ = *input.loaded.topologies;
@@ -46,9 +50,12 @@ class Ground {
 
   [[nodiscard]] const Input& input() const { return *input_; }
   [[nodiscard]] const std::vector<Topology>& topologies() const { return topologies_; }
-  // These two say what may move, if the ground was made for moves.
-  [[nodiscard]] bool has_movers() const { return has_movers_; }
-  [[nodiscard]] const std::vector<GangRequest>& scenario_movers() const { return scenario_movers_; }
+  // Returns whether any pods of manifests may move. It is false unless `is_for_moves` was set.
+  [[nodiscard]] bool has_movables() const { return has_movables_; }
+  // Returns the scenario's gangs that may move. There are none unless `is_for_moves` was set.
+  [[nodiscard]] const std::vector<GangRequest>& scenario_movables() const {
+    return scenario_movables_;
+  }
   Session& session() { return *session_; }
   Accounts& accounts() { return accounts_; }
   // Null if no gang has a rule between pods.
@@ -69,17 +76,31 @@ class Ground {
     return found == positions_.end() ? std::nullopt : std::optional(found->second);
   }
 
+  // Adds a pod for each promise of room that binds this priority, but for those to the gang `own`.
+  void AddPromisedRoom(const InputGang* own, std::int32_t priority, Changes& changes) const {
+    for (const InputGang* other : promised_) {
+      for (const Workload::Promise& promise : other->workload->promises) {
+        if (other == own || promise.priority < priority) continue;
+        changes.pods.push_back({.name = detail::Format("promise {} to {}", changes.pods.size(),
+                                                       other->request.gang.root.name),
+                                .node = promise.node,
+                                .requests = promise.requests,
+                                .preemptible = false});
+      }
+    }
+  }
+
  private:
   void PrepareForMoves() {
     const auto moves = [](const Group& group) { return group.moves != Moves::kNever; };
     for (const InputGang& gang : input_->gangs) {
       if (!gang.workload && detail::AnyGroup(gang.request.gang.root, moves))
-        scenario_movers_.push_back(gang.request);
+        scenario_movables_.push_back(gang.request);
     }
     if (!input_->surroundings) return;
-    for (const Mover& mover : input_->surroundings->movers) {
-      has_movers_ = true;
-      if (!occupancy_ && MayHaveRelations(mover.workload, *input_->surroundings))
+    for (const MovableGang& movable : input_->surroundings->movables) {
+      has_movables_ = true;
+      if (!occupancy_ && MayHaveRelations(movable.workload, *input_->surroundings))
         occupancy_.emplace(input_->loaded.nodes, input_->loaded.pods, *input_->surroundings);
     }
   }
@@ -92,8 +113,8 @@ class Ground {
   std::vector<const InputGang*> promised_;
   std::set<std::size_t> evicted_;
   std::set<std::string> grown_;
-  bool has_movers_ = false;
-  std::vector<GangRequest> scenario_movers_;
+  bool has_movables_ = false;
+  std::vector<GangRequest> scenario_movables_;
   std::unordered_map<std::string_view, std::size_t> positions_;  // filled when it is first needed
 };
 

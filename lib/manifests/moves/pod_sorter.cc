@@ -1,4 +1,4 @@
-#include "lib/manifests/moves/movers.h"
+#include "lib/manifests/moves/pod_sorter.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -12,7 +12,6 @@
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
-#include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/format.h"
@@ -22,7 +21,7 @@
 #include "lib/manifests/common/tenants.h"
 #include "lib/manifests/common/workloads.h"
 #include "lib/manifests/fields/shared_gpus.h"
-#include "lib/manifests/moves/mover_tree.h"
+#include "lib/manifests/moves/movable_tree.h"
 
 namespace gangfit::manifests {
 namespace {
@@ -75,9 +74,9 @@ bool LeavesWithItsTenants(const Pod& pod, const PodLabels& labels) {
   return gpus != pod.requests.end() && gpus->second == 0 && IsKaiReservation(labels);
 }
 
-class MoverSorter {
+class PodSorter {
  public:
-  explicit MoverSorter(Collection& out) : out_(&out) {
+  explicit PodSorter(Collection& out) : out_(&out) {
     for (const Workload& workload : out.workloads) {
       if (!workload.has_no_pods()) gangs_.emplace(workload.name(), &workload);
       names_.insert(workload.name());
@@ -95,11 +94,11 @@ class MoverSorter {
     for (const auto& [name, sets] : sets_of_groups_) {
       if (sets.size() > 1) NoteSplitGroup(name, sets);
     }
-    for (const PodsOfAMover& set : sets_) AddMover(set);
+    for (const PodsOfOneGang& set : sets_) AddMovableGang(set);
   }
 
  private:
-  struct PodsOfAMover {
+  struct PodsOfOneGang {
     const Workload* gang = nullptr;
     std::string group;  // the name of some that restart together, if it has any such
     std::vector<std::size_t> pods;
@@ -122,7 +121,7 @@ class MoverSorter {
     return entry->second;
   }
 
-  // Pods that restart alone and are in no gang share a mover if nothing tells them apart.
+  // Pods that restart alone and are in no gang share a movable gang if nothing tells them apart.
   void Sort(std::size_t pod) {
     const PodLabels& labels = *out_->around.LabelsOf(pod);
     Restart& restart = RestartOf(pod);
@@ -163,67 +162,67 @@ class MoverSorter {
     return name;
   }
 
-  void AddMover(const PodsOfAMover& set) {
+  void AddMovableGang(const PodsOfOneGang& set) {
     const auto stays = [&](std::size_t pod) { return !RestartOf(pod).stays.empty(); };
     if (std::all_of(set.pods.begin(), set.pods.end(), stays)) return;
     const Pod& first = out_->pods.values[set.pods.front()];
     const PodLabels& labels = *out_->around.LabelsOf(set.pods.front());
-    Mover& mover = out_->around.movers.emplace_back();
-    Workload& workload = mover.workload;
+    MovableGang& movable = out_->around.movables.emplace_back();
+    Workload& workload = movable.workload;
     workload.name_space = labels.Text(kNamespaceKey);
     workload.gang().priority = first.priority;
-    mover.is_gang = set.gang != nullptr;
-    if (mover.is_gang) {
-      mover.job = workload.root().name = set.gang->name();
+    movable.is_gang = set.gang != nullptr;
+    if (movable.is_gang) {
+      movable.job = workload.root().name = set.gang->name();
       const bool is_whole = !set.group.empty() || set.gang->standing.restarts_together;
-      BuildMoverTree(set.gang->root(), set.pods, is_whole ? Moves::kWhole : set.gang->stated_moves,
-                     *out_, mover);
-      NoteRulesOfGang(*set.gang, mover);
+      BuildMovableTree(set.gang->root(), set.pods,
+                       is_whole ? Moves::kWhole : set.gang->stated_moves, *out_, movable);
+      NoteRulesOfGang(*set.gang, movable);
     } else {
-      mover.job = set.group.empty() ? JobOf(labels) : set.group;
-      workload.root().name = NewName(mover.job, first.name);
-      BuildMoverTree({.pods = 1}, set.pods, set.group.empty() ? Moves::kSingly : Moves::kWhole,
-                     *out_, mover);
+      movable.job = set.group.empty() ? JobOf(labels) : set.group;
+      workload.root().name = NewName(movable.job, first.name);
+      BuildMovableTree({.pods = 1}, set.pods, set.group.empty() ? Moves::kSingly : Moves::kWhole,
+                       *out_, movable);
     }
-    KeepWholeUnits(mover);
+    KeepWholeUnits(movable);
     const bool is_too_varied = std::ssize(workload.leaves) > limits::kGangShapes;
     for (const std::size_t pod : set.pods) {
       if (is_too_varied) RestartOf(pod).open_rule = "the rules of so many unlike pods";
     }
     if (is_too_varied || std::all_of(set.pods.begin(), set.pods.end(), stays))
-      out_->around.movers.pop_back();
+      out_->around.movables.pop_back();
   }
 
-  void NoteRulesOfGang(const Workload& gang, Mover& mover) {
+  void NoteRulesOfGang(const Workload& gang, MovableGang& movable) {
     std::string rule = gang.unread_rule;
     if (!gang.device_policies.empty()) rule = "its deviceTopology";
     for (const auto& [path, notice] : gang.notices) {
       if (MayBar(notice.effect)) rule = notice.rule;
     }
-    if (!rule.empty()) mover.workload.NoteRule("", rule);
+    if (!rule.empty()) movable.workload.NoteRule("", rule);
     if (detail::AnyGroup(gang.root(), [](const Group& group) { return !group.required.empty(); }))
       return;
     // The other schedulers have turned such annotations into a pod group's rules.
-    for (const Mover::Place& place : mover.places) {
+    for (const MovableGang::Place& place : movable.places) {
       const std::string& level = RestartOf(place.pod).level_rule;
-      if (level.starts_with("annotation kueue.")) mover.workload.NoteRule(place.path, level);
+      if (level.starts_with("annotation kueue.")) movable.workload.NoteRule(place.path, level);
     }
   }
 
   // A unit stays if one of its pods does.
-  void KeepWholeUnits(const Mover& mover) {
+  void KeepWholeUnits(const MovableGang& movable) {
     std::map<std::string, std::string> reasons;  // by the units' paths
-    for (const Mover::Place& place : mover.places) {
+    for (const MovableGang::Place& place : movable.places) {
       const std::string& stays = RestartOf(place.pod).stays;
       if (stays.empty()) continue;
-      if (const auto unit = WholeUnitOf(mover.workload.root(), place.path))
+      if (const auto unit = WholeUnitOf(movable.workload.root(), place.path))
         reasons.try_emplace(*unit,
                             detail::Format("it restarts together with {}, which stays, as {}",
                                            out_->pods.values[place.pod].name, stays));
     }
     if (reasons.empty()) return;
-    for (const Mover::Place& place : mover.places) {
-      const auto unit = WholeUnitOf(mover.workload.root(), place.path);
+    for (const MovableGang::Place& place : movable.places) {
+      const auto unit = WholeUnitOf(movable.workload.root(), place.path);
       std::string& stays = RestartOf(place.pod).stays;
       if (unit && stays.empty() && reasons.contains(*unit)) stays = reasons.at(*unit);
     }
@@ -231,44 +230,38 @@ class MoverSorter {
 
   Collection* out_;
   std::unordered_map<std::string_view, const Workload*> gangs_;
-  std::unordered_set<std::string> names_;  // that a new mover cannot have
-  std::vector<PodsOfAMover> sets_;
+  std::unordered_set<std::string> names_;  // that a new gang cannot have
+  std::vector<PodsOfOneGang> sets_;
   std::map<const Workload*, std::size_t> of_gangs_;
   std::map<std::string, std::size_t> of_groups_;
   std::map<std::tuple<const PodLabels*, const PodTemplate*, std::size_t>, std::size_t> of_shapes_;
   std::map<std::string, std::set<std::size_t>> sets_of_groups_;
 };
 
-class MoverDialect final : public Dialect {
+class MovableGangDialect final : public Dialect {
  public:
-  [[nodiscard]] bool Reads(const Object& /*object*/) const override { return false; }
-  absl::Status Read(const Object& /*object*/, const Value& /*value*/,
-                    Collection& /*out*/) override {
-    return absl::OkStatus();
-  }
-
   absl::Status Finish(Collection& out) override {
     if (!out.is_for_turns || out.around.restarts.empty()) return absl::OkStatus();
     KeepPodsOfSeveralBudgets(out);
-    MoverSorter(out).Run();
+    PodSorter(out).Run();
     return absl::OkStatus();
   }
 };
 
 }  // namespace
 
-std::unique_ptr<Dialect> NewMoverDialect() { return std::make_unique<MoverDialect>(); }
+std::unique_ptr<Dialect> NewMovableGangDialect() { return std::make_unique<MovableGangDialect>(); }
 
-void SettleRestarts(Collection& out) {
+void FinishRestarts(Collection& out) {
   for (std::size_t i = 0; i < out.around.restarts.size(); ++i) {
     Restart& restart = out.around.restarts[i];
     if (!restart.stays.empty() && LeavesWithItsTenants(out.pods.values[i], *out.around.LabelsOf(i)))
       restart = {.leaves_with_its_tenants = true};
   }
-  for (const Mover& mover : out.around.movers) {
-    for (const Mover::Place& place : mover.places) {
+  for (const MovableGang& movable : out.around.movables) {
+    for (const MovableGang::Place& place : movable.places) {
       std::string& rule = out.around.restarts[place.pod].open_rule;
-      for (const auto& [path, notice] : mover.workload.notices) {
+      for (const auto& [path, notice] : movable.workload.notices) {
         if (rule.empty() && MayBar(notice.effect) && IsAtOrBelow(place.path, path))
           rule = notice.rule;
       }

@@ -1,4 +1,4 @@
-#include "lib/manifests/moves/mover_tree.h"
+#include "lib/manifests/moves/movable_tree.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -35,11 +36,11 @@ void RequireSameLabels(const Group& outline, Group& leaf) {
   }
 }
 
-class MoverTreeBuilder {
+class MovableTreeBuilder {
  public:
-  MoverTreeBuilder(const std::vector<std::size_t>& pods, bool has_paths, Moves units,
-                   const Collection& out, Mover& mover)
-      : units_(units), out_(&out), mover_(&mover) {
+  MovableTreeBuilder(const std::vector<std::size_t>& pods, bool has_paths, Moves units,
+                     const Collection& out, MovableGang& movable)
+      : units_(units), out_(&out), movable_(&movable) {
     for (const std::size_t pod : pods)
       pods_[has_paths ? WithoutFirstCopies(out.pods.values[pod].group) : ""].push_back(pod);
   }
@@ -120,12 +121,12 @@ class MoverTreeBuilder {
 
   void FillLeaf(const Group& outline, const Members& pods, Group& leaf, const std::string& path) {
     for (const Member& member : pods)
-      mover_->places.push_back({member.position, path, static_cast<std::int32_t>(leaf.pods++)});
+      movable_->places.push_back({member.position, path, static_cast<std::int32_t>(leaf.pods++)});
     const PodLabels* const first = pods.front().labels;
     const bool are_alike = std::all_of(pods.begin(), pods.end(),
                                        [&](const Member& pod) { return pod.labels == first; });
     SetPods(
-        mover_->workload, path, leaf,
+        movable_->workload, path, leaf,
         {pods.front().spec, [labels = are_alike ? *first : CommonLabels(pods)](
                                 const std::vector<std::int64_t>& /*copies*/) { return labels; }});
     RequireSameLabels(outline, leaf);
@@ -135,7 +136,7 @@ class MoverTreeBuilder {
 
   Moves units_;
   const Collection* out_;
-  Mover* mover_;
+  MovableGang* movable_;
   std::map<std::string, std::vector<std::size_t>> pods_;  // by their paths in the outline
 };
 
@@ -147,10 +148,10 @@ bool NeedsOwnLeaf(const PodTemplate& pod, bool is_whole) {
                                    [](const PodTerm& term) { return !term.repels; }));
 }
 
-void BuildMoverTree(const Group& outline, const std::vector<std::size_t>& pods, Moves units,
-                    const Collection& out, Mover& mover) {
-  Group& root = mover.workload.root();
-  if (MoverTreeBuilder(pods, mover.is_gang, units, out, mover).Fill(outline, "", root, ""))
+void BuildMovableTree(const Group& outline, const std::vector<std::size_t>& pods, Moves units,
+                      const Collection& out, MovableGang& movable) {
+  Group& root = movable.workload.root();
+  if (MovableTreeBuilder(pods, movable.is_gang, units, out, movable).Fill(outline, "", root, ""))
     root.moves = Moves::kWhole;
 }
 

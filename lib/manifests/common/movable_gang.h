@@ -12,7 +12,7 @@ namespace gangfit::manifests {
 
 // Its tree has just the pods that run, with their own rules. Every group has one copy, so that each
 // leaf can have masks of its own. The pods join it only while moves are planned.
-struct Mover {
+struct MovableGang {
   struct Place {
     std::size_t pod = 0;  // its position among the running pods
     std::string path;
@@ -20,7 +20,7 @@ struct Mover {
   };
 
   Workload workload;
-  std::string job;       // what its steps are called; several movers may share it
+  std::string job;       // what its steps are called; several of these may share it
   bool is_gang = false;  // it stands for the running pods of the input's gang of the same name
   std::vector<Place> places;
 };
