@@ -1,7 +1,6 @@
 // Session::Place.
 #include "lib/place.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <utility>
 

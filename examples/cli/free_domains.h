@@ -1,5 +1,6 @@
 // Counts the whole nodes and domains that are free before and after a plan's moves. gangfit/moves.h
-// says what is free.
+// says what is free. The rule is restated here because the command uses only the public API, whose
+// plans do not count domains.
 #pragma once
 
 #include <algorithm>

@@ -1,7 +1,6 @@
 // Turns a run into the JSON that page/data.js describes, and puts that in the page.
 #include "examples/cli/page.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>

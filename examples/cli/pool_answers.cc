@@ -1,6 +1,5 @@
 #include "examples/cli/pool_answers.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <unordered_map>

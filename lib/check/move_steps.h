@@ -3,7 +3,6 @@
 // rule or a key ties to them, and the holds, and not by the cluster.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>

@@ -3,7 +3,6 @@
 // share, which is a matter of whose turn it was.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <set>

@@ -1,7 +1,6 @@
 #include "gangfit/detail/state/budget_book.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace gangfit::detail {
 

@@ -3,13 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/disjoint_sets.h"
 #include "gangfit/detail/devices/claims/assign.h"
 #include "gangfit/detail/devices/claims/assignment_builder.h"
 #include "gangfit/detail/devices/claims/assignment_search.h"
@@ -21,32 +21,23 @@ namespace {
 
 // Returns the problem's parts in groups, of which no two compete for a lot or for a counter.
 std::map<std::size_t, std::vector<std::size_t>> IndependentParts(const AssignmentProblem& problem) {
-  // It is a union-find over the parts, then the lots, and then the counters.
+  // The sets number the parts, then the lots, and then the counters.
   const std::size_t first_lot = problem.parts.size();
   const std::size_t first_counter = first_lot + problem.lots.size();
-  std::vector<std::size_t> leaders(first_counter + problem.counters.size());
-  std::iota(leaders.begin(), leaders.end(), std::size_t{0});
-  const auto find = [&](std::size_t at) {
-    while (leaders[at] != at) at = leaders[at] = leaders[leaders[at]];
-    return at;
-  };
-  const auto join = [&](std::size_t a, std::size_t b) {
-    const std::size_t leader = find(a);
-    leaders[find(b)] = leader;
-  };
+  DisjointSets sets(first_counter + problem.counters.size());
   for (std::size_t part = 0; part < first_lot; ++part) {
     for (const AssignmentProblem::Need& need : problem.parts[part].needs) {
       for (const AssignmentProblem::Option& option : need) {
-        for (const std::size_t lot : option.lots) join(first_lot + lot, part);
+        for (const std::size_t lot : option.lots) sets.Join(first_lot + lot, part);
       }
     }
   }
   for (std::size_t lot = 0; lot < problem.lots.size(); ++lot) {
     for (const auto& [counter, amount] : problem.lots[lot].consumes)
-      join(first_counter + counter, first_lot + lot);
+      sets.Join(first_counter + counter, first_lot + lot);
   }
   std::map<std::size_t, std::vector<std::size_t>> groups;
-  for (std::size_t part = 0; part < first_lot; ++part) groups[find(part)].push_back(part);
+  for (std::size_t part = 0; part < first_lot; ++part) groups[sets.LeaderOf(part)].push_back(part);
   return groups;
 }
 
@@ -163,8 +154,8 @@ std::size_t RemoteViews::Classify(const DeviceRoom& room, Slot node, const Claim
 }
 
 std::int64_t FitClaimants(const DeviceRoom& room, absl::Span<const Claimants* const> all,
-                          Reach reach, PackingEffort& effort) {
-  AssignmentBuilder builder(room, all, reach);
+                          ClaimScope scope, PackingEffort& effort) {
+  AssignmentBuilder builder(room, all, scope);
   effort.work += builder.work();
   if (builder.is_hopeless()) return 0;
   std::int64_t most = all.back()->pods;
@@ -176,7 +167,7 @@ std::int64_t FitClaimants(const DeviceRoom& room, absl::Span<const Claimants* co
   for (std::int64_t pods = most; fitting < most; pods = (fitting + most + 1) / 2) {
     builder.ForEachPartOf(all.size() - 1,
                           [&](AssignmentProblem::Part& part) { part.copies = pods; });
-    // A step of the other packings does that much more.
+    // The effort counts steps of the other packings, each of which does about this much work.
     constexpr std::int64_t kDeadEndsPerStep = 8;
     const AssignmentOutcome outcome =
         AssignLargestFirst(builder.problem(), kDeadEndsPerStep * effort.most_steps);
@@ -194,7 +185,7 @@ std::int64_t FitClaimants(const DeviceRoom& room, absl::Span<const Claimants* co
 std::optional<std::vector<std::vector<DeviceUse>>> AssignDevices(
     const DeviceRoom& room, absl::Span<const Claimants* const> all) {
   constexpr std::int64_t kMostDeadEnds = 2'000'000;  // the solver has found an answer in far fewer
-  const AssignmentBuilder builder(room, all, Reach::kCluster);
+  const AssignmentBuilder builder(room, all, ClaimScope::kCluster);
   if (builder.is_hopeless()) return std::nullopt;
   // Searched together, a dead end on one node would go back through the choices on all others.
   std::vector<AssignmentSearch::Pick> picks;

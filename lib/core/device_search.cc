@@ -167,7 +167,7 @@ std::int64_t PlannedClaims::FitBesideClaimants(Claimants pods, const OnNode* own
     all.reserve(own->claimants.size() + 1);
     for (const Claimants& each : own->claimants) all.push_back(&each);
     all.push_back(&pods);
-    pods.pods = FitClaimants(*room_, all, Reach::kOneNode, effort_);
+    pods.pods = FitClaimants(*room_, all, ClaimScope::kOneNode, effort_);
     if (pods.pods == 0) return 0;
     if (own->entangled > 0) return FitInCluster(pods, own);
   }
@@ -200,7 +200,7 @@ std::int64_t PlannedClaims::FitInCluster(const Claimants& pods, const OnNode* ow
     }
   }
   all.push_back(&pods);
-  return FitClaimants(*room_, all, Reach::kCluster, effort_);
+  return FitClaimants(*room_, all, ClaimScope::kCluster, effort_);
 }
 
 std::int64_t PlannedClaims::FitAnywhere(const Claims& claims) const {

@@ -6,7 +6,6 @@
 #include <set>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "gangfit/detail/base/assert.h"
 #include "gangfit/detail/devices/device_list.h"

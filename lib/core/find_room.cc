@@ -1,7 +1,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/place/find_room.h"

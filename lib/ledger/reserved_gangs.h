@@ -2,7 +2,6 @@
 // gone.
 #pragma once
 
-#include <cstdint>
 #include <set>
 #include <string>
 #include <unordered_map>

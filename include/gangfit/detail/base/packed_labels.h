@@ -1,7 +1,6 @@
 // Node labels in a fraction of a map's memory: nodes with the same keys share them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -9,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "gangfit/model.h"

@@ -90,7 +90,7 @@ inline std::int64_t FitAlone(const DeviceRoom& room, const Room& free, Slot node
   }
   if (!is_assigned || most == 0) return most;
   const Claimants pods{node, claims, most, has_unknown_ids};
-  return FitClaimants(room, {&pods}, Reach::kOneNode, effort);
+  return FitClaimants(room, {&pods}, ClaimScope::kOneNode, effort);
 }
 
 // The claims that one search has placed so far, by node. It assigns no devices: a pod fits if some

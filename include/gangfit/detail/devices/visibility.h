@@ -1,7 +1,6 @@
 // How much a plan can say about the devices that a claim gets on one node.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "gangfit/detail/devices/claim.h"

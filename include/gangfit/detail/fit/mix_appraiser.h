@@ -12,7 +12,6 @@
 // All that it keeps is a function of the state, so a dump gives the same ranks.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>

@@ -6,7 +6,6 @@
 // each eviction a pass over the allowances that it draws on.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>

@@ -7,9 +7,7 @@
 // linear time.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <list>
 #include <map>
 #include <utility>

@@ -299,9 +299,7 @@ class RoomDemandFinder {
     if (role.required == 0 || problem_->units[copy].members == 0 || part.scope != Domain::Root())
       return;
     for (const Member& member : problem_->members) {
-      UnitId at = member.leaf;
-      while (at > copy) at = problem_->units[at].parent;
-      if (at != copy || !member.node.valid()) continue;
+      if (!problem_->IsUnder(member.leaf, copy) || !member.node.valid()) continue;
       part.scope = problem_->TreeOf(role).Ancestor(Domain(member.node), role.required);
       return;
     }

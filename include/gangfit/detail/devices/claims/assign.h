@@ -30,20 +30,22 @@ inline bool IsAssigned(const NodeDevices* devices, bool has_unknown_ids, const C
           VisibilityOf(devices, has_unknown_ids, claim) == DeviceVisibility::kIds);
 }
 
+// Returns whether a pod with these claims can compete with pods on other nodes.
 inline bool SpansNodes(const Claims& claims) {
   return !claims.empty() && claims.back().selection.spans_nodes();
 }
 
-enum class Reach : std::uint8_t {
+// How much of the cluster a search for claims takes into account.
+enum class ClaimScope : std::uint8_t {
   // Shared claims are left out, and remote devices count as free. That gives an upper bound which
   // no change to another node can put out of date.
   kOneNode,
-  kCluster,
+  kCluster,  // exact
 };
 
 // Returns how many of the last claimants' pods fit beside all the others.
 std::int64_t FitClaimants(const DeviceRoom& room, absl::Span<const Claimants* const> all,
-                          Reach reach, PackingEffort& effort);
+                          ClaimScope scope, PackingEffort& effort);
 
 // Returns the devices of each of the claimants, which are one pod each, or nothing if none were
 // found.

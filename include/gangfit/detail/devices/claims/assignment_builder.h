@@ -21,12 +21,13 @@
 
 namespace gangfit::detail {
 
-// It borrows the room and the claimants.
+// Builds one problem. It borrows the room and the claimants.
 class AssignmentBuilder {
  public:
-  AssignmentBuilder(const DeviceRoom& room, absl::Span<const Claimants* const> all, Reach reach)
-      : room_(&room), all_(all), reach_(reach) {
-    for (std::size_t i = 0; i < all.size() && reach == Reach::kCluster; ++i) {
+  AssignmentBuilder(const DeviceRoom& room, absl::Span<const Claimants* const> all,
+                    ClaimScope scope)
+      : room_(&room), all_(all), scope_(scope) {
+    for (std::size_t i = 0; i < all.size() && scope == ClaimScope::kCluster; ++i) {
       for (const DeviceClaim& claim : all[i]->claims.back().selection.claims()) {
         if (!claim.shared_as.empty())
           shared_.try_emplace(claim.shared_as, Shared{&claim}).first->second.owners.push_back(i);
@@ -149,7 +150,7 @@ class AssignmentBuilder {
     const Claimants& pods = *all_[source.owner];
     const NodeDevices& devices = *room_->On(pods.node);
     const Device& device = devices.list->devices()[index];
-    const bool is_free = device.remote ? reach_ == Reach::kOneNode ||
+    const bool is_free = device.remote ? scope_ == ClaimScope::kOneNode ||
                                              !room_->claims().remote_users.contains(device.id)
                                        : devices.users[index] == 0;
     return is_free && IsUsable(pods, index) &&
@@ -353,7 +354,7 @@ class AssignmentBuilder {
 
   const DeviceRoom* room_;
   absl::Span<const Claimants* const> all_;
-  Reach reach_;
+  ClaimScope scope_;
   DeviceRequest plain_;
   bool is_hopeless_ = false;
   std::int64_t matches_ = 0;  // of a request with a device

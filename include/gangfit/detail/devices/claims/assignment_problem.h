@@ -18,18 +18,22 @@ struct AssignmentProblem {
     std::vector<std::int32_t> values;                            // by attribute, or kMissing
     std::vector<std::pair<std::size_t, std::int64_t>> consumes;  // of each, by counter
   };
+  // The devices under a rule must all agree in an attribute, or if `distinct` all differ in it.
   struct Rule {
     std::size_t attribute = 0;
     bool distinct = false;
     bool operator==(const Rule&) const = default;
   };
+  // One way to serve a request: so many devices from any of these lots.
   struct Option {
     std::int64_t count = 1;
     std::vector<std::size_t> lots;
     std::vector<std::size_t> rules;  // of its part
     bool operator==(const Option&) const = default;
   };
+  // One request, with its alternatives in the order of preference.
   using Need = std::vector<Option>;
+  // The needs of one pod or shared claim that rules tie together.
   struct Part {
     std::vector<Need> needs;
     std::vector<Rule> rules;

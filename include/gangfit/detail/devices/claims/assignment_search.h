@@ -74,9 +74,9 @@ class AssignmentSearch {
     Pick next = StartOf(0, 0);
     if (!problem_->counters.empty()) PrepareCounterSums();
     if (!HasValuesForAllParts() || !MayServeTheRest(next)) return Result::kDoesNotFit;
-    // A search that has met no obstacle yet has nothing to gain from the bounds. It tests the parts
-    // that it began until then as it comes back to them.
-    std::size_t untested = SIZE_MAX;  // how many of the first picks those have
+    // The bounds are not tested until the first dead end, since most searches have none. The parts
+    // that were begun before that are tested when the search comes back to them.
+    std::size_t untested = SIZE_MAX;  // how many of the first picks belong to such parts
     for (std::int64_t dead_ends = 0; next.part < problem_->parts.size();) {
       const bool starts_a_part = next.first == picks_.size();
       const bool is_new = next.option == 0 && next.position == 0;

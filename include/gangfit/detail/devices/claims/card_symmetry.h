@@ -14,10 +14,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <numeric>
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/disjoint_sets.h"
 #include "gangfit/detail/devices/claims/assignment_problem.h"
 
 namespace gangfit::detail {
@@ -76,23 +76,15 @@ class CardSymmetry {
   };
 
   void FindCards(const AssignmentProblem& problem) {
-    // It is a union-find over the lots, and then the counters.
     const std::size_t lots = problem.lots.size();
-    std::vector<std::size_t> leaders(lots + problem.counters.size());
-    std::iota(leaders.begin(), leaders.end(), std::size_t{0});
-    const auto find = [&](std::size_t at) {
-      while (leaders[at] != at) at = leaders[at] = leaders[leaders[at]];
-      return at;
-    };
+    DisjointSets sets(lots + problem.counters.size());  // the lots, and then the counters
     for (std::size_t lot = 0; lot < lots; ++lot) {
-      for (const auto& [counter, amount] : problem.lots[lot].consumes) {
-        const std::size_t leader = find(lot);
-        leaders[find(lots + counter)] = leader;
-      }
+      for (const auto& [counter, amount] : problem.lots[lot].consumes)
+        sets.Join(lot, lots + counter);
     }
     std::map<std::size_t, std::size_t> positions;  // of the cards, by leader
     for (std::size_t lot = 0; lot < lots; ++lot) {
-      const auto [known, added] = positions.try_emplace(find(lot), cards_.size());
+      const auto [known, added] = positions.try_emplace(sets.LeaderOf(lot), cards_.size());
       if (added) cards_.emplace_back();
       cards_[known->second].lots.push_back(lot);
     }

@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "gangfit/detail/base/sort.h"
@@ -28,12 +27,11 @@ struct AssignmentOutcome {
 // REQUIRES: the problem has counters.
 inline std::vector<std::size_t> PartsByShare(const AssignmentProblem& problem) {
   const CounterSums sums(problem);
-  std::vector<std::size_t> order(problem.parts.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  std::vector<double> shares(order.size());
-  for (const std::size_t part : order) shares[part] = sums.ShareOf(part, problem.counters);
-  StableSort(order, [&](std::size_t a, std::size_t b) { return shares[a] > shares[b]; });
-  return order;
+  std::vector<double> shares(problem.parts.size());
+  for (std::size_t part = 0; part < shares.size(); ++part)
+    shares[part] = sums.ShareOf(part, problem.counters);
+  return SortedPositions(shares.size(),
+                         [&](std::size_t a, std::size_t b) { return shares[a] > shares[b]; });
 }
 
 // Takes at most `most_dead_ends` steps back. The picks name the parts and copies of `problem`.

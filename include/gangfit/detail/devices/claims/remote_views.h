@@ -19,7 +19,7 @@ namespace gangfit::detail {
 // for, and are valid while the room's devices and shared claims stay as they are.
 class RemoteViews {
  public:
-  // Some claim that spans nodes could take a device of the node's own.
+  // Stands for no view: some claim that spans nodes could take a device of the node's own.
   static constexpr std::size_t kEntangled = SIZE_MAX;
 
   // Returns the view that pods with these claims have from the node, or kEntangled.

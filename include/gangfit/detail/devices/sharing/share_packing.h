@@ -24,7 +24,7 @@
 
 namespace gangfit::detail {
 
-// One search.
+// One search for a packing of shares.
 class SharePacking {
  public:
   // Up to `last.pods` pods of `last` are wanted, beside all those of `others`. It borrows both.

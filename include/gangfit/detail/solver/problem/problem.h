@@ -230,6 +230,12 @@ struct Problem {
     return roles[kRootRole].pods - units[kRootUnit].members;
   }
 
+  // Returns whether `unit` is `ancestor` or lies under it.
+  [[nodiscard]] bool IsUnder(UnitId unit, UnitId ancestor) const {
+    while (unit > ancestor) unit = units[unit].parent;
+    return unit == ancestor;
+  }
+
   // Returns whether any unit can be met at less than its full size.
   [[nodiscard]] bool IsElastic() const {
     return std::any_of(units.begin(), units.end(),

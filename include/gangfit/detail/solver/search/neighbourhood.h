@@ -36,11 +36,8 @@ inline std::vector<Assignment> KeepOutsideNeighbourhood(const Problem& problem,
     while (problem.units[path.back()].parent.valid())
       path.push_back(problem.units[path.back()].parent);
     const UnitId freed = path[random.Below(path.size() - 1)];
-    std::erase_if(kept, [&](const Assignment& other) {
-      UnitId at = other.leaf;
-      while (at > freed) at = problem.units[at].parent;
-      return at == freed;
-    });
+    std::erase_if(kept,
+                  [&](const Assignment& other) { return problem.IsUnder(other.leaf, freed); });
   }
   return kept;
 }

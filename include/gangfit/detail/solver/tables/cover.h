@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <vector>
 
 #include "absl/types/span.h"
 #include "gangfit/detail/base/assert.h"

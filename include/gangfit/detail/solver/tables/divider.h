@@ -37,7 +37,7 @@ struct Division {
   Portions children;
 };
 
-// One division.
+// Makes one division.
 class Divider {
  public:
   // Returns nothing if the pieces do not fit, or if the budget runs out.
@@ -87,7 +87,7 @@ class Divider {
         wanted_(wanted),
         parts_(PartsIn(wanted)),
         cells_(PieceTable::CellsFor(wanted)),
-        tariff_(prices_->TariffOf(tier_, parts_)),
+        tier_price_(prices_->PriceOfTier(tier_, parts_)),
         pricing_(cells_ <= kMostCellsForTies ||
                          prices_->Depth(parts_, Pricing::kCostAndTies) == tier_
                      ? Pricing::kCostAndTies
@@ -97,7 +97,7 @@ class Divider {
 
   [[nodiscard]] bool HasOnePart() const { return absl::has_single_bit(parts_); }
   [[nodiscard]] bool NeedsTable() const {
-    return !HasOnePart() || is_priced_deeper_ || (tariff_.each == 0 && !tariff_.is_free);
+    return !HasOnePart() || is_priced_deeper_ || (tier_price_.each == 0 && !tier_price_.is_free);
   }
 
   // Lists the children that have any room, with `takes` as the function gives it.
@@ -106,14 +106,15 @@ class Divider {
     const absl::Span<const Domain> all = options_->gang().tree->Children(domain_);
     budget_->Charge(all.size());
     for (const Domain child : all) {
-      const bool is_paid = tariff_.preference == nullptr || !tariff_.preference->HasMemberIn(child);
+      const bool is_paid =
+          tier_price_.preference == nullptr || !tier_price_.preference->HasMemberIn(child);
       const std::int64_t room = measure_->counts->In(child);
       if (room > 0 || !HasOnePart())
         children_.push_back({child, is_paid, takes(child, room), room, children_.size()});
     }
     // With no price anywhere it is best fit, which keeps large gaps whole for later gangs.
     const bool is_best_fit =
-        tariff_.is_free && prices_->Depth(parts_, Pricing::kCostAndTies) < tier_;
+        tier_price_.is_free && prices_->Depth(parts_, Pricing::kCostAndTies) < tier_;
     std::sort(children_.begin(), children_.end(), [&](const Child& a, const Child& b) {
       if (a.is_paid != b.is_paid) return b.is_paid;
       if (!is_best_fit && a.takes != b.takes) return a.takes > b.takes;
@@ -127,7 +128,7 @@ class Divider {
     const auto capacity = [&](Domain child, std::int64_t /*room*/ = 0) {
       return options_->Capacity(child, part);
     };
-    if (tariff_.is_free) {
+    if (tier_price_.is_free) {
       ListChildren([](Domain, std::int64_t room) { return room; });
     } else {
       ListChildren(capacity);
@@ -136,10 +137,10 @@ class Divider {
     std::int64_t left = wanted_[part];
     for (std::size_t i = 0; i < children_.size() && left > 0; ++i) {
       Child child = children_[i];
-      if (tariff_.is_free) child.takes = capacity(child.domain);
+      if (tier_price_.is_free) child.takes = capacity(child.domain);
       if (child.takes == 0) continue;
       for (std::size_t j = i + 1;
-           !tariff_.is_free && j < children_.size() && children_[j].takes >= left &&
+           !tier_price_.is_free && j < children_.size() && children_[j].takes >= left &&
            children_[j].is_paid == child.is_paid;
            ++j) {
         if (children_[j].takes < child.takes &&
@@ -178,21 +179,21 @@ class Divider {
     }
     if (price == kNoRoom) return std::nullopt;
     Division division{price, WalkBack(steps)};
-    if (tariff_.each > 0 && tier_ == options_->gang().rack_tier) TightenLast(division.children);
+    if (tier_price_.each > 0 && tier_ == options_->gang().rack_tier) TightenLast(division.children);
     return division;
   }
 
   // Returns the child's options that weigh at least `least` and could beat the price.
   PieceOptions OptionsThatHelp(const Child& child, std::int64_t least, double price) {
     const std::int64_t weight = measure_->Weigh(wanted_);
-    const double each_rack = is_priced_deeper_ ? prices_->TariffOf(tier_ + 1, parts_).each : 0;
+    const double each_rack = is_priced_deeper_ ? prices_->PriceOfTier(tier_ + 1, parts_).each : 0;
     const auto racks_in = [&](double of) {
-      return static_cast<std::int64_t>(std::fmod(of, tariff_.each) / each_rack);
+      return static_cast<std::int64_t>(std::fmod(of, tier_price_.each) / each_rack);
     };
     std::int64_t racks = -1;  // the most that a cheaper division has, if that is known
-    if (price < kNoRoom && !HasOnePart() && tariff_.each > 0 && each_rack > 0 &&
-        tariff_.preference->used.empty()) {
-      const auto blocks = static_cast<std::int64_t>(price / tariff_.each);
+    if (price < kNoRoom && !HasOnePart() && tier_price_.each > 0 && each_rack > 0 &&
+        tier_price_.preference->used.empty()) {
+      const auto blocks = static_cast<std::int64_t>(price / tier_price_.each);
       if (!WeightBeside(child, blocks - 1)) {
         racks = racks_in(price) - (prices_->Depth(parts_, pricing_) > tier_ + 1 ? 0 : 1);
         BoundRacks(blocks, racks);
@@ -227,12 +228,14 @@ class Divider {
                                                               std::int64_t tried) const {
     // For one part, the fewest children that suffice are known before any division is.
     if (price == kNoRoom)
-      return HasOnePart() && tariff_.each > 0 ? WeightBeside(child, FewestPaid()) : 0;
+      return HasOnePart() && tier_price_.each > 0 ? WeightBeside(child, FewestPaid()) : 0;
     const bool goes_on = prices_->Depth(parts_, Pricing::kCost) > tier_ ||
                          (is_priced_deeper_ && tried <= kCellsToSpendOnTies);
-    if (price == 0 || (!goes_on && (tariff_.is_free || price < tariff_.each))) return std::nullopt;
-    if (tariff_.each == 0 || !child.is_paid) return 0;
-    return WeightBeside(child, static_cast<std::int64_t>(price / tariff_.each) - (goes_on ? 0 : 1));
+    if (price == 0 || (!goes_on && (tier_price_.is_free || price < tier_price_.each)))
+      return std::nullopt;
+    if (tier_price_.each == 0 || !child.is_paid) return 0;
+    return WeightBeside(child,
+                        static_cast<std::int64_t>(price / tier_price_.each) - (goes_on ? 0 : 1));
   }
 
   // Returns how many of the first children must be paid for if each takes all that it can.
@@ -302,7 +305,7 @@ class Divider {
   Pieces wanted_;
   PartSet parts_;
   std::int64_t cells_;
-  DomainPrices::Tariff tariff_;
+  DomainPrices::TierPrice tier_price_;
   Pricing pricing_;
   bool is_priced_deeper_;
   const PieceMeasure* measure_;

@@ -17,7 +17,6 @@
 #include <optional>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/base/work_budget.h"
@@ -27,22 +26,23 @@
 
 namespace gangfit::detail {
 
-// One choice.
+// Makes one choice of racks.
 class DomainChooser {
  public:
   // Returns the racks in tree order. Returns nothing if the pieces do not fit, or if the budget
-  // runs out. The options' waiting pieces rule out domains, but get no room. REQUIRES: some piece
-  // is wanted.
+  // runs out. The options' waiting pieces rule out domains, but get no room.
+  // REQUIRES: some piece is wanted.
   static std::optional<Portions> Choose(DomainOptions& options, const Pieces& wanted,
                                         WorkBudget& budget) {
     const Pieces whole = Sum(wanted, options.waiting());
     const GangParts& gang = options.gang();
     for (Tier tier = gang.rack_tier; !budget.IsExhausted(); --tier) {
-      const Preference* const gathering = options.prices().Gathering(tier, PartsIn(wanted));
+      const Preference* const preference =
+          options.prices().PreferenceForOneDomain(tier, PartsIn(wanted));
       const bool is_last = tier == gang.required;
-      if (is_last || gathering != nullptr) {
+      if (is_last || preference != nullptr) {
         DomainChooser chooser(options, tier, wanted,
-                              is_last || gathering->is_of_whole_gang ? whole : wanted, budget);
+                              is_last || preference->is_of_whole_gang ? whole : wanted, budget);
         if (std::optional<Portions> racks = chooser.Run()) return racks;
       }
       if (is_last) break;
@@ -173,7 +173,7 @@ class DomainChooser {
     });
 
     const DomainPrices& prices = options_->prices();
-    const double each = prices.TariffOf(tier_ + 1, parts_).each;
+    const double each = prices.PriceOfTier(tier_ + 1, parts_).each;
     const double least_below = prices.LeastBelow(tier_, parts_);
     Domain best;
     for (int tries_for_ties = 0; !candidates.empty() && !budget_->IsExhausted();) {

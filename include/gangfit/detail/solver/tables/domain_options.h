@@ -9,8 +9,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <numeric>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "gangfit/detail/base/work_budget.h"
@@ -65,7 +63,7 @@ class DomainOptions {
   [[nodiscard]] bool IsWithinLimits(Domain domain, const Pieces& pieces) const {
     return std::all_of(gang_->limits.begin(), gang_->limits.end(), [&](const SpreadLimit& limit) {
       return tree_->TierOf(domain) < limit.tier ||
-             limit.Weigh(pieces) <= limit.RoomIn(*tree_, domain);
+             WeightOf(pieces, limit.weights) <= limit.RoomIn(*tree_, domain);
     });
   }
 
@@ -79,9 +77,10 @@ class DomainOptions {
       return;
     }
     const std::size_t first = options.size();
-    const DomainPrices::Tariff tariff = prices_.TariffOf(tier, parts);
+    const DomainPrices::TierPrice tier_price = prices_.PriceOfTier(tier, parts);
     patterns_->List(domain, wanted,
-                    pricing != Pricing::kNone && tariff.each == 0 && !tariff.is_free, options);
+                    pricing != Pricing::kNone && tier_price.each == 0 && !tier_price.is_free,
+                    options);
     for (std::size_t i = first; i < options.size(); ++i)
       options[i].price = prices_.Of(domain, PartsIn(options[i].pieces), pricing);
   }

@@ -86,7 +86,7 @@ class DomainPrices {
   }
 
   // How the domains of one tier are priced for some parts.
-  struct Tariff {
+  struct TierPrice {
     // If positive, each domain with no member of `preference` costs this much whichever of the
     // parts it takes, and nothing narrower makes up for one more. The fewest domains are then
     // cheapest.
@@ -95,25 +95,25 @@ class DomainPrices {
     bool is_free = true;  // whether no domain of the tier has a price
   };
 
-  [[nodiscard]] Tariff TariffOf(Tier tier, PartSet parts) const {
+  [[nodiscard]] TierPrice PriceOfTier(Tier tier, PartSet parts) const {
     const Pricing pricing =
         tier <= Depth(parts, Pricing::kCost) ? Pricing::kCost : Pricing::kCostAndTies;
-    Tariff tariff;
+    TierPrice tier_price;
     for (const Preference& each : gang_->preferences) {
       const double price = Of(each, tier, pricing);
       if ((each.parts & parts) == 0 || price == 0) continue;
       // Preferences on the same parts are nested, so equally many domains are the same ones.
-      if ((parts & ~each.parts) != 0 ||
-          (tariff.preference != nullptr && tariff.preference->used.size() != each.used.size()))
+      if ((parts & ~each.parts) != 0 || (tier_price.preference != nullptr &&
+                                         tier_price.preference->used.size() != each.used.size()))
         return {.is_free = false};
-      tariff = {tariff.each + price, &each, false};
+      tier_price = {tier_price.each + price, &each, false};
     }
-    return tariff;
+    return tier_price;
   }
 
   // Returns a preference by which the parts are best off in one domain of the tier if they fit in
   // any, or null. It is one of the whole gang where there is a choice.
-  [[nodiscard]] const Preference* Gathering(Tier tier, PartSet parts) const {
+  [[nodiscard]] const Preference* PreferenceForOneDomain(Tier tier, PartSet parts) const {
     const bool is_below_cost = tier >= Depth(parts, Pricing::kCost);
     for (const Preference& each : gang_->preferences) {
       if ((parts & ~each.parts) == 0 && (each.is_of_whole_gang || !gang_->around_members.valid()) &&

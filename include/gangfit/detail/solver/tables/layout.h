@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <set>
-#include <tuple>
 #include <utility>
 #include <vector>
 

@@ -157,17 +157,18 @@ class PartPlacer {
   std::optional<Portions> ChooseRacks() {
     chosen_table_ = table_;
     if (gang_->parts.empty()) return Portions();
-    if (!is_short_) {
+    if (!is_below_full_size_) {
       options_.set_waiting(Without(gang_->All(), table_));
       std::optional<Portions> racks = DomainChooser::Choose(options_, table_, *budget_);
-      if (racks && IsExact()) bounding_ = racks;
+      if (racks && IsExact()) floor_racks_ = racks;
       if (racks && !result_.has_every_part) NoteFloor();
       if (racks) return racks;
       RuleOutFullSize();
-      is_short_ = result_.is_full_size_ruled_out && IsElastic() && gang_->has_simple_minimums &&
-                  gang_->has_every_unit && result_.has_every_part &&
-                  (gang_->parts.size() == 1 || PieceTable::CellsFor(all_) <= kMostCells);
-      if (!is_short_) return std::nullopt;
+      is_below_full_size_ = result_.is_full_size_ruled_out && IsElastic() &&
+                            gang_->has_simple_minimums && gang_->has_every_unit &&
+                            result_.has_every_part &&
+                            (gang_->parts.size() == 1 || PieceTable::CellsFor(all_) <= kMostCells);
+      if (!is_below_full_size_) return std::nullopt;
       table_ = all_;
       options_.set_waiting({});
     }
@@ -239,7 +240,7 @@ class PartPlacer {
   }
 
   void NoteFloor() {
-    if (bounding_ && options_.prices().is_exact()) result_.floor = CostOfRacks(*bounding_);
+    if (floor_racks_ && options_.prices().is_exact()) result_.floor = CostOfRacks(*floor_racks_);
   }
 
   // Packs the pieces of a gang that has just one part and one shape. They always fit.
@@ -293,9 +294,9 @@ class PartPlacer {
   // Makes the solution the result. `is_free` says that it costs no more than the table's racks.
   void Keep(Solution solution, bool is_free) {
     result_.solution = std::move(solution);
-    result_.has_most_pods = !is_short_ || IsExact();
+    result_.has_most_pods = !is_below_full_size_ || IsExact();
     result_.is_cheapest = is_free && IsExact() && options_.prices().is_exact();
-    if (!is_short_ &&
+    if (!is_below_full_size_ &&
         (!result_.is_cheapest || !gang_->has_every_unit || !gang_->has_every_preference))
       NoteFloor();
   }
@@ -308,13 +309,13 @@ class PartPlacer {
   RackPatterns patterns_;
   DomainOptions options_;
 
-  Pieces all_;                        // the pieces that are to be placed
-  Pieces table_{};                    // those of them that are in the table
-  Pieces chosen_table_{};             // the same, as of the last choice of racks
-  PartSet preferring_ = 0;            // the parts under a preference that is not the whole gang's
-  bool is_short_ = false;             // whether the gang gets less than its full size
-  bool is_stuck_ = false;             // whether a part that cannot join the table has found no room
-  std::optional<Portions> bounding_;  // the last racks whose cost is proved to be a lower bound
+  Pieces all_;                       // the pieces that are to be placed
+  Pieces table_{};                   // those of them that are in the table
+  Pieces chosen_table_{};            // the same, as of the last choice of racks
+  PartSet preferring_ = 0;           // the parts under a preference that is not the whole gang's
+  bool is_below_full_size_ = false;  // whether the gang gets less than its full size
+  bool is_stuck_ = false;            // whether a part that cannot join the table has found no room
+  std::optional<Portions> floor_racks_;  // the last racks whose cost is proved to be a lower bound
   PlacedParts result_;
 };
 

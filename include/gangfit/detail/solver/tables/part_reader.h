@@ -120,7 +120,7 @@ class PartReader {
   }
 
   // Returns whether the recurrence can follow the unit's hard rules. If not, the unit is left out.
-  bool TakesUp(UnitId id) {
+  bool CanFollowRulesOf(UnitId id) {
     const auto anchor = problem_->fabric_anchors.find(id);
     const bool has_lost_fabric = anchor != problem_->fabric_anchors.end() && anchor->second.empty();
     const bool can = rules_[problem_->units[id].role].is_readable && !has_lost_fabric;
@@ -169,7 +169,7 @@ class PartReader {
   }
 
   void ReadUnit(UnitId id, Context context) {
-    if (!TakesUp(id) || has_too_many_) return;
+    if (!CanFollowRulesOf(id) || has_too_many_) return;
     const Unit& unit = problem_->units[id];
     if (unit.kind == UnitKind::kCopies) {
       AddReplicaLimit(id, context);
@@ -338,7 +338,7 @@ class PartReader {
       NoteDroppedPreference(problem_->units[child].role, gang_.rack_tier);
       if (rules.spread_pods.tier + rules.spread_replicas.tier != 0) {
         gang_.has_every_unit = false;
-      } else if (TakesUp(child)) {
+      } else if (CanFollowRulesOf(child)) {
         CollectPods(child, piece);
       }
     });

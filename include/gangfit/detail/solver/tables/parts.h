@@ -2,9 +2,11 @@
 //
 // The headers of this folder use these words:
 //
-//   rack   A domain of the narrowest tier that any rule looks at. Within one, only room matters.
-//   piece  Pods that must share a rack: a whole copy that requires one, or else a single pod.
-//   part   All the pieces that have the same pods and are under the same rules.
+//   rack    A domain of the narrowest tier that any rule looks at. Within one, only room matters.
+//   piece   Pods that must share a rack: a whole copy that requires one, or else a single pod.
+//   part    All the pieces that have the same pods and are under the same rules.
+//   weight  What some pieces take of one capacity measure, or of one spread.
+//   price   The locality cost of the domains that they use, as one number.
 //
 // A rule above the racks becomes a condition on how many pieces of each part one domain takes.
 // Units whose rules cannot be put that way are left out. That relaxes the gang, so what is proved
@@ -16,6 +18,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <numeric>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -29,16 +32,20 @@ inline constexpr std::size_t kMostParts = 8;
 
 // A number of pieces for each part.
 using Pieces = std::array<std::int32_t, kMostParts>;
+// What one piece of each part takes of some room.
+using PieceWeights = std::array<std::int64_t, kMostParts>;
 // A bit for each part.
 using PartSet = std::uint32_t;
 using PodsByShape = absl::InlinedVector<ShapeCount, 2>;
 
 inline bool Has(PartSet set, std::size_t part) { return (set >> part & 1U) != 0; }
 
-// Returns the parts that have any piece.
-inline PartSet PartsIn(const Pieces& pieces) {
+// Returns the parts that have any piece, or any weight.
+template <class Number>
+PartSet PartsIn(const std::array<Number, kMostParts>& by_part) {
   PartSet set = 0;
-  for (std::size_t part = 0; part < kMostParts; ++part) set |= (pieces[part] > 0 ? 1U : 0U) << part;
+  for (std::size_t part = 0; part < kMostParts; ++part)
+    set |= (by_part[part] > 0 ? 1U : 0U) << part;
   return set;
 }
 
@@ -56,6 +63,10 @@ inline Pieces PiecesOfOnePart(std::size_t part, std::int64_t count) {
 inline Pieces Sum(Pieces a, const Pieces& b) {
   for (std::size_t part = 0; part < kMostParts; ++part) a[part] += b[part];
   return a;
+}
+
+inline std::int64_t WeightOf(const Pieces& pieces, const PieceWeights& weights) {
+  return std::inner_product(weights.begin(), weights.end(), pieces.begin(), std::int64_t{0});
 }
 
 // Returns what `a` has beyond `b`.
@@ -126,13 +137,6 @@ struct Enclosure {
 
 // A spread. The weights of the pieces in one domain of `tier` may not add up to more than `most`.
 struct SpreadLimit {
-  [[nodiscard]] std::int64_t Weigh(const Pieces& pieces) const {
-    std::int64_t total = 0;
-    for (std::size_t part = 0; part < kMostParts; ++part)
-      total += std::int64_t{pieces[part]} * weights[part];
-    return total;
-  }
-
   // Returns what the gang's members have left of the limit at and under the domain.
   // REQUIRES: the domain is no broader than `tier`.
   [[nodiscard]] std::int64_t RoomIn(const DomainTree& tree, Domain domain) const {
@@ -149,7 +153,7 @@ struct SpreadLimit {
 
   Tier tier = 0;
   std::int64_t most = 0;
-  Pieces weights{};
+  PieceWeights weights{};
   PartSet followers = 0;  // these weigh nothing, because they share copies with a part that does
   std::vector<Domain> taken;  // sorted, with an entry for each running pod or copy
   std::int64_t each_taken = 1;

@@ -19,6 +19,7 @@
 
 namespace gangfit::detail {
 
+// The bound for one number of blocks. It borrows the counts.
 class RackBound {
  public:
   // The weight in a rack is a multiple of `granule`. There are `blocks` in the best division, and a

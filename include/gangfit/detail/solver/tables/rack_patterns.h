@@ -7,7 +7,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -25,9 +24,7 @@ namespace gangfit::detail {
 
 // A capacity measure, with what one piece of each part weighs in it.
 struct PieceMeasure {
-  [[nodiscard]] std::int64_t Weigh(const Pieces& pieces) const {
-    return std::inner_product(weights.begin(), weights.end(), pieces.begin(), std::int64_t{0});
-  }
+  [[nodiscard]] std::int64_t Weigh(const Pieces& pieces) const { return WeightOf(pieces, weights); }
 
   // Returns the largest number that divides the weight of any pieces of the parts.
   [[nodiscard]] std::int64_t Granule(PartSet parts) const {
@@ -36,7 +33,7 @@ struct PieceMeasure {
     return granule;
   }
 
-  std::array<std::int64_t, kMostParts> weights{};
+  PieceWeights weights{};
   DomainCounts* counts = nullptr;
   const CapacityMeasure* source = nullptr;
 };
@@ -132,7 +129,7 @@ class RackPatterns {
     ListUntested(rack, wanted, keeps_subsets, patterns);
   }
 
-  // Strikes off pieces that did not pack, and any more.
+  // Strikes off a pattern that did not pack, and with it every larger one.
   void Strike(const Portion& portion) { facts_[portion.domain].struck.push_back(portion.pieces); }
 
   // Packs each of the rack's patterns up to `wanted` on trial, until all that are left fit.
@@ -169,7 +166,7 @@ class RackPatterns {
 
   // The weights of a rack's pieces may add up to at most `room`.
   struct Bound {
-    std::array<std::int64_t, kMostParts> weights{};
+    PieceWeights weights{};
     std::int64_t room = 0;
   };
 
@@ -217,10 +214,8 @@ class RackPatterns {
       const std::int64_t room = RoomOf(measure, rack, anchored);
       if (measure.Weigh(most) > room) bounds.push_back({measure.weights, room});
     }
-    for (const SpreadLimit& limit : gang_->limits) {
-      Bound& bound = bounds.emplace_back(Bound{.room = limit.RoomIn(*gang_->tree, rack)});
-      std::copy(limit.weights.begin(), limit.weights.end(), bound.weights.begin());
-    }
+    for (const SpreadLimit& limit : gang_->limits)
+      bounds.push_back({limit.weights, limit.RoomIn(*gang_->tree, rack)});
     return bounds;
   }
 
@@ -266,9 +261,7 @@ class RackPatterns {
   static std::int64_t MostWithin(absl::Span<const Bound> bounds, const Pieces& others,
                                  std::size_t part, std::int64_t most) {
     for (const Bound& bound : bounds) {
-      const std::int64_t room =
-          bound.room - std::inner_product(bound.weights.begin(), bound.weights.end(),
-                                          others.begin(), std::int64_t{0});
+      const std::int64_t room = bound.room - WeightOf(others, bound.weights);
       if (room < 0) return -1;
       if (room < most * bound.weights[part]) most = room / bound.weights[part];
     }
