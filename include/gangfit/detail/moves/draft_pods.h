@@ -60,10 +60,10 @@ class DraftPods {
   void ClassifyPods(MoveUnitId unit) {
     const Movers& movers = simulator_->movers();
     const MoverIds& ids = movers[unit].pods;
-    for (auto id = ids.begin(); id != ids.end(); ++id) {
+    for (const auto* id = ids.begin(); id != ids.end(); ++id) {
       const PodClass*& pod_class = pods_[DraftPodId(id->index())].pod_class;
       if (pod_class != nullptr) return;
-      const auto like = std::find_if(ids.begin(), id, [&](MoverId other) {
+      const auto* const like = std::find_if(ids.begin(), id, [&](MoverId other) {
         return !names_pods_ && movers[other].record->group == movers[*id].record->group &&
                CanShareARequest(movers[other], movers[*id]);
       });

@@ -108,6 +108,7 @@ class GreedySearch {
     }
     StableSort(ranked, std::less<>());
     std::vector<MoveUnitId> units;
+    units.reserve(ranked.size());
     for (const auto& each : ranked) units.push_back(std::get<MoveUnitId>(each));
     units.erase(std::unique(units.begin(), units.end()), units.end());
     return units;
@@ -140,7 +141,7 @@ class GreedySearch {
     const auto mates = std::count_if(beside.begin(), beside.end(), [&](MoverId other) {
       return (*movers_)[other].unit == pod.unit;
     });
-    const double cost = static_cast<double>((*movers_)[pod.unit].cost);
+    const auto cost = static_cast<double>((*movers_)[pod.unit].cost);
     return (cost + prices_->SurchargeOf(pod.unit)) / static_cast<double>(mates) +
            prices_->OfPlacesFor(id) + prices_->typical_cost() / 50;
   }

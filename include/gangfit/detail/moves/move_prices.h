@@ -198,7 +198,7 @@ class MovePrices {
   void ListChoices(Slot slot) {
     NodeChoices& node = nodes_[slot];
     for (const MoverId pod : movers_->On(slot)) {
-      auto kind = std::find_if(node.kinds.begin(), node.kinds.end(), [&](const auto& known) {
+      auto* kind = std::find_if(node.kinds.begin(), node.kinds.end(), [&](const auto& known) {
         return (*movers_)[known.front()].demand == (*movers_)[pod].demand;
       });
       const std::size_t digits = kind == node.kinds.end() ? 1 : kind->size() + 1;

@@ -111,8 +111,8 @@ class PlaceSizes {
     }
     for (NodeSet& inner : sets_) {
       for (const NodeSet& outer : sets_)
-        inner.is_within.push_back(std::equal(inner.has.begin(), inner.has.end(), outer.has.begin(),
-                                             std::less_equal<bool>()));
+        inner.is_within.push_back(
+            std::equal(inner.has.begin(), inner.has.end(), outer.has.begin(), std::less_equal<>()));
     }
   }
 

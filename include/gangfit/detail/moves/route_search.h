@@ -88,20 +88,27 @@ class RouteSearch {
       if (round == kRoundsForTheBound) prices_.ChargeInFull();
       if (SearchGreedily(likeliest, round >= kRoundsForTheBound)) last_gain = round;
       if (round > kRoundsForTheBound) prices_.ResetSomeSplits();
-      double lowest = std::numeric_limits<double>::infinity();
-      for (int step = 0; step < (round == 0 ? kStepsOfTheFirstRound : kStepsOfARound); ++step) {
-        if (HaveBoundsMet() || budget().IsExhausted()) return;
-        prices_.Adjust(*priced.target);
-        if (goal_->clearing() != nullptr && prices_.are_bounds()) ChooseTarget(0);
-        priced = ChooseTarget(kJitter);
-        if (!priced.target) return;
-        // While the prices of places are still far off, only the last target is of use.
-        const double price = priced.price + prices_.RestOfUnits(priced.target->in_the_way);
-        if (round > 0 && price >= lowest) continue;
-        lowest = price;
-        likeliest = *priced.target;
-      }
+      if (!AdjustPrices(round, priced, likeliest)) return;
     }
+  }
+
+  // Takes one round's subgradient steps from the target `priced`, and leaves in `likeliest` the
+  // target to try next. Returns false if the rounds are to end.
+  bool AdjustPrices(int round, PricedTarget& priced, TargetRoom& likeliest) {
+    double lowest = std::numeric_limits<double>::infinity();
+    for (int step = 0; step < (round == 0 ? kStepsOfTheFirstRound : kStepsOfARound); ++step) {
+      if (HaveBoundsMet() || budget().IsExhausted()) return false;
+      prices_.Adjust(*priced.target);
+      if (goal_->clearing() != nullptr && prices_.are_bounds()) ChooseTarget(0);
+      priced = ChooseTarget(kJitter);
+      if (!priced.target) return false;
+      // While the prices of places are still far off, only the last target is of use.
+      const double price = priced.price + prices_.RestOfUnits(priced.target->in_the_way);
+      if (round > 0 && price >= lowest) continue;
+      lowest = price;
+      likeliest = *priced.target;
+    }
+    return true;
   }
 
   // Returns the cheapest target at the current prices. Without jitter, its price may raise the

@@ -124,13 +124,13 @@ class StepSimulator {
     const Mark start = Now();
     std::vector<MoverId> in_the_way;
     std::optional<Step> step = Try(unit, limits, in_the_way);
-    if (step) {
-      steps_.push_back(*std::move(step));
-      trail_.emplace_back(StepTaken());
-    } else {
+    if (!step) {
       UndoTo(start);
+      return false;
     }
-    return step.has_value();
+    steps_.push_back(*std::move(step));
+    trail_.emplace_back(StepTaken());
+    return true;
   }
 
   // As Move, to the nodes of a step that was found before.
@@ -265,6 +265,7 @@ class StepSimulator {
     Step step{id, std::vector<Arrival>(unit.pods.size())};
     for (const std::vector<std::size_t>& batch : BatchesOf(unit, limits.nodes)) {
       std::vector<MoverId> pods;
+      pods.reserve(batch.size());
       for (const std::size_t i : batch) pods.push_back(unit.pods[i]);
       const Slot node = limits.nodes.empty() ? Slot() : limits.nodes[batch.front()];
       std::vector<Arrival> arrivals = Place(gang, pods, node, limits, in_the_way);
