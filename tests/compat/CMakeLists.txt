@@ -9,3 +9,7 @@ endfunction()
 gangfit_add_program(compat_v1_c v1/host.c gangfit::c)
 gangfit_add_program(compat_v1_cpp v1/host.cc gangfit::gangfit)
 gangfit_add_program(compat_v1_reader v1/reader.cc gangfit::manifests)
+
+gangfit_add_program(compat_v1_1_c v1_1/host.c gangfit::c)
+gangfit_add_program(compat_v1_1_cpp v1_1/host.cc gangfit::gangfit)
+gangfit_add_program(compat_v1_1_reader v1_1/reader.cc gangfit::manifests)

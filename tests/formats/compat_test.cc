@@ -15,7 +15,7 @@ nlohmann::json Stored(const std::string& name) {
 }
 
 TEST_CASE("a released scenario opens whole") {
-  const std::string name = GENERATE("v1/scenario", "v1/lifetime");
+  const std::string name = GENERATE("v1/scenario", "v1/lifetime", "v1_1/scenario", "v1_1/moves");
   const Result result = Gangfit(fmt::format("convert tests/compat/{}.json", name));
   REQUIRE(result.status == 0);
   for (const nlohmann::json& change :
@@ -28,7 +28,7 @@ TEST_CASE("a released scenario opens whole") {
 // A better search may choose other nodes and devices, and messages may be reworded.
 bool MayChange(const std::string& key) {
   return key == "work" || key == "message" || key == "node" || key == "nodes" || key == "id" ||
-         key == "start" || key == "ignored";
+         key == "start" || key == "to" || key == "ignored";
 }
 
 // Version 1.0 ignored pools outside a round, so there it evicted a borrower only for its priority.
@@ -62,11 +62,15 @@ TEST_CASE("the command still prints all that a release printed") {
   for (const char* command : {"plan", "explain", "capacity", "round"})
     CheckStillPrinted("v1/scenario", command);
   CheckStillPrinted("v1/lifetime", "plan");
+  for (const char* command : {"plan", "round", "admit"})
+    CheckStillPrinted("v1_1/scenario", command);
+  for (const char* command : {"move", "explain"}) CheckStillPrinted("v1_1/moves", command);
 }
 
 TEST_CASE("a released script still runs") {
+  const std::string release = GENERATE("v1", "v1_1");
   const Result result =
-      Shell(fmt::format("bash tests/compat/v1/flags.sh '{}'", GANGFIT_COMMAND), "");
+      Shell(fmt::format("bash tests/compat/{}/flags.sh '{}'", release, GANGFIT_COMMAND), "");
   INFO(result.err);
   CHECK(result.status == 0);
 }

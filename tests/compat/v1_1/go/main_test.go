@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: placed on n2 and n3
+}
