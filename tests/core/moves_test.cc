@@ -133,7 +133,7 @@ TEST_CASE("Many hosts are freed at the cost of their bound", "[moves]") {
               is_whole_host ? 1 : 3);
   }
   const MovePlan plan = site.PlanFor({.free = {{"host", 60, "gpu"}}});
-  CHECK(plan.cost == 40 * 3);
+  CHECK(plan.cost == std::int64_t{40} * 3);
   CHECK(plan.optimal);
 }
 

@@ -296,6 +296,27 @@ TEST_CASE_METHOD(LiveCluster, "A round that stops early on releasing room is und
     CHECK(RunRound({{gang, {.budget = budget}}}).gangs.at(0).plan.verdict != Verdict::kInfeasible);
 }
 
+TEST_CASE("Claimed devices count in a queue's cost and limits", "[round][claims]") {
+  World world{.cluster = {.nodes = {{.name = "n", .allocatable = {{"gpu", 8}}}}},
+              .setup = {.queues = {{"x", 1, {{"gpu", 0.5}}}}}};
+  for (int id = 0; id < 8; ++id) {
+    world.cluster.nodes[0].devices.push_back(
+        {.id = std::to_string(id), .resource = "gpu", .attributes = {{"type", "gpu"}}});
+  }
+  world.cluster.pods = {{.name = "old", .node = "n", .devices = {{.id = "0", .request = "gpu"}}}};
+  const std::string resource = GENERATE("gpu", "");
+  const DeviceClaim claim{{{.name = "gpu", .resource = resource}}};
+  world.gangs = {{{{.name = "gang", .pods = 6, .min_pods = 1, .claims = {claim}}}}};
+  const Round round = Run(world);
+  CHECK(round.gangs.at(0).plan.pods.size() == 3);
+  CHECK(round.pools.at(0).queues.at(0).cost == 0.5);
+
+  world.gangs[0].gang.root.min_pods = 4;
+  const Plan refused = Run(world).gangs.at(0).plan;
+  CHECK(refused.pods.empty());
+  CHECK((refused.reason == Reason::kQueueLimit) == !resource.empty());
+}
+
 TEST_CASE("Shares count in a queue's cost and limits", "[round][sharing]") {
   World world{.cluster = {.nodes = {{.name = "n", .allocatable = {{"gpu", 2}}}}},
               .setup = {.queues = {{"x", 1, {{"gpu", 0.5}}}}}};

@@ -15,7 +15,7 @@ namespace gangfit::detail {
 // What one pod counts for in its queue. It owns neither list.
 struct Charge {
   absl::Span<const Amount> requests;
-  absl::Span<const Amount> parts;  // of devices, for its shares
+  absl::Span<const Amount> parts;  // of devices, for its shares and claims
 
   [[nodiscard]] double Of(ResourceId resource) const {
     double sum = 0;

@@ -5,16 +5,19 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "gangfit/detail/state/share_parts.h"
 #include "gangfit/detail/state/state.h"
+#include "gangfit/gang.h"
 
 namespace gangfit::detail {
 
-// What shares count for before they have devices. That depends on the device, so it is taken to be
-// the least on any that could serve them. The first call looks at every device of the cluster.
+// What a pod's shares and claims count for before they have devices. That depends on the device, so
+// it is taken to be the least on any that could serve them. The first call with a share looks at
+// every device of the cluster.
 class ShareSizes {
  public:
   struct Least {
@@ -24,9 +27,12 @@ class ShareSizes {
 
   explicit ShareSizes(const State& state) : state_(&state) {}
 
-  Least Of(const std::vector<Share>& shares) {
+  Least Of(const Group& leaf) {
     Least least;
-    for (const Share& share : shares) {
+    for (const DeviceClaim& claim : leaf.claims) {
+      if (claim.shared_as.empty()) Add(claim.requests, least);
+    }
+    for (const Share& share : leaf.shares) {
       std::optional<std::int64_t> fewest;
       for (const auto& [list, device] : Samples()) {
         if (!Serves(*list, device, share)) continue;
@@ -42,6 +48,25 @@ class ShareSizes {
 
  private:
   using Sample = std::pair<const DeviceList*, std::size_t>;
+
+  // Of alternatives, the smallest counts. A request that names no resource may get devices of any.
+  void Add(const std::vector<DeviceRequest>& requests, Least& least) const {
+    const auto stem = [](const DeviceRequest& request) {
+      return std::string_view(request.name).substr(0, request.name.find('/'));
+    };
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      const DeviceRequest& request = requests[i];
+      const std::int64_t parts = (request.all ? 1 : request.count) * kPartsPerDevice;
+      least.varies = least.varies || request.all || request.resource.empty();
+      if (request.resource.empty()) continue;
+      if (i == 0 || stem(request) != stem(requests[i - 1])) {
+        least.parts.push_back({state_->resources()->Find(request.resource), parts});
+      } else if (parts != least.parts.back().value) {
+        least.parts.back().value = std::min(parts, least.parts.back().value);
+        least.varies = true;
+      }
+    }
+  }
 
   static bool Serves(const DeviceList& list, std::size_t index, const Share& share) {
     const Device& device = list.devices()[index];

@@ -27,7 +27,7 @@ inline Shortage ShortageOf(const Problem& problem, ShareSizes& sizes) {
   Shortage shortage{.pods = problem.LackingPods(), .is_met = problem.units[kRootUnit].met};
   const auto add = [&](ResourceTotals& totals, const Unit& leaf, std::int64_t pods) {
     const Role& role = problem.roles[leaf.role];
-    const ShareSizes::Least shares = sizes.Of(role.group->shares);
+    const ShareSizes::Least shares = sizes.Of(*role.group);
     totals.Add(Charge{problem.shapes[role.shape].demand, shares.parts}, pods);
     shortage.has_choices = shortage.has_choices || (shares.varies && !shortage.is_met);
   };

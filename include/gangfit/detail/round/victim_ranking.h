@@ -71,12 +71,13 @@ class VictimRanking {
 
   const PodBooking& operator[](VictimId id) const { return bookings_[id]; }
 
-  // Notes what the pod's shares count for. Call it before the pod's charge is first read.
+  // Notes what the pod's shares and claims count for. Call it before its charge is first read.
   void MeasureShares(VictimId id) {
     const Victim& victim = (*victims_)[id];
     const State& state = victims_->state();
-    if (!victim.pod->Shares().empty())
-      parts_[id.index()] = PartsOf(state, *victim.pod, *state.nodes()[victim.node]);
+    if (!victim.pod->devices) return;
+    Amounts parts = PartsOf(state, *victim.pod, *state.nodes()[victim.node]);
+    if (!parts.empty()) parts_[id.index()] = std::move(parts);
   }
 
   [[nodiscard]] Charge ChargeOf(VictimId id) const {

@@ -1,4 +1,4 @@
-// How much of their devices a pod's shares are, for the costs and the limits of queues.
+// How much of their devices a pod's shares and claims take, for the costs and the limits of queues.
 #pragma once
 
 #include <algorithm>
@@ -33,12 +33,19 @@ inline std::int64_t PartsOf(const DeviceList& list, std::size_t device, const Sh
   return kPartsPerDevice;
 }
 
-// Returns the parts that the pod's shares take on the node, by resource, with repeats. A share that
-// names no device of the node counts as on the first of its resource.
+// Returns the parts that the pod's shares and claims take on the node, by resource, with repeats. A
+// share that names no device of the node counts as on the first of its resource. A shared claim is
+// no one pod's, so it counts for none.
 inline Amounts PartsOf(const State& state, const PodRecord& pod, const NodeRecord& node) {
   Amounts parts;
   if (!node.list) return parts;
   const DeviceList& list = *node.list;
+  for (const DeviceUse& use : pod.Devices()) {
+    if (use.request.empty() || !use.shared_claim.empty()) continue;
+    const auto device = list.Find(use.id);
+    if (device && !list.devices()[*device].resource.empty())
+      parts.push_back({state.resources()->Find(list.devices()[*device].resource), kPartsPerDevice});
+  }
   for (const Share& share : pod.Shares()) {
     const ResourceId resource = state.resources()->Find(share.resource);
     const auto is_of_resource = [&](const Device& each) { return each.resource == share.resource; };
