@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "gangfit/cluster.h"
 
 namespace {
@@ -25,6 +26,8 @@ gangfit::Changes TwoRacks() {
 
 // One cycle. Predicates are slow, so they run only on the nodes that a plan chose.
 absl::Status Schedule(gangfit::Cluster& cluster, const gangfit::Gang& gang) {
+  // Holds and waits end by this clock.
+  if (absl::Status status = cluster.Update({.now = absl::Now()}); !status.ok()) return status;
   absl::StatusOr<gangfit::Session> session = cluster.OpenSession();
   if (!session.ok()) return session.status();
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"strings"
+	"time"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
@@ -32,6 +33,10 @@ func twoRacks() gangfit.Changes {
 
 // schedule is one cycle. Predicates are slow, so they run only on the nodes that a plan chose.
 func schedule(ctx context.Context, cluster *gangfit.Cluster, gang gangfit.Gang) (gangfit.Commitment, error) {
+	// Holds and waits end by this clock.
+	if err := cluster.Update(gangfit.Changes{Now: time.Now()}); err != nil {
+		return gangfit.Commitment{}, err
+	}
 	session, err := cluster.OpenSession()
 	if err != nil {
 		return gangfit.Commitment{}, err
