@@ -809,11 +809,7 @@ typedef struct gangfit_move_step {
   gangfit_range pods;
 } gangfit_move_step;
 
-enum {
-  GANGFIT_MOVE_PLAN_UNDECIDED = 0,
-  GANGFIT_MOVE_PLAN_PLANNED = 1,
-  GANGFIT_MOVE_PLAN_INFEASIBLE = 2
-};
+enum { GANGFIT_MOVE_UNDECIDED = 0, GANGFIT_MOVE_PLANNED = 1, GANGFIT_MOVE_INFEASIBLE = 2 };
 
 /* gangfit_session_check_moves() accepts one from the library, or one that you build. */
 typedef struct gangfit_move_plan {
@@ -823,7 +819,7 @@ typedef struct gangfit_move_plan {
   gangfit_array pods;         /* of gangfit_moved_pod */
   gangfit_array device_uses;  /* of gangfit_device_use */
   const gangfit_plan* fitted; /* that of the gang of `fit`, after the last step; or NULL */
-  uint32_t verdict;           /* GANGFIT_MOVE_PLAN_* */
+  uint32_t verdict;           /* GANGFIT_MOVE_* */
   uint32_t flags;             /* GANGFIT_PLAN_OPTIMAL or 0 */
   int64_t cost;
   int64_t work;

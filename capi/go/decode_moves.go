@@ -23,9 +23,9 @@ func takeMovePlan(message *C.gangfit_move_plan) (MovePlan, error) {
 		Message: table.str(message.message),
 	}
 	switch message.verdict {
-	case C.GANGFIT_MOVE_PLAN_PLANNED:
+	case C.GANGFIT_MOVE_PLANNED:
 		plan.Verdict = MovePlanned
-	case C.GANGFIT_MOVE_PLAN_INFEASIBLE:
+	case C.GANGFIT_MOVE_INFEASIBLE:
 		plan.Verdict = MoveInfeasible
 	}
 	if message.fitted != nil {

@@ -4,9 +4,9 @@ package gangfit
 import "C"
 
 var moveVerdicts = map[MoveVerdict]C.uint32_t{
-	MovePlanned:    C.GANGFIT_MOVE_PLAN_PLANNED,
-	MoveInfeasible: C.GANGFIT_MOVE_PLAN_INFEASIBLE,
-	MoveUndecided:  C.GANGFIT_MOVE_PLAN_UNDECIDED,
+	MovePlanned:    C.GANGFIT_MOVE_PLANNED,
+	MoveInfeasible: C.GANGFIT_MOVE_INFEASIBLE,
+	MoveUndecided:  C.GANGFIT_MOVE_UNDECIDED,
 }
 
 // newMoveInput encodes the gangs, and a goal that points into their memory. A fault of the goal's own gang

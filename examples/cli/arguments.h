@@ -253,7 +253,7 @@ class ArgumentParser {
                               options.command == Command::kConvert ||
                               options.command == Command::kAdmit;
     options.input.for_turns = !has_no_page && options.command != Command::kCapacity;
-    options.input.allows_unknown_pools = options.command == Command::kConvert;
+    options.input.allow_unknown_pools = options.command == Command::kConvert;
     options.explains = options.command == Command::kExplain || !out_.html.empty();
     // Moves are among the remedies, which only gangs that take turns get.
     options.input.for_moves =

@@ -89,10 +89,18 @@ class FreeCounter {
     std::vector<std::string> nodes;
   };
 
+  // Where a pending pod tolerates cordons, the reader gives them as taints.
+  static bool IsCordoned(const Node& node) {
+    return node.unschedulable ||
+           std::any_of(node.taints.begin(), node.taints.end(), [](const Taint& taint) {
+             return taint.key == "node.kubernetes.io/unschedulable";
+           });
+  }
+
   void NoteNodes(const std::string& resource) {
     for (auto& [name, use] : nodes_) {
       use.has_resource |= HasResource(*use.node, resource);
-      if (use.node->unschedulable || HasAmount(use.node->used, resource))
+      if (IsCordoned(*use.node) || HasAmount(use.node->used, resource))
         use.is_taken_before = use.is_taken_after = true;
     }
   }

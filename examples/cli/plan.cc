@@ -31,11 +31,11 @@ absl::Status TakeTurns(const Input& input, const TurnOptions& options, Session& 
   for (Turn& turn : *turns) {
     Outcome& outcome =
         run.outcomes.emplace_back(Outcome{.gang = *turn.gang,
-                                          .plan = std::move(turn.answer.plan),
-                                          .near_misses = std::move(turn.answer.near_misses),
-                                          .remedies = std::move(turn.answer.remedies),
+                                          .plan = std::move(turn.explanation.plan),
+                                          .near_misses = std::move(turn.explanation.near_misses),
+                                          .remedies = std::move(turn.explanation.remedies),
                                           .fits_alone = turn.fits_alone});
-    if (!turn.open_rule.empty()) outcome.gang.ignored.push_back(turn.open_rule);
+    if (!turn.unevaluated_rule.empty()) outcome.gang.ignored.push_back(turn.unevaluated_rule);
   }
   return absl::OkStatus();
 }
@@ -125,11 +125,11 @@ absl::Status Answer(const PlanOptions& options, Input& input, Session& session, 
   if (options.command == Command::kMove) return AnswerMove(options, input, session, run);
   if (options.command == Command::kRound) {
     if (!input.is_for_turns) return PlaceInOneRound(input, session, run);
-    const absl::Status status = TakeTurns(input, {.preempts = true}, session, run);
+    const absl::Status status = TakeTurns(input, {.preempt = true}, session, run);
     return status.ok() ? AddTheOnlyPool(session, run) : status;
   }
   if (options.command == Command::kPlan || options.command == Command::kExplain)
-    return TakeTurns(input, {.explains = options.explains}, session, run);
+    return TakeTurns(input, {.explain = options.explains}, session, run);
   // A gang that is short of pods would pass for one that fits nowhere.
   const auto leave_out = [&](const InputGang& gang) {
     if (gang.ruling) run.warnings.push_back("left out: " + gang.ruling->message);

@@ -33,7 +33,7 @@ struct LabelRequirement {
   bool operator==(const LabelRequirement&) const = default;
 };
 
-// Is met if all its requirements do. An empty term matches no node.
+// A term matches if all its requirements do. An empty term matches no node.
 using AffinityTerm = std::vector<LabelRequirement>;
 
 // Some devices, chosen by their attributes.
@@ -52,8 +52,8 @@ struct DeviceRequest {
 // The devices of some requests must all have an attribute, and agree in its value.
 struct DeviceConstraint {
   std::string attribute;
-  std::vector<std::string>
-      requests;           // "gpu" covers all its alternatives; none covers the whole claim
+  // "gpu" covers all its alternatives, and an empty list covers the whole claim.
+  std::vector<std::string> requests;
   bool distinct = false;  // they must all differ instead
   bool operator==(const DeviceConstraint&) const = default;
 };

@@ -27,6 +27,8 @@
 #include "gangfit/session.h"
 
 namespace gangfit {
+
+// What the reader keeps for PlaceInTurns and PlanMoves. Neither type is API.
 namespace manifests {
 struct Surroundings;
 struct Workload;
@@ -91,7 +93,7 @@ struct InputOptions {
   std::string domain_attribute;
   // With `for_round`: the input is only to be written out again, so it may name pools and queues
   // that it does not declare, as a dump can.
-  bool allows_unknown_pools = false;
+  bool allow_unknown_pools = false;
   // The gangs are for PlaceInTurns. Otherwise the rules that only it keeps count as ignored:
   // quotas, a choice of flavors, and some rules between pods. With `for_round` this holds only for
   // an input with no pools, no queues and no scenario's gang, as Input::is_for_turns then says.
@@ -132,16 +134,16 @@ class InputReader {
 bool ReadsKind(std::string_view api_version, std::string_view kind);
 
 struct TurnOptions {
-  bool explains = false;  // the gangs that find no room, as Session::Explain does
-  bool preempts = false;  // the gangs of manifests may evict, unless their policy is Never
+  bool explain = false;  // the gangs that find no room, as Session::Explain does
+  bool preempt = false;  // the gangs of manifests may evict, unless their policy is Never
 };
 
 // One gang's answer.
 struct Turn {
   const InputGang* gang = nullptr;  // in the input
-  Explanation answer;
-  std::string open_rule;    // a hard rule that was not evaluated, beyond those that the gang lists
-  bool fits_alone = false;  // with `explains`: it is infeasible only for the gangs ahead of it
+  Explanation explanation;
+  std::string unevaluated_rule;  // a hard one, beyond those that the gang lists as ignored
+  bool fits_alone = false;       // with `explain`: it is infeasible only for the gangs ahead of it
 };
 
 // Places the gangs that lack pods, by falling priority, then oldest first, then in file order. Each

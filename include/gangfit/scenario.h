@@ -61,8 +61,6 @@ std::string ToJson(const Capacity& capacity);
 // The output of `gangfit move --json`.
 std::string ToJson(const MovePlan& plan);
 
-std::string ToJson(const Commitment& commitment);
-std::string ToJson(const std::vector<Commitment>& commitments);
 std::string ToJson(const ClusterStats& stats);
 std::string ToJson(const DeviceStatus& status);
 

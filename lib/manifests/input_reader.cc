@@ -312,7 +312,7 @@ class InputReader::Impl {
     absl::Status status = manifests::CheckSetup(setup, read_);
     if (!status.ok()) return status;
     if (options_.for_round)
-      return options_.allows_unknown_pools ? status : manifests::CheckBookings(setup, read_);
+      return options_.allow_unknown_pools ? status : manifests::CheckBookings(setup, read_);
     input.loaded.pool_setup = setup;
     status = manifests::CheckPoolsOfGangs(setup, read_);
     if (!status.ok()) return status;

@@ -128,21 +128,6 @@ Json Encode(const RoundFault& fault) {
   return {{"kind", Name(fault.kind)}, {"name", fault.name}, {"message", fault.message}};
 }
 
-Json Encode(const CommittedPod& committed) {
-  Json map = {{"pod", Encode(committed.pod)}};
-  map["pod"]["started"] = committed.pod.started;
-  PutUnlessEmpty(map, "waitsFor", committed.waits_for);
-  return map;
-}
-
-Json Encode(const Commitment& commitment) {
-  Json map = {{"gang", commitment.gang},
-              {"reservation", static_cast<std::uint64_t>(commitment.reservation)}};
-  PutUnlessEmpty(map, "pods", commitment.pods);
-  PutUnlessEmpty(map, "evictions", commitment.evictions);
-  return map;
-}
-
 Json Encode(const ReservedPod& pod) {
   Json map = {{"name", pod.name}, {"node", pod.node}};
   PutUnlessEmpty(map, "waitsFor", pod.waits_for);
@@ -252,14 +237,6 @@ std::string ToJson(const MovePlan& plan) {
   writing::AppendSection(out, "gangs", plan.fitted ? 1 : 0,
                          [&](std::size_t) { return writing::Encode(*plan.fitted); });
   return out.append("}\n");
-}
-
-std::string ToJson(const Commitment& commitment) {
-  return writing::JsonText(writing::Encode(commitment));
-}
-
-std::string ToJson(const std::vector<Commitment>& commitments) {
-  return writing::JsonText(writing::Encode(commitments));
 }
 
 std::string ToJson(const ClusterStats& stats) {

@@ -48,8 +48,6 @@ Json Encode(const MovedPod& pod);
 Json Encode(const MoveStep& step);
 Json Encode(const QueueUsage& usage);
 Json Encode(const PoolPlan& plan);
-Json Encode(const CommittedPod& committed);
-Json Encode(const Commitment& commitment);
 Json Encode(const ReservedPod& pod);
 Json Encode(const ReservationStatus& reservation);
 Json Encode(const KnownGang& gang);

@@ -77,7 +77,7 @@ static void a_rack_that_is_free_needs_no_step(fixture* f) {
   const gangfit_error* error = gangfit_session_plan_moves(session, &goal, requests, NULL, &plan);
 
   CHECK_OK(error);
-  CHECK(plan->verdict == GANGFIT_MOVE_PLAN_PLANNED && plan->steps.count == 0);
+  CHECK(plan->verdict == GANGFIT_MOVE_PLANNED && plan->steps.count == 0);
   gangfit_move_plan_free(plan);
 }
 

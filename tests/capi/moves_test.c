@@ -87,7 +87,7 @@ static void a_chain_empties_a_node(fixture* f) {
   gangfit_session_free(f->session);
   f->session = NULL;
 
-  CHECK(plan->size == sizeof *plan && plan->verdict == GANGFIT_MOVE_PLAN_PLANNED);
+  CHECK(plan->size == sizeof *plan && plan->verdict == GANGFIT_MOVE_PLANNED);
   CHECK(plan->cost == 2 && plan->flags == GANGFIT_PLAN_OPTIMAL && plan->work > 0);
   CHECK(plan->steps.count == 2 && plan->fitted == NULL && plan->reason.size == 0);
   expect_step(plan, 0, "small", "n1", "n2");
@@ -113,24 +113,22 @@ static void a_goal_out_of_reach_is_a_verdict(fixture* f) {
   crowd c;
   fill(f, &c);
   c.goal.flags = GANGFIT_GOAL_HAS_MAX_COST;
-  expect_no_plan(plan_moves(f, &c, NULL), GANGFIT_MOVE_PLAN_INFEASIBLE, "MaxCost");
+  expect_no_plan(plan_moves(f, &c, NULL), GANGFIT_MOVE_INFEASIBLE, "MaxCost");
   c.goal.flags = 0;
   c.roots[0].moves = GANGFIT_MOVES_NEVER;
-  expect_no_plan(plan_moves(f, &c, NULL), GANGFIT_MOVE_PLAN_INFEASIBLE, "Unmovable");
+  expect_no_plan(plan_moves(f, &c, NULL), GANGFIT_MOVE_INFEASIBLE, "Unmovable");
 }
 
 static void a_timeout_or_a_cancel_flag_ends_the_search(fixture* f) {
   crowd c;
   fill(f, &c);
   gangfit_move_options options = {.size = sizeof options, .timeout_ns = -1};
-  expect_no_plan(plan_moves(f, &c, &options), GANGFIT_MOVE_PLAN_UNDECIDED,
-                 "PlanningBudgetExceeded");
+  expect_no_plan(plan_moves(f, &c, &options), GANGFIT_MOVE_UNDECIDED, "PlanningBudgetExceeded");
   gangfit_cancel* cancel = NULL;
   CHECK_OK(gangfit_cancel_new(&cancel));
   gangfit_cancel_set(cancel);
   options = (gangfit_move_options){.size = sizeof options, .cancel = cancel};
-  expect_no_plan(plan_moves(f, &c, &options), GANGFIT_MOVE_PLAN_UNDECIDED,
-                 "PlanningBudgetExceeded");
+  expect_no_plan(plan_moves(f, &c, &options), GANGFIT_MOVE_UNDECIDED, "PlanningBudgetExceeded");
   gangfit_cancel_free(cancel);
 }
 
@@ -138,7 +136,7 @@ static void a_malformed_gang_stays_unless_it_is_the_goal(fixture* f) {
   crowd c;
   fill(f, &c);
   c.roots[0].moves = 3;
-  expect_no_plan(plan_moves(f, &c, NULL), GANGFIT_MOVE_PLAN_INFEASIBLE, "Unmovable");
+  expect_no_plan(plan_moves(f, &c, NULL), GANGFIT_MOVE_INFEASIBLE, "Unmovable");
   c.goal.empty.count = 0;
   c.goal.fit = add("large");
   CHECK_REFUSED(try_moves(f, &c), "requests[0]: gang: groups[0]: unknown moves 3");
@@ -176,7 +174,7 @@ static void a_plan_that_the_host_built_is_checked(fixture* f) {
                                   .strings = strings,
                                   .steps = GANGFIT_ARRAY(steps, 2),
                                   .pods = GANGFIT_ARRAY(pods, 2),
-                                  .verdict = GANGFIT_MOVE_PLAN_PLANNED,
+                                  .verdict = GANGFIT_MOVE_PLANNED,
                                   .cost = 2};
   CHECK_OK(gangfit_session_check_moves(f->session, &c.goal, c.requests, &plan));
   steps[0] = large;

@@ -134,6 +134,21 @@ TEST_CASE("devices in doubt are not reported as unhealthy or busy") {
   CheckHas(out.substr(narrow), "1 node without devices that are sure to keep its rules");
 }
 
+TEST_CASE("a node whose clock makes the others stale is named") {
+  std::string sample = Contents("examples/samples/inventory.yaml");
+  CHECK(Gangfit("plan -", sample).err.find("--now") == std::string::npos);
+  sample.replace(sample.rfind("T09:"), 4, "T10:");
+  CheckHas(Gangfit("plan -", sample).err, R"(that of Node "c"; if its clock is ahead)");
+}
+
+TEST_CASE("a suspended Job that is left out is named") {
+  const Result result = Gangfit("plan -", R"(
+{apiVersion: batch/v1, kind: Job, metadata: {name: later},
+ spec: {suspend: true, template: {spec: {containers: [{name: main}]}}}})");
+  CheckHas(result.err, "later");
+  CheckHas(result.err, "it is suspended, so it is left out");
+}
+
 TEST_CASE("--now takes only a whole time") {
   const std::string time = GENERATE("2026-03-01", "2026-03-01T09:00:00", "infinite-future", "now");
   const Result result = Gangfit("plan --now " + time + " examples/samples/inventory.yaml");

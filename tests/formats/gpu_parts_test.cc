@@ -43,6 +43,15 @@ TEST_CASE("HAMi's parts go by the registered cards, and not by the advertised co
   const std::string part = NinePods("nvidia.com/gpu: 1, nvidia.com/gpumem: 4000");
   CHECK(Verdicts(node + part) == "job: 4");
   CHECK(Verdicts(node + NinePods("nvidia.com/gpu: 1")) == "job: 2");
+  const auto with_init = [&](std::string_view policy) {
+    const std::string limits = "resources: {limits: {nvidia.com/gpu: 2, nvidia.com/gpumem: 8000}}";
+    return Verdicts(node + Manifest("v1 Pod", "p",
+                                    fmt::format("initContainers: [{{name: i, {0} {1}}}], "
+                                                "containers: [{{name: c, {1}}}]",
+                                                policy, limits)));
+  };
+  CHECK(with_init("") == "p: 1");
+  CHECK(with_init("restartPolicy: Always,") == "p: InsufficientCapacity");
   CHECK(
       Verdicts(node + part +
                Manifest("v1 Pod",

@@ -573,8 +573,8 @@ std::string Offers(const std::string& text) {
   Dump dump(text);
   Session session = test::Must(dump.cluster.OpenSession());
   std::vector<std::string> parts;
-  for (const Turn& turn : test::Must(PlaceInTurns(dump.input, session, {.explains = true}))) {
-    for (const Remedy& remedy : turn.answer.remedies) {
+  for (const Turn& turn : test::Must(PlaceInTurns(dump.input, session, {.explain = true}))) {
+    for (const Remedy& remedy : turn.explanation.remedies) {
       if (remedy.kind == RemedyKind::kMove)
         parts.push_back(fmt::format("{}: {}", remedy.plan.gang, TextOf(remedy.steps)));
     }

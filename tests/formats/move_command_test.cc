@@ -210,6 +210,19 @@ running:
   CHECK(MovesOf("--free block=2", input).at("verdict") == "infeasible");
 }
 
+TEST_CASE("a cordoned node is not counted as free for a pod that tolerates it") {
+  const std::string input = R"(
+{apiVersion: v1, kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 1}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: b}, spec: {unschedulable: true},
+ status: {allocatable: {cpu: 1}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: agent},
+ spec: {tolerations: [{operator: Exists}], containers: [{name: main}]}}
+)";
+  CHECK(FreeOf(MovesOf("--free host=1 --resource cpu", input)).ends_with(" 1>1/2"));
+}
+
 // Each job has two pods on a node of its own, which has the label "old".
 std::string JobsOnOldNodes(int jobs) {
   Scenario scenario;

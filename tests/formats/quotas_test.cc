@@ -2,6 +2,7 @@
 #include <string>
 
 #include "fmt/format.h"
+#include "tests/formats/command.h"
 #include "tests/formats/input.h"
 #include "tests/formats/turns.h"
 #include "tests/support/catch.h"
@@ -44,6 +45,18 @@ TEST_CASE("a quota bars a minimum, trims the pods above it, and counts those tha
   CHECK(Verdicts(text + Deployment("x" + metadata, 2, 1) + Deployment("y" + metadata, 2, 1)) ==
         "x: 2; y: infeasible QueueLimit");
   CHECK(Verdicts(nodes + Deployment("web" + metadata, 4, 1)) == "web: 4");
+}
+
+TEST_CASE("a queue that is missing among others is named") {
+  const auto [queue, key] = GENERATE(table<std::string, std::string>({
+      {VolcanoQueue("q", ""), "annotations: {scheduling.volcano.sh/queue-name"},
+      {KaiQueue("q", -1, -1), "labels: {kai.scheduler/queue"},
+  }));
+  const std::string job = Racks("a1") + BatchJob("job, " + key + ": qq}", 1, 1);
+  const Result mistyped = Gangfit("plan -", job + queue);
+  CHECK(mistyped.status == 0);
+  CheckHas(mistyped.err, R"(the input has other Queues, but not "qq")");
+  CHECK(Gangfit("plan -", job).err.find("Queues") == std::string::npos);
 }
 
 TEST_CASE("a closed Volcano queue starts nothing") {

@@ -28,22 +28,6 @@ TEST_CASE("a round's JSON has its faults, and what a commit needs of each plan")
   CHECK(!json::parse(ToJson(Round())).contains("faults"));
 }
 
-TEST_CASE("a commitment's JSON has the pods to report, and those to evict") {
-  const Pod pod{.name = "g-0", .node = "n", .gang = "g", .started = 1'800'000'000'000'000'001};
-  const Commitment commitment{
-      .gang = "g",
-      .reservation = ReservationId{7},
-      .pods = {{pod, {"old"}}},
-      .evictions = {{.pod = "old", .node = "n", .reason = EvictionReason::kBorrowed}}};
-  const json expected = json::parse(R"({"gang": "g", "reservation": 7,
-      "pods": [{"pod": {"name": "g-0", "node": "n", "requests": {}, "gang": "g", "index": 0,
-                        "started": 1800000000000000001}, "waitsFor": ["old"]}],
-      "evictions": [{"pod": "old", "node": "n", "reason": "Borrowed"}]})");
-  CHECK(json::parse(ToJson(commitment)) == expected);
-  CHECK(json::parse(ToJson(std::vector<Commitment>{commitment, {.gang = "idle"}})) ==
-        json::array({expected, json::parse(R"({"gang": "idle", "reservation": 0})")}));
-}
-
 TEST_CASE("the JSON of a cluster's statistics lists what could leak") {
   const absl::Time later = absl::FromUnixSeconds(90);
   const json stats = json::parse(ToJson(ClusterStats{

@@ -96,7 +96,7 @@ inline std::vector<Plan> PlansInTurns(const std::string& text, const TurnOptions
   Session session = test::Must(cluster.OpenSession());
   std::vector<Plan> plans;
   for (Turn& turn : test::Must(PlaceInTurns(input, session, options)))
-    plans.push_back(std::move(turn.answer.plan));
+    plans.push_back(std::move(turn.explanation.plan));
   return plans;
 }
 

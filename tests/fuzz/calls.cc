@@ -241,7 +241,7 @@ class Host {
     const Owned<const gangfit_move_plan, gangfit_move_plan_free> plan(found);
     if (!is_ok) return;
     trail_->Note({plan->strings.data, plan->strings.size});
-    if (plan->verdict != GANGFIT_MOVE_PLAN_PLANNED) return;
+    if (plan->verdict != GANGFIT_MOVE_PLANNED) return;
     if (NoteSuccess(gangfit_session_check_moves(session, &goal, requests, found),
                     "a move plan passes CheckMoves"))
       trail_->CountSteps(plan->steps.count);

@@ -102,14 +102,14 @@ void TakeTurns(Cluster& cluster, Input& input, bool is_for_moves, Trail& trail) 
   if (!trail.NoteSuccess(session.status(), "a session opens")) return;
   if (is_for_moves) PlanMovesOf(input, *session, trail);
   for (const TurnOptions& options :
-       {TurnOptions(), {.explains = true}, {.preempts = true}, {true, true}}) {
+       {TurnOptions(), {.explain = true}, {.preempt = true}, {true, true}}) {
     const absl::StatusOr<std::vector<Turn>> turns = PlaceInTurns(input, *session, options);
     if (!trail.Note(turns.status())) return;
     for (const Turn& turn : *turns) {
-      const Plan& plan = turn.answer.plan;
+      const Plan& plan = turn.explanation.plan;
       Expect(plan.verdict == Verdict::kPlaced || (plan.pods.empty() && plan.evictions.empty()),
              "only a placed gang takes room", plan.gang);
-      trail.Note(ToJson(turn.answer));
+      trail.Note(ToJson(turn.explanation));
     }
   }
 }

@@ -143,7 +143,7 @@ class Message {
   gangfit_move_plan MovePlan(const gangfit_plan* fitted) {
     gangfit_move_plan plan{.size = sizeof plan,
                            .fitted = fitted,
-                           .verdict = GANGFIT_MOVE_PLAN_PLANNED,
+                           .verdict = GANGFIT_MOVE_PLANNED,
                            .cost = Count(0, 3)};
     for (std::uint32_t steps = dice_->Below(4); steps > 0; --steps) {
       const gangfit_moved_pod pod{Add(PodName()), Add(NodeName()), Add(NodeName()), Uses()};

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "gangfit/detail/base/format.h"
 #include "lib/manifests/common/paths.h"
 
 namespace gangfit::manifests {
@@ -77,6 +79,21 @@ void ChargeTenants(Collection& out, absl::FunctionRef<Charges(const Tenant&)> ch
       out.around.accounts[account].used += amount;
       if (pod.preemptible && amount > 0) out.around.charges.push_back({i, account, amount});
     }
+  }
+}
+
+void WarnOfUnknownQueues(std::string Standing::*queue,
+                         const std::map<std::string, std::string>& parents, Collection& out) {
+  std::set<std::string> warned;
+  for (const Workload& workload : out.workloads) {
+    const std::string& name = workload.standing.*queue;
+    if (workload.leaves.empty() || name.empty() || parents.contains(name) ||
+        !warned.insert(name).second)
+      continue;
+    out.warnings.push_back(detail::Format(
+        R"({}: the input has other Queues, but not "{}"; a job whose queue does not exist stays )"
+        "pending",
+        workload.input.origin.ToString(), name));
   }
 }
 

@@ -50,4 +50,8 @@ void ChargeTenants(Collection& out, absl::FunctionRef<Charges(const Tenant&)> ch
 std::vector<std::string> QueuesAbove(const std::string& queue,
                                      const std::map<std::string, std::string>& parents);
 
+// Warns once of each such queue of a pending workload that is not a key of `parents`.
+void WarnOfUnknownQueues(std::string Standing::*queue,
+                         const std::map<std::string, std::string>& parents, Collection& out);
+
 }  // namespace gangfit::manifests

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -63,7 +64,11 @@ void AnnotationProvider::Read(const Node& node, const Field& annotations) {
   if (!field) return;
   absl::StatusOr<DeviceInventory> inventory = ParseInventory(field.Text());
   if (inventory.ok()) {
-    newest_ = std::max(newest_, inventory->observed_at);
+    if (std::tie(inventory->observed_at, node.name) > std::tie(newest_, newest_node_)) {
+      newest_ = inventory->observed_at;
+      newest_node_ = node.name;
+    }
+    oldest_ = std::min(oldest_, inventory->observed_at);
     for (const Device& device : inventory->devices) {
       if (CanHaveDevices(device.resource)) named_resources_.insert(device.resource);
     }
@@ -87,6 +92,13 @@ void AnnotationProvider::Configure(std::optional<absl::Time> now, Changes& batch
 absl::Status AnnotationProvider::Publish(const Changes& batch, Cluster& cluster,
                                          std::vector<std::string>& warnings) const {
   if (annotations_.empty()) return absl::OkStatus();
+  if (batch.device_settings && batch.now == newest_ &&
+      newest_ - oldest_ > batch.device_settings->max_age) {
+    warnings.push_back(detail::Format(
+        R"(some inventories are stale beside the newest, that of Node "{}"; if its clock is )"
+        "ahead, give the time with --now",
+        newest_node_));
+  }
   // Of two nodes that clash, the earlier one wins, so the order must not be that of the files.
   const auto by_name = [&](std::size_t a, std::size_t b) {
     return batch.nodes[a].name < batch.nodes[b].name;

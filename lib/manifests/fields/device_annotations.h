@@ -49,7 +49,9 @@ class AnnotationProvider {
   std::map<std::string, Annotation> annotations_;  // by node
   std::set<std::string> named_resources_;
   std::set<std::string> resources_of_unreadable_nodes_;
+  absl::Time oldest_ = absl::InfiniteFuture();
   absl::Time newest_ = absl::UnixEpoch();
+  std::string newest_node_;
 };
 
 // Returns the devices that a pod's annotation names. Whoever owns a pod can edit that, so a bad one

@@ -43,8 +43,11 @@ void RemoveLimits(const GpuFormat& format, Resources& requests) {
 
 WirePod ToWire(const std::vector<Container>& containers, Labels annotations) {
   WirePod pod{std::move(annotations)};
-  for (const Container& container : containers)
-    (container.is_init ? pod.init_limits : pod.limits).push_back(container.limits);
+  for (const Container& container : containers) {
+    // A sidecar runs beside the others, so it cannot reuse their cards as an init container does.
+    const bool ends_first = container.is_init && !container.is_sidecar;
+    (ends_first ? pod.init_limits : pod.limits).push_back(container.limits);
+  }
   return pod;
 }
 

@@ -56,6 +56,7 @@ absl::Status KaiQueues::Read(const Object& object, const Value& value, Collectio
 
 void KaiQueues::Charge(Collection& out) const {
   if (caps_.empty()) return;
+  WarnOfUnknownQueues(&Standing::kai_queue, parents_, out);
   double largest_card = 0;
   for (const Node& node : out.nodes.values) {
     for (const Device& device : node.devices)

@@ -41,11 +41,11 @@ class GangTurn {
       KeepPromisedRoom();
       GangRequest request = gang_->request;
       request.gang.preempt =
-          request.gang.preempt || (options_->preempts && !workload_->standing.never_preempts);
+          request.gang.preempt || (options_->preempt && !workload_->standing.never_preempts);
       if (request.gang.preempt) ProtectSparedPods();
       answer = PlaceInBestFlavors(placer_, request);
       HeedRulesNotEvaluated(request, answer);
-      if (options_->explains && FoundNoRoom(answer.plan())) {
+      if (options_->explain && FoundNoRoom(answer.plan())) {
         ProtectSparedPods();
         Explain(answer);
       }
@@ -171,7 +171,7 @@ absl::StatusOr<Answer> AnswerOf(const InputGang& gang, const TurnOptions& option
                                 TurnState& state) {
   absl::StatusOr<Answer> answer = gang.workload
                                       ? GangTurn(gang, options, state).Run()
-                                      : AnswerOfScenario(gang.request, options.explains, state);
+                                      : AnswerOfScenario(gang.request, options.explain, state);
   if (!absl::IsInvalidArgument(answer.status())) return answer;
   const absl::Status fault = gang.origin.Refusal(detail::CauseOf(answer.status()));
   if (!gang.workload || !gang.workload->is_accepted) return fault;

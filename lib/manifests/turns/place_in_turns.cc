@@ -66,7 +66,7 @@ class Turns {
   Turns(const Input& input, Session& session, const TurnOptions& options)
       : input_(&input),
         options_(&options),
-        state_(input, session, /*is_for_moves=*/options.explains) {
+        state_(input, session, /*is_for_moves=*/options.explain) {
     for (const Pod& pod : input.loaded.pods) {
       if (!pod.gang.empty()) members_[pod.gang].push_back(&pod);
     }
@@ -117,9 +117,10 @@ class Turns {
   // A gang that waits for the pods of an undecided one is undecided too.
   void HeedUndecidedGangs(const InputGang& gang, Answer& answer) const {
     for (const Turn& turn : turns_) {
-      if (turn.answer.plan.verdict != Verdict::kUndecided || !MayWaitFor(gang, *input_, turn.gang))
+      if (turn.explanation.plan.verdict != Verdict::kUndecided ||
+          !MayWaitFor(gang, *input_, turn.gang))
         continue;
-      answer.open_rule = "where the pods of " + turn.answer.plan.gang + " go";
+      answer.open_rule = "where the pods of " + turn.explanation.plan.gang + " go";
       answer.explanation = {{.gang = answer.plan().gang,
                              .lacking = answer.plan().lacking,
                              .reason = Reason::kRuleNotEvaluated,
@@ -210,12 +211,12 @@ class Turns {
 
 absl::Status FindThoseThatFitAlone(const Input& input, Session& session, TurnOptions options,
                                    std::vector<Turn>& turns) {
-  options.explains = false;
+  options.explain = false;
   std::optional<TurnState> untouched;
   bool has_rivals = false;
   for (Turn& turn : turns) {
-    has_rivals = has_rivals || !turn.answer.plan.pods.empty();
-    if (!has_rivals || turn.answer.plan.verdict != Verdict::kInfeasible) continue;
+    has_rivals = has_rivals || !turn.explanation.plan.pods.empty();
+    if (!has_rivals || turn.explanation.plan.verdict != Verdict::kInfeasible) continue;
     if (!untouched) untouched.emplace(input, session);
     absl::StatusOr<Answer> alone = AnswerOf(*turn.gang, options, *untouched);
     if (!alone.ok()) return alone.status();
@@ -236,7 +237,7 @@ absl::StatusOr<std::vector<Turn>> PlaceInTurns(const Input& input, Session& sess
     absl::StatusOr<std::vector<Turn>> turns = manifests::Turns(input, session, options).Run();
     absl::Status status = turns.status();
     status.Update(session.Rollback(*start));
-    if (status.ok() && options.explains)
+    if (status.ok() && options.explain)
       status = manifests::FindThoseThatFitAlone(input, session, options, *turns);
     if (!status.ok()) return status;
     return turns;

@@ -35,6 +35,7 @@ class VolcanoQueues {
   // Charges each pod to its queue and to those above that.
   void Charge(Collection& out) const {
     if (accounts_.empty()) return;
+    WarnOfUnknownQueues(&Standing::volcano_queue, parents_, out);
     ChargeTenants(out, [&](const Tenant& tenant) {
       Charges charges;
       for (const std::string& queue : QueuesAbove(tenant.standing->volcano_queue, parents_)) {

@@ -202,7 +202,10 @@ class TemplatedDialect final : public Dialect {
         continue;
       }
       out.owners.Settle(object.Key());
-      if (!blueprint.is_a_gang && blueprint.is_suspended) continue;
+      if (!blueprint.is_a_gang && blueprint.is_suspended) {
+        out.warnings.push_back(root.Describe("it is suspended, so it is left out"));
+        continue;
+      }
       BuildGang(std::move(blueprint), source);
     }
     source.ReportFaults();

@@ -70,11 +70,13 @@ int main() {
 
   std::map<std::string, gangfit::Turn> turns;
   for (const gangfit::Turn& turn :
-       Ok(gangfit::PlaceInTurns(input, session, gangfit::TurnOptions{})))
+       Ok(gangfit::PlaceInTurns(input, session, {.explain = true, .preempt = false})))
     turns[turn.gang->request.gang.root.name] = turn;
-  const auto plan = [&](const std::string& name) { return turns.at(name).answer.plan; };
+  const auto plan = [&](const std::string& name) { return turns.at(name).explanation.plan; };
   Expect(plan("first").verdict == gangfit::Verdict::kPlaced, "the oldest goes first");
   Expect(plan("second").verdict == gangfit::Verdict::kInfeasible, "the next finds its room taken");
+  Expect(turns.at("second").fits_alone && turns.at("second").unevaluated_rule.empty(),
+         "it would fit alone");
   Expect(plan("gated").reason == gangfit::Reason::kTooFewPods && turns.at("gated").gang->ruling,
          "a gated pod waits");
   const gangfit::InputGang& stored = *turns.at("stored").gang;
