@@ -153,6 +153,8 @@ func (d *draCluster) submitClaimants(g gang, firstWithNIC int, inClique bool) {
 	for i := range g.pods {
 		pod := g.pod(d.host, i)
 		pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "devices", ResourceClaimTemplateName: new("template")}}
+		// KAI would otherwise try the pods in the order of their random UIDs. Volcano goes by their indexes.
+		metav1.SetMetaDataLabel(&pod.ObjectMeta, "kai.scheduler/task-priority", fmt.Sprint(g.pods-i))
 		d.create(pod)
 		claim := &resourceapi.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Name: pod.Name,
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(pod, corev1.SchemeGroupVersion.WithKind("Pod"))}}}
