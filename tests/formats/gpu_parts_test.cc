@@ -51,7 +51,7 @@ TEST_CASE("HAMi's parts go by the registered cards, and not by the advertised co
                                                 policy, limits)));
   };
   CHECK(with_init("") == "p: 1");
-  CHECK(with_init("restartPolicy: Always,") == "p: InsufficientCapacity");
+  CHECK(with_init("restartPolicy: Always,") == "p: infeasible InsufficientCapacity");
   CHECK(
       Verdicts(node + part +
                Manifest("v1 Pod",
