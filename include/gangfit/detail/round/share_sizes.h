@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/devices/claims/requests.h"
 #include "gangfit/detail/state/share_parts.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/gang.h"
@@ -51,15 +51,12 @@ class ShareSizes {
 
   // Of alternatives, the smallest counts. A request that names no resource may get devices of any.
   void Add(const std::vector<DeviceRequest>& requests, Least& least) const {
-    const auto stem = [](const DeviceRequest& request) {
-      return std::string_view(request.name).substr(0, request.name.find('/'));
-    };
     for (std::size_t i = 0; i < requests.size(); ++i) {
       const DeviceRequest& request = requests[i];
       const std::int64_t parts = (request.all ? 1 : request.count) * kPartsPerDevice;
       least.varies = least.varies || request.all || request.resource.empty();
       if (request.resource.empty()) continue;
-      if (i == 0 || stem(request) != stem(requests[i - 1])) {
+      if (i == 0 || !AreAlternatives(request, requests[i - 1])) {
         least.parts.push_back({state_->resources()->Find(request.resource), parts});
       } else if (parts != least.parts.back().value) {
         least.parts.back().value = std::min(parts, least.parts.back().value);

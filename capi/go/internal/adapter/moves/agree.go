@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -47,7 +45,7 @@ func (p *problem) askHostOfStep(s *step) error {
 	for _, moved := range s.Pods {
 		pod := m.pods[moved.ID]
 		// On the step's own nodes they might refuse a pod for those that it replaces. Only they know its volumes.
-		if moved.To != moved.From && (!slices.Contains(sources, moved.To) || hasClaimedVolume(pod.Object)) {
+		if moved.To != moved.From && (!slices.Contains(sources, moved.To) || translate.HasClaims(pod.Object)) {
 			if err := p.askHostOfPod(m.job, pod, moved.To); err != nil {
 				return err
 			}
@@ -58,12 +56,6 @@ func (p *problem) askHostOfStep(s *step) error {
 		occupancy.Add(pod, moved.To)
 	}
 	return nil
-}
-
-func hasClaimedVolume(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
-		return volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil
-	})
 }
 
 // askHostOfPod tries a refused pod on every node, so that the next search learns all its refusals at once.
