@@ -2,11 +2,14 @@
 #pragma once
 
 #include <algorithm>
-#include <string_view>
+#include <cstddef>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "gangfit/detail/base/errors.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/state/gang_pools.h"
 #include "gangfit/detail/state/state.h"
 #include "gangfit/moves.h"
@@ -38,22 +41,26 @@ inline absl::Status Validate(const MoveGoal& goal, const State& state) {
 inline absl::StatusOr<std::vector<const GangRequest*>> ValidGangsOf(
     const MoveGoal& goal, const std::vector<GangRequest>& gangs, const State& state) {
   if (absl::Status status = Validate(goal, state); !status.ok()) return status;
-  std::vector<std::string_view> names;
-  std::vector<const GangRequest*> valid;
+  // The names are copied, so that sorting them does not read all over the large requests.
+  std::vector<std::pair<std::string, const GangRequest*>> by_name;
+  by_name.reserve(gangs.size());
+  bool has_the_gang = goal.fit.empty();
   for (const GangRequest& request : gangs) {
-    names.push_back(request.gang.root.name);
     absl::Status status = Validate(request.gang, request.options, state.trees());
     if (status.ok()) status = PoolsOf(state, request.gang).status();
-    if (status.ok()) valid.push_back(&request);
-    if (!status.ok() && !goal.fit.empty() && names.back() == goal.fit) return status;
+    const bool is_to_fit = !goal.fit.empty() && request.gang.root.name == goal.fit;
+    if (is_to_fit && !status.ok()) return status;
+    has_the_gang = has_the_gang || is_to_fit;
+    by_name.emplace_back(request.gang.root.name, status.ok() ? &request : nullptr);
   }
-  if (const auto repeated = SortAndFindRepeated(absl::MakeSpan(names)))
-    return Invalid(R"(gang "{}" is there twice)", *repeated);
-  if (!goal.fit.empty() && !std::binary_search(names.begin(), names.end(), goal.fit))
-    return Invalid(R"(goal: unknown gang "{}")", goal.fit);
-  std::sort(valid.begin(), valid.end(), [](const GangRequest* a, const GangRequest* b) {
-    return a->gang.root.name < b->gang.root.name;
-  });
+  StableSort(by_name, [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<const GangRequest*> valid;
+  for (std::size_t i = 0; i < by_name.size(); ++i) {
+    if (i > 0 && by_name[i].first == by_name[i - 1].first)
+      return Invalid(R"(gang "{}" is there twice)", by_name[i].first);
+    if (by_name[i].second != nullptr) valid.push_back(by_name[i].second);
+  }
+  if (!has_the_gang) return Invalid(R"(goal: unknown gang "{}")", goal.fit);
   return valid;
 }
 

@@ -229,6 +229,27 @@ TEST_CASE("A spare in the rack takes a lost pod, and without one the copy moves"
   CHECK_FALSE(Open(changes).Check(gang, repair).ok());
 }
 
+TEST_CASE("A repair takes down at once what no steps could move, but no pinned pod", "[lifetime]") {
+  Changes changes = Racks({{"b", "r0", {8, 8, 8}}});
+  Gang gang{.root = {.name = "gang", .required = "rack", .groups = {Leaf("w", 1, 8)}},
+            .repair = true};
+  gang.root.groups[0].replicas = 3;
+  gang.root.groups[0].moves = Moves::kWhole;
+  Report(changes, gang, PlacedOn(changes, gang));
+  changes.nodes = Racks({{"b", "r0", {8, 8}}, {"b", "r1", {8, 8, 8}}}).nodes;
+  CHECK(Must(Open(changes).PlanMoves({.fit = "gang"}, {{gang}})).verdict ==
+        MoveVerdict::kInfeasible);
+  CHECK(Hosts(PlacedOn(changes, gang)) == Names{"b-r1-0", "b-r1-1", "b-r1-2"});
+
+  Pod& pod = changes.pods.at(0);
+  REQUIRE(pod.node == "b-r0-0");
+  SECTION("it is permanent") { pod.permanent = true; }
+  SECTION("its budget is used up") {
+    changes.disruption_budgets = {{.name = "budget", .allowed = 0, .pods = {pod.name}}};
+  }
+  CHECK(Must(Open(changes).Place(gang)).verdict == Verdict::kInfeasible);
+}
+
 TEST_CASE("A large gang moves one copy, or all if its block is full", "[lifetime]") {
   std::vector<Rack> racks;
   racks.reserve(129);

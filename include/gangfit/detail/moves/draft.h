@@ -1,7 +1,7 @@
 // The last state of a plan of moves, while a search decides it.
-// Each unit stays, moves, or is still open. An open unit counts as being where it is. One that
-// moves has left, and its pods wait for nodes, as those of the goal's gang do. A pod may be given a
-// node that it overfills, and the search then has other units move from there.
+// An open unit counts as being where it is. One that moves has left, and its pods wait for nodes,
+// as those of the goal's gang do. A pod may be given a node that it overfills, and the search then
+// has other units move from there.
 #pragma once
 
 #include <algorithm>
@@ -15,21 +15,21 @@
 #include "absl/numeric/int128.h"
 #include "gangfit/detail/moves/draft_pods.h"
 #include "gangfit/detail/moves/signed_room.h"
+#include "gangfit/detail/place/unit_choices.h"
 
 namespace gangfit::detail {
 
 // One draft. It borrows its arguments. Each change has a method that undoes it, and changes must be
 // undone in reverse order.
-class Draft {
+class Draft final : public UnitChoices {
  public:
-  enum class Choice : std::uint8_t { kOpen, kStays, kMoves };
   static constexpr std::int64_t kNever = INT64_MAX;
 
   Draft(const State& state, const Movers& movers, const PlaceSizes& sizes, DraftPods& pods)
-      : movers_(&movers),
+      : UnitChoices(movers.units()),
+        movers_(&movers),
         sizes_(&sizes),
         pods_(&pods),
-        choices_(movers.units().size()),
         room_(state),
         most_room_(state),
         closed_(state.nodes().size()),
@@ -41,18 +41,9 @@ class Draft {
     for (const DraftPodId pod : pods.goal_pods()) AddToPlace(pod, 1);
   }
 
-  [[nodiscard]] std::int64_t cost() const { return cost_; }
-  [[nodiscard]] const std::vector<MoveUnitId>& moving() const { return moving_; }
   // Returns the pods of the goal and of the moving units, with or without nodes.
   [[nodiscard]] const std::vector<DraftPodId>& to_place() const { return to_place_; }
   [[nodiscard]] Slot NodeOf(DraftPodId pod) const { return nodes_[pod]; }
-  [[nodiscard]] bool IsOpen(MoveUnitId unit) const {
-    return unit.valid() && choices_[unit] == Choice::kOpen;
-  }
-
-  // Decides an open unit.
-  void Decide(MoveUnitId unit, Choice choice) { Apply(unit, choices_[unit] = choice, 1); }
-  void Reopen(MoveUnitId unit) { Apply(unit, std::exchange(choices_[unit], Choice::kOpen), -1); }
 
   void Assign(DraftPodId pod, Slot node) { Occupy(pod, nodes_[pod] = node, 1); }
   void Unassign(DraftPodId pod) { Occupy(pod, std::exchange(nodes_[pod], Slot()), -1); }
@@ -154,16 +145,9 @@ class Draft {
     return worst;
   }
 
-  // Makes a choice take effect, or with a step of -1 undoes that.
-  void Apply(MoveUnitId unit, Choice choice, int step) {
+  void Follow(MoveUnitId unit, Choice choice, int step) override {
     const bool moves = choice == Choice::kMoves;
-    if (moves && step > 0) {
-      pods_->ClassifyPods(unit);
-      moving_.push_back(unit);
-    } else if (moves) {
-      moving_.pop_back();
-    }
-    if (moves) cost_ += step * (*movers_)[unit].cost;
+    if (moves && step > 0) pods_->ClassifyPods(unit);
     for (const MoverId id : (*movers_)[unit].pods) {
       const Mover& pod = (*movers_)[id];
       if (moves) {
@@ -213,11 +197,8 @@ class Draft {
   const Movers* movers_;
   const PlaceSizes* sizes_;
   DraftPods* pods_;
-  IdVector<MoveUnitId, Choice> choices_;
   IdVector<DraftPodId, Slot> nodes_;  // not valid for a pod that waits
-  std::vector<MoveUnitId> moving_;
   std::vector<DraftPodId> to_place_;
-  std::int64_t cost_ = 0;
   SignedRoom room_;
   SignedRoom most_room_;  // if all open units left too
   IdVector<Slot, ResourceId> closed_;

@@ -62,7 +62,6 @@ class ExactSearch {
   }
 
  private:
-  static constexpr int kDeepest = 600;  // to spare the host's stack
   static constexpr std::size_t kMostToTestAhead = 200;
 
   struct RankedSet {
@@ -104,7 +103,7 @@ class ExactSearch {
   void Descend(const Work& work) {
     if (most_ < least_ || MustStop() || !Affords(0)) return;
     budget().Charge(10);
-    ++depth_ > kDeepest ? NoteUnproved() : work();
+    ++depth_ > Draft::kDeepest ? NoteUnproved() : work();
     --depth_;
   }
 
@@ -178,16 +177,9 @@ class ExactSearch {
     std::sort(units.begin(), units.end(), [&](MoveUnitId a, MoveUnitId b) {
       return std::pair((*movers_)[a].cost, a) < std::pair((*movers_)[b].cost, b);
     });
-    std::size_t tried = 0;
-    for (; tried < units.size() && !MustStop(); ++tried) {
-      const MoveUnitId unit = units[tried];
-      if (!Affords((*movers_)[unit].cost)) break;
-      draft_.Decide(unit, Draft::Choice::kMoves);
-      Descend([&] { Explore(last); });
-      draft_.Reopen(unit);
-      draft_.Decide(unit, Draft::Choice::kStays);
-    }
-    while (tried > 0) draft_.Reopen(units[--tried]);
+    draft_.MoveOneOf(
+        units, [&](std::size_t i) { return !MustStop() && Affords((*movers_)[units[i]].cost); },
+        [&](std::size_t /*i*/) { Descend([&] { Explore(last); }); });
   }
 
   // Once a pod has tried a node, the other pods of its class need not.
@@ -252,12 +244,8 @@ class ExactSearch {
     if (!simulator_->TakeProof().is_complete() ||
         OtherDevicesMightDo(simulator_->state(), *movers_, draft_, refused))
       NoteUnproved();
-    std::vector<MoveUnitId> open;
-    for (std::size_t i = 0; i < movers_->units().size(); ++i) {
-      if (draft_.IsOpen(MoveUnitId(i))) open.emplace_back(i);
-    }
     budget().Charge(movers_->units().size());
-    MoveOneOf(std::move(open), {});
+    MoveOneOf(draft_.OpenUnits(), {});
   }
 
   StepSimulator* simulator_;

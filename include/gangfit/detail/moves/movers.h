@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,14 +13,15 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/gang_units.h"
 #include "gangfit/detail/place/scene.h"
+#include "gangfit/detail/place/unit_choices.h"
 #include "gangfit/detail/state/topology_level.h"
 #include "gangfit/gang.h"
 
 namespace gangfit::detail {
 
 using MoverId = Id<struct MoverTag>;
-using MoveUnitId = Id<struct MoveUnitTag>;
 
 using MoverIds = absl::InlinedVector<MoverId, 4>;
 
@@ -49,15 +49,20 @@ enum class Budgets : std::uint8_t { kKept, kOverlooked };
 class Movers {
  public:
   // It borrows the gangs. REQUIRES: they are valid, and sorted by name.
-  Movers(const State& state, const Scene& scene, absl::Span<const GangRequest* const> gangs,
+  Movers(const State& state, Scene& scene, absl::Span<const GangRequest* const> gangs,
          Budgets budgets)
-      : state_(&state), budgets_(budgets), on_node_(state.nodes().size()) {
+      : budgets_(budgets), on_node_(state.nodes().size()) {
     const DomainTree& tree = state.trees()[TopologyId(0)];
     for (const Domain node : TopologyLevel{&tree, tree.node_tier()}.Domains())
       nodes_.push_back(node.slot());
     const auto moves = [](const Group& group) { return group.moves != Moves::kNever; };
+    GangUnits units(state, scene.budgets(), UnitRule::kAsDeclared);
     for (const GangRequest* gang : gangs) {
-      if (AnyGroup(gang->gang.root, moves)) AddGang(*gang, scene.PodsOf(gang->gang.root.name));
+      if (!AnyGroup(gang->gang.root, moves)) continue;
+      const std::vector<GangPod> members = scene.PodsOf(gang->gang.root.name);
+      for (const GangUnit& unit : units.Of(gang->gang.root, members)) {
+        if (unit.is_movable) Add(*gang, unit);
+      }
     }
   }
 
@@ -93,78 +98,26 @@ class Movers {
   }
 
  private:
-  using Key = std::vector<std::size_t>;
-
-  // Returns a key that just the pods of one unit share, or an empty one if the pod does not move.
-  static Key UnitOf(const Group& root, const GangPaths& paths, const GangPod& pod) {
-    Key key{0};
-    const Group* at = &root;
-    bool is_whole = root.moves == Moves::kWhole;
-    paths.Follow(pod.group, [&](std::size_t child, std::size_t copy) {
-      at = &at->groups[child];
-      if (!is_whole) key.insert(key.end(), {child, copy});
-      is_whole = is_whole || at->moves == Moves::kWhole;
+  void Add(const GangRequest& gang, const GangUnit& found) {
+    has_unit_over_budget_ = has_unit_over_budget_ || found.broken_budget != nullptr;
+    if (found.broken_budget != nullptr && budgets_ == Budgets::kKept) return;
+    absl::InlinedVector<const UnitMember*, 4> by_name;
+    for (const UnitMember& member : found.members) {
+      if (member.record) by_name.push_back(&member);
+    }
+    StableSortShort(by_name, [](const UnitMember* a, const UnitMember* b) {
+      return a->record->name < b->record->name;
     });
-    if (!is_whole) key.push_back(static_cast<std::size_t>(pod.index));
-    return is_whole || at->moves == Moves::kSingly ? key : Key();
-  }
-
-  void AddGang(const GangRequest& gang, const std::vector<GangPod>& members) {
-    const GangPaths paths(gang.gang.root);
-    std::map<Key, std::vector<const GangPod*>> by_unit;
-    std::map<Key, int> pods_by_index;
-    for (const GangPod& pod : members) {
-      const Group* const leaf = paths.Find(pod.group);
-      if (leaf == nullptr || pod.index < 0 || pod.index >= leaf->pods) continue;
-      ++pods_by_index[paths.MemberKey(pod.group, pod.index)];
-      if (Key key = UnitOf(gang.gang.root, paths, pod); pod.node.valid() && !key.empty())
-        by_unit[std::move(key)].push_back(&pod);
-    }
-    for (const auto& [key, pods] : by_unit) {
-      std::vector<Mover> unit;
-      bool stays = false;
-      for (const GangPod* pod : pods) {
-        PodPtr record = state_->FindPod(pod->name);
-        if (record && record->permanent) continue;
-        stays = stays || !record || record->reserved ||
-                pods_by_index[paths.MemberKey(pod->group, pod->index)] > 1;
-        unit.push_back({std::move(record), pod->node, {}, paths.Find(pod->group)});
-      }
-      if (!stays && !unit.empty()) AddUnit(gang, std::move(unit));
-    }
-  }
-
-  void AddUnit(const GangRequest& gang, std::vector<Mover> pods) {
-    MoveUnit unit{.gang = &gang, .broken_budget = BudgetBrokenBy(pods)};
-    has_unit_over_budget_ = has_unit_over_budget_ || unit.broken_budget != nullptr;
-    if (unit.broken_budget != nullptr && budgets_ == Budgets::kKept) return;
-    StableSort(pods,
-               [](const Mover& a, const Mover& b) { return a.record->name < b.record->name; });
-    for (Mover& pod : pods) {
-      pod.unit = MoveUnitId(units_.size());
-      pod.demand = pod.record->demand;
-      unit.cost += pod.record->eviction_cost;
-      on_node_[pod.home].push_back(unit.pods.emplace_back(pods_.size()));
-      pods_.push_back(std::move(pod));
+    MoveUnit unit{.gang = &gang, .cost = found.cost, .broken_budget = found.broken_budget};
+    for (const UnitMember* member : by_name) {
+      on_node_[member->pod->node].push_back(unit.pods.emplace_back(pods_.size()));
+      pods_.push_back({member->record, member->pod->node, MoveUnitId(units_.size()), member->leaf,
+                       member->record->demand});
     }
     total_cost_ += unit.cost;
     units_.push_back(std::move(unit));
   }
 
-  // Returns the first budget by name that does not let all these pods be down at once, or null.
-  [[nodiscard]] const DisruptionBudget* BudgetBrokenBy(const std::vector<Mover>& pods) const {
-    std::map<std::string_view, std::pair<const DisruptionBudget*, std::int64_t>> down;
-    for (const Mover& pod : pods) {
-      for (const DisruptionBudget* budget : state_->budgets().Of(pod.record->name))
-        ++down.try_emplace(budget->name, budget, 0).first->second.second;
-    }
-    for (const auto& [name, tally] : down) {
-      if (tally.second > tally.first->allowed) return tally.first;
-    }
-    return nullptr;
-  }
-
-  const State* state_;
   Budgets budgets_;
   std::vector<Slot> nodes_;
   IdVector<MoverId, Mover> pods_;

@@ -1,23 +1,21 @@
-// Which of a gang's running pods a repair may move, and in what units.
+// The units of a repair, in the order in which to try them, and the members that stay.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "gangfit/detail/base/group_path.h"
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/gang_units.h"
 #include "gangfit/detail/place/place_context.h"
 #include "gangfit/detail/state/lent_room.h"
 
 namespace gangfit::detail {
 
-// The running pods of one copy of a leaf.
+// The pods of one copy of a leaf that would move.
 struct MovableCopy {
   const Group* leaf = nullptr;
   std::vector<GangPod> pods;
@@ -33,27 +31,17 @@ struct MovableMembers {
   std::vector<GangPod> fixed;
 
   explicit MovableMembers(const PlaceContext& context) {
-    using Key = std::vector<std::size_t>;
-    const GangPaths paths(context.gang().root);
-    std::map<Key, std::vector<GangPod>> by_copy;
-    for (const GangPod& pod : context.members()) {
-      const Group* const leaf = paths.Find(pod.group);
-      if (leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods)
-        by_copy[paths.MemberKey(pod.group, 0)].push_back(pod);
+    GangUnits lister(context.state(), context.scene().budgets(), UnitRule::kEachCopy);
+    const absl::Span<const GangUnit> units = lister.Of(context.gang().root, context.members());
+    std::set<Path> around_damage;
+    for (const GangUnit& unit : units) {
+      if (!IsDamaged(unit)) continue;
+      for (Path path = PathOf(unit); !path.empty(); path.pop_back()) around_damage.insert(path);
     }
-    std::vector<Key> keys;
-    std::set<Key> around_damage;
-    for (const auto& [key, pods] : by_copy) {
-      MovableCopy copy = Sort(context.state(), *paths.Find(pods.front().group), pods);
-      for (auto end = key.end(); copy.is_damaged && end != key.begin(); --end)
-        around_damage.emplace(key.begin(), end);
-      if (copy.pods.empty()) continue;
-      copies.push_back(std::move(copy));
-      keys.push_back(key);
-    }
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      while (!keys[i].empty() && !around_damage.contains(keys[i])) keys[i].pop_back();
-      copies[i].kinship = keys[i].size();
+    for (const GangUnit& unit : units) {
+      Path shared = PathOf(unit);
+      while (!shared.empty() && !around_damage.contains(shared)) shared.pop_back();
+      Add(unit, shared.size());
     }
     StableSort(copies, [](const MovableCopy& a, const MovableCopy& b) {
       return std::tuple(b.is_damaged, b.kinship, a.cost, a.pods.size()) <
@@ -62,24 +50,26 @@ struct MovableMembers {
   }
 
  private:
-  // A copy can move only if the host has reported all its pods. Those that cannot join `fixed`.
-  MovableCopy Sort(const State& state, const Group& leaf, const std::vector<GangPod>& pods) {
-    MovableCopy copy{.leaf = &leaf,
-                     .is_damaged = std::ssize(pods) < leaf.min_pods.value_or(leaf.pods)};
-    const bool can_move = std::all_of(pods.begin(), pods.end(), [&](const GangPod& pod) {
-      const PodPtr record = state.FindPod(pod.name);
-      return !pod.node.valid() || (record && !record->reserved);
-    });
-    for (const GangPod& pod : pods) {
-      if (!can_move || !pod.node.valid()) {
-        fixed.push_back(pod);
-        continue;
-      }
-      copy.pods.push_back(pod);
-      copy.cost +=
-          copy.records.emplace_back(pod.node, state.FindPod(pod.name).get()).second->eviction_cost;
+  using Path = std::vector<std::uint32_t>;
+
+  static Path PathOf(const GangUnit& unit) {
+    return {unit.members.front().place.begin(), unit.members.front().place.end() - 1};
+  }
+
+  static bool IsDamaged(const GangUnit& unit) {
+    const Group& leaf = *unit.members.front().leaf;
+    return std::ssize(unit.members) < leaf.min_pods.value_or(leaf.pods);
+  }
+
+  void Add(const GangUnit& unit, std::size_t kinship) {
+    const bool may_move = unit.is_movable && unit.broken_budget == nullptr;
+    MovableCopy copy{unit.members.front().leaf, {}, {}, unit.cost, IsDamaged(unit), kinship};
+    for (const UnitMember& member : unit.members) {
+      const bool moves = may_move && member.record;
+      (moves ? copy.pods : fixed).push_back(*member.pod);
+      if (moves) copy.records.emplace_back(member.pod->node, member.record.get());
     }
-    return copy;
+    if (may_move) copies.push_back(std::move(copy));
   }
 };
 

@@ -4,8 +4,8 @@
 // else those of the lowest top rank; then it has the lowest cost of moved and evicted pods
 // together, and then the fewest moved pods.
 //
-// Under one ceiling on the victims' rank, it is depth-first branch and bound on one choice: a copy
-// moves, or it stays. FindRoom says whether the moves so far suffice, and at what price. A
+// Under one ceiling on the victims' rank, it is depth-first branch and bound on which copies move
+// (unit_choices.h). FindRoom says whether the moves so far suffice, and at what price. A
 // relaxation in which every undecided copy and every victim has left says whether any more moves
 // could. The ceiling begins at no eviction; failing that it begins at the top, and falls below each
 // repair that is found until there is none. The search is exponential in the copies at worst, and
@@ -26,6 +26,7 @@
 #include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/place/movable_members.h"
 #include "gangfit/detail/place/proposal.h"
+#include "gangfit/detail/place/unit_choices.h"
 #include "gangfit/detail/preempt/quorum.h"
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/search/solve.h"
@@ -67,27 +68,29 @@ class RepairSearch {
         base_(&base),
         goal_(goal),
         budget_(&budget),
-        choices_(members.copies.size(), Choice::kOpen),
+        choices_(members.copies),
         may_all_return_(MayAllReturn()) {}
 
   // Returns the best repair that it finds, or else a proposal that is not placed. Only its proof
   // says whether that is final.
   Proposal Run() && {
-    if (!choices_.empty() && MayFit()) {
+    const std::vector<MoveUnitId> copies = choices_.OpenUnits();
+    if (!copies.empty() && MayFit()) {
       for (const bool all : {false, true}) {
-        for (std::size_t i = 0; i < choices_.size(); ++i)
-          choices_[i] = all || CopyAt(i).is_damaged ? Choice::kMoves : Choice::kOpen;
+        for (const MoveUnitId copy : copies) {
+          if (all || CopyOf(copy).is_damaged) choices_.Decide(copy, Choice::kMoves);
+        }
         if (!best_.is_placed()) Try();
+        while (!choices_.moving().empty()) choices_.Reopen(choices_.moving().back());
       }
-      choices_.assign(choices_.size(), Choice::kOpen);
-      Explore();
+      Explore(copies);
     }
     best_.proof &= proof_ & Proof::Of(budget_->stop() == Stop::kNone, *budget_);
     return std::move(best_);
   }
 
  private:
-  enum class Choice : std::uint8_t { kOpen, kMoves, kStays };
+  using Choice = UnitChoices::Choice;
   using Price = std::pair<std::int64_t, std::int64_t>;  // the cost, and then the pods that move
 
   static constexpr std::int64_t kWorkPerPod = 20;
@@ -96,7 +99,9 @@ class RepairSearch {
   static constexpr std::int64_t kMostForATry = 500'000;
   static constexpr std::int64_t kMostForATryPerPod = 1'000;
 
-  [[nodiscard]] const MovableCopy& CopyAt(std::size_t i) const { return members_->copies[i]; }
+  [[nodiscard]] const MovableCopy& CopyOf(MoveUnitId id) const {
+    return members_->copies[id.index()];
+  }
 
   static void Append(const PodsOnNodes& more, PodsOnNodes& pods) {
     pods.insert(pods.end(), more.begin(), more.end());
@@ -153,14 +158,15 @@ class RepairSearch {
     std::vector<GangPod> members = members_->fixed;
     PodsOnNodes absent;
     std::int64_t needed = goal_.fewest_added;
-    for (std::size_t i = 0; i < choices_.size(); ++i) {
-      const Choice choice = choices_[i];
-      if (choice != Choice::kStays) Append(CopyAt(i).records, absent);
+    for (std::size_t i = 0; i < members_->copies.size(); ++i) {
+      const MovableCopy& copy = members_->copies[i];
+      const Choice choice = choices_.ChoiceOf(MoveUnitId(i));
+      if (choice != Choice::kStays) Append(copy.records, absent);
       if (choice == Choice::kMoves || (choice == Choice::kOpen && may_all_return_)) {
-        needed += std::ssize(CopyAt(i).pods);
+        needed += std::ssize(copy.pods);
         continue;
       }
-      for (const GangPod& pod : CopyAt(i).pods)
+      for (const GangPod& pod : copy.pods)
         members.emplace_back(pod).node = choice == Choice::kStays ? pod.node : Slot();
     }
     if (base_->victims != nullptr) budget_->Charge(base_->victims->Open().victims().size());
@@ -180,11 +186,11 @@ class RepairSearch {
   void Try() {
     std::vector<GangPod> members = members_->fixed;
     PodsOnNodes moving;
-    for (std::size_t i = 0; i < choices_.size(); ++i) {
-      const MovableCopy& copy = CopyAt(i);
-      if (choices_[i] == Choice::kMoves) Append(copy.records, moving);
-      if (choices_[i] != Choice::kMoves)
-        members.insert(members.end(), copy.pods.begin(), copy.pods.end());
+    for (const MoveUnitId copy : choices_.moving()) Append(CopyOf(copy).records, moving);
+    for (std::size_t i = 0; i < members_->copies.size(); ++i) {
+      const std::vector<GangPod>& pods = members_->copies[i].pods;
+      if (choices_.ChoiceOf(MoveUnitId(i)) != Choice::kMoves)
+        members.insert(members.end(), pods.begin(), pods.end());
     }
     if (moving.empty() || budget_->IsExhausted()) return;
     RoomRequest request = RequestOf(members, moving);
@@ -224,9 +230,8 @@ class RepairSearch {
     const Group& root = context_->gang().root;
     const GangPaths paths(root);
     std::map<const Group*, std::int64_t> owed;
-    for (std::size_t i = 0; i < choices_.size(); ++i) {
-      if (choices_[i] == Choice::kMoves) owed[CopyAt(i).leaf] += std::ssize(CopyAt(i).pods);
-    }
+    for (const MoveUnitId copy : choices_.moving())
+      owed[CopyOf(copy).leaf] += std::ssize(CopyOf(copy).pods);
     for (const PlacedPod& pod : plan.pods) --owed[paths.Find(pod.group)];
     return std::all_of(owed.begin(), owed.end(),
                        [](const auto& entry) { return entry.second <= 0; }) &&
@@ -234,12 +239,8 @@ class RepairSearch {
   }
 
   [[nodiscard]] Price PriceOfMoves() const {
-    Price price;
-    for (std::size_t i = 0; i < choices_.size(); ++i) {
-      if (choices_[i] != Choice::kMoves) continue;
-      price.first += CopyAt(i).cost;
-      price.second += std::ssize(CopyAt(i).pods);
-    }
+    Price price{choices_.cost(), 0};
+    for (const MoveUnitId copy : choices_.moving()) price.second += std::ssize(CopyOf(copy).pods);
     return price;
   }
 
@@ -247,31 +248,28 @@ class RepairSearch {
     return best_.is_placed() && price >= best_price_;
   }
 
-  // Whether moving one more of the copies from `first` on could beat the best repair.
-  [[nodiscard]] bool MayGainByMore(std::size_t first) const {
+  // Whether moving one more of these copies could beat the best repair.
+  [[nodiscard]] bool MayGainByOneOf(absl::Span<const MoveUnitId> copies) const {
     const Price so_far = PriceOfMoves();
-    for (std::size_t i = first; i < choices_.size(); ++i) {
-      if (!IsBeaten({so_far.first + CopyAt(i).cost, so_far.second + std::ssize(CopyAt(i).pods)}))
-        return true;
-    }
-    return false;
+    return std::any_of(copies.begin(), copies.end(), [&](MoveUnitId id) {
+      const MovableCopy& copy = CopyOf(id);
+      return !IsBeaten({so_far.first + copy.cost, so_far.second + std::ssize(copy.pods)});
+    });
   }
 
-  // The copies before `decided` have a choice made.
-  void Explore() {
-    for (std::size_t decided = 0; !budget_->IsExhausted();) {
-      budget_->Charge(choices_.size());
-      const bool has_kept = decided > 0 && choices_[decided - 1] == Choice::kStays;
-      if (MayGainByMore(decided) && (!has_kept || MayFit())) {
-        choices_[decided++] = Choice::kMoves;
-        if (!IsBeaten(PriceOfMoves())) Try();
-        continue;
-      }
-      while (decided > 0 && choices_[decided - 1] == Choice::kStays)
-        choices_[--decided] = Choice::kOpen;
-      if (decided == 0) return;
-      choices_[decided - 1] = Choice::kStays;
-    }
+  // Tries the moves so far with each further set of these copies, which are the open ones.
+  void Explore(absl::Span<const MoveUnitId> open) {
+    const auto may_gain = [&](std::size_t kept) {
+      budget_->Charge(members_->copies.size());
+      if (budget_->IsExhausted() || !MayGainByOneOf(open.subspan(kept))) return false;
+      if (std::ssize(choices_.moving()) < UnitChoices::kDeepest) return kept == 0 || MayFit();
+      proof_ &= Proof(Proof::Gap::kInexactStep);
+      return false;
+    };
+    choices_.MoveOneOf(open, may_gain, [&](std::size_t kept) {
+      if (!IsBeaten(PriceOfMoves())) Try();
+      Explore(open.subspan(kept + 1));
+    });
   }
 
   const PlaceContext* context_;
@@ -279,7 +277,7 @@ class RepairSearch {
   const RoomRequest* base_;
   RepairGoal goal_;
   WorkBudget* budget_;
-  std::vector<Choice> choices_;  // by copy
+  UnitChoices choices_;  // by copy
   bool may_all_return_;
 
   Proposal best_;

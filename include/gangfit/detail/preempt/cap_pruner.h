@@ -6,10 +6,11 @@
 // each eviction a pass over the allowances that it draws on.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "gangfit/detail/base/sort.h"
@@ -22,21 +23,24 @@ namespace gangfit::detail {
 // Serves one search under one ceiling. The search undoes what it spares.
 class CapPruner {
  public:
-  CapPruner(Victims& victims, Rank ceiling, WorkBudget& budget)
+  // `candidates` must include every pod that the ceiling opens.
+  CapPruner(Victims& victims, std::vector<VictimId> candidates, Rank ceiling, WorkBudget& budget)
       : victims_(&victims), budget_(&budget) {
-    const std::vector<VictimId> open = victims.AllOpen(ceiling);
+    std::vector<VictimId> open = std::move(candidates);
+    std::erase_if(open, [&](VictimId id) { return !victims[id].IsOpen(ceiling); });
     budget.Charge(open.size());
     allowances_ = victims.AllowancesOf(open);
     for (std::size_t i = 0; i < allowances_.size(); ++i) {
       std::vector<VictimId>& pods = allowances_[i].pods;
       StableSort(pods, [&](VictimId a, VictimId b) { return victims[a].cost > victims[b].cost; });
       for (std::int64_t left = allowances_[i].most; const VictimId id : pods) {
-        drawn_on_.emplace(id, i);
+        drawn_on_.emplace_back(id, i);
         if (left-- > 0) most_payable_ += victims[id].cost;
       }
       SpareRefused(allowances_[i]);
     }
-    for (const VictimId id : open) most_payable_ += drawn_on_.contains(id) ? 0 : victims[id].cost;
+    std::sort(drawn_on_.begin(), drawn_on_.end());
+    for (const VictimId id : open) most_payable_ += DrawnOnBy(id).empty() ? victims[id].cost : 0;
   }
 
   // Returns a cost that no victims within the caps exceed.
@@ -46,13 +50,21 @@ class CapPruner {
   void FollowEvictionsSince(Victims::Mark mark) {
     std::set<std::size_t> drawn;
     for (const VictimId id : victims_->GoneSince(mark)) {
-      for (auto [entry, end] = drawn_on_.equal_range(id); entry != end; ++entry)
-        drawn.insert(entry->second);
+      for (const auto& [pod, allowance] : DrawnOnBy(id)) drawn.insert(allowance);
     }
     for (const std::size_t i : drawn) SpareRefused(allowances_[i]);
   }
 
  private:
+  using Draw = std::pair<VictimId, std::size_t>;  // a pod, and an allowance that it is in
+
+  [[nodiscard]] absl::Span<const Draw> DrawnOnBy(VictimId id) const {
+    const auto [first, end] =
+        std::equal_range(drawn_on_.data(), drawn_on_.data() + drawn_on_.size(), Draw(id, 0),
+                         [](const Draw& a, const Draw& b) { return a.first < b.first; });
+    return absl::MakeConstSpan(first, end);
+  }
+
   void SpareRefused(const Allowance& allowance) {
     budget_->Charge(allowance.pods.size());
     for (const VictimId id : allowance.pods) {
@@ -64,7 +76,7 @@ class CapPruner {
   Victims* victims_;
   WorkBudget* budget_;
   std::vector<Allowance> allowances_;
-  std::multimap<VictimId, std::size_t> drawn_on_;  // the allowances of each pod
+  std::vector<Draw> drawn_on_;  // sorted
   std::int64_t most_payable_ = 0;
 };
 

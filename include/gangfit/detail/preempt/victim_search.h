@@ -23,7 +23,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -81,8 +80,9 @@ class VictimSearch {
       lowest = std::max(lowest, demand->LowestCeiling(limit, *budget_));
       has_doubts_ = has_doubts_ || demand->gave_up();
     }
-    is_capped_ = victims_->has_caps() && !victims_->AllowancesOf(victims_->AllOpen(limit)).empty();
-    if (is_capped_) return BisectCeilings(lowest, limit);
+    if (victims_->has_caps()) open_ = victims_->AllOpen(limit);
+    is_capped_ = !victims_->AllowancesOf(open_).empty();
+    if (is_capped_) return BisectCeilings(lowest);
     do {
       is_exhausted_ = true;
       for (Rank ceiling = lowest; ceiling <= limit; ceiling = oracle_.NextCeiling(ceiling, limit)) {
@@ -126,11 +126,14 @@ class VictimSearch {
   }
 
   // Finds the lowest ceiling that has an answer within the caps, and then the cheapest under it.
-  void BisectCeilings(Rank lowest, Rank limit) {
+  void BisectCeilings(Rank lowest) {
     constexpr std::int64_t kWorkPerProbe = 1'000'000;
-    std::set<Rank> distinct;
-    for (const VictimId id : victims_->AllOpen(limit)) distinct.insert((*victims_)[id].rank);
-    const std::vector<Rank> ranks(distinct.lower_bound(lowest), distinct.end());
+    std::vector<Rank> ranks;
+    for (const VictimId id : open_) {
+      if ((*victims_)[id].rank >= lowest) ranks.push_back((*victims_)[id].rank);
+    }
+    std::sort(ranks.begin(), ranks.end());
+    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
     is_exhausted_ = !budget_->IsExhausted();
     if (ranks.empty()) return;
 
@@ -169,7 +172,7 @@ class VictimSearch {
   void Explore(Rank ceiling) {
     ceiling_ = ceiling;
     cheapest_pod_.reset();
-    if (is_capped_) pruner_.emplace(*victims_, ceiling, *budget_);
+    if (is_capped_) pruner_.emplace(*victims_, open_, ceiling, *budget_);
     prices_.clear();
     for (DemandTables* demand : demands_) prices_.emplace_back(&demand->Under(ceiling))->Refill();
     std::vector<Frame> stack;
@@ -401,7 +404,8 @@ class VictimSearch {
   std::int64_t paid_before_;
   std::vector<DemandTables*> demands_;
 
-  bool is_capped_ = false;  // some cap could refuse some victims
+  bool is_capped_ = false;      // some cap could refuse some victims
+  std::vector<VictimId> open_;  // the pods up to the limit, if there are caps
   Rank ceiling_ = kNoEviction;
   std::optional<CapPruner> pruner_;           // for that ceiling, if it is capped
   std::vector<Prices*> prices_;               // of each demand, under the ceiling

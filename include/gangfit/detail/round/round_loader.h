@@ -131,7 +131,7 @@ class RoundLoader {
       return kNever;
     });
     round_->reported_ = round_->victims_.size();
-    for (const Arrival& arrival : arrivals) round_->ranking_.MeasureShares(arrival.id);
+    for (const Arrival& arrival : arrivals) round_->ranking_.MeasureDevices(arrival.id);
     OccupyWithReleasing();
     round_->job_of_.resize(round_->reported_);
     BookOldestFirst(arrivals);

@@ -187,7 +187,7 @@ class RoundState final : public Scene {
           state(), paths, plan.pods[i], std::to_string(records_.size() + kNameBase)));
       record.gang = job.gang().root.name;
       ids.push_back(victims_.Join(gang, record, nodes[i], kNoEviction));
-      ranking_.MeasureShares(ids.back());
+      ranking_.MeasureDevices(ids.back());
     }
     return ids;
   }
@@ -250,7 +250,7 @@ class RoundState final : public Scene {
         replica_(&replica),
         table_(&table),
         verify_(verify),
-        share_sizes_(state()),
+        device_charges_(state()),
         victims_(state(), {[this](const std::string& gang) { return OutlineOf(gang); },
                            [this](const std::string& gang) { return GangPods(state(), gang); }}),
         budget_cap_(victims_, budgets()),
@@ -308,7 +308,7 @@ class RoundState final : public Scene {
     const Request request{&state(), &replica_->index(), &job.gang(), members,
                           &job.request->options};
     const std::optional<Problem> problem = request.Compile(job.gang().root);
-    return problem ? std::optional(ShortageOf(*problem, share_sizes_)) : std::nullopt;
+    return problem ? std::optional(ShortageOf(*problem, device_charges_)) : std::nullopt;
   }
 
   // Sets the job's shortage from its present members. Returns false if the gang has too many
@@ -390,7 +390,7 @@ class RoundState final : public Scene {
   Replica* replica_;
   const PoolTable* table_;
   PlanVerifier verify_;
-  ShareSizes share_sizes_;
+  DeviceCharges device_charges_;
   GangClasses classes_;
   GangKeys keys_;
   IdVector<JobId, Job> jobs_;

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/round/device_charges.h"
 #include "gangfit/detail/round/resource_totals.h"
-#include "gangfit/detail/round/share_sizes.h"
 #include "gangfit/detail/solver/problem/minimums.h"
 #include "gangfit/detail/solver/problem/problem.h"
 
@@ -23,13 +23,13 @@ struct Shortage {
   bool has_choices = false;
 };
 
-inline Shortage ShortageOf(const Problem& problem, ShareSizes& sizes) {
+inline Shortage ShortageOf(const Problem& problem, DeviceCharges& charges) {
   Shortage shortage{.pods = problem.LackingPods(), .is_met = problem.units[kRootUnit].met};
   const auto add = [&](ResourceTotals& totals, const Unit& leaf, std::int64_t pods) {
     const Role& role = problem.roles[leaf.role];
-    const ShareSizes::Least shares = sizes.Of(*role.group);
-    totals.Add(Charge{problem.shapes[role.shape].demand, shares.parts}, pods);
-    shortage.has_choices = shortage.has_choices || (shares.varies && !shortage.is_met);
+    const DeviceCharges::Least devices = charges.Of(*role.group);
+    totals.Add(Charge{problem.shapes[role.shape].demand, devices.parts}, pods);
+    shortage.has_choices = shortage.has_choices || (devices.varies && !shortage.is_met);
   };
   for (const Unit& unit : problem.units) {
     if (unit.kind == UnitKind::kLeaf) add(shortage.all, unit, unit.size - unit.members);

@@ -72,7 +72,7 @@ class VictimRanking {
   const PodBooking& operator[](VictimId id) const { return bookings_[id]; }
 
   // Notes what the pod's shares and claims count for. Call it before its charge is first read.
-  void MeasureShares(VictimId id) {
+  void MeasureDevices(VictimId id) {
     const Victim& victim = (*victims_)[id];
     const State& state = victims_->state();
     if (!victim.pod->devices) return;
@@ -290,7 +290,7 @@ class VictimRanking {
   QueueAccounts* accounts_;
   Victims* victims_;
   IdVector<VictimId, PodBooking> bookings_;
-  std::unordered_map<std::size_t, Amounts> parts_;  // of the pods that have shares
+  std::unordered_map<std::size_t, Amounts> parts_;  // of the pods that have shares or claims
   IdVector<PoolId, IdVector<QueueId, Blocks>> blocks_;
 
   std::optional<Stage> ranked_for_;

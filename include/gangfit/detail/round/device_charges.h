@@ -18,14 +18,14 @@ namespace gangfit::detail {
 // What a pod's shares and claims count for before they have devices. That depends on the device, so
 // it is taken to be the least on any that could serve them. The first call with a share looks at
 // every device of the cluster.
-class ShareSizes {
+class DeviceCharges {
  public:
   struct Least {
     Amounts parts;
     bool varies = false;  // on some devices they would count for more
   };
 
-  explicit ShareSizes(const State& state) : state_(&state) {}
+  explicit DeviceCharges(const State& state) : state_(&state) {}
 
   Least Of(const Group& leaf) {
     Least least;
