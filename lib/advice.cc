@@ -1,4 +1,8 @@
 // Session::Explain and Session::Measure.
+#include <cstddef>
+#include <utility>
+#include <vector>
+
 #include "gangfit/detail/advice/capacity.h"
 #include "gangfit/detail/advice/explain.h"
 #include "gangfit/session.h"
@@ -12,9 +16,11 @@ absl::StatusOr<Explanation> Session::Explain(const Gang& gang, const PlaceOption
                                              const std::vector<GangRequest>& running) {
   return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Explanation> {
     detail::GangInSession asked(impl_->replica(), impl_->overlay(), gang, options);
-    const absl::StatusOr<detail::PlaceContext> context = asked.Context();
-    if (!context.ok()) return context.status();
-    absl::StatusOr<Explanation> explanation = detail::Explain(*context);
+    absl::StatusOr<Plan> plan = asked.Place();
+    if (!plan.ok()) return plan.status();
+    const absl::StatusOr<std::vector<detail::PlaceContext>> pools = asked.Contexts();
+    if (!pools.ok()) return pools.status();
+    absl::StatusOr<Explanation> explanation = detail::Explain(*pools, *std::move(plan));
     if (!explanation.ok()) return explanation;
     const absl::Status status = SearchForMoveRemedy(impl_->replica(), impl_->overlay(),
                                                     {gang, options}, running, *explanation);
@@ -26,9 +32,16 @@ absl::StatusOr<Explanation> Session::Explain(const Gang& gang, const PlaceOption
 absl::StatusOr<Capacity> Session::Measure(const Gang& gang, const PlaceOptions& options) {
   return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Capacity> {
     detail::GangInSession asked(impl_->replica(), impl_->overlay(), gang, options);
-    const absl::StatusOr<detail::PlaceContext> context = asked.Context();
-    if (!context.ok()) return context.status();
-    return detail::MeasureCapacity(*context);
+    const absl::StatusOr<std::vector<detail::PlaceContext>> pools = asked.Contexts();
+    if (!pools.ok()) return pools.status();
+    absl::StatusOr<Capacity> most = detail::MeasureCapacity(pools->front());
+    for (std::size_t i = 1; most.ok() && i < pools->size(); ++i) {
+      absl::StatusOr<Capacity> other = detail::MeasureCapacity((*pools)[i]);
+      if (!other.ok() || other->copies > most->copies) most = std::move(other);
+    }
+    // More may fit in several pools together.
+    if (most.ok() && pools->size() > 1) most->exact = false;
+    return most;
   });
 }
 

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "gangfit/detail/base/format.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/place.h"
+#include "gangfit/detail/place/refusal_phrases.h"
 #include "gangfit/detail/state/gang_pools.h"
 #include "gangfit/session.h"
 #include "lib/check/plan.h"
@@ -21,22 +23,27 @@ namespace {
 enum class PoolOutcome : std::uint8_t {
   kIdleRoom,
   kMetAlready,
+  kHeldRoom,
   kReleasingRoom,
+  kDeclinedFreeRoom,
   kVictims,
-  kDeclined,
+  kDeclinedVictims,
   kUndecided,
   kHolds,
   kNoRoom,
   kNoNodes,
 };
 
-PoolOutcome OutcomeOf(const Plan& plan) {
-  if (plan.verdict == Verdict::kPlaced && !plan.evictions.empty()) return PoolOutcome::kVictims;
-  if (plan.verdict == Verdict::kPlaced)
-    return plan.pods.empty() ? PoolOutcome::kMetAlready : PoolOutcome::kIdleRoom;
+PoolOutcome OutcomeOf(const Plan& plan, EvictionPrice price) {
+  if (plan.verdict == Verdict::kPlaced) {
+    if (!plan.evictions.empty()) return PoolOutcome::kVictims;
+    if (plan.pods.empty()) return PoolOutcome::kMetAlready;
+    return plan.guest ? PoolOutcome::kHeldRoom : PoolOutcome::kIdleRoom;
+  }
+  if (plan.reason == Reason::kWaitingForRoom) return PoolOutcome::kReleasingRoom;
   if (plan.verdict == Verdict::kWaiting)
-    return plan.reason == Reason::kWaitingForRoom ? PoolOutcome::kReleasingRoom
-                                                  : PoolOutcome::kDeclined;
+    return price.top_rank == kNoEviction ? PoolOutcome::kDeclinedFreeRoom
+                                         : PoolOutcome::kDeclinedVictims;
   if (plan.verdict == Verdict::kUndecided) return PoolOutcome::kUndecided;
   if (plan.hold) return PoolOutcome::kHolds;
   return plan.reason == Reason::kNoEligibleNode ? PoolOutcome::kNoNodes : PoolOutcome::kNoRoom;
@@ -51,27 +58,28 @@ absl::Status VerifyPlan(const State& state, absl::Span<const GangPod> members, c
 
 absl::StatusOr<Plan> GangInSession::Place() {
   const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
-  PoolRef chosen = pools.ok() ? pools->front() : PoolRef();
-  absl::StatusOr<Plan> plan = !pools.ok()          ? pools.status()
-                              : pools->size() == 1 ? detail::Place(ContextIn(chosen))
-                                                   : PlaceInBest(*pools, chosen);
+  if (!pools.ok()) return pools.status();
+  chosen_ = pools->front();
+  absl::StatusOr<Plan> plan =
+      pools->size() == 1 ? detail::Place(ContextIn(chosen_)) : PlaceInBest(*pools);
   if (!plan.ok() || plan->verdict != Verdict::kInfeasible) return plan;
-  if (!chosen.Label().empty())
-    plan->message = Format("in pool {}, {}", chosen.Label(), plan->message);
+  if (!chosen_.Label().empty())
+    plan->message = Format("in pool {}, {}", chosen_.Label(), plan->message);
+  plan->message += WhyItDoesNotBorrow(*gang_, chosen_);
   if (!named_pools_.empty())
     plan->message += "; the cluster has no pool set-up, so only nodes that name its pools count";
   return plan;
 }
 
-absl::StatusOr<PlaceContext> GangInSession::Context() {
-  const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
+absl::StatusOr<std::vector<PlaceContext>> GangInSession::Contexts() {
+  absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
   if (!pools.ok()) return pools.status();
-  PoolRef chosen = pools->front();
-  if (pools->size() > 1) {
-    if (const absl::StatusOr<Plan> plan = PlaceInBest(*pools, chosen); !plan.ok())
-      return plan.status();
-  }
-  return ContextIn(chosen);
+  StableSort(*pools, [&](const PoolRef& a, const PoolRef& b) {
+    return a.id == chosen_.id && b.id != chosen_.id;
+  });
+  std::vector<PlaceContext> contexts;
+  for (const PoolRef& pool : *pools) contexts.push_back(ContextIn(pool));
+  return contexts;
 }
 
 absl::StatusOr<std::vector<PoolRef>> GangInSession::ValidPools() const {
@@ -80,25 +88,26 @@ absl::StatusOr<std::vector<PoolRef>> GangInSession::ValidPools() const {
   return PoolsOf(state, *gang_);
 }
 
-absl::StatusOr<Plan> GangInSession::PlaceInBest(const std::vector<PoolRef>& pools,
-                                                PoolRef& chosen) {
-  chosen = pools.front();
+absl::StatusOr<Plan> GangInSession::PlaceInBest(const std::vector<PoolRef>& pools) {
   EvictionPrice best_price;
-  absl::StatusOr<Plan> best = detail::Place(ContextIn(chosen), best_price);
+  absl::StatusOr<Plan> best = detail::Place(ContextIn(pools.front()), best_price);
   if (!best.ok()) return best;
   const auto is_proved = [](const Plan& plan) {
     return plan.verdict != Verdict::kUndecided && (plan.evictions.empty() || plan.optimal);
   };
   bool are_all_proved = is_proved(*best);
-  for (std::size_t i = 1; i < pools.size() && OutcomeOf(*best) != PoolOutcome::kIdleRoom; ++i) {
+  for (std::size_t i = 1;
+       i < pools.size() && OutcomeOf(*best, best_price) != PoolOutcome::kIdleRoom; ++i) {
     EvictionPrice price;
     absl::StatusOr<Plan> plan = detail::Place(ContextIn(pools[i]), price);
     if (!plan.ok()) return plan;
     are_all_proved = are_all_proved && is_proved(*plan);
-    if (std::pair(OutcomeOf(*plan), price) >= std::pair(OutcomeOf(*best), best_price)) continue;
+    if (std::pair(OutcomeOf(*plan, price), price) >=
+        std::pair(OutcomeOf(*best, best_price), best_price))
+      continue;
     best = std::move(plan);
     best_price = price;
-    chosen = pools[i];
+    chosen_ = pools[i];
   }
   if (!best->evictions.empty() && !are_all_proved) best->optimal = false;
   return best;

@@ -20,22 +20,24 @@ class GangInSession {
   GangInSession(Replica& replica, Overlay& overlay, const Gang& gang, const PlaceOptions& options)
       : replica_(&replica), scene_(replica.state(), overlay), gang_(&gang), options_(&options) {}
 
-  // As Session::Place. Of several pools it takes the first with idle room, or else with releasing
-  // room, or else the one with the cheapest victims.
+  // As Session::Place. Of several pools it takes the first with idle room, or else with a hold to
+  // enter, or else with releasing room, or else the one with the cheapest victims.
   absl::StatusOr<Plan> Place();
 
-  // Returns the context in the pool that Place takes, or InvalidArgument. It borrows this object.
-  absl::StatusOr<PlaceContext> Context();
+  // Returns the context in each of the gang's pools, or InvalidArgument. The pool that Place took
+  // is first, if it has been called. The contexts borrow this object.
+  absl::StatusOr<std::vector<PlaceContext>> Contexts();
 
  private:
   [[nodiscard]] absl::StatusOr<std::vector<PoolRef>> ValidPools() const;
-  absl::StatusOr<Plan> PlaceInBest(const std::vector<PoolRef>& pools, PoolRef& chosen);
+  absl::StatusOr<Plan> PlaceInBest(const std::vector<PoolRef>& pools);
   PlaceContext ContextIn(const PoolRef& pool);
 
   Replica* replica_;
   SessionScene scene_;
   const Gang* gang_;
   const PlaceOptions* options_;
+  PoolRef chosen_;
   std::vector<std::string> named_pools_;  // the gang's reach, where the cluster declares no pools
 };
 

@@ -164,7 +164,7 @@ void OutcomeTrees::AddAdvice(const Outcome& outcome, Branch& root) const {
   for (const NearMiss& miss : outcome.near_misses)
     misses.children.push_back({.text = WordNearMiss(miss), .nodes = miss.nodes});
   if (!misses.children.empty()) root.children.push_back(std::move(misses));
-  Branch remedies{outcome.remedies.empty() ? "no single change was found that makes it fit"
+  Branch remedies{outcome.remedies.empty() ? "none of the changes that were tried makes it fit"
                                            : "any one of these makes it fit:"};
   for (const Remedy& remedy : outcome.remedies)
     remedies.children.push_back(RemedyBranch(outcome.gang.request.gang, remedy));

@@ -40,6 +40,7 @@ inline ReasonWording WordReason(const Plan& plan) {
     case Reason::kNoDomainFits:
       return {"its topology rules leave no room"};
     case Reason::kPlanningBudgetExceeded:
+      if (plan.work == 0) return {"the search gave up"};
       return {"the search ran out of budget",
               fmt::format("spent {} of work; a larger --budget may decide it", plan.work)};
     case Reason::kQueueLimit:
@@ -73,7 +74,7 @@ inline std::string WordRuledOut(const RuledOut& ruled_out, Reason reason) {
   const std::string& key = ruled_out.key;
   switch (ruled_out.cause) {
     case Cause::kOtherPool:
-      return "in pools that it may not use";
+      return "in other pools";
     case Cause::kUnschedulable:
       return "cordoned or not ready";
     case Cause::kNodeSelector:

@@ -83,7 +83,8 @@ class Session {
                                       const std::vector<GangRequest>& running = {});
 
   // The idle room for each of the gang's leaves, and for new gangs like it. Its running pods only
-  // take room. It changes nothing, and costs by the size of the cluster.
+  // take room. Of several pools, it gives the first in which the most such gangs fit. It changes
+  // nothing, and costs by the size of the cluster.
   absl::StatusOr<Capacity> Measure(const Gang& gang, const PlaceOptions& options = {});
 
   // Finds the cheapest steps that reach the goal, and changes nothing. `gangs` has the running
@@ -115,8 +116,8 @@ class Session {
                                         const std::vector<GangRequest>& gangs);
 
   // Whether the gang could ever run in each pool, in their order: its plan there, or the reason,
-  // were all nodes uncordoned and empty but for permanent pods, and their device facts fresh. It
-  // costs by the size of the cluster.
+  // were all nodes uncordoned and empty but for lone permanent pods that are not preemptible, and
+  // their device facts fresh. It costs by the size of the cluster.
   absl::StatusOr<std::vector<PoolPlan>> Admit(const PoolSetup& setup, const Gang& gang,
                                               const PlaceOptions& options = {});
 

@@ -108,10 +108,11 @@ inline std::set<std::string_view> GuestsOf(const State& state, const Gang& gang)
   return names;
 }
 
-// Checks that the gang's own victims are whole copies, and that each leaf gets at least as many
-// pods as it loses.
-inline absl::Status CheckRepair(const std::vector<GangPod>& members, const Gang& gang,
-                                const Plan& plan, const std::set<std::string_view>& evicted) {
+// Checks that the gang's own victims are whole copies, permanent pods aside, and that each leaf
+// gets at least as many pods as it loses.
+inline absl::Status CheckRepair(const State& state, const std::vector<GangPod>& members,
+                                const Gang& gang, const Plan& plan,
+                                const std::set<std::string_view>& evicted) {
   std::map<std::string, std::set<bool>> fates;  // by copy
   std::map<const Group*, std::int64_t> lost;
   const GangPaths paths(gang.root);
@@ -119,7 +120,9 @@ inline absl::Status CheckRepair(const std::vector<GangPod>& members, const Gang&
     const Group* const leaf = paths.Find(pod.group);
     const bool is_member = leaf != nullptr && pod.index >= 0 && pod.index < leaf->pods;
     const bool moves = evicted.contains(pod.name);
-    if (is_member && pod.node.valid()) fates[WithoutFirstCopies(pod.group)].insert(moves);
+    const PodPtr record = state.FindPod(pod.name);
+    if (is_member && pod.node.valid() && !(record && record->permanent))
+      fates[WithoutFirstCopies(pod.group)].insert(moves);
     if (moves) ++lost[is_member ? leaf : nullptr];
   }
   for (const auto& [path, both] : fates) {
@@ -163,7 +166,7 @@ inline absl::Status CheckVictims(const State& state, const Overlay& overlay,
 
 // Returns whether a gang may restart this pod in a repair.
 inline bool MayMove(const State& state, const Gang& gang, const PodRecord& pod) {
-  return gang.repair && pod.gang == gang.root.name && !pod.reserved &&
+  return gang.repair && pod.gang == gang.root.name && !pod.reserved && !pod.permanent &&
          state.FindNode(pod.node).valid();
 }
 
@@ -205,7 +208,7 @@ inline absl::Status CheckEvictions(const State& state, const Overlay& overlay, c
     if (!may_evict || pod->gang == gang.root.name)
       return Unmet(R"(gang "{}" may not evict "{}")", plan.gang, pod->name);
   }
-  return CheckRepair(overlay.PodsOf(gang.root.name), gang, plan, evicted);
+  return CheckRepair(state, overlay.PodsOf(gang.root.name), gang, plan, evicted);
 }
 
 }  // namespace gangfit::detail

@@ -64,7 +64,7 @@ inline absl::Status CheckRightToEvict(const State& state, const Gang& gang, cons
     if (!yields || pod->gang == gang.root.name)
       return Unmet(R"(gang "{}" may not evict "{}")", gang.root.name, pod->name);
   }
-  return CheckRepair(GangPods(state, gang.root.name), gang, plan, evicted);
+  return CheckRepair(state, GangPods(state, gang.root.name), gang, plan, evicted);
 }
 
 // The sizes of the pools and the use of the queues, summed from the records. A limit binds at the

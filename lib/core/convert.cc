@@ -1,4 +1,5 @@
 #include "gangfit/detail/state/convert.h"
+#include "gangfit/detail/base/sort.h"
 
 #include <algorithm>
 #include <memory>
@@ -64,8 +65,7 @@ std::shared_ptr<PodRecord> CopyOf(const PodRecord& pod) {
 }
 
 BudgetPtr ToRecord(DisruptionBudget budget) {
-  std::sort(budget.pods.begin(), budget.pods.end());
-  budget.pods.erase(std::unique(budget.pods.begin(), budget.pods.end()), budget.pods.end());
+  SortUnique(budget.pods);
   return std::make_shared<const DisruptionBudget>(std::move(budget));
 }
 
@@ -83,8 +83,7 @@ OutlinePtr ToRecord(const Group& gang) { return std::make_shared<const Group>(Ou
 
 Change ToChange(Hold hold, absl::Time now) {
   if (hold.until <= now || hold.nodes.empty()) return HoldRemoval{std::move(hold.gang)};
-  std::sort(hold.nodes.begin(), hold.nodes.end());
-  hold.nodes.erase(std::unique(hold.nodes.begin(), hold.nodes.end()), hold.nodes.end());
+  SortUnique(hold.nodes);
   return std::make_shared<const Hold>(std::move(hold));
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "gangfit/detail/base/assert.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/devices/device_list.h"
 #include "gangfit/detail/devices/device_room.h"
 
@@ -53,8 +54,7 @@ void DeviceList::AddUntrusted(const std::string& resource, const ResourceNames& 
 void DeviceList::AddToPool(std::size_t index, const ResourceNames& names) {
   const Device& device = devices_[index];
   DevicePool own{names.Find(device.resource), !device.domain.empty(), device.fabrics};
-  std::sort(own.fabrics.begin(), own.fabrics.end());
-  own.fabrics.erase(std::unique(own.fabrics.begin(), own.fabrics.end()), own.fabrics.end());
+  SortUnique(own.fabrics);
   auto pool = std::find_if(pools_.begin(), pools_.end(), [&](const DevicePool& known) {
     return known.resource == own.resource && known.fabrics == own.fabrics &&
            devices_[known.devices.front()].domain == device.domain;

@@ -1,6 +1,8 @@
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/place/find_room.h"
@@ -25,15 +27,49 @@ bool IsProvedNotToFit(const Request& request, const Problem& problem) {
   return !outcome.best && outcome.proved;
 }
 
-}  // namespace
-
-FoundRoom FindRoom(const RoomRequest& request) {
+FoundRoom FindOnce(const RoomRequest& request) {
   RoomView view(request);
   const Problem* const problem = view.problem();
   FoundRoom found = problem != nullptr ? RoomFinder(request, view, *problem).Run()
                                        : FoundRoom{.proof = Proof(Proof::Gap::kTooManyShapes)};
   request.gang.index->Trim();
   return found;
+}
+
+// A pod that is spared for being out of reach keeps its whole gang from falling. So this searches
+// again with such pods open and their nodes closed. The two searches leave out the plans that use
+// those nodes as well as that gang's other room, and so prove nothing.
+FoundRoom FindWithinReach(RoomRequest request, FoundRoom best) {
+  constexpr int kMostSearches = 4;
+  HeldNodes closed = request.held != nullptr ? *request.held : HeldNodes();
+  request.held = &closed;
+  request.no_free_room = Proof();
+  Proof proof = best.proof & Proof(Proof::Gap::kInexactStep);
+  std::int64_t work = best.work;
+  std::vector<Slot> nodes = std::move(best.out_of_reach);
+  for (int i = 0; i < kMostSearches && !nodes.empty() && !proof.was_interrupted(); ++i) {
+    for (const Slot node : nodes) {
+      closed.all.deny.push_back(request.gang.state->nodes()[node]->name);
+      closed.impassable.deny.push_back(closed.all.deny.back());
+    }
+    closed.Sort();
+    FoundRoom other = FindOnce(request);
+    proof &= other.proof;
+    work += other.work;
+    nodes = std::move(other.out_of_reach);
+    if (other.placement && (!best.placement || other.price < best.price)) best = std::move(other);
+  }
+  best.proof = proof;
+  best.work = work;
+  return best;
+}
+
+}  // namespace
+
+FoundRoom FindRoom(const RoomRequest& request) {
+  FoundRoom found = FindOnce(request);
+  if (found.out_of_reach.empty()) return found;
+  return FindWithinReach(request, std::move(found));
 }
 
 bool WithMostRoom(const RoomRequest& request,

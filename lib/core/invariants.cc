@@ -222,7 +222,7 @@ void State::CheckPodTables() const {
     if (pod.state == PodState::kReleasing) {
       releasing.insert(&pod);
     } else if (!pod.gang.empty()) {
-      by_gang[pod.gang].insert(&pod);
+      by_gang[pod.gang].emplace(&pod, bound.node);
     }
   }
   GANGFIT_ASSERT(

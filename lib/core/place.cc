@@ -91,7 +91,7 @@ void PreferReleasingRoom(const PlaceContext& context, RoomRequest request, Propo
   const bool is_better =
       other.is_placed() && (!proposal.is_placed() || loss(other) < loss(proposal));
   other.needs_releasing = is_better;
-  // The wider room has the last word on whether the gang fits at all.
+  // A refusal stands only if the wider search proves it too.
   if (is_better || (!proposal.is_placed() && !other.proof.is_complete())) {
     proposal = std::move(other);
     return;

@@ -46,8 +46,7 @@ std::vector<Use> DomainsInUse(const Problem& problem, absl::Span<const Assignmen
     if (!racks_tell_all || std::exchange(before, leaf_in_rack) != leaf_in_rack)
       add(assignment.leaf, assignment.node);
   }
-  std::sort(uses.begin(), uses.end());
-  uses.erase(std::unique(uses.begin(), uses.end()), uses.end());
+  SortUnique(uses);
   return uses;
 }
 

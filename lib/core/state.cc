@@ -57,7 +57,7 @@ PodPtr State::FindPod(std::string_view name) const {
   return found == pods_.end() ? nullptr : found->second.record;
 }
 
-const PodSet* State::PodsOfGang(const std::string& gang) const {
+const PodSlots* State::PodsOfGang(const std::string& gang) const {
   const auto found = by_gang_.find(gang);
   return found == by_gang_.end() ? nullptr : &found->second;
 }
@@ -227,7 +227,7 @@ void State::ApplyChange(const PodPtr& pod) {
   if (pod->state == PodState::kReleasing) {
     releasing_.insert(pod.get());
   } else if (!pod->gang.empty()) {
-    by_gang_[pod->gang].insert(pod.get());
+    by_gang_[pod->gang].emplace(pod.get(), slot);
   }
 }
 
@@ -290,12 +290,10 @@ void State::GrowRooms() {
 
 std::vector<GangPod> GangPods(const State& state, const std::string& gang) {
   std::vector<GangPod> pods;
-  const PodSet* const records = state.PodsOfGang(gang);
+  const PodSlots* const records = state.PodsOfGang(gang);
   if (records == nullptr) return pods;
-  for (const PodRecord* record : *records) {
-    const bool done = record->state == PodState::kDone;
-    const Slot node = done ? Slot() : state.FindNode(record->node);
-    if (done || node.valid())
+  for (const auto& [record, node] : *records) {
+    if (!node.valid() || state.nodes()[node])
       pods.push_back({record->name, record->group, record->index, node, record->Devices()});
   }
   return pods;

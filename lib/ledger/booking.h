@@ -21,10 +21,10 @@ namespace gangfit::detail {
 // A plan takes the place of the gang's reserved pods whose nodes have gone. Otherwise the gang
 // would have those members twice if a node came back.
 inline void GiveUpLostPods(const State& state, Ledger& ledger, const std::string& gang) {
-  const PodSet* const pods = state.PodsOfGang(gang);
+  const PodSlots* const pods = state.PodsOfGang(gang);
   if (pods == nullptr) return;
   std::set<std::string> reserved;
-  for (const PodRecord* pod : *pods) {
+  for (const auto& [pod, node] : *pods) {
     if (pod->reserved) reserved.insert(pod->name);
   }
   for (const std::string& name : reserved) ledger.GiveUpIfLost(name);

@@ -76,7 +76,7 @@ class ReservedGangs {
   [[nodiscard]] std::vector<KnownGang> Describe() const {
     std::vector<KnownGang> known;
     for (const auto& [name, outline] : live_->state().gangs().outlines()) {
-      const PodSet* const pods = live_->state().PodsOfGang(name);
+      const PodSlots* const pods = live_->state().PodsOfGang(name);
       KnownGang& gang =
           known.emplace_back(KnownGang{name, pods != nullptr ? std::ssize(*pods) : 0});
       if (const auto found = gangs_.find(name); found != gangs_.end()) {

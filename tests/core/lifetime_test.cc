@@ -126,6 +126,27 @@ TEST_CASE("A hold waits for no permanent pod, and not against a gang that it wai
   CHECK((Hosts(plan) == Names{"b-r0-1"} && !plan.guest));
 }
 
+TEST_CASE("A gang that would never yield takes only its minimum from a hold", "[lifetime]") {
+  Changes changes = Racks({{"b", "r0", {8, 8}}});
+  changes.pods = {GpuPod("own", "b-r0-0", 1)};
+  changes.pods[0].gang = "gang";
+  changes.holds = {{"large", 5, {"b-r0-0", "b-r0-1"}, At(100)}};
+  Gang gang{.root = Leaf("gang", 16, 1), .preemptible = false};
+  gang.root.min_pods = 3;
+  CHECK(PlacedOn(changes, gang).pods.size() == 2);
+}
+
+TEST_CASE("Only the exclusive group of a gang holds whole domains", "[lifetime]") {
+  Changes changes = Racks({{"b", "r0", {8, 0}}, {"b", "r1", {1, 1}}});
+  changes.pods = {GpuPod("other", "b-r0-0", 1)};
+  Gang gang{.root = {.name = "gang", .groups = {Leaf("head", 1, 1), Leaf("w", 1, 8)}},
+            .hold_until = At(100)};
+  gang.root.groups[1].exclusive = {.level = "rack", .key = "team"};
+  const Names held = HoldOf(Must(Open(changes).Place(gang))).nodes;
+  REQUIRE(held.size() == 3);
+  CHECK(held[1] == "b-r0-1");
+}
+
 TEST_CASE("A stranded gang holds the domain that it would move to", "[lifetime]") {
   Changes changes = Busy();
   changes.nodes.erase(changes.nodes.begin() + 1);
@@ -245,9 +266,11 @@ TEST_CASE("A repair takes down at once what no steps could move, but no pinned p
   REQUIRE(pod.node == "b-r0-0");
   SECTION("it is permanent") { pod.permanent = true; }
   SECTION("its budget is used up") {
-    changes.disruption_budgets = {{.name = "budget", .allowed = 0, .pods = {pod.name}}};
+    changes.disruption_budgets = {{.name = "web", .pods = {pod.name}, .allowed = 0}};
   }
-  CHECK(Must(Open(changes).Place(gang)).verdict == Verdict::kInfeasible);
+  const Plan refusal = Must(Open(changes).Place(gang));
+  CHECK(refusal.verdict == Verdict::kInfeasible);
+  CHECK((refusal.message.find("disruption budget web") == std::string::npos) == pod.permanent);
 }
 
 TEST_CASE("A large gang moves one copy, or all if its block is full", "[lifetime]") {

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <string>
 
+#include "fmt/format.h"
 #include "nlohmann/json.hpp"
 #include "tests/formats/command.h"
 #include "tests/formats/input.h"
@@ -38,7 +39,7 @@ TEST_CASE("outside a round a gang keeps to its pools, and only its fallbacks are
   CHECK(Gangfit("capacity --json -", kTwoPools).Gangs().at(0).at("copies") == 2);
   const Result explained = Gangfit("explain -", Replace(kTwoPools, "pods: 1", "pods: 3"));
   CHECK(explained.status == 1);
-  CheckHas(explained.out, "1 node in pools that it may not use");
+  CheckHas(explained.out, "1 node in other pools");
 
   const std::string falls_back = Replace(kTwoPools, "pods: 1", "away: [{priority: -1}], pods: 1");
   CheckHas(Gangfit("plan -", falls_back).err, ":7: ignored its away fallbacks");
@@ -135,6 +136,97 @@ TEST_CASE("admit says in which pools each gang could run on an empty cluster") {
   CHECK(alone.status == 0);
   CheckHas(alone.out, "pool away: could run 1 pod, 1 on borrowed nodes");
   CheckHas(Gangfit("admit --html page.html -", input).err, "--html does not go with admit");
+}
+
+TEST_CASE("a borrower falls on the pool's own node, whichever of its nodes is tried first") {
+  const std::string command = GENERATE("plan --json -", "round --json -");
+  const std::string lenders_node = GENERATE("a", "c");
+  const std::string input = fmt::format(R"(format: gangfit/v1
+pools: [{{name: top}}, {{name: mid, awayPools: [top]}}, {{name: low, awayPools: [top, mid]}}]
+nodes:
+- {{name: {0}, pool: top, allocatable: {{cpu: 8}}}}
+- {{name: b, pool: mid, allocatable: {{cpu: 8}}}}
+running:
+- {{name: g-0, node: {0}, gang: g, index: 0, pool: low, requests: {{cpu: 8}}}}
+- {{name: g-1, node: b, gang: g, index: 1, pool: low, requests: {{cpu: 8}}}}
+runningGangs: [{{name: g, pods: 2}}]
+gangs: [{{name: x, pools: [mid], preempt: true, pods: 1, requests: {{cpu: 8}}}}]
+)",
+                                        lenders_node);
+  const json plan = Gangfit(command, input).Gangs().at(0);
+  REQUIRE(plan.at("verdict") == "placed");
+  CHECK(plan.at("pods").at(0).at("node") == "b");
+}
+
+TEST_CASE("a round spares a victim that fits beside plans that wait for releasing room") {
+  const Result round = Gangfit("round --json -", R"(format: gangfit/v1
+nodes: [{name: n, allocatable: {cpu: 24}}]
+running:
+- {name: old, node: n, state: releasing, requests: {cpu: 8}}
+- {name: small, node: n, requests: {cpu: 4}}
+- {name: big, node: n, priority: 1, requests: {cpu: 12}}
+gangs:
+- {name: first, priority: 9, pods: 1, requests: {cpu: 12}}
+- {name: second, priority: 8, pods: 1, requests: {cpu: 8}}
+)");
+  REQUIRE(round.status == 0);
+  const json evictions = json::parse(round.out).at("evict");
+  REQUIRE(evictions.size() == 1);
+  CHECK(evictions.at(0).at("pod") == "big");
+}
+
+TEST_CASE("a gang that declines one pool's idle room evicts nothing in another") {
+  const json plan = Gangfit("plan --json -", R"(format: gangfit/v1
+now: 2026-03-01T09:00:00Z
+topologies: [{name: net, levels: [{name: rack, key: rack}]}]
+pools: [{name: idle}, {name: full}]
+nodes:
+- {name: a1, pool: idle, labels: {rack: r1}, allocatable: {cpu: 8}}
+- {name: a2, pool: idle, labels: {rack: r2}, allocatable: {cpu: 8}}
+- {name: b, pool: full, labels: {rack: r3}, allocatable: {cpu: 16}}
+- {name: a3, pool: idle, labels: {rack: r2}, allocatable: {cpu: 8}}
+running:
+- {name: p, node: a3, requests: {cpu: 8}}
+- {name: q, node: b, requests: {cpu: 16}}
+gangs:
+- {name: x, priority: 5, preempt: true, pods: 2, preferred: rack, requests: {cpu: 8},
+   wait: {score: 1, until: 2026-03-01T12:00:00Z}}
+)")
+                        .Gangs()
+                        .at(0);
+  CHECK(plan.at("reason") == "WaitingForLocality");
+}
+
+constexpr const char* kHeldPool = R"(format: gangfit/v1
+now: 2026-03-01T09:00:00Z
+pools: [{name: left}, {name: right, awayPools: [left]}]
+nodes:
+- {name: a, pool: left, allocatable: {cpu: 8}}
+- {name: b, pool: right, allocatable: {cpu: 8}}
+holds: [{gang: large, priority: 5, nodes: [a], until: 2026-03-01T12:00:00Z}]
+gangs: [{name: x, pods: 1, requests: {cpu: 8}}]
+)";
+
+TEST_CASE("a gang is a guest only if no pool has idle room, and only if it would yield") {
+  CHECK(Gangfit("plan --json -", kHeldPool).Gangs().at(0).at("pods").at(0).at("node") == "b");
+  const std::string large = Replace(kHeldPool, "pods: 1", "pools: [right], pods: 2");
+  CHECK(Gangfit("plan --json -", large).Gangs().at(0).at("guest") == true);
+  const std::string urgent = Replace(large, "pods: 2", "priority: 6, pods: 2");
+  CHECK(Gangfit("plan --json -", urgent).Gangs().at(0).at("reason") == "Held");
+}
+
+TEST_CASE("advice covers each pool of a gang") {
+  const std::string anywhere = Replace(kTwoPools, "pools: [away], ", "");
+  CHECK(Gangfit("capacity --json -", anywhere).Gangs().at(0).at("copies") == 2);
+  const std::string advice = Gangfit("explain -", Replace(anywhere, "pods: 1", "pods: 3")).out;
+  CheckHas(advice, "in pool left, g needs 3 pods");
+  CheckHas(advice, "in pool right, run g with 2 pods");
+}
+
+TEST_CASE("a gang that may not borrow is told so") {
+  const std::string command = GENERATE("plan -", "round -");
+  CheckHas(Gangfit(command, Replace(kTwoPools, "pods: 1", "preemptible: false, pods: 1")).out,
+           "it is not preemptible, so it borrows no node");
 }
 
 }  // namespace

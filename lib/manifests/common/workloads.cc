@@ -17,6 +17,17 @@
 #include "lib/scenario/document.h"
 
 namespace gangfit::manifests {
+namespace {
+
+constexpr std::string_view kMovesAnnotation = "gangfit.github.io/moves";
+
+std::optional<Moves> StatedMoves(const Field& root) {
+  const std::string_view moves = root["metadata"]["annotations"][kMovesAnnotation].TextView();
+  if (moves == "whole") return Moves::kWhole;
+  return moves == "singly" ? std::optional(Moves::kSingly) : std::nullopt;
+}
+
+}  // namespace
 
 Workload& AddWorkload(const Object& object, const std::string& name, const Origin& origin,
                       Collection& out) {
@@ -44,6 +55,7 @@ void NotePluginAnnotations(const Field& pod_group, Workload& workload) {
   for (const Field& annotation : pod_group["metadata"]["annotations"].Members()) {
     const std::string_view key = annotation.key();
     if (!key.starts_with("gangfit.github.io/") || key == "gangfit.github.io/dump") continue;
+    if (key == kMovesAnnotation && StatedMoves(pod_group)) continue;
     const bool is_hard = key.ends_with("/exclusive") || key.ends_with("/together");
     NoteIgnored(workload, "",
                 {{annotation, detail::Format("annotation {}", key),
@@ -52,10 +64,7 @@ void NotePluginAnnotations(const Field& pod_group, Workload& workload) {
 }
 
 void ReadStatedMoves(const Field& root, Workload& workload) {
-  const std::string_view moves =
-      root["metadata"]["annotations"]["gangfit.github.io/moves"].TextView();
-  if (moves == "whole") workload.stated_moves = Moves::kWhole;
-  if (moves == "singly") workload.stated_moves = Moves::kSingly;
+  if (const std::optional<Moves> moves = StatedMoves(root)) workload.stated_moves = *moves;
 }
 
 void NoteMissingGroup(const PodLabels& labels, Workload& workload, const std::string& path,

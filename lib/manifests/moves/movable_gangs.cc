@@ -34,7 +34,7 @@ MovableGangs::MovableGangs(TurnState& state, const std::string& fit)
   for (std::size_t pod = 0; pod < around_->restarts.size(); ++pod) {
     const Restart& restart = around_->restarts[pod];
     if (restart.spec && restart.stays.empty() && !members_.contains(pod))
-      gap_in_proof_ = "moves of " + (*pods_)[pod].name;
+      gap_in_proof_ = "a move of " + (*pods_)[pod].name;
   }
 }
 

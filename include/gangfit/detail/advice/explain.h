@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "gangfit/advice.h"
 #include "gangfit/detail/advice/cluster_remedies.h"
 #include "gangfit/detail/advice/gang_remedies.h"
@@ -28,24 +29,36 @@ inline std::string SideEffectsOf(const Remedy& remedy) {
   return effects.empty() ? "" : Format(" (it then {})", absl::StrJoin(effects, " and "));
 }
 
-inline absl::StatusOr<Explanation> Explain(const PlaceContext& context) {
-  absl::StatusOr<Plan> plan = Place(context);
-  if (!plan.ok()) return plan.status();
-  Explanation explanation{*std::move(plan)};
+// Returns the remedies in one pool, for the blocker that the gang has there.
+inline std::vector<Remedy> FindRemedies(const PlaceContext& context, const Blocker& blocker) {
+  std::vector<Remedy> remedies = GangRemedies::Find(context, blocker);
+  for (const auto find : {FindNodesToUncordon, FindPodsToEvict, FindReleasingRoom}) {
+    if (IsInterrupted(context.options())) break;
+    if (std::optional<Remedy> remedy = find(context)) remedies.push_back(*std::move(remedy));
+  }
+  for (Remedy& remedy : remedies) remedy.message += SideEffectsOf(remedy);
+  return remedies;
+}
+
+// `pools` has the gang's context in each of its pools, and `plan` is what it got in the first.
+inline absl::StatusOr<Explanation> Explain(absl::Span<const PlaceContext> pools, Plan plan) {
+  Explanation explanation{std::move(plan)};
   const Verdict verdict = explanation.plan.verdict;
   if (verdict != Verdict::kInfeasible && verdict != Verdict::kUndecided) return explanation;
 
-  if (IsInterrupted(context.options())) return explanation;
+  if (IsInterrupted(pools.front().options())) return explanation;
   const Reason reason = explanation.plan.reason;
   if (reason != Reason::kAnchorConflict && reason != Reason::kNoEligibleNode)
-    explanation.near_misses = NearMisses::Find(context);
-  explanation.remedies = GangRemedies::Find(context, explanation.plan.blocker);
-  for (const auto find : {FindNodesToUncordon, FindPodsToEvict, FindReleasingRoom}) {
-    if (IsInterrupted(context.options())) break;
-    if (std::optional<Remedy> remedy = find(context))
-      explanation.remedies.push_back(*std::move(remedy));
+    explanation.near_misses = NearMisses::Find(pools.front());
+  for (const PlaceContext& pool : pools) {
+    const absl::StatusOr<Plan> refusal = &pool == &pools.front() ? explanation.plan : Place(pool);
+    if (!refusal.ok()) return refusal.status();
+    for (Remedy& remedy : FindRemedies(pool, refusal->blocker)) {
+      if (pools.size() > 1)
+        remedy.message = Format("in pool {}, {}", pool.seat().pool.Label(), remedy.message);
+      explanation.remedies.push_back(std::move(remedy));
+    }
   }
-  for (Remedy& remedy : explanation.remedies) remedy.message += SideEffectsOf(remedy);
   return explanation;
 }
 

@@ -3,6 +3,7 @@
 // sorts that a profile shows call the standard one.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <utility>
@@ -46,6 +47,13 @@ void StableSortShort(Range& range, const Less& less) {
     for (std::size_t i = next; i > 0 && less(items[i], items[i - 1]); --i)
       std::swap(items[i], items[i - 1]);
   }
+}
+
+// Sorts the items, and keeps one of each.
+template <class Item>
+void SortUnique(std::vector<Item>& items) {
+  std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
 }  // namespace gangfit::detail

@@ -74,7 +74,7 @@ class RefusalWriter {
 
   [[nodiscard]] std::string ExampleOf(const FoundRoute& found) const {
     if (!found.stuck.valid()) return "";
-    NodeMask in_the_way{.deny = given_->empty, .rule = "the nodes that it has to leave"};
+    NodeMask in_the_way{.deny = given_->empty, .rule = "need to make room"};
     for (const MoverId pod : found.first_choice)
       in_the_way.deny.push_back((*movers_)[pod].record->node);
     const std::string why = simulator_->ExplainNoMove(found.stuck, std::move(in_the_way));

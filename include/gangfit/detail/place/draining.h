@@ -99,7 +99,7 @@ inline Proposal ProposeOnceDrained(const PlaceContext& context, EndingPods& pods
   return Repair(context, request, std::move(proposal));
 }
 
-// A gang with `exclusive` holds whole domains, or else other owners could keep entering beside its
+// A group with `exclusive` holds whole domains, or else other owners could keep entering beside its
 // nodes.
 inline std::vector<std::string> WithExclusiveDomains(const PlaceContext& context,
                                                      const Proposal& proposal) {
@@ -111,7 +111,10 @@ inline std::vector<std::string> WithExclusiveDomains(const PlaceContext& context
     const TopologyLevel level =
         TopologyLevel::Of(context.state(), root, stem, group.exclusive->level);
     std::vector<Domain> domains;
-    for (const Slot node : proposal.nodes) domains.push_back(level.DomainOf(node));
+    for (std::size_t i = 0; i < proposal.nodes.size(); ++i) {
+      if (IsUnderStem(proposal.plan.pods[i].group, stem))
+        domains.push_back(level.DomainOf(proposal.nodes[i]));
+    }
     SortUnique(domains);
     for (const Domain domain : domains) level.ListNodes(context.state(), domain, names);
   });

@@ -46,12 +46,14 @@ class EvictablePods final : public VictimSource {
   }
 
   // A borrower's pods on other pools' nodes go only with a gang that falls on this pool's.
-  std::vector<VictimId> Veto(std::vector<ChosenVictim>& chosen) override {
+  Vetoes Veto(std::vector<ChosenVictim>& chosen) override {
     if (context_->seat().pool.table == nullptr) return {};
     const Victims& victims = Open().victims();
-    return FindOutOfReach(
-        victims, chosen, [&](VictimId id) { return victims[id].rank < kGuestRank; },
-        [&](VictimId id) { return OwnerOf(victims[id].node) == context_->seat().pool.id; });
+    const auto is_borrower = [&](VictimId id) { return victims[id].rank < kGuestRank; };
+    const auto is_on_own_node = [&](VictimId id) {
+      return OwnerOf(victims[id].node) == context_->seat().pool.id;
+    };
+    return {FindOutOfReach(victims, chosen, is_borrower, is_on_own_node), true};
   }
 
   std::vector<Eviction> Describe(absl::Span<const ChosenVictim> chosen) override {
@@ -100,12 +102,12 @@ class EvictablePods final : public VictimSource {
   std::set<const PodRecord*> AddGuests(Victims& victims) const {
     const State& state = context_->state();
     std::vector<const PodRecord*> pods;
-    std::set<const PodSet*> gangs;
+    std::set<const PodSlots*> gangs;
     for (const auto& [node, pod] : context_->Guests()) {
       pods.push_back(pod);
-      const PodSet* const mates = pod->gang.empty() ? nullptr : state.PodsOfGang(pod->gang);
-      if (mates != nullptr && gangs.insert(mates).second)
-        pods.insert(pods.end(), mates->begin(), mates->end());
+      const PodSlots* const mates = pod->gang.empty() ? nullptr : state.PodsOfGang(pod->gang);
+      if (mates == nullptr || !gangs.insert(mates).second) continue;
+      for (const auto& mate : *mates) pods.push_back(mate.first);
     }
     StableSort(pods, [](const PodRecord* a, const PodRecord* b) { return a->name < b->name; });
     std::set<const PodRecord*> guests;
@@ -140,7 +142,7 @@ class EvictablePods final : public VictimSource {
   }
 
   // Whether a pod of another pool, or its gang, is on a node of this pool. A lender's pod on its
-  // own pool's node never is.
+  // own pool's node never is, and lenders have the lower ids.
   [[nodiscard]] bool Borrows(const PodRecord& pod, Slot node) const {
     const PoolRef& pool = context_->seat().pool;
     const PoolId owner = OwnerOf(node);

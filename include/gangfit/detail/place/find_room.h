@@ -3,6 +3,7 @@
 // may go. room_finder.h has the method.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -20,6 +21,13 @@
 
 namespace gangfit::detail {
 
+// The pods of a choice of victims that must stay.
+struct Vetoes {
+  std::vector<VictimId> pods;
+  // They may still go with their gangs, as long as the plan does not need their room.
+  bool are_out_of_reach = false;
+};
+
 // The pods that may go to make room, with their ranks and costs. Listing them costs by the pods of
 // the cluster, so FindRoom asks only once free room has failed.
 class VictimSource {
@@ -36,7 +44,7 @@ class VictimSource {
 
   // Applies the rules that ranks cannot express to a choice of victims, which are gone, and may add
   // to them. Returns pods that must stay, for the search to run again; none accepts the choice.
-  virtual std::vector<VictimId> Veto(std::vector<ChosenVictim>& /*chosen*/) { return {}; }
+  virtual Vetoes Veto(std::vector<ChosenVictim>& /*chosen*/) { return {}; }
 
   // Returns the evictions of a plan with these victims. Pods that are only waited for make none.
   virtual std::vector<Eviction> Describe(absl::Span<const ChosenVictim> /*chosen*/) { return {}; }
@@ -66,6 +74,11 @@ struct RoomRequest {
 struct EvictionPrice {
   Rank top_rank = kNoEviction;
   std::int64_t cost = 0;
+
+  void Add(const Victim& victim) {
+    top_rank = std::max(top_rank, victim.rank);
+    cost += victim.cost;
+  }
   // NOLINTNEXTLINE(modernize-use-nullptr): clang 14 sees a 0 in what it generates
   auto operator<=>(const EvictionPrice&) const = default;
 };
@@ -74,7 +87,8 @@ struct FoundRoom {
   std::optional<Placement> placement;
   std::vector<ChosenVictim> victims;  // by name
   EvictionPrice price;
-  bool enters_holds = false;  // some pod is on a node that is held for another gang
+  bool enters_holds = false;       // some pod is on a node that is held for another gang
+  std::vector<Slot> out_of_reach;  // the nodes of the pods that were vetoed as such
 
   // With a placement, whether it is the best. Without, whether there is none.
   Proof proof;

@@ -32,6 +32,10 @@ struct HeldNodes {
   [[nodiscard]] bool Contains(const std::string& node) const {
     return std::binary_search(all.deny.begin(), all.deny.end(), node);
   }
+  void Sort() {
+    SortUnique(all.deny);
+    SortUnique(impassable.deny);
+  }
 };
 
 // Returns whether another gang's hold keeps the seat's gang off one of its nodes. Within a pool
@@ -67,10 +71,7 @@ inline HeldNodes FindHeldNodes(const State& state, const Seat& seat,
       if (held.impassable.holder.empty()) held.impassable.holder = name;
     }
   }
-  for (std::vector<std::string>* nodes : {&held.all.deny, &held.impassable.deny}) {
-    std::sort(nodes->begin(), nodes->end());
-    nodes->erase(std::unique(nodes->begin(), nodes->end()), nodes->end());
-  }
+  held.Sort();
   return held;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/seat.h"
 #include "gangfit/gang.h"
 #include "gangfit/model.h"
@@ -20,8 +21,7 @@ inline constexpr absl::Duration kDefaultHold = absl::Minutes(10);
 inline std::optional<Hold> NewHold(const Gang& gang, const Seat& seat, absl::Time now,
                                    std::vector<std::string> nodes, bool closed) {
   if (nodes.empty()) return std::nullopt;
-  std::sort(nodes.begin(), nodes.end());
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  SortUnique(nodes);
   const bool has_a_time = gang.hold_until && *gang.hold_until > now;
   return Hold{*seat.gang,       seat.priority,
               std::move(nodes), has_a_time ? *gang.hold_until : now + kDefaultHold,

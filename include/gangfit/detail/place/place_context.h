@@ -94,7 +94,9 @@ class PlaceContext {
   // Returns the nodes that are held from the gang if just these of its members stay.
   [[nodiscard]] HeldNodes HeldFrom(absl::Span<const GangPod> staying) const {
     return FindHeldNodes(state(), seat_, [&](const Hold& other) {
-      return can_be_guest_ ? !other.closed && !hold_ : RunsOn(state(), staying, other);
+      if (!can_be_guest_) return RunsOn(state(), staying, other);
+      // Another pool's hold binds even a gang of a higher priority, which would not yield to it.
+      return !other.closed && !hold_ && seat_.priority <= other.priority;
     });
   }
 

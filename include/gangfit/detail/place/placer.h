@@ -8,12 +8,15 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/statusor.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/place/evictable_pods.h"
 #include "gangfit/detail/place/place.h"
+#include "gangfit/detail/place/refusal_phrases.h"
 #include "gangfit/detail/place/repair.h"
 
 namespace gangfit::detail {
@@ -71,7 +74,7 @@ class Placer {
     PreferReleasingRoom(*context_, request, proposal);
     if (!has_no_room || proposal.is_placed()) return proposal;
 
-    Plan why = Explain(request);
+    Plan why = FindReason(request);
     if (context_->gang().preempt && OutranksAReservation())
       why.message += "; a reserved pod and its gang cannot be evicted until it is bound";
     if (proposal.plan.verdict == Verdict::kUndecided) {
@@ -85,7 +88,12 @@ class Placer {
           "; it could move its running pods to nodes that are held for others, such as " +
           context_->held().all.holder;
     } else if (repairs) {
-      why.message += "; moving its running pods does not help";
+      const std::string budget = BudgetAgainstARepair(request, proposal);
+      why.message += budget.empty() ? "; moving its running pods does not help"
+                                    : Format(
+                                          "; it could move its running pods, but the disruption "
+                                          "budget {} does not let them be down",
+                                          budget);
     }
     why.work = proposal.plan.work;
     proposal.plan = std::move(why);
@@ -108,9 +116,24 @@ class Placer {
     return Repair(*context_, request, unmoved).is_placed();
   }
 
+  // Returns the name of a budget that a repair would break if the gang's own pods counted in none.
+  [[nodiscard]] std::string BudgetAgainstARepair(RoomRequest request,
+                                                 const Proposal& unmoved) const {
+    BudgetTally& tally = context_->scene().budgets();
+    if (tally.book().all().empty()) return "";
+    const absl::Cleanup restore = [&tally, before = tally]() mutable { tally = std::move(before); };
+    for (const GangPod& pod : context_->members()) tally.Count(std::string(pod.name), -1);
+    request.limits.patience = {0, 0};
+    const Proposal repair = Repair(*context_, request, unmoved);
+    for (const DisruptionBudget& budget : tally.book().After(repair.plan.evictions)) {
+      if (budget.allowed < 0) return budget.name;
+    }
+    return "";
+  }
+
   // The reason is that with every pod gone that may go, unless the gang would fit then.
-  static Plan Explain(RoomRequest request) {
-    const char* ending = "";
+  static Plan FindReason(RoomRequest request) {
+    std::string_view ending = "";
     if (request.victims != nullptr && request.victims->Open().victims().candidates() == 0) {
       ending = "; there is no pod that it may evict";
     } else if (request.victims != nullptr) {
@@ -118,10 +141,7 @@ class Placer {
         plan->message += "; that is with every pod gone that it may evict";
         return *std::move(plan);
       }
-      ending =
-          request.gang.state->budgets().all().empty()
-              ? "; no eviction that leaves gangs whole makes room"
-              : "; no eviction that leaves gangs whole and keeps the disruption budgets makes room";
+      ending = NoEvictionMakesRoom(!request.gang.state->budgets().all().empty());
     }
     request.victims = nullptr;
     Plan plan = ExplainNoRoom(request);

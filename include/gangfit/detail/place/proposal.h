@@ -9,6 +9,7 @@
 #include "gangfit/detail/base/proof.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/find_room.h"
+#include "gangfit/detail/place/gang_shape.h"
 #include "gangfit/detail/place/place_context.h"
 #include "gangfit/plan.h"
 
@@ -30,9 +31,26 @@ struct Proposal {
   [[nodiscard]] bool evicts_others() const { return price.top_rank != kNoEviction; }
 };
 
+// Replaces a placement that enters a hold by one of just the gang's minimum, if that has fewer
+// pods.
+inline void KeepToTheMinimum(RoomRequest request, FoundRoom& found) {
+  request.limits.minimum_only = true;
+  FoundRoom least = FindRoom(request);
+  least.work = found.work += least.work;
+  if (!least.placement || !found.placement || least.price > found.price ||
+      least.placement->pods.size() >= found.placement->pods.size())
+    return;
+  least.proof &= Proof(Proof::Gap::kInexactStep);
+  found = std::move(least);
+}
+
 // Calls FindRoom, and makes a plan of what it found.
 inline Proposal Propose(const PlaceContext& context, const RoomRequest& request) {
   FoundRoom found = FindRoom(request);
+  // A gang that is no guest never yields, so its further pods would keep the holder waiting.
+  if (found.enters_holds && !context.can_be_guest() && request.moving == nullptr &&
+      !request.limits.minimum_only && IsElastic(context.gang().root))
+    KeepToTheMinimum(request, found);
   Proposal proposal{ToPlan(context.name(), found), found.price, found.enters_holds, found.proof};
   if (!found.placement) return proposal;
   proposal.nodes = std::move(found.placement->nodes);

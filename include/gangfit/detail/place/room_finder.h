@@ -2,7 +2,7 @@
 //
 // It widens the room in stages, and stops at the first in which the gang's minimum fits:
 //   1. Free room outside other gangs' holds.
-//   2. Free room with the passable holds entered.
+//   2. Free room with the passable holds entered, for just the minimum if the limits say so.
 //   3. The room of victims: the cheapest, and of equally cheap ones those outside the holds.
 // Free room is idle room, and if the options say so that of releasing pods too, which is used only
 // where it gives a better placement.
@@ -110,7 +110,8 @@ class RoomFinder {
         request_->no_free_room ? FoundRoom{.proof = *request_->no_free_room} : OnFreeRoom();
     if (GoesOn(found) && !request_->no_free_room && view_->MayEnterHolds()) {
       view_->EnterHolds(true);
-      found = Widened(found.proof, OnFreeRoom());
+      found =
+          Widened(found.proof, request_->limits.minimum_only ? MinimumOnFreeRoom() : OnFreeRoom());
     }
     if (GoesOn(found) && request_->victims != nullptr) {
       const Proof without_victims = found.proof;
@@ -119,6 +120,7 @@ class RoomFinder {
     }
     found.lacking = problem_->LackingPods();
     found.work = work_;
+    found.out_of_reach = std::move(out_of_reach_);
     return found;
   }
 
@@ -157,6 +159,17 @@ class RoomFinder {
     return Named(std::move(is_better ? wider.best : idle.best), Proof::Of(wider.proved, budget));
   }
 
+  FoundRoom MinimumOnFreeRoom() {
+    view_->UseReleasing(true);
+    const Request& gang = view_->request();
+    WorkBudget budget = NextShare();
+    Outcome outcome = RunSolver(*problem_, CapacityMeasures(*problem_, *gang.state, *gang.index),
+                                gang.state->free(),
+                                {.stop_at_first_solution = true, .minimum_only = true}, budget);
+    work_ += budget.spent();
+    return Named(std::move(outcome.best), Proof::Of(outcome.proved, budget));
+  }
+
   // The search with the holds entered comes first, since it settles the matter unless its placement
   // really uses them.
   FoundRoom WithCheapestVictims() {
@@ -188,20 +201,20 @@ class RoomFinder {
       const Victims::Mark mark = victims.Now();
       chosen =
           preemptor.Solve(view_->request(), *problem_, view_->closures(), request_->limits, budget);
-      const std::vector<VictimId> vetoed = request_->victims->Veto(chosen.victims);
-      if (vetoed.empty()) break;
+      const Vetoes vetoes = request_->victims->Veto(chosen.victims);
+      if (vetoes.pods.empty()) break;
       victims.Undo(mark);
-      for (const VictimId id : vetoed) victims.SetFate(id, Fate::kSpared);
+      for (const VictimId id : vetoes.pods) {
+        victims.SetFate(id, Fate::kSpared);
+        if (vetoes.are_out_of_reach) out_of_reach_.push_back(victims[id].node);
+      }
     }
     work_ += budget.spent();
     FoundRoom found =
         Named(std::move(chosen.outcome.best), Proof::Of(chosen.outcome.proved, budget));
     victims.Undo(start);
     if (!found.placement) return found;
-    for (const ChosenVictim& each : chosen.victims) {
-      found.price.top_rank = std::max(found.price.top_rank, victims[each.id].rank);
-      found.price.cost += victims[each.id].cost;
-    }
+    for (const ChosenVictim& each : chosen.victims) found.price.Add(victims[each.id]);
     found.victims = std::move(chosen.victims);
     return found;
   }
@@ -226,6 +239,7 @@ class RoomFinder {
   const Problem* problem_;
   std::int64_t work_limit_;
   std::int64_t work_ = 0;
+  std::vector<Slot> out_of_reach_;
 };
 
 }  // namespace gangfit::detail

@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/preempt/footprint.h"
 #include "gangfit/detail/preempt/node_closures.h"
@@ -78,8 +79,7 @@ class Oracle {
     for (const VictimId id : victims_->AllOpen(limit)) {
       if ((*victims_)[id].rank > floor) ranks.push_back((*victims_)[id].rank);
     }
-    std::sort(ranks.begin(), ranks.end());
-    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+    SortUnique(ranks);
     const auto is_too_low = [&](Rank ceiling) {
       return !WithAllLifted(ceiling, [&] { return Minimum(); });
     };

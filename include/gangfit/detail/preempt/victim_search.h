@@ -26,6 +26,7 @@
 #include <utility>
 #include <vector>
 
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/base/work_budget.h"
 #include "gangfit/detail/preempt/cap_pruner.h"
 #include "gangfit/detail/preempt/footprint.h"
@@ -132,8 +133,7 @@ class VictimSearch {
     for (const VictimId id : open_) {
       if ((*victims_)[id].rank >= lowest) ranks.push_back((*victims_)[id].rank);
     }
-    std::sort(ranks.begin(), ranks.end());
-    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+    SortUnique(ranks);
     is_exhausted_ = !budget_->IsExhausted();
     if (ranks.empty()) return;
 

@@ -53,7 +53,7 @@ class AttemptVictims final : public VictimSource {
     if (!unwinding_.HasBegun()) round_->victims().Undo(start_);
   }
 
-  [[nodiscard]] Rank ceiling() const { return load_ ? RankOfLoad(*load_) - 1 : kNever - 1; }
+  [[nodiscard]] Rank ceiling() const { return load_ ? CeilingAtLoad(*load_) : kNever - 1; }
 
   Preemptor& Open() override {
     round_->ranking().RankFor(attempt_->stage, /*opens_equals=*/!load_);
@@ -66,7 +66,7 @@ class AttemptVictims final : public VictimSource {
     return *preemptor_;
   }
 
-  std::vector<VictimId> Veto(std::vector<ChosenVictim>& chosen) override {
+  Vetoes Veto(std::vector<ChosenVictim>& chosen) override {
     if (!load_) return {};
     return FindPodsToSpare(*round_, attempt_->stage.pool, *load_, chosen);
   }

@@ -95,7 +95,7 @@ class FairRemainder final : public EvictionCap {
     if (!IsEnough(queue, remainder, accounts.Cost(pool_, remainder.kept))) return;
     round_->ranking().RankFor(stage);
     Victims& victims = round_->victims();
-    const Rank ceiling = RankOfLoad(load_) - 1;
+    const Rank ceiling = CeilingAtLoad(load_);
     round_->ranking().ForEachPod(pool_, queue, stage.priority, stage.priority, [&](VictimId id) {
       if (victims[id].rank <= ceiling || !KeepsEnoughWithout(queue, remainder, id)) return true;
       queues_.try_emplace(queue, remainder);

@@ -96,6 +96,18 @@ class ReturningPods final : public EvictionCap {
   std::map<std::pair<PoolId, QueueId>, ResourceTotals> added_;  // for the queues that have limits
 };
 
+// Returns the releasing pods whose room every new pod of their node may wait for.
+inline PodsOnNodes ReleasingPodsInUse(RoundState& round) {
+  PodsOnNodes pods = ReleasingPods(round.state());
+  std::vector<bool> is_bound_at_once(round.state().nodes().size());
+  for (const Job& job : round.jobs()) {
+    if (job.placed.empty() || job.needs_releasing || job.request->options.use_releasing) continue;
+    for (const VictimId id : job.placed) is_bound_at_once[round.victims()[id].node.index()] = true;
+  }
+  std::erase_if(pods, [&](const auto& pod) { return is_bound_at_once[pod.first.index()]; });
+  return pods;
+}
+
 // Brings back the evicted pods that fit beside all the placed ones and within their queues' limits,
 // the highest priority first and then the oldest.
 inline void KeepVictimsThatFit(RoundState& round) {
@@ -118,6 +130,7 @@ inline void KeepVictimsThatFit(RoundState& round) {
       MarkBarredVictims(round, job, gone, is_barred);
   }
   const PlacedPods new_pods(round.victims(), placed);
+  const LentRoom releasing(round.state(), ReleasingPodsInUse(round));
   ReturningPods returning(round);
   Reprieve(round.victims(), gone, [&](VictimId id) {
     return !is_barred[id.index()] && new_pods.FitOn(round.victims()[id].node) &&

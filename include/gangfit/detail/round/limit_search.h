@@ -139,7 +139,7 @@ class LimitSearch {
   }
 
   std::vector<VictimId> VictimsAmongOwn() {
-    for (const VictimId id : victims_->AllOpen(RankOfLoad(load_) - 1)) {
+    for (const VictimId id : victims_->AllOpen(CeilingAtLoad(load_))) {
       if (!IsOwn(id)) victims_->SetFate(id, Fate::kSpared);
     }
     std::vector<VictimId> ids = IdsOf(find_room_());
@@ -178,10 +178,7 @@ class LimitSearch {
 
   [[nodiscard]] EvictionPrice PriceOf(const std::vector<VictimId>& pods) const {
     EvictionPrice price;
-    for (const VictimId id : pods) {
-      price.top_rank = std::max(price.top_rank, (*victims_)[id].rank);
-      price.cost += (*victims_)[id].cost;
-    }
+    for (const VictimId id : pods) price.Add((*victims_)[id]);
     return price;
   }
 
@@ -255,7 +252,7 @@ class LimitSearch {
     std::vector<ChosenVictim> chosen;
     for (const VictimId id : victims_->GoneSince(start_))
       chosen.push_back({id, std::find(taken_.begin(), taken_.end(), id) != taken_.end()});
-    if (FindPodsToSpare(*round_, attempt_->stage.pool, load_, chosen).empty()) {
+    if (FindPodsToSpare(*round_, attempt_->stage.pool, load_, chosen).pods.empty()) {
       Proposal found = find_room_();
       proof_ &= found.proof;
       if (found.is_placed()) Keep(std::move(found), chosen);
@@ -269,8 +266,7 @@ class LimitSearch {
       const Victim& victim = (*victims_)[each.id];
       found.victims.push_back(each);
       found.plan.evictions.push_back({victim.pod->name, victim.pod->node});
-      found.price.top_rank = std::max(found.price.top_rank, victim.rank);
-      found.price.cost += victim.cost;
+      found.price.Add(victim);
     }
     // The search for room kept to a lower rank than it had to, so cheaper victims may exist.
     if (for_room != kNoEviction && for_room < found.price.top_rank)

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gangfit/detail/base/sort.h"
+#include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/preempt/out_of_reach.h"
 #include "gangfit/detail/preempt/preemptor.h"
 #include "gangfit/detail/preempt/victims.h"
@@ -128,16 +129,16 @@ inline VictimId WithdrawNewPods(RoundState& round, Rank limit, std::vector<Chose
 // Returns the pods that an attempt in `pool` at `load` must spare. If there are none the victims
 // stand, and `chosen` has been extended as by WithdrawNewPods.
 // REQUIRES: the chosen victims are gone, but still booked.
-inline std::vector<VictimId> FindPodsToSpare(RoundState& round, PoolId pool, double load,
-                                             std::vector<ChosenVictim>& chosen) {
+inline Vetoes FindPodsToSpare(RoundState& round, PoolId pool, double load,
+                              std::vector<ChosenVictim>& chosen) {
   std::vector<VictimId> pods = FindOutOfReach(
       round.victims(), chosen, [&](VictimId id) { return round.ranking()[id].stage.pool != pool; },
       [&](VictimId id) { return round.ranking()[id].owner == pool; });
-  if (!pods.empty()) return pods;
-  VictimId pod = WithdrawNewPods(round, RankOfLoad(load) - 1, chosen);
+  if (!pods.empty()) return {std::move(pods), true};
+  VictimId pod = WithdrawNewPods(round, CeilingAtLoad(load), chosen);
   if (!pod.valid()) pod = EvictionCycles(round, pool, chosen).FindPodToSpare(load);
   if (pod.valid()) pods.push_back(pod);
-  return pods;
+  return {std::move(pods)};
 }
 
 }  // namespace gangfit::detail

@@ -26,6 +26,7 @@
 #include "absl/types/span.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/place/find_room.h"
+#include "gangfit/detail/place/refusal_phrases.h"
 #include "gangfit/detail/round/attempt.h"
 #include "gangfit/detail/round/round_state.h"
 #include "gangfit/detail/round/scheduler.h"
@@ -141,12 +142,7 @@ class WaitReasons {
                   ExplainIfNoRoom);
     }
     const bool has_budgets = !open.empty() && !round_->state().budgets().all().empty();
-    ExplainEach(
-        stage,
-        has_budgets
-            ? "; no eviction that leaves gangs whole and keeps the disruption budgets makes room"
-            : "",
-        ExplainNoRoom);
+    ExplainEach(stage, has_budgets ? NoEvictionMakesRoom(true) : "", ExplainNoRoom);
   }
 
   void ExplainEach(absl::Span<Attempt> stage, std::string_view ending,
@@ -161,6 +157,8 @@ class WaitReasons {
       if (!plan) continue;
       plan->message = Format("in pool {}, {}{}", PoolName(attempt), plan->message,
                              plan->reason == Reason::kNoEligibleNode ? "" : ending);
+      plan->message += WhyItDoesNotBorrow(round_->jobs()[attempt.job].gang(),
+                                          {&round_->table(), attempt.stage.pool});
       if (plan->reason == Reason::kNoEligibleNode) {
         without_nodes_.try_emplace(attempt.job, *std::move(plan));
       } else {

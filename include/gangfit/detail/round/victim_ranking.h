@@ -40,6 +40,9 @@ struct Stage {
 // positive doubles are ordered as their values are.
 inline Rank RankOfLoad(double load) { return kNever - 1 - std::bit_cast<Rank>(load); }
 
+// Returns the ceiling that opens just the pods whose stack has a load above this one.
+inline Rank CeilingAtLoad(double load) { return RankOfLoad(load) - 1; }
+
 // Returns the rule that gave a pod this rank.
 inline EvictionReason ReasonOf(Rank rank) {
   if (rank < INT32_MIN) return EvictionReason::kBorrowed;
@@ -235,7 +238,8 @@ class VictimRanking {
   }
 
   // Returns whether the pod's gang has a member on the pool's nodes. Such a gang can go whole,
-  // wherever its other pods are. A lender's pod on its own pool's node never counts.
+  // wherever its other pods are. A lender's pod on its own pool's node never counts, and lenders
+  // have the lower ids.
   bool BorrowsWithItsGang(VictimId id, PoolId pool) {
     const RunningGang* const gang = (*victims_)[id].gang;
     const PodBooking& booking = bookings_[id];

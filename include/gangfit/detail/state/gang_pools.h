@@ -17,15 +17,15 @@ namespace gangfit::detail {
 // Returns the gang's oldest member that runs on a known node, or null. It fixes the gang's pool and
 // priority.
 inline const PodRecord* OldestMember(const State& state, const std::string& gang) {
-  const PodSet* const pods = state.PodsOfGang(gang);
+  const PodSlots* const pods = state.PodsOfGang(gang);
   if (pods == nullptr) return nullptr;
   const auto age = [](const PodRecord* pod) {
     return std::tuple<std::int64_t, const std::string&>(pod->booking ? pod->booking->started : 0,
                                                         pod->name);
   };
   const PodRecord* oldest = nullptr;
-  for (const PodRecord* pod : *pods) {
-    if (pod->state == PodState::kRunning && state.FindNode(pod->node).valid() &&
+  for (const auto& [pod, node] : *pods) {
+    if (pod->state == PodState::kRunning && state.nodes()[node] &&
         (oldest == nullptr || age(pod) < age(oldest)))
       oldest = pod;
   }

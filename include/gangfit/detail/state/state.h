@@ -30,6 +30,8 @@ namespace gangfit::detail {
 
 // Its order differs from run to run, so sort its pods before their order can decide anything.
 using PodSet = std::unordered_set<const PodRecord*>;
+// Likewise, with the slot of each pod's node, which is not valid if the pod is done.
+using PodSlots = std::unordered_map<const PodRecord*, Slot>;
 
 // A look-up key that finds nothing, but prefetches the text of the keys that `name` would be
 // compared with.
@@ -119,7 +121,7 @@ class State {
   [[nodiscard]] PodPtr FindPod(std::string_view name) const;
 
   // Returns the running and done pods that name this gang, or null if there are none.
-  [[nodiscard]] const PodSet* PodsOfGang(const std::string& gang) const;
+  [[nodiscard]] const PodSlots* PodsOfGang(const std::string& gang) const;
 
   // Returns the pods that name devices on the node, whether or not the node exists.
   [[nodiscard]] absl::Span<const PodRecord* const> DeviceUsersOn(Slot node) const;
@@ -243,7 +245,7 @@ class State {
   ByName<BoundPod> pods_;
   PodSet releasing_;
   std::optional<Residents> residents_;
-  std::unordered_map<std::string, PodSet> by_gang_;
+  std::unordered_map<std::string, PodSlots> by_gang_;
   GangBook gangs_;
   BudgetBook budgets_;
   PoolsPtr pools_;

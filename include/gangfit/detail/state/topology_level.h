@@ -12,11 +12,6 @@
 
 namespace gangfit::detail {
 
-inline void SortUnique(std::vector<Domain>& domains) {
-  std::sort(domains.begin(), domains.end());
-  domains.erase(std::unique(domains.begin(), domains.end()), domains.end());
-}
-
 // One level of one topology, such as the racks of the network. It has no tree if the cluster no
 // longer has that level.
 struct TopologyLevel {

@@ -118,8 +118,11 @@ class BlockerWriter {
   }
 
   // Returns the blocker's path, or the gang's name if the blocker is the root.
-  [[nodiscard]] const std::string& Subject() const {
-    return plan_->blocker.group.empty() ? plan_->gang : plan_->blocker.group;
+  [[nodiscard]] std::string Subject() const {
+    const std::string& group = plan_->blocker.group;
+    if (group.empty()) return plan_->gang;
+    // A name that is a number would read as a count.
+    return group.find_first_not_of("0123456789") == std::string::npos ? "group " + group : group;
   }
 
   // Returns the name of the node's domain at the role's required level.

@@ -26,7 +26,7 @@ inline std::string RuledOutPhrase(const RuledOut& entry) {
   const std::string_view has = entry.nodes == 1 ? "has" : "have";
   switch (entry.cause) {
     case Cause::kOtherPool:
-      return Format("{} {} in pools that it may not use", nodes, is);
+      return Format("{} {} in other pools", nodes, is);
     case Cause::kUnschedulable:
       return Format("{} {} unschedulable", nodes, is);
     case Cause::kNodeSelector:

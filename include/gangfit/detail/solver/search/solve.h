@@ -16,7 +16,7 @@ namespace gangfit::detail {
 // What a caller wants of one solve, and which techniques it may use.
 struct SolverOptions {
   bool stop_at_first_solution = false;  // stops at the first solution
-  bool minimum_only = false;            // with `any_plan_will_do`, avoids pods beyond the minimums
+  bool minimum_only = false;            // with that, avoids pods beyond the minimums
   bool needs_every_pod = false;         // gives up unless the recurrence or a dive places every pod
   // These three never change what is best. Tests verify that by turning them off.
   bool recurrence = true;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/solver/problem/problem.h"
 
 namespace gangfit::detail {
@@ -45,8 +46,7 @@ class MemberDomains {
       if (problem_->units[unit].parent == copies)
         uses.emplace_back(tree_->Ancestor(node, tier), unit);
     });
-    std::sort(uses.begin(), uses.end());
-    uses.erase(std::unique(uses.begin(), uses.end()), uses.end());
+    SortUnique(uses);
     std::vector<Domain> domains(uses.size());
     for (std::size_t i = 0; i < uses.size(); ++i) domains[i] = uses[i].first;
     return domains;
@@ -60,8 +60,7 @@ class MemberDomains {
       if (unit.role != role || unit.kind == UnitKind::kCopies) return;
       for (Domain at = node; at.valid(); at = tree_->Parent(at)) domains.push_back(at);
     });
-    std::sort(domains.begin(), domains.end());
-    domains.erase(std::unique(domains.begin(), domains.end()), domains.end());
+    SortUnique(domains);
     return domains;
   }
 
