@@ -97,6 +97,7 @@ func (d *describer) addLifetime(job *translate.Job, info *podgroup_info.PodGroup
 		return task.Pod, requests(task)
 	}
 	d.addPlacedShares(job, info)
+	job.MarksEvictedPods = d.session.SchedulerParams.UpdatePodEvictionCondition
 	job.EvictOwnPods = func(pods []string) (err error) {
 		metadata := eviction_info.EvictionMetadata{EvictionGangSize: len(pods), Action: "repair"}
 		for _, id := range pods {

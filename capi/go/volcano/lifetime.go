@@ -92,6 +92,7 @@ func (s *source) addLifetime(job *translate.Job, info *api.JobInfo) {
 			return task.Pod, requests(task)
 		}
 	}
+	job.MarksEvictedPods = true
 	job.EvictOwnPods = func(pods []string) error {
 		var tasks []*api.TaskInfo
 		for _, id := range pods {

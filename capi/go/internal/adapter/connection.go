@@ -3,6 +3,7 @@ package adapter
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
@@ -42,6 +43,13 @@ func (c *connection) watchBudgets() *disruption.Watcher {
 		c.budgets = disruption.Watch(c.ctx, c.Client)
 	}
 	return c.budgets
+}
+
+// checkControllers is [disruption.CheckControllers] for a session, which must not wait long for the API server.
+func (c *connection) checkControllers(pods []*corev1.Pod, marking disruption.Marking) error {
+	ctx, cancel := context.WithTimeout(c.ctx, 2*time.Second)
+	defer cancel()
+	return disruption.CheckControllers(ctx, c.Client, pods, marking)
 }
 
 // announce logs the event and records it on its job's PodGroup.

@@ -82,7 +82,8 @@ func (p *Planner) Open(host Host, arguments map[string]string) *Cycle {
 	c.Lifetime = p.lifetime.Open(lifetime.Options{
 		AwaitsMoves: p.moves.Follows, MoveHolds: func() []lifetime.MoveHold { return c.moves().Holds() },
 		HoldAfter: config.HoldAfter, HoldFor: config.HoldFor, WiderKeys: config.WiderKeys, Scope: c, Host: host,
-		CheckBudgets: c.Budgets.Check, NoteEvicted: c.NoteEvicted, IsEvicting: p.evictions.IsEvicting,
+		CheckBudgets: c.Budgets.Check, CheckControllers: p.connection.checkControllers,
+		NoteEvicted: c.NoteEvicted, IsEvicting: p.evictions.IsEvicting,
 		MaxSpares: sync.OnceValue(func() int {
 			nodes := 0
 			for range host.Nodes() {

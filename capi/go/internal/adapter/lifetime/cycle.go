@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/quota"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
@@ -89,6 +90,8 @@ type Options struct {
 	MaxSpares func() int
 	// CheckBudgets returns an error that names a disruption budget, unless they let all the pods go.
 	CheckBudgets func(pods ...*corev1.Pod) error
+	// CheckControllers is [disruption.CheckControllers] with the scheduler's client, and with a short timeout.
+	CheckControllers func(pods []*corev1.Pod, marking disruption.Marking) error
 	// NoteEvicted is told of each pod that a repair has evicted.
 	NoteEvicted func(job string, pod *corev1.Pod)
 	// IsEvicting reports whether an evicted pod of the job has yet to begin leaving.

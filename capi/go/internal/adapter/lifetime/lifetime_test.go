@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
@@ -180,6 +182,39 @@ func TestARepairEvictsOnceAndHoldsItsNodes(t *testing.T) {
 	}
 	job.Root.Pods = nil // until its controller makes them anew
 	wantHeld(t, host, session(host, 0, []*translate.Job{job}), "r1-0 r1-1")
+}
+
+func TestARepairThatCouldEndAJobIsNotMade(t *testing.T) {
+	host := fakehost.New(t, []int64{0, 0}, []int64{8, 8})
+	job := runningOn(annotated(fakehost.InOneRack(2), "repair", "true"), "team/job", "r0-0")
+	job.InspectPod = func(*translate.Pod) (*corev1.Pod, gangfit.Resources) {
+		owners := []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: "owner", Controller: new(true)}}
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "team", OwnerReferences: owners}}, gangfit.Resources{"gpu": 8}
+	}
+	evicted := 0
+	job.EvictOwnPods = func(pods []string) error {
+		evicted += len(pods)
+		return nil
+	}
+	wantMessage := func(after time.Duration, part string) {
+		t.Helper()
+		if got := fakehost.Decide(session(host, after, []*translate.Job{job}), job).Message; !strings.Contains(got, part) {
+			t.Errorf("got %q, want %q in it", got, part)
+		}
+	}
+	wantMessage(0, "it is not repaired, since the scheduler cannot tell whether Job team/owner")
+
+	owner := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "owner"},
+		Spec: batchv1.JobSpec{BackoffLimit: new(int32(1))}, Status: batchv1.JobStatus{Failed: 1}}
+	fakehost.WantEqual(t, host.Client.Tracker().Add(owner), nil)
+	wantMessage(time.Second, "cannot tell") // the API server is not asked in every session
+	wantMessage(time.Minute, "it is not repaired, since an eviction could end Job team/owner, by its backoffLimit")
+	fakehost.WantEqual(t, evicted, 0)
+
+	owner.Spec.BackoffLimit = new(int32(2))
+	fakehost.WantEqual(t, host.Client.Tracker().Update(batchv1.SchemeGroupVersion.WithResource("jobs"), owner, "team"), nil)
+	wantMessage(time.Minute, "are evicted to move")
+	fakehost.WantEqual(t, evicted, 1)
 }
 
 func TestSparesAndRoomToGrowLeaveTaintedNodesForAnEqualRack(t *testing.T) {

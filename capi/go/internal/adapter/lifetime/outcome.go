@@ -54,7 +54,7 @@ func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search S
 	case result.Plan.Verdict == gangfit.Infeasible, result.Plan.Verdict == gangfit.Undecided:
 		// An undecided job is kept waiting as a refused one is, so it may hold nodes too.
 		if plan := c.planRepair(ctx, job, search, result); plan != nil {
-			err := c.options.CheckBudgets(objectsOf(job, plan.Decision.Victims)...)
+			err := c.checkRepair(job, plan)
 			if err == nil {
 				return c.startRepair(job, plan), &plan.Decision
 			}

@@ -4,12 +4,18 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
+
+// keepObjectionFor is how long a controller's objection to a repair stands before the controller is read again. The
+// session waits for that read, and a gang that is not repaired is planned again in every session.
+const keepObjectionFor = 10 * time.Second
 
 // planRepair looks for the fewest of a job's own pods that must move for it to have its minimum again. It
 // returns nil if the job did not ask for repair, is being repaired already, or has no such plan. It costs at most
@@ -31,6 +37,20 @@ func (c *Cycle) planRepair(ctx context.Context, job *translate.Job, search Searc
 		return nil // the host has offered no other job's pods, and only it may choose those
 	}
 	return repair
+}
+
+// checkRepair returns an error if the repair's evictions would break a disruption budget, or could end the workload
+// that they are to save.
+func (c *Cycle) checkRepair(job *translate.Job, repair *planning.Result) error {
+	pods := objectsOf(job, repair.Decision.Victims)
+	if err := c.options.CheckBudgets(pods...); err != nil {
+		return err
+	}
+	h, now := c.state.holdStateOf(job.Name, job.UID), c.state.now()
+	if h.repairObjection == nil || now.Sub(h.repairCheckedAt) >= keepObjectionFor {
+		h.repairObjection, h.repairCheckedAt = c.options.CheckControllers(pods, disruption.Marking(job.MarksEvictedPods)), now
+	}
+	return h.repairObjection
 }
 
 // objectsOf returns the Pods of those of a job's pods, which must have been inspected.

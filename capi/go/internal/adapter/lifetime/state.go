@@ -32,6 +32,9 @@ type holdState struct {
 	hold        *gangfit.Hold // the part of the request that is granted, or nil
 	shortfall   error         // why the rest is not
 	provisional bool          // the request is of spares for a plan that the host has yet to carry out
+
+	repairObjection error     // why its controller might not have outlived its last planned repair, or nil
+	repairCheckedAt time.Time // when its controller was read for that repair
 }
 
 // A HoldRequest is the nodes that a job would hold if quota set no bounds.

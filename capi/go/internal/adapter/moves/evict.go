@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 )
 
 // evictFor bounds the calls to the API server for one step.
@@ -37,7 +39,7 @@ func (c *Cycle) evict(s *step, pods []*corev1.Pod) {
 // not broken up for a refusal that could be foreseen. It then evicts them in turn, up to the first refusal. It never
 // deletes a pod.
 func evictAll(ctx context.Context, client kubernetes.Interface, pods []*corev1.Pod) (evicted int, err error) {
-	if err := checkControllers(ctx, client, pods); err != nil {
+	if err := disruption.CheckControllers(ctx, client, pods, disruption.Marked); err != nil {
 		return 0, err
 	}
 	for _, pod := range pods {

@@ -142,7 +142,7 @@ func (p *problem) objectionsTo(ctx context.Context, client kubernetes.Interface,
 		}
 	}
 	for job, pods := range moved {
-		if err := checkControllers(ctx, client, pods); err != nil {
+		if err := disruption.CheckControllers(ctx, client, pods, disruption.Marked); err != nil {
 			objections[job] = err
 		}
 	}

@@ -42,6 +42,8 @@ type Job struct {
 	InspectPod func(pod *Pod) (*corev1.Pod, gangfit.Resources)
 	// EvictOwnPods evicts pods of this job at once, by ID.
 	EvictOwnPods func(pods []string) error
+	// MarksEvictedPods means that EvictOwnPods gives each pod the condition DisruptionTarget.
+	MarksEvictedPods bool
 
 	spares int // spare nodes for each sub-group that has pods
 }

@@ -1,4 +1,4 @@
-package moves
+package disruption
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -58,10 +59,22 @@ func TestWhichControllersOutliveAnEviction(t *testing.T) {
 		}))
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "team",
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: each.apiVersion, Kind: "Job", Name: "owner", Controller: new(true)}}}}
-		err := checkControllers(t.Context(), kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}), slices.Repeat([]*corev1.Pod{pod}, 2))
+		err := CheckControllers(t.Context(), kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}), slices.Repeat([]*corev1.Pod{pod}, 2), Marked)
 		server.Close()
 		if (err == nil) != (each.want == "") || err != nil && !strings.Contains(err.Error(), each.want) {
 			t.Errorf("%s %s: got %v, want %q", each.owner, each.set, err, each.want)
+		}
+	}
+}
+
+func TestAJobIgnoresOnlyAnEvictionThatIsMarked(t *testing.T) {
+	ignore := batchv1.PodFailurePolicyRule{Action: batchv1.PodFailurePolicyActionIgnore,
+		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}}
+	job := &batchv1.Job{Spec: batchv1.JobSpec{BackoffLimit: new(int32(0)),
+		PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{ignore}}}}
+	for marking, want := range map[Marking]string{Marked: "", Unmarked: "backoffLimit"} {
+		if got := fieldThatFails(job, 1, marking); got != want {
+			t.Errorf("marked is %v: got %q, want %q", marking, got, want)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package moves
+package disruption
 
 import (
 	"context"
@@ -50,9 +50,19 @@ func (c controller) read(ctx context.Context, client kubernetes.Interface, resou
 	return nil
 }
 
-// checkControllers returns an error if evicting the pods could end a workload for good. Some controllers count an
-// evicted pod as a failure, and allow only so many. It waits for the API server.
-func checkControllers(ctx context.Context, client kubernetes.Interface, pods []*corev1.Pod) error {
+// A Marking says whether an eviction gives its pod the condition DisruptionTarget, by which a Job's
+// podFailurePolicy can tell it from a failure. The Eviction API does, and a plain delete does not.
+type Marking bool
+
+// The markings.
+const (
+	Marked   Marking = true
+	Unmarked Marking = false
+)
+
+// CheckControllers returns an error if evicting the pods could end a workload for good. Some controllers count an
+// evicted pod as a failure, and allow only so many. It waits for the API server, and is safe for concurrent use.
+func CheckControllers(ctx context.Context, client kubernetes.Interface, pods []*corev1.Pod, marking Marking) error {
 	evicted := map[controller]int32{}
 	for _, pod := range pods {
 		evicted[controllerOf(pod)]++
@@ -60,7 +70,7 @@ func checkControllers(ctx context.Context, client kubernetes.Interface, pods []*
 	for owner, count := range evicted {
 		var err error
 		if owner.is(batchv1.GroupName, "Job") {
-			err = checkJob(ctx, client, owner, count)
+			err = checkJob(ctx, client, owner, count, marking)
 		} else if owner.is("batch.volcano.sh", "Job") {
 			err = checkVolcanoJob(ctx, client, owner)
 		}
@@ -71,12 +81,12 @@ func checkControllers(ctx context.Context, client kubernetes.Interface, pods []*
 	return nil
 }
 
-func checkJob(ctx context.Context, client kubernetes.Interface, owner controller, evicted int32) error {
+func checkJob(ctx context.Context, client kubernetes.Interface, owner controller, evicted int32, marking Marking) error {
 	job, err := client.BatchV1().Jobs(owner.namespace).Get(ctx, owner.name, metav1.GetOptions{})
 	if err != nil {
 		return owner.unread(err)
 	}
-	field := fieldThatFails(job, evicted)
+	field := fieldThatFails(job, evicted, marking)
 	if field == "" {
 		return nil
 	}
@@ -88,13 +98,13 @@ func checkJob(ctx context.Context, client kubernetes.Interface, owner controller
 
 // fieldThatFails names the field by which a Job fails if that many of its pods are evicted, or is empty. The Job
 // controller takes the first rule that matches a pod, and counts the pod unless that rule ignores it.
-func fieldThatFails(job *batchv1.Job, evicted int32) string {
+func fieldThatFails(job *batchv1.Job, evicted int32, marking Marking) string {
 	var rules []batchv1.PodFailurePolicyRule
 	if policy := job.Spec.PodFailurePolicy; policy != nil {
 		rules = policy.Rules
 	}
 	for _, rule := range rules {
-		isCertain := slices.ContainsFunc(rule.OnPodConditions, func(each batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
+		isCertain := marking == Marked && slices.ContainsFunc(rule.OnPodConditions, func(each batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
 			return each.Type == corev1.DisruptionTarget && each.Status != corev1.ConditionFalse
 		})
 		if !isCertain && !matchesSignals(rule.OnExitCodes) {
