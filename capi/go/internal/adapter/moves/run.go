@@ -137,7 +137,8 @@ func (c *Cycle) noteBegun(s *step) {
 	c.reportStep(s)
 }
 
-// watchStep sees the step's evictions through, and ends it once its job is as it was before or its time is up.
+// watchStep sees the step's evictions through, and ends it once its job is as it was before or has been deleted, or
+// its time is up.
 func (c *Cycle) watchStep(s *step) {
 	r, staying := c.saved.Run, c.stayingPods(s)
 	if c.takeEvictionResult(s); c.saved.Run == nil {
@@ -164,8 +165,11 @@ func (c *Cycle) watchStep(s *step) {
 	})
 	placed, ready := c.isBack(s)
 	s.isPlaced = isOver && placed
-	if s.hasLeft && s.isPlaced && ready {
-		c.reportBack(s)
+	isDeleted := c.isDeleted(s)
+	if s.hasLeft && (isDeleted || s.isPlaced && ready) {
+		if !isDeleted {
+			c.reportBack(s)
+		}
 		if r.Steps, r.Since = r.Steps[1:], c.now(); r.hasStopped() {
 			c.saved.Run = nil
 		}
@@ -174,6 +178,20 @@ func (c *Cycle) watchStep(s *step) {
 		c.stop(stoppedByTimeout, fmt.Errorf("%s is not back after %v", s.Job, c.timeFor(s)))
 		c.saved.Run = nil
 	}
+}
+
+// isDeleted notes whether the host lists the step's job, and reports whether it has been missing for too long to
+// come back. A short absence proves nothing: to restart a job, Volcano deletes its PodGroup, and makes it anew once
+// the old pods have left.
+func (c *Cycle) isDeleted(s *step) bool {
+	if c.Lifetime.Followed(s.Job) != nil {
+		s.missingSince = time.Time{}
+		return false
+	}
+	if s.missingSince.IsZero() {
+		s.missingSince = c.now()
+	}
+	return c.now().Sub(s.missingSince) > s.Grace+patience
 }
 
 // timeFor returns how long a step may take.

@@ -36,8 +36,8 @@ const (
 	maxSearches = 8
 	// leastRetry is the shortest time between a gang's turns.
 	leastRetry = 10 * time.Second
-	// patience bounds each wait in which no pod is down: for the state to be saved, for a budget to recover, for
-	// an evicted pod to begin leaving, and for the gang to start.
+	// patience bounds each wait other than that for a step's new pods: for the state to be saved, for a budget to recover, for
+	// an evicted pod to begin leaving, for a deleted PodGroup to be made anew, and for the gang to start.
 	patience = time.Minute
 	// passOverFor is how long a job stays out of plans after a step of it was refused.
 	passOverFor = 10 * time.Minute
@@ -100,6 +100,8 @@ type step struct {
 	evicted  int                 // the pods whose eviction it has accepted
 	hasLeft  bool                // the pods are gone
 	isPlaced bool                // their replacements have nodes
+
+	missingSince time.Time // when the host stopped listing its job; zero while the host lists it
 }
 
 // before describes a step's job as it was when the step began.

@@ -90,6 +90,41 @@ func TestAMoverThatDoesNotComeBackEndsTheRun(t *testing.T) {
 	w.wantEvent("MoveTimedOut", "10m")
 }
 
+func TestAStepEndsSoonAfterItsJobIsDeleted(t *testing.T) {
+	w, pair, gang := newPairWorld(t)
+	pair.isStuck = true
+	w.wait()
+	w.untilDown(pair)
+	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool { return j == pair })
+	w.sessions()
+	w.Now = w.Now.Add(2 * time.Minute)
+	w.sessions()
+	wantOn(t, gang, "r0-0 r0-1")
+	fakehost.WantEqual(t, w.held, "")
+	fakehost.WantEqual(t, w.Count("gangfit_move_runs_total", "started"), 1)
+}
+
+func TestAStepOutlastsAPodGroupThatIsMadeAnew(t *testing.T) {
+	w, pair, _ := newPairWorld(t)
+	pair.isStuck = true
+	pair.editPods(func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(120)) })
+	w.wait()
+	w.untilDown(pair)
+	all := w.jobs
+	for range 2 { // the absences do not add up
+		w.jobs = slices.DeleteFunc(slices.Clone(all), func(j *job) bool { return j == pair })
+		w.session()
+		w.Now = w.Now.Add(2 * time.Minute)
+		w.session()
+		fakehost.WantEqual(t, w.held, "r0-0:gang r0-1:gang r1-0:pair r1-1:pair")
+		w.jobs = all
+		w.session()
+	}
+	pair.isStuck = false
+	w.untilAllRun()
+	wantOn(t, pair, "r1-0 r1-1")
+}
+
 func TestAStepHasItsPodsGracePeriodOnTopOfItsTime(t *testing.T) {
 	w, pair, _ := newPairWorld(t)
 	pair.isStuck = true
