@@ -7,8 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"volcano.sh/volcano/pkg/scheduler/api"
-	"volcano.sh/volcano/pkg/scheduler/conf"
-	"volcano.sh/volcano/pkg/scheduler/plugins/proportion"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/disruption"
 )
@@ -20,15 +18,15 @@ func (p *plugin) permittedVictims(context *api.EvictionContext, tasks []*api.Tas
 	if p.neverPreempts(context.Job) {
 		return nil
 	}
-	var permitted []*api.TaskInfo
+	if context.Kind == api.EvictionKindGangReclaim {
+		tasks = aboveShares(p.session, tasks)
+	}
 	var pods []*corev1.Pod
 	for _, task := range tasks {
-		if context.Kind != api.EvictionKindGangReclaim || p.isAboveItsShare(task) {
-			permitted, pods = append(permitted, task), append(pods, task.Pod)
-		}
+		pods = append(pods, task.Pod)
 	}
 	refused := sets.New(p.cycle.Budgets.Refused(pods)...)
-	return slices.DeleteFunc(permitted, func(task *api.TaskInfo) bool { return refused.Has(task.Pod) })
+	return slices.DeleteFunc(slices.Clone(tasks), func(task *api.TaskInfo) bool { return refused.Has(task.Pod) })
 }
 
 func (p *plugin) neverPreempts(job *api.JobInfo) bool {
@@ -41,22 +39,6 @@ func (p *plugin) neverPreempts(job *api.JobInfo) bool {
 		p.neverPreempting[job.UID] = never
 	}
 	return never
-}
-
-// isAboveItsShare reports whether the proportion plugin, if it rules on reclaim, lets the pod's queue lose a
-// pod. Without this, two queues within their shares would take one rack from each other for ever.
-//
-// Each pod is judged alone, so a gang can go whole though that takes its queue below its share. The claimant
-// stays within its own share, so nothing can be taken back from it.
-func (p *plugin) isAboveItsShare(task *api.TaskInfo) bool {
-	option, isOn := optionOf(p.session, proportion.PluginName)
-	if !isOn || option.EnabledReclaimable == nil || !*option.EnabledReclaimable {
-		return true
-	}
-	all := p.session.Tiers
-	defer func() { p.session.Tiers = all }()
-	p.session.Tiers = []conf.Tier{{Plugins: []conf.PluginOption{option}}}
-	return len(p.session.Reclaimable(nil, []*api.TaskInfo{task})) > 0
 }
 
 // noteEvictions tells the cycle of the pods that Volcano has evicted and that have yet to begin leaving. No

@@ -47,16 +47,8 @@ func isStockEvictionTier(tier conf.Tier) bool {
 
 // keepingGangsWhole returns the tasks of each job that is there in full, and those that any other can spare.
 func keepingGangsWhole(session *framework.Session, tasks []*api.TaskInfo) (kept []*api.TaskInfo) {
-	byJob := map[api.JobID][]*api.TaskInfo{}
-	var order []api.JobID
-	for _, task := range tasks {
-		if byJob[task.Job] == nil {
-			order = append(order, task.Job)
-		}
-		byJob[task.Job] = append(byJob[task.Job], task)
-	}
-	for _, id := range order {
-		job, own := session.Jobs[id], byJob[id]
+	for _, own := range groupedBy(tasks, jobOfTask) {
+		job := session.Jobs[own[0].Job]
 		for _, bundle := range utils.CreateJobBundles(job, own) {
 			if bundle.Type == utils.BundleSafe || len(own) >= countPlaced(job) {
 				kept = append(kept, bundle.Tasks...)
@@ -65,6 +57,21 @@ func keepingGangsWhole(session *framework.Session, tasks []*api.TaskInfo) (kept 
 	}
 	return kept
 }
+
+// groupedBy returns the tasks of each key, in the order in which the keys first occur.
+func groupedBy(tasks []*api.TaskInfo, keyOf func(*api.TaskInfo) string) (groups [][]*api.TaskInfo) {
+	indexOf := map[string]int{}
+	for _, task := range tasks {
+		key := keyOf(task)
+		if _, isKnown := indexOf[key]; !isKnown {
+			indexOf[key], groups = len(groups), append(groups, nil)
+		}
+		groups[indexOf[key]] = append(groups[indexOf[key]], task)
+	}
+	return groups
+}
+
+func jobOfTask(task *api.TaskInfo) string { return string(task.Job) }
 
 func countPlaced(job *api.JobInfo) (pods int) {
 	for status, tasks := range job.TaskStatusIndex {

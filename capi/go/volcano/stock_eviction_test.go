@@ -43,6 +43,34 @@ func TestReclaimTakesAGangThatIsLargerThanItsQueuesExcess(t *testing.T) {
 	want(t, "fallbacks", w.count("gangfit_eviction_plans_total", "undecided"), 0)
 }
 
+func TestReclaimStopsOnceAQueueIsDownToItsProportion(t *testing.T) {
+	// The lender is one node above its share, and the claimant needs a rack of two.
+	newLendingWorld := func(minMember int32) *world {
+		w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8}, "b0.r2": {8}})
+		w.addLender("b0.r0.0", "b0.r0.1")
+		w.groups[0].Spec.MinMember = minMember
+		w.addRunning("far", 1, 8, "b0.r1.0").Spec.Queue = "lender"
+		w.addUrgent(2, 8)
+		return w
+	}
+	want(t, "of a gang that goes whole", newLendingWorld(2).evict().evicted, []string{"lent-0", "lent-1"})
+	want(t, "of pods that go one by one", newLendingWorld(1).evict().evicted, nil)
+
+	w := newLendingWorld(1)
+	w.arguments = framework.Arguments{"budget": 1}
+	want(t, "by Volcano's own search", w.evict().evicted, nil)
+}
+
+func TestReclaimCountsAQueuesLargestVictimLast(t *testing.T) {
+	// The lender is 8 GPUs above its share, so it is still above it once the small pod has gone.
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8}, "b0.r2": {8}})
+	w.addLender("b0.r0.0")
+	w.addRunning("small", 1, 4, "b0.r0.1").Spec.Queue = "lender"
+	w.addRunning("far", 3, 4, "b0.r1.0", "b0.r1.0", "b0.r2.0").Spec.Queue = "lender"
+	w.addUrgent(2, 8)
+	want(t, "evicted", w.evict().evicted, []string{"lent-0", "small-0"})
+}
+
 func TestVolcanosOwnSearchLeavesNoGangInPart(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8}})
 	w.addRunning("wide", 2, 8, "b0.r0.0", "b0.r1.0")
