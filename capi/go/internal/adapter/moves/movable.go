@@ -9,6 +9,7 @@ import (
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/lifetime"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/mirror"
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
@@ -89,7 +90,7 @@ func (m *mover) request(cluster *mirror.Mirror, deniedByJob map[string][]string)
 			return nil, err
 		}
 		request = rules.NewRequest(readings[0].Restrictions, true)
-		request.Masks = append(request.Masks, gangfit.NodeMask{Deny: denied})
+		request.Masks = append(request.Masks, gangfit.NodeMask{Deny: denied, Rule: planning.RulePredicates})
 	}
 	request.Gang.Priority, request.Gang.NotPreemptible = m.Priority, true
 	setMoves(&request.Gang.Root, m.Moves)

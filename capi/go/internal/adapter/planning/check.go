@@ -30,6 +30,13 @@ type refusal struct {
 	nodes   []string // those known to refuse it, with the pods before it in place
 }
 
+func (r *refusal) rule() string {
+	if r.byHost {
+		return RulePredicates
+	}
+	return ruleBetweenPods
+}
+
 // checkPlan checks the last plan. The victims must be off their nodes in the host's session.
 func (r *run) checkPlan(victims []string, scan bool) (*check, error) {
 	c := &check{run: r, victims: victims, scan: scan}
@@ -192,13 +199,13 @@ func (c *check) denyToLikePods(first *refusal, nodes []string, alone *translate.
 			alike = append(alike, pod)
 		} else if err == nil && c.scan && c.ctx.Err() == nil {
 			refused, err = c.refusedAlone(pod, first.byHost, alone, c.allNodes())
-			c.learnt.Deny([]*translate.Pod{pod}, refused)
+			c.learnt.Deny([]*translate.Pod{pod}, refused, first.rule())
 		}
 		if err != nil {
 			return err
 		}
 	}
-	c.learnt.Deny(alike, nodes)
+	c.learnt.Deny(alike, nodes, first.rule())
 	return nil
 }
 
@@ -213,7 +220,7 @@ func (c *check) pins() (pins translate.Restrictions) {
 		final.Add(pod, planned.Node)
 	}
 	for node, pods := range byNode {
-		pins.Confine(pods, []string{node})
+		pins.Confine(pods, []string{node}, rulePartialPlan)
 	}
 	for _, each := range c.refusals {
 		pods := []*translate.Pod{each.pod}
@@ -223,9 +230,10 @@ func (c *check) pins() (pins translate.Restrictions) {
 				return isPinned[pod] || !c.podRules.AreAlike(pod, each.pod)
 			})
 		}
-		pins.Deny(pods, each.nodes)
+		pins.Deny(pods, each.nodes, each.rule())
 		if !c.podRules.WaitsForOthers(each.pod) {
-			pins.Deny(pods, slices.DeleteFunc(slices.Clone(c.allNodes()), func(node string) bool { return final.Allows(each.pod, node) }))
+			closed := slices.DeleteFunc(slices.Clone(c.allNodes()), func(node string) bool { return final.Allows(each.pod, node) })
+			pins.Deny(pods, closed, ruleBetweenPods)
 		}
 	}
 	return pins
@@ -235,7 +243,7 @@ func (c *check) pins() (pins translate.Restrictions) {
 func (c *check) detour() (detour translate.Restrictions) {
 	if len(c.accepted) > 0 {
 		first := c.accepted[0]
-		detour.Deny(c.Request.PodsLike(first), []string{first.Node})
+		detour.Deny(c.Request.PodsLike(first), []string{first.Node}, rulePartialPlan)
 	}
 	return detour
 }

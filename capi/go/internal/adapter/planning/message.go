@@ -8,13 +8,24 @@ import (
 	gangfit "github.com/gangfit/gangfit/capi/go"
 )
 
+// These name the masks that stand for no single rule of a pod. The core says that nodes are "barred by its" rule.
+const (
+	// RulePredicates is for the nodes that the host's predicates have refused.
+	RulePredicates      = "scheduler's predicates"
+	ruleAllowedNodes    = "scheduler's choice of nodes"
+	ruleEarlierRefusals = "scheduler's earlier refusals"
+	ruleOtherGangs      = "clash with the holds or exclusive keys of other gangs"
+	ruleBetweenPods     = "host ports, pod affinities or spread constraints"
+	rulePartialPlan     = "partial plan"
+)
+
 // refusalMessage returns why the last plan placed nothing, in the terms of the job's own rules.
 func (r *run) refusalMessage() string {
 	blocker, keys := &r.Plan.Blocker, r.podRules.SpreadKeys()
 	isMasked := slices.ContainsFunc(blocker.RuledOut, func(nodes gangfit.RuledOut) bool { return nodes.Cause == gangfit.CauseMasked })
 	if len(keys) == 0 || r.Plan.Verdict != gangfit.Infeasible || r.Plan.Reason == gangfit.ReasonNoEligibleNode && !isMasked {
-		if isMasked && r.podRules.HasHardRules() {
-			return r.Plan.Message + "; its pods' host ports, affinities or spread constraints mask nodes"
+		if r.podRules.HasHardRules() {
+			return withBarringRules(r.Plan.Message, blocker.RuledOut)
 		}
 		return r.Plan.Message
 	}
@@ -26,6 +37,16 @@ func (r *run) refusalMessage() string {
 	for _, nodes := range blocker.RuledOut {
 		if nodes.Cause == gangfit.CauseInsufficientResource {
 			return fmt.Sprintf("%s (there is too little free %s on %d of its eligible nodes)", message, nodes.Resource, nodes.Nodes)
+		}
+	}
+	return message
+}
+
+// withBarringRules adds to the core's message, which names at most one cause, the rule of each mask that it lacks.
+func withBarringRules(message string, ruledOut []gangfit.RuledOut) string {
+	for _, nodes := range ruledOut {
+		if nodes.Cause == gangfit.CauseMasked && !strings.Contains(message, nodes.Key) {
+			message += "; some nodes are barred by its " + nodes.Key
 		}
 	}
 	return message

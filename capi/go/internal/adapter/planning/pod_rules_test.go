@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -285,4 +286,50 @@ func TestARefusalNamesTheSpreadConstraintAndNotItsLayers(t *testing.T) {
 	job := jobOf(podsWith("p", 5, 8, adaptertest.Labelled("job", "j"), adaptertest.Spread("rack", "job", 1, corev1.DoNotSchedule)))
 	fakehost.WantEqual(t, fakehost.Decide(host.Open(), job).Message,
 		"team/job does not fit under its spread constraint over rack (there is too little free gpu on 1 of its eligible nodes)")
+}
+
+func TestARefusalNamesTheRuleThatBarsTheNodes(t *testing.T) {
+	besideRunning := func(own, others adaptertest.PodRule) func(*translate.Job) {
+		return func(job *translate.Job) {
+			own(job.Root.Pods[0].Object)
+			other := podsWith("other", 1, 0, others)[0]
+			job.RunningPods = slices.Values([]translate.RunningPod{{ID: other.ID, Node: "r0-0", Object: other.Object}})
+		}
+	}
+	isDatabase := adaptertest.Labelled("role", "db")
+	for rule, edit := range map[string]func(*translate.Job){
+		"hostPort 80/TCP": func(job *translate.Job) {
+			job.Root.Pods, job.MinPods = podsWith("p", 2, 1, adaptertest.HostPort("", 80)), 2
+			job.Root.Pods[0].Node = "r0-0"
+		},
+		"pod anti-affinity over rack": besideRunning(adaptertest.Apart("rack", "role=db", 0), isDatabase),
+		"pod affinity over rack":      besideRunning(adaptertest.Near("rack", "role=web", 0), isDatabase),
+		"clash with the pod anti-affinity over rack of another pod": func(job *translate.Job) {
+			// Only a job with terms of its own has the running pods read.
+			besideRunning(isDatabase, adaptertest.Apart("rack", "role=db", 0))(job)
+			adaptertest.Apart("rack", "role=web", 0)(job.Root.Pods[0].Object)
+		},
+		"scheduler's choice of nodes": func(job *translate.Job) { job.AllowedNodes = new([]string{}) },
+		"scheduler's predicates": func(job *translate.Job) {
+			job.RefusedNodes = func(_ *translate.Pod, nodes []string) ([]string, error) { return nodes, nil }
+		},
+	} {
+		job := jobOf(podsWith("p", 1, 8))
+		edit(job)
+		got := fakehost.Decide(fakehost.New(t, []int64{8}).Open(), job).Message
+		if !strings.Contains(got, "1 node is barred by its "+rule) || strings.Contains(got, "mask") {
+			t.Errorf("%s: got %q", rule, got)
+		}
+	}
+}
+
+func TestARefusalForWantOfADomainAlsoNamesTheRuleThatBarsNodes(t *testing.T) {
+	job := jobOf(podsWith("p", 2, 8, adaptertest.Apart("rack", "role=db", 0)))
+	job.Root.Required, job.Root.Preferred = "rack", ""
+	other := podsWith("other", 1, 0, adaptertest.Labelled("role", "db"))[0]
+	job.RunningPods = slices.Values([]translate.RunningPod{{ID: other.ID, Node: "r0-0", Object: other.Object}})
+	got := fakehost.Decide(fakehost.New(t, []int64{8, 8}, []int64{8}, []int64{8}).Open(), job).Message
+	if !strings.HasSuffix(got, "; some nodes are barred by its pod anti-affinity over rack") {
+		t.Errorf("got %q", got)
+	}
 }

@@ -267,7 +267,8 @@ func (p *preferrer) withinKeptDomains() (within translate.Restrictions) {
 	for _, topology := range p.topologies {
 		levels := aboveHosts(topology)
 		used := p.domainsOf(&p.kept, levels)
-		within.Deny(p.Job.PendingInOrder(), slices.DeleteFunc(slices.Clone(p.allNodes()), func(node string) bool { return used[p.pathOf(node, levels)] }))
+		outside := slices.DeleteFunc(slices.Clone(p.allNodes()), func(node string) bool { return used[p.pathOf(node, levels)] })
+		within.Deny(p.Job.PendingInOrder(), outside, rulePartialPlan)
 	}
 	return within
 }

@@ -82,11 +82,14 @@ func (r *run) prepare() (err error) {
 		}
 		r.podsInteract = r.podsInteract || pod.IsPending() && pod.NeedsHostsClaims()
 	}
-	if r.Job.AllowedNodes != nil || len(r.Avoid) > 0 {
-		r.masks = []gangfit.NodeMask{{Allow: r.Job.AllowedNodes, Deny: r.Avoid}}
+	if r.Job.AllowedNodes != nil {
+		r.masks = append(r.masks, gangfit.NodeMask{Allow: r.Job.AllowedNodes, Rule: ruleAllowedNodes})
+	}
+	if len(r.Avoid) > 0 {
+		r.masks = append(r.masks, gangfit.NodeMask{Deny: r.Avoid, Rule: ruleEarlierRefusals})
 	}
 	if len(r.constraints.ClosedNodes) > 0 {
-		r.masks = append(r.masks, gangfit.NodeMask{Deny: r.constraints.ClosedNodes})
+		r.masks = append(r.masks, gangfit.NodeMask{Deny: r.constraints.ClosedNodes, Rule: ruleOtherGangs})
 	}
 	if r.goal.Offer != nil {
 		r.addOffer()

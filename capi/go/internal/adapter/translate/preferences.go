@@ -187,7 +187,7 @@ func (r *PodRules) nodePreference(weight int, pods []*Pod, missesOn func(node st
 					denied = append(denied, byMisses[each]...)
 				}
 			}
-			within.Deny(pods, denied)
+			within.Deny(pods, denied, "preference for other nodes")
 			return within
 		},
 		BestNodes: func() []string { return nodesByMisses()[limits()[0]] },
@@ -260,12 +260,12 @@ func (r *PodRules) pairPreference(t *term, carriers, matched PodSet) Preference 
 		case t.kind == attracts && len(occupied) <= 1:
 			within.domains = []domainRule{{pods: staying.union(moving), key: t.key}}
 		case t.kind == attracts:
-			within.Confine(r.freePods(staying.union(moving)), nodes)
+			within.Confine(r.freePods(staying.union(moving)), nodes, t.rule)
 		case t.key == gangfit.HostnameKey && len(staying) == 1:
 			within.domains = []domainRule{{pods: staying, key: t.key, most: 1, shunned: moving}}
 		default:
-			within.Confine(r.freePods(staying), nodes)
-			within.Deny(r.freePods(moving), nodes)
+			within.Confine(r.freePods(staying), nodes, t.rule)
+			within.Deny(r.freePods(moving), nodes, t.rule)
 		}
 		return within
 	})

@@ -59,7 +59,7 @@ func (r *PodRules) Readings() ([]Reading, error) {
 
 // closeRepelledDomains keeps the job's pods out of the domains in which a pod repels them, unless that pod goes.
 func (r *PodRules) closeRepelledDomains(t *term, into *Restrictions) {
-	closeTo := func(pods, own PodSet, others []RunningPod) {
+	closeTo := func(pods, own PodSet, others []RunningPod, rule string) {
 		closed := map[string]bool{}
 		for node, stays := range r.nodesOf(own, others) {
 			if domain, hasKey := r.mirror.DomainOf(node, t.key); hasKey && stays {
@@ -67,17 +67,17 @@ func (r *PodRules) closeRepelledDomains(t *term, into *Restrictions) {
 			}
 		}
 		if len(closed) > 0 {
-			into.Deny(r.freePods(pods), r.nodesWhere(t.key, func(domain string) bool { return closed[domain] }))
+			into.Deny(r.freePods(pods), r.nodesWhere(t.key, func(domain string) bool { return closed[domain] }), rule)
 		}
-		r.avoidCandidates(t, r.freePods(pods), others, into)
+		r.avoidCandidates(t, r.freePods(pods), others, rule, into)
 	}
-	closeTo(t.carriers, t.matched, t.otherMatched)
-	closeTo(t.matched, t.carriers, t.otherCarriers)
+	closeTo(t.carriers, t.matched, t.otherMatched, t.rule)
+	closeTo(t.matched, t.carriers, t.otherCarriers, "clash with the "+t.rule+" of another pod")
 }
 
 // avoidCandidates has the core evict the rivals that it may, wherever it puts the pods beside one. For a key that is
 // like no level the core cannot tell where that is, and a check of the plan finds the clash.
-func (r *PodRules) avoidCandidates(t *term, pods []*Pod, others []RunningPod, into *Restrictions) {
+func (r *PodRules) avoidCandidates(t *term, pods []*Pod, others []RunningPod, rule string, into *Restrictions) {
 	var rivals []string
 	for _, other := range others {
 		if _, hasKey := r.mirror.DomainOf(other.Node, t.key); hasKey && r.leaving.Evicts && r.leaving.Other(other.ID) {
@@ -89,12 +89,12 @@ func (r *PodRules) avoidCandidates(t *term, pods []*Pod, others []RunningPod, in
 	}
 	slices.Sort(rivals)
 	if t.key == gangfit.HostnameKey {
-		into.avoid(pods, rivals, "", "")
+		into.avoid(pods, rivals, "", "", rule)
 		return
 	}
 	for _, topology := range r.mirror.Topologies() {
 		if level := r.levelLike(topology.Name, t.key); level != "" {
-			into.avoid(pods, rivals, topology.Name, level)
+			into.avoid(pods, rivals, topology.Name, level, rule)
 			return
 		}
 	}
@@ -117,7 +117,7 @@ func (r *PodRules) addAffinity(t *term, certain, assumed *Restrictions) {
 	together := domainRule{pods: setOf(carriers).union(openers), key: t.key}
 	switch {
 	case len(matched) == 0, len(openers) == 0 && anyStays:
-		certain.Confine(carriers, r.nodesWhere(t.key, func(domain string) bool { return occupied[domain] }))
+		certain.Confine(carriers, r.nodesWhere(t.key, func(domain string) bool { return occupied[domain] }), t.rule)
 	case len(occupied) == 0 && (len(openers) == 0 || len(matched) == 1):
 		certain.domains = append(certain.domains, together)
 	case len(openers) == 0 && len(occupied) > 1 && !r.leaving.Members:

@@ -19,6 +19,7 @@ type Restrictions struct {
 type nodeSet struct {
 	nodes []string
 	only  bool
+	rule  string // names the set in a refusal, and plays no part in a plan
 	// With rivals, the nodes are those in their domains, and evicting them opens those.
 	rivals          []string
 	topology, level string // of those domains; empty for the node
@@ -34,21 +35,21 @@ type domainRule struct {
 	shunned PodSet
 }
 
-// Deny keeps the pods off the nodes.
-func (r *Restrictions) Deny(pods []*Pod, nodes []string) {
+// Deny keeps the pods off the nodes. A refusal says that they are "barred by its" rule, so that is a noun phrase.
+func (r *Restrictions) Deny(pods []*Pod, nodes []string, rule string) {
 	if len(nodes) > 0 {
-		r.addNodeSet(pods, &nodeSet{nodes: nodes})
+		r.addNodeSet(pods, &nodeSet{nodes: nodes, rule: rule})
 	}
 }
 
-// Confine keeps the pods on the nodes.
-func (r *Restrictions) Confine(pods []*Pod, nodes []string) {
-	r.addNodeSet(pods, &nodeSet{nodes: nodes, only: true})
+// Confine keeps the pods on the nodes. The rule is as for [Restrictions.Deny].
+func (r *Restrictions) Confine(pods []*Pod, nodes []string, rule string) {
+	r.addNodeSet(pods, &nodeSet{nodes: nodes, only: true, rule: rule})
 }
 
 // avoid keeps the pods out of the domains of the rivals, which must be candidates, unless a plan evicts those.
-func (r *Restrictions) avoid(pods []*Pod, rivals []string, topology, level string) {
-	r.addNodeSet(pods, &nodeSet{rivals: rivals, topology: topology, level: level})
+func (r *Restrictions) avoid(pods []*Pod, rivals []string, topology, level, rule string) {
+	r.addNodeSet(pods, &nodeSet{rivals: rivals, topology: topology, level: level, rule: rule})
 }
 
 func (r *Restrictions) addNodeSet(pods []*Pod, set *nodeSet) {
@@ -83,9 +84,9 @@ func sameNodeSets(a, b []*nodeSet) bool {
 
 func (s *nodeSet) mask(group string) gangfit.NodeMask {
 	if s.only {
-		return gangfit.NodeMask{Group: group, Allow: &s.nodes}
+		return gangfit.NodeMask{Group: group, Allow: &s.nodes, Rule: s.rule}
 	}
-	return gangfit.NodeMask{Group: group, Deny: s.nodes, Avoid: s.rivals, Topology: s.topology, Level: s.level}
+	return gangfit.NodeMask{Group: group, Deny: s.nodes, Avoid: s.rivals, Topology: s.topology, Level: s.level, Rule: s.rule}
 }
 
 func setOf(pods []*Pod) PodSet {

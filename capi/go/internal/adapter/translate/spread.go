@@ -80,11 +80,11 @@ func (s *spreading) addLimits(into *Restrictions) (needsLayers bool) {
 		most--
 	}
 	free := s.rules.freePods(bound)
-	into.Confine(s.rules.freePods(unmatched), s.nodesBelow(s.highest+t.maxSkew+1, s.staying))
+	into.Confine(s.rules.freePods(unmatched), s.nodesBelow(s.highest+t.maxSkew+1, s.staying), t.rule)
 	if len(free) == 0 {
 		return false
 	}
-	into.Confine(free, s.nodesBelow(most, s.staying))
+	into.Confine(free, s.nodesBelow(most, s.staying), t.rule)
 	if most < len(bound) {
 		into.domains = append(into.domains, domainRule{pods: bound, key: t.key, most: most})
 	}
@@ -106,7 +106,7 @@ func (s *spreading) addLayers(step int, into *Restrictions) (isNew bool) {
 		if limit <= floor && s.rules.cutsSubGroups(layer) {
 			s.dealOut(layer, limit, into)
 		} else if len(layer) > 0 {
-			into.Confine(layer, s.nodesBelow(limit, s.counts))
+			into.Confine(layer, s.nodesBelow(limit, s.counts), s.term.rule)
 			into.domains = append(into.domains, domainRule{pods: setOf(layer), key: s.term.key, most: depth})
 		}
 		layer, depth = nil, 0
@@ -136,7 +136,7 @@ func (s *spreading) dealOut(layer []*Pod, level int, into *Restrictions) {
 	}
 	for _, domain := range slices.Sorted(maps.Keys(s.counts)) {
 		if s.counts[domain] < level {
-			into.Confine(layer[:1], s.nodes[domain])
+			into.Confine(layer[:1], s.nodes[domain], s.term.rule)
 			layer = layer[1:]
 		}
 	}

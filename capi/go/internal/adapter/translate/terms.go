@@ -33,7 +33,8 @@ const softSpreadWeight = 100
 type term struct {
 	kind    termKind
 	key     string
-	weight  int // 0 for a hard rule
+	rule    string // its name in a refusal, as in [gangfit.NodeMask]
+	weight  int    // 0 for a hard rule
 	matches func(*corev1.Pod) bool
 
 	// These are for a spread.
@@ -81,7 +82,7 @@ func (t *termTable) termsOf(pod *corev1.Pod) []*term {
 	terms := t.antiAffinityOf(pod)
 	for _, port := range hostPortsOf(pod) {
 		terms = append(terms, t.intern(fmt.Sprint("port", port), func() term {
-			return term{kind: repels, key: gangfit.HostnameKey, matches: func(other *corev1.Pod) bool {
+			return term{kind: repels, key: gangfit.HostnameKey, rule: port.rule(), matches: func(other *corev1.Pod) bool {
 				return slices.ContainsFunc(hostPortsOf(other), port.clashesWith)
 			}}
 		}))
@@ -129,7 +130,11 @@ func (t *termTable) affinityOf(pod *corev1.Pod, kind termKind, weight int, key s
 		for _, each := range all {
 			tests = append(tests, t.selects(pod.Namespace, each))
 		}
-		return term{kind: kind, key: key, weight: weight, matches: func(other *corev1.Pod) bool {
+		rule := "pod affinity over " + key
+		if kind == repels {
+			rule = "pod anti-affinity over " + key
+		}
+		return term{kind: kind, key: key, rule: rule, weight: weight, matches: func(other *corev1.Pod) bool {
 			return !slices.ContainsFunc(tests, func(selects func(*corev1.Pod) bool) bool { return !selects(other) })
 		}}
 	})
@@ -172,6 +177,7 @@ func (t *termTable) spreadOf(pod *corev1.Pod, constraint corev1.TopologySpreadCo
 	parsed := term{kind: repels, key: constraint.TopologyKey, weight: softSpreadWeight, matches: func(other *corev1.Pod) bool {
 		return other.Namespace == pod.Namespace && !selector.Empty() && selector.Matches(labels.Set(other.Labels))
 	}}
+	parsed.rule = "spread constraint over " + constraint.TopologyKey
 	source := fmt.Sprintln("spread", pod.Namespace, selector, encoded(&constraint))
 	if constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
 		return t.intern(source, func() term { return parsed })
@@ -220,6 +226,8 @@ type hostPort struct {
 	address  string
 	number   int32
 }
+
+func (p hostPort) rule() string { return fmt.Sprintf("hostPort %d/%s", p.number, p.protocol) }
 
 func (p hostPort) clashesWith(other hostPort) bool {
 	return p.protocol == other.protocol && p.number == other.number &&
