@@ -6,6 +6,10 @@ import (
 
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/pod_status"
 	"github.com/kai-scheduler/KAI-scheduler/pkg/scheduler/api/topology_info"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/fake"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
 )
 
 func (j *job) annotate(name, value string) *job {
@@ -134,6 +138,19 @@ func TestARepairMayReuseTheRoomOfThePodsThatItMoves(t *testing.T) {
 	want(t, "evicted", got.evicted(), []string{"b0.r0.0"})
 	want(t, "no part of it starts", len(got["job"].PodStatusIndex[pod_status.Pending]), 1)
 	got.wantReason(t, "Repairing")
+}
+
+func TestAJobThatIgnoresDisruptionsIsRepairedOnlyIfKAIMarksThem(t *testing.T) {
+	for marks, reason := range map[bool]string{true: "Repairing", false: "could end Job ns/owner, by its backoffLimit"} {
+		w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8, 8}})
+		w.add(group{name: "job", rule: required("rack"), pods: 2, gpus: 8, on: []string{"b0.r0.0"}}).annotate("repair", "true")
+		owner, references := adaptertest.JobThatIgnoresDisruptions("ns")
+		w.planner.Client, w.marksEvictedPods = fake.NewClientset(owner), marks
+		w.editPods = func(pod *corev1.Pod) { pod.OwnerReferences = references }
+		got := w.run(withOurs)
+		want(t, "evicted", len(got.evicted()) > 0, marks)
+		got.wantReason(t, reason)
+	}
 }
 
 func TestAScaledPodGangStaysInTheBlockOfItsBase(t *testing.T) {

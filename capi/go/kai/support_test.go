@@ -59,6 +59,8 @@ type world struct {
 	registry  *prometheus.Registry
 	planner   *adapter.Planner
 	client    kubernetes.Interface // of the last session with slices
+
+	marksEvictedPods bool // as with --update-pod-eviction-condition
 }
 
 // newWorld takes the GPUs of each node, by rack names such as "b0.r1".
@@ -187,6 +189,7 @@ type decorated struct {
 }
 
 func (d decorated) OnSessionOpen(session *framework.Session) {
+	session.SchedulerParams.UpdatePodEvictionCondition = d.world.marksEvictedPods
 	for _, job := range d.world.jobs {
 		info := session.ClusterInfo.PodGroupInfos[common_info.NewPodGroupID("ns", job.name)]
 		info.PodGroup.Annotations, info.PodGroup.Labels = job.annotations, job.labels

@@ -7,9 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/fake"
 	"volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 	"volcano.sh/volcano/pkg/scheduler/actions/backfill"
 	"volcano.sh/volcano/pkg/scheduler/framework"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
 )
 
 func annotateGroup(group *v1beta1.PodGroup, name, value string) *v1beta1.PodGroup {
@@ -154,6 +157,23 @@ func TestARepairMovesOnlyTheBrokenSubGroup(t *testing.T) {
 	want(t, "beside the hold", w.run(ours).domains("", rackTier), []string{"b0.r1"})
 	w.addPods("job", "broken", 1, 8, "part", "1")
 	want(t, "made anew", w.run(ours).domains("broken", rackTier), []string{"b0.r2"})
+}
+
+func TestAJobIsRepairedOnlyIfItOutlivesTheEviction(t *testing.T) {
+	for ignores, reason := range map[bool]string{true: "Repairing", false: "could end Job ns/owner, by its backoffLimit"} {
+		w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8, 8}})
+		annotateGroup(w.addGroup("job", 2, "hard", rackTier), "repair", "true")
+		running := w.addPods("job", "job", 2, 8)[0]
+		runOn(running, "b0.r0.0")
+		owner, references := adaptertest.JobThatIgnoresDisruptions("ns")
+		if !ignores {
+			owner.Spec.PodFailurePolicy = nil
+		}
+		w.planner.Client, running.OwnerReferences = fake.NewClientset(owner), references
+		got := w.run(ours)
+		want(t, "evicted", len(got.evicted) > 0, ignores)
+		wantText(t, got.conditions["job"], reason)
+	}
 }
 
 func TestKeysBindGangsThatGetDeviceIDs(t *testing.T) {

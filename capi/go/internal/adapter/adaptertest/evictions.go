@@ -4,7 +4,10 @@ import (
 	"slices"
 	"sync"
 
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
@@ -53,4 +56,14 @@ func (api *EvictionAPI) Accepted() []string {
 	api.mutex.Lock()
 	defer api.mutex.Unlock()
 	return slices.Clone(api.accepted)
+}
+
+// JobThatIgnoresDisruptions returns a Job that ends with the first pod that fails, unless that pod has the condition
+// DisruptionTarget. It also returns the owner references of its pods.
+func JobThatIgnoresDisruptions(namespace string) (*batchv1.Job, []metav1.OwnerReference) {
+	ignore := batchv1.PodFailurePolicyRule{Action: batchv1.PodFailurePolicyActionIgnore,
+		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}}
+	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "owner"},
+		Spec: batchv1.JobSpec{BackoffLimit: new(int32(0)), PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{ignore}}}}
+	return job, []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}
 }

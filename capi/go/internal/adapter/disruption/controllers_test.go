@@ -8,11 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
 )
 
 func TestWhichControllersOutliveAnEviction(t *testing.T) {
@@ -68,10 +69,7 @@ func TestWhichControllersOutliveAnEviction(t *testing.T) {
 }
 
 func TestAJobIgnoresOnlyAnEvictionThatIsMarked(t *testing.T) {
-	ignore := batchv1.PodFailurePolicyRule{Action: batchv1.PodFailurePolicyActionIgnore,
-		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}}
-	job := &batchv1.Job{Spec: batchv1.JobSpec{BackoffLimit: new(int32(0)),
-		PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{ignore}}}}
+	job, _ := adaptertest.JobThatIgnoresDisruptions("team")
 	for marking, want := range map[Marking]string{Marked: "", Unmarked: "backoffLimit"} {
 		if got := fieldThatFails(job, 1, marking); got != want {
 			t.Errorf("marked is %v: got %q, want %q", marking, got, want)
