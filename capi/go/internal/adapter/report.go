@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/klog/v2"
@@ -82,11 +81,7 @@ func (c *Cycle) log(heading, job string, decision planning.Decision) {
 }
 
 func describeNodes(placement translate.Placement) string {
-	const maxNamed = 32
+	const mostNamed = 32
 	nodes := slices.Compact(slices.Sorted(maps.Values(placement)))
-	text := fmt.Sprintf("%d pods on %s", len(placement), strings.Join(nodes[:min(len(nodes), maxNamed)], ", "))
-	if len(nodes) > maxNamed {
-		text += fmt.Sprintf(" and %d more nodes", len(nodes)-maxNamed)
-	}
-	return text
+	return fmt.Sprintf("%d pods on %s", len(placement), planning.JoinAtMost(nodes, mostNamed, ", "))
 }

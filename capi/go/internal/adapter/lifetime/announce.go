@@ -2,11 +2,12 @@ package lifetime
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gangfit/gangfit/capi/go/internal/adapter/planning"
 )
 
 // Metrics count the held nodes. Two queues may hold one node, so the whole is not the sum of the queues.
@@ -59,11 +60,7 @@ func (h *holdState) event() Event {
 	event := Event{Job: h.name, UID: h.uid, Type: corev1.EventTypeNormal, Reason: "HoldEnded", Message: "gangfit holds no node for it"}
 	if h.hold != nil {
 		const mostNamed = 8
-		nodes := h.hold.Nodes
-		event.Reason, event.Message = "NodesHeld", "gangfit holds "+strings.Join(nodes[:min(len(nodes), mostNamed)], ", ")
-		if len(nodes) > mostNamed {
-			event.Message += fmt.Sprintf(" and %d more nodes", len(nodes)-mostNamed)
-		}
+		event.Reason, event.Message = "NodesHeld", "gangfit holds "+planning.JoinAtMost(h.hold.Nodes, mostNamed, ", ")
 		if len(h.request.Nodes) > 0 {
 			event.Message += " for it until " + h.hold.Until.UTC().Format(time.RFC3339)
 		} else {

@@ -94,10 +94,6 @@ func (c *Cycle) nameOwners(job string, plan *gangfit.Plan) string {
 	if len(own.otherOwners) == 0 || !slices.ContainsFunc(plan.Blocker.RuledOut, isClosed) {
 		return ""
 	}
-	owners := sorted(own.otherOwners)
-	text := fmt.Sprintf("; its exclusive key %q is in use by %s", own.rules.Exclusive.Key, strings.Join(owners[:min(len(owners), mostNamed)], ", "))
-	if len(owners) > mostNamed {
-		text += fmt.Sprintf(" and %d more", len(owners)-mostNamed)
-	}
-	return text
+	owners := planning.JoinAtMost(sorted(own.otherOwners), mostNamed, ", ")
+	return fmt.Sprintf("; its exclusive key %q is in use by %s", own.rules.Exclusive.Key, owners)
 }

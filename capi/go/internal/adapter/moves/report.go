@@ -3,7 +3,6 @@ package moves
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -147,9 +146,5 @@ func (s *step) route() string {
 
 func list(items []string, separator string) string {
 	const mostNamed = 4
-	text := strings.Join(items[:min(len(items), mostNamed)], separator)
-	if len(items) > mostNamed {
-		text += fmt.Sprintf(" and %d more", len(items)-mostNamed)
-	}
-	return text
+	return planning.JoinAtMost(items, mostNamed, separator)
 }

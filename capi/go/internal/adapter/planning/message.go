@@ -51,3 +51,12 @@ func withBarringRules(message string, ruledOut []gangfit.RuledOut) string {
 	}
 	return message
 }
+
+// JoinAtMost joins the first few items of a list for a message, and counts the rest, as in "a, b and 3 more".
+func JoinAtMost(items []string, most int, separator string) string {
+	text := strings.Join(items[:min(len(items), most)], separator)
+	if len(items) > most {
+		text += fmt.Sprintf(" and %d more", len(items)-most)
+	}
+	return text
+}
