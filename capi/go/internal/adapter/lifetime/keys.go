@@ -89,7 +89,7 @@ func (c *Cycle) nameOwners(job string, plan *gangfit.Plan) string {
 	const mostNamed = 3
 	own := c.jobNamed(job)
 	isClosed := func(nodes gangfit.RuledOut) bool {
-		return nodes.Cause == gangfit.CauseExclusive || nodes.Cause == gangfit.CauseMasked
+		return nodes.Cause == gangfit.CauseExclusive || nodes.Cause == gangfit.CauseMasked && nodes.Key == planning.RuleOtherGangs
 	}
 	if len(own.otherOwners) == 0 || !slices.ContainsFunc(plan.Blocker.RuledOut, isClosed) {
 		return ""

@@ -74,6 +74,18 @@ func TestSparesStayUnderTheCapAndQueuesTakeTurns(t *testing.T) {
 	}
 }
 
+func TestAKeyIsNotBlamedForNodesThatAnotherRuleBars(t *testing.T) {
+	const rule = `{"level": "rack", "key": "imex"}`
+	host := fakehost.New(t, []int64{8}, []int64{8})
+	pin := annotated(runningOn(fakehost.InOneRack(1), "team/pin", "r0-0"), "exclusive", rule)
+	job := annotated(fakehost.InOneRack(1), "exclusive", rule)
+	job.AllowedNodes = &[]string{}
+	decision := fakehost.Decide(session(host, 0, []*translate.Job{pin, job}), job)
+	if decision.Action != planning.Wait || strings.Contains(decision.Message, "in use by") {
+		t.Errorf("got %+v", decision)
+	}
+}
+
 func TestAcrossNamespacesAKeyBindsAtTheNarrowerLevel(t *testing.T) {
 	for _, each := range []struct {
 		other, otherLevel, ownLevel string

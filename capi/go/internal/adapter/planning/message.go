@@ -11,10 +11,12 @@ import (
 // These name the masks that stand for no single rule of a pod. The core says that nodes are "barred by its" rule.
 const (
 	// RulePredicates is for the nodes that the host's predicates have refused.
-	RulePredicates      = "scheduler's predicates"
+	RulePredicates = "scheduler's predicates"
+	// RuleOtherGangs is for [Constraints.ClosedNodes].
+	RuleOtherGangs = "clash with the holds or exclusive keys of other gangs"
+
 	ruleAllowedNodes    = "scheduler's choice of nodes"
 	ruleEarlierRefusals = "scheduler's earlier refusals"
-	ruleOtherGangs      = "clash with the holds or exclusive keys of other gangs"
 	ruleBetweenPods     = "host ports, pod affinities or spread constraints"
 	rulePartialPlan     = "partial plan"
 )

@@ -89,7 +89,7 @@ func (r *run) prepare() (err error) {
 		r.masks = append(r.masks, gangfit.NodeMask{Deny: r.Avoid, Rule: ruleEarlierRefusals})
 	}
 	if len(r.constraints.ClosedNodes) > 0 {
-		r.masks = append(r.masks, gangfit.NodeMask{Deny: r.constraints.ClosedNodes, Rule: ruleOtherGangs})
+		r.masks = append(r.masks, gangfit.NodeMask{Deny: r.constraints.ClosedNodes, Rule: RuleOtherGangs})
 	}
 	if r.goal.Offer != nil {
 		r.addOffer()
