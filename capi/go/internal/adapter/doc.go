@@ -9,11 +9,11 @@
 //   - mirror keeps the core's cluster equal to the host's state;
 //   - translate turns jobs into gangs;
 //   - planning searches until the host agrees with a plan;
-//   - dra plans ResourceClaims together with their gang;
 //   - quota bounds the nodes that each queue may hold;
 //   - disruption keeps evictions within their budgets and from ending a workload, and finishes them;
 //   - store keeps a document over a restart;
 //   - lifetime keeps holds, spares, repairs and waits from one session to the next;
 //   - moves restarts running pods elsewhere, for a gang that has waited;
-//   - claims takes device ids from a plan to a bind.
+//   - claims takes device ids from a plan to a bind;
+//   - dra plans ResourceClaims together with their gang.
 package adapter

@@ -26,7 +26,8 @@ func (c *Cycle) PlacementGoal(job *translate.Job) planning.Goal {
 
 // AfterPlacement starts what follows from the result of a search with [Cycle.PlacementGoal]: a wait for
 // locality, a hold of spares, a repair, the time to a hold, or a hold. It returns the job's decision, and
-// that of the repair if it has evicted pods for one. Do not call it in shadow mode.
+// that of the repair if it has evicted pods for one. Before a repair it may wait briefly for the API server. Do not
+// call it in shadow mode.
 func (c *Cycle) AfterPlacement(ctx context.Context, job *translate.Job, search Searcher,
 	result *planning.Result) (decision planning.Decision, repair *planning.Decision) {
 	decision = result.Decision

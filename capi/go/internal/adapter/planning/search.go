@@ -39,7 +39,7 @@ type Rules interface {
 
 // Constraints are the rules for one search that are not in the job's description.
 type Constraints struct {
-	ClosedNodes []string
+	ClosedNodes []string       // those that other gangs close to the job where Holds and Neighbours cannot say so
 	Holds       []gangfit.Hold // of every gang, the job's own included
 	Neighbours  []mirror.Neighbour
 	Together    gangfit.Together
