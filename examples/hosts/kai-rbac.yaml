@@ -1,5 +1,5 @@
 # The permissions that gangfit-kai needs beyond those of KAI's chart, for a release in the namespace
-# kai-scheduler. Volcano's chart already grants these. Moves need moves-rbac.yaml too.
+# kai-scheduler. Moves need moves-rbac.yaml too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -9,6 +9,13 @@ rules:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [list, watch]
+# A repair is made only if the job outlives the eviction of its pods.
+- apiGroups: [batch, batch.volcano.sh]
+  resources: [jobs]
+  verbs: [get]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [get]
 # The plugin clears the allocation of a claim whose pod's bind has failed.
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims/status, resourceclaims/binding]

@@ -1,4 +1,5 @@
 # The permissions that moves need on either host; see docs/live-moves.md.
+# On Volcano, the repair of a Job or a JobSet needs them too, but for pods/eviction.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
