@@ -39,8 +39,6 @@ absl::StatusOr<Capacity> Session::Measure(const Gang& gang, const PlaceOptions& 
       absl::StatusOr<Capacity> other = detail::MeasureCapacity((*pools)[i]);
       if (!other.ok() || other->copies > most->copies) most = std::move(other);
     }
-    // More may fit in several pools together.
-    if (most.ok() && pools->size() > 1) most->exact = false;
     return most;
   });
 }
