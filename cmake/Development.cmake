@@ -39,7 +39,7 @@ endif()
 function(gangfit_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
-  # The tests against brute force are a unit of their own, so that neither takes 1 GiB to compile.
+  # The tests against brute force are a unit of their own, to spare the compiler's memory.
   foreach(source ${arg_SOURCES})
     if(source MATCHES "random_test")
       gangfit_unite(${name} ${name}_random ${source})

@@ -14,7 +14,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 add_library(gangfit_core STATIC ${sources})
 
 # The files that are compiled together are those of cgo's units, so that there is one list. Each unit
-# pays for the shared headers again, so it is as large as a compiler can take in 1 GiB of memory.
+# pays for the shared headers again, so it is as large as a compiler can take in about 1 GiB.
 file(GLOB units CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/capi/go/lib_*.cc)
 foreach(unit ${units})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${unit})

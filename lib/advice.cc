@@ -37,7 +37,9 @@ absl::StatusOr<Capacity> Session::Measure(const Gang& gang, const PlaceOptions& 
     absl::StatusOr<Capacity> most = detail::MeasureCapacity(pools->front());
     for (std::size_t i = 1; most.ok() && i < pools->size(); ++i) {
       absl::StatusOr<Capacity> other = detail::MeasureCapacity((*pools)[i]);
-      if (!other.ok() || other->copies > most->copies) most = std::move(other);
+      if (!other.ok()) return other;
+      most->exact = other->exact = most->exact && other->exact;
+      if (other->copies > most->copies) most = std::move(other);
     }
     return most;
   });

@@ -49,10 +49,6 @@ inline Branch AdmissionBranch(const Gang& gang, const PoolPlan& in_pool) {
 
 inline std::string AdmissionVerdict(const Admission& admission) {
   if (admission.IsAdmitted()) return "admitted";
-  for (const PoolPlan& in_pool : admission.pools) {
-    if (in_pool.plan.reason == Reason::kPlanningBudgetExceeded && in_pool.plan.work > 0)
-      return "undecided; a larger --budget may decide it";
-  }
   const bool is_open =
       admission.HasVerdict(Verdict::kUndecided) || admission.HasVerdict(Verdict::kWaiting);
   return is_open ? "undecided" : "rejected";

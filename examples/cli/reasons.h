@@ -40,9 +40,8 @@ inline ReasonWording WordReason(const Plan& plan) {
     case Reason::kNoDomainFits:
       return {"its topology rules leave no room"};
     case Reason::kPlanningBudgetExceeded:
-      if (plan.work == 0) return {"the search gave up"};
-      return {"the search ran out of budget",
-              fmt::format("spent {} of work; a larger --budget may decide it", plan.work)};
+      return {"the search gave up",
+              fmt::format("spent {} of work; --budget sets the limit", plan.work)};
     case Reason::kQueueLimit:
       return {"it would pass a limit of its queue"};
     case Reason::kFairShare:

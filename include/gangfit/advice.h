@@ -85,7 +85,7 @@ struct Capacity {
   std::string gang;
   std::vector<LeafCapacity> leaves;
   std::int64_t copies = 0;  // new gangs like it, each with all its pods, that fit at once
-  bool exact = false;       // or else more may fit
+  bool exact = false;       // or else more may fit in one pool
   bool operator==(const Capacity&) const = default;
 };
 

@@ -147,9 +147,10 @@ class NeighbourChecker {
       const auto runs_there = [&](const GangPod& pod) {
         return Has(hold, NodeOf(pod).name) && !IsEvicted(pod);
       };
-      const bool admits_pods = plan_->guest
-                                   ? is_guest && !hold->closed
-                                   : std::any_of(members_.begin(), members_.end(), runs_there);
+      const bool is_there = std::any_of(members_.begin(), members_.end(), runs_there);
+      const bool would_yield = gang_->priority <= hold->priority;
+      const bool admits_pods =
+          plan_->guest ? is_guest && !hold->closed && (would_yield || is_there) : is_there;
       for (std::size_t i = admits_pods && !bars_held_nodes_ ? new_pods_.size() : 0;
            i < entered.size(); ++i) {
         if (Binds(hold, entered[i]))

@@ -1,5 +1,4 @@
 #include "gangfit/detail/state/convert.h"
-#include "gangfit/detail/base/sort.h"
 
 #include <algorithm>
 #include <memory>
@@ -7,6 +6,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include "gangfit/detail/base/sort.h"
 
 namespace gangfit::detail {
 

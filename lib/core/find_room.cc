@@ -44,7 +44,7 @@ FoundRoom FindWithinReach(RoomRequest request, FoundRoom best) {
   HeldNodes closed = request.held != nullptr ? *request.held : HeldNodes();
   request.held = &closed;
   request.no_free_room = Proof();
-  Proof proof = best.proof & Proof(Proof::Gap::kInexactStep);
+  Proof proof = best.proof & Proof(Proof::Gap::kOutOfReach);
   std::int64_t work = best.work;
   std::vector<Slot> nodes = std::move(best.out_of_reach);
   for (int i = 0; i < kMostSearches && !nodes.empty() && !proof.was_interrupted(); ++i) {

@@ -134,6 +134,21 @@ TEST_CASE("A gang that would never yield takes only its minimum from a hold", "[
   Gang gang{.root = Leaf("gang", 16, 1), .preemptible = false};
   gang.root.min_pods = 3;
   CHECK(PlacedOn(changes, gang).pods.size() == 2);
+
+  changes.pods.push_back(GpuPod("leaving", "b-r0-0", 7, PodState::kReleasing));
+  CHECK(Hosts(PlacedOn(changes, gang, {.use_releasing = true})) == Names{"b-r0-1", "b-r0-1"});
+}
+
+TEST_CASE("A repair too takes only its minimum from a hold", "[lifetime]") {
+  Changes changes = Racks({{"b", "r0", {8}}, {"b", "r1", {64}}});
+  changes.pods = {Member("head", 0, "b-r1-0"), Member("w", 0, "b-r0-0")};
+  changes.pods[0].requests = {{"gpu", 1}};
+  changes.pods[1].requests = {{"gpu", 8}};
+  changes.holds = {{"large", 5, {"b-r1-0"}, At(100)}};
+  Gang gang{.root = {.name = "gang", .groups = {Leaf("head", 1, 1), Leaf("w", 7, 8, "rack")}},
+            .repair = true};
+  gang.root.groups[1].min_pods = 2;
+  CHECK(Hosts(PlacedOn(changes, gang)) == Names{"b-r1-0", "b-r1-0"});
 }
 
 TEST_CASE("Only the exclusive group of a gang holds whole domains", "[lifetime]") {

@@ -213,6 +213,10 @@ TEST_CASE("a gang is a guest only if no pool has idle room, and only if it would
   CHECK(Gangfit("plan --json -", large).Gangs().at(0).at("guest") == true);
   const std::string urgent = Replace(large, "pods: 2", "priority: 6, pods: 2");
   CHECK(Gangfit("plan --json -", urgent).Gangs().at(0).at("reason") == "Held");
+  const std::string member = "running: [{name: x-0, node: a, gang: x, pool: right, guest: true}]\n";
+  const std::string wide =
+      Replace(Replace(urgent, "pods: 2", "pods: 3"), "{cpu: 8}}\n", "{cpu: 16}}\n");
+  CHECK(Gangfit("plan -", wide + member).status == 0);
 }
 
 TEST_CASE("advice covers each pool of a gang") {

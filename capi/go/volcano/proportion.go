@@ -56,8 +56,9 @@ type victimUnit struct {
 	size  float64 // the largest part of a resource of the cluster that the unit frees, with any that must go before it
 }
 
-// victimUnits splits the tasks into units, job by job and with each job's surplus first.
+// victimUnits splits the tasks into units, with the surplus of all jobs first, as Volcano takes them.
 func victimUnits(session *framework.Session, tasks []*api.TaskInfo) (units []victimUnit) {
+	var gangs []victimUnit
 	for _, own := range groupedBy(tasks, jobOfTask) {
 		job := session.Jobs[own[0].Job]
 		surplusUnitOf := func(task *api.TaskInfo) string {
@@ -68,7 +69,7 @@ func victimUnits(session *framework.Session, tasks []*api.TaskInfo) (units []vic
 		}
 		for _, bundle := range utils.CreateJobBundles(job, own) {
 			if bundle.Type != utils.BundleSafe {
-				units = append(units, victimUnit{bundle.Tasks, dominantShare(session, own)})
+				gangs = append(gangs, victimUnit{bundle.Tasks, dominantShare(session, own)})
 				continue
 			}
 			for _, surplus := range groupedBy(bundle.Tasks, surplusUnitOf) {
@@ -76,7 +77,7 @@ func victimUnits(session *framework.Session, tasks []*api.TaskInfo) (units []vic
 			}
 		}
 	}
-	return units
+	return append(units, gangs...)
 }
 
 // dominantShare returns the largest part of any resource of the cluster that the tasks request together.

@@ -14,8 +14,8 @@ class Proof {
  public:
   enum class Gap : std::uint8_t {
     kNone,
-    kInexactStep,  // a step with a limit of its own gave up, such as the packing of a node's
-                   // devices
+    kInexactStep,  // a step with a limit of its own gave up, such as packing a node's devices
+    kOutOfReach,   // some victims could go only with their gangs; see out_of_reach.h
     kBudget,
     kDeadline,
     kCancelled,
@@ -66,6 +66,8 @@ inline const char* Describe(Proof::Gap gap) {
       return "the deadline passed";
     case Proof::Gap::kInexactStep:
       return "a step of the search, such as packing a node's devices, took too long";
+    case Proof::Gap::kOutOfReach:
+      return "the search, which does not try every use of borrowers' room in other pools, ended";
     default:
       return "the budget ran out";
   }

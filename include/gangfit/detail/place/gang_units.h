@@ -38,7 +38,8 @@ struct UnitMember {
 struct GangUnit {
   absl::Span<const UnitMember> members;
   std::int64_t cost = 0;
-  // It has a pod to move, the host has reported all of those, and none shares its place.
+  // It has a pod to move, and the host has reported all of those. A step names each pod by its
+  // place, so in a plan of moves none may share one.
   bool is_movable = false;
   // The first budget by name that does not let all its pods be down at once, or null.
   const DisruptionBudget* broken_budget = nullptr;
@@ -100,9 +101,11 @@ class GangUnits {
       if (!members[i].pod->node.valid()) continue;
       PodPtr record = state_->FindPod(members[i].pod->name);
       if (record && record->permanent) continue;
-      is_pinned = is_pinned || !record || record->reserved ||
-                  (i > 0 && members[i - 1].place == members[i].place) ||
-                  (i + 1 < members.size() && members[i + 1].place == members[i].place);
+      const bool shares_its_place =
+          (i > 0 && members[i - 1].place == members[i].place) ||
+          (i + 1 < members.size() && members[i + 1].place == members[i].place);
+      is_pinned =
+          !record || record->reserved || (shares_its_place && rule_ == UnitRule::kAsDeclared);
       if (is_pinned) break;
       unit.is_movable = true;
       unit.cost += record->eviction_cost;

@@ -96,7 +96,8 @@ class PlaceContext {
     return FindHeldNodes(state(), seat_, [&](const Hold& other) {
       if (!can_be_guest_) return RunsOn(state(), staying, other);
       // Another pool's hold binds even a gang of a higher priority, which would not yield to it.
-      return !other.closed && !hold_ && seat_.priority <= other.priority;
+      return !other.closed && !hold_ &&
+             (seat_.priority <= other.priority || RunsOn(state(), staying, other));
     });
   }
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/statusor.h"
@@ -120,12 +121,18 @@ class Placer {
   [[nodiscard]] std::string BudgetAgainstARepair(RoomRequest request,
                                                  const Proposal& unmoved) const {
     BudgetTally& tally = context_->scene().budgets();
-    if (tally.book().all().empty()) return "";
+    const auto has_a_budget = [&](const GangPod& pod) {
+      return !tally.book().Of(std::string(pod.name)).empty();
+    };
+    if (std::none_of(context_->members().begin(), context_->members().end(), has_a_budget))
+      return "";
     const absl::Cleanup restore = [&tally, before = tally]() mutable { tally = std::move(before); };
     for (const GangPod& pod : context_->members()) tally.Count(std::string(pod.name), -1);
     request.limits.patience = {0, 0};
-    const Proposal repair = Repair(*context_, request, unmoved);
-    for (const DisruptionBudget& budget : tally.book().After(repair.plan.evictions)) {
+    std::vector<Eviction> moved = Repair(*context_, request, unmoved).plan.evictions;
+    std::erase_if(moved,
+                  [](const Eviction& each) { return each.reason != EvictionReason::kMoved; });
+    for (const DisruptionBudget& budget : tally.book().After(moved)) {
       if (budget.allowed < 0) return budget.name;
     }
     return "";

@@ -31,8 +31,13 @@ struct Proposal {
   [[nodiscard]] bool evicts_others() const { return price.top_rank != kNoEviction; }
 };
 
-// Replaces a placement that enters a hold by one of just the gang's minimum, if that has fewer
-// pods.
+// Returns whether a plan that enters a hold should be cut to the gang's minimum. A gang that is no
+// guest never yields, so its further pods would keep the holder waiting.
+inline bool MayTakeTooMuchOfAHold(const PlaceContext& context, const RoomRequest& request) {
+  return !context.can_be_guest() && !request.limits.minimum_only && IsElastic(context.gang().root);
+}
+
+// Replaces a placement by one of just the gang's minimum, if that has fewer pods.
 inline void KeepToTheMinimum(RoomRequest request, FoundRoom& found) {
   request.limits.minimum_only = true;
   FoundRoom least = FindRoom(request);
@@ -47,9 +52,8 @@ inline void KeepToTheMinimum(RoomRequest request, FoundRoom& found) {
 // Calls FindRoom, and makes a plan of what it found.
 inline Proposal Propose(const PlaceContext& context, const RoomRequest& request) {
   FoundRoom found = FindRoom(request);
-  // A gang that is no guest never yields, so its further pods would keep the holder waiting.
-  if (found.enters_holds && !context.can_be_guest() && request.moving == nullptr &&
-      !request.limits.minimum_only && IsElastic(context.gang().root))
+  // A repair does this itself, as it must also place all that it moves.
+  if (found.enters_holds && request.moving == nullptr && MayTakeTooMuchOfAHold(context, request))
     KeepToTheMinimum(request, found);
   Proposal proposal{ToPlan(context.name(), found), found.price, found.enters_holds, found.proof};
   if (!found.placement) return proposal;

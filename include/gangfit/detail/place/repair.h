@@ -214,6 +214,16 @@ class RepairSearch {
       proof_ &= found.is_placed() ? Proof(Proof::Gap::kInexactStep) : found.proof;
       return;
     }
+    if (found.enters_holds && MayTakeTooMuchOfAHold(*context_, request)) {
+      request.limits.minimum_only = true;
+      Proposal least = Propose(*context_, request);
+      budget_->Charge(least.plan.work);
+      if (least.is_placed() && least.price <= found.price &&
+          least.plan.pods.size() < found.plan.pods.size() && IsARepair(members, least.plan)) {
+        least.proof &= Proof(Proof::Gap::kInexactStep);
+        found = std::move(least);
+      }
+    }
     if (found.evicts_others()) proof_ &= found.proof;  // there may be cheaper victims
     Price price = PriceOfMoves();
     price.first += found.price.cost;

@@ -160,7 +160,13 @@ class RoomFinder {
   }
 
   FoundRoom MinimumOnFreeRoom() {
-    view_->UseReleasing(true);
+    FoundRoom idle = Minimum(/*uses_releasing=*/false);
+    if (!GoesOn(idle) || !view_->MayUseReleasing()) return idle;
+    return Minimum(/*uses_releasing=*/true);
+  }
+
+  FoundRoom Minimum(bool uses_releasing) {
+    view_->UseReleasing(uses_releasing);
     const Request& gang = view_->request();
     WorkBudget budget = NextShare();
     Outcome outcome = RunSolver(*problem_, CapacityMeasures(*problem_, *gang.state, *gang.index),

@@ -118,6 +118,8 @@ type Cycle struct {
 	blocked     map[string]planning.Decision // by job: see Blocked
 	evictions   []eviction
 	forMoves    map[string]*holdState // by job; each takes the place of the job's own hold
+
+	hasTimedOut bool // a read of a controller has, so the session waits for no other
 }
 
 // Open starts a cycle, which follows no job until [Cycle.Follow].

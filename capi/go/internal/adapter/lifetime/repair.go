@@ -2,6 +2,7 @@ package lifetime
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -48,7 +49,11 @@ func (c *Cycle) checkRepair(job *translate.Job, repair *planning.Result) error {
 	}
 	h, now := c.state.holdStateOf(job.Name, job.UID), c.state.now()
 	if h.repairObjection == nil || now.Sub(h.repairCheckedAt) >= keepObjectionFor {
+		if c.hasTimedOut {
+			return errors.New("the API server has been too slow in this session to read its controller")
+		}
 		h.repairObjection, h.repairCheckedAt = c.options.CheckControllers(pods, disruption.Marking(job.MarksEvictedPods)), now
+		c.hasTimedOut = errors.Is(h.repairObjection, context.DeadlineExceeded)
 	}
 	return h.repairObjection
 }

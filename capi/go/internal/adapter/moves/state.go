@@ -36,8 +36,8 @@ const (
 	maxSearches = 8
 	// leastRetry is the shortest time between a gang's turns.
 	leastRetry = 10 * time.Second
-	// patience bounds each wait other than that for a step's new pods: for the state to be saved, for a budget to recover, for
-	// an evicted pod to begin leaving, for a deleted PodGroup to be made anew, and for the gang to start.
+	// patience bounds each wait other than that for a step's new pods: for the state to be saved, for a budget to recover,
+	// for an evicted pod to begin leaving, for a deleted PodGroup to be made anew, and for the gang to start.
 	patience = time.Minute
 	// passOverFor is how long a job stays out of plans after a step of it was refused.
 	passOverFor = 10 * time.Minute
