@@ -34,8 +34,8 @@ type Cluster struct {
 // the tag gangfit_installed, and has loaded a library that is older than this package.
 func NewCluster() (*Cluster, error) {
 	if version := C.gangfit_abi_version(); version < C.GANGFIT_ABI_VERSION {
-		return nil, fmt.Errorf("gangfit: the installed library has ABI version %d, and this package needs %d",
-			version, C.GANGFIT_ABI_VERSION)
+		return nil, fmt.Errorf("%w: the installed library has ABI version %d, and this package needs %d",
+			ErrFailedPrecondition, version, C.GANGFIT_ABI_VERSION)
 	}
 	var handle *C.gangfit_cluster
 	if err := takeError(C.gangfit_cluster_new(&handle)); err != nil {

@@ -6,7 +6,7 @@ import "C"
 // A jsonObject is a map of a scenario document.
 type jsonObject map[string]any
 
-// jsonList converts each item. It never returns nil, since the reader refuses a null in a claim.
+// jsonList converts each item. With none it returns an empty list, and not null.
 func jsonList[T any](items []T, convert func(T) jsonObject) []jsonObject {
 	list := make([]jsonObject, len(items))
 	for i := range items {

@@ -12,7 +12,7 @@ import (
 var (
 	// ErrInvalidArgument means malformed input, or input past a limit.
 	ErrInvalidArgument = errors.New("gangfit: invalid argument")
-	// ErrFailedPrecondition means that the plan does not pass in this session.
+	// ErrFailedPrecondition means that the plan does not pass in this session, or that the installed library is too old.
 	ErrFailedPrecondition = errors.New("gangfit: failed precondition")
 	// ErrAborted means that the cluster has moved on: plan again in a new session.
 	ErrAborted = errors.New("gangfit: aborted")

@@ -17,8 +17,8 @@ const defaultMaxAge = 2 * time.Minute // the core's default for Config.MaxAge
 // A sentInventory is a node's last inventory annotation, and what the core made of it.
 type sentInventory struct {
 	uid, document string
-	settled       bool // accepted, or refused for good
-	refusalLogged bool
+	settled       bool      // accepted, or refused for good
+	loggedCause   string    // of the last refusal that was logged
 	acceptedAt    time.Time // of the node's last valid inventory; zero if that has been cleared since
 }
 
@@ -53,9 +53,9 @@ func (l *Ledger) publishInventories(timeout time.Duration) {
 			err = errors.Join(err, l.allocator.Publish(ctx, update))
 		}
 		sent.settled = err == nil || errors.Is(err, gangfit.ErrInvalidArgument)
-		if err != nil && !sent.refusalLogged {
-			sent.refusalLogged = true
-			l.metrics.refusedInventories.WithLabelValues(causeOf(err)).Inc()
+		if err != nil && causeOf(err) != sent.loggedCause {
+			sent.loggedCause = causeOf(err)
+			l.metrics.refusedInventories.WithLabelValues(sent.loggedCause).Inc()
 			klog.ErrorS(err, "gangfit refused a node's device inventory", "node", update.Node)
 		}
 	}

@@ -9,7 +9,8 @@
 // claims of all other pods by it. A restart therefore needs no state besides the claims. For a host that does
 // not write planned allocations itself, a [Ledger] takes them from a plan to a bind.
 //
-// A cluster with no pending claim of a planned job pays for none of this. docs/dra.md has the rules.
+// While no planned job has a pending claim, a session only lists the slices once, for a metric, and looks for abandoned
+// allocations. docs/dra.md has the rules.
 //
 // Only a [Grant] is safe for concurrent use.
 package dra

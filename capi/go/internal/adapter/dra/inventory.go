@@ -73,7 +73,7 @@ type Config struct {
 // A Session is what an [Inventory] needs for one cycle.
 type Session struct {
 	Config
-	// Host returns nil if the host allocates no claims. It is called once the host's other plugins are open.
+	// Host returns nil if the host allocates no claims. It returns the same value throughout a cycle.
 	Host    func() *Host
 	Timeout time.Duration // for evaluating one namespace's selectors, and for clearing abandoned allocations
 	DryRun  bool          // nothing is written to the API server
@@ -83,8 +83,7 @@ type Session struct {
 	Reload func()
 }
 
-// An Inventory is the devices of a cluster's ResourceSlices, and who has them. The methods that a plugin calls
-// accept nil, for no claims.
+// An Inventory is the devices of a cluster's ResourceSlices, and who has them.
 type Inventory struct {
 	now       func() time.Time
 	fallbacks prometheus.Counter

@@ -194,10 +194,7 @@ func (in *Inventory) setTenants(node string, known *[]mirror.Tenant, tenants []m
 
 // AreFree reports whether none of the planned devices was taken at the last call of [Inventory.Describe].
 func (in *Inventory) AreFree(uses []gangfit.DeviceUse) bool {
-	return !slices.ContainsFunc(uses, func(use gangfit.DeviceUse) bool {
-		d := in.planned(use)
-		return d == nil || in.taken.Has(d.id)
-	})
+	return in.noneTaken(uses, in.taken)
 }
 
 // AreFreeFor reports whether the host's tracker has each of a pod's planned devices as free now, or as allocated to
@@ -211,7 +208,12 @@ func (in *Inventory) AreFreeFor(pod *corev1.Pod, uses []gangfit.DeviceUse) bool 
 			taken.Delete(d.id)
 		}
 	}
-	return err == nil && !slices.ContainsFunc(uses, func(use gangfit.DeviceUse) bool {
+	return err == nil && in.noneTaken(uses, taken)
+}
+
+// noneTaken reports whether each planned device still exists, and is not among the taken ones.
+func (in *Inventory) noneTaken(uses []gangfit.DeviceUse, taken sets.Set[structured.DeviceID]) bool {
+	return !slices.ContainsFunc(uses, func(use gangfit.DeviceUse) bool {
 		d := in.planned(use)
 		return d == nil || taken.Has(d.id)
 	})

@@ -55,7 +55,7 @@ func (m *Mirror) MembersOverlay(members []Member) Overlay {
 
 // WithMembers puts a gang's members in the live cluster while use runs. A reservation needs that, because
 // it is checked against the cluster and not against a session.
-func (m *Mirror) WithMembers(members []Member, use func() error) error {
+func (m *Mirror) WithMembers(members []Member, use func() error) (err error) {
 	records := m.memberRecords(members)
 	var undo gangfit.Changes
 	for _, record := range records {
@@ -68,6 +68,7 @@ func (m *Mirror) WithMembers(members []Member, use func() error) error {
 	if err := m.cluster.Update(gangfit.Changes{Pods: records}); err != nil {
 		return err
 	}
-	err := use()
-	return cmp.Or(m.cluster.Update(undo), err)
+	// The mirror outlives a panic in a vendor's backend, and no sync would remove these records.
+	defer func() { err = cmp.Or(m.cluster.Update(undo), err) }()
+	return use()
 }

@@ -71,7 +71,7 @@ func (m *Mirror) Nodes() iter.Seq[string] { return maps.Keys(m.nodes) }
 // HasNode reports whether the host listed the node at the last sync.
 func (m *Mirror) HasNode(name string) bool { return m.nodes[name] != nil }
 
-// HasCards reports whether the node has devices that pods may share.
+// HasCards reports whether the node has devices that pods may share or claim.
 func (m *Mirror) HasCards(node string) bool {
 	return m.HasNode(node) && len(m.nodes[node].node.Devices) > 0
 }

@@ -29,6 +29,26 @@ func TestOnlyDifferencesAreSent(t *testing.T) {
 	}
 }
 
+func TestMembersLeaveTheClusterAfterAPanic(t *testing.T) {
+	m, err := mirror.New(time.Now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Close()
+	fakehost.WantEqual(t, m.Sync(fakehost.New(t, []int64{8}), nil), nil)
+	pods := func() int {
+		stats, err := m.Cluster().Stats()
+		fakehost.WantEqual(t, err, nil)
+		return int(stats.Pods)
+	}
+	before := pods()
+	defer func() {
+		fakehost.WantEqual(t, recover(), any(before+1))
+		fakehost.WantEqual(t, pods(), before)
+	}()
+	t.Error(m.WithMembers([]mirror.Member{{ID: "member", Node: "r0-0", Gang: "job"}}, func() error { panic(pods()) }))
+}
+
 func TestAResyncFindsAndMendsDrift(t *testing.T) {
 	host := fakehost.New(t, []int64{8}, []int64{8})
 	fakehost.WantOutcome(t, fakehost.Decide(host.Open(), fakehost.InOneRack(2)), planning.Wait, gangfit.ReasonNoDomainFits)

@@ -7,7 +7,8 @@ import (
 )
 
 // An Overlay is a set of records that one search sees on top of the cluster. It is valid until the next
-// sync. The zero value is empty.
+// sync. The zero value is empty. A search may have only one from [Mirror.CandidatesOverlay], [Mirror.DrainOverlay] or
+// [Mirror.MoversOverlay], since each replaces the totals of its nodes.
 type Overlay struct{ changes gangfit.Changes }
 
 // Place is [gangfit.Session.Place] on the cluster with the overlays applied in order.
