@@ -140,7 +140,7 @@ class Placer {
 
   // The reason is that with every pod gone that may go, unless the gang would fit then.
   static Plan FindReason(RoomRequest request) {
-    std::string_view ending = "";
+    std::string_view ending;
     if (request.victims != nullptr && request.victims->Open().victims().candidates() == 0) {
       ending = "; there is no pod that it may evict";
     } else if (request.victims != nullptr) {
