@@ -16,7 +16,11 @@ std::string FormatErased(fmt::string_view format, fmt::format_args args);
 
 template <class... Args>
 std::string Format(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000  // fmt 12 deprecates the conversion, and fmt 9 has nothing else
+  return FormatErased(format.get(), fmt::make_format_args(args...));
+#else
   return FormatErased(format, fmt::make_format_args(args...));
+#endif
 }
 
 }  // namespace gangfit::detail
