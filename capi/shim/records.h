@@ -31,7 +31,7 @@ class BadInput : public std::runtime_error {
 
 template <typename... Args>
 [[noreturn]] void Refuse(fmt::format_string<Args...> format, Args&&... args) {
-  RefuseErased(format, fmt::make_format_args(args...));
+  RefuseErased(detail::TextOfFormat(format), fmt::make_format_args(args...));
 }
 
 // Returns what the pointer points to, or refuses a null one by `name`.

@@ -75,7 +75,7 @@ class DeviceChecker {
   template <class... Args>
   [[nodiscard]] Fault OnNode(const PodWithDevices& pod, fmt::format_string<Args...> format,
                              Args&&... args) const {
-    return OnNodeErased(pod, format, fmt::make_format_args(args...));
+    return OnNodeErased(pod, TextOfFormat(format), fmt::make_format_args(args...));
   }
 
   [[nodiscard]] Fault OnNodeErased(const PodWithDevices& pod, fmt::string_view format,

@@ -125,7 +125,7 @@ class Field {
   // The same for a cause that is still to be formatted.
   template <class First, class... Rest>
   void Refuse(fmt::format_string<First, Rest...> format, First&& first, Rest&&... rest) const {
-    RefuseErased(format, fmt::make_format_args(first, rest...));
+    RefuseErased(detail::TextOfFormat(format), fmt::make_format_args(first, rest...));
   }
   // The same for a parser's refusal of this field. If the parser ran out of memory, it throws
   // std::bad_alloc.

@@ -24,7 +24,7 @@ class Faults {
   template <class First, class... Rest>
   void Add(std::string_view where, fmt::format_string<First, Rest...> format, First&& first,
            Rest&&... rest) {
-    AddErased(where, format, fmt::make_format_args(first, rest...));
+    AddErased(where, detail::TextOfFormat(format), fmt::make_format_args(first, rest...));
   }
 
   // These two return the number, or add a fault and return `min`.

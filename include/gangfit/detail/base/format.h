@@ -14,13 +14,19 @@ namespace gangfit::detail {
 // The part of Format that does not depend on the types of its arguments.
 std::string FormatErased(fmt::string_view format, fmt::format_args args);
 
+// Returns the text of a format string. fmt 12 deprecates the conversion, which is all that 9 has.
+template <class FormatString>
+fmt::string_view TextOfFormat(const FormatString& format) {
+#if FMT_VERSION >= 100000
+  return format.get();
+#else
+  return format;
+#endif
+}
+
 template <class... Args>
 std::string Format(fmt::format_string<Args...> format, Args&&... args) {
-#if FMT_VERSION >= 100000  // fmt 12 deprecates the conversion, and fmt 9 has nothing else
-  return FormatErased(format.get(), fmt::make_format_args(args...));
-#else
-  return FormatErased(format, fmt::make_format_args(args...));
-#endif
+  return FormatErased(TextOfFormat(format), fmt::make_format_args(args...));
 }
 
 }  // namespace gangfit::detail
