@@ -154,6 +154,23 @@ TEST_CASE("A surplus that is displaced leaves no gap in the indexes", "[round]")
   CHECK(VictimsOf(round).empty());
 }
 
+TEST_CASE("A gang's new pod is displaced before its running one is evicted", "[round]") {
+  World world = Lending(1, 1);
+  world.setup.pools = {{"a"}};
+  for (Node& node : world.cluster.nodes) node.pool = "a";
+  world.setup.fair_share.protected_fraction = 0;
+  Submit(world, "elastic", 2, "x").root.min_pods = 1;
+  world.cluster.gangs.push_back(world.gangs[0].gang.root);
+  const std::string runs_on = GENERATE("a0", "b0");
+  Pod& pod = world.cluster.pods.emplace_back(GpuPod("running", runs_on, 1));
+  pod.gang = "elastic";
+  pod.queue = "x";
+  Submit(world, "late", 1, "y");
+  const Round round = Run(world);
+  CHECK(Winners(round) == Names{"late"});
+  CHECK(VictimsOf(round).empty());
+}
+
 TEST_CASE("A surplus does not cost a gang its minimum", "[round]") {
   World world = Lending(8);
   Submit(world, "rigid", 6, "x");
