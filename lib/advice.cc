@@ -16,14 +16,12 @@ absl::StatusOr<Explanation> Session::Explain(const Gang& gang, const PlaceOption
                                              const std::vector<GangRequest>& running) {
   return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Explanation> {
     detail::GangInSession asked(impl_->replica(), impl_->overlay(), gang, options);
-    absl::StatusOr<Plan> plan = asked.Place();
+    std::vector<detail::PoolRefusal> pools;
+    absl::StatusOr<Plan> plan = asked.Place(&pools);
     if (!plan.ok()) return plan.status();
-    const absl::StatusOr<std::vector<detail::PlaceContext>> pools = asked.Contexts();
-    if (!pools.ok()) return pools.status();
-    absl::StatusOr<Explanation> explanation = detail::Explain(*pools, *std::move(plan));
-    if (!explanation.ok()) return explanation;
+    Explanation explanation = detail::Explain(pools, *std::move(plan));
     const absl::Status status = SearchForMoveRemedy(impl_->replica(), impl_->overlay(),
-                                                    {gang, options}, running, *explanation);
+                                                    {gang, options}, running, explanation);
     if (!status.ok()) return status;
     return explanation;
   });

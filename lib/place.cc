@@ -1,11 +1,13 @@
 // Session::Place.
 #include "lib/place.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <string>
 #include <utility>
 
 #include "gangfit/detail/base/format.h"
-#include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/place.h"
 #include "gangfit/detail/place/refusal_phrases.h"
 #include "gangfit/detail/state/gang_pools.h"
@@ -49,6 +51,11 @@ PoolOutcome OutcomeOf(const Plan& plan, EvictionPrice price) {
   return plan.reason == Reason::kNoEligibleNode ? PoolOutcome::kNoNodes : PoolOutcome::kNoRoom;
 }
 
+// Returns whether the pool is known to have no place for the gang that costs less than the plan's.
+bool IsProved(const Plan& plan) {
+  return plan.verdict != Verdict::kUndecided && (plan.evictions.empty() || plan.optimal);
+}
+
 }  // namespace
 
 absl::Status VerifyPlan(const State& state, absl::Span<const GangPod> members, const Gang& gang,
@@ -56,27 +63,45 @@ absl::Status VerifyPlan(const State& state, absl::Span<const GangPod> members, c
   return CheckPlan(state, members, gang, plan, masks);
 }
 
-absl::StatusOr<Plan> GangInSession::Place() {
+absl::StatusOr<Plan> GangInSession::Place(std::vector<PoolRefusal>* tried) {
   const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
   if (!pools.ok()) return pools.status();
-  chosen_ = pools->front();
-  absl::StatusOr<Plan> plan =
-      pools->size() == 1 ? detail::Place(ContextIn(chosen_)) : PlaceInBest(*pools);
-  if (!plan.ok() || plan->verdict != Verdict::kInfeasible) return plan;
-  if (!chosen_.Label().empty())
-    plan->message = Format("in pool {}, {}", chosen_.Label(), plan->message);
-  plan->message += WhyItDoesNotBorrow(*gang_, chosen_);
+  Plan best;
+  std::pair<PoolOutcome, EvictionPrice> best_rank;
+  std::ptrdiff_t chosen = 0;
+  bool are_all_proved = true;
+  for (std::ptrdiff_t i = 0; const PoolRef& pool : *pools) {
+    const PlaceContext context = ContextIn(pool);
+    EvictionPrice price;
+    absl::StatusOr<Plan> plan = detail::Place(context, price);
+    if (!plan.ok()) return plan;
+    if (tried != nullptr) tried->push_back({context, plan->blocker});
+    are_all_proved = are_all_proved && IsProved(*plan);
+    if (const std::pair rank(OutcomeOf(*plan, price), price); i == 0 || rank < best_rank) {
+      best = *std::move(plan);
+      best_rank = rank;
+      chosen = i;
+    }
+    if (best_rank.first == PoolOutcome::kIdleRoom) break;
+    ++i;
+  }
+  if (tried != nullptr)
+    std::rotate(tried->begin(), tried->begin() + chosen, tried->begin() + chosen + 1);
+  if (!best.evictions.empty() && !are_all_proved) best.optimal = false;
+  if (best.verdict == Verdict::kInfeasible) NameThePool(*(pools->begin() + chosen), best.message);
+  return best;
+}
+
+void GangInSession::NameThePool(const PoolRef& pool, std::string& refusal) const {
+  if (!pool.Label().empty()) refusal = Format("in pool {}, {}", pool.Label(), refusal);
+  refusal += WhyItDoesNotBorrow(*gang_, pool);
   if (!named_pools_.empty())
-    plan->message += "; the cluster has no pool set-up, so only nodes that name its pools count";
-  return plan;
+    refusal += "; the cluster has no pool set-up, so only nodes that name its pools count";
 }
 
 absl::StatusOr<std::vector<PlaceContext>> GangInSession::Contexts() {
-  absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
+  const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
   if (!pools.ok()) return pools.status();
-  StableSort(*pools, [&](const PoolRef& a, const PoolRef& b) {
-    return a.id == chosen_.id && b.id != chosen_.id;
-  });
   std::vector<PlaceContext> contexts;
   for (const PoolRef& pool : *pools) contexts.push_back(ContextIn(pool));
   return contexts;
@@ -86,31 +111,6 @@ absl::StatusOr<std::vector<PoolRef>> GangInSession::ValidPools() const {
   const State& state = replica_->state();
   if (absl::Status status = Validate(*gang_, *options_, state.trees()); !status.ok()) return status;
   return PoolsOf(state, *gang_);
-}
-
-absl::StatusOr<Plan> GangInSession::PlaceInBest(const std::vector<PoolRef>& pools) {
-  EvictionPrice best_price;
-  absl::StatusOr<Plan> best = detail::Place(ContextIn(pools.front()), best_price);
-  if (!best.ok()) return best;
-  const auto is_proved = [](const Plan& plan) {
-    return plan.verdict != Verdict::kUndecided && (plan.evictions.empty() || plan.optimal);
-  };
-  bool are_all_proved = is_proved(*best);
-  for (std::size_t i = 1;
-       i < pools.size() && OutcomeOf(*best, best_price) != PoolOutcome::kIdleRoom; ++i) {
-    EvictionPrice price;
-    absl::StatusOr<Plan> plan = detail::Place(ContextIn(pools[i]), price);
-    if (!plan.ok()) return plan;
-    are_all_proved = are_all_proved && is_proved(*plan);
-    if (std::pair(OutcomeOf(*plan, price), price) >=
-        std::pair(OutcomeOf(*best, best_price), best_price))
-      continue;
-    best = std::move(plan);
-    best_price = price;
-    chosen_ = pools[i];
-  }
-  if (!best->evictions.empty() && !are_all_proved) best->optimal = false;
-  return best;
 }
 
 PlaceContext GangInSession::ContextIn(const PoolRef& pool) {

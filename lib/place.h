@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "gangfit/detail/place/place.h"
 #include "gangfit/detail/place/place_context.h"
 #include "gangfit/detail/place/session_scene.h"
 
@@ -22,22 +23,22 @@ class GangInSession {
 
   // As Session::Place. Of several pools it takes the first with idle room, or else with a hold to
   // enter, or else with releasing room, or else the one with the cheapest victims.
-  absl::StatusOr<Plan> Place();
+  // `tried`, if given, gets each pool that was tried, that of the plan first. They borrow this
+  // object.
+  absl::StatusOr<Plan> Place(std::vector<PoolRefusal>* tried = nullptr);
 
-  // Returns the context in each of the gang's pools, or InvalidArgument. The pool that Place took
-  // is first, if it has been called. The contexts borrow this object.
+  // Returns the context in each of the gang's pools, or InvalidArgument. They borrow this object.
   absl::StatusOr<std::vector<PlaceContext>> Contexts();
 
  private:
   [[nodiscard]] absl::StatusOr<std::vector<PoolRef>> ValidPools() const;
-  absl::StatusOr<Plan> PlaceInBest(const std::vector<PoolRef>& pools);
   PlaceContext ContextIn(const PoolRef& pool);
+  void NameThePool(const PoolRef& pool, std::string& refusal) const;
 
   Replica* replica_;
   SessionScene scene_;
   const Gang* gang_;
   const PlaceOptions* options_;
-  PoolRef chosen_;
   std::vector<std::string> named_pools_;  // the gang's reach, where the cluster declares no pools
 };
 

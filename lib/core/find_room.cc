@@ -41,18 +41,15 @@ FoundRoom FindOnce(const RoomRequest& request) {
 // those nodes as well as that gang's other room, and so prove nothing.
 FoundRoom FindWithinReach(RoomRequest request, FoundRoom best) {
   constexpr int kMostSearches = 4;
-  HeldNodes closed = request.held != nullptr ? *request.held : HeldNodes();
-  request.held = &closed;
+  PlaceOptions options = *request.gang.options;
+  std::vector<std::string>& closed = options.masks.emplace_back().deny;
+  request.gang.options = &options;
   request.no_free_room = Proof();
   Proof proof = best.proof & Proof(Proof::Gap::kOutOfReach);
   std::int64_t work = best.work;
   std::vector<Slot> nodes = std::move(best.out_of_reach);
   for (int i = 0; i < kMostSearches && !nodes.empty() && !proof.was_interrupted(); ++i) {
-    for (const Slot node : nodes) {
-      closed.all.deny.push_back(request.gang.state->nodes()[node]->name);
-      closed.impassable.deny.push_back(closed.all.deny.back());
-    }
-    closed.Sort();
+    for (const Slot node : nodes) closed.push_back(request.gang.state->nodes()[node]->name);
     FoundRoom other = FindOnce(request);
     proof &= other.proof;
     work += other.work;

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gangfit/advice.h"
 #include "gangfit/detail/advice/cluster_remedies.h"
@@ -40,20 +39,18 @@ inline std::vector<Remedy> FindRemedies(const PlaceContext& context, const Block
   return remedies;
 }
 
-// `pools` has the gang's context in each of its pools, and `plan` is what it got in the first.
-inline absl::StatusOr<Explanation> Explain(absl::Span<const PlaceContext> pools, Plan plan) {
+// If the plan found no room, `pools` must have each of the gang's pools, that of the plan first.
+inline Explanation Explain(absl::Span<const PoolRefusal> pools, Plan plan) {
   Explanation explanation{std::move(plan)};
   const Verdict verdict = explanation.plan.verdict;
   if (verdict != Verdict::kInfeasible && verdict != Verdict::kUndecided) return explanation;
 
-  if (IsInterrupted(pools.front().options())) return explanation;
+  if (IsInterrupted(pools.front().context.options())) return explanation;
   const Reason reason = explanation.plan.reason;
   if (reason != Reason::kAnchorConflict && reason != Reason::kNoEligibleNode)
-    explanation.near_misses = NearMisses::Find(pools.front());
-  for (const PlaceContext& pool : pools) {
-    const absl::StatusOr<Plan> refusal = &pool == &pools.front() ? explanation.plan : Place(pool);
-    if (!refusal.ok()) return refusal.status();
-    for (Remedy& remedy : FindRemedies(pool, refusal->blocker)) {
+    explanation.near_misses = NearMisses::Find(pools.front().context);
+  for (const auto& [pool, blocker] : pools) {
+    for (Remedy& remedy : FindRemedies(pool, blocker)) {
       if (pools.size() > 1)
         remedy.message = Format("in pool {}, {}", pool.seat().pool.Label(), remedy.message);
       explanation.remedies.push_back(std::move(remedy));

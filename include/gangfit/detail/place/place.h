@@ -10,6 +10,12 @@
 
 namespace gangfit::detail {
 
+// What kept a gang out of one of its pools, if anything.
+struct PoolRefusal {
+  PlaceContext context;
+  Blocker blocker;
+};
+
 // As Session::Place, in one pool.
 absl::StatusOr<Plan> Place(const PlaceContext& context);
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "gangfit/detail/base/proof.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/find_room.h"
@@ -31,30 +32,9 @@ struct Proposal {
   [[nodiscard]] bool evicts_others() const { return price.top_rank != kNoEviction; }
 };
 
-// Returns whether a plan that enters a hold should be cut to the gang's minimum. A gang that is no
-// guest never yields, so its further pods would keep the holder waiting.
-inline bool MayTakeTooMuchOfAHold(const PlaceContext& context, const RoomRequest& request) {
-  return !context.can_be_guest() && !request.limits.minimum_only && IsElastic(context.gang().root);
-}
-
-// Replaces a placement by one of just the gang's minimum, if that has fewer pods.
-inline void KeepToTheMinimum(RoomRequest request, FoundRoom& found) {
-  request.limits.minimum_only = true;
-  FoundRoom least = FindRoom(request);
-  least.work = found.work += least.work;
-  if (!least.placement || !found.placement || least.price > found.price ||
-      least.placement->pods.size() >= found.placement->pods.size())
-    return;
-  least.proof &= Proof(Proof::Gap::kInexactStep);
-  found = std::move(least);
-}
-
 // Calls FindRoom, and makes a plan of what it found.
-inline Proposal Propose(const PlaceContext& context, const RoomRequest& request) {
+inline Proposal ProposeAsFound(const PlaceContext& context, const RoomRequest& request) {
   FoundRoom found = FindRoom(request);
-  // A repair does this itself, as it must also place all that it moves.
-  if (found.enters_holds && request.moving == nullptr && MayTakeTooMuchOfAHold(context, request))
-    KeepToTheMinimum(request, found);
   Proposal proposal{ToPlan(context.name(), found), found.price, found.enters_holds, found.proof};
   if (!found.placement) return proposal;
   proposal.nodes = std::move(found.placement->nodes);
@@ -64,6 +44,29 @@ inline Proposal Propose(const PlaceContext& context, const RoomRequest& request)
   plan.guest =
       context.can_be_guest() && !plan.pods.empty() && (found.enters_holds || context.IsRunning());
   return proposal;
+}
+
+// As ProposeAsFound, but a gang that is no guest enters a hold with just its minimum, if
+// `is_enough` accepts that plan. It never yields, so its further pods would keep the holder
+// waiting.
+inline Proposal Propose(
+    const PlaceContext& context, const RoomRequest& request,
+    absl::FunctionRef<bool(const Plan&)> is_enough = [](const Plan& /*plan*/) { return true; }) {
+  Proposal found = ProposeAsFound(context, request);
+  if (!found.enters_holds || context.can_be_guest() || request.limits.minimum_only ||
+      !IsElastic(context.gang().root))
+    return found;
+  RoomRequest for_the_minimum = request;
+  for_the_minimum.limits.minimum_only = true;
+  Proposal least = ProposeAsFound(context, for_the_minimum);
+  least.plan.work = found.plan.work += least.plan.work;
+  if (least.is_placed() && least.price <= found.price &&
+      least.plan.pods.size() < found.plan.pods.size() && is_enough(least.plan)) {
+    least.proof &= Proof(Proof::Gap::kInexactStep);
+    least.plan.optimal = false;
+    found = std::move(least);
+  }
+  return found;
 }
 
 // Returns the best plan for a variant of the gang that evicts nothing, if one is found.

@@ -207,22 +207,13 @@ class RepairSearch {
     request.work_limit = std::min(
         budget_->Remaining(),
         WorkLimitOf(request, kMostForATry + kMostForATryPerPod * PodsIn(context_->gang().root)));
-    Proposal found = Propose(*context_, request);
+    const auto is_a_repair = [&](const Plan& plan) { return IsARepair(members, plan); };
+    Proposal found = Propose(*context_, request, is_a_repair);
     budget_->Charge(found.plan.work);
-    if (!found.is_placed() || !IsARepair(members, found.plan)) {
+    if (!found.is_placed() || !is_a_repair(found.plan)) {
       // Another placement with the same moves might have been a repair.
       proof_ &= found.is_placed() ? Proof(Proof::Gap::kInexactStep) : found.proof;
       return;
-    }
-    if (found.enters_holds && MayTakeTooMuchOfAHold(*context_, request)) {
-      request.limits.minimum_only = true;
-      Proposal least = Propose(*context_, request);
-      budget_->Charge(least.plan.work);
-      if (least.is_placed() && least.price <= found.price &&
-          least.plan.pods.size() < found.plan.pods.size() && IsARepair(members, least.plan)) {
-        least.proof &= Proof(Proof::Gap::kInexactStep);
-        found = std::move(least);
-      }
     }
     if (found.evicts_others()) proof_ &= found.proof;  // there may be cheaper victims
     Price price = PriceOfMoves();

@@ -5,9 +5,9 @@
 // so that the victim search needs only a ceiling. The fourth rule is in fair_remainder.h.
 //
 // The third rule ranks a pod by the load of its stack: its gang, and all that comes before that in
-// its queue. So each queue's preemptible pods of one priority are kept in a block, oldest first,
-// and a stack's cost is a prefix sum. A change makes only the rest of its block stale, unless it is
-// to a pod that comes before the whole block or to the pool's size. Turning to another pool or
+// its queue. So each queue's preemptible pods of one priority are kept in a lineup, oldest first,
+// and a stack's cost is a prefix sum. A change makes only the rest of its lineup stale, unless it
+// is to a pod that comes before the whole lineup or to the pool's size. Turning to another pool or
 // priority ranks every pod again.
 #pragma once
 
@@ -68,8 +68,8 @@ struct PodBooking {
 class VictimRanking {
  public:
   VictimRanking(const PoolTable& table, QueueAccounts& accounts, Victims& victims)
-      : table_(&table), accounts_(&accounts), victims_(&victims), blocks_(table.pools().size()) {
-    for (auto& queues : blocks_) queues.resize(table.queues().size());
+      : table_(&table), accounts_(&accounts), victims_(&victims), lineups_(table.pools().size()) {
+    for (auto& queues : lineups_) queues.resize(table.queues().size());
   }
 
   const PodBooking& operator[](VictimId id) const { return bookings_[id]; }
@@ -94,9 +94,9 @@ class VictimRanking {
   template <class Visit>
   void ForEachPod(PoolId pool, QueueId queue, std::int64_t lowest, std::int64_t highest,
                   const Visit& visit) const {
-    for (const auto& [priority, block] : blocks_[pool][queue]) {
+    for (const auto& [priority, lineup] : lineups_[pool][queue]) {
       if (priority < lowest || priority > highest) continue;
-      for (auto queued = block.pods.rbegin(); queued != block.pods.rend(); ++queued) {
+      for (auto queued = lineup.pods.rbegin(); queued != lineup.pods.rend(); ++queued) {
         if (!bookings_[queued->id].is_reserved && !visit(queued->id)) return;
       }
     }
@@ -105,26 +105,26 @@ class VictimRanking {
   // Returns what the queue's preemptible pods below the stage's priority count for.
   [[nodiscard]] ResourceTotals UsedBelow(const Stage& stage, QueueId queue) const {
     ResourceTotals used;
-    for (const auto& [priority, lower] : blocks_[stage.pool][queue]) {
+    for (const auto& [priority, lower] : lineups_[stage.pool][queue]) {
       if (priority >= stage.priority) break;
       used.Add(lower.used, 1);
     }
     return used;
   }
 
-  // Adds the pod to its queue. It is cheapest if no pod of its block is younger.
+  // Adds the pod to its queue. It is cheapest if no pod of its lineup is younger.
   void Book(VictimId id, const PodBooking& booking) {
     // Its rank for another pool depends on the rest of its gang, which may not be booked yet.
     if (ranked_for_ && ranked_for_->pool != booking.stage.pool) ranked_for_.reset();
     if (bookings_.size() <= id.index()) bookings_.resize(id.index() + 1);
     bookings_[id] = booking;
-    Block* const block = Count(id, 1);
-    if (block == nullptr) return;
+    Lineup* const lineup = Count(id, 1);
+    if (lineup == nullptr) return;
     const auto queued = std::upper_bound(
-        block->pods.begin(), block->pods.end(), booking.stack,
+        lineup->pods.begin(), lineup->pods.end(), booking.stack,
         [](std::size_t stack, const QueuedPod& other) { return stack < other.stack; });
-    block->pods.insert(queued, {id, booking.stack});
-    MarkStale(*block, booking.stack);
+    lineup->pods.insert(queued, {id, booking.stack});
+    MarkStale(*lineup, booking.stack);
     if (ranked_for_) victims_->SetRank(id, BaseRank(id, *ranked_for_));
   }
 
@@ -132,12 +132,12 @@ class VictimRanking {
   // REQUIRES: the pod is gone.
   void Unbook(VictimId id) {
     GANGFIT_ASSERT((*victims_)[id].fate == Fate::kGone);
-    Block* const block = Count(id, -1);
-    if (block == nullptr) return;
+    Lineup* const lineup = Count(id, -1);
+    if (lineup == nullptr) return;
     const auto first =
-        block->pods.begin() + static_cast<std::ptrdiff_t>(MarkStale(*block, bookings_[id].stack));
-    block->pods.erase(std::find_if(first, block->pods.end(),
-                                   [&](const QueuedPod& queued) { return queued.id == id; }));
+        lineup->pods.begin() + static_cast<std::ptrdiff_t>(MarkStale(*lineup, bookings_[id].stack));
+    lineup->pods.erase(std::find_if(first, lineup->pods.end(),
+                                    [&](const QueuedPod& queued) { return queued.id == id; }));
   }
 
   // Brings the ranks up to date. With `opens_equals`, no pod of the stage's priority is protected.
@@ -148,17 +148,17 @@ class VictimRanking {
     const bool was_resized = std::exchange(size_version_, accounts_->SizeVersion(stage.pool)) !=
                              accounts_->SizeVersion(stage.pool);
     const double fraction = table_->fair_share().protected_fraction;
-    for (const auto& [queue, block] : stage_blocks_) {
-      if (is_new || was_resized) block->stale_from = 0;
-      const std::size_t changed_from = std::exchange(block->stale_from, SIZE_MAX);
-      if (changed_from < block->pods.size()) SumStacks(stage, queue, *block, changed_from);
-      RankStacks(queue, *block, changed_from,
+    for (const auto& [queue, lineup] : stage_lineups_) {
+      if (is_new || was_resized) lineup->stale_from = 0;
+      const std::size_t changed_from = std::exchange(lineup->stale_from, SIZE_MAX);
+      if (changed_from < lineup->pods.size()) SumStacks(stage, queue, *lineup, changed_from);
+      RankStacks(queue, *lineup, changed_from,
                  fraction > 0 ? Rounded(fraction * accounts_->Share(stage.pool, queue)) : 0);
     }
   }
 
  private:
-  // A pod in its block.
+  // A pod in its lineup.
   struct QueuedPod {
     VictimId id;
     std::size_t stack = 0;
@@ -166,45 +166,45 @@ class VictimRanking {
   };
 
   // One queue's preemptible pods of one priority in one pool.
-  struct Block {
+  struct Lineup {
     std::vector<QueuedPod> pods;  // by stack
     ResourceTotals used;
     std::size_t stale_from = 0;  // the first whose cost or rank may be out of date
     std::size_t open_from = 0;   // the first that is not protected, if before that
   };
 
-  using Blocks = std::map<std::int32_t, Block>;  // by priority
+  using Lineups = std::map<std::int32_t, Lineup>;  // by priority
 
-  // Marks the block as stale from the stack's first pod on, and returns that pod's position.
-  static std::size_t MarkStale(Block& block, std::size_t stack) {
+  // Marks the lineup as stale from the stack's first pod on, and returns that pod's position.
+  static std::size_t MarkStale(Lineup& lineup, std::size_t stack) {
     const auto first =
-        std::partition_point(block.pods.begin(), block.pods.end(),
+        std::partition_point(lineup.pods.begin(), lineup.pods.end(),
                              [&](const QueuedPod& queued) { return queued.stack < stack; });
-    const auto at = static_cast<std::size_t>(first - block.pods.begin());
-    block.stale_from = std::min(block.stale_from, at);
+    const auto at = static_cast<std::size_t>(first - lineup.pods.begin());
+    lineup.stale_from = std::min(lineup.stale_from, at);
     return at;
   }
 
   // Adds the pod's request to the accounts, or with a `step` of -1 removes it. Returns the pod's
-  // block, or null if it is not preemptible or on no account.
-  Block* Count(VictimId id, std::int64_t step) {
+  // lineup, or null if it is not preemptible or on no account.
+  Lineup* Count(VictimId id, std::int64_t step) {
     const PodBooking& booking = bookings_[id];
     const Charge charge = ChargeOf(id);
     accounts_->Occupy(booking.owner, booking.stage.pool, charge, step);
     if (!booking.stage.pool.valid() || !booking.queue.valid()) return nullptr;
     accounts_->AddUsed(booking.stage.pool, booking.queue, charge, step);
-    Blocks& blocks = blocks_[booking.stage.pool][booking.queue];
+    Lineups& lineups = lineups_[booking.stage.pool][booking.queue];
     const bool comes_first =
         ranked_for_ && (!booking.preemptible || booking.stage.priority > ranked_for_->priority);
-    if (const auto ranked = comes_first ? blocks.find(ranked_for_->priority) : blocks.end();
-        ranked != blocks.end())
+    if (const auto ranked = comes_first ? lineups.find(ranked_for_->priority) : lineups.end();
+        ranked != lineups.end())
       ranked->second.stale_from = 0;
     if (!booking.preemptible) return nullptr;
-    const auto [block, added] = blocks.try_emplace(booking.stage.priority);
+    const auto [lineup, added] = lineups.try_emplace(booking.stage.priority);
     if (added && ranked_for_ == booking.stage)
-      stage_blocks_.emplace_back(booking.queue, &block->second);
-    block->second.used.Add(charge, step);
-    return &block->second;
+      stage_lineups_.emplace_back(booking.queue, &lineup->second);
+    lineup->second.used.Add(charge, step);
+    return &lineup->second;
   }
 
   // Ranks every pod for a new stage, by all rules but the third.
@@ -216,11 +216,11 @@ class VictimRanking {
       if ((*victims_)[VictimId(i)].fate != Fate::kGone)
         victims_->SetRank(VictimId(i), BaseRank(VictimId(i), stage));
     }
-    stage_blocks_.clear();
+    stage_lineups_.clear();
     for (std::size_t i = 0; i < table_->queues().size(); ++i) {
-      Blocks& blocks = blocks_[stage.pool][QueueId(i)];
-      if (const auto block = blocks.find(stage.priority); block != blocks.end())
-        stage_blocks_.emplace_back(QueueId(i), &block->second);
+      Lineups& lineups = lineups_[stage.pool][QueueId(i)];
+      if (const auto lineup = lineups.find(stage.priority); lineup != lineups.end())
+        stage_lineups_.emplace_back(QueueId(i), &lineup->second);
     }
   }
 
@@ -257,27 +257,27 @@ class VictimRanking {
 
   // Computes the cost of each stack from position `first` on, by subtracting from the queue's
   // total.
-  void SumStacks(const Stage& stage, QueueId queue, Block& block, std::size_t first) {
+  void SumStacks(const Stage& stage, QueueId queue, Lineup& lineup, std::size_t first) {
     ResourceTotals stack = accounts_->Used(stage.pool, queue);
     stack.Add(UsedBelow(stage, queue), -1);
-    for (std::size_t i = block.pods.size(); i-- > first;) {
-      QueuedPod& queued = block.pods[i];
+    for (std::size_t i = lineup.pods.size(); i-- > first;) {
+      QueuedPod& queued = lineup.pods[i];
       const bool is_in_a_gang =
-          i + 1 < block.pods.size() && block.pods[i + 1].stack == queued.stack;
-      queued.cost = is_in_a_gang ? block.pods[i + 1].cost : accounts_->Cost(stage.pool, stack);
+          i + 1 < lineup.pods.size() && lineup.pods[i + 1].stack == queued.stack;
+      queued.cost = is_in_a_gang ? lineup.pods[i + 1].cost : accounts_->Cost(stage.pool, stack);
       stack.Add(ChargeOf(queued.id), -1);
     }
   }
 
   // Ranks the pods from `changed_from` on, and those that have gained or lost protection. A stack
   // is protected if it costs at most `protected_cost`.
-  void RankStacks(QueueId queue, Block& block, std::size_t changed_from, double protected_cost) {
-    const std::vector<QueuedPod>& pods = block.pods;
+  void RankStacks(QueueId queue, Lineup& lineup, std::size_t changed_from, double protected_cost) {
+    const std::vector<QueuedPod>& pods = lineup.pods;
     const auto is_protected = [&](const QueuedPod& queued) {
       return Rounded(queued.cost) <= protected_cost;
     };
-    const std::size_t before = std::min({block.open_from, changed_from, pods.size()});
-    std::size_t& open = block.open_from = before;
+    const std::size_t before = std::min({lineup.open_from, changed_from, pods.size()});
+    std::size_t& open = lineup.open_from = before;
     while (open > 0 && !is_protected(pods[open - 1])) --open;
     while (open < pods.size() && is_protected(pods[open])) ++open;
     const auto rank = [&](std::size_t first, std::size_t end) {
@@ -295,12 +295,12 @@ class VictimRanking {
   Victims* victims_;
   IdVector<VictimId, PodBooking> bookings_;
   std::unordered_map<std::size_t, Amounts> parts_;  // of the pods that have shares or claims
-  IdVector<PoolId, IdVector<QueueId, Blocks>> blocks_;
+  IdVector<PoolId, IdVector<QueueId, Lineups>> lineups_;
 
   std::optional<Stage> ranked_for_;
   bool opens_equals_ = false;
   std::uint64_t size_version_ = 0;
-  std::vector<std::pair<QueueId, Block*>> stage_blocks_;  // the blocks of that stage
+  std::vector<std::pair<QueueId, Lineup*>> stage_lineups_;  // the lineups of that stage
   std::unordered_map<const RunningGang*, bool> borrows_;
 };
 

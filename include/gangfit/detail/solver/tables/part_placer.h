@@ -26,7 +26,7 @@
 #include "gangfit/detail/solver/problem/capacity_measures.h"
 #include "gangfit/detail/solver/tables/domain_chooser.h"
 #include "gangfit/detail/solver/tables/domain_options.h"
-#include "gangfit/detail/solver/tables/layout.h"
+#include "gangfit/detail/solver/tables/gang_packer.h"
 #include "gangfit/detail/solver/tables/node_packer.h"
 #include "gangfit/detail/solver/tables/parts.h"
 
@@ -84,7 +84,8 @@ class PartPlacer {
   }
 
   bool AnchoredCopiesFit() {
-    if (gang_->anchored.empty() || Layout(*gang_, patterns_, packer_, *budget_).Pack({}).empty())
+    if (gang_->anchored.empty() ||
+        GangPacker(*gang_, patterns_, packer_, *budget_).Pack({}).empty())
       return true;
     RuleOutFullSize();
     return false;
@@ -259,8 +260,8 @@ class PartPlacer {
 
   // Does steps 2 and 3, and returns the portions that did not pack.
   Portions PackAndComplete(const Portions& racks, bool may_grow_table) {
-    Layout layout(*gang_, patterns_, packer_, *budget_);
-    if (Portions failed = layout.Pack(racks); !failed.empty()) return failed;
+    GangPacker whole(*gang_, patterns_, packer_, *budget_);
+    if (Portions failed = whole.Pack(racks); !failed.empty()) return failed;
 
     // Up to these tiers, a rack near the others adds no domain at all, or none that costs.
     Tier unnoticed = gang_->required;
@@ -274,20 +275,20 @@ class PartPlacer {
     for (std::size_t part = 0; part < gang_->parts.size(); ++part) {
       if (table_[part] > 0 || all_[part] == 0) continue;
       is_free = is_free && !Has(preferring_, part);
-      std::int64_t left = layout.Add(part, all_[part], unnoticed);
+      std::int64_t left = whole.Add(part, all_[part], unnoticed);
       if (left > 0 && unnoticed > costless) {
         if (may_grow_table && AddToTable(part, kMostCellsForTies)) return {};
-        left = layout.Add(part, left, costless);
+        left = whole.Add(part, left, costless);
       }
       if (left == 0) continue;
       if (may_grow_table && AddToTable(part, kMostCells)) return {};
       is_free = false;
-      if (costless > gang_->required && layout.Add(part, left, gang_->required) == 0) continue;
+      if (costless > gang_->required && whole.Add(part, left, gang_->required) == 0) continue;
       NoteFloor();
       is_stuck_ = true;
       return {};
     }
-    Keep(layout.ToSolution(*problem_), is_free);
+    Keep(whole.ToSolution(*problem_), is_free);
     return {};
   }
 

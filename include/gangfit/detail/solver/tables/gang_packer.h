@@ -18,16 +18,16 @@
 namespace gangfit::detail {
 
 // One attempt to pack a gang. It has the packer to itself, and empties it when it is destroyed.
-class Layout {
+class GangPacker {
  public:
-  Layout(const GangParts& gang, const RackPatterns& patterns, RackPacker& packer,
-         WorkBudget& budget)
+  GangPacker(const GangParts& gang, const RackPatterns& patterns, RackPacker& packer,
+             WorkBudget& budget)
       : gang_(&gang), tree_(gang.tree), patterns_(&patterns), packer_(&packer), budget_(&budget) {}
-  Layout(const Layout&) = delete;
-  Layout& operator=(const Layout&) = delete;
-  Layout(Layout&&) = delete;
-  Layout& operator=(Layout&&) = delete;
-  ~Layout() {
+  GangPacker(const GangPacker&) = delete;
+  GangPacker& operator=(const GangPacker&) = delete;
+  GangPacker(GangPacker&&) = delete;
+  GangPacker& operator=(GangPacker&&) = delete;
+  ~GangPacker() {
     if (!unwinding_.HasBegun()) packer_->UndoTo(0);
   }
 
