@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gangfit/cluster.h"
+#include "gangfit/limits.h"
 #include "tests/support/builders.h"
 #include "tests/support/catch.h"
 #include "tests/support/fleet.h"
@@ -34,6 +35,23 @@ TEST_CASE("Large gangs are placed, and proved best") {
   }
   const Plan plan = PlacedOn(fleet::Make(16'384), gang);
   CHECK(std::ssize(plan.pods) == plan.lacking);
+  CHECK(plan.optimal);
+}
+
+TEST_CASE("The most shapes, each tied to its own node, are placed", "[slow]") {
+  Changes cluster = Racks({});
+  Gang gang{{.name = "gang", .preferred = GENERATE("", "rack")}};
+  for (std::int64_t i = 0; i < limits::kGangShapes; ++i) {
+    const std::string name = std::to_string(i);
+    cluster.nodes.push_back(
+        {.name = name,
+         .labels = {{"block", "b"}, {"rack", std::to_string(i % 32)}, {"volume", name}},
+         .allocatable = {{"gpu", 1}}});
+    gang.root.groups.push_back(Leaf(name, 1, 1));
+    gang.root.groups.back().node_selector = {{"volume", name}};
+  }
+  const Plan plan = PlacedOn(cluster, gang);
+  CHECK(std::ssize(plan.pods) == limits::kGangShapes);
   CHECK(plan.optimal);
 }
 

@@ -102,8 +102,8 @@ class RoomFinder {
       : request_(&request),
         view_(&view),
         problem_(&problem),
-        work_limit_(request.work_limit.value_or(DefaultWorkLimit(request, problem.LackingPods()))) {
-  }
+        work_limit_(request.work_limit.value_or(
+            DefaultWorkLimit(request, problem.LackingPods(), std::ssize(problem.shapes)))) {}
 
   FoundRoom Run() && {
     FoundRoom found =

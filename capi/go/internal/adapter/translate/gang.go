@@ -229,9 +229,14 @@ func (c *groupCopy) addChild(copies []*groupCopy, minimum int) {
 
 // freeName returns the name, with a number if a child of c has it.
 func (c *groupCopy) freeName(name string) string {
-	free := name
+	free, numbered, n := name, name+" (", 2
+	for i := range c.group.Groups { // so that hundreds of like children do not each try every number
+		if strings.HasPrefix(c.group.Groups[i].Name, numbered) {
+			n++
+		}
+	}
 	taken := func(child gangfit.Group) bool { return child.Name == free }
-	for n := 2; slices.ContainsFunc(c.group.Groups, taken); n++ {
+	for ; slices.ContainsFunc(c.group.Groups, taken); n++ {
 		free = fmt.Sprintf("%s (%d)", name, n)
 	}
 	return free

@@ -50,7 +50,7 @@ class Solver {
         measures_(&measures),
         room_(&room),
         options_(options),
-        dive_work_(kFirstIterationWork + kDiveWorkPerPod * problem.LackingPods()) {}
+        dive_work_(kFirstIterationWork + DiveWorkPerPod(measures) * problem.LackingPods()) {}
 
   // Runs until the best solution is proved, the options are satisfied or the budget is spent.
   // REQUIRES: this is the first call on the object.
@@ -118,9 +118,14 @@ class Solver {
 
   static constexpr std::int64_t kFirstIterationWork = 20'000;
   static constexpr std::int64_t kMostIterationWork = INT64_MAX / 8;
-  static constexpr std::int64_t kDiveWorkPerPod = 2'000;
   static constexpr std::int64_t kDiveDeadEnds = 32;
   static constexpr std::int64_t kShortRuns = 4;
+
+  // Each step of a dive reads every measure several times, which is most of its work on a gang with
+  // hundreds of shapes.
+  static std::int64_t DiveWorkPerPod(const CapacityMeasures& measures) {
+    return std::max<std::int64_t>(2'000, 32 * std::ssize(measures));
+  }
 
   // Returns the lowest ceiling that admits `cost`.
   static Cost JustAbove(Cost cost) {
