@@ -71,6 +71,27 @@ func TestReclaimCountsAQueuesLargestVictimLast(t *testing.T) {
 	want(t, "evicted", w.evict().evicted, []string{"lent-0", "small-0"})
 }
 
+func TestReclaimPrefersAnyJobsSurplusToAWholeGang(t *testing.T) {
+	// The lender is one node above its share.
+	w := newWorld(t, map[string][]int{"b0.r0": {8, 8}, "b0.r1": {8, 8}})
+	w.addLender("b0.r0.0")
+	w.addRunning("elastic", 1, 8, "b0.r1.0", "b0.r1.1").Spec.Queue = "lender"
+	w.addUrgent(2, 8)
+	var permitted []string
+	w.run(ours, step(func(session *framework.Session) {
+		var tasks []*api.TaskInfo
+		for _, job := range []api.JobID{"ns/lent", "ns/elastic"} {
+			for _, task := range session.Jobs[job].Tasks {
+				tasks = append(tasks, task)
+			}
+		}
+		for _, task := range aboveShares(session, tasks) {
+			permitted = append(permitted, string(task.Job))
+		}
+	}))
+	want(t, "the jobs of the pods that may go", permitted, []string{"ns/elastic"})
+}
+
 func TestVolcanosOwnSearchLeavesNoGangInPart(t *testing.T) {
 	w := newWorld(t, map[string][]int{"b0.r0": {8}, "b0.r1": {8}})
 	w.addRunning("wide", 2, 8, "b0.r0.0", "b0.r1.0")

@@ -120,6 +120,23 @@ func TestAVictimThatStaysIsDeletedAgain(t *testing.T) {
 	fakehost.WantEqual(t, w.stored("web-1") != nil, true)
 }
 
+func TestAVictimIsMarkedAsDisruptedBeforeItIsDeletedAgain(t *testing.T) {
+	w := newWorld(t)
+	atDelete := make(chan []corev1.PodCondition, 1)
+	w.client.PrependReactor("delete", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		pod, err := w.client.Tracker().Get(action.GetResource(), "ns", "web-0")
+		atDelete <- pod.(*corev1.Pod).Status.Conditions
+		return false, nil, err
+	})
+	w.evictions.Note("ns/job", w.pods[0])
+	w.session(time.Second)
+	adaptertest.Await(t, "the delete", func() bool { return w.stored("web-0") == nil })
+	conditions := <-atDelete
+	if len(conditions) != 1 || conditions[0].Type != corev1.DisruptionTarget || conditions[0].Status != corev1.ConditionTrue {
+		t.Errorf("it was deleted with the conditions %v", conditions)
+	}
+}
+
 func TestAVictimThatCannotBeDeletedGivesWayToOthers(t *testing.T) {
 	w := newWorld(t)
 	w.client.PrependReactor("delete", "pods",

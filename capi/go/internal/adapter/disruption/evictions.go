@@ -26,7 +26,7 @@ const (
 	// budgetLag is how long a pod that has begun to leave still counts against its budgets' status.
 	budgetLag = 10 * time.Second
 	// mostRetries, in one session, leaves the client's rate limit to the host's own deletes and binds.
-	mostRetries = 16
+	mostRetries = 8
 )
 
 // An Eviction is a pod that the scheduler has decided to evict.
@@ -118,12 +118,30 @@ func (e *Evictions) delete(ctx context.Context, client kubernetes.Interface, pod
 	defer cancel()
 	for _, pod := range pods {
 		e.retries.Inc()
-		// The precondition spares a pod that has been made anew under the same name.
-		err := client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
-		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		if err := markAndDelete(ctx, client, pod); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 			klog.ErrorS(err, "gangfit could not finish an eviction", "pod", klog.KObj(pod))
 		}
 	}
+}
+
+// markAndDelete deletes a pod once it has the condition DisruptionTarget, which the host may have failed to set.
+// Without it, the pod's Job would count a failure. A pod that has been made anew under the same name is spared.
+func markAndDelete(ctx context.Context, client kubernetes.Interface, victim *corev1.Pod) error {
+	pods := client.CoreV1().Pods(victim.Namespace)
+	pod, err := pods.Get(ctx, victim.Name, metav1.GetOptions{})
+	if err != nil || pod.UID != victim.UID {
+		return err
+	}
+	isMark := func(each corev1.PodCondition) bool { return each.Type == corev1.DisruptionTarget }
+	if at := slices.IndexFunc(pod.Status.Conditions, isMark); at < 0 || pod.Status.Conditions[at].Status != corev1.ConditionTrue {
+		pod.Status.Conditions = append(slices.DeleteFunc(pod.Status.Conditions, isMark), corev1.PodCondition{
+			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
+			Message: "gangfit is finishing its eviction", LastTransitionTime: metav1.Now()})
+		if _, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
+			return err
+		}
+	}
+	return pods.Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
 }
 
 func (e *Evictions) isStuck(each *eviction) bool {

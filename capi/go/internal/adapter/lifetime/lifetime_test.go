@@ -1,6 +1,7 @@
 package lifetime_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +9,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	gangfit "github.com/gangfit/gangfit/capi/go"
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest/fakehost"
@@ -215,6 +218,32 @@ func TestARepairThatCouldEndAJobIsNotMade(t *testing.T) {
 	fakehost.WantEqual(t, host.Client.Tracker().Update(batchv1.SchemeGroupVersion.WithResource("jobs"), owner, "team"), nil)
 	wantMessage(time.Minute, "are evicted to move")
 	fakehost.WantEqual(t, evicted, 1)
+}
+
+func TestASessionWaitsForOneSlowControllerOnly(t *testing.T) {
+	host := fakehost.New(t, []int64{0, 0}, []int64{8, 8})
+	reads := 0
+	host.Client.PrependReactor("get", "jobs", func(clienttesting.Action) (bool, runtime.Object, error) {
+		reads++
+		return true, nil, context.DeadlineExceeded
+	})
+	var jobs []*translate.Job
+	for _, node := range []string{"r0-0", "r0-1"} {
+		job := runningOn(annotated(fakehost.InOneRack(2), "repair", "true"), "team/on-"+node, node)
+		job.InspectPod = func(*translate.Pod) (*corev1.Pod, gangfit.Resources) {
+			owners := []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: node, Controller: new(true)}}
+			return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "team", OwnerReferences: owners}}, gangfit.Resources{"gpu": 8}
+		}
+		job.EvictOwnPods = func([]string) error { return nil }
+		jobs = append(jobs, job)
+	}
+	for wantReads := range len(jobs) {
+		cycle := session(host, time.Second, jobs)
+		for _, job := range jobs {
+			fakehost.WantOutcome(t, fakehost.Decide(cycle, job), planning.Wait, gangfit.ReasonNoDomainFits)
+		}
+		fakehost.WantEqual(t, reads, wantReads+1)
+	}
 }
 
 func TestSparesAndRoomToGrowLeaveTaintedNodesForAnEqualRack(t *testing.T) {
