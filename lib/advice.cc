@@ -16,7 +16,7 @@ absl::StatusOr<Explanation> Session::Explain(const Gang& gang, const PlaceOption
                                              const std::vector<GangRequest>& running) {
   return Impl::Run(impl_.get(), [&]() -> absl::StatusOr<Explanation> {
     detail::GangInSession asked(impl_->replica(), impl_->overlay(), gang, options);
-    std::vector<detail::PoolRefusal> pools;
+    std::vector<detail::TriedPool> pools;
     absl::StatusOr<Plan> plan = asked.Place(&pools);
     if (!plan.ok()) return plan.status();
     Explanation explanation = detail::Explain(pools, *std::move(plan));

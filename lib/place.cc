@@ -63,7 +63,7 @@ absl::Status VerifyPlan(const State& state, absl::Span<const GangPod> members, c
   return CheckPlan(state, members, gang, plan, masks);
 }
 
-absl::StatusOr<Plan> GangInSession::Place(std::vector<PoolRefusal>* tried) {
+absl::StatusOr<Plan> GangInSession::Place(std::vector<TriedPool>* tried) {
   const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
   if (!pools.ok()) return pools.status();
   Plan best;

@@ -25,7 +25,7 @@ class GangInSession {
   // enter, or else with releasing room, or else the one with the cheapest victims.
   // `tried`, if given, gets each pool that was tried, that of the plan first. They borrow this
   // object.
-  absl::StatusOr<Plan> Place(std::vector<PoolRefusal>* tried = nullptr);
+  absl::StatusOr<Plan> Place(std::vector<TriedPool>* tried = nullptr);
 
   // Returns the context in each of the gang's pools, or InvalidArgument. They borrow this object.
   absl::StatusOr<std::vector<PlaceContext>> Contexts();

@@ -50,9 +50,12 @@ TEST_CASE("The most shapes, each tied to its own node, are placed", "[slow]") {
     gang.root.groups.push_back(Leaf(name, 1, 1));
     gang.root.groups.back().node_selector = {{"volume", name}};
   }
+  gang.priority = 1;
+  gang.preempt = GENERATE(false, true);
+  if (gang.preempt) cluster.pods.push_back(GpuPod("in-the-way", "7", 1));
   const Plan plan = PlacedOn(cluster, gang);
   CHECK(std::ssize(plan.pods) == limits::kGangShapes);
-  CHECK(plan.optimal);
+  CHECK(plan.evictions.size() == cluster.pods.size());
 }
 
 TEST_CASE("Copies that each need a fabric keep to as few blocks as copies that need a rack",

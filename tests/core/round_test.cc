@@ -154,21 +154,38 @@ TEST_CASE("A surplus that is displaced leaves no gap in the indexes", "[round]")
   CHECK(VictimsOf(round).empty());
 }
 
-TEST_CASE("A gang's new pod is displaced before its running one is evicted", "[round]") {
-  World world = Lending(1, 1);
+TEST_CASE("A gang's new pods are displaced before its running ones are evicted", "[round]") {
+  World world = Lending(0);
   world.setup.pools = {{"a"}};
-  for (Node& node : world.cluster.nodes) node.pool = "a";
   world.setup.fair_share.protected_fraction = 0;
-  Submit(world, "elastic", 2, "x").root.min_pods = 1;
-  world.cluster.gangs.push_back(world.gangs[0].gang.root);
-  const std::string runs_on = GENERATE("a0", "b0");
-  Pod& pod = world.cluster.pods.emplace_back(GpuPod("running", runs_on, 1));
-  pod.gang = "elastic";
-  pod.queue = "x";
-  Submit(world, "late", 1, "y");
+  world.cluster.nodes.clear();
+  for (const char* name : {"0", "1", "2", "3"})
+    world.cluster.nodes.push_back({.name = name, .allocatable = {{"gpu", 1}}, .pool = "a"});
+  int next_node = GENERATE(0, 1, 2, 3);
+  const auto add_elastic = [&](const std::string& queue, std::int32_t running) {
+    Submit(world, queue, running + 1, queue).root.min_pods = 1;
+    for (std::int32_t index = 0; index < running; ++index) {
+      const std::string node = std::to_string(next_node++ % 4);
+      Pod& pod = world.cluster.pods.emplace_back(GpuPod("on-" + node, node, 1));
+      pod.gang = pod.queue = queue;
+      pod.index = index;
+    }
+  };
+  std::size_t needed_victims = 0;
+  SECTION("of two gangs") {
+    add_elastic("x", 1);
+    add_elastic("y", 1);
+    Submit(world, "z", 1, "z");
+  }
+  SECTION("where they are not enough") {
+    world.setup.queues = {{"x", 1.5}, {"z"}};
+    add_elastic("x", 3);
+    Submit(world, "z", 2, "z");
+    needed_victims = 1;
+  }
   const Round round = Run(world);
-  CHECK(Winners(round) == Names{"late"});
-  CHECK(VictimsOf(round).empty());
+  CHECK(Winners(round).back() == "z");
+  CHECK(VictimsOf(round).size() == needed_victims);
 }
 
 TEST_CASE("A surplus does not cost a gang its minimum", "[round]") {

@@ -135,7 +135,7 @@ func TestNothingIsEvictedForAPodThatNeverPreempts(t *testing.T) {
 
 func TestAVictimThatStaysIsDeletedAgainAndNoOtherIsChosen(t *testing.T) {
 	w := newFullWorld(t)
-	client := fake.NewClientset(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "large-0"}})
+	client := fake.NewClientset(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "large-0", UID: "large-0"}})
 	w.planner.Client = client
 	want(t, "at first", w.run(withOurs, "preempt").evicted(), []string{"b0.r0.0"})
 	adaptertest.Await(t, "the victim to go", func() bool {

@@ -143,8 +143,7 @@ inline void CountCopies(const PlaceContext& context, std::int64_t most, Capacity
   request.gang.options = &options;
   request.barriers = barriers;
   WithMostRoom(request, [&](const Request& gang, const Problem& problem) {
-    WorkBudget budget(DefaultWorkLimit(request, problem.LackingPods(), std::ssize(problem.shapes)),
-                      options);
+    WorkBudget budget(DefaultWorkLimit(request, problem), options);
     const Outcome outcome = SolveBest(gang, problem, budget);
     capacity.copies = outcome.best ? outcome.best->pods / pods_each : 0;
     capacity.exact = capacity.exact && (capacity.copies == most ||

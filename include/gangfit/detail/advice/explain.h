@@ -39,8 +39,9 @@ inline std::vector<Remedy> FindRemedies(const PlaceContext& context, const Block
   return remedies;
 }
 
-// If the plan found no room, `pools` must have each of the gang's pools, that of the plan first.
-inline Explanation Explain(absl::Span<const PoolRefusal> pools, Plan plan) {
+// REQUIRES: if the plan found no room, `pools` has each of the gang's pools, that of the plan
+// first.
+inline Explanation Explain(absl::Span<const TriedPool> pools, Plan plan) {
   Explanation explanation{std::move(plan)};
   const Verdict verdict = explanation.plan.verdict;
   if (verdict != Verdict::kInfeasible && verdict != Verdict::kUndecided) return explanation;

@@ -104,13 +104,17 @@ inline std::int64_t WorkLimitOf(const RoomRequest& request, std::int64_t base) {
   return base + (request.victims != nullptr ? kWorkPerNode * request.gang.state->node_count() : 0);
 }
 
-// Returns the budget of the options, or else the default for a gang that lacks so many pods. A step
-// of the search reads every shape, so placing one pod of each takes their number squared.
+// Returns the budget of the options, or else the default for a gang that lacks so many pods, with
+// `more` added.
 inline std::int64_t DefaultWorkLimit(const RoomRequest& request, std::int64_t lacking,
-                                     std::int64_t shapes = 0) {
+                                     std::int64_t more = 0) {
   const std::int64_t given = request.gang.options->budget;
-  if (given > 0) return given;
-  return WorkLimitOf(request, 10'000'000 + 2'000 * lacking + 16 * shapes * shapes);
+  return given > 0 ? given : WorkLimitOf(request, 10'000'000 + 2'000 * lacking + more);
+}
+
+// As above, for a compiled gang. It covers the several solves that a search for victims takes.
+inline std::int64_t DefaultWorkLimit(const RoomRequest& request, const Problem& problem) {
+  return DefaultWorkLimit(request, problem.LackingPods(), 4 * WorkForShapes(problem));
 }
 
 // Calls `work` on the gang with all the room that FindRoom could give it: passable holds entered,

@@ -10,8 +10,8 @@
 
 namespace gangfit::detail {
 
-// What kept a gang out of one of its pools, if anything.
-struct PoolRefusal {
+// A gang in one of its pools, and what kept it out of that pool, if anything.
+struct TriedPool {
   PlaceContext context;
   Blocker blocker;
 };

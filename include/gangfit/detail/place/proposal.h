@@ -47,8 +47,8 @@ inline Proposal ProposeAsFound(const PlaceContext& context, const RoomRequest& r
 }
 
 // As ProposeAsFound, but a gang that is no guest enters a hold with just its minimum, if
-// `is_enough` accepts that plan. It never yields, so its further pods would keep the holder
-// waiting.
+// `is_enough` accepts that plan. Such a gang never yields, so its further pods would keep the
+// holder waiting.
 inline Proposal Propose(
     const PlaceContext& context, const RoomRequest& request,
     absl::FunctionRef<bool(const Plan&)> is_enough = [](const Plan& /*plan*/) { return true; }) {

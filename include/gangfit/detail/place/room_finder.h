@@ -102,8 +102,7 @@ class RoomFinder {
       : request_(&request),
         view_(&view),
         problem_(&problem),
-        work_limit_(request.work_limit.value_or(
-            DefaultWorkLimit(request, problem.LackingPods(), std::ssize(problem.shapes)))) {}
+        work_limit_(request.work_limit.value_or(DefaultWorkLimit(request, problem))) {}
 
   FoundRoom Run() && {
     FoundRoom found =

@@ -48,7 +48,7 @@ class Oracle {
         victims_(&victims),
         closures_(&closures),
         budget_(&budget),
-        cap_(kFirstCap + kCapPerPod * problem.LackingPods()) {}
+        cap_(kFirstCap + kCapPerPod * problem.LackingPods() + WorkForShapes(problem)) {}
 
   // Returns whether some "no" was not proved.
   [[nodiscard]] bool has_doubts() const { return has_doubts_; }

@@ -6,7 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "absl/types/span.h"
 #include "gangfit/detail/base/unwinding.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/preempt/preemptor.h"
@@ -38,14 +37,13 @@ inline PlaceContext ContextOf(RoundState& round, const Attempt& attempt) {
 class AttemptVictims final : public VictimSource {
  public:
   // `load` is what the queue would have with the gang. Without one, no pod of the gang's priority
-  // is protected. It borrows `spared`, which are further pods that may not go.
+  // is protected.
   AttemptVictims(RoundState& round, Preemptor& preemptor, const Attempt& attempt,
-                 std::optional<double> load, absl::Span<const VictimId> spared = {})
+                 std::optional<double> load)
       : round_(&round),
         preemptor_(&preemptor),
         attempt_(&attempt),
         load_(load),
-        spared_(spared),
         start_(round.victims().Now()) {}
   AttemptVictims(const AttemptVictims&) = delete;
   AttemptVictims& operator=(const AttemptVictims&) = delete;
@@ -59,9 +57,12 @@ class AttemptVictims final : public VictimSource {
 
   Preemptor& Open() override {
     round_->ranking().RankFor(attempt_->stage, /*opens_equals=*/!load_);
+    Victims& victims = round_->victims();
     const Job& job = round_->jobs()[attempt_->job];
-    if (job.has_members()) Spare(round_->victims().GangNamed(job.gang().root.name)->members);
-    Spare(spared_);
+    if (!job.has_members()) return *preemptor_;
+    for (const VictimId id : victims.GangNamed(job.gang().root.name)->members) {
+      if (victims[id].IsOpen(ceiling())) victims.SetFate(id, Fate::kSpared);
+    }
     return *preemptor_;
   }
 
@@ -81,18 +82,10 @@ class AttemptVictims final : public VictimSource {
   }
 
  private:
-  void Spare(absl::Span<const VictimId> pods) {
-    Victims& victims = round_->victims();
-    for (const VictimId id : pods) {
-      if (victims[id].IsOpen(ceiling())) victims.SetFate(id, Fate::kSpared);
-    }
-  }
-
   RoundState* round_;
   Preemptor* preemptor_;
   const Attempt* attempt_;
   std::optional<double> load_;
-  absl::Span<const VictimId> spared_;
   Victims::Mark start_;
   Unwinding unwinding_;
 };

@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/types/span.h"
 #include "gangfit/detail/base/format.h"
 #include "gangfit/detail/place/place.h"
 #include "gangfit/detail/preempt/preemptor.h"
@@ -89,23 +88,8 @@ class AttemptRunner {
     return wider;
   }
 
-  // A reported pod takes its gang's placed pods with it, which the search does not price. So a
-  // second search spares such pods, in case it is enough to displace the placed ones.
   Proposal SearchAsRanked(const PlaceContext& context, const Attempt& attempt, double load) {
-    Proposal found = SearchSparing({}, context, attempt, load);
-    const std::vector<VictimId> underpriced = ReportedPodsOfGrownLosers(*round_, found.victims);
-    if (underpriced.empty() || found.proof.was_interrupted()) return found;
-    Proposal other = SearchSparing(underpriced, context, attempt, load);
-    other.plan.work = found.plan.work += other.plan.work;
-    if (!other.is_placed() || other.price >= found.price) return found;
-    other.proof &= found.proof;
-    other.plan.optimal = other.proof.is_complete();
-    return other;
-  }
-
-  Proposal SearchSparing(absl::Span<const VictimId> spared, const PlaceContext& context,
-                         const Attempt& attempt, double load) {
-    AttemptVictims victims(*round_, preemptor_, attempt, load, spared);
+    AttemptVictims victims(*round_, preemptor_, attempt, load);
     RoomRequest request = context.NewRequest();
     request.victims = &victims;
     request.limits = {victims.ceiling(), is_hasty_ ? kHaste : SearchPatience()};

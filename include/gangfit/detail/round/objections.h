@@ -9,11 +9,9 @@
 #include <cstddef>
 #include <map>
 #include <optional>
-#include <set>
 #include <utility>
 #include <vector>
 
-#include "absl/types/span.h"
 #include "gangfit/detail/base/sort.h"
 #include "gangfit/detail/place/find_room.h"
 #include "gangfit/detail/preempt/out_of_reach.h"
@@ -126,21 +124,6 @@ inline VictimId WithdrawNewPods(RoundState& round, Rank limit, std::vector<Chose
   }
   for (const VictimId id : victims.GoneSince(mark)) chosen.push_back({id});
   return {};
-}
-
-// Returns all the reported pods of each gang that has placed pods and loses a reported one.
-inline std::vector<VictimId> ReportedPodsOfGrownLosers(RoundState& round,
-                                                       absl::Span<const ChosenVictim> chosen) {
-  std::set<const Job*> losers;
-  std::vector<VictimId> pods;
-  for (const ChosenVictim& choice : chosen) {
-    const Job* const loser = round.JobOfReported(choice.id);
-    if (loser == nullptr || loser->placed.empty() || !losers.insert(loser).second) continue;
-    for (const VictimId id : round.victims().GangNamed(loser->gang().root.name)->members) {
-      if (round.JobOfReported(id) != nullptr) pods.push_back(id);
-    }
-  }
-  return pods;
 }
 
 // Returns the pods that an attempt in `pool` at `load` must spare. If there are none the victims

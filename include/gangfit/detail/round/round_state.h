@@ -186,6 +186,9 @@ class RoundState final : public Scene {
       PodRecord& record = records_.emplace_back(RecordOfPlaced(
           state(), paths, plan.pods[i], std::to_string(records_.size() + kNameBase)));
       record.gang = job.gang().root.name;
+      // A gang's new pods go with any running one that it loses. At no cost, they add nothing to
+      // that pod's price, and a search takes them first.
+      if (!job.reported.empty()) record.eviction_cost = 0;
       ids.push_back(victims_.Join(gang, record, nodes[i], kNoEviction));
       ranking_.MeasureDevices(ids.back());
     }

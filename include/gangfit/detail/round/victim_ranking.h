@@ -5,9 +5,9 @@
 // so that the victim search needs only a ceiling. The fourth rule is in fair_remainder.h.
 //
 // The third rule ranks a pod by the load of its stack: its gang, and all that comes before that in
-// its queue. So each queue's preemptible pods of one priority are kept in a lineup, oldest first,
-// and a stack's cost is a prefix sum. A change makes only the rest of its lineup stale, unless it
-// is to a pod that comes before the whole lineup or to the pool's size. Turning to another pool or
+// its queue. So each queue's preemptible pods of one priority are kept in a list, oldest first,
+// and a stack's cost is a prefix sum. A change makes only the rest of its list stale, unless it
+// is to a pod that comes before the whole list or to the pool's size. Turning to another pool or
 // priority ranks every pod again.
 #pragma once
 
@@ -68,8 +68,8 @@ struct PodBooking {
 class VictimRanking {
  public:
   VictimRanking(const PoolTable& table, QueueAccounts& accounts, Victims& victims)
-      : table_(&table), accounts_(&accounts), victims_(&victims), lineups_(table.pools().size()) {
-    for (auto& queues : lineups_) queues.resize(table.queues().size());
+      : table_(&table), accounts_(&accounts), victims_(&victims), lists_(table.pools().size()) {
+    for (auto& queues : lists_) queues.resize(table.queues().size());
   }
 
   const PodBooking& operator[](VictimId id) const { return bookings_[id]; }
@@ -94,9 +94,9 @@ class VictimRanking {
   template <class Visit>
   void ForEachPod(PoolId pool, QueueId queue, std::int64_t lowest, std::int64_t highest,
                   const Visit& visit) const {
-    for (const auto& [priority, lineup] : lineups_[pool][queue]) {
+    for (const auto& [priority, list] : lists_[pool][queue]) {
       if (priority < lowest || priority > highest) continue;
-      for (auto queued = lineup.pods.rbegin(); queued != lineup.pods.rend(); ++queued) {
+      for (auto queued = list.pods.rbegin(); queued != list.pods.rend(); ++queued) {
         if (!bookings_[queued->id].is_reserved && !visit(queued->id)) return;
       }
     }
@@ -105,26 +105,26 @@ class VictimRanking {
   // Returns what the queue's preemptible pods below the stage's priority count for.
   [[nodiscard]] ResourceTotals UsedBelow(const Stage& stage, QueueId queue) const {
     ResourceTotals used;
-    for (const auto& [priority, lower] : lineups_[stage.pool][queue]) {
+    for (const auto& [priority, lower] : lists_[stage.pool][queue]) {
       if (priority >= stage.priority) break;
       used.Add(lower.used, 1);
     }
     return used;
   }
 
-  // Adds the pod to its queue. It is cheapest if no pod of its lineup is younger.
+  // Adds the pod to its queue. It is cheapest if no pod of its list is younger.
   void Book(VictimId id, const PodBooking& booking) {
     // Its rank for another pool depends on the rest of its gang, which may not be booked yet.
     if (ranked_for_ && ranked_for_->pool != booking.stage.pool) ranked_for_.reset();
     if (bookings_.size() <= id.index()) bookings_.resize(id.index() + 1);
     bookings_[id] = booking;
-    Lineup* const lineup = Count(id, 1);
-    if (lineup == nullptr) return;
+    PodList* const list = Count(id, 1);
+    if (list == nullptr) return;
     const auto queued = std::upper_bound(
-        lineup->pods.begin(), lineup->pods.end(), booking.stack,
+        list->pods.begin(), list->pods.end(), booking.stack,
         [](std::size_t stack, const QueuedPod& other) { return stack < other.stack; });
-    lineup->pods.insert(queued, {id, booking.stack});
-    MarkStale(*lineup, booking.stack);
+    list->pods.insert(queued, {id, booking.stack});
+    MarkStale(*list, booking.stack);
     if (ranked_for_) victims_->SetRank(id, BaseRank(id, *ranked_for_));
   }
 
@@ -132,12 +132,12 @@ class VictimRanking {
   // REQUIRES: the pod is gone.
   void Unbook(VictimId id) {
     GANGFIT_ASSERT((*victims_)[id].fate == Fate::kGone);
-    Lineup* const lineup = Count(id, -1);
-    if (lineup == nullptr) return;
+    PodList* const list = Count(id, -1);
+    if (list == nullptr) return;
     const auto first =
-        lineup->pods.begin() + static_cast<std::ptrdiff_t>(MarkStale(*lineup, bookings_[id].stack));
-    lineup->pods.erase(std::find_if(first, lineup->pods.end(),
-                                    [&](const QueuedPod& queued) { return queued.id == id; }));
+        list->pods.begin() + static_cast<std::ptrdiff_t>(MarkStale(*list, bookings_[id].stack));
+    list->pods.erase(std::find_if(first, list->pods.end(),
+                                  [&](const QueuedPod& queued) { return queued.id == id; }));
   }
 
   // Brings the ranks up to date. With `opens_equals`, no pod of the stage's priority is protected.
@@ -148,17 +148,17 @@ class VictimRanking {
     const bool was_resized = std::exchange(size_version_, accounts_->SizeVersion(stage.pool)) !=
                              accounts_->SizeVersion(stage.pool);
     const double fraction = table_->fair_share().protected_fraction;
-    for (const auto& [queue, lineup] : stage_lineups_) {
-      if (is_new || was_resized) lineup->stale_from = 0;
-      const std::size_t changed_from = std::exchange(lineup->stale_from, SIZE_MAX);
-      if (changed_from < lineup->pods.size()) SumStacks(stage, queue, *lineup, changed_from);
-      RankStacks(queue, *lineup, changed_from,
+    for (const auto& [queue, list] : stage_lists_) {
+      if (is_new || was_resized) list->stale_from = 0;
+      const std::size_t changed_from = std::exchange(list->stale_from, SIZE_MAX);
+      if (changed_from < list->pods.size()) SumStacks(stage, queue, *list, changed_from);
+      RankStacks(queue, *list, changed_from,
                  fraction > 0 ? Rounded(fraction * accounts_->Share(stage.pool, queue)) : 0);
     }
   }
 
  private:
-  // A pod in its lineup.
+  // A pod in its list.
   struct QueuedPod {
     VictimId id;
     std::size_t stack = 0;
@@ -166,45 +166,45 @@ class VictimRanking {
   };
 
   // One queue's preemptible pods of one priority in one pool.
-  struct Lineup {
+  struct PodList {
     std::vector<QueuedPod> pods;  // by stack
     ResourceTotals used;
     std::size_t stale_from = 0;  // the first whose cost or rank may be out of date
     std::size_t open_from = 0;   // the first that is not protected, if before that
   };
 
-  using Lineups = std::map<std::int32_t, Lineup>;  // by priority
+  using ListsByPriority = std::map<std::int32_t, PodList>;
 
-  // Marks the lineup as stale from the stack's first pod on, and returns that pod's position.
-  static std::size_t MarkStale(Lineup& lineup, std::size_t stack) {
+  // Marks the list as stale from the stack's first pod on, and returns that pod's position.
+  static std::size_t MarkStale(PodList& list, std::size_t stack) {
     const auto first =
-        std::partition_point(lineup.pods.begin(), lineup.pods.end(),
+        std::partition_point(list.pods.begin(), list.pods.end(),
                              [&](const QueuedPod& queued) { return queued.stack < stack; });
-    const auto at = static_cast<std::size_t>(first - lineup.pods.begin());
-    lineup.stale_from = std::min(lineup.stale_from, at);
+    const auto at = static_cast<std::size_t>(first - list.pods.begin());
+    list.stale_from = std::min(list.stale_from, at);
     return at;
   }
 
   // Adds the pod's request to the accounts, or with a `step` of -1 removes it. Returns the pod's
-  // lineup, or null if it is not preemptible or on no account.
-  Lineup* Count(VictimId id, std::int64_t step) {
+  // list, or null if it is not preemptible or on no account.
+  PodList* Count(VictimId id, std::int64_t step) {
     const PodBooking& booking = bookings_[id];
     const Charge charge = ChargeOf(id);
     accounts_->Occupy(booking.owner, booking.stage.pool, charge, step);
     if (!booking.stage.pool.valid() || !booking.queue.valid()) return nullptr;
     accounts_->AddUsed(booking.stage.pool, booking.queue, charge, step);
-    Lineups& lineups = lineups_[booking.stage.pool][booking.queue];
+    ListsByPriority& lists = lists_[booking.stage.pool][booking.queue];
     const bool comes_first =
         ranked_for_ && (!booking.preemptible || booking.stage.priority > ranked_for_->priority);
-    if (const auto ranked = comes_first ? lineups.find(ranked_for_->priority) : lineups.end();
-        ranked != lineups.end())
+    if (const auto ranked = comes_first ? lists.find(ranked_for_->priority) : lists.end();
+        ranked != lists.end())
       ranked->second.stale_from = 0;
     if (!booking.preemptible) return nullptr;
-    const auto [lineup, added] = lineups.try_emplace(booking.stage.priority);
+    const auto [list, added] = lists.try_emplace(booking.stage.priority);
     if (added && ranked_for_ == booking.stage)
-      stage_lineups_.emplace_back(booking.queue, &lineup->second);
-    lineup->second.used.Add(charge, step);
-    return &lineup->second;
+      stage_lists_.emplace_back(booking.queue, &list->second);
+    list->second.used.Add(charge, step);
+    return &list->second;
   }
 
   // Ranks every pod for a new stage, by all rules but the third.
@@ -216,11 +216,11 @@ class VictimRanking {
       if ((*victims_)[VictimId(i)].fate != Fate::kGone)
         victims_->SetRank(VictimId(i), BaseRank(VictimId(i), stage));
     }
-    stage_lineups_.clear();
+    stage_lists_.clear();
     for (std::size_t i = 0; i < table_->queues().size(); ++i) {
-      Lineups& lineups = lineups_[stage.pool][QueueId(i)];
-      if (const auto lineup = lineups.find(stage.priority); lineup != lineups.end())
-        stage_lineups_.emplace_back(QueueId(i), &lineup->second);
+      ListsByPriority& lists = lists_[stage.pool][QueueId(i)];
+      if (const auto list = lists.find(stage.priority); list != lists.end())
+        stage_lists_.emplace_back(QueueId(i), &list->second);
     }
   }
 
@@ -257,27 +257,26 @@ class VictimRanking {
 
   // Computes the cost of each stack from position `first` on, by subtracting from the queue's
   // total.
-  void SumStacks(const Stage& stage, QueueId queue, Lineup& lineup, std::size_t first) {
+  void SumStacks(const Stage& stage, QueueId queue, PodList& list, std::size_t first) {
     ResourceTotals stack = accounts_->Used(stage.pool, queue);
     stack.Add(UsedBelow(stage, queue), -1);
-    for (std::size_t i = lineup.pods.size(); i-- > first;) {
-      QueuedPod& queued = lineup.pods[i];
-      const bool is_in_a_gang =
-          i + 1 < lineup.pods.size() && lineup.pods[i + 1].stack == queued.stack;
-      queued.cost = is_in_a_gang ? lineup.pods[i + 1].cost : accounts_->Cost(stage.pool, stack);
+    for (std::size_t i = list.pods.size(); i-- > first;) {
+      QueuedPod& queued = list.pods[i];
+      const bool is_in_a_gang = i + 1 < list.pods.size() && list.pods[i + 1].stack == queued.stack;
+      queued.cost = is_in_a_gang ? list.pods[i + 1].cost : accounts_->Cost(stage.pool, stack);
       stack.Add(ChargeOf(queued.id), -1);
     }
   }
 
   // Ranks the pods from `changed_from` on, and those that have gained or lost protection. A stack
   // is protected if it costs at most `protected_cost`.
-  void RankStacks(QueueId queue, Lineup& lineup, std::size_t changed_from, double protected_cost) {
-    const std::vector<QueuedPod>& pods = lineup.pods;
+  void RankStacks(QueueId queue, PodList& list, std::size_t changed_from, double protected_cost) {
+    const std::vector<QueuedPod>& pods = list.pods;
     const auto is_protected = [&](const QueuedPod& queued) {
       return Rounded(queued.cost) <= protected_cost;
     };
-    const std::size_t before = std::min({lineup.open_from, changed_from, pods.size()});
-    std::size_t& open = lineup.open_from = before;
+    const std::size_t before = std::min({list.open_from, changed_from, pods.size()});
+    std::size_t& open = list.open_from = before;
     while (open > 0 && !is_protected(pods[open - 1])) --open;
     while (open < pods.size() && is_protected(pods[open])) ++open;
     const auto rank = [&](std::size_t first, std::size_t end) {
@@ -295,12 +294,12 @@ class VictimRanking {
   Victims* victims_;
   IdVector<VictimId, PodBooking> bookings_;
   std::unordered_map<std::size_t, Amounts> parts_;  // of the pods that have shares or claims
-  IdVector<PoolId, IdVector<QueueId, Lineups>> lineups_;
+  IdVector<PoolId, IdVector<QueueId, ListsByPriority>> lists_;
 
   std::optional<Stage> ranked_for_;
   bool opens_equals_ = false;
   std::uint64_t size_version_ = 0;
-  std::vector<std::pair<QueueId, Lineup*>> stage_lineups_;  // the lineups of that stage
+  std::vector<std::pair<QueueId, PodList*>> stage_lists_;  // the lists of that stage
   std::unordered_map<const RunningGang*, bool> borrows_;
 };
 

@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -86,7 +87,8 @@ func checkJob(ctx context.Context, client kubernetes.Interface, owner controller
 	if err != nil {
 		return owner.unread(err)
 	}
-	field := fieldThatFails(job, evicted, marking)
+	// A delete that fails is made again with the mark, whatever the first was.
+	field := cmp.Or(fieldThatFails(job, evicted, marking), fieldThatFails(job, evicted, Marked))
 	if field == "" {
 		return nil
 	}

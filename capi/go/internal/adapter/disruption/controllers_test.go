@@ -8,9 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/rest"
 
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/adaptertest"
@@ -74,5 +76,15 @@ func TestAJobIgnoresOnlyAnEvictionThatIsMarked(t *testing.T) {
 		if got := fieldThatFails(job, 1, marking); got != want {
 			t.Errorf("marked is %v: got %q, want %q", marking, got, want)
 		}
+	}
+}
+
+func TestAnUnmarkedEvictionMayBeMarkedWhenItIsMadeAgain(t *testing.T) {
+	job, owners := adaptertest.JobThatIgnoresDisruptions("team")
+	job.Spec.BackoffLimit, job.Spec.PodFailurePolicy.Rules[0].Action = new(int32(6)), batchv1.PodFailurePolicyActionFailJob
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "team", OwnerReferences: owners}}
+	err := CheckControllers(t.Context(), fake.NewClientset(job), []*corev1.Pod{pod}, Unmarked)
+	if err == nil || !strings.Contains(err.Error(), "podFailurePolicy") {
+		t.Errorf("got %v, want the Job's podFailurePolicy to bar it", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -122,6 +123,11 @@ func TestAVictimThatStaysIsDeletedAgain(t *testing.T) {
 
 func TestAVictimIsMarkedAsDisruptedBeforeItIsDeletedAgain(t *testing.T) {
 	w := newWorld(t)
+	conflicts := 1
+	w.client.PrependReactor("update", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
+		conflicts--
+		return conflicts >= 0, nil, apierrors.NewConflict(corev1.Resource("pods"), "web-0", errors.New("it has changed"))
+	})
 	atDelete := make(chan []corev1.PodCondition, 1)
 	w.client.PrependReactor("delete", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		pod, err := w.client.Tracker().Get(action.GetResource(), "ns", "web-0")

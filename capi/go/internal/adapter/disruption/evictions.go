@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 )
 
@@ -118,7 +119,9 @@ func (e *Evictions) delete(ctx context.Context, client kubernetes.Interface, pod
 	defer cancel()
 	for _, pod := range pods {
 		e.retries.Inc()
-		if err := markAndDelete(ctx, client, pod); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		// A conflict comes from a status that has changed since it was read, or from a pod that has been made anew.
+		err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return markAndDelete(ctx, client, pod) })
+		if err != nil && !apierrors.IsNotFound(err) {
 			klog.ErrorS(err, "gangfit could not finish an eviction", "pod", klog.KObj(pod))
 		}
 	}

@@ -10,13 +10,6 @@ import (
 	"github.com/gangfit/gangfit/capi/go/internal/adapter/translate"
 )
 
-// Each pod with a local volume is a kind of its own. The core's first plan costs by the square of the kinds, which
-// its default budget covers only up to manyKinds.
-const (
-	manyKinds          = 256
-	workPerPairOfKinds = 300
-)
-
 // A run is the state of one call of [Search.Run].
 type run struct {
 	*Search
@@ -182,11 +175,6 @@ func (r *run) buildRequest(restrictions translate.Restrictions, strict bool) {
 	gang.Root.Together, gang.Root.Exclusive, gang.Wait = r.constraints.Together, r.constraints.Exclusive, r.constraints.Wait
 	gang.HoldUntil, gang.Repair = r.goal.HoldUntil, r.goal.Repair
 	r.overlays = []mirror.Overlay{r.otherGangs, r.candidates, r.membersOverlay()}
-	if r.podsInteract && r.Options.Budget == 0 {
-		if kinds := int64(r.Request.KindsOfPods()); kinds > manyKinds {
-			r.Options.Budget = workPerPairOfKinds * kinds * kinds
-		}
-	}
 	r.Options.Masks, r.Options.Hints = slices.Concat(r.masks, r.Request.Masks), slices.Concat(r.hints, restrictions.Hints)
 }
 

@@ -102,15 +102,6 @@ func (r *Request) PodsLike(planned gangfit.PlacedPod) (pods []*Pod) {
 	return pods
 }
 
-// KindsOfPods returns how many groups of the gang have pending pods, not counting further copies.
-func (r *Request) KindsOfPods() int {
-	kinds := map[string]bool{}
-	for _, each := range r.leaves {
-		kinds[each.maskPath] = true
-	}
-	return len(kinds)
-}
-
 // DropTokens takes the tokens out of the gang's requests. A reservation must not take them, since they would
 // then bind other gangs.
 func (r *Request) DropTokens() {

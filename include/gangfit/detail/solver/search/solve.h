@@ -40,6 +40,12 @@ Outcome RunSolver(const Problem& problem, const CapacityMeasures& measures, Room
 // REQUIRES: `problem` was compiled from the request's gang as it is written.
 Outcome SolveBest(const Request& request, const Problem& problem, WorkBudget& budget);
 
+// Returns the work of placing one pod of each shape, since each step of the search reads them all.
+// It matters only where hundreds of pods are each tied to their own nodes, as by local volumes.
+inline std::int64_t WorkForShapes(const Problem& problem) {
+  return 16 * std::ssize(problem.shapes) * std::ssize(problem.shapes);
+}
+
 // Returns the work allowed to each solve that follows the main search, for hints or for a reason.
 inline std::int64_t SideWorkLimit(const Problem& problem) {
   return std::min<std::int64_t>(500'000 + 1'000 * problem.LackingPods(), 4'000'000);

@@ -17,7 +17,7 @@
 
 namespace gangfit::detail {
 
-// One attempt to pack a gang. It has the packer to itself, and empties it when it is destroyed.
+// One attempt to pack a gang. It has the RackPacker to itself, and empties it when it is destroyed.
 class GangPacker {
  public:
   GangPacker(const GangParts& gang, const RackPatterns& patterns, RackPacker& packer,
