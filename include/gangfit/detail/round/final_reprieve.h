@@ -2,9 +2,11 @@
 // have freed the room that an earlier one was for.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -96,20 +98,30 @@ class ReturningPods final : public EvictionCap {
   std::map<std::pair<PoolId, QueueId>, ResourceTotals> added_;  // for the queues that have limits
 };
 
-// Returns the releasing pods whose room every new pod of their node may wait for.
-inline PodsOnNodes ReleasingPodsInUse(RoundState& round) {
-  PodsOnNodes pods = ReleasingPods(round.state());
-  std::vector<bool> is_bound_at_once(round.state().nodes().size());
-  for (const Job& job : round.jobs()) {
-    if (job.placed.empty() || job.needs_releasing || job.request->options.use_releasing) continue;
-    for (const VictimId id : job.placed) is_bound_at_once[round.victims()[id].node.index()] = true;
+// Marks the jobs that have come to count on releasing room, since victims of `gone` have theirs
+// back.
+inline void NoteNeedsForReleasingRoom(RoundState& round, absl::Span<const VictimId> gone) {
+  const State& state = round.state();
+  const Victims& victims = round.victims();
+  std::set<Slot> refilled;
+  for (const VictimId id : gone) {
+    if (victims[id].fate != Fate::kGone) refilled.insert(victims[id].node);
   }
-  std::erase_if(pods, [&](const auto& pod) { return is_bound_at_once[pod.first.index()]; });
-  return pods;
+  if (refilled.empty() || state.releasing().empty()) return;
+  const auto has_lost_room = [&](VictimId id) {
+    const Victim& placed = victims[id];
+    return (refilled.contains(placed.node) ||
+            state.devices().BearsOnOtherNodes(placed.pod->Devices())) &&
+           !IsServed(state, *placed.pod, placed.node);
+  };
+  for (Job& job : round.jobs()) {
+    if (!job.request->options.use_releasing)
+      job.needs_releasing |= std::any_of(job.placed.begin(), job.placed.end(), has_lost_room);
+  }
 }
 
 // Brings back the evicted pods that fit beside all the placed ones and within their queues' limits,
-// the highest priority first and then the oldest.
+// the highest priority first and then the oldest. The room of releasing pods counts as free.
 inline void KeepVictimsThatFit(RoundState& round) {
   std::vector<VictimId> gone;
   for (const RoundState::RoundEviction& eviction : round.evictions()) {
@@ -130,12 +142,14 @@ inline void KeepVictimsThatFit(RoundState& round) {
       MarkBarredVictims(round, job, gone, is_barred);
   }
   const PlacedPods new_pods(round.victims(), placed);
-  const LentRoom releasing(round.state(), ReleasingPodsInUse(round));
+  LentRoom releasing(round.state(), ReleasingPods(round.state()));
   ReturningPods returning(round);
   Reprieve(round.victims(), gone, [&](VictimId id) {
     return !is_barred[id.index()] && new_pods.FitOn(round.victims()[id].node) &&
            returning.MayReturn(id);
   });
+  releasing.Replace({});
+  NoteNeedsForReleasingRoom(round, gone);
   round.RemeasureLosers();
 }
 
