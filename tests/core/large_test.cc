@@ -58,6 +58,25 @@ TEST_CASE("The most shapes, each tied to its own node, are placed", "[slow]") {
   CHECK(plan.evictions.size() == cluster.pods.size());
 }
 
+TEST_CASE("Hundreds of unlike pods are placed in groups that each need a rack") {
+  std::vector<Rack> racks;
+  racks.reserve(32);
+  for (int i = 0; i < 32; ++i) racks.push_back({"b", std::to_string(i), {8, 8, 8, 8, 8, 8, 8, 8}});
+  Changes cluster = Racks(racks);
+  Gang gang{{.name = "gang", .preferred = GENERATE("", "rack")}};
+  gang.root.spread_pods = {"host", 1};
+  const std::size_t tied_from = GENERATE(0U, 100U, 200U);
+  for (std::size_t i = 0; i < 200; ++i) {
+    const std::string name = std::to_string(i);
+    if (i % 4 == 0) gang.root.groups.push_back({.name = name, .required = "rack"});
+    Group& leaf = gang.root.groups.back().groups.emplace_back(Leaf(name, 1, 8));
+    leaf.tolerations = {{.key = name}};
+    if (i >= tied_from)
+      leaf.node_selector["volume"] = cluster.nodes[199 - i].labels["volume"] = name;
+  }
+  CHECK(PlacedOn(cluster, gang).pods.size() == 200);
+}
+
 TEST_CASE("Copies that each need a fabric keep to as few blocks as copies that need a rack",
           "[slow]") {
   const Changes cluster = fleet::MakeWithFabrics(16'200);

@@ -114,7 +114,7 @@ inline std::int64_t DefaultWorkLimit(const RoomRequest& request, std::int64_t la
 
 // As above, for a compiled gang. It covers the several solves that a search for victims takes.
 inline std::int64_t DefaultWorkLimit(const RoomRequest& request, const Problem& problem) {
-  return DefaultWorkLimit(request, problem.LackingPods(), 4 * WorkForShapes(problem));
+  return DefaultWorkLimit(request, problem.LackingPods(), 3 * WorkForShapes(problem));
 }
 
 // Calls `work` on the gang with all the room that FindRoom could give it: passable holds entered,

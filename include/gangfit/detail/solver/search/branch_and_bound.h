@@ -40,6 +40,8 @@ struct SearchLimits {
   // If positive, the run is a dive, and gives up after this many dead ends. A dive checks the
   // bounds of the whole gang only while it backs out of a dead end, so it is linear in the gang.
   std::int64_t max_dead_ends = 0;
+  // If false, a dive checks those bounds only once, before its first choice.
+  bool bounds_dead_ends = true;
   // A coarse run that finds no domain or fabric for a copy skips the other ways to put the latest
   // pods on nodes, and goes back to the choice before those. It gets further, but proves nothing.
   bool coarse = false;
@@ -99,7 +101,7 @@ class BranchAndBound {
       budget_->Charge(partial_->devices().TakeWork());
       if (stack_.size() < depth && limits_.max_dead_ends > 0) {
         if (++dead_ends_ >= limits_.max_dead_ends) return false;
-        bounded_until_ = std::max(bounded_until_, leaf_ + 1);
+        if (limits_.bounds_dead_ends) bounded_until_ = std::max(bounded_until_, leaf_ + 1);
       }
     }
     return false;
@@ -164,7 +166,8 @@ class BranchAndBound {
     bool worthwhile = true;
     if (!std::exchange(is_new_choice_, false)) {
       partial_->UndoTo(frame.choice.checkpoint);
-      if (frame.checked_version != version_) worthwhile = PassesBounds();
+      if (frame.checked_version != version_ && limits_.bounds_dead_ends)
+        worthwhile = PassesBounds();
       frame.checked_version = version_;
     }
     if (!worthwhile || !branching_.Advance(frame.choice)) {

@@ -43,7 +43,7 @@ Outcome SolveBest(const Request& request, const Problem& problem, WorkBudget& bu
 // Returns the work of placing one pod of each shape, since each step of the search reads them all.
 // It matters only where hundreds of pods are each tied to their own nodes, as by local volumes.
 inline std::int64_t WorkForShapes(const Problem& problem) {
-  return 16 * std::ssize(problem.shapes) * std::ssize(problem.shapes);
+  return 32 * std::ssize(problem.shapes) * std::ssize(problem.shapes);
 }
 
 // Returns the work allowed to each solve that follows the main search, for hints or for a reason.

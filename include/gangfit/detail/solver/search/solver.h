@@ -1,8 +1,8 @@
 // The driver, which spends a budget on finding the best solution of a Problem and on proving it so.
 //
 // The recurrence comes first, and settles most gangs. Where it leaves some pods out, its cost is a
-// lower bound, and a dive places the other pods around its own. Up to two greedy dives follow,
-// tightest first and then roomiest first.
+// lower bound, and a dive places the other pods around its own. Greedy dives follow: tightest
+// first, roomiest first, and for a gang of many shapes one with the most constrained pods first.
 //
 // After that come iterations of doubling length. Each pursues the goals that are not proved yet:
 // any solution, or once there is one, more pods and then a lower cost. A goal gets three things:
@@ -50,7 +50,7 @@ class Solver {
         measures_(&measures),
         room_(&room),
         options_(options),
-        dive_work_(kFirstIterationWork + DiveWorkPerPod(measures) * problem.LackingPods()) {}
+        dive_work_(kFirstIterationWork + kDiveWorkPerPod * problem.LackingPods()) {}
 
   // Runs until the best solution is proved, the options are satisfied or the budget is spent.
   // REQUIRES: this is the first call on the object.
@@ -68,6 +68,8 @@ class Solver {
     if (!IsFinished()) Dive({});
     const auto has_every_pod = [&] { return best_ && best_->pods == problem_->LackingPods(); };
     if (!IsFinished() && !has_every_pod()) Dive({.roomiest_first = true});
+    // Pods that are tied to a few nodes then go first, before other groups can take those.
+    if (!IsFinished() && !best_ && HasManyShapes()) Dive({}, LeafOrdering::kLargestPods);
     if (!IsFinished() && dives_first && !has_every_pod()) TakeRecurrence();
     if (options_.needs_every_pod && !has_every_pod()) return {};
     for (std::int64_t work = kFirstIterationWork; !IsFinished();
@@ -118,13 +120,19 @@ class Solver {
 
   static constexpr std::int64_t kFirstIterationWork = 20'000;
   static constexpr std::int64_t kMostIterationWork = INT64_MAX / 8;
+  static constexpr std::int64_t kDiveWorkPerPod = 2'000;
+  static constexpr std::size_t kFewShapes = 32;
   static constexpr std::int64_t kDiveDeadEnds = 32;
   static constexpr std::int64_t kShortRuns = 4;
 
-  // Each step of a dive reads every measure several times, which is most of its work on a gang with
-  // hundreds of shapes.
-  static std::int64_t DiveWorkPerPod(const CapacityMeasures& measures) {
-    return std::max<std::int64_t>(2'000, 32 * std::ssize(measures));
+  [[nodiscard]] bool HasManyShapes() const { return problem_->shapes.size() > kFewShapes; }
+
+  // A step reads every shape, and the bounds of the whole gang do so for every unit. So on a gang
+  // of many shapes only a dive can reach the last pod. It then does without those bounds, and stops
+  // for nothing but dead ends.
+  [[nodiscard]] SearchLimits DiveLimits() const {
+    if (!HasManyShapes()) return {dive_work_, kDiveDeadEnds};
+    return {kMostIterationWork, kDiveDeadEnds + 2 * std::ssize(problem_->units), false};
   }
 
   // Returns the lowest ceiling that admits `cost`.
@@ -203,16 +211,16 @@ class Solver {
                               {.stop_at_first = true},
                               {.minimal = options_.minimum_only && !problem_->may_need_surplus,
                                .preferences = PreferenceMode::kHeuristic},
-                              LeafOrdering::kByCopy, {dive_work_, kDiveDeadEnds}));
+                              LeafOrdering::kByCopy, DiveLimits()));
   }
 
   // Looks greedily for a first solution.
-  void Dive(const BranchOrder& branch_order) {
+  void Dive(const BranchOrder& branch_order, LeafOrdering ordering = LeafOrdering::kByCopy) {
     SearchResult result = Run({.stop_at_first = true},
                               {.minimal = options_.minimum_only && !problem_->may_need_surplus,
                                .preferences = PreferenceMode::kHeuristic,
                                .branch_order = branch_order},
-                              LeafOrdering::kByCopy, {dive_work_, kDiveDeadEnds});
+                              ordering, DiveLimits());
     if (result.exhausted) MarkProved(best_ ? Goal::kMorePods : Goal::kAnySolution);
     KeepIfBetter(std::move(result.best));
   }
