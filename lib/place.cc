@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "gangfit/detail/base/format.h"
@@ -32,6 +33,8 @@ enum class PoolOutcome : std::uint8_t {
   kDeclinedVictims,
   kUndecided,
   kHolds,
+  kHeldByOthers,
+  kRoomInTheWrongPlaces,
   kNoRoom,
   kNoNodes,
 };
@@ -48,7 +51,10 @@ PoolOutcome OutcomeOf(const Plan& plan, EvictionPrice price) {
                                          : PoolOutcome::kDeclinedVictims;
   if (plan.verdict == Verdict::kUndecided) return PoolOutcome::kUndecided;
   if (plan.hold) return PoolOutcome::kHolds;
-  return plan.reason == Reason::kNoEligibleNode ? PoolOutcome::kNoNodes : PoolOutcome::kNoRoom;
+  if (plan.reason == Reason::kHeld) return PoolOutcome::kHeldByOthers;
+  if (plan.reason == Reason::kNoEligibleNode) return PoolOutcome::kNoNodes;
+  return plan.reason == Reason::kInsufficientCapacity ? PoolOutcome::kNoRoom
+                                                      : PoolOutcome::kRoomInTheWrongPlaces;
 }
 
 // Returns whether the pool is known to have no place for the gang that costs less than the plan's.
@@ -67,7 +73,7 @@ absl::StatusOr<Plan> GangInSession::Place(std::vector<TriedPool>* tried) {
   const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
   if (!pools.ok()) return pools.status();
   Plan best;
-  std::pair<PoolOutcome, EvictionPrice> best_rank;
+  std::tuple<PoolOutcome, EvictionPrice, std::int64_t> best_rank;
   std::ptrdiff_t chosen = 0;
   bool are_all_proved = true;
   for (std::ptrdiff_t i = 0; const PoolRef& pool : *pools) {
@@ -77,12 +83,14 @@ absl::StatusOr<Plan> GangInSession::Place(std::vector<TriedPool>* tried) {
     if (!plan.ok()) return plan;
     if (tried != nullptr) tried->push_back({context, plan->blocker});
     are_all_proved = are_all_proved && IsProved(*plan);
-    if (const std::pair rank(OutcomeOf(*plan, price), price); i == 0 || rank < best_rank) {
+    const std::int64_t short_by = plan->blocker.needed - plan->blocker.fitting;
+    if (const std::tuple rank(OutcomeOf(*plan, price), price, short_by);
+        i == 0 || rank < best_rank) {
       best = *std::move(plan);
       best_rank = rank;
       chosen = i;
     }
-    if (best_rank.first == PoolOutcome::kIdleRoom) break;
+    if (std::get<PoolOutcome>(best_rank) == PoolOutcome::kIdleRoom) break;
     ++i;
   }
   if (tried != nullptr)

@@ -116,6 +116,39 @@ TEST_CASE_METHOD(Lender, "A round gives releasing room to the first in turn", "[
   CHECK(RunRound({{borrower}}).gangs.at(0).plan.reason == Reason::kQueueLimit);
 }
 
+TEST_CASE_METHOD(LiveCluster, "A victim is spared if a new pod can wait for releasing room instead",
+                 "[commit][round]") {
+  Pod large = GpuPod("large", "n", 4);
+  large.priority = 1;
+  Send({.nodes = {{.name = "n", .allocatable = {{"gpu", 8}}}},
+        .pods = {GpuPod("small", "n", 2), GpuPod("leaving", "n", 2, PodState::kReleasing), large}});
+  const std::vector<GangRequest> gangs = {{{.root = Leaf("first", 1, 4), .priority = 9}},
+                                          {{.root = Leaf("second", 1, 2), .priority = 8}}};
+  const Round round = RunRound(gangs);
+  CHECK(VictimsOf(round) == PodNames{"large"});
+  for (const Commitment& each : Must(CommitRound(gangs, round)))
+    CHECK_FALSE(each.pods.at(0).waits_for.empty());
+}
+
+TEST_CASE_METHOD(Lender, "A refusal is that of the pool that comes closest", "[round]") {
+  AddRack("s", 3, "other");
+  AddRack("t", 1, "other");
+  Send({.pool_setup = setup});
+  Gang gang = Ask("gang", 4, 0, {"home", "other"});
+  gang.root.required = "rack";
+  Reason reason = Reason::kNoDomainFits;
+  SECTION("by its best rack") {}
+  SECTION("where the other has enough nodes too") { AddRack("u", 2, "home"); }
+  SECTION("but for a hold") {
+    gang.root.pods = 3;
+    Send({.holds = {{"large", 0, {"b-s-0"}, At(kStart + 60), true}}});
+    reason = Reason::kHeld;
+  }
+  const Plan plan = Place(gang);
+  CHECK(plan.reason == reason);
+  CHECK(plan.message.starts_with("in pool other"));
+}
+
 TEST_CASE_METHOD(Lender, "A hold binds by pool before priority", "[commit][round]") {
   Send({.pool_setup = setup});
   Start("stays", "b-r-0");

@@ -223,7 +223,7 @@ TEST_CASE("advice covers each pool of a gang") {
   const std::string anywhere = Replace(kTwoPools, "pools: [away], ", "");
   CHECK(Gangfit("capacity --json -", anywhere).Gangs().at(0).at("copies") == 2);
   const std::string advice = Gangfit("explain -", Replace(anywhere, "pods: 1", "pods: 3")).out;
-  CheckHas(advice, "in pool left, g needs 3 pods");
+  CheckHas(advice, "in pool right, g needs 3 pods");
   CheckHas(advice, "in pool right, run g with 2 pods");
 }
 
