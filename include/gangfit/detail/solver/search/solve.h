@@ -41,7 +41,7 @@ Outcome RunSolver(const Problem& problem, const CapacityMeasures& measures, Room
 Outcome SolveBest(const Request& request, const Problem& problem, WorkBudget& budget);
 
 // Returns the work of placing one pod of each shape, since each step of the search reads them all.
-// It matters only where hundreds of pods are each tied to their own nodes, as by local volumes.
+// It matters only for hundreds of unlike pods, such as pods that local volumes tie to nodes.
 inline std::int64_t WorkForShapes(const Problem& problem) {
   return 32 * std::ssize(problem.shapes) * std::ssize(problem.shapes);
 }
