@@ -89,9 +89,9 @@ func TestLikePodsAreOneLeaf(t *testing.T) {
 	w := newPair(t)
 	job, err := w.describe(2, w.addPod("a", dratest.Claim("a", 1, 0)), w.addPod("b", dratest.Claim("b", 1, 0)))
 	w.must(err)
-	leaves := translate.NewRequest(job, w.mirror.Topologies(), true).Gang.Root.Groups
-	want(t, "leaves", len(leaves), 1)
-	want(t, "its pods", int(leaves[0].Pods), 2)
+	root := translate.NewRequest(job, w.mirror.Topologies(), true).Gang.Root
+	want(t, "groups", len(root.Groups), 0)
+	want(t, "pods", int(root.Pods), 2)
 }
 
 func TestChangedSlicesReachTheNextSession(t *testing.T) {
