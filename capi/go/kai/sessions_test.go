@@ -169,7 +169,7 @@ func TestAThousandSessionsLeakNothing(t *testing.T) {
 // 5,000 nodes and 150,000 pods, of which 1,000 change between sessions.
 func BenchmarkSync(b *testing.B) {
 	w := newBusyWorld(b, 5000, 30, nil)
-	session := &framework.Session{}
+	session := &framework.Session{Cache: w.cache}
 	adaptertest.BenchmarkSync(b, adaptertest.Host{
 		Churn: func() { w.churn(1000) },
 		Snapshot: func() {
