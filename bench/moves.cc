@@ -39,16 +39,17 @@ void FreeRacks(benchmark::State& state, Mover mover, std::size_t one_in) {
   state.counters["proved"] = plan.optimal ? 1 : 0;
 }
 
-void ThriceOnTwoSizes(benchmark::internal::Benchmark* benchmark) {
+// Versions of the library differ in the type that they pass.
+constexpr auto kThriceOnTwoSizes = [](auto* benchmark) {
   benchmark->Arg(2048)->Arg(20480)->Iterations(3);
-}
+};
 
-BENCHMARK_CAPTURE(FreeRacks, few, Mover::kPlanner, 32)->Apply(ThriceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, few_greedily, Mover::kGreedy, 32)->Apply(ThriceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, some, Mover::kPlanner, 16)->Apply(ThriceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, some_greedily, Mover::kGreedy, 16)->Apply(ThriceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, many, Mover::kPlanner, 8)->Apply(ThriceOnTwoSizes);
-BENCHMARK_CAPTURE(FreeRacks, many_greedily, Mover::kGreedy, 8)->Apply(ThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, few, Mover::kPlanner, 32)->Apply(kThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, few_greedily, Mover::kGreedy, 32)->Apply(kThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, some, Mover::kPlanner, 16)->Apply(kThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, some_greedily, Mover::kGreedy, 16)->Apply(kThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, many, Mover::kPlanner, 8)->Apply(kThriceOnTwoSizes);
+BENCHMARK_CAPTURE(FreeRacks, many_greedily, Mover::kGreedy, 8)->Apply(kThriceOnTwoSizes);
 
 }  // namespace
 }  // namespace gangfit::bench

@@ -130,14 +130,15 @@ void UntidyRound(benchmark::State& state) {
 }
 
 // A fixed number of turns gives each run the same states, and enough of them for a 99th percentile.
-void OnTwoSizes(benchmark::internal::Benchmark* benchmark) {
+// Versions of the library differ in the type that they pass.
+constexpr auto kOnTwoSizes = [](auto* benchmark) {
   benchmark->Arg(2048)->Arg(20480)->Iterations(300);
-}
+};
 
-BENCHMARK_CAPTURE(Untidy, headed, untidy::Headed(16))->Apply(OnTwoSizes);
-BENCHMARK_CAPTURE(Untidy, fleet, untidy::ServingFleet(32))->Apply(OnTwoSizes);
-BENCHMARK_CAPTURE(Untidy, learning, untidy::Learning(32))->Apply(OnTwoSizes);
-BENCHMARK(OneTooMany)->Apply(OnTwoSizes);
+BENCHMARK_CAPTURE(Untidy, headed, untidy::Headed(16))->Apply(kOnTwoSizes);
+BENCHMARK_CAPTURE(Untidy, fleet, untidy::ServingFleet(32))->Apply(kOnTwoSizes);
+BENCHMARK_CAPTURE(Untidy, learning, untidy::Learning(32))->Apply(kOnTwoSizes);
+BENCHMARK(OneTooMany)->Apply(kOnTwoSizes);
 BENCHMARK(UntidyRound)->Arg(2048)->Arg(20480);
 
 }  // namespace
