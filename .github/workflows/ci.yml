@@ -33,7 +33,7 @@ jobs:
         with:
           go-version-file: capi/go/kai/go.mod
           cache: false
-      # `make e2e` installs its servers with micromamba.
+      # Without micromamba, `make e2e` would compile its servers.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
