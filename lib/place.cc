@@ -74,10 +74,10 @@ absl::StatusOr<Plan> GangInSession::Place(std::vector<TriedPool>* tried) {
   if (!pools.ok()) return pools.status();
   Plan best;
   std::tuple<PoolOutcome, EvictionPrice, std::int64_t> best_rank;
-  std::ptrdiff_t chosen = 0;
+  std::size_t chosen = 0;
   bool are_all_proved = true;
-  for (std::ptrdiff_t i = 0; const PoolRef& pool : *pools) {
-    const PlaceContext context = ContextIn(pool);
+  for (std::size_t i = 0; i < pools->size(); ++i) {
+    const PlaceContext context = ContextIn((*pools)[i]);
     EvictionPrice price;
     absl::StatusOr<Plan> plan = detail::Place(context, price);
     if (!plan.ok()) return plan;
@@ -91,12 +91,13 @@ absl::StatusOr<Plan> GangInSession::Place(std::vector<TriedPool>* tried) {
       chosen = i;
     }
     if (std::get<PoolOutcome>(best_rank) == PoolOutcome::kIdleRoom) break;
-    ++i;
   }
-  if (tried != nullptr)
-    std::rotate(tried->begin(), tried->begin() + chosen, tried->begin() + chosen + 1);
+  if (tried != nullptr) {
+    const auto first = tried->begin() + static_cast<std::ptrdiff_t>(chosen);
+    std::rotate(tried->begin(), first, first + 1);
+  }
   if (!best.evictions.empty() && !are_all_proved) best.optimal = false;
-  if (best.verdict == Verdict::kInfeasible) NameThePool(*(pools->begin() + chosen), best.message);
+  if (best.verdict == Verdict::kInfeasible) NameThePool((*pools)[chosen], best.message);
   return best;
 }
 

@@ -22,9 +22,9 @@ class GangInSession {
       : replica_(&replica), scene_(replica.state(), overlay), gang_(&gang), options_(&options) {}
 
   // As Session::Place. Of several pools it takes the first with idle room, or else with a hold to
-  // enter, or else with releasing room, or else the one with the cheapest victims.
-  // `tried`, if given, gets each pool that was tried, that of the plan first. They borrow this
-  // object.
+  // enter, or else with releasing room, or else the one with the cheapest victims. If all
+  // refuse the gang, the refusal is that of the pool that comes closest. `tried`, if given, gets
+  // each pool that was tried, that of the plan first. They borrow this object.
   absl::StatusOr<Plan> Place(std::vector<TriedPool>* tried = nullptr);
 
   // Returns the context in each of the gang's pools, or InvalidArgument. They borrow this object.

@@ -32,10 +32,6 @@ struct HeldNodes {
   [[nodiscard]] bool Contains(const std::string& node) const {
     return std::binary_search(all.deny.begin(), all.deny.end(), node);
   }
-  void Sort() {
-    SortUnique(all.deny);
-    SortUnique(impassable.deny);
-  }
 };
 
 // Returns whether another gang's hold keeps the seat's gang off one of its nodes. Within a pool
@@ -71,7 +67,8 @@ inline HeldNodes FindHeldNodes(const State& state, const Seat& seat,
       if (held.impassable.holder.empty()) held.impassable.holder = name;
     }
   }
-  held.Sort();
+  SortUnique(held.all.deny);
+  SortUnique(held.impassable.deny);
   return held;
 }
 

@@ -1,7 +1,6 @@
 package disruption
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -87,8 +86,11 @@ func checkJob(ctx context.Context, client kubernetes.Interface, owner controller
 	if err != nil {
 		return owner.unread(err)
 	}
-	// A delete that fails is made again with the mark, whatever the first was.
-	field := cmp.Or(fieldThatFails(job, evicted, marking), fieldThatFails(job, evicted, Marked))
+	field := fieldThatFails(job, evicted, marking)
+	if field == "" && marking == Unmarked {
+		// A delete that fails is made again with the mark.
+		field = fieldThatFails(job, evicted, Marked)
+	}
 	if field == "" {
 		return nil
 	}
