@@ -229,6 +229,18 @@ TEST_CASE("a host port is taken once on a node, by running and by new pods") {
   CHECK(both.at(1).plan.verdict == Verdict::kInfeasible);
 }
 
+TEST_CASE("a refusal and its remedy name the pod's rule behind a level or a spread") {
+  const auto check = [](const std::string& job, const std::string& what, const std::string& rule) {
+    const std::string advice = Gangfit("explain -", Nodes() + job).out;
+    CheckHas(advice, "; the " + what + " comes from its " + rule);
+    CheckHas(advice, ", by changing its " + rule);
+  };
+  check(Replace(JobOf(6, 1, ""), "name: c,", "name: c, ports: [{hostPort: 80}],"), "limit",
+        "hostPort 80");
+  check(JobOf(3, 1, "", Affinity("podAntiAffinity", "rack")), "limit", "required podAntiAffinity");
+  check(JobOf(4, 4, "", Affinity("podAffinity", "rack")), "level", "required podAffinity");
+}
+
 TEST_CASE("pod affinity sees the gang's own running pods in other leaves") {
   const auto gang = [](const std::string& kind) {
     return Nodes() + VolcanoGroup("", "minMember: 2") +

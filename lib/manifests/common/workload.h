@@ -95,6 +95,8 @@ struct Workload {
     std::int32_t priority = 0;  // it binds gangs up to this priority
   };
 
+  using RulesByPath = std::map<std::string, std::set<std::string>>;
+
   InputGang input;
   std::string name_space;
   std::int64_t sequence = 0;
@@ -112,6 +114,9 @@ struct Workload {
   // Groups whose `required` or spreads stand in for pod affinity, and may ask for more than it
   // does. Each has the function that takes those rules off it.
   std::vector<std::pair<std::string, void (*)(Group&)>> stand_ins;
+  // The names of the pods' rules that have given a group its `required`, and its spreads.
+  RulesByPath behind_required;
+  RulesByPath behind_spreads;
   // The policies that wait for its claims to be read.
   std::vector<std::pair<std::string, DevicePolicy>> device_policies;
   std::vector<Promise> promises;

@@ -115,6 +115,14 @@ class TermTranslator {
     return topology == nullptr || position >= FindLevel(*topology, level).value_or(0);
   }
 
+  // Records the terms of the copy's pods as the cause of one of its rules.
+  void NoteTermsBehind(const CopySpan& span, Workload::RulesByPath& rules) const {
+    for (const Use& use : uses_) {
+      if (use.leaf >= span.first && use.leaf < span.end && !use.selection->LeavesOf(gang_).empty())
+        rules[span.stem].insert(use.term->rule);
+    }
+  }
+
   // Records that a rule may ask for more than the terms do.
   void AddStandIn(const CopySpan& span, void (*undo)(Group&)) const {
     workload_->stand_ins.emplace_back(span.stem, undo);
@@ -153,7 +161,10 @@ class TermTranslator {
     const std::optional<std::size_t> level = UseLabel(key_, span.stem, workload_->root(), *out_);
     if (!level) return;
     std::optional<Spread>& spread = GroupOf(span).*Rule;
-    if (!spread || !IsWithin(span, *level, spread->level)) spread = {key_, 1};
+    if (!spread || !IsWithin(span, *level, spread->level)) {
+      spread = {key_, 1};
+      NoteTermsBehind(span, workload_->behind_spreads);
+    }
     const std::vector<Node>& nodes = out_->nodes.values;
     if (key_ != kHostnameKey && std::any_of(nodes.begin(), nodes.end(), [&](const Node& node) {
           return !node.labels.contains(key_);
@@ -231,7 +242,10 @@ class TermTranslator {
     const std::optional<std::size_t> level = UseLabel(key_, first.stem, workload_->root(), *out_);
     if (!level) return;
     std::string& required = GroupOf(first).required;
-    if (required.empty() || IsWithin(first, *level, required)) required = key_;
+    if (required.empty() || IsWithin(first, *level, required)) {
+      required = key_;
+      NoteTermsBehind(first, workload_->behind_required);
+    }
     if (!is_exact) AddStandIn(first, [](Group& group) { group.required.clear(); });
     for (const CopySpan* span : copies) {
       for (std::size_t leaf = span->first; leaf < span->end; ++leaf)
@@ -281,8 +295,10 @@ void PrepareSpreads(Workload& workload, Selections& selections, Collection& out)
       const bool is_free = leaf.capped_key.empty() || limit.key == kHostnameKey;
       if (out.is_for_turns && !is_one_pod && is_free &&
           !GroupAt(workload.root(), path).spread_pods &&
-          UseLabel(limit.key, path, workload.root(), out))
+          UseLabel(limit.key, path, workload.root(), out)) {
         leaf.capped_key = limit.key;
+        workload.behind_spreads[path].insert("topologySpreadConstraints");
+      }
     }
   }
 }

@@ -15,6 +15,7 @@
 #include "lib/manifests/common/sizes.h"
 #include "lib/manifests/turns/choices.h"
 #include "lib/manifests/turns/gang_relations.h"
+#include "lib/manifests/turns/name_pod_rules.h"
 #include "lib/manifests/turns/turn_placer.h"
 
 namespace gangfit::manifests {
@@ -49,6 +50,7 @@ class GangTurn {
         ProtectSparedPods();
         Explain(answer);
       }
+      NamePodRules(*workload_, answer);
       placer_.Note(placer_.session().Rollback(*start));
     }
     answer.plan().lacking = gang_->ruling ? std::max<std::int64_t>(lacking_, 1) : lacking_;
