@@ -168,6 +168,14 @@ TEST_CASE("Gangs with shares get the answer of brute force", "[random][shares]")
   CHECK((seeds.size() < 100 || verdicts.size() >= 2));
 }
 
+TEST_CASE("A card with a tenant is not measured as free", "[sharing][advice]") {
+  Session session =
+      Open({.nodes = {CardNode("a", 3)}, .pods = {Tenant("a0", 10), Tenant("a1", 10)}});
+  const Capacity capacity = Must(session.Measure({Leaf("gang", 1, 1)}));
+  CHECK(capacity.leaves.at(0).free == Resources{{"gpu", 1}});
+  CHECK(capacity.copies == 1);
+}
+
 TEST_CASE("A rolled-back trial leaves no share behind", "[random][shares]") {
   for (const std::uint64_t seed : Seeds(150)) {
     CAPTURE(seed);

@@ -67,6 +67,14 @@ inline LevelCapacity MeasureLevel(const State& state, const TopologyLevel& domai
   return level;
 }
 
+// Returns the node's free amount, less the devices that are in use although no pod requests them.
+inline std::int64_t IdleAmount(const State& state, Slot node, ResourceId resource) {
+  const NodeDevices* const devices = state.devices().On(node);
+  const Account* const account = devices != nullptr ? devices->AccountOf(resource) : nullptr;
+  return std::max<std::int64_t>(
+      0, state.free().At(node, resource) - (account != nullptr ? account->uncharged() : 0));
+}
+
 inline LeafCapacity MeasureLeaf(const State& state, const Problem& problem,
                                 const CapacityMeasures& measures, const Role& role) {
   LeafCapacity leaf{.pods = role.group->pods, .requests = role.group->requests};
@@ -79,7 +87,7 @@ inline LeafCapacity MeasureLeaf(const State& state, const Problem& problem,
     absl::int128 free = 0;
     for (std::size_t i = 0; i < denied.size(); ++i) {
       if (!denied[i] && counts.eligibility().Admits(Slot(i)))
-        free += state.free().At(Slot(i), resource);
+        free += IdleAmount(state, Slot(i), resource);
     }
     leaf.free[name] = static_cast<std::int64_t>(std::min<absl::int128>(free, INT64_MAX));
   }
