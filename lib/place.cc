@@ -57,6 +57,16 @@ PoolOutcome OutcomeOf(const Plan& plan, EvictionPrice price) {
                                                       : PoolOutcome::kRoomInTheWrongPlaces;
 }
 
+// Orders the pools in which a gang has the same outcome and price; the lowest is best. A hold stays
+// in its pool, where it has drained nodes already. A refusal goes by the share of pods left over.
+double DistanceOf(const Plan& plan, const Hold* earlier_hold) {
+  if (plan.hold && plan.verdict != Verdict::kPlaced)
+    return earlier_hold != nullptr && earlier_hold->pool == plan.hold->pool ? 0 : 1;
+  const Blocker& blocker = plan.blocker;
+  if (blocker.needed == 0) return 0;
+  return 1 - static_cast<double>(blocker.fitting) / static_cast<double>(blocker.needed);
+}
+
 // Returns whether the pool is known to have no place for the gang that costs less than the plan's.
 bool IsProved(const Plan& plan) {
   return plan.verdict != Verdict::kUndecided && (plan.evictions.empty() || plan.optimal);
@@ -72,8 +82,9 @@ absl::Status VerifyPlan(const State& state, absl::Span<const GangPod> members, c
 absl::StatusOr<Plan> GangInSession::Place(std::vector<TriedPool>* tried) {
   const absl::StatusOr<std::vector<PoolRef>> pools = ValidPools();
   if (!pools.ok()) return pools.status();
+  const HoldPtr earlier_hold = replica_->state().gangs().FindHold(gang_->root.name);
   Plan best;
-  std::tuple<PoolOutcome, EvictionPrice, std::int64_t> best_rank;
+  std::tuple<PoolOutcome, EvictionPrice, double> best_rank;
   std::size_t chosen = 0;
   bool are_all_proved = true;
   for (std::size_t i = 0; i < pools->size(); ++i) {
@@ -83,9 +94,8 @@ absl::StatusOr<Plan> GangInSession::Place(std::vector<TriedPool>* tried) {
     if (!plan.ok()) return plan;
     if (tried != nullptr) tried->push_back({context, plan->blocker});
     are_all_proved = are_all_proved && IsProved(*plan);
-    const std::int64_t short_by = plan->blocker.needed - plan->blocker.fitting;
-    if (const std::tuple rank(OutcomeOf(*plan, price), price, short_by);
-        i == 0 || rank < best_rank) {
+    const std::tuple rank(OutcomeOf(*plan, price), price, DistanceOf(*plan, earlier_hold.get()));
+    if (i == 0 || rank < best_rank) {
       best = *std::move(plan);
       best_rank = rank;
       chosen = i;

@@ -130,6 +130,46 @@ TEST_CASE_METHOD(LiveCluster, "A victim is spared if a new pod can wait for rele
     CHECK_FALSE(each.pods.at(0).waits_for.empty());
 }
 
+TEST_CASE_METHOD(LiveCluster, "Sparing a victim leaves idle room to the first in turn",
+                 "[commit][round]") {
+  Pod large = GpuPod("large", "n", 4);
+  large.priority = 1;
+  Send({.nodes = {{.name = "n", .allocatable = {{"gpu", 9}}}},
+        .pods = {GpuPod("small", "n", 2), GpuPod("leaving", "n", 2, PodState::kReleasing), large}});
+  const std::vector<GangRequest> gangs = {{{.root = Leaf("second", 1, 2), .priority = 8}},
+                                          {{.root = Leaf("urgent", 1, 1), .priority = 100}},
+                                          {{.root = Leaf("first", 1, 4), .priority = 9}}};
+  const Round round = RunRound(gangs);
+  CHECK(VictimsOf(round) == PodNames{"large"});
+  for (const auto& each : round.gangs) CHECK(each.needs_releasing == (each.plan.gang != "urgent"));
+  CHECK(Must(CommitRound(gangs, round)).at(0).pods.at(0).waits_for.empty());
+}
+
+TEST_CASE_METHOD(Lender, "A hold stays in its pool though another has more idle room", "[round]") {
+  AddRack("s", 2, "other");
+  Send({.pool_setup = setup});
+  const std::string held = GENERATE("r", "s");
+  const std::string pool = held == "r" ? "home" : "other";
+  for (const std::string& node : {std::string("b-r-0"), std::string("b-s-0"), "b-" + held + "-1"})
+    Start("on-" + node, node);
+  const Hold hold{"gang",          0,     {"b-" + held + "-0", "b-" + held + "-1"},
+                  At(kStart + 60), false, pool};
+  Send({.holds = {hold}});
+  Gang gang = Ask("gang", 2, 0, {"home", "other"});
+  gang.hold_until = hold.until;
+  CHECK(Place(gang).hold.value_or(Hold()).nodes == hold.nodes);
+}
+
+TEST_CASE_METHOD(Lender, "A pool that takes not even a leader does not come closest", "[round]") {
+  Send({.nodes = {{.name = "big", .allocatable = {{"gpu", 6}, {"cpu", 8}}, .pool = "other"}},
+        .pool_setup = setup});
+  Gang gang = Ask("gang", 1, 0, {"home", "other"});
+  gang.root = {
+      .name = "gang",
+      .groups = {{.name = "leader", .pods = 1, .requests = {{"cpu", 4}}}, Leaf("worker", 8, 1)}};
+  CHECK(Place(gang).message.starts_with("in pool other"));
+}
+
 TEST_CASE_METHOD(Lender, "A refusal is that of the pool that comes closest", "[round]") {
   AddRack("s", 3, "other");
   AddRack("t", 1, "other");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <set>
 #include <tuple>
@@ -99,24 +100,31 @@ class ReturningPods final : public EvictionCap {
 };
 
 // Marks the jobs that have come to count on releasing room, since victims of `gone` have theirs
-// back.
+// back. Idle room goes to the first in turn, so each job is judged without those after it.
 inline void NoteNeedsForReleasingRoom(RoundState& round, absl::Span<const VictimId> gone) {
-  const State& state = round.state();
+  State& state = round.state();
   const Victims& victims = round.victims();
   std::set<Slot> refilled;
   for (const VictimId id : gone) {
     if (victims[id].fate != Fate::kGone) refilled.insert(victims[id].node);
   }
   if (refilled.empty() || state.releasing().empty()) return;
-  const auto has_lost_room = [&](VictimId id) {
-    const Victim& placed = victims[id];
-    return (refilled.contains(placed.node) ||
-            state.devices().BearsOnOtherNodes(placed.pod->Devices())) &&
-           !IsServed(state, *placed.pod, placed.node);
-  };
-  for (Job& job : round.jobs()) {
-    if (!job.request->options.use_releasing)
-      job.needs_releasing |= std::any_of(job.placed.begin(), job.placed.end(), has_lost_room);
+  std::vector<Job*> last_first;
+  for (Job& job : round.jobs()) last_first.push_back(&job);
+  StableSort(last_first, [](const Job* a, const Job* b) { return a->turn > b->turn; });
+  std::deque<LentRoom> later;
+  for (Job* const job : last_first) {
+    PodsOnNodes at_risk;
+    for (const VictimId id : job->placed) {
+      const Victim& placed = victims[id];
+      if (!refilled.contains(placed.node) &&
+          !state.devices().BearsOnOtherNodes(placed.pod->Devices()))
+        continue;
+      at_risk.emplace_back(placed.node, placed.pod);
+      if (!job->request->options.use_releasing && !IsServed(state, *placed.pod, placed.node))
+        job->needs_releasing = true;
+    }
+    later.emplace_back(state, std::move(at_risk));
   }
 }
 
