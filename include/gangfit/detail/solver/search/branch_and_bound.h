@@ -41,7 +41,7 @@ struct SearchLimits {
   // bounds of the whole gang only while it backs out of a dead end, so it is linear in the gang.
   std::int64_t max_dead_ends = 0;
   // If false, a dive checks those bounds only once, before its first choice.
-  bool bounds_dead_ends = true;
+  bool checks_bounds_at_dead_ends = true;
   // A coarse run that finds no domain or fabric for a copy skips the other ways to put the latest
   // pods on nodes, and goes back to the choice before those. It gets further, but proves nothing.
   bool coarse = false;
@@ -101,7 +101,8 @@ class BranchAndBound {
       budget_->Charge(partial_->devices().TakeWork());
       if (stack_.size() < depth && limits_.max_dead_ends > 0) {
         if (++dead_ends_ >= limits_.max_dead_ends) return false;
-        if (limits_.bounds_dead_ends) bounded_until_ = std::max(bounded_until_, leaf_ + 1);
+        if (limits_.checks_bounds_at_dead_ends)
+          bounded_until_ = std::max(bounded_until_, leaf_ + 1);
       }
     }
     return false;
@@ -166,7 +167,7 @@ class BranchAndBound {
     bool worthwhile = true;
     if (!std::exchange(is_new_choice_, false)) {
       partial_->UndoTo(frame.choice.checkpoint);
-      if (frame.checked_version != version_ && limits_.bounds_dead_ends)
+      if (frame.checked_version != version_ && limits_.checks_bounds_at_dead_ends)
         worthwhile = PassesBounds();
       frame.checked_version = version_;
     }

@@ -132,7 +132,9 @@ class Solver {
   // for nothing but dead ends.
   [[nodiscard]] SearchLimits DiveLimits() const {
     if (!HasManyShapes()) return {dive_work_, kDiveDeadEnds};
-    return {kMostIterationWork, kDiveDeadEnds + 2 * std::ssize(problem_->units), false};
+    return {.work = kMostIterationWork,
+            .max_dead_ends = kDiveDeadEnds + 2 * std::ssize(problem_->units),
+            .checks_bounds_at_dead_ends = false};
   }
 
   // Returns the lowest ceiling that admits `cost`.
